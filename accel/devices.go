@@ -1,0 +1,29 @@
+package accel
+
+import "github.com/gpuaccel/gpuaccel/internal/cuda"
+
+// Device describes one GPU.
+type Device struct {
+	ID           int // the driver's ordinal, after CUDA_VISIBLE_DEVICES
+	Name         string
+	Major, Minor int // the compute capability
+	Memory       int // in bytes
+}
+
+// Devices starts the driver and lists the GPUs. If there are none, it returns an
+// [*UnavailableError] that says why.
+func Devices() ([]Device, error) {
+	driver, err := cuda.Open()
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	found, err := driver.Devices()
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	devices := make([]Device, len(found))
+	for i, d := range found {
+		devices[i] = Device{ID: d.Ordinal, Name: d.Name, Major: d.Major, Minor: d.Minor, Memory: d.Memory}
+	}
+	return devices, nil
+}

@@ -1,0 +1,47 @@
+package accel
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/gpuaccel/gpuaccel/internal/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/logging"
+)
+
+func logCall(ctx context.Context, call dispatch.Call, placement Placement, took time.Duration, err error) {
+	logger := logging.Logger()
+	if !logger.Enabled(ctx, slog.LevelInfo) {
+		return
+	}
+	shape := call.Input.Shape()
+	attrs := []slog.Attr{slog.String("method", call.Method), slog.Int("rows", shape.Rows), slog.Int("cols", shape.Cols)}
+	for _, field := range [][2]string{
+		{"backend", string(placement.Backend)},
+		{"device", placement.Device},
+		{"reason", string(placement.Reason)},
+		{"detail", placement.Detail},
+	} {
+		if field[1] != "" {
+			attrs = append(attrs, slog.String(field[0], field[1]))
+		}
+	}
+	attrs = append(attrs, slog.Duration("duration", took))
+	if err != nil {
+		attrs = append(attrs, slog.Any("error", err))
+	}
+	logger.LogAttrs(ctx, slog.LevelInfo, "gpuaccel: call", attrs...)
+}
+
+var warned sync.Map // of Reason
+
+func warnOnce(ctx context.Context, call dispatch.Call, obstacle *UnavailableError) {
+	if obstacle.Reason == FasterOnCPU {
+		return
+	}
+	if _, already := warned.LoadOrStore(obstacle.Reason, true); !already {
+		logging.Logger().WarnContext(ctx, "gpuaccel: falling back to the CPU",
+			"method", call.Method, "reason", string(obstacle.Reason), "detail", obstacle.Err.Error())
+	}
+}

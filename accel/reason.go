@@ -1,0 +1,85 @@
+package accel
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/gpuaccel/gpuaccel/internal/cuda"
+	"github.com/gpuaccel/gpuaccel/memres"
+)
+
+// Reason is why a call did not run on the GPU. Its value is what logs show.
+type Reason string
+
+// The reasons. Later releases may add more.
+const (
+	Disabled           Reason = "disabled"            // acceleration is off, or the mode is CPUOnly
+	NoDriver           Reason = "no driver"           // the driver does not load, or this build has no GPU support
+	DriverTooOld       Reason = "driver too old"      // the driver predates CUDA 12.0
+	NoDevice           Reason = "no device"           // no GPU is visible, or the chosen one cannot be used
+	UnsupportedSetting Reason = "unsupported setting" // the estimator has no GPU path for these settings
+	UnsupportedInput   Reason = "unsupported input"   // the estimator has no GPU path for this input
+	FasterOnCPU        Reason = "faster on the CPU"   // Auto expects the CPU to finish first
+	OutOfMemory        Reason = "out of memory"       // the work does not fit in device memory
+	DeviceLost         Reason = "device lost"         // an earlier fault ended the GPU's context
+)
+
+// Backend is a place where calls run.
+type Backend string
+
+// The back ends.
+const (
+	CPU Backend = "cpu"
+	GPU Backend = "gpu"
+)
+
+// Placement is where a call ran, and why.
+type Placement struct {
+	Backend Backend
+	Device  string // the GPU's name; empty on the CPU
+	Reason  Reason // empty on the GPU
+	Detail  string // the particulars of Reason, and what to do about it
+}
+
+func (p Placement) String() string {
+	switch p.Backend {
+	case GPU:
+		return fmt.Sprintf("GPU (%s)", p.Device)
+	case CPU:
+		return fmt.Sprintf("CPU (%s: %s)", p.Reason, p.Detail)
+	default:
+		return "unknown"
+	}
+}
+
+// UnavailableError is returned where the GPU is required and cannot be had.
+type UnavailableError struct {
+	Reason Reason
+	Err    error // the particulars
+}
+
+func (e *UnavailableError) Error() string {
+	return fmt.Sprintf("the GPU cannot be used (%s): %v", e.Reason, e.Err)
+}
+
+// Unwrap returns the particulars.
+func (e *UnavailableError) Unwrap() error { return e.Err }
+
+// unavailable explains an error that the CPU could get round, and returns nil for any other.
+func unavailable(err error) *UnavailableError {
+	if known, ok := errors.AsType[*UnavailableError](err); ok {
+		return known
+	}
+	switch {
+	case errors.Is(err, cuda.ErrNoDriver):
+		return &UnavailableError{NoDriver, err}
+	case errors.Is(err, cuda.ErrDriverTooOld):
+		return &UnavailableError{DriverTooOld, err}
+	case errors.Is(err, cuda.ErrNoDevice):
+		return &UnavailableError{NoDevice, err}
+	case errors.Is(err, memres.ErrOutOfMemory), cuda.IsOutOfMemory(err):
+		return &UnavailableError{OutOfMemory, err}
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,94 @@
+package accel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/toggle"
+)
+
+// Run serves a call on the back end that the mode and the cost rule choose, and logs it.
+// It is how the library's estimators reach a back end; programs cannot call it.
+func Run(ctx context.Context, call dispatch.Call) (placement Placement, err error) {
+	if ctx == nil {
+		return Placement{}, fmt.Errorf("%w: the context is nil", data.ErrInvalidInput)
+	}
+	if err := ctx.Err(); err != nil {
+		return Placement{}, err
+	}
+	start := time.Now()
+	err = call.Input.Use(func() (err error) {
+		placement, err = place(ctx, call)
+		return err
+	})
+	logCall(ctx, call, placement, time.Since(start), err)
+	return placement, err
+}
+
+func place(ctx context.Context, call dispatch.Call) (Placement, error) {
+	mode, chosen := ctx.Value(modeKey{}).(Mode)
+	switch {
+	case !chosen && !Enabled():
+		return onCPU(Disabled, "set "+toggle.Variable+"=1 or call accel.Install"), call.CPU()
+	case !chosen:
+		mode = Auto
+	case mode == CPUOnly:
+		return onCPU(Disabled, "the mode is CPUOnly"), call.CPU()
+	case mode != Auto && mode != RequireGPU:
+		return Placement{}, &data.SettingError{Field: "the mode", Value: mode, Want: "Auto, RequireGPU or CPUOnly"}
+	}
+
+	placement, err := tryGPU(ctx, mode, call)
+	obstacle := unavailable(err)
+	if obstacle == nil {
+		return placement, err
+	}
+	if mode == RequireGPU {
+		return Placement{}, obstacle
+	}
+	warnOnce(ctx, call, obstacle)
+	return onCPU(obstacle.Reason, obstacle.Err.Error()), call.CPU()
+}
+
+func onCPU(reason Reason, detail string) Placement {
+	return Placement{Backend: CPU, Reason: reason, Detail: detail}
+}
+
+func tryGPU(ctx context.Context, mode Mode, call dispatch.Call) (Placement, error) {
+	driver, err := cuda.Open()
+	if err != nil {
+		return Placement{}, err
+	}
+	// Starting the driver is slow, so a small call is turned away before that. Once it has started,
+	// a missing or lost device is the more useful reason.
+	if mode == Auto && !driver.Started() {
+		if err := worthStarting(call); err != nil {
+			return Placement{}, err
+		}
+	}
+	device := call.Input.Device()
+	if device == nil {
+		if device, err = gpu.Chosen(ctx); err != nil {
+			return Placement{}, err
+		}
+	}
+	if fault := device.Lost(); fault != nil {
+		return Placement{}, &UnavailableError{DeviceLost, fmt.Errorf("%w; only a new process can use %s again", fault, device.Name)}
+	}
+	if mode == Auto {
+		if err := estimate(call).verdict(); err != nil {
+			return Placement{}, err
+		}
+	}
+	err = gpu.Run(ctx, device, call.GPU)
+	if fault := device.Lost(); fault != nil && err != nil && !errors.Is(err, fault) {
+		err = fault // and not whatever it led to, which the CPU might get round
+	}
+	return Placement{Backend: GPU, Device: device.Name}, err
+}

@@ -1,0 +1,124 @@
+// Package data holds what every estimator takes and returns: the matrix, fit options and errors.
+//
+// Estimators accept any [mat.Matrix], one sample a row. A [Matrix] adds float32 and device memory.
+package data
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/logging"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// Matrix is a read-only matrix of float32 or float64, in host or device memory.
+// It is safe for concurrent use.
+type Matrix table.Table
+
+var _ mat.Matrix = (*Matrix)(nil)
+
+func (m *Matrix) table() *table.Table {
+	if m == nil {
+		return new(table.Table)
+	}
+	return (*table.Table)(m)
+}
+
+// Dims returns the numbers of rows and columns.
+func (m *Matrix) Dims() (rows, cols int) {
+	shape := m.table().Shape()
+	return shape.Rows, shape.Cols
+}
+
+// At returns one element. As [mat.Matrix] requires, it panics on an index out of range.
+//
+// The first call on a device matrix copies all of it to the host, and logs that. If the copy fails,
+// At logs the error and returns NaN; use [Matrix.ToHost] to handle it.
+func (m *Matrix) At(i, j int) float64 {
+	rows, cols := m.Dims()
+	if i < 0 || i >= rows {
+		panic(mat.ErrRowAccess)
+	}
+	if j < 0 || j >= cols {
+		panic(mat.ErrColAccess)
+	}
+	host, err := m.table().Host(context.Background())
+	if err != nil {
+		logging.Logger().Error("gpuaccel: cannot read a device matrix", "error", err)
+		return math.NaN()
+	}
+	return host.At(i, j)
+}
+
+// T returns the transpose, without a copy.
+func (m *Matrix) T() mat.Matrix { return mat.Transpose{Matrix: m} }
+
+// IsFloat32 reports whether the elements are float32 rather than float64.
+func (m *Matrix) IsFloat32() bool { return m.table().Shape().Single }
+
+// OnDevice reports whether the elements are in GPU memory.
+func (m *Matrix) OnDevice() bool { return m.table().Device() != nil }
+
+// Close frees a device matrix; calls that are using it finish first. It does nothing to a host
+// matrix or a closed one. The garbage collector frees a forgotten matrix, but cannot feel pressure
+// on device memory, so do not wait for it.
+func (m *Matrix) Close() error { return m.table().Close() }
+
+// ToHost returns the matrix in host memory: itself, or the one copy that a device matrix keeps.
+func (m *Matrix) ToHost(ctx context.Context) (*Matrix, error) {
+	if !m.OnDevice() {
+		return m, nil
+	}
+	host, err := m.table().Host(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("ToHost: %w", err)
+	}
+	return (*Matrix)(table.OnHost(host)), nil
+}
+
+// ToDevice copies x to the GPU, so that several calls can use it with one upload.
+// The caller closes the result.
+func ToDevice(ctx context.Context, x mat.Matrix) (*Matrix, error) {
+	m, err := FromMatrix(x)
+	if err == nil {
+		m, err = m.upload(ctx)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("ToDevice: %w", err)
+	}
+	return m, nil
+}
+
+func (m *Matrix) upload(ctx context.Context) (*Matrix, error) {
+	device, err := gpu.Chosen(ctx)
+	if err != nil {
+		return nil, err
+	}
+	host, err := m.table().Host(ctx)
+	if err != nil {
+		return nil, err
+	}
+	uploaded, err := table.Upload(ctx, device, host)
+	return (*Matrix)(uploaded), err
+}
+
+// ToSlice returns the elements of m, row after row. Where m already holds them in that form and
+// precision, the slice shares its memory.
+func ToSlice[T float32 | float64](ctx context.Context, m *Matrix) ([]T, error) {
+	host, err := m.table().Host(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("ToSlice: %w", err)
+	}
+	var stored any = host.Float64s
+	if host.Single {
+		stored = host.Float32s
+	}
+	if values, ok := stored.([]T); ok && host.Stride == host.Cols {
+		return values[: host.Rows*host.Cols : host.Rows*host.Cols], nil
+	}
+	return collect[T](host.Rows, host.Cols, host.At), nil
+}

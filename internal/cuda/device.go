@@ -1,0 +1,131 @@
+package cuda
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+)
+
+// Device is one GPU, reached through its primary context, which other CUDA libraries share.
+type Device struct {
+	Ordinal         int
+	Name            string
+	Major, Minor    int
+	Multiprocessors int
+	Memory          int
+	HasPools        bool
+	HasManaged      bool // with paging on demand, which Windows and WSL 2 lack
+
+	driver  *Driver
+	handle  uintptr
+	retain  sync.Mutex
+	context atomic.Uintptr
+	lost    atomic.Pointer[Error]
+	code    codeCache
+}
+
+// CUdevice_attribute values.
+const (
+	attributeMultiprocessors   = 16
+	attributeMajor             = 75
+	attributeMinor             = 76
+	attributeConcurrentManaged = 89
+	attributeMemoryPools       = 115
+)
+
+func (d *Driver) describe(ordinal int) (*Device, error) {
+	var handle int32
+	if err := d.call(cuDeviceGet, uintptr(unsafe.Pointer(&handle)), uintptr(ordinal)); err != nil {
+		return nil, err
+	}
+	device := &Device{Ordinal: ordinal, driver: d, handle: uintptr(handle)}
+	var name [256]byte
+	err := errors.Join(
+		d.call(cuDeviceGetName, uintptr(unsafe.Pointer(&name)), uintptr(len(name)), device.handle),
+		d.call(cuDeviceTotalMem, uintptr(unsafe.Pointer(&device.Memory)), device.handle))
+	attribute := func(which uintptr) int {
+		var value int32
+		err = errors.Join(err, d.call(cuDeviceGetAttribute, uintptr(unsafe.Pointer(&value)), which, device.handle))
+		return int(value)
+	}
+	terminated, _, _ := bytes.Cut(name[:], []byte{0})
+	device.Name = string(terminated)
+	device.Major, device.Minor = attribute(attributeMajor), attribute(attributeMinor)
+	device.Multiprocessors = attribute(attributeMultiprocessors)
+	device.HasPools = attribute(attributeMemoryPools) != 0
+	device.HasManaged = attribute(attributeConcurrentManaged) != 0
+	return device, err
+}
+
+// Usable says why our kernels cannot run on the device, or returns nil. It creates the context.
+func (d *Device) Usable() error {
+	if d.Major*10+d.Minor < 75 {
+		return fmt.Errorf("%w: %s has compute capability %d.%d, and 7.5 (Turing) or later is needed",
+			ErrNoDevice, d.Name, d.Major, d.Minor)
+	}
+	_, err := d.primaryContext()
+	if err != nil && !IsOutOfMemory(err) {
+		return fmt.Errorf("%w: %s gave no context: %w", ErrNoDevice, d.Name, err)
+	}
+	return err
+}
+
+// Lost returns the fault that ended the device's context, or nil.
+func (d *Device) Lost() error {
+	if fault := d.lost.Load(); fault != nil {
+		return fault
+	}
+	return nil
+}
+
+func (d *Device) primaryContext() (uintptr, error) {
+	if context := d.context.Load(); context != 0 {
+		return context, nil
+	}
+	d.retain.Lock()
+	defer d.retain.Unlock()
+	context := d.context.Load()
+	if context == 0 {
+		if err := d.driver.call(cuDevicePrimaryCtxRetain, uintptr(unsafe.Pointer(&context)), d.handle); err != nil {
+			return 0, err
+		}
+		d.context.Store(context)
+	}
+	return context, nil
+}
+
+// call runs f with the device's context current. A context is current per thread, so the goroutine
+// is held there; pushing and popping leaves another library's context as it was.
+//
+//go:uintptrescapes
+func (d *Device) call(f function, args ...uintptr) error {
+	context, err := d.primaryContext()
+	if err != nil {
+		return err
+	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err = d.driver.call(cuCtxPushCurrent, context); err == nil {
+		err = d.driver.call(f, args...)
+		// The call's own outcome must stand: it may have allocated or freed.
+		_ = d.driver.call(cuCtxPopCurrent, 0)
+	}
+	if failure, ok := errors.AsType[*Error](err); ok && failure.Code.fatal() {
+		d.lost.CompareAndSwap(nil, failure)
+	}
+	return err
+}
+
+// insist is call for releases and waits, where giving up would leak or leave work running.
+// It tries twice; a real fault fails both times.
+func (d *Device) insist(f function, args ...uintptr) error {
+	err := d.call(f, args...)
+	if err != nil && d.call(f, args...) == nil && d.Lost() == nil {
+		return nil
+	}
+	return err
+}

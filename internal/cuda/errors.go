@@ -1,0 +1,49 @@
+package cuda
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Code is a CUresult.
+type Code int32
+
+// The results that callers tell apart.
+const (
+	CodeOutOfMemory    Code = 2
+	CodeIllegalAddress Code = 700
+
+	codeECCUncorrectable Code = 214
+	codeLaunchTimeout    Code = 702
+	codeContextDestroyed Code = 709
+	codeAssert           Code = 710
+	codeHardwareStack    Code = 714
+	codeLaunchFailed     Code = 719
+	codeNotSupported     Code = 801
+	codeUnknown          Code = 999
+)
+
+// fatal reports whether the context is beyond use for the rest of the process.
+func (c Code) fatal() bool {
+	switch c {
+	case codeECCUncorrectable, CodeIllegalAddress, codeLaunchTimeout, codeContextDestroyed, codeAssert, codeUnknown:
+		return true
+	default:
+		return c >= codeHardwareStack && c <= codeLaunchFailed
+	}
+}
+
+// Error is a failed driver call.
+type Error struct {
+	Function string
+	Code     Code
+	Name     string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s: %s (%d)", e.Function, e.Name, e.Code) }
+
+// IsOutOfMemory reports whether err is the driver refusing memory.
+func IsOutOfMemory(err error) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.Code == CodeOutOfMemory
+}

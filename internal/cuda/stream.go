@@ -1,0 +1,66 @@
+package cuda
+
+import (
+	"errors"
+	"unsafe"
+)
+
+// Stream is a queue of device work that does not wait for the default stream.
+type Stream struct {
+	device *Device
+	handle uintptr
+}
+
+// NewStream creates a stream on the device.
+func (d *Device) NewStream() (*Stream, error) {
+	const nonBlocking = 1
+	s := &Stream{device: d}
+	if err := d.call(cuStreamCreate, uintptr(unsafe.Pointer(&s.handle)), nonBlocking); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Device returns the stream's device.
+func (s *Stream) Device() *Device { return s.device }
+
+// Handle returns the CUstream.
+func (s *Stream) Handle() uintptr { return s.handle }
+
+// Synchronize waits for all the queued work.
+func (s *Stream) Synchronize() error { return s.device.insist(cuStreamSynchronize, s.handle) }
+
+// Close waits for the queued work and destroys the stream.
+func (s *Stream) Close() error {
+	return errors.Join(s.Synchronize(), s.device.insist(cuStreamDestroy, s.handle))
+}
+
+// Record makes the event stand for the work queued so far.
+func (s *Stream) Record(e *Event) error { return s.device.call(cuEventRecord, e.handle, s.handle) }
+
+// Await holds the stream's later work until the event's latest record has been reached.
+func (s *Stream) Await(e *Event) error {
+	return s.device.call(cuStreamWaitEvent, s.handle, e.handle, 0)
+}
+
+// Event marks a point in a stream.
+type Event struct {
+	device *Device
+	handle uintptr
+}
+
+// NewEvent creates an event for ordering.
+func (d *Device) NewEvent() (*Event, error) {
+	const disableTiming = 2
+	e := &Event{device: d}
+	if err := d.call(cuEventCreate, uintptr(unsafe.Pointer(&e.handle)), disableTiming); err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+// Synchronize waits until the latest record has been reached; at once if there is none.
+func (e *Event) Synchronize() error { return e.device.insist(cuEventSynchronize, e.handle) }
+
+// Close destroys the event. Waits that are already queued still hold.
+func (e *Event) Close() error { return e.device.insist(cuEventDestroy, e.handle) }

@@ -1,0 +1,177 @@
+// Package gpu gives one call its share of a device: a stream, memory from the current resource,
+// launches and transfers.
+package gpu
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/gpuaccel/gpuaccel/internal/cuda"
+	"github.com/gpuaccel/gpuaccel/memres"
+)
+
+// Session is the device work of one call, for use by one goroutine.
+//
+// Its first failure sticks, as in a bufio.Writer: later steps do nothing, and every method that
+// returns an error returns that one. So a sequence of launches needs one check, where it reads back.
+type Session struct {
+	ctx      context.Context
+	stream   *cuda.Stream
+	resource memres.Resource
+	held     map[cuda.Ptr]int
+	err      error
+}
+
+type deviceKey struct{}
+
+// WithOrdinal chooses the device for calls on host data.
+func WithOrdinal(ctx context.Context, ordinal int) context.Context {
+	return context.WithValue(ctx, deviceKey{}, ordinal)
+}
+
+// Chosen returns the device that ctx names, by default the first.
+func Chosen(ctx context.Context) (*cuda.Device, error) {
+	ordinal, _ := ctx.Value(deviceKey{}).(int)
+	return cuda.Lookup(ordinal)
+}
+
+// Run calls work with a new session. When it returns, the device has finished, and all memory that
+// was not detached is free.
+func Run(ctx context.Context, device *cuda.Device, work func(*Session) error) (err error) {
+	if err := device.Usable(); err != nil {
+		return err
+	}
+	stream, err := device.NewStream()
+	if err != nil {
+		return err
+	}
+	s := &Session{ctx: ctx, stream: stream, resource: memres.Current(), held: map[cuda.Ptr]int{}}
+	// Deferred, because work calls back into the program, which may panic.
+	defer func() {
+		for p := range s.held {
+			s.Free(p)
+		}
+		s.fail(stream.Close())
+		if err == nil {
+			err = s.err
+		}
+	}()
+	return work(s)
+}
+
+// Device returns the session's device.
+func (s *Session) Device() *cuda.Device { return s.stream.Device() }
+
+// Err returns the session's first failure, or why its context ended.
+func (s *Session) Err() error {
+	s.fail(s.ctx.Err())
+	return s.err
+}
+
+func (s *Session) fail(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+}
+
+// Alloc returns uninitialised memory that lives until Free or the end of the session.
+func (s *Session) Alloc(bytes int) cuda.Ptr {
+	if s.Err() != nil {
+		return 0
+	}
+	p, err := s.resource.Allocate(bytes, (*memres.Stream)(s.stream))
+	if err != nil {
+		s.fail(err)
+		return 0
+	}
+	if p != 0 {
+		s.held[cuda.Ptr(p)] = bytes
+	}
+	if p == 0 || p%memres.Alignment != 0 {
+		s.fail(fmt.Errorf("the memory resource %T returned address %#x, which is not a positive multiple of %d",
+			s.resource, uintptr(p), memres.Alignment))
+	}
+	return cuda.Ptr(p)
+}
+
+// Zeroed is Alloc with every byte zero.
+func (s *Session) Zeroed(bytes int) cuda.Ptr {
+	p := s.Alloc(bytes)
+	s.Fill(p, 0, bytes)
+	return p
+}
+
+// Free releases allocations once the queued work has finished with them. It ignores zero.
+func (s *Session) Free(pointers ...cuda.Ptr) {
+	for _, p := range pointers {
+		if bytes, ok := s.held[p]; ok {
+			delete(s.held, p)
+			s.fail(s.resource.Deallocate(memres.Pointer(p), bytes, (*memres.Stream)(s.stream)))
+		}
+	}
+}
+
+// Detach waits for the queued work, and lets an allocation outlive the session.
+// It goes back to the resource that made it when release is called.
+func (s *Session) Detach(p cuda.Ptr) (release func() error, err error) {
+	if err := s.Wait(); err != nil {
+		return nil, err
+	}
+	bytes, resource, device := s.held[p], s.resource, s.Device()
+	delete(s.held, p)
+	return func() error {
+		stream, err := device.NewStream()
+		if err != nil {
+			return err
+		}
+		return errors.Join(resource.Deallocate(memres.Pointer(p), bytes, (*memres.Stream)(stream)), stream.Close())
+	}, nil
+}
+
+// Wait returns when the queued work has finished.
+func (s *Session) Wait() error {
+	if s.Err() == nil {
+		s.fail(s.stream.Synchronize())
+	}
+	return s.err
+}
+
+// Fill queues setting each byte of a range.
+func (s *Session) Fill(p cuda.Ptr, value byte, bytes int) {
+	if s.Err() == nil {
+		s.fail(s.stream.Fill(p, value, bytes))
+	}
+}
+
+// Struct is a kernel parameter with several fields, each of a type that Launch takes.
+type Struct []any
+
+// Launch queues a kernel. Each argument is a cuda.Ptr, an int (int64_t in the kernel), a uint64,
+// a float64 or a Struct.
+func (s *Session) Launch(kernel cuda.Kernel, blocks, threads int, args ...any) {
+	if params := s.appendWords(make([]uint64, 0, 32), args); s.Err() == nil {
+		s.fail(s.stream.Launch(kernel, blocks, threads, params))
+	}
+}
+
+func (s *Session) appendWords(words []uint64, args []any) []uint64 {
+	for _, arg := range args {
+		switch v := arg.(type) {
+		case cuda.Ptr:
+			words = append(words, uint64(v))
+		case int:
+			words = append(words, uint64(v))
+		case uint64:
+			words = append(words, v)
+		case float64:
+			words = append(words, math.Float64bits(v))
+		case Struct:
+			words = s.appendWords(words, v)
+		default:
+			s.fail(fmt.Errorf("a kernel cannot take an argument of type %T", arg))
+		}
+	}
+	return words
+}

@@ -1,0 +1,40 @@
+// Package parallel spreads blocks of an index range over the CPU's cores.
+package parallel
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// Workers returns the most goroutines that Blocks uses at present.
+func Workers() int { return runtime.GOMAXPROCS(0) }
+
+// Blocks calls visit for each block of [0, n), from at most workers goroutines, each with its own
+// number below workers. It stops early only when ctx ends, and returns that error.
+func Blocks(ctx context.Context, workers, n, block int, visit func(worker, start, end int)) error {
+	var next atomic.Int64
+	run := func(worker int) {
+		for ctx.Err() == nil {
+			start := (next.Add(1) - 1) * int64(block)
+			if start >= int64(n) {
+				return
+			}
+			visit(worker, int(start), min(int(start)+block, n))
+		}
+	}
+	var group sync.WaitGroup
+	for worker := 1; worker < min(workers, CeilDiv(n, block)); worker++ {
+		group.Go(func() { run(worker) })
+	}
+	run(0)
+	group.Wait()
+	return ctx.Err()
+}
+
+// CeilDiv returns how many blocks of size b cover a.
+func CeilDiv(a, b int) int { return (a + b - 1) / b }
+
+// RoundUp returns the least multiple of b that is at least a.
+func RoundUp(a, b int) int { return CeilDiv(a, b) * b }

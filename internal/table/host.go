@@ -1,0 +1,83 @@
+// Package table is the inside of data.Matrix: row-major numbers on the host or on a device.
+package table
+
+import "github.com/gpuaccel/gpuaccel/internal/gpu"
+
+// Float is a precision that the library computes on.
+type Float interface{ float32 | float64 }
+
+// Shape is a table's size and precision.
+type Shape struct {
+	Rows, Cols int
+	Single     bool // float32 rather than float64
+}
+
+// ElementBytes returns the size of one number.
+func (s Shape) ElementBytes() int {
+	if s.Single {
+		return 4
+	}
+	return 8
+}
+
+// RowBytes returns the size of one row.
+func (s Shape) RowBytes() int { return s.Cols * s.ElementBytes() }
+
+// Bytes returns the size of all the rows.
+func (s Shape) Bytes() int { return s.Rows * s.RowBytes() }
+
+// Host is rows in host memory, Stride numbers apart, in the slice of its precision.
+type Host struct {
+	Shape
+	Stride   int
+	Float32s []float32
+	Float64s []float64
+}
+
+// HostOf views values as rows, without a copy.
+func HostOf[T Float](rows, cols, stride int, values []T) Host {
+	h := Host{Shape: Shape{Rows: rows, Cols: cols}, Stride: stride}
+	h.Float32s, h.Single = any(values).([]float32)
+	h.Float64s, _ = any(values).([]float64)
+	return h
+}
+
+// NewHost allocates dense rows of zeros.
+func NewHost(shape Shape) Host {
+	if shape.Single {
+		return HostOf(shape.Rows, shape.Cols, shape.Cols, make([]float32, shape.Rows*shape.Cols))
+	}
+	return HostOf(shape.Rows, shape.Cols, shape.Cols, make([]float64, shape.Rows*shape.Cols))
+}
+
+// At returns one number.
+func (h Host) At(row, col int) float64 {
+	if h.Single {
+		return float64(h.Float32s[row*h.Stride+col])
+	}
+	return h.Float64s[row*h.Stride+col]
+}
+
+// Gather copies the listed rows into one float64 slice.
+func (h Host) Gather(rows []int) []float64 {
+	values := make([]float64, 0, len(rows)*h.Cols)
+	for _, row := range rows {
+		if !h.Single {
+			values = append(values, h.Float64s[row*h.Stride:][:h.Cols]...)
+			continue
+		}
+		for _, v := range h.Float32s[row*h.Stride:][:h.Cols] {
+			values = append(values, float64(v))
+		}
+	}
+	return values
+}
+
+// Source describes the rows for a transfer.
+func (h Host) Source() gpu.Source {
+	bytes := gpu.Bytes(h.Float64s)
+	if h.Single {
+		bytes = gpu.Bytes(h.Float32s)
+	}
+	return gpu.Source{Bytes: bytes, Rows: h.Rows, RowBytes: h.RowBytes(), Stride: h.Stride * h.ElementBytes()}
+}

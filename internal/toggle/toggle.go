@@ -1,0 +1,25 @@
+// Package toggle holds the process-wide switch that turns acceleration on.
+package toggle
+
+import (
+	"os"
+	"strings"
+	"sync/atomic"
+)
+
+// Variable turns acceleration on when it is 1 or true.
+const Variable = "GPUACCEL_ENABLED"
+
+var installed atomic.Bool
+
+// Set is the program's side of the switch.
+func Set(on bool) { installed.Store(on) }
+
+// Installed reports whether the program or its environment has turned acceleration on.
+func Installed() bool {
+	if installed.Load() {
+		return true
+	}
+	value := strings.TrimSpace(os.Getenv(Variable))
+	return value == "1" || strings.EqualFold(value, "true")
+}
