@@ -1,0 +1,54 @@
+// Package estimators is the front door: one import for a first program.
+//
+//	X, err := estimators.FromRows(rows)
+//	model, err := estimators.KMeans{NClusters: 8}.Fit(ctx, X)
+//	labels, err := model.Predict(ctx, X)
+//
+// Calls run on the CPU until acceleration is turned on, with GPUACCEL_ENABLED=1 or package accel.
+package estimators
+
+import (
+	"context"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/cluster"
+	"github.com/gpuaccel/gpuaccel/data"
+)
+
+type (
+	// KMeans is [cluster.KMeans].
+	KMeans = cluster.KMeans
+	// KMeansModel is [cluster.KMeansModel].
+	KMeansModel = cluster.KMeansModel
+	// Matrix is [data.Matrix].
+	Matrix = data.Matrix
+	// FitOption is [data.FitOption].
+	FitOption = data.FitOption
+	// Progress is [data.Progress].
+	Progress = data.Progress
+)
+
+// Unsupervised is settings that fit a model of type M to rows alone.
+type Unsupervised[M any] interface {
+	Fit(ctx context.Context, x mat.Matrix, opts ...FitOption) (M, error)
+}
+
+var _ Unsupervised[*KMeansModel] = KMeans{}
+
+// FromRows is [data.FromRows]: it copies rows of equal length into a matrix.
+func FromRows[T float32 | float64](rows [][]T) (*Matrix, error) { return data.FromRows(rows) }
+
+// FromSlice is [data.FromSlice]: it views values, row after row, as a matrix.
+func FromSlice[T float32 | float64](rows, cols int, values []T) (*Matrix, error) {
+	return data.FromSlice(rows, cols, values)
+}
+
+// ToDevice is [data.ToDevice]: it copies x to the GPU. The caller closes the result.
+func ToDevice(ctx context.Context, x mat.Matrix) (*Matrix, error) { return data.ToDevice(ctx, x) }
+
+// WithWeights is [data.WithWeights]: it gives each row a weight.
+func WithWeights(weights []float64) FitOption { return data.WithWeights(weights) }
+
+// WithProgress is [data.WithProgress]: it has report called as a fit advances.
+func WithProgress(report func(Progress)) FitOption { return data.WithProgress(report) }

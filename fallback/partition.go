@@ -1,0 +1,123 @@
+package fallback
+
+import (
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/internal/exact"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+type partition[T table.Float] struct {
+	*rows[T]
+	weights           *seam.Weights
+	centers, proposed []float64
+	sums              *clusterSums[T] // nil before the first step
+}
+
+func (r *rows[T]) Partition(centers []float64, weights *seam.Weights) seam.Partition {
+	if r.labels == nil {
+		r.labels = make([]int32, r.Rows)
+	}
+	return &partition[T]{rows: r, weights: weights, centers: slices.Clone(centers)}
+}
+
+// Below this many rows, packing the centres costs more than the filter saves.
+const minFilteredRows = 8
+
+func (p *partition[T]) label(found func(worker, row, center int)) error {
+	clusters := len(p.centers) / p.Cols
+	if clusters > 1 && p.Rows >= minFilteredRows {
+		return p.filterFor(p.centers).nearest(found)
+	}
+	return p.each(clusters, func(worker, start, end int) {
+		for row := start; row < end; row++ {
+			found(worker, row, simd.Nearest(p.row(row), p.centers))
+		}
+	})
+}
+
+func (p *partition[T]) Assign() error {
+	return p.label(func(_, row, center int) { p.labels[row] = int32(center) })
+}
+
+func (p *partition[T]) Step() ([]float64, error) {
+	if p.sums == nil {
+		p.sums = newClusterSums(p.rows, len(p.centers)/p.Cols, p.weights)
+		p.proposed = make([]float64, len(p.centers))
+		for row := range p.labels {
+			p.labels[row] = -1
+		}
+	}
+	err := p.label(func(worker, row, center int) {
+		if from := int(p.labels[row]); from != center {
+			p.sums.move(worker, row, from, center)
+			p.labels[row] = int32(center)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return p.sums.means(p.centers, p.proposed)
+}
+
+func (p *partition[T]) Relocate(moves []seam.Relocation) ([]float64, error) {
+	for _, m := range moves {
+		p.sums.move(0, m.Row, int(p.labels[m.Row]), m.To)
+	}
+	shifts, err := p.sums.means(p.centers, p.proposed)
+	for _, m := range moves {
+		p.sums.move(0, m.Row, m.To, int(p.labels[m.Row]))
+	}
+	return shifts, err
+}
+
+func (p *partition[T]) Accept() { p.centers, p.proposed = p.proposed, p.centers }
+
+func (p *partition[T]) distance(row int) float64 {
+	return simd.SquaredDistance(p.row(row), p.centers[int(p.labels[row])*p.Cols:])
+}
+
+func (p *partition[T]) Farthest(count int) ([]seam.Ranked, error) {
+	rankings := make([]*seam.Ranking, p.workers)
+	for worker := range rankings {
+		rankings[worker] = seam.NewRanking(count)
+	}
+	err := p.each(1, func(worker, start, end int) {
+		for row := start; row < end; row++ {
+			if p.weights.At(row) > 0 {
+				rankings[worker].Offer(row, p.distance(row))
+			}
+		}
+	})
+	for _, other := range rankings[1:] {
+		for _, far := range other.Best() {
+			rankings[0].Offer(far.Row, far.Key)
+		}
+	}
+	return rankings[0].Best(), err
+}
+
+func (p *partition[T]) Inertia() (float64, error) {
+	window := exact.Everything
+	limbs := make([]int64, p.workers*window.Limbs)
+	err := p.each(1, func(worker, start, end int) {
+		own := limbs[worker*window.Limbs:]
+		var sum exact.Pair
+		for row := start; row < end; row++ {
+			window.Deposit(own, sum.Add(float64(p.weights.At(row)*p.distance(row))))
+		}
+		window.Drain(own, &sum)
+	})
+	for i, limb := range limbs[window.Limbs:] {
+		limbs[i%window.Limbs] += limb
+	}
+	return window.Value(limbs).Hi, err
+}
+
+func (p *partition[T]) Centers() ([]float64, error) { return p.centers, nil }
+
+func (p *partition[T]) Labels() ([]int32, error) { return p.labels, nil }
+
+func (p *partition[T]) Close() {}

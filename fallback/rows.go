@@ -1,0 +1,112 @@
+// Package fallback is the CPU back end: the twin of each heavy operation in package kernels.
+//
+// It is there for the library's estimators. Its signatures are in internal types, so programs
+// cannot use it.
+package fallback
+
+import (
+	"context"
+	"math"
+	"unsafe"
+
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// Open checks the values of a table, and returns its rows for the duration of ctx.
+func Open(ctx context.Context, t *table.Table) (seam.Rows, error) {
+	host, err := t.Host(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if host.Single {
+		return open(ctx, host, host.Float32s, simd.Filters()[0])
+	}
+	return open(ctx, host, host.Float64s, simd.Filters()[0])
+}
+
+// rows is a matrix in the caller's memory, which is never copied whole.
+type rows[T table.Float] struct {
+	table.Host
+	ctx        context.Context
+	values     []T
+	workers    int
+	magnitudes seam.Magnitudes
+	kernel     *simd.Filter
+
+	// Made on first use, and shared by the partitions and seedings that follow one another.
+	filter  *filter[T]
+	labels  []int32
+	nearest []float64
+	flags   []uint16
+}
+
+func open[T table.Float](ctx context.Context, host table.Host, values []T, kernel *simd.Filter) (*rows[T], error) {
+	r := &rows[T]{Host: host, ctx: ctx, values: values, workers: parallel.Workers(), kernel: kernel}
+	return r, r.measure()
+}
+
+func (r *rows[T]) row(i int) []T { return r.values[i*r.Stride:][:r.Cols] }
+
+// taskElements is enough work to be worth a goroutine, and little enough to notice cancellation.
+const taskElements = 1 << 16
+
+// each visits the rows in parallel, in blocks that suit this many operations for each element.
+func (r *rows[T]) each(operations int, visit func(worker, start, end int)) error {
+	return parallel.Blocks(r.ctx, r.workers, r.Rows, max(1, taskElements/r.Cols/operations), visit)
+}
+
+func (r *rows[T]) Magnitudes() seam.Magnitudes { return r.magnitudes }
+
+func (r *rows[T]) Gather(rows []int) ([]float64, error) { return r.Host.Gather(rows), nil }
+
+// measure finds the range of magnitudes, and with it any value that is not usable.
+func (r *rows[T]) measure() error {
+	found := make([]extremes, r.workers)
+	for i := range found {
+		found[i].leastLessOne = math.MaxUint64
+	}
+	err := r.each(1, func(worker, start, end int) {
+		e := found[worker]
+		for i := start; i < end; i++ {
+			if first := unsafe.Pointer(&r.row(i)[0]); r.Single {
+				e = widen(e, unsafe.Slice((*uint32)(first), r.Cols))
+			} else {
+				e = widen(e, unsafe.Slice((*uint64)(first), r.Cols))
+			}
+		}
+		found[worker] = e
+	})
+	if err != nil {
+		return err
+	}
+	all := found[0]
+	for _, e := range found {
+		all = extremes{min(all.leastLessOne, e.leastLessOne), max(all.greatest, e.greatest)}
+	}
+	value := func(doubled uint64) float64 {
+		if r.Single {
+			return float64(math.Float32frombits(uint32(doubled) >> 1))
+		}
+		return math.Float64frombits(doubled >> 1)
+	}
+	r.magnitudes = seam.Magnitudes{Least: value(all.leastLessOne + 1), Greatest: value(all.greatest)}
+	if !seam.Usable(r.magnitudes.Greatest) {
+		return seam.CheckValues("X", r.Host)
+	}
+	return nil
+}
+
+// extremes compares floats by their bits with the sign shifted out, which orders magnitudes with
+// NaN last. Subtracting one sends zero to the far end, out of the minimum's way.
+type extremes struct{ leastLessOne, greatest uint64 }
+
+func widen[Bits uint32 | uint64](e extremes, row []Bits) extremes {
+	least, greatest := Bits(e.leastLessOne), Bits(e.greatest)
+	for _, b := range row {
+		least, greatest = min(least, b<<1-1), max(greatest, b<<1)
+	}
+	return extremes{uint64(least), uint64(greatest)}
+}

@@ -1,0 +1,137 @@
+package fallback
+
+import (
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/gpuaccel/gpuaccel/internal/exact"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// clusterSums is each cluster's exact sum of weight x row, with its total weight as one more column.
+// Being exact, it is kept up to date from only the rows that change cluster.
+type clusterSums[T table.Float] struct {
+	rows    *rows[T]
+	weights *seam.Weights
+	window  exact.Window
+	limbs   []int64
+	locks   []sync.Mutex
+	caches  []sumCache
+}
+
+// sumCache lets one worker add to some clusters without locks. Cluster c uses slot c % slots.
+type sumCache struct {
+	owners []int // the cluster in each slot, or -1
+	pairs  []exact.Pair
+}
+
+const cachedSums = 1 << 14
+
+func newClusterSums[T table.Float](r *rows[T], clusters int, weights *seam.Weights) *clusterSums[T] {
+	window := r.magnitudes.SumWindow(r.Shape, weights)
+	return &clusterSums[T]{
+		rows: r, weights: weights, window: window,
+		limbs: make([]int64, clusters*(r.Cols+1)*window.Limbs),
+		locks: make([]sync.Mutex, clusters), caches: make([]sumCache, r.workers),
+	}
+}
+
+func (s *clusterSums[T]) cell(cluster, col int) []int64 {
+	return s.limbs[(cluster*(s.rows.Cols+1)+col)*s.window.Limbs:]
+}
+
+// move takes a row out of one cluster, unless that is negative, and puts it into another.
+func (s *clusterSums[T]) move(worker, row, from, to int) {
+	weight := s.weights.At(row)
+	if from >= 0 {
+		s.add(worker, from, s.rows.row(row), -weight)
+	}
+	s.add(worker, to, s.rows.row(row), weight)
+}
+
+func (s *clusterSums[T]) add(worker, cluster int, x []T, weight float64) {
+	pairs := s.slotFor(&s.caches[worker], cluster)
+	s.spill(cluster, len(x), pairs[len(x)].Add(weight))
+	for col, v := range x {
+		product := float64(weight * float64(v))
+		s.spill(cluster, col, pairs[col].Add(product))
+		if s.weights != nil {
+			s.spill(cluster, col, pairs[col].Add(math.FMA(weight, float64(v), -product)))
+		}
+	}
+}
+
+func (s *clusterSums[T]) spill(cluster, col int, rest float64) {
+	if rest != 0 {
+		s.deposit(cluster, col, rest)
+	}
+}
+
+func (s *clusterSums[T]) deposit(cluster, col int, v float64) {
+	s.locks[cluster].Lock()
+	defer s.locks[cluster].Unlock()
+	s.window.Deposit(s.cell(cluster, col), v)
+}
+
+func (s *clusterSums[T]) slotFor(c *sumCache, cluster int) []exact.Pair {
+	width := s.rows.Cols + 1
+	if c.owners == nil {
+		slots := max(1, min(cachedSums/width, len(s.locks)))
+		c.owners, c.pairs = slices.Repeat([]int{-1}, slots), make([]exact.Pair, slots*width)
+	}
+	slot := cluster % len(c.owners)
+	if c.owners[slot] != cluster {
+		s.evict(c, slot)
+		c.owners[slot] = cluster
+	}
+	return c.pairs[slot*width:][:width]
+}
+
+func (s *clusterSums[T]) evict(c *sumCache, slot int) {
+	cluster, width := c.owners[slot], s.rows.Cols+1
+	if cluster < 0 {
+		return
+	}
+	s.locks[cluster].Lock()
+	defer s.locks[cluster].Unlock()
+	for col := range width {
+		s.window.Drain(s.cell(cluster, col), &c.pairs[slot*width+col])
+	}
+	c.owners[slot] = -1
+}
+
+// means writes each cluster's mean to next, or else its centre, and returns the shifts.
+func (s *clusterSums[T]) means(centers, next []float64) ([]float64, error) {
+	r := s.rows
+	perTask := max(1, taskElements/16/r.Cols)
+	err := parallel.Blocks(r.ctx, r.workers, len(s.caches), max(1, perTask/len(s.locks)), func(_, start, end int) {
+		for worker := start; worker < end; worker++ {
+			for slot := range s.caches[worker].owners {
+				s.evict(&s.caches[worker], slot)
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	shifts := make([]float64, len(s.locks))
+	return shifts, parallel.Blocks(r.ctx, r.workers, len(shifts), perTask, func(_, start, end int) {
+		for cluster := start; cluster < end; cluster++ {
+			center, mean := centers[cluster*r.Cols:][:r.Cols], next[cluster*r.Cols:][:r.Cols]
+			mass := s.window.Value(s.cell(cluster, r.Cols))
+			if mass.Hi == 0 {
+				copy(mean, center)
+				shifts[cluster] = seam.Empty
+				continue
+			}
+			for col := range mean {
+				mean[col] = exact.Quotient(s.window.Value(s.cell(cluster, col)), mass)
+			}
+			shifts[cluster] = simd.SquaredDistance(mean, center)
+		}
+	})
+}

@@ -1,0 +1,70 @@
+// Package simd holds the CPU's inner loops: assembly where the processor has the instructions, and
+// a plain Go twin of each.
+package simd
+
+import (
+	"math"
+
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+//go:generate go run -C ../../tools ./asmgen -out ../internal/simd/simd_amd64.s -stubs ../internal/simd/stubs_amd64.go -pkg simd
+
+// SquaredDistance is the one definition of distance that every back end reproduces to the bit:
+// in float64, sixteen running sums take every sixteenth column by fused multiply-add, and are then
+// added pairwise. The slices have equal length.
+func SquaredDistance[T table.Float](x []T, center []float64) float64 {
+	center = center[:len(x)]
+	if useAVX2 && len(x) > 0 {
+		switch first := any(&x[0]).(type) {
+		case *float32:
+			return squaredDistance32AVX2(first, &center[0], len(x))
+		case *float64:
+			return squaredDistance64AVX2(first, &center[0], len(x))
+		}
+	}
+	return squaredDistanceGo(x, center)
+}
+
+func squaredDistanceGo[T table.Float](x []T, center []float64) float64 {
+	var s [16]float64
+	for i, v := range x {
+		difference := float64(v) - center[i]
+		s[i%16] = math.FMA(difference, difference, s[i%16])
+	}
+	quarter := func(i int) float64 { return (s[i] + s[i+1]) + (s[i+2] + s[i+3]) }
+	return (quarter(0) + quarter(4)) + (quarter(8) + quarter(12))
+}
+
+// Nearest returns the index of the centre nearest to x, the lowest of those that tie.
+func Nearest[T table.Float](x []T, centers []float64) int {
+	best, least := 0, math.Inf(1)
+	for j := range len(centers) / len(x) {
+		if d := SquaredDistance(x, centers[j*len(x):]); d < least {
+			best, least = j, d
+		}
+	}
+	return best
+}
+
+// Reframe writes (x - origin) x scale to out, and returns the sum of its squares.
+func Reframe[T table.Float](out []float32, x, origin []T, scale T) float32 {
+	out, origin = out[:len(x)], origin[:len(x)]
+	if useAVX2 && len(x) > 0 {
+		switch first := any(&x[0]).(type) {
+		case *float32:
+			return reframe32AVX2(&out[0], first, any(&origin[0]).(*float32), len(x), float32(scale))
+		case *float64:
+			return reframe64AVX2(&out[0], first, any(&origin[0]).(*float64), len(x), float64(scale))
+		}
+	}
+	return reframeGo(out, x, origin, scale)
+}
+
+func reframeGo[T table.Float](out []float32, x, origin []T, scale T) (norm float32) {
+	for i, v := range x {
+		out[i] = float32((v - origin[i]) * scale)
+		norm += out[i] * out[i]
+	}
+	return norm
+}

@@ -1,0 +1,54 @@
+// Exact distances, a quad to a row, for the steps that need the number itself.
+#include "exact.cuh"
+#include "rows.cuh"
+
+// Each row's distance to its own centre, or to the first if labels is null. Weightless rows get zero.
+KERNEL(own_distances, 256, 4, Rows rows, Weights weights, const double* centers, const int* labels, double* out) {
+  each_quad(0, rows.count, [&](int64_t row) {
+    double distance = rows.distance(row, centers, labels && row < rows.count ? labels[row] : 0);
+    if (row < rows.count && lane_in_quad() == 0) out[row] = weights.at(row) > 0 ? distance : 0;
+  });
+}
+
+// Adds each row's weight times the distance to its centre into the limbs of an exact sum.
+KERNEL(inertia, 256, 4, Rows rows, Weights weights, const double* centers, const int* labels, Window window, u64* limbs) {
+  __shared__ u64 block_limbs[256];
+  block_limbs[threadIdx.x] = 0;
+  __syncthreads();
+  ExactSum sum{block_limbs, 1, window};
+  Pair own;
+  each_quad(0, rows.count, [&](int64_t row) {
+    double distance = rows.distance(row, centers, row < rows.count ? labels[row] : 0);
+    if (row < rows.count && lane_in_quad() == 0) sum.add(own, __dmul_rn(weights.at(row), distance));
+  });
+  sum.drain(own);
+  __syncthreads();
+  if (block_limbs[threadIdx.x] != 0) atomicAdd(&limbs[threadIdx.x], block_limbs[threadIdx.x]);
+}
+
+// Every Euclidean distance, in the rows' precision. A warp takes 8 rows by 32 centres, so that the
+// rows stay in the L1 cache and its quads share each centre.
+KERNEL(all_distances, 256, 4, Rows rows, const double* centers, int64_t count, void* out) {
+  int64_t strips = ceil_div(count, 32);
+  for (int64_t task = thread_in_grid() / 32; task < ceil_div(rows.count, 8) * strips; task += threads_in_grid() / 32) {
+    int64_t row = task / strips * 8 + quad_in_warp(), begin = task % strips * 32;
+    for (int64_t first = begin; first < lesser(begin + 32, count); first += 4) {
+      double own = 0;
+      for (int i = 0; i < 4 && first + i < count; i++) {
+        double distance = rows.distance(row, centers, first + i);
+        if (i == lane_in_quad()) own = distance;
+      }
+      int64_t center = first + lane_in_quad();
+      if (row >= rows.count || center >= count) continue;
+      if (rows.single)
+        static_cast<float*>(out)[row * count + center] = sqrt(own);
+      else
+        static_cast<double*>(out)[row * count + center] = sqrt(own);
+    }
+  }
+}
+
+KERNEL(gather_rows, 256, 1, Rows rows, const int64_t* list, int64_t count, double* out) {
+  for (int64_t i = thread_in_grid(); i < count * rows.cols; i += threads_in_grid())
+    out[i] = rows.at(list[i / rows.cols] * rows.cols + i % rows.cols);
+}

@@ -1,0 +1,170 @@
+// Each row's nearest centre, exactly, at nearly the speed of an fp16 matrix product.
+//
+// The first pass keeps each row's two least scores. Where the second is out of the first's reach the
+// label is proven. The few other rows are scored again, and every centre in reach is measured exactly.
+#include "rows.cuh"
+#include "sweep.cuh"
+
+struct Doubt {
+  int row;
+  float limit;
+};
+
+struct Doubts {
+  Doubt* list;
+  unsigned* count;  // starts at zero
+};
+
+struct LeastTwo {
+  float least = INFINITY, second = INFINITY;
+
+  DEVICE void enter(float score) {
+    second = fminf(second, fmaxf(least, score));
+    least = fminf(least, score);
+  }
+};
+
+// A thread sees a quarter of the centres, so its index bits tell this many apart.
+constexpr int kSpan = 4 << kIndexBits;
+constexpr uint32_t kIndexMask = (1 << kIndexBits) - 1;
+
+template <class Sweep, int Threads>
+DEVICE void lead(const PackedRows& rows, const PackedCenters& centers, int split, int* labels, Doubts doubts) {
+  using Group = typename Sweep::Group;
+  __shared__ float2 findings[Threads / 32][kTile][4];
+  WarpShare share(rows, split);
+  Sweep sweep(rows, share.tile);
+
+  // Each thread also concludes up to two of the block's rows, from what all the lanes found.
+  struct {
+    int64_t row;
+    bool real;
+    RowNorms norms;
+    LeastTwo scores;
+    int center = 0;
+  } own[2];
+#pragma unroll
+  for (int j = 0; j < 2; j++) {
+    int slot = threadIdx.x + j * Threads;
+    own[j].row = share.first_tile * kTile + slot;
+    own[j].real = slot < share.tiles * kTile && own[j].row < rows.count;
+    if (own[j].real) own[j].norms = rows.norms[own[j].row];
+  }
+
+  for (int64_t span = 0; span < centers.count; span += kSpan) {
+    LeastTwo found[Group::kRows];
+    sweep.run(centers, span + share.part * Group::kGroup, lesser(span + kSpan, centers.count), split * Group::kGroup,
+              [&](const Group& scores, uint32_t first) {
+#pragma unroll
+                for (int i = 0; i < Group::kCenters; i++) {
+                  uint32_t index = first % kSpan / 4 + i;
+#pragma unroll
+                  for (int r = 0; r < Group::kRows; r++)
+                    found[r].enter(__uint_as_float(merge_bits(__float_as_uint(scores.at(r, i)), index, kIndexMask)));
+                }
+              });
+    if (span > 0) __syncthreads();
+#pragma unroll
+    for (int r = 0; r < Group::kRows; r++)
+      findings[warp_in_block()][8 * r + quad_in_warp()][lane_in_quad()] = {found[r].least, found[r].second};
+    __syncthreads();
+#pragma unroll
+    for (int j = 0; j < 2; j++) {
+      int slot = threadIdx.x + j * Threads;
+      for (int part = 0; own[j].real && part < split; part++) {
+#pragma unroll
+        for (int lane = 0; lane < 4; lane++) {
+          float2 two = findings[slot / kTile * split + part][slot % kTile][lane];
+          if (two.x < own[j].scores.least) own[j].center = int(span) + center_of(__float_as_uint(two.x) & kIndexMask, lane);
+          own[j].scores.enter(two.x);
+          own[j].scores.second = fminf(own[j].scores.second, two.y);
+        }
+      }
+    }
+  }
+
+  Bounds bounds(centers);
+#pragma unroll
+  for (int j = 0; j < 2; j++) {
+    if (!own[j].real) continue;
+    float limit = bounds.rival_limit(own[j].norms, own[j].scores.least);
+    labels[own[j].row] = own[j].center;
+    if (!(own[j].scores.second > limit)) doubts.list[atomicAdd(doubts.count, 1u)] = {int(own[j].row), limit};
+  }
+}
+
+#define LEAD_KERNEL(name, Sweep, threads, blocks)                                                                    \
+  KERNEL(name, threads, blocks, PackedRows rows, PackedCenters centers, int64_t split, int* labels, Doubts doubts) { \
+    lead<Sweep, threads>(rows, centers, Sweep::kSplits ? split : 1, labels, doubts);                                 \
+  }
+SWEEP_KERNELS(lead, LEAD_KERNEL)
+
+struct Nearest {
+  double distance;
+  int center;
+};
+
+// Measures the centres whose bits are set in any lane of the quad, lowest first.
+static DEVICE_CALL Nearest measure_flagged(Rows rows, int row, const double* centers, int64_t count, int64_t first, u64 flagged,
+                                           Nearest best) {
+  for (;;) {
+    int64_t mine = flagged ? first + center_of(__ffsll(flagged) - 1) : count;
+    int64_t center = across<4>(unsigned(lesser(mine, count)), [](unsigned a, unsigned b) { return lesser(a, b); });
+    if (!__any_sync(kWholeWarp, center < count)) return best;
+    if (center == mine) flagged &= flagged - 1;
+    double distance = rows.distance(center < count ? row : rows.count, centers, center);
+    if (center < count && distance < best.distance) best = {distance, int(center)};
+  }
+}
+
+// A block takes 32 doubtful rows at a time, and each of its warps a quarter of the centres.
+KERNEL(verify, 128, 3, Rows rows, PackedRows packed, const double* exact_centers, PackedCenters centers, Doubts doubts,
+       int* labels) {
+  using Group = Scores<2, 4>;
+  constexpr int kWarps = 4, kRows = 8 * Group::kRows, kGroupsInWord = 64 / Group::kCenters;
+  __shared__ Nearest bests[kWarps][kRows];
+  int64_t count = *doubts.count, share = ceil_div(centers.count, kWarps * Group::kGroup) * Group::kGroup;
+  int64_t begin = warp_in_block() * share, end = lesser(begin + share, centers.count);
+
+  for (int64_t batch = int64_t(blockIdx.x) * kRows; batch < count; batch += int64_t(gridDim.x) * kRows) {
+    Doubt doubt[Group::kRows];
+    Nearest best[Group::kRows];
+#pragma unroll
+    for (int r = 0; r < Group::kRows; r++) {
+      int64_t slot = batch + 8 * r + quad_in_warp();
+      doubt[r] = slot < count ? doubts.list[slot] : Doubt{0, -INFINITY};
+      best[r] = {INFINITY, 0};
+    }
+    auto load_rows = [&](uint4(&to)[Group::kRows], int64_t chunk) {
+#pragma unroll
+      for (int r = 0; r < Group::kRows; r++) to[r] = __ldg(packed.unit(uint32_t(doubt[r].row)) + chunk * kChunkUnits);
+    };
+    for (int64_t first = begin; first < end; first += kGroupsInWord * Group::kGroup) {
+      u64 flagged[Group::kRows] = {};
+      for (int group = 0; group < kGroupsInWord && first + group * Group::kGroup < end; group++) {
+        Group scores = score_group<2, 4>(load_rows, centers, first + group * Group::kGroup);
+#pragma unroll
+        for (int r = 0; r < Group::kRows; r++) {
+          unsigned bits = 0;
+#pragma unroll
+          for (int i = 0; i < Group::kCenters; i++) bits |= unsigned(!(scores.at(r, i) > doubt[r].limit)) << i;
+          flagged[r] |= u64(bits) << group * Group::kCenters;
+        }
+      }
+#pragma unroll
+      for (int r = 0; r < Group::kRows; r++)
+        best[r] = measure_flagged(rows, doubt[r].row, exact_centers, centers.count, first, flagged[r], best[r]);
+    }
+#pragma unroll
+    for (int r = 0; r < Group::kRows; r++)
+      if (lane_in_quad() == 0) bests[warp_in_block()][8 * r + quad_in_warp()] = best[r];
+    __syncthreads();
+    if (threadIdx.x < kRows && batch + threadIdx.x < count) {
+      Nearest winner = bests[0][threadIdx.x];
+      for (int warp = 1; warp < kWarps; warp++)
+        if (bests[warp][threadIdx.x].distance < winner.distance) winner = bests[warp][threadIdx.x];
+      labels[doubts.list[batch + threadIdx.x].row] = winner.center;
+    }
+    __syncthreads();
+  }
+}

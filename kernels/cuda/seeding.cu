@@ -1,0 +1,144 @@
+// The passes of greedy k-means++. One tensor-core sweep flags the rows that each of a pool of
+// candidates might bring nearer, and the steps that use up the pool measure only those.
+#include "rows.cuh"
+#include "sweep.cuh"
+
+constexpr int kMassBlock = 1024, kMaxPool = 128;  // as in internal/seam
+
+struct Masses {
+  double* nearest;  // each row's squared distance to the centres so far
+  int64_t count;
+  Weights weights;
+  double scale;
+
+  DEVICE u64 of(int64_t row, double distance) const { return u64(weights.at(row) * distance * scale); }
+  DEVICE u64 at(int64_t row) const { return row < count ? of(row, nearest[row]) : 0; }
+};
+
+// *peak starts at zero.
+KERNEL(peak_mass, 256, 1, Masses masses, u64* peak) {
+  double own = 0;
+  for (int64_t row = thread_in_grid(); row < masses.count; row += threads_in_grid())
+    own = greater(own, masses.weights.at(row) * masses.nearest[row]);
+  raise_peak(peak, u64(__double_as_longlong(own)));
+}
+
+// A warp for each block of rows.
+KERNEL(block_masses, 256, 1, Masses masses, u64* totals) {
+  int64_t block = thread_in_grid() / 32;
+  u64 total = 0;
+#pragma unroll 8
+  for (int i = lane_in_warp(); i < kMassBlock; i += 32) total += masses.at(block * kMassBlock + i);
+  total = sum_across<32>(total);
+  if (lane_in_warp() == 0 && block * kMassBlock < masses.count) totals[block] = total;
+}
+
+struct Target {
+  u64 block, offset;
+};
+
+struct Located {
+  int64_t row;
+  double distance;
+};
+
+// A warp for each target.
+KERNEL(locate, 32, 1, Masses masses, const Target* targets, Located* found) {
+  Target target = targets[blockIdx.x];
+  u64 passed = 0;
+  for (int i = lane_in_warp(); i < kMassBlock && passed <= target.offset; i += 32) {
+    int64_t row = target.block * kMassBlock + i;
+    u64 mass = masses.at(row), start = passed + sum_before(mass);
+    if (start <= target.offset && target.offset < start + mass) found[blockIdx.x] = {row, masses.nearest[row]};
+    passed += sum_across<32>(mass);
+  }
+}
+
+// Flags are a word for each tile and candidate. Bit 8 q + r stands for row 8 r + q of the tile.
+template <class Sweep>
+DEVICE void scout(const PackedRows& rows, const PackedCenters& pool, int split, const double* nearest, double scale, u64* flags) {
+  using Group = typename Sweep::Group;
+  WarpShare share(rows, split);
+  Sweep sweep(rows, share.tile);
+  Bounds bounds(pool);
+  float limit[Group::kRows];
+#pragma unroll
+  for (int r = 0; r < Group::kRows; r++) {
+    int64_t row = share.tile * kTile + 8 * r + quad_in_warp();
+    limit[r] = -INFINITY;
+    if (row < rows.count) limit[r] = bounds.radius_limit(rows.norms[row], rough_sqrt(float(nearest[row] * scale * scale)));
+  }
+  auto* bytes = reinterpret_cast<uint8_t*>(flags + share.tile * kMaxPool) + quad_in_warp();
+  sweep.run(pool, share.part * Group::kGroup, pool.count, split * Group::kGroup, [&](const Group& scores, uint32_t first) {
+#pragma unroll
+    for (int i = 0; i < Group::kCenters; i++) {
+      unsigned bits = 0;
+#pragma unroll
+      for (int r = 0; r < Group::kRows; r++) bits |= unsigned(!(scores.at(r, i) > limit[r])) << r;
+      bytes[8 * (first + center_of(i))] = bits;
+    }
+  });
+}
+
+#define SCOUT_KERNEL(name, Sweep, threads, blocks)                                                                       \
+  KERNEL(name, threads, blocks, PackedRows rows, PackedCenters pool, int64_t split, const double* nearest, double scale, \
+         u64* flags) {                                                                                                   \
+    scout<Sweep>(rows, pool, Sweep::kSplits ? split : 1, nearest, scale, flags);                                         \
+  }
+SWEEP_KERNELS(scout, SCOUT_KERNEL)
+
+struct Pool {
+  const double* candidates;
+  const u64* flags;
+};
+
+// Calls nearer(row, before, distance), in one lane of the quad, for each row that the candidate brings
+// nearer among tiles tile, tile + step, and so on.
+template <class Nearer>
+DEVICE void each_nearer(const Rows& rows, const double* nearest, Pool pool, int candidate, int64_t tile, int64_t step, Nearer nearer) {
+  int64_t first_row = 0;
+  for (u64 flagged = 0;; flagged &= flagged - 1) {
+    for (; flagged == 0 && tile * kTile < rows.count; tile += step)
+      flagged = pool.flags[tile * kMaxPool + candidate], first_row = tile * kTile;
+    if (!__any_sync(kWholeWarp, flagged != 0)) return;
+    int bit = __ffsll(flagged) - 1;
+    int64_t row = flagged ? first_row + bit % 8 * 8 + bit / 8 : rows.count;
+    double before = row < rows.count && lane_in_quad() == 0 ? nearest[row] : 0;
+    double distance = rows.distance(row, pool.candidates, candidate);
+    if (distance < before) nearer(row, before, distance);
+  }
+}
+
+struct CandidateSet {
+  u64 low, high;
+
+  DEVICE int size() const { return __popcll(low) + __popcll(high); }
+
+  DEVICE int member(int index) const {
+    bool upper = index >= __popcll(low);
+    u64 bits = upper ? high : low;
+    for (index -= upper ? __popcll(low) : 0; index > 0; index--) bits &= bits - 1;
+    return 64 * upper + __ffsll(bits) - 1;
+  }
+};
+
+// Adds to totals[candidate]. Neighbouring quads take the same tile for different candidates, and
+// there are at least as many quads as candidates.
+KERNEL(gains, 256, 4, Rows rows, Masses masses, Pool pool, CandidateSet set, u64* totals) {
+  __shared__ u64 block_totals[kMaxPool];
+  if (threadIdx.x < kMaxPool) block_totals[threadIdx.x] = 0;
+  __syncthreads();
+  int quad = thread_in_grid() / 4, size = set.size(), candidate = set.member(quad % size);
+  int step = int(threads_in_grid() / 4) / size;
+  u64 gain = 0;
+  each_nearer(rows, masses.nearest, pool, candidate, quad / size < step ? quad / size : rows.count, step,
+              [&](int64_t row, double before, double distance) { gain += masses.of(row, before - distance); });
+  if (gain != 0) atomicAdd(&block_totals[candidate], gain);
+  __syncthreads();
+  if (threadIdx.x < kMaxPool && block_totals[threadIdx.x] != 0) atomicAdd(&totals[threadIdx.x], block_totals[threadIdx.x]);
+}
+
+KERNEL(choose, 256, 4, Rows rows, double* nearest, Pool pool, int64_t candidate) {
+  each_nearer(rows, nearest, pool, candidate, thread_in_grid() / 4, threads_in_grid() / 4,
+              [&](int64_t row, double, double distance) { nearest[row] = distance; });
+}

@@ -1,0 +1,159 @@
+// Each cluster's exact sum, kept up to date from only the rows that changed cluster.
+//
+// The changes are sorted by cluster with a counting sort, so that a warp adds a run of rows in
+// registers and touches the shared sums once. Exactness makes the order within a run irrelevant.
+#include "exact.cuh"
+#include "rows.cuh"
+
+// Sorting is only for speed, so clusters past this many share buckets.
+constexpr int kBuckets = 2048, kSortThreads = 512;
+
+struct Move {
+  int row;  // or its complement, for a row that leaves
+  int cluster;
+};
+
+// Both lists run on to a multiple of four, with equal padding.
+struct Labels {
+  const int* now;
+  int* summed;  // the cluster that each row is counted in, or -1
+  int64_t count, clusters;
+};
+
+struct MoveSort {
+  unsigned* sizes;    // of each bucket, starting at zero, and then their total
+  unsigned* offsets;  // of each block's moves within each bucket
+  Move* moves;
+};
+
+struct ClusterSums {
+  u64* limbs;
+  Window window;
+
+  // The column after the last holds the cluster's weight.
+  DEVICE ExactSum cell(int64_t cluster, int64_t col, int64_t cols) const {
+    return {limbs + cluster * window.limbs * (cols + 1) + col, cols + 1, window};
+  }
+};
+
+template <class Visit>
+DEVICE void each_change(const Labels& labels, Visit visit) {
+#pragma unroll 2
+  for (int64_t four = thread_in_grid(); 4 * four < labels.count; four += threads_in_grid()) {
+    int4 now = reinterpret_cast<const int4*>(labels.now)[four], summed = reinterpret_cast<const int4*>(labels.summed)[four];
+    int row = 4 * four;
+    if (now.x != summed.x) visit(row, summed.x, now.x);
+    if (now.y != summed.y) visit(row + 1, summed.y, now.y);
+    if (now.z != summed.z) visit(row + 2, summed.z, now.z);
+    if (now.w != summed.w) visit(row + 3, summed.w, now.w);
+  }
+}
+
+KERNEL(count_moves, kSortThreads, 4, Labels labels, MoveSort sort) {
+  __shared__ unsigned sizes[kBuckets];
+  int buckets = lesser<int64_t>(labels.clusters, kBuckets);
+  for (int b = threadIdx.x; b < buckets; b += kSortThreads) sizes[b] = 0;
+  __syncthreads();
+  each_change(labels, [&](int, int from, int to) {
+    if (from >= 0) atomicAdd(&sizes[from % kBuckets], 1u);
+    atomicAdd(&sizes[to % kBuckets], 1u);
+  });
+  __syncthreads();
+  for (int b = threadIdx.x; b < buckets; b += kSortThreads)
+    sort.offsets[blockIdx.x * buckets + b] = sizes[b] ? atomicAdd(&sort.sizes[b], sizes[b]) : 0;
+}
+
+// Runs on the same grid as count_moves.
+KERNEL(sort_moves, kSortThreads, 4, Labels labels, MoveSort sort) {
+  constexpr int kEach = kBuckets / kSortThreads;
+  __shared__ unsigned next[kBuckets], warp_totals[kSortThreads / 32];
+  int buckets = lesser<int64_t>(labels.clusters, kBuckets), first = threadIdx.x * kEach;
+  unsigned own = 0;
+  for (int b = first; b < first + kEach; b++) own += sort.sizes[b];
+  unsigned start = sum_before(own);
+  if (lane_in_warp() == 31) warp_totals[warp_in_block()] = start + own;
+  __syncthreads();
+  for (int warp = 0; warp < warp_in_block(); warp++) start += warp_totals[warp];
+  if (blockIdx.x == 0 && threadIdx.x == kSortThreads - 1) sort.sizes[kBuckets] = start + own;
+  for (int b = first; b < lesser(first + kEach, buckets); start += sort.sizes[b++])
+    next[b] = start + sort.offsets[blockIdx.x * buckets + b];
+  __syncthreads();
+  each_change(labels, [&](int row, int from, int to) {
+    if (from >= 0) sort.moves[atomicAdd(&next[from % kBuckets], 1u)] = {~row, from};
+    sort.moves[atomicAdd(&next[to % kBuckets], 1u)] = {row, to};
+    labels.summed[row] = to;
+  });
+}
+
+// A warp takes 32 columns of a run of moves.
+KERNEL(apply_moves, 256, 3, Rows rows, Weights weights, MoveSort sort, ClusterSums sums) {
+  constexpr int kInFlight = 8;
+  int64_t total = sort.sizes[kBuckets], strips = ceil_div(rows.cols + 1, 32), warps = threads_in_grid() / 32;
+  int64_t run = kInFlight * lesser<int64_t>(1 + total * strips / warps / kInFlight, 32);
+  rows.typed([&](auto* values) {
+    for (int64_t task = thread_in_grid() / 32; task < ceil_div(total, run) * strips; task += warps) {
+      int64_t col = task % strips * 32 + lane_in_warp(), begin = task / strips * run, end = lesser(begin + run, total);
+      if (col > rows.cols) continue;
+      int cluster = sort.moves[begin].cluster;
+      ExactSum sum = sums.cell(cluster, col, rows.cols);
+      Pair own;
+      for (; begin < end; begin += kInFlight) {
+        Move move[kInFlight];
+        decltype(+*values) x[kInFlight];
+#pragma unroll
+        for (int i = 0; i < kInFlight; i++) {
+          move[i] = sort.moves[lesser(begin + i, end - 1)];
+          x[i] = col < rows.cols ? values[greater(move[i].row, ~move[i].row) * rows.cols + col] : 1;
+        }
+#pragma unroll
+        for (int i = 0; i < kInFlight; i++) {
+          if (begin + i >= end) break;
+          if (move[i].cluster != cluster) {
+            sum.drain(own);
+            cluster = move[i].cluster, sum = sums.cell(cluster, col, rows.cols);
+          }
+          double value = move[i].row < 0 ? -x[i] : x[i];
+          if (weights.values) {
+            double weight = weights.at(greater(move[i].row, ~move[i].row)), product = __dmul_rn(weight, value);
+            sum.add(own, fma(weight, value, -product));
+            value = product;
+          }
+          sum.add(own, value);
+        }
+      }
+      sum.drain(own);
+    }
+  });
+}
+
+// One block a cluster.
+KERNEL(propose_means, 256, 1, ClusterSums sums, int64_t cols, const double* centers, double* means, double empty, double* shifts) {
+  __shared__ double mass[2];
+  int64_t cluster = blockIdx.x;
+  if (threadIdx.x == 0) {
+    Pair total = sums.cell(cluster, cols, cols).value();
+    mass[0] = total.hi, mass[1] = total.lo;
+  }
+  __syncthreads();
+  for (int64_t col = threadIdx.x; col < cols; col += blockDim.x) {
+    means[cluster * cols + col] =
+        mass[0] == 0 ? centers[cluster * cols + col] : quotient(sums.cell(cluster, col, cols).value(), {mass[0], mass[1]});
+  }
+  __syncthreads();
+  if (warp_in_block() > 0) return;
+  double shift = Rows{means, gridDim.x, cols, false}.distance(cluster, centers, cluster);
+  if (threadIdx.x == 0) shifts[cluster] = mass[0] == 0 ? empty : shift;
+}
+
+struct Relocation {
+  int64_t row, cluster;
+};
+
+// Exchanges each listed row's label with the one in the list, so a second launch undoes the first.
+KERNEL(swap_labels, 256, 1, Relocation* list, int64_t count, int* labels) {
+  for (int64_t i = thread_in_grid(); i < count; i += threads_in_grid()) {
+    int label = labels[list[i].row];
+    labels[list[i].row] = list[i].cluster;
+    list[i].cluster = label;
+  }
+}

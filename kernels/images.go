@@ -1,0 +1,21 @@
+//go:build linux && (amd64 || arm64) && !nogpu
+
+package kernels
+
+import _ "embed"
+
+// One variable for each image, so that the linker drops those that a program never launches.
+var (
+	//go:embed images/distances.fatbin
+	distancesImage string
+	//go:embed images/nearest.fatbin
+	nearestImage string
+	//go:embed images/pack.fatbin
+	packImage string
+	//go:embed images/probe.fatbin
+	probeImage string
+	//go:embed images/seeding.fatbin
+	seedingImage string
+	//go:embed images/sums.fatbin
+	sumsImage string
+)

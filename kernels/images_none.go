@@ -1,0 +1,6 @@
+//go:build !linux || !(amd64 || arm64) || nogpu
+
+package kernels
+
+// This build loads no driver, and so carries no images.
+var distancesImage, nearestImage, packImage, probeImage, seedingImage, sumsImage string

@@ -1,0 +1,89 @@
+package kernels
+
+import (
+	"github.com/gpuaccel/gpuaccel/internal/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+)
+
+type seeding struct {
+	*rows
+	weights            weights
+	nearest, flags     cuda.Ptr
+	candidates, totals cuda.Ptr
+	packed             *packedCenters
+}
+
+func (r *rows) Seeding(first []float64, weights *seam.Weights) seam.Seeding {
+	s := &seeding{rows: r, weights: putWeights(r.s, weights), candidates: gpu.Put(r.s, first)}
+	s.nearest = r.ownDistances(s.weights, s.candidates, 0)
+	s.flags, s.totals = r.s.Alloc(8*r.filter.tiles()*seam.MaxPool), r.s.Alloc(8*seam.MaxPool)
+	s.packed = r.filter.newCenters(seam.MaxPool)
+	return s
+}
+
+func (s *seeding) masses(scale float64) fields {
+	return fields{s.nearest, s.Rows, s.weights.fields(), scale}
+}
+
+func (s *seeding) Peak() (float64, error) {
+	peak, found := make([]float64, 1), s.s.Zeroed(8)
+	defer s.s.Free(found)
+	spread(s.s, kernel(&seedingImage, "peak_mass"), parallel.CeilDiv(s.Rows, 16), s.masses(1), found)
+	err := gpu.Get(s.s, peak, found)
+	return peak[0], err
+}
+
+func (s *seeding) Masses(scale float64) ([]uint64, error) {
+	totals := make([]uint64, parallel.CeilDiv(s.Rows, seam.MassBlock))
+	out := s.s.Alloc(8 * len(totals))
+	defer s.s.Free(out)
+	s.s.Launch(kernel(&seedingImage, "block_masses"), parallel.CeilDiv(len(totals)*warpThreads, blockThreads), blockThreads,
+		s.masses(scale), out)
+	return totals, gpu.Get(s.s, totals, out)
+}
+
+func (s *seeding) Locate(scale float64, targets []seam.Target) ([]seam.Ranked, error) {
+	found := make([]seam.Ranked, len(targets))
+	list, out := gpu.Put(s.s, targets), s.s.Alloc(len(gpu.Bytes(found)))
+	defer s.s.Free(list, out)
+	s.s.Launch(kernel(&seedingImage, "locate"), len(targets), warpThreads, s.masses(scale), list, out)
+	return found, gpu.Get(s.s, found, out)
+}
+
+func (s *seeding) Scout(pool []float64) error {
+	s.s.Free(s.candidates)
+	s.candidates = gpu.Put(s.s, pool)
+	s.s.Fill(s.totals, 0, 8*seam.MaxPool)
+	s.filter.packCenters(s.packed, s.candidates, len(pool)/s.Cols)
+	s.filter.sweep(&seedingImage, "scout", s.packed, s.nearest, s.filter.scale, s.flags)
+	return s.s.Err()
+}
+
+func (s *seeding) Gains(scale float64, candidates []int) ([]uint64, error) {
+	var set [2]uint64
+	for _, c := range candidates {
+		set[c/64] |= 1 << (c % 64)
+	}
+	spread(s.s, kernel(&seedingImage, "gains"), s.filter.tiles()*len(candidates)*quadThreads,
+		s.fields(), s.masses(scale), fields{s.candidates, s.flags}, fields{set[0], set[1]}, s.totals)
+	var totals [seam.MaxPool]uint64
+	err := gpu.Get(s.s, totals[:], s.totals)
+	gains := make([]uint64, len(candidates))
+	for i, c := range candidates {
+		gains[i] = totals[c]
+	}
+	return gains, err
+}
+
+func (s *seeding) Choose(candidate int) error {
+	spread(s.s, kernel(&seedingImage, "choose"), s.filter.tiles()*quadThreads,
+		s.fields(), s.nearest, fields{s.candidates, s.flags}, candidate)
+	return s.s.Err()
+}
+
+func (s *seeding) Close() {
+	s.s.Free(s.weights.values, s.nearest, s.flags, s.candidates, s.totals)
+	s.packed.free(s.s)
+}

@@ -1,0 +1,43 @@
+// Asmgen writes the amd64 assembly of internal/simd, where each routine is documented by its Go twin.
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func main() {
+	masks := maskTable()
+	for _, bits := range []int{32, 64} {
+		squaredDistance(bits, masks)
+		reframe(bits, masks)
+	}
+	for _, set := range []instructionSet{avx2, avx512} {
+		set.track()
+		set.within()
+		set.lead()
+	}
+	Generate()
+}
+
+func declare(name, signature string) {
+	TEXT(name, NOSPLIT, signature)
+	Pragma("noescape")
+}
+
+func param(name string) reg.GPVirtual {
+	r := GP64()
+	Load(Param(name), r)
+	return r
+}
+
+func at(base reg.Register, offset int) Mem { return Mem{Base: base, Disp: offset} }
+
+// countDown repeats body while counter, which starts above zero, has not run out.
+func countDown(label string, counter reg.Register, body func()) {
+	Label(label)
+	body()
+	DECQ(counter)
+	JNZ(LabelRef(label))
+}
