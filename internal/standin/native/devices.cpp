@@ -1,0 +1,159 @@
+// Devices, contexts, and the controls that tests use.
+#include <stdio.h>
+#include <string.h>
+
+#include "state.h"
+
+namespace standin {
+
+State state;
+
+static thread_local std::vector<Device*> contexts;
+
+Device* current_device() { return contexts.empty() ? nullptr : contexts.back(); }
+
+int complain(int result, const std::string& what) {
+  state.complaints += what + "\n";
+  return result;
+}
+
+void fault(Device* device, const std::string& what) { device->fault = complain(kIllegalAddress, what); }
+
+int admit(const char* name, Needs needs) {
+  if (needs != kNothing && !state.started) return complain(kNotInitialized, std::string(name) + " before cuInit");
+  Device* device = current_device();
+  if (needs == kContext && !device) return complain(kInvalidContext, std::string(name) + " with no current context");
+  bool counted = state.failing_name.empty() || state.failing_name == name;
+  if (counted && state.calls++ == state.failing_call) {
+    if (state.failure == kIllegalAddress && device) device->fault = kIllegalAddress;
+    return state.failure;
+  }
+  return needs == kContext ? device->fault : kSuccess;
+}
+
+static Device* device_at(int ordinal) {
+  return ordinal >= 0 && size_t(ordinal) < state.devices.size() ? &state.devices[ordinal] : nullptr;
+}
+
+API cuInit(unsigned flags) {
+  ENTER(kNothing);
+  if (flags != 0) return kInvalidValue;
+  state.started = !state.devices.empty();
+  return state.started ? kSuccess : kNoDevice;
+}
+
+API cuDriverGetVersion(int* version) {
+  ENTER(kNothing);
+  *version = state.version;
+  return kSuccess;
+}
+
+API cuGetErrorName(int result, const char** name) {
+  static const std::map<int, const char*> names = {
+      {kInvalidValue, "CUDA_ERROR_INVALID_VALUE"},     {kOutOfMemory, "CUDA_ERROR_OUT_OF_MEMORY"},
+      {kNoDevice, "CUDA_ERROR_NO_DEVICE"},             {kInvalidContext, "CUDA_ERROR_INVALID_CONTEXT"},
+      {kIllegalAddress, "CUDA_ERROR_ILLEGAL_ADDRESS"}, {kNotSupported, "CUDA_ERROR_NOT_SUPPORTED"}};
+  *name = names.count(result) ? names.at(result) : nullptr;
+  return *name ? kSuccess : kInvalidValue;
+}
+
+API cuDeviceGetCount(int* count) {
+  ENTER(kStart);
+  *count = state.devices.size();
+  return kSuccess;
+}
+
+API cuDeviceGet(int* device, int ordinal) {
+  ENTER(kStart);
+  *device = ordinal;
+  return device_at(ordinal) ? kSuccess : kInvalidDevice;
+}
+
+API cuDeviceGetName(char* name, int size, int ordinal) {
+  ENTER(kStart);
+  snprintf(name, size, "Stand-in %d", ordinal);
+  return kSuccess;
+}
+
+API cuDeviceTotalMem_v2(size_t* bytes, int ordinal) {
+  ENTER(kStart);
+  if (!device_at(ordinal)) return kInvalidDevice;
+  *bytes = device_at(ordinal)->memory;
+  return kSuccess;
+}
+
+API cuDeviceGetAttribute(int* value, int attribute, int ordinal) {
+  ENTER(kStart);
+  Device* device = device_at(ordinal);
+  if (!device) return kInvalidDevice;
+  // One multiprocessor keeps grids small, so that kernels must stride.
+  std::map<int, int> values = {
+      {16, 1}, {75, device->capability / 10}, {76, device->capability % 10}, {89, device->has_managed}, {115, device->has_pools}};
+  if (!values.count(attribute)) return complain(kInvalidValue, "unknown device attribute " + std::to_string(attribute));
+  *value = values[attribute];
+  return kSuccess;
+}
+
+API cuDevicePrimaryCtxRetain(Device** context, int ordinal) {
+  ENTER(kStart);
+  *context = device_at(ordinal);
+  return *context ? kSuccess : kInvalidDevice;
+}
+
+API cuCtxPushCurrent_v2(Device* context) {
+  ENTER(kStart);
+  for (Device& device : state.devices) {
+    if (&device != context) continue;
+    contexts.push_back(context);
+    return kSuccess;
+  }
+  return kInvalidContext;
+}
+
+API cuCtxPopCurrent_v2(Device** context) {
+  if (contexts.empty()) return kInvalidContext;
+  if (context) *context = contexts.back();
+  contexts.pop_back();
+  return kSuccess;
+}
+
+// Starts over as a driver of this version with no devices, which standin_add_device then adds.
+API standin_reset(int version) {
+  std::lock_guard<std::mutex> lock(state.mutex);
+  release_all_memory();
+  state.streams.clear(), state.events.clear(), state.devices.clear(), state.complaints.clear();
+  state.version = version, state.started = false, state.allocations = state.prefetches = 0, state.failing_call = -1;
+  return kSuccess;
+}
+
+API standin_add_device(size_t memory, int capability, int has_pools, int has_managed) {
+  std::lock_guard<std::mutex> lock(state.mutex);
+  state.devices.push_back({memory, 0, capability, bool(has_pools), bool(has_managed)});
+  return kSuccess;
+}
+
+// Restarts the count of calls, of the named function or of all, and makes one of them fail.
+API standin_fail(const char* name, int64_t call, int result) {
+  std::lock_guard<std::mutex> lock(state.mutex);
+  state.failing_name = name, state.calls = 0, state.failing_call = call, state.failure = result;
+  return kSuccess;
+}
+
+API standin_counts(int64_t* out) {
+  std::lock_guard<std::mutex> lock(state.mutex);
+  int64_t bytes = 0;
+  for (Device& device : state.devices) bytes += device.used;
+  int64_t counts[] = {state.calls, bytes, state.allocations, int64_t(state.streams.size()), int64_t(state.events.size()), state.prefetches};
+  memcpy(out, counts, sizeof counts);
+  return kSuccess;
+}
+
+// Hands over the complaints so far, and returns their length.
+API standin_complaints(char* out, size_t size) {
+  std::lock_guard<std::mutex> lock(state.mutex);
+  size_t length = state.complaints.copy(out, size);
+  state.complaints.clear();
+  return length;
+}
+
+}  // namespace standin

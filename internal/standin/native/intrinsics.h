@@ -1,0 +1,141 @@
+// Host twins of what kernels/cuda/device.cuh lets a kernel use. Threads are fibers that run one at
+// a time, so atomics are plain operations and a block's shared memory is static.
+#pragma once
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <tuple>
+
+#include "threads.h"
+
+#define DEVICE inline __attribute__((always_inline))
+#define DEVICE_CALL inline
+#define __shared__ static
+
+#define KERNEL(name, threads, blocks, ...)                                         \
+  static void name(__VA_ARGS__);                                                   \
+  static const bool name##_registered = standin::enrol<name>(#name, threads, name); \
+  static void name(__VA_ARGS__)
+
+namespace standin {
+
+template <class T>
+T take_parameter(const char*& cursor) {
+  static_assert(sizeof(T) % 8 == 0 && alignof(T) == 8, "kernel parameters are made of 8-byte words");
+  alignas(T) char value[sizeof(T)];
+  memcpy(value, cursor, sizeof(T));
+  cursor += sizeof(T);
+  return *reinterpret_cast<T*>(value);
+}
+
+template <auto Function, class... Parameters>
+bool enrol(const char* name, int max_threads, void (*)(Parameters...)) {
+  auto call = [](const char* cursor) { std::apply(Function, std::tuple<Parameters...>{take_parameter<Parameters>(cursor)...}); };
+  kernels()[name] = {name, max_threads, (sizeof(Parameters) + ...), call};
+  return true;
+}
+
+template <class To, class From>
+To bits_as(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+// Gives each lane the value of the lane that it names.
+template <class T>
+T shuffle(T value, int source) {
+  struct Exchange {
+    T given, taken;
+    int source;
+  } own{value, value, source};
+  meet_warp(&own, [](void* const* lanes) {
+    auto lane = [&](int i) { return static_cast<Exchange*>(lanes[i]); };
+    for (int i = 0; i < 32; i++) lane(i)->taken = lane(lane(i)->source)->given;
+  });
+  return own.taken;
+}
+
+// Multiplies the Fragments that the 32 lanes brought.
+void multiply_fragments(int m_tiles, int n_tiles, void* const* lanes);
+
+struct Fragments {
+  float* c;
+  const uint32_t *a, *b;
+};
+
+uint16_t to_half(float v);
+extern float half_values[65536];
+
+}  // namespace standin
+
+using standin::blockDim;
+using standin::blockIdx;
+using standin::gridDim;
+using standin::threadIdx;
+using standin::to_half;
+
+// Aligned as on the device, where a misaligned access is a fault. Here the sanitizer's traps see to it.
+struct alignas(8) float2 { float x, y; };
+struct alignas(16) float4 { float x, y, z, w; };
+struct alignas(16) double2 { double x, y; };
+struct alignas(16) int4 { int x, y, z, w; };
+struct alignas(16) uint4 { unsigned x, y, z, w; };
+
+inline void __syncthreads() { standin::meet_block(); }
+
+template <class T>
+T __shfl_xor_sync(unsigned, T v, int distance) { return standin::shuffle(v, threadIdx.x % 32 ^ distance); }
+
+template <class T>
+T __shfl_up_sync(unsigned, T v, int distance) {
+  int lane = threadIdx.x % 32;
+  return standin::shuffle(v, lane >= distance ? lane - distance : lane);
+}
+
+inline bool __any_sync(unsigned, bool vote) {
+  standin::meet_warp(&vote, [](void* const* lanes) {
+    bool any = false;
+    for (int i = 0; i < 32; i++) any |= *static_cast<bool*>(lanes[i]);
+    for (int i = 0; i < 32; i++) *static_cast<bool*>(lanes[i]) = any;
+  });
+  return vote;
+}
+
+template <int M, int N>
+void mma_tiles(float (&c)[M][N][4], const uint32_t (&a)[M][4], const uint32_t (&b)[N][2]) {
+  standin::Fragments own{&c[0][0][0], &a[0][0], &b[0][0]};
+  standin::meet_warp(&own, [](void* const* lanes) { standin::multiply_fragments(M, N, lanes); });
+}
+
+template <class T>
+T atomicAdd(T* p, T v) { return (*p += v) - v; }
+
+template <class T>
+void atomicMax(T* p, T v) { *p = *p < v ? v : *p; }
+
+template <class T>
+void atomicMin(T* p, T v) { *p = v < *p ? v : *p; }
+
+template <class T>
+T __ldg(const T* p) { return *p; }
+
+inline float from_half(uint16_t h) { return standin::half_values[h]; }
+inline float rough_sqrt(float v) { return v < 0x1p-126f && v >= 0 ? 0 : sqrtf(v) * (1 - 0x1p-22f); }  // as low as it may be
+inline uint32_t merge_bits(uint32_t a, uint32_t b, uint32_t mask) { return (a & ~mask) | (b & mask); }
+inline double __dmul_rn(double a, double b) { return a * b; }
+inline int __ffsll(long long v) { return __builtin_ffsll(v); }
+inline int __popcll(unsigned long long v) { return __builtin_popcountll(v); }
+inline unsigned __float_as_uint(float v) { return standin::bits_as<unsigned>(v); }
+inline float __uint_as_float(unsigned v) { return standin::bits_as<float>(v); }
+inline long long __double_as_longlong(double v) { return standin::bits_as<long long>(v); }
+inline double __longlong_as_double(long long v) { return standin::bits_as<double>(v); }
+
+// The C library's are calls, which would be most of a sweep's time.
+#define fminf(a, b) standin_min(a, b)
+#define fmaxf(a, b) standin_max(a, b)
+DEVICE float standin_min(float a, float b) { return b < a || a != a ? b : a; }
+DEVICE float standin_max(float a, float b) { return b > a || a != a ? b : a; }

@@ -1,0 +1,203 @@
+// Device memory that starts as NaN, ends at a guard, and is never handed out twice.
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "state.h"
+
+namespace standin {
+namespace {
+
+constexpr size_t kAlignment = 256;
+constexpr char kPoison = char(0xff), kGuard = char(0xfd);  // both are NaN as fp16, and huge or NaN as wider floats
+
+enum class Kind { kPlain, kManaged, kPooled };
+
+struct Allocation {
+  Device* device;
+  Kind kind;
+  size_t bytes, mapped;
+  char* mapping;
+  bool freed;  // by a call whose stream has yet to get there
+};
+
+std::map<char*, Allocation> allocations;
+std::map<char*, size_t> pinned;
+std::deque<std::pair<char*, size_t>> quarantine;
+
+size_t round_up(size_t n, size_t step) { return (n + step - 1) / step * step; }
+
+// The allocation sits between inaccessible pages, as near the upper one as alignment allows.
+int allocate(char** out, size_t bytes, Kind kind) {
+  Device* device = current_device();
+  if (bytes == 0) return kInvalidValue;
+  if (kind != Kind::kManaged && bytes > device->memory - std::min(device->used, device->memory)) return kOutOfMemory;
+  size_t page = getpagesize(), padded = round_up(bytes, kAlignment), usable = round_up(padded, page);
+  char* mapping = static_cast<char*>(mmap(nullptr, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  if (mapping == MAP_FAILED || mprotect(mapping + page, usable, PROT_READ | PROT_WRITE) != 0) return kOutOfMemory;
+  *out = mapping + page + usable - padded;
+  memset(mapping + page, kGuard, usable);
+  memset(*out, kPoison, bytes);
+  allocations[*out] = {device, kind, bytes, usable + 2 * page, mapping, false};
+  device->used += bytes, state.allocations++;
+  return kSuccess;
+}
+
+void release(char* p) {
+  Allocation a = allocations.at(p);
+  allocations.erase(p);
+  mmap(a.mapping, a.mapped, PROT_NONE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  quarantine.push_back({a.mapping, a.mapped});
+  if (quarantine.size() > 4096) munmap(quarantine.front().first, quarantine.front().second), quarantine.pop_front();
+}
+
+int mark_freed(char* p, bool pooled) {
+  auto found = allocations.find(p);
+  if (found == allocations.end() || found->second.freed || (found->second.kind == Kind::kPooled) != pooled)
+    return complain(kInvalidValue, "a release of memory that is not live, or by the wrong function");
+  found->second.freed = true, found->second.device->used -= found->second.bytes, state.allocations--;
+  return kSuccess;
+}
+
+Allocation* covering(char* p, size_t bytes) {
+  auto next = allocations.upper_bound(p);
+  if (next == allocations.begin()) return nullptr;
+  auto& [start, a] = *--next;
+  return p + bytes <= start + a.bytes ? &a : nullptr;
+}
+
+bool is_pinned(char* p, size_t bytes) {
+  auto next = pinned.upper_bound(p);
+  return next != pinned.begin() && (--next, p + bytes <= next->first + next->second);
+}
+
+// Queues work on a range of device memory, which must be live both now and when it runs.
+int queue_on_range(const std::string& name, Stream& stream, char* p, size_t bytes, std::function<void()> work) {
+  Allocation* a = covering(p, bytes);
+  if (!a || a->freed || a->device != stream.device) return complain(kInvalidValue, name + ": outside the device's live memory");
+  stream.queue.push_back([=, device = stream.device] { covering(p, bytes) ? work() : fault(device, name + " ran after the release"); });
+  return kSuccess;
+}
+
+// The real driver quietly waits for a copy of ordinary memory; we must never need it to.
+int queue_copy(const std::string& name, Stream& stream, char* device, char* host, size_t bytes, bool to_device) {
+  if (!is_pinned(host, bytes)) return complain(kInvalidValue, name + ": host memory that is not pinned");
+  return queue_on_range(name, stream, device, bytes, [=] {
+    if (!is_pinned(host, bytes)) return void(complain(kSuccess, name + " ran after its host memory was released"));
+    to_device ? memcpy(device, host, bytes) : memcpy(host, device, bytes);
+  });
+}
+
+}  // namespace
+
+void check_guards(Device* device, const std::string& culprit) {
+  for (auto& [start, a] : allocations) {
+    auto damaged = [](char c) { return c != kGuard; };
+    char* before = std::max(a.mapping + getpagesize(), start - kAlignment);
+    if (std::any_of(before, start, damaged) || std::any_of(start + a.bytes, start + round_up(a.bytes, kAlignment), damaged))
+      return fault(device, culprit + " wrote outside an allocation of " + std::to_string(a.bytes) + " bytes");
+  }
+}
+
+void release_all_memory() {
+  while (!allocations.empty()) release(allocations.begin()->first);
+  for (auto [p, bytes] : pinned) munmap(p, bytes);
+  pinned.clear();
+}
+
+API cuMemGetInfo_v2(size_t* free, size_t* total) {
+  ENTER(kContext);
+  *total = current_device()->memory, *free = *total - std::min(current_device()->used, *total);
+  return kSuccess;
+}
+
+API cuMemAlloc_v2(char** out, size_t bytes) {
+  ENTER(kContext);
+  return allocate(out, bytes, Kind::kPlain);
+}
+
+API cuMemAllocManaged(char** out, size_t bytes, unsigned flags) {
+  ENTER(kContext);
+  return flags == 1 ? allocate(out, bytes, Kind::kManaged) : kInvalidValue;
+}
+
+// Unlike the real one it waits for nothing, which the documentation allows.
+API cuMemFree_v2(char* p) {
+  ENTER(kContext);
+  if (int refusal = mark_freed(p, false)) return refusal;
+  release(p);
+  return kSuccess;
+}
+
+API cuMemPrefetchAsync(char* p, size_t bytes, int, void* handle) {
+  ENTER(kContext);
+  FIND_STREAM(handle);
+  Allocation* a = covering(p, bytes);
+  if (!a || a->kind != Kind::kManaged) return kInvalidValue;
+  if (!stream->device->has_managed) return kInvalidDevice;
+  state.prefetches++;
+  return kSuccess;
+}
+
+API cuMemPoolCreate(Device** pool, const int32_t* properties) {
+  ENTER(kContext);
+  if (!current_device()->has_pools) return kNotSupported;
+  if (properties[0] != 1 || properties[2] != 1 || &state.devices.at(properties[3]) != current_device()) return kInvalidValue;
+  *pool = current_device();
+  return kSuccess;
+}
+
+API cuMemPoolSetAttribute(Device* pool, int attribute, uint64_t*) {
+  ENTER(kContext);
+  return pool == current_device() && attribute == 4 ? kSuccess : kInvalidValue;
+}
+
+API cuMemAllocFromPoolAsync(char** out, size_t bytes, Device* pool, void* handle) {
+  ENTER(kContext);
+  FIND_STREAM(handle);
+  if (pool != stream->device) return complain(kInvalidValue, "a pool of another device");
+  if (int refusal = allocate(out, bytes, Kind::kPooled)) return refusal;
+  // The memory is the caller's only from this point in the stream: what is written sooner is lost.
+  stream->queue.push_back([p = *out, bytes] {
+    if (covering(p, bytes)) memset(p, kPoison, bytes);
+  });
+  return kSuccess;
+}
+
+API cuMemFreeAsync(char* p, void* handle) {
+  ENTER(kContext);
+  FIND_STREAM(handle);
+  if (int refusal = mark_freed(p, true)) return refusal;
+  stream->queue.push_back([p] { release(p); });
+  return kSuccess;
+}
+
+API cuMemHostAlloc(char** out, size_t bytes, unsigned) {
+  ENTER(kContext);
+  *out = static_cast<char*>(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  if (*out == MAP_FAILED) return kOutOfMemory;
+  pinned[*out] = bytes;
+  return kSuccess;
+}
+
+API cuMemcpyHtoDAsync_v2(char* to, char* from, size_t bytes, void* handle) {
+  ENTER(kContext);
+  FIND_STREAM(handle);
+  return queue_copy(__func__, *stream, to, from, bytes, true);
+}
+
+API cuMemcpyDtoHAsync_v2(char* to, char* from, size_t bytes, void* handle) {
+  ENTER(kContext);
+  FIND_STREAM(handle);
+  return queue_copy(__func__, *stream, from, to, bytes, false);
+}
+
+API cuMemsetD8Async(char* p, unsigned char value, size_t bytes, void* handle) {
+  ENTER(kContext);
+  FIND_STREAM(handle);
+  return queue_on_range(__func__, *stream, p, bytes, [=] { memset(p, value, bytes); });
+}
+
+}  // namespace standin

@@ -1,0 +1,124 @@
+// Streams, events and launches.
+#include <string.h>
+
+#include "state.h"
+#include "threads.h"
+
+namespace standin {
+
+void Stream::run_until(uint64_t count) {
+  while (finished < count) {
+    auto work = std::move(queue.front());
+    queue.pop_front(), finished++;
+    if (device->fault == kSuccess) work();
+  }
+}
+
+// A point in a stream, which outlives both the stream's handle and the event's.
+struct Event {
+  std::shared_ptr<Stream> stream;
+  uint64_t count = 0;
+
+  void reach() const {
+    if (stream) stream->run_until(count);
+  }
+};
+
+#define FIND_EVENT(event) \
+  if (!state.events.count(event)) return complain(kInvalidHandle, std::string(__func__) + ": not a live event")
+
+API cuStreamCreate(void** handle, unsigned flags) {
+  ENTER(kContext);
+  if (flags != 1) return complain(kInvalidValue, "a stream that waits for the default stream");
+  auto stream = std::make_shared<Stream>();
+  stream->device = current_device();
+  state.streams[*handle = stream.get()] = stream;
+  return kSuccess;
+}
+
+API cuStreamSynchronize(void* handle) {
+  ENTER(kContext);
+  FIND_STREAM(handle);
+  stream->run_until(stream->queued());
+  return stream->device->fault;
+}
+
+API cuStreamDestroy_v2(void* handle) {
+  ENTER(kContext);
+  FIND_STREAM(handle);
+  if (!stream->queue.empty()) complain(kSuccess, "a stream was destroyed before it had finished");
+  state.streams.erase(handle);
+  return kSuccess;
+}
+
+API cuEventCreate(Event** event, unsigned) {
+  ENTER(kContext);
+  state.events.insert(*event = new Event);
+  return kSuccess;
+}
+
+API cuEventDestroy_v2(Event* event) {
+  ENTER(kContext);
+  FIND_EVENT(event);
+  state.events.erase(event);
+  delete event;
+  return kSuccess;
+}
+
+API cuEventRecord(Event* event, void* handle) {
+  ENTER(kContext);
+  FIND_EVENT(event);
+  FIND_STREAM(handle);
+  *event = {stream, stream->queued()};
+  return kSuccess;
+}
+
+API cuEventSynchronize(Event* event) {
+  ENTER(kContext);
+  FIND_EVENT(event);
+  event->reach();
+  return current_device()->fault;
+}
+
+API cuStreamWaitEvent(void* handle, Event* event, unsigned) {
+  ENTER(kContext);
+  FIND_EVENT(event);
+  FIND_STREAM(handle);
+  stream->queue.push_back([point = *event] { point.reach(); });
+  return kSuccess;
+}
+
+// The image is only checked for being a fatbin: kernels come from their sources.
+API cuModuleLoadData(void** module, const uint32_t* image) {
+  ENTER(kContext);
+  *module = current_device();
+  return reinterpret_cast<uintptr_t>(image) % 8 == 0 && *image == 0xba55ed50 ? kSuccess : kInvalidImage;
+}
+
+API cuModuleGetFunction(Kernel** function, void* module, const char* name) {
+  ENTER(kContext);
+  if (module != current_device()) return complain(kInvalidHandle, "a module of another context");
+  if (!kernels().count(name)) return kNotFound;
+  *function = &kernels()[name];
+  return kSuccess;
+}
+
+API cuLaunchKernel(Kernel* kernel, unsigned blocks, unsigned blocks_y, unsigned blocks_z, unsigned threads, unsigned threads_y,
+                   unsigned threads_z, unsigned shared_bytes, void* handle, void** parameters, uintptr_t* extra) {
+  ENTER(kContext);
+  FIND_STREAM(handle);
+  if (blocks_y * blocks_z * threads_y * threads_z != 1 || shared_bytes != 0 || parameters || extra[0] != 1 || extra[2] != 2 || extra[4] != 0)
+    return complain(kNotSupported, kernel->name + ": a form of launch that the stand-in does not know");
+  if (blocks == 0 || blocks > INT32_MAX || threads == 0 || threads % 32 != 0 || int(threads) > kernel->max_threads)
+    return complain(kInvalidValue, kernel->name + ": " + std::to_string(blocks) + " blocks of " + std::to_string(threads) + " threads");
+  size_t bytes = *reinterpret_cast<size_t*>(extra[3]);
+  if (bytes != kernel->parameter_bytes)
+    return complain(kInvalidValue, kernel->name + " takes " + std::to_string(kernel->parameter_bytes) + " bytes of parameters, not " + std::to_string(bytes));
+  stream->queue.push_back([=, device = stream->device, copy = std::string(reinterpret_cast<char*>(extra[1]), bytes)] {
+    std::string problem = run_grid(*kernel, blocks, threads, copy.data());
+    problem.empty() ? check_guards(device, kernel->name) : fault(device, problem);
+  });
+  return kSuccess;
+}
+
+}  // namespace standin
