@@ -1,0 +1,73 @@
+package dataio
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"unsafe"
+)
+
+var hostIsBigEndian = binary.NativeEndian.Uint16([]byte{0, 1}) == 1
+
+// dtype is a NumPy element type.
+type dtype struct {
+	code    string // such as "f4"
+	size    int
+	swapped bool // its byte order is not the host's
+}
+
+// wideners convert elements in the host's byte order. Those of the types that need none are nil.
+var wideners = map[string]func(dst []float64, src []byte){
+	"b1": widenBool,
+	"i1": widen[int8], "i2": widen[int16], "i4": widen[int32], "i8": widen[int64],
+	"u1": widen[uint8], "u2": widen[uint16], "u4": widen[uint32], "u8": widen[uint64],
+	"f2": widenHalf, "f4": nil, "f8": nil,
+}
+
+func parseDtype(descr string) (dtype, error) {
+	code := strings.TrimLeft(descr, "<>|=")
+	if _, known := wideners[code]; !known || len(descr) > len(code)+1 {
+		return dtype{}, fmt.Errorf("its dtype is %.40q, and only booleans, integers and floats of up to 64 bits can be read; "+
+			"convert it with astype(float)", descr)
+	}
+	size := int(code[1] - '0')
+	swapped := descr[0] == '<' && hostIsBigEndian || descr[0] == '>' && !hostIsBigEndian
+	return dtype{code: code, size: size, swapped: swapped && size > 1}, nil
+}
+
+func widen[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](dst []float64, src []byte) {
+	for i, v := range reinterpret[T](src) {
+		dst[i] = float64(v)
+	}
+}
+
+func widenBool(dst []float64, src []byte) {
+	for i, v := range src {
+		dst[i] = float64(min(v, 1))
+	}
+}
+
+func widenHalf(dst []float64, src []byte) {
+	for i, half := range reinterpret[uint16](src) {
+		// The bits of a finite half, moved into a float32, are its value divided by 2^112.
+		bits := uint32(half&0x8000)<<16 | uint32(half&0x7fff)<<13
+		if half&0x7c00 == 0x7c00 {
+			bits |= 0x7f800000
+		}
+		dst[i] = float64(math.Float32frombits(bits)) * 0x1p112
+	}
+}
+
+func swapBytes(elements []byte, size int) {
+	for element := range slices.Chunk(elements, size) {
+		slices.Reverse(element)
+	}
+}
+
+// reinterpret views the memory of one slice of numbers as another. It must be aligned for To.
+func reinterpret[To, From any](s []From) []To {
+	count := len(s) * int(unsafe.Sizeof(*new(From))) / int(unsafe.Sizeof(*new(To)))
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), count)
+}
