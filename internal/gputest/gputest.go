@@ -83,6 +83,13 @@ func IsReal(t testing.TB) bool {
 	return find(t) == nil
 }
 
+// Thorough reports whether to run GPU tests at full size: on hardware, or on the stand-in when
+// GPUACCEL_TEST_LONG is set, which takes several minutes more.
+func Thorough(t testing.TB) bool {
+	t.Helper()
+	return IsReal(t) || os.Getenv("GPUACCEL_TEST_LONG") != ""
+}
+
 // RequireReal skips a test that is too large for the stand-in.
 func RequireReal(t testing.TB) {
 	t.Helper()

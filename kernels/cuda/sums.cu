@@ -49,7 +49,7 @@ DEVICE void each_change(const Labels& labels, Visit visit) {
   }
 }
 
-KERNEL(count_moves, kSortThreads, 4, Labels labels, MoveSort sort) {
+KERNEL(count_moves, kSortThreads, 2, Labels labels, MoveSort sort) {
   __shared__ unsigned sizes[kBuckets];
   int buckets = lesser<int64_t>(labels.clusters, kBuckets);
   for (int b = threadIdx.x; b < buckets; b += kSortThreads) sizes[b] = 0;
@@ -64,7 +64,7 @@ KERNEL(count_moves, kSortThreads, 4, Labels labels, MoveSort sort) {
 }
 
 // Runs on the same grid as count_moves.
-KERNEL(sort_moves, kSortThreads, 4, Labels labels, MoveSort sort) {
+KERNEL(sort_moves, kSortThreads, 2, Labels labels, MoveSort sort) {
   constexpr int kEach = kBuckets / kSortThreads;
   __shared__ unsigned next[kBuckets], warp_totals[kSortThreads / 32];
   int buckets = lesser<int64_t>(labels.clusters, kBuckets), first = threadIdx.x * kEach;

@@ -1,0 +1,142 @@
+package cluster_test
+
+import (
+	"context"
+	"math"
+	"runtime"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/cluster"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/reference"
+)
+
+func TestSmallHardInputs(t *testing.T) {
+	for _, c := range []struct {
+		name     string
+		x        *data.Matrix
+		settings cluster.KMeans
+		weights  []float64
+		centers  []float64 // sorted
+		inertia  float64
+	}{
+		{"order of summation", matrix[float32](t, 1, 1<<24, 1, 1, -1<<24), cluster.KMeans{NClusters: 1}, nil, []float64{0.5}, 1<<49 + 1},
+		{"cancellation past float64", matrix(t, 1, 0x1p200, 1, 1, -0x1p200), cluster.KMeans{NClusters: 1}, nil, []float64{0.5}, 0x1p401},
+		{"large offset", matrix[float32](t, 1, 65536, 65537, 65546, 65547), cluster.KMeans{NClusters: 2}, nil, []float64{65536.5, 65546.5}, 1},
+		{"weights as given", matrix(t, 1, 0.0, 4, 20, 22), cluster.KMeans{NClusters: 2}, []float64{3, 1, 2, 2}, []float64{1, 21}, 16},
+		{"tiny weights", matrix(t, 1, 0.0, 4, 20, 22), cluster.KMeans{NClusters: 2}, []float64{0x3p-1060, 0x1p-1060, 0x2p-1060, 0x2p-1060}, []float64{1, 21}, 0x10p-1060},
+		{"empty cluster", matrix(t, 1, 0.0, 0, 3, 4, 4), cluster.KMeans{InitCenters: matrix(t, 1, 2.0, 3, 9)}, nil, []float64{0, 3, 4}, 0},
+		{"two empty clusters", matrix(t, 1, 0.0, 1, 10, 30), cluster.KMeans{InitCenters: matrix(t, 1, 0.0, 500, 600)}, nil, []float64{0.5, 10, 30}, 0.5},
+		{"weightless outlier", matrix(t, 1, 0.0, 2, 10, 12, 1e9), cluster.KMeans{InitCenters: matrix(t, 1, 0.0, -50)}, []float64{1, 1, 1, 1, 0}, []float64{1, 11}, 4},
+		{"sentinel value", matrix[float32](t, 1, 0, 1, 10, 11, math.MaxFloat32), cluster.KMeans{NClusters: 3, Tol: new(0.0)}, nil, []float64{0.5, 10.5, math.MaxFloat32}, 1},
+		{"equal weighted rows", matrix(t, 1, 0.1, 0.1, 0.1), cluster.KMeans{NClusters: 2}, []float64{0.3, 0.7, 1.9}, []float64{0.1, 0.1}, 0},
+		{"one row has weight", matrix(t, 1, 1.0, 2, 3), cluster.KMeans{NClusters: 2, Init: cluster.Random}, []float64{0, 1, 0}, []float64{2, 2}, 0},
+		{"all zeros", matrix(t, 1, 0.0, 0, 0), cluster.KMeans{NClusters: 2}, nil, []float64{0, 0}, 0},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
+				model := fit(ctx, t, c.settings, c.x, data.WithWeights(c.weights))
+				sameSlice(t, "centres", slices.Sorted(slices.Values(elements(model.ClusterCenters()))), c.centers)
+				sameSlice(t, "labels", model.Labels(), predict(ctx, t, model, c.x))
+				score, err := model.Score(ctx, c.x, data.WithWeights(c.weights))
+				if err != nil || model.Inertia() != c.inertia || score != -c.inertia || !model.Converged() {
+					t.Errorf("got inertia %v, score %v, converged %v and error %v; want inertia %v",
+						model.Inertia(), score, model.Converged(), err, c.inertia)
+				}
+			})
+		})
+	}
+}
+
+func TestRowsTimesCentersPast32Bits(t *testing.T) {
+	run := func(ctx context.Context, t *testing.T, n int) {
+		points, centers, want := make([]float32, n), make([]float64, n/2), make([]int, n)
+		for i := range points {
+			points[i], centers[i/2], want[i] = float32(i), float64(i/2*2)+0.5, i/2
+		}
+		model := fit(ctx, t, cluster.KMeans{InitCenters: matrix(t, 1, centers...)}, matrix(t, 1, points...))
+		sameSlice(t, "labels", model.Labels(), want)
+		sameSlice(t, "inertia", []float64{model.Inertia()}, []float64{float64(n) / 4})
+	}
+	t.Run("cpu", func(t *testing.T) { run(gputest.CPU(t), t, 70000) })
+	t.Run("gpu", func(t *testing.T) {
+		n := 4200 // still past one span of the sweep, and the buckets of the sort
+		if gputest.Thorough(t) {
+			n = 70000
+		}
+		ctx, meter := gputest.GPU(t), gputest.Meter(t)
+		run(ctx, t, n)
+		if meter.Peak() > 64<<20 {
+			t.Errorf("used %d bytes of device memory", meter.Peak())
+		}
+	})
+}
+
+func TestElementsPast32Bits(t *testing.T) {
+	gputest.RequireReal(t)
+	const n, cols = 1<<24 + 1<<10, 128
+	values := make([]float32, n*cols)
+	values[len(values)-1] = 5
+	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
+		model := fit(ctx, t, cluster.KMeans{NClusters: 2, Tol: new(0.0)}, matrix(t, cols, values...))
+		labels := model.Labels()
+		if last := labels[n-1]; slices.Index(labels, last) != n-1 || model.ClusterCenters().At(last, cols-1) != 5 || model.Inertia() != 0 {
+			t.Errorf("the last row did not get a cluster of its own: inertia %v", model.Inertia())
+		}
+	})
+}
+
+func TestVeryWideRows(t *testing.T) {
+	const cols = 40001
+	x := mat.NewDense(9, cols, nil)
+	for i := range 9 {
+		x.Set(i, cols-1, float64(i/3*100+i%3))
+	}
+	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
+		model := fit(ctx, t, cluster.KMeans{NClusters: 3}, x)
+		sameSlice(t, "last column", slices.Sorted(slices.Values(mat.Col(nil, cols-1, model.ClusterCenters()))), []float64{1, 101, 201})
+	})
+}
+
+func TestWorkersDoNotChangeTheBits(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	x, settings := reference.InPrecision(t, blobs(1, 40000, 12, 30), false), cluster.KMeans{NClusters: 40, MaxIter: 10}
+	want := fit(gputest.CPU(t), t, settings, x)
+	for _, workers := range []int{2, 8} {
+		runtime.GOMAXPROCS(workers)
+		sameModel(t, fit(gputest.CPU(t), t, settings, x), want)
+	}
+}
+
+func TestDeviceMemoryDoesNotWaitForTheCollector(t *testing.T) {
+	ctx, meter, x := gputest.GPU(t), gputest.Meter(t), matrix(t, 1, 0.0, 1, 10, 11)
+	settings, fits := cluster.KMeans{InitCenters: matrix(t, 1, 0.0, 10), Tol: new(0.0)}, 100
+	if gputest.Thorough(t) {
+		fits = 1000
+	}
+	for i := range fits {
+		if fit(ctx, t, settings, x); meter.Current() != 0 || meter.Peak() == 0 {
+			t.Fatalf("after fit %d, %d bytes are out, of a peak of %d", i, meter.Current(), meter.Peak())
+		}
+	}
+}
+
+func TestInputsAreUntouched(t *testing.T) {
+	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
+		values, weights, centers := slices.Concat(blobs(2, 60, 3, 4)...), slices.Repeat([]float64{3, 0.5, 0}, 20), []float64{0, 0, 0, 1, 1, 1}
+		before := slices.Concat(values, weights, centers)
+		model := fit(ctx, t, cluster.KMeans{InitCenters: matrix(t, 3, centers...)}, matrix(t, 3, values...), data.WithWeights(weights))
+		sameSlice(t, "inputs", slices.Concat(values, weights, centers), before)
+
+		want := slices.Concat(elements(model.ClusterCenters()), asFloats(model.Labels()), elements(model.Settings().InitCenters))
+		clear(centers)
+		clear(model.Labels())
+		model.ClusterCenters().Zero()
+		model.Settings().InitCenters.(*mat.Dense).Zero()
+		sameSlice(t, "model", slices.Concat(elements(model.ClusterCenters()), asFloats(model.Labels()), elements(model.Settings().InitCenters)), want)
+	})
+}

@@ -1,0 +1,100 @@
+package cluster_test
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"testing"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/cluster"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/reference"
+)
+
+func settingsOf(t *testing.T, c reference.Case) cluster.KMeans {
+	var params struct {
+		NClusters int `json:"n_clusters"`
+		NInit     int `json:"n_init"`
+		MaxIter   int `json:"max_iter"`
+		Tol       *float64
+		Init      json.RawMessage
+	}
+	if err := json.Unmarshal(c.Params, &params); err != nil {
+		t.Fatal(err)
+	}
+	settings := cluster.KMeans{NClusters: params.NClusters, NInit: params.NInit, MaxIter: params.MaxIter, Tol: params.Tol}
+	var centers [][]float64
+	if json.Unmarshal(params.Init, &centers) == nil {
+		settings.InitCenters = reference.InPrecision(t, centers, false)
+	} else if params.Init != nil && json.Unmarshal(params.Init, &settings.Init) != nil {
+		t.Fatalf("unknown init %s", params.Init)
+	}
+	return settings
+}
+
+func asFloats(labels []int) []float64 {
+	values := make([]float64, len(labels))
+	for i, label := range labels {
+		values[i] = float64(label)
+	}
+	return values
+}
+
+func TestKMeansReferenceCases(t *testing.T) {
+	reference.Run(t, "kmeans.json", func(ctx context.Context, t *testing.T, c reference.Case) (reference.Results, error) {
+		settings, x := settingsOf(t, c), c.Matrix(t, "X")
+		if c.Kind == "seeds" {
+			return medianInertia(ctx, t, settings, x, c.Seeds), nil
+		}
+		model, err := settings.Fit(ctx, x, data.WithWeights(c.SampleWeight))
+		if err != nil {
+			return nil, err
+		}
+		results := reference.Results{
+			"cluster_centers": elements(model.ClusterCenters()), "labels": asFloats(model.Labels()),
+			"inertia": {model.Inertia()}, "n_iter": {float64(model.NIter())},
+		}
+		if test := c.Matrix(t, "X_test"); test != nil {
+			distances, err := model.Transform(ctx, test)
+			if err != nil {
+				return nil, err
+			}
+			results["predict"], results["transform"] = asFloats(predict(ctx, t, model, test)), elements(distances)
+		}
+		return results, nil
+	})
+}
+
+// medianInertia fits with every seed. The stand-in would take minutes over that, so unless tests are
+// long it fits with the first, must match the CPU to the bit, and leaves the rest to the CPU.
+func medianInertia(ctx context.Context, t *testing.T, settings cluster.KMeans, x *data.Matrix, seeds int) reference.Results {
+	inertias := make([]float64, seeds)
+	for seed := range inertias {
+		settings.RandomState = uint64(seed)
+		model := fit(ctx, t, settings, x)
+		if model.Placement().Backend == accel.GPU && !gputest.Thorough(t) {
+			ctx = gputest.CPU(t)
+			sameModel(t, model, fit(ctx, t, settings, x))
+		}
+		inertias[seed] = model.Inertia()
+	}
+	slices.Sort(inertias)
+	return reference.Results{"inertia_median": {(inertias[(seeds-1)/2] + inertias[seeds/2]) / 2}}
+}
+
+func TestFashionMNISTGetsTheSameLabelsOnBothBackEnds(t *testing.T) {
+	gputest.RequireReal(t)
+	images := reference.Dataset(t, "fashion.npy")
+	n, cols := images.Dims()
+	pixels, err := data.ToSlice[float32](t.Context(), images)
+	if err != nil || n != 70000 {
+		t.Fatalf("got %d images and error %v", n, err)
+	}
+	for _, x := range []*data.Matrix{images, matrix(t, cols, pixels...)} {
+		for _, settings := range []cluster.KMeans{{NClusters: 10}, {NClusters: 300, MaxIter: 15}} {
+			sameModel(t, fit(gputest.GPU(t), t, settings, x), fit(gputest.CPU(t), t, settings, x))
+		}
+	}
+}

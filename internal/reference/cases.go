@@ -1,0 +1,178 @@
+// Package reference runs an estimator's cases from testdata, on each back end and in both precisions.
+package reference
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/dataio"
+	"github.com/gpuaccel/gpuaccel/internal/gputest"
+)
+
+// Case is one entry of a file in testdata/cases, whose README explains the fields.
+type Case struct {
+	Name, Kind   string
+	Data         map[string]source
+	Params       json.RawMessage
+	SampleWeight []float64 `json:"sample_weight"`
+	Seeds        int       `json:"n_seeds"`
+	Expected     map[string]any
+	Tolerance    map[string]Rule
+	Tolerance32  map[string]Rule `json:"tolerance_float32"`
+
+	single bool
+}
+
+type source struct {
+	Values     [][]float64
+	File       string
+	Rows, Cols []int
+}
+
+// Results is what an estimator gave, flattened, under the keys of Expected.
+type Results map[string][]float64
+
+// Run checks what compute returns for each case in a file.
+func Run(t *testing.T, file string, compute func(context.Context, *testing.T, Case) (Results, error)) {
+	text, err := os.ReadFile(filepath.Join(testdata(t), "cases", file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var cases []Case
+	if err := json.Unmarshal(text, &cases); err != nil || len(cases) == 0 {
+		t.Fatalf("%s has %d cases: %v", file, len(cases), err)
+	}
+	for _, c := range cases {
+		for _, precision := range []string{"float64", "float32"} {
+			rules := c.Tolerance
+			if c.single = precision == "float32"; c.single {
+				rules = c.Tolerance32
+			}
+			if len(rules) == 0 && c.Kind != "error" {
+				continue
+			}
+			t.Run(c.Name+"/"+precision, func(t *testing.T) {
+				gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
+					got, err := compute(ctx, t, c)
+					c.judge(t, rules, got, err)
+				})
+			})
+		}
+	}
+}
+
+func (c Case) judge(t *testing.T, rules map[string]Rule, got Results, err error) {
+	if c.Kind == "error" {
+		if !errors.Is(err, data.ErrInvalidInput) {
+			t.Fatalf("got error %v, want invalid input", err)
+		}
+		return
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	for key, rule := range rules {
+		if err := rule.Check(got[key], flatten(c.Expected[key])); err != nil {
+			t.Errorf("%s: %v", key, err)
+		}
+	}
+}
+
+// Matrix returns one of the case's inputs in the precision under test, or nil if it has none.
+func (c Case) Matrix(t *testing.T, name string) *data.Matrix {
+	from, ok := c.Data[name]
+	if !ok {
+		return nil
+	}
+	rows := from.Values
+	if from.File != "" {
+		rows = from.cut(Dataset(t, from.File))
+	}
+	return InPrecision(t, rows, c.single)
+}
+
+func (s source) cut(whole *data.Matrix) [][]float64 {
+	n, cols := whole.Dims()
+	span, columns := []int{0, n, 1}, s.Cols
+	copy(span, s.Rows)
+	for col := 0; s.Cols == nil && col < cols; col++ {
+		columns = append(columns, col)
+	}
+	var rows [][]float64
+	for i := span[0]; i < min(span[1], n); i += span[2] {
+		row := make([]float64, len(columns))
+		for j, col := range columns {
+			row[j] = whole.At(i, col)
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// InPrecision copies rows into a float32 or float64 matrix.
+func InPrecision(t interface{ Fatal(...any) }, rows [][]float64, single bool) *data.Matrix {
+	m, err := data.FromRows(rows)
+	if err == nil && single {
+		var values []float32
+		if values, err = data.ToSlice[float32](context.Background(), m); err == nil {
+			m, err = data.FromSlice(len(rows), len(rows[0]), values)
+		}
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return m
+}
+
+// Dataset reads a file from testdata, or from the larger files outside the repository.
+// It skips the test if the file is in neither place.
+func Dataset(t testing.TB, file string) *data.Matrix {
+	own := testdata(t)
+	outside := cmp.Or(os.Getenv("GPUACCEL_TEST_DATA"), filepath.Join(own, "..", "..", "shared", "reference", "data"))
+	for _, dir := range []string{filepath.Join(own, "data"), outside} {
+		m, err := dataio.ReadNPY(filepath.Join(dir, file))
+		if err == nil {
+			return m
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			t.Fatal(err)
+		}
+	}
+	t.Skipf("%s is not in %s; set GPUACCEL_TEST_DATA to its folder", file, filepath.Clean(outside))
+	return nil
+}
+
+// testdata looks upwards from the working folder, so that it also works in a bundle of test programs.
+func testdata(t testing.TB) string {
+	dir, err := os.Getwd()
+	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "testdata", "cases")); err == nil {
+			return filepath.Join(dir, "testdata")
+		}
+	}
+	t.Fatal("no testdata/cases above the working folder")
+	return ""
+}
+
+func flatten(value any) []float64 {
+	switch v := value.(type) {
+	case float64:
+		return []float64{v}
+	case []any:
+		parts := make([][]float64, len(v))
+		for i, part := range v {
+			parts[i] = flatten(part)
+		}
+		return slices.Concat(parts...)
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# Packs the tests, the benchmarks and the command for a Linux GPU host that has no Go.
+#
+#   scripts/bundle.sh [OUT.tar.xz]     by default build/bundle.tar.xz; GOARCH picks the host's processor
+#
+# There: tar xf bundle.tar.xz, then bundle/test.sh or bundle/benchmarks.
+set -euo pipefail
+out=$(realpath -m "${1:-$(dirname "$0")/../build/bundle.tar.xz}")
+cd "$(dirname "$0")/.."
+stage=$(mktemp -d)
+trap 'rm -rf "$stage"' EXIT
+bundle=$stage/bundle
+export CGO_ENABLED=0 GOOS=linux
+
+module=$(go list -m)
+uses_gpu='{{range .TestImports}}{{.}} {{end}}{{range .XTestImports}}{{.}} {{end}}'
+go list -f "{{.ImportPath}} $uses_gpu" ./... | grep -E "internal/gputest|^$module/internal/simd " | while read -r package _; do
+	dir=${package#"$module"/}
+	go test -c -ldflags='-s -w' -o "$bundle/tests/$dir/package.test" "$package"
+	[ ! -d "$dir/testdata" ] || cp -r "$dir/testdata" "$bundle/tests/$dir/"
+done
+go build -ldflags='-s -w' -o "$bundle/" ./benchmarks ./cmd/gpuaccel
+cp -r testdata "$bundle/"
+
+cat >"$bundle/test.sh" <<'SCRIPT'
+#!/usr/bin/env bash
+# Runs every test program on the real GPU, with these flags, such as -test.v or -test.run=NAME.
+# WRAP names a program to run each under, such as "compute-sanitizer --error-exitcode 1".
+export GPUACCEL_TEST_DRIVER=real
+status=0
+while read -r program; do
+	echo "== ${program%/*}"
+	(cd "${program%/*}" && ${WRAP:-} ./package.test "$@" </dev/null) || status=1
+done < <(find "$(dirname "$0")/tests" -name package.test | sort)
+exit $status
+SCRIPT
+chmod +x "$bundle/test.sh"
+
+mkdir -p "$(dirname "$out")"
+XZ_OPT='--lzma2=preset=1,dict=32MiB' tar -C "$stage" -cJf "$out" bundle
+echo "$out"
