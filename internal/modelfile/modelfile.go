@@ -1,0 +1,146 @@
+// Package modelfile is the one container that every fitted model is saved in: a preamble, a JSON
+// header, raw little-endian arrays and a checksum. docs/files.md specifies it.
+package modelfile
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+)
+
+// Contents points at the variables that hold a model, so that one description serves both
+// [Encode] and [Decode].
+type Contents struct {
+	Estimator  string // scikit-learn's class name
+	Params     any    // a pointer for encoding/json
+	Attributes any    // likewise, for whatever is too small to be an array
+	Arrays     []Array
+}
+
+// Placement is [accel.Placement] as an attribute. It is only a record: nothing else in a file depends on it.
+type Placement struct {
+	Backend accel.Backend `json:"backend"`
+	Device  string        `json:"device,omitempty"`
+	Reason  accel.Reason  `json:"reason,omitempty"`
+	Detail  string        `json:"detail,omitempty"`
+}
+
+type header struct {
+	Estimator  string          `json:"estimator"`
+	Params     json.RawMessage `json:"params"`
+	Attributes json.RawMessage `json:"attributes"`
+	Arrays     []entry         `json:"arrays"`
+}
+
+// Encode returns the file that holds c.
+func Encode(c Contents) ([]byte, error) {
+	params, paramsErr := json.Marshal(c.Params)
+	attributes, attributesErr := json.Marshal(c.Attributes)
+	if err := cmp.Or(paramsErr, attributesErr); err != nil {
+		return nil, err
+	}
+	h := header{Estimator: c.Estimator, Params: params, Attributes: attributes, Arrays: []entry{}}
+	bodyBytes := 0
+	for _, array := range c.Arrays {
+		have := binary.Size(array.values())
+		if have == 0 {
+			continue
+		}
+		e := array.entry()
+		if size, err := e.size(have); err != nil || size != have {
+			return nil, fmt.Errorf("array %q has %d bytes, which do not make the shape %v", e.Name, have, e.Shape)
+		}
+		h.Arrays, bodyBytes = append(h.Arrays, e), bodyBytes+have
+	}
+	text, err := json.Marshal(h)
+	if err != nil {
+		return nil, err
+	}
+	b := startFrame(text, bodyBytes)
+	for _, array := range c.Arrays {
+		if b, err = binary.Append(b, le, array.values()); err != nil {
+			return nil, err
+		}
+	}
+	return seal(b), nil
+}
+
+// Decode fills the variables of c from a file, and keeps no reference to it. The caller checks that
+// they make a model, and wraps [ErrDamaged] if they do not.
+func Decode(b []byte, c Contents) error {
+	h, body, err := open(b)
+	if err != nil {
+		return err
+	}
+	if h.Estimator != c.Estimator {
+		return fmt.Errorf("the file holds a %.40q model, not a %q one", h.Estimator, c.Estimator)
+	}
+	err = cmp.Or(json.Unmarshal(h.Params, c.Params), json.Unmarshal(h.Attributes, c.Attributes), fillArrays(c.Arrays, h.Arrays, body))
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return nil
+}
+
+// Read returns a checked file and the name of its estimator. It gives up on a foreign file at its
+// first bytes, and takes memory only as bytes arrive.
+func Read(r io.Reader) (b []byte, estimator string, err error) {
+	var file bytes.Buffer
+	if _, err := file.ReadFrom(io.LimitReader(r, preambleBytes)); err != nil {
+		return nil, "", err
+	}
+	size, err := checkPreamble(file.Bytes())
+	if err != nil {
+		return nil, "", err
+	}
+	// One byte more shows whether anything follows.
+	if _, err := file.ReadFrom(io.LimitReader(r, size-preambleBytes+1)); err != nil {
+		return nil, "", err
+	}
+	h, _, err := open(file.Bytes())
+	return file.Bytes(), h.Estimator, err
+}
+
+func open(b []byte) (h header, body []byte, err error) {
+	text, body, err := openFrame(b)
+	if err != nil {
+		return h, nil, err
+	}
+	if err := json.Unmarshal(text, &h); err != nil {
+		return h, nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return h, body, nil
+}
+
+func fillArrays(arrays []Array, entries []entry, body []byte) error {
+	wanted := map[string]Array{}
+	for _, array := range arrays {
+		wanted[array.name] = array
+	}
+	seen := map[string]bool{}
+	for _, e := range entries {
+		size, err := e.size(len(body))
+		if err != nil {
+			return err
+		}
+		if seen[e.Name] {
+			return fmt.Errorf("array %.40q appears twice", e.Name)
+		}
+		if array, ok := wanted[e.Name]; ok {
+			if err := array.fill(e, body[:size]); err != nil {
+				return err
+			}
+		}
+		seen[e.Name], body = true, body[size:]
+	}
+	if len(body) > 0 {
+		return errors.New("some of its bytes belong to no array")
+	}
+	return nil
+}
