@@ -5,6 +5,7 @@
 package memres
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -56,6 +57,9 @@ func Current() Resource {
 	}
 	return unchosen()
 }
+
+// CurrentFor returns the resource that a call with this context uses on a device.
+func CurrentFor(_ context.Context, _ int) Resource { return Current() }
 
 // SetCurrent makes later calls allocate from r; nil undoes the choice. Memory that is already out
 // goes back to the resource that made it.

@@ -36,6 +36,9 @@ const (
 	cuEventDestroy
 	cuEventRecord
 	cuEventSynchronize
+	cuEventElapsedTime
+	cuPointerGetAttribute
+	cuMemFreeHost
 	cuModuleLoadData
 	cuModuleGetFunction
 	cuLaunchKernel
@@ -77,6 +80,9 @@ var functionNames = [functionCount]string{
 	cuEventDestroy:           "cuEventDestroy_v2",
 	cuEventRecord:            "cuEventRecord",
 	cuEventSynchronize:       "cuEventSynchronize",
+	cuEventElapsedTime:       "cuEventElapsedTime",
+	cuPointerGetAttribute:    "cuPointerGetAttribute",
+	cuMemFreeHost:            "cuMemFreeHost",
 	cuModuleLoadData:         "cuModuleLoadData",
 	cuModuleGetFunction:      "cuModuleGetFunction",
 	cuLaunchKernel:           "cuLaunchKernel",

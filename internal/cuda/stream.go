@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"errors"
+	"time"
 	"unsafe"
 )
 
@@ -52,11 +53,25 @@ type Event struct {
 // NewEvent creates an event for ordering.
 func (d *Device) NewEvent() (*Event, error) {
 	const disableTiming = 2
+	return d.newEvent(disableTiming)
+}
+
+// NewTimedEvent creates an event that also notes when it is reached.
+func (d *Device) NewTimedEvent() (*Event, error) { return d.newEvent(0) }
+
+func (d *Device) newEvent(flags uintptr) (*Event, error) {
 	e := &Event{device: d}
-	if err := d.call(cuEventCreate, uintptr(unsafe.Pointer(&e.handle)), disableTiming); err != nil {
+	if err := d.call(cuEventCreate, uintptr(unsafe.Pointer(&e.handle)), flags); err != nil {
 		return nil, err
 	}
 	return e, nil
+}
+
+// Since returns the time between two timed events that have been reached.
+func (e *Event) Since(start *Event) (time.Duration, error) {
+	var milliseconds float32
+	err := e.device.call(cuEventElapsedTime, uintptr(unsafe.Pointer(&milliseconds)), start.handle, e.handle)
+	return time.Duration(float64(milliseconds) * float64(time.Millisecond)), err
 }
 
 // Synchronize waits until the latest record has been reached; at once if there is none.

@@ -47,7 +47,7 @@ func Run(ctx context.Context, device *cuda.Device, work func(*Session) error) (e
 	if err != nil {
 		return err
 	}
-	s := &Session{ctx: ctx, stream: stream, resource: memres.Current(), held: map[cuda.Ptr]int{}}
+	s := &Session{ctx: ctx, stream: stream, resource: memres.CurrentFor(ctx, device.Ordinal), held: map[cuda.Ptr]int{}}
 	// Deferred, because work calls back into the program, which may panic.
 	defer func() {
 		for p := range s.held {

@@ -182,6 +182,32 @@ API cuMemHostAlloc(char** out, size_t bytes, unsigned) {
   return kSuccess;
 }
 
+API cuMemFreeHost(char* p) {
+  ENTER(kContext);
+  if (!pinned.count(p)) return complain(kInvalidValue, "a release of host memory that is not pinned");
+  munmap(p, pinned[p]), pinned.erase(p);
+  return kSuccess;
+}
+
+API cuPointerGetAttribute(void* out, int attribute, char* p) {
+  ENTER(kContext);
+  Allocation* a = covering(p, 1);
+  if (!a || a->freed) return kInvalidValue;
+  switch (attribute) {
+    case 9:
+      for (size_t i = 0; i < state.devices.size(); i++)
+        if (&state.devices[i] == a->device) *static_cast<int*>(out) = i;
+      return kSuccess;
+    case 11:
+      *static_cast<char**>(out) = std::prev(allocations.upper_bound(p))->first;
+      return kSuccess;
+    case 12:
+      *static_cast<size_t*>(out) = a->bytes;
+      return kSuccess;
+  }
+  return complain(kInvalidValue, "unknown pointer attribute " + std::to_string(attribute));
+}
+
 API cuMemcpyHtoDAsync_v2(char* to, char* from, size_t bytes, void* handle) {
   ENTER(kContext);
   FIND_STREAM(handle);

@@ -1,6 +1,8 @@
 // Streams, events and launches.
 #include <string.h>
 
+#include <chrono>
+
 #include "state.h"
 #include "threads.h"
 
@@ -18,6 +20,7 @@ void Stream::run_until(uint64_t count) {
 struct Event {
   std::shared_ptr<Stream> stream;
   uint64_t count = 0;
+  std::shared_ptr<double> reached_ms;  // for a timed event
 
   void reach() const {
     if (stream) stream->run_until(count);
@@ -51,9 +54,9 @@ API cuStreamDestroy_v2(void* handle) {
   return kSuccess;
 }
 
-API cuEventCreate(Event** event, unsigned) {
+API cuEventCreate(Event** event, unsigned flags) {
   ENTER(kContext);
-  state.events.insert(*event = new Event);
+  state.events.insert(*event = new Event{nullptr, 0, flags & 2 ? nullptr : std::make_shared<double>()});
   return kSuccess;
 }
 
@@ -69,7 +72,22 @@ API cuEventRecord(Event* event, void* handle) {
   ENTER(kContext);
   FIND_EVENT(event);
   FIND_STREAM(handle);
-  *event = {stream, stream->queued()};
+  if (auto ms = event->reached_ms) {
+    stream->queue.push_back(
+        [ms] { *ms = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count(); });
+  }
+  event->stream = stream, event->count = stream->queued();
+  return kSuccess;
+}
+
+API cuEventElapsedTime(float* ms, Event* start, Event* end) {
+  ENTER(kContext);
+  for (Event* event : {start, end}) {
+    FIND_EVENT(event);
+    if (!event->reached_ms || !event->stream || event->stream->finished < event->count)
+      return complain(kInvalidHandle, "the time of an event that is not timed, or not reached");
+  }
+  *ms = *end->reached_ms - *start->reached_ms;
   return kSuccess;
 }
 

@@ -1,0 +1,38 @@
+package gpu
+
+import (
+	"context"
+	"time"
+)
+
+// Usage is what the sessions under one context did, one after another. Read it when they have ended.
+type Usage struct {
+	Uploads, Downloads Traffic
+	PeakBytes          int  // of device memory, held by a session at once
+	Streamed           bool // whether the input went through the device in chunks
+
+	// Set Tracing beforehand to have Spans recorded, which slows a call a little.
+	Tracing bool
+	Spans   []Span
+}
+
+// Traffic is the transfers in one direction. Time is the host's wait for them.
+type Traffic struct {
+	Bytes int
+	Time  time.Duration
+}
+
+// Span is one kernel or copy, as timed by the device.
+type Span struct {
+	Name     string // the kernel's, or "upload" or "download"
+	Bytes    int    // zero for a kernel
+	Start    time.Time
+	Duration time.Duration
+}
+
+type usageKey struct{}
+
+// WithUsage makes sessions under the returned context add to usage.
+func WithUsage(ctx context.Context, usage *Usage) context.Context {
+	return context.WithValue(ctx, usageKey{}, usage)
+}
