@@ -1,0 +1,32 @@
+// Command gpuaccel fits scikit-learn's estimators to files, on the GPU if there is one.
+// Run gpuaccel --help, or see docs/command.md.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/gpuaccel/gpuaccel/internal/modelfile/atomicfile"
+)
+
+// grace is how long an interrupted command has to stop by itself.
+const grace = time.Second
+
+func main() {
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	status := make(chan int, 2)
+	go func() { status <- run(ctx, os.Args[1:], os.Stdout, os.Stderr) }()
+	go func() {
+		// A long read or a blocked pipe does not notice the context.
+		<-ctx.Done()
+		time.Sleep(grace)
+		atomicfile.Abandon()
+		fmt.Fprintln(os.Stderr, interruptedMessage)
+		status <- exitInterrupted
+	}()
+	os.Exit(<-status)
+}
