@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/toggle"
 )
 
 // Async returns a resource with its own stream-ordered pool of the driver's on each device. Freed
@@ -14,13 +13,6 @@ import (
 func Async() Resource { return &async{pools: map[*cuda.Device]cuda.Pool{}} }
 
 var sharedAsync = Async()
-
-func unchosen() Resource {
-	if toggle.Installed() {
-		return sharedAsync
-	}
-	return Default()
-}
 
 type async struct {
 	mutex sync.Mutex

@@ -5,10 +5,7 @@
 package memres
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"sync/atomic"
 
 	"github.com/gpuaccel/gpuaccel/internal/cuda"
 )
@@ -31,52 +28,34 @@ type Resource interface {
 	Deallocate(p Pointer, bytes int, stream *Stream) error
 }
 
-// ErrOutOfMemory matches every [*OutOfMemoryError] with [errors.Is].
-var ErrOutOfMemory = errors.New("out of device memory")
-
-// OutOfMemoryError is a request that a [Resource] could not meet.
-type OutOfMemoryError struct {
-	Device int // the device's ordinal
-	Bytes  int // the size asked for
-}
-
-func (e *OutOfMemoryError) Error() string {
-	return fmt.Sprintf("%v: GPU %d cannot provide %d more bytes", ErrOutOfMemory, e.Device, e.Bytes)
-}
-
-// Unwrap returns [ErrOutOfMemory].
-func (e *OutOfMemoryError) Unwrap() error { return ErrOutOfMemory }
-
-var current atomic.Pointer[Resource]
-
-// Current returns the resource that new calls allocate from. Until one is set, that is [Default],
-// or [Async] once acceleration is installed.
-func Current() Resource {
-	if r := current.Load(); r != nil {
-		return *r
+// checkRequest makes the checks that every Allocate shares.
+func checkRequest(bytes int, stream *Stream) (*cuda.Stream, error) {
+	if bytes < 1 {
+		return nil, fmt.Errorf("memres: cannot allocate %d bytes; the size must be at least 1", bytes)
 	}
-	return unchosen()
+	return stream.open()
 }
 
-// CurrentFor returns the resource that a call with this context uses on a device.
-func CurrentFor(_ context.Context, _ int) Resource { return Current() }
+// broken stands for a resource with a bad setting. Constructors return no error, so that they nest.
+type broken struct{ err error }
 
-// SetCurrent makes later calls allocate from r; nil undoes the choice. Memory that is already out
-// goes back to the resource that made it.
-func SetCurrent(r Resource) {
-	if r == nil {
-		current.Store(nil)
-		return
+func (b broken) Allocate(int, *Stream) (Pointer, error) { return 0, b.err }
+func (b broken) Deallocate(Pointer, int, *Stream) error { return b.err }
+
+func misconfigured(format string, args ...any) Resource {
+	return broken{fmt.Errorf("memres: "+format, args...)}
+}
+
+func required(upstream Resource, adaptor string) Resource {
+	if upstream == nil {
+		return misconfigured("%s was given a nil upstream resource", adaptor)
 	}
-	current.Store(&r)
+	return upstream
 }
 
 // allocate runs a driver allocation between the checks that every resource shares.
 func allocate(bytes int, stream *Stream, from func(*cuda.Stream) (cuda.Ptr, error)) (Pointer, error) {
-	if bytes < 1 {
-		return 0, fmt.Errorf("memres: cannot allocate %d bytes; the size must be at least 1", bytes)
-	}
-	s, err := stream.open()
+	s, err := checkRequest(bytes, stream)
 	if err != nil {
 		return 0, err
 	}
