@@ -1,4 +1,5 @@
-// Package accel decides, call by call, whether work runs on the GPU or the CPU, and logs why.
+// Package accel decides, call by call, whether work runs on the GPU or the CPU, logs why, and keeps
+// a [Profile] on request.
 //
 // Acceleration is off until GPUACCEL_ENABLED is 1 or true, [Install] is called, or a context
 // carries a mode from [WithMode]. The back end never changes the answer.

@@ -1,6 +1,11 @@
 package accel
 
-import "github.com/gpuaccel/gpuaccel/internal/cuda"
+import (
+	"context"
+
+	"github.com/gpuaccel/gpuaccel/internal/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
+)
 
 // Device describes one GPU.
 type Device struct {
@@ -9,6 +14,11 @@ type Device struct {
 	Major, Minor int // the compute capability
 	Memory       int // in bytes
 }
+
+// WithDevice returns a context whose calls, and data.ToDevice, use the GPU with this [Device] ID
+// rather than the first. A call on a device matrix runs where the matrix is. It does not turn
+// acceleration on, and an ID that no GPU has gives the reason [NoDevice].
+func WithDevice(ctx context.Context, id int) context.Context { return gpu.WithOrdinal(ctx, id) }
 
 // Devices starts the driver and lists the GPUs. If there are none, it returns an
 // [*UnavailableError] that says why.

@@ -7,14 +7,13 @@ import (
 	"time"
 
 	"github.com/gpuaccel/gpuaccel/internal/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/logging"
 )
 
-func logCall(ctx context.Context, call dispatch.Call, placement Placement, took time.Duration, err error) {
-	logger := logging.Logger()
-	if !logger.Enabled(ctx, slog.LevelInfo) {
-		return
-	}
+func logsCalls(ctx context.Context) bool { return logging.Logger().Enabled(ctx, slog.LevelInfo) }
+
+func logCall(ctx context.Context, call dispatch.Call, placement Placement, usage *gpu.Usage, took time.Duration, err error) {
 	shape := call.Input.Shape()
 	attrs := []slog.Attr{slog.String("method", call.Method), slog.Int("rows", shape.Rows), slog.Int("cols", shape.Cols)}
 	for _, field := range [][2]string{
@@ -27,11 +26,14 @@ func logCall(ctx context.Context, call dispatch.Call, placement Placement, took 
 			attrs = append(attrs, slog.String(field[0], field[1]))
 		}
 	}
+	if usage.Streamed {
+		attrs = append(attrs, slog.Bool("streamed", true))
+	}
 	attrs = append(attrs, slog.Duration("duration", took))
 	if err != nil {
 		attrs = append(attrs, slog.Any("error", err))
 	}
-	logger.LogAttrs(ctx, slog.LevelInfo, "gpuaccel: call", attrs...)
+	logging.Logger().LogAttrs(ctx, slog.LevelInfo, "gpuaccel: call", attrs...)
 }
 
 var warned sync.Map // of Reason

@@ -10,10 +10,11 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/profile"
 	"github.com/gpuaccel/gpuaccel/internal/toggle"
 )
 
-// Run serves a call on the back end that the mode and the cost rule choose, and logs it.
+// Run serves a call on the back end that the mode and the cost rule choose, and logs and profiles it.
 // It is how the library's estimators reach a back end; programs cannot call it.
 func Run(ctx context.Context, call dispatch.Call) (placement Placement, err error) {
 	if ctx == nil {
@@ -22,16 +23,34 @@ func Run(ctx context.Context, call dispatch.Call) (placement Placement, err erro
 	if err := ctx.Err(); err != nil {
 		return Placement{}, err
 	}
+	watch, logged := profile.Begin(ctx), logsCalls(ctx)
+	var usage *gpu.Usage
+	if watch != nil {
+		usage = &watch.Usage
+	} else if logged {
+		usage = new(gpu.Usage)
+	}
 	start := time.Now()
 	err = call.Input.Use(func() (err error) {
-		placement, err = place(ctx, call)
+		placement, err = place(ctx, call, usage)
 		return err
 	})
-	logCall(ctx, call, placement, time.Since(start), err)
+	took := time.Since(start)
+	if watch != nil {
+		shape := call.Input.Shape()
+		watch.End(profile.Record{
+			Method: call.Method, Rows: shape.Rows, Cols: shape.Cols,
+			Backend: string(placement.Backend), Reason: string(placement.Reason), Failed: err != nil,
+		})
+	}
+	if logged {
+		logCall(ctx, call, placement, usage, took, err)
+	}
 	return placement, err
 }
 
-func place(ctx context.Context, call dispatch.Call) (Placement, error) {
+// place adds what the GPU does to usage, unless that is nil.
+func place(ctx context.Context, call dispatch.Call, usage *gpu.Usage) (Placement, error) {
 	mode, chosen := ctx.Value(modeKey{}).(Mode)
 	switch {
 	case !chosen && !Enabled():
@@ -44,9 +63,12 @@ func place(ctx context.Context, call dispatch.Call) (Placement, error) {
 		return Placement{}, &data.SettingError{Field: "the mode", Value: mode, Want: "Auto, RequireGPU or CPUOnly"}
 	}
 
-	placement, err := tryGPU(ctx, mode, call)
+	placement, err := tryGPU(ctx, mode, call, usage)
 	obstacle := unavailable(err)
 	if obstacle == nil {
+		return placement, err
+	}
+	if err := ctx.Err(); err != nil {
 		return placement, err
 	}
 	if mode == RequireGPU {
@@ -60,7 +82,7 @@ func onCPU(reason Reason, detail string) Placement {
 	return Placement{Backend: CPU, Reason: reason, Detail: detail}
 }
 
-func tryGPU(ctx context.Context, mode Mode, call dispatch.Call) (Placement, error) {
+func tryGPU(ctx context.Context, mode Mode, call dispatch.Call, usage *gpu.Usage) (Placement, error) {
 	driver, err := cuda.Open()
 	if err != nil {
 		return Placement{}, err
@@ -85,6 +107,9 @@ func tryGPU(ctx context.Context, mode Mode, call dispatch.Call) (Placement, erro
 		if err := estimate(call).verdict(); err != nil {
 			return Placement{}, err
 		}
+	}
+	if usage != nil {
+		ctx = gpu.WithUsage(ctx, usage)
 	}
 	err = gpu.Run(ctx, device, call.GPU)
 	if fault := device.Lost(); fault != nil && err != nil && !errors.Is(err, fault) {

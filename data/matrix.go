@@ -12,6 +12,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/internal/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/logging"
+	"github.com/gpuaccel/gpuaccel/internal/profile"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
@@ -102,7 +103,11 @@ func (m *Matrix) upload(ctx context.Context) (*Matrix, error) {
 	if err != nil {
 		return nil, err
 	}
-	uploaded, err := table.Upload(ctx, device, host)
+	var uploaded *table.Table
+	err = profile.Transfer(ctx, "ToDevice", host.Rows, host.Cols, func(ctx context.Context) (err error) {
+		uploaded, err = table.Upload(ctx, device, host)
+		return err
+	})
 	return (*Matrix)(uploaded), err
 }
 

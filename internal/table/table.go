@@ -9,6 +9,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/logging"
+	"github.com/gpuaccel/gpuaccel/internal/profile"
 )
 
 // ErrClosed is the use of device rows after Close.
@@ -122,9 +123,11 @@ func (t *Table) Host(ctx context.Context) (Host, error) {
 	}
 	var host Host
 	err := t.Use(func() error {
-		return gpu.Run(ctx, r.device, func(s *gpu.Session) (err error) {
-			host, err = Download(s, t.Shape(), r.values)
-			return err
+		return profile.Transfer(ctx, "ToHost", t.host.Rows, t.host.Cols, func(ctx context.Context) error {
+			return gpu.Run(ctx, r.device, func(s *gpu.Session) (err error) {
+				host, err = Download(s, t.Shape(), r.values)
+				return err
+			})
 		})
 	})
 	if err != nil {

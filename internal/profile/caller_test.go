@@ -1,0 +1,24 @@
+package profile
+
+import "testing"
+
+func TestWhoCountsAsACaller(t *testing.T) {
+	for _, c := range []struct {
+		function, file string
+		want           bool
+	}{
+		{"main.main", "main.go", true},
+		{"github.com/gpuaccel/gpuaccel-extras/tune.Search", "tune.go", true},
+		{module + "cmd/gpuaccel.fit", "fit.go", true},
+		{module + "examples/digits.run", "main.go", true},
+		{module + "cluster.TestFit", "kmeans_test.go", true},
+		{module + "cluster.KMeans.Fit", "kmeans.go", false},
+		{module + "internal/backend.Run", "backend.go", false},
+		{"golang.org/x/sync/errgroup.(*Group).Go.func1", "errgroup.go", false},
+		{"runtime.goexit", "asm_amd64.s", false},
+	} {
+		if isCaller(c.function, c.file) != c.want {
+			t.Errorf("%s: want %v", c.function, c.want)
+		}
+	}
+}
