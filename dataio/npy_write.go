@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/modelfile/atomicfile"
+	"github.com/gpuaccel/gpuaccel/internal/atomicfile"
 )
 
 // WriteNPY writes x as a NumPy .npy file of two dimensions. A float32 [data.Matrix] stays float32,

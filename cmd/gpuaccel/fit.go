@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/modelfile/atomicfile"
+	"github.com/gpuaccel/gpuaccel/internal/atomicfile"
 )
 
 type fitFlags struct {

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gpuaccel/gpuaccel/internal/modelfile/atomicfile"
+	"github.com/gpuaccel/gpuaccel/internal/atomicfile"
 )
 
 // grace is how long an interrupted command has to stop by itself.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpuaccel/gpuaccel/internal/modelfile/atomicfile"
+	"github.com/gpuaccel/gpuaccel/internal/atomicfile"
 )
 
 // namedPath is a file, and the argument or flag that gave it. An empty path was not given.

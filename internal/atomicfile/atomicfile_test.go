@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gpuaccel/gpuaccel/internal/modelfile/atomicfile"
+	"github.com/gpuaccel/gpuaccel/internal/atomicfile"
 )
 
 func check(t *testing.T, err error) {
