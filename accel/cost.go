@@ -13,12 +13,11 @@ import (
 const (
 	coreFilterFlops = 60e9
 	coreExactFlops  = 10e9
-	coreElements    = 1e9
-	coreRows        = 50e6
+	coreScan        = 2e9
 
 	gpuFilterFlops = 200e12
 	gpuExactFlops  = 2e12
-	gpuElements    = 400e9
+	gpuScan        = 400e9
 	linkBytes      = 20e9
 )
 
@@ -34,12 +33,10 @@ type cost struct{ cpu, gpu time.Duration }
 
 func estimate(call dispatch.Call) cost {
 	shape, work := call.Input.Shape(), call.Work
-	rows, elements := float64(shape.Rows), float64(shape.Rows)*float64(shape.Cols)
-	cores := min(float64(parallel.Workers()), 1+rows/1000)
-	cpu := (work.FilterFlops/coreFilterFlops + work.ExactFlops/coreExactFlops +
-		work.Passes*(elements/coreElements+rows/coreRows)) / cores
-	gpu := work.FilterFlops/gpuFilterFlops + work.ExactFlops/gpuExactFlops + work.Passes*elements/gpuElements +
-		work.OutputBytes/linkBytes + work.Waits*gpuWait.Seconds() + gpuCall.Seconds()
+	cores := min(float64(parallel.Workers()), 1+float64(shape.Rows)/1000)
+	cpu := (work.FilterFlops/coreFilterFlops + work.ExactFlops/coreExactFlops + work.Scan/coreScan) / cores
+	gpu := work.FilterFlops/gpuFilterFlops + work.ExactFlops/gpuExactFlops + work.Scan/gpuScan +
+		work.CrossingBytes/linkBytes + work.Waits*gpuWait.Seconds() + gpuCall.Seconds()
 	if crossing := float64(shape.Bytes()) / linkBytes; call.Input.Device() == nil {
 		gpu += crossing
 	} else {

@@ -1,9 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -15,34 +17,98 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
-// savedKMeans is a model as its file holds it. The names in the file are permanent.
-type savedKMeans struct {
-	params struct {
-		NClusters   int      `json:"n_clusters"`
-		Init        Init     `json:"init,omitempty"`
-		NInit       int      `json:"n_init"`
-		MaxIter     int      `json:"max_iter"`
-		Tol         *float64 `json:"tol"`
-		RandomState uint64   `json:"random_state"`
-	}
-	attributes struct {
-		Inertia   float64             `json:"inertia"`
-		NIter     int                 `json:"n_iter"`
-		Converged bool                `json:"converged"`
-		Placement modelfile.Placement `json:"placement"`
-	}
+// savedCentroids is what the files of both models hold. The names in a file are permanent.
+type savedCentroids struct {
 	centers, init      []float64
 	clusters, cols     int
 	initRows, initCols int
 	labels             []int32
 }
 
-func (s *savedKMeans) contents() modelfile.Contents {
-	return modelfile.Contents{Estimator: "KMeans", Params: &s.params, Attributes: &s.attributes, Arrays: []modelfile.Array{
+type savedParams struct {
+	NClusters   int      `json:"n_clusters"`
+	Init        Init     `json:"init,omitempty"`
+	NInit       int      `json:"n_init"`
+	MaxIter     int      `json:"max_iter"`
+	Tol         *float64 `json:"tol"`
+	RandomState uint64   `json:"random_state"`
+}
+
+type savedAttributes struct {
+	Inertia   float64             `json:"inertia"`
+	NIter     int                 `json:"n_iter"`
+	Converged bool                `json:"converged"`
+	Placement modelfile.Placement `json:"placement"`
+}
+
+func (s *savedCentroids) arrays() []modelfile.Array {
+	return []modelfile.Array{
 		modelfile.Bind("cluster_centers", &s.centers, &s.clusters, &s.cols),
 		modelfile.Bind("init", &s.init, &s.initRows, &s.initCols),
 		modelfile.Bind("labels", &s.labels),
-	}}
+	}
+}
+
+func (m *centroids) save(k KMeans) (savedCentroids, savedParams, savedAttributes) {
+	s := savedCentroids{centers: m.centers, clusters: m.clusters(), cols: m.cols, labels: m.Outcome.Labels}
+	if k.InitCenters != nil {
+		s.init, s.initRows, s.initCols = mat.DenseCopyOf(k.InitCenters).RawMatrix().Data, s.clusters, s.cols
+	}
+	return s, savedParams{k.NClusters, k.Init, k.NInit, k.MaxIter, k.Tol, k.RandomState},
+		savedAttributes{m.Inertia(), m.iterations, m.converged, modelfile.Placement(m.placement)}
+}
+
+// restore holds what was saved to the rules of Fit, which leaves no default unfilled.
+func (s *savedCentroids) restore(p savedParams, a savedAttributes) (m centroids, k KMeans, err error) {
+	k = KMeans{NClusters: p.NClusters, Init: p.Init, NInit: p.NInit, MaxIter: p.MaxIter, Tol: p.Tol, RandomState: p.RandomState}
+	if s.init != nil {
+		k.InitCenters = mat.NewDense(s.initRows, s.initCols, s.init)
+	}
+	outOfRange := slices.IndexFunc(s.labels, func(label int32) bool { return label < 0 || int(label) >= s.clusters })
+	switch {
+	case k.NClusters == 0 || k.NInit == 0 || k.MaxIter == 0 || k.Tol == nil || k.Init == "" && s.init == nil:
+		err = errMissingSetting
+	case s.clusters != k.NClusters && k.NClusters > 0:
+		err = fmt.Errorf("it has %d centres for %d clusters", s.clusters, k.NClusters)
+	case outOfRange >= 0:
+		err = fmt.Errorf("row %d has label %d, and there are %d clusters", outOfRange, s.labels[outOfRange], s.clusters)
+	case a.Inertia < 0:
+		err = fmt.Errorf("its inertia is %v", a.Inertia)
+	case a.NIter < 1 || a.NIter > k.MaxIter && k.MaxIter > 0:
+		err = fmt.Errorf("it ran %d iterations of at most %d", a.NIter, k.MaxIter)
+	default:
+		k, err = k.resolve(context.Background(), s.cols)
+	}
+	r := run{Outcome: seam.Outcome{Labels: s.labels, Inertia: a.Inertia}, centers: s.centers, iterations: a.NIter, converged: a.Converged}
+	return centroids{run: r, cols: s.cols, placement: accel.Placement(a.Placement)}, k,
+		cmp.Or(err, seam.CheckValues("cluster_centers", table.HostOf(s.clusters, s.cols, s.cols, s.centers)))
+}
+
+var errMissingSetting = errors.New("a setting is missing")
+
+// load decodes a file for a model that must still be zero, and then calls restore.
+func load(into *centroids, encoded []byte, contents modelfile.Contents, restore func() error) (err error) {
+	if into == nil || into.cols != 0 {
+		err = fmt.Errorf("the model is nil or already fitted, and models never change; load into new(%sModel)", contents.Estimator)
+	} else if err = modelfile.Decode(encoded, contents); err == nil {
+		if err = restore(); err != nil {
+			err = fmt.Errorf("%w: %w", modelfile.ErrDamaged, err)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%s.UnmarshalBinary: %w", contents.Estimator, err)
+	}
+	return nil
+}
+
+type savedKMeans struct {
+	savedCentroids
+	params     savedParams
+	attributes savedAttributes
+}
+
+func (s *savedKMeans) contents() modelfile.Contents {
+	return modelfile.Contents{Estimator: "KMeans", Params: &s.params, Attributes: &s.attributes, Arrays: s.arrays()}
 }
 
 // MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load
@@ -51,68 +117,89 @@ func (m *KMeansModel) MarshalBinary() ([]byte, error) {
 	if m == nil || m.cols == 0 {
 		return nil, fmt.Errorf("KMeans.MarshalBinary: %w", data.ErrNotFitted)
 	}
-	s := savedKMeans{centers: m.centers, clusters: m.clusters(), cols: m.cols, labels: m.labels}
-	p, a, k := &s.params, &s.attributes, m.settings
-	p.NClusters, p.Init, p.NInit, p.MaxIter, p.Tol, p.RandomState = k.NClusters, k.Init, k.NInit, k.MaxIter, k.Tol, k.RandomState
-	a.Inertia, a.NIter, a.Converged, a.Placement = m.inertia, m.iterations, m.converged, modelfile.Placement(m.placement)
-	if k.InitCenters != nil {
-		s.init, s.initRows, s.initCols = mat.DenseCopyOf(k.InitCenters).RawMatrix().Data, s.clusters, s.cols
-	}
+	var s savedKMeans
+	s.savedCentroids, s.params, s.attributes = m.save(m.settings)
 	return modelfile.Encode(s.contents())
 }
 
 // UnmarshalBinary loads what [KMeansModel.MarshalBinary] returned into a new, zero model. It refuses
 // a fitted one, which others may be using. After an error the model is as it was.
 func (m *KMeansModel) UnmarshalBinary(encoded []byte) error {
-	if m == nil || m.cols != 0 {
-		return errors.New("KMeans.UnmarshalBinary: the model is nil or already fitted, and models never change; load into new(KMeansModel)")
-	}
 	var s savedKMeans
-	if err := modelfile.Decode(encoded, s.contents()); err != nil {
-		return fmt.Errorf("KMeans.UnmarshalBinary: %w", err)
-	}
-	settings, err := s.settings()
-	if err == nil {
-		err = s.checkResults()
-	}
-	if err != nil {
-		return fmt.Errorf("KMeans.UnmarshalBinary: %w: %w", modelfile.ErrDamaged, err)
-	}
-	a := s.attributes
-	*m = KMeansModel{
-		run:  run{centers: s.centers, labels: s.labels, inertia: a.Inertia, iterations: a.NIter, converged: a.Converged},
-		cols: s.cols, settings: settings, placement: accel.Placement(a.Placement),
-	}
-	return nil
+	return load(m.shared(), encoded, s.contents(), func() error {
+		shared, settings, err := s.restore(s.params, s.attributes)
+		if err == nil && len(s.labels) < s.clusters {
+			err = fmt.Errorf("it has %d labels for %d clusters", len(s.labels), s.clusters)
+		}
+		if err == nil {
+			*m = KMeansModel{shared, settings}
+		}
+		return err
+	})
 }
 
-// settings holds the saved ones to the rules of Fit, which leaves no default unfilled.
-func (s *savedKMeans) settings() (KMeans, error) {
-	p := s.params
-	k := KMeans{NClusters: p.NClusters, Init: p.Init, NInit: p.NInit, MaxIter: p.MaxIter, Tol: p.Tol, RandomState: p.RandomState}
-	if s.init != nil {
-		k.InitCenters = mat.NewDense(s.initRows, s.initCols, s.init)
+type savedMiniBatch struct {
+	savedCentroids
+	counts []float64
+	params struct {
+		savedParams
+		BatchSize         int      `json:"batch_size"`
+		InitSize          int      `json:"init_size"`
+		MaxNoImprovement  *int     `json:"max_no_improvement"`
+		ReassignmentRatio *float64 `json:"reassignment_ratio"`
+		ComputeLabels     bool     `json:"compute_labels"`
 	}
-	if k.NClusters == 0 || k.NInit == 0 || k.MaxIter == 0 || k.Tol == nil || k.Init == "" && s.init == nil {
-		return k, errors.New("a setting is missing")
+	attributes struct {
+		savedAttributes
+		NSteps        int `json:"n_steps"`
+		SinceReassign int `json:"n_since_last_reassign"`
 	}
-	return k.resolve(context.Background(), s.cols)
 }
 
-func (s *savedKMeans) checkResults() error {
-	outOfRange := slices.IndexFunc(s.labels, func(label int32) bool { return label < 0 || int(label) >= s.clusters })
-	switch a := s.attributes; {
-	case s.clusters != s.params.NClusters:
-		return fmt.Errorf("it has %d centres for %d clusters", s.clusters, s.params.NClusters)
-	case len(s.labels) < s.clusters:
-		return fmt.Errorf("it has %d labels for %d clusters", len(s.labels), s.clusters)
-	case outOfRange >= 0:
-		return fmt.Errorf("row %d has label %d, and there are %d clusters", outOfRange, s.labels[outOfRange], s.clusters)
-	case a.Inertia < 0:
-		return fmt.Errorf("its inertia is %v", a.Inertia)
-	case a.NIter < 1 || a.NIter > s.params.MaxIter:
-		return fmt.Errorf("it ran %d iterations of at most %d", a.NIter, s.params.MaxIter)
-	default:
-		return seam.CheckValues("cluster_centers", table.HostOf(s.clusters, s.cols, s.cols, s.centers))
+func (s *savedMiniBatch) contents() modelfile.Contents {
+	return modelfile.Contents{
+		Estimator: "MiniBatchKMeans", Params: &s.params, Attributes: &s.attributes,
+		Arrays: append(s.arrays(), modelfile.Bind("counts", &s.counts)),
 	}
+}
+
+// MarshalBinary is as [KMeansModel.MarshalBinary]. A loaded model can go on learning, exactly as
+// this one would.
+func (m *MiniBatchKMeansModel) MarshalBinary() ([]byte, error) {
+	if m == nil || m.cols == 0 {
+		return nil, fmt.Errorf("MiniBatchKMeans.MarshalBinary: %w", data.ErrNotFitted)
+	}
+	s, k := savedMiniBatch{counts: m.counts}, m.settings
+	p, a := &s.params, &s.attributes
+	s.savedCentroids, p.savedParams, a.savedAttributes = m.save(k.shared())
+	p.BatchSize, p.InitSize, p.ComputeLabels = k.BatchSize, k.InitSize, !k.NoLabels
+	p.MaxNoImprovement, p.ReassignmentRatio = k.MaxNoImprovement, k.ReassignmentRatio
+	a.NSteps, a.SinceReassign = m.steps, m.sinceReassign
+	return modelfile.Encode(s.contents())
+}
+
+// UnmarshalBinary is as [KMeansModel.UnmarshalBinary].
+func (m *MiniBatchKMeansModel) UnmarshalBinary(encoded []byte) error {
+	var s savedMiniBatch
+	return load(m.shared(), encoded, s.contents(), func() error {
+		p, a := s.params, s.attributes
+		shared, k, err := s.restore(p.savedParams, a.savedAttributes)
+		switch unusable := func(count float64) bool { return !(count >= 0 && count <= math.MaxFloat64) }; {
+		case err != nil:
+			return err
+		case p.BatchSize == 0 || p.MaxNoImprovement == nil || p.ReassignmentRatio == nil:
+			return errMissingSetting
+		case len(s.counts) != s.clusters || slices.ContainsFunc(s.counts, unusable) || a.NSteps < 1 || a.SinceReassign < 0:
+			return errors.New("its counts do not fit its clusters")
+		}
+		settings, err := MiniBatchKMeans{
+			NClusters: k.NClusters, Init: k.Init, InitCenters: k.InitCenters, NInit: k.NInit, MaxIter: k.MaxIter, Tol: *k.Tol,
+			RandomState: k.RandomState, BatchSize: p.BatchSize, InitSize: p.InitSize, NoLabels: !p.ComputeLabels,
+			MaxNoImprovement: p.MaxNoImprovement, ReassignmentRatio: p.ReassignmentRatio,
+		}.resolve(context.Background(), s.cols)
+		if err == nil {
+			*m = MiniBatchKMeansModel{shared, tally{s.counts, a.NSteps, a.SinceReassign}, settings}
+		}
+		return err
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"testing"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/reference"
+	"github.com/gpuaccel/gpuaccel/memres"
 )
 
 func TestSmallHardInputs(t *testing.T) {
@@ -68,11 +70,7 @@ func TestRowsTimesCentersPast32Bits(t *testing.T) {
 		if gputest.Thorough(t) {
 			n = 70000
 		}
-		ctx, meter := gputest.GPU(t), gputest.Meter(t)
-		run(ctx, t, n)
-		if meter.Peak() > 64<<20 {
-			t.Errorf("used %d bytes of device memory", meter.Peak())
-		}
+		run(memres.WithResource(gputest.GPU(t), memres.Limit(memres.Default(), 64<<20)), t, n)
 	})
 }
 
@@ -113,14 +111,16 @@ func TestWorkersDoNotChangeTheBits(t *testing.T) {
 }
 
 func TestDeviceMemoryDoesNotWaitForTheCollector(t *testing.T) {
-	ctx, meter, x := gputest.GPU(t), gputest.Meter(t), matrix(t, 1, 0.0, 1, 10, 11)
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	meter := memres.Statistics(memres.Default())
+	ctx, x := memres.WithResource(gputest.GPU(t), meter), matrix(t, 1, 0.0, 1, 10, 11)
 	settings, fits := cluster.KMeans{InitCenters: matrix(t, 1, 0.0, 10), Tol: new(0.0)}, 100
 	if gputest.Thorough(t) {
 		fits = 1000
 	}
 	for i := range fits {
-		if fit(ctx, t, settings, x); meter.Current() != 0 || meter.Peak() == 0 {
-			t.Fatalf("after fit %d, %d bytes are out, of a peak of %d", i, meter.Current(), meter.Peak())
+		if fit(ctx, t, settings, x); meter.Bytes().Current != 0 || meter.Bytes().Peak == 0 {
+			t.Fatalf("after fit %d, device bytes are %+v", i, meter.Bytes())
 		}
 	}
 }

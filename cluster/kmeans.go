@@ -5,15 +5,11 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"math"
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/options"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 )
 
@@ -53,80 +49,49 @@ const (
 
 // Fit clusters the rows of x. It takes [data.WithWeights] and [data.WithProgress].
 func (k KMeans) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*KMeansModel, error) {
-	model, err := k.fit(ctx, x, options.Collect(opts))
+	const method = "KMeans.Fit"
+	model := new(KMeansModel)
+	p, err := newProblem(x, opts)
+	if err == nil {
+		model.settings, err = k.resolve(ctx, p.cols)
+	}
+	if k = model.settings; err == nil {
+		err = p.enoughRows(k.NClusters)
+	}
+	if err == nil {
+		model.centroids, err = p.solve(ctx, method, k.work(p.n, p.cols), k.bestRun)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("KMeans.Fit: %w", err)
+		return nil, fmt.Errorf("%s: %w", method, err)
 	}
 	return model, nil
 }
 
-func (k KMeans) fit(ctx context.Context, x mat.Matrix, opts options.Fit) (*KMeansModel, error) {
-	input, err := data.FromMatrix(x)
-	if err != nil {
-		return nil, err
-	}
-	n, cols := input.Dims()
-	if k, err = k.resolve(ctx, cols); err != nil {
-		return nil, err
-	}
-	if k.NClusters > n {
-		return nil, &data.SettingError{Field: "NClusters", Value: k.NClusters, Want: fmt.Sprintf("at most the number of rows in X, %d", n)}
-	}
-	weights, err := seam.NewWeights(opts.Weights, n)
-	if err != nil {
-		return nil, err
-	}
-
-	model := &KMeansModel{settings: k}
-	model.placement, err = backend.Run(ctx, "KMeans.Fit", input, k.work(n, cols), func(rows seam.Rows) error {
-		return k.bestRun(problem{rows: rows, n: n, cols: cols, weights: weights, report: opts.Report}, model)
-	})
-	if err != nil {
-		return nil, err
-	}
-	model.cols = cols
-	model.inertia, err = unscaleInertia(model.inertia, weights)
-	return model, err
-}
-
-// problem is the data that one fit runs on.
-type problem struct {
-	rows    seam.Rows
-	n, cols int
-	weights *seam.Weights
-	report  func(stage string, done, total int)
-}
-
-// bestRun fills the model from the best of NInit runs.
-func (k KMeans) bestRun(p problem, model *KMeansModel) error {
-	if err := p.rows.Magnitudes().CheckFit(); err != nil {
-		return err
-	}
+// bestRun returns the best of NInit runs.
+func (k KMeans) bestRun(p problem) (best run, err error) {
 	tolerance, err := p.tolerance(*k.Tol)
 	if err != nil {
-		return err
+		return best, err
 	}
 	random := rand.New(rand.NewPCG(k.RandomState, 0))
-	var best run
 	for i := range k.NInit {
 		centers, err := k.firstCenters(p, random)
 		if err != nil {
-			return err
+			return best, err
 		}
 		// Only the last run's labels are fetched as it goes, since the next would overwrite them.
 		latest, err := p.lloyd(centers, k.MaxIter, tolerance, i == k.NInit-1)
 		if err != nil {
-			return err
+			return best, err
 		}
-		if i == 0 || latest.inertia < best.inertia {
+		if i == 0 || latest.Inertia < best.Inertia {
 			best = latest
 		}
 	}
-	if best.labels == nil {
-		best.labels, err = assign(p.rows, best.centers, nil, seam.Partition.Labels)
+	if best.Labels == nil {
+		best.Outcome, err = assign(p.rows, best.centers, p.weights, seam.Wanted{Labels: true, Inertia: true})
 	}
-	model.run = best
-	return err
+	return best, err
 }
 
 func (k KMeans) firstCenters(p problem, random *rand.Rand) ([]float64, error) {
@@ -138,30 +103,4 @@ func (k KMeans) firstCenters(p problem, random *rand.Rand) ([]float64, error) {
 	default:
 		return k.InitCenters.(*mat.Dense).RawMatrix().Data, nil
 	}
-}
-
-func (k KMeans) work(n, cols int) dispatch.Work {
-	const typicalIterations = 30
-	passes := float64(k.NInit) * float64(min(k.MaxIter, typicalIterations)+2)
-	work := assignWork(n, cols, k.NClusters, passes)
-	if k.Init == KMeansPlusPlus {
-		work.Waits += 1.5 * float64(k.NInit) * float64(k.NClusters)
-		work.ExactFlops = 3 * float64(k.NInit) * float64(n) * float64(cols) * float64(trials(k.NClusters)) * math.Log(float64(k.NClusters))
-	}
-	return work
-}
-
-func assignWork(n, cols, clusters int, passes float64) dispatch.Work {
-	return dispatch.Work{
-		Passes: passes + 1, FilterFlops: 2 * passes * float64(n) * float64(cols) * float64(clusters),
-		Waits: passes + 4, OutputBytes: 4 * float64(n),
-	}
-}
-
-func unscaleInertia(scaled float64, weights *seam.Weights) (float64, error) {
-	inertia := weights.Unscale(scaled)
-	if !(inertia <= math.MaxFloat64) {
-		return 0, fmt.Errorf("%w: the inertia overflows float64; rescale the data or the weights", data.ErrInvalidInput)
-	}
-	return inertia, nil
 }

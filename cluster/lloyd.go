@@ -4,9 +4,8 @@ import "github.com/gpuaccel/gpuaccel/internal/seam"
 
 // run is the outcome of Lloyd's algorithm from one start.
 type run struct {
+	seam.Outcome
 	centers    []float64
-	labels     []int32
-	inertia    float64
 	iterations int
 	converged  bool
 }
@@ -15,27 +14,17 @@ type run struct {
 func (p problem) lloyd(centers []float64, maxIter int, tolerance float64, wantLabels bool) (r run, err error) {
 	partition := p.rows.Partition(centers, p.weights)
 	defer partition.Close()
-	var moved float64
 	for !r.converged && r.iterations < maxIter {
-		if moved, err = advance(partition); err != nil {
+		moved, err := advance(partition)
+		if err != nil {
 			return r, err
 		}
 		// Sums are exact, so labels that repeat show as no movement at all.
 		r.iterations, r.converged = r.iterations+1, moved <= tolerance
 		p.report("iterating", r.iterations, maxIter)
 	}
-	if moved > 0 {
-		if err = partition.Assign(); err != nil {
-			return r, err
-		}
-	}
-	if r.inertia, err = partition.Inertia(); err != nil {
+	if r.Outcome, err = partition.Outcome(seam.Wanted{Labels: wantLabels, Inertia: true}); err != nil {
 		return r, err
-	}
-	if wantLabels {
-		if r.labels, err = partition.Labels(); err != nil {
-			return r, err
-		}
 	}
 	r.centers, err = partition.Centers()
 	return r, err
@@ -43,37 +32,39 @@ func (p problem) lloyd(centers []float64, maxIter int, tolerance float64, wantLa
 
 // advance moves each centre to its cluster's mean, and returns their summed squared movement.
 func advance(partition seam.Partition) (moved float64, err error) {
-	shifts, err := partition.Step()
+	proposal, err := partition.Step()
 	if err == nil {
-		shifts, err = refill(partition, shifts)
+		proposal, err = refill(partition, proposal)
 	}
 	if err != nil {
 		return 0, err
 	}
-	partition.Accept()
-	for _, shift := range shifts {
-		moved += max(shift, 0)
+	for _, shift := range proposal.Shifts {
+		moved += shift
+	}
+	if moved > 0 { // and otherwise the labels still hold
+		partition.Accept()
 	}
 	return moved, nil
 }
 
 // refill gives each empty cluster one of the rows that are farthest from their own centres.
-func refill(partition seam.Partition, shifts []float64) ([]float64, error) {
+func refill(partition seam.Partition, proposal seam.Proposal) (seam.Proposal, error) {
 	var moves []seam.Relocation
-	for cluster, shift := range shifts {
-		if shift == seam.Empty {
+	for cluster, mass := range proposal.Masses {
+		if mass == 0 {
 			moves = append(moves, seam.Relocation{To: cluster})
 		}
 	}
 	if len(moves) == 0 {
-		return shifts, nil
+		return proposal, nil
 	}
 	farthest, err := partition.Farthest(len(moves))
 	if err != nil || len(farthest) == 0 {
-		return shifts, err
+		return proposal, err
 	}
 	for i, far := range farthest {
-		moves[i].Row = far.Row
+		moves[i].Row, moves[i].From = far.Row, far.Label
 	}
 	return partition.Relocate(moves[:len(farthest)])
 }
@@ -95,16 +86,13 @@ func (p problem) tolerance(tol float64) (float64, error) {
 	if _, err := advance(whole); err != nil {
 		return 0, err
 	}
-	inertia, err := whole.Inertia()
-	return tol * (inertia / float64(counted) / float64(p.cols)), err
+	spread, err := whole.Outcome(seam.Wanted{Inertia: true})
+	return tol * (spread.Inertia / float64(counted) / float64(p.cols)), err
 }
 
-// assign labels the rows by fixed centres, and reads one result from that.
-func assign[T any](rows seam.Rows, centers []float64, weights *seam.Weights, read func(seam.Partition) (T, error)) (result T, err error) {
+// assign labels the rows by fixed centres.
+func assign(rows seam.Rows, centers []float64, weights *seam.Weights, wanted seam.Wanted) (seam.Outcome, error) {
 	partition := rows.Partition(centers, weights)
 	defer partition.Close()
-	if err := partition.Assign(); err != nil {
-		return result, err
-	}
-	return read(partition)
+	return partition.Outcome(wanted)
 }

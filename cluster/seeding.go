@@ -26,7 +26,7 @@ func (p problem) drawRows(count int, random *rand.Rand) []int {
 	ranking := seam.NewRanking(count)
 	for row := range p.n {
 		if weight := p.weights.At(row); weight > 0 {
-			ranking.Offer(row, weight/random.ExpFloat64())
+			ranking.Offer(seam.Ranked{Row: row, Key: weight / random.ExpFloat64()})
 		}
 	}
 	for drawn := ranking.Best(); len(rows) < count; {
@@ -38,6 +38,9 @@ func (p problem) drawRows(count int, random *rand.Rand) []int {
 // trials is how many candidates greedy k-means++ compares for each centre.
 func trials(clusters int) int { return 2 + int(math.Log(float64(clusters))) }
 
+// poolSize holds a back end's bit for each row and candidate to about 1/32 of float32 input.
+func poolSize(cols int) int { return min(max(cols/32*32, 32), seam.MaxPool) }
+
 // plusPlus chooses centres by greedy k-means++.
 //
 // Done plainly, that reads all of X for each centre. Here one reading serves a pool of candidates,
@@ -48,7 +51,10 @@ func (p problem) plusPlus(clusters int, random *rand.Rand) ([]float64, error) {
 	if err != nil || clusters == 1 {
 		return first, err
 	}
-	seeding := p.rows.Seeding(first, p.weights)
+	seeding, err := p.rows.Seeding(first, p.weights)
+	if err != nil {
+		return nil, err
+	}
 	defer seeding.Close()
 	centers := append(make([]float64, 0, clusters*p.cols), first...)
 	for len(centers) < cap(centers) {
@@ -81,7 +87,7 @@ func (p problem) plusPlus(clusters int, random *rand.Rand) ([]float64, error) {
 
 // pool is candidates for the next few centres.
 type pool struct {
-	drawn  []seam.Ranked // keyed by their distance when drawn
+	drawn  []seam.Located
 	values []float64
 	scale  float64
 	next   int
@@ -99,7 +105,7 @@ func (p *pool) take(count int, newCenters []float64, random *rand.Rand) []int {
 		if p.next == len(p.drawn) {
 			return nil
 		}
-		x, bar := p.row(p.next), random.Float64()*p.drawn[p.next].Key
+		x, bar := p.row(p.next), random.Float64()*p.drawn[p.next].Distance
 		if len(newCenters) == 0 || bar < simd.SquaredDistance(x, newCenters[simd.Nearest(x, newCenters)*len(x):]) {
 			taken = append(taken, p.next)
 		}
@@ -127,8 +133,7 @@ func (p problem) drawPool(seeding seam.Seeding, random *rand.Rand) (*pool, error
 	if total == 0 {
 		return nil, nil
 	}
-	// A back end keeps a bit for each row and candidate, which this holds to 1/32 of float32 input.
-	targets := make([]seam.Target, min(max(p.cols/32*32, 32), seam.MaxPool))
+	targets := make([]seam.Target, poolSize(p.cols))
 	for i := range targets {
 		point := random.Uint64N(total)
 		block := sort.Search(len(masses), func(b int) bool { return before[b+1] > point })

@@ -39,6 +39,41 @@ func (k KMeans) resolve(ctx context.Context, cols int) (KMeans, error) {
 	return k, nil
 }
 
+// resolve checks the settings and fills in their defaults. The result shares nothing with the caller.
+func (k MiniBatchKMeans) resolve(ctx context.Context, cols int) (MiniBatchKMeans, error) {
+	if k.Init == Random {
+		k.NInit = cmp.Or(k.NInit, 3)
+	}
+	k.MaxIter, k.BatchSize = cmp.Or(k.MaxIter, 100), cmp.Or(k.BatchSize, 1024)
+	k.MaxNoImprovement, k.ReassignmentRatio = new(*cmp.Or(k.MaxNoImprovement, new(10))), new(*cmp.Or(k.ReassignmentRatio, new(0.01)))
+	shared, err := k.shared().resolve(ctx, cols)
+	k.NClusters, k.Init, k.InitCenters, k.NInit = shared.NClusters, shared.Init, shared.InitCenters, shared.NInit
+	return k, cmp.Or(err, checkCount("BatchSize", k.BatchSize), checkCount("InitSize", k.InitSize),
+		checkNotNegative("MaxNoImprovement", k.MaxNoImprovement), checkNotNegative("ReassignmentRatio", k.ReassignmentRatio))
+}
+
+// shared returns the settings that KMeans has too.
+func (k MiniBatchKMeans) shared() KMeans {
+	return KMeans{
+		NClusters: k.NClusters, Init: k.Init, InitCenters: k.InitCenters, NInit: k.NInit,
+		MaxIter: k.MaxIter, Tol: &k.Tol, RandomState: k.RandomState,
+	}
+}
+
+func cloneValue[T any](p *T) *T {
+	if p == nil {
+		return nil
+	}
+	return new(*p)
+}
+
+func cloneMatrix(m mat.Matrix) mat.Matrix {
+	if m == nil {
+		return nil
+	}
+	return mat.DenseCopyOf(m)
+}
+
 func checkCount(field string, value int) error {
 	if value < 0 {
 		return &data.SettingError{Field: field, Value: value, Want: "positive, or zero for the default"}
@@ -46,8 +81,8 @@ func checkCount(field string, value int) error {
 	return nil
 }
 
-func checkNotNegative(field string, value *float64) error {
-	if value != nil && !(*value >= 0 && *value <= math.MaxFloat64) {
+func checkNotNegative[T int | float64](field string, value *T) error {
+	if value != nil && !(*value >= 0 && float64(*value) <= math.MaxFloat64) {
 		return &data.SettingError{Field: field, Value: *value, Want: "finite and not negative"}
 	}
 	return nil

@@ -21,6 +21,10 @@ type (
 	KMeans = cluster.KMeans
 	// KMeansModel is [cluster.KMeansModel].
 	KMeansModel = cluster.KMeansModel
+	// MiniBatchKMeans is [cluster.MiniBatchKMeans].
+	MiniBatchKMeans = cluster.MiniBatchKMeans
+	// MiniBatchKMeansModel is [cluster.MiniBatchKMeansModel].
+	MiniBatchKMeansModel = cluster.MiniBatchKMeansModel
 	// Matrix is [data.Matrix].
 	Matrix = data.Matrix
 	// FitOption is [data.FitOption].
@@ -34,7 +38,10 @@ type Unsupervised[M any] interface {
 	Fit(ctx context.Context, x mat.Matrix, opts ...FitOption) (M, error)
 }
 
-var _ Unsupervised[*KMeansModel] = KMeans{}
+var (
+	_ Unsupervised[*KMeansModel]          = KMeans{}
+	_ Unsupervised[*MiniBatchKMeansModel] = MiniBatchKMeans{}
+)
 
 // FromRows is [data.FromRows]: it copies rows of equal length into a matrix.
 func FromRows[T float32 | float64](rows [][]T) (*Matrix, error) { return data.FromRows(rows) }

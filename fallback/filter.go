@@ -54,10 +54,7 @@ type block struct {
 func (r *rows[T]) filterFor(centers []float64) *filter[T] {
 	if r.filter == nil {
 		f := &filter[T]{Filter: r.kernel, rows: r, scratch: make([]*block, r.workers)}
-		f.frame = seam.NewFrame(r.Host.Gather(seam.FrameSample(r.Rows)), r.Cols, r.Single)
-		for _, v := range f.frame.Origin {
-			f.origin = append(f.origin, T(v))
-		}
+		f.frame, f.origin = r.frame(), seam.OriginAs[T](r.frame())
 		f.roundoff = float32(r.Cols+8) / (1 << 24)
 		f.stride = (parallel.CeilDiv(r.Cols, 16) | 1) * 16
 		f.blockRows = parallel.RoundUp(min(max(blockBytes/4/f.stride, 1), 96, r.Rows), f.TileRows)

@@ -13,6 +13,7 @@ type partition[T table.Float] struct {
 	*rows[T]
 	weights           *seam.Weights
 	centers, proposed []float64
+	labelled          bool            // whether the labels belong to the centres
 	sums              *clusterSums[T] // nil before the first step
 }
 
@@ -28,21 +29,22 @@ const minFilteredRows = 8
 
 func (p *partition[T]) label(found func(worker, row, center int)) error {
 	clusters := len(p.centers) / p.Cols
+	p.labelled = true
 	if clusters > 1 && p.Rows >= minFilteredRows {
 		return p.filterFor(p.centers).nearest(found)
 	}
 	return p.each(clusters, func(worker, start, end int) {
 		for row := start; row < end; row++ {
-			found(worker, row, simd.Nearest(p.row(row), p.centers))
+			center := 0
+			if clusters > 1 {
+				center = simd.Nearest(p.row(row), p.centers)
+			}
+			found(worker, row, center)
 		}
 	})
 }
 
-func (p *partition[T]) Assign() error {
-	return p.label(func(_, row, center int) { p.labels[row] = int32(center) })
-}
-
-func (p *partition[T]) Step() ([]float64, error) {
+func (p *partition[T]) Step() (seam.Proposal, error) {
 	if p.sums == nil {
 		p.sums = newClusterSums(p.rows, len(p.centers)/p.Cols, p.weights)
 		p.proposed = make([]float64, len(p.centers))
@@ -57,23 +59,23 @@ func (p *partition[T]) Step() ([]float64, error) {
 		}
 	})
 	if err != nil {
-		return nil, err
+		return seam.Proposal{}, err
 	}
 	return p.sums.means(p.centers, p.proposed)
 }
 
-func (p *partition[T]) Relocate(moves []seam.Relocation) ([]float64, error) {
+func (p *partition[T]) Relocate(moves []seam.Relocation) (seam.Proposal, error) {
 	for _, m := range moves {
-		p.sums.move(0, m.Row, int(p.labels[m.Row]), m.To)
+		p.sums.move(0, m.Row, m.From, m.To)
 	}
-	shifts, err := p.sums.means(p.centers, p.proposed)
+	proposal, err := p.sums.means(p.centers, p.proposed)
 	for _, m := range moves {
-		p.sums.move(0, m.Row, m.To, int(p.labels[m.Row]))
+		p.sums.move(0, m.Row, m.To, m.From)
 	}
-	return shifts, err
+	return proposal, err
 }
 
-func (p *partition[T]) Accept() { p.centers, p.proposed = p.proposed, p.centers }
+func (p *partition[T]) Accept() { p.centers, p.proposed, p.labelled = p.proposed, p.centers, false }
 
 func (p *partition[T]) distance(row int) float64 {
 	return simd.SquaredDistance(p.row(row), p.centers[int(p.labels[row])*p.Cols:])
@@ -87,19 +89,32 @@ func (p *partition[T]) Farthest(count int) ([]seam.Ranked, error) {
 	err := p.each(1, func(worker, start, end int) {
 		for row := start; row < end; row++ {
 			if p.weights.At(row) > 0 {
-				rankings[worker].Offer(row, p.distance(row))
+				rankings[worker].Offer(seam.Ranked{Row: row, Key: p.distance(row), Label: int(p.labels[row])})
 			}
 		}
 	})
 	for _, other := range rankings[1:] {
 		for _, far := range other.Best() {
-			rankings[0].Offer(far.Row, far.Key)
+			rankings[0].Offer(far)
 		}
 	}
 	return rankings[0].Best(), err
 }
 
-func (p *partition[T]) Inertia() (float64, error) {
+func (p *partition[T]) Outcome(wanted seam.Wanted) (outcome seam.Outcome, err error) {
+	if !p.labelled {
+		err = p.label(func(_, row, center int) { p.labels[row] = int32(center) })
+	}
+	if wanted.Labels {
+		outcome.Labels = p.labels
+	}
+	if err == nil && wanted.Inertia {
+		outcome.Inertia, err = p.inertia()
+	}
+	return outcome, err
+}
+
+func (p *partition[T]) inertia() (float64, error) {
 	window := exact.Everything
 	limbs := make([]int64, p.workers*window.Limbs)
 	err := p.each(1, func(worker, start, end int) {
@@ -117,7 +132,5 @@ func (p *partition[T]) Inertia() (float64, error) {
 }
 
 func (p *partition[T]) Centers() ([]float64, error) { return p.centers, nil }
-
-func (p *partition[T]) Labels() ([]int32, error) { return p.labels, nil }
 
 func (p *partition[T]) Close() {}

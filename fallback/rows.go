@@ -7,6 +7,7 @@ package fallback
 import (
 	"context"
 	"math"
+	"sync"
 	"unsafe"
 
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
@@ -35,6 +36,7 @@ type rows[T table.Float] struct {
 	workers    int
 	magnitudes seam.Magnitudes
 	kernel     *simd.Filter
+	frame      func() seam.Frame
 
 	// Made on first use, and shared by the partitions and seedings that follow one another.
 	filter  *filter[T]
@@ -45,6 +47,9 @@ type rows[T table.Float] struct {
 
 func open[T table.Float](ctx context.Context, host table.Host, values []T, kernel *simd.Filter) (*rows[T], error) {
 	r := &rows[T]{Host: host, ctx: ctx, values: values, workers: parallel.Workers(), kernel: kernel}
+	r.frame = sync.OnceValue(func() seam.Frame {
+		return seam.NewFrame(host.Gather(seam.FrameSample(host.Rows)), host.Cols, host.Single)
+	})
 	return r, r.measure()
 }
 
@@ -58,9 +63,20 @@ func (r *rows[T]) each(operations int, visit func(worker, start, end int)) error
 	return parallel.Blocks(r.ctx, r.workers, r.Rows, max(1, taskElements/r.Cols/operations), visit)
 }
 
-func (r *rows[T]) Magnitudes() seam.Magnitudes { return r.magnitudes }
+func (r *rows[T]) Magnitudes() (seam.Magnitudes, error) { return r.magnitudes, nil }
 
 func (r *rows[T]) Gather(rows []int) ([]float64, error) { return r.Host.Gather(rows), nil }
+
+func (r *rows[T]) Subset(list []int, use func(seam.Rows) error) error {
+	values := make([]T, 0, len(list)*r.Cols)
+	for _, i := range list {
+		values = append(values, r.row(i)...)
+	}
+	return use(&rows[T]{
+		Host: table.HostOf(len(list), r.Cols, r.Cols, values), values: values,
+		ctx: r.ctx, workers: r.workers, magnitudes: r.magnitudes, kernel: r.kernel, frame: r.frame,
+	})
+}
 
 // measure finds the range of magnitudes, and with it any value that is not usable.
 func (r *rows[T]) measure() error {

@@ -17,17 +17,15 @@ type seeding[T table.Float] struct {
 	pool    []float64
 }
 
-func (r *rows[T]) Seeding(first []float64, weights *seam.Weights) seam.Seeding {
+func (r *rows[T]) Seeding(first []float64, weights *seam.Weights) (seam.Seeding, error) {
 	if r.nearest == nil {
 		r.nearest = make([]float64, r.Rows)
 	}
-	// It can only fail by cancellation, which the next step reports.
-	_ = r.each(1, func(_, start, end int) {
+	return &seeding[T]{rows: r, weights: weights}, r.each(1, func(_, start, end int) {
 		for row := start; row < end; row++ {
 			r.nearest[row] = simd.SquaredDistance(r.row(row), first)
 		}
 	})
-	return &seeding[T]{rows: r, weights: weights}
 }
 
 // scanRows is the size of a task that reads only a number or two for most rows.
@@ -64,15 +62,15 @@ func (s *seeding[T]) Masses(scale float64) ([]uint64, error) {
 	})
 }
 
-func (s *seeding[T]) Locate(scale float64, targets []seam.Target) ([]seam.Ranked, error) {
-	found := make([]seam.Ranked, len(targets))
+func (s *seeding[T]) Locate(scale float64, targets []seam.Target) ([]seam.Located, error) {
+	found := make([]seam.Located, len(targets))
 	for i, target := range targets {
 		row := int(target.Block) * seam.MassBlock
 		for passed := s.mass(row, s.nearest[row], scale); passed <= target.Offset; {
 			row++
 			passed += s.mass(row, s.nearest[row], scale)
 		}
-		found[i] = seam.Ranked{Row: row, Key: s.nearest[row]}
+		found[i] = seam.Located{Row: row, Distance: s.nearest[row]}
 	}
 	return found, nil
 }

@@ -104,8 +104,8 @@ func (s *clusterSums[T]) evict(c *sumCache, slot int) {
 	c.owners[slot] = -1
 }
 
-// means writes each cluster's mean to next, or else its centre, and returns the shifts.
-func (s *clusterSums[T]) means(centers, next []float64) ([]float64, error) {
+// means writes each cluster's mean to next, or else its centre.
+func (s *clusterSums[T]) means(centers, next []float64) (seam.Proposal, error) {
 	r := s.rows
 	perTask := max(1, taskElements/16/r.Cols)
 	err := parallel.Blocks(r.ctx, r.workers, len(s.caches), max(1, perTask/len(s.locks)), func(_, start, end int) {
@@ -116,22 +116,21 @@ func (s *clusterSums[T]) means(centers, next []float64) ([]float64, error) {
 		}
 	})
 	if err != nil {
-		return nil, err
+		return seam.Proposal{}, err
 	}
-	shifts := make([]float64, len(s.locks))
-	return shifts, parallel.Blocks(r.ctx, r.workers, len(shifts), perTask, func(_, start, end int) {
+	p := seam.Proposal{Shifts: make([]float64, len(s.locks)), Masses: make([]float64, len(s.locks))}
+	return p, parallel.Blocks(r.ctx, r.workers, len(s.locks), perTask, func(_, start, end int) {
 		for cluster := start; cluster < end; cluster++ {
 			center, mean := centers[cluster*r.Cols:][:r.Cols], next[cluster*r.Cols:][:r.Cols]
 			mass := s.window.Value(s.cell(cluster, r.Cols))
 			if mass.Hi == 0 {
 				copy(mean, center)
-				shifts[cluster] = seam.Empty
 				continue
 			}
 			for col := range mean {
 				mean[col] = exact.Quotient(s.window.Value(s.cell(cluster, col)), mass)
 			}
-			shifts[cluster] = simd.SquaredDistance(mean, center)
+			p.Shifts[cluster], p.Masses[cluster] = simd.SquaredDistance(mean, center), mass.Hi
 		}
 	})
 }

@@ -7,104 +7,106 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
-// The layout of cuda/packed.cuh.
+// The distance engine on the GPU: rows and centres rounded to fp16, for the tensor cores to sweep.
+// This is the layout of cuda/packed.cuh.
 const (
 	tileVectors = 64
 	chunkCols   = 32
 	chunkBytes  = tileVectors * chunkCols * 2
 )
 
-// filter is the distance engine on the GPU: the rows rounded to fp16, for the tensor cores to sweep.
-type filter struct {
-	s                       *gpu.Session
-	shape                   table.Shape
-	scale                   float64
-	rowOrigin, centerOrigin cuda.Ptr
-	units, norms            cuda.Ptr
+func tilesOf(vectors int) int { return parallel.CeilDiv(vectors, tileVectors) }
+
+// frame is a seam.Frame in device memory.
+type frame struct {
+	origin32, origin64 cuda.Ptr
+	scale              float64
 }
 
-func newFilter(s *gpu.Session, shape table.Shape, frame seam.Frame) filter {
-	f := filter{s: s, shape: shape, scale: frame.Scale, centerOrigin: gpu.Put(s, frame.Origin)}
-	f.rowOrigin = f.centerOrigin
-	if shape.Single {
-		origin := make([]float32, shape.Cols)
-		for col, v := range frame.Origin {
-			origin[col] = float32(v)
-		}
-		f.rowOrigin = gpu.Put(s, origin)
+func putFrame(s *gpu.Session, f seam.Frame, single bool) frame {
+	put := frame{origin64: gpu.Put(s, f.Origin), scale: f.Scale}
+	if single {
+		put.origin32 = gpu.Put(s, seam.OriginAs[float32](f))
 	}
-	f.units, f.norms = s.Alloc(f.tiles()*f.chunks()*chunkBytes), s.Alloc(8*f.tiles()*tileVectors)
-	return f
+	return put
 }
 
-func (f filter) tiles() int  { return parallel.CeilDiv(f.shape.Rows, tileVectors) }
-func (f filter) chunks() int { return parallel.CeilDiv(f.shape.Cols, chunkCols) }
-
-func (f filter) fields() fields { return fields{f.units, f.shape.Rows, f.chunks(), f.norms} }
-
-// packRows packs the whole tiles from begin up to the rows that have arrived, and returns their end.
-func (f filter) packRows(rows fields, begin, arrived int, magnitudes cuda.Ptr) (end int) {
-	if end = arrived / tileVectors * tileVectors; arrived == f.shape.Rows {
-		end = f.tiles() * tileVectors
+func (f frame) fields(single bool) fields {
+	if single {
+		return fields{f.origin32, f.scale}
 	}
-	if end > begin {
-		spread(f.s, kernel(&packImage, "pack_rows"), (end-begin)*quadThreads,
-			rows, begin, end, fields{f.rowOrigin, f.scale}, f.fields(), magnitudes)
-	}
-	return end
+	return fields{f.origin64, f.scale}
 }
 
-// packedCenters is the filter's copy of a set of centres.
+type packedRows struct {
+	chunks       int
+	units, norms cuda.Ptr
+}
+
+func newPackedRows(s *gpu.Session, rows, cols int) packedRows {
+	chunks := parallel.CeilDiv(cols, chunkCols)
+	return packedRows{chunks, s.Alloc(tilesOf(rows) * chunks * chunkBytes), s.Alloc(8 * tilesOf(rows) * tileVectors)}
+}
+
+// from returns the rows from a multiple of the tile on.
+func (p packedRows) from(row int) packedRows {
+	return packedRows{p.chunks, p.units.Add(row / tileVectors * p.chunks * chunkBytes), p.norms.Add(8 * row)}
+}
+
+func (p packedRows) fields(b block) fields { return fields{p.units, b.Rows, p.chunks, p.norms} }
+
+func (r *rows) pack(b block, to packedRows) {
+	spread(r.s, kernel(&packImage, "pack_rows"), tilesOf(b.Rows)*tileVectors*quadThreads,
+		b.fields(), r.frame.fields(b.Single), to.fields(b), r.extremes)
+}
+
 type packedCenters struct {
-	count, chunks int
-	units, bias   cuda.Ptr
-	scratch       cuda.Ptr // their peaks, and then the count of doubtful rows; packing clears both
+	count, chunks      int
+	units, bias, peaks cuda.Ptr
 }
 
-func (f filter) newCenters(capacity int) *packedCenters {
-	tiles := parallel.CeilDiv(capacity, tileVectors)
+func (r *rows) newPackedCenters(capacity int) *packedCenters {
 	return &packedCenters{
-		chunks: f.chunks(), scratch: f.s.Alloc(16),
-		units: f.s.Alloc(tiles * f.chunks() * chunkBytes), bias: f.s.Alloc(4 * tiles * tileVectors),
+		chunks: r.packed.chunks, peaks: r.s.Alloc(8),
+		units: r.s.Alloc(tilesOf(capacity) * r.packed.chunks * chunkBytes), bias: r.s.Alloc(4 * tilesOf(capacity) * tileVectors),
 	}
 }
 
-func (c *packedCenters) fields() fields { return fields{c.units, c.count, c.chunks, c.bias, c.scratch} }
+func (c *packedCenters) fields() fields { return fields{c.units, c.count, c.chunks, c.bias, c.peaks} }
 
-func (c *packedCenters) free(s *gpu.Session) { s.Free(c.units, c.bias, c.scratch) }
+func (c *packedCenters) free(s *gpu.Session) { s.Free(c.units, c.bias, c.peaks) }
 
-func (f filter) packCenters(to *packedCenters, centers cuda.Ptr, count int) {
+func (r *rows) packCenters(to *packedCenters, centers cuda.Ptr, count int) {
 	const threads = 64
 	to.count = count
-	f.s.Fill(to.scratch, 0, 16)
-	f.s.Launch(kernel(&packImage, "pack_centers"), parallel.RoundUp(count, tileVectors)*quadThreads/threads, threads,
-		centers, f.shape.Cols, fields{f.centerOrigin, f.scale}, to.fields())
+	r.s.Fill(to.peaks, 0, 8)
+	r.s.Launch(kernel(&packImage, "pack_centers"), tilesOf(count)*tileVectors*quadThreads/threads, threads,
+		centers, r.Cols, r.frame.fields(false), to.fields())
 }
 
 // sweep launches the member of a family of SWEEP_KERNELS that suits the shape.
-func (f filter) sweep(image *string, family string, centers *packedCenters, args ...any) {
-	name, warps, split := family+"_"+strconv.Itoa(f.chunks()), 4, 1
-	if f.chunks() > 4 {
+func (r *rows) sweep(image *string, family string, b block, centers *packedCenters, args ...any) {
+	name, warps, split := family+"_"+strconv.Itoa(centers.chunks), 4, 1
+	if centers.chunks > 4 {
 		// Warps that share a tile of rows read it from memory once between them.
 		name, warps = family+"_wide", 8
-		for split < 4 && 2*split <= parallel.CeilDiv(centers.count, tileVectors) {
+		for split < 4 && 2*split <= tilesOf(centers.count) {
 			split *= 2
 		}
 	}
-	f.s.Launch(kernel(image, name), parallel.CeilDiv(f.tiles(), warps/split), warps*warpThreads,
-		f.fields(), centers.fields(), split, fields(args))
+	r.s.Launch(kernel(image, name), parallel.CeilDiv(tilesOf(b.Rows), warps/split), warps*warpThreads,
+		r.packed.fields(b), centers.fields(), split, fields(args))
 }
 
-// nearest labels each row with its nearest centre. doubts has 8 bytes for each row.
-func (r *rows) nearest(centers cuda.Ptr, count int, packed *packedCenters, doubts, labels cuda.Ptr) {
+// nearest labels a block's rows with their nearest centres. doubts has 8 bytes for each row, and 8 more.
+func (r *rows) nearest(b block, centers cuda.Ptr, packed *packedCenters, doubts, labels cuda.Ptr) {
 	const rowsPerBlock, threads = 32, 128
-	r.filter.packCenters(packed, centers, count)
-	doubtful := fields{doubts, packed.scratch.Add(8)}
-	r.filter.sweep(&nearestImage, "lead", packed, labels, doubtful)
-	blocks := min(parallel.CeilDiv(r.Rows, rowsPerBlock), 9*r.s.Device().Multiprocessors)
+	doubtful := fields{doubts.Add(8), doubts}
+	r.s.Fill(doubts, 0, 4)
+	r.sweep(&nearestImage, "lead", b, packed, labels, doubtful)
+	blocks := min(parallel.CeilDiv(b.Rows, rowsPerBlock), 9*r.s.Device().Multiprocessors)
 	r.s.Launch(kernel(&nearestImage, "verify"), blocks, threads,
-		r.fields(), r.filter.fields(), centers, packed.fields(), doubtful, labels)
+		b.fields(), r.packed.fields(b), centers, packed.fields(), doubtful, labels)
 }

@@ -11,67 +11,94 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
-// rows is a matrix in device memory, with the filter's copy of it.
+// Run calls algorithm with a table's rows on the session's device. When memory runs out it calls it
+// again from the start, with less on the device at once.
+//
+// Seeding keeps state for each row and reads rows in any order, which would be slower through the
+// link than on the host. So rows that do not fit leave that to onHost, which gives the same bits.
+func Run(s *gpu.Session, t *table.Table, onHost func() (seam.Rows, error), algorithm func(seam.Rows) error) error {
+	return shrinking(s, t.Shape(), func(blockRows int) error {
+		r := &rows{source: newSource(s, t, blockRows), onHost: onHost}
+		sample, err := r.Gather(seam.FrameSample(r.Rows))
+		if err != nil {
+			return err
+		}
+		r.frame = putFrame(s, seam.NewFrame(sample, r.Cols, r.Single), r.Single)
+		if err := r.prepare(); err != nil {
+			return err
+		}
+		return algorithm(r)
+	})
+}
+
+// rows is the input with the filter's copy of it: made once if it is whole, and otherwise for each
+// block as it passes.
 type rows struct {
-	table.Shape
-	s          *gpu.Session
-	host       *table.Host // nil if the input lives on the device
-	values     cuda.Ptr
-	filter     filter
-	magnitudes seam.Magnitudes
+	*source
+	onHost   func() (seam.Rows, error)
+	frame    frame
+	packed   packedRows
+	extremes cuda.Ptr
+	measured *seam.Magnitudes // nil until a pass has checked every value
 }
 
-// Open brings a table to the session's device, checks its values, and returns its rows for the
-// duration of the session.
-func Open(s *gpu.Session, t *table.Table) (seam.Rows, error) {
-	r := &rows{Shape: t.Shape(), s: s}
-	if t.Device() != nil {
-		r.values = t.Values()
-	} else {
-		r.host, r.values = new(t.OnHost()), s.Alloc(r.Bytes())
+func (r *rows) prepare() error {
+	r.packed = newPackedRows(r.s, r.blockRows, r.Cols)
+	r.extremes = r.s.Zeroed(16)
+	if !r.whole() {
+		return r.s.Err()
 	}
-	sample, err := r.Gather(seam.FrameSample(r.Rows))
-	if err != nil {
-		return nil, err
-	}
-	r.filter = newFilter(s, r.Shape, seam.NewFrame(sample, r.Cols, r.Single))
-
-	var found [2]uint64
-	magnitudes := s.Zeroed(8 * len(found))
-	defer s.Free(magnitudes)
-	packed := 0
-	pack := func(arrived int) {
-		packed = r.filter.packRows(r.fields(), packed, arrived, magnitudes)
-	}
+	step := r.Rows
 	if r.host != nil {
-		s.Upload(r.values, r.host.Source(), pack)
-	} else {
-		pack(r.Rows)
+		// Packing all but the last part is hidden behind the upload.
+		step = parallel.RoundUp(max(r.Rows/16, 1+(16<<20)/r.RowBytes()), tileVectors)
 	}
-	if err := gpu.Get(s, found[:], magnitudes); err != nil {
-		return nil, err
+	if err := r.pass(step, func(b block) { r.pack(b, r.packed.from(b.first)) }); err != nil {
+		return err
 	}
-	if found[1] != 0 {
-		r.magnitudes = seam.Magnitudes{Least: math.Float64frombits(^found[0]), Greatest: math.Float64frombits(found[1])}
-	}
-	if !seam.Usable(r.magnitudes.Greatest) {
-		return nil, r.firstUnusable()
-	}
-	return r, nil
+	return r.check()
 }
 
-func (r *rows) fields() fields {
-	single := 0
-	if r.Single {
-		single = 1
+// each visits the rows, packed, a block at a time. It fails if any value is not usable.
+func (r *rows) each(visit func(block)) error {
+	if r.whole() {
+		visit(r.all())
+		return r.s.Err()
 	}
-	return fields{r.values, r.Rows, r.Cols, single}
+	err := r.pass(r.blockRows, func(b block) {
+		r.pack(b, r.packed)
+		visit(b)
+	})
+	if err != nil || r.measured != nil {
+		return err
+	}
+	return r.check()
+}
+
+// check reads what packing found.
+func (r *rows) check() error {
+	var found [2]uint64
+	if err := gpu.Get(r.s, found[:], r.extremes); err != nil {
+		return err
+	}
+	r.measured = &seam.Magnitudes{}
+	if found[1] != 0 {
+		r.measured.Least, r.measured.Greatest = math.Float64frombits(^found[0]), math.Float64frombits(found[1])
+	}
+	switch {
+	case seam.Usable(r.measured.Greatest):
+		return nil
+	case r.host != nil:
+		return seam.CheckValues("X", *r.host)
+	default:
+		return r.firstUnusable()
+	}
 }
 
 func (r *rows) firstUnusable() error {
 	index := []int{-1}
 	first := gpu.Put(r.s, index)
-	spread(r.s, kernel(&packImage, "find_unusable"), r.Rows*r.Cols, r.fields(), seam.MaxMagnitude, first)
+	spread(r.s, kernel(&packImage, "find_unusable"), r.Rows*r.Cols, r.all().fields(), seam.MaxMagnitude, first)
 	if err := gpu.Get(r.s, index, first); err != nil {
 		return err
 	}
@@ -83,51 +110,81 @@ func (r *rows) firstUnusable() error {
 	return &data.ValueError{Input: "X", Row: row, Col: col, Value: values[col]}
 }
 
-func (r *rows) Magnitudes() seam.Magnitudes { return r.magnitudes }
-
-func (r *rows) Gather(rows []int) ([]float64, error) {
-	if r.host != nil {
-		return r.host.Gather(rows), r.s.Err()
+func (r *rows) Magnitudes() (seam.Magnitudes, error) {
+	if r.measured == nil {
+		if err := r.each(func(block) {}); err != nil {
+			return seam.Magnitudes{}, err
+		}
 	}
-	values := make([]float64, len(rows)*r.Cols)
-	list, out := gpu.Put(r.s, rows), r.s.Alloc(8*len(values))
-	defer r.s.Free(list, out)
-	spread(r.s, kernel(&distancesImage, "gather_rows"), len(values), r.fields(), list, len(rows), out)
-	return values, gpu.Get(r.s, values, out)
+	return *r.measured, nil
+}
+
+func (r *rows) Subset(list []int, use func(seam.Rows) error) error {
+	b := r.gatherOnDevice(list)
+	subset := &rows{source: &source{Shape: b.Shape, s: r.s, values: b.values, blockRows: b.Rows}, frame: r.frame}
+	err := subset.prepare()
+	defer r.s.Free(b.values, subset.packed.units, subset.packed.norms, subset.extremes)
+	if err != nil {
+		return err
+	}
+	return use(subset)
 }
 
 func (r *rows) Distances(centers []float64) (*table.Table, error) {
 	shape := table.Shape{Rows: r.Rows, Cols: len(centers) / r.Cols, Single: r.Single}
-	onDevice, out := gpu.Put(r.s, centers), r.s.Alloc(shape.Bytes())
-	warps := parallel.CeilDiv(shape.Rows, 8) * parallel.CeilDiv(shape.Cols, 32)
-	spread(r.s, kernel(&distancesImage, "all_distances"), warps*warpThreads, r.fields(), onDevice, shape.Cols, out)
-	r.s.Free(onDevice)
+	onDevice := gpu.Put(r.s, centers)
+	defer r.s.Free(onDevice)
+	measure := func(b block, out cuda.Ptr) {
+		warps := parallel.CeilDiv(b.Rows, 8) * parallel.CeilDiv(shape.Cols, 32)
+		spread(r.s, kernel(&distancesImage, "all_distances"), warps*warpThreads, b.fields(), onDevice, shape.Cols, out)
+	}
 	if r.host == nil {
+		out := r.s.Alloc(shape.Bytes())
+		if err := r.each(func(b block) { measure(b, out.Add(b.first*shape.RowBytes())) }); err != nil {
+			return nil, err
+		}
 		return table.Adopt(r.s, shape, out)
 	}
+	out := r.s.Alloc(r.blockRows * shape.RowBytes())
 	defer r.s.Free(out)
-	host, err := table.Download(r.s, shape, out)
-	return table.OnHost(host), err
-}
-
-// ownDistances returns each row's distance to its centre, or to the first where labels is zero.
-func (r *rows) ownDistances(w weights, centers, labels cuda.Ptr) cuda.Ptr {
-	out := r.s.Alloc(8 * r.Rows)
-	spread(r.s, kernel(&distancesImage, "own_distances"), r.Rows*quadThreads, r.fields(), w.fields(), centers, labels, out)
-	return out
-}
-
-// weights is seam.Weights in device memory.
-type weights struct {
-	values cuda.Ptr
-	scale  float64
-}
-
-func putWeights(s *gpu.Session, w *seam.Weights) weights {
-	if w == nil {
-		return weights{}
+	if err := r.s.Err(); err != nil {
+		return nil, err
 	}
-	return weights{gpu.Put(s, w.Values), w.Scale}
+	result := table.NewHost(shape)
+	return table.OnHost(result), r.each(func(b block) {
+		measure(b, out)
+		_ = gpu.Get(r.s, result.Source().Slice(b.first, b.Rows).Bytes, out)
+	})
 }
 
-func (w weights) fields() fields { return fields{w.values, w.scale} }
+// ownDistances writes each row's distance to its centre, or to the first where labels is zero.
+func ownDistances(s *gpu.Session, b block, weights fields, centers, labels, out cuda.Ptr) {
+	spread(s, kernel(&distancesImage, "own_distances"), b.Rows*quadThreads, b.fields(), weights, centers, labels, out)
+}
+
+// blockWeights holds the weights of one block at a time.
+type blockWeights struct {
+	s      *gpu.Session
+	host   *seam.Weights
+	values cuda.Ptr
+	first  int // of the block that values belongs to, or -1
+}
+
+func (r *rows) newWeights(host *seam.Weights) *blockWeights {
+	w := &blockWeights{s: r.s, host: host, first: -1}
+	if host != nil {
+		w.values = r.s.Alloc(8 * r.blockRows)
+	}
+	return w
+}
+
+func (w *blockWeights) of(b block) fields {
+	if w.host == nil {
+		return fields{cuda.Ptr(0), 1.0}
+	}
+	if w.first != b.first {
+		w.first = b.first
+		w.s.Upload(w.values, gpu.Dense(w.host.Values[b.first:][:b.Rows]))
+	}
+	return fields{w.values, w.host.Scale}
+}

@@ -9,22 +9,29 @@ import (
 
 type seeding struct {
 	*rows
-	weights            weights
+	weights            *blockWeights
 	nearest, flags     cuda.Ptr
 	candidates, totals cuda.Ptr
-	packed             *packedCenters
+	pool               *packedCenters
 }
 
-func (r *rows) Seeding(first []float64, weights *seam.Weights) seam.Seeding {
-	s := &seeding{rows: r, weights: putWeights(r.s, weights), candidates: gpu.Put(r.s, first)}
-	s.nearest = r.ownDistances(s.weights, s.candidates, 0)
-	s.flags, s.totals = r.s.Alloc(8*r.filter.tiles()*seam.MaxPool), r.s.Alloc(8*seam.MaxPool)
-	s.packed = r.filter.newCenters(seam.MaxPool)
-	return s
+func (r *rows) Seeding(first []float64, weights *seam.Weights) (seam.Seeding, error) {
+	if !r.whole() {
+		host, err := r.onHost()
+		if err != nil {
+			return nil, err
+		}
+		return host.Seeding(first, weights)
+	}
+	s := &seeding{rows: r, weights: r.newWeights(weights), candidates: gpu.Put(r.s, first), nearest: r.s.Alloc(8 * r.Rows)}
+	s.flags, s.totals = r.s.Alloc(8*tilesOf(r.Rows)*seam.MaxPool), r.s.Alloc(8*seam.MaxPool)
+	s.pool = r.newPackedCenters(seam.MaxPool)
+	ownDistances(r.s, r.all(), s.weights.of(r.all()), s.candidates, 0, s.nearest)
+	return s, r.s.Err()
 }
 
 func (s *seeding) masses(scale float64) fields {
-	return fields{s.nearest, s.Rows, s.weights.fields(), scale}
+	return fields{s.nearest, s.Rows, s.weights.of(s.all()), scale}
 }
 
 func (s *seeding) Peak() (float64, error) {
@@ -44,8 +51,8 @@ func (s *seeding) Masses(scale float64) ([]uint64, error) {
 	return totals, gpu.Get(s.s, totals, out)
 }
 
-func (s *seeding) Locate(scale float64, targets []seam.Target) ([]seam.Ranked, error) {
-	found := make([]seam.Ranked, len(targets))
+func (s *seeding) Locate(scale float64, targets []seam.Target) ([]seam.Located, error) {
+	found := make([]seam.Located, len(targets))
 	list, out := gpu.Put(s.s, targets), s.s.Alloc(len(gpu.Bytes(found)))
 	defer s.s.Free(list, out)
 	s.s.Launch(kernel(&seedingImage, "locate"), len(targets), warpThreads, s.masses(scale), list, out)
@@ -56,8 +63,8 @@ func (s *seeding) Scout(pool []float64) error {
 	s.s.Free(s.candidates)
 	s.candidates = gpu.Put(s.s, pool)
 	s.s.Fill(s.totals, 0, 8*seam.MaxPool)
-	s.filter.packCenters(s.packed, s.candidates, len(pool)/s.Cols)
-	s.filter.sweep(&seedingImage, "scout", s.packed, s.nearest, s.filter.scale, s.flags)
+	s.packCenters(s.pool, s.candidates, len(pool)/s.Cols)
+	s.sweep(&seedingImage, "scout", s.all(), s.pool, s.nearest, s.frame.scale, s.flags)
 	return s.s.Err()
 }
 
@@ -66,8 +73,8 @@ func (s *seeding) Gains(scale float64, candidates []int) ([]uint64, error) {
 	for _, c := range candidates {
 		set[c/64] |= 1 << (c % 64)
 	}
-	spread(s.s, kernel(&seedingImage, "gains"), s.filter.tiles()*len(candidates)*quadThreads,
-		s.fields(), s.masses(scale), fields{s.candidates, s.flags}, fields{set[0], set[1]}, s.totals)
+	spread(s.s, kernel(&seedingImage, "gains"), tilesOf(s.Rows)*len(candidates)*quadThreads,
+		s.all().fields(), s.masses(scale), fields{s.candidates, s.flags}, fields{set[0], set[1]}, s.totals)
 	var totals [seam.MaxPool]uint64
 	err := gpu.Get(s.s, totals[:], s.totals)
 	gains := make([]uint64, len(candidates))
@@ -78,12 +85,12 @@ func (s *seeding) Gains(scale float64, candidates []int) ([]uint64, error) {
 }
 
 func (s *seeding) Choose(candidate int) error {
-	spread(s.s, kernel(&seedingImage, "choose"), s.filter.tiles()*quadThreads,
-		s.fields(), s.nearest, fields{s.candidates, s.flags}, candidate)
+	spread(s.s, kernel(&seedingImage, "choose"), tilesOf(s.Rows)*quadThreads,
+		s.all().fields(), s.nearest, fields{s.candidates, s.flags}, candidate)
 	return s.s.Err()
 }
 
 func (s *seeding) Close() {
 	s.s.Free(s.weights.values, s.nearest, s.flags, s.candidates, s.totals)
-	s.packed.free(s.s)
+	s.pool.free(s.s)
 }

@@ -16,52 +16,48 @@ const (
 
 // clusterSums is each cluster's exact sum of weight x row, with its total weight as one more column.
 type clusterSums struct {
-	*rows
-	clusters int
-	window   exact.Window
+	s              *gpu.Session
+	clusters, cols int
+	window         exact.Window
 
-	limbs, summed, shifts cuda.Ptr
+	limbs, report         cuda.Ptr
 	sizes, offsets, moves cuda.Ptr
 }
 
-func (r *rows) newClusterSums(clusters int, window exact.Window) *clusterSums {
-	c := &clusterSums{rows: r, clusters: clusters, window: window}
-	c.limbs, c.summed, c.shifts = r.s.Zeroed(8*clusters*(r.Cols+1)*window.Limbs), r.newLabels(), r.s.Alloc(8*clusters)
-	c.sizes, c.offsets = r.s.Alloc(4*(sortBuckets+1)), r.s.Alloc(4*c.sortBlocks()*min(clusters, sortBuckets))
-	c.moves = r.s.Alloc(2 * 8 * r.Rows)
+// newClusterSums returns empty sums that can move up to maxRows rows at once.
+func newClusterSums(s *gpu.Session, clusters, cols, maxRows int, window exact.Window) *clusterSums {
+	c := &clusterSums{s: s, clusters: clusters, cols: cols, window: window}
+	c.limbs, c.report = s.Zeroed(c.bytes()), s.Alloc(2*8*clusters)
+	c.sizes, c.offsets = s.Alloc(4*(sortBuckets+1)), s.Alloc(4*c.sortBlocks(maxRows)*min(clusters, sortBuckets))
+	c.moves = s.Alloc(2 * 8 * maxRows)
 	return c
 }
 
-// newLabels returns a label of -1 for each row, padded for reading four at a time.
-func (r *rows) newLabels() cuda.Ptr {
-	bytes := 4 * parallel.RoundUp(r.Rows, 4)
-	labels := r.s.Alloc(bytes)
-	r.s.Fill(labels, 0xff, bytes)
-	return labels
-}
+func (c *clusterSums) bytes() int { return 8 * c.clusters * (c.cols + 1) * c.window.Limbs }
 
-func (c *clusterSums) sortBlocks() int {
-	return min(parallel.CeilDiv(c.Rows, 8*sortThreads), 4*c.s.Device().Multiprocessors)
+func (c *clusterSums) sortBlocks(rows int) int {
+	return min(parallel.CeilDiv(rows, 8*sortThreads), 4*c.s.Device().Multiprocessors)
 }
 
 func (c *clusterSums) fields() fields { return fields{c.limbs, c.window.Low, c.window.Limbs} }
 
-// update brings the sums in line with labels.
-func (c *clusterSums) update(labels cuda.Ptr, w weights) {
-	changes, sort := fields{labels, c.summed, c.Rows, c.clusters}, fields{c.sizes, c.offsets, c.moves}
+// move takes each row of a block out of its cluster in from, unless that is -1, and puts it into its
+// cluster in to. It leaves from equal to to. Both are readable up to a multiple of four.
+func (c *clusterSums) move(b block, weights fields, from, to cuda.Ptr) {
+	changes, sort := fields{to, from, b.Rows, c.clusters}, fields{c.sizes, c.offsets, c.moves}
 	c.s.Fill(c.sizes, 0, 4*sortBuckets)
-	c.s.Launch(kernel(&sumsImage, "count_moves"), c.sortBlocks(), sortThreads, changes, sort)
-	c.s.Launch(kernel(&sumsImage, "sort_moves"), c.sortBlocks(), sortThreads, changes, sort)
-	spread(c.s, kernel(&sumsImage, "apply_moves"), parallel.CeilDiv(c.Rows, 8)*parallel.RoundUp(c.Cols+1, warpThreads),
-		c.rows.fields(), w.fields(), sort, c.fields())
+	c.s.Launch(kernel(&sumsImage, "count_moves"), c.sortBlocks(b.Rows), sortThreads, changes, sort)
+	c.s.Launch(kernel(&sumsImage, "sort_moves"), c.sortBlocks(b.Rows), sortThreads, changes, sort)
+	spread(c.s, kernel(&sumsImage, "apply_moves"), parallel.CeilDiv(b.Rows, 8)*parallel.RoundUp(c.cols+1, warpThreads),
+		b.fields(), weights, sort, c.fields())
 }
 
-// means writes each cluster's mean to next, or else its centre, and returns the shifts.
-func (c *clusterSums) means(centers, next cuda.Ptr) ([]float64, error) {
-	c.s.Launch(kernel(&sumsImage, "propose_means"), c.clusters, min(parallel.RoundUp(c.Cols, warpThreads), blockThreads),
-		c.fields(), c.Cols, centers, next, float64(seam.Empty), c.shifts)
-	shifts := make([]float64, c.clusters)
-	return shifts, gpu.Get(c.s, shifts, c.shifts)
+// means writes each cluster's mean to next, or else its centre.
+func (c *clusterSums) means(centers, next cuda.Ptr) (seam.Proposal, error) {
+	c.s.Launch(kernel(&sumsImage, "propose_means"), c.clusters, min(parallel.RoundUp(c.cols, warpThreads), blockThreads),
+		c.fields(), c.cols, centers, next, c.report, c.report.Add(8*c.clusters))
+	report := make([]float64, 2*c.clusters)
+	return seam.Proposal{Shifts: report[:c.clusters], Masses: report[c.clusters:]}, gpu.Get(c.s, report, c.report)
 }
 
-func (c *clusterSums) free() { c.s.Free(c.limbs, c.summed, c.shifts, c.sizes, c.offsets, c.moves) }
+func (c *clusterSums) free() { c.s.Free(c.limbs, c.report, c.sizes, c.offsets, c.moves) }

@@ -17,10 +17,9 @@ uses_gpu='{{range .TestImports}}{{.}} {{end}}{{range .XTestImports}}{{.}} {{end}
 go list -f "{{.ImportPath}} $uses_gpu" ./... | grep -E "internal/gputest|^$module/internal/simd " | while read -r package _; do
 	dir=${package#"$module"/}
 	go test -c -ldflags='-s -w' -o "$bundle/tests/$dir/package.test" "$package"
-	[ ! -d "$dir/testdata" ] || cp -r "$dir/testdata" "$bundle/tests/$dir/"
 done
 go build -ldflags='-s -w' -o "$bundle/" ./benchmarks ./cmd/gpuaccel
-cp -r testdata "$bundle/"
+find . -name testdata -not -path './build/*' -prune -exec cp -r --parents {} "$bundle/tests" \;
 
 cat >"$bundle/test.sh" <<'SCRIPT'
 #!/usr/bin/env bash

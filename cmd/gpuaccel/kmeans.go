@@ -2,11 +2,15 @@ package main
 
 import (
 	"context"
+	"encoding"
 	"fmt"
 	"io"
 	"math"
 	"strings"
 
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
 )
@@ -22,21 +26,30 @@ var kMeans = estimator{
 	},
 }
 
-func configureKMeans(p *params, stderr io.Writer) fitFunc {
-	var k cluster.KMeans
+// takeKMeans takes the parameters that MiniBatchKMeans has too.
+func takeKMeans(p *params) (k cluster.KMeans) {
 	p.take("n_clusters", positive(&k.NClusters))
 	p.take("init", word(&k.Init, cluster.KMeansPlusPlus, cluster.Random), matrix(&k.InitCenters))
 	p.take("n_init", word(new(string), "auto"), positive(&k.NInit))
 	p.take("max_iter", positive(&k.MaxIter))
 	p.take("tol", notNegative(&k.Tol))
 	p.take("random_state", integer(&k.RandomState, 0, math.MaxUint32), null)
+	return k
+}
+
+func warnOfOneRun(k cluster.KMeans, stderr io.Writer) {
+	if k.InitCenters != nil && k.NInit > 1 {
+		fmt.Fprintf(stderr, "gpuaccel: init gives the centres, so there is one run, not n_init=%d\n", k.NInit)
+	}
+}
+
+func configureKMeans(p *params, stderr io.Writer) fitFunc {
+	k := takeKMeans(p)
 	p.take("algorithm", word(new(string), "lloyd", "elkan")) // the same result either way
 	p.take("copy_x", boolean(new(bool)))                     // X is never written to
 	progress := p.takeVerbose(stderr)
 	return func(ctx context.Context, t training) (model, error) {
-		if k.InitCenters != nil && k.NInit > 1 {
-			fmt.Fprintf(stderr, "gpuaccel: init gives the centres, so there is one run, not n_init=%d\n", k.NInit)
-		}
+		warnOfOneRun(k, stderr)
 		m, err := k.Fit(ctx, t.x, data.WithWeights(t.weights), progress)
 		if err != nil {
 			return model{}, err
@@ -46,6 +59,36 @@ func configureKMeans(p *params, stderr io.Writer) fitFunc {
 }
 
 func kMeansModel(m *cluster.KMeansModel) model {
+	return centroidModel(m, func() (params, attributes []field) { return kMeansParams(m.Settings()), nil })
+}
+
+func kMeansParams(k cluster.KMeans) []field {
+	var start any = k.Init
+	if k.InitCenters != nil {
+		start = k.InitCenters
+	}
+	return []field{
+		{"n_clusters", k.NClusters}, {"init", start}, {"n_init", k.NInit},
+		{"max_iter", k.MaxIter}, {"tol", *k.Tol}, {"random_state", k.RandomState},
+	}
+}
+
+// centroids is what the models of KMeans and MiniBatchKMeans share.
+type centroids interface {
+	encoding.BinaryMarshaler
+	Placement() accel.Placement
+	ClusterCenters() *mat.Dense
+	Labels() []int
+	Inertia() float64
+	NIter() int
+	NFeaturesIn() int
+	Converged() bool
+	Predict(context.Context, mat.Matrix) ([]int, error)
+	Transform(context.Context, mat.Matrix) (*data.Matrix, error)
+}
+
+// centroidModel adds the shared attributes to what describe gives.
+func centroidModel(m centroids, describe func() (params, attributes []field)) model {
 	return model{
 		marshal:   m.MarshalBinary,
 		placement: m.Placement(),
@@ -53,19 +96,11 @@ func kMeansModel(m *cluster.KMeansModel) model {
 		result:    func() output { return labelsOutput(m.Labels()) },
 		methods:   map[string]method{"predict": givingLabels(m.Predict), "transform": givingMatrix(m.Transform)},
 		describe: func() (params, attributes []field) {
-			k := m.Settings()
-			var start any = k.Init
-			if k.InitCenters != nil {
-				start = k.InitCenters
-			}
-			params = []field{
-				{"n_clusters", k.NClusters}, {"init", start}, {"n_init", k.NInit},
-				{"max_iter", k.MaxIter}, {"tol", *k.Tol}, {"random_state", k.RandomState},
-			}
-			return params, []field{
+			params, own := describe()
+			return params, append([]field{
 				{"cluster_centers", m.ClusterCenters()}, {"labels", m.Labels()},
 				{"inertia", m.Inertia()}, {"n_iter", m.NIter()}, {"n_features_in", m.NFeaturesIn()},
-			}
+			}, own...)
 		},
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // registry is every estimator of the command. Each is defined in a file of its own.
-var registry = []estimator{kMeans}
+var registry = []estimator{kMeans, miniBatchKMeans}
 
 // estimator is what the command knows of one class.
 type estimator struct {

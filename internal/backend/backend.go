@@ -3,6 +3,7 @@ package backend
 
 import (
 	"context"
+	"sync"
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
@@ -14,19 +15,20 @@ import (
 	"github.com/gpuaccel/gpuaccel/kernels"
 )
 
-// Run calls algorithm with the checked rows of x. It may call it again on the CPU, from the start,
-// if the GPU runs out of memory.
+// Run calls algorithm with the checked rows of x. If the GPU runs out of memory it calls it again
+// from the start: with the rows streamed, and at last on the CPU.
 func Run(ctx context.Context, method string, x *data.Matrix, work dispatch.Work, algorithm func(seam.Rows) error) (accel.Placement, error) {
 	input := (*table.Table)(x)
-	on := func(rows seam.Rows, err error) error {
-		if err != nil {
-			return err
-		}
-		return algorithm(rows)
-	}
+	onHost := sync.OnceValues(func() (seam.Rows, error) { return fallback.Open(ctx, input) })
 	return accel.Run(ctx, dispatch.Call{
 		Method: method, Input: input, Work: work,
-		GPU: func(s *gpu.Session) error { return on(kernels.Open(s, input)) },
-		CPU: func() error { return on(fallback.Open(ctx, input)) },
+		GPU: func(s *gpu.Session) error { return kernels.Run(s, input, onHost, algorithm) },
+		CPU: func() error {
+			rows, err := onHost()
+			if err != nil {
+				return err
+			}
+			return algorithm(rows)
+		},
 	})
 }

@@ -17,9 +17,22 @@ type Call struct {
 
 // Work is the expected size of a call, in terms that hold for any estimator.
 type Work struct {
-	Passes      float64 // readings of the whole input
-	FilterFlops float64 // arithmetic in the distance filter: tensor cores, or float32 vectors
-	ExactFlops  float64 // arithmetic in float64
-	Waits       float64 // times that the host waits for the device
-	OutputBytes float64 // results that end up in host memory
+	Scan          float64 // numbers read and lightly handled; see [Scan]
+	FilterFlops   float64 // arithmetic in the distance filter: tensor cores, or float32 vectors
+	ExactFlops    float64 // arithmetic in float64
+	Waits         float64 // times that the host waits for the device
+	CrossingBytes float64 // that cross the link, apart from the input
+}
+
+// Scan is the work of one reading of a matrix. Each row costs about as much as some more columns.
+func Scan(rows, cols int) float64 { return float64(rows) * float64(cols+32) }
+
+// Plus returns the work of both.
+func (w Work) Plus(v Work) Work {
+	return Work{w.Scan + v.Scan, w.FilterFlops + v.FilterFlops, w.ExactFlops + v.ExactFlops, w.Waits + v.Waits, w.CrossingBytes + v.CrossingBytes}
+}
+
+// Times returns the work of n repeats.
+func (w Work) Times(n float64) Work {
+	return Work{n * w.Scan, n * w.FilterFlops, n * w.ExactFlops, n * w.Waits, n * w.CrossingBytes}
 }

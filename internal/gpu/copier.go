@@ -6,22 +6,64 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/cuda"
 )
 
+// piece is size bytes of a transfer, from offset on.
+type piece struct {
+	device       cuda.Ptr
+	host         Source
+	offset, size int
+	download     bool
+	direct       bool // the host memory is pinned, and needs no staging
+
+	part  int
+	after *cuda.Event // must be reached before the device memory is overwritten
+}
+
+// queue puts the copy on a stream, through stage unless it is direct.
+func (p piece) queue(stream *cuda.Stream, stage []byte, trace *tracer) error {
+	if p.direct {
+		stage = p.host.Bytes[p.offset:]
+	}
+	stage = stage[:p.size]
+	if p.download {
+		return trace.span(stream, "download", p.size, func() error { return stream.CopyToHost(stage, p.device.Add(p.offset)) })
+	}
+	if !p.direct {
+		p.host.read(stage, p.offset)
+	}
+	// The host waits, since a wait in the stream would also hold up the pieces of earlier parts.
+	if p.after != nil {
+		if err := p.after.Synchronize(); err != nil {
+			return err
+		}
+	}
+	return trace.span(stream, "upload", p.size, func() error { return stream.CopyToDevice(p.device.Add(p.offset), stage) })
+}
+
+// arrive completes a piece that has crossed the link.
+func (p piece) arrive(stage []byte) {
+	if p.download {
+		copy(p.host.Bytes[p.offset:], stage[:p.size])
+	}
+}
+
 // copier is one goroutine's share of a transfer: two pinned buffers that it uses in turn.
 type copier struct {
-	link   *cuda.Stream
-	queue  queueCopy
-	copied func(stage []byte, offset int)
-	slots  [2]slot
-	turn   int
+	link  *cuda.Stream
+	trace *tracer
+	slots [2]slot
+	turn  int
 }
 
 type slot struct {
-	stage        []byte
-	crossed      *cuda.Event
-	offset, size int // of the piece in flight; size is 0 if there is none
+	stage    []byte
+	crossed  *cuda.Event
+	inFlight *piece
 }
 
-func (c *copier) start(offset, size int) (err error) {
+func (c *copier) start(p piece) (err error) {
+	if p.direct {
+		return p.queue(c.link, nil, c.trace)
+	}
 	s := &c.slots[c.turn]
 	c.turn = 1 - c.turn
 	if s.stage == nil {
@@ -32,31 +74,31 @@ func (c *copier) start(offset, size int) (err error) {
 			return err
 		}
 	}
-	if err := c.finish(s); err != nil {
+	if err := s.finish(); err != nil {
 		return err
 	}
-	if err := errors.Join(c.queue(c.link, s.stage[:size], offset), c.link.Record(s.crossed)); err != nil {
+	if err := errors.Join(p.queue(c.link, s.stage, c.trace), c.link.Record(s.crossed)); err != nil {
 		// No event covers the copy, and its buffer is about to go back.
 		return errors.Join(err, c.link.Synchronize())
 	}
-	s.offset, s.size = offset, size
+	s.inFlight = &p
 	return nil
 }
 
-func (c *copier) finish(s *slot) error {
-	if s.size == 0 {
+func (s *slot) finish() error {
+	if s.inFlight == nil {
 		return nil
 	}
 	err := s.crossed.Synchronize()
-	c.copied(s.stage[:s.size], s.offset)
-	s.size = 0
+	s.inFlight.arrive(s.stage)
+	s.inFlight = nil
 	return err
 }
 
 func (c *copier) close() (err error) {
 	for _, s := range []*slot{&c.slots[c.turn], &c.slots[1-c.turn]} {
 		if s.crossed != nil {
-			err = errors.Join(err, c.finish(s), s.crossed.Close())
+			err = errors.Join(err, s.finish(), s.crossed.Close())
 		}
 		if s.stage != nil {
 			returnStage(c.link.Device(), s.stage)

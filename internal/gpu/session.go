@@ -4,7 +4,6 @@ package gpu
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 
@@ -17,11 +16,17 @@ import (
 // Its first failure sticks, as in a bufio.Writer: later steps do nothing, and every method that
 // returns an error returns that one. So a sequence of launches needs one check, where it reads back.
 type Session struct {
-	ctx      context.Context
-	stream   *cuda.Stream
-	resource memres.Resource
-	held     map[cuda.Ptr]int
-	err      error
+	// Reclaim, if set, frees some memory that the session can do without, and reports whether it did.
+	Reclaim func() bool
+
+	ctx       context.Context
+	stream    *cuda.Stream
+	resource  memres.Resource
+	held      map[cuda.Ptr]int
+	heldBytes int
+	usage     *Usage // nil if nobody asked
+	trace     *tracer
+	err       error
 }
 
 type deviceKey struct{}
@@ -50,14 +55,18 @@ func Run(ctx context.Context, device *cuda.Device, work func(*Session) error) (e
 	s := &Session{ctx: ctx, stream: stream, resource: memres.CurrentFor(ctx, device.Ordinal), held: map[cuda.Ptr]int{}}
 	// Deferred, because work calls back into the program, which may panic.
 	defer func() {
-		for p := range s.held {
-			s.Free(p)
-		}
+		s.freeAll()
+		s.fail(s.trace.close())
 		s.fail(stream.Close())
 		if err == nil {
 			err = s.err
 		}
 	}()
+	if s.usage, _ = ctx.Value(usageKey{}).(*Usage); s.usage != nil && s.usage.Tracing {
+		if s.trace, err = newTracer(stream, s.usage); err != nil {
+			return err
+		}
+	}
 	return work(s)
 }
 
@@ -76,58 +85,11 @@ func (s *Session) fail(err error) {
 	}
 }
 
-// Alloc returns uninitialised memory that lives until Free or the end of the session.
-func (s *Session) Alloc(bytes int) cuda.Ptr {
-	if s.Err() != nil {
-		return 0
+// Streaming notes that the input is going through the device in chunks.
+func (s *Session) Streaming() {
+	if s.usage != nil {
+		s.usage.Streamed = true
 	}
-	p, err := s.resource.Allocate(bytes, (*memres.Stream)(s.stream))
-	if err != nil {
-		s.fail(err)
-		return 0
-	}
-	if p != 0 {
-		s.held[cuda.Ptr(p)] = bytes
-	}
-	if p == 0 || p%memres.Alignment != 0 {
-		s.fail(fmt.Errorf("the memory resource %T returned address %#x, which is not a positive multiple of %d",
-			s.resource, uintptr(p), memres.Alignment))
-	}
-	return cuda.Ptr(p)
-}
-
-// Zeroed is Alloc with every byte zero.
-func (s *Session) Zeroed(bytes int) cuda.Ptr {
-	p := s.Alloc(bytes)
-	s.Fill(p, 0, bytes)
-	return p
-}
-
-// Free releases allocations once the queued work has finished with them. It ignores zero.
-func (s *Session) Free(pointers ...cuda.Ptr) {
-	for _, p := range pointers {
-		if bytes, ok := s.held[p]; ok {
-			delete(s.held, p)
-			s.fail(s.resource.Deallocate(memres.Pointer(p), bytes, (*memres.Stream)(s.stream)))
-		}
-	}
-}
-
-// Detach waits for the queued work, and lets an allocation outlive the session.
-// It goes back to the resource that made it when release is called.
-func (s *Session) Detach(p cuda.Ptr) (release func() error, err error) {
-	if err := s.Wait(); err != nil {
-		return nil, err
-	}
-	bytes, resource, device := s.held[p], s.resource, s.Device()
-	delete(s.held, p)
-	return func() error {
-		stream, err := device.NewStream()
-		if err != nil {
-			return err
-		}
-		return errors.Join(resource.Deallocate(memres.Pointer(p), bytes, (*memres.Stream)(stream)), stream.Close())
-	}, nil
 }
 
 // Wait returns when the queued work has finished.
@@ -152,7 +114,7 @@ type Struct []any
 // a float64 or a Struct.
 func (s *Session) Launch(kernel cuda.Kernel, blocks, threads int, args ...any) {
 	if params := s.appendWords(make([]uint64, 0, 32), args); s.Err() == nil {
-		s.fail(s.stream.Launch(kernel, blocks, threads, params))
+		s.fail(s.trace.span(s.stream, kernel.Name, 0, func() error { return s.stream.Launch(kernel, blocks, threads, params) }))
 	}
 }
 

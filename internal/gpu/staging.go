@@ -7,7 +7,7 @@ import (
 )
 
 // stageBytes is the size of one pinned staging buffer.
-var stageBytes = 2 << 20
+const stageBytes = 2 << 20
 
 // Pinning costs about as much as thirty uploads of the same bytes, so buffers are kept for good.
 // They belong to the driver that pinned them, and so are listed by device.

@@ -1,183 +1,90 @@
 package gpu
 
 import (
-	"errors"
-	"unsafe"
-
-	"golang.org/x/sync/errgroup"
+	"time"
 
 	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
 )
-
-// The driver copies ordinary Go memory at a tenth of the link's speed. So several goroutines move
-// pieces through pinned buffers, each filling one buffer while the link drains its other.
-var (
-	maxCopiers       = 12
-	piecesPerCopier  = 24 // at least, which keeps staging under a tenth of a large input
-	arrivalIntervals = 16 // how many times an upload hands over to the kernels
-)
-
-// Source is host memory in rows, possibly with gaps between them. On the device the rows are dense.
-type Source struct {
-	Bytes                  []byte
-	Rows, RowBytes, Stride int
-}
-
-// Dense returns a slice as a Source.
-func Dense[T any](values []T) Source {
-	b := Bytes(values)
-	return Source{Bytes: b, Rows: 1, RowBytes: len(b), Stride: len(b)}
-}
-
-// Bytes returns the memory of a slice of plain numbers.
-func Bytes[T any](values []T) []byte {
-	var zero T
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(zero)))
-}
-
-// Size returns the bytes that the rows take on the device.
-func (from Source) Size() int { return from.Rows * from.RowBytes }
-
-func (from Source) read(to []byte, offset int) {
-	if from.Stride == from.RowBytes {
-		copy(to, from.Bytes[offset:])
-		return
-	}
-	for row, skip := offset/from.RowBytes, offset%from.RowBytes; len(to) > 0; row, skip = row+1, 0 {
-		to = to[copy(to, from.Bytes[row*from.Stride:][skip:from.RowBytes]):]
-	}
-}
 
 // Put allocates device memory and copies values into it.
 func Put[T any](s *Session, values []T) cuda.Ptr {
 	from := Dense(values)
 	p := s.Alloc(from.Size())
-	s.Upload(p, from, nil)
+	s.Upload(p, from)
 	return p
 }
 
-// Upload copies host memory, which is free to change once it returns. If arrived is not nil it is
-// told, on this goroutine, each time that more leading rows are in place for the work it queues.
-func (s *Session) Upload(to cuda.Ptr, from Source, arrived func(rows int)) {
-	send := func(stream *cuda.Stream, stage []byte, offset int) error {
-		from.read(stage, offset)
-		return stream.CopyToDevice(to.Add(offset), stage)
-	}
-	if from.Size() <= stageBytes {
-		s.movePiece(from.Size(), send)
-		if arrived != nil {
-			arrived(from.Rows)
-		}
-		return
-	}
-	s.movePieces(from.Size(), send, func([]byte, int) {}, func(bytes int) {
-		if arrived != nil {
-			arrived(bytes / from.RowBytes)
-		}
-	})
+// Upload copies host memory, which is free to change once it returns.
+func (s *Session) Upload(to cuda.Ptr, from Source) {
+	s.copy(piece{device: to, host: from, size: from.Size()})
 }
 
 // Get waits for the queued work and copies device memory into values.
 func Get[T any](s *Session, values []T, from cuda.Ptr) error {
-	to := Bytes(values)
-	fetch := func(stream *cuda.Stream, stage []byte, offset int) error {
-		return stream.CopyToHost(stage, from.Add(offset))
-	}
-	keep := func(stage []byte, offset int) { copy(to[offset:], stage) }
-	if len(to) > stageBytes {
-		s.movePieces(len(to), fetch, keep, func(int) {})
-		return s.Err()
-	}
-	s.movePiece(len(to), func(stream *cuda.Stream, stage []byte, _ int) error {
-		err := errors.Join(fetch(stream, stage, 0), stream.Synchronize())
-		keep(stage, 0)
-		return err
-	})
+	to := Dense(values)
+	s.copy(piece{device: from, host: to, size: to.Size(), download: true})
 	return s.Err()
 }
 
-// queueCopy queues the copy of the piece at offset, to or from stage.
-type queueCopy func(stream *cuda.Stream, stage []byte, offset int) error
-
-// movePiece runs a transfer that fits one buffer, on the session's own stream.
-func (s *Session) movePiece(size int, queue queueCopy) {
-	if s.Err() != nil || size == 0 {
+// copy runs a transfer to its end: on the session's own stream, if it fits one staging buffer.
+func (s *Session) copy(whole piece) {
+	if whole.size > stageBytes {
+		s.pipeline([]piece{whole}, func(int) {})
 		return
 	}
+	if s.usage != nil {
+		_ = s.Wait() // so that earlier kernels do not count as transfer time
+	}
+	if s.Err() != nil || whole.size == 0 {
+		return
+	}
+	defer s.account(whole, time.Now())
 	stage, err := takeStage(s.Device())
 	if err != nil {
 		s.fail(err)
 		return
 	}
 	defer returnStage(s.Device(), stage)
-	s.fail(queue(s.stream, stage[:size], 0))
+	s.fail(whole.queue(s.stream, stage, s.trace))
 	s.fail(s.stream.Synchronize())
+	whole.arrive(stage)
 }
 
-// movePieces runs a large transfer on a stream of its own. It calls copied from any goroutine when
-// a piece has crossed, and ordered on this one when the session's stream will wait for that many
-// leading bytes.
-func (s *Session) movePieces(size int, queue queueCopy, copied func(stage []byte, offset int), ordered func(bytes int)) {
-	// The other stream must not run ahead of the allocation, or of the kernels that fill it.
-	if s.Wait() != nil {
-		return
-	}
-	link, err := s.Device().NewStream()
-	if err != nil {
-		s.fail(err)
-		return
-	}
-	defer func() { s.fail(link.Close()) }()
-
-	pieces := parallel.CeilDiv(size, stageBytes)
-	todo, queued := make(chan int, pieces), make(chan int, pieces)
-	for piece := range pieces {
-		todo <- piece
-	}
-	close(todo)
-	group, ctx := errgroup.WithContext(s.ctx)
-	for range min(max(pieces/piecesPerCopier, 4), pieces, maxCopiers, parallel.Workers()) {
-		group.Go(func() error {
-			c := copier{link: link, queue: queue, copied: copied}
-			for piece := range todo {
-				offset := piece * stageBytes
-				if err := errors.Join(ctx.Err(), c.start(offset, min(stageBytes, size-offset))); err != nil {
-					return errors.Join(err, c.close())
-				}
-				queued <- piece
-			}
-			return c.close()
-		})
-	}
-	var copyErr error
-	go func() {
-		copyErr = group.Wait()
-		close(queued)
-	}()
-
-	isQueued, leading, handed := make([]bool, pieces), 0, 0
-	for piece := range queued {
-		for isQueued[piece] = true; leading < pieces && isQueued[leading]; {
-			leading++
-		}
-		if leading == pieces || leading-handed > max(pieces/arrivalIntervals, 8) {
-			s.follow(link)
-			ordered(min(leading*stageBytes, size))
-			handed = leading
-		}
-	}
-	s.fail(copyErr)
+// Part is one step of Feed. With no rows it stands for memory that is already in place.
+type Part struct {
+	To   cuda.Ptr
+	From Source
 }
 
-// follow makes the session's later work wait for what is queued on another stream.
-func (s *Session) follow(other *cuda.Stream) {
-	event, err := s.Device().NewEvent()
-	if err != nil {
-		s.fail(err)
+// Feed uploads the parts in the background, and calls visit for each in turn, on this goroutine, as
+// soon as the work that it queues will find that part in place. Parts may share an address: one
+// overwrites it only when the device has finished with the one before.
+func (s *Session) Feed(parts []Part, visit func(part int)) error {
+	wholes, bytes := make([]piece, len(parts)), 0
+	for i, part := range parts {
+		wholes[i] = piece{device: part.To, host: part.From, size: part.From.Size()}
+		bytes += wholes[i].size
+	}
+	if bytes > stageBytes {
+		s.pipeline(wholes, visit)
+		return s.Err()
+	}
+	for i := 0; i < len(parts) && s.Err() == nil; i++ {
+		s.copy(wholes[i])
+		visit(i)
+	}
+	return s.Err()
+}
+
+// account adds a transfer, and the time since start, to the usage.
+func (s *Session) account(whole piece, start time.Time) {
+	if s.usage == nil {
 		return
 	}
-	s.fail(other.Record(event))
-	s.fail(s.stream.Await(event))
-	s.fail(event.Close())
+	traffic := &s.usage.Uploads
+	if whole.download {
+		traffic = &s.usage.Downloads
+	}
+	traffic.Bytes += whole.size
+	traffic.Time += time.Since(start)
 }

@@ -3,6 +3,8 @@ package seam
 import (
 	"math"
 	"slices"
+
+	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
 // Frame is the coordinates that the distance filter works in: (x - Origin) x Scale, in which a
@@ -44,6 +46,15 @@ func NewFrame(sample []float64, cols int, single bool) Frame {
 		frame.Scale = math.Ldexp(1, max(-limit, min(-math.Ilogb(median(extents)), limit)))
 	}
 	return frame
+}
+
+// OriginAs returns the origin in the precision of the data.
+func OriginAs[T table.Float](f Frame) []T {
+	origin := make([]T, len(f.Origin))
+	for col, v := range f.Origin {
+		origin[col] = T(v)
+	}
+	return origin
 }
 
 func median(values []float64) float64 {

@@ -8,8 +8,9 @@ import (
 
 // Ranked is a row and the key that it is ranked by.
 type Ranked struct {
-	Row int
-	Key float64
+	Row   int
+	Key   float64
+	Label int // its cluster, where it has one
 }
 
 // Ranking keeps the rows with the greatest positive keys, ties to the lowest row.
@@ -25,11 +26,11 @@ func NewRanking(count int) *Ranking {
 }
 
 // Offer enters a row. Rows may come in any order.
-func (r *Ranking) Offer(row int, key float64) {
-	if key < r.least {
+func (r *Ranking) Offer(row Ranked) {
+	if row.Key < r.least {
 		return
 	}
-	if r.rows = append(r.rows, Ranked{row, key}); len(r.rows) > 2*r.count+64 {
+	if r.rows = append(r.rows, row); len(r.rows) > 2*r.count+64 {
 		r.least = r.Best()[r.count-1].Key
 	}
 }

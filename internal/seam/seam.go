@@ -7,47 +7,54 @@ package seam
 
 import "github.com/gpuaccel/gpuaccel/internal/table"
 
-// Rows is one checked matrix on one back end. It serves one Partition or Seeding at a time.
+// Rows is one matrix on one back end. It serves one Partition or Seeding at a time.
+// A value that is not usable is an error from the first method that reads all the rows, at the latest.
 type Rows interface {
-	Magnitudes() Magnitudes
+	Magnitudes() (Magnitudes, error)
 	// Gather copies the listed rows to the host.
 	Gather(rows []int) ([]float64, error)
+	// Subset calls use with a copy of the listed rows. It follows Magnitudes.
+	Subset(rows []int, use func(Rows) error) error
 	// Distances returns each row's Euclidean distance, not squared, to each centre, in the rows' precision.
 	Distances(centers []float64) (*table.Table, error)
-	// Partition starts from these centres, with no row labelled.
+	// Partition starts from these centres.
 	Partition(centers []float64, weights *Weights) Partition
 	// Seeding starts with one centre chosen.
-	Seeding(first []float64, weights *Weights) Seeding
+	Seeding(first []float64, weights *Weights) (Seeding, error)
 }
 
 // Partition is centres, and each row's label: its nearest centre, ties to the lowest index.
 type Partition interface {
-	// Step labels the rows, and proposes each cluster's weighted mean as its centre.
-	// It returns the distance that each centre would move, or Empty.
-	Step() (shifts []float64, err error)
+	// Step proposes each cluster's weighted mean as its centre. One without weight keeps its own.
+	Step() (Proposal, error)
+	// Farthest follows Step. It returns the count rows of positive weight that are farthest from
+	// their centres, farthest first, leaving out those that sit on them.
+	Farthest(count int) ([]Ranked, error)
 	// Relocate proposes again as if some rows were in other clusters. Labels do not change.
-	Relocate(moves []Relocation) (shifts []float64, err error)
+	Relocate(moves []Relocation) (Proposal, error)
 	// Accept makes the last proposal the centres.
 	Accept()
-	// Assign only labels the rows. No Step may follow.
-	Assign() error
 
-	// Farthest returns the count rows of positive weight that are farthest from their centres,
-	// farthest first, leaving out those that sit on them.
-	Farthest(count int) ([]Ranked, error)
-	// Inertia returns the sum of each row's scaled weight times the distance to its centre.
-	Inertia() (float64, error)
+	// Outcome describes the present centres. No Step may follow.
+	Outcome(Wanted) (Outcome, error)
 	Centers() ([]float64, error)
-	// Labels returns a slice that the next Partition of the same Rows may overwrite.
-	Labels() ([]int32, error)
 	Close()
 }
 
-// Empty is the shift of a cluster without weight, which keeps its centre.
-const Empty = -1
+// Proposal has, for each cluster, the distance that its centre would move and its scaled weight.
+type Proposal struct{ Shifts, Masses []float64 }
 
 // Relocation counts a row in another cluster than its own.
-type Relocation struct{ Row, To int }
+type Relocation struct{ Row, From, To int }
+
+// Wanted selects the parts of an Outcome.
+type Wanted struct{ Labels, Inertia bool }
+
+// Outcome is how the rows fall among the centres.
+type Outcome struct {
+	Labels  []int32 // which the next Partition of the same Rows may overwrite
+	Inertia float64 // the sum of each row's scaled weight times the distance to its centre
+}
 
 // Seeding is each row's distance to the nearest centre chosen so far.
 //
@@ -58,8 +65,8 @@ type Seeding interface {
 	Peak() (float64, error)
 	// Masses returns the total for each MassBlock rows.
 	Masses(scale float64) ([]uint64, error)
-	// Locate returns the row that each target falls in, with its distance as the key.
-	Locate(scale float64, targets []Target) ([]Ranked, error)
+	// Locate returns the row that each target falls in.
+	Locate(scale float64, targets []Target) ([]Located, error)
 
 	// Scout takes up to MaxPool candidate centres, and notes which rows each might come nearer to.
 	Scout(pool []float64) error
@@ -79,3 +86,9 @@ const (
 
 // Target is a point in the running total of one block's masses.
 type Target struct{ Block, Offset uint64 }
+
+// Located is a row and its distance.
+type Located struct {
+	Row      int
+	Distance float64
+}

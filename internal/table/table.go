@@ -152,7 +152,7 @@ func Download(s *gpu.Session, shape Shape, values cuda.Ptr) (Host, error) {
 func Upload(ctx context.Context, device *cuda.Device, host Host) (t *Table, err error) {
 	err = gpu.Run(ctx, device, func(s *gpu.Session) (err error) {
 		values := s.Alloc(host.Bytes())
-		s.Upload(values, host.Source(), nil)
+		s.Upload(values, host.Source())
 		t, err = Adopt(s, host.Shape, values)
 		return err
 	})

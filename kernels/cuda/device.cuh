@@ -121,10 +121,10 @@ DEVICE void raise_peak(Bits* peak, Bits v) {
   if (lane_in_warp() == 0) atomicMax(peak, v);
 }
 
-// Gives each quad of the grid its share of [begin, end). A warp stays whole, so the last quads may
+// Gives each quad of the grid its share of [0, end). A warp stays whole, so the last quads may
 // get an index past the end.
 template <class Visit>
-DEVICE void each_quad(int64_t begin, int64_t end, Visit visit) {
-  for (int64_t first = begin + thread_in_grid() / 32 * 8; first < end; first += threads_in_grid() / 4)
+DEVICE void each_quad(int64_t end, Visit visit) {
+  for (int64_t first = thread_in_grid() / 32 * 8; first < end; first += threads_in_grid() / 4)
     visit(first + quad_in_warp());
 }

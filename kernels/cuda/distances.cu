@@ -4,7 +4,7 @@
 
 // Each row's distance to its own centre, or to the first if labels is null. Weightless rows get zero.
 KERNEL(own_distances, 256, 4, Rows rows, Weights weights, const double* centers, const int* labels, double* out) {
-  each_quad(0, rows.count, [&](int64_t row) {
+  each_quad(rows.count, [&](int64_t row) {
     double distance = rows.distance(row, centers, labels && row < rows.count ? labels[row] : 0);
     if (row < rows.count && lane_in_quad() == 0) out[row] = weights.at(row) > 0 ? distance : 0;
   });
@@ -17,7 +17,7 @@ KERNEL(inertia, 256, 4, Rows rows, Weights weights, const double* centers, const
   __syncthreads();
   ExactSum sum{block_limbs, 1, window};
   Pair own;
-  each_quad(0, rows.count, [&](int64_t row) {
+  each_quad(rows.count, [&](int64_t row) {
     double distance = rows.distance(row, centers, row < rows.count ? labels[row] : 0);
     if (row < rows.count && lane_in_quad() == 0) sum.add(own, __dmul_rn(weights.at(row), distance));
   });

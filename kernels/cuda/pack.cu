@@ -64,11 +64,10 @@ DEVICE RowNorms pack_vector(const T* values, int64_t cols, int64_t vector, Frame
   return {squared, rough_sqrt(sum_across<4>(moved)) * (1.001f + to.chunks * 0x1p-21f) + rough_sqrt(squared) * 0x1p-22f + 1e-14f};
 }
 
-// Packs rows [begin, end), which are multiples of 8 and may run on to the end of the last tile.
-KERNEL(pack_rows, 256, 4, Rows rows, int64_t begin, int64_t end, Frame frame, PackedRows to, Magnitudes* magnitudes) {
+KERNEL(pack_rows, 256, 4, Rows rows, Frame frame, PackedRows to, Magnitudes* magnitudes) {
   rows.typed([&](auto* values) {
     Extremes<decltype(bits_of(*values))> extremes;
-    each_quad(begin, end, [&](int64_t row) {
+    each_quad(ceil_div(rows.count, kTile) * kTile, [&](int64_t row) {
       RowNorms norms = pack_vector(values, rows.cols, row, frame, 1, to, [&](auto v) { extremes.note(bits_of(v)); });
       if (lane_in_quad() == 0) to.norms[row] = norms;
     });
@@ -81,7 +80,7 @@ KERNEL(pack_rows, 256, 4, Rows rows, int64_t begin, int64_t end, Frame frame, Pa
 // to.peaks starts at zero.
 KERNEL(pack_centers, 64, 1, const double* centers, int64_t cols, Frame frame, PackedCenters to) {
   float longest = 0, most_moved = 0;
-  each_quad(0, ceil_div(to.count, kTile) * kTile, [&](int64_t center) {
+  each_quad(ceil_div(to.count, kTile) * kTile, [&](int64_t center) {
     RowNorms norms = pack_vector(centers, cols, center, frame, -1, to, [](double) {});
     float length = rough_sqrt(norms.squared) * (1.001f + to.chunks * 0x1p-21f);
     if (lane_in_quad() == 0) to.bias[center] = center < to.count && length < kLongCenter ? norms.squared / 2 : kNeverWins;

@@ -13,7 +13,7 @@ struct Move {
   int cluster;
 };
 
-// Both lists run on to a multiple of four, with equal padding.
+// Both lists can be read up to a multiple of four.
 struct Labels {
   const int* now;
   int* summed;  // the cluster that each row is counted in, or -1
@@ -43,9 +43,9 @@ DEVICE void each_change(const Labels& labels, Visit visit) {
     int4 now = reinterpret_cast<const int4*>(labels.now)[four], summed = reinterpret_cast<const int4*>(labels.summed)[four];
     int row = 4 * four;
     if (now.x != summed.x) visit(row, summed.x, now.x);
-    if (now.y != summed.y) visit(row + 1, summed.y, now.y);
-    if (now.z != summed.z) visit(row + 2, summed.z, now.z);
-    if (now.w != summed.w) visit(row + 3, summed.w, now.w);
+    if (now.y != summed.y && row + 1 < labels.count) visit(row + 1, summed.y, now.y);
+    if (now.z != summed.z && row + 2 < labels.count) visit(row + 2, summed.z, now.z);
+    if (now.w != summed.w && row + 3 < labels.count) visit(row + 3, summed.w, now.w);
   }
 }
 
@@ -127,7 +127,7 @@ KERNEL(apply_moves, 256, 3, Rows rows, Weights weights, MoveSort sort, ClusterSu
 }
 
 // One block a cluster.
-KERNEL(propose_means, 256, 1, ClusterSums sums, int64_t cols, const double* centers, double* means, double empty, double* shifts) {
+KERNEL(propose_means, 256, 1, ClusterSums sums, int64_t cols, const double* centers, double* means, double* shifts, double* masses) {
   __shared__ double mass[2];
   int64_t cluster = blockIdx.x;
   if (threadIdx.x == 0) {
@@ -142,18 +142,5 @@ KERNEL(propose_means, 256, 1, ClusterSums sums, int64_t cols, const double* cent
   __syncthreads();
   if (warp_in_block() > 0) return;
   double shift = Rows{means, gridDim.x, cols, false}.distance(cluster, centers, cluster);
-  if (threadIdx.x == 0) shifts[cluster] = mass[0] == 0 ? empty : shift;
-}
-
-struct Relocation {
-  int64_t row, cluster;
-};
-
-// Exchanges each listed row's label with the one in the list, so a second launch undoes the first.
-KERNEL(swap_labels, 256, 1, Relocation* list, int64_t count, int* labels) {
-  for (int64_t i = thread_in_grid(); i < count; i += threads_in_grid()) {
-    int label = labels[list[i].row];
-    labels[list[i].row] = list[i].cluster;
-    list[i].cluster = label;
-  }
+  if (threadIdx.x == 0) shifts[cluster] = shift, masses[cluster] = mass[0];
 }

@@ -1,0 +1,152 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// centroids is what the models of KMeans and MiniBatchKMeans share.
+type centroids struct {
+	run
+	cols      int
+	placement accel.Placement
+}
+
+// ClusterCenters returns the centres, one a row. They are float64 whatever the input was.
+func (m *centroids) ClusterCenters() *mat.Dense {
+	if m.cols == 0 {
+		return new(mat.Dense)
+	}
+	return mat.NewDense(len(m.centers)/m.cols, m.cols, slices.Clone(m.centers))
+}
+
+// Labels returns the cluster of each training row: what Predict gives for it.
+func (m *centroids) Labels() []int { return widen(m.Outcome.Labels) }
+
+// Inertia returns the weighted sum of squared distances from the training rows to their centres.
+func (m *centroids) Inertia() float64 { return m.Outcome.Inertia }
+
+// NIter returns the number of iterations: for MiniBatchKMeans, of passes over the data.
+func (m *centroids) NIter() int { return m.iterations }
+
+// Converged reports whether the fit met its stopping rule, rather than ending at MaxIter.
+func (m *centroids) Converged() bool { return m.converged }
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *centroids) NFeaturesIn() int { return m.cols }
+
+// Placement returns where the model was fitted, and why.
+func (m *centroids) Placement() accel.Placement { return m.placement }
+
+func (m *centroids) predict(ctx context.Context, method string, x mat.Matrix) ([]int, error) {
+	return apply(m, method, x, func(input *data.Matrix, n int) ([]int, error) {
+		outcome, err := m.assign(ctx, method, input, n, nil, seam.Wanted{Labels: true})
+		return widen(outcome.Labels), err
+	})
+}
+
+func (m *centroids) score(ctx context.Context, method string, x mat.Matrix, opts options.Fit) (float64, error) {
+	return apply(m, method, x, func(input *data.Matrix, n int) (float64, error) {
+		if opts.Progress != nil {
+			return 0, fmt.Errorf("%w: it does not report progress; leave out WithProgress", data.ErrInvalidInput)
+		}
+		weights, err := seam.NewWeights(opts.Weights, n)
+		if err != nil {
+			return 0, err
+		}
+		outcome, err := m.assign(ctx, method, input, n, weights, seam.Wanted{Inertia: true})
+		return 0 - outcome.Inertia, err // not its negation, which would make zero negative
+	})
+}
+
+func (m *centroids) assign(ctx context.Context, method string, input *data.Matrix, n int, weights *seam.Weights, wanted seam.Wanted) (outcome seam.Outcome, err error) {
+	_, err = backend.Run(ctx, method, input, assignWork(n, m.cols, m.clusters()), func(rows seam.Rows) (err error) {
+		outcome, err = assign(rows, m.centers, weights, wanted)
+		return err
+	})
+	if err == nil {
+		outcome.Inertia, err = unscaleInertia(outcome.Inertia, weights)
+	}
+	return outcome, err
+}
+
+func (m *centroids) transform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
+	return apply(m, method, x, func(input *data.Matrix, _ int) (*data.Matrix, error) {
+		var distances *table.Table
+		_, err := backend.Run(ctx, method, input, transformWork(input, m.clusters()), func(rows seam.Rows) (err error) {
+			distances, err = rows.Distances(m.centers)
+			return err
+		})
+		if err != nil {
+			return nil, errors.Join(err, (*data.Matrix)(distances).Close())
+		}
+		return (*data.Matrix)(distances), nil
+	})
+}
+
+func predictRow[T table.Float](m *centroids, method string, x []T) (int, error) {
+	err := m.accepts(len(x))
+	for col := 0; err == nil && col < len(x); col++ {
+		if v := float64(x[col]); !seam.Usable(v) {
+			err = &data.ValueError{Input: "X", Col: col, Value: v}
+		}
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", method, err)
+	}
+	return simd.Nearest(x, m.centers), nil
+}
+
+func (m *centroids) clusters() int { return len(m.centers) / m.cols }
+
+func (m *centroids) accepts(cols int) error {
+	switch {
+	case m == nil || m.cols == 0:
+		return data.ErrNotFitted
+	case cols != m.cols:
+		return &data.ShapeError{What: "number of columns in X", Got: cols, Want: m.cols}
+	default:
+		return nil
+	}
+}
+
+// apply checks x against the model, calls compute, and names the method in any error.
+func apply[T any](m *centroids, method string, x mat.Matrix, compute func(input *data.Matrix, n int) (T, error)) (result T, err error) {
+	input, err := data.FromMatrix(x)
+	n, cols := input.Dims()
+	if err == nil {
+		err = m.accepts(cols)
+	}
+	if err == nil {
+		result, err = compute(input, n)
+	}
+	if err != nil {
+		var zero T
+		return zero, fmt.Errorf("%s: %w", method, err)
+	}
+	return result, nil
+}
+
+func widen(labels []int32) []int {
+	wide := make([]int, len(labels))
+	// Most of the cost is first touching the memory, which cores can share.
+	_ = parallel.Blocks(context.Background(), parallel.Workers(), len(labels), 1<<18, func(_, start, end int) {
+		for i := start; i < end; i++ {
+			wide[i] = int(labels[i])
+		}
+	})
+	return wide
+}

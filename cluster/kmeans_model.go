@@ -1,0 +1,57 @@
+package cluster
+
+import (
+	"context"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/options"
+)
+
+// KMeansModel is the result of [KMeans.Fit]. It never changes, holds no device memory, and is safe
+// for concurrent use. Its methods return copies.
+type KMeansModel struct {
+	centroids
+	settings KMeans
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *KMeansModel) Settings() KMeans {
+	k := m.settings
+	k.Tol, k.InitCenters = cloneValue(k.Tol), cloneMatrix(k.InitCenters)
+	return k
+}
+
+func (m *KMeansModel) shared() *centroids {
+	if m == nil {
+		return nil
+	}
+	return &m.centroids
+}
+
+// Predict returns the nearest centre to each row of x, the lowest index among those that tie.
+func (m *KMeansModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
+	return m.shared().predict(ctx, "KMeans.Predict", x)
+}
+
+// PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation.
+func (m *KMeansModel) PredictRow(x []float64) (int, error) {
+	return predictRow(m.shared(), "KMeans.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *KMeansModel) PredictRow32(x []float32) (int, error) {
+	return predictRow(m.shared(), "KMeans.PredictRow32", x)
+}
+
+// Transform returns the Euclidean distance from each row of x to each centre, in the precision of x.
+// If x is a device matrix and the call runs on the GPU, so is the result, and the caller closes it.
+func (m *KMeansModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return m.shared().transform(ctx, "KMeans.Transform", x)
+}
+
+// Score returns the inertia of x, negated so that greater is better. It takes [data.WithWeights].
+func (m *KMeansModel) Score(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (float64, error) {
+	return m.shared().score(ctx, "KMeans.Score", x, options.Collect(opts))
+}

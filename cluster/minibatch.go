@@ -1,0 +1,266 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sort"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+)
+
+// MiniBatchKMeans is the settings of k-means that learns from a batch of rows at a time: each centre
+// is the running mean of the rows that it has won. The zero value is scikit-learn's default.
+//
+// The same input and settings give the same bits on every back end, with any number of cores.
+type MiniBatchKMeans struct {
+	// NClusters is the number of clusters. Zero means the rows of InitCenters, or else 8.
+	NClusters int
+	// Init is how to choose the first centres. Empty means [KMeansPlusPlus], or InitCenters if given.
+	Init Init
+	// InitCenters gives the first centres, one a row. Init must then be empty.
+	InitCenters mat.Matrix
+	// NInit is how many sets of first centres to try on a sample; only the best is run. Zero means 3
+	// for [Random] and otherwise 1.
+	NInit int
+	// InitSize is how many sampled rows the first centres are chosen from. Zero means 3 x BatchSize.
+	// Where that is under NClusters, it is 3 x NClusters.
+	InitSize int
+	// BatchSize is how many rows Fit draws for each step. Zero means 1024.
+	BatchSize int
+	// MaxIter is the most that Fit draws, in passes over the data. Zero means 100.
+	MaxIter int
+	// Tol stops Fit when a step's summed squared movement is at most Tol times the mean variance of
+	// the columns. Zero turns that off.
+	Tol float64
+	// MaxNoImprovement stops Fit after this many steps in a row that do not lower the smoothed
+	// inertia. Nil means 10, and [math.MaxInt] never.
+	MaxNoImprovement *int
+	// ReassignmentRatio now and then moves each centre that has won less than this share of the
+	// busiest one's weight onto a random row. Nil means 0.01, and zero never.
+	ReassignmentRatio *float64
+	// NoLabels skips the last pass, which finds the labels and the exact inertia.
+	NoLabels bool
+	// RandomState seeds every random choice. Zero is a seed like any other.
+	RandomState uint64
+}
+
+// Fit clusters the rows of x. It takes [data.WithProgress], and [data.WithWeights], in proportion to
+// which it draws the batches.
+func (k MiniBatchKMeans) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MiniBatchKMeansModel, error) {
+	const method, typicalSteps = "MiniBatchKMeans.Fit", 100
+	model := new(MiniBatchKMeansModel)
+	p, err := newProblem(x, opts)
+	if err == nil {
+		model.settings, err = k.resolve(ctx, p.cols)
+	}
+	if k = model.settings; err == nil {
+		err = p.enoughRows(k.NClusters)
+	}
+	if err == nil {
+		work := k.work(p.n, p.cols, min(k.maxSteps(p.n), typicalSteps), min(k.BatchSize, p.n))
+		model.centroids, err = p.solve(ctx, method, work, func(p problem) (r run, err error) {
+			r, model.tally, err = k.fit(p)
+			return r, err
+		})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", method, err)
+	}
+	return model, nil
+}
+
+// PartialFit returns the model that previous becomes by learning from all the rows of batch, in one
+// step. With a nil previous it starts a model, from a batch of at least NClusters rows:
+//
+//	var model *cluster.MiniBatchKMeansModel
+//	for batch := range batches {
+//		if model, err = settings.PartialFit(ctx, model, batch); err != nil { ... }
+//	}
+//
+// After an error it returns previous, so that a bad batch loses nothing. It takes the options of Fit.
+func (k MiniBatchKMeans) PartialFit(ctx context.Context, previous *MiniBatchKMeansModel, batch mat.Matrix, opts ...data.FitOption) (*MiniBatchKMeansModel, error) {
+	const method = "MiniBatchKMeans.PartialFit"
+	model := new(MiniBatchKMeansModel)
+	p, err := newProblem(batch, opts)
+	if err == nil && previous != nil {
+		err = previous.accepts(p.cols)
+	}
+	if err == nil {
+		model.settings, err = k.resolve(ctx, p.cols)
+	}
+	switch k = model.settings; {
+	case err != nil:
+	case previous == nil && k.InitCenters == nil:
+		err = p.enoughRows(k.NClusters)
+	case previous != nil && previous.clusters() != k.NClusters:
+		err = &data.SettingError{Field: "NClusters", Value: k.NClusters, Want: fmt.Sprintf("the previous model's, %d", previous.clusters())}
+	}
+	if err == nil {
+		expected := k
+		if previous != nil {
+			expected.Init = ""
+		}
+		model.centroids, err = p.solve(ctx, method, expected.work(p.n, p.cols, 1, p.n), func(p problem) (r run, err error) {
+			r, model.tally, err = k.learnOnce(p, previous)
+			return r, err
+		})
+	}
+	if err != nil {
+		return previous, fmt.Errorf("%s: %w", method, err)
+	}
+	return model, nil
+}
+
+func (k MiniBatchKMeans) maxSteps(n int) int {
+	return int(min(float64(k.MaxIter)*float64(n)/float64(min(k.BatchSize, n)), math.MaxInt32))
+}
+
+func (k MiniBatchKMeans) initSize(n int) int {
+	size := k.InitSize
+	if size == 0 {
+		size = 3 * min(k.BatchSize, n)
+	}
+	if size < k.NClusters {
+		size = 3 * k.NClusters
+	}
+	return min(size, n)
+}
+
+func (k MiniBatchKMeans) fit(p problem) (r run, t tally, err error) {
+	tolerance, err := p.tolerance(k.Tol)
+	if err != nil {
+		return r, t, err
+	}
+	random := rand.New(rand.NewPCG(k.RandomState, 0))
+	draw, totalWeight := p.sampler(random)
+	l, err := k.newLearner(p, draw, random)
+	if err != nil {
+		return r, t, err
+	}
+	batch, steps := min(k.BatchSize, p.n), k.maxSteps(p.n)
+	trend := trend{smoothing: min(2*float64(batch)/float64(p.n+1), 1), least: math.Inf(1)}
+	for !r.converged && l.steps < steps {
+		var moved, inertia float64
+		err := p.subset(draw(batch), func(batch problem) (err error) {
+			moved, inertia, err = l.learn(batch, random)
+			return err
+		})
+		if err != nil {
+			return r, t, err
+		}
+		// The first two steps each start the trend, since the first only measures the initial centres.
+		trend.add(inertia/float64(batch), l.steps <= 2)
+		r.converged = l.steps > 1 && (k.Tol > 0 && moved <= tolerance || trend.stalled >= *k.MaxNoImprovement)
+		p.report("iterating", l.steps, steps)
+	}
+	r.centers, r.iterations, r.Inertia = l.centers, parallel.CeilDiv(l.steps*batch, p.n), trend.value*totalWeight
+	return r, l.tally, k.label(p, &r)
+}
+
+func (k MiniBatchKMeans) learnOnce(p problem, previous *MiniBatchKMeansModel) (r run, t tally, err error) {
+	l := learner{reassignmentRatio: *k.ReassignmentRatio}
+	if previous != nil {
+		l.centers, l.tally = slices.Clone(previous.centers), previous.tally
+		l.counts = slices.Clone(l.counts)
+	}
+	random := rand.New(rand.NewPCG(k.RandomState, uint64(l.steps)))
+	if previous == nil {
+		draw, _ := p.sampler(random)
+		if l, err = k.newLearner(p, draw, random); err != nil {
+			return r, t, err
+		}
+	}
+	if _, r.Inertia, err = l.learn(p, random); err != nil {
+		return r, t, err
+	}
+	p.report("iterating", 1, 1)
+	r.centers, r.iterations = l.centers, 1
+	return r, l.tally, k.label(p, &r)
+}
+
+func (k MiniBatchKMeans) label(p problem, r *run) (err error) {
+	if !k.NoLabels {
+		r.Outcome, err = assign(p.rows, r.centers, p.weights, seam.Wanted{Labels: true, Inertia: true})
+	}
+	return err
+}
+
+// newLearner starts from the best of NInit sets of centres, each chosen from a sample and judged on another.
+func (k MiniBatchKMeans) newLearner(p problem, draw func(int) []int, random *rand.Rand) (learner, error) {
+	l := learner{reassignmentRatio: *k.ReassignmentRatio, tally: tally{counts: make([]float64, k.NClusters)}}
+	size := k.initSize(p.n)
+	sample := func(rows []int, use func(problem) error) error {
+		if size == p.n || k.InitCenters != nil {
+			return use(p)
+		}
+		return p.subset(rows, use)
+	}
+	judges, least := draw(size), math.Inf(1)
+	for range k.NInit {
+		var centers []float64
+		var judged seam.Outcome
+		err := sample(draw(size), func(p problem) (err error) {
+			centers, err = k.shared().firstCenters(p, random)
+			return err
+		})
+		if err == nil && k.NInit > 1 {
+			err = sample(judges, func(p problem) (err error) {
+				judged, err = assign(p.rows, centers, p.weights, seam.Wanted{Inertia: true})
+				return err
+			})
+		}
+		if err != nil {
+			return l, err
+		}
+		if l.centers == nil || judged.Inertia < least {
+			l.centers, least = slices.Clone(centers), judged.Inertia
+		}
+	}
+	return l, nil
+}
+
+// sampler returns a function that draws rows with replacement, in proportion to their scaled weight,
+// and the total of that.
+func (p problem) sampler(random *rand.Rand) (draw func(count int) []int, total float64) {
+	one, total := func() int { return random.IntN(p.n) }, float64(p.n)
+	if p.weights != nil {
+		through := make([]float64, p.n)
+		total = 0
+		for row := range through {
+			total += p.weights.At(row)
+			through[row] = total
+		}
+		// The point is above zero, so a weightless row is never the first to reach it.
+		one = func() int { return sort.SearchFloat64s(through, (1-random.Float64())*total) }
+	}
+	return func(count int) []int {
+		rows := make([]int, count)
+		for i := range rows {
+			rows[i] = one()
+		}
+		return rows
+	}, total
+}
+
+// trend is an exponentially weighted mean of the batches' inertia.
+type trend struct {
+	smoothing, value, least float64
+	stalled                 int // steps since it was least
+}
+
+func (t *trend) add(inertia float64, restart bool) {
+	t.value = float64(t.value*(1-t.smoothing)) + float64(inertia*t.smoothing)
+	if restart {
+		t.value, t.least = inertia, math.Inf(1)
+	}
+	if t.stalled++; t.value < t.least {
+		t.least, t.stalled = t.value, 0
+	}
+}

@@ -1,0 +1,64 @@
+package cluster
+
+import (
+	"context"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/options"
+)
+
+// MiniBatchKMeansModel is the result of [MiniBatchKMeans.Fit] or [MiniBatchKMeans.PartialFit]. It
+// never changes, holds no device memory, and is safe for concurrent use. Its methods return copies.
+//
+// After PartialFit, its labels and inertia are those of the last batch. With NoLabels it has no
+// labels, and its inertia is estimated from the batches.
+type MiniBatchKMeansModel struct {
+	centroids
+	tally
+	settings MiniBatchKMeans
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *MiniBatchKMeansModel) Settings() MiniBatchKMeans {
+	k := m.settings
+	k.MaxNoImprovement, k.ReassignmentRatio = cloneValue(k.MaxNoImprovement), cloneValue(k.ReassignmentRatio)
+	k.InitCenters = cloneMatrix(k.InitCenters)
+	return k
+}
+
+// NSteps returns the number of batches that the model has learnt from.
+func (m *MiniBatchKMeansModel) NSteps() int { return m.steps }
+
+func (m *MiniBatchKMeansModel) shared() *centroids {
+	if m == nil {
+		return nil
+	}
+	return &m.centroids
+}
+
+// Predict is as [KMeansModel.Predict].
+func (m *MiniBatchKMeansModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
+	return m.shared().predict(ctx, "MiniBatchKMeans.Predict", x)
+}
+
+// PredictRow is as [KMeansModel.PredictRow].
+func (m *MiniBatchKMeansModel) PredictRow(x []float64) (int, error) {
+	return predictRow(m.shared(), "MiniBatchKMeans.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *MiniBatchKMeansModel) PredictRow32(x []float32) (int, error) {
+	return predictRow(m.shared(), "MiniBatchKMeans.PredictRow32", x)
+}
+
+// Transform is as [KMeansModel.Transform].
+func (m *MiniBatchKMeansModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return m.shared().transform(ctx, "MiniBatchKMeans.Transform", x)
+}
+
+// Score is as [KMeansModel.Score].
+func (m *MiniBatchKMeansModel) Score(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (float64, error) {
+	return m.shared().score(ctx, "MiniBatchKMeans.Score", x, options.Collect(opts))
+}

@@ -1,0 +1,153 @@
+package kernels
+
+import (
+	"github.com/gpuaccel/gpuaccel/internal/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// block is consecutive rows of the input, in device memory.
+type block struct {
+	table.Shape
+	first  int
+	values cuda.Ptr
+}
+
+func (b block) fields() fields {
+	single := 0
+	if b.Single {
+		single = 1
+	}
+	return fields{b.values, b.Rows, b.Cols, single}
+}
+
+// source brings the input to the kernels, a block at a time. It is the one place where data larger
+// than the device is streamed: whatever is summed over its blocks works at any size.
+type source struct {
+	table.Shape
+	s    *gpu.Session
+	host *table.Host // nil if the input lives on the device
+
+	values    cuda.Ptr // all the rows, if they are on the device at once
+	blockRows int
+	slots     [3]cuda.Ptr // one being read, one being filled, and one for slack
+	kept      []cuda.Ptr  // the leading blocks, for as long as there is room
+	passes    int
+}
+
+// newSource prepares blocks of this many rows. If that is all of them, the first pass uploads them for good.
+func newSource(s *gpu.Session, t *table.Table, blockRows int) *source {
+	src := &source{Shape: t.Shape(), s: s, blockRows: blockRows}
+	if t.Device() != nil {
+		src.values = t.Values()
+		return src
+	}
+	src.host = new(t.OnHost())
+	if src.whole() {
+		src.values = s.Alloc(src.Bytes())
+		return src
+	}
+	for i := range src.slots {
+		src.slots[i] = s.Alloc(blockRows * src.RowBytes())
+	}
+	s.Streaming()
+	return src
+}
+
+func (src *source) whole() bool { return src.blockRows >= src.Rows }
+
+// all returns the rows of a source that holds them all.
+func (src *source) all() block { return block{src.Shape, 0, src.values} }
+
+// pass visits every row once, in blocks of step rows, with uploads running ahead of the kernels.
+// Only a whole source may take another step than its blockRows. Scratch memory is best allocated
+// beforehand, when kept blocks can still make room for it.
+func (src *source) pass(step int, visit func(block)) error {
+	blocks := make([]block, parallel.CeilDiv(src.Rows, step))
+	parts := make([]gpu.Part, len(blocks))
+	filled := len(src.kept)
+	src.keepWhatFits(len(blocks))
+	for i := range blocks {
+		b, upload := block{src.Shape, i * step, 0}, true
+		b.Rows = min(step, src.Rows-b.first)
+		switch {
+		case src.values != 0:
+			b.values, upload = src.values.Add(b.first*src.RowBytes()), src.host != nil && src.passes == 0
+		case i < len(src.kept):
+			b.values, upload = src.kept[i], i >= filled
+		default:
+			b.values = src.slots[i%len(src.slots)]
+		}
+		if blocks[i] = b; upload {
+			parts[i] = gpu.Part{To: b.values, From: src.host.Source().Slice(b.first, b.Rows)}
+		}
+	}
+	src.passes++
+	reclaim := src.s.Reclaim
+	src.s.Reclaim = nil
+	defer func() { src.s.Reclaim = reclaim }()
+	return src.s.Feed(parts, func(i int) { visit(blocks[i]) })
+}
+
+// keepWhatFits takes spare memory for blocks, once a second pass shows that they will be read again.
+func (src *source) keepWhatFits(blocks int) {
+	if src.values != 0 || src.passes != 1 {
+		return
+	}
+	for len(src.kept) < blocks {
+		p := src.s.AllocSpare(src.blockRows * src.RowBytes())
+		if p == 0 {
+			break
+		}
+		src.kept = append(src.kept, p)
+	}
+	src.s.Reclaim = func() bool {
+		last := len(src.kept) - 1
+		if last < 0 {
+			return false
+		}
+		src.s.Free(src.kept[last])
+		src.kept = src.kept[:last]
+		return true
+	}
+}
+
+// Gather copies the listed rows to the host.
+func (src *source) Gather(rows []int) ([]float64, error) {
+	if src.host != nil {
+		return src.host.Gather(rows), src.s.Err()
+	}
+	values, out := make([]float64, len(rows)*src.Cols), src.gatherOnDevice(rows)
+	defer src.s.Free(out.values)
+	return values, gpu.Get(src.s, values, out.values)
+}
+
+// gatherOnDevice copies the listed rows into a new block of float64.
+func (src *source) gatherOnDevice(rows []int) block {
+	b := block{Shape: table.Shape{Rows: len(rows), Cols: src.Cols}}
+	if src.values == 0 {
+		b.values = gpu.Put(src.s, src.host.Gather(rows))
+		return b
+	}
+	list := gpu.Put(src.s, rows)
+	defer src.s.Free(list)
+	b.values = src.s.Alloc(b.Bytes())
+	spread(src.s, kernel(&distancesImage, "gather_rows"), b.Rows*b.Cols, src.all().fields(), list, b.Rows, b.values)
+	return b
+}
+
+// Blocks are at most this large when streamed: enough to fill the device, and to hide each block's
+// fixed costs behind its upload.
+const maxBlockBytes = 64 << 20
+
+// shrinking calls work with ever fewer rows to a block, starting with all, until they fit in memory.
+func shrinking(s *gpu.Session, shape table.Shape, work func(blockRows int) error) error {
+	for blockRows := shape.Rows; ; {
+		err := work(blockRows)
+		if err == nil || blockRows <= tileVectors || !s.StartOver() {
+			return err
+		}
+		blockRows = parallel.RoundUp(max(1, min(blockRows/2, shape.Rows/8, maxBlockBytes/shape.RowBytes())), tileVectors)
+	}
+}
