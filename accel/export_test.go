@@ -1,0 +1,4 @@
+package accel
+
+// ForgetWarnings makes each reason warn again.
+func ForgetWarnings() { warned.Clear() }

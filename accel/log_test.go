@@ -1,0 +1,110 @@
+package accel_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/logging"
+	"github.com/gpuaccel/gpuaccel/memres"
+)
+
+func (b *logbook) expectOneCall(t *testing.T, want map[string]any) {
+	t.Helper()
+	records := b.take(t)
+	if len(records) != 1 || records[0]["duration"] == nil {
+		t.Fatalf("logged %v", records)
+	}
+	delete(records[0], "time")
+	delete(records[0], "duration")
+	maps.Copy(want, map[string]any{"level": "INFO", "msg": "gpuaccel: call", "method": "Spy.Fit", "rows": 3.0, "cols": 2.0})
+	if !maps.Equal(records[0], want) {
+		t.Errorf("logged %v, want %v", records[0], want)
+	}
+}
+
+func TestOneRecordForACallOnTheCPU(t *testing.T) {
+	logs := captureLogs(t, slog.LevelInfo)
+	call := heavy()
+	call.CPU = func() error { return errors.New("broken") }
+	_, _ = call.run(gputest.CPU(t))
+	logs.expectOneCall(t, map[string]any{"backend": "cpu", "reason": "disabled", "detail": "the mode is CPUOnly", "error": "broken"})
+}
+
+func TestOneRecordForACallWithAGPU(t *testing.T) {
+	ctx, logs := inAuto(withGPU(t)), captureLogs(t, slog.LevelInfo)
+	placement := heavy().expectRun(ctx, t, "")
+	logs.expectOneCall(t, map[string]any{"backend": "gpu", "device": placement.Device})
+	placement = light().expectRun(ctx, t, accel.FasterOnCPU)
+	logs.expectOneCall(t, map[string]any{"backend": "cpu", "reason": "faster on the CPU", "detail": placement.Detail})
+}
+
+func TestTheRecordTellsOfStreaming(t *testing.T) {
+	ctx, logs := gputest.GPU(t), captureLogs(t, slog.LevelInfo)
+	call := light()
+	call.GPU = func(s *gpu.Session) error { s.Streaming(); return nil }
+	for _, ctx := range []context.Context{ctx, accel.WithProfile(ctx, new(accel.Profile))} {
+		placement, err := call.run(ctx)
+		noError(t, err)
+		logs.expectOneCall(t, map[string]any{"backend": "gpu", "device": placement.Device, "streamed": true})
+	}
+}
+
+func TestOneWarningForEachReason(t *testing.T) {
+	ctx, logs := inAuto(withGPU(t)), captureLogs(t, slog.LevelInfo)
+	for range 3 {
+		starved := heavy()
+		starved.GPU = func(*gpu.Session) error { return &memres.OutOfMemoryError{} }
+		starved.expectRun(ctx, t, accel.OutOfMemory)
+		heavy().expectRun(accel.WithDevice(ctx, -1), t, accel.NoDevice)
+		light().expectRun(ctx, t, accel.FasterOnCPU)
+		light().expectRun(gputest.CPU(t), t, accel.Disabled)
+	}
+	warnings, calls := map[any]int{}, 0
+	for _, record := range logs.take(t) {
+		if record["level"] == "WARN" {
+			warnings[record["reason"]]++
+		} else {
+			calls++
+		}
+	}
+	if calls != 12 || !maps.Equal(warnings, map[any]int{"out of memory": 1, "no device": 1}) {
+		t.Errorf("logged %d calls and the warnings %v", calls, warnings)
+	}
+}
+
+// The variable is read once, so each value needs a process.
+func TestLogLevelVariable(t *testing.T) {
+	const inChild = "GPUACCEL_TEST_LOG_CHILD"
+	if os.Getenv(inChild) != "" {
+		logging.Logger().Debug("[debug]")
+		light().expectRun(gputest.CPU(t), t, accel.Disabled)
+		logging.Logger().Warn("[warn]")
+		logging.Logger().Error("[error]")
+		return
+	}
+	marks := []string{"[debug]", "method=Spy.Fit", "[warn]", "[error]"}
+	for value, firstShown := range map[string]int{"debug": 0, "INFO": 1, "": 2, "warn": 2, "warning": 2, "loud": 2, "error": 3, "off": 4} {
+		child := exec.Command(os.Args[0], "-test.run=^TestLogLevelVariable$")
+		child.Env = append(os.Environ(), inChild+"=1", "GPUACCEL_LOG_LEVEL="+value, "GORACE=atexit_sleep_ms=0")
+		var stderr strings.Builder
+		child.Stderr = &stderr
+		noError(t, child.Run())
+		for i, mark := range marks {
+			if strings.Contains(stderr.String(), mark) != (i >= firstShown) {
+				t.Errorf("level %q is wrong about %s:\n%s", value, mark, &stderr)
+			}
+		}
+		if strings.Contains(stderr.String(), "ignoring GPUACCEL_LOG_LEVEL") != (value == "loud") {
+			t.Errorf("level %q printed:\n%s", value, &stderr)
+		}
+	}
+}
