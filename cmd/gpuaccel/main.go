@@ -17,6 +17,7 @@ import (
 const grace = time.Second
 
 func main() {
+	launchIfAsked(os.Args[1:])
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	status := make(chan int, 2)
 	go func() { status <- run(ctx, os.Args[1:], os.Stdout, os.Stderr) }()

@@ -39,6 +39,7 @@ func commands() []command {
 		applyCommand("predict-proba", "Give each row's probability of each class", "probabilities.npy"),
 		applyCommand("transform", "Map rows into the model's space, such as distances to centres", "mapped.npy"),
 		inspectCommand(),
+		launchCommand(),
 		doctorCommand(),
 	}
 }
