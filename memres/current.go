@@ -47,6 +47,9 @@ func Current() Resource {
 	if r := processChoice.Load(); r != nil {
 		return *r
 	}
+	if r := namedByEnvironment(); r != nil {
+		return r
+	}
 	if toggle.Installed() {
 		return sharedAsync
 	}

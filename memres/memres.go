@@ -1,11 +1,16 @@
 // Package memres decides where device memory comes from. Every device byte that the library uses
 // is taken from a [Resource], in the manner of RMM:
 //
-//	memres.SetCurrent(memres.Async())
+//	memres.SetCurrent(memres.Limit(memres.Async(), 8<<30))
+//
+// [Default], [Async] and [Managed] take memory from the driver. [Pool], [Prefetch], [Limit],
+// [Statistics], [Tracking], [Logging] and [OnOutOfMemory] wrap any resource. A constructor that is
+// given a bad argument returns a resource whose Allocate reports it.
 package memres
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/gpuaccel/gpuaccel/internal/cuda"
 )
@@ -16,6 +21,11 @@ type Pointer uintptr
 // Alignment divides every address that a [Resource] returns.
 const Alignment = 256
 
+// maxRequest is beyond any machine, and leaves room to round up and to add.
+const maxRequest = min(1<<46, math.MaxInt/2)
+
+func roundUp(bytes, step int) int { return (bytes + step - 1) / step * step }
+
 // Resource hands out device memory. It must be safe for concurrent use.
 type Resource interface {
 	// Allocate returns at least one byte, aligned to [Alignment], on the stream's device. The memory
@@ -24,7 +34,8 @@ type Resource interface {
 	Allocate(bytes int, stream *Stream) (Pointer, error)
 
 	// Deallocate takes back what Allocate returned for that many bytes. Work already queued on the
-	// stream may still use the memory.
+	// stream may still use the memory. The stream is of the same device, and need not be the same.
+	// The library calls it once for an allocation, even if it fails.
 	Deallocate(p Pointer, bytes int, stream *Stream) error
 }
 
@@ -51,17 +62,4 @@ func required(upstream Resource, adaptor string) Resource {
 		return misconfigured("%s was given a nil upstream resource", adaptor)
 	}
 	return upstream
-}
-
-// allocate runs a driver allocation between the checks that every resource shares.
-func allocate(bytes int, stream *Stream, from func(*cuda.Stream) (cuda.Ptr, error)) (Pointer, error) {
-	s, err := checkRequest(bytes, stream)
-	if err != nil {
-		return 0, err
-	}
-	p, err := from(s)
-	if cuda.IsOutOfMemory(err) {
-		return 0, &OutOfMemoryError{Device: stream.Device(), Bytes: bytes}
-	}
-	return Pointer(p), err
 }

@@ -15,16 +15,20 @@ const (
 	cuDevicePrimaryCtxRetain
 	cuCtxPushCurrent
 	cuCtxPopCurrent
-	cuMemGetInfo
 	cuMemAlloc
 	cuMemFree
 	cuMemAllocManaged
 	cuMemPrefetchAsync
+	cuMemAdvise
+	cuMemPoolGetAttribute
+	cuMemPoolTrimTo
 	cuMemPoolCreate
 	cuMemPoolSetAttribute
 	cuMemAllocFromPoolAsync
 	cuMemFreeAsync
 	cuMemHostAlloc
+	cuMemHostRegister
+	cuMemHostUnregister
 	cuMemcpyHtoDAsync
 	cuMemcpyDtoHAsync
 	cuMemsetD8Async
@@ -38,7 +42,6 @@ const (
 	cuEventSynchronize
 	cuEventElapsedTime
 	cuPointerGetAttribute
-	cuMemFreeHost
 	cuModuleLoadData
 	cuModuleGetFunction
 	cuLaunchKernel
@@ -59,16 +62,20 @@ var functionNames = [functionCount]string{
 	cuDevicePrimaryCtxRetain: "cuDevicePrimaryCtxRetain",
 	cuCtxPushCurrent:         "cuCtxPushCurrent_v2",
 	cuCtxPopCurrent:          "cuCtxPopCurrent_v2",
-	cuMemGetInfo:             "cuMemGetInfo_v2",
 	cuMemAlloc:               "cuMemAlloc_v2",
 	cuMemFree:                "cuMemFree_v2",
 	cuMemAllocManaged:        "cuMemAllocManaged",
 	cuMemPrefetchAsync:       "cuMemPrefetchAsync",
+	cuMemAdvise:              "cuMemAdvise",
+	cuMemPoolGetAttribute:    "cuMemPoolGetAttribute",
+	cuMemPoolTrimTo:          "cuMemPoolTrimTo",
 	cuMemPoolCreate:          "cuMemPoolCreate",
 	cuMemPoolSetAttribute:    "cuMemPoolSetAttribute",
 	cuMemAllocFromPoolAsync:  "cuMemAllocFromPoolAsync",
 	cuMemFreeAsync:           "cuMemFreeAsync",
 	cuMemHostAlloc:           "cuMemHostAlloc",
+	cuMemHostRegister:        "cuMemHostRegister_v2",
+	cuMemHostUnregister:      "cuMemHostUnregister",
 	cuMemcpyHtoDAsync:        "cuMemcpyHtoDAsync_v2",
 	cuMemcpyDtoHAsync:        "cuMemcpyDtoHAsync_v2",
 	cuMemsetD8Async:          "cuMemsetD8Async",
@@ -82,7 +89,6 @@ var functionNames = [functionCount]string{
 	cuEventSynchronize:       "cuEventSynchronize",
 	cuEventElapsedTime:       "cuEventElapsedTime",
 	cuPointerGetAttribute:    "cuPointerGetAttribute",
-	cuMemFreeHost:            "cuMemFreeHost",
 	cuModuleLoadData:         "cuModuleLoadData",
 	cuModuleGetFunction:      "cuModuleGetFunction",
 	cuLaunchKernel:           "cuLaunchKernel",

@@ -11,13 +11,6 @@ type Ptr uintptr
 // Add returns the address that many bytes on.
 func (p Ptr) Add(bytes int) Ptr { return p + Ptr(bytes) }
 
-// FreeMemory returns the bytes that the driver could still hand out.
-func (d *Device) FreeMemory() (int, error) {
-	var free, total int
-	err := d.call(cuMemGetInfo, uintptr(unsafe.Pointer(&free)), uintptr(unsafe.Pointer(&total)))
-	return free, err
-}
-
 // Alloc takes plain device memory.
 func (d *Device) Alloc(bytes int) (Ptr, error) {
 	var p Ptr
@@ -41,6 +34,12 @@ func (s *Stream) Free(p Ptr) error {
 // Prefetch queues the move of managed memory to the stream's device.
 func (s *Stream) Prefetch(p Ptr, bytes int) error {
 	return s.device.call(cuMemPrefetchAsync, uintptr(p), uintptr(bytes), s.device.handle, s.handle)
+}
+
+// AdviseReadMostly lets every processor that reads managed memory keep a copy of it.
+func (d *Device) AdviseReadMostly(p Ptr, bytes int) error {
+	const setReadMostly = 1
+	return d.call(cuMemAdvise, uintptr(p), uintptr(bytes), setReadMostly, d.handle)
 }
 
 // AllocPinned takes page-locked host memory that every device can copy from.
@@ -77,6 +76,17 @@ func (d *Device) SetReleaseThreshold(pool Pool, bytes uint64) error {
 	const releaseThreshold = 4
 	return d.call(cuMemPoolSetAttribute, uintptr(pool), releaseThreshold, uintptr(unsafe.Pointer(&bytes)))
 }
+
+// Reserved returns the bytes that the pool has taken from the device, in use or idle.
+func (d *Device) Reserved(pool Pool) (int, error) {
+	const reservedNow = 5
+	var bytes uint64
+	err := d.call(cuMemPoolGetAttribute, uintptr(pool), reservedNow, uintptr(unsafe.Pointer(&bytes)))
+	return int(bytes), err
+}
+
+// Trim gives the pool's idle memory back. Memory is idle once a wait has seen its release.
+func (d *Device) Trim(pool Pool) error { return d.insist(cuMemPoolTrimTo, uintptr(pool), 0) }
 
 // AllocAsync takes memory that is valid for the work queued on the stream after it.
 func (s *Stream) AllocAsync(pool Pool, bytes int) (Ptr, error) {

@@ -62,11 +62,12 @@ func (d *Driver) Fail(function string, call int, code cuda.Code) {
 type Counts struct {
 	Calls int64 // since Fail
 	Held
-	Prefetches int64
+	Prefetches, Advices int64
+	Idle                int64 // bytes that the driver's pools keep unused
 }
 
 // Held is what has been taken from the driver and not given back.
-type Held struct{ Bytes, Allocations, Streams, Events int64 }
+type Held struct{ Bytes, Allocations, Streams, Events, HostRanges int64 }
 
 // Counts returns the bookkeeping.
 func (d *Driver) Counts() Counts {

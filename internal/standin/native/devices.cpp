@@ -122,7 +122,8 @@ API standin_reset(int version) {
   std::lock_guard<std::mutex> lock(state.mutex);
   release_all_memory();
   state.streams.clear(), state.events.clear(), state.devices.clear(), state.complaints.clear();
-  state.version = version, state.started = false, state.allocations = state.prefetches = 0, state.failing_call = -1;
+  state.version = version, state.started = false, state.failing_call = -1;
+  state.allocations = state.prefetches = state.advices = state.registered = 0;
   return kSuccess;
 }
 
@@ -141,9 +142,10 @@ API standin_fail(const char* name, int64_t call, int result) {
 
 API standin_counts(int64_t* out) {
   std::lock_guard<std::mutex> lock(state.mutex);
-  int64_t bytes = 0;
-  for (Device& device : state.devices) bytes += device.used;
-  int64_t counts[] = {state.calls, bytes, state.allocations, int64_t(state.streams.size()), int64_t(state.events.size()), state.prefetches};
+  int64_t bytes = 0, idle = 0;
+  for (Device& device : state.devices) bytes += device.used, idle += device.idle();
+  int64_t streams = state.streams.size(), events = state.events.size();
+  int64_t counts[] = {state.calls, bytes, state.allocations, streams, events, state.registered, state.prefetches, state.advices, idle};
   memcpy(out, counts, sizeof counts);
   return kSuccess;
 }

@@ -21,26 +21,29 @@ struct Allocation {
   size_t bytes, mapped;
   char* mapping;
   bool freed;  // by a call whose stream has yet to get there
+  Pool* pool;
 };
 
 std::map<char*, Allocation> allocations;
-std::map<char*, size_t> pinned;
+std::map<char*, size_t> pinned, registered;  // host memory of the driver's, and of the program's
 std::deque<std::pair<char*, size_t>> quarantine;
 
 size_t round_up(size_t n, size_t step) { return (n + step - 1) / step * step; }
 
 // The allocation sits between inaccessible pages, as near the upper one as alignment allows.
-int allocate(char** out, size_t bytes, Kind kind) {
+int allocate(char** out, size_t bytes, Kind kind, Pool* pool = nullptr) {
   Device* device = current_device();
   if (bytes == 0) return kInvalidValue;
-  if (kind != Kind::kManaged && bytes > device->memory - std::min(device->used, device->memory)) return kOutOfMemory;
+  size_t taken = device->used + device->idle() - (pool ? pool->reserved - pool->live : 0);
+  if (kind != Kind::kManaged && bytes > device->memory - std::min(taken, device->memory)) return kOutOfMemory;
   size_t page = getpagesize(), padded = round_up(bytes, kAlignment), usable = round_up(padded, page);
   char* mapping = static_cast<char*>(mmap(nullptr, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   if (mapping == MAP_FAILED || mprotect(mapping + page, usable, PROT_READ | PROT_WRITE) != 0) return kOutOfMemory;
   *out = mapping + page + usable - padded;
   memset(mapping + page, kGuard, usable);
   memset(*out, kPoison, bytes);
-  allocations[*out] = {device, kind, bytes, usable + 2 * page, mapping, false};
+  allocations[*out] = {device, kind, bytes, usable + 2 * page, mapping, false, pool};
+  if (pool) pool->live += bytes, pool->reserved = std::max(pool->reserved, pool->live);
   device->used += bytes, state.allocations++;
   return kSuccess;
 }
@@ -68,10 +71,19 @@ Allocation* covering(char* p, size_t bytes) {
   return p + bytes <= start + a.bytes ? &a : nullptr;
 }
 
-bool is_pinned(char* p, size_t bytes) {
-  auto next = pinned.upper_bound(p);
-  return next != pinned.begin() && (--next, p + bytes <= next->first + next->second);
+bool lies_in(const std::map<char*, size_t>& ranges, char* p, size_t bytes) {
+  auto next = ranges.upper_bound(p);
+  return next != ranges.begin() && (--next, p + bytes <= next->first + next->second);
 }
+
+bool is_pinned(char* p, size_t bytes) { return lies_in(pinned, p, bytes) || lies_in(registered, p, bytes); }
+
+bool is_current(Pool* pool) {
+  auto& pools = current_device()->pools;
+  return std::any_of(pools.begin(), pools.end(), [=](Pool& own) { return &own == pool; });
+}
+
+void trim(Pool* pool, size_t keep) { pool->reserved = std::min(pool->reserved, std::max(keep, pool->live + pool->pending)); }
 
 // Queues work on a range of device memory, which must be live both now and when it runs.
 int queue_on_range(const std::string& name, Stream& stream, char* p, size_t bytes, std::function<void()> work) {
@@ -92,6 +104,12 @@ int queue_copy(const std::string& name, Stream& stream, char* device, char* host
 
 }  // namespace
 
+size_t Device::idle() const {
+  size_t bytes = 0;
+  for (const Pool& pool : pools) bytes += pool.reserved - pool.live;
+  return bytes;
+}
+
 void check_guards(Device* device, const std::string& culprit) {
   for (auto& [start, a] : allocations) {
     auto damaged = [](char c) { return c != kGuard; };
@@ -104,13 +122,7 @@ void check_guards(Device* device, const std::string& culprit) {
 void release_all_memory() {
   while (!allocations.empty()) release(allocations.begin()->first);
   for (auto [p, bytes] : pinned) munmap(p, bytes);
-  pinned.clear();
-}
-
-API cuMemGetInfo_v2(size_t* free, size_t* total) {
-  ENTER(kContext);
-  *total = current_device()->memory, *free = *total - std::min(current_device()->used, *total);
-  return kSuccess;
+  pinned.clear(), registered.clear();
 }
 
 API cuMemAlloc_v2(char** out, size_t bytes) {
@@ -141,24 +153,48 @@ API cuMemPrefetchAsync(char* p, size_t bytes, int, void* handle) {
   return kSuccess;
 }
 
-API cuMemPoolCreate(Device** pool, const int32_t* properties) {
+API cuMemAdvise(char* p, size_t bytes, int advice, int) {
   ENTER(kContext);
-  if (!current_device()->has_pools) return kNotSupported;
-  if (properties[0] != 1 || properties[2] != 1 || &state.devices.at(properties[3]) != current_device()) return kInvalidValue;
-  *pool = current_device();
+  Allocation* a = covering(p, bytes);
+  if (!a || a->kind != Kind::kManaged || advice != 1) return complain(kInvalidValue, "unknown advice, or memory that is not managed");
+  state.advices++;
   return kSuccess;
 }
 
-API cuMemPoolSetAttribute(Device* pool, int attribute, uint64_t*) {
+API cuMemPoolCreate(Pool** pool, const int32_t* properties) {
   ENTER(kContext);
-  return pool == current_device() && attribute == 4 ? kSuccess : kInvalidValue;
+  if (!current_device()->has_pools) return kNotSupported;
+  if (properties[0] != 1 || properties[2] != 1 || &state.devices.at(properties[3]) != current_device()) return kInvalidValue;
+  *pool = &current_device()->pools.emplace_back();
+  return kSuccess;
 }
 
-API cuMemAllocFromPoolAsync(char** out, size_t bytes, Device* pool, void* handle) {
+API cuMemPoolSetAttribute(Pool* pool, int attribute, uint64_t* value) {
+  ENTER(kContext);
+  if (!is_current(pool) || attribute != 4) return kInvalidValue;
+  pool->threshold = *value;
+  return kSuccess;
+}
+
+API cuMemPoolGetAttribute(Pool* pool, int attribute, uint64_t* value) {
+  ENTER(kContext);
+  if (!is_current(pool) || attribute != 5) return kInvalidValue;
+  *value = pool->reserved;
+  return kSuccess;
+}
+
+API cuMemPoolTrimTo(Pool* pool, size_t keep) {
+  ENTER(kContext);
+  if (!is_current(pool)) return complain(kInvalidValue, "a pool of another device");
+  trim(pool, keep);
+  return kSuccess;
+}
+
+API cuMemAllocFromPoolAsync(char** out, size_t bytes, Pool* pool, void* handle) {
   ENTER(kContext);
   FIND_STREAM(handle);
-  if (pool != stream->device) return complain(kInvalidValue, "a pool of another device");
-  if (int refusal = allocate(out, bytes, Kind::kPooled)) return refusal;
+  if (!is_current(pool)) return complain(kInvalidValue, "a pool of another device");
+  if (int refusal = allocate(out, bytes, Kind::kPooled, pool)) return refusal;
   // The memory is the caller's only from this point in the stream: what is written sooner is lost.
   stream->queue.push_back([p = *out, bytes] {
     if (covering(p, bytes)) memset(p, kPoison, bytes);
@@ -170,7 +206,9 @@ API cuMemFreeAsync(char* p, void* handle) {
   ENTER(kContext);
   FIND_STREAM(handle);
   if (int refusal = mark_freed(p, true)) return refusal;
-  stream->queue.push_back([p] { release(p); });
+  Allocation a = allocations.at(p);
+  a.pool->live -= a.bytes, a.pool->pending += a.bytes;
+  stream->queue.push_back([=] { release(p), a.pool->pending -= a.bytes, trim(a.pool, a.pool->threshold); });
   return kSuccess;
 }
 
@@ -182,10 +220,20 @@ API cuMemHostAlloc(char** out, size_t bytes, unsigned) {
   return kSuccess;
 }
 
-API cuMemFreeHost(char* p) {
+API cuMemHostRegister_v2(char* p, size_t bytes, unsigned flags) {
   ENTER(kContext);
-  if (!pinned.count(p)) return complain(kInvalidValue, "a release of host memory that is not pinned");
-  munmap(p, pinned[p]), pinned.erase(p);
+  size_t page = getpagesize();
+  if (bytes == 0 || flags != 1 || (reinterpret_cast<uintptr_t>(p) | bytes) % page != 0)
+    return complain(kInvalidValue, "host memory to lock that is not whole pages, or not for every device");
+  if (is_pinned(p, 1) || is_pinned(p + bytes - 1, 1)) return complain(kAlreadyRegistered, "host memory was locked twice");
+  registered[p] = bytes, state.registered++;
+  return kSuccess;
+}
+
+API cuMemHostUnregister(char* p) {
+  ENTER(kContext);
+  if (!registered.erase(p)) return complain(kNotRegistered, "host memory to unlock that is not locked");
+  state.registered--;
   return kSuccess;
 }
 

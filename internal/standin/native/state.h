@@ -5,6 +5,7 @@
 
 #include <deque>
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -28,7 +29,15 @@ enum Result {
   kInvalidHandle = 400,
   kNotFound = 500,
   kIllegalAddress = 700,
+  kAlreadyRegistered = 712,
+  kNotRegistered = 713,
   kNotSupported = 801,
+};
+
+// What a pool has reserved and is not using is denied to every other allocation.
+struct Pool {
+  size_t reserved = 0, live = 0, threshold = 0;
+  size_t pending = 0;  // freed by a call whose stream has yet to get there
 };
 
 // A device is also its own context.
@@ -37,6 +46,9 @@ struct Device {
   int capability = 90;
   bool has_pools = true, has_managed = true;
   int fault = kSuccess;  // sticks, as on hardware
+  std::list<Pool> pools{};
+
+  size_t idle() const;
 };
 
 // Queued work runs as late as it may: only when something waits for it. So a missing wait gives a
@@ -57,7 +69,7 @@ struct State {
   std::deque<Device> devices{2};
   std::map<void*, std::shared_ptr<Stream>> streams;
   std::set<void*> events;
-  int64_t allocations = 0, prefetches = 0;
+  int64_t allocations = 0, prefetches = 0, advices = 0, registered = 0;
   int64_t calls = 0, failing_call = -1;
   int failure = kSuccess;
   std::string failing_name;

@@ -1,0 +1,57 @@
+package memres
+
+import "github.com/gpuaccel/gpuaccel/internal/cuda"
+
+// source is one of the driver's ways to hand out memory.
+type source interface {
+	take(s *cuda.Stream, bytes int) (cuda.Ptr, error)
+	giveBack(s *cuda.Stream, p cuda.Ptr) error
+}
+
+// fromDriver is what Default, Async and Managed share. The environment's limit is applied here, at
+// the bottom, so that it holds once under whatever a program stacks on top.
+type fromDriver struct {
+	source source
+	ledger ledger
+}
+
+var processBudget budget
+
+func (r *fromDriver) Allocate(bytes int, stream *Stream) (Pointer, error) {
+	s, err := checkRequest(bytes, stream)
+	if err != nil {
+		return 0, err
+	}
+	limit, err := environmentLimit()
+	if err != nil {
+		return 0, err
+	}
+	if bytes > maxRequest {
+		return 0, &OutOfMemoryError{Device: stream.Device(), Bytes: bytes}
+	}
+	if err := processBudget.charge(s.Device(), bytes, limit, limitVariable); err != nil {
+		return 0, err
+	}
+	p, err := r.source.take(s, bytes)
+	if cuda.IsOutOfMemory(err) && reclaimIdle(s) {
+		p, err = r.source.take(s, bytes)
+	}
+	if err != nil {
+		processBudget.refund(s.Device(), bytes)
+		if cuda.IsOutOfMemory(err) {
+			err = &OutOfMemoryError{Device: stream.Device(), Bytes: bytes}
+		}
+		return 0, err
+	}
+	r.ledger.add(Pointer(p), entry{bytes: bytes, device: s.Device()})
+	return Pointer(p), nil
+}
+
+func (r *fromDriver) Deallocate(p Pointer, bytes int, stream *Stream) error {
+	s, err := r.ledger.remove(p, bytes, stream)
+	if err != nil {
+		return err
+	}
+	defer processBudget.refund(s.Device(), bytes)
+	return r.source.giveBack(s, cuda.Ptr(p))
+}

@@ -1,0 +1,25 @@
+package memres_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/gpuaccel/gpuaccel/internal/gputest"
+)
+
+// These examples have no Output comment, since it would make them fail on a machine without a GPU.
+func TestExamplesThatNeedAGPU(t *testing.T) {
+	gputest.GPU(t)
+	out, err := os.Create(filepath.Join(t.TempDir(), "stdout"))
+	must(t, err)
+	defer func(stdout *os.File) { os.Stdout = stdout }(os.Stdout)
+	os.Stdout = out
+	ExampleWithResource()
+	ExamplePool()
+	ExampleResource()
+	must(t, out.Close())
+	text, err := os.ReadFile(out.Name())
+	must(t, err)
+	equal(t, "output", string(text), "32000 bytes in use\n{Current:0 Peak:1 Total:1}\ntrue\n")
+}
