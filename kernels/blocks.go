@@ -64,6 +64,9 @@ func (src *source) all() block { return block{src.Shape, 0, src.values} }
 // Only a whole source may take another step than its blockRows. Scratch memory is best allocated
 // beforehand, when kept blocks can still make room for it.
 func (src *source) pass(step int, visit func(block)) error {
+	if err := src.s.Err(); err != nil {
+		return err
+	}
 	blocks := make([]block, parallel.CeilDiv(src.Rows, step))
 	parts := make([]gpu.Part, len(blocks))
 	filled := len(src.kept)

@@ -13,6 +13,7 @@ import (
 // This is the layout of cuda/packed.cuh.
 const (
 	tileVectors = 64
+	centerGroup = 256
 	chunkCols   = 32
 	chunkBytes  = tileVectors * chunkCols * 2
 )
@@ -70,7 +71,7 @@ type packedCenters struct {
 func (r *rows) newPackedCenters(capacity int) *packedCenters {
 	return &packedCenters{
 		chunks: r.packed.chunks, peaks: r.s.Alloc(8),
-		units: r.s.Alloc(tilesOf(capacity) * r.packed.chunks * chunkBytes), bias: r.s.Alloc(4 * tilesOf(capacity) * tileVectors),
+		units: r.s.Alloc(tilesOf(capacity) * r.packed.chunks * chunkBytes), bias: r.s.Alloc(4 * parallel.RoundUp(capacity, centerGroup)),
 	}
 }
 
@@ -100,12 +101,27 @@ func (r *rows) sweep(image *string, family string, b block, centers *packedCente
 		r.packed.fields(b), centers.fields(), split, fields(args))
 }
 
+// portableOnly lets tests run the portable kernels on Hopper too.
+var portableOnly bool
+
+// suitsHopper reports whether the centres fill enough of the warpgroup kernel's wide product.
+func suitsHopper(device *cuda.Device, centers *packedCenters) bool {
+	return device.Major == 9 && device.Minor == 0 && centers.count > centerGroup/2 && !portableOnly
+}
+
 // nearest labels a block's rows with their nearest centres. doubts has 8 bytes for each row, and 8 more.
 func (r *rows) nearest(b block, centers cuda.Ptr, packed *packedCenters, doubts, labels cuda.Ptr) {
 	const rowsPerBlock, threads = 32, 128
 	doubtful := fields{doubts.Add(8), doubts}
 	r.s.Fill(doubts, 0, 4)
-	r.sweep(&nearestImage, "lead", b, packed, labels, doubtful)
+	if suitsHopper(r.s.Device(), packed) {
+		const rowTiles, stages = 3, 8 // as in cuda/nearest_hopper.cu
+		lead := cuda.Kernel{Image: &nearestHopperImage, Name: "lead_hopper", SharedBytes: stages*(rowTiles+centerGroup/tileVectors)*chunkBytes + 1024}
+		r.s.Launch(lead, min(parallel.CeilDiv(tilesOf(b.Rows), rowTiles), r.s.Device().Multiprocessors), 128*(rowTiles+1),
+			r.packed.fields(b), packed.fields(), labels, doubtful)
+	} else {
+		r.sweep(&nearestImage, "lead", b, packed, labels, doubtful)
+	}
 	blocks := min(parallel.CeilDiv(b.Rows, rowsPerBlock), 9*r.s.Device().Multiprocessors)
 	r.s.Launch(kernel(&nearestImage, "verify"), blocks, threads,
 		b.fields(), r.packed.fields(b), centers, packed.fields(), doubtful, labels)

@@ -10,6 +10,8 @@ var (
 	distancesImage string
 	//go:embed images/nearest.fatbin
 	nearestImage string
+	//go:embed images/nearest_hopper.fatbin
+	nearestHopperImage string
 	//go:embed images/pack.fatbin
 	packImage string
 	//go:embed images/probe.fatbin

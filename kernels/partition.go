@@ -46,6 +46,7 @@ func (p *partition) eachLabelled(visit func(block)) error {
 }
 
 func (p *partition) Step() (seam.Proposal, error) {
+	p.readyLabels()
 	afresh := p.sums == nil || !p.whole()
 	if p.sums == nil {
 		magnitudes, err := p.Magnitudes()
@@ -116,9 +117,8 @@ func (p *partition) Outcome(wanted seam.Wanted) (outcome seam.Outcome, err error
 				b.fields(), p.weights.of(b), p.centers, p.labels, fields{window.Low, window.Limbs}, sum)
 		}
 		if wanted.Labels {
-			if outcome.Labels == nil {
-				outcome.Labels = make([]int32, p.Rows)
-			}
+			p.readyLabels()
+			outcome.Labels = p.hostLabels()
 			_ = gpu.Get(p.s, outcome.Labels[b.first:][:b.Rows], p.labels)
 		}
 	})

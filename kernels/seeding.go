@@ -68,13 +68,25 @@ func (s *seeding) Scout(pool []float64) error {
 	return s.s.Err()
 }
 
+// measuringGrid sizes the grid that measures the flagged rows of some candidates. Where the rows are too few
+// to fill the device at 32 tiles a warp, several warps share them.
+func (s *seeding) measuringGrid(candidates int) (blocks int, pool fields) {
+	const blockWarps, mostSharers = blockThreads / warpThreads, 64
+	groups, room := parallel.CeilDiv(tilesOf(s.Rows), warpThreads), max(1, 64*s.s.Device().Multiprocessors/candidates)
+	sharers := 1
+	for sharers < mostSharers && 2*sharers*groups <= room {
+		sharers *= 2
+	}
+	return candidates * parallel.CeilDiv(groups*sharers, blockWarps), fields{s.candidates, s.flags, sharers}
+}
+
 func (s *seeding) Gains(scale float64, candidates []int) ([]uint64, error) {
 	var set [2]uint64
 	for _, c := range candidates {
 		set[c/64] |= 1 << (c % 64)
 	}
-	spread(s.s, kernel(&seedingImage, "gains"), tilesOf(s.Rows)*len(candidates)*quadThreads,
-		s.all().fields(), s.masses(scale), fields{s.candidates, s.flags}, fields{set[0], set[1]}, s.totals)
+	blocks, pool := s.measuringGrid(len(candidates))
+	s.s.Launch(kernel(&seedingImage, "gains"), blocks, blockThreads, s.all().fields(), s.masses(scale), pool, fields{set[0], set[1]}, s.totals)
 	var totals [seam.MaxPool]uint64
 	err := gpu.Get(s.s, totals[:], s.totals)
 	gains := make([]uint64, len(candidates))
@@ -85,8 +97,8 @@ func (s *seeding) Gains(scale float64, candidates []int) ([]uint64, error) {
 }
 
 func (s *seeding) Choose(candidate int) error {
-	spread(s.s, kernel(&seedingImage, "choose"), tilesOf(s.Rows)*quadThreads,
-		s.all().fields(), s.nearest, fields{s.candidates, s.flags}, candidate)
+	blocks, pool := s.measuringGrid(1)
+	s.s.Launch(kernel(&seedingImage, "choose"), blocks, blockThreads, s.all().fields(), s.nearest, pool, candidate)
 	return s.s.Err()
 }
 

@@ -48,7 +48,7 @@ func (c *clusterSums) move(b block, weights fields, from, to cuda.Ptr) {
 	c.s.Fill(c.sizes, 0, 4*sortBuckets)
 	c.s.Launch(kernel(&sumsImage, "count_moves"), c.sortBlocks(b.Rows), sortThreads, changes, sort)
 	c.s.Launch(kernel(&sumsImage, "sort_moves"), c.sortBlocks(b.Rows), sortThreads, changes, sort)
-	spread(c.s, kernel(&sumsImage, "apply_moves"), parallel.CeilDiv(b.Rows, 8)*parallel.RoundUp(c.cols+1, warpThreads),
+	spread(c.s, kernel(&sumsImage, "apply_moves"), parallel.CeilDiv(b.Rows, 8)*parallel.RoundUp(c.cols, warpThreads),
 		b.fields(), weights, sort, c.fields())
 }
 

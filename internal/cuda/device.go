@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -128,4 +129,18 @@ func (d *Device) insist(f function, args ...uintptr) error {
 		return nil
 	}
 	return err
+}
+
+// Extent returns the ordinal of the device that owns an address, and how many bytes of its
+// allocation lie from there on.
+func (d *Device) Extent(p Ptr) (ordinal, bytes int, err error) {
+	const deviceOrdinal, rangeStart, rangeSize = 9, 11, 12
+	var owner int32
+	var start Ptr
+	var size int
+	err = cmp.Or(
+		d.call(cuPointerGetAttribute, uintptr(unsafe.Pointer(&owner)), deviceOrdinal, uintptr(p)),
+		d.call(cuPointerGetAttribute, uintptr(unsafe.Pointer(&start)), rangeStart, uintptr(p)),
+		d.call(cuPointerGetAttribute, uintptr(unsafe.Pointer(&size)), rangeSize, uintptr(p)))
+	return int(owner), size - int(p-start), err
 }

@@ -44,6 +44,7 @@ const (
 	cuPointerGetAttribute
 	cuModuleLoadData
 	cuModuleGetFunction
+	cuFuncSetAttribute
 	cuLaunchKernel
 	functionCount
 )
@@ -91,5 +92,6 @@ var functionNames = [functionCount]string{
 	cuPointerGetAttribute:    "cuPointerGetAttribute",
 	cuModuleLoadData:         "cuModuleLoadData",
 	cuModuleGetFunction:      "cuModuleGetFunction",
+	cuFuncSetAttribute:       "cuFuncSetAttribute",
 	cuLaunchKernel:           "cuLaunchKernel",
 }

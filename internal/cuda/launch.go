@@ -9,8 +9,9 @@ import (
 
 // Kernel names a function in an embedded fatbin. The image is loaded on first use.
 type Kernel struct {
-	Image *string
-	Name  string
+	Image       *string
+	Name        string
+	SharedBytes int // of dynamic shared memory
 }
 
 type codeCache struct {
@@ -43,6 +44,12 @@ func (d *Device) function(k Kernel) (uintptr, error) {
 	if err := d.call(cuModuleGetFunction, uintptr(unsafe.Pointer(&function)), module, uintptr(unsafe.Pointer(&name[0]))); err != nil {
 		return 0, err
 	}
+	if k.SharedBytes > 0 {
+		const maxDynamicShared = 8
+		if err := d.call(cuFuncSetAttribute, function, maxDynamicShared, uintptr(k.SharedBytes)); err != nil {
+			return 0, err
+		}
+	}
 	c.functions[k] = function
 	return function, nil
 }
@@ -59,8 +66,8 @@ func (s *Stream) Launch(k Kernel, blocks, threads int, params []uint64) error {
 		pinner.Pin(&params[0])
 		pinner.Pin(size)
 		extra := [...]uintptr{bufferPointer, uintptr(unsafe.Pointer(&params[0])), bufferSize, uintptr(unsafe.Pointer(size)), end}
-		err = s.device.call(cuLaunchKernel, function, uintptr(blocks), 1, 1, uintptr(threads), 1, 1, 0, s.handle,
-			0, uintptr(unsafe.Pointer(&extra)))
+		err = s.device.call(cuLaunchKernel, function, uintptr(blocks), 1, 1, uintptr(threads), 1, 1,
+			uintptr(k.SharedBytes), s.handle, 0, uintptr(unsafe.Pointer(&extra)))
 	}
 	if err != nil {
 		return fmt.Errorf("kernel %s: %w", k.Name, err)

@@ -20,7 +20,7 @@ const (
 type Window struct{ Low, Limbs int }
 
 // Everything is a window for any finite values.
-var Everything = WindowFor(lowestBit, 1024-limbBits)
+var Everything = WindowFor(lowestBit, 1023-limbBits)
 
 // WindowFor returns the window for up to 2^31 multiples of 2^low, each under 2^high in magnitude.
 func WindowFor(low, high int) Window {

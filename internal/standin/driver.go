@@ -39,8 +39,8 @@ type Device struct {
 	NoPools, NoManaged bool
 }
 
-// Ordinary is a machine on which everything works.
-var Ordinary = Machine{Version: 12090, Devices: []Device{{Memory: 1 << 30, Capability: 90}, {Memory: 1 << 29, Capability: 80}}}
+// Ordinary is a machine on which everything works. It has no Hopper, whose own kernels need hardware.
+var Ordinary = Machine{Version: 12090, Devices: []Device{{Memory: 1 << 30, Capability: 89}, {Memory: 1 << 29, Capability: 80}}}
 
 // Reset drops every allocation and fault, and makes the library load the driver afresh.
 func (d *Driver) Reset(machine Machine) {
@@ -53,7 +53,7 @@ func (d *Driver) Reset(machine Machine) {
 }
 
 // Fail restarts the count of calls to a function, or to all if its name is empty, and makes the call
-// with this number return code. cuda.CodeIllegalAddress also ends the context, as a real fault does.
+// with this number, counting from zero, return code. cuda.CodeIllegalAddress also ends the context, as a real fault does.
 func (d *Driver) Fail(function string, call int, code cuda.Code) {
 	d.fail(function, int64(call), int32(code))
 }

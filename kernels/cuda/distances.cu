@@ -12,7 +12,7 @@ KERNEL(own_distances, 256, 4, Rows rows, Weights weights, const double* centers,
 
 // Adds each row's weight times the distance to its centre into the limbs of an exact sum.
 KERNEL(inertia, 256, 4, Rows rows, Weights weights, const double* centers, const int* labels, Window window, u64* limbs) {
-  __shared__ u64 block_limbs[256];
+  __shared__ u64 block_limbs[256];  // past any window, since a streamed NaN gets here before it is noticed
   block_limbs[threadIdx.x] = 0;
   __syncthreads();
   ExactSum sum{block_limbs, 1, window};
@@ -23,7 +23,7 @@ KERNEL(inertia, 256, 4, Rows rows, Weights weights, const double* centers, const
   });
   sum.drain(own);
   __syncthreads();
-  if (block_limbs[threadIdx.x] != 0) atomicAdd(&limbs[threadIdx.x], block_limbs[threadIdx.x]);
+  if (threadIdx.x < window.limbs && block_limbs[threadIdx.x] != 0) atomicAdd(&limbs[threadIdx.x], block_limbs[threadIdx.x]);
 }
 
 // Every Euclidean distance, in the rows' precision. A warp takes 8 rows by 32 centres, so that the

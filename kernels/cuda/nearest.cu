@@ -2,31 +2,12 @@
 //
 // The first pass keeps each row's two least scores. Where the second is out of the first's reach the
 // label is proven. The few other rows are scored again, and every centre in reach is measured exactly.
+#include "doubts.cuh"
 #include "rows.cuh"
 #include "sweep.cuh"
 
-struct Doubt {
-  int row;
-  float limit;
-};
-
-struct Doubts {
-  Doubt* list;
-  unsigned* count;  // starts at zero
-};
-
-struct LeastTwo {
-  float least = INFINITY, second = INFINITY;
-
-  DEVICE void enter(float score) {
-    second = fminf(second, fmaxf(least, score));
-    least = fminf(least, score);
-  }
-};
-
 // A thread sees a quarter of the centres, so its index bits tell this many apart.
 constexpr int kSpan = 4 << kIndexBits;
-constexpr uint32_t kIndexMask = (1 << kIndexBits) - 1;
 
 template <class Sweep, int Threads>
 DEVICE void lead(const PackedRows& rows, const PackedCenters& centers, int split, int* labels, Doubts doubts) {
@@ -40,8 +21,7 @@ DEVICE void lead(const PackedRows& rows, const PackedCenters& centers, int split
     int64_t row;
     bool real;
     RowNorms norms;
-    LeastTwo scores;
-    int center = 0;
+    Lead lead;
   } own[2];
 #pragma unroll
   for (int j = 0; j < 2; j++) {
@@ -59,8 +39,7 @@ DEVICE void lead(const PackedRows& rows, const PackedCenters& centers, int split
                 for (int i = 0; i < Group::kCenters; i++) {
                   uint32_t index = first % kSpan / 4 + i;
 #pragma unroll
-                  for (int r = 0; r < Group::kRows; r++)
-                    found[r].enter(__uint_as_float(merge_bits(__float_as_uint(scores.at(r, i)), index, kIndexMask)));
+                  for (int r = 0; r < Group::kRows; r++) found[r].enter(scores.at(r, i), index);
                 }
               });
     if (span > 0) __syncthreads();
@@ -75,9 +54,8 @@ DEVICE void lead(const PackedRows& rows, const PackedCenters& centers, int split
 #pragma unroll
         for (int lane = 0; lane < 4; lane++) {
           float2 two = findings[slot / kTile * split + part][slot % kTile][lane];
-          if (two.x < own[j].scores.least) own[j].center = int(span) + center_of(__float_as_uint(two.x) & kIndexMask, lane);
-          own[j].scores.enter(two.x);
-          own[j].scores.second = fminf(own[j].scores.second, two.y);
+          LeastTwo other{two.x, two.y};
+          own[j].lead.enter(other, int(span) + center_of(other.index(), lane));
         }
       }
     }
@@ -85,12 +63,8 @@ DEVICE void lead(const PackedRows& rows, const PackedCenters& centers, int split
 
   Bounds bounds(centers);
 #pragma unroll
-  for (int j = 0; j < 2; j++) {
-    if (!own[j].real) continue;
-    float limit = bounds.rival_limit(own[j].norms, own[j].scores.least);
-    labels[own[j].row] = own[j].center;
-    if (!(own[j].scores.second > limit)) doubts.list[atomicAdd(doubts.count, 1u)] = {int(own[j].row), limit};
-  }
+  for (int j = 0; j < 2; j++)
+    if (own[j].real) doubts.conclude(own[j].row, own[j].lead, bounds.rival_limit(own[j].norms, own[j].lead.scores.least), labels);
 }
 
 #define LEAD_KERNEL(name, Sweep, threads, blocks)                                                                    \

@@ -83,9 +83,11 @@ KERNEL(pack_centers, 64, 1, const double* centers, int64_t cols, Frame frame, Pa
   each_quad(ceil_div(to.count, kTile) * kTile, [&](int64_t center) {
     RowNorms norms = pack_vector(centers, cols, center, frame, -1, to, [](double) {});
     float length = rough_sqrt(norms.squared) * (1.001f + to.chunks * 0x1p-21f);
-    if (lane_in_quad() == 0) to.bias[center] = center < to.count && length < kLongCenter ? norms.squared / 2 : kNeverWins;
+    if (lane_in_quad() == 0 && center < to.count) to.bias[center] = length < kLongCenter ? norms.squared / 2 : kNeverWins;
     longest = fmaxf(longest, length), most_moved = fmaxf(most_moved, norms.moved);
   });
+  for (int64_t spare = to.count + thread_in_grid(); spare < ceil_div(to.count, kCenterGroup) * kCenterGroup; spare += threads_in_grid())
+    to.bias[spare] = kNeverWins;
   raise_peak(&to.peaks->length, bits_of(longest));
   raise_peak(&to.peaks->moved, bits_of(most_moved));
 }

@@ -11,6 +11,12 @@
 // as tensor-core fragments just as they lie: that permutes the columns, alike for rows and centres.
 constexpr int kTile = 64, kChunkCols = 32, kChunkUnits = kTile * 4;
 
+// Biases run on to a multiple of this many centres.
+constexpr int kCenterGroup = 256;
+
+// Where this thread's 16 bytes of a vector lie in a chunk: in Hopper's 64-byte swizzle.
+DEVICE int unit_in_chunk(int vector) { return vector * 4 + (lane_in_quad() ^ vector / 2 % 4); }
+
 // Centres this long may have saturated fp16. They get a score that never wins.
 constexpr float kLongCenter = 60000.0f, kNeverWins = 1e30f;
 
@@ -23,7 +29,7 @@ struct Packed {
 
   // This thread's part of a vector's first chunk.
   DEVICE uint4* unit(int64_t vector) const {
-    return units + vector / kTile * chunks * kChunkUnits + vector % kTile * 4 + lane_in_quad();
+    return units + vector / kTile * chunks * kChunkUnits + unit_in_chunk(vector % kTile);
   }
 };
 

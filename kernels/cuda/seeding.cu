@@ -90,19 +90,27 @@ SWEEP_KERNELS(scout, SCOUT_KERNEL)
 struct Pool {
   const double* candidates;
   const u64* flags;
+  int64_t sharers;  // how many warps split the rows of the same 32 tiles
 };
 
-// Calls nearer(row, before, distance), in one lane of the quad, for each row that the candidate brings
-// nearer among tiles tile, tile + step, and so on.
+// Calls nearer(row, before, distance), in one lane of a quad, for each row that the candidate brings
+// nearer, among the share of that candidate's warp number `warp`. Flags are sparse, so the warp first
+// lists those of 32 tiles, to keep all its quads busy.
 template <class Nearer>
-DEVICE void each_nearer(const Rows& rows, const double* nearest, Pool pool, int candidate, int64_t tile, int64_t step, Nearer nearer) {
-  int64_t first_row = 0;
-  for (u64 flagged = 0;; flagged &= flagged - 1) {
-    for (; flagged == 0 && tile * kTile < rows.count; tile += step)
-      flagged = pool.flags[tile * kMaxPool + candidate], first_row = tile * kTile;
-    if (!__any_sync(kWholeWarp, flagged != 0)) return;
+DEVICE void each_nearer(const Rows& rows, const double* nearest, Pool pool, int candidate, int warp, Nearer nearer) {
+  __shared__ uint16_t lists[8][32 * kTile];
+  uint16_t* list = lists[warp_in_block()];
+  int sharers = pool.sharers;
+  int64_t first = warp / sharers * int64_t(32), tile = first + lane_in_warp();
+  u64 flagged = tile * kTile < rows.count ? pool.flags[tile * kMaxPool + candidate] : 0;
+  int own = __popcll(flagged), count = sum_across<32>(own);
+  for (int at = sum_before(own); flagged != 0; flagged &= flagged - 1) {
     int bit = __ffsll(flagged) - 1;
-    int64_t row = flagged ? first_row + bit % 8 * 8 + bit / 8 : rows.count;
+    list[at++] = lane_in_warp() * kTile + bit % 8 * 8 + bit / 8;
+  }
+  __syncwarp();
+  for (int eight = warp % sharers * 8; eight < count; eight += 8 * sharers) {
+    int64_t row = eight + quad_in_warp() < count ? first * kTile + list[eight + quad_in_warp()] : rows.count;
     double before = row < rows.count && lane_in_quad() == 0 ? nearest[row] : 0;
     double distance = rows.distance(row, pool.candidates, candidate);
     if (distance < before) nearer(row, before, distance);
@@ -122,23 +130,16 @@ struct CandidateSet {
   }
 };
 
-// Adds to totals[candidate]. Neighbouring quads take the same tile for different candidates, and
-// there are at least as many quads as candidates.
+// Adds to totals[candidate]. Neighbouring blocks take the same rows for different candidates.
 KERNEL(gains, 256, 4, Rows rows, Masses masses, Pool pool, CandidateSet set, u64* totals) {
-  __shared__ u64 block_totals[kMaxPool];
-  if (threadIdx.x < kMaxPool) block_totals[threadIdx.x] = 0;
-  __syncthreads();
-  int quad = thread_in_grid() / 4, size = set.size(), candidate = set.member(quad % size);
-  int step = int(threads_in_grid() / 4) / size;
+  int candidate = set.member(blockIdx.x % set.size());
   u64 gain = 0;
-  each_nearer(rows, masses.nearest, pool, candidate, quad / size < step ? quad / size : rows.count, step,
+  each_nearer(rows, masses.nearest, pool, candidate, blockIdx.x / set.size() * 8 + warp_in_block(),
               [&](int64_t row, double before, double distance) { gain += masses.of(row, before - distance); });
-  if (gain != 0) atomicAdd(&block_totals[candidate], gain);
-  __syncthreads();
-  if (threadIdx.x < kMaxPool && block_totals[threadIdx.x] != 0) atomicAdd(&totals[threadIdx.x], block_totals[threadIdx.x]);
+  gain = sum_across<32>(gain);
+  if (gain != 0 && lane_in_warp() == 0) atomicAdd(&totals[candidate], gain);
 }
 
 KERNEL(choose, 256, 4, Rows rows, double* nearest, Pool pool, int64_t candidate) {
-  each_nearer(rows, nearest, pool, candidate, thread_in_grid() / 4, threads_in_grid() / 4,
-              [&](int64_t row, double, double distance) { nearest[row] = distance; });
+  each_nearer(rows, nearest, pool, candidate, thread_in_grid() / 32, [&](int64_t row, double, double distance) { nearest[row] = distance; });
 }

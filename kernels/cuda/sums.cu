@@ -85,45 +85,62 @@ KERNEL(sort_moves, kSortThreads, 2, Labels labels, MoveSort sort) {
   });
 }
 
-// A warp takes 32 columns of a run of moves.
-KERNEL(apply_moves, 256, 3, Rows rows, Weights weights, MoveSort sort, ClusterSums sums) {
+// Adds a run of moves to one column. The first column's thread keeps the weights too.
+template <bool Weighted, class T>
+DEVICE void apply_run(const T* values, int64_t cols, int col, Weights weights, const Move* moves, int count, ClusterSums sums) {
   constexpr int kInFlight = 8;
-  int64_t total = sort.sizes[kBuckets], strips = ceil_div(rows.cols + 1, 32), warps = threads_in_grid() / 32;
-  int64_t run = kInFlight * lesser<int64_t>(1 + total * strips / warps / kInFlight, 32);
-  rows.typed([&](auto* values) {
-    for (int64_t task = thread_in_grid() / 32; task < ceil_div(total, run) * strips; task += warps) {
-      int64_t col = task % strips * 32 + lane_in_warp(), begin = task / strips * run, end = lesser(begin + run, total);
-      if (col > rows.cols) continue;
-      int cluster = sort.moves[begin].cluster;
-      ExactSum sum = sums.cell(cluster, col, rows.cols);
-      Pair own;
-      for (; begin < end; begin += kInFlight) {
-        Move move[kInFlight];
-        decltype(+*values) x[kInFlight];
-#pragma unroll
-        for (int i = 0; i < kInFlight; i++) {
-          move[i] = sort.moves[lesser(begin + i, end - 1)];
-          x[i] = col < rows.cols ? values[greater(move[i].row, ~move[i].row) * rows.cols + col] : 1;
-        }
-#pragma unroll
-        for (int i = 0; i < kInFlight; i++) {
-          if (begin + i >= end) break;
-          if (move[i].cluster != cluster) {
-            sum.drain(own);
-            cluster = move[i].cluster, sum = sums.cell(cluster, col, rows.cols);
-          }
-          double value = move[i].row < 0 ? -x[i] : x[i];
-          if (weights.values) {
-            double weight = weights.at(greater(move[i].row, ~move[i].row)), product = __dmul_rn(weight, value);
-            sum.add(own, fma(weight, value, -product));
-            value = product;
-          }
-          sum.add(own, value);
-        }
-      }
-      sum.drain(own);
+  int cluster = moves[0].cluster, net_rows = 0;
+  Pair own, mass;
+  auto add = [&](double v) { sums.cell(cluster, col, cols).add(own, v); };
+  auto finish_cluster = [&](int next) {
+    if (col == 0) {
+      sums.cell(cluster, cols, cols).deposit(net_rows);
+      sums.cell(cluster, cols, cols).drain(mass);
     }
-  });
+    sums.cell(cluster, col, cols).drain(own);
+    cluster = next, net_rows = 0;
+  };
+  for (int first = 0; first < count; first += kInFlight) {
+    Move move[kInFlight];
+    T x[kInFlight];
+#pragma unroll
+    for (int i = 0; i < kInFlight; i++) {
+      move[i] = moves[lesser(first + i, count - 1)];
+      x[i] = values[greater(move[i].row, ~move[i].row) * cols + col];
+    }
+#pragma unroll
+    for (int i = 0; i < kInFlight; i++) {
+      if (first + i >= count) break;
+      if (move[i].cluster != cluster) finish_cluster(move[i].cluster);
+      bool leaves = move[i].row < 0;
+      if constexpr (Weighted) {
+        double weight = leaves ? -weights.at(~move[i].row) : weights.at(move[i].row), product = __dmul_rn(weight, x[i]);
+        add(product);
+        add(fma(weight, double(x[i]), -product));
+        if (col == 0) sums.cell(cluster, cols, cols).add(mass, weight);
+      } else {
+        add(leaves ? -x[i] : x[i]);
+        net_rows += leaves ? -1 : 1;
+      }
+    }
+  }
+  finish_cluster(cluster);
+}
+
+// A warp takes 32 columns of a run of moves.
+KERNEL(apply_moves, 256, 4, Rows rows, Weights weights, MoveSort sort, ClusterSums sums) {
+  int64_t total = sort.sizes[kBuckets], strips = ceil_div(rows.cols, 32), warps = threads_in_grid() / 32;
+  int64_t run = 8 * lesser<int64_t>(2 + total * strips / warps / 8, 32);
+  for (int64_t task = thread_in_grid() / 32; task < ceil_div(total, run) * strips; task += warps) {
+    int64_t col = task % strips * 32 + lane_in_warp(), begin = task / strips * run;
+    if (col >= rows.cols) continue;
+    rows.typed([&](auto* values) {
+      if (weights.values)
+        apply_run<true>(values, rows.cols, col, weights, sort.moves + begin, lesser(run, total - begin), sums);
+      else
+        apply_run<false>(values, rows.cols, col, weights, sort.moves + begin, lesser(run, total - begin), sums);
+    });
+  }
 }
 
 // One block a cluster.

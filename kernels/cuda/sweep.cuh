@@ -106,7 +106,7 @@ class NarrowSweep {
   DEVICE void run(const PackedCenters& centers, int64_t first, int64_t end, int step, Digest digest) const {
     if (first >= end) return;
     auto units_of = [&](uint32_t center) {
-      return centers.units + size_t(center / kTile) * (Chunks * kChunkUnits) + (center % kTile * 4 + lane_in_warp());
+      return centers.units + size_t(center / kTile) * (Chunks * kChunkUnits) + (center % kTile * 4 + unit_in_chunk(quad_in_warp()));
     };
     float2 bias[2];
     uint4 b[Chunks][2];

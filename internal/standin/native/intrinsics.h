@@ -85,6 +85,7 @@ struct alignas(16) double2 { double x, y; };
 struct alignas(16) int4 { int x, y, z, w; };
 struct alignas(16) uint4 { unsigned x, y, z, w; };
 
+inline void __syncwarp() { standin::meet_warp(nullptr, [](void* const*) {}); }
 inline void __syncthreads() { standin::meet_block(); }
 
 template <class T>

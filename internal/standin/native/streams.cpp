@@ -121,6 +121,11 @@ API cuModuleGetFunction(Kernel** function, void* module, const char* name) {
   return kSuccess;
 }
 
+API cuFuncSetAttribute(Kernel* kernel, int, int) {
+  ENTER(kContext);
+  return complain(kNotSupported, kernel->name + ": the stand-in has no dynamic shared memory");
+}
+
 API cuLaunchKernel(Kernel* kernel, unsigned blocks, unsigned blocks_y, unsigned blocks_z, unsigned threads, unsigned threads_y,
                    unsigned threads_z, unsigned shared_bytes, void* handle, void** parameters, uintptr_t* extra) {
   ENTER(kContext);
