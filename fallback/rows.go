@@ -43,6 +43,9 @@ type rows[T table.Float] struct {
 	labels  []int32
 	nearest []float64
 	flags   []uint16
+	limbs   []int64
+	caches  []sumCache
+	subset  *rows[T]
 }
 
 func open[T table.Float](ctx context.Context, host table.Host, values []T, kernel *simd.Filter) (*rows[T], error) {
@@ -68,14 +71,17 @@ func (r *rows[T]) Magnitudes() (seam.Magnitudes, error) { return r.magnitudes, n
 func (r *rows[T]) Gather(rows []int) ([]float64, error) { return r.Host.Gather(rows), nil }
 
 func (r *rows[T]) Subset(list []int, use func(seam.Rows) error) error {
-	values := make([]T, 0, len(list)*r.Cols)
-	for _, i := range list {
-		values = append(values, r.row(i)...)
+	if r.subset == nil || r.subset.Rows != len(list) {
+		values := make([]T, len(list)*r.Cols)
+		r.subset = &rows[T]{
+			Host: table.HostOf(len(list), r.Cols, r.Cols, values), values: values,
+			ctx: r.ctx, workers: r.workers, magnitudes: r.magnitudes, kernel: r.kernel, frame: r.frame,
+		}
 	}
-	return use(&rows[T]{
-		Host: table.HostOf(len(list), r.Cols, r.Cols, values), values: values,
-		ctx: r.ctx, workers: r.workers, magnitudes: r.magnitudes, kernel: r.kernel, frame: r.frame,
-	})
+	for i, row := range list {
+		copy(r.subset.row(i), r.row(row))
+	}
+	return use(r.subset)
 }
 
 // measure finds the range of magnitudes, and with it any value that is not usable.

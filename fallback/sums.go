@@ -33,11 +33,16 @@ const cachedSums = 1 << 14
 
 func newClusterSums[T table.Float](r *rows[T], clusters int, weights *seam.Weights) *clusterSums[T] {
 	window := r.magnitudes.SumWindow(r.Shape, weights)
-	return &clusterSums[T]{
-		rows: r, weights: weights, window: window,
-		limbs: make([]int64, clusters*(r.Cols+1)*window.Limbs),
-		locks: make([]sync.Mutex, clusters), caches: make([]sumCache, r.workers),
+	size := clusters * (r.Cols + 1) * window.Limbs
+	r.limbs = slices.Grow(r.limbs[:0], size)[:size]
+	clear(r.limbs)
+	if r.caches == nil {
+		r.caches = make([]sumCache, r.workers)
 	}
+	for i := range r.caches {
+		r.caches[i].owners = nil
+	}
+	return &clusterSums[T]{rows: r, weights: weights, window: window, limbs: r.limbs, locks: make([]sync.Mutex, clusters), caches: r.caches}
 }
 
 func (s *clusterSums[T]) cell(cluster, col int) []int64 {
@@ -81,7 +86,8 @@ func (s *clusterSums[T]) slotFor(c *sumCache, cluster int) []exact.Pair {
 	width := s.rows.Cols + 1
 	if c.owners == nil {
 		slots := max(1, min(cachedSums/width, len(s.locks)))
-		c.owners, c.pairs = slices.Repeat([]int{-1}, slots), make([]exact.Pair, slots*width)
+		c.owners, c.pairs = slices.Repeat([]int{-1}, slots), slices.Grow(c.pairs[:0], slots*width)[:slots*width]
+		clear(c.pairs)
 	}
 	slot := cluster % len(c.owners)
 	if c.owners[slot] != cluster {

@@ -14,22 +14,24 @@ func Workers() int { return runtime.GOMAXPROCS(0) }
 // Blocks calls visit for each block of [0, n), from at most workers goroutines, each with its own
 // number below workers. It stops early only when ctx ends, and returns that error.
 func Blocks(ctx context.Context, workers, n, block int, visit func(worker, start, end int)) error {
+	blocks := CeilDiv(n, block)
 	var next atomic.Int64
+	// Counting blocks rather than goroutines spares a short job the wait for idle threads to wake.
+	var unfinished sync.WaitGroup
+	unfinished.Add(blocks)
 	run := func(worker int) {
-		for ctx.Err() == nil {
-			start := (next.Add(1) - 1) * int64(block)
-			if start >= int64(n) {
-				return
+		for i := int(next.Add(1)) - 1; i < blocks; i = int(next.Add(1)) - 1 {
+			if ctx.Err() == nil {
+				visit(worker, i*block, min((i+1)*block, n))
 			}
-			visit(worker, int(start), min(int(start)+block, n))
+			unfinished.Done()
 		}
 	}
-	var group sync.WaitGroup
-	for worker := 1; worker < min(workers, CeilDiv(n, block)); worker++ {
-		group.Go(func() { run(worker) })
+	for worker := 1; worker < min(workers, blocks); worker++ {
+		go run(worker)
 	}
 	run(0)
-	group.Wait()
+	unfinished.Wait()
 	return ctx.Err()
 }
 

@@ -13,7 +13,7 @@ type Rows interface {
 	Magnitudes() (Magnitudes, error)
 	// Gather copies the listed rows to the host.
 	Gather(rows []int) ([]float64, error)
-	// Subset calls use with a copy of the listed rows. It follows Magnitudes.
+	// Subset calls use with a copy of the listed rows. It follows Magnitudes, and use must not call it.
 	Subset(rows []int, use func(Rows) error) error
 	// Distances returns each row's Euclidean distance, not squared, to each centre, in the rows' precision.
 	Distances(centers []float64) (*table.Table, error)
