@@ -50,6 +50,11 @@ func Adopt(s *gpu.Session, shape Shape, values cuda.Ptr) (*Table, error) {
 	return t, nil
 }
 
+// Borrow wraps device rows that somebody else frees.
+func Borrow(device *cuda.Device, shape Shape, values cuda.Ptr) *Table {
+	return &Table{host: Host{Shape: shape}, resident: &resident{device: device, values: values, release: func() error { return nil }}}
+}
+
 // Shape returns the table's size and precision.
 func (t *Table) Shape() Shape { return t.host.Shape }
 
