@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -42,6 +43,7 @@ type config struct {
 	scale       float64
 	runners     []string
 	repeats     int
+	kernels     bool
 	timeout     time.Duration
 }
 
@@ -53,6 +55,7 @@ func main() {
 	pflag.StringVar(&c.python, "python", "python3", "a Python with NumPy, and the peers")
 	pflag.IntVar(&c.repeats, "repeats", 5, "timed GPU fits, after one to warm up")
 	pflag.DurationVar(&c.timeout, "timeout", 30*time.Minute, "the limit for one peer on one job")
+	pflag.BoolVar(&c.kernels, "kernels", false, "also time each kernel, in one more fit")
 	pflag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, c, pflag.Args())
@@ -67,9 +70,17 @@ func run(ctx context.Context, c config, names []string) (failures error) {
 	if c.repeats < 1 || !(c.scale > 0) {
 		return errors.New("--repeats and --scale must be positive")
 	}
-	chosen, err := choose(names)
-	if err != nil {
-		return err
+	if len(names) == 0 {
+		names = []string{jobs[0].name, jobs[1].name, jobs[2].name}
+	}
+	all := maps.Clone(studies)
+	for _, j := range jobs {
+		all[j.name] = j.run
+	}
+	for _, name := range names {
+		if all[name] == nil {
+			return fmt.Errorf("no job %q; there are %v", name, slices.Sorted(maps.Keys(all)))
+		}
 	}
 	accel.Install()
 	fmt.Printf("%d cores", runtime.GOMAXPROCS(0))
@@ -77,29 +88,14 @@ func run(ctx context.Context, c config, names []string) (failures error) {
 		fmt.Printf(", %s", devices[0].Name)
 	}
 	fmt.Printf(", scale %v\n", c.scale)
-	for _, j := range chosen {
-		results, err := c.measure(ctx, j)
-		report(os.Stdout, j, results)
-		failures = errors.Join(failures, err, checkQuality(j, results))
+	for _, name := range names {
+		failures = errors.Join(failures, all[name](ctx, c))
 	}
 	return failures
 }
 
-func choose(names []string) ([]job, error) {
-	if len(names) == 0 {
-		return jobs[:3], nil
-	}
-	var chosen []job
-	for _, name := range names {
-		i := slices.IndexFunc(jobs, func(j job) bool { return j.name == name })
-		if i < 0 {
-			known := make([]string, len(jobs))
-			for i, j := range jobs {
-				known[i] = j.name
-			}
-			return nil, fmt.Errorf("no job %q; there are %v", name, known)
-		}
-		chosen = append(chosen, jobs[i])
-	}
-	return chosen, nil
+func (j job) run(ctx context.Context, c config) error {
+	results, err := c.measure(ctx, j)
+	report(os.Stdout, j, results)
+	return errors.Join(err, checkQuality(j, results))
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
 )
 
@@ -30,6 +31,7 @@ type result struct {
 	// Ours alone:
 	model     *cluster.KMeansModel
 	seedingMS float64
+	spans     []gpu.Span
 	hostShare float64 // Go memory allocated by a fit beyond its results, over the size of the input
 }
 
@@ -85,7 +87,14 @@ func (c config) onGPU(ctx context.Context, j job, x *data.Matrix) (r result, err
 	if err != nil {
 		return r, err
 	}
+	var usage gpu.Usage
+	if usage.Tracing = c.kernels; c.kernels {
+		if _, err := settings.Fit(gpu.WithUsage(ctx, &usage), resident); err != nil {
+			return r, err
+		}
+	}
 	r, err = timeFits(ctx, settings, x, c.repeats)
+	r.spans = usage.Spans
 	r.ResidentMS, r.seedingMS = onDevice.HostMS, onDevice.seedingMS
 	return r, err
 }

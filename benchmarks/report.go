@@ -1,11 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"text/tabwriter"
+	"time"
 
 	"gonum.org/v1/gonum/mat"
 )
@@ -28,6 +31,20 @@ func report(w io.Writer, j job, results []result) {
 		fmt.Fprintf(table, "  %s\t%s\t%.1f\t%.7g\t%s\n", r.runner, resident, r.HostMS, r.quality, remark(r, results))
 	}
 	_ = table.Flush()
+	if ours := find(results, "gpu"); ours != nil {
+		reportKernels(w, ours)
+	}
+}
+
+func reportKernels(w io.Writer, r *result) {
+	times, launches := map[string]time.Duration{}, map[string]int{}
+	for _, span := range r.spans {
+		times[span.Name] += span.Duration
+		launches[span.Name]++
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(times), func(a, b string) int { return cmp.Compare(times[b], times[a]) }) {
+		fmt.Fprintf(w, "    %-14s %8.2f ms in %d\n", name, times[name].Seconds()*1e3, launches[name])
+	}
 }
 
 // remark gives the particulars of our fits, and for a peer how much faster we are on the same hardware.

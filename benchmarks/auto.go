@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/cluster"
+	"github.com/gpuaccel/gpuaccel/data"
+)
+
+var (
+	sweepRows   = []int{100, 300, 1e3, 3e3, 1e4, 3e4, 1e5, 3e5, 1e6, 3e6, 1e7}
+	sweepShapes = []struct {
+		workload       string
+		cols, clusters int
+	}{{"tall", 4, 8}, {"tall", 32, 64}, {"mid", 128, 1024}, {"embed", 768, 16}}
+)
+
+// sweepAuto times each method on both back ends and in Auto, and reports how far Auto is from the better.
+func sweepAuto(ctx context.Context, c config) error {
+	fmt.Printf("\n%-16s %9s %5s %5s %11s %11s %11s  %s\n", "method", "rows", "cols", "k", "CPU ms", "GPU ms", "Auto ms", "choice, and its time over the better")
+	worst := 0.0
+	for _, shape := range sweepShapes {
+		rows, err := c.leadingRows(ctx, shape.workload, shape.cols)
+		if err != nil {
+			return err
+		}
+		for _, n := range sweepRows {
+			x, clusters := rows(n), min(shape.clusters, n/4)
+			if x == nil {
+				break
+			}
+			err := eachMethod(accel.WithMode(ctx, accel.RequireGPU), x, clusters, func(method string, call func(context.Context) error) error {
+				times, onGPU, err := timeModes(ctx, call)
+				if err != nil {
+					return err
+				}
+				chosen, name := times[0], "CPU"
+				if onGPU {
+					chosen, name = times[1], "GPU"
+				}
+				regret := chosen / min(times[0], times[1])
+				worst = max(worst, regret)
+				fmt.Printf("%-16s %9d %5d %5d %11.3f %11.3f %11.3f  %s %.2f\n", method, n, shape.cols, clusters, times[0], times[1], times[2], name, regret)
+				return nil
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	fmt.Printf("At worst, Auto's choice took %.2fx the time of the better back end.\n", worst)
+	return nil
+}
+
+func eachMethod(ctx context.Context, x *data.Matrix, clusters int, visit func(method string, call func(context.Context) error) error) error {
+	const mostDistances, mostBatchedRows = 1e8, 1e5 // more rows only mean more of the same steps
+	settings := cluster.KMeans{NClusters: clusters, MaxIter: 30}
+	model, err := settings.Fit(ctx, x)
+	if err != nil {
+		return err
+	}
+	n, _ := x.Dims()
+	err = errors.Join(
+		visit("Fit", func(ctx context.Context) error { return second(settings.Fit(ctx, x)) }),
+		visit("Predict", func(ctx context.Context) error { return second(model.Predict(ctx, x)) }))
+	if err == nil && float64(n)*float64(clusters) <= mostDistances {
+		err = visit("Transform", func(ctx context.Context) error { return second(model.Transform(ctx, x)) })
+	}
+	if err == nil && n <= mostBatchedRows {
+		err = visit("MiniBatch.Fit", func(ctx context.Context) error {
+			return second(cluster.MiniBatchKMeans{NClusters: clusters}.Fit(ctx, x))
+		})
+	}
+	return err
+}
+
+// timeModes returns milliseconds on the CPU, on the GPU and in Auto, and where Auto ran.
+func timeModes(ctx context.Context, call func(context.Context) error) (times [3]float64, onGPU bool, err error) {
+	const repeats, longEnough = 9, 150 * time.Millisecond
+	profile := new(accel.Profile)
+	for i, mode := range []accel.Mode{accel.CPUOnly, accel.RequireGPU, accel.Auto} {
+		ctx := accel.WithMode(ctx, mode)
+		first := ctx
+		if mode == accel.Auto {
+			first = accel.WithProfile(ctx, profile)
+		}
+		took, err := medianTime(1, func() error { return call(first) })
+		if err == nil && took < longEnough {
+			took, err = medianTime(min(repeats, 2+int(longEnough/took)), func() error { return call(ctx) })
+		}
+		if err != nil {
+			return times, false, err
+		}
+		times[i] = took.Seconds() * 1e3
+	}
+	return times, profile.Methods()[0].GPUCalls > 0, nil
+}
