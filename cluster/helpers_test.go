@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
+	"testing"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -59,8 +60,35 @@ func sameSlice[T comparable](t tester, what string, got, want []T) {
 	}
 }
 
+type fitted interface {
+	ClusterCenters() *mat.Dense
+	Labels() []int
+	Inertia() float64
+	NIter() int
+	Converged() bool
+}
+
+func summary(m fitted) []any {
+	return []any{elements(m.ClusterCenters()), m.Labels(), m.Inertia(), m.NIter()}
+}
+
+// onDevice uploads x until the test ends.
+func onDevice(ctx context.Context, t *testing.T, x mat.Matrix) *data.Matrix {
+	t.Helper()
+	resident, err := data.ToDevice(ctx, x)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := resident.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return resident
+}
+
 // sameModel demands the same bits.
-func sameModel(t tester, got, want *cluster.KMeansModel) {
+func sameModel(t tester, got, want fitted) {
 	t.Helper()
 	sameSlice(t, "centres", elements(got.ClusterCenters()), elements(want.ClusterCenters()))
 	sameSlice(t, "labels", got.Labels(), want.Labels())

@@ -40,3 +40,26 @@ func Hostile(t *rapid.T, maxRows int) [][]float64 {
 	}
 	return rows
 }
+
+// Centers draws up to most centres for the rows, as one slice: some of the rows, mirror images in
+// them, which tie, and a few far away.
+func Centers(t *rapid.T, rows [][]float64, most int) []float64 {
+	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "centers"), 0))
+	far := rapid.SampledFrom([]float64{1, 1e5, 1e40}).Draw(t, "far")
+	var centers []float64
+	for range 1 + random.IntN(most) {
+		a, b, kind := rows[random.IntN(len(rows))], rows[random.IntN(min(len(rows), 3))], random.IntN(10)
+		for col, v := range b {
+			switch {
+			case kind == 0:
+				v = far * a[col]
+			case kind < 5:
+				v = 2*a[col] - v
+			case kind < 9:
+				v = a[col]
+			}
+			centers = append(centers, v)
+		}
+	}
+	return centers
+}

@@ -1,0 +1,187 @@
+package cluster_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/cluster"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/reference"
+	"github.com/gpuaccel/gpuaccel/internal/standin"
+	"github.com/gpuaccel/gpuaccel/memres"
+)
+
+func wantInvalid(t *testing.T, err error, cause string) {
+	t.Helper()
+	if !errors.Is(err, data.ErrInvalidInput) || !strings.Contains(err.Error(), cause) {
+		t.Errorf("got %v, want invalid input that says %q", err, cause)
+	}
+}
+
+func TestBadInputIsNamed(t *testing.T) {
+	good, two, nan := matrix(t, 2, 0.0, 1, 2, 3, 4, 5), cluster.KMeans{NClusters: 2}, math.NaN()
+	cases := []struct {
+		settings cluster.KMeans
+		x        mat.Matrix
+		weights  []float64
+		cause    string
+	}{
+		{two, matrix(t, 2, 0, 1, 2, nan, nan, 5), nil, "X has NaN at row 1, column 1"},
+		{two, matrix(t, 2, 0, 1, 2, 3, float32(math.Inf(-1)), 5), nil, "X has -Inf at row 2, column 0"},
+		{two, matrix(t, 1, 0, 1e200), nil, "1e+200 at row 1, column 0: that is too large"},
+		{two, matrix(t, 1, 0, 1e-200), nil, "too small to square"},
+		{two, nil, nil, "empty: it is nil"},
+		{two, (*mat.Dense)(nil), nil, "empty: it is nil"},
+		{two, new(mat.Dense), nil, "0 rows and 0 columns"},
+		{two, new(data.Matrix), nil, "0 rows and 0 columns"},
+		{two, good, []float64{}, "number of weights is 0, but must be 3"},
+		{two, good, []float64{1, -1, 1}, "weights has -1 at row 1: it must not be negative"},
+		{two, good, []float64{1, 1, nan}, "weights has NaN at row 2"},
+		{two, good, []float64{0, 0, 0}, "weights are all zero"},
+		{cluster.KMeans{NClusters: 1}, good, []float64{1e308, 1e308, 1e308}, "overflows"},
+		{cluster.KMeans{}, good, nil, "NClusters is 8, but must be at most the number of rows in X, 3"},
+		{cluster.KMeans{NClusters: -1}, good, nil, "NClusters is -1"},
+		{cluster.KMeans{NInit: -1}, good, nil, "NInit is -1"},
+		{cluster.KMeans{MaxIter: -1}, good, nil, "MaxIter is -1"},
+		{cluster.KMeans{Tol: &nan}, good, nil, "Tol is NaN"},
+		{cluster.KMeans{Init: "best"}, good, nil, `Init is "best", but must be "k-means++" or "random"`},
+		{cluster.KMeans{Init: cluster.Random, InitCenters: good}, good, nil, "empty when InitCenters is given"},
+		{cluster.KMeans{NClusters: 2, InitCenters: good}, good, nil, "rows in InitCenters is 3, but must be 2"},
+		{cluster.KMeans{InitCenters: matrix(t, 1, 0.0)}, good, nil, "columns in InitCenters is 1, but must be 2"},
+		{cluster.KMeans{InitCenters: matrix(t, 2, 0, nan)}, good, nil, "InitCenters has NaN at row 0, column 1"},
+		{cluster.KMeans{InitCenters: (*mat.Dense)(nil)}, good, nil, "InitCenters: the matrix is empty"},
+	}
+	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
+		for _, c := range cases {
+			_, err := c.settings.Fit(ctx, c.x, data.WithWeights(c.weights))
+			wantInvalid(t, err, c.cause)
+			k := c.settings
+			batched := cluster.MiniBatchKMeans{NClusters: k.NClusters, Init: k.Init, InitCenters: k.InitCenters, NInit: k.NInit, MaxIter: k.MaxIter}
+			if k.Tol != nil {
+				batched.Tol = *k.Tol
+			}
+			_, err = batched.Fit(ctx, c.x, data.WithWeights(c.weights))
+			wantInvalid(t, err, c.cause)
+			_, err = batched.PartialFit(ctx, nil, c.x, data.WithWeights(c.weights))
+			wantInvalid(t, err, c.cause)
+		}
+	})
+}
+
+func TestBadQueriesAreNamed(t *testing.T) {
+	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
+		model := fit(ctx, t, cluster.KMeans{NClusters: 2}, matrix(t, 2, 0.0, 1, 2, 3))
+		queries := func(m *cluster.KMeansModel, row ...float64) []error {
+			x := matrix(t, len(row), row...)
+			_, predictErr := m.Predict(ctx, x)
+			_, transformErr := m.Transform(ctx, x)
+			_, scoreErr := m.Score(ctx, x)
+			_, rowErr := m.PredictRow(row)
+			return []error{predictErr, transformErr, scoreErr, rowErr}
+		}
+		for _, err := range queries(model, 1, 2, 3) {
+			wantInvalid(t, err, "columns in X is 3, but must be 2")
+		}
+		for _, err := range queries(model, 1, math.Inf(1)) {
+			wantInvalid(t, err, "+Inf at row 0, column 1")
+		}
+		for _, err := range slices.Concat(queries(nil, 1, 2), queries(new(cluster.KMeansModel), 1, 2)) {
+			if !errors.Is(err, data.ErrNotFitted) {
+				t.Errorf("got %v from a model that was never fitted", err)
+			}
+		}
+		_, err := model.Score(ctx, matrix(t, 2, 0.0, 1), data.WithProgress(func(data.Progress) {}))
+		wantInvalid(t, err, "does not report progress")
+	})
+}
+
+func TestDeviceInput(t *testing.T) {
+	ctx, rows := gputest.GPU(t), blobs(10, 150, 7, 3)
+	x, settings := reference.InPrecision(t, rows, true), cluster.KMeans{NClusters: 3}
+	resident, want := onDevice(ctx, t, x), fit(gputest.CPU(t), t, settings, x)
+	sameModel(t, fit(ctx, t, settings, resident), want)
+	sameModel(t, fit(gputest.CPU(t), t, settings, resident), want)
+	sameSlice(t, "the input afterwards", elements(resident), elements(x))
+
+	rows[149][6], rows[77][2] = math.NaN(), math.Inf(1)
+	_, err := settings.Fit(ctx, onDevice(ctx, t, reference.InPrecision(t, rows, true)))
+	wantInvalid(t, err, "+Inf at row 77, column 2")
+
+	if err := resident.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := settings.Fit(ctx, resident); !errors.Is(err, data.ErrClosed) {
+		t.Errorf("got %v for a closed matrix", err)
+	}
+}
+
+func TestEveryLayoutGivesTheSameModel(t *testing.T) {
+	dense := mat.DenseCopyOf(reference.InPrecision(t, blobs(11, 90, 5, 3), false))
+	framed := mat.NewDense(92, 9, slices.Repeat([]float64{math.NaN()}, 92*9)).Slice(1, 91, 3, 8).(*mat.Dense)
+	framed.Copy(dense)
+	settings := cluster.KMeans{NClusters: 3}
+	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
+		for _, x := range []mat.Matrix{framed, mat.DenseCopyOf(dense.T()).T(), struct{ mat.Matrix }{dense}} {
+			sameModel(t, fit(ctx, t, settings, x), fit(ctx, t, settings, dense))
+		}
+	})
+}
+
+func TestEveryMemoryResourceGivesTheSameModel(t *testing.T) {
+	gputest.StandIn(t, standin.Ordinary) // managed memory stays off hardware
+	x, settings := reference.InPrecision(t, blobs(12, 90, 5, 3), true), cluster.KMeans{NClusters: 3}
+	for _, resource := range []memres.Resource{memres.Default(), memres.Async(), memres.Prefetch(memres.Managed())} {
+		sameModel(t, fit(memres.WithResource(gputest.GPU(t), resource), t, settings, x), fit(gputest.CPU(t), t, settings, x))
+	}
+}
+
+func TestModelReportsItsFit(t *testing.T) {
+	x := reference.InPrecision(t, blobs(13, 400, 2, 1), false)
+	var stages []string
+	model := fit(gputest.CPU(t), t, cluster.KMeans{NClusters: 3, MaxIter: 2}, x, data.WithProgress(func(p data.Progress) {
+		stages = append(stages, fmt.Sprint(p))
+	}))
+	sameSlice(t, "progress", stages, []string{"{seeding 2 3}", "{seeding 3 3}", "{iterating 1 2}", "{iterating 2 2}"})
+	want := cluster.KMeans{NClusters: 3, Init: cluster.KMeansPlusPlus, NInit: 1, MaxIter: 2, Tol: new(1e-4)}
+	if model.Converged() || model.NIter() != 2 || model.NFeaturesIn() != 2 || model.Placement().Reason != accel.Disabled || !reflect.DeepEqual(model.Settings(), want) {
+		t.Errorf("got converged %v after %d on %v, with %+v", model.Converged(), model.NIter(), model.Placement(), model.Settings())
+	}
+}
+
+func TestMoreRunsAreNeverWorse(t *testing.T) {
+	ctx, x := gputest.CPU(t), reference.InPrecision(t, blobs(14, 300, 4, 12), false)
+	var inertias []float64
+	for runs := 1; runs <= 10; runs++ {
+		model := fit(ctx, t, cluster.KMeans{NClusters: 12, Init: cluster.Random, NInit: runs}, x)
+		sameSlice(t, "labels", model.Labels(), predict(ctx, t, model, x))
+		inertias = append(inertias, -model.Inertia())
+	}
+	byDefault := fit(ctx, t, cluster.KMeans{NClusters: 12, Init: cluster.Random}, x)
+	if !slices.IsSorted(inertias) || !(inertias[0] < inertias[9]) || byDefault.Inertia() != -inertias[9] {
+		t.Errorf("1 to 10 runs scored %v, and the default has inertia %v", inertias, byDefault.Inertia())
+	}
+}
+
+func TestPredictRowAllocatesNothing(t *testing.T) {
+	model := fit(gputest.CPU(t), t, cluster.KMeans{InitCenters: matrix(t, 2, 0.0, 0, 9, 9)}, matrix(t, 2, 0.0, 0, 9, 9))
+	allocations := testing.AllocsPerRun(10, func() {
+		near, _ := model.PredictRow([]float64{4.5, 4.5})
+		far, _ := model.PredictRow32([]float32{5, 5})
+		if near != 0 || far != 1 {
+			t.Errorf("got labels %d and %d", near, far)
+		}
+	})
+	if allocations != 0 {
+		t.Errorf("%v allocations", allocations)
+	}
+}

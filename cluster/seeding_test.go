@@ -1,0 +1,75 @@
+package cluster
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/gpuaccel/gpuaccel/fallback"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// textbookPlusPlus is greedy k-means++ on a line, with a fresh draw for every candidate.
+func textbookPlusPlus(points, weights []float64, clusters int, random *rand.Rand) (centers []float64) {
+	masses := func(centers []float64) (each []float64, total float64) {
+		for i, x := range points {
+			nearest := 1.0
+			for j, c := range centers {
+				if j == 0 || (x-c)*(x-c) < nearest {
+					nearest = (x - c) * (x - c)
+				}
+			}
+			total += weights[i] * nearest
+			each = append(each, total)
+		}
+		return each, total
+	}
+	draw := func() float64 {
+		through, total := masses(centers)
+		i, _ := slices.BinarySearch(through, (1-random.Float64())*total)
+		return points[i]
+	}
+	for centers = []float64{draw()}; len(centers) < clusters; {
+		best, least := 0.0, math.Inf(1)
+		for range trials(clusters) {
+			candidate := draw()
+			if _, total := masses(append(centers, candidate)); total < least {
+				best, least = candidate, total
+			}
+		}
+		centers = append(centers, best)
+	}
+	return centers
+}
+
+func TestPooledSeedingHasTheTextbookDistribution(t *testing.T) {
+	const clusters, draws = 4, 6000
+	points, weights := []float64{0, 1, 2.5, 5, 7, 11, 12.5, 20}, []float64{1, 2, 1, 3, 0, 1, 1, 0.5}
+	rows, err := fallback.Open(t.Context(), table.OnHost(table.HostOf(len(points), 1, 1, points)))
+	checked, weightsErr := seam.NewWeights(weights, len(points))
+	if err != nil || weightsErr != nil {
+		t.Fatal(err, weightsErr)
+	}
+	p := problem{rows: rows, n: len(points), cols: 1, weights: checked, report: func(string, int, int) {}}
+	random := rand.New(rand.NewPCG(1, 2))
+	var got, want [clusters][8]float64
+	for range draws {
+		pooled, err := p.plusPlus(clusters, random)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for place, center := range textbookPlusPlus(points, weights, clusters, random) {
+			want[place][slices.Index(points, center)]++
+			got[place][slices.Index(points, pooled[place])]++
+		}
+	}
+	for place := range clusters {
+		for i, g := range got[place] {
+			if w := want[place][i]; !(math.Abs(g-w) <= 4*math.Sqrt(g+w)) {
+				t.Errorf("centre %d was point %v in %v draws, and in %v of the textbook's", place, points[i], g, w)
+			}
+		}
+	}
+}

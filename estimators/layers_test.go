@@ -1,0 +1,80 @@
+package estimators_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/gpuaccel/gpuaccel"
+
+func goTool(t *testing.T, dir string, env []string, args ...string) string {
+	t.Helper()
+	command := exec.Command("go", args...)
+	command.Dir, command.Env = dir, append(os.Environ(), env...)
+	output, err := command.CombinedOutput()
+	if err != nil {
+		t.Fatalf("go %v: %v\n%s", args, err, output)
+	}
+	return string(output)
+}
+
+func TestPackagesImportOnlyLowerLayers(t *testing.T) {
+	layers := [][]string{{"memres"}, {"data"}, {"kernels", "fallback"}, {"accel"}, {"cluster"}, {"estimators"}}
+	leaves := []string{"dataio", "internal/standin", "internal/gputest"}
+	for level, names := range layers {
+		for _, name := range names {
+			forbidden := slices.Concat(slices.Concat(layers[level:]...), leaves)
+			for dependency := range strings.FieldsSeq(goTool(t, "..", nil, "list", "-deps", "./"+name)) {
+				if other, ours := strings.CutPrefix(dependency, module+"/"); ours && other != name && slices.Contains(forbidden, other) {
+					t.Errorf("%s depends on %s", name, other)
+				}
+			}
+		}
+	}
+}
+
+const program = `package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gpuaccel/gpuaccel/estimators"
+)
+
+func main() {
+	X, _ := estimators.FromRows([][]float32{{0}, {1}, {10}, {11}})
+	model, err := estimators.KMeans{NClusters: 2}.Fit(context.Background(), X)
+	fmt.Println("inertia", model.Inertia(), err)
+}
+`
+
+func TestAProgramOutsideTheCheckoutNeedsOnlyGo(t *testing.T) {
+	dir, env := t.TempDir(), []string{"CGO_ENABLED=0", "GOFLAGS=-mod=mod", "GOWORK=off", "GPUACCEL_ENABLED=1"}
+	root, err := filepath.Abs("..")
+	sums, readErr := os.ReadFile("../go.sum")
+	if err != nil || readErr != nil {
+		t.Fatal(err, readErr)
+	}
+	for name, text := range map[string]string{"main.go": program, "go.sum": string(sums)} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	goTool(t, dir, env, "mod", "init", "example.com/first")
+	goTool(t, dir, env, "mod", "edit", "-require", module+"@v0.0.0", "-replace", module+"="+root)
+	goTool(t, dir, env, "build", "-o", "first")
+	if info, err := os.Stat(filepath.Join(dir, "first")); err != nil || info.Size() > 20e6 {
+		t.Errorf("the program is %v, with error %v", info, err)
+	}
+	if got := goTool(t, dir, env, "run", "."); !strings.Contains(got, "inertia 1 <nil>") {
+		t.Errorf("it printed %q", got)
+	}
+	if got := goTool(t, dir, env, "run", "-tags", "nogpu", "."); !strings.Contains(got, "inertia 1 <nil>") || !strings.Contains(got, `reason="no driver"`) {
+		t.Errorf("built with nogpu, it printed %q", got)
+	}
+}

@@ -1,0 +1,125 @@
+package kernels_test
+
+import (
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/reference"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/testrows"
+	"github.com/gpuaccel/gpuaccel/kernels"
+)
+
+var (
+	//go:embed cuda
+	sources embed.FS
+	//go:embed images/sources.sha256
+	builtFrom string
+)
+
+func TestImagesAreBuiltFromTheseSources(t *testing.T) {
+	files, err := sources.ReadDir("cuda")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var hashes strings.Builder
+	for _, file := range files {
+		text, err := sources.ReadFile("cuda/" + file.Name())
+		if err != nil {
+			t.Fatal(err)
+		}
+		fmt.Fprintf(&hashes, "%x  %s\n", sha256.Sum256(text), file.Name())
+	}
+	if hashes.String() != builtFrom {
+		t.Error("the kernel images are older than their sources; run go generate ./kernels")
+	}
+}
+
+func onGPU(t *testing.T) func(work func(*gpu.Session) error) error {
+	ctx := gputest.GPU(t)
+	device, err := gpu.Chosen(ctx)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return func(work func(*gpu.Session) error) error { return gpu.Run(ctx, device, work) }
+}
+
+func TestProbe(t *testing.T) {
+	if err := onGPU(t)(kernels.Probe); err != nil {
+		t.Error(err)
+	}
+}
+
+// checkNearest holds the GPU's labels to a search of every centre.
+func checkNearest(s *gpu.Session, x *table.Table, centers []float64) error {
+	return kernels.Run(s, x, nil, func(rows seam.Rows) error {
+		partition := rows.Partition(centers, nil)
+		defer partition.Close()
+		outcome, err := partition.Outcome(seam.Wanted{Labels: true})
+		for row := 0; err == nil && row < x.Shape().Rows; row++ {
+			if got, want := int(outcome.Labels[row]), simd.Nearest(x.OnHost().Gather([]int{row}), centers); got != want {
+				err = fmt.Errorf("row %d: got centre %d, want %d", row, got, want)
+			}
+		}
+		return err
+	})
+}
+
+func TestNearestIsExactOnHostileRows(t *testing.T) { kernels.EachVariant(t, testHostileRows) }
+
+func testHostileRows(t *testing.T) {
+	run, cases := onGPU(t), 50
+	if gputest.IsReal(t) {
+		cases = 1000
+	}
+	gputest.Check(t, cases, func(t *rapid.T) {
+		rows := testrows.Hostile(t, 300)
+		x, centers := reference.InPrecision(t, rows, rapid.Bool().Draw(t, "single")), testrows.Centers(t, rows, 600)
+		if err := run(func(s *gpu.Session) error { return checkNearest(s, (*table.Table)(x), centers) }); err != nil {
+			t.Fatal(err)
+		}
+	})
+}
+
+// Rows and centres that fp16 holds exactly leave only the tensor cores' own round-off, and long sums
+// of terms of one sign are the worst for that. The centres differ by single steps, to tie closely.
+func TestNearestIsExactUnderTruncatedSums(t *testing.T) { kernels.EachVariant(t, testTruncatedSums) }
+
+func testTruncatedSums(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, cols := range []int{128, 768, 4096} {
+		rows, base := make([][]float64, 420), make([]float64, cols)
+		for col := range base {
+			base[col] = 1 + float64(random.IntN(1000))/1024
+		}
+		near := func() []float64 {
+			v := slices.Clone(base)
+			for range 5 {
+				v[random.IntN(cols)] += math.Ldexp(float64(random.IntN(3)), -10)
+			}
+			return v
+		}
+		var centers []float64
+		for i := range rows {
+			if rows[i] = make([]float64, cols); i > 2*len(rows)/3 { // the rest hold the frame's origin at zero
+				rows[i], centers = near(), append(centers, near()...)
+			}
+		}
+		x := (*table.Table)(reference.InPrecision(t, rows, true))
+		if err := onGPU(t)(func(s *gpu.Session) error { return checkNearest(s, x, centers) }); err != nil {
+			t.Errorf("%d columns: %v", cols, err)
+		}
+	}
+}
