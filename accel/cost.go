@@ -2,6 +2,7 @@ package accel
 
 import (
 	"fmt"
+	"math"
 	"sync/atomic"
 	"time"
 
@@ -9,40 +10,43 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
 )
 
-// Rates, a second, of a server core and of a data-centre GPU.
+// Rates, a second, fitted to the benchmark's "auto" sweep on an H100 and an H200 with 16 cores.
+// They are what whole calls achieve, overheads included, and far below the hardware's peaks.
 const (
-	coreFilterFlops = 60e9
-	coreExactFlops  = 10e9
-	coreScan        = 2e9
+	coreScan        = 0.68e9
+	coreFilterFlops = 56e9
+	coreExactFlops  = 5.7e9
 
-	gpuFilterFlops = 200e12
-	gpuExactFlops  = 2e12
-	gpuScan        = 400e9
-	linkBytes      = 20e9
+	gpuScan        = 1e12
+	gpuFilterFlops = 410e12
+	gpuExactFlops  = 0.15e12
+	linkBytes      = 18e9
 )
 
-// Fixed costs of the GPU.
+// Fixed costs.
 const (
-	gpuCall  = 200 * time.Microsecond
-	gpuWait  = 60 * time.Microsecond
-	gpuStart = 400 * time.Millisecond // the driver, a context, kernels and pinned buffers
+	framePerColumn = 1300 * time.Nanosecond // setting up the distance filter, which the GPU always does
+	coreWake       = 23 * time.Microsecond
+	gpuCall        = 72 * time.Microsecond
+	gpuWait        = 30 * time.Microsecond
+	gpuStart       = 400 * time.Millisecond // the driver, a context, kernels and pinned buffers
 )
 
 // cost is the time that a call is expected to take on each back end.
 type cost struct{ cpu, gpu time.Duration }
 
 func estimate(call dispatch.Call) cost {
-	shape, work := call.Input.Shape(), call.Work
-	cores := min(float64(parallel.Workers()), 1+float64(shape.Rows)/1000)
-	cpu := (work.FilterFlops/coreFilterFlops + work.ExactFlops/coreExactFlops + work.Scan/coreScan) / cores
-	gpu := work.FilterFlops/gpuFilterFlops + work.ExactFlops/gpuExactFlops + work.Scan/gpuScan +
-		work.CrossingBytes/linkBytes + work.Waits*gpuWait.Seconds() + gpuCall.Seconds()
-	if crossing := float64(shape.Bytes()) / linkBytes; call.Input.Device() == nil {
-		gpu += crossing
-	} else {
-		cpu += crossing + gpuCall.Seconds()
+	work := call.Work
+	serial := work.Scan/coreScan + work.FilterFlops/coreFilterFlops + work.ExactFlops/coreExactFlops
+	// Cores join a step one by one, so a short step gets few of them. There are about as many steps as waits.
+	cpu := min(serial, serial/float64(parallel.Workers())+math.Sqrt(coreWake.Seconds()*work.Waits*serial))
+	gpu := work.Scan/gpuScan + work.FilterFlops/gpuFilterFlops + work.ExactFlops/gpuExactFlops +
+		(work.CrossingBytes+float64(call.Input.Shape().Bytes()))/linkBytes + work.Waits*gpuWait.Seconds() + gpuCall.Seconds()
+	frame := float64(call.Input.Shape().Cols) * framePerColumn.Seconds()
+	if work.FilterFlops > 0 {
+		cpu += frame
 	}
-	return cost{cpu: seconds(cpu), gpu: seconds(gpu)}
+	return cost{cpu: seconds(cpu), gpu: seconds(gpu + frame)}
 }
 
 func seconds(s float64) time.Duration { return time.Duration(min(s, 1e9) * float64(time.Second)) }

@@ -18,7 +18,7 @@ import (
 // It is how the library's estimators reach a back end; programs cannot call it.
 func Run(ctx context.Context, call dispatch.Call) (placement Placement, err error) {
 	if ctx == nil {
-		return Placement{}, fmt.Errorf("%w: the context is nil", data.ErrInvalidInput)
+		return Placement{}, fmt.Errorf("%w: %w", data.ErrInvalidInput, gpu.ErrNilContext)
 	}
 	if err := ctx.Err(); err != nil {
 		return Placement{}, err
@@ -103,7 +103,8 @@ func tryGPU(ctx context.Context, mode Mode, call dispatch.Call, usage *gpu.Usage
 	if fault := device.Lost(); fault != nil {
 		return Placement{}, &UnavailableError{DeviceLost, fmt.Errorf("%w; only a new process can use %s again", fault, device.Name)}
 	}
-	if mode == Auto {
+	// Data that is on the device stays there, and so do the results that follow it.
+	if mode == Auto && call.Input.Device() == nil {
 		if err := estimate(call).verdict(); err != nil {
 			return Placement{}, err
 		}

@@ -90,14 +90,30 @@ func TestElementsPast32Bits(t *testing.T) {
 
 func TestVeryWideRows(t *testing.T) {
 	const cols = 40001
-	x := mat.NewDense(9, cols, nil)
-	for i := range 9 {
-		x.Set(i, cols-1, float64(i/3*100+i%3))
+	x := mat.NewDense(18, cols, nil)
+	for i := range 18 {
+		x.Set(i, cols-1, float64(i/6*100+i%3))
 	}
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		model := fit(ctx, t, cluster.KMeans{NClusters: 3}, x)
 		sameSlice(t, "last column", slices.Sorted(slices.Values(mat.Col(nil, cols-1, model.ClusterCenters()))), []float64{1, 101, 201})
 	})
+}
+
+func TestHostMemoryStaysUnderATenthOfTheInput(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	for _, shape := range [][2]int{{200_000, 32}, {2000, 4000}} {
+		n, cols := shape[0], shape[1]
+		x := reference.InPrecision(t, blobs(1, n, cols, 4), true)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		fit(gputest.CPU(t), t, cluster.KMeans{NClusters: 2, MaxIter: 3}, x)
+		runtime.ReadMemStats(&after)
+		const fixed = 4 << 20 // the workers' scratch, and the sample for the frame
+		if used, allowed := int(after.TotalAlloc-before.TotalAlloc), 4*n*cols/10+4*n+fixed; used > allowed {
+			t.Errorf("%d x %d: allocated %d bytes, and %d are allowed", n, cols, used, allowed)
+		}
+	}
 }
 
 func TestWorkersDoNotChangeTheBits(t *testing.T) {

@@ -46,9 +46,13 @@ func (l *learner) learn(batch problem, random *rand.Rand) (moved, inertia float6
 		if mass == 0 || before == 0 {
 			continue
 		}
-		share := mass / l.counts[cluster]
+		// Stepping from the heavier end keeps it from being lost in the difference.
+		heavy, light, share := l.centers, means, mass/l.counts[cluster]
+		if mass > before {
+			heavy, light, share = means, l.centers, before/l.counts[cluster]
+		}
 		for i := cluster * batch.cols; i < (cluster+1)*batch.cols; i++ {
-			means[i] = l.centers[i] + float64((means[i]-l.centers[i])*share)
+			means[i] = heavy[i] + float64((light[i]-heavy[i])*share)
 		}
 	}
 	if reassigns {

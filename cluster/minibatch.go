@@ -54,7 +54,7 @@ type MiniBatchKMeans struct {
 // Fit clusters the rows of x. It takes [data.WithProgress], and [data.WithWeights], in proportion to
 // which it draws the batches.
 func (k MiniBatchKMeans) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MiniBatchKMeansModel, error) {
-	const method, typicalSteps = "MiniBatchKMeans.Fit", 100
+	const method = "MiniBatchKMeans.Fit"
 	model := new(MiniBatchKMeansModel)
 	p, err := newProblem(x, opts)
 	if err == nil {
@@ -64,8 +64,7 @@ func (k MiniBatchKMeans) Fit(ctx context.Context, x mat.Matrix, opts ...data.Fit
 		err = p.enoughRows(k.NClusters)
 	}
 	if err == nil {
-		work := k.work(p.n, p.cols, min(k.maxSteps(p.n), typicalSteps), min(k.BatchSize, p.n))
-		model.centroids, err = p.solve(ctx, method, work, func(p problem) (r run, err error) {
+		model.centroids, err = p.solve(ctx, method, k.fitWork(p.n, p.cols), func(p problem) (r run, err error) {
 			r, model.tally, err = k.fit(p)
 			return r, err
 		})
@@ -105,7 +104,7 @@ func (k MiniBatchKMeans) PartialFit(ctx context.Context, previous *MiniBatchKMea
 	if err == nil {
 		expected := k
 		if previous != nil {
-			expected.Init = ""
+			expected.Init, p.resumes = "", true
 		}
 		model.centroids, err = p.solve(ctx, method, expected.work(p.n, p.cols, 1, p.n), func(p problem) (r run, err error) {
 			r, model.tally, err = k.learnOnce(p, previous)
@@ -159,6 +158,10 @@ func (k MiniBatchKMeans) fit(p problem) (r run, t tally, err error) {
 		trend.add(inertia/float64(batch), l.steps <= 2)
 		r.converged = l.steps > 1 && (k.Tol > 0 && moved <= tolerance || trend.stalled >= *k.MaxNoImprovement)
 		p.report("iterating", l.steps, steps)
+	}
+	// Drawn rows counted one each. In the caller's units, as PartialFit counts, each is of mean weight.
+	for cluster, count := range l.counts {
+		l.counts[cluster] = min(count*p.weights.Unscale(totalWeight/float64(p.n)), math.MaxFloat64)
 	}
 	r.centers, r.iterations, r.Inertia = l.centers, parallel.CeilDiv(l.steps*batch, p.n), trend.value*totalWeight
 	return r, l.tally, k.label(p, &r)

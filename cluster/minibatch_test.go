@@ -46,6 +46,18 @@ func TestBatchesCountByTheirWeight(t *testing.T) {
 	})
 }
 
+func TestLearningKeepsTheCallersUnits(t *testing.T) {
+	ctx, settings := gputest.CPU(t), cluster.MiniBatchKMeans{NClusters: 1, MaxIter: 1}
+	for _, weight := range []float64{0x1p-20, 1, 0x1p20} {
+		zeros := fitBatches(ctx, t, settings, matrix(t, 1, 0.0, 0, 0), data.WithWeights([]float64{weight, weight, weight}))
+		sameSlice(t, "centre", elements(learn(ctx, t, settings, zeros, matrix(t, 1, 8.0), weight).ClusterCenters()), []float64{2})
+	}
+	faint := learn(ctx, t, settings, nil, matrix(t, 1, 1e20), 1e-40)
+	one := learn(ctx, t, settings, faint, matrix(t, 1, 1.0))
+	sameSlice(t, "centre after a faint outlier", elements(one.ClusterCenters()), []float64{1})
+	sameSlice(t, "centre after a tiny row", elements(learn(ctx, t, settings, one, matrix(t, 1, 1e-200)).ClusterCenters()), []float64{0.5})
+}
+
 func TestAStarvedCenterIsReassigned(t *testing.T) {
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		settings, batch := cluster.MiniBatchKMeans{InitCenters: matrix(t, 1, 0.0, 999)}, matrix(t, 1, 1.0, 2, 3, 6)
@@ -99,6 +111,7 @@ func TestMiniBatchBackEndsAgreeToTheBit(t *testing.T) {
 	x, weights := reference.InPrecision(t, blobs(16, 2000, 35, 6), true), slices.Repeat([]float64{1, 0, 2.5, 1}, 500)
 	for _, settings := range []cluster.MiniBatchKMeans{
 		{NClusters: 6, BatchSize: 100, MaxIter: 1},
+		{NClusters: 3, BatchSize: 600, MaxIter: 1},
 		{NClusters: 20, Init: cluster.Random, BatchSize: 70, Tol: 0.5, ReassignmentRatio: new(0.3)},
 	} {
 		want := fitBatches(gputest.CPU(t), t, settings, x, data.WithWeights(weights))

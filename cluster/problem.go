@@ -20,6 +20,7 @@ type problem struct {
 	n, cols int
 	weights *seam.Weights
 	report  func(stage string, done, total int)
+	resumes bool      // the centres come from earlier rows, so these alone need not be told apart
 	rows    seam.Rows // set while it is being solved
 }
 
@@ -46,7 +47,7 @@ func (p problem) solve(ctx context.Context, method string, work dispatch.Work, a
 	m.cols = p.cols
 	m.placement, err = backend.Run(ctx, method, p.input, work, func(rows seam.Rows) error {
 		magnitudes, err := rows.Magnitudes()
-		if err == nil {
+		if err == nil && !p.resumes {
 			err = magnitudes.CheckFit()
 		}
 		if p.rows = rows; err == nil {

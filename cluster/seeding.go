@@ -38,8 +38,13 @@ func (p problem) drawRows(count int, random *rand.Rand) []int {
 // trials is how many candidates greedy k-means++ compares for each centre.
 func trials(clusters int) int { return 2 + int(math.Log(float64(clusters))) }
 
-// poolSize holds a back end's bit for each row and candidate to about 1/32 of float32 input.
-func poolSize(cols int) int { return min(max(cols/32*32, 32), seam.MaxPool) }
+// poolSize is how many candidates to draw at once: no more than are likely to be used, and few enough
+// that neither their values nor a bit for each of them and each row come to much beside the input.
+func poolSize(n, cols, clusters int) int {
+	const smallPool = 1 << 17 // elements
+	byBits, byValues, byNeed := max(cols/32*32, 32), max(n/32, smallPool/cols), 2*(clusters-1)*trials(clusters)
+	return max(min(seam.MaxPool, byBits, byValues, byNeed), trials(clusters))
+}
 
 // plusPlus chooses centres by greedy k-means++.
 //
@@ -58,7 +63,7 @@ func (p problem) plusPlus(clusters int, random *rand.Rand) ([]float64, error) {
 	defer seeding.Close()
 	centers := append(make([]float64, 0, clusters*p.cols), first...)
 	for len(centers) < cap(centers) {
-		pool, err := p.drawPool(seeding, random)
+		pool, err := p.drawPool(seeding, poolSize(p.n, p.cols, clusters), random)
 		if err != nil {
 			return nil, err
 		}
@@ -114,7 +119,7 @@ func (p *pool) take(count int, newCenters []float64, random *rand.Rand) []int {
 }
 
 // drawPool draws rows in proportion to their mass and scouts them. It returns nil if none has any.
-func (p problem) drawPool(seeding seam.Seeding, random *rand.Rand) (*pool, error) {
+func (p problem) drawPool(seeding seam.Seeding, size int, random *rand.Rand) (*pool, error) {
 	peak, err := seeding.Peak()
 	if err != nil || peak == 0 {
 		return nil, err
@@ -133,7 +138,7 @@ func (p problem) drawPool(seeding seam.Seeding, random *rand.Rand) (*pool, error
 	if total == 0 {
 		return nil, nil
 	}
-	targets := make([]seam.Target, poolSize(p.cols))
+	targets := make([]seam.Target, size)
 	for i := range targets {
 		point := random.Uint64N(total)
 		block := sort.Search(len(masses), func(b int) bool { return before[b+1] > point })

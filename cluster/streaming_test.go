@@ -99,3 +99,35 @@ func TestTooLittleMemoryIsATypedError(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestStreamingLeavesRoomForOthers(t *testing.T) {
+	const n, cols = 6000, 64
+	ctx, x, other := limited(t, 8*n*cols), reference.InPrecision(t, blobs(9, n, cols, 2), false), mat.NewDense(n/20, cols, nil)
+	fit(ctx, t, cluster.KMeans{NClusters: 2, MaxIter: 2, Tol: new(0.0)}, x, data.WithProgress(func(data.Progress) {
+		if resident, err := data.ToDevice(ctx, other); err != nil || resident.Close() != nil {
+			t.Errorf("another call got %v", err)
+		}
+	}))
+}
+
+func TestWhatCanNeverFitIsNotTriedAtEverySize(t *testing.T) {
+	const clusters = 600
+	seedings, x := 0, reference.InPrecision(t, blobs(9, 8192, 32, 2), false)
+	_, err := cluster.KMeans{NClusters: clusters, Tol: new(0.0)}.Fit(limited(t, 600_000), x, data.WithProgress(func(p data.Progress) {
+		if p.Done == clusters {
+			seedings++
+		}
+	}))
+	if !errors.Is(err, memres.ErrOutOfMemory) || seedings > 2 {
+		t.Errorf("got %v after seeding %d times", err, seedings)
+	}
+}
+
+func TestClosingTheInputLetsARunningCallFinish(t *testing.T) {
+	x, settings := reference.InPrecision(t, blobs(9, 3000, 8, 3), true), cluster.KMeans{NClusters: 3, MaxIter: 2}
+	resident := onDevice(gputest.GPU(t), t, x)
+	closing := memres.OnOutOfMemory(memres.Limit(memres.Default(), 150_000), 1, func(*memres.OutOfMemoryError) bool {
+		return resident.Close() != nil
+	})
+	sameModel(t, fit(memres.WithResource(gputest.GPU(t), closing), t, settings, resident), fit(gputest.CPU(t), t, settings, x))
+}

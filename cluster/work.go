@@ -40,7 +40,7 @@ func (k KMeans) seedingWork(n, cols int) dispatch.Work {
 	if k.Init != KMeansPlusPlus {
 		return dispatch.Work{}
 	}
-	tried, pool := k.NClusters*trials(k.NClusters), poolSize(cols)
+	tried, pool := k.NClusters*trials(k.NClusters), poolSize(n, cols, k.NClusters)
 	// The j-th centre's candidates each come nearer to about 1/j of the rows.
 	measured := float64(n) * float64(trials(k.NClusters)) * math.Log(float64(k.NClusters))
 	return labelling(n, cols, pool).Plus(dispatch.Work{Waits: 4}).Times(1 + float64(tried)/float64(pool)).
@@ -61,4 +61,10 @@ func (k MiniBatchKMeans) work(n, cols, steps, batch int) dispatch.Work {
 	})
 	seeding := k.shared().seedingWork(k.initSize(n), cols).Times(float64(k.NInit))
 	return step.Times(float64(steps)).Plus(seeding).Plus(assignWork(n, cols, k.NClusters))
+}
+
+func (k MiniBatchKMeans) fitWork(n, cols int) dispatch.Work {
+	// Fits tend to stall after a few dozen steps, or about one pass over many rows.
+	batch := min(k.BatchSize, n)
+	return k.work(n, cols, min(k.maxSteps(n), 25+n/batch), batch)
 }

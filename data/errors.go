@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/gpuaccel/gpuaccel/internal/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
@@ -18,6 +19,9 @@ var (
 
 	// ErrClosed is the use of a device matrix after [Matrix.Close].
 	ErrClosed = table.ErrClosed
+
+	// ErrNoGPU is a request for device memory, or for the GPU, where there is no driver or no usable device.
+	ErrNoGPU = cuda.ErrNoGPU
 
 	// ErrNotFitted is the use of a nil or zero model.
 	ErrNotFitted = errors.New("the model is not fitted; get one from Fit")

@@ -82,7 +82,7 @@ func (m *Matrix) ToHost(ctx context.Context) (*Matrix, error) {
 }
 
 // ToDevice copies x to the GPU, so that several calls can use it with one upload.
-// The caller closes the result.
+// The caller closes the result. Without a GPU the error matches [ErrNoGPU], and x itself will serve.
 func ToDevice(ctx context.Context, x mat.Matrix) (*Matrix, error) {
 	m, err := FromMatrix(x)
 	if err == nil {

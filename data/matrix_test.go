@@ -1,6 +1,7 @@
 package data_test
 
 import (
+	"context"
 	"errors"
 	"math"
 	"runtime"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/standin"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
@@ -99,6 +101,27 @@ func TestAForgottenDeviceMatrixIsCollected(t *testing.T) {
 		time.Sleep(time.Millisecond)
 	}
 	time.Sleep(50 * time.Millisecond) // for the cleanup to close its stream too
+}
+
+func TestANilContextIsAnError(t *testing.T) {
+	resident := must(data.ToDevice(gputest.GPU(t), mat.NewDense(1, 1, nil)))
+	defer resident.Close()
+	var none context.Context
+	for _, err := range []error{
+		failure(data.ToDevice(none, resident)), failure(resident.ToHost(none)),
+		failure(data.ToSlice[float64](none, resident)), failure(data.FromDevice[float32](none, 1, 1, 256)),
+	} {
+		if err == nil || !strings.Contains(err.Error(), "context is nil") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestNoGPUIsATypedError(t *testing.T) {
+	gputest.StandIn(t, standin.Machine{Version: 12090})
+	if _, err := data.ToDevice(t.Context(), mat.NewDense(1, 1, nil)); !errors.Is(err, data.ErrNoGPU) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestForeignDeviceMemory(t *testing.T) {

@@ -25,7 +25,7 @@ func (r *rows[T]) Partition(centers []float64, weights *seam.Weights) seam.Parti
 }
 
 // Below this many rows, packing the centres costs more than the filter saves.
-const minFilteredRows = 8
+const minFilteredRows = 16
 
 func (p *partition[T]) label(found func(worker, row, center int)) error {
 	clusters := len(p.centers) / p.Cols

@@ -16,9 +16,9 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
-// Open checks the values of a table, and returns its rows for the duration of ctx.
+// Open checks the values of a table that is in use, and returns its rows for the duration of ctx.
 func Open(ctx context.Context, t *table.Table) (seam.Rows, error) {
-	host, err := t.Host(ctx)
+	host, err := t.HostInUse(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package fallback
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 	"sync/atomic"
@@ -78,6 +79,12 @@ func (s *seeding[T]) Locate(scale float64, targets []seam.Target) ([]seam.Locate
 func (s *seeding[T]) Scout(pool []float64) error {
 	size := parallel.CeilDiv(len(pool)/s.Cols, 16) * s.Rows
 	s.pool, s.flags = pool, slices.Grow(s.flags[:0], size)[:size]
+	if s.Rows < minFilteredRows {
+		for i := range s.flags {
+			s.flags[i] = math.MaxUint16
+		}
+		return nil
+	}
 	return s.filterFor(pool).within(s.nearest, s.flags)
 }
 

@@ -98,14 +98,7 @@ func (src *source) keepWhatFits(blocks int) {
 	if src.values != 0 || src.passes != 1 {
 		return
 	}
-	for len(src.kept) < blocks {
-		p := src.s.AllocSpare(src.blockRows * src.RowBytes())
-		if p == 0 {
-			break
-		}
-		src.kept = append(src.kept, p)
-	}
-	src.s.Reclaim = func() bool {
+	giveBack := func() bool {
 		last := len(src.kept) - 1
 		if last < 0 {
 			return false
@@ -113,6 +106,18 @@ func (src *source) keepWhatFits(blocks int) {
 		src.s.Free(src.kept[last])
 		src.kept = src.kept[:last]
 		return true
+	}
+	src.s.Reclaim = giveBack
+	for len(src.kept) < blocks {
+		p := src.s.AllocSpare(src.blockRows * src.RowBytes())
+		if p == 0 {
+			// Other calls, and the driver when it loads a kernel, cannot ask for kept blocks.
+			for range parallel.CeilDiv(len(src.kept), 8) {
+				giveBack()
+			}
+			return
+		}
+		src.kept = append(src.kept, p)
 	}
 }
 
@@ -151,6 +156,6 @@ func shrinking(s *gpu.Session, shape table.Shape, work func(blockRows int) error
 		if err == nil || blockRows <= tileVectors || !s.StartOver() {
 			return err
 		}
-		blockRows = parallel.RoundUp(max(1, min(blockRows/2, shape.Rows/8, maxBlockBytes/shape.RowBytes())), tileVectors)
+		blockRows = parallel.RoundUp(max(1, min(blockRows/4, shape.Rows/8, maxBlockBytes/shape.RowBytes())), tileVectors)
 	}
 }

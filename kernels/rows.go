@@ -17,7 +17,8 @@ import (
 // again from the start, with less on the device at once.
 //
 // Seeding keeps state for each row and reads rows in any order, which would be slower through the
-// link than on the host. So rows that do not fit leave that to onHost, which gives the same bits.
+// link than on the host. So rows that do not fit leave that to onHost, which gives the same bits,
+// and likewise any subset that is larger than a block.
 func Run(s *gpu.Session, t *table.Table, onHost func() (seam.Rows, error), algorithm func(seam.Rows) error) error {
 	return shrinking(s, t.Shape(), func(blockRows int) error {
 		r := &rows{source: newSource(s, t, blockRows), onHost: onHost}
@@ -144,6 +145,13 @@ func (r *rows) Magnitudes() (seam.Magnitudes, error) {
 }
 
 func (r *rows) Subset(list []int, use func(seam.Rows) error) error {
+	if !r.whole() && len(list) > r.blockRows {
+		host, err := r.onHost()
+		if err != nil {
+			return err
+		}
+		return host.Subset(list, use)
+	}
 	b := r.gatherOnDevice(list)
 	subset := &rows{source: &source{Shape: b.Shape, s: r.s, values: b.values, blockRows: b.Rows}, frame: r.frame}
 	err := subset.prepare()

@@ -66,6 +66,7 @@ func (f *fitFlags) run(ctx context.Context, args []string, stdout, stderr io.Wri
 	if err != nil {
 		return err
 	}
+	t.wantsResult = f.result != ""
 	start := time.Now()
 	m, err := fit(f.backend.context(ctx), t)
 	took := time.Since(start)

@@ -35,8 +35,13 @@ func configureMiniBatch(p *params, stderr io.Writer) fitFunc {
 	p.take("init_size", positive(&k.InitSize), null)
 	p.take("max_no_improvement", form{"an integer of at least 0 or null", patience})
 	p.take("reassignment_ratio", notNegative(&k.ReassignmentRatio))
+	computeLabels := true
+	p.take("compute_labels", boolean(&computeLabels))
 	progress := p.takeVerbose(stderr)
 	return func(ctx context.Context, t training) (model, error) {
+		if k.NoLabels = !computeLabels; k.NoLabels && t.wantsResult {
+			return model{}, usagef("--result needs the labels, and compute_labels is false")
+		}
 		warnOfOneRun(shared, stderr)
 		m, err := k.Fit(ctx, t.x, data.WithWeights(t.weights), progress)
 		if err != nil {
@@ -60,7 +65,7 @@ func miniBatchModel(m *cluster.MiniBatchKMeansModel) model {
 			MaxIter: k.MaxIter, Tol: &k.Tol, RandomState: k.RandomState,
 		})
 		return append(params, []field{
-			{"batch_size", k.BatchSize}, {"init_size", unless(k.InitSize, 0)},
+			{"batch_size", k.BatchSize}, {"compute_labels", !k.NoLabels}, {"init_size", unless(k.InitSize, 0)},
 			{"max_no_improvement", unless(*k.MaxNoImprovement, math.MaxInt)}, {"reassignment_ratio", *k.ReassignmentRatio},
 		}...), []field{{"n_steps", m.NSteps()}}
 	})

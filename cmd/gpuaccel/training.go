@@ -13,6 +13,7 @@ import (
 
 // training is the input of a fit.
 type training struct {
+	wantsResult     bool
 	x               *data.Matrix
 	target, weights []float64 // nil where they are not given
 	removed         []int     // the columns of DATA that are not in x, in order

@@ -12,12 +12,20 @@ import (
 // MinVersion is the oldest driver, in the encoding of cuDriverGetVersion, that loads our kernel images.
 const MinVersion = 12000
 
+// ErrNoGPU matches each of the errors below.
+var ErrNoGPU = errors.New("no GPU can be used")
+
 // Why no GPU can be had. Open and Devices wrap one of these.
 var (
-	ErrNoDriver     = errors.New("no NVIDIA driver")
-	ErrDriverTooOld = errors.New("the NVIDIA driver is too old")
-	ErrNoDevice     = errors.New("no usable GPU")
+	ErrNoDriver     error = absence("no NVIDIA driver")
+	ErrDriverTooOld error = absence("the NVIDIA driver is too old")
+	ErrNoDevice     error = absence("no usable GPU")
 )
+
+type absence string
+
+func (e absence) Error() string { return string(e) }
+func (e absence) Unwrap() error { return ErrNoGPU }
 
 // Driver is a loaded driver library.
 type Driver struct {

@@ -27,6 +27,7 @@ const (
 	cuMemAllocFromPoolAsync
 	cuMemFreeAsync
 	cuMemHostAlloc
+	cuMemFreeHost
 	cuMemHostRegister
 	cuMemHostUnregister
 	cuMemcpyHtoDAsync
@@ -74,6 +75,7 @@ var functionNames = [functionCount]string{
 	cuMemPoolSetAttribute:    "cuMemPoolSetAttribute",
 	cuMemAllocFromPoolAsync:  "cuMemAllocFromPoolAsync",
 	cuMemFreeAsync:           "cuMemFreeAsync",
+	cuMemFreeHost:            "cuMemFreeHost",
 	cuMemHostAlloc:           "cuMemHostAlloc",
 	cuMemHostRegister:        "cuMemHostRegister_v2",
 	cuMemHostUnregister:      "cuMemHostUnregister",

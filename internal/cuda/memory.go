@@ -114,3 +114,8 @@ func (s *Stream) CopyToHost(pinned []byte, from Ptr) error {
 func (s *Stream) Fill(p Ptr, value byte, bytes int) error {
 	return s.device.call(cuMemsetD8Async, uintptr(p), uintptr(value), uintptr(bytes), s.handle)
 }
+
+// FreePinned releases what AllocPinned returned.
+func (d *Device) FreePinned(pinned []byte) error {
+	return d.insist(cuMemFreeHost, uintptr(unsafe.Pointer(&pinned[0])))
+}

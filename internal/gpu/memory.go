@@ -11,7 +11,7 @@ import (
 // Alloc returns uninitialised memory that lives until Free or the end of the session.
 func (s *Session) Alloc(bytes int) cuda.Ptr {
 	p, err := s.allocate(bytes)
-	for errors.Is(err, memres.ErrOutOfMemory) && s.Reclaim != nil && s.Reclaim() {
+	for s.err == nil && errors.Is(err, memres.ErrOutOfMemory) && s.Reclaim != nil && s.Reclaim() {
 		p, err = s.allocate(bytes)
 	}
 	s.fail(err)
@@ -28,8 +28,8 @@ func (s *Session) AllocSpare(bytes int) cuda.Ptr {
 }
 
 func (s *Session) allocate(bytes int) (cuda.Ptr, error) {
-	if s.Err() != nil {
-		return 0, nil
+	if err := s.Err(); err != nil {
+		return 0, err
 	}
 	p, err := s.resource.Allocate(bytes, (*memres.Stream)(s.stream))
 	if err != nil {
@@ -78,15 +78,23 @@ func (s *Session) freeAll() {
 	}
 }
 
-// StartOver reports whether the session failed for lack of device memory. If so, it frees
-// everything and forgets the failure, so that the caller can try with less.
+// StartOver reports whether the session failed for lack of device memory that a more frugal attempt
+// might find. If so, it frees everything and forgets the failure.
 func (s *Session) StartOver() bool {
-	if !errors.Is(s.err, memres.ErrOutOfMemory) {
+	refusal, isTyped := errors.AsType[*memres.OutOfMemoryError](s.err)
+	if !errors.Is(s.err, memres.ErrOutOfMemory) && !cuda.IsOutOfMemory(s.err) {
 		return false
 	}
 	s.err = nil
 	s.freeAll()
-	return true
+	if isTyped {
+		// A request that frugality has not changed must at least fit by itself.
+		if refusal.Bytes == s.lastRefused {
+			s.Free(s.Alloc(refusal.Bytes))
+		}
+		s.lastRefused = refusal.Bytes
+	}
+	return s.err == nil
 }
 
 // Detach waits for the queued work, and lets an allocation outlive the session.

@@ -4,6 +4,7 @@ package gpu
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 
@@ -19,15 +20,19 @@ type Session struct {
 	// Reclaim, if set, frees some memory that the session can do without, and reports whether it did.
 	Reclaim func() bool
 
-	ctx       context.Context
-	stream    *cuda.Stream
-	resource  memres.Resource
-	held      map[cuda.Ptr]int
-	heldBytes int
-	usage     *Usage // nil if nobody asked
-	trace     *tracer
-	err       error
+	ctx         context.Context
+	stream      *cuda.Stream
+	resource    memres.Resource
+	held        map[cuda.Ptr]int
+	heldBytes   int
+	lastRefused int    // the bytes that the previous attempt failed on
+	usage       *Usage // nil if nobody asked
+	trace       *tracer
+	err         error
 }
+
+// ErrNilContext is a call that needs a context and was given none.
+var ErrNilContext = errors.New("the context is nil")
 
 type deviceKey struct{}
 
@@ -38,6 +43,9 @@ func WithOrdinal(ctx context.Context, ordinal int) context.Context {
 
 // Chosen returns the device that ctx names, by default the first.
 func Chosen(ctx context.Context) (*cuda.Device, error) {
+	if ctx == nil {
+		return nil, ErrNilContext
+	}
 	ordinal, _ := ctx.Value(deviceKey{}).(int)
 	return cuda.Lookup(ordinal)
 }

@@ -7,9 +7,12 @@ import (
 )
 
 // stageBytes is the size of one pinned staging buffer.
-const stageBytes = 2 << 20
+const stageBytes = 1 << 20
 
-// Pinning costs about as much as thirty uploads of the same bytes, so buffers are kept for good.
+// maxIdleStages is enough for a few large transfers at once.
+const maxIdleStages = 96
+
+// Pinning costs about as much as thirty uploads of the same bytes, so buffers are kept.
 // They belong to the driver that pinned them, and so are listed by device.
 var staging = struct {
 	sync.Mutex
@@ -31,6 +34,12 @@ func takeStage(device *cuda.Device) ([]byte, error) {
 // returnStage takes back a buffer that no queued copy uses any more.
 func returnStage(device *cuda.Device, stage []byte) {
 	staging.Lock()
-	defer staging.Unlock()
-	staging.idle[device] = append(staging.idle[device], stage)
+	keep := len(staging.idle[device]) < maxIdleStages
+	if keep {
+		staging.idle[device] = append(staging.idle[device], stage)
+	}
+	staging.Unlock()
+	if !keep {
+		_ = device.FreePinned(stage) // it fails only once the context is lost, which the call reports
+	}
 }

@@ -14,9 +14,13 @@ type Frame struct {
 	Scale  float64   // a power of two
 }
 
-// FrameSample returns the rows that NewFrame wants from a matrix of this many.
+// FrameSample returns the rows that NewFrame wants from a matrix of this many: a power of three.
 func FrameSample(rows int) []int {
-	sample := make([]int, min(rows, 31))
+	size := 27
+	for size > 1 && size >= 3*rows {
+		size /= 3
+	}
+	sample := make([]int, size)
 	for i := range sample {
 		sample[i] = int((2*int64(i) + 1) * int64(rows) / int64(2*len(sample)))
 	}
@@ -25,17 +29,26 @@ func FrameSample(rows int) []int {
 
 // NewFrame takes medians over sampled rows, so that outliers do not cost the others their precision.
 func NewFrame(sample []float64, cols int, single bool) Frame {
-	rows := len(sample) / cols
-	frame := Frame{Origin: make([]float64, cols), Scale: 1}
-	column, extents := make([]float64, rows), make([]float64, rows)
-	for col := range cols {
-		for row := range column {
-			column[row] = sample[row*cols+col]
+	// Medians of three, taken again and again, are nearly as sturdy as true ones, and need no sorting.
+	level := sample
+	for len(level) > cols {
+		next := make([]float64, len(level)/3)
+		for i := range next {
+			a, b, c := level[i], level[len(next)+i], level[2*len(next)+i]
+			next[i] = max(min(a, b), min(max(a, b), c))
 		}
-		frame.Origin[col] = median(column)
-		for row := range extents {
-			extents[row] = max(extents[row], math.Abs(sample[row*cols+col]-frame.Origin[col]))
+		level = next
+	}
+	frame := Frame{Origin: level, Scale: 1}
+	var extents []float64
+	for row := range slices.Chunk(sample, cols) {
+		extent := 0.0
+		for col, v := range row {
+			if offset := math.Abs(v - frame.Origin[col]); offset > extent {
+				extent = offset
+			}
 		}
+		extents = append(extents, extent)
 	}
 	extents = slices.DeleteFunc(extents, func(e float64) bool { return e == 0 || !Usable(e) })
 	if len(extents) > 0 {
@@ -43,7 +56,8 @@ func NewFrame(sample []float64, cols int, single bool) Frame {
 		if single {
 			limit = 120
 		}
-		frame.Scale = math.Ldexp(1, max(-limit, min(-math.Ilogb(median(extents)), limit)))
+		slices.Sort(extents)
+		frame.Scale = math.Ldexp(1, max(-limit, min(-math.Ilogb(extents[len(extents)/2]), limit)))
 	}
 	return frame
 }
@@ -55,9 +69,4 @@ func OriginAs[T table.Float](f Frame) []T {
 		origin[col] = T(v)
 	}
 	return origin
-}
-
-func median(values []float64) float64 {
-	slices.Sort(values)
-	return values[len(values)/2]
 }

@@ -116,10 +116,20 @@ func (r *resident) close() error {
 }
 
 // Host returns the rows in host memory. Device rows are downloaded once, and that copy is kept.
-func (t *Table) Host(ctx context.Context) (Host, error) {
+func (t *Table) Host(ctx context.Context) (Host, error) { return t.hostUnder(ctx, t.Use) }
+
+// HostInUse is Host for a caller that is inside Use, and so need not fear Close.
+func (t *Table) HostInUse(ctx context.Context) (Host, error) {
+	return t.hostUnder(ctx, func(download func() error) error { return download() })
+}
+
+func (t *Table) hostUnder(ctx context.Context, hold func(func() error) error) (Host, error) {
 	r := t.resident
 	if r == nil {
 		return t.host, nil
+	}
+	if ctx == nil {
+		return Host{}, gpu.ErrNilContext
 	}
 	r.copying.Lock()
 	defer r.copying.Unlock()
@@ -127,7 +137,7 @@ func (t *Table) Host(ctx context.Context) (Host, error) {
 		return *r.hostCopy, nil
 	}
 	var host Host
-	err := t.Use(func() error {
+	err := hold(func() error {
 		return profile.Transfer(ctx, "ToHost", t.host.Rows, t.host.Cols, func(ctx context.Context) error {
 			return gpu.Run(ctx, r.device, func(s *gpu.Session) (err error) {
 				host, err = Download(s, t.Shape(), r.values)

@@ -220,6 +220,13 @@ API cuMemHostAlloc(char** out, size_t bytes, unsigned) {
   return kSuccess;
 }
 
+API cuMemFreeHost(char* p) {
+  ENTER(kContext);
+  if (!pinned.count(p)) return complain(kInvalidValue, "a release of host memory that the driver did not pin");
+  munmap(p, pinned[p]), pinned.erase(p);
+  return kSuccess;
+}
+
 API cuMemHostRegister_v2(char* p, size_t bytes, unsigned flags) {
   ENTER(kContext);
   size_t page = getpagesize();

@@ -1,0 +1,20 @@
+package accel
+
+import (
+	"testing"
+
+	"github.com/gpuaccel/gpuaccel/internal/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+func TestRepeatedCallsPayForStartingTheGPU(t *testing.T) {
+	defer forgone.Store(forgone.Swap(0))
+	call := dispatch.Call{Input: table.OnHost(table.HostOf(1, 1, 1, []float32{0})), Work: dispatch.Work{Scan: 1e7, Waits: 10}}
+	c, refusals := estimate(call), 0
+	for worthStarting(call) != nil && refusals < 1e4 {
+		refusals++
+	}
+	if want := int(gpuStart / (c.cpu - c.gpu)); refusals != want || refusals == 0 {
+		t.Errorf("the GPU was started after %d calls that each cost %+v, want %d", refusals, c, want)
+	}
+}
