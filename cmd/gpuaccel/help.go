@@ -27,6 +27,9 @@ Examples:
 }
 
 func (c command) synopsis() string {
+	if c.name == launchName { // whose flags cannot follow its arguments
+		return "gpuaccel run [flags] -- PROGRAM [ARGS]"
+	}
 	return strings.Join(append([]string{"gpuaccel", c.name}, c.arguments...), " ") + " [flags]"
 }
 

@@ -24,8 +24,7 @@ const (
 func launchCommand() command {
 	return command{
 		name: launchName, arguments: []string{"PROGRAM"}, purpose: "Run a program with acceleration on, and profile it",
-		details: `The full form is: gpuaccel run [flags] -- PROGRAM [ARGS]
-Everything after PROGRAM is its own. It is any program built with the library, or a shell or
+		details: `Everything after PROGRAM is its own. It is any program built with the library, or a shell or
 script that starts some. Its streams, signals and exit status are passed on, and the tables go
 to standard error when it ends.`,
 		examples: []string{
