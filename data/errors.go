@@ -23,7 +23,7 @@ var (
 	// ErrNoGPU is a request for device memory, or for the GPU, where there is no driver or no usable device.
 	ErrNoGPU = cuda.ErrNoGPU
 
-	// ErrNotFitted is the use of a nil or zero model.
+	// ErrNotFitted is a query of a nil or zero model.
 	ErrNotFitted = errors.New("the model is not fitted; get one from Fit")
 )
 

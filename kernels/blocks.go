@@ -3,6 +3,7 @@ package kernels
 import (
 	"github.com/gpuaccel/gpuaccel/internal/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/logging"
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
@@ -157,5 +158,6 @@ func shrinking(s *gpu.Session, shape table.Shape, work func(blockRows int) error
 			return err
 		}
 		blockRows = parallel.RoundUp(max(1, min(blockRows/4, shape.Rows/8, maxBlockBytes/shape.RowBytes())), tileVectors)
+		logging.Logger().Debug("gpuaccel: starting again with smaller blocks", "block_rows", blockRows, "error", err)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/fallback"
 	"github.com/gpuaccel/gpuaccel/internal/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/logging"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 	"github.com/gpuaccel/gpuaccel/kernels"
@@ -22,7 +23,12 @@ func Run(ctx context.Context, method string, x *data.Matrix, work dispatch.Work,
 	onHost := sync.OnceValues(func() (seam.Rows, error) { return fallback.Open(ctx, input) })
 	return accel.Run(ctx, dispatch.Call{
 		Method: method, Input: input, Work: work,
-		GPU: func(s *gpu.Session) error { return kernels.Run(s, input, onHost, algorithm) },
+		GPU: func(s *gpu.Session) error {
+			return kernels.Run(s, input, func() (seam.Rows, error) {
+				logging.Logger().DebugContext(ctx, "gpuaccel: a step on streamed input runs on the CPU", "method", method)
+				return onHost()
+			}, algorithm)
+		},
 		CPU: func() error {
 			rows, err := onHost()
 			if err != nil {
