@@ -24,8 +24,6 @@ const Alignment = 256
 // maxRequest is beyond any machine, and leaves room to round up and to add.
 const maxRequest = min(1<<46, math.MaxInt/2)
 
-func roundUp(bytes, step int) int { return (bytes + step - 1) / step * step }
-
 // Resource hands out device memory. It must be safe for concurrent use.
 type Resource interface {
 	// Allocate returns at least one byte, aligned to [Alignment], on the stream's device. The memory

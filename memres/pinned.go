@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/internal/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/logging"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
 )
 
 // Pinned is page-locked host memory. A matrix that views its [Pinned.Slice] is uploaded straight from
@@ -48,7 +49,7 @@ func NewPinned[T float32 | float64](length, device int) (*Pinned[T], error) {
 // wholePages shares no page with another object: the driver refuses to lock a page twice.
 func wholePages(bytes int) []byte {
 	page := os.Getpagesize()
-	bytes = roundUp(bytes, page)
+	bytes = parallel.RoundUp(bytes, page)
 	memory := make([]byte, bytes+page)
 	skip := int(-uintptr(unsafe.Pointer(&memory[0])) % uintptr(page))
 	return memory[skip:][:bytes]

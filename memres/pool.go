@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/gpuaccel/gpuaccel/internal/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
 )
 
 // A pool doubles as it grows, in steps between these.
@@ -53,7 +54,7 @@ func (r *PoolResource) Allocate(bytes int, stream *Stream) (Pointer, error) {
 	if bytes > maxRequest {
 		return 0, &OutOfMemoryError{Device: stream.Device(), Bytes: bytes}
 	}
-	a, size := r.arena(s.Device()), roundUp(bytes, Alignment)
+	a, size := r.arena(s.Device()), parallel.RoundUp(bytes, Alignment)
 	p, err := a.take(size, s)
 	if p == 0 && err == nil {
 		p, err = r.takeOrGrow(a, size, s)
@@ -100,7 +101,7 @@ func (r *PoolResource) grow(a *arena, size int, s *cuda.Stream) (Pointer, error)
 	upstream, stream, held := required(r.upstream, "Pool"), (*Stream)(s), a.size()
 	step := min(max(held, minGrowth), maxGrowth)
 	if held == 0 && r.initial > 0 {
-		step = roundUp(min(r.initial, maxRequest), Alignment)
+		step = parallel.RoundUp(min(r.initial, maxRequest), Alignment)
 	}
 	if r.maximum > 0 {
 		if size > r.maximum-held {
@@ -135,7 +136,7 @@ func (r *PoolResource) Deallocate(p Pointer, bytes int, stream *Stream) error {
 	if err != nil {
 		return err
 	}
-	return r.arena(s.Device()).put(p, roundUp(bytes, Alignment), s)
+	return r.arena(s.Device()).put(p, parallel.RoundUp(bytes, Alignment), s)
 }
 
 // Release gives back to upstream every chunk with no allocation in it: all of them, once everything
