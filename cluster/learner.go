@@ -22,7 +22,7 @@ type tally struct {
 // learner is mini-batch k-means between two batches.
 type learner struct {
 	tally
-	centers           []float64
+	centers           []float64 // replaced by each step and never written to, so it may be shared
 	reassignmentRatio float64
 }
 

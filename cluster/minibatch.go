@@ -170,7 +170,7 @@ func (k MiniBatchKMeans) fit(p problem) (r run, t tally, err error) {
 func (k MiniBatchKMeans) learnOnce(p problem, previous *MiniBatchKMeansModel) (r run, t tally, err error) {
 	l := learner{reassignmentRatio: *k.ReassignmentRatio}
 	if previous != nil {
-		l.centers, l.tally = slices.Clone(previous.centers), previous.tally
+		l.centers, l.tally = previous.centers, previous.tally
 		l.counts = slices.Clone(l.counts)
 	}
 	random := rand.New(rand.NewPCG(k.RandomState, uint64(l.steps)))
@@ -223,7 +223,7 @@ func (k MiniBatchKMeans) newLearner(p problem, draw func(int) []int, random *ran
 			return l, err
 		}
 		if l.centers == nil || judged.Inertia < least {
-			l.centers, least = slices.Clone(centers), judged.Inertia
+			l.centers, least = centers, judged.Inertia
 		}
 	}
 	return l, nil
