@@ -13,19 +13,21 @@ import (
 // Rates, a second, fitted to the benchmark's "auto" sweep on an H100 and an H200 with 16 cores.
 // They are what whole calls achieve, overheads included, and far below the hardware's peaks.
 const (
-	coreScan        = 0.68e9
-	coreFilterFlops = 56e9
-	coreExactFlops  = 5.7e9
+	coreScan         = 0.68e9
+	coreFilterFlops  = 56e9
+	coreExactFlops   = 5.7e9
+	coreProductFlops = 30e9
 
-	gpuScan        = 1e12
-	gpuFilterFlops = 410e12
-	gpuExactFlops  = 0.15e12
-	linkBytes      = 18e9
+	gpuScan         = 1e12
+	gpuFilterFlops  = 410e12
+	gpuExactFlops   = 0.15e12
+	gpuProductFlops = 35e12
+	linkBytes       = 18e9
 )
 
 // Fixed costs.
 const (
-	framePerColumn = 1300 * time.Nanosecond // setting up the distance filter, which the GPU always does
+	framePerColumn = 1300 * time.Nanosecond // setting up the distance filter
 	coreWake       = 23 * time.Microsecond
 	gpuCall        = 72 * time.Microsecond
 	gpuWait        = 30 * time.Microsecond
@@ -37,16 +39,16 @@ type cost struct{ cpu, gpu time.Duration }
 
 func estimate(call dispatch.Call) cost {
 	work := call.Work
-	serial := work.Scan/coreScan + work.FilterFlops/coreFilterFlops + work.ExactFlops/coreExactFlops
+	serial := work.Scan/coreScan + work.FilterFlops/coreFilterFlops + work.ExactFlops/coreExactFlops + work.ProductFlops/coreProductFlops
 	// Cores join a step one by one, so a short step gets few of them. There are about as many steps as waits.
 	cpu := min(serial, serial/float64(parallel.Workers())+math.Sqrt(coreWake.Seconds()*work.Waits*serial))
-	gpu := work.Scan/gpuScan + work.FilterFlops/gpuFilterFlops + work.ExactFlops/gpuExactFlops +
+	gpu := work.Scan/gpuScan + work.FilterFlops/gpuFilterFlops + work.ExactFlops/gpuExactFlops + work.ProductFlops/gpuProductFlops +
 		(work.CrossingBytes+float64(call.Input.Shape().Bytes()))/linkBytes + work.Waits*gpuWait.Seconds() + gpuCall.Seconds()
 	frame := float64(call.Input.Shape().Cols) * framePerColumn.Seconds()
 	if work.FilterFlops > 0 {
-		cpu += frame
+		cpu, gpu = cpu+frame, gpu+frame
 	}
-	return cost{cpu: seconds(cpu), gpu: seconds(gpu + frame)}
+	return cost{cpu: seconds(cpu), gpu: seconds(gpu)}
 }
 
 func seconds(s float64) time.Duration { return time.Duration(min(s, 1e9) * float64(time.Second)) }

@@ -13,6 +13,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/options"
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/query"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/simd"
 	"github.com/gpuaccel/gpuaccel/internal/table"
@@ -34,7 +35,7 @@ func (m *centroids) ClusterCenters() *mat.Dense {
 }
 
 // Labels returns the cluster of each training row: what Predict gives for it.
-func (m *centroids) Labels() []int { return widen(m.Outcome.Labels) }
+func (m *centroids) Labels() []int { return parallel.Widen(m.Outcome.Labels) }
 
 // Inertia returns the weighted sum of squared distances from the training rows to their centres.
 func (m *centroids) Inertia() float64 { return m.Outcome.Inertia }
@@ -52,14 +53,14 @@ func (m *centroids) NFeaturesIn() int { return m.cols }
 func (m *centroids) Placement() accel.Placement { return m.placement }
 
 func (m *centroids) predict(ctx context.Context, method string, x mat.Matrix) ([]int, error) {
-	return apply(m, method, x, func(input *data.Matrix, n int) ([]int, error) {
+	return query.Matrix(method, m.width(), x, func(input *data.Matrix, n int) ([]int, error) {
 		outcome, err := m.assign(ctx, method, input, n, nil, seam.Wanted{Labels: true})
-		return widen(outcome.Labels), err
+		return parallel.Widen(outcome.Labels), err
 	})
 }
 
 func (m *centroids) score(ctx context.Context, method string, x mat.Matrix, opts options.Fit) (float64, error) {
-	return apply(m, method, x, func(input *data.Matrix, n int) (float64, error) {
+	return query.Matrix(method, m.width(), x, func(input *data.Matrix, n int) (float64, error) {
 		if opts.Progress != nil {
 			return 0, fmt.Errorf("%w: it does not report progress; leave out WithProgress", data.ErrInvalidInput)
 		}
@@ -84,7 +85,7 @@ func (m *centroids) assign(ctx context.Context, method string, input *data.Matri
 }
 
 func (m *centroids) transform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
-	return apply(m, method, x, func(input *data.Matrix, _ int) (*data.Matrix, error) {
+	return query.Matrix(method, m.width(), x, func(input *data.Matrix, _ int) (*data.Matrix, error) {
 		var distances *table.Table
 		_, err := backend.Run(ctx, method, input, transformWork(input, m.clusters()), func(rows seam.Rows) (err error) {
 			distances, err = rows.Distances(m.centers)
@@ -98,55 +99,18 @@ func (m *centroids) transform(ctx context.Context, method string, x mat.Matrix) 
 }
 
 func predictRow[T table.Float](m *centroids, method string, x []T) (int, error) {
-	err := m.accepts(len(x))
-	for col := 0; err == nil && col < len(x); col++ {
-		if v := float64(x[col]); !seam.Usable(v) {
-			err = &data.ValueError{Input: "X", Col: col, Value: v}
-		}
-	}
-	if err != nil {
-		return 0, fmt.Errorf("%s: %w", method, err)
+	if err := query.Row(method, m.width(), x); err != nil {
+		return 0, err
 	}
 	return simd.Nearest(x, m.centers), nil
 }
 
 func (m *centroids) clusters() int { return len(m.centers) / m.cols }
 
-func (m *centroids) accepts(cols int) error {
-	switch {
-	case m == nil || m.cols == 0:
-		return data.ErrNotFitted
-	case cols != m.cols:
-		return &data.ShapeError{What: "number of columns in X", Got: cols, Want: m.cols}
-	default:
-		return nil
+// width is zero for a model that is nil or not fitted.
+func (m *centroids) width() int {
+	if m == nil {
+		return 0
 	}
-}
-
-// apply checks x against the model, calls compute, and names the method in any error.
-func apply[T any](m *centroids, method string, x mat.Matrix, compute func(input *data.Matrix, n int) (T, error)) (result T, err error) {
-	input, err := data.FromMatrix(x)
-	n, cols := input.Dims()
-	if err == nil {
-		err = m.accepts(cols)
-	}
-	if err == nil {
-		result, err = compute(input, n)
-	}
-	if err != nil {
-		var zero T
-		return zero, fmt.Errorf("%s: %w", method, err)
-	}
-	return result, nil
-}
-
-func widen(labels []int32) []int {
-	wide := make([]int, len(labels))
-	// Most of the cost is first touching the memory, which cores can share.
-	_ = parallel.Blocks(context.Background(), parallel.Workers(), len(labels), 1<<18, func(_, start, end int) {
-		for i := start; i < end; i++ {
-			wide[i] = int(labels[i])
-		}
-	})
-	return wide
+	return m.cols
 }

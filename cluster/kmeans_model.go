@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/setting"
 )
 
 // KMeansModel is the result of [KMeans.Fit]. It never changes, holds no device memory, and is safe
@@ -19,7 +20,7 @@ type KMeansModel struct {
 // Settings returns the settings of the fit, with their defaults filled in.
 func (m *KMeansModel) Settings() KMeans {
 	k := m.settings
-	k.Tol, k.InitCenters = cloneValue(k.Tol), cloneMatrix(k.InitCenters)
+	k.Tol, k.InitCenters = setting.Clone(k.Tol), cloneMatrix(k.InitCenters)
 	return k
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/query"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 )
 
@@ -89,7 +90,7 @@ func (k MiniBatchKMeans) PartialFit(ctx context.Context, previous *MiniBatchKMea
 	model := new(MiniBatchKMeansModel)
 	p, err := newProblem(batch, opts)
 	if err == nil && previous != nil {
-		err = previous.accepts(p.cols)
+		err = query.Accepts(previous.width(), p.cols)
 	}
 	if err == nil {
 		model.settings, err = k.resolve(ctx, p.cols)

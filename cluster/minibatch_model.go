@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/setting"
 )
 
 // MiniBatchKMeansModel is the result of [MiniBatchKMeans.Fit] or [MiniBatchKMeans.PartialFit]. It
@@ -23,7 +24,7 @@ type MiniBatchKMeansModel struct {
 // Settings returns the settings of the fit, with their defaults filled in.
 func (m *MiniBatchKMeansModel) Settings() MiniBatchKMeans {
 	k := m.settings
-	k.MaxNoImprovement, k.ReassignmentRatio = cloneValue(k.MaxNoImprovement), cloneValue(k.ReassignmentRatio)
+	k.MaxNoImprovement, k.ReassignmentRatio = setting.Clone(k.MaxNoImprovement), setting.Clone(k.ReassignmentRatio)
 	k.InitCenters = cloneMatrix(k.InitCenters)
 	return k
 }

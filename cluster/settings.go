@@ -4,21 +4,21 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/setting"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
 // resolve checks the settings and fills in their defaults. The result shares nothing with the caller.
 func (k KMeans) resolve(ctx context.Context, cols int) (KMeans, error) {
 	err := cmp.Or(
-		checkCount("NClusters", k.NClusters), checkCount("NInit", k.NInit), checkCount("MaxIter", k.MaxIter),
-		checkNotNegative("Tol", k.Tol), checkInit(k.Init, k.InitCenters))
+		setting.Count("NClusters", k.NClusters), setting.Count("NInit", k.NInit), setting.Count("MaxIter", k.MaxIter),
+		setting.NotNegative("Tol", k.Tol), checkInit(k.Init, k.InitCenters))
 	if err != nil {
 		return k, err
 	}
@@ -48,8 +48,8 @@ func (k MiniBatchKMeans) resolve(ctx context.Context, cols int) (MiniBatchKMeans
 	k.MaxNoImprovement, k.ReassignmentRatio = new(*cmp.Or(k.MaxNoImprovement, new(10))), new(*cmp.Or(k.ReassignmentRatio, new(0.01)))
 	shared, err := k.shared().resolve(ctx, cols)
 	k.NClusters, k.Init, k.InitCenters, k.NInit = shared.NClusters, shared.Init, shared.InitCenters, shared.NInit
-	return k, cmp.Or(err, checkCount("BatchSize", k.BatchSize), checkCount("InitSize", k.InitSize),
-		checkNotNegative("MaxNoImprovement", k.MaxNoImprovement), checkNotNegative("ReassignmentRatio", k.ReassignmentRatio))
+	return k, cmp.Or(err, setting.Count("BatchSize", k.BatchSize), setting.Count("InitSize", k.InitSize),
+		setting.NotNegative("MaxNoImprovement", k.MaxNoImprovement), setting.NotNegative("ReassignmentRatio", k.ReassignmentRatio))
 }
 
 // shared returns the settings that KMeans has too.
@@ -60,32 +60,11 @@ func (k MiniBatchKMeans) shared() KMeans {
 	}
 }
 
-func cloneValue[T any](p *T) *T {
-	if p == nil {
-		return nil
-	}
-	return new(*p)
-}
-
 func cloneMatrix(m mat.Matrix) mat.Matrix {
 	if m == nil {
 		return nil
 	}
 	return mat.DenseCopyOf(m)
-}
-
-func checkCount(field string, value int) error {
-	if value < 0 {
-		return &data.SettingError{Field: field, Value: value, Want: "positive, or zero for the default"}
-	}
-	return nil
-}
-
-func checkNotNegative[T int | float64](field string, value *T) error {
-	if value != nil && !(*value >= 0 && float64(*value) <= math.MaxFloat64) {
-		return &data.SettingError{Field: field, Value: *value, Want: "finite and not negative"}
-	}
-	return nil
 }
 
 func checkInit(init Init, centers mat.Matrix) error {

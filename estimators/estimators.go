@@ -38,6 +38,12 @@ type Unsupervised[M any] interface {
 	Fit(ctx context.Context, x mat.Matrix, opts ...FitOption) (M, error)
 }
 
+// Supervised is settings that fit a model of type M to rows and their targets: []float64 for
+// regression, and []int for classification.
+type Supervised[Y, M any] interface {
+	Fit(ctx context.Context, x mat.Matrix, y Y, opts ...FitOption) (M, error)
+}
+
 var (
 	_ Unsupervised[*KMeansModel]          = KMeans{}
 	_ Unsupervised[*MiniBatchKMeansModel] = MiniBatchKMeans{}

@@ -4,8 +4,10 @@ import (
 	"crypto/sha256"
 	"embed"
 	"fmt"
+	"io/fs"
 	"math"
 	"math/rand/v2"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -22,28 +24,25 @@ import (
 	"github.com/gpuaccel/gpuaccel/kernels"
 )
 
-var (
-	//go:embed cuda
-	sources embed.FS
-	//go:embed images/sources.sha256
-	builtFrom string
-)
+//go:embed cuda images/*.sha256
+var files embed.FS
 
 func TestImagesAreBuiltFromTheseSources(t *testing.T) {
-	files, err := sources.ReadDir("cuda")
-	if err != nil {
-		t.Fatal(err)
+	sources, err := fs.Glob(files, "cuda/*.cu")
+	if err != nil || len(sources) == 0 {
+		t.Fatal(sources, err)
 	}
-	var hashes strings.Builder
-	for _, file := range files {
-		text, err := sources.ReadFile("cuda/" + file.Name())
-		if err != nil {
-			t.Fatal(err)
+	for _, source := range sources {
+		record, err := files.ReadFile("images/" + strings.TrimSuffix(path.Base(source), ".cu") + ".sha256")
+		fresh := err == nil && strings.Contains(string(record), "  "+path.Base(source)+"\n")
+		for line := range strings.Lines(string(record)) {
+			hash, name, _ := strings.Cut(strings.TrimSpace(line), "  ")
+			text, err := files.ReadFile("cuda/" + name)
+			fresh = fresh && err == nil && fmt.Sprintf("%x", sha256.Sum256(text)) == hash
 		}
-		fmt.Fprintf(&hashes, "%x  %s\n", sha256.Sum256(text), file.Name())
-	}
-	if hashes.String() != builtFrom {
-		t.Error("the kernel images are older than their sources; run go generate ./kernels")
+		if !fresh {
+			t.Errorf("the image of %s is older than its sources; run go generate ./kernels", source)
+		}
 	}
 }
 

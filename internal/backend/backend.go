@@ -3,6 +3,7 @@ package backend
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/gpuaccel/gpuaccel/accel"
@@ -37,4 +38,35 @@ func Run(ctx context.Context, method string, x *data.Matrix, work dispatch.Work,
 			return algorithm(rows)
 		},
 	})
+}
+
+// RunMatrix is Run for an algorithm that needs sums and products.
+func RunMatrix(ctx context.Context, method string, x *data.Matrix, work dispatch.Work, algorithm func(seam.Matrix) error) (accel.Placement, error) {
+	input := (*table.Table)(x)
+	onCPU := func() error {
+		m, err := fallback.OpenMatrix(ctx, input)
+		if err != nil {
+			return err
+		}
+		return algorithm(m)
+	}
+	return accel.Run(ctx, dispatch.Call{
+		Method: method, Input: input, Work: work, CPU: onCPU,
+		GPU: func(*gpu.Session) error {
+			return &accel.UnavailableError{Reason: accel.UnsupportedSetting, Err: errors.New("it has no GPU path")}
+		},
+	})
+}
+
+// Map serves a call whose result is a matrix, which it closes if the call fails after making it.
+func Map(ctx context.Context, method string, x *data.Matrix, work dispatch.Work, apply func(seam.Matrix) (*table.Table, error)) (*data.Matrix, error) {
+	var result *table.Table
+	_, err := RunMatrix(ctx, method, x, work, func(m seam.Matrix) (err error) {
+		result, err = apply(m)
+		return err
+	})
+	if err != nil {
+		return nil, errors.Join(err, (*data.Matrix)(result).Close())
+	}
+	return (*data.Matrix)(result), nil
 }

@@ -19,7 +19,8 @@ type Call struct {
 type Work struct {
 	Scan          float64 // numbers read and lightly handled; see [Scan]
 	FilterFlops   float64 // arithmetic in the distance filter: tensor cores, or float32 vectors
-	ExactFlops    float64 // arithmetic in float64
+	ExactFlops    float64 // other arithmetic in float64
+	ProductFlops  float64 // arithmetic in float64 matrix products
 	Waits         float64 // times that the host waits for the device
 	CrossingBytes float64 // that cross the link, apart from the input
 }
@@ -29,10 +30,13 @@ func Scan(rows, cols int) float64 { return float64(rows) * float64(cols+32) }
 
 // Plus returns the work of both.
 func (w Work) Plus(v Work) Work {
-	return Work{w.Scan + v.Scan, w.FilterFlops + v.FilterFlops, w.ExactFlops + v.ExactFlops, w.Waits + v.Waits, w.CrossingBytes + v.CrossingBytes}
+	return Work{
+		w.Scan + v.Scan, w.FilterFlops + v.FilterFlops, w.ExactFlops + v.ExactFlops, w.ProductFlops + v.ProductFlops,
+		w.Waits + v.Waits, w.CrossingBytes + v.CrossingBytes,
+	}
 }
 
 // Times returns the work of n repeats.
 func (w Work) Times(n float64) Work {
-	return Work{n * w.Scan, n * w.FilterFlops, n * w.ExactFlops, n * w.Waits, n * w.CrossingBytes}
+	return Work{n * w.Scan, n * w.FilterFlops, n * w.ExactFlops, n * w.ProductFlops, n * w.Waits, n * w.CrossingBytes}
 }

@@ -2,6 +2,7 @@
 package reference
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -12,6 +13,8 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/internal/gputest"
@@ -20,6 +23,7 @@ import (
 // Case is one entry of a file in testdata/cases, whose README explains the fields.
 type Case struct {
 	Name, Kind   string
+	Estimator    string // the Python class or function
 	Data         map[string]source
 	Params       json.RawMessage
 	SampleWeight []float64 `json:"sample_weight"`
@@ -32,7 +36,7 @@ type Case struct {
 }
 
 type source struct {
-	Values     [][]float64
+	Values     []any // numbers, or rows of them
 	File       string
 	Rows, Cols []int
 }
@@ -92,11 +96,56 @@ func (c Case) Matrix(t *testing.T, name string) *data.Matrix {
 	if !ok {
 		return nil
 	}
-	rows := from.Values
-	if from.File != "" {
-		rows = from.cut(Dataset(t, from.File))
+	return InPrecision(t, from.rows(t), c.single)
+}
+
+// Floats returns one of the case's inputs row after row, rounded to the precision under test.
+func (c Case) Floats(t *testing.T, name string) []float64 {
+	values, err := data.ToSlice[float64](t.Context(), c.Matrix(t, name))
+	if err != nil {
+		t.Fatal(err)
 	}
-	return InPrecision(t, rows, c.single)
+	return values
+}
+
+// Labels returns an input that is whole numbers.
+func (c Case) Labels(t *testing.T, name string) (labels []int) {
+	for _, row := range c.Data[name].rows(t) {
+		labels = append(labels, int(row[0]))
+	}
+	return labels
+}
+
+// Decode reads the case's parameters into a struct, which must have a field for each.
+func (c Case) Decode(t *testing.T, params any) {
+	decoder := json.NewDecoder(bytes.NewReader(c.Params))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(params); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Numbers converts integers for Results.
+func Numbers[T int | int32](values []T) []float64 {
+	numbers := make([]float64, len(values))
+	for i, v := range values {
+		numbers[i] = float64(v)
+	}
+	return numbers
+}
+
+// Elements returns a matrix row after row.
+func Elements(m mat.Matrix) []float64 { return mat.DenseCopyOf(m).RawMatrix().Data }
+
+// rows gives a vector as one column.
+func (s source) rows(t *testing.T) (rows [][]float64) {
+	if s.File != "" {
+		return s.cut(Dataset(t, s.File))
+	}
+	for _, row := range s.Values {
+		rows = append(rows, flatten(row))
+	}
+	return rows
 }
 
 func (s source) cut(whole *data.Matrix) [][]float64 {

@@ -8,7 +8,7 @@ import (
 
 // Rule says when a result matches the expected one. NaN and infinities never do.
 type Rule struct {
-	Compare           string // close, exact, partition, at_least or at_most
+	Compare           string // close, exact, partition, edges, at_least or at_most
 	Rtol, Atol, Bound float64
 	Skip              []int // positions that a tie decides
 	MaxMismatch       int   `json:"max_mismatch"`
@@ -16,6 +16,10 @@ type Rule struct {
 
 // Check returns an error that describes the first mismatch, if there are too many.
 func (r Rule) Check(got, want []float64) error {
+	if r.Compare == "edges" {
+		r.Compare = "close"
+		got, want = alignEdges(got, want)
+	}
 	if len(got) != len(want) || len(got) == 0 {
 		return fmt.Errorf("got %d values, want %d", len(got), len(want))
 	}
@@ -56,4 +60,20 @@ func (r Rule) Check(got, want []float64) error {
 		return fmt.Errorf("%d of %d values break the rule %+v; value %d is %v, want %v", len(mismatches), len(got), r, i, got[i], want[i])
 	}
 	return nil
+}
+
+// alignEdges turns two lists of (from, to, weight) into the weights of every edge that either has.
+func alignEdges(a, b []float64) (inA, inB []float64) {
+	places := map[[2]float64]int{}
+	for side, list := range [][]float64{a, b} {
+		for edge := range slices.Chunk(list, 3) {
+			place, seen := places[[2]float64(edge)]
+			if !seen {
+				place, inA, inB = len(inA), append(inA, 0), append(inB, 0)
+				places[[2]float64(edge)] = place
+			}
+			[][]float64{inA, inB}[side][place] += edge[2]
+		}
+	}
+	return inA, inB
 }

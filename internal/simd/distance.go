@@ -27,13 +27,12 @@ func SquaredDistance[T table.Float](x []T, center []float64) float64 {
 }
 
 func squaredDistanceGo[T table.Float](x []T, center []float64) float64 {
-	var s [16]float64
+	var s lanes
 	for i, v := range x {
 		difference := float64(v) - center[i]
 		s[i%16] = math.FMA(difference, difference, s[i%16])
 	}
-	quarter := func(i int) float64 { return (s[i] + s[i+1]) + (s[i+2] + s[i+3]) }
-	return (quarter(0) + quarter(4)) + (quarter(8) + quarter(12))
+	return s.total()
 }
 
 // Nearest returns the index of the centre nearest to x, the lowest of those that tie.

@@ -84,28 +84,47 @@ func cacheFolder(sources, command []string) (string, error) {
 }
 
 func compile(compiler string, flags, sources []string, library string) error {
-	run := func(args ...string) error {
-		if output, err := exec.Command(compiler, args...).CombinedOutput(); err != nil {
-			return fmt.Errorf("building the stand-in driver: %w\n%s", err, output)
-		}
-		return nil
-	}
+	sources = slices.DeleteFunc(sources, func(source string) bool { return filepath.Ext(source) != ".cu" && filepath.Ext(source) != ".cpp" })
+	objects := make([]string, len(sources))
 	var group errgroup.Group
 	group.SetLimit(runtime.NumCPU())
-	link := []string{"-shared", "-o", library + ".partial"}
-	for _, source := range sources {
-		if kind := filepath.Ext(source); kind == ".cu" || kind == ".cpp" {
-			object := filepath.Join(filepath.Dir(library), filepath.Base(source)+".o")
-			defer func() { _ = os.Remove(object) }()
-			link = append(link, object)
-			group.Go(func() error { return run(slices.Concat(flags, []string{"-x", "c++", "-c", source, "-o", object})...) })
-		}
+	for i, source := range sources {
+		group.Go(func() (err error) {
+			objects[i], err = object(compiler, flags, source, filepath.Dir(library))
+			return err
+		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if err := run(link...); err != nil {
+	if _, err := run(compiler, objects, "-shared", "-o", library+".partial"); err != nil {
 		return err
 	}
 	return os.Rename(library+".partial", library)
+}
+
+// object compiles one source, unless an earlier build has, so that editing one kernel costs little.
+// dir is this build's own folder, beside which objects are kept.
+func object(compiler string, flags []string, source, dir string) (string, error) {
+	text, err := run(compiler, flags, "-x", "c++", "-E", "-P", source)
+	if err != nil {
+		return "", err
+	}
+	name := fmt.Sprintf("%s-%.8x.o", filepath.Base(source), sha256.Sum256(fmt.Append(text, compiler, compilerFlags())))
+	kept, partial := filepath.Join(filepath.Dir(dir), name), filepath.Join(dir, name)
+	if _, err := os.Stat(kept); err == nil {
+		return kept, nil
+	}
+	if _, err := run(compiler, flags, "-x", "c++", "-c", source, "-o", partial); err != nil {
+		return "", err
+	}
+	return kept, os.Rename(partial, kept)
+}
+
+func run(compiler string, first []string, rest ...string) ([]byte, error) {
+	output, err := exec.Command(compiler, slices.Concat(first, rest)...).Output()
+	if failure, ok := errors.AsType[*exec.ExitError](err); ok {
+		return nil, fmt.Errorf("building the stand-in driver: %w\n%s", err, failure.Stderr)
+	}
+	return output, err
 }

@@ -73,6 +73,17 @@ func (h Host) Gather(rows []int) []float64 {
 	return values
 }
 
+// GatherColumns copies the listed columns into one float64 slice, row after row.
+func (h Host) GatherColumns(cols []int) []float64 {
+	values := make([]float64, 0, h.Rows*len(cols))
+	for row := range h.Rows {
+		for _, col := range cols {
+			values = append(values, h.At(row, col))
+		}
+	}
+	return values
+}
+
 // Source describes the rows for a transfer.
 func (h Host) Source() gpu.Source {
 	bytes := gpu.Bytes(h.Float64s)

@@ -2,12 +2,24 @@
 package main
 
 import (
+	"flag"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// groups has a function for each assembly file, under the name that -group takes.
+var groups = map[string]func(){"simd": distanceEngine}
+
 func main() {
+	group := flag.String("group", "simd", "the routines to write")
+	flag.Parse()
+	groups[*group]()
+	Generate()
+}
+
+func distanceEngine() {
 	masks := maskTable()
 	for _, bits := range []int{32, 64} {
 		squaredDistance(bits, masks)
@@ -18,7 +30,6 @@ func main() {
 		set.within()
 		set.lead()
 	}
-	Generate()
 }
 
 func declare(name, signature string) {

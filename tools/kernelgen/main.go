@@ -1,5 +1,5 @@
-// Kernelgen compiles each CUDA source of the kernels package into a
-// fatbin, and records the hashes of the sources that it used.
+// Kernelgen compiles each CUDA source of the kernels package into a fatbin, and records beside it
+// the hashes of the files that went in. An image whose record still holds is left alone.
 //
 // It needs nvcc 12.9, on PATH or in $NVCC: images from CUDA 13 do not load on CUDA 12 drivers.
 package main
@@ -13,6 +13,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -50,31 +52,59 @@ func generate(dir, only string) error {
 			args = append(args, "-gencode", target)
 		}
 	}
-	var hashes bytes.Buffer
 	if only != "" {
 		args = append(args, "-Xptxas", "-v")
-		fmt.Fprintln(&hashes, "built only for", only) // fails the freshness test, so that it is not shipped
 	}
 
-	sources, err := filepath.Glob(filepath.Join(dir, "cuda", "*.cu*"))
+	sources, err := filepath.Glob(filepath.Join(dir, "cuda", "*.cu"))
 	if err != nil {
 		return err
 	}
 	for _, source := range sources {
-		text, err := os.ReadFile(source)
+		image := filepath.Join(dir, "images", strings.TrimSuffix(filepath.Base(source), ".cu"))
+		record, err := hashes(source)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(&hashes, "%x  %s\n", sha256.Sum256(text), filepath.Base(source))
-		name, compiles := strings.CutSuffix(filepath.Base(source), ".cu")
-		if !compiles {
+		earlier, _ := os.ReadFile(image + ".sha256")
+		if string(earlier) == record {
 			continue
 		}
-		compile := exec.Command(nvcc, append(args, "-o", filepath.Join("images", name+".fatbin"), filepath.Join("cuda", name+".cu"))...)
+		if only != "" {
+			record += "built only for " + only + "\n" // fails the freshness test, so that it is not shipped
+		}
+		if string(earlier) == record {
+			continue
+		}
+		compile := exec.Command(nvcc, append(args, "-o", filepath.Join("images", filepath.Base(image)+".fatbin"), filepath.Join("cuda", filepath.Base(source)))...)
 		compile.Dir, compile.Stdout, compile.Stderr = dir, os.Stdout, os.Stderr
 		if err := compile.Run(); err != nil {
 			return fmt.Errorf("%s: %w", source, err)
 		}
+		if err := os.WriteFile(image+".sha256", []byte(record), 0o644); err != nil {
+			return err
+		}
 	}
-	return os.WriteFile(filepath.Join(dir, "images", "sources.sha256"), hashes.Bytes(), 0o644)
+	return nil
+}
+
+var include = regexp.MustCompile(`(?m)^#include "(\w+\.cuh)"`)
+
+// hashes lists a source and every header that it reaches, as sha256sum does.
+func hashes(source string) (string, error) {
+	var record strings.Builder
+	names := []string{filepath.Base(source)}
+	for i := 0; i < len(names); i++ {
+		text, err := os.ReadFile(filepath.Join(filepath.Dir(source), names[i]))
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintf(&record, "%x  %s\n", sha256.Sum256(text), names[i])
+		for _, match := range include.FindAllStringSubmatch(string(text), -1) {
+			if !slices.Contains(names, match[1]) {
+				names = append(names, match[1])
+			}
+		}
+	}
+	return record.String(), nil
 }
