@@ -1,0 +1,76 @@
+// Package metrics scores predictions, clusterings and embeddings, as scikit-learn's functions of the
+// same names do.
+//
+// The truth comes first. A function that takes options accepts [data.WithWeights]. Input that leaves
+// a score undefined is an error that matches [data.ErrInvalidInput]; no function returns NaN.
+package metrics
+
+import (
+	"context"
+	"fmt"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// name puts the function's name before its error.
+func name(function string, err *error) {
+	if *err != nil {
+		*err = fmt.Errorf("%s: %w", function, *err)
+	}
+}
+
+func invalid(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", data.ErrInvalidInput, fmt.Sprintf(format, args...))
+}
+
+// paired checks that the truth has rows and the other input as many, and returns their weights.
+func paired(rows int, other string, otherRows int, opts []data.FitOption) (*seam.Weights, error) {
+	given := options.Collect(opts)
+	switch {
+	case rows == 0:
+		return nil, fmt.Errorf("%w: yTrue has no rows", data.ErrEmpty)
+	case otherRows != rows:
+		return nil, &data.ShapeError{What: "number of rows in " + other, Got: otherRows, Want: rows}
+	case given.Progress != nil:
+		return nil, invalid("a score reports no progress")
+	default:
+		return seam.NewWeights(given.Weights, rows)
+	}
+}
+
+func onHost(ctx context.Context, input string, x mat.Matrix) (table.Host, error) {
+	m, err := data.FromMatrix(x)
+	if err != nil {
+		return table.Host{}, fmt.Errorf("%s: %w", input, err)
+	}
+	return (*table.Table)(m).Host(ctx)
+}
+
+func column(values []float64) table.Host { return table.HostOf(len(values), 1, 1, values) }
+
+// weightedMean adds in short fixed blocks, so it is accurate and the same for any number of workers.
+// A row of no weight is not evaluated.
+func weightedMean(rows int, weights *seam.Weights, value func(row int) float64) float64 {
+	const block, blocksAtOnce = 256, 128
+	sums, totals := make([]float64, parallel.CeilDiv(rows, block)), make([]float64, parallel.CeilDiv(rows, block))
+	_ = parallel.Blocks(context.Background(), parallel.Workers(), len(sums), blocksAtOnce, func(_, first, last int) {
+		for i := first; i < last; i++ {
+			var sum, total float64
+			for row := i * block; row < min((i+1)*block, rows); row++ {
+				if w := weights.At(row); w > 0 {
+					sum += float64(w * value(row))
+					total += w
+				}
+			}
+			sums[i], totals[i] = sum, total
+		}
+	})
+	return floats.SumCompensated(sums) / floats.SumCompensated(totals)
+}
