@@ -15,12 +15,12 @@ type block struct {
 	values cuda.Ptr
 }
 
-func (b block) fields() fields {
-	single := 0
-	if b.Single {
-		single = 1
-	}
-	return fields{b.values, b.Rows, b.Cols, single}
+func (b block) fields() fields { return fields{b.values, b.Rows, b.Cols, flag(b.Single)} }
+
+// slice returns count of the block's rows, after skipping some.
+func (b block) slice(skip, count int) block {
+	b.first, b.values, b.Rows = b.first+skip, b.values.Add(skip*b.RowBytes()), count
+	return b
 }
 
 // source brings the input to the kernels, a block at a time. It is the one place where data larger
@@ -60,6 +60,22 @@ func (src *source) whole() bool { return src.blockRows >= src.Rows }
 
 // all returns the rows of a source that holds them all.
 func (src *source) all() block { return block{src.Shape, 0, src.values} }
+
+// maxScratchBytes bounds what a pass keeps for each row of a block.
+const maxScratchBytes = 256 << 20
+
+// step returns the rows for each block of the next pass, which needs this much scratch memory for each.
+func (src *source) step(scratchPerRow int) int {
+	if !src.whole() {
+		return src.blockRows
+	}
+	step := maxScratchBytes / max(scratchPerRow, 1)
+	if src.host != nil && src.passes == 0 {
+		// Work on all but the last part is hidden behind the upload.
+		step = min(step, max(src.Rows/16, (16<<20)/src.RowBytes()))
+	}
+	return min(parallel.RoundUp(max(step, 1), tileVectors), src.Rows)
+}
 
 // pass visits every row once, in blocks of step rows, with uploads running ahead of the kernels.
 // Only a whole source may take another step than its blockRows. Scratch memory is best allocated
@@ -120,30 +136,6 @@ func (src *source) keepWhatFits(blocks int) {
 		}
 		src.kept = append(src.kept, p)
 	}
-}
-
-// Gather copies the listed rows to the host.
-func (src *source) Gather(rows []int) ([]float64, error) {
-	if src.host != nil {
-		return src.host.Gather(rows), src.s.Err()
-	}
-	values, out := make([]float64, len(rows)*src.Cols), src.gatherOnDevice(rows)
-	defer src.s.Free(out.values)
-	return values, gpu.Get(src.s, values, out.values)
-}
-
-// gatherOnDevice copies the listed rows into a new block of float64.
-func (src *source) gatherOnDevice(rows []int) block {
-	b := block{Shape: table.Shape{Rows: len(rows), Cols: src.Cols}}
-	if src.values == 0 {
-		b.values = gpu.Put(src.s, src.host.Gather(rows))
-		return b
-	}
-	list := gpu.Put(src.s, rows)
-	defer src.s.Free(list)
-	b.values = src.s.Alloc(b.Bytes())
-	spread(src.s, kernel(&distancesImage, "gather_rows"), b.Rows*b.Cols, src.all().fields(), list, b.Rows, b.values)
-	return b
 }
 
 // Blocks are at most this large when streamed: enough to fill the device, and to hide each block's

@@ -8,6 +8,12 @@ import _ "embed"
 var (
 	//go:embed images/distances.fatbin
 	distancesImage string
+	//go:embed images/gram.fatbin
+	gramImage string
+	//go:embed images/loss.fatbin
+	lossImage string
+	//go:embed images/maps.fatbin
+	mapsImage string
 	//go:embed images/nearest.fatbin
 	nearestImage string
 	//go:embed images/nearest_hopper.fatbin

@@ -3,4 +3,4 @@
 package kernels
 
 // This build loads no driver, and so carries no images.
-var distancesImage, nearestImage, nearestHopperImage, packImage, probeImage, seedingImage, sumsImage string
+var distancesImage, gramImage, lossImage, mapsImage, nearestImage, nearestHopperImage, packImage, probeImage, seedingImage, sumsImage string

@@ -29,7 +29,19 @@ const (
 // spread launches a striding kernel with as many threads as it can use, up to a few for each that
 // the device runs at once.
 func spread(s *gpu.Session, k cuda.Kernel, threads int, args ...any) {
-	s.Launch(k, min(parallel.CeilDiv(threads, blockThreads), 12*s.Device().Multiprocessors), blockThreads, args...)
+	s.Launch(k, spreadBlocks(s, threads), blockThreads, args...)
+}
+
+func spreadBlocks(s *gpu.Session, threads int) int {
+	return min(parallel.CeilDiv(threads, blockThreads), 12*s.Device().Multiprocessors)
+}
+
+// flag is a bool as a kernel takes it.
+func flag(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 // Probe runs a small tensor-core kernel and checks its answer.

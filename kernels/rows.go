@@ -5,7 +5,6 @@ import (
 	"math"
 	"sync"
 
-	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
@@ -52,12 +51,7 @@ func (r *rows) prepare() error {
 	if !r.whole() {
 		return r.s.Err()
 	}
-	step := r.Rows
-	if r.host != nil {
-		// Packing all but the last part is hidden behind the upload.
-		step = parallel.RoundUp(max(r.Rows/16, 1+(16<<20)/r.RowBytes()), tileVectors)
-	}
-	if err := r.pass(step, func(b block) { r.pack(b, r.packed.from(b.first)) }); err != nil {
+	if err := r.pass(r.step(0), func(b block) { r.pack(b, r.packed.from(b.first)) }); err != nil {
 		return err
 	}
 	return r.check()
@@ -110,29 +104,10 @@ func (r *rows) check() error {
 	if found[1] != 0 {
 		r.measured.Least, r.measured.Greatest = math.Float64frombits(^found[0]), math.Float64frombits(found[1])
 	}
-	switch {
-	case seam.Usable(r.measured.Greatest):
+	if seam.Usable(r.measured.Greatest) {
 		return nil
-	case r.host != nil:
-		return seam.CheckValues("X", *r.host)
-	default:
-		return r.firstUnusable()
 	}
-}
-
-func (r *rows) firstUnusable() error {
-	index := []int{-1}
-	first := gpu.Put(r.s, index)
-	spread(r.s, kernel(&packImage, "find_unusable"), r.Rows*r.Cols, r.all().fields(), seam.MaxMagnitude, first)
-	if err := gpu.Get(r.s, index, first); err != nil {
-		return err
-	}
-	row, col := index[0]/r.Cols, index[0]%r.Cols
-	values, err := r.Gather([]int{row})
-	if err != nil {
-		return err
-	}
-	return &data.ValueError{Input: "X", Row: row, Col: col, Value: values[col]}
+	return r.checkValues()
 }
 
 func (r *rows) Magnitudes() (seam.Magnitudes, error) {
@@ -163,60 +138,22 @@ func (r *rows) Subset(list []int, use func(seam.Rows) error) error {
 }
 
 func (r *rows) Distances(centers []float64) (*table.Table, error) {
-	shape := table.Shape{Rows: r.Rows, Cols: len(centers) / r.Cols, Single: r.Single}
-	onDevice := gpu.Put(r.s, centers)
+	count, onDevice := len(centers)/r.Cols, gpu.Put(r.s, centers)
 	defer r.s.Free(onDevice)
-	measure := func(b block, out cuda.Ptr) {
-		warps := parallel.CeilDiv(b.Rows, 8) * parallel.CeilDiv(shape.Cols, 32)
-		spread(r.s, kernel(&distancesImage, "all_distances"), warps*warpThreads, b.fields(), onDevice, shape.Cols, out)
-	}
-	if r.host == nil {
-		out := r.s.Alloc(shape.Bytes())
-		if err := r.each(func(b block) { measure(b, out.Add(b.first*shape.RowBytes())) }); err != nil {
-			return nil, err
+	distances, err := r.mapAlike(count, func(b block, out output) {
+		if r.measured == nil {
+			r.pack(b, r.packed) // which checks streamed values
 		}
-		return table.Adopt(r.s, shape, out)
-	}
-	out := r.s.Alloc(r.blockRows * shape.RowBytes())
-	defer r.s.Free(out)
-	if err := r.s.Err(); err != nil {
-		return nil, err
-	}
-	result := table.NewHost(shape)
-	return table.OnHost(result), r.each(func(b block) {
-		measure(b, out)
-		_ = gpu.Get(r.s, result.Source().Slice(b.first, b.Rows).Bytes, out)
+		warps := parallel.CeilDiv(b.Rows, 8) * parallel.CeilDiv(count, 32)
+		spread(r.s, kernel(&distancesImage, "all_distances"), warps*warpThreads, b.fields(), onDevice, count, out.values)
 	})
+	if err == nil && r.measured == nil {
+		err = r.check()
+	}
+	return distances, err
 }
 
 // ownDistances writes each row's distance to its centre, or to the first where labels is zero.
 func ownDistances(s *gpu.Session, b block, weights fields, centers, labels, out cuda.Ptr) {
 	spread(s, kernel(&distancesImage, "own_distances"), b.Rows*quadThreads, b.fields(), weights, centers, labels, out)
-}
-
-// blockWeights holds the weights of one block at a time.
-type blockWeights struct {
-	s      *gpu.Session
-	host   *seam.Weights
-	values cuda.Ptr
-	first  int // of the block that values belongs to, or -1
-}
-
-func (r *rows) newWeights(host *seam.Weights) *blockWeights {
-	w := &blockWeights{s: r.s, host: host, first: -1}
-	if host != nil {
-		w.values = r.s.Alloc(8 * r.blockRows)
-	}
-	return w
-}
-
-func (w *blockWeights) of(b block) fields {
-	if w.host == nil {
-		return fields{cuda.Ptr(0), 1.0}
-	}
-	if w.first != b.first {
-		w.first = b.first
-		w.s.Upload(w.values, gpu.Dense(w.host.Values[b.first:][:b.Rows]))
-	}
-	return fields{w.values, w.host.Scale}
 }

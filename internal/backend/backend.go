@@ -52,9 +52,7 @@ func RunMatrix(ctx context.Context, method string, x *data.Matrix, work dispatch
 	}
 	return accel.Run(ctx, dispatch.Call{
 		Method: method, Input: input, Work: work, CPU: onCPU,
-		GPU: func(*gpu.Session) error {
-			return &accel.UnavailableError{Reason: accel.UnsupportedSetting, Err: errors.New("it has no GPU path")}
-		},
+		GPU: func(s *gpu.Session) error { return kernels.RunMatrix(s, input, algorithm) },
 	})
 }
 

@@ -92,18 +92,46 @@ template <class T>
 T __shfl_xor_sync(unsigned, T v, int distance) { return standin::shuffle(v, threadIdx.x % 32 ^ distance); }
 
 template <class T>
+T __shfl_sync(unsigned, T v, int lane) { return standin::shuffle(v, lane % 32); }
+
+template <class T>
 T __shfl_up_sync(unsigned, T v, int distance) {
   int lane = threadIdx.x % 32;
   return standin::shuffle(v, lane >= distance ? lane - distance : lane);
 }
 
-inline bool __any_sync(unsigned, bool vote) {
-  standin::meet_warp(&vote, [](void* const* lanes) {
-    bool any = false;
-    for (int i = 0; i < 32; i++) any |= *static_cast<bool*>(lanes[i]);
-    for (int i = 0; i < 32; i++) *static_cast<bool*>(lanes[i]) = any;
+inline unsigned __ballot_sync(unsigned, bool own) {
+  unsigned votes = own;
+  standin::meet_warp(&votes, [](void* const* lanes) {
+    unsigned all = 0;
+    for (int i = 0; i < 32; i++) all |= *static_cast<unsigned*>(lanes[i]) << i;
+    for (int i = 0; i < 32; i++) *static_cast<unsigned*>(lanes[i]) = all;
   });
-  return vote;
+  return votes;
+}
+
+inline bool __any_sync(unsigned mask, bool vote) { return __ballot_sync(mask, vote) != 0; }
+
+template <int M, int N>
+void mma_doubles(double (&c)[M][N][2], const double (&a)[M], const double (&b)[N]) {
+  struct Operands {
+    double (*c)[N][2];
+    const double *a, *b;
+  } own{c, a, b};
+  standin::meet_warp(&own, [](void* const* lanes) {
+    auto of = [&](int lane) { return static_cast<Operands*>(lanes[lane]); };
+    for (int lane = 0; lane < 32; lane++) {
+      for (int t = 0; t < 4; t++) {
+        const double *left = of(lane / 4 * 4 + t)->a, *even = of(lane % 4 * 8 + t)->b, *odd = of(lane % 4 * 8 + 4 + t)->b;
+        for (int m = 0; m < M; m++) {
+          for (int n = 0; n < N; n++) {
+            double* sums = of(lane)->c[m][n];
+            sums[0] = fma(left[m], even[n], sums[0]), sums[1] = fma(left[m], odd[n], sums[1]);
+          }
+        }
+      }
+    }
+  });
 }
 
 template <int M, int N>
@@ -129,6 +157,7 @@ inline float rough_sqrt(float v) { return v < 0x1p-126f && v >= 0 ? 0 : sqrtf(v)
 inline uint32_t merge_bits(uint32_t a, uint32_t b, uint32_t mask) { return (a & ~mask) | (b & mask); }
 inline double __dmul_rn(double a, double b) { return a * b; }
 inline int __ffsll(long long v) { return __builtin_ffsll(v); }
+inline int __popc(unsigned v) { return __builtin_popcount(v); }
 inline int __popcll(unsigned long long v) { return __builtin_popcountll(v); }
 inline unsigned __float_as_uint(float v) { return standin::bits_as<unsigned>(v); }
 inline float __uint_as_float(unsigned v) { return standin::bits_as<float>(v); }

@@ -1,0 +1,72 @@
+package kernels
+
+import (
+	"github.com/gpuaccel/gpuaccel/internal/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// beside is host data with an entry for each row of a source, such as weights or targets. It goes to
+// the device once if the source is whole, and otherwise with each block.
+type beside struct {
+	s           *gpu.Session
+	host        gpu.Source
+	values      cuda.Ptr // zero if there is no data
+	first, rows int      // that values holds
+}
+
+func (src *source) newBeside(host gpu.Source) *beside {
+	d := &beside{s: src.s, host: host}
+	if host.Size() > 0 {
+		d.values = src.s.Alloc(src.blockRows * host.RowBytes)
+	}
+	if src.whole() {
+		d.of(src.all())
+	}
+	return d
+}
+
+func (d *beside) of(b block) cuda.Ptr {
+	if d.values == 0 {
+		return 0
+	}
+	if b.first < d.first || b.first+b.Rows > d.first+d.rows {
+		d.first, d.rows = b.first, b.Rows
+		d.s.Upload(d.values, d.host.Slice(b.first, b.Rows))
+	}
+	return d.values.Add((b.first - d.first) * d.host.RowBytes)
+}
+
+// newTargets is newBeside for a matrix, which kernels take in float64.
+func (src *source) newTargets(y table.Host) *beside {
+	if y.Single && y.Cols > 0 {
+		wide := make([]float64, y.Rows*y.Cols)
+		for i := range wide {
+			wide[i] = y.At(i/y.Cols, i%y.Cols)
+		}
+		y = table.HostOf(y.Rows, y.Cols, y.Cols, wide)
+	}
+	return src.newBeside(y.Source())
+}
+
+type blockWeights struct {
+	*beside
+	host *seam.Weights
+}
+
+func (src *source) newWeights(host *seam.Weights) *blockWeights {
+	if host == nil {
+		return &blockWeights{beside: src.newBeside(gpu.Source{})}
+	}
+	return &blockWeights{src.newBeside(gpu.Dense(host.Values)), host}
+}
+
+func (w *blockWeights) of(b block) fields {
+	if w.host == nil {
+		return unweighted
+	}
+	return fields{w.beside.of(b), w.host.Scale}
+}
+
+var unweighted = fields{cuda.Ptr(0), 1.0}

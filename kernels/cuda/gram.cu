@@ -1,0 +1,159 @@
+// Sums over rows of the products of their columns, A' W B, on the float64 tensor cores.
+//
+// A warp takes one tile of the result and one slice of the rows, four rows to a step. A thread's 16
+// bytes of a row serve as fragments just as they lie, which only permutes the tile, so there is no
+// shared memory and no barrier: warps of one slice share its rows through the caches. Each writes its
+// own partial result, and add_slices adds them in a fixed order.
+#include "doubles.cuh"
+
+constexpr int kTileHeight = 64;
+
+struct Tiling {
+  int64_t tiles, slices;
+  int64_t across;  // tiles, or zero for those that meet the lower triangle
+};
+
+// Count neighbouring columns of a row. Those past its end repeat the last, and their results are ignored.
+template <class T, int Count>
+struct Columns {
+  const T* first;
+  int last;  // of the Count that are real
+  double origin[Count];
+
+  DEVICE Columns(const Shifted& x, int64_t col, bool aligned) {
+    col = lesser(col, x.cols - (aligned ? Count : 1));
+    first = static_cast<const T*>(x.values) + col, last = lesser<int64_t>(Count, x.cols - col) - 1;
+#pragma unroll
+    for (int i = 0; i < Count; i++) origin[i] = x.origin[col + lesser(i, last)];
+  }
+
+  template <bool Aligned>
+  DEVICE void load(T (&to)[Count], int64_t offset) const {
+    if constexpr (Aligned) {
+      load_four(to, first + offset, 4, true);
+    } else {
+#pragma unroll
+      for (int i = 0; i < Count; i++) to[i] = first[offset + lesser(i, last)];
+    }
+  }
+};
+
+// Depth is how many steps ahead rows are loaded. A tile is 64 columns of A by 8 N of B, and then B's sums.
+template <class TA, class TB, int N, int Depth, bool Aligned>
+DEVICE void multiply_columns(const Shifted& a, const Shifted& b, Weights weights, Tiling tiling, double* partials) {
+  constexpr bool kAlignedB = Aligned && N == 4;
+  int tile = warp_in_grid() % tiling.tiles, slice = warp_in_grid() / tiling.tiles, down = 0, across = tile;
+  if (slice >= tiling.slices) return;
+  if (tiling.across) down = tile / tiling.across, across = tile % tiling.across;
+  for (; !tiling.across && across >= 2 * down + 2; down++) across -= 2 * down + 2;
+
+  Columns<TA, 4> upper(a, int64_t(down) * kTileHeight + 4 * quad_in_warp(), Aligned);
+  Columns<TA, 4> lower(a, int64_t(down) * kTileHeight + 32 + 4 * quad_in_warp(), Aligned);
+  Columns<TB, N> right(b, (int64_t(across) * 8 + quad_in_warp()) * N, kAlignedB);
+  int64_t share = ceil_div(a.count, 4 * tiling.slices) * 4;
+  uint32_t begin = lesser(slice * share, a.count), end = lesser(begin + share, a.count);
+  bool wants_sums = tiling.across ? down == 0 : across >= 2 * down;
+
+  struct {
+    TA upper[4], lower[4];
+    TB right[N];
+    double weight;
+  } ahead[Depth] = {};
+  auto fetch = [&](auto& to, uint32_t first) {
+    int64_t row = lesser(first + lane_in_quad(), uint32_t(a.count) - 1);
+    upper.template load<Aligned>(to.upper, row * uint32_t(a.cols));
+    lower.template load<Aligned>(to.lower, row * uint32_t(a.cols));
+    right.template load<kAlignedB>(to.right, row * uint32_t(b.cols));
+    if (weights.values) to.weight = weights.values[row];
+  };
+#pragma unroll
+  for (int d = 0; d < Depth; d++) fetch(ahead[d], begin + 4 * d);
+
+  double products[8][N][2] = {}, sums[N] = {};
+#pragma unroll 1
+  for (uint32_t first = begin; first < end; first += 4 * Depth) {
+#pragma unroll
+    for (int d = 0; d < Depth; d++) {
+      double left[8], weighted[N];
+#pragma unroll
+      for (int i = 0; i < 4; i++) left[i] = ahead[d].upper[i] - upper.origin[i], left[4 + i] = ahead[d].lower[i] - lower.origin[i];
+#pragma unroll
+      for (int n = 0; n < N; n++) weighted[n] = ahead[d].right[n] - right.origin[n];
+      if (weights.values || first + 4 * Depth > end) {
+        double weight = first + 4 * d + lane_in_quad() >= end ? 0 : weights.values ? ahead[d].weight * weights.scale : 1;
+#pragma unroll
+        for (int n = 0; n < N; n++) weighted[n] *= weight;
+      }
+      fetch(ahead[d], first + 4 * (Depth + d));
+      mma_doubles(products, left, weighted);
+      if (wants_sums) {
+#pragma unroll
+        for (int n = 0; n < N; n++) sums[n] += weighted[n];
+      }
+    }
+  }
+
+  double* out = partials + warp_in_grid() * ((kTileHeight + 1) * 8 * N);
+#pragma unroll
+  for (int n = 0; n < N; n++) {
+#pragma unroll
+    for (int i = 0; i < 16; i++)
+      out[(i / 8 * 32 + 4 * quad_in_warp() + i / 2 % 4) * 8 * N + (2 * lane_in_quad() + i % 2) * N + n] = products[i / 2][n][i % 2];
+    double sum = sum_across<4>(sums[n]);
+    if (lane_in_quad() == 0) out[kTileHeight * 8 * N + quad_in_warp() * N + n] = sum;
+  }
+}
+
+#define PRODUCT_KERNEL(name, TA, TB, N, depth, blocks)                                                \
+  KERNEL(name, 128, blocks, Shifted a, Shifted b, Weights weights, Tiling tiling, double* partials) { \
+    if (rows_aligned(a.values, a.cols))                                                               \
+      multiply_columns<TA, TB, N, depth, true>(a, b, weights, tiling, partials);                      \
+    else                                                                                              \
+      multiply_columns<TA, TB, N, depth, false>(a, b, weights, tiling, partials);                     \
+  }
+
+// B is A.
+PRODUCT_KERNEL(gram_32, float, float, 4, 2, 2)
+PRODUCT_KERNEL(gram_64, double, double, 4, 1, 2)
+
+// B is float64, and usually narrow, so that memory is the limit.
+PRODUCT_KERNEL(cross_32, float, double, 2, 2, 3)
+PRODUCT_KERNEL(cross_64, double, double, 2, 2, 3)
+
+// totals[i] += the sum of partials[slice][i], by a warp.
+KERNEL(add_slices, 256, 4, const double* partials, int64_t slices, int64_t size, double* totals) {
+  for (int64_t i = warp_in_grid(); i < size; i += warps_in_grid()) {
+    double sum = 0;
+#pragma unroll 8
+    for (int64_t slice = lane_in_warp(); slice < slices; slice += 32) sum += partials[slice * size + i];
+    sum = sum_across<32>(sum);
+    if (lane_in_warp() == 0) totals[i] += sum;
+  }
+}
+
+// Bits that order as the values do.
+DEVICE u64 ordered_bits(double v) {
+  u64 bits = __double_as_longlong(v);
+  return bits >> 63 ? ~bits : bits | 1ull << 63;
+}
+
+// A slice's partial result is each column's sum and then its sum of squares. peaks is the ordered bits
+// of each column's greatest -x and then its greatest x, and starts at zero.
+KERNEL(column_moments, 256, 4, Shifted x, Weights weights, int64_t slices, double* partials, u64* peaks) {
+  ColumnShare own(x.cols, slices);
+  if (!own.real) return;
+  x.typed([&](auto* values) {
+    auto least = decltype(+*values)(INFINITY), greatest = -least;
+    double origin = x.origin[own.col], sum = 0, squares = 0;
+#pragma unroll 8
+    for (int64_t row = own.slice; row < x.count; row += slices) {
+      auto v = values[row * x.cols + own.col];
+      double weight = weights.at(row), shifted = v - origin, weighted = weight * shifted;
+      sum += weighted, squares = fma(weighted, shifted, squares);
+      if (weight > 0) least = lesser(least, v), greatest = greater(greatest, v);
+    }
+    partials[2 * own.slice * x.cols + own.col] = sum, partials[(2 * own.slice + 1) * x.cols + own.col] = squares;
+    atomicMax(&peaks[own.col], ordered_bits(-least));
+    atomicMax(&peaks[x.cols + own.col], ordered_bits(greatest));
+  });
+}

@@ -1,0 +1,200 @@
+package kernels
+
+import (
+	"github.com/gpuaccel/gpuaccel/internal/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+const productTileHeight = 64 // as in cuda/gram.cu
+
+// products adds up A' W B and the sums of W B, in the tiles of cuda/gram.cu.
+type products struct {
+	tally
+	kernel        cuda.Kernel
+	aCols, bCols  int
+	width         int // of a tile
+	tiles, across int // across is zero where B is A, and only the lower triangle is formed
+	residentWarps int
+}
+
+// newGram prepares the products of blocks of at most this shape with themselves.
+func newGram(s *gpu.Session, a table.Shape) *products {
+	p := &products{aCols: a.Cols, bCols: a.Cols, width: 32, residentWarps: 8}
+	down := parallel.CeilDiv(a.Cols, productTileHeight)
+	p.tiles = down*(down-1) + parallel.CeilDiv(a.Cols, p.width)
+	return p.prepare(s, "gram", a)
+}
+
+// newCross prepares their products with float64 blocks of this many columns.
+func newCross(s *gpu.Session, a table.Shape, bCols int) *products {
+	p := &products{aCols: a.Cols, bCols: bCols, width: 16, residentWarps: 12}
+	p.across = parallel.CeilDiv(bCols, p.width)
+	p.tiles = parallel.CeilDiv(a.Cols, productTileHeight) * p.across
+	return p.prepare(s, "cross", a)
+}
+
+func (p *products) prepare(s *gpu.Session, family string, a table.Shape) *products {
+	if p.kernel = kernel(&gramImage, family+"_64"); a.Single {
+		p.kernel.Name = family + "_32"
+	}
+	p.residentWarps *= s.Device().Multiprocessors
+	p.tally = newTally(s, p.tiles*(productTileHeight+1)*p.width, p.slices(a.Rows))
+	return p
+}
+
+// slices fills the device once, or several times where whole slices would leave much of it idle.
+func (p *products) slices(rows int) int {
+	const leastRows = 512 // so that partial results are small beside the rows
+	warps := p.residentWarps
+	if 8*p.tiles > warps {
+		warps *= 4
+	}
+	return max(1, min(warps/p.tiles, rows/leastRows))
+}
+
+func (p *products) add(a block, aOrigin cuda.Ptr, b block, bOrigin cuda.Ptr, weights fields) {
+	const warps = 4
+	slices := p.slices(a.Rows)
+	p.s.Launch(p.kernel, parallel.CeilDiv(p.tiles*slices, warps), warps*warpThreads,
+		a.shifted(aOrigin), b.shifted(bOrigin), weights, fields{p.tiles, slices, p.across}, p.partials)
+	p.tally.add(slices)
+}
+
+// take writes the product of A's column i and B's column j to out[j*stride+i], and B's sums to sums.
+// It reports whether they are finite.
+func (p *products) take(out []float64, stride int, sums []float64) (finite bool) {
+	tiles, _ := p.tally.take()
+	finite = true
+	for down := 0; len(tiles) > 0; down++ {
+		across := p.across
+		if across == 0 {
+			across = 2*down + 2
+		}
+		for first := 0; first < min(across*p.width, p.bCols); first += p.width {
+			top, cols := down*productTileHeight, min(p.width, p.bCols-first)
+			for i := top; i < min(top+productTileHeight, p.aCols); i++ {
+				row := tiles[(i-top)*p.width:][:cols]
+				finite = finite && seam.Finite(row...)
+				for j, v := range row {
+					out[(first+j)*stride+i] = v
+				}
+			}
+			if p.across > 0 && down == 0 || p.across == 0 && first >= top {
+				copy(sums[first:], tiles[productTileHeight*p.width:][:cols])
+			}
+			tiles = tiles[(productTileHeight+1)*p.width:]
+		}
+	}
+	return finite
+}
+
+// gramPass is the state of one call of Gram.
+type gramPass struct {
+	matrix
+	features, targets    int
+	origin, targetOrigin cuda.Ptr // origin is of what is squared: zeros, once it has been projected
+	weights              *blockWeights
+	y                    *beside
+	xx, xy, yy           *products
+
+	basis     *projection // nil without one
+	projected cuda.Ptr
+}
+
+func (m matrix) Gram(r seam.GramRequest) ([]seam.Gram, error) {
+	g := &gramPass{matrix: m, features: m.Cols, targets: r.Targets.Cols, weights: m.newWeights(r.Weights), y: m.newTargets(r.Targets)}
+	squared := table.Shape{Rows: m.step(0), Cols: m.Cols, Single: m.Single}
+	if r.Basis != nil {
+		g.features = len(r.Basis) / m.Cols
+		squared = table.Shape{Rows: m.step(8 * g.features), Cols: g.features}
+		g.basis, g.projected = m.newProjection(seam.Affine{Origin: r.Origin, Coef: r.Basis}), m.s.Alloc(squared.Bytes())
+		defer g.basis.free()
+		r.Origin = nil
+	}
+	g.origin, g.targetOrigin, g.xx = m.putOrigin(r.Origin, g.features), m.putOrigin(r.TargetOrigin, g.targets), newGram(m.s, squared)
+	defer m.s.Free(g.origin, g.targetOrigin, g.weights.values, g.y.values, g.projected)
+	defer g.xx.free()
+	if g.targets > 0 {
+		g.xy, g.yy = newCross(m.s, squared, g.targets), newCross(m.s, table.Shape{Rows: squared.Rows, Cols: g.targets}, g.targets)
+		defer g.xy.free()
+		defer g.yy.free()
+	}
+	if r.FoldEnds == nil {
+		r.FoldEnds = []int{m.Rows}
+	}
+
+	var grams []seam.Gram
+	finite := true
+	err := m.pass(squared.Rows, func(b block) {
+		for len(grams) < len(r.FoldEnds) {
+			end := r.FoldEnds[len(grams)]
+			if part := b.slice(0, min(end-b.first, b.Rows)); part.Rows > 0 {
+				g.add(part)
+				b = b.slice(part.Rows, b.Rows-part.Rows)
+			}
+			if b.first < end {
+				return
+			}
+			gram, ok := g.take()
+			grams, finite = append(grams, gram), finite && ok
+		}
+	})
+	if err == nil && !finite {
+		err = m.explain()
+	}
+	return grams, err
+}
+
+func (g *gramPass) add(b block) {
+	weights := g.weights.of(b)
+	if g.basis != nil {
+		g.basis.apply(b, output{values: g.projected})
+		b = block{table.Shape{Rows: b.Rows, Cols: g.features}, b.first, g.projected}
+	}
+	g.xx.add(b, g.origin, b, g.origin, weights)
+	if g.targets > 0 {
+		y := block{table.Shape{Rows: b.Rows, Cols: g.targets}, b.first, g.y.of(b)}
+		g.xy.add(b, g.origin, y, g.targetOrigin, weights)
+		g.yy.add(y, g.targetOrigin, y, g.targetOrigin, weights)
+	}
+}
+
+func (g *gramPass) take() (gram seam.Gram, finite bool) {
+	size := g.features + g.targets
+	gram = seam.Gram{Sums: make([]float64, size), Products: make([]float64, size*size)}
+	finite = g.xx.take(gram.Products, size, gram.Sums)
+	if g.targets > 0 {
+		finite = g.xy.take(gram.Products[g.features*size:], size, gram.Sums[g.features:]) && finite
+		finite = g.yy.take(gram.Products[g.features*(size+1):], size, gram.Sums[g.features:]) && finite
+	}
+	// The triangle of the features arrives transposed, and the targets' rows do not.
+	for i := range size {
+		for j := range i {
+			if i < g.features {
+				gram.Products[i*size+j] = gram.Products[j*size+i]
+			} else {
+				gram.Products[j*size+i] = gram.Products[i*size+j]
+			}
+		}
+	}
+	return gram, finite
+}
+
+func (m matrix) Combine(origin, factors []float64) ([]float64, error) {
+	count, step := len(factors)/m.Rows, m.step(0)
+	shift, zeros, y := m.putOrigin(origin, m.Cols), m.putOrigin(nil, count), m.newTargets(table.HostOf(m.Rows, count, count, factors))
+	cross := newCross(m.s, table.Shape{Rows: step, Cols: m.Cols, Single: m.Single}, count)
+	defer m.s.Free(shift, zeros, y.values)
+	defer cross.free()
+	_ = m.pass(step, func(b block) {
+		cross.add(b, shift, block{table.Shape{Rows: b.Rows, Cols: count}, b.first, y.of(b)}, zeros, unweighted)
+	})
+	sums := make([]float64, count*m.Cols)
+	if finite := cross.take(sums, m.Cols, make([]float64, count)); !finite && m.s.Err() == nil {
+		return nil, m.explain()
+	}
+	return sums, m.s.Err()
+}
