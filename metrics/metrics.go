@@ -39,7 +39,7 @@ func paired(rows int, other string, otherRows int, opts []data.FitOption) (*seam
 	case otherRows != rows:
 		return nil, &data.ShapeError{What: "number of rows in " + other, Got: otherRows, Want: rows}
 	case given.Progress != nil:
-		return nil, invalid("a score reports no progress")
+		return nil, invalid("it does not report progress; leave out WithProgress")
 	default:
 		return seam.NewWeights(given.Weights, rows)
 	}

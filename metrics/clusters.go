@@ -1,0 +1,119 @@
+package metrics
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"math/big"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/classes"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+)
+
+// AdjustedRandScore returns how far two clusterings agree about pairs of rows: 1 if they are the same
+// but for their names, and about 0 by chance. -1 is a label like any other.
+func AdjustedRandScore(yTrue, yPred []int) (_ float64, err error) {
+	defer name("AdjustedRandScore", &err)
+	if _, err := paired(len(yTrue), "yPred", len(yPred), nil); err != nil {
+		return 0, err
+	}
+	a, b := classes.Encode(yTrue), classes.Encode(yPred)
+	cells := make([]int, len(yTrue))
+	for row := range cells {
+		cells[row] = int(a.Codes[row])*len(b.Labels) + int(b.Codes[row])
+	}
+	inA, inB, inBoth := pairs(a.Counts...), pairs(b.Counts...), pairs(classes.Encode(cells).Counts...)
+	if inA == inBoth && inB == inBoth {
+		return 1, nil
+	}
+	// Products of pair counts overflow, and their difference cancels.
+	chance := new(big.Rat).Mul(big.NewRat(inA, pairs(len(yTrue))), big.NewRat(inB, 1))
+	excess, room := big.NewRat(inBoth, 1), big.NewRat(inA+inB, 2)
+	score, _ := excess.Quo(excess.Sub(excess, chance), room.Sub(room, chance)).Float64()
+	return score, nil
+}
+
+// pairs counts the pairs within groups of these sizes.
+func pairs(sizes ...int) (count int64) {
+	for _, size := range sizes {
+		count += int64(size) * int64(size-1) / 2
+	}
+	return count
+}
+
+// SilhouetteScore returns the mean of [SilhouetteSamples].
+func SilhouetteScore(ctx context.Context, x mat.Matrix, labels []int, metric data.Metric) (_ float64, err error) {
+	defer name("SilhouetteScore", &err)
+	samples, err := silhouettes(ctx, x, labels, metric)
+	if err != nil {
+		return 0, err
+	}
+	return floats.SumCompensated(samples) / float64(len(samples)), nil
+}
+
+// SilhouetteSamples returns (b - a) / max(a, b) for each row, where a is its mean distance to the rest
+// of its cluster and b is the least such mean over the other clusters. A row alone in its cluster
+// scores 0. There must be at least two clusters, and fewer than rows.
+//
+// It runs on the CPU, in time quadratic in the rows. The metric cannot be [data.InnerProduct].
+func SilhouetteSamples(ctx context.Context, x mat.Matrix, labels []int, metric data.Metric) (_ []float64, err error) {
+	defer name("SilhouetteSamples", &err)
+	return silhouettes(ctx, x, labels, metric)
+}
+
+func silhouettes(ctx context.Context, x mat.Matrix, labels []int, metricName data.Metric) ([]float64, error) {
+	metric, metricErr := seam.MetricOf(metricName, data.Euclidean, data.Cosine, data.Manhattan)
+	host, err := checkedRows(ctx, "X", x)
+	if err = cmp.Or(metricErr, err); err != nil {
+		return nil, err
+	}
+	if len(labels) != host.Rows {
+		return nil, &data.ShapeError{What: "number of labels", Got: len(labels), Want: host.Rows}
+	}
+	clusters := classes.Encode(labels)
+	if k := len(clusters.Labels); k < 2 || k == host.Rows {
+		return nil, invalid("there are %d clusters of %d rows, but must be at least 2, and fewer than the rows", k, host.Rows)
+	}
+	// With each cluster's rows together, a row needs one running sum, however many clusters there are.
+	order := rowNumbers(host.Rows)
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(clusters.Codes[a], clusters.Codes[b]) })
+	s, scores := newSpace(host, order, metric), make([]float64, host.Rows)
+	err = parallel.Blocks(ctx, parallel.Workers(), host.Rows, tile, func(_, start, end int) {
+		var sums, own, nearest [tile]float64
+		for i := range nearest {
+			nearest[i] = math.Inf(1)
+		}
+		cluster, passed := int32(0), 0
+		s.sweep(ctx, start, end, func(_ int, keys []float64) {
+			for i, key := range keys {
+				sums[i] += metric.Distance(key)
+			}
+			if passed++; passed < clusters.Counts[cluster] {
+				return
+			}
+			for i := range keys {
+				if clusters.Codes[order[start+i]] == cluster {
+					own[i] = sums[i] / float64(max(passed-1, 1))
+				} else {
+					nearest[i] = min(nearest[i], sums[i]/float64(passed))
+				}
+			}
+			cluster, passed, sums = cluster+1, 0, [tile]float64{}
+		})
+		for i, row := range order[start:end] {
+			if clusters.Counts[clusters.Codes[row]] > 1 && nearest[i] != own[i] {
+				scores[row] = (nearest[i] - own[i]) / max(nearest[i], own[i])
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return scores, nil
+}

@@ -1,0 +1,178 @@
+package metrics
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/classes"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/setting"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// LogLoss returns the mean of -ln p, where p is the probability given to a row's true label, held
+// within 2^-52 of 0 and 1.
+//
+// labels names the columns of proba, as a model's Classes does. Nil means those in yTrue, in
+// increasing order. With two labels, one column will do: that of the second.
+func LogLoss(yTrue []int, proba mat.Matrix, labels []int, opts ...data.FitOption) (_ float64, err error) {
+	defer name("LogLoss", &err)
+	f, err := newForecast(yTrue, proba, labels, opts)
+	if err != nil {
+		return 0, err
+	}
+	const least = 0x1p-52
+	return weightedMean(len(yTrue), f.weights, func(row int) float64 {
+		return -math.Log(min(max(f.probability(row, int(f.Codes[row])), least), 1-least))
+	}), nil
+}
+
+// ROCAUCScore returns the area under the ROC curve: the chance that a row of the greater of two labels
+// scores above a row of the lesser. A tie counts as half.
+func ROCAUCScore(yTrue []int, score []float64, opts ...data.FitOption) (_ float64, err error) {
+	defer name("ROCAUCScore", &err)
+	weights, err := paired(len(yTrue), "score", len(score), opts)
+	if err != nil {
+		return 0, err
+	}
+	truth := classes.Encode(yTrue)
+	if len(truth.Labels) != 2 {
+		return 0, &data.ShapeError{What: "number of labels in yTrue", Got: len(truth.Labels), Want: 2}
+	}
+	trials := make([]trial, len(score))
+	for row, v := range score {
+		if !seam.Finite(v) {
+			return 0, &data.ValueError{Input: "score", Row: row, Col: -1, Value: v}
+		}
+		trials[row] = trial{v, weights.At(row), truth.Codes[row] == 1}
+	}
+	area, _, err := areaUnderCurve(trials)
+	return area, err
+}
+
+// ROCAUCScoreOVR averages [ROCAUCScore] over each label against the rest, by [Macro] (the default),
+// [Weighted] or [Micro]. proba and labels are as for [LogLoss].
+func ROCAUCScoreOVR(yTrue []int, proba mat.Matrix, labels []int, average Average, opts ...data.FitOption) (_ float64, err error) {
+	defer name("ROCAUCScoreOVR", &err)
+	f, err := newForecast(yTrue, proba, labels, opts)
+	if err = cmp.Or(err, setting.OneOf("average", average, Macro, Weighted, Micro)); err != nil {
+		return 0, err
+	}
+	var trials []trial
+	var sum, total float64
+	for class, label := range f.Labels {
+		for row, code := range f.Codes {
+			trials = append(trials, trial{f.probability(row, class), f.weights.At(row), int(code) == class})
+		}
+		if average == Micro && class < len(f.Labels)-1 {
+			continue
+		}
+		area, support, err := areaUnderCurve(trials)
+		if trials = trials[:0]; average != Weighted {
+			support = 1
+		}
+		if err != nil && support > 0 {
+			return 0, fmt.Errorf("label %d: %w", label, err)
+		}
+		sum, total = sum+support*area, total+support
+	}
+	return sum / total, nil
+}
+
+type trial struct {
+	score, weight float64
+	positive      bool
+}
+
+// areaUnderCurve sorts the trials, and also returns the weight of the positive ones.
+func areaUnderCurve(trials []trial) (area, positives float64, err error) {
+	slices.SortFunc(trials, func(a, b trial) int { return cmp.Compare(a.score, b.score) })
+	var negatives, tiedPositives, tiedNegatives float64
+	for i, t := range trials {
+		if t.positive {
+			tiedPositives += t.weight
+		} else {
+			tiedNegatives += t.weight
+		}
+		if i == len(trials)-1 || trials[i+1].score != t.score {
+			area += tiedPositives * (negatives + tiedNegatives/2)
+			positives, negatives = positives+tiedPositives, negatives+tiedNegatives
+			tiedPositives, tiedNegatives = 0, 0
+		}
+	}
+	if positives == 0 || negatives == 0 {
+		return 0, positives, invalid("the curve needs a positive and a negative row, each with some weight")
+	}
+	return min(area/positives/negatives, 1), positives, nil
+}
+
+// forecast is checked probabilities, and true labels numbered as their columns are.
+type forecast struct {
+	classes.Encoded
+	proba   table.Host
+	weights *seam.Weights
+}
+
+func (f *forecast) probability(row, class int) float64 {
+	switch {
+	case f.proba.Cols > 1:
+		return f.proba.At(row, class)
+	case class == 1:
+		return f.proba.At(row, 0)
+	default:
+		return 1 - f.proba.At(row, 0)
+	}
+}
+
+func newForecast(yTrue []int, proba mat.Matrix, labels []int, opts []data.FitOption) (f forecast, err error) {
+	if f.proba, err = onHost(context.Background(), "proba", proba); err != nil {
+		return f, err
+	}
+	if f.weights, err = paired(len(yTrue), "proba", f.proba.Rows, opts); err != nil {
+		return f, err
+	}
+	if f.Encoded = classes.Encode(yTrue); labels != nil {
+		if err := f.renumber(labels); err != nil {
+			return f, err
+		}
+	}
+	if max(f.proba.Cols, 2) != len(f.Labels) {
+		return f, &data.ShapeError{What: "number of labels for the columns of proba", Got: len(f.Labels), Want: max(f.proba.Cols, 2)}
+	}
+	for row := range f.proba.Rows {
+		for col := range f.proba.Cols {
+			if p := f.proba.At(row, col); !seam.Finite(p) {
+				return f, &data.ValueError{Input: "proba", Row: row, Col: col, Value: p}
+			} else if p < 0 || p > 1 {
+				return f, invalid("proba has %v at row %d, column %d: a probability is from 0 to 1", p, row, col)
+			}
+		}
+	}
+	return f, nil
+}
+
+func (f *forecast) renumber(labels []int) error {
+	columns := make(map[int]int32, len(labels))
+	for col, label := range labels {
+		if _, repeated := columns[label]; repeated {
+			return invalid("labels has %d twice", label)
+		}
+		columns[label] = int32(col)
+	}
+	codes := make([]int32, len(f.Labels))
+	for i, label := range f.Labels {
+		var listed bool
+		if codes[i], listed = columns[label]; !listed {
+			return invalid("yTrue has %d, which is not in labels", label)
+		}
+	}
+	f.Recode(func(code int32) int32 { return codes[code] })
+	f.Labels, f.Counts = labels, nil
+	return nil
+}

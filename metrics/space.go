@@ -1,0 +1,93 @@
+package metrics
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// tile is how many rows share each reading of the others.
+const tile = 32
+
+func checkedRows(ctx context.Context, input string, x mat.Matrix) (table.Host, error) {
+	if ctx == nil {
+		return table.Host{}, fmt.Errorf("%w: %w", data.ErrInvalidInput, gpu.ErrNilContext)
+	}
+	host, err := onHost(ctx, input, x)
+	if err != nil {
+		return host, err
+	}
+	return host, seam.CheckValues(input, host)
+}
+
+func rowNumbers(n int) []int {
+	rows := make([]int, n)
+	for i := range rows {
+		rows[i] = i
+	}
+	return rows
+}
+
+// space is a copy of some rows, for measuring every pair.
+type space struct {
+	table.Host
+	metric seam.Metric
+	blank  []bool // the rows that have no direction
+}
+
+func newSpace(host table.Host, order []int, metric seam.Metric) *space {
+	s := &space{table.HostOf(host.Rows, host.Cols, host.Cols, host.Gather(order)), metric, make([]bool, host.Rows)}
+	if metric == seam.Cosine {
+		for i := range s.Rows {
+			scale := simd.InverseNorm(s.row(i))
+			floats.Scale(scale, s.row(i))
+			s.blank[i] = scale == 0
+		}
+	} else if greatest := floats.Norm(s.Float64s, math.Inf(1)); greatest > 0 && greatest < 1 {
+		// Neither score depends on the unit, and tiny differences have no squares.
+		floats.Scale(math.Ldexp(1, min(-math.Ilogb(greatest), 1000)), s.Float64s)
+	}
+	return s
+}
+
+func (s *space) row(i int) []float64 { return s.Float64s[i*s.Cols:][:s.Cols] }
+
+// key is that of [seam.Metric], but zero from a row to itself.
+func (s *space) key(i, j int) float64 {
+	switch {
+	case i == j:
+		return 0
+	case s.metric == seam.Euclidean:
+		return simd.SquaredDistance(s.row(i), s.row(j))
+	case s.metric == seam.Manhattan:
+		return simd.AbsoluteDistance(s.row(i), s.row(j))
+	case s.metric == seam.InnerProduct:
+		return 0 - simd.Dot(s.row(i), nil, s.row(j))
+	case s.blank[i] || s.blank[j]:
+		return 1
+	default:
+		return simd.SquaredDistance(s.row(i), s.row(j)) / 2
+	}
+}
+
+// sweep visits every row in order, with its keys from a tile of rows. It stops if ctx ends.
+func (s *space) sweep(ctx context.Context, start, end int, visit func(row int, keys []float64)) {
+	keys, between := make([]float64, end-start), max(1, 1<<16/(s.Cols+16))
+	for first := 0; first < s.Rows && ctx.Err() == nil; first += between {
+		for row := first; row < min(first+between, s.Rows); row++ {
+			for i := range keys {
+				keys[i] = s.key(start+i, row)
+			}
+			visit(row, keys)
+		}
+	}
+}

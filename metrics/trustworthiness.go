@@ -1,0 +1,86 @@
+package metrics
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sort"
+	"sync/atomic"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/fallback"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// Trustworthiness returns how well an embedding keeps strangers apart, from 0 to 1. Each of a row's
+// nNeighbors nearest in the embedding costs the places by which it falls short of being among them in x.
+//
+// Zero neighbours means 5, and they must be fewer than half the rows. The metric is that of x; the
+// embedding's is Euclidean. It runs on the CPU, in time quadratic in the rows.
+func Trustworthiness(ctx context.Context, x, embedded mat.Matrix, nNeighbors int, metric data.Metric) (_ float64, err error) {
+	defer name("Trustworthiness", &err)
+	measure, metricErr := seam.MetricOf(metric)
+	original, originalErr := checkedRows(ctx, "X", x)
+	layout, err := checkedRows(ctx, "embedded", embedded)
+	n, k := original.Rows, cmp.Or(nNeighbors, 5)
+	switch err = cmp.Or(metricErr, originalErr, err); {
+	case err != nil:
+		return 0, err
+	case layout.Rows != n:
+		return 0, &data.ShapeError{What: "number of rows in embedded", Got: layout.Rows, Want: n}
+	case k < 1 || k > (n-1)/2:
+		return 0, &data.SettingError{Field: "nNeighbors", Value: k, Want: fmt.Sprintf("positive, and less than half of the %d rows", n)}
+	}
+	order := rowNumbers(n)
+	index, err := fallback.OpenIndex(ctx, table.OnHost(newSpace(layout, order, seam.Euclidean).Host), seam.Euclidean)
+	if err != nil {
+		return 0, err
+	}
+	near, err := index.Nearest(nil, k)
+	if err != nil {
+		return 0, err
+	}
+	s := newSpace(original, order, measure)
+	var cost atomic.Int64
+	err = parallel.Blocks(ctx, parallel.Workers(), n, tile, func(_, start, end int) {
+		cost.Add(s.shortfall(ctx, start, end, near))
+	})
+	if err != nil {
+		return 0, err
+	}
+	return 1 - 2*float64(cost.Load())/(float64(n)*float64(k)*float64(2*n-3*k-1)), nil
+}
+
+// shortfall sums, over the neighbours of a tile of rows, how far their ranks exceed their number.
+// Rows at equal distances share the best of their ranks.
+func (s *space) shortfall(ctx context.Context, start, end int, near seam.Neighbors) (sum int64) {
+	k := near.K
+	bounds := make([]float64, (end-start)*k)
+	for i := range bounds {
+		bounds[i] = s.key(start+i/k, int(near.Rows[start*k+i]))
+	}
+	for own := range slices.Chunk(bounds, k) {
+		slices.Sort(own)
+	}
+	between := make([]int64, len(bounds)) // the rows under each bound, and not under the one before
+	s.sweep(ctx, start, end, func(row int, keys []float64) {
+		for i, key := range keys {
+			if own := bounds[i*k:][:k]; key < own[k-1] && row != start+i {
+				between[i*k+sort.Search(k, func(j int) bool { return key < own[j] })]++
+			}
+		}
+	})
+	for counts := range slices.Chunk(between, k) {
+		rank := int64(1)
+		for _, count := range counts {
+			rank += count
+			sum += max(rank-int64(k), 0)
+		}
+	}
+	return sum
+}
