@@ -1,10 +1,10 @@
 package fallback
 
 import (
-	"cmp"
 	"context"
-	"slices"
+	"sync"
 
+	"github.com/gpuaccel/gpuaccel/internal/kdtree"
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/simd"
@@ -14,97 +14,134 @@ import (
 // OpenIndex checks the values of a table that is in use, and returns its index for the duration of ctx.
 func OpenIndex(ctx context.Context, t *table.Table, metric seam.Metric) (seam.Index, error) {
 	host, err := t.HostInUse(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p, err := Prepare(ctx, host, metric)
+	if err != nil {
+		return nil, err
+	}
+	return p.Index(ctx), nil
+}
+
+// Prepared is rows that are ready for any number of searches at once. It goes on reading them.
+type Prepared struct {
+	host     table.Host
+	metric   seam.Metric
+	tree     *kdtree.Tree // or else
+	panels   *panels
+	scanners sync.Pool
+}
+
+// Prepare checks the values of the rows, and builds a tree of them or else the filter's copy.
+func Prepare(ctx context.Context, h table.Host, metric seam.Metric) (*Prepared, error) {
+	p := &Prepared{host: h, metric: metric}
+	err := Check(ctx, h)
 	if err == nil {
-		err = seam.CheckValues("X", host)
+		p.tree, err = kdtree.Build(ctx, h, metric)
+	}
+	if err == nil && p.tree == nil {
+		p.panels, err = newPanels(ctx, h, metric, simd.Filters()[0])
 	}
 	if err != nil {
 		return nil, err
 	}
-	return &plainIndex{ctx, host, metric, plainRows(host, metric)}, nil
+	return p, nil
 }
 
-type plainIndex struct {
-	ctx    context.Context
-	host   table.Host
-	metric seam.Metric
-	rows   [][]float64
-}
-
-func plainRows(h table.Host, metric seam.Metric) (rows [][]float64) {
-	for i := range h.Rows {
-		row := h.Gather([]int{i})
-		if metric == seam.Cosine {
-			scale := simd.InverseNorm(row)
-			for j := range row {
-				row[j] *= scale
-			}
-			if scale == 0 {
-				row = nil
-			}
-		}
-		rows = append(rows, row)
+// Check is seam.CheckValues of "X", on every core.
+func Check(ctx context.Context, h table.Host) error {
+	if h.Single {
+		return (&rows[float32]{Host: h, ctx: ctx, values: h.Float32s, workers: parallel.Workers()}).measure()
 	}
-	return rows
+	return (&rows[float64]{Host: h, ctx: ctx, values: h.Float64s, workers: parallel.Workers()}).measure()
 }
 
-func (p *plainIndex) key(x, q []float64) float64 {
-	switch {
-	case p.metric == seam.Euclidean:
-		return simd.SquaredDistance(x, q)
-	case p.metric == seam.InnerProduct:
-		return 0 - simd.Dot(x, nil, q)
-	case p.metric == seam.Manhattan:
-		return simd.AbsoluteDistance(x, q)
-	case x == nil || q == nil:
-		return 1
-	}
-	return simd.SquaredDistance(x, q) / 2
+// Tree returns the rows' tree, or nil if they have none.
+func (p *Prepared) Tree() *kdtree.Tree { return p.tree }
+
+// Index returns the rows' index for the duration of ctx.
+func (p *Prepared) Index(ctx context.Context) seam.Index { return &index{Prepared: p, ctx: ctx} }
+
+type index struct {
+	*Prepared
+	ctx context.Context
 }
 
-func (p *plainIndex) search(queries *table.Table, k int, limit float64) (out seam.Neighborhoods, err error) {
-	asked := p.rows
-	if queries != nil {
-		host, err := queries.HostInUse(p.ctx)
-		if err == nil {
-			err = seam.CheckValues("X", host)
-		}
-		if err != nil {
-			return out, err
-		}
-		asked = plainRows(host, p.metric)
+// seeker is what one query at a time does with the rows in its reach.
+type seeker interface {
+	kdtree.Seeker
+	// start begins a query of one part of the rows. Its reach is the seeker's to shrink.
+	start(query, part int) *kdtree.Reach
+	finish()
+}
+
+// search is a batch of queries, each with a seeker.
+type search struct {
+	queries *table.Host // nil for the index's own rows
+	asked   []bool      // of those; nil for all
+	parts   int         // that the rows are cut into; see index.partsFor
+	// In haste, a tree is walked from the left, and a sweep covers only the first part.
+	hasty     bool
+	tags      []int32
+	marks     kdtree.Marks[int32] // of the tags, if there is a tree
+	floors    kdtree.Marks[float64]
+	newSeeker func() seeker
+}
+
+func (x *index) newSearch(queries *table.Table) (s search, count int, err error) {
+	if queries == nil {
+		return s, x.host.Rows, nil
 	}
-	found := make([][]seam.Ranked, len(asked))
-	err = parallel.Blocks(p.ctx, parallel.Workers(), len(asked), 1, func(_, i, _ int) {
-		list, limit := []seam.Ranked(nil), limit
-		trim := func() {
-			slices.SortFunc(list, func(a, b seam.Ranked) int { return cmp.Or(cmp.Compare(a.Key, b.Key), a.Row-b.Row) })
-			list = list[:min(k, len(list))]
-		}
-		for row, x := range p.rows {
-			if key := p.key(x, asked[i]); key <= limit && (queries != nil || row != i) {
-				if list = append(list, seam.Ranked{Row: row, Key: key}); len(list) > 2*k {
-					trim()
-					limit = list[k-1].Key
-				}
+	host, err := queries.HostInUse(x.ctx)
+	if err == nil {
+		err = Check(x.ctx, host)
+	}
+	return search{queries: &host}, host.Rows, err
+}
+
+// self returns the tag that leaves a query out of its own answer.
+func (s *search) self(query int) int32 {
+	if s.queries != nil {
+		return seam.Untagged
+	}
+	return int32(query)
+}
+
+func (x *index) run(s *search) error {
+	if x.tree == nil {
+		return x.sweep(s)
+	}
+	count, workers := x.host.Rows, parallel.Workers()
+	if s.queries != nil {
+		count = s.queries.Rows
+	}
+	return parallel.Blocks(x.ctx, workers, count, min(max(count/workers/4, 16), 256), func(_, start, end int) {
+		own := s.newSeeker()
+		walk := kdtree.Walk{Tree: x.tree, Tags: s.marks, Floors: s.floors, LeftFirst: s.hasty, Seeker: own}
+		for i := start; i < end && (i%16 != 15 || x.ctx.Err() == nil); i++ {
+			query, directed := i, true
+			// In the tree's order, each of its own rows finds in cache what the last one read.
+			if s.queries != nil {
+				directed = seam.Prepare(walk.Query[:], s.queries, i, x.metric)
+			} else if query = int(x.tree.Rows[i]); s.asked == nil || s.asked[query] {
+				x.tree.Point(&walk.Query, i)
+			} else {
+				continue
 			}
+			walk.Reach = own.start(query, 0)
+			walkFrom(&walk, directed)
+			own.finish()
 		}
-		trim()
-		found[i] = list
 	})
-	for _, list := range found {
-		for _, r := range list {
-			out.Rows, out.Keys = append(out.Rows, int32(r.Row)), append(out.Keys, r.Key)
-		}
-		out.Ends = append(out.Ends, len(out.Rows))
+}
+
+func walkFrom(walk *kdtree.Walk, directed bool) {
+	if directed {
+		walk.Run()
+		return
 	}
-	return out, err
-}
-
-func (p *plainIndex) Nearest(queries *table.Table, k int) (seam.Neighbors, error) {
-	found, err := p.search(queries, k, 1.7e308)
-	return seam.Neighbors{K: k, Rows: found.Rows, Keys: found.Keys}, err
-}
-
-func (p *plainIndex) Within(queries *table.Table, limit float64) (seam.Neighborhoods, error) {
-	return p.search(queries, len(p.rows), limit)
+	for row := int32(0); int(row) < walk.Count && walk.Reach.Covers(1, row); row++ {
+		walk.Seeker.Offer(row, 1)
+	}
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
 var metricNames = []data.Metric{Euclidean: data.Euclidean, Cosine: data.Cosine, InnerProduct: data.InnerProduct, Manhattan: data.Manhattan}
@@ -47,4 +49,37 @@ func (m Metric) Limit(radius float64) float64 {
 		limit = next
 	}
 	return limit
+}
+
+// Prepare writes a row as the keys take a query: in float64, and of unit length under the cosine. It
+// reports false for a row that the cosine can give no direction.
+func Prepare(to []float64, h *table.Host, row int, metric Metric) bool {
+	if h.Single {
+		return PrepareRow(to, h.Float32s[row*h.Stride:][:h.Cols], metric)
+	}
+	return PrepareRow(to, h.Float64s[row*h.Stride:][:h.Cols], metric)
+}
+
+// PrepareRow is Prepare for a slice.
+func PrepareRow[T table.Float](to []float64, x []T, metric Metric) bool {
+	scale := 1.0
+	if metric == Cosine {
+		scale = simd.InverseNorm(x)
+	}
+	for col, v := range x {
+		to[col] = float64(v) * scale
+	}
+	return scale != 0
+}
+
+// CheckScale refuses rows whose keys would all round to zero. It reads no further than the first value
+// of ordinary size.
+func (m Metric) CheckScale(h table.Host) error {
+	var found Magnitudes
+	for row := 0; row < h.Rows && !h.Single && (m == Euclidean || m == InnerProduct) && found.Greatest < minMagnitude; row++ {
+		for col := range h.Cols {
+			found.Greatest = max(found.Greatest, math.Abs(h.At(row, col)))
+		}
+	}
+	return found.CheckFit()
 }

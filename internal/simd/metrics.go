@@ -6,6 +6,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
+//go:generate go run -C ../../tools ./asmgen -group keys -out ../internal/simd/keys_amd64.s -stubs ../internal/simd/keys_stubs_amd64.go -pkg simd
+
 // Like SquaredDistance, these are definitions that every back end reproduces to the bit.
 
 // lanes is sixteen running sums, each of every sixteenth column.
@@ -16,8 +18,21 @@ func (s *lanes) total() float64 {
 	return (quarter(0) + quarter(4)) + (quarter(8) + quarter(12))
 }
 
-// ScaledSquaredDistance is SquaredDistance from x times scale, with each product rounded.
+// ScaledSquaredDistance is SquaredDistance from x times scale, which is finite, with each product rounded.
 func ScaledSquaredDistance[T table.Float](x []T, scale float64, other []float64) float64 {
+	other = other[:len(x)]
+	if useAVX2 && len(x) > 0 {
+		switch first := any(&x[0]).(type) {
+		case *float32:
+			return scaledDistance32AVX2(first, &other[0], len(x), scale)
+		case *float64:
+			return scaledDistance64AVX2(first, &other[0], len(x), scale)
+		}
+	}
+	return scaledDistanceGo(x, scale, other)
+}
+
+func scaledDistanceGo[T table.Float](x []T, scale float64, other []float64) float64 {
 	var s lanes
 	for i, v := range x {
 		difference := float64(float64(v)*scale) - other[i]
@@ -28,6 +43,20 @@ func ScaledSquaredDistance[T table.Float](x []T, scale float64, other []float64)
 
 // AbsoluteDistance is the Manhattan distance.
 func AbsoluteDistance[T table.Float](x []T, other []float64) float64 {
+	other = other[:len(x)]
+	if useAVX2 && len(x) > 0 {
+		unsigned := math.Float64frombits(math.MaxInt64)
+		switch first := any(&x[0]).(type) {
+		case *float32:
+			return absoluteDistance32AVX2(first, &other[0], len(x), unsigned)
+		case *float64:
+			return absoluteDistance64AVX2(first, &other[0], len(x), unsigned)
+		}
+	}
+	return absoluteDistanceGo(x, other)
+}
+
+func absoluteDistanceGo[T table.Float](x []T, other []float64) float64 {
 	var s lanes
 	for i, v := range x {
 		s[i%16] += math.Abs(float64(v) - other[i])
@@ -35,19 +64,43 @@ func AbsoluteDistance[T table.Float](x []T, other []float64) float64 {
 	return s.total()
 }
 
+// NegatedProduct is 0 - Dot(x, nil, other).
+func NegatedProduct[T table.Float](x []T, other []float64) float64 {
+	other = other[:len(x)]
+	if useAVX2 && len(x) > 0 {
+		switch first := any(&x[0]).(type) {
+		case *float32:
+			return 0 - plainProduct32AVX2(first, &other[0], len(x), 0)
+		case *float64:
+			return 0 - plainProduct64AVX2(first, &other[0], len(x), 0)
+		}
+	}
+	return 0 - Dot(x, nil, other)
+}
+
+// zeros lets the assembly measure all but the longest rows.
+var zeros [4096]float64
+
 // InverseNorm returns one over the Euclidean length of x. It is zero for a row of zeros, or one
 // shorter than about 1e-290.
 func InverseNorm[T table.Float](x []T) float64 {
 	const least, magnified = 0x1p-900, 0x1p512
 	for _, scale := range [...]float64{1, magnified} {
-		var s lanes
-		for i, v := range x {
-			scaled := float64(float64(v) * scale)
-			s[i%16] = math.FMA(scaled, scaled, s[i%16])
-		}
-		if squared := s.total(); !(squared < least) {
+		if squared := scaledSquares(x, scale); !(squared < least) {
 			return scale / math.Sqrt(squared)
 		}
 	}
 	return 0
+}
+
+func scaledSquares[T table.Float](x []T, scale float64) float64 {
+	if len(x) <= len(zeros) {
+		return ScaledSquaredDistance(x, scale, zeros[:])
+	}
+	var s lanes
+	for i, v := range x {
+		scaled := float64(float64(v) * scale)
+		s[i%16] = math.FMA(scaled, scaled, s[i%16])
+	}
+	return s.total()
 }

@@ -1,0 +1,149 @@
+package fallback
+
+import (
+	"context"
+	"math"
+
+	"github.com/gpuaccel/gpuaccel/internal/kdtree"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// found is rows and their keys.
+type found struct {
+	rows []int32
+	keys []float64
+}
+
+func (f found) slice(start, end int) found { return found{f.rows[start:end], f.keys[start:end]} }
+
+func (f found) follows(i int, row int32, key float64) bool {
+	return f.keys[i] > key || f.keys[i] == key && f.rows[i] > row
+}
+
+// sink puts a row in the hole at i of a heap that has the farthest first.
+func (f found) sink(i int, row int32, key float64) {
+	for child := 2*i + 1; child < len(f.rows); i, child = child, 2*child+1 {
+		if child+1 < len(f.rows) && f.follows(child+1, f.rows[child], f.keys[child]) {
+			child++
+		}
+		if !f.follows(child, row, key) {
+			break
+		}
+		f.rows[i], f.keys[i] = f.rows[child], f.keys[child]
+	}
+	f.rows[i], f.keys[i] = row, key
+}
+
+func (f found) heapify() {
+	for i := len(f.rows)/2 - 1; i >= 0; i-- {
+		f.sink(i, f.rows[i], f.keys[i])
+	}
+}
+
+func (f found) sortHeap() {
+	for last := len(f.rows) - 1; last > 0; last-- {
+		row, key := f.rows[last], f.keys[last]
+		f.rows[last], f.keys[last] = f.rows[0], f.keys[0]
+		f.slice(0, last).sink(0, row, key)
+	}
+}
+
+// nearest keeps a query's best rows where they are to end up: in order if they are few, or else as a heap.
+type nearest struct {
+	kdtree.Reach
+	search *search
+	all    found // for each part of each query
+	k      int
+
+	best  found
+	count int
+}
+
+const maxInserted = 64
+
+func (n *nearest) start(query, part int) *kdtree.Reach {
+	first := (query*n.search.parts + part) * n.k
+	return n.begin(n.all.slice(first, first+n.k), n.search.self(query))
+}
+
+func (n *nearest) begin(best found, self int32) *kdtree.Reach {
+	n.best, n.count, n.Reach = best, 0, kdtree.Reach{Limit: math.Inf(1), Tie: kdtree.NoRow, Tag: self}
+	return &n.Reach
+}
+
+func (n *nearest) Offer(row int32, key float64) {
+	best, k := n.best, len(n.best.rows)
+	i, farthest := min(n.count, k-1), 0
+	switch {
+	case k <= maxInserted:
+		for ; i > 0 && best.follows(i-1, row, key); i-- {
+			best.rows[i], best.keys[i] = best.rows[i-1], best.keys[i-1]
+		}
+		best.rows[i], best.keys[i], farthest = row, key, k-1
+	case n.count == k:
+		best.sink(0, row, key)
+	default:
+		if best.rows[i], best.keys[i] = row, key; i == k-1 {
+			best.heapify()
+		}
+	}
+	if n.count = min(n.count+1, k); n.count == k {
+		n.Limit, n.Tie = best.keys[farthest], best.rows[farthest]
+	}
+}
+
+func (n *nearest) finish() {
+	for n.count < len(n.best.rows) { // in a short part
+		n.Offer(kdtree.NoRow, math.Inf(1))
+	}
+	if n.count > maxInserted {
+		n.best.sortHeap()
+	}
+}
+
+func (x *index) Nearest(queries *table.Table, k int) (seam.Neighbors, error) {
+	s, count, err := x.newSearch(queries)
+	if err != nil {
+		return seam.Neighbors{}, err
+	}
+	s.parts = x.partsFor(count, k)
+	all := found{make([]int32, count*s.parts*k), make([]float64, count*s.parts*k)}
+	s.newSeeker = func() seeker { return &nearest{search: &s, all: all, k: k} }
+	if err = x.run(&s); err != nil || s.parts == 1 {
+		return seam.Neighbors{K: k, Rows: all.rows, Keys: all.keys}, err
+	}
+	best := found{make([]int32, count*k), make([]float64, count*k)}
+	err = parallel.Blocks(x.ctx, parallel.Workers(), count, 32, func(_, start, end int) {
+		var merged nearest
+		for query := start; query < end; query++ {
+			merged.begin(best.slice(query*k, (query+1)*k), seam.Untagged)
+			for i := query * s.parts * k; i < (query+1)*s.parts*k; i++ {
+				if merged.Covers(all.keys[i], all.rows[i]) {
+					merged.Offer(all.rows[i], all.keys[i])
+				}
+			}
+			merged.finish()
+		}
+	})
+	return seam.Neighbors{K: k, Rows: best.rows, Keys: best.keys}, err
+}
+
+// NearestRow fills one query's neighbours from its usable values, on this goroutine. Its scratch is
+// pooled, so it seldom allocates.
+func NearestRow[T table.Float](p *Prepared, x []T, to seam.Neighbors) {
+	scan := p.scanner()
+	defer p.scanners.Put(scan)
+	own := &scan.single
+	reach := own.begin(found{to.Rows, to.Keys}, seam.Untagged)
+	if p.tree != nil {
+		scan.walk.Reach, scan.walk.Seeker = reach, own
+		walkFrom(&scan.walk, seam.PrepareRow(scan.walk.Query[:], x, p.metric))
+		own.finish()
+		return
+	}
+	q := scan.add(own, reach)
+	q.directed = seam.PrepareRow(q.values, x, p.metric)
+	scan.run(context.Background(), nil, 0, p.host.Rows)
+}

@@ -1,0 +1,156 @@
+package fallback
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// panels is an index's rows in the place of the filter's centres; see [filter] for its error bound.
+// The cosine is the distance between rows of unit length. Manhattan distance has no filter.
+//
+// For the inner product a row is origin + c, and a query q has unit length. The score -c.q is then off
+// by less than 2 g |c|, which the row's bias takes away beforehand, so that a score is never too high.
+type panels struct {
+	*simd.Filter
+	host     table.Host
+	metric   seam.Metric
+	frame    seam.Frame
+	roundoff float32 // g
+	values   []float32
+
+	inverseNorms []float64 // for the cosine
+	originLength float64   // for the inner product; in the frame's scale, and no less than the truth
+}
+
+func newPanels(ctx context.Context, h table.Host, metric seam.Metric, kernel *simd.Filter) (*panels, error) {
+	p := &panels{Filter: kernel, host: h, metric: metric, roundoff: float32(h.Cols+8) / (1 << 24)}
+	if metric == seam.Manhattan {
+		return p, ctx.Err()
+	}
+	var sample []float64
+	for _, row := range seam.FrameSample(h.Rows) {
+		sample = slices.Grow(sample, h.Cols)[:len(sample)+h.Cols]
+		seam.Prepare(sample[len(sample)-h.Cols:], &h, row, metric)
+	}
+	p.frame = seam.NewFrame(sample, h.Cols, false)
+	for _, v := range p.frame.Origin {
+		p.originLength += math.Abs(v) * p.frame.Scale
+	}
+	if metric == seam.Cosine {
+		p.inverseNorms = make([]float64, h.Rows)
+	}
+	width := p.PanelCenters()
+	p.values = make([]float32, parallel.CeilDiv(h.Rows, width)*p.PanelSize(h.Cols))
+	return p, parallel.Blocks(ctx, parallel.Workers(), h.Rows, parallel.RoundUp(1+taskElements/h.Cols, width), p.pack)
+}
+
+func (p *panels) pack(_, start, end int) {
+	width, cols := p.PanelCenters(), p.host.Cols
+	wide, framed := make([]float64, cols), make([]float32, cols)
+	for row := start; row < end; row++ {
+		seam.Prepare(wide, &p.host, row, seam.Euclidean)
+		if p.metric == seam.Cosine {
+			p.inverseNorms[row] = simd.InverseNorm(wide)
+			for col := range wide {
+				wide[col] *= p.inverseNorms[row]
+			}
+		}
+		norm := simd.Reframe(framed, wide, p.frame.Origin, p.frame.Scale)
+		slot := p.values[row/width*p.PanelSize(cols)+row%width:]
+		switch long := !(norm < maxCenterNorm); {
+		case long && p.metric == seam.Euclidean:
+			slot[0] = math.MaxFloat32
+			continue
+		case long || p.metric == seam.Cosine && p.inverseNorms[row] == 0:
+			slot[0] = float32(math.Inf(-1)) // always measured
+			continue
+		case p.metric == seam.InnerProduct:
+			slot[0] = -2 * p.roundoff * float32(math.Sqrt(float64(norm)+underflow))
+		default:
+			slot[0] = norm / 2
+		}
+		for col, v := range framed {
+			slot[(col+1)*width] = -v
+		}
+	}
+}
+
+// probe is a query, prepared for its exact keys and for the filter.
+type probe struct {
+	values   []float64
+	directed bool    // see seam.Prepare
+	norm     float32 // squared, in the frame
+
+	inverseNorm, originKey float64 // for the inner product
+}
+
+// reframe writes the query for the filter.
+func (p *panels) reframe(q *probe, to []float32) {
+	switch p.metric {
+	case seam.Manhattan:
+	case seam.InnerProduct:
+		q.inverseNorm, q.originKey = simd.InverseNorm(q.values), simd.NegatedProduct(p.frame.Origin, q.values)
+		for col, v := range q.values {
+			to[col] = float32(v * q.inverseNorm)
+		}
+	default:
+		q.norm = simd.Reframe(to, q.values, p.frame.Origin, p.frame.Scale)
+	}
+}
+
+// scoreLimit returns a score that no row exceeds if its key is at most limit.
+func (p *panels) scoreLimit(q *probe, limit float64) float32 {
+	everything := float32(math.Inf(1))
+	switch {
+	case limit < -math.MaxFloat64:
+		return -everything
+	case !q.directed || !(p.roundoff < maxRoundoff):
+		return everything
+	case p.metric == seam.InnerProduct:
+		// Both this key and a row's have their own round-off, from the origin's size and from underflow.
+		terms := float64(p.host.Cols + 8)
+		score := (limit - q.originKey + terms*0x1p-1020) * q.inverseNorm * p.frame.Scale
+		if q.inverseNorm == 0 || !(score < maxRowNorm) {
+			return everything
+		}
+		score = max(score, -maxRowNorm)
+		return float32(score + math.Abs(score)*0x1p-22 + terms*0x1p-51*p.originLength + underflow)
+	case p.metric == seam.Cosine:
+		limit *= 2
+	}
+	radius := float32(min(max(limit, 0)*p.frame.Scale*p.frame.Scale, math.MaxFloat32))
+	if score := (radius-q.norm)/2 + p.roundoff*(6*q.norm+2*radius) + underflow; q.norm < maxRowNorm && score < maxRowNorm {
+		return score
+	}
+	return everything
+}
+
+// key is exact.
+func (p *panels) key(q *probe, row int) float64 {
+	h := &p.host
+	if h.Single {
+		return keyOf(p, q, row, h.Float32s[row*h.Stride:][:h.Cols])
+	}
+	return keyOf(p, q, row, h.Float64s[row*h.Stride:][:h.Cols])
+}
+
+func keyOf[T table.Float](p *panels, q *probe, row int, x []T) float64 {
+	switch {
+	case p.metric == seam.Euclidean:
+		return simd.SquaredDistance(x, q.values)
+	case p.metric == seam.Manhattan:
+		return simd.AbsoluteDistance(x, q.values)
+	case p.metric == seam.InnerProduct:
+		return simd.NegatedProduct(x, q.values)
+	case !q.directed || p.inverseNorms[row] == 0:
+		return 1
+	default:
+		return simd.ScaledSquaredDistance(x, p.inverseNorms[row], q.values) / 2
+	}
+}

@@ -1,0 +1,72 @@
+package fallback
+
+import (
+	"github.com/gpuaccel/gpuaccel/internal/kdtree"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// within keeps every row in reach.
+type within struct {
+	kdtree.Reach
+	search *search
+	all    []found // for each part of each query
+
+	slot        int
+	seen        found // by this seeker's queries, one after another
+	queryOffset int
+}
+
+func (w *within) start(query, part int) *kdtree.Reach {
+	w.Tag, w.slot, w.queryOffset = w.search.self(query), query*w.search.parts+part, len(w.seen.rows)
+	return &w.Reach
+}
+
+func (w *within) Offer(row int32, key float64) {
+	if len(w.seen.rows) == cap(w.seen.rows) {
+		// Earlier queries keep the old memory, so only this one's rows move.
+		own := w.seen.slice(w.queryOffset, len(w.seen.rows))
+		size := max(2*len(own.rows), min(2*len(w.seen.rows), 1<<14), 16)
+		w.seen = found{append(make([]int32, 0, size), own.rows...), append(make([]float64, 0, size), own.keys...)}
+		w.queryOffset = 0
+	}
+	w.seen.rows, w.seen.keys = append(w.seen.rows, row), append(w.seen.keys, key)
+}
+
+func (w *within) finish() { w.all[w.slot] = w.seen.slice(w.queryOffset, len(w.seen.rows)) }
+
+func (x *index) Within(queries *table.Table, limit float64) (seam.Neighborhoods, error) {
+	s, count, err := x.newSearch(queries)
+	if err != nil {
+		return seam.Neighborhoods{}, err
+	}
+	s.parts = x.partsFor(count, 1)
+	pieces := make([]found, count*s.parts)
+	s.newSeeker = func() seeker {
+		return &within{Reach: kdtree.Reach{Limit: limit, Tie: kdtree.NoRow}, search: &s, all: pieces}
+	}
+	if err := x.run(&s); err != nil {
+		return seam.Neighborhoods{}, err
+	}
+	ends, total := make([]int, count), 0
+	for slot, piece := range pieces {
+		total += len(piece.rows)
+		ends[slot/s.parts] = total
+	}
+	all := found{make([]int32, total), make([]float64, total)}
+	err = parallel.Blocks(x.ctx, parallel.Workers(), count, 1+count/(1+total>>12), func(_, start, end int) {
+		for query := start; query < end; query++ {
+			first := ends[query]
+			for _, piece := range pieces[query*s.parts:][:s.parts] {
+				first -= len(piece.rows)
+				copy(all.rows[first:], piece.rows)
+				copy(all.keys[first:], piece.keys)
+			}
+			own := all.slice(first, ends[query])
+			own.heapify()
+			own.sortHeap()
+		}
+	})
+	return seam.Neighborhoods{Ends: ends, Rows: all.rows, Keys: all.keys}, err
+}

@@ -1,0 +1,50 @@
+package kdtree
+
+import (
+	"context"
+	"math"
+
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+)
+
+// mixed is the tag of a node whose rows differ in theirs.
+const mixed = seam.Untagged - 1
+
+// Marks is a value for each row, laid out by place, and a summary of them for each node.
+type Marks[T any] struct{ Places, Nodes []T }
+
+// Tag lays out tags. A node has the one that its tagged rows share.
+func (t *Tree) Tag(ctx context.Context, to *Marks[int32], tags []int32) error {
+	return mark(ctx, t, to, tags, seam.Untagged, func(a, b int32) int32 {
+		switch {
+		case a == b || b == seam.Untagged:
+			return a
+		case a == seam.Untagged:
+			return b
+		default:
+			return mixed
+		}
+	})
+}
+
+// Floor lays out floors. A node has the least of its rows'.
+func (t *Tree) Floor(ctx context.Context, to *Marks[float64], floors []float64) error {
+	return mark(ctx, t, to, floors, math.Inf(1), func(a, b float64) float64 { return min(a, b) })
+}
+
+func mark[T any](ctx context.Context, t *Tree, to *Marks[T], values []T, none T, join func(a, b T) T) error {
+	if to.Places == nil {
+		to.Places, to.Nodes = make([]T, len(t.Rows)), make([]T, t.Nodes())
+	}
+	for node := range t.FirstLeaf {
+		to.Nodes[node] = none
+	}
+	return t.upwards(ctx, func(node, start, end int) {
+		summary := none
+		for place := start; place < end; place++ {
+			to.Places[place] = values[t.Rows[place]]
+			summary = join(summary, to.Places[place])
+		}
+		to.Nodes[node] = summary
+	}, func(node, parent int) { to.Nodes[parent] = join(to.Nodes[parent], to.Nodes[node]) })
+}

@@ -1,0 +1,148 @@
+// Package kdtree is the spatial index for rows of few columns. Its arrays are flat, so that
+// kernels/cuda/tree.cuh walks the same tree on the GPU.
+package kdtree
+
+import (
+	"context"
+	"math"
+
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// Sizes that the kernels share.
+const (
+	MaxCols  = 16
+	LeafRows = 32
+)
+
+// NoRow is above every row number.
+const NoRow = math.MaxInt32
+
+// Point is a row as the tree holds it: padded with zeros, and of unit length under the cosine.
+type Point = [MaxCols]float64
+
+// Tree is a complete tree in which node p has the children 4p + 1 to 4p + 4. The rows fill its leaves
+// from the left, and a row's place is its position among them.
+type Tree struct {
+	simd.Short
+	Metric       seam.Metric
+	Count, Depth int
+	FirstLeaf    int // which is also the number of inner nodes
+
+	Points    []float64 // by place, as Short.Leaf takes them; NaN past the last
+	Rows      []int32   // by place
+	Boxes     []float64 // of each inner node's children, as Short.Boxes takes them
+	LeastRows []int32   // by node
+}
+
+// Suits reports whether a tree can serve rows of this shape.
+func Suits(shape table.Shape, metric seam.Metric) bool {
+	return shape.Cols <= MaxCols && metric != seam.InnerProduct
+}
+
+// Build returns the tree of usable rows, the same for any number of workers. It is nil if no tree suits
+// them, or if one has no direction under the cosine: that row is equally far from everywhere.
+func Build(ctx context.Context, h table.Host, metric seam.Metric) (*Tree, error) {
+	if !Suits(h.Shape, metric) {
+		return nil, nil
+	}
+	if metric == seam.Cosine {
+		var err error
+		if h, err = directions(ctx, h); err != nil || h.Rows == 0 {
+			return nil, err
+		}
+	}
+	t := &Tree{Metric: metric, Count: h.Rows, Depth: 1, FirstLeaf: 1}
+	t.Short = simd.Short{Width: parallel.RoundUp(h.Cols, 2), Absolute: metric == seam.Manhattan, Scale: 1}
+	if metric == seam.Cosine {
+		t.Scale = 0.5
+	}
+	for 1<<(2*t.Depth) < t.Leaves() {
+		t.Depth, t.FirstLeaf = t.Depth+1, 4*t.FirstLeaf+1
+	}
+	order, err := arrange(ctx, &h)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.fill(ctx, &h, order); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// Leaves returns how many leaves hold rows.
+func (t *Tree) Leaves() int { return parallel.CeilDiv(t.Count, LeafRows) }
+
+// Nodes returns the length of an array by node.
+func (t *Tree) Nodes() int { return 4*t.FirstLeaf + 1 }
+
+// Point copies the point at a place.
+func (t *Tree) Point(to *Point, place int) {
+	for col := range t.Width {
+		to[col] = t.Points[t.offset(place)+4*col]
+	}
+}
+
+func (t *Tree) offset(place int) int { return place/4*4*t.Width + place%4 }
+
+// side returns a node's least value in a column, and four places on its greatest.
+func (t *Tree) side(node, col int) []float64 {
+	return t.Boxes[((node-1)/4*t.Width+col)*8+(node-1)%4:][:5]
+}
+
+// upwards calls leaf with the places in each leaf, in parallel, and then join for each node but the
+// root, after its children.
+func (t *Tree) upwards(ctx context.Context, leaf func(node, start, end int), join func(node, parent int)) error {
+	err := parallel.Blocks(ctx, parallel.Workers(), t.Nodes()-t.FirstLeaf, 256, func(_, first, last int) {
+		for i := first; i < last; i++ {
+			leaf(t.FirstLeaf+i, min(i*LeafRows, t.Count), min((i+1)*LeafRows, t.Count))
+		}
+	})
+	for node := t.Nodes() - 1; node > 0 && err == nil; node-- {
+		join(node, (node-1)/4)
+	}
+	return err
+}
+
+func (t *Tree) fill(ctx context.Context, h *table.Host, order []entry) error {
+	places := t.Leaves() * LeafRows
+	t.Points, t.Rows = make([]float64, places*t.Width), make([]int32, places)
+	t.Boxes, t.LeastRows = make([]float64, t.FirstLeaf*8*t.Width), make([]int32, t.Nodes())
+	for place := t.Count; place < places; place++ {
+		t.Points[t.offset(place)], t.Rows[place] = math.NaN(), NoRow
+	}
+	return t.upwards(ctx, func(node, start, end int) {
+		t.LeastRows[node] = NoRow
+		for place := start; place < end; place++ {
+			row := order[place].row
+			t.Rows[place], t.LeastRows[node] = row, min(t.LeastRows[node], row)
+			for col := range h.Cols {
+				t.Points[t.offset(place)+4*col] = h.At(int(row), col)
+			}
+		}
+		for col := range t.Width {
+			low, high := math.Inf(1), math.Inf(-1)
+			for place := start; place < end; place++ {
+				v := t.Points[t.offset(place)+4*col]
+				low, high = min(low, v), max(high, v)
+			}
+			side := t.side(node, col)
+			side[0], side[4] = low, high
+		}
+	}, func(node, parent int) {
+		first := node%4 == 0
+		if first || t.LeastRows[node] < t.LeastRows[parent] {
+			t.LeastRows[parent] = t.LeastRows[node]
+		}
+		for col := 0; col < t.Width && parent > 0; col++ {
+			from, to := t.side(node, col), t.side(parent, col)
+			if first {
+				to[0], to[4] = from[0], from[4]
+			}
+			to[0], to[4] = min(to[0], from[0]), max(to[4], from[4])
+		}
+	})
+}
