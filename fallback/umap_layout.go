@@ -1,0 +1,108 @@
+package fallback
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// positions is what both kinds of layout hold.
+type positions struct {
+	seam.Forces
+	now []float32
+}
+
+func (p *positions) Positions(bool) (*table.Table, error) {
+	return table.OnHost(table.HostOf(len(p.now)/p.Dims, p.Dims, p.Dims, p.now)), nil
+}
+
+// operations is about the work of one vertex in one epoch.
+func (p *positions) operations(k int) int { return k * (p.Negatives + 2) * (p.Dims + 4) }
+
+type graphLayout struct {
+	*fuzzyGraph
+	positions
+	next []float32
+}
+
+func (g *fuzzyGraph) Layout(start []float32, f seam.Forces) (seam.Layout, error) {
+	return &graphLayout{g, positions{f, start}, make([]float32, len(start))}, nil
+}
+
+func (l *graphLayout) Advance(first, end int) error {
+	for epoch := first; epoch < end; epoch++ {
+		key, step := seam.Mix(l.Seed, uint64(epoch)), l.Step(epoch)
+		err := l.each(l.n, l.operations(l.k), func(start, end int) {
+			w := newWalker(l.Forces, l.now, true)
+			copy(l.next[start*l.Dims:end*l.Dims], l.now[start*l.Dims:])
+			for v := start; v < end; v++ {
+				w.walk(l.next[v*l.Dims:][:l.Dims], l.edges.List[l.edges.Offsets[v]:l.edges.Offsets[v+1]], epoch, step, seam.Mix(key, uint64(v)))
+			}
+		})
+		if err != nil {
+			return err
+		}
+		l.now, l.next = l.next, l.now
+	}
+	return nil
+}
+
+// queryLayout moves new rows among fixed ones.
+type queryLayout struct {
+	crew
+	positions
+	k     int
+	fixed []float32
+	edges []seam.Edge
+	keys  []uint64 // of each row's generator, from its neighbours and not from its place in the batch
+}
+
+func (m *mapper) Place(queries *table.Table, s seam.Smoothing, fixed []float32, f seam.Forces) (seam.Layout, error) {
+	found, err := m.nearest(queries, s.K)
+	if err != nil {
+		return nil, err
+	}
+	n := queries.Shape().Rows
+	l := &queryLayout{m.crew, positions{f, make([]float32, n*f.Dims)}, s.K, fixed, make([]seam.Edge, n*s.K), make([]uint64, n)}
+	return l, l.each(n, s.K*(200+f.Dims), func(start, end int) {
+		weights, gaps := make([]float32, s.K), make([]float64, s.K)
+		for i := start; i < end; i++ {
+			rows, keys := found.Rows[i*s.K:][:s.K], found.Keys[i*s.K:][:s.K]
+			if keys[0] == 0 {
+				copy(l.now[i*f.Dims:][:f.Dims], fixed[int(rows[0])*f.Dims:])
+				continue
+			}
+			s.Weigh(weights, keys, gaps)
+			l.keys[i] = seam.Mix(seam.Mix(f.Seed, uint64(rows[0])), math.Float64bits(keys[0]))
+			l.begin(i, rows, weights)
+		}
+	})
+}
+
+func (l *queryLayout) begin(i int, rows []int32, weights []float32) {
+	edges, peak, total := l.edges[i*l.k:][:l.k], slices.Max(weights), float32(0)
+	for j, row := range rows {
+		edges[j] = seam.Edge{To: row, Weight: weights[j] / peak}
+		total += edges[j].Weight
+	}
+	for c := range l.Dims {
+		sum := float32(0)
+		for _, edge := range edges {
+			sum += float32(edge.Weight * l.fixed[int(edge.To)*l.Dims+c])
+		}
+		l.now[i*l.Dims+c] = sum / total
+	}
+}
+
+func (l *queryLayout) Advance(first, end int) error {
+	return l.each(len(l.keys), (end-first)*l.operations(l.k), func(start, stop int) {
+		w := newWalker(l.Forces, l.fixed, false)
+		for i := start; i < stop; i++ {
+			for epoch := first; epoch < end; epoch++ {
+				w.walk(l.now[i*l.Dims:][:l.Dims], l.edges[i*l.k:][:l.k], epoch, l.Step(epoch), seam.Mix(l.keys[i], uint64(epoch)))
+			}
+		}
+	})
+}

@@ -1,0 +1,132 @@
+package manifold
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// resolveAll is resolve with the inputs that have a row for each row.
+func (u UMAP) resolveAll(ctx context.Context, rows int) (r resolved, err error) {
+	var start []float32
+	if u.InitEmbedding != nil {
+		if start, err = copyStart(ctx, u.InitEmbedding, rows, u.NComponents); err != nil {
+			return r, err
+		}
+		u.NComponents = len(start) / rows
+	}
+	if r, err = u.resolve(rows); err == nil && u.PrecomputedKNN != nil {
+		r.given, err = u.PrecomputedKNN.others(ctx, rows, r.NNeighbors-1)
+	}
+	r.start = start
+	return r, err
+}
+
+func copyStart(ctx context.Context, given mat.Matrix, rows, components int) ([]float32, error) {
+	m, err := data.FromMatrix(given)
+	var host table.Host
+	if err == nil {
+		host, err = (*table.Table)(m).Host(ctx)
+	}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("InitEmbedding: %w", err)
+	case host.Rows != rows:
+		return nil, &data.ShapeError{What: "number of rows in InitEmbedding", Got: host.Rows, Want: rows}
+	case components > 0 && host.Cols != components:
+		return nil, &data.ShapeError{What: "number of columns in InitEmbedding", Got: host.Cols, Want: components}
+	}
+	start := make([]float32, 0, rows*host.Cols)
+	for row := range rows {
+		for col := range host.Cols {
+			v := host.At(row, col)
+			if !seam.Usable(v) {
+				return nil, &data.ValueError{Input: "InitEmbedding", Row: row, Col: col, Value: v}
+			}
+			if math.Abs(v) > maxPosition {
+				return nil, within(fmt.Sprintf("InitEmbedding at row %d, column %d", row, col), v, -maxPosition, maxPosition)
+			}
+			start = append(start, float32(v))
+		}
+	}
+	return start, nil
+}
+
+// others checks the graph, and returns the first k neighbours of each row apart from itself.
+func (g *KNN) others(ctx context.Context, rows, k int) (*seam.Neighbors, error) {
+	switch {
+	case g.K < k || g.K > rows:
+		return nil, within("PrecomputedKNN.K", g.K, k, rows)
+	case len(g.Indices) != rows*g.K:
+		return nil, &data.ShapeError{What: "length of PrecomputedKNN.Indices", Got: len(g.Indices), Want: rows * g.K}
+	case len(g.Distances) != rows*g.K:
+		return nil, &data.ShapeError{What: "length of PrecomputedKNN.Distances", Got: len(g.Distances), Want: rows * g.K}
+	}
+	const block = 2048
+	found := &seam.Neighbors{K: k, Rows: make([]int32, rows*k), Keys: make([]float64, rows*k)}
+	faults := make([]error, parallel.CeilDiv(rows, block))
+	err := parallel.Blocks(ctx, parallel.Workers(), rows, block, func(_, start, end int) {
+		sorted := make([]int32, k)
+		for row := start; row < end && faults[start/block] == nil; row++ {
+			faults[start/block] = g.copyRow(row, found.Rows[row*k:][:k], found.Keys[row*k:][:k], sorted)
+		}
+	})
+	return found, cmp.Or(err, cmp.Or(faults...))
+}
+
+func (g *KNN) copyRow(row int, indices []int32, distances []float64, sorted []int32) error {
+	fault := func(format string, args ...any) error {
+		return fmt.Errorf("%w: row %d of PrecomputedKNN %s", data.ErrInvalidInput, row, fmt.Sprintf(format, args...))
+	}
+	taken := 0
+	for col := 0; col < g.K && taken < len(indices); col++ {
+		switch index, distance := g.Indices[row*g.K+col], g.Distances[row*g.K+col]; {
+		case index == row:
+		case index < 0 || index >= len(g.Indices)/g.K:
+			return fault("lists row %d, and X has %d", index, len(g.Indices)/g.K)
+		case !seam.Usable(distance):
+			return &data.ValueError{Input: "PrecomputedKNN.Distances", Row: row, Col: col, Value: distance}
+		case distance < 0:
+			return fault("has the negative distance %v", distance)
+		case taken > 0 && distance < distances[taken-1]:
+			return fault("is not in order of distance")
+		default:
+			indices[taken], distances[taken] = int32(index), distance
+			taken++
+		}
+	}
+	if taken < len(indices) {
+		return fault("lists %d other rows, and NNeighbors calls for %d", taken, len(indices))
+	}
+	copy(sorted, indices)
+	if slices.Sort(sorted); len(slices.Compact(sorted)) < taken {
+		return fault("lists a row twice")
+	}
+	return nil
+}
+
+// classesOf numbers the labels from zero, and leaves -1 as it is.
+func classesOf(y []int, rows int) ([]int32, error) {
+	if len(y) != rows {
+		return nil, &data.ShapeError{What: "length of y", Got: len(y), Want: rows}
+	}
+	classes, numbers := make([]int32, rows), map[int]int32{-1: -1}
+	for i, label := range y {
+		number, seen := numbers[label]
+		if !seen {
+			number = int32(len(numbers) - 1)
+			numbers[label] = number
+		}
+		classes[i] = number
+	}
+	return classes, nil
+}

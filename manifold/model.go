@@ -1,0 +1,134 @@
+package manifold
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/query"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/setting"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// UMAPModel is the result of [UMAP.Fit]. It never changes, holds no device memory, and is safe for
+// concurrent use. Its methods return copies.
+type UMAPModel struct {
+	settings    resolved
+	rows        table.Host
+	embedding   []float32
+	approximate bool
+	placement   accel.Placement
+	forces      func() seam.Forces // of Transform
+}
+
+func (m *UMAPModel) ready() *UMAPModel {
+	settings := m.settings
+	m.forces = sync.OnceValue(func() seam.Forces {
+		f := settings.forces()
+		f.Epochs, f.LearningRate, f.Seed = f.Epochs/3, f.LearningRate/4, settings.seed(seedTransform)
+		return f
+	})
+	return m
+}
+
+// orZero lets a nil model answer as a zero one.
+func (m *UMAPModel) orZero() *UMAPModel {
+	if m == nil {
+		return new(UMAPModel)
+	}
+	return m
+}
+
+// Settings returns the settings of the fit, with their defaults filled in, A and B among them.
+func (m *UMAPModel) Settings() UMAP {
+	r := m.orZero().settings
+	u := r.UMAP
+	u.NEpochs, u.NegativeSampleRate = setting.Clone(u.NEpochs), setting.Clone(u.NegativeSampleRate)
+	for _, field := range []**float64{&u.MinDist, &u.SetOpMixRatio, &u.LocalConnectivity, &u.RepulsionStrength, &u.TargetWeight} {
+		*field = setting.Clone(*field)
+	}
+	if r.start != nil {
+		u.InitEmbedding = matrixOf(slices.Clone(r.start), u.NComponents)
+	}
+	if r.given != nil {
+		u.PrecomputedKNN = &KNN{r.given.K, parallel.Widen(r.given.Rows), slices.Clone(r.given.Keys)}
+	}
+	return u
+}
+
+// Embedding returns the position of each training row, in float32, or nil if the model is not fitted.
+func (m *UMAPModel) Embedding() *data.Matrix {
+	if m.NFeaturesIn() == 0 {
+		return nil
+	}
+	return matrixOf(slices.Clone(m.embedding), m.settings.NComponents)
+}
+
+// ApproximateNeighbors reports whether the fit found its neighbours by NN-descent.
+func (m *UMAPModel) ApproximateNeighbors() bool { return m.orZero().approximate }
+
+// NFeaturesIn returns the columns of the training rows.
+func (m *UMAPModel) NFeaturesIn() int { return m.orZero().rows.Cols }
+
+// Placement returns where the model was fitted, and why.
+func (m *UMAPModel) Placement() accel.Placement { return m.orZero().placement }
+
+// Transform places the rows of x in the embedding, in float32. A row's position depends on nothing
+// but that row, on any back end, and one at no distance from a training row gets that row's. If x is a
+// device matrix and the call runs on the GPU, so is the result, and the caller closes it.
+func (m *UMAPModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	const method = "UMAP.Transform"
+	return query.Matrix(method, m.NFeaturesIn(), x, func(x *data.Matrix, rows int) (*data.Matrix, error) {
+		var result *table.Table
+		r, forces, training := m.settings, m.forces(), (*data.Matrix)(table.OnHost(m.rows))
+		_, err := backend.RunMapper(ctx, method, x, training, r.metric, m.transformWork(rows), func(mapper seam.Mapper) error {
+			layout, err := mapper.Place((*table.Table)(x), r.smoothing(r.NNeighbors, max(*r.LocalConnectivity-1, 0)), m.embedding, forces)
+			if err == nil {
+				err = runEpochs(layout, forces.Epochs, options.Fit{})
+			}
+			if err == nil {
+				result, err = layout.Positions(x.OnDevice())
+			}
+			return err
+		})
+		if err != nil {
+			return nil, errors.Join(err, (*data.Matrix)(result).Close())
+		}
+		return (*data.Matrix)(result), nil
+	})
+}
+
+func matrixOf[T table.Float](values []T, cols int) *data.Matrix {
+	return (*data.Matrix)(table.OnHost(table.HostOf(len(values)/cols, cols, cols, values)))
+}
+
+// copyRows returns a dense copy in host memory. It leaves half the cores to the fit that runs beside it.
+func copyRows(ctx context.Context, x *data.Matrix) (rows table.Host, err error) {
+	t := (*table.Table)(x)
+	if x.OnDevice() {
+		err = t.Use(func() error {
+			return gpu.Run(ctx, t.Device(), func(s *gpu.Session) (err error) {
+				rows, err = table.Download(s, t.Shape(), t.Values())
+				return err
+			})
+		})
+		return rows, err
+	}
+	rows = table.NewHost(t.Shape())
+	from, to := t.OnHost().Source(), rows.Source()
+	return rows, parallel.Blocks(ctx, (parallel.Workers()+1)/2, rows.Rows, 1+(2<<20)/to.RowBytes, func(_, start, end int) {
+		for row := start; row < end; row++ {
+			copy(to.Bytes[row*to.Stride:][:to.RowBytes], from.Bytes[row*from.Stride:])
+		}
+	})
+}

@@ -1,0 +1,139 @@
+package manifold
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+)
+
+// problem is the checked arguments of one fit.
+type problem struct {
+	resolved
+	options.Fit
+	x       *data.Matrix
+	n, cols int
+	classes []int32 // nil without supervision
+}
+
+// outcome is what a fit finds.
+type outcome struct {
+	embedding   *data.Matrix
+	approximate bool
+	placement   accel.Placement
+}
+
+func newProblem(ctx context.Context, u UMAP, x mat.Matrix, y *[]int, opts []data.FitOption) (p *problem, err error) {
+	if ctx == nil {
+		return nil, fmt.Errorf("%w: %w", data.ErrInvalidInput, gpu.ErrNilContext)
+	}
+	p = &problem{Fit: options.Collect(opts)}
+	if p.Weights != nil {
+		return nil, fmt.Errorf("%w: UMAP takes no sample weights", data.ErrInvalidInput)
+	}
+	if p.x, err = data.FromMatrix(x); err != nil {
+		return nil, err
+	}
+	p.n, p.cols = p.x.Dims()
+	if p.resolved, err = u.resolveAll(ctx, p.n); err == nil && y != nil {
+		p.classes, err = classesOf(*y, p.n)
+	}
+	return p, err
+}
+
+func (p *problem) solve(ctx context.Context, method string, onDevice bool) (result outcome, err error) {
+	start, err := p.startWithoutGraph(ctx)
+	if err != nil {
+		return result, err
+	}
+	result.placement, err = backend.RunMapper(ctx, method, p.x, p.x, p.metric, p.work(), func(m seam.Mapper) error {
+		p.Report("neighbors", 0, 1)
+		graph, err := m.Graph(p.graphRequest())
+		if err != nil {
+			return err
+		}
+		p.Report("neighbors", 1, 1)
+		positions := slices.Clone(start) // the call may come again, on the CPU
+		if start == nil {
+			if positions, err = p.spectralStart(ctx, m, graph); err != nil {
+				return err
+			}
+		}
+		layout, err := graph.Layout(positions, p.forces())
+		if err == nil {
+			err = runEpochs(layout, *p.NEpochs, p.Fit)
+		}
+		if err != nil {
+			return err
+		}
+		embedding, err := layout.Positions(onDevice)
+		result.embedding, result.approximate = (*data.Matrix)(embedding), graph.Approximate()
+		return err
+	})
+	if err != nil {
+		return outcome{}, errors.Join(err, result.embedding.Close())
+	}
+	return result, nil
+}
+
+func (p *problem) graphRequest() seam.GraphRequest {
+	r := seam.GraphRequest{
+		Smoothing: p.smoothing(p.NNeighbors-1, *p.LocalConnectivity), Given: p.given,
+		MayApproximate: !p.ExactNeighbors, Seed: p.seed(seedSearch), Report: func(done, total int) { p.Report("descent", done, total) },
+		MixRatio: *p.SetOpMixRatio, Labels: p.classes, Unknown: math.Exp(-1), Different: math.Exp(-2.5 / (1 - *p.TargetWeight)),
+	}
+	r.Squared = r.Squared && p.given == nil
+	// An edge too weak to act in any epoch does not shape the start either.
+	if r.Floor = 1 / float64(defaultEpochs(p.n)); *p.NEpochs > 10 {
+		r.Floor = 1 / float64(*p.NEpochs)
+	}
+	return r
+}
+
+// runEpochs stops now and then, to report and to let a device notice cancellation.
+func runEpochs(layout seam.Layout, epochs int, fit options.Fit) (err error) {
+	stride := min(max(parallel.CeilDiv(epochs, 10), 10), 50)
+	for first := 0; first < epochs && err == nil; first += stride {
+		end := min(first+stride, epochs)
+		if err = layout.Advance(first, end); err == nil {
+			fit.Report("layout", end, epochs)
+		}
+	}
+	return err
+}
+
+// model solves the problem, and meanwhile copies the rows.
+func (p *problem) model(ctx context.Context, method string) (*UMAPModel, error) {
+	m, copied := &UMAPModel{settings: p.resolved}, make(chan error, 1)
+	copying, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		var err error
+		m.rows, err = copyRows(copying, p.x)
+		copied <- err
+	}()
+	result, err := p.solve(ctx, method, false)
+	if err != nil {
+		stop()
+	}
+	if err := cmp.Or(err, <-copied); err != nil {
+		return nil, err
+	}
+	m.approximate, m.placement = result.approximate, result.placement
+	if m.embedding, err = data.ToSlice[float32](ctx, result.embedding); err != nil {
+		return nil, err
+	}
+	return m.ready(), nil
+}

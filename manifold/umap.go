@@ -1,0 +1,123 @@
+// Package manifold maps rows to a few dimensions, with the names, defaults and meanings of umap-learn.
+package manifold
+
+import (
+	"context"
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+)
+
+// UMAP is the settings of Uniform Manifold Approximation and Projection. The zero value is
+// umap-learn's default.
+//
+// The same input and settings give the same bits, with any number of cores.
+type UMAP struct {
+	// NNeighbors is the size of a row's neighbourhood, counting the row itself: at least 2. Zero means
+	// 15. It is cut down to the number of rows.
+	NNeighbors int
+	// NComponents is the dimension of the embedding. Zero means the columns of InitEmbedding, or else 2.
+	NComponents int
+	// Metric is [data.Euclidean], which empty means, [data.Cosine] or [data.Manhattan].
+	Metric data.Metric
+	// NEpochs is the length of the layout. Nil means 500 for up to 10,000 rows and otherwise 200; with
+	// zero, the result is the start. Transform takes a third as many.
+	NEpochs *int
+	// LearningRate is the first epoch's step, which falls evenly to zero. Zero means 1.
+	LearningRate float64
+	// Init is how to choose the first positions. Empty means [Spectral], or InitEmbedding if given.
+	Init Init
+	// InitEmbedding gives the first positions, one a row. Init must then be empty.
+	InitEmbedding mat.Matrix
+	// MinDist is how closely points may pack, from zero to Spread. Nil means 0.1.
+	MinDist *float64
+	// Spread is the scale of the embedded points. Zero means 1.
+	Spread float64
+	// SetOpMixRatio blends the union of the rows' neighbourhoods (1) with their intersection (0). Nil means 1.
+	SetOpMixRatio *float64
+	// LocalConnectivity is how many neighbours a row is fully joined to. Nil means 1.
+	LocalConnectivity *float64
+	// RepulsionStrength weighs the negative samples. Nil means 1.
+	RepulsionStrength *float64
+	// NegativeSampleRate is the negative samples for each positive one. Nil means 5.
+	NegativeSampleRate *int
+	// A and B give points at distance d the membership 1 / (1 + A d^(2B)), and take the place of MinDist
+	// and Spread. Set both or neither; zero means fitted to those two.
+	A, B float64
+	// TargetWeight is how far a supervised fit trusts the labels (1) over the data (0). Nil means 0.5.
+	TargetWeight *float64
+	// PrecomputedKNN gives each row's neighbours, instead of a search.
+	PrecomputedKNN *KNN
+	// ExactNeighbors forbids NN-descent, which the CPU otherwise uses where exact search would be slow.
+	ExactNeighbors bool
+	// RandomState seeds every random choice. Zero is a seed like any other.
+	RandomState uint64
+}
+
+// Init is a way to choose the first positions. Its values are umap-learn's.
+type Init string
+
+const (
+	// Spectral is the leading eigenvectors of the neighbour graph.
+	Spectral Init = "spectral"
+	// PCA is the principal components of the rows.
+	PCA Init = "pca"
+	// Random is uniform.
+	Random Init = "random"
+)
+
+// KNN is the nearest neighbours of each row: K of them in turn, nearest first. A row may list itself,
+// which is skipped, and must list at least NNeighbors - 1 others.
+type KNN struct {
+	K         int
+	Indices   []int
+	Distances []float64
+}
+
+// Fit embeds the rows of x. The model keeps a copy of them, for [UMAPModel.Transform].
+// It takes [data.WithProgress].
+func (u UMAP) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*UMAPModel, error) {
+	return u.fit(ctx, "UMAP.Fit", x, nil, opts)
+}
+
+// FitSupervised is Fit that also draws the classes of y apart. A label of -1 is missing.
+func (u UMAP) FitSupervised(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (*UMAPModel, error) {
+	return u.fit(ctx, "UMAP.FitSupervised", x, &y, opts)
+}
+
+// FitTransform returns the embedding that Fit would, in float32, and copies nothing. If x is a device
+// matrix and the call runs on the GPU, so is the result, and the caller closes it.
+func (u UMAP) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*data.Matrix, error) {
+	return u.fitTransform(ctx, "UMAP.FitTransform", x, nil, opts)
+}
+
+// FitTransformSupervised is to FitSupervised as FitTransform is to Fit.
+func (u UMAP) FitTransformSupervised(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (*data.Matrix, error) {
+	return u.fitTransform(ctx, "UMAP.FitTransformSupervised", x, &y, opts)
+}
+
+func (u UMAP) fit(ctx context.Context, method string, x mat.Matrix, y *[]int, opts []data.FitOption) (*UMAPModel, error) {
+	var model *UMAPModel
+	p, err := newProblem(ctx, u, x, y, opts)
+	if err == nil {
+		model, err = p.model(ctx, method)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", method, err)
+	}
+	return model, nil
+}
+
+func (u UMAP) fitTransform(ctx context.Context, method string, x mat.Matrix, y *[]int, opts []data.FitOption) (*data.Matrix, error) {
+	var result outcome
+	p, err := newProblem(ctx, u, x, y, opts)
+	if err == nil {
+		result, err = p.solve(ctx, method, p.x.OnDevice())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", method, err)
+	}
+	return result.embedding, nil
+}
