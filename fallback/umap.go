@@ -69,12 +69,12 @@ type fuzzyGraph struct {
 	crew
 	n, k        int
 	approximate bool
-	edges       seam.Edges
+	edges       seam.Adjacency
 }
 
 func (g *fuzzyGraph) Approximate() bool { return g.approximate }
 
-func (g *fuzzyGraph) Edges() (seam.Edges, error) { return g.edges, nil }
+func (g *fuzzyGraph) Edges() (seam.Adjacency, error) { return g.edges, nil }
 
 // links is the edges as each row chose them, k to a row.
 type links struct {
@@ -191,13 +191,13 @@ func (g *fuzzyGraph) arrange(l links) error {
 	for i, chosen := range l.chosen {
 		offsets[i+1] = offsets[i] + int64(g.k) + int64(chosen)
 	}
-	list := make([]seam.Edge, offsets[g.n])
-	g.edges = seam.Edges{Offsets: offsets, List: list}
+	list := make([]seam.Arc, offsets[g.n])
+	g.edges = seam.Adjacency{Offsets: offsets, List: list}
 	err := g.eachLink(16, func(from, link int) {
 		to := l.to[link]
-		list[int(offsets[from])+link-from*g.k] = seam.Edge{To: to, Weight: l.weights[link]}
+		list[int(offsets[from])+link-from*g.k] = seam.Arc{To: to, Weight: l.weights[link]}
 		if l.lone[link] {
-			list[int(offsets[to])+g.k+int(atomic.AddInt32(&l.chosen[to], -1))] = seam.Edge{To: int32(from), Weight: l.weights[link]}
+			list[int(offsets[to])+g.k+int(atomic.AddInt32(&l.chosen[to], -1))] = seam.Arc{To: int32(from), Weight: l.weights[link]}
 		}
 	})
 	if err != nil {
@@ -205,7 +205,7 @@ func (g *fuzzyGraph) arrange(l links) error {
 	}
 	return g.each(g.n, 32*g.k, func(start, end int) {
 		for i := start; i < end; i++ {
-			slices.SortFunc(list[offsets[i]+int64(g.k):offsets[i+1]], func(a, b seam.Edge) int { return int(a.To - b.To) })
+			slices.SortFunc(list[offsets[i]+int64(g.k):offsets[i+1]], func(a, b seam.Arc) int { return int(a.To - b.To) })
 		}
 	})
 }

@@ -55,7 +55,7 @@ type queryLayout struct {
 	positions
 	k     int
 	fixed []float32
-	edges []seam.Edge
+	edges []seam.Arc
 	keys  []uint64 // of each row's generator, from its neighbours and not from its place in the batch
 }
 
@@ -65,7 +65,7 @@ func (m *mapper) Place(queries *table.Table, s seam.Smoothing, fixed []float32, 
 		return nil, err
 	}
 	n := queries.Shape().Rows
-	l := &queryLayout{m.crew, positions{f, make([]float32, n*f.Dims)}, s.K, fixed, make([]seam.Edge, n*s.K), make([]uint64, n)}
+	l := &queryLayout{m.crew, positions{f, make([]float32, n*f.Dims)}, s.K, fixed, make([]seam.Arc, n*s.K), make([]uint64, n)}
 	return l, l.each(n, s.K*(200+f.Dims), func(start, end int) {
 		weights, gaps := make([]float32, s.K), make([]float64, s.K)
 		for i := start; i < end; i++ {
@@ -84,7 +84,7 @@ func (m *mapper) Place(queries *table.Table, s seam.Smoothing, fixed []float32, 
 func (l *queryLayout) begin(i int, rows []int32, weights []float32) {
 	edges, peak, total := l.edges[i*l.k:][:l.k], slices.Max(weights), float32(0)
 	for j, row := range rows {
-		edges[j] = seam.Edge{To: row, Weight: weights[j] / peak}
+		edges[j] = seam.Arc{To: row, Weight: weights[j] / peak}
 		total += edges[j].Weight
 	}
 	for c := range l.Dims {

@@ -59,7 +59,7 @@ func (s *subspace) weightedSum(v, col int) (sum eight) {
 	return sum
 }
 
-func (s *subspace) accumulate(sum *eight, edges []seam.Edge, col int) {
+func (s *subspace) accumulate(sum *eight, edges []seam.Arc, col int) {
 	s0, s1, s2, s3, s4, s5, s6, s7 := sum[0], sum[1], sum[2], sum[3], sum[4], sum[5], sum[6], sum[7]
 	vectors, width := s.x[col:], s.width
 	for _, edge := range edges {

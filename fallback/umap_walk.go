@@ -19,7 +19,7 @@ func newWalker(f seam.Forces, others []float32, mutual bool) *walker {
 	return &walker{Forces: f, others: others, count: len(others) / f.Dims, mutual: mutual, from: make([]float32, f.Dims)}
 }
 
-func (w *walker) walk(own []float32, edges []seam.Edge, epoch int, step float32, random uint64) {
+func (w *walker) walk(own []float32, edges []seam.Arc, epoch int, step float32, random uint64) {
 	first, stride, due := 0, 1, 0
 	if len(edges) > seam.MostWalked {
 		stride = parallel.CeilDiv(len(edges), seam.MostWalked)

@@ -38,7 +38,7 @@ type Graph interface {
 	// Approximate reports whether the neighbours came from NN-descent.
 	Approximate() bool
 	// Edges returns the graph in host memory.
-	Edges() (Edges, error)
+	Edges() (Adjacency, error)
 	// Components returns the least vertex that each can reach by edges of positive weight, or nil if
 	// they all reach the first.
 	Components() ([]int32, error)
@@ -49,15 +49,15 @@ type Graph interface {
 	Layout(start []float32, f Forces) (Layout, error)
 }
 
-// Edges lists each vertex's own neighbours, nearest first, and then the other vertices that chose
+// Adjacency lists each vertex's own neighbours, nearest first, and then the other vertices that chose
 // it, in order.
-type Edges struct {
+type Adjacency struct {
 	Offsets []int64 // one more than there are vertices
-	List    []Edge
+	List    []Arc
 }
 
-// Edge leads to a vertex.
-type Edge struct {
+// Arc is an edge as one of its ends sees it.
+type Arc struct {
 	To     int32
 	Weight float32
 }

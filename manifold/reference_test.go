@@ -1,0 +1,107 @@
+package manifold_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/reference"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/manifold"
+)
+
+func settingsOf(t *testing.T, c reference.Case) manifold.UMAP {
+	var p struct {
+		NNeighbors        int         `json:"n_neighbors"`
+		NComponents       int         `json:"n_components"`
+		Metric            data.Metric `json:"metric"`
+		MinDist           *float64    `json:"min_dist"`
+		Spread            float64     `json:"spread"`
+		LocalConnectivity *float64    `json:"local_connectivity"`
+		SetOpMixRatio     *float64    `json:"set_op_mix_ratio"`
+	}
+	c.Decode(t, &p)
+	return manifold.UMAP{
+		NNeighbors: p.NNeighbors, NComponents: p.NComponents, Metric: p.Metric, MinDist: p.MinDist, Spread: p.Spread,
+		LocalConnectivity: p.LocalConnectivity, SetOpMixRatio: p.SetOpMixRatio,
+	}
+}
+
+func TestReferenceCases(t *testing.T) {
+	reference.Run(t, "umap.json", func(ctx context.Context, t *testing.T, c reference.Case) (reference.Results, error) {
+		u := settingsOf(t, c)
+		switch c.Kind {
+		case "ab":
+			u.NEpochs = new(0)
+			model, err := u.Fit(ctx, normal(0, 2, 1))
+			return reference.Results{"a": {model.Settings().A}, "b": {model.Settings().B}}, err
+		case "graph":
+			return graphResults(ctx, u, c.Matrix(t, "X"))
+		default:
+			return qualityResults(ctx, t, u, c)
+		}
+	})
+}
+
+func graphResults(ctx context.Context, u manifold.UMAP, x *data.Matrix) (reference.Results, error) {
+	request, edges, err := manifold.Graph(ctx, u, x, nil)
+	if err != nil {
+		return nil, err
+	}
+	r, k, metric := reference.Results{}, request.K, must(seam.MetricOf(u.Metric))
+	add := func(key string, values ...float64) { r[key] = append(r[key], values...) }
+	keys := nearest(x, nil, metric, k).Keys
+	for i := range len(edges.Offsets) - 1 {
+		add("knn_indices", float64(i))
+		add("knn_distances", 0)
+		for place, edge := range edges.List[edges.Offsets[i]:edges.Offsets[i+1]] {
+			if place < k {
+				add("knn_indices", float64(edge.To))
+				add("knn_distances", metric.Distance(keys[i*k+place]))
+			}
+			if i < int(edge.To) {
+				add("edges", float64(i), float64(edge.To), float64(edge.Weight))
+			}
+		}
+		rho, sigma := request.Weigh(make([]float32, k), keys[i*k:][:k], make([]float64, k))
+		add("rhos", rho)
+		add("sigmas", sigma)
+	}
+	return r, nil
+}
+
+func qualityResults(ctx context.Context, t *testing.T, u manifold.UMAP, c reference.Case) (reference.Results, error) {
+	seeds := c.Seeds
+	if !gputest.Thorough(t) {
+		// Other tests hold the stand-in to the CPU's bits.
+		if seeds = 1; strings.HasSuffix(t.Name(), "/gpu") || strings.Contains(t.Name(), "/float64") || c.Name == "umap_fashion5k" {
+			t.Skip("slow here; set GPUACCEL_TEST_LONG=1")
+		}
+	}
+	x, y, test := c.Matrix(t, "X"), c.Labels(t, "y"), c.Matrix(t, "X_test")
+	r := reference.Results{}
+	add := func(key string, value float64) { r[key+"_median"] = append(r[key+"_median"], value) }
+	for u.RandomState = range uint64(seeds) {
+		model, err := u.Fit(ctx, x)
+		if err != nil {
+			return nil, err
+		}
+		add("trustworthiness", trust(x, model.Embedding()))
+		add("knn_accuracy", accuracy(model.Embedding(), y, nil, y))
+		if test != nil {
+			placed, err := model.Transform(ctx, test)
+			if err != nil {
+				return nil, err
+			}
+			add("test_trustworthiness", trust(test, placed))
+			add("test_knn_accuracy", accuracy(model.Embedding(), y, placed, c.Labels(t, "y_test")))
+		}
+	}
+	for key, values := range r {
+		r[key] = []float64{median(values)}
+	}
+	t.Log(r)
+	return r, nil
+}
