@@ -10,13 +10,28 @@ import (
 
 // Dot is the product of x - origin and coef, in sixteen running sums. A nil origin is zero.
 func Dot[T table.Float](x []T, origin, coef []float64) float64 {
+	var out [1]float64
+	Dots(out[:], Block[T]{x, 1, len(x), len(x)}, origin, coef)
+	return out[0]
+}
+
+// Dots writes the Dot of each row to out.
+func Dots[T table.Float](out []float64, x Block[T], origin, coef []float64) {
+	out, coef = out[:x.Rows], coef[:x.Cols]
+	if useAVX2 && x.Rows > 0 && x.Cols > 0 {
+		first, step := originCursor(origin, x.Cols)
+		dotsAVX2(&out[0], x.address(), x.single(), x.Rows, x.Cols, x.strideBytes(), first, step, &coef[0])
+		return
+	}
+	for i := range out {
+		out[i] = dotGo(x.Row(i), origin, coef)
+	}
+}
+
+func dotGo[T table.Float](x []T, origin, coef []float64) float64 {
 	var s lanes
-	for i, v := range x {
-		shifted := float64(v)
-		if origin != nil {
-			shifted -= origin[i]
-		}
-		s[i%16] = math.FMA(shifted, coef[i], s[i%16])
+	for i := range x {
+		s[i&15] = math.FMA(shifted(x, origin, i), coef[i], s[i&15])
 	}
 	return s.total()
 }
@@ -30,22 +45,54 @@ const FewOutputs = 3
 // it. The chain takes each sixteen columns in the order 0, 4, 8, 12, 1, 5, and so on, which lets a
 // tensor core's threads load four neighbours each.
 func Affine[T table.Float](out []float64, x []T, origin, coef, bias []float64) {
-	for j := range bias {
-		row := coef[j*len(x):][:len(x)]
-		if len(bias) <= FewOutputs {
-			out[j] = Dot(x, origin, row) + bias[j]
-			continue
+	rows := Block[float64]{coef, len(bias), len(x), len(x)}
+	if len(bias) <= FewOutputs {
+		for j, b := range bias {
+			out[j] = Dot(x, origin, rows.Row(j)) + b
 		}
-		sum := 0.0
-		for step := range (len(x) + 15) / 16 * 16 {
-			if i := step&^15 | step&3<<2 | step>>2&3; i < len(x) {
-				shifted := float64(x[i])
-				if origin != nil {
-					shifted -= origin[i]
-				}
-				sum = math.FMA(shifted, row[i], sum)
+		return
+	}
+	for first := 0; first < len(bias); first += 8 {
+		var sums [8]float64
+		group, done := rows.Slice(first, min(first+8, len(bias))), 0
+		if useAVX2 && len(x) >= 16 {
+			var starts [8]*float64
+			for j := range starts {
+				starts[j] = &group.Row(min(j, group.Rows-1))[0]
+			}
+			row := Block[T]{x, 1, len(x), len(x)}
+			start, step := originCursor(origin, len(x))
+			chainsAVX2(&sums, row.address(), row.single(), len(x)/16, start, step, &starts)
+			done = len(x) &^ 15
+		}
+		chainsGo(&sums, x, origin, group, done)
+		for j, sum := range sums[:group.Rows] {
+			out[first+j] = sum + bias[first+j]
+		}
+	}
+}
+
+// chainsGo continues a chain for each row of coef, from a multiple of sixteen columns.
+func chainsGo[T table.Float](sums *[8]float64, x []T, origin []float64, coef Block[float64], from int) {
+	for step := from; step&^15 < len(x); step++ {
+		if col := chainColumn(step); col < len(x) {
+			v := shifted(x, origin, col)
+			for j := range coef.Rows {
+				sums[j] = math.FMA(v, coef.Values[j*coef.Stride+col], sums[j])
 			}
 		}
-		out[j] = sum + bias[j]
 	}
+}
+
+func chainColumn(step int) int { return step&^15 | step&3<<2 | step>>2&3 }
+
+// ChainOrder returns the columns in the order of Affine's chains.
+func ChainOrder(cols int) []int {
+	order := make([]int, 0, cols)
+	for step := 0; len(order) < cols; step++ {
+		if col := chainColumn(step); col < cols {
+			order = append(order, col)
+		}
+	}
+	return order
 }

@@ -1,0 +1,122 @@
+package simd
+
+import (
+	"math"
+	"slices"
+	"unsafe"
+)
+
+// Pad is the most values in a vector. A Product works on whole vectors, and as many rows.
+const Pad = 8
+
+func padded(n, multiple int) int { return (n + multiple - 1) &^ (multiple - 1) }
+
+// Buffer is memory for blocks that a Product can use.
+type Buffer struct{ memory []float64 }
+
+// Block reuses the buffer for a block with padding. Its values are whatever was there.
+func (b *Buffer) Block(rows, cols int) Block[float64] {
+	// An odd number of cache lines spreads a column over all the sets of the cache.
+	stride := padded(cols, Pad) | Pad
+	size := padded(rows, Pad) * stride
+	if len(b.memory) < size+Pad {
+		b.memory = make([]float64, size+Pad)
+	}
+	toLine := int(-uintptr(unsafe.Pointer(&b.memory[0])) % 64 / 8)
+	return Block[float64]{b.memory[toLine:][:size], rows, cols, stride}
+}
+
+// Zeros is Block with every value zero.
+func (b *Buffer) Zeros(rows, cols int) Block[float64] {
+	block := b.Block(rows, cols)
+	clear(block.Values)
+	return block
+}
+
+// Product is the matrix product of A and B, where row i of A has Left[i*Stride+Steps[k]] in column k.
+// Each result is one chain of fused multiply-adds from zero, so every kernel gives the same bits.
+type Product struct {
+	Left   []float64
+	Stride int
+	Steps  []int
+	Right  Block[float64] // B, with a row for each step
+	Lower  bool           // results above the diagonal may be skipped
+	Ahead  []byte         // memory that the caller reads next, to be fetched meanwhile
+}
+
+// Steps fills a slice, which it reuses, with count multiples of stride.
+func Steps(reuse []int, count, stride int) []int {
+	steps := slices.Grow(reuse[:0], count)[:count]
+	for k := range steps {
+		steps[k] = k * stride
+	}
+	return steps
+}
+
+// A productTile adds to a tile of c, and fetches some cache lines. Strides are in bytes.
+type productTile func(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, ahead *byte, lines int)
+
+// productKernel has tiles of lanes rows, and one to three vectors of lanes columns.
+type productKernel struct {
+	name  string
+	lanes int
+	tiles [3]productTile
+}
+
+var productKernels = vectorProducts()
+
+// AddTo adds the product to c. It may read and write up to the next multiple of Pad in c's rows and
+// columns, and likewise read A and B.
+func (p Product) AddTo(c Block[float64]) {
+	switch {
+	case c.Rows == 0 || c.Cols == 0 || len(p.Steps) == 0:
+	case len(productKernels) > 0:
+		productKernels[0].add(p, c)
+	default:
+		p.addGo(c)
+	}
+}
+
+func (k *productKernel) add(p Product, c Block[float64]) {
+	rows, cols, depth, b := padded(c.Rows, k.lanes), padded(c.Cols, k.lanes), len(p.Steps), p.Right
+	_, _, _ = c.Values[(rows-1)*c.Stride+cols-1], b.Values[(depth-1)*b.Stride+cols-1], p.Left[(rows-1)*p.Stride+slices.Max(p.Steps)]
+	tiles := rows / k.lanes * ((cols/k.lanes + 2) / 3)
+	if p.Lower {
+		tiles = (tiles + 1) / 2
+	}
+	ahead, share := p.Ahead, len(p.Ahead)/64/tiles+1
+	for col, width := 0, 0; col < cols; col += width {
+		if width = min(cols-col, 3*k.lanes); cols-col == 4*k.lanes {
+			width = 2 * k.lanes // a lone vector has too few chains to hide their latency
+		}
+		for row := 0; row < rows; row += k.lanes {
+			needed := width
+			if p.Lower {
+				if needed = min(width, row+k.lanes-col); needed <= 0 {
+					continue
+				}
+			}
+			lines, tile := min(share, len(ahead)/64), k.tiles[needed/k.lanes-1]
+			tile(&c.Values[row*c.Stride+col], 8*c.Stride, &p.Left[row*p.Stride], 8*p.Stride, &p.Steps[0], depth,
+				&b.Values[col], 8*b.Stride, unsafe.SliceData(ahead), lines)
+			ahead = ahead[64*lines:]
+		}
+	}
+}
+
+func (p Product) addGo(c Block[float64]) {
+	for row := 0; row < c.Rows; row += 2 {
+		upper, lower := p.Left[row*p.Stride:], p.Left[(row+1)*p.Stride:]
+		for col := 0; col < c.Cols && (!p.Lower || col <= row+1); col += 4 {
+			var u0, u1, u2, u3, l0, l1, l2, l3 float64
+			for k, step := range p.Steps {
+				u, l, b := upper[step], lower[step], p.Right.Values[k*p.Right.Stride+col:][:4]
+				u0, u1, u2, u3 = math.FMA(u, b[0], u0), math.FMA(u, b[1], u1), math.FMA(u, b[2], u2), math.FMA(u, b[3], u3)
+				l0, l1, l2, l3 = math.FMA(l, b[0], l0), math.FMA(l, b[1], l1), math.FMA(l, b[2], l2), math.FMA(l, b[3], l3)
+			}
+			for i, sum := range [...]float64{u0, u1, u2, u3, l0, l1, l2, l3} {
+				c.Values[(row+i/4)*c.Stride+col+i%4] += sum
+			}
+		}
+	}
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"math"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// Added to a small number, rounder leaves the nearest integer in the low bits of the sum.
+const rounder = 0x1.8p52
+
+func inPlace(name string, apply func(x reg.VecVirtual) reg.VecVirtual) {
+	declare(name, "func(values *float64, vectors int)")
+	values := param("values")
+	repeat(param("vectors"), func() {
+		VMOVUPS(apply(avx2.load(at(values, 0))), at(values, 0))
+		advance(32, values)
+	})
+	leave()
+}
+
+func polynomial(x reg.VecVirtual, degree int, coefficient func(power int) float64) reg.VecVirtual {
+	sum := spreadValue(coefficient(degree))
+	for power := degree - 1; power >= 0; power-- {
+		VFMADD213PD(spreadValue(coefficient(power)), x, sum)
+	}
+	return sum
+}
+
+// exponentials writes x as n ln 2 + r, sums the Taylor series of r, and adds n to the exponent.
+func exponentials() {
+	inPlace("expAVX2", func(x reg.VecVirtual) reg.VecVirtual {
+		const ln2High = 0x1.62e42fefa39efp-1
+		least, inRange, n := spreadValue(-708), YMM(), YMM()
+		VCMPPD(U8(0x15), least, x, inRange) // not less than, which NaN is
+		VMAXPD(x, least, x)
+		round, bits := spreadValue(rounder), spreadValue(math.Log2E)
+		VFMADD213PD(round, x, bits)
+		VSUBPD(round, bits, n)
+		VFNMADD231PD(spreadValue(ln2High), n, x)
+		VFNMADD231PD(spreadValue(math.Ln2-ln2High), n, x)
+		y := polynomial(x, 13, func(power int) float64 { return 1 / math.Gamma(float64(power+1)) })
+		VPSLLQ(U8(52), bits, bits)
+		VPADDQ(spreadValue(1), bits, bits)
+		VMULPD(bits, y, y)
+		VANDPD(inRange, y, y)
+		return y
+	})
+}
+
+// logarithms writes 1 + x as 2^n (1 + f), with 1 + f within a factor of sqrt 2 of one. Its logarithm is
+// twice the inverse hyperbolic tangent of f / (2 + f).
+func logarithms() {
+	inPlace("log1pAVX2", func(x reg.VecVirtual) reg.VecVirtual {
+		one, n, scale, f, s := spreadValue(1), YMM(), YMM(), YMM(), YMM()
+		VADDPD(one, x, n)
+		VPSUBQ(spreadValue(math.Sqrt2/2), n, n)
+		VPSRLQ(U8(52), n, n)
+		VPSLLQ(U8(52), n, scale)
+		VPSUBQ(scale, one, scale)
+		VSUBPD(one, scale, f)
+		VFMADD231PD(scale, x, f)
+		VADDPD(spreadValue(2), f, s)
+		VDIVPD(s, f, s)
+		VMULPD(s, s, f)
+		y, round := polynomial(f, 10, func(power int) float64 { return 2 / float64(2*power+1) }), spreadValue(rounder)
+		VMULPD(s, y, y)
+		VORPD(round, n, n)
+		VSUBPD(round, n, n)
+		VFMADD231PD(spreadValue(math.Ln2), n, y)
+		return y
+	})
+}
