@@ -1,0 +1,120 @@
+package fallback
+
+import (
+	"math"
+
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/rownorm"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// projector multiplies rows by many coefficients, in the chains of simd.Affine.
+type projector[T table.Float] struct {
+	x      simd.Block[T]
+	origin []float64
+	coef   doubles // a column for each output, and rows in the order of the chains
+	order  []int
+	step   int // rows to take at once
+}
+
+func (m *matrix[T]) newProjector(origin, coef []float64) *projector[T] {
+	cols, outputs := m.x.Cols, len(coef)/m.x.Cols
+	p := &projector[T]{m.x, seam.OrZeros(origin, cols), new(simd.Buffer).Block(cols, outputs), simd.ChainOrder(cols), 0}
+	p.step = min(parallel.RoundUp(1+(1<<14-1)/max(cols, outputs), simd.Pad), blockTerms)
+	for k, col := range p.order {
+		for j := range outputs {
+			p.coef.Values[k*p.coef.Stride+j] = coef[j*cols+col]
+		}
+	}
+	return p
+}
+
+// add adds the outputs of some rows, from the first one given, to out. It returns the rows less the origin.
+func (p *projector[T]) add(w *workspace, out doubles, rows span, first int, ahead []byte) doubles {
+	shifted := w.shifted.Block(rows.len(), p.x.Cols)
+	simd.Shift(shifted, p.x.Slice(rows.start, rows.end), p.origin)
+	simd.Product{Left: shifted.Values, Stride: shifted.Stride, Steps: p.order, Right: p.coef.Columns(first, p.coef.Cols), Ahead: ahead}.AddTo(out)
+	return shifted
+}
+
+func (m *matrix[T]) Project(a seam.Affine) ([]float64, error) { return project[float64](m, a) }
+
+func (m *matrix[T]) Transform(a seam.Affine) (*table.Table, error) {
+	out, err := project[T](m, a)
+	return m.result(out, len(a.Bias)), err
+}
+
+func (m *matrix[T]) result(values []T, cols int) *table.Table {
+	return table.OnHost(table.HostOf(m.x.Rows, cols, cols, values))
+}
+
+func project[Out, T table.Float](m *matrix[T], a seam.Affine) ([]Out, error) {
+	outputs := len(a.Bias)
+	out := make([]Out, m.x.Rows*outputs)
+	if outputs <= simd.FewOutputs {
+		return out, m.eachRun(m.x.Cols, func(w *workspace, rows span) bool {
+			finite := true
+			for run := range rows.runs(m.cachedRows(m.x.Cols)) {
+				for j, bias := range a.Bias {
+					simd.Dots(resized(&w.terms, run.len()), m.x.Slice(run.start, run.end), a.Origin, a.Coef[j*m.x.Cols:])
+					for i, dot := range w.terms {
+						v := Out(dot + bias)
+						out[(run.start+i)*outputs+j], finite = v, finite && math.Abs(float64(v)) <= math.MaxFloat64
+					}
+				}
+			}
+			return finite
+		})
+	}
+	p := m.newProjector(a.Origin, a.Coef)
+	return out, m.eachRun(m.x.Cols+outputs+m.x.Cols*outputs/32, func(w *workspace, rows span) bool {
+		finite := true
+		for run := range rows.runs(p.step) {
+			sums := w.outputs.Zeros(run.len(), outputs)
+			p.add(w, sums, run, 0, m.after(run))
+			for i := range run.len() {
+				finite = storeBiased(out[(run.start+i)*outputs:], sums.Row(i), a.Bias) && finite
+			}
+		}
+		return finite
+	})
+}
+
+func storeBiased[Out table.Float](out []Out, sums, bias []float64) (finite bool) {
+	out, bias, finite = out[:len(sums)], bias[:len(sums)], true
+	for j, sum := range sums {
+		v := Out(sum + bias[j])
+		if out[j] = v; v*0 != 0 {
+			finite = false
+		}
+	}
+	return finite
+}
+
+func (m *matrix[T]) Rescale(s seam.Scaling) (*table.Table, error) {
+	cols := m.x.Cols
+	out, origin := simd.Packed(make([]T, m.x.Rows*cols), cols), seam.OrZeros(s.Origin, cols)
+	return m.result(out.Values, cols), m.eachRun(cols, func(_ *workspace, rows span) bool {
+		for run := range rows.runs(m.cachedRows(cols)) {
+			if !simd.Rescale(out.Slice(run.start, run.end), m.x.Slice(run.start, run.end), origin, s.Scale, s.Offset, s.Low, s.High) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+func (m *matrix[T]) Normalize(norm seam.Norm) (*table.Table, error) {
+	cols := m.x.Cols
+	out, zeros := simd.Packed(make([]T, m.x.Rows*cols), cols), make([]float64, cols)
+	return m.result(out.Values, cols), m.eachRun(cols, func(_ *workspace, rows span) bool {
+		for row := rows.start; row < rows.end; row++ {
+			if !rownorm.Apply(norm, out.Row(row), m.x.Row(row), zeros) {
+				return false
+			}
+		}
+		return true
+	})
+}

@@ -1,0 +1,51 @@
+package fallback
+
+import (
+	"math"
+
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/simd"
+)
+
+// momentColumns bounds a partial sum, and lets cores share wide data that has few rows.
+const momentColumns = 4096
+
+func (m *matrix[T]) Moments(origin []float64, weights *seam.Weights) (seam.Moments, error) {
+	var found [4][]float64
+	for i := range found {
+		found[i] = make([]float64, m.x.Cols)
+	}
+	origin = seam.OrZeros(origin, m.x.Cols)
+	var sums []summation
+	for cols := range (span{0, m.x.Cols}).runs(momentColumns) {
+		x := m.x.Columns(cols.start, cols.end)
+		sums = append(sums, summation{
+			over: span{0, x.Rows}, rows: len(found), cols: x.Cols, step: m.cachedRows(x.Cols), leastPart: 2 * runElements / x.Cols,
+			begin: func(partial doubles) {
+				for col := range x.Cols {
+					partial.Row(2)[col], partial.Row(3)[col] = math.Inf(1), math.Inf(-1)
+				}
+			},
+			add: func(w *workspace, partial doubles, rows span) {
+				simd.AddMoments(partial, x.Slice(rows.start, rows.end), origin[cols.start:], w.weightsOf(weights, rows))
+			},
+			merge: mergeMoments,
+			finish: func(total doubles) {
+				for i := range found {
+					copy(found[i][cols.start:], total.Row(i))
+				}
+			},
+		})
+	}
+	err := sumAll(m.ctx, sums...)
+	return seam.Moments{Sums: found[0], Squares: found[1], Min: found[2], Max: found[3]}, m.explain(err, seam.Finite(found[1]...))
+}
+
+func mergeMoments(total, partial doubles) {
+	sums, squares, least, greatest := total.Row(0), total.Row(1), total.Row(2), total.Row(3)
+	for col := range total.Cols {
+		sums[col] += partial.Row(0)[col]
+		squares[col] += partial.Row(1)[col]
+		least[col], greatest[col] = min(least[col], partial.Row(2)[col]), max(greatest[col], partial.Row(3)[col])
+	}
+}

@@ -1,0 +1,96 @@
+package fallback
+
+import (
+	"sync/atomic"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/simd"
+)
+
+// A block of the result and the terms that are added to it at once fit the second-level cache.
+const (
+	blockSide  = 288
+	blockTerms = 128
+)
+
+// A vectorSource writes some entries of the vectors of some terms, one term in each row.
+type vectorSource func(w *workspace, to doubles, terms, entries span)
+
+// outerProducts is a weighted sum of terms, each a left vector times a transposed right one.
+type outerProducts struct {
+	height, width int
+	left, right   vectorSource // with no left, both are right, and only the lower triangle is summed
+	weights       *seam.Weights
+	side          int                     // of the largest block
+	ahead         func(terms span) []byte // optional: what the next terms will read
+	faulty        *atomic.Bool            // set by a result that is not finite
+}
+
+// summations cuts the sum into blocks. store is given each run of results in a row.
+func (p outerProducts) summations(terms span, store func(row, col int, values []float64)) (sums []summation) {
+	evenly := func(n int) int { return parallel.RoundUp(parallel.CeilDiv(n, parallel.CeilDiv(n, p.side)), simd.Pad) }
+	for rows := range (span{0, p.height}).runs(evenly(p.height)) {
+		for cols := range (span{0, p.width}).runs(evenly(p.width)) {
+			if p.left == nil && cols.start > rows.start {
+				break
+			}
+			diagonal := p.left == nil && rows == cols
+			sums = append(sums, summation{
+				over: terms, rows: rows.len(), cols: cols.len(), step: blockTerms,
+				leastPart: max(4*blockTerms, 32*runElements/((rows.len()+16)*(cols.len()+16))),
+				add:       func(w *workspace, partial doubles, terms span) { p.add(w, partial, terms, rows, cols, diagonal) },
+				finish: func(total doubles) {
+					for i := range total.Rows {
+						values := total.Row(i)
+						if diagonal {
+							values = values[:i+1]
+						}
+						if !seam.Finite(values...) {
+							p.faulty.Store(true)
+						}
+						store(rows.start+i, cols.start, values)
+					}
+				},
+			})
+		}
+	}
+	return sums
+}
+
+func (p outerProducts) add(w *workspace, partial doubles, terms, rows, cols span, diagonal bool) {
+	right, left := w.right.Block(terms.len(), cols.len()), w.left.Block(terms.len(), rows.len())
+	p.right(w, right, terms, cols)
+	unweighted := left
+	switch {
+	case diagonal:
+		unweighted = right
+	case p.left == nil:
+		p.right(w, left, terms, rows)
+	default:
+		p.left(w, left, terms, rows)
+	}
+	if p.weights == nil {
+		left = unweighted
+	} else {
+		for i, weight := range w.weightsOf(p.weights, terms) {
+			floats.ScaleTo(left.Row(i), weight, unweighted.Row(i))
+		}
+	}
+	w.steps = simd.Steps(w.steps, terms.len(), left.Stride)
+	product := simd.Product{Left: left.Values, Stride: 1, Steps: w.steps, Right: right, Lower: diagonal}
+	if p.ahead != nil {
+		product.Ahead = p.ahead(terms)
+	}
+	product.AddTo(partial)
+}
+
+// storeMirrored writes a run from the lower triangle of a symmetric matrix to both.
+func storeMirrored(matrix []float64, size, row, col int, values []float64) {
+	copy(matrix[row*size+col:], values)
+	for j, v := range values {
+		matrix[(col+j)*size+row] = v
+	}
+}

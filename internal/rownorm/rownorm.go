@@ -1,0 +1,54 @@
+// Package rownorm scales one row to unit length, for whole matrices on the CPU and for single rows.
+package rownorm
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// Apply writes x over its norm to out, as seam.Norm defines it, unless a value is not usable.
+// zeros is as long as x.
+func Apply[T table.Float](norm seam.Norm, out, x []T, zeros []float64) (usable bool) {
+	out = out[:len(x)]
+	var length float64
+	switch norm {
+	case seam.L2:
+		length = math.Sqrt(simd.SquaredDistance(x, zeros))
+	case seam.L1:
+		length = simd.AbsoluteDistance(x, zeros)
+	default:
+		length = greatestMagnitude(x)
+	}
+	// No value is greater than the norm, so the second look is rare.
+	if !seam.Usable(2*length) && !seam.Usable(greatestMagnitude(x)) {
+		return false
+	}
+	if norm != seam.L2 {
+		divisor := cmp.Or(length, 1)
+		for col, v := range x {
+			out[col] = T(float64(v) / divisor)
+		}
+		return true
+	}
+	factor := 1 / length
+	if length < 1e-100 { // where InverseNorm may guard against underflow
+		factor = cmp.Or(simd.InverseNorm(x), 1)
+	}
+	for col, v := range x {
+		out[col] = T(float64(v) * factor)
+	}
+	return true
+}
+
+// greatestMagnitude compares bits, which orders magnitudes with no branch and puts NaN above them all.
+func greatestMagnitude[T table.Float](x []T) float64 {
+	var greatest uint64
+	for _, v := range x {
+		greatest = max(greatest, math.Float64bits(float64(v))<<1)
+	}
+	return math.Float64frombits(greatest >> 1)
+}
