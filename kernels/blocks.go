@@ -32,7 +32,7 @@ type source struct {
 
 	values    cuda.Ptr // all the rows, if they are on the device at once
 	blockRows int
-	slots     [3]cuda.Ptr // one being read, one being filled, and one for slack
+	relays    [3]cuda.Ptr // one being read, one being filled, and one for slack
 	kept      []cuda.Ptr  // the leading blocks, for as long as there is room
 	passes    int
 }
@@ -49,8 +49,8 @@ func newSource(s *gpu.Session, t *table.Table, blockRows int) *source {
 		src.values = s.Alloc(src.Bytes())
 		return src
 	}
-	for i := range src.slots {
-		src.slots[i] = s.Alloc(blockRows * src.RowBytes())
+	for i := range src.relays {
+		src.relays[i] = s.Alloc(blockRows * src.RowBytes())
 	}
 	s.Streaming()
 	return src
@@ -97,7 +97,7 @@ func (src *source) pass(step int, visit func(block)) error {
 		case i < len(src.kept):
 			b.values, upload = src.kept[i], i >= filled
 		default:
-			b.values = src.slots[i%len(src.slots)]
+			b.values = src.relays[i%len(src.relays)]
 		}
 		if blocks[i] = b; upload {
 			parts[i] = gpu.Part{To: b.values, From: src.host.Source().Slice(b.first, b.Rows)}

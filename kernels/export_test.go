@@ -1,10 +1,16 @@
 package kernels
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/gpuaccel/gpuaccel/internal/gputest"
+)
 
 // EachVariant runs a test with the device's best kernels, and again with the portable ones.
 func EachVariant(t *testing.T, test func(*testing.T)) {
-	t.Run("best", test)
+	if gputest.IsReal(t) { // the stand-in has no others
+		t.Run("best", test)
+	}
 	portableOnly = true
 	defer func() { portableOnly = false }()
 	t.Run("portable", test)

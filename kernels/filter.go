@@ -12,10 +12,11 @@ import (
 // The distance engine on the GPU: rows and centres rounded to fp16, for the tensor cores to sweep.
 // This is the layout of cuda/packed.cuh.
 const (
-	tileVectors = 64
-	centerGroup = 256
-	chunkCols   = 32
-	chunkBytes  = tileVectors * chunkCols * 2
+	tileVectors  = 64
+	centerGroup  = 256
+	chunkCols    = 32
+	narrowChunks = 4 // the most that a sweep keeps in registers
+	chunkBytes   = tileVectors * chunkCols * 2
 )
 
 func tilesOf(vectors int) int { return parallel.CeilDiv(vectors, tileVectors) }
@@ -90,7 +91,7 @@ func (r *rows) packCenters(to *packedCenters, centers cuda.Ptr, count int) {
 // sweep launches the member of a family of SWEEP_KERNELS that suits the shape.
 func (r *rows) sweep(image *string, family string, b block, centers *packedCenters, args ...any) {
 	name, warps, split := family+"_"+strconv.Itoa(centers.chunks), 4, 1
-	if centers.chunks > 4 {
+	if centers.chunks > narrowChunks {
 		// Warps that share a tile of rows read it from memory once between them.
 		name, warps = family+"_wide", 8
 		for split < 4 && 2*split <= tilesOf(centers.count) {
@@ -104,9 +105,17 @@ func (r *rows) sweep(image *string, family string, b block, centers *packedCente
 // portableOnly lets tests run the portable kernels on Hopper too.
 var portableOnly bool
 
-// suitsHopper reports whether the centres fill enough of the warpgroup kernel's wide product.
-func suitsHopper(device *cuda.Device, centers *packedCenters) bool {
-	return device.Major == 9 && device.Minor == 0 && centers.count > centerGroup/2 && !portableOnly
+// suitsRing reports whether the device has the kernels of cuda/ring.cuh, and this many centres fill
+// enough of their wide product.
+func suitsRing(device *cuda.Device, centers int) bool {
+	return device.Major == 9 && device.Minor == 0 && centers > centerGroup/2 && !portableOnly
+}
+
+const ringRowTiles, ringStages = 3, 8 // as in cuda/ring.cuh
+
+func launchRing(s *gpu.Session, k cuda.Kernel, rows, splits int, args ...any) {
+	k.SharedBytes = ringStages*(ringRowTiles+centerGroup/tileVectors)*chunkBytes + 1024
+	s.Launch(k, min(parallel.CeilDiv(tilesOf(rows), ringRowTiles)*splits, s.Device().Multiprocessors), 128*(ringRowTiles+1), args...)
 }
 
 // nearest labels a block's rows with their nearest centres. doubts has 8 bytes for each row, and 8 more.
@@ -114,11 +123,8 @@ func (r *rows) nearest(b block, centers cuda.Ptr, packed *packedCenters, doubts,
 	const rowsPerBlock, threads = 32, 128
 	doubtful := fields{doubts.Add(8), doubts}
 	r.s.Fill(doubts, 0, 4)
-	if suitsHopper(r.s.Device(), packed) {
-		const rowTiles, stages = 3, 8 // as in cuda/nearest_hopper.cu
-		lead := cuda.Kernel{Image: &nearestHopperImage, Name: "lead_hopper", SharedBytes: stages*(rowTiles+centerGroup/tileVectors)*chunkBytes + 1024}
-		r.s.Launch(lead, min(parallel.CeilDiv(tilesOf(b.Rows), rowTiles), r.s.Device().Multiprocessors), 128*(rowTiles+1),
-			r.packed.fields(b), packed.fields(), labels, doubtful)
+	if suitsRing(r.s.Device(), packed.count) {
+		launchRing(r.s, kernel(&nearestHopperImage, "lead_hopper"), b.Rows, 1, r.packed.fields(b), packed.fields(), labels, doubtful)
 	} else {
 		r.sweep(&nearestImage, "lead", b, packed, labels, doubtful)
 	}

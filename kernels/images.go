@@ -6,10 +6,16 @@ import _ "embed"
 
 // One variable for each image, so that the linker drops those that a program never launches.
 var (
+	//go:embed images/collect.fatbin
+	collectImage string
+	//go:embed images/collect_hopper.fatbin
+	collectHopperImage string
 	//go:embed images/distances.fatbin
 	distancesImage string
 	//go:embed images/gram.fatbin
 	gramImage string
+	//go:embed images/index.fatbin
+	indexImage string
 	//go:embed images/loss.fatbin
 	lossImage string
 	//go:embed images/maps.fatbin
@@ -24,6 +30,8 @@ var (
 	probeImage string
 	//go:embed images/seeding.fatbin
 	seedingImage string
+	//go:embed images/select.fatbin
+	selectImage string
 	//go:embed images/sums.fatbin
 	sumsImage string
 )

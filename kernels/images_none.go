@@ -3,4 +3,7 @@
 package kernels
 
 // This build loads no driver, and so carries no images.
-var distancesImage, gramImage, lossImage, mapsImage, nearestImage, nearestHopperImage, packImage, probeImage, seedingImage, sumsImage string
+var (
+	collectImage, collectHopperImage, distancesImage, gramImage, indexImage, lossImage, mapsImage string
+	nearestImage, nearestHopperImage, packImage, probeImage, seedingImage, selectImage, sumsImage string
+)

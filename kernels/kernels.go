@@ -6,7 +6,9 @@
 package kernels
 
 import (
+	"context"
 	"fmt"
+	"sync"
 
 	"github.com/gpuaccel/gpuaccel/internal/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/gpu"
@@ -42,6 +44,25 @@ func flag(set bool) int {
 		return 1
 	}
 	return 0
+}
+
+// makeAhead starts making host memory for a result. Touching that for the first time can take as long
+// as a whole call, so it goes on while the device works.
+func makeAhead[T int32 | float32 | float64](n int) func() []T {
+	const pageValues, taskValues = 1 << 9, 1 << 18
+	get := sync.OnceValue(func() []T {
+		values := make([]T, n)
+		_ = parallel.Blocks(context.Background(), min(parallel.Workers(), 4), n, taskValues, func(_, start, end int) {
+			for i := start; i < end; i += pageValues {
+				values[i] = 0
+			}
+		})
+		return values
+	})
+	if n > taskValues/4 {
+		go get()
+	}
+	return get
 }
 
 // Probe runs a small tensor-core kernel and checks its answer.

@@ -1,9 +1,7 @@
 package kernels
 
 import (
-	"context"
 	"math"
-	"sync"
 
 	"github.com/gpuaccel/gpuaccel/internal/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/gpu"
@@ -42,7 +40,7 @@ type rows struct {
 	packed     packedRows
 	extremes   cuda.Ptr
 	measured   *seam.Magnitudes // nil until a pass has checked every value
-	hostLabels func() []int32   // see readyLabels
+	hostLabels func() []int32   // nil until they are wanted
 }
 
 func (r *rows) prepare() error {
@@ -73,24 +71,9 @@ func (r *rows) each(visit func(block)) error {
 	return r.check()
 }
 
-// readyLabels starts making host memory for the labels. Touching that for the first time can take
-// as long as a whole fit, so it goes on while the device works.
 func (r *rows) readyLabels() {
-	const pageLabels, taskLabels = 1 << 10, 1 << 18
-	if r.hostLabels != nil {
-		return
-	}
-	r.hostLabels = sync.OnceValue(func() []int32 {
-		labels := make([]int32, r.Rows)
-		_ = parallel.Blocks(context.Background(), min(parallel.Workers(), 4), r.Rows, taskLabels, func(_, start, end int) {
-			for i := start; i < end; i += pageLabels {
-				labels[i] = 0
-			}
-		})
-		return labels
-	})
-	if r.Rows > taskLabels/4 {
-		go r.hostLabels()
+	if r.hostLabels == nil {
+		r.hostLabels = makeAhead[int32](r.Rows)
 	}
 }
 

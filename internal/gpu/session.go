@@ -81,6 +81,9 @@ func Run(ctx context.Context, device *cuda.Device, work func(*Session) error) (e
 // Device returns the session's device.
 func (s *Session) Device() *cuda.Device { return s.stream.Device() }
 
+// Context returns the context of the call.
+func (s *Session) Context() context.Context { return s.ctx }
+
 // Err returns the session's first failure, or why its context ended.
 func (s *Session) Err() error {
 	s.fail(s.ctx.Err())

@@ -45,8 +45,8 @@ DEVICE double fold_lanes(Term term, const First& first, const Others&... others)
 }
 
 // The twin of simd.InverseNorm.
-template <class T>
-DEVICE double inverse_norm(const Vector<T>& x) {
+template <class V>
+DEVICE double inverse_norm(const V& x) {
   auto inverse_at = [&](double scale) {
     double squared = fold_lanes([&](double sum, double v) { return fma(__dmul_rn(v, scale), __dmul_rn(v, scale), sum); }, x);
     return squared < 0x1p-900 ? 0 : scale / sqrt(squared);

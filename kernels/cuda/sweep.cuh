@@ -131,6 +131,11 @@ class NarrowSweep {
   uint4 held[Chunks][8];
 };
 
+// Centres from a multiple of kCenterGroup on. Their groups are dealt in turn to the splits.
+struct Span {
+  int64_t first, end, splits;
+};
+
 // Which rows and centres a warp takes, when `split` warps share each tile of rows.
 struct WarpShare {
   int64_t first_tile, tile;

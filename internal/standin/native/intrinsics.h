@@ -4,6 +4,8 @@
 
 #include <math.h>
 #include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <tuple>
@@ -21,8 +23,9 @@
 
 namespace standin {
 
+// These are static because two sources may each have their own type of one name.
 template <class T>
-T take_parameter(const char*& cursor) {
+static T take_parameter(const char*& cursor) {
   static_assert(sizeof(T) % 8 == 0 && alignof(T) == 8, "kernel parameters are made of 8-byte words");
   alignas(T) char value[sizeof(T)];
   memcpy(value, cursor, sizeof(T));
@@ -31,8 +34,9 @@ T take_parameter(const char*& cursor) {
 }
 
 template <auto Function, class... Parameters>
-bool enrol(const char* name, int max_threads, void (*)(Parameters...)) {
+static bool enrol(const char* name, int max_threads, void (*)(Parameters...)) {
   auto call = [](const char* cursor) { std::apply(Function, std::tuple<Parameters...>{take_parameter<Parameters>(cursor)...}); };
+  if (kernels().count(name)) fprintf(stderr, "two kernels are named %s\n", name), abort();
   kernels()[name] = {name, max_threads, (sizeof(Parameters) + ...), call};
   return true;
 }
