@@ -39,6 +39,7 @@ type Walk struct {
 	Reach  *Reach
 	Seeker Seeker
 	keys   [LeafRows]float64
+	leaves int // measured so far
 }
 
 // Run searches the whole tree.
@@ -71,6 +72,7 @@ func (w *Walk) inner(parent int) {
 func (w *Walk) leaf(first int) {
 	reach, rows := w.Reach, (*[LeafRows]int32)(w.Rows[first:])
 	tags := rows
+	w.leaves++
 	if w.Tags.Places != nil {
 		tags = (*[LeafRows]int32)(w.Tags.Places[first:])
 	}

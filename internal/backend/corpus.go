@@ -1,0 +1,180 @@
+package backend
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/fallback"
+	"github.com/gpuaccel/gpuaccel/internal/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// Corpus is rows that many calls search, each on the back end that accel chooses for it.
+type Corpus struct {
+	Table  *table.Table
+	Metric seam.Metric
+
+	onHost *hostIndex
+	kept   keptIndex // see Keep
+}
+
+// hostIndex is built by the first call that needs it.
+type hostIndex struct {
+	building chan struct{}
+	prepared atomic.Pointer[fallback.Prepared]
+}
+
+// NewCorpus goes on reading the table.
+func NewCorpus(t *table.Table, metric seam.Metric) *Corpus {
+	return &Corpus{Table: t, Metric: metric, onHost: &hostIndex{building: make(chan struct{}, 1)}}
+}
+
+// CopyCorpus returns a corpus with its own copy of a table that is in use, whose values it checks.
+func CopyCorpus(ctx context.Context, t *table.Table, metric seam.Metric) (*Corpus, error) {
+	from, err := t.HostInUse(ctx)
+	if err != nil {
+		return nil, err
+	}
+	to := from // if it came from a device, it is a copy that nobody writes to
+	if t.Device() == nil {
+		to = table.NewHost(from.Shape)
+		source, target := from.Source(), to.Source()
+		err = parallel.Blocks(ctx, parallel.Workers(), from.Rows, 1+(1<<20)/source.RowBytes, func(_, start, end int) {
+			for row := start; row < end; row++ {
+				copy(target.Bytes[row*target.Stride:][:target.RowBytes], source.Bytes[row*source.Stride:])
+			}
+		})
+	}
+	if err == nil {
+		err = fallback.Check(ctx, to)
+	}
+	if err == nil {
+		err = metric.CheckScale(to)
+	}
+	return NewCorpus(table.OnHost(to), metric), err
+}
+
+// Prepared returns the CPU's index. The table is in use.
+func (c *Corpus) Prepared(ctx context.Context) (*fallback.Prepared, error) {
+	if p := c.onHost.prepared.Load(); p != nil {
+		return p, nil
+	}
+	select {
+	case c.onHost.building <- struct{}{}:
+		defer func() { <-c.onHost.building }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if p := c.onHost.prepared.Load(); p != nil {
+		return p, nil
+	}
+	host, err := c.Table.HostInUse(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p, err := fallback.Prepare(ctx, host, c.Metric)
+	c.onHost.prepared.Store(p)
+	return p, err
+}
+
+// Keep returns the same rows, prepared on the back end that suits a long run of queries. The caller
+// closes them, once no call is using them.
+func (c *Corpus) Keep(ctx context.Context, method string) (*Corpus, accel.Placement, error) {
+	const expectedQueries, expectedNeighbors = 1 << 14, 10
+	kept := &Corpus{Table: c.Table, Metric: c.Metric, onHost: c.onHost}
+	placement, err := accel.Run(ctx, dispatch.Call{
+		Method: method, Input: c.Table, Work: c.work(expectedQueries, expectedNeighbors),
+		GPU: func(s *gpu.Session) (err error) {
+			kept.kept, err = keepIndex(s, c.Table, c.Metric)
+			return err
+		},
+		CPU: func() error {
+			err := kept.Close() // if the session failed after making it
+			if kept.kept = nil; err == nil {
+				_, err = c.Prepared(ctx)
+			}
+			return err
+		},
+	})
+	if err != nil {
+		return nil, placement, errors.Join(err, kept.Close())
+	}
+	return kept, placement, nil
+}
+
+// Close frees what Keep left on a device.
+func (c *Corpus) Close() error {
+	if c.kept == nil {
+		return nil
+	}
+	return c.kept.Close()
+}
+
+// Nearest is that of seam.Index.
+func (c *Corpus) Nearest(ctx context.Context, method string, queries *data.Matrix, k int) (found seam.Neighbors, err error) {
+	err = c.search(ctx, method, (*table.Table)(queries), k, func(index seam.Index) (err error) {
+		found, err = index.Nearest((*table.Table)(queries), k)
+		return err
+	})
+	return found, err
+}
+
+// Within is that of seam.Index.
+func (c *Corpus) Within(ctx context.Context, method string, queries *data.Matrix, limit float64) (found seam.Neighborhoods, err error) {
+	err = c.search(ctx, method, (*table.Table)(queries), 0, func(index seam.Index) (err error) {
+		found, err = index.Within((*table.Table)(queries), limit)
+		return err
+	})
+	return found, err
+}
+
+// search serves queries for k rows each, or for a radius if k is zero.
+func (c *Corpus) search(ctx context.Context, method string, queries *table.Table, k int, algorithm func(seam.Index) error) error {
+	call := dispatch.Call{Method: method, Input: c.Table}
+	if queries != nil {
+		call.Input = queries
+	}
+	if call.Work = c.work(call.Input.Shape().Rows, k); queries != nil && c.kept == nil {
+		call.Work.CrossingBytes += float64(c.Table.Shape().Bytes())
+	}
+	if c.kept != nil && ctx != nil {
+		ctx = gpu.WithOrdinal(ctx, c.kept.Device().Ordinal)
+	}
+	call.GPU = func(s *gpu.Session) error {
+		switch {
+		case c.kept == nil && c.Table.Device() == nil:
+			return runIndex(s, c.Table, c.Metric, algorithm)
+		case c.kept == nil || c.kept.Device() != s.Device():
+			return &accel.UnavailableError{Reason: accel.UnsupportedInput, Err: fmt.Errorf("the index is not on GPU %d", s.Device().Ordinal)}
+		default:
+			return c.kept.Run(s, algorithm)
+		}
+	}
+	call.CPU = func() error {
+		p, err := c.Prepared(ctx)
+		if err != nil {
+			return err
+		}
+		return algorithm(p.Index(ctx))
+	}
+	return c.Table.Use(func() error {
+		_, err := accel.Run(ctx, call)
+		return err
+	})
+}
+
+func (c *Corpus) work(queries, k int) dispatch.Work {
+	shape := c.Table.Shape()
+	work := SearchWork(shape, c.Metric, queries, k)
+	if c.kept != nil && c.onHost.prepared.Load() == nil {
+		work.Scan += 4 * dispatch.Scan(shape.Rows, shape.Cols) // which the CPU would spend on catching up
+	}
+	return work
+}

@@ -1,0 +1,38 @@
+package kdtree
+
+import (
+	"math"
+	"slices"
+)
+
+// trial seeks the keys of a row's few nearest.
+type trial struct {
+	Reach
+	keys [12]float64
+}
+
+func (t *trial) Offer(_ int32, key float64) {
+	t.keys[len(t.keys)-1] = key
+	slices.Sort(t.keys[:])
+	t.Limit = t.keys[len(t.keys)-1]
+}
+
+// prunes tries some searches. Measuring a row costs several times what filtering it does, so rows that
+// fill many dimensions evenly are better swept. Manhattan distance has no filter.
+func (t *Tree) prunes() bool {
+	const trials, fewLeaves, filterGain = 16, 64, 8
+	if t.Absolute || t.Width <= 4 || t.Leaves() <= fewLeaves {
+		return true
+	}
+	var own trial
+	walk := Walk{Tree: t, Reach: &own.Reach, Seeker: &own}
+	for i := range trials {
+		own.Reach = Reach{Limit: math.Inf(1), Tag: NoRow}
+		for j := range own.keys {
+			own.keys[j] = own.Limit
+		}
+		t.Point(&walk.Query, t.Count/trials*i)
+		walk.Run()
+	}
+	return walk.leaves/trials <= max(fewLeaves, t.Leaves()/filterGain)
+}

@@ -1,0 +1,190 @@
+package neighbors
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/classes"
+	"github.com/gpuaccel/gpuaccel/internal/query"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/metrics"
+)
+
+// KNeighborsClassifier is the settings of classification by a vote of the nearest training rows. The
+// zero value is scikit-learn's default.
+type KNeighborsClassifier struct {
+	// NNeighbors is how many rows vote. Zero means 5.
+	NNeighbors int
+	// Weights is how much each vote counts. Empty means [Uniform].
+	Weights Weights
+	// Metric is how distance is measured. Empty means [data.Euclidean].
+	Metric data.Metric
+}
+
+// KNeighborsClassifierModel is the result of [KNeighborsClassifier.Fit]. It never changes, holds no
+// device memory, and is safe for concurrent use.
+type KNeighborsClassifierModel struct {
+	training
+	voters
+}
+
+// voters is the training rows' labels.
+type voters struct {
+	classes []int
+	codes   []int32 // positions in classes
+}
+
+// Fit checks and copies the rows of x and their labels. It takes [data.WithProgress].
+func (k KNeighborsClassifier) Fit(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (_ *KNeighborsClassifierModel, err error) {
+	m := new(KNeighborsClassifierModel)
+	k.Weights = cmp.Or(k.Weights, Uniform)
+	m.training, err = fit(ctx, "KNeighborsClassifier", "Fit", settings(k), x, opts, func(rows int) error {
+		encoded := classes.Encode(y)
+		m.voters = voters{encoded.Labels, encoded.Codes}
+		return checkTargets(len(y), rows)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *KNeighborsClassifierModel) orZero() *KNeighborsClassifierModel {
+	if m == nil || m.corpus == nil {
+		return &KNeighborsClassifierModel{training: training{name: "KNeighborsClassifier"}}
+	}
+	return m
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *KNeighborsClassifierModel) Settings() KNeighborsClassifier {
+	return KNeighborsClassifier(m.orZero().settings)
+}
+
+// Classes returns the distinct labels, in increasing order.
+func (m *KNeighborsClassifierModel) Classes() []int { return slices.Clone(m.orZero().classes) }
+
+// KNeighbors is as [NearestNeighborsModel.KNeighbors].
+func (m *KNeighborsClassifierModel) KNeighbors(ctx context.Context, x mat.Matrix, k int) (Neighbors, error) {
+	return m.orZero().kNeighbors(ctx, x, k)
+}
+
+// Predict returns the label that wins each row's vote, the least among those that tie.
+func (m *KNeighborsClassifierModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
+	m = m.orZero()
+	return m.predict(ctx, &m.training, x)
+}
+
+// PredictProba returns each class's share of each row's vote, a column for each of Classes.
+func (m *KNeighborsClassifierModel) PredictProba(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	m = m.orZero()
+	return m.predictProba(ctx, &m.training, x)
+}
+
+// PredictRow is Predict for one row, on the calling goroutine, with no log. After the first call it
+// does not allocate.
+func (m *KNeighborsClassifierModel) PredictRow(x []float64) (int, error) {
+	return classifyRow(m.orZero(), "KNeighborsClassifier.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *KNeighborsClassifierModel) PredictRow32(x []float32) (int, error) {
+	return classifyRow(m.orZero(), "KNeighborsClassifier.PredictRow32", x)
+}
+
+// Score returns the accuracy of Predict against y. It takes [data.WithWeights].
+func (m *KNeighborsClassifierModel) Score(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (float64, error) {
+	const method = "KNeighborsClassifier.Score"
+	return query.Matrix(method, m.orZero().NFeaturesIn(), x, func(input *data.Matrix, rows int) (float64, error) {
+		if err := checkTargets(len(y), rows); err != nil {
+			return 0, err
+		}
+		labels, err := m.labels(ctx, &m.training, method, input, rows)
+		if err != nil {
+			return 0, err
+		}
+		return metrics.AccuracyScore(y, labels, opts...)
+	})
+}
+
+// ClassifierIndex is an [Index] that also predicts.
+type ClassifierIndex struct {
+	*Index
+	voters voters
+}
+
+// Index prepares the training rows for many queries. The caller closes it.
+func (m *KNeighborsClassifierModel) Index(ctx context.Context) (*ClassifierIndex, error) {
+	index, err := m.orZero().index(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &ClassifierIndex{index, m.voters}, nil
+}
+
+// Predict is as [KNeighborsClassifierModel.Predict].
+func (c *ClassifierIndex) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
+	c = cmp.Or(c, new(ClassifierIndex))
+	return using(c.Index, "Predict", func(t *training) ([]int, error) { return c.voters.predict(ctx, t, x) })
+}
+
+// PredictProba is as [KNeighborsClassifierModel.PredictProba].
+func (c *ClassifierIndex) PredictProba(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	c = cmp.Or(c, new(ClassifierIndex))
+	return using(c.Index, "PredictProba", func(t *training) (*mat.Dense, error) { return c.voters.predictProba(ctx, t, x) })
+}
+
+func (v voters) tally(b ballot, votes []float64) {
+	for i, row := range b.rows {
+		votes[v.codes[row]] += b.weights[i]
+	}
+}
+
+// winner compares shares rather than votes, so that it agrees with PredictProba. It leaves votes zeroed.
+func (v voters) winner(b ballot, votes []float64) int {
+	v.tally(b, votes)
+	best, most := int32(0), 0.0
+	for _, row := range b.rows {
+		code := v.codes[row]
+		if share := votes[code] / b.total; share > most || share == most && code < best {
+			best, most = code, share
+		}
+		votes[code] = 0
+	}
+	return v.classes[best]
+}
+
+func (v voters) labels(ctx context.Context, t *training, method string, input *data.Matrix, rows int) ([]int, error) {
+	labels := make([]int, rows)
+	return labels, t.poll(ctx, method, input, len(v.classes), func(i int, b ballot, votes []float64) { labels[i] = v.winner(b, votes) })
+}
+
+func (v voters) predict(ctx context.Context, t *training, x mat.Matrix) ([]int, error) {
+	method := t.name + ".Predict"
+	return query.Matrix(method, t.NFeaturesIn(), x, func(input *data.Matrix, rows int) ([]int, error) {
+		return v.labels(ctx, t, method, input, rows)
+	})
+}
+
+func (v voters) predictProba(ctx context.Context, t *training, x mat.Matrix) (*mat.Dense, error) {
+	method := t.name + ".PredictProba"
+	return query.Matrix(method, t.NFeaturesIn(), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
+		proba := mat.NewDense(rows, len(v.classes), nil)
+		return proba, t.poll(ctx, method, input, 0, func(i int, b ballot, _ []float64) {
+			shares := proba.RawRowView(i)
+			v.tally(b, shares)
+			for class := range shares {
+				shares[class] /= b.total
+			}
+		})
+	})
+}
+
+func classifyRow[T table.Float](m *KNeighborsClassifierModel, method string, x []T) (label int, err error) {
+	err = pollRow(&m.training, method, x, len(m.classes), func(b ballot, votes []float64) { label = m.winner(b, votes) })
+	return label, err
+}

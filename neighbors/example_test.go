@@ -1,0 +1,57 @@
+package neighbors_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/neighbors"
+)
+
+var points = mat.NewDense(4, 1, []float64{0, 1, 10, 12})
+
+func ExampleNearestNeighbors() {
+	ctx := context.Background()
+	model, err := neighbors.NearestNeighbors{}.Fit(ctx, points)
+	if err != nil {
+		log.Fatal(err)
+	}
+	found, err := model.KNeighbors(ctx, mat.NewDense(1, 1, []float64{9}), 2)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(found.Row(0))
+	// Output: [2 3] [1 3]
+}
+
+func ExampleIndex() {
+	ctx := context.Background()
+	index, err := neighbors.NearestNeighbors{}.Index(ctx, points)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer index.Close()
+	found, err := index.TrainingRadiusNeighbors(ctx, 1)
+	fmt.Println(found.Indices, found.Offsets, err)
+	// Output: [1 0] [0 1 2 2 2] <nil>
+}
+
+func ExampleKNeighborsClassifier() {
+	model, err := neighbors.KNeighborsClassifier{NNeighbors: 3}.Fit(context.Background(), points, []int{7, 7, 8, 8})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(model.PredictRow([]float64{9}))
+	// Output: 8 <nil>
+}
+
+func ExampleKNeighborsRegressor() {
+	model, err := neighbors.KNeighborsRegressor{NNeighbors: 2}.Fit(context.Background(), points, []float64{1, 2, 3, 4})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(model.PredictRow([]float64{9}))
+	// Output: 3.5 <nil>
+}

@@ -1,0 +1,156 @@
+package neighbors
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/query"
+	"github.com/gpuaccel/gpuaccel/metrics"
+)
+
+// KNeighborsRegressor is the settings of regression by the mean target of the nearest training rows.
+// The zero value is scikit-learn's default.
+type KNeighborsRegressor struct {
+	// NNeighbors is how many rows are averaged. Zero means 5.
+	NNeighbors int
+	// Weights is how much each counts. Empty means [Uniform].
+	Weights Weights
+	// Metric is how distance is measured. Empty means [data.Euclidean].
+	Metric data.Metric
+}
+
+// KNeighborsRegressorModel is the result of [KNeighborsRegressor.Fit] or FitMulti. It never changes,
+// holds no device memory, and is safe for concurrent use.
+type KNeighborsRegressorModel struct {
+	training
+	targets
+}
+
+// Fit checks and copies the rows of x and their targets. It takes [data.WithProgress].
+func (k KNeighborsRegressor) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*KNeighborsRegressorModel, error) {
+	return k.fit(ctx, "Fit", x, opts, func() (targets, error) { return targets{slices.Clone(y), 1}, nil })
+}
+
+// FitMulti is Fit for several targets, one a column of y.
+func (k KNeighborsRegressor) FitMulti(ctx context.Context, x, y mat.Matrix, opts ...data.FitOption) (*KNeighborsRegressorModel, error) {
+	return k.fit(ctx, "FitMulti", x, opts, func() (targets, error) { return copyTargets(ctx, y) })
+}
+
+func (k KNeighborsRegressor) fit(ctx context.Context, method string, x mat.Matrix, opts []data.FitOption, take func() (targets, error)) (_ *KNeighborsRegressorModel, err error) {
+	m := new(KNeighborsRegressorModel)
+	k.Weights = cmp.Or(k.Weights, Uniform)
+	m.training, err = fit(ctx, "KNeighborsRegressor", method, settings(k), x, opts, func(rows int) (err error) {
+		if m.targets, err = take(); err != nil {
+			return err
+		}
+		return m.check(rows)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *KNeighborsRegressorModel) orZero() *KNeighborsRegressorModel {
+	if m == nil || m.corpus == nil {
+		return &KNeighborsRegressorModel{training: training{name: "KNeighborsRegressor"}}
+	}
+	return m
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *KNeighborsRegressorModel) Settings() KNeighborsRegressor {
+	return KNeighborsRegressor(m.orZero().settings)
+}
+
+// NTargets returns the number of targets.
+func (m *KNeighborsRegressorModel) NTargets() int { return m.orZero().cols }
+
+// KNeighbors is as [NearestNeighborsModel.KNeighbors].
+func (m *KNeighborsRegressorModel) KNeighbors(ctx context.Context, x mat.Matrix, k int) (Neighbors, error) {
+	return m.orZero().kNeighbors(ctx, x, k)
+}
+
+// Predict returns the prediction for each row of x. The model must have one target.
+func (m *KNeighborsRegressorModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
+	m = m.orZero()
+	return m.predict(ctx, &m.training, x)
+}
+
+// PredictMulti returns the predictions for each row of x, a column for each target.
+func (m *KNeighborsRegressorModel) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	m = m.orZero()
+	return m.predictMulti(ctx, &m.training, x)
+}
+
+// PredictRow is Predict for one row, on the calling goroutine, with no log. After the first call it
+// does not allocate.
+func (m *KNeighborsRegressorModel) PredictRow(x []float64) (float64, error) {
+	return regressRow(m.orZero(), "KNeighborsRegressor.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *KNeighborsRegressorModel) PredictRow32(x []float32) (float64, error) {
+	return regressRow(m.orZero(), "KNeighborsRegressor.PredictRow32", x)
+}
+
+// Score returns the R² of Predict against y. It takes [data.WithWeights].
+func (m *KNeighborsRegressorModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
+	return m.orZero().score(ctx, "KNeighborsRegressor.Score", x, opts, func() (targets, error) { return targets{y, 1}, m.single() })
+}
+
+// ScoreMulti is Score averaged over the targets, one a column of y.
+func (m *KNeighborsRegressorModel) ScoreMulti(ctx context.Context, x, y mat.Matrix, opts ...data.FitOption) (float64, error) {
+	return m.orZero().score(ctx, "KNeighborsRegressor.ScoreMulti", x, opts, func() (targets, error) { return copyTargets(ctx, y) })
+}
+
+func (m *KNeighborsRegressorModel) score(ctx context.Context, method string, x mat.Matrix, opts []data.FitOption, take func() (targets, error)) (float64, error) {
+	return query.Matrix(method, m.NFeaturesIn(), x, func(input *data.Matrix, rows int) (float64, error) {
+		truth, err := take()
+		if err == nil {
+			err = truth.check(rows)
+		}
+		if err == nil && truth.cols != m.cols {
+			err = &data.ShapeError{What: "number of columns in y", Got: truth.cols, Want: m.cols}
+		}
+		if err != nil {
+			return 0, err
+		}
+		means, err := m.means(ctx, &m.training, method, input, rows)
+		if err != nil {
+			return 0, err
+		}
+		return metrics.R2ScoreMulti(mat.NewDense(rows, m.cols, truth.values), mat.NewDense(rows, m.cols, means), opts...)
+	})
+}
+
+// RegressorIndex is an [Index] that also predicts.
+type RegressorIndex struct {
+	*Index
+	targets targets
+}
+
+// Index prepares the training rows for many queries. The caller closes it.
+func (m *KNeighborsRegressorModel) Index(ctx context.Context) (*RegressorIndex, error) {
+	index, err := m.orZero().index(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &RegressorIndex{index, m.targets}, nil
+}
+
+// Predict is as [KNeighborsRegressorModel.Predict].
+func (r *RegressorIndex) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
+	r = cmp.Or(r, new(RegressorIndex))
+	return using(r.Index, "Predict", func(t *training) ([]float64, error) { return r.targets.predict(ctx, t, x) })
+}
+
+// PredictMulti is as [KNeighborsRegressorModel.PredictMulti].
+func (r *RegressorIndex) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	r = cmp.Or(r, new(RegressorIndex))
+	return using(r.Index, "PredictMulti", func(t *training) (*mat.Dense, error) { return r.targets.predictMulti(ctx, t, x) })
+}

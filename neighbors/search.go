@@ -1,0 +1,129 @@
+package neighbors
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/query"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+)
+
+// Neighbors is the answers to a batch of queries, one after another, as in a sparse matrix of
+// compressed rows. Each answer is ordered by distance, and then by index.
+type Neighbors struct {
+	Indices   []int // of training rows
+	Distances []float64
+	Offsets   []int // query i has the positions from Offsets[i] to Offsets[i+1]
+}
+
+// Len returns the number of queries.
+func (n Neighbors) Len() int { return max(len(n.Offsets)-1, 0) }
+
+// Row returns the answer to query i, without a copy.
+func (n Neighbors) Row(i int) (indices []int, distances []float64) {
+	start, end := n.Offsets[i], n.Offsets[i+1]
+	return n.Indices[start:end:end], n.Distances[start:end:end]
+}
+
+// maxResults is a terabyte of neighbours. Asking the runtime for more would end the program.
+const maxResults = 1 << 36
+
+// nearest searches for the rows of input, or for the training rows if that is nil.
+func (t *training) nearest(ctx context.Context, method string, input *data.Matrix, k int) (seam.Neighbors, error) {
+	queries, _ := input.Dims()
+	available, field := t.NSamplesFit(), "k"
+	if input == nil {
+		queries, available = available, available-1
+	}
+	if k == 0 {
+		field = "NNeighbors"
+	}
+	k = cmp.Or(k, t.settings.NNeighbors)
+	if err := checkCount(field, k, available); err != nil {
+		return seam.Neighbors{}, err
+	}
+	if float64(queries)*float64(k) > maxResults {
+		return seam.Neighbors{}, fmt.Errorf("%w: %d neighbours for each of %d rows are too many to hold; ask in batches", data.ErrInvalidInput, k, queries)
+	}
+	return t.corpus.Nearest(ctx, method, input, k)
+}
+
+func (t *training) nearestOf(ctx context.Context, method string, input *data.Matrix, k int) (Neighbors, error) {
+	found, err := t.nearest(ctx, method, input, k)
+	if err != nil {
+		return Neighbors{}, err
+	}
+	return t.publish(ctx, found.Rows, found.Keys, len(found.Rows)/found.K, func(query int) int { return (query + 1) * found.K })
+}
+
+func (t *training) withinOf(ctx context.Context, method string, input *data.Matrix, radius float64) (Neighbors, error) {
+	metric := t.corpus.Metric
+	if math.IsNaN(radius) || radius < 0 && metric != seam.InnerProduct {
+		return Neighbors{}, &data.SettingError{Field: "radius", Value: radius, Want: "a distance that the metric can have"}
+	}
+	found, err := t.corpus.Within(ctx, method, input, metric.Limit(radius))
+	if err != nil {
+		return Neighbors{}, err
+	}
+	return t.publish(ctx, found.Rows, found.Keys, len(found.Ends), func(query int) int { return found.Ends[query] })
+}
+
+// publish turns keys into distances where they lie.
+func (t *training) publish(ctx context.Context, rows []int32, keys []float64, queries int, end func(query int) int) (Neighbors, error) {
+	const taskResults = 1 << 15
+	n, metric := Neighbors{make([]int, len(rows)), keys, make([]int, queries+1)}, t.corpus.Metric
+	err := parallel.Blocks(ctx, parallel.Workers(), queries, 1+taskResults/(1+len(rows)/queries), func(_, first, last int) {
+		start := 0
+		if first > 0 {
+			start = end(first - 1)
+		}
+		for query := first; query < last; query++ {
+			n.Offsets[query+1] = end(query)
+		}
+		for i := start; i < n.Offsets[last]; i++ {
+			n.Indices[i], keys[i] = int(rows[i]), metric.Distance(keys[i])
+		}
+	})
+	return n, err
+}
+
+func (t *training) kNeighbors(ctx context.Context, x mat.Matrix, k int) (Neighbors, error) {
+	method := t.name + ".KNeighbors"
+	return query.Matrix(method, t.NFeaturesIn(), x, func(input *data.Matrix, _ int) (Neighbors, error) {
+		return t.nearestOf(ctx, method, input, k)
+	})
+}
+
+func (t *training) radiusNeighbors(ctx context.Context, x mat.Matrix, radius float64) (Neighbors, error) {
+	method := t.name + ".RadiusNeighbors"
+	return query.Matrix(method, t.NFeaturesIn(), x, func(input *data.Matrix, _ int) (Neighbors, error) {
+		return t.withinOf(ctx, method, input, radius)
+	})
+}
+
+func (t *training) trainingKNeighbors(ctx context.Context, k int) (Neighbors, error) {
+	return ifFitted(t, "TrainingKNeighbors", func(method string) (Neighbors, error) { return t.nearestOf(ctx, method, nil, k) })
+}
+
+func (t *training) trainingRadiusNeighbors(ctx context.Context, radius float64) (Neighbors, error) {
+	return ifFitted(t, "TrainingRadiusNeighbors", func(method string) (Neighbors, error) { return t.withinOf(ctx, method, nil, radius) })
+}
+
+// ifFitted is query.Matrix for a method that takes no matrix.
+func ifFitted[T any](t *training, name string, compute func(method string) (T, error)) (result T, err error) {
+	method := t.name + "." + name
+	if err = data.ErrNotFitted; t.corpus != nil {
+		result, err = compute(method)
+	}
+	if err != nil {
+		var zero T
+		return zero, fmt.Errorf("%s: %w", method, err)
+	}
+	return result, nil
+}

@@ -1,0 +1,93 @@
+package neighbors
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/query"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// targets is y, row after row.
+type targets struct {
+	values []float64
+	cols   int
+}
+
+func copyTargets(ctx context.Context, y mat.Matrix) (targets, error) {
+	given, err := data.FromMatrix(y)
+	if err != nil {
+		return targets{}, fmt.Errorf("y: %w", err)
+	}
+	_, cols := given.Dims()
+	values, err := data.ToSlice[float64](ctx, given)
+	return targets{slices.Clone(values), cols}, err
+}
+
+func (y targets) check(rows int) error {
+	if err := checkTargets(len(y.values)/y.cols, rows); err != nil {
+		return err
+	}
+	err := seam.CheckValues("y", table.HostOf(rows, y.cols, y.cols, y.values))
+	if bad, ok := errors.AsType[*data.ValueError](err); ok && y.cols == 1 {
+		bad.Col = -1
+	}
+	return err
+}
+
+func (y targets) single() error {
+	if y.cols > 1 {
+		return fmt.Errorf("%w: the model has %d targets; use PredictMulti or ScoreMulti", data.ErrInvalidInput, y.cols)
+	}
+	return nil
+}
+
+// mean works in offsets from the nearest row's target, so that the mean of equal targets is that value.
+func (y targets) mean(b ballot, col int) float64 {
+	origin, sum := y.values[int(b.rows[0])*y.cols+col], 0.0
+	for i, row := range b.rows {
+		sum += float64(b.weights[i] * (y.values[int(row)*y.cols+col] - origin))
+	}
+	return origin + sum/b.total
+}
+
+func (y targets) means(ctx context.Context, t *training, method string, input *data.Matrix, rows int) ([]float64, error) {
+	means := make([]float64, rows*y.cols)
+	return means, t.poll(ctx, method, input, 0, func(i int, b ballot, _ []float64) {
+		for col := range y.cols {
+			means[i*y.cols+col] = y.mean(b, col)
+		}
+	})
+}
+
+func (y targets) predict(ctx context.Context, t *training, x mat.Matrix) ([]float64, error) {
+	method := t.name + ".Predict"
+	return query.Matrix(method, t.NFeaturesIn(), x, func(input *data.Matrix, rows int) ([]float64, error) {
+		if err := y.single(); err != nil {
+			return nil, err
+		}
+		return y.means(ctx, t, method, input, rows)
+	})
+}
+
+func (y targets) predictMulti(ctx context.Context, t *training, x mat.Matrix) (*mat.Dense, error) {
+	method := t.name + ".PredictMulti"
+	return query.Matrix(method, t.NFeaturesIn(), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
+		means, err := y.means(ctx, t, method, input, rows)
+		return mat.NewDense(rows, y.cols, means), err
+	})
+}
+
+func regressRow[T table.Float](m *KNeighborsRegressorModel, method string, x []T) (mean float64, err error) {
+	if err := m.single(); err != nil {
+		return 0, fmt.Errorf("%s: %w", method, err)
+	}
+	err = pollRow(&m.training, method, x, 0, func(b ballot, _ []float64) { mean = m.mean(b, 0) })
+	return mean, err
+}

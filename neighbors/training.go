@@ -1,0 +1,113 @@
+package neighbors
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/setting"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// settings is what the estimators share, under its permanent names in a file.
+type settings struct {
+	NNeighbors int         `json:"n_neighbors"`
+	Weights    Weights     `json:"weights,omitempty"`
+	Metric     data.Metric `json:"metric"`
+}
+
+func (s settings) resolve() (settings, seam.Metric, error) {
+	metric, err := seam.MetricOf(s.Metric)
+	err = cmp.Or(setting.Count("NNeighbors", s.NNeighbors), setting.OneOf("Weights", s.Weights, Uniform, Distance), err)
+	if err == nil && s.Weights == Distance && metric == seam.InnerProduct {
+		err = &data.SettingError{Field: "Weights", Value: `"distance"`, Want: `"uniform" for the inner product, which can be negative`}
+	}
+	return settings{cmp.Or(s.NNeighbors, 5), s.Weights, metric.Name()}, metric, err
+}
+
+// training is what every model and index has.
+type training struct {
+	name      string // that errors and logs put before a method
+	settings  settings
+	corpus    *backend.Corpus // nil if it is not fitted
+	placement accel.Placement
+}
+
+// NFeaturesIn returns the number of columns that a query must have.
+func (t *training) NFeaturesIn() int { return t.shape().Cols }
+
+// NSamplesFit returns the number of training rows.
+func (t *training) NSamplesFit() int { return t.shape().Rows }
+
+// Placement returns the back end that Fit was given, and why. Fit only copies the rows to the host, and
+// each query is placed by itself.
+func (t *training) Placement() accel.Placement { return t.placement }
+
+func (t *training) shape() table.Shape {
+	if t == nil || t.corpus == nil {
+		return table.Shape{}
+	}
+	return t.corpus.Table.Shape()
+}
+
+// fit copies the rows of x. For a model that predicts, takeTargets checks and copies y.
+func fit(ctx context.Context, name, method string, s settings, x mat.Matrix, opts []data.FitOption, takeTargets func(rows int) error) (t training, err error) {
+	method = name + "." + method
+	defer prefix(method, &err)
+	input, err := data.FromMatrix(x)
+	if err != nil {
+		return t, err
+	}
+	s, metric, err := s.resolve()
+	given, rows := options.Collect(opts), (*table.Table)(input)
+	switch {
+	case err != nil:
+	case given.Weights != nil:
+		err = fmt.Errorf("%w: it does not weigh its training rows; leave out WithWeights", data.ErrInvalidInput)
+	case takeTargets != nil:
+		err = cmp.Or(takeTargets(rows.Shape().Rows), checkCount("NNeighbors", s.NNeighbors, rows.Shape().Rows))
+	}
+	if err != nil {
+		return t, err
+	}
+	t = training{name: name, settings: s}
+	copyRows := func() (err error) {
+		t.corpus, err = backend.CopyCorpus(ctx, rows, metric)
+		return err
+	}
+	t.placement, err = accel.Run(ctx, dispatch.Call{Method: method, Input: rows, CPU: copyRows, GPU: func(*gpu.Session) error { return copyRows() }})
+	if err == nil {
+		given.Report("copying", 1, 1)
+		err = ctx.Err()
+	}
+	return t, err
+}
+
+func prefix(method string, err *error) {
+	if *err != nil {
+		*err = fmt.Errorf("%s: %w", method, *err)
+	}
+}
+
+func checkCount(field string, k, available int) error {
+	if k > available {
+		return &data.SettingError{Field: field, Value: k, Want: fmt.Sprintf("at most %d, the number of rows to choose from", available)}
+	}
+	return setting.Count(field, k)
+}
+
+func checkTargets(targets, rows int) error {
+	if targets != rows {
+		return &data.ShapeError{What: "number of rows in y", Got: targets, Want: rows}
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package neighbors
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/fallback"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/query"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// Weights is how much each neighbour counts in a prediction. Its values are scikit-learn's.
+type Weights string
+
+const (
+	// Uniform counts the neighbours alike.
+	Uniform Weights = "uniform"
+	// Distance weighs each by one over its distance. Any at distance zero share all the weight.
+	Distance Weights = "distance"
+)
+
+// ballot is one query's neighbours, and their weights.
+type ballot struct {
+	rows    []int32
+	weights []float64
+	total   float64
+}
+
+// weigh overwrites the keys with weights of at most 1, so that no sum overflows.
+func (t *training) weigh(rows []int32, keys []float64) ballot {
+	b, metric := ballot{rows: rows, weights: keys}, t.corpus.Metric
+	least := metric.Distance(keys[0])
+	for i, key := range keys {
+		keys[i] = 1
+		if distance := metric.Distance(key); t.settings.Weights == Distance && distance > least {
+			keys[i] = least / distance
+		}
+		b.total += keys[i]
+	}
+	return b
+}
+
+// poll searches for the rows of input, and counts each one's ballot, in parallel. count gets zeroed
+// scratch of the given length, and leaves it zeroed.
+func (t *training) poll(ctx context.Context, method string, input *data.Matrix, scratch int, count func(query int, b ballot, scratch []float64)) error {
+	found, err := t.nearest(ctx, method, input, 0)
+	if err != nil {
+		return err
+	}
+	k, scratches := found.K, make([][]float64, parallel.Workers())
+	return parallel.Blocks(ctx, len(scratches), len(found.Rows)/k, 1+(1<<14)/k, func(worker, start, end int) {
+		if scratches[worker] == nil {
+			scratches[worker] = make([]float64, scratch)
+		}
+		for i := start; i < end; i++ {
+			count(i, t.weigh(found.Rows[i*k:][:k], found.Keys[i*k:][:k]), scratches[worker])
+		}
+	})
+}
+
+type rowScratch struct {
+	found   seam.Neighbors
+	scratch []float64
+}
+
+var rowScratches = sync.Pool{New: func() any { return new(rowScratch) }}
+
+// pollRow is poll for one row, on this goroutine.
+func pollRow[T table.Float](t *training, method string, x []T, scratch int, count func(b ballot, scratch []float64)) error {
+	if err := query.Row(method, t.NFeaturesIn(), x); err != nil {
+		return err
+	}
+	prepared, err := t.corpus.Prepared(context.Background())
+	if err != nil {
+		return err
+	}
+	own, k := rowScratches.Get().(*rowScratch), t.settings.NNeighbors
+	defer rowScratches.Put(own)
+	own.found = seam.Neighbors{K: k, Rows: resize(own.found.Rows, k), Keys: resize(own.found.Keys, k)}
+	own.scratch = resize(own.scratch, scratch)
+	fallback.NearestRow(prepared, x, own.found)
+	count(t.weigh(own.found.Rows, own.found.Keys), own.scratch)
+	return nil
+}
+
+func resize[T any](values []T, length int) []T { return slices.Grow(values[:0], length)[:length] }
