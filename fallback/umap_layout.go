@@ -33,18 +33,20 @@ func (g *fuzzyGraph) Layout(start []float32, f seam.Forces) (seam.Layout, error)
 
 func (l *graphLayout) Advance(first, end int) error {
 	for epoch := first; epoch < end; epoch++ {
-		key, step := seam.Mix(l.Seed, uint64(epoch)), l.Step(epoch)
-		err := l.each(l.n, l.operations(l.k), func(start, end int) {
-			w := newWalker(l.Forces, l.now, true)
-			copy(l.next[start*l.Dims:end*l.Dims], l.now[start*l.Dims:])
-			for v := start; v < end; v++ {
-				w.walk(l.next[v*l.Dims:][:l.Dims], l.edges.List[l.edges.Offsets[v]:l.edges.Offsets[v+1]], epoch, step, seam.Mix(key, uint64(v)))
+		for part := range seam.EpochParts {
+			err := l.each(l.n, l.operations(l.k)/seam.EpochParts, func(start, end int) {
+				w := newWalker(l.Forces, l.now, l.k, seam.EpochParts, 2)
+				w.enter(epoch, part)
+				copy(l.next[start*l.Dims:end*l.Dims], l.now[start*l.Dims:])
+				for v := start; v < end; v++ {
+					w.walk(l.next[v*l.Dims:][:l.Dims], l.edges.List[l.edges.Offsets[v]:l.edges.Offsets[v+1]], uint64(v))
+				}
+			})
+			if err != nil {
+				return err
 			}
-		})
-		if err != nil {
-			return err
+			l.now, l.next = l.next, l.now
 		}
-		l.now, l.next = l.next, l.now
 	}
 	return nil
 }
@@ -75,7 +77,7 @@ func (m *mapper) Place(queries *table.Table, s seam.Smoothing, fixed []float32, 
 				continue
 			}
 			s.Weigh(weights, keys, gaps)
-			l.keys[i] = seam.Mix(seam.Mix(f.Seed, uint64(rows[0])), math.Float64bits(keys[0]))
+			l.keys[i] = seam.Mix(math.Float64bits(keys[0]), uint64(rows[0]))
 			l.begin(i, rows, weights)
 		}
 	})
@@ -98,10 +100,11 @@ func (l *queryLayout) begin(i int, rows []int32, weights []float32) {
 
 func (l *queryLayout) Advance(first, end int) error {
 	return l.each(len(l.keys), (end-first)*l.operations(l.k), func(start, stop int) {
-		w := newWalker(l.Forces, l.fixed, false)
-		for i := start; i < stop; i++ {
-			for epoch := first; epoch < end; epoch++ {
-				w.walk(l.now[i*l.Dims:][:l.Dims], l.edges[i*l.k:][:l.k], epoch, l.Step(epoch), seam.Mix(l.keys[i], uint64(epoch)))
+		w := newWalker(l.Forces, l.fixed, l.k, 1, 1)
+		for epoch := first; epoch < end; epoch++ {
+			w.enter(epoch, 0)
+			for i := start; i < stop; i++ {
+				w.walk(l.now[i*l.Dims:][:l.Dims], l.edges[i*l.k:][:l.k], l.keys[i])
 			}
 		}
 	})

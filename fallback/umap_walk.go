@@ -1,49 +1,55 @@
 package fallback
 
-import (
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-)
+import "github.com/gpuaccel/gpuaccel/internal/seam"
 
 // walker moves one vertex at a time, by the scheme of seam.Forces.
 type walker struct {
 	seam.Forces
-	others []float32
-	count  int // of the others
-	mutual bool
-	from   []float32
-	due    [seam.MostWalked + 1]int32
+	others             []float32
+	count              int // of the others
+	mostWalked         int
+	epoch, part, parts int
+	key                uint64
+	pulls, step        float32
+	from               []float32
+	due                []int32
 }
 
-func newWalker(f seam.Forces, others []float32, mutual bool) *walker {
-	return &walker{Forces: f, others: others, count: len(others) / f.Dims, mutual: mutual, from: make([]float32, f.Dims)}
-}
-
-func (w *walker) walk(own []float32, edges []seam.Arc, epoch int, step float32, random uint64) {
-	first, stride, due := 0, 1, 0
-	if len(edges) > seam.MostWalked {
-		stride = parallel.CeilDiv(len(edges), seam.MostWalked)
-		random, first = seam.Draw(random, stride)
+func newWalker(f seam.Forces, others []float32, k, parts int, pulls float32) *walker {
+	const cacheLine = 16 // more, so that two cores' scratch shares none
+	return &walker{
+		Forces: f, others: others, count: len(others) / f.Dims, mostWalked: seam.MostWalked(k), parts: parts, pulls: pulls,
+		from: make([]float32, f.Dims, f.Dims+cacheLine), due: make([]int32, seam.MostWalked(k)),
 	}
+}
+
+func (w *walker) enter(epoch, part int) {
+	w.epoch, w.part, w.key, w.step = epoch, part, seam.Mix(w.Seed, uint64(epoch)), w.Step(epoch)
+}
+
+// walk takes the vertex's random numbers from its name.
+func (w *walker) walk(own []float32, edges []seam.Arc, name uint64) {
+	random, first := seam.Draw(seam.Mix(w.key, name), len(edges))
+	random += uint64(w.part) * seam.Golden
 	// Listing the due edges first spares a branch that cannot be predicted.
-	for e := first; e < len(edges); e += stride {
-		w.due[due] = edges[e].To
-		due += seam.Due(edges[e].Weight, epoch)
+	list, due, epoch := w.due, 0, w.epoch
+	for i, end, stride := first+w.part, first+min(len(edges), w.mostWalked), w.parts; i < end; i += stride {
+		e := i - len(edges)
+		edge := edges[e+len(edges)&(e>>63)]
+		list[due] = edge.To
+		due += seam.Due(edge.Weight, epoch)
 	}
 	if len(own) == 2 {
-		own[0], own[1] = w.walkPlane(own[0], own[1], w.due[:due], step, random)
+		own[0], own[1] = w.walkPlane(own[0], own[1], list[:due], random)
 		return
 	}
-	for _, to := range w.due[:due] {
-		w.move(own, own, int(to), w.Curves.Pull[:], step)
+	for _, to := range list[:due] {
+		w.move(own, own, int(to), w.Curves.Pull[:], w.pulls*w.step)
 		copy(w.from, own)
 		for range w.Negatives {
 			var drawn int
 			random, drawn = seam.Draw(random, w.count)
-			w.move(own, w.from, drawn, w.Curves.Push[:], step)
-		}
-		if w.mutual {
-			w.move(own, own, int(to), w.Curves.Pull[:], step)
+			w.move(own, w.from, drawn, w.Curves.Push[:], w.step)
 		}
 	}
 }
@@ -74,24 +80,18 @@ func clipForce(v float32) float32 {
 }
 
 // walkPlane is the same in two dimensions, in registers.
-func (w *walker) walkPlane(x, y float32, due []int32, step float32, random uint64) (float32, float32) {
-	others, count, curves := w.others, w.count, w.Curves
+func (w *walker) walkPlane(x, y float32, due []int32, random uint64) (float32, float32) {
+	others, count, curves, step, pull := w.others, w.count, w.Curves, w.step, w.pulls*w.step
 	for _, to := range due {
-		toX, toY := others[2*int(to)], others[2*int(to)+1]
-		dx, dy := x-toX, y-toY
+		dy, dx := y-others[2*int(to)+1], x-others[2*int(to)]
 		force := curves.Pull[seam.CurveStep(float32(dx*dx)+float32(dy*dy))]
-		x, y = x+float32(step*clipForce(force*dx)), y+float32(step*clipForce(force*dy))
+		x, y = x+float32(pull*clipForce(force*dx)), y+float32(pull*clipForce(force*dy))
 		fromX, fromY := x, y
 		for range w.Negatives {
 			var drawn int
 			random, drawn = seam.Draw(random, count)
 			dy, dx = fromY-others[2*drawn+1], fromX-others[2*drawn]
 			force = curves.Push[seam.CurveStep(float32(dx*dx)+float32(dy*dy))]
-			x, y = x+float32(step*clipForce(force*dx)), y+float32(step*clipForce(force*dy))
-		}
-		if w.mutual {
-			dx, dy = x-toX, y-toY
-			force = curves.Pull[seam.CurveStep(float32(dx*dx)+float32(dy*dy))]
 			x, y = x+float32(step*clipForce(force*dx)), y+float32(step*clipForce(force*dy))
 		}
 	}

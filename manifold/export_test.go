@@ -16,7 +16,7 @@ func Graph(ctx context.Context, u UMAP, x *data.Matrix, y *[]int) (request seam.
 	}
 	request = p.graphRequest()
 	request.Floor = 0
-	_, err = backend.RunMapper(ctx, "UMAP.Graph", x, x, p.metric, p.work(), func(m seam.Mapper) error {
+	_, err = backend.RunMapper(ctx, "UMAP.Graph", x, p.training(), p.work(), func(m seam.Mapper) error {
 		graph, err := m.Graph(request)
 		if err == nil {
 			edges, err = graph.Edges()

@@ -90,8 +90,9 @@ func (m *UMAPModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, 
 	const method = "UMAP.Transform"
 	return query.Matrix(method, m.NFeaturesIn(), x, func(x *data.Matrix, rows int) (*data.Matrix, error) {
 		var result *table.Table
-		r, forces, training := m.settings, m.forces(), (*data.Matrix)(table.OnHost(m.rows))
-		_, err := backend.RunMapper(ctx, method, x, training, r.metric, m.transformWork(rows), func(mapper seam.Mapper) error {
+		r, forces := m.settings, m.forces()
+		training := backend.Training{Rows: (*data.Matrix)(table.OnHost(m.rows)), Metric: r.metric}
+		_, err := backend.RunMapper(ctx, method, x, training, m.transformWork(rows), func(mapper seam.Mapper) error {
 			layout, err := mapper.Place((*table.Table)(x), r.smoothing(r.NNeighbors, max(*r.LocalConnectivity-1, 0)), m.embedding, forces)
 			if err == nil {
 				err = runEpochs(layout, forces.Epochs, options.Fit{})

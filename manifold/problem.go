@@ -58,7 +58,7 @@ func (p *problem) solve(ctx context.Context, method string, onDevice bool) (resu
 	if err != nil {
 		return result, err
 	}
-	result.placement, err = backend.RunMapper(ctx, method, p.x, p.x, p.metric, p.work(), func(m seam.Mapper) error {
+	result.placement, err = backend.RunMapper(ctx, method, p.x, p.training(), p.work(), func(m seam.Mapper) error {
 		p.Report("neighbors", 0, 1)
 		graph, err := m.Graph(p.graphRequest())
 		if err != nil {
@@ -86,6 +86,10 @@ func (p *problem) solve(ctx context.Context, method string, onDevice bool) (resu
 		return outcome{}, errors.Join(err, result.embedding.Close())
 	}
 	return result, nil
+}
+
+func (p *problem) training() backend.Training {
+	return backend.Training{Rows: p.x, Metric: p.metric, NoSearch: p.given != nil}
 }
 
 func (p *problem) graphRequest() seam.GraphRequest {

@@ -2,7 +2,6 @@ package backend
 
 import (
 	"context"
-	"errors"
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
@@ -11,18 +10,32 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/kernels"
 )
 
-// RunMapper is Run for UMAP. x is the input of the call, and training is either x or a model's rows.
-func RunMapper(ctx context.Context, method string, x, training *data.Matrix, metric seam.Metric, work dispatch.Work,
-	algorithm func(seam.Mapper) error,
-) (accel.Placement, error) {
-	rows := (*table.Table)(training)
+// Training is the rows that UMAP maps: the input of a fit, or a model's copy.
+type Training struct {
+	Rows     *data.Matrix
+	Metric   seam.Metric
+	NoSearch bool // their neighbours are given
+}
+
+// RunMapper is Run for UMAP, where x is the input of the call.
+func RunMapper(ctx context.Context, method string, x *data.Matrix, t Training, work dispatch.Work, algorithm func(seam.Mapper) error) (accel.Placement, error) {
+	rows := (*table.Table)(t.Rows)
 	return accel.Run(ctx, dispatch.Call{
 		Method: method, Input: (*table.Table)(x), Work: work,
-		GPU: func(*gpu.Session) error {
-			return &accel.UnavailableError{Reason: accel.UnsupportedSetting, Err: errors.New("it has no GPU path")}
+		GPU: func(s *gpu.Session) error {
+			if !t.NoSearch {
+				return kernels.RunMapper(s, rows, t.Metric, algorithm)
+			}
+			if rows.Device() == nil {
+				if _, err := fallback.Open(ctx, rows); err != nil { // to check the values
+					return err
+				}
+			}
+			return kernels.RunMapperWithoutSearch(s, rows, algorithm)
 		},
-		CPU: func() error { return algorithm(fallback.OpenMapper(ctx, rows, metric)) },
+		CPU: func() error { return algorithm(fallback.OpenMapper(ctx, rows, t.Metric)) },
 	})
 }

@@ -5,11 +5,14 @@ import "math"
 // Forces is how a layout moves. kernels/cuda/umap_layout.cu and package fallback follow this scheme
 // to the bit, in float32 with no fused operations.
 //
-// In an epoch each vertex walks its own edges from its own moving position, and sees the others where
-// the last epoch left them. An edge of weight w is due in that fraction of the epochs. It pulls the
-// vertex; from there, Negatives vertices drawn at random push it; and in a fit it pulls again, for
-// the other end's turn. A vertex with more than MostWalked edges walks an even sample of them, a new one
-// each epoch. That leaves its balance of forces as it was, and keeps a hub from holding up the rest.
+// Each vertex walks its own edges from its own moving position, and sees the others as they were when
+// the walk began. An edge of weight w is due in that fraction of the epochs. It pulls the vertex, twice
+// as hard in a fit, where the other end would have pulled too; and from there Negatives vertices drawn
+// at random push it.
+//
+// A walk forgets its first steps. So each epoch begins at a random edge, lest the last ones rule, and a fit
+// deals the edges out to EpochParts walks, so that groups of vertices can move as they do in a serial run.
+// A hub stops after MostWalked edges, which leaves its balance of forces as it was, and the cores balanced.
 type Forces struct {
 	Dims, Epochs, Negatives int
 	LearningRate            float64
@@ -17,8 +20,11 @@ type Forces struct {
 	Curves                  *Curves
 }
 
-// MostWalked is the most edges that a vertex looks at in an epoch.
-const MostWalked = 64
+// EpochParts is the walks of each vertex in an epoch of a fit.
+const EpochParts = 4
+
+// MostWalked is the most edges that a vertex looks at in an epoch, where each chose k neighbours.
+func MostWalked(k int) int { return 4 * max(k, 16) }
 
 // Step is the learning rate of an epoch.
 func (f Forces) Step(epoch int) float32 {
@@ -57,9 +63,12 @@ func NewCurves(a, b, repulsion float64) *Curves {
 	return c
 }
 
+// Golden is 2^64 over the golden ratio, whose multiples lie far apart.
+const Golden = 0x9e3779b97f4a7c15
+
 // Mix returns the random bits that a key has at a counter. It is SplitMix64.
 func Mix(key, counter uint64) uint64 {
-	z := key + (counter+1)*0x9e3779b97f4a7c15
+	z := key + (counter+1)*Golden
 	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
 	z = (z ^ z>>27) * 0x94d049bb133111eb
 	return z ^ z>>31
