@@ -1,6 +1,8 @@
 package kernels
 
 import (
+	"cmp"
+
 	"github.com/gpuaccel/gpuaccel/internal/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
@@ -75,12 +77,12 @@ func (p *products) take(out []float64, stride int, sums []float64) (finite bool)
 		}
 		for first := 0; first < min(across*p.width, p.bCols); first += p.width {
 			top, cols := down*productTileHeight, min(p.width, p.bCols-first)
-			for i := top; i < min(top+productTileHeight, p.aCols); i++ {
-				row := tiles[(i-top)*p.width:][:cols]
-				finite = finite && seam.Finite(row...)
-				for j, v := range row {
-					out[(first+j)*stride+i] = v
+			for j := range cols {
+				row := out[(first+j)*stride:][top:min(top+productTileHeight, p.aCols)]
+				for i := range row {
+					row[i] = tiles[i*p.width+j]
 				}
+				finite = finite && seam.Finite(row...)
 			}
 			if p.across > 0 && down == 0 || p.across == 0 && first >= top {
 				copy(sums[first:], tiles[productTileHeight*p.width:][:cols])
@@ -88,7 +90,7 @@ func (p *products) take(out []float64, stride int, sums []float64) (finite bool)
 			tiles = tiles[(productTileHeight+1)*p.width:]
 		}
 	}
-	return finite
+	return finite && seam.Finite(sums[:p.bCols]...)
 }
 
 // gramPass is the state of one call of Gram.
@@ -142,7 +144,7 @@ func (m matrix) Gram(r seam.GramRequest) ([]seam.Gram, error) {
 			grams, finite = append(grams, gram), finite && ok
 		}
 	})
-	if err == nil && !finite {
+	if err = cmp.Or(err, m.s.Err()); err == nil && !finite {
 		err = m.explain()
 	}
 	return grams, err
@@ -171,15 +173,18 @@ func (g *gramPass) take() (gram seam.Gram, finite bool) {
 		finite = g.yy.take(gram.Products[g.features*(size+1):], size, gram.Sums[g.features:]) && finite
 	}
 	// The triangle of the features arrives transposed, and the targets' rows do not.
-	for i := range size {
-		for j := range i {
-			if i < g.features {
-				gram.Products[i*size+j] = gram.Products[j*size+i]
-			} else {
-				gram.Products[j*size+i] = gram.Products[i*size+j]
+	const band = 16 // rows, whose transposes share cache lines
+	_ = parallel.Blocks(g.s.Context(), min(parallel.Workers(), 1+size/400), size, band, func(_, start, end int) {
+		for j := range end {
+			for i := max(start, j+1); i < end; i++ {
+				if i < g.features {
+					gram.Products[i*size+j] = gram.Products[j*size+i]
+				} else {
+					gram.Products[j*size+i] = gram.Products[i*size+j]
+				}
 			}
 		}
-	}
+	})
 	return gram, finite
 }
 

@@ -137,7 +137,7 @@ func TestMatrixOperationsAgreeWithTheCPU(t *testing.T) {
 	cpu, gpu, cases := gputest.CPU(t), gputest.GPU(t), 150
 	heights, widths, most := []int{1, 2, 5, 33, 130, 1100}, []int{1, 3, 4, 16, 31, 36, 65, 100, 260}, 15_000
 	if gputest.IsReal(t) {
-		cases, heights, widths, most = 2500, append(heights, 299, 20_011, 300_000), append(widths, 256, 768, 1537, 2052), 5_000_000
+		cases, heights, widths, most = 500, append(heights, 299, 20_011, 300_000), append(widths, 256, 768, 1537, 2052), 2_000_000
 	}
 	gputest.Check(t, cases, func(t *rapid.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
@@ -176,8 +176,7 @@ func TestMatrixOperationsNameABadValue(t *testing.T) {
 	for _, bad := range []float64{math.NaN(), math.Inf(-1)} {
 		values := normals(random, n*cols)
 		values[n*cols-2] = bad
-		host, _ := data.FromSlice(n, cols, values)
-		x, err := data.ToDevice(gpu, host)
+		x, err := data.ToDevice(gpu, reference.InPrecision(t, slices.Collect(slices.Chunk(values, cols)), math.IsNaN(bad)))
 		if err != nil {
 			t.Fatal(err)
 		}

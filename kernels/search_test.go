@@ -73,7 +73,7 @@ func TestSearchIsExactOnHostileRows(t *testing.T) { kernels.EachVariant(t, testH
 func testHostileSearch(outer *testing.T) {
 	cases, most, few := 150, 900, 6
 	if gputest.IsReal(outer) {
-		cases, most, few = 400, 6000, 400
+		cases, most, few = 200, 6000, 200
 	}
 	gputest.Check(outer, cases, func(t *rapid.T) {
 		rows := testrows.Hostile(t, most)

@@ -3,7 +3,6 @@ package seam
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/table"
@@ -48,7 +47,12 @@ var ErrOverflow = fmt.Errorf("%w: the result overflows; rescale the data", data.
 
 // Finite reports whether every value is.
 func Finite(values ...float64) bool {
-	return !slices.ContainsFunc(values, func(v float64) bool { return !(math.Abs(v) <= math.MaxFloat64) })
+	for _, v := range values {
+		if !(math.Abs(v) <= math.MaxFloat64) {
+			return false
+		}
+	}
+	return true
 }
 
 // Moments describes each column.

@@ -38,10 +38,21 @@ struct Columns {
   }
 };
 
+// v - origin. Converting a float32 would take as long from the tensor cores as half a product, so a
+// quick shift moves its bits into a float64 that is 2^896 times too small. That makes NaN and
+// infinities finite, which the caller must notice.
+template <bool Quick, class T>
+DEVICE double shifted(T v, double origin) {
+  if constexpr (Quick && sizeof(T) == 4)
+    return fma(__longlong_as_double(int64_t(int(__float_as_uint(v))) * (1 << 29) & 0x8fffffffffffffff), 0x1p896, -origin);
+  else
+    return v - origin;
+}
+
 // Depth is how many steps ahead rows are loaded. A tile is 64 columns of A by 8 N of B, and then B's sums.
 template <class TA, class TB, int N, int Depth, bool Aligned>
 DEVICE void multiply_columns(const Shifted& a, const Shifted& b, Weights weights, Tiling tiling, double* partials) {
-  constexpr bool kAlignedB = Aligned && N == 4;
+  constexpr bool kSquares = N == 4, kAlignedB = Aligned && kSquares;
   int tile = warp_in_grid() % tiling.tiles, slice = warp_in_grid() / tiling.tiles, down = 0, across = tile;
   if (slice >= tiling.slices) return;
   if (tiling.across) down = tile / tiling.across, across = tile % tiling.across;
@@ -70,15 +81,22 @@ DEVICE void multiply_columns(const Shifted& a, const Shifted& b, Weights weights
   for (int d = 0; d < Depth; d++) fetch(ahead[d], begin + 4 * d);
 
   double products[8][N][2] = {}, sums[N] = {};
+  float poison = 0;  // NaN, once B has had a float32 that is not finite
 #pragma unroll 1
   for (uint32_t first = begin; first < end; first += 4 * Depth) {
 #pragma unroll
     for (int d = 0; d < Depth; d++) {
       double left[8], weighted[N];
 #pragma unroll
-      for (int i = 0; i < 4; i++) left[i] = ahead[d].upper[i] - upper.origin[i], left[4 + i] = ahead[d].lower[i] - lower.origin[i];
+      for (int i = 0; i < 4; i++) {
+        left[i] = shifted<kSquares>(ahead[d].upper[i], upper.origin[i]);
+        left[4 + i] = shifted<kSquares>(ahead[d].lower[i], lower.origin[i]);
+      }
 #pragma unroll
-      for (int n = 0; n < N; n++) weighted[n] = ahead[d].right[n] - right.origin[n];
+      for (int n = 0; n < N; n++) {
+        weighted[n] = shifted<kSquares>(ahead[d].right[n], right.origin[n]);
+        if constexpr (sizeof(TB) == 4) poison = fmaf(ahead[d].right[n], 0, poison);
+      }
       if (weights.values || first + 4 * Depth > end) {
         double weight = first + 4 * d + lane_in_quad() >= end ? 0 : weights.values ? ahead[d].weight * weights.scale : 1;
 #pragma unroll
@@ -99,7 +117,7 @@ DEVICE void multiply_columns(const Shifted& a, const Shifted& b, Weights weights
 #pragma unroll
     for (int i = 0; i < 16; i++)
       out[(i / 8 * 32 + 4 * quad_in_warp() + i / 2 % 4) * 8 * N + (2 * lane_in_quad() + i % 2) * N + n] = products[i / 2][n][i % 2];
-    double sum = sum_across<4>(sums[n]);
+    double sum = sum_across<4>(sums[n] + poison);
     if (lane_in_quad() == 0) out[kTileHeight * 8 * N + quad_in_warp() * N + n] = sum;
   }
 }
