@@ -62,7 +62,7 @@ type queryLayout struct {
 }
 
 func (m *mapper) Place(queries *table.Table, s seam.Smoothing, fixed []float32, f seam.Forces) (seam.Layout, error) {
-	found, err := m.nearest(queries, s.K)
+	neighbors, err := m.nearest(queries, s.K)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func (m *mapper) Place(queries *table.Table, s seam.Smoothing, fixed []float32, 
 	return l, l.each(n, s.K*(200+f.Dims), func(start, end int) {
 		weights, gaps := make([]float32, s.K), make([]float64, s.K)
 		for i := start; i < end; i++ {
-			rows, keys := found.Rows[i*s.K:][:s.K], found.Keys[i*s.K:][:s.K]
+			rows, keys := neighbors.Rows[i*s.K:][:s.K], neighbors.Keys[i*s.K:][:s.K]
 			if keys[0] == 0 {
 				copy(l.now[i*f.Dims:][:f.Dims], fixed[int(rows[0])*f.Dims:])
 				continue

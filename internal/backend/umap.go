@@ -30,7 +30,7 @@ func RunMapper(ctx context.Context, method string, x *data.Matrix, t Training, w
 				return kernels.RunMapper(s, rows, t.Metric, algorithm)
 			}
 			if rows.Device() == nil {
-				if _, err := fallback.Open(ctx, rows); err != nil { // to check the values
+				if err := fallback.Check(ctx, rows.OnHost()); err != nil {
 					return err
 				}
 			}

@@ -1,0 +1,74 @@
+package fallback
+
+import (
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/testrows"
+)
+
+var descentMetrics = []seam.Metric{seam.Euclidean, seam.Cosine, seam.Manhattan}
+
+// descendAndSearch returns the approximate neighbours, and then this many exact ones.
+func descendAndSearch(t *testing.T, h table.Host, metric seam.Metric, workers, k, exactK int) (got, want seam.Neighbors) {
+	got, err := descend(crew{t.Context(), workers}, h, metric, seam.GraphRequest{Smoothing: seam.Smoothing{K: k}, Seed: 7, Report: func(int, int) {}})
+	if err == nil {
+		want, err = (&mapper{crew{t.Context(), 1}, table.OnHost(h), metric}).nearest(nil, exactK)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return got, want
+}
+
+func TestDescentFindsNearlyAllNeighborsWithAnyWorkers(t *testing.T) {
+	const n, cols, k = 2500, 13, 10
+	random, values := rand.New(rand.NewPCG(1, 1)), make([]float32, n*cols)
+	for i := range values {
+		values[i] = 65536 + float32(random.NormFloat64())
+	}
+	h := table.HostOf(n, cols, cols, values)
+	for _, metric := range descentMetrics {
+		got, want := descendAndSearch(t, h, metric, 1, k, k)
+		hits := 0
+		for i, row := range want.Rows {
+			if slices.Contains(got.Rows[i/k*k:][:k], row) {
+				hits++
+			}
+		}
+		if recall := float64(hits) / (n * k); recall < 0.97 {
+			t.Errorf("%s: recall is %v", metric.Name(), recall)
+		}
+		if again, _ := descendAndSearch(t, h, metric, 8, k, 1); !reflect.DeepEqual(got, again) {
+			t.Errorf("%s: 8 workers find other neighbours than one", metric.Name())
+		}
+	}
+}
+
+func TestDescentListsDistinctOtherRowsInOrderOfExactKeys(outer *testing.T) {
+	gputest.Check(outer, 60, func(t *rapid.T) {
+		rows, k := testrows.Hostile(t, 150), rapid.IntRange(1, 20).Draw(t, "k")
+		for len(rows) <= descentSize(k) {
+			rows = append(rows, rows...)
+		}
+		n, cols := len(rows), len(rows[0])
+		got, all := descendAndSearch(outer, table.HostOf(n, cols, cols, slices.Concat(rows...)), rapid.SampledFrom(descentMetrics).Draw(t, "metric"), 2, k, n-1)
+		for i := range n {
+			last := -1
+			for j := i * k; j < (i+1)*k; j++ {
+				place := slices.Index(all.Rows[i*(n-1):][:n-1], got.Rows[j])
+				if place <= last || all.Keys[i*(n-1)+place] != got.Keys[j] {
+					t.Fatalf("row %d has the neighbours %v at %v", i, got.Rows[i*k:][:k], got.Keys[i*k:][:k])
+				}
+				last = place
+			}
+		}
+	})
+}
