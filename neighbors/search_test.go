@@ -190,7 +190,8 @@ func TestFaults(t *testing.T) {
 	})
 	t.Run("Index", func(t *testing.T) {
 		faults.Run(t, 0, func(ctx context.Context) (any, error) {
-			index, err := neighbors.NearestNeighbors{}.Index(ctx, x)
+			// Outside the suite's books, since a lost device takes no memory back. The driver still counts it.
+			index, err := neighbors.NearestNeighbors{}.Index(memres.WithResource(ctx, memres.Default()), x)
 			if err != nil {
 				return nil, err
 			}

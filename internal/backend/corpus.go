@@ -14,6 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/kernels"
 )
 
 // Corpus is rows that many calls search, each on the back end that accel chooses for it.
@@ -22,7 +23,7 @@ type Corpus struct {
 	Metric seam.Metric
 
 	onHost *hostIndex
-	kept   keptIndex // see Keep
+	kept   *kernels.KeptIndex // see Keep
 }
 
 // hostIndex is built by the first call that needs it.
@@ -92,7 +93,7 @@ func (c *Corpus) Keep(ctx context.Context, method string) (*Corpus, accel.Placem
 	placement, err := accel.Run(ctx, dispatch.Call{
 		Method: method, Input: c.Table, Work: c.work(expectedQueries, expectedNeighbors),
 		GPU: func(s *gpu.Session) (err error) {
-			kept.kept, err = keepIndex(s, c.Table, c.Metric)
+			kept.kept, err = kernels.KeepIndex(s, c.Table, c.Metric)
 			return err
 		},
 		CPU: func() error {
@@ -150,7 +151,7 @@ func (c *Corpus) search(ctx context.Context, method string, queries *table.Table
 	call.GPU = func(s *gpu.Session) error {
 		switch {
 		case c.kept == nil && c.Table.Device() == nil:
-			return runIndex(s, c.Table, c.Metric, algorithm)
+			return kernels.RunIndex(s, c.Table, c.Metric, algorithm)
 		case c.kept == nil || c.kept.Device() != s.Device():
 			return &accel.UnavailableError{Reason: accel.UnsupportedInput, Err: fmt.Errorf("the index is not on GPU %d", s.Device().Ordinal)}
 		default:

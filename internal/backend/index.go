@@ -2,7 +2,6 @@ package backend
 
 import (
 	"context"
-	"errors"
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
@@ -11,6 +10,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/kernels"
 )
 
 // RunIndex is Run for an algorithm that searches the rows of x.
@@ -18,9 +18,7 @@ func RunIndex(ctx context.Context, method string, x *data.Matrix, metric seam.Me
 	input := (*table.Table)(x)
 	return accel.Run(ctx, dispatch.Call{
 		Method: method, Input: input, Work: work,
-		GPU: func(*gpu.Session) error {
-			return &accel.UnavailableError{Reason: accel.UnsupportedSetting, Err: errors.New("it has no GPU path")}
-		},
+		GPU: func(s *gpu.Session) error { return kernels.RunIndex(s, input, metric, algorithm) },
 		CPU: func() error {
 			index, err := fallback.OpenIndex(ctx, input, metric)
 			if err != nil {
