@@ -3,10 +3,11 @@ package dataio
 import (
 	"encoding/binary"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"unsafe"
+
+	"github.com/gpuaccel/gpuaccel/internal/column"
 )
 
 var hostIsBigEndian = binary.NativeEndian.Uint16([]byte{0, 1}) == 1
@@ -51,12 +52,7 @@ func widenBool(dst []float64, src []byte) {
 
 func widenHalf(dst []float64, src []byte) {
 	for i, half := range reinterpret[uint16](src) {
-		// The bits of a finite half, moved into a float32, are its value divided by 2^112.
-		bits := uint32(half&0x8000)<<16 | uint32(half&0x7fff)<<13
-		if half&0x7c00 == 0x7c00 {
-			bits |= 0x7f800000
-		}
-		dst[i] = float64(math.Float32frombits(bits)) * 0x1p112
+		dst[i] = float64(column.Half(half))
 	}
 }
 

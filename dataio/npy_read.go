@@ -2,14 +2,14 @@ package dataio
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
+	"github.com/gpuaccel/gpuaccel/internal/column"
 )
 
 // chunkElements bounds the scratch memory of a conversion.
@@ -20,13 +20,10 @@ const chunkElements = 1 << 16
 // becomes float64.
 func ReadNPY(path string) (*data.Matrix, error) {
 	m, err := readNPY(path)
-	if err == nil {
-		return m, nil
+	if err != nil {
+		return nil, cannotRead(path, err)
 	}
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err
-	}
-	return nil, fmt.Errorf("cannot read %s: %w", path, err)
+	return m, nil
 }
 
 func readNPY(path string) (*data.Matrix, error) {
@@ -43,10 +40,32 @@ func readNPY(path string) (*data.Matrix, error) {
 	if err != nil {
 		return nil, err
 	}
-	if header.code == "f4" {
-		return readBody[float32](body, header)
+	return header.read(body)
+}
+
+func readNPYTable(file *io.SectionReader, budget *codec.Budget) (*column.Set, error) {
+	header, err := readNPYHeader(file)
+	if err == nil {
+		err = header.checkLength(file.Size() - int64(header.bytes))
 	}
-	return readBody[float64](body, header)
+	if err == nil {
+		err = budget.Spend(int64(header.rows)*int64(header.cols), 8)
+	}
+	if err != nil {
+		return nil, err
+	}
+	m, err := header.read(file)
+	if err != nil {
+		return nil, err
+	}
+	return unnamedColumns(m)
+}
+
+func (h npyHeader) read(body io.Reader) (*data.Matrix, error) {
+	if h.code == "f4" {
+		return readBody[float32](body, h)
+	}
+	return readBody[float64](body, h)
 }
 
 // checkedBody returns the rest of the file, once it is known to be as long as the header says.
@@ -56,22 +75,28 @@ func checkedBody(file *os.File, h npyHeader) (io.Reader, error) {
 		return nil, err
 	}
 	var body io.Reader = file
-	have, want := info.Size()-int64(h.bytes), int64(h.rows)*int64(h.cols)*int64(h.size)
+	have := info.Size() - int64(h.bytes)
 	if !info.Mode().IsRegular() {
 		// A pipe has no size, so memory must grow only as bytes arrive.
 		arrived := new(bytes.Buffer)
-		if have, err = arrived.ReadFrom(io.LimitReader(file, want+1)); err != nil {
+		if have, err = arrived.ReadFrom(io.LimitReader(file, h.bodyBytes()+1)); err != nil {
 			return nil, err
 		}
 		body = arrived
 	}
-	switch {
+	return body, h.checkLength(have)
+}
+
+func (h npyHeader) bodyBytes() int64 { return int64(h.rows) * int64(h.cols) * int64(h.size) }
+
+func (h npyHeader) checkLength(have int64) error {
+	switch want := h.bodyBytes(); {
 	case have < want:
-		return nil, fmt.Errorf("the file is truncated: its header claims %d x %d elements in %d bytes, and %d follow", h.rows, h.cols, want, have)
+		return fmt.Errorf("the file is truncated: its header claims %d x %d elements in %d bytes, and %d follow", h.rows, h.cols, want, have)
 	case have > want:
-		return nil, fmt.Errorf("more follows the %d x %d elements that its header describes; save one array in a file", h.rows, h.cols)
+		return fmt.Errorf("more follows the %d x %d elements that its header describes; save one array in a file", h.rows, h.cols)
 	default:
-		return body, nil
+		return nil
 	}
 }
 

@@ -10,40 +10,65 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/atomicfile"
+	"github.com/gpuaccel/gpuaccel/internal/column"
 )
 
 // WriteNPY writes x as a NumPy .npy file of two dimensions. A float32 [data.Matrix] stays float32,
 // and any other matrix is float64.
 func WriteNPY(path string, x mat.Matrix) error {
-	m, err := data.FromMatrix(x)
-	switch {
-	case err != nil:
+	fill, err := matrixEncoder(x, false)
+	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
-	case m.IsFloat32():
-		return writeMatrix[float32](path, "<f4", m)
-	default:
-		return writeMatrix[float64](path, "<f8", m)
 	}
+	return atomicfile.Write(path, fill)
 }
 
 // WriteNPYLabels writes labels as a NumPy .npy file of int64, in one dimension.
 func WriteNPYLabels(path string, labels []int) error {
-	return writeArray[int64](path, formatNPYHeader("<i8", fmt.Sprintf("(%d,)", len(labels))), labels)
+	return atomicfile.Write(path, arrayEncoder[int64]("<i8", fmt.Sprintf("(%d,)", len(labels)), labels))
 }
 
-func writeMatrix[T float32 | float64](path, descr string, m *data.Matrix) error {
-	values, err := data.ToSlice[T](context.Background(), m)
+func npyEncoder(t *Table) (func(io.Writer) error, error) {
+	columns := t.set().Data()
+	for _, c := range columns {
+		if c.Kind == column.Text {
+			return nil, t.explain(c.FaultAt(-1, "it holds text, which a .npy file cannot; write CSV, Parquet or Arrow"))
+		}
+	}
+	flat := len(columns) == 1 && columns[0].Kind == column.Number
+	if c := columns[0]; flat && c.Ints != nil && c.Fault == nil {
+		return arrayEncoder[int64]("<i8", fmt.Sprintf("(%d,)", c.Rows), c.Ints), nil
+	}
+	m, err := t.Matrix()
 	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
+		return nil, err
+	}
+	return matrixEncoder(m, flat)
+}
+
+// matrixEncoder gives a single column one dimension if flat.
+func matrixEncoder(x mat.Matrix, flat bool) (func(io.Writer) error, error) {
+	m, err := data.FromMatrix(x)
+	if err != nil {
+		return nil, err
 	}
 	rows, cols := m.Dims()
-	return writeArray[T](path, formatNPYHeader(descr, fmt.Sprintf("(%d, %d)", rows, cols)), values)
+	shape := fmt.Sprintf("(%d, %d)", rows, cols)
+	if flat {
+		shape = fmt.Sprintf("(%d,)", rows)
+	}
+	if m.IsFloat32() {
+		values, err := data.ToSlice[float32](context.Background(), m)
+		return arrayEncoder[float32]("<f4", shape, values), err
+	}
+	values, err := data.ToSlice[float64](context.Background(), m)
+	return arrayEncoder[float64]("<f8", shape, values), err
 }
 
-// writeArray writes the header, and then the values as little-endian Stored.
-func writeArray[Stored, T int | int64 | float32 | float64](path string, header []byte, values []T) error {
-	return atomicfile.Write(path, func(w io.Writer) error {
-		if _, err := w.Write(header); err != nil {
+// arrayEncoder writes the header, and then the values as little-endian Stored.
+func arrayEncoder[Stored, T int | int64 | float32 | float64](descr, shape string, values []T) func(io.Writer) error {
+	return func(w io.Writer) error {
+		if _, err := w.Write(formatNPYHeader(descr, shape)); err != nil {
 			return err
 		}
 		stored := make([]Stored, min(len(values), chunkElements))
@@ -60,5 +85,5 @@ func writeArray[Stored, T int | int64 | float32 | float64](path string, header [
 			}
 		}
 		return nil
-	})
+	}
 }

@@ -1,0 +1,57 @@
+package arrowio
+
+import (
+	"encoding/binary"
+	"iter"
+	"slices"
+
+	flatbuffers "github.com/google/flatbuffers/go"
+)
+
+// flatTable reads a FlatBuffers table by the places of its fields, as Arrow keeps its generated readers
+// internal. A bad offset panics.
+type flatTable struct {
+	bytes []byte
+	at    flatbuffers.UOffsetT
+}
+
+func root(bytes []byte) flatTable {
+	return flatTable{slices.Clip(bytes), flatbuffers.GetUOffsetT(bytes)}
+}
+
+func (t flatTable) table() *flatbuffers.Table { return &flatbuffers.Table{Bytes: t.bytes, Pos: t.at} }
+
+func (t flatTable) offset(slot int) flatbuffers.UOffsetT {
+	return flatbuffers.UOffsetT(t.table().Offset(place(slot)))
+}
+
+func place(slot int) flatbuffers.VOffsetT { return flatbuffers.VOffsetT(4 + 2*slot) }
+
+func (t flatTable) has(slot int) bool    { return t.offset(slot) != 0 }
+func (t flatTable) byte(slot int) byte   { return t.table().GetByteSlot(place(slot), 0) }
+func (t flatTable) int64(slot int) int64 { return t.table().GetInt64Slot(place(slot), 0) }
+
+func (t flatTable) child(slot int) flatTable {
+	require(t.has(slot))
+	return flatTable{t.bytes, t.table().Indirect(t.at + t.offset(slot))}
+}
+
+// vector returns the bytes of a vector whose elements have a size.
+func (t flatTable) vector(slot, size int) []byte {
+	if !t.has(slot) {
+		return nil
+	}
+	return t.bytes[t.table().Vector(t.offset(slot)):][:int64(t.table().VectorLen(t.offset(slot)))*int64(size)]
+}
+
+func (t flatTable) tables(slot int) iter.Seq[flatTable] {
+	return func(yield func(flatTable) bool) {
+		for i := range flatbuffers.UOffsetT(len(t.vector(slot, 4)) / 4) {
+			if !yield(flatTable{t.bytes, t.table().Indirect(t.table().Vector(t.offset(slot)) + 4*i)}) {
+				return
+			}
+		}
+	}
+}
+
+func int64At(b []byte) int64 { return int64(binary.LittleEndian.Uint64(b)) }

@@ -1,0 +1,89 @@
+// Package codec is what the file formats share: their registry, and the limit on memory.
+package codec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync/atomic"
+
+	"github.com/gpuaccel/gpuaccel/internal/column"
+)
+
+// MaxColumns bounds the columns of a file. A vector counts as one.
+const MaxColumns = 1 << 20
+
+// The most that each codec's format lets data expand by, rounded up.
+const (
+	MaxSnappyRatio = 32
+	MaxLZ4Ratio    = 256
+	MaxGzipRatio   = 1100
+	MaxZstdRatio   = 1 << 15
+)
+
+// Codec reads and writes one format. Write gets only usable columns, each dense.
+type Codec struct {
+	Read  func(ctx context.Context, file *io.SectionReader, budget *Budget) ([]column.Column, error)
+	Write func(w io.Writer, columns []column.Column) error
+}
+
+// Linked holds the codecs of the packages that the program imports, by format. Only init writes to it.
+var Linked = map[string]Codec{}
+
+// ErrTruncated is a file that holds less than it claims.
+var ErrTruncated = errors.New("the file is truncated or damaged: it claims more than it holds")
+
+// Recover, when deferred, turns a panic in a decoder into an error.
+func Recover(err *error) {
+	if failure := recover(); failure != nil {
+		*err = fmt.Errorf("the file is damaged: %v", failure)
+	}
+}
+
+// ReadAt reads a part of the file into buffer, which it grows only if the file has that part.
+func ReadAt(buffer []byte, file *io.SectionReader, offset, length int64) ([]byte, error) {
+	if offset < 0 || length < 0 || length > file.Size()-offset {
+		return nil, ErrTruncated
+	}
+	buffer = slices.Grow(buffer[:0], int(length))[:length]
+	if n, err := file.ReadAt(buffer, offset); n < len(buffer) {
+		return nil, err
+	}
+	return buffer, nil
+}
+
+// Budget is how many bytes a file may expand to. It is safe for concurrent use.
+type Budget struct {
+	limit int64
+	spent atomic.Int64
+}
+
+// NewBudget returns a budget of limit bytes, or if that is zero the default for a file of this size.
+func NewBudget(fileSize, limit int64) *Budget {
+	if limit == 0 {
+		limit = 256<<20 + 200*fileSize
+	}
+	return &Budget{limit: min(limit, 1<<56)}
+}
+
+// Left returns the bytes not yet spent.
+func (b *Budget) Left() int64 { return max(0, b.limit-b.spent.Load()) }
+
+// Allows returns the error that Spend would, and spends nothing.
+func (b *Budget) Allows(count, size int64) error {
+	if count < 0 || size > 0 && count > b.Left()/size {
+		return fmt.Errorf("it would expand to more than %d MiB, so it may be damaged; if it is sound, raise the max-bytes option", b.limit>>20)
+	}
+	return nil
+}
+
+// Spend accounts for count things of a size.
+func (b *Budget) Spend(count, size int64) error {
+	err := b.Allows(count, size)
+	if err == nil {
+		b.spent.Add(count * size)
+	}
+	return err
+}

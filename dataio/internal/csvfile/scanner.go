@@ -1,0 +1,158 @@
+package csvfile
+
+import (
+	"fmt"
+	"strings"
+)
+
+// cell is a field without its quotes, or else without its surrounding spaces.
+type cell struct {
+	text   string
+	quoted bool
+}
+
+func (c cell) empty() bool { return c.text == "" }
+
+// value undoes the doubling of quotes, and the guard that Write puts before a formula.
+func (c cell) value() string {
+	text := c.text
+	if c.quoted {
+		text = strings.ReplaceAll(text, `""`, `"`)
+	}
+	if strings.HasPrefix(text, "'") && looksLikeFormula(text) {
+		return text[1:]
+	}
+	return text
+}
+
+// record is a row that is not blank.
+type record struct {
+	start, line int
+	cells       []cell
+}
+
+// filled returns the number of cells up to the last that is not empty.
+func (r record) filled() int {
+	n := len(r.cells)
+	for n > 0 && r.cells[n-1].empty() {
+		n--
+	}
+	return n
+}
+
+// noDelimiter makes each line one cell. Text never holds it.
+const noDelimiter = 0
+
+// scanner walks the records of a text. encoding/csv would copy each, and knows neither lone carriage
+// returns nor which cells were quoted.
+type scanner struct {
+	text      string
+	delimiter byte
+	at, line  int
+	lineFeed  int // the position of the next one, if that is past at
+}
+
+func (s *scanner) done() bool { return s.at >= len(s.text) }
+
+func (s *scanner) isPadding(b byte) bool { return b == ' ' || b == '\t' && s.delimiter != '\t' }
+
+// lineEnd returns the position of the next line break, or of the end.
+func (s *scanner) lineEnd() int {
+	if s.lineFeed <= s.at {
+		s.lineFeed = len(s.text)
+		if i := strings.IndexByte(s.text[s.at:], '\n'); i >= 0 {
+			s.lineFeed = s.at + i
+		}
+	}
+	if i := strings.IndexByte(s.text[s.at:s.lineFeed], '\r'); i >= 0 {
+		return s.at + i
+	}
+	return s.lineFeed
+}
+
+// passBreak moves past the line break at end.
+func (s *scanner) passBreak(end int) {
+	if strings.HasPrefix(s.text[end:], "\r\n") {
+		end++
+	}
+	s.at, s.line = min(end+1, len(s.text)), s.line+1
+}
+
+// skipBlank passes lines that hold only spaces and delimiters, and reports whether a record follows.
+func (s *scanner) skipBlank() bool {
+	for i := s.at; i < len(s.text); {
+		switch b := s.text[i]; {
+		case b == '\n' || b == '\r':
+			s.passBreak(i)
+			i = s.at
+		case b == s.delimiter || s.isPadding(b):
+			i++
+		default:
+			return true
+		}
+	}
+	s.at = len(s.text)
+	return false
+}
+
+// cells appends the cells of the next record to dst, and stops once there are more than most.
+func (s *scanner) cells(dst []cell, most int) ([]cell, error) {
+	text, i := s.text, s.at
+	for len(dst) <= most {
+		for i < len(text) && s.isPadding(text[i]) {
+			i++
+		}
+		start, next := i, cell{}
+		if i < len(text) && text[i] == '"' {
+			end := closingQuote(text, i+1)
+			if end < 0 {
+				return dst, fmt.Errorf("line %d, cell %d: a quote is never closed; close it, or double it if it is part of the text", s.line, len(dst)+1)
+			}
+			next, i = cell{text[i+1 : end], true}, end+1
+		}
+		rest := i
+		for i < len(text) {
+			if b := text[i]; b == s.delimiter || b <= '\r' && (b == '\n' || b == '\r' || b == '\t' && s.delimiter == ' ') {
+				break
+			}
+			i++
+		}
+		end := i
+		for end > rest && s.isPadding(text[end-1]) {
+			end--
+		}
+		if next.quoted {
+			breaks := countLines(next.text)
+			if breaks > 0 && end > rest { // two stray quotes would swallow the rows between them
+				return dst, fmt.Errorf("line %d, cell %d: a quote is not closed where the cell ends; close it, or double it if it is part of the text", s.line, len(dst)+1)
+			}
+			s.line += breaks
+		}
+		if !next.quoted || end > rest {
+			next = cell{text: text[start:end]}
+		}
+		if dst = append(dst, next); i == len(text) || text[i] == '\n' || text[i] == '\r' {
+			break
+		}
+		i++
+	}
+	s.passBreak(i)
+	return dst, nil
+}
+
+func closingQuote(text string, from int) int {
+	for {
+		i := strings.IndexByte(text[from:], '"')
+		if i < 0 {
+			return -1
+		}
+		if from += i + 1; from == len(text) || text[from] != '"' {
+			return from - 1
+		}
+		from++
+	}
+}
+
+func countLines(text string) int {
+	return strings.Count(text, "\n") + strings.Count(text, "\r") - strings.Count(text, "\r\n")
+}

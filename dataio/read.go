@@ -1,0 +1,159 @@
+package dataio
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
+	"github.com/gpuaccel/gpuaccel/dataio/internal/csvfile"
+	"github.com/gpuaccel/gpuaccel/internal/column"
+)
+
+// ReadOptions settle what a file leaves open. The zero value works everything out from the content, and
+// an error says which option is needed where that cannot be done. All but MaxBytes are only for CSV.
+type ReadOptions struct {
+	Delimiter rune   // an ASCII character; a space stands for any run of spaces and tabs
+	Decimal   rune   // '.' or ','; the other may then group thousands
+	Header    *bool  // whether the first line of the table names its columns
+	Encoding  string // "utf-8", "utf-16le", "utf-16be" or "windows-1252"
+	SkipLines int    // lines above the table, counted as an editor does
+
+	// MaxBytes is what a compressed or encoded file may expand to. Zero is 256 MiB plus 200 times its size.
+	MaxBytes int64
+}
+
+func (o ReadOptions) csv() csvfile.Options {
+	return csvfile.Options{Delimiter: o.Delimiter, Decimal: o.Decimal, Header: o.Header, Encoding: o.Encoding, SkipLines: o.SkipLines}
+}
+
+// Read reads a table from a .npy, CSV, Arrow IPC or Parquet file, which may be gzipped or a pipe.
+// The content decides the format, whatever the name.
+func Read(ctx context.Context, path string, options ReadOptions) (*Table, error) {
+	set, err := readPath(ctx, path, options)
+	if err != nil {
+		return nil, cannotRead(path, err)
+	}
+	return (*Table)(set.From(path)), nil
+}
+
+func cannotRead(path string, err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err
+	}
+	return fmt.Errorf("cannot read %s: %w", path, err)
+}
+
+func readPath(ctx context.Context, path string, options ReadOptions) (*column.Set, error) {
+	if options.MaxBytes < 0 {
+		return nil, &data.SettingError{Field: "MaxBytes", Value: options.MaxBytes, Want: "at least 0"}
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	in := input{SectionReader: io.NewSectionReader(file, 0, info.Size())}
+	if !info.Mode().IsRegular() {
+		content, err := io.ReadAll(cancellable{ctx: ctx, r: file})
+		if err != nil {
+			return nil, err
+		}
+		in = inMemory(content)
+	}
+	set, err := readInput(ctx, in, options)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(set.All()) == 0 || set.All()[0].Rows == 0:
+		return nil, fmt.Errorf("%w: the file has no rows or no columns", data.ErrEmpty)
+	case set.All()[0].Rows > math.MaxInt32:
+		return nil, fmt.Errorf("it has more than %d rows", math.MaxInt32)
+	}
+	return set, nil
+}
+
+// input is a file, with its content if that is in memory already.
+type input struct {
+	*io.SectionReader
+	content []byte
+}
+
+func inMemory(content []byte) input {
+	return input{io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))), content}
+}
+
+func (in input) format() (Format, error) {
+	head, err := codec.ReadAt(nil, in.SectionReader, 0, min(in.Size(), sniffBytes))
+	if err != nil {
+		return "", err
+	}
+	return sniff(head)
+}
+
+func readInput(ctx context.Context, in input, options ReadOptions) (*column.Set, error) {
+	budget := codec.NewBudget(in.Size(), options.MaxBytes)
+	format, err := in.format()
+	if format == GzipCSV {
+		if in, err = gunzip(ctx, in.SectionReader, budget); err == nil {
+			format, err = in.format()
+		}
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case format == GzipCSV:
+		return nil, errors.New("it is gzipped twice; decompress it once")
+	case format == CSV:
+		if in.content == nil {
+			if in.content, err = codec.ReadAt(nil, in.SectionReader, 0, in.Size()); err != nil {
+				return nil, err
+			}
+		}
+		return csvfile.Read(ctx, in.content, options.csv(), budget)
+	case options.csv() != csvfile.Options{}:
+		return nil, fmt.Errorf("its format is %s, so the options for CSV do not apply; leave them out", format)
+	case format == NPY:
+		return readNPYTable(in.SectionReader, budget)
+	}
+	reader, err := format.linked()
+	if err != nil {
+		return nil, err
+	}
+	columns, err := reader.Read(ctx, in.SectionReader, budget)
+	return column.NewSet(columns, false), err
+}
+
+// cancellable stops a long read or write when ctx ends.
+type cancellable struct {
+	ctx context.Context
+	r   io.Reader
+	w   io.Writer
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.r.Read(p)
+}
+
+func (c cancellable) Write(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.w.Write(p)
+}

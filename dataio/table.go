@@ -1,0 +1,151 @@
+package dataio
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/column"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// Table is named columns of equal length. It is read-only, and safe for concurrent use.
+//
+// Names match whatever their case and surrounding spaces. A cell that cannot be used gives a
+// [*data.ColumnError], but only when its column is. pandas' index is left out unless asked for by name.
+type Table column.Set
+
+// Kind is what the cells of a column are.
+type Kind string
+
+// The kinds of column.
+const (
+	Number Kind = "number"
+	Vector Kind = "vector" // equally long lists of numbers
+	Text   Kind = "text"
+	Other  Kind = "other" // dates, structures and the like, which can only be dropped
+)
+
+func (t *Table) set() *column.Set {
+	if t == nil {
+		return new(column.Set)
+	}
+	return (*column.Set)(t)
+}
+
+// NumRows returns the number of rows.
+func (t *Table) NumRows() int {
+	if all := t.set().All(); len(all) > 0 {
+		return all[0].Rows
+	}
+	return 0
+}
+
+// Names returns the name of each column.
+func (t *Table) Names() []string { return column.Names(t.set().Data()) }
+
+// HasNames reports whether the columns have names of their own. Those of a .npy file, or of a CSV file
+// with no header, are called "0", "1" and so on.
+func (t *Table) HasNames() bool { return !t.set().Unnamed() }
+
+// Kinds returns the kind of each column. In a CSV file it is that of most of the cells.
+func (t *Table) Kinds() []Kind {
+	var kinds []Kind
+	for _, c := range t.set().Data() {
+		kinds = append(kinds, Kind(c.Kind))
+	}
+	return kinds
+}
+
+// Select returns the named columns, in that order.
+func (t *Table) Select(names ...string) (*Table, error) {
+	positions, err := t.find(names)
+	if err != nil {
+		return nil, err
+	}
+	chosen, taken := make([]column.Column, len(positions)), map[int]bool{}
+	for i, j := range positions {
+		chosen[i] = t.set().All()[j]
+		if taken[j] {
+			return nil, t.explain(chosen[i].FaultAt(-1, "it is selected twice"))
+		}
+		chosen[i].Index, taken[j] = false, true
+	}
+	return (*Table)(t.set().With(chosen)), nil
+}
+
+// Drop returns all but the named columns.
+func (t *Table) Drop(names ...string) (*Table, error) {
+	positions, err := t.find(names)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(positions)
+	var kept []column.Column
+	for j, c := range t.set().All() {
+		if _, dropped := slices.BinarySearch(positions, j); !dropped {
+			kept = append(kept, c)
+		}
+	}
+	return (*Table)(t.set().With(kept)), nil
+}
+
+// Matrix sets the columns side by side, a vector taking as many as it has elements. It is float32 if
+// they all are. It shares the table's memory where it can.
+func (t *Table) Matrix() (*data.Matrix, error) {
+	columns := t.set().Data()
+	if len(columns) == 0 || t.NumRows() == 0 {
+		return nil, t.inFile(fmt.Errorf("%w: the table has %d rows and %d columns", data.ErrEmpty, t.NumRows(), len(columns)))
+	}
+	host, fault := column.Gather(columns)
+	if fault != nil {
+		return nil, t.explain(fault)
+	}
+	return (*data.Matrix)(table.OnHost(host)), nil
+}
+
+// Floats returns a copy of a column of numbers, such as a target or weights.
+func (t *Table) Floats(name string) ([]float64, error) {
+	c, err := t.scalar(name)
+	if err != nil {
+		return nil, err
+	}
+	if c.Fault != nil {
+		return nil, t.explain(c.Fault)
+	}
+	values := make([]float64, c.Rows)
+	for i := range values {
+		values[i] = c.At(i, 0)
+	}
+	return values, nil
+}
+
+// scalar finds a column that has one value a row.
+func (t *Table) scalar(name string) (*column.Column, error) {
+	positions, err := t.find([]string{name})
+	if err != nil {
+		return nil, err
+	}
+	c := &t.set().All()[positions[0]]
+	if c.Kind == column.Vector && c.Width != 1 {
+		return nil, t.explain(c.FaultAt(-1, "it holds lists, and one value a row is needed; choose another column"))
+	}
+	return c, nil
+}
+
+func (t *Table) find(names []string) ([]int, error) {
+	positions, fault := column.Find(column.Names(t.set().All()), names)
+	if fault != nil {
+		return nil, t.explain(fault)
+	}
+	return positions, nil
+}
+
+func (t *Table) explain(fault *column.Fault) error { return t.inFile(new(data.ColumnError(*fault))) }
+
+func (t *Table) inFile(err error) error {
+	if path := t.set().Path(); path != "" {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return err
+}

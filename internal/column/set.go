@@ -1,0 +1,104 @@
+package column
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Set is columns of equal length. dataio.Table is defined as this type, so its fields stay unexported.
+type Set struct {
+	columns []Column
+	unnamed bool
+	path    string
+}
+
+// NewSet wraps columns. If unnamed, their names are only their positions.
+func NewSet(columns []Column, unnamed bool) *Set { return &Set{columns: columns, unnamed: unnamed} }
+
+// From returns the set as read from a file.
+func (s Set) From(path string) *Set { s.path = path; return &s }
+
+// With returns a set of the same origin with other columns.
+func (s Set) With(columns []Column) *Set { s.columns = columns; return &s }
+
+// Path returns the file that the set came from, if any.
+func (s *Set) Path() string { return s.path }
+
+// Unnamed reports whether the names are only positions.
+func (s *Set) Unnamed() bool { return s.unnamed }
+
+// All returns every column.
+func (s *Set) All() []Column { return s.columns }
+
+// Data returns the columns that are not an index.
+func (s *Set) Data() []Column {
+	return slices.DeleteFunc(slices.Clone(s.columns), func(c Column) bool { return c.Index })
+}
+
+// Names returns the name of each column.
+func Names(columns []Column) []string {
+	names := make([]string, len(columns))
+	for i := range columns {
+		names[i] = columns[i].Name
+	}
+	return names
+}
+
+// Find returns the position of each wanted name. An exact match is preferred to one that ignores
+// case and surrounding spaces.
+func Find(names, wanted []string) ([]int, *Fault) {
+	fold := func(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+	exact, folded := map[string][]int{}, map[string][]int{}
+	for i, name := range names {
+		exact[name], folded[fold(name)] = append(exact[name], i), append(folded[fold(name)], i)
+	}
+	positions := make([]int, len(wanted))
+	for i, name := range wanted {
+		matches := exact[name]
+		if matches == nil {
+			matches = folded[fold(name)]
+		}
+		switch len(matches) {
+		case 0:
+			return nil, &Fault{Column: name, Row: -1, Problem: "there is no such column among " + list(names)}
+		case 1:
+			positions[i] = matches[0]
+		default:
+			return nil, &Fault{Column: name, Row: -1, Problem: fmt.Sprintf("%d columns have that name; rename them", len(matches))}
+		}
+	}
+	return positions, nil
+}
+
+func list(names []string) string {
+	const shown = 12
+	if len(names) > shown {
+		return fmt.Sprintf("%.40q and %d more", names[:shown], len(names)-shown)
+	}
+	return fmt.Sprintf("%.40q", names)
+}
+
+var pandasIndex = regexp.MustCompile(`^(__index_level_\d+__|Unnamed: 0(\.\d+)*)$`)
+
+// IsIndexName reports whether pandas gives that name to an index that had none.
+func IsIndexName(name string) bool { return pandasIndex.MatchString(name) }
+
+// MarkIndex marks the columns that are an index by their name or by pandas' metadata, which may be empty.
+func MarkIndex(columns []Column, metadata string) {
+	var pandas struct {
+		Index []any `json:"index_columns"` // a name, or the description of a range
+	}
+	_ = json.Unmarshal([]byte(metadata), &pandas) // the data is readable without it
+	listed := map[string]bool{}
+	for _, entry := range pandas.Index {
+		if name, ok := entry.(string); ok {
+			listed[name] = true
+		}
+	}
+	for i := range columns {
+		columns[i].Index = listed[columns[i].Name] || IsIndexName(columns[i].Name)
+	}
+}
