@@ -74,7 +74,7 @@ func (s *savedCentroids) restore(p savedParams, a savedAttributes) (m centroids,
 		err = fmt.Errorf("row %d has label %d, and there are %d clusters", outOfRange, s.labels[outOfRange], s.clusters)
 	case a.Inertia < 0:
 		err = fmt.Errorf("its inertia is %v", a.Inertia)
-	case a.NIter < 1 || a.NIter > k.MaxIter && k.MaxIter > 0:
+	case a.NIter < 1 && !s.isGiven(a) || a.NIter > k.MaxIter && k.MaxIter > 0:
 		err = fmt.Errorf("it ran %d iterations of at most %d", a.NIter, k.MaxIter)
 	default:
 		k, err = k.resolve(context.Background(), s.cols)
@@ -82,6 +82,11 @@ func (s *savedCentroids) restore(p savedParams, a savedAttributes) (m centroids,
 	r := run{Outcome: seam.Outcome{Labels: s.labels, Inertia: a.Inertia}, centers: s.centers, iterations: a.NIter, converged: a.Converged}
 	return centroids{run: r, cols: s.cols, placement: accel.Placement(a.Placement)}, k,
 		cmp.Or(err, seam.CheckValues("cluster_centers", table.HostOf(s.clusters, s.cols, s.cols, s.centers)))
+}
+
+// isGiven reports whether the model is as [NewKMeansModel] makes one.
+func (s *savedCentroids) isGiven(a savedAttributes) bool {
+	return a.NIter == 0 && len(s.labels) == 0 && slices.Equal(s.centers, s.init)
 }
 
 var errMissingSetting = errors.New("a setting is missing")
@@ -128,7 +133,7 @@ func (m *KMeansModel) UnmarshalBinary(encoded []byte) error {
 	var s savedKMeans
 	return load(m.shared(), encoded, s.contents(), func() error {
 		shared, settings, err := s.restore(s.params, s.attributes)
-		if err == nil && len(s.labels) < s.clusters {
+		if err == nil && len(s.labels) < s.clusters && !s.isGiven(s.attributes) {
 			err = fmt.Errorf("it has %d labels for %d clusters", len(s.labels), s.clusters)
 		}
 		if err == nil {

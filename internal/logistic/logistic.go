@@ -1,0 +1,181 @@
+// Package logistic fits logistic regression to a [seam.Matrix], in few passes over its rows.
+package logistic
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/newton"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+)
+
+// Problem is to minimise the weighted mean log loss plus L1 |coef| + L2 |coef|^2 / 2.
+type Problem struct {
+	Rows, Cols int
+	Classes    []int32   // of each row
+	Shares     []float64 // of each class in the total weight; none is zero
+	Weights    *seam.Weights
+	Weight     float64 // the total of the scaled weights
+
+	L1, L2    float64
+	Intercept bool
+	Tol       float64
+	MaxIter   int
+	Report    func(done int)
+}
+
+// Outputs returns how many scores a row has.
+func Outputs(classes int) int {
+	if classes == 2 {
+		return 1
+	}
+	return classes
+}
+
+func (p Problem) outputs() int { return Outputs(len(p.Shares)) }
+
+// width is the variables of one output: its coefficients, and then its bias if it has one.
+func (p Problem) width() int {
+	if p.Intercept {
+		return p.Cols + 1
+	}
+	return p.Cols
+}
+
+// Solution maps a row to its scores.
+type Solution struct {
+	seam.Affine
+	Iterations int
+	Converged  bool
+}
+
+type fit struct {
+	Problem
+	ctx      context.Context
+	matrix   seam.Matrix
+	origin   []float64
+	loss     seam.Loss
+	outliers bool // a few rows dominate the variance of some column
+}
+
+// Solve fits the rows of m.
+func (p Problem) Solve(ctx context.Context, m seam.Matrix) (Solution, error) {
+	f := &fit{Problem: p, ctx: ctx, matrix: m}
+	screens, first := p.L1 > 0 && p.Cols > p.Rows, p.plan().first
+	if screens {
+		first = diagonal
+	}
+	products, err := f.survey(first)
+	if err != nil {
+		return Solution{}, err
+	}
+	f.loss = m.Loss(f.objective())
+	defer f.loss.Close()
+
+	var result newton.Result
+	if start, curvature := p.start(products); screens {
+		result, err = f.screen(start, products.Values)
+	} else {
+		result, err = f.minimize(start, curvature)
+	}
+	if err != nil {
+		return Solution{}, err
+	}
+	a := f.unpack(result.X)
+	if p.Intercept && p.outputs() > 1 {
+		// It is the intercepts about zero that sum to zero, by convention.
+		excess := floats.Sum(a.Bias)
+		for coef := range slices.Chunk(a.Coef, p.Cols) {
+			excess -= floats.Dot(coef, a.Origin)
+		}
+		floats.AddConst(-excess/float64(len(a.Bias)), a.Bias)
+	}
+	return Solution{a, result.Iterations, result.Converged}, nil
+}
+
+func (f *fit) objective() seam.Objective {
+	o := seam.Objective{Kind: seam.Multinomial, Outputs: f.outputs(), Origin: f.origin, Weights: f.Weights, Classes: f.Classes}
+	if o.Outputs == 1 {
+		o.Kind = seam.Logistic
+	}
+	return o
+}
+
+func (f *fit) minimize(start []float64, curvature newton.Curvature) (newton.Result, error) {
+	plan, tol := f.plan(), f.Tol
+	if f.outliers { // while they lose their curvature, the steps promise next to nothing
+		tol = min(tol, 1e-8)
+	}
+	return newton.Minimize(f.ctx, newton.Problem{
+		Loss: f.evaluate, L1: f.perVariable(f.L1), L2: f.perVariable(f.L2), Settle: f.settle,
+		Start: start, Curvature: curvature,
+		Measure: func(x []float64) (newton.Curvature, error) {
+			if plan.later == unchanged {
+				return curvature, nil
+			}
+			return f.curvature(x, plan.later)
+		},
+		MeasureCost: plan.laterCost, Confirm: f.outliers || plan.laterCost == 0,
+		Tol: tol, MaxIter: f.MaxIter, Report: f.Report,
+	})
+}
+
+// start returns the best model that ignores X, and its curvature given the mean products of the rows.
+func (p Problem) start(products *newton.Matrix) (x []float64, c newton.Curvature) {
+	shares, width := p.Shares, p.width()
+	if !p.Intercept {
+		shares = slices.Repeat([]float64{1 / float64(len(shares))}, len(shares))
+	}
+	x = make([]float64, p.outputs()*width)
+	for k := range p.outputs() {
+		// For moves that sum to zero over the classes, these blocks have the inverse of the whole.
+		bias, scale := math.Log(shares[k]), shares[k]
+		if p.outputs() == 1 {
+			bias, scale = math.Log(shares[1])-math.Log(shares[0]), shares[0]*shares[1]
+		}
+		if c.Blocks = append(c.Blocks, newton.Block{Matrix: products, Scale: scale}); p.Intercept {
+			x[k*width+p.Cols] = bias
+		}
+	}
+	p.settle(x)
+	return x, c
+}
+
+func (p Problem) perVariable(penalty float64) []float64 {
+	one := make([]float64, p.width())
+	floats.AddConst(penalty, one[:p.Cols])
+	return slices.Repeat(one, p.outputs())
+}
+
+func (f *fit) unpack(x []float64) seam.Affine {
+	a := seam.Affine{Origin: f.origin, Coef: make([]float64, 0, len(x)), Bias: make([]float64, f.outputs())}
+	for k := range a.Bias {
+		own := x[k*f.width():]
+		if a.Coef = append(a.Coef, own[:f.Cols]...); f.Intercept {
+			a.Bias[k] = own[f.Cols]
+		}
+	}
+	return a
+}
+
+func (f *fit) evaluate(x []float64) (value float64, gradient []float64, err error) {
+	if !seam.Finite(x...) {
+		return 0, nil, seam.ErrOverflow
+	}
+	a := f.unpack(x)
+	slope, err := f.loss.At(a.Coef, a.Bias)
+	if err != nil {
+		return 0, nil, err
+	}
+	gradient = make([]float64, 0, len(x))
+	for k, bias := range slope.Bias {
+		if gradient = append(gradient, slope.Coef[k*f.Cols:][:f.Cols]...); f.Intercept {
+			gradient = append(gradient, bias)
+		}
+	}
+	floats.Scale(1/f.Weight, gradient)
+	return slope.Value / f.Weight, gradient, nil
+}

@@ -1,0 +1,41 @@
+package logistic
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// settle uses the freedom to add one number to a variable in every class, which changes no probability.
+func (p Problem) settle(x []float64) {
+	width, values := p.width(), make([]float64, p.outputs())
+	for col := 0; col < width && len(values) > 1; col++ {
+		for k := range values {
+			values[k] = x[k*width+col]
+		}
+		centre := floats.Sum(values) / float64(len(values))
+		if p.L1 > 0 && col < p.Cols {
+			centre = p.cheapestCentre(values, centre)
+		}
+		for k := range values {
+			x[k*width+col] -= centre
+		}
+	}
+}
+
+// cheapestCentre returns what to subtract from the values for the least penalty. It sorts them.
+func (p Problem) cheapestCentre(values []float64, mean float64) float64 {
+	slices.Sort(values)
+	n := len(values)
+	if p.L2 == 0 {
+		return values[(n-1)/2]
+	}
+	for below, v := range values {
+		// Where the penalty would be level, if this many values were below that point.
+		level := func(below int) float64 { return mean + p.L1*float64(n-2*below)/float64(n)/p.L2 }
+		if level(below+1) <= v {
+			return min(level(below), v)
+		}
+	}
+	return values[n-1]
+}

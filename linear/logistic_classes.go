@@ -1,0 +1,145 @@
+package linear
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/classes"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+)
+
+// weighedClasses is the labels of a fit, with sample and class weights as one.
+type weighedClasses struct {
+	classes.Encoded
+	weights *seam.Weights
+	total   float64   // of the scaled weights
+	shares  []float64 // of each class in that
+
+	given    *seam.Weights
+	greatest float64 // of the class weights, which were divided by it
+}
+
+// perWeight divides by the total weight in the caller's units, which may itself be out of range.
+func (c weighedClasses) perWeight(v float64) float64 {
+	if c.weights != c.given {
+		v = v / c.greatest * c.weights.Scale
+	}
+	if c.given != nil {
+		v *= c.given.Scale
+	}
+	return v / c.total
+}
+
+func (l LogisticRegression) weighClasses(y []int, sampleWeights []float64) (c weighedClasses, err error) {
+	if c.given, err = seam.NewWeights(sampleWeights, len(y)); err != nil {
+		return c, err
+	}
+	c.Encoded, c.weights = classes.Encode(y), c.given
+	totals := c.totals()
+	if l.Balanced || len(l.ClassWeight) > 0 {
+		factors, err := l.classFactors(c.Labels, totals)
+		if err != nil {
+			return c, err
+		}
+		if err := c.multiply(factors); err != nil {
+			return c, err
+		}
+		totals = c.totals()
+	}
+	c.total = floats.Sum(totals)
+	var kept []int
+	codes := make([]int32, len(totals)) // a row of no weight may have any class
+	for class, total := range totals {
+		if share := total / c.total; share > 0 {
+			codes[class] = int32(len(kept))
+			kept, c.shares = append(kept, c.Labels[class]), append(c.shares, share)
+		}
+	}
+	if len(kept) < 2 {
+		return c, fmt.Errorf("%w: y needs at least 2 classes with some weight, and has only %v", data.ErrInvalidInput, kept)
+	}
+	if len(kept) < len(totals) {
+		c.Recode(func(code int32) int32 { return codes[code] })
+		c.Labels, c.Counts = kept, nil
+	}
+	return c, nil
+}
+
+func (l LogisticRegression) classFactors(labels []int, totals []float64) ([]float64, error) {
+	factors, present, listed := make([]float64, len(labels)), 0.0, 0
+	for _, total := range totals {
+		if total > 0 {
+			present++
+		}
+	}
+	each := floats.Sum(totals) / present
+	for class, label := range labels {
+		factor, isListed := l.ClassWeight[label]
+		switch {
+		case isListed:
+			listed++
+		case l.Balanced:
+			factor = each / totals[class]
+		default:
+			factor = 1
+		}
+		if totals[class] > 0 {
+			factors[class] = factor
+		}
+	}
+	switch {
+	// Either alone is ordinary, but together they are most likely a wrong label.
+	case listed < len(labels) && listed < len(l.ClassWeight):
+		return nil, &data.SettingError{Field: "ClassWeight", Value: l.ClassWeight, Want: "of labels in y, unless it lists them all"}
+	case slices.Max(factors) == 0:
+		return nil, &data.SettingError{Field: "ClassWeight", Value: l.ClassWeight, Want: "positive for at least 2 classes"}
+	case !seam.Finite(factors...):
+		return nil, seam.ErrOverflow
+	default:
+		return factors, nil
+	}
+}
+
+func (c *weighedClasses) multiply(factors []float64) (err error) {
+	c.greatest = slices.Max(factors)
+	for class := range factors {
+		factors[class] /= c.greatest
+	}
+	values := make([]float64, len(c.Codes))
+	_ = parallel.Blocks(context.Background(), parallel.Workers(), len(values), 1<<16, func(_, start, end int) {
+		for row := start; row < end; row++ {
+			values[row] = c.given.At(row) * factors[c.Codes[row]]
+		}
+	})
+	c.weights, err = seam.NewWeights(values, len(values))
+	return err
+}
+
+// totals returns the scaled weight of each class.
+func (c *weighedClasses) totals() []float64 {
+	totals := make([]float64, len(c.Labels))
+	if c.weights == nil {
+		for class, count := range c.Counts {
+			totals[class] = float64(count)
+		}
+		return totals
+	}
+	block := max(1<<16, len(totals))
+	parts := make([][]float64, parallel.CeilDiv(len(c.Codes), block))
+	_ = parallel.Blocks(context.Background(), parallel.Workers(), len(c.Codes), block, func(_, start, end int) {
+		part := make([]float64, len(totals), len(totals)+8) // a cache line apart from the next
+		for row := start; row < end; row++ {
+			part[c.Codes[row]] += c.weights.At(row)
+		}
+		parts[start/block] = part
+	})
+	for _, part := range parts {
+		floats.Add(totals, part)
+	}
+	return totals
+}

@@ -1,0 +1,165 @@
+package linear
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/logistic"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/query"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/setting"
+	"github.com/gpuaccel/gpuaccel/metrics"
+)
+
+// LogisticRegressionModel is the result of [LogisticRegression.Fit]. It never changes, holds no device
+// memory, and is safe for concurrent use. Its methods return copies.
+//
+// With two classes it has one output, the log odds of the second. With more it has one for each.
+type LogisticRegressionModel struct {
+	settings  LogisticRegression
+	classes   []int
+	cols      int
+	solution  logistic.Solution
+	placement accel.Placement
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *LogisticRegressionModel) Settings() LogisticRegression {
+	l := m.settings
+	l.Tol, l.ClassWeight = setting.Clone(l.Tol), maps.Clone(l.ClassWeight)
+	return l
+}
+
+// Classes returns the labels, in increasing order.
+func (m *LogisticRegressionModel) Classes() []int { return slices.Clone(m.classes) }
+
+// Coef returns the coefficients, a row for each output.
+func (m *LogisticRegressionModel) Coef() *mat.Dense {
+	if m.NFeaturesIn() == 0 {
+		return new(mat.Dense)
+	}
+	return mat.NewDense(m.outputs(), m.cols, slices.Clone(m.solution.Coef))
+}
+
+// Intercept returns the intercept of each output. Those of a multinomial fit sum to zero.
+func (m *LogisticRegressionModel) Intercept() []float64 {
+	intercepts := slices.Clone(m.solution.Bias)
+	if m.solution.Origin == nil {
+		return intercepts
+	}
+	for k := range intercepts {
+		intercepts[k] -= floats.Dot(m.solution.Coef[k*m.cols:][:m.cols], m.solution.Origin)
+	}
+	return intercepts
+}
+
+// NIter returns the number of steps.
+func (m *LogisticRegressionModel) NIter() int { return m.solution.Iterations }
+
+// Converged reports whether the fit met its stopping rule.
+func (m *LogisticRegressionModel) Converged() bool { return m.solution.Converged }
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *LogisticRegressionModel) NFeaturesIn() int {
+	if m == nil {
+		return 0
+	}
+	return m.cols
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *LogisticRegressionModel) Placement() accel.Placement { return m.placement }
+
+func (m *LogisticRegressionModel) outputs() int { return len(m.solution.Bias) }
+
+// Predict returns the likeliest label of each row of x, the least among those that tie.
+func (m *LogisticRegressionModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
+	const method = "LogisticRegression.Predict"
+	return query.Matrix(method, m.NFeaturesIn(), x, func(input *data.Matrix, rows int) ([]int, error) {
+		return m.predict(ctx, method, input, rows)
+	})
+}
+
+// PredictProba returns each row's probabilities, a column for each of Classes.
+func (m *LogisticRegressionModel) PredictProba(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	const method = "LogisticRegression.PredictProba"
+	return query.Matrix(method, m.NFeaturesIn(), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
+		scores, err := m.scores(ctx, method, input, rows)
+		if err != nil {
+			return nil, err
+		}
+		proba, err := logistic.Probabilities(ctx, scores, len(m.classes))
+		return mat.NewDense(rows, len(m.classes), proba), err
+	})
+}
+
+// DecisionFunction returns each row's scores, a column for each output.
+func (m *LogisticRegressionModel) DecisionFunction(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	const method = "LogisticRegression.DecisionFunction"
+	return query.Matrix(method, m.NFeaturesIn(), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
+		scores, err := m.scores(ctx, method, input, rows)
+		if err != nil {
+			return nil, err
+		}
+		return mat.NewDense(rows, m.outputs(), scores), nil
+	})
+}
+
+// Score returns the accuracy of Predict against y. It takes [data.WithWeights].
+func (m *LogisticRegressionModel) Score(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (float64, error) {
+	const method = "LogisticRegression.Score"
+	return query.Matrix(method, m.NFeaturesIn(), x, func(input *data.Matrix, rows int) (float64, error) {
+		if len(y) != rows {
+			return 0, &data.ShapeError{What: "number of rows in y", Got: len(y), Want: rows}
+		}
+		predicted, err := m.predict(ctx, method, input, rows)
+		if err != nil {
+			return 0, err
+		}
+		return metrics.AccuracyScore(y, predicted, opts...)
+	})
+}
+
+func (m *LogisticRegressionModel) scores(ctx context.Context, method string, input *data.Matrix, rows int) (scores []float64, err error) {
+	results := float64(rows) * float64(m.outputs())
+	work := dispatch.Work{Scan: dispatch.Scan(rows, m.cols), ProductFlops: 2 * results * float64(m.cols), Waits: 1, CrossingBytes: 8 * results}
+	_, err = backend.RunMatrix(ctx, method, input, work, func(x seam.Matrix) (err error) {
+		scores, err = x.Project(m.solution.Affine)
+		return err
+	})
+	return scores, err
+}
+
+func (m *LogisticRegressionModel) predict(ctx context.Context, method string, input *data.Matrix, rows int) ([]int, error) {
+	scores, err := m.scores(ctx, method, input, rows)
+	if err != nil {
+		return nil, err
+	}
+	labels, outputs := make([]int, rows), m.outputs()
+	return labels, parallel.Blocks(ctx, parallel.Workers(), rows, 1+1<<16/outputs, func(_, start, end int) {
+		for row := start; row < end; row++ {
+			labels[row] = m.classes[likeliestClass(scores[row*outputs:][:outputs])]
+		}
+	})
+}
+
+func likeliestClass(scores []float64) (class int) {
+	if len(scores) == 1 && scores[0] > 0 {
+		return 1
+	}
+	for k, score := range scores {
+		if score > scores[class] {
+			class = k
+		}
+	}
+	return class
+}

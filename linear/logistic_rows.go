@@ -1,0 +1,106 @@
+package linear
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/logistic"
+	"github.com/gpuaccel/gpuaccel/internal/query"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation.
+func (m *LogisticRegressionModel) PredictRow(x []float64) (int, error) {
+	return labelOfRow(m, "LogisticRegression.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *LogisticRegressionModel) PredictRow32(x []float32) (int, error) {
+	return labelOfRow(m, "LogisticRegression.PredictRow32", x)
+}
+
+// PredictProbaRow is PredictProba as PredictRow is Predict. It fills dst, which has a place for each class.
+func (m *LogisticRegressionModel) PredictProbaRow(dst, x []float64) error {
+	return probaOfRow(m, "LogisticRegression.PredictProbaRow", dst, x)
+}
+
+// PredictProbaRow32 is PredictProbaRow for float32.
+func (m *LogisticRegressionModel) PredictProbaRow32(dst []float64, x []float32) error {
+	return probaOfRow(m, "LogisticRegression.PredictProbaRow32", dst, x)
+}
+
+// DecisionFunctionRow is DecisionFunction as PredictRow is Predict. It fills dst, which has a place for each output.
+func (m *LogisticRegressionModel) DecisionFunctionRow(dst, x []float64) error {
+	return decisionOfRow(m, "LogisticRegression.DecisionFunctionRow", dst, x)
+}
+
+// DecisionFunctionRow32 is DecisionFunctionRow for float32.
+func (m *LogisticRegressionModel) DecisionFunctionRow32(dst []float64, x []float32) error {
+	return decisionOfRow(m, "LogisticRegression.DecisionFunctionRow32", dst, x)
+}
+
+func labelOfRow[T table.Float](m *LogisticRegressionModel, method string, x []T) (int, error) {
+	if err := query.Row(method, m.NFeaturesIn(), x); err != nil {
+		return 0, err
+	}
+	var room [32]float64
+	scores, class, best := room[:min(len(room), m.outputs())], 0, math.Inf(-1)
+	for first := 0; first < m.outputs(); first += len(scores) {
+		// The last group overlaps the one before, since a short one would be summed in another order.
+		first = min(first, m.outputs()-len(scores))
+		if err := scoreOutputs(m, method, scores, first, x); err != nil {
+			return 0, err
+		}
+		if k := likeliestClass(scores); len(scores) == 1 {
+			class = k
+		} else if scores[k] > best {
+			class, best = first+k, scores[k]
+		}
+	}
+	return m.classes[class], nil
+}
+
+func probaOfRow[T table.Float](m *LogisticRegressionModel, method string, dst []float64, x []T) error {
+	err := query.Row(method, m.NFeaturesIn(), x)
+	if err == nil {
+		err = checkPlaces(method, dst, len(m.classes))
+	}
+	if err == nil {
+		err = scoreOutputs(m, method, dst[:m.outputs()], 0, x)
+	}
+	if err == nil {
+		logistic.Softmax(dst)
+	}
+	return err
+}
+
+func decisionOfRow[T table.Float](m *LogisticRegressionModel, method string, dst []float64, x []T) error {
+	err := query.Row(method, m.NFeaturesIn(), x)
+	if err == nil {
+		err = checkPlaces(method, dst, m.outputs())
+	}
+	if err == nil {
+		err = scoreOutputs(m, method, dst, 0, x)
+	}
+	return err
+}
+
+func checkPlaces(method string, dst []float64, want int) error {
+	if len(dst) != want {
+		return fmt.Errorf("%s: %w", method, &data.ShapeError{What: "length of dst", Got: len(dst), Want: want})
+	}
+	return nil
+}
+
+// scoreOutputs fills scores, from the output numbered first.
+func scoreOutputs[T table.Float](m *LogisticRegressionModel, method string, scores []float64, first int, x []T) error {
+	a, end := &m.solution.Affine, first+len(scores)
+	simd.Affine(scores, x, a.Origin, a.Coef[first*m.cols:end*m.cols], a.Bias[first:end])
+	if !seam.Finite(scores...) {
+		return fmt.Errorf("%s: %w", method, seam.ErrOverflow)
+	}
+	return nil
+}

@@ -1,0 +1,262 @@
+package linear_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/faults"
+	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/reference"
+	"github.com/gpuaccel/gpuaccel/linear"
+	"github.com/gpuaccel/gpuaccel/memres"
+)
+
+func ExampleLogisticRegression() {
+	hours, passed := mat.NewDense(6, 1, []float64{1, 2, 3, 4, 5, 6}), []int{0, 0, 1, 0, 1, 1}
+	model, err := linear.LogisticRegression{}.Fit(context.Background(), hours, passed)
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	proba := make([]float64, 2)
+	err = model.PredictProbaRow(proba, []float64{3.5})
+	fmt.Printf("%.2f %v\n", proba, err)
+	fmt.Println(model.PredictRow([]float64{5}))
+	// Output:
+	// [0.50 0.50] <nil>
+	// 1 <nil>
+}
+
+// drawClasses returns correlated rows, and labels from a logistic model of them.
+func drawClasses(seed uint64, rows, cols, classes int, signal float64) (*mat.Dense, []int) {
+	random, x, y := rand.New(rand.NewPCG(seed, 0)), mat.NewDense(rows, cols, nil), make([]int, rows)
+	coef, scores := make([]float64, classes*cols), make([]float64, classes)
+	for i := range coef {
+		coef[i] = signal * random.NormFloat64() / math.Sqrt(float64(cols))
+	}
+	for i := range y {
+		row, previous := x.RawRowView(i), random.NormFloat64()
+		for col := range row {
+			previous = 0.8*previous + 0.6*random.NormFloat64()
+			row[col] = previous
+		}
+		for k := range scores {
+			scores[k] = floats.Dot(row, coef[k*cols:][:cols]) - math.Log(random.ExpFloat64())
+		}
+		if y[i] = floats.MaxIdx(scores); i < classes {
+			y[i] = i
+		}
+	}
+	return x, y
+}
+
+func fitLogistic(ctx context.Context, t testing.TB, settings linear.LogisticRegression, x mat.Matrix, y []int, opts ...data.FitOption) *linear.LogisticRegressionModel {
+	t.Helper()
+	model, err := settings.Fit(ctx, x, y, opts...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !model.Converged() {
+		t.Fatalf("not converged after %d steps", model.NIter())
+	}
+	return model
+}
+
+func probabilities(ctx context.Context, t *testing.T, model *linear.LogisticRegressionModel, x mat.Matrix) []float64 {
+	t.Helper()
+	proba, err := model.PredictProba(ctx, x)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return reference.Elements(proba)
+}
+
+func withinOf(t *testing.T, what string, tolerance float64, got, want []float64) {
+	t.Helper()
+	if err := (reference.Rule{Compare: "close", Atol: tolerance}).Check(got, want); err != nil {
+		t.Errorf("%s: %v", what, err)
+	}
+}
+
+func TestLogisticDoesNotDependOnUnits(t *testing.T) {
+	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
+		for _, unit := range []float64{1e-6, 1e-120, 1e120} {
+			x := mat.NewDense(8, 1, []float64{0, 0, 0, 0, unit, unit, unit, unit})
+			model := fitLogistic(ctx, t, linear.LogisticRegression{C: math.Inf(1)}, x, []int{1, 0, 0, 0, 1, 1, 1, 0})
+			withinOf(t, fmt.Sprint(unit), 1e-8, probabilities(ctx, t, model, x.Slice(3, 5, 0, 1)), []float64{0.75, 0.25, 0.25, 0.75})
+		}
+	})
+}
+
+func TestLogisticSeesPastAnOutlier(t *testing.T) {
+	for _, rows := range []int{200, 30_000} {
+		for _, outlier := range []float64{1e6, 1e12} {
+			x, y := drawClasses(1, rows, 3, 2, 2)
+			ctx := gputest.CPU(t)
+			want := fitLogistic(ctx, t, linear.LogisticRegression{}, x.Slice(1, rows, 0, 3), y[1:]).Coef().RawRowView(0)
+			x.Set(0, 1, -math.Copysign(outlier, want[1])) // far on the side of its own class, so it should not count
+			withinOf(t, fmt.Sprint(rows, outlier), 1e-3, fitLogistic(ctx, t, linear.LogisticRegression{}, x, y).Coef().RawRowView(0), want)
+		}
+	}
+}
+
+func TestLogisticTakesFewStepsOnTallData(t *testing.T) {
+	x, y := drawClasses(2, 50_000, 40, 2, 1.5)
+	var reported []data.Progress
+	model := fitLogistic(gputest.CPU(t), t, linear.LogisticRegression{}, x, y, data.WithProgress(func(p data.Progress) { reported = append(reported, p) }))
+	if steps := model.NIter(); steps > 11 || len(reported) != steps || reported[steps-1] != (data.Progress{Stage: "iterating", Done: steps, Total: 100}) {
+		t.Errorf("took %d steps, and reported %v", steps, reported)
+	}
+}
+
+func TestLogisticDropsAClassOfNoWeight(t *testing.T) {
+	x, y := drawClasses(3, 40, 2, 2, 2)
+	ctx, weights := gputest.CPU(t), slices.Repeat([]float64{1}, 40)
+	y[38], y[39], weights[38], weights[39] = -5, -5, 0, 0
+	want := fitLogistic(ctx, t, linear.LogisticRegression{Balanced: true}, x.Slice(0, 38, 0, 2), y[:38])
+	got := fitLogistic(ctx, t, linear.LogisticRegression{Balanced: true}, x, y, data.WithWeights(weights))
+	withinOf(t, "probabilities", 1e-9, probabilities(ctx, t, got, x), probabilities(ctx, t, want, x))
+	if classes := fitLogistic(ctx, t, linear.LogisticRegression{ClassWeight: map[int]float64{0: 0}}, x, y).Classes(); !slices.Equal(classes, []int{-5, 1}) {
+		t.Errorf("the classes are %v", classes)
+	}
+}
+
+func TestLogisticTradesWeightsForC(t *testing.T) {
+	x, y := drawClasses(4, 40, 2, 3, 2)
+	ctx := gputest.CPU(t)
+	want := probabilities(ctx, t, fitLogistic(ctx, t, linear.LogisticRegression{}, x, y), x)
+	for _, w := range []float64{1e-150, 3, 1e150} {
+		settings := linear.LogisticRegression{C: 1 / w / w, ClassWeight: map[int]float64{0: w, 1: w, 2: w, 9: 1}}
+		model := fitLogistic(ctx, t, settings, x, y, data.WithWeights(slices.Repeat([]float64{w}, 40)))
+		withinOf(t, fmt.Sprint(w), 1e-9, probabilities(ctx, t, model, x), want)
+	}
+}
+
+func TestLogisticRowsMatchBatchesAndAllocateNothing(t *testing.T) {
+	for _, classes := range []int{2, 3, 34} {
+		x, y := drawClasses(5, 100, 21, classes, 3)
+		ctx, single := gputest.GPU(t), make([]float32, 21)
+		x.Apply(func(_, _ int, v float64) float64 { return float64(float32(v)) }, x)
+		model := fitLogistic(gputest.CPU(t), t, linear.LogisticRegression{}, x, y)
+		labels, predictErr := model.Predict(ctx, x)
+		scores, err := model.DecisionFunction(ctx, x)
+		if err = errors.Join(err, predictErr); err != nil {
+			t.Fatal(err)
+		}
+		proba, p, p32 := probabilities(ctx, t, model, x), make([]float64, classes), make([]float64, classes)
+		z, z32 := make([]float64, len(model.Intercept())), make([]float64, len(model.Intercept()))
+		for i, want := range labels {
+			row := x.RawRowView(i)
+			for col, v := range row {
+				single[col] = float32(v)
+			}
+			if allocations := testing.AllocsPerRun(2, func() {
+				label, err := model.PredictRow(row)
+				label32, err32 := model.PredictRow32(single)
+				err = errors.Join(err, err32, model.PredictProbaRow(p, row), model.PredictProbaRow32(p32, single),
+					model.DecisionFunctionRow(z, row), model.DecisionFunctionRow32(z32, single))
+				if err != nil || label != want || label32 != want || !slices.Equal(p, proba[i*classes:][:classes]) || !slices.Equal(p, p32) ||
+					!slices.Equal(z, scores.RawRowView(i)) || !slices.Equal(z, z32) {
+					t.Fatal("a row differs from its batch", err)
+				}
+			}); allocations > 0 {
+				t.Fatalf("%v allocations", allocations)
+			}
+		}
+	}
+}
+
+func TestLogisticFromCoefficientsAndFiles(t *testing.T) {
+	x, y := drawClasses(6, 60, 3, 3, 1)
+	ctx := gputest.CPU(t)
+	fitted := fitLogistic(ctx, t, linear.LogisticRegression{C: math.Inf(1), ClassWeight: map[int]float64{1: 2}}, x, y)
+	given, err := linear.NewLogisticRegressionModel(fitted.Classes(), fitted.Coef(), fitted.Intercept())
+	if err != nil {
+		t.Fatal(err)
+	}
+	withinOf(t, "probabilities", 1e-14, probabilities(ctx, t, given, x), probabilities(ctx, t, fitted, x))
+	for _, model := range []*linear.LogisticRegressionModel{fitted, given} {
+		loaded := new(linear.LogisticRegressionModel)
+		encoded, err := model.MarshalBinary()
+		if err = errors.Join(err, loaded.UnmarshalBinary(encoded)); err != nil || !reflect.DeepEqual(loaded, model) {
+			t.Errorf("loaded %+v with error %v, want %+v", loaded, err, model)
+		}
+	}
+}
+
+func TestLogisticBadInput(t *testing.T) {
+	x, y := drawClasses(7, 6, 2, 2, 1)
+	fit := func(settings linear.LogisticRegression, opts ...data.FitOption) error {
+		_, err := settings.Fit(t.Context(), x, y, opts...)
+		return err
+	}
+	build := func(classes []int, coef mat.Matrix, intercept ...float64) error {
+		_, err := linear.NewLogisticRegressionModel(classes, coef, intercept)
+		return err
+	}
+	type settings = linear.LogisticRegression
+	model := fitLogistic(t.Context(), t, settings{}, x, y)
+	for want, err := range map[string]error{
+		"C is -1":                fit(settings{C: -1}),
+		"C is NaN":               fit(settings{C: math.NaN()}),
+		"L1Ratio is 2":           fit(settings{L1Ratio: 2}),
+		"MaxIter is -1":          fit(settings{MaxIter: -1}),
+		"Tol is -1":              fit(settings{Tol: new(-1.0)}),
+		"ClassWeight[1] is -1":   fit(settings{ClassWeight: map[int]float64{1: -1}}),
+		"empty when Balanced":    fit(settings{ClassWeight: map[int]float64{1: 1}, Balanced: true}),
+		"of labels in y":         fit(settings{ClassWeight: map[int]float64{2: 3}}),
+		"positive for at least":  fit(settings{ClassWeight: map[int]float64{0: 0, 1: 0}}),
+		"has only [0]":           fit(settings{}, data.WithWeights([]float64{1, 0, 0, 0, 0, 0})),
+		"length of dst is 1":     model.PredictProbaRow(make([]float64, 1), []float64{1, 2}),
+		"increasing order":       build([]int{1, 1}, model.Coef()),
+		"rows in coef is 1":      build([]int{1, 2, 3}, model.Coef()),
+		"intercepts is 2":        build([]int{1, 2}, model.Coef(), 1, 2),
+		"intercept has NaN":      build([]int{1, 2}, model.Coef(), math.NaN()),
+		"Model: the matrix is e": build([]int{1, 2}, nil),
+	} {
+		if !errors.Is(err, data.ErrInvalidInput) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestLogisticFaults(t *testing.T) {
+	x, y := drawClasses(8, 6, 1, 2, 1)
+	settings := linear.LogisticRegression{MaxIter: 1}
+	if gputest.Thorough(t) {
+		settings = linear.LogisticRegression{MaxIter: 2, Balanced: true} // the second step measures a Hessian
+	}
+	faults.Run(t, 0, func(ctx context.Context) (any, error) {
+		model, err := settings.Fit(ctx, x, y)
+		if err != nil {
+			return nil, err
+		}
+		return fmt.Sprintf("%.8f", model.Coef().RawRowView(0)), nil
+	})
+}
+
+func TestLogisticStreams(t *testing.T) {
+	const cols = 32
+	rows, settings := 1500, linear.LogisticRegression{MaxIter: 2}
+	if gputest.IsReal(t) {
+		rows, settings.MaxIter = 200_003, 5
+	}
+	x, y := drawClasses(9, rows, cols, 2, 1)
+	got, err := settings.Fit(memres.WithResource(gputest.GPU(t), memres.Limit(memres.Async(), 8*rows*cols*2/3)), x, y)
+	want, cpuErr := settings.Fit(gputest.CPU(t), x, y)
+	if err != nil || cpuErr != nil {
+		t.Fatal(err, cpuErr)
+	}
+	withinOf(t, "coefficients", 1e-9, reference.Elements(got.Coef()), reference.Elements(want.Coef()))
+}
