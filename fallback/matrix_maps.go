@@ -108,10 +108,10 @@ func (m *matrix[T]) Rescale(s seam.Scaling) (*table.Table, error) {
 
 func (m *matrix[T]) Normalize(norm seam.Norm) (*table.Table, error) {
 	cols := m.x.Cols
-	out, zeros := simd.Packed(make([]T, m.x.Rows*cols), cols), make([]float64, cols)
+	out := simd.Packed(make([]T, m.x.Rows*cols), cols)
 	return m.result(out.Values, cols), m.eachRun(cols, func(_ *workspace, rows span) bool {
 		for row := rows.start; row < rows.end; row++ {
-			if !rownorm.Apply(norm, out.Row(row), m.x.Row(row), zeros) {
+			if !rownorm.Apply(norm, out.Row(row), m.x.Row(row)) {
 				return false
 			}
 		}

@@ -10,16 +10,25 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
+// origin is never written, so it takes no memory.
+var origin [1 << 20]float64
+
+func zeros(n int) []float64 {
+	if n > len(origin) {
+		return make([]float64, n)
+	}
+	return origin[:n]
+}
+
 // Apply writes x over its norm to out, as seam.Norm defines it, unless a value is not usable.
-// zeros is as long as x.
-func Apply[T table.Float](norm seam.Norm, out, x []T, zeros []float64) (usable bool) {
+func Apply[T table.Float](norm seam.Norm, out, x []T) (usable bool) {
 	out = out[:len(x)]
 	var length float64
 	switch norm {
 	case seam.L2:
-		length = math.Sqrt(simd.SquaredDistance(x, zeros))
+		length = math.Sqrt(simd.SquaredDistance(x, zeros(len(x))))
 	case seam.L1:
-		length = simd.AbsoluteDistance(x, zeros)
+		length = simd.AbsoluteDistance(x, zeros(len(x)))
 	default:
 		length = greatestMagnitude(x)
 	}

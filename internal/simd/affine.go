@@ -44,11 +44,11 @@ const FewOutputs = 3
 // Beyond FewOutputs each product is one chain of fused multiply-adds from zero, as matrix kernels form
 // it. The chain takes each sixteen columns in the order 0, 4, 8, 12, 1, 5, and so on, which lets a
 // tensor core's threads load four neighbours each.
-func Affine[T table.Float](out []float64, x []T, origin, coef, bias []float64) {
+func Affine[Out, T table.Float](out []Out, x []T, origin, coef, bias []float64) {
 	rows := Block[float64]{coef, len(bias), len(x), len(x)}
 	if len(bias) <= FewOutputs {
 		for j, b := range bias {
-			out[j] = Dot(x, origin, rows.Row(j)) + b
+			out[j] = Out(Dot(x, origin, rows.Row(j)) + b)
 		}
 		return
 	}
@@ -67,7 +67,7 @@ func Affine[T table.Float](out []float64, x []T, origin, coef, bias []float64) {
 		}
 		chainsGo(&sums, x, origin, group, done)
 		for j, sum := range sums[:group.Rows] {
-			out[first+j] = sum + bias[first+j]
+			out[first+j] = Out(sum + bias[first+j])
 		}
 	}
 }

@@ -1,0 +1,84 @@
+// Package decomposition finds the axes along which rows vary most, with the names, defaults and meanings
+// of scikit-learn's sklearn.decomposition. Its solver is exact, and works in float64 whatever the input.
+package decomposition
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/centred"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/setting"
+	"github.com/gpuaccel/gpuaccel/internal/transformer"
+)
+
+// PCA is the settings of principal component analysis. The zero value is scikit-learn's default.
+type PCA struct {
+	// NComponents is how many components to keep. Zero means the lesser of the rows and columns of X,
+	// unless VarianceFraction is set.
+	NComponents int
+	// VarianceFraction, between 0 and 1, keeps the fewest components that explain more than this share of
+	// the variance: scikit-learn's fractional n_components. NComponents must then be zero.
+	VarianceFraction float64
+	// Whiten scales each output of Transform to unit variance over the training rows.
+	Whiten bool
+}
+
+// Fit finds the components of x. It takes [data.WithProgress] and [data.WithWeights]. A weight is the
+// number of times that its row counts, so the weights must add up to more than 1.
+func (p PCA) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*PCAModel, error) {
+	model, _, err := transformer.Fit(ctx, "PCA", x, opts, false, p.plan)
+	return model, err
+}
+
+// FitTransform is Fit and then [PCAModel.Transform] of x, with one upload.
+func (p PCA) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*PCAModel, *data.Matrix, error) {
+	return transformer.Fit(ctx, "PCA", x, opts, true, p.plan)
+}
+
+func (p PCA) check() error {
+	switch {
+	case !(p.VarianceFraction >= 0 && p.VarianceFraction < 1):
+		return &data.SettingError{Field: "VarianceFraction", Value: p.VarianceFraction, Want: "between 0 and 1, or zero to keep NComponents"}
+	case p.VarianceFraction > 0 && p.NComponents != 0:
+		return &data.SettingError{Field: "NComponents", Value: p.NComponents, Want: "zero when VarianceFraction is set"}
+	default:
+		return setting.Count("NComponents", p.NComponents)
+	}
+}
+
+func (p PCA) plan(ctx context.Context, problem transformer.Problem, m *PCAModel) (transformer.Plan, error) {
+	if err := cmp.Or(p.check(), checkCount(p.NComponents, problem)); err != nil {
+		return transformer.Plan{}, err
+	}
+	weight := centred.Weight(problem.Weights, 0, problem.Rows)
+	m.samples = problem.Weights.Unscale(weight)
+	if !(m.samples > 1 && seam.Finite(m.samples)) {
+		return transformer.Plan{}, fmt.Errorf("%w: a variance needs more than one row, or weights with a finite sum above 1, and these count as %v",
+			data.ErrInvalidInput, m.samples)
+	}
+	count := cmp.Or(p.NComponents, min(problem.Rows, problem.Cols))
+	if m.settings = p; p.VarianceFraction == 0 {
+		m.settings.NComponents = count
+	}
+	return m.plan(problem, count, func(x seam.Matrix) error {
+		s := &solver{Problem: problem, ctx: ctx, x: x, centre: true, count: count, fraction: p.VarianceFraction}
+		axes, rest, err := s.solve()
+		if err != nil {
+			return err
+		}
+		freedom := weight - unitWeight(s.Weights)
+		if err := m.adopt(s, axes, freedom); err != nil {
+			return err
+		}
+		// There are as many axes as if each row were repeated by its weight.
+		others := min(max(m.samples, float64(s.rank()+1)), float64(s.Cols)) - float64(len(axes))
+		m.mean, m.noiseVariance = s.mean.Values(), min(rest/freedom/max(others, 1), m.variance[m.count-1])
+		m.prepare(p.Whiten)
+		return nil
+	}), nil
+}

@@ -1,0 +1,130 @@
+package decomposition
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/transformer"
+)
+
+// TruncatedSVD is the settings of a truncated singular value decomposition: [PCA] without centring.
+// The zero value is scikit-learn's default.
+type TruncatedSVD struct {
+	// NComponents is how many components to keep. Zero means 2.
+	NComponents int
+}
+
+// Fit finds the components of x. It takes [data.WithProgress] and [data.WithWeights], where a weight is
+// the number of times that its row counts.
+func (t TruncatedSVD) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*TruncatedSVDModel, error) {
+	model, _, err := transformer.Fit(ctx, "TruncatedSVD", x, opts, false, t.plan)
+	return model, err
+}
+
+// FitTransform is Fit and then [TruncatedSVDModel.Transform] of x, with one upload.
+func (t TruncatedSVD) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*TruncatedSVDModel, *data.Matrix, error) {
+	return transformer.Fit(ctx, "TruncatedSVD", x, opts, true, t.plan)
+}
+
+func (t TruncatedSVD) plan(ctx context.Context, problem transformer.Problem, m *TruncatedSVDModel) (transformer.Plan, error) {
+	count := cmp.Or(t.NComponents, 2)
+	m.settings.NComponents = count
+	return m.plan(problem, count, func(x seam.Matrix) error {
+		s := &solver{Problem: problem, ctx: ctx, x: x, count: count}
+		axes, _, err := s.solve()
+		if err == nil {
+			err = m.adopt(s, axes, s.weight)
+		}
+		m.prepare(false)
+		return err
+	}), checkCount(count, problem)
+}
+
+// TruncatedSVDModel is the result of [TruncatedSVD.Fit]. It never changes, holds no device memory, and is
+// safe for concurrent use. Its methods return copies.
+type TruncatedSVDModel struct {
+	projection
+	settings TruncatedSVD
+}
+
+// NewTruncatedSVDModel returns a model that was fitted elsewhere, from scikit-learn's components_.
+// Its other attributes are nil.
+func NewTruncatedSVDModel(components mat.Matrix) (*TruncatedSVDModel, error) {
+	m := new(TruncatedSVDModel)
+	err := m.setComponents(components)
+	if m.settings.NComponents = m.count; err == nil {
+		err = m.finish()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("NewTruncatedSVDModel: %w", err)
+	}
+	return m, nil
+}
+
+// finish checks and completes a model that did not come from a fit.
+func (m *TruncatedSVDModel) finish() error {
+	if m.count != m.settings.NComponents {
+		return &data.ShapeError{What: "number of components", Got: m.count, Want: m.settings.NComponents}
+	}
+	m.prepare(false)
+	return m.check()
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *TruncatedSVDModel) Settings() TruncatedSVD { return m.settings }
+
+func (m *TruncatedSVDModel) shared() *projection {
+	if m == nil {
+		return &notFitted
+	}
+	return &m.projection
+}
+
+// Transform is as [PCAModel.Transform], without centring.
+func (m *TruncatedSVDModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return m.shared().transform(ctx, "TruncatedSVD.Transform", x)
+}
+
+// InverseTransform is as [PCAModel.InverseTransform].
+func (m *TruncatedSVDModel) InverseTransform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return m.shared().inverse(ctx, "TruncatedSVD.InverseTransform", x)
+}
+
+// TransformRow is as [PCAModel.TransformRow].
+func (m *TruncatedSVDModel) TransformRow(dst, x []float64) error {
+	return transformRow(m.shared(), "TruncatedSVD.TransformRow", dst, x)
+}
+
+// TransformRow32 is TransformRow for float32.
+func (m *TruncatedSVDModel) TransformRow32(dst, x []float32) error {
+	return transformRow(m.shared(), "TruncatedSVD.TransformRow32", dst, x)
+}
+
+// contents names what a file holds. The names are permanent.
+func (m *TruncatedSVDModel) contents() modelfile.Contents {
+	return modelfile.Contents{
+		Params: &struct {
+			NComponents *int `json:"n_components"`
+		}{&m.settings.NComponents},
+		Attributes: &struct {
+			Placement *modelfile.Placement `json:"placement"`
+		}{(*modelfile.Placement)(&m.placement)},
+		Arrays: m.arrays(),
+	}
+}
+
+// MarshalBinary is as [PCAModel.MarshalBinary].
+func (m *TruncatedSVDModel) MarshalBinary() ([]byte, error) {
+	return transformer.Marshal("TruncatedSVD", m, m.shared().cols, (*TruncatedSVDModel).contents)
+}
+
+// UnmarshalBinary is as [PCAModel.UnmarshalBinary].
+func (m *TruncatedSVDModel) UnmarshalBinary(encoded []byte) error {
+	return transformer.Unmarshal("TruncatedSVD", m, m.shared().cols, encoded, (*TruncatedSVDModel).contents, (*TruncatedSVDModel).finish)
+}

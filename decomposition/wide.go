@@ -1,0 +1,95 @@
+package decomposition
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/centred"
+	"github.com/gpuaccel/gpuaccel/internal/dense"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+)
+
+// spareValues is how large a basis may be, beyond twice the result, when small axes must be sought in it.
+const spareValues = 1 << 23
+
+// solveWide gets a basis for the leading axes from the rows' products with each other, so that nothing is
+// columns x columns, and resolves the axes within it.
+func (s *solver) solveWide() (axes []axis, rest float64, err error) {
+	columns, err := centred.ColumnsOf(s.x, s.Rows, s.Weights)
+	if err != nil {
+		return nil, 0, err
+	}
+	floats.Scale(columns.Weight, columns.Variance)
+	if columns.Underflow != nil && sum(columns.Variance) < leastSquares {
+		return nil, 0, columns.Underflow
+	}
+	if err := s.describe(columns.Weight, columns.Mean, columns.Variance); err != nil {
+		return nil, 0, err
+	}
+	basis, beyond, err := s.leadingBasis()
+	if err != nil {
+		return nil, 0, err
+	}
+	g, err := s.gramIn(basis)
+	if err != nil {
+		return nil, 0, err
+	}
+	axes, rest, err = s.resolve(g, basis)
+	return axes, rest + beyond, err
+}
+
+// leadingBasis also returns the squares that lie outside the basis.
+func (s *solver) leadingBasis() (basis []float64, beyond float64, err error) {
+	var origin []float64
+	if s.centre {
+		origin = s.mean.Values()
+	}
+	products, err := s.x.RowProducts(origin)
+	if err != nil {
+		return nil, 0, err
+	}
+	n, roots := s.Rows, make([]float64, s.Rows)
+	for i := range roots {
+		roots[i] = math.Sqrt(s.Weights.At(i))
+	}
+	for i, root := range roots {
+		for j, other := range roots {
+			products[i*n+j] *= root * other
+		}
+	}
+	if !seam.Finite(products...) {
+		return nil, 0, seam.ErrOverflow
+	}
+	spectrum, err := dense.NewSpectrum(s.ctx, products, n)
+	if err != nil {
+		return nil, 0, err
+	}
+	needed, sound := s.choose(spectrum.Values), resolved(spectrum.Values)
+	size := s.count
+	if sound < needed {
+		size = max(size, min(s.rank(), max(2*s.count, spareValues/s.Cols)))
+	}
+	for _, v := range spectrum.Values[size:max(size, s.rank())] {
+		beyond += max(v, 0)
+	}
+	vectors, err := spectrum.Vectors(s.ctx, size)
+	if err != nil {
+		return nil, 0, err
+	}
+	factors := make([]float64, n*size)
+	for i, root := range roots {
+		for j := range size {
+			factors[i*size+j] = root * vectors[j*n+i]
+		}
+	}
+	if basis, err = s.x.Combine(origin, factors); err != nil {
+		return nil, 0, err
+	}
+	// A sum of rows is orthogonal to the others to the rounding of the greatest square, beside its own.
+	orthogonal := 0
+	for orthogonal < sound && spectrum.Values[orthogonal] > 1e-3*spectrum.Values[0] {
+		orthogonal++
+	}
+	return basis, beyond, dense.Orthonormalize(s.ctx, basis, s.Cols, orthogonal)
+}

@@ -1,0 +1,122 @@
+// Package transformer is what the decompositions and scalers share: the frame of a fit, of a query and
+// of a saved model.
+package transformer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/query"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// Problem is the input of a fit.
+type Problem struct {
+	table.Shape
+	Weights *seam.Weights
+}
+
+// Mapping maps the rows of a matrix.
+type Mapping func(seam.Matrix) (*table.Table, error)
+
+// Plan is how to fit a model, once its settings have been checked.
+type Plan struct {
+	Work, TransformWork dispatch.Work
+	// Fit fills in the model. It may be started again, on another back end.
+	Fit       func(seam.Matrix) error
+	Transform Mapping
+	Placement *accel.Placement // to fill in
+}
+
+// Fit carries out the plan that prepare makes for a model, and transforms x in the same call if asked to.
+func Fit[Model any](ctx context.Context, estimator string, x mat.Matrix, opts []data.FitOption, transform bool,
+	prepare func(context.Context, Problem, *Model) (Plan, error),
+) (_ *Model, transformed *data.Matrix, err error) {
+	method, model, chosen := estimator+".Fit", new(Model), options.Collect(opts)
+	if transform {
+		method += "Transform"
+	}
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("%s: %w", method, err)
+		}
+	}()
+	input, err := data.FromMatrix(x)
+	if err != nil {
+		return nil, nil, err
+	}
+	p := Problem{Shape: (*table.Table)(input).Shape()}
+	if p.Weights, err = seam.NewWeights(chosen.Weights, p.Rows); err != nil {
+		return nil, nil, err
+	}
+	plan, err := prepare(ctx, p, model)
+	if err != nil {
+		return nil, nil, err
+	}
+	if transform {
+		plan.Work = plan.Work.Plus(withResult(plan.TransformWork, input))
+	}
+	if p.Weights != nil {
+		plan.Work.CrossingBytes += 8 * float64(p.Rows)
+	}
+	var result *table.Table
+	*plan.Placement, err = backend.RunMatrix(ctx, method, input, plan.Work, func(m seam.Matrix) (err error) {
+		chosen.Report("fitting", 0, 1)
+		if err = plan.Fit(m); err == nil && transform {
+			result, err = plan.Transform(m)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, nil, errors.Join(err, (*data.Matrix)(result).Close())
+	}
+	chosen.Report("fitting", 1, 1)
+	return model, (*data.Matrix)(result), nil
+}
+
+// MapWork is the work of mapping each row to so many outputs, with so many products for each.
+func MapWork(shape table.Shape, outputs, products int) dispatch.Work {
+	results := float64(shape.Rows) * float64(outputs)
+	return dispatch.Work{
+		Scan: dispatch.Scan(shape.Rows, shape.Cols+outputs) / 4, ProductFlops: 2 * results * float64(products),
+		Waits: 2, CrossingBytes: results * float64(shape.ElementBytes()),
+	}
+}
+
+// withResult corrects MapWork for a result that stays on the device.
+func withResult(work dispatch.Work, input *data.Matrix) dispatch.Work {
+	if input.OnDevice() {
+		work.CrossingBytes = 0
+	}
+	return work
+}
+
+// Transform serves a query of a model that takes width columns, or none if it is not fitted.
+func Transform(ctx context.Context, method string, x mat.Matrix, width, outputs, products int, apply Mapping) (*data.Matrix, error) {
+	return query.Matrix(method, width, x, func(input *data.Matrix, _ int) (*data.Matrix, error) {
+		return backend.Map(ctx, method, input, withResult(MapWork((*table.Table)(input).Shape(), outputs, products), input), apply)
+	})
+}
+
+// Row is Transform for one row. apply reports whether its results are finite.
+func Row[T table.Float](method string, dst, x []T, width, outputs int, apply func() (finite bool)) error {
+	switch err := query.Row(method, width, x); {
+	case err != nil:
+		return err
+	case len(dst) != outputs:
+		return fmt.Errorf("%s: %w", method, &data.ShapeError{What: "length of dst", Got: len(dst), Want: outputs})
+	case !apply():
+		return fmt.Errorf("%s: %w", method, seam.ErrOverflow)
+	default:
+		return nil
+	}
+}
