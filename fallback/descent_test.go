@@ -19,8 +19,12 @@ var descentMetrics = []seam.Metric{seam.Euclidean, seam.Cosine, seam.Manhattan}
 // descendAndSearch returns the approximate neighbours, and then this many exact ones.
 func descendAndSearch(t *testing.T, h table.Host, metric seam.Metric, workers, k, exactK int) (got, want seam.Neighbors) {
 	got, err := descend(crew{t.Context(), workers}, h, metric, seam.GraphRequest{Smoothing: seam.Smoothing{K: k}, Seed: 7, Report: func(int, int) {}})
+	var exact seam.Index
 	if err == nil {
-		want, err = (&mapper{crew{t.Context(), 1}, table.OnHost(h), metric}).nearest(nil, exactK)
+		exact, err = OpenIndex(t.Context(), table.OnHost(h), metric)
+	}
+	if err == nil {
+		want, err = exact.Nearest(nil, exactK)
 	}
 	if err != nil {
 		t.Fatal(err)

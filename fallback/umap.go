@@ -9,14 +9,16 @@ import (
 )
 
 // OpenMapper returns UMAP's stages over a table that is in use, for the duration of ctx.
-func OpenMapper(ctx context.Context, t *table.Table, metric seam.Metric) seam.Mapper {
-	return &mapper{crew{ctx, parallel.Workers()}, t, metric}
+// It calls prepare only for an exact search.
+func OpenMapper(ctx context.Context, t *table.Table, metric seam.Metric, prepare func(context.Context) (*Prepared, error)) seam.Mapper {
+	return &mapper{crew{ctx, parallel.Workers()}, t, metric, prepare}
 }
 
 type mapper struct {
 	crew
-	rows   *table.Table
-	metric seam.Metric
+	rows    *table.Table
+	metric  seam.Metric
+	prepare func(context.Context) (*Prepared, error)
 }
 
 // crew shares out the vertices of a graph.
@@ -39,11 +41,11 @@ func (m *mapper) Gather(rows []int) ([]float64, error) {
 }
 
 func (m *mapper) nearest(queries *table.Table, k int) (seam.Neighbors, error) {
-	index, err := OpenIndex(m.ctx, m.rows, m.metric)
+	prepared, err := m.prepare(m.ctx)
 	if err != nil {
 		return seam.Neighbors{}, err
 	}
-	return index.Nearest(queries, k)
+	return prepared.Index(m.ctx).Nearest(queries, k)
 }
 
 func (m *mapper) Graph(r seam.GraphRequest) (seam.Graph, error) {

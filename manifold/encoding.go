@@ -11,7 +11,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/modelfile"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
@@ -134,7 +133,7 @@ func (s *saved) restore(into *UMAPModel) error {
 		u.InitEmbedding = matrixOf(s.init.values, s.init.cols)
 	}
 	if s.indices.values != nil || s.distances.values != nil {
-		u.PrecomputedKNN = &KNN{s.indices.cols, parallel.Widen(s.indices.values), s.distances.values}
+		u.PrecomputedKNN = evenLists(s.indices.values, s.distances.values, s.indices.rows, s.indices.cols)
 	}
 	settings, err := u.resolveAll(context.Background(), rows.Rows)
 	if err = cmp.Or(err, seam.CheckValues("the training rows", rows)); err != nil {

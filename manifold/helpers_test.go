@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -13,6 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/fallback"
+	"github.com/gpuaccel/gpuaccel/internal/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/reference"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/table"
@@ -92,3 +94,6 @@ func trust(x, embedding mat.Matrix) float64 {
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// onStandIn reports whether this is the GPU's part of gputest.EachBackend, and must be short.
+func onStandIn(t *testing.T) bool { return strings.HasSuffix(t.Name(), "/gpu") && !gputest.Thorough(t) }

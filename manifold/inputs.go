@@ -13,6 +13,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/neighbors"
 )
 
 // resolveAll is resolve with the inputs that have a row for each row.
@@ -25,7 +26,7 @@ func (u UMAP) resolveAll(ctx context.Context, rows int) (r resolved, err error) 
 		u.NComponents = len(start) / rows
 	}
 	if r, err = u.resolve(rows); err == nil && u.PrecomputedKNN != nil {
-		r.given, err = u.PrecomputedKNN.others(ctx, rows, r.NNeighbors-1)
+		r.given, err = copyKNN(ctx, u.PrecomputedKNN, rows, r.NNeighbors-1)
 	}
 	r.start = start
 	return r, err
@@ -61,15 +62,27 @@ func copyStart(ctx context.Context, given mat.Matrix, rows, components int) ([]f
 	return start, nil
 }
 
-// others checks the graph, and returns the first k neighbours of each row apart from itself.
-func (g *KNN) others(ctx context.Context, rows, k int) (*seam.Neighbors, error) {
+// evenLists is k neighbours for each row.
+func evenLists(indices []int32, distances []float64, rows, k int) *neighbors.Neighbors {
+	offsets := make([]int, rows+1)
+	for i := range offsets {
+		offsets[i] = i * k
+	}
+	return &neighbors.Neighbors{Indices: parallel.Widen(indices), Distances: distances, Offsets: offsets}
+}
+
+// copyKNN checks a graph, and returns the first k neighbours of each row apart from itself.
+func copyKNN(ctx context.Context, g *neighbors.Neighbors, rows, k int) (*seam.Neighbors, error) {
 	switch {
-	case g.K < k || g.K > rows:
-		return nil, within("PrecomputedKNN.K", g.K, k, rows)
-	case len(g.Indices) != rows*g.K:
-		return nil, &data.ShapeError{What: "length of PrecomputedKNN.Indices", Got: len(g.Indices), Want: rows * g.K}
-	case len(g.Distances) != rows*g.K:
-		return nil, &data.ShapeError{What: "length of PrecomputedKNN.Distances", Got: len(g.Distances), Want: rows * g.K}
+	case g.Len() != rows:
+		return nil, &data.ShapeError{What: "number of rows in PrecomputedKNN", Got: g.Len(), Want: rows}
+	case len(g.Distances) != len(g.Indices):
+		return nil, &data.ShapeError{What: "length of PrecomputedKNN.Distances", Got: len(g.Distances), Want: len(g.Indices)}
+	case g.Offsets[0] < 0 || g.Offsets[rows] > len(g.Indices) || !slices.IsSorted(g.Offsets):
+		return nil, fmt.Errorf("%w: PrecomputedKNN.Offsets must rise, within the %d indices", data.ErrInvalidInput, len(g.Indices))
+	case len(g.Indices) < rows*k:
+		return nil, fmt.Errorf("%w: PrecomputedKNN has %d neighbours, and NNeighbors calls for %d for each of %d rows",
+			data.ErrInvalidInput, len(g.Indices), k, rows)
 	}
 	const block = 2048
 	found := &seam.Neighbors{K: k, Rows: make([]int32, rows*k), Keys: make([]float64, rows*k)}
@@ -77,22 +90,23 @@ func (g *KNN) others(ctx context.Context, rows, k int) (*seam.Neighbors, error) 
 	err := parallel.Blocks(ctx, parallel.Workers(), rows, block, func(_, start, end int) {
 		sorted := make([]int32, k)
 		for row := start; row < end && faults[start/block] == nil; row++ {
-			faults[start/block] = g.copyRow(row, found.Rows[row*k:][:k], found.Keys[row*k:][:k], sorted)
+			faults[start/block] = copyNeighbors(g, row, found.Rows[row*k:][:k], found.Keys[row*k:][:k], sorted)
 		}
 	})
 	return found, cmp.Or(err, cmp.Or(faults...))
 }
 
-func (g *KNN) copyRow(row int, indices []int32, distances []float64, sorted []int32) error {
+func copyNeighbors(g *neighbors.Neighbors, row int, indices []int32, distances []float64, sorted []int32) error {
 	fault := func(format string, args ...any) error {
 		return fmt.Errorf("%w: row %d of PrecomputedKNN %s", data.ErrInvalidInput, row, fmt.Sprintf(format, args...))
 	}
+	listed, measured := g.Row(row)
 	taken := 0
-	for col := 0; col < g.K && taken < len(indices); col++ {
-		switch index, distance := g.Indices[row*g.K+col], g.Distances[row*g.K+col]; {
+	for col := 0; col < len(listed) && taken < len(indices); col++ {
+		switch index, distance := listed[col], measured[col]; {
 		case index == row:
-		case index < 0 || index >= len(g.Indices)/g.K:
-			return fault("lists row %d, and X has %d", index, len(g.Indices)/g.K)
+		case index < 0 || index >= g.Len():
+			return fault("lists row %d, and X has %d", index, g.Len())
 		case !seam.Usable(distance):
 			return &data.ValueError{Input: "PrecomputedKNN.Distances", Row: row, Col: col, Value: distance}
 		case distance < 0:

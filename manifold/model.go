@@ -28,11 +28,13 @@ type UMAPModel struct {
 	embedding   []float32
 	approximate bool
 	placement   accel.Placement
+	corpus      *backend.Corpus    // of the rows
 	forces      func() seam.Forces // of Transform
 }
 
 func (m *UMAPModel) ready() *UMAPModel {
 	settings := m.settings
+	m.corpus = backend.NewCorpus(table.OnHost(m.rows), settings.metric)
 	m.forces = sync.OnceValue(func() seam.Forces {
 		f := settings.forces()
 		f.Epochs, f.LearningRate, f.Seed = f.Epochs/3, f.LearningRate/4, settings.seed(seedTransform)
@@ -61,7 +63,7 @@ func (m *UMAPModel) Settings() UMAP {
 		u.InitEmbedding = matrixOf(slices.Clone(r.start), u.NComponents)
 	}
 	if r.given != nil {
-		u.PrecomputedKNN = &KNN{r.given.K, parallel.Widen(r.given.Rows), slices.Clone(r.given.Keys)}
+		u.PrecomputedKNN = evenLists(r.given.Rows, slices.Clone(r.given.Keys), m.rows.Rows, r.given.K)
 	}
 	return u
 }
@@ -91,8 +93,7 @@ func (m *UMAPModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, 
 	return query.Matrix(method, m.NFeaturesIn(), x, func(x *data.Matrix, rows int) (*data.Matrix, error) {
 		var result *table.Table
 		r, forces := m.settings, m.forces()
-		training := backend.Training{Rows: (*data.Matrix)(table.OnHost(m.rows)), Metric: r.metric}
-		_, err := backend.RunMapper(ctx, method, x, training, m.transformWork(rows), func(mapper seam.Mapper) error {
+		_, err := backend.RunMapper(ctx, method, x, backend.Training{Corpus: m.corpus}, m.transformWork(rows), func(mapper seam.Mapper) error {
 			layout, err := mapper.Place((*table.Table)(x), r.smoothing(r.NNeighbors, max(*r.LocalConnectivity-1, 0)), m.embedding, forces)
 			if err == nil {
 				err = runEpochs(layout, forces.Epochs, options.Fit{})

@@ -17,6 +17,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/options"
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
 // problem is the checked arguments of one fit.
@@ -50,11 +51,14 @@ func newProblem(ctx context.Context, u UMAP, x mat.Matrix, y *[]int, opts []data
 	if p.resolved, err = u.resolveAll(ctx, p.n); err == nil && y != nil {
 		p.classes, err = classesOf(*y, p.n)
 	}
+	if err == nil && p.given == nil && !p.x.OnDevice() {
+		err = p.metric.CheckScale((*table.Table)(p.x).OnHost())
+	}
 	return p, err
 }
 
 func (p *problem) solve(ctx context.Context, method string, onDevice bool) (result outcome, err error) {
-	start, err := p.startWithoutGraph(ctx)
+	start, err := p.startWithoutGraph(ctx, method)
 	if err != nil {
 		return result, err
 	}
@@ -71,6 +75,7 @@ func (p *problem) solve(ctx context.Context, method string, onDevice bool) (resu
 				return err
 			}
 		}
+		p.Report("layout", 0, *p.NEpochs)
 		layout, err := graph.Layout(positions, p.forces())
 		if err == nil {
 			err = runEpochs(layout, *p.NEpochs, p.Fit)
@@ -89,7 +94,7 @@ func (p *problem) solve(ctx context.Context, method string, onDevice bool) (resu
 }
 
 func (p *problem) training() backend.Training {
-	return backend.Training{Rows: p.x, Metric: p.metric, NoSearch: p.given != nil}
+	return backend.Training{Corpus: backend.NewCorpus((*table.Table)(p.x), p.metric), NoSearch: p.given != nil}
 }
 
 func (p *problem) graphRequest() seam.GraphRequest {

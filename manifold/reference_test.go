@@ -76,7 +76,7 @@ func qualityResults(ctx context.Context, t *testing.T, u manifold.UMAP, c refere
 	seeds := c.Seeds
 	if !gputest.Thorough(t) {
 		// Other tests hold the stand-in to the CPU's bits.
-		if seeds = 1; strings.HasSuffix(t.Name(), "/gpu") || strings.Contains(t.Name(), "/float64") || c.Name == "umap_fashion5k" {
+		if seeds = 1; onStandIn(t) || strings.Contains(t.Name(), "/float64") || c.Name == "umap_fashion5k" {
 			t.Skip("slow here; set GPUACCEL_TEST_LONG=1")
 		}
 	}

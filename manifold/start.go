@@ -8,7 +8,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/dense"
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
@@ -21,14 +20,14 @@ const cubeSide, jitter = 10, 1e-4
 var wholeCube = cell{size: [2]float32{1, 1}}
 
 // startWithoutGraph returns nil for the spectral start.
-func (p *problem) startWithoutGraph(ctx context.Context) (start []float32, err error) {
+func (p *problem) startWithoutGraph(ctx context.Context, method string) (start []float32, err error) {
 	switch p.Init {
 	case Spectral:
 		return nil, nil
 	case Random:
 		start = make([]float32, p.n*p.NComponents)
 	case PCA:
-		start, err = p.principalComponents(ctx)
+		start, err = p.principalComponents(ctx, method)
 	default:
 		start = slices.Clone(p.start)
 	}
@@ -170,8 +169,4 @@ func extents(ctx context.Context, positions []float32, dims int, parts partition
 		}
 	}
 	return low, high, nil
-}
-
-func (p *problem) principalComponents(context.Context) ([]float32, error) {
-	return nil, &data.SettingError{Field: "Init", Value: PCA, Want: "another, until package decomposition is there"}
 }

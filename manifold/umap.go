@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/neighbors"
 )
 
 // UMAP is the settings of Uniform Manifold Approximation and Projection. The zero value is
@@ -48,8 +49,9 @@ type UMAP struct {
 	A, B float64
 	// TargetWeight is how far a supervised fit trusts the labels (1) over the data (0). Nil means 0.5.
 	TargetWeight *float64
-	// PrecomputedKNN gives each row's neighbours, instead of a search.
-	PrecomputedKNN *KNN
+	// PrecomputedKNN gives each row's neighbours, nearest first, instead of a search. A row may list
+	// itself, which is skipped. The first NNeighbors - 1 others are used, and there must be that many.
+	PrecomputedKNN *neighbors.Neighbors
 	// ExactNeighbors forbids NN-descent, which the CPU otherwise uses where exact search would be slow.
 	ExactNeighbors bool
 	// RandomState seeds every random choice. Zero is a seed like any other.
@@ -67,14 +69,6 @@ const (
 	// Random is uniform.
 	Random Init = "random"
 )
-
-// KNN is the nearest neighbours of each row: K of them in turn, nearest first. A row may list itself,
-// which is skipped, and must list at least NNeighbors - 1 others.
-type KNN struct {
-	K         int
-	Indices   []int
-	Distances []float64
-}
 
 // Fit embeds the rows of x. The model keeps a copy of them, for [UMAPModel.Transform].
 // It takes [data.WithProgress].

@@ -15,14 +15,13 @@ import (
 
 // Training is the rows that UMAP maps: the input of a fit, or a model's copy.
 type Training struct {
-	Rows     *data.Matrix
-	Metric   seam.Metric
+	*Corpus
 	NoSearch bool // their neighbours are given
 }
 
 // RunMapper is Run for UMAP, where x is the input of the call.
 func RunMapper(ctx context.Context, method string, x *data.Matrix, t Training, work dispatch.Work, algorithm func(seam.Mapper) error) (accel.Placement, error) {
-	rows := (*table.Table)(t.Rows)
+	rows := t.Table
 	return accel.Run(ctx, dispatch.Call{
 		Method: method, Input: (*table.Table)(x), Work: work,
 		GPU: func(s *gpu.Session) error {
@@ -36,6 +35,6 @@ func RunMapper(ctx context.Context, method string, x *data.Matrix, t Training, w
 			}
 			return kernels.RunMapperWithoutSearch(s, rows, algorithm)
 		},
-		CPU: func() error { return algorithm(fallback.OpenMapper(ctx, rows, t.Metric)) },
+		CPU: func() error { return algorithm(fallback.OpenMapper(ctx, rows, t.Metric, t.Prepared)) },
 	})
 }

@@ -1,0 +1,68 @@
+package manifold
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/centred"
+	"github.com/gpuaccel/gpuaccel/internal/dense"
+	"github.com/gpuaccel/gpuaccel/internal/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+)
+
+// principalComponents returns the rows' scores, each component's of unit length, and zeros beyond their rank.
+func (p *problem) principalComponents(ctx context.Context, method string) ([]float32, error) {
+	start, side := make([]float32, p.n*p.NComponents), min(p.n, p.cols)
+	count := min(p.NComponents, side)
+	work := dispatch.Work{Scan: 3 * dispatch.Scan(p.n, p.cols), ProductFlops: float64(p.n) * float64(p.cols) * float64(side+2*count), Waits: 8}
+	_, err := backend.RunMatrix(ctx, method, p.x, work, func(m seam.Matrix) error {
+		products, mean, err := p.scatter(m)
+		if err != nil {
+			return err
+		}
+		values, vectors, err := dense.Eigen(ctx, products, side, count)
+		if err != nil {
+			return err
+		}
+		rank := 0
+		for ; rank < count && values[rank] > 1e-12*values[0] && values[rank] > 0; rank++ {
+			vector := vectors[rank*side:][:side]
+			floats.Scale(math.Copysign(1, floats.Max(vector)+floats.Min(vector)), vector)
+		}
+		score := func(row, j int) float64 { return vectors[j*side+row] }
+		if side == p.cols && rank > 0 {
+			scores, err := m.Project(seam.Affine{Origin: mean, Coef: vectors[:rank*side], Bias: make([]float64, rank)})
+			if err != nil {
+				return err
+			}
+			score = func(row, j int) float64 { return scores[row*rank+j] / math.Sqrt(values[j]) }
+		}
+		for row := range p.n {
+			for j := range rank {
+				start[row*p.NComponents+j] = float32(score(row, j))
+			}
+		}
+		return nil
+	})
+	return start, err
+}
+
+// scatter returns the centred products of the columns, or of the rows if those are fewer.
+func (p *problem) scatter(m seam.Matrix) (products, mean []float64, err error) {
+	if p.cols <= p.n {
+		sums, err := centred.GramOf(m, centred.Request{Rows: p.n})
+		if err != nil {
+			return nil, nil, err
+		}
+		return sums.Products, sums.Values(), nil
+	}
+	columns, err := centred.ColumnsOf(m, p.n, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	products, err = m.RowProducts(columns.Values())
+	return products, columns.Values(), err
+}
