@@ -1,0 +1,67 @@
+package decomposition_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/gpuaccel/gpuaccel/decomposition"
+	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/reference"
+	"github.com/gpuaccel/gpuaccel/internal/transformer/transformertest"
+)
+
+type params struct {
+	NComponents float64 `json:"n_components"`
+	Whiten      bool
+}
+
+func read(t *testing.T, c reference.Case) (p params) {
+	if strings.Contains(t.Name(), "fashion") && strings.HasSuffix(t.Name(), "gpu") && !gputest.Thorough(t) {
+		t.Skip("too large for the stand-in")
+	}
+	c.Decode(t, &p)
+	return p
+}
+
+func TestPCAReference(t *testing.T) {
+	reference.Run(t, "pca.json", func(ctx context.Context, t *testing.T, c reference.Case) (reference.Results, error) {
+		p := read(t, c)
+		settings := decomposition.PCA{NComponents: int(p.NComponents), Whiten: p.Whiten}
+		if p.NComponents < 1 {
+			settings.VarianceFraction = p.NComponents
+		}
+		m, err := settings.Fit(ctx, c.Matrix(t, "X"))
+		if err != nil {
+			return nil, err
+		}
+		transformed := transformertest.Must(m.Transform(ctx, c.Matrix(t, "X_test")))(t)
+		return reference.Results{
+			"n_components": {float64(m.NComponents())}, "mean": m.Mean(), "components": reference.Elements(m.Components()),
+			"singular_values": m.SingularValues(), "explained_variance": m.ExplainedVariance(),
+			"explained_variance_ratio": m.ExplainedVarianceRatio(), "noise_variance": {m.NoiseVariance()},
+			"transform":         reference.Elements(transformed),
+			"inverse_transform": reference.Elements(transformertest.Must(m.InverseTransform(ctx, transformed))(t)),
+		}, nil
+	})
+}
+
+func TestTruncatedSVDReference(t *testing.T) {
+	reference.Run(t, "truncated_svd.json", func(ctx context.Context, t *testing.T, c reference.Case) (reference.Results, error) {
+		m, err := decomposition.TruncatedSVD{NComponents: int(read(t, c).NComponents)}.Fit(ctx, c.Matrix(t, "X"))
+		if err != nil {
+			return nil, err
+		}
+		return reference.Results{
+			"components": reference.Elements(m.Components()), "singular_values": m.SingularValues(),
+			"explained_variance": m.ExplainedVariance(), "explained_variance_ratio": m.ExplainedVarianceRatio(),
+			"transform": reference.Elements(transformertest.Must(m.Transform(ctx, c.Matrix(t, "X_test")))(t)),
+		}, nil
+	})
+}
+
+func TestSuite(t *testing.T) {
+	t.Run("PCA", func(t *testing.T) { transformertest.Run(t, decomposition.PCA{NComponents: 5, Whiten: true}, 9, 6) })
+	t.Run("wide PCA", func(t *testing.T) { transformertest.Run(t, decomposition.PCA{VarianceFraction: 0.8}, 4, 7) })
+	t.Run("TruncatedSVD", func(t *testing.T) { transformertest.Run(t, decomposition.TruncatedSVD{}, 5, 3) })
+}
