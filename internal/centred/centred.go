@@ -120,3 +120,11 @@ func Weight(weights *seam.Weights, start, end int) float64 {
 func underflow(input string, col int) error {
 	return fmt.Errorf("%w: column %d of %s varies by too little to square in float64; rescale the data", data.ErrInvalidInput, col, input)
 }
+
+// CheckSquares returns an error if a column's squares are too small to hold, though it has a value that is not zero.
+func CheckSquares(input string, col int, squares, value float64) error {
+	if squares < leastSquares && value != 0 {
+		return underflow(input, col)
+	}
+	return nil
+}

@@ -1,0 +1,99 @@
+package lsq
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// maxDrops bounds the memory of a Newton step, which keeps a vector for each coefficient that it drops.
+const maxDrops = 256
+
+// Newton moves to the optimum among coefficients with the present signs, dropping those that reach
+// zero on the way. It returns the condition number of the last system.
+func (d *Descent) Newton(ctx context.Context, p Penalty) (condition float64, err error) {
+	d.design.reset(d.Coef)
+	for again := true; again; {
+		support := d.Support()
+		if len(support) == 0 {
+			break
+		}
+		inverse, err := d.design.invert(ctx, support, p.L2)
+		if condition = inverse.condition; err != nil || inverse.solve == nil {
+			return condition, err
+		}
+		before, limit := slices.Clone(d.Coef), d.objective(p)+d.Noise()*d.size()
+		dropped := d.walk(ctx, p, support, inverse)
+		if !dropped {
+			dropped = d.walk(ctx, p, support, inverse) // mends the rounding of the first
+		}
+		if again = dropped && inverse.fragile; !(d.objective(p) <= limit) {
+			copy(d.Coef, before)
+			d.design.reset(d.Coef)
+			break
+		}
+	}
+	return condition, ctx.Err()
+}
+
+func (d *Descent) objective(p Penalty) float64 {
+	_, sum := d.design.measure(d.Coef)
+	for _, b := range d.Coef {
+		sum += 2*p.L1*math.Abs(b) + p.L2*b*b
+	}
+	return sum / 2
+}
+
+// walk follows the Newton direction. Where a coefficient reaches zero it is held there, by a rank-one
+// change to the inverse, and the walk goes on.
+func (d *Descent) walk(ctx context.Context, p Penalty, support []int, inverse inverse) (dropped bool) {
+	coef, step := Pick(d.Coef, support), make([]float64, len(support))
+	for i, b := range coef {
+		step[i] = d.design.slope(support[i]) - p.L2*b - math.Copysign(p.L1, b)
+	}
+	inverse.solve(step)
+	var held [][]float64
+	for ctx.Err() == nil {
+		first := advance(coef, step, p.L1 > 0 || p.Positive)
+		if dropped = dropped || first >= 0; first < 0 || inverse.fragile || len(held) == maxDrops {
+			break
+		}
+		column := make([]float64, len(coef))
+		column[first] = 1
+		inverse.solve(column)
+		for _, earlier := range held {
+			floats.AddScaled(column, -earlier[first], earlier)
+		}
+		if !(column[first] > 0) {
+			break
+		}
+		floats.AddScaled(step, -step[first]/column[first], column)
+		floats.Scale(1/math.Sqrt(column[first]), column)
+		held = append(held, column)
+	}
+	for i, col := range support {
+		d.Coef[col] = coef[i]
+	}
+	d.design.reset(d.Coef)
+	return dropped
+}
+
+// advance takes as much of step as changes no sign, and leaves the rest in it. It returns the
+// coefficient that stopped it, or -1. Zeros stay.
+func advance(coef, step []float64, keepSigns bool) (first int) {
+	first, share := -1, 1.0
+	for i, b := range coef {
+		if reach := -b / step[i]; keepSigns && b != 0 && reach > 0 && reach <= share {
+			first, share = i, reach
+		}
+	}
+	for i, b := range coef {
+		if coef[i] += share * step[i]; b == 0 || i == first || keepSigns && (coef[i] > 0) != (b > 0) {
+			coef[i] = 0
+		}
+	}
+	floats.Scale(1-share, step)
+	return first
+}

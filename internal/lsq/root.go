@@ -1,0 +1,122 @@
+package lsq
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// Distances from the span of other columns, as fractions of a column's length.
+const (
+	leastNoise = 1e-13 // is what this package's own arithmetic may leave
+	mostNoise  = 3e-5  // is the most that is put down to the rounding of the data
+)
+
+// Root is columns and targets with the same inner products as a problem's own. Solving on it does not
+// square the condition number, as solving on the products does.
+type Root struct{ Columns, Targets [][]float64 }
+
+// Ranked is a root whose dependent columns are known. It is safe for concurrent use.
+type Ranked struct {
+	*qr
+	lengths, noise []float64 // of each column, in its first order
+	targets        [][]float64
+}
+
+// Rank finds the columns that are within rounding of the others' span, after scaling them all alike.
+// rounding, if not nil, is the length of the error that each may have arrived with.
+func (r Root) Rank(ctx context.Context, rounding []float64) (_ *Ranked, err error) {
+	cols := len(r.Columns)
+	ranked, scaled := &Ranked{lengths: make([]float64, cols), noise: make([]float64, cols)}, Columns(cols, len(r.Targets[0]))
+	for j, column := range r.Columns {
+		length := math.Sqrt(squares(column))
+		if length == 0 {
+			continue
+		}
+		floats.ScaleTo(scaled[j], 1/length, column)
+		if ranked.lengths[j], ranked.noise[j] = length, leastNoise; rounding != nil {
+			ranked.noise[j] = min(max(rounding[j]/length, leastNoise), mostNoise)
+		}
+	}
+	ranked.qr, err = factorQR(ctx, scaled, func(q *qr, j int, distance float64) bool {
+		if distance > mostNoise {
+			return false
+		}
+		return distance <= ranked.noise[q.order[j]] || distance <= ranked.noiseOf(q, j, q.solve(q.columns[j]))
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, target := range r.Targets {
+		ranked.targets = append(ranked.targets, ranked.project(slices.Clone(target)))
+	}
+	return ranked, nil
+}
+
+// noiseOf returns the rounding in a column less a mix of the independent ones.
+func (r *Ranked) noiseOf(q *qr, j int, mix []float64) float64 {
+	sum := r.noise[q.order[j]] * r.noise[q.order[j]]
+	for p, share := range mix {
+		noise := share * r.noise[q.order[p]]
+		sum += noise * noise
+	}
+	return min(math.Sqrt(sum), mostNoise)
+}
+
+// Solve returns the ridge coefficients of each target. Among equally good ones they have the least norm.
+func (r *Ranked) Solve(ctx context.Context, l2 float64) (coef [][]float64, err error) {
+	rank, cols := r.rank(), len(r.columns)
+	if l2 > 0 || isWide(rank, cols) {
+		triangle := Columns(cols, rank)
+		for j, column := range r.columns {
+			held := min(j+1, rank)
+			floats.ScaleTo(triangle[j][:held], r.lengths[r.order[j]], column[:held])
+		}
+		coef, err = ridgeByQR(ctx, triangle, r.targets, l2)
+	} else {
+		coef, err = r.leastNorm(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for t := range coef {
+		coef[t] = Spread(coef[t], r.order, cols)
+	}
+	return coef, nil
+}
+
+// leastNorm fits the independent columns, and shares their coefficients with the dependent ones.
+func (r *Ranked) leastNorm(ctx context.Context) ([][]float64, error) {
+	rank := r.rank()
+	lengths, coef, mixes := Pick(r.lengths, r.order[:rank]), make([][]float64, len(r.targets)), make([][]float64, len(r.columns)-rank)
+	for t, target := range r.targets {
+		coef[t] = r.solve(target)
+		floats.Div(coef[t], lengths)
+	}
+	if err := Each(ctx, len(mixes), rank*rank, func(i int) {
+		mix := r.solve(r.columns[rank+i])
+		noise := r.noiseOf(r.qr, rank+i, mix)
+		for p, share := range mix {
+			// A trace of a short column, left by rounding, would be magnified by its long coefficient.
+			if mix[p] = 0; math.Abs(share) > noise {
+				mix[p] = share * r.lengths[r.order[rank+i]] / lengths[p]
+			}
+		}
+		mixes[i] = mix
+	}); err != nil {
+		return nil, err
+	}
+	shared, err := ridgeByQR(ctx, mixes, coef, 1)
+	if err != nil {
+		return nil, err
+	}
+	for t := range coef {
+		for i, mix := range mixes {
+			floats.AddScaled(coef[t], -shared[t][i], mix)
+		}
+		coef[t] = append(coef[t], shared[t]...)
+	}
+	return coef, nil
+}

@@ -1,0 +1,155 @@
+package regress
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/centred"
+	"github.com/gpuaccel/gpuaccel/internal/lsq"
+)
+
+const ownCore = 1 << 30 // a cost for lsq.Each
+
+// split is one fold and the rest of the rows.
+type split struct {
+	held, training centred.Gram
+	basis          *lsq.Basis
+}
+
+// splits adds up the other folds for each, since taking one from the whole could cancel every digit.
+func (f frame) splits() []split {
+	splits := make([]split, len(f.Folds))
+	var halve func(start, end int, outside []centred.Gram)
+	halve = func(start, end int, outside []centred.Gram) {
+		if end-start == 1 {
+			splits[start] = split{f.Folds[start], outside[0], f.basis}
+			return
+		}
+		middle := (start + end) / 2
+		halve(start, middle, []centred.Gram{centred.Merge(slices.Concat(outside, f.Folds[middle:end])...)})
+		halve(middle, end, []centred.Gram{centred.Merge(slices.Concat(outside, f.Folds[start:middle])...)})
+	}
+	halve(0, len(splits), nil)
+	return splits
+}
+
+// heldError returns the mean squared error on the held rows, averaged over the targets.
+func (s split) heldError(coef ...[]float64) (mean float64) {
+	gram := rowsOf(s.held)
+	for target, b := range coef {
+		if s.basis != nil {
+			b = s.basis.Coordinates(b)
+		}
+		residual := make([]float64, len(gram)) // as a mix of the columns and targets
+		copy(residual, b)
+		residual[len(b)+target] = -1
+		var spread, shift float64
+		for i, share := range residual {
+			if share != 0 {
+				spread += share * floats.Dot(gram[i], residual)
+				shift += share * (s.held.Offset[i] - s.training.Offset[i])
+			}
+		}
+		mean += (max(spread, 0)/s.held.Weight + shift*shift) / float64(len(coef))
+	}
+	return mean
+}
+
+// foldTasks is count tasks for each fold.
+type foldTasks struct {
+	count int
+	// plain does one from the columns' products, and returns their condition number.
+	plain func(s split, fold, task int) (condition float64, err error)
+	// sharp prepares to do them from a root, where that number was too great.
+	sharp func(s split, root lsq.Root, fold int) (do func(task int) error)
+}
+
+func (t *tall) runTasks(tasks foldTasks) error {
+	splits := t.plain.splits()
+	conditions, errs := make([]float64, len(splits)*tasks.count), make([]error, len(splits)*tasks.count)
+	err := lsq.Each(t.ctx, len(errs), ownCore, func(i int) {
+		conditions[i], errs[i] = tasks.plain(splits[i/tasks.count], i/tasks.count, i%tasks.count)
+	})
+	if err = cmp.Or(err, cmp.Or(errs...)); err != nil || floats.Max(conditions) <= pathCondition {
+		return err
+	}
+	if err := t.sharpen(floats.Max(conditions)); err != nil {
+		return err
+	}
+	var prepared []func() (func(int) error, error)
+	for fold, s := range t.sharp.splits() {
+		prepared = append(prepared, sync.OnceValues(func() (func(int) error, error) {
+			root, err := s.basis.Root(t.ctx, rowsOf(s.training))
+			return tasks.sharp(s, root, fold), err
+		}))
+	}
+	err = lsq.Each(t.ctx, len(errs), ownCore, func(i int) {
+		if conditions[i] <= pathCondition {
+			return
+		}
+		do, err := prepared[i/tasks.count]()
+		if errs[i] = err; err == nil {
+			errs[i] = do(i % tasks.count)
+		}
+	})
+	return cmp.Or(err, cmp.Or(errs...))
+}
+
+func (t *tall) ridgeErrors(l2 []float64) ([][]float64, error) {
+	errors := lsq.Columns(len(t.FoldEnds), len(l2))
+	return errors, t.runTasks(foldTasks{
+		count: len(l2),
+		plain: func(s split, fold, i int) (float64, error) {
+			coef, normal, err := t.solveNormal(s.training, lsq.Indices(t.Shape.Cols), l2[i], pathCondition)
+			if err != nil {
+				return 0, err
+			}
+			errors[fold][i] = s.heldError(coef...)
+			return normal.Condition, nil
+		},
+		sharp: func(s split, root lsq.Root, fold int) func(int) error {
+			rank := sync.OnceValues(func() (*lsq.Ranked, error) { return t.rank(root, 1) })
+			return func(i int) error {
+				ranked, err := rank()
+				if err != nil {
+					return err
+				}
+				coef, err := ranked.Solve(t.ctx, l2[i])
+				errors[fold][i] = s.heldError(coef...)
+				return err
+			}
+		},
+	})
+}
+
+func (t *tall) pathErrors(paths []Path, stop lsq.Stop) ([][]float64, bool, error) {
+	errors, failed := lsq.Columns(len(t.FoldEnds), len(paths)*len(paths[0])), make([]bool, len(t.FoldEnds)*len(paths))
+	follow := func(d *lsq.Descent, s split, fold, path int) (condition float64, err error) {
+		converged := true
+		for i, p := range paths[path] {
+			o, err := d.Run(t.ctx, Scaled(p, s.training.Weight), stop)
+			if err != nil || s.basis == nil && o.Condition > pathCondition {
+				return o.Condition, err
+			}
+			errors[fold][path*len(paths[0])+i], converged = s.heldError(d.Coef), converged && o.Converged
+		}
+		failed[fold*len(paths)+path] = !converged
+		return 0, nil
+	}
+	err := t.runTasks(foldTasks{
+		count: len(paths),
+		plain: func(s split, fold, path int) (float64, error) {
+			return follow(lsq.OnGram(rowsOf(s.training), t.Shape.Cols, t.Shape.Cols), s, fold, path)
+		},
+		sharp: func(s split, root lsq.Root, fold int) func(int) error {
+			return func(path int) error {
+				_, err := follow(lsq.OnColumns(root.Columns, root.Targets[0], s.training.Squares(s.training.Size()-1)), s, fold, path)
+				return err
+			}
+		},
+	})
+	return errors, !slices.Contains(failed, true), err
+}

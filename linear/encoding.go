@@ -1,0 +1,96 @@
+package linear
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+)
+
+// savedRegression is what a regressor's file holds. The names in a file are permanent.
+type savedRegression struct {
+	recipe     recipe
+	attributes savedOutcome
+	seam.Affine
+	validation
+	targets, cols, tried, folds int
+}
+
+type savedOutcome struct {
+	Alpha     float64             `json:"alpha"`
+	L1Ratio   float64             `json:"l1_ratio"`
+	NIter     int                 `json:"n_iter"`
+	DualGap   float64             `json:"dual_gap"`
+	Converged bool                `json:"converged"`
+	Placement modelfile.Placement `json:"placement"`
+}
+
+func (s *savedRegression) contents(estimator string) modelfile.Contents {
+	return modelfile.Contents{Estimator: estimator, Params: &s.recipe, Attributes: &s.attributes, Arrays: []modelfile.Array{
+		modelfile.Bind("coef", &s.Coef, &s.targets, &s.cols),
+		modelfile.Bind("origin", &s.Origin),
+		modelfile.Bind("bias", &s.Bias),
+		modelfile.Bind("alphas", &s.alphas),
+		modelfile.Bind("mse_path", &s.errors, &s.tried, &s.folds),
+	}}
+}
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load
+// it, and predicts the same.
+func (m *Model[S]) MarshalBinary() ([]byte, error) {
+	if m.NFeaturesIn() == 0 {
+		return nil, fmt.Errorf("%s: %w", m.method("MarshalBinary"), data.ErrNotFitted)
+	}
+	f, r := m.fitted, m.settings.recipe()
+	s := savedRegression{
+		r, savedOutcome{f.alpha, f.l1Ratio, f.iterations, f.gap, f.converged, modelfile.Placement(f.placement)},
+		f.Affine, f.validation, len(f.Bias), len(f.Origin), len(f.validation.alphas), r.CV,
+	}
+	return modelfile.Encode(s.contents(m.settings.name()))
+}
+
+// UnmarshalBinary loads what [Model.MarshalBinary] returned into a new, zero model. It refuses a
+// fitted one, which others may be using. After an error the model is as it was.
+func (m *Model[S]) UnmarshalBinary(encoded []byte) error {
+	method := m.method("UnmarshalBinary")
+	if m == nil || m.NFeaturesIn() != 0 {
+		return fmt.Errorf("%s: the model is nil or already fitted, and models never change; load into a new one", method)
+	}
+	var s savedRegression
+	if err := modelfile.Decode(encoded, s.contents(m.settings.name())); err != nil {
+		return fmt.Errorf("%s: %w", method, err)
+	}
+	settings := m.settings.from(s.recipe)
+	f, err := s.restore(settings.recipe())
+	if err != nil {
+		return fmt.Errorf("%s: %w: %w", method, modelfile.ErrDamaged, err)
+	}
+	*m = Model[S]{f, settings}
+	return nil
+}
+
+// restore holds what was saved to the rules of Fit, given the recipe that Fit would make of it.
+func (s *savedRegression) restore(r recipe) (regression, error) {
+	a := s.attributes
+	f := regression{s.Affine, a.Alpha, a.L1Ratio, s.validation, a.NIter, a.DualGap, a.Converged, accel.Placement(a.Placement)}
+	switch err := r.check(); {
+	case err != nil:
+		return f, err
+	case !reflect.DeepEqual(r, s.recipe):
+		return f, errors.New("a setting is missing, or belongs to another estimator")
+	case s.targets == 0 || len(s.Bias) != s.targets || len(s.Origin) != s.cols:
+		return f, errors.New("its coef, origin and bias do not fit together")
+	case s.folds != r.CV || s.tried != len(s.alphas) || s.tried != len(r.ratios())*r.pathLength():
+		return f, errors.New("its alphas and mse_path do not fit its settings")
+	case a.NIter < 0 || a.DualGap < 0 || a.Alpha < 0 || !slices.Contains(r.ratios(), a.L1Ratio):
+		return f, errors.New("an attribute is out of range")
+	case f.check() != nil || !seam.Finite(s.alphas...) || !seam.Finite(s.errors...):
+		return f, errors.New("it holds a number that is not finite")
+	}
+	return f, nil
+}

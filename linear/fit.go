@@ -1,0 +1,172 @@
+package linear
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/centred"
+	"github.com/gpuaccel/gpuaccel/internal/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/lsq"
+	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/regress"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// targetReader views y, with no copy, and checks that it has this many rows.
+type targetReader func(rows int) (table.Host, error)
+
+func oneTarget(y []float64) targetReader {
+	return func(rows int) (table.Host, error) {
+		if len(y) != rows {
+			return table.Host{}, &data.ShapeError{What: "length of y", Got: len(y), Want: rows}
+		}
+		return table.HostOf(rows, 1, 1, y), nil
+	}
+}
+
+func manyTargets(ctx context.Context, y mat.Matrix) targetReader {
+	return func(rows int) (table.Host, error) {
+		host, err := hostMatrix(ctx, "y", y)
+		if err == nil && host.Rows != rows {
+			err = &data.ShapeError{What: "number of rows in y", Got: host.Rows, Want: rows}
+		}
+		return host, err
+	}
+}
+
+func hostMatrix(ctx context.Context, name string, m mat.Matrix) (host table.Host, err error) {
+	input, err := data.FromMatrix(m)
+	if err == nil {
+		host, err = (*table.Table)(input).Host(ctx)
+	}
+	if err != nil {
+		return host, fmt.Errorf("%s: %w", name, err)
+	}
+	return host, nil
+}
+
+func fitRegressor[S regressor[S]](ctx context.Context, s S, method string, x mat.Matrix, y targetReader, opts []data.FitOption) (*Model[S], error) {
+	method, r := s.name()+"."+method, s.recipe()
+	f, err := r.fit(ctx, method, x, y, options.Collect(opts))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", method, err)
+	}
+	return &Model[S]{f, s.from(r)}, nil
+}
+
+func (r recipe) fit(ctx context.Context, method string, x mat.Matrix, y targetReader, opts options.Fit) (f regression, err error) {
+	input, err := data.FromMatrix(x)
+	if err = cmp.Or(err, r.check()); err != nil {
+		return f, err
+	}
+	shape := (*table.Table)(input).Shape()
+	p := regress.Problem{Request: centred.Request{Rows: shape.Rows, Uncentred: !r.FitIntercept}, Shape: shape, Method: method}
+	if p.Targets, err = y(p.Rows); err != nil {
+		return f, err
+	}
+	if p.Weights, err = seam.NewWeights(opts.Weights, p.Rows); err != nil {
+		return f, err
+	}
+	if p.FoldEnds, err = r.foldEnds(p); err != nil {
+		return f, err
+	}
+	placement, err := backend.RunMatrix(ctx, method, input, r.work(p), func(m seam.Matrix) (err error) {
+		f, err = r.solve(ctx, m, p, opts)
+		return err
+	})
+	f.placement = placement
+	return f, err
+}
+
+func (r recipe) solve(ctx context.Context, m seam.Matrix, p regress.Problem, opts options.Fit) (f regression, err error) {
+	opts.Report("summing", 0, 1)
+	solver, err := regress.Open(ctx, m, p)
+	if err != nil {
+		return f, err
+	}
+	opts.Report("summing", 1, 1)
+	f.alpha, f.l1Ratio = r.fixedPenalty()
+	converged := true
+	if r.CV > 0 {
+		if f.validation, converged, err = r.validate(solver); err != nil {
+			return f, err
+		}
+		f.alpha, f.l1Ratio = r.best(f.validation)
+		opts.Report("validating", 1, 1)
+	}
+	fit, err := solver.Fit(regress.Scaled(r.penalty(f.alpha, f.l1Ratio), r.penaltyScale(solver)), r.stop())
+	if err != nil {
+		return f, err
+	}
+	opts.Report("solving", 1, 1)
+	f.Affine, f.iterations, f.gap, f.converged = fit.Affine, fit.Iterations, fit.Gap, fit.Converged && converged
+	return f, f.check()
+}
+
+// fixedPenalty is the penalty of a recipe that does not choose one.
+func (r recipe) fixedPenalty() (alpha, l1Ratio float64) {
+	if r.Alpha != nil {
+		alpha = *r.Alpha
+	}
+	return alpha, r.ratios()[0]
+}
+
+func (r recipe) ratios() []float64 {
+	switch {
+	case r.L1Ratios != nil:
+		return r.L1Ratios
+	case r.L1Ratio != nil:
+		return []float64{*r.L1Ratio}
+	case r.descends():
+		return []float64{1}
+	default:
+		return []float64{0}
+	}
+}
+
+func (r recipe) penalty(alpha, l1Ratio float64) lsq.Penalty {
+	return lsq.Penalty{L1: alpha * l1Ratio, L2: alpha * (1 - l1Ratio), Positive: r.Positive}
+}
+
+// penaltyScale takes a penalty into the units of the solver's weights.
+func (r recipe) penaltyScale(s regress.Solver) float64 {
+	if r.descends() {
+		return s.Weight()
+	}
+	return 1 / s.Weights.Unscale(1)
+}
+
+func (r recipe) stop() lsq.Stop {
+	if !r.descends() {
+		return lsq.Stop{MaxIter: 10000} // for Positive
+	}
+	return lsq.Stop{MaxIter: r.MaxIter, Tol: *r.Tol}
+}
+
+// work is that of a well-conditioned problem. The small solve is on the host either way.
+func (r recipe) work(p regress.Problem) dispatch.Work {
+	rows, cols, targets := float64(p.Rows), float64(p.Shape.Cols), float64(p.Targets.Cols)
+	pass := dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Shape.Cols), Waits: 2}
+	if !regress.IsWide(p.Shape) {
+		size := cols + targets
+		crossing := float64(p.Targets.Bytes()) + 8*size*size*float64(max(r.CV, 1))
+		if p.Weights != nil {
+			crossing += 8 * rows
+		}
+		return pass.Plus(dispatch.Work{ProductFlops: rows * size * size, Waits: 1, CrossingBytes: crossing})
+	}
+	combine := func(sums float64) dispatch.Work {
+		return pass.Plus(dispatch.Work{ProductFlops: 2 * rows * cols * sums, CrossingBytes: 8 * cols * sums})
+	}
+	if !r.descends() {
+		return pass.Times(2).Plus(combine(targets)).Plus(dispatch.Work{ProductFlops: rows * rows * cols, CrossingBytes: 8 * (rows*rows + 13*cols)})
+	}
+	const rounds = 6 // that a working set takes to fill
+	return combine(targets).Times(1 + rounds).Plus(combine(float64(r.CV * len(r.ratios()))).Times(1.5 * float64(r.pathLength())))
+}
