@@ -65,3 +65,11 @@ func TestSuite(t *testing.T) {
 	t.Run("wide PCA", func(t *testing.T) { transformertest.Run(t, decomposition.PCA{VarianceFraction: 0.8}, 4, 7) })
 	t.Run("TruncatedSVD", func(t *testing.T) { transformertest.Run(t, decomposition.TruncatedSVD{}, 5, 3) })
 }
+
+func TestFaults(t *testing.T) {
+	t.Run("PCA", func(t *testing.T) { transformertest.Faults(t, decomposition.PCA{}, 4, 2) })
+	if gputest.Thorough(t) {
+		t.Run("wide PCA", func(t *testing.T) { transformertest.Faults(t, decomposition.PCA{NComponents: 2}, 4, 7) })
+		t.Run("TruncatedSVD", func(t *testing.T) { transformertest.Faults(t, decomposition.TruncatedSVD{}, 5, 3) })
+	}
+}

@@ -117,3 +117,9 @@ func TestRefusals(t *testing.T) {
 		}
 	})
 }
+
+func TestFaults(t *testing.T) {
+	t.Run("StandardScaler", func(t *testing.T) { check.Faults(t, preprocessing.StandardScaler{}, 7, 5) })
+	t.Run("MinMaxScaler", func(t *testing.T) { check.Faults(t, preprocessing.MinMaxScaler{}, 7, 5) })
+	t.Run("Normalizer", func(t *testing.T) { check.Faults(t, preprocessing.Normalizer{}, 7, 5) })
+}

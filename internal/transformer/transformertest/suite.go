@@ -78,19 +78,21 @@ func Run[M any, P Model[M]](t *testing.T, settings Settings[P], n, cols int) {
 	t.Run("bad input", func(t *testing.T) { gputest.EachBackend(t, s.badInput) })
 	t.Run("files", s.files)
 	t.Run("many rows", s.manyRows)
-	t.Run("faults", func(t *testing.T) {
-		x := reference.InPrecision(t, s.rows, false)
-		faults.Run(t, 0, func(ctx context.Context) (any, error) {
-			_, result, err := s.FitTransform(ctx, x)
-			if err != nil {
-				return nil, err
-			}
-			values := reference.Elements(result)
-			for i, v := range values {
-				values[i] = math.Round(v * 1e5)
-			}
-			return values, nil
-		})
+}
+
+// Faults puts FitTransform of a matrix of this shape through the fault suite.
+func Faults[P any](t *testing.T, settings Settings[P], n, cols int) {
+	x := reference.InPrecision(t, Rows(n, cols), false)
+	faults.Run(t, 0, func(ctx context.Context) (any, error) {
+		_, result, err := settings.FitTransform(ctx, x)
+		if err != nil {
+			return nil, err
+		}
+		values := reference.Elements(result)
+		for i, v := range values {
+			values[i] = math.Round(v * 1e5)
+		}
+		return values, nil
 	})
 }
 
