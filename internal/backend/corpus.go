@@ -3,11 +3,9 @@ package backend
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 
 	"github.com/gpuaccel/gpuaccel/accel"
-	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/fallback"
 	"github.com/gpuaccel/gpuaccel/internal/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/gpu"
@@ -116,66 +114,4 @@ func (c *Corpus) Close() error {
 		return nil
 	}
 	return c.kept.Close()
-}
-
-// Nearest is that of seam.Index.
-func (c *Corpus) Nearest(ctx context.Context, method string, queries *data.Matrix, k int) (found seam.Neighbors, err error) {
-	err = c.search(ctx, method, (*table.Table)(queries), k, func(index seam.Index) (err error) {
-		found, err = index.Nearest((*table.Table)(queries), k)
-		return err
-	})
-	return found, err
-}
-
-// Within is that of seam.Index.
-func (c *Corpus) Within(ctx context.Context, method string, queries *data.Matrix, limit float64) (found seam.Neighborhoods, err error) {
-	err = c.search(ctx, method, (*table.Table)(queries), 0, func(index seam.Index) (err error) {
-		found, err = index.Within((*table.Table)(queries), limit)
-		return err
-	})
-	return found, err
-}
-
-// search serves queries for k rows each, or for a radius if k is zero.
-func (c *Corpus) search(ctx context.Context, method string, queries *table.Table, k int, algorithm func(seam.Index) error) error {
-	call := dispatch.Call{Method: method, Input: c.Table}
-	if queries != nil {
-		call.Input = queries
-	}
-	if call.Work = c.work(call.Input.Shape().Rows, k); queries != nil && c.kept == nil {
-		call.Work.CrossingBytes += float64(c.Table.Shape().Bytes())
-	}
-	if c.kept != nil && ctx != nil {
-		ctx = gpu.WithOrdinal(ctx, c.kept.Device().Ordinal)
-	}
-	call.GPU = func(s *gpu.Session) error {
-		switch {
-		case c.kept == nil && c.Table.Device() == nil:
-			return kernels.RunIndex(s, c.Table, c.Metric, algorithm)
-		case c.kept == nil || c.kept.Device() != s.Device():
-			return &accel.UnavailableError{Reason: accel.UnsupportedInput, Err: fmt.Errorf("the index is not on GPU %d", s.Device().Ordinal)}
-		default:
-			return c.kept.Run(s, algorithm)
-		}
-	}
-	call.CPU = func() error {
-		p, err := c.Prepared(ctx)
-		if err != nil {
-			return err
-		}
-		return algorithm(p.Index(ctx))
-	}
-	return c.Table.Use(func() error {
-		_, err := accel.Run(ctx, call)
-		return err
-	})
-}
-
-func (c *Corpus) work(queries, k int) dispatch.Work {
-	shape := c.Table.Shape()
-	work := SearchWork(shape, c.Metric, queries, k)
-	if c.kept != nil && c.onHost.prepared.Load() == nil {
-		work.Scan += 4 * dispatch.Scan(shape.Rows, shape.Cols) // which the CPU would spend on catching up
-	}
-	return work
 }

@@ -46,6 +46,15 @@ func Suits(shape table.Shape, metric seam.Metric) bool {
 // Build returns the tree of usable rows, the same for any number of workers. It is nil if no tree suits
 // them or would save work, or if one has no direction under the cosine: that row is equally far from everywhere.
 func Build(ctx context.Context, h table.Host, metric seam.Metric) (*Tree, error) {
+	t, err := Group(ctx, h, metric)
+	if t == nil || !t.prunes() {
+		return nil, err
+	}
+	return t, nil
+}
+
+// Group is Build for queries, which need only be gathered into leaves.
+func Group(ctx context.Context, h table.Host, metric seam.Metric) (*Tree, error) {
 	if !Suits(h.Shape, metric) {
 		return nil, nil
 	}
@@ -67,7 +76,7 @@ func Build(ctx context.Context, h table.Host, metric seam.Metric) (*Tree, error)
 	if err != nil {
 		return nil, err
 	}
-	if err := t.fill(ctx, &h, order); err != nil || !t.prunes() {
+	if err := t.fill(ctx, &h, order); err != nil {
 		return nil, err
 	}
 	return t, nil

@@ -10,7 +10,7 @@ import (
 // Density is rows on one back end, for the algorithms that join each to those around it. Every slice
 // has an element for each row. The metric is not InnerProduct.
 type Density interface {
-	// Nearest is that of [Index]. It is not called after any other method.
+	// Nearest is that of [Index]. Queries are nil, or some of the rows themselves on the host.
 	Nearest(queries *table.Table, k int) (Neighbors, error)
 
 	// Bridge finds each asked row's lightest edge to another component. Where that weighs more than its

@@ -1,0 +1,137 @@
+package cluster_test
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/gpuaccel/gpuaccel/cluster"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/reference"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/testrows"
+	"github.com/gpuaccel/gpuaccel/internal/testsearch"
+)
+
+// drawKeyed returns hostile rows, and the key of each pair. A row is at zero from itself.
+func drawKeyed(t *rapid.T, most int) (*data.Matrix, seam.Metric, [][]float64) {
+	rows := testrows.Hostile(t, most)
+	x := reference.InPrecision(t, append(rows, rows[0]), rapid.Bool().Draw(t, "single"))
+	metric, host := rapid.SampledFrom([]seam.Metric{seam.Euclidean, seam.Cosine, seam.Manhattan}).Draw(t, "metric"), (*table.Table)(x).OnHost()
+	keys := testsearch.Keys(host, host, metric)
+	for row := range keys {
+		keys[row][row] = 0
+	}
+	return x, metric, keys
+}
+
+// plainDBSCAN grows one cluster at a time, as scikit-learn does.
+func plainDBSCAN(keys [][]float64, limit float64, weights []float64, minSamples int) (labels, cores []int) {
+	for row := range keys {
+		total := 0.0
+		for other, key := range keys[row] {
+			if key <= limit {
+				total += weights[other]
+			}
+		}
+		if total >= float64(minSamples) {
+			cores = append(cores, row)
+		}
+	}
+	labels = slices.Repeat([]int{cluster.Noise}, len(keys))
+	var grow func(row, label int)
+	grow = func(row, label int) {
+		labels[row] = label
+		if _, core := slices.BinarySearch(cores, row); core {
+			for other, key := range keys[row] {
+				if key <= limit && labels[other] == cluster.Noise {
+					grow(other, label)
+				}
+			}
+		}
+	}
+	for _, row := range cores {
+		if labels[row] == cluster.Noise {
+			grow(row, slices.Max(labels)+1)
+		}
+	}
+	return labels, cores
+}
+
+func TestDBSCANIsThePlainAlgorithm(t *testing.T) {
+	backends := []context.Context{gputest.CPU(t), gputest.GPU(t)}
+	gputest.Check(t, 50, func(t *rapid.T) {
+		x, metric, keys := drawKeyed(t, 300)
+		rank := rapid.IntRange(1, min(len(keys)-1, 30)).Draw(t, "rank")
+		eps := max(metric.Distance(slices.Sorted(slices.Values(keys[len(keys)/2]))[rank]), 1e-300)
+		settings := cluster.DBSCAN{Eps: eps, MinSamples: rapid.IntRange(1, rank+2).Draw(t, "samples"), Metric: metric.Name()}
+		weights, given := slices.Repeat([]float64{1}, len(keys)), []float64(nil)
+		if rapid.Bool().Draw(t, "weighted") {
+			for row := range weights {
+				weights[row] = float64((row*7+1)%9) / 4
+			}
+			given = weights
+		}
+		labels, cores := plainDBSCAN(keys, metric.Limit(eps), weights, settings.MinSamples)
+		for _, ctx := range backends {
+			model := fitDBSCAN(ctx, t, settings, x, data.WithWeights(given))
+			sameSlice(t, "core rows", model.CoreSampleIndices(), cores)
+			sameSlice(t, "labels", model.Labels(), labels)
+		}
+	})
+}
+
+// plainLambdas sorts every pair, and returns the lambda at which each row is first among minSize.
+func plainLambdas(keys [][]float64, metric seam.Metric, minSamples, minSize int) []float64 {
+	type pair struct {
+		weight, key float64
+		a, b        int
+	}
+	var pairs []pair
+	cores, sets, lambdas := make([]float64, len(keys)), make([][]int, len(keys)), slices.Repeat([]float64{math.NaN()}, len(keys))
+	for a := range keys {
+		cores[a], sets[a] = slices.Sorted(slices.Values(keys[a]))[minSamples-1], []int{a}
+		for b := range a {
+			pairs = append(pairs, pair{max(keys[a][b], cores[a], cores[b]), keys[a][b], b, a})
+		}
+	}
+	slices.SortFunc(pairs, func(p, q pair) int {
+		return cmp.Or(cmp.Compare(p.weight, q.weight), cmp.Compare(p.key, q.key), p.a-q.a, p.b-q.b)
+	})
+	for _, p := range pairs {
+		if sets[p.a][0] == sets[p.b][0] {
+			continue
+		}
+		joined := slices.Concat(sets[p.a], sets[p.b])
+		for _, row := range joined {
+			if sets[row] = joined; len(joined) >= min(minSize, len(keys)) && math.IsNaN(lambdas[row]) {
+				lambdas[row] = 1 / metric.Distance(p.weight)
+			}
+		}
+	}
+	return lambdas
+}
+
+func TestHDBSCANSpansTheRowsAsKruskalWould(t *testing.T) {
+	onCPU, onGPU := gputest.CPU(t), gputest.GPU(t)
+	gputest.Check(t, 50, func(t *rapid.T) {
+		x, metric, keys := drawKeyed(t, 270)
+		settings := cluster.HDBSCAN{
+			MinClusterSize: rapid.IntRange(2, 60).Draw(t, "size"), Metric: metric.Name(),
+			MinSamples: min(rapid.SampledFrom([]int{1, 2, 5, 14, 45}).Draw(t, "samples"), len(keys)),
+		}
+		model := fitHDBSCAN(onCPU, t, settings, x)
+		var lambdas []float64
+		for _, edge := range model.CondensedTree()[:len(keys)] {
+			lambdas = append(lambdas, edge.Lambda)
+		}
+		sameSlice(t, "lambdas", lambdas, plainLambdas(keys, metric, settings.MinSamples, settings.MinClusterSize))
+		sameHierarchy(t, fitHDBSCAN(onGPU, t, settings, x), model)
+	})
+}

@@ -1,0 +1,216 @@
+package cluster_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/cluster"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/faults"
+	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/reference"
+	"github.com/gpuaccel/gpuaccel/memres"
+)
+
+func fitDBSCAN(ctx context.Context, t tester, settings cluster.DBSCAN, x mat.Matrix, opts ...data.FitOption) *cluster.DBSCANModel {
+	t.Helper()
+	model, err := settings.Fit(ctx, x, opts...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return model
+}
+
+func fitHDBSCAN(ctx context.Context, t tester, settings cluster.HDBSCAN, x mat.Matrix) *cluster.HDBSCANModel {
+	t.Helper()
+	model, err := settings.Fit(ctx, x)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return model
+}
+
+func sameHierarchy(t tester, got, want *cluster.HDBSCANModel) {
+	t.Helper()
+	sameSlice(t, "the condensed tree", got.CondensedTree(), want.CondensedTree())
+	sameSlice(t, "labels", got.Labels(), want.Labels())
+	sameSlice(t, "probabilities", got.Probabilities(), want.Probabilities())
+	sameSlice(t, "outlier scores", got.OutlierScores(), want.OutlierScores())
+}
+
+func TestDBSCANReferenceCases(t *testing.T) {
+	reference.Run(t, "dbscan.json", func(ctx context.Context, t *testing.T, c reference.Case) (reference.Results, error) {
+		var p struct {
+			Eps        float64
+			MinSamples int `json:"min_samples"`
+			Metric     data.Metric
+			Algorithm  string // which changes no answer
+		}
+		c.Decode(t, &p)
+		model := fitDBSCAN(ctx, t, cluster.DBSCAN{Eps: p.Eps, MinSamples: p.MinSamples, Metric: p.Metric}, c.Matrix(t, "X"), data.WithWeights(c.SampleWeight))
+		return reference.Results{
+			"labels": reference.Numbers(model.Labels()), "core_sample_indices": reference.Numbers(model.CoreSampleIndices()),
+			"n_clusters": {float64(model.NClusters())},
+		}, nil
+	})
+}
+
+func TestHDBSCANReferenceCases(t *testing.T) {
+	reference.Run(t, "hdbscan.json", func(ctx context.Context, t *testing.T, c reference.Case) (reference.Results, error) {
+		var p struct {
+			MinClusterSize          int     `json:"min_cluster_size"`
+			MinSamples              int     `json:"min_samples"`
+			ClusterSelectionEpsilon float64 `json:"cluster_selection_epsilon"`
+			MaxClusterSize          int     `json:"max_cluster_size"`
+			Metric                  data.Metric
+			ClusterSelectionMethod  cluster.SelectionMethod `json:"cluster_selection_method"`
+			AllowSingleCluster      bool                    `json:"allow_single_cluster"`
+		}
+		c.Decode(t, &p)
+		model, err := cluster.HDBSCAN(p).Fit(ctx, c.Matrix(t, "X"))
+		if err != nil {
+			return nil, err
+		}
+		return reference.Results{"labels": reference.Numbers(model.Labels()), "probabilities": model.Probabilities(), "n_clusters": {float64(model.NClusters())}}, nil
+	})
+}
+
+func uniform(n, cols int) []float32 {
+	random, values := rand.New(rand.NewPCG(1, 1)), make([]float32, n*cols)
+	for i := range values {
+		values[i] = random.Float32()
+	}
+	return values
+}
+
+func TestDensityHardInputs(t *testing.T) {
+	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
+		n := 50000
+		if path.Base(t.Name()) == "gpu" && !gputest.Thorough(t) {
+			n = 1500
+		}
+		for cols, eps := range map[int]float64{2: 2, 20: 5} {
+			crowd := fitDBSCAN(ctx, t, cluster.DBSCAN{Eps: eps}, matrix(t, cols, uniform(n, cols)...))
+			sameSlice(t, "rows that are all within eps", crowd.Labels(), make([]int, n))
+		}
+
+		line := matrix(t, 1, reference.Numbers(rand.New(rand.NewPCG(2, 2)).Perm(1000))...)
+		chain := fitDBSCAN(ctx, t, cluster.DBSCAN{Eps: 1, MinSamples: 3}, line)
+		sameSlice(t, "a shuffled line", append(chain.Labels(), len(chain.CoreSampleIndices())), append(make([]int, 1000), 998))
+
+		thirds := fitDBSCAN(ctx, t, cluster.DBSCAN{MinSamples: 1}, matrix(t, 1, 0.0, 0, 0, 9, 9, 20, 30),
+			data.WithWeights([]float64{1.0 / 3, 1.0 / 3, 1.0 / 3, 0.5, 0.5 - 1e-15, 1e300, 0}))
+		sameSlice(t, "weights at the threshold", thirds.Labels(), []int{0, 0, 0, -1, -1, 1, -1})
+
+		fours := fitHDBSCAN(ctx, t, cluster.HDBSCAN{MinClusterSize: 4}, matrix(t, 1, 0.0, 1, 2, 3, 50, 51, 52, 53))
+		sameSlice(t, "rows that count themselves", fours.Labels(), []int{0, 0, 0, 0, 1, 1, 1, 1})
+
+		copies, want := make([]float32, n), make([]int, n)
+		for i := range copies {
+			copies[i], want[i] = float32(i%3), i%3
+		}
+		masses := fitHDBSCAN(ctx, t, cluster.HDBSCAN{}, matrix(t, 1, copies...))
+		sameSlice(t, "masses of copies", masses.Labels(), want)
+		sameSlice(t, "their outlier scores", masses.OutlierScores(), make([]float64, n))
+	})
+}
+
+func TestDensityIsTheSameEverywhere(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for _, cols := range []int{3, 8, 40, 100, 150} {
+		n, largest := 6000/(1+cols/20), 900
+		if gputest.IsReal(t) {
+			n, largest = 30000, 30000
+		}
+		rows, hierarchy, flat := blobs(3, n, cols, 30), cluster.HDBSCAN{MinClusterSize: 10, MinSamples: 4}, cluster.DBSCAN{Eps: 1.3*math.Sqrt(float64(cols)) - 1.8}
+		compare := func(x *data.Matrix, ctx context.Context, given *data.Matrix, workers int) {
+			runtime.GOMAXPROCS(1)
+			tree, labels := fitHDBSCAN(gputest.CPU(t), t, hierarchy, x), fitDBSCAN(gputest.CPU(t), t, flat, x).Labels()
+			runtime.GOMAXPROCS(workers)
+			sameHierarchy(t, fitHDBSCAN(ctx, t, hierarchy, given), tree)
+			sameSlice(t, "DBSCAN's labels", fitDBSCAN(ctx, t, flat, given).Labels(), labels)
+		}
+		x, small := reference.InPrecision(t, rows, true), reference.InPrecision(t, rows[:min(n, largest)], true)
+		compare(x, gputest.CPU(t), x, 8)
+		compare(small, gputest.GPU(t), onDevice(gputest.GPU(t), t, small), 2)
+	}
+}
+
+func TestDensityFallsBackWhenTheRowsDoNotFit(t *testing.T) {
+	x := matrix(t, 20, uniform(1000, 20)...)
+	ctx := memres.WithResource(accel.WithMode(gputest.GPU(t), accel.Auto), memres.Limit(memres.Default(), 16<<10))
+	model := fitDBSCAN(ctx, t, cluster.DBSCAN{Eps: 1.1}, onDevice(gputest.GPU(t), t, x))
+	sameSlice(t, "the reason", []accel.Reason{model.Placement().Reason}, []accel.Reason{accel.OutOfMemory})
+	sameSlice(t, "labels", model.Labels(), fitDBSCAN(gputest.CPU(t), t, cluster.DBSCAN{Eps: 1.1}, x).Labels())
+}
+
+func TestDensityFaults(t *testing.T) {
+	for _, cols := range []int{1, 17} {
+		values := make([]float64, 12*cols)
+		for i, v := range []float64{0, 1, 2, 3, 4, 5, 50, 51, 52, 53, 54, 55} {
+			values[i*cols] = v
+		}
+		x := matrix(t, cols, values...)
+		t.Run(fmt.Sprint("DBSCAN/", cols), func(t *testing.T) {
+			faults.Run(t, 0, func(ctx context.Context) (any, error) {
+				model, err := cluster.DBSCAN{Eps: 1, MinSamples: 3}.Fit(ctx, x)
+				if err != nil {
+					return nil, err
+				}
+				return model.Labels(), nil
+			})
+		})
+		t.Run(fmt.Sprint("HDBSCAN/", cols), func(t *testing.T) {
+			faults.Run(t, 0, func(ctx context.Context) (any, error) {
+				model, err := cluster.HDBSCAN{MinClusterSize: 2}.Fit(ctx, x)
+				if err != nil {
+					return nil, err
+				}
+				return model.CondensedTree(), nil
+			})
+		})
+	}
+}
+
+func failure[T any](_ T, err error) error { return err }
+
+func TestDensityRefusesBadInput(t *testing.T) {
+	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
+		x, wide := matrix(t, 1, 0.0, 1, 2, 3, 4), make([]float64, 5*20)
+		wide[41] = math.Inf(-1)
+		for want, err := range map[string]error{
+			"DBSCAN.Fit: Eps is -1":                        failure(cluster.DBSCAN{Eps: -1}.Fit(ctx, x)),
+			"DBSCAN.Fit: Eps is NaN":                       failure(cluster.DBSCAN{Eps: math.NaN()}.Fit(ctx, x)),
+			`DBSCAN.Fit: Metric is "inner_product"`:        failure(cluster.DBSCAN{Metric: data.InnerProduct}.Fit(ctx, x)),
+			"DBSCAN.Fit: weights has -1 at row 4":          failure(cluster.DBSCAN{}.Fit(ctx, x, data.WithWeights([]float64{1, 1, 1, 1, -1}))),
+			"DBSCAN.Fit: X has NaN at row 1":               failure(cluster.DBSCAN{}.Fit(ctx, matrix(t, 1, 0, math.NaN()))),
+			"DBSCAN.Fit: X has -Inf at row 2, column 1":    failure(cluster.DBSCAN{}.Fit(ctx, matrix(t, 20, wide...))),
+			"HDBSCAN.Fit: X has -Inf at row 2, column 1":   failure(cluster.HDBSCAN{}.Fit(ctx, matrix(t, 20, wide...))),
+			"DBSCAN.Fit: invalid input: the largest":       failure(cluster.DBSCAN{}.Fit(ctx, matrix(t, 1, 0, 1e-200))),
+			"HDBSCAN.Fit: MinClusterSize is 1":             failure(cluster.HDBSCAN{MinClusterSize: 1}.Fit(ctx, x)),
+			"HDBSCAN.Fit: MinSamples is 6":                 failure(cluster.HDBSCAN{MinClusterSize: 6}.Fit(ctx, x)),
+			"HDBSCAN.Fit: MaxClusterSize is 9":             failure(cluster.HDBSCAN{MaxClusterSize: 9, ClusterSelectionMethod: cluster.Leaf}.Fit(ctx, x)),
+			"HDBSCAN.Fit: invalid input: it does not":      failure(cluster.HDBSCAN{}.Fit(ctx, x, data.WithWeights(slices.Repeat([]float64{1}, 5)))),
+			"HDBSCAN.Fit: the matrix is empty":             failure(cluster.HDBSCAN{}.Fit(ctx, nil)),
+			"HDBSCAN.Predict: the number of columns in X ": failure(fitHDBSCAN(ctx, t, cluster.HDBSCAN{}, x).Predict(ctx, matrix(t, 20, wide...))),
+		} {
+			if !errors.Is(err, data.ErrInvalidInput) || !strings.HasPrefix(err.Error(), want) {
+				t.Errorf("got %v, want %q", err, want)
+			}
+		}
+		if _, err := (*cluster.HDBSCANModel)(nil).Predict(ctx, x); !errors.Is(err, data.ErrNotFitted) {
+			t.Errorf("a nil model gave %v", err)
+		}
+	})
+}

@@ -1,0 +1,164 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/kdtree"
+	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/setting"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// HDBSCAN is the settings of hierarchical density-based clustering. The zero value is scikit-learn's
+// default.
+//
+// The spanning tree is exact, and the same input gives the same bits on every back end.
+type HDBSCAN struct {
+	// MinClusterSize is the fewest rows that make a cluster, at least 2. Zero means 5.
+	MinClusterSize int
+	// MinSamples is how many rows, itself among them, lie within a row's core distance. More leaves
+	// more rows as noise. Zero means MinClusterSize.
+	MinSamples int
+	// ClusterSelectionEpsilon undoes the splits that happen at a smaller distance than this.
+	ClusterSelectionEpsilon float64
+	// MaxClusterSize is the most rows in a cluster that [ExcessOfMass] may choose. Zero means any number.
+	MaxClusterSize int
+	// Metric is how distance is measured: any but the inner product. Empty means [data.Euclidean].
+	Metric data.Metric
+	// ClusterSelectionMethod is how clusters are chosen from the hierarchy. Empty means [ExcessOfMass].
+	ClusterSelectionMethod SelectionMethod
+	// AllowSingleCluster lets the top of the hierarchy be chosen.
+	AllowSingleCluster bool
+}
+
+// SelectionMethod is a way to choose clusters from a hierarchy. Its values are scikit-learn's.
+type SelectionMethod string
+
+const (
+	// ExcessOfMass chooses the clusters that persist longest.
+	ExcessOfMass SelectionMethod = "eom"
+	// Leaf chooses those that never split.
+	Leaf SelectionMethod = "leaf"
+)
+
+// Noise is the label of a row that is in no cluster.
+const Noise = -1
+
+func densityMetric(name data.Metric) (seam.Metric, error) {
+	return seam.MetricOf(name, data.Euclidean, data.Cosine, data.Manhattan)
+}
+
+// resolve checks the settings for this many rows, and fills in their defaults.
+func (h HDBSCAN) resolve(n int) (HDBSCAN, seam.Metric, error) {
+	metric, err := densityMetric(h.Metric)
+	err = cmp.Or(err, setting.Count("MinSamples", h.MinSamples), setting.Count("MaxClusterSize", h.MaxClusterSize),
+		setting.NotNegative("ClusterSelectionEpsilon", &h.ClusterSelectionEpsilon),
+		setting.OneOf("ClusterSelectionMethod", h.ClusterSelectionMethod, ExcessOfMass, Leaf))
+	h.MinClusterSize, h.Metric, h.ClusterSelectionMethod = cmp.Or(h.MinClusterSize, 5), metric.Name(), cmp.Or(h.ClusterSelectionMethod, ExcessOfMass)
+	h.MinSamples = cmp.Or(h.MinSamples, h.MinClusterSize)
+	switch {
+	case err != nil:
+	case h.MinClusterSize < 2:
+		err = &data.SettingError{Field: "MinClusterSize", Value: h.MinClusterSize, Want: "at least 2, or zero for the default"}
+	case h.MaxClusterSize > 0 && h.ClusterSelectionMethod == Leaf:
+		err = &data.SettingError{Field: "MaxClusterSize", Value: h.MaxClusterSize, Want: `zero when ClusterSelectionMethod is "leaf"`}
+	case n < 2:
+		err = fmt.Errorf("%w: X has one row, and a hierarchy needs two", data.ErrInvalidInput)
+	case h.MinSamples > n:
+		err = &data.SettingError{Field: "MinSamples", Value: h.MinSamples, Want: fmt.Sprintf("at most %d, the number of rows", n)}
+	}
+	return h, metric, err
+}
+
+// Fit clusters the rows of x, and keeps a copy of them to predict from. It takes [data.WithProgress].
+func (h HDBSCAN) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*HDBSCANModel, error) {
+	const method = "HDBSCAN.Fit"
+	m, err := h.fit(ctx, method, x, options.Collect(opts))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", method, err)
+	}
+	return m, nil
+}
+
+func (h HDBSCAN) fit(ctx context.Context, method string, x mat.Matrix, given options.Fit) (*HDBSCANModel, error) {
+	input, err := data.FromMatrix(x)
+	if err != nil {
+		return nil, err
+	}
+	shape := (*table.Table)(input).Shape()
+	h, metric, err := h.resolve(shape.Rows)
+	if err != nil {
+		return nil, err
+	}
+	if given.Weights != nil {
+		return nil, fmt.Errorf("%w: it does not weigh rows; leave out WithWeights", data.ErrInvalidInput)
+	}
+	m := &HDBSCANModel{settings: h}
+	m.placement, err = backend.RunDensity(ctx, method, input, metric, densityWork(shape, metric, h.MinSamples, 4), func(rows seam.Density) (err error) {
+		if m.corpus, err = backend.CopyCorpus(ctx, (*table.Table)(input), metric); err != nil {
+			return err
+		}
+		given.Report("core distances", 0, 1)
+		var near seam.Neighbors
+		if m.cores, near, err = h.coreKeys(ctx, rows, m.corpus.Table.OnHost()); err != nil {
+			return err
+		}
+		given.Report("core distances", 1, 1)
+		branches, err := spanningTree(ctx, rows, m.cores, near, func(done int) { given.Report("spanning tree", done, shape.Rows-1) })
+		if err != nil {
+			return err
+		}
+		tree, err := condense(ctx, branches, metric, h.MinClusterSize)
+		if err == nil {
+			m.flat = h.flatten(tree)
+		}
+		return err
+	})
+	return m, err
+}
+
+// densityWork is for a fit that searches all its rows this many times.
+func densityWork(shape table.Shape, metric seam.Metric, k int, searches float64) dispatch.Work {
+	return backend.SearchWork(shape, metric, shape.Rows, min(k, shape.Rows)).
+		Plus(dispatch.Work{Waits: 20, CrossingBytes: 100 * float64(shape.Rows)}).Times(searches)
+}
+
+// coreKeys returns the key of each row's core distance. Unless they would take much memory, it also
+// returns each row's nearest, and a few more than that needs.
+func (h HDBSCAN) coreKeys(ctx context.Context, rows seam.Density, host table.Host) (cores []float64, near seam.Neighbors, err error) {
+	const maxKept, batchResults = 40, 1 << 24
+	n, k := host.Rows, h.MinSamples
+	cores = make([]float64, n)
+	if kept := k + 3; kept <= maxKept {
+		if host.Cols > kdtree.MaxCols {
+			kept = max(kept, 16) // which costs a sweep no more, and spares later ones
+		}
+		if near, err = rows.Nearest(nil, min(kept, n-1)); err != nil || k == 1 {
+			return cores, near, err
+		}
+		return cores, near, eachRow(ctx, n, func(row int) { cores[row] = near.Keys[row*near.K+k-2] })
+	}
+	for first, step := 0, max(batchResults/k, 1); first < n && err == nil; first += step {
+		batch := host
+		if batch.Rows = min(step, n-first); host.Single {
+			batch.Float32s = host.Float32s[first*host.Stride:]
+		} else {
+			batch.Float64s = host.Float64s[first*host.Stride:]
+		}
+		var found seam.Neighbors
+		if found, err = rows.Nearest(table.OnHost(batch), k); err != nil {
+			break
+		}
+		// A row finds itself at zero, unless the cosine puts it at 1 like every other. Either way the last is its core.
+		err = eachRow(ctx, batch.Rows, func(i int) { cores[first+i] = found.Keys[i*k+k-1] })
+	}
+	return cores, near, err
+}

@@ -1,0 +1,139 @@
+package cluster
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/query"
+)
+
+// HDBSCANModel is the result of [HDBSCAN.Fit]. It never changes, holds no device memory, and is safe
+// for concurrent use. Its methods return copies.
+type HDBSCANModel struct {
+	settings  HDBSCAN
+	corpus    *backend.Corpus
+	cores     []float64 // the keys of the core distances
+	flat      flatClusters
+	placement accel.Placement
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *HDBSCANModel) Settings() HDBSCAN { return m.settings }
+
+// Placement returns where the model was fitted, and why.
+func (m *HDBSCANModel) Placement() accel.Placement { return m.placement }
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *HDBSCANModel) NFeaturesIn() int {
+	if m == nil || m.corpus == nil {
+		return 0
+	}
+	return m.corpus.Table.Shape().Cols
+}
+
+// NClusters returns the number of clusters.
+func (m *HDBSCANModel) NClusters() int { return m.flat.count }
+
+func ofEachRow[T any](m *HDBSCANModel, value func(home int32, lambda float64) T) []T {
+	values := make([]T, len(m.flat.homes))
+	_ = eachRow(context.Background(), len(values), func(row int) { values[row] = value(m.flat.homes[row], m.flat.lambdas[row]) })
+	return values
+}
+
+// Labels returns the cluster of each training row, or [Noise]. Clusters are numbered in the order of
+// their first rows.
+func (m *HDBSCANModel) Labels() []int {
+	return ofEachRow(m, func(home int32, lambda float64) int {
+		label, _ := m.flat.membership(home, lambda)
+		return label
+	})
+}
+
+// Probabilities returns how strongly each training row belongs to its cluster, from 0 to 1. Noise has 0.
+func (m *HDBSCANModel) Probabilities() []float64 {
+	return ofEachRow(m, func(home int32, lambda float64) float64 {
+		_, probability := m.flat.membership(home, lambda)
+		return probability
+	})
+}
+
+// OutlierScores returns each training row's GLOSH score, from 0 to 1: how far its density falls short
+// of the greatest in the cluster that it leaves.
+func (m *HDBSCANModel) OutlierScores() []float64 {
+	return ofEachRow(m, func(home int32, lambda float64) float64 { return 1 - fractionOf(lambda, m.flat.summaries[home].peak) })
+}
+
+// CondensedEdge is a row or a cluster leaving its parent as the density rises. With n training rows,
+// numbers below n are rows, and the others are clusters, of which n holds every row.
+type CondensedEdge struct {
+	Parent, Child int
+	Lambda        float64 // one over the distance; infinite among copies of a row
+	ChildSize     int
+}
+
+// CondensedTree returns the hierarchy. Element i is the edge to row i, and those to the clusters
+// follow, each after its parent's.
+func (m *HDBSCANModel) CondensedTree() []CondensedEdge {
+	f, n := &m.flat, len(m.flat.homes)
+	edges := make([]CondensedEdge, 0, n+len(f.parents))
+	for row, home := range f.homes {
+		edges = append(edges, CondensedEdge{n + int(home), row, f.lambdas[row], 1})
+	}
+	for cluster := 1; cluster < len(f.parents); cluster++ {
+		edges = append(edges, CondensedEdge{n + int(f.parents[cluster]), n + cluster, f.births[cluster], f.summaries[cluster].size})
+	}
+	return edges
+}
+
+// Predict returns the labels of [HDBSCANModel.ApproximatePredict].
+func (m *HDBSCANModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
+	labels, _, err := m.predict(ctx, "HDBSCAN.Predict", x)
+	return labels, err
+}
+
+// ApproximatePredict returns the label and probability that each row of x would have if the hierarchy
+// stayed as it is. A row hangs from whichever of its 2 x MinSamples nearest training rows it reaches first.
+func (m *HDBSCANModel) ApproximatePredict(ctx context.Context, x mat.Matrix) (labels []int, probabilities []float64, err error) {
+	return m.predict(ctx, "HDBSCAN.ApproximatePredict", x)
+}
+
+func (m *HDBSCANModel) predict(ctx context.Context, method string, x mat.Matrix) (labels []int, probabilities []float64, err error) {
+	labels, err = query.Matrix(method, m.NFeaturesIn(), x, func(input *data.Matrix, n int) ([]int, error) {
+		k := min(2*m.settings.MinSamples, len(m.cores))
+		near, err := m.corpus.Nearest(ctx, method, input, k)
+		if err != nil {
+			return nil, err
+		}
+		labels, probabilities = make([]int, n), make([]float64, n)
+		return labels, eachRow(ctx, n, func(i int) { labels[i], probabilities[i] = m.attach(near.Rows[i*k:][:k], near.Keys[i*k:][:k]) })
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return labels, probabilities, nil
+}
+
+// attach places a new row, given its nearest training rows.
+func (m *HDBSCANModel) attach(rows []int32, keys []float64) (label int, probability float64) {
+	core, weight, anchor := 0.0, math.Inf(1), rows[0]
+	if m.settings.MinSamples > 1 {
+		core = keys[m.settings.MinSamples-2] // the new row counts itself
+	}
+	for i, row := range rows {
+		if w := max(keys[i], core, m.cores[row]); w < weight {
+			weight, anchor = w, row
+		}
+	}
+	f := &m.flat
+	// It leaves the hierarchy with its anchor, or before that, perhaps from an ancestor.
+	home, lambda := f.homes[anchor], 1/m.corpus.Metric.Distance(weight)
+	for home > 0 && lambda < f.lambdas[anchor] && lambda <= f.births[home] {
+		home = f.parents[home]
+	}
+	return f.membership(home, min(lambda, f.lambdas[anchor]))
+}

@@ -1,0 +1,117 @@
+package backend
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/kdtree"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/kernels"
+)
+
+// Nearest is that of seam.Index.
+func (c *Corpus) Nearest(ctx context.Context, method string, queries *data.Matrix, k int) (found seam.Neighbors, err error) {
+	asked := (*table.Table)(queries)
+	err = c.search(ctx, method, asked, k, func(index seam.Index) (err error) {
+		found, err = index.Nearest(asked, k)
+		return err
+	}, func(s *gpu.Session) (served bool, err error) {
+		found, err = c.walk(s, asked, k)
+		return found.Rows != nil && err == nil, err
+	})
+	return found, err
+}
+
+// Within is that of seam.Index.
+func (c *Corpus) Within(ctx context.Context, method string, queries *data.Matrix, limit float64) (found seam.Neighborhoods, err error) {
+	err = c.search(ctx, method, (*table.Table)(queries), 0, func(index seam.Index) (err error) {
+		found, err = index.Within((*table.Table)(queries), limit)
+		return err
+	}, nil)
+	return found, err
+}
+
+// search serves queries for k rows each, or for a radius if k is zero. The GPU first tries the shortcut, if any.
+func (c *Corpus) search(ctx context.Context, method string, queries *table.Table, k int, algorithm func(seam.Index) error,
+	shortcut func(*gpu.Session) (served bool, err error),
+) error {
+	call := dispatch.Call{Method: method, Input: c.Table}
+	if queries != nil {
+		call.Input = queries
+	}
+	if call.Work = c.work(call.Input.Shape().Rows, k); queries != nil && c.kept == nil {
+		call.Work.CrossingBytes += float64(c.Table.Shape().Bytes())
+	}
+	if c.kept != nil && ctx != nil {
+		ctx = gpu.WithOrdinal(ctx, c.kept.Device().Ordinal)
+	}
+	call.GPU = func(s *gpu.Session) error {
+		if shortcut != nil {
+			if served, err := shortcut(s); served || err != nil && !s.StartOver() {
+				return err
+			}
+		}
+		switch {
+		case c.kept == nil && c.Table.Device() == nil:
+			return kernels.RunIndex(s, c.Table, c.Metric, algorithm)
+		case c.kept == nil || c.kept.Device() != s.Device():
+			return &accel.UnavailableError{Reason: accel.UnsupportedInput, Err: fmt.Errorf("the index is not on GPU %d", s.Device().Ordinal)}
+		default:
+			return c.kept.Run(s, algorithm)
+		}
+	}
+	call.CPU = func() error {
+		p, err := c.Prepared(ctx)
+		if err != nil {
+			return err
+		}
+		return algorithm(p.Index(ctx))
+	}
+	return c.Table.Use(func() error {
+		_, err := accel.Run(ctx, call)
+		return err
+	})
+}
+
+func (c *Corpus) work(queries, k int) dispatch.Work {
+	shape := c.Table.Shape()
+	work := SearchWork(shape, c.Metric, queries, k)
+	if c.kept != nil && c.onHost.prepared.Load() == nil {
+		work.Scan += 4 * dispatch.Scan(shape.Rows, shape.Cols) // which the CPU would spend on catching up
+	}
+	return work
+}
+
+// MinWalkedPairs is the size of search from which the GPU walks a tree, which the host must first build.
+// Tests lower it.
+var MinWalkedPairs = 1e10
+
+// walk finds nothing, unless a tree on the GPU is the better way.
+func (c *Corpus) walk(s *gpu.Session, queries *table.Table, k int) (none seam.Neighbors, err error) {
+	const maxNeighbors = 256 // each thread keeps its own
+	shape, count := c.Table.Shape(), cmp.Or(queries, c.Table).Shape().Rows
+	if !kdtree.Suits(shape, c.Metric) || k > maxNeighbors || float64(count)*float64(shape.Rows) < MinWalkedPairs {
+		return none, nil
+	}
+	p, err := c.Prepared(s.Context())
+	if err != nil || p.Tree() == nil {
+		return none, err
+	}
+	var grouped *kdtree.Tree
+	if queries != nil {
+		host, err := queries.HostInUse(s.Context())
+		if err == nil {
+			grouped, err = checkedTree(s.Context(), host, c.Metric, kdtree.Group)
+		}
+		if grouped == nil {
+			return none, err
+		}
+	}
+	return kernels.NearestInTree(s, p.Tree(), grouped, k)
+}

@@ -1,0 +1,69 @@
+package backend
+
+import (
+	"context"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/fallback"
+	"github.com/gpuaccel/gpuaccel/internal/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/kdtree"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/kernels"
+)
+
+// RunDensity is Run for density clustering. Rows that do not fit on the GPU are left to the CPU.
+func RunDensity(ctx context.Context, method string, x *data.Matrix, metric seam.Metric, work dispatch.Work, algorithm func(seam.Density) error) (accel.Placement, error) {
+	input := (*table.Table)(x)
+	onHost := func() (table.Host, error) {
+		host, err := input.HostInUse(ctx)
+		if err != nil {
+			return host, err
+		}
+		return host, metric.CheckScale(host)
+	}
+	return accel.Run(ctx, dispatch.Call{
+		Method: method, Input: input, Work: work,
+		GPU: func(s *gpu.Session) error {
+			var tree *kdtree.Tree
+			if input.Device() == nil || kdtree.Suits(input.Shape(), metric) {
+				host, err := onHost()
+				if err == nil {
+					tree, err = checkedTree(ctx, host, metric, kdtree.Build)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			rows, err := kernels.OpenDensity(s, input, tree, metric)
+			if err != nil {
+				return err
+			}
+			return algorithm(rows)
+		},
+		CPU: func() error {
+			host, err := onHost()
+			if err != nil {
+				return err
+			}
+			prepared, err := fallback.Prepare(ctx, host, metric)
+			if err != nil {
+				return err
+			}
+			return algorithm(prepared.Density(ctx))
+		},
+	})
+}
+
+// checkedTree checks the values of rows that suit a tree, and builds it. It may be nil.
+func checkedTree(ctx context.Context, h table.Host, metric seam.Metric, build func(context.Context, table.Host, seam.Metric) (*kdtree.Tree, error)) (*kdtree.Tree, error) {
+	if !kdtree.Suits(h.Shape, metric) {
+		return nil, nil
+	}
+	if err := fallback.Check(ctx, h); err != nil {
+		return nil, err
+	}
+	return build(ctx, h, metric)
+}
