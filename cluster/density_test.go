@@ -59,6 +59,11 @@ func TestDBSCANReferenceCases(t *testing.T) {
 		}
 		c.Decode(t, &p)
 		model := fitDBSCAN(ctx, t, cluster.DBSCAN{Eps: p.Eps, MinSamples: p.MinSamples, Metric: p.Metric}, c.Matrix(t, "X"), data.WithWeights(c.SampleWeight))
+		if key := "core_sample_indices"; len(c.Expected[key].([]any)) == 0 { // a rule passes no empty result
+			sameSlice(t, key, model.CoreSampleIndices(), nil)
+			delete(c.Tolerance, key)
+			delete(c.Tolerance32, key)
+		}
 		return reference.Results{
 			"labels": reference.Numbers(model.Labels()), "core_sample_indices": reference.Numbers(model.CoreSampleIndices()),
 			"n_clusters": {float64(model.NClusters())},
