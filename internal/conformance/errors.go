@@ -1,0 +1,137 @@
+package conformance
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"strings"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+)
+
+var nan = math.NaN()
+
+// refused checks that err is the wanted one, and names its method.
+func (s *suite) refused(what, method string, err, want error) bool {
+	s.Helper()
+	prefix := s.name() + "." + method + ": "
+	ok := errors.Is(err, want) && strings.HasPrefix(err.Error(), prefix)
+	if !ok {
+		s.Errorf("%s: got %v, want %q and %q", what, err, prefix, want)
+	}
+	return ok
+}
+
+func (s *suite) refusedValue(method string, err error, input string, row, col int) {
+	s.Helper()
+	bad, ok := errors.AsType[*data.ValueError](err)
+	// A lone target may be called column 0, or no column.
+	if s.refused("a bad value in "+input, method, err, data.ErrInvalidInput) &&
+		!(ok && strings.HasPrefix(bad.Input, input) && bad.Row == row && max(bad.Col, 0) == col) {
+		s.Errorf("got %v, want a ValueError for %s at row %d, column %d", err, input, row, col)
+	}
+}
+
+func (s *suite) refusedShape(what, method string, err error, got, want int) {
+	s.Helper()
+	bad, ok := errors.AsType[*data.ShapeError](err)
+	if s.refused(what, method, err, data.ErrInvalidInput) && !(ok && bad.Got == got && bad.Want == want) {
+		s.Errorf("%s: got %v, want a ShapeError of %d for %d", what, err, got, want)
+	}
+}
+
+// badInputIsNamed serves fits and queries alike.
+func (s *suite) badInputIsNamed(receiver reflect.Value, method string, good sample, takesWeights bool) {
+	try := func(change func(*sample)) error {
+		in := good.clone()
+		change(&in)
+		_, err := apply(s.ctx, receiver, method, in)
+		return err
+	}
+	n, form := len(good.ids), yForm(receiver, method)
+	for i, v := range []float64{nan, math.Inf(1), math.Inf(-1)} {
+		if s.quick && i > 0 {
+			break
+		}
+		row, col := []int{n - 1, 0, 3}[i], []int{Cols - 1, 0, 2}[i]
+		s.refusedValue(method, try(func(in *sample) { in.rows.Set(row, col, v) }), "X", row, col)
+		switch form {
+		case reflect.TypeFor[[]float64]():
+			s.refusedValue(method, try(func(in *sample) { in.targets[row] = v }), "y", row, 0)
+		case matrixType:
+			s.refusedValue(method, try(func(in *sample) { in.multi.Set(row, 1, v) }), "y", row, 1)
+		}
+	}
+	for _, empty := range []mat.Matrix{nil, (*mat.Dense)(nil), (*data.Matrix)(nil), new(mat.Dense), new(data.Matrix)} {
+		s.refused(fmt.Sprintf("an empty %T", empty), method, try(func(in *sample) { in.x = empty }), data.ErrEmpty)
+	}
+	_, err := apply(nil, receiver, method, good) //nolint:staticcheck // nil is the bad input
+	s.refused("a nil context", method, err, data.ErrInvalidInput)
+	if form != nil {
+		short := good.pick(count(n - 1)...)
+		s.refusedShape("a short y", method, try(func(in *sample) { *in = short.as(in.x) }), n-1, n)
+		s.refusedShape("a long y", method, try(func(in *sample) { in.x = short.x }), n, n-1)
+		s.refused("no y", method, try(func(in *sample) { in.labels, in.targets, in.multi = nil, nil, nil }), data.ErrInvalidInput)
+	}
+	if !takesWeights {
+		return
+	}
+	for _, v := range []float64{nan, math.Inf(1), -1} {
+		s.refusedValue(method, try(func(in *sample) { *in = in.weighted(); in.weights[2] = v }), "weights", 2, 0)
+	}
+	s.refusedShape("too few weights", method, try(func(in *sample) { in.weights = []float64{1} }), 1, n)
+	s.refused("weights of zero", method, try(func(in *sample) { in.weights = make([]float64, n) }), data.ErrInvalidInput)
+	if method == s.Fit { // a row of no weight is still checked
+		s.refusedValue(method, try(func(in *sample) { *in = in.weighted(); in.rows.Set(3, 1, nan) }), "X", 3, 1)
+	}
+}
+
+func (s *suite) badFitsAreNamed() {
+	s.badInputIsNamed(reflect.ValueOf(s.Settings), s.Fit, s.train, !s.NoWeights)
+}
+
+func (s *suite) badQueriesAreNamed() {
+	for _, name := range s.queries() {
+		s.badInputIsNamed(s.model, name, s.test, s.model.MethodByName(name).Type().IsVariadic())
+		for _, cols := range []int{Cols - 1, Cols + 1} {
+			_, err := apply(s.ctx, s.model, name, s.test.as(mat.NewDense(len(s.test.ids), cols, nil)))
+			s.refusedShape("another width", name, err, cols, Cols)
+		}
+		if !s.model.MethodByName(name + "Row").IsValid() {
+			continue
+		}
+		width := len(s.expected()[name][0])
+		s.refusedShape("a short row", name+"Row", callRow(s.model, name+"Row", width, 1, 2), 2, Cols)
+		s.refusedValue(name+"Row", callRow(s.model, name+"Row", width, 1, 2, nan, 4), "X", 0, 2)
+	}
+}
+
+// callRow gives a row form a result of this width, if it takes one.
+func callRow(model reflect.Value, name string, width int, row ...float64) error {
+	args := []any{make([]float64, width), row}
+	_, err := call(model, name, args[2-model.MethodByName(name).Type().NumIn():]...)
+	return err
+}
+
+func (s *suite) unfittedModelsRefuse() {
+	for _, model := range []reflect.Value{reflect.Zero(s.model.Type()), s.newModel()} {
+		for _, name := range s.queries() {
+			_, err := apply(s.ctx, model, name, s.test)
+			s.refused("not fitted", name, err, data.ErrNotFitted)
+			if model.MethodByName(name + "Row").IsValid() {
+				s.refused("not fitted", name+"Row", callRow(model, name+"Row", 1, 1, 2, 3, 4), data.ErrNotFitted)
+			}
+		}
+		_, err := call(model, "MarshalBinary")
+		s.refused("not fitted", "MarshalBinary", err, data.ErrNotFitted)
+	}
+	for _, name := range s.getters() {
+		_, _ = call(s.newModel(), name) // must not panic
+	}
+	if width, _ := call(s.newModel(), "NFeaturesIn"); width.Int() != 0 {
+		s.Errorf("a zero model takes %d columns", width.Int())
+	}
+}

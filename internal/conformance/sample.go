@@ -1,0 +1,99 @@
+package conformance
+
+import (
+	"math"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+)
+
+// Cols is the width of the suite's rows.
+const Cols = 4
+
+// Centers returns the middles of the three groups of rows, whose spread is 0.5 in each column.
+func Centers() *mat.Dense {
+	return mat.NewDense(3, Cols, []float64{1, 2, 3, 4, 7, 1, 2, 6, 2, 9, -1, 5})
+}
+
+// sample is the input of a call. Every value is exact in float32.
+type sample struct {
+	rows    *mat.Dense
+	x       mat.Matrix // the rows, in the layout under test
+	ids     []int      // of each row, before any shuffling
+	labels  []int
+	targets []float64
+	multi   *mat.Dense
+	weights []float64
+}
+
+func draw(seed uint64, n int) sample {
+	random, centers := rand.New(rand.NewPCG(seed, 0)), Centers()
+	noise := func() float64 { return math.Round(random.NormFloat64()*2048) / 4096 }
+	s := sample{rows: mat.NewDense(n, Cols, nil), multi: mat.NewDense(n, 2, nil)}
+	for i := range n {
+		row := s.rows.RawRowView(i)
+		for col, center := range centers.RawRowView(i % 3) {
+			row[col] = center + noise()
+		}
+		target := 2*row[0] - row[1] + row[3]/2 + noise()
+		s.multi.SetRow(i, []float64{target, row[2] + noise()})
+		s.ids, s.labels, s.targets = append(s.ids, i), append(s.labels, []int{4, 0, 9}[(i+i%5/4)%3]), append(s.targets, target)
+	}
+	s.x = s.rows
+	return s
+}
+
+// pick copies the listed rows.
+func (s sample) pick(rows ...int) sample {
+	picked := sample{rows: mat.NewDense(len(rows), Cols, nil), multi: mat.NewDense(len(rows), 2, nil)}
+	for i, row := range rows {
+		picked.rows.SetRow(i, s.rows.RawRowView(row))
+		picked.multi.SetRow(i, s.multi.RawRowView(row))
+		picked.ids, picked.labels = append(picked.ids, s.ids[row]), append(picked.labels, s.labels[row])
+		picked.targets = append(picked.targets, s.targets[row])
+	}
+	picked.x = picked.rows
+	return picked
+}
+
+func (s sample) clone() sample {
+	copied := s.pick(count(len(s.ids))...)
+	copied.weights = slices.Clone(s.weights)
+	return copied
+}
+
+// weighted gives the rows whole weights from 0 to 3.
+func (s sample) weighted() sample {
+	s.weights = nil
+	for _, id := range s.ids {
+		s.weights = append(s.weights, float64((id+1)%4))
+	}
+	return s
+}
+
+func (s sample) as(x mat.Matrix) sample {
+	s.x = x
+	return s
+}
+
+// y returns the targets in the form that a method takes.
+func (s sample) y(form reflect.Type) any {
+	switch form {
+	case reflect.TypeFor[[]int]():
+		return s.labels
+	case reflect.TypeFor[[]float64]():
+		return s.targets
+	default:
+		return s.multi
+	}
+}
+
+func count(n int) []int {
+	numbers := make([]int, n)
+	for i := range numbers {
+		numbers[i] = i
+	}
+	return numbers
+}
