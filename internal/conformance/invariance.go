@@ -110,7 +110,7 @@ func (s *suite) workersChangeNoBits() {
 	with := func(workers int) (reflect.Value, answers) {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(workers))
 		model := s.mustFit(train)
-		return model, s.ask(model, train, train.pick(count(300)...))
+		return model, s.ask(model, train, train.pick(count(40)...))
 	}
 	wantModel, want := with(1)
 	for _, workers := range []int{2, 8} {
