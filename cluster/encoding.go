@@ -84,9 +84,9 @@ func (s *savedCentroids) restore(p savedParams, a savedAttributes) (m centroids,
 		cmp.Or(err, seam.CheckValues("cluster_centers", table.HostOf(s.clusters, s.cols, s.cols, s.centers)))
 }
 
-// isGiven reports whether the model is as [NewKMeansModel] makes one.
+// isGiven reports whether the model is as [KMeans.FromCenters] makes one.
 func (s *savedCentroids) isGiven(a savedAttributes) bool {
-	return a.NIter == 0 && len(s.labels) == 0 && slices.Equal(s.centers, s.init)
+	return a.NIter == 0 && len(s.labels) == 0 && a.Inertia == 0
 }
 
 var errMissingSetting = errors.New("a setting is missing")

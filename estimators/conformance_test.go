@@ -19,6 +19,14 @@ var enrolled = []conformance.Estimator{
 	{Settings: cluster.KMeans{NClusters: 3}, Variant: "seeded", Unfinished: cluster.KMeans{MaxIter: 1}, OrderMatters: true, Slow: true},
 	{Settings: cluster.MiniBatchKMeans{NClusters: 3}, Unfinished: cluster.MiniBatchKMeans{MaxIter: 1}, OrderMatters: true, Slow: true},
 
+	{Settings: linear.LinearRegression{}},
+	{Settings: linear.Ridge{Positive: true}},
+	{Settings: linear.Ridge{NoIntercept: true}, Variant: "several targets", Fit: "FitMulti"},
+	{Settings: linear.Lasso{Alpha: new(0.01), Tol: new(1e-12)}, Unfinished: linear.Lasso{Alpha: new(0.01), MaxIter: 1}},
+	{Settings: linear.ElasticNet{Tol: new(1e-12)}, Fit: "FitMulti", Unfinished: linear.ElasticNet{Alpha: new(0.01), MaxIter: 1}},
+	{Settings: linear.RidgeCV{}, OrderMatters: true},
+	{Settings: linear.LassoCV{NAlphas: 5}, Unfinished: linear.LassoCV{NAlphas: 2, MaxIter: 1}, OrderMatters: true},
+	{Settings: linear.ElasticNetCV{NAlphas: 5}, Unfinished: linear.ElasticNetCV{NAlphas: 2, MaxIter: 1}, OrderMatters: true, Slow: true},
 	{Settings: linear.LogisticRegression{}, Unfinished: linear.LogisticRegression{MaxIter: 1}, Slow: true},
 	{Settings: linear.LogisticRegression{ClassWeight: map[int]float64{9: 0}}, Variant: "binary", Unfinished: linear.LogisticRegression{MaxIter: 1}},
 	{

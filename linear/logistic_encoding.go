@@ -18,10 +18,10 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
-// NewLogisticRegressionModel serves a model that was fitted elsewhere, from scikit-learn's classes_,
+// FromCoef serves a model that was fitted elsewhere, from scikit-learn's classes_,
 // coef_ and intercept_. The classes increase. coef has one row for two classes, and otherwise one for
-// each; intercept has as many values, or is nil for zeros. The model has the default settings and no steps.
-func NewLogisticRegressionModel(classes []int, coef mat.Matrix, intercept []float64) (*LogisticRegressionModel, error) {
+// each; intercept has as many values, or is nil for zeros. The settings are only recorded.
+func (l LogisticRegression) FromCoef(classes []int, coef mat.Matrix, intercept []float64) (*LogisticRegressionModel, error) {
 	m := &LogisticRegressionModel{classes: slices.Clone(classes), solution: logistic.Solution{Converged: true}}
 	given, err := data.FromMatrix(coef)
 	rows, cols := given.Dims()
@@ -30,13 +30,13 @@ func NewLogisticRegressionModel(classes []int, coef mat.Matrix, intercept []floa
 	}
 	if err == nil {
 		m.cols, m.solution.Coef, m.solution.Bias = cols, slices.Clone(m.solution.Coef), slices.Clone(seam.OrZeros(intercept, rows))
-		m.settings, err = LogisticRegression{NoIntercept: intercept == nil}.resolve()
+		m.settings, err = l.resolve()
 	}
 	if err == nil {
 		err = m.check()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("NewLogisticRegressionModel: %w", err)
+		return nil, fmt.Errorf("LogisticRegression.FromCoef: %w", err)
 	}
 	return m, nil
 }

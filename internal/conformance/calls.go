@@ -2,7 +2,6 @@ package conformance
 
 import (
 	"context"
-	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -80,6 +79,28 @@ func (s *suite) queries() (names []string) {
 	return names
 }
 
+// rowForms lists the methods that answer a query for one row.
+func (s *suite) rowForms(query string) []string {
+	stem := strings.TrimSuffix(query, "Multi")
+	name := stem + "Row" + query[len(stem):]
+	return slices.DeleteFunc([]string{name, name + "32"}, func(form string) bool { return !s.model.MethodByName(form).IsValid() })
+}
+
+// callRow gives a row form its row, and room for a result of this width if it takes that.
+func callRow(model reflect.Value, name string, width int, row ...float64) (reflect.Value, error) {
+	method := model.MethodByName(name).Type()
+	x := reflect.MakeSlice(method.In(method.NumIn()-1), len(row), len(row))
+	for col, v := range row {
+		x.Index(col).SetFloat(v)
+	}
+	if method.NumIn() == 1 {
+		return call(model, name, x.Interface())
+	}
+	dst := reflect.MakeSlice(method.In(0), width, width)
+	_, err := call(model, name, dst.Interface(), x.Interface())
+	return dst, err
+}
+
 // getters lists the model's methods that describe it.
 func (s *suite) getters() (names []string) {
 	for method := range s.model.Type().Methods() {
@@ -88,95 +109,4 @@ func (s *suite) getters() (names []string) {
 		}
 	}
 	return names
-}
-
-// answers is the rows that each query returned.
-type answers map[string][][]float64
-
-// ask puts every query to a model. One that has none answers with its clusters of the training rows.
-func (s *suite) ask(model reflect.Value, train, test sample) answers {
-	s.Helper()
-	found := answers{}
-	for _, name := range s.queries() {
-		result, err := apply(s.ctx, model, name, test)
-		if err != nil {
-			s.Fatal(err)
-		}
-		found[name] = s.rowsOf(result.Interface())
-	}
-	if len(found) == 0 {
-		labels, _ := call(model, "Labels")
-		found["Labels"] = partition(labels.Interface().([]int), train)
-	}
-	return found
-}
-
-// partition names each cluster by its least row, and lists the rows of some weight in their first order.
-func partition(labels []int, train sample) [][]float64 {
-	least := map[int]int{-1: -1}
-	counts := func(row int) bool { return train.weights == nil || train.weights[row] > 0 }
-	for row, label := range labels {
-		if id, named := least[label]; counts(row) && (!named || train.ids[row] < id) {
-			least[label] = train.ids[row]
-		}
-	}
-	rows := make([][]float64, slices.Max(train.ids)+1)
-	for row, label := range labels {
-		if counts(row) {
-			rows[train.ids[row]] = []float64{float64(least[label])}
-		}
-	}
-	return rows
-}
-
-// rowsOf reads a result, and closes it.
-func (s *suite) rowsOf(result any) (rows [][]float64) {
-	switch r := result.(type) {
-	case float64:
-		return [][]float64{{r}}
-	case int:
-		return [][]float64{{float64(r)}}
-	case mat.Matrix:
-		n, _ := r.Dims()
-		for i := range n {
-			rows = append(rows, mat.Row(nil, i, r))
-		}
-		if m, ok := r.(*data.Matrix); ok && m.Close() != nil {
-			s.Error("a result could not be closed")
-		}
-	case interface {
-		Len() int
-		Row(int) ([]int, []float64)
-	}:
-		for i := range r.Len() {
-			_, distances := r.Row(i)
-			rows = append(rows, distances)
-		}
-	default:
-		for _, element := range reflect.ValueOf(result).Seq2() {
-			rows = append(rows, s.rowsOf(element.Interface())...)
-		}
-	}
-	return rows
-}
-
-// agree compares answers within a fraction of the greatest of each. NaN agrees with nothing.
-func (s *suite) agree(what string, tolerance float64, got, want answers) {
-	s.Helper()
-	for name, rows := range want {
-		g, w, greatest := slices.Concat(got[name]...), slices.Concat(rows...), 0.0
-		for _, v := range w {
-			greatest = max(greatest, math.Abs(v))
-		}
-		if len(g) != len(w) || len(rows) == 0 {
-			s.Errorf("%s: %s gave %d values, want %d", what, name, len(g), len(w))
-			continue
-		}
-		for i := range w {
-			if !(math.Abs(g[i]-w[i]) <= tolerance*greatest) {
-				s.Errorf("%s: value %d of %s is %v, want %v", what, i, name, g[i], w[i])
-				break
-			}
-		}
-	}
 }

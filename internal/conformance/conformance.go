@@ -19,7 +19,7 @@ type Estimator struct {
 	Variant  string // tells apart entries of one type
 	Fit      string // another method to fit with, such as "FitMulti"
 
-	// Unfinished is settings that stop before they converge. A model that has Converged needs them.
+	// Unfinished is settings that stop before they converge. An estimator that has MaxIter needs them.
 	Unfinished any
 	// NoWeights says that Fit refuses weights.
 	NoWeights bool

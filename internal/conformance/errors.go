@@ -100,20 +100,14 @@ func (s *suite) badQueriesAreNamed() {
 			_, err := apply(s.ctx, s.model, name, s.test.as(mat.NewDense(len(s.test.ids), cols, nil)))
 			s.refusedShape("another width", name, err, cols, Cols)
 		}
-		if !s.model.MethodByName(name + "Row").IsValid() {
-			continue
+		for _, form := range s.rowForms(name) {
+			width := len(s.expected()[name][0])
+			_, err := callRow(s.model, form, width, 1, 2)
+			s.refusedShape("a short row", form, err, 2, Cols)
+			_, err = callRow(s.model, form, width, 1, 2, nan, 4)
+			s.refusedValue(form, err, "X", 0, 2)
 		}
-		width := len(s.expected()[name][0])
-		s.refusedShape("a short row", name+"Row", callRow(s.model, name+"Row", width, 1, 2), 2, Cols)
-		s.refusedValue(name+"Row", callRow(s.model, name+"Row", width, 1, 2, nan, 4), "X", 0, 2)
 	}
-}
-
-// callRow gives a row form a result of this width, if it takes one.
-func callRow(model reflect.Value, name string, width int, row ...float64) error {
-	args := []any{make([]float64, width), row}
-	_, err := call(model, name, args[2-model.MethodByName(name).Type().NumIn():]...)
-	return err
 }
 
 func (s *suite) unfittedModelsRefuse() {
@@ -121,8 +115,9 @@ func (s *suite) unfittedModelsRefuse() {
 		for _, name := range s.queries() {
 			_, err := apply(s.ctx, model, name, s.test)
 			s.refused("not fitted", name, err, data.ErrNotFitted)
-			if model.MethodByName(name + "Row").IsValid() {
-				s.refused("not fitted", name+"Row", callRow(model, name+"Row", 1, 1, 2, 3, 4), data.ErrNotFitted)
+			for _, form := range s.rowForms(name) {
+				_, err := callRow(model, form, 1, 1, 2, 3, 4)
+				s.refused("not fitted", form, err, data.ErrNotFitted)
 			}
 		}
 		_, err := call(model, "MarshalBinary")

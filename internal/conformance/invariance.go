@@ -71,8 +71,8 @@ func (s *suite) batchesDoNotMatter() {
 			}
 			s.agree(fmt.Sprint("rows ", rows), 0, answers{name: s.rowsOf(result.Interface())}, answers{name: want})
 		}
-		if s.model.MethodByName(name + "Row").IsValid() {
-			s.rowFormAgrees(name+"Row", whole[name])
+		for _, form := range s.rowForms(name) {
+			s.rowFormAgrees(form, whole[name])
 		}
 	}
 }
@@ -80,19 +80,17 @@ func (s *suite) batchesDoNotMatter() {
 func (s *suite) rowFormAgrees(name string, want [][]float64) {
 	var got [][]float64
 	for i := range want {
-		dst := make([]float64, len(want[i]))
-		args := []any{dst, s.test.rows.RawRowView(i)}
-		args = args[2-s.model.MethodByName(name).Type().NumIn():]
-		result, err := call(s.model, name, args...)
+		result, err := callRow(s.model, name, len(want[i]), s.test.rows.RawRowView(i)...)
 		if err != nil {
 			s.Fatal(err)
 		}
-		if len(args) == 1 {
-			dst = s.rowsOf(result.Interface())[0]
-		}
-		got = append(got, dst)
+		got = append(got, slices.Concat(s.rowsOf(result.Interface())...))
 	}
-	s.agree("one row", 0, answers{name: got}, answers{name: want})
+	tolerance := 0.0
+	if strings.HasSuffix(name, "32") { // whose results may be float32
+		tolerance = 1e-7
+	}
+	s.agree("one row", tolerance, answers{name: got}, answers{name: want})
 }
 
 func (s *suite) workersChangeNoBits() {
