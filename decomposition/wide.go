@@ -27,9 +27,19 @@ func (s *solver) solveWide() (axes []axis, rest float64, err error) {
 	if err := s.describe(columns.Weight, columns.Mean, columns.Variance); err != nil {
 		return nil, 0, err
 	}
-	basis, beyond, err := s.leadingBasis()
+	basis, squares, settled, err := s.leadingBasis()
 	if err != nil {
 		return nil, 0, err
+	}
+	size, beyond := len(basis)/s.Cols, 0.0
+	for _, v := range squares[size:max(size, s.rank())] {
+		beyond += max(v, 0)
+	}
+	if settled && s.centre { // otherwise the spreads are not the squares
+		for i, square := range squares[:size] {
+			axes = append(axes, axis{basis[i*s.Cols:][:s.Cols], square, square})
+		}
+		return s.tidy(axes), beyond, nil
 	}
 	g, err := s.gramIn(basis)
 	if err != nil {
@@ -39,15 +49,15 @@ func (s *solver) solveWide() (axes []axis, rest float64, err error) {
 	return axes, rest + beyond, err
 }
 
-// leadingBasis also returns the squares that lie outside the basis.
-func (s *solver) leadingBasis() (basis []float64, beyond float64, err error) {
+// leadingBasis also returns the squares along every axis, and whether those that are needed are accurate.
+func (s *solver) leadingBasis() (basis, squares []float64, settled bool, err error) {
 	var origin []float64
 	if s.centre {
 		origin = s.mean.Values()
 	}
 	products, err := s.x.RowProducts(origin)
 	if err != nil {
-		return nil, 0, err
+		return nil, nil, false, err
 	}
 	n, roots := s.Rows, make([]float64, s.Rows)
 	for i := range roots {
@@ -59,23 +69,20 @@ func (s *solver) leadingBasis() (basis []float64, beyond float64, err error) {
 		}
 	}
 	if !seam.Finite(products...) {
-		return nil, 0, seam.ErrOverflow
+		return nil, nil, false, seam.ErrOverflow
 	}
 	spectrum, err := dense.NewSpectrum(s.ctx, products, n)
 	if err != nil {
-		return nil, 0, err
+		return nil, nil, false, err
 	}
 	needed, sound := s.choose(spectrum.Values), resolved(spectrum.Values)
 	size := s.count
 	if sound < needed {
 		size = max(size, min(s.rank(), max(2*s.count, spareValues/s.Cols)))
 	}
-	for _, v := range spectrum.Values[size:max(size, s.rank())] {
-		beyond += max(v, 0)
-	}
 	vectors, err := spectrum.Vectors(s.ctx, size)
 	if err != nil {
-		return nil, 0, err
+		return nil, nil, false, err
 	}
 	factors := make([]float64, n*size)
 	for i, root := range roots {
@@ -84,12 +91,12 @@ func (s *solver) leadingBasis() (basis []float64, beyond float64, err error) {
 		}
 	}
 	if basis, err = s.x.Combine(origin, factors); err != nil {
-		return nil, 0, err
+		return nil, nil, false, err
 	}
 	// A sum of rows is orthogonal to the others to the rounding of the greatest square, beside its own.
 	orthogonal := 0
 	for orthogonal < sound && spectrum.Values[orthogonal] > 1e-3*spectrum.Values[0] {
 		orthogonal++
 	}
-	return basis, beyond, dense.Orthonormalize(s.ctx, basis, s.Cols, orthogonal)
+	return basis, spectrum.Values, sound >= needed, dense.Orthonormalize(s.ctx, basis, s.Cols, orthogonal)
 }

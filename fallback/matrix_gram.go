@@ -13,7 +13,8 @@ func (m *matrix[T]) Gram(r seam.GramRequest) ([]seam.Gram, error) {
 	features, source := m.x.Cols, m.shiftedRows(r.Origin)
 	if r.Basis != nil {
 		// Each block projects the rows anew, so blocks are few.
-		features, source, p.side = len(r.Basis)/m.x.Cols, m.projectedRows(r.Origin, r.Basis), 3*blockSide
+		features, source = len(r.Basis)/m.x.Cols, m.projectedRows(r.Origin, r.Basis)
+		p.side, p.depth = 3*blockSide, m.x.Cols
 	}
 	size, targetOrigin := features+r.Targets.Cols, seam.OrZeros(r.TargetOrigin, r.Targets.Cols)
 	if p.height, p.width = size+1, size+1; r.Basis == nil && p.width <= p.side {

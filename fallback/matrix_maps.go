@@ -3,41 +3,11 @@ package fallback
 import (
 	"math"
 
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
 	"github.com/gpuaccel/gpuaccel/internal/rownorm"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/simd"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
-
-// projector multiplies rows by many coefficients, in the chains of simd.Affine.
-type projector[T table.Float] struct {
-	x      simd.Block[T]
-	origin []float64
-	coef   doubles // a column for each output, and rows in the order of the chains
-	order  []int
-	step   int // rows to take at once
-}
-
-func (m *matrix[T]) newProjector(origin, coef []float64) *projector[T] {
-	cols, outputs := m.x.Cols, len(coef)/m.x.Cols
-	p := &projector[T]{m.x, seam.OrZeros(origin, cols), new(simd.Buffer).Block(cols, outputs), simd.ChainOrder(cols), 0}
-	p.step = min(parallel.RoundUp(1+(1<<14-1)/max(cols, outputs), simd.Pad), blockTerms)
-	for k, col := range p.order {
-		for j := range outputs {
-			p.coef.Values[k*p.coef.Stride+j] = coef[j*cols+col]
-		}
-	}
-	return p
-}
-
-// add adds the outputs of some rows, from the first one given, to out. It returns the rows less the origin.
-func (p *projector[T]) add(w *workspace, out doubles, rows span, first int, ahead []byte) doubles {
-	shifted := w.shifted.Block(rows.len(), p.x.Cols)
-	simd.Shift(shifted, p.x.Slice(rows.start, rows.end), p.origin)
-	simd.Product{Left: shifted.Values, Stride: shifted.Stride, Steps: p.order, Right: p.coef.Columns(first, p.coef.Cols), Ahead: ahead}.AddTo(out)
-	return shifted
-}
 
 func (m *matrix[T]) Project(a seam.Affine) ([]float64, error) { return project[float64](m, a) }
 

@@ -16,6 +16,9 @@ const (
 	blockTerms = 128
 )
 
+// partProducts is the fewest multiplications that are worth a part of their own.
+const partProducts = 1 << 22
+
 // A vectorSource writes some entries of the vectors of some terms, one term in each row.
 type vectorSource func(w *workspace, to doubles, terms, entries span)
 
@@ -25,6 +28,7 @@ type outerProducts struct {
 	left, right   vectorSource // with no left, both are right, and only the lower triangle is summed
 	weights       *seam.Weights
 	side          int                     // of the largest block
+	depth         int                     // the multiplications that each entry of a vector costs
 	ahead         func(terms span) []byte // optional: what the next terms will read
 	faulty        *atomic.Bool            // set by a result that is not finite
 }
@@ -40,7 +44,7 @@ func (p outerProducts) summations(terms span, store func(row, col int, values []
 			diagonal := p.left == nil && rows == cols
 			sums = append(sums, summation{
 				over: terms, rows: rows.len(), cols: cols.len(), step: blockTerms,
-				leastPart: max(4*blockTerms, 32*runElements/((rows.len()+16)*(cols.len()+16))),
+				leastPart: max(partProducts/((rows.len()+16+p.depth)*(cols.len()+16)), 4*blockTerms*rows.len()/(rows.len()+p.depth)),
 				add:       func(w *workspace, partial doubles, terms span) { p.add(w, partial, terms, rows, cols, diagonal) },
 				finish: func(total doubles) {
 					for i := range total.Rows {

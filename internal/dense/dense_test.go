@@ -129,6 +129,23 @@ func TestCholeskySolvesAndEstimatesTheCondition(t *testing.T) {
 	}
 }
 
+func TestOrthonormalizeCompletesDependentRows(t *testing.T) {
+	const n = 53
+	a := gramOf(7, n, one)
+	a.SetRow(3, make([]float64, n))
+	first := slices.Clone(a.RawRowView(0))
+	if err := dense.Orthonormalize(t.Context(), a.RawMatrix().Data, n, 0); err != nil {
+		t.Fatal(err)
+	}
+	products, err := dense.Multiply(t.Context(), a.RawMatrix().Data, mat.DenseCopyOf(a.T()).RawMatrix().Data, n)
+	if err != nil || !mat.EqualApprox(mat.NewDense(n, n, products), mat.NewDiagDense(n, slices.Repeat([]float64{1}, n)), 1e-14) {
+		t.Errorf("the rows are not orthonormal: %v", err)
+	}
+	if floats.Scale(1/floats.Norm(first, 2), first); !floats.EqualApprox(a.RawRowView(0), first, 1e-15) {
+		t.Error("the first row changed direction")
+	}
+}
+
 func TestFailures(t *testing.T) {
 	for _, a := range [][]float64{{1, 2, 2, 1}, {1, 1, 1, 1}, {0, 0, 0, 1}, {1, math.NaN(), math.NaN(), 1}, {math.Inf(1), 0, 0, 1}} {
 		if _, err := dense.NewCholesky(t.Context(), a, 2); !errors.Is(err, dense.ErrNotPositive) {
@@ -147,14 +164,19 @@ func TestFailures(t *testing.T) {
 }
 
 func TestWorkersChangeNoBit(t *testing.T) {
-	const n = 600
-	a := gramOf(n+9, n, one).RawMatrix().Data
+	const n = 830 // enough for every step to be shared
+	matrix := gramOf(n+9, n, one)
+	a := matrix.RawMatrix().Data
 	answer := func(workers, k int) []float64 {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(workers))
 		values, vectors, err := dense.Eigen(t.Context(), a, n, k)
 		factored, choleskyErr := dense.NewCholesky(t.Context(), a, n)
 		if err != nil || choleskyErr != nil {
 			t.Fatal(err, choleskyErr)
+		}
+		image := product(mat.NewDense(1, n, vectors[:n]), matrix).RawRowView(0)
+		if floats.AddScaled(image, -values[0], vectors[:n]); !(floats.Norm(image, 2) < 1e-13*values[0]) {
+			t.Errorf("the first vector has a residual of %g", floats.Norm(image, 2))
 		}
 		factored.Solve(vectors)
 		return slices.Concat(values, vectors[:40*n], []float64{factored.Condition()})

@@ -24,6 +24,7 @@ func tridiagonalize(ctx context.Context, a simd.Block[float64], n int) (diagonal
 	// A step's update, by v and w, waits for the next step's pass over the matrix.
 	vectors := new(simd.Buffer).Block(4, a.Cols)
 	v, w, u, p := vectors.Row(0), vectors.Row(1), vectors.Row(2), vectors.Row(3)
+	partials := new(simd.Buffer).Block(bands(a.Rows), a.Cols)
 	for m := n - 1; m >= 0; m-- {
 		if m%16 == 0 && ctx.Err() != nil {
 			return nil, nil, ctx.Err()
@@ -36,12 +37,37 @@ func tridiagonalize(ctx context.Context, a simd.Block[float64], n int) (diagonal
 		}
 		beside[m-1] = makeReflection(row[:m])
 		clear(u[copy(u, row[:m]):])
-		simd.Reduce(a.Slice(0, parallel.RoundUp(m, 4)), v, w, u, p)
+		reduce(a, parallel.RoundUp(m, 4), v, w, u, p, partials)
 		clear(p[m:])
 		floats.AddScaled(p[:m], -simd.Dot(u[:m], nil, p)/2, u[:m])
 		v, w, u, p = u, p, v, w
 	}
 	return diagonal, beside, nil
+}
+
+// bands returns how many cores can usefully share a step on n rows. Under four, waking them costs what they save.
+func bands(n int) int {
+	if count := n * n >> 17; count >= 4 {
+		return min(count, 32)
+	}
+	return 0
+}
+
+// reduce is simd.Reduce of the first n rows, in bands of equal area whose products are added in order.
+func reduce(a simd.Block[float64], n int, v, w, u, p []float64, partials simd.Block[float64]) {
+	count := bands(n)
+	if count == 0 {
+		simd.Reduce(a, 0, n, v, w, u, p)
+		return
+	}
+	edge := func(band int) int { return 4 * int(float64(n/4)*math.Sqrt(float64(band)/float64(count))) }
+	_ = parallel.Blocks(context.Background(), parallel.Workers(), count, 1, func(_, band, next int) {
+		simd.Reduce(a, edge(band), edge(next), v, w, u, partials.Row(band))
+	})
+	clear(p)
+	for band := range count {
+		floats.Add(p[:edge(band+1)], partials.Row(band)[:edge(band+1)])
+	}
 }
 
 // makeReflection replaces x by u such that I - u u' maps x onto its last axis, and returns where on it.

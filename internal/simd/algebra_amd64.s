@@ -2135,17 +2135,17 @@ GLOBL constant101<>(SB), RODATA|NOPTR, $8
 DATA constant102<>+0(SB)/8, $0x3fe62e42fefa39ef
 GLOBL constant102<>(SB), RODATA|NOPTR, $8
 
-// func reduceAVX2(a *float64, stride int, pairs int, v *float64, w *float64, u *float64, p *float64)
+// func reduceAVX2(a *float64, stride int, first int, pairs int, v *float64, w *float64, u *float64, p *float64)
 // Requires: AVX, FMA3
-TEXT ·reduceAVX2(SB), NOSPLIT, $0-56
+TEXT ·reduceAVX2(SB), NOSPLIT, $0-64
 	MOVQ a+0(FP), AX
 	MOVQ stride+8(FP), DX
-	MOVQ v+24(FP), BX
-	MOVQ w+32(FP), SI
-	MOVQ u+40(FP), DI
-	MOVQ p+48(FP), R8
-	XORQ R9, R9
-	MOVQ pairs+16(FP), R12
+	MOVQ v+32(FP), BX
+	MOVQ w+40(FP), SI
+	MOVQ u+48(FP), DI
+	MOVQ p+56(FP), R8
+	MOVQ first+16(FP), R9
+	MOVQ pairs+24(FP), R12
 
 loop103:
 	LEAQ         (AX)(DX*1), CX

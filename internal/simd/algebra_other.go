@@ -12,7 +12,7 @@ func shiftAVX2(*float64, int, *byte, bool, int, int, int, *float64)             
 func addRowsAVX2(*float64, *byte, bool, int, int, int, *float64, int, *float64) {}
 func expAVX2(*float64, int)                                                     {}
 func log1pAVX2(*float64, int)                                                   {}
-func reduceAVX2(_ *float64, _, _ int, _, _, _, _ *float64)                      {}
+func reduceAVX2(_ *float64, _, _, _ int, _, _, _, _ *float64)                   {}
 func rotateAVX2(*[16]float64, *[2]float64, int)                                 {}
 func reflectAVX2(*[16]float64, *float64, int)                                   {}
 

@@ -45,7 +45,7 @@ func expAVX2(values *float64, vectors int)
 func log1pAVX2(values *float64, vectors int)
 
 //go:noescape
-func reduceAVX2(a *float64, stride int, pairs int, v *float64, w *float64, u *float64, p *float64)
+func reduceAVX2(a *float64, stride int, first int, pairs int, v *float64, w *float64, u *float64, p *float64)
 
 //go:noescape
 func rotateAVX2(strip *[16]float64, rotations *[2]float64, count int)

@@ -176,8 +176,8 @@ func TestOrthogonalRoutinesMatchTheirTwins(t *testing.T) {
 	for n := 4; n < 30; n += 4 {
 		a, in, p, twinP := fenced[float64](random, n, n), fenced[float64](random, 3, n), make([]float64, n), make([]float64, n)
 		twin := cloned(a)
-		Reduce(a, in.Row(0), in.Row(1), in.Row(2), p)
-		reduceGo(twin, in.Row(0), in.Row(1), in.Row(2), twinP)
+		Reduce(a, n/12*4, n, in.Row(0), in.Row(1), in.Row(2), p)
+		reduceGo(twin, n/12*4, n, in.Row(0), in.Row(1), in.Row(2), twinP)
 		near := func(a, b float64) bool { return math.Abs(a-b) < 1e-13 }
 		for i := range n {
 			if !slices.EqualFunc(a.Row(i), twin.Row(i), near) || !near(p[i], twinP[i]) {

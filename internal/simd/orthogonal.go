@@ -2,20 +2,20 @@ package simd
 
 import "math"
 
-// Reduce is one step of Householder's reduction, in one pass: it subtracts v w' + w v' from the
-// symmetric matrix a, and then writes a u to p. The size of a is a multiple of four, and only its 4 x 4
-// blocks on and below the diagonal are used.
-func Reduce(a Block[float64], v, w, u, p []float64) {
-	n := a.Rows
-	if _ = a.Row(n - 1)[n-1]; useAVX2 && n%4 == 0 {
-		reduceAVX2(&a.Values[0], a.strideBytes(), n/2, &v[:n][0], &w[:n][0], &u[:n][0], &p[:n][0])
+// Reduce is one step of Householder's reduction, in one pass: it subtracts v w' + w v' from the symmetric
+// matrix a, and then writes a u to p[:end]. Only the 4 x 4 blocks on and below the diagonal are used, and
+// of those only the rows from start up to end, which are multiples of four; the others count as zero.
+func Reduce(a Block[float64], start, end int, v, w, u, p []float64) {
+	clear(p[:start])
+	if _ = a.Row(end - 1)[end-1]; useAVX2 && start < end && (start|end)%4 == 0 {
+		reduceAVX2(&a.Row(start)[0], a.strideBytes(), start, (end-start)/2, &v[:end][0], &w[:end][0], &u[:end][0], &p[:end][0])
 		return
 	}
-	reduceGo(a, v, w, u, p)
+	reduceGo(a, start, end, v, w, u, p)
 }
 
-func reduceGo(a Block[float64], v, w, u, p []float64) {
-	for i := range a.Rows {
+func reduceGo(a Block[float64], start, end int, v, w, u, p []float64) {
+	for i := start; i < end; i++ {
 		sum, diagonal := 0.0, i&^3
 		row := a.Row(i)[:diagonal+4]
 		for j := range row {

@@ -8,10 +8,9 @@ import (
 
 // reduceStep takes two rows at a time, up to and then through their 4 x 4 block on the diagonal.
 func reduceStep() {
-	declare("reduceAVX2", "func(a *float64, stride, pairs int, v, w, u, p *float64)")
+	declare("reduceAVX2", "func(a *float64, stride, first, pairs int, v, w, u, p *float64)")
 	rows := []reg.GPVirtual{param("a"), GP64()}
-	stride, v, w, u, p, row, col, diagonal := param("stride"), param("v"), param("w"), param("u"), param("p"), GP64(), GP64(), GP64()
-	XORQ(row, row)
+	stride, v, w, u, p, row, col, diagonal := param("stride"), param("v"), param("w"), param("u"), param("p"), param("first"), GP64(), GP64()
 	repeat(param("pairs"), func() {
 		LEAQ(indexed(rows[0], stride, 1), rows[1])
 		var ownV, ownW, ownU, sums [2]reg.VecVirtual
