@@ -177,6 +177,8 @@ var csvCases = []struct {
 	{text: "1.5,2\n3.25,4\n", want: "[0 1] [1.5 2 3.25 4]"},
 
 	// Headers in doubt.
+	{text: "Sales, 2024\na,b\n1,2\n3,4\n", want: "[a b] [1 2 3 4]"},
+	{text: "cat,oops\ndog,1\ncat,2\n", want: `line 1, column 2: "oops" is not a number, but the rest`},
 	{text: "0,1,2\n1.5,2,3\n", want: `line 1, column 1: "0" and the numbers beside it may be names or data; set the header option`},
 	{text: "0,1,2\n1.5,2,3\n", options: options{Header: new(true)}, want: "[0 1 2] [1.5 2 3]"},
 	{text: "0,1,2\n1.5,2,3\n", options: options{Header: new(false)}, want: "[0 1 2] [0 1 2 1.5 2 3]"},

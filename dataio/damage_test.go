@@ -76,6 +76,26 @@ func TestFalseClaimsAreRefusedCheaply(t *testing.T) {
 	}
 }
 
+func TestAPageThatAgreesWithAFalseFooterIsRefusedCheaply(t *testing.T) {
+	const rows = 3e7
+	for _, c := range []struct {
+		codec format.CompressionCodec
+		size  int32
+	}{{format.Uncompressed, 8}, {format.Snappy, 8 * rows}, {format.Lz4Raw, 8 * rows}, {format.Zstd, 8 * rows}, {format.Gzip, 8 * rows}, {format.Brotli, 8 * rows}} {
+		page := append(must(thrift.Marshal(new(thrift.CompactProtocol), &format.PageHeader{
+			UncompressedPageSize: c.size, CompressedPageSize: 8, DataPageHeader: thrift.New(format.DataPageHeader{NumValues: rows}),
+		})), make([]byte, 8)...)
+		chunk := format.ColumnMetaData{Type: format.Double, Codec: c.codec, NumValues: rows, DataPageOffset: 4, TotalCompressedSize: int64(len(page))}
+		footer := must(thrift.Marshal(new(thrift.CompactProtocol), &format.FileMetaData{
+			Schema:    []format.SchemaElement{{NumChildren: thrift.New[int32](1)}, {Name: "x", Type: thrift.New(format.Double)}},
+			RowGroups: []format.RowGroup{{NumRows: rows, Columns: []format.ColumnChunk{{MetaData: chunk}}}},
+		}))
+		if err := survive(t, t.TempDir(), parquetOf(page, footer), options{}); err == nil || !strings.Contains(err.Error(), `column "x"`) {
+			t.Errorf("%v: got %v", c.codec, err)
+		}
+	}
+}
+
 func TestAGzipBombCostsNoMemory(t *testing.T) {
 	member := zipped(bytes.Repeat([]byte("1.5\n"), 1<<20))
 	var err error
@@ -107,6 +127,17 @@ func TestDamageAnywhereIsSurvived(t *testing.T) {
 			if _, err := readContent(dir, whole[:at+1], options{}); err == nil {
 				t.Errorf("the first %d bytes of %s were accepted", at+1, name)
 			}
+		}
+	}
+}
+
+func TestListsShorterThanTheSchemaNeedsAreSurvived(t *testing.T) {
+	dir, whole := t.TempDir(), must(os.ReadFile("testdata/tables/sample_views.arrow"))
+	for at := 8; at < 1000; at += 4 {
+		for _, step := range []byte{4, 0xff} { // moves an offset, or shortens a list
+			damaged := slices.Clone(whole)
+			damaged[at] += step
+			_ = survive(t, dir, damaged, options{})
 		}
 	}
 }

@@ -52,7 +52,7 @@ func (c classes) drawLegend(canvas draw.Canvas, listed []int) draw.Canvas {
 	return draw.Crop(canvas, 0, -width-2*gap, 0, 0)
 }
 
-// drawNames writes the name of each listed class at its median, unless another name is there.
+// drawNames writes the name of each listed class just above its median, unless another name is there.
 func (c classes) drawNames(area draw.Canvas, listed []int, points []float64, v view) {
 	coordinates := make([]*[2][]float64, len(c.all))
 	for _, i := range listed {
@@ -69,7 +69,7 @@ func (c classes) drawNames(area draw.Canvas, listed []int, points []float64, v v
 	var taken []vg.Rectangle
 	for _, i := range listed {
 		across, up, inside := v.place(median(coordinates[i][0]), median(coordinates[i][1]))
-		name, centre := printable(c.all[i].name, 16), vg.Point{X: area.X(across), Y: area.Y(up)}
+		name, centre := printable(c.all[i].name, 16), vg.Point{X: area.X(across), Y: area.Y(up) + 8}
 		half := vg.Point{X: label.Width(name)/2 + 1, Y: 4.5}
 		box := vg.Rectangle{Min: centre.Sub(half), Max: centre.Add(half)}
 		overlaps := func(r vg.Rectangle) bool {

@@ -16,6 +16,9 @@ type guard struct {
 	budget *codec.Budget
 	unread int64 // bytes of a schema not yet accounted for, lest its tables refer to each other many times
 	fields int64
+
+	record       needs
+	dictionaries map[int64]needs // by id
 }
 
 // The places of fields in the tables of Arrow's Schema.fbs, Message.fbs and File.fbs.
@@ -28,6 +31,7 @@ const (
 	batchLength, batchNodes, batchBuffers               = 0, 1, 2
 	batchCompression, batchVariadicCounts               = 3, 4
 	dictionaryData, compressionCodec, timezoneOrTypeIDs = 1, 0, 1
+	fieldDictionary, dictionaryID, unionMode            = 4, 0, 0
 	schemaMessage, dictionaryMessage, batchMessage      = 1, 2, 3
 	timestampType, unionType, zstdCodec                 = 10, 14, 1
 )
@@ -116,25 +120,27 @@ func (g *guard) checkMessage(at int64) (body, end int64) {
 	case schemaMessage:
 		g.checkSchema(header)
 	case dictionaryMessage:
-		g.checkBatch(header.child(dictionaryData), body, size)
+		g.checkBatch(header.child(dictionaryData), g.dictionaries[header.int64(dictionaryID)], body, size)
 	case batchMessage:
 		check(g.budget.Spend(g.fields, bytesPerColumn))
-		g.checkBatch(header, body, size)
+		g.checkBatch(header, g.record, body, size)
 	default:
 		check(errors.New("it holds a tensor or some other message that is not part of a table"))
 	}
 	return body, body + size
 }
 
-func (g *guard) checkBatch(batch flatTable, body, size int64) {
+func (g *guard) checkBatch(batch flatTable, need needs, body, size int64) {
 	check(g.budget.Allows(batch.int64(batchLength), 8))
 	for nodes := batch.vector(batchNodes, 16); len(nodes) > 0; nodes = nodes[16:] {
-		check(g.budget.Allows(int64At(nodes), 1))
+		check(g.budget.Spend(int64At(nodes), 8)) // even a bit may become a float64
 	}
 	buffers := batch.vector(batchBuffers, 16)
 	for counts := batch.vector(batchVariadicCounts, 8); len(counts) > 0; counts = counts[8:] {
 		require(uint64(int64At(counts)) <= uint64(len(buffers)/16))
+		need.buffers += int(int64At(counts))
 	}
+	require(len(batch.vector(batchNodes, 16))/16 >= need.nodes && len(buffers)/16 >= need.buffers && len(batch.vector(batchVariadicCounts, 8))/8 >= need.views)
 	for left := size; len(buffers) > 0; buffers = buffers[16:] {
 		offset, length := int64At(buffers), int64At(buffers[8:])
 		require(offset >= 0 && length >= 0 && length <= size-offset && length <= left)
@@ -158,38 +164,4 @@ func (g *guard) checkCompressed(at, length int64, isZstd bool) {
 		require(!frame.HasFCS || frame.FrameContentSize == uint64(claimed))
 	}
 	check(g.budget.Spend(claimed, 1))
-}
-
-func (g *guard) checkSchema(schema flatTable) {
-	g.unread = 16 * int64(len(schema.bytes)) // writers may share a string between fields
-	g.checkMetadata(schema, schemaMetadata)
-	g.checkFields(schema, schemaFields, 0)
-}
-
-func (g *guard) account(bytes int) {
-	g.unread -= int64(bytes) + 64
-	require(g.unread >= 0)
-}
-
-func (g *guard) checkMetadata(owner flatTable, slot int) {
-	for pair := range owner.tables(slot) {
-		g.account(len(pair.vector(0, 1)) + len(pair.vector(1, 1)))
-	}
-}
-
-func (g *guard) checkFields(owner flatTable, slot, depth int) {
-	for field := range owner.tables(slot) {
-		if g.fields++; depth >= maxDepth || g.fields > codec.MaxColumns {
-			check(errors.New("its schema has too many columns, or is nested too deeply"))
-		}
-		g.account(len(field.vector(fieldName, 1)))
-		switch field.byte(fieldTypeTag) {
-		case timestampType:
-			g.account(len(field.child(fieldType).vector(timezoneOrTypeIDs, 1)))
-		case unionType:
-			g.account(len(field.child(fieldType).vector(timezoneOrTypeIDs, 4)))
-		}
-		g.checkMetadata(field, fieldMetadata)
-		g.checkFields(field, fieldChildren, depth+1)
-	}
 }

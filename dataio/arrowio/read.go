@@ -25,7 +25,7 @@ func readFile(ctx context.Context, file *io.SectionReader, budget *codec.Budget)
 		return nil, err
 	}
 	defer reader.Close()
-	return readRecords(ctx, reader, reader.Schema(), budget)
+	return readRecords(ctx, reader, reader.Schema())
 }
 
 func readStream(ctx context.Context, file *io.SectionReader, budget *codec.Budget) (_ []column.Column, err error) {
@@ -39,10 +39,10 @@ func readStream(ctx context.Context, file *io.SectionReader, budget *codec.Budge
 		return nil, err
 	}
 	defer reader.Release()
-	return readRecords(ctx, reader, reader.Schema(), budget)
+	return readRecords(ctx, reader, reader.Schema())
 }
 
-func readRecords(ctx context.Context, reader arrio.Reader, schema *arrow.Schema, budget *codec.Budget) ([]column.Column, error) {
+func readRecords(ctx context.Context, reader arrio.Reader, schema *arrow.Schema) ([]column.Column, error) {
 	parts := make([][]column.Column, schema.NumFields())
 	for ctx.Err() == nil {
 		record, err := reader.Read()
@@ -54,9 +54,6 @@ func readRecords(ctx context.Context, reader arrio.Reader, schema *arrow.Schema,
 		}
 		if record.NumRows() <= 0 {
 			continue
-		}
-		if err := budget.Spend(record.NumRows(), 8*record.NumCols()); err != nil {
-			return nil, err
 		}
 		columns, err := columnsOf(record)
 		if err != nil {

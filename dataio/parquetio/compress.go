@@ -19,9 +19,10 @@ import (
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
 )
 
-// maxRatios has every codec that can be read. Brotli has no useful bound, so its output grows as it comes.
+// maxRatios has every codec that can be read. Brotli's format has no useful bound, so it gets zstd's, past the
+// length of a usual page.
 var maxRatios = map[format.CompressionCodec]int64{
-	format.Uncompressed: 1, format.Snappy: codec.MaxSnappyRatio, format.Gzip: codec.MaxGzipRatio, format.Brotli: 1 << 31,
+	format.Uncompressed: 1, format.Snappy: codec.MaxSnappyRatio, format.Gzip: codec.MaxGzipRatio, format.Brotli: codec.MaxZstdRatio,
 	format.Lz4: codec.MaxLZ4Ratio, format.Lz4Raw: codec.MaxLZ4Ratio, format.Zstd: codec.MaxZstdRatio,
 }
 
@@ -30,7 +31,7 @@ func checkRatio(c format.CompressionCodec, stored, size int64) error {
 	if !known {
 		return fmt.Errorf("its codec, %v, cannot be read; save it with snappy or zstd", c)
 	}
-	if size > ratio*stored {
+	if size > ratio*stored && (c != format.Brotli || size > 8<<20) {
 		return codec.ErrTruncated
 	}
 	return nil

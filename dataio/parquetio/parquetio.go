@@ -112,7 +112,8 @@ func (r *reader) checkGroups(leaves int) error {
 			}
 		}
 	}
-	if rows != r.meta.NumRows || rows > math.MaxInt32 {
+	// Some old writers left the total at zero.
+	if r.meta.NumRows = cmp.Or(r.meta.NumRows, rows); rows != r.meta.NumRows || rows > math.MaxInt32 {
 		return codec.ErrTruncated
 	}
 	return nil

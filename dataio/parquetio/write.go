@@ -1,6 +1,7 @@
 package parquetio
 
 import (
+	"fmt"
 	"io"
 
 	"github.com/parquet-go/parquet-go"
@@ -25,6 +26,9 @@ func write(w io.Writer, columns []column.Column) error {
 	schema, texts, width := ordered{Group: parquet.Group{}}, make([][]string, len(columns)), 0
 	for j := range columns {
 		c := &columns[j]
+		if schema.Group[c.Name] != nil {
+			return fmt.Errorf("two columns are named %q, which Parquet does not allow; select the others", c.Name)
+		}
 		texts[j], _ = c.Strings()
 		schema.Group[c.Name] = nodeOf(c)
 		schema.fields = append(schema.fields, parquet.Group{c.Name: nodeOf(c)}.Fields()...)

@@ -35,7 +35,7 @@ var Linked = map[string]Codec{}
 // ErrTruncated is a file that holds less than it claims.
 var ErrTruncated = errors.New("the file is truncated or damaged: it claims more than it holds")
 
-// Recover, when deferred, turns a panic in a decoder into an error.
+// Recover turns a panic in a decoder into an error. It must be deferred.
 func Recover(err *error) {
 	if failure := recover(); failure != nil {
 		*err = fmt.Errorf("the file is damaged: %v", failure)

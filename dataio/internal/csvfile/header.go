@@ -113,10 +113,10 @@ func (s shape) isTitle(records []record) bool {
 		nextNames, _ := s.compare(records[1])
 		return r.filled() == 1 && !isNumber(r.cells[0].text) || len(nextNames) > 0 && (len(names) > 0 || len(numbers) == 0)
 	}
-	// A title as wide as the table shows itself by a comment mark or a blank line, and a header after it.
+	// A title as wide as the table shows itself by a comment mark, a blank line or a number, and a header after it.
 	next := records[1]
 	nextNames, nextNumbers := s.compare(next)
-	apart := next.line > r.line+1 || strings.HasPrefix(r.cells[0].text, "#")
+	apart := next.line > r.line+1 || strings.HasPrefix(r.cells[0].text, "#") || len(numbers) > 0
 	return apart && len(names) > 0 && len(nextNames) > 0 && len(nextNumbers) == 0
 }
 
@@ -124,19 +124,21 @@ func (s shape) isHeader(r record) (bool, error) {
 	if len(r.cells) < s.width {
 		return false, nil
 	}
-	if !slices.Contains(s.numeric, true) {
-		// Among text alone, a first row is data if it comes again as a class does.
-		for j, c := range r.cells[:s.width] {
-			if s.count(j, r.line, func(below cell) bool { return below.text == c.text }) == 0 {
-				return true, nil
-			}
+	recurring := 0 // cells of text that come again below, as a class does
+	for j, c := range r.cells[:s.width] {
+		if !s.numeric[j] && !c.empty() && s.count(j, r.line, func(below cell) bool { return below.text == c.text }) > 0 {
+			recurring++
 		}
-		return false, nil
+	}
+	if !slices.Contains(s.numeric, true) {
+		return recurring < s.width, nil
 	}
 	names, numbers := s.compare(r)
 	start, counts := counting(r, numbers)
 	positions := counts && start == 0
 	switch {
+	case len(names) > 0 && recurring > 0:
+		return false, undecidedHeader(r, names[0], "is not a number, but the rest of the line is like those below")
 	case len(numbers) == 0:
 		return len(names) > 0 || r.cells[0].empty() && r.filled() > 1, nil
 	case positions && (r.cells[0].empty() && numbers[0] == 1 || len(names) > 0 && len(numbers) > 1):
