@@ -20,7 +20,10 @@ func (s span) len() int { return s.end - s.start }
 // runs cuts a span into consecutive pieces.
 func (s span) runs(length int) iter.Seq[span] {
 	return func(yield func(span) bool) {
-		for start := s.start; start < s.end && yield(span{start, min(start+length, s.end)}); start += length {
+		for start := s.start; start < s.end; start += length {
+			if !yield(span{start, min(start+length, s.end)}) {
+				return
+			}
 		}
 	}
 }
