@@ -139,5 +139,9 @@ func (s *subspace) recur(v int, f seam.Chebyshev, step int32) {
 
 func (s *subspace) Vectors(count, dims int) ([]float32, error) {
 	vectors := make([]float32, s.n*dims)
-	return vectors, s.eachMember(func(v, _ int) { copy(vectors[v*dims:][:count], s.x[v*s.width+1:]) })
+	return vectors, s.eachMember(func(v, _ int) {
+		for c := range count {
+			vectors[v*dims+c] = s.x[v*s.width+1+c] * float32(math.Sqrt(float64(s.degrees[v])))
+		}
+	})
 }

@@ -1,6 +1,10 @@
 package fallback
 
-import "github.com/gpuaccel/gpuaccel/internal/seam"
+import (
+	"math"
+
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+)
 
 // walker moves one vertex at a time, by the scheme of seam.Forces.
 type walker struct {
@@ -11,6 +15,7 @@ type walker struct {
 	epoch, part, parts int
 	key                uint64
 	pulls, step        float32
+	hardest            float32 // the pull that reaches the other end
 	from               []float32
 	due                []int32
 }
@@ -25,6 +30,7 @@ func newWalker(f seam.Forces, others []float32, k, parts int, pulls float32) *wa
 
 func (w *walker) enter(epoch, part int) {
 	w.epoch, w.part, w.key, w.step = epoch, part, seam.Mix(w.Seed, uint64(epoch)), w.Step(epoch)
+	w.hardest = -1 / (w.pulls * w.step)
 }
 
 // walk takes the vertex's random numbers from its name.
@@ -62,10 +68,15 @@ func (w *walker) move(own, from []float32, vertex int, curve []float32, step flo
 		d := from[c] - v
 		squared += float32(d * d)
 	}
-	force := curve[seam.CurveStep(squared)]
+	force := w.held(curve[seam.CurveStep(squared)])
 	for c, v := range other {
 		own[c] += float32(step * clipForce(force*(from[c]-v)))
 	}
+}
+
+// held compares bits, which order negative numbers by magnitude, since the branch cannot be predicted.
+func (w *walker) held(force float32) float32 {
+	return math.Float32frombits(min(math.Float32bits(force), math.Float32bits(w.hardest)))
 }
 
 func clipForce(v float32) float32 {
@@ -84,7 +95,7 @@ func (w *walker) walkPlane(x, y float32, due []int32, random uint64) (float32, f
 	others, count, curves, step, pull := w.others, w.count, w.Curves, w.step, w.pulls*w.step
 	for _, to := range due {
 		dy, dx := y-others[2*int(to)+1], x-others[2*int(to)]
-		force := curves.Pull[seam.CurveStep(float32(dx*dx)+float32(dy*dy))]
+		force := w.held(curves.Pull[seam.CurveStep(float32(dx*dx)+float32(dy*dy))])
 		x, y = x+float32(pull*clipForce(force*dx)), y+float32(pull*clipForce(force*dy))
 		fromX, fromY := x, y
 		for range w.Negatives {

@@ -24,7 +24,7 @@ func (g *fuzzyGraph) Subspace(groups seam.Groups, width int, seed uint64) (seam.
 	s, mostPieces := g.s, parallel.CeilDiv(g.mostArcs(), seam.SumPiece)
 	u := &subspace{
 		fuzzyGraph: g, width: width, runs: len(groups.RunEnds), runEnds: gpu.Put(s, groups.RunEnds),
-		x: s.Zeroed(4 * g.n * width), other: s.Zeroed(4 * g.n * width), degrees: s.Alloc(4 * g.n),
+		x: s.Zeroed(4 * g.n * width), other: s.Zeroed(4 * g.n * width), degrees: s.Zeroed(4 * g.n),
 		pieces: s.Alloc(4 * mostPieces), pieceSums: s.Alloc(4 * mostPieces * width),
 		productsOnHost: make([]float64, len(groups.RunEnds)*2*width*width),
 	}

@@ -44,8 +44,11 @@ func TestFaults(t *testing.T) {
 }
 
 func TestRowsLargerThanTheDeviceAreStreamed(t *testing.T) {
-	const n, cols, limit = 700, 400, 2 << 20
-	x, queries, u := normal(1, n, cols), normal(2, 3, cols), manifold.UMAP{NNeighbors: 4, NEpochs: new(6)}
+	n, cols, limit := 700, 400, 2<<20
+	if gputest.IsReal(t) {
+		n, limit = 30_000, 80<<20
+	}
+	x, queries, u := normal(1, n, cols), normal(2, 3, cols), manifold.UMAP{NNeighbors: 4, NEpochs: new(6), ExactNeighbors: true}
 	got, err := everything(memres.WithResource(gputest.GPU(t), memres.Limit(memres.Default(), limit)), u, x, nil, queries)
 	if err != nil || !slices.Equal(got, must(everything(gputest.CPU(t), u, x, nil, queries))) {
 		t.Errorf("streaming gives other positions, or the error %v", err)

@@ -58,6 +58,17 @@ func TestAHubThrowsNoOutliers(t *testing.T) {
 	})
 }
 
+func TestPullsAloneCarryNobodyOutOfTheMap(t *testing.T) {
+	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
+		for _, dims := range []int{2, 3} {
+			u := brief(t, manifold.UMAP{NNeighbors: 2, NComponents: dims, NegativeSampleRate: new(0), Init: manifold.Random})
+			if positions := embed(ctx, t, u, normal(1, 200, 3)); mat.Min(positions) < -0.01 || mat.Max(positions) > 10.01 {
+				t.Errorf("from a start between 0 and 10, the positions reach %v and %v", mat.Min(positions), mat.Max(positions))
+			}
+		}
+	})
+}
+
 func TestARowDoesNotDependOnItsBatch(t *testing.T) {
 	model := must(manifold.UMAP{}.Fit(gputest.CPU(t), normal(1, 300, 5)))
 	rows, _ := blobs(2, 20, 5, 1, 0)
@@ -159,8 +170,8 @@ func TestTheStartsFollowTheData(t *testing.T) {
 			}
 		}
 		spectral := embed(ctx, t, manifold.UMAP{NNeighbors: 9, NEpochs: new(0)}, x)
-		check("the first sheet", spectral, 0, 0, 0.98)
-		check("the second sheet", spectral, long*short, 0, 0.98)
+		check("the first sheet", spectral, 0, 0, 0.97)
+		check("the second sheet", spectral, long*short, 0, 0.97)
 		check("PCA", embed(ctx, t, manifold.UMAP{Init: manifold.PCA, NComponents: 4, NEpochs: new(0)}, x), 0, 1, 0.9999)
 		check("given", embed(ctx, t, manifold.UMAP{InitEmbedding: x, NEpochs: new(0)}, x), 0, 0, 0.9999)
 		check("wide PCA", embed(ctx, t, manifold.UMAP{Init: manifold.PCA, NEpochs: new(0)}, wide), 0, 0, 0.9999)

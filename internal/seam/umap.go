@@ -77,7 +77,7 @@ type Subspace interface {
 	// Refine multiplies each group's vectors by its square matrix, and then applies its filter.
 	Refine(rotations []float32, filters []Chebyshev) error
 	// Vectors fills the first count of each vertex's dims numbers, from the second vector on, and
-	// zeroes the rest. It ends the subspace.
+	// zeroes the rest. They are times the root of D, as the symmetric Laplacian's. It ends the subspace.
 	Vectors(count, dims int) ([]float32, error)
 }
 

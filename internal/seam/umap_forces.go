@@ -7,8 +7,8 @@ import "math"
 //
 // Each vertex walks its own edges from its own moving position, and sees the others as they were when
 // the walk began. An edge of weight w is due in that fraction of the epochs. It pulls the vertex, twice
-// as hard in a fit, where the other end would have pulled too; and from there Negatives vertices drawn
-// at random push it.
+// as hard in a fit, where the other end would have pulled too, but never past that end, or small groups
+// would leapfrog out of the map. From there Negatives vertices drawn at random push it.
 //
 // A walk forgets its first steps. So each epoch begins at a random edge, lest the last ones rule, and a fit
 // deals the edges out to EpochParts walks, so that groups of vertices can move as they do in a serial run.

@@ -8,6 +8,11 @@ namespace umap {
 constexpr int kWalkThreads = 128;
 constexpr int kCurveShift = 18, kCurveSteps = 1 << (31 - kCurveShift);
 
+struct Steps {
+  float push, pull;
+  float hardest;  // the pull that reaches the other end
+};
+
 struct Layout {
   Graph graph;            // with no offsets, each vertex has k edges
   const uint64_t* names;  // null names vertices by their numbers
@@ -20,8 +25,9 @@ struct Layout {
   double learning_rate, pulls;
   uint64_t seed;
 
-  DEVICE float force(bool push, float squared) const {
-    return __ldg(curves + push * kCurveSteps + (__float_as_uint(squared) >> kCurveShift) % kCurveSteps);
+  DEVICE float force(bool push, float squared, Steps steps) const {
+    float force = __ldg(curves + push * kCurveSteps + (__float_as_uint(squared) >> kCurveShift) % kCurveSteps);
+    return push ? force : fmaxf(force, steps.hardest);
   }
 };
 
@@ -39,12 +45,13 @@ struct PlaneWalker {
   DEVICE PlaneWalker(const Layout& l, int64_t v) : own(reinterpret_cast<const float2*>(l.now)[v]) {}
   DEVICE void store(const Layout& l, int64_t v) const { reinterpret_cast<float2*>(l.next)[v] = own; }
 
-  DEVICE void move(const Layout& l, float2 from, float2 other, bool push, float step) {
-    float dx = from.x - other.x, dy = from.y - other.y, force = l.force(push, times(dx, dx) + times(dy, dy));
+  DEVICE void move(const Layout& l, float2 from, float2 other, bool push, Steps steps) {
+    float dx = from.x - other.x, dy = from.y - other.y, step = push ? steps.push : steps.pull;
+    float force = l.force(push, times(dx, dx) + times(dy, dy), steps);
     own.x += shift(step, force, dx), own.y += shift(step, force, dy);
   }
 
-  DEVICE void act(const Layout& l, int to, uint64_t& random, float pull, float step) {
+  DEVICE void act(const Layout& l, int to, uint64_t& random, Steps steps) {
     constexpr int kAtOnce = 5;
     auto at = [&](unsigned v) { return __ldg(reinterpret_cast<const float2*>(l.others) + v); };
     float2 target = at(to), drawn[kAtOnce];
@@ -53,14 +60,14 @@ struct PlaneWalker {
 #pragma unroll
       for (int j = 0; j < kAtOnce; j++) drawn[j] = at(draw(random, unsigned(l.count)));
     }
-    move(l, own, target, false, pull);
+    move(l, own, target, false, steps);
     float2 from = own;
     if (left >= kAtOnce) {
 #pragma unroll
-      for (int j = 0; j < kAtOnce; j++) move(l, from, drawn[j], true, step);
+      for (int j = 0; j < kAtOnce; j++) move(l, from, drawn[j], true, steps);
       left -= kAtOnce;
     }
-    for (; left > 0; left--) move(l, from, at(draw(random, unsigned(l.count))), true, step);
+    for (; left > 0; left--) move(l, from, at(draw(random, unsigned(l.count))), true, steps);
   }
 };
 
@@ -92,14 +99,14 @@ struct SpaceWalker {
     each_dim([&](int c) { l.next[v * dims + c] = own(c); });
   }
 
-  DEVICE void act(const Layout& l, int to, uint64_t& random, float pull, float step) {
+  DEVICE void act(const Layout& l, int to, uint64_t& random, Steps steps) {
     for (int turn = 0; turn <= int(l.negatives); turn++) {
       if (turn < 2) each_dim([&](int c) { from(c) = own(c); });
       const float* other = l.others + int64_t(turn ? draw(random, unsigned(l.count)) : to) * dims;
       float squared = 0;
       each_dim([&](int c) { squared += times(from(c) - __ldg(other + c), from(c) - __ldg(other + c)); });
-      float force = l.force(turn > 0, squared);
-      each_dim([&](int c) { own(c) += shift(turn ? step : pull, force, from(c) - __ldg(other + c)); });
+      float force = l.force(turn > 0, squared, steps);
+      each_dim([&](int c) { own(c) += shift(turn ? steps.push : steps.pull, force, from(c) - __ldg(other + c)); });
     }
   }
 };
@@ -116,6 +123,7 @@ DEVICE void walk(const Layout& l, int first_epoch, int end_epoch, int part) {
   Walker walker(l, v);
   for (int epoch = first_epoch; epoch < end_epoch; epoch++) {
     float step = float(l.learning_rate * (1 - double(epoch) / double(l.epochs))), pull = float(l.pulls) * step;
+    Steps steps{step, pull, -1 / pull};
     uint64_t random = mix(mix(l.seed, epoch), l.names ? l.names[v] : v);
     unsigned first = draw(random, degree);
     random += part * kGolden;
@@ -130,7 +138,7 @@ DEVICE void walk(const Layout& l, int first_epoch, int end_epoch, int part) {
         unsigned rate = unsigned(weight[j] * 65536);  // seam.Due
         due |= unsigned(((epoch + 1u) * rate & 0xffff) < rate) << j;
       }
-      for (; due; due &= due - 1) walker.act(l, arc(i + (__ffsll(due) - 1) * parts)->to, random, pull, step);
+      for (; due; due &= due - 1) walker.act(l, arc(i + (__ffsll(due) - 1) * parts)->to, random, steps);
     }
   }
   walker.store(l, v);

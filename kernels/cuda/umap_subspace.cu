@@ -125,7 +125,10 @@ KERNEL(umap_recur, kThreads, 4, Subspace s, const Chebyshev* filters, int64_t st
 }
 
 KERNEL(umap_vectors, kThreads, 1, Subspace s, int64_t count, int64_t dims, float* out) {
-  each_item(s.graph.vertices * dims, [&](int64_t i) { out[i] = i % dims < count ? s.x[i / dims * s.width + 1 + i % dims] : 0; });
+  each_item(s.graph.vertices * dims, [&](int64_t i) {
+    int64_t v = i / dims, col = i % dims;
+    out[i] = col < count ? s.x[v * s.width + 1 + col] * sqrtf(s.degrees[v]) : 0;
+  });
 }
 
 }  // namespace umap
