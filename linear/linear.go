@@ -109,23 +109,24 @@ func (s ElasticNet) FitMulti(ctx context.Context, x, y mat.Matrix, opts ...data.
 	return fitRegressor(ctx, s, "FitMulti", x, manyTargets(ctx, y), opts)
 }
 
-// FromCoef returns the model with a row of coef and an intercept for each target, such as scikit-learn's
-// coef_ and intercept_. A nil intercept is zeros. The settings are only recorded.
-func (s LinearRegression) FromCoef(coef mat.Matrix, intercept []float64) (*LinearRegressionModel, error) {
-	return regressorFrom(s, coef, intercept)
+// NewLinearRegressionModel serves a model that was fitted elsewhere, from scikit-learn's coef_ and
+// intercept_. coef has a row for each target; intercept has as many values, or is nil for zeros. The
+// model has the default settings.
+func NewLinearRegressionModel(coef mat.Matrix, intercept []float64) (*LinearRegressionModel, error) {
+	return newRegressor[LinearRegression](coef, intercept)
 }
 
-// FromCoef is as [LinearRegression.FromCoef].
-func (s Ridge) FromCoef(coef mat.Matrix, intercept []float64) (*RidgeModel, error) {
-	return regressorFrom(s, coef, intercept)
+// NewRidgeModel is as [NewLinearRegressionModel].
+func NewRidgeModel(coef mat.Matrix, intercept []float64) (*RidgeModel, error) {
+	return newRegressor[Ridge](coef, intercept)
 }
 
-// FromCoef is as [LinearRegression.FromCoef].
-func (s Lasso) FromCoef(coef mat.Matrix, intercept []float64) (*LassoModel, error) {
-	return regressorFrom(s, coef, intercept)
+// NewLassoModel is as [NewLinearRegressionModel].
+func NewLassoModel(coef mat.Matrix, intercept []float64) (*LassoModel, error) {
+	return newRegressor[Lasso](coef, intercept)
 }
 
-// FromCoef is as [LinearRegression.FromCoef].
-func (s ElasticNet) FromCoef(coef mat.Matrix, intercept []float64) (*ElasticNetModel, error) {
-	return regressorFrom(s, coef, intercept)
+// NewElasticNetModel is as [NewLinearRegressionModel].
+func NewElasticNetModel(coef mat.Matrix, intercept []float64) (*ElasticNetModel, error) {
+	return newRegressor[ElasticNet](coef, intercept)
 }

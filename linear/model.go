@@ -119,18 +119,19 @@ func (f *regression) check() error {
 	return nil
 }
 
-func regressorFrom[S regressor[S]](s S, coef mat.Matrix, intercept []float64) (*Model[S], error) {
+func newRegressor[S regressor[S]](coef mat.Matrix, intercept []float64) (*Model[S], error) {
+	var s S
 	r := s.recipe()
 	f, err := r.given(coef, intercept)
 	if err != nil {
-		return nil, fmt.Errorf("%s.FromCoef: %w", s.name(), err)
+		return nil, fmt.Errorf("New%sModel: %w", s.name(), err)
 	}
 	return &Model[S]{f, s.from(r)}, nil
 }
 
 func (r recipe) given(coef mat.Matrix, intercept []float64) (f regression, err error) {
 	host, err := hostMatrix(context.Background(), "coef", coef)
-	if err = cmp.Or(err, r.check()); err != nil {
+	if err != nil {
 		return f, err
 	}
 	f.Affine = seam.Affine{
@@ -138,13 +139,8 @@ func (r recipe) given(coef mat.Matrix, intercept []float64) (f regression, err e
 	}
 	f.alpha, f.l1Ratio = r.fixedPenalty()
 	f.converged = true
-	switch {
-	case len(f.Bias) != host.Rows:
+	if len(f.Bias) != host.Rows {
 		return f, &data.ShapeError{What: "number of intercepts", Got: len(f.Bias), Want: host.Rows}
-	case !r.FitIntercept && slices.ContainsFunc(f.Bias, func(v float64) bool { return v != 0 }):
-		return f, &data.SettingError{Field: "NoIntercept", Value: true, Want: "false for an intercept that is not zero"}
-	case r.Positive && slices.Min(f.Coef) < 0:
-		return f, &data.SettingError{Field: "Positive", Value: true, Want: "false for a negative coefficient"}
 	}
 	return f, cmp.Or(seam.CheckValues("coef", host), seam.CheckValues("intercept", table.HostOf(host.Rows, 1, 1, f.Bias)))
 }

@@ -94,7 +94,7 @@ func (d *Descent) Support() (support []int) {
 
 // Run descends. An iteration is a sweep over the columns, or a Newton step.
 func (d *Descent) Run(ctx context.Context, p Penalty, stop Stop) (o Outcome, err error) {
-	const polishSteps = 4
+	const polishSteps = 16
 	d.design.reset(d.Coef)
 	for sweeps, polished := 0, 0; err == nil; o.Iterations++ {
 		slopes, residualSquares := d.design.measure(d.Coef)

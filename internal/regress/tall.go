@@ -52,9 +52,10 @@ func (t *tall) sharpen(condition float64) error {
 	}
 	t.explain("the columns are dependent or nearly so; summing again in an orthogonal basis", condition)
 	basis, err := lsq.NewBasis(t.ctx, rowsOf(t.plain.Gram), t.varying(1), t.Shape.Cols)
-	sharp := new(frame)
+	// The mean obeys any dependence among the columns, so a coordinate that should vanish has no offset to cancel.
+	sharp, origin := new(frame), t.plain.Values()
 	for pass, good := 0, false; err == nil && !good && pass < maxPasses; pass++ {
-		if sharp.Folds, err = t.About(t.m, t.plain.Origin, basis.Rows()); err == nil {
+		if sharp.Folds, err = t.About(t.m, origin, basis.Rows()); err == nil {
 			sharp.Gram, sharp.basis = centred.Merge(sharp.Folds...), basis
 			basis, good, err = basis.Improve(t.ctx, rowsOf(sharp.Gram))
 		}

@@ -1,0 +1,162 @@
+package linear_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+	"pgregory.net/rapid"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/gputest"
+)
+
+// awkward is a regression that may be wide, dependent, nearly so, or in mixed units.
+type awkward struct {
+	x          *mat.Dense
+	y, weights []float64
+	params     regressionParams
+}
+
+func drawAwkward(t *rapid.T) awkward {
+	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "values"), 0))
+	rows, cols := 6+random.IntN(40), 1+random.IntN(rapid.SampledFrom([]int{8, 40, 120}).Draw(t, "cols"))
+	kind := rapid.SampledFrom([]string{"plain", "twins", "sums", "near twins", "units", "twin rows", "sparse", "smooth"}).Draw(t, "kind")
+	a := awkward{weights: slices.Repeat([]float64{1}, rows)}
+	a.x, a.y = normalRows(random.Uint64(), rows, cols)
+	weighted := rapid.Bool().Draw(t, "weighted")
+	for i := range rows {
+		row := a.x.RawRowView(i)
+		for j := range row {
+			switch {
+			case kind == "twins" && j%3 == 2:
+				row[j] = row[j-2]
+			case kind == "sums" && j%3 == 2:
+				row[j] = row[j-2] - 3*row[j-1]
+			case kind == "near twins" && j > 0:
+				row[j] = row[0] + row[j]*math.Pow(10, -3-float64(cols%4))
+			case kind == "units":
+				row[j] *= math.Pow(10, float64(j%7-3))
+			case kind == "twin rows" && i%3 == 2:
+				row[j] = a.x.At(i-1, j)
+			case kind == "sparse" && random.IntN(8) > 0:
+				row[j] = 0
+			case kind == "smooth" && j > 0:
+				row[j] = row[j-1] + row[j]/10
+			}
+		}
+		if weighted && i%2 == 1 {
+			a.weights[i] = float64(random.IntN(4))
+		}
+	}
+	a.params = regressionParams{FitIntercept: new(rapid.Bool().Draw(t, "intercept"))}
+	return a
+}
+
+func (a awkward) fit(t *testing.T, r *rapid.T, estimator string) regressionModel {
+	model, err := a.params.fit(gputest.CPU(t), estimator, a.x, mat.NewVecDense(len(a.y), a.y), data.WithWeights(a.weights))
+	if err != nil || !model.Converged() {
+		r.Fatalf("%s on %d rows: %v, %+v", estimator, len(a.y), err, model)
+	}
+	return model
+}
+
+func (a awkward) residuals(model regressionModel) []float64 {
+	residuals := slices.Clone(a.y)
+	for i := range residuals {
+		residuals[i] -= floats.Dot(a.x.RawRowView(i), model.Coef().RawRowView(0)) + model.Intercept()[0]
+	}
+	return residuals
+}
+
+func TestEveryRegressionIsAtItsOptimum(t *testing.T) {
+	gputest.Check(t, 300, func(r *rapid.T) {
+		a, estimator := drawAwkward(r), rapid.SampledFrom([]string{"LinearRegression", "Ridge", "Lasso", "ElasticNet"}).Draw(r, "estimator")
+		a.params.Alpha, a.params.Positive = new(rapid.SampledFrom([]float64{0.3, 1e-2, 1e-4, 1e-9}).Draw(r, "alpha")), rapid.Bool().Draw(r, "positive")
+		if rows, cols := a.x.Dims(); estimator == "Lasso" && cols > rows {
+			// Interpolating with nearly equal columns can take more than MaxIter, and the model says so.
+			*a.params.Alpha = max(*a.params.Alpha, 1e-4)
+		}
+		model := a.fit(t, r, estimator)
+		coef, alpha, residuals, size := model.Coef().RawRowView(0), model.Alpha(), a.residuals(model), floats.Norm(a.y, 2)
+		if estimator != "Ridge" {
+			alpha *= floats.Sum(a.weights)
+		}
+		floats.Mul(residuals, a.weights)
+		for j, b := range coef {
+			size += math.Abs(b) * mat.Norm(a.x.ColView(j), 2)
+		}
+		if sum := floats.Sum(residuals); *a.params.FitIntercept && !(math.Abs(sum) <= 1e-10*size) {
+			r.Fatalf("the residuals add up to %g", sum)
+		}
+		for j, b := range coef {
+			column, l1 := mat.Col(nil, j, a.x), alpha*model.L1Ratio()
+			pull := floats.Dot(column, residuals) - (alpha-l1)*b
+			excess := math.Abs(pull - math.Copysign(l1, b))
+			if b == 0 && a.params.Positive {
+				excess = pull - l1
+			} else if b == 0 {
+				excess = math.Abs(pull) - l1
+			}
+			if !(excess <= 1e-10*size*floats.Norm(column, 2)) || a.params.Positive && b < 0 {
+				r.Fatalf("%d x %d, %d steps: coefficient %d is %g, with an excess pull of %g", len(a.y), len(coef), model.NIter(), j, b, excess)
+			}
+		}
+	})
+}
+
+func TestLeastSquaresHasTheLeastNorm(t *testing.T) {
+	gputest.Check(t, 150, func(r *rapid.T) {
+		a := drawAwkward(r)
+		rows, cols := a.x.Dims()
+		var both mat.Dense
+		both.Augment(a.x, mat.NewVecDense(rows, a.y))
+		for j := range cols + 1 {
+			column := mat.Col(nil, j, &both)
+			if *a.params.FitIntercept {
+				floats.AddConst(-stat.Mean(column, a.weights), column)
+			}
+			for i, v := range column {
+				both.Set(i, j, v*math.Sqrt(a.weights[i]))
+			}
+		}
+		var svd mat.SVD
+		want := mat.NewVecDense(cols, nil)
+		if svd.Factorize(both.Slice(0, rows, 0, cols), mat.SVDThin); svd.Rank(1e-12) > 0 {
+			svd.SolveVecTo(want, both.ColView(cols), svd.Rank(1e-12))
+		}
+		got := a.fit(t, r, "LinearRegression").Coef().RawRowView(0)
+		if !(floats.Distance(got, want.RawVector().Data, 2) <= 1e-6*want.Norm(2)+1e-12) {
+			r.Fatalf("%d x %d: got %v, want %v", rows, cols, got, want.RawVector().Data)
+		}
+	})
+}
+
+func TestCrossValidationEqualsRefitting(t *testing.T) {
+	gputest.Check(t, 100, func(r *rapid.T) {
+		a, estimator := drawAwkward(r), rapid.SampledFrom([]string{"Ridge", "ElasticNet"}).Draw(r, "estimator")
+		a.params.Alphas, a.params.CV = []float64{0.5, 1e-3, 1e-10}, 3
+		if estimator == "ElasticNet" {
+			a.params.Alphas[2] = 1e-5
+		}
+		errors, weights, rows := a.fit(t, r, estimator+"CV").MSEPath(), a.weights, len(a.y)
+		for fold, start := 0, 0; fold < 3; fold++ {
+			end := start + (rows+2-fold)/3
+			a.weights = slices.Clone(weights)
+			clear(a.weights[start:end])
+			for i, alpha := range a.params.Alphas {
+				a.params.Alpha = &alpha
+				residuals := a.residuals(a.fit(t, r, estimator))[start:end]
+				floats.Mul(residuals, residuals)
+				if got, want := errors.At(i, fold), stat.Mean(residuals, weights[start:end]); !(math.Abs(got-want) <= 1e-5*want) {
+					r.Fatalf("%v, fold %d, alpha %g: got %v, want %v", a.x.RawMatrix().Cols, fold, alpha, got, want)
+				}
+			}
+			start = end
+		}
+	})
+}
