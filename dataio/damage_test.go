@@ -133,10 +133,10 @@ func TestDamageAnywhereIsSurvived(t *testing.T) {
 
 func TestListsShorterThanTheSchemaNeedsAreSurvived(t *testing.T) {
 	dir, whole := t.TempDir(), must(os.ReadFile("testdata/tables/sample_views.arrow"))
-	for at := 8; at < 1000; at += 4 {
-		for _, step := range []byte{4, 0xff} { // moves an offset, or shortens a list
+	for at := range len(whole) {
+		if bytes.HasPrefix(whole[at:], []byte{1, 0, 0, 0}) { // perhaps a list of one count, which is emptied
 			damaged := slices.Clone(whole)
-			damaged[at] += step
+			copy(damaged[at:], "\x00\x00\x00\x00\x00\x00\x00\x01\x00\x00\x00\x00")
 			_ = survive(t, dir, damaged, options{})
 		}
 	}

@@ -102,11 +102,29 @@ func (s Scatter) draw(ctx context.Context, format Format, x mat.Matrix, labels [
 	case PNG:
 		canvas = vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(dpi))}
 	case SVG:
-		canvas = vgsvg.New(width, height)
+		canvas = svgCanvas{vgsvg.New(width, height)}
 	default:
 		return nil, &data.SettingError{Field: "format", Value: format, Want: "png or svg"}
 	}
 	return canvas, s.compose(ctx, draw.New(canvas), pixel, points, classes)
+}
+
+// svgCanvas mends vgsvg's output. It calls its PNG images JPEG, which strict viewers then leave out, and
+// names only a font that many machines lack.
+type svgCanvas struct{ *vgsvg.Canvas }
+
+var svgRepairs = strings.NewReplacer(
+	`"data:image/jpg;`, `"data:image/png;`,
+	`"font-family:Liberation Sans;`, `"font-family:Liberation Sans,Arial,sans-serif;`,
+)
+
+func (c svgCanvas) WriteTo(w io.Writer) (int64, error) {
+	var svg strings.Builder
+	if _, err := c.Canvas.WriteTo(&svg); err != nil {
+		return 0, err
+	}
+	n, err := io.WriteString(w, svgRepairs.Replace(svg.String()))
+	return int64(n), err
 }
 
 // readPoints returns x and y in turn.

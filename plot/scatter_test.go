@@ -94,6 +94,12 @@ func TestPointsAreDrawnWhereTheyLie(t *testing.T) {
 	}
 }
 
+func TestTheImageInSVGHasItsTrueType(t *testing.T) {
+	if svg := encode(t, small, plot.SVG, mat.NewDense(2, 2, nil), nil); !bytes.Contains(svg, []byte(`"data:image/png;base64,iVBOR`)) {
+		t.Errorf("got %.2000s", svg)
+	}
+}
+
 func TestTextInSVGIsEscaped(t *testing.T) {
 	s := small
 	s.Title, s.Names = "a & b\x00\xff\ufffe", []string{"</text><script>", "$x^2$\n"}

@@ -3,8 +3,8 @@ package arrowcolumn
 import (
 	"math"
 	"reflect"
+	"regexp"
 	"strconv"
-	"strings"
 	"unsafe"
 
 	"github.com/gpuaccel/gpuaccel/internal/column"
@@ -65,7 +65,7 @@ func storeByName(c *column.Column, array any, spans []span) bool {
 		values := reflect.ValueOf(array).MethodByName("Values").Call(nil)[0]
 		halves := unsafe.Slice((*uint16)(values.UnsafePointer()), values.Len()*int(values.Type().Elem().Size())/2)
 		collect(c, spans, func(i int) float32 { return column.Half(halves[i]) })
-	case strings.HasPrefix(name, "decimal"):
+	case isDecimal(name):
 		decimals := array.(interface{ ValueStr(int) string })
 		collect(c, spans, func(i int) float64 {
 			if v, err := strconv.ParseFloat(decimals.ValueStr(i), 64); err == nil {
@@ -78,6 +78,11 @@ func storeByName(c *column.Column, array any, spans []span) bool {
 	}
 	return true
 }
+
+// isDecimal is false of a precision or scale beyond any real one, for which Arrow would format gigabytes.
+func isDecimal(name string) bool { return decimalType.MatchString(name) }
+
+var decimalType = regexp.MustCompile(`^decimal\d*\(\d\d?, -?\d\d?\)$`)
 
 func storeCoded[A Array](c *column.Column, array A, coded dictionary[A], spans []span) bool {
 	entries := column.Column{Kind: c.Kind}
