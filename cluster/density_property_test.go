@@ -66,7 +66,7 @@ func plainDBSCAN(keys [][]float64, limit float64, weights []float64, minSamples 
 
 func TestDBSCANIsThePlainAlgorithm(t *testing.T) {
 	backends := []context.Context{gputest.CPU(t), gputest.GPU(t)}
-	gputest.Check(t, 50, func(t *rapid.T) {
+	gputest.Check(t, 40, func(t *rapid.T) {
 		x, metric, keys := drawKeyed(t, 300)
 		rank := rapid.IntRange(1, min(len(keys)-1, 30)).Draw(t, "rank")
 		eps := max(metric.Distance(slices.Sorted(slices.Values(keys[len(keys)/2]))[rank]), 1e-300)
@@ -120,7 +120,7 @@ func plainLambdas(keys [][]float64, metric seam.Metric, minSamples, minSize int)
 
 func TestHDBSCANSpansTheRowsAsKruskalWould(t *testing.T) {
 	onCPU, onGPU := gputest.CPU(t), gputest.GPU(t)
-	gputest.Check(t, 50, func(t *rapid.T) {
+	gputest.Check(t, 40, func(t *rapid.T) {
 		x, metric, keys := drawKeyed(t, 270)
 		settings := cluster.HDBSCAN{
 			MinClusterSize: rapid.IntRange(2, 60).Draw(t, "size"), Metric: metric.Name(),

@@ -133,22 +133,25 @@ func TestDensityHardInputs(t *testing.T) {
 
 func TestDensityIsTheSameEverywhere(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	for _, cols := range []int{3, 8, 40, 100, 150} {
+	for cols, eps := range map[int]float64{3: 0.4, 8: 1.7, 40: 7.5, 100: 13, 150: 16.3} {
 		n, largest := 6000/(1+cols/20), 900
 		if gputest.IsReal(t) {
-			n, largest = 30000, 30000
+			n, largest = 5*n, 5*n
 		}
-		rows, hierarchy, flat := blobs(3, n, cols, 30), cluster.HDBSCAN{MinClusterSize: 10, MinSamples: 4}, cluster.DBSCAN{Eps: 1.3*math.Sqrt(float64(cols)) - 1.8}
-		compare := func(x *data.Matrix, ctx context.Context, given *data.Matrix, workers int) {
+		rows, hierarchy, flat := blobs(3, n, cols, 30), cluster.HDBSCAN{MinClusterSize: 10, MinSamples: 4}, cluster.DBSCAN{Eps: eps}
+		compare := func(ctx context.Context, x, given *data.Matrix, workers int) {
 			runtime.GOMAXPROCS(1)
 			tree, labels := fitHDBSCAN(gputest.CPU(t), t, hierarchy, x), fitDBSCAN(gputest.CPU(t), t, flat, x).Labels()
+			if tree.NClusters() < 2 || slices.Min(labels) == slices.Max(labels) {
+				t.Fatalf("%d columns make too few clusters to compare", cols)
+			}
 			runtime.GOMAXPROCS(workers)
 			sameHierarchy(t, fitHDBSCAN(ctx, t, hierarchy, given), tree)
 			sameSlice(t, "DBSCAN's labels", fitDBSCAN(ctx, t, flat, given).Labels(), labels)
 		}
 		x, small := reference.InPrecision(t, rows, true), reference.InPrecision(t, rows[:min(n, largest)], true)
-		compare(x, gputest.CPU(t), x, 8)
-		compare(small, gputest.GPU(t), onDevice(gputest.GPU(t), t, small), 2)
+		compare(gputest.CPU(t), x, x, 8)
+		compare(gputest.GPU(t), small, onDevice(gputest.GPU(t), t, small), 2)
 	}
 }
 

@@ -113,8 +113,8 @@ func (m *KNeighborsRegressorModel) MarshalBinary() ([]byte, error) {
 // UnmarshalBinary is as [NearestNeighborsModel.UnmarshalBinary].
 func (m *KNeighborsRegressorModel) UnmarshalBinary(encoded []byte) error {
 	y := targets{cols: 1}
-	t, err := unmarshal("KNeighborsRegressor", m != nil && m.corpus == nil, encoded, func(rows int) error { return y.check(rows) },
-		modelfile.Bind("y", &y.values, new(0), &y.cols))
+	check := func(rows int) error { return y.check(rows) } //nolint:gocritic // y.check would copy y before it is filled
+	t, err := unmarshal("KNeighborsRegressor", m != nil && m.corpus == nil, encoded, check, modelfile.Bind("y", &y.values, new(0), &y.cols))
 	if err == nil {
 		*m = KNeighborsRegressorModel{t, y}
 	}

@@ -29,12 +29,12 @@ func (t *training) index(ctx context.Context) (*Index, error) {
 // using runs a query while the index cannot be closed.
 func using[T any](x *Index, name string, ask func(*training) (T, error)) (zero T, err error) {
 	if x == nil || x.state.name == "" {
-		return zero, fmt.Errorf("Index.%s: %w", name, data.ErrNotFitted)
+		return zero, fmt.Errorf("%s: %w", "Index."+name, data.ErrNotFitted)
 	}
 	x.mutex.RLock()
 	defer x.mutex.RUnlock()
 	if x.state.corpus == nil {
-		return zero, fmt.Errorf("Index.%s: %w", name, errClosed)
+		return zero, fmt.Errorf("%s: %w", "Index."+name, errClosed)
 	}
 	return ask(&x.state)
 }

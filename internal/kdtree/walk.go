@@ -48,7 +48,7 @@ func (w *Walk) Run() { w.inner(0) }
 func (w *Walk) inner(parent int) {
 	var bounds [4]float64
 	least, reach := (*[4]int32)(w.LeastRows[4*parent+1:]), w.Reach
-	for left := w.Short.Boxes(&w.Query, w.Tree.Boxes[parent*8*w.Width:], reach.Limit, &bounds); left != 0; {
+	for left := w.Short.Boxes(&w.Query, w.Boxes[parent*8*w.Width:], reach.Limit, &bounds); left != 0; {
 		next := bits.TrailingZeros32(left) % 4
 		for rest := left & (left - 1); rest != 0 && !w.LeftFirst; rest &= rest - 1 {
 			// Among copies of one row, the lowest numbers come first and rule out the rest.
