@@ -30,7 +30,7 @@ func (s *suite) refusedValue(method string, err error, input string, row, col in
 	bad, ok := errors.AsType[*data.ValueError](err)
 	// A lone target may be called column 0, or no column.
 	if s.refused("a bad value in "+input, method, err, data.ErrInvalidInput) &&
-		!(ok && strings.HasPrefix(bad.Input, input) && bad.Row == row && max(bad.Col, 0) == col) {
+		(!ok || !strings.HasPrefix(bad.Input, input) || bad.Row != row || max(bad.Col, 0) != col) {
 		s.Errorf("got %v, want a ValueError for %s at row %d, column %d", err, input, row, col)
 	}
 }
@@ -38,7 +38,7 @@ func (s *suite) refusedValue(method string, err error, input string, row, col in
 func (s *suite) refusedShape(what, method string, err error, got, want int) {
 	s.Helper()
 	bad, ok := errors.AsType[*data.ShapeError](err)
-	if s.refused(what, method, err, data.ErrInvalidInput) && !(ok && bad.Got == got && bad.Want == want) {
+	if s.refused(what, method, err, data.ErrInvalidInput) && (!ok || bad.Got != got || bad.Want != want) {
 		s.Errorf("%s: got %v, want a ShapeError of %d for %d", what, err, got, want)
 	}
 }

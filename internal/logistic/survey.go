@@ -80,7 +80,7 @@ func isDominated(sample []float64, cols, col int, variance float64) bool {
 	}
 	small := 0
 	for _, gap := range gaps {
-		if 1000*gap*gap < variance {
+		if 1e4*gap*gap < variance {
 			small++
 		}
 	}

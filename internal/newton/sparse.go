@@ -58,7 +58,7 @@ func newLasso(e explicit, l1 []float64, from point) *lasso {
 	n, rank := len(l1), len(e.vectors)
 	l := &lasso{e, l1, make([]float64, n), make([]float64, n*rank), slices.Clone(from.x), slices.Clone(from.gradient), make([]float64, rank)}
 	for i := range n {
-		base := e.gain*e.Curvature.diagonal(i) + e.l2[i]
+		base := e.gain*e.diagonal(i) + e.l2[i]
 		sum := base
 		for j, vector := range e.vectors {
 			l.loadings[i*rank+j] = vector[i]
