@@ -18,6 +18,8 @@ var enrolled = []conformance.Estimator{
 	{Settings: cluster.KMeans{InitCenters: conformance.Centers()}, Unfinished: cluster.KMeans{MaxIter: 1, Tol: new(0.0)}},
 	{Settings: cluster.KMeans{NClusters: 3}, Variant: "seeded", Unfinished: cluster.KMeans{MaxIter: 1}, OrderMatters: true, Slow: true},
 	{Settings: cluster.MiniBatchKMeans{NClusters: 3}, Unfinished: cluster.MiniBatchKMeans{MaxIter: 1}, OrderMatters: true, Slow: true},
+	{Settings: cluster.DBSCAN{Eps: 2}},
+	{Settings: cluster.HDBSCAN{}, NoWeights: true},
 
 	{Settings: linear.LinearRegression{}},
 	{Settings: linear.Ridge{Positive: true}},

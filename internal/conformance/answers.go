@@ -25,10 +25,14 @@ func (s *suite) ask(model reflect.Value, train, test sample) answers {
 		found[name] = s.rowsOf(result.Interface())
 	}
 	if len(found) == 0 {
-		labels, _ := call(model, "Labels")
-		found["Labels"] = partition(labels.Interface().([]int), train)
+		return clustersOf(model, train)
 	}
 	return found
+}
+
+func clustersOf(model reflect.Value, train sample) answers {
+	labels, _ := call(model, "Labels")
+	return answers{"Labels": partition(labels.Interface().([]int), train)}
 }
 
 // partition names each cluster by its least row, and lists the rows of some weight in their first order.

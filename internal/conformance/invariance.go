@@ -48,6 +48,10 @@ func (s *suite) orderDoesNotMatter() {
 		s.Skip("the fit depends on the rows' positions")
 	}
 	shuffled := s.train.pick(rand.New(rand.NewPCG(3, 0)).Perm(len(s.train.ids))...)
+	if s.model.MethodByName("NClusters").IsValid() { // clusters that were found are numbered as they were met
+		s.agree("shuffled", 0, clustersOf(s.mustFit(shuffled), shuffled), clustersOf(s.model, s.train))
+		return
+	}
 	s.agree("shuffled", s.Tolerance, s.fitAndAsk(shuffled), s.expected())
 }
 
