@@ -21,8 +21,9 @@ func TestLogisticReference(t *testing.T) {
 	reference.Run(t, "logistic_regression.json", func(ctx context.Context, t *testing.T, c reference.Case) (reference.Results, error) {
 		settings, x, y := logisticSettings(t, c), c.Matrix(t, "X"), c.Labels(t, "y")
 		settings.Tol = new(1e-8)
-		// The stand-in is slow, and float32 takes the same steps.
-		if rows, _ := x.Dims(); strings.HasSuffix(t.Name(), "/gpu") && !gputest.Thorough(t) && (x.IsFloat32() || rows > 200 && c.Name != "logreg_binary_labels") {
+		// The stand-in is slow, so it gets one case of each kind.
+		sampled := []string{"logreg_binary_labels", "logreg_multinomial_elastic_net", "hard_offset_1e6_LogisticRegression", "hard_zero_weights_LogisticRegression"}
+		if strings.HasSuffix(t.Name(), "/gpu") && !gputest.Thorough(t) && !slices.Contains(sampled, c.Name) {
 			t.Skip("set GPUACCEL_TEST_LONG")
 		}
 		model, err := settings.Fit(ctx, x, y, data.WithWeights(c.SampleWeight))
