@@ -52,12 +52,14 @@ type ElasticNetCV struct {
 	Tol *float64
 }
 
-// The fitted models, whose Alpha and L1Ratio methods give what was chosen.
-type (
-	RidgeCVModel      = Model[RidgeCV]
-	LassoCVModel      = Model[LassoCV]
-	ElasticNetCVModel = Model[ElasticNetCV]
-)
+// RidgeCVModel is the result of [RidgeCV.Fit]. Its Alpha and L1Ratio are those chosen.
+type RidgeCVModel = Model[RidgeCV]
+
+// LassoCVModel is the result of [LassoCV.Fit]. Its Alpha and L1Ratio are those chosen.
+type LassoCVModel = Model[LassoCV]
+
+// ElasticNetCVModel is the result of [ElasticNetCV.Fit]. Its Alpha and L1Ratio are those chosen.
+type ElasticNetCVModel = Model[ElasticNetCV]
 
 // Fit chooses a penalty, and regresses y on all the rows of x with it.
 func (s RidgeCV) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*RidgeCVModel, error) {

@@ -14,7 +14,7 @@ import (
 
 // LinearRegression is the settings of ordinary least squares. Where many coefficients fit equally well,
 // it gives those of least norm. The zero value is scikit-learn's default.
-type LinearRegression struct {
+type LinearRegression struct { //nolint:revive // scikit-learn's name
 	// NoIntercept holds the intercept at zero.
 	NoIntercept bool
 	// Positive keeps the coefficients from being negative.
@@ -61,13 +61,17 @@ type ElasticNet struct {
 	Tol *float64
 }
 
-// The fitted models.
-type (
-	LinearRegressionModel = Model[LinearRegression] //nolint:revive // scikit-learn's name
-	RidgeModel            = Model[Ridge]
-	LassoModel            = Model[Lasso]
-	ElasticNetModel       = Model[ElasticNet]
-)
+// LinearRegressionModel is the result of [LinearRegression.Fit].
+type LinearRegressionModel = Model[LinearRegression] //nolint:revive // scikit-learn's name
+
+// RidgeModel is the result of [Ridge.Fit].
+type RidgeModel = Model[Ridge]
+
+// LassoModel is the result of [Lasso.Fit].
+type LassoModel = Model[Lasso]
+
+// ElasticNetModel is the result of [ElasticNet.Fit].
+type ElasticNetModel = Model[ElasticNet]
 
 // Fit regresses y on the rows of x.
 func (s LinearRegression) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*LinearRegressionModel, error) {

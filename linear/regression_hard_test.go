@@ -72,7 +72,7 @@ func TestRegressionHardInputs(t *testing.T) {
 		"nearly dependent":      {rows: 64, row: func(_, a, b float64) values { return values{a, a + b*0x1p-36, b} }, want: values{-0x1p36, 0x1p36}, tolerance: 1e-4},
 		"twins beside a speck":  {rows: 9, row: func(i, a, _ float64) values { return values{1e6 * i / 7, 1e-6 * a, 1e6 * i / 7, 2*i/7 + a} }, want: values{1e-6, 1e6, 1e-6}},
 		"positive twins":        {params: regressionParams{Positive: true}, rows: 8, row: func(_, a, _ float64) values { return values{a, a, 2 * a} }, want: values{1, 1, 0}},
-		"positive and near":     {params: regressionParams{Positive: true}, rows: 8, row: func(i, a, b float64) values { return values{a, a + b*0x1p-20, a * b, 3*a + b*0x1p-19 - a*b*0x1p-20} }, want: values{1, 2, 0}, tolerance: 1e-8},
+		"positive and near":     {params: regressionParams{Positive: true}, rows: 8, row: func(_, a, b float64) values { return values{a, a + b*0x1p-20, a * b, 3*a + b*0x1p-19 - a*b*0x1p-20} }, want: values{1, 2, 0}, tolerance: 1e-8},
 		"faint ridge on twins":  {estimator: "Ridge", params: regressionParams{Alpha: new(1e-20)}, rows: 12, row: func(i, a, _ float64) values { return values{a / 3, a / 3, 2*a + math.Floor(i/4)} }, want: values{3, 3, 1}},
 		"absolute threshold":    {estimator: "Lasso", params: regressionParams{Alpha: new(0x1p-12)}, rows: 4, row: func(_, a, _ float64) values { return values{a / 1024, a} }, want: values{768, 0}},
 		"lasso with no penalty": {estimator: "Lasso", params: regressionParams{Alpha: new(0.0)}, rows: 8, row: func(_, a, b float64) values { return values{a, a + b/8192, b} }, want: values{-8192, 8192, 0}},
