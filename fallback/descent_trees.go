@@ -102,8 +102,8 @@ func (d *descent) introduce(row int32, others []int32, distances []float32) {
 // measure returns the distances from a and b to the rows from first on.
 func (j *joiner) measure(p simd.Pairs, a, b int32, first int) (toA, toB []float32) {
 	count := len(j.rows) - first
-	padded := append(j.rows, a, a, a)
-	j.rows, j.toA, j.toB = padded[:len(j.rows)], slices.Grow(j.toA[:0], count+3), slices.Grow(j.toB[:0], count+3)
-	p.Measure(j.toA, j.toB, a, b, padded[first:][:(count+3)&^3])
+	j.rows, j.toA, j.toB = append(j.rows, a, a, a), slices.Grow(j.toA[:0], count+3), slices.Grow(j.toB[:0], count+3)
+	p.Measure(j.toA, j.toB, a, b, j.rows[first:][:(count+3)&^3])
+	j.rows = j.rows[:first+count]
 	return j.toA[:count], j.toB[:count]
 }

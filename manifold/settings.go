@@ -76,10 +76,10 @@ func defaultEpochs(rows int) int {
 }
 
 func within[T int | float64](field string, value, least, most T) error {
-	if !(value >= least && value <= most) {
-		return &data.SettingError{Field: field, Value: value, Want: fmt.Sprintf("from %v to %v", least, most)}
+	if value >= least && value <= most {
+		return nil
 	}
-	return nil
+	return &data.SettingError{Field: field, Value: value, Want: fmt.Sprintf("from %v to %v", least, most)}
 }
 
 // The uses of the seed, each with a stream of its own.
