@@ -21,41 +21,25 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 )
 
-// job is a KMeans fit: from the first rows for a fixed number of iterations, or, if that is zero,
-// with every default.
-type job struct {
-	name, workload       string
-	clusters, iterations int
-}
-
-var jobs = []job{
-	{"kmeans-tall", "tall", 64, 20},
-	{"kmeans-mid", "mid", 1024, 20},
-	{"kmeans-embed", "embed", 1024, 20},
-	{"kmeans-tall-default", "tall", 64, 0},
-	{"kmeans-mid-default", "mid", 1024, 0},
-	{"kmeans-embed-default", "embed", 1024, 0},
-	{"kmeans-fashion", "fashion", 10, 0},
-}
-
 type config struct {
-	dir, python string
-	scale       float64
-	runners     []string
-	repeats     int
-	kernels     bool
-	timeout     time.Duration
+	dir, keep, python string
+	scale             float64
+	runners           []string
+	repeats           int
+	kernels           bool
+	timeout           time.Duration
 }
 
 func main() {
 	var c config
 	pflag.StringVar(&c.dir, "dir", filepath.Join(os.TempDir(), "gpuaccel-workloads"), "where the workloads are kept")
 	pflag.Float64Var(&c.scale, "scale", 1, "the fraction of each workload's rows to use")
-	pflag.StringSliceVar(&c.runners, "runners", []string{"gpu", "cpu", "flashlib", "sklearn"}, "any of gpu, cpu, flashlib, flashlib16, sklearn")
+	pflag.StringSliceVar(&c.runners, "runners", []string{"gpu", "cpu", "flashlib", "sklearn"}, "any of gpu, cpu, flashlib, flashlib16, sklearn, umap-learn, hdbscan")
+	pflag.StringVar(&c.keep, "keep", "", "a folder to save each runner's result in")
 	pflag.StringVar(&c.python, "python", "python3", "a Python with NumPy, and the peers")
-	pflag.IntVar(&c.repeats, "repeats", 5, "timed GPU fits, after one to warm up")
+	pflag.IntVar(&c.repeats, "repeats", 5, "timed GPU calls, after one to warm up")
 	pflag.DurationVar(&c.timeout, "timeout", 30*time.Minute, "the limit for one peer on one job")
-	pflag.BoolVar(&c.kernels, "kernels", false, "also time each kernel, in one more fit")
+	pflag.BoolVar(&c.kernels, "kernels", false, "also time each kernel, in one more call")
 	pflag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, c, pflag.Args())

@@ -38,37 +38,63 @@ func (c config) script(ctx context.Context, source string, args ...string) ([]by
 	return output[bytes.LastIndexByte(output, '\n')+1:], nil
 }
 
+func (c config) path(name string) string {
+	return filepath.Join(c.dir, strconv.FormatFloat(c.scale, 'g', -1, 64), name+".npy")
+}
+
+// lastRead spares consecutive jobs on one workload from reading it again.
+var lastRead struct {
+	name string
+	x    *data.Matrix
+}
+
 // workload reads an input as float32, after writing it if it is not there yet.
-func (c config) workload(ctx context.Context, name string) (path string, x *data.Matrix, err error) {
-	scale := strconv.FormatFloat(c.scale, 'g', -1, 64)
-	dir := filepath.Join(c.dir, scale)
-	path = filepath.Join(dir, name+".npy")
-	if x, err = dataio.ReadNPY(path); errors.Is(err, fs.ErrNotExist) {
-		if _, err = c.script(ctx, workloadsScript, dir, name, "--scale", scale); err == nil {
-			x, err = dataio.ReadNPY(path)
+func (c config) workload(ctx context.Context, name string) (x *data.Matrix, err error) {
+	if lastRead.name == name {
+		return lastRead.x, nil
+	}
+	if x, err = dataio.ReadNPY(c.path(name)); errors.Is(err, fs.ErrNotExist) {
+		if _, err = c.script(ctx, workloadsScript, filepath.Dir(c.path(name)), name, "--scale", fmt.Sprint(c.scale)); err == nil {
+			x, err = dataio.ReadNPY(c.path(name))
 		}
 	}
 	if err != nil {
-		return "", nil, fmt.Errorf("workload %s: %w", name, err)
+		return nil, fmt.Errorf("workload %s: %w", name, err)
 	}
 	values, err := data.ToSlice[float32](ctx, x)
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
 	n, cols := x.Dims()
-	x, err = data.FromSlice(n, cols, values)
-	return path, x, err
+	if x, err = data.FromSlice(n, cols, values); err == nil {
+		lastRead.name, lastRead.x = name, x
+	}
+	return x, err
 }
 
-func (c config) peer(ctx context.Context, name string, j job, input string) (r result, err error) {
-	centers := filepath.Join(filepath.Dir(input), "centers.npy")
-	timings, err := c.script(ctx, peersScript, name, input, strconv.Itoa(j.clusters), strconv.Itoa(j.iterations), centers)
+func (c config) inputs(ctx context.Context, j job) (in inputs, err error) {
+	if in.x, err = c.workload(ctx, j.workload); err != nil || j.target == "" {
+		return in, err
+	}
+	y, err := dataio.ReadNPY(c.path(j.target))
+	if err == nil {
+		in.y, err = data.ToSlice[float64](ctx, y)
+	}
+	return in, err
+}
+
+func (c config) peer(ctx context.Context, name string, j job) (r result, err error) {
+	y := "-"
+	if j.target != "" {
+		y = c.path(j.target)
+	}
+	timings, err := c.script(ctx, peersScript, append([]string{name, c.path(j.workload), y, c.path("result")}, j.args...)...)
 	if err != nil {
 		return r, err
 	}
 	if err := json.Unmarshal(timings, &r); err != nil {
 		return r, err
 	}
-	r.centers, err = dataio.ReadNPY(centers)
+	r.result, err = dataio.ReadNPY(c.path("result"))
 	return r, err
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -22,13 +23,13 @@ func find(results []result, runner string) *result {
 
 func report(w io.Writer, j job, results []result) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "\n%s\tresident ms\tfrom host ms\tmean sq. distance\t\n", j.name)
+	fmt.Fprintf(table, "\n%s\tresident ms\tfrom host ms\t%s\t\n", j.name, j.lossName)
 	for _, r := range results {
 		resident := "-"
 		if r.ResidentMS > 0 {
 			resident = fmt.Sprintf("%.1f", r.ResidentMS)
 		}
-		fmt.Fprintf(table, "  %s\t%s\t%.1f\t%.7g\t%s\n", r.runner, resident, r.HostMS, r.quality, remark(r, results))
+		fmt.Fprintf(table, "  %s\t%s\t%.1f\t%.9g\t%s\n", r.runner, resident, r.HostMS, r.loss, remark(r, results))
 	}
 	_ = table.Flush()
 	if ours := find(results, "gpu"); ours != nil {
@@ -43,43 +44,37 @@ func reportKernels(w io.Writer, r *result) {
 		launches[span.Name]++
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(times), func(a, b string) int { return cmp.Compare(times[b], times[a]) }) {
-		fmt.Fprintf(w, "    %-14s %8.2f ms in %d\n", name, times[name].Seconds()*1e3, launches[name])
+		fmt.Fprintf(w, "    %-20s %8.2f ms in %d\n", name, times[name].Seconds()*1e3, launches[name])
 	}
 }
 
-// remark gives the particulars of our fits, and for a peer how much faster we are on the same hardware.
+// remark gives the particulars of our calls, and for a peer how much faster we are.
 func remark(r result, results []result) string {
-	if r.model != nil {
-		text := fmt.Sprintf("%d iterations, Go memory +%.1f%%", r.model.NIter(), 100*r.hostShare)
-		if r.seedingMS > 0 {
-			text += fmt.Sprintf(", seeded at %.1f ms", r.seedingMS)
-		}
-		return text
+	if r.ours() {
+		return strings.TrimPrefix(fmt.Sprintf("%s, Go memory +%.1f%%", r.remark, 100*r.hostShare), ", ")
+	}
+	var ratios []string
+	if gpu := find(results, "gpu"); gpu != nil && r.ResidentMS > 0 {
+		ratios = append(ratios, fmt.Sprintf("our GPU path is %.2fx as fast resident, %.2fx from host", r.ResidentMS/gpu.ResidentMS, r.HostMS/gpu.HostMS))
+	} else if gpu != nil {
+		ratios = append(ratios, fmt.Sprintf("our GPU path is %.0fx as fast from host", r.HostMS/gpu.HostMS))
 	}
 	if cpu := find(results, "cpu"); cpu != nil && r.ResidentMS == 0 {
-		return fmt.Sprintf("our CPU path is %.2fx as fast", r.HostMS/cpu.HostMS)
+		ratios = append(ratios, fmt.Sprintf("our CPU path is %.2fx as fast", r.HostMS/cpu.HostMS))
 	}
-	if gpu := find(results, "gpu"); gpu != nil && r.ResidentMS > 0 {
-		return fmt.Sprintf("we are %.2fx as fast resident, %.2fx from host", r.ResidentMS/gpu.ResidentMS, r.HostMS/gpu.HostMS)
-	}
-	return ""
+	return strings.Join(ratios, "; ")
 }
 
-// checkQuality fails if our back ends differ at all, or if a peer found clearly better centres.
+// checkQuality fails if our back ends differ where they must not, or if a peer's result is clearly better.
 func checkQuality(j job, results []result) (failures error) {
 	gpu, cpu := find(results, "gpu"), find(results, "cpu")
-	if gpu != nil && cpu != nil && (!slices.Equal(gpu.model.Labels(), cpu.model.Labels()) || !mat.Equal(gpu.centers, cpu.centers)) {
+	if j.sameBits && gpu != nil && cpu != nil && (!slices.Equal(gpu.labels, cpu.labels) || !mat.Equal(gpu.result, cpu.result)) {
 		failures = fmt.Errorf("%s: the GPU and the CPU disagree", j.name)
-	}
-	// From one start, only the peers' rounding parts the runs. From different seeds, luck does.
-	allowed := 1.002
-	if j.iterations == 0 {
-		allowed = 1.02
 	}
 	for _, ours := range results {
 		for _, other := range results {
-			if ours.model != nil && !(ours.quality <= allowed*other.quality) {
-				failures = errors.Join(failures, fmt.Errorf("%s: %s reached %g, and %s %g", j.name, ours.runner, ours.quality, other.runner, other.quality))
+			if ours.ours() && !(ours.loss <= other.loss*(1+j.relativeSlack)+j.slack) {
+				failures = errors.Join(failures, fmt.Errorf("%s: %s reached %g, and %s %g", j.name, ours.runner, ours.loss, other.runner, other.loss))
 			}
 		}
 	}

@@ -41,7 +41,7 @@ func gigabytesPerSecond(bytes int64, took time.Duration) float64 {
 // streaming fits kmeans-embed in a quarter of its size, from ordinary and from pinned memory.
 func streaming(ctx context.Context, c config) error {
 	j := jobs[2]
-	_, x, err := c.workload(ctx, j.workload)
+	x, err := c.workload(ctx, j.workload)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func streaming(ctx context.Context, c config) error {
 	if err != nil {
 		return err
 	}
-	ctx, settings, bytes := accel.WithMode(ctx, accel.RequireGPU), j.settings(x), int64(4*len(values))
+	ctx, settings, bytes := accel.WithMode(ctx, accel.RequireGPU), kMeansSettings(x, 1024, 20), int64(4*len(values))
 	want, err := settings.Fit(ctx, x)
 	if err != nil {
 		return err
@@ -119,7 +119,7 @@ func second[T any](_ T, err error) error { return err }
 // leadingRows cuts a workload's numbers into rows of this length. The function that it returns gives
 // the first n of them, or nil if there are fewer.
 func (c config) leadingRows(ctx context.Context, workload string, cols int) (func(n int) *data.Matrix, error) {
-	_, x, err := c.workload(ctx, workload)
+	x, err := c.workload(ctx, workload)
 	if err != nil {
 		return nil, err
 	}

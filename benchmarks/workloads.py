@@ -1,6 +1,6 @@
 """The benchmark workloads: float32 .npy files that the library and every peer read alike.
 
-python3 workloads.py DIR [--scale 0.1] [NAME ...]      names: tall, mid, embed, fashion
+python3 workloads.py DIR [--scale 0.1] [NAME ...]      names: those in SHAPES, and fashion
 """
 
 import argparse
@@ -20,6 +20,10 @@ SHAPES = {
     "tall": (10_000_000, 32, 200, 16),
     "mid": (1_000_000, 128, 300, 24),
     "embed": (1_000_000, 768, 300, 48),
+    "table": (4_000_000, 256, 20, 128),
+    "low": (200_000, 8, 50, 8),
+    "long": (1_000_000, 5, 50, 5),
+    "wide": (200_000, 128, 300, 24),
 }
 
 
@@ -29,7 +33,8 @@ def mixture(name: str, scale: float = 1.0) -> Floats:
     rows = int(rows * scale)
     seed = list(SHAPES).index(name)
     rng = np.random.default_rng(seed)
-    centres = (1.5 * rng.standard_normal((groups, latent))).astype(np.float32)
+    spread = 6.0 if name in ("low", "long") else 1.5
+    centres = (spread * rng.standard_normal((groups, latent))).astype(np.float32)
     basis = np.linalg.qr(rng.standard_normal((cols, latent)))[0].T.astype(np.float32)
     X = np.empty((rows, cols), np.float32)
 
@@ -42,6 +47,18 @@ def mixture(name: str, scale: float = 1.0) -> Floats:
     with ThreadPoolExecutor() as pool:
         list(pool.map(fill, range(0, rows, BLOCK)))
     return X
+
+
+def targets(X: Floats) -> dict[str, Floats]:
+    """A noisy linear response, and two and ten classes drawn from logistic models."""
+    rng = np.random.default_rng(99)
+    rows, cols = X.shape
+    signal = X @ (rng.standard_normal(cols) / np.sqrt(cols)).astype(np.float32)
+    y = signal + 3 + rng.standard_normal(rows, np.float32)
+    classes = rng.random(rows) < 1 / (1 + np.exp(-2 * signal))
+    scores = X @ (2 * rng.standard_normal((cols, 10)) / np.sqrt(cols)).astype(np.float32)
+    ten = (scores + rng.gumbel(size=scores.shape)).argmax(1)
+    return {"y": y, "classes": classes.astype(np.float32), "classes10": ten.astype(np.float32)}
 
 
 def fashion(folder: Path) -> NDArray[np.uint8]:
@@ -60,7 +77,13 @@ def main() -> None:
     args = parser.parse_intermixed_args()
     args.dir.mkdir(parents=True, exist_ok=True)
     for name in args.names:
-        np.save(args.dir / f"{name}.npy", fashion(args.fashion) if name == "fashion" else mixture(name, args.scale))
+        if name == "fashion":
+            np.save(args.dir / "fashion.npy", fashion(args.fashion))
+            continue
+        X = mixture(name, args.scale)
+        for suffix, values in (targets(X) if name == "table" else {}).items():
+            np.save(args.dir / f"{name}_{suffix}.npy", values)
+        np.save(args.dir / f"{name}.npy", X)
 
 
 if __name__ == "__main__":

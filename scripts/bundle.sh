@@ -14,7 +14,7 @@ export CGO_ENABLED=0 GOOS=linux
 
 module=$(go list -m)
 uses_gpu='{{range .TestImports}}{{.}} {{end}}{{range .XTestImports}}{{.}} {{end}}'
-go list -f "{{.ImportPath}} $uses_gpu" ./... | grep -E "internal/gputest|^$module/internal/simd " | grep -v "^$module/internal/gputest " | while read -r package _; do
+go list -f "{{.ImportPath}} $uses_gpu" ./... | grep -E "internal/gputest|^$module/internal/(simd|dense) " | grep -v "^$module/internal/gputest " | while read -r package _; do
 	dir=${package#"$module"/}
 	go test -c -ldflags='-s -w' -o "$bundle/tests/$dir/package.test" "$package"
 done
@@ -36,5 +36,5 @@ SCRIPT
 chmod +x "$bundle/test.sh"
 
 mkdir -p "$(dirname "$out")"
-XZ_OPT='--lzma2=preset=1,dict=32MiB' tar -C "$stage" -cJf "$out" bundle
+XZ_OPT='--lzma2=preset=1,dict=192MiB,depth=4,nice=273' tar -C "$stage" -cJf "$out" bundle
 echo "$out"

@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/cluster"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/manifold"
+	"github.com/gpuaccel/gpuaccel/metrics"
+	"github.com/gpuaccel/gpuaccel/neighbors"
+)
+
+const nearest, judgedQueries = 15, 300
+
+// knnJob builds an index, and asks it about its first tenth.
+func knnJob() job {
+	return job{
+		name: "knn", workload: "mid", peers: gpuPeers, args: []string{"knn", fmt.Sprint(nearest)}, lossName: "1 - recall", sameBits: true, loss: missedNeighbors,
+		prepare: func(inputs) call {
+			return func(ctx context.Context, x *data.Matrix) (func() outcome, error) {
+				index, err := neighbors.NearestNeighbors{}.Index(ctx, x)
+				if err != nil {
+					return nil, err
+				}
+				found, err := index.KNeighbors(ctx, firstTenth(x), nearest)
+				return func() outcome {
+					var rows []int
+					for i := range found.Len() {
+						own, _ := found.Row(i)
+						rows = append(rows, own...)
+					}
+					return outcome{result: mat.NewDense(found.Len(), nearest, mat.Col(nil, 0, column(rows)))}
+				}, errors.Join(err, index.Close())
+			}
+		},
+	}
+}
+
+// firstTenth is a view, as it is for the peers.
+func firstTenth(x *data.Matrix) *data.Matrix {
+	t := (*table.Table)(x)
+	host := t.OnHost()
+	if host.Rows = parallel.CeilDiv(host.Rows, 10); x.OnDevice() {
+		return (*data.Matrix)(table.Borrow(t.Device(), host.Shape, t.Values()))
+	}
+	host.Float32s = host.Float32s[:host.Rows*host.Stride]
+	return (*data.Matrix)(table.OnHost(host))
+}
+
+// missedNeighbors counts, for the first queries, the rows that are nearer than the farthest found and
+// were not found themselves.
+func missedNeighbors(ctx context.Context, in inputs, result mat.Matrix) (float64, error) {
+	found := leading(result, judgedQueries)
+	count, _ := found.Dims()
+	queries, reach := leading(in.x, count), make([]float64, count)
+	for q := range count {
+		for _, row := range found.RawRowView(q) {
+			reach[q] = max(reach[q], floats.Distance(queries.RawRowView(q), mat.Row(nil, int(row), in.x), 2))
+		}
+	}
+	n, _ := in.x.Dims()
+	perRow, err := meanOverRows(ctx, in.x, func(i int, row, difference []float64) (missed float64) {
+		for q := range count {
+			floats.SubTo(difference, queries.RawRowView(q), row)
+			if floats.Dot(difference, difference) < reach[q]*reach[q]*(1-1e-12) && !slices.Contains(found.RawRowView(q), float64(i)) {
+				missed++
+			}
+		}
+		return missed
+	})
+	return perRow * float64(n) / float64(count*nearest), err
+}
+
+func umapJob(name, workload string) job {
+	const epochs, judged = 200, 5000
+	return job{
+		name: name, workload: workload, peers: []string{"umap-learn"}, args: []string{"umap", fmt.Sprint(epochs)}, lossName: "1 - trustworthiness", slack: 0.005,
+		prepare: func(inputs) call {
+			return func(ctx context.Context, x *data.Matrix) (func() outcome, error) {
+				embedding, err := manifold.UMAP{NEpochs: new(epochs)}.FitTransform(ctx, x)
+				if err != nil {
+					return nil, err
+				}
+				onHost, err := embedding.ToHost(ctx)
+				return func() outcome { return outcome{result: onHost} }, errors.Join(err, embedding.Close())
+			}
+		},
+		loss: func(ctx context.Context, in inputs, result mat.Matrix) (float64, error) {
+			trust, err := metrics.Trustworthiness(ctx, leading(in.x, judged), leading(result, judged), nearest, data.Euclidean)
+			return 1 - trust, err
+		},
+	}
+}
+
+// densityJob has no loss but the share of noise: exact implementations differ only where edges tie.
+func densityJob[M interface{ Labels() []int }](j job, fit func(context.Context, mat.Matrix, ...data.FitOption) (M, error)) job {
+	j.lossName, j.slack, j.sameBits = "noise", 0.001, true
+	j.prepare = func(inputs) call {
+		return func(ctx context.Context, x *data.Matrix) (func() outcome, error) {
+			model, err := fit(ctx, x)
+			return func() outcome {
+				return outcome{result: column(model.Labels()), remark: fmt.Sprintf("%d clusters", slices.Max(model.Labels())+1)}
+			}, err
+		}
+	}
+	j.loss = func(_ context.Context, _ inputs, result mat.Matrix) (float64, error) {
+		labels := mat.Col(nil, 0, result)
+		return float64(floats.Count(func(label float64) bool { return label < 0 }, labels)) / float64(len(labels)), nil
+	}
+	return j
+}
+
+func hdbscanJob(name, workload string) job {
+	const size, samples = 25, 5
+	return densityJob(job{name: name, workload: workload, peers: []string{"hdbscan"}, args: []string{"hdbscan", fmt.Sprint(size), fmt.Sprint(samples)}},
+		cluster.HDBSCAN{MinClusterSize: size, MinSamples: samples}.Fit)
+}
+
+func dbscanJob() job {
+	const eps, samples = 2, 10
+	return densityJob(job{name: "dbscan", workload: "low", peers: exactOnly, args: []string{"dbscan", fmt.Sprint(eps), fmt.Sprint(samples)}},
+		cluster.DBSCAN{Eps: eps, MinSamples: samples}.Fit)
+}
