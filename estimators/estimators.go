@@ -9,22 +9,15 @@ package estimators
 
 import (
 	"context"
+	"encoding"
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/cluster"
+	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 )
 
 type (
-	// KMeans is [cluster.KMeans].
-	KMeans = cluster.KMeans
-	// KMeansModel is [cluster.KMeansModel].
-	KMeansModel = cluster.KMeansModel
-	// MiniBatchKMeans is [cluster.MiniBatchKMeans].
-	MiniBatchKMeans = cluster.MiniBatchKMeans
-	// MiniBatchKMeansModel is [cluster.MiniBatchKMeansModel].
-	MiniBatchKMeansModel = cluster.MiniBatchKMeansModel
 	// Matrix is [data.Matrix].
 	Matrix = data.Matrix
 	// FitOption is [data.FitOption].
@@ -44,10 +37,22 @@ type Supervised[Y, M any] interface {
 	Fit(ctx context.Context, x mat.Matrix, y Y, opts ...FitOption) (M, error)
 }
 
-var (
-	_ Unsupervised[*KMeansModel]          = KMeans{}
-	_ Unsupervised[*MiniBatchKMeansModel] = MiniBatchKMeans{}
-)
+// Model is what every fitted model has.
+type Model interface {
+	NFeaturesIn() int
+	Placement() accel.Placement
+	encoding.BinaryMarshaler
+}
+
+// Transformer is a model that maps rows to new ones.
+type Transformer interface {
+	Transform(ctx context.Context, x mat.Matrix) (*Matrix, error)
+}
+
+// Predictor is a model that predicts a Y: []float64, or []int for classes and clusters.
+type Predictor[Y any] interface {
+	Predict(ctx context.Context, x mat.Matrix) (Y, error)
+}
 
 // FromRows is [data.FromRows]: it copies rows of equal length into a matrix.
 func FromRows[T float32 | float64](rows [][]T) (*Matrix, error) { return data.FromRows(rows) }

@@ -23,8 +23,11 @@ func goTool(t *testing.T, dir string, env []string, args ...string) string {
 }
 
 func TestPackagesImportOnlyLowerLayers(t *testing.T) {
-	layers := [][]string{{"memres"}, {"data"}, {"kernels", "fallback"}, {"accel"}, {"cluster"}, {"estimators"}}
-	leaves := []string{"dataio", "internal/standin", "internal/gputest"}
+	layers := [][]string{
+		{"memres"}, {"data"}, {"kernels", "fallback"}, {"accel"}, {"metrics"},
+		{"neighbors", "preprocessing", "decomposition", "linear"}, {"cluster", "manifold"}, {"estimators"},
+	}
+	leaves := []string{"dataio", "plot", "mpi", "internal/standin", "internal/gputest"}
 	for level, names := range layers {
 		for _, name := range names {
 			forbidden := slices.Concat(slices.Concat(layers[level:]...), leaves)

@@ -35,6 +35,16 @@ func (src *source) gatherOnDevice(rows []int) block {
 	return b
 }
 
+// Take copies the listed rows of a device table into a new one.
+func Take(s *gpu.Session, t *table.Table, rows []int) (*table.Table, error) {
+	shape := t.Shape()
+	shape.Rows = len(rows)
+	list, taken := gpu.Put(s, rows), s.Alloc(shape.Bytes())
+	defer s.Free(list)
+	spread(s, kernel(&distancesImage, "take_rows"), shape.Bytes()/4, t.Values(), shape.RowBytes()/4, list, len(rows), taken)
+	return table.Adopt(s, shape, taken)
+}
+
 // arrive uploads a whole source, unless a pass has.
 func (src *source) arrive() {
 	if src.host != nil && src.passes == 0 {

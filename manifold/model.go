@@ -126,11 +126,5 @@ func copyRows(ctx context.Context, x *data.Matrix) (rows table.Host, err error) 
 		})
 		return rows, err
 	}
-	rows = table.NewHost(t.Shape())
-	from, to := t.OnHost().Source(), rows.Source()
-	return rows, parallel.Blocks(ctx, (parallel.Workers()+1)/2, rows.Rows, 1+(2<<20)/to.RowBytes, func(_, start, end int) {
-		for row := start; row < end; row++ {
-			copy(to.Bytes[row*to.Stride:][:to.RowBytes], from.Bytes[row*from.Stride:])
-		}
-	})
+	return t.OnHost().Clone(ctx, (parallel.Workers()+1)/2)
 }

@@ -41,16 +41,7 @@ func CopyCorpus(ctx context.Context, t *table.Table, metric seam.Metric) (*Corpu
 	if err != nil {
 		return nil, err
 	}
-	to := from // if it came from a device, it is a copy that nobody writes to
-	if t.Device() == nil {
-		to = table.NewHost(from.Shape)
-		source, target := from.Source(), to.Source()
-		err = parallel.Blocks(ctx, parallel.Workers(), from.Rows, 1+(1<<20)/source.RowBytes, func(_, start, end int) {
-			for row := start; row < end; row++ {
-				copy(target.Bytes[row*target.Stride:][:target.RowBytes], source.Bytes[row*source.Stride:])
-			}
-		})
-	}
+	to, err := from.Clone(ctx, parallel.Workers())
 	if err == nil {
 		err = fallback.Check(ctx, to)
 	}

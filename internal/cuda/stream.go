@@ -12,14 +12,25 @@ type Stream struct {
 	handle uintptr
 }
 
+const nonBlocking = 1
+
 // NewStream creates a stream on the device.
 func (d *Device) NewStream() (*Stream, error) {
-	const nonBlocking = 1
 	s := &Stream{device: d}
 	if err := d.call(cuStreamCreate, uintptr(unsafe.Pointer(&s.handle)), nonBlocking); err != nil {
 		return nil, err
 	}
 	return s, nil
+}
+
+// Release calls free with a stream to give memory back on. It does so even if none can be created, as
+// on a lost device, so that the books of memory resources balance: that stream is the default one.
+func (d *Device) Release(free func(*Stream) error) error {
+	s := &Stream{device: d}
+	if err := d.insist(cuStreamCreate, uintptr(unsafe.Pointer(&s.handle)), nonBlocking); err != nil {
+		return errors.Join(err, free(&Stream{device: d}))
+	}
+	return errors.Join(free(s), s.Close())
 }
 
 // Device returns the stream's device.

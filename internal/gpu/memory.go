@@ -105,12 +105,8 @@ func (s *Session) Detach(p cuda.Ptr) (release func() error, err error) {
 	}
 	bytes, resource, device := s.letGo(p), s.resource, s.Device()
 	return func() error {
-		stream, err := device.NewStream()
-		if err != nil {
-			if stream, err = device.NewStream(); err != nil { // twice, as for every release
-				return err
-			}
-		}
-		return errors.Join(resource.Deallocate(memres.Pointer(p), bytes, (*memres.Stream)(stream)), stream.Close())
+		return device.Release(func(stream *cuda.Stream) error {
+			return resource.Deallocate(memres.Pointer(p), bytes, (*memres.Stream)(stream))
+		})
 	}, nil
 }

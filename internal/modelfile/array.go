@@ -15,7 +15,7 @@ type Array struct {
 
 // Bind ties the array of this name to values, in row-major order, and to its dimensions. With none
 // given it is a vector. An empty array is not written, and an absent one leaves its variables alone.
-func Bind[T int32 | int64 | float32 | float64](name string, values *[]T, dims ...*int) Array {
+func Bind[T uint8 | int32 | int64 | float32 | float64](name string, values *[]T, dims ...*int) Array {
 	if len(dims) == 0 {
 		dims = []*int{new(len(*values))}
 	}
@@ -26,7 +26,7 @@ func Bind[T int32 | int64 | float32 | float64](name string, values *[]T, dims ..
 	}
 }
 
-var elementBytes = map[string]int{"int32": 4, "int64": 8, "float32": 4, "float64": 8}
+var elementBytes = map[string]int{"uint8": 1, "int32": 4, "int64": 8, "float32": 4, "float64": 8}
 
 // entry is an array as the header lists it.
 type entry struct {

@@ -1,7 +1,12 @@
 // Package table is the inside of data.Matrix: row-major numbers on the host or on a device.
 package table
 
-import "github.com/gpuaccel/gpuaccel/internal/gpu"
+import (
+	"context"
+
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+)
 
 // Float is a precision that the library computes on.
 type Float interface{ float32 | float64 }
@@ -71,6 +76,26 @@ func (h Host) Gather(rows []int) []float64 {
 		}
 	}
 	return values
+}
+
+// Take copies the listed rows.
+func (h Host) Take(ctx context.Context, rows []int) (Host, error) {
+	return h.copyRows(ctx, parallel.Workers(), len(rows), func(i int) int { return rows[i] })
+}
+
+// Clone copies all the rows, densely.
+func (h Host) Clone(ctx context.Context, workers int) (Host, error) {
+	return h.copyRows(ctx, workers, h.Rows, func(i int) int { return i })
+}
+
+func (h Host) copyRows(ctx context.Context, workers, count int, row func(int) int) (Host, error) {
+	copied := NewHost(Shape{count, h.Cols, h.Single})
+	from, to := h.Source(), copied.Source()
+	return copied, parallel.Blocks(ctx, workers, count, 1+(2<<20)/h.RowBytes(), func(_, start, end int) {
+		for i := start; i < end; i++ {
+			copy(to.Bytes[i*to.Stride:], from.Bytes[row(i)*from.Stride:][:from.RowBytes])
+		}
+	})
 }
 
 // GatherColumns copies the listed columns into one float64 slice, row after row.

@@ -176,3 +176,18 @@ func Upload(ctx context.Context, device *cuda.Device, host Host) (t *Table, err 
 	}
 	return t, err
 }
+
+// Mirror copies host rows into a device table that reads its host copy from them. It returns nil
+// unless the device has room for as much again.
+func Mirror(s *gpu.Session, host Host) (*Table, error) {
+	values, room := s.AllocSpare(host.Bytes()), s.AllocSpare(host.Bytes())
+	if s.Free(room); values == 0 || room == 0 {
+		return nil, s.Err()
+	}
+	s.Upload(values, host.Source())
+	t, err := Adopt(s, host.Shape, values)
+	if err == nil {
+		t.resident.hostCopy = &host
+	}
+	return t, err
+}

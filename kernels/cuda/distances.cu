@@ -52,3 +52,7 @@ KERNEL(gather_rows, 256, 1, Rows rows, const int64_t* list, int64_t count, doubl
   for (int64_t i = thread_in_grid(); i < count * rows.cols; i += threads_in_grid())
     out[i] = rows.at(list[i / rows.cols] * rows.cols + i % rows.cols);
 }
+
+KERNEL(take_rows, 256, 1, const uint32_t* from, int64_t row_words, const int64_t* list, int64_t count, uint32_t* to) {
+  for (int64_t i = thread_in_grid(); i < count * row_words; i += threads_in_grid()) to[i] = from[list[i / row_words] * row_words + i % row_words];
+}

@@ -1,0 +1,134 @@
+package estimators
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/modelfile"
+)
+
+// The names of pipelines in files, by what they predict. They are permanent.
+const (
+	pipelineName   = "Pipeline"
+	classifierName = "ClassifierPipeline"
+	regressorName  = "RegressorPipeline"
+)
+
+// maxNesting keeps a file of pipelines within pipelines from taking memory out of proportion.
+const maxNesting = 16
+
+// savedSteps holds each step as a whole file of its own.
+type savedSteps struct{ first, last []byte }
+
+func (s *savedSteps) contents(name string) modelfile.Contents {
+	return modelfile.Contents{
+		Estimator: name, Params: &struct{}{}, Attributes: &struct{}{},
+		Arrays: []modelfile.Array{modelfile.Bind("first", &s.first), modelfile.Bind("last", &s.last)},
+	}
+}
+
+// nestable is a pipeline model, which counts how deep it lies in others.
+type nestable interface {
+	marshalAt(depth int) ([]byte, error)
+	unmarshalAt(depth int, encoded []byte) error
+}
+
+var errTooDeep = fmt.Errorf("pipelines nest more than %d deep", maxNesting)
+
+func marshalAt(depth int, model any) ([]byte, error) {
+	if pipeline, ok := model.(nestable); ok {
+		return pipeline.marshalAt(depth)
+	}
+	marshaler, err := offering[encoding.BinaryMarshaler](model, "MarshalBinary")
+	if err != nil {
+		return nil, err
+	}
+	return marshaler.MarshalBinary()
+}
+
+func (s *steps[T, M]) marshal(name string, depth int) (encoded []byte, err error) {
+	var saved savedSteps
+	switch {
+	case s == nil || !s.fitted:
+		err = data.ErrNotFitted
+	case name == "":
+		err = errors.New("only a pipeline with targets of []int or []float64 can be saved")
+	case depth >= maxNesting:
+		err = errTooDeep
+	default:
+		if saved.first, err = marshalAt(depth+1, s.first); err == nil {
+			saved.last, err = marshalAt(depth+1, s.last)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("Pipeline.MarshalBinary: %w", err)
+	}
+	return modelfile.Encode(saved.contents(name))
+}
+
+func (s *steps[T, M]) unmarshal(name string, depth int, encoded []byte) (err error) {
+	var saved savedSteps
+	loaded := steps[T, M]{fitted: true}
+	switch {
+	case s == nil || s.fitted:
+		err = errors.New("the model is nil or already fitted, and models never change")
+	case depth >= maxNesting:
+		err = fmt.Errorf("%w: %w", ErrDamagedFile, errTooDeep)
+	default:
+		err = modelfile.Decode(encoded, saved.contents(name))
+	}
+	if err == nil {
+		loaded.first, err = decode[T](depth+1, saved.first)
+	}
+	if err == nil {
+		loaded.last, err = decode[M](depth+1, saved.last)
+	}
+	if err != nil {
+		return fmt.Errorf("Pipeline.UnmarshalBinary: %w", err)
+	}
+	*s = loaded
+	return nil
+}
+
+// MarshalBinary returns the model, with each of its steps, in the format of docs/files.md.
+func (m *PipelineModel[T, M]) MarshalBinary() ([]byte, error) { return m.marshalAt(0) }
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model.
+func (m *PipelineModel[T, M]) UnmarshalBinary(encoded []byte) error { return m.unmarshalAt(0, encoded) }
+
+func (m *PipelineModel[T, M]) marshalAt(depth int) ([]byte, error) {
+	return m.shared().marshal(pipelineName, depth)
+}
+
+func (m *PipelineModel[T, M]) unmarshalAt(depth int, encoded []byte) error {
+	return m.shared().unmarshal(pipelineName, depth, encoded)
+}
+
+// MarshalBinary returns the model, with each of its steps, in the format of docs/files.md.
+func (m *SupervisedPipelineModel[Y, T, M]) MarshalBinary() ([]byte, error) { return m.marshalAt(0) }
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model.
+func (m *SupervisedPipelineModel[Y, T, M]) UnmarshalBinary(encoded []byte) error {
+	return m.unmarshalAt(0, encoded)
+}
+
+func (m *SupervisedPipelineModel[Y, T, M]) marshalAt(depth int) ([]byte, error) {
+	return m.shared().marshal(supervisedName[Y](), depth)
+}
+
+func (m *SupervisedPipelineModel[Y, T, M]) unmarshalAt(depth int, encoded []byte) error {
+	return m.shared().unmarshal(supervisedName[Y](), depth, encoded)
+}
+
+func supervisedName[Y any]() string {
+	switch any(new(Y)).(type) {
+	case *[]int:
+		return classifierName
+	case *[]float64:
+		return regressorName
+	default:
+		return ""
+	}
+}

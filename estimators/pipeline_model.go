@@ -1,0 +1,138 @@
+package estimators
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
+)
+
+// steps is what both kinds of pipeline model hold.
+type steps[T Transformer, M any] struct {
+	first  T
+	last   M
+	fitted bool
+}
+
+// First returns the model of the first step.
+func (s *steps[T, M]) First() T { return s.first }
+
+// Last returns the model of the last step.
+func (s *steps[T, M]) Last() M { return s.last }
+
+// NFeaturesIn returns the number of columns that the first step takes, or zero if it does not say.
+func (s *steps[T, M]) NFeaturesIn() int {
+	if first, ok := any(s.first).(interface{ NFeaturesIn() int }); ok && s.fitted {
+		return first.NFeaturesIn()
+	}
+	return 0
+}
+
+// Placement returns where the last step was fitted, and why.
+func (s *steps[T, M]) Placement() accel.Placement {
+	if last, ok := any(s.last).(interface{ Placement() accel.Placement }); ok && s.fitted {
+		return last.Placement()
+	}
+	return accel.Placement{}
+}
+
+// ask maps x by the first step, and calls the named method of the last, which Method declares.
+func ask[Method, R any, T Transformer, M any](ctx context.Context, s *steps[T, M], name string, x mat.Matrix, call func(Method, *Matrix) (R, error)) (result R, err error) {
+	const calls = 2
+	method := "Pipeline." + name
+	if s == nil || !s.fitted {
+		return result, fmt.Errorf("%s: %w", method, data.ErrNotFitted)
+	}
+	last, err := offering[Method](s.last, name)
+	if err == nil {
+		err = staged(ctx, method, x, calls, func(input *Matrix) error {
+			return through(ctx, s.first, input, func(between *Matrix) (err error) {
+				result, err = call(last, between)
+				return err
+			})
+		})
+	}
+	if err != nil {
+		if made, ok := any(result).(*Matrix); ok {
+			err = errors.Join(err, made.Close())
+		}
+		return *new(R), fmt.Errorf("%s: %w", method, err)
+	}
+	return result, nil
+}
+
+// PipelineModel is the result of [Pipeline.Fit]. Each of its queries maps the rows by the first step,
+// and is an error if the last has no such method.
+type PipelineModel[T Transformer, M any] struct{ steps[T, M] }
+
+func (m *PipelineModel[T, M]) shared() *steps[T, M] {
+	if m == nil {
+		return nil
+	}
+	return &m.steps
+}
+
+// Predict returns the last step's cluster for each row.
+func (m *PipelineModel[T, M]) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
+	return ask(ctx, m.shared(), "Predict", x, func(last Predictor[[]int], x *Matrix) ([]int, error) { return last.Predict(ctx, x) })
+}
+
+// Score returns the last step's score. It takes the options that that does.
+func (m *PipelineModel[T, M]) Score(ctx context.Context, x mat.Matrix, opts ...FitOption) (float64, error) {
+	return ask(ctx, m.shared(), "Score", x, func(last selfScoring, x *Matrix) (float64, error) { return last.Score(ctx, x, opts...) })
+}
+
+// Transform maps x by both steps. If x is a device matrix the result may be one too, and the caller
+// closes it.
+func (m *PipelineModel[T, M]) Transform(ctx context.Context, x mat.Matrix) (*Matrix, error) {
+	given, _ := x.(*data.Matrix)
+	return ask(ctx, m.shared(), "Transform", x, func(last Transformer, between *Matrix) (*Matrix, error) {
+		output, err := last.Transform(ctx, between)
+		if err != nil || given.OnDevice() || !output.OnDevice() {
+			return output, err
+		}
+		onHost, err := output.ToHost(ctx)
+		return onHost, errors.Join(err, output.Close())
+	})
+}
+
+// SupervisedPipelineModel is the result of [SupervisedPipeline.Fit]. Each of its queries maps the rows
+// by the first step, and is an error if the last has no such method.
+type SupervisedPipelineModel[Y any, T Transformer, M Predictor[Y]] struct{ steps[T, M] }
+
+func (m *SupervisedPipelineModel[Y, T, M]) shared() *steps[T, M] {
+	if m == nil {
+		return nil
+	}
+	return &m.steps
+}
+
+// Predict returns the last step's predictions.
+func (m *SupervisedPipelineModel[Y, T, M]) Predict(ctx context.Context, x mat.Matrix) (Y, error) {
+	return ask(ctx, m.shared(), "Predict", x, func(last Predictor[Y], x *Matrix) (Y, error) { return last.Predict(ctx, x) })
+}
+
+// PredictProba returns the last step's probabilities, with a column for each of its classes.
+func (m *SupervisedPipelineModel[Y, T, M]) PredictProba(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	type probable interface {
+		PredictProba(context.Context, mat.Matrix) (*mat.Dense, error)
+	}
+	return ask(ctx, m.shared(), "PredictProba", x, func(last probable, x *Matrix) (*mat.Dense, error) { return last.PredictProba(ctx, x) })
+}
+
+// Score returns the last step's score. It takes the options that that does.
+func (m *SupervisedPipelineModel[Y, T, M]) Score(ctx context.Context, x mat.Matrix, y Y, opts ...FitOption) (float64, error) {
+	return ask(ctx, m.shared(), "Score", x, func(last scoring[Y], x *Matrix) (float64, error) { return last.Score(ctx, x, y, opts...) })
+}
+
+type scoring[Y any] interface {
+	Score(context.Context, mat.Matrix, Y, ...FitOption) (float64, error)
+}
+
+type selfScoring interface {
+	Score(context.Context, mat.Matrix, ...FitOption) (float64, error)
+}

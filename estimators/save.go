@@ -1,0 +1,97 @@
+package estimators
+
+import (
+	"bytes"
+	"encoding"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/atomicfile"
+	"github.com/gpuaccel/gpuaccel/internal/modelfile"
+)
+
+// Why a model file cannot be read. Errors from [Load] and from UnmarshalBinary match one with [errors.Is].
+var (
+	ErrNotAModelFile = modelfile.ErrForeign
+	ErrTruncatedFile = modelfile.ErrTruncated
+	ErrDamagedFile   = modelfile.ErrDamaged
+	ErrNewerFile     = modelfile.ErrNewer
+)
+
+// Save writes a model or a pipeline to a file, which any build on any machine can load. The path holds
+// either the whole file or what it held before.
+func Save(path string, model encoding.BinaryMarshaler) error {
+	encoded, err := marshalAt(0, model)
+	if err == nil {
+		err = atomicfile.Write(path, func(w io.Writer) error {
+			_, err := w.Write(encoded)
+			return err
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("Save: %w", err)
+	}
+	return nil
+}
+
+// Load reads a file that [Save] or the command wrote. M is the model's type, or any interface that it
+// satisfies:
+//
+//	model, err := estimators.Load[*estimators.KMeansModel](path)
+//	classifier, err := estimators.Load[estimators.Predictor[[]int]](path)
+//	whatever, err := estimators.Load[estimators.Model](path)
+func Load[M any](path string) (model M, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return model, fmt.Errorf("Load: %w", err)
+	}
+	defer file.Close()
+	encoded, _, err := modelfile.Read(file)
+	if err == nil {
+		model, err = decode[M](0, encoded)
+	}
+	if err != nil {
+		return model, fmt.Errorf("Load %s: %w", path, err)
+	}
+	return model, nil
+}
+
+func decode[M any](depth int, encoded []byte) (none M, err error) {
+	var blank any
+	if wanted := reflect.TypeFor[M](); wanted.Kind() == reflect.Pointer {
+		blank = reflect.New(wanted.Elem()).Interface()
+	} else if blank, err = blankFor(encoded); err != nil {
+		return none, err
+	}
+	model, ok := blank.(M)
+	if !ok {
+		return none, fmt.Errorf("%w: the file holds a %T, which is not a %v", data.ErrInvalidInput, blank, reflect.TypeFor[M]())
+	}
+	switch blank := blank.(type) {
+	case nestable:
+		err = blank.unmarshalAt(depth, encoded)
+	case encoding.BinaryUnmarshaler:
+		err = blank.UnmarshalBinary(encoded)
+	default:
+		err = fmt.Errorf("%w: a %T is not a model", data.ErrInvalidInput, blank)
+	}
+	if err != nil {
+		return none, err
+	}
+	return model, nil
+}
+
+// blankFor returns a zero model of the type that a file holds.
+func blankFor(encoded []byte) (Model, error) {
+	_, name, err := modelfile.Read(bytes.NewReader(encoded))
+	if err != nil {
+		return nil, err
+	}
+	if model := blank(name); model != nil {
+		return model, nil
+	}
+	return nil, fmt.Errorf("%w: it holds a %.40q model, which this release does not have; upgrade gpuaccel", ErrNewerFile, name)
+}

@@ -1,0 +1,183 @@
+package estimators
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
+)
+
+// Split is the rows to fit on and the rows to judge by. [Take] and [TakeRows] copy them out.
+type Split struct{ Train, Test []int }
+
+// KFold deals rows into folds of nearly equal size, and tests on each in turn.
+type KFold struct {
+	// NSplits is the number of folds, at least 2. Zero means 5.
+	NSplits int
+	// Shuffle deals the rows at random. Otherwise each fold is a run of rows.
+	Shuffle bool
+	// RandomState seeds the shuffle.
+	RandomState uint64
+}
+
+// Split returns the folds of this many rows.
+func (k KFold) Split(rows int) ([]Split, error) {
+	if err := checkRowCount(rows); err != nil {
+		return nil, fmt.Errorf("KFold.Split: %w", err)
+	}
+	return k.Stratified(make([]int, rows))
+}
+
+// Stratified is scikit-learn's StratifiedKFold: folds in which each class has nearly the share that it
+// has of y. A class with fewer rows than there are folds is missing from some.
+func (k KFold) Stratified(y []int) ([]Split, error) {
+	folds := cmp.Or(k.NSplits, 5)
+	if folds < 2 || folds > len(y) {
+		return nil, fmt.Errorf("KFold: %w", &data.SettingError{Field: "NSplits", Value: folds, Want: fmt.Sprintf("from 2 to the number of rows, %d", len(y))})
+	}
+	foldOf, dealt := make([]int, len(y)), 0
+	for _, rows := range rowsOfClasses(y, k.Shuffle, k.RandomState) {
+		// Dealing in turn fixes how many of a class each fold gets. It then takes them as a run.
+		shares := make([]int, folds)
+		for range rows {
+			shares[dealt%folds]++
+			dealt++
+		}
+		for fold, share := range shares {
+			for _, row := range rows[:share] {
+				foldOf[row] = fold
+			}
+			rows = rows[share:]
+		}
+	}
+	splits := make([]Split, folds)
+	for fold := range splits {
+		splits[fold] = splitBy(len(y), func(row int) bool { return foldOf[row] == fold })
+	}
+	return splits, nil
+}
+
+// TrainTestSplit holds out some rows for testing.
+type TrainTestSplit struct {
+	// TestSize is the fraction to hold out, rounded up to whole rows. Zero means 0.25.
+	TestSize float64
+	// NoShuffle holds out the last rows, rather than random ones.
+	NoShuffle bool
+	// RandomState seeds the choice.
+	RandomState uint64
+}
+
+// Split divides this many rows. Both lists are in increasing order.
+func (t TrainTestSplit) Split(rows int) (Split, error) {
+	if err := checkRowCount(rows); err != nil {
+		return Split{}, fmt.Errorf("TrainTestSplit.Split: %w", err)
+	}
+	return t.Stratified(make([]int, rows))
+}
+
+// Stratified is Split that holds out the same share of each class of y, to within one row.
+func (t TrainTestSplit) Stratified(y []int) (Split, error) {
+	size := cmp.Or(t.TestSize, 0.25)
+	wanted := math.Ceil(size * float64(len(y)))
+	if !(size > 0 && wanted < float64(len(y))) {
+		return Split{}, fmt.Errorf("TrainTestSplit: %w",
+			&data.SettingError{Field: "TestSize", Value: size, Want: fmt.Sprintf("a fraction that leaves some of the %d rows on each side", len(y))})
+	}
+	held, seen, taken := make([]bool, len(y)), 0, 0
+	for _, rows := range rowsOfClasses(y, !t.NoShuffle, t.RandomState) {
+		seen += len(rows)
+		share := (int(wanted)*seen+len(y)/2)/len(y) - taken
+		for _, row := range rows[len(rows)-share:] {
+			held[row] = true
+		}
+		taken += share
+	}
+	return splitBy(len(y), func(row int) bool { return held[row] }), nil
+}
+
+func checkRowCount(rows int) error {
+	if rows < 0 || rows > math.MaxInt32 {
+		return fmt.Errorf("%w: a matrix cannot have %d rows", data.ErrInvalidInput, rows)
+	}
+	return nil
+}
+
+// rowsOfClasses lists the classes in the order that they first appear.
+func rowsOfClasses(y []int, shuffle bool, seed uint64) [][]int {
+	byClass := map[int][]int{}
+	for row, class := range y {
+		byClass[class] = append(byClass[class], row)
+	}
+	classes := slices.SortedFunc(maps.Values(byClass), func(a, b []int) int { return a[0] - b[0] })
+	random := rand.New(rand.NewPCG(seed, 0))
+	for i := 0; shuffle && i < len(classes); i++ {
+		rows := classes[i]
+		random.Shuffle(len(rows), func(a, b int) { rows[a], rows[b] = rows[b], rows[a] })
+	}
+	return classes
+}
+
+func splitBy(rows int, tested func(row int) bool) (split Split) {
+	for row := range rows {
+		if tested(row) {
+			split.Test = append(split.Test, row)
+		} else {
+			split.Train = append(split.Train, row)
+		}
+	}
+	return split
+}
+
+// Take copies the listed elements, such as the targets or weights of a [Split].
+func Take[E any](values []E, rows []int) ([]E, error) {
+	if err := checkRows(rows, len(values)); err != nil {
+		return nil, fmt.Errorf("Take: %w", err)
+	}
+	return take(values, rows), nil
+}
+
+// take gives nil for nil.
+func take[E any](values []E, rows []int) []E {
+	if values == nil {
+		return nil
+	}
+	taken := make([]E, len(rows))
+	for i, row := range rows {
+		taken[i] = values[row]
+	}
+	return taken
+}
+
+// TakeRows copies the listed rows, in the precision of x. If x is a device matrix so is the result,
+// memory permitting, and the caller closes it.
+func TakeRows(ctx context.Context, x mat.Matrix, rows []int) (*Matrix, error) {
+	input, err := data.FromMatrix(x)
+	if n, _ := input.Dims(); err == nil {
+		err = checkRows(rows, n)
+	}
+	if err == nil {
+		input, err = backend.Take(ctx, input, rows)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("TakeRows: %w", err)
+	}
+	return input, nil
+}
+
+func checkRows(rows []int, n int) error {
+	if len(rows) == 0 {
+		return fmt.Errorf("%w: no rows are listed", data.ErrInvalidInput)
+	}
+	if i := slices.IndexFunc(rows, func(row int) bool { return row < 0 || row >= n }); i >= 0 {
+		return fmt.Errorf("%w: row %d is listed, and there are %d", data.ErrInvalidInput, rows[i], n)
+	}
+	return nil
+}
