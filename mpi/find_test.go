@@ -1,0 +1,80 @@
+package mpi_test
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/gpuaccel/gpuaccel/internal/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/mpitest"
+	"github.com/gpuaccel/gpuaccel/mpi"
+)
+
+func TestTheEnvironmentNamesTheLauncher(t *testing.T) {
+	for _, c := range []struct {
+		variables, library string
+		ranks              int
+	}{
+		{"SLURM_NTASKS=8", "", 0},
+		{"SLURM_STEP_NUM_TASKS=1", "", 0},
+		{"SLURM_STEP_NUM_TASKS=8", "libmpi.so.40", 8},
+		{"SLURM_STEP_NUM_TASKS=8 PMIX_RANK=0", "libmpi.so.40", 8},
+		{"SLURM_STEP_NUM_TASKS=2 PMI_SIZE=8", "libmpi.so.12", 8},
+		{"SLURM_STEP_NUM_TASKS=2 OMPI_COMM_WORLD_SIZE=1 PMIX_RANK=0", "libmpi.so.40", 1},
+	} {
+		t.Run(c.variables, func(t *testing.T) {
+			for setting := range strings.FieldsSeq(c.variables) {
+				name, value, _ := strings.Cut(setting, "=")
+				t.Setenv(name, value)
+			}
+			if library, ranks := mpi.Expected(); library != c.library || ranks != c.ranks {
+				t.Errorf("got %q and %d ranks, want %q and %d", library, ranks, c.library, c.ranks)
+			}
+		})
+	}
+}
+
+func TestALibraryThatIsNotMPIIsRefused(t *testing.T) {
+	if !cuda.Supported {
+		t.Skip("this build cannot load MPI")
+	}
+	for library, want := range map[string]string{t.TempDir() + "/libmpi.so": "GPUACCEL_MPI_LIBRARY: ", "libm.so.6": "is not an MPI"} {
+		t.Setenv("GPUACCEL_MPI_LIBRARY", library)
+		_, err := mpi.Open()
+		wantError(t, err, want)
+	}
+}
+
+func TestALibraryOfAnotherLauncherIsRefused(t *testing.T) {
+	if mpitest.AsRank(t, func() {
+		_, err := mpi.Open()
+		wantError(t, err, "the launcher started 2 processes")
+	}) {
+		return
+	}
+	var mpich, openMPI []mpitest.Launcher
+	for _, l := range mpitest.Launchers(t) {
+		if l.OpenMPI {
+			openMPI = append(openMPI, l)
+		} else {
+			mpich = append(mpich, l)
+		}
+	}
+	if mpich == nil || openMPI == nil {
+		t.Skip("needs both MPICH and Open MPI")
+	}
+	output, err := mpich[0].Self(t, 1, nil, "-test.run=TestPrintLibrary")
+	library := regexp.MustCompile(`library: (.*)`).FindStringSubmatch(output)
+	if err != nil || library == nil {
+		t.Fatal(err, output)
+	}
+	openMPI[0].Rerun(t, 2, "GPUACCEL_MPI_LIBRARY="+library[1])
+}
+
+func TestPrintLibrary(t *testing.T) {
+	if mpitest.Ranks() == 0 {
+		t.Skip("serves another test")
+	}
+	fmt.Println("library:", open(t).LibraryPath())
+}

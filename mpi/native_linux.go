@@ -1,0 +1,77 @@
+//go:build (amd64 || arm64) && !nogpu
+
+package mpi
+
+import (
+	"syscall"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+)
+
+var errUnsupported error
+
+func symbolsOf(handle uintptr) func(name string) uintptr {
+	return func(name string) uintptr {
+		address, _ := purego.Dlsym(handle, name) // zero where it is missing
+		return address
+	}
+}
+
+// openLibrary loads a library, or with ifLoaded only finds one that the program has. "" is the program itself.
+func openLibrary(path string, ifLoaded bool) (sharedObject, error) {
+	mode := purego.RTLD_NOW | purego.RTLD_GLOBAL // MPI's plug-ins look for its symbols among the global ones
+	if ifLoaded {
+		const noLoad = 4
+		mode = purego.RTLD_NOW | noLoad
+	}
+	handle, err := purego.Dlopen(path, mode)
+	if err != nil {
+		return sharedObject{}, err
+	}
+	// Unlike RTLD_DEFAULT, the program's handle finds global symbols without pinning their library in memory.
+	program, err := purego.Dlopen("", purego.RTLD_NOW)
+	if err != nil {
+		return sharedObject{}, err
+	}
+	own, global := symbolsOf(handle), symbolsOf(program)
+	object := sharedObject{path: path, lookUp: own, unload: func() error { return purego.Dlclose(handle) }}
+	// A program that is linked to Open MPI may hold the live copies of its variables, and a profiler may stand in front of
+	// the functions. The library's own code uses those, unless the global symbols are another MPI's.
+	if own("PMPI_Initialized") != 0 && global("PMPI_Initialized") == own("PMPI_Initialized") {
+		object.lookUp = global
+	}
+	return object, nil
+}
+
+//go:uintptrescapes
+func invoke(address uintptr, args ...uintptr) int32 {
+	result, _, _ := purego.SyscallN(address, args...)
+	return int32(result)
+}
+
+// keepSignals notes Go's signal handlers, to put them back. The network libraries under MPI install their own as they
+// load, after which a nil dereference could not be recovered, nor an interrupt caught.
+func keepSignals() (restore func()) {
+	type action [4]uintptr // the kernel's struct sigaction
+	exchange := func(signal syscall.Signal, install, previous *action) bool {
+		const maskBytes = 8
+		_, _, errno := syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(signal),
+			uintptr(unsafe.Pointer(install)), uintptr(unsafe.Pointer(previous)), maskBytes, 0, 0)
+		return errno == 0
+	}
+	saved := map[syscall.Signal]*action{}
+	for _, signal := range []syscall.Signal{
+		syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM,
+		syscall.SIGILL, syscall.SIGABRT, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGSEGV,
+	} {
+		if previous := new(action); exchange(signal, nil, previous) {
+			saved[signal] = previous
+		}
+	}
+	return func() {
+		for signal, previous := range saved {
+			exchange(signal, previous, nil)
+		}
+	}
+}
