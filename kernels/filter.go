@@ -108,7 +108,8 @@ var portableOnly bool
 // suitsRing reports whether the device has the kernels of cuda/ring.cuh, and this many centres fill
 // enough of their wide product.
 func suitsRing(device *cuda.Device, centers int) bool {
-	return device.Major == 9 && device.Minor == 0 && centers > centerGroup/2 && !portableOnly
+	return device.Major == 9 && device.Minor == 0 && centers > centerGroup/2 && !portableOnly &&
+		!device.Lacks(kernel(&nearestHopperImage, "lead_hopper"))
 }
 
 const ringRowTiles, ringStages = 3, 8 // as in cuda/ring.cuh

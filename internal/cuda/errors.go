@@ -13,20 +13,28 @@ const (
 	CodeOutOfMemory    Code = 2
 	CodeIllegalAddress Code = 700
 
+	codeNoBinaryForGPU   Code = 209
 	codeECCUncorrectable Code = 214
+	codeNewerPTX         Code = 222
+	codeContained        Code = 226
+	codeNotFound         Code = 500
 	codeLaunchTimeout    Code = 702
 	codeContextDestroyed Code = 709
 	codeAssert           Code = 710
 	codeHardwareStack    Code = 714
 	codeLaunchFailed     Code = 719
+	codeTensorMemoryLeak Code = 721
 	codeNotSupported     Code = 801
+	codeMPSTerminated    Code = 810
+	codeExternalDevice   Code = 911
 	codeUnknown          Code = 999
 )
 
 // fatal reports whether the context is beyond use for the rest of the process.
 func (c Code) fatal() bool {
 	switch c {
-	case codeECCUncorrectable, CodeIllegalAddress, codeLaunchTimeout, codeContextDestroyed, codeAssert, codeUnknown:
+	case codeECCUncorrectable, codeContained, CodeIllegalAddress, codeLaunchTimeout, codeContextDestroyed, codeAssert,
+		codeTensorMemoryLeak, codeMPSTerminated, codeExternalDevice, codeUnknown:
 		return true
 	default:
 		return c >= codeHardwareStack && c <= codeLaunchFailed
@@ -43,7 +51,9 @@ type Error struct {
 func (e *Error) Error() string { return fmt.Sprintf("%s: %s (%d)", e.Function, e.Name, e.Code) }
 
 // IsOutOfMemory reports whether err is the driver refusing memory.
-func IsOutOfMemory(err error) bool {
+func IsOutOfMemory(err error) bool { return hasCode(err, CodeOutOfMemory) }
+
+func hasCode(err error, code Code) bool {
 	failure, ok := errors.AsType[*Error](err)
-	return ok && failure.Code == CodeOutOfMemory
+	return ok && failure.Code == code
 }

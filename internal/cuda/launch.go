@@ -18,6 +18,20 @@ type codeCache struct {
 	sync.Mutex
 	modules   map[*string]uintptr
 	functions map[Kernel]uintptr
+	absent    sync.Map // of Kernel
+}
+
+// Lacks reports whether the code that the driver takes from a kernel's image is without it. One that is written for a
+// single architecture is missing there too when CUDA_FORCE_PTX_JIT is set. Other failures are left for a launch to meet.
+func (d *Device) Lacks(k Kernel) bool {
+	if _, known := d.code.absent.Load(k); known {
+		return true
+	}
+	if _, err := d.function(k); !hasCode(err, codeNotFound) && !hasCode(err, codeNoBinaryForGPU) {
+		return false
+	}
+	d.code.absent.Store(k, true)
+	return true
 }
 
 func (d *Device) function(k Kernel) (uintptr, error) {
@@ -35,6 +49,9 @@ func (d *Device) function(k Kernel) (uintptr, error) {
 		// Embedded strings have no alignment, and the driver reads the header as words.
 		image := []byte(*k.Image)
 		if err := d.call(cuModuleLoadData, uintptr(unsafe.Pointer(&module)), uintptr(unsafe.Pointer(&image[0]))); err != nil {
+			if hasCode(err, codeNewerPTX) {
+				err = fmt.Errorf("%w: %s must compile the kernels from PTX, which takes driver 575 or later: %w", ErrDriverTooOld, d.Name, err)
+			}
 			return 0, err
 		}
 		c.modules[k.Image] = module
