@@ -5,7 +5,7 @@ import pathlib
 import struct
 
 
-def seal(content):
+def seal(content: bytes) -> bytes:
     """Appends the CRC-32C."""
     crc = 0xFFFFFFFF
     for byte in content:
