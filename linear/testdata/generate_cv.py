@@ -57,7 +57,7 @@ def case(
     if cols:
         data["X"]["cols"] = cols
     X, y = load(data["X"]), load(data["y"])
-    w = (np.arange(rows) % 4 * 1.5) if weighted else np.ones(rows)
+    w: Any = (np.arange(rows) % 4 * 1.5) if weighted else np.ones(rows)
     model, found = ridge_cv(params, X, y, w) if estimator == "RidgeCV" else descent_cv(estimator, params, X, y, w)
     expected: Fields = {k: np.ravel(v) for k, v in (found | {"coef": model.coef_, "intercept": model.intercept_}).items()}
     tolerance = {k: {"compare": "close", "rtol": 1e-7, "atol": 1e-7 * abs(v).max() * (k == "coef")} for k, v in expected.items()}
