@@ -22,7 +22,15 @@ func goTool(t *testing.T, dir string, env []string, args ...string) string {
 	return string(output)
 }
 
+// requireCheckout skips a test in a bundle of test programs.
+func requireCheckout(t *testing.T) {
+	if _, err := os.Stat("../go.mod"); err != nil {
+		t.Skip("needs the sources")
+	}
+}
+
 func TestPackagesImportOnlyLowerLayers(t *testing.T) {
+	requireCheckout(t)
 	layers := [][]string{
 		{"memres"}, {"data"}, {"kernels", "fallback"}, {"accel"}, {"metrics"},
 		{"neighbors", "preprocessing", "decomposition", "linear"}, {"cluster", "manifold"}, {"estimators"},
@@ -57,6 +65,7 @@ func main() {
 `
 
 func TestAProgramOutsideTheCheckoutNeedsOnlyGo(t *testing.T) {
+	requireCheckout(t)
 	dir, env := t.TempDir(), []string{"CGO_ENABLED=0", "GOFLAGS=-mod=mod", "GOWORK=off", "GPUACCEL_ENABLED=1"}
 	root, err := filepath.Abs("..")
 	sums, readErr := os.ReadFile("../go.sum")

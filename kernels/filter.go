@@ -122,14 +122,16 @@ func launchRing(s *gpu.Session, k cuda.Kernel, rows, splits int, args ...any) {
 // nearest labels a block's rows with their nearest centres. doubts has 8 bytes for each row, and 8 more.
 func (r *rows) nearest(b block, centers cuda.Ptr, packed *packedCenters, doubts, labels cuda.Ptr) {
 	const rowsPerBlock, threads = 32, 128
-	doubtful := fields{doubts.Add(8), doubts}
-	r.s.Fill(doubts, 0, 4)
+	doubtful := fields{doubts.Add(8), b.Rows, doubts}
+	r.s.Fill(doubts, 0, 8)
 	if suitsRing(r.s.Device(), packed.count) {
 		launchRing(r.s, kernel(&nearestHopperImage, "lead_hopper"), b.Rows, 1, r.packed.fields(b), packed.fields(), labels, doubtful)
 	} else {
 		r.sweep(&nearestImage, "lead", b, packed, labels, doubtful)
 	}
-	blocks := min(parallel.CeilDiv(b.Rows, rowsPerBlock), 9*r.s.Device().Multiprocessors)
+	r.s.Launch(kernel(&nearestImage, "settle_duels"), min(parallel.CeilDiv(b.Rows, blockThreads), 3*r.s.Device().Multiprocessors), blockThreads,
+		b.fields(), centers, doubtful, labels)
+	blocks := min(parallel.CeilDiv(b.Rows, rowsPerBlock), 3*r.s.Device().Multiprocessors)
 	r.s.Launch(kernel(&nearestImage, "verify"), blocks, threads,
 		b.fields(), r.packed.fields(b), centers, packed.fields(), doubtful, labels)
 }

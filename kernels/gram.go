@@ -4,94 +4,10 @@ import (
 	"cmp"
 
 	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
-
-const productTileHeight = 64 // as in cuda/gram.cu
-
-// products adds up A' W B and the sums of W B, in the tiles of cuda/gram.cu.
-type products struct {
-	tally
-	kernel        cuda.Kernel
-	aCols, bCols  int
-	width         int // of a tile
-	tiles, across int // across is zero where B is A, and only the lower triangle is formed
-	residentWarps int
-}
-
-// newGram prepares the products of blocks of at most this shape with themselves.
-func newGram(s *gpu.Session, a table.Shape) *products {
-	p := &products{aCols: a.Cols, bCols: a.Cols, width: 32, residentWarps: 8}
-	down := parallel.CeilDiv(a.Cols, productTileHeight)
-	p.tiles = down*(down-1) + parallel.CeilDiv(a.Cols, p.width)
-	return p.prepare(s, "gram", a)
-}
-
-// newCross prepares their products with float64 blocks of this many columns.
-func newCross(s *gpu.Session, a table.Shape, bCols int) *products {
-	p := &products{aCols: a.Cols, bCols: bCols, width: 16, residentWarps: 12}
-	p.across = parallel.CeilDiv(bCols, p.width)
-	p.tiles = parallel.CeilDiv(a.Cols, productTileHeight) * p.across
-	return p.prepare(s, "cross", a)
-}
-
-func (p *products) prepare(s *gpu.Session, family string, a table.Shape) *products {
-	if p.kernel = kernel(&gramImage, family+"_64"); a.Single {
-		p.kernel.Name = family + "_32"
-	}
-	p.residentWarps *= s.Device().Multiprocessors
-	p.tally = newTally(s, p.tiles*(productTileHeight+1)*p.width, p.slices(a.Rows))
-	return p
-}
-
-// slices fills the device once, or several times where whole slices would leave much of it idle.
-func (p *products) slices(rows int) int {
-	const leastRows = 512 // so that partial results are small beside the rows
-	warps := p.residentWarps
-	if 8*p.tiles > warps {
-		warps *= 4
-	}
-	return max(1, min(warps/p.tiles, rows/leastRows))
-}
-
-func (p *products) add(a block, aOrigin cuda.Ptr, b block, bOrigin cuda.Ptr, weights fields) {
-	const warps = 4
-	slices := p.slices(a.Rows)
-	p.s.Launch(p.kernel, parallel.CeilDiv(p.tiles*slices, warps), warps*warpThreads,
-		a.shifted(aOrigin), b.shifted(bOrigin), weights, fields{p.tiles, slices, p.across}, p.partials)
-	p.tally.add(slices)
-}
-
-// take writes the product of A's column i and B's column j to out[j*stride+i], and B's sums to sums.
-// It reports whether they are finite.
-func (p *products) take(out []float64, stride int, sums []float64) (finite bool) {
-	tiles, _ := p.tally.take()
-	finite = true
-	for down := 0; len(tiles) > 0; down++ {
-		across := p.across
-		if across == 0 {
-			across = 2*down + 2
-		}
-		for first := 0; first < min(across*p.width, p.bCols); first += p.width {
-			top, cols := down*productTileHeight, min(p.width, p.bCols-first)
-			for j := range cols {
-				row := out[(first+j)*stride:][top:min(top+productTileHeight, p.aCols)]
-				for i := range row {
-					row[i] = tiles[i*p.width+j]
-				}
-				finite = finite && seam.Finite(row...)
-			}
-			if p.across > 0 && down == 0 || p.across == 0 && first >= top {
-				copy(sums[first:], tiles[productTileHeight*p.width:][:cols])
-			}
-			tiles = tiles[(productTileHeight+1)*p.width:]
-		}
-	}
-	return finite && seam.Finite(sums[:p.bCols]...)
-}
 
 // gramPass is the state of one call of Gram.
 type gramPass struct {
@@ -100,7 +16,7 @@ type gramPass struct {
 	origin, targetOrigin cuda.Ptr // origin is of what is squared: zeros, once it has been projected
 	weights              *blockWeights
 	y                    *beside
-	xx, xy, yy           *products
+	xx, xy, yy           products
 
 	basis     *projection // nil without one
 	projected cuda.Ptr
@@ -172,16 +88,11 @@ func (g *gramPass) take() (gram seam.Gram, finite bool) {
 		finite = g.xy.take(gram.Products[g.features*size:], size, gram.Sums[g.features:]) && finite
 		finite = g.yy.take(gram.Products[g.features*(size+1):], size, gram.Sums[g.features:]) && finite
 	}
-	// The triangle of the features arrives transposed, and the targets' rows do not.
 	const band = 16 // rows, whose transposes share cache lines
 	_ = parallel.Blocks(g.s.Context(), min(parallel.Workers(), 1+size/400), size, band, func(_, start, end int) {
 		for j := range end {
 			for i := max(start, j+1); i < end; i++ {
-				if i < g.features {
-					gram.Products[i*size+j] = gram.Products[j*size+i]
-				} else {
-					gram.Products[j*size+i] = gram.Products[i*size+j]
-				}
+				gram.Products[j*size+i] = gram.Products[i*size+j]
 			}
 		}
 	})
@@ -191,14 +102,14 @@ func (g *gramPass) take() (gram seam.Gram, finite bool) {
 func (m matrix) Combine(origin, factors []float64) ([]float64, error) {
 	count, step := len(factors)/m.Rows, m.step(0)
 	shift, zeros, y := m.putOrigin(origin, m.Cols), m.putOrigin(nil, count), m.newTargets(table.HostOf(m.Rows, count, count, factors))
-	cross := newCross(m.s, table.Shape{Rows: step, Cols: m.Cols, Single: m.Single}, count)
+	sum := newCross(m.s, table.Shape{Rows: step, Cols: m.Cols, Single: m.Single}, count)
 	defer m.s.Free(shift, zeros, y.values)
-	defer cross.free()
+	defer sum.free()
 	_ = m.pass(step, func(b block) {
-		cross.add(b, shift, block{table.Shape{Rows: b.Rows, Cols: count}, b.first, y.of(b)}, zeros, unweighted)
+		sum.add(b, shift, block{table.Shape{Rows: b.Rows, Cols: count}, b.first, y.of(b)}, zeros, unweighted)
 	})
 	sums := make([]float64, count*m.Cols)
-	if finite := cross.take(sums, m.Cols, make([]float64, count)); !finite && m.s.Err() == nil {
+	if finite := sum.take(sums, m.Cols, make([]float64, count)); !finite && m.s.Err() == nil {
 		return nil, m.explain()
 	}
 	return sums, m.s.Err()

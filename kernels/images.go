@@ -34,4 +34,6 @@ var (
 	selectImage string
 	//go:embed images/sums.fatbin
 	sumsImage string
+	//go:embed images/triangle.fatbin
+	triangleImage string
 )

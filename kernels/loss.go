@@ -94,7 +94,7 @@ type stagedLoss struct {
 	step     int
 	z, zeros cuda.Ptr
 	values   tally
-	gradient *products
+	gradient products
 }
 
 func (l stagedLoss) At(coef, bias []float64) (seam.Slope, error) {

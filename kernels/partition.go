@@ -17,7 +17,8 @@ type partition struct {
 	centers, proposed cuda.Ptr
 	packedCenters     *packedCenters
 	labels, doubts    cuda.Ptr
-	labelled          bool // whether labels belong to the centres, for every row
+	known             cuda.Ptr // where every row's label under the centres is, or zero
+	ahead             bool     // whether labels belong to the proposal
 
 	// From the first step on:
 	sums   *clusterSums
@@ -32,17 +33,29 @@ func (r *rows) Partition(centers []float64, weights *seam.Weights) seam.Partitio
 
 func (p *partition) labelBytes() int { return 4 * parallel.RoundUp(p.blockRows, 4) }
 
-// eachLabelled visits the blocks, with their nearest centres in p.labels.
-func (p *partition) eachLabelled(visit func(block)) error {
-	if p.labelled || p.clusters == 1 {
-		return p.each(visit)
+// eachLabelled visits the blocks, with their nearest centres.
+func (p *partition) eachLabelled(visit func(b block, labels cuda.Ptr)) error {
+	if p.clusters == 1 {
+		p.known = p.labels
+	}
+	if p.known != 0 {
+		return p.each(func(b block) { visit(b, p.known) })
 	}
 	p.packCenters(p.packedCenters, p.centers, p.clusters)
-	p.labelled = p.whole()
+	if p.whole() {
+		p.known = p.labels
+	}
 	return p.each(func(b block) {
 		p.nearest(b, p.centers, p.packedCenters, p.doubts, p.labels)
-		visit(b)
+		visit(b, p.labels)
 	})
+}
+
+// labelAhead starts on the proposal's labels, which are nearly always wanted next.
+func (p *partition) labelAhead() {
+	p.known, p.ahead = p.summed, true
+	p.packCenters(p.packedCenters, p.proposed, p.clusters)
+	p.nearest(p.all(), p.proposed, p.packedCenters, p.doubts, p.labels)
 }
 
 func (p *partition) Step() (seam.Proposal, error) {
@@ -58,16 +71,20 @@ func (p *partition) Step() (seam.Proposal, error) {
 	} else if afresh {
 		p.s.Fill(p.sums.limbs, 0, p.sums.bytes())
 	}
-	err := p.eachLabelled(func(b block) {
+	err := p.eachLabelled(func(b block, labels cuda.Ptr) {
 		if afresh {
 			p.s.Fill(p.summed, 0xff, p.labelBytes())
 		}
-		p.sums.move(b, p.weights.of(b), p.summed, p.labels)
+		p.sums.move(b, p.weights.of(b), p.summed, labels)
 	})
 	if err != nil {
 		return seam.Proposal{}, err
 	}
-	return p.sums.means(p.centers, p.proposed)
+	return p.sums.means(p.centers, p.proposed, func() {
+		if !afresh && p.clusters > 1 { // a first step may well be the only one
+			p.labelAhead()
+		}
+	})
 }
 
 func (p *partition) Relocate(moves []seam.Relocation) (seam.Proposal, error) {
@@ -81,26 +98,31 @@ func (p *partition) Relocate(moves []seam.Relocation) (seam.Proposal, error) {
 	defer p.s.Free(b.values, scaled, counted)
 	p.sums.move(b, fields{scaled, 1.0}, counted, counted.Add(4*padded))
 	defer p.sums.move(b, fields{scaled, 1.0}, counted, counted.Add(8*padded))
-	return p.sums.means(p.centers, p.proposed)
+	p.ahead = false
+	return p.sums.means(p.centers, p.proposed, func() {})
 }
 
-func (p *partition) Accept() { p.centers, p.proposed, p.labelled = p.proposed, p.centers, false }
+func (p *partition) Accept() {
+	if p.centers, p.proposed, p.known = p.proposed, p.centers, 0; p.ahead {
+		p.known, p.ahead = p.labels, false
+	}
+}
 
 func (p *partition) Farthest(count int) ([]seam.Ranked, error) {
 	const mostAtOnce = 1 << 18
 	onDevice := p.doubts // idle once a block is labelled, and large enough
 	ranking, size := seam.NewRanking(count), min(p.blockRows, mostAtOnce)
-	distances, labels := make([]float64, size), make([]int32, size)
-	err := p.eachLabelled(func(b block) {
-		ownDistances(p.s, b, p.weights.of(b), p.centers, p.labels, onDevice)
+	distances, clusters := make([]float64, size), make([]int32, size)
+	err := p.eachLabelled(func(b block, labels cuda.Ptr) {
+		ownDistances(p.s, b, p.weights.of(b), p.centers, labels, onDevice)
 		for first := 0; first < b.Rows; first += size {
 			n := min(size, b.Rows-first)
-			_ = gpu.Get(p.s, labels[:n], p.labels.Add(4*first))
+			_ = gpu.Get(p.s, clusters[:n], labels.Add(4*first))
 			if gpu.Get(p.s, distances[:n], onDevice.Add(8*first)) != nil {
 				return
 			}
 			for i, distance := range distances[:n] {
-				ranking.Offer(seam.Ranked{Row: b.first + first + i, Key: distance, Label: int(labels[i])})
+				ranking.Offer(seam.Ranked{Row: b.first + first + i, Key: distance, Label: int(clusters[i])})
 			}
 		}
 	})
@@ -111,15 +133,15 @@ func (p *partition) Outcome(wanted seam.Wanted) (outcome seam.Outcome, err error
 	window := exact.Everything
 	sum := p.s.Zeroed(8 * window.Limbs)
 	defer p.s.Free(sum)
-	err = p.eachLabelled(func(b block) {
+	err = p.eachLabelled(func(b block, labels cuda.Ptr) {
 		if wanted.Inertia {
 			spread(p.s, kernel(&distancesImage, "inertia"), b.Rows*quadThreads,
-				b.fields(), p.weights.of(b), p.centers, p.labels, fields{window.Low, window.Limbs}, sum)
+				b.fields(), p.weights.of(b), p.centers, labels, fields{window.Low, window.Limbs}, sum)
 		}
 		if wanted.Labels {
 			p.readyLabels()
 			outcome.Labels = p.hostLabels()
-			_ = gpu.Get(p.s, outcome.Labels[b.first:][:b.Rows], p.labels)
+			_ = gpu.Get(p.s, outcome.Labels[b.first:][:b.Rows], labels)
 		}
 	})
 	if err == nil && wanted.Inertia {

@@ -48,16 +48,18 @@ func (c *clusterSums) move(b block, weights fields, from, to cuda.Ptr) {
 	c.s.Fill(c.sizes, 0, 4*sortBuckets)
 	c.s.Launch(kernel(&sumsImage, "count_moves"), c.sortBlocks(b.Rows), sortThreads, changes, sort)
 	c.s.Launch(kernel(&sumsImage, "sort_moves"), c.sortBlocks(b.Rows), sortThreads, changes, sort)
-	spread(c.s, kernel(&sumsImage, "apply_moves"), parallel.CeilDiv(b.Rows, 8)*parallel.RoundUp(c.cols, warpThreads),
+	threads := parallel.CeilDiv(b.Rows, 8) * parallel.RoundUp(c.cols, warpThreads)
+	spread(c.s, kernel(&sumsImage, "apply_moves"), min(threads, 3*blockThreads*c.s.Device().Multiprocessors),
 		b.fields(), weights, sort, c.fields())
 }
 
-// means writes each cluster's mean to next, or else its centre.
-func (c *clusterSums) means(centers, next cuda.Ptr) (seam.Proposal, error) {
+// means writes each cluster's mean to next, or else its centre. It does not wait for what
+// meanwhile queues.
+func (c *clusterSums) means(centers, next cuda.Ptr, meanwhile func()) (seam.Proposal, error) {
 	c.s.Launch(kernel(&sumsImage, "propose_means"), c.clusters, min(parallel.RoundUp(c.cols, warpThreads), blockThreads),
 		c.fields(), c.cols, centers, next, c.report, c.report.Add(8*c.clusters))
 	report := make([]float64, 2*c.clusters)
-	return seam.Proposal{Shifts: report[:c.clusters], Masses: report[c.clusters:]}, gpu.Get(c.s, report, c.report)
+	return seam.Proposal{Shifts: report[:c.clusters], Masses: report[c.clusters:]}, gpu.GetAhead(c.s, report, c.report, meanwhile)
 }
 
 func (c *clusterSums) free() { c.s.Free(c.limbs, c.report, c.sizes, c.offsets, c.moves) }

@@ -15,7 +15,7 @@ import (
 // pieces through pinned buffers, each filling one buffer while the link drains its other.
 const (
 	minCopiers, maxCopiers = 4, 12
-	piecesPerCopier        = 24 // at least, which keeps staging under a tenth of a large input
+	piecesPerCopier        = 24 // at least, before more is pinned, which keeps staging under a tenth of a large input
 )
 
 // pipeline is a large transfer in progress, on a stream of its own.
@@ -55,7 +55,8 @@ func (s *Session) pipeline(wholes []piece, visit func(part int)) {
 	ctx, abandon := context.WithCancel(s.ctx)
 	defer abandon()
 	copiers, ctx := errgroup.WithContext(ctx)
-	for range min(max(pieces/piecesPerCopier, minCopiers), maxCopiers, pieces, parallel.Workers()) {
+	affordable := max(pieces/piecesPerCopier, minCopiers, min(idleStages(s.Device()), pieces)/2)
+	for range min(affordable, maxCopiers, pieces, parallel.Workers()) {
 		copiers.Go(func() error { return p.copyPieces(ctx) })
 	}
 	defer func() {

@@ -19,6 +19,12 @@ var staging = struct {
 	idle map[*cuda.Device][][]byte
 }{idle: map[*cuda.Device][][]byte{}}
 
+func idleStages(device *cuda.Device) int {
+	staging.Lock()
+	defer staging.Unlock()
+	return len(staging.idle[device])
+}
+
 func takeStage(device *cuda.Device) ([]byte, error) {
 	staging.Lock()
 	idle := staging.idle[device]

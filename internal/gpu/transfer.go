@@ -26,6 +26,24 @@ func Get[T any](s *Session, values []T, from cuda.Ptr) error {
 	return s.Err()
 }
 
+// GetAhead is Get that calls meanwhile once the copy is queued, and does not wait for the work that
+// that queues. So the device has something to do while the host acts on the values.
+func GetAhead[T any](s *Session, values []T, from cuda.Ptr, meanwhile func()) error {
+	to := Dense(values)
+	whole := piece{device: from, host: to, size: to.Size(), download: true}
+	if whole.size > stageBytes || s.Err() != nil {
+		s.copy(whole)
+		meanwhile()
+		return s.Err()
+	}
+	s.account(whole, time.Now())
+	c := copier{link: s.stream, trace: s.trace}
+	s.fail(c.start(whole))
+	meanwhile()
+	s.fail(c.close())
+	return s.Err()
+}
+
 // copy runs a transfer to its end: on the session's own stream, if it fits one staging buffer.
 func (s *Session) copy(whole piece) {
 	if whole.size > stageBytes {

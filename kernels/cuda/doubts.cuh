@@ -19,29 +19,64 @@ struct LeastTwo {
   DEVICE int index() const { return __float_as_uint(least) & kIndexMask; }
 };
 
-// A row's two least scores so far, and the centre with the least.
-struct Lead {
-  LeastTwo scores;
-  int center = 0;
+// The two least of 64 scores. Laid out as a square, they differ in row or in column, so the minima of
+// those suffice: 2.75 instructions a score rather than 4.
+template <class Score>
+DEVICE LeastTwo least_two_of_64(Score score) {
+  LeastTwo rows, columns;
+#pragma unroll
+  for (int line = 0; line < 8; line++) {
+    float along = score(8 * line), down = score(line);
+#pragma unroll
+    for (int i = 1; i < 8; i++) along = fminf(along, score(8 * line + i)), down = fminf(down, score(8 * i + line));
+    rows.enter(along, 8 * line), columns.enter(down, line);
+  }
+  return {__uint_as_float(__float_as_uint(rows.least) | columns.index()), fminf(rows.second, columns.second)};
+}
 
-  DEVICE void enter(LeastTwo other, int other_center) {
-    if (other.least < scores.least) center = other_center;
-    scores.enter(other.least);
-    scores.second = fminf(scores.second, other.second);
+// A row's two leading centres so far. No other has a score under rest.
+struct Lead {
+  float least = INFINITY, second = INFINITY, rest = INFINITY;
+  int center = 0, rival = 0;
+
+  DEVICE void enter(float score, int its_center, float others) {
+    rest = fminf(fminf(rest, others), fmaxf(second, score));
+    if (score < second) second = score, rival = its_center;
+    if (score < least) second = least, rival = center, least = score, center = its_center;
+  }
+
+  DEVICE void enter(LeastTwo found, int its_center) { enter(found.least, its_center, found.second); }
+
+  DEVICE void enter(const Lead& other) {
+    enter(other.least, other.center, other.rest);
+    enter(other.second, other.rival, INFINITY);
   }
 };
 
 struct Doubt {
   int row;
-  float limit;  // no centre that scores above it can be the nearest
+  union {
+    float limit;  // no centre that scores above it can be the nearest
+    int rival;    // of a duel: the only centre that may be nearer than the row's label
+  };
 };
 
+// Open doubts fill the list from its start, and duels from its end.
 struct Doubts {
   Doubt* list;
-  unsigned* count;  // starts at zero
+  int64_t room;
+  unsigned* counts;  // of each, starting at zero
+
+  DEVICE Doubt& duel(int64_t number) const { return list[room - 1 - number]; }
 
   DEVICE void conclude(int row, const Lead& lead, float limit, int* labels) const {
     labels[row] = lead.center;
-    if (!(lead.scores.second > limit)) list[atomicAdd(count, 1u)] = {row, limit};
+    if (!(lead.rest > limit)) {
+      list[atomicAdd(&counts[0], 1u)] = {row, {limit}};
+    } else if (!(lead.second > limit)) {
+      Doubt doubt{row, {}};
+      doubt.rival = lead.rival;
+      duel(atomicAdd(&counts[1], 1u)) = doubt;
+    }
   }
 };

@@ -1,4 +1,5 @@
-// Sums over rows of the products of their columns, A' W B, on the float64 tensor cores.
+// Sums over rows of the products of their columns, A' W B, on the float64 tensor cores. B is narrow,
+// so memory is the limit.
 //
 // A warp takes one tile of the result and one slice of the rows, four rows to a step. A thread's 16
 // bytes of a row serve as fragments just as they lie, which only permutes the tile, so there is no
@@ -6,11 +7,10 @@
 // own partial result, and add_slices adds them in a fixed order.
 #include "doubles.cuh"
 
-constexpr int kTileHeight = 64;
+constexpr int kTileHeight = 64, kTileWidth = 16;
 
 struct Tiling {
-  int64_t tiles, slices;
-  int64_t across;  // tiles, or zero for those that meet the lower triangle
+  int64_t tiles, slices, across;
 };
 
 // Count neighbouring columns of a row. Those past its end repeat the last, and their results are ignored.
@@ -38,32 +38,18 @@ struct Columns {
   }
 };
 
-// v - origin. Converting a float32 would take as long from the tensor cores as half a product, so a
-// quick shift moves its bits into a float64 that is 2^896 times too small. That makes NaN and
-// infinities finite, which the caller must notice.
-template <bool Quick, class T>
-DEVICE double shifted(T v, double origin) {
-  if constexpr (Quick && sizeof(T) == 4)
-    return fma(__longlong_as_double(int64_t(int(__float_as_uint(v))) * (1 << 29) & 0x8fffffffffffffff), 0x1p896, -origin);
-  else
-    return v - origin;
-}
-
-// Depth is how many steps ahead rows are loaded. A tile is 64 columns of A by 8 N of B, and then B's sums.
-template <class TA, class TB, int N, int Depth, bool Aligned>
+// A tile's partial result is 64 columns of A by 16 of B, and then B's sums.
+template <class TA, class TB, bool Aligned>
 DEVICE void multiply_columns(const Shifted& a, const Shifted& b, Weights weights, Tiling tiling, double* partials) {
-  constexpr bool kSquares = N == 4, kAlignedB = Aligned && kSquares;
-  int tile = warp_in_grid() % tiling.tiles, slice = warp_in_grid() / tiling.tiles, down = 0, across = tile;
+  constexpr int N = kTileWidth / 8, Depth = 2;  // steps that loads run ahead
+  int tile = warp_in_grid() % tiling.tiles, slice = warp_in_grid() / tiling.tiles, down = tile / tiling.across;
   if (slice >= tiling.slices) return;
-  if (tiling.across) down = tile / tiling.across, across = tile % tiling.across;
-  for (; !tiling.across && across >= 2 * down + 2; down++) across -= 2 * down + 2;
 
   Columns<TA, 4> upper(a, int64_t(down) * kTileHeight + 4 * quad_in_warp(), Aligned);
   Columns<TA, 4> lower(a, int64_t(down) * kTileHeight + 32 + 4 * quad_in_warp(), Aligned);
-  Columns<TB, N> right(b, (int64_t(across) * 8 + quad_in_warp()) * N, kAlignedB);
+  Columns<TB, N> right(b, tile % tiling.across * kTileWidth + quad_in_warp() * N, false);
   int64_t share = ceil_div(a.count, 4 * tiling.slices) * 4;
   uint32_t begin = lesser(slice * share, a.count), end = lesser(begin + share, a.count);
-  bool wants_sums = tiling.across ? down == 0 : across >= 2 * down;
 
   struct {
     TA upper[4], lower[4];
@@ -74,29 +60,22 @@ DEVICE void multiply_columns(const Shifted& a, const Shifted& b, Weights weights
     int64_t row = lesser(first + lane_in_quad(), uint32_t(a.count) - 1);
     upper.template load<Aligned>(to.upper, row * uint32_t(a.cols));
     lower.template load<Aligned>(to.lower, row * uint32_t(a.cols));
-    right.template load<kAlignedB>(to.right, row * uint32_t(b.cols));
+    right.template load<false>(to.right, row * uint32_t(b.cols));
     if (weights.values) to.weight = weights.values[row];
   };
 #pragma unroll
   for (int d = 0; d < Depth; d++) fetch(ahead[d], begin + 4 * d);
 
   double products[8][N][2] = {}, sums[N] = {};
-  float poison = 0;  // NaN, once B has had a float32 that is not finite
 #pragma unroll 1
   for (uint32_t first = begin; first < end; first += 4 * Depth) {
 #pragma unroll
     for (int d = 0; d < Depth; d++) {
       double left[8], weighted[N];
 #pragma unroll
-      for (int i = 0; i < 4; i++) {
-        left[i] = shifted<kSquares>(ahead[d].upper[i], upper.origin[i]);
-        left[4 + i] = shifted<kSquares>(ahead[d].lower[i], lower.origin[i]);
-      }
+      for (int i = 0; i < 4; i++) left[i] = ahead[d].upper[i] - upper.origin[i], left[4 + i] = ahead[d].lower[i] - lower.origin[i];
 #pragma unroll
-      for (int n = 0; n < N; n++) {
-        weighted[n] = shifted<kSquares>(ahead[d].right[n], right.origin[n]);
-        if constexpr (sizeof(TB) == 4) poison = fmaf(ahead[d].right[n], 0, poison);
-      }
+      for (int n = 0; n < N; n++) weighted[n] = ahead[d].right[n] - right.origin[n];
       if (weights.values || first + 4 * Depth > end) {
         double weight = first + 4 * d + lane_in_quad() >= end ? 0 : weights.values ? ahead[d].weight * weights.scale : 1;
 #pragma unroll
@@ -104,39 +83,34 @@ DEVICE void multiply_columns(const Shifted& a, const Shifted& b, Weights weights
       }
       fetch(ahead[d], first + 4 * (Depth + d));
       mma_doubles(products, left, weighted);
-      if (wants_sums) {
+      if (down == 0) {
 #pragma unroll
         for (int n = 0; n < N; n++) sums[n] += weighted[n];
       }
     }
   }
 
-  double* out = partials + warp_in_grid() * ((kTileHeight + 1) * 8 * N);
+  double* out = partials + warp_in_grid() * ((kTileHeight + 1) * kTileWidth);
 #pragma unroll
   for (int n = 0; n < N; n++) {
 #pragma unroll
     for (int i = 0; i < 16; i++)
-      out[(i / 8 * 32 + 4 * quad_in_warp() + i / 2 % 4) * 8 * N + (2 * lane_in_quad() + i % 2) * N + n] = products[i / 2][n][i % 2];
-    double sum = sum_across<4>(sums[n] + poison);
-    if (lane_in_quad() == 0) out[kTileHeight * 8 * N + quad_in_warp() * N + n] = sum;
+      out[(i / 8 * 32 + 4 * quad_in_warp() + i / 2 % 4) * kTileWidth + (2 * lane_in_quad() + i % 2) * N + n] = products[i / 2][n][i % 2];
+    double sum = sum_across<4>(sums[n]);
+    if (lane_in_quad() == 0) out[kTileHeight * kTileWidth + quad_in_warp() * N + n] = sum;
   }
 }
 
-#define PRODUCT_KERNEL(name, TA, TB, N, depth, blocks)                                                \
-  KERNEL(name, 128, blocks, Shifted a, Shifted b, Weights weights, Tiling tiling, double* partials) { \
-    if (rows_aligned(a.values, a.cols))                                                               \
-      multiply_columns<TA, TB, N, depth, true>(a, b, weights, tiling, partials);                      \
-    else                                                                                              \
-      multiply_columns<TA, TB, N, depth, false>(a, b, weights, tiling, partials);                     \
+#define CROSS_KERNEL(name, TA, TB)                                                               \
+  KERNEL(name, 128, 3, Shifted a, Shifted b, Weights weights, Tiling tiling, double* partials) { \
+    if (rows_aligned(a.values, a.cols))                                                          \
+      multiply_columns<TA, TB, true>(a, b, weights, tiling, partials);                           \
+    else                                                                                         \
+      multiply_columns<TA, TB, false>(a, b, weights, tiling, partials);                          \
   }
-
-// B is A.
-PRODUCT_KERNEL(gram_32, float, float, 4, 2, 2)
-PRODUCT_KERNEL(gram_64, double, double, 4, 1, 2)
-
-// B is float64, and usually narrow, so that memory is the limit.
-PRODUCT_KERNEL(cross_32, float, double, 2, 2, 3)
-PRODUCT_KERNEL(cross_64, double, double, 2, 2, 3)
+CROSS_KERNEL(cross_32_32, float, float)
+CROSS_KERNEL(cross_32_64, float, double)
+CROSS_KERNEL(cross_64_64, double, double)
 
 // totals[i] += the sum of partials[slice][i], by a warp.
 KERNEL(add_slices, 256, 4, const double* partials, int64_t slices, int64_t size, double* totals) {

@@ -1,7 +1,8 @@
 // Each row's nearest centre, exactly, at nearly the speed of an fp16 matrix product.
 //
 // The first pass keeps each row's two least scores. Where the second is out of the first's reach the
-// label is proven. The few other rows are scored again, and every centre in reach is measured exactly.
+// label is proven. Most other rows have just two centres in reach, which are measured exactly. The
+// few that are left are scored again, to find all of theirs.
 #include "doubts.cuh"
 #include "rows.cuh"
 #include "sweep.cuh"
@@ -64,7 +65,7 @@ DEVICE void lead(const PackedRows& rows, const PackedCenters& centers, int split
   Bounds bounds(centers);
 #pragma unroll
   for (int j = 0; j < 2; j++)
-    if (own[j].real) doubts.conclude(own[j].row, own[j].lead, bounds.rival_limit(own[j].norms, own[j].lead.scores.least), labels);
+    if (own[j].real) doubts.conclude(own[j].row, own[j].lead, bounds.rival_limit(own[j].norms, own[j].lead.least), labels);
 }
 
 #define LEAD_KERNEL(name, Sweep, threads, blocks)                                                                    \
@@ -97,7 +98,7 @@ KERNEL(verify, 128, 3, Rows rows, PackedRows packed, const double* exact_centers
   using Group = Scores<2, 4>;
   constexpr int kWarps = 4, kRows = 8 * Group::kRows, kGroupsInWord = 64 / Group::kCenters;
   __shared__ Nearest bests[kWarps][kRows];
-  int64_t count = *doubts.count, share = ceil_div(centers.count, kWarps * Group::kGroup) * Group::kGroup;
+  int64_t count = doubts.counts[0], share = ceil_div(centers.count, kWarps * Group::kGroup) * Group::kGroup;
   int64_t begin = warp_in_block() * share, end = lesser(begin + share, centers.count);
 
   for (int64_t batch = int64_t(blockIdx.x) * kRows; batch < count; batch += int64_t(gridDim.x) * kRows) {
@@ -106,7 +107,7 @@ KERNEL(verify, 128, 3, Rows rows, PackedRows packed, const double* exact_centers
 #pragma unroll
     for (int r = 0; r < Group::kRows; r++) {
       int64_t slot = batch + 8 * r + quad_in_warp();
-      doubt[r] = slot < count ? doubts.list[slot] : Doubt{0, -INFINITY};
+      doubt[r] = slot < count ? doubts.list[slot] : Doubt{0, {-INFINITY}};
       best[r] = {INFINITY, 0};
     }
     auto load_rows = [&](uint4(&to)[Group::kRows], int64_t chunk) {
@@ -141,4 +142,17 @@ KERNEL(verify, 128, 3, Rows rows, PackedRows packed, const double* exact_centers
     }
     __syncthreads();
   }
+}
+
+// A warp takes four duels at a time, with a quad for each centre.
+KERNEL(settle_duels, 256, 3, Rows rows, const double* centers, Doubts doubts, int* labels) {
+  int64_t count = doubts.counts[1];
+  each_quad(2 * count, [&](int64_t side) {
+    bool real = side < 2 * count;
+    Doubt duel = real ? doubts.duel(side / 2) : Doubt{};
+    int center = !real ? 0 : side % 2 ? duel.rival : labels[duel.row];
+    double distance = rows.distance(real ? duel.row : rows.count, centers, center), other = __shfl_xor_sync(kWholeWarp, distance, 4);
+    int other_center = __shfl_xor_sync(kWholeWarp, center, 4);
+    if (real && lane_in_quad() == 0 && (distance < other || (distance == other && center < other_center))) labels[duel.row] = center;
+  });
 }

@@ -8,7 +8,7 @@
 // Sorting is only for speed, so clusters past this many share buckets.
 constexpr int kBuckets = 2048, kSortThreads = 512;
 
-struct Move {
+struct alignas(8) Move {
   int row;  // or its complement, for a row that leaves
   int cluster;
 };
@@ -85,10 +85,11 @@ KERNEL(sort_moves, kSortThreads, 2, Labels labels, MoveSort sort) {
   });
 }
 
-// Adds a run of moves to one column. The first column's thread keeps the weights too.
+// Adds a run of moves to one column, or to none if col is past the last. The whole warp calls it. The
+// first column's thread keeps the weights too.
 template <bool Weighted, class T>
 DEVICE void apply_run(const T* values, int64_t cols, int col, Weights weights, const Move* moves, int count, ClusterSums sums) {
-  constexpr int kInFlight = 8;
+  constexpr int kInFlight = 64 / sizeof(T);
   int cluster = moves[0].cluster, net_rows = 0;
   Pair own, mass;
   auto add = [&](double v) { sums.cell(cluster, col, cols).add(own, v); };
@@ -100,21 +101,30 @@ DEVICE void apply_run(const T* values, int64_t cols, int col, Weights weights, c
     sums.cell(cluster, col, cols).drain(own);
     cluster = next, net_rows = 0;
   };
+  // Each lane loads one move a batch ahead, so that the rows wait for nothing.
+  Move next = moves[lesser(lane_in_warp() % kInFlight, count - 1)];
   for (int first = 0; first < count; first += kInFlight) {
-    Move move[kInFlight];
+    Move mine = next;
+    next = moves[lesser(first + kInFlight + lane_in_warp() % kInFlight, count - 1)];
+    int row = greater(mine.row, ~mine.row);
+    unsigned leaving = __ballot_sync(kWholeWarp, mine.row < 0);
+    bool steady = !__any_sync(kWholeWarp, mine.cluster != cluster);
     T x[kInFlight];
 #pragma unroll
     for (int i = 0; i < kInFlight; i++) {
-      move[i] = moves[lesser(first + i, count - 1)];
-      x[i] = values[greater(move[i].row, ~move[i].row) * cols + col];
+      int64_t its_row = __shfl_sync(kWholeWarp, row, i);
+      x[i] = col < cols ? values[its_row * uint32_t(cols) + col] : 0;
     }
 #pragma unroll
     for (int i = 0; i < kInFlight; i++) {
       if (first + i >= count) break;
-      if (move[i].cluster != cluster) finish_cluster(move[i].cluster);
-      bool leaves = move[i].row < 0;
+      if (!steady) {
+        int its_cluster = __shfl_sync(kWholeWarp, mine.cluster, i);
+        if (its_cluster != cluster) finish_cluster(its_cluster);
+      }
+      bool leaves = leaving >> i & 1;
       if constexpr (Weighted) {
-        double weight = leaves ? -weights.at(~move[i].row) : weights.at(move[i].row), product = __dmul_rn(weight, x[i]);
+        double weight = weights.at(__shfl_sync(kWholeWarp, row, i)) * (leaves ? -1 : 1), product = __dmul_rn(weight, x[i]);
         add(product);
         add(fma(weight, double(x[i]), -product));
         if (col == 0) sums.cell(cluster, cols, cols).add(mass, weight);
@@ -127,13 +137,12 @@ DEVICE void apply_run(const T* values, int64_t cols, int col, Weights weights, c
   finish_cluster(cluster);
 }
 
-// A warp takes 32 columns of a run of moves.
-KERNEL(apply_moves, 256, 4, Rows rows, Weights weights, MoveSort sort, ClusterSums sums) {
+// A warp takes 32 columns of a run of moves. Runs are long, since each ends in atomics that others contend for.
+KERNEL(apply_moves, 256, 3, Rows rows, Weights weights, MoveSort sort, ClusterSums sums) {
   int64_t total = sort.sizes[kBuckets], strips = ceil_div(rows.cols, 32), warps = threads_in_grid() / 32;
-  int64_t run = 8 * lesser<int64_t>(2 + total * strips / warps / 8, 32);
+  int64_t run = 16 * lesser<int64_t>(1 + total * strips / warps / 16, 16);
   for (int64_t task = thread_in_grid() / 32; task < ceil_div(total, run) * strips; task += warps) {
     int64_t col = task % strips * 32 + lane_in_warp(), begin = task / strips * run;
-    if (col >= rows.cols) continue;
     rows.typed([&](auto* values) {
       if (weights.values)
         apply_run<true>(values, rows.cols, col, weights, sort.moves + begin, lesser(run, total - begin), sums);
