@@ -20,6 +20,15 @@ type Device struct {
 // acceleration on, and an ID that no GPU has gives the reason [NoDevice].
 func WithDevice(ctx context.Context, id int) context.Context { return gpu.WithOrdinal(ctx, id) }
 
+// WithDevices returns a context whose calls split their host rows among the GPUs with these IDs, in
+// proportion to their memory. No IDs means every GPU, and an ID may be repeated. A call that cannot
+// split, and data.ToDevice, use the first. See docs/scaling.md.
+//
+// GPUACCEL_DEVICES does the same for contexts that choose no device: "all", or a list such as "0,1".
+func WithDevices(ctx context.Context, ids ...int) context.Context {
+	return gpu.WithOrdinals(ctx, ids...)
+}
+
 // Devices starts the driver and lists the GPUs. If there are none, it returns an
 // [*UnavailableError] that says why.
 func Devices() ([]Device, error) {

@@ -36,7 +36,7 @@ func logCall(ctx context.Context, call dispatch.Call, placement Placement, usage
 	logging.Logger().LogAttrs(ctx, slog.LevelInfo, "gpuaccel: call", attrs...)
 }
 
-var warned sync.Map // of Reason
+var warned sync.Map // of Reason, or of one with the GPU that it applies to
 
 func warnOnce(ctx context.Context, call dispatch.Call, obstacle *UnavailableError) {
 	if obstacle.Reason == FasterOnCPU {

@@ -36,14 +36,17 @@ const (
 // Placement is where a call ran, and why.
 type Placement struct {
 	Backend Backend
-	Device  string // the GPU's name; empty on the CPU
+	Device  string // the GPU's name, or several joined by " + "; empty on the CPU
 	Reason  Reason // empty on the GPU
-	Detail  string // the particulars of Reason, and what to do about it
+	Detail  string // the particulars of Reason, and what to do about it; or how several listed GPUs were used
 }
 
 func (p Placement) String() string {
 	switch p.Backend {
 	case GPU:
+		if p.Detail != "" {
+			return fmt.Sprintf("GPU (%s; %s)", p.Device, p.Detail)
+		}
 		return fmt.Sprintf("GPU (%s)", p.Device)
 	case CPU:
 		return fmt.Sprintf("CPU (%s: %s)", p.Reason, p.Detail)

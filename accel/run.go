@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -94,20 +95,24 @@ func tryGPU(ctx context.Context, mode Mode, call dispatch.Call, usage *gpu.Usage
 			return Placement{}, err
 		}
 	}
-	device := call.Input.Device()
-	if device == nil {
-		if device, err = gpu.Chosen(ctx); err != nil {
+	listed := []*cuda.Device{call.Input.Device()}
+	if listed[0] == nil {
+		if listed, err = gpu.Listed(ctx); err != nil {
 			return Placement{}, err
 		}
 	}
-	if fault := device.Lost(); fault != nil {
-		return Placement{}, &UnavailableError{DeviceLost, fmt.Errorf("%w; only a new process can use %s again", fault, device.Name)}
+	device := listed[0]
+	if !slices.ContainsFunc(listed, func(d *cuda.Device) bool { return d.Lost() == nil }) {
+		return Placement{}, lost(device)
 	}
 	// Data that is on the device stays there, and so do the results that follow it.
 	if mode == Auto && call.Input.Device() == nil {
 		if err := estimate(call).verdict(); err != nil {
 			return Placement{}, err
 		}
+	}
+	if len(listed) > 1 {
+		return runOnSeveral(ctx, call, listed, usage)
 	}
 	if usage != nil {
 		ctx = gpu.WithUsage(ctx, usage)
@@ -116,5 +121,16 @@ func tryGPU(ctx context.Context, mode Mode, call dispatch.Call, usage *gpu.Usage
 	if fault := device.Lost(); fault != nil && err != nil && !errors.Is(err, fault) {
 		err = fault // and not whatever it led to, which the CPU might get round
 	}
-	return Placement{Backend: GPU, Device: device.Name}, err
+	placement := Placement{Backend: GPU, Device: device.Name}
+	if call.Input.Device() != nil && gpu.ListsSeveral(ctx) {
+		placement.Detail = fmt.Sprintf("GPU %d alone: the input is there", device.Ordinal)
+	}
+	return placement, err
+}
+
+func lost(device *cuda.Device) error {
+	if fault := device.Lost(); fault != nil {
+		return &UnavailableError{DeviceLost, fmt.Errorf("%w; only a new process can use %s again", fault, device.Name)}
+	}
+	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/options"
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
 	"github.com/gpuaccel/gpuaccel/internal/query"
+	"github.com/gpuaccel/gpuaccel/internal/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/simd"
 	"github.com/gpuaccel/gpuaccel/internal/table"
@@ -63,6 +64,9 @@ func (m *centroids) score(ctx context.Context, method string, x mat.Matrix, opts
 	return query.Matrix(method, m.width(), x, func(input *data.Matrix, n int) (float64, error) {
 		if opts.Progress != nil {
 			return 0, fmt.Errorf("%w: it does not report progress; leave out WithProgress", data.ErrInvalidInput)
+		}
+		if opts.Communicator != nil {
+			return 0, ranks.ErrRefused
 		}
 		weights, err := seam.NewWeights(opts.Weights, n)
 		if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/options"
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/setting"
 	"github.com/gpuaccel/gpuaccel/internal/table"
@@ -79,6 +80,9 @@ func (d DBSCAN) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (
 }
 
 func (d DBSCAN) fit(ctx context.Context, method string, x mat.Matrix, given options.Fit) (*DBSCANModel, error) {
+	if err := ranks.Refuse(given); err != nil {
+		return nil, err
+	}
 	input, err := data.FromMatrix(x)
 	if err != nil {
 		return nil, err

@@ -133,9 +133,6 @@ func (m *KMeansModel) UnmarshalBinary(encoded []byte) error {
 	var s savedKMeans
 	return load(m.shared(), encoded, s.contents(), func() error {
 		shared, settings, err := s.restore(s.params, s.attributes)
-		if err == nil && len(s.labels) < s.clusters && !s.isGiven(s.attributes) {
-			err = fmt.Errorf("it has %d labels for %d clusters", len(s.labels), s.clusters)
-		}
 		if err == nil {
 			*m = KMeansModel{shared, settings}
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/kdtree"
 	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/setting"
 	"github.com/gpuaccel/gpuaccel/internal/table"
@@ -89,6 +90,9 @@ func (h HDBSCAN) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) 
 }
 
 func (h HDBSCAN) fit(ctx context.Context, method string, x mat.Matrix, given options.Fit) (*HDBSCANModel, error) {
+	if err := ranks.Refuse(given); err != nil {
+		return nil, err
+	}
 	input, err := data.FromMatrix(x)
 	if err != nil {
 		return nil, err

@@ -10,6 +10,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 )
 
@@ -47,20 +49,25 @@ const (
 	Random Init = "random"
 )
 
-// Fit clusters the rows of x. It takes [data.WithWeights] and [data.WithProgress].
+// Fit clusters the rows of x. It takes [data.WithWeights], [data.WithProgress] and
+// [data.WithCommunicator], with which the model's labels are those of this rank's rows.
 func (k KMeans) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*KMeansModel, error) {
 	const method = "KMeans.Fit"
-	model := new(KMeansModel)
-	p, err := newProblem(x, opts)
-	if err == nil {
-		model.settings, err = k.resolve(ctx, p.cols)
-	}
-	if k = model.settings; err == nil {
-		err = p.enoughRows(k.NClusters)
-	}
-	if err == nil {
-		model.centroids, err = p.solve(ctx, method, k.work(p.n, p.cols), k.bestRun)
-	}
+	chosen := options.Collect(opts)
+	model, err := ranks.Fit(ctx, method, k, chosen, func(g *ranks.Group) (*KMeansModel, error) {
+		model := new(KMeansModel)
+		p, err := newProblem(g, x, chosen)
+		if err == nil {
+			model.settings, err = k.resolve(ctx, p.cols)
+		}
+		if k = model.settings; err == nil {
+			err = p.enoughRows(k.NClusters)
+		}
+		if err == nil {
+			model.centroids, err = p.solve(ctx, method, k.work(p.n, p.cols), k.bestRun)
+		}
+		return model, err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", method, err)
 	}

@@ -57,7 +57,7 @@ type MiniBatchKMeans struct {
 func (k MiniBatchKMeans) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MiniBatchKMeansModel, error) {
 	const method = "MiniBatchKMeans.Fit"
 	model := new(MiniBatchKMeansModel)
-	p, err := newProblem(x, opts)
+	p, err := newBatchProblem(x, opts)
 	if err == nil {
 		model.settings, err = k.resolve(ctx, p.cols)
 	}
@@ -88,7 +88,7 @@ func (k MiniBatchKMeans) Fit(ctx context.Context, x mat.Matrix, opts ...data.Fit
 func (k MiniBatchKMeans) PartialFit(ctx context.Context, previous *MiniBatchKMeansModel, batch mat.Matrix, opts ...data.FitOption) (*MiniBatchKMeansModel, error) {
 	const method = "MiniBatchKMeans.PartialFit"
 	model := new(MiniBatchKMeansModel)
-	p, err := newProblem(batch, opts)
+	p, err := newBatchProblem(batch, opts)
 	if err == nil && previous != nil {
 		err = query.Accepts(previous.width(), p.cols)
 	}

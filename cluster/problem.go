@@ -11,27 +11,37 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 )
 
 // problem is the data that one fit runs on.
 type problem struct {
-	input   *data.Matrix
-	n, cols int
+	input   ranks.Input
+	n, cols int // over all ranks
 	weights *seam.Weights
 	report  func(stage string, done, total int)
+	batches bool
 	resumes bool      // the centres come from earlier rows, so these alone need not be told apart
 	rows    seam.Rows // set while it is being solved
 }
 
-func newProblem(x mat.Matrix, opts []data.FitOption) (p problem, err error) {
-	if p.input, err = data.FromMatrix(x); err != nil {
+func newProblem(g *ranks.Group, x mat.Matrix, opts options.Fit) (p problem, err error) {
+	if p.input, err = g.Open(x); err != nil {
 		return p, err
 	}
+	p.n, p.cols, p.report = p.input.Shape.Rows, p.input.Shape.Cols, opts.Report
+	p.weights, err = p.input.Weights(opts.Weights)
+	return p, err
+}
+
+// newBatchProblem is for an algorithm that takes subsets of the rows.
+func newBatchProblem(x mat.Matrix, opts []data.FitOption) (p problem, err error) {
 	chosen := options.Collect(opts)
-	p.n, p.cols = p.input.Dims()
-	p.report = chosen.Report
-	p.weights, err = seam.NewWeights(chosen.Weights, p.n)
+	if err = ranks.Refuse(chosen); err == nil {
+		p, err = newProblem(nil, x, chosen)
+	}
+	p.batches = true
 	return p, err
 }
 
@@ -45,7 +55,11 @@ func (p problem) enoughRows(clusters int) error {
 // solve runs an algorithm, which may be started more than once, on the back end that accel chooses.
 func (p problem) solve(ctx context.Context, method string, work dispatch.Work, algorithm func(problem) (run, error)) (m centroids, err error) {
 	m.cols = p.cols
-	m.placement, err = backend.Run(ctx, method, p.input, work, func(rows seam.Rows) error {
+	serve := backend.RunAcross
+	if p.batches {
+		serve = backend.RunWhole
+	}
+	m.placement, err = serve(ctx, method, p.input, work, func(rows seam.Rows) error {
 		magnitudes, err := rows.Magnitudes()
 		if err == nil && !p.resumes {
 			err = magnitudes.CheckFit()

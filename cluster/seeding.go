@@ -23,13 +23,21 @@ func (p problem) drawRows(count int, random *rand.Rand) []int {
 		return rows
 	}
 	// The order in which exponential clocks ring, each at its row's rate, is such a draw.
-	ranking := seam.NewRanking(count)
-	for row := range p.n {
-		if weight := p.weights.At(row); weight > 0 {
-			ranking.Offer(seam.Ranked{Row: row, Key: weight / random.ExpFloat64()})
+	ranking, clocks := seam.NewRanking(count), 0
+	for ; clocks < p.weights.PositiveBefore; clocks++ { // other ranks' rows take their turns
+		random.ExpFloat64()
+	}
+	for row := range p.weights.Values {
+		if weight := p.weights.At(row); p.weights.Values[row] > 0 {
+			ranking.Offer(seam.Ranked{Row: p.weights.First + row, Key: weight / random.ExpFloat64()})
+			clocks++
 		}
 	}
-	for drawn := ranking.Best(); len(rows) < count; {
+	for ; clocks < p.weights.Positive; clocks++ {
+		random.ExpFloat64()
+	}
+	drawn, err := p.input.Group.Best(ranking.Best(), count, nil)
+	for err == nil && len(rows) < count { // the next use of the rows reports a failure
 		rows = append(rows, drawn[len(rows)%len(drawn)].Row)
 	}
 	return rows

@@ -27,3 +27,10 @@ func WithProgress(report func(Progress)) FitOption {
 		}
 	}
 }
+
+// WithCommunicator fits one model to the rows of every rank, as if they were joined in order of rank.
+// Each rank makes the same call, with its own rows, targets and weights; one that has none passes nil.
+// An error on any rank is returned on all. Nil means this process alone. See docs/scaling.md.
+func WithCommunicator(c Communicator) FitOption {
+	return func(f *options.Fit) { f.Communicator = c }
+}

@@ -31,13 +31,13 @@ type PCA struct {
 // Fit finds the components of x. It takes [data.WithProgress] and [data.WithWeights]. A weight is the
 // number of times that its row counts, so the weights must add up to more than 1.
 func (p PCA) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*PCAModel, error) {
-	model, _, err := transformer.Fit(ctx, "PCA", x, opts, false, p.plan)
+	model, _, err := transformer.Fit(ctx, p, x, opts, false, p.plan)
 	return model, err
 }
 
 // FitTransform is Fit and then [PCAModel.Transform] of x, with one upload.
 func (p PCA) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*PCAModel, *data.Matrix, error) {
-	return transformer.Fit(ctx, "PCA", x, opts, true, p.plan)
+	return transformer.Fit(ctx, p, x, opts, true, p.plan)
 }
 
 func (p PCA) check() error {

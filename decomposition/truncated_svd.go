@@ -23,13 +23,13 @@ type TruncatedSVD struct {
 // Fit finds the components of x. It takes [data.WithProgress] and [data.WithWeights], where a weight is
 // the number of times that its row counts.
 func (t TruncatedSVD) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*TruncatedSVDModel, error) {
-	model, _, err := transformer.Fit(ctx, "TruncatedSVD", x, opts, false, t.plan)
+	model, _, err := transformer.Fit(ctx, t, x, opts, false, t.plan)
 	return model, err
 }
 
 // FitTransform is Fit and then [TruncatedSVDModel.Transform] of x, with one upload.
 func (t TruncatedSVD) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*TruncatedSVDModel, *data.Matrix, error) {
-	return transformer.Fit(ctx, "TruncatedSVD", x, opts, true, t.plan)
+	return transformer.Fit(ctx, t, x, opts, true, t.plan)
 }
 
 func (t TruncatedSVD) plan(ctx context.Context, problem transformer.Problem, m *TruncatedSVDModel) (transformer.Plan, error) {

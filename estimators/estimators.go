@@ -24,6 +24,8 @@ type (
 	FitOption = data.FitOption
 	// Progress is [data.Progress].
 	Progress = data.Progress
+	// Communicator is [data.Communicator].
+	Communicator = data.Communicator
 )
 
 // Unsupervised is settings that fit a model of type M to rows alone.
@@ -70,3 +72,6 @@ func WithWeights(weights []float64) FitOption { return data.WithWeights(weights)
 
 // WithProgress is [data.WithProgress]: it has report called as a fit advances.
 func WithProgress(report func(Progress)) FitOption { return data.WithProgress(report) }
+
+// WithCommunicator is [data.WithCommunicator]: it fits one model to the rows of every rank.
+func WithCommunicator(c Communicator) FitOption { return data.WithCommunicator(c) }

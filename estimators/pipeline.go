@@ -9,6 +9,8 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/ranks"
 )
 
 // Pipeline fits First, and then Last to First's output. Make one with [Pipe].
@@ -67,13 +69,19 @@ func (p SupervisedPipeline[Y, T, M]) Fit(ctx context.Context, x mat.Matrix, y Y,
 
 // fitFirst fits the first step into model, and calls fitLast with the training rows as it maps them.
 func fitFirst[T Transformer](ctx context.Context, first Unsupervised[T], last any, x mat.Matrix, opts []FitOption, model *T, fitLast func(*Matrix) error) error {
-	if first == nil || last == nil {
-		return fmt.Errorf("%w: a step is nil", data.ErrInvalidInput)
-	}
-	const calls = 3
-	return staged(ctx, "Pipeline.Fit", x, calls, func(input *Matrix) (err error) {
-		return fitThrough(ctx, first, input, opts, model, fitLast)
+	const method, calls = "Pipeline.Fit", 3
+	// The steps share their own errors among ranks, and this shares those that come between them.
+	_, err := ranks.Fit(ctx, method, nil, options.Collect(opts), func(g *ranks.Group) (none struct{}, _ error) {
+		if first == nil || last == nil {
+			return none, fmt.Errorf("%w: a step is nil", data.ErrInvalidInput)
+		}
+		input, err := g.Read(x)
+		if err != nil {
+			return none, err
+		}
+		return none, backend.Stage(ctx, method, input, calls, func(input *Matrix) error { return fitThrough(ctx, first, input, opts, model, fitLast) })
 	})
+	return err
 }
 
 // nested is a pipeline as a step of another, which passes on its rows without mapping them twice.
@@ -106,6 +114,9 @@ func fitThrough[M any](ctx context.Context, step Unsupervised[M], x *Matrix, opt
 	transformer, err := offering[Transformer](*model, "Transform")
 	if err != nil {
 		return err
+	}
+	if ranks.HasNoRows(x) {
+		return next(x)
 	}
 	return through(ctx, transformer, x, next)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 )
 
@@ -112,6 +113,9 @@ type search[M any] struct {
 
 func (s search[M]) run(ctx context.Context, method string, x mat.Matrix, splits []Split, opts []FitOption, refit bool) (*SearchResult[M], error) {
 	chosen, result := options.Collect(opts), &SearchResult[M]{}
+	if err := ranks.Refuse(chosen); err != nil {
+		return nil, fmt.Errorf("%s: %w", method, err)
+	}
 	input, err := data.FromMatrix(x)
 	if n, _ := input.Dims(); err == nil {
 		splits, err = s.check(n, splits, chosen.Weights)

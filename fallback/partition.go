@@ -44,7 +44,29 @@ func (p *partition[T]) label(found func(worker, row, center int)) error {
 	})
 }
 
+var _ seam.PartialPartition = (*partition[float32])(nil)
+
 func (p *partition[T]) Step() (seam.Proposal, error) {
+	if err := p.sum(); err != nil {
+		return seam.Proposal{}, err
+	}
+	return p.sums.means(p.centers, p.proposed)
+}
+
+func (p *partition[T]) Sums() (seam.ClusterSums, error) {
+	if err := p.sum(); err != nil {
+		return seam.ClusterSums{}, err
+	}
+	return p.sums.settled()
+}
+
+func (p *partition[T]) MoveTo(centers []float64) {
+	copy(p.centers, centers)
+	p.labelled = false
+}
+
+// sum labels the rows, and brings the sums up to date.
+func (p *partition[T]) sum() error {
 	if p.sums == nil {
 		p.sums = newClusterSums(p.rows, len(p.centers)/p.Cols, p.weights)
 		p.proposed = make([]float64, len(p.centers))
@@ -52,16 +74,12 @@ func (p *partition[T]) Step() (seam.Proposal, error) {
 			p.labels[row] = -1
 		}
 	}
-	err := p.label(func(worker, row, center int) {
+	return p.label(func(worker, row, center int) {
 		if from := int(p.labels[row]); from != center {
 			p.sums.move(worker, row, from, center)
 			p.labels[row] = int32(center)
 		}
 	})
-	if err != nil {
-		return seam.Proposal{}, err
-	}
-	return p.sums.means(p.centers, p.proposed)
 }
 
 func (p *partition[T]) Relocate(moves []seam.Relocation) (seam.Proposal, error) {
@@ -109,12 +127,16 @@ func (p *partition[T]) Outcome(wanted seam.Wanted) (outcome seam.Outcome, err er
 		outcome.Labels = p.labels
 	}
 	if err == nil && wanted.Inertia {
-		outcome.Inertia, err = p.inertia()
+		var limbs []int64
+		limbs, err = p.inertia()
+		if outcome.Inertia = exact.Everything.Value(limbs).Hi; wanted.Limbs {
+			outcome.Limbs = limbs
+		}
 	}
 	return outcome, err
 }
 
-func (p *partition[T]) inertia() (float64, error) {
+func (p *partition[T]) inertia() ([]int64, error) {
 	window := exact.Everything
 	limbs := make([]int64, p.workers*window.Limbs)
 	err := p.each(1, func(worker, start, end int) {
@@ -128,7 +150,7 @@ func (p *partition[T]) inertia() (float64, error) {
 	for i, limb := range limbs[window.Limbs:] {
 		limbs[i%window.Limbs] += limb
 	}
-	return window.Value(limbs).Hi, err
+	return limbs[:window.Limbs], err
 }
 
 func (p *partition[T]) Centers() ([]float64, error) { return p.centers, nil }

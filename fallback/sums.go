@@ -8,7 +8,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/exact"
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
@@ -110,33 +109,24 @@ func (s *clusterSums[T]) evict(c *sumCache, slot int) {
 	c.owners[slot] = -1
 }
 
-// means writes each cluster's mean to next, or else its centre.
-func (s *clusterSums[T]) means(centers, next []float64) (seam.Proposal, error) {
+// settled empties the workers' caches into the limbs.
+func (s *clusterSums[T]) settled() (seam.ClusterSums, error) {
 	r := s.rows
-	perTask := max(1, taskElements/16/r.Cols)
-	err := parallel.Blocks(r.ctx, r.workers, len(s.caches), max(1, perTask/len(s.locks)), func(_, start, end int) {
+	sums := seam.ClusterSums{Window: s.window, Cols: r.Cols, Limbs: s.limbs}
+	return sums, parallel.Blocks(r.ctx, r.workers, len(s.caches), max(1, sums.ClustersPerTask()/len(s.locks)), func(_, start, end int) {
 		for worker := start; worker < end; worker++ {
 			for slot := range s.caches[worker].owners {
 				s.evict(&s.caches[worker], slot)
 			}
 		}
 	})
+}
+
+// means writes each cluster's mean to next, or else its centre.
+func (s *clusterSums[T]) means(centers, next []float64) (seam.Proposal, error) {
+	sums, err := s.settled()
 	if err != nil {
 		return seam.Proposal{}, err
 	}
-	p := seam.Proposal{Shifts: make([]float64, len(s.locks)), Masses: make([]float64, len(s.locks))}
-	return p, parallel.Blocks(r.ctx, r.workers, len(s.locks), perTask, func(_, start, end int) {
-		for cluster := start; cluster < end; cluster++ {
-			center, mean := centers[cluster*r.Cols:][:r.Cols], next[cluster*r.Cols:][:r.Cols]
-			mass := s.window.Value(s.cell(cluster, r.Cols))
-			if mass.Hi == 0 {
-				copy(mean, center)
-				continue
-			}
-			for col := range mean {
-				mean[col] = exact.Quotient(s.window.Value(s.cell(cluster, col)), mass)
-			}
-			p.Shifts[cluster], p.Masses[cluster] = simd.SquaredDistance(mean, center), mass.Hi
-		}
-	})
+	return sums.Means(s.rows.ctx, s.rows.workers, centers, next)
 }

@@ -23,6 +23,8 @@ type partition struct {
 	// From the first step on:
 	sums   *clusterSums
 	summed cuda.Ptr // the cluster that each row is counted in
+
+	hostLimbs []int64 // what Sums returns
 }
 
 func (r *rows) Partition(centers []float64, weights *seam.Weights) seam.Partition {
@@ -59,31 +61,53 @@ func (p *partition) labelAhead() {
 }
 
 func (p *partition) Step() (seam.Proposal, error) {
+	lookAhead := p.sums != nil && p.whole() && p.clusters > 1 // a first step may well be the only one
+	if err := p.sum(); err != nil {
+		return seam.Proposal{}, err
+	}
+	return p.sums.means(p.centers, p.proposed, func() {
+		if lookAhead {
+			p.labelAhead()
+		}
+	})
+}
+
+var _ seam.PartialPartition = (*partition)(nil)
+
+func (p *partition) Sums() (seam.ClusterSums, error) {
+	if err := p.sum(); err != nil {
+		return seam.ClusterSums{}, err
+	}
+	if p.hostLimbs == nil {
+		p.hostLimbs = make([]int64, p.sums.bytes()/8)
+	}
+	return seam.ClusterSums{Window: p.sums.window, Cols: p.Cols, Limbs: p.hostLimbs, Planar: true}, gpu.Get(p.s, p.hostLimbs, p.sums.limbs)
+}
+
+func (p *partition) MoveTo(centers []float64) {
+	p.s.Upload(p.centers, gpu.Dense(centers))
+	p.known = 0
+}
+
+// sum labels the rows, and brings the sums up to date.
+func (p *partition) sum() error {
 	p.readyLabels()
 	afresh := p.sums == nil || !p.whole()
 	if p.sums == nil {
 		magnitudes, err := p.Magnitudes()
 		if err != nil {
-			return seam.Proposal{}, err
+			return err
 		}
 		p.sums = newClusterSums(p.s, p.clusters, p.Cols, max(p.blockRows, p.clusters), magnitudes.SumWindow(p.Shape, p.weights.host))
 		p.summed, p.proposed = p.s.Alloc(p.labelBytes()), p.s.Alloc(8*p.clusters*p.Cols)
 	} else if afresh {
 		p.s.Fill(p.sums.limbs, 0, p.sums.bytes())
 	}
-	err := p.eachLabelled(func(b block, labels cuda.Ptr) {
+	return p.eachLabelled(func(b block, labels cuda.Ptr) {
 		if afresh {
 			p.s.Fill(p.summed, 0xff, p.labelBytes())
 		}
 		p.sums.move(b, p.weights.of(b), p.summed, labels)
-	})
-	if err != nil {
-		return seam.Proposal{}, err
-	}
-	return p.sums.means(p.centers, p.proposed, func() {
-		if !afresh && p.clusters > 1 { // a first step may well be the only one
-			p.labelAhead()
-		}
 	})
 }
 
@@ -147,7 +171,9 @@ func (p *partition) Outcome(wanted seam.Wanted) (outcome seam.Outcome, err error
 	if err == nil && wanted.Inertia {
 		limbs := make([]int64, window.Limbs)
 		err = gpu.Get(p.s, limbs, sum)
-		outcome.Inertia = window.Value(limbs).Hi
+		if outcome.Inertia = window.Value(limbs).Hi; wanted.Limbs {
+			outcome.Limbs = limbs
+		}
 	}
 	return outcome, err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/lsq"
 	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/regress"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/table"
@@ -32,6 +33,9 @@ func oneTarget(y []float64) targetReader {
 
 func manyTargets(ctx context.Context, y mat.Matrix) targetReader {
 	return func(rows int) (table.Host, error) {
+		if rows == 0 && ranks.HasNoRows(y) {
+			return table.Host{}, nil
+		}
 		host, err := hostMatrix(ctx, "y", y)
 		if err == nil && host.Rows != rows {
 			err = &data.ShapeError{What: "number of rows in y", Got: host.Rows, Want: rows}
@@ -53,30 +57,33 @@ func hostMatrix(ctx context.Context, name string, m mat.Matrix) (host table.Host
 
 func fitRegressor[S regressor[S]](ctx context.Context, s S, method string, x mat.Matrix, y targetReader, opts []data.FitOption) (*Model[S], error) {
 	method, r := s.name()+"."+method, s.recipe()
-	f, err := r.fit(ctx, method, x, y, options.Collect(opts))
+	chosen := options.Collect(opts)
+	f, err := ranks.Fit(ctx, method, s, chosen, func(g *ranks.Group) (regression, error) { return r.fit(ctx, method, g, x, y, chosen) })
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", method, err)
 	}
 	return &Model[S]{f, s.from(r)}, nil
 }
 
-func (r recipe) fit(ctx context.Context, method string, x mat.Matrix, y targetReader, opts options.Fit) (f regression, err error) {
-	input, err := data.FromMatrix(x)
+func (r recipe) fit(ctx context.Context, method string, g *ranks.Group, x mat.Matrix, y targetReader, opts options.Fit) (f regression, err error) {
+	input, err := g.OpenMatrix(x)
 	if err = cmp.Or(err, r.check()); err != nil {
 		return f, err
 	}
-	shape := (*table.Table)(input).Shape()
-	p := regress.Problem{Request: centred.Request{Rows: shape.Rows, Uncentred: !r.FitIntercept}, Shape: shape, Method: method}
-	if p.Targets, err = y(p.Rows); err != nil {
+	p := regress.Problem{Request: centred.Request{Rows: input.Shape.Rows, Beside: input.Beside, Uncentred: !r.FitIntercept}, Shape: input.Shape, Method: method}
+	if p.Targets, err = y(input.OwnRows()); err == nil {
+		p.Targets, err = input.Targets(p.Targets)
+	}
+	if err != nil {
 		return f, err
 	}
-	if p.Weights, err = seam.NewWeights(opts.Weights, p.Rows); err != nil {
+	if p.Weights, err = input.Weights(opts.Weights); err != nil {
 		return f, err
 	}
 	if p.FoldEnds, err = r.foldEnds(p); err != nil {
 		return f, err
 	}
-	placement, err := backend.RunMatrix(ctx, method, input, r.work(p), func(m seam.Matrix) (err error) {
+	placement, err := backend.RunMatrixAcross(ctx, method, input, r.work(p), func(m seam.Matrix) (err error) {
 		f, err = r.solve(ctx, m, p, opts)
 		return err
 	})
@@ -155,7 +162,7 @@ func (r recipe) work(p regress.Problem) dispatch.Work {
 	pass := dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Shape.Cols), Waits: 2}
 	if !regress.IsWide(p.Shape) {
 		size := cols + targets
-		crossing := float64(p.Targets.Bytes()) + 8*size*size*float64(max(r.CV, 1))
+		crossing := rows*float64(p.Targets.RowBytes()) + 8*size*size*float64(max(r.CV, 1))
 		if p.Weights != nil {
 			crossing += 8 * rows
 		}

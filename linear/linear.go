@@ -1,7 +1,8 @@
 // Package linear fits linear models, with the names, defaults and meanings of scikit-learn's
 // sklearn.linear_model.
 //
-// Every Fit takes [data.WithWeights] and [data.WithProgress]. The regressors all give a [Model].
+// Every Fit takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+// The regressors all give a [Model].
 package linear
 
 import (

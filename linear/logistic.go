@@ -14,6 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/logistic"
 	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/setting"
 )
@@ -41,27 +42,29 @@ type LogisticRegression struct {
 }
 
 // Fit learns to predict the labels y, which may be any integers, from the rows of x. It takes
-// [data.WithWeights] and [data.WithProgress]. A label whose rows have no weight is not a class.
+// [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+// A label whose rows have no weight is not a class.
 func (l LogisticRegression) Fit(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (*LogisticRegressionModel, error) {
 	const method = "LogisticRegression.Fit"
-	model, err := l.fit(ctx, method, x, y, options.Collect(opts))
+	chosen := options.Collect(opts)
+	model, err := ranks.Fit(ctx, method, l, chosen, func(g *ranks.Group) (*LogisticRegressionModel, error) { return l.fit(ctx, method, g, x, y, chosen) })
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", method, err)
 	}
 	return model, nil
 }
 
-func (l LogisticRegression) fit(ctx context.Context, method string, x mat.Matrix, y []int, opts options.Fit) (*LogisticRegressionModel, error) {
+func (l LogisticRegression) fit(ctx context.Context, method string, g *ranks.Group, x mat.Matrix, y []int, opts options.Fit) (*LogisticRegressionModel, error) {
 	l, settingErr := l.resolve()
-	input, err := data.FromMatrix(x)
+	input, err := g.OpenMatrix(x)
 	if err = cmp.Or(settingErr, err); err != nil {
 		return nil, err
 	}
-	rows, cols := input.Dims()
-	if len(y) != rows {
-		return nil, &data.ShapeError{What: "number of rows in y", Got: len(y), Want: rows}
+	rows, cols := input.Shape.Rows, input.Shape.Cols
+	if len(y) != input.OwnRows() {
+		return nil, &data.ShapeError{What: "number of rows in y", Got: len(y), Want: input.OwnRows()}
 	}
-	labelled, err := l.weighClasses(y, opts.Weights)
+	labelled, err := l.weighClasses(input, y, opts.Weights)
 	if err != nil {
 		return nil, err
 	}
@@ -72,10 +75,10 @@ func (l LogisticRegression) fit(ctx context.Context, method string, x mat.Matrix
 	problem := logistic.Problem{
 		Rows: rows, Cols: cols, Classes: labelled.Codes, Shares: labelled.shares, Weights: labelled.weights, Weight: labelled.total,
 		L1: strength * l.L1Ratio, L2: strength * (1 - l.L1Ratio), Intercept: !l.NoIntercept, Tol: *l.Tol, MaxIter: l.MaxIter,
-		Report: func(done int) { opts.Report("iterating", done, l.MaxIter) },
+		Beside: input.Beside, Report: func(done int) { opts.Report("iterating", done, l.MaxIter) },
 	}
 	model := &LogisticRegressionModel{settings: l, classes: labelled.Labels, cols: cols}
-	model.placement, err = backend.RunMatrix(ctx, method, input, problem.Work(), func(m seam.Matrix) (err error) {
+	model.placement, err = backend.RunMatrixAcross(ctx, method, input, problem.Work(), func(m seam.Matrix) (err error) {
 		model.solution, err = problem.Solve(ctx, m)
 		return err
 	})

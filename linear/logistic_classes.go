@@ -10,6 +10,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/classes"
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 )
 
@@ -20,6 +21,7 @@ type weighedClasses struct {
 	total   float64   // of the scaled weights
 	shares  []float64 // of each class in that
 
+	beside   *ranks.Group
 	given    *seam.Weights
 	greatest float64 // of the class weights, which were divided by it
 }
@@ -35,12 +37,21 @@ func (c weighedClasses) perWeight(v float64) float64 {
 	return v / c.total
 }
 
-func (l LogisticRegression) weighClasses(y []int, sampleWeights []float64) (c weighedClasses, err error) {
-	if c.given, err = seam.NewWeights(sampleWeights, len(y)); err != nil {
+func (l LogisticRegression) weighClasses(input ranks.Input, y []int, sampleWeights []float64) (c weighedClasses, err error) {
+	if c.given, err = input.Weights(sampleWeights); err != nil {
 		return c, err
 	}
-	c.Encoded, c.weights = classes.Encode(y), c.given
-	totals := c.totals()
+	if y, err = input.Labels(y); err != nil {
+		return c, err
+	}
+	c.Encoded, c.weights, c.beside = classes.Encode(y), c.given, input.Beside
+	if err := c.unite(); err != nil {
+		return c, err
+	}
+	totals, err := c.totals()
+	if err != nil {
+		return c, err
+	}
 	if l.Balanced || len(l.ClassWeight) > 0 {
 		factors, err := l.classFactors(c.Labels, totals)
 		if err != nil {
@@ -49,9 +60,11 @@ func (l LogisticRegression) weighClasses(y []int, sampleWeights []float64) (c we
 		if err := c.multiply(factors); err != nil {
 			return c, err
 		}
-		totals = c.totals()
+		if totals, err = c.totals(); err != nil {
+			return c, err
+		}
 	}
-	c.total = floats.Sum(totals)
+	c.total = floats.SumCompensated(totals)
 	var kept []int
 	codes := make([]int32, len(totals)) // a row of no weight may have any class
 	for class, total := range totals {
@@ -77,7 +90,7 @@ func (l LogisticRegression) classFactors(labels []int, totals []float64) ([]floa
 			present++
 		}
 	}
-	each := floats.Sum(totals) / present
+	each := floats.SumCompensated(totals) / present
 	for class, label := range labels {
 		factor, isListed := l.ClassWeight[label]
 		switch {
@@ -116,12 +129,38 @@ func (c *weighedClasses) multiply(factors []float64) (err error) {
 			values[row] = c.given.At(row) * factors[c.Codes[row]]
 		}
 	})
-	c.weights, err = seam.NewWeights(values, len(values))
+	c.weights, err = c.beside.NewWeights(values)
 	return err
 }
 
+// unite numbers this rank's labels among those of all.
+func (c *weighedClasses) unite() error {
+	if c.beside == nil {
+		return nil
+	}
+	all, err := c.beside.ConcatInts("classes", c.Labels)
+	if err != nil {
+		return err
+	}
+	slices.Sort(all)
+	all = slices.Compact(all)
+	codes, counts := make([]int32, len(c.Labels)), make([]int, len(all))
+	for class, label := range c.Labels {
+		code, _ := slices.BinarySearch(all, label)
+		codes[class], counts[code] = int32(code), c.Counts[class]
+	}
+	c.Recode(func(code int32) int32 { return codes[code] })
+	c.Labels, c.Counts = all, counts
+	return nil
+}
+
 // totals returns the scaled weight of each class.
-func (c *weighedClasses) totals() []float64 {
+func (c *weighedClasses) totals() ([]float64, error) {
+	totals := c.ownTotals()
+	return totals, ranks.Sum(c.beside, "class weights", totals, nil)
+}
+
+func (c *weighedClasses) ownTotals() []float64 {
 	totals := make([]float64, len(c.Labels))
 	if c.weights == nil {
 		for class, count := range c.Counts {

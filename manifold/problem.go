@@ -16,6 +16,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/options"
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
@@ -37,10 +38,13 @@ type outcome struct {
 }
 
 func newProblem(ctx context.Context, u UMAP, x mat.Matrix, y *[]int, opts []data.FitOption) (p *problem, err error) {
+	p = &problem{Fit: options.Collect(opts)}
+	if err := ranks.Refuse(p.Fit); err != nil {
+		return nil, err
+	}
 	if ctx == nil {
 		return nil, fmt.Errorf("%w: %w", data.ErrInvalidInput, gpu.ErrNilContext)
 	}
-	p = &problem{Fit: options.Collect(opts)}
 	if p.Weights != nil {
 		return nil, fmt.Errorf("%w: UMAP takes no sample weights", data.ErrInvalidInput)
 	}

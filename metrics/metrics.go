@@ -15,6 +15,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/options"
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
@@ -34,6 +35,8 @@ func invalid(format string, args ...any) error {
 func paired(rows int, other string, otherRows int, opts []data.FitOption) (*seam.Weights, error) {
 	given := options.Collect(opts)
 	switch {
+	case given.Communicator != nil:
+		return nil, ranks.ErrRefused
 	case rows == 0:
 		return nil, fmt.Errorf("%w: yTrue has no rows", data.ErrEmpty)
 	case otherRows != rows:

@@ -13,6 +13,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/setting"
 	"github.com/gpuaccel/gpuaccel/internal/table"
@@ -63,12 +64,16 @@ func (t *training) shape() table.Shape {
 func fit(ctx context.Context, name, method string, s settings, x mat.Matrix, opts []data.FitOption, takeTargets func(rows int) error) (t training, err error) {
 	method = name + "." + method
 	defer prefix(method, &err)
+	given := options.Collect(opts)
+	if err := ranks.Refuse(given); err != nil {
+		return t, err
+	}
 	input, err := data.FromMatrix(x)
 	if err != nil {
 		return t, err
 	}
 	s, metric, err := s.resolve()
-	given, rows := options.Collect(opts), (*table.Table)(input)
+	rows := (*table.Table)(input)
 	switch {
 	case err != nil:
 	case given.Weights != nil:

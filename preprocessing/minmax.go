@@ -28,13 +28,13 @@ type MinMaxScaler struct {
 // Fit measures the columns of x. It takes [data.WithProgress] and [data.WithWeights], and leaves out the
 // rows of no weight.
 func (s MinMaxScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MinMaxScalerModel, error) {
-	model, _, err := transformer.Fit(ctx, "MinMaxScaler", x, opts, false, s.plan)
+	model, _, err := transformer.Fit(ctx, s, x, opts, false, s.plan)
 	return model, err
 }
 
 // FitTransform is Fit and then [MinMaxScalerModel.Transform] of x, with one upload.
 func (s MinMaxScaler) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MinMaxScalerModel, *data.Matrix, error) {
-	return transformer.Fit(ctx, "MinMaxScaler", x, opts, true, s.plan)
+	return transformer.Fit(ctx, s, x, opts, true, s.plan)
 }
 
 func (s MinMaxScaler) resolve() (MinMaxScaler, error) {

@@ -40,13 +40,13 @@ var norms = map[Norm]seam.Norm{L1: seam.L1, L2: seam.L2, Max: seam.MaxNorm}
 // Fit checks x, and learns only its number of columns, which no weights could change. It takes
 // [data.WithWeights] and [data.WithProgress], as the other steps of a pipeline do.
 func (n Normalizer) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*NormalizerModel, error) {
-	model, _, err := transformer.Fit(ctx, "Normalizer", x, opts, false, n.plan)
+	model, _, err := transformer.Fit(ctx, n, x, opts, false, n.plan)
 	return model, err
 }
 
 // FitTransform is Fit and then [NormalizerModel.Transform] of x, with one upload.
 func (n Normalizer) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*NormalizerModel, *data.Matrix, error) {
-	return transformer.Fit(ctx, "Normalizer", x, opts, true, n.plan)
+	return transformer.Fit(ctx, n, x, opts, true, n.plan)
 }
 
 func (n Normalizer) plan(_ context.Context, p transformer.Problem, m *NormalizerModel) (transformer.Plan, error) {

@@ -29,13 +29,13 @@ type StandardScaler struct {
 
 // Fit measures the columns of x. It takes [data.WithWeights] and [data.WithProgress].
 func (s StandardScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*StandardScalerModel, error) {
-	model, _, err := transformer.Fit(ctx, "StandardScaler", x, opts, false, s.plan)
+	model, _, err := transformer.Fit(ctx, s, x, opts, false, s.plan)
 	return model, err
 }
 
 // FitTransform is Fit and then [StandardScalerModel.Transform] of x, with one upload.
 func (s StandardScaler) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*StandardScalerModel, *data.Matrix, error) {
-	return transformer.Fit(ctx, "StandardScaler", x, opts, true, s.plan)
+	return transformer.Fit(ctx, s, x, opts, true, s.plan)
 }
 
 func (s StandardScaler) plan(_ context.Context, p transformer.Problem, m *StandardScalerModel) (transformer.Plan, error) {

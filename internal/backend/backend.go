@@ -12,48 +12,56 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/logging"
+	"github.com/gpuaccel/gpuaccel/internal/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/shards"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 	"github.com/gpuaccel/gpuaccel/kernels"
 )
 
-// Run calls algorithm with the checked rows of x. If the GPU runs out of memory it calls it again
+// Run calls algorithm with the checked rows of x. If a GPU runs out of memory it calls it again
 // from the start: with the rows streamed, and at last on the CPU.
 func Run(ctx context.Context, method string, x *data.Matrix, work dispatch.Work, algorithm func(seam.Rows) error) (accel.Placement, error) {
-	input := (*table.Table)(x)
-	onHost := sync.OnceValues(func() (seam.Rows, error) { return fallback.Open(ctx, input) })
-	return accel.Run(ctx, dispatch.Call{
-		Method: method, Input: input, Work: work,
-		GPU: func(s *gpu.Session) error {
-			return kernels.Run(s, input, func() (seam.Rows, error) {
+	return RunAcross(ctx, method, ranks.Alone(x), work, algorithm)
+}
+
+// RunAcross is Run for rows that other ranks may share. The work is that of all.
+func RunAcross(ctx context.Context, method string, in ranks.Input, work dispatch.Work, algorithm func(seam.Rows) error) (accel.Placement, error) {
+	return rowBackends(ctx, method, in).run(ctx, method, in, work, algorithm)
+}
+
+// RunWhole is RunAcross for an algorithm that takes subsets, and so needs the rows on one device.
+func RunWhole(ctx context.Context, method string, in ranks.Input, work dispatch.Work, algorithm func(seam.Rows) error) (accel.Placement, error) {
+	b := rowBackends(ctx, method, in)
+	b.join = nil
+	return b.run(ctx, method, in, work, algorithm)
+}
+
+func rowBackends(ctx context.Context, method string, in ranks.Input) backends[seam.Rows] {
+	return backends[seam.Rows]{
+		gpu: func(s *gpu.Session, t *table.Table, use func(seam.Rows) error) error {
+			return kernels.Run(s, t, sync.OnceValues(func() (seam.Rows, error) {
 				logging.Logger().DebugContext(ctx, "gpuaccel: a step on streamed input runs on the CPU", "method", method)
-				return onHost()
-			}, algorithm)
+				return fallback.Open(ctx, t)
+			}), use)
 		},
-		CPU: func() error {
-			rows, err := onHost()
-			if err != nil {
-				return err
-			}
-			return algorithm(rows)
-		},
-	})
+		cpu:  func() (seam.Rows, error) { return fallback.Open(ctx, (*table.Table)(in.Own)) },
+		join: shards.Rows,
+	}
 }
 
 // RunMatrix is Run for an algorithm that needs sums and products.
 func RunMatrix(ctx context.Context, method string, x *data.Matrix, work dispatch.Work, algorithm func(seam.Matrix) error) (accel.Placement, error) {
-	input := (*table.Table)(x)
-	onCPU := func() error {
-		m, err := fallback.OpenMatrix(ctx, input)
-		if err != nil {
-			return err
-		}
-		return algorithm(m)
-	}
-	return accel.Run(ctx, dispatch.Call{
-		Method: method, Input: input, Work: work, CPU: onCPU,
-		GPU: func(s *gpu.Session) error { return kernels.RunMatrix(s, input, algorithm) },
-	})
+	return RunMatrixAcross(ctx, method, ranks.Alone(x), work, algorithm)
+}
+
+// RunMatrixAcross is to RunMatrix as RunAcross is to Run.
+func RunMatrixAcross(ctx context.Context, method string, in ranks.Input, work dispatch.Work, algorithm func(seam.Matrix) error) (accel.Placement, error) {
+	return backends[seam.Matrix]{
+		gpu:  kernels.RunMatrix,
+		cpu:  func() (seam.Matrix, error) { return fallback.OpenMatrix(ctx, (*table.Table)(in.Own)) },
+		join: shards.Matrix,
+	}.run(ctx, method, in, work, algorithm)
 }
 
 // Map serves a call whose result is a matrix, which it closes if the call fails after making it.

@@ -11,6 +11,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/kdtree"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/shards"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 	"github.com/gpuaccel/gpuaccel/kernels"
 )
@@ -66,6 +67,10 @@ func (c *Corpus) search(ctx context.Context, method string, queries *table.Table
 			return c.kept.Run(s, algorithm)
 		}
 	}
+	if c.kept == nil && c.Table.Device() == nil && (shortcut == nil || !c.worthWalking(queries, k)) {
+		call.SplitRows = c.Table.Shape().Rows
+		call.Split = func(shares []dispatch.Share) error { return algorithm(c.split(ctx, shares)) }
+	}
 	call.CPU = func() error {
 		p, err := c.Prepared(ctx)
 		if err != nil {
@@ -76,6 +81,12 @@ func (c *Corpus) search(ctx context.Context, method string, queries *table.Table
 	return c.Table.Use(func() error {
 		_, err := accel.Run(ctx, call)
 		return err
+	})
+}
+
+func (c *Corpus) split(ctx context.Context, shares []dispatch.Share) seam.Index {
+	return shards.Index(ctx, c.Table, shares, func(s *gpu.Session, part *table.Table, use func(seam.Index) error) error {
+		return kernels.RunIndex(s, part, c.Metric, use)
 	})
 }
 
@@ -92,11 +103,15 @@ func (c *Corpus) work(queries, k int) dispatch.Work {
 // Tests lower it.
 var MinWalkedPairs = 1e10
 
-// walk finds nothing, unless a tree on the GPU is the better way.
-func (c *Corpus) walk(s *gpu.Session, queries *table.Table, k int) (none seam.Neighbors, err error) {
+func (c *Corpus) worthWalking(queries *table.Table, k int) bool {
 	const maxNeighbors = 256 // each thread keeps its own
 	shape, count := c.Table.Shape(), cmp.Or(queries, c.Table).Shape().Rows
-	if !kdtree.Suits(shape, c.Metric) || k > maxNeighbors || float64(count)*float64(shape.Rows) < MinWalkedPairs {
+	return kdtree.Suits(shape, c.Metric) && k <= maxNeighbors && float64(count)*float64(shape.Rows) >= MinWalkedPairs
+}
+
+// walk finds nothing, unless a tree on the GPU is the better way.
+func (c *Corpus) walk(s *gpu.Session, queries *table.Table, k int) (none seam.Neighbors, err error) {
+	if !c.worthWalking(queries, k) {
 		return none, nil
 	}
 	p, err := c.Prepared(s.Context())

@@ -15,9 +15,10 @@ import (
 )
 
 // Stage calls use with x where this many calls on it are best served: uploaded once, if accel chooses
-// the GPU and there is room for what they derive from it, and otherwise where it is.
+// the GPU and there is room for what they derive from it, and otherwise where it is. Several
+// devices split it anew in each call.
 func Stage(ctx context.Context, method string, x *data.Matrix, calls int, use func(*data.Matrix) error) (err error) {
-	if x.OnDevice() {
+	if rows, _ := x.Dims(); rows == 0 || x.OnDevice() || gpu.ListsSeveral(ctx) {
 		return use(x)
 	}
 	const scansEach, waitsEach = 4, 10

@@ -22,7 +22,7 @@ type Training struct {
 // RunMapper is Run for UMAP, where x is the input of the call.
 func RunMapper(ctx context.Context, method string, x *data.Matrix, t Training, work dispatch.Work, algorithm func(seam.Mapper) error) (accel.Placement, error) {
 	rows := t.Table
-	return accel.Run(ctx, dispatch.Call{
+	call := dispatch.Call{
 		Method: method, Input: (*table.Table)(x), Work: work,
 		GPU: func(s *gpu.Session) error {
 			if !t.NoSearch {
@@ -36,5 +36,29 @@ func RunMapper(ctx context.Context, method string, x *data.Matrix, t Training, w
 			return kernels.RunMapperWithoutSearch(s, rows, algorithm)
 		},
 		CPU: func() error { return algorithm(fallback.OpenMapper(ctx, rows, t.Metric, t.Prepared)) },
-	})
+	}
+	if call.Input == rows && !t.NoSearch {
+		call.SplitRows = rows.Shape().Rows
+		call.Split = func(shares []dispatch.Share) error {
+			return shares[0].Run(func(s *gpu.Session) error {
+				return kernels.RunMapperWithoutSearch(s, rows, func(m seam.Mapper) error { return algorithm(splitSearch{m, t.split(ctx, shares)}) })
+			})
+		}
+	}
+	return accel.Run(ctx, call)
+}
+
+// splitSearch finds a fit's neighbours on several devices, and leaves the rest to one.
+type splitSearch struct {
+	seam.Mapper
+	index seam.Index
+}
+
+func (m splitSearch) Graph(r seam.GraphRequest) (seam.Graph, error) {
+	found, err := m.index.Nearest(nil, r.K)
+	if err != nil {
+		return nil, err
+	}
+	r.Given = &found
+	return m.Mapper.Graph(r)
 }

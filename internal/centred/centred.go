@@ -66,19 +66,46 @@ func Origin(m seam.Matrix, rows int, weights *seam.Weights) ([]float64, error) {
 
 // sample returns a few rows of positive weight, unevenly spaced so that no period in the data matches them.
 func sample(rows int, weights *seam.Weights) []int {
-	var chosen []int
-	for i := range sampleRows {
-		start, end := i*rows/sampleRows, (i+1)*rows/sampleRows
+	steps := make([]int64, sampleRows) // from each stratum's first choice, round to a row that has weight
+	stratum := func(i int) (start, first, end int) {
+		start, end = i*rows/sampleRows, (i+1)*rows/sampleRows
 		_, fraction := math.Modf(float64(i) * math.Phi)
-		first := int(fraction * float64(end-start))
-		for step := range end - start {
-			if row := start + (first+step)%(end-start); weights.At(row) > 0 {
-				chosen = append(chosen, row)
-				break
-			}
+		return start, start + int(fraction*float64(end-start)), end
+	}
+	for i := range steps {
+		start, first, end := stratum(i)
+		if steps[i] = math.MaxInt64; start == end {
+			continue
+		}
+		if row := firstWeighed(weights, first, end); row >= 0 {
+			steps[i] = int64(row - first)
+		} else if row = firstWeighed(weights, start, first); row >= 0 {
+			steps[i] = int64(end - first + row - start)
+		}
+	}
+	if weights != nil && weights.Ranks != nil {
+		weights.Ranks.Least(steps)
+	}
+	var chosen []int
+	for i, step := range steps {
+		if start, first, end := stratum(i); step != math.MaxInt64 {
+			chosen = append(chosen, start+(first-start+int(step))%(end-start))
 		}
 	}
 	return chosen
+}
+
+// firstWeighed returns the first row of a run that this process has, and that has weight; or -1.
+func firstWeighed(weights *seam.Weights, start, end int) int {
+	if weights == nil {
+		return start
+	}
+	for own, end := weights.Own(start, end); own < end; own++ {
+		if weights.At(own) > 0 {
+			return weights.First + own
+		}
+	}
+	return -1
 }
 
 // medians leaves out values that are not finite, which the pass will report.
@@ -104,6 +131,7 @@ func Weight(weights *seam.Weights, start, end int) float64 {
 		return float64(end - start)
 	}
 	const block = 1 << 16
+	start, end = weights.Own(start, end)
 	sums := make([]float64, parallel.CeilDiv(end-start, block))
 	_ = parallel.Blocks(context.Background(), parallel.Workers(), end-start, block, func(_, from, to int) {
 		var sum, lost float64
@@ -114,6 +142,9 @@ func Weight(weights *seam.Weights, start, end int) float64 {
 		}
 		sums[from/block] = sum
 	})
+	if weights.Ranks != nil {
+		return weights.Ranks.Total(floats.SumCompensated(sums))
+	}
 	return floats.SumCompensated(sums)
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
@@ -14,8 +15,9 @@ import (
 type Request struct {
 	Rows     int
 	Weights  *seam.Weights
-	Targets  table.Host // y, which may have no columns
-	FoldEnds []int      // as in seam.GramRequest
+	Targets  table.Host   // y, which may have no columns
+	Beside   *ranks.Group // over which the targets are spread, as in ranks.Input
+	FoldEnds []int        // as in seam.GramRequest
 	// Uncentred asks for products about zero, and a Mean of zeros.
 	Uncentred bool
 }
@@ -52,7 +54,11 @@ func GramOf(m seam.Matrix, r Request) (s Sums, err error) {
 	cols := len(values) / len(chosen)
 	origin := make([]float64, cols+r.Targets.Cols)
 	if !r.Uncentred {
-		origin = append(medians(values, len(chosen)), medians(r.Targets.Gather(chosen), len(chosen))...)
+		targets, err := r.gatherTargets(chosen)
+		if err != nil {
+			return s, err
+		}
+		origin = append(medians(values, len(chosen)), medians(targets, len(chosen))...)
 	}
 	for pass := 0; origin != nil && pass < maxPasses; pass++ {
 		if s.Folds, err = r.About(m, origin, nil); err != nil {
@@ -65,6 +71,13 @@ func GramOf(m seam.Matrix, r Request) (s Sums, err error) {
 		return s, seam.ErrOverflow
 	}
 	return s, s.checkUnderflow(m, r, values, cols)
+}
+
+func (r Request) gatherTargets(rows []int) ([]float64, error) {
+	if r.Targets.Cols == 0 {
+		return nil, nil
+	}
+	return r.Beside.Rows(rows, r.Targets.Cols, func(own []int) ([]float64, error) { return r.Targets.Gather(own), nil })
 }
 
 // About makes one pass about an origin for x and y, and returns a Gram for each fold. With a basis, as in

@@ -13,6 +13,18 @@ type Call struct {
 	Work   Work
 	GPU    func(*gpu.Session) error
 	CPU    func() error
+
+	// Split, if not nil, takes the place of GPU where several devices are listed and Input is on the host.
+	// They share SplitRows rows.
+	Split     func([]Share) error
+	SplitRows int
+}
+
+// Share is a run of rows, and the device that takes it.
+type Share struct {
+	First, Rows int
+	// Run is gpu.Run on that device. Shares may run at once.
+	Run func(work func(*gpu.Session) error) error
 }
 
 // Work is the expected size of a call, in terms that hold for any estimator.

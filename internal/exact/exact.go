@@ -66,14 +66,20 @@ func (w Window) Deposit(limbs []int64, v float64) {
 	}
 }
 
-// Value carries between the limbs, in place, and returns their sum to about 100 bits.
-// The result depends on the sum alone, and not on the window.
-func (w Window) Value(limbs []int64) Pair {
+// Carry leaves every limb but the last with 32 bits, and their sum as it was.
+func (w Window) Carry(limbs []int64) {
 	limbs = limbs[:w.Limbs]
 	for j := range len(limbs) - 1 {
 		limbs[j+1] += limbs[j] >> limbBits
 		limbs[j] &= limbMask
 	}
+}
+
+// Value carries between the limbs, in place, and returns their sum to about 100 bits.
+// The result depends on the sum alone, and not on the window.
+func (w Window) Value(limbs []int64) Pair {
+	limbs = limbs[:w.Limbs]
+	w.Carry(limbs)
 	var sum Pair
 	for j := len(limbs) - 1; j >= 0; j-- {
 		if limbs[j] != 0 {

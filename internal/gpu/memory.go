@@ -78,11 +78,16 @@ func (s *Session) freeAll() {
 	}
 }
 
+// IsOutOfMemory reports whether a resource or the driver refused memory.
+func IsOutOfMemory(err error) bool {
+	return errors.Is(err, memres.ErrOutOfMemory) || cuda.IsOutOfMemory(err)
+}
+
 // StartOver reports whether the session failed for lack of device memory that a more frugal attempt
 // might find. If so, it frees everything and forgets the failure.
 func (s *Session) StartOver() bool {
 	refusal, isTyped := errors.AsType[*memres.OutOfMemoryError](s.err)
-	if !errors.Is(s.err, memres.ErrOutOfMemory) && !cuda.IsOutOfMemory(s.err) {
+	if !IsOutOfMemory(s.err) {
 		return false
 	}
 	s.err = nil

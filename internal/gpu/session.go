@@ -34,22 +34,6 @@ type Session struct {
 // ErrNilContext is a call that needs a context and was given none.
 var ErrNilContext = errors.New("the context is nil")
 
-type deviceKey struct{}
-
-// WithOrdinal chooses the device for calls on host data.
-func WithOrdinal(ctx context.Context, ordinal int) context.Context {
-	return context.WithValue(ctx, deviceKey{}, ordinal)
-}
-
-// Chosen returns the device that ctx names, by default the first.
-func Chosen(ctx context.Context) (*cuda.Device, error) {
-	if ctx == nil {
-		return nil, ErrNilContext
-	}
-	ordinal, _ := ctx.Value(deviceKey{}).(int)
-	return cuda.Lookup(ordinal)
-}
-
 // Run calls work with a new session. When it returns, the device has finished, and all memory that
 // was not detached is free.
 func Run(ctx context.Context, device *cuda.Device, work func(*Session) error) (err error) {

@@ -23,9 +23,9 @@ func (f *fit) curvature(x []float64, level detail) (c newton.Curvature, err erro
 	if err != nil {
 		return c, err
 	}
-	weights := make([]float64, f.Rows)
+	weights := make([]float64, len(f.Classes))
 	products := func(weigh func(p []float64) float64) (*newton.Matrix, error) {
-		err := parallel.Blocks(f.ctx, parallel.Workers(), f.Rows, 1<<14, func(_, start, end int) {
+		err := parallel.Blocks(f.ctx, parallel.Workers(), len(weights), 1<<14, func(_, start, end int) {
 			for row := start; row < end; row++ {
 				weights[row] = f.Weights.At(row) * weigh(proba[row*classes:][:classes])
 			}
@@ -79,8 +79,10 @@ func complement(p []float64, k int) float64 {
 // products returns the weighted products of (x - origin, 1) over the fit's total weight.
 func (f *fit) products(rowWeights []float64, level detail) (*newton.Matrix, error) {
 	// Weights that have all underflowed still have to be weights.
-	rowWeights[0] = max(rowWeights[0], math.SmallestNonzeroFloat64)
-	weights, err := seam.NewWeights(rowWeights, f.Rows)
+	if len(rowWeights) > 0 {
+		rowWeights[0] = max(rowWeights[0], math.SmallestNonzeroFloat64)
+	}
+	weights, err := f.Beside.NewWeights(rowWeights)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gpuaccel/gpuaccel/internal/newton"
+	"github.com/gpuaccel/gpuaccel/internal/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 )
 
@@ -18,7 +19,8 @@ type Problem struct {
 	Classes    []int32   // of each row
 	Shares     []float64 // of each class in the total weight; none is zero
 	Weights    *seam.Weights
-	Weight     float64 // the total of the scaled weights
+	Weight     float64      // the total of the scaled weights
+	Beside     *ranks.Group // over which the classes and weights are spread, as in ranks.Input
 
 	L1, L2    float64
 	Intercept bool
@@ -87,7 +89,7 @@ func (p Problem) Solve(ctx context.Context, m seam.Matrix) (Solution, error) {
 	a := f.unpack(result.X)
 	if p.Intercept && p.outputs() > 1 {
 		// It is the intercepts about zero that sum to zero, by convention.
-		excess := floats.Sum(a.Bias)
+		excess := floats.SumCompensated(a.Bias)
 		for coef := range slices.Chunk(a.Coef, p.Cols) {
 			excess -= floats.Dot(coef, a.Origin)
 		}

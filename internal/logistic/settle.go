@@ -13,7 +13,7 @@ func (p Problem) settle(x []float64) {
 		for k := range values {
 			values[k] = x[k*width+col]
 		}
-		centre := floats.Sum(values) / float64(len(values))
+		centre := floats.SumCompensated(values) / float64(len(values)) // Sum depends on their address, and ranks must agree
 		if p.L1 > 0 && col < p.Cols {
 			centre = p.cheapestCentre(values, centre)
 		}

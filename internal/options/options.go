@@ -5,6 +5,13 @@ package options
 type Fit struct {
 	Weights  []float64 // nil for equal weights
 	Progress func(stage string, done, total int)
+	// Communicator is a data.Communicator, or nil for a process that fits alone.
+	Communicator interface {
+		Rank() int
+		Size() int
+		AllGather(message []byte) ([][]byte, error)
+		AllSum(values []int64) error
+	}
 }
 
 // Collect applies options in order, skipping nil ones.

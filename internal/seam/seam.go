@@ -48,12 +48,13 @@ type Proposal struct{ Shifts, Masses []float64 }
 type Relocation struct{ Row, From, To int }
 
 // Wanted selects the parts of an Outcome.
-type Wanted struct{ Labels, Inertia bool }
+type Wanted struct{ Labels, Inertia, Limbs bool }
 
 // Outcome is how the rows fall among the centres.
 type Outcome struct {
 	Labels  []int32 // which the next Partition of the same Rows may overwrite
 	Inertia float64 // the sum of each row's scaled weight times the distance to its centre
+	Limbs   []int64 // of the inertia, in exact.Everything
 }
 
 // Seeding is each row's distance to the nearest centre chosen so far.
@@ -63,7 +64,7 @@ type Outcome struct {
 type Seeding interface {
 	// Peak returns the greatest mass.
 	Peak() (float64, error)
-	// Masses returns the total for each MassBlock rows.
+	// Masses returns the total for each block of rows: on a back end, MassBlock of them.
 	Masses(scale float64) ([]uint64, error)
 	// Locate returns the row that each target falls in.
 	Locate(scale float64, targets []Target) ([]Located, error)

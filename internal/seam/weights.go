@@ -17,6 +17,10 @@ type Weights struct {
 	Scale    float64
 	Positive int // how many are above zero
 
+	// With Ranks, Values has only this process's rows, and the other fields describe those of all.
+	Ranks                 Ranks
+	First, PositiveBefore int // the rows of earlier ranks, and how many of those have weight
+
 	lowestBit int // of any scaled weight
 }
 
@@ -25,27 +29,58 @@ func NewWeights(values []float64, rows int) (*Weights, error) {
 	if values == nil {
 		return nil, nil
 	}
-	if len(values) != rows {
-		return nil, &data.ShapeError{What: "number of weights", Got: len(values), Want: rows}
+	survey, err := SurveyWeights(values, rows)
+	if err != nil {
+		return nil, err
 	}
-	w := &Weights{Values: values, lowestBit: math.MaxInt32}
-	var greatest float64
+	return survey.Weights(values)
+}
+
+// WeightSurvey describes the weights that are above zero.
+type WeightSurvey struct {
+	Positive, LowestBit int
+	Greatest            float64
+}
+
+// SurveyWeights checks weights that may be only some of a matrix's.
+func SurveyWeights(values []float64, rows int) (WeightSurvey, error) {
+	s := WeightSurvey{LowestBit: math.MaxInt32}
+	if len(values) != rows {
+		return s, &data.ShapeError{What: "number of weights", Got: len(values), Want: rows}
+	}
 	for row, v := range values {
 		if !(v >= 0 && v <= math.MaxFloat64) {
-			return nil, &data.ValueError{Input: "weights", Row: row, Col: -1, Value: v}
+			return s, &data.ValueError{Input: "weights", Row: row, Col: -1, Value: v}
 		}
 		if v > 0 {
-			w.Positive++
-			w.lowestBit = min(w.lowestBit, exact.LowestBit(v))
-			greatest = max(greatest, v)
+			s.Positive++
+			s.LowestBit = min(s.LowestBit, exact.LowestBit(v))
+			s.Greatest = max(s.Greatest, v)
 		}
 	}
-	if w.Positive == 0 {
+	return s, nil
+}
+
+// Weights scales values that the survey covers.
+func (s WeightSurvey) Weights(values []float64) (*Weights, error) {
+	if s.Positive == 0 {
 		return nil, fmt.Errorf("%w: the weights are all zero", data.ErrInvalidInput)
 	}
-	exponent := min(-math.Ilogb(greatest), 1023)
-	w.Scale, w.lowestBit = math.Ldexp(1, exponent), w.lowestBit+exponent
-	return w, nil
+	exponent := min(-math.Ilogb(s.Greatest), 1023)
+	return &Weights{Values: values, Scale: math.Ldexp(1, exponent), Positive: s.Positive, lowestBit: s.LowestBit + exponent}, nil
+}
+
+// Slice returns count of the values from first on, for a back end.
+func (w *Weights) Slice(first, count int) *Weights {
+	if w == nil {
+		return nil
+	}
+	return &Weights{Values: w.Values[first:][:count], Scale: w.Scale, Positive: w.Positive, lowestBit: w.lowestBit}
+}
+
+// Own returns the places in Values of those rows, from start up to end over all ranks, that this one has.
+func (w *Weights) Own(start, end int) (from, to int) {
+	return min(max(start-w.First, 0), len(w.Values)), min(max(end-w.First, 0), len(w.Values))
 }
 
 // At returns a row's scaled weight, which is under 2.
@@ -66,7 +101,8 @@ func (w *Weights) Unscale(sum float64) float64 {
 
 // Presence returns weights of 1 for the rows that have any, and 0 for the rest.
 func (w *Weights) Presence() *Weights {
-	present := &Weights{Values: make([]float64, len(w.Values)), Scale: 1, Positive: w.Positive}
+	present := new(*w)
+	present.Values, present.Scale, present.lowestBit = make([]float64, len(w.Values)), 1, 0
 	for row, v := range w.Values {
 		if v > 0 {
 			present.Values[row] = 1

@@ -63,6 +63,20 @@ func (h Host) At(row, col int) float64 {
 	return h.Float64s[row*h.Stride+col]
 }
 
+// Slice views count rows from first on. With no columns there is nothing to view.
+func (h Host) Slice(first, count int) Host {
+	if h.Cols == 0 {
+		return h
+	}
+	start, end := first*h.Stride, (first+count-1)*h.Stride+h.Cols
+	if h.Rows = count; h.Single {
+		h.Float32s = h.Float32s[start:end]
+	} else {
+		h.Float64s = h.Float64s[start:end]
+	}
+	return h
+}
+
 // Gather copies the listed rows into one float64 slice.
 func (h Host) Gather(rows []int) []float64 {
 	values := make([]float64, 0, len(rows)*h.Cols)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/options"
 	"github.com/gpuaccel/gpuaccel/internal/query"
+	"github.com/gpuaccel/gpuaccel/internal/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
@@ -38,49 +40,59 @@ type Plan struct {
 }
 
 // Fit carries out the plan that prepare makes for a model, and transforms x in the same call if asked to.
-func Fit[Model any](ctx context.Context, estimator string, x mat.Matrix, opts []data.FitOption, transform bool,
+func Fit[Model any](ctx context.Context, settings any, x mat.Matrix, opts []data.FitOption, transform bool,
 	prepare func(context.Context, Problem, *Model) (Plan, error),
-) (_ *Model, transformed *data.Matrix, err error) {
-	method, model, chosen := estimator+".Fit", new(Model), options.Collect(opts)
+) (*Model, *data.Matrix, error) {
+	method, model, chosen := reflect.TypeOf(settings).Name()+".Fit", new(Model), options.Collect(opts)
 	if transform {
 		method += "Transform"
 	}
-	defer func() {
+	result, err := ranks.Fit(ctx, method, settings, chosen, func(g *ranks.Group) (result *data.Matrix, err error) {
+		input, err := g.OpenMatrix(x)
 		if err != nil {
-			err = fmt.Errorf("%s: %w", method, err)
+			return nil, err
 		}
-	}()
-	input, err := data.FromMatrix(x)
-	if err != nil {
-		return nil, nil, err
-	}
-	p := Problem{Shape: (*table.Table)(input).Shape()}
-	if p.Weights, err = seam.NewWeights(chosen.Weights, p.Rows); err != nil {
-		return nil, nil, err
-	}
-	plan, err := prepare(ctx, p, model)
-	if err != nil {
-		return nil, nil, err
-	}
-	if transform {
-		plan.Work = plan.Work.Plus(withResult(plan.TransformWork, input))
-	}
-	if p.Weights != nil {
-		plan.Work.CrossingBytes += 8 * float64(p.Rows)
-	}
-	var result *table.Table
-	*plan.Placement, err = backend.RunMatrix(ctx, method, input, plan.Work, func(m seam.Matrix) (err error) {
-		chosen.Report("fitting", 0, 1)
-		if err = plan.Fit(m); err == nil && transform {
-			result, err = plan.Transform(m)
+		p := Problem{Shape: input.Shape}
+		if p.Weights, err = input.Weights(chosen.Weights); err != nil {
+			return nil, err
 		}
-		return err
+		plan, err := prepare(ctx, p, model)
+		if err != nil {
+			return nil, err
+		}
+		if p.Weights != nil {
+			plan.Work.CrossingBytes += 8 * float64(p.Rows)
+		}
+		return plan.run(ctx, method, input, chosen, transform)
 	})
 	if err != nil {
-		return nil, nil, errors.Join(err, (*data.Matrix)(result).Close())
+		return nil, nil, fmt.Errorf("%s: %w", method, errors.Join(err, result.Close()))
 	}
-	chosen.Report("fitting", 1, 1)
-	return model, (*data.Matrix)(result), nil
+	return model, result, nil
+}
+
+// run may return a result beside an error.
+func (plan Plan) run(ctx context.Context, method string, input ranks.Input, opts options.Fit, transform bool) (result *data.Matrix, err error) {
+	if transform {
+		plan.Work = plan.Work.Plus(withResult(plan.TransformWork, input.Own))
+	}
+	*plan.Placement, err = backend.RunMatrixAcross(ctx, method, input, plan.Work, func(m seam.Matrix) error {
+		opts.Report("fitting", 0, 1)
+		err := result.Close() // that of an earlier attempt
+		if err == nil {
+			err = plan.Fit(m)
+		}
+		if err != nil || !transform {
+			return err
+		}
+		mapped, err := plan.Transform(m)
+		result = (*data.Matrix)(mapped)
+		return err
+	})
+	if err == nil {
+		opts.Report("fitting", 1, 1)
+	}
+	return result, err
 }
 
 // MapWork is the work of mapping each row to so many outputs, with so many products for each.

@@ -1,0 +1,66 @@
+package seam
+
+import (
+	"context"
+
+	"github.com/gpuaccel/gpuaccel/internal/exact"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/simd"
+)
+
+// Ranks is the processes that share the rows of a fit. Its methods are collective. If one fails, its
+// result means nothing, and the next pass over the rows returns the error.
+type Ranks interface {
+	// Total returns the sum of a number from each.
+	Total(own float64) float64
+	// Least replaces each value by the least that any gives in its place.
+	Least(values []int64)
+}
+
+// PartialPartition is what a back end's Partition also offers, for rows that are only some of a matrix.
+type PartialPartition interface {
+	Partition
+	// Sums is Step up to the means. The result is valid until the next call.
+	Sums() (ClusterSums, error)
+	// MoveTo replaces the centres.
+	MoveTo(centers []float64)
+}
+
+// ClusterSums is each cluster's exact sum of weight x row, with its total weight as one more column.
+type ClusterSums struct {
+	Window exact.Window
+	Cols   int
+	Limbs  []int64
+	// Planar lays out a cluster's limbs by significance and then by column, as the GPU does.
+	Planar bool
+}
+
+// Clusters returns their number.
+func (s ClusterSums) Clusters() int { return len(s.Limbs) / (s.Cols + 1) / s.Window.Limbs }
+
+// Cell returns the limbs of one sum, where they are not planar.
+func (s ClusterSums) Cell(cluster, col int) []int64 {
+	return s.Limbs[(cluster*(s.Cols+1)+col)*s.Window.Limbs:]
+}
+
+// ClustersPerTask returns how many clusters' sums are worth handing to another core.
+func (s ClusterSums) ClustersPerTask() int { return max(1, 1<<12/s.Cols) }
+
+// Means writes each cluster's mean to next, or else its centre.
+func (s ClusterSums) Means(ctx context.Context, workers int, centers, next []float64) (Proposal, error) {
+	p := Proposal{Shifts: make([]float64, s.Clusters()), Masses: make([]float64, s.Clusters())}
+	return p, parallel.Blocks(ctx, workers, s.Clusters(), s.ClustersPerTask(), func(_, start, end int) {
+		for cluster := start; cluster < end; cluster++ {
+			center, mean := centers[cluster*s.Cols:][:s.Cols], next[cluster*s.Cols:][:s.Cols]
+			mass := s.Window.Value(s.Cell(cluster, s.Cols))
+			if mass.Hi == 0 {
+				copy(mean, center)
+				continue
+			}
+			for col := range mean {
+				mean[col] = exact.Quotient(s.Window.Value(s.Cell(cluster, col)), mass)
+			}
+			p.Shifts[cluster], p.Masses[cluster] = simd.SquaredDistance(mean, center), mass.Hi
+		}
+	})
+}

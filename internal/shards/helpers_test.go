@@ -1,0 +1,250 @@
+package shards_test
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/cluster"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/decomposition"
+	"github.com/gpuaccel/gpuaccel/estimators"
+	"github.com/gpuaccel/gpuaccel/internal/testranks"
+	"github.com/gpuaccel/gpuaccel/linear"
+	"github.com/gpuaccel/gpuaccel/preprocessing"
+)
+
+// sample is rows in three groups, one after another, so that most shards lack a class.
+type sample struct {
+	cols               int
+	values, y, weights []float64
+	labels             []int
+	single             bool
+}
+
+func draw(rows, cols int) sample {
+	s, random := sample{cols: cols}, rand.New(rand.NewPCG(uint64(rows), uint64(cols)))
+	for row := range rows {
+		group, y := 3*row/rows, random.NormFloat64()
+		for col := range cols {
+			v := float64(float32(random.NormFloat64()*float64(1+col%3) + float64(group*(col%2)*2) + 100))
+			s.values, y = append(s.values, v), y+v*float64(col%3)
+		}
+		s.y, s.labels = append(s.y, y), append(s.labels, 7*group-3)
+	}
+	return s
+}
+
+// weighted spans many exponents, and gives the first rows no weight.
+func (s sample) weighted() sample {
+	random := rand.New(rand.NewPCG(1, 2))
+	s.weights = make([]float64, len(s.y))
+	for row := len(s.y)/8 + 1; row < len(s.y); row++ {
+		s.weights[row] = math.Ldexp(random.Float64(), 6*row/len(s.y))
+	}
+	return s
+}
+
+func (s sample) slice(start, end int) sample {
+	s.values, s.y, s.labels = slices.Clone(s.values[start*s.cols:end*s.cols]), slices.Clone(s.y[start:end]), s.labels[start:end]
+	if s.weights != nil {
+		s.weights = slices.Clone(s.weights[start:end])
+	}
+	return s
+}
+
+// cut returns shards of these sizes, and one more of the rest.
+func (s sample) cut(sizes ...int) (shards []sample) {
+	start := 0
+	for _, size := range sizes {
+		shards, start = append(shards, s.slice(start, start+size)), start+size
+	}
+	return append(shards, s.slice(start, len(s.y)))
+}
+
+// x is nil where there are no rows.
+func (s sample) x() *data.Matrix {
+	x, _ := data.FromSlice(len(s.values)/s.cols, s.cols, s.values)
+	if s.single && x != nil {
+		narrow, _ := data.ToSlice[float32](context.Background(), x)
+		x, _ = data.FromSlice(len(s.values)/s.cols, s.cols, narrow)
+	}
+	return x
+}
+
+// answer is what a fit found: for the model, and for each of the rows that it was given.
+type answer struct {
+	model, rows []float64
+	placement   accel.Placement
+}
+
+type estimator struct {
+	name      string
+	tolerance float64 // of the greatest number
+	run       func(context.Context, sample, []data.FitOption) (answer, error)
+}
+
+func (e estimator) fit(ctx context.Context, s sample, opts ...data.FitOption) (answer, error) {
+	return e.run(ctx, s, append(opts, data.WithWeights(s.weights)))
+}
+
+func flat(m mat.Matrix) []float64 {
+	if rows, _ := m.Dims(); rows == 0 {
+		return nil
+	}
+	return mat.DenseCopyOf(m).RawMatrix().Data
+}
+
+func kmeans(name string, k cluster.KMeans) estimator {
+	return estimator{name, 0, func(ctx context.Context, s sample, opts []data.FitOption) (a answer, err error) {
+		m, err := k.Fit(ctx, s.x(), opts...)
+		if err != nil {
+			return a, err
+		}
+		for _, label := range m.Labels() {
+			a.rows = append(a.rows, float64(label))
+		}
+		a.model, a.placement = append(flat(m.ClusterCenters()), m.Inertia(), float64(m.NIter())), m.Placement()
+		saved, err := m.MarshalBinary()
+		return a, errors.Join(err, new(cluster.KMeansModel).UnmarshalBinary(saved))
+	}}
+}
+
+// probe returns rows whose predictions determine a linear model.
+func probe(cols int) *data.Matrix { return draw(cols+2, cols).x() }
+
+func onCPU() context.Context { return accel.WithMode(context.Background(), accel.CPUOnly) }
+
+func regressor[M interface {
+	estimators.Model
+	estimators.Predictor[[]float64]
+}](name string, settings estimators.Supervised[[]float64, M],
+) estimator {
+	return estimator{name, 1e-9, func(ctx context.Context, s sample, opts []data.FitOption) (a answer, err error) {
+		m, err := settings.Fit(ctx, s.x(), s.y, opts...)
+		if err != nil {
+			return a, err
+		}
+		a.model, err = m.Predict(onCPU(), probe(s.cols))
+		a.placement = m.Placement()
+		return a, err
+	}}
+}
+
+func classifier(name string, l linear.LogisticRegression) estimator {
+	return estimator{name, 1e-6, func(ctx context.Context, s sample, opts []data.FitOption) (a answer, err error) {
+		m, err := l.Fit(ctx, s.x(), s.labels, opts...)
+		if err != nil {
+			return a, err
+		}
+		proba, err := m.PredictProba(onCPU(), probe(s.cols))
+		return answer{model: flat(proba), placement: m.Placement()}, err
+	}}
+}
+
+func transformer[M interface {
+	estimators.Model
+	estimators.Transformer
+}](name string, fit func(context.Context, mat.Matrix, ...data.FitOption) (M, *data.Matrix, error),
+) estimator {
+	return estimator{name, 1e-9, func(ctx context.Context, s sample, opts []data.FitOption) (a answer, err error) {
+		m, own, err := fit(ctx, s.x(), opts...)
+		if err != nil {
+			return a, err
+		}
+		probed, err := m.Transform(onCPU(), probe(s.cols))
+		return answer{flat(probed), flat(own), m.Placement()}, err
+	}}
+}
+
+var (
+	seeded   = kmeans("KMeans", cluster.KMeans{NClusters: 3, MaxIter: 3})
+	ridge    = regressor("Ridge", linear.Ridge{})
+	logistic = classifier("LogisticRegression", linear.LogisticRegression{Balanced: true})
+	pca      = transformer("PCA", decomposition.PCA{NComponents: 2}.FitTransform)
+	minMax   = transformer("MinMaxScaler", preprocessing.MinMaxScaler{}.FitTransform)
+	ridgeCV  = regressor("RidgeCV", linear.RidgeCV{CV: 3})
+	lasso    = regressor("Lasso", linear.Lasso{Alpha: new(0.1), Tol: new(1e-12)})
+	pipeline = regressor("pipeline", estimators.PipeSupervised(estimators.Pipe(preprocessing.StandardScaler{}, decomposition.PCA{NComponents: 2}), linear.Ridge{}))
+
+	// These use every operation of the seam between them, and are enough for the stand-in.
+	few = []estimator{seeded, ridgeCV, logistic, pca, minMax}
+	all = append(slices.Clone(few), ridge, lasso, pipeline,
+		kmeans("KMeans to the end", cluster.KMeans{NClusters: 7, NInit: 3, RandomState: 5}),
+		kmeans("KMeans at random", cluster.KMeans{NClusters: 4, Init: cluster.Random, NInit: 4}),
+		regressor("LinearRegression", linear.LinearRegression{}),
+		regressor("Ridge through zero", linear.Ridge{NoIntercept: true, Positive: true}),
+		regressor("ElasticNet", linear.ElasticNet{Tol: new(1e-12)}),
+		regressor("LassoCV", linear.LassoCV{NAlphas: 4, CV: 4, Eps: 0.1, Tol: new(1e-12)}),
+		regressor("ElasticNetCV", linear.ElasticNetCV{NAlphas: 3, CV: 2, Eps: 0.1, Tol: new(1e-12)}),
+		classifier("binary", linear.LogisticRegression{ClassWeight: map[int]float64{4: 0}}),
+		classifier("sparse", linear.LogisticRegression{L1Ratio: 0.5, Tol: new(1e-8)}),
+		transformer("TruncatedSVD", decomposition.TruncatedSVD{}.FitTransform),
+		transformer("StandardScaler", preprocessing.StandardScaler{}.FitTransform),
+		transformer("Normalizer", preprocessing.Normalizer{}.FitTransform),
+		estimator{"several targets", 1e-9, func(ctx context.Context, s sample, opts []data.FitOption) (a answer, err error) {
+			m, err := linear.Ridge{}.FitMulti(ctx, s.x(), s.x(), opts...)
+			if err != nil {
+				return a, err
+			}
+			predicted, err := m.PredictMulti(onCPU(), probe(s.cols))
+			return answer{model: flat(predicted), placement: m.Placement()}, err
+		}},
+	)
+)
+
+func near(got, want []float64, tolerance float64) bool {
+	scale := 0.0
+	for _, v := range want {
+		scale = max(scale, math.Abs(v))
+	}
+	return slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) <= tolerance*scale })
+}
+
+func (e estimator) alone(t *testing.T, s sample) answer {
+	t.Helper()
+	want, err := e.fit(onCPU(), s)
+	if err != nil {
+		t.Fatalf("%s in one process: %v", e.name, err)
+	}
+	return want
+}
+
+// matches checks the answers of one or more ranks.
+func (e estimator) matches(t *testing.T, want answer, got []answer, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatalf("%s: %v", e.name, err)
+	}
+	var rows []float64
+	for rank, a := range got {
+		if rows = append(rows, a.rows...); !slices.Equal(a.model, got[0].model) {
+			t.Fatalf("%s: rank %d has\n%v, and rank 0\n%v", e.name, rank, a.model, got[0].model)
+		}
+	}
+	if !near(got[0].model, want.model, e.tolerance) || !near(rows, want.rows, e.tolerance) {
+		t.Fatalf("%s: got\n%v %v, want\n%v %v", e.name, got[0].model, rows, want.model, want.rows)
+	}
+}
+
+// across fits a shard on each rank. Ranks take the contexts in turn.
+func (e estimator) across(w *testranks.World, shards []sample, contexts ...context.Context) ([]answer, []error) {
+	answers := make([]answer, len(shards))
+	return answers, w.Run(func(c data.Communicator) (err error) {
+		answers[c.Rank()], err = e.fit(contexts[c.Rank()%len(contexts)], shards[c.Rank()], data.WithCommunicator(c))
+		return err
+	})
+}
+
+func (e estimator) agreesAcross(t *testing.T, whole sample, shards []sample, contexts ...context.Context) []answer {
+	t.Helper()
+	got, errs := e.across(testranks.New(t, len(shards)), shards, contexts...)
+	e.matches(t, e.alone(t, whole), got, errs...)
+	return got
+}

@@ -1,0 +1,173 @@
+package shards
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// Matrix joins parts. Row numbers count over all ranks, and every rank gets the same bits from a sum.
+// Weights, targets, factors and the results of Project and GatherColumns are spread as in.Beside says.
+// A table that it returns has this process's rows.
+func Matrix(ctx context.Context, in ranks.Input, parts []Part[seam.Matrix]) seam.Matrix {
+	return matrix{&set[seam.Matrix]{in, ctx, parts}}
+}
+
+type matrix struct{ *set[seam.Matrix] }
+
+type matrixPart = Part[seam.Matrix]
+
+// sum adds up this many values from each part of each rank.
+func (m matrix) sum(step string, size int, visit func(i int, p matrixPart) ([]float64, error)) ([]float64, error) {
+	own, err := collect(m.set, visit)
+	total := make([]float64, size)
+	for _, values := range own {
+		floats.Add(total, values)
+	}
+	if err = ranks.Sum(m.Group, step, total, err); err == nil && !seam.Finite(total...) {
+		err = seam.ErrOverflow
+	}
+	return total, err
+}
+
+// perRow joins results for single rows.
+func (m matrix) perRow(step string, visit func(seam.Matrix) ([]float64, error)) (values []float64, err error) {
+	own, err := collect(m.set, func(_ int, p matrixPart) ([]float64, error) { return visit(p.Backend) })
+	if len(own) == 1 {
+		values = own[0]
+	} else {
+		values = slices.Concat(own...)
+	}
+	if m.Beside == nil {
+		return ranks.Concat(m.Group, step, values, err)
+	}
+	_, err = ranks.Gather[int64](m.Group, step, nil, err) // all must agree on whether it overflowed
+	return values, err
+}
+
+func (m matrix) GatherColumns(cols []int) ([]float64, error) {
+	return m.perRow("gather columns", func(b seam.Matrix) ([]float64, error) { return b.GatherColumns(cols) })
+}
+
+func (m matrix) Project(a seam.Affine) ([]float64, error) {
+	return m.perRow("project", func(b seam.Matrix) ([]float64, error) { return b.Project(a) })
+}
+
+func (m matrix) Moments(origin []float64, weights *seam.Weights) (seam.Moments, error) {
+	own, err := collect(m.set, func(_ int, p matrixPart) ([]float64, error) {
+		found, err := p.Backend.Moments(origin, m.weights(weights, p))
+		return slices.Concat(found.Sums, found.Squares, found.Min, found.Max), err
+	})
+	cols := m.Shape.Cols
+	all, err := ranks.GatherAlike(m.Group, "moments", mergeMoments(own, cols), err)
+	total := mergeMoments(all, cols)
+	if err == nil && !seam.Finite(total[:2*cols]...) {
+		err = seam.ErrOverflow
+	}
+	fields := slices.Collect(slices.Chunk(total, cols))
+	return seam.Moments{Sums: fields[0], Squares: fields[1], Min: fields[2], Max: fields[3]}, err
+}
+
+// mergeMoments compares in a way that passes over NaN, which a part with no weight may have for its extremes.
+func mergeMoments(parts [][]float64, cols int) []float64 {
+	total := make([]float64, 4*cols)
+	least, greatest := total[2*cols:][:cols], total[3*cols:]
+	floats.AddConst(math.Inf(1), least)
+	floats.AddConst(math.Inf(-1), greatest)
+	for _, part := range parts {
+		floats.Add(total[:2*cols], part[:2*cols])
+		for col := range cols {
+			if low, high := part[2*cols+col], part[3*cols+col]; low <= high {
+				least[col], greatest[col] = min(least[col], low), max(greatest[col], high)
+			}
+		}
+	}
+	return total
+}
+
+// RowProducts projects every part onto a group of the rows at a time. Wide data alone needs it.
+func (m matrix) RowProducts(origin []float64) ([]float64, error) {
+	const groupValues = 1 << 22
+	n, cols := m.Shape.Rows, m.Shape.Cols
+	all, size := make([]float64, n*n), max(32, groupValues/cols)
+	for first := 0; first < n; first += size {
+		list := make([]int, min(size, n-first))
+		for i := range list {
+			list[i] = first + i
+		}
+		group, err := m.Gather(list)
+		if err != nil {
+			return nil, err
+		}
+		for i := 0; origin != nil && i < len(group); i += cols {
+			floats.Sub(group[i:][:cols], origin)
+		}
+		strip, err := m.Project(seam.Affine{Origin: origin, Coef: group, Bias: make([]float64, len(list))})
+		if err != nil {
+			return nil, err
+		}
+		for j, col := range list {
+			for row := col; row < n; row++ {
+				all[row*n+col], all[col*n+row] = strip[row*len(list)+j], strip[row*len(list)+j]
+			}
+		}
+	}
+	return all, nil
+}
+
+// Combine is for wide data too, so there are factors for every row.
+func (m matrix) Combine(origin, factors []float64) ([]float64, error) {
+	sums := len(factors) / m.Shape.Rows
+	return m.sum("combine", sums*m.Shape.Cols, func(_ int, p matrixPart) ([]float64, error) {
+		return p.Backend.Combine(origin, factors[m.offset(p)*sums:][:p.Rows*sums])
+	})
+}
+
+func (m matrix) Transform(a seam.Affine) (*table.Table, error) {
+	return m.mapRows(func(b seam.Matrix) (*table.Table, error) { return b.Transform(a) })
+}
+
+func (m matrix) Rescale(s seam.Scaling) (*table.Table, error) {
+	return m.mapRows(func(b seam.Matrix) (*table.Table, error) { return b.Rescale(s) })
+}
+
+func (m matrix) Normalize(norm seam.Norm) (*table.Table, error) {
+	return m.mapRows(func(b seam.Matrix) (*table.Table, error) { return b.Normalize(norm) })
+}
+
+type loss struct {
+	matrix
+	own []seam.Loss
+}
+
+func (m matrix) Loss(whole seam.Objective) seam.Loss {
+	own, _ := collect(m.set, func(_ int, p matrixPart) (seam.Loss, error) {
+		o := whole
+		if o.Weights, o.Targets = m.weights(o.Weights, p), o.Targets.Slice(m.offset(p), p.Rows); o.Classes != nil {
+			o.Classes = o.Classes[m.offset(p):][:p.Rows]
+		}
+		return p.Backend.Loss(o), nil
+	})
+	return loss{m, own}
+}
+
+func (l loss) At(coef, bias []float64) (seam.Slope, error) {
+	size := len(coef) + len(bias)
+	total, err := l.sum("slope", size+1, func(i int, _ matrixPart) ([]float64, error) {
+		slope, err := l.own[i].At(coef, bias)
+		return slices.Concat(slope.Coef, slope.Bias, []float64{slope.Value}), err
+	})
+	return seam.Slope{Coef: total[:len(coef):len(coef)], Bias: total[len(coef):size:size], Value: total[size]}, err
+}
+
+func (l loss) Close() {
+	for _, part := range l.own {
+		part.Close()
+	}
+}

@@ -1,0 +1,174 @@
+package shards
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/internal/exact"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+)
+
+// partition adds up the parts' exact sums, and takes the means on the host.
+type partition struct {
+	*rows
+	given             *seam.Weights
+	own               []seam.PartialPartition
+	centers, proposed []float64
+	moved             bool // since the parts last had the centres
+	sums              seam.ClusterSums
+}
+
+func (r *rows) Partition(centers []float64, weights *seam.Weights) seam.Partition {
+	p := &partition{rows: r, given: weights, centers: slices.Clone(centers), proposed: make([]float64, len(centers))}
+	p.own, _ = collect(r.set, func(_ int, part Part[seam.Rows]) (seam.PartialPartition, error) {
+		return part.Backend.Partition(centers, r.weights(weights, part)).(seam.PartialPartition), nil
+	})
+	return p
+}
+
+// ask collects from the parts, with their centres up to date.
+func ask[T any](p *partition, visit func(seam.PartialPartition) (T, error)) ([]T, error) {
+	moved := p.moved
+	p.moved = false
+	return collect(p.set, func(i int, _ Part[seam.Rows]) (T, error) {
+		if moved {
+			p.own[i].MoveTo(p.centers)
+		}
+		return visit(p.own[i])
+	})
+}
+
+func (p *partition) Step() (seam.Proposal, error) {
+	if p.sums.Limbs == nil {
+		magnitudes, err := p.Magnitudes()
+		if err != nil {
+			return seam.Proposal{}, err
+		}
+		window, cols := magnitudes.SumWindow(p.Shape, p.given), p.Shape.Cols
+		p.sums = seam.ClusterSums{Window: window, Cols: cols, Limbs: make([]int64, len(p.centers)/cols*(cols+1)*window.Limbs)}
+	}
+	own, err := ask(p, seam.PartialPartition.Sums)
+	if err == nil {
+		err = parallel.Blocks(p.ctx, parallel.Workers(), p.sums.Clusters(), p.sums.ClustersPerTask(), func(_, start, end int) {
+			for cluster := start; cluster < end; cluster++ {
+				addCluster(p.sums, own, cluster)
+			}
+		})
+	}
+	if err = p.Group.SumLimbs("sums", p.sums.Limbs, err); err != nil {
+		return seam.Proposal{}, err
+	}
+	return p.sums.Means(p.ctx, parallel.Workers(), p.centers, p.proposed)
+}
+
+// addCluster sets a cluster's total from parts whose windows lie within its own. It carries as it goes,
+// which leaves room to add those of any number of ranks.
+func addCluster(total seam.ClusterSums, parts []seam.ClusterSums, cluster int) {
+	width := total.Cols + 1
+	clear(total.Cell(cluster, 0)[:width*total.Window.Limbs])
+	for _, part := range parts {
+		limbs, colStride, limbStride := part.Limbs[cluster*width*part.Window.Limbs:], part.Window.Limbs, 1
+		if part.Planar {
+			colStride, limbStride = 1, width
+		}
+		for col := range width {
+			cell := total.Cell(cluster, col)
+			for j := range part.Window.Limbs {
+				cell[part.Window.Low-total.Window.Low+j] += limbs[col*colStride+j*limbStride]
+			}
+			total.Window.Carry(cell)
+		}
+	}
+}
+
+func (p *partition) Farthest(count int) ([]seam.Ranked, error) {
+	own, err := ask(p, func(part seam.PartialPartition) ([]seam.Ranked, error) { return part.Farthest(count) })
+	ranking := seam.NewRanking(count)
+	for i, found := range own {
+		for _, far := range found {
+			far.Row += p.Group.First() + p.parts[i].First
+			ranking.Offer(far)
+		}
+	}
+	return p.Group.Best(ranking.Best(), count, err)
+}
+
+// Relocate changes only the total, which the next Step replaces.
+func (p *partition) Relocate(moves []seam.Relocation) (seam.Proposal, error) {
+	list := make([]int, len(moves))
+	for i, m := range moves {
+		list[i] = m.Row
+	}
+	values, err := p.Gather(list)
+	if err != nil {
+		return seam.Proposal{}, err
+	}
+	weights, err := p.Group.Rows(list, 1, func(own []int) (weights []float64, _ error) {
+		for _, row := range own {
+			weights = append(weights, p.given.At(row))
+		}
+		return weights, nil
+	})
+	if err != nil {
+		return seam.Proposal{}, err
+	}
+	shift := func(sign float64) {
+		for i, m := range moves {
+			x := values[i*p.Shape.Cols:][:p.Shape.Cols]
+			p.deposit(m.From, x, -sign*weights[i])
+			p.deposit(m.To, x, sign*weights[i])
+		}
+	}
+	shift(1)
+	defer shift(-1)
+	return p.sums.Means(p.ctx, parallel.Workers(), p.centers, p.proposed)
+}
+
+func (p *partition) deposit(cluster int, x []float64, weight float64) {
+	window := p.sums.Window
+	window.Deposit(p.sums.Cell(cluster, len(x)), weight)
+	for col, v := range x {
+		product := float64(weight * v)
+		window.Deposit(p.sums.Cell(cluster, col), product)
+		window.Deposit(p.sums.Cell(cluster, col), math.FMA(weight, v, -product))
+	}
+}
+
+func (p *partition) Accept() { p.centers, p.proposed, p.moved = p.proposed, p.centers, true }
+
+func (p *partition) Outcome(wanted seam.Wanted) (outcome seam.Outcome, err error) {
+	wanted.Limbs = wanted.Inertia
+	own, err := ask(p, func(part seam.PartialPartition) (seam.Outcome, error) { return part.Outcome(wanted) })
+	if wanted.Inertia {
+		limbs := make([]int64, exact.Everything.Limbs)
+		for _, o := range own {
+			for j, limb := range o.Limbs {
+				limbs[j] += limb
+			}
+			exact.Everything.Carry(limbs)
+		}
+		err = p.Group.SumLimbs("inertia", limbs, err)
+		outcome.Inertia = exact.Everything.Value(limbs).Hi
+	}
+	switch {
+	case err != nil || !wanted.Labels:
+	case len(own) == 1:
+		outcome.Labels = own[0].Labels
+	default:
+		outcome.Labels = make([]int32, p.OwnRows())
+		err = p.each(func(i int, part Part[seam.Rows]) error {
+			copy(outcome.Labels[part.First:], own[i].Labels)
+			return nil
+		})
+	}
+	return outcome, err
+}
+
+func (p *partition) Centers() ([]float64, error) { return p.centers, nil }
+
+func (p *partition) Close() {
+	for _, part := range p.own {
+		part.Close()
+	}
+}

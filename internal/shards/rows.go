@@ -1,0 +1,55 @@
+package shards
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/gpuaccel/gpuaccel/internal/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// Rows joins parts, to the bits that one back end gives for the whole. Weights, labels and distances are
+// those of this process's rows; row numbers count over all ranks.
+func Rows(ctx context.Context, in ranks.Input, parts []Part[seam.Rows]) seam.Rows {
+	return &rows{set: &set[seam.Rows]{in, ctx, parts}}
+}
+
+type rows struct {
+	*set[seam.Rows]
+	measured *seam.Magnitudes
+}
+
+func (r *rows) Magnitudes() (whole seam.Magnitudes, err error) {
+	if r.measured != nil {
+		return *r.measured, nil
+	}
+	widen := func(m seam.Magnitudes) {
+		if whole.Least == 0 || m.Least > 0 && m.Least < whole.Least {
+			whole.Least = m.Least
+		}
+		whole.Greatest = max(whole.Greatest, m.Greatest)
+	}
+	own, err := collect(r.set, func(_ int, p Part[seam.Rows]) (seam.Magnitudes, error) { return p.Backend.Magnitudes() })
+	for _, m := range own {
+		widen(m)
+	}
+	all, err := ranks.GatherAlike(r.Group, "magnitudes", []float64{whole.Least, whole.Greatest}, err)
+	if err != nil {
+		return whole, err
+	}
+	for _, m := range all {
+		widen(seam.Magnitudes{Least: m[0], Greatest: m[1]})
+	}
+	r.measured = &whole
+	return whole, nil
+}
+
+func (r *rows) Subset([]int, func(seam.Rows) error) error {
+	return fmt.Errorf("a subset of rows that are split: %w", errors.ErrUnsupported)
+}
+
+func (r *rows) Distances(centers []float64) (*table.Table, error) {
+	return r.mapRows(func(b seam.Rows) (*table.Table, error) { return b.Distances(centers) })
+}
