@@ -3,138 +3,163 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
-
-	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/atomicfile"
 )
 
 type fitFlags struct {
-	target, weights     source
-	assignments         []string
-	params, out, result string
-	backend             *backend
+	target, weights []string
+	assignments     []string
+	params, out     string
+	input           *inputFlags
+	result          *outputFlags
+	backend         *backendChoice
 }
 
 func fitCommand() command {
-	details := `DATA is a .npy file with one sample a row. A COLUMN of it counts from zero, and is left out of X.
-ESTIMATOR is one of these, in any letter case. Its parameters are scikit-learn's:`
-	for _, e := range registry {
-		var p params
-		e.configure(&p, io.Discard)
-		details += fmt.Sprintf("\n  %s: %s", e.name, strings.Join(p.known, ", "))
-	}
 	return command{
-		name: "fit", arguments: []string{"ESTIMATOR", "DATA"}, purpose: "Fit an estimator to the rows of a file", details: details,
+		name: "fit", arguments: []string{"ESTIMATOR", "DATA"}, purpose: "Fit an estimator, or a pipeline of them, to the rows of a file",
+		details: dataHelp + "\n\nESTIMATOR is one of these, in any letter case. 'gpuaccel help ESTIMATOR' lists its parameters.\n" + estimatorList() +
+			"\nSeveral, with commas between, make a pipeline. Where steps share a parameter, write step__parameter.",
 		examples: []string{
 			"gpuaccel fit KMeans points.npy --set n_clusters=10 --out points.model --result labels.npy",
-			"gpuaccel fit kmeans points.npy --params settings.json --set random_state=7 --weights 0",
-			"gpuaccel fit kmeans points.npy --set 'init=[[0,0],[5,5]]' --backend gpu",
+			"gpuaccel fit LogisticRegression flowers.csv --target species --drop id --out flowers.model",
+			"gpuaccel fit StandardScaler,Ridge homes.csv --target price,rent --set alpha=10 --out homes.model",
+			"gpuaccel fit PCA,UMAP,HDBSCAN texts.parquet --select embedding --keep title --set pca__n_components=50 --result map.csv",
 		},
 		define: func(flags *pflag.FlagSet) action {
 			f := new(fitFlags)
-			flags.StringVar((*string)(&f.target), "target", "", "what to predict, from a `COLUMN|FILE`")
-			flags.StringVar((*string)(&f.weights), "weights", "", "each row's weight, from a `COLUMN|FILE`")
+			flags.StringArrayVar(&f.target, "target", nil, "what to predict, from `COLUMNS|FILE`")
+			flags.StringArrayVar(&f.weights, "weights", nil, "each row's weight, from a `COLUMN|FILE`")
 			flags.StringArrayVar(&f.assignments, "set", nil, "one parameter, as `name=value`; repeatable, and overrides --params")
 			flags.StringVar(&f.params, "params", "", "parameters, as an object in `FILE.json`")
 			flags.StringVar(&f.out, "out", "", "save the fitted `MODEL`")
-			flags.StringVar(&f.result, "result", "", "save the training rows' labels or embedding to a .npy `FILE`")
+			f.result = defineOutput(flags, "result", "save the training rows' clusters, embedding or predictions to a `FILE`").keeping(flags)
 			f.backend = backendFlag(flags)
+			f.input = defineInput(flags)
 			return f.run
 		},
 	}
 }
 
 func (f *fitFlags) run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
-	e, err := findEstimator(args[0])
-	if err != nil {
-		return usageError{err}
-	}
 	dataPath := args[1]
-	fit, err := f.prepare(e, dataPath, stderr)
+	p, err := f.prepare(args[0], dataPath)
 	if err != nil {
 		return err
 	}
-	t, err := readTraining(ctx, dataPath, f.target, f.weights)
+	status := newStatus(stderr)
+	defer status.close()
+	t, err := f.read(ctx, p, dataPath, status)
 	if err != nil {
 		return err
 	}
-	t.wantsResult = f.result != ""
-	start := time.Now()
-	m, err := fit(f.backend.context(ctx), t)
-	took := time.Since(start)
-	if errors.Is(err, data.ErrInvalidInput) {
-		err = t.locate(renamedError{err, e.fieldNames}, dataPath)
-	}
-	if err = cmp.Or(err, ctx.Err()); err != nil {
+	o, err := p.fit(f.backend.context(ctx), t)
+	if err != nil {
 		return err
 	}
-	if leadsTo(f.out, stdout) || leadsTo(f.result, stdout) {
+	if leadsTo(f.out, stdout) || leadsTo(f.result.path, stdout) {
 		stdout = stderr // or the summary would end up inside the file
+		status.close()
 	}
-	saved, err := f.save(m)
+	saved, err := f.save(ctx, o, t)
 	if err != nil {
 		return err
 	}
-	rows, cols := t.x.Dims()
-	fields := slices.Concat([]field{{"ran on", m.placement}, {"time", took.Round(10 * time.Microsecond)}}, m.summary, saved)
-	_, err = io.WriteString(stdout, section(fmt.Sprintf("Fitted %s to %d rows x %d columns", e.name, rows, cols), fields))
-	return err
+	status.close()
+	if _, err = io.WriteString(stdout, o.report(t, saved)); err != nil {
+		return err
+	}
+	for _, s := range o.model.steps {
+		if m, ok := s.model.(iterative); ok && !m.Converged() {
+			status.warn("%s did not converge; raise max_iter or tol, with --set", s.name)
+		}
+	}
+	return nil
 }
 
 // prepare makes every check that does not need the data.
-func (f *fitFlags) prepare(e estimator, dataPath string, stderr io.Writer) (fitFunc, error) {
-	switch {
-	case !e.supervised && f.target != "":
-		return nil, usagef("%s has no target; leave out --target", e.name)
-	case e.supervised && f.target == "":
-		return nil, usagef("%s needs --target", e.name)
-	}
-	p, err := readParams(f.params, f.assignments)
+func (f *fitFlags) prepare(estimator, dataPath string) (plan, error) {
+	given, err := readParams(f.params, f.assignments)
 	if err != nil {
 		return nil, err
 	}
-	fit := e.configure(p, stderr)
-	if err := p.check(e.name); err != nil {
+	p, err := newPlan(estimator, given)
+	if err != nil {
 		return nil, err
 	}
-	inputs := []namedPath{{"DATA", dataPath}, {"--target", f.target.path()}, {"--weights", f.weights.path()}, {"--params", f.params}}
-	return fit, checkOutputs(inputs, namedPath{"--out", f.out}, namedPath{"--result", f.result})
+	switch err := p.checkTarget(f.target != nil); {
+	case err != nil:
+		return nil, err
+	case f.result.path == "" && (f.result.kept != nil || f.result.format != ""):
+		return nil, usagef("--keep and --format are for --result, which is missing")
+	case f.result.path != "" && p.last().task == search:
+		return nil, usagef("%s has no --result; save it with --out, and use 'gpuaccel kneighbors'", p.last().name)
+	}
+	inputs := slices.Concat([]namedPath{{"DATA", dataPath}, {"--params", f.params}}, asFiles("--target", f.target), asFiles("--weights", f.weights))
+	for _, s := range p {
+		inputs = append(inputs, s.params.files...)
+	}
+	return p, cmp.Or(f.result.check(inputs, namedPath{"--out", f.out}), checkModelName(f.out))
+}
+
+func (f *fitFlags) read(ctx context.Context, p plan, path string, status *status) (*training, error) {
+	in, err := f.input.open(ctx, path, status, f.target, f.weights)
+	if err != nil {
+		return nil, err
+	}
+	t := &training{wantsResult: f.result.path != "", status: status}
+	if t.y, t.weights, err = in.supervision(ctx, f.target, f.weights, p.last().task); err != nil {
+		return nil, err
+	}
+	if t.kept, err = in.keep(f.result.kept); err != nil {
+		return nil, err
+	}
+	if t.features, err = in.features(); err != nil {
+		return nil, err
+	}
+	t.x, t.names.Columns, t.names.Targets = t.features.x, t.features.names(), t.y.names
+	t.names.Classes = t.y.classes.Names
+	if p.last().task == classification {
+		return t, f.result.checkText(t.names.Classes)
+	}
+	return t, nil
 }
 
 // save writes the outputs, and returns what the summary says of them.
-func (f *fitFlags) save(m model) ([]field, error) {
+func (f *fitFlags) save(ctx context.Context, o outcome, t *training) ([]field, error) {
+	t.status.show("writing", 0, 0)
 	saved := []field{{"model", cmp.Or(f.out, "not saved; give --out")}}
 	if f.out != "" {
-		err := atomicfile.Write(f.out, func(w io.Writer) error {
-			encoded, err := m.marshal()
-			if err == nil {
-				_, err = w.Write(encoded)
-			}
-			return err
-		})
-		if err != nil {
+		if err := o.model.save(ctx, f.out); err != nil {
 			return nil, err
 		}
 	}
-	if f.result == "" {
+	if !t.wantsResult {
 		return saved, nil
 	}
-	return append(saved, field{"result", f.result}), m.result().save(f.result)
+	return append(saved, field{"result", f.result.path}), f.result.write(ctx, nil, t.kept, o.result)
 }
 
-// renamedError is an error of the library in the command's names.
-type renamedError struct {
-	err   error
-	names *strings.Replacer
+func (o outcome) report(t *training, saved []field) string {
+	rows, cols := t.x.Dims()
+	title := fmt.Sprintf("Fitted %s to %d rows x %d columns", o.model.name(), rows, cols)
+	var inputs []field
+	if t.names.Columns != nil {
+		inputs = []field{{"columns", t.names.Columns}}
+	}
+	if len(o.reports) == 1 {
+		return section(title, slices.Concat(inputs, o.reports[0], saved))
+	}
+	text := section(title, slices.Concat(inputs, []field{{"time", o.took}}, saved))
+	for i, s := range o.model.steps {
+		if i > 0 && s.model.Placement() == o.model.steps[i-1].model.Placement() {
+			o.reports[i][0].value = "the same"
+		}
+		text += section(s.name, o.reports[i])
+	}
+	return text
 }
-
-func (e renamedError) Error() string { return e.names.Replace(e.err.Error()) }
-func (e renamedError) Unwrap() error { return e.err }

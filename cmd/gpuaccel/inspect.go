@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"strings"
 
 	"github.com/spf13/pflag"
 )
@@ -23,19 +24,60 @@ func inspectCommand() command {
 }
 
 func inspect(path string, asJSON bool, stdout io.Writer) error {
-	e, m, err := loadModel(path)
+	m, err := loadModel(path)
 	if err != nil {
 		return err
 	}
-	params, attributes := m.describe()
 	if asJSON {
-		return json.NewEncoder(stdout).Encode(struct {
-			Estimator  string         `json:"estimator"`
-			Params     map[string]any `json:"params"`
-			Attributes map[string]any `json:"attributes"`
-		}{e.name, object(params), object(attributes)})
+		return json.NewEncoder(stdout).Encode(m.description())
 	}
-	fit := append([]field{{"fitted on", m.placement}}, m.summary...)
-	_, err = io.WriteString(stdout, section(e.name, fit)+section("Parameters", params)+section("Attributes", attributes))
+	text := ""
+	for i, s := range m.steps {
+		params, attributes := m.describe(i)
+		fit := append([]field{{"fitted on", s.model.Placement()}}, summary(s.model)...)
+		text += section(s.name, fit) + section("Parameters", params) + section("Attributes", attributes) + "\n"
+	}
+	_, err = io.WriteString(stdout, strings.TrimSuffix(text, "\n"))
 	return err
+}
+
+// describe gives a step's parameters and attributes, with the names that the training file had.
+func (m *model) describe(i int) (params, attributes []field) {
+	params, attributes = m.steps[i].describe(m.steps[i].model, m.names.Classes)
+	for j, f := range attributes {
+		if labels, ok := f.value.([]int); ok && f.name == "classes" && m.names.Classes != nil {
+			attributes[j].value = classNames(labels, m.names.Classes)
+		}
+	}
+	if i == 0 && m.names.Columns != nil {
+		attributes = append(attributes, field{"feature_names_in", m.names.Columns})
+	}
+	if m.steps[i].task.needsTarget() && m.names.Targets != nil {
+		attributes = append(attributes, field{"target_names", m.names.Targets})
+	}
+	return params, attributes
+}
+
+type description struct {
+	Estimator  string         `json:"estimator"`
+	Params     map[string]any `json:"params"`
+	Attributes map[string]any `json:"attributes"`
+}
+
+// description names a pipeline and its parameters as fit takes them.
+func (m *model) description() description {
+	d := description{m.name(), map[string]any{}, map[string]any{}}
+	for i, prefix := range prefixes(m.stepNames()) {
+		if len(m.steps) == 1 {
+			prefix = ""
+		}
+		params, attributes := m.describe(i)
+		for name, value := range object(params) {
+			d.Params[prefix+name] = value
+		}
+		for name, value := range object(attributes) {
+			d.Attributes[prefix+name] = value
+		}
+	}
+	return d
 }

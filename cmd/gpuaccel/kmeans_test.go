@@ -94,7 +94,7 @@ func TestKMeansRefusesBadFiles(t *testing.T) {
 	writeRows(t, "nan.npy", [][]float64{{1, 2}, {3, math.NaN()}})
 	for line, cause := range map[string]string{
 		"fit KMeans absent.npy --out new":                 "absent.npy",
-		"fit KMeans m --out new":                          "not a .npy file",
+		"fit KMeans m --out new":                          "it is a saved model, not data",
 		"fit KMeans nan.npy --set n_clusters=1 --out new": "nan.npy has NaN at row 1, column 1",
 		"predict m nan.npy --out new":                     "NaN at row 1, column 1",
 		"transform m wide.npy --out new":                  "is 3, but must be 2",

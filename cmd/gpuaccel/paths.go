@@ -7,20 +7,26 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/internal/atomicfile"
 )
 
 // namedPath is a file, and the argument or flag that gave it. An empty path was not given.
 type namedPath struct{ name, path string }
 
-// otherFormats are the extensions that would mislabel anything that the command writes.
-var otherFormats = []string{".csv", ".tsv", ".txt", ".json", ".parquet", ".arrow", ".feather", ".npz", ".gz"}
+// checkModelName refuses a name that would pass a model off as data, which usually means that --result was meant.
+func checkModelName(path string) error {
+	_, notData := dataio.FormatOf(path)
+	if notData == nil || slices.Contains([]string{".txt", ".json", ".npz", ".gz", ".png", ".svg"}, strings.ToLower(filepath.Ext(path))) {
+		return usagef("--out %s: --out saves the model, in a format of its own, so name it like fitted.model; --result saves the rows' results", path)
+	}
+	return nil
+}
 
 // checkOutputs refuses, before any long work, outputs that cannot be written or would destroy another file of the call.
 func checkOutputs(inputs []namedPath, outputs ...namedPath) error {
 	taken := slices.Clone(inputs)
 	for _, out := range outputs {
-		extension := strings.ToLower(filepath.Ext(out.path))
 		clash := slices.IndexFunc(taken, func(other namedPath) bool { return sameFile(out.path, other.path) })
 		switch {
 		case out.path == "":
@@ -29,8 +35,6 @@ func checkOutputs(inputs []namedPath, outputs ...namedPath) error {
 			return usagef("%s takes a file; for standard output, give /dev/stdout", out.name)
 		case clash >= 0:
 			return usagef("%s %s would overwrite %s; choose another file", out.name, out.path, taken[clash].name)
-		case slices.Contains(otherFormats, extension):
-			return usagef("%s %s: %s files cannot be written; rows are saved as .npy, and models in their own format", out.name, out.path, extension)
 		}
 		if err := atomicfile.Check(out.path); err != nil {
 			return err

@@ -32,7 +32,8 @@ func TestOutputsAreCheckedBeforeDataIsRead(t *testing.T) {
 	workspace(t)
 	refuse(t, exitFailure, "fit KMeans absent.npy --out m --result absent/r.npy", "cannot write absent/r.npy")
 	refuse(t, exitFailure, "fit KMeans absent.npy --out .", "it is a directory")
-	refuse(t, exitUsage, "fit KMeans absent.npy --result r.CSV", ".csv files cannot be written")
+	refuse(t, exitUsage, "fit KMeans absent.npy --result r.xlsx", "its name must end in .csv,")
+	refuse(t, exitUsage, "fit KMeans absent.npy --out r.CSV", "--result saves the rows' results")
 	refuse(t, exitUsage, "fit KMeans absent.npy --result -", "/dev/stdout")
 	expectFileCount(t, 1)
 }

@@ -2,45 +2,113 @@ package main
 
 import (
 	"context"
-	"errors"
+	"encoding"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
-	"github.com/gpuaccel/gpuaccel/accel"
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/modelfile"
+	"github.com/gpuaccel/gpuaccel/estimators"
 )
 
-// registry is every estimator of the command. Each is defined in a file of its own.
-var registry = []estimator{kMeans, miniBatchKMeans}
+// registry is every estimator of the command. What a model can do follows from its methods.
+var registry = []estimator{
+	kMeans, miniBatchKMeans, dbscan, hdbscan,
+	pca, truncatedSVD, umap, standardScaler, minMaxScaler, normalizer,
+	linearRegression, ridge, lasso, elasticNet, ridgeCV, lassoCV, elasticNetCV, kNeighborsRegressor,
+	logisticRegression, kNeighborsClassifier, nearestNeighbors,
+}
+
+// task is what an estimator is for. Its value heads its group in the help.
+type task string
+
+const (
+	clustering     task = "clustering"
+	projection     task = "projection"
+	embedding      task = "embedding" // for which classes are optional
+	scaling        task = "scaling"
+	regression     task = "regression"
+	classification task = "classification"
+	search         task = "search"
+)
+
+func (t task) needsTarget() bool { return t == regression || t == classification }
 
 // estimator is what the command knows of one class.
 type estimator struct {
-	name       string // scikit-learn's, which is also the one in model files
-	supervised bool
+	name  string // scikit-learn's, which is also the one in model files
+	task  task
+	blank func() loadable
 	// configure takes each parameter that it knows from p, given or not.
-	configure func(p *params, stderr io.Writer) fitFunc
-	// fieldNames turns the Go fields that the library's errors mention into parameter names.
-	fieldNames *strings.Replacer
-	load       func(encoded []byte) (model, error)
-}
-
-type fitFunc func(context.Context, training) (model, error)
-
-// model is a fitted model of any class.
-type model struct {
-	marshal   func() ([]byte, error)
-	placement accel.Placement
-	summary   []field
+	configure func(p *params) fitFunc
 	// describe gives scikit-learn's parameters and attributes. It may copy large arrays.
-	describe func() (params, attributes []field)
-	result   func() output     // for the training rows
-	methods  map[string]method // by the name of the command
+	describe func(m estimators.Model, classes []string) (params, attributes []field)
 }
 
-type method func(context.Context, *data.Matrix) (output, error)
+type loadable interface {
+	estimators.Model
+	encoding.BinaryUnmarshaler
+}
+
+type fitFunc func(ctx context.Context, x mat.Matrix, y targets, opts []data.FitOption) (estimators.Model, error)
+
+// fitter fits settings of type S, whatever kind of target they take.
+type fitter[S, M any] func(ctx context.Context, settings S, x mat.Matrix, y targets, opts []data.FitOption) (M, error)
+
+// modelOf is a pointer to a model whose settings are an S.
+type modelOf[S, T any] interface {
+	*T
+	loadable
+	Settings() S
+}
+
+// define makes an estimator. declare ties each parameter to its field, which serves both to set and to show it.
+func define[S, T any, M modelOf[S, T]](name string, t task, fit fitter[S, M], declare func(*params, *S), attributes func(M) []field) estimator {
+	return estimator{
+		name: name, task: t,
+		blank: func() loadable { return M(new(T)) },
+		configure: func(p *params) fitFunc {
+			var settings S
+			declare(p, &settings)
+			return func(ctx context.Context, x mat.Matrix, y targets, opts []data.FitOption) (estimators.Model, error) {
+				return fit(ctx, settings, x, y, opts)
+			}
+		},
+		describe: func(m estimators.Model, classes []string) (_, _ []field) {
+			p := params{classes: classes}
+			declare(&p, new(m.(M).Settings()))
+			return p.current(), append(attributes(m.(M)), field{"n_features_in", m.NFeaturesIn()})
+		},
+	}
+}
+
+func unsupervised[S, M any](fit func(S, context.Context, mat.Matrix, ...data.FitOption) (M, error)) fitter[S, M] {
+	return func(ctx context.Context, s S, x mat.Matrix, _ targets, opts []data.FitOption) (M, error) {
+		return fit(s, ctx, x, opts...)
+	}
+}
+
+func classifier[S, M any](fit func(S, context.Context, mat.Matrix, []int, ...data.FitOption) (M, error)) fitter[S, M] {
+	return func(ctx context.Context, s S, x mat.Matrix, y targets, opts []data.FitOption) (M, error) {
+		return fit(s, ctx, x, y.classes.Values, opts...)
+	}
+}
+
+func regressor[S, M any](fit func(S, context.Context, mat.Matrix, mat.Matrix, ...data.FitOption) (M, error)) fitter[S, M] {
+	return func(ctx context.Context, s S, x mat.Matrix, y targets, opts []data.FitOption) (M, error) {
+		return fit(s, ctx, x, y.values, opts...)
+	}
+}
+
+func regressorOfOne[S, M any](fit func(S, context.Context, mat.Matrix, []float64, ...data.FitOption) (M, error)) fitter[S, M] {
+	return func(ctx context.Context, s S, x mat.Matrix, y targets, opts []data.FitOption) (none M, _ error) {
+		if _, count := y.values.Dims(); count != 1 {
+			return none, usagef("--target gives %d targets, and this estimator takes one", count)
+		}
+		return fit(s, ctx, x, mat.Col(nil, 0, y.values), opts...)
+	}
+}
 
 func findEstimator(name string) (estimator, error) {
 	var names []string
@@ -50,31 +118,5 @@ func findEstimator(name string) (estimator, error) {
 		}
 		names = append(names, e.name)
 	}
-	return estimator{}, fmt.Errorf("unknown estimator %q; this release has %s", name, strings.Join(names, ", "))
-}
-
-func loadModel(path string) (estimator, model, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return estimator{}, model{}, err
-	}
-	defer file.Close()
-	var (
-		e estimator
-		m model
-	)
-	encoded, name, err := modelfile.Read(file)
-	if errors.Is(err, modelfile.ErrForeign) {
-		err = fmt.Errorf("%w; MODEL is a file that 'gpuaccel fit --out' wrote", err)
-	}
-	if err == nil {
-		e, err = findEstimator(name)
-	}
-	if err == nil {
-		m, err = e.load(encoded)
-	}
-	if err != nil {
-		return e, m, fmt.Errorf("cannot read %s: %w", path, err)
-	}
-	return e, m, nil
+	return estimator{}, fmt.Errorf("unknown estimator %q; %s", name, suggest(name, names, "this release has"))
 }

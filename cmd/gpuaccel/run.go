@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ const (
 type command struct {
 	name      string
 	arguments []string
+	optional  string // an argument that may follow them
 	purpose   string
 	details   string
 	examples  []string
@@ -33,15 +35,11 @@ type command struct {
 type action func(ctx context.Context, args []string, stdout, stderr io.Writer) error
 
 func commands() []command {
-	return []command{
-		fitCommand(),
-		applyCommand("predict", "Give each row's label", "labels.npy"),
-		applyCommand("predict-proba", "Give each row's probability of each class", "probabilities.npy"),
-		applyCommand("transform", "Map rows into the model's space, such as distances to centres", "mapped.npy"),
-		inspectCommand(),
-		launchCommand(),
-		doctorCommand(),
+	all := []command{fitCommand()}
+	for _, m := range methods {
+		all = append(all, m.command())
 	}
+	return append(all, kNeighborsCommand(), scoreCommand(), plotCommand(), inspectCommand(), launchCommand(), doctorCommand())
 }
 
 // usageError is a mistake in the command line, rather than a failure to carry it out.
@@ -86,6 +84,10 @@ func dispatch(ctx context.Context, args []string, stdout, stderr io.Writer) (hel
 			_, err := io.WriteString(stdout, overview())
 			return "", err
 		}
+		if e, err := findEstimator(args[1]); err == nil {
+			_, err := io.WriteString(stdout, e.help())
+			return "", err
+		}
 		args = []string{args[1], "--help"}
 	}
 	var names []string
@@ -95,7 +97,10 @@ func dispatch(ctx context.Context, args []string, stdout, stderr io.Writer) (hel
 		}
 		names = append(names, c.name)
 	}
-	return "gpuaccel --help", usagef("unknown command %q; start with one of %s", args[0], strings.Join(names, ", "))
+	if e, err := findEstimator(args[0]); err == nil {
+		return "gpuaccel fit --help", usagef("%s is an estimator; did you mean 'gpuaccel fit %[1]s'?", e.name)
+	}
+	return "gpuaccel --help", usagef("unknown command %q; %s", args[0], suggest(args[0], names, "start with one of"))
 }
 
 func isHelp(arg string) bool { return arg == "help" || arg == "--help" || arg == "-h" }
@@ -112,17 +117,51 @@ func (c command) run(ctx context.Context, args []string, stdout, stderr io.Write
 		}
 		return flags.Set(flag.Name, value)
 	})
+	most := len(c.arguments) + len(strings.Fields(c.optional))
 	switch given := flags.Args(); {
 	case err != nil:
-		return usageError{err}
+		return usageError{explainFlag(err, flags)}
 	case *wantsHelp:
 		_, err := io.WriteString(stdout, c.help(flags))
 		return err
 	case len(given) < len(c.arguments):
 		return usagef("%s is missing; usage: %s", c.arguments[len(given)], c.synopsis())
-	case len(given) > len(c.arguments):
-		return usagef("unexpected argument %q; usage: %s", given[len(c.arguments)], c.synopsis())
+	case len(given) > most:
+		return usagef("unexpected argument %q; usage: %s", given[most], c.synopsis())
 	default:
 		return act(ctx, given, stdout, stderr)
 	}
+}
+
+// explainFlag adds to the error for an unknown flag what was probably meant.
+func explainFlag(err error, flags *pflag.FlagSet) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
+	}
+	name := cmp.Or(unknown.GetSpecifiedShortnames(), unknown.GetSpecifiedName())
+	if flags.Lookup("set") != nil {
+		for _, e := range registry {
+			for _, parameter := range newStep(e, nil).params.names() {
+				if letters(parameter) == letters(name) && flags.Lookup(name) == nil {
+					return fmt.Errorf("%w; did you mean --set %s=VALUE?", err, parameter)
+				}
+			}
+		}
+	}
+	var names []string
+	flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+	meant, found := closest(name, names)
+	if usual := usualNames[name]; flags.Lookup(usual) != nil {
+		meant, found = usual, true
+	}
+	if found {
+		return fmt.Errorf("%w; did you mean --%s?", err, meant)
+	}
+	return err
+}
+
+// usualNames is what other programs call some flags.
+var usualNames = map[string]string{
+	"o": "out", "output": "out", "columns": "select", "sep": "delimiter", "color": "labels", "colour": "labels", "no-header": "header",
 }

@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -12,6 +14,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
+	"github.com/gpuaccel/gpuaccel/internal/reference"
 	"github.com/gpuaccel/gpuaccel/internal/toggle"
 )
 
@@ -92,6 +95,28 @@ func expectFile(t *testing.T, path string, cols int, want ...float64) {
 	}
 }
 
+// attribute returns the numbers in one of a saved model's attributes, in order.
+func attribute(t *testing.T, model, name string) []float64 {
+	t.Helper()
+	var d struct{ Attributes map[string]json.RawMessage }
+	check(t, json.Unmarshal([]byte(succeed(t, "inspect --json "+model)), &d))
+	return numbers(string(d.Attributes[name]))
+}
+
+func numbers(text string) (values []float64) {
+	for _, number := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("[],\n", r) }) {
+		values = append(values, must(strconv.ParseFloat(number, 64)))
+	}
+	return values
+}
+
+func expectClose(t *testing.T, got []float64, want ...float64) {
+	t.Helper()
+	if err := (reference.Rule{Compare: "close", Rtol: 1e-6, Atol: 1e-9}).Check(got, want); err != nil {
+		t.Errorf("got %v: %v", got, err)
+	}
+}
+
 func expectFileCount(t *testing.T, want int) {
 	t.Helper()
 	if entries := must(os.ReadDir(".")); len(entries) != want {
@@ -108,7 +133,11 @@ func TestHelp(t *testing.T) {
 			expectText(t, succeed(t, line), c.synopsis(), "Examples: gpuaccel "+c.name)
 		}
 	}
-	expectText(t, succeed(t, "fit --help"), "KMeans: n_clusters, init,")
+	for _, e := range registry {
+		expectText(t, succeed(t, "fit --help"), e.name)
+		expectText(t, succeed(t, "help "+strings.ToLower(e.name)), "gpuaccel fit "+e.name)
+	}
+	expectText(t, succeed(t, "help KMeans"), "n_clusters an integer of at least 1", "cannot change the answer: algorithm, copy_x")
 }
 
 func TestUsageErrors(t *testing.T) {
@@ -119,7 +148,7 @@ func TestUsageErrors(t *testing.T) {
 		"help train":                `unknown command "train"`,
 		"fit KMeans":                "DATA is missing",
 		"doctor now":                `unexpected argument "now"`,
-		"fit Means points.npy":      "this release has KMeans",
+		"fit Forest points.npy":     "this release has KMeans",
 		fitPoints + "--fast":        "--fast",
 		fitPoints + "--out":         "needs an argument",
 		fitPoints + "--out=":        "--out is empty",

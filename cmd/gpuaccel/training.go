@@ -2,125 +2,99 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strconv"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
+	"github.com/gpuaccel/gpuaccel/internal/column"
+	"github.com/gpuaccel/gpuaccel/internal/modelfile"
 )
 
 // training is the input of a fit.
 type training struct {
-	wantsResult     bool
-	x               *data.Matrix
-	target, weights []float64 // nil where they are not given
-	removed         []int     // the columns of DATA that are not in x, in order
+	x           *data.Matrix
+	y           targets
+	weights     []float64        // nil where they are not given
+	options     []data.FitOption // for every step, beside the weights and the progress
+	features    features
+	names       modelfile.Names
+	kept        []column.Column
+	wantsResult bool
+	status      *status
 }
 
-// source is the value of --target or --weights: a column of DATA, a file, or empty.
-type source string
-
-func (s source) column() (int, bool) {
-	col, err := strconv.Atoi(string(s))
-	return col, err == nil
+// targets is what a model is to predict: classes, values, or neither.
+type targets struct {
+	classes dataio.Labels
+	values  *data.Matrix // a column for each target
+	names   []string     // of their columns, if those have any
 }
 
-// path is empty unless the source is a file.
-func (s source) path() string {
-	if _, isColumn := s.column(); isColumn {
-		return ""
-	}
-	return string(s)
-}
-
-func readTraining(ctx context.Context, path string, target, weights source) (t training, err error) {
-	if t.x, err = dataio.ReadNPY(path); err != nil {
-		return t, err
-	}
-	if t.target, err = t.readVector(ctx, target); err != nil {
-		return t, fmt.Errorf("--target: %w", err)
-	}
-	if t.weights, err = t.readVector(ctx, weights); err != nil {
-		return t, fmt.Errorf("--weights: %w", err)
-	}
-	slices.Sort(t.removed)
-	switch _, cols := t.x.Dims(); {
-	case len(t.removed) == 0:
-	case len(t.removed) == cols:
-		err = fmt.Errorf("%s has no other column left for X", path)
-	case t.x.IsFloat32():
-		t.x, err = removeColumns[float32](ctx, t.x, t.removed)
-	default:
-		t.x, err = removeColumns[float64](ctx, t.x, t.removed)
-	}
-	return t, err
-}
-
-// readVector returns one number for each row, and marks a column of x for removal.
-func (t *training) readVector(ctx context.Context, from source) ([]float64, error) {
-	rows, cols := t.x.Dims()
-	col, isColumn := from.column()
+// supervision reads --target and --weights, either of which may be nil.
+func (in *input) supervision(ctx context.Context, target, weights []string, t task) (y targets, w []float64, err error) {
 	switch {
-	case from == "":
-		return nil, nil
-	case !isColumn:
-		return readVectorFile(ctx, from.path(), rows)
-	case col < 0 || col >= cols:
-		return nil, usagef("there is no column %d; DATA has columns 0 to %d", col, cols-1)
-	case slices.Contains(t.removed, col):
-		return nil, usagef("column %d cannot be both the target and the weights", col)
+	case target != nil && t == regression:
+		y, err = in.values(ctx, "--target", target)
+	case target != nil:
+		y, err = in.classes(ctx, "--target", target)
 	}
-	t.removed = append(t.removed, col)
-	values := make([]float64, rows)
-	for row := range values {
-		values[row] = t.x.At(row, col)
+	if err != nil || weights == nil {
+		return y, nil, err
 	}
-	return values, nil
-}
-
-func readVectorFile(ctx context.Context, path string, length int) ([]float64, error) {
-	m, err := dataio.ReadNPY(path)
+	weighing, err := in.values(ctx, "--weights", weights)
 	if err != nil {
-		return nil, err
+		return y, nil, err
 	}
-	if rows, cols := m.Dims(); rows != length || cols != 1 {
-		return nil, fmt.Errorf("%s is %d x %d, but must hold one number for each of the %d rows of DATA", path, rows, cols, length)
+	if _, cols := weighing.values.Dims(); cols != 1 {
+		return y, nil, fmt.Errorf("--weights gives %d numbers for each row, but must give one", cols)
 	}
-	return data.ToSlice[float64](ctx, m)
+	return y, mat.Col(nil, 0, weighing.values), nil
 }
 
-// removeColumns closes the gaps in place, so that the data is never held twice. It consumes x.
-func removeColumns[T float32 | float64](ctx context.Context, x *data.Matrix, removed []int) (*data.Matrix, error) {
-	values, err := data.ToSlice[T](ctx, x)
+func (in *input) values(ctx context.Context, flag string, source []string) (y targets, err error) {
+	table, err := in.source(ctx, flag, source)
 	if err != nil {
-		return nil, err
+		return y, err
 	}
-	rows, cols := x.Dims()
-	kept := values[:0]
-	for row := range slices.Chunk(values, cols) {
-		from := 0
-		for _, col := range removed {
-			kept, from = append(kept, row[from:col]...), col+1
+	if y.values, err = table.Matrix(); err != nil {
+		if slices.Contains(table.Kinds(), dataio.Text) && flag == "--target" {
+			err = fmt.Errorf("%w; to predict classes, use %s", err, namesFor(classification, " or "))
 		}
-		kept = append(kept, row[from:]...)
+		return y, fmt.Errorf("%s: %w", flag, err)
 	}
-	return data.FromSlice(rows, cols-len(removed), kept)
+	y.names = ownNames(table)
+	return y, nil
 }
 
-// locate rewrites an error about a value in X to give its place in the file.
-func (t training) locate(err error, path string) error {
-	bad, ok := errors.AsType[*data.ValueError](err)
-	if !ok || bad.Input != "X" {
-		return err
+func (in *input) classes(ctx context.Context, flag string, source []string) (y targets, err error) {
+	table, err := in.source(ctx, flag, source)
+	if err != nil {
+		return y, err
 	}
-	inFile := *bad
-	inFile.Input = path
-	for _, col := range t.removed {
-		if col <= inFile.Col {
-			inFile.Col++
+	names := table.Names()
+	if len(names) != 1 {
+		if !slices.Contains(names, clusterColumn) { // as in a file of results
+			return y, fmt.Errorf("%s gives the columns %s, but classes must be in one", flag, listed(names))
 		}
+		names = []string{clusterColumn}
 	}
-	return &inFile
+	if y.classes, err = table.Labels(names[0]); err != nil {
+		return y, fmt.Errorf("%s: %w", flag, err)
+	}
+	if ownNames(table) != nil {
+		y.names = names
+	}
+	return y, nil
+}
+
+// ownNames returns the names of a table's columns if they can find those columns again, and otherwise nil.
+func ownNames(table *dataio.Table) []string {
+	names := table.Names()
+	if _, fault := column.Find(names, names); fault != nil || !table.HasNames() || slices.Contains(names, "") {
+		return nil
+	}
+	return names
 }

@@ -2,10 +2,7 @@ package main
 
 import (
 	"math"
-	"slices"
 	"testing"
-
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/dataio"
 )
@@ -27,8 +24,8 @@ func TestBadWeights(t *testing.T) {
 	writeRows(t, "nan.npy", [][]float64{{1, 2, math.NaN()}})
 	refuse(t, exitUsage, fitPoints+"--weights 2", "columns 0 to 1")
 	refuse(t, exitUsage, fitPoints+"--weights -1", "no column -1")
-	refuse(t, exitFailure, fitPoints+"--weights short.npy", "short.npy is 2 x 1")
-	refuse(t, exitFailure, fitPoints+"--weights points.npy", "points.npy is 4 x 2")
+	refuse(t, exitFailure, fitPoints+"--weights short.npy", "short.npy has 2 rows, but points.npy has 4")
+	refuse(t, exitFailure, fitPoints+"--weights points.npy", "gives 2 numbers for each row")
 	refuse(t, exitFailure, fitPoints+"--weights negative.npy", "-1 at row 2")
 	refuse(t, exitFailure, "fit KMeans short.npy --weights 0", "no other column")
 	refuse(t, exitFailure, "fit KMeans nan.npy --weights 0 --set n_clusters=1", "nan.npy has NaN at row 0, column 2")
@@ -36,13 +33,9 @@ func TestBadWeights(t *testing.T) {
 
 func TestTargetAndWeightsBothLeaveX(t *testing.T) {
 	workspace(t)
-	writeRows(t, "x.npy", [][]float32{{1, 2, 3, 4}, {5, 6, 7, 8}})
-	got := must(readTraining(t.Context(), "x.npy", "3", "1"))
-	if !mat.Equal(got.x, mat.NewDense(2, 2, []float64{1, 3, 5, 7})) || !got.x.IsFloat32() ||
-		!slices.Equal(got.target, []float64{4, 8}) || !slices.Equal(got.weights, []float64{2, 6}) {
-		t.Errorf("got X %v, target %v and weights %v", mat.Formatted(got.x), got.target, got.weights)
-	}
-	if _, err := readTraining(t.Context(), "x.npy", "1", "1"); err == nil {
-		t.Error("one column served as both")
-	}
+	// The target is 2 x0 + 3 x2, but for the row that has no weight.
+	writeRows(t, "x.npy", [][]float32{{1, 1, 0, 2}, {0, 2, 1, 3}, {1, 1, 1, 5}, {0, 1, 0, 0}, {4, 0, 4, 99}})
+	succeed(t, "fit LinearRegression x.npy --target 3 --weights 1 --out m")
+	expectClose(t, attribute(t, "m", "coef"), 2, 3)
+	refuse(t, exitUsage, "fit LinearRegression x.npy --target 1 --weights 1", "cannot serve both --target and --weights")
 }

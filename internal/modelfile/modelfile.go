@@ -36,6 +36,7 @@ type header struct {
 	Params     json.RawMessage `json:"params"`
 	Attributes json.RawMessage `json:"attributes"`
 	Arrays     []entry         `json:"arrays"`
+	Names      json.RawMessage `json:"names,omitempty"`
 }
 
 // Encode returns the file that holds c.
