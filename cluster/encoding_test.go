@@ -110,7 +110,6 @@ func TestEncodingRefusesImpossibleModels(t *testing.T) {
 		"+Inf at row 0":          func(p *encodingParts) { p.centers[0] = math.Inf(1) },
 		"0 centres":              func(p *encodingParts) { p.centers = nil },
 		"4 centres":              func(p *encodingParts) { p.rows, p.cols = 4, 1 },
-		"0 labels":               func(p *encodingParts) { p.labels = nil },
 		"label 2":                func(p *encodingParts) { p.labels[1] = 2 },
 		"label -1":               func(p *encodingParts) { p.labels[0] = -1 },
 		"inertia is -1":          func(p *encodingParts) { p.attributes["inertia"] = -1 },

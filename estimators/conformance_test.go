@@ -17,9 +17,9 @@ import (
 var enrolled = []conformance.Estimator{
 	{Settings: cluster.KMeans{InitCenters: conformance.Centers()}, Unfinished: cluster.KMeans{MaxIter: 1, Tol: new(0.0)}},
 	{Settings: cluster.KMeans{NClusters: 3}, Variant: "seeded", Unfinished: cluster.KMeans{MaxIter: 1}, OrderMatters: true, Slow: true},
-	{Settings: cluster.MiniBatchKMeans{NClusters: 3}, Unfinished: cluster.MiniBatchKMeans{MaxIter: 1}, OrderMatters: true, Slow: true},
-	{Settings: cluster.DBSCAN{Eps: 2}},
-	{Settings: cluster.HDBSCAN{}, NoWeights: true},
+	{Settings: cluster.MiniBatchKMeans{NClusters: 3}, Unfinished: cluster.MiniBatchKMeans{MaxIter: 1}, OrderMatters: true, Slow: true, NoRanks: true},
+	{Settings: cluster.DBSCAN{Eps: 2}, NoRanks: true},
+	{Settings: cluster.HDBSCAN{}, NoWeights: true, NoRanks: true},
 
 	{Settings: linear.LinearRegression{}},
 	{Settings: linear.Ridge{Positive: true}},
@@ -42,11 +42,11 @@ var enrolled = []conformance.Estimator{
 	{Settings: preprocessing.MinMaxScaler{}},
 	{Settings: preprocessing.Normalizer{}},
 
-	{Settings: neighbors.NearestNeighbors{}, NoWeights: true},
-	{Settings: neighbors.KNeighborsClassifier{}, NoWeights: true},
-	{Settings: neighbors.KNeighborsRegressor{Weights: "distance", Metric: data.Cosine}, NoWeights: true},
-	{Settings: neighbors.KNeighborsRegressor{}, Variant: "several targets", Fit: "FitMulti", NoWeights: true, Slow: true},
-	{Settings: manifold.UMAP{NEpochs: new(10)}, NoWeights: true, OrderMatters: true, Slow: true},
+	{Settings: neighbors.NearestNeighbors{}, NoWeights: true, NoRanks: true},
+	{Settings: neighbors.KNeighborsClassifier{}, NoWeights: true, NoRanks: true},
+	{Settings: neighbors.KNeighborsRegressor{Weights: "distance", Metric: data.Cosine}, NoWeights: true, NoRanks: true},
+	{Settings: neighbors.KNeighborsRegressor{}, Variant: "several targets", Fit: "FitMulti", NoWeights: true, Slow: true, NoRanks: true},
+	{Settings: manifold.UMAP{NEpochs: new(10)}, NoWeights: true, OrderMatters: true, Slow: true, NoRanks: true},
 }
 
 func TestConformance(t *testing.T) {

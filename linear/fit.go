@@ -71,7 +71,10 @@ func (r recipe) fit(ctx context.Context, method string, g *ranks.Group, x mat.Ma
 		return f, err
 	}
 	p := regress.Problem{Request: centred.Request{Rows: input.Shape.Rows, Beside: input.Beside, Uncentred: !r.FitIntercept}, Shape: input.Shape, Method: method}
-	if p.Targets, err = y(input.OwnRows()); err == nil {
+	if p.Targets, err = y(input.OwnRows()); err == nil && input.Beside != g {
+		err = centred.CheckTargets(p.Targets) // while it is known whose they are
+	}
+	if err == nil {
 		p.Targets, err = input.Targets(p.Targets)
 	}
 	if err != nil {

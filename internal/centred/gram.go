@@ -111,7 +111,10 @@ func (r Request) About(m seam.Matrix, origin, basis []float64) ([]Gram, error) {
 		}
 		folds[i], start = g, end
 	}
-	return folds, nil
+	if r.Weights != nil && r.Weights.Ranks != nil {
+		err = r.Weights.Ranks.Err()
+	}
+	return folds, err
 }
 
 // CheckTargets returns an error for the first value of y that is not usable. It is a serial scan.

@@ -23,6 +23,8 @@ type Estimator struct {
 	Unfinished any
 	// NoWeights says that Fit refuses weights.
 	NoWeights bool
+	// NoRanks says that Fit refuses a communicator.
+	NoRanks bool
 	// OrderMatters says that the fit draws or splits rows by their position, so shuffling or repeating
 	// them gives another answer.
 	OrderMatters bool
@@ -75,6 +77,7 @@ var checks = []struct {
 	{"files", (*suite).filesAnswerTheSame},
 	{"convergence", (*suite).convergenceIsReported},
 	{"progress", (*suite).progressIsNotIgnored},
+	{"ranks", (*suite).communicatorIsNotIgnored},
 	{"cancellation", (*suite).cancellationStops},
 	{"bad fits", (*suite).badFitsAreNamed},
 	{"bad queries", (*suite).badQueriesAreNamed},

@@ -9,12 +9,13 @@ import (
 )
 
 // Ranks is the processes that share the rows of a fit. Its methods are collective. If one fails, its
-// result means nothing, and the next pass over the rows returns the error.
+// result means nothing, and Err and the next pass over the rows return the error.
 type Ranks interface {
 	// Total returns the sum of a number from each.
 	Total(own float64) float64
 	// Least replaces each value by the least that any gives in its place.
 	Least(values []int64)
+	Err() error
 }
 
 // PartialPartition is what a back end's Partition also offers, for rows that are only some of a matrix.

@@ -26,6 +26,7 @@ type sample struct {
 	values, y, weights []float64
 	labels             []int
 	single             bool
+	given              *data.Matrix // in place of the values
 }
 
 func draw(rows, cols int) sample {
@@ -70,6 +71,9 @@ func (s sample) cut(sizes ...int) (shards []sample) {
 
 // x is nil where there are no rows.
 func (s sample) x() *data.Matrix {
+	if s.given != nil {
+		return s.given
+	}
 	x, _ := data.FromSlice(len(s.values)/s.cols, s.cols, s.values)
 	if s.single && x != nil {
 		narrow, _ := data.ToSlice[float32](context.Background(), x)
@@ -159,16 +163,19 @@ func transformer[M interface {
 			return a, err
 		}
 		probed, err := m.Transform(onCPU(), probe(s.cols))
-		return answer{flat(probed), flat(own), m.Placement()}, err
+		a = answer{flat(probed), flat(own), m.Placement()}
+		return a, errors.Join(err, own.Close())
 	}}
 }
 
 var (
 	seeded   = kmeans("KMeans", cluster.KMeans{NClusters: 3, MaxIter: 3})
+	brief    = kmeans("KMeans", cluster.KMeans{NClusters: 3, MaxIter: 2, Tol: new(0.0)})
 	ridge    = regressor("Ridge", linear.Ridge{})
 	logistic = classifier("LogisticRegression", linear.LogisticRegression{Balanced: true})
 	pca      = transformer("PCA", decomposition.PCA{NComponents: 2}.FitTransform)
 	minMax   = transformer("MinMaxScaler", preprocessing.MinMaxScaler{}.FitTransform)
+	standard = transformer("StandardScaler", preprocessing.StandardScaler{}.FitTransform)
 	ridgeCV  = regressor("RidgeCV", linear.RidgeCV{CV: 3})
 	lasso    = regressor("Lasso", linear.Lasso{Alpha: new(0.1), Tol: new(1e-12)})
 	pipeline = regressor("pipeline", estimators.PipeSupervised(estimators.Pipe(preprocessing.StandardScaler{}, decomposition.PCA{NComponents: 2}), linear.Ridge{}))
@@ -186,7 +193,7 @@ var (
 		classifier("binary", linear.LogisticRegression{ClassWeight: map[int]float64{4: 0}}),
 		classifier("sparse", linear.LogisticRegression{L1Ratio: 0.5, Tol: new(1e-8)}),
 		transformer("TruncatedSVD", decomposition.TruncatedSVD{}.FitTransform),
-		transformer("StandardScaler", preprocessing.StandardScaler{}.FitTransform),
+		standard,
 		transformer("Normalizer", preprocessing.Normalizer{}.FitTransform),
 		estimator{"several targets", 1e-9, func(ctx context.Context, s sample, opts []data.FitOption) (a answer, err error) {
 			m, err := linear.Ridge{}.FitMulti(ctx, s.x(), s.x(), opts...)

@@ -97,7 +97,7 @@ func TestIllConditionedRowsAreRefinedAcrossRanks(t *testing.T) {
 
 func TestOneRankMayStream(t *testing.T) {
 	ctx, s := gputest.GPU(t), draw(2100, 8)
-	for _, e := range []estimator{stranded8, ridge} {
+	for _, e := range []estimator{brief, ridge} {
 		memory := memres.Statistics(memres.Limit(memres.Default(), 100<<10))
 		e.agreesAcross(t, s, s.cut(100), onCPU(), memres.WithResource(ctx, memory))
 		if bytes := memory.Bytes(); bytes.Peak == 0 || bytes.Current != 0 {
@@ -105,5 +105,3 @@ func TestOneRankMayStream(t *testing.T) {
 		}
 	}
 }
-
-var stranded8 = kmeans("KMeans", cluster.KMeans{NClusters: 3, MaxIter: 2, Tol: new(0.0)})

@@ -17,8 +17,8 @@ type World struct {
 	// Before, if set, is called as a rank enters a collective, which it numbers from zero in each Run.
 	// An error fails that collective on every rank.
 	Before func(rank, collective int) error
-	// Traffic is what each rank put into the collectives of the last Run.
-	Traffic []Traffic
+	// Traffic is what each rank has put into each collective of the last Run.
+	Traffic [][]Collective
 
 	t       testing.TB
 	mutex   sync.Mutex
@@ -27,8 +27,11 @@ type World struct {
 	gone    int
 }
 
-// Traffic counts collectives, and the bytes given to them.
-type Traffic struct{ Gathers, GatherBytes, Sums, SumBytes int }
+// Collective is an AllGather or an AllSum, and the bytes that one rank gave it.
+type Collective struct {
+	Sum   bool
+	Bytes int
+}
 
 type round struct {
 	arrived  int
@@ -39,7 +42,7 @@ type round struct {
 
 // New returns a world of this size.
 func New(t testing.TB, size int) *World {
-	w := &World{t: t, Traffic: make([]Traffic, size)}
+	w := &World{t: t, Traffic: make([][]Collective, size)}
 	w.changed = sync.NewCond(&w.mutex)
 	return w
 }
@@ -76,9 +79,10 @@ func (m member) Size() int { return len(m.Traffic) }
 // meet returns once every rank has entered. Those in an AllSum give values that are not nil.
 func (m member) meet(message []byte, values []int64) (*round, error) {
 	var injected error
-	if own := m.Traffic[m.rank]; m.Before != nil {
-		injected = m.Before(m.rank, own.Gathers+own.Sums)
+	if m.Before != nil {
+		injected = m.Before(m.rank, len(m.Traffic[m.rank]))
 	}
+	m.Traffic[m.rank] = append(m.Traffic[m.rank], Collective{values != nil, len(message) + 8*len(values)})
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	if m.round == nil {
@@ -104,8 +108,6 @@ func (m member) meet(message []byte, values []int64) (*round, error) {
 
 func (m member) AllGather(message []byte) (all [][]byte, err error) {
 	r, err := m.meet(slices.Clone(message), nil)
-	m.Traffic[m.rank].Gathers++
-	m.Traffic[m.rank].GatherBytes += len(message)
 	if err != nil {
 		return nil, err
 	}
@@ -117,8 +119,6 @@ func (m member) AllGather(message []byte) (all [][]byte, err error) {
 
 func (m member) AllSum(values []int64) error {
 	r, err := m.meet(nil, append([]int64{}, values...))
-	m.Traffic[m.rank].Sums++
-	m.Traffic[m.rank].SumBytes += 8 * len(values)
 	if err != nil {
 		return err
 	}
