@@ -18,6 +18,8 @@ var studies = map[string]func(context.Context, config) error{
 	"streaming":  streaming,
 	"small-fits": smallFits,
 	"auto":       sweepAuto,
+	"precisions": precisions,
+	"shapes":     awkwardShapes,
 }
 
 // medianTime calls run until it has been timed this many times, or for a second.

@@ -13,27 +13,33 @@ type beside struct {
 	s           *gpu.Session
 	host        gpu.Source
 	values      cuda.Ptr // zero if there is no data
-	first, rows int      // that values holds
+	whole       bool
+	first, rows int // that values holds
 }
 
 func (src *source) newBeside(host gpu.Source) *beside {
-	d := &beside{s: src.s, host: host}
+	d := &beside{s: src.s, host: host, whole: src.whole()}
 	if host.Size() > 0 {
 		d.values = src.s.Alloc(src.blockRows * host.RowBytes)
-	}
-	if src.whole() {
-		d.of(src.all())
 	}
 	return d
 }
 
-func (d *beside) of(b block) cuda.Ptr {
-	if d.values == 0 {
-		return 0
-	}
-	if b.first < d.first || b.first+b.Rows > d.first+d.rows {
-		d.first, d.rows = b.first, b.Rows
-		d.s.Upload(d.values, d.host.Slice(b.first, b.Rows))
+func (d *beside) of(b block) cuda.Ptr { return d.behind(b, func() {}) }
+
+// behind is of, with any upload hidden behind the work that busy queues.
+func (d *beside) behind(b block, busy func()) cuda.Ptr {
+	if d.values == 0 || b.first >= d.first && b.first+b.Rows <= d.first+d.rows {
+		busy()
+	} else {
+		if d.first, d.rows = b.first, b.Rows; d.whole {
+			d.first, d.rows = 0, d.host.Rows
+		}
+		_ = d.s.Feed([]gpu.Part{{}, {To: d.values, From: d.host.Slice(d.first, d.rows)}}, func(part int) {
+			if part == 0 {
+				busy()
+			}
+		})
 	}
 	return d.values.Add((b.first - d.first) * d.host.RowBytes)
 }

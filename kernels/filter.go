@@ -124,9 +124,14 @@ func (r *rows) nearest(b block, centers cuda.Ptr, packed *packedCenters, doubts,
 	const rowsPerBlock, threads = 32, 128
 	doubtful := fields{doubts.Add(8), b.Rows, doubts}
 	r.s.Fill(doubts, 0, 8)
-	if suitsRing(r.s.Device(), packed.count) {
+	switch {
+	case suitsRing(r.s.Device(), packed.count):
 		launchRing(r.s, kernel(&nearestHopperImage, "lead_hopper"), b.Rows, 1, r.packed.fields(b), packed.fields(), labels, doubtful)
-	} else {
+	case packed.count <= tileVectors && packed.chunks <= 2:
+		resident := (4 - packed.chunks) * r.s.Device().Multiprocessors
+		r.s.Launch(kernel(&nearestFewImage, "lead_few_"+strconv.Itoa(packed.chunks)), min(parallel.CeilDiv(b.Rows, threads), resident), threads,
+			r.packed.fields(b), packed.fields(), labels, doubtful)
+	default:
 		r.sweep(&nearestImage, "lead", b, packed, labels, doubtful)
 	}
 	r.s.Launch(kernel(&nearestImage, "settle_duels"), min(parallel.CeilDiv(b.Rows, blockThreads), 3*r.s.Device().Multiprocessors), blockThreads,

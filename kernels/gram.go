@@ -72,9 +72,9 @@ func (g *gramPass) add(b block) {
 		g.basis.apply(b, output{values: g.projected})
 		b = block{table.Shape{Rows: b.Rows, Cols: g.features}, b.first, g.projected}
 	}
-	g.xx.add(b, g.origin, b, g.origin, weights)
+	targets := g.y.behind(b, func() { g.xx.add(b, g.origin, b, g.origin, weights) })
 	if g.targets > 0 {
-		y := block{table.Shape{Rows: b.Rows, Cols: g.targets}, b.first, g.y.of(b)}
+		y := block{table.Shape{Rows: b.Rows, Cols: g.targets}, b.first, targets}
 		g.xy.add(b, g.origin, y, g.targetOrigin, weights)
 		g.yy.add(y, g.targetOrigin, y, g.targetOrigin, weights)
 	}

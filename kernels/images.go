@@ -22,6 +22,8 @@ var (
 	mapsImage string
 	//go:embed images/nearest.fatbin
 	nearestImage string
+	//go:embed images/nearest_few.fatbin
+	nearestFewImage string
 	//go:embed images/nearest_hopper.fatbin
 	nearestHopperImage string
 	//go:embed images/pack.fatbin

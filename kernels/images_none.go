@@ -4,6 +4,6 @@ package kernels
 
 // This build loads no driver, and so carries no images.
 var (
-	collectImage, collectHopperImage, distancesImage, gramImage, indexImage, lossImage, mapsImage                string
-	nearestImage, nearestHopperImage, packImage, probeImage, seedingImage, selectImage, sumsImage, triangleImage string
+	collectImage, collectHopperImage, distancesImage, gramImage, indexImage, lossImage, mapsImage                                 string
+	nearestImage, nearestFewImage, nearestHopperImage, packImage, probeImage, seedingImage, selectImage, sumsImage, triangleImage string
 )

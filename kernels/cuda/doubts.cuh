@@ -69,14 +69,19 @@ struct Doubts {
 
   DEVICE Doubt& duel(int64_t number) const { return list[room - 1 - number]; }
 
+  DEVICE void add_open(int row, float limit) const { list[atomicAdd(&counts[0], 1u)] = {row, {limit}}; }
+
+  DEVICE void add_duel(int row, int rival) const {
+    Doubt doubt{row, {}};
+    doubt.rival = rival;
+    duel(atomicAdd(&counts[1], 1u)) = doubt;
+  }
+
   DEVICE void conclude(int row, const Lead& lead, float limit, int* labels) const {
     labels[row] = lead.center;
-    if (!(lead.rest > limit)) {
-      list[atomicAdd(&counts[0], 1u)] = {row, {limit}};
-    } else if (!(lead.second > limit)) {
-      Doubt doubt{row, {}};
-      doubt.rival = lead.rival;
-      duel(atomicAdd(&counts[1], 1u)) = doubt;
-    }
+    if (!(lead.rest > limit))
+      add_open(row, limit);
+    else if (!(lead.second > limit))
+      add_duel(row, lead.rival);
   }
 };

@@ -85,6 +85,20 @@ KERNEL(sort_moves, kSortThreads, 2, Labels labels, MoveSort sort) {
   });
 }
 
+// Whether values are so alike in size that 16 pieces of them, of up to 27 bits, add up in float64 with
+// no rounding. Zeros do not count.
+template <class T, int Count>
+DEVICE bool alike_in_size(const T (&x)[Count]) {
+  constexpr int kExponentAt = sizeof(T) == 4 ? 24 : 21, kSpread = sizeof(T) == 4 ? 24 : 21;
+  uint32_t least_less_one = ~0u, greatest = 0;
+#pragma unroll
+  for (T v : x) {
+    uint32_t size = sizeof(T) == 4 ? __float_as_uint(v) << 1 : uint32_t(__double_as_longlong(v) >> 31) | (uint32_t(__double_as_longlong(v)) != 0);
+    least_less_one = lesser(least_less_one, size - 1), greatest = greater(greatest, size);
+  }
+  return int(greatest >> kExponentAt) - int(least_less_one >> kExponentAt) <= kSpread;
+}
+
 // Adds a run of moves to one column, or to none if col is past the last. The whole warp calls it. The
 // first column's thread keeps the weights too.
 template <bool Weighted, class T>
@@ -92,7 +106,7 @@ DEVICE void apply_run(const T* values, int64_t cols, int col, Weights weights, c
   constexpr int kInFlight = 64 / sizeof(T);
   int cluster = moves[0].cluster, net_rows = 0;
   Pair own, mass;
-  auto add = [&](double v) { sums.cell(cluster, col, cols).add(own, v); };
+  auto add = [&](double v) { sums.cell(cluster, col, cols).add(own, col < cols ? v : 0); };
   auto finish_cluster = [&](int next) {
     if (col == 0) {
       sums.cell(cluster, cols, cols).deposit(net_rows);
@@ -108,29 +122,42 @@ DEVICE void apply_run(const T* values, int64_t cols, int col, Weights weights, c
     next = moves[lesser(first + kInFlight + lane_in_warp() % kInFlight, count - 1)];
     int row = greater(mine.row, ~mine.row);
     unsigned leaving = __ballot_sync(kWholeWarp, mine.row < 0);
-    bool steady = !__any_sync(kWholeWarp, mine.cluster != cluster);
+    const T* column = values + lesser<int64_t>(col, cols - 1);
     T x[kInFlight];
 #pragma unroll
-    for (int i = 0; i < kInFlight; i++) {
-      int64_t its_row = __shfl_sync(kWholeWarp, row, i);
-      x[i] = col < cols ? values[its_row * uint32_t(cols) + col] : 0;
-    }
+    for (int i = 0; i < kInFlight; i++) x[i] = column[u64(uint32_t(__shfl_sync(kWholeWarp, row, i))) * uint32_t(cols)];
 #pragma unroll
-    for (int i = 0; i < kInFlight; i++) {
-      if (first + i >= count) break;
-      if (!steady) {
-        int its_cluster = __shfl_sync(kWholeWarp, mine.cluster, i);
-        if (its_cluster != cluster) finish_cluster(its_cluster);
+    for (int i = 0; i < kInFlight; i++) x[i] = leaving >> i & 1 ? -x[i] : x[i];
+    bool quick = !Weighted && !__any_sync(kWholeWarp, !alike_in_size(x));
+
+    for (unsigned left = (1u << lesser(kInFlight, count - first)) - 1; left;) {
+      int its_cluster = __shfl_sync(kWholeWarp, mine.cluster, __ffsll(left) - 1);
+      unsigned same = __ballot_sync(kWholeWarp, mine.cluster == its_cluster) & left;
+      if (left &= ~same; its_cluster != cluster) finish_cluster(its_cluster);
+      if (!Weighted) net_rows += __popc(same) - 2 * __popc(same & leaving);
+      if (quick) {
+        double upper = 0, lower = 0;
+#pragma unroll
+        for (int i = 0; i < kInFlight; i++) {
+          double v = same >> i & 1 ? x[i] : T(0), leading = sizeof(T) == 4 ? v : __longlong_as_double(__double_as_longlong(v) & -(1ll << 27));
+          upper += leading;
+          if (sizeof(T) == 8) lower += v - leading;
+        }
+        add(upper);
+        if (sizeof(T) == 8) add(lower);
+        continue;
       }
-      bool leaves = leaving >> i & 1;
-      if constexpr (Weighted) {
-        double weight = weights.at(__shfl_sync(kWholeWarp, row, i)) * (leaves ? -1 : 1), product = __dmul_rn(weight, x[i]);
-        add(product);
-        add(fma(weight, double(x[i]), -product));
-        if (col == 0) sums.cell(cluster, cols, cols).add(mass, weight);
-      } else {
-        add(leaves ? -x[i] : x[i]);
-        net_rows += leaves ? -1 : 1;
+#pragma unroll
+      for (int i = 0; i < kInFlight; i++) {
+        if (!(same >> i & 1)) continue;
+        if constexpr (Weighted) {
+          double weight = weights.at(__shfl_sync(kWholeWarp, row, i)), product = __dmul_rn(weight, x[i]);
+          add(product);
+          add(fma(weight, double(x[i]), -product));
+          if (col == 0) sums.cell(cluster, cols, cols).add(mass, leaving >> i & 1 ? -weight : weight);
+        } else {
+          add(x[i]);
+        }
       }
     }
   }

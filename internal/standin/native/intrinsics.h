@@ -160,6 +160,7 @@ inline float from_half(uint16_t h) { return standin::half_values[h]; }
 inline float rough_sqrt(float v) { return v < 0x1p-126f && v >= 0 ? 0 : sqrtf(v) * (1 - 0x1p-22f); }  // as low as it may be
 inline uint32_t merge_bits(uint32_t a, uint32_t b, uint32_t mask) { return (a & ~mask) | (b & mask); }
 inline double __dmul_rn(double a, double b) { return a * b; }
+inline unsigned __funnelshift_l(unsigned low, unsigned high, int by) { return (uint64_t(high) << 32 | low) << by >> 32; }
 inline int __ffsll(long long v) { return __builtin_ffsll(v); }
 inline int __popc(unsigned v) { return __builtin_popcount(v); }
 inline int __popcll(unsigned long long v) { return __builtin_popcountll(v); }
