@@ -33,7 +33,7 @@ func (w *World) join() error {
 	launcher := currentLauncher()
 	library, err := findLibrary(launcher)
 	if library == nil {
-		w.size = 1
+		w.size, w.localSize = 1, 1
 		return err
 	}
 	l := &w.link
@@ -54,7 +54,7 @@ func (w *World) join() error {
 		return errors.Join(fmt.Errorf("the launcher started %d processes, but to %s each is rank 0 of 1: they belong to different MPIs; "+
 			"set %s to the launcher's library, or under Slurm choose srun's --mpi", launcher.ranks, l.path, libraryVariable), l.close())
 	}
-	if w.localRank, err = l.rankOnMachine(); err != nil {
+	if w.localRank, w.localSize, err = l.placeOnMachine(); err != nil {
 		return err
 	}
 	var stage *byte
@@ -92,13 +92,13 @@ func (l *link) placeIn(communicator uintptr) (rank, size int, err error) {
 	return int(rank32), int(size32), err
 }
 
-func (l *link) rankOnMachine() (int, error) {
+func (l *link) placeOnMachine() (rank, size int, err error) {
 	var machine uintptr
 	if err := l.call("MPI_Comm_split_type", l.communicator, l.typeShared, 0, l.infoNull, uintptr(unsafe.Pointer(&machine))); err != nil {
-		return 0, err
+		return 0, 0, err
 	}
-	rank, _, err := l.placeIn(machine)
-	return rank, errors.Join(err, l.call("MPI_Comm_free", uintptr(unsafe.Pointer(&machine))))
+	rank, size, err = l.placeIn(machine)
+	return rank, size, errors.Join(err, l.call("MPI_Comm_free", uintptr(unsafe.Pointer(&machine))))
 }
 
 func (l *link) close() error {

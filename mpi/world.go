@@ -18,7 +18,7 @@ import (
 // World is all the processes of a job, for data.WithCommunicator. It is safe for concurrent use, but every rank must
 // make the same calls in the same order.
 type World struct {
-	rank, size, localRank int
+	rank, size, localRank, localSize int
 
 	mutex  sync.Mutex
 	calls  chan func() // to the one thread that calls MPI; nil unless the world is open
@@ -81,6 +81,9 @@ func (w *World) Size() int { return w.size }
 
 // LocalRank returns this process's number among those on its machine, from zero, to choose a GPU by.
 func (w *World) LocalRank() int { return w.localRank }
+
+// LocalSize returns the number of processes on this one's machine.
+func (w *World) LocalSize() int { return w.localSize }
 
 // Close leaves the job, and waits for the other ranks to leave. Any that are still exchanging get an error that names
 // this rank, so a program that defers Close cannot hang them by returning early. Closing again does nothing.

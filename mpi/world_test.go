@@ -78,7 +78,7 @@ func TestRanksExchange(t *testing.T) {
 	mpitest.Each(t, []int{1, 2, 3}, func() {
 		mpi.ShrinkStage()
 		world := open(t)
-		if world.Size() != mpitest.Ranks() || world.LocalRank() != world.Rank() {
+		if world.Size() != mpitest.Ranks() || world.LocalRank() != world.Rank() || world.LocalSize() != world.Size() {
 			t.Fatalf("rank %d of %d, and %d on this machine", world.Rank(), world.Size(), world.LocalRank())
 		}
 		if world.HasStandardABI() != strings.Contains(world.LibraryPath(), "libmpi_abi") {
@@ -195,8 +195,8 @@ func TestAProcessWithoutALauncherIsOneRank(t *testing.T) {
 		return
 	}
 	world := open(t)
-	if got := []int{world.Rank(), world.Size(), world.LocalRank()}; !slices.Equal(got, []int{0, 1, 0}) {
-		t.Errorf("rank, size and local rank are %v", got)
+	if got := []int{world.Rank(), world.Size(), world.LocalRank(), world.LocalSize()}; !slices.Equal(got, []int{0, 1, 0, 1}) {
+		t.Errorf("rank and size, in all and on this machine, are %v", got)
 	}
 	checkGather(t, world, 1000)
 	checkSum(t, world, 1000)

@@ -17,6 +17,7 @@ type fitFlags struct {
 	input           *inputFlags
 	result          *outputFlags
 	backend         *backendChoice
+	mpi             bool
 }
 
 func fitCommand() command {
@@ -39,6 +40,7 @@ func fitCommand() command {
 			flags.StringVar(&f.out, "out", "", "save the fitted `MODEL`")
 			f.result = defineOutput(flags, "result", "save the training rows' clusters, embedding or predictions to a `FILE`").keeping(flags)
 			f.backend = backendFlag(flags)
+			flags.BoolVar(&f.mpi, "mpi", false, "fit one model to the files of all MPI ranks; {rank} in a file's name is each one's number")
 			f.input = defineInput(flags)
 			return f.run
 		},
@@ -46,6 +48,9 @@ func fitCommand() command {
 }
 
 func (f *fitFlags) run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	if f.mpi {
+		return f.runOnRanks(ctx, args, stdout, stderr)
+	}
 	dataPath := args[1]
 	p, err := f.prepare(args[0], dataPath)
 	if err != nil {
@@ -73,12 +78,16 @@ func (f *fitFlags) run(ctx context.Context, args []string, stdout, stderr io.Wri
 	if _, err = io.WriteString(stdout, o.report(t, saved)); err != nil {
 		return err
 	}
+	o.warnUnlessConverged(status)
+	return nil
+}
+
+func (o outcome) warnUnlessConverged(status *status) {
 	for _, s := range o.model.steps {
 		if m, ok := s.model.(iterative); ok && !m.Converged() {
 			status.warn("%s did not converge; raise max_iter or tol, with --set", s.name)
 		}
 	}
-	return nil
 }
 
 // prepare makes every check that does not need the data.

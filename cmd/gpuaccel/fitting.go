@@ -52,11 +52,11 @@ func (f *fitting) from(ctx context.Context, i int, x mat.Matrix) (estimators.Mod
 	rest := func(x mat.Matrix) (estimators.Model, error) { return f.from(ctx, i+1, x) }
 	switch f.plan.last().task {
 	case classification:
-		return estimators.PipeSupervised(first, supervisedStage[[]int](rest)).Fit(ctx, x, nil)
+		return estimators.PipeSupervised(first, supervisedStage[[]int](rest)).Fit(ctx, x, nil, f.options...)
 	case regression:
-		return estimators.PipeSupervised(first, supervisedStage[[]float64](rest)).Fit(ctx, x, nil)
+		return estimators.PipeSupervised(first, supervisedStage[[]float64](rest)).Fit(ctx, x, nil, f.options...)
 	default:
-		return estimators.Pipe(first, stage[estimators.Model](rest)).Fit(ctx, x)
+		return estimators.Pipe(first, stage[estimators.Model](rest)).Fit(ctx, x, f.options...)
 	}
 }
 
@@ -101,6 +101,9 @@ func (f *fitting) fitStep(ctx context.Context, i int, input mat.Matrix) (estimat
 
 // useRows does what needs a step's input, which lasts no longer than the step.
 func (f *fitting) useRows(ctx context.Context, i int, input mat.Matrix) error {
+	if rows, _ := input.Dims(); rows == 0 { // as on a rank whose file is empty
+		return nil
+	}
 	x, err := data.FromMatrix(input)
 	if err != nil {
 		return err

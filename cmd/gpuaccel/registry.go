@@ -103,6 +103,9 @@ func regressor[S, M any](fit func(S, context.Context, mat.Matrix, mat.Matrix, ..
 
 func regressorOfOne[S, M any](fit func(S, context.Context, mat.Matrix, []float64, ...data.FitOption) (M, error)) fitter[S, M] {
 	return func(ctx context.Context, s S, x mat.Matrix, y targets, opts []data.FitOption) (none M, _ error) {
+		if y.values == nil { // as on a rank whose file is empty
+			return fit(s, ctx, x, nil, opts...)
+		}
 		if _, count := y.values.Dims(); count != 1 {
 			return none, usagef("--target gives %d targets, and this estimator takes one", count)
 		}

@@ -84,6 +84,7 @@ var loopback = []string{
 	"OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader", "OMPI_MCA_osc=sm", "OMPI_MCA_coll=^hcoll,ucc",
 	"OMPI_MCA_oob_tcp_if_include=lo", "PRTE_MCA_prte_if_include=lo",
 	"OMPI_MCA_btl_vader_single_copy_mechanism=none", "OMPI_MCA_smsc=^cma", // containers often forbid reading another process
+	"OMPI_MCA_odls_base_sigkill_timeout=0", // or every failure takes seconds to end
 }
 
 // Run starts a program on some ranks, with more variables in its environment, and returns all that they print.
