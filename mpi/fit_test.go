@@ -146,7 +146,7 @@ func TestTwoRanksShareAGPU(t *testing.T) {
 	ctx := gputest.GPU(t)
 	mpitest.Each(t, []int{2}, func() {
 		rows := 150
-		if gputest.IsReal(t) {
+		if gputest.Thorough(t) {
 			rows = 30000
 		}
 		matchOneProcess(ctx, t, open(t), 0, rows/3+1, rows)

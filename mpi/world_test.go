@@ -109,7 +109,7 @@ func TestRanksExchange(t *testing.T) {
 				t.Error("a nil dereference did not panic")
 			}
 		}()
-		t.Log(**new(*int))
+		t.Log((*mpi.World)(nil).Rank())
 	})
 }
 
