@@ -1,6 +1,7 @@
 package accel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,7 @@ type team struct {
 func runOnSeveral(ctx context.Context, call dispatch.Call, listed []*cuda.Device, usage *gpu.Usage) (Placement, error) {
 	t := &team{ctx: ctx, call: call, usage: usage, devices: listed}
 	for _, device := range listed {
-		if err := lost(device); err != nil {
+		if err := cmp.Or(lost(device), device.TooOld()); err != nil {
 			t.drop(device, err)
 		}
 	}

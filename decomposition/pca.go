@@ -28,8 +28,8 @@ type PCA struct {
 	Whiten bool
 }
 
-// Fit finds the components of x. It takes [data.WithProgress] and [data.WithWeights]. A weight is the
-// number of times that its row counts, so the weights must add up to more than 1.
+// Fit finds the components of x. It takes [data.WithProgress], [data.WithCommunicator] and [data.WithWeights].
+// A weight is the number of times that its row counts, so the weights must add up to more than 1.
 func (p PCA) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*PCAModel, error) {
 	model, _, err := transformer.Fit(ctx, p, x, opts, false, p.plan)
 	return model, err

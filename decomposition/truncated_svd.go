@@ -20,8 +20,8 @@ type TruncatedSVD struct {
 	NComponents int
 }
 
-// Fit finds the components of x. It takes [data.WithProgress] and [data.WithWeights], where a weight is
-// the number of times that its row counts.
+// Fit finds the components of x. It takes [data.WithProgress], [data.WithCommunicator] and [data.WithWeights],
+// where a weight is the number of times that its row counts.
 func (t TruncatedSVD) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*TruncatedSVDModel, error) {
 	model, _, err := transformer.Fit(ctx, t, x, opts, false, t.plan)
 	return model, err

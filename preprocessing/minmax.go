@@ -25,8 +25,8 @@ type MinMaxScaler struct {
 	Clip bool
 }
 
-// Fit measures the columns of x. It takes [data.WithProgress] and [data.WithWeights], and leaves out the
-// rows of no weight.
+// Fit measures the columns of x. It takes [data.WithProgress], [data.WithCommunicator] and [data.WithWeights],
+// and leaves out the rows of no weight.
 func (s MinMaxScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MinMaxScalerModel, error) {
 	model, _, err := transformer.Fit(ctx, s, x, opts, false, s.plan)
 	return model, err

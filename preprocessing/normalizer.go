@@ -38,7 +38,7 @@ const (
 var norms = map[Norm]seam.Norm{L1: seam.L1, L2: seam.L2, Max: seam.MaxNorm}
 
 // Fit checks x, and learns only its number of columns, which no weights could change. It takes
-// [data.WithWeights] and [data.WithProgress], as the other steps of a pipeline do.
+// [data.WithWeights], [data.WithProgress] and [data.WithCommunicator], as the other steps of a pipeline do.
 func (n Normalizer) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*NormalizerModel, error) {
 	model, _, err := transformer.Fit(ctx, n, x, opts, false, n.plan)
 	return model, err

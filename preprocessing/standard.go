@@ -27,7 +27,7 @@ type StandardScaler struct {
 	NoStd bool
 }
 
-// Fit measures the columns of x. It takes [data.WithWeights] and [data.WithProgress].
+// Fit measures the columns of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
 func (s StandardScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*StandardScalerModel, error) {
 	model, _, err := transformer.Fit(ctx, s, x, opts, false, s.plan)
 	return model, err

@@ -62,11 +62,19 @@ func (d *Driver) describe(ordinal int) (*Device, error) {
 	return device, err
 }
 
-// Usable says why our kernels cannot run on the device, or returns nil. It creates the context.
-func (d *Device) Usable() error {
+// TooOld returns an error for a device that our kernels are not built for.
+func (d *Device) TooOld() error {
 	if d.Major*10+d.Minor < 75 {
 		return fmt.Errorf("%w: %s has compute capability %d.%d, and 7.5 (Turing) or later is needed",
 			ErrNoDevice, d.Name, d.Major, d.Minor)
+	}
+	return nil
+}
+
+// Usable says why our kernels cannot run on the device, or returns nil. It creates the context.
+func (d *Device) Usable() error {
+	if err := d.TooOld(); err != nil {
+		return err
 	}
 	_, err := d.primaryContext()
 	if err != nil && !IsOutOfMemory(err) {

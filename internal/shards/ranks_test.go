@@ -1,6 +1,7 @@
 package shards_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testranks"
 	"github.com/gpuaccel/gpuaccel/linear"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
@@ -103,5 +105,20 @@ func TestOneRankMayStream(t *testing.T) {
 		if bytes := memory.Bytes(); bytes.Peak == 0 || bytes.Current != 0 {
 			t.Errorf("%s used device memory as %+v", e.name, bytes)
 		}
+	}
+}
+
+func TestKMeansResumesFromSavedCentres(t *testing.T) {
+	s, fit := draw(200, 3), func(k cluster.KMeans, shards []sample) []float64 {
+		got, errs := kmeans("", k).across(testranks.New(t, len(shards)), shards, onCPU())
+		if err := errors.Join(errs...); err != nil {
+			t.Fatal(err)
+		}
+		return got[0].model[:6*3]
+	}
+	early := fit(cluster.KMeans{NClusters: 6, MaxIter: 2}, s.cut(50, 70))
+	resumed, unbroken := fit(cluster.KMeans{InitCenters: mat.NewDense(6, 3, early)}, s.cut(9)), fit(cluster.KMeans{NClusters: 6}, s.cut())
+	if !slices.Equal(resumed, unbroken) || slices.Equal(early, unbroken) {
+		t.Errorf("from %v it reached %v, want %v", early, resumed, unbroken)
 	}
 }
