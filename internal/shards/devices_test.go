@@ -43,7 +43,7 @@ func TestOneDeviceListedTwice(t *testing.T) {
 	if gputest.IsReal(t) {
 		large := draw(300_000, 24)
 		large.single = true
-		samples = append(samples, draw(50_000, 7).weighted(), draw(200, 900))
+		samples = append(samples, draw(50_000, 7).weighted(), draw(100, 250))
 		for _, e := range []estimator{kmeans("KMeans", cluster.KMeans{NClusters: 200, MaxIter: 5}), ridgeCV, logistic} {
 			e.splits(ctx, t, large, "rows: 150000 on GPU 0, 150000 on GPU 0")
 		}

@@ -182,7 +182,7 @@ func TestARankThatRunsOutOfMemoryTakesAllBackToTheStart(t *testing.T) {
 	quiet(t)
 	ctx, s, world := gputest.GPU(t), draw(110, 2).weighted(), testranks.New(t, 3)
 	list := []estimator{stranded, ridgeCV, pca}
-	if gputest.Thorough(t) {
+	if gputest.IsReal(t) {
 		list = interruptible
 	}
 	for _, e := range list {
