@@ -47,9 +47,11 @@ type packedRows struct {
 	units, norms cuda.Ptr
 }
 
+// newPackedRows makes one allocation, which is units.
 func newPackedRows(s *gpu.Session, rows, cols int) packedRows {
-	chunks := parallel.CeilDiv(cols, chunkCols)
-	return packedRows{chunks, s.Alloc(tilesOf(rows) * chunks * chunkBytes), s.Alloc(8 * tilesOf(rows) * tileVectors)}
+	p := packedRows{chunks: parallel.CeilDiv(cols, chunkCols)}
+	slab{{&p.units, tilesOf(rows) * p.chunks * chunkBytes}, {&p.norms, 8 * tilesOf(rows) * tileVectors}}.alloc(s)
+	return p
 }
 
 // from returns the rows from a multiple of the tile on.

@@ -65,7 +65,7 @@ func openIndex(src *source, metric seam.Metric) (*index, error) {
 		{&x.slots.units, tilesOf(src.blockRows) * x.slots.chunks * chunkBytes}, {&x.slots.bias, 4 * parallel.RoundUp(src.blockRows, centerGroup)},
 		{&x.slots.peaks, 8}, {&x.origin, 8 * src.Cols}, {&x.unusable, 4}, {&x.inverseNorms, 8 * src.blockRows * flag(metric == seam.Cosine)},
 	}
-	x.storage = parts.place(x.s.Alloc(parts.bytes()))
+	x.storage = parts.alloc(x.s)
 	x.s.Upload(x.origin, gpu.Dense(frame.Origin))
 	x.s.Fill(x.unusable, 0, 4)
 	if !x.whole() {
@@ -125,28 +125,4 @@ func (x *index) eachBlock(visit func(block) error) (err error) {
 		}
 	})
 	return cmp.Or(passErr, err)
-}
-
-// slab is several arrays in one allocation.
-type slab []struct {
-	start *cuda.Ptr
-	bytes int
-}
-
-const slabAlignment = 256
-
-func (parts slab) bytes() (total int) {
-	for _, part := range parts {
-		total += parallel.RoundUp(part.bytes, slabAlignment)
-	}
-	return total
-}
-
-// place sets each array's start within storage, which it returns.
-func (parts slab) place(storage cuda.Ptr) cuda.Ptr {
-	next := storage
-	for _, part := range parts {
-		*part.start, next = next, next.Add(parallel.RoundUp(part.bytes, slabAlignment))
-	}
-	return storage
 }

@@ -16,6 +16,7 @@ type partition struct {
 	weights           *blockWeights
 	centers, proposed cuda.Ptr
 	packedCenters     *packedCenters
+	storage           cuda.Ptr // of the first centres, the labels and the doubts
 	labels, doubts    cuda.Ptr
 	known             cuda.Ptr // where every row's label under the centres is, or zero
 	ahead             bool     // whether labels belong to the proposal
@@ -28,8 +29,11 @@ type partition struct {
 }
 
 func (r *rows) Partition(centers []float64, weights *seam.Weights) seam.Partition {
-	p := &partition{rows: r, clusters: len(centers) / r.Cols, weights: r.newWeights(weights), centers: gpu.Put(r.s, centers)}
-	p.labels, p.doubts, p.packedCenters = r.s.Zeroed(p.labelBytes()), r.s.Alloc(8*(r.blockRows+1)), r.newPackedCenters(p.clusters)
+	p := &partition{rows: r, clusters: len(centers) / r.Cols, weights: r.newWeights(weights)}
+	p.storage = slab{{&p.centers, 8 * len(centers)}, {&p.labels, p.labelBytes()}, {&p.doubts, 8 * (r.blockRows + 1)}}.alloc(r.s)
+	p.packedCenters = r.newPackedCenters(p.clusters)
+	r.s.Fill(p.labels, 0, p.labelBytes())
+	r.s.Upload(p.centers, gpu.Dense(centers))
 	return p
 }
 
@@ -98,8 +102,8 @@ func (p *partition) sum() error {
 		if err != nil {
 			return err
 		}
-		p.sums = newClusterSums(p.s, p.clusters, p.Cols, max(p.blockRows, p.clusters), magnitudes.SumWindow(p.Shape, p.weights.host))
-		p.summed, p.proposed = p.s.Alloc(p.labelBytes()), p.s.Alloc(8*p.clusters*p.Cols)
+		p.sums = newClusterSums(p.s, p.clusters, p.Cols, max(p.blockRows, p.clusters), magnitudes.SumWindow(p.Shape, p.weights.host),
+			slab{{&p.summed, p.labelBytes()}, {&p.proposed, 8 * p.clusters * p.Cols}})
 	} else if afresh {
 		p.s.Fill(p.sums.limbs, 0, p.sums.bytes())
 	}
@@ -184,7 +188,7 @@ func (p *partition) Centers() ([]float64, error) {
 }
 
 func (p *partition) Close() {
-	p.s.Free(p.weights.values, p.centers, p.proposed, p.labels, p.doubts, p.summed)
+	p.s.Free(p.weights.values, p.storage)
 	p.packedCenters.free(p.s)
 	if p.sums != nil {
 		p.sums.free()

@@ -113,7 +113,7 @@ func (r *rows) Subset(list []int, use func(seam.Rows) error) error {
 	b := r.gatherOnDevice(list)
 	subset := &rows{source: &source{Shape: b.Shape, s: r.s, values: b.values, blockRows: b.Rows}, frame: r.frame}
 	err := subset.prepare()
-	defer r.s.Free(b.values, subset.packed.units, subset.packed.norms, subset.extremes)
+	defer r.s.Free(b.values, subset.packed.units, subset.extremes)
 	if err != nil {
 		return err
 	}

@@ -85,7 +85,7 @@ func (q *search) allocate() {
 		if budget/perQuery > tileVectors/4 {
 			q.storage = parts.place(q.s.AllocSpare(parts.bytes()))
 		} else {
-			q.storage = parts.place(q.s.Alloc(parts.bytes())) // with fewer, streaming the index is the better way out
+			q.storage = parts.alloc(q.s) // with fewer, streaming the index is the better way out
 		}
 	}
 }

@@ -24,12 +24,15 @@ type clusterSums struct {
 	sizes, offsets, moves cuda.Ptr
 }
 
-// newClusterSums returns empty sums that can move up to maxRows rows at once.
-func newClusterSums(s *gpu.Session, clusters, cols, maxRows int, window exact.Window) *clusterSums {
+// newClusterSums returns empty sums that can move up to maxRows rows at once. Their one allocation
+// also holds others.
+func newClusterSums(s *gpu.Session, clusters, cols, maxRows int, window exact.Window, others slab) *clusterSums {
 	c := &clusterSums{s: s, clusters: clusters, cols: cols, window: window}
-	c.limbs, c.report = s.Zeroed(c.bytes()), s.Alloc(2*8*clusters)
-	c.sizes, c.offsets = s.Alloc(4*(sortBuckets+1)), s.Alloc(4*c.sortBlocks(maxRows)*min(clusters, sortBuckets))
-	c.moves = s.Alloc(2 * 8 * maxRows)
+	append(slab{
+		{&c.limbs, c.bytes()}, {&c.report, 2 * 8 * clusters}, {&c.sizes, 4 * (sortBuckets + 1)},
+		{&c.offsets, 4 * c.sortBlocks(maxRows) * min(clusters, sortBuckets)}, {&c.moves, 2 * 8 * maxRows},
+	}, others...).alloc(s)
+	s.Fill(c.limbs, 0, c.bytes())
 	return c
 }
 
@@ -62,4 +65,4 @@ func (c *clusterSums) means(centers, next cuda.Ptr, meanwhile func()) (seam.Prop
 	return seam.Proposal{Shifts: report[:c.clusters], Masses: report[c.clusters:]}, gpu.GetAhead(c.s, report, c.report, meanwhile)
 }
 
-func (c *clusterSums) free() { c.s.Free(c.limbs, c.report, c.sizes, c.offsets, c.moves) }
+func (c *clusterSums) free() { c.s.Free(c.limbs) }
