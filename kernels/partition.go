@@ -162,15 +162,19 @@ func (p *partition) Outcome(wanted seam.Wanted) (outcome seam.Outcome, err error
 	sum := p.s.Zeroed(8 * window.Limbs)
 	defer p.s.Free(sum)
 	err = p.eachLabelled(func(b block, labels cuda.Ptr) {
-		if wanted.Inertia {
-			spread(p.s, kernel(&distancesImage, "inertia"), b.Rows*quadThreads,
-				b.fields(), p.weights.of(b), p.centers, labels, fields{window.Low, window.Limbs}, sum)
+		weights := p.weights.of(b)
+		addInertia := func() {
+			if wanted.Inertia {
+				spread(p.s, kernel(&distancesImage, "inertia"), b.Rows*quadThreads, b.fields(), weights, p.centers, labels, fields{window.Low, window.Limbs}, sum)
+			}
 		}
-		if wanted.Labels {
-			p.readyLabels()
-			outcome.Labels = p.hostLabels()
-			_ = gpu.Get(p.s, outcome.Labels[b.first:][:b.Rows], labels)
+		if !wanted.Labels {
+			addInertia()
+			return
 		}
+		p.readyLabels()
+		outcome.Labels = p.hostLabels()
+		_ = gpu.GetAhead(p.s, outcome.Labels[b.first:][:b.Rows], labels, addInertia)
 	})
 	if err == nil && wanted.Inertia {
 		limbs := make([]int64, window.Limbs)

@@ -31,9 +31,15 @@ func Get[T any](s *Session, values []T, from cuda.Ptr) error {
 func GetAhead[T any](s *Session, values []T, from cuda.Ptr, meanwhile func()) error {
 	to := Dense(values)
 	whole := piece{device: from, host: to, size: to.Size(), download: true}
-	if whole.size > stageBytes || s.Err() != nil {
-		s.copy(whole)
-		meanwhile()
+	if s.Err() != nil {
+		return s.err
+	}
+	if whole.size > stageBytes {
+		s.pipeline([]piece{{download: true}, whole}, func(part int) {
+			if part == 0 {
+				meanwhile()
+			}
+		})
 		return s.Err()
 	}
 	s.account(whole, time.Now())

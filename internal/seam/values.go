@@ -20,10 +20,17 @@ func Usable(v float64) bool { return math.Abs(v) <= MaxMagnitude }
 
 // CheckValues returns an error for the first number that is not usable.
 func CheckValues(input string, h table.Host) error {
-	for row := range h.Rows {
-		for col := range h.Cols {
-			if v := h.At(row, col); !Usable(v) {
-				return &data.ValueError{Input: input, Row: row, Col: col, Value: v}
+	if h.Single {
+		return checkValues(input, h, h.Float32s)
+	}
+	return checkValues(input, h, h.Float64s)
+}
+
+func checkValues[T table.Float](input string, h table.Host, values []T) error {
+	for row := 0; row < h.Rows && h.Cols > 0; row++ {
+		for col, v := range values[row*h.Stride:][:h.Cols] {
+			if !Usable(float64(v)) {
+				return &data.ValueError{Input: input, Row: row, Col: col, Value: float64(v)}
 			}
 		}
 	}
