@@ -109,6 +109,11 @@ func (in *input) match(wanted []string, chosen []int) ([]int, error) {
 		}
 		return found, nil
 	case in.flags.selected != nil:
+		for i, name := range names {
+			if place, fault := column.Find(wanted, []string{name}); fault == nil && place[0] != i && len(names) == len(wanted) {
+				return nil, usagef("--select puts %q in the place of %q; the order of the fit is %s", name, wanted[i], listed(wanted))
+			}
+		}
 		return chosen, nil
 	}
 	return nil, fmt.Errorf("%s %s\nRename its columns, or list with --select those that stand for %s", in.set.Path(), mismatch(wanted, names), listed(wanted))

@@ -30,7 +30,7 @@ func defineInput(flags *pflag.FlagSet) *inputFlags {
 	flags.StringArrayVar(&f.selected, "select", nil, "use only these `COLUMNS`")
 	flags.StringArrayVar(&f.dropped, "drop", nil, "leave out these `COLUMNS`")
 	flags.Func("delimiter", "CSV: the `CHARACTER` between cells, or tab or space", character(&f.options.Delimiter))
-	flags.Func("decimal", "CSV: the decimal mark, `.|,`", character(&f.options.Decimal))
+	flags.Func("decimal", "CSV: the decimal `MARK`, a point or a comma", character(&f.options.Decimal))
 	flags.Func("header", "CSV: whether the first line names the columns, `true|false`", func(text string) error {
 		has, err := strconv.ParseBool(text)
 		if text == "yes" || text == "no" {

@@ -92,7 +92,7 @@ func (s *searchFlags) run(ctx context.Context, args []string, stdout, stderr io.
 	query := func(x *data.Matrix) (err error) {
 		status.show("searching", 0, 0)
 		found, err = s.search(ctx, m.last(), x)
-		return err
+		return inParameterNames(err, []string{"n_neighbors"})
 	}
 	if len(args) == 1 {
 		err = query(nil)

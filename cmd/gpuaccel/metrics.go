@@ -55,6 +55,10 @@ func ofValues(name string, score func(y, predicted mat.Matrix, opts ...data.FitO
 				return 0, s.fail(err)
 			}
 		}
+		_, given := s.y.values.Dims()
+		if _, predicted := s.values.Dims(); given != predicted {
+			return 0, s.fail(&data.ShapeError{What: "number of targets", Got: given, Want: predicted})
+		}
 		return score(s.y.values, s.values, s.weighted())
 	}}
 }

@@ -72,7 +72,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (status i
 		fmt.Fprintf(stderr, "gpuaccel: %v\nSee '%s'.\n", err, helpLine)
 		return exitUsage
 	default:
-		fmt.Fprintf(stderr, "gpuaccel: %v\n", err)
+		fmt.Fprintf(stderr, "gpuaccel: %s\n", withOptionsAsFlags(err))
 		return exitFailure
 	}
 }

@@ -53,6 +53,14 @@ func inFlagNames(bad *data.SettingError) error {
 	return &data.SettingError{Field: "--" + strings.ToLower(wordStart.ReplaceAllString(bad.Field, "-$0")), Value: bad.Value, Want: bad.Want}
 }
 
+var readOption = regexp.MustCompile(`the (delimiter|decimal|header|encoding|skip-lines|max-bytes) option`)
+
+// withOptionsAsFlags names the flags for the remedies that dataio offers.
+func withOptionsAsFlags(err error) string {
+	text := strings.ReplaceAll(err.Error(), "the delimiter or skip-lines option", "--delimiter or --skip-lines")
+	return readOption.ReplaceAllString(text, "--$1")
+}
+
 func columnError(fault *column.Fault) error { return new(data.ColumnError(*fault)) }
 
 var plainWord = regexp.MustCompile(`^[\w,./-]+$`)
