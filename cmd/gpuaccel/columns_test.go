@@ -122,11 +122,11 @@ func TestMessagesGiveTheRemedyAsAFlag(t *testing.T) {
 		fitPoints + "-o m":                     "did you mean --out?",
 		fitPoints + "--n-clusters 2":           "did you mean --set n_clusters=VALUE?",
 		fitPoints + "--keep 0":                 "are for --result",
-		"fit PCA trees.csv --drop hight":      `did you mean "height"?`,
+		"fit PCA trees.csv --drop hight":       `did you mean "height"?`,
 		"fit PCA trees.csv --select id,id":     "twice",
 		"fit PCA trees.csv --skip-lines -1":    "--skip-lines is -1",
 		"fit Ridge trees.csv":                  "needs --target",
-		"fit Ridge trees.csv --target hight":  `did you mean "height"?`,
+		"fit Ridge trees.csv --target hight":   `did you mean "height"?`,
 		fitTrees + "--select height,kind":      "cannot serve both --target and --select",
 		"fit PCA trees.csv --delimiter commas": "one character",
 	} {
