@@ -4,11 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/decomposition"
+	"github.com/gpuaccel/gpuaccel/linear"
+	"github.com/gpuaccel/gpuaccel/manifold"
+	"github.com/gpuaccel/gpuaccel/neighbors"
 )
 
 var (
@@ -19,8 +24,13 @@ var (
 	}{{"tall", 4, 8}, {"tall", 32, 64}, {"mid", 128, 1024}, {"embed", 768, 16}}
 )
 
-// sweepAuto times each method on both back ends and in Auto, and reports how far Auto is from the better.
-func sweepAuto(ctx context.Context, c config) error {
+type visitMethod func(method string, call func(context.Context) error) error
+
+// methods visits some calls on x.
+type methods func(ctx context.Context, x *data.Matrix, clusters int, visit visitMethod) error
+
+// sweep times each method on both back ends and in Auto, and reports how far Auto is from the better.
+func (eachMethod methods) sweep(ctx context.Context, c config) error {
 	fmt.Printf("\n%-16s %9s %5s %5s %11s %11s %11s  %s\n", "method", "rows", "cols", "k", "CPU ms", "GPU ms", "Auto ms", "choice, and its time over the better")
 	worst := 0.0
 	for _, shape := range sweepShapes {
@@ -56,7 +66,7 @@ func sweepAuto(ctx context.Context, c config) error {
 	return nil
 }
 
-func eachMethod(ctx context.Context, x *data.Matrix, clusters int, visit func(method string, call func(context.Context) error) error) error {
+func kMeansMethods(ctx context.Context, x *data.Matrix, clusters int, visit visitMethod) error {
 	const mostDistances, mostBatchedRows = 1e8, 1e5 // more rows only mean more of the same steps
 	settings := cluster.KMeans{NClusters: clusters, MaxIter: 30}
 	model, err := settings.Fit(ctx, x)
@@ -74,6 +84,42 @@ func eachMethod(ctx context.Context, x *data.Matrix, clusters int, visit func(me
 		err = visit("MiniBatch.Fit", func(ctx context.Context) error {
 			return second(cluster.MiniBatchKMeans{NClusters: clusters}.Fit(ctx, x))
 		})
+	}
+	return err
+}
+
+// otherMethods takes every second size, and leaves out those at which the CPU would take seconds.
+func otherMethods(ctx context.Context, x *data.Matrix, _ int, visit visitMethod) error {
+	n, cols := x.Dims()
+	if n%3 == 0 || n*cols > 2e8 {
+		return nil
+	}
+	y, classes := make([]float64, n), make([]int, n)
+	for i := range y {
+		if y[i] = x.At(i, 0) + math.Sin(float64(i)); y[i] > 0 {
+			classes[i] = 1
+		}
+	}
+	ridge, ridgeErr := linear.Ridge{}.Fit(ctx, x, y)
+	pca, pcaErr := decomposition.PCA{NComponents: min(cols, 32)}.Fit(ctx, x)
+	nearest, nearestErr := neighbors.NearestNeighbors{}.Fit(ctx, x)
+	err := errors.Join(ridgeErr, pcaErr, nearestErr)
+	for _, method := range []struct {
+		name     string
+		mostRows int
+		call     func(context.Context) error
+	}{
+		{"Ridge.Fit", n, func(ctx context.Context) error { return second(linear.Ridge{}.Fit(ctx, x, y)) }},
+		{"Ridge.Predict", n, func(ctx context.Context) error { return second(ridge.Predict(ctx, x)) }},
+		{"Logistic.Fit", 1e6, func(ctx context.Context) error { return second(linear.LogisticRegression{}.Fit(ctx, x, classes)) }},
+		{"PCA.Transform", n, func(ctx context.Context) error { return second(pca.Transform(ctx, x)) }},
+		{"KNeighbors", 1e4, func(ctx context.Context) error { return second(nearest.KNeighbors(ctx, x, 15)) }},
+		{"UMAP.Fit", 1e4, func(ctx context.Context) error { return second(manifold.UMAP{}.Fit(ctx, x)) }},
+		{"HDBSCAN.Fit", 1e4, func(ctx context.Context) error { return second(cluster.HDBSCAN{}.Fit(ctx, x)) }},
+	} {
+		if err == nil && n <= method.mostRows {
+			err = visit(method.name, method.call)
+		}
 	}
 	return err
 }

@@ -15,11 +15,12 @@ import (
 
 // studies measure the library against itself, on a GPU.
 var studies = map[string]func(context.Context, config) error{
-	"streaming":  streaming,
-	"small-fits": smallFits,
-	"auto":       sweepAuto,
-	"precisions": precisions,
-	"shapes":     awkwardShapes,
+	"streaming":   streaming,
+	"small-fits":  smallFits,
+	"auto":        methods(kMeansMethods).sweep,
+	"auto-others": methods(otherMethods).sweep,
+	"precisions":  precisions,
+	"shapes":      awkwardShapes,
 }
 
 // medianTime calls run until it has been timed this many times, or for a second.
