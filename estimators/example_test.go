@@ -40,3 +40,26 @@ func ExampleMiniBatchKMeans() {
 	// [1]
 	// [4]
 }
+
+func ExamplePipeSupervised() {
+	ctx := context.Background()
+	X, _ := estimators.FromRows([][]float64{{1, 900}, {2, 700}, {8, 800}, {9, 600}})
+	model, err := estimators.PipeSupervised(estimators.StandardScaler{}, estimators.LogisticRegression{}).Fit(ctx, X, []int{0, 0, 1, 1})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(model.Predict(ctx, X))
+	// Output: [0 0 1 1] <nil>
+}
+
+func ExampleGridSearch() {
+	X, _ := estimators.FromSlice(10, 1, []float64{0, 5, 1, 6, 2, 7, 3, 8, 4, 9})
+	y := []float64{1, 11, 3, 13, 5, 15, 7, 17, 9, 19}
+	candidates := []estimators.Ridge{{Alpha: new(100.0)}, {Alpha: new(0.01)}}
+	result, err := estimators.GridSearch(context.Background(), candidates, X, y, nil, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("alpha %v, slope %.2f\n", *candidates[result.BestIndex].Alpha, result.BestModel.Coef().At(0, 0))
+	// Output: alpha 0.01, slope 2.00
+}
