@@ -162,14 +162,14 @@ func (r recipe) stop() lsq.Stop {
 // work is that of a well-conditioned problem. The small solve is on the host either way.
 func (r recipe) work(p regress.Problem) dispatch.Work {
 	rows, cols, targets := float64(p.Rows), float64(p.Shape.Cols), float64(p.Targets.Cols)
-	pass := dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Shape.Cols), Waits: 2}
+	pass := dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Shape.Cols) / 3, Waits: 2}
 	if !regress.IsWide(p.Shape) {
 		size := cols + targets
 		crossing := rows*float64(p.Targets.RowBytes()) + 8*size*size*float64(max(r.CV, 1))
 		if p.Weights != nil {
 			crossing += 8 * rows
 		}
-		return pass.Plus(dispatch.Work{ProductFlops: rows * size * size, Waits: 1, CrossingBytes: crossing})
+		return pass.Plus(dispatch.Work{ProductFlops: rows * size * size, Waits: 9, CrossingBytes: crossing})
 	}
 	combine := func(sums float64) dispatch.Work {
 		return pass.Plus(dispatch.Work{ProductFlops: 2 * rows * cols * sums, CrossingBytes: 8 * cols * sums})

@@ -130,9 +130,7 @@ func (m *LogisticRegressionModel) Score(ctx context.Context, x mat.Matrix, y []i
 }
 
 func (m *LogisticRegressionModel) scores(ctx context.Context, method string, input *data.Matrix, rows int) (scores []float64, err error) {
-	results := float64(rows) * float64(m.outputs())
-	work := dispatch.Work{Scan: dispatch.Scan(rows, m.cols), ProductFlops: 2 * results * float64(m.cols), Waits: 1, CrossingBytes: 8 * results}
-	_, err = backend.RunMatrix(ctx, method, input, work, func(x seam.Matrix) (err error) {
+	_, err = backend.RunMatrix(ctx, method, input, dispatch.Projection(rows, m.cols, m.outputs()), func(x seam.Matrix) (err error) {
 		scores, err = x.Project(m.solution.Affine)
 		return err
 	})

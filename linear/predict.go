@@ -86,9 +86,7 @@ func (f *regression) needOneTarget(instead string) error {
 
 func (f *regression) project(ctx context.Context, method string, x *data.Matrix) (predicted []float64, err error) {
 	rows, cols := x.Dims()
-	outputs := float64(rows) * float64(len(f.Bias))
-	work := dispatch.Work{Scan: dispatch.Scan(rows, cols), ProductFlops: 2 * outputs * float64(cols), Waits: 2, CrossingBytes: 8 * outputs}
-	_, err = backend.RunMatrix(ctx, method, x, work, func(m seam.Matrix) (err error) {
+	_, err = backend.RunMatrix(ctx, method, x, dispatch.Projection(rows, cols, len(f.Bias)), func(m seam.Matrix) (err error) {
 		predicted, err = m.Project(f.Affine)
 		return err
 	})

@@ -9,7 +9,7 @@ import (
 // layoutWork counts the forces of the edges that are due, whose weights add up to about 2 log2 k a row.
 func (r resolved) layoutWork(rows, epochs int) dispatch.Work {
 	forces := 2 * r.smoothing(0, 0).Target * float64(*r.NegativeSampleRate+2) * float64(rows) * float64(epochs)
-	return dispatch.Work{Scan: forces * float64(r.NComponents+1), Waits: 10, CrossingBytes: 8 * float64(rows) * float64(r.NComponents)}
+	return dispatch.Work{Scan: 3 * forces * float64(r.NComponents+1), Waits: 10, CrossingBytes: 8 * float64(rows) * float64(r.NComponents)}
 }
 
 func (p *problem) work() dispatch.Work {

@@ -40,6 +40,13 @@ type Work struct {
 // Scan is the work of one reading of a matrix. Each row costs about as much as some more columns.
 func Scan(rows, cols int) float64 { return float64(rows) * float64(cols+32) }
 
+// Projection is the work of mapping each row to some outputs in host memory. Cores do that at the speed
+// of memory, several times as fast as most scans.
+func Projection(rows, cols, outputs int) Work {
+	results := float64(rows) * float64(outputs)
+	return Work{Scan: Scan(rows, cols) / 8, ProductFlops: 2 * results * float64(cols), Waits: 4, CrossingBytes: 16 * results}
+}
+
 // Plus returns the work of both.
 func (w Work) Plus(v Work) Work {
 	return Work{

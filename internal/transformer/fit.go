@@ -99,8 +99,8 @@ func (plan Plan) run(ctx context.Context, method string, input ranks.Input, opts
 func MapWork(shape table.Shape, outputs, products int) dispatch.Work {
 	results := float64(shape.Rows) * float64(outputs)
 	return dispatch.Work{
-		Scan: dispatch.Scan(shape.Rows, shape.Cols+outputs) / 4, ProductFlops: 2 * results * float64(products),
-		Waits: 2, CrossingBytes: results * float64(shape.ElementBytes()),
+		Scan: dispatch.Scan(shape.Rows, shape.Cols+outputs) / 6, ProductFlops: 2 * results * float64(products),
+		Waits: 4, CrossingBytes: results * float64(shape.ElementBytes()),
 	}
 }
 
