@@ -119,15 +119,21 @@ func (x *index) run(s *search) error {
 	return parallel.Blocks(x.ctx, workers, count, min(max(count/workers/4, 16), 256), func(_, start, end int) {
 		own := s.newSeeker()
 		walk := kdtree.Walk{Tree: x.tree, Tags: s.marks, Floors: s.floors, LeftFirst: s.hasty, Seeker: own}
-		for i := start; i < end && (i%16 != 15 || x.ctx.Err() == nil); i++ {
-			query, directed := i, true
-			// In the tree's order, each of its own rows finds in cache what the last one read.
-			if s.queries != nil {
+		for i := start; i < end && x.ctx.Err() == nil; i++ {
+			query, directed := i, i < x.tree.Count
+			switch {
+			case s.queries != nil:
 				directed = seam.Prepare(walk.Query[:], s.queries, i, x.metric)
-			} else if query = int(x.tree.Rows[i]); s.asked == nil || s.asked[query] {
-				x.tree.Point(&walk.Query, i)
-			} else {
+			case directed: // In the tree's order, each of its own rows finds in cache what the last one read.
+				query = int(x.tree.Rows[i])
+			default:
+				query = int(x.tree.Undirected()[i-x.tree.Count])
+			}
+			if s.asked != nil && !s.asked[query] {
 				continue
+			}
+			if s.queries == nil && directed {
+				x.tree.Point(&walk.Query, i)
 			}
 			walk.Reach = own.start(query, 0)
 			walkFrom(&walk, directed)
@@ -139,9 +145,7 @@ func (x *index) run(s *search) error {
 func walkFrom(walk *kdtree.Walk, directed bool) {
 	if directed {
 		walk.Run()
-		return
-	}
-	for row := int32(0); int(row) < walk.Count && walk.Reach.Covers(1, row); row++ {
-		walk.Seeker.Offer(row, 1)
+	} else {
+		walk.RunUndirected()
 	}
 }

@@ -26,17 +26,17 @@ type treeMarks struct{ placeTags, nodeTags, nodeFloors cuda.Ptr }
 
 // fields is the Tree of cuda/tree.cuh.
 func (t *deviceTree) fields(m treeMarks) fields {
-	return fields{t.points, t.boxes, t.rows, t.leastRows, t.Count, t.Width, t.Depth, t.Scale, m.placeTags, m.nodeTags, m.nodeFloors}
+	return fields{t.points, t.boxes, t.rows, t.leastRows, t.Count, len(t.Undirected()), t.Width, t.Depth, t.Scale, m.placeTags, m.nodeTags, m.nodeFloors}
 }
 
-// walk gives each leaf of queries a warp.
+// walk gives each place of the queries a thread, and so each leaf a warp.
 func (t *deviceTree) walk(family string, queries *deviceTree, args ...any) {
 	const warps = 4
 	name := family + "_squared"
 	if t.Absolute {
 		name = family + "_absolute"
 	}
-	t.s.Launch(kernel(&treeImage, name), parallel.CeilDiv(queries.Leaves(), warps), warps*warpThreads, args...)
+	t.s.Launch(kernel(&treeImage, name), parallel.CeilDiv(len(queries.Rows), warps*warpThreads), warps*warpThreads, args...)
 }
 
 // NearestInTree is the Nearest of seam.Index. The queries are grouped into a tree of their own, or nil.
@@ -52,13 +52,13 @@ func (t *deviceTree) nearest(queries *kdtree.Tree, k int) (seam.Neighbors, error
 		asked = putTree(t.s, queries)
 		defer asked.free()
 	}
-	bestRows, bestKeys := t.s.Alloc(4*asked.Count*k), t.s.Alloc(8*asked.Count*k)
+	bestRows, bestKeys := t.s.Alloc(4*asked.Total()*k), t.s.Alloc(8*asked.Total()*k)
 	defer t.s.Free(bestRows, bestKeys)
 	t.walk("walk_nearest", asked, t.fields(treeMarks{}), asked.fields(treeMarks{}), fields{bestRows, bestKeys, k, flag(queries == nil)})
 	if err := t.s.Err(); err != nil {
 		return seam.Neighbors{}, err
 	}
-	rows, keys := makeAhead[int32](asked.Count*k), makeAhead[float64](asked.Count*k)
+	rows, keys := makeAhead[int32](asked.Total()*k), makeAhead[float64](asked.Total()*k)
 	_ = gpu.Get(t.s, rows(), bestRows)
 	return seam.Neighbors{K: k, Rows: rows(), Keys: keys()}, gpu.Get(t.s, keys(), bestKeys)
 }

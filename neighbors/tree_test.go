@@ -29,8 +29,11 @@ func TestTheGPUWalksATreeToTheSameAnswers(t *testing.T) {
 		for i, row := range rows {
 			rows[i] = row[:min(cols, len(row))]
 		}
+		for i, every := 0, rapid.SampledFrom([]int{0, 1, 3, 500}).Draw(t, "zeros"); every > 0 && i < len(rows); i += every {
+			clear(rows[i])
+		}
 		metric := rapid.SampledFrom([]data.Metric{data.Euclidean, data.Cosine, data.Manhattan}).Draw(t, "metric")
-		x, queries := reference.InPrecision(t, slices.Concat(rows, rows[:1]), rapid.Bool().Draw(t, "single")), matrix(len(rows[0]), testrows.Centers(t, rows, 70)...)
+		x, queries := reference.InPrecision(t, slices.Concat(rows, rows[:1]), rapid.Bool().Draw(t, "single")), matrix(len(rows[0]), append(testrows.Centers(t, rows, 70), make([]float64, len(rows[0]))...)...)
 		model, k := must(neighbors.NearestNeighbors{Metric: metric}.Fit(onCPU, x)), rapid.IntRange(1, min(len(rows), 70)).Draw(t, "k")
 		answers := func(ctx context.Context) [2]neighbors.Neighbors {
 			return [...]neighbors.Neighbors{must(model.TrainingKNeighbors(ctx, k)), must(model.KNeighbors(ctx, queries, k))}

@@ -3,7 +3,7 @@ package kdtree
 import (
 	"context"
 	"math/bits"
-	"sync/atomic"
+	"slices"
 
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
@@ -13,21 +13,16 @@ import (
 // taskRows is few enough rows to stay in a core's cache while it splits them all the way down.
 const taskRows = 1 << 12
 
-// directions returns the rows scaled to unit length, or none if any has no direction.
-func directions(ctx context.Context, h table.Host) (table.Host, error) {
-	unit := table.NewHost(table.Shape{Rows: h.Rows, Cols: h.Cols})
-	var lost atomic.Bool
-	err := parallel.Blocks(ctx, parallel.Workers(), h.Rows, taskRows, func(_, start, end int) {
+// directions returns the rows scaled to unit length, and lists those that have no direction.
+func directions(ctx context.Context, h table.Host) (unit table.Host, undirected []int32, err error) {
+	unit = table.NewHost(table.Shape{Rows: h.Rows, Cols: h.Cols})
+	lost := make([]bool, h.Rows)
+	err = parallel.Blocks(ctx, parallel.Workers(), h.Rows, taskRows, func(_, start, end int) {
 		for row := start; row < end; row++ {
-			if !seam.Prepare(unit.Float64s[row*h.Cols:][:h.Cols], &h, row, seam.Cosine) {
-				lost.Store(true)
-			}
+			lost[row] = !seam.Prepare(unit.Float64s[row*h.Cols:][:h.Cols], &h, row, seam.Cosine)
 		}
 	})
-	if lost.Load() {
-		return table.Host{}, err
-	}
-	return unit, err
+	return unit, seam.Listed(lost), err
 }
 
 // entry is a row, and its value in the column that is being split.
@@ -36,12 +31,18 @@ type entry struct {
 	row   int32
 }
 
-// arrange orders the rows so that each aligned run of 2^i leaves is split at its middle along one column.
-func arrange(ctx context.Context, h *table.Host) ([]entry, error) {
-	order := make([]entry, h.Rows)
+// arrange orders the rows, but for those left out, so that each aligned run of 2^i leaves is split at its
+// middle along one column.
+func arrange(ctx context.Context, h *table.Host, leftOut []int32) ([]entry, error) {
+	order := make([]entry, h.Rows-len(leftOut))
 	err := parallel.Blocks(ctx, parallel.Workers(), h.Rows, 8*taskRows, func(_, start, end int) {
+		passed, _ := slices.BinarySearch(leftOut, int32(start))
 		for row := start; row < end; row++ {
-			order[row].row = int32(row)
+			if passed < len(leftOut) && int(leftOut[passed]) == row {
+				passed++
+			} else {
+				order[row-passed].row = int32(row)
+			}
 		}
 	})
 	for span := max(1<<bits.Len(uint(h.Rows-1)), taskRows); span >= taskRows && err == nil; span /= 2 {
@@ -49,7 +50,7 @@ func arrange(ctx context.Context, h *table.Host) ([]entry, error) {
 		if span == taskRows {
 			lowest = 2 * LeafRows
 		}
-		err = parallel.Blocks(ctx, parallel.Workers(), h.Rows, span, func(_, start, end int) {
+		err = parallel.Blocks(ctx, parallel.Workers(), len(order), span, func(_, start, end int) {
 			for size := span; size >= lowest; size /= 2 {
 				for first := start; first+size/2 < end; first += size {
 					split(h, order[first:min(first+size, end)], size/2)
@@ -60,16 +61,21 @@ func arrange(ctx context.Context, h *table.Host) ([]entry, error) {
 	return order, err
 }
 
+// split parts the entries that tie at the cut by another column, or else copies of a few rows would be
+// strewn over every leaf.
 func split(h *table.Host, entries []entry, left int) {
-	if h.Single {
-		loadWidest(h.Float32s, h.Stride, h.Cols, entries)
-	} else {
-		loadWidest(h.Float64s, h.Stride, h.Cols, entries)
+	for len(entries) > 0 {
+		if h.Single {
+			loadWidest(h.Float32s, h.Stride, h.Cols, entries)
+		} else {
+			loadWidest(h.Float64s, h.Stride, h.Cols, entries)
+		}
+		entries, left = selectLeast(entries, left)
 	}
-	selectLeast(entries, left)
 }
 
-// loadWidest gives the entries their values in the column that varies most over a sample of them.
+// loadWidest gives the entries their values in the column that varies most over a sample of them, or
+// their row numbers if they are all copies of one row.
 func loadWidest[T table.Float](values []T, stride, cols int, entries []entry) {
 	var sums, squares Point
 	origin, sampled := values[int(entries[0].row)*stride:][:cols], 0.0
@@ -81,19 +87,31 @@ func loadWidest[T table.Float](values []T, stride, cols int, entries []entry) {
 		}
 		sampled++
 	}
-	widest, most := 0, 0.0
+	widest, most := -1, 0.0
 	for col := range cols {
 		if spread := squares[col] - sums[col]*sums[col]/sampled; spread > most {
 			widest, most = col, spread
 		}
 	}
-	for i := range entries {
-		entries[i].value = float64(values[int(entries[i].row)*stride+widest])
+	for i := 1; i < len(entries) && widest < 0; i++ {
+		for col, v := range values[int(entries[i].row)*stride:][:cols] {
+			if v != origin[col] {
+				widest = col
+			}
+		}
+	}
+	for i, e := range entries {
+		if widest < 0 {
+			entries[i].value = float64(e.row)
+		} else {
+			entries[i].value = float64(values[int(e.row)*stride+widest])
+		}
 	}
 }
 
-// selectLeast moves the count least entries to the front.
-func selectLeast(entries []entry, count int) {
+// selectLeast moves the count least entries to the front. If the cut falls among equal ones, it returns
+// them, and how many of them are before it.
+func selectLeast(entries []entry, count int) (tied []entry, before int) {
 	random := uint64(len(entries))
 	draw := func() float64 {
 		random = random*6364136223846793005 + 1442695040888963407
@@ -105,8 +123,8 @@ func selectLeast(entries []entry, count int) {
 		cut := partition(entries, pivot, false)
 		if cut == 0 {
 			// The pivot is the least, and its copies need no order among themselves.
-			if cut = partition(entries, pivot, true); cut >= count {
-				return
+			if cut = partition(entries, pivot, true); cut > count {
+				return entries[:cut], count
 			}
 		}
 		if cut > count {
@@ -115,6 +133,7 @@ func selectLeast(entries []entry, count int) {
 			entries, count = entries[cut:], count-cut
 		}
 	}
+	return nil, 0
 }
 
 // partition moves the entries below the pivot to the front, with no branch to mispredict, and counts them.

@@ -10,8 +10,9 @@ import (
 // mixed is the tag of a node whose rows differ in theirs.
 const mixed = seam.Untagged - 1
 
-// Marks is a value for each row, laid out by place, and a summary of them for each node.
-type Marks[T any] struct{ Places, Nodes []T }
+// Marks is a value for each row, by its number and by its place, and a summary of them for each node.
+// One more summary, the last, is of the undirected rows.
+type Marks[T any] struct{ Rows, Places, Nodes []T }
 
 // Tag lays out tags. A node has the one that its tagged rows share.
 func (t *Tree) Tag(ctx context.Context, to *Marks[int32], tags []int32) error {
@@ -34,7 +35,11 @@ func (t *Tree) Floor(ctx context.Context, to *Marks[float64], floors []float64) 
 
 func mark[T any](ctx context.Context, t *Tree, to *Marks[T], values []T, none T, join func(a, b T) T) error {
 	if to.Places == nil {
-		to.Places, to.Nodes = make([]T, len(t.Rows)), make([]T, t.Nodes())
+		to.Places, to.Nodes = make([]T, len(t.Rows)), make([]T, t.Nodes()+1)
+	}
+	to.Rows, to.Nodes[t.Nodes()] = values, none
+	for _, row := range t.Undirected() {
+		to.Nodes[t.Nodes()] = join(to.Nodes[t.Nodes()], values[row])
 	}
 	for node := range t.FirstLeaf {
 		to.Nodes[node] = none

@@ -26,10 +26,13 @@ type Point = [MaxCols]float64
 
 // Tree is a complete tree in which node p has the children 4p + 1 to 4p + 4. The rows fill its leaves
 // from the left, and a row's place is its position among them.
+//
+// A row that the cosine can give no direction is equally far from everywhere, so it is in no leaf. Such
+// rows take the places after the last leaf, in order.
 type Tree struct {
 	simd.Short
 	Metric       seam.Metric
-	Count, Depth int
+	Count, Depth int // of which the first is the rows in leaves
 	FirstLeaf    int // which is also the number of inner nodes
 
 	Points    []float64 // by place, as Short.Leaf takes them; NaN past the last
@@ -44,7 +47,7 @@ func Suits(shape table.Shape, metric seam.Metric) bool {
 }
 
 // Build returns the tree of usable rows, the same for any number of workers. It is nil if no tree suits
-// them or would save work, or if one has no direction under the cosine: that row is equally far from everywhere.
+// them or would save work.
 func Build(ctx context.Context, h table.Host, metric seam.Metric) (*Tree, error) {
 	t, err := Group(ctx, h, metric)
 	if t == nil || !t.prunes() {
@@ -58,13 +61,14 @@ func Group(ctx context.Context, h table.Host, metric seam.Metric) (*Tree, error)
 	if !Suits(h.Shape, metric) {
 		return nil, nil
 	}
+	var undirected []int32
 	if metric == seam.Cosine {
 		var err error
-		if h, err = directions(ctx, h); err != nil || h.Rows == 0 {
+		if h, undirected, err = directions(ctx, h); err != nil {
 			return nil, err
 		}
 	}
-	t := &Tree{Metric: metric, Count: h.Rows, Depth: 1, FirstLeaf: 1}
+	t := &Tree{Metric: metric, Count: h.Rows - len(undirected), Depth: 1, FirstLeaf: 1}
 	t.Short = simd.Short{Width: parallel.RoundUp(h.Cols, 2), Absolute: metric == seam.Manhattan, Scale: 1}
 	if metric == seam.Cosine {
 		t.Scale = 0.5
@@ -72,18 +76,25 @@ func Group(ctx context.Context, h table.Host, metric seam.Metric) (*Tree, error)
 	for 1<<(2*t.Depth) < t.Leaves() {
 		t.Depth, t.FirstLeaf = t.Depth+1, 4*t.FirstLeaf+1
 	}
-	order, err := arrange(ctx, &h)
+	order, err := arrange(ctx, &h, undirected)
 	if err != nil {
 		return nil, err
 	}
 	if err := t.fill(ctx, &h, order); err != nil {
 		return nil, err
 	}
+	t.Rows = append(t.Rows, undirected...)
 	return t, nil
 }
 
 // Leaves returns how many leaves hold rows.
 func (t *Tree) Leaves() int { return parallel.CeilDiv(t.Count, LeafRows) }
+
+// Undirected returns the rows that are in no leaf.
+func (t *Tree) Undirected() []int32 { return t.Rows[t.Leaves()*LeafRows:] }
+
+// Total returns the number of all the rows.
+func (t *Tree) Total() int { return t.Count + len(t.Undirected()) }
 
 // Nodes returns the length of an array by node.
 func (t *Tree) Nodes() int { return 4*t.FirstLeaf + 1 }
@@ -118,7 +129,7 @@ func (t *Tree) upwards(ctx context.Context, leaf func(node, start, end int), joi
 
 func (t *Tree) fill(ctx context.Context, h *table.Host, order []entry) error {
 	places := t.Leaves() * LeafRows
-	t.Points, t.Rows = make([]float64, places*t.Width), make([]int32, places)
+	t.Points, t.Rows = make([]float64, max(places, 1)*t.Width), make([]int32, places)
 	t.Boxes, t.LeastRows = make([]float64, t.FirstLeaf*8*t.Width), make([]int32, t.Nodes())
 	for place := t.Count; place < places; place++ {
 		t.Points[t.offset(place)], t.Rows[place] = math.NaN(), NoRow

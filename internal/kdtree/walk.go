@@ -43,7 +43,40 @@ type Walk struct {
 }
 
 // Run searches the whole tree.
-func (w *Walk) Run() { w.inner(0) }
+func (w *Walk) Run() {
+	w.inner(0)
+	if w.Tags.Nodes == nil || w.Reach.Admits(w.Tags.Nodes[w.Nodes()]) {
+		for _, row := range w.Undirected() {
+			if !w.offerAtRightAngles(row) {
+				return
+			}
+		}
+	}
+}
+
+// RunUndirected is Run for a query that has no direction.
+func (w *Walk) RunUndirected() {
+	for row := range int32(w.Total()) {
+		if !w.offerAtRightAngles(row) {
+			return
+		}
+	}
+}
+
+// offerAtRightAngles reports whether a later row may be wanted at that key.
+func (w *Walk) offerAtRightAngles(row int32) bool {
+	if !w.Reach.Covers(1, row) {
+		return false
+	}
+	tag := row
+	if w.Tags.Rows != nil {
+		tag = w.Tags.Rows[row]
+	}
+	if w.Reach.Admits(tag) {
+		w.Seeker.Offer(row, 1)
+	}
+	return true
+}
 
 func (w *Walk) inner(parent int) {
 	var bounds [4]float64

@@ -16,6 +16,7 @@ struct NearestTask {
 
   DEVICE bool asks(int) const { return true; }
   DEVICE bool hasty() const { return false; }
+  DEVICE int tag_of(int row) const { return row; }
   DEVICE bool allows(const Heap&, double) const { return true; }
   DEVICE void refresh(Heap&) const {}
 
@@ -52,16 +53,32 @@ struct NearestTask {
   }
 };
 
+// Offers rising rows, or with no list the first ones, at the key of a row that has no direction.
+template <class State, class Job>
+DEVICE void offer_at_right_angles(const Job& task, State& s, const int* list, int count) {
+#pragma unroll 1
+  for (int i = 0; i < count; i++) {
+    int row = list ? list[i] : i;
+    if (!s.covers(1, row)) return;
+    if (s.admits(task.tag_of(row))) task.offer(s, row, 1);
+  }
+}
+
 template <bool Absolute, class State, class Job>
 DEVICE void walk_for_leaf(const Tree& tree, const Tree& queries, const Job& task) {
   int64_t place = thread_in_grid();
-  bool asked = place < queries.count && task.asks(queries.rows[place]);
+  bool directed = place < queries.past_leaves();  // alike for a whole warp
+  bool asked = place < (directed ? queries.count : queries.past_leaves() + queries.undirected) && task.asks(queries.rows[place]);
   if (!__any_sync(kWholeWarp, asked)) return;
   State s = {};
   s.close();
   if (asked) task.start(s, queries.rows[place]);
-  Walk<Absolute> walk(tree, queries, place);
-  walk.run(task, s, task.hasty() ? 0 : walk.home());
+  if (directed) {
+    Walk<Absolute> walk(tree, queries, place);
+    walk.run(task, s, task.hasty() ? 0 : walk.home());
+  }
+  if (!directed || !tree.node_tags || s.admits(tree.node_tags[Tree::first_at(tree.depth + 1)]))
+    offer_at_right_angles(task, s, directed ? tree.rows + tree.past_leaves() : nullptr, tree.undirected + (directed ? 0 : tree.count));
   if (asked) task.finish(s, true);
 }
 

@@ -11,11 +11,15 @@ constexpr int kMaxCols = 16, kLeafRows = 32, kWalkWarps = 4;
 struct Tree {
   const double *points, *boxes;
   const int *rows, *least_rows;
-  int64_t count, width, depth;
+  int64_t count, undirected, width, depth;
   double scale;
 
   const int *place_tags, *node_tags;  // optional
   const double* node_floors;          // optional
+
+  // The place of the first row that has no direction.
+  DEVICE int64_t past_leaves() const { return ceil_div(count, kLeafRows) * kLeafRows; }
+  DEVICE static int first_at(int level) { return 0x55555555u & ((1u << 2 * level) - 1); }
 };
 
 template <int N>
@@ -61,7 +65,7 @@ class Walk {
         if (double key = bound(child); key < least) best = child, least = key;
       node = __shfl_sync(kWholeWarp, best, 0);
     }
-    return node - first_at(tree.depth);
+    return node - Tree::first_at(tree.depth);
   }
 
   // Takes the home leaf first, then its siblings, then those of its parent, and so on outwards.
@@ -69,7 +73,7 @@ class Walk {
   DEVICE void run(const Task& task, Seeker& s, unsigned home) const {
     int depth = tree.depth, height = depth - 1;
     for (unsigned passed = 0; passed < 1u << 2 * depth;) {
-      int node = first_at(depth - height) + ((home ^ passed) >> 2 * height);
+      int node = Tree::first_at(depth - height) + ((home ^ passed) >> 2 * height);
       bool wanted = s.open() && (!tree.node_tags || s.admits(tree.node_tags[node])) && (!tree.node_floors || task.allows(s, tree.node_floors[node]));
       if (__any_sync(kWholeWarp, wanted && s.covers(bound(node), tree.least_rows[node]))) {
         if (height > 0) {
@@ -86,8 +90,6 @@ class Walk {
   }
 
  private:
-  DEVICE static int first_at(int level) { return 0x55555555u & ((1u << 2 * level) - 1); }
-
   DEVICE static double term(double difference) { return Absolute ? fabs(difference) : __dmul_rn(difference, difference); }
 
   DEVICE double bound(int node) const {
