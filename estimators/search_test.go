@@ -128,6 +128,8 @@ func TestSearchErrors(t *testing.T) {
 		"NaN score":        errorOf(estimators.CrossValScore(ctx, ridge, x, y, nil, nan)),
 		"no Score":         errorOf(estimators.GridSearchUnsupervised(ctx, []estimators.Normalizer{{}}, x, nil, nil)),
 		"one fold":         errorOf(estimators.KFold{NSplits: 1}.Split(9)),
+		"an idle seed":     errorOf(estimators.KFold{RandomState: 1}.Split(9)),
+		"another":          errorOf(estimators.TrainTestSplit{NoShuffle: true, RandomState: 1}.Split(9)),
 		"negative rows":    errorOf(estimators.KFold{}.Split(-1)),
 		"all held out":     errorOf(estimators.TrainTestSplit{TestSize: 0.99}.Split(9)),
 		"NaN held out":     errorOf(estimators.TrainTestSplit{TestSize: math.NaN()}.Split(9)),

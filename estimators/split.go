@@ -24,7 +24,7 @@ type KFold struct {
 	NSplits int
 	// Shuffle deals the rows at random. Otherwise each fold is a run of rows.
 	Shuffle bool
-	// RandomState seeds the shuffle.
+	// RandomState seeds the shuffle, and must be zero without one.
 	RandomState uint64
 }
 
@@ -42,6 +42,9 @@ func (k KFold) Stratified(y []int) ([]Split, error) {
 	folds := cmp.Or(k.NSplits, 5)
 	if folds < 2 || folds > len(y) {
 		return nil, fmt.Errorf("KFold: %w", &data.SettingError{Field: "NSplits", Value: folds, Want: fmt.Sprintf("from 2 to the number of rows, %d", len(y))})
+	}
+	if err := checkSeed(k.RandomState, k.Shuffle, "zero unless Shuffle is set"); err != nil {
+		return nil, fmt.Errorf("KFold: %w", err)
 	}
 	foldOf, dealt := make([]int, len(y)), 0
 	for _, rows := range rowsOfClasses(y, k.Shuffle, k.RandomState) {
@@ -71,7 +74,7 @@ type TrainTestSplit struct {
 	TestSize float64
 	// NoShuffle holds out the last rows, rather than random ones.
 	NoShuffle bool
-	// RandomState seeds the choice.
+	// RandomState seeds the choice, and must be zero with NoShuffle.
 	RandomState uint64
 }
 
@@ -91,6 +94,9 @@ func (t TrainTestSplit) Stratified(y []int) (Split, error) {
 		return Split{}, fmt.Errorf("TrainTestSplit: %w",
 			&data.SettingError{Field: "TestSize", Value: size, Want: fmt.Sprintf("a fraction that leaves some of the %d rows on each side", len(y))})
 	}
+	if err := checkSeed(t.RandomState, !t.NoShuffle, "zero when NoShuffle is set"); err != nil {
+		return Split{}, fmt.Errorf("TrainTestSplit: %w", err)
+	}
 	held, seen, taken := make([]bool, len(y)), 0, 0
 	for _, rows := range rowsOfClasses(y, !t.NoShuffle, t.RandomState) {
 		seen += len(rows)
@@ -101,6 +107,14 @@ func (t TrainTestSplit) Stratified(y []int) (Split, error) {
 		taken += share
 	}
 	return splitBy(len(y), func(row int) bool { return held[row] }), nil
+}
+
+// checkSeed refuses a seed that would change nothing.
+func checkSeed(seed uint64, shuffled bool, want string) error {
+	if seed != 0 && !shuffled {
+		return &data.SettingError{Field: "RandomState", Value: seed, Want: want}
+	}
+	return nil
 }
 
 func checkRowCount(rows int) error {
