@@ -25,7 +25,7 @@ type group struct {
 }
 
 // condense reads the spanning tree from its lightest branch up, so it meets children before their parents.
-func condense(ctx context.Context, branches []branch, metric seam.Metric, minSize int) (condensed, error) {
+func condense(ctx context.Context, branches []branch, metric seam.Metric, alpha float64, minSize int) (condensed, error) {
 	n := len(branches) + 1
 	c, groups := condensed{homes: make([]int32, n), lambdas: make([]float64, n)}, make([]group, n)
 	err := eachRow(ctx, n, func(row int) { groups[row] = group{int32(row), 1, -1, int32(row)} })
@@ -46,7 +46,7 @@ func condense(ctx context.Context, branches []branch, metric seam.Metric, minSiz
 		}
 	}
 	for i := 0; i < len(branches) && err == nil; i++ {
-		a, b, lambda := find(branches[i].low), find(branches[i].high), 1/metric.Distance(branches[i].weight)
+		a, b, lambda := find(branches[i].low), find(branches[i].high), alpha/metric.Distance(branches[i].weight)
 		if groups[a].size < groups[b].size {
 			a, b = b, a
 		}

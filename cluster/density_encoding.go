@@ -87,6 +87,7 @@ type hdbscanParams struct {
 	ClusterSelectionEpsilon float64         `json:"cluster_selection_epsilon"`
 	MaxClusterSize          int             `json:"max_cluster_size"`
 	Metric                  data.Metric     `json:"metric"`
+	Alpha                   float64         `json:"alpha,omitempty"` // absent if it is 1
 	ClusterSelectionMethod  SelectionMethod `json:"cluster_selection_method"`
 	AllowSingleCluster      bool            `json:"allow_single_cluster"`
 }
@@ -135,13 +136,16 @@ func (m *HDBSCANModel) MarshalBinary() ([]byte, error) {
 		return nil, fmt.Errorf("HDBSCAN.MarshalBinary: %w", data.ErrNotFitted)
 	}
 	s := savedHDBSCAN{condensed: m.flat.condensed, params: hdbscanParams(m.settings), rows: m.corpus.Table.OnHost(), cores: m.cores}
+	if s.params.Alpha == 1 {
+		s.params.Alpha = 0
+	}
 	s.attributes.Placement = modelfile.Placement(m.placement)
 	return modelfile.Encode(s.contents())
 }
 
 // UnmarshalBinary is as [KMeansModel.UnmarshalBinary].
 func (m *HDBSCANModel) UnmarshalBinary(encoded []byte) error {
-	var s savedHDBSCAN
+	s := savedHDBSCAN{params: hdbscanParams{Alpha: 1}}
 	return loadIf(m != nil && m.corpus == nil, encoded, s.contents(), func() error {
 		if err := modelfile.RestoreRows(&s.rows); err != nil {
 			return err

@@ -19,16 +19,22 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/testsearch"
 )
 
-// drawKeyed returns hostile rows, and the key of each pair. A row is at zero from itself.
+// drawKeyed returns hostile rows, and the key of each pair.
 func drawKeyed(t *rapid.T, most int) (*data.Matrix, seam.Metric, [][]float64) {
 	rows := testrows.Hostile(t, most)
 	x := reference.InPrecision(t, append(rows, rows[0]), rapid.Bool().Draw(t, "single"))
-	metric, host := rapid.SampledFrom([]seam.Metric{seam.Euclidean, seam.Cosine, seam.Manhattan}).Draw(t, "metric"), (*table.Table)(x).OnHost()
+	metric := rapid.SampledFrom([]seam.Metric{seam.Euclidean, seam.Cosine, seam.Manhattan}).Draw(t, "metric")
+	return x, metric, ownKeys(x, metric)
+}
+
+// ownKeys puts each row at zero from itself.
+func ownKeys(x *data.Matrix, metric seam.Metric) [][]float64 {
+	host := (*table.Table)(x).OnHost()
 	keys := testsearch.Keys(host, host, metric)
 	for row := range keys {
 		keys[row][row] = 0
 	}
-	return x, metric, keys
+	return keys
 }
 
 // plainDBSCAN grows one cluster at a time, as scikit-learn does.
@@ -88,17 +94,21 @@ func TestDBSCANIsThePlainAlgorithm(t *testing.T) {
 }
 
 // plainLambdas sorts every pair, and returns the lambda at which each row is first among minSize.
-func plainLambdas(keys [][]float64, metric seam.Metric, minSamples, minSize int) []float64 {
+func plainLambdas(keys [][]float64, metric seam.Metric, alpha float64, minSamples, minSize int) []float64 {
 	type pair struct {
 		weight, key float64
 		a, b        int
 	}
 	var pairs []pair
+	divisor := alpha
+	if metric == seam.Euclidean {
+		divisor *= alpha
+	}
 	cores, sets, lambdas := make([]float64, len(keys)), make([][]int, len(keys)), slices.Repeat([]float64{math.NaN()}, len(keys))
 	for a := range keys {
 		cores[a], sets[a] = slices.Sorted(slices.Values(keys[a]))[minSamples-1], []int{a}
 		for b := range a {
-			pairs = append(pairs, pair{max(keys[a][b], cores[a], cores[b]), keys[a][b], b, a})
+			pairs = append(pairs, pair{max(keys[a][b]/divisor, cores[a], cores[b]), keys[a][b], b, a})
 		}
 	}
 	slices.SortFunc(pairs, func(p, q pair) int {
@@ -125,13 +135,38 @@ func TestHDBSCANSpansTheRowsAsKruskalWould(t *testing.T) {
 		settings := cluster.HDBSCAN{
 			MinClusterSize: rapid.IntRange(2, 60).Draw(t, "size"), Metric: metric.Name(),
 			MinSamples: min(rapid.SampledFrom([]int{1, 2, 5, 14, 45}).Draw(t, "samples"), len(keys)),
+			Alpha:      rapid.SampledFrom([]float64{1, 1, 2, 0.5}).Draw(t, "alpha"),
 		}
 		model := fitHDBSCAN(onCPU, t, settings, x)
-		var lambdas []float64
-		for _, edge := range model.CondensedTree()[:len(keys)] {
-			lambdas = append(lambdas, edge.Lambda)
-		}
-		sameSlice(t, "lambdas", lambdas, plainLambdas(keys, metric, settings.MinSamples, settings.MinClusterSize))
+		sameSlice(t, "lambdas", rowLambdas(model), plainLambdas(keys, metric, settings.Alpha, settings.MinSamples, settings.MinClusterSize))
 		sameHierarchy(t, fitHDBSCAN(onGPU, t, settings, x), model)
 	})
+}
+
+func TestDensityWithRowsOfZerosUnderTheCosine(t *testing.T) {
+	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
+		for _, every := range []int{1, 2, 70} {
+			rows := blobs(1, 150, 3, 3)
+			for row := every - 1; row < len(rows); row += every {
+				clear(rows[row])
+			}
+			x := reference.InPrecision(t, rows, true)
+			keys := ownKeys(x, seam.Cosine)
+			for eps, minSamples := range map[float64]int{0.02: 4, 1: 125, 1.2: 3} {
+				labels, _ := plainDBSCAN(keys, eps, slices.Repeat([]float64{1}, len(rows)), minSamples)
+				sameSlice(t, "labels", fitDBSCAN(ctx, t, cluster.DBSCAN{Eps: eps, MinSamples: minSamples, Metric: data.Cosine}, x).Labels(), labels)
+			}
+			for _, minSamples := range []int{1, 45} {
+				model := fitHDBSCAN(ctx, t, cluster.HDBSCAN{MinClusterSize: 60, MinSamples: minSamples, Metric: data.Cosine}, x)
+				sameSlice(t, "lambdas", rowLambdas(model), plainLambdas(keys, seam.Cosine, 1, minSamples, 60))
+			}
+		}
+	})
+}
+
+func rowLambdas(model *cluster.HDBSCANModel) (lambdas []float64) {
+	for _, edge := range model.CondensedTree()[:len(model.Labels())] {
+		lambdas = append(lambdas, edge.Lambda)
+	}
+	return lambdas
 }

@@ -79,6 +79,7 @@ func TestHDBSCANReferenceCases(t *testing.T) {
 			ClusterSelectionEpsilon float64 `json:"cluster_selection_epsilon"`
 			MaxClusterSize          int     `json:"max_cluster_size"`
 			Metric                  data.Metric
+			Alpha                   float64
 			ClusterSelectionMethod  cluster.SelectionMethod `json:"cluster_selection_method"`
 			AllowSingleCluster      bool                    `json:"allow_single_cluster"`
 		}
@@ -134,24 +135,28 @@ func TestDensityHardInputs(t *testing.T) {
 func TestDensityIsTheSameEverywhere(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for cols, eps := range map[int]float64{3: 0.4, 8: 1.7, 40: 7.5, 100: 13, 150: 16.3} {
-		n, largest := 6000/(1+cols/20), 900
+		n, onGPU := 6000/(1+cols/20), 900
 		if gputest.IsReal(t) {
-			n, largest = 5*n, 5*n
+			onGPU = 5 * n
 		}
-		rows, hierarchy, flat := blobs(3, n, cols, 30), cluster.HDBSCAN{MinClusterSize: 10, MinSamples: 4}, cluster.DBSCAN{Eps: eps}
-		compare := func(ctx context.Context, x, given *data.Matrix, workers int) {
-			runtime.GOMAXPROCS(1)
-			tree, labels := fitHDBSCAN(gputest.CPU(t), t, hierarchy, x), fitDBSCAN(gputest.CPU(t), t, flat, x).Labels()
+		rows := blobs(3, max(n, onGPU), cols, 30)
+		fit := func(ctx context.Context, x *data.Matrix) (*cluster.HDBSCANModel, []int) {
+			return fitHDBSCAN(ctx, t, cluster.HDBSCAN{MinClusterSize: 10, MinSamples: 4}, x), fitDBSCAN(ctx, t, cluster.DBSCAN{Eps: eps}, x).Labels()
+		}
+		compare := func(ctx context.Context, x, given *data.Matrix, referenceWorkers int) {
+			runtime.GOMAXPROCS(referenceWorkers)
+			tree, labels := fit(gputest.CPU(t), x)
 			if tree.NClusters() < 2 || slices.Min(labels) == slices.Max(labels) {
 				t.Fatalf("%d columns make too few clusters to compare", cols)
 			}
-			runtime.GOMAXPROCS(workers)
-			sameHierarchy(t, fitHDBSCAN(ctx, t, hierarchy, given), tree)
-			sameSlice(t, "DBSCAN's labels", fitDBSCAN(ctx, t, flat, given).Labels(), labels)
+			runtime.GOMAXPROCS(8)
+			gotTree, gotLabels := fit(ctx, given)
+			sameHierarchy(t, gotTree, tree)
+			sameSlice(t, "DBSCAN's labels", gotLabels, labels)
 		}
-		x, small := reference.InPrecision(t, rows, true), reference.InPrecision(t, rows[:min(n, largest)], true)
-		compare(gputest.CPU(t), x, x, 8)
-		compare(gputest.GPU(t), small, onDevice(gputest.GPU(t), t, small), 2)
+		x, forGPU := reference.InPrecision(t, rows[:n], true), reference.InPrecision(t, rows[:onGPU], true)
+		compare(gputest.CPU(t), x, x, 1)
+		compare(gputest.GPU(t), forGPU, onDevice(gputest.GPU(t), t, forGPU), 16)
 	}
 }
 
@@ -207,6 +212,7 @@ func TestDensityRefusesBadInput(t *testing.T) {
 			"HDBSCAN.Fit: X has -Inf at row 2, column 1":   failure(cluster.HDBSCAN{}.Fit(ctx, matrix(t, 20, wide...))),
 			"DBSCAN.Fit: invalid input: the largest":       failure(cluster.DBSCAN{}.Fit(ctx, matrix(t, 1, 0, 1e-200))),
 			"HDBSCAN.Fit: MinClusterSize is 1":             failure(cluster.HDBSCAN{MinClusterSize: 1}.Fit(ctx, x)),
+			"HDBSCAN.Fit: Alpha is -1":                     failure(cluster.HDBSCAN{Alpha: -1}.Fit(ctx, x)),
 			"HDBSCAN.Fit: MinSamples is 6":                 failure(cluster.HDBSCAN{MinClusterSize: 6}.Fit(ctx, x)),
 			"HDBSCAN.Fit: MaxClusterSize is 9":             failure(cluster.HDBSCAN{MaxClusterSize: 9, ClusterSelectionMethod: cluster.Leaf}.Fit(ctx, x)),
 			"HDBSCAN.Fit: invalid input: it does not":      failure(cluster.HDBSCAN{}.Fit(ctx, x, data.WithWeights(slices.Repeat([]float64{1}, 5)))),

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -34,6 +35,9 @@ type HDBSCAN struct {
 	MaxClusterSize int
 	// Metric is how distance is measured: any but the inner product. Empty means [data.Euclidean].
 	Metric data.Metric
+	// Alpha divides the distance between two rows, but not their core distances, as in robust single
+	// linkage. It is from 1e-6 to 1e6. Zero means 1.
+	Alpha float64
 	// ClusterSelectionMethod is how clusters are chosen from the hierarchy. Empty means [ExcessOfMass].
 	ClusterSelectionMethod SelectionMethod
 	// AllowSingleCluster lets the top of the hierarchy be chosen.
@@ -64,11 +68,13 @@ func (h HDBSCAN) resolve(n int) (HDBSCAN, seam.Metric, error) {
 		setting.NotNegative("ClusterSelectionEpsilon", &h.ClusterSelectionEpsilon),
 		setting.OneOf("ClusterSelectionMethod", h.ClusterSelectionMethod, ExcessOfMass, Leaf))
 	h.MinClusterSize, h.Metric, h.ClusterSelectionMethod = cmp.Or(h.MinClusterSize, 5), metric.Name(), cmp.Or(h.ClusterSelectionMethod, ExcessOfMass)
-	h.MinSamples = cmp.Or(h.MinSamples, h.MinClusterSize)
+	h.MinSamples, h.Alpha = cmp.Or(h.MinSamples, h.MinClusterSize), cmp.Or(h.Alpha, 1)
 	switch {
 	case err != nil:
 	case h.MinClusterSize < 2:
 		err = &data.SettingError{Field: "MinClusterSize", Value: h.MinClusterSize, Want: "at least 2, or zero for the default"}
+	case !(h.Alpha >= 1e-6 && h.Alpha <= 1e6):
+		err = &data.SettingError{Field: "Alpha", Value: h.Alpha, Want: "from 1e-6 to 1e6, or zero for the default"}
 	case h.MaxClusterSize > 0 && h.ClusterSelectionMethod == Leaf:
 		err = &data.SettingError{Field: "MaxClusterSize", Value: h.MaxClusterSize, Want: `zero when ClusterSelectionMethod is "leaf"`}
 	case n < 2:
@@ -77,6 +83,15 @@ func (h HDBSCAN) resolve(n int) (HDBSCAN, seam.Metric, error) {
 		err = &data.SettingError{Field: "MinSamples", Value: h.MinSamples, Want: fmt.Sprintf("at most %d, the number of rows", n)}
 	}
 	return h, metric, err
+}
+
+// stretch is Alpha for keys. Multiplying the core keys by it orders the edges as dividing the others
+// would, and leaves the searches exact.
+func (h HDBSCAN) stretch(metric seam.Metric) float64 {
+	if metric == seam.Euclidean {
+		return h.Alpha * h.Alpha
+	}
+	return h.Alpha
 }
 
 // Fit clusters the rows of x, and keeps a copy of them to predict from. It takes [data.WithProgress].
@@ -116,11 +131,15 @@ func (h HDBSCAN) fit(ctx context.Context, method string, x mat.Matrix, given opt
 			return err
 		}
 		given.Report("core distances", 1, 1)
-		branches, err := spanningTree(ctx, rows, m.cores, near, func(done int) { given.Report("spanning tree", done, shape.Rows-1) })
+		floors := m.cores
+		if h.Alpha != 1 {
+			floors = floats.ScaleTo(make([]float64, shape.Rows), h.stretch(metric), m.cores)
+		}
+		branches, err := spanningTree(ctx, rows, floors, near, func(done int) { given.Report("spanning tree", done, shape.Rows-1) })
 		if err != nil {
 			return err
 		}
-		tree, err := condense(ctx, branches, metric, h.MinClusterSize)
+		tree, err := condense(ctx, branches, metric, h.Alpha, h.MinClusterSize)
 		if err == nil {
 			m.flat = h.flatten(tree)
 		}
@@ -138,7 +157,7 @@ func densityWork(shape table.Shape, metric seam.Metric, k int, searches float64)
 // coreKeys returns the key of each row's core distance. Unless they would take much memory, it also
 // returns each row's nearest, and a few more than that needs.
 func (h HDBSCAN) coreKeys(ctx context.Context, rows seam.Density, host table.Host) (cores []float64, near seam.Neighbors, err error) {
-	const maxKept, batchResults = 40, 1 << 24
+	const maxKept = 40
 	n, k := host.Rows, h.MinSamples
 	cores = make([]float64, n)
 	if kept := k + 3; kept <= maxKept {
@@ -150,13 +169,8 @@ func (h HDBSCAN) coreKeys(ctx context.Context, rows seam.Density, host table.Hos
 		}
 		return cores, near, eachRow(ctx, n, func(row int) { cores[row] = near.Keys[row*near.K+k-2] })
 	}
-	for first, step := 0, max(batchResults/k, 1); first < n && err == nil; first += step {
-		batch := host
-		if batch.Rows = min(step, n-first); host.Single {
-			batch.Float32s = host.Float32s[first*host.Stride:]
-		} else {
-			batch.Float64s = host.Float64s[first*host.Stride:]
-		}
+	for first, step := 0, max(backend.MaxBatchResults/k, 1); first < n && err == nil; first += step {
+		batch := host.Slice(first, min(step, n-first))
 		var found seam.Neighbors
 		if found, err = rows.Nearest(table.OnHost(batch), k); err != nil {
 			break

@@ -10,6 +10,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/query"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
 )
 
 // HDBSCANModel is the result of [HDBSCAN.Fit]. It never changes, holds no device memory, and is safe
@@ -105,12 +106,12 @@ func (m *HDBSCANModel) ApproximatePredict(ctx context.Context, x mat.Matrix) (la
 func (m *HDBSCANModel) predict(ctx context.Context, method string, x mat.Matrix) (labels []int, probabilities []float64, err error) {
 	labels, err = query.Matrix(method, m.NFeaturesIn(), x, func(input *data.Matrix, n int) ([]int, error) {
 		k := min(2*m.settings.MinSamples, len(m.cores))
-		near, err := m.corpus.Nearest(ctx, method, input, k)
-		if err != nil {
-			return nil, err
-		}
 		labels, probabilities = make([]int, n), make([]float64, n)
-		return labels, eachRow(ctx, n, func(i int) { labels[i], probabilities[i] = m.attach(near.Rows[i*k:][:k], near.Keys[i*k:][:k]) })
+		return labels, m.corpus.EachNearest(ctx, method, input, k, func(first int, near seam.Neighbors) error {
+			return eachRow(ctx, len(near.Rows)/k, func(i int) {
+				labels[first+i], probabilities[first+i] = m.attach(near.Rows[i*k:][:k], near.Keys[i*k:][:k])
+			})
+		})
 	})
 	if err != nil {
 		return nil, nil, err
@@ -124,14 +125,15 @@ func (m *HDBSCANModel) attach(rows []int32, keys []float64) (label int, probabil
 	if m.settings.MinSamples > 1 {
 		core = keys[m.settings.MinSamples-2] // the new row counts itself
 	}
+	stretch := m.settings.stretch(m.corpus.Metric)
 	for i, row := range rows {
-		if w := max(keys[i], core, m.cores[row]); w < weight {
+		if w := max(keys[i], stretch*core, stretch*m.cores[row]); w < weight {
 			weight, anchor = w, row
 		}
 	}
 	f := &m.flat
 	// It leaves the hierarchy with its anchor, or before that, perhaps from an ancestor.
-	home, lambda := f.homes[anchor], 1/m.corpus.Metric.Distance(weight)
+	home, lambda := f.homes[anchor], m.settings.Alpha/m.corpus.Metric.Distance(weight)
 	for home > 0 && lambda < f.lambdas[anchor] && lambda <= f.births[home] {
 		home = f.parents[home]
 	}

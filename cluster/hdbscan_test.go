@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/gpuaccel/gpuaccel/cluster"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/modelfile"
 )
@@ -39,7 +40,27 @@ func TestHDBSCANSelection(t *testing.T) {
 	}
 }
 
+func TestHDBSCANAlpha(t *testing.T) {
+	// The groups are 8 apart and each core distance is 1, so they part at 8 / Alpha unless that is under 1.
+	ctx, x := gputest.CPU(t), matrix(t, 1, 0, 1, 2, 10, 11, 12.0)
+	model := fitHDBSCAN(ctx, t, cluster.HDBSCAN{MinClusterSize: 3, MinSamples: 2, Alpha: 2}, x)
+	file, err := model.MarshalBinary()
+	loaded := new(cluster.HDBSCANModel)
+	if err := errors.Join(err, loaded.UnmarshalBinary(file)); err != nil {
+		t.Fatal(err)
+	}
+	tree := loaded.CondensedTree()
+	sameSlice(t, "Alpha, a row's lambda and the split's", []float64{loaded.Settings().Alpha, tree[0].Lambda, tree[6].Lambda}, []float64{2, 1, 0.25})
+	_, probabilities, err := loaded.ApproximatePredict(ctx, matrix(t, 1, 0.5, -2, -4.0))
+	if err != nil {
+		t.Fatal(err)
+	}
+	sameSlice(t, "probabilities", probabilities, []float64{1, 0.5, 0})
+}
+
 func TestHDBSCANHierarchyAndPredictions(t *testing.T) {
+	defer func(most int) { backend.MaxBatchResults = most }(backend.MaxBatchResults)
+	backend.MaxBatchResults = 4
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		model := fitHDBSCAN(ctx, t, singleLinkage, matrix(t, 1, nested...))
 		sameSlice(t, "the edges past the ninth row", model.CondensedTree()[9:], []cluster.CondensedEdge{

@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding"
 	"errors"
+	"math"
 	"testing"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/modelfile"
 	"github.com/gpuaccel/gpuaccel/neighbors"
@@ -20,6 +22,28 @@ func fitBoth(ctx context.Context, x *data.Matrix, metric data.Metric) (*neighbor
 	}
 	return must(neighbors.KNeighborsClassifier{NNeighbors: 4, Metric: metric}.Fit(ctx, x, labels)),
 		must(neighbors.KNeighborsRegressor{Weights: neighbors.Distance, Metric: metric}.Fit(ctx, x, y))
+}
+
+func TestPredictionsHoldOneBatchOfNeighborsAtATime(t *testing.T) {
+	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
+		const cols = 3
+		classifier, regressor := fitBoth(ctx, matrix(cols, normal(1, 70*cols)...), data.Euclidean)
+		values := normal(2, 8*cols)
+		x := matrix(cols, values...)
+		shares, means := must(classifier.PredictProba(ctx, x)), must(regressor.Predict(ctx, x))
+
+		defer func(most int) { backend.MaxBatchResults = most }(backend.MaxBatchResults)
+		backend.MaxBatchResults = 15
+		resident := must(data.ToDevice(gputest.GPU(t), x))
+		closeLater(t, resident)
+		for _, x := range []*data.Matrix{x, resident} {
+			same(t, "shares", must(classifier.PredictProba(ctx, x)), shares)
+			same(t, "means", must(regressor.Predict(ctx, x)), means)
+		}
+		values[7*cols+1] = float32(math.NaN())
+		same(t, "a late NaN", second(regressor.Predict(ctx, x)).Error(),
+			"KNeighborsRegressor.Predict: X has NaN at row 7, column 1: every value must be finite")
+	})
 }
 
 func TestEveryWayToPredictAgrees(t *testing.T) {

@@ -47,18 +47,16 @@ func (t *training) weigh(rows []int32, keys []float64) ballot {
 // poll searches for the rows of input, and counts each one's ballot, in parallel. count gets zeroed
 // scratch of the given length, and leaves it zeroed.
 func (t *training) poll(ctx context.Context, method string, input *data.Matrix, scratch int, count func(query int, b ballot, scratch []float64)) error {
-	found, err := t.nearest(ctx, method, input, 0)
-	if err != nil {
-		return err
-	}
-	k, scratches := found.K, make([][]float64, parallel.Workers())
-	return parallel.Blocks(ctx, len(scratches), len(found.Rows)/k, 1+(1<<14)/k, func(worker, start, end int) {
-		if scratches[worker] == nil {
-			scratches[worker] = make([]float64, scratch)
-		}
-		for i := start; i < end; i++ {
-			count(i, t.weigh(found.Rows[i*k:][:k], found.Keys[i*k:][:k]), scratches[worker])
-		}
+	k, scratches := t.settings.NNeighbors, make([][]float64, parallel.Workers())
+	return t.corpus.EachNearest(ctx, method, input, k, func(first int, found seam.Neighbors) error {
+		return parallel.Blocks(ctx, len(scratches), len(found.Rows)/k, 1+(1<<14)/k, func(worker, start, end int) {
+			if scratches[worker] == nil {
+				scratches[worker] = make([]float64, scratch)
+			}
+			for i := start; i < end; i++ {
+				count(first+i, t.weigh(found.Rows[i*k:][:k], found.Keys[i*k:][:k]), scratches[worker])
+			}
+		})
 	})
 }
 

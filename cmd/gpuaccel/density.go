@@ -22,6 +22,7 @@ var hdbscan = define("HDBSCAN", clustering, unsupervised(cluster.HDBSCAN.Fit),
 		p.take("min_samples", positive(&h.MinSamples), null)
 		p.take("cluster_selection_epsilon", notNegative(&h.ClusterSelectionEpsilon))
 		p.take("max_cluster_size", positive(&h.MaxClusterSize), null)
+		p.take("alpha", aboveZero(&h.Alpha))
 		p.take("cluster_selection_method", word(&h.ClusterSelectionMethod, cluster.ExcessOfMass, cluster.Leaf))
 		p.take("allow_single_cluster", boolean(&h.AllowSingleCluster))
 		takeSearch(p, &h.Metric)

@@ -1,0 +1,47 @@
+package backend
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
+)
+
+// MaxBatchResults bounds the neighbours that are held at once only to be summed up. Tests lower it.
+var MaxBatchResults = 1 << 24
+
+// EachNearest is Nearest for one batch of the queries after another, from its first row on.
+func (c *Corpus) EachNearest(ctx context.Context, method string, queries *data.Matrix, k int, use func(first int, found seam.Neighbors) error) error {
+	all := (*table.Table)(queries)
+	return all.Use(func() error {
+		rows, step := all.Shape().Rows, max(MaxBatchResults/k, 1)
+		for first := 0; first < rows; first += step {
+			found, err := c.Nearest(ctx, method, (*data.Matrix)(part(all, first, min(step, rows-first))), k)
+			if bad, ok := errors.AsType[*data.ValueError](err); ok && first > 0 {
+				return &data.ValueError{Input: bad.Input, Row: first + bad.Row, Col: bad.Col, Value: bad.Value}
+			}
+			if err == nil {
+				err = use(first, found)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// part views a run of the rows of a table that is in use.
+func part(t *table.Table, first, count int) *table.Table {
+	switch shape := t.Shape(); {
+	case count == shape.Rows:
+		return t
+	case t.Device() == nil:
+		return table.OnHost(t.OnHost().Slice(first, count))
+	default:
+		shape.Rows = count
+		return table.Borrow(t.Device(), shape, t.Values().Add(first*shape.RowBytes()))
+	}
+}
