@@ -10,6 +10,8 @@ var (
 	collectImage string
 	//go:embed images/collect_hopper.fatbin
 	collectHopperImage string
+	//go:embed images/density.fatbin
+	densityImage string
 	//go:embed images/distances.fatbin
 	distancesImage string
 	//go:embed images/gram.fatbin
@@ -36,6 +38,14 @@ var (
 	selectImage string
 	//go:embed images/sums.fatbin
 	sumsImage string
+	//go:embed images/tree.fatbin
+	treeImage string
 	//go:embed images/triangle.fatbin
 	triangleImage string
+	//go:embed images/umap_graph.fatbin
+	umapGraphImage string
+	//go:embed images/umap_layout.fatbin
+	umapLayoutImage string
+	//go:embed images/umap_subspace.fatbin
+	umapSubspaceImage string
 )

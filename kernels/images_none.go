@@ -4,6 +4,25 @@ package kernels
 
 // This build loads no driver, and so carries no images.
 var (
-	collectImage, collectHopperImage, distancesImage, gramImage, indexImage, lossImage, mapsImage                                 string
-	nearestImage, nearestFewImage, nearestHopperImage, packImage, probeImage, seedingImage, selectImage, sumsImage, triangleImage string
+	collectImage       string
+	collectHopperImage string
+	densityImage       string
+	distancesImage     string
+	gramImage          string
+	indexImage         string
+	lossImage          string
+	mapsImage          string
+	nearestImage       string
+	nearestFewImage    string
+	nearestHopperImage string
+	packImage          string
+	probeImage         string
+	seedingImage       string
+	selectImage        string
+	sumsImage          string
+	treeImage          string
+	triangleImage      string
+	umapGraphImage     string
+	umapLayoutImage    string
+	umapSubspaceImage  string
 )
