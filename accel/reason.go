@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/memres"
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
 )
 
 // Reason is why a call did not run on the GPU. Its value is what logs show.
@@ -80,7 +80,7 @@ func unavailable(err error) *UnavailableError {
 		return &UnavailableError{DriverTooOld, err}
 	case errors.Is(err, cuda.ErrNoDevice):
 		return &UnavailableError{NoDevice, err}
-	case errors.Is(err, memres.ErrOutOfMemory), cuda.IsOutOfMemory(err):
+	case gpu.IsOutOfMemory(err):
 		return &UnavailableError{OutOfMemory, err}
 	default:
 		return nil

@@ -16,7 +16,7 @@ import (
 )
 
 // Run serves a call on the back end that the mode and the cost rule choose, and logs and profiles it.
-// It is how the library's estimators reach a back end; programs cannot call it.
+// It is how the library's estimators reach a back end; programs cannot call it, and it may change.
 func Run(ctx context.Context, call dispatch.Call) (placement Placement, err error) {
 	if ctx == nil {
 		return Placement{}, fmt.Errorf("%w: %w", data.ErrInvalidInput, gpu.ErrNilContext)

@@ -4,6 +4,10 @@
 //	model, err := estimators.KMeans{NClusters: 8}.Fit(ctx, X)
 //	labels, err := model.Predict(ctx, X)
 //
+// Each estimator here is an alias, whose fields and methods are documented in its own package: see
+// "go doc cluster.KMeans" and "go doc cluster.KMeansModel". Other choices can be written as
+// scikit-learn's strings, as in KMeans{Init: "random"}.
+//
 // Calls run on the CPU until acceleration is turned on, with GPUACCEL_ENABLED=1 or package accel.
 package estimators
 
@@ -14,6 +18,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
 )
 
@@ -24,9 +29,20 @@ type (
 	FitOption = data.FitOption
 	// Progress is [data.Progress].
 	Progress = data.Progress
-	// Communicator is [data.Communicator].
-	Communicator = data.Communicator
+	// Metric is [data.Metric].
+	Metric = data.Metric
 )
+
+// The values of [data.Metric].
+const (
+	Euclidean    = data.Euclidean
+	Cosine       = data.Cosine
+	InnerProduct = data.InnerProduct
+	Manhattan    = data.Manhattan
+)
+
+// Noise is [cluster.Noise]: the label of a row that is in no cluster.
+const Noise = cluster.Noise
 
 // Unsupervised is settings that fit a model of type M to rows alone.
 type Unsupervised[M any] interface {
@@ -39,7 +55,8 @@ type Supervised[Y, M any] interface {
 	Fit(ctx context.Context, x mat.Matrix, y Y, opts ...FitOption) (M, error)
 }
 
-// Model is what every fitted model has.
+// Model is what every fitted model has. A nil model answers as a zero one: its attributes are empty,
+// and its queries give [data.ErrNotFitted].
 type Model interface {
 	NFeaturesIn() int
 	Placement() accel.Placement
@@ -64,6 +81,11 @@ func FromSlice[T float32 | float64](rows, cols int, values []T) (*Matrix, error)
 	return data.FromSlice(rows, cols, values)
 }
 
+// ToSlice is [data.ToSlice]: it returns the elements of m, row after row, and may share its memory.
+func ToSlice[T float32 | float64](ctx context.Context, m *Matrix) ([]T, error) {
+	return data.ToSlice[T](ctx, m)
+}
+
 // ToDevice is [data.ToDevice]: it copies x to the GPU. The caller closes the result.
 func ToDevice(ctx context.Context, x mat.Matrix) (*Matrix, error) { return data.ToDevice(ctx, x) }
 
@@ -72,6 +94,3 @@ func WithWeights(weights []float64) FitOption { return data.WithWeights(weights)
 
 // WithProgress is [data.WithProgress]: it has report called as a fit advances.
 func WithProgress(report func(Progress)) FitOption { return data.WithProgress(report) }
-
-// WithCommunicator is [data.WithCommunicator]: it fits one model to the rows of every rank.
-func WithCommunicator(c Communicator) FitOption { return data.WithCommunicator(c) }

@@ -89,6 +89,9 @@ type nested[M any] interface {
 	fitThrough(ctx context.Context, x *Matrix, opts []FitOption, model *M, next func(*Matrix) error) error
 }
 
+var _ nested[*PipelineModel[Transformer, any]] = Pipeline[Transformer, any]{}
+
+//nolint:unused // it is reached through nested, which the linter cannot follow
 func (p Pipeline[T, M]) fitThrough(ctx context.Context, x *Matrix, opts []FitOption, model **PipelineModel[T, M], next func(*Matrix) error) error {
 	if p.First == nil || p.Last == nil {
 		return fmt.Errorf("%w: a step is nil", data.ErrInvalidInput)

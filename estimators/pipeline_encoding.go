@@ -35,7 +35,10 @@ type nestable interface {
 	unmarshalAt(depth int, encoded []byte) error
 }
 
-var errTooDeep = fmt.Errorf("pipelines nest more than %d deep", maxNesting)
+var (
+	errTooDeep  = fmt.Errorf("pipelines nest more than %d deep", maxNesting)
+	errNotBlank = errors.New("Pipeline.UnmarshalBinary: the model is nil or already fitted, and models never change")
+)
 
 func marshalAt(depth int, model any) ([]byte, error) {
 	if pipeline, ok := model.(nestable); ok {
@@ -51,7 +54,7 @@ func marshalAt(depth int, model any) ([]byte, error) {
 func (s *steps[T, M]) marshal(name string, depth int) (encoded []byte, err error) {
 	var saved savedSteps
 	switch {
-	case s == nil || !s.fitted:
+	case !s.fitted:
 		err = data.ErrNotFitted
 	case name == "":
 		err = errors.New("only a pipeline with targets of []int or []float64 can be saved")
@@ -72,8 +75,8 @@ func (s *steps[T, M]) unmarshal(name string, depth int, encoded []byte) (err err
 	var saved savedSteps
 	loaded := steps[T, M]{fitted: true}
 	switch {
-	case s == nil || s.fitted:
-		err = errors.New("the model is nil or already fitted, and models never change")
+	case s.fitted:
+		return errNotBlank
 	case depth >= maxNesting:
 		err = fmt.Errorf("%w: %w", ErrDamagedFile, errTooDeep)
 	default:
@@ -103,7 +106,10 @@ func (m *PipelineModel[T, M]) marshalAt(depth int) ([]byte, error) {
 }
 
 func (m *PipelineModel[T, M]) unmarshalAt(depth int, encoded []byte) error {
-	return m.shared().unmarshal(pipelineName, depth, encoded)
+	if m == nil {
+		return errNotBlank
+	}
+	return m.unmarshal(pipelineName, depth, encoded)
 }
 
 // MarshalBinary returns the model, with each of its steps, in the format of docs/files.md.
@@ -119,7 +125,10 @@ func (m *SupervisedPipelineModel[Y, T, M]) marshalAt(depth int) ([]byte, error) 
 }
 
 func (m *SupervisedPipelineModel[Y, T, M]) unmarshalAt(depth int, encoded []byte) error {
-	return m.shared().unmarshal(supervisedName[Y](), depth, encoded)
+	if m == nil {
+		return errNotBlank
+	}
+	return m.unmarshal(supervisedName[Y](), depth, encoded)
 }
 
 func supervisedName[Y any]() string {

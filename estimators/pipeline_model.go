@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/query"
 )
 
 // steps is what both kinds of pipeline model hold.
@@ -18,22 +19,14 @@ type steps[T Transformer, M any] struct {
 	fitted bool
 }
 
-// First returns the model of the first step.
-func (s *steps[T, M]) First() T { return s.first }
-
-// Last returns the model of the last step.
-func (s *steps[T, M]) Last() M { return s.last }
-
-// NFeaturesIn returns the number of columns that the first step takes, or zero if it does not say.
-func (s *steps[T, M]) NFeaturesIn() int {
+func (s *steps[T, M]) width() int {
 	if first, ok := any(s.first).(interface{ NFeaturesIn() int }); ok && s.fitted {
 		return first.NFeaturesIn()
 	}
 	return 0
 }
 
-// Placement returns where the last step was fitted, and why.
-func (s *steps[T, M]) Placement() accel.Placement {
+func (s *steps[T, M]) placement() accel.Placement {
 	if last, ok := any(s.last).(interface{ Placement() accel.Placement }); ok && s.fitted {
 		return last.Placement()
 	}
@@ -44,7 +37,7 @@ func (s *steps[T, M]) Placement() accel.Placement {
 func ask[Method, R any, T Transformer, M any](ctx context.Context, s *steps[T, M], name string, x mat.Matrix, call func(Method, *Matrix) (R, error)) (result R, err error) {
 	const calls = 2
 	method := "Pipeline." + name
-	if s == nil || !s.fitted {
+	if !s.fitted {
 		return result, fmt.Errorf("%s: %w", method, data.ErrNotFitted)
 	}
 	last, err := offering[Method](s.last, name)
@@ -69,12 +62,19 @@ func ask[Method, R any, T Transformer, M any](ctx context.Context, s *steps[T, M
 // and is an error if the last has no such method.
 type PipelineModel[T Transformer, M any] struct{ steps[T, M] }
 
-func (m *PipelineModel[T, M]) shared() *steps[T, M] {
-	if m == nil {
-		return nil
-	}
-	return &m.steps
-}
+func (m *PipelineModel[T, M]) shared() *steps[T, M] { return &query.OrZero(m).steps }
+
+// First returns the model of the first step.
+func (m *PipelineModel[T, M]) First() T { return m.shared().first }
+
+// Last returns the model of the last step.
+func (m *PipelineModel[T, M]) Last() M { return m.shared().last }
+
+// NFeaturesIn returns the number of columns that the first step takes, or zero if it does not say.
+func (m *PipelineModel[T, M]) NFeaturesIn() int { return m.shared().width() }
+
+// Placement returns where the last step was fitted, and why.
+func (m *PipelineModel[T, M]) Placement() accel.Placement { return m.shared().placement() }
 
 // Predict returns the last step's cluster for each row.
 func (m *PipelineModel[T, M]) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
@@ -104,12 +104,19 @@ func (m *PipelineModel[T, M]) Transform(ctx context.Context, x mat.Matrix) (*Mat
 // by the first step, and is an error if the last has no such method.
 type SupervisedPipelineModel[Y any, T Transformer, M Predictor[Y]] struct{ steps[T, M] }
 
-func (m *SupervisedPipelineModel[Y, T, M]) shared() *steps[T, M] {
-	if m == nil {
-		return nil
-	}
-	return &m.steps
-}
+func (m *SupervisedPipelineModel[Y, T, M]) shared() *steps[T, M] { return &query.OrZero(m).steps }
+
+// First returns the model of the first step.
+func (m *SupervisedPipelineModel[Y, T, M]) First() T { return m.shared().first }
+
+// Last returns the model of the last step.
+func (m *SupervisedPipelineModel[Y, T, M]) Last() M { return m.shared().last }
+
+// NFeaturesIn returns the number of columns that the first step takes, or zero if it does not say.
+func (m *SupervisedPipelineModel[Y, T, M]) NFeaturesIn() int { return m.shared().width() }
+
+// Placement returns where the last step was fitted, and why.
+func (m *SupervisedPipelineModel[Y, T, M]) Placement() accel.Placement { return m.shared().placement() }
 
 // Predict returns the last step's predictions.
 func (m *SupervisedPipelineModel[Y, T, M]) Predict(ctx context.Context, x mat.Matrix) (Y, error) {

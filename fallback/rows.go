@@ -1,7 +1,7 @@
 // Package fallback is the CPU back end: the twin of each heavy operation in package kernels.
 //
-// It is there for the library's estimators. Its signatures are in internal types, so programs
-// cannot use it.
+// It is there for the library's estimators. Its signatures are in internal types, so programs cannot use
+// it, and it is outside the promise of docs/compatibility.md.
 package fallback
 
 import (

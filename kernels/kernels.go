@@ -1,8 +1,8 @@
 // Package kernels is the GPU back end: CUDA sources, their compiled images, and the code that
 // launches them. Package fallback is its twin on the CPU.
 //
-// It is there for the library's estimators. Its signatures are in internal types, so programs
-// cannot use it.
+// It is there for the library's estimators. Its signatures are in internal types, so programs cannot use
+// it, and it is outside the promise of docs/compatibility.md.
 package kernels
 
 import (

@@ -12,6 +12,14 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
+// OrZero lets a nil model answer as a zero one.
+func OrZero[Model any](m *Model) *Model {
+	if m == nil {
+		return new(Model)
+	}
+	return m
+}
+
 // Matrix checks the shape of x, calls compute, and names the method in any error.
 func Matrix[T any](method string, width int, x mat.Matrix, compute func(input *data.Matrix, rows int) (T, error)) (result T, err error) {
 	input, err := data.FromMatrix(x)
