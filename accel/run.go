@@ -12,6 +12,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/profile"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/toggle"
 )
 
@@ -19,7 +20,7 @@ import (
 // It is how the library's estimators reach a back end; programs cannot call it, and it may change.
 func Run(ctx context.Context, call dispatch.Call) (placement Placement, err error) {
 	if ctx == nil {
-		return Placement{}, fmt.Errorf("%w: %w", data.ErrInvalidInput, gpu.ErrNilContext)
+		return Placement{}, seam.ErrNilContext
 	}
 	if err := ctx.Err(); err != nil {
 		return Placement{}, err

@@ -2,14 +2,11 @@ package metrics
 
 import (
 	"context"
-	"fmt"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/simd"
 	"github.com/gpuaccel/gpuaccel/internal/table"
@@ -20,7 +17,7 @@ const tile = 32
 
 func checkedRows(ctx context.Context, input string, x mat.Matrix) (table.Host, error) {
 	if ctx == nil {
-		return table.Host{}, fmt.Errorf("%w: %w", data.ErrInvalidInput, gpu.ErrNilContext)
+		return table.Host{}, seam.ErrNilContext
 	}
 	host, err := onHost(ctx, input, x)
 	if err != nil {

@@ -3,12 +3,12 @@ package backend
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 	"github.com/gpuaccel/gpuaccel/kernels"
 	"github.com/gpuaccel/gpuaccel/memres"
@@ -50,7 +50,7 @@ func Stage(ctx context.Context, method string, x *data.Matrix, calls int, use fu
 func Take(ctx context.Context, x *data.Matrix, rows []int) (*data.Matrix, error) {
 	input := (*table.Table)(x)
 	if ctx == nil {
-		return nil, fmt.Errorf("%w: %w", data.ErrInvalidInput, gpu.ErrNilContext)
+		return nil, seam.ErrNilContext
 	}
 	if device := input.Device(); device != nil {
 		var taken *table.Table

@@ -12,9 +12,9 @@ import (
 	"runtime/debug"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/logging"
 	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
 )
 
 // Group is the ranks of one fit. Nil is a process that fits alone, and exchanges nothing.
@@ -52,7 +52,7 @@ func Fit[M any](ctx context.Context, method string, settings any, opts options.F
 		err = g.leave(err)
 	}()
 	if ctx == nil {
-		return model, fmt.Errorf("%w: %w", data.ErrInvalidInput, gpu.ErrNilContext)
+		return model, seam.ErrNilContext
 	}
 	if err := g.agree(method, settings); err != nil {
 		return model, err

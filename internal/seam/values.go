@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/exact"
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
@@ -65,3 +66,6 @@ func (m Magnitudes) SumWindow(shape table.Shape, weights *Weights) exact.Window 
 	}
 	return exact.WindowFor(low, high)
 }
+
+// ErrNilContext is a call that was given no context.
+var ErrNilContext = fmt.Errorf("%w: %w", data.ErrInvalidInput, gpu.ErrNilContext)
