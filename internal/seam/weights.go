@@ -1,11 +1,14 @@
 package seam
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"math"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/exact"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
 )
 
 // Weights is checked sample weights. Nil weighs every row 1.
@@ -48,14 +51,30 @@ func SurveyWeights(values []float64, rows int) (WeightSurvey, error) {
 	if len(values) != rows {
 		return s, &data.ShapeError{What: "number of weights", Got: len(values), Want: rows}
 	}
-	for row, v := range values {
+	const block = 1 << 16
+	blocks := parallel.CeilDiv(rows, block)
+	parts, errs := make([]WeightSurvey, blocks), make([]error, blocks)
+	_ = parallel.Blocks(context.Background(), parallel.Workers(), rows, block, func(_, start, end int) {
+		parts[start/block], errs[start/block] = surveyRun(values[start:end], start)
+	})
+	for _, part := range parts {
+		s = WeightSurvey{s.Positive + part.Positive, min(s.LowestBit, part.LowestBit), max(s.Greatest, part.Greatest)}
+	}
+	return s, cmp.Or(errs...)
+}
+
+func surveyRun(values []float64, first int) (WeightSurvey, error) {
+	s := WeightSurvey{LowestBit: math.MaxInt32}
+	for i, v := range values {
 		if !(v >= 0 && v <= math.MaxFloat64) {
-			return s, &data.ValueError{Input: "weights", Row: row, Col: -1, Value: v}
+			return s, &data.ValueError{Input: "weights", Row: first + i, Col: -1, Value: v}
 		}
 		if v > 0 {
 			s.Positive++
 			s.LowestBit = min(s.LowestBit, exact.LowestBit(v))
-			s.Greatest = max(s.Greatest, v)
+		}
+		if v > s.Greatest {
+			s.Greatest = v
 		}
 	}
 	return s, nil
