@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/lapack/gonum"
@@ -20,8 +21,17 @@ var ErrNotPositive = errors.New("the matrix is not positive definite")
 
 // Cholesky is a factored positive definite matrix. It is safe for concurrent use.
 type Cholesky struct {
-	upper simd.Block[float64] // U, in A = U'U; below the diagonal it means nothing
-	norm  float64
+	upper  simd.Block[float64] // U, in A = U'U; below the diagonal it means nothing
+	norm   float64
+	memory *simd.Buffer
+}
+
+var factorMemory = sync.Pool{New: func() any { return new(simd.Buffer) }}
+
+// Release ends the factor's use, and lets another have its memory. It is optional.
+func (c *Cholesky) Release() {
+	factorMemory.Put(c.memory)
+	*c = Cholesky{}
 }
 
 const (
@@ -33,7 +43,9 @@ const (
 
 // NewCholesky factors the symmetric n x n matrix a. It fails with ErrNotPositive or the error of ctx.
 func NewCholesky(ctx context.Context, a []float64, n int) (*Cholesky, error) {
-	c := &Cholesky{upper: new(simd.Buffer).Block(n, n)}
+	c := &Cholesky{memory: factorMemory.Get().(*simd.Buffer)}
+	c.memory.Block(parallel.RoundUp(n, panelRows), parallel.RoundUp(n, panelRows)) // room for the next, as a support grows
+	c.upper = c.memory.Zeros(n, n)
 	// Rows still to be factored are held negated, since the kernels add.
 	for i := range n {
 		row := a[i*n:][:n]
@@ -108,7 +120,7 @@ func (c *Cholesky) solveOne(b []float64) {
 	for i := range b {
 		row := c.upper.Row(i)
 		b[i] /= row[i]
-		floats.AddScaled(b[i+1:], -b[i], row[i+1:])
+		simd.AddScaled(b[i+1:], -b[i], row[i+1:])
 	}
 	for i := len(b) - 1; i >= 0; i-- {
 		row := c.upper.Row(i)

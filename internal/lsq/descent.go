@@ -43,6 +43,13 @@ func OnGram(gram [][]float64, cols, target int) *Descent {
 	return d
 }
 
+// OnPath is OnGram for a descent that will run with one penalty after another.
+func OnPath(gram [][]float64, cols, target int) *Descent {
+	d := OnGram(gram, cols, target)
+	d.design.(*gramDesign).path = new(bordered)
+	return d
+}
+
 // OnColumns returns a descent on the columns of a root, whose target stands for one with these squares.
 func OnColumns(columns [][]float64, target []float64, targetSquares float64) *Descent {
 	d := &Descent{targetSquares: targetSquares}
@@ -83,7 +90,8 @@ func (d *Descent) size() float64 {
 }
 
 // Support returns the columns whose coefficient is not zero.
-func (d *Descent) Support() (support []int) {
+func (d *Descent) Support() []int {
+	support := make([]int, 0, d.supportSize())
 	for col, b := range d.Coef {
 		if b != 0 {
 			support = append(support, col)
@@ -92,20 +100,33 @@ func (d *Descent) Support() (support []int) {
 	return support
 }
 
+func (d *Descent) supportSize() (size int) {
+	for _, b := range d.Coef {
+		if b != 0 {
+			size++
+		}
+	}
+	return size
+}
+
 // Run descends. An iteration is a sweep over the columns, or a Newton step.
 func (d *Descent) Run(ctx context.Context, p Penalty, stop Stop) (o Outcome, err error) {
 	const polishSteps = 16
 	d.design.reset(d.Coef)
 	for sweeps, polished := 0, 0; err == nil; o.Iterations++ {
 		slopes, residualSquares := d.design.measure(d.Coef)
-		noise, support := d.Noise(), d.Support()
+		noise, support := d.Noise(), d.supportSize()
 		gap, optimal := p.Gap(d.Coef, slopes, d.lengths, noise, residualSquares)
 		o.Gap, o.Converged = gap, optimal || gap <= stop.Tol*d.targetSquares
-		if optimal || o.Iterations == stop.MaxIter || o.Converged && (polished == polishSteps || len(support) > stop.Polish) {
+		if optimal || o.Iterations == stop.MaxIter || o.Converged && (polished == polishSteps || support > stop.Polish) {
 			return o, ctx.Err()
 		}
 		// A Newton step waits until the sweeps have cost about as much, so neither wastes more than half.
-		if sweeps < 2+min(len(support)/16, 64) || len(support) == 0 {
+		wait := 2 + min(support/16, 64)
+		if d.design.updates(p.L2) {
+			wait = 1
+		}
+		if sweeps < wait || support == 0 {
 			d.sweep(p, noise)
 			sweeps, err = sweeps+1, ctx.Err()
 			continue

@@ -5,6 +5,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/simd"
 )
 
 const (
@@ -22,12 +24,15 @@ type design interface {
 	measure(coef []float64) (slopes []float64, residualSquares float64)
 	// invert factors the Hessian on the support. Its solve is nil if that cannot be done.
 	invert(ctx context.Context, support []int, l2 float64) (inverse, error)
+	// updates reports whether invert costs only what the support's change does.
+	updates(l2 float64) bool
 }
 
 type inverse struct {
 	solve     func([]float64)
 	condition float64
-	fragile   bool // it has too few digits to be updated
+	fragile   bool    // it has too few digits to be updated
+	normal    *Normal // to release after use, if there is one
 }
 
 func invertGram(ctx context.Context, gram [][]float64, support []int, l2 float64) (inverse, error) {
@@ -41,7 +46,7 @@ func invertGram(ctx context.Context, gram [][]float64, support []int, l2 float64
 			return inverse{condition: condition}, err
 		}
 	}
-	return inverse{solve: normal.Solve, condition: condition}, nil
+	return inverse{solve: normal.Solve, condition: condition, normal: normal}, nil
 }
 
 // gramDesign works on products alone.
@@ -49,6 +54,7 @@ type gramDesign struct {
 	gram             [][]float64
 	products, slopes []float64
 	targetSquares    float64
+	path             *bordered // nil for a single run
 }
 
 func (g *gramDesign) reset(coef []float64) {
@@ -63,7 +69,7 @@ func (g *gramDesign) reset(coef []float64) {
 func (g *gramDesign) slope(col int) float64 { return g.slopes[col] }
 
 func (g *gramDesign) move(col int, step float64) {
-	floats.AddScaled(g.slopes, -step, g.gram[col][:len(g.slopes)])
+	simd.AddScaled(g.slopes, -step, g.gram[col])
 }
 
 func (g *gramDesign) measure(coef []float64) ([]float64, float64) {
@@ -71,8 +77,15 @@ func (g *gramDesign) measure(coef []float64) ([]float64, float64) {
 }
 
 func (g *gramDesign) invert(ctx context.Context, support []int, l2 float64) (inverse, error) {
+	if g.updates(l2) {
+		if found, ok := g.path.follow(ctx, g.gram, support); ok {
+			return found, nil
+		}
+	}
 	return invertGram(ctx, g.gram, support, l2)
 }
+
+func (g *gramDesign) updates(l2 float64) bool { return g.path != nil && !g.path.failed && l2 == 0 }
 
 // columnDesign works on the columns themselves.
 type columnDesign struct {
@@ -104,6 +117,8 @@ func (c *columnDesign) measure([]float64) ([]float64, float64) {
 	return c.slopes, squares(c.residual) + c.unreached
 }
 
+func (*columnDesign) updates(float64) bool { return false }
+
 func (c *columnDesign) invert(ctx context.Context, support []int, l2 float64) (inverse, error) {
 	columns, rows, k := Pick(c.columns, support), len(c.target), len(support)
 	if isWide(max(rows, 128), k) {
@@ -124,7 +139,7 @@ func (c *columnDesign) invert(ctx context.Context, support []int, l2 float64) (i
 		return found, err
 	}
 	solve := func(v []float64) { copy(v, Spread(q.solve(q.solveTransposed(v)), q.order, k)) }
-	return inverse{solve, found.condition, true}, nil
+	return inverse{solve: solve, condition: found.condition, fragile: true}, nil
 }
 
 // invertWide goes through the rows' products, by Woodbury's identity.

@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -54,11 +56,15 @@ type Normal struct {
 	scale     []float64
 }
 
+var scaledMatrices = sync.Pool{New: func() any { return new([]float64) }}
+
 // NewNormal factors the chosen rows and columns of a Gram matrix. It adds l2 to the diagonal, and then
 // raises that by the fraction damping.
 func NewNormal(ctx context.Context, gram [][]float64, chosen []int, l2, damping float64) (*Normal, error) {
-	k := len(chosen)
-	n, scaled := &Normal{Condition: math.Inf(1), scale: make([]float64, k)}, make([]float64, k*k)
+	k, memory := len(chosen), scaledMatrices.Get().(*[]float64)
+	defer scaledMatrices.Put(memory)
+	*memory = slices.Grow((*memory)[:0], k*k)
+	n, scaled := &Normal{Condition: math.Inf(1), scale: make([]float64, k)}, (*memory)[:k*k]
 	for i, col := range chosen {
 		if !(gram[col][col]+l2 > 0) {
 			return n, nil
@@ -81,6 +87,14 @@ func NewNormal(ctx context.Context, gram [][]float64, chosen []int, l2, damping 
 	}
 	n.cholesky, n.Condition = cholesky, cholesky.Condition()
 	return n, nil
+}
+
+// Release lets the next factorisation reuse the memory. Only Condition is left.
+func (n *Normal) Release() {
+	if n.cholesky != nil {
+		n.cholesky.Release()
+		n.cholesky = nil
+	}
 }
 
 // Solve replaces v by the solution.

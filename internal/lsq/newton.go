@@ -29,6 +29,9 @@ func (d *Descent) Newton(ctx context.Context, p Penalty) (condition float64, err
 		if !dropped {
 			dropped = d.walk(ctx, p, support, inverse) // mends the rounding of the first
 		}
+		if inverse.normal != nil {
+			inverse.normal.Release()
+		}
 		if again = dropped && inverse.fragile; !(d.objective(p) <= limit) {
 			copy(d.Coef, before)
 			d.design.reset(d.Coef)

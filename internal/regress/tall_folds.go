@@ -2,6 +2,7 @@ package regress
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"sync"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/internal/centred"
 	"github.com/gpuaccel/gpuaccel/internal/lsq"
+	"github.com/gpuaccel/gpuaccel/internal/simd"
 )
 
 const ownCore = 1 << 30 // a cost for lsq.Each
@@ -49,7 +51,7 @@ func (s split) heldError(coef ...[]float64) (mean float64) {
 		var spread, shift float64
 		for i, share := range residual {
 			if share != 0 {
-				spread += share * floats.Dot(gram[i], residual)
+				spread += share * simd.Dot(gram[i], nil, residual)
 				shift += share * (s.held.Offset[i] - s.training.Offset[i])
 			}
 		}
@@ -107,6 +109,7 @@ func (t *tall) ridgeErrors(l2 []float64) ([][]float64, error) {
 			if err != nil {
 				return 0, err
 			}
+			normal.Release()
 			errors[fold][i] = s.heldError(coef...)
 			return normal.Condition, nil
 		},
@@ -125,28 +128,50 @@ func (t *tall) ridgeErrors(l2 []float64) ([][]float64, error) {
 	})
 }
 
+// stretches returns how many runs a path is cut into, for as many cores. It depends on the problem alone.
+func (t *tall) stretches(paths []Path) int {
+	const enoughTasks, leastCols, leastPenalties = 16, 64, 16
+	if t.Shape.Cols < leastCols {
+		return 1
+	}
+	return max(1, min(enoughTasks/(len(t.FoldEnds)*len(paths)), len(paths[0])/leastPenalties))
+}
+
 func (t *tall) pathErrors(paths []Path, stop lsq.Stop) ([][]float64, bool, error) {
-	errors, failed := lsq.Columns(len(t.FoldEnds), len(paths)*len(paths[0])), make([]bool, len(t.FoldEnds)*len(paths))
-	follow := func(d *lsq.Descent, s split, fold, path int) (condition float64, err error) {
+	const approach = 16 // the penalties from one to the next, on the way to a stretch
+	length, stretches := len(paths[0]), t.stretches(paths)
+	tasks := len(paths) * stretches
+	errors, failed := lsq.Columns(len(t.FoldEnds), len(paths)*length), make([]bool, len(t.FoldEnds)*tasks)
+	// Later penalties have more coefficients, so their stretches are shorter.
+	boundary := func(stretch int) int {
+		return int(float64(length) * math.Pow(float64(stretch)/float64(stretches), 0.7))
+	}
+	follow := func(d *lsq.Descent, s split, fold, task int) (condition float64, err error) {
+		path, start, end := task/stretches, boundary(task%stretches), boundary(task%stretches+1)
 		converged := true
-		for i, p := range paths[path] {
+		for i, p := range paths[path][:end] {
+			if i < start && (start-i)%approach != 0 {
+				continue
+			}
 			o, err := d.Run(t.ctx, Scaled(p, s.training.Weight), stop)
 			if err != nil || s.basis == nil && o.Condition > pathCondition {
 				return o.Condition, err
 			}
-			errors[fold][path*len(paths[0])+i], converged = s.heldError(d.Coef), converged && o.Converged
+			if i >= start {
+				errors[fold][path*length+i], converged = s.heldError(d.Coef), converged && o.Converged
+			}
 		}
-		failed[fold*len(paths)+path] = !converged
+		failed[fold*tasks+task] = !converged
 		return 0, nil
 	}
 	err := t.runTasks(foldTasks{
-		count: len(paths),
-		plain: func(s split, fold, path int) (float64, error) {
-			return follow(lsq.OnGram(rowsOf(s.training), t.Shape.Cols, t.Shape.Cols), s, fold, path)
+		count: tasks,
+		plain: func(s split, fold, task int) (float64, error) {
+			return follow(lsq.OnPath(rowsOf(s.training), t.Shape.Cols, t.Shape.Cols), s, fold, task)
 		},
 		sharp: func(s split, root lsq.Root, fold int) func(int) error {
-			return func(path int) error {
-				_, err := follow(lsq.OnColumns(root.Columns, root.Targets[0], s.training.Squares(s.training.Size()-1)), s, fold, path)
+			return func(task int) error {
+				_, err := follow(lsq.OnColumns(root.Columns, root.Targets[0], s.training.Squares(s.training.Size()-1)), s, fold, task)
 				return err
 			}
 		},

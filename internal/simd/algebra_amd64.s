@@ -1655,6 +1655,53 @@ end47:
 	VZEROUPPER
 	RET
 
+// func addScaledAVX2(sums *float64, x *float64, cols int, factor float64)
+// Requires: AVX, FMA3
+TEXT ·addScaledAVX2(SB), NOSPLIT, $0-32
+	MOVQ         sums+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         cols+16(FP), DX
+	VBROADCASTSD factor+24(FP), Y0
+	SUBQ         $0x10, DX
+	JL           end50
+
+loop49:
+	VMOVUPS     (AX), Y1
+	VMOVUPS     32(AX), Y2
+	VMOVUPS     64(AX), Y3
+	VMOVUPS     96(AX), Y4
+	VFMADD231PD (CX), Y0, Y1
+	VFMADD231PD 32(CX), Y0, Y2
+	VFMADD231PD 64(CX), Y0, Y3
+	VFMADD231PD 96(CX), Y0, Y4
+	VMOVUPS     Y1, (AX)
+	VMOVUPS     Y2, 32(AX)
+	VMOVUPS     Y3, 64(AX)
+	VMOVUPS     Y4, 96(AX)
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, CX
+	SUBQ        $0x10, DX
+	JGE         loop49
+
+end50:
+	ADDQ $0x10, DX
+	SUBQ $0x04, DX
+	JL   end52
+
+loop51:
+	VMOVUPS     (AX), Y1
+	VFMADD231PD (CX), Y0, Y1
+	VMOVUPS     Y1, (AX)
+	ADDQ        $0x00000020, AX
+	ADDQ        $0x00000020, CX
+	SUBQ        $0x04, DX
+	JGE         loop51
+
+end52:
+	ADDQ $0x04, DX
+	VZEROUPPER
+	RET
+
 // func addMomentsAVX2(sums *float64, squares *float64, least *float64, greatest *float64, x *byte, single bool, rows int, cols int, stride int, origin *float64, factors *float64)
 // Requires: AVX, FMA3, MMX+
 TEXT ·addMomentsAVX2(SB), NOSPLIT, $0-88
@@ -1673,9 +1720,9 @@ TEXT ·addMomentsAVX2(SB), NOSPLIT, $0-88
 	IMULQ R9, R10
 	ADDQ  DI, R10
 	SUBQ  $0x08, R8
-	JL    end50
+	JL    end54
 
-loop49:
+loop53:
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	VMOVUPS (DX), Y2
@@ -1690,20 +1737,20 @@ loop49:
 	MOVQ    factors+80(FP), R12
 	MOVQ    rows+48(FP), R13
 
-loop51:
+loop55:
 	PREFETCHT1   (R10)
 	VBROADCASTSD (R12), Y10
 	VCVTPS2PD    (R11), Y11
 	VCVTPS2PD    16(R11), Y12
 	MOVQ         (R12), R14
 	ADDQ         R14, R14
-	JZ           weightless52
+	JZ           weightless56
 	VMINPD       Y11, Y4, Y4
 	VMAXPD       Y11, Y6, Y6
 	VMINPD       Y12, Y5, Y5
 	VMAXPD       Y12, Y7, Y7
 
-weightless52:
+weightless56:
 	VSUBPD      Y8, Y11, Y11
 	VMULPD      Y10, Y11, Y13
 	VADDPD      Y13, Y0, Y0
@@ -1716,7 +1763,7 @@ weightless52:
 	ADDQ        $0x00000008, R12
 	ADDQ        R9, R11
 	DECQ        R13
-	JNZ         loop51
+	JNZ         loop55
 	VMOVUPS     Y0, (CX)
 	VMOVUPS     Y1, 32(CX)
 	VMOVUPS     Y2, (DX)
@@ -1732,14 +1779,14 @@ weightless52:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000020, DI
 	SUBQ        $0x08, R8
-	JGE         loop49
+	JGE         loop53
 
-end50:
+end54:
 	ADDQ $0x08, R8
 	SUBQ $0x04, R8
-	JL   end54
+	JL   end58
 
-loop53:
+loop57:
 	VMOVUPS (CX), Y0
 	VMOVUPS (DX), Y1
 	VMOVUPS (BX), Y2
@@ -1749,17 +1796,17 @@ loop53:
 	MOVQ    factors+80(FP), R12
 	MOVQ    rows+48(FP), R13
 
-loop55:
+loop59:
 	PREFETCHT1   (R10)
 	VBROADCASTSD (R12), Y5
 	VCVTPS2PD    (R11), Y6
 	MOVQ         (R12), R14
 	ADDQ         R14, R14
-	JZ           weightless56
+	JZ           weightless60
 	VMINPD       Y6, Y2, Y2
 	VMAXPD       Y6, Y3, Y3
 
-weightless56:
+weightless60:
 	VSUBPD      Y4, Y6, Y6
 	VMULPD      Y5, Y6, Y5
 	VADDPD      Y5, Y0, Y0
@@ -1768,7 +1815,7 @@ weightless56:
 	ADDQ        $0x00000008, R12
 	ADDQ        R9, R11
 	DECQ        R13
-	JNZ         loop55
+	JNZ         loop59
 	VMOVUPS     Y0, (CX)
 	VMOVUPS     Y1, (DX)
 	VMOVUPS     Y2, (BX)
@@ -1780,9 +1827,9 @@ weightless56:
 	ADDQ        $0x00000020, AX
 	ADDQ        $0x00000010, DI
 	SUBQ        $0x04, R8
-	JGE         loop53
+	JGE         loop57
 
-end54:
+end58:
 	ADDQ $0x04, R8
 	VZEROUPPER
 	RET
@@ -1800,9 +1847,9 @@ double:
 	IMULQ R9, R10
 	ADDQ  DI, R10
 	SUBQ  $0x08, R8
-	JL    end58
+	JL    end62
 
-loop57:
+loop61:
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	VMOVUPS (DX), Y2
@@ -1817,20 +1864,20 @@ loop57:
 	MOVQ    factors+80(FP), R12
 	MOVQ    rows+48(FP), R13
 
-loop59:
+loop63:
 	PREFETCHT1   (R10)
 	VBROADCASTSD (R12), Y10
 	VMOVUPS      (R11), Y11
 	VMOVUPS      32(R11), Y12
 	MOVQ         (R12), R14
 	ADDQ         R14, R14
-	JZ           weightless60
+	JZ           weightless64
 	VMINPD       Y11, Y4, Y4
 	VMAXPD       Y11, Y6, Y6
 	VMINPD       Y12, Y5, Y5
 	VMAXPD       Y12, Y7, Y7
 
-weightless60:
+weightless64:
 	VSUBPD      Y8, Y11, Y11
 	VMULPD      Y10, Y11, Y13
 	VADDPD      Y13, Y0, Y0
@@ -1843,7 +1890,7 @@ weightless60:
 	ADDQ        $0x00000008, R12
 	ADDQ        R9, R11
 	DECQ        R13
-	JNZ         loop59
+	JNZ         loop63
 	VMOVUPS     Y0, (CX)
 	VMOVUPS     Y1, 32(CX)
 	VMOVUPS     Y2, (DX)
@@ -1859,14 +1906,14 @@ weightless60:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000040, DI
 	SUBQ        $0x08, R8
-	JGE         loop57
+	JGE         loop61
 
-end58:
+end62:
 	ADDQ $0x08, R8
 	SUBQ $0x04, R8
-	JL   end62
+	JL   end66
 
-loop61:
+loop65:
 	VMOVUPS (CX), Y0
 	VMOVUPS (DX), Y1
 	VMOVUPS (BX), Y2
@@ -1876,17 +1923,17 @@ loop61:
 	MOVQ    factors+80(FP), R12
 	MOVQ    rows+48(FP), R13
 
-loop63:
+loop67:
 	PREFETCHT1   (R10)
 	VBROADCASTSD (R12), Y5
 	VMOVUPS      (R11), Y6
 	MOVQ         (R12), R14
 	ADDQ         R14, R14
-	JZ           weightless64
+	JZ           weightless68
 	VMINPD       Y6, Y2, Y2
 	VMAXPD       Y6, Y3, Y3
 
-weightless64:
+weightless68:
 	VSUBPD      Y4, Y6, Y6
 	VMULPD      Y5, Y6, Y5
 	VADDPD      Y5, Y0, Y0
@@ -1895,7 +1942,7 @@ weightless64:
 	ADDQ        $0x00000008, R12
 	ADDQ        R9, R11
 	DECQ        R13
-	JNZ         loop63
+	JNZ         loop67
 	VMOVUPS     Y0, (CX)
 	VMOVUPS     Y1, (DX)
 	VMOVUPS     Y2, (BX)
@@ -1907,9 +1954,9 @@ weightless64:
 	ADDQ        $0x00000020, AX
 	ADDQ        $0x00000020, DI
 	SUBQ        $0x04, R8
-	JGE         loop61
+	JGE         loop65
 
-end62:
+end66:
 	ADDQ $0x04, R8
 	VZEROUPPER
 	RET
@@ -1920,28 +1967,20 @@ TEXT ·expAVX2(SB), NOSPLIT, $0-16
 	MOVQ values+0(FP), AX
 	MOVQ vectors+8(FP), CX
 
-loop65:
+loop69:
 	VMOVUPS      (AX), Y0
-	VBROADCASTSD constant66<>+0(SB), Y1
+	VBROADCASTSD constant70<>+0(SB), Y1
 	VCMPPD       $0x15, Y1, Y0, Y2
 	VMAXPD       Y0, Y1, Y0
-	VBROADCASTSD constant67<>+0(SB), Y1
-	VBROADCASTSD constant68<>+0(SB), Y3
+	VBROADCASTSD constant71<>+0(SB), Y1
+	VBROADCASTSD constant72<>+0(SB), Y3
 	VFMADD213PD  Y1, Y0, Y3
 	VSUBPD       Y1, Y3, Y1
-	VBROADCASTSD constant69<>+0(SB), Y4
-	VFNMADD231PD Y4, Y1, Y0
-	VBROADCASTSD constant70<>+0(SB), Y4
-	VFNMADD231PD Y4, Y1, Y0
-	VBROADCASTSD constant71<>+0(SB), Y1
-	VBROADCASTSD constant72<>+0(SB), Y4
-	VFMADD213PD  Y4, Y0, Y1
 	VBROADCASTSD constant73<>+0(SB), Y4
-	VFMADD213PD  Y4, Y0, Y1
+	VFNMADD231PD Y4, Y1, Y0
 	VBROADCASTSD constant74<>+0(SB), Y4
-	VFMADD213PD  Y4, Y0, Y1
-	VBROADCASTSD constant75<>+0(SB), Y4
-	VFMADD213PD  Y4, Y0, Y1
+	VFNMADD231PD Y4, Y1, Y0
+	VBROADCASTSD constant75<>+0(SB), Y1
 	VBROADCASTSD constant76<>+0(SB), Y4
 	VFMADD213PD  Y4, Y0, Y1
 	VBROADCASTSD constant77<>+0(SB), Y4
@@ -1960,77 +1999,85 @@ loop65:
 	VFMADD213PD  Y4, Y0, Y1
 	VBROADCASTSD constant84<>+0(SB), Y4
 	VFMADD213PD  Y4, Y0, Y1
+	VBROADCASTSD constant85<>+0(SB), Y4
+	VFMADD213PD  Y4, Y0, Y1
+	VBROADCASTSD constant86<>+0(SB), Y4
+	VFMADD213PD  Y4, Y0, Y1
+	VBROADCASTSD constant87<>+0(SB), Y4
+	VFMADD213PD  Y4, Y0, Y1
+	VBROADCASTSD constant88<>+0(SB), Y4
+	VFMADD213PD  Y4, Y0, Y1
 	VPSLLQ       $0x34, Y3, Y3
-	VBROADCASTSD constant85<>+0(SB), Y0
+	VBROADCASTSD constant89<>+0(SB), Y0
 	VPADDQ       Y0, Y3, Y3
 	VMULPD       Y3, Y1, Y1
 	VANDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)
 	ADDQ         $0x00000020, AX
 	DECQ         CX
-	JNZ          loop65
+	JNZ          loop69
 	VZEROUPPER
 	RET
 
-DATA constant66<>+0(SB)/8, $0xc086200000000000
-GLOBL constant66<>(SB), RODATA|NOPTR, $8
-
-DATA constant67<>+0(SB)/8, $0x4338000000000000
-GLOBL constant67<>(SB), RODATA|NOPTR, $8
-
-DATA constant68<>+0(SB)/8, $0x3ff71547652b82fe
-GLOBL constant68<>(SB), RODATA|NOPTR, $8
-
-DATA constant69<>+0(SB)/8, $0x3fe62e42fefa39ef
-GLOBL constant69<>(SB), RODATA|NOPTR, $8
-
-DATA constant70<>+0(SB)/8, $0x3c7abc9e3b39803f
+DATA constant70<>+0(SB)/8, $0xc086200000000000
 GLOBL constant70<>(SB), RODATA|NOPTR, $8
 
-DATA constant71<>+0(SB)/8, $0x3de6124613a86d09
+DATA constant71<>+0(SB)/8, $0x4338000000000000
 GLOBL constant71<>(SB), RODATA|NOPTR, $8
 
-DATA constant72<>+0(SB)/8, $0x3e21eed8eff8d898
+DATA constant72<>+0(SB)/8, $0x3ff71547652b82fe
 GLOBL constant72<>(SB), RODATA|NOPTR, $8
 
-DATA constant73<>+0(SB)/8, $0x3e5ae64567f544e4
+DATA constant73<>+0(SB)/8, $0x3fe62e42fefa39ef
 GLOBL constant73<>(SB), RODATA|NOPTR, $8
 
-DATA constant74<>+0(SB)/8, $0x3e927e4fb7789f5c
+DATA constant74<>+0(SB)/8, $0x3c7abc9e3b39803f
 GLOBL constant74<>(SB), RODATA|NOPTR, $8
 
-DATA constant75<>+0(SB)/8, $0x3ec71de3a556c734
+DATA constant75<>+0(SB)/8, $0x3de6124613a86d09
 GLOBL constant75<>(SB), RODATA|NOPTR, $8
 
-DATA constant76<>+0(SB)/8, $0x3efa01a01a01a01a
+DATA constant76<>+0(SB)/8, $0x3e21eed8eff8d898
 GLOBL constant76<>(SB), RODATA|NOPTR, $8
 
-DATA constant77<>+0(SB)/8, $0x3f2a01a01a01a01a
+DATA constant77<>+0(SB)/8, $0x3e5ae64567f544e4
 GLOBL constant77<>(SB), RODATA|NOPTR, $8
 
-DATA constant78<>+0(SB)/8, $0x3f56c16c16c16c17
+DATA constant78<>+0(SB)/8, $0x3e927e4fb7789f5c
 GLOBL constant78<>(SB), RODATA|NOPTR, $8
 
-DATA constant79<>+0(SB)/8, $0x3f81111111111111
+DATA constant79<>+0(SB)/8, $0x3ec71de3a556c734
 GLOBL constant79<>(SB), RODATA|NOPTR, $8
 
-DATA constant80<>+0(SB)/8, $0x3fa5555555555555
+DATA constant80<>+0(SB)/8, $0x3efa01a01a01a01a
 GLOBL constant80<>(SB), RODATA|NOPTR, $8
 
-DATA constant81<>+0(SB)/8, $0x3fc5555555555555
+DATA constant81<>+0(SB)/8, $0x3f2a01a01a01a01a
 GLOBL constant81<>(SB), RODATA|NOPTR, $8
 
-DATA constant82<>+0(SB)/8, $0x3fe0000000000000
+DATA constant82<>+0(SB)/8, $0x3f56c16c16c16c17
 GLOBL constant82<>(SB), RODATA|NOPTR, $8
 
-DATA constant83<>+0(SB)/8, $0x3ff0000000000000
+DATA constant83<>+0(SB)/8, $0x3f81111111111111
 GLOBL constant83<>(SB), RODATA|NOPTR, $8
 
-DATA constant84<>+0(SB)/8, $0x3ff0000000000000
+DATA constant84<>+0(SB)/8, $0x3fa5555555555555
 GLOBL constant84<>(SB), RODATA|NOPTR, $8
 
-DATA constant85<>+0(SB)/8, $0x3ff0000000000000
+DATA constant85<>+0(SB)/8, $0x3fc5555555555555
 GLOBL constant85<>(SB), RODATA|NOPTR, $8
+
+DATA constant86<>+0(SB)/8, $0x3fe0000000000000
+GLOBL constant86<>(SB), RODATA|NOPTR, $8
+
+DATA constant87<>+0(SB)/8, $0x3ff0000000000000
+GLOBL constant87<>(SB), RODATA|NOPTR, $8
+
+DATA constant88<>+0(SB)/8, $0x3ff0000000000000
+GLOBL constant88<>(SB), RODATA|NOPTR, $8
+
+DATA constant89<>+0(SB)/8, $0x3ff0000000000000
+GLOBL constant89<>(SB), RODATA|NOPTR, $8
 
 // func log1pAVX2(values *float64, vectors int)
 // Requires: AVX, AVX2, FMA3
@@ -2038,30 +2085,22 @@ TEXT ·log1pAVX2(SB), NOSPLIT, $0-16
 	MOVQ values+0(FP), AX
 	MOVQ vectors+8(FP), CX
 
-loop86:
+loop90:
 	VMOVUPS      (AX), Y0
-	VBROADCASTSD constant87<>+0(SB), Y1
+	VBROADCASTSD constant91<>+0(SB), Y1
 	VADDPD       Y1, Y0, Y2
-	VBROADCASTSD constant88<>+0(SB), Y3
+	VBROADCASTSD constant92<>+0(SB), Y3
 	VPSUBQ       Y3, Y2, Y2
 	VPSRLQ       $0x34, Y2, Y2
 	VPSLLQ       $0x34, Y2, Y3
 	VPSUBQ       Y3, Y1, Y3
 	VSUBPD       Y1, Y3, Y1
 	VFMADD231PD  Y3, Y0, Y1
-	VBROADCASTSD constant89<>+0(SB), Y0
+	VBROADCASTSD constant93<>+0(SB), Y0
 	VADDPD       Y0, Y1, Y0
 	VDIVPD       Y0, Y1, Y0
 	VMULPD       Y0, Y0, Y1
-	VBROADCASTSD constant90<>+0(SB), Y3
-	VBROADCASTSD constant91<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constant92<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constant93<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constant94<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constant94<>+0(SB), Y3
 	VBROADCASTSD constant95<>+0(SB), Y4
 	VFMADD213PD  Y4, Y1, Y3
 	VBROADCASTSD constant96<>+0(SB), Y4
@@ -2074,66 +2113,74 @@ loop86:
 	VFMADD213PD  Y4, Y1, Y3
 	VBROADCASTSD constant100<>+0(SB), Y4
 	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constant101<>+0(SB), Y1
+	VBROADCASTSD constant101<>+0(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constant102<>+0(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constant103<>+0(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constant104<>+0(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constant105<>+0(SB), Y1
 	VMULPD       Y0, Y3, Y3
 	VORPD        Y1, Y2, Y2
 	VSUBPD       Y1, Y2, Y2
-	VBROADCASTSD constant102<>+0(SB), Y0
+	VBROADCASTSD constant106<>+0(SB), Y0
 	VFMADD231PD  Y0, Y2, Y3
 	VMOVUPS      Y3, (AX)
 	ADDQ         $0x00000020, AX
 	DECQ         CX
-	JNZ          loop86
+	JNZ          loop90
 	VZEROUPPER
 	RET
 
-DATA constant87<>+0(SB)/8, $0x3ff0000000000000
-GLOBL constant87<>(SB), RODATA|NOPTR, $8
-
-DATA constant88<>+0(SB)/8, $0x3fe6a09e667f3bcd
-GLOBL constant88<>(SB), RODATA|NOPTR, $8
-
-DATA constant89<>+0(SB)/8, $0x4000000000000000
-GLOBL constant89<>(SB), RODATA|NOPTR, $8
-
-DATA constant90<>+0(SB)/8, $0x3fb8618618618618
-GLOBL constant90<>(SB), RODATA|NOPTR, $8
-
-DATA constant91<>+0(SB)/8, $0x3fbaf286bca1af28
+DATA constant91<>+0(SB)/8, $0x3ff0000000000000
 GLOBL constant91<>(SB), RODATA|NOPTR, $8
 
-DATA constant92<>+0(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constant92<>+0(SB)/8, $0x3fe6a09e667f3bcd
 GLOBL constant92<>(SB), RODATA|NOPTR, $8
 
-DATA constant93<>+0(SB)/8, $0x3fc1111111111111
+DATA constant93<>+0(SB)/8, $0x4000000000000000
 GLOBL constant93<>(SB), RODATA|NOPTR, $8
 
-DATA constant94<>+0(SB)/8, $0x3fc3b13b13b13b14
+DATA constant94<>+0(SB)/8, $0x3fb8618618618618
 GLOBL constant94<>(SB), RODATA|NOPTR, $8
 
-DATA constant95<>+0(SB)/8, $0x3fc745d1745d1746
+DATA constant95<>+0(SB)/8, $0x3fbaf286bca1af28
 GLOBL constant95<>(SB), RODATA|NOPTR, $8
 
-DATA constant96<>+0(SB)/8, $0x3fcc71c71c71c71c
+DATA constant96<>+0(SB)/8, $0x3fbe1e1e1e1e1e1e
 GLOBL constant96<>(SB), RODATA|NOPTR, $8
 
-DATA constant97<>+0(SB)/8, $0x3fd2492492492492
+DATA constant97<>+0(SB)/8, $0x3fc1111111111111
 GLOBL constant97<>(SB), RODATA|NOPTR, $8
 
-DATA constant98<>+0(SB)/8, $0x3fd999999999999a
+DATA constant98<>+0(SB)/8, $0x3fc3b13b13b13b14
 GLOBL constant98<>(SB), RODATA|NOPTR, $8
 
-DATA constant99<>+0(SB)/8, $0x3fe5555555555555
+DATA constant99<>+0(SB)/8, $0x3fc745d1745d1746
 GLOBL constant99<>(SB), RODATA|NOPTR, $8
 
-DATA constant100<>+0(SB)/8, $0x4000000000000000
+DATA constant100<>+0(SB)/8, $0x3fcc71c71c71c71c
 GLOBL constant100<>(SB), RODATA|NOPTR, $8
 
-DATA constant101<>+0(SB)/8, $0x4338000000000000
+DATA constant101<>+0(SB)/8, $0x3fd2492492492492
 GLOBL constant101<>(SB), RODATA|NOPTR, $8
 
-DATA constant102<>+0(SB)/8, $0x3fe62e42fefa39ef
+DATA constant102<>+0(SB)/8, $0x3fd999999999999a
 GLOBL constant102<>(SB), RODATA|NOPTR, $8
+
+DATA constant103<>+0(SB)/8, $0x3fe5555555555555
+GLOBL constant103<>(SB), RODATA|NOPTR, $8
+
+DATA constant104<>+0(SB)/8, $0x4000000000000000
+GLOBL constant104<>(SB), RODATA|NOPTR, $8
+
+DATA constant105<>+0(SB)/8, $0x4338000000000000
+GLOBL constant105<>(SB), RODATA|NOPTR, $8
+
+DATA constant106<>+0(SB)/8, $0x3fe62e42fefa39ef
+GLOBL constant106<>(SB), RODATA|NOPTR, $8
 
 // func reduceAVX2(a *float64, stride int, first int, pairs int, v *float64, w *float64, u *float64, p *float64)
 // Requires: AVX, FMA3
@@ -2147,7 +2194,7 @@ TEXT ·reduceAVX2(SB), NOSPLIT, $0-64
 	MOVQ first+16(FP), R9
 	MOVQ pairs+24(FP), R12
 
-loop103:
+loop107:
 	LEAQ         (AX)(DX*1), CX
 	VBROADCASTSD (BX)(R9*8), Y0
 	VBROADCASTSD (SI)(R9*8), Y1
@@ -2161,9 +2208,9 @@ loop103:
 	MOVQ         R9, R11
 	ANDQ         $-4, R11
 	SUBQ         $0x04, R11
-	JL           end105
+	JL           end109
 
-loop104:
+loop108:
 	VMOVUPS      (BX)(R10*8), Y8
 	VMOVUPS      (SI)(R10*8), Y9
 	VMOVUPS      (DI)(R10*8), Y10
@@ -2182,9 +2229,9 @@ loop104:
 	VMOVUPS      Y11, (R8)(R10*8)
 	ADDQ         $0x00000004, R10
 	SUBQ         $0x04, R11
-	JGE          loop104
+	JGE          loop108
 
-end105:
+end109:
 	ADDQ         $0x04, R11
 	VMOVUPS      (BX)(R10*8), Y2
 	VMOVUPS      (SI)(R10*8), Y6
@@ -2206,7 +2253,7 @@ end105:
 	LEAQ         (CX)(DX*1), AX
 	ADDQ         $0x00000002, R9
 	DECQ         R12
-	JNZ          loop103
+	JNZ          loop107
 	VZEROUPPER
 	RET
 
@@ -2221,7 +2268,7 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $0-24
 	VMOVUPS 96(AX), Y3
 	MOVQ    count+16(FP), DX
 
-loop106:
+loop110:
 	VBROADCASTSD (CX), Y4
 	VBROADCASTSD 8(CX), Y5
 	VMOVUPS      128(AX), Y6
@@ -2251,7 +2298,7 @@ loop106:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000010, CX
 	DECQ         DX
-	JNZ          loop106
+	JNZ          loop110
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	VMOVUPS      Y2, 64(AX)
@@ -2270,7 +2317,7 @@ TEXT ·reflectAVX2(SB), NOSPLIT, $0-24
 	MOVQ   u+8(FP), CX
 	MOVQ   rows+16(FP), DX
 
-loop107:
+loop111:
 	VBROADCASTSD (CX), Y4
 	VFMADD231PD  (AX), Y4, Y0
 	VFMADD231PD  32(AX), Y4, Y1
@@ -2279,12 +2326,12 @@ loop107:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000008, CX
 	DECQ         DX
-	JNZ          loop107
+	JNZ          loop111
 	MOVQ         strip+0(FP), AX
 	MOVQ         u+8(FP), CX
 	MOVQ         rows+16(FP), DX
 
-loop108:
+loop112:
 	VBROADCASTSD (CX), Y4
 	VMOVUPS      (AX), Y5
 	VFNMADD231PD Y4, Y0, Y5
@@ -2301,6 +2348,6 @@ loop108:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000008, CX
 	DECQ         DX
-	JNZ          loop108
+	JNZ          loop112
 	VZEROUPPER
 	RET

@@ -36,6 +36,9 @@ func rescaleAVX2(out *byte, outStride int, x *byte, single bool, rows int, cols 
 func addRowsAVX2(sums *float64, x *byte, single bool, rows int, cols int, stride int, origin *float64, originStep int, factors *float64)
 
 //go:noescape
+func addScaledAVX2(sums *float64, x *float64, cols int, factor float64)
+
+//go:noescape
 func addMomentsAVX2(sums *float64, squares *float64, least *float64, greatest *float64, x *byte, single bool, rows int, cols int, stride int, origin *float64, factors *float64)
 
 //go:noescape

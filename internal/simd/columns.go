@@ -51,6 +51,18 @@ func addRowsGo[T table.Float](sums []float64, x Block[T], origin, factors []floa
 	}
 }
 
+// AddScaled is AddRows for one row that is already in the cache.
+func AddScaled(sums []float64, factor float64, x []float64) {
+	x, done := x[:len(sums)], 0
+	if useAVX2 && len(x) >= 4 {
+		done = len(x) &^ 3
+		addScaledAVX2(&sums[0], &x[0], done, factor)
+	}
+	for col := done; col < len(x); col++ {
+		sums[col] = math.FMA(x[col], factor, sums[col])
+	}
+}
+
 // AddMoments updates four rows: weighted sums of x - origin and of its squares, and the least and
 // greatest x whose weight is not zero. It fetches the rows that follow these into the cache.
 func AddMoments[T table.Float](moments Block[float64], x Block[T], origin, weights []float64) {

@@ -22,6 +22,7 @@ func linearAlgebra() {
 	shiftRows()
 	rescaleRows()
 	addRows()
+	addScaled()
 	addMoments()
 	exponentials()
 	logarithms()

@@ -92,6 +92,22 @@ func downStrips(size, widest int, strip func(vectors int, down func(visit func(x
 	}
 }
 
+func addScaled() {
+	declare("addScaledAVX2", "func(sums, x *float64, cols int, factor float64)")
+	out, x, cols, factor := param("sums"), param("x"), param("cols"), spread(paramAddress("factor"))
+	for _, vectors := range []int{4, 1} {
+		inSteps(cols, 4*vectors, func() {
+			sums := loadVectors(out, vectors)
+			for i, sum := range sums {
+				VFMADD231PD(at(x, 32*i), factor, sum)
+			}
+			storeVectors(sums, out)
+			advance(32*vectors, out, x)
+		})
+	}
+	leave()
+}
+
 func addRows() {
 	declare("addRowsAVX2", "func(sums *float64, "+rowParams+", "+originParams+", factors *float64)")
 	inBothPrecisions(func(size int) {
