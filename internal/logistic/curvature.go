@@ -86,7 +86,11 @@ func (f *fit) products(rowWeights []float64, level detail) (*newton.Matrix, erro
 	if err != nil {
 		return nil, err
 	}
-	total, scale := centred.Weight(weights, 0, f.Rows), weights.Unscale(1/f.Weight)
+	return f.weighedProducts(weights, centred.Weight(weights, 0, f.Rows), weights.Unscale(1/f.Weight), level)
+}
+
+// weighedProducts returns scale times the products of (x - origin, 1), under weights of this total.
+func (f *fit) weighedProducts(weights *seam.Weights, total, scale float64, level detail) (*newton.Matrix, error) {
 	if level == diagonal {
 		moments, err := f.matrix.Moments(f.origin, weights)
 		return f.bordered(moments.Squares, nil, total, scale), err

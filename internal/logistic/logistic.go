@@ -61,28 +61,19 @@ type fit struct {
 	origin   []float64
 	loss     seam.Loss
 	outliers bool // a few rows dominate the variance of some column
+	latest   evaluation
+}
+
+// evaluation is the mean loss at x.
+type evaluation struct {
+	x, gradient []float64
+	value       float64
 }
 
 // Solve fits the rows of m.
 func (p Problem) Solve(ctx context.Context, m seam.Matrix) (Solution, error) {
 	f := &fit{Problem: p, ctx: ctx, matrix: m}
-	screens, first := p.L1 > 0 && p.Cols > p.Rows, p.plan().first
-	if screens {
-		first = diagonal
-	}
-	products, err := f.survey(first)
-	if err != nil {
-		return Solution{}, err
-	}
-	f.loss = m.Loss(f.objective())
-	defer f.loss.Close()
-
-	var result newton.Result
-	if start, curvature := p.start(products); screens {
-		result, err = f.screen(start, products.Values)
-	} else {
-		result, err = f.minimize(start, curvature)
-	}
+	result, err := f.solve()
 	if err != nil {
 		return Solution{}, err
 	}
@@ -106,12 +97,48 @@ func (f *fit) objective() seam.Objective {
 	return o
 }
 
-func (f *fit) minimize(start []float64, curvature newton.Curvature) (newton.Result, error) {
+func (f *fit) solve() (result newton.Result, err error) {
+	plan := f.plan()
+	sampler, samples := f.matrix.(seam.Sampler)
+	samples = samples && plan.stride > 0
+	screens := f.L1 > 0 && f.Cols > f.Rows
+	if screens || samples {
+		plan.first = diagonal
+	}
+	products, err := f.survey(plan.first)
+	if err != nil {
+		return result, err
+	}
+	f.loss = f.matrix.Loss(f.objective())
+	defer f.loss.Close()
+
+	if screens {
+		start, _ := f.start(products)
+		return f.screen(start, products.Values)
+	}
+	if samples {
+		h, err := f.rehearse(sampler, plan.stride, products.Values)
+		if err != nil {
+			return result, err
+		}
+		if h.x != nil {
+			search := f.search(h.x, h.curvature)
+			search.Estimated = true
+			return newton.Minimize(f.ctx, search)
+		}
+		if products, err = f.weighedProducts(f.Weights, f.Weight, 1/f.Weight, perClass); err != nil {
+			return result, err
+		}
+	}
+	return newton.Minimize(f.ctx, f.search(f.start(products)))
+}
+
+func (f *fit) search(start []float64, curvature newton.Curvature) newton.Problem {
 	plan, tol := f.plan(), f.Tol
 	if f.outliers { // while they lose their curvature, the steps promise next to nothing
 		tol = min(tol, 1e-8)
 	}
-	return newton.Minimize(f.ctx, newton.Problem{
+	return newton.Problem{
 		Loss: f.evaluate, L1: f.perVariable(f.L1), L2: f.perVariable(f.L2), Settle: f.settle,
 		Start: start, Curvature: curvature,
 		Measure: func(x []float64) (newton.Curvature, error) {
@@ -122,7 +149,7 @@ func (f *fit) minimize(start []float64, curvature newton.Curvature) (newton.Resu
 		},
 		MeasureCost: plan.laterCost, Confirm: f.outliers || plan.laterCost == 0,
 		Tol: tol, MaxIter: f.MaxIter, Report: f.Report,
-	})
+	}
 }
 
 // start returns the best model that ignores X, and its curvature given the mean products of the rows.
@@ -166,6 +193,9 @@ func (f *fit) unpack(x []float64) seam.Affine {
 func (f *fit) evaluate(x []float64) (value float64, gradient []float64, err error) {
 	if !seam.Finite(x...) {
 		return 0, nil, seam.ErrOverflow
+	}
+	if slices.Equal(x, f.latest.x) { // a head start, which was checked before the search
+		return f.latest.value, slices.Clone(f.latest.gradient), nil
 	}
 	a := f.unpack(x)
 	slope, err := f.loss.At(a.Coef, a.Bias)

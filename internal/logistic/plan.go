@@ -21,6 +21,7 @@ const (
 type plan struct {
 	first, later detail
 	laterCost    float64 // in evaluations of the loss; zero if it is too little to matter
+	stride       int     // the rows for each one in a sample that is fitted first; zero for no sample
 }
 
 // Costs are in numbers read.
@@ -68,6 +69,11 @@ func (p Problem) plan() plan {
 			break
 		}
 	}
+	// A sample needs many rows for each variable of a class, and has to be a small part of the whole.
+	sampled := min(max(n/32, d*max(32, 5*outputs)), d*max(128, 20*outputs))
+	if chosen.first == perClass && chosen.later >= perClass && chosen.laterCost > 0 && n >= 8*sampled {
+		chosen.stride = int(n / sampled)
+	}
 	return chosen
 }
 
@@ -79,7 +85,7 @@ func (p Problem) Work() dispatch.Work {
 	survey := dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Cols), Waits: 3, CrossingBytes: 4 * n}
 	plan := p.plan()
 	if plan.first == perClass {
-		survey.ProductFlops = n * d * d
+		survey.ProductFlops = n * d * d / float64(max(plan.stride, 1))
 	}
 	if plan.laterCost == 0 {
 		survey = survey.Times(evaluations)

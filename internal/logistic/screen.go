@@ -84,7 +84,7 @@ func (f *fit) fitColumns(x []float64, cols []int) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	result, err := part.minimize(start, curvature)
+	result, err := newton.Minimize(f.ctx, part.search(start, curvature))
 	for i, v := range result.X {
 		x[variables[i]] = v
 	}

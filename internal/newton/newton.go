@@ -22,6 +22,8 @@ type Problem struct {
 
 	Start     []float64
 	Curvature Curvature // of the loss, at or near Start
+	// Estimated is a curvature that may have missed some directions, and is measured if a step overshoots.
+	Estimated bool
 
 	// Measure returns the loss's curvature at x, for the price of MeasureCost evaluations. If that is
 	// zero it is called at every step, and if it is infinite only when in doubt.
@@ -102,7 +104,7 @@ func Minimize(ctx context.Context, p Problem) (result Result, err error) {
 		stuck := taken.length == 0
 		met = met || taken.promise <= negligible || stalls >= 3 || stuck && taken.promise <= max(p.Tol*p.Tol, noise)
 		result.Converged = met && (fresh || !p.Confirm) || s.value <= floor
-		if doubted = met || stuck; stuck && fresh {
+		if doubted = met || stuck || s.Estimated && taken.length < 1; stuck && fresh && !s.Estimated {
 			break
 		}
 	}
@@ -133,6 +135,7 @@ func (s *search) measure() error {
 		return err
 	}
 	s.model.replace(curvature)
+	s.Estimated = false
 	// If even Hessians keep going stale, the problem calls for Newton's method.
 	if s.promises = s.promises[:0]; curvature.Exact {
 		s.patience = max(s.patience/2, 1)
