@@ -99,7 +99,7 @@ func Minimize(ctx context.Context, p Problem) (result Result, err error) {
 		}
 		// A step that leaves much of its slope behind was held back by curvature that is fading, as
 		// an outlier's does. Then a small promise says nothing of what remains.
-		believed := taken.slopeLeft <= 0.3 || !p.Confirm && taken.promise <= p.Tol*p.Tol/4
+		believed := taken.slopeLeft <= fading || !p.Confirm && taken.promise <= p.Tol*p.Tol/4
 		met := taken.solved && taken.length == 1 && taken.promise <= p.Tol*p.Tol && believed
 		stuck := taken.length == 0
 		met = met || taken.promise <= negligible || stalls >= 3 || stuck && taken.promise <= max(p.Tol*p.Tol, noise)

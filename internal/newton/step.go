@@ -1,9 +1,7 @@
 package newton
 
 import (
-	"errors"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -46,33 +44,31 @@ func (s *search) step() (taken step, err error) {
 		taken.promise = math.MaxFloat64
 		return taken, nil
 	}
-	for length, tries := 1.0, 0; slope < 0 && tries < 40; tries++ {
-		x := slices.Clone(target)
-		for i := 0; length < 1 && i < len(x); i++ {
-			x[i] = s.x[i] + length*(x[i]-s.x[i])
-		}
-		s.Settle(x)
-		next, err := s.evaluate(x)
-		if errors.Is(err, seam.ErrOverflow) {
-			length /= 1000
-			continue
-		}
+	l, tooFar := line{s, target, slope}, math.Inf(1)
+	for length, tries := 1.0, 0; slope < 0 && tries < 40 && (tries == 0 || length*taken.promise >= negligible); tries++ {
+		next, err := l.at(length)
 		if err != nil {
 			return taken, err
 		}
-		moved, turned := difference(next.x, s.x), difference(next.gradient, s.gradient)
-		rise, slopeLeft := next.value-s.value, 1+floats.Dot(moved, turned)/(length*slope)
 		// Where values are lost in round-off, slopes still tell a step that did not overshoot.
-		if rise <= 1e-4*length*slope || rise <= noise*s.value && slopeLeft > -0.8 {
-			s.point, taken.length, taken.slopeLeft = next, length, slopeLeft
-			if s.MeasureCost == 0 {
+		rise := next.value - s.value
+		if rise <= 1e-4*length*slope || rise <= noise*s.value && next.slopeLeft > -0.8 {
+			taken.length, taken.slopeLeft = length, next.slopeLeft
+			if s.model.Exact && taken.promise > noise {
+				if next, err = l.bottom(next, tooFar); err != nil {
+					return taken, err
+				}
+			}
+			moved, turned := difference(next.x, s.x), difference(next.gradient, s.gradient)
+			if s.point = next.point; s.MeasureCost == 0 {
 				break
 			}
 			return taken, s.model.learn(s.ctx, moved, turned)
 		}
-		length *= min(max(length*slope/2/(length*slope-rise), 0.1), 0.5)
-		if length*taken.promise < negligible {
-			break
+		if tooFar = length; math.IsInf(rise, 1) {
+			length /= 1000
+		} else {
+			length *= min(max(length*slope/2/(length*slope-rise), 0.1), 0.5)
 		}
 	}
 	return taken, nil
