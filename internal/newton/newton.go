@@ -22,7 +22,7 @@ type Problem struct {
 
 	Start     []float64
 	Curvature Curvature // of the loss, at or near Start
-	// Estimated is a curvature that may have missed some directions, and is measured if a step overshoots.
+	// Estimated is a curvature that may have missed some directions, and is measured once a step shows that.
 	Estimated bool
 
 	// Measure returns the loss's curvature at x, for the price of MeasureCost evaluations. If that is
@@ -104,7 +104,9 @@ func Minimize(ctx context.Context, p Problem) (result Result, err error) {
 		stuck := taken.length == 0
 		met = met || taken.promise <= negligible || stalls >= 3 || stuck && taken.promise <= max(p.Tol*p.Tol, noise)
 		result.Converged = met && (fresh || !p.Confirm) || s.value <= floor
-		if doubted = met || stuck || s.Estimated && taken.length < 1; stuck && fresh && !s.Estimated {
+		// A direction that an estimate missed makes a step overshoot, or inflates the gain of all the others.
+		misled := s.Estimated && (taken.length < 1 || s.model.gain > 3)
+		if doubted = met || stuck || misled; stuck && fresh && !s.Estimated {
 			break
 		}
 	}

@@ -63,6 +63,8 @@ func testBlockRoutines[T table.Float](t *testing.T) {
 		compare("Shift", rows, cols, func(b Block[float64]) { Shift(b, x, origin) }, func(b Block[float64]) { shiftGo(b, x, origin, 0) })
 		compare("AddMoments", 4, cols, func(b Block[float64]) { AddMoments(b, x, origin, weights) },
 			func(b Block[float64]) { addMomentsGo(b, x, origin, weights, 0) })
+		compare("AddScaled", 1, cols, func(b Block[float64]) { AddScaled(b.Row(0), 0.3, coef) },
+			func(b Block[float64]) { addRowsGo(b.Values, Packed(coef, cols), nil, []float64{0.3}, 0) })
 		for _, origin := range [][]float64{origin, nil} {
 			compare("AddRows", 1, cols, func(b Block[float64]) { AddRows(b.Values, x, origin, weights) },
 				func(b Block[float64]) { addRowsGo(b.Values, x, origin, weights, 0) })

@@ -1,0 +1,71 @@
+package linear_test
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"testing"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/faults"
+	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/reference"
+	"github.com/gpuaccel/gpuaccel/linear"
+	"github.com/gpuaccel/gpuaccel/memres"
+)
+
+func TestLogisticSeparatesClassesInLargeUnits(t *testing.T) {
+	for seed := range uint64(4) {
+		x, y := drawClasses(seed, 40, 24, 5, 4)
+		x.Apply(func(_, col int, v float64) float64 { return v * math.Pow(10, float64(col%9-2)) }, x)
+		if steps := fitLogistic(gputest.CPU(t), t, linear.LogisticRegression{}, x, y).NIter(); steps > 60 {
+			t.Errorf("seed %d took %d steps", seed, steps)
+		}
+	}
+}
+
+func TestLogisticSamplesRowsWhereverTheyLie(t *testing.T) {
+	const cols = 8
+	rows, settings, ctx := 5200, linear.LogisticRegression{MaxIter: 1}, gputest.GPU(t) // one step shows where it started
+	if gputest.IsReal(t) {
+		rows = 1_000_003
+	}
+	x, y := drawClasses(11, rows, cols, 2, 1)
+	want, err := settings.Fit(gputest.CPU(t), x, y)
+	if err != nil {
+		t.Fatal(err)
+	}
+	onDevice, err := data.ToDevice(ctx, x)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer onDevice.Close()
+	onHost, _ := data.FromMatrix(x)
+	for name, c := range map[string]struct {
+		ctx context.Context
+		x   *data.Matrix
+	}{
+		"device": {ctx, onDevice}, "host": {ctx, onHost},
+		"streamed": {memres.WithResource(ctx, memres.Limit(memres.Async(), 8*rows*cols*9/10)), onHost},
+	} {
+		got, err := settings.Fit(c.ctx, c.x, y)
+		if err != nil {
+			t.Fatal(name, err)
+		}
+		withinOf(t, name, 1e-9, reference.Elements(got.Coef()), reference.Elements(want.Coef()))
+	}
+}
+
+func TestLogisticSurvivesFaultsInASample(t *testing.T) {
+	if !gputest.Thorough(t) {
+		t.Skip("each fault repeats a fit of thousands of rows")
+	}
+	x, y := drawClasses(12, 5200, 1, 2, 1)
+	faults.Run(t, 0, func(ctx context.Context) (any, error) {
+		model, err := linear.LogisticRegression{MaxIter: 1}.Fit(ctx, x, y)
+		if err != nil {
+			return nil, err
+		}
+		return fmt.Sprintf("%.8f", model.Coef().RawRowView(0)), nil
+	})
+}
