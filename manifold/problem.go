@@ -55,8 +55,8 @@ func newProblem(ctx context.Context, u UMAP, x mat.Matrix, y *[]int, opts []data
 	if p.resolved, err = u.resolveAll(ctx, p.n); err == nil && y != nil {
 		p.classes, err = classesOf(*y, p.n)
 	}
-	if err == nil && p.given == nil && !p.x.OnDevice() {
-		err = p.metric.CheckScale((*table.Table)(p.x).OnHost())
+	if err == nil && p.given == nil {
+		err = backend.CheckScale(ctx, (*table.Table)(p.x), p.metric)
 	}
 	return p, err
 }

@@ -46,8 +46,8 @@ func (n NearestNeighbors) Index(ctx context.Context, x mat.Matrix) (*Index, erro
 	if err == nil {
 		input, err = data.FromMatrix(x)
 	}
-	if err == nil && !input.OnDevice() {
-		err = metric.CheckScale((*table.Table)(input).OnHost())
+	if err == nil {
+		err = backend.CheckScale(ctx, (*table.Table)(input), metric)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("NearestNeighbors.Index: %w", err)

@@ -17,19 +17,15 @@ import (
 // RunDensity is Run for density clustering. Rows that do not fit on the GPU are left to the CPU.
 func RunDensity(ctx context.Context, method string, x *data.Matrix, metric seam.Metric, work dispatch.Work, algorithm func(seam.Density) error) (accel.Placement, error) {
 	input := (*table.Table)(x)
-	onHost := func() (table.Host, error) {
-		host, err := input.HostInUse(ctx)
-		if err != nil {
-			return host, err
-		}
-		return host, metric.CheckScale(host)
+	if err := CheckScale(ctx, input, metric); err != nil {
+		return accel.Placement{}, err
 	}
 	return accel.Run(ctx, dispatch.Call{
 		Method: method, Input: input, Work: work,
 		GPU: func(s *gpu.Session) error {
 			var tree *kdtree.Tree
-			if input.Device() == nil || kdtree.Suits(input.Shape(), metric) {
-				host, err := onHost()
+			if kdtree.Suits(input.Shape(), metric) {
+				host, err := input.HostInUse(ctx)
 				if err == nil {
 					tree, err = checkedTree(ctx, host, metric, kdtree.Build)
 				}
@@ -44,7 +40,7 @@ func RunDensity(ctx context.Context, method string, x *data.Matrix, metric seam.
 			return algorithm(rows)
 		},
 		CPU: func() error {
-			host, err := onHost()
+			host, err := input.HostInUse(ctx)
 			if err != nil {
 				return err
 			}

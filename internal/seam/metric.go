@@ -72,11 +72,16 @@ func PrepareRow[T table.Float](to []float64, x []T, metric Metric) bool {
 	return scale != 0
 }
 
+// MayUnderflow reports whether rows of this precision can be too small for the keys.
+func (m Metric) MayUnderflow(shape table.Shape) bool {
+	return !shape.Single && (m == Euclidean || m == InnerProduct)
+}
+
 // CheckScale refuses rows whose keys would all round to zero. It reads no further than the first value
 // of ordinary size.
 func (m Metric) CheckScale(h table.Host) error {
 	var found Magnitudes
-	for row := 0; row < h.Rows && !h.Single && (m == Euclidean || m == InnerProduct) && found.Greatest < minMagnitude; row++ {
+	for row := 0; row < h.Rows && m.MayUnderflow(h.Shape) && !Squarable(found.Greatest); row++ {
 		for col := range h.Cols {
 			found.Greatest = max(found.Greatest, math.Abs(h.At(row, col)))
 		}

@@ -19,6 +19,9 @@ const minMagnitude = 1e-138
 // Usable reports whether v is finite and not too large.
 func Usable(v float64) bool { return math.Abs(v) <= MaxMagnitude }
 
+// Squarable reports whether v is large enough for the squares of differences of that size.
+func Squarable(v float64) bool { return math.Abs(v) >= minMagnitude }
+
 // CheckValues returns an error for the first number that is not usable.
 func CheckValues(input string, h table.Host) error {
 	if h.Single {
