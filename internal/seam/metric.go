@@ -2,11 +2,11 @@ package seam
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/setting"
 	"github.com/gpuaccel/gpuaccel/internal/simd"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
@@ -18,8 +18,9 @@ func MetricOf(name data.Metric, allowed ...data.Metric) (Metric, error) {
 	if len(allowed) == 0 {
 		allowed = metricNames
 	}
-	if name = cmp.Or(name, data.Euclidean); !slices.Contains(allowed, name) {
-		return 0, &data.SettingError{Field: "Metric", Value: fmt.Sprintf("%q", name), Want: fmt.Sprintf("one of %q", allowed)}
+	name = cmp.Or(name, data.Euclidean)
+	if err := setting.OneOf("Metric", name, allowed...); err != nil {
+		return 0, err
 	}
 	return Metric(slices.Index(metricNames, name)), nil
 }

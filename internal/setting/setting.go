@@ -27,10 +27,18 @@ func NotNegative[T int | float64](field string, value *T) error {
 
 // Fraction checks that a field is from 0 to 1, unless it is nil.
 func Fraction(field string, value *float64) error {
-	if value != nil && !(*value >= 0 && *value <= 1) {
-		return &data.SettingError{Field: field, Value: *value, Want: "from 0 to 1"}
+	if value == nil {
+		return nil
 	}
-	return nil
+	return Within(field, *value, 0, 1)
+}
+
+// Within checks that a field is from least to most.
+func Within[T int | float64](field string, value, least, most T) error {
+	if value >= least && value <= most {
+		return nil
+	}
+	return &data.SettingError{Field: field, Value: value, Want: fmt.Sprintf("from %v to %v", least, most)}
 }
 
 // OneOf checks a field that names a choice. Empty selects the default.
