@@ -85,7 +85,7 @@ func umapJob(name, workload string) job {
 		name: name, workload: workload, peers: []string{"umap-learn"}, args: []string{"umap", fmt.Sprint(epochs)}, lossName: "1 - trustworthiness", slack: 0.005,
 		prepare: func(inputs) call {
 			return func(ctx context.Context, x *data.Matrix) (func() outcome, error) {
-				embedding, err := manifold.UMAP{NEpochs: new(epochs)}.FitTransform(ctx, x)
+				embedding, err := manifold.UMAP{NEpochs: new(epochs)}.Embed(ctx, x)
 				if err != nil {
 					return nil, err
 				}

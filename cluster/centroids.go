@@ -27,41 +27,22 @@ type centroids struct {
 	placement accel.Placement
 }
 
-// ClusterCenters returns the centres, one a row. They are float64 whatever the input was.
-func (m *centroids) ClusterCenters() *mat.Dense {
+func (m *centroids) denseCenters() *mat.Dense {
 	if m.cols == 0 {
 		return new(mat.Dense)
 	}
 	return mat.NewDense(len(m.centers)/m.cols, m.cols, slices.Clone(m.centers))
 }
 
-// Labels returns the cluster of each training row: what Predict gives for it.
-func (m *centroids) Labels() []int { return parallel.Widen(m.Outcome.Labels) }
-
-// Inertia returns the weighted sum of squared distances from the training rows to their centres.
-func (m *centroids) Inertia() float64 { return m.Outcome.Inertia }
-
-// NIter returns the number of iterations: for MiniBatchKMeans, of passes over the data.
-func (m *centroids) NIter() int { return m.iterations }
-
-// Converged reports whether the fit met its stopping rule, rather than ending at MaxIter.
-func (m *centroids) Converged() bool { return m.converged }
-
-// NFeaturesIn returns the number of columns that the model takes.
-func (m *centroids) NFeaturesIn() int { return m.cols }
-
-// Placement returns where the model was fitted, and why.
-func (m *centroids) Placement() accel.Placement { return m.placement }
-
 func (m *centroids) predict(ctx context.Context, method string, x mat.Matrix) ([]int, error) {
-	return query.Matrix(method, m.width(), x, func(input *data.Matrix, n int) ([]int, error) {
+	return query.Matrix(method, m.cols, x, func(input *data.Matrix, n int) ([]int, error) {
 		outcome, err := m.assign(ctx, method, input, n, nil, seam.Wanted{Labels: true})
 		return parallel.Widen(outcome.Labels), err
 	})
 }
 
 func (m *centroids) score(ctx context.Context, method string, x mat.Matrix, opts options.Fit) (float64, error) {
-	return query.Matrix(method, m.width(), x, func(input *data.Matrix, n int) (float64, error) {
+	return query.Matrix(method, m.cols, x, func(input *data.Matrix, n int) (float64, error) {
 		if opts.Progress != nil {
 			return 0, fmt.Errorf("%w: it does not report progress; leave out WithProgress", data.ErrInvalidInput)
 		}
@@ -89,7 +70,7 @@ func (m *centroids) assign(ctx context.Context, method string, input *data.Matri
 }
 
 func (m *centroids) transform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
-	return query.Matrix(method, m.width(), x, func(input *data.Matrix, _ int) (*data.Matrix, error) {
+	return query.Matrix(method, m.cols, x, func(input *data.Matrix, _ int) (*data.Matrix, error) {
 		var distances *table.Table
 		_, err := backend.Run(ctx, method, input, transformWork(input, m.clusters()), func(rows seam.Rows) (err error) {
 			distances, err = rows.Distances(m.centers)
@@ -103,18 +84,10 @@ func (m *centroids) transform(ctx context.Context, method string, x mat.Matrix) 
 }
 
 func predictRow[T table.Float](m *centroids, method string, x []T) (int, error) {
-	if err := query.Row(method, m.width(), x); err != nil {
+	if err := query.Row(method, m.cols, x); err != nil {
 		return 0, err
 	}
 	return simd.Nearest(x, m.centers), nil
 }
 
 func (m *centroids) clusters() int { return len(m.centers) / m.cols }
-
-// width is zero for a model that is nil or not fitted.
-func (m *centroids) width() int {
-	if m == nil {
-		return 0
-	}
-	return m.cols
-}

@@ -15,6 +15,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/options"
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/query"
 	"github.com/gpuaccel/gpuaccel/internal/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/setting"
@@ -45,23 +46,23 @@ type DBSCANModel struct {
 }
 
 // Settings returns the settings of the fit, with their defaults filled in.
-func (m *DBSCANModel) Settings() DBSCAN { return m.settings }
+func (m *DBSCANModel) Settings() DBSCAN { return query.OrZero(m).settings }
 
 // Labels returns the cluster of each row, or [Noise]. Clusters are numbered in the order of their first
 // core rows, and a row that borders on several is in the first.
-func (m *DBSCANModel) Labels() []int { return parallel.Widen(m.labels) }
+func (m *DBSCANModel) Labels() []int { return parallel.Widen(query.OrZero(m).labels) }
 
 // CoreSampleIndices returns the core rows, in increasing order.
-func (m *DBSCANModel) CoreSampleIndices() []int { return parallel.Widen(m.cores) }
+func (m *DBSCANModel) CoreSampleIndices() []int { return parallel.Widen(query.OrZero(m).cores) }
 
 // NClusters returns the number of clusters.
-func (m *DBSCANModel) NClusters() int { return m.clusters }
+func (m *DBSCANModel) NClusters() int { return query.OrZero(m).clusters }
 
 // NFeaturesIn returns the number of columns that the model was fitted to.
-func (m *DBSCANModel) NFeaturesIn() int { return m.cols }
+func (m *DBSCANModel) NFeaturesIn() int { return query.OrZero(m).cols }
 
 // Placement returns where the model was fitted, and why.
-func (m *DBSCANModel) Placement() accel.Placement { return m.placement }
+func (m *DBSCANModel) Placement() accel.Placement { return query.OrZero(m).placement }
 
 func (d DBSCAN) resolve() (DBSCAN, seam.Metric, error) {
 	metric, err := densityMetric(d.Metric)

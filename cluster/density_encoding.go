@@ -13,15 +13,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
-// loadIf is load for a model that has no centroids, and says for itself whether it is still zero.
-func loadIf(zero bool, encoded []byte, contents modelfile.Contents, restore func() error) error {
-	var into *centroids
-	if zero {
-		into = new(centroids)
-	}
-	return load(into, encoded, contents, restore)
-}
-
 // The names in a file are permanent.
 
 type savedDBSCAN struct {
@@ -58,7 +49,7 @@ func (m *DBSCANModel) MarshalBinary() ([]byte, error) {
 // UnmarshalBinary is as [KMeansModel.UnmarshalBinary].
 func (m *DBSCANModel) UnmarshalBinary(encoded []byte) error {
 	var s savedDBSCAN
-	return loadIf(m != nil && m.cols == 0, encoded, s.contents(), func() error {
+	return modelfile.Load(m != nil && m.cols == 0, encoded, s.contents(), func() error {
 		settings, _, err := DBSCAN(s.params).resolve()
 		if err != nil {
 			return err
@@ -146,7 +137,7 @@ func (m *HDBSCANModel) MarshalBinary() ([]byte, error) {
 // UnmarshalBinary is as [KMeansModel.UnmarshalBinary].
 func (m *HDBSCANModel) UnmarshalBinary(encoded []byte) error {
 	s := savedHDBSCAN{params: hdbscanParams{Alpha: 1}}
-	return loadIf(m != nil && m.corpus == nil, encoded, s.contents(), func() error {
+	return modelfile.Load(m != nil && m.corpus == nil, encoded, s.contents(), func() error {
 		if err := modelfile.RestoreRows(&s.rows); err != nil {
 			return err
 		}

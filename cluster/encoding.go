@@ -50,12 +50,12 @@ func (s *savedCentroids) arrays() []modelfile.Array {
 }
 
 func (m *centroids) save(k KMeans) (savedCentroids, savedParams, savedAttributes) {
-	s := savedCentroids{centers: m.centers, clusters: m.clusters(), cols: m.cols, labels: m.Outcome.Labels}
+	s := savedCentroids{centers: m.centers, clusters: m.clusters(), cols: m.cols, labels: m.outcome.Labels}
 	if k.InitCenters != nil {
 		s.init, s.initRows, s.initCols = mat.DenseCopyOf(k.InitCenters).RawMatrix().Data, s.clusters, s.cols
 	}
 	return s, savedParams{k.NClusters, k.Init, k.NInit, k.MaxIter, k.Tol, k.RandomState},
-		savedAttributes{m.Inertia(), m.iterations, m.converged, modelfile.Placement(m.placement)}
+		savedAttributes{m.outcome.Inertia, m.iterations, m.converged, modelfile.Placement(m.placement)}
 }
 
 // restore holds what was saved to the rules of Fit, which leaves no default unfilled.
@@ -79,32 +79,17 @@ func (s *savedCentroids) restore(p savedParams, a savedAttributes) (m centroids,
 	default:
 		k, err = k.resolve(context.Background(), s.cols)
 	}
-	r := run{Outcome: seam.Outcome{Labels: s.labels, Inertia: a.Inertia}, centers: s.centers, iterations: a.NIter, converged: a.Converged}
+	r := run{outcome: seam.Outcome{Labels: s.labels, Inertia: a.Inertia}, centers: s.centers, iterations: a.NIter, converged: a.Converged}
 	return centroids{run: r, cols: s.cols, placement: accel.Placement(a.Placement)}, k,
 		cmp.Or(err, seam.CheckValues("cluster_centers", table.HostOf(s.clusters, s.cols, s.cols, s.centers)))
 }
 
-// isGiven reports whether the model is as [KMeans.FromCenters] makes one.
+// isGiven reports whether the model is as [NewKMeansModel] makes one.
 func (s *savedCentroids) isGiven(a savedAttributes) bool {
 	return a.NIter == 0 && len(s.labels) == 0 && a.Inertia == 0
 }
 
 var errMissingSetting = errors.New("a setting is missing")
-
-// load decodes a file for a model that must still be zero, and then calls restore.
-func load(into *centroids, encoded []byte, contents modelfile.Contents, restore func() error) (err error) {
-	if into == nil || into.cols != 0 {
-		err = fmt.Errorf("the model is nil or already fitted, and models never change; load into new(%sModel)", contents.Estimator)
-	} else if err = modelfile.Decode(encoded, contents); err == nil {
-		if err = restore(); err != nil {
-			err = fmt.Errorf("%w: %w", modelfile.ErrDamaged, err)
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("%s.UnmarshalBinary: %w", contents.Estimator, err)
-	}
-	return nil
-}
 
 type savedKMeans struct {
 	savedCentroids
@@ -131,7 +116,7 @@ func (m *KMeansModel) MarshalBinary() ([]byte, error) {
 // a fitted one, which others may be using. After an error the model is as it was.
 func (m *KMeansModel) UnmarshalBinary(encoded []byte) error {
 	var s savedKMeans
-	return load(m.shared(), encoded, s.contents(), func() error {
+	return modelfile.Load(m != nil && m.cols == 0, encoded, s.contents(), func() error {
 		shared, settings, err := s.restore(s.params, s.attributes)
 		if err == nil {
 			*m = KMeansModel{shared, settings}
@@ -183,7 +168,7 @@ func (m *MiniBatchKMeansModel) MarshalBinary() ([]byte, error) {
 // UnmarshalBinary is as [KMeansModel.UnmarshalBinary].
 func (m *MiniBatchKMeansModel) UnmarshalBinary(encoded []byte) error {
 	var s savedMiniBatch
-	return load(m.shared(), encoded, s.contents(), func() error {
+	return modelfile.Load(m != nil && m.cols == 0, encoded, s.contents(), func() error {
 		p, a := s.params, s.attributes
 		shared, k, err := s.restore(p.savedParams, a.savedAttributes)
 		switch unusable := func(count float64) bool { return !(count >= 0 && count <= math.MaxFloat64) }; {

@@ -24,10 +24,10 @@ type HDBSCANModel struct {
 }
 
 // Settings returns the settings of the fit, with their defaults filled in.
-func (m *HDBSCANModel) Settings() HDBSCAN { return m.settings }
+func (m *HDBSCANModel) Settings() HDBSCAN { return query.OrZero(m).settings }
 
 // Placement returns where the model was fitted, and why.
-func (m *HDBSCANModel) Placement() accel.Placement { return m.placement }
+func (m *HDBSCANModel) Placement() accel.Placement { return query.OrZero(m).placement }
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *HDBSCANModel) NFeaturesIn() int {
@@ -38,9 +38,10 @@ func (m *HDBSCANModel) NFeaturesIn() int {
 }
 
 // NClusters returns the number of clusters.
-func (m *HDBSCANModel) NClusters() int { return m.flat.count }
+func (m *HDBSCANModel) NClusters() int { return query.OrZero(m).flat.count }
 
 func ofEachRow[T any](m *HDBSCANModel, value func(home int32, lambda float64) T) []T {
+	m = query.OrZero(m)
 	values := make([]T, len(m.flat.homes))
 	_ = eachRow(context.Background(), len(values), func(row int) { values[row] = value(m.flat.homes[row], m.flat.lambdas[row]) })
 	return values
@@ -80,6 +81,7 @@ type CondensedEdge struct {
 // CondensedTree returns the hierarchy. Element i is the edge to row i, and those to the clusters
 // follow, each after its parent's.
 func (m *HDBSCANModel) CondensedTree() []CondensedEdge {
+	m = query.OrZero(m)
 	f, n := &m.flat, len(m.flat.homes)
 	edges := make([]CondensedEdge, 0, n+len(f.parents))
 	for row, home := range f.homes {

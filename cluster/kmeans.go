@@ -91,12 +91,12 @@ func (k KMeans) bestRun(p problem) (best run, err error) {
 		if err != nil {
 			return best, err
 		}
-		if i == 0 || latest.Inertia < best.Inertia {
+		if i == 0 || latest.outcome.Inertia < best.outcome.Inertia {
 			best = latest
 		}
 	}
-	if best.Labels == nil {
-		best.Outcome, err = assign(p.rows, best.centers, p.weights, seam.Wanted{Labels: true, Inertia: true})
+	if best.outcome.Labels == nil {
+		best.outcome, err = assign(p.rows, best.centers, p.weights, seam.Wanted{Labels: true, Inertia: true})
 	}
 	return best, err
 }

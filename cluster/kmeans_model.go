@@ -5,8 +5,11 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/query"
 	"github.com/gpuaccel/gpuaccel/internal/setting"
 )
 
@@ -19,17 +22,34 @@ type KMeansModel struct {
 
 // Settings returns the settings of the fit, with their defaults filled in.
 func (m *KMeansModel) Settings() KMeans {
+	m = query.OrZero(m)
 	k := m.settings
 	k.Tol, k.InitCenters = setting.Clone(k.Tol), cloneMatrix(k.InitCenters)
 	return k
 }
 
-func (m *KMeansModel) shared() *centroids {
-	if m == nil {
-		return nil
-	}
-	return &m.centroids
-}
+// ClusterCenters returns the centres, one a row. They are float64 whatever the input was.
+func (m *KMeansModel) ClusterCenters() *mat.Dense { return m.shared().denseCenters() }
+
+// Labels returns the cluster of each training row: what Predict gives for it.
+func (m *KMeansModel) Labels() []int { return parallel.Widen(m.shared().outcome.Labels) }
+
+// Inertia returns the weighted sum of squared distances from the training rows to their centres.
+func (m *KMeansModel) Inertia() float64 { return m.shared().outcome.Inertia }
+
+// NIter returns the number of iterations.
+func (m *KMeansModel) NIter() int { return m.shared().iterations }
+
+// Converged reports whether the fit met its stopping rule, rather than ending at MaxIter.
+func (m *KMeansModel) Converged() bool { return m.shared().converged }
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *KMeansModel) NFeaturesIn() int { return m.shared().cols }
+
+// Placement returns where the model was fitted, and why.
+func (m *KMeansModel) Placement() accel.Placement { return m.shared().placement }
+
+func (m *KMeansModel) shared() *centroids { return &query.OrZero(m).centroids }
 
 // Predict returns the nearest centre to each row of x, the lowest index among those that tie.
 func (m *KMeansModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {

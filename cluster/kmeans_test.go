@@ -54,7 +54,7 @@ func TestBadInputIsNamed(t *testing.T) {
 		{cluster.KMeans{NInit: -1}, good, nil, "NInit is -1"},
 		{cluster.KMeans{MaxIter: -1}, good, nil, "MaxIter is -1"},
 		{cluster.KMeans{Tol: &nan}, good, nil, "Tol is NaN"},
-		{cluster.KMeans{Init: "best"}, good, nil, `Init is "best", but must be "k-means++" or "random"`},
+		{cluster.KMeans{Init: "best"}, good, nil, `Init is "best", but must be one of ["k-means++" "random"]`},
 		{cluster.KMeans{Init: cluster.Random, InitCenters: good}, good, nil, "empty when InitCenters is given"},
 		{cluster.KMeans{NClusters: 2, InitCenters: good}, good, nil, "rows in InitCenters is 3, but must be 2"},
 		{cluster.KMeans{InitCenters: matrix(t, 1, 0.0)}, good, nil, "columns in InitCenters is 1, but must be 2"},

@@ -4,7 +4,7 @@ import "github.com/gpuaccel/gpuaccel/internal/seam"
 
 // run is the outcome of Lloyd's algorithm from one start.
 type run struct {
-	seam.Outcome
+	outcome    seam.Outcome
 	centers    []float64
 	iterations int
 	converged  bool
@@ -23,7 +23,7 @@ func (p problem) lloyd(centers []float64, maxIter int, tolerance float64, wantLa
 		r.iterations, r.converged = r.iterations+1, moved <= tolerance
 		p.report("iterating", r.iterations, maxIter)
 	}
-	if r.Outcome, err = partition.Outcome(seam.Wanted{Labels: wantLabels, Inertia: true}); err != nil {
+	if r.outcome, err = partition.Outcome(seam.Wanted{Labels: wantLabels, Inertia: true}); err != nil {
 		return r, err
 	}
 	r.centers, err = partition.Centers()

@@ -90,7 +90,7 @@ func (k MiniBatchKMeans) PartialFit(ctx context.Context, previous *MiniBatchKMea
 	model := new(MiniBatchKMeansModel)
 	p, err := newBatchProblem(batch, opts)
 	if err == nil && previous != nil {
-		err = query.Accepts(previous.width(), p.cols)
+		err = query.Accepts(previous.cols, p.cols)
 	}
 	if err == nil {
 		model.settings, err = k.resolve(ctx, p.cols)
@@ -164,7 +164,7 @@ func (k MiniBatchKMeans) fit(p problem) (r run, t tally, err error) {
 	for cluster, count := range l.counts {
 		l.counts[cluster] = min(count*p.weights.Unscale(totalWeight/float64(p.n)), math.MaxFloat64)
 	}
-	r.centers, r.iterations, r.Inertia = l.centers, parallel.CeilDiv(l.steps*batch, p.n), trend.value*totalWeight
+	r.centers, r.iterations, r.outcome.Inertia = l.centers, parallel.CeilDiv(l.steps*batch, p.n), trend.value*totalWeight
 	return r, l.tally, k.label(p, &r)
 }
 
@@ -181,7 +181,7 @@ func (k MiniBatchKMeans) learnOnce(p problem, previous *MiniBatchKMeansModel) (r
 			return r, t, err
 		}
 	}
-	if _, r.Inertia, err = l.learn(p, random); err != nil {
+	if _, r.outcome.Inertia, err = l.learn(p, random); err != nil {
 		return r, t, err
 	}
 	p.report("iterating", 1, 1)
@@ -191,7 +191,7 @@ func (k MiniBatchKMeans) learnOnce(p problem, previous *MiniBatchKMeansModel) (r
 
 func (k MiniBatchKMeans) label(p problem, r *run) (err error) {
 	if !k.NoLabels {
-		r.Outcome, err = assign(p.rows, r.centers, p.weights, seam.Wanted{Labels: true, Inertia: true})
+		r.outcome, err = assign(p.rows, r.centers, p.weights, seam.Wanted{Labels: true, Inertia: true})
 	}
 	return err
 }

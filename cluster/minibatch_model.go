@@ -5,8 +5,11 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/query"
 	"github.com/gpuaccel/gpuaccel/internal/setting"
 )
 
@@ -23,21 +26,38 @@ type MiniBatchKMeansModel struct {
 
 // Settings returns the settings of the fit, with their defaults filled in.
 func (m *MiniBatchKMeansModel) Settings() MiniBatchKMeans {
+	m = query.OrZero(m)
 	k := m.settings
 	k.MaxNoImprovement, k.ReassignmentRatio = setting.Clone(k.MaxNoImprovement), setting.Clone(k.ReassignmentRatio)
 	k.InitCenters = cloneMatrix(k.InitCenters)
 	return k
 }
 
-// NSteps returns the number of batches that the model has learnt from.
-func (m *MiniBatchKMeansModel) NSteps() int { return m.steps }
+// ClusterCenters returns the centres, one a row. They are float64 whatever the input was.
+func (m *MiniBatchKMeansModel) ClusterCenters() *mat.Dense { return m.shared().denseCenters() }
 
-func (m *MiniBatchKMeansModel) shared() *centroids {
-	if m == nil {
-		return nil
-	}
-	return &m.centroids
-}
+// Labels returns the cluster of each training row: what Predict gives for it.
+func (m *MiniBatchKMeansModel) Labels() []int { return parallel.Widen(m.shared().outcome.Labels) }
+
+// Inertia returns the weighted sum of squared distances from the training rows to their centres.
+func (m *MiniBatchKMeansModel) Inertia() float64 { return m.shared().outcome.Inertia }
+
+// NIter returns the number of passes over the data.
+func (m *MiniBatchKMeansModel) NIter() int { return m.shared().iterations }
+
+// Converged reports whether the fit met its stopping rule, rather than ending at MaxIter.
+func (m *MiniBatchKMeansModel) Converged() bool { return m.shared().converged }
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *MiniBatchKMeansModel) NFeaturesIn() int { return m.shared().cols }
+
+// Placement returns where the model was fitted, and why.
+func (m *MiniBatchKMeansModel) Placement() accel.Placement { return m.shared().placement }
+
+// NSteps returns the number of batches that the model has learnt from.
+func (m *MiniBatchKMeansModel) NSteps() int { return query.OrZero(m).steps }
+
+func (m *MiniBatchKMeansModel) shared() *centroids { return &query.OrZero(m).centroids }
 
 // Predict is as [KMeansModel.Predict].
 func (m *MiniBatchKMeansModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {

@@ -70,7 +70,7 @@ func (p problem) solve(ctx context.Context, method string, work dispatch.Work, a
 		return err
 	})
 	if err == nil {
-		m.Outcome.Inertia, err = unscaleInertia(m.Outcome.Inertia, p.weights)
+		m.outcome.Inertia, err = unscaleInertia(m.outcome.Inertia, p.weights)
 	}
 	return m, err
 }

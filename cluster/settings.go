@@ -68,14 +68,10 @@ func cloneMatrix(m mat.Matrix) mat.Matrix {
 }
 
 func checkInit(init Init, centers mat.Matrix) error {
-	switch {
-	case init != "" && centers != nil:
+	if init != "" && centers != nil {
 		return &data.SettingError{Field: "Init", Value: fmt.Sprintf("%q", init), Want: "empty when InitCenters is given"}
-	case init != "" && init != KMeansPlusPlus && init != Random:
-		return &data.SettingError{Field: "Init", Value: fmt.Sprintf("%q", init), Want: fmt.Sprintf("%q or %q", KMeansPlusPlus, Random)}
-	default:
-		return nil
 	}
+	return setting.OneOf("Init", init, KMeansPlusPlus, Random)
 }
 
 // copyCenters checks given centres against the columns of X, and the number of clusters unless that is zero.

@@ -64,7 +64,7 @@ func BenchmarkUMAP(b *testing.B) {
 				gputest.RequireReal(b)
 				ctx := gputest.GPU(b)
 				b.Run("Fit", func(b *testing.B) { stopwatch(b, func(o data.FitOption) { must(u.Fit(ctx, x, o)) }) })
-				b.Run("FitTransform", func(b *testing.B) { stopwatch(b, func(o data.FitOption) { must(u.FitTransform(ctx, x, o)) }) })
+				b.Run("Embed", func(b *testing.B) { stopwatch(b, func(o data.FitOption) { must(u.Embed(ctx, x, o)) }) })
 			})
 			b.Run("cpu", func(b *testing.B) { stopwatch(b, func(o data.FitOption) { must(u.Fit(gputest.CPU(b), x, o)) }) })
 		})

@@ -90,19 +90,9 @@ func (m *UMAPModel) MarshalBinary() ([]byte, error) {
 
 // UnmarshalBinary loads what [UMAPModel.MarshalBinary] returned into a new, zero model. It refuses a
 // fitted one, which others may be using. After an error the model is as it was.
-func (m *UMAPModel) UnmarshalBinary(encoded []byte) (err error) {
+func (m *UMAPModel) UnmarshalBinary(encoded []byte) error {
 	var s saved
-	if m == nil || m.NFeaturesIn() != 0 {
-		err = errors.New("the model is nil or already fitted, and models never change; load into new(UMAPModel)")
-	} else if err = modelfile.Decode(encoded, s.contents()); err == nil {
-		if err = s.restore(m); err != nil {
-			err = fmt.Errorf("%w: %w", modelfile.ErrDamaged, err)
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("UMAP.UnmarshalBinary: %w", err)
-	}
-	return nil
+	return modelfile.Load(m != nil && m.NFeaturesIn() == 0, encoded, s.contents(), func() error { return s.restore(m) })
 }
 
 // restore holds what was saved to the rules of Fit, which leaves no default unfilled.

@@ -55,7 +55,7 @@ func normal(seed uint64, n, cols int) *data.Matrix {
 // embed fails the test unless every position is finite.
 func embed(ctx context.Context, t *testing.T, u manifold.UMAP, x mat.Matrix) *data.Matrix {
 	t.Helper()
-	embedding, err := u.FitTransform(ctx, x)
+	embedding, err := u.Embed(ctx, x)
 	if err != nil {
 		t.Fatal(err)
 	}

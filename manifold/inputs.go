@@ -12,6 +12,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/setting"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 	"github.com/gpuaccel/gpuaccel/neighbors"
 )
@@ -54,7 +55,7 @@ func copyStart(ctx context.Context, given mat.Matrix, rows, components int) ([]f
 				return nil, &data.ValueError{Input: "InitEmbedding", Row: row, Col: col, Value: v}
 			}
 			if math.Abs(v) > maxPosition {
-				return nil, within(fmt.Sprintf("InitEmbedding at row %d, column %d", row, col), v, -maxPosition, maxPosition)
+				return nil, setting.Within(fmt.Sprintf("InitEmbedding at row %d, column %d", row, col), v, -maxPosition, maxPosition)
 			}
 			start = append(start, float32(v))
 		}

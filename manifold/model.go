@@ -43,17 +43,9 @@ func (m *UMAPModel) ready() *UMAPModel {
 	return m
 }
 
-// orZero lets a nil model answer as a zero one.
-func (m *UMAPModel) orZero() *UMAPModel {
-	if m == nil {
-		return new(UMAPModel)
-	}
-	return m
-}
-
 // Settings returns the settings of the fit, with their defaults filled in, A and B among them.
 func (m *UMAPModel) Settings() UMAP {
-	r := m.orZero().settings
+	r := query.OrZero(m).settings
 	u := r.UMAP
 	u.NEpochs, u.NegativeSampleRate = setting.Clone(u.NEpochs), setting.Clone(u.NegativeSampleRate)
 	for _, field := range []**float64{&u.MinDist, &u.SetOpMixRatio, &u.LocalConnectivity, &u.RepulsionStrength, &u.TargetWeight} {
@@ -77,13 +69,13 @@ func (m *UMAPModel) Embedding() *data.Matrix {
 }
 
 // ApproximateNeighbors reports whether the fit found its neighbours by NN-descent.
-func (m *UMAPModel) ApproximateNeighbors() bool { return m.orZero().approximate }
+func (m *UMAPModel) ApproximateNeighbors() bool { return query.OrZero(m).approximate }
 
 // NFeaturesIn returns the columns of the training rows.
-func (m *UMAPModel) NFeaturesIn() int { return m.orZero().rows.Cols }
+func (m *UMAPModel) NFeaturesIn() int { return query.OrZero(m).rows.Cols }
 
 // Placement returns where the model was fitted, and why.
-func (m *UMAPModel) Placement() accel.Placement { return m.orZero().placement }
+func (m *UMAPModel) Placement() accel.Placement { return query.OrZero(m).placement }
 
 // Transform places the rows of x in the embedding, in float32. A row's position depends on nothing
 // but that row, on any back end, and one at no distance from a training row gets that row's. If x is a

@@ -13,7 +13,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/options"
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
 	"github.com/gpuaccel/gpuaccel/internal/ranks"
@@ -43,10 +42,10 @@ func newProblem(ctx context.Context, u UMAP, x mat.Matrix, y *[]int, opts []data
 		return nil, err
 	}
 	if ctx == nil {
-		return nil, fmt.Errorf("%w: %w", data.ErrInvalidInput, gpu.ErrNilContext)
+		return nil, seam.ErrNilContext
 	}
 	if p.Weights != nil {
-		return nil, fmt.Errorf("%w: UMAP takes no sample weights", data.ErrInvalidInput)
+		return nil, fmt.Errorf("%w: it does not weigh rows; leave out WithWeights", data.ErrInvalidInput)
 	}
 	if p.x, err = data.FromMatrix(x); err != nil {
 		return nil, err
@@ -128,7 +127,7 @@ func runEpochs(layout seam.Layout, epochs int, fit options.Fit) (err error) {
 }
 
 // model solves the problem, and meanwhile copies the rows.
-func (p *problem) model(ctx context.Context, method string) (*UMAPModel, error) {
+func (p *problem) model(ctx context.Context, method string, onDevice bool) (*UMAPModel, *data.Matrix, error) {
 	m, copied := &UMAPModel{settings: p.resolved}, make(chan error, 1)
 	copying, stop := context.WithCancel(ctx)
 	defer stop()
@@ -137,16 +136,18 @@ func (p *problem) model(ctx context.Context, method string) (*UMAPModel, error) 
 		m.rows, err = copyRows(copying, p.x)
 		copied <- err
 	}()
-	result, err := p.solve(ctx, method, false)
+	result, err := p.solve(ctx, method, onDevice)
 	if err != nil {
 		stop()
 	}
-	if err := cmp.Or(err, <-copied); err != nil {
-		return nil, err
+	var positions table.Host
+	if err = cmp.Or(err, <-copied); err == nil {
+		// The caller may write to the slice of the matrix that it is given.
+		positions, err = copyRows(ctx, result.embedding)
 	}
-	m.approximate, m.placement = result.approximate, result.placement
-	if m.embedding, err = data.ToSlice[float32](ctx, result.embedding); err != nil {
-		return nil, err
+	if err != nil {
+		return nil, nil, errors.Join(err, result.embedding.Close())
 	}
-	return m.ready(), nil
+	m.embedding, m.approximate, m.placement = positions.Float32s, result.approximate, result.placement
+	return m.ready(), result.embedding, nil
 }

@@ -41,10 +41,10 @@ func (u UMAP) resolve(rows int) (r resolved, err error) {
 	u.LocalConnectivity, u.RepulsionStrength = setting.Or(u.LocalConnectivity, 1), setting.Or(u.RepulsionStrength, 1)
 	r.metric, err = seam.MetricOf(u.Metric, data.Euclidean, data.Cosine, data.Manhattan)
 	err = cmp.Or(err, setting.OneOf("Init", u.Init, Spectral, PCA, Random),
-		within("NNeighbors", u.NNeighbors, 2, math.MaxInt32), within("NComponents", u.NComponents, 1, maxComponents),
-		within("NEpochs", *u.NEpochs, 0, math.MaxInt32), within("NegativeSampleRate", *u.NegativeSampleRate, 0, maxNegatives),
-		within("LearningRate", u.LearningRate, 0, maxLearningRate),
-		within("Spread", u.Spread, 1e-12, 1e12), within("MinDist", *u.MinDist, 0, u.Spread),
+		setting.Within("NNeighbors", u.NNeighbors, 2, math.MaxInt32), setting.Within("NComponents", u.NComponents, 1, maxComponents),
+		setting.Within("NEpochs", *u.NEpochs, 0, math.MaxInt32), setting.Within("NegativeSampleRate", *u.NegativeSampleRate, 0, maxNegatives),
+		setting.Within("LearningRate", u.LearningRate, 0, maxLearningRate),
+		setting.Within("Spread", u.Spread, 1e-12, 1e12), setting.Within("MinDist", *u.MinDist, 0, u.Spread),
 		setting.Fraction("SetOpMixRatio", u.SetOpMixRatio), setting.Fraction("TargetWeight", u.TargetWeight),
 		setting.NotNegative("LocalConnectivity", u.LocalConnectivity), setting.NotNegative("RepulsionStrength", u.RepulsionStrength),
 		setting.NotNegative("A", &u.A), setting.NotNegative("B", &u.B))
@@ -55,7 +55,7 @@ func (u UMAP) resolve(rows int) (r resolved, err error) {
 	case rows < 2:
 		return r, fmt.Errorf("%w: X has %d row, and a neighbour graph needs at least 2", data.ErrInvalidInput, rows)
 	case u.NNeighbors > math.MaxInt32/rows:
-		return r, within("NNeighbors", u.NNeighbors, 2, math.MaxInt32/rows)
+		return r, setting.Within("NNeighbors", u.NNeighbors, 2, math.MaxInt32/rows)
 	case u.A == 0 && u.B == 0:
 		u.A, u.B = fitCurve(*u.MinDist, u.Spread)
 	case u.A == 0:
@@ -73,13 +73,6 @@ func defaultEpochs(rows int) int {
 		return 500
 	}
 	return 200
-}
-
-func within[T int | float64](field string, value, least, most T) error {
-	if value >= least && value <= most {
-		return nil
-	}
-	return &data.SettingError{Field: field, Value: value, Want: fmt.Sprintf("from %v to %v", least, most)}
 }
 
 // The uses of the seed, each with a stream of its own.

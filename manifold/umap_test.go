@@ -39,7 +39,7 @@ func TestLabelsDrawClassesApart(t *testing.T) {
 	}
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		u := brief(t, manifold.UMAP{})
-		plain, taught := embed(ctx, t, u, x), must(u.FitTransformSupervised(ctx, x, partial))
+		plain, taught := embed(ctx, t, u, x), must(u.EmbedSupervised(ctx, x, partial))
 		if without, with := accuracy(plain, labels, nil, labels), accuracy(taught, labels, nil, labels); without > 0.6 || with < 0.8 {
 			t.Errorf("accuracy is %v without labels and %v with most of them", without, with)
 		}
@@ -107,7 +107,7 @@ func TestTheModelKeepsItsOwnRowsAndSettings(t *testing.T) {
 		queries, u := mat.DenseCopyOf(x), manifold.UMAP{NEpochs: new(12), MinDist: new(0.3)}
 		model := must(u.Fit(ctx, x))
 		if !same(backing, original) || !same(model.Embedding(), embed(ctx, t, u, x)) || model.ApproximateNeighbors() || model.NFeaturesIn() != 4 {
-			t.Error("the input changed, or Fit and FitTransform differ")
+			t.Error("the input changed, or Fit and Embed differ")
 		}
 		backing.Zero()
 		*u.MinDist, *model.Settings().MinDist, must(data.ToSlice[float32](ctx, model.Embedding()))[0] = 0, 0, 99
@@ -128,7 +128,7 @@ func TestResultsStayOnTheDevice(t *testing.T) {
 	for _, graph := range []*neighbors.Neighbors{nil, knnOf(host, 14)} {
 		u := manifold.UMAP{NEpochs: new(12), PrecomputedKNN: graph}
 		want, model := must(u.Fit(gputest.CPU(t), host)), must(u.Fit(ctx, x))
-		embedding, placed := must(u.FitTransform(ctx, x)), must(model.Transform(ctx, deviceQueries))
+		embedding, placed := must(u.Embed(ctx, x)), must(model.Transform(ctx, deviceQueries))
 		if !embedding.OnDevice() || !placed.OnDevice() || !same(embedding, want.Embedding()) || !same(placed, must(want.Transform(ctx, queries))) {
 			t.Error("a result is on the host, or differs from that of host input")
 		}
@@ -213,11 +213,11 @@ func TestBadInputIsRefused(t *testing.T) {
 			refused("X has NaN at row 7, column 1")(u.Fit(ctx, with(math.NaN())))
 		}
 		u := manifold.UMAP{NEpochs: new(3)}
-		refused("empty")(u.FitTransform(ctx, nil))
+		refused("empty")(u.Embed(ctx, nil))
 		refused("at least 2")(u.Fit(ctx, normal(1, 1, 3)))
 		refused("too small")(u.Fit(ctx, &tiny))
 		refused("length of y")(u.FitSupervised(ctx, good, nil))
-		refused("weights")(u.Fit(ctx, good, data.WithWeights(make([]float64, 20))))
+		refused("WithWeights")(u.Fit(ctx, good, data.WithWeights(make([]float64, 20))))
 		refused("nil")(u.Fit(nil, good)) //nolint:staticcheck // the mistake under test
 		model := must(u.Fit(ctx, good))
 		refused("columns")(model.Transform(ctx, normal(1, 2, 4)))

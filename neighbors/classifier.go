@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/classes"
 	"github.com/gpuaccel/gpuaccel/internal/query"
@@ -64,6 +65,16 @@ func (m *KNeighborsClassifierModel) orZero() *KNeighborsClassifierModel {
 func (m *KNeighborsClassifierModel) Settings() KNeighborsClassifier {
 	return KNeighborsClassifier(m.orZero().settings)
 }
+
+// NFeaturesIn returns the number of columns that a query must have.
+func (m *KNeighborsClassifierModel) NFeaturesIn() int { return m.orZero().shape().Cols }
+
+// NSamplesFit returns the number of training rows.
+func (m *KNeighborsClassifierModel) NSamplesFit() int { return m.orZero().shape().Rows }
+
+// Placement returns the back end that Fit was given, and why. Fit only copies the rows to the host, and
+// each query is placed by itself.
+func (m *KNeighborsClassifierModel) Placement() accel.Placement { return m.orZero().placement }
 
 // Classes returns the distinct labels, in increasing order.
 func (m *KNeighborsClassifierModel) Classes() []int { return slices.Clone(m.orZero().classes) }
@@ -165,14 +176,14 @@ func (v voters) labels(ctx context.Context, t *training, method string, input *d
 
 func (v voters) predict(ctx context.Context, t *training, x mat.Matrix) ([]int, error) {
 	method := t.name + ".Predict"
-	return query.Matrix(method, t.NFeaturesIn(), x, func(input *data.Matrix, rows int) ([]int, error) {
+	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, rows int) ([]int, error) {
 		return v.labels(ctx, t, method, input, rows)
 	})
 }
 
 func (v voters) predictProba(ctx context.Context, t *training, x mat.Matrix) (*mat.Dense, error) {
 	method := t.name + ".PredictProba"
-	return query.Matrix(method, t.NFeaturesIn(), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
+	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
 		proba := mat.NewDense(rows, len(v.classes), nil)
 		return proba, t.poll(ctx, method, input, 0, func(i int, b ballot, _ []float64) {
 			shares := proba.RawRowView(i)

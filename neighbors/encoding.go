@@ -2,7 +2,6 @@ package neighbors
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/accel"
@@ -35,29 +34,25 @@ func (t *training) marshal(targets ...modelfile.Array) ([]byte, error) {
 // unmarshal decodes a file for a model that must still be zero. For one that predicts, checkTargets
 // checks what was read into targets.
 func unmarshal(name string, zero bool, encoded []byte, checkTargets func(rows int) error, targets ...modelfile.Array) (t training, err error) {
-	defer prefix(name+".UnmarshalBinary", &err)
-	if !zero {
-		return t, fmt.Errorf("the model is nil or already fitted, and models never change; load into new(%sModel)", name)
-	}
 	var s saved
-	if err := modelfile.Decode(encoded, s.contents(name, targets)); err != nil {
-		return t, err
-	}
-	resolved, metric, err := s.params.resolve()
-	switch {
-	case err != nil:
-	case resolved != s.params || (resolved.Weights == "") != (checkTargets == nil):
-		err = errors.New("a setting is missing")
-	default:
-		err = modelfile.RestoreRows(&s.rows)
-	}
-	if err == nil && checkTargets != nil {
-		err = errors.Join(checkTargets(s.rows.Rows), checkCount("NNeighbors", resolved.NNeighbors, s.rows.Rows))
-	}
-	if err != nil {
-		return t, fmt.Errorf("%w: %w", modelfile.ErrDamaged, err)
-	}
-	return training{name, resolved, backend.NewCorpus(table.OnHost(s.rows), metric), accel.Placement(s.attributes.Placement)}, nil
+	err = modelfile.Load(zero, encoded, s.contents(name, targets), func() error {
+		resolved, metric, err := s.params.resolve()
+		switch {
+		case err != nil:
+		case resolved != s.params || (resolved.Weights == "") != (checkTargets == nil):
+			err = errors.New("a setting is missing")
+		default:
+			err = modelfile.RestoreRows(&s.rows)
+		}
+		if err == nil && checkTargets != nil {
+			err = errors.Join(checkTargets(s.rows.Rows), checkCount("NNeighbors", resolved.NNeighbors, s.rows.Rows))
+		}
+		if err == nil {
+			t = training{name, resolved, backend.NewCorpus(table.OnHost(s.rows), metric), accel.Placement(s.attributes.Placement)}
+		}
+		return err
+	})
+	return t, err
 }
 
 // MarshalBinary returns the model, with its training rows, in the format of docs/files.md.

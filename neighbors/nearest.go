@@ -11,6 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/table"
@@ -68,6 +69,16 @@ func (m *NearestNeighborsModel) Settings() NearestNeighbors {
 	s := m.shared().settings
 	return NearestNeighbors{s.NNeighbors, s.Metric}
 }
+
+// NFeaturesIn returns the number of columns that a query must have.
+func (m *NearestNeighborsModel) NFeaturesIn() int { return m.shared().shape().Cols }
+
+// NSamplesFit returns the number of training rows.
+func (m *NearestNeighborsModel) NSamplesFit() int { return m.shared().shape().Rows }
+
+// Placement returns the back end that Fit was given, and why. Fit only copies the rows to the host, and
+// each query is placed by itself.
+func (m *NearestNeighborsModel) Placement() accel.Placement { return m.shared().placement }
 
 // KNeighbors returns the k nearest training rows to each row of x. Zero means NNeighbors.
 func (m *NearestNeighborsModel) KNeighbors(ctx context.Context, x mat.Matrix, k int) (Neighbors, error) {

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/query"
 	"github.com/gpuaccel/gpuaccel/metrics"
@@ -66,6 +67,16 @@ func (m *KNeighborsRegressorModel) orZero() *KNeighborsRegressorModel {
 func (m *KNeighborsRegressorModel) Settings() KNeighborsRegressor {
 	return KNeighborsRegressor(m.orZero().settings)
 }
+
+// NFeaturesIn returns the number of columns that a query must have.
+func (m *KNeighborsRegressorModel) NFeaturesIn() int { return m.orZero().shape().Cols }
+
+// NSamplesFit returns the number of training rows.
+func (m *KNeighborsRegressorModel) NSamplesFit() int { return m.orZero().shape().Rows }
+
+// Placement returns the back end that Fit was given, and why. Fit only copies the rows to the host, and
+// each query is placed by itself.
+func (m *KNeighborsRegressorModel) Placement() accel.Placement { return m.orZero().placement }
 
 // NTargets returns the number of targets.
 func (m *KNeighborsRegressorModel) NTargets() int { return m.orZero().cols }

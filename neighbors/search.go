@@ -37,7 +37,7 @@ const maxResults = 1 << 36
 // nearest searches for the rows of input, or for the training rows if that is nil.
 func (t *training) nearest(ctx context.Context, method string, input *data.Matrix, k int) (seam.Neighbors, error) {
 	queries, _ := input.Dims()
-	available, field := t.NSamplesFit(), "k"
+	available, field := t.shape().Rows, "k"
 	if input == nil {
 		queries, available = available, available-1
 	}
@@ -95,14 +95,14 @@ func (t *training) publish(ctx context.Context, rows []int32, keys []float64, qu
 
 func (t *training) kNeighbors(ctx context.Context, x mat.Matrix, k int) (Neighbors, error) {
 	method := t.name + ".KNeighbors"
-	return query.Matrix(method, t.NFeaturesIn(), x, func(input *data.Matrix, _ int) (Neighbors, error) {
+	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, _ int) (Neighbors, error) {
 		return t.nearestOf(ctx, method, input, k)
 	})
 }
 
 func (t *training) radiusNeighbors(ctx context.Context, x mat.Matrix, radius float64) (Neighbors, error) {
 	method := t.name + ".RadiusNeighbors"
-	return query.Matrix(method, t.NFeaturesIn(), x, func(input *data.Matrix, _ int) (Neighbors, error) {
+	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, _ int) (Neighbors, error) {
 		return t.withinOf(ctx, method, input, radius)
 	})
 }

@@ -68,7 +68,7 @@ func (y targets) means(ctx context.Context, t *training, method string, input *d
 
 func (y targets) predict(ctx context.Context, t *training, x mat.Matrix) ([]float64, error) {
 	method := t.name + ".Predict"
-	return query.Matrix(method, t.NFeaturesIn(), x, func(input *data.Matrix, rows int) ([]float64, error) {
+	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, rows int) ([]float64, error) {
 		if err := y.single(); err != nil {
 			return nil, err
 		}
@@ -78,7 +78,7 @@ func (y targets) predict(ctx context.Context, t *training, x mat.Matrix) ([]floa
 
 func (y targets) predictMulti(ctx context.Context, t *training, x mat.Matrix) (*mat.Dense, error) {
 	method := t.name + ".PredictMulti"
-	return query.Matrix(method, t.NFeaturesIn(), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
+	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
 		means, err := y.means(ctx, t, method, input, rows)
 		return mat.NewDense(rows, y.cols, means), err
 	})

@@ -43,16 +43,6 @@ type training struct {
 	placement accel.Placement
 }
 
-// NFeaturesIn returns the number of columns that a query must have.
-func (t *training) NFeaturesIn() int { return t.shape().Cols }
-
-// NSamplesFit returns the number of training rows.
-func (t *training) NSamplesFit() int { return t.shape().Rows }
-
-// Placement returns the back end that Fit was given, and why. Fit only copies the rows to the host, and
-// each query is placed by itself.
-func (t *training) Placement() accel.Placement { return t.placement }
-
 func (t *training) shape() table.Shape {
 	if t == nil || t.corpus == nil {
 		return table.Shape{}

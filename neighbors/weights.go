@@ -69,7 +69,7 @@ var rowScratches = sync.Pool{New: func() any { return new(rowScratch) }}
 
 // pollRow is poll for one row, on this goroutine.
 func pollRow[T table.Float](t *training, method string, x []T, scratch int, count func(b ballot, scratch []float64)) error {
-	if err := query.Row(method, t.NFeaturesIn(), x); err != nil {
+	if err := query.Row(method, t.shape().Cols, x); err != nil {
 		return err
 	}
 	prepared, err := t.corpus.Prepared(context.Background())

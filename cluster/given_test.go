@@ -14,8 +14,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/gputest"
 )
 
-func ExampleKMeans_FromCenters() {
-	model, err := cluster.KMeans{}.FromCenters(mat.NewDense(2, 2, []float64{0, 0, 10, 10}))
+func ExampleNewKMeansModel() {
+	model, err := cluster.NewKMeansModel(mat.NewDense(2, 2, []float64{0, 0, 10, 10}))
 	if err != nil {
 		fmt.Println(err)
 		return
@@ -26,7 +26,7 @@ func ExampleKMeans_FromCenters() {
 
 func TestAModelFromCenters(t *testing.T) {
 	centers, loaded := mat.NewDense(3, 1, []float64{0, 10, 4}), new(cluster.KMeansModel)
-	model, err := cluster.KMeans{}.FromCenters(centers)
+	model, err := cluster.NewKMeansModel(centers)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -43,8 +43,8 @@ func TestAModelFromCenters(t *testing.T) {
 			}
 		}
 	})
-	for _, bad := range []mat.Matrix{nil, new(mat.Dense), centers.Slice(0, 2, 0, 1), mat.NewDense(1, 1, []float64{math.NaN()})} {
-		if _, err := (cluster.KMeans{NClusters: 1}).FromCenters(bad); !errors.Is(err, data.ErrInvalidInput) {
+	for _, bad := range []mat.Matrix{nil, new(mat.Dense), mat.NewDense(1, 1, []float64{math.NaN()})} {
+		if _, err := cluster.NewKMeansModel(bad); !errors.Is(err, data.ErrInvalidInput) {
 			t.Errorf("%v gave %v", bad, err)
 		}
 	}
