@@ -31,6 +31,9 @@ func (l line) at(length float64) (t trial, err error) {
 	x := slices.Clone(l.target)
 	for i := 0; length != 1 && i < len(x); i++ {
 		x[i] = l.x[i] + length*(x[i]-l.x[i])
+		if length > 1 && l.L1[i] > 0 && (l.target[i] == 0 || (x[i] < 0) != (l.target[i] < 0)) {
+			x[i] = 0 // beyond the target, the L1 penalty holds a variable that reaches zero
+		}
 	}
 	l.Settle(x)
 	t.length = length
@@ -48,7 +51,7 @@ func (l line) at(length float64) (t trial, err error) {
 // one overshoot leaves the next Hessian as blind to it as this one was.
 func (l line) bottom(best trial, tooFar float64) (trial, error) {
 	const level, mostTries = 0.1, 16
-	if math.IsInf(tooFar, 1) && (floats.Max(l.L1) > 0 || best.slopeLeft < fading) {
+	if math.IsInf(tooFar, 1) && best.slopeLeft < fading {
 		return best, nil
 	}
 	near, steep := best.length, math.Abs(best.slopeLeft) > level
