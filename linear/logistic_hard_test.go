@@ -18,8 +18,8 @@ func TestLogisticSeparatesClassesInLargeUnits(t *testing.T) {
 	for seed := range uint64(4) {
 		x, y := drawClasses(seed, 40, 24, 5, 4)
 		x.Apply(func(_, col int, v float64) float64 { return v * math.Pow(10, float64(col%9-2)) }, x)
-		if steps := fitLogistic(gputest.CPU(t), t, linear.LogisticRegression{}, x, y).NIter(); steps > 60 {
-			t.Errorf("seed %d took %d steps", seed, steps)
+		for _, ratio := range []float64{0, 0.5} {
+			fitLogistic(gputest.CPU(t), t, linear.LogisticRegression{L1Ratio: ratio, MaxIter: 45}, x, y)
 		}
 	}
 }

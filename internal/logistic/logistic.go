@@ -64,12 +64,6 @@ type fit struct {
 	latest   evaluation
 }
 
-// evaluation is the mean loss at x.
-type evaluation struct {
-	x, gradient []float64
-	value       float64
-}
-
 // Solve fits the rows of m.
 func (p Problem) Solve(ctx context.Context, m seam.Matrix) (Solution, error) {
 	f := &fit{Problem: p, ctx: ctx, matrix: m}
@@ -87,14 +81,6 @@ func (p Problem) Solve(ctx context.Context, m seam.Matrix) (Solution, error) {
 		floats.AddConst(-excess/float64(len(a.Bias)), a.Bias)
 	}
 	return Solution{a, result.Iterations, result.Converged}, nil
-}
-
-func (f *fit) objective() seam.Objective {
-	o := seam.Objective{Kind: seam.Multinomial, Outputs: f.outputs(), Origin: f.origin, Weights: f.Weights, Classes: f.Classes}
-	if o.Outputs == 1 {
-		o.Kind = seam.Logistic
-	}
-	return o
 }
 
 func (f *fit) solve() (result newton.Result, err error) {
@@ -177,37 +163,4 @@ func (p Problem) perVariable(penalty float64) []float64 {
 	one := make([]float64, p.width())
 	floats.AddConst(penalty, one[:p.Cols])
 	return slices.Repeat(one, p.outputs())
-}
-
-func (f *fit) unpack(x []float64) seam.Affine {
-	a := seam.Affine{Origin: f.origin, Coef: make([]float64, 0, len(x)), Bias: make([]float64, f.outputs())}
-	for k := range a.Bias {
-		own := x[k*f.width():]
-		if a.Coef = append(a.Coef, own[:f.Cols]...); f.Intercept {
-			a.Bias[k] = own[f.Cols]
-		}
-	}
-	return a
-}
-
-func (f *fit) evaluate(x []float64) (value float64, gradient []float64, err error) {
-	if !seam.Finite(x...) {
-		return 0, nil, seam.ErrOverflow
-	}
-	if slices.Equal(x, f.latest.x) { // a head start, which was checked before the search
-		return f.latest.value, slices.Clone(f.latest.gradient), nil
-	}
-	a := f.unpack(x)
-	slope, err := f.loss.At(a.Coef, a.Bias)
-	if err != nil {
-		return 0, nil, err
-	}
-	gradient = make([]float64, 0, len(x))
-	for k, bias := range slope.Bias {
-		if gradient = append(gradient, slope.Coef[k*f.Cols:][:f.Cols]...); f.Intercept {
-			gradient = append(gradient, bias)
-		}
-	}
-	floats.Scale(1/f.Weight, gradient)
-	return slope.Value / f.Weight, gradient, nil
 }

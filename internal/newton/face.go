@@ -50,7 +50,7 @@ func (l *lasso) faceMove(ctx context.Context, restraint float64) ([]float64, err
 	return move, ctx.Err()
 }
 
-// follow takes as much of a move as gains, stopping each variable at zero.
+// follow takes as much of a move as gains, stopping each variable at zero unless it is better not to.
 func (l *lasso) follow(move []float64) (gain, length float64) {
 	stops := func(i int) float64 {
 		if l.l1[i] > 0 && l.x[i] != 0 && (l.x[i] < 0) != (move[i] < 0) {
@@ -65,12 +65,17 @@ func (l *lasso) follow(move []float64) (gain, length float64) {
 	// As far as the first stop the gain is certain.
 	for length = 1; ; length = max(min(length/4, math.Sqrt(length*first)), first) {
 		x := floats.AddScaledTo(make([]float64, len(move)), l.x, length, move)
+		stopped := slices.Clone(x)
 		for i := range x {
 			if stops(i) <= length {
-				x[i] = 0
+				stopped[i] = 0
 			}
 		}
-		if gain = l.try(x); gain > 0 || !(length > first) {
+		points := [][]float64{stopped}
+		if length > first { // in large units a variable hardly feels its penalty, and does better to cross
+			points = append(points, x)
+		}
+		if gain = l.try(points...); gain > 0 || !(length > first) {
 			return gain, length
 		}
 	}

@@ -107,18 +107,26 @@ func (l *lasso) sweep(ctx context.Context) (gain float64, err error) {
 	return gain, nil
 }
 
-// try moves to x if that gains anything.
-func (l *lasso) try(x []float64) (gain float64) {
+// gainAt returns by how much x is better.
+func (l *lasso) gainAt(x []float64) (gain float64) {
 	move := difference(x, l.x)
 	for i, curved := range l.times(move) {
 		if move[i] != 0 {
 			gain -= move[i]*(l.gradient(i)+curved/2) + l.l1[i]*(math.Abs(x[i])-math.Abs(l.x[i]))
 		}
 	}
-	if !(gain > 0) {
-		return 0
+	return gain
+}
+
+// try moves to the best of some points, if that gains anything.
+func (l *lasso) try(points ...[]float64) (gain float64) {
+	var best []float64
+	for _, x := range points {
+		if own := l.gainAt(x); own > gain {
+			best, gain = x, own
+		}
 	}
-	for i, v := range x {
+	for i, v := range best {
 		if v != l.x[i] {
 			l.set(i, v)
 		}
