@@ -50,6 +50,9 @@ func (m *model) learn(ctx context.Context, moved, turned []float64) error {
 	if ratio := floats.Dot(expected, turned) / s.product; ratio > 0 {
 		m.gain *= min(max(math.Sqrt(ratio), 0.1), 10)
 	}
+	if m.Exact { // one flat direction could raise it without end, until no step promised anything
+		m.gain = min(m.gain, 4)
+	}
 	return nil
 }
 
