@@ -16,11 +16,9 @@ func (m matrix) Sample(own []int) (seam.Matrix, func(), error) {
 		if err != nil {
 			return nil, func() {}, err
 		}
-		src = newSource(m.s, table.OnHost(rows), m.blockRows)
+		if src = newSource(m.s, table.OnHost(rows), m.blockRows); !src.whole() {
+			src.passes = 2 // past keeping blocks: spare memory is for those of all the rows
+		}
 	}
-	reclaim := m.s.Reclaim
-	return matrix{src}, func() {
-		m.s.Reclaim = reclaim
-		m.s.Free(append(append(src.kept, src.values), src.relays[:]...)...)
-	}, m.s.Err()
+	return matrix{src}, func() { m.s.Free(append(src.relays[:], src.values)...) }, m.s.Err()
 }
