@@ -8,8 +8,10 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/query"
 	"github.com/gpuaccel/gpuaccel/internal/transformer"
 )
 
@@ -57,23 +59,41 @@ func (m *PCAModel) finish() error {
 }
 
 // Settings returns the settings of the fit, with their defaults filled in.
-func (m *PCAModel) Settings() PCA { return m.settings }
+func (m *PCAModel) Settings() PCA { return query.OrZero(m).settings }
+
+// Components returns the axes, one in each row, by decreasing singular value. Those of a fit are
+// orthonormal, and the entry of greatest magnitude in each is positive.
+func (m *PCAModel) Components() *mat.Dense { return m.shared().denseComponents() }
+
+// NComponents returns the number of components.
+func (m *PCAModel) NComponents() int { return m.shared().count }
+
+// ExplainedVariance returns the variance of the training rows along each component. With n rows, PCA
+// divides by n - 1 and TruncatedSVD by n.
+func (m *PCAModel) ExplainedVariance() []float64 { return slices.Clone(m.shared().variance) }
+
+// ExplainedVarianceRatio returns each component's share of the total variance, or zeros if there is none.
+func (m *PCAModel) ExplainedVarianceRatio() []float64 { return slices.Clone(m.shared().ratio) }
+
+// SingularValues returns the length of the training rows' coordinates along each component.
+func (m *PCAModel) SingularValues() []float64 { return slices.Clone(m.shared().singularValues) }
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *PCAModel) NFeaturesIn() int { return m.shared().cols }
+
+// Placement returns where the model was fitted, and why.
+func (m *PCAModel) Placement() accel.Placement { return m.shared().placement }
 
 // Mean returns the mean of the training rows.
-func (m *PCAModel) Mean() []float64 { return slices.Clone(m.mean) }
+func (m *PCAModel) Mean() []float64 { return slices.Clone(query.OrZero(m).mean) }
 
 // NSamples returns the number of training rows, or the sum of their weights.
-func (m *PCAModel) NSamples() float64 { return m.samples }
+func (m *PCAModel) NSamples() float64 { return query.OrZero(m).samples }
 
 // NoiseVariance returns the mean variance along the components that were not kept, or zero if all were.
-func (m *PCAModel) NoiseVariance() float64 { return m.noiseVariance }
+func (m *PCAModel) NoiseVariance() float64 { return query.OrZero(m).noiseVariance }
 
-func (m *PCAModel) shared() *projection {
-	if m == nil {
-		return &notFitted
-	}
-	return &m.projection
-}
+func (m *PCAModel) shared() *projection { return &query.OrZero(m).projection }
 
 // Transform returns the coordinates of the centred rows of x along the components, in the precision of x.
 // If x is a device matrix and the call runs on the GPU, so is the result, and the caller closes it.

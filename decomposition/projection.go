@@ -31,9 +31,6 @@ type projection struct {
 	scales  []float64 // that whitening divides the outputs by
 }
 
-// notFitted stands in for a nil model.
-var notFitted projection
-
 func checkCount(count int, p transformer.Problem) error {
 	if most := min(p.Rows, p.Cols); count > most {
 		return &data.SettingError{Field: "NComponents", Value: count, Want: fmt.Sprintf("at most the lesser of the rows and columns of X, %d", most)}
@@ -119,33 +116,12 @@ func (m *projection) arrays() []modelfile.Array {
 	}
 }
 
-// Components returns the axes, one in each row, by decreasing singular value. Those of a fit are
-// orthonormal, and the entry of greatest magnitude in each is positive.
-func (m *projection) Components() *mat.Dense {
+func (m *projection) denseComponents() *mat.Dense {
 	if m.cols == 0 {
 		return new(mat.Dense)
 	}
 	return mat.NewDense(m.count, m.cols, slices.Clone(m.components))
 }
-
-// NComponents returns the number of components.
-func (m *projection) NComponents() int { return m.count }
-
-// ExplainedVariance returns the variance of the training rows along each component. With n rows, PCA
-// divides by n - 1 and TruncatedSVD by n.
-func (m *projection) ExplainedVariance() []float64 { return slices.Clone(m.variance) }
-
-// ExplainedVarianceRatio returns each component's share of the total variance, or zeros if there is none.
-func (m *projection) ExplainedVarianceRatio() []float64 { return slices.Clone(m.ratio) }
-
-// SingularValues returns the length of the training rows' coordinates along each component.
-func (m *projection) SingularValues() []float64 { return slices.Clone(m.singularValues) }
-
-// NFeaturesIn returns the number of columns that the model takes.
-func (m *projection) NFeaturesIn() int { return m.cols }
-
-// Placement returns where the model was fitted, and why.
-func (m *projection) Placement() accel.Placement { return m.placement }
 
 func (m *projection) project(x seam.Matrix) (*table.Table, error) { return x.Transform(m.forward) }
 

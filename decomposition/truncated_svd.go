@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/query"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/transformer"
 )
@@ -77,14 +80,34 @@ func (m *TruncatedSVDModel) finish() error {
 }
 
 // Settings returns the settings of the fit, with their defaults filled in.
-func (m *TruncatedSVDModel) Settings() TruncatedSVD { return m.settings }
+func (m *TruncatedSVDModel) Settings() TruncatedSVD { return query.OrZero(m).settings }
 
-func (m *TruncatedSVDModel) shared() *projection {
-	if m == nil {
-		return &notFitted
-	}
-	return &m.projection
+// Components returns the axes, one in each row, by decreasing singular value. Those of a fit are
+// orthonormal, and the entry of greatest magnitude in each is positive.
+func (m *TruncatedSVDModel) Components() *mat.Dense { return m.shared().denseComponents() }
+
+// NComponents returns the number of components.
+func (m *TruncatedSVDModel) NComponents() int { return m.shared().count }
+
+// ExplainedVariance returns the variance of the training rows along each component. With n rows, PCA
+// divides by n - 1 and TruncatedSVD by n.
+func (m *TruncatedSVDModel) ExplainedVariance() []float64 { return slices.Clone(m.shared().variance) }
+
+// ExplainedVarianceRatio returns each component's share of the total variance, or zeros if there is none.
+func (m *TruncatedSVDModel) ExplainedVarianceRatio() []float64 { return slices.Clone(m.shared().ratio) }
+
+// SingularValues returns the length of the training rows' coordinates along each component.
+func (m *TruncatedSVDModel) SingularValues() []float64 {
+	return slices.Clone(m.shared().singularValues)
 }
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *TruncatedSVDModel) NFeaturesIn() int { return m.shared().cols }
+
+// Placement returns where the model was fitted, and why.
+func (m *TruncatedSVDModel) Placement() accel.Placement { return m.shared().placement }
+
+func (m *TruncatedSVDModel) shared() *projection { return &query.OrZero(m).projection }
 
 // Transform is as [PCAModel.Transform], without centring.
 func (m *TruncatedSVDModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {

@@ -63,3 +63,15 @@ func ExampleGridSearch() {
 	fmt.Printf("alpha %v, slope %.2f\n", *candidates[result.BestIndex].Alpha, result.BestModel.Coef().At(0, 0))
 	// Output: alpha 0.01, slope 2.00
 }
+
+func ExampleToSlice() {
+	ctx := context.Background()
+	X, _ := estimators.FromRows([][]float32{{3, 4}, {0, 2}})
+	_, unit, err := estimators.Normalizer{}.FitTransform(ctx, X)
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	fmt.Println(estimators.ToSlice[float32](ctx, unit))
+	// Output: [0.6 0.8 0 1] <nil>
+}

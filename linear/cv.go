@@ -52,13 +52,16 @@ type ElasticNetCV struct {
 	Tol *float64
 }
 
-// RidgeCVModel is the result of [RidgeCV.Fit]. Its Alpha and L1Ratio are those chosen.
+// RidgeCVModel is the result of [RidgeCV.Fit]. Its methods are those of [Model].
+// Its Alpha and L1Ratio are those chosen.
 type RidgeCVModel = Model[RidgeCV]
 
-// LassoCVModel is the result of [LassoCV.Fit]. Its Alpha and L1Ratio are those chosen.
+// LassoCVModel is the result of [LassoCV.Fit]. Its methods are those of [Model].
+// Its Alpha and L1Ratio are those chosen.
 type LassoCVModel = Model[LassoCV]
 
-// ElasticNetCVModel is the result of [ElasticNetCV.Fit]. Its Alpha and L1Ratio are those chosen.
+// ElasticNetCVModel is the result of [ElasticNetCV.Fit]. Its methods are those of [Model].
+// Its Alpha and L1Ratio are those chosen.
 type ElasticNetCVModel = Model[ElasticNetCV]
 
 // Fit chooses a penalty, and regresses y on all the rows of x with it.

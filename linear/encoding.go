@@ -57,21 +57,16 @@ func (m *Model[S]) MarshalBinary() ([]byte, error) {
 // UnmarshalBinary loads what [Model.MarshalBinary] returned into a new, zero model. It refuses a
 // fitted one, which others may be using. After an error the model is as it was.
 func (m *Model[S]) UnmarshalBinary(encoded []byte) error {
-	method := m.method("UnmarshalBinary")
-	if m == nil || m.NFeaturesIn() != 0 {
-		return fmt.Errorf("%s: the model is nil or already fitted, and models never change; load into a new one", method)
-	}
 	var s savedRegression
-	if err := modelfile.Decode(encoded, s.contents(m.settings.name())); err != nil {
-		return fmt.Errorf("%s: %w", method, err)
-	}
-	settings := m.settings.from(s.recipe)
-	f, err := s.restore(settings.recipe())
-	if err != nil {
-		return fmt.Errorf("%s: %w: %w", method, modelfile.ErrDamaged, err)
-	}
-	*m = Model[S]{f, settings}
-	return nil
+	var settings S
+	return modelfile.Load(m != nil && m.NFeaturesIn() == 0, encoded, s.contents(settings.name()), func() error {
+		settings = settings.from(s.recipe)
+		f, err := s.restore(settings.recipe())
+		if err == nil {
+			*m = Model[S]{f, settings}
+		}
+		return err
+	})
 }
 
 // restore holds what was saved to the rules of Fit, given the recipe that Fit would make of it.

@@ -62,16 +62,16 @@ type ElasticNet struct {
 	Tol *float64
 }
 
-// LinearRegressionModel is the result of [LinearRegression.Fit].
+// LinearRegressionModel is the result of [LinearRegression.Fit]. Its methods are those of [Model].
 type LinearRegressionModel = Model[LinearRegression] //nolint:revive // scikit-learn's name
 
-// RidgeModel is the result of [Ridge.Fit].
+// RidgeModel is the result of [Ridge.Fit]. Its methods are those of [Model].
 type RidgeModel = Model[Ridge]
 
-// LassoModel is the result of [Lasso.Fit].
+// LassoModel is the result of [Lasso.Fit]. Its methods are those of [Model].
 type LassoModel = Model[Lasso]
 
-// ElasticNetModel is the result of [ElasticNet.Fit].
+// ElasticNetModel is the result of [ElasticNet.Fit]. Its methods are those of [Model].
 type ElasticNetModel = Model[ElasticNet]
 
 // Fit regresses y on the rows of x.

@@ -18,10 +18,10 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
-// FromCoef serves a model that was fitted elsewhere, from scikit-learn's classes_,
+// NewLogisticRegressionModel serves a model that was fitted elsewhere, from scikit-learn's classes_,
 // coef_ and intercept_. The classes increase. coef has one row for two classes, and otherwise one for
-// each; intercept has as many values, or is nil for zeros. The settings are only recorded.
-func (l LogisticRegression) FromCoef(classes []int, coef mat.Matrix, intercept []float64) (*LogisticRegressionModel, error) {
+// each; intercept has as many values, or is nil for zeros. The model has the default settings.
+func NewLogisticRegressionModel(classes []int, coef mat.Matrix, intercept []float64) (*LogisticRegressionModel, error) {
 	m := &LogisticRegressionModel{classes: slices.Clone(classes), solution: logistic.Solution{Converged: true}}
 	given, err := data.FromMatrix(coef)
 	rows, cols := given.Dims()
@@ -30,13 +30,13 @@ func (l LogisticRegression) FromCoef(classes []int, coef mat.Matrix, intercept [
 	}
 	if err == nil {
 		m.cols, m.solution.Coef, m.solution.Bias = cols, slices.Clone(m.solution.Coef), slices.Clone(seam.OrZeros(intercept, rows))
-		m.settings, err = l.resolve()
+		m.settings, err = LogisticRegression{}.resolve()
 	}
 	if err == nil {
 		err = m.check()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("LogisticRegression.FromCoef: %w", err)
+		return nil, fmt.Errorf("NewLogisticRegressionModel: %w", err)
 	}
 	return m, nil
 }
@@ -115,20 +115,14 @@ func (m *LogisticRegressionModel) MarshalBinary() ([]byte, error) {
 // UnmarshalBinary loads what [LogisticRegressionModel.MarshalBinary] returned into a new, zero model.
 // It refuses a fitted one, which others may be using. After an error the model is as it was.
 func (m *LogisticRegressionModel) UnmarshalBinary(encoded []byte) error {
-	const method = "LogisticRegression.UnmarshalBinary"
-	if m == nil || m.cols != 0 {
-		return fmt.Errorf("%s: the model is nil or already fitted, and models never change; load into new(LogisticRegressionModel)", method)
-	}
 	var s savedLogistic
-	if err := modelfile.Decode(encoded, s.contents()); err != nil {
-		return fmt.Errorf("%s: %w", method, err)
-	}
-	loaded, err := s.restore()
-	if err != nil {
-		return fmt.Errorf("%s: %w: %w", method, modelfile.ErrDamaged, err)
-	}
-	*m = loaded
-	return nil
+	return modelfile.Load(m != nil && m.cols == 0, encoded, s.contents(), func() error {
+		loaded, err := s.restore()
+		if err == nil {
+			*m = loaded
+		}
+		return err
+	})
 }
 
 func (s *savedLogistic) restore() (m LogisticRegressionModel, err error) {

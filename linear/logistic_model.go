@@ -34,13 +34,14 @@ type LogisticRegressionModel struct {
 
 // Settings returns the settings of the fit, with their defaults filled in.
 func (m *LogisticRegressionModel) Settings() LogisticRegression {
+	m = query.OrZero(m)
 	l := m.settings
 	l.Tol, l.ClassWeight = setting.Clone(l.Tol), maps.Clone(l.ClassWeight)
 	return l
 }
 
 // Classes returns the labels, in increasing order.
-func (m *LogisticRegressionModel) Classes() []int { return slices.Clone(m.classes) }
+func (m *LogisticRegressionModel) Classes() []int { return slices.Clone(query.OrZero(m).classes) }
 
 // Coef returns the coefficients, a row for each output.
 func (m *LogisticRegressionModel) Coef() *mat.Dense {
@@ -52,6 +53,7 @@ func (m *LogisticRegressionModel) Coef() *mat.Dense {
 
 // Intercept returns the intercept of each output. Those of a multinomial fit sum to zero.
 func (m *LogisticRegressionModel) Intercept() []float64 {
+	m = query.OrZero(m)
 	intercepts := slices.Clone(m.solution.Bias)
 	if m.solution.Origin == nil {
 		return intercepts
@@ -63,10 +65,10 @@ func (m *LogisticRegressionModel) Intercept() []float64 {
 }
 
 // NIter returns the number of steps.
-func (m *LogisticRegressionModel) NIter() int { return m.solution.Iterations }
+func (m *LogisticRegressionModel) NIter() int { return query.OrZero(m).solution.Iterations }
 
 // Converged reports whether the fit met its stopping rule.
-func (m *LogisticRegressionModel) Converged() bool { return m.solution.Converged }
+func (m *LogisticRegressionModel) Converged() bool { return query.OrZero(m).solution.Converged }
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *LogisticRegressionModel) NFeaturesIn() int {
@@ -77,7 +79,7 @@ func (m *LogisticRegressionModel) NFeaturesIn() int {
 }
 
 // Placement returns where the model was fitted, and why.
-func (m *LogisticRegressionModel) Placement() accel.Placement { return m.placement }
+func (m *LogisticRegressionModel) Placement() accel.Placement { return query.OrZero(m).placement }
 
 func (m *LogisticRegressionModel) outputs() int { return len(m.solution.Bias) }
 

@@ -58,7 +58,7 @@ func TestLogisticFromCoefficientsAndFiles(t *testing.T) {
 	x, y := drawClasses(6, 60, 3, 3, 1)
 	ctx := gputest.CPU(t)
 	fitted := fitLogistic(ctx, t, linear.LogisticRegression{C: math.Inf(1), ClassWeight: map[int]float64{1: 2}}, x, y)
-	given, err := linear.LogisticRegression{}.FromCoef(fitted.Classes(), fitted.Coef(), fitted.Intercept())
+	given, err := linear.NewLogisticRegressionModel(fitted.Classes(), fitted.Coef(), fitted.Intercept())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,28 +79,28 @@ func TestLogisticBadInput(t *testing.T) {
 		return err
 	}
 	build := func(classes []int, coef mat.Matrix, intercept ...float64) error {
-		_, err := linear.LogisticRegression{}.FromCoef(classes, coef, intercept)
+		_, err := linear.NewLogisticRegressionModel(classes, coef, intercept)
 		return err
 	}
 	type settings = linear.LogisticRegression
 	model := fitLogistic(t.Context(), t, settings{}, x, y)
 	for want, err := range map[string]error{
-		"C is -1":               fit(settings{C: -1}),
-		"C is NaN":              fit(settings{C: math.NaN()}),
-		"L1Ratio is 2":          fit(settings{L1Ratio: 2}),
-		"MaxIter is -1":         fit(settings{MaxIter: -1}),
-		"Tol is -1":             fit(settings{Tol: new(-1.0)}),
-		"ClassWeight[1] is -1":  fit(settings{ClassWeight: map[int]float64{1: -1}}),
-		"empty when Balanced":   fit(settings{ClassWeight: map[int]float64{1: 1}, Balanced: true}),
-		"of labels in y":        fit(settings{ClassWeight: map[int]float64{2: 3}}),
-		"positive for at least": fit(settings{ClassWeight: map[int]float64{0: 0, 1: 0}}),
-		"has only [0]":          fit(settings{}, data.WithWeights([]float64{1, 0, 0, 0, 0, 0})),
-		"length of dst is 1":    model.PredictProbaRow(make([]float64, 1), []float64{1, 2}),
-		"increasing order":      build([]int{1, 1}, model.Coef()),
-		"rows in coef is 1":     build([]int{1, 2, 3}, model.Coef()),
-		"intercepts is 2":       build([]int{1, 2}, model.Coef(), 1, 2),
-		"intercept has NaN":     build([]int{1, 2}, model.Coef(), math.NaN()),
-		"FromCoef: the matrix":  build([]int{1, 2}, nil),
+		"C is -1":                                fit(settings{C: -1}),
+		"C is NaN":                               fit(settings{C: math.NaN()}),
+		"L1Ratio is 2":                           fit(settings{L1Ratio: 2}),
+		"MaxIter is -1":                          fit(settings{MaxIter: -1}),
+		"Tol is -1":                              fit(settings{Tol: new(-1.0)}),
+		"ClassWeight[1] is -1":                   fit(settings{ClassWeight: map[int]float64{1: -1}}),
+		"empty when Balanced":                    fit(settings{ClassWeight: map[int]float64{1: 1}, Balanced: true}),
+		"of labels in y":                         fit(settings{ClassWeight: map[int]float64{2: 3}}),
+		"positive for at least":                  fit(settings{ClassWeight: map[int]float64{0: 0, 1: 0}}),
+		"has only [0]":                           fit(settings{}, data.WithWeights([]float64{1, 0, 0, 0, 0, 0})),
+		"length of dst is 1":                     model.PredictProbaRow(make([]float64, 1), []float64{1, 2}),
+		"increasing order":                       build([]int{1, 1}, model.Coef()),
+		"rows in coef is 1":                      build([]int{1, 2, 3}, model.Coef()),
+		"intercepts is 2":                        build([]int{1, 2}, model.Coef(), 1, 2),
+		"intercept has NaN":                      build([]int{1, 2}, model.Coef(), math.NaN()),
+		"NewLogisticRegressionModel: the matrix": build([]int{1, 2}, nil),
 	} {
 		if !errors.Is(err, data.ErrInvalidInput) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -54,14 +54,14 @@ func (m *Model[S]) PredictRow32(x []float32) (float64, error) {
 	return predictOne(m, "PredictRow32", x)
 }
 
-// PredictRowMulti is PredictRow for any number of targets. out has a place for each, and must not overlap x.
-func (m *Model[S]) PredictRowMulti(out, x []float64) error {
-	return predictInto(m, "PredictRowMulti", out, x)
+// PredictMultiRow is PredictRow for any number of targets. dst has a place for each, and must not overlap x.
+func (m *Model[S]) PredictMultiRow(dst, x []float64) error {
+	return predictInto(m, "PredictMultiRow", dst, x)
 }
 
-// PredictRowMulti32 is PredictRowMulti for float32.
-func (m *Model[S]) PredictRowMulti32(out []float64, x []float32) error {
-	return predictInto(m, "PredictRowMulti32", out, x)
+// PredictMultiRow32 is PredictMultiRow for float32.
+func (m *Model[S]) PredictMultiRow32(dst []float64, x []float32) error {
+	return predictInto(m, "PredictMultiRow32", dst, x)
 }
 
 // Score returns the R² of the predictions for x. The model must have one target. It takes [data.WithWeights].
@@ -115,7 +115,7 @@ func (f *regression) score(ctx context.Context, method string, x mat.Matrix, rea
 }
 
 func predictOne[S regressor[S], T table.Float](m *Model[S], name string, x []T) (float64, error) {
-	if err := m.shared().needOneTarget("PredictRowMulti"); err != nil {
+	if err := m.shared().needOneTarget("PredictMultiRow"); err != nil {
 		return 0, fmt.Errorf("%s: %w", m.method(name), err)
 	}
 	var out [1]float64
@@ -125,15 +125,15 @@ func predictOne[S regressor[S], T table.Float](m *Model[S], name string, x []T) 
 	return out[0], nil
 }
 
-func predictInto[S regressor[S], T table.Float](m *Model[S], name string, out []float64, x []T) error {
+func predictInto[S regressor[S], T table.Float](m *Model[S], name string, dst []float64, x []T) error {
 	f := m.shared()
 	if query.Row(name, len(f.Origin), x) != nil {
 		return query.Row(m.method(name), len(f.Origin), x) // the whole name costs an allocation
 	}
-	if len(out) != len(f.Bias) {
-		return fmt.Errorf("%s: %w", m.method(name), &data.ShapeError{What: "length of out", Got: len(out), Want: len(f.Bias)})
+	if len(dst) != len(f.Bias) {
+		return fmt.Errorf("%s: %w", m.method(name), &data.ShapeError{What: "length of dst", Got: len(dst), Want: len(f.Bias)})
 	}
-	if simd.Affine(out, x, f.Origin, f.Coef, f.Bias); !seam.Finite(out...) {
+	if simd.Affine(dst, x, f.Origin, f.Coef, f.Bias); !seam.Finite(dst...) {
 		return fmt.Errorf("%s: %w", m.method(name), seam.ErrOverflow)
 	}
 	return nil

@@ -61,9 +61,9 @@ func TestRegressionErrorsNameTheCause(t *testing.T) {
 		"L1Ratios[0] is 0":                           errorOf(linear.ElasticNetCV{L1Ratios: []float64{0}}.Fit(ctx, x, y)),
 		"rows 2 to 3 make a fold":                    errorOf(linear.LassoCV{CV: 3}.Fit(ctx, x, y, data.WithWeights([]float64{1, 1, 0, 0, 1, 1}))),
 		"2 targets; use PredictMulti":                errorOf(two.Predict(ctx, x)),
-		"2 targets; use PredictRowMulti":             errorOf(two.PredictRow(y[:2])),
+		"2 targets; use PredictMultiRow":             errorOf(two.PredictRow(y[:2])),
 		"2 targets; use ScoreMulti":                  errorOf(two.Score(ctx, x, y)),
-		"length of out is 1":                         two.PredictRowMulti(make([]float64, 1), y[:2]),
+		"length of dst is 1":                         two.PredictMultiRow(make([]float64, 1), y[:2]),
 		"Ridge.PredictRow: the number of columns":    errorOf(one.PredictRow(y)),
 		"Ridge.Score: y has NaN":                     errorOf(one.Score(ctx, x, badY)),
 		"number of columns in y is 2":                errorOf(one.ScoreMulti(ctx, x, x)),
@@ -95,7 +95,7 @@ func TestRegressionQueriesAgree(t *testing.T) {
 		var squares, mean, variance float64
 		for i, want := range predicted {
 			got, err := one.PredictRow(x.RawRowView(i))
-			if err = errors.Join(err, many.PredictRowMulti(out, x.RawRowView(i))); err != nil || got != want || !slices.Equal(out, all.RawRowView(i)) {
+			if err = errors.Join(err, many.PredictMultiRow(out, x.RawRowView(i))); err != nil || got != want || !slices.Equal(out, all.RawRowView(i)) {
 				t.Errorf("row %d: got %v and %v, %v", i, got, out, err)
 			}
 			squares, mean, variance = squares+(y[i]-want)*(y[i]-want)/30, mean+y[i]/30, variance+y[i]*y[i]/30
@@ -107,7 +107,7 @@ func TestRegressionQueriesAgree(t *testing.T) {
 		if n := testing.AllocsPerRun(10, func() {
 			_, _ = one.PredictRow(y[:19])
 			_, _ = one.PredictRow32(row32)
-			_ = many.PredictRowMulti32(out, row32)
+			_ = many.PredictMultiRow32(out, row32)
 		}); n != 0 {
 			t.Errorf("rows cost %v allocations", n)
 		}
@@ -138,6 +138,7 @@ func TestRegressorsSurviveSaving(t *testing.T) {
 	survivesSaving(t, succeeded(linear.LinearRegression{Positive: true}.FitMulti(ctx, x, x))(t))
 	survivesSaving(t, succeeded(linear.Ridge{Alpha: new(0.0), NoIntercept: true}.Fit(ctx, x, y))(t))
 	survivesSaving(t, succeeded(linear.NewLassoModel(x, y))(t))
+	survivesSaving(t, succeeded(linear.NewLinearRegressionModel(x, y))(t))
 	survivesSaving(t, succeeded(linear.ElasticNet{L1Ratio: new(0.0)}.Fit(ctx, x, y))(t))
 	survivesSaving(t, succeeded(linear.RidgeCV{}.Fit(ctx, x, y))(t))
 	survivesSaving(t, succeeded(linear.LassoCV{NAlphas: 3}.Fit(ctx, x, y))(t))

@@ -10,9 +10,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/centred"
 	"github.com/gpuaccel/gpuaccel/internal/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/query"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/transformer"
 )
@@ -101,24 +103,35 @@ func (m *MinMaxScalerModel) finish() (err error) {
 }
 
 // Settings returns the settings of the fit, with their defaults filled in.
-func (m *MinMaxScalerModel) Settings() MinMaxScaler { return m.settings }
+func (m *MinMaxScalerModel) Settings() MinMaxScaler { return query.OrZero(m).settings }
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *MinMaxScalerModel) NFeaturesIn() int { return m.shared().cols }
+
+// Placement returns where the model was fitted, and why.
+func (m *MinMaxScalerModel) Placement() accel.Placement { return m.shared().placement }
+
+// NSamplesSeen returns the number of training rows, or the sum of their weights.
+func (m *MinMaxScalerModel) NSamplesSeen() float64 { return m.shared().samples }
 
 // DataMin returns the least value of each column.
-func (m *MinMaxScalerModel) DataMin() []float64 { return slices.Clone(m.least) }
+func (m *MinMaxScalerModel) DataMin() []float64 { return slices.Clone(query.OrZero(m).least) }
 
 // DataMax returns the greatest value of each column.
-func (m *MinMaxScalerModel) DataMax() []float64 { return slices.Clone(m.greatest) }
+func (m *MinMaxScalerModel) DataMax() []float64 { return slices.Clone(query.OrZero(m).greatest) }
 
 // DataRange returns DataMax less DataMin.
 func (m *MinMaxScalerModel) DataRange() []float64 {
+	m = query.OrZero(m)
 	return floats.SubTo(make([]float64, m.cols), m.greatest, m.least)
 }
 
 // Scale returns what each column is multiplied by. A constant column counts as having a range of 1.
-func (m *MinMaxScalerModel) Scale() []float64 { return slices.Clone(m.forward.Scale) }
+func (m *MinMaxScalerModel) Scale() []float64 { return slices.Clone(query.OrZero(m).forward.Scale) }
 
 // Min returns what zero maps to in each column, without clipping.
 func (m *MinMaxScalerModel) Min() []float64 {
+	m = query.OrZero(m)
 	images := make([]float64, m.cols)
 	for col, least := range m.least {
 		images[col] = math.FMA(-least, m.forward.Scale[col], m.forward.Offset[col])
@@ -126,12 +139,7 @@ func (m *MinMaxScalerModel) Min() []float64 {
 	return images
 }
 
-func (m *MinMaxScalerModel) shared() *scaling {
-	if m == nil {
-		return &notFitted
-	}
-	return &m.scaling
-}
+func (m *MinMaxScalerModel) shared() *scaling { return &query.OrZero(m).scaling }
 
 // Transform returns the rescaled rows of x, in the precision of x. If x is a device matrix and the call
 // runs on the GPU, so is the result, and the caller closes it.

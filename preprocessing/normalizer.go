@@ -7,8 +7,10 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/query"
 	"github.com/gpuaccel/gpuaccel/internal/rownorm"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/setting"
@@ -85,14 +87,15 @@ func (m *NormalizerModel) finish() error {
 }
 
 // Settings returns the settings of the fit, with their defaults filled in.
-func (m *NormalizerModel) Settings() Normalizer { return m.settings }
+func (m *NormalizerModel) Settings() Normalizer { return query.OrZero(m).settings }
 
-func (m *NormalizerModel) shared() *fitted {
-	if m == nil {
-		return &notFitted.fitted
-	}
-	return &m.fitted
-}
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *NormalizerModel) NFeaturesIn() int { return m.shared().cols }
+
+// Placement returns where the model was fitted, and why.
+func (m *NormalizerModel) Placement() accel.Placement { return m.shared().placement }
+
+func (m *NormalizerModel) shared() *fitted { return &query.OrZero(m).fitted }
 
 func (m *NormalizerModel) normalize(x seam.Matrix) (*table.Table, error) { return x.Normalize(m.norm) }
 

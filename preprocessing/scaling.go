@@ -24,12 +24,6 @@ type fitted struct {
 	placement accel.Placement
 }
 
-// NFeaturesIn returns the number of columns that the model takes.
-func (m *fitted) NFeaturesIn() int { return m.cols }
-
-// Placement returns where the model was fitted, and why.
-func (m *fitted) Placement() accel.Placement { return m.placement }
-
 // plan is for a fit of one light pass.
 func (m *fitted) plan(p transformer.Problem, fit func(seam.Matrix) error, transform transformer.Mapping) transformer.Plan {
 	m.cols = p.Cols
@@ -45,12 +39,6 @@ type scaling struct {
 	samples           float64
 	forward, backward seam.Scaling
 }
-
-// notFitted stands in for a nil model.
-var notFitted scaling
-
-// NSamplesSeen returns the number of training rows, or the sum of their weights.
-func (m *scaling) NSamplesSeen() float64 { return m.samples }
 
 // prepare has the model map origin to offset, and a step of width to one of span.
 func (m *scaling) prepare(origin, widths []float64, offset, span float64) error {

@@ -11,9 +11,11 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/centred"
 	"github.com/gpuaccel/gpuaccel/internal/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/query"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/transformer"
 )
@@ -103,23 +105,27 @@ func (m *StandardScalerModel) finish() error {
 }
 
 // Settings returns the settings of the fit.
-func (m *StandardScalerModel) Settings() StandardScaler { return m.settings }
+func (m *StandardScalerModel) Settings() StandardScaler { return query.OrZero(m).settings }
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *StandardScalerModel) NFeaturesIn() int { return m.shared().cols }
+
+// Placement returns where the model was fitted, and why.
+func (m *StandardScalerModel) Placement() accel.Placement { return m.shared().placement }
+
+// NSamplesSeen returns the number of training rows, or the sum of their weights.
+func (m *StandardScalerModel) NSamplesSeen() float64 { return m.shared().samples }
 
 // Mean returns the mean of each column, even with NoMean.
-func (m *StandardScalerModel) Mean() []float64 { return slices.Clone(m.mean) }
+func (m *StandardScalerModel) Mean() []float64 { return slices.Clone(query.OrZero(m).mean) }
 
 // Var returns the variance of each column, divided by the number of rows. It is nil with NoStd.
-func (m *StandardScalerModel) Var() []float64 { return slices.Clone(m.variance) }
+func (m *StandardScalerModel) Var() []float64 { return slices.Clone(query.OrZero(m).variance) }
 
 // Scale returns what each column is divided by: its standard deviation, or 1 if it is constant. It is nil with NoStd.
-func (m *StandardScalerModel) Scale() []float64 { return slices.Clone(m.scale) }
+func (m *StandardScalerModel) Scale() []float64 { return slices.Clone(query.OrZero(m).scale) }
 
-func (m *StandardScalerModel) shared() *scaling {
-	if m == nil {
-		return &notFitted
-	}
-	return &m.scaling
-}
+func (m *StandardScalerModel) shared() *scaling { return &query.OrZero(m).scaling }
 
 // Transform returns the rescaled rows of x, in the precision of x. If x is a device matrix and the call
 // runs on the GPU, so is the result, and the caller closes it.

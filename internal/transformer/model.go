@@ -48,18 +48,14 @@ func Marshal[Model any](estimator string, model *Model, width int, contents func
 
 // Unmarshal decodes a file into a model that is still zero, if finish accepts what it holds.
 func Unmarshal[Model any](estimator string, into *Model, width int, encoded []byte, contents func(*Model) modelfile.Contents, finish func(*Model) error) error {
-	if into == nil || width != 0 {
-		return fmt.Errorf("%s.UnmarshalBinary: the model is nil or already fitted, and models never change; load into new(%[1]sModel)", estimator)
-	}
 	var loaded Model
 	c := contents(&loaded)
 	c.Estimator = estimator
-	if err := modelfile.Decode(encoded, c); err != nil {
-		return fmt.Errorf("%s.UnmarshalBinary: %w", estimator, err)
-	}
-	if err := finish(&loaded); err != nil {
-		return fmt.Errorf("%s.UnmarshalBinary: %w: %w", estimator, modelfile.ErrDamaged, err)
-	}
-	*into = loaded
-	return nil
+	return modelfile.Load(into != nil && width == 0, encoded, c, func() error {
+		err := finish(&loaded)
+		if err == nil {
+			*into = loaded
+		}
+		return err
+	})
 }
