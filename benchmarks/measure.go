@@ -96,8 +96,7 @@ func timeCalls(ctx context.Context, run call, x *data.Matrix, repeats int) (resu
 	for i := range calls {
 		var before, after runtime.MemStats
 		var err error
-		describe = nil // so that the collector takes the last result back
-		runtime.GC()
+		runtime.GC() // takes the last result back, since describe is not read before it is set again
 		runtime.ReadMemStats(&before)
 		start := time.Now()
 		if describe, err = run(ctx, x); err != nil {
