@@ -1,6 +1,8 @@
 package kernels
 
 import (
+	"strconv"
+
 	"github.com/gpuaccel/gpuaccel/internal/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/exact"
 	"github.com/gpuaccel/gpuaccel/internal/gpu"
@@ -52,7 +54,11 @@ func (c *clusterSums) move(b block, weights fields, from, to cuda.Ptr) {
 	c.s.Launch(kernel(&sumsImage, "count_moves"), c.sortBlocks(b.Rows), sortThreads, changes, sort)
 	c.s.Launch(kernel(&sumsImage, "sort_moves"), c.sortBlocks(b.Rows), sortThreads, changes, sort)
 	threads := parallel.CeilDiv(b.Rows, 8) * parallel.RoundUp(c.cols, warpThreads)
-	spread(c.s, kernel(&sumsImage, "apply_moves"), min(threads, 3*blockThreads*c.s.Device().Multiprocessors),
+	name := "apply_moves_"
+	if weights[0] != unweighted[0] {
+		name = "apply_weighted_moves_"
+	}
+	spread(c.s, kernel(&sumsImage, name+strconv.Itoa(8*b.ElementBytes())), min(threads, 3*blockThreads*c.s.Device().Multiprocessors),
 		b.fields(), weights, sort, c.fields())
 }
 

@@ -123,9 +123,10 @@ DEVICE void apply_run(const T* values, int64_t cols, int col, Weights weights, c
     int row = greater(mine.row, ~mine.row);
     unsigned leaving = __ballot_sync(kWholeWarp, mine.row < 0);
     const T* column = values + lesser<int64_t>(col, cols - 1);
+    auto value_of = [&](int i) { return column[u64(uint32_t(__shfl_sync(kWholeWarp, row, i))) * uint32_t(cols)]; };
     T x[kInFlight];
 #pragma unroll
-    for (int i = 0; i < kInFlight; i++) x[i] = column[u64(uint32_t(__shfl_sync(kWholeWarp, row, i))) * uint32_t(cols)];
+    for (int i = 0; i < kInFlight; i++) x[i] = value_of(i);
 #pragma unroll
     for (int i = 0; i < kInFlight; i++) x[i] = leaving >> i & 1 ? -x[i] : x[i];
     bool quick = !Weighted && !__any_sync(kWholeWarp, !alike_in_size(x));
@@ -139,24 +140,26 @@ DEVICE void apply_run(const T* values, int64_t cols, int col, Weights weights, c
         double upper = 0, lower = 0;
 #pragma unroll
         for (int i = 0; i < kInFlight; i++) {
-          double v = same >> i & 1 ? x[i] : T(0), leading = sizeof(T) == 4 ? v : __longlong_as_double(__double_as_longlong(v) & -(1ll << 27));
+          // A product, since the compiler would convert all the values ahead of a selection, and spill them.
+          double v = x[i] * T(same >> i & 1 ? 1 : 0), leading = sizeof(T) == 4 ? v : __longlong_as_double(__double_as_longlong(v) & -(1ll << 27));
           upper += leading;
           if (sizeof(T) == 8) lower += v - leading;
         }
         add(upper);
         if (sizeof(T) == 8) add(lower);
-        continue;
-      }
+      } else if constexpr (Weighted) {
 #pragma unroll
-      for (int i = 0; i < kInFlight; i++) {
-        if (!(same >> i & 1)) continue;
-        if constexpr (Weighted) {
+        for (int i = 0; i < kInFlight; i++) {
+          if (!(same >> i & 1)) continue;
           double weight = weights.at(__shfl_sync(kWholeWarp, row, i)), product = __dmul_rn(weight, x[i]);
           add(product);
           add(fma(weight, double(x[i]), -product));
           if (col == 0) sums.cell(cluster, cols, cols).add(mass, leaving >> i & 1 ? -weight : weight);
-        } else {
-          add(x[i]);
+        }
+      } else {
+        for (; same; same &= same - 1) {
+          T v = value_of(__ffsll(same) - 1);
+          add(leaving & same & -same ? -v : v);
         }
       }
     }
@@ -165,19 +168,23 @@ DEVICE void apply_run(const T* values, int64_t cols, int col, Weights weights, c
 }
 
 // A warp takes 32 columns of a run of moves. Runs are long, since each ends in atomics that others contend for.
-KERNEL(apply_moves, 256, 3, Rows rows, Weights weights, MoveSort sort, ClusterSums sums) {
+template <bool Weighted, class T>
+DEVICE void apply_moves(const Rows& rows, Weights weights, MoveSort sort, ClusterSums sums) {
   int64_t total = sort.sizes[kBuckets], strips = ceil_div(rows.cols, 32), warps = threads_in_grid() / 32;
   int64_t run = 16 * lesser<int64_t>(1 + total * strips / warps / 16, 16);
   for (int64_t task = thread_in_grid() / 32; task < ceil_div(total, run) * strips; task += warps) {
     int64_t col = task % strips * 32 + lane_in_warp(), begin = task / strips * run;
-    rows.typed([&](auto* values) {
-      if (weights.values)
-        apply_run<true>(values, rows.cols, col, weights, sort.moves + begin, lesser(run, total - begin), sums);
-      else
-        apply_run<false>(values, rows.cols, col, weights, sort.moves + begin, lesser(run, total - begin), sums);
-    });
+    apply_run<Weighted>(static_cast<const T*>(rows.values), rows.cols, col, weights, sort.moves + begin, lesser(run, total - begin), sums);
   }
 }
+
+// Apart, so that each is left the registers for its loads.
+#define APPLY_KERNEL(name, weighted, T) \
+  KERNEL(name, 256, 3, Rows rows, Weights weights, MoveSort sort, ClusterSums sums) { apply_moves<weighted, T>(rows, weights, sort, sums); }
+APPLY_KERNEL(apply_moves_32, false, float)
+APPLY_KERNEL(apply_moves_64, false, double)
+APPLY_KERNEL(apply_weighted_moves_32, true, float)
+APPLY_KERNEL(apply_weighted_moves_64, true, double)
 
 // One block a cluster.
 KERNEL(propose_means, 256, 1, ClusterSums sums, int64_t cols, const double* centers, double* means, double* shifts, double* masses) {
