@@ -48,7 +48,7 @@ func estimate(call dispatch.Call) cost {
 	if work.FilterFlops > 0 {
 		cpu, gpu = cpu+frame, gpu+frame
 	}
-	return cost{cpu: seconds(cpu), gpu: seconds(gpu)}
+	return cost{cpu: seconds(cpu), gpu: seconds(gpu + work.GPUFrames*frame)}
 }
 
 func seconds(s float64) time.Duration { return time.Duration(min(s, 1e9) * float64(time.Second)) }

@@ -64,7 +64,13 @@ func TestRowsTimesCentersPast32Bits(t *testing.T) {
 		sameSlice(t, "labels", model.Labels(), want)
 		sameSlice(t, "inertia", []float64{model.Inertia()}, []float64{float64(n) / 4})
 	}
-	t.Run("cpu", func(t *testing.T) { run(gputest.CPU(t), t, 70000) })
+	t.Run("cpu", func(t *testing.T) {
+		n := 20000 // these rows defeat the filter, so the full size takes half a minute of one core
+		if gputest.Thorough(t) {
+			n = 70000
+		}
+		run(gputest.CPU(t), t, n)
+	})
 	t.Run("gpu", func(t *testing.T) {
 		n := 4200 // still past one span of the sweep, and the buckets of the sort
 		if gputest.Thorough(t) {

@@ -23,7 +23,7 @@ func assignWork(n, cols, clusters int) dispatch.Work {
 func transformWork(x *data.Matrix, clusters int) dispatch.Work {
 	n, cols := x.Dims()
 	pairs := float64(n) * float64(clusters)
-	work := dispatch.Work{Scan: dispatch.Scan(n, cols), ExactFlops: 3 * pairs * float64(cols+32), Waits: 5}
+	work := dispatch.Work{Scan: dispatch.Scan(n, cols), ExactFlops: 3 * pairs * float64(cols+32), GPUFrames: 1, Waits: 5}
 	if !x.OnDevice() {
 		work.CrossingBytes = 4 * pairs
 	}

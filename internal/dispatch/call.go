@@ -33,6 +33,7 @@ type Work struct {
 	FilterFlops   float64 // arithmetic in the distance filter: tensor cores, or float32 vectors
 	ExactFlops    float64 // other arithmetic in float64
 	ProductFlops  float64 // arithmetic in float64 matrix products
+	GPUFrames     float64 // times that the GPU sets up the distance filter where the CPU would not
 	Waits         float64 // times that the host waits for the device
 	CrossingBytes float64 // that cross the link, apart from the input
 }
@@ -51,11 +52,11 @@ func Projection(rows, cols, outputs int) Work {
 func (w Work) Plus(v Work) Work {
 	return Work{
 		w.Scan + v.Scan, w.FilterFlops + v.FilterFlops, w.ExactFlops + v.ExactFlops, w.ProductFlops + v.ProductFlops,
-		w.Waits + v.Waits, w.CrossingBytes + v.CrossingBytes,
+		w.GPUFrames + v.GPUFrames, w.Waits + v.Waits, w.CrossingBytes + v.CrossingBytes,
 	}
 }
 
 // Times returns the work of n repeats.
 func (w Work) Times(n float64) Work {
-	return Work{n * w.Scan, n * w.FilterFlops, n * w.ExactFlops, n * w.ProductFlops, n * w.Waits, n * w.CrossingBytes}
+	return Work{n * w.Scan, n * w.FilterFlops, n * w.ExactFlops, n * w.ProductFlops, n * w.GPUFrames, n * w.Waits, n * w.CrossingBytes}
 }
