@@ -69,7 +69,11 @@ func TestALibraryOfAnotherLauncherIsRefused(t *testing.T) {
 	if err != nil || library == nil {
 		t.Fatal(err, output)
 	}
-	openMPI[0].Rerun(t, 2, "GPUACCEL_MPI_LIBRARY="+library[1])
+	foreign := "GPUACCEL_MPI_LIBRARY=" + library[1]
+	// MPICH 5 notices by itself, and ends the process before Open can.
+	if output, _ := openMPI[0].Self(t, 2, []string{foreign}, "-test.run=TestPrintLibrary"); !strings.Contains(output, "unsupported PMI version") {
+		openMPI[0].Rerun(t, 2, foreign)
+	}
 }
 
 func TestPrintLibrary(t *testing.T) {
