@@ -103,7 +103,7 @@ func hasNoRows(path string, err error) bool {
 	if err == nil || errStat != nil || info.Size() == 0 || !strings.HasPrefix(err.Error(), "cannot read "+path) {
 		return false
 	}
-	return errors.Is(err, data.ErrEmpty) || strings.Contains(err.Error(), "has a header and no rows")
+	return errors.Is(err, data.ErrEmpty)
 }
 
 var blamedRank = regexp.MustCompile(`rank (\d+): `)

@@ -4,7 +4,7 @@ package csvfile
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -68,7 +68,7 @@ func Read(ctx context.Context, content []byte, options Options, budget *codec.Bu
 		return nil, err
 	}
 	if len(g.starts) == 0 {
-		return nil, errors.New("it has a header and no rows; if that line is data, set the header option to false")
+		return nil, fmt.Errorf("%w: it has a header and no rows; if that line is data, set the header option to false", data.ErrEmpty)
 	}
 	if err := budget.Spend(int64(len(g.starts)+columnOverhead), 8*int64(g.width)); err != nil {
 		return nil, err
