@@ -47,12 +47,11 @@ func knnJob() job {
 // firstTenth is a view, as it is for the peers.
 func firstTenth(x *data.Matrix) *data.Matrix {
 	t := (*table.Table)(x)
-	host := t.OnHost()
-	if host.Rows = parallel.CeilDiv(host.Rows, 10); x.OnDevice() {
-		return (*data.Matrix)(table.Borrow(t.Device(), host.Shape, t.Values()))
+	shape := t.Shape()
+	if shape.Rows = parallel.CeilDiv(shape.Rows, 10); x.OnDevice() {
+		return (*data.Matrix)(table.Borrow(t.Device(), shape, t.Values()))
 	}
-	host.Float32s = host.Float32s[:host.Rows*host.Stride]
-	return (*data.Matrix)(table.OnHost(host))
+	return (*data.Matrix)(table.OnHost(t.OnHost().Slice(0, shape.Rows)))
 }
 
 // missedNeighbors counts, for the first queries, the rows that are nearer than the farthest found and
