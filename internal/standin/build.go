@@ -53,9 +53,10 @@ func Build() (string, error) {
 	return library, compile(compiler, append(flags, "-I", native), sources, library)
 }
 
+// Most kernels run for less time than -O2 would spend on them.
 func compilerFlags() []string {
 	flags := []string{
-		"-std=c++17", "-O2", "-fPIC", "-fvisibility=hidden", "-DGPUACCEL_STANDIN", "-fno-strict-aliasing", "-fno-math-errno",
+		"-std=c++17", "-O1", "-fno-exceptions", "-fPIC", "-fvisibility=hidden", "-DGPUACCEL_STANDIN", "-fno-strict-aliasing", "-fno-math-errno",
 		"-ffp-contract=off", "-fsanitize=alignment", "-fsanitize-undefined-trap-on-error", "-Wno-psabi",
 	}
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {

@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,8 +35,7 @@ static T take_parameter(const char*& cursor) {
 template <auto Function, class... Parameters>
 static bool enrol(const char* name, int max_threads, void (*)(Parameters...)) {
   auto call = [](const char* cursor) { std::apply(Function, std::tuple<Parameters...>{take_parameter<Parameters>(cursor)...}); };
-  if (kernels().count(name)) fprintf(stderr, "two kernels are named %s\n", name), abort();
-  kernels()[name] = {name, max_threads, (sizeof(Parameters) + ...), call};
+  enrol({name, max_threads, (sizeof(Parameters) + ...), call});
   return true;
 }
 

@@ -30,6 +30,8 @@ std::deque<std::pair<char*, size_t>> quarantine;
 
 size_t round_up(size_t n, size_t step) { return (n + step - 1) / step * step; }
 
+bool is_guard(const char* p, size_t bytes) { return bytes == 0 || (*p == kGuard && memcmp(p, p + 1, bytes - 1) == 0); }
+
 // The allocation sits between inaccessible pages, as near the upper one as alignment allows.
 int allocate(char** out, size_t bytes, Kind kind, Pool* pool = nullptr) {
   Device* device = current_device();
@@ -112,9 +114,8 @@ size_t Device::idle() const {
 
 void check_guards(Device* device, const std::string& culprit) {
   for (auto& [start, a] : allocations) {
-    auto damaged = [](char c) { return c != kGuard; };
     char* before = std::max(a.mapping + getpagesize(), start - kAlignment);
-    if (std::any_of(before, start, damaged) || std::any_of(start + a.bytes, start + round_up(a.bytes, kAlignment), damaged))
+    if (!is_guard(before, start - before) || !is_guard(start + a.bytes, round_up(a.bytes, kAlignment) - a.bytes))
       return fault(device, culprit + " wrote outside an allocation of " + std::to_string(a.bytes) + " bytes");
   }
 }

@@ -1,4 +1,6 @@
 // Streams, events and launches.
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <chrono>
@@ -7,6 +9,15 @@
 #include "threads.h"
 
 namespace standin {
+
+static std::map<std::string, Kernel>& kernels() {
+  static std::map<std::string, Kernel> all;
+  return all;
+}
+
+void enrol(const Kernel& kernel) {
+  if (!kernels().emplace(kernel.name, kernel).second) fprintf(stderr, "two kernels are named %s\n", kernel.name), abort();
+}
 
 void Stream::run_until(uint64_t count) {
   while (finished < count) {
@@ -123,7 +134,7 @@ API cuModuleGetFunction(Kernel** function, void* module, const char* name) {
 
 API cuFuncSetAttribute(Kernel* kernel, int, int) {
   ENTER(kContext);
-  return complain(kNotSupported, kernel->name + ": the stand-in has no dynamic shared memory");
+  return complain(kNotSupported, std::string(kernel->name) + ": the stand-in has no dynamic shared memory");
 }
 
 API cuLaunchKernel(Kernel* kernel, unsigned blocks, unsigned blocks_y, unsigned blocks_z, unsigned threads, unsigned threads_y,
@@ -131,15 +142,15 @@ API cuLaunchKernel(Kernel* kernel, unsigned blocks, unsigned blocks_y, unsigned 
   ENTER(kContext);
   FIND_STREAM(handle);
   if (blocks_y * blocks_z * threads_y * threads_z != 1 || shared_bytes != 0 || parameters || extra[0] != 1 || extra[2] != 2 || extra[4] != 0)
-    return complain(kNotSupported, kernel->name + ": a form of launch that the stand-in does not know");
+    return complain(kNotSupported, std::string(kernel->name) + ": a form of launch that the stand-in does not know");
   if (blocks == 0 || blocks > INT32_MAX || threads == 0 || threads % 32 != 0 || int(threads) > kernel->max_threads)
-    return complain(kInvalidValue, kernel->name + ": " + std::to_string(blocks) + " blocks of " + std::to_string(threads) + " threads");
+    return complain(kInvalidValue, std::string(kernel->name) + ": " + std::to_string(blocks) + " blocks of " + std::to_string(threads) + " threads");
   size_t bytes = *reinterpret_cast<size_t*>(extra[3]);
   if (bytes != kernel->parameter_bytes)
-    return complain(kInvalidValue, kernel->name + " takes " + std::to_string(kernel->parameter_bytes) + " bytes of parameters, not " + std::to_string(bytes));
+    return complain(kInvalidValue, std::string(kernel->name) + " takes " + std::to_string(kernel->parameter_bytes) + " bytes of parameters, not " + std::to_string(bytes));
   stream->queue.push_back([=, device = stream->device, copy = std::string(reinterpret_cast<char*>(extra[1]), bytes)] {
-    std::string problem = run_grid(*kernel, blocks, threads, copy.data());
-    problem.empty() ? check_guards(device, kernel->name) : fault(device, problem);
+    const char* problem = run_grid(*kernel, blocks, threads, copy.data());
+    problem ? fault(device, problem) : check_guards(device, kernel->name);
   });
   return kSuccess;
 }

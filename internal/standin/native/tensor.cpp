@@ -19,7 +19,7 @@ uint16_t to_half(float v) {
   uint32_t bits = __float_as_uint(v), sign = bits >> 16 & 0x8000;
   if (v != v) return 0x7fff;
   if (fabsf(v) >= 65520) return sign | 0x7c00;
-  int exponent = std::max(int(bits >> 23 & 255) - 127, -14);
+  int exponent = fabsf(v) < 0x1p-14f ? -14 : int(bits >> 23 & 255) - 127;
   // A mantissa that rounds up to 2048 carries into the exponent.
   return sign | (((exponent + 14) << 10) + int(nearbyintf(fabsf(v) * __uint_as_float((127 + 10 - exponent) << 23))));
 }
@@ -45,7 +45,9 @@ void multiply_fragments(int m_tiles, int n_tiles, void* const* lanes) {
     for (int n = 0; n < n_tiles; n++) {
       for (int group = 0; group < 8; group++) {
         Eight upper = {}, lower = {};
+#pragma GCC unroll 16
         for (int k = 0; k < 16; k++) upper += a[m][group][k] * b[n][k], lower += a[m][group + 8][k] * b[n][k];
+#pragma GCC unroll 4
         for (int t = 0; t < 4; t++) {
           float* c = of(4 * group + t)->c + 4 * (m * n_tiles + n);
           c[0] += upper[2 * t], c[1] += upper[2 * t + 1], c[2] += lower[2 * t], c[3] += lower[2 * t + 1];

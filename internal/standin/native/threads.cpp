@@ -3,73 +3,73 @@
 
 #include <setjmp.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <ucontext.h>
+
+#include <initializer_list>
+
+#include "stacks.h"
 
 namespace standin {
 
 Index threadIdx, blockIdx, blockDim, gridDim;
 
-std::map<std::string, Kernel>& kernels() {
-  static std::map<std::string, Kernel> all;
-  return all;
-}
-
 namespace {
 
 constexpr size_t kStackBytes = 256 << 10;
 constexpr int kMostThreads = 1024;
+constexpr uint32_t kAllLanes = 0xffffffff;
 
-enum class State { kReady, kAtWarp, kAtBlock, kDone };
-
-// swapcontext makes a system call, so it only starts a fiber, and long jumps do the switching.
 struct Fiber {
-  jmp_buf resume;
+  Place place;
   char* stack;
-  bool started;
-  State state;
 } fibers[kMostThreads];
 
 struct Warp {
-  int arrived;
+  uint32_t ready, at_warp, at_block;  // a bit for each lane; one in none of them has returned
   void (*operation)(void* const*);
   void* brought[32];
 } warps[kMostThreads / 32];
 
-jmp_buf scheduler;
+Place scheduler;
+unsigned started;  // how many of the fibers
 sigjmp_buf bail_out;
 __attribute__((tls_model("initial-exec"))) thread_local bool in_kernel;
 char fault[128];
 const Kernel* running;
 const char* running_parameters;
 
-void pause_in(State state) {
-  Fiber& own = fibers[threadIdx.x];
-  own.state = state;
-  if (!_setjmp(own.resume)) _longjmp(scheduler, 1);
+// Takes the warp's next ready lane after the present one, going round.
+inline __attribute__((always_inline)) Place* take_turn(unsigned warp, unsigned lane) {
+  uint32_t& ready = warps[warp].ready;
+  if (!ready) return &scheduler;
+  uint32_t later = ready & (~1u << lane);
+  lane = __builtin_ctz(later ? later : ready);
+  ready &= ~(1u << lane);
+  threadIdx.x = 32 * warp + lane;
+  return &fibers[threadIdx.x].place;
+}
+
+inline __attribute__((always_inline)) void give_way() {
+  unsigned own = threadIdx.x;
+  switch_stacks(&fibers[own].place, take_turn(own / 32, own % 32));
 }
 
 void fiber_main() {
   for (;;) {
     running->call(running_parameters);
-    pause_in(State::kDone);
+    give_way();
   }
 }
 
-__attribute__((noinline)) void resume(unsigned thread) {
-  threadIdx.x = thread;
-  if (_setjmp(scheduler)) return;
-  Fiber& fiber = fibers[thread];
-  if (fiber.started) _longjmp(fiber.resume, 1);
-  if (!fiber.stack) fiber.stack = static_cast<char*>(mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  fiber.started = true;
-  static ucontext_t start;
-  getcontext(&start);
-  // Staggered, or every stack's top would fall in the same cache sets.
-  start.uc_stack = {fiber.stack, 0, kStackBytes - thread % 32 * 1088};
-  makecontext(&start, fiber_main, 0);
-  setcontext(&start);
+void start_fibers(unsigned count) {
+  for (; started < count; started++) {
+    Fiber& fiber = fibers[started];
+    if (!fiber.stack) fiber.stack = static_cast<char*>(mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    // Staggered, or every stack's top would fall in the same cache sets.
+    begin_at(&fiber.place, fiber.stack, kStackBytes - started % 32 * 1088, fiber_main);
+  }
 }
 
 [[noreturn]] void fail(const char* what) {
@@ -79,21 +79,18 @@ __attribute__((noinline)) void resume(unsigned thread) {
 
 // Each warp runs as far as it can before the next, in alternating order, so that a missing barrier shows.
 void run_block(bool backwards) {
-  unsigned threads = blockDim.x;
-  for (unsigned t = 0; t < threads; t++) fibers[t].state = State::kReady;
+  unsigned count = blockDim.x / 32;
+  for (unsigned w = 0; w < count; w++) warps[w].ready = kAllLanes, warps[w].at_warp = warps[w].at_block = 0;
   for (bool waiting = true; waiting; backwards = !backwards) {
-    for (unsigned w = 0; w < threads / 32; w++) {
-      unsigned warp = backwards ? threads / 32 - 1 - w : w;
-      for (bool ran = true; ran;) {
-        ran = false;
-        for (unsigned t = 32 * warp; t < 32 * warp + 32; t++)
-          if (fibers[t].state == State::kReady) resume(t), ran = true;
-      }
-      if (warps[warp].arrived != 0) fail("only part of a warp reached a shuffle, vote or product");
-    }
     waiting = false;
-    for (unsigned t = 0; t < threads; t++)
-      if (fibers[t].state == State::kAtBlock) fibers[t].state = State::kReady, waiting = true;
+    for (unsigned w = 0; w < count; w++) {
+      unsigned index = backwards ? count - 1 - w : w;
+      Warp& warp = warps[index];
+      if (warp.ready) switch_stacks(&scheduler, take_turn(index, 31));
+      if (warp.at_warp) fail("only part of a warp reached a shuffle, vote or product");
+      warp.ready = warp.at_block, warp.at_block = 0;
+      waiting |= warp.ready != 0;
+    }
   }
 }
 
@@ -116,35 +113,39 @@ const bool handling = [] {
 }  // namespace
 
 void meet_warp(void* brought, void (*operation)(void* const*)) {
-  unsigned index = threadIdx.x / 32;
-  Warp& warp = warps[index];
-  if (warp.arrived != 0 && warp.operation != operation) fail("the lanes of a warp met in different operations");
-  warp.operation = operation, warp.brought[threadIdx.x % 32] = brought;
-  if (++warp.arrived < 32) return pause_in(State::kAtWarp);
+  unsigned lane = threadIdx.x % 32;
+  Warp& warp = warps[threadIdx.x / 32];
+  if (warp.at_warp && warp.operation != operation) fail("the lanes of a warp met in different operations");
+  warp.operation = operation, warp.brought[lane] = brought;
+  if ((warp.at_warp |= 1u << lane) != kAllLanes) return give_way();
   operation(warp.brought);
-  warp.arrived = 0;
-  for (unsigned t = 32 * index; t < 32 * index + 32; t++) fibers[t].state = State::kReady;
+  warp.at_warp = 0, warp.ready = ~(1u << lane);
 }
 
-void meet_block() { pause_in(State::kAtBlock); }
+void meet_block() {
+  warps[threadIdx.x / 32].at_block |= 1u << threadIdx.x % 32;
+  give_way();
+}
 
-std::string run_grid(const Kernel& kernel, unsigned blocks, unsigned threads, const char* parameters) {
+const char* run_grid(const Kernel& kernel, unsigned blocks, unsigned threads, const char* parameters) {
   static bool backwards;
   backwards = !backwards;
   running = &kernel, running_parameters = parameters, gridDim.x = blocks, blockDim.x = threads;
   if (sigsetjmp(bail_out, 1)) {
     in_kernel = false;
-    for (Fiber& fiber : fibers) fiber.started = false;
-    for (Warp& warp : warps) warp.arrived = 0;
-    return kernel.name + ", block " + std::to_string(blockIdx.x) + ", thread " + std::to_string(threadIdx.x) + ": " + fault;
+    started = 0;
+    static char report[512];
+    snprintf(report, sizeof report, "%s, block %u, thread %u: %s", kernel.name, blockIdx.x, threadIdx.x, fault);
+    return report;
   }
+  start_fibers(threads);
   in_kernel = true;
   for (unsigned b = 0; b < blocks; b++) {
     blockIdx.x = backwards ? blocks - 1 - b : b;
     run_block(backwards ^ (b % 2));
   }
   in_kernel = false;
-  return "";
+  return nullptr;
 }
 
 }  // namespace standin

@@ -3,9 +3,6 @@
 
 #include <stddef.h>
 
-#include <map>
-#include <string>
-
 namespace standin {
 
 struct Index {
@@ -14,16 +11,17 @@ struct Index {
 extern Index threadIdx, blockIdx, blockDim, gridDim;
 
 struct Kernel {
-  std::string name;
+  const char* name;
   int max_threads;
   size_t parameter_bytes;
   void (*call)(const char* parameters);
 };
 
-std::map<std::string, Kernel>& kernels();
+// Makes a kernel known by its name.
+void enrol(const Kernel& kernel);
 
-// Returns what went wrong, or nothing.
-std::string run_grid(const Kernel& kernel, unsigned blocks, unsigned threads, const char* parameters);
+// Returns what went wrong, or null.
+const char* run_grid(const Kernel& kernel, unsigned blocks, unsigned threads, const char* parameters);
 
 // Waits for all 32 lanes. The last to come runs the operation, over what each of them brought.
 void meet_warp(void* brought, void (*operation)(void* const* lanes));
