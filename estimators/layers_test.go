@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/gpuaccel/gpuaccel/internal/gputest"
 )
 
 const module = "github.com/gpuaccel/gpuaccel"
@@ -36,11 +38,19 @@ func TestPackagesImportOnlyLowerLayers(t *testing.T) {
 		{"neighbors", "preprocessing", "decomposition", "linear"}, {"cluster", "manifold"}, {"estimators"},
 	}
 	leaves := []string{"dataio", "plot", "mpi", "internal/standin", "internal/gputest"}
+	dependencies := map[string][]string{}
+	for line := range strings.Lines(goTool(t, "..", nil, "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")) {
+		paths := strings.Fields(line)
+		dependencies[paths[0]] = paths[1:]
+	}
 	for level, names := range layers {
 		for _, name := range names {
 			forbidden := slices.Concat(slices.Concat(layers[level:]...), leaves)
-			for dependency := range strings.FieldsSeq(goTool(t, "..", nil, "list", "-deps", "./"+name)) {
-				if other, ours := strings.CutPrefix(dependency, module+"/"); ours && other != name && slices.Contains(forbidden, other) {
+			if len(dependencies[module+"/"+name]) == 0 {
+				t.Errorf("%s is not listed", name)
+			}
+			for _, dependency := range dependencies[module+"/"+name] {
+				if other, ours := strings.CutPrefix(dependency, module+"/"); ours && slices.Contains(forbidden, other) {
 					t.Errorf("%s depends on %s", name, other)
 				}
 			}
@@ -66,7 +76,7 @@ func main() {
 
 func TestAProgramOutsideTheCheckoutNeedsOnlyGo(t *testing.T) {
 	requireCheckout(t)
-	dir, env := t.TempDir(), []string{"CGO_ENABLED=0", "GOFLAGS=-mod=mod", "GOWORK=off", "GPUACCEL_ENABLED=1"}
+	dir, env := t.TempDir(), []string{"GOFLAGS=-mod=mod", "GOWORK=off"}
 	root, err := filepath.Abs("..")
 	sums, readErr := os.ReadFile("../go.sum")
 	if err != nil || readErr != nil {
@@ -79,14 +89,28 @@ func TestAProgramOutsideTheCheckoutNeedsOnlyGo(t *testing.T) {
 	}
 	goTool(t, dir, env, "mod", "init", "example.com/first")
 	goTool(t, dir, env, "mod", "edit", "-require", module+"@v0.0.0", "-replace", module+"="+root)
-	goTool(t, dir, env, "build", "-o", "first")
-	if info, err := os.Stat(filepath.Join(dir, "first")); err != nil || info.Size() > 20e6 {
-		t.Errorf("the program is %v, with error %v", info, err)
+	run := func(t *testing.T, env []string, flags ...string) string {
+		binary := filepath.Join(dir, "first.exe")
+		goTool(t, dir, env, append([]string{"build", "-o", binary}, flags...)...)
+		if info, err := os.Stat(binary); err != nil || info.Size() > 20e6 {
+			t.Errorf("the program is %v, with error %v", info, err)
+		}
+		t.Setenv("GPUACCEL_ENABLED", "1")
+		output, err := exec.Command(binary).CombinedOutput()
+		if err != nil || !strings.Contains(string(output), "inertia 1 <nil>") {
+			t.Errorf("it printed %q, with error %v", output, err)
+		}
+		return string(output)
 	}
-	if got := goTool(t, dir, env, "run", "."); !strings.Contains(got, "inertia 1 <nil>") {
-		t.Errorf("it printed %q", got)
-	}
-	if got := goTool(t, dir, env, "run", "-tags", "nogpu", "."); !strings.Contains(got, "inertia 1 <nil>") || !strings.Contains(got, `reason="no driver"`) {
-		t.Errorf("built with nogpu, it printed %q", got)
-	}
+	run(t, env)
+	t.Run("without cgo", func(t *testing.T) {
+		if !gputest.Long() {
+			t.Skip("compiles the library twice more; set GPUACCEL_TEST_LONG")
+		}
+		env := append(slices.Clip(env), "CGO_ENABLED=0")
+		run(t, env)
+		if got := run(t, env, "-tags", "nogpu"); !strings.Contains(got, `reason="no driver"`) {
+			t.Errorf("built with nogpu, it printed %q", got)
+		}
+	})
 }

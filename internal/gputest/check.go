@@ -2,7 +2,6 @@ package gputest
 
 import (
 	"flag"
-	"os"
 	"strconv"
 	"sync"
 	"testing"
@@ -20,7 +19,7 @@ var rapidFlagsGiven = sync.OnceValue(func() (given bool) {
 // GPUACCEL_TEST_LONG. With -rapid.seed or -rapid.checks it is plain rapid.Check.
 func Check(t *testing.T, cases int, property func(*rapid.T)) {
 	t.Helper()
-	if os.Getenv("GPUACCEL_TEST_LONG") != "" {
+	if Long() {
 		cases *= 10
 	}
 	if !rapidFlagsGiven() {

@@ -83,11 +83,14 @@ func IsReal(t testing.TB) bool {
 	return find(t) == nil
 }
 
+// Long reports whether GPUACCEL_TEST_LONG asks for the tests that take minutes.
+func Long() bool { return os.Getenv("GPUACCEL_TEST_LONG") != "" }
+
 // Thorough reports whether to run GPU tests at full size: on hardware, or on the stand-in when
 // GPUACCEL_TEST_LONG is set, which takes several minutes more.
 func Thorough(t testing.TB) bool {
 	t.Helper()
-	return IsReal(t) || os.Getenv("GPUACCEL_TEST_LONG") != ""
+	return IsReal(t) || Long()
 }
 
 // RequireReal skips a test that is too large for the stand-in.
