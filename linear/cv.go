@@ -19,15 +19,22 @@ type RidgeCV struct {
 	NoIntercept bool
 }
 
-// LassoCV is the settings of an [ElasticNetCV] whose only L1 ratio is 1. The fields are as there.
+// LassoCV is the settings of an [ElasticNetCV] whose only L1 ratio is 1. The zero value is scikit-learn's default.
 type LassoCV struct {
-	Alphas                []float64
-	NAlphas               int
-	Eps                   float64
-	CV                    int
+	// Alphas are the strengths to try, as in [ElasticNetCV]. Empty means a geometric grid.
+	Alphas []float64
+	// NAlphas is the length of that grid. Zero means 100.
+	NAlphas int
+	// Eps is its last value over its first. Zero means 1e-3.
+	Eps float64
+	// CV is the number of folds. Zero means 5.
+	CV int
+	// NoIntercept and Positive are as in [LinearRegression].
 	NoIntercept, Positive bool
-	MaxIter               int
-	Tol                   *float64
+	// MaxIter is as in [ElasticNet]. Zero means 1000.
+	MaxIter int
+	// Tol is as in [ElasticNet]. Nil means 1e-4.
+	Tol *float64
 }
 
 // ElasticNetCV is the settings of an [ElasticNet] whose Alpha and L1Ratio have the least mean squared
@@ -52,34 +59,22 @@ type ElasticNetCV struct {
 	Tol *float64
 }
 
-// RidgeCVModel is the result of [RidgeCV.Fit]. Its methods are those of [Model].
-// Its Alpha and L1Ratio are those chosen.
-type RidgeCVModel = Model[RidgeCV]
-
-// LassoCVModel is the result of [LassoCV.Fit]. Its methods are those of [Model].
-// Its Alpha and L1Ratio are those chosen.
-type LassoCVModel = Model[LassoCV]
-
-// ElasticNetCVModel is the result of [ElasticNetCV.Fit]. Its methods are those of [Model].
-// Its Alpha and L1Ratio are those chosen.
-type ElasticNetCVModel = Model[ElasticNetCV]
-
 // Fit chooses a penalty, and regresses y on all the rows of x with it.
 func (s RidgeCV) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*RidgeCVModel, error) {
-	return fitRegressor(ctx, s, "Fit", x, oneTarget(y), opts)
+	return fitRegressor[RidgeCVModel](ctx, s, "Fit", x, oneTarget(y), opts)
 }
 
 // FitMulti is Fit for each column of y, with the one penalty that is best on average.
 func (s RidgeCV) FitMulti(ctx context.Context, x, y mat.Matrix, opts ...data.FitOption) (*RidgeCVModel, error) {
-	return fitRegressor(ctx, s, "FitMulti", x, manyTargets(ctx, y), opts)
+	return fitRegressor[RidgeCVModel](ctx, s, "FitMulti", x, manyTargets(ctx, y), opts)
 }
 
 // Fit chooses a penalty, and regresses y on all the rows of x with it.
 func (s LassoCV) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*LassoCVModel, error) {
-	return fitRegressor(ctx, s, "Fit", x, oneTarget(y), opts)
+	return fitRegressor[LassoCVModel](ctx, s, "Fit", x, oneTarget(y), opts)
 }
 
 // Fit chooses a penalty, and regresses y on all the rows of x with it.
 func (s ElasticNetCV) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*ElasticNetCVModel, error) {
-	return fitRegressor(ctx, s, "Fit", x, oneTarget(y), opts)
+	return fitRegressor[ElasticNetCVModel](ctx, s, "Fit", x, oneTarget(y), opts)
 }

@@ -40,13 +40,11 @@ func (s *savedRegression) contents(estimator string) modelfile.Contents {
 	}}
 }
 
-// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load
-// it, and predicts the same.
-func (m *Model[S]) MarshalBinary() ([]byte, error) {
-	if m.NFeaturesIn() == 0 {
+func (m *model[S]) marshal() ([]byte, error) {
+	if len(m.Origin) == 0 {
 		return nil, fmt.Errorf("%s: %w", m.method("MarshalBinary"), data.ErrNotFitted)
 	}
-	f, r := m.fitted, m.settings.recipe()
+	f, r := m.regression, m.settings.recipe()
 	s := savedRegression{
 		r, savedOutcome{f.alpha, f.l1Ratio, f.iterations, f.gap, f.converged, modelfile.Placement(f.placement)},
 		f.Affine, f.validation, len(f.Bias), len(f.Origin), len(f.validation.alphas), r.CV,
@@ -54,16 +52,15 @@ func (m *Model[S]) MarshalBinary() ([]byte, error) {
 	return modelfile.Encode(s.contents(m.settings.name()))
 }
 
-// UnmarshalBinary loads what [Model.MarshalBinary] returned into a new, zero model. It refuses a
-// fitted one, which others may be using. After an error the model is as it was.
-func (m *Model[S]) UnmarshalBinary(encoded []byte) error {
+// unmarshal is told whether m belongs to a model, or only stands in for a nil one.
+func (m *model[S]) unmarshal(exists bool, encoded []byte) error {
 	var s savedRegression
 	var settings S
-	return modelfile.Load(m != nil && m.NFeaturesIn() == 0, encoded, s.contents(settings.name()), func() error {
+	return modelfile.Load(exists && len(m.Origin) == 0, encoded, s.contents(settings.name()), func() error {
 		settings = settings.from(s.recipe)
 		f, err := s.restore(settings.recipe())
 		if err == nil {
-			*m = Model[S]{f, settings}
+			*m = model[S]{f, settings}
 		}
 		return err
 	})
@@ -80,6 +77,8 @@ func (s *savedRegression) restore(r recipe) (regression, error) {
 		return f, errors.New("a setting is missing, or belongs to another estimator")
 	case s.targets == 0 || len(s.Bias) != s.targets || len(s.Origin) != s.cols:
 		return f, errors.New("its coef, origin and bias do not fit together")
+	case s.targets > 1 && r.CV > 0 && r.descends():
+		return f, errors.New("it has several targets, which its estimator cannot")
 	case s.folds != r.CV || s.tried != len(s.alphas) || s.tried != len(r.ratios())*r.pathLength():
 		return f, errors.New("its alphas and mse_path do not fit its settings")
 	case a.NIter < 0 || a.DualGap < 0 || a.Alpha < 0 || !slices.Contains(r.ratios(), a.L1Ratio):

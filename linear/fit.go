@@ -55,14 +55,14 @@ func hostMatrix(ctx context.Context, name string, m mat.Matrix) (host table.Host
 	return host, nil
 }
 
-func fitRegressor[S regressor[S]](ctx context.Context, s S, method string, x mat.Matrix, y targetReader, opts []data.FitOption) (*Model[S], error) {
+func fitRegressor[M modelOf[S], S regressor[S]](ctx context.Context, s S, method string, x mat.Matrix, y targetReader, opts []data.FitOption) (*M, error) {
 	method, r := s.name()+"."+method, s.recipe()
 	chosen := options.Collect(opts)
 	f, err := ranks.Fit(ctx, method, s, chosen, func(g *ranks.Group) (regression, error) { return r.fit(ctx, method, g, x, y, chosen) })
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", method, err)
 	}
-	return &Model[S]{f, s.from(r)}, nil
+	return &M{model[S]{f, s.from(r)}}, nil
 }
 
 func (r recipe) fit(ctx context.Context, method string, g *ranks.Group, x mat.Matrix, y targetReader, opts options.Fit) (f regression, err error) {

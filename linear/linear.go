@@ -2,7 +2,6 @@
 // sklearn.linear_model.
 //
 // Every Fit takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
-// The regressors all give a [Model].
 package linear
 
 import (
@@ -62,76 +61,64 @@ type ElasticNet struct {
 	Tol *float64
 }
 
-// LinearRegressionModel is the result of [LinearRegression.Fit]. Its methods are those of [Model].
-type LinearRegressionModel = Model[LinearRegression] //nolint:revive // scikit-learn's name
-
-// RidgeModel is the result of [Ridge.Fit]. Its methods are those of [Model].
-type RidgeModel = Model[Ridge]
-
-// LassoModel is the result of [Lasso.Fit]. Its methods are those of [Model].
-type LassoModel = Model[Lasso]
-
-// ElasticNetModel is the result of [ElasticNet.Fit]. Its methods are those of [Model].
-type ElasticNetModel = Model[ElasticNet]
-
 // Fit regresses y on the rows of x.
 func (s LinearRegression) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*LinearRegressionModel, error) {
-	return fitRegressor(ctx, s, "Fit", x, oneTarget(y), opts)
+	return fitRegressor[LinearRegressionModel](ctx, s, "Fit", x, oneTarget(y), opts)
 }
 
 // FitMulti regresses each column of y on the rows of x.
 func (s LinearRegression) FitMulti(ctx context.Context, x, y mat.Matrix, opts ...data.FitOption) (*LinearRegressionModel, error) {
-	return fitRegressor(ctx, s, "FitMulti", x, manyTargets(ctx, y), opts)
+	return fitRegressor[LinearRegressionModel](ctx, s, "FitMulti", x, manyTargets(ctx, y), opts)
 }
 
 // Fit regresses y on the rows of x.
 func (s Ridge) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*RidgeModel, error) {
-	return fitRegressor(ctx, s, "Fit", x, oneTarget(y), opts)
+	return fitRegressor[RidgeModel](ctx, s, "Fit", x, oneTarget(y), opts)
 }
 
 // FitMulti regresses each column of y on the rows of x.
 func (s Ridge) FitMulti(ctx context.Context, x, y mat.Matrix, opts ...data.FitOption) (*RidgeModel, error) {
-	return fitRegressor(ctx, s, "FitMulti", x, manyTargets(ctx, y), opts)
+	return fitRegressor[RidgeModel](ctx, s, "FitMulti", x, manyTargets(ctx, y), opts)
 }
 
 // Fit regresses y on the rows of x.
 func (s Lasso) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*LassoModel, error) {
-	return fitRegressor(ctx, s, "Fit", x, oneTarget(y), opts)
+	return fitRegressor[LassoModel](ctx, s, "Fit", x, oneTarget(y), opts)
 }
 
 // FitMulti regresses each column of y on the rows of x, with a penalty of its own.
 func (s Lasso) FitMulti(ctx context.Context, x, y mat.Matrix, opts ...data.FitOption) (*LassoModel, error) {
-	return fitRegressor(ctx, s, "FitMulti", x, manyTargets(ctx, y), opts)
+	return fitRegressor[LassoModel](ctx, s, "FitMulti", x, manyTargets(ctx, y), opts)
 }
 
 // Fit regresses y on the rows of x.
 func (s ElasticNet) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*ElasticNetModel, error) {
-	return fitRegressor(ctx, s, "Fit", x, oneTarget(y), opts)
+	return fitRegressor[ElasticNetModel](ctx, s, "Fit", x, oneTarget(y), opts)
 }
 
 // FitMulti regresses each column of y on the rows of x, with a penalty of its own.
 func (s ElasticNet) FitMulti(ctx context.Context, x, y mat.Matrix, opts ...data.FitOption) (*ElasticNetModel, error) {
-	return fitRegressor(ctx, s, "FitMulti", x, manyTargets(ctx, y), opts)
+	return fitRegressor[ElasticNetModel](ctx, s, "FitMulti", x, manyTargets(ctx, y), opts)
 }
 
 // NewLinearRegressionModel serves a model that was fitted elsewhere, from scikit-learn's coef_ and
 // intercept_. coef has a row for each target; intercept has as many values, or is nil for zeros. The
 // model has the default settings.
 func NewLinearRegressionModel(coef mat.Matrix, intercept []float64) (*LinearRegressionModel, error) {
-	return newRegressor[LinearRegression](coef, intercept)
+	return newRegressor[LinearRegressionModel](LinearRegression{}, coef, intercept)
 }
 
 // NewRidgeModel is as [NewLinearRegressionModel].
 func NewRidgeModel(coef mat.Matrix, intercept []float64) (*RidgeModel, error) {
-	return newRegressor[Ridge](coef, intercept)
+	return newRegressor[RidgeModel](Ridge{}, coef, intercept)
 }
 
 // NewLassoModel is as [NewLinearRegressionModel].
 func NewLassoModel(coef mat.Matrix, intercept []float64) (*LassoModel, error) {
-	return newRegressor[Lasso](coef, intercept)
+	return newRegressor[LassoModel](Lasso{}, coef, intercept)
 }
 
 // NewElasticNetModel is as [NewLinearRegressionModel].
 func NewElasticNetModel(coef mat.Matrix, intercept []float64) (*ElasticNetModel, error) {
-	return newRegressor[ElasticNet](coef, intercept)
+	return newRegressor[ElasticNetModel](ElasticNet{}, coef, intercept)
 }

@@ -16,12 +16,14 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
-// Model is a fitted regressor whose settings are an S, such as [Ridge]. It never changes, holds no
-// device memory, and is safe for concurrent use. Its methods return copies.
-type Model[S regressor[S]] struct {
-	fitted   regression
+// model is a fitted regressor whose settings are an S. Each exported model shows the part that applies to it.
+type model[S regressor[S]] struct {
+	regression
 	settings S
 }
+
+// modelOf is the exported model of the settings S.
+type modelOf[S regressor[S]] interface{ ~struct{ model model[S] } }
 
 // regression is what any regressor learns. Its origin lies among the rows, so that a prediction does
 // not cancel a large offset against the intercept.
@@ -35,64 +37,20 @@ type regression struct {
 	placement      accel.Placement
 }
 
-var unfitted regression
-
-func (m *Model[S]) shared() *regression {
-	if m == nil {
-		return &unfitted
-	}
-	return &m.fitted
-}
-
-// Settings returns the settings of the fit, with their defaults filled in.
-func (m *Model[S]) Settings() (s S) {
-	if m.NFeaturesIn() == 0 {
+func (m *model[S]) settingsCopy() (s S) {
+	if len(m.Origin) == 0 {
 		return s
 	}
 	return s.from(m.settings.recipe())
 }
 
-// Coef returns the coefficients, with a row for each target. They are float64 whatever the input was.
-func (m *Model[S]) Coef() *mat.Dense { return denseCopy(m.shared().Coef, m.NTargets()) }
+func (f *regression) coef() *mat.Dense { return denseCopy(f.Coef, len(f.Bias)) }
 
-// Intercept returns the intercept of each target.
-func (m *Model[S]) Intercept() []float64 { return m.shared().intercept() }
+func (f *regression) alphas() []float64 { return slices.Clone(f.validation.alphas) }
 
-// NFeaturesIn returns the number of columns that the model takes.
-func (m *Model[S]) NFeaturesIn() int { return len(m.shared().Origin) }
-
-// NTargets returns the number of values that the model predicts for a row.
-func (m *Model[S]) NTargets() int { return len(m.shared().Bias) }
-
-// Alpha returns the strength of the penalty, given or chosen. It is 0 for [LinearRegression].
-func (m *Model[S]) Alpha() float64 { return m.shared().alpha }
-
-// L1Ratio returns the L1 penalty's share, given or chosen. It is 0 for [Ridge] and 1 for [Lasso].
-func (m *Model[S]) L1Ratio() float64 { return m.shared().l1Ratio }
-
-// Alphas returns the strengths that cross-validation tried, for each L1 ratio in turn, or nil if there was none.
-func (m *Model[S]) Alphas() []float64 { return slices.Clone(m.shared().validation.alphas) }
-
-// MSEPath returns the mean squared errors of cross-validation, with a row for each of Alphas and a
-// column for each fold. It is empty if there was none.
-func (m *Model[S]) MSEPath() *mat.Dense {
-	v := m.shared().validation
-	return denseCopy(v.errors, len(v.alphas))
+func (f *regression) msePath() *mat.Dense {
+	return denseCopy(f.validation.errors, len(f.validation.alphas))
 }
-
-// Converged reports whether every descent met its stopping rule, in cross-validation too, rather than
-// ending at MaxIter. A direct solution has always converged.
-func (m *Model[S]) Converged() bool { return m.shared().converged }
-
-// NIter returns the sweeps and Newton steps of the longest descent on all the rows, or 0 if none was needed.
-func (m *Model[S]) NIter() int { return m.shared().iterations }
-
-// DualGap bounds how far any target's objective, scaled as that of [ElasticNet], is above its least value.
-// It is 0 for a direct solution.
-func (m *Model[S]) DualGap() float64 { return m.shared().gap }
-
-// Placement returns where the model was fitted, and why.
-func (m *Model[S]) Placement() accel.Placement { return m.shared().placement }
 
 func denseCopy(values []float64, rows int) *mat.Dense {
 	if rows == 0 {
@@ -119,14 +77,13 @@ func (f *regression) check() error {
 	return nil
 }
 
-func newRegressor[S regressor[S]](coef mat.Matrix, intercept []float64) (*Model[S], error) {
-	var s S
+func newRegressor[M modelOf[S], S regressor[S]](s S, coef mat.Matrix, intercept []float64) (*M, error) {
 	r := s.recipe()
 	f, err := r.given(coef, intercept)
 	if err != nil {
 		return nil, fmt.Errorf("New%sModel: %w", s.name(), err)
 	}
-	return &Model[S]{f, s.from(r)}, nil
+	return &M{model[S]{f, s.from(r)}}, nil
 }
 
 func (r recipe) given(coef mat.Matrix, intercept []float64) (f regression, err error) {

@@ -18,14 +18,13 @@ import (
 	"github.com/gpuaccel/gpuaccel/metrics"
 )
 
-func (*Model[S]) method(name string) string {
+func (*model[S]) method(name string) string {
 	var s S
 	return s.name() + "." + name
 }
 
-// Predict returns the prediction for each row of x. The model must have one target.
-func (m *Model[S]) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	method, f := m.method("Predict"), m.shared()
+func (m *model[S]) predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
+	method, f := m.method("Predict"), &m.regression
 	return query.Matrix(method, len(f.Origin), x, func(input *data.Matrix, _ int) ([]float64, error) {
 		if err := f.needOneTarget("PredictMulti"); err != nil {
 			return nil, err
@@ -34,9 +33,8 @@ func (m *Model[S]) Predict(ctx context.Context, x mat.Matrix) ([]float64, error)
 	})
 }
 
-// PredictMulti returns a row of predictions, one for each target, for each row of x.
-func (m *Model[S]) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
-	method, f := m.method("PredictMulti"), m.shared()
+func (m *model[S]) predictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	method, f := m.method("PredictMulti"), &m.regression
 	return query.Matrix(method, len(f.Origin), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
 		predicted, err := f.project(ctx, method, input)
 		if err != nil {
@@ -46,35 +44,15 @@ func (m *Model[S]) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, 
 	})
 }
 
-// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
-func (m *Model[S]) PredictRow(x []float64) (float64, error) { return predictOne(m, "PredictRow", x) }
-
-// PredictRow32 is PredictRow for float32.
-func (m *Model[S]) PredictRow32(x []float32) (float64, error) {
-	return predictOne(m, "PredictRow32", x)
-}
-
-// PredictMultiRow is PredictRow for any number of targets. dst has a place for each, and must not overlap x.
-func (m *Model[S]) PredictMultiRow(dst, x []float64) error {
-	return predictInto(m, "PredictMultiRow", dst, x)
-}
-
-// PredictMultiRow32 is PredictMultiRow for float32.
-func (m *Model[S]) PredictMultiRow32(dst []float64, x []float32) error {
-	return predictInto(m, "PredictMultiRow32", dst, x)
-}
-
-// Score returns the R² of the predictions for x. The model must have one target. It takes [data.WithWeights].
-func (m *Model[S]) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
-	if err := m.shared().needOneTarget("ScoreMulti"); err != nil {
+func (m *model[S]) scoreOne(ctx context.Context, x mat.Matrix, y []float64, opts []data.FitOption) (float64, error) {
+	if err := m.needOneTarget("ScoreMulti"); err != nil {
 		return 0, fmt.Errorf("%s: %w", m.method("Score"), err)
 	}
-	return m.shared().score(ctx, m.method("Score"), x, oneTarget(y), opts)
+	return m.score(ctx, m.method("Score"), x, oneTarget(y), opts)
 }
 
-// ScoreMulti returns the mean of Score over the targets, which are the columns of y.
-func (m *Model[S]) ScoreMulti(ctx context.Context, x, y mat.Matrix, opts ...data.FitOption) (float64, error) {
-	return m.shared().score(ctx, m.method("ScoreMulti"), x, manyTargets(ctx, y), opts)
+func (m *model[S]) scoreMulti(ctx context.Context, x, y mat.Matrix, opts []data.FitOption) (float64, error) {
+	return m.score(ctx, m.method("ScoreMulti"), x, manyTargets(ctx, y), opts)
 }
 
 func (f *regression) needOneTarget(instead string) error {
@@ -114,8 +92,8 @@ func (f *regression) score(ctx context.Context, method string, x mat.Matrix, rea
 	})
 }
 
-func predictOne[S regressor[S], T table.Float](m *Model[S], name string, x []T) (float64, error) {
-	if err := m.shared().needOneTarget("PredictMultiRow"); err != nil {
+func predictOne[S regressor[S], T table.Float](m *model[S], name string, x []T) (float64, error) {
+	if err := m.needOneTarget("PredictMultiRow"); err != nil {
 		return 0, fmt.Errorf("%s: %w", m.method(name), err)
 	}
 	var out [1]float64
@@ -125,8 +103,8 @@ func predictOne[S regressor[S], T table.Float](m *Model[S], name string, x []T) 
 	return out[0], nil
 }
 
-func predictInto[S regressor[S], T table.Float](m *Model[S], name string, dst []float64, x []T) error {
-	f := m.shared()
+func predictInto[S regressor[S], T table.Float](m *model[S], name string, dst []float64, x []T) error {
+	f := &m.regression
 	if query.Row(name, len(f.Origin), x) != nil {
 		return query.Row(m.method(name), len(f.Origin), x) // the whole name costs an allocation
 	}

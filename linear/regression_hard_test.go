@@ -134,7 +134,7 @@ func TestExtremeScalesGiveTheRightFitOrAnError(t *testing.T) {
 	for _, estimator := range []string{"LinearRegression", "Ridge", "Lasso", "LassoCV"} {
 		for _, cols := range []int{3, 20} {
 			x, y := normalRows(1, 10, cols)
-			fit := func(xScale, yScale float64) (regressionModel, error) {
+			fit := func(xScale, yScale float64) (*regressionModel, error) {
 				var scaledX, scaledY mat.Dense
 				scaledX.Scale(xScale, x)
 				scaledY.Scale(yScale, mat.NewVecDense(len(y), y))

@@ -57,7 +57,7 @@ func drawAwkward(t *rapid.T) awkward {
 	return a
 }
 
-func (a awkward) fit(t *testing.T, r *rapid.T, estimator string) regressionModel {
+func (a awkward) fit(t *testing.T, r *rapid.T, estimator string) *regressionModel {
 	model, err := a.params.fit(gputest.CPU(t), estimator, a.x, mat.NewVecDense(len(a.y), a.y), data.WithWeights(a.weights))
 	if err != nil || !model.Converged() {
 		r.Fatalf("%s on %d rows: %v, %+v", estimator, len(a.y), err, model)
@@ -65,7 +65,7 @@ func (a awkward) fit(t *testing.T, r *rapid.T, estimator string) regressionModel
 	return model
 }
 
-func (a awkward) residuals(model regressionModel) []float64 {
+func (a awkward) residuals(model *regressionModel) []float64 {
 	residuals := slices.Clone(a.y)
 	for i := range residuals {
 		residuals[i] -= floats.Dot(a.x.RawRowView(i), model.Coef().RawRowView(0)) + model.Intercept()[0]

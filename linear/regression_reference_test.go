@@ -14,20 +14,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/linear"
 )
 
-// regressionModel is any linear.Model.
-type regressionModel interface {
-	Coef() *mat.Dense
-	Intercept() []float64
-	Converged() bool
-	NIter() int
-	DualGap() float64
-	Alpha() float64
-	L1Ratio() float64
-	Alphas() []float64
-	MSEPath() *mat.Dense
-	PredictMulti(context.Context, mat.Matrix) (*mat.Dense, error)
-}
-
 // regressionParams is the settings of any regressor, under scikit-learn's names.
 type regressionParams struct {
 	Alpha        *float64
@@ -41,29 +27,29 @@ type regressionParams struct {
 	Positive     bool
 }
 
-func (p regressionParams) fit(ctx context.Context, estimator string, x, y mat.Matrix, opts ...data.FitOption) (regressionModel, error) {
+func (p regressionParams) fit(ctx context.Context, estimator string, x, y mat.Matrix, opts ...data.FitOption) (*regressionModel, error) {
 	none := p.FitIntercept != nil && !*p.FitIntercept
 	switch estimator {
 	case "LinearRegression":
-		return linear.LinearRegression{NoIntercept: none, Positive: p.Positive}.FitMulti(ctx, x, y, opts...)
+		return widened(linear.LinearRegression{NoIntercept: none, Positive: p.Positive}.FitMulti(ctx, x, y, opts...))
 	case "Ridge":
-		return linear.Ridge{Alpha: p.Alpha, NoIntercept: none, Positive: p.Positive}.FitMulti(ctx, x, y, opts...)
+		return widened(linear.Ridge{Alpha: p.Alpha, NoIntercept: none, Positive: p.Positive}.FitMulti(ctx, x, y, opts...))
 	case "Lasso":
-		return linear.Lasso{Alpha: p.Alpha, NoIntercept: none, Positive: p.Positive}.FitMulti(ctx, x, y, opts...)
+		return widened(linear.Lasso{Alpha: p.Alpha, NoIntercept: none, Positive: p.Positive}.FitMulti(ctx, x, y, opts...))
 	case "ElasticNet":
-		return linear.ElasticNet{Alpha: p.Alpha, L1Ratio: p.L1Ratio, NoIntercept: none, Positive: p.Positive}.FitMulti(ctx, x, y, opts...)
+		return widened(linear.ElasticNet{Alpha: p.Alpha, L1Ratio: p.L1Ratio, NoIntercept: none, Positive: p.Positive}.FitMulti(ctx, x, y, opts...))
 	case "RidgeCV":
-		return linear.RidgeCV{Alphas: p.Alphas, CV: p.CV, NoIntercept: none}.FitMulti(ctx, x, y, opts...)
+		return widened(linear.RidgeCV{Alphas: p.Alphas, CV: p.CV, NoIntercept: none}.FitMulti(ctx, x, y, opts...))
 	case "LassoCV":
 		s := linear.LassoCV{Alphas: p.Alphas, NAlphas: p.NAlphas, Eps: p.Eps, CV: p.CV, NoIntercept: none, Positive: p.Positive}
-		return s.Fit(ctx, x, mat.Col(nil, 0, y), opts...)
+		return widened(s.Fit(ctx, x, mat.Col(nil, 0, y), opts...))
 	default:
 		s := linear.ElasticNetCV{L1Ratios: p.L1Ratios, Alphas: p.Alphas, NAlphas: p.NAlphas, Eps: p.Eps, CV: p.CV, NoIntercept: none, Positive: p.Positive}
-		return s.Fit(ctx, x, mat.Col(nil, 0, y), opts...)
+		return widened(s.Fit(ctx, x, mat.Col(nil, 0, y), opts...))
 	}
 }
 
-func elasticObjective(model regressionModel, predicted, y mat.Matrix, weights []float64) (objective float64) {
+func elasticObjective(model *regressionModel, predicted, y mat.Matrix, weights []float64) (objective float64) {
 	var total float64
 	for row, want := range mat.Col(nil, 0, y) {
 		w, r := 1.0, want-predicted.At(row, 0)

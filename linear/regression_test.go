@@ -119,7 +119,7 @@ func TestADescentThatStopsShortSaysSo(t *testing.T) {
 		x, y := normalRows(4, 25, cols)
 		objective := func(maxIter int) (*linear.LassoModel, float64) {
 			model := succeeded(linear.Lasso{Alpha: new(0.01), MaxIter: maxIter}.Fit(gputest.CPU(t), x, y))(t)
-			return model, elasticObjective(model, succeeded(model.PredictMulti(gputest.CPU(t), x))(t), mat.NewVecDense(25, y), nil)
+			return model, elasticObjective(succeeded(widened(model, nil))(t), succeeded(model.PredictMulti(gputest.CPU(t), x))(t), mat.NewVecDense(25, y), nil)
 		}
 		short, reached := objective(2)
 		whole, least := objective(0)

@@ -10,7 +10,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/setting"
 )
 
-// regressor is a settings type S whose model is a Model[S].
+// regressor is a settings type S whose model holds a model[S].
 type regressor[S any] interface {
 	name() string
 	// recipe fills in the defaults, and shares no memory with the settings.

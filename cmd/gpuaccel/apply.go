@@ -36,7 +36,7 @@ func endsIn[I any](m *model) bool {
 }
 
 func predicts(m *model) bool {
-	return endsIn[estimators.Predictor[[]int]](m) || endsIn[multiPredictor](m)
+	return endsIn[estimators.Predictor[[]int]](m) || endsIn[estimators.Predictor[[]float64]](m)
 }
 
 func inverts(m *model) bool {

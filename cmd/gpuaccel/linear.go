@@ -99,31 +99,36 @@ func takePath(p *params, alphas *[]float64, length *int, eps *float64, folds *in
 	p.allowJobs()
 }
 
-// linearModel is a linear.Model of any settings.
 type linearModel interface {
 	Coef() *mat.Dense
 	Intercept() []float64
-	NTargets() int
+}
+
+type descended interface {
+	linearModel
 	NIter() int
 	DualGap() float64
+}
+
+type crossValidated interface {
 	Alpha() float64
 	Alphas() []float64
 	MSEPath() *mat.Dense
 }
 
 func coefficients[M linearModel](m M) []field {
-	if m.NTargets() == 1 {
+	if len(m.Intercept()) == 1 {
 		return []field{{"coef", m.Coef().RawRowView(0)}, {"intercept", m.Intercept()[0]}}
 	}
 	return []field{{"coef", m.Coef()}, {"intercept", m.Intercept()}}
 }
 
-func descentAttributes[M linearModel](m M) []field {
+func descentAttributes[M descended](m M) []field {
 	return append(coefficients(m), field{"n_iter", m.NIter()}, field{"dual_gap", m.DualGap()})
 }
 
 // pathAttributes gives cross-validation's results a leading dimension where there are several L1 ratios.
-func pathAttributes(m linearModel, ratios int, sharedAlphas bool) []field {
+func pathAttributes(m crossValidated, ratios int, sharedAlphas bool) []field {
 	var alphas, errors any = m.Alphas(), m.MSEPath()
 	if length := len(m.Alphas()) / max(ratios, 1); ratios > 1 && length > 0 {
 		errors = slices.Collect(slices.Chunk(rowsOf(m.MSEPath()), length))

@@ -51,7 +51,7 @@ func clusters(m *model) bool { return m.last().task == clustering && predicts(m)
 func ofValues(name string, score func(y, predicted mat.Matrix, opts ...data.FitOption) (float64, error)) metric {
 	return metric{name, doing(regression), true, true, true, func(s *scoring) (_ float64, err error) {
 		if s.values == nil {
-			if s.values, err = s.step.model.(multiPredictor).PredictMulti(s.ctx, s.x); err != nil {
+			if s.values, err = predictTargets(s.ctx, s.step.model, s.x); err != nil {
 				return 0, s.fail(err)
 			}
 		}

@@ -50,6 +50,18 @@ func prefixed(prefix string, names []string) (all []string) {
 	return all
 }
 
+// predictTargets gives a column for each of a regressor's targets.
+func predictTargets(ctx context.Context, regressor estimators.Model, x *data.Matrix) (*mat.Dense, error) {
+	if several, ok := regressor.(multiPredictor); ok {
+		return several.PredictMulti(ctx, x)
+	}
+	values, err := regressor.(estimators.Predictor[[]float64]).Predict(ctx, x)
+	if err != nil {
+		return nil, err
+	}
+	return mat.NewDense(len(values), 1, values), nil
+}
+
 // Each of the next methods takes the rows as the last step does.
 
 func (m *model) predict(ctx context.Context, x *data.Matrix) (result, error) {
@@ -61,8 +73,8 @@ func (m *model) predict(ctx context.Context, x *data.Matrix) (result, error) {
 	case *cluster.HDBSCANModel:
 		labels, probabilities, err := last.ApproximatePredict(ctx, x)
 		return resultOf(integers(clusterColumn, labels), dataio.FloatColumn("probability", probabilities)), err
-	case multiPredictor:
-		values, err := last.PredictMulti(ctx, x)
+	case estimators.Predictor[[]float64]:
+		values, err := predictTargets(ctx, m.last().model, x)
 		if err != nil {
 			return result{}, err
 		}

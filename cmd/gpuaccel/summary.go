@@ -41,10 +41,8 @@ func summary(m estimators.Model) (fields []field) {
 		if ratios := m.ExplainedVarianceRatio(); ratios != nil {
 			fields = append(fields, field{"variance kept", fmt.Sprintf("%.1f%%", 100*floats.Sum(ratios))})
 		}
-	case linearModel:
-		if len(m.Alphas()) > 0 {
-			fields = append(fields, field{"alpha chosen", m.Alpha()})
-		}
+	case crossValidated:
+		fields = append(fields, field{"alpha chosen", m.Alpha()})
 	case *manifold.UMAPModel:
 		fields = append(fields, field{"neighbours", map[bool]string{true: "approximate", false: "exact"}[m.ApproximateNeighbors()]})
 	}
