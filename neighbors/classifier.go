@@ -107,6 +107,16 @@ func (m *KNeighborsClassifierModel) PredictRow32(x []float32) (int, error) {
 	return classifyRow(m.orZero(), "KNeighborsClassifier.PredictRow32", x)
 }
 
+// PredictProbaRow is PredictProba as PredictRow is Predict. It fills dst, which has a place for each class.
+func (m *KNeighborsClassifierModel) PredictProbaRow(dst, x []float64) error {
+	return shareRow(m.orZero(), "KNeighborsClassifier.PredictProbaRow", dst, x)
+}
+
+// PredictProbaRow32 is PredictProbaRow for float32.
+func (m *KNeighborsClassifierModel) PredictProbaRow32(dst []float64, x []float32) error {
+	return shareRow(m.orZero(), "KNeighborsClassifier.PredictProbaRow32", dst, x)
+}
+
 // Score returns the accuracy of Predict against y. It takes [data.WithWeights].
 func (m *KNeighborsClassifierModel) Score(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (float64, error) {
 	const method = "KNeighborsClassifier.Score"
@@ -122,36 +132,17 @@ func (m *KNeighborsClassifierModel) Score(ctx context.Context, x mat.Matrix, y [
 	})
 }
 
-// ClassifierIndex is an [Index] that also predicts.
-type ClassifierIndex struct {
-	*Index
-	voters voters
-}
-
-// Index prepares the training rows for many queries. The caller closes it.
-func (m *KNeighborsClassifierModel) Index(ctx context.Context) (*ClassifierIndex, error) {
-	index, err := m.orZero().index(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return &ClassifierIndex{index, m.voters}, nil
-}
-
-// Predict is as [KNeighborsClassifierModel.Predict].
-func (c *ClassifierIndex) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
-	c = cmp.Or(c, new(ClassifierIndex))
-	return using(c.Index, "Predict", func(t *training) ([]int, error) { return c.voters.predict(ctx, t, x) })
-}
-
-// PredictProba is as [KNeighborsClassifierModel.PredictProba].
-func (c *ClassifierIndex) PredictProba(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
-	c = cmp.Or(c, new(ClassifierIndex))
-	return using(c.Index, "PredictProba", func(t *training) (*mat.Dense, error) { return c.voters.predictProba(ctx, t, x) })
-}
-
 func (v voters) tally(b ballot, votes []float64) {
 	for i, row := range b.rows {
 		votes[v.codes[row]] += b.weights[i]
+	}
+}
+
+func (v voters) share(b ballot, shares []float64) {
+	clear(shares)
+	v.tally(b, shares)
+	for class := range shares {
+		shares[class] /= b.total
 	}
 }
 
@@ -185,17 +176,18 @@ func (v voters) predictProba(ctx context.Context, t *training, x mat.Matrix) (*m
 	method := t.name + ".PredictProba"
 	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
 		proba := mat.NewDense(rows, len(v.classes), nil)
-		return proba, t.poll(ctx, method, input, 0, func(i int, b ballot, _ []float64) {
-			shares := proba.RawRowView(i)
-			v.tally(b, shares)
-			for class := range shares {
-				shares[class] /= b.total
-			}
-		})
+		return proba, t.poll(ctx, method, input, 0, func(i int, b ballot, _ []float64) { v.share(b, proba.RawRowView(i)) })
 	})
 }
 
 func classifyRow[T table.Float](m *KNeighborsClassifierModel, method string, x []T) (label int, err error) {
 	err = pollRow(&m.training, method, x, len(m.classes), func(b ballot, votes []float64) { label = m.winner(b, votes) })
 	return label, err
+}
+
+func shareRow[T table.Float](m *KNeighborsClassifierModel, method string, dst []float64, x []T) error {
+	if err := checkDestination(method, dst, len(m.classes)); err != nil {
+		return err
+	}
+	return pollRow(&m.training, method, x, 0, func(b ballot, _ []float64) { m.share(b, dst) })
 }

@@ -58,17 +58,31 @@ func TestEveryWayToPredictAgrees(t *testing.T) {
 				same(t, "a row's label", must(classifier.PredictRow32(values[i*cols:][:cols])), labels[i])
 				same(t, "a row's mean", must(regressor.PredictRow32(values[i*cols:][:cols])), means[i])
 			}
+			shares, dst := must(classifier.PredictProba(ctx, x)), []float64{7, 7, 7}
+			same(t, "a row's shares", []any{classifier.PredictProbaRow32(dst, values[:cols]), dst}, []any{nil, shares.RawRowView(0)})
 			voter, averager := must(classifier.Index(ctx)), must(regressor.Index(ctx))
 			closeLater(t, voter)
 			closeLater(t, averager)
 			same(t, "an index's labels", must(voter.Predict(ctx, x)), labels)
 			same(t, "an index's shares", must(voter.PredictProba(ctx, x)), must(classifier.PredictProba(ctx, x)))
+			same(t, "an index's neighbours", must(voter.KNeighbors(ctx, x, 5)), must(averager.KNeighbors(ctx, x, 0)))
 			same(t, "an index's means", must(averager.Predict(ctx, x)), means)
 			same(t, "R²", must(regressor.Score(ctx, x, means)), 1.0)
 			labels[0]++
 			same(t, "accuracy", must(classifier.Score(ctx, x, labels, data.WithWeights([]float64{8, 1, 1, 1, 1, 1, 1, 1, 1}))), 0.5)
 		}
 	})
+}
+
+func TestARowOfSeveralTargetsIsAsInABatch(t *testing.T) {
+	ctx, values := gputest.CPU(t), normal(1, 20)
+	x := matrix(2, values...)
+	model := must(neighbors.KNeighborsRegressor{}.FitMulti(ctx, x, x))
+	want, row := must(model.PredictMulti(ctx, x)).RawRowView(0), []float64{x.At(0, 0), x.At(0, 1)}
+	dst := make([]float64, 2)
+	same(t, "float32", []any{model.PredictMultiRow32(dst, values[:2]), dst}, []any{nil, want})
+	same(t, "in place", []any{model.PredictMultiRow(row, row), row}, []any{nil, want})
+	same(t, "a short dst", model.PredictMultiRow(dst[:1], row).Error(), "KNeighborsRegressor.PredictMultiRow: the length of dst is 1, but must be 2")
 }
 
 func TestPredictRowDoesNotAllocate(t *testing.T) {

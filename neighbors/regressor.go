@@ -109,6 +109,16 @@ func (m *KNeighborsRegressorModel) PredictRow32(x []float32) (float64, error) {
 	return regressRow(m.orZero(), "KNeighborsRegressor.PredictRow32", x)
 }
 
+// PredictMultiRow is PredictRow for any number of targets. dst has a place for each.
+func (m *KNeighborsRegressorModel) PredictMultiRow(dst, x []float64) error {
+	return regressInto(m.orZero(), "KNeighborsRegressor.PredictMultiRow", dst, x)
+}
+
+// PredictMultiRow32 is PredictMultiRow for float32.
+func (m *KNeighborsRegressorModel) PredictMultiRow32(dst []float64, x []float32) error {
+	return regressInto(m.orZero(), "KNeighborsRegressor.PredictMultiRow32", dst, x)
+}
+
 // Score returns the R² of Predict against y. It takes [data.WithWeights].
 func (m *KNeighborsRegressorModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
 	return m.orZero().score(ctx, "KNeighborsRegressor.Score", x, opts, func() (targets, error) { return targets{y, 1}, m.single() })
@@ -137,31 +147,4 @@ func (m *KNeighborsRegressorModel) score(ctx context.Context, method string, x m
 		}
 		return metrics.R2ScoreMulti(mat.NewDense(rows, m.cols, truth.values), mat.NewDense(rows, m.cols, means), opts...)
 	})
-}
-
-// RegressorIndex is an [Index] that also predicts.
-type RegressorIndex struct {
-	*Index
-	targets targets
-}
-
-// Index prepares the training rows for many queries. The caller closes it.
-func (m *KNeighborsRegressorModel) Index(ctx context.Context) (*RegressorIndex, error) {
-	index, err := m.orZero().index(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return &RegressorIndex{index, m.targets}, nil
-}
-
-// Predict is as [KNeighborsRegressorModel.Predict].
-func (r *RegressorIndex) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	r = cmp.Or(r, new(RegressorIndex))
-	return using(r.Index, "Predict", func(t *training) ([]float64, error) { return r.targets.predict(ctx, t, x) })
-}
-
-// PredictMulti is as [KNeighborsRegressorModel.PredictMulti].
-func (r *RegressorIndex) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
-	r = cmp.Or(r, new(RegressorIndex))
-	return using(r.Index, "PredictMulti", func(t *training) (*mat.Dense, error) { return r.targets.predictMulti(ctx, t, x) })
 }

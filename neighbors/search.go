@@ -25,8 +25,11 @@ type Neighbors struct {
 // Len returns the number of queries.
 func (n Neighbors) Len() int { return max(len(n.Offsets)-1, 0) }
 
-// Row returns the answer to query i, without a copy.
+// Row returns the answer to query i, without a copy. It is empty if there is no such query.
 func (n Neighbors) Row(i int) (indices []int, distances []float64) {
+	if i < 0 || i >= n.Len() {
+		return nil, nil
+	}
 	start, end := n.Offsets[i], n.Offsets[i+1]
 	return n.Indices[start:end:end], n.Distances[start:end:end]
 }

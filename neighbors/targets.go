@@ -43,7 +43,7 @@ func (y targets) check(rows int) error {
 
 func (y targets) single() error {
 	if y.cols > 1 {
-		return fmt.Errorf("%w: the model has %d targets; use PredictMulti or ScoreMulti", data.ErrInvalidInput, y.cols)
+		return fmt.Errorf("%w: the model has %d targets; use PredictMulti, PredictMultiRow or ScoreMulti", data.ErrInvalidInput, y.cols)
 	}
 	return nil
 }
@@ -90,4 +90,15 @@ func regressRow[T table.Float](m *KNeighborsRegressorModel, method string, x []T
 	}
 	err = pollRow(&m.training, method, x, 0, func(b ballot, _ []float64) { mean = m.mean(b, 0) })
 	return mean, err
+}
+
+func regressInto[T table.Float](m *KNeighborsRegressorModel, method string, dst []float64, x []T) error {
+	if err := checkDestination(method, dst, m.cols); err != nil {
+		return err
+	}
+	return pollRow(&m.training, method, x, 0, func(b ballot, _ []float64) {
+		for col := range dst {
+			dst[col] = m.mean(b, col)
+		}
+	})
 }

@@ -2,6 +2,7 @@ package neighbors
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -82,6 +83,14 @@ func pollRow[T table.Float](t *training, method string, x []T, scratch int, coun
 	own.scratch = resize(own.scratch, scratch)
 	fallback.NearestRow(prepared, x, own.found)
 	count(t.weigh(own.found.Rows, own.found.Keys), own.scratch)
+	return nil
+}
+
+// checkDestination leaves a model that is not fitted, and so has no outputs, for pollRow to refuse.
+func checkDestination(method string, dst []float64, outputs int) error {
+	if outputs > 0 && len(dst) != outputs {
+		return fmt.Errorf("%s: %w", method, &data.ShapeError{What: "length of dst", Got: len(dst), Want: outputs})
+	}
 	return nil
 }
 
