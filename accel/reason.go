@@ -17,7 +17,7 @@ const (
 	NoDriver           Reason = "no driver"           // the driver does not load, or this build has no GPU support
 	DriverTooOld       Reason = "driver too old"      // the driver predates CUDA 12.0
 	NoDevice           Reason = "no device"           // no GPU is visible, or the chosen one cannot be used
-	UnsupportedSetting Reason = "unsupported setting" // the estimator has no GPU path for these settings
+	UnsupportedSetting Reason = "unsupported setting" // there is no GPU path for this method, or for these settings
 	UnsupportedInput   Reason = "unsupported input"   // the estimator has no GPU path for this input
 	FasterOnCPU        Reason = "faster on the CPU"   // Auto expects the CPU to finish first
 	OutOfMemory        Reason = "out of memory"       // the work does not fit in device memory

@@ -85,6 +85,9 @@ func onCPU(reason Reason, detail string) Placement {
 }
 
 func tryGPU(ctx context.Context, mode Mode, call dispatch.Call, usage *gpu.Usage) (Placement, error) {
+	if call.GPU == nil {
+		return Placement{}, &UnavailableError{UnsupportedSetting, fmt.Errorf("%s has no GPU path; give it a context in the mode CPUOnly", call.Method)}
+	}
 	driver, err := cuda.Open()
 	if err != nil {
 		return Placement{}, err

@@ -2,7 +2,8 @@ package data
 
 import "github.com/gpuaccel/gpuaccel/internal/options"
 
-// FitOption is an optional argument of Fit. A method that cannot honour one returns an error.
+// FitOption is an optional argument of a fit or a score, made by one of the With functions. A call that
+// cannot honour one returns an error.
 type FitOption func(*options.Fit)
 
 // WithWeights gives each row a weight: scikit-learn's sample_weight. Weights are finite and not

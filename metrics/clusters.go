@@ -12,8 +12,9 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/classes"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/options"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
 // AdjustedRandScore returns how far two clusterings agree about pairs of rows: 1 if they are the same
@@ -47,10 +48,10 @@ func pairs(sizes ...int) (count int64) {
 	return count
 }
 
-// SilhouetteScore returns the mean of [SilhouetteSamples].
-func SilhouetteScore(ctx context.Context, x mat.Matrix, labels []int, metric data.Metric) (_ float64, err error) {
+// SilhouetteScore returns the mean of [SilhouetteSamples], and runs as that does.
+func SilhouetteScore(ctx context.Context, x mat.Matrix, labels []int, metric data.Metric, opts ...data.FitOption) (_ float64, err error) {
 	defer name("SilhouetteScore", &err)
-	samples, err := silhouettes(ctx, x, labels, metric)
+	samples, err := silhouettes(ctx, "SilhouetteScore", x, labels, metric, opts)
 	if err != nil {
 		return 0, err
 	}
@@ -61,30 +62,40 @@ func SilhouetteScore(ctx context.Context, x mat.Matrix, labels []int, metric dat
 // of its cluster and b is the least such mean over the other clusters. A row alone in its cluster
 // scores 0. There must be at least two clusters, and fewer than rows.
 //
-// It runs on the CPU, in time quadratic in the rows. The metric cannot be [data.InnerProduct].
-func SilhouetteSamples(ctx context.Context, x mat.Matrix, labels []int, metric data.Metric) (_ []float64, err error) {
+// The metric cannot be [data.InnerProduct]. It runs on the CPU, in time quadratic in the rows, and so fails
+// under [accel.RequireGPU]. It takes [data.WithProgress].
+func SilhouetteSamples(ctx context.Context, x mat.Matrix, labels []int, metric data.Metric, opts ...data.FitOption) (_ []float64, err error) {
 	defer name("SilhouetteSamples", &err)
-	return silhouettes(ctx, x, labels, metric)
+	return silhouettes(ctx, "SilhouetteSamples", x, labels, metric, opts)
 }
 
-func silhouettes(ctx context.Context, x mat.Matrix, labels []int, metricName data.Metric) ([]float64, error) {
+func silhouettes(ctx context.Context, function string, x mat.Matrix, labels []int, metricName data.Metric, opts []data.FitOption) (scores []float64, err error) {
 	metric, metricErr := seam.MetricOf(metricName, data.Euclidean, data.Cosine, data.Manhattan)
-	host, err := checkedRows(ctx, "X", x)
+	input, err := matrixOf("X", x)
 	if err = cmp.Or(metricErr, err); err != nil {
 		return nil, err
 	}
-	if len(labels) != host.Rows {
-		return nil, &data.ShapeError{What: "number of labels", Got: len(labels), Want: host.Rows}
+	rows, _ := input.Dims()
+	if len(labels) != rows {
+		return nil, &data.ShapeError{What: "number of labels", Got: len(labels), Want: rows}
 	}
 	clusters := classes.Encode(labels)
-	if k := len(clusters.Labels); k < 2 || k == host.Rows {
-		return nil, invalid("there are %d clusters of %d rows, but must be at least 2, and fewer than the rows", k, host.Rows)
+	if k := len(clusters.Labels); k < 2 || k == rows {
+		return nil, invalid("there are %d clusters of %d rows, but must be at least 2, and fewer than the rows", k, rows)
 	}
+	err = overPairs(ctx, function, input, opts, func(host table.Host, given options.Fit) (err error) {
+		scores, err = measureSilhouettes(ctx, host, clusters, metric, given)
+		return err
+	})
+	return scores, err
+}
+
+func measureSilhouettes(ctx context.Context, host table.Host, clusters classes.Encoded, metric seam.Metric, given options.Fit) ([]float64, error) {
 	// With each cluster's rows together, a row needs one running sum, however many clusters there are.
 	order := rowNumbers(host.Rows)
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(clusters.Codes[a], clusters.Codes[b]) })
 	s, scores := newSpace(host, order, metric), make([]float64, host.Rows)
-	err = parallel.Blocks(ctx, parallel.Workers(), host.Rows, tile, func(_, start, end int) {
+	err := eachTile(ctx, host.Rows, given, func(start, end int) {
 		var sums, own, nearest [tile]float64
 		for i := range nearest {
 			nearest[i] = math.Inf(1)

@@ -1,8 +1,13 @@
 // Package metrics scores predictions, clusterings and embeddings, as scikit-learn's functions of the
 // same names do.
 //
-// The truth comes first. A function that takes options accepts [data.WithWeights]. Input that leaves
-// a score undefined is an error that matches [data.ErrInvalidInput]; no function returns NaN.
+// The truth comes first. Input that leaves a score undefined is an error that matches
+// [data.ErrInvalidInput]; no function returns NaN.
+//
+// A function with no context makes a pass or a sort on the CPU, whatever the mode, and its option is
+// [data.WithWeights]. One with a context measures every pair of rows, and its option is [data.WithProgress].
+// It is logged and profiled as an estimator's call is, but has no GPU path: under [accel.RequireGPU] it
+// fails with an [*accel.UnavailableError].
 package metrics
 
 import (
@@ -48,10 +53,18 @@ func paired(rows int, other string, otherRows int, opts []data.FitOption) (*seam
 	}
 }
 
-func onHost(ctx context.Context, input string, x mat.Matrix) (table.Host, error) {
+func matrixOf(input string, x mat.Matrix) (*data.Matrix, error) {
 	m, err := data.FromMatrix(x)
 	if err != nil {
-		return table.Host{}, fmt.Errorf("%s: %w", input, err)
+		return nil, fmt.Errorf("%s: %w", input, err)
+	}
+	return m, nil
+}
+
+func onHost(ctx context.Context, input string, x mat.Matrix) (table.Host, error) {
+	m, err := matrixOf(input, x)
+	if err != nil {
+		return table.Host{}, err
 	}
 	return (*table.Table)(m).Host(ctx)
 }

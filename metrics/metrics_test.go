@@ -12,6 +12,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/metrics"
 )
@@ -144,6 +145,35 @@ func TestCancellation(t *testing.T) {
 	}
 }
 
+func TestScoresOverPairsAreDispatched(t *testing.T) {
+	for name, score := range map[string]func(context.Context) error{
+		"SilhouetteScore":   func(ctx context.Context) error { return errorOf(metrics.SilhouetteScore(ctx, proba, truth, "")) },
+		"SilhouetteSamples": func(ctx context.Context) error { return errorOf(metrics.SilhouetteSamples(ctx, proba, truth, "")) },
+		"Trustworthiness":   func(ctx context.Context) error { return errorOf(metrics.Trustworthiness(ctx, proba, proba, 2, "")) },
+	} {
+		var profile accel.Profile
+		err := score(accel.WithProfile(accel.WithMode(t.Context(), accel.Auto), &profile))
+		if rows := profile.Methods(); err != nil || len(rows) != 1 || rows[0].Method != name || rows[0].Fallbacks[accel.UnsupportedSetting] != 1 {
+			t.Errorf("%s under Auto: %v, and the profile %+v", name, err, rows)
+		}
+		err = score(accel.WithMode(t.Context(), accel.RequireGPU))
+		if refusal, ok := errors.AsType[*accel.UnavailableError](err); !ok || refusal.Reason != accel.UnsupportedSetting {
+			t.Errorf("%s under RequireGPU: %v", name, err)
+		}
+	}
+}
+
+func TestProgressChangesNoBits(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	x, labels := scattered(300), slices.Repeat(truth, 30)
+	var done []int
+	reported, reportedErr := metrics.SilhouetteSamples(t.Context(), x, labels, "", data.WithProgress(func(p data.Progress) { done = append(done, p.Done) }))
+	quiet, err := metrics.SilhouetteSamples(t.Context(), x, labels, "")
+	if err = errors.Join(reportedErr, err); err != nil || !slices.Equal(reported, quiet) || !slices.Equal(done, []int{256, 300}) {
+		t.Errorf("the reports are %v, and the error is %v", done, err)
+	}
+}
+
 func TestBadInput(t *testing.T) {
 	ctx, two, nan := t.Context(), []float64{1, 2}, []float64{1, math.NaN()}
 	var noContext context.Context
@@ -170,8 +200,9 @@ func TestBadInput(t *testing.T) {
 		"number of labels is 2":              errorOf(metrics.SilhouetteScore(ctx, proba, []int{0, 1}, "")),
 		"Metric is \"inner_product\"":        errorOf(metrics.SilhouetteScore(ctx, proba, truth, data.InnerProduct)),
 		"context":                            errorOf(metrics.SilhouetteScore(noContext, proba, truth, "")),
+		"leave out WithWeights":              errorOf(metrics.SilhouetteScore(ctx, proba, truth, "", weighted)),
 		"nNeighbors is 5":                    errorOf(metrics.Trustworthiness(ctx, proba, proba, 0, "")),
-		"embedded has NaN at row 1":          errorOf(metrics.Trustworthiness(ctx, proba, mat.NewVecDense(2, nan), 1, "")),
+		"embedded has NaN at row 1":          errorOf(metrics.Trustworthiness(ctx, proba, mat.NewVecDense(10, slices.Repeat(nan, 5)), 1, "")),
 		"AdjustedRandScore: the number of r": errorOf(metrics.AdjustedRandScore(truth, nil)),
 	} {
 		if !errors.Is(err, data.ErrInvalidInput) || !strings.Contains(err.Error(), want) {

@@ -5,8 +5,13 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/options"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/simd"
 	"github.com/gpuaccel/gpuaccel/internal/table"
@@ -15,15 +20,47 @@ import (
 // tile is how many rows share each reading of the others.
 const tile = 32
 
-func checkedRows(ctx context.Context, input string, x mat.Matrix) (table.Host, error) {
-	if ctx == nil {
-		return table.Host{}, seam.ErrNilContext
+// overPairs dispatches a score that measures every pair of the rows of x.
+func overPairs(ctx context.Context, function string, x *data.Matrix, opts []data.FitOption, score func(table.Host, options.Fit) error) error {
+	given := options.Collect(opts)
+	switch {
+	case given.Communicator != nil:
+		return ranks.ErrRefused
+	case given.Weights != nil:
+		return invalid("it does not weigh rows; leave out WithWeights")
 	}
-	host, err := onHost(ctx, input, x)
+	_, err := accel.Run(ctx, dispatch.Call{Method: function, Input: (*table.Table)(x), CPU: func() error {
+		host, err := checkedRows(ctx, "X", x)
+		if err != nil {
+			return err
+		}
+		return score(host, given)
+	}})
+	return err
+}
+
+func checkedRows(ctx context.Context, input string, x *data.Matrix) (table.Host, error) {
+	host, err := (*table.Table)(x).Host(ctx)
 	if err != nil {
 		return host, err
 	}
 	return host, seam.CheckValues(input, host)
+}
+
+// eachTile visits the tiles in parallel. To report progress from this goroutine it takes them in waves.
+func eachTile(ctx context.Context, rows int, given options.Fit, visit func(start, end int)) error {
+	wave := rows
+	if given.Progress != nil {
+		wave = 8 * tile * parallel.Workers()
+	}
+	for first := 0; first < rows; first += wave {
+		count := min(wave, rows-first)
+		if err := parallel.Blocks(ctx, parallel.Workers(), count, tile, func(_, start, end int) { visit(first+start, first+end) }); err != nil {
+			return err
+		}
+		given.Report("measuring", first+count, rows)
+	}
+	return nil
 }
 
 func rowNumbers(n int) []int {

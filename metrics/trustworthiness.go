@@ -12,7 +12,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/fallback"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/options"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
@@ -21,21 +21,36 @@ import (
 // nNeighbors nearest in the embedding costs the places by which it falls short of being among them in x.
 //
 // Zero neighbours means 5, and they must be fewer than half the rows. The metric is that of x; the
-// embedding's is Euclidean. It runs on the CPU, in time quadratic in the rows.
-func Trustworthiness(ctx context.Context, x, embedded mat.Matrix, nNeighbors int, metric data.Metric) (_ float64, err error) {
+// embedding's is Euclidean. It runs on the CPU, in time quadratic in the rows, and so fails under
+// [accel.RequireGPU]. It takes [data.WithProgress].
+func Trustworthiness(ctx context.Context, x, embedded mat.Matrix, nNeighbors int, metric data.Metric, opts ...data.FitOption) (score float64, err error) {
 	defer name("Trustworthiness", &err)
 	measure, metricErr := seam.MetricOf(metric)
-	original, originalErr := checkedRows(ctx, "X", x)
-	layout, err := checkedRows(ctx, "embedded", embedded)
-	n, k := original.Rows, cmp.Or(nNeighbors, 5)
-	switch err = cmp.Or(metricErr, originalErr, err); {
+	input, inputErr := matrixOf("X", x)
+	output, err := matrixOf("embedded", embedded)
+	n, _ := input.Dims()
+	embeddedRows, _ := output.Dims()
+	k := cmp.Or(nNeighbors, 5)
+	switch err = cmp.Or(metricErr, inputErr, err); {
 	case err != nil:
 		return 0, err
-	case layout.Rows != n:
-		return 0, &data.ShapeError{What: "number of rows in embedded", Got: layout.Rows, Want: n}
+	case embeddedRows != n:
+		return 0, &data.ShapeError{What: "number of rows in embedded", Got: embeddedRows, Want: n}
 	case k < 1 || k > (n-1)/2:
 		return 0, &data.SettingError{Field: "nNeighbors", Value: k, Want: fmt.Sprintf("positive, and less than half of the %d rows", n)}
 	}
+	err = overPairs(ctx, "Trustworthiness", input, opts, func(original table.Host, given options.Fit) error {
+		layout, err := checkedRows(ctx, "embedded", output)
+		if err == nil {
+			score, err = measureTrust(ctx, original, layout, k, measure, given)
+		}
+		return err
+	})
+	return score, err
+}
+
+func measureTrust(ctx context.Context, original, layout table.Host, k int, measure seam.Metric, given options.Fit) (float64, error) {
+	n := original.Rows
 	order := rowNumbers(n)
 	index, err := fallback.OpenIndex(ctx, table.OnHost(newSpace(layout, order, seam.Euclidean).Host), seam.Euclidean)
 	if err != nil {
@@ -47,7 +62,7 @@ func Trustworthiness(ctx context.Context, x, embedded mat.Matrix, nNeighbors int
 	}
 	s := newSpace(original, order, measure)
 	var cost atomic.Int64
-	err = parallel.Blocks(ctx, parallel.Workers(), n, tile, func(_, start, end int) {
+	err = eachTile(ctx, n, given, func(start, end int) {
 		cost.Add(s.shortfall(ctx, start, end, near))
 	})
 	if err != nil {

@@ -11,7 +11,7 @@ type Call struct {
 	Method string // such as "KMeans.Fit"
 	Input  *table.Table
 	Work   Work
-	GPU    func(*gpu.Session) error
+	GPU    func(*gpu.Session) error // nil if the method has no GPU path
 	CPU    func() error
 
 	// Split, if not nil, takes the place of GPU where several devices are listed and Input is on the host.
