@@ -68,12 +68,20 @@ func (f *inputFlags) open(ctx context.Context, path string, status *status, sour
 		options = f.optionsFor(path)
 	}
 	table, err := readTable(ctx, path, options)
+	if errors.Is(err, data.ErrEmpty) {
+		return nil, emptyData{err}
+	}
 	if err != nil {
 		return nil, err
 	}
 	set := (*column.Set)(table)
 	return &input{flags: f, set: set, names: column.Names(set.All()), rows: table.NumRows(), roles: map[int]string{}}, nil
 }
+
+// emptyData is DATA with no rows, as against an empty file of targets or weights, or a choice of no columns.
+type emptyData struct{ error }
+
+func (e emptyData) Unwrap() error { return e.error }
 
 func (f *inputFlags) optionsFor(path string) dataio.ReadOptions {
 	if isBinary(path) {

@@ -99,11 +99,11 @@ func (r rankedFit) readShard(ctx context.Context, estimator, path string) (p pla
 // hasNoRows tells from the error of reading DATA whether it is an empty table. A file with no bytes at all is more
 // likely a failed write.
 func hasNoRows(path string, err error) bool {
-	info, errStat := os.Stat(path)
-	if err == nil || errStat != nil || info.Size() == 0 || !strings.HasPrefix(err.Error(), "cannot read "+path) {
+	if _, empty := errors.AsType[emptyData](err); !empty {
 		return false
 	}
-	return errors.Is(err, data.ErrEmpty)
+	info, err := os.Stat(path)
+	return err == nil && info.Size() > 0
 }
 
 var blamedRank = regexp.MustCompile(`rank (\d+): `)
