@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gpuaccel/gpuaccel/internal/profile"
+	"github.com/gpuaccel/gpuaccel/internal/query"
 )
 
 // Profile adds up what ran where. Give it to [WithProfile] or [SetProfile], and read it at any time;
@@ -48,17 +49,17 @@ func (p *Profile) tallyOrNil() *profile.Tally {
 }
 
 // Methods returns a row for each method, the most time first.
-func (p *Profile) Methods() []ProfileRow { return profileRows(p.tally.Methods()) }
+func (p *Profile) Methods() []ProfileRow { return profileRows(query.OrZero(p).tally.Methods()) }
 
 // Lines returns a row for each method and calling line, ordered by file and line. The caller is the
 // first frame outside the library.
-func (p *Profile) Lines() []ProfileRow { return profileRows(p.tally.Lines()) }
+func (p *Profile) Lines() []ProfileRow { return profileRows(query.OrZero(p).tally.Lines()) }
 
 // MethodTable returns [Profile.Methods] as text for people. Its layout may change.
-func (p *Profile) MethodTable() string { return p.tally.MethodTable() }
+func (p *Profile) MethodTable() string { return query.OrZero(p).tally.MethodTable() }
 
 // LineTable returns [Profile.Lines] as text for people. Its layout may change.
-func (p *Profile) LineTable() string { return p.tally.LineTable() }
+func (p *Profile) LineTable() string { return query.OrZero(p).tally.LineTable() }
 
 func profileRows(sums []profile.Row) []ProfileRow {
 	rows := make([]ProfileRow, len(sums))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/internal/arrowcolumn"
 	"github.com/gpuaccel/gpuaccel/internal/column"
+	"github.com/gpuaccel/gpuaccel/internal/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
@@ -55,6 +56,9 @@ func FromArrowStream[A ArrowArray, R ArrowRecord[A]](ctx context.Context, stream
 	const method = "FromArrowStream"
 	if isNilPointer(stream) {
 		return nil, fmt.Errorf("%s: %w: the stream is nil", method, ErrEmpty)
+	}
+	if ctx == nil {
+		return nil, fmt.Errorf("%s: %w: %w", method, ErrInvalidInput, gpu.ErrNilContext)
 	}
 	var parts [][]column.Column // of each column
 	for ctx.Err() == nil && stream.Next() {

@@ -17,7 +17,7 @@ var (
 	// ErrEmpty is a matrix that is nil, or has no rows or no columns. It matches [ErrInvalidInput].
 	ErrEmpty error = invalidInput("the matrix is empty")
 
-	// ErrClosed is the use of a device matrix after [Matrix.Close].
+	// ErrClosed is the use of a device matrix after [Matrix.Close], or of a neighbors.Index after its Close.
 	ErrClosed = table.ErrClosed
 
 	// ErrNoGPU is a request for device memory, or for the GPU, where there is no driver or no usable device.

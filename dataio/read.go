@@ -14,6 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
 	"github.com/gpuaccel/gpuaccel/dataio/internal/csvfile"
 	"github.com/gpuaccel/gpuaccel/internal/column"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
 )
 
 // ReadOptions settle what a file leaves open. The zero value works everything out from the content, and
@@ -53,6 +54,9 @@ func cannotRead(path string, err error) error {
 func readPath(ctx context.Context, path string, options ReadOptions) (*column.Set, error) {
 	if options.MaxBytes < 0 {
 		return nil, &data.SettingError{Field: "MaxBytes", Value: options.MaxBytes, Want: "at least 0"}
+	}
+	if ctx == nil {
+		return nil, seam.ErrNilContext
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err

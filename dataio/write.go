@@ -13,6 +13,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/dataio/internal/csvfile"
 	"github.com/gpuaccel/gpuaccel/internal/atomicfile"
 	"github.com/gpuaccel/gpuaccel/internal/column"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
 )
 
 // Write writes a table in the format that the extension of path names.
@@ -30,6 +31,9 @@ func Write(ctx context.Context, path string, t *Table) error {
 // otherwise holds [Table.Matrix].
 func WriteAs(ctx context.Context, path string, format Format, t *Table) error {
 	fill, err := encoder(format, t)
+	if ctx == nil {
+		err = seam.ErrNilContext
+	}
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}

@@ -61,3 +61,11 @@ func required(upstream Resource, adaptor string) Resource {
 	}
 	return upstream
 }
+
+// orZero lets a nil pointer answer as a zero value does.
+func orZero[T any](p *T) *T {
+	if p == nil {
+		return new(T)
+	}
+	return p
+}

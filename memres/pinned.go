@@ -56,7 +56,7 @@ func wholePages(bytes int) []byte {
 }
 
 // Slice returns the buffer's values, to fill and to pass to data.FromSlice.
-func (p *Pinned[T]) Slice() []T { return p.values }
+func (p *Pinned[T]) Slice() []T { return orZero(p).values }
 
 // Close unlocks the memory, once any upload from it has finished. The values stay valid, as
 // ordinary memory. Closing again does nothing.

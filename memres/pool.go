@@ -47,6 +47,7 @@ func (r *PoolResource) arena(device *cuda.Device) *arena {
 
 // Allocate implements [Resource].
 func (r *PoolResource) Allocate(bytes int, stream *Stream) (Pointer, error) {
+	r = orZero(r)
 	s, err := checkRequest(bytes, stream)
 	if err != nil {
 		return 0, err
@@ -132,6 +133,7 @@ func (r *PoolResource) grow(a *arena, size int, s *cuda.Stream) (Pointer, error)
 
 // Deallocate implements [Resource].
 func (r *PoolResource) Deallocate(p Pointer, bytes int, stream *Stream) error {
+	r = orZero(r)
 	s, err := r.ledger.remove(p, bytes, stream)
 	if err != nil {
 		return err
@@ -142,6 +144,7 @@ func (r *PoolResource) Deallocate(p Pointer, bytes int, stream *Stream) error {
 // Release gives back to upstream every chunk with no allocation in it: all of them, once everything
 // has been freed. The pool stays usable.
 func (r *PoolResource) Release() error {
+	r = orZero(r)
 	var err error
 	r.arenas.Range(func(device, a any) bool {
 		err = errors.Join(err, r.releaseOn(device.(*cuda.Device), a.(*arena)))

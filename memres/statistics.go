@@ -31,6 +31,7 @@ func (c *Counter) add(n int) {
 
 // Bytes counts the sizes of the requests that succeeded.
 func (r *StatisticsResource) Bytes() Counter {
+	r = orZero(r)
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	return r.bytes
@@ -38,6 +39,7 @@ func (r *StatisticsResource) Bytes() Counter {
 
 // Allocations counts the requests that succeeded.
 func (r *StatisticsResource) Allocations() Counter {
+	r = orZero(r)
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	return r.allocations
@@ -52,6 +54,7 @@ func (r *StatisticsResource) count(bytes, allocations int) {
 
 // Allocate implements [Resource].
 func (r *StatisticsResource) Allocate(bytes int, stream *Stream) (Pointer, error) {
+	r = orZero(r)
 	s, err := checkRequest(bytes, stream)
 	if err != nil {
 		return 0, err
@@ -67,6 +70,7 @@ func (r *StatisticsResource) Allocate(bytes int, stream *Stream) (Pointer, error
 
 // Deallocate implements [Resource].
 func (r *StatisticsResource) Deallocate(p Pointer, bytes int, stream *Stream) error {
+	r = orZero(r)
 	if _, err := r.ledger.remove(p, bytes, stream); err != nil {
 		return err
 	}

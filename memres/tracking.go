@@ -29,6 +29,7 @@ const maxStackDepth = 64
 
 // Outstanding lists the allocations that are out, largest first.
 func (r *TrackingResource) Outstanding() []Allocation {
+	r = orZero(r)
 	r.ledger.mutex.Lock()
 	defer r.ledger.mutex.Unlock()
 	var out []Allocation
@@ -53,6 +54,7 @@ func formatStack(callers []uintptr) string {
 
 // Allocate implements [Resource].
 func (r *TrackingResource) Allocate(bytes int, stream *Stream) (Pointer, error) {
+	r = orZero(r)
 	s, err := checkRequest(bytes, stream)
 	if err != nil {
 		return 0, err
@@ -70,6 +72,7 @@ func (r *TrackingResource) Allocate(bytes int, stream *Stream) (Pointer, error) 
 
 // Deallocate implements [Resource].
 func (r *TrackingResource) Deallocate(p Pointer, bytes int, stream *Stream) error {
+	r = orZero(r)
 	if _, err := r.ledger.remove(p, bytes, stream); err != nil {
 		return err
 	}

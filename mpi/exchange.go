@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"unsafe"
+
+	"github.com/gpuaccel/gpuaccel/internal/query"
 )
 
 // Every operation opens with the same collective, in which each rank fills a slot with what it is doing, its length,
@@ -53,6 +55,7 @@ func (w *World) AllSum(values []int64) error {
 }
 
 func (w *World) exchange(method string, call func() error) error {
+	w = query.OrZero(w)
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	err := w.ended

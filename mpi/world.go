@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/query"
 )
 
 // World is all the processes of a job, for data.WithCommunicator. It is safe for concurrent use, but every rank must
@@ -74,22 +75,23 @@ func (w *World) stop() {
 }
 
 // Rank returns this process's number, from zero.
-func (w *World) Rank() int { return w.rank }
+func (w *World) Rank() int { return query.OrZero(w).rank }
 
 // Size returns the number of processes.
-func (w *World) Size() int { return w.size }
+func (w *World) Size() int { return query.OrZero(w).size }
 
 // LocalRank returns this process's number among those on its machine, from zero, to choose a GPU by.
-func (w *World) LocalRank() int { return w.localRank }
+func (w *World) LocalRank() int { return query.OrZero(w).localRank }
 
 // LocalSize returns the number of processes on this one's machine.
-func (w *World) LocalSize() int { return w.localSize }
+func (w *World) LocalSize() int { return query.OrZero(w).localSize }
 
 // Close leaves the job, and waits for the other ranks to leave. Any that are still exchanging get an error that names
 // this rank, so a program that defers Close cannot hang them by returning early. Closing again does nothing.
 //
 // If Open initialised MPI then Close finalises it, and MPI cannot start again in this process.
 func (w *World) Close() error {
+	w = query.OrZero(w)
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	if w.calls == nil {
