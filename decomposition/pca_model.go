@@ -87,7 +87,8 @@ func (m *PCAModel) Placement() accel.Placement { return m.shared().placement }
 // Mean returns the mean of the training rows.
 func (m *PCAModel) Mean() []float64 { return slices.Clone(query.OrZero(m).mean) }
 
-// NSamples returns the number of training rows, or the sum of their weights.
+// NSamples returns the number of training rows, or the sum of their weights, over all ranks. It is 0 for a
+// model from [NewPCAModel].
 func (m *PCAModel) NSamples() float64 { return query.OrZero(m).samples }
 
 // NoiseVariance returns the mean variance along the components that were not kept, or zero if all were.

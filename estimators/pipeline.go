@@ -31,14 +31,14 @@ func Pipe[T Transformer, M any](first Unsupervised[T], last Unsupervised[M]) Pip
 // Fit fits each step in turn, and gives each of them the options.
 func (p Pipeline[T, M]) Fit(ctx context.Context, x mat.Matrix, opts ...FitOption) (*PipelineModel[T, M], error) {
 	model := new(PipelineModel[T, M])
-	err := fitFirst(ctx, p.First, p.Last, x, opts, &model.first, func(between *Matrix) (err error) {
-		model.last, err = p.Last.Fit(ctx, between, opts...)
+	err := fitFirst(ctx, p.First, p.Last, x, opts, &model.steps.first, func(between *Matrix) (err error) {
+		model.steps.last, err = p.Last.Fit(ctx, between, opts...)
 		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("Pipeline.Fit: %w", err)
 	}
-	model.fitted = true
+	model.steps.fitted = true
 	return model, nil
 }
 
@@ -56,14 +56,14 @@ func PipeSupervised[Y any, T Transformer, M Predictor[Y]](first Unsupervised[T],
 // Fit fits each step in turn, and gives each of them the options.
 func (p SupervisedPipeline[Y, T, M]) Fit(ctx context.Context, x mat.Matrix, y Y, opts ...FitOption) (*SupervisedPipelineModel[Y, T, M], error) {
 	model := new(SupervisedPipelineModel[Y, T, M])
-	err := fitFirst(ctx, p.First, p.Last, x, opts, &model.first, func(between *Matrix) (err error) {
-		model.last, err = p.Last.Fit(ctx, between, y, opts...)
+	err := fitFirst(ctx, p.First, p.Last, x, opts, &model.steps.first, func(between *Matrix) (err error) {
+		model.steps.last, err = p.Last.Fit(ctx, between, y, opts...)
 		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("Pipeline.Fit: %w", err)
 	}
-	model.fitted = true
+	model.steps.fitted = true
 	return model, nil
 }
 
@@ -97,8 +97,8 @@ func (p Pipeline[T, M]) fitThrough(ctx context.Context, x *Matrix, opts []FitOpt
 		return fmt.Errorf("%w: a step is nil", data.ErrInvalidInput)
 	}
 	*model = &PipelineModel[T, M]{steps[T, M]{fitted: true}}
-	return fitThrough(ctx, p.First, x, opts, &(*model).first, func(between *Matrix) error {
-		return fitThrough(ctx, p.Last, between, opts, &(*model).last, next)
+	return fitThrough(ctx, p.First, x, opts, &(*model).steps.first, func(between *Matrix) error {
+		return fitThrough(ctx, p.Last, between, opts, &(*model).steps.last, next)
 	})
 }
 

@@ -109,7 +109,7 @@ func (m *PipelineModel[T, M]) unmarshalAt(depth int, encoded []byte) error {
 	if m == nil {
 		return errNotBlank
 	}
-	return m.unmarshal(pipelineName, depth, encoded)
+	return m.steps.unmarshal(pipelineName, depth, encoded)
 }
 
 // MarshalBinary returns the model, with each of its steps, in the format of docs/files.md.
@@ -128,7 +128,7 @@ func (m *SupervisedPipelineModel[Y, T, M]) unmarshalAt(depth int, encoded []byte
 	if m == nil {
 		return errNotBlank
 	}
-	return m.unmarshal(supervisedName[Y](), depth, encoded)
+	return m.steps.unmarshal(supervisedName[Y](), depth, encoded)
 }
 
 func supervisedName[Y any]() string {

@@ -60,7 +60,9 @@ func ask[Method, R any, T Transformer, M any](ctx context.Context, s *steps[T, M
 
 // PipelineModel is the result of [Pipeline.Fit]. Each of its queries maps the rows by the first step,
 // and is an error if the last has no such method.
-type PipelineModel[T Transformer, M any] struct{ steps[T, M] }
+type PipelineModel[T Transformer, M any] struct {
+	steps steps[T, M]
+}
 
 func (m *PipelineModel[T, M]) shared() *steps[T, M] { return &query.OrZero(m).steps }
 
@@ -102,7 +104,9 @@ func (m *PipelineModel[T, M]) Transform(ctx context.Context, x mat.Matrix) (*Mat
 
 // SupervisedPipelineModel is the result of [SupervisedPipeline.Fit]. Each of its queries maps the rows
 // by the first step, and is an error if the last has no such method.
-type SupervisedPipelineModel[Y any, T Transformer, M Predictor[Y]] struct{ steps[T, M] }
+type SupervisedPipelineModel[Y any, T Transformer, M Predictor[Y]] struct {
+	steps steps[T, M]
+}
 
 func (m *SupervisedPipelineModel[Y, T, M]) shared() *steps[T, M] { return &query.OrZero(m).steps }
 

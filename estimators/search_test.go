@@ -37,6 +37,16 @@ func TestFoldsInOrder(t *testing.T) {
 	}
 }
 
+// docs/compatibility.md promises these, so that an upgrade moves no row from a test set to a training set.
+func TestShuffledSplitsAreTheSameInEveryRelease(t *testing.T) {
+	folds, holdOut := estimators.KFold{NSplits: 2, Shuffle: true, RandomState: 7}, estimators.TrainTestSplit{RandomState: 7}
+	y := []int{0, 1, 0, 1, 0, 1, 0, 1}
+	got := testedRows([]estimators.Split{must(folds.Split(8))(t)[0], must(folds.Stratified(y))(t)[0], must(holdOut.Split(8))(t), must(holdOut.Stratified(y))(t)})
+	if !reflect.DeepEqual(got, [][]int{{1, 3, 4, 7}, {1, 2, 6, 7}, {2, 6}, {3, 4}}) {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestSplitsPartitionTheRowsInProportion(t *testing.T) {
 	gputest.Check(t, 200, func(t *rapid.T) {
 		y, seed := rapid.SliceOfN(rapid.IntRange(-1, 3), 5, 60).Draw(t, "y"), rapid.Uint64().Draw(t, "seed")

@@ -111,7 +111,8 @@ func (m *MinMaxScalerModel) NFeaturesIn() int { return m.shared().cols }
 // Placement returns where the model was fitted, and why.
 func (m *MinMaxScalerModel) Placement() accel.Placement { return m.shared().placement }
 
-// NSamplesSeen returns the number of training rows, or the sum of their weights.
+// NSamplesSeen returns the number of training rows, or the sum of their weights, over all ranks. It is 0
+// for a model from [NewMinMaxScalerModel].
 func (m *MinMaxScalerModel) NSamplesSeen() float64 { return m.shared().samples }
 
 // DataMin returns the least value of each column.

@@ -113,7 +113,8 @@ func (m *StandardScalerModel) NFeaturesIn() int { return m.shared().cols }
 // Placement returns where the model was fitted, and why.
 func (m *StandardScalerModel) Placement() accel.Placement { return m.shared().placement }
 
-// NSamplesSeen returns the number of training rows, or the sum of their weights.
+// NSamplesSeen returns the number of training rows, or the sum of their weights, over all ranks. It is 0
+// for a model from [NewStandardScalerModel].
 func (m *StandardScalerModel) NSamplesSeen() float64 { return m.shared().samples }
 
 // Mean returns the mean of each column, even with NoMean.

@@ -25,6 +25,9 @@ func TestTheGoAPIIsAsListed(t *testing.T) {
 		lines = append(lines, name)
 		for _, identifier := range pkg.Scope().Names() {
 			if object := pkg.Scope().Lookup(identifier); object.Exported() && name+"."+identifier != "accel.Run" {
+				for _, method := range promoted(object) {
+					t.Errorf("%s.%s.%s is promoted from a field, so go doc may hide it and a nil receiver panics", name, identifier, method)
+				}
 				for _, fact := range describe(object) {
 					lines = append(lines, name+"."+identifier+fact)
 				}
@@ -52,6 +55,17 @@ func TestTheEnvironmentIsAsListed(t *testing.T) {
 	listing.Check(t, "environment.txt", names)
 }
 
+func promoted(object types.Object) (names []string) {
+	if _, isType := object.(*types.TypeName); isType {
+		for method := range types.NewMethodSet(types.NewPointer(object.Type())).Methods() {
+			if method.Obj().Exported() && len(method.Index()) > 1 {
+				names = append(names, method.Obj().Name())
+			}
+		}
+	}
+	return names
+}
+
 // describe returns what a program can rely on. A compatible change only adds to the list.
 func describe(object types.Object) []string {
 	switch object := object.(type) {
@@ -73,6 +87,9 @@ func describeType(named *types.Named) (facts []string) {
 	switch underlying := named.Underlying().(type) {
 	case *types.Struct:
 		kind, facts = "struct", fields(underlying)
+		if isPlain(underlying) && types.Comparable(named) {
+			facts = append(facts, " comparable")
+		}
 	case *types.Signature:
 		if isInternal(kind) || unexported.MatchString(kind) {
 			kind = "opaque func"
@@ -88,6 +105,11 @@ func describeType(named *types.Named) (facts []string) {
 		}
 	}
 	return append(facts, " type"+typeParameters(named.TypeParams())+" "+kind)
+}
+
+// isPlain holds for settings and results, as against models and handles.
+func isPlain(s *types.Struct) bool {
+	return !slices.ContainsFunc(slices.Collect(s.Fields()), func(field *types.Var) bool { return !field.Exported() })
 }
 
 // fields includes those promoted from unexported types.
