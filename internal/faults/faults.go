@@ -7,6 +7,7 @@ import (
 	"errors"
 	"reflect"
 	"regexp"
+	"runtime/debug"
 	"sync/atomic"
 	"testing"
 
@@ -33,6 +34,7 @@ func Run(t *testing.T, limit int, call Call) {
 
 // RunAgainst is Run for a call that has no CPU path, given its right answer.
 func RunAgainst(t *testing.T, want any, limit int, call Call) {
+	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // thousands of tiny calls, on a tiny heap
 	s := suite{call, want, limit}
 	t.Run("cancelled on the GPU", func(t *testing.T) { s.cancelEverywhere(gputest.GPU(t), t) })
 	t.Run("refused", func(t *testing.T) { s.failEach(t, codeInvalidValue, pooled, "CUDA_ERROR_INVALID_VALUE") })
@@ -71,7 +73,11 @@ func (s suite) attempt(ctx context.Context, t *testing.T, point int, resource me
 // failEach fails each driver call in turn, from a cold start, so that loading and pinning fail too.
 func (s suite) failEach(t *testing.T, code cuda.Code, resource func() memres.Resource, cause string) {
 	driver, ctx := gputest.StandIn(t, standin.Ordinary), gputest.GPU(t)
-	for point, reached := 0, true; reached; point++ {
+	stride, namesCause := 1, regexp.MustCompile(cause)
+	if code == cuda.CodeIllegalAddress && !gputest.Long() {
+		stride = 5 // every later call fails too, so neighbouring points differ little
+	}
+	for point, reached := 0, true; reached; point += stride {
 		driver.Reset(standin.Ordinary)
 		driver.Fail("", point, code)
 		err := s.attempt(ctx, t, point, resource())
@@ -79,7 +85,7 @@ func (s suite) failEach(t *testing.T, code cuda.Code, resource func() memres.Res
 		if reached = counts.Calls > int64(point); !reached && (err != nil || point < 50) {
 			t.Fatalf("with nothing failing, the call made %d driver calls and returned %v", counts.Calls, err)
 		}
-		if err != nil && !regexp.MustCompile(cause).MatchString(err.Error()) {
+		if err != nil && !namesCause.MatchString(err.Error()) {
 			t.Fatalf("call %d failed, and the error does not say how: %v", point, err)
 		}
 		if code == cuda.CodeIllegalAddress {
