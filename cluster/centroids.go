@@ -12,7 +12,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/options"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
 	"github.com/gpuaccel/gpuaccel/internal/query"
 	"github.com/gpuaccel/gpuaccel/internal/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
@@ -37,7 +36,7 @@ func (m *centroids) denseCenters() *mat.Dense {
 func (m *centroids) predict(ctx context.Context, method string, x mat.Matrix) ([]int, error) {
 	return query.Matrix(method, m.cols, x, func(input *data.Matrix, n int) ([]int, error) {
 		outcome, err := m.assign(ctx, method, input, n, nil, seam.Wanted{Labels: true})
-		return parallel.Widen(outcome.Labels), err
+		return outcome.IntLabels(), err
 	})
 }
 

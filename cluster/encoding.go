@@ -50,7 +50,11 @@ func (s *savedCentroids) arrays() []modelfile.Array {
 }
 
 func (m *centroids) save(k KMeans) (savedCentroids, savedParams, savedAttributes) {
-	s := savedCentroids{centers: m.centers, clusters: m.clusters(), cols: m.cols, labels: m.outcome.Labels}
+	s := savedCentroids{centers: m.centers, clusters: m.clusters(), cols: m.cols}
+	if labels := m.outcome.Labels; labels != nil {
+		s.labels = make([]int32, labels.Len())
+		labels.CopyTo(s.labels)
+	}
 	if k.InitCenters != nil {
 		s.init, s.initRows, s.initCols = mat.DenseCopyOf(k.InitCenters).RawMatrix().Data, s.clusters, s.cols
 	}
@@ -79,7 +83,7 @@ func (s *savedCentroids) restore(p savedParams, a savedAttributes) (m centroids,
 	default:
 		k, err = k.resolve(context.Background(), s.cols)
 	}
-	r := run{outcome: seam.Outcome{Labels: s.labels, Inertia: a.Inertia}, centers: s.centers, iterations: a.NIter, converged: a.Converged}
+	r := run{outcome: seam.Outcome{Labels: seam.LabelsOf[int32](s.labels), Inertia: a.Inertia}, centers: s.centers, iterations: a.NIter, converged: a.Converged}
 	return centroids{run: r, cols: s.cols, placement: accel.Placement(a.Placement)}, k,
 		cmp.Or(err, seam.CheckValues("cluster_centers", table.HostOf(s.clusters, s.cols, s.cols, s.centers)))
 }

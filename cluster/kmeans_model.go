@@ -8,7 +8,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/options"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
 	"github.com/gpuaccel/gpuaccel/internal/query"
 	"github.com/gpuaccel/gpuaccel/internal/setting"
 )
@@ -32,7 +31,7 @@ func (m *KMeansModel) Settings() KMeans {
 func (m *KMeansModel) ClusterCenters() *mat.Dense { return m.shared().denseCenters() }
 
 // Labels returns the cluster of each training row: what Predict gives for it.
-func (m *KMeansModel) Labels() []int { return parallel.Widen(m.shared().outcome.Labels) }
+func (m *KMeansModel) Labels() []int { return m.shared().outcome.IntLabels() }
 
 // Inertia returns the weighted sum of squared distances from the training rows to their centres.
 func (m *KMeansModel) Inertia() float64 { return m.shared().outcome.Inertia }

@@ -8,7 +8,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/options"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
 	"github.com/gpuaccel/gpuaccel/internal/query"
 	"github.com/gpuaccel/gpuaccel/internal/setting"
 )
@@ -37,7 +36,7 @@ func (m *MiniBatchKMeansModel) Settings() MiniBatchKMeans {
 func (m *MiniBatchKMeansModel) ClusterCenters() *mat.Dense { return m.shared().denseCenters() }
 
 // Labels returns the cluster of each training row: what Predict gives for it.
-func (m *MiniBatchKMeansModel) Labels() []int { return parallel.Widen(m.shared().outcome.Labels) }
+func (m *MiniBatchKMeansModel) Labels() []int { return m.shared().outcome.IntLabels() }
 
 // Inertia returns the weighted sum of squared distances from the training rows to their centres.
 func (m *MiniBatchKMeansModel) Inertia() float64 { return m.shared().outcome.Inertia }

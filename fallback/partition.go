@@ -124,7 +124,7 @@ func (p *partition[T]) Outcome(wanted seam.Wanted) (outcome seam.Outcome, err er
 		err = p.label(func(_, row, center int) { p.labels[row] = int32(center) })
 	}
 	if wanted.Labels {
-		outcome.Labels = p.labels
+		outcome.Labels = seam.LabelsOf[int32](p.labels)
 	}
 	if err == nil && wanted.Inertia {
 		var limbs []int64

@@ -123,7 +123,7 @@ func launchRing(s *gpu.Session, k cuda.Kernel, rows, splits int, args ...any) {
 
 // nearest labels a block's rows with their nearest centres. doubts has 8 bytes for each row, and 8 more.
 func (r *rows) nearest(b block, centers cuda.Ptr, packed *packedCenters, doubts, labels cuda.Ptr) {
-	const rowsPerBlock, threads = 32, 128
+	const threads = 128
 	doubtful := fields{doubts.Add(8), b.Rows, doubts}
 	r.s.Fill(doubts, 0, 8)
 	switch {
@@ -138,7 +138,10 @@ func (r *rows) nearest(b block, centers cuda.Ptr, packed *packedCenters, doubts,
 	}
 	r.s.Launch(kernel(&nearestImage, "settle_duels"), min(parallel.CeilDiv(b.Rows, blockThreads), 3*r.s.Device().Multiprocessors), blockThreads,
 		b.fields(), centers, doubtful, labels)
-	blocks := min(parallel.CeilDiv(b.Rows, rowsPerBlock), 3*r.s.Device().Multiprocessors)
-	r.s.Launch(kernel(&nearestImage, "verify"), blocks, threads,
+	// Open doubts are mostly too few to fill the device, so what counts is how soon a block is through its centres.
+	const rowsPerBlock, centersPerStep, mostWarps = 32, 32, 12
+	warps := min(parallel.CeilDiv(packed.count, centersPerStep), mostWarps)
+	blocks := min(parallel.CeilDiv(b.Rows, rowsPerBlock), mostWarps/warps*r.s.Device().Multiprocessors)
+	r.s.Launch(kernel(&nearestImage, "verify"), blocks, warps*warpThreads,
 		b.fields(), r.packed.fields(b), centers, packed.fields(), doubtful, labels)
 }

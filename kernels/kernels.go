@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"unsafe"
 
 	"github.com/gpuaccel/gpuaccel/internal/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/gpu"
@@ -48,8 +49,9 @@ func flag(set bool) int {
 
 // makeAhead starts making host memory for a result. Touching that for the first time can take as long
 // as a whole call, so it goes on while the device works.
-func makeAhead[T int32 | float32 | float64](n int) func() []T {
-	const pageValues, taskValues = 1 << 9, 1 << 18
+func makeAhead[T parallel.Label | float32 | float64](n int) func() []T {
+	pageValues := 4096 / int(unsafe.Sizeof(T(0)))
+	taskValues := 256 * pageValues
 	get := sync.OnceValue(func() []T {
 		values := make([]T, n)
 		_ = parallel.Blocks(context.Background(), min(parallel.Workers(), 4), n, taskValues, func(_, start, end int) {

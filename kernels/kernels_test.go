@@ -67,8 +67,9 @@ func checkNearest(s *gpu.Session, x *table.Table, centers []float64) error {
 		partition := rows.Partition(centers, nil)
 		defer partition.Close()
 		outcome, err := partition.Outcome(seam.Wanted{Labels: true})
+		labels := outcome.IntLabels()
 		for row := 0; err == nil && row < x.Shape().Rows; row++ {
-			if got, want := int(outcome.Labels[row]), simd.Nearest(x.OnHost().Gather([]int{row}), centers); got != want {
+			if got, want := labels[row], simd.Nearest(x.OnHost().Gather([]int{row}), centers); got != want {
 				err = fmt.Errorf("row %d: got centre %d, want %d", row, got, want)
 			}
 		}
@@ -90,6 +91,20 @@ func testHostileRows(t *testing.T) {
 			t.Fatal(err)
 		}
 	})
+}
+
+func TestTheLastClusterSurvivesEachWidthOfLabel(t *testing.T) {
+	for _, clusters := range []int{1 << 8, 1<<8 + 1, 1 << 16, 1<<16 + 1} {
+		centers := make([]float64, clusters)
+		for j := range centers {
+			centers[j] = float64(j)
+		}
+		last := centers[clusters-1]
+		x := reference.InPrecision(t, [][]float64{{last}, {0}, {last - 1}, {last}, {last / 3}, {last}, {1}}, true)
+		if err := onGPU(t)(func(s *gpu.Session) error { return checkNearest(s, (*table.Table)(x), centers) }); err != nil {
+			t.Errorf("%d clusters: %v", clusters, err)
+		}
+	}
 }
 
 // Rows and centres that fp16 holds exactly leave only the tensor cores' own round-off, and long sums

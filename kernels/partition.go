@@ -25,7 +25,8 @@ type partition struct {
 	sums   *clusterSums
 	summed cuda.Ptr // the cluster that each row is counted in
 
-	hostLimbs []int64 // what Sums returns
+	hostLimbs   []int64          // what Sums returns
+	hostCenters func() []float64 // and Centers
 }
 
 func (r *rows) Partition(centers []float64, weights *seam.Weights) seam.Partition {
@@ -72,6 +73,7 @@ func (p *partition) Step() (seam.Proposal, error) {
 	return p.sums.means(p.centers, p.proposed, func() {
 		if lookAhead {
 			p.labelAhead()
+			p.readyCenters()
 		}
 	})
 }
@@ -95,7 +97,9 @@ func (p *partition) MoveTo(centers []float64) {
 
 // sum labels the rows, and brings the sums up to date.
 func (p *partition) sum() error {
-	p.readyLabels()
+	if p.clusters > 1 { // a single cluster is mostly a step towards a tolerance
+		p.readyLabels(p.clusters)
+	}
 	afresh := p.sums == nil || !p.whole()
 	if p.sums == nil {
 		magnitudes, err := p.Magnitudes()
@@ -172,9 +176,8 @@ func (p *partition) Outcome(wanted seam.Wanted) (outcome seam.Outcome, err error
 			addInertia()
 			return
 		}
-		p.readyLabels()
-		outcome.Labels = p.hostLabels()
-		_ = gpu.GetAhead(p.s, outcome.Labels[b.first:][:b.Rows], labels, addInertia)
+		p.readyLabels(p.clusters)
+		outcome.Labels = p.hostLabels.fetch(p.s, b, labels, p.doubts, addInertia)
 	})
 	if err == nil && wanted.Inertia {
 		limbs := make([]int64, window.Limbs)
@@ -186,8 +189,16 @@ func (p *partition) Outcome(wanted seam.Wanted) (outcome seam.Outcome, err error
 	return outcome, err
 }
 
+func (p *partition) readyCenters() {
+	if p.hostCenters == nil {
+		p.hostCenters = makeAhead[float64](p.clusters * p.Cols)
+	}
+}
+
 func (p *partition) Centers() ([]float64, error) {
-	centers := make([]float64, p.clusters*p.Cols)
+	p.readyCenters()
+	centers := p.hostCenters()
+	p.hostCenters = nil
 	return centers, gpu.Get(p.s, centers, p.centers)
 }
 

@@ -40,7 +40,7 @@ type rows struct {
 	packed     packedRows
 	extremes   cuda.Ptr
 	measured   *seam.Magnitudes // nil until a pass has checked every value
-	hostLabels func() []int32   // nil until they are wanted
+	hostLabels hostLabels       // nil until they are wanted
 }
 
 func (r *rows) prepare() error {
@@ -71,9 +71,9 @@ func (r *rows) each(visit func(block)) error {
 	return r.check()
 }
 
-func (r *rows) readyLabels() {
-	if r.hostLabels == nil {
-		r.hostLabels = makeAhead[int32](r.Rows)
+func (r *rows) readyLabels(clusters int) {
+	if r.hostLabels == nil || !r.hostLabels.holds(clusters) {
+		r.hostLabels = newHostLabels(r.Rows, clusters)
 	}
 }
 

@@ -18,6 +18,15 @@ type piece struct {
 	after *cuda.Event // must be reached before the device memory is overwritten
 }
 
+// split cuts a whole transfer into pieces of at most step bytes.
+func (p piece) split(step int) (pieces []piece) {
+	for total := p.size; p.offset < total; p.offset += step {
+		p.size = min(step, total-p.offset)
+		pieces = append(pieces, p)
+	}
+	return pieces
+}
+
 // queue puts the copy on a stream, through stage unless it is direct.
 func (p piece) queue(stream *cuda.Stream, stage []byte, trace *tracer) error {
 	if p.direct {

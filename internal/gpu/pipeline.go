@@ -90,9 +90,7 @@ func (p *pipeline) release() {
 			}
 		}
 		p.inUse[whole.device], whole.part, whole.after = true, p.released, p.finished[whole.device]
-		for offset := 0; offset < whole.size; offset += step {
-			piece := whole
-			piece.offset, piece.size = offset, min(step, whole.size-offset)
+		for _, piece := range whole.split(step) {
 			p.unqueued[p.released]++
 			p.todo <- piece
 		}

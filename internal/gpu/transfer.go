@@ -1,9 +1,11 @@
 package gpu
 
 import (
+	"errors"
 	"time"
 
 	"github.com/gpuaccel/gpuaccel/internal/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/parallel"
 )
 
 // Put allocates device memory and copies values into it.
@@ -29,25 +31,45 @@ func Get[T any](s *Session, values []T, from cuda.Ptr) error {
 // GetAhead is Get that calls meanwhile once the copy is queued, and does not wait for the work that
 // that queues. So the device has something to do while the host acts on the values.
 func GetAhead[T any](s *Session, values []T, from cuda.Ptr, meanwhile func()) error {
-	to := Dense(values)
-	whole := piece{device: from, host: to, size: to.Size(), download: true}
-	if s.Err() != nil {
-		return s.err
+	const batchBytes = 12 * stageBytes
+	bytes := Bytes(values)
+	for ; len(bytes) > batchBytes; bytes, from = bytes[batchBytes:], from.Add(batchBytes) {
+		s.getBatch(bytes[:batchBytes], from, func() {})
 	}
-	if whole.size > stageBytes {
-		s.pipeline([]piece{{download: true}, whole}, func(part int) {
-			if part == 0 {
-				meanwhile()
-			}
-		})
-		return s.Err()
-	}
-	s.account(whole, time.Now())
-	c := copier{link: s.stream, trace: s.trace}
-	s.fail(c.start(whole))
-	meanwhile()
-	s.fail(c.close())
+	s.getBatch(bytes, from, meanwhile)
 	return s.Err()
+}
+
+// getBatch queues every piece from one goroutine, since several would contend for the driver's locks
+// for longer than the link takes.
+func (s *Session) getBatch(to []byte, from cuda.Ptr, meanwhile func()) {
+	if s.Err() != nil {
+		return
+	}
+	whole := piece{device: from, host: Dense(to), size: len(to), download: true}
+	s.account(whole, time.Now())
+	crossed, err := s.Device().NewEvent()
+	if err != nil {
+		s.fail(err)
+		return
+	}
+	defer func() { s.fail(crossed.Close()) }()
+	pieces, stages := whole.split(stageBytes), [][]byte(nil)
+	for i := 0; i < len(pieces) && err == nil; i++ {
+		var stage []byte
+		if stage, err = takeStage(s.Device()); err == nil {
+			defer returnStage(s.Device(), stage)
+			stages, err = append(stages, stage), pieces[i].queue(s.stream, stage, s.trace)
+		}
+	}
+	if err = errors.Join(err, s.stream.Record(crossed)); err != nil {
+		// No event covers the copies, and their buffers are about to go back.
+		s.fail(errors.Join(err, s.stream.Synchronize()))
+		return
+	}
+	meanwhile()
+	s.fail(crossed.Synchronize())
+	s.fail(parallel.Blocks(s.ctx, parallel.Workers(), len(pieces), 1, func(_, i, _ int) { pieces[i].arrive(stages[i]) }))
 }
 
 // copy runs a transfer to its end: on the session's own stream, if it fits one staging buffer.

@@ -101,3 +101,16 @@ func TestFaultsInThePipeline(t *testing.T) {
 		return []any{ends, slices.Equal(back, values)}, err
 	})
 }
+
+func TestGetAheadIsNotOvertakenByWhatItLetsBeQueued(t *testing.T) {
+	for _, n := range []int{3, 1<<19 + 1, 3<<20 + 5} {
+		values, got, after := counting(n), make([]float32, n), []float32{1}
+		err := inSession(gputest.GPU(t), func(s *gpu.Session) error {
+			p := gpu.Put(s, values)
+			return errors.Join(gpu.GetAhead(s, got, p, func() { s.Fill(p, 0, 4*n) }), gpu.Get(s, after, p.Add(4*(n-1))))
+		})
+		if err != nil || !slices.Equal(got, values) || after[0] != 0 {
+			t.Errorf("%d values: equal %v, the last then %v, error %v", n, slices.Equal(got, values), after[0], err)
+		}
+	}
+}

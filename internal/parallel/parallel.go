@@ -41,8 +41,11 @@ func CeilDiv(a, b int) int { return (a + b - 1) / b }
 // RoundUp returns the least multiple of b that is at least a.
 func RoundUp(a, b int) int { return CeilDiv(a, b) * b }
 
-// Widen copies 32-bit labels or row numbers into ints.
-func Widen(labels []int32) []int {
+// Label is a type that labels or row numbers are kept in.
+type Label interface{ uint8 | uint16 | int32 }
+
+// Widen copies labels or row numbers into ints.
+func Widen[T Label](labels []T) []int {
 	wide := make([]int, len(labels))
 	// Most of the cost is first touching the memory, which cores can share.
 	_ = Blocks(context.Background(), Workers(), len(labels), 1<<18, func(_, start, end int) {

@@ -52,9 +52,17 @@ type Wanted struct{ Labels, Inertia, Limbs bool }
 
 // Outcome is how the rows fall among the centres.
 type Outcome struct {
-	Labels  []int32 // which the next Partition of the same Rows may overwrite
+	Labels  Labels  // which the next Partition of the same Rows may overwrite
 	Inertia float64 // the sum of each row's scaled weight times the distance to its centre
 	Limbs   []int64 // of the inertia, in exact.Everything
+}
+
+// IntLabels returns a copy of the labels, which is empty if they were not wanted.
+func (o Outcome) IntLabels() []int {
+	if o.Labels == nil {
+		return []int{}
+	}
+	return o.Labels.Ints()
 }
 
 // Seeding is each row's distance to the nearest centre chosen so far.

@@ -156,9 +156,10 @@ func (p *partition) Outcome(wanted seam.Wanted) (outcome seam.Outcome, err error
 	case len(own) == 1:
 		outcome.Labels = own[0].Labels
 	default:
-		outcome.Labels = make([]int32, p.OwnRows())
+		joined := make(seam.LabelsOf[int32], p.OwnRows())
+		outcome.Labels = joined
 		err = p.each(func(i int, part Part[seam.Rows]) error {
-			copy(outcome.Labels[part.First:], own[i].Labels)
+			own[i].Labels.CopyTo(joined[part.First:])
 			return nil
 		})
 	}

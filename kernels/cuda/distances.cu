@@ -48,6 +48,18 @@ KERNEL(all_distances, 256, 4, Rows rows, const double* centers, int64_t count, v
   }
 }
 
+// Cuts labels down to one or two bytes each. Both lists have room up to a multiple of four.
+KERNEL(narrow_labels, 256, 1, const int4* labels, int64_t count, int64_t bytes, uint32_t* out) {
+  for (int64_t four = thread_in_grid(); 4 * four < count; four += threads_in_grid()) {
+    int4 wide = labels[four];
+    uint32_t a = wide.x, b = wide.y, c = wide.z, d = wide.w;
+    if (bytes == 1)
+      out[four] = a | b << 8 | c << 16 | d << 24;
+    else
+      out[2 * four] = a | b << 16, out[2 * four + 1] = c | d << 16;
+  }
+}
+
 KERNEL(gather_rows, 256, 1, Rows rows, const int64_t* list, int64_t count, double* out) {
   for (int64_t i = thread_in_grid(); i < count * rows.cols; i += threads_in_grid())
     out[i] = rows.at(list[i / rows.cols] * rows.cols + i % rows.cols);

@@ -92,13 +92,15 @@ static DEVICE_CALL Nearest measure_flagged(Rows rows, int row, const double* cen
   }
 }
 
-// A block takes 32 doubtful rows at a time, and each of its warps a quarter of the centres.
-KERNEL(verify, 128, 3, Rows rows, PackedRows packed, const double* exact_centers, PackedCenters centers, Doubts doubts,
+// A block takes 32 doubtful rows at a time, and each of its warps a share of the centres.
+constexpr int kMostVerifyWarps = 12;
+KERNEL(verify, 32 * kMostVerifyWarps, 1, Rows rows, PackedRows packed, const double* exact_centers, PackedCenters centers, Doubts doubts,
        int* labels) {
   using Group = Scores<2, 4>;
-  constexpr int kWarps = 4, kRows = 8 * Group::kRows, kGroupsInWord = 64 / Group::kCenters;
-  __shared__ Nearest bests[kWarps][kRows];
-  int64_t count = doubts.counts[0], share = ceil_div(centers.count, kWarps * Group::kGroup) * Group::kGroup;
+  constexpr int kRows = 8 * Group::kRows, kGroupsInWord = 64 / Group::kCenters;
+  __shared__ Nearest bests[kMostVerifyWarps][kRows];
+  int warps = blockDim.x / 32;
+  int64_t count = doubts.counts[0], share = ceil_div(centers.count, warps * Group::kGroup) * Group::kGroup;
   int64_t begin = warp_in_block() * share, end = lesser(begin + share, centers.count);
 
   for (int64_t batch = int64_t(blockIdx.x) * kRows; batch < count; batch += int64_t(gridDim.x) * kRows) {
@@ -136,7 +138,7 @@ KERNEL(verify, 128, 3, Rows rows, PackedRows packed, const double* exact_centers
     __syncthreads();
     if (threadIdx.x < kRows && batch + threadIdx.x < count) {
       Nearest winner = bests[0][threadIdx.x];
-      for (int warp = 1; warp < kWarps; warp++)
+      for (int warp = 1; warp < warps; warp++)
         if (bests[warp][threadIdx.x].distance < winner.distance) winner = bests[warp][threadIdx.x];
       labels[doubts.list[batch + threadIdx.x].row] = winner.center;
     }
