@@ -85,7 +85,9 @@ func (d *descent) pack(h table.Host, metric seam.Metric) error {
 			if !seam.Prepare(wide, &h, i, metric) {
 				row[h.Cols] = float32(frame.Scale)
 			}
-			simd.Reframe(row, wide, frame.Origin, frame.Scale)
+			for col, v := range wide {
+				row[col] = float32((v - frame.Origin[col]) * frame.Scale)
+			}
 			d.nearest.empty(i)
 		}
 	})

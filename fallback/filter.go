@@ -2,7 +2,6 @@ package fallback
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
@@ -11,94 +10,89 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
-// filter is the distance engine on the CPU. It ranks centres by the float32 score |c|^2/2 - x.c,
-// and evaluates exactly only those that the score's error bound cannot rule out.
-//
-// A score is off by at most g (|x| + |c|)^2 / 2, for g = (cols + 8) / 2^24. A centre that matters is
-// no farther from x than some distance r, so |c| <= |x| + r, and the error is under g (4 |x|^2 + r^2).
-// The margins below are built on that, with room for their own rounding.
+// filter is the distance engine on the CPU. It ranks centres by a score in 16-bit integers, and evaluates
+// exactly only those that [bounds] cannot rule out.
 type filter[T table.Float] struct {
 	*simd.Filter
+	bounds
 	rows      *rows[T]
 	frame     seam.Frame
 	origin    []T
-	roundoff  float32 // g
-	stride    int     // of a block's rows; padded so that they fall in different cache sets
 	blockRows int
 	scratch   []*block
+	unscored  []float32 // a block's first state
 
 	centers []float64
-	panels  []float32
+	panels  []uint32
 }
 
 const (
-	blockBytes = 192 << 10 // of reframed rows, which stay in the L2 cache
+	blockBytes = 192 << 10 // of rounded rows, which stay in the L2 cache
 	slabBytes  = 192 << 10 // of panels, which stay there beside them
-
-	// Centres with a squared norm past maxCenterNorm are left out of the panels, where they could
-	// overflow. None of them can matter to a row whose norm and limit are under maxRowNorm.
-	maxCenterNorm = 1e30
-	maxRowNorm    = 1e28
-	maxRoundoff   = 1.0 / 32
-	underflow     = 1e-30
 )
 
-// block is one worker's rows in the filter's frame, and what the kernel says of them.
+// block is one worker's rounded rows, and what the kernel says of them.
 type block struct {
-	values, norms, state, limits []float32
-	lanes                        []uint32
-	flags                        []uint16
+	*simd.Rounded
+	listed        []int32
+	state, limits []float32
+	leads         []simd.Lead
+	flags         []uint16
 }
 
 // filterFor returns the rows' filter, set to these centres.
 func (r *rows[T]) filterFor(centers []float64) *filter[T] {
 	if r.filter == nil {
-		f := &filter[T]{Filter: r.kernel, rows: r, scratch: make([]*block, r.workers)}
+		f := &filter[T]{Filter: r.kernel, bounds: boundsFor(r.Cols), rows: r, scratch: make([]*block, r.workers)}
 		f.frame, f.origin = r.frame(), seam.OriginAs[T](r.frame())
-		f.roundoff = float32(r.Cols+8) / (1 << 24)
-		f.stride = (parallel.CeilDiv(r.Cols, 16) | 1) * 16
-		f.blockRows = parallel.RoundUp(min(max(blockBytes/4/f.stride, 1), 96, r.Rows), f.TileRows)
+		f.blockRows = parallel.RoundUp(min(max(blockBytes/2/r.Cols, 1), 96, r.Rows), f.TileRows)
+		f.unscored = slices.Repeat([]float32{float32(math.Inf(1))}, f.blockRows*f.StateSize())
 		r.filter = f
 	}
 	r.filter.pack(centers)
 	return r.filter
 }
 
+// pack leaves the panels unfinished only when the context has ended, which stops any use of them.
 func (f *filter[T]) pack(centers []float64) {
-	cols, width := f.rows.Cols, f.PanelCenters()
-	count := len(centers) / cols
-	size := parallel.CeilDiv(count, width) * f.PanelSize(cols)
+	r, width := f.rows, f.PanelCenters()
+	count := len(centers) / r.Cols
+	size := parallel.CeilDiv(count, width) * f.PanelSize(r.Cols)
 	f.centers, f.panels = centers, slices.Grow(f.panels[:0], size)[:size]
-	framed := make([]float32, cols)
-	for j := range parallel.RoundUp(count, width) {
-		norm := float32(math.Inf(1))
-		if j < count {
-			norm = simd.Reframe(framed, centers[j*cols:][:cols], f.frame.Origin, f.frame.Scale)
+	_ = parallel.Blocks(r.ctx, r.workers, count, parallel.RoundUp(1+taskElements/r.Cols, width), func(worker, start, end int) {
+		b := f.blockOf(worker)
+		for j := start; j < end; j++ {
+			roundOne(b.Rounded, 0, centers[j*r.Cols:][:r.Cols], f.frame.Origin, f.frame.Scale)
+			placeCenter(f.Filter, f.panels, r.Cols, j, b.Rounded, 0)
 		}
-		slot := f.panels[j/width*f.PanelSize(cols)+j%width:]
-		if slot[0] = norm / 2; !(norm < maxCenterNorm) {
-			slot[0] = math.MaxFloat32
-			clear(framed)
-		}
-		for col, v := range framed {
-			slot[(col+1)*width] = -v
-		}
+	})
+	for j := count; j%width != 0; j++ {
+		f.Fix(f.panels, r.Cols, j, math.MaxFloat32)
 	}
 }
 
-// eachBlock reframes the rows a block at a time, in parallel.
-func (f *filter[T]) eachBlock(visit func(worker, first int, b *block, count int)) error {
-	const taskOperations = 1 << 21
+// A rowChoice appends some of the rows from start up to end to a list, which has room for them all.
+type rowChoice func(list []int32, start, end int) []int32
+
+func everyRow(list []int32, start, end int) []int32 {
+	for row := start; row < end; row++ {
+		list = append(list, int32(row))
+	}
+	return list
+}
+
+// eachBlock rounds the chosen rows a block at a time, in parallel.
+func (f *filter[T]) eachBlock(choose rowChoice, visit func(worker int, b *block, list []int32)) error {
+	const taskProducts = 1 << 21
 	r := f.rows
-	blocks := max(1, min(taskOperations/len(f.panels)/f.blockRows, 16))
-	return parallel.Blocks(r.ctx, r.workers, r.Rows, blocks*f.blockRows, func(worker, start, end int) {
+	x := simd.Block[T]{Values: r.values, Rows: r.Rows, Cols: r.Cols, Stride: r.Stride}
+	taskRows := f.blockRows * max(1, min(taskProducts/len(f.panels)/f.blockRows, 32))
+	return parallel.Blocks(r.ctx, r.workers, r.Rows, taskRows, func(worker, start, end int) {
 		b := f.blockOf(worker)
-		for first := start; first < end; first += f.blockRows {
-			count := min(f.blockRows, end-first)
-			for i := range count {
-				b.norms[i] = simd.Reframe(b.values[i*f.stride:], r.row(first+i), f.origin, T(f.frame.Scale))
-			}
-			visit(worker, first, b, count)
+		b.listed = choose(slices.Grow(b.listed[:0], end-start), start, end)
+		for list := range slices.Chunk(b.listed, f.blockRows) {
+			simd.Round(b.Rounded, 0, x, list, f.origin, T(f.frame.Scale))
+			visit(worker, b, list)
 		}
 	})
 }
@@ -107,71 +101,66 @@ func (f *filter[T]) blockOf(worker int) *block {
 	if f.scratch[worker] == nil {
 		n := f.blockRows
 		f.scratch[worker] = &block{
-			values: make([]float32, n*f.stride), norms: make([]float32, n), limits: make([]float32, n),
-			state: slices.Repeat([]float32{float32(math.Inf(1))}, n*f.StateSize()),
-			lanes: make([]uint32, n), flags: make([]uint16, n*seam.MaxPool/16),
+			Rounded: simd.NewRounded(n, f.rows.Cols), state: make([]float32, len(f.unscored)), limits: make([]float32, n),
+			leads: make([]simd.Lead, n), flags: make([]uint16, n*seam.MaxPool/16),
 		}
 	}
 	return f.scratch[worker]
 }
 
-func (f *filter[T]) tile(b *block, row int, panels []float32) simd.Tile {
-	return simd.Tile{Rows: b.values[row*f.stride:], Stride: f.stride, Cols: f.rows.Cols, Panels: panels}
+// verdict is a row's nearest centre. Every other is farther by at least gap, in the frame's units.
+type verdict struct {
+	center int
+	gap    float32
 }
 
-// trusts reports whether the error bound holds for a row of the block.
-func (f *filter[T]) trusts(b *block, i int) bool {
-	return b.norms[i] < maxRowNorm && b.limits[i] < maxRowNorm && f.roundoff < maxRoundoff
-}
-
-// nearest calls found with each row's nearest centre, from several workers at once.
-func (f *filter[T]) nearest(found func(worker, row, center int)) error {
+// nearest calls found with each chosen row's verdict, from several workers at once.
+func (f *filter[T]) nearest(choose rowChoice, found func(worker, row int, v verdict)) error {
 	panelSize := f.PanelSize(f.rows.Cols)
 	slab := max(1, slabBytes/4/panelSize) * panelSize
-	// Both the least score and the true winner's can be off, with r^2 = |x|^2 + 2 score.
-	margin := simd.Margin{PerNorm: 12 * f.roundoff, PerScore: 1 + 6*f.roundoff, Floor: underflow}
-	return f.eachBlock(func(worker, first int, b *block, count int) {
-		padded := parallel.RoundUp(count, f.TileRows)
-		for offset := 0; offset < len(f.panels) && f.rows.ctx.Err() == nil; offset += slab {
+	return f.eachBlock(choose, func(worker int, b *block, list []int32) {
+		copy(b.state, f.unscored)
+		for offset := 0; offset < len(f.panels); offset += slab {
+			if offset > 0 && f.rows.ctx.Err() != nil {
+				return
+			}
 			panels := f.panels[offset:min(offset+slab, len(f.panels))]
-			for i := 0; i < padded; i += f.TileRows {
-				f.Track(f.tile(b, i, panels), offset/panelSize*f.PanelCenters(), b.state[i*f.StateSize():])
+			for i := 0; i < len(list); i += f.TileRows {
+				f.Track(simd.Tile{Rows: b.Rounded, First: i, Panels: panels}, offset/panelSize*f.PanelCenters(), b.state[i*f.StateSize():])
 			}
 		}
-		f.Lead(b.state, b.norms[:padded], margin, b.limits, b.lanes)
-		if f.rows.ctx.Err() != nil {
-			return
-		}
-		for i, lanes := range b.lanes[:count] {
-			switch state := b.state[i*f.StateSize():]; {
-			case !f.trusts(b, i):
-				found(worker, first+i, simd.Nearest(f.rows.row(first+i), f.centers))
-			case lanes&(lanes-1) == 0:
-				found(worker, first+i, f.Center(state, bits.TrailingZeros32(lanes)))
-			default:
-				found(worker, first+i, f.verify(f.rows.row(first+i), state, lanes))
+		f.Leads(b.state, b.leads[:len(list)])
+		for i, row := range list {
+			own, lead := f.row(b.Rounded, i), b.leads[i]
+			farthest := own.farthest(lead.Least)
+			v := verdict{int(lead.Center), float32(own.nearest(lead.Second) - farthest)}
+			if !(v.gap > 0) {
+				v = verdict{f.verify(f.rows.row(int(row)), b.state[i*f.StateSize():], own.limit(farthest)), 0}
 			}
+			found(worker, int(row), v)
 		}
 	})
 }
 
-// verify picks the nearest among the leaders of the flagged lanes. Where a lane's runner-up is in
-// reach too, the state no longer says who else is, so the whole lane is tried.
-func (f *filter[T]) verify(x []T, state []float32, lanes uint32) int {
+// verify picks the nearest among the centres that score within a limit. Where a lane's runner-up does,
+// the state no longer says who else may, so the whole lane is tried.
+func (f *filter[T]) verify(x []T, state []float32, limit float32) int {
+	if limit > math.MaxFloat32 {
+		return simd.Nearest(x, f.centers)
+	}
 	best, least := 0, math.Inf(1)
 	try := func(j int) {
 		if d := simd.SquaredDistance(x, f.centers[j*len(x):]); d < least || d == least && j < best {
 			best, least = j, d
 		}
 	}
-	for leaders := uint16(lanes); leaders != 0; leaders &= leaders - 1 {
-		lane := bits.TrailingZeros16(leaders)
-		if lanes>>(16+lane)&1 == 0 {
-			try(f.Center(state, lane))
-			continue
-		}
-		for j := lane; j < len(f.centers)/len(x); j += f.Lanes {
-			try(j)
+	for lane := range f.Lanes {
+		if lead := f.Lane(state, lane); lead.Second <= limit {
+			for j := lane; j < len(f.centers)/len(x); j += f.Lanes {
+				try(j)
+			}
+		} else if lead.Least <= limit {
+			try(int(lead.Center))
 		}
 	}
 	return best
@@ -181,19 +170,15 @@ func (f *filter[T]) verify(x []T, state []float32, lanes uint32) int {
 // The flag of row i and centre j is bit j % 16 of flags[j / 16 x rows + i].
 func (f *filter[T]) within(squaredRadii []float64, flags []uint16) error {
 	planes := parallel.CeilDiv(len(f.centers)/f.rows.Cols, 16)
-	return f.eachBlock(func(_, first int, b *block, count int) {
-		for i, norm := range b.norms[:count] {
-			radius := float32(min(squaredRadii[first+i]*f.frame.Scale*f.frame.Scale, math.MaxFloat32))
-			b.limits[i] = (radius-norm)/2 + f.roundoff*(6*norm+2*radius) + underflow
-			if !f.trusts(b, i) {
-				b.limits[i] = float32(math.Inf(1))
-			}
+	return f.eachBlock(everyRow, func(_ int, b *block, list []int32) {
+		for i, row := range list {
+			b.limits[i] = f.row(b.Rounded, i).limit(math.Sqrt(squaredRadii[row]) * f.frame.Scale)
 		}
-		for i := 0; i < count; i += f.TileRows {
-			f.Within(f.tile(b, i, f.panels), b.limits[i:], b.flags[i:], f.blockRows)
+		for i := 0; i < len(list); i += f.TileRows {
+			f.Within(simd.Tile{Rows: b.Rounded, First: i, Panels: f.panels}, b.limits[i:], b.flags[i:], f.blockRows)
 		}
 		for plane := range planes {
-			copy(flags[plane*f.rows.Rows+first:], b.flags[plane*f.blockRows:][:count])
+			copy(flags[plane*f.rows.Rows+int(list[0]):], b.flags[plane*f.blockRows:][:len(list)])
 		}
 	})
 }

@@ -28,7 +28,7 @@ func checkFilter[T table.Float](t *rapid.T, kernel *simd.Filter) {
 		radii[row] = simd.SquaredDistance(r.row(row), centers[row%(len(centers)/cols)*cols:])
 	}
 	f := r.filterFor(centers)
-	if err := f.nearest(func(_, row, center int) { labels[row] = center }); err != nil || f.within(radii, flags) != nil {
+	if err := f.nearest(everyRow, func(_, row int, v verdict) { labels[row] = v.center }); err != nil || f.within(radii, flags) != nil {
 		t.Fatal(err)
 	}
 	for row, label := range labels {

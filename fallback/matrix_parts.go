@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 	"sync"
-	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -42,7 +41,7 @@ type summation struct {
 	finish func(total doubles)
 }
 
-// The parts in hand at once take about partialBytes, unless that would be too few for the cores.
+// All the parts together are about partialBytes to clear and add, unless that would be too few for the cores.
 const (
 	partialBytes = 36 << 20
 	fewestParts  = 16
@@ -54,11 +53,19 @@ var partialSums = sync.Pool{New: func() any { return new(simd.Buffer) }}
 // partialSum is one part of a summation.
 type partialSum struct {
 	*summation
-	over     span
-	siblings []partialSum
-	pending  *atomic.Int64
-	memory   *simd.Buffer
-	sum      doubles
+	over   span
+	tally  *tally
+	memory *simd.Buffer
+	sum    doubles
+	done   bool // under the tally's mutex
+}
+
+// tally adds each part into the first as soon as its turn comes, so that the next can have its memory.
+type tally struct {
+	mutex  sync.Mutex
+	parts  []partialSum
+	merged int
+	busy   bool // some goroutine is merging, and will go on to any part that is done by then
 }
 
 // sumAll finishes each summation, unless ctx ends.
@@ -67,12 +74,12 @@ func sumAll(ctx context.Context, all ...summation) error {
 	for i := range all {
 		s := &all[i]
 		share := parallel.CeilDiv(min(max(partialBytes/(8*s.rows*s.cols), fewestParts), mostParts), len(all))
-		parts, pending := make([]partialSum, min(max(s.over.len()/max(s.leastPart, s.step), 1), share)), new(atomic.Int64)
-		pending.Store(int64(len(parts)))
+		parts := make([]partialSum, min(max(s.over.len()/max(s.leastPart, s.step), 1), share))
+		t := &tally{parts: parts}
 		steps := parallel.CeilDiv(s.over.len(), s.step)
 		boundary := func(j int) int { return min(s.over.start+j*steps/len(parts)*s.step, s.over.end) }
 		for j := range parts {
-			parts[j] = partialSum{summation: s, over: span{boundary(j), boundary(j + 1)}, siblings: parts, pending: pending}
+			parts[j] = partialSum{summation: s, over: span{boundary(j), boundary(j + 1)}, tally: t}
 			tasks = append(tasks, &parts[j])
 		}
 	}
@@ -92,21 +99,41 @@ func (p *partialSum) run(ctx context.Context) {
 		}
 		p.add(w, p.sum, run)
 	}
-	if p.pending.Add(-1) > 0 {
+	p.tally.enter(p)
+}
+
+func (t *tally) enter(p *partialSum) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if p.done = true; t.busy {
 		return
 	}
-	total := p.siblings[0].sum
-	for _, other := range p.siblings[1:] {
-		if p.merge != nil {
-			p.merge(total, other.sum)
-			continue
-		}
-		for i := range total.Rows {
-			floats.Add(total.Row(i), other.sum.Row(i))
-		}
+	for t.busy = true; t.merged < len(t.parts) && t.parts[t.merged].done; t.merged++ {
+		t.mutex.Unlock()
+		t.take(t.merged)
+		t.mutex.Lock()
 	}
-	p.finish(total)
-	for i := range p.siblings {
-		partialSums.Put(p.siblings[i].memory)
+	t.busy = false
+}
+
+func (t *tally) take(i int) {
+	first, p := &t.parts[0], &t.parts[i]
+	if i > 0 {
+		p.addTo(first.sum)
+		partialSums.Put(p.memory)
+	}
+	if i == len(t.parts)-1 {
+		p.finish(first.sum)
+		partialSums.Put(first.memory)
+	}
+}
+
+func (p *partialSum) addTo(total doubles) {
+	if p.merge != nil {
+		p.merge(total, p.sum)
+		return
+	}
+	for i := range total.Rows {
+		floats.Add(total.Row(i), p.sum.Row(i))
 	}
 }

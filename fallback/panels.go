@@ -11,25 +11,27 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
-// panels is an index's rows in the place of the filter's centres; see [filter] for its error bound.
+// panels is an index's rows in the place of the filter's centres; see [bounds] for what they prove.
 // The cosine is the distance between rows of unit length. Manhattan distance has no filter.
 //
 // For the inner product a row is origin + c, and a query q has unit length. The score -c.q is then off
-// by less than 2 g |c|, which the row's bias takes away beforehand, so that a score is never too high.
+// by less than 2.1 |c| times the fraction that rounding moves a vector, which
+// the row's bias takes away beforehand, so that a score is never too high.
 type panels struct {
 	*simd.Filter
-	host     table.Host
-	metric   seam.Metric
-	frame    seam.Frame
-	roundoff float32 // g
-	values   []float32
+	bounds
+	host   table.Host
+	metric seam.Metric
+	frame  seam.Frame
+	values []uint32
+	zeros  []float64 // the origin of the inner product's queries
 
 	inverseNorms []float64 // for the cosine
 	originLength float64   // for the inner product; in the frame's scale, and no less than the truth
 }
 
 func newPanels(ctx context.Context, h table.Host, metric seam.Metric, kernel *simd.Filter) (*panels, error) {
-	p := &panels{Filter: kernel, host: h, metric: metric, roundoff: float32(h.Cols+8) / (1 << 24)}
+	p := &panels{Filter: kernel, bounds: boundsFor(h.Cols), host: h, metric: metric}
 	if metric == seam.Manhattan {
 		return p, ctx.Err()
 	}
@@ -46,13 +48,14 @@ func newPanels(ctx context.Context, h table.Host, metric seam.Metric, kernel *si
 		p.inverseNorms = make([]float64, h.Rows)
 	}
 	width := p.PanelCenters()
-	p.values = make([]float32, parallel.CeilDiv(h.Rows, width)*p.PanelSize(h.Cols))
+	p.zeros = make([]float64, h.Cols)
+	p.values = make([]uint32, parallel.CeilDiv(h.Rows, width)*p.PanelSize(h.Cols))
 	return p, parallel.Blocks(ctx, parallel.Workers(), h.Rows, parallel.RoundUp(1+taskElements/h.Cols, width), p.pack)
 }
 
 func (p *panels) pack(_, start, end int) {
-	width, cols := p.PanelCenters(), p.host.Cols
-	wide, framed := make([]float64, cols), make([]float32, cols)
+	cols := p.host.Cols
+	wide, rounded := make([]float64, cols), simd.NewRounded(1, cols)
 	for row := start; row < end; row++ {
 		seam.Prepare(wide, &p.host, row, seam.Euclidean)
 		if p.metric == seam.Cosine {
@@ -61,22 +64,14 @@ func (p *panels) pack(_, start, end int) {
 				wide[col] *= p.inverseNorms[row]
 			}
 		}
-		norm := simd.Reframe(framed, wide, p.frame.Origin, p.frame.Scale)
-		slot := p.values[row/width*p.PanelSize(cols)+row%width:]
-		switch long := !(norm < maxCenterNorm); {
-		case long && p.metric == seam.Euclidean:
-			slot[0] = math.MaxFloat32
-			continue
-		case long || p.metric == seam.Cosine && p.inverseNorms[row] == 0:
-			slot[0] = float32(math.Inf(-1)) // always measured
-			continue
+		roundOne(rounded, 0, wide, p.frame.Origin, p.frame.Scale)
+		switch length := lengthOf(rounded, 0); {
+		case p.metric != seam.Euclidean && !(length < maxCenterLength), p.metric == seam.Cosine && p.inverseNorms[row] == 0:
+			p.Fix(p.values, cols, row, float32(math.Inf(-1))) // always measured
 		case p.metric == seam.InnerProduct:
-			slot[0] = -2 * p.roundoff * float32(math.Sqrt(float64(norm)+underflow))
+			p.Place(p.values, row, rounded, 0, float32(-2.1*p.moved*length))
 		default:
-			slot[0] = norm / 2
-		}
-		for col, v := range framed {
-			slot[(col+1)*width] = -v
+			placeCenter(p.Filter, p.values, cols, row, rounded, 0)
 		}
 	}
 }
@@ -84,23 +79,22 @@ func (p *panels) pack(_, start, end int) {
 // probe is a query, prepared for its exact keys and for the filter.
 type probe struct {
 	values   []float64
-	directed bool    // see seam.Prepare
-	norm     float32 // squared, in the frame
+	directed bool // see seam.Prepare
+	rounded  rowBounds
 
 	inverseNorm, originKey float64 // for the inner product
 }
 
-// reframe writes the query for the filter.
-func (p *panels) reframe(q *probe, to []float32) {
+// round writes the query for the filter, as vector i.
+func (p *panels) round(q *probe, to *simd.Rounded, i int) {
 	switch p.metric {
 	case seam.Manhattan:
 	case seam.InnerProduct:
 		q.inverseNorm, q.originKey = simd.InverseNorm(q.values), simd.NegatedProduct(p.frame.Origin, q.values)
-		for col, v := range q.values {
-			to[col] = float32(v * q.inverseNorm)
-		}
+		roundOne(to, i, q.values, p.zeros, q.inverseNorm)
 	default:
-		q.norm = simd.Reframe(to, q.values, p.frame.Origin, p.frame.Scale)
+		roundOne(to, i, q.values, p.frame.Origin, p.frame.Scale)
+		q.rounded = p.row(to, i)
 	}
 }
 
@@ -110,25 +104,21 @@ func (p *panels) scoreLimit(q *probe, limit float64) float32 {
 	switch {
 	case limit < -math.MaxFloat64:
 		return -everything
-	case !q.directed || !(p.roundoff < maxRoundoff):
+	case !q.directed:
 		return everything
 	case p.metric == seam.InnerProduct:
 		// Both this key and a row's have their own round-off, from the origin's size and from underflow.
 		terms := float64(p.host.Cols + 8)
 		score := (limit - q.originKey + terms*0x1p-1020) * q.inverseNorm * p.frame.Scale
-		if q.inverseNorm == 0 || !(score < maxRowNorm) {
+		if q.inverseNorm == 0 || !(score < maxReach*maxReach) {
 			return everything
 		}
-		score = max(score, -maxRowNorm)
-		return float32(score + math.Abs(score)*0x1p-22 + terms*0x1p-51*p.originLength + underflow)
+		score = max(score, -maxReach*maxReach)
+		return float32(score + math.Abs(score)*0x1p-22 + terms*0x1p-51*p.originLength + tinyDistance*tinyDistance)
 	case p.metric == seam.Cosine:
 		limit *= 2
 	}
-	radius := float32(min(max(limit, 0)*p.frame.Scale*p.frame.Scale, math.MaxFloat32))
-	if score := (radius-q.norm)/2 + p.roundoff*(6*q.norm+2*radius) + underflow; q.norm < maxRowNorm && score < maxRowNorm {
-		return score
-	}
-	return everything
+	return q.rounded.limit(math.Sqrt(max(limit, 0)) * p.frame.Scale)
 }
 
 // key is exact.

@@ -15,6 +15,7 @@ type partition[T table.Float] struct {
 	centers, proposed []float64
 	labelled          bool            // whether the labels belong to the centres
 	sums              *clusterSums[T] // nil before the first step
+	gaps              *gaps           // and before the second, since a first may well be the only one
 }
 
 func (r *rows[T]) Partition(centers []float64, weights *seam.Weights) seam.Partition {
@@ -27,11 +28,23 @@ func (r *rows[T]) Partition(centers []float64, weights *seam.Weights) seam.Parti
 // Below this many rows, packing the centres costs more than the filter saves.
 const minFilteredRows = 16
 
-func (p *partition[T]) label(found func(worker, row, center int)) error {
+// label calls found for every row whose label may have changed.
+func (p *partition[T]) label(keepGaps bool, found func(worker, row, center int)) error {
 	clusters := len(p.centers) / p.Cols
 	p.labelled = true
 	if clusters > 1 && p.Rows >= minFilteredRows {
-		return p.filterFor(p.centers).nearest(found)
+		f, choose := p.filterFor(p.centers), everyRow
+		if p.gaps != nil {
+			p.gaps.follow(p.centers, f.frame.Scale)
+			choose = p.gaps.closed(p.labels)
+		} else if keepGaps {
+			p.gaps = &gaps{make([]float32, p.Rows), slices.Clone(p.centers), make([]float32, clusters)}
+		}
+		return f.nearest(choose, func(worker, row int, v verdict) {
+			if found(worker, row, v.center); p.gaps != nil {
+				p.gaps.left[row] = v.gap
+			}
+		})
 	}
 	return p.each(clusters, func(worker, start, end int) {
 		for row := start; row < end; row++ {
@@ -67,14 +80,15 @@ func (p *partition[T]) MoveTo(centers []float64) {
 
 // sum labels the rows, and brings the sums up to date.
 func (p *partition[T]) sum() error {
-	if p.sums == nil {
+	first := p.sums == nil
+	if first {
 		p.sums = newClusterSums(p.rows, len(p.centers)/p.Cols, p.weights)
 		p.proposed = make([]float64, len(p.centers))
 		for row := range p.labels {
 			p.labels[row] = -1
 		}
 	}
-	return p.label(func(worker, row, center int) {
+	return p.label(!first, func(worker, row, center int) {
 		if from := int(p.labels[row]); from != center {
 			p.sums.move(worker, row, from, center)
 			p.labels[row] = int32(center)
@@ -121,7 +135,7 @@ func (p *partition[T]) Farthest(count int) ([]seam.Ranked, error) {
 
 func (p *partition[T]) Outcome(wanted seam.Wanted) (outcome seam.Outcome, err error) {
 	if !p.labelled {
-		err = p.label(func(_, row, center int) { p.labels[row] = int32(center) })
+		err = p.label(false, func(_, row, center int) { p.labels[row] = int32(center) })
 	}
 	if wanted.Labels {
 		outcome.Labels = seam.LabelsOf[int32](p.labels)

@@ -14,9 +14,8 @@ import (
 // scanner is one goroutine's scratch for a block of queries.
 type scanner struct {
 	*panels
-	stride  int
 	queries []sweeping
-	framed  []float32
+	rounded *simd.Rounded
 	limits  []float32
 	flags   []uint16
 
@@ -42,9 +41,9 @@ func (p *Prepared) scanner() *scanner {
 	if p.tree != nil {
 		return &scanner{walk: kdtree.Walk{Tree: p.tree}}
 	}
-	block, stride := p.panels.blockQueries(), (parallel.CeilDiv(p.host.Cols, 16)|1)*16
+	block := p.panels.blockQueries()
 	return &scanner{
-		panels: p.panels, stride: stride, queries: make([]sweeping, 0, block), framed: make([]float32, block*stride),
+		panels: p.panels, queries: make([]sweeping, 0, block), rounded: simd.NewRounded(block, p.host.Cols),
 		limits: make([]float32, block), flags: make([]uint16, maxSlabRows/16*p.panels.TileRows),
 	}
 }
@@ -63,7 +62,7 @@ func (s *scanner) add(own seeker, reach *kdtree.Reach) *probe {
 // run offers rows to the block's seekers, and leaves the block empty.
 func (s *scanner) run(ctx context.Context, tags []int32, start, end int) {
 	for i := range s.queries {
-		s.reframe(&s.queries[i].probe, s.framed[i*s.stride:])
+		s.round(&s.queries[i].probe, s.rounded, i)
 	}
 	bytes := slabBytes
 	if s.metric == seam.Manhattan {
@@ -128,7 +127,7 @@ func (s *scanner) offerToTile(tile int, tags []int32, first, last int) (busy boo
 	if s.values != nil {
 		width, size := s.PanelCenters(), s.PanelSize(s.host.Cols)
 		slab := s.values[first/width*size : parallel.CeilDiv(last, width)*size]
-		s.Within(simd.Tile{Rows: s.framed[tile*s.stride:], Stride: s.stride, Cols: s.host.Cols, Panels: slab}, s.limits[tile:], s.flags, s.TileRows)
+		s.Within(simd.Tile{Rows: s.rounded, First: tile, Panels: slab}, s.limits[tile:], s.flags, s.TileRows)
 	}
 	for plane := range parallel.CeilDiv(last-first, 16) {
 		for i, flags := range s.flags[plane*s.TileRows:][:len(queries)] {

@@ -1,13 +1,13 @@
 package fallback
 
 import (
-	"math"
 	"slices"
 	"sync"
 
 	"github.com/gpuaccel/gpuaccel/internal/exact"
 	"github.com/gpuaccel/gpuaccel/internal/parallel"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/simd"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
@@ -26,6 +26,7 @@ type clusterSums[T table.Float] struct {
 type sumCache struct {
 	owners []int // the cluster in each slot, or -1
 	pairs  []exact.Pair
+	rests  []float64 // for one row
 }
 
 const cachedSums = 1 << 14
@@ -58,27 +59,25 @@ func (s *clusterSums[T]) move(worker, row, from, to int) {
 }
 
 func (s *clusterSums[T]) add(worker, cluster int, x []T, weight float64) {
-	pairs := s.slotFor(&s.caches[worker], cluster)
-	s.spill(cluster, len(x), pairs[len(x)].Add(weight))
-	for col, v := range x {
-		product := float64(weight * float64(v))
-		s.spill(cluster, col, pairs[col].Add(product))
-		if s.weights != nil {
-			s.spill(cluster, col, pairs[col].Add(math.FMA(weight, float64(v), -product)))
-		}
+	c := &s.caches[worker]
+	pairs := s.slotFor(c, cluster)
+	if rest := pairs[len(x)].Add(weight); rest != 0 {
+		s.deposit(cluster, len(x), rest)
+	}
+	if simd.AddExactly(pairs, c.rests, x, weight, false) {
+		s.deposit(cluster, 0, c.rests...)
+	}
+	if s.weights != nil && simd.AddExactly(pairs, c.rests, x, weight, true) {
+		s.deposit(cluster, 0, c.rests...)
 	}
 }
 
-func (s *clusterSums[T]) spill(cluster, col int, rest float64) {
-	if rest != 0 {
-		s.deposit(cluster, col, rest)
-	}
-}
-
-func (s *clusterSums[T]) deposit(cluster, col int, v float64) {
+func (s *clusterSums[T]) deposit(cluster, firstCol int, values ...float64) {
 	s.locks[cluster].Lock()
 	defer s.locks[cluster].Unlock()
-	s.window.Deposit(s.cell(cluster, col), v)
+	for i, v := range values {
+		s.window.Deposit(s.cell(cluster, firstCol+i), v)
+	}
 }
 
 func (s *clusterSums[T]) slotFor(c *sumCache, cluster int) []exact.Pair {
@@ -86,9 +85,13 @@ func (s *clusterSums[T]) slotFor(c *sumCache, cluster int) []exact.Pair {
 	if c.owners == nil {
 		slots := max(1, min(cachedSums/width, len(s.locks)))
 		c.owners, c.pairs = slices.Repeat([]int{-1}, slots), slices.Grow(c.pairs[:0], slots*width)[:slots*width]
+		c.rests = make([]float64, s.rows.Cols)
 		clear(c.pairs)
 	}
-	slot := cluster % len(c.owners)
+	slot := cluster
+	if slot >= len(c.owners) {
+		slot %= len(c.owners)
+	}
 	if c.owners[slot] != cluster {
 		s.evict(c, slot)
 		c.owners[slot] = cluster
@@ -103,8 +106,9 @@ func (s *clusterSums[T]) evict(c *sumCache, slot int) {
 	}
 	s.locks[cluster].Lock()
 	defer s.locks[cluster].Unlock()
-	for col := range width {
-		s.window.Drain(s.cell(cluster, col), &c.pairs[slot*width+col])
+	window, limbs, pairs := s.window, s.cell(cluster, 0), c.pairs[slot*width:][:width]
+	for col := range pairs {
+		window.Drain(limbs[col*window.Limbs:], &pairs[col])
 	}
 	c.owners[slot] = -1
 }

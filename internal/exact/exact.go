@@ -108,7 +108,9 @@ func (p *Pair) Add(v float64) (rest float64) {
 // Drain moves a pair into limbs and leaves it zero.
 func (w Window) Drain(limbs []int64, p *Pair) {
 	w.Deposit(limbs, p.Hi)
-	w.Deposit(limbs, p.Lo)
+	if p.Lo != 0 {
+		w.Deposit(limbs, p.Lo)
+	}
 	*p = Pair{}
 }
 

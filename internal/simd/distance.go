@@ -45,25 +45,3 @@ func Nearest[T table.Float](x []T, centers []float64) int {
 	}
 	return best
 }
-
-// Reframe writes (x - origin) x scale to out, and returns the sum of its squares.
-func Reframe[T table.Float](out []float32, x, origin []T, scale T) float32 {
-	out, origin = out[:len(x)], origin[:len(x)]
-	if useAVX2 && len(x) > 0 {
-		switch first := any(&x[0]).(type) {
-		case *float32:
-			return reframe32AVX2(&out[0], first, any(&origin[0]).(*float32), len(x), float32(scale))
-		case *float64:
-			return reframe64AVX2(&out[0], first, any(&origin[0]).(*float64), len(x), float64(scale))
-		}
-	}
-	return reframeGo(out, x, origin, scale)
-}
-
-func reframeGo[T table.Float](out []float32, x, origin []T, scale T) (norm float32) {
-	for i, v := range x {
-		out[i] = float32((v - origin[i]) * scale)
-		norm += out[i] * out[i]
-	}
-	return norm
-}

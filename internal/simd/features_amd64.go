@@ -6,7 +6,7 @@ var useAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasFMA
 
 func vectorFilters() []*Filter {
 	var filters []*Filter
-	if useAVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL {
+	if useAVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL && cpu.X86.HasAVX512VNNI {
 		filters = append(filters, &Filter{Name: "avx512", Lanes: 16, TileRows: 12, track: trackAVX512, within: withinAVX512, lead: leadAVX512})
 	}
 	if useAVX2 {

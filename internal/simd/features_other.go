@@ -10,6 +10,6 @@ func vectorFilters() []*Filter { return nil }
 var (
 	squaredDistance32AVX2 func(x *float32, center *float64, n int) float64
 	squaredDistance64AVX2 func(x, center *float64, n int) float64
-	reframe32AVX2         func(out, x, origin *float32, n int, scale float32) float32
-	reframe64AVX2         func(out *float32, x, origin *float64, n int, scale float64) float32
+	addExactlyAVX2        func(pairs, rests *float64, x *byte, single bool, groups int, weight float64, errors bool) uint32
+	roundAVX2             func(pairs *[2]int16, pairStride int, steps, norms *float32, x *byte, single bool, rows, cols, stride int, list *int32, origin *byte, scale float64)
 )

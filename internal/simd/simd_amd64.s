@@ -134,61 +134,6 @@ done:
 	MOVSD        X0, ret+24(FP)
 	RET
 
-// func reframe32AVX2(out *float32, x *float32, origin *float32, n int, scale float32) float32
-// Requires: AVX, FMA3, SSE
-TEXT ·reframe32AVX2(SB), NOSPLIT, $0-44
-	MOVQ         out+0(FP), AX
-	MOVQ         x+8(FP), CX
-	MOVQ         origin+16(FP), DX
-	MOVQ         n+24(FP), BX
-	VXORPS       Y1, Y1, Y1
-	VBROADCASTSS scale+32(FP), Y0
-
-groups:
-	CMPQ        BX, $0x08
-	JL          tail
-	VMOVUPS     (CX), Y2
-	VMOVUPS     (DX), Y3
-	VSUBPS      Y3, Y2, Y2
-	VMULPS      Y0, Y2, Y2
-	VFMADD231PS Y2, Y2, Y1
-	VMOVUPS     Y2, (AX)
-	ADDQ        $0x20, AX
-	ADDQ        $0x20, CX
-	ADDQ        $0x20, DX
-	SUBQ        $0x08, BX
-	JMP         groups
-
-tail:
-	TESTQ       BX, BX
-	JZ          done
-	LEAQ        tailMasks<>+128(SB), SI
-	IMUL3Q      $0x00000004, BX, DI
-	SUBQ        DI, SI
-	VMOVUPS     (SI), Y2
-	VMASKMOVPS  (CX), Y2, Y2
-	VMOVUPS     (SI), Y3
-	VMASKMOVPS  (DX), Y3, Y3
-	VSUBPS      Y3, Y2, Y2
-	VMULPS      Y0, Y2, Y2
-	VFMADD231PS Y2, Y2, Y1
-	LEAQ        tailMasks<>+128(SB), CX
-	IMUL3Q      $0x00000004, BX, DX
-	SUBQ        DX, CX
-	VMOVUPS     (CX), Y0
-	VMASKMOVPS  Y2, Y0, (AX)
-
-done:
-	VEXTRACTF128 $0x01, Y1, X0
-	VADDPS       X1, X0, X0
-	VPERMILPS    $0x4e, X0, X1
-	VADDPS       X1, X0, X0
-	VPERMILPS    $0xb1, X0, X1
-	VADDPS       X1, X0, X0
-	VZEROUPPER
-	MOVSS        X0, ret+40(FP)
-	RET
-
 // func squaredDistance64AVX2(x *float64, center *float64, n int) float64
 // Requires: AVX, FMA3, SSE2
 TEXT ·squaredDistance64AVX2(SB), NOSPLIT, $0-32
@@ -279,133 +224,788 @@ done:
 	MOVSD        X0, ret+24(FP)
 	RET
 
-// func reframe64AVX2(out *float32, x *float64, origin *float64, n int, scale float64) float32
-// Requires: AVX, FMA3, SSE
-TEXT ·reframe64AVX2(SB), NOSPLIT, $0-44
-	MOVQ         out+0(FP), AX
-	MOVQ         x+8(FP), CX
-	MOVQ         origin+16(FP), DX
-	MOVQ         n+24(FP), BX
-	VXORPS       Y1, Y1, Y1
-	VBROADCASTSD scale+32(FP), Y0
+// func roundAVX2(pairs *[2]int16, pairStride int, steps *float32, norms *float32, x *byte, single bool, rows int, cols int, stride int, list *int32, origin *byte, scale float64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·roundAVX2(SB), NOSPLIT, $0-96
+	MOVB         single+40(FP), AL
+	TESTB        AL, AL
+	JZ           double
+	MOVQ         cols+56(FP), AX
+	ANDQ         $0x0f, AX
+	VBROADCASTSD scale+88(FP), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	LEAQ         tailMasks<>+128(SB), CX
+	IMUL3Q       $0x00000004, AX, AX
+	SUBQ         AX, CX
+	MOVQ         steps+16(FP), AX
+	MOVQ         list+72(FP), DX
+	MOVQ         rows+48(FP), BX
 
-groups:
-	CMPQ        BX, $0x08
-	JL          tail
-	VMOVUPS     (CX), Y2
-	VMOVUPS     (DX), Y3
-	VSUBPD      Y3, Y2, Y2
-	VMULPD      Y0, Y2, Y2
-	VMOVUPS     32(CX), Y3
-	VMOVUPS     32(DX), Y4
-	VSUBPD      Y4, Y3, Y3
-	VMULPD      Y0, Y3, Y3
-	VCVTPD2PSY  Y3, X3
-	VCVTPD2PSY  Y2, X2
-	VINSERTF128 $0x01, X3, Y2, Y2
-	VFMADD231PS Y2, Y2, Y1
-	VMOVUPS     Y2, (AX)
-	ADDQ        $0x20, AX
-	ADDQ        $0x40, CX
-	ADDQ        $0x40, DX
-	SUBQ        $0x08, BX
-	JMP         groups
+loop1:
+	CMPQ       BX, $0x0c
+	JLE        last2
+	MOVLQSX    48(DX), SI
+	IMULQ      stride+64(FP), SI
+	ADDQ       x+32(FP), SI
+	PREFETCHT0 (SI)
+	PREFETCHT0 64(SI)
+	PREFETCHT0 128(SI)
 
-tail:
-	TESTQ       BX, BX
-	JZ          done
-	LEAQ        tailMasks<>+128(SB), SI
-	IMUL3Q      $0x00000008, BX, DI
-	SUBQ        DI, SI
-	VMOVUPS     (SI), Y2
-	VMASKMOVPS  (CX), Y2, Y2
+last2:
+	MOVLQSX (DX), SI
+	IMULQ   stride+64(FP), SI
+	ADDQ    x+32(FP), SI
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	MOVQ    origin+80(FP), DI
+	MOVQ    cols+56(FP), R8
+	SUBQ    $0x10, R8
+	JL      end5
+
+loop4:
 	VMOVUPS     (SI), Y3
-	VMASKMOVPS  (DX), Y3, Y3
-	VSUBPD      Y3, Y2, Y2
-	VMULPD      Y0, Y2, Y2
-	VMOVUPS     32(SI), Y3
-	VMASKMOVPS  32(CX), Y3, Y3
+	VSUBPS      (DI), Y3, Y3
+	VMULPS      Y0, Y3, Y3
 	VMOVUPS     32(SI), Y4
-	VMASKMOVPS  32(DX), Y4, Y4
-	VSUBPD      Y4, Y3, Y3
-	VMULPD      Y0, Y3, Y3
-	VCVTPD2PSY  Y3, X0
-	VCVTPD2PSY  Y2, X2
-	VINSERTF128 $0x01, X0, Y2, Y2
-	VFMADD231PS Y2, Y2, Y1
-	LEAQ        tailMasks<>+128(SB), CX
-	IMUL3Q      $0x00000004, BX, DX
-	SUBQ        DX, CX
-	VMOVUPS     (CX), Y0
-	VMASKMOVPS  Y2, Y0, (AX)
+	VSUBPS      32(DI), Y4, Y4
+	VMULPS      Y0, Y4, Y4
+	VFMADD231PS Y3, Y3, Y1
+	VFMADD231PS Y4, Y4, Y2
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	SUBQ        $0x10, R8
+	JGE         loop4
 
-done:
-	VEXTRACTF128 $0x01, Y1, X0
-	VADDPS       X1, X0, X0
-	VPERMILPS    $0x4e, X0, X1
-	VADDPS       X1, X0, X0
-	VPERMILPS    $0xb1, X0, X1
-	VADDPS       X1, X0, X0
+end5:
+	ADDQ        $0x10, R8
+	JZ          done3
+	VMOVUPS     (CX), Y3
+	VMASKMOVPS  (SI), Y3, Y3
+	VMOVUPS     (CX), Y4
+	VMASKMOVPS  (DI), Y4, Y4
+	VSUBPS      Y4, Y3, Y3
+	VMULPS      Y0, Y3, Y3
+	VMOVUPS     32(CX), Y4
+	VMASKMOVPS  32(SI), Y4, Y4
+	VMOVUPS     32(CX), Y5
+	VMASKMOVPS  32(DI), Y5, Y5
+	VSUBPS      Y5, Y4, Y4
+	VMULPS      Y0, Y4, Y4
+	VFMADD231PS Y3, Y3, Y1
+	VFMADD231PS Y4, Y4, Y2
+
+done3:
+	VADDPS       Y1, Y2, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VADDPS       X1, X2, X2
+	VPERMILPS    $0x4e, X2, X1
+	VADDPS       X1, X2, X2
+	VPERMILPS    $0xb1, X2, X1
+	VADDPS       X1, X2, X2
+	VADDSS       leastNorm<>+0(SB), X2, X2
+	VSQRTSS      X2, X2, X2
+	VMULSS       perLength<>+0(SB), X2, X2
+	VMOVSS       X2, (AX)
+	ADDQ         $0x00000004, AX
+	ADDQ         $0x00000004, DX
+	DECQ         BX
+	JNZ          loop1
+	MOVQ         steps+16(FP), AX
+	MOVQ         pairs+0(FP), DX
+	MOVQ         norms+24(FP), BX
+	MOVQ         list+72(FP), SI
+	MOVQ         rows+48(FP), DI
+
+loop6:
+	MOVLQSX      (SI), R8
+	IMULQ        stride+64(FP), R8
+	ADDQ         x+32(FP), R8
+	VXORPS       Y3, Y3, Y3
+	MOVQ         DX, R9
+	VMOVSS       (AX), X1
+	VMOVSS       one<>+0(SB), X2
+	VDIVSS       X1, X2, X2
+	VBROADCASTSS X2, Y2
+	MOVQ         origin+80(FP), R10
+	MOVQ         cols+56(FP), R11
+	SUBQ         $0x10, R11
+	JL           end9
+
+loop8:
+	VMOVUPS   (R8), Y4
+	VSUBPS    (R10), Y4, Y4
+	VMULPS    Y0, Y4, Y4
+	VMOVUPS   32(R8), Y5
+	VSUBPS    32(R10), Y5, Y5
+	VMULPS    Y0, Y5, Y5
+	VMULPS    Y2, Y4, Y4
+	VCVTPS2DQ Y4, Y4
+	VMULPS    Y2, Y5, Y5
+	VCVTPS2DQ Y5, Y5
+	VPACKSSDW Y5, Y4, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VMOVDQU   Y4, (R9)
+	VPMADDWD  Y4, Y4, Y4
+	VPADDD    Y4, Y3, Y3
+	ADDQ      $0x00000020, R9
+	ADDQ      $0x00000040, R8
+	ADDQ      $0x00000040, R10
+	SUBQ      $0x10, R11
+	JGE       loop8
+
+end9:
+	ADDQ       $0x10, R11
+	JZ         done7
+	VMOVUPS    (CX), Y4
+	VMASKMOVPS (R8), Y4, Y4
+	VMOVUPS    (CX), Y5
+	VMASKMOVPS (R10), Y5, Y5
+	VSUBPS     Y5, Y4, Y4
+	VMULPS     Y0, Y4, Y4
+	VMOVUPS    32(CX), Y5
+	VMASKMOVPS 32(R8), Y5, Y5
+	VMOVUPS    32(CX), Y6
+	VMASKMOVPS 32(R10), Y6, Y6
+	VSUBPS     Y6, Y5, Y5
+	VMULPS     Y0, Y5, Y5
+	VMULPS     Y2, Y4, Y4
+	VCVTPS2DQ  Y4, Y4
+	VMULPS     Y2, Y5, Y5
+	VCVTPS2DQ  Y5, Y5
+	VPACKSSDW  Y5, Y4, Y4
+	VPERMQ     $0xd8, Y4, Y4
+	VMOVDQU    Y4, (R9)
+	VPMADDWD   Y4, Y4, Y4
+	VPADDD     Y4, Y3, Y3
+	ADDQ       $0x00000020, R9
+
+done7:
+	VEXTRACTF128 $0x01, Y3, X2
+	VPADDD       X3, X2, X2
+	VPERMILPS    $0x4e, X2, X3
+	VPADDD       X3, X2, X2
+	VPERMILPS    $0xb1, X2, X3
+	VPADDD       X3, X2, X2
+	VCVTDQ2PS    X2, X2
+	VMULSS       X1, X2, X2
+	VMULSS       X1, X2, X2
+	VMOVSS       X2, (BX)
+	ADDQ         $0x00000004, AX
+	ADDQ         $0x00000004, BX
+	ADDQ         pairStride+8(FP), DX
+	ADDQ         $0x00000004, SI
+	DECQ         DI
+	JNZ          loop6
 	VZEROUPPER
-	MOVSS        X0, ret+40(FP)
 	RET
 
-// func trackAVX2(rows *float32, stride int, cols int, panels *float32, count int, firstPlace int, state *float32)
+double:
+	MOVQ         cols+56(FP), AX
+	ANDQ         $0x0f, AX
+	VBROADCASTSD scale+88(FP), Y0
+	LEAQ         tailMasks<>+128(SB), CX
+	IMUL3Q       $0x00000008, AX, AX
+	SUBQ         AX, CX
+	MOVQ         steps+16(FP), AX
+	MOVQ         list+72(FP), DX
+	MOVQ         rows+48(FP), BX
+
+loop10:
+	CMPQ       BX, $0x0c
+	JLE        last11
+	MOVLQSX    48(DX), SI
+	IMULQ      stride+64(FP), SI
+	ADDQ       x+32(FP), SI
+	PREFETCHT0 (SI)
+	PREFETCHT0 64(SI)
+	PREFETCHT0 128(SI)
+
+last11:
+	MOVLQSX (DX), SI
+	IMULQ   stride+64(FP), SI
+	ADDQ    x+32(FP), SI
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	MOVQ    origin+80(FP), DI
+	MOVQ    cols+56(FP), R8
+	SUBQ    $0x10, R8
+	JL      end14
+
+loop13:
+	VMOVUPS     (SI), Y3
+	VSUBPD      (DI), Y3, Y3
+	VMULPD      Y0, Y3, Y3
+	VMOVUPS     32(SI), Y4
+	VSUBPD      32(DI), Y4, Y4
+	VMULPD      Y0, Y4, Y4
+	VCVTPD2PSY  Y4, X4
+	VCVTPD2PSY  Y3, X3
+	VINSERTF128 $0x01, X4, Y3, Y3
+	VMOVUPS     64(SI), Y4
+	VSUBPD      64(DI), Y4, Y4
+	VMULPD      Y0, Y4, Y4
+	VMOVUPS     96(SI), Y5
+	VSUBPD      96(DI), Y5, Y5
+	VMULPD      Y0, Y5, Y5
+	VCVTPD2PSY  Y5, X5
+	VCVTPD2PSY  Y4, X4
+	VINSERTF128 $0x01, X5, Y4, Y4
+	VFMADD231PS Y3, Y3, Y1
+	VFMADD231PS Y4, Y4, Y2
+	ADDQ        $0x00000080, SI
+	ADDQ        $0x00000080, DI
+	SUBQ        $0x10, R8
+	JGE         loop13
+
+end14:
+	ADDQ        $0x10, R8
+	JZ          done12
+	VMOVUPS     (CX), Y3
+	VMASKMOVPS  (SI), Y3, Y3
+	VMOVUPS     (CX), Y4
+	VMASKMOVPS  (DI), Y4, Y4
+	VSUBPD      Y4, Y3, Y3
+	VMULPD      Y0, Y3, Y3
+	VMOVUPS     32(CX), Y4
+	VMASKMOVPS  32(SI), Y4, Y4
+	VMOVUPS     32(CX), Y5
+	VMASKMOVPS  32(DI), Y5, Y5
+	VSUBPD      Y5, Y4, Y4
+	VMULPD      Y0, Y4, Y4
+	VCVTPD2PSY  Y4, X4
+	VCVTPD2PSY  Y3, X3
+	VINSERTF128 $0x01, X4, Y3, Y3
+	VMOVUPS     64(CX), Y4
+	VMASKMOVPS  64(SI), Y4, Y4
+	VMOVUPS     64(CX), Y5
+	VMASKMOVPS  64(DI), Y5, Y5
+	VSUBPD      Y5, Y4, Y4
+	VMULPD      Y0, Y4, Y4
+	VMOVUPS     96(CX), Y5
+	VMASKMOVPS  96(SI), Y5, Y5
+	VMOVUPS     96(CX), Y6
+	VMASKMOVPS  96(DI), Y6, Y6
+	VSUBPD      Y6, Y5, Y5
+	VMULPD      Y0, Y5, Y5
+	VCVTPD2PSY  Y5, X5
+	VCVTPD2PSY  Y4, X4
+	VINSERTF128 $0x01, X5, Y4, Y4
+	VFMADD231PS Y3, Y3, Y1
+	VFMADD231PS Y4, Y4, Y2
+
+done12:
+	VADDPS       Y1, Y2, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VADDPS       X1, X2, X2
+	VPERMILPS    $0x4e, X2, X1
+	VADDPS       X1, X2, X2
+	VPERMILPS    $0xb1, X2, X1
+	VADDPS       X1, X2, X2
+	VADDSS       leastNorm<>+0(SB), X2, X2
+	VSQRTSS      X2, X2, X2
+	VMULSS       perLength<>+0(SB), X2, X2
+	VMOVSS       X2, (AX)
+	ADDQ         $0x00000004, AX
+	ADDQ         $0x00000004, DX
+	DECQ         BX
+	JNZ          loop10
+	MOVQ         steps+16(FP), AX
+	MOVQ         pairs+0(FP), DX
+	MOVQ         norms+24(FP), BX
+	MOVQ         list+72(FP), SI
+	MOVQ         rows+48(FP), DI
+
+loop15:
+	MOVLQSX      (SI), R8
+	IMULQ        stride+64(FP), R8
+	ADDQ         x+32(FP), R8
+	VXORPS       Y3, Y3, Y3
+	MOVQ         DX, R9
+	VMOVSS       (AX), X1
+	VMOVSS       one<>+0(SB), X2
+	VDIVSS       X1, X2, X2
+	VBROADCASTSS X2, Y2
+	MOVQ         origin+80(FP), R10
+	MOVQ         cols+56(FP), R11
+	SUBQ         $0x10, R11
+	JL           end18
+
+loop17:
+	VMOVUPS     (R8), Y4
+	VSUBPD      (R10), Y4, Y4
+	VMULPD      Y0, Y4, Y4
+	VMOVUPS     32(R8), Y5
+	VSUBPD      32(R10), Y5, Y5
+	VMULPD      Y0, Y5, Y5
+	VCVTPD2PSY  Y5, X5
+	VCVTPD2PSY  Y4, X4
+	VINSERTF128 $0x01, X5, Y4, Y4
+	VMOVUPS     64(R8), Y5
+	VSUBPD      64(R10), Y5, Y5
+	VMULPD      Y0, Y5, Y5
+	VMOVUPS     96(R8), Y6
+	VSUBPD      96(R10), Y6, Y6
+	VMULPD      Y0, Y6, Y6
+	VCVTPD2PSY  Y6, X6
+	VCVTPD2PSY  Y5, X5
+	VINSERTF128 $0x01, X6, Y5, Y5
+	VMULPS      Y2, Y4, Y4
+	VCVTPS2DQ   Y4, Y4
+	VMULPS      Y2, Y5, Y5
+	VCVTPS2DQ   Y5, Y5
+	VPACKSSDW   Y5, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVDQU     Y4, (R9)
+	VPMADDWD    Y4, Y4, Y4
+	VPADDD      Y4, Y3, Y3
+	ADDQ        $0x00000020, R9
+	ADDQ        $0x00000080, R8
+	ADDQ        $0x00000080, R10
+	SUBQ        $0x10, R11
+	JGE         loop17
+
+end18:
+	ADDQ        $0x10, R11
+	JZ          done16
+	VMOVUPS     (CX), Y4
+	VMASKMOVPS  (R8), Y4, Y4
+	VMOVUPS     (CX), Y5
+	VMASKMOVPS  (R10), Y5, Y5
+	VSUBPD      Y5, Y4, Y4
+	VMULPD      Y0, Y4, Y4
+	VMOVUPS     32(CX), Y5
+	VMASKMOVPS  32(R8), Y5, Y5
+	VMOVUPS     32(CX), Y6
+	VMASKMOVPS  32(R10), Y6, Y6
+	VSUBPD      Y6, Y5, Y5
+	VMULPD      Y0, Y5, Y5
+	VCVTPD2PSY  Y5, X5
+	VCVTPD2PSY  Y4, X4
+	VINSERTF128 $0x01, X5, Y4, Y4
+	VMOVUPS     64(CX), Y5
+	VMASKMOVPS  64(R8), Y5, Y5
+	VMOVUPS     64(CX), Y6
+	VMASKMOVPS  64(R10), Y6, Y6
+	VSUBPD      Y6, Y5, Y5
+	VMULPD      Y0, Y5, Y5
+	VMOVUPS     96(CX), Y6
+	VMASKMOVPS  96(R8), Y6, Y6
+	VMOVUPS     96(CX), Y7
+	VMASKMOVPS  96(R10), Y7, Y7
+	VSUBPD      Y7, Y6, Y6
+	VMULPD      Y0, Y6, Y6
+	VCVTPD2PSY  Y6, X6
+	VCVTPD2PSY  Y5, X5
+	VINSERTF128 $0x01, X6, Y5, Y5
+	VMULPS      Y2, Y4, Y4
+	VCVTPS2DQ   Y4, Y4
+	VMULPS      Y2, Y5, Y5
+	VCVTPS2DQ   Y5, Y5
+	VPACKSSDW   Y5, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVDQU     Y4, (R9)
+	VPMADDWD    Y4, Y4, Y4
+	VPADDD      Y4, Y3, Y3
+	ADDQ        $0x00000020, R9
+
+done16:
+	VEXTRACTF128 $0x01, Y3, X2
+	VPADDD       X3, X2, X2
+	VPERMILPS    $0x4e, X2, X3
+	VPADDD       X3, X2, X2
+	VPERMILPS    $0xb1, X2, X3
+	VPADDD       X3, X2, X2
+	VCVTDQ2PS    X2, X2
+	VMULSS       X1, X2, X2
+	VMULSS       X1, X2, X2
+	VMOVSS       X2, (BX)
+	ADDQ         $0x00000004, AX
+	ADDQ         $0x00000004, BX
+	ADDQ         pairStride+8(FP), DX
+	ADDQ         $0x00000004, SI
+	DECQ         DI
+	JNZ          loop15
+	VZEROUPPER
+	RET
+
+DATA leastNorm<>+0(SB)/4, $0x0da24260
+GLOBL leastNorm<>(SB), RODATA|NOPTR, $4
+
+DATA perLength<>+0(SB)/4, $0x38004424
+GLOBL perLength<>(SB), RODATA|NOPTR, $4
+
+DATA one<>+0(SB)/4, $0x3f800000
+GLOBL one<>(SB), RODATA|NOPTR, $4
+
+// func addExactlyAVX2(pairs *float64, rests *float64, x *byte, single bool, groups int, weight float64, errors bool) uint32
+// Requires: AVX, AVX2, FMA3
+TEXT ·addExactlyAVX2(SB), NOSPLIT, $0-60
+	MOVB         single+24(FP), AL
+	TESTB        AL, AL
+	JZ           double
+	MOVQ         pairs+0(FP), AX
+	MOVQ         rests+8(FP), CX
+	MOVQ         x+16(FP), DX
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSD weight+40(FP), Y0
+	MOVQ         groups+32(FP), BX
+
+loop19:
+	VCVTPS2PD   (DX), Y2
+	VPERMPD     $0xd8, Y2, Y2
+	VMULPD      Y0, Y2, Y3
+	CMPB        errors+48(FP), $0x00
+	JE          rounded20
+	VFMSUB231PD Y0, Y2, Y3
+
+rounded20:
+	VMOVUPS   (AX), Y2
+	VUNPCKLPD 32(AX), Y2, Y4
+	VUNPCKHPD 32(AX), Y2, Y2
+	VADDPD    Y3, Y4, Y5
+	VSUBPD    Y4, Y5, Y7
+	VSUBPD    Y7, Y5, Y6
+	VSUBPD    Y6, Y4, Y6
+	VSUBPD    Y7, Y3, Y7
+	VADDPD    Y7, Y6, Y6
+	VADDPD    Y6, Y2, Y3
+	VSUBPD    Y2, Y3, Y7
+	VSUBPD    Y7, Y3, Y4
+	VSUBPD    Y4, Y2, Y4
+	VSUBPD    Y7, Y6, Y7
+	VADDPD    Y7, Y4, Y4
+	VUNPCKLPD Y3, Y5, Y2
+	VUNPCKHPD Y3, Y5, Y5
+	VMOVUPS   Y2, (AX)
+	VMOVUPS   Y5, 32(AX)
+	VPERMPD   $0xd8, Y4, Y4
+	VMOVUPS   Y4, (CX)
+	VORPD     Y4, Y1, Y1
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000020, CX
+	ADDQ      $0x00000010, DX
+	DECQ      BX
+	JNZ       loop19
+	VXORPS    Y0, Y0, Y0
+	VCMPPD    $0x04, Y0, Y1, Y1
+	VMOVMSKPD Y1, AX
+	MOVL      AX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+double:
+	MOVQ         pairs+0(FP), AX
+	MOVQ         rests+8(FP), CX
+	MOVQ         x+16(FP), DX
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSD weight+40(FP), Y0
+	MOVQ         groups+32(FP), BX
+
+loop21:
+	VMOVUPS     (DX), Y2
+	VPERMPD     $0xd8, Y2, Y2
+	VMULPD      Y0, Y2, Y3
+	CMPB        errors+48(FP), $0x00
+	JE          rounded22
+	VFMSUB231PD Y0, Y2, Y3
+
+rounded22:
+	VMOVUPS   (AX), Y2
+	VUNPCKLPD 32(AX), Y2, Y4
+	VUNPCKHPD 32(AX), Y2, Y2
+	VADDPD    Y3, Y4, Y5
+	VSUBPD    Y4, Y5, Y7
+	VSUBPD    Y7, Y5, Y6
+	VSUBPD    Y6, Y4, Y6
+	VSUBPD    Y7, Y3, Y7
+	VADDPD    Y7, Y6, Y6
+	VADDPD    Y6, Y2, Y3
+	VSUBPD    Y2, Y3, Y7
+	VSUBPD    Y7, Y3, Y4
+	VSUBPD    Y4, Y2, Y4
+	VSUBPD    Y7, Y6, Y7
+	VADDPD    Y7, Y4, Y4
+	VUNPCKLPD Y3, Y5, Y2
+	VUNPCKHPD Y3, Y5, Y5
+	VMOVUPS   Y2, (AX)
+	VMOVUPS   Y5, 32(AX)
+	VPERMPD   $0xd8, Y4, Y4
+	VMOVUPS   Y4, (CX)
+	VORPD     Y4, Y1, Y1
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000020, CX
+	ADDQ      $0x00000020, DX
+	DECQ      BX
+	JNZ       loop21
+	VXORPS    Y0, Y0, Y0
+	VCMPPD    $0x04, Y0, Y1, Y1
+	VMOVMSKPD Y1, AX
+	MOVL      AX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func trackAVX2(rows *[2]int16, stride int, pairs int, steps *float32, panels *uint32, count int, firstPlace int, state *float32)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·trackAVX2(SB), NOSPLIT, $64-56
-	MOVQ state+48(FP), AX
-	MOVQ firstPlace+40(FP), CX
-	MOVQ panels+24(FP), DX
-	MOVQ count+32(FP), BX
+TEXT ·trackAVX2(SB), NOSPLIT, $64-64
+	MOVQ state+56(FP), AX
+	MOVQ firstPlace+48(FP), CX
+	MOVQ panels+32(FP), DX
+	MOVQ count+40(FP), BX
 	MOVQ stride+8(FP), SI
 	SHLQ $0x02, SI
 
 panel:
-	MOVQ    rows+0(FP), DI
-	LEAQ    (DI)(SI*2), R8
-	ADDQ    SI, R8
-	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y1
-	VMOVUPS (DX), Y2
-	VMOVUPS 32(DX), Y3
-	VMOVUPS (DX), Y4
-	VMOVUPS 32(DX), Y5
-	VMOVUPS (DX), Y6
-	VMOVUPS 32(DX), Y7
-	VMOVUPS (DX), Y8
-	VMOVUPS 32(DX), Y9
-	VMOVUPS (DX), Y10
-	VMOVUPS 32(DX), Y11
-	ADDQ    $0x00000040, DX
-	MOVQ    cols+16(FP), R9
+	MOVQ   rows+0(FP), DI
+	LEAQ   (DI)(SI*2), R8
+	ADDQ   SI, R8
+	MOVQ   DX, R9
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	ADDQ   $0x00000080, DX
+	MOVQ   pairs+16(FP), R10
+	SUBQ   $0x04, R10
+	JL     end24
 
-column:
+loop23:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	PREFETCHT0   1024(DX)
 	VBROADCASTSS (DI), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y1, Y1
 	VBROADCASTSS (DI)(SI*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y3, Y3
 	VBROADCASTSS (DI)(SI*2), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y5, Y5
 	VBROADCASTSS (R8), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y7, Y7
 	VBROADCASTSS (R8)(SI*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y9, Y9
 	VBROADCASTSS (R8)(SI*2), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
-	ADDQ         $0x04, DI
-	ADDQ         $0x04, R8
+	VPMADDWD     Y12, Y14, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y13, Y14, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVUPS      64(DX), Y12
+	VMOVUPS      96(DX), Y13
+	PREFETCHT0   1088(DX)
+	VBROADCASTSS 4(DI), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS 4(DI)(SI*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS 4(DI)(SI*2), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS 4(R8), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS 4(R8)(SI*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS 4(R8)(SI*2), Y14
+	VPMADDWD     Y12, Y14, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y13, Y14, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVUPS      128(DX), Y12
+	VMOVUPS      160(DX), Y13
+	PREFETCHT0   1152(DX)
+	VBROADCASTSS 8(DI), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS 8(DI)(SI*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS 8(DI)(SI*2), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS 8(R8), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS 8(R8)(SI*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS 8(R8)(SI*2), Y14
+	VPMADDWD     Y12, Y14, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y13, Y14, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVUPS      192(DX), Y12
+	VMOVUPS      224(DX), Y13
+	PREFETCHT0   1216(DX)
+	VBROADCASTSS 12(DI), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS 12(DI)(SI*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS 12(DI)(SI*2), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS 12(R8), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS 12(R8)(SI*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS 12(R8)(SI*2), Y14
+	VPMADDWD     Y12, Y14, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y13, Y14, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         $0x00000010, DI
+	ADDQ         $0x00000010, R8
+	ADDQ         $0x00000100, DX
+	SUBQ         $0x04, R10
+	JGE          loop23
+
+end24:
+	ADDQ $0x04, R10
+	SUBQ $0x01, R10
+	JL   end26
+
+loop25:
+	VMOVUPS      (DX), Y12
+	VMOVUPS      32(DX), Y13
+	PREFETCHT0   1024(DX)
+	VBROADCASTSS (DI), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (DI)(SI*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (DI)(SI*2), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R8), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS (R8)(SI*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS (R8)(SI*2), Y14
+	VPMADDWD     Y12, Y14, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y13, Y14, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         $0x00000004, DI
+	ADDQ         $0x00000004, R8
 	ADDQ         $0x00000040, DX
-	DECQ         R9
-	JNZ          column
+	SUBQ         $0x01, R10
+	JGE          loop25
+
+end26:
+	ADDQ         $0x01, R10
+	MOVQ         steps+24(FP), DI
+	VBROADCASTSS (DI), Y12
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       64(R9), Y0, Y0
+	VFMADD213PS  (R9), Y12, Y0
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       96(R9), Y1, Y1
+	VFMADD213PS  32(R9), Y12, Y1
+	VBROADCASTSS 4(DI), Y12
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       64(R9), Y2, Y2
+	VFMADD213PS  (R9), Y12, Y2
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       96(R9), Y3, Y3
+	VFMADD213PS  32(R9), Y12, Y3
+	VBROADCASTSS 8(DI), Y12
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       64(R9), Y4, Y4
+	VFMADD213PS  (R9), Y12, Y4
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       96(R9), Y5, Y5
+	VFMADD213PS  32(R9), Y12, Y5
+	VBROADCASTSS 12(DI), Y12
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       64(R9), Y6, Y6
+	VFMADD213PS  (R9), Y12, Y6
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       96(R9), Y7, Y7
+	VFMADD213PS  32(R9), Y12, Y7
+	VBROADCASTSS 16(DI), Y12
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       64(R9), Y8, Y8
+	VFMADD213PS  (R9), Y12, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       96(R9), Y9, Y9
+	VFMADD213PS  32(R9), Y12, Y9
+	VBROADCASTSS 20(DI), Y12
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       64(R9), Y10, Y10
+	VFMADD213PS  (R9), Y12, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       96(R9), Y11, Y11
+	VFMADD213PS  32(R9), Y12, Y11
 	VMOVQ        CX, X12
 	VBROADCASTSS X12, Y12
 	VMOVUPS      Y12, (SP)
@@ -515,108 +1115,313 @@ column:
 	VZEROUPPER
 	RET
 
-// func withinAVX2(rows *float32, stride int, cols int, panels *float32, count int, limits *float32, flags *uint16, flagStride int)
-// Requires: AVX, FMA3, MMX+
-TEXT ·withinAVX2(SB), NOSPLIT, $0-64
-	MOVQ limits+40(FP), AX
-	MOVQ flags+48(FP), CX
-	MOVQ flagStride+56(FP), DX
-	MOVQ panels+24(FP), BX
-	MOVQ count+32(FP), SI
+// func withinAVX2(rows *[2]int16, stride int, pairs int, steps *float32, panels *uint32, count int, limits *float32, flags *uint16, flagStride int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·withinAVX2(SB), NOSPLIT, $0-72
+	MOVQ limits+48(FP), AX
+	MOVQ flags+56(FP), CX
+	MOVQ flagStride+64(FP), DX
+	MOVQ panels+32(FP), BX
+	MOVQ count+40(FP), SI
 	MOVQ stride+8(FP), DI
 	SHLQ $0x02, DI
 
 panel:
-	MOVQ    rows+0(FP), R8
-	LEAQ    (R8)(DI*2), R9
-	ADDQ    DI, R9
-	VMOVUPS (BX), Y0
-	VMOVUPS 32(BX), Y1
-	VMOVUPS (BX), Y2
-	VMOVUPS 32(BX), Y3
-	VMOVUPS (BX), Y4
-	VMOVUPS 32(BX), Y5
-	VMOVUPS (BX), Y6
-	VMOVUPS 32(BX), Y7
-	VMOVUPS (BX), Y8
-	VMOVUPS 32(BX), Y9
-	VMOVUPS (BX), Y10
-	VMOVUPS 32(BX), Y11
-	ADDQ    $0x00000040, BX
-	MOVQ    cols+16(FP), R10
+	MOVQ   rows+0(FP), R8
+	LEAQ   (R8)(DI*2), R9
+	ADDQ   DI, R9
+	MOVQ   BX, R10
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	ADDQ   $0x00000080, BX
+	MOVQ   pairs+16(FP), R11
+	SUBQ   $0x04, R11
+	JL     end28
 
-column:
+loop27:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   1024(BX)
 	VBROADCASTSS (R8), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y1, Y1
 	VBROADCASTSS (R8)(DI*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y3, Y3
 	VBROADCASTSS (R8)(DI*2), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y5, Y5
 	VBROADCASTSS (R9), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y7, Y7
 	VBROADCASTSS (R9)(DI*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y9, Y9
 	VBROADCASTSS (R9)(DI*2), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
-	ADDQ         $0x04, R8
-	ADDQ         $0x04, R9
+	VPMADDWD     Y12, Y14, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y13, Y14, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVUPS      64(BX), Y12
+	VMOVUPS      96(BX), Y13
+	PREFETCHT0   1088(BX)
+	VBROADCASTSS 4(R8), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS 4(R8)(DI*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS 4(R8)(DI*2), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS 4(R9), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS 4(R9)(DI*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS 4(R9)(DI*2), Y14
+	VPMADDWD     Y12, Y14, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y13, Y14, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVUPS      128(BX), Y12
+	VMOVUPS      160(BX), Y13
+	PREFETCHT0   1152(BX)
+	VBROADCASTSS 8(R8), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS 8(R8)(DI*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS 8(R8)(DI*2), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS 8(R9), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS 8(R9)(DI*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS 8(R9)(DI*2), Y14
+	VPMADDWD     Y12, Y14, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y13, Y14, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVUPS      192(BX), Y12
+	VMOVUPS      224(BX), Y13
+	PREFETCHT0   1216(BX)
+	VBROADCASTSS 12(R8), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS 12(R8)(DI*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS 12(R8)(DI*2), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS 12(R9), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS 12(R9)(DI*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS 12(R9)(DI*2), Y14
+	VPMADDWD     Y12, Y14, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y13, Y14, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         $0x00000010, R8
+	ADDQ         $0x00000010, R9
+	ADDQ         $0x00000100, BX
+	SUBQ         $0x04, R11
+	JGE          loop27
+
+end28:
+	ADDQ $0x04, R11
+	SUBQ $0x01, R11
+	JL   end30
+
+loop29:
+	VMOVUPS      (BX), Y12
+	VMOVUPS      32(BX), Y13
+	PREFETCHT0   1024(BX)
+	VBROADCASTSS (R8), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R8)(DI*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R8)(DI*2), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R9), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS (R9)(DI*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS (R9)(DI*2), Y14
+	VPMADDWD     Y12, Y14, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y13, Y14, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         $0x00000004, R8
+	ADDQ         $0x00000004, R9
 	ADDQ         $0x00000040, BX
-	DECQ         R10
-	JNZ          column
+	SUBQ         $0x01, R11
+	JGE          loop29
+
+end30:
+	ADDQ         $0x01, R11
+	MOVQ         steps+24(FP), R8
+	VBROADCASTSS (R8), Y12
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       64(R10), Y0, Y0
+	VFMADD213PS  (R10), Y12, Y0
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       96(R10), Y1, Y1
+	VFMADD213PS  32(R10), Y12, Y1
+	VBROADCASTSS 4(R8), Y12
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       64(R10), Y2, Y2
+	VFMADD213PS  (R10), Y12, Y2
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       96(R10), Y3, Y3
+	VFMADD213PS  32(R10), Y12, Y3
+	VBROADCASTSS 8(R8), Y12
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       64(R10), Y4, Y4
+	VFMADD213PS  (R10), Y12, Y4
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       96(R10), Y5, Y5
+	VFMADD213PS  32(R10), Y12, Y5
+	VBROADCASTSS 12(R8), Y12
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       64(R10), Y6, Y6
+	VFMADD213PS  (R10), Y12, Y6
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       96(R10), Y7, Y7
+	VFMADD213PS  32(R10), Y12, Y7
+	VBROADCASTSS 16(R8), Y12
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       64(R10), Y8, Y8
+	VFMADD213PS  (R10), Y12, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       96(R10), Y9, Y9
+	VFMADD213PS  32(R10), Y12, Y9
+	VBROADCASTSS 20(R8), Y12
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       64(R10), Y10, Y10
+	VFMADD213PS  (R10), Y12, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       96(R10), Y11, Y11
+	VFMADD213PS  32(R10), Y12, Y11
 	VBROADCASTSS (AX), Y12
 	VCMPPS       $0x1a, Y12, Y0, Y0
 	VMOVMSKPS    Y0, R8
-	VCMPPS       $0x1a, Y12, Y1, Y1
-	VMOVMSKPS    Y1, R9
+	VCMPPS       $0x1a, Y12, Y1, Y0
+	VMOVMSKPS    Y0, R9
 	SHLL         $0x08, R9
 	ORL          R9, R8
 	MOVW         R8, (CX)
 	VBROADCASTSS 4(AX), Y0
-	VCMPPS       $0x1a, Y0, Y2, Y2
-	VMOVMSKPS    Y2, R8
-	VCMPPS       $0x1a, Y0, Y3, Y3
-	VMOVMSKPS    Y3, R9
+	VCMPPS       $0x1a, Y0, Y2, Y1
+	VMOVMSKPS    Y1, R8
+	VCMPPS       $0x1a, Y0, Y3, Y0
+	VMOVMSKPS    Y0, R9
 	SHLL         $0x08, R9
 	ORL          R9, R8
 	MOVW         R8, 2(CX)
 	VBROADCASTSS 8(AX), Y0
-	VCMPPS       $0x1a, Y0, Y4, Y4
-	VMOVMSKPS    Y4, R8
-	VCMPPS       $0x1a, Y0, Y5, Y5
-	VMOVMSKPS    Y5, R9
+	VCMPPS       $0x1a, Y0, Y4, Y1
+	VMOVMSKPS    Y1, R8
+	VCMPPS       $0x1a, Y0, Y5, Y0
+	VMOVMSKPS    Y0, R9
 	SHLL         $0x08, R9
 	ORL          R9, R8
 	MOVW         R8, 4(CX)
 	VBROADCASTSS 12(AX), Y0
-	VCMPPS       $0x1a, Y0, Y6, Y6
-	VMOVMSKPS    Y6, R8
-	VCMPPS       $0x1a, Y0, Y7, Y7
-	VMOVMSKPS    Y7, R9
+	VCMPPS       $0x1a, Y0, Y6, Y1
+	VMOVMSKPS    Y1, R8
+	VCMPPS       $0x1a, Y0, Y7, Y0
+	VMOVMSKPS    Y0, R9
 	SHLL         $0x08, R9
 	ORL          R9, R8
 	MOVW         R8, 6(CX)
 	VBROADCASTSS 16(AX), Y0
-	VCMPPS       $0x1a, Y0, Y8, Y8
-	VMOVMSKPS    Y8, R8
-	VCMPPS       $0x1a, Y0, Y9, Y9
-	VMOVMSKPS    Y9, R9
+	VCMPPS       $0x1a, Y0, Y8, Y1
+	VMOVMSKPS    Y1, R8
+	VCMPPS       $0x1a, Y0, Y9, Y0
+	VMOVMSKPS    Y0, R9
 	SHLL         $0x08, R9
 	ORL          R9, R8
 	MOVW         R8, 8(CX)
 	VBROADCASTSS 20(AX), Y0
-	VCMPPS       $0x1a, Y0, Y10, Y10
-	VMOVMSKPS    Y10, R8
-	VCMPPS       $0x1a, Y0, Y11, Y11
-	VMOVMSKPS    Y11, R9
+	VCMPPS       $0x1a, Y0, Y10, Y1
+	VMOVMSKPS    Y1, R8
+	VCMPPS       $0x1a, Y0, Y11, Y0
+	VMOVMSKPS    Y0, R9
 	SHLL         $0x08, R9
 	ORL          R9, R8
 	MOVW         R8, 10(CX)
@@ -626,146 +1431,409 @@ column:
 	VZEROUPPER
 	RET
 
-// func leadAVX2(state *float32, norms *float32, rows int, perNorm float32, perScore float32, floor float32, limits *float32, lanes *uint32)
-// Requires: AVX, AVX2, FMA3, SSE
-TEXT ·leadAVX2(SB), NOSPLIT, $0-56
-	MOVQ         state+0(FP), AX
-	MOVQ         norms+8(FP), CX
-	MOVQ         limits+40(FP), DX
-	MOVQ         lanes+48(FP), BX
-	MOVSS        perNorm+24(FP), X0
-	MOVSS        perScore+28(FP), X1
-	VBROADCASTSS infinityAVX2<>+0(SB), Y2
-	MOVQ         rows+16(FP), SI
+// func leadAVX2(state *float32, rows int, leads *[3]uint32)
+// Requires: AVX, AVX2, BMI
+TEXT ·leadAVX2(SB), NOSPLIT, $0-24
+	MOVQ state+0(FP), AX
+	MOVQ leads+16(FP), CX
+	MOVQ rows+8(FP), DX
 
-row:
-	VMOVUPS      (AX), Y3
-	VMOVUPS      32(AX), Y4
-	VMOVSS       floor+32(FP), X5
-	VMOVSS       (CX), X6
-	VFMADD231SS  X0, X6, X5
-	VEXTRACTF128 $0x01, Y3, X6
-	VMINPS       X3, X6, X6
-	VPERMILPS    $0x4e, X6, X7
-	VMINPS       X7, X6, X6
-	VPERMILPS    $0xb1, X6, X7
-	VMINPS       X7, X6, X6
-	VFMADD231SS  X1, X6, X5
-	VMOVSS       X5, (DX)
-	VBROADCASTSS X5, Y5
-	VCMPPS       $0x1a, Y5, Y3, Y3
-	VMOVMSKPS    Y3, DI
-	MOVW         DI, (BX)
-	VCMPPS       $0x1a, Y5, Y4, Y4
-	VMOVMSKPS    Y4, DI
-	MOVW         DI, 2(BX)
-	VMOVUPS      Y2, (AX)
-	VMOVUPS      Y2, 32(AX)
+loop31:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VEXTRACTF128 $0x01, Y0, X2
+	VEXTRACTF128 $0x01, Y1, X3
+	VMAXPS       X0, X2, X4
+	VMINPS       X0, X2, X2
+	VMINPS       X1, X3, X3
+	VMINPS       X4, X3, X3
+	VPERMILPS    $0x4e, X2, X1
+	VPERMILPS    $0x4e, X3, X4
+	VMAXPS       X2, X1, X5
+	VMINPS       X2, X1, X1
+	VMINPS       X3, X4, X4
+	VMINPS       X5, X4, X4
+	VPERMILPS    $0xb1, X1, X2
+	VPERMILPS    $0xb1, X4, X3
+	VMAXPS       X1, X2, X5
+	VMINPS       X1, X2, X2
+	VMINPS       X4, X3, X3
+	VMINPS       X5, X3, X3
+	VMOVSS       X2, (CX)
+	VMOVSS       X3, 4(CX)
+	VBROADCASTSS X2, Y1
+	VCMPPS       $0x00, Y1, Y0, Y0
+	VMOVMSKPS    Y0, BX
+	ORL          $0x00000080, BX
+	TZCNTL       BX, BX
+	IMUL3L       $0x00000008, 64(AX)(BX*4), SI
+	ADDL         BX, SI
+	MOVL         SI, 8(CX)
 	ADDQ         $0x00000060, AX
-	ADDQ         $0x04, CX
-	ADDQ         $0x04, DX
-	ADDQ         $0x04, BX
-	DECQ         SI
-	JNZ          row
+	ADDQ         $0x0000000c, CX
+	DECQ         DX
+	JNZ          loop31
 	VZEROUPPER
 	RET
 
-DATA infinityAVX2<>+0(SB)/4, $0x7f800000
-GLOBL infinityAVX2<>(SB), RODATA|NOPTR, $4
-
-// func trackAVX512(rows *float32, stride int, cols int, panels *float32, count int, firstPlace int, state *float32)
-// Requires: AVX, AVX512F, MMX+
-TEXT ·trackAVX512(SB), NOSPLIT, $128-56
-	MOVQ state+48(FP), AX
-	MOVQ firstPlace+40(FP), CX
-	MOVQ panels+24(FP), DX
-	MOVQ count+32(FP), BX
+// func trackAVX512(rows *[2]int16, stride int, pairs int, steps *float32, panels *uint32, count int, firstPlace int, state *float32)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
+TEXT ·trackAVX512(SB), NOSPLIT, $128-64
+	MOVQ state+56(FP), AX
+	MOVQ firstPlace+48(FP), CX
+	MOVQ panels+32(FP), DX
+	MOVQ count+40(FP), BX
 	MOVQ stride+8(FP), SI
 	SHLQ $0x02, SI
 
 panel:
-	MOVQ    rows+0(FP), DI
-	LEAQ    (DI)(SI*2), R8
-	ADDQ    SI, R8
-	LEAQ    (R8)(SI*2), R9
-	ADDQ    SI, R9
-	LEAQ    (R9)(SI*2), R10
-	ADDQ    SI, R10
-	VMOVUPS (DX), Z0
-	VMOVUPS 64(DX), Z1
-	VMOVUPS (DX), Z2
-	VMOVUPS 64(DX), Z3
-	VMOVUPS (DX), Z4
-	VMOVUPS 64(DX), Z5
-	VMOVUPS (DX), Z6
-	VMOVUPS 64(DX), Z7
-	VMOVUPS (DX), Z8
-	VMOVUPS 64(DX), Z9
-	VMOVUPS (DX), Z10
-	VMOVUPS 64(DX), Z11
-	VMOVUPS (DX), Z12
-	VMOVUPS 64(DX), Z13
-	VMOVUPS (DX), Z14
-	VMOVUPS 64(DX), Z15
-	VMOVUPS (DX), Z16
-	VMOVUPS 64(DX), Z17
-	VMOVUPS (DX), Z18
-	VMOVUPS 64(DX), Z19
-	VMOVUPS (DX), Z20
-	VMOVUPS 64(DX), Z21
-	VMOVUPS (DX), Z22
-	VMOVUPS 64(DX), Z23
-	ADDQ    $0x00000080, DX
-	MOVQ    cols+16(FP), R11
+	MOVQ   rows+0(FP), DI
+	LEAQ   (DI)(SI*2), R8
+	ADDQ   SI, R8
+	LEAQ   (R8)(SI*2), R9
+	ADDQ   SI, R9
+	LEAQ   (R9)(SI*2), R10
+	ADDQ   SI, R10
+	MOVQ   DX, R11
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	VXORPS Z20, Z20, Z20
+	VXORPS Z21, Z21, Z21
+	VXORPS Z22, Z22, Z22
+	VXORPS Z23, Z23, Z23
+	ADDQ   $0x00000100, DX
+	MOVQ   pairs+16(FP), R12
+	SUBQ   $0x04, R12
+	JL     end33
 
-column:
+loop32:
 	VMOVUPS      (DX), Z24
 	VMOVUPS      64(DX), Z25
 	PREFETCHT0   1024(DX)
 	PREFETCHT0   1088(DX)
 	VBROADCASTSS (DI), Z26
-	VFMADD231PS  Z24, Z26, Z0
-	VFMADD231PS  Z25, Z26, Z1
+	VPDPWSSD     Z24, Z26, Z0
+	VPDPWSSD     Z25, Z26, Z1
 	VBROADCASTSS (DI)(SI*1), Z26
-	VFMADD231PS  Z24, Z26, Z2
-	VFMADD231PS  Z25, Z26, Z3
+	VPDPWSSD     Z24, Z26, Z2
+	VPDPWSSD     Z25, Z26, Z3
 	VBROADCASTSS (DI)(SI*2), Z26
-	VFMADD231PS  Z24, Z26, Z4
-	VFMADD231PS  Z25, Z26, Z5
+	VPDPWSSD     Z24, Z26, Z4
+	VPDPWSSD     Z25, Z26, Z5
 	VBROADCASTSS (R8), Z26
-	VFMADD231PS  Z24, Z26, Z6
-	VFMADD231PS  Z25, Z26, Z7
+	VPDPWSSD     Z24, Z26, Z6
+	VPDPWSSD     Z25, Z26, Z7
 	VBROADCASTSS (R8)(SI*1), Z26
-	VFMADD231PS  Z24, Z26, Z8
-	VFMADD231PS  Z25, Z26, Z9
+	VPDPWSSD     Z24, Z26, Z8
+	VPDPWSSD     Z25, Z26, Z9
 	VBROADCASTSS (R8)(SI*2), Z26
-	VFMADD231PS  Z24, Z26, Z10
-	VFMADD231PS  Z25, Z26, Z11
+	VPDPWSSD     Z24, Z26, Z10
+	VPDPWSSD     Z25, Z26, Z11
 	VBROADCASTSS (R9), Z26
-	VFMADD231PS  Z24, Z26, Z12
-	VFMADD231PS  Z25, Z26, Z13
+	VPDPWSSD     Z24, Z26, Z12
+	VPDPWSSD     Z25, Z26, Z13
 	VBROADCASTSS (R9)(SI*1), Z26
-	VFMADD231PS  Z24, Z26, Z14
-	VFMADD231PS  Z25, Z26, Z15
+	VPDPWSSD     Z24, Z26, Z14
+	VPDPWSSD     Z25, Z26, Z15
 	VBROADCASTSS (R9)(SI*2), Z26
-	VFMADD231PS  Z24, Z26, Z16
-	VFMADD231PS  Z25, Z26, Z17
+	VPDPWSSD     Z24, Z26, Z16
+	VPDPWSSD     Z25, Z26, Z17
 	VBROADCASTSS (R10), Z26
-	VFMADD231PS  Z24, Z26, Z18
-	VFMADD231PS  Z25, Z26, Z19
+	VPDPWSSD     Z24, Z26, Z18
+	VPDPWSSD     Z25, Z26, Z19
 	VBROADCASTSS (R10)(SI*1), Z26
-	VFMADD231PS  Z24, Z26, Z20
-	VFMADD231PS  Z25, Z26, Z21
+	VPDPWSSD     Z24, Z26, Z20
+	VPDPWSSD     Z25, Z26, Z21
 	VBROADCASTSS (R10)(SI*2), Z26
-	VFMADD231PS  Z24, Z26, Z22
-	VFMADD231PS  Z25, Z26, Z23
-	ADDQ         $0x04, DI
-	ADDQ         $0x04, R8
-	ADDQ         $0x04, R9
-	ADDQ         $0x04, R10
+	VPDPWSSD     Z24, Z26, Z22
+	VPDPWSSD     Z25, Z26, Z23
+	VMOVUPS      128(DX), Z24
+	VMOVUPS      192(DX), Z25
+	PREFETCHT0   1152(DX)
+	PREFETCHT0   1216(DX)
+	VBROADCASTSS 4(DI), Z26
+	VPDPWSSD     Z24, Z26, Z0
+	VPDPWSSD     Z25, Z26, Z1
+	VBROADCASTSS 4(DI)(SI*1), Z26
+	VPDPWSSD     Z24, Z26, Z2
+	VPDPWSSD     Z25, Z26, Z3
+	VBROADCASTSS 4(DI)(SI*2), Z26
+	VPDPWSSD     Z24, Z26, Z4
+	VPDPWSSD     Z25, Z26, Z5
+	VBROADCASTSS 4(R8), Z26
+	VPDPWSSD     Z24, Z26, Z6
+	VPDPWSSD     Z25, Z26, Z7
+	VBROADCASTSS 4(R8)(SI*1), Z26
+	VPDPWSSD     Z24, Z26, Z8
+	VPDPWSSD     Z25, Z26, Z9
+	VBROADCASTSS 4(R8)(SI*2), Z26
+	VPDPWSSD     Z24, Z26, Z10
+	VPDPWSSD     Z25, Z26, Z11
+	VBROADCASTSS 4(R9), Z26
+	VPDPWSSD     Z24, Z26, Z12
+	VPDPWSSD     Z25, Z26, Z13
+	VBROADCASTSS 4(R9)(SI*1), Z26
+	VPDPWSSD     Z24, Z26, Z14
+	VPDPWSSD     Z25, Z26, Z15
+	VBROADCASTSS 4(R9)(SI*2), Z26
+	VPDPWSSD     Z24, Z26, Z16
+	VPDPWSSD     Z25, Z26, Z17
+	VBROADCASTSS 4(R10), Z26
+	VPDPWSSD     Z24, Z26, Z18
+	VPDPWSSD     Z25, Z26, Z19
+	VBROADCASTSS 4(R10)(SI*1), Z26
+	VPDPWSSD     Z24, Z26, Z20
+	VPDPWSSD     Z25, Z26, Z21
+	VBROADCASTSS 4(R10)(SI*2), Z26
+	VPDPWSSD     Z24, Z26, Z22
+	VPDPWSSD     Z25, Z26, Z23
+	VMOVUPS      256(DX), Z24
+	VMOVUPS      320(DX), Z25
+	PREFETCHT0   1280(DX)
+	PREFETCHT0   1344(DX)
+	VBROADCASTSS 8(DI), Z26
+	VPDPWSSD     Z24, Z26, Z0
+	VPDPWSSD     Z25, Z26, Z1
+	VBROADCASTSS 8(DI)(SI*1), Z26
+	VPDPWSSD     Z24, Z26, Z2
+	VPDPWSSD     Z25, Z26, Z3
+	VBROADCASTSS 8(DI)(SI*2), Z26
+	VPDPWSSD     Z24, Z26, Z4
+	VPDPWSSD     Z25, Z26, Z5
+	VBROADCASTSS 8(R8), Z26
+	VPDPWSSD     Z24, Z26, Z6
+	VPDPWSSD     Z25, Z26, Z7
+	VBROADCASTSS 8(R8)(SI*1), Z26
+	VPDPWSSD     Z24, Z26, Z8
+	VPDPWSSD     Z25, Z26, Z9
+	VBROADCASTSS 8(R8)(SI*2), Z26
+	VPDPWSSD     Z24, Z26, Z10
+	VPDPWSSD     Z25, Z26, Z11
+	VBROADCASTSS 8(R9), Z26
+	VPDPWSSD     Z24, Z26, Z12
+	VPDPWSSD     Z25, Z26, Z13
+	VBROADCASTSS 8(R9)(SI*1), Z26
+	VPDPWSSD     Z24, Z26, Z14
+	VPDPWSSD     Z25, Z26, Z15
+	VBROADCASTSS 8(R9)(SI*2), Z26
+	VPDPWSSD     Z24, Z26, Z16
+	VPDPWSSD     Z25, Z26, Z17
+	VBROADCASTSS 8(R10), Z26
+	VPDPWSSD     Z24, Z26, Z18
+	VPDPWSSD     Z25, Z26, Z19
+	VBROADCASTSS 8(R10)(SI*1), Z26
+	VPDPWSSD     Z24, Z26, Z20
+	VPDPWSSD     Z25, Z26, Z21
+	VBROADCASTSS 8(R10)(SI*2), Z26
+	VPDPWSSD     Z24, Z26, Z22
+	VPDPWSSD     Z25, Z26, Z23
+	VMOVUPS      384(DX), Z24
+	VMOVUPS      448(DX), Z25
+	PREFETCHT0   1408(DX)
+	PREFETCHT0   1472(DX)
+	VBROADCASTSS 12(DI), Z26
+	VPDPWSSD     Z24, Z26, Z0
+	VPDPWSSD     Z25, Z26, Z1
+	VBROADCASTSS 12(DI)(SI*1), Z26
+	VPDPWSSD     Z24, Z26, Z2
+	VPDPWSSD     Z25, Z26, Z3
+	VBROADCASTSS 12(DI)(SI*2), Z26
+	VPDPWSSD     Z24, Z26, Z4
+	VPDPWSSD     Z25, Z26, Z5
+	VBROADCASTSS 12(R8), Z26
+	VPDPWSSD     Z24, Z26, Z6
+	VPDPWSSD     Z25, Z26, Z7
+	VBROADCASTSS 12(R8)(SI*1), Z26
+	VPDPWSSD     Z24, Z26, Z8
+	VPDPWSSD     Z25, Z26, Z9
+	VBROADCASTSS 12(R8)(SI*2), Z26
+	VPDPWSSD     Z24, Z26, Z10
+	VPDPWSSD     Z25, Z26, Z11
+	VBROADCASTSS 12(R9), Z26
+	VPDPWSSD     Z24, Z26, Z12
+	VPDPWSSD     Z25, Z26, Z13
+	VBROADCASTSS 12(R9)(SI*1), Z26
+	VPDPWSSD     Z24, Z26, Z14
+	VPDPWSSD     Z25, Z26, Z15
+	VBROADCASTSS 12(R9)(SI*2), Z26
+	VPDPWSSD     Z24, Z26, Z16
+	VPDPWSSD     Z25, Z26, Z17
+	VBROADCASTSS 12(R10), Z26
+	VPDPWSSD     Z24, Z26, Z18
+	VPDPWSSD     Z25, Z26, Z19
+	VBROADCASTSS 12(R10)(SI*1), Z26
+	VPDPWSSD     Z24, Z26, Z20
+	VPDPWSSD     Z25, Z26, Z21
+	VBROADCASTSS 12(R10)(SI*2), Z26
+	VPDPWSSD     Z24, Z26, Z22
+	VPDPWSSD     Z25, Z26, Z23
+	ADDQ         $0x00000010, DI
+	ADDQ         $0x00000010, R8
+	ADDQ         $0x00000010, R9
+	ADDQ         $0x00000010, R10
+	ADDQ         $0x00000200, DX
+	SUBQ         $0x04, R12
+	JGE          loop32
+
+end33:
+	ADDQ $0x04, R12
+	SUBQ $0x01, R12
+	JL   end35
+
+loop34:
+	VMOVUPS      (DX), Z24
+	VMOVUPS      64(DX), Z25
+	PREFETCHT0   1024(DX)
+	PREFETCHT0   1088(DX)
+	VBROADCASTSS (DI), Z26
+	VPDPWSSD     Z24, Z26, Z0
+	VPDPWSSD     Z25, Z26, Z1
+	VBROADCASTSS (DI)(SI*1), Z26
+	VPDPWSSD     Z24, Z26, Z2
+	VPDPWSSD     Z25, Z26, Z3
+	VBROADCASTSS (DI)(SI*2), Z26
+	VPDPWSSD     Z24, Z26, Z4
+	VPDPWSSD     Z25, Z26, Z5
+	VBROADCASTSS (R8), Z26
+	VPDPWSSD     Z24, Z26, Z6
+	VPDPWSSD     Z25, Z26, Z7
+	VBROADCASTSS (R8)(SI*1), Z26
+	VPDPWSSD     Z24, Z26, Z8
+	VPDPWSSD     Z25, Z26, Z9
+	VBROADCASTSS (R8)(SI*2), Z26
+	VPDPWSSD     Z24, Z26, Z10
+	VPDPWSSD     Z25, Z26, Z11
+	VBROADCASTSS (R9), Z26
+	VPDPWSSD     Z24, Z26, Z12
+	VPDPWSSD     Z25, Z26, Z13
+	VBROADCASTSS (R9)(SI*1), Z26
+	VPDPWSSD     Z24, Z26, Z14
+	VPDPWSSD     Z25, Z26, Z15
+	VBROADCASTSS (R9)(SI*2), Z26
+	VPDPWSSD     Z24, Z26, Z16
+	VPDPWSSD     Z25, Z26, Z17
+	VBROADCASTSS (R10), Z26
+	VPDPWSSD     Z24, Z26, Z18
+	VPDPWSSD     Z25, Z26, Z19
+	VBROADCASTSS (R10)(SI*1), Z26
+	VPDPWSSD     Z24, Z26, Z20
+	VPDPWSSD     Z25, Z26, Z21
+	VBROADCASTSS (R10)(SI*2), Z26
+	VPDPWSSD     Z24, Z26, Z22
+	VPDPWSSD     Z25, Z26, Z23
+	ADDQ         $0x00000004, DI
+	ADDQ         $0x00000004, R8
+	ADDQ         $0x00000004, R9
+	ADDQ         $0x00000004, R10
 	ADDQ         $0x00000080, DX
-	DECQ         R11
-	JNZ          column
+	SUBQ         $0x01, R12
+	JGE          loop34
+
+end35:
+	ADDQ         $0x01, R12
+	MOVQ         steps+24(FP), DI
+	VBROADCASTSS (DI), Z24
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       128(R11), Z0, Z0
+	VFMADD213PS  (R11), Z24, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       192(R11), Z1, Z1
+	VFMADD213PS  64(R11), Z24, Z1
+	VBROADCASTSS 4(DI), Z24
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       128(R11), Z2, Z2
+	VFMADD213PS  (R11), Z24, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       192(R11), Z3, Z3
+	VFMADD213PS  64(R11), Z24, Z3
+	VBROADCASTSS 8(DI), Z24
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       128(R11), Z4, Z4
+	VFMADD213PS  (R11), Z24, Z4
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       192(R11), Z5, Z5
+	VFMADD213PS  64(R11), Z24, Z5
+	VBROADCASTSS 12(DI), Z24
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       128(R11), Z6, Z6
+	VFMADD213PS  (R11), Z24, Z6
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       192(R11), Z7, Z7
+	VFMADD213PS  64(R11), Z24, Z7
+	VBROADCASTSS 16(DI), Z24
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       128(R11), Z8, Z8
+	VFMADD213PS  (R11), Z24, Z8
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       192(R11), Z9, Z9
+	VFMADD213PS  64(R11), Z24, Z9
+	VBROADCASTSS 20(DI), Z24
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       128(R11), Z10, Z10
+	VFMADD213PS  (R11), Z24, Z10
+	VCVTDQ2PS    Z11, Z11
+	VMULPS       192(R11), Z11, Z11
+	VFMADD213PS  64(R11), Z24, Z11
+	VBROADCASTSS 24(DI), Z24
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       128(R11), Z12, Z12
+	VFMADD213PS  (R11), Z24, Z12
+	VCVTDQ2PS    Z13, Z13
+	VMULPS       192(R11), Z13, Z13
+	VFMADD213PS  64(R11), Z24, Z13
+	VBROADCASTSS 28(DI), Z24
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       128(R11), Z14, Z14
+	VFMADD213PS  (R11), Z24, Z14
+	VCVTDQ2PS    Z15, Z15
+	VMULPS       192(R11), Z15, Z15
+	VFMADD213PS  64(R11), Z24, Z15
+	VBROADCASTSS 32(DI), Z24
+	VCVTDQ2PS    Z16, Z16
+	VMULPS       128(R11), Z16, Z16
+	VFMADD213PS  (R11), Z24, Z16
+	VCVTDQ2PS    Z17, Z17
+	VMULPS       192(R11), Z17, Z17
+	VFMADD213PS  64(R11), Z24, Z17
+	VBROADCASTSS 36(DI), Z24
+	VCVTDQ2PS    Z18, Z18
+	VMULPS       128(R11), Z18, Z18
+	VFMADD213PS  (R11), Z24, Z18
+	VCVTDQ2PS    Z19, Z19
+	VMULPS       192(R11), Z19, Z19
+	VFMADD213PS  64(R11), Z24, Z19
+	VBROADCASTSS 40(DI), Z24
+	VCVTDQ2PS    Z20, Z20
+	VMULPS       128(R11), Z20, Z20
+	VFMADD213PS  (R11), Z24, Z20
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       192(R11), Z21, Z21
+	VFMADD213PS  64(R11), Z24, Z21
+	VBROADCASTSS 44(DI), Z24
+	VCVTDQ2PS    Z22, Z22
+	VMULPS       128(R11), Z22, Z22
+	VFMADD213PS  (R11), Z24, Z22
+	VCVTDQ2PS    Z23, Z23
+	VMULPS       192(R11), Z23, Z23
+	VFMADD213PS  64(R11), Z24, Z23
 	VMOVQ        CX, X24
 	VBROADCASTSS X24, Z24
 	VMOVUPS      Z24, (SP)
@@ -971,100 +2039,365 @@ column:
 	VZEROUPPER
 	RET
 
-// func withinAVX512(rows *float32, stride int, cols int, panels *float32, count int, limits *float32, flags *uint16, flagStride int)
-// Requires: AVX, AVX512F, MMX+
-TEXT ·withinAVX512(SB), NOSPLIT, $0-64
-	MOVQ limits+40(FP), AX
-	MOVQ flags+48(FP), CX
-	MOVQ flagStride+56(FP), DX
-	MOVQ panels+24(FP), BX
-	MOVQ count+32(FP), SI
+// func withinAVX512(rows *[2]int16, stride int, pairs int, steps *float32, panels *uint32, count int, limits *float32, flags *uint16, flagStride int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
+TEXT ·withinAVX512(SB), NOSPLIT, $0-72
+	MOVQ limits+48(FP), AX
+	MOVQ flags+56(FP), CX
+	MOVQ flagStride+64(FP), DX
+	MOVQ panels+32(FP), BX
+	MOVQ count+40(FP), SI
 	MOVQ stride+8(FP), DI
 	SHLQ $0x02, DI
 
 panel:
-	MOVQ    rows+0(FP), R8
-	LEAQ    (R8)(DI*2), R9
-	ADDQ    DI, R9
-	LEAQ    (R9)(DI*2), R10
-	ADDQ    DI, R10
-	LEAQ    (R10)(DI*2), R11
-	ADDQ    DI, R11
-	VMOVUPS (BX), Z0
-	VMOVUPS 64(BX), Z1
-	VMOVUPS (BX), Z2
-	VMOVUPS 64(BX), Z3
-	VMOVUPS (BX), Z4
-	VMOVUPS 64(BX), Z5
-	VMOVUPS (BX), Z6
-	VMOVUPS 64(BX), Z7
-	VMOVUPS (BX), Z8
-	VMOVUPS 64(BX), Z9
-	VMOVUPS (BX), Z10
-	VMOVUPS 64(BX), Z11
-	VMOVUPS (BX), Z12
-	VMOVUPS 64(BX), Z13
-	VMOVUPS (BX), Z14
-	VMOVUPS 64(BX), Z15
-	VMOVUPS (BX), Z16
-	VMOVUPS 64(BX), Z17
-	VMOVUPS (BX), Z18
-	VMOVUPS 64(BX), Z19
-	VMOVUPS (BX), Z20
-	VMOVUPS 64(BX), Z21
-	VMOVUPS (BX), Z22
-	VMOVUPS 64(BX), Z23
-	ADDQ    $0x00000080, BX
-	MOVQ    cols+16(FP), R12
+	MOVQ   rows+0(FP), R8
+	LEAQ   (R8)(DI*2), R9
+	ADDQ   DI, R9
+	LEAQ   (R9)(DI*2), R10
+	ADDQ   DI, R10
+	LEAQ   (R10)(DI*2), R11
+	ADDQ   DI, R11
+	MOVQ   BX, R12
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	VXORPS Z20, Z20, Z20
+	VXORPS Z21, Z21, Z21
+	VXORPS Z22, Z22, Z22
+	VXORPS Z23, Z23, Z23
+	ADDQ   $0x00000100, BX
+	MOVQ   pairs+16(FP), R13
+	SUBQ   $0x04, R13
+	JL     end37
 
-column:
+loop36:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT0   1024(BX)
 	PREFETCHT0   1088(BX)
 	VBROADCASTSS (R8), Z26
-	VFMADD231PS  Z24, Z26, Z0
-	VFMADD231PS  Z25, Z26, Z1
+	VPDPWSSD     Z24, Z26, Z0
+	VPDPWSSD     Z25, Z26, Z1
 	VBROADCASTSS (R8)(DI*1), Z26
-	VFMADD231PS  Z24, Z26, Z2
-	VFMADD231PS  Z25, Z26, Z3
+	VPDPWSSD     Z24, Z26, Z2
+	VPDPWSSD     Z25, Z26, Z3
 	VBROADCASTSS (R8)(DI*2), Z26
-	VFMADD231PS  Z24, Z26, Z4
-	VFMADD231PS  Z25, Z26, Z5
+	VPDPWSSD     Z24, Z26, Z4
+	VPDPWSSD     Z25, Z26, Z5
 	VBROADCASTSS (R9), Z26
-	VFMADD231PS  Z24, Z26, Z6
-	VFMADD231PS  Z25, Z26, Z7
+	VPDPWSSD     Z24, Z26, Z6
+	VPDPWSSD     Z25, Z26, Z7
 	VBROADCASTSS (R9)(DI*1), Z26
-	VFMADD231PS  Z24, Z26, Z8
-	VFMADD231PS  Z25, Z26, Z9
+	VPDPWSSD     Z24, Z26, Z8
+	VPDPWSSD     Z25, Z26, Z9
 	VBROADCASTSS (R9)(DI*2), Z26
-	VFMADD231PS  Z24, Z26, Z10
-	VFMADD231PS  Z25, Z26, Z11
+	VPDPWSSD     Z24, Z26, Z10
+	VPDPWSSD     Z25, Z26, Z11
 	VBROADCASTSS (R10), Z26
-	VFMADD231PS  Z24, Z26, Z12
-	VFMADD231PS  Z25, Z26, Z13
+	VPDPWSSD     Z24, Z26, Z12
+	VPDPWSSD     Z25, Z26, Z13
 	VBROADCASTSS (R10)(DI*1), Z26
-	VFMADD231PS  Z24, Z26, Z14
-	VFMADD231PS  Z25, Z26, Z15
+	VPDPWSSD     Z24, Z26, Z14
+	VPDPWSSD     Z25, Z26, Z15
 	VBROADCASTSS (R10)(DI*2), Z26
-	VFMADD231PS  Z24, Z26, Z16
-	VFMADD231PS  Z25, Z26, Z17
+	VPDPWSSD     Z24, Z26, Z16
+	VPDPWSSD     Z25, Z26, Z17
 	VBROADCASTSS (R11), Z26
-	VFMADD231PS  Z24, Z26, Z18
-	VFMADD231PS  Z25, Z26, Z19
+	VPDPWSSD     Z24, Z26, Z18
+	VPDPWSSD     Z25, Z26, Z19
 	VBROADCASTSS (R11)(DI*1), Z26
-	VFMADD231PS  Z24, Z26, Z20
-	VFMADD231PS  Z25, Z26, Z21
+	VPDPWSSD     Z24, Z26, Z20
+	VPDPWSSD     Z25, Z26, Z21
 	VBROADCASTSS (R11)(DI*2), Z26
-	VFMADD231PS  Z24, Z26, Z22
-	VFMADD231PS  Z25, Z26, Z23
-	ADDQ         $0x04, R8
-	ADDQ         $0x04, R9
-	ADDQ         $0x04, R10
-	ADDQ         $0x04, R11
+	VPDPWSSD     Z24, Z26, Z22
+	VPDPWSSD     Z25, Z26, Z23
+	VMOVUPS      128(BX), Z24
+	VMOVUPS      192(BX), Z25
+	PREFETCHT0   1152(BX)
+	PREFETCHT0   1216(BX)
+	VBROADCASTSS 4(R8), Z26
+	VPDPWSSD     Z24, Z26, Z0
+	VPDPWSSD     Z25, Z26, Z1
+	VBROADCASTSS 4(R8)(DI*1), Z26
+	VPDPWSSD     Z24, Z26, Z2
+	VPDPWSSD     Z25, Z26, Z3
+	VBROADCASTSS 4(R8)(DI*2), Z26
+	VPDPWSSD     Z24, Z26, Z4
+	VPDPWSSD     Z25, Z26, Z5
+	VBROADCASTSS 4(R9), Z26
+	VPDPWSSD     Z24, Z26, Z6
+	VPDPWSSD     Z25, Z26, Z7
+	VBROADCASTSS 4(R9)(DI*1), Z26
+	VPDPWSSD     Z24, Z26, Z8
+	VPDPWSSD     Z25, Z26, Z9
+	VBROADCASTSS 4(R9)(DI*2), Z26
+	VPDPWSSD     Z24, Z26, Z10
+	VPDPWSSD     Z25, Z26, Z11
+	VBROADCASTSS 4(R10), Z26
+	VPDPWSSD     Z24, Z26, Z12
+	VPDPWSSD     Z25, Z26, Z13
+	VBROADCASTSS 4(R10)(DI*1), Z26
+	VPDPWSSD     Z24, Z26, Z14
+	VPDPWSSD     Z25, Z26, Z15
+	VBROADCASTSS 4(R10)(DI*2), Z26
+	VPDPWSSD     Z24, Z26, Z16
+	VPDPWSSD     Z25, Z26, Z17
+	VBROADCASTSS 4(R11), Z26
+	VPDPWSSD     Z24, Z26, Z18
+	VPDPWSSD     Z25, Z26, Z19
+	VBROADCASTSS 4(R11)(DI*1), Z26
+	VPDPWSSD     Z24, Z26, Z20
+	VPDPWSSD     Z25, Z26, Z21
+	VBROADCASTSS 4(R11)(DI*2), Z26
+	VPDPWSSD     Z24, Z26, Z22
+	VPDPWSSD     Z25, Z26, Z23
+	VMOVUPS      256(BX), Z24
+	VMOVUPS      320(BX), Z25
+	PREFETCHT0   1280(BX)
+	PREFETCHT0   1344(BX)
+	VBROADCASTSS 8(R8), Z26
+	VPDPWSSD     Z24, Z26, Z0
+	VPDPWSSD     Z25, Z26, Z1
+	VBROADCASTSS 8(R8)(DI*1), Z26
+	VPDPWSSD     Z24, Z26, Z2
+	VPDPWSSD     Z25, Z26, Z3
+	VBROADCASTSS 8(R8)(DI*2), Z26
+	VPDPWSSD     Z24, Z26, Z4
+	VPDPWSSD     Z25, Z26, Z5
+	VBROADCASTSS 8(R9), Z26
+	VPDPWSSD     Z24, Z26, Z6
+	VPDPWSSD     Z25, Z26, Z7
+	VBROADCASTSS 8(R9)(DI*1), Z26
+	VPDPWSSD     Z24, Z26, Z8
+	VPDPWSSD     Z25, Z26, Z9
+	VBROADCASTSS 8(R9)(DI*2), Z26
+	VPDPWSSD     Z24, Z26, Z10
+	VPDPWSSD     Z25, Z26, Z11
+	VBROADCASTSS 8(R10), Z26
+	VPDPWSSD     Z24, Z26, Z12
+	VPDPWSSD     Z25, Z26, Z13
+	VBROADCASTSS 8(R10)(DI*1), Z26
+	VPDPWSSD     Z24, Z26, Z14
+	VPDPWSSD     Z25, Z26, Z15
+	VBROADCASTSS 8(R10)(DI*2), Z26
+	VPDPWSSD     Z24, Z26, Z16
+	VPDPWSSD     Z25, Z26, Z17
+	VBROADCASTSS 8(R11), Z26
+	VPDPWSSD     Z24, Z26, Z18
+	VPDPWSSD     Z25, Z26, Z19
+	VBROADCASTSS 8(R11)(DI*1), Z26
+	VPDPWSSD     Z24, Z26, Z20
+	VPDPWSSD     Z25, Z26, Z21
+	VBROADCASTSS 8(R11)(DI*2), Z26
+	VPDPWSSD     Z24, Z26, Z22
+	VPDPWSSD     Z25, Z26, Z23
+	VMOVUPS      384(BX), Z24
+	VMOVUPS      448(BX), Z25
+	PREFETCHT0   1408(BX)
+	PREFETCHT0   1472(BX)
+	VBROADCASTSS 12(R8), Z26
+	VPDPWSSD     Z24, Z26, Z0
+	VPDPWSSD     Z25, Z26, Z1
+	VBROADCASTSS 12(R8)(DI*1), Z26
+	VPDPWSSD     Z24, Z26, Z2
+	VPDPWSSD     Z25, Z26, Z3
+	VBROADCASTSS 12(R8)(DI*2), Z26
+	VPDPWSSD     Z24, Z26, Z4
+	VPDPWSSD     Z25, Z26, Z5
+	VBROADCASTSS 12(R9), Z26
+	VPDPWSSD     Z24, Z26, Z6
+	VPDPWSSD     Z25, Z26, Z7
+	VBROADCASTSS 12(R9)(DI*1), Z26
+	VPDPWSSD     Z24, Z26, Z8
+	VPDPWSSD     Z25, Z26, Z9
+	VBROADCASTSS 12(R9)(DI*2), Z26
+	VPDPWSSD     Z24, Z26, Z10
+	VPDPWSSD     Z25, Z26, Z11
+	VBROADCASTSS 12(R10), Z26
+	VPDPWSSD     Z24, Z26, Z12
+	VPDPWSSD     Z25, Z26, Z13
+	VBROADCASTSS 12(R10)(DI*1), Z26
+	VPDPWSSD     Z24, Z26, Z14
+	VPDPWSSD     Z25, Z26, Z15
+	VBROADCASTSS 12(R10)(DI*2), Z26
+	VPDPWSSD     Z24, Z26, Z16
+	VPDPWSSD     Z25, Z26, Z17
+	VBROADCASTSS 12(R11), Z26
+	VPDPWSSD     Z24, Z26, Z18
+	VPDPWSSD     Z25, Z26, Z19
+	VBROADCASTSS 12(R11)(DI*1), Z26
+	VPDPWSSD     Z24, Z26, Z20
+	VPDPWSSD     Z25, Z26, Z21
+	VBROADCASTSS 12(R11)(DI*2), Z26
+	VPDPWSSD     Z24, Z26, Z22
+	VPDPWSSD     Z25, Z26, Z23
+	ADDQ         $0x00000010, R8
+	ADDQ         $0x00000010, R9
+	ADDQ         $0x00000010, R10
+	ADDQ         $0x00000010, R11
+	ADDQ         $0x00000200, BX
+	SUBQ         $0x04, R13
+	JGE          loop36
+
+end37:
+	ADDQ $0x04, R13
+	SUBQ $0x01, R13
+	JL   end39
+
+loop38:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	PREFETCHT0   1024(BX)
+	PREFETCHT0   1088(BX)
+	VBROADCASTSS (R8), Z26
+	VPDPWSSD     Z24, Z26, Z0
+	VPDPWSSD     Z25, Z26, Z1
+	VBROADCASTSS (R8)(DI*1), Z26
+	VPDPWSSD     Z24, Z26, Z2
+	VPDPWSSD     Z25, Z26, Z3
+	VBROADCASTSS (R8)(DI*2), Z26
+	VPDPWSSD     Z24, Z26, Z4
+	VPDPWSSD     Z25, Z26, Z5
+	VBROADCASTSS (R9), Z26
+	VPDPWSSD     Z24, Z26, Z6
+	VPDPWSSD     Z25, Z26, Z7
+	VBROADCASTSS (R9)(DI*1), Z26
+	VPDPWSSD     Z24, Z26, Z8
+	VPDPWSSD     Z25, Z26, Z9
+	VBROADCASTSS (R9)(DI*2), Z26
+	VPDPWSSD     Z24, Z26, Z10
+	VPDPWSSD     Z25, Z26, Z11
+	VBROADCASTSS (R10), Z26
+	VPDPWSSD     Z24, Z26, Z12
+	VPDPWSSD     Z25, Z26, Z13
+	VBROADCASTSS (R10)(DI*1), Z26
+	VPDPWSSD     Z24, Z26, Z14
+	VPDPWSSD     Z25, Z26, Z15
+	VBROADCASTSS (R10)(DI*2), Z26
+	VPDPWSSD     Z24, Z26, Z16
+	VPDPWSSD     Z25, Z26, Z17
+	VBROADCASTSS (R11), Z26
+	VPDPWSSD     Z24, Z26, Z18
+	VPDPWSSD     Z25, Z26, Z19
+	VBROADCASTSS (R11)(DI*1), Z26
+	VPDPWSSD     Z24, Z26, Z20
+	VPDPWSSD     Z25, Z26, Z21
+	VBROADCASTSS (R11)(DI*2), Z26
+	VPDPWSSD     Z24, Z26, Z22
+	VPDPWSSD     Z25, Z26, Z23
+	ADDQ         $0x00000004, R8
+	ADDQ         $0x00000004, R9
+	ADDQ         $0x00000004, R10
+	ADDQ         $0x00000004, R11
 	ADDQ         $0x00000080, BX
-	DECQ         R12
-	JNZ          column
+	SUBQ         $0x01, R13
+	JGE          loop38
+
+end39:
+	ADDQ         $0x01, R13
+	MOVQ         steps+24(FP), R8
+	VBROADCASTSS (R8), Z24
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       128(R12), Z0, Z0
+	VFMADD213PS  (R12), Z24, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       192(R12), Z1, Z1
+	VFMADD213PS  64(R12), Z24, Z1
+	VBROADCASTSS 4(R8), Z24
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       128(R12), Z2, Z2
+	VFMADD213PS  (R12), Z24, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       192(R12), Z3, Z3
+	VFMADD213PS  64(R12), Z24, Z3
+	VBROADCASTSS 8(R8), Z24
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       128(R12), Z4, Z4
+	VFMADD213PS  (R12), Z24, Z4
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       192(R12), Z5, Z5
+	VFMADD213PS  64(R12), Z24, Z5
+	VBROADCASTSS 12(R8), Z24
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       128(R12), Z6, Z6
+	VFMADD213PS  (R12), Z24, Z6
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       192(R12), Z7, Z7
+	VFMADD213PS  64(R12), Z24, Z7
+	VBROADCASTSS 16(R8), Z24
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       128(R12), Z8, Z8
+	VFMADD213PS  (R12), Z24, Z8
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       192(R12), Z9, Z9
+	VFMADD213PS  64(R12), Z24, Z9
+	VBROADCASTSS 20(R8), Z24
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       128(R12), Z10, Z10
+	VFMADD213PS  (R12), Z24, Z10
+	VCVTDQ2PS    Z11, Z11
+	VMULPS       192(R12), Z11, Z11
+	VFMADD213PS  64(R12), Z24, Z11
+	VBROADCASTSS 24(R8), Z24
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       128(R12), Z12, Z12
+	VFMADD213PS  (R12), Z24, Z12
+	VCVTDQ2PS    Z13, Z13
+	VMULPS       192(R12), Z13, Z13
+	VFMADD213PS  64(R12), Z24, Z13
+	VBROADCASTSS 28(R8), Z24
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       128(R12), Z14, Z14
+	VFMADD213PS  (R12), Z24, Z14
+	VCVTDQ2PS    Z15, Z15
+	VMULPS       192(R12), Z15, Z15
+	VFMADD213PS  64(R12), Z24, Z15
+	VBROADCASTSS 32(R8), Z24
+	VCVTDQ2PS    Z16, Z16
+	VMULPS       128(R12), Z16, Z16
+	VFMADD213PS  (R12), Z24, Z16
+	VCVTDQ2PS    Z17, Z17
+	VMULPS       192(R12), Z17, Z17
+	VFMADD213PS  64(R12), Z24, Z17
+	VBROADCASTSS 36(R8), Z24
+	VCVTDQ2PS    Z18, Z18
+	VMULPS       128(R12), Z18, Z18
+	VFMADD213PS  (R12), Z24, Z18
+	VCVTDQ2PS    Z19, Z19
+	VMULPS       192(R12), Z19, Z19
+	VFMADD213PS  64(R12), Z24, Z19
+	VBROADCASTSS 40(R8), Z24
+	VCVTDQ2PS    Z20, Z20
+	VMULPS       128(R12), Z20, Z20
+	VFMADD213PS  (R12), Z24, Z20
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       192(R12), Z21, Z21
+	VFMADD213PS  64(R12), Z24, Z21
+	VBROADCASTSS 44(R8), Z24
+	VCVTDQ2PS    Z22, Z22
+	VMULPS       128(R12), Z22, Z22
+	VFMADD213PS  (R12), Z24, Z22
+	VCVTDQ2PS    Z23, Z23
+	VMULPS       192(R12), Z23, Z23
+	VFMADD213PS  64(R12), Z24, Z23
 	VBROADCASTSS (AX), Z24
 	VCMPPS       $0x1a, Z24, Z0, K1
 	KMOVW        K1, R8
@@ -1155,51 +2488,53 @@ column:
 	VZEROUPPER
 	RET
 
-// func leadAVX512(state *float32, norms *float32, rows int, perNorm float32, perScore float32, floor float32, limits *float32, lanes *uint32)
-// Requires: AVX, AVX512DQ, AVX512F, FMA3, SSE
-TEXT ·leadAVX512(SB), NOSPLIT, $0-56
-	MOVQ         state+0(FP), AX
-	MOVQ         norms+8(FP), CX
-	MOVQ         limits+40(FP), DX
-	MOVQ         lanes+48(FP), BX
-	MOVSS        perNorm+24(FP), X0
-	MOVSS        perScore+28(FP), X1
-	VBROADCASTSS infinityAVX512<>+0(SB), Z2
-	MOVQ         rows+16(FP), SI
+// func leadAVX512(state *float32, rows int, leads *[3]uint32)
+// Requires: AVX, AVX512DQ, AVX512F, BMI
+TEXT ·leadAVX512(SB), NOSPLIT, $0-24
+	MOVQ state+0(FP), AX
+	MOVQ leads+16(FP), CX
+	MOVQ rows+8(FP), DX
 
-row:
-	VMOVUPS       (AX), Z3
-	VMOVUPS       64(AX), Z4
-	VEXTRACTF32X8 $0x01, Z3, Y5
-	VMINPS        Y3, Y5, Y5
-	VMOVSS        floor+32(FP), X6
-	VMOVSS        (CX), X7
-	VFMADD231SS   X0, X7, X6
-	VEXTRACTF128  $0x01, Y5, X7
-	VMINPS        X5, X7, X7
-	VPERMILPS     $0x4e, X7, X5
-	VMINPS        X5, X7, X7
-	VPERMILPS     $0xb1, X7, X5
-	VMINPS        X5, X7, X7
-	VFMADD231SS   X1, X7, X6
-	VMOVSS        X6, (DX)
-	VBROADCASTSS  X6, Z5
-	VCMPPS        $0x1a, Z5, Z3, K1
-	KMOVW         K1, DI
-	MOVW          DI, (BX)
-	VCMPPS        $0x1a, Z5, Z4, K1
-	KMOVW         K1, DI
-	MOVW          DI, 2(BX)
-	VMOVUPS       Z2, (AX)
-	VMOVUPS       Z2, 64(AX)
+loop40:
+	VMOVUPS       (AX), Z0
+	VMOVUPS       64(AX), Z1
+	VEXTRACTF32X8 $0x01, Z0, Y2
+	VEXTRACTF32X8 $0x01, Z1, Y3
+	VMAXPS        Y0, Y2, Y4
+	VMINPS        Y0, Y2, Y2
+	VMINPS        Y1, Y3, Y3
+	VMINPS        Y4, Y3, Y3
+	VEXTRACTF128  $0x01, Y2, X1
+	VEXTRACTF128  $0x01, Y3, X4
+	VMAXPS        X2, X1, X5
+	VMINPS        X2, X1, X1
+	VMINPS        X3, X4, X4
+	VMINPS        X5, X4, X4
+	VPERMILPS     $0x4e, X1, X2
+	VPERMILPS     $0x4e, X4, X3
+	VMAXPS        X1, X2, X5
+	VMINPS        X1, X2, X2
+	VMINPS        X4, X3, X3
+	VMINPS        X5, X3, X3
+	VPERMILPS     $0xb1, X2, X1
+	VPERMILPS     $0xb1, X3, X4
+	VMAXPS        X2, X1, X5
+	VMINPS        X2, X1, X1
+	VMINPS        X3, X4, X4
+	VMINPS        X5, X4, X4
+	VMOVSS        X1, (CX)
+	VMOVSS        X4, 4(CX)
+	VBROADCASTSS  X1, Z1
+	VCMPPS        $0x00, Z1, Z0, K1
+	KMOVW         K1, BX
+	ORL           $0x00008000, BX
+	TZCNTL        BX, BX
+	IMUL3L        $0x00000010, 128(AX)(BX*4), SI
+	ADDL          BX, SI
+	MOVL          SI, 8(CX)
 	ADDQ          $0x000000c0, AX
-	ADDQ          $0x04, CX
-	ADDQ          $0x04, DX
-	ADDQ          $0x04, BX
-	DECQ          SI
-	JNZ           row
+	ADDQ          $0x0000000c, CX
+	DECQ          DX
+	JNZ           loop40
 	VZEROUPPER
 	RET
-
-DATA infinityAVX512<>+0(SB)/4, $0x7f800000
-GLOBL infinityAVX512<>(SB), RODATA|NOPTR, $4

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/gpuaccel/gpuaccel/internal/exact"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
 
@@ -27,11 +28,46 @@ func testRowRoutines[T table.Float](t *testing.T) {
 		if got, want := SquaredDistance(x, center), squaredDistanceGo(x, center); got != want || !(got > 0) {
 			t.Errorf("%d columns: distance %v, and %v in Go", n, got, want)
 		}
-		got, whole := guarded[float32](n, random.NormFloat64)
-		want := make([]float32, n)
-		norm, wantNorm := Reframe(got, x, origin, 4), reframeGo(want, x, origin, 4)
-		if !slices.Equal(got, want) || !(math.Abs(float64(norm/wantNorm-1)) < 1e-5) || !math.IsNaN(float64(whole[32+n])) {
-			t.Errorf("%d columns: reframed to %v with norm %v, and to %v with %v in Go", n, whole[32:33+n], norm, want, wantNorm)
+		checkRounding(t, x, origin)
+		checkExactSums(t, x, random)
+	}
+}
+
+// Both twins must keep to what the filter's bounds assume: half a step in each column, and the true norm.
+func checkRounding[T table.Float](t *testing.T, x, origin []T) {
+	for name, round := range map[string]func(*Rounded, int, Block[T], []int32, []T, T){"fastest": Round[T], "go": roundGo[T]} {
+		r := NewRounded(16, len(x))
+		round(r, 1, Packed(x, len(x)), make([]int32, 14), origin, 4)
+		step, norm := float64(r.Steps[14]), 0.0
+		for col := range 2 * pairsIn(len(x)) {
+			got, want := step*float64(r.pairs[14*r.stride+col/2][col%2]), 0.0
+			if col < len(x) {
+				want = 4 * float64(x[col]-origin[col])
+			}
+			if norm += got * got; !(math.Abs(got-want) <= 0.51*step) {
+				t.Fatalf("%s: column %d of %d is %v, and rounds to %v in steps of %v", name, col, len(x), want, got, step)
+			}
+		}
+		if !(math.Abs(float64(r.Norms[14])/norm-1) < 0x1p-22) || !(math.Abs(math.Sqrt(norm)/step-RoundedLength) < 5) || r.Steps[0]+r.Steps[15] != 0 {
+			t.Errorf("%s: %d columns have norm %v, and got %v with steps %v", name, len(x), norm, r.Norms[14], r.Steps)
+		}
+	}
+}
+
+func checkExactSums[T table.Float](t *testing.T, x []T, random *rand.Rand) {
+	got, want, rests := make([]exact.Pair, len(x)), make([]exact.Pair, len(x)), make([]float64, len(x))
+	for i := range 8 {
+		weight, errors, wantLeft := math.Ldexp(random.NormFloat64(), 40*i), i%2 == 1, false
+		left := AddExactly(got, rests, x, weight, errors)
+		for col := range x {
+			var rest [1]float64
+			wantLeft = AddExactly(want[col:], rest[:], x[col:][:1], weight, errors) || wantLeft // one column is left to Go
+			if got[col] != want[col] || rests[col] != rest[0] {
+				t.Fatalf("column %d of %d: got %v and %v, want %v and %v", col, len(x), got[col], rests[col], want[col], rest[0])
+			}
+		}
+		if left != wantLeft {
+			t.Errorf("%d columns: rests %v, and left is %v", len(x), rests, left)
 		}
 	}
 }
@@ -39,48 +75,4 @@ func testRowRoutines[T table.Float](t *testing.T) {
 func TestRowRoutinesMatchTheirTwins(t *testing.T) {
 	t.Run("float32", testRowRoutines[float32])
 	t.Run("float64", testRowRoutines[float64])
-}
-
-// Small integers make every score exact, so each kernel can be held to the definition.
-func TestFiltersMatchTheirDefinition(t *testing.T) {
-	const cols, stride, panels, firstCenter, limit = 7, 9, 3, 64, -20
-	for _, f := range Filters() {
-		t.Run(f.Name, func(t *testing.T) {
-			random := rand.New(rand.NewPCG(2, 2))
-			integer := func() float64 { return float64(random.IntN(19) - 9) }
-			tile := Tile{Stride: stride, Cols: cols}
-			tile.Rows, _ = guarded[float32]((f.TileRows-1)*stride+cols, integer)
-			tile.Panels, _ = guarded[float32](panels*f.PanelSize(cols), integer)
-			width, infinity := f.PanelCenters(), float32(math.Inf(1))
-			state, flags := slices.Repeat([]float32{infinity}, f.TileRows*f.StateSize()), make([]uint16, panels*width/16*f.TileRows)
-			f.Track(tile, firstCenter, state)
-			f.Within(tile, slices.Repeat([]float32{limit}, f.TileRows), flags, f.TileRows)
-			tracked, limits, lanes := slices.Clone(state), make([]float32, f.TileRows), make([]uint32, f.TileRows)
-			f.Lead(state, slices.Repeat([]float32{10}, f.TileRows), Margin{PerNorm: 4, PerScore: 0.5, Floor: 1}, limits, lanes)
-
-			for row := range f.TileRows {
-				byLane, least := make([][]float32, f.Lanes), infinity
-				for j := range panels * width {
-					center := tile.Panels[j/width*f.PanelSize(cols)+j%width:]
-					score := center[0]
-					for col := range cols {
-						score += tile.Rows[row*stride+col] * center[(col+1)*width]
-					}
-					byLane[j%f.Lanes], least = append(byLane[j%f.Lanes], score), min(least, score)
-					if flagged := flags[j/16*f.TileRows+row]>>(j%16)&1 == 1; flagged != (score <= limit) {
-						t.Fatalf("row %d and centre %d score %v, and the flag is %v", row, j, score, flagged)
-					}
-				}
-				own, wantLimit := tracked[row*f.StateSize():], 41+least/2
-				for lane, scores := range byLane {
-					sorted := slices.Sorted(slices.Values(scores))
-					got := []any{own[lane], own[f.Lanes+lane], f.Center(own, lane), limits[row], lanes[row]>>lane&1 == 1, lanes[row]>>(16+lane)&1 == 1, state[row*f.StateSize()+lane]}
-					want := []any{sorted[0], sorted[1], firstCenter + slices.Index(scores, sorted[0])*f.Lanes + lane, wantLimit, sorted[0] <= wantLimit, sorted[1] <= wantLimit, infinity}
-					if !slices.Equal(got, want) {
-						t.Fatalf("row %d, lane %d: got %v, want %v", row, lane, got, want)
-					}
-				}
-			}
-		})
-	}
 }

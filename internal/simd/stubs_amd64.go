@@ -6,28 +6,28 @@ package simd
 func squaredDistance32AVX2(x *float32, center *float64, n int) float64
 
 //go:noescape
-func reframe32AVX2(out *float32, x *float32, origin *float32, n int, scale float32) float32
-
-//go:noescape
 func squaredDistance64AVX2(x *float64, center *float64, n int) float64
 
 //go:noescape
-func reframe64AVX2(out *float32, x *float64, origin *float64, n int, scale float64) float32
+func roundAVX2(pairs *[2]int16, pairStride int, steps *float32, norms *float32, x *byte, single bool, rows int, cols int, stride int, list *int32, origin *byte, scale float64)
 
 //go:noescape
-func trackAVX2(rows *float32, stride int, cols int, panels *float32, count int, firstPlace int, state *float32)
+func addExactlyAVX2(pairs *float64, rests *float64, x *byte, single bool, groups int, weight float64, errors bool) uint32
 
 //go:noescape
-func withinAVX2(rows *float32, stride int, cols int, panels *float32, count int, limits *float32, flags *uint16, flagStride int)
+func trackAVX2(rows *[2]int16, stride int, pairs int, steps *float32, panels *uint32, count int, firstPlace int, state *float32)
 
 //go:noescape
-func leadAVX2(state *float32, norms *float32, rows int, perNorm float32, perScore float32, floor float32, limits *float32, lanes *uint32)
+func withinAVX2(rows *[2]int16, stride int, pairs int, steps *float32, panels *uint32, count int, limits *float32, flags *uint16, flagStride int)
 
 //go:noescape
-func trackAVX512(rows *float32, stride int, cols int, panels *float32, count int, firstPlace int, state *float32)
+func leadAVX2(state *float32, rows int, leads *[3]uint32)
 
 //go:noescape
-func withinAVX512(rows *float32, stride int, cols int, panels *float32, count int, limits *float32, flags *uint16, flagStride int)
+func trackAVX512(rows *[2]int16, stride int, pairs int, steps *float32, panels *uint32, count int, firstPlace int, state *float32)
 
 //go:noescape
-func leadAVX512(state *float32, norms *float32, rows int, perNorm float32, perScore float32, floor float32, limits *float32, lanes *uint32)
+func withinAVX512(rows *[2]int16, stride int, pairs int, steps *float32, panels *uint32, count int, limits *float32, flags *uint16, flagStride int)
+
+//go:noescape
+func leadAVX512(state *float32, rows int, leads *[3]uint32)

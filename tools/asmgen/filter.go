@@ -1,8 +1,6 @@
 package main
 
 import (
-	"math"
-
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -21,9 +19,9 @@ var (
 )
 
 // Predicates of VCMPPS.
-const lessThan, notGreaterThan = U8(0x11), U8(0x1a)
+const equal, lessThan, notGreaterThan = U8(0), U8(0x11), U8(0x1a)
 
-const tileParams = "rows *float32, stride, cols int, panels *float32, count int"
+const tileParams = "rows *[2]int16, stride, pairs int, steps *float32, panels *uint32, count int"
 
 func (s instructionSet) bytes() int { return 4 * s.lanes }
 
@@ -48,35 +46,64 @@ func (s instructionSet) overPanels(digest func(scores [][2]reg.VecVirtual)) {
 			ADDQ(stride, next)
 			bases = append(bases, next)
 		}
-		scores := make([][2]reg.VecVirtual, s.rows)
+		scores, header := make([][2]reg.VecVirtual, s.rows), copyOf(panel)
 		for row := range scores {
-			scores[row] = [2]reg.VecVirtual{s.load(at(panel, 0)), s.load(at(panel, s.bytes()))}
+			for half := range 2 {
+				scores[row][half] = s.vector()
+				VXORPS(scores[row][half], scores[row][half], scores[row][half])
+			}
 		}
-		ADDQ(U32(2*s.bytes()), panel)
-		countDown("column", param("cols"), func() {
-			left, right := s.load(at(panel, 0)), s.load(at(panel, s.bytes()))
-			PREFETCHT0(at(panel, 1024))
-			if s.lanes == 16 {
-				PREFETCHT0(at(panel, 1024+64))
-			}
-			for row, score := range scores {
-				address := at(bases[row/3], 0)
-				if row%3 != 0 {
-					address = address.Idx(stride, uint8(row%3))
+		advance(4*s.bytes(), panel)
+		pairs := param("pairs")
+		for _, unrolled := range []int{4, 1} {
+			inSteps(pairs, unrolled, func() {
+				for pair := range unrolled {
+					s.addPair(scores, at(panel, 2*pair*s.bytes()), func(row int) Mem {
+						if row%3 == 0 {
+							return at(bases[row/3], 4*pair)
+						}
+						return at(bases[row/3], 4*pair).Idx(stride, uint8(row%3))
+					})
 				}
-				x := s.broadcast(address)
-				VFMADD231PS(left, x, score[0])
-				VFMADD231PS(right, x, score[1])
+				for _, base := range bases {
+					advance(4*unrolled, base)
+				}
+				advance(2*unrolled*s.bytes(), panel)
+			})
+		}
+		steps := param("steps")
+		for row, pair := range scores {
+			step := s.broadcast(at(steps, 4*row))
+			for half, score := range pair {
+				VCVTDQ2PS(score, score)
+				VMULPS(at(header, (2+half)*s.bytes()), score, score)
+				VFMADD213PS(at(header, half*s.bytes()), step, score)
 			}
-			for _, base := range bases {
-				ADDQ(U8(4), base)
-			}
-			ADDQ(U32(2*s.bytes()), panel)
-		})
+		}
 		digest(scores)
 	})
 	VZEROUPPER()
 	RET()
+}
+
+// addPair adds the products of two columns to each sum.
+func (s instructionSet) addPair(sums [][2]reg.VecVirtual, panel Mem, rowAt func(row int) Mem) {
+	centers := [2]reg.VecVirtual{s.load(panel), s.load(panel.Offset(s.bytes()))}
+	for line := range s.lanes / 8 {
+		PREFETCHT0(panel.Offset(1024 + 64*line))
+	}
+	for row, pair := range sums {
+		x := s.broadcast(rowAt(row))
+		for half, sum := range pair {
+			if s.lanes == 16 {
+				VPDPWSSD(centers[half], x, sum)
+				continue
+			}
+			product := s.vector()
+			VPMADDWD(centers[half], x, product)
+			VPADDD(product, sum, sum)
+		}
+	}
 }
 
 func (s instructionSet) track() {
@@ -114,16 +141,17 @@ func (s instructionSet) track() {
 	})
 }
 
-// notAbove returns one bit for each lane of scores that is not above limit.
-func (s instructionSet) notAbove(scores, limit reg.VecVirtual) reg.GPVirtual {
+// compare returns one bit for each lane of scores that meets the predicate.
+func (s instructionSet) compare(scores reg.VecVirtual, predicate U8, other reg.VecVirtual) reg.GPVirtual {
 	bits := GP32()
 	if s.lanes == 16 {
 		mask := K()
-		VCMPPS(notGreaterThan, limit, scores, mask)
+		VCMPPS(predicate, other, scores, mask)
 		KMOVW(mask, bits)
 	} else {
-		VCMPPS(notGreaterThan, limit, scores, scores)
-		VMOVMSKPS(scores, bits)
+		mask := s.vector()
+		VCMPPS(predicate, other, scores, mask)
+		VMOVMSKPS(mask, bits)
 	}
 	return bits
 }
@@ -134,7 +162,7 @@ func (s instructionSet) within() {
 	s.overPanels(func(scores [][2]reg.VecVirtual) {
 		for row, pair := range scores {
 			limit := s.broadcast(at(limits, 4*row))
-			left, right := s.notAbove(pair[0], limit), s.notAbove(pair[1], limit)
+			left, right := s.compare(pair[0], notGreaterThan, limit), s.compare(pair[1], notGreaterThan, limit)
 			if s.lanes == 16 {
 				MOVW(right.As16(), at(flags, 2*row).Idx(flagStride, 2))
 			} else {
@@ -148,35 +176,44 @@ func (s instructionSet) within() {
 }
 
 func (s instructionSet) lead() {
-	declare("lead"+s.name,
-		"func(state, norms *float32, rows int, perNorm, perScore, floor float32, limits *float32, lanes *uint32)")
-	state, norms, limits, lanes := param("state"), param("norms"), param("limits"), param("lanes")
-	perNorm, perScore := Load(Param("perNorm"), XMM()), Load(Param("perScore"), XMM())
-	infinity := s.broadcast(ConstData("infinity"+s.name, U32(math.Float32bits(float32(math.Inf(1))))))
-	countDown("row", param("rows"), func() {
-		least, second := s.load(at(state, 0)), s.load(at(state, s.bytes()))
-		eight := least
-		if s.lanes == 16 {
-			eight = YMM()
-			VEXTRACTF32X8(U8(1), least, eight)
-			VMINPS(least.AsY(), eight, eight)
-		}
-		limit, norm := XMM(), XMM()
-		VMOVSS(paramAddress("floor"), limit)
-		VMOVSS(at(norms, 0), norm)
-		VFMADD231SS(perNorm, norm, limit)
-		VFMADD231SS(perScore, foldHalves(eight, VMINPS), limit)
-		VMOVSS(limit, at(limits, 0))
-		limitLanes := s.broadcast(limit)
-		MOVW(s.notAbove(least, limitLanes).As16(), at(lanes, 0))
-		MOVW(s.notAbove(second, limitLanes).As16(), at(lanes, 2))
-		VMOVUPS(infinity, at(state, 0))
-		VMOVUPS(infinity, at(state, s.bytes()))
-		ADDQ(U32(3*s.bytes()), state)
-		for _, p := range []reg.Register{norms, limits, lanes} {
-			ADDQ(U8(4), p)
-		}
+	declare("lead"+s.name, "func(state *float32, rows int, leads *[3]uint32)")
+	state, leads := param("state"), param("leads")
+	repeat(param("rows"), func() {
+		lanes := s.load(at(state, 0))
+		least, second := s.leastTwo(lanes, s.load(at(state, s.bytes())))
+		VMOVSS(least, at(leads, 0))
+		VMOVSS(second, at(leads, 4))
+		lane, center := s.compare(lanes, equal, s.broadcast(least)), GP32()
+		ORL(U32(1<<(s.lanes-1)), lane) // NaN equals no lane
+		TZCNTL(lane, lane)
+		IMUL3L(U32(s.lanes), at(state, 2*s.bytes()).Idx(lane.As64(), 4), center)
+		ADDL(lane, center)
+		MOVL(center, at(leads, 8))
+		advance(3*s.bytes(), state)
+		advance(12, leads)
 	})
-	VZEROUPPER()
-	RET()
+	leave()
+}
+
+// leastTwo folds each lane's two least scores into the first lane of its results.
+func (s instructionSet) leastTwo(leasts, seconds reg.VecVirtual) (least, second reg.Register) {
+	least, second = leasts, seconds
+	fold := func(narrow func() reg.VecVirtual, own func(reg.Vec) reg.Register, other func(from, to Op)) {
+		a, b, loser := narrow(), narrow(), narrow()
+		other(least, a)
+		other(second, b)
+		VMAXPS(own(least.(reg.Vec)), a, loser)
+		VMINPS(own(least.(reg.Vec)), a, a)
+		VMINPS(own(second.(reg.Vec)), b, b)
+		VMINPS(loser, b, b)
+		least, second = a, b
+	}
+	if s.lanes == 16 {
+		fold(YMM, reg.Vec.AsY, func(from, to Op) { VEXTRACTF32X8(U8(1), from, to) })
+	}
+	fold(XMM, reg.Vec.AsX, func(from, to Op) { VEXTRACTF128(U8(1), from, to) })
+	for _, swap := range []U8{0b01001110, 0b10110001} {
+		fold(XMM, reg.Vec.AsX, func(from, to Op) { VPERMILPS(swap, from, to) })
+	}
+	return least, second
 }

@@ -23,8 +23,9 @@ func distanceEngine() {
 	masks := maskTable()
 	for _, bits := range []int{32, 64} {
 		squaredDistance(bits, masks)
-		reframe(bits, masks)
 	}
+	round(masks)
+	addExactly()
 	for _, set := range []instructionSet{avx2, avx512} {
 		set.track()
 		set.within()

@@ -105,50 +105,6 @@ func squaredDistance(bits int, masks Mem) {
 	RET()
 }
 
-func reframe(bits int, masks Mem) {
-	declare(fmt.Sprintf("reframe%dAVX2", bits),
-		fmt.Sprintf("func(out *float32, x, origin *float%d, n int, scale float%[1]d) float32", bits))
-	out, x, origin, n, size := param("out"), param("x"), param("origin"), param("n"), bits/8
-	scale, norm := YMM(), zeroed()
-	subtract, multiply, broadcast := VSUBPS, VMULPS, VBROADCASTSS
-	if bits == 64 {
-		subtract, multiply, broadcast = VSUBPD, VMULPD, VBROADCASTSD
-	}
-	broadcast(paramAddress("scale"), scale)
-	overRow(n, 8, func(tail bool) {
-		var mask reg.Register
-		if tail {
-			mask = tailMask(masks, n, size)
-		}
-		shifted := func(offset int) reg.VecVirtual {
-			v := loadVector(at(x, offset), mask, offset, YMM())
-			subtract(loadVector(at(origin, offset), mask, offset, YMM()), v, v)
-			multiply(scale, v, v)
-			return v
-		}
-		v := shifted(0)
-		if bits == 64 {
-			upper := XMM()
-			VCVTPD2PSY(shifted(32), upper)
-			VCVTPD2PSY(v, v.AsX())
-			VINSERTF128(U8(1), upper, v, v)
-		}
-		VFMADD231PS(v, v, norm)
-		if tail {
-			VMASKMOVPS(v, loadVector(at(tailMask(masks, n, 4), 0), nil, 0, YMM()), at(out, 0))
-			return
-		}
-		VMOVUPS(v, at(out, 0))
-		ADDQ(U8(32), out)
-		ADDQ(U8(8*size), x)
-		ADDQ(U8(8*size), origin)
-	})
-	total := foldHalves(norm, VADDPS)
-	VZEROUPPER()
-	Store(total, ReturnIndex(0))
-	RET()
-}
-
 func paramAddress(name string) Mem {
 	p, err := Param(name).Resolve()
 	if err != nil {
