@@ -77,10 +77,6 @@ func TestEveryRegressionIsAtItsOptimum(t *testing.T) {
 	gputest.Check(t, 300, func(r *rapid.T) {
 		a, estimator := drawAwkward(r), rapid.SampledFrom([]string{"LinearRegression", "Ridge", "Lasso", "ElasticNet"}).Draw(r, "estimator")
 		a.params.Alpha, a.params.Positive = new(rapid.SampledFrom([]float64{0.3, 1e-2, 1e-4, 1e-9}).Draw(r, "alpha")), rapid.Bool().Draw(r, "positive")
-		if rows, cols := a.x.Dims(); estimator == "Lasso" && cols > rows {
-			// Interpolating with nearly equal columns can take more than MaxIter, and the model says so.
-			*a.params.Alpha = max(*a.params.Alpha, 1e-4)
-		}
 		model := a.fit(t, r, estimator)
 		coef, alpha, residuals, size := model.Coef().RawRowView(0), model.Alpha(), a.residuals(model), floats.Norm(a.y, 2)
 		if estimator != "Ridge" {

@@ -31,8 +31,9 @@ type design interface {
 type inverse struct {
 	solve     func([]float64)
 	condition float64
-	fragile   bool    // it has too few digits to be updated
-	normal    *Normal // to release after use, if there is one
+	root      *triangle // behind solve, if the inverse has too few digits to be updated
+	singular  bool      // or nearly so, with no L2 penalty; there is then no solve
+	normal    *Normal   // to release after use, if there is one
 }
 
 func invertGram(ctx context.Context, gram [][]float64, support []int, l2 float64) (inverse, error) {
@@ -121,6 +122,9 @@ func (*columnDesign) updates(float64) bool { return false }
 
 func (c *columnDesign) invert(ctx context.Context, support []int, l2 float64) (inverse, error) {
 	columns, rows, k := Pick(c.columns, support), len(c.target), len(support)
+	if l2 == 0 && k > rows {
+		return inverse{condition: math.Inf(1), singular: true}, nil
+	}
 	if isWide(max(rows, 128), k) {
 		return invertWide(ctx, columns, rows, l2)
 	}
@@ -129,8 +133,11 @@ func (c *columnDesign) invert(ctx context.Context, support []int, l2 float64) (i
 		return inverse{}, err
 	}
 	found, err := invertGram(ctx, gram, Indices(k), l2)
-	if err != nil || found.condition <= maxCondition || l2 == 0 && k > rows {
+	if err != nil || found.condition <= maxCondition {
 		return found, err
+	}
+	if l2 == 0 {
+		return inverse{condition: found.condition, singular: true}, nil
 	}
 	q, err := factorQR(ctx, stacked(columns, rows, l2), func(q *qr, j int, distance float64) bool {
 		return distance <= 10*leastNoise*math.Sqrt(gram[q.order[j]][q.order[j]])
@@ -138,15 +145,13 @@ func (c *columnDesign) invert(ctx context.Context, support []int, l2 float64) (i
 	if err != nil || q.rank() < k {
 		return found, err
 	}
-	solve := func(v []float64) { copy(v, Spread(q.solve(q.solveTransposed(v)), q.order, k)) }
-	return inverse{solve: solve, condition: found.condition, fragile: true}, nil
+	r := q.triangle()
+	solve := func(v []float64) { copy(v, Spread(r.solve(r.solveTransposed(v)), r.order, k)) }
+	return inverse{solve: solve, condition: found.condition, root: &r}, nil
 }
 
 // invertWide goes through the rows' products, by Woodbury's identity.
 func invertWide(ctx context.Context, columns [][]float64, rows int, l2 float64) (inverse, error) {
-	if l2 == 0 {
-		return inverse{}, nil
-	}
 	flipped := transpose(columns, rows)
 	gram, err := innerProducts(ctx, flipped)
 	if err != nil {

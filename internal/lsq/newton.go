@@ -12,33 +12,41 @@ import (
 const maxDrops = 256
 
 // Newton moves to the optimum among coefficients with the present signs, dropping those that reach
-// zero on the way. It returns the condition number of the last system.
+// zero on the way. It returns the condition number of the system.
 func (d *Descent) Newton(ctx context.Context, p Penalty) (condition float64, err error) {
 	d.design.reset(d.Coef)
-	for again := true; again; {
-		support := d.Support()
-		if len(support) == 0 {
-			break
-		}
-		inverse, err := d.design.invert(ctx, support, p.L2)
-		if condition = inverse.condition; err != nil || inverse.solve == nil {
-			return condition, err
-		}
+	support := d.Support()
+	if len(support) == 0 {
+		return 0, ctx.Err()
+	}
+	inverse, err := d.design.invert(ctx, support, p.L2)
+	if err != nil || inverse.solve == nil && !inverse.singular {
+		return inverse.condition, err
+	}
+	if inverse.normal != nil {
+		defer inverse.normal.Release()
+	}
+	// attempt takes back a move that rounding has spoilt.
+	attempt := func(move func()) (kept bool) {
 		before, limit := slices.Clone(d.Coef), d.objective(p)+d.Noise()*d.size()
-		dropped := d.walk(ctx, p, support, inverse)
-		if !dropped {
-			dropped = d.walk(ctx, p, support, inverse) // mends the rounding of the first
-		}
-		if inverse.normal != nil {
-			inverse.normal.Release()
-		}
-		if again = dropped && inverse.fragile; !(d.objective(p) <= limit) {
+		move()
+		if kept = d.objective(p) <= limit; !kept {
 			copy(d.Coef, before)
 			d.design.reset(d.Coef)
-			break
 		}
+		return kept && ctx.Err() == nil
 	}
-	return condition, ctx.Err()
+	if inverse.singular {
+		attempt(func() { (&exchange{Descent: d, Penalty: p, design: d.design.(*columnDesign)}).run(ctx) })
+		return inverse.condition, ctx.Err()
+	}
+	// A second walk mends the rounding of the first.
+	dropped := false
+	walk := func() { dropped = d.walk(ctx, p, support, inverse) || d.walk(ctx, p, support, inverse) }
+	for attempt(walk) && dropped && inverse.root != nil {
+		inverse.root.dropZeros(Pick(d.Coef, support), func(int, float64, float64) {})
+	}
+	return inverse.condition, ctx.Err()
 }
 
 func (d *Descent) objective(p Penalty) float64 {
@@ -59,8 +67,8 @@ func (d *Descent) walk(ctx context.Context, p Penalty, support []int, inverse in
 	inverse.solve(step)
 	var held [][]float64
 	for ctx.Err() == nil {
-		first := advance(coef, step, p.L1 > 0 || p.Positive)
-		if dropped = dropped || first >= 0; first < 0 || inverse.fragile || len(held) == maxDrops {
+		first, _ := advance(coef, step, p.L1 > 0 || p.Positive)
+		if dropped = dropped || first >= 0; first < 0 || inverse.root != nil || len(held) == maxDrops {
 			break
 		}
 		column := make([]float64, len(coef))
@@ -84,9 +92,9 @@ func (d *Descent) walk(ctx context.Context, p Penalty, support []int, inverse in
 }
 
 // advance takes as much of step as changes no sign, and leaves the rest in it. It returns the
-// coefficient that stopped it, or -1. Zeros stay.
-func advance(coef, step []float64, keepSigns bool) (first int) {
-	first, share := -1, 1.0
+// coefficient that stopped it, or -1, and the share that it took. Zeros stay.
+func advance(coef, step []float64, keepSigns bool) (first int, share float64) {
+	first, share = -1, 1
 	for i, b := range coef {
 		if reach := -b / step[i]; keepSigns && b != 0 && reach > 0 && reach <= share {
 			first, share = i, reach
@@ -98,5 +106,5 @@ func advance(coef, step []float64, keepSigns bool) (first int) {
 		}
 	}
 	floats.Scale(1-share, step)
-	return first
+	return first, share
 }

@@ -3,7 +3,6 @@ package lsq
 import (
 	"context"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -99,24 +98,8 @@ func (q *qr) expand(v []float64) {
 	}
 }
 
-// solve returns the inverse of R's leading triangle times the start of v.
-func (q *qr) solve(v []float64) []float64 {
-	v = slices.Clone(v[:q.rank()])
-	for p := len(v) - 1; p >= 0; p-- {
-		v[p] /= q.columns[p][p]
-		floats.AddScaled(v[:p], -v[p], q.columns[p][:p])
-	}
-	return v
-}
-
-// solveTransposed is solve for the transpose, of a vector in the columns' first order.
-func (q *qr) solveTransposed(v []float64) []float64 {
-	v = Pick(v, q.order[:q.rank()])
-	for p := range v {
-		v[p] = (v[p] - floats.Dot(v[:p], q.columns[p][:p])) / q.columns[p][p]
-	}
-	return v
-}
+// triangle returns R's leading triangle, in the same memory.
+func (q *qr) triangle() triangle { return triangle{q.columns[:q.rank()], q.order[:q.rank()]} }
 
 // stacked copies the columns, on top of the square root of l2 times the identity.
 func stacked(columns [][]float64, rows int, l2 float64) [][]float64 {
@@ -148,12 +131,12 @@ func ridgeByQR(ctx context.Context, columns, targets [][]float64, l2 float64) ([
 	return coef, Each(ctx, len(targets), rows*cols, func(t int) {
 		v := make([]float64, rows+cols)
 		if wide {
-			copy(v, q.solveTransposed(targets[t]))
+			copy(v, q.triangle().solveTransposed(targets[t]))
 			q.expand(v)
 			coef[t] = v[:cols]
 			return
 		}
 		copy(v, targets[t])
-		coef[t] = Spread(q.solve(q.project(v)), q.order[:q.rank()], cols)
+		coef[t] = Spread(q.triangle().solve(q.project(v)), q.order[:q.rank()], cols)
 	})
 }

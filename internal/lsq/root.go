@@ -44,7 +44,7 @@ func (r Root) Rank(ctx context.Context, rounding []float64) (_ *Ranked, err erro
 		if distance > mostNoise {
 			return false
 		}
-		return distance <= ranked.noise[q.order[j]] || distance <= ranked.noiseOf(q, j, q.solve(q.columns[j]))
+		return distance <= ranked.noise[q.order[j]] || distance <= ranked.noiseOf(q, j, q.triangle().solve(q.columns[j]))
 	})
 	if err != nil {
 		return nil, err
@@ -92,11 +92,11 @@ func (r *Ranked) leastNorm(ctx context.Context) ([][]float64, error) {
 	rank := r.rank()
 	lengths, coef, mixes := Pick(r.lengths, r.order[:rank]), make([][]float64, len(r.targets)), make([][]float64, len(r.columns)-rank)
 	for t, target := range r.targets {
-		coef[t] = r.solve(target)
+		coef[t] = r.triangle().solve(target)
 		floats.Div(coef[t], lengths)
 	}
 	if err := Each(ctx, len(mixes), rank*rank, func(i int) {
-		mix := r.solve(r.columns[rank+i])
+		mix := r.triangle().solve(r.columns[rank+i])
 		noise := r.noiseOf(r.qr, rank+i, mix)
 		for p, share := range mix {
 			// A trace of a short column, left by rounding, would be magnified by its long coefficient.
