@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 	"pgregory.net/rapid"
@@ -26,24 +27,44 @@ func optimalityGap(model *linear.LogisticRegressionModel, x *mat.Dense, y []int)
 	}
 	for k := range model.Intercept() {
 		residual := mat.Col(nil, max(k, 3-classes), residuals)
-		if !settings.NoIntercept {
-			worst = max(worst, math.Abs(stat.Mean(residual, nil)))
+		means, lengths, pulls, pivot := make([]float64, cols), make([]float64, cols), make([]float64, cols), -1
+		l1, l2 := settings.L1Ratio/settings.C, (1-settings.L1Ratio)/settings.C
+		for col, b := range coef.RawRowView(k) {
+			column := mat.Col(nil, col, x)
+			means[col] = stat.Mean(column, nil)
+			floats.AddConst(-means[col], column)
+			lengths[col] = math.Sqrt((floats.Dot(column, column) + l2) * float64(rows))
+			if pulls[col] = floats.Dot(residual, column) + l2*b; b == 0 {
+				continue
+			}
+			if pulls[col] += math.Copysign(l1, b); pivot < 0 || math.Abs(means[col])*lengths[pivot] > math.Abs(means[pivot])*lengths[col] {
+				pivot = col
+			}
 		}
-		for col := range cols {
-			column, centre, gradient, squares := mat.Col(nil, col, x), 0.0, 0.0, 0.0
-			if !settings.NoIntercept {
-				centre = stat.Mean(column, nil)
+		// With no intercept the residuals' sum pulls too. Times a huge mean its round-off would swamp the rest,
+		// so it is taken from the condition on one coefficient, and then checked.
+		sum := 0.0
+		if settings.NoIntercept {
+			if sum = floats.Sum(residual); pivot >= 0 && math.Abs(means[pivot])*float64(rows) > lengths[pivot] {
+				sum = -pulls[pivot] / means[pivot]
 			}
-			for row, v := range column {
-				gradient, squares = gradient+residual[row]*(v-centre), squares+(v-centre)*(v-centre)
-			}
-			b, l1, l2 := coef.At(k, col), settings.L1Ratio/settings.C, (1-settings.L1Ratio)/settings.C
-			breach := math.Abs(gradient + l2*b + math.Copysign(l1, b))
+		}
+		worst = max(worst, math.Abs(floats.Sum(residual)-sum)/float64(rows))
+		for col, b := range coef.RawRowView(k) {
+			breach := math.Abs(pulls[col] + sum*means[col])
 			if b == 0 {
-				breach = max(math.Abs(gradient)-l1, 0)
+				breach = max(breach-l1, 0)
 			}
-			if breach != 0 {
-				worst = max(worst, breach/math.Sqrt((squares+l2)*float64(rows)))
+			if settings.NoIntercept && pivot < 0 {
+				lengths[col] += math.Abs(means[col]) * float64(rows)
+			}
+			// Coefficients so small that they only serve as an intercept can be swapped for one another, but to no gain.
+			tiny := func(col int) bool { return math.Abs(coef.At(k, col))*lengths[col] < 1e-6*float64(rows) }
+			pull := pulls[col] + sum*means[col]
+			swap := settings.NoIntercept && pivot >= 0 && tiny(pivot) && tiny(col) &&
+				(pull*b > 0 || pull*means[col]*coef.At(k, pivot)*means[pivot] < 0)
+			if breach != 0 && !swap {
+				worst = max(worst, breach/lengths[col])
 			}
 		}
 	}
@@ -59,7 +80,7 @@ func TestLogisticReachesTheMinimum(t *testing.T) {
 		shape := [][2]int{{8, 1}, {30, 4}, {300, 12}, {20, 30}, {25, 600}, {6000, 6}}[random.IntN(6)]
 		classes, signal := int(choose(2, 2, 3, 4, 7)), choose(0, 1, 30)
 		x, y := drawClasses(seed, shape[0], shape[1], classes, signal)
-		spread, offset, repeats := choose(0, 1, 3), choose(0, 10), random.IntN(4) == 0
+		spread, offset, repeats := choose(0, 1, 3), choose(0, 10, 1e8), random.IntN(4) == 0
 		for col := range shape[1] {
 			unit := math.Pow(10, spread*(2*random.Float64()-1))
 			for row := range y {

@@ -13,7 +13,15 @@ import (
 )
 
 // curvature measures the Hessian of the loss at x.
-func (f *fit) curvature(x []float64, level detail) (c newton.Curvature, err error) {
+func (f *fit) curvature(x []float64, level detail) (newton.Curvature, error) {
+	c, err := f.lossCurvature(x, level)
+	if err == nil && f.tie != nil {
+		f.stiffen(c)
+	}
+	return c, err
+}
+
+func (f *fit) lossCurvature(x []float64, level detail) (c newton.Curvature, err error) {
 	outputs, classes := f.outputs(), len(f.Shares)
 	scores, err := f.matrix.Project(f.unpack(x))
 	if err != nil {

@@ -61,6 +61,7 @@ type fit struct {
 	origin   []float64
 	loss     seam.Loss
 	outliers bool // a few rows dominate the variance of some column
+	tie      *tie // if there is one, Intercept is set although the problem has none
 	latest   evaluation
 }
 
@@ -72,6 +73,9 @@ func (p Problem) Solve(ctx context.Context, m seam.Matrix) (Solution, error) {
 		return Solution{}, err
 	}
 	a := f.unpack(result.X)
+	if f.tie != nil {
+		a.Origin, a.Bias = make([]float64, p.Cols), make([]float64, len(a.Bias))
+	}
 	if p.Intercept && p.outputs() > 1 {
 		// It is the intercepts about zero that sum to zero, by convention.
 		excess := floats.SumCompensated(a.Bias)
@@ -98,6 +102,15 @@ func (f *fit) solve() (result newton.Result, err error) {
 	f.loss = f.matrix.Loss(f.objective())
 	defer f.loss.Close()
 
+	if f.tie != nil {
+		start, _ := f.start(products)
+		return f.tighten(start, func(x []float64) (newton.Result, error) {
+			if screens {
+				return f.screen(x, products.Values)
+			}
+			return f.resume(x)
+		})
+	}
 	if screens {
 		start, _ := f.start(products)
 		return f.screen(start, products.Values)
@@ -119,6 +132,15 @@ func (f *fit) solve() (result newton.Result, err error) {
 	return newton.Minimize(f.ctx, f.search(f.start(products)))
 }
 
+// resume searches from x, with the curvature there.
+func (f *fit) resume(x []float64) (newton.Result, error) {
+	curvature, err := f.curvature(x, max(f.plan().later, diagonal))
+	if err != nil {
+		return newton.Result{}, err
+	}
+	return newton.Minimize(f.ctx, f.search(x, curvature))
+}
+
 func (f *fit) search(start []float64, curvature newton.Curvature) newton.Problem {
 	plan, tol := f.plan(), f.Tol
 	if f.outliers { // while they lose their curvature, the steps promise next to nothing
@@ -134,7 +156,7 @@ func (f *fit) search(start []float64, curvature newton.Curvature) newton.Problem
 			return f.curvature(x, plan.later)
 		},
 		MeasureCost: plan.laterCost, Confirm: f.outliers || plan.laterCost == 0,
-		Tol: tol, MaxIter: f.MaxIter, Report: f.Report,
+		Tol: tol, MaxIter: f.MaxIter, Report: f.Report, Floor: f.tie.floor(),
 	}
 }
 

@@ -34,6 +34,13 @@ func (f *fit) unpack(x []float64) seam.Affine {
 }
 
 func (f *fit) evaluate(x []float64) (value float64, gradient []float64, err error) {
+	if value, gradient, err = f.meanLoss(x); err == nil && f.tie != nil {
+		value += f.pull(x, gradient)
+	}
+	return value, gradient, err
+}
+
+func (f *fit) meanLoss(x []float64) (value float64, gradient []float64, err error) {
 	if !seam.Finite(x...) {
 		return 0, nil, seam.ErrOverflow
 	}

@@ -22,13 +22,15 @@ func (f *fit) screen(x, squares []float64) (newton.Result, error) {
 		}
 		cols := f.candidates(x, gradient, squares)
 		isNew := func(col int) bool { _, found := slices.BinarySearch(tried, col); return !found }
-		if result.Converged = solved && !slices.ContainsFunc(cols, isNew); result.Converged || result.Iterations == f.MaxIter {
+		if result.Converged = solved && !slices.ContainsFunc(cols, isNew); result.Converged || result.Floored || result.Iterations == f.MaxIter {
 			return result, nil
 		}
 		if solved, tried = true, cols; len(cols) > 0 { // with none, the start is the answer
-			if solved, err = f.fitColumns(x, cols); err != nil {
+			part, err := f.fitColumns(x, cols)
+			if err != nil {
 				return result, err
 			}
+			solved, result.Floored = part.Converged, part.Floored
 		}
 		result.Iterations++
 		f.Report(result.Iterations)
@@ -56,16 +58,16 @@ func (f *fit) candidates(x, gradient, squares []float64) (cols []int) {
 	return cols
 }
 
-// fitColumns improves x in place, and reports whether it converged.
-func (f *fit) fitColumns(x []float64, cols []int) (bool, error) {
+// fitColumns improves x in place.
+func (f *fit) fitColumns(x []float64, cols []int) (newton.Result, error) {
 	values, err := f.matrix.GatherColumns(cols)
 	if err != nil {
-		return false, err
+		return newton.Result{}, err
 	}
 	part := *f
 	part.Cols, part.MaxIter, part.Report, part.origin = len(cols), 100, func(int) {}, pick(f.origin, cols)
 	if part.matrix, err = fallback.OpenMatrix(f.ctx, table.OnHost(table.HostOf(f.Rows, part.Cols, part.Cols, values))); err != nil {
-		return false, err
+		return newton.Result{}, err
 	}
 	part.loss = part.matrix.Loss(part.objective())
 	defer part.loss.Close()
@@ -79,16 +81,11 @@ func (f *fit) fitColumns(x []float64, cols []int) (bool, error) {
 			variables = append(variables, first+f.Cols)
 		}
 	}
-	start := pick(x, variables)
-	curvature, err := part.curvature(start, max(part.plan().later, diagonal))
-	if err != nil {
-		return false, err
-	}
-	result, err := newton.Minimize(f.ctx, part.search(start, curvature))
+	result, err := part.resume(pick(x, variables))
 	for i, v := range result.X {
 		x[variables[i]] = v
 	}
-	return result.Converged, err
+	return result, err
 }
 
 func pick(values []float64, places []int) []float64 {

@@ -27,6 +27,14 @@ func (f *fit) survey(level detail) (*newton.Matrix, error) {
 	if level != diagonal {
 		stride = f.Cols + 1
 	}
+	if !f.Intercept {
+		variances := make([]float64, f.Cols)
+		for col := range variances {
+			variances[col] = products[col*stride] / f.Weight
+		}
+		f.tie = f.newTie(floats.AddTo(make([]float64, f.Cols), mean.Origin, mean.Offset), variances)
+		f.Intercept = f.tie != nil
+	}
 	f.origin = make([]float64, f.Cols)
 	offsets := make([]float64, f.Cols)
 	for col, middle := range mean.Origin {

@@ -36,6 +36,8 @@ type Problem struct {
 	Tol     float64
 	MaxIter int
 	Report  func(done int)
+	// Floor interrupts the search, which has then not converged, once the objective is below it.
+	Floor float64
 }
 
 // Result is where a search ended.
@@ -43,6 +45,7 @@ type Result struct {
 	X          []float64
 	Iterations int
 	Converged  bool
+	Floored    bool
 }
 
 // Fractions of the objective.
@@ -80,7 +83,7 @@ func Minimize(ctx context.Context, p Problem) (result Result, err error) {
 		floor = max(floor, min(p.Tol*p.Tol, 1e-4)*s.value)
 	}
 	best, stalls, doubted := math.Inf(1), 0, false
-	for !result.Converged && result.Iterations < p.MaxIter {
+	for !result.Converged && !result.Floored && result.Iterations < p.MaxIter {
 		if result.Iterations > 0 && (doubted || s.worthMeasuring()) {
 			if err := s.measure(); err != nil {
 				return result, err
@@ -94,7 +97,7 @@ func Minimize(ctx context.Context, p Problem) (result Result, err error) {
 		result.Iterations++
 		p.Report(result.Iterations)
 		s.promises = append(s.promises, taken.promise)
-		if stalls++; taken.promise > invisible || taken.promise < 0.9*best {
+		if stalls++; taken.promise > max(invisible, min(noise, p.Tol*p.Tol)) || taken.promise < 0.9*best {
 			best, stalls = taken.promise, 0
 		}
 		// A step that leaves much of its slope behind was held back by curvature that is fading, as
@@ -104,6 +107,7 @@ func Minimize(ctx context.Context, p Problem) (result Result, err error) {
 		stuck := taken.length == 0
 		met = met || taken.promise <= negligible || stalls >= 3 || stuck && taken.promise <= max(p.Tol*p.Tol, noise)
 		result.Converged = met && (fresh || !p.Confirm) || s.value <= floor
+		result.Floored = !result.Converged && s.value < p.Floor
 		// A direction that an estimate missed makes a step overshoot, or inflates the gain of all the others.
 		misled := s.Estimated && (taken.length < 1 || s.model.gain > 3)
 		if doubted = met || stuck || misled; stuck && fresh && !s.Estimated {
