@@ -1,7 +1,10 @@
 package fallback
 
 import (
+	"math"
+	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -23,20 +26,25 @@ func checkFilter[T table.Float](t *rapid.T, kernel *simd.Filter) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	labels, radii, flags := make([]int, r.Rows), make([]float64, r.Rows), make([]uint16, 8*r.Rows)
+	verdicts, radii, flags := make([]verdict, r.Rows), make([]float64, r.Rows), make([]uint16, 8*r.Rows)
 	for row := range radii {
 		radii[row] = simd.SquaredDistance(r.row(row), centers[row%(len(centers)/cols)*cols:])
 	}
 	f := r.filterFor(centers)
-	if err := f.nearest(everyRow, func(_, row int, v verdict) { labels[row] = v.center }); err != nil || f.within(radii, flags) != nil {
+	if err := f.nearest(everyRow, func(_, row int, v verdict) { verdicts[row] = v }); err != nil || f.within(radii, flags) != nil {
 		t.Fatal(err)
 	}
-	for row, label := range labels {
-		if want := simd.Nearest(r.row(row), centers); label != want {
-			t.Fatalf("row %d: got centre %d, want %d", row, label, want)
+	for row, v := range verdicts {
+		if want := simd.Nearest(r.row(row), centers); v.center != want {
+			t.Fatalf("row %d: got centre %d, want %d", row, v.center, want)
 		}
+		least := math.Sqrt(simd.SquaredDistance(r.row(row), centers[v.center*cols:]))
 		for j := range len(centers) / cols {
-			if simd.SquaredDistance(r.row(row), centers[j*cols:]) <= radii[row] && flags[j/16*r.Rows+row]>>(j%16)&1 == 0 {
+			squared := simd.SquaredDistance(r.row(row), centers[j*cols:])
+			if gap := (math.Sqrt(squared) - least) * f.frame.Scale; j != v.center && !(gap >= float64(v.gap)) {
+				t.Fatalf("row %d: centre %d is %v farther than the nearest, and the gap is said to be %v", row, j, gap, v.gap)
+			}
+			if squared <= radii[row] && flags[j/16*r.Rows+row]>>(j%16)&1 == 0 {
 				t.Fatalf("row %d: centre %d is within its radius, and not flagged", row, j)
 			}
 		}
@@ -51,5 +59,30 @@ func TestEveryKernelFiltersWithoutLoss(t *testing.T) {
 				checkFilter[float64](t, kernel)
 			})
 		})
+	}
+}
+
+// A filter that ruled nothing out would still be right, so this counts.
+func TestTightClustersFarApartAreProvenAndThenSkipped(t *testing.T) {
+	const n, cols, clusters, spacing = 1200, 33, 12, 30
+	random, values, centers := rand.New(rand.NewPCG(1, 1)), make([]float64, n*cols), make([]float64, clusters*cols)
+	for i := range values {
+		j := i / cols % clusters
+		centers[j*cols+i%cols] = float64(j%2 + spacing*(j/2))
+		values[i] = centers[j*cols+i%cols] + random.NormFloat64()
+	}
+	for _, kernel := range simd.Filters() {
+		r, err := open(t.Context(), table.HostOf(n, cols, cols, values), values, kernel)
+		if err != nil {
+			t.Fatal(err)
+		}
+		p, searched := r.Partition(centers, nil).(*partition[float64]), atomic.Int64{}
+		for range 2 {
+			_, err = p.Step()
+			p.Accept()
+		}
+		if err != nil || p.label(true, func(int, int, int) { searched.Add(1) }) != nil || searched.Load() > n/10 {
+			t.Errorf("%s: %d of %d rows were searched in the third step; error %v", kernel.Name, searched.Load(), n, err)
+		}
 	}
 }

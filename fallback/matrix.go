@@ -102,6 +102,7 @@ func (m *matrix[T]) after(rows span) []byte {
 // workspace is one task's scratch memory.
 type workspace struct {
 	left, right, shifted, outputs simd.Buffer
+	leftStrips, rightStrips       simd.Strips
 	steps                         []int
 	weights, packed, tails, terms []float64
 }

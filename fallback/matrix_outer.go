@@ -65,7 +65,44 @@ func (p outerProducts) summations(terms span, store func(row, col int, values []
 }
 
 func (p outerProducts) add(w *workspace, partial doubles, terms, rows, cols span, diagonal bool) {
-	right, left := w.right.Block(terms.len(), cols.len()), w.left.Block(terms.len(), rows.len())
+	const leastForStrips = 64 // a narrower product would not repay the copy
+	var product simd.Product
+	if min(rows.len(), cols.len()) >= leastForStrips {
+		product = p.inStrips(w, terms, rows, cols, diagonal)
+	} else {
+		left, right := p.vectors(w, terms, rows, cols, diagonal)
+		w.steps = simd.Steps(w.steps, terms.len(), left.Stride)
+		product = simd.Product{Left: left.Values, Stride: 1, Steps: w.steps, Right: right}
+	}
+	if product.Lower = diagonal; p.ahead != nil {
+		product.Ahead = p.ahead(terms)
+	}
+	product.AddTo(partial)
+}
+
+func (p outerProducts) inStrips(w *workspace, terms, rows, cols span, diagonal bool) simd.Product {
+	step := 8 // terms, which stay in the first-level cache on their way
+	if p.depth > 0 {
+		step = terms.len()
+	}
+	lefts, rights := &w.leftStrips, &w.rightStrips
+	if diagonal && p.weights == nil {
+		lefts = rights
+	}
+	lefts.Reset(terms.len(), rows.len())
+	rights.Reset(terms.len(), cols.len())
+	for run := range terms.runs(step) {
+		left, right := p.vectors(w, run, rows, cols, diagonal)
+		if rights.Put(run.start-terms.start, right); lefts != rights {
+			lefts.Put(run.start-terms.start, left)
+		}
+	}
+	return lefts.Times(rights)
+}
+
+// vectors returns some entries of the vectors of some terms, with the weights on the left.
+func (p outerProducts) vectors(w *workspace, terms, rows, cols span, diagonal bool) (left, right doubles) {
+	right, left = w.right.Block(terms.len(), cols.len()), w.left.Block(terms.len(), rows.len())
 	p.right(w, right, terms, cols)
 	unweighted := left
 	switch {
@@ -77,18 +114,12 @@ func (p outerProducts) add(w *workspace, partial doubles, terms, rows, cols span
 		p.left(w, left, terms, rows)
 	}
 	if p.weights == nil {
-		left = unweighted
-	} else {
-		for i, weight := range w.weightsOf(p.weights, terms) {
-			floats.ScaleTo(left.Row(i), weight, unweighted.Row(i))
-		}
+		return unweighted, right
 	}
-	w.steps = simd.Steps(w.steps, terms.len(), left.Stride)
-	product := simd.Product{Left: left.Values, Stride: 1, Steps: w.steps, Right: right, Lower: diagonal}
-	if p.ahead != nil {
-		product.Ahead = p.ahead(terms)
+	for i, weight := range w.weightsOf(p.weights, terms) {
+		floats.ScaleTo(left.Row(i), weight, unweighted.Row(i))
 	}
-	product.AddTo(partial)
+	return left, right
 }
 
 // storeMirrored writes a run from the lower triangle of a symmetric matrix to both.

@@ -2,11 +2,11 @@
 
 #include "textflag.h"
 
-// func productTile1AVX2(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, ahead *byte, lines int)
+// func productTile1AVX2(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, bStrip int, ahead *byte, lines int)
 // Requires: AVX, FMA3, MMX+
-TEXT ·productTile1AVX2(SB), NOSPLIT, $0-80
-	MOVQ ahead+64(FP), AX
-	MOVQ lines+72(FP), CX
+TEXT ·productTile1AVX2(SB), NOSPLIT, $0-88
+	MOVQ ahead+72(FP), AX
+	MOVQ lines+80(FP), CX
 	SUBQ $0x01, CX
 	JL   end2
 
@@ -17,37 +17,46 @@ loop1:
 	JGE        loop1
 
 end2:
-	ADDQ   $0x01, CX
-	MOVQ   a+16(FP), AX
-	VXORPD Y0, Y0, Y0
-	MOVQ   AX, CX
-	ADDQ   aStride+24(FP), CX
-	VXORPD Y1, Y1, Y1
-	MOVQ   CX, DX
-	ADDQ   aStride+24(FP), DX
-	VXORPD Y2, Y2, Y2
-	MOVQ   DX, BX
-	ADDQ   aStride+24(FP), BX
-	VXORPD Y3, Y3, Y3
-	MOVQ   steps+32(FP), SI
-	MOVQ   b+48(FP), DI
-	MOVQ   bStride+56(FP), R8
-	MOVQ   depth+40(FP), R10
+	ADDQ       $0x01, CX
+	MOVQ       c+0(FP), AX
+	PREFETCHT0 (AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	ADDQ       cStride+8(FP), AX
+	MOVQ       a+16(FP), AX
+	VXORPD     Y0, Y0, Y0
+	MOVQ       AX, CX
+	ADDQ       aStride+24(FP), CX
+	VXORPD     Y1, Y1, Y1
+	MOVQ       CX, DX
+	ADDQ       aStride+24(FP), DX
+	VXORPD     Y2, Y2, Y2
+	MOVQ       DX, BX
+	ADDQ       aStride+24(FP), BX
+	VXORPD     Y3, Y3, Y3
+	MOVQ       steps+32(FP), SI
+	MOVQ       b+48(FP), DI
+	MOVQ       bStrip+64(FP), R8
+	MOVQ       depth+40(FP), R9
 
 loop3:
-	MOVQ         (SI), R9
+	MOVQ         (SI), R8
 	VMOVUPS      (DI), Y4
-	VBROADCASTSD (AX)(R9*8), Y5
+	VBROADCASTSD (AX)(R8*8), Y5
 	VFMADD231PD  Y4, Y5, Y0
-	VBROADCASTSD (CX)(R9*8), Y5
+	VBROADCASTSD (CX)(R8*8), Y5
 	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD (DX)(R9*8), Y5
+	VBROADCASTSD (DX)(R8*8), Y5
 	VFMADD231PD  Y4, Y5, Y2
-	VBROADCASTSD (BX)(R9*8), Y5
+	VBROADCASTSD (BX)(R8*8), Y5
 	VFMADD231PD  Y4, Y5, Y3
-	ADDQ         R8, DI
+	ADDQ         bStride+56(FP), DI
 	ADDQ         $0x00000008, SI
-	DECQ         R10
+	DECQ         R9
 	JNZ          loop3
 	MOVQ         c+0(FP), AX
 	MOVQ         cStride+8(FP), CX
@@ -66,11 +75,11 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func productTile1AVX512(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, ahead *byte, lines int)
+// func productTile1AVX512(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, bStrip int, ahead *byte, lines int)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·productTile1AVX512(SB), NOSPLIT, $0-80
-	MOVQ ahead+64(FP), AX
-	MOVQ lines+72(FP), CX
+TEXT ·productTile1AVX512(SB), NOSPLIT, $0-88
+	MOVQ ahead+72(FP), AX
+	MOVQ lines+80(FP), CX
 	SUBQ $0x01, CX
 	JL   end5
 
@@ -81,57 +90,74 @@ loop4:
 	JGE        loop4
 
 end5:
-	ADDQ   $0x01, CX
-	MOVQ   a+16(FP), AX
-	VXORPD Z0, Z0, Z0
-	MOVQ   AX, CX
-	ADDQ   aStride+24(FP), CX
-	VXORPD Z1, Z1, Z1
-	MOVQ   CX, DX
-	ADDQ   aStride+24(FP), DX
-	VXORPD Z2, Z2, Z2
-	MOVQ   DX, BX
-	ADDQ   aStride+24(FP), BX
-	VXORPD Z3, Z3, Z3
-	MOVQ   BX, SI
-	ADDQ   aStride+24(FP), SI
-	VXORPD Z4, Z4, Z4
-	MOVQ   SI, DI
-	ADDQ   aStride+24(FP), DI
-	VXORPD Z5, Z5, Z5
-	MOVQ   DI, R8
-	ADDQ   aStride+24(FP), R8
-	VXORPD Z6, Z6, Z6
-	MOVQ   R8, R9
-	ADDQ   aStride+24(FP), R9
-	VXORPD Z7, Z7, Z7
-	MOVQ   steps+32(FP), R10
-	MOVQ   b+48(FP), R11
-	MOVQ   bStride+56(FP), R12
-	MOVQ   depth+40(FP), R14
+	ADDQ       $0x01, CX
+	MOVQ       c+0(FP), AX
+	PREFETCHT0 (AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	ADDQ       cStride+8(FP), AX
+	MOVQ       a+16(FP), AX
+	VXORPD     Z0, Z0, Z0
+	MOVQ       AX, CX
+	ADDQ       aStride+24(FP), CX
+	VXORPD     Z1, Z1, Z1
+	MOVQ       CX, DX
+	ADDQ       aStride+24(FP), DX
+	VXORPD     Z2, Z2, Z2
+	MOVQ       DX, BX
+	ADDQ       aStride+24(FP), BX
+	VXORPD     Z3, Z3, Z3
+	MOVQ       BX, SI
+	ADDQ       aStride+24(FP), SI
+	VXORPD     Z4, Z4, Z4
+	MOVQ       SI, DI
+	ADDQ       aStride+24(FP), DI
+	VXORPD     Z5, Z5, Z5
+	MOVQ       DI, R8
+	ADDQ       aStride+24(FP), R8
+	VXORPD     Z6, Z6, Z6
+	MOVQ       R8, R9
+	ADDQ       aStride+24(FP), R9
+	VXORPD     Z7, Z7, Z7
+	MOVQ       steps+32(FP), R10
+	MOVQ       b+48(FP), R11
+	MOVQ       bStrip+64(FP), R12
+	MOVQ       depth+40(FP), R13
 
 loop6:
-	MOVQ         (R10), R13
+	MOVQ         (R10), R12
 	VMOVUPS      (R11), Z8
-	VBROADCASTSD (AX)(R13*8), Z9
+	VBROADCASTSD (AX)(R12*8), Z9
 	VFMADD231PD  Z8, Z9, Z0
-	VBROADCASTSD (CX)(R13*8), Z9
+	VBROADCASTSD (CX)(R12*8), Z9
 	VFMADD231PD  Z8, Z9, Z1
-	VBROADCASTSD (DX)(R13*8), Z9
+	VBROADCASTSD (DX)(R12*8), Z9
 	VFMADD231PD  Z8, Z9, Z2
-	VBROADCASTSD (BX)(R13*8), Z9
+	VBROADCASTSD (BX)(R12*8), Z9
 	VFMADD231PD  Z8, Z9, Z3
-	VBROADCASTSD (SI)(R13*8), Z9
+	VBROADCASTSD (SI)(R12*8), Z9
 	VFMADD231PD  Z8, Z9, Z4
-	VBROADCASTSD (DI)(R13*8), Z9
+	VBROADCASTSD (DI)(R12*8), Z9
 	VFMADD231PD  Z8, Z9, Z5
-	VBROADCASTSD (R8)(R13*8), Z9
+	VBROADCASTSD (R8)(R12*8), Z9
 	VFMADD231PD  Z8, Z9, Z6
-	VBROADCASTSD (R9)(R13*8), Z9
+	VBROADCASTSD (R9)(R12*8), Z9
 	VFMADD231PD  Z8, Z9, Z7
-	ADDQ         R12, R11
+	ADDQ         bStride+56(FP), R11
 	ADDQ         $0x00000008, R10
-	DECQ         R14
+	DECQ         R13
 	JNZ          loop6
 	MOVQ         c+0(FP), AX
 	MOVQ         cStride+8(FP), CX
@@ -162,11 +188,11 @@ loop6:
 	VZEROUPPER
 	RET
 
-// func productTile2AVX2(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, ahead *byte, lines int)
+// func productTile2AVX2(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, bStrip int, ahead *byte, lines int)
 // Requires: AVX, FMA3, MMX+
-TEXT ·productTile2AVX2(SB), NOSPLIT, $0-80
-	MOVQ ahead+64(FP), AX
-	MOVQ lines+72(FP), CX
+TEXT ·productTile2AVX2(SB), NOSPLIT, $0-88
+	MOVQ ahead+72(FP), AX
+	MOVQ lines+80(FP), CX
 	SUBQ $0x01, CX
 	JL   end8
 
@@ -177,31 +203,40 @@ loop7:
 	JGE        loop7
 
 end8:
-	ADDQ   $0x01, CX
-	MOVQ   a+16(FP), AX
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	MOVQ   AX, CX
-	ADDQ   aStride+24(FP), CX
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	MOVQ   CX, DX
-	ADDQ   aStride+24(FP), DX
-	VXORPD Y4, Y4, Y4
-	VXORPD Y5, Y5, Y5
-	MOVQ   DX, BX
-	ADDQ   aStride+24(FP), BX
-	VXORPD Y6, Y6, Y6
-	VXORPD Y7, Y7, Y7
-	MOVQ   steps+32(FP), SI
-	MOVQ   b+48(FP), DI
-	MOVQ   bStride+56(FP), R8
-	MOVQ   depth+40(FP), R10
+	ADDQ       $0x01, CX
+	MOVQ       c+0(FP), AX
+	PREFETCHT0 (AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	ADDQ       cStride+8(FP), AX
+	MOVQ       a+16(FP), AX
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	MOVQ       AX, CX
+	ADDQ       aStride+24(FP), CX
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	MOVQ       CX, DX
+	ADDQ       aStride+24(FP), DX
+	VXORPD     Y4, Y4, Y4
+	VXORPD     Y5, Y5, Y5
+	MOVQ       DX, BX
+	ADDQ       aStride+24(FP), BX
+	VXORPD     Y6, Y6, Y6
+	VXORPD     Y7, Y7, Y7
+	MOVQ       steps+32(FP), SI
+	MOVQ       b+48(FP), DI
+	MOVQ       bStrip+64(FP), R8
+	MOVQ       depth+40(FP), R10
 
 loop9:
 	MOVQ         (SI), R9
 	VMOVUPS      (DI), Y8
-	VMOVUPS      32(DI), Y9
+	VMOVUPS      (DI)(R8*1), Y9
 	VBROADCASTSD (AX)(R9*8), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y1
@@ -214,7 +249,7 @@ loop9:
 	VBROADCASTSD (BX)(R9*8), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
-	ADDQ         R8, DI
+	ADDQ         bStride+56(FP), DI
 	ADDQ         $0x00000008, SI
 	DECQ         R10
 	JNZ          loop9
@@ -243,11 +278,11 @@ loop9:
 	VZEROUPPER
 	RET
 
-// func productTile2AVX512(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, ahead *byte, lines int)
+// func productTile2AVX512(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, bStrip int, ahead *byte, lines int)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·productTile2AVX512(SB), NOSPLIT, $0-80
-	MOVQ ahead+64(FP), AX
-	MOVQ lines+72(FP), CX
+TEXT ·productTile2AVX512(SB), NOSPLIT, $0-88
+	MOVQ ahead+72(FP), AX
+	MOVQ lines+80(FP), CX
 	SUBQ $0x01, CX
 	JL   end11
 
@@ -258,47 +293,72 @@ loop10:
 	JGE        loop10
 
 end11:
-	ADDQ   $0x01, CX
-	MOVQ   a+16(FP), AX
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	MOVQ   AX, CX
-	ADDQ   aStride+24(FP), CX
-	VXORPD Z2, Z2, Z2
-	VXORPD Z3, Z3, Z3
-	MOVQ   CX, DX
-	ADDQ   aStride+24(FP), DX
-	VXORPD Z4, Z4, Z4
-	VXORPD Z5, Z5, Z5
-	MOVQ   DX, BX
-	ADDQ   aStride+24(FP), BX
-	VXORPD Z6, Z6, Z6
-	VXORPD Z7, Z7, Z7
-	MOVQ   BX, SI
-	ADDQ   aStride+24(FP), SI
-	VXORPD Z8, Z8, Z8
-	VXORPD Z9, Z9, Z9
-	MOVQ   SI, DI
-	ADDQ   aStride+24(FP), DI
-	VXORPD Z10, Z10, Z10
-	VXORPD Z11, Z11, Z11
-	MOVQ   DI, R8
-	ADDQ   aStride+24(FP), R8
-	VXORPD Z12, Z12, Z12
-	VXORPD Z13, Z13, Z13
-	MOVQ   R8, R9
-	ADDQ   aStride+24(FP), R9
-	VXORPD Z14, Z14, Z14
-	VXORPD Z15, Z15, Z15
-	MOVQ   steps+32(FP), R10
-	MOVQ   b+48(FP), R11
-	MOVQ   bStride+56(FP), R12
-	MOVQ   depth+40(FP), R14
+	ADDQ       $0x01, CX
+	MOVQ       c+0(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       cStride+8(FP), AX
+	MOVQ       a+16(FP), AX
+	VXORPD     Z0, Z0, Z0
+	VXORPD     Z1, Z1, Z1
+	MOVQ       AX, CX
+	ADDQ       aStride+24(FP), CX
+	VXORPD     Z2, Z2, Z2
+	VXORPD     Z3, Z3, Z3
+	MOVQ       CX, DX
+	ADDQ       aStride+24(FP), DX
+	VXORPD     Z4, Z4, Z4
+	VXORPD     Z5, Z5, Z5
+	MOVQ       DX, BX
+	ADDQ       aStride+24(FP), BX
+	VXORPD     Z6, Z6, Z6
+	VXORPD     Z7, Z7, Z7
+	MOVQ       BX, SI
+	ADDQ       aStride+24(FP), SI
+	VXORPD     Z8, Z8, Z8
+	VXORPD     Z9, Z9, Z9
+	MOVQ       SI, DI
+	ADDQ       aStride+24(FP), DI
+	VXORPD     Z10, Z10, Z10
+	VXORPD     Z11, Z11, Z11
+	MOVQ       DI, R8
+	ADDQ       aStride+24(FP), R8
+	VXORPD     Z12, Z12, Z12
+	VXORPD     Z13, Z13, Z13
+	MOVQ       R8, R9
+	ADDQ       aStride+24(FP), R9
+	VXORPD     Z14, Z14, Z14
+	VXORPD     Z15, Z15, Z15
+	MOVQ       steps+32(FP), R10
+	MOVQ       b+48(FP), R11
+	MOVQ       bStrip+64(FP), R12
+	MOVQ       depth+40(FP), R14
 
 loop12:
 	MOVQ         (R10), R13
 	VMOVUPS      (R11), Z16
-	VMOVUPS      64(R11), Z17
+	VMOVUPS      (R11)(R12*1), Z17
 	VBROADCASTSD (AX)(R13*8), Z18
 	VFMADD231PD  Z16, Z18, Z0
 	VFMADD231PD  Z17, Z18, Z1
@@ -323,7 +383,7 @@ loop12:
 	VBROADCASTSD (R9)(R13*8), Z18
 	VFMADD231PD  Z16, Z18, Z14
 	VFMADD231PD  Z17, Z18, Z15
-	ADDQ         R12, R11
+	ADDQ         bStride+56(FP), R11
 	ADDQ         $0x00000008, R10
 	DECQ         R14
 	JNZ          loop12
@@ -372,11 +432,11 @@ loop12:
 	VZEROUPPER
 	RET
 
-// func productTile3AVX2(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, ahead *byte, lines int)
+// func productTile3AVX2(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, bStrip int, ahead *byte, lines int)
 // Requires: AVX, FMA3, MMX+
-TEXT ·productTile3AVX2(SB), NOSPLIT, $0-80
-	MOVQ ahead+64(FP), AX
-	MOVQ lines+72(FP), CX
+TEXT ·productTile3AVX2(SB), NOSPLIT, $0-88
+	MOVQ ahead+72(FP), AX
+	MOVQ lines+80(FP), CX
 	SUBQ $0x01, CX
 	JL   end14
 
@@ -387,36 +447,49 @@ loop13:
 	JGE        loop13
 
 end14:
-	ADDQ   $0x01, CX
-	MOVQ   a+16(FP), AX
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	MOVQ   AX, CX
-	ADDQ   aStride+24(FP), CX
-	VXORPD Y3, Y3, Y3
-	VXORPD Y4, Y4, Y4
-	VXORPD Y5, Y5, Y5
-	MOVQ   CX, DX
-	ADDQ   aStride+24(FP), DX
-	VXORPD Y6, Y6, Y6
-	VXORPD Y7, Y7, Y7
-	VXORPD Y8, Y8, Y8
-	MOVQ   DX, BX
-	ADDQ   aStride+24(FP), BX
-	VXORPD Y9, Y9, Y9
-	VXORPD Y10, Y10, Y10
-	VXORPD Y11, Y11, Y11
-	MOVQ   steps+32(FP), SI
-	MOVQ   b+48(FP), DI
-	MOVQ   bStride+56(FP), R8
-	MOVQ   depth+40(FP), R10
+	ADDQ       $0x01, CX
+	MOVQ       c+0(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       cStride+8(FP), AX
+	MOVQ       a+16(FP), AX
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VXORPD     Y2, Y2, Y2
+	MOVQ       AX, CX
+	ADDQ       aStride+24(FP), CX
+	VXORPD     Y3, Y3, Y3
+	VXORPD     Y4, Y4, Y4
+	VXORPD     Y5, Y5, Y5
+	MOVQ       CX, DX
+	ADDQ       aStride+24(FP), DX
+	VXORPD     Y6, Y6, Y6
+	VXORPD     Y7, Y7, Y7
+	VXORPD     Y8, Y8, Y8
+	MOVQ       DX, BX
+	ADDQ       aStride+24(FP), BX
+	VXORPD     Y9, Y9, Y9
+	VXORPD     Y10, Y10, Y10
+	VXORPD     Y11, Y11, Y11
+	MOVQ       steps+32(FP), SI
+	MOVQ       b+48(FP), DI
+	MOVQ       bStrip+64(FP), R8
+	MOVQ       depth+40(FP), R10
 
 loop15:
 	MOVQ         (SI), R9
 	VMOVUPS      (DI), Y12
-	VMOVUPS      32(DI), Y13
-	VMOVUPS      64(DI), Y14
+	VMOVUPS      (DI)(R8*1), Y13
+	VMOVUPS      (DI)(R8*2), Y14
 	VBROADCASTSD (AX)(R9*8), Y15
 	VFMADD231PD  Y12, Y15, Y0
 	VFMADD231PD  Y13, Y15, Y1
@@ -433,7 +506,7 @@ loop15:
 	VFMADD231PD  Y12, Y15, Y9
 	VFMADD231PD  Y13, Y15, Y10
 	VFMADD231PD  Y14, Y15, Y11
-	ADDQ         R8, DI
+	ADDQ         bStride+56(FP), DI
 	ADDQ         $0x00000008, SI
 	DECQ         R10
 	JNZ          loop15
@@ -470,11 +543,11 @@ loop15:
 	VZEROUPPER
 	RET
 
-// func productTile3AVX512(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, ahead *byte, lines int)
+// func productTile3AVX512(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, bStrip int, ahead *byte, lines int)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·productTile3AVX512(SB), NOSPLIT, $0-80
-	MOVQ ahead+64(FP), AX
-	MOVQ lines+72(FP), CX
+TEXT ·productTile3AVX512(SB), NOSPLIT, $0-88
+	MOVQ ahead+72(FP), AX
+	MOVQ lines+80(FP), CX
 	SUBQ $0x01, CX
 	JL   end17
 
@@ -485,56 +558,89 @@ loop16:
 	JGE        loop16
 
 end17:
-	ADDQ   $0x01, CX
-	MOVQ   a+16(FP), AX
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	MOVQ   AX, CX
-	ADDQ   aStride+24(FP), CX
-	VXORPD Z3, Z3, Z3
-	VXORPD Z4, Z4, Z4
-	VXORPD Z5, Z5, Z5
-	MOVQ   CX, DX
-	ADDQ   aStride+24(FP), DX
-	VXORPD Z6, Z6, Z6
-	VXORPD Z7, Z7, Z7
-	VXORPD Z8, Z8, Z8
-	MOVQ   DX, BX
-	ADDQ   aStride+24(FP), BX
-	VXORPD Z9, Z9, Z9
-	VXORPD Z10, Z10, Z10
-	VXORPD Z11, Z11, Z11
-	MOVQ   BX, SI
-	ADDQ   aStride+24(FP), SI
-	VXORPD Z12, Z12, Z12
-	VXORPD Z13, Z13, Z13
-	VXORPD Z14, Z14, Z14
-	MOVQ   SI, DI
-	ADDQ   aStride+24(FP), DI
-	VXORPD Z15, Z15, Z15
-	VXORPD Z16, Z16, Z16
-	VXORPD Z17, Z17, Z17
-	MOVQ   DI, R8
-	ADDQ   aStride+24(FP), R8
-	VXORPD Z18, Z18, Z18
-	VXORPD Z19, Z19, Z19
-	VXORPD Z20, Z20, Z20
-	MOVQ   R8, R9
-	ADDQ   aStride+24(FP), R9
-	VXORPD Z21, Z21, Z21
-	VXORPD Z22, Z22, Z22
-	VXORPD Z23, Z23, Z23
-	MOVQ   steps+32(FP), R10
-	MOVQ   b+48(FP), R11
-	MOVQ   bStride+56(FP), R12
-	MOVQ   depth+40(FP), R14
+	ADDQ       $0x01, CX
+	MOVQ       c+0(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       cStride+8(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       cStride+8(FP), AX
+	MOVQ       a+16(FP), AX
+	VXORPD     Z0, Z0, Z0
+	VXORPD     Z1, Z1, Z1
+	VXORPD     Z2, Z2, Z2
+	MOVQ       AX, CX
+	ADDQ       aStride+24(FP), CX
+	VXORPD     Z3, Z3, Z3
+	VXORPD     Z4, Z4, Z4
+	VXORPD     Z5, Z5, Z5
+	MOVQ       CX, DX
+	ADDQ       aStride+24(FP), DX
+	VXORPD     Z6, Z6, Z6
+	VXORPD     Z7, Z7, Z7
+	VXORPD     Z8, Z8, Z8
+	MOVQ       DX, BX
+	ADDQ       aStride+24(FP), BX
+	VXORPD     Z9, Z9, Z9
+	VXORPD     Z10, Z10, Z10
+	VXORPD     Z11, Z11, Z11
+	MOVQ       BX, SI
+	ADDQ       aStride+24(FP), SI
+	VXORPD     Z12, Z12, Z12
+	VXORPD     Z13, Z13, Z13
+	VXORPD     Z14, Z14, Z14
+	MOVQ       SI, DI
+	ADDQ       aStride+24(FP), DI
+	VXORPD     Z15, Z15, Z15
+	VXORPD     Z16, Z16, Z16
+	VXORPD     Z17, Z17, Z17
+	MOVQ       DI, R8
+	ADDQ       aStride+24(FP), R8
+	VXORPD     Z18, Z18, Z18
+	VXORPD     Z19, Z19, Z19
+	VXORPD     Z20, Z20, Z20
+	MOVQ       R8, R9
+	ADDQ       aStride+24(FP), R9
+	VXORPD     Z21, Z21, Z21
+	VXORPD     Z22, Z22, Z22
+	VXORPD     Z23, Z23, Z23
+	MOVQ       steps+32(FP), R10
+	MOVQ       b+48(FP), R11
+	MOVQ       bStrip+64(FP), R12
+	MOVQ       depth+40(FP), R14
 
 loop18:
 	MOVQ         (R10), R13
 	VMOVUPS      (R11), Z24
-	VMOVUPS      64(R11), Z25
-	VMOVUPS      128(R11), Z26
+	VMOVUPS      (R11)(R12*1), Z25
+	VMOVUPS      (R11)(R12*2), Z26
 	VBROADCASTSD (AX)(R13*8), Z27
 	VFMADD231PD  Z24, Z27, Z0
 	VFMADD231PD  Z25, Z27, Z1
@@ -567,7 +673,7 @@ loop18:
 	VFMADD231PD  Z24, Z27, Z21
 	VFMADD231PD  Z25, Z27, Z22
 	VFMADD231PD  Z26, Z27, Z23
-	ADDQ         R12, R11
+	ADDQ         bStride+56(FP), R11
 	ADDQ         $0x00000008, R10
 	DECQ         R14
 	JNZ          loop18
@@ -632,6 +738,59 @@ loop18:
 	VZEROUPPER
 	RET
 
+// func toStripsAVX2(to *float64, toStride int, from *float64, fromStride int, rows int, strips int, vectors int)
+// Requires: AVX
+TEXT ·toStripsAVX2(SB), NOSPLIT, $0-56
+	MOVQ to+0(FP), AX
+	MOVQ from+16(FP), CX
+	MOVQ fromStride+24(FP), DX
+	CMPQ vectors+48(FP), $0x01
+	JNE  two
+	MOVQ strips+40(FP), BX
+
+loop19:
+	MOVQ AX, SI
+	MOVQ CX, DI
+	MOVQ rows+32(FP), R8
+
+loop20:
+	VMOVUPS (DI), Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    $0x00000020, SI
+	ADDQ    DX, DI
+	DECQ    R8
+	JNZ     loop20
+	ADDQ    $0x00000020, CX
+	ADDQ    toStride+8(FP), AX
+	DECQ    BX
+	JNZ     loop19
+	VZEROUPPER
+	RET
+
+two:
+	MOVQ strips+40(FP), BX
+
+loop21:
+	MOVQ AX, SI
+	MOVQ CX, DI
+	MOVQ rows+32(FP), R8
+
+loop22:
+	VMOVUPS (DI), Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(DI), Y0
+	VMOVUPS Y0, 32(SI)
+	ADDQ    $0x00000040, SI
+	ADDQ    DX, DI
+	DECQ    R8
+	JNZ     loop22
+	ADDQ    $0x00000040, CX
+	ADDQ    toStride+8(FP), AX
+	DECQ    BX
+	JNZ     loop21
+	VZEROUPPER
+	RET
+
 DATA tailMasks<>+0(SB)/8, $0xffffffffffffffff
 DATA tailMasks<>+8(SB)/8, $0xffffffffffffffff
 DATA tailMasks<>+16(SB)/8, $0xffffffffffffffff
@@ -685,7 +844,7 @@ TEXT ·dotsAVX2(SB), NOSPLIT, $0-72
 	SUBQ   BX, DI
 	MOVQ   rows+24(FP), BX
 
-loop19:
+loop23:
 	MOVQ   CX, R8
 	MOVQ   origin+48(FP), R9
 	MOVQ   coef+64(FP), R10
@@ -695,9 +854,9 @@ loop19:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	SUBQ   $0x10, R11
-	JL     end22
+	JL     end26
 
-loop21:
+loop25:
 	VCVTPS2PD   (R8), Y4
 	VSUBPD      (R9), Y4, Y4
 	VFMADD231PD (R10), Y4, Y0
@@ -714,12 +873,12 @@ loop21:
 	ADDQ        $0x00000080, R10
 	ADDQ        DX, R9
 	SUBQ        $0x10, R11
-	JGE         loop21
+	JGE         loop25
 
-end22:
+end26:
 	ADDQ        $0x10, R11
 	CMPQ        R11, $0x00
-	JLE         done20
+	JLE         done24
 	VMOVUPS     (SI), X4
 	VMASKMOVPS  (R8), X4, X4
 	VCVTPS2PD   X4, Y4
@@ -730,7 +889,7 @@ end22:
 	VMASKMOVPS  (R10), Y5, Y5
 	VFMADD231PD Y5, Y4, Y0
 	CMPQ        R11, $0x04
-	JLE         done20
+	JLE         done24
 	VMOVUPS     16(SI), X4
 	VMASKMOVPS  16(R8), X4, X4
 	VCVTPS2PD   X4, Y4
@@ -741,7 +900,7 @@ end22:
 	VMASKMOVPS  32(R10), Y5, Y5
 	VFMADD231PD Y5, Y4, Y1
 	CMPQ        R11, $0x08
-	JLE         done20
+	JLE         done24
 	VMOVUPS     32(SI), X4
 	VMASKMOVPS  32(R8), X4, X4
 	VCVTPS2PD   X4, Y4
@@ -752,115 +911,10 @@ end22:
 	VMASKMOVPS  64(R10), Y5, Y5
 	VFMADD231PD Y5, Y4, Y2
 	CMPQ        R11, $0x0c
-	JLE         done20
+	JLE         done24
 	VMOVUPS     48(SI), X4
 	VMASKMOVPS  48(R8), X4, X4
 	VCVTPS2PD   X4, Y4
-	VMOVUPS     96(DI), Y5
-	VMASKMOVPS  96(R9), Y5, Y5
-	VSUBPD      Y5, Y4, Y4
-	VMOVUPS     96(DI), Y5
-	VMASKMOVPS  96(R10), Y5, Y5
-	VFMADD231PD Y5, Y4, Y3
-
-done20:
-	VHADDPD      Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPD       X0, X1, X1
-	VHADDPD      Y3, Y2, Y2
-	VEXTRACTF128 $0x01, Y2, X0
-	VADDPD       X2, X0, X0
-	VHADDPD      X0, X1, X1
-	VHADDPD      X1, X1, X1
-	VMOVSD       X1, (AX)
-	ADDQ         $0x00000008, AX
-	ADDQ         stride+40(FP), CX
-	DECQ         BX
-	JNZ          loop19
-	VZEROUPPER
-	RET
-
-double:
-	MOVQ   out+0(FP), AX
-	MOVQ   x+8(FP), CX
-	MOVQ   originStep+56(FP), DX
-	MOVQ   cols+32(FP), BX
-	ANDQ   $0x0f, BX
-	LEAQ   tailMasks<>+128(SB), SI
-	IMUL3Q $0x00000008, BX, DI
-	SUBQ   DI, SI
-	LEAQ   tailMasks<>+128(SB), DI
-	IMUL3Q $0x00000008, BX, BX
-	SUBQ   BX, DI
-	MOVQ   rows+24(FP), BX
-
-loop23:
-	MOVQ   CX, R8
-	MOVQ   origin+48(FP), R9
-	MOVQ   coef+64(FP), R10
-	MOVQ   cols+32(FP), R11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	SUBQ   $0x10, R11
-	JL     end26
-
-loop25:
-	VMOVUPS     (R8), Y4
-	VSUBPD      (R9), Y4, Y4
-	VFMADD231PD (R10), Y4, Y0
-	VMOVUPS     32(R8), Y4
-	VSUBPD      32(R9), Y4, Y4
-	VFMADD231PD 32(R10), Y4, Y1
-	VMOVUPS     64(R8), Y4
-	VSUBPD      64(R9), Y4, Y4
-	VFMADD231PD 64(R10), Y4, Y2
-	VMOVUPS     96(R8), Y4
-	VSUBPD      96(R9), Y4, Y4
-	VFMADD231PD 96(R10), Y4, Y3
-	ADDQ        $0x00000080, R8
-	ADDQ        $0x00000080, R10
-	ADDQ        DX, R9
-	SUBQ        $0x10, R11
-	JGE         loop25
-
-end26:
-	ADDQ        $0x10, R11
-	CMPQ        R11, $0x00
-	JLE         done24
-	VMOVUPS     (SI), Y4
-	VMASKMOVPS  (R8), Y4, Y4
-	VMOVUPS     (DI), Y5
-	VMASKMOVPS  (R9), Y5, Y5
-	VSUBPD      Y5, Y4, Y4
-	VMOVUPS     (DI), Y5
-	VMASKMOVPS  (R10), Y5, Y5
-	VFMADD231PD Y5, Y4, Y0
-	CMPQ        R11, $0x04
-	JLE         done24
-	VMOVUPS     32(SI), Y4
-	VMASKMOVPS  32(R8), Y4, Y4
-	VMOVUPS     32(DI), Y5
-	VMASKMOVPS  32(R9), Y5, Y5
-	VSUBPD      Y5, Y4, Y4
-	VMOVUPS     32(DI), Y5
-	VMASKMOVPS  32(R10), Y5, Y5
-	VFMADD231PD Y5, Y4, Y1
-	CMPQ        R11, $0x08
-	JLE         done24
-	VMOVUPS     64(SI), Y4
-	VMASKMOVPS  64(R8), Y4, Y4
-	VMOVUPS     64(DI), Y5
-	VMASKMOVPS  64(R9), Y5, Y5
-	VSUBPD      Y5, Y4, Y4
-	VMOVUPS     64(DI), Y5
-	VMASKMOVPS  64(R10), Y5, Y5
-	VFMADD231PD Y5, Y4, Y2
-	CMPQ        R11, $0x0c
-	JLE         done24
-	VMOVUPS     96(SI), Y4
-	VMASKMOVPS  96(R8), Y4, Y4
 	VMOVUPS     96(DI), Y5
 	VMASKMOVPS  96(R9), Y5, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -882,6 +936,111 @@ done24:
 	ADDQ         stride+40(FP), CX
 	DECQ         BX
 	JNZ          loop23
+	VZEROUPPER
+	RET
+
+double:
+	MOVQ   out+0(FP), AX
+	MOVQ   x+8(FP), CX
+	MOVQ   originStep+56(FP), DX
+	MOVQ   cols+32(FP), BX
+	ANDQ   $0x0f, BX
+	LEAQ   tailMasks<>+128(SB), SI
+	IMUL3Q $0x00000008, BX, DI
+	SUBQ   DI, SI
+	LEAQ   tailMasks<>+128(SB), DI
+	IMUL3Q $0x00000008, BX, BX
+	SUBQ   BX, DI
+	MOVQ   rows+24(FP), BX
+
+loop27:
+	MOVQ   CX, R8
+	MOVQ   origin+48(FP), R9
+	MOVQ   coef+64(FP), R10
+	MOVQ   cols+32(FP), R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	SUBQ   $0x10, R11
+	JL     end30
+
+loop29:
+	VMOVUPS     (R8), Y4
+	VSUBPD      (R9), Y4, Y4
+	VFMADD231PD (R10), Y4, Y0
+	VMOVUPS     32(R8), Y4
+	VSUBPD      32(R9), Y4, Y4
+	VFMADD231PD 32(R10), Y4, Y1
+	VMOVUPS     64(R8), Y4
+	VSUBPD      64(R9), Y4, Y4
+	VFMADD231PD 64(R10), Y4, Y2
+	VMOVUPS     96(R8), Y4
+	VSUBPD      96(R9), Y4, Y4
+	VFMADD231PD 96(R10), Y4, Y3
+	ADDQ        $0x00000080, R8
+	ADDQ        $0x00000080, R10
+	ADDQ        DX, R9
+	SUBQ        $0x10, R11
+	JGE         loop29
+
+end30:
+	ADDQ        $0x10, R11
+	CMPQ        R11, $0x00
+	JLE         done28
+	VMOVUPS     (SI), Y4
+	VMASKMOVPS  (R8), Y4, Y4
+	VMOVUPS     (DI), Y5
+	VMASKMOVPS  (R9), Y5, Y5
+	VSUBPD      Y5, Y4, Y4
+	VMOVUPS     (DI), Y5
+	VMASKMOVPS  (R10), Y5, Y5
+	VFMADD231PD Y5, Y4, Y0
+	CMPQ        R11, $0x04
+	JLE         done28
+	VMOVUPS     32(SI), Y4
+	VMASKMOVPS  32(R8), Y4, Y4
+	VMOVUPS     32(DI), Y5
+	VMASKMOVPS  32(R9), Y5, Y5
+	VSUBPD      Y5, Y4, Y4
+	VMOVUPS     32(DI), Y5
+	VMASKMOVPS  32(R10), Y5, Y5
+	VFMADD231PD Y5, Y4, Y1
+	CMPQ        R11, $0x08
+	JLE         done28
+	VMOVUPS     64(SI), Y4
+	VMASKMOVPS  64(R8), Y4, Y4
+	VMOVUPS     64(DI), Y5
+	VMASKMOVPS  64(R9), Y5, Y5
+	VSUBPD      Y5, Y4, Y4
+	VMOVUPS     64(DI), Y5
+	VMASKMOVPS  64(R10), Y5, Y5
+	VFMADD231PD Y5, Y4, Y2
+	CMPQ        R11, $0x0c
+	JLE         done28
+	VMOVUPS     96(SI), Y4
+	VMASKMOVPS  96(R8), Y4, Y4
+	VMOVUPS     96(DI), Y5
+	VMASKMOVPS  96(R9), Y5, Y5
+	VSUBPD      Y5, Y4, Y4
+	VMOVUPS     96(DI), Y5
+	VMASKMOVPS  96(R10), Y5, Y5
+	VFMADD231PD Y5, Y4, Y3
+
+done28:
+	VHADDPD      Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VHADDPD      Y3, Y2, Y2
+	VEXTRACTF128 $0x01, Y2, X0
+	VADDPD       X2, X0, X0
+	VHADDPD      X0, X1, X1
+	VHADDPD      X1, X1, X1
+	VMOVSD       X1, (AX)
+	ADDQ         $0x00000008, AX
+	ADDQ         stride+40(FP), CX
+	DECQ         BX
+	JNZ          loop27
 	VZEROUPPER
 	RET
 
@@ -912,7 +1071,7 @@ TEXT ·chainsAVX2(SB), NOSPLIT, $0-56
 	MOVQ   56(DX), DX
 	MOVQ   groups+24(FP), R12
 
-loop27:
+loop31:
 	VMOVSS      (AX), X8
 	VCVTSS2SD   X8, X8, X8
 	VSUBSD      (CX), X8, X8
@@ -1100,7 +1259,7 @@ loop27:
 	ADDQ        $0x00000080, DX
 	ADDQ        originStep+40(FP), CX
 	DECQ        R12
-	JNZ         loop27
+	JNZ         loop31
 	MOVQ        sums+0(FP), AX
 	VMOVSD      X0, (AX)
 	VMOVSD      X1, 8(AX)
@@ -1135,7 +1294,7 @@ double:
 	MOVQ   56(DX), DX
 	MOVQ   groups+24(FP), R12
 
-loop28:
+loop32:
 	VMOVSD      (AX), X8
 	VSUBSD      (CX), X8, X8
 	VFMADD231SD (BX), X8, X0
@@ -1307,7 +1466,7 @@ loop28:
 	ADDQ        $0x00000080, DX
 	ADDQ        originStep+40(FP), CX
 	DECQ        R12
-	JNZ         loop28
+	JNZ         loop32
 	MOVQ        sums+0(FP), AX
 	VMOVSD      X0, (AX)
 	VMOVSD      X1, 8(AX)
@@ -1332,20 +1491,20 @@ TEXT ·shiftAVX2(SB), NOSPLIT, $0-64
 	MOVQ  cols+40(FP), BX
 	MOVQ  rows+32(FP), DI
 
-loop29:
+loop33:
 	XORQ SI, SI
 
-loop30:
+loop34:
 	VCVTPS2PD (AX)(SI*4), Y0
 	VSUBPD    (DX)(SI*8), Y0, Y0
 	VMOVUPS   Y0, (CX)(SI*8)
 	ADDQ      $0x00000004, SI
 	CMPQ      SI, BX
-	JL        loop30
+	JL        loop34
 	ADDQ      stride+48(FP), AX
 	ADDQ      outStride+8(FP), CX
 	DECQ      DI
-	JNZ       loop29
+	JNZ       loop33
 	VZEROUPPER
 	RET
 
@@ -1356,20 +1515,20 @@ double:
 	MOVQ cols+40(FP), BX
 	MOVQ rows+32(FP), DI
 
-loop31:
+loop35:
 	XORQ SI, SI
 
-loop32:
+loop36:
 	VMOVUPS (AX)(SI*8), Y0
 	VSUBPD  (DX)(SI*8), Y0, Y0
 	VMOVUPS Y0, (CX)(SI*8)
 	ADDQ    $0x00000004, SI
 	CMPQ    SI, BX
-	JL      loop32
+	JL      loop36
 	ADDQ    stride+48(FP), AX
 	ADDQ    outStride+8(FP), CX
 	DECQ    DI
-	JNZ     loop31
+	JNZ     loop35
 	VZEROUPPER
 	RET
 
@@ -1390,10 +1549,10 @@ TEXT ·rescaleAVX2(SB), NOSPLIT, $0-104
 	MOVQ         cols+40(FP), DI
 	MOVQ         rows+32(FP), R9
 
-loop33:
+loop37:
 	XORQ R8, R8
 
-loop34:
+loop38:
 	VCVTPS2PD   (DX)(R8*4), Y3
 	VSUBPD      (SI)(R8*8), Y3, Y3
 	VMOVUPS     (CX)(R8*8), Y5
@@ -1408,11 +1567,11 @@ loop34:
 	VMOVUPS     X5, (BX)(R8*4)
 	ADDQ        $0x00000004, R8
 	CMPQ        R8, DI
-	JL          loop34
+	JL          loop38
 	ADDQ        stride+48(FP), DX
 	ADDQ        outStride+8(FP), BX
 	DECQ        R9
-	JNZ         loop33
+	JNZ         loop37
 	VXORPS      Y1, Y1, Y1
 	VPCMPEQD    Y1, Y0, Y0
 	VMOVMSKPS   Y0, AX
@@ -1433,10 +1592,10 @@ double:
 	MOVQ         cols+40(FP), DI
 	MOVQ         rows+32(FP), R9
 
-loop35:
+loop39:
 	XORQ R8, R8
 
-loop36:
+loop40:
 	VMOVUPS     (DX)(R8*8), Y3
 	VSUBPD      (SI)(R8*8), Y3, Y3
 	VMOVUPS     (CX)(R8*8), Y5
@@ -1450,11 +1609,11 @@ loop36:
 	VMOVUPS     Y5, (BX)(R8*8)
 	ADDQ        $0x00000004, R8
 	CMPQ        R8, DI
-	JL          loop36
+	JL          loop40
 	ADDQ        stride+48(FP), DX
 	ADDQ        outStride+8(FP), BX
 	DECQ        R9
-	JNZ         loop35
+	JNZ         loop39
 	VXORPS      Y1, Y1, Y1
 	VPCMPEQD    Y1, Y0, Y0
 	VMOVMSKPS   Y0, AX
@@ -1478,9 +1637,9 @@ TEXT ·addRowsAVX2(SB), NOSPLIT, $0-72
 	IMULQ SI, DI
 	ADDQ  DX, DI
 	SUBQ  $0x10, BX
-	JL    end38
+	JL    end42
 
-loop37:
+loop41:
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 64(AX), Y2
@@ -1493,7 +1652,7 @@ loop37:
 	MOVQ    factors+64(FP), R9
 	MOVQ    rows+24(FP), R10
 
-loop39:
+loop43:
 	PREFETCHT1   (DI)
 	VBROADCASTSD (R9), Y8
 	VCVTPS2PD    (R8), Y9
@@ -1512,7 +1671,7 @@ loop39:
 	ADDQ         $0x00000008, R9
 	ADDQ         SI, R8
 	DECQ         R10
-	JNZ          loop39
+	JNZ          loop43
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	VMOVUPS      Y2, 64(AX)
@@ -1522,21 +1681,21 @@ loop39:
 	ADDQ         R8, CX
 	ADDQ         $0x00000040, DX
 	SUBQ         $0x10, BX
-	JGE          loop37
+	JGE          loop41
 
-end38:
+end42:
 	ADDQ $0x10, BX
 	SUBQ $0x04, BX
-	JL   end41
+	JL   end45
 
-loop40:
+loop44:
 	VMOVUPS (AX), Y0
 	VMOVUPS (CX), Y1
 	MOVQ    DX, R8
 	MOVQ    factors+64(FP), R9
 	MOVQ    rows+24(FP), R10
 
-loop42:
+loop46:
 	PREFETCHT1   (DI)
 	VBROADCASTSD (R9), Y2
 	VCVTPS2PD    (R8), Y3
@@ -1546,7 +1705,7 @@ loop42:
 	ADDQ         $0x00000008, R9
 	ADDQ         SI, R8
 	DECQ         R10
-	JNZ          loop42
+	JNZ          loop46
 	VMOVUPS      Y0, (AX)
 	ADDQ         $0x00000020, AX
 	MOVQ         originStep+56(FP), R8
@@ -1554,9 +1713,9 @@ loop42:
 	ADDQ         R8, CX
 	ADDQ         $0x00000010, DX
 	SUBQ         $0x04, BX
-	JGE          loop40
+	JGE          loop44
 
-end41:
+end45:
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -1571,9 +1730,9 @@ double:
 	IMULQ SI, DI
 	ADDQ  DX, DI
 	SUBQ  $0x10, BX
-	JL    end44
+	JL    end48
 
-loop43:
+loop47:
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 64(AX), Y2
@@ -1586,7 +1745,7 @@ loop43:
 	MOVQ    factors+64(FP), R9
 	MOVQ    rows+24(FP), R10
 
-loop45:
+loop49:
 	PREFETCHT1   (DI)
 	PREFETCHT1   64(DI)
 	VBROADCASTSD (R9), Y8
@@ -1606,7 +1765,7 @@ loop45:
 	ADDQ         $0x00000008, R9
 	ADDQ         SI, R8
 	DECQ         R10
-	JNZ          loop45
+	JNZ          loop49
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	VMOVUPS      Y2, 64(AX)
@@ -1616,21 +1775,21 @@ loop45:
 	ADDQ         R8, CX
 	ADDQ         $0x00000080, DX
 	SUBQ         $0x10, BX
-	JGE          loop43
+	JGE          loop47
 
-end44:
+end48:
 	ADDQ $0x10, BX
 	SUBQ $0x04, BX
-	JL   end47
+	JL   end51
 
-loop46:
+loop50:
 	VMOVUPS (AX), Y0
 	VMOVUPS (CX), Y1
 	MOVQ    DX, R8
 	MOVQ    factors+64(FP), R9
 	MOVQ    rows+24(FP), R10
 
-loop48:
+loop52:
 	PREFETCHT1   (DI)
 	VBROADCASTSD (R9), Y2
 	VMOVUPS      (R8), Y3
@@ -1640,7 +1799,7 @@ loop48:
 	ADDQ         $0x00000008, R9
 	ADDQ         SI, R8
 	DECQ         R10
-	JNZ          loop48
+	JNZ          loop52
 	VMOVUPS      Y0, (AX)
 	ADDQ         $0x00000020, AX
 	MOVQ         originStep+56(FP), R8
@@ -1648,9 +1807,9 @@ loop48:
 	ADDQ         R8, CX
 	ADDQ         $0x00000020, DX
 	SUBQ         $0x04, BX
-	JGE          loop46
+	JGE          loop50
 
-end47:
+end51:
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -1663,9 +1822,9 @@ TEXT ·addScaledAVX2(SB), NOSPLIT, $0-32
 	MOVQ         cols+16(FP), DX
 	VBROADCASTSD factor+24(FP), Y0
 	SUBQ         $0x10, DX
-	JL           end50
+	JL           end54
 
-loop49:
+loop53:
 	VMOVUPS     (AX), Y1
 	VMOVUPS     32(AX), Y2
 	VMOVUPS     64(AX), Y3
@@ -1681,23 +1840,23 @@ loop49:
 	ADDQ        $0x00000080, AX
 	ADDQ        $0x00000080, CX
 	SUBQ        $0x10, DX
-	JGE         loop49
+	JGE         loop53
 
-end50:
+end54:
 	ADDQ $0x10, DX
 	SUBQ $0x04, DX
-	JL   end52
+	JL   end56
 
-loop51:
+loop55:
 	VMOVUPS     (AX), Y1
 	VFMADD231PD (CX), Y0, Y1
 	VMOVUPS     Y1, (AX)
 	ADDQ        $0x00000020, AX
 	ADDQ        $0x00000020, CX
 	SUBQ        $0x04, DX
-	JGE         loop51
+	JGE         loop55
 
-end52:
+end56:
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -1720,9 +1879,9 @@ TEXT ·addMomentsAVX2(SB), NOSPLIT, $0-88
 	IMULQ R9, R10
 	ADDQ  DI, R10
 	SUBQ  $0x08, R8
-	JL    end54
+	JL    end58
 
-loop53:
+loop57:
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	VMOVUPS (DX), Y2
@@ -1737,20 +1896,20 @@ loop53:
 	MOVQ    factors+80(FP), R12
 	MOVQ    rows+48(FP), R13
 
-loop55:
+loop59:
 	PREFETCHT1   (R10)
 	VBROADCASTSD (R12), Y10
 	VCVTPS2PD    (R11), Y11
 	VCVTPS2PD    16(R11), Y12
 	MOVQ         (R12), R14
 	ADDQ         R14, R14
-	JZ           weightless56
+	JZ           weightless60
 	VMINPD       Y11, Y4, Y4
 	VMAXPD       Y11, Y6, Y6
 	VMINPD       Y12, Y5, Y5
 	VMAXPD       Y12, Y7, Y7
 
-weightless56:
+weightless60:
 	VSUBPD      Y8, Y11, Y11
 	VMULPD      Y10, Y11, Y13
 	VADDPD      Y13, Y0, Y0
@@ -1763,7 +1922,7 @@ weightless56:
 	ADDQ        $0x00000008, R12
 	ADDQ        R9, R11
 	DECQ        R13
-	JNZ         loop55
+	JNZ         loop59
 	VMOVUPS     Y0, (CX)
 	VMOVUPS     Y1, 32(CX)
 	VMOVUPS     Y2, (DX)
@@ -1779,14 +1938,14 @@ weightless56:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000020, DI
 	SUBQ        $0x08, R8
-	JGE         loop53
+	JGE         loop57
 
-end54:
+end58:
 	ADDQ $0x08, R8
 	SUBQ $0x04, R8
-	JL   end58
+	JL   end62
 
-loop57:
+loop61:
 	VMOVUPS (CX), Y0
 	VMOVUPS (DX), Y1
 	VMOVUPS (BX), Y2
@@ -1796,17 +1955,17 @@ loop57:
 	MOVQ    factors+80(FP), R12
 	MOVQ    rows+48(FP), R13
 
-loop59:
+loop63:
 	PREFETCHT1   (R10)
 	VBROADCASTSD (R12), Y5
 	VCVTPS2PD    (R11), Y6
 	MOVQ         (R12), R14
 	ADDQ         R14, R14
-	JZ           weightless60
+	JZ           weightless64
 	VMINPD       Y6, Y2, Y2
 	VMAXPD       Y6, Y3, Y3
 
-weightless60:
+weightless64:
 	VSUBPD      Y4, Y6, Y6
 	VMULPD      Y5, Y6, Y5
 	VADDPD      Y5, Y0, Y0
@@ -1815,7 +1974,7 @@ weightless60:
 	ADDQ        $0x00000008, R12
 	ADDQ        R9, R11
 	DECQ        R13
-	JNZ         loop59
+	JNZ         loop63
 	VMOVUPS     Y0, (CX)
 	VMOVUPS     Y1, (DX)
 	VMOVUPS     Y2, (BX)
@@ -1827,9 +1986,9 @@ weightless60:
 	ADDQ        $0x00000020, AX
 	ADDQ        $0x00000010, DI
 	SUBQ        $0x04, R8
-	JGE         loop57
+	JGE         loop61
 
-end58:
+end62:
 	ADDQ $0x04, R8
 	VZEROUPPER
 	RET
@@ -1847,9 +2006,9 @@ double:
 	IMULQ R9, R10
 	ADDQ  DI, R10
 	SUBQ  $0x08, R8
-	JL    end62
+	JL    end66
 
-loop61:
+loop65:
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	VMOVUPS (DX), Y2
@@ -1864,20 +2023,20 @@ loop61:
 	MOVQ    factors+80(FP), R12
 	MOVQ    rows+48(FP), R13
 
-loop63:
+loop67:
 	PREFETCHT1   (R10)
 	VBROADCASTSD (R12), Y10
 	VMOVUPS      (R11), Y11
 	VMOVUPS      32(R11), Y12
 	MOVQ         (R12), R14
 	ADDQ         R14, R14
-	JZ           weightless64
+	JZ           weightless68
 	VMINPD       Y11, Y4, Y4
 	VMAXPD       Y11, Y6, Y6
 	VMINPD       Y12, Y5, Y5
 	VMAXPD       Y12, Y7, Y7
 
-weightless64:
+weightless68:
 	VSUBPD      Y8, Y11, Y11
 	VMULPD      Y10, Y11, Y13
 	VADDPD      Y13, Y0, Y0
@@ -1890,7 +2049,7 @@ weightless64:
 	ADDQ        $0x00000008, R12
 	ADDQ        R9, R11
 	DECQ        R13
-	JNZ         loop63
+	JNZ         loop67
 	VMOVUPS     Y0, (CX)
 	VMOVUPS     Y1, 32(CX)
 	VMOVUPS     Y2, (DX)
@@ -1906,14 +2065,14 @@ weightless64:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000040, DI
 	SUBQ        $0x08, R8
-	JGE         loop61
+	JGE         loop65
 
-end62:
+end66:
 	ADDQ $0x08, R8
 	SUBQ $0x04, R8
-	JL   end66
+	JL   end70
 
-loop65:
+loop69:
 	VMOVUPS (CX), Y0
 	VMOVUPS (DX), Y1
 	VMOVUPS (BX), Y2
@@ -1923,17 +2082,17 @@ loop65:
 	MOVQ    factors+80(FP), R12
 	MOVQ    rows+48(FP), R13
 
-loop67:
+loop71:
 	PREFETCHT1   (R10)
 	VBROADCASTSD (R12), Y5
 	VMOVUPS      (R11), Y6
 	MOVQ         (R12), R14
 	ADDQ         R14, R14
-	JZ           weightless68
+	JZ           weightless72
 	VMINPD       Y6, Y2, Y2
 	VMAXPD       Y6, Y3, Y3
 
-weightless68:
+weightless72:
 	VSUBPD      Y4, Y6, Y6
 	VMULPD      Y5, Y6, Y5
 	VADDPD      Y5, Y0, Y0
@@ -1942,7 +2101,7 @@ weightless68:
 	ADDQ        $0x00000008, R12
 	ADDQ        R9, R11
 	DECQ        R13
-	JNZ         loop67
+	JNZ         loop71
 	VMOVUPS     Y0, (CX)
 	VMOVUPS     Y1, (DX)
 	VMOVUPS     Y2, (BX)
@@ -1954,9 +2113,9 @@ weightless68:
 	ADDQ        $0x00000020, AX
 	ADDQ        $0x00000020, DI
 	SUBQ        $0x04, R8
-	JGE         loop65
+	JGE         loop69
 
-end66:
+end70:
 	ADDQ $0x04, R8
 	VZEROUPPER
 	RET
@@ -1967,28 +2126,20 @@ TEXT ·expAVX2(SB), NOSPLIT, $0-16
 	MOVQ values+0(FP), AX
 	MOVQ vectors+8(FP), CX
 
-loop69:
+loop73:
 	VMOVUPS      (AX), Y0
-	VBROADCASTSD constant70<>+0(SB), Y1
+	VBROADCASTSD constant74<>+0(SB), Y1
 	VCMPPD       $0x15, Y1, Y0, Y2
 	VMAXPD       Y0, Y1, Y0
-	VBROADCASTSD constant71<>+0(SB), Y1
-	VBROADCASTSD constant72<>+0(SB), Y3
+	VBROADCASTSD constant75<>+0(SB), Y1
+	VBROADCASTSD constant76<>+0(SB), Y3
 	VFMADD213PD  Y1, Y0, Y3
 	VSUBPD       Y1, Y3, Y1
-	VBROADCASTSD constant73<>+0(SB), Y4
-	VFNMADD231PD Y4, Y1, Y0
-	VBROADCASTSD constant74<>+0(SB), Y4
-	VFNMADD231PD Y4, Y1, Y0
-	VBROADCASTSD constant75<>+0(SB), Y1
-	VBROADCASTSD constant76<>+0(SB), Y4
-	VFMADD213PD  Y4, Y0, Y1
 	VBROADCASTSD constant77<>+0(SB), Y4
-	VFMADD213PD  Y4, Y0, Y1
+	VFNMADD231PD Y4, Y1, Y0
 	VBROADCASTSD constant78<>+0(SB), Y4
-	VFMADD213PD  Y4, Y0, Y1
-	VBROADCASTSD constant79<>+0(SB), Y4
-	VFMADD213PD  Y4, Y0, Y1
+	VFNMADD231PD Y4, Y1, Y0
+	VBROADCASTSD constant79<>+0(SB), Y1
 	VBROADCASTSD constant80<>+0(SB), Y4
 	VFMADD213PD  Y4, Y0, Y1
 	VBROADCASTSD constant81<>+0(SB), Y4
@@ -2007,77 +2158,85 @@ loop69:
 	VFMADD213PD  Y4, Y0, Y1
 	VBROADCASTSD constant88<>+0(SB), Y4
 	VFMADD213PD  Y4, Y0, Y1
+	VBROADCASTSD constant89<>+0(SB), Y4
+	VFMADD213PD  Y4, Y0, Y1
+	VBROADCASTSD constant90<>+0(SB), Y4
+	VFMADD213PD  Y4, Y0, Y1
+	VBROADCASTSD constant91<>+0(SB), Y4
+	VFMADD213PD  Y4, Y0, Y1
+	VBROADCASTSD constant92<>+0(SB), Y4
+	VFMADD213PD  Y4, Y0, Y1
 	VPSLLQ       $0x34, Y3, Y3
-	VBROADCASTSD constant89<>+0(SB), Y0
+	VBROADCASTSD constant93<>+0(SB), Y0
 	VPADDQ       Y0, Y3, Y3
 	VMULPD       Y3, Y1, Y1
 	VANDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)
 	ADDQ         $0x00000020, AX
 	DECQ         CX
-	JNZ          loop69
+	JNZ          loop73
 	VZEROUPPER
 	RET
 
-DATA constant70<>+0(SB)/8, $0xc086200000000000
-GLOBL constant70<>(SB), RODATA|NOPTR, $8
-
-DATA constant71<>+0(SB)/8, $0x4338000000000000
-GLOBL constant71<>(SB), RODATA|NOPTR, $8
-
-DATA constant72<>+0(SB)/8, $0x3ff71547652b82fe
-GLOBL constant72<>(SB), RODATA|NOPTR, $8
-
-DATA constant73<>+0(SB)/8, $0x3fe62e42fefa39ef
-GLOBL constant73<>(SB), RODATA|NOPTR, $8
-
-DATA constant74<>+0(SB)/8, $0x3c7abc9e3b39803f
+DATA constant74<>+0(SB)/8, $0xc086200000000000
 GLOBL constant74<>(SB), RODATA|NOPTR, $8
 
-DATA constant75<>+0(SB)/8, $0x3de6124613a86d09
+DATA constant75<>+0(SB)/8, $0x4338000000000000
 GLOBL constant75<>(SB), RODATA|NOPTR, $8
 
-DATA constant76<>+0(SB)/8, $0x3e21eed8eff8d898
+DATA constant76<>+0(SB)/8, $0x3ff71547652b82fe
 GLOBL constant76<>(SB), RODATA|NOPTR, $8
 
-DATA constant77<>+0(SB)/8, $0x3e5ae64567f544e4
+DATA constant77<>+0(SB)/8, $0x3fe62e42fefa39ef
 GLOBL constant77<>(SB), RODATA|NOPTR, $8
 
-DATA constant78<>+0(SB)/8, $0x3e927e4fb7789f5c
+DATA constant78<>+0(SB)/8, $0x3c7abc9e3b39803f
 GLOBL constant78<>(SB), RODATA|NOPTR, $8
 
-DATA constant79<>+0(SB)/8, $0x3ec71de3a556c734
+DATA constant79<>+0(SB)/8, $0x3de6124613a86d09
 GLOBL constant79<>(SB), RODATA|NOPTR, $8
 
-DATA constant80<>+0(SB)/8, $0x3efa01a01a01a01a
+DATA constant80<>+0(SB)/8, $0x3e21eed8eff8d898
 GLOBL constant80<>(SB), RODATA|NOPTR, $8
 
-DATA constant81<>+0(SB)/8, $0x3f2a01a01a01a01a
+DATA constant81<>+0(SB)/8, $0x3e5ae64567f544e4
 GLOBL constant81<>(SB), RODATA|NOPTR, $8
 
-DATA constant82<>+0(SB)/8, $0x3f56c16c16c16c17
+DATA constant82<>+0(SB)/8, $0x3e927e4fb7789f5c
 GLOBL constant82<>(SB), RODATA|NOPTR, $8
 
-DATA constant83<>+0(SB)/8, $0x3f81111111111111
+DATA constant83<>+0(SB)/8, $0x3ec71de3a556c734
 GLOBL constant83<>(SB), RODATA|NOPTR, $8
 
-DATA constant84<>+0(SB)/8, $0x3fa5555555555555
+DATA constant84<>+0(SB)/8, $0x3efa01a01a01a01a
 GLOBL constant84<>(SB), RODATA|NOPTR, $8
 
-DATA constant85<>+0(SB)/8, $0x3fc5555555555555
+DATA constant85<>+0(SB)/8, $0x3f2a01a01a01a01a
 GLOBL constant85<>(SB), RODATA|NOPTR, $8
 
-DATA constant86<>+0(SB)/8, $0x3fe0000000000000
+DATA constant86<>+0(SB)/8, $0x3f56c16c16c16c17
 GLOBL constant86<>(SB), RODATA|NOPTR, $8
 
-DATA constant87<>+0(SB)/8, $0x3ff0000000000000
+DATA constant87<>+0(SB)/8, $0x3f81111111111111
 GLOBL constant87<>(SB), RODATA|NOPTR, $8
 
-DATA constant88<>+0(SB)/8, $0x3ff0000000000000
+DATA constant88<>+0(SB)/8, $0x3fa5555555555555
 GLOBL constant88<>(SB), RODATA|NOPTR, $8
 
-DATA constant89<>+0(SB)/8, $0x3ff0000000000000
+DATA constant89<>+0(SB)/8, $0x3fc5555555555555
 GLOBL constant89<>(SB), RODATA|NOPTR, $8
+
+DATA constant90<>+0(SB)/8, $0x3fe0000000000000
+GLOBL constant90<>(SB), RODATA|NOPTR, $8
+
+DATA constant91<>+0(SB)/8, $0x3ff0000000000000
+GLOBL constant91<>(SB), RODATA|NOPTR, $8
+
+DATA constant92<>+0(SB)/8, $0x3ff0000000000000
+GLOBL constant92<>(SB), RODATA|NOPTR, $8
+
+DATA constant93<>+0(SB)/8, $0x3ff0000000000000
+GLOBL constant93<>(SB), RODATA|NOPTR, $8
 
 // func log1pAVX2(values *float64, vectors int)
 // Requires: AVX, AVX2, FMA3
@@ -2085,30 +2244,22 @@ TEXT ·log1pAVX2(SB), NOSPLIT, $0-16
 	MOVQ values+0(FP), AX
 	MOVQ vectors+8(FP), CX
 
-loop90:
+loop94:
 	VMOVUPS      (AX), Y0
-	VBROADCASTSD constant91<>+0(SB), Y1
+	VBROADCASTSD constant95<>+0(SB), Y1
 	VADDPD       Y1, Y0, Y2
-	VBROADCASTSD constant92<>+0(SB), Y3
+	VBROADCASTSD constant96<>+0(SB), Y3
 	VPSUBQ       Y3, Y2, Y2
 	VPSRLQ       $0x34, Y2, Y2
 	VPSLLQ       $0x34, Y2, Y3
 	VPSUBQ       Y3, Y1, Y3
 	VSUBPD       Y1, Y3, Y1
 	VFMADD231PD  Y3, Y0, Y1
-	VBROADCASTSD constant93<>+0(SB), Y0
+	VBROADCASTSD constant97<>+0(SB), Y0
 	VADDPD       Y0, Y1, Y0
 	VDIVPD       Y0, Y1, Y0
 	VMULPD       Y0, Y0, Y1
-	VBROADCASTSD constant94<>+0(SB), Y3
-	VBROADCASTSD constant95<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constant96<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constant97<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constant98<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constant98<>+0(SB), Y3
 	VBROADCASTSD constant99<>+0(SB), Y4
 	VFMADD213PD  Y4, Y1, Y3
 	VBROADCASTSD constant100<>+0(SB), Y4
@@ -2121,66 +2272,74 @@ loop90:
 	VFMADD213PD  Y4, Y1, Y3
 	VBROADCASTSD constant104<>+0(SB), Y4
 	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constant105<>+0(SB), Y1
+	VBROADCASTSD constant105<>+0(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constant106<>+0(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constant107<>+0(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constant108<>+0(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constant109<>+0(SB), Y1
 	VMULPD       Y0, Y3, Y3
 	VORPD        Y1, Y2, Y2
 	VSUBPD       Y1, Y2, Y2
-	VBROADCASTSD constant106<>+0(SB), Y0
+	VBROADCASTSD constant110<>+0(SB), Y0
 	VFMADD231PD  Y0, Y2, Y3
 	VMOVUPS      Y3, (AX)
 	ADDQ         $0x00000020, AX
 	DECQ         CX
-	JNZ          loop90
+	JNZ          loop94
 	VZEROUPPER
 	RET
 
-DATA constant91<>+0(SB)/8, $0x3ff0000000000000
-GLOBL constant91<>(SB), RODATA|NOPTR, $8
-
-DATA constant92<>+0(SB)/8, $0x3fe6a09e667f3bcd
-GLOBL constant92<>(SB), RODATA|NOPTR, $8
-
-DATA constant93<>+0(SB)/8, $0x4000000000000000
-GLOBL constant93<>(SB), RODATA|NOPTR, $8
-
-DATA constant94<>+0(SB)/8, $0x3fb8618618618618
-GLOBL constant94<>(SB), RODATA|NOPTR, $8
-
-DATA constant95<>+0(SB)/8, $0x3fbaf286bca1af28
+DATA constant95<>+0(SB)/8, $0x3ff0000000000000
 GLOBL constant95<>(SB), RODATA|NOPTR, $8
 
-DATA constant96<>+0(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constant96<>+0(SB)/8, $0x3fe6a09e667f3bcd
 GLOBL constant96<>(SB), RODATA|NOPTR, $8
 
-DATA constant97<>+0(SB)/8, $0x3fc1111111111111
+DATA constant97<>+0(SB)/8, $0x4000000000000000
 GLOBL constant97<>(SB), RODATA|NOPTR, $8
 
-DATA constant98<>+0(SB)/8, $0x3fc3b13b13b13b14
+DATA constant98<>+0(SB)/8, $0x3fb8618618618618
 GLOBL constant98<>(SB), RODATA|NOPTR, $8
 
-DATA constant99<>+0(SB)/8, $0x3fc745d1745d1746
+DATA constant99<>+0(SB)/8, $0x3fbaf286bca1af28
 GLOBL constant99<>(SB), RODATA|NOPTR, $8
 
-DATA constant100<>+0(SB)/8, $0x3fcc71c71c71c71c
+DATA constant100<>+0(SB)/8, $0x3fbe1e1e1e1e1e1e
 GLOBL constant100<>(SB), RODATA|NOPTR, $8
 
-DATA constant101<>+0(SB)/8, $0x3fd2492492492492
+DATA constant101<>+0(SB)/8, $0x3fc1111111111111
 GLOBL constant101<>(SB), RODATA|NOPTR, $8
 
-DATA constant102<>+0(SB)/8, $0x3fd999999999999a
+DATA constant102<>+0(SB)/8, $0x3fc3b13b13b13b14
 GLOBL constant102<>(SB), RODATA|NOPTR, $8
 
-DATA constant103<>+0(SB)/8, $0x3fe5555555555555
+DATA constant103<>+0(SB)/8, $0x3fc745d1745d1746
 GLOBL constant103<>(SB), RODATA|NOPTR, $8
 
-DATA constant104<>+0(SB)/8, $0x4000000000000000
+DATA constant104<>+0(SB)/8, $0x3fcc71c71c71c71c
 GLOBL constant104<>(SB), RODATA|NOPTR, $8
 
-DATA constant105<>+0(SB)/8, $0x4338000000000000
+DATA constant105<>+0(SB)/8, $0x3fd2492492492492
 GLOBL constant105<>(SB), RODATA|NOPTR, $8
 
-DATA constant106<>+0(SB)/8, $0x3fe62e42fefa39ef
+DATA constant106<>+0(SB)/8, $0x3fd999999999999a
 GLOBL constant106<>(SB), RODATA|NOPTR, $8
+
+DATA constant107<>+0(SB)/8, $0x3fe5555555555555
+GLOBL constant107<>(SB), RODATA|NOPTR, $8
+
+DATA constant108<>+0(SB)/8, $0x4000000000000000
+GLOBL constant108<>(SB), RODATA|NOPTR, $8
+
+DATA constant109<>+0(SB)/8, $0x4338000000000000
+GLOBL constant109<>(SB), RODATA|NOPTR, $8
+
+DATA constant110<>+0(SB)/8, $0x3fe62e42fefa39ef
+GLOBL constant110<>(SB), RODATA|NOPTR, $8
 
 // func reduceAVX2(a *float64, stride int, first int, pairs int, v *float64, w *float64, u *float64, p *float64)
 // Requires: AVX, FMA3
@@ -2194,7 +2353,7 @@ TEXT ·reduceAVX2(SB), NOSPLIT, $0-64
 	MOVQ first+16(FP), R9
 	MOVQ pairs+24(FP), R12
 
-loop107:
+loop111:
 	LEAQ         (AX)(DX*1), CX
 	VBROADCASTSD (BX)(R9*8), Y0
 	VBROADCASTSD (SI)(R9*8), Y1
@@ -2208,9 +2367,9 @@ loop107:
 	MOVQ         R9, R11
 	ANDQ         $-4, R11
 	SUBQ         $0x04, R11
-	JL           end109
+	JL           end113
 
-loop108:
+loop112:
 	VMOVUPS      (BX)(R10*8), Y8
 	VMOVUPS      (SI)(R10*8), Y9
 	VMOVUPS      (DI)(R10*8), Y10
@@ -2229,9 +2388,9 @@ loop108:
 	VMOVUPS      Y11, (R8)(R10*8)
 	ADDQ         $0x00000004, R10
 	SUBQ         $0x04, R11
-	JGE          loop108
+	JGE          loop112
 
-end109:
+end113:
 	ADDQ         $0x04, R11
 	VMOVUPS      (BX)(R10*8), Y2
 	VMOVUPS      (SI)(R10*8), Y6
@@ -2253,7 +2412,7 @@ end109:
 	LEAQ         (CX)(DX*1), AX
 	ADDQ         $0x00000002, R9
 	DECQ         R12
-	JNZ          loop107
+	JNZ          loop111
 	VZEROUPPER
 	RET
 
@@ -2268,7 +2427,7 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $0-24
 	VMOVUPS 96(AX), Y3
 	MOVQ    count+16(FP), DX
 
-loop110:
+loop114:
 	VBROADCASTSD (CX), Y4
 	VBROADCASTSD 8(CX), Y5
 	VMOVUPS      128(AX), Y6
@@ -2298,7 +2457,7 @@ loop110:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000010, CX
 	DECQ         DX
-	JNZ          loop110
+	JNZ          loop114
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	VMOVUPS      Y2, 64(AX)
@@ -2317,7 +2476,7 @@ TEXT ·reflectAVX2(SB), NOSPLIT, $0-24
 	MOVQ   u+8(FP), CX
 	MOVQ   rows+16(FP), DX
 
-loop111:
+loop115:
 	VBROADCASTSD (CX), Y4
 	VFMADD231PD  (AX), Y4, Y0
 	VFMADD231PD  32(AX), Y4, Y1
@@ -2326,12 +2485,12 @@ loop111:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000008, CX
 	DECQ         DX
-	JNZ          loop111
+	JNZ          loop115
 	MOVQ         strip+0(FP), AX
 	MOVQ         u+8(FP), CX
 	MOVQ         rows+16(FP), DX
 
-loop112:
+loop116:
 	VBROADCASTSD (CX), Y4
 	VMOVUPS      (AX), Y5
 	VFNMADD231PD Y4, Y0, Y5
@@ -2348,6 +2507,6 @@ loop112:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000008, CX
 	DECQ         DX
-	JNZ          loop112
+	JNZ          loop116
 	VZEROUPPER
 	RET

@@ -9,6 +9,7 @@ func vectorProducts() []*productKernel { return nil }
 func dotsAVX2(*float64, *byte, bool, int, int, int, *float64, int, *float64)    {}
 func chainsAVX2(*[8]float64, *byte, bool, int, *float64, int, *[8]*float64)     {}
 func shiftAVX2(*float64, int, *byte, bool, int, int, int, *float64)             {}
+func toStripsAVX2(*float64, int, *float64, int, int, int, int)                  {}
 func addScaledAVX2(_, _ *float64, _ int, _ float64)                             {}
 func addRowsAVX2(*float64, *byte, bool, int, int, int, *float64, int, *float64) {}
 func expAVX2(*float64, int)                                                     {}

@@ -3,22 +3,25 @@
 package simd
 
 //go:noescape
-func productTile1AVX2(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, ahead *byte, lines int)
+func productTile1AVX2(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, bStrip int, ahead *byte, lines int)
 
 //go:noescape
-func productTile1AVX512(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, ahead *byte, lines int)
+func productTile1AVX512(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, bStrip int, ahead *byte, lines int)
 
 //go:noescape
-func productTile2AVX2(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, ahead *byte, lines int)
+func productTile2AVX2(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, bStrip int, ahead *byte, lines int)
 
 //go:noescape
-func productTile2AVX512(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, ahead *byte, lines int)
+func productTile2AVX512(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, bStrip int, ahead *byte, lines int)
 
 //go:noescape
-func productTile3AVX2(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, ahead *byte, lines int)
+func productTile3AVX2(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, bStrip int, ahead *byte, lines int)
 
 //go:noescape
-func productTile3AVX512(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, ahead *byte, lines int)
+func productTile3AVX512(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, bStrip int, ahead *byte, lines int)
+
+//go:noescape
+func toStripsAVX2(to *float64, toStride int, from *float64, fromStride int, rows int, strips int, vectors int)
 
 //go:noescape
 func dotsAVX2(out *float64, x *byte, single bool, rows int, cols int, stride int, origin *float64, originStep int, coef *float64)

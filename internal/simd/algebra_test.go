@@ -116,24 +116,41 @@ func TestAffineAllocatesNothing(t *testing.T) {
 	}
 }
 
-func TestEveryProductKernelFormsTheSameChains(t *testing.T) {
-	adders := map[string]func(Product, Block[float64]){"go": Product.addGo}
-	for _, kernel := range productKernels {
-		adders[kernel.name] = kernel.add
+// inStrips returns the same product as p, whose left factor is a.
+func inStrips(a Block[float64], p Product, width int) Product {
+	var left, right Strips
+	left.reset(len(p.Steps), a.Rows, width)
+	right.reset(len(p.Steps), p.Right.Cols, width)
+	column := new(Buffer).Block(1, a.Rows)
+	for k, step := range p.Steps {
+		for i := range a.Rows {
+			column.Values[i] = a.Row(i)[step]
+		}
+		left.Put(k, column)
 	}
+	right.Put(0, p.Right)
+	product := left.Times(&right)
+	product.Lower = p.Lower
+	return product
+}
+
+func TestEveryProductKernelFormsTheSameChains(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	filled := func(rows, cols int) Block[float64] {
 		b := new(Buffer).Block(rows, cols)
 		copy(b.Values, normals[float64](random, len(b.Values)))
 		return b
 	}
-	for name, add := range adders {
+	for _, kernel := range append(vectorProducts(), plainProduct) {
 		for cols := 1; cols < 80; cols++ {
 			rows, depth := 1+random.IntN(60), 1+random.IntN(20)
 			a, b, before := filled(rows, depth), filled(depth, cols), filled(rows, cols)
 			p := Product{Left: a.Values, Stride: a.Stride, Steps: random.Perm(depth), Right: b, Lower: cols%2 == 0, Ahead: a.Bytes()}
-			c := cloned(before)
-			add(p, c)
+			c, run := cloned(before), p
+			if cols%3 == 0 {
+				run = inStrips(a, p, kernel.lanes)
+			}
+			kernel.add(run, c)
 			for at, got := range c.Values {
 				i, j, sum := at/c.Stride, at%c.Stride, 0.0
 				if inside := i < rows && j < cols && (!p.Lower || j <= i); !inside && j < padded(cols, Pad) {
@@ -143,7 +160,7 @@ func TestEveryProductKernelFormsTheSameChains(t *testing.T) {
 					sum = math.FMA(a.Row(i)[p.Steps[k]], b.Row(k)[j], sum)
 				}
 				if want := before.Values[at] + sum; got != want {
-					t.Fatalf("%s, %d x %d x %d: (%d, %d) is %v, want %v", name, rows, cols, depth, i, j, got, want)
+					t.Fatalf("%s, %d x %d x %d: (%d, %d) is %v, want %v", kernel.name, rows, cols, depth, i, j, got, want)
 				}
 			}
 		}

@@ -42,6 +42,8 @@ type Product struct {
 	Right  Block[float64] // B, with a row for each step
 	Lower  bool           // results above the diagonal may be skipped
 	Ahead  []byte         // memory that the caller reads next, to be fetched meanwhile
+
+	leftStrip, rightStrip int // from one strip of A's rows and of B's columns to the next, if they are Strips
 }
 
 // Steps fills a slice, which it reuses, with count multiples of stride.
@@ -54,7 +56,7 @@ func Steps(reuse []int, count, stride int) []int {
 }
 
 // A productTile adds to a tile of c, and fetches some cache lines. Strides are in bytes.
-type productTile func(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, ahead *byte, lines int)
+type productTile func(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride, bStrip int, ahead *byte, lines int)
 
 // productKernel has tiles of lanes rows, and one to three vectors of lanes columns.
 type productKernel struct {
@@ -65,40 +67,52 @@ type productKernel struct {
 
 var productKernels = vectorProducts()
 
+var plainProduct = &productKernel{name: "go", lanes: 4}
+
+func fastestProduct() *productKernel {
+	if len(productKernels) == 0 {
+		return plainProduct
+	}
+	return productKernels[0]
+}
+
 // AddTo adds the product to c. It may read and write up to the next multiple of Pad in c's rows and
 // columns, and likewise read A and B.
 func (p Product) AddTo(c Block[float64]) {
-	switch {
-	case c.Rows == 0 || c.Cols == 0 || len(p.Steps) == 0:
-	case len(productKernels) > 0:
-		productKernels[0].add(p, c)
-	default:
-		p.addGo(c)
+	if c.Rows > 0 && c.Cols > 0 && len(p.Steps) > 0 {
+		fastestProduct().add(p, c)
 	}
 }
 
 func (k *productKernel) add(p Product, c Block[float64]) {
-	rows, cols, depth, b := padded(c.Rows, k.lanes), padded(c.Cols, k.lanes), len(p.Steps), p.Right
-	_, _, _ = c.Values[(rows-1)*c.Stride+cols-1], b.Values[(depth-1)*b.Stride+cols-1], p.Left[(rows-1)*p.Stride+slices.Max(p.Steps)]
-	tiles := rows / k.lanes * ((cols/k.lanes + 2) / 3)
+	if p.leftStrip == 0 {
+		p.leftStrip, p.rightStrip = k.lanes*p.Stride, k.lanes
+	}
+	if k == plainProduct {
+		p.addGo(c)
+		return
+	}
+	// Rows and columns are counted in vectors.
+	rows, cols, depth, b := padded(c.Rows, k.lanes)/k.lanes, padded(c.Cols, k.lanes)/k.lanes, len(p.Steps), p.Right
+	_, _ = c.Values[(rows*k.lanes-1)*c.Stride+cols*k.lanes-1], b.Values[(depth-1)*b.Stride+(cols-1)*p.rightStrip+k.lanes-1]
+	_ = p.Left[(rows-1)*p.leftStrip+(k.lanes-1)*p.Stride+slices.Max(p.Steps)]
+	tiles := rows * ((cols + 2) / 3)
 	if p.Lower {
 		tiles = (tiles + 1) / 2
 	}
 	ahead, share := p.Ahead, len(p.Ahead)/64/tiles+1
 	for col, width := 0, 0; col < cols; col += width {
-		if width = min(cols-col, 3*k.lanes); cols-col == 4*k.lanes {
-			width = 2 * k.lanes // a lone vector has too few chains to hide their latency
+		if width = min(cols-col, 3); cols-col == 4 {
+			width = 2 // a lone vector has too few chains to hide their latency
 		}
-		for row := 0; row < rows; row += k.lanes {
-			needed := width
-			if p.Lower {
-				if needed = min(width, row+k.lanes-col); needed <= 0 {
-					continue
-				}
-			}
-			lines, tile := min(share, len(ahead)/64), k.tiles[needed/k.lanes-1]
-			tile(&c.Values[row*c.Stride+col], 8*c.Stride, &p.Left[row*p.Stride], 8*p.Stride, &p.Steps[0], depth,
-				&b.Values[col], 8*b.Stride, unsafe.SliceData(ahead), lines)
+		right, row, needed := &b.Values[col*p.rightStrip], 0, width
+		if p.Lower {
+			row, needed = col, 1
+		}
+		for ; row < rows; row, needed = row+1, min(needed+1, width) {
+			lines := min(share, len(ahead)/64)
+			k.tiles[needed-1](&c.Values[(row*c.Stride+col)*k.lanes], 8*c.Stride, &p.Left[row*p.leftStrip], 8*p.Stride, &p.Steps[0], depth,
+				right, 8*b.Stride, 8*p.rightStrip, unsafe.SliceData(ahead), lines)
 			ahead = ahead[64*lines:]
 		}
 	}
@@ -106,11 +120,12 @@ func (k *productKernel) add(p Product, c Block[float64]) {
 
 func (p Product) addGo(c Block[float64]) {
 	for row := 0; row < c.Rows; row += 2 {
-		upper, lower := p.Left[row*p.Stride:], p.Left[(row+1)*p.Stride:]
+		upper := p.Left[row/4*p.leftStrip+row%4*p.Stride:]
+		lower := upper[p.Stride:]
 		for col := 0; col < c.Cols && (!p.Lower || col <= row+1); col += 4 {
 			var u0, u1, u2, u3, l0, l1, l2, l3 float64
 			for k, step := range p.Steps {
-				u, l, b := upper[step], lower[step], p.Right.Values[k*p.Right.Stride+col:][:4]
+				u, l, b := upper[step], lower[step], p.Right.Values[k*p.Right.Stride+col/4*p.rightStrip:][:4]
 				u0, u1, u2, u3 = math.FMA(u, b[0], u0), math.FMA(u, b[1], u1), math.FMA(u, b[2], u2), math.FMA(u, b[3], u3)
 				l0, l1, l2, l3 = math.FMA(l, b[0], l0), math.FMA(l, b[1], l1), math.FMA(l, b[2], l2), math.FMA(l, b[3], l3)
 			}

@@ -17,6 +17,7 @@ func linearAlgebra() {
 		avx2.productTile(vectors)
 		avx512.productTile(vectors)
 	}
+	toStrips()
 	dots(maskTable())
 	chains()
 	shiftRows()

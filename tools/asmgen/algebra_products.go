@@ -11,12 +11,19 @@ import (
 // productTile keeps as many rows of sums in registers as a vector has lanes.
 func (s instructionSet) productTile(vectors int) {
 	declare(fmt.Sprintf("productTile%d%s", vectors, s.name),
-		"func(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride int, ahead *byte, lines int)")
+		"func(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride, bStrip int, ahead *byte, lines int)")
 	ahead := param("ahead")
 	inSteps(param("lines"), 1, func() {
 		PREFETCHT1(at(ahead, 0))
 		advance(64, ahead)
 	})
+	line := param("c")
+	for range s.lanes / 2 {
+		for offset := 0; offset < vectors*s.bytes(); offset += 64 {
+			PREFETCHT0(at(line, offset))
+		}
+		ADDQ(paramAddress("cStride"), line)
+	}
 	rows, sums := []reg.GPVirtual{param("a")}, make([][]reg.VecVirtual, s.lanes/2)
 	for i := range sums {
 		if i > 0 {
@@ -29,12 +36,16 @@ func (s instructionSet) productTile(vectors int) {
 			sums[i] = append(sums[i], sum)
 		}
 	}
-	steps, b, bStride, step := param("steps"), param("b"), param("bStride"), GP64()
+	steps, b, bStrip, step := param("steps"), param("b"), param("bStrip"), GP64()
 	repeat(param("depth"), func() {
 		MOVQ(at(steps, 0), step)
 		var right []reg.VecVirtual
 		for j := range vectors {
-			right = append(right, s.load(at(b, j*s.bytes())))
+			if j == 0 {
+				right = append(right, s.load(at(b, 0)))
+			} else {
+				right = append(right, s.load(indexed(b, bStrip, j)))
+			}
 		}
 		for i, row := range rows {
 			left := s.vector()
@@ -43,7 +54,7 @@ func (s instructionSet) productTile(vectors int) {
 				VFMADD231PD(right[j], left, sum)
 			}
 		}
-		ADDQ(bStride, b)
+		ADDQ(paramAddress("bStride"), b)
 		advance(8, steps)
 	})
 	c, cStride := param("c"), param("cStride")
@@ -55,6 +66,31 @@ func (s instructionSet) productTile(vectors int) {
 		ADDQ(cStride, c)
 	}
 	leave()
+}
+
+func toStrips() {
+	declare("toStripsAVX2", "func(to *float64, toStride int, from *float64, fromStride, rows, strips, vectors int)")
+	strip, top, fromStride := param("to"), param("from"), param("fromStride")
+	copyStrips := func(vectors int) {
+		repeat(param("strips"), func() {
+			to, from := copyOf(strip), copyOf(top)
+			repeat(param("rows"), func() {
+				for j := range vectors {
+					VMOVUPS(avx2.load(at(from, 32*j)), at(to, 32*j))
+				}
+				advance(32*vectors, to)
+				ADDQ(fromStride, from)
+			})
+			advance(32*vectors, top)
+			ADDQ(paramAddress("toStride"), strip)
+		})
+		leave()
+	}
+	CMPQ(paramAddress("vectors"), U8(1))
+	JNE(LabelRef("two"))
+	copyStrips(1)
+	Label("two")
+	copyStrips(2)
 }
 
 // originParams is an origin, and the bytes by which it advances for sixteen columns: none, if it is zeros.
