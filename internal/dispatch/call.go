@@ -30,7 +30,7 @@ type Share struct {
 // Work is the expected size of a call, in terms that hold for any estimator.
 type Work struct {
 	Scan          float64 // numbers read and lightly handled; see [Scan]
-	FilterFlops   float64 // arithmetic in the distance filter: tensor cores, or float32 vectors
+	FilterFlops   float64 // arithmetic in the distance filter: tensor cores, or 16-bit vectors
 	ExactFlops    float64 // other arithmetic in float64
 	ProductFlops  float64 // arithmetic in float64 matrix products
 	GPUFrames     float64 // times that the GPU sets up the distance filter where the CPU would not

@@ -31,14 +31,17 @@ func Get[T any](s *Session, values []T, from cuda.Ptr) error {
 // GetAhead is Get that calls meanwhile once the copy is queued, and does not wait for the work that
 // that queues. So the device has something to do while the host acts on the values.
 func GetAhead[T any](s *Session, values []T, from cuda.Ptr, meanwhile func()) error {
-	const batchBytes = 12 * stageBytes
 	bytes := Bytes(values)
+	s.account(piece{size: len(bytes), download: true}, time.Now())
 	for ; len(bytes) > batchBytes; bytes, from = bytes[batchBytes:], from.Add(batchBytes) {
 		s.getBatch(bytes[:batchBytes], from, func() {})
 	}
 	s.getBatch(bytes, from, meanwhile)
 	return s.Err()
 }
+
+// batchBytes is the most that getBatch takes.
+const batchBytes = 12 * stageBytes
 
 // getBatch queues every piece from one goroutine, since several would contend for the driver's locks
 // for longer than the link takes.
@@ -47,7 +50,6 @@ func (s *Session) getBatch(to []byte, from cuda.Ptr, meanwhile func()) {
 		return
 	}
 	whole := piece{device: from, host: Dense(to), size: len(to), download: true}
-	s.account(whole, time.Now())
 	crossed, err := s.Device().NewEvent()
 	if err != nil {
 		s.fail(err)
@@ -72,9 +74,9 @@ func (s *Session) getBatch(to []byte, from cuda.Ptr, meanwhile func()) {
 	s.fail(parallel.Blocks(s.ctx, parallel.Workers(), len(pieces), 1, func(_, i, _ int) { pieces[i].arrive(stages[i]) }))
 }
 
-// copy runs a transfer to its end: on the session's own stream, if it fits one staging buffer.
+// copy runs a transfer to its end: on the session's own stream, unless it is large.
 func (s *Session) copy(whole piece) {
-	if whole.size > stageBytes {
+	if whole.size > batchBytes || whole.size > stageBytes && !whole.download {
 		s.pipeline([]piece{whole}, func(int) {})
 		return
 	}
@@ -85,6 +87,10 @@ func (s *Session) copy(whole piece) {
 		return
 	}
 	defer s.account(whole, time.Now())
+	if whole.size > stageBytes {
+		s.getBatch(whole.host.Bytes, whole.device, func() {})
+		return
+	}
 	stage, err := takeStage(s.Device())
 	if err != nil {
 		s.fail(err)
