@@ -25,8 +25,9 @@ func (f *fit) screen(x, squares []float64) (newton.Result, error) {
 		if result.Converged = solved && !slices.ContainsFunc(cols, isNew); result.Converged || result.Floored || result.Iterations == f.MaxIter {
 			return result, nil
 		}
+		first := solved || result.Iterations == 0
 		if solved, tried = true, cols; len(cols) > 0 { // with none, the start is the answer
-			part, err := f.fitColumns(x, cols)
+			part, err := f.fitColumns(x, cols, squares, first)
 			if err != nil {
 				return result, err
 			}
@@ -58,8 +59,8 @@ func (f *fit) candidates(x, gradient, squares []float64) (cols []int) {
 	return cols
 }
 
-// fitColumns improves x in place.
-func (f *fit) fitColumns(x []float64, cols []int) (newton.Result, error) {
+// fitColumns improves x in place. Only a first try may start afresh, or later ones would never get further.
+func (f *fit) fitColumns(x []float64, cols []int, squares []float64, firstTry bool) (newton.Result, error) {
 	values, err := f.matrix.GatherColumns(cols)
 	if err != nil {
 		return newton.Result{}, err
@@ -81,7 +82,12 @@ func (f *fit) fitColumns(x []float64, cols []int) (newton.Result, error) {
 			variables = append(variables, first+f.Cols)
 		}
 	}
-	result, err := part.resume(pick(x, variables))
+	var result newton.Result
+	if start := pick(x, variables); firstTry && part.plan().later == whole {
+		result, err = part.resumeOrRestart(start, pick(squares, cols))
+	} else {
+		result, err = part.resume(start)
+	}
 	for i, v := range result.X {
 		x[variables[i]] = v
 	}

@@ -40,9 +40,12 @@ func (d *Descent) Newton(ctx context.Context, p Penalty) (condition float64, err
 		attempt(func() { (&exchange{Descent: d, Penalty: p, design: d.design.(*columnDesign)}).run(ctx) })
 		return inverse.condition, ctx.Err()
 	}
-	// A second walk mends the rounding of the first.
 	dropped := false
-	walk := func() { dropped = d.walk(ctx, p, support, inverse) || d.walk(ctx, p, support, inverse) }
+	walk := func() {
+		if dropped = d.walk(ctx, p, support, inverse); !dropped {
+			dropped = d.walk(ctx, p, support, inverse) // mends the rounding of the first
+		}
+	}
 	for attempt(walk) && dropped && inverse.root != nil {
 		inverse.root.dropZeros(Pick(d.Coef, support), func(int, float64, float64) {})
 	}

@@ -9,13 +9,16 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/gputest"
 	"github.com/gpuaccel/gpuaccel/linear"
 )
 
 func farFromZero(rows, cols, classes int) (*mat.Dense, []int) {
 	x, y := drawClasses(1, rows, cols, classes, 5)
-	x.Apply(func(_, col int, v float64) float64 { return (v + 1e8*float64(col%3+1)) * math.Pow(10, float64(col%5-2)) }, x)
+	x.Apply(func(_, col int, v float64) float64 {
+		return (v + 1e8*float64(col%3+1)) * math.Pow(10, float64(col%5-2))
+	}, x)
 	return x, y
 }
 
@@ -42,4 +45,15 @@ func TestLogisticNeedsNoInterceptForColumnsFarFromZero(t *testing.T) {
 			t.Errorf("gap %v, error %v", gap, err)
 		}
 	})
+}
+
+func TestLogisticFitsWideRowsOfVeryMixedUnitsAndWeights(t *testing.T) {
+	x, y := drawClasses(1, 30, 150, 10, 30)
+	x.Apply(func(_, col int, v float64) float64 { return v * math.Pow(10, float64(col%13-6)) }, x)
+	weights := make([]float64, len(y))
+	for row := range weights {
+		weights[row] = math.Pow(10, float64(row*5%13-6))
+	}
+	// It converges, or this fails.
+	fitLogistic(gputest.CPU(t), t, linear.LogisticRegression{C: 1e8, L1Ratio: 0.5, MaxIter: 3}, x, y, data.WithWeights(weights))
 }
