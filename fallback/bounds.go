@@ -25,8 +25,9 @@ const (
 	// Past this many columns, float32 does not give a length to within a hundredth.
 	maxFilteredCols = 1 << 18
 
-	// tinyDistance covers underflow, in the filter and in the exact distance.
-	tinyDistance = 1e-15
+	// tinyDistance covers underflow, in the filter and in the exact distance. There each column's square
+	// can lose 2^-1075, which over maxFilteredCols and at a frame's largest scale, 2^480, is 2.5e-15.
+	tinyDistance = 1e-14
 )
 
 func boundsFor(cols int) bounds {

@@ -86,3 +86,18 @@ func TestTightClustersFarApartAreProvenAndThenSkipped(t *testing.T) {
 		}
 	}
 }
+
+// Each column's square rounds to zero, so the two rows tie, however many columns part them.
+func TestUnderflowInEveryColumnIsATie(t *testing.T) {
+	const cols = maxFilteredCols
+	values := slices.Concat(slices.Repeat([]float64{0x1.6p-538}, cols), make([]float64, cols))
+	r, err := open(t.Context(), table.HostOf(2, cols, cols, values), values, simd.Filters()[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	labels := []int{-1, -1}
+	err = r.filterFor(values).nearest(everyRow, func(_, row int, v verdict) { labels[row] = v.center })
+	if err != nil || !slices.Equal(labels, []int{0, 0}) {
+		t.Errorf("got centres %v with error %v, want the first for both rows", labels, err)
+	}
+}
