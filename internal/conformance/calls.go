@@ -81,8 +81,7 @@ func (s *suite) queries() (names []string) {
 
 // rowForms lists the methods that answer a query for one row.
 func (s *suite) rowForms(query string) []string {
-	stem := strings.TrimSuffix(query, "Multi")
-	name := stem + "Row" + query[len(stem):]
+	name := query + "Row"
 	return slices.DeleteFunc([]string{name, name + "32"}, func(form string) bool { return !s.model.MethodByName(form).IsValid() })
 }
 
