@@ -62,9 +62,12 @@ func awkwardShapes(ctx context.Context, c config) error {
 	const iterations = 10
 	clusters := []int{2, 10, 100, 1000, 20_000}
 	fmt.Printf("\nwith data on the GPU: ms for %d KMeans iterations with %v clusters, and for knn\n", iterations, clusters)
-	for _, cols := range []int{3, 100, 1537} {
-		n := int(c.scale * 1e6)
-		x, err := latentRows(ctx, n, cols)
+	for _, shape := range []struct {
+		cols  int
+		apart float32
+	}{{2, 100}, {3, 0}, {100, 0}, {1537, 0}} {
+		n, cols := int(c.scale*1e6), shape.cols
+		x, err := latentRows(ctx, n, cols, shape.apart)
 		if err != nil {
 			return err
 		}
@@ -85,8 +88,9 @@ func awkwardShapes(ctx context.Context, c config) error {
 	return nil
 }
 
-// latentRows draws rows that vary in up to 24 directions, with noise in every column.
-func latentRows(ctx context.Context, n, cols int) (*data.Matrix, error) {
+// latentRows draws rows that vary in up to 24 directions, with noise in every column. They fall in four groups, this
+// far apart, like towns on a map.
+func latentRows(ctx context.Context, n, cols int, apart float32) (*data.Matrix, error) {
 	values := make([]float32, n*cols)
 	err := parallel.Blocks(ctx, parallel.Workers(), n, 1<<10, func(_, start, end int) {
 		random := rand.New(rand.NewPCG(1, uint64(start)))
@@ -95,6 +99,7 @@ func latentRows(ctx context.Context, n, cols int) (*data.Matrix, error) {
 			for i := range latent {
 				latent[i] = float32(random.NormFloat64())
 			}
+			latent[0], latent[1] = latent[0]+apart*float32(random.IntN(2)), latent[1]+apart*float32(random.IntN(2))
 			for col := range row {
 				row[col] = latent[col%len(latent)] + random.Float32()
 			}

@@ -23,6 +23,7 @@ type filter[T table.Float] struct {
 	unscored  []float32 // a block's first state
 
 	centers []float64
+	count   int
 	panels  []uint32
 }
 
@@ -38,6 +39,7 @@ type block struct {
 	state, limits []float32
 	leads         []simd.Lead
 	flags         []uint16
+	doubts        []doubt
 }
 
 // filterFor returns the rows' filter, set to these centres.
@@ -58,7 +60,7 @@ func (f *filter[T]) pack(centers []float64) {
 	r, width := f.rows, f.PanelCenters()
 	count := len(centers) / r.Cols
 	size := parallel.CeilDiv(count, width) * f.PanelSize(r.Cols)
-	f.centers, f.panels = centers, slices.Grow(f.panels[:0], size)[:size]
+	f.centers, f.count, f.panels = centers, count, slices.Grow(f.panels[:0], size)[:size]
 	_ = parallel.Blocks(r.ctx, r.workers, count, parallel.RoundUp(1+taskElements/r.Cols, width), func(worker, start, end int) {
 		b := f.blockOf(worker)
 		for j := start; j < end; j++ {
@@ -130,46 +132,27 @@ func (f *filter[T]) nearest(choose rowChoice, found func(worker, row int, v verd
 			}
 		}
 		f.Leads(b.state, b.leads[:len(list)])
+		b.doubts = b.doubts[:0]
 		for i, row := range list {
 			own, lead := f.row(b.Rounded, i), b.leads[i]
 			farthest := own.farthest(lead.Least)
-			v := verdict{int(lead.Center), float32(own.nearest(lead.Second) - farthest)}
-			if !(v.gap > 0) {
-				v = verdict{f.verify(f.rows.row(int(row)), b.state[i*f.StateSize():], own.limit(farthest)), 0}
+			if gap := float32(own.nearest(lead.Second) - farthest); gap > 0 {
+				found(worker, int(row), verdict{int(lead.Center), gap})
+			} else {
+				b.doubts = append(b.doubts, doubt{i: i, row: int(row), limit: own.limit(farthest), distance: math.Inf(1)})
 			}
-			found(worker, int(row), v)
+		}
+		f.verify(b, b.doubts)
+		for _, d := range b.doubts {
+			found(worker, d.row, verdict{center: d.center})
 		}
 	})
-}
-
-// verify picks the nearest among the centres that score within a limit. Where a lane's runner-up does,
-// the state no longer says who else may, so the whole lane is tried.
-func (f *filter[T]) verify(x []T, state []float32, limit float32) int {
-	if limit > math.MaxFloat32 {
-		return simd.Nearest(x, f.centers)
-	}
-	best, least := 0, math.Inf(1)
-	try := func(j int) {
-		if d := simd.SquaredDistance(x, f.centers[j*len(x):]); d < least || d == least && j < best {
-			best, least = j, d
-		}
-	}
-	for lane := range f.Lanes {
-		if lead := f.Lane(state, lane); lead.Second <= limit {
-			for j := lane; j < len(f.centers)/len(x); j += f.Lanes {
-				try(j)
-			}
-		} else if lead.Least <= limit {
-			try(int(lead.Center))
-		}
-	}
-	return best
 }
 
 // within flags each centre, of at most seam.MaxPool, that may be nearer to a row than its radius.
 // The flag of row i and centre j is bit j % 16 of flags[j / 16 x rows + i].
 func (f *filter[T]) within(squaredRadii []float64, flags []uint16) error {
-	planes := parallel.CeilDiv(len(f.centers)/f.rows.Cols, 16)
+	planes := parallel.CeilDiv(f.count, 16)
 	return f.eachBlock(everyRow, func(_ int, b *block, list []int32) {
 		for i, row := range list {
 			b.limits[i] = f.row(b.Rounded, i).limit(math.Sqrt(squaredRadii[row]) * f.frame.Scale)

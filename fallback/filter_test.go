@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/seam"
 	"github.com/gpuaccel/gpuaccel/internal/simd"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 	"github.com/gpuaccel/gpuaccel/internal/testrows"
@@ -17,7 +18,7 @@ import (
 
 func checkFilter[T table.Float](t *rapid.T, kernel *simd.Filter) {
 	drawn := testrows.Hostile(t, 250)
-	centers, cols := testrows.Centers(t, drawn, 128), len(drawn[0])
+	centers, cols := testrows.Centers(t, drawn, 300), len(drawn[0])
 	var values []T
 	for _, v := range slices.Concat(drawn...) {
 		values = append(values, T(v))
@@ -31,7 +32,10 @@ func checkFilter[T table.Float](t *rapid.T, kernel *simd.Filter) {
 		radii[row] = simd.SquaredDistance(r.row(row), centers[row%(len(centers)/cols)*cols:])
 	}
 	f := r.filterFor(centers)
-	if err := f.nearest(everyRow, func(_, row int, v verdict) { verdicts[row] = v }); err != nil || f.within(radii, flags) != nil {
+	if err := f.nearest(everyRow, func(_, row int, v verdict) { verdicts[row] = v }); err != nil {
+		t.Fatal(err)
+	}
+	if err := r.filterFor(centers[:min(len(centers), seam.MaxPool*cols)]).within(radii, flags); err != nil {
 		t.Fatal(err)
 	}
 	for row, v := range verdicts {
@@ -44,7 +48,7 @@ func checkFilter[T table.Float](t *rapid.T, kernel *simd.Filter) {
 			if gap := (math.Sqrt(squared) - least) * f.frame.Scale; j != v.center && !(gap >= float64(v.gap)) {
 				t.Fatalf("row %d: centre %d is %v farther than the nearest, and the gap is said to be %v", row, j, gap, v.gap)
 			}
-			if squared <= radii[row] && flags[j/16*r.Rows+row]>>(j%16)&1 == 0 {
+			if j < seam.MaxPool && squared <= radii[row] && flags[j/16*r.Rows+row]>>(j%16)&1 == 0 {
 				t.Fatalf("row %d: centre %d is within its radius, and not flagged", row, j)
 			}
 		}

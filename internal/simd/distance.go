@@ -15,6 +15,16 @@ import (
 // added pairwise. The slices have equal length.
 func SquaredDistance[T table.Float](x []T, center []float64) float64 {
 	center = center[:len(x)]
+	square := func(i int) float64 {
+		difference := float64(x[i]) - center[i]
+		return float64(difference * difference)
+	}
+	switch len(x) { // points in a plane or in space, which would be all masks and folding in vectors
+	case 2:
+		return square(0) + square(1)
+	case 3:
+		return square(0) + square(1) + square(2)
+	}
 	if useAVX2 && len(x) > 0 {
 		switch first := any(&x[0]).(type) {
 		case *float32:

@@ -12,7 +12,7 @@ import (
 // outliers, and any offset and scale. Every value is finite in float32.
 func Hostile(t *rapid.T, maxRows int) [][]float64 {
 	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "values"), 0))
-	n, cols := 1+random.IntN(maxRows), rapid.SampledFrom([]int{1, 2, 3, 7, 16, 20, 33, 70, 128, 131}).Draw(t, "cols")
+	n, cols := 1+random.IntN(maxRows), rapid.SampledFrom([]int{1, 2, 3, 4, 7, 16, 20, 33, 70, 128, 131}).Draw(t, "cols")
 	scale := rapid.SampledFrom([]float64{1, 1e-3, 255, 1e-30, 1e-41, 1e15}).Draw(t, "scale")
 	offset := rapid.SampledFrom([]float64{0, 3, 1e4}).Draw(t, "offset")
 	kind := rapid.SampledFrom([]string{"normal", "grid", "near ties", "outliers", "far groups", "sparse", "any size"}).Draw(t, "kind")

@@ -92,6 +92,32 @@ static DEVICE_CALL Nearest measure_flagged(Rows rows, int row, const double* cen
   }
 }
 
+// As measure_flagged, for rows of up to four columns. Those can have hundreds of centres in reach, as places on
+// a map do, and need no quad to measure one.
+static DEVICE_CALL Nearest measure_flagged_alone(Rows rows, int row, const double* centers, int64_t count, int64_t first, u64 flagged,
+                                                 Nearest best) {
+  int cols = rows.cols;
+  double x[4];
+#pragma unroll
+  for (int i = 0; i < 4; i++) x[i] = i < cols ? rows.at(int64_t(row) * cols + i) : 0;
+  for (; flagged; flagged &= flagged - 1) {
+    int64_t center = first + center_of(__ffsll(flagged) - 1);
+    if (center >= count) break;
+    double squares[4];
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+      double difference = i < cols ? x[i] - centers[center * cols + i] : 0;
+      squares[i] = __dmul_rn(difference, difference);
+    }
+    if (double distance = (squares[0] + squares[1]) + (squares[2] + squares[3]); distance < best.distance) best = {distance, int(center)};
+  }
+  for (int apart = 1; apart < 4; apart *= 2) {
+    Nearest other{__shfl_xor_sync(kWholeWarp, best.distance, apart), __shfl_xor_sync(kWholeWarp, best.center, apart)};
+    if (other.distance < best.distance || (other.distance == best.distance && other.center < best.center)) best = other;
+  }
+  return best;
+}
+
 // A block takes 32 doubtful rows at a time, and each of its warps a share of the centres.
 constexpr int kMostVerifyWarps = 12;
 KERNEL(verify, 32 * kMostVerifyWarps, 1, Rows rows, PackedRows packed, const double* exact_centers, PackedCenters centers, Doubts doubts,
@@ -129,8 +155,10 @@ KERNEL(verify, 32 * kMostVerifyWarps, 1, Rows rows, PackedRows packed, const dou
         }
       }
 #pragma unroll
-      for (int r = 0; r < Group::kRows; r++)
-        best[r] = measure_flagged(rows, doubt[r].row, exact_centers, centers.count, first, flagged[r], best[r]);
+      for (int r = 0; r < Group::kRows; r++) {
+        best[r] = rows.cols <= 4 ? measure_flagged_alone(rows, doubt[r].row, exact_centers, centers.count, first, flagged[r], best[r])
+                                 : measure_flagged(rows, doubt[r].row, exact_centers, centers.count, first, flagged[r], best[r]);
+      }
     }
 #pragma unroll
     for (int r = 0; r < Group::kRows; r++)
