@@ -55,7 +55,7 @@ func Steps(reuse []int, count, stride int) []int {
 	return steps
 }
 
-// A productTile adds to a tile of c, and fetches some cache lines. Strides are in bytes.
+// A productTile adds to a tile of c, and fetches some cache lines. Strides are in bytes. With no steps, a and b are Strips.
 type productTile func(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride, bStrip int, ahead *byte, lines int)
 
 // productKernel has tiles of lanes rows, and one to three vectors of lanes columns.
@@ -85,8 +85,9 @@ func (p Product) AddTo(c Block[float64]) {
 }
 
 func (k *productKernel) add(p Product, c Block[float64]) {
+	var steps *int
 	if p.leftStrip == 0 {
-		p.leftStrip, p.rightStrip = k.lanes*p.Stride, k.lanes
+		p.leftStrip, p.rightStrip, steps = k.lanes*p.Stride, k.lanes, &p.Steps[0]
 	}
 	if k == plainProduct {
 		p.addGo(c)
@@ -111,7 +112,7 @@ func (k *productKernel) add(p Product, c Block[float64]) {
 		}
 		for ; row < rows; row, needed = row+1, min(needed+1, width) {
 			lines := min(share, len(ahead)/64)
-			k.tiles[needed-1](&c.Values[(row*c.Stride+col)*k.lanes], 8*c.Stride, &p.Left[row*p.leftStrip], 8*p.Stride, &p.Steps[0], depth,
+			k.tiles[needed-1](&c.Values[(row*c.Stride+col)*k.lanes], 8*c.Stride, &p.Left[row*p.leftStrip], 8*p.Stride, steps, depth,
 				right, 8*b.Stride, 8*p.rightStrip, unsafe.SliceData(ahead), lines)
 			ahead = ahead[64*lines:]
 		}

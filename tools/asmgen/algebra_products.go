@@ -36,27 +36,40 @@ func (s instructionSet) productTile(vectors int) {
 			sums[i] = append(sums[i], sum)
 		}
 	}
-	steps, b, bStrip, step := param("steps"), param("b"), param("bStrip"), GP64()
-	repeat(param("depth"), func() {
-		MOVQ(at(steps, 0), step)
-		var right []reg.VecVirtual
-		for j := range vectors {
-			if j == 0 {
-				right = append(right, s.load(at(b, 0)))
-			} else {
-				right = append(right, s.load(indexed(b, bStrip, j)))
-			}
+	steps, b, bStrip, depth := param("steps"), param("b"), param("bStrip"), param("depth")
+	addStep := func(offset int, left func(row int) Mem) {
+		right := []reg.VecVirtual{s.load(at(b, offset))}
+		for j := 1; j < vectors; j++ {
+			right = append(right, s.load(indexed(b, bStrip, j).Offset(offset)))
 		}
-		for i, row := range rows {
-			left := s.vector()
-			VBROADCASTSD(indexed(row, step, 8), left)
+		for i := range sums {
+			x := s.vector()
+			VBROADCASTSD(left(i), x)
 			for j, sum := range sums[i] {
-				VFMADD231PD(right[j], left, sum)
+				VFMADD231PD(right[j], x, sum)
 			}
 		}
+	}
+	TESTQ(steps, steps)
+	JZ(LabelRef("strips"))
+	repeat(depth, func() {
+		step := GP64()
+		MOVQ(at(steps, 0), step)
+		addStep(0, func(row int) Mem { return indexed(rows[row], step, 8) })
 		ADDQ(paramAddress("bStride"), b)
 		advance(8, steps)
 	})
+	JMP(LabelRef("summed"))
+	Label("strips")
+	for _, unrolled := range []int{4, 1} {
+		inSteps(depth, unrolled, func() {
+			for k := range unrolled {
+				addStep(k*s.bytes(), func(row int) Mem { return at(rows[0], k*s.bytes()+8*row) })
+			}
+			advance(unrolled*s.bytes(), rows[0], b)
+		})
+	}
+	Label("summed")
 	c, cStride := param("c"), param("cStride")
 	for _, row := range sums {
 		for j, sum := range row {
