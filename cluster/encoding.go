@@ -83,7 +83,8 @@ func (s *savedCentroids) restore(p savedParams, a savedAttributes) (m centroids,
 	default:
 		k, err = k.resolve(context.Background(), s.cols)
 	}
-	r := run{outcome: seam.Outcome{Labels: seam.LabelsOf[int32](s.labels), Inertia: a.Inertia}, centers: s.centers, iterations: a.NIter, converged: a.Converged}
+	labels := seam.Narrowest(seam.LabelsOf[int32](s.labels), s.clusters)
+	r := run{outcome: seam.Outcome{Labels: labels, Inertia: a.Inertia}, centers: s.centers, iterations: a.NIter, converged: a.Converged}
 	return centroids{run: r, cols: s.cols, placement: accel.Placement(a.Placement)}, k,
 		cmp.Or(err, seam.CheckValues("cluster_centers", table.HostOf(s.clusters, s.cols, s.cols, s.centers)))
 }

@@ -70,6 +70,7 @@ func (p problem) solve(ctx context.Context, method string, work dispatch.Work, a
 		return err
 	})
 	if err == nil {
+		m.outcome.Labels = seam.Narrowest(m.outcome.Labels, m.clusters())
 		m.outcome.Inertia, err = unscaleInertia(m.outcome.Inertia, p.weights)
 	}
 	return m, err

@@ -12,16 +12,16 @@ import (
 // hostLabels is host memory for every row's label. It is as narrow as the clusters allow, since
 // fetching 32 bits for each short row takes as long as several iterations.
 type hostLabels interface {
-	holds(clusters int) bool
+	bytes() int
 	// fetch copies a block's labels, by way of scratch, as gpu.GetAhead does. It returns those of all the rows.
 	fetch(s *gpu.Session, b block, labels, scratch cuda.Ptr, meanwhile func()) seam.Labels
 }
 
 func newHostLabels(rows, clusters int) hostLabels {
-	switch {
-	case hostLabelsOf[uint8](nil).holds(clusters):
+	switch seam.LabelBytes(clusters) {
+	case 1:
 		return hostLabelsOf[uint8](makeAhead[uint8](rows))
-	case hostLabelsOf[uint16](nil).holds(clusters):
+	case 2:
 		return hostLabelsOf[uint16](makeAhead[uint16](rows))
 	default:
 		return hostLabelsOf[int32](makeAhead[int32](rows))
@@ -30,11 +30,11 @@ func newHostLabels(rows, clusters int) hostLabels {
 
 type hostLabelsOf[T parallel.Label] func() []T
 
-func (hostLabelsOf[T]) holds(clusters int) bool { return int64(clusters) <= 1<<(8*unsafe.Sizeof(T(0))) }
+func (hostLabelsOf[T]) bytes() int { return int(unsafe.Sizeof(T(0))) }
 
 func (h hostLabelsOf[T]) fetch(s *gpu.Session, b block, labels, scratch cuda.Ptr, meanwhile func()) seam.Labels {
-	if width := int(unsafe.Sizeof(T(0))); width < 4 {
-		spread(s, kernel(&distancesImage, "narrow_labels"), parallel.CeilDiv(b.Rows, 4), labels, b.Rows, width, scratch)
+	if h.bytes() < 4 {
+		spread(s, kernel(&distancesImage, "narrow_labels"), parallel.CeilDiv(b.Rows, 4), labels, b.Rows, h.bytes(), scratch)
 		labels = scratch
 	}
 	_ = gpu.GetAhead(s, h()[b.first:][:b.Rows], labels, meanwhile) // a failure sticks to the session

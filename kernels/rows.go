@@ -72,7 +72,7 @@ func (r *rows) each(visit func(block)) error {
 }
 
 func (r *rows) readyLabels(clusters int) {
-	if r.hostLabels == nil || !r.hostLabels.holds(clusters) {
+	if r.hostLabels == nil || r.hostLabels.bytes() != seam.LabelBytes(clusters) {
 		r.hostLabels = newHostLabels(r.Rows, clusters)
 	}
 }

@@ -45,13 +45,16 @@ func RoundUp(a, b int) int { return CeilDiv(a, b) * b }
 type Label interface{ uint8 | uint16 | int32 }
 
 // Widen copies labels or row numbers into ints.
-func Widen[T Label](labels []T) []int {
-	wide := make([]int, len(labels))
+func Widen[T Label](labels []T) []int { return Convert[int](labels) }
+
+// Convert copies labels or row numbers into another type that holds them.
+func Convert[To Label | int, From Label](labels []From) []To {
+	converted := make([]To, len(labels))
 	// Most of the cost is first touching the memory, which cores can share.
 	_ = Blocks(context.Background(), Workers(), len(labels), 1<<18, func(_, start, end int) {
 		for i := start; i < end; i++ {
-			wide[i] = int(labels[i])
+			converted[i] = To(labels[i])
 		}
 	})
-	return wide
+	return converted
 }

@@ -2,11 +2,39 @@ package seam
 
 import "github.com/gpuaccel/gpuaccel/internal/parallel"
 
-// Labels is each row's cluster, in whichever LabelsOf suited the back end.
+// Labels is each row's cluster, as a LabelsOf int32 or of the type that LabelBytes gives.
 type Labels interface {
 	Len() int
 	Ints() []int
 	CopyTo(wide []int32)
+}
+
+// LabelBytes returns the size of the narrowest type that holds so many clusters.
+func LabelBytes(clusters int) int {
+	switch {
+	case clusters <= 1<<8:
+		return 1
+	case clusters <= 1<<16:
+		return 2
+	default:
+		return 4
+	}
+}
+
+// Narrowest returns labels in the type that LabelBytes gives, or nil if there are none.
+func Narrowest(labels Labels, clusters int) Labels {
+	switch wide, isWide := labels.(LabelsOf[int32]); {
+	case !isWide:
+		return labels
+	case len(wide) == 0:
+		return nil
+	case LabelBytes(clusters) == 1:
+		return LabelsOf[uint8](parallel.Convert[uint8](wide))
+	case LabelBytes(clusters) == 2:
+		return LabelsOf[uint16](parallel.Convert[uint16](wide))
+	default:
+		return labels
+	}
 }
 
 // LabelsOf is labels in one type of integer.
