@@ -136,8 +136,6 @@ func (r *rows) nearest(b block, centers cuda.Ptr, packed *packedCenters, doubts,
 	default:
 		r.sweep(&nearestImage, "lead", b, packed, labels, doubtful)
 	}
-	r.s.Launch(kernel(&nearestImage, "settle_duels"), min(parallel.CeilDiv(b.Rows, blockThreads), 3*r.s.Device().Multiprocessors), blockThreads,
-		b.fields(), centers, doubtful, labels)
 	// Open doubts are mostly too few to fill the device, so what counts is how soon a block is through its centres.
 	const rowsPerBlock, centersPerStep, mostWarps = 32, 32, 12
 	warps := min(parallel.CeilDiv(packed.count, centersPerStep), mostWarps)

@@ -118,7 +118,22 @@ static DEVICE_CALL Nearest measure_flagged_alone(Rows rows, int row, const doubl
   return best;
 }
 
-// A block takes 32 doubtful rows at a time, and each of its warps a share of the centres.
+// The blocks from the first on share the duels. A warp takes four at a time, with a quad for each centre.
+DEVICE void settle_duels(const Rows& rows, const double* centers, const Doubts& doubts, int* labels, int first_block) {
+  int64_t count = doubts.counts[1], skipped = int64_t(first_block) * blockDim.x;
+  if (thread_in_grid() < skipped) return;
+  for (int64_t first = (thread_in_grid() - skipped) / 32 * 4; first < count; first += (threads_in_grid() - skipped) / 8) {
+    int64_t number = first + quad_in_warp() / 2;
+    bool real = number < count;
+    Doubt duel = real ? doubts.duel(number) : Doubt{};
+    int center = !real ? 0 : quad_in_warp() % 2 ? duel.rival : labels[duel.row];
+    double distance = rows.distance(real ? duel.row : rows.count, centers, center), other = __shfl_xor_sync(kWholeWarp, distance, 4);
+    int other_center = __shfl_xor_sync(kWholeWarp, center, 4);
+    if (real && lane_in_quad() == 0 && (distance < other || (distance == other && center < other_center))) labels[duel.row] = center;
+  }
+}
+
+// A block takes 32 open doubts at a time, and each of its warps a share of the centres.
 constexpr int kMostVerifyWarps = 12;
 KERNEL(verify, 32 * kMostVerifyWarps, 1, Rows rows, PackedRows packed, const double* exact_centers, PackedCenters centers, Doubts doubts,
        int* labels) {
@@ -128,6 +143,10 @@ KERNEL(verify, 32 * kMostVerifyWarps, 1, Rows rows, PackedRows packed, const dou
   int warps = blockDim.x / 32;
   int64_t count = doubts.counts[0], share = ceil_div(centers.count, warps * Group::kGroup) * Group::kGroup;
   int64_t begin = warp_in_block() * share, end = lesser(begin + share, centers.count);
+
+  // Open doubts are mostly few and slow, and then the other blocks get through the duels meanwhile.
+  int64_t batches = ceil_div(count, kRows);
+  settle_duels(rows, exact_centers, doubts, labels, 2 * batches <= gridDim.x ? batches : 0);
 
   for (int64_t batch = int64_t(blockIdx.x) * kRows; batch < count; batch += int64_t(gridDim.x) * kRows) {
     Doubt doubt[Group::kRows];
@@ -172,17 +191,4 @@ KERNEL(verify, 32 * kMostVerifyWarps, 1, Rows rows, PackedRows packed, const dou
     }
     __syncthreads();
   }
-}
-
-// A warp takes four duels at a time, with a quad for each centre.
-KERNEL(settle_duels, 256, 3, Rows rows, const double* centers, Doubts doubts, int* labels) {
-  int64_t count = doubts.counts[1];
-  each_quad(2 * count, [&](int64_t side) {
-    bool real = side < 2 * count;
-    Doubt duel = real ? doubts.duel(side / 2) : Doubt{};
-    int center = !real ? 0 : side % 2 ? duel.rival : labels[duel.row];
-    double distance = rows.distance(real ? duel.row : rows.count, centers, center), other = __shfl_xor_sync(kWholeWarp, distance, 4);
-    int other_center = __shfl_xor_sync(kWholeWarp, center, 4);
-    if (real && lane_in_quad() == 0 && (distance < other || (distance == other && center < other_center))) labels[duel.row] = center;
-  });
 }

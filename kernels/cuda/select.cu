@@ -9,6 +9,7 @@
 struct Neighbor {
   double key;
   int row;
+  int padding;  // a member, so that it has a value when it is copied with the rest
 
   DEVICE bool before(const Neighbor& other) const { return key < other.key || (key == other.key && row < other.row); }
 };
