@@ -132,18 +132,19 @@ func chase(diagonal, beside []float64, rotations [][2]float64) {
 	last := len(rotations)
 	ratio := (diagonal[1] - diagonal[0]) / (2 * beside[0])
 	pivot := diagonal[last] - diagonal[0] + beside[0]/(ratio+math.Copysign(math.Hypot(ratio, 1), ratio))
-	cos, sin, moved := 1.0, 1.0, 0.0
+	cos, sin, sinSquared, moved := 1.0, 1.0, 1.0, 0.0
 	for i := last - 1; i >= 0; i-- {
-		bulge, kept := sin*beside[i], cos*beside[i]
-		square := bulge*bulge + pivot*pivot
-		length := math.Sqrt(square)
-		if cos, sin = pivot/length, bulge/length; square < leastSquare {
+		bulge, kept, lower := sin*beside[i], cos*beside[i], diagonal[i+1]-moved
+		// Each step waits for the last one's pivot, so that comes of one division and no square root.
+		square := sinSquared*(beside[i]*beside[i]) + pivot*pivot
+		length, inverse, mixed := math.Sqrt(square), 1/square, (diagonal[i]-lower)*bulge+2*kept*pivot
+		cos, sin, sinSquared = pivot*inverse*length, bulge*inverse*length, bulge*bulge*inverse
+		if square < leastSquare {
 			cos, sin, length = tinyRotation(pivot, bulge)
+			bulge, pivot, inverse, sinSquared, mixed = sin, cos, 1, sin*sin, (diagonal[i]-lower)*sin+2*kept*cos
 		}
-		lower := diagonal[i+1] - moved
-		mixed := (diagonal[i]-lower)*sin + 2*kept*cos
-		moved, pivot = sin*mixed, cos*mixed-kept
-		diagonal[i+1], beside[i+1], rotations[i] = lower+moved, length, [2]float64{cos, sin}
+		moved, pivot = bulge*inverse*mixed, pivot*inverse*mixed-kept
+		diagonal[i+1], beside[i+1], rotations[i][0], rotations[i][1] = lower+moved, length, cos, sin
 	}
 	diagonal[0] -= moved
 	beside[0], beside[last] = pivot, 0
