@@ -17,7 +17,7 @@ const MaxMagnitude = 1e144
 const minMagnitude = 1e-138
 
 // Usable reports whether v is finite and not too large.
-func Usable(v float64) bool { return math.Abs(v) <= MaxMagnitude }
+func Usable(v float64) bool { return -MaxMagnitude <= v && v <= MaxMagnitude }
 
 // Squarable reports whether v is large enough for the squares of differences of that size.
 func Squarable(v float64) bool { return math.Abs(v) >= minMagnitude }
