@@ -7,16 +7,11 @@ import (
 	"unsafe"
 
 	"github.com/ebitengine/purego"
+
+	"github.com/gpuaccel/gpuaccel/internal/dl"
 )
 
 var errUnsupported error
-
-func symbolsOf(handle uintptr) func(name string) uintptr {
-	return func(name string) uintptr {
-		address, _ := purego.Dlsym(handle, name) // zero where it is missing
-		return address
-	}
-}
 
 // openLibrary loads a library, or with ifLoaded only finds one that the program has. "" is the program itself.
 func openLibrary(path string, ifLoaded bool) (sharedObject, error) {
@@ -25,17 +20,17 @@ func openLibrary(path string, ifLoaded bool) (sharedObject, error) {
 		const noLoad = 4
 		mode = purego.RTLD_NOW | noLoad
 	}
-	handle, err := purego.Dlopen(path, mode)
+	library, err := dl.Open(path, mode)
 	if err != nil {
 		return sharedObject{}, err
 	}
 	// Unlike RTLD_DEFAULT, the program's handle finds global symbols without pinning their library in memory.
-	program, err := purego.Dlopen("", purego.RTLD_NOW)
+	program, err := dl.Open("", purego.RTLD_NOW)
 	if err != nil {
 		return sharedObject{}, err
 	}
-	own, global := symbolsOf(handle), symbolsOf(program)
-	object := sharedObject{path: path, lookUp: own, unload: func() error { return purego.Dlclose(handle) }}
+	own, global := library.Symbol, program.Symbol
+	object := sharedObject{path: path, lookUp: own, unload: library.Close}
 	// A program that is linked to Open MPI may hold the live copies of its variables, and a profiler may stand in front of
 	// the functions. The library's own code uses those, unless the global symbols are another MPI's.
 	if own("PMPI_Initialized") != 0 && global("PMPI_Initialized") == own("PMPI_Initialized") {

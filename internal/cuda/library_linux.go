@@ -6,20 +6,19 @@ import (
 	"fmt"
 
 	"github.com/ebitengine/purego"
+
+	"github.com/gpuaccel/gpuaccel/internal/dl"
 )
 
 // Supported reports whether this build can load a driver.
 const Supported = true
 
 func openLibrary(path string) (lookUp func(symbol string) uintptr, err error) {
-	handle, err := purego.Dlopen(path, purego.RTLD_NOW|purego.RTLD_LOCAL)
+	library, err := dl.Open(path, purego.RTLD_NOW|purego.RTLD_LOCAL)
 	if err != nil {
 		return nil, fmt.Errorf("%w; install the driver, or give the container access to the GPU", err)
 	}
-	return func(symbol string) uintptr {
-		address, _ := purego.Dlsym(handle, symbol) // zero where it is missing
-		return address
-	}, nil
+	return library.Symbol, nil
 }
 
 //go:uintptrescapes

@@ -7,6 +7,8 @@ import (
 
 	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
+
+	"github.com/gpuaccel/gpuaccel/internal/dl"
 )
 
 func lockFolder(dir string) (unlock func(), err error) {
@@ -18,10 +20,11 @@ func lockFolder(dir string) (unlock func(), err error) {
 }
 
 func (d *Driver) bind() error {
-	handle, err := purego.Dlopen(d.path, purego.RTLD_NOW|purego.RTLD_LOCAL)
+	library, err := dl.Open(d.path, purego.RTLD_NOW|purego.RTLD_LOCAL)
 	if err != nil {
 		return err
 	}
+	handle := uintptr(library)
 	purego.RegisterLibFunc(&d.reset, handle, "standin_reset")
 	purego.RegisterLibFunc(&d.addDevice, handle, "standin_add_device")
 	purego.RegisterLibFunc(&d.fail, handle, "standin_fail")

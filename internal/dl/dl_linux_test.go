@@ -1,0 +1,30 @@
+//go:build (amd64 || arm64) && !nogpu
+
+package dl
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/ebitengine/purego"
+)
+
+func TestAFailureNamesItsOwnCauseOnABusyScheduler(t *testing.T) {
+	folder := t.TempDir()
+	var callers sync.WaitGroup
+	for caller := range 32 {
+		callers.Go(func() {
+			path := filepath.Join(folder, fmt.Sprintf("missing%d.so", caller))
+			for range 3000 {
+				if _, err := Open(path, purego.RTLD_NOW); err == nil || !strings.Contains(err.Error(), path) {
+					t.Errorf("opening %s gave %q", path, err)
+					return
+				}
+			}
+		})
+	}
+	callers.Wait()
+}

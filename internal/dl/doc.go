@@ -1,0 +1,2 @@
+// Package dl loads shared libraries on Linux, without cgo.
+package dl
