@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/gpuaccel/gpuaccel/internal/lsq"
 	"github.com/gpuaccel/gpuaccel/internal/newton"
 	"github.com/gpuaccel/gpuaccel/internal/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/seam"
@@ -100,7 +101,7 @@ func (f *fit) keep(rows []int) (enough bool, err error) {
 	}
 	if f.Weights != nil {
 		weights := *f.Weights
-		weights.Values = pick(weights.Values, rows)
+		weights.Values = lsq.Pick(weights.Values, rows)
 		f.Weights = &weights
 	}
 	f.Classes, f.Weight = classes, floats.SumCompensated(totals)

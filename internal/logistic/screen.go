@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/fallback"
+	"github.com/gpuaccel/gpuaccel/internal/lsq"
 	"github.com/gpuaccel/gpuaccel/internal/newton"
 	"github.com/gpuaccel/gpuaccel/internal/table"
 )
@@ -66,7 +67,7 @@ func (f *fit) fitColumns(x []float64, cols []int, squares []float64, firstTry bo
 		return newton.Result{}, err
 	}
 	part := *f
-	part.Cols, part.MaxIter, part.Report, part.origin = len(cols), 100, func(int) {}, pick(f.origin, cols)
+	part.Cols, part.MaxIter, part.Report, part.origin = len(cols), 100, func(int) {}, lsq.Pick(f.origin, cols)
 	if part.matrix, err = fallback.OpenMatrix(f.ctx, table.OnHost(table.HostOf(f.Rows, part.Cols, part.Cols, values))); err != nil {
 		return newton.Result{}, err
 	}
@@ -83,8 +84,8 @@ func (f *fit) fitColumns(x []float64, cols []int, squares []float64, firstTry bo
 		}
 	}
 	var result newton.Result
-	if start := pick(x, variables); firstTry && part.plan().later == whole {
-		result, err = part.resumeOrRestart(start, pick(squares, cols))
+	if start := lsq.Pick(x, variables); firstTry && part.plan().later == whole {
+		result, err = part.resumeOrRestart(start, lsq.Pick(squares, cols))
 	} else {
 		result, err = part.resume(start)
 	}
@@ -92,12 +93,4 @@ func (f *fit) fitColumns(x []float64, cols []int, squares []float64, firstTry bo
 		x[variables[i]] = v
 	}
 	return result, err
-}
-
-func pick(values []float64, places []int) []float64 {
-	picked := make([]float64, len(places))
-	for i, place := range places {
-		picked[i] = values[place]
-	}
-	return picked
 }

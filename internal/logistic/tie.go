@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gpuaccel/gpuaccel/internal/newton"
@@ -170,7 +171,7 @@ func (f *fit) takeUp(x []float64) []float64 {
 			}
 		}
 		if best < 0 {
-			if best = floats.MaxIdx(absolute(f.origin)); len(slack) > 1 {
+			if best = blas64.Iamax(blas64.Vector{N: len(f.origin), Data: f.origin, Inc: 1}); len(slack) > 1 {
 				floats.AddConst(-slack[k], slack)
 			}
 		}
@@ -180,12 +181,4 @@ func (f *fit) takeUp(x []float64) []float64 {
 		x[k*f.width()+col] -= slack[k] / f.origin[col]
 	}
 	return x
-}
-
-func absolute(values []float64) []float64 {
-	values = slices.Clone(values)
-	for i, v := range values {
-		values[i] = math.Abs(v)
-	}
-	return values
 }
