@@ -10,8 +10,8 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/gpuaccel/gpuaccel/internal/logging"
-	"github.com/gpuaccel/gpuaccel/internal/toggle"
+	"github.com/gpuaccel/gpuaccel/internal/sys/logging"
+	"github.com/gpuaccel/gpuaccel/internal/sys/toggle"
 )
 
 // Mode says where calls may run.

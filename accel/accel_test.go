@@ -9,11 +9,11 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/standin"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/standin"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
@@ -140,11 +140,11 @@ func TestWithDeviceChoosesForHostDataOnly(t *testing.T) {
 	expectDevice(ctx, light(), 0)
 	expectDevice(accel.WithDevice(ctx, 1), light(), 1)
 
-	resident, err := data.ToDevice(accel.WithDevice(ctx, 1), (*data.Matrix)(light().Input))
+	resident, err := data.ToDevice(accel.WithDevice(ctx, 1), matrix.Wrap[data.Matrix](light().Input))
 	noError(t, err)
 	defer resident.Close()
 	call := light()
-	call.Input = (*table.Table)(resident)
+	call.Input = matrix.Of(resident)
 	expectDevice(accel.WithDevice(ctx, 0), call, 1)
 }
 

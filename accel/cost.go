@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // Rates, a second, fitted to the benchmark's "auto" sweep on an H100 and an H200 with 16 cores.
@@ -41,14 +41,14 @@ func estimate(call dispatch.Call) cost {
 	work := call.Work
 	serial := work.Scan/coreScan + work.FilterFlops/coreFilterFlops + work.ExactFlops/coreExactFlops + work.ProductFlops/coreProductFlops
 	// Cores join a step one by one, so a short step gets few of them. There are about as many steps as waits.
-	cpu := min(serial, serial/float64(parallel.Workers())+math.Sqrt(coreWake.Seconds()*work.Waits*serial))
+	cpu := min(serial, serial/float64(parallel.Workers())+math.Sqrt(coreWake.Seconds()*work.Syncs*serial))
 	gpu := work.Scan/gpuScan + work.FilterFlops/gpuFilterFlops + work.ExactFlops/gpuExactFlops + work.ProductFlops/gpuProductFlops +
-		(work.CrossingBytes+float64(call.Input.Shape().Bytes()))/linkBytes + work.Waits*gpuWait.Seconds() + gpuCall.Seconds()
+		(work.TransferBytes+float64(call.Input.Shape().Bytes()))/linkBytes + work.Syncs*gpuWait.Seconds() + gpuCall.Seconds()
 	frame := float64(call.Input.Shape().Cols) * framePerColumn.Seconds()
 	if work.FilterFlops > 0 {
 		cpu, gpu = cpu+frame, gpu+frame
 	}
-	return cost{cpu: seconds(cpu), gpu: seconds(gpu + work.GPUFrames*frame)}
+	return cost{cpu: seconds(cpu), gpu: seconds(gpu + work.GPUFilterSetups*frame)}
 }
 
 func seconds(s float64) time.Duration { return time.Duration(min(s, 1e9) * float64(time.Second)) }

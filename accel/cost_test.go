@@ -3,13 +3,13 @@ package accel
 import (
 	"testing"
 
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 )
 
 func TestRepeatedCallsPayForStartingTheGPU(t *testing.T) {
 	defer forgone.Store(forgone.Swap(0))
-	call := dispatch.Call{Input: table.OnHost(table.HostOf(1, 1, 1, []float32{0})), Work: dispatch.Work{Scan: 1e7, Waits: 10}}
+	call := dispatch.Call{Input: matrix.OnHost(matrix.HostOf(1, 1, 1, []float32{0})), Work: dispatch.Work{Scan: 1e7, Syncs: 10}}
 	c, refusals := estimate(call), 0
 	for worthStarting(call) != nil && refusals < 1e4 {
 		refusals++

@@ -8,11 +8,11 @@ import (
 	"testing"
 
 	"github.com/gpuaccel/gpuaccel/accel"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/table"
-	"github.com/gpuaccel/gpuaccel/internal/toggle"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/sys/toggle"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
 
 // spy is a call that counts its runs on each back end.
@@ -35,7 +35,7 @@ func heavy() *spy {
 func light() *spy {
 	s := new(spy)
 	s.Call = dispatch.Call{
-		Method: "Spy.Fit", Input: table.OnHost(table.NewHost(table.Shape{Rows: 3, Cols: 2})),
+		Method: "Spy.Fit", Input: matrix.OnHost(matrix.NewHost(matrix.Shape{Rows: 3, Cols: 2})),
 		CPU: func() error { s.onCPU++; return nil },
 		GPU: func(session *gpu.Session) error {
 			s.onGPU++

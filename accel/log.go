@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/logging"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/sys/logging"
 )
 
 func logsCalls(ctx context.Context) bool { return logging.Logger().Enabled(ctx, slog.LevelInfo) }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/gpuaccel/gpuaccel/internal/profile"
-	"github.com/gpuaccel/gpuaccel/internal/query"
+	"github.com/gpuaccel/gpuaccel/internal/device/profile"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 )
 
 // Profile adds up what ran where. Give it to [WithProfile] or [SetProfile], and read it at any time;

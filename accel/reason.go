@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 )
 
 // Reason is why a call did not run on the GPU. Its value is what logs show.

@@ -8,19 +8,19 @@ import (
 	"time"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/profile"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/toggle"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/device/profile"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/sys/toggle"
 )
 
 // Run serves a call on the back end that the mode and the cost rule choose, and logs and profiles it.
 // It is how the library's estimators reach a back end; programs cannot call it, and it may change.
 func Run(ctx context.Context, call dispatch.Call) (placement Placement, err error) {
 	if ctx == nil {
-		return Placement{}, seam.ErrNilContext
+		return Placement{}, valid.ErrNilContext
 	}
 	if err := ctx.Err(); err != nil {
 		return Placement{}, err

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/logging"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/sys/logging"
 )
 
 // team is the listed devices that can still serve a call.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // kMeansJob runs from the first rows for a fixed number of iterations, or, if that is zero, with every default.

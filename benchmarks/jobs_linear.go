@@ -11,7 +11,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/decomposition"
 	"github.com/gpuaccel/gpuaccel/estimators"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/linear"
 	"github.com/gpuaccel/gpuaccel/preprocessing"
 )

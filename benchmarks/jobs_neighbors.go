@@ -11,8 +11,8 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/manifold"
 	"github.com/gpuaccel/gpuaccel/metrics"
 	"github.com/gpuaccel/gpuaccel/neighbors"
@@ -46,12 +46,12 @@ func knnJob() job {
 
 // firstTenth is a view, as it is for the peers.
 func firstTenth(x *data.Matrix) *data.Matrix {
-	t := (*table.Table)(x)
+	t := matrix.Of(x)
 	shape := t.Shape()
 	if shape.Rows = parallel.CeilDiv(shape.Rows, 10); x.OnDevice() {
-		return (*data.Matrix)(table.Borrow(t.Device(), shape, t.Values()))
+		return matrix.Wrap[data.Matrix](matrix.Borrow(t.Device(), shape, t.Values()))
 	}
-	return (*data.Matrix)(table.OnHost(t.OnHost().Slice(0, shape.Rows)))
+	return matrix.Wrap[data.Matrix](matrix.OnHost(t.OnHost().Slice(0, shape.Rows)))
 }
 
 // missedNeighbors counts, for the first queries, the rows that are nearer than the farthest found and

@@ -13,7 +13,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 )
 
 // result is one runner on one job. A time of zero was not measured.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // residentMS times a job on a copy of x on the GPU, after one call to warm up.

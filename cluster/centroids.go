@@ -11,12 +11,11 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/options"
-	"github.com/gpuaccel/gpuaccel/internal/query"
-	"github.com/gpuaccel/gpuaccel/internal/ranks"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // centroids is what the models of KMeans and MiniBatchKMeans share.
@@ -35,12 +34,12 @@ func (m *centroids) denseCenters() *mat.Dense {
 
 func (m *centroids) predict(ctx context.Context, method string, x mat.Matrix) ([]int, error) {
 	return query.Matrix(method, m.cols, x, func(input *data.Matrix, n int) ([]int, error) {
-		outcome, err := m.assign(ctx, method, input, n, nil, seam.Wanted{Labels: true})
+		outcome, err := m.assign(ctx, method, input, n, nil, ops.Wanted{Labels: true})
 		return outcome.IntLabels(), err
 	})
 }
 
-func (m *centroids) score(ctx context.Context, method string, x mat.Matrix, opts options.Fit) (float64, error) {
+func (m *centroids) score(ctx context.Context, method string, x mat.Matrix, opts data.FitOptions) (float64, error) {
 	return query.Matrix(method, m.cols, x, func(input *data.Matrix, n int) (float64, error) {
 		if opts.Progress != nil {
 			return 0, fmt.Errorf("%w: it does not report progress; leave out WithProgress", data.ErrInvalidInput)
@@ -48,17 +47,17 @@ func (m *centroids) score(ctx context.Context, method string, x mat.Matrix, opts
 		if opts.Communicator != nil {
 			return 0, ranks.ErrRefused
 		}
-		weights, err := seam.NewWeights(opts.Weights, n)
+		weights, err := ops.NewWeights(opts.Weights, n)
 		if err != nil {
 			return 0, err
 		}
-		outcome, err := m.assign(ctx, method, input, n, weights, seam.Wanted{Inertia: true})
+		outcome, err := m.assign(ctx, method, input, n, weights, ops.Wanted{Inertia: true})
 		return 0 - outcome.Inertia, err // not its negation, which would make zero negative
 	})
 }
 
-func (m *centroids) assign(ctx context.Context, method string, input *data.Matrix, n int, weights *seam.Weights, wanted seam.Wanted) (outcome seam.Outcome, err error) {
-	_, err = backend.Run(ctx, method, input, assignWork(n, m.cols, m.clusters()), func(rows seam.Rows) (err error) {
+func (m *centroids) assign(ctx context.Context, method string, input *data.Matrix, n int, weights *ops.Weights, wanted ops.Wanted) (outcome ops.Assignment, err error) {
+	_, err = backend.Run(ctx, method, input, assignWork(n, m.cols, m.clusters()), func(rows ops.KMeans) (err error) {
 		outcome, err = assign(rows, m.centers, weights, wanted)
 		return err
 	})
@@ -70,19 +69,19 @@ func (m *centroids) assign(ctx context.Context, method string, input *data.Matri
 
 func (m *centroids) transform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
 	return query.Matrix(method, m.cols, x, func(input *data.Matrix, _ int) (*data.Matrix, error) {
-		var distances *table.Table
-		_, err := backend.Run(ctx, method, input, transformWork(input, m.clusters()), func(rows seam.Rows) (err error) {
+		var distances *matrix.Storage
+		_, err := backend.Run(ctx, method, input, transformWork(input, m.clusters()), func(rows ops.KMeans) (err error) {
 			distances, err = rows.Distances(m.centers)
 			return err
 		})
 		if err != nil {
-			return nil, errors.Join(err, (*data.Matrix)(distances).Close())
+			return nil, errors.Join(err, matrix.Wrap[data.Matrix](distances).Close())
 		}
-		return (*data.Matrix)(distances), nil
+		return matrix.Wrap[data.Matrix](distances), nil
 	})
 }
 
-func predictRow[T table.Float](m *centroids, method string, x []T) (int, error) {
+func predictRow[T matrix.Float](m *centroids, method string, x []T) (int, error) {
 	if err := query.Row(method, m.cols, x); err != nil {
 		return 0, err
 	}

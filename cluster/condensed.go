@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // condensed is the clusters that appear as the density lambda, which is one over the distance, rises.
@@ -25,7 +25,7 @@ type group struct {
 }
 
 // condense reads the spanning tree from its lightest branch up, so it meets children before their parents.
-func condense(ctx context.Context, branches []branch, metric seam.Metric, alpha float64, minSize int) (condensed, error) {
+func condense(ctx context.Context, branches []branch, metric ops.Metric, alpha float64, minSize int) (condensed, error) {
 	n := len(branches) + 1
 	c, groups := condensed{homes: make([]int32, n), lambdas: make([]float64, n)}, make([]group, n)
 	err := eachRow(ctx, n, func(row int) { groups[row] = group{int32(row), 1, -1, int32(row)} })

@@ -13,13 +13,13 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/options"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/query"
-	"github.com/gpuaccel/gpuaccel/internal/ranks"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/setting"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/unionfind"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // DBSCAN is the settings of density-based clustering at one distance. The zero value is scikit-learn's
@@ -64,7 +64,7 @@ func (m *DBSCANModel) NFeaturesIn() int { return query.OrZero(m).cols }
 // Placement returns where the model was fitted, and why.
 func (m *DBSCANModel) Placement() accel.Placement { return query.OrZero(m).placement }
 
-func (d DBSCAN) resolve() (DBSCAN, seam.Metric, error) {
+func (d DBSCAN) resolve() (DBSCAN, ops.Metric, error) {
 	metric, err := densityMetric(d.Metric)
 	return DBSCAN{cmp.Or(d.Eps, 0.5), cmp.Or(d.MinSamples, 5), metric.Name()}, metric,
 		cmp.Or(err, setting.NotNegative("Eps", &d.Eps), setting.Count("MinSamples", d.MinSamples))
@@ -73,14 +73,14 @@ func (d DBSCAN) resolve() (DBSCAN, seam.Metric, error) {
 // Fit clusters the rows of x. It takes [data.WithWeights] and [data.WithProgress].
 func (d DBSCAN) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*DBSCANModel, error) {
 	const method = "DBSCAN.Fit"
-	m, err := d.fit(ctx, method, x, options.Collect(opts))
+	m, err := d.fit(ctx, method, x, data.Options(opts...))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", method, err)
 	}
 	return m, nil
 }
 
-func (d DBSCAN) fit(ctx context.Context, method string, x mat.Matrix, given options.Fit) (*DBSCANModel, error) {
+func (d DBSCAN) fit(ctx context.Context, method string, x mat.Matrix, given data.FitOptions) (*DBSCANModel, error) {
 	if err := ranks.Refuse(given); err != nil {
 		return nil, err
 	}
@@ -88,31 +88,31 @@ func (d DBSCAN) fit(ctx context.Context, method string, x mat.Matrix, given opti
 	if err != nil {
 		return nil, err
 	}
-	shape := (*table.Table)(input).Shape()
+	shape := matrix.Of(input).Shape()
 	d, metric, err := d.resolve()
 	if err == nil {
-		_, err = seam.NewWeights(given.Weights, shape.Rows)
+		_, err = ops.NewWeights(given.Weights, shape.Rows)
 	}
 	if err != nil {
 		return nil, err
 	}
 	m, limit := &DBSCANModel{settings: d, cols: shape.Cols}, metric.Limit(d.Eps)
 	masses, need := d.masses(given.Weights)
-	m.placement, err = backend.RunDensity(ctx, method, input, metric, densityWork(shape, metric, d.MinSamples, 2), func(rows seam.Density) error {
+	m.placement, err = backend.RunDensity(ctx, method, input, metric, densityWork(shape, metric, d.MinSamples, 2), func(rows ops.Density) error {
 		const stage, steps = "searching", 3
-		core, err := rows.Crowded(limit, masses, need)
+		core, err := rows.CorePoints(limit, masses, need)
 		if err != nil {
 			return err
 		}
 		given.Report(stage, 1, steps)
-		m.cores = seam.Listed(core)
+		m.cores = ops.ActiveRows(core)
 		roots, err := connect(ctx, rows, limit, core)
 		if err != nil {
 			return err
 		}
 		given.Report(stage, 2, steps)
 		if m.labels = roots; len(m.cores) > 0 && len(m.cores) < shape.Rows {
-			if m.labels, err = rows.LeastTags(limit, roots); err != nil {
+			if m.labels, err = rows.MinComponents(limit, roots); err != nil {
 				return err
 			}
 		}
@@ -142,21 +142,21 @@ func (d DBSCAN) masses(weights []float64) (masses []uint64, need uint64) {
 // Where neighbourhoods are large, a link or two from each row joins nearly all that will be joined, and
 // searches pass over what is joined already. The largest set need not search at all: every link to it
 // is seen from its other end.
-func connect(ctx context.Context, rows seam.Density, limit float64, core []bool) ([]int32, error) {
+func connect(ctx context.Context, rows ops.Density, limit float64, core []bool) ([]int32, error) {
 	const hastyRounds = 3
 	n := len(core)
-	forest, tags, sizes := make(seam.Forest, n), make([]int32, n), make([]int32, n)
+	forest, tags, sizes := make(unionfind.Sets, n), make([]int32, n), make([]int32, n)
 	pending, asked := slices.Clone(core), make([]bool, n)
-	err := eachRow(ctx, n, func(row int) { forest[row], tags[row] = int32(row), seam.Untagged })
+	err := eachRow(ctx, n, func(row int) { forest[row], tags[row] = int32(row), ops.NoComponent })
 	for round := 0; err == nil; round++ {
 		err = eachRow(ctx, n, func(row int) {
 			if sizes[row] = 0; core[row] {
-				tags[row] = forest.Root(int32(row))
+				tags[row] = forest.Find(int32(row))
 			}
 		})
 		largest := int32(0)
 		for _, tag := range tags {
-			if tag != seam.Untagged {
+			if tag != ops.NoComponent {
 				if sizes[tag]++; sizes[tag] > sizes[largest] {
 					largest = tag
 				}
@@ -168,7 +168,7 @@ func connect(ctx context.Context, rows seam.Density, limit float64, core []bool)
 		if err != nil || round > hastyRounds || !slices.Contains(asked, true) {
 			break
 		}
-		err = rows.Link(limit, tags, asked, forest, round < hastyRounds)
+		err = rows.UnionNeighbors(limit, tags, asked, forest, round < hastyRounds)
 		for row, tag := range tags {
 			pending[row] = asked[row] || pending[row] && tag == largest
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
 
 // mixture is Gaussian groups in the first latent columns, with noise in all, like the benchmark's workloads.
@@ -34,7 +34,7 @@ func (m mixture) draw(b *testing.B) *data.Matrix {
 			values = append(values, float32(0.3*random.NormFloat64()))
 		}
 	}
-	return matrix(b, m.cols, values...)
+	return matrixOf(b, m.cols, values...)
 }
 
 func benchmarkDensity(b *testing.B, clusters func(context.Context, *testing.B, mixture, *data.Matrix) int) {

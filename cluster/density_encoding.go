@@ -9,8 +9,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/modelfile"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 )
 
 // The names in a file are permanent.
@@ -89,7 +89,7 @@ type savedHDBSCAN struct {
 	attributes struct {
 		Placement modelfile.Placement `json:"placement"`
 	}
-	rows  table.Host
+	rows  matrix.Host
 	cores []float64
 }
 
@@ -126,7 +126,7 @@ func (m *HDBSCANModel) MarshalBinary() ([]byte, error) {
 	if m.NFeaturesIn() == 0 {
 		return nil, fmt.Errorf("HDBSCAN.MarshalBinary: %w", data.ErrNotFitted)
 	}
-	s := savedHDBSCAN{condensed: m.flat.condensed, params: hdbscanParams(m.settings), rows: m.corpus.Table.OnHost(), cores: m.cores}
+	s := savedHDBSCAN{condensed: m.flat.condensed, params: hdbscanParams(m.settings), rows: m.corpus.Rows.OnHost(), cores: m.cores}
 	if s.params.Alpha == 1 {
 		s.params.Alpha = 0
 	}
@@ -150,7 +150,7 @@ func (m *HDBSCANModel) UnmarshalBinary(encoded []byte) error {
 		}
 		if err == nil {
 			*m = HDBSCANModel{
-				settings, backend.NewCorpus(table.OnHost(s.rows), metric), s.cores, settings.flatten(s.condensed), accel.Placement(s.attributes.Placement),
+				settings, backend.NewCorpus(matrix.OnHost(s.rows), metric), s.cores, settings.flatten(s.condensed), accel.Placement(s.attributes.Placement),
 			}
 		}
 		return err

@@ -11,25 +11,25 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/reference"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
-	"github.com/gpuaccel/gpuaccel/internal/testrows"
-	"github.com/gpuaccel/gpuaccel/internal/testsearch"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
+	"github.com/gpuaccel/gpuaccel/internal/testing/testrows"
+	"github.com/gpuaccel/gpuaccel/internal/testing/testsearch"
 )
 
 // drawKeyed returns hostile rows, and the key of each pair.
-func drawKeyed(t *rapid.T, most int) (*data.Matrix, seam.Metric, [][]float64) {
+func drawKeyed(t *rapid.T, most int) (*data.Matrix, ops.Metric, [][]float64) {
 	rows := testrows.Hostile(t, most)
 	x := reference.InPrecision(t, append(rows, rows[0]), rapid.Bool().Draw(t, "single"))
-	metric := rapid.SampledFrom([]seam.Metric{seam.Euclidean, seam.Cosine, seam.Manhattan}).Draw(t, "metric")
+	metric := rapid.SampledFrom([]ops.Metric{ops.Euclidean, ops.Cosine, ops.Manhattan}).Draw(t, "metric")
 	return x, metric, ownKeys(x, metric)
 }
 
 // ownKeys puts each row at zero from itself.
-func ownKeys(x *data.Matrix, metric seam.Metric) [][]float64 {
-	host := (*table.Table)(x).OnHost()
+func ownKeys(x *data.Matrix, metric ops.Metric) [][]float64 {
+	host := matrix.Of(x).OnHost()
 	keys := testsearch.Keys(host, host, metric)
 	for row := range keys {
 		keys[row][row] = 0
@@ -94,14 +94,14 @@ func TestDBSCANIsThePlainAlgorithm(t *testing.T) {
 }
 
 // plainLambdas sorts every pair, and returns the lambda at which each row is first among minSize.
-func plainLambdas(keys [][]float64, metric seam.Metric, alpha float64, minSamples, minSize int) []float64 {
+func plainLambdas(keys [][]float64, metric ops.Metric, alpha float64, minSamples, minSize int) []float64 {
 	type pair struct {
 		weight, key float64
 		a, b        int
 	}
 	var pairs []pair
 	divisor := alpha
-	if metric == seam.Euclidean {
+	if metric == ops.Euclidean {
 		divisor *= alpha
 	}
 	cores, sets, lambdas := make([]float64, len(keys)), make([][]int, len(keys)), slices.Repeat([]float64{math.NaN()}, len(keys))
@@ -151,14 +151,14 @@ func TestDensityWithRowsOfZerosUnderTheCosine(t *testing.T) {
 				clear(rows[row])
 			}
 			x := reference.InPrecision(t, rows, true)
-			keys := ownKeys(x, seam.Cosine)
+			keys := ownKeys(x, ops.Cosine)
 			for eps, minSamples := range map[float64]int{0.02: 4, 1: 125, 1.2: 3} {
 				labels, _ := plainDBSCAN(keys, eps, slices.Repeat([]float64{1}, len(rows)), minSamples)
 				sameSlice(t, "labels", fitDBSCAN(ctx, t, cluster.DBSCAN{Eps: eps, MinSamples: minSamples, Metric: data.Cosine}, x).Labels(), labels)
 			}
 			for _, minSamples := range []int{1, 45} {
 				model := fitHDBSCAN(ctx, t, cluster.HDBSCAN{MinClusterSize: 60, MinSamples: minSamples, Metric: data.Cosine}, x)
-				sameSlice(t, "lambdas", rowLambdas(model), plainLambdas(keys, seam.Cosine, 1, minSamples, 60))
+				sameSlice(t, "lambdas", rowLambdas(model), plainLambdas(keys, ops.Cosine, 1, minSamples, 60))
 			}
 		}
 	})

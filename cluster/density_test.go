@@ -17,9 +17,9 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/faults"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/reference"
+	"github.com/gpuaccel/gpuaccel/internal/testing/faults"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
@@ -107,26 +107,26 @@ func TestDensityHardInputs(t *testing.T) {
 			n = 1500
 		}
 		for cols, eps := range map[int]float64{2: 2, 20: 5} {
-			crowd := fitDBSCAN(ctx, t, cluster.DBSCAN{Eps: eps}, matrix(t, cols, uniform(n, cols)...))
+			crowd := fitDBSCAN(ctx, t, cluster.DBSCAN{Eps: eps}, matrixOf(t, cols, uniform(n, cols)...))
 			sameSlice(t, "rows that are all within eps", crowd.Labels(), make([]int, n))
 		}
 
-		line := matrix(t, 1, reference.Numbers(rand.New(rand.NewPCG(2, 2)).Perm(1000))...)
+		line := matrixOf(t, 1, reference.Numbers(rand.New(rand.NewPCG(2, 2)).Perm(1000))...)
 		chain := fitDBSCAN(ctx, t, cluster.DBSCAN{Eps: 1, MinSamples: 3}, line)
 		sameSlice(t, "a shuffled line", append(chain.Labels(), len(chain.CoreSampleIndices())), append(make([]int, 1000), 998))
 
-		thirds := fitDBSCAN(ctx, t, cluster.DBSCAN{MinSamples: 1}, matrix(t, 1, 0.0, 0, 0, 9, 9, 20, 30),
+		thirds := fitDBSCAN(ctx, t, cluster.DBSCAN{MinSamples: 1}, matrixOf(t, 1, 0.0, 0, 0, 9, 9, 20, 30),
 			data.WithWeights([]float64{1.0 / 3, 1.0 / 3, 1.0 / 3, 0.5, 0.5 - 1e-15, 1e300, 0}))
 		sameSlice(t, "weights at the threshold", thirds.Labels(), []int{0, 0, 0, -1, -1, 1, -1})
 
-		fours := fitHDBSCAN(ctx, t, cluster.HDBSCAN{MinClusterSize: 4}, matrix(t, 1, 0.0, 1, 2, 3, 50, 51, 52, 53))
+		fours := fitHDBSCAN(ctx, t, cluster.HDBSCAN{MinClusterSize: 4}, matrixOf(t, 1, 0.0, 1, 2, 3, 50, 51, 52, 53))
 		sameSlice(t, "rows that count themselves", fours.Labels(), []int{0, 0, 0, 0, 1, 1, 1, 1})
 
 		copies, want := make([]float32, n), make([]int, n)
 		for i := range copies {
 			copies[i], want[i] = float32(i%3), i%3
 		}
-		masses := fitHDBSCAN(ctx, t, cluster.HDBSCAN{}, matrix(t, 1, copies...))
+		masses := fitHDBSCAN(ctx, t, cluster.HDBSCAN{}, matrixOf(t, 1, copies...))
 		sameSlice(t, "masses of copies", masses.Labels(), want)
 		sameSlice(t, "their outlier scores", masses.OutlierScores(), make([]float64, n))
 	})
@@ -161,7 +161,7 @@ func TestDensityIsTheSameEverywhere(t *testing.T) {
 }
 
 func TestDensityFallsBackWhenTheRowsDoNotFit(t *testing.T) {
-	x := matrix(t, 20, uniform(1000, 20)...)
+	x := matrixOf(t, 20, uniform(1000, 20)...)
 	ctx := memres.WithResource(accel.WithMode(gputest.GPU(t), accel.Auto), memres.Limit(memres.Default(), 16<<10))
 	model := fitDBSCAN(ctx, t, cluster.DBSCAN{Eps: 1.1}, onDevice(gputest.GPU(t), t, x))
 	sameSlice(t, "the reason", []accel.Reason{model.Placement().Reason}, []accel.Reason{accel.OutOfMemory})
@@ -174,7 +174,7 @@ func TestDensityFaults(t *testing.T) {
 		for i, v := range []float64{0, 1, 2, 3, 4, 5, 50, 51, 52, 53, 54, 55} {
 			values[i*cols] = v
 		}
-		x := matrix(t, cols, values...)
+		x := matrixOf(t, cols, values...)
 		t.Run(fmt.Sprint("DBSCAN/", cols), func(t *testing.T) {
 			faults.Run(t, 0, func(ctx context.Context) (any, error) {
 				model, err := cluster.DBSCAN{Eps: 1, MinSamples: 3}.Fit(ctx, x)
@@ -200,24 +200,24 @@ func failure[T any](_ T, err error) error { return err }
 
 func TestDensityRefusesBadInput(t *testing.T) {
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
-		x, wide := matrix(t, 1, 0.0, 1, 2, 3, 4), make([]float64, 5*20)
+		x, wide := matrixOf(t, 1, 0.0, 1, 2, 3, 4), make([]float64, 5*20)
 		wide[41] = math.Inf(-1)
 		for want, err := range map[string]error{
 			"DBSCAN.Fit: Eps is -1":                        failure(cluster.DBSCAN{Eps: -1}.Fit(ctx, x)),
 			"DBSCAN.Fit: Eps is NaN":                       failure(cluster.DBSCAN{Eps: math.NaN()}.Fit(ctx, x)),
 			`DBSCAN.Fit: Metric is "inner_product"`:        failure(cluster.DBSCAN{Metric: data.InnerProduct}.Fit(ctx, x)),
 			"DBSCAN.Fit: weights has -1 at row 4":          failure(cluster.DBSCAN{}.Fit(ctx, x, data.WithWeights([]float64{1, 1, 1, 1, -1}))),
-			"DBSCAN.Fit: X has NaN at row 1":               failure(cluster.DBSCAN{}.Fit(ctx, matrix(t, 1, 0, math.NaN()))),
-			"DBSCAN.Fit: X has -Inf at row 2, column 1":    failure(cluster.DBSCAN{}.Fit(ctx, matrix(t, 20, wide...))),
-			"HDBSCAN.Fit: X has -Inf at row 2, column 1":   failure(cluster.HDBSCAN{}.Fit(ctx, matrix(t, 20, wide...))),
-			"DBSCAN.Fit: invalid input: the largest":       failure(cluster.DBSCAN{}.Fit(ctx, matrix(t, 1, 0, 1e-200))),
+			"DBSCAN.Fit: X has NaN at row 1":               failure(cluster.DBSCAN{}.Fit(ctx, matrixOf(t, 1, 0, math.NaN()))),
+			"DBSCAN.Fit: X has -Inf at row 2, column 1":    failure(cluster.DBSCAN{}.Fit(ctx, matrixOf(t, 20, wide...))),
+			"HDBSCAN.Fit: X has -Inf at row 2, column 1":   failure(cluster.HDBSCAN{}.Fit(ctx, matrixOf(t, 20, wide...))),
+			"DBSCAN.Fit: invalid input: the largest":       failure(cluster.DBSCAN{}.Fit(ctx, matrixOf(t, 1, 0, 1e-200))),
 			"HDBSCAN.Fit: MinClusterSize is 1":             failure(cluster.HDBSCAN{MinClusterSize: 1}.Fit(ctx, x)),
 			"HDBSCAN.Fit: Alpha is -1":                     failure(cluster.HDBSCAN{Alpha: -1}.Fit(ctx, x)),
 			"HDBSCAN.Fit: MinSamples is 6":                 failure(cluster.HDBSCAN{MinClusterSize: 6}.Fit(ctx, x)),
 			"HDBSCAN.Fit: MaxClusterSize is 9":             failure(cluster.HDBSCAN{MaxClusterSize: 9, ClusterSelectionMethod: cluster.Leaf}.Fit(ctx, x)),
 			"HDBSCAN.Fit: invalid input: it does not":      failure(cluster.HDBSCAN{}.Fit(ctx, x, data.WithWeights(slices.Repeat([]float64{1}, 5)))),
 			"HDBSCAN.Fit: the matrix is empty":             failure(cluster.HDBSCAN{}.Fit(ctx, nil)),
-			"HDBSCAN.Predict: the number of columns in X ": failure(fitHDBSCAN(ctx, t, cluster.HDBSCAN{}, x).Predict(ctx, matrix(t, 20, wide...))),
+			"HDBSCAN.Predict: the number of columns in X ": failure(fitHDBSCAN(ctx, t, cluster.HDBSCAN{}, x).Predict(ctx, matrixOf(t, 20, wide...))),
 		} {
 			if !errors.Is(err, data.ErrInvalidInput) || !strings.HasPrefix(err.Error(), want) {
 				t.Errorf("got %v, want %q", err, want)

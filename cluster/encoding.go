@@ -12,9 +12,10 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/modelfile"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // savedCentroids is what the files of both models hold. The names in a file are permanent.
@@ -83,10 +84,10 @@ func (s *savedCentroids) restore(p savedParams, a savedAttributes) (m centroids,
 	default:
 		k, err = k.resolve(context.Background(), s.cols)
 	}
-	labels := seam.Narrowest(seam.LabelsOf[int32](s.labels), s.clusters)
-	r := run{outcome: seam.Outcome{Labels: labels, Inertia: a.Inertia}, centers: s.centers, iterations: a.NIter, converged: a.Converged}
+	labels := ops.Narrowest(ops.LabelsOf[int32](s.labels), s.clusters)
+	r := run{outcome: ops.Assignment{Labels: labels, Inertia: a.Inertia}, centers: s.centers, iterations: a.NIter, converged: a.Converged}
 	return centroids{run: r, cols: s.cols, placement: accel.Placement(a.Placement)}, k,
-		cmp.Or(err, seam.CheckValues("cluster_centers", table.HostOf(s.clusters, s.cols, s.cols, s.centers)))
+		cmp.Or(err, valid.Check("cluster_centers", matrix.HostOf(s.clusters, s.cols, s.cols, s.centers)))
 }
 
 // isGiven reports whether the model is as [NewKMeansModel] makes one.

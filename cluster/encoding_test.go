@@ -16,14 +16,14 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
 
 var encodingRows = mat.NewDense(5, 2, []float64{0.1, 0, 0, 1.0 / 3, 9, 9.7, 10, math.Pi, 11, 8})
 
 // encodingVersion1 was written by a separate program from the specification. It must always load.
-const encodingVersion1 = "../internal/modelfile/testdata/kmeans_v1.model"
+const encodingVersion1 = "../internal/estimator/modelfile/testdata/kmeans_v1.model"
 
 func encodingMust[T any](v T, err error) T {
 	if err != nil {

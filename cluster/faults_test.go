@@ -11,9 +11,9 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/faults"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/reference"
+	"github.com/gpuaccel/gpuaccel/internal/testing/faults"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
@@ -26,7 +26,7 @@ func kMeansAnswer(ctx context.Context, settings cluster.KMeans, x *data.Matrix, 
 }
 
 func TestFaults(t *testing.T) {
-	few, many := matrix(t, 1, 0.0, 1, 2, 10, 11, 30), reference.InPrecision(t, blobs(5, 130, 32, 2), false)
+	few, many := matrixOf(t, 1, 0.0, 1, 2, 10, 11, 30), reference.InPrecision(t, blobs(5, 130, 32, 2), false)
 	t.Run("KMeans.Fit", func(t *testing.T) {
 		faults.Run(t, 0, func(ctx context.Context) (any, error) {
 			return kMeansAnswer(ctx, cluster.KMeans{NClusters: 2, MaxIter: 1}, few, data.WithWeights([]float64{1, 2, 0, 1, 1, 1}))
@@ -34,7 +34,7 @@ func TestFaults(t *testing.T) {
 	})
 	t.Run("relocation", func(t *testing.T) {
 		faults.Run(t, 0, func(ctx context.Context) (any, error) {
-			return kMeansAnswer(ctx, cluster.KMeans{InitCenters: matrix(t, 1, 0.0, 99), MaxIter: 1, Tol: new(0.0)}, few)
+			return kMeansAnswer(ctx, cluster.KMeans{InitCenters: matrixOf(t, 1, 0.0, 99), MaxIter: 1, Tol: new(0.0)}, few)
 		})
 	})
 	t.Run("streamed", func(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
 // NewKMeansModel serves centres that were found elsewhere, one a row: the cluster_centers_ of
@@ -36,5 +36,5 @@ func fromCenters(ctx context.Context, centers mat.Matrix) (*KMeansModel, error) 
 	}
 	k, err := KMeans{NClusters: clusters}.resolve(ctx, cols)
 	found := run{centers: slices.Clone(values), converged: true}
-	return &KMeansModel{centroids{run: found, cols: cols}, k}, cmp.Or(err, seam.CheckValues("centers", table.HostOf(clusters, cols, cols, values)))
+	return &KMeansModel{centroids{run: found, cols: cols}, k}, cmp.Or(err, valid.Check("centers", matrix.HostOf(clusters, cols, cols, values)))
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
 
 func ExampleNewKMeansModel() {
@@ -37,7 +37,7 @@ func TestAModelFromCenters(t *testing.T) {
 	}
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		for _, m := range []*cluster.KMeansModel{model, loaded} {
-			sameSlice(t, "labels", predict(ctx, t, m, matrix(t, 1, 1.0, 9, 2, 5)), []int{0, 1, 0, 2})
+			sameSlice(t, "labels", predict(ctx, t, m, matrixOf(t, 1, 1.0, 9, 2, 5)), []int{0, 1, 0, 2})
 			if m.NIter() != 0 || len(m.Labels()) != 0 || m.Settings().NClusters != 3 {
 				t.Errorf("it has %d iterations, labels %v and settings %+v", m.NIter(), m.Labels(), m.Settings())
 			}

@@ -12,8 +12,8 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/reference"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
@@ -26,18 +26,18 @@ func TestSmallHardInputs(t *testing.T) {
 		centers  []float64 // sorted
 		inertia  float64
 	}{
-		{"order of summation", matrix[float32](t, 1, 1<<24, 1, 1, -1<<24), cluster.KMeans{NClusters: 1}, nil, []float64{0.5}, 1<<49 + 1},
-		{"cancellation past float64", matrix(t, 1, 0x1p200, 1, 1, -0x1p200), cluster.KMeans{NClusters: 1}, nil, []float64{0.5}, 0x1p401},
-		{"large offset", matrix[float32](t, 1, 65536, 65537, 65546, 65547), cluster.KMeans{NClusters: 2}, nil, []float64{65536.5, 65546.5}, 1},
-		{"weights as given", matrix(t, 1, 0.0, 4, 20, 22), cluster.KMeans{NClusters: 2}, []float64{3, 1, 2, 2}, []float64{1, 21}, 16},
-		{"tiny weights", matrix(t, 1, 0.0, 4, 20, 22), cluster.KMeans{NClusters: 2}, []float64{0x3p-1060, 0x1p-1060, 0x2p-1060, 0x2p-1060}, []float64{1, 21}, 0x10p-1060},
-		{"empty cluster", matrix(t, 1, 0.0, 0, 3, 4, 4), cluster.KMeans{InitCenters: matrix(t, 1, 2.0, 3, 9)}, nil, []float64{0, 3, 4}, 0},
-		{"two empty clusters", matrix(t, 1, 0.0, 1, 10, 30), cluster.KMeans{InitCenters: matrix(t, 1, 0.0, 500, 600)}, nil, []float64{0.5, 10, 30}, 0.5},
-		{"weightless outlier", matrix(t, 1, 0.0, 2, 10, 12, 1e9), cluster.KMeans{InitCenters: matrix(t, 1, 0.0, -50)}, []float64{1, 1, 1, 1, 0}, []float64{1, 11}, 4},
-		{"sentinel value", matrix[float32](t, 1, 0, 1, 10, 11, math.MaxFloat32), cluster.KMeans{NClusters: 3, Tol: new(0.0)}, nil, []float64{0.5, 10.5, math.MaxFloat32}, 1},
-		{"equal weighted rows", matrix(t, 1, 0.1, 0.1, 0.1), cluster.KMeans{NClusters: 2}, []float64{0.3, 0.7, 1.9}, []float64{0.1, 0.1}, 0},
-		{"one row has weight", matrix(t, 1, 1.0, 2, 3), cluster.KMeans{NClusters: 2, Init: cluster.Random}, []float64{0, 1, 0}, []float64{2, 2}, 0},
-		{"all zeros", matrix(t, 1, 0.0, 0, 0), cluster.KMeans{NClusters: 2}, nil, []float64{0, 0}, 0},
+		{"order of summation", matrixOf[float32](t, 1, 1<<24, 1, 1, -1<<24), cluster.KMeans{NClusters: 1}, nil, []float64{0.5}, 1<<49 + 1},
+		{"cancellation past float64", matrixOf(t, 1, 0x1p200, 1, 1, -0x1p200), cluster.KMeans{NClusters: 1}, nil, []float64{0.5}, 0x1p401},
+		{"large offset", matrixOf[float32](t, 1, 65536, 65537, 65546, 65547), cluster.KMeans{NClusters: 2}, nil, []float64{65536.5, 65546.5}, 1},
+		{"weights as given", matrixOf(t, 1, 0.0, 4, 20, 22), cluster.KMeans{NClusters: 2}, []float64{3, 1, 2, 2}, []float64{1, 21}, 16},
+		{"tiny weights", matrixOf(t, 1, 0.0, 4, 20, 22), cluster.KMeans{NClusters: 2}, []float64{0x3p-1060, 0x1p-1060, 0x2p-1060, 0x2p-1060}, []float64{1, 21}, 0x10p-1060},
+		{"empty cluster", matrixOf(t, 1, 0.0, 0, 3, 4, 4), cluster.KMeans{InitCenters: matrixOf(t, 1, 2.0, 3, 9)}, nil, []float64{0, 3, 4}, 0},
+		{"two empty clusters", matrixOf(t, 1, 0.0, 1, 10, 30), cluster.KMeans{InitCenters: matrixOf(t, 1, 0.0, 500, 600)}, nil, []float64{0.5, 10, 30}, 0.5},
+		{"weightless outlier", matrixOf(t, 1, 0.0, 2, 10, 12, 1e9), cluster.KMeans{InitCenters: matrixOf(t, 1, 0.0, -50)}, []float64{1, 1, 1, 1, 0}, []float64{1, 11}, 4},
+		{"sentinel value", matrixOf[float32](t, 1, 0, 1, 10, 11, math.MaxFloat32), cluster.KMeans{NClusters: 3, Tol: new(0.0)}, nil, []float64{0.5, 10.5, math.MaxFloat32}, 1},
+		{"equal weighted rows", matrixOf(t, 1, 0.1, 0.1, 0.1), cluster.KMeans{NClusters: 2}, []float64{0.3, 0.7, 1.9}, []float64{0.1, 0.1}, 0},
+		{"one row has weight", matrixOf(t, 1, 1.0, 2, 3), cluster.KMeans{NClusters: 2, Init: cluster.Random}, []float64{0, 1, 0}, []float64{2, 2}, 0},
+		{"all zeros", matrixOf(t, 1, 0.0, 0, 0), cluster.KMeans{NClusters: 2}, nil, []float64{0, 0}, 0},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
@@ -60,7 +60,7 @@ func TestRowsTimesCentersPast32Bits(t *testing.T) {
 		for i := range points {
 			points[i], centers[i/2], want[i] = float32(i), float64(i/2*2)+0.5, i/2
 		}
-		model := fit(ctx, t, cluster.KMeans{InitCenters: matrix(t, 1, centers...)}, matrix(t, 1, points...))
+		model := fit(ctx, t, cluster.KMeans{InitCenters: matrixOf(t, 1, centers...)}, matrixOf(t, 1, points...))
 		sameSlice(t, "labels", model.Labels(), want)
 		sameSlice(t, "inertia", []float64{model.Inertia()}, []float64{float64(n) / 4})
 	}
@@ -86,7 +86,7 @@ func TestElementsPast32Bits(t *testing.T) {
 	values := make([]float32, n*cols)
 	values[len(values)-1] = 5
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
-		model := fit(ctx, t, cluster.KMeans{NClusters: 2, Tol: new(0.0)}, matrix(t, cols, values...))
+		model := fit(ctx, t, cluster.KMeans{NClusters: 2, Tol: new(0.0)}, matrixOf(t, cols, values...))
 		labels := model.Labels()
 		if last := labels[n-1]; slices.Index(labels, last) != n-1 || model.ClusterCenters().At(last, cols-1) != 5 || model.Inertia() != 0 {
 			t.Errorf("the last row did not get a cluster of its own: inertia %v", model.Inertia())
@@ -135,8 +135,8 @@ func TestWorkersDoNotChangeTheBits(t *testing.T) {
 func TestDeviceMemoryDoesNotWaitForTheCollector(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	meter := memres.Statistics(memres.Default())
-	ctx, x := memres.WithResource(gputest.GPU(t), meter), matrix(t, 1, 0.0, 1, 10, 11)
-	settings, fits := cluster.KMeans{InitCenters: matrix(t, 1, 0.0, 10), Tol: new(0.0)}, 100
+	ctx, x := memres.WithResource(gputest.GPU(t), meter), matrixOf(t, 1, 0.0, 1, 10, 11)
+	settings, fits := cluster.KMeans{InitCenters: matrixOf(t, 1, 0.0, 10), Tol: new(0.0)}, 100
 	if gputest.Thorough(t) {
 		fits = 1000
 	}
@@ -151,7 +151,7 @@ func TestInputsAreUntouched(t *testing.T) {
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		values, weights, centers := slices.Concat(blobs(2, 60, 3, 4)...), slices.Repeat([]float64{3, 0.5, 0}, 20), []float64{0, 0, 0, 1, 1, 1}
 		before := slices.Concat(values, weights, centers)
-		model := fit(ctx, t, cluster.KMeans{InitCenters: matrix(t, 3, centers...)}, matrix(t, 3, values...), data.WithWeights(weights))
+		model := fit(ctx, t, cluster.KMeans{InitCenters: matrixOf(t, 3, centers...)}, matrixOf(t, 3, values...), data.WithWeights(weights))
 		sameSlice(t, "inputs", slices.Concat(values, weights, centers), before)
 
 		want := slices.Concat(elements(model.ClusterCenters()), asFloats(model.Labels()), elements(model.Settings().InitCenters))

@@ -10,13 +10,12 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/kdtree"
-	"github.com/gpuaccel/gpuaccel/internal/options"
-	"github.com/gpuaccel/gpuaccel/internal/ranks"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/setting"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // HDBSCAN is the settings of hierarchical density-based clustering. The zero value is scikit-learn's
@@ -57,12 +56,12 @@ const (
 // Noise is the label of a row that is in no cluster.
 const Noise = -1
 
-func densityMetric(name data.Metric) (seam.Metric, error) {
-	return seam.MetricOf(name, data.Euclidean, data.Cosine, data.Manhattan)
+func densityMetric(name data.Metric) (ops.Metric, error) {
+	return ops.MetricOf(name, data.Euclidean, data.Cosine, data.Manhattan)
 }
 
 // resolve checks the settings for this many rows, and fills in their defaults.
-func (h HDBSCAN) resolve(n int) (HDBSCAN, seam.Metric, error) {
+func (h HDBSCAN) resolve(n int) (HDBSCAN, ops.Metric, error) {
 	metric, err := densityMetric(h.Metric)
 	err = cmp.Or(err, setting.Count("MinSamples", h.MinSamples), setting.Count("MaxClusterSize", h.MaxClusterSize),
 		setting.NotNegative("ClusterSelectionEpsilon", &h.ClusterSelectionEpsilon),
@@ -87,8 +86,8 @@ func (h HDBSCAN) resolve(n int) (HDBSCAN, seam.Metric, error) {
 
 // stretch is Alpha for keys. Multiplying the core keys by it orders the edges as dividing the others
 // would, and leaves the searches exact.
-func (h HDBSCAN) stretch(metric seam.Metric) float64 {
-	if metric == seam.Euclidean {
+func (h HDBSCAN) stretch(metric ops.Metric) float64 {
+	if metric == ops.Euclidean {
 		return h.Alpha * h.Alpha
 	}
 	return h.Alpha
@@ -97,14 +96,14 @@ func (h HDBSCAN) stretch(metric seam.Metric) float64 {
 // Fit clusters the rows of x, and keeps a copy of them to predict from. It takes [data.WithProgress].
 func (h HDBSCAN) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*HDBSCANModel, error) {
 	const method = "HDBSCAN.Fit"
-	m, err := h.fit(ctx, method, x, options.Collect(opts))
+	m, err := h.fit(ctx, method, x, data.Options(opts...))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", method, err)
 	}
 	return m, nil
 }
 
-func (h HDBSCAN) fit(ctx context.Context, method string, x mat.Matrix, given options.Fit) (*HDBSCANModel, error) {
+func (h HDBSCAN) fit(ctx context.Context, method string, x mat.Matrix, given data.FitOptions) (*HDBSCANModel, error) {
 	if err := ranks.Refuse(given); err != nil {
 		return nil, err
 	}
@@ -112,7 +111,7 @@ func (h HDBSCAN) fit(ctx context.Context, method string, x mat.Matrix, given opt
 	if err != nil {
 		return nil, err
 	}
-	shape := (*table.Table)(input).Shape()
+	shape := matrix.Of(input).Shape()
 	h, metric, err := h.resolve(shape.Rows)
 	if err != nil {
 		return nil, err
@@ -121,13 +120,13 @@ func (h HDBSCAN) fit(ctx context.Context, method string, x mat.Matrix, given opt
 		return nil, fmt.Errorf("%w: it does not weigh rows; leave out WithWeights", data.ErrInvalidInput)
 	}
 	m := &HDBSCANModel{settings: h}
-	m.placement, err = backend.RunDensity(ctx, method, input, metric, densityWork(shape, metric, h.MinSamples, 4), func(rows seam.Density) (err error) {
-		if m.corpus, err = backend.CopyCorpus(ctx, (*table.Table)(input), metric); err != nil {
+	m.placement, err = backend.RunDensity(ctx, method, input, metric, densityWork(shape, metric, h.MinSamples, 4), func(rows ops.Density) (err error) {
+		if m.corpus, err = backend.CopyCorpus(ctx, matrix.Of(input), metric); err != nil {
 			return err
 		}
 		given.Report("core distances", 0, 1)
-		var near seam.Neighbors
-		if m.cores, near, err = h.coreKeys(ctx, rows, m.corpus.Table.OnHost()); err != nil {
+		var near ops.Neighbors
+		if m.cores, near, err = h.coreKeys(ctx, rows, m.corpus.Rows.OnHost()); err != nil {
 			return err
 		}
 		given.Report("core distances", 1, 1)
@@ -149,14 +148,14 @@ func (h HDBSCAN) fit(ctx context.Context, method string, x mat.Matrix, given opt
 }
 
 // densityWork is for a fit that searches all its rows this many times.
-func densityWork(shape table.Shape, metric seam.Metric, k int, searches float64) dispatch.Work {
+func densityWork(shape matrix.Shape, metric ops.Metric, k int, searches float64) dispatch.Work {
 	return backend.SearchWork(shape, metric, shape.Rows, min(k, shape.Rows)).
-		Plus(dispatch.Work{Waits: 20, CrossingBytes: 100 * float64(shape.Rows)}).Times(searches)
+		Plus(dispatch.Work{Syncs: 20, TransferBytes: 100 * float64(shape.Rows)}).Times(searches)
 }
 
 // coreKeys returns the key of each row's core distance. Unless they would take much memory, it also
 // returns each row's nearest, and a few more than that needs.
-func (h HDBSCAN) coreKeys(ctx context.Context, rows seam.Density, host table.Host) (cores []float64, near seam.Neighbors, err error) {
+func (h HDBSCAN) coreKeys(ctx context.Context, rows ops.Density, host matrix.Host) (cores []float64, near ops.Neighbors, err error) {
 	const maxKept = 40
 	n, k := host.Rows, h.MinSamples
 	cores = make([]float64, n)
@@ -171,8 +170,8 @@ func (h HDBSCAN) coreKeys(ctx context.Context, rows seam.Density, host table.Hos
 	}
 	for first, step := 0, max(backend.MaxBatchResults/k, 1); first < n && err == nil; first += step {
 		batch := host.Slice(first, min(step, n-first))
-		var found seam.Neighbors
-		if found, err = rows.Nearest(table.OnHost(batch), k); err != nil {
+		var found ops.Neighbors
+		if found, err = rows.Nearest(matrix.OnHost(batch), k); err != nil {
 			break
 		}
 		// A row finds itself at zero, unless the cosine puts it at 1 like every other. Either way the last is its core.

@@ -9,8 +9,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/query"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // HDBSCANModel is the result of [HDBSCAN.Fit]. It never changes, holds no device memory, and is safe
@@ -34,7 +34,7 @@ func (m *HDBSCANModel) NFeaturesIn() int {
 	if m == nil || m.corpus == nil {
 		return 0
 	}
-	return m.corpus.Table.Shape().Cols
+	return m.corpus.Rows.Shape().Cols
 }
 
 // NClusters returns the number of clusters.
@@ -109,7 +109,7 @@ func (m *HDBSCANModel) predict(ctx context.Context, method string, x mat.Matrix)
 	labels, err = query.Matrix(method, m.NFeaturesIn(), x, func(input *data.Matrix, n int) ([]int, error) {
 		k := min(2*m.settings.MinSamples, len(m.cores))
 		labels, probabilities = make([]int, n), make([]float64, n)
-		return labels, m.corpus.EachNearest(ctx, method, input, k, func(first int, near seam.Neighbors) error {
+		return labels, m.corpus.EachNearest(ctx, method, input, k, func(first int, near ops.Neighbors) error {
 			return eachRow(ctx, len(near.Rows)/k, func(i int) {
 				labels[first+i], probabilities[first+i] = m.attach(near.Rows[i*k:][:k], near.Keys[i*k:][:k])
 			})

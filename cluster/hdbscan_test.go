@@ -8,8 +8,8 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
 
 // Two groups of three that part at 2, a third that parts from them at 32, and a row that leaves at 64.
@@ -34,7 +34,7 @@ func TestHDBSCANSelection(t *testing.T) {
 		with(func(h *cluster.HDBSCAN) { h.MinClusterSize = 6 }):                                                  slices.Repeat([]int{-1}, 10),
 		with(func(h *cluster.HDBSCAN) { h.MinClusterSize, h.AllowSingleCluster = 6, true }):                      {0, 0, 0, 0, 0, 0, -1, -1, -1, -1},
 	} {
-		if got := fitHDBSCAN(gputest.CPU(t), t, settings, matrix(t, 1, nested...)).Labels(); !slices.Equal(got, want) {
+		if got := fitHDBSCAN(gputest.CPU(t), t, settings, matrixOf(t, 1, nested...)).Labels(); !slices.Equal(got, want) {
 			t.Errorf("%+v: got %v, want %v", settings, got, want)
 		}
 	}
@@ -42,7 +42,7 @@ func TestHDBSCANSelection(t *testing.T) {
 
 func TestHDBSCANAlpha(t *testing.T) {
 	// The groups are 8 apart and each core distance is 1, so they part at 8 / Alpha unless that is under 1.
-	ctx, x := gputest.CPU(t), matrix(t, 1, 0, 1, 2, 10, 11, 12.0)
+	ctx, x := gputest.CPU(t), matrixOf(t, 1, 0, 1, 2, 10, 11, 12.0)
 	model := fitHDBSCAN(ctx, t, cluster.HDBSCAN{MinClusterSize: 3, MinSamples: 2, Alpha: 2}, x)
 	file, err := model.MarshalBinary()
 	loaded := new(cluster.HDBSCANModel)
@@ -51,7 +51,7 @@ func TestHDBSCANAlpha(t *testing.T) {
 	}
 	tree := loaded.CondensedTree()
 	sameSlice(t, "Alpha, a row's lambda and the split's", []float64{loaded.Settings().Alpha, tree[0].Lambda, tree[6].Lambda}, []float64{2, 1, 0.25})
-	_, probabilities, err := loaded.ApproximatePredict(ctx, matrix(t, 1, 0.5, -2, -4.0))
+	_, probabilities, err := loaded.ApproximatePredict(ctx, matrixOf(t, 1, 0.5, -2, -4.0))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,7 +62,7 @@ func TestHDBSCANHierarchyAndPredictions(t *testing.T) {
 	defer func(most int) { backend.MaxBatchResults = most }(backend.MaxBatchResults)
 	backend.MaxBatchResults = 4
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
-		model := fitHDBSCAN(ctx, t, singleLinkage, matrix(t, 1, nested...))
+		model := fitHDBSCAN(ctx, t, singleLinkage, matrixOf(t, 1, nested...))
 		sameSlice(t, "the edges past the ninth row", model.CondensedTree()[9:], []cluster.CondensedEdge{
 			{Parent: 10, Child: 9, Lambda: 1.0 / 64, ChildSize: 1},
 			{Parent: 10, Child: 11, Lambda: 1.0 / 32, ChildSize: 3},
@@ -71,7 +71,7 @@ func TestHDBSCANHierarchyAndPredictions(t *testing.T) {
 			{Parent: 12, Child: 14, Lambda: 0.5, ChildSize: 3},
 		})
 		sameSlice(t, "outlier scores", model.OutlierScores(), append(make([]float64, 9), 1-1.5/64))
-		labels, probabilities, err := model.ApproximatePredict(ctx, matrix(t, 1, 3, -8, 51, -40, 107.0))
+		labels, probabilities, err := model.ApproximatePredict(ctx, matrixOf(t, 1, 3, -8, 51, -40, 107.0))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -81,7 +81,7 @@ func TestHDBSCANHierarchyAndPredictions(t *testing.T) {
 }
 
 func TestDensityModelsSurviveAFile(t *testing.T) {
-	ctx, x := gputest.CPU(t), matrix(t, 1, append(nested, 6, 6, 6)...)
+	ctx, x := gputest.CPU(t), matrixOf(t, 1, append(nested, 6, 6, 6)...)
 	tree, flat := fitHDBSCAN(ctx, t, singleLinkage, x), fitDBSCAN(ctx, t, cluster.DBSCAN{Eps: 1.5, MinSamples: 3}, x)
 	treeFile, treeErr := tree.MarshalBinary()
 	flatFile, flatErr := flat.MarshalBinary()

@@ -37,7 +37,7 @@ func predict(ctx context.Context, t tester, model *cluster.KMeansModel, x mat.Ma
 	return labels
 }
 
-func matrix[T float32 | float64](t tester, cols int, values ...T) *data.Matrix {
+func matrixOf[T float32 | float64](t tester, cols int, values ...T) *data.Matrix {
 	t.Helper()
 	m, err := data.FromSlice(len(values)/cols, cols, values)
 	if err != nil {

@@ -10,9 +10,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/options"
-	"github.com/gpuaccel/gpuaccel/internal/ranks"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // KMeans is the settings of k-means clustering by Lloyd's algorithm. The zero value is
@@ -53,7 +52,7 @@ const (
 // [data.WithCommunicator], with which the model's labels are those of this rank's rows.
 func (k KMeans) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*KMeansModel, error) {
 	const method = "KMeans.Fit"
-	chosen := options.Collect(opts)
+	chosen := data.Options(opts...)
 	model, err := ranks.Fit(ctx, method, k, chosen, func(g *ranks.Group) (*KMeansModel, error) {
 		model := new(KMeansModel)
 		p, err := newProblem(g, x, chosen)
@@ -96,7 +95,7 @@ func (k KMeans) bestRun(p problem) (best run, err error) {
 		}
 	}
 	if best.outcome.Labels == nil {
-		best.outcome, err = assign(p.rows, best.centers, p.weights, seam.Wanted{Labels: true, Inertia: true})
+		best.outcome, err = assign(p.rows, best.centers, p.weights, ops.Wanted{Labels: true, Inertia: true})
 	}
 	return best, err
 }

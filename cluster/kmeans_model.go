@@ -7,9 +7,8 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/options"
-	"github.com/gpuaccel/gpuaccel/internal/query"
-	"github.com/gpuaccel/gpuaccel/internal/setting"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
 )
 
 // KMeansModel is the result of [KMeans.Fit]. It never changes, holds no device memory, and is safe
@@ -73,5 +72,5 @@ func (m *KMeansModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix
 
 // Score returns the inertia of x, negated so that greater is better. It takes [data.WithWeights].
 func (m *KMeansModel) Score(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (float64, error) {
-	return m.shared().score(ctx, "KMeans.Score", x, options.Collect(opts))
+	return m.shared().score(ctx, "KMeans.Score", x, data.Options(opts...))
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/reference"
-	"github.com/gpuaccel/gpuaccel/internal/standin"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
+	"github.com/gpuaccel/gpuaccel/internal/testing/standin"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
@@ -29,17 +29,17 @@ func wantInvalid(t *testing.T, err error, cause string) {
 }
 
 func TestBadInputIsNamed(t *testing.T) {
-	good, two, nan := matrix(t, 2, 0.0, 1, 2, 3, 4, 5), cluster.KMeans{NClusters: 2}, math.NaN()
+	good, two, nan := matrixOf(t, 2, 0.0, 1, 2, 3, 4, 5), cluster.KMeans{NClusters: 2}, math.NaN()
 	cases := []struct {
 		settings cluster.KMeans
 		x        mat.Matrix
 		weights  []float64
 		cause    string
 	}{
-		{two, matrix(t, 2, 0, 1, 2, nan, nan, 5), nil, "X has NaN at row 1, column 1"},
-		{two, matrix(t, 2, 0, 1, 2, 3, float32(math.Inf(-1)), 5), nil, "X has -Inf at row 2, column 0"},
-		{two, matrix(t, 1, 0, 1e200), nil, "1e+200 at row 1, column 0: that is too large"},
-		{two, matrix(t, 1, 0, 1e-200), nil, "too small to square"},
+		{two, matrixOf(t, 2, 0, 1, 2, nan, nan, 5), nil, "X has NaN at row 1, column 1"},
+		{two, matrixOf(t, 2, 0, 1, 2, 3, float32(math.Inf(-1)), 5), nil, "X has -Inf at row 2, column 0"},
+		{two, matrixOf(t, 1, 0, 1e200), nil, "1e+200 at row 1, column 0: that is too large"},
+		{two, matrixOf(t, 1, 0, 1e-200), nil, "too small to square"},
 		{two, nil, nil, "empty: it is nil"},
 		{two, (*mat.Dense)(nil), nil, "empty: it is nil"},
 		{two, new(mat.Dense), nil, "0 rows and 0 columns"},
@@ -57,8 +57,8 @@ func TestBadInputIsNamed(t *testing.T) {
 		{cluster.KMeans{Init: "best"}, good, nil, `Init is "best", but must be one of ["k-means++" "random"]`},
 		{cluster.KMeans{Init: cluster.Random, InitCenters: good}, good, nil, "empty when InitCenters is given"},
 		{cluster.KMeans{NClusters: 2, InitCenters: good}, good, nil, "rows in InitCenters is 3, but must be 2"},
-		{cluster.KMeans{InitCenters: matrix(t, 1, 0.0)}, good, nil, "columns in InitCenters is 1, but must be 2"},
-		{cluster.KMeans{InitCenters: matrix(t, 2, 0, nan)}, good, nil, "InitCenters has NaN at row 0, column 1"},
+		{cluster.KMeans{InitCenters: matrixOf(t, 1, 0.0)}, good, nil, "columns in InitCenters is 1, but must be 2"},
+		{cluster.KMeans{InitCenters: matrixOf(t, 2, 0, nan)}, good, nil, "InitCenters has NaN at row 0, column 1"},
 		{cluster.KMeans{InitCenters: (*mat.Dense)(nil)}, good, nil, "InitCenters: the matrix is empty"},
 	}
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
@@ -80,9 +80,9 @@ func TestBadInputIsNamed(t *testing.T) {
 
 func TestBadQueriesAreNamed(t *testing.T) {
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
-		model := fit(ctx, t, cluster.KMeans{NClusters: 2}, matrix(t, 2, 0.0, 1, 2, 3))
+		model := fit(ctx, t, cluster.KMeans{NClusters: 2}, matrixOf(t, 2, 0.0, 1, 2, 3))
 		queries := func(m *cluster.KMeansModel, row ...float64) []error {
-			x := matrix(t, len(row), row...)
+			x := matrixOf(t, len(row), row...)
 			_, predictErr := m.Predict(ctx, x)
 			_, transformErr := m.Transform(ctx, x)
 			_, scoreErr := m.Score(ctx, x)
@@ -100,7 +100,7 @@ func TestBadQueriesAreNamed(t *testing.T) {
 				t.Errorf("got %v from a model that was never fitted", err)
 			}
 		}
-		_, err := model.Score(ctx, matrix(t, 2, 0.0, 1), data.WithProgress(func(data.Progress) {}))
+		_, err := model.Score(ctx, matrixOf(t, 2, 0.0, 1), data.WithProgress(func(data.Progress) {}))
 		wantInvalid(t, err, "does not report progress")
 	})
 }
@@ -173,7 +173,7 @@ func TestMoreRunsAreNeverWorse(t *testing.T) {
 }
 
 func TestPredictRowAllocatesNothing(t *testing.T) {
-	model := fit(gputest.CPU(t), t, cluster.KMeans{InitCenters: matrix(t, 2, 0.0, 0, 9, 9)}, matrix(t, 2, 0.0, 0, 9, 9))
+	model := fit(gputest.CPU(t), t, cluster.KMeans{InitCenters: matrixOf(t, 2, 0.0, 0, 9, 9)}, matrixOf(t, 2, 0.0, 0, 9, 9))
 	allocations := testing.AllocsPerRun(10, func() {
 		near, _ := model.PredictRow([]float64{4.5, 4.5})
 		far, _ := model.PredictRow32([]float32{5, 5})

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // tally is what mini-batch k-means remembers of past batches, beside the centres.
@@ -65,13 +65,13 @@ func (l *learner) learn(batch problem, random *rand.Rand) (moved, inertia float6
 
 // means returns each cluster's mean and scaled weight, and the inertia of the given centres.
 func (p problem) means(centers []float64) (means, masses []float64, inertia float64, err error) {
-	partition := p.rows.Partition(centers, p.weights)
+	partition := p.rows.Lloyd(centers, p.weights)
 	defer partition.Close()
 	proposal, err := partition.Step()
 	if err != nil {
 		return nil, nil, 0, err
 	}
-	outcome, err := partition.Outcome(seam.Wanted{Inertia: true})
+	outcome, err := partition.Assignment(ops.Wanted{Inertia: true})
 	if err != nil {
 		return nil, nil, 0, err
 	}

@@ -1,10 +1,10 @@
 package cluster
 
-import "github.com/gpuaccel/gpuaccel/internal/seam"
+import "github.com/gpuaccel/gpuaccel/internal/ops"
 
 // run is the outcome of Lloyd's algorithm from one start.
 type run struct {
-	outcome    seam.Outcome
+	outcome    ops.Assignment
 	centers    []float64
 	iterations int
 	converged  bool
@@ -12,7 +12,7 @@ type run struct {
 
 // lloyd iterates from the given centres. Its labels and inertia belong to the final ones.
 func (p problem) lloyd(centers []float64, maxIter int, tolerance float64, wantLabels bool) (r run, err error) {
-	partition := p.rows.Partition(centers, p.weights)
+	partition := p.rows.Lloyd(centers, p.weights)
 	defer partition.Close()
 	for !r.converged && r.iterations < maxIter {
 		moved, err := advance(partition)
@@ -23,7 +23,7 @@ func (p problem) lloyd(centers []float64, maxIter int, tolerance float64, wantLa
 		r.iterations, r.converged = r.iterations+1, moved <= tolerance
 		p.report("iterating", r.iterations, maxIter)
 	}
-	if r.outcome, err = partition.Outcome(seam.Wanted{Labels: wantLabels, Inertia: true}); err != nil {
+	if r.outcome, err = partition.Assignment(ops.Wanted{Labels: wantLabels, Inertia: true}); err != nil {
 		return r, err
 	}
 	r.centers, err = partition.Centers()
@@ -31,7 +31,7 @@ func (p problem) lloyd(centers []float64, maxIter int, tolerance float64, wantLa
 }
 
 // advance moves each centre to its cluster's mean, and returns their summed squared movement.
-func advance(partition seam.Partition) (moved float64, err error) {
+func advance(partition ops.Lloyd) (moved float64, err error) {
 	proposal, err := partition.Step()
 	if err == nil {
 		proposal, err = refill(partition, proposal)
@@ -49,11 +49,11 @@ func advance(partition seam.Partition) (moved float64, err error) {
 }
 
 // refill gives each empty cluster one of the rows that are farthest from their own centres.
-func refill(partition seam.Partition, proposal seam.Proposal) (seam.Proposal, error) {
-	var moves []seam.Relocation
+func refill(partition ops.Lloyd, proposal ops.Proposal) (ops.Proposal, error) {
+	var moves []ops.Relocation
 	for cluster, mass := range proposal.Masses {
 		if mass == 0 {
-			moves = append(moves, seam.Relocation{To: cluster})
+			moves = append(moves, ops.Relocation{To: cluster})
 		}
 	}
 	if len(moves) == 0 {
@@ -77,22 +77,22 @@ func (p problem) tolerance(tol float64) (float64, error) {
 		return 0, nil
 	}
 	counted := p.n
-	var presence *seam.Weights
+	var presence *ops.Weights
 	if p.weights != nil && p.weights.Positive < p.n {
 		counted, presence = p.weights.Positive, p.weights.Presence()
 	}
-	whole := p.rows.Partition(make([]float64, p.cols), presence)
+	whole := p.rows.Lloyd(make([]float64, p.cols), presence)
 	defer whole.Close()
 	if _, err := advance(whole); err != nil {
 		return 0, err
 	}
-	spread, err := whole.Outcome(seam.Wanted{Inertia: true})
+	spread, err := whole.Assignment(ops.Wanted{Inertia: true})
 	return tol * (spread.Inertia / float64(counted) / float64(p.cols)), err
 }
 
 // assign labels the rows by fixed centres.
-func assign(rows seam.Rows, centers []float64, weights *seam.Weights, wanted seam.Wanted) (seam.Outcome, error) {
-	partition := rows.Partition(centers, weights)
+func assign(rows ops.KMeans, centers []float64, weights *ops.Weights, wanted ops.Wanted) (ops.Assignment, error) {
+	partition := rows.Lloyd(centers, weights)
 	defer partition.Close()
-	return partition.Outcome(wanted)
+	return partition.Assignment(wanted)
 }

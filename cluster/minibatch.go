@@ -11,9 +11,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/query"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // MiniBatchKMeans is the settings of k-means that learns from a batch of rows at a time: each centre
@@ -191,7 +191,7 @@ func (k MiniBatchKMeans) learnOnce(p problem, previous *MiniBatchKMeansModel) (r
 
 func (k MiniBatchKMeans) label(p problem, r *run) (err error) {
 	if !k.NoLabels {
-		r.outcome, err = assign(p.rows, r.centers, p.weights, seam.Wanted{Labels: true, Inertia: true})
+		r.outcome, err = assign(p.rows, r.centers, p.weights, ops.Wanted{Labels: true, Inertia: true})
 	}
 	return err
 }
@@ -209,14 +209,14 @@ func (k MiniBatchKMeans) newLearner(p problem, draw func(int) []int, random *ran
 	judges, least := draw(size), math.Inf(1)
 	for range k.NInit {
 		var centers []float64
-		var judged seam.Outcome
+		var judged ops.Assignment
 		err := sample(draw(size), func(p problem) (err error) {
 			centers, err = k.shared().firstCenters(p, random)
 			return err
 		})
 		if err == nil && k.NInit > 1 {
 			err = sample(judges, func(p problem) (err error) {
-				judged, err = assign(p.rows, centers, p.weights, seam.Wanted{Inertia: true})
+				judged, err = assign(p.rows, centers, p.weights, ops.Wanted{Inertia: true})
 				return err
 			})
 		}

@@ -7,9 +7,8 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/options"
-	"github.com/gpuaccel/gpuaccel/internal/query"
-	"github.com/gpuaccel/gpuaccel/internal/setting"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
 )
 
 // MiniBatchKMeansModel is the result of [MiniBatchKMeans.Fit] or [MiniBatchKMeans.PartialFit]. It
@@ -80,5 +79,5 @@ func (m *MiniBatchKMeansModel) Transform(ctx context.Context, x mat.Matrix) (*da
 
 // Score is as [KMeansModel.Score].
 func (m *MiniBatchKMeansModel) Score(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (float64, error) {
-	return m.shared().score(ctx, "MiniBatchKMeans.Score", x, options.Collect(opts))
+	return m.shared().score(ctx, "MiniBatchKMeans.Score", x, data.Options(opts...))
 }

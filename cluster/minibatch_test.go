@@ -9,8 +9,8 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/reference"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 )
 
 func fitBatches(ctx context.Context, t *testing.T, settings cluster.MiniBatchKMeans, x *data.Matrix, opts ...data.FitOption) *cluster.MiniBatchKMeansModel {
@@ -34,9 +34,9 @@ func learn(ctx context.Context, t *testing.T, settings cluster.MiniBatchKMeans, 
 func TestBatchesCountByTheirWeight(t *testing.T) {
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		settings := cluster.MiniBatchKMeans{NClusters: 1}
-		first := learn(ctx, t, settings, nil, matrix(t, 1, 0.0, 2))
-		second := learn(ctx, t, settings, first, matrix[float32](t, 1, 10))
-		third := learn(ctx, t, settings, second, matrix(t, 1, 12.0, 1e6), 5, 0)
+		first := learn(ctx, t, settings, nil, matrixOf(t, 1, 0.0, 2))
+		second := learn(ctx, t, settings, first, matrixOf[float32](t, 1, 10))
+		third := learn(ctx, t, settings, second, matrixOf(t, 1, 12.0, 1e6), 5, 0)
 		var centers []float64
 		for _, model := range []*cluster.MiniBatchKMeansModel{first, second, third} {
 			centers = append(centers, model.ClusterCenters().At(0, 0))
@@ -49,18 +49,18 @@ func TestBatchesCountByTheirWeight(t *testing.T) {
 func TestLearningKeepsTheCallersUnits(t *testing.T) {
 	ctx, settings := gputest.CPU(t), cluster.MiniBatchKMeans{NClusters: 1, MaxIter: 1}
 	for _, weight := range []float64{0x1p-20, 1, 0x1p20} {
-		zeros := fitBatches(ctx, t, settings, matrix(t, 1, 0.0, 0, 0), data.WithWeights([]float64{weight, weight, weight}))
-		sameSlice(t, "centre", elements(learn(ctx, t, settings, zeros, matrix(t, 1, 8.0), weight).ClusterCenters()), []float64{2})
+		zeros := fitBatches(ctx, t, settings, matrixOf(t, 1, 0.0, 0, 0), data.WithWeights([]float64{weight, weight, weight}))
+		sameSlice(t, "centre", elements(learn(ctx, t, settings, zeros, matrixOf(t, 1, 8.0), weight).ClusterCenters()), []float64{2})
 	}
-	faint := learn(ctx, t, settings, nil, matrix(t, 1, 1e20), 1e-40)
-	one := learn(ctx, t, settings, faint, matrix(t, 1, 1.0))
+	faint := learn(ctx, t, settings, nil, matrixOf(t, 1, 1e20), 1e-40)
+	one := learn(ctx, t, settings, faint, matrixOf(t, 1, 1.0))
 	sameSlice(t, "centre after a faint outlier", elements(one.ClusterCenters()), []float64{1})
-	sameSlice(t, "centre after a tiny row", elements(learn(ctx, t, settings, one, matrix(t, 1, 1e-200)).ClusterCenters()), []float64{0.5})
+	sameSlice(t, "centre after a tiny row", elements(learn(ctx, t, settings, one, matrixOf(t, 1, 1e-200)).ClusterCenters()), []float64{0.5})
 }
 
 func TestAStarvedCenterIsReassigned(t *testing.T) {
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
-		settings, batch := cluster.MiniBatchKMeans{InitCenters: matrix(t, 1, 0.0, 999)}, matrix(t, 1, 1.0, 2, 3, 6)
+		settings, batch := cluster.MiniBatchKMeans{InitCenters: matrixOf(t, 1, 0.0, 999)}, matrixOf(t, 1, 1.0, 2, 3, 6)
 		if moved := learn(ctx, t, settings, nil, batch).ClusterCenters().At(1, 0); !slices.Contains(elements(batch), moved) {
 			t.Errorf("the idle centre is at %v", moved)
 		}
@@ -71,16 +71,16 @@ func TestAStarvedCenterIsReassigned(t *testing.T) {
 
 func TestABadBatchLosesNothing(t *testing.T) {
 	ctx, settings := gputest.CPU(t), cluster.MiniBatchKMeans{NClusters: 2}
-	model := learn(ctx, t, settings, nil, matrix(t, 1, 0.0, 2))
+	model := learn(ctx, t, settings, nil, matrixOf(t, 1, 0.0, 2))
 	for cause, c := range map[string]struct {
 		settings cluster.MiniBatchKMeans
 		batch    *data.Matrix
 	}{
-		"NaN at row 0":            {settings, matrix(t, 1, math.NaN())},
-		"columns in X is 2":       {settings, matrix(t, 2, 0.0, 1)},
-		"the previous model's, 2": {cluster.MiniBatchKMeans{NClusters: 3}, matrix(t, 1, 0.0)},
-		"BatchSize is -1":         {cluster.MiniBatchKMeans{BatchSize: -1}, matrix(t, 1, 0.0)},
-		"MaxNoImprovement is -1":  {cluster.MiniBatchKMeans{MaxNoImprovement: new(-1)}, matrix(t, 1, 0.0)},
+		"NaN at row 0":            {settings, matrixOf(t, 1, math.NaN())},
+		"columns in X is 2":       {settings, matrixOf(t, 2, 0.0, 1)},
+		"the previous model's, 2": {cluster.MiniBatchKMeans{NClusters: 3}, matrixOf(t, 1, 0.0)},
+		"BatchSize is -1":         {cluster.MiniBatchKMeans{BatchSize: -1}, matrixOf(t, 1, 0.0)},
+		"MaxNoImprovement is -1":  {cluster.MiniBatchKMeans{MaxNoImprovement: new(-1)}, matrixOf(t, 1, 0.0)},
 	} {
 		kept, err := c.settings.PartialFit(ctx, model, c.batch)
 		if wantInvalid(t, err, cause); kept != model {

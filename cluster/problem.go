@@ -9,24 +9,23 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/options"
-	"github.com/gpuaccel/gpuaccel/internal/ranks"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // problem is the data that one fit runs on.
 type problem struct {
 	input   ranks.Input
 	n, cols int // over all ranks
-	weights *seam.Weights
+	weights *ops.Weights
 	report  func(stage string, done, total int)
 	batches bool
-	resumes bool      // the centres come from earlier rows, so these alone need not be told apart
-	rows    seam.Rows // set while it is being solved
+	resumes bool       // the centres come from earlier rows, so these alone need not be told apart
+	rows    ops.KMeans // set while it is being solved
 }
 
-func newProblem(g *ranks.Group, x mat.Matrix, opts options.Fit) (p problem, err error) {
+func newProblem(g *ranks.Group, x mat.Matrix, opts data.FitOptions) (p problem, err error) {
 	if p.input, err = g.Open(x); err != nil {
 		return p, err
 	}
@@ -37,7 +36,7 @@ func newProblem(g *ranks.Group, x mat.Matrix, opts options.Fit) (p problem, err 
 
 // newBatchProblem is for an algorithm that takes subsets of the rows.
 func newBatchProblem(x mat.Matrix, opts []data.FitOption) (p problem, err error) {
-	chosen := options.Collect(opts)
+	chosen := data.Options(opts...)
 	if err = ranks.Refuse(chosen); err == nil {
 		p, err = newProblem(nil, x, chosen)
 	}
@@ -59,7 +58,7 @@ func (p problem) solve(ctx context.Context, method string, work dispatch.Work, a
 	if p.batches {
 		serve = backend.RunWhole
 	}
-	m.placement, err = serve(ctx, method, p.input, work, func(rows seam.Rows) error {
+	m.placement, err = serve(ctx, method, p.input, work, func(rows ops.KMeans) error {
 		magnitudes, err := rows.Magnitudes()
 		if err == nil && !p.resumes {
 			err = magnitudes.CheckFit()
@@ -70,7 +69,7 @@ func (p problem) solve(ctx context.Context, method string, work dispatch.Work, a
 		return err
 	})
 	if err == nil {
-		m.outcome.Labels = seam.Narrowest(m.outcome.Labels, m.clusters())
+		m.outcome.Labels = ops.Narrowest(m.outcome.Labels, m.clusters())
 		m.outcome.Inertia, err = unscaleInertia(m.outcome.Inertia, p.weights)
 	}
 	return m, err
@@ -78,12 +77,12 @@ func (p problem) solve(ctx context.Context, method string, work dispatch.Work, a
 
 // subset calls use with the listed rows, unweighted.
 func (p problem) subset(rows []int, use func(problem) error) error {
-	return p.rows.Subset(rows, func(subset seam.Rows) error {
+	return p.rows.Subset(rows, func(subset ops.KMeans) error {
 		return use(problem{rows: subset, n: len(rows), cols: p.cols, report: p.report})
 	})
 }
 
-func unscaleInertia(scaled float64, weights *seam.Weights) (float64, error) {
+func unscaleInertia(scaled float64, weights *ops.Weights) (float64, error) {
 	inertia := weights.Unscale(scaled)
 	if !(inertia <= math.MaxFloat64) {
 		return 0, fmt.Errorf("%w: the inertia overflows float64; rescale the data or the weights", data.ErrInvalidInput)

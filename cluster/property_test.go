@@ -14,9 +14,9 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/reference"
-	"github.com/gpuaccel/gpuaccel/internal/testrows"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
+	"github.com/gpuaccel/gpuaccel/internal/testing/testrows"
 )
 
 func drawWeights(t *rapid.T, n int) []float64 {
@@ -82,7 +82,7 @@ func TestCenterIsTheCorrectlyRoundedMean(t *testing.T) {
 				sum.Add(sum, weight.Mul(weight, new(big.Rat).SetFloat64(v)))
 			}
 			want, _ := sum.Quo(sum, mass).Float64()
-			got := fit(ctx, t, cluster.KMeans{NClusters: 1}, matrix(t, 1, values...), data.WithWeights(weights)).ClusterCenters().At(0, 0)
+			got := fit(ctx, t, cluster.KMeans{NClusters: 1}, matrixOf(t, 1, values...), data.WithWeights(weights)).ClusterCenters().At(0, 0)
 			// A mean within 2^-100 of a tie may round either way, and products may underflow.
 			if !(math.Abs(got-want) <= 0x1p-52*math.Abs(want)+1e-300) {
 				t.Fatalf("got %v, want %v", got, want)

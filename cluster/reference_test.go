@@ -9,8 +9,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/reference"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 )
 
 func settingsOf(t *testing.T, c reference.Case) cluster.KMeans {
@@ -92,7 +92,7 @@ func TestFashionMNISTGetsTheSameLabelsOnBothBackEnds(t *testing.T) {
 	if err != nil || n != 70000 {
 		t.Fatalf("got %d images and error %v", n, err)
 	}
-	for _, x := range []*data.Matrix{images, matrix(t, cols, pixels...)} {
+	for _, x := range []*data.Matrix{images, matrixOf(t, cols, pixels...)} {
 		for _, settings := range []cluster.KMeans{{NClusters: 10}, {NClusters: 300, MaxIter: 15}} {
 			sameModel(t, fit(gputest.GPU(t), t, settings, x), fit(gputest.CPU(t), t, settings, x))
 		}

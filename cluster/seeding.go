@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // drawRows draws distinct rows in proportion to their weight. If too few have any, they repeat.
@@ -23,13 +23,13 @@ func (p problem) drawRows(count int, random *rand.Rand) []int {
 		return rows
 	}
 	// The order in which exponential clocks ring, each at its row's rate, is such a draw.
-	ranking, clocks := seam.NewRanking(count), 0
+	ranking, clocks := ops.NewRanking(count), 0
 	for ; clocks < p.weights.PositiveBefore; clocks++ { // other ranks' rows take their turns
 		random.ExpFloat64()
 	}
 	for row := range p.weights.Values {
 		if weight := p.weights.At(row); p.weights.Values[row] > 0 {
-			ranking.Offer(seam.Ranked{Row: p.weights.First + row, Key: weight / random.ExpFloat64()})
+			ranking.Offer(ops.Ranked{Row: p.weights.First + row, Key: weight / random.ExpFloat64()})
 			clocks++
 		}
 	}
@@ -51,7 +51,7 @@ func trials(clusters int) int { return 2 + int(math.Log(float64(clusters))) }
 func poolSize(n, cols, clusters int) int {
 	const smallPool = 1 << 17 // elements
 	byBits, byValues, byNeed := max(cols/32*32, 32), max(n/32, smallPool/cols), 2*(clusters-1)*trials(clusters)
-	return max(min(seam.MaxPool, byBits, byValues, byNeed), trials(clusters))
+	return max(min(ops.MaxPool, byBits, byValues, byNeed), trials(clusters))
 }
 
 // plusPlus chooses centres by greedy k-means++.
@@ -100,7 +100,7 @@ func (p problem) plusPlus(clusters int, random *rand.Rand) ([]float64, error) {
 
 // pool is candidates for the next few centres.
 type pool struct {
-	drawn  []seam.Located
+	drawn  []ops.Located
 	values []float64
 	scale  float64
 	next   int
@@ -127,7 +127,7 @@ func (p *pool) take(count int, newCenters []float64, random *rand.Rand) []int {
 }
 
 // drawPool draws rows in proportion to their mass and scouts them. It returns nil if none has any.
-func (p problem) drawPool(seeding seam.Seeding, size int, random *rand.Rand) (*pool, error) {
+func (p problem) drawPool(seeding ops.Seeding, size int, random *rand.Rand) (*pool, error) {
 	peak, err := seeding.Peak()
 	if err != nil || peak == 0 {
 		return nil, err
@@ -146,11 +146,11 @@ func (p problem) drawPool(seeding seam.Seeding, size int, random *rand.Rand) (*p
 	if total == 0 {
 		return nil, nil
 	}
-	targets := make([]seam.Target, size)
+	targets := make([]ops.Target, size)
 	for i := range targets {
 		point := random.Uint64N(total)
 		block := sort.Search(len(masses), func(b int) bool { return before[b+1] > point })
-		targets[i] = seam.Target{Block: uint64(block), Offset: point - before[block]}
+		targets[i] = ops.Target{Block: uint64(block), Offset: point - before[block]}
 	}
 	if next.drawn, err = seeding.Locate(next.scale, targets); err != nil {
 		return nil, err
@@ -162,5 +162,5 @@ func (p problem) drawPool(seeding seam.Seeding, size int, random *rand.Rand) (*p
 	if next.values, err = p.rows.Gather(rows); err != nil {
 		return nil, err
 	}
-	return next, seeding.Scout(next.values)
+	return next, seeding.Prefilter(next.values)
 }

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/gpuaccel/gpuaccel/fallback"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // textbookPlusPlus is greedy k-means++ on a line, with a fresh draw for every candidate.
@@ -47,8 +47,8 @@ func textbookPlusPlus(points, weights []float64, clusters int, random *rand.Rand
 func TestPooledSeedingHasTheTextbookDistribution(t *testing.T) {
 	const clusters, draws = 4, 6000
 	points, weights := []float64{0, 1, 2.5, 5, 7, 11, 12.5, 20}, []float64{1, 2, 1, 3, 0, 1, 1, 0.5}
-	rows, err := fallback.Open(t.Context(), table.OnHost(table.HostOf(len(points), 1, 1, points)))
-	checked, weightsErr := seam.NewWeights(weights, len(points))
+	rows, err := fallback.Open(t.Context(), matrix.OnHost(matrix.HostOf(len(points), 1, 1, points)))
+	checked, weightsErr := ops.NewWeights(weights, len(points))
 	if err != nil || weightsErr != nil {
 		t.Fatal(err, weightsErr)
 	}

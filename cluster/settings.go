@@ -9,9 +9,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/setting"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
 // resolve checks the settings and fills in their defaults. The result shares nothing with the caller.
@@ -91,5 +91,5 @@ func copyCenters(ctx context.Context, centers mat.Matrix, clusters, cols int) (*
 	if err != nil {
 		return nil, fmt.Errorf("InitCenters: %w", err)
 	}
-	return mat.NewDense(gotRows, cols, slices.Clone(values)), seam.CheckValues("InitCenters", table.HostOf(gotRows, cols, cols, values))
+	return mat.NewDense(gotRows, cols, slices.Clone(values)), valid.Check("InitCenters", matrix.HostOf(gotRows, cols, cols, values))
 }

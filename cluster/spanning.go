@@ -7,8 +7,9 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/num/unionfind"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // eachRow visits [0, n) in parallel, in blocks that suit a few operations on each.
@@ -26,12 +27,12 @@ type branch struct {
 	low, high   int32
 }
 
-func branchOf(row int32, e seam.Edge) branch {
+func branchOf(row int32, e ops.Edge) branch {
 	return branch{e.Weight, e.Key, min(row, e.To), max(row, e.To)}
 }
 
 // compareBranches is a total order, so there is one lightest tree. Among one row's edges it is that of
-// seam.Edge.Before.
+// ops.Edge.Before.
 func compareBranches(a, b branch) int {
 	switch {
 	case a.weight < b.weight:
@@ -49,11 +50,11 @@ func compareBranches(a, b branch) int {
 // is then a floor under the next. A row's nearest neighbours often prove its edge. And the largest
 // component sits each round out, as the others' edges are enough to halve their number.
 type boruvka struct {
-	seam.Round
+	ops.BoruvkaRound
 	ctx    context.Context
-	near   seam.Neighbors // of each row, unless K is zero
-	spent  []bool         // whether a row's neighbours are all in its component
-	forest seam.Forest
+	near   ops.Neighbors // of each row, unless K is zero
+	spent  []bool        // whether a row's neighbours are all in its component
+	forest unionfind.Sets
 
 	roots, sizes, winners []int32 // the last two by component
 	branches              []branch
@@ -61,17 +62,17 @@ type boruvka struct {
 }
 
 // spanningTree returns the lightest tree under mutual reachability, in order. cores has each row's core key.
-func spanningTree(ctx context.Context, rows seam.Density, cores []float64, near seam.Neighbors, report func(done int)) ([]branch, error) {
+func spanningTree(ctx context.Context, rows ops.Density, cores []float64, near ops.Neighbors, report func(done int)) ([]branch, error) {
 	n := len(cores)
 	b := &boruvka{
-		Round: seam.Round{Floors: cores, Components: make([]int32, n), Bounds: make([]seam.Bound, n), Asked: make([]bool, n), Edges: make([]seam.Edge, n)},
-		ctx:   ctx, near: near, spent: make([]bool, n), forest: make(seam.Forest, n),
+		BoruvkaRound: ops.BoruvkaRound{CoreKeys: cores, Components: make([]int32, n), Bounds: make([]ops.Bound, n), Active: make([]bool, n), Edges: make([]ops.Edge, n)},
+		ctx:          ctx, near: near, spent: make([]bool, n), forest: make(unionfind.Sets, n),
 		roots: make([]int32, n), sizes: make([]int32, n), winners: make([]int32, n), branches: make([]branch, n-1),
 	}
 	err := eachRow(ctx, n, func(i int) {
 		row := int32(i)
-		b.Components[i], b.forest[i], b.roots[i], b.sizes[i], b.winners[i] = row, row, row, 1, seam.NoEdge
-		b.Bounds[i], b.Edges[i], b.spent[i] = seam.Unbounded, seam.Edge{Weight: cores[i], To: seam.NoEdge}, near.K == 0
+		b.Components[i], b.forest[i], b.roots[i], b.sizes[i], b.winners[i] = row, row, row, 1, ops.NoEdge
+		b.Bounds[i], b.Edges[i], b.spent[i] = ops.Unbounded, ops.Edge{Weight: cores[i], To: ops.NoEdge}, near.K == 0
 	})
 	for largest := int32(0); err == nil && len(b.roots) > 1; largest = b.regroup() {
 		if err = b.round(rows, largest); err != nil {
@@ -85,18 +86,18 @@ func spanningTree(ctx context.Context, rows seam.Density, cores []float64, near 
 	return b.branches, sortBranches(ctx, b.branches)
 }
 
-func (b *boruvka) round(rows seam.Density, resting int32) error {
+func (b *boruvka) round(rows ops.Density, resting int32) error {
 	n := len(b.Edges)
 	var searching atomic.Bool
 	err := cmp.Or(eachRow(b.ctx, n, b.recall), eachRow(b.ctx, n, func(row int) {
 		component, edge := b.Components[row], &b.Edges[row]
-		b.Asked[row] = edge.To == seam.NoEdge && component != resting && edge.Weight <= b.Bounds[component].Load()
-		if b.Asked[row] && !searching.Load() {
+		b.Active[row] = edge.To == ops.NoEdge && component != resting && edge.Weight <= b.Bounds[component].Load()
+		if b.Active[row] && !searching.Load() {
 			searching.Store(true)
 		}
 	}))
 	if err == nil && searching.Load() {
-		err = rows.Bridge(b.Round)
+		err = rows.MinOutgoingEdges(b.BoruvkaRound)
 	}
 	if err != nil {
 		return err
@@ -104,34 +105,34 @@ func (b *boruvka) round(rows seam.Density, resting int32) error {
 	// Once the context has ended, no later step does anything.
 	return cmp.Or(
 		eachRow(b.ctx, n, func(row int) {
-			if b.Edges[row].To != seam.NoEdge && b.Components[row] != resting {
+			if b.Edges[row].To != ops.NoEdge && b.Components[row] != resting {
 				b.nominate(int32(row))
 			}
 		}),
 		b.join(),
-		eachRow(b.ctx, n, func(row int) { b.Components[row] = b.forest.Root(b.Components[row]) }))
+		eachRow(b.ctx, n, func(row int) { b.Components[row] = b.forest.Find(b.Components[row]) }))
 }
 
 // recall brings up to date what is known of a row's edge without a search.
 func (b *boruvka) recall(row int) {
 	own, edge := b.Components[row], &b.Edges[row]
-	if edge.To != seam.NoEdge && b.Components[edge.To] == own {
-		edge.To = seam.NoEdge
+	if edge.To != ops.NoEdge && b.Components[edge.To] == own {
+		edge.To = ops.NoEdge
 	}
-	if edge.To != seam.NoEdge {
+	if edge.To != ops.NoEdge {
 		b.Bounds[own].Lower(edge.Weight)
 		return
 	}
 	if b.spent[row] {
 		return
 	}
-	best, keys := seam.Edge{Weight: math.Inf(1)}, b.near.Keys[row*b.near.K:][:b.near.K]
+	best, keys := ops.Edge{Weight: math.Inf(1)}, b.near.Keys[row*b.near.K:][:b.near.K]
 	for i, to := range b.near.Rows[row*b.near.K:][:b.near.K] {
 		if keys[i] > best.Weight {
 			break
 		}
 		if b.Components[to] != own {
-			if e := (seam.Edge{Weight: max(keys[i], b.Floors[row], b.Floors[to]), Key: keys[i], To: to}); e.Before(best) {
+			if e := (ops.Edge{Weight: max(keys[i], b.CoreKeys[row], b.CoreKeys[to]), Key: keys[i], To: to}); e.Before(best) {
 				best = e
 			}
 		}
@@ -150,7 +151,7 @@ func (b *boruvka) nominate(row int32) {
 	winner, own := &b.winners[b.Components[row]], branchOf(row, b.Edges[row])
 	for {
 		rival := atomic.LoadInt32(winner)
-		if rival != seam.NoEdge && compareBranches(branchOf(rival, b.Edges[rival]), own) < 0 || atomic.CompareAndSwapInt32(winner, rival, row) {
+		if rival != ops.NoEdge && compareBranches(branchOf(rival, b.Edges[rival]), own) < 0 || atomic.CompareAndSwapInt32(winner, rival, row) {
 			return
 		}
 	}
@@ -161,10 +162,10 @@ func (b *boruvka) join() error {
 	return parallel.Blocks(b.ctx, parallel.Workers(), len(b.roots), 1<<11, func(_, start, end int) {
 		added := make([]branch, 0, end-start)
 		for _, root := range b.roots[start:end] {
-			if row := b.winners[root]; row != seam.NoEdge && b.forest.Join(row, b.Edges[row].To) {
+			if row := b.winners[root]; row != ops.NoEdge && b.forest.Union(row, b.Edges[row].To) {
 				added = append(added, branchOf(row, b.Edges[row]))
 			}
-			b.winners[root], b.Bounds[root] = seam.NoEdge, seam.Unbounded
+			b.winners[root], b.Bounds[root] = ops.NoEdge, ops.Unbounded
 		}
 		copy(b.branches[int(b.found.Add(int64(len(added))))-len(added):], added)
 	})

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 )
 
 // The expected size of each call, from which accel chooses a back end.
@@ -16,16 +16,16 @@ func labelling(n, cols, clusters int) dispatch.Work {
 
 func assignWork(n, cols, clusters int) dispatch.Work {
 	return labelling(n, cols, clusters).Plus(dispatch.Work{
-		Scan: dispatch.Scan(n, cols), Waits: 5, CrossingBytes: 4*float64(n) + 8*float64(clusters)*float64(cols),
+		Scan: dispatch.Scan(n, cols), Syncs: 5, TransferBytes: 4*float64(n) + 8*float64(clusters)*float64(cols),
 	})
 }
 
 func transformWork(x *data.Matrix, clusters int) dispatch.Work {
 	n, cols := x.Dims()
 	pairs := float64(n) * float64(clusters)
-	work := dispatch.Work{Scan: dispatch.Scan(n, cols), ExactFlops: 3 * pairs * float64(cols+32), GPUFrames: 1, Waits: 5}
+	work := dispatch.Work{Scan: dispatch.Scan(n, cols), ExactFlops: 3 * pairs * float64(cols+32), GPUFilterSetups: 1, Syncs: 5}
 	if !x.OnDevice() {
-		work.CrossingBytes = 4 * pairs
+		work.TransferBytes = 4 * pairs
 	}
 	return work
 }
@@ -33,7 +33,7 @@ func transformWork(x *data.Matrix, clusters int) dispatch.Work {
 // stepWork is one labelling, and the means that follow it.
 func stepWork(n, cols, clusters int) dispatch.Work {
 	const scansForAMean = 8
-	return labelling(n, cols, clusters).Plus(dispatch.Work{Scan: scansForAMean * dispatch.Scan(clusters, cols), Waits: 1.5})
+	return labelling(n, cols, clusters).Plus(dispatch.Work{Scan: scansForAMean * dispatch.Scan(clusters, cols), Syncs: 1.5})
 }
 
 func (k KMeans) seedingWork(n, cols int) dispatch.Work {
@@ -43,8 +43,8 @@ func (k KMeans) seedingWork(n, cols int) dispatch.Work {
 	tried, pool := k.NClusters*trials(k.NClusters), poolSize(n, cols, k.NClusters)
 	// The j-th centre's candidates each come nearer to about 1/j of the rows.
 	measured := float64(n) * float64(trials(k.NClusters)) * math.Log(float64(k.NClusters))
-	return labelling(n, cols, pool).Plus(dispatch.Work{Waits: 4}).Times(1 + float64(tried)/float64(pool)).
-		Plus(dispatch.Work{ExactFlops: 3 * measured * float64(cols+32), Waits: float64(k.NClusters)})
+	return labelling(n, cols, pool).Plus(dispatch.Work{Syncs: 4}).Times(1 + float64(tried)/float64(pool)).
+		Plus(dispatch.Work{ExactFlops: 3 * measured * float64(cols+32), Syncs: float64(k.NClusters)})
 }
 
 func (k KMeans) work(n, cols int) dispatch.Work {
@@ -57,7 +57,7 @@ func (k KMeans) work(n, cols int) dispatch.Work {
 // work is for this many steps on batches of batch rows each.
 func (k MiniBatchKMeans) work(n, cols, steps, batch int) dispatch.Work {
 	step := stepWork(batch, cols, k.NClusters).Plus(dispatch.Work{
-		Scan: 3 * dispatch.Scan(batch, cols), Waits: 8, CrossingBytes: 16 * float64(k.NClusters) * float64(cols),
+		Scan: 3 * dispatch.Scan(batch, cols), Syncs: 8, TransferBytes: 16 * float64(k.NClusters) * float64(cols),
 	})
 	seeding := k.shared().seedingWork(k.initSize(n), cols).Times(float64(k.NInit))
 	return step.Times(float64(steps)).Plus(seeding).Plus(assignWork(n, cols, k.NClusters))

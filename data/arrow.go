@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/gpuaccel/gpuaccel/internal/arrowcolumn"
-	"github.com/gpuaccel/gpuaccel/internal/column"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/arrowcolumn"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
 // ArrowArray is satisfied by arrow.Array, in any version of Arrow.
@@ -134,7 +134,7 @@ func gatherColumns(method string, columns []column.Column) (*Matrix, error) {
 	if err := checkDims(host.Rows, host.Cols); err != nil {
 		return nil, fmt.Errorf("%s: %w", method, err)
 	}
-	return (*Matrix)(table.OnHost(host)), nil
+	return matrix.Wrap[Matrix](matrix.OnHost(host)), nil
 }
 
 func isNilPointer(x any) bool {

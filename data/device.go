@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
@@ -16,16 +16,16 @@ import (
 // Nothing is copied. The work that writes the memory must have finished, and it must stay
 // allocated and unchanged for as long as the matrix is used. Close does not free it.
 func FromDevice[T float32 | float64](ctx context.Context, rows, cols int, p memres.Pointer) (*Matrix, error) {
-	shape := table.HostOf[T](rows, cols, cols, nil).Shape
+	shape := matrix.HostOf[T](rows, cols, cols, nil).Shape
 	device, err := checkDeviceMemory(ctx, shape, cuda.Ptr(p))
 	if err != nil {
 		return nil, fmt.Errorf("FromDevice: %w", err)
 	}
-	return (*Matrix)(table.Borrow(device, shape, cuda.Ptr(p))), nil
+	return matrix.Wrap[Matrix](matrix.Borrow(device, shape, cuda.Ptr(p))), nil
 }
 
 // checkDeviceMemory refuses what would be a fault in a kernel, and so the end of the device's context.
-func checkDeviceMemory(ctx context.Context, shape table.Shape, p cuda.Ptr) (*cuda.Device, error) {
+func checkDeviceMemory(ctx context.Context, shape matrix.Shape, p cuda.Ptr) (*cuda.Device, error) {
 	if err := checkDims(shape.Rows, shape.Cols); err != nil {
 		return nil, err
 	}

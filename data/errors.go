@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 )
 
 var (
@@ -18,14 +18,17 @@ var (
 	ErrEmpty error = invalidInput("the matrix is empty")
 
 	// ErrClosed is the use of a device matrix after [Matrix.Close], or of a neighbors.Index after its Close.
-	ErrClosed = table.ErrClosed
+	ErrClosed = errClosed
 
 	// ErrNoGPU is a request for device memory, or for the GPU, where there is no driver or no usable device.
-	ErrNoGPU = cuda.ErrNoGPU
+	ErrNoGPU = errNoGPU
 
 	// ErrNotFitted is a query of a nil or zero model.
 	ErrNotFitted = errors.New("the model is not fitted; get one from Fit")
 )
+
+// These are defined where they arise. The aliases keep internal names out of go doc.
+var errClosed, errNoGPU = matrix.ErrClosed, cuda.ErrNoGPU
 
 type invalidInput string
 

@@ -8,7 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 )
 
 // maxDimension keeps row numbers and labels in 32 bits. Their product is not limited.
@@ -74,13 +74,13 @@ func FromMatrix(x mat.Matrix) (*Matrix, error) {
 
 // transposed copies the transpose, and keeps the precision.
 func (m *Matrix) transposed() (*Matrix, error) {
-	host, err := m.table().Host(context.Background())
+	host, err := m.storage().Host(context.Background())
 	if err != nil {
 		return nil, err
 	}
 	rows, cols := host.Cols, host.Rows
 	at := func(i, j int) float64 { return host.At(j, i) }
-	if host.Single {
+	if host.Float32 {
 		return view(rows, cols, cols, collect[float32](rows, cols, at)), nil
 	}
 	return view(rows, cols, cols, collect[float64](rows, cols, at)), nil
@@ -105,11 +105,11 @@ func checkDims(rows, cols int) error {
 	}
 }
 
-func view[T table.Float](rows, cols, stride int, values []T) *Matrix {
-	return (*Matrix)(table.OnHost(table.HostOf(rows, cols, stride, values)))
+func view[T matrix.Float](rows, cols, stride int, values []T) *Matrix {
+	return matrix.Wrap[Matrix](matrix.OnHost(matrix.HostOf(rows, cols, stride, values)))
 }
 
-func collect[T table.Float](rows, cols int, at func(i, j int) float64) []T {
+func collect[T matrix.Float](rows, cols int, at func(i, j int) float64) []T {
 	values := make([]T, 0, rows*cols)
 	for i := range rows {
 		for j := range cols {

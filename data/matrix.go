@@ -10,28 +10,30 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/logging"
-	"github.com/gpuaccel/gpuaccel/internal/profile"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/device/profile"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/sys/logging"
 )
 
 // Matrix is a read-only matrix of float32 or float64, in host or device memory.
 // It is safe for concurrent use.
-type Matrix table.Table
+type Matrix struct{ handle }
+
+type handle = matrix.Handle
 
 var _ mat.Matrix = (*Matrix)(nil)
 
-func (m *Matrix) table() *table.Table {
+func (m *Matrix) storage() *matrix.Storage {
 	if m == nil {
-		return new(table.Table)
+		return new(matrix.Storage)
 	}
-	return (*table.Table)(m)
+	return matrix.Of(m)
 }
 
 // Dims returns the numbers of rows and columns.
 func (m *Matrix) Dims() (rows, cols int) {
-	shape := m.table().Shape()
+	shape := m.storage().Shape()
 	return shape.Rows, shape.Cols
 }
 
@@ -47,7 +49,7 @@ func (m *Matrix) At(i, j int) float64 {
 	if j < 0 || j >= cols {
 		panic(mat.ErrColAccess)
 	}
-	host, err := m.table().Host(context.Background())
+	host, err := m.storage().Host(context.Background())
 	if err != nil {
 		logging.Logger().Error("gpuaccel: cannot read a device matrix", "error", err)
 		return math.NaN()
@@ -59,26 +61,26 @@ func (m *Matrix) At(i, j int) float64 {
 func (m *Matrix) T() mat.Matrix { return mat.Transpose{Matrix: m} }
 
 // IsFloat32 reports whether the elements are float32 rather than float64.
-func (m *Matrix) IsFloat32() bool { return m.table().Shape().Single }
+func (m *Matrix) IsFloat32() bool { return m.storage().Shape().Float32 }
 
 // OnDevice reports whether the elements are in GPU memory.
-func (m *Matrix) OnDevice() bool { return m.table().Device() != nil }
+func (m *Matrix) OnDevice() bool { return m.storage().Device() != nil }
 
 // Close frees a device matrix; calls that are using it finish first. It does nothing to a host
 // matrix or a closed one. The garbage collector frees a forgotten matrix, but cannot feel pressure
 // on device memory, so do not wait for it.
-func (m *Matrix) Close() error { return m.table().Close() }
+func (m *Matrix) Close() error { return m.storage().Close() }
 
 // ToHost returns the matrix in host memory: itself, or the one copy that a device matrix keeps.
 func (m *Matrix) ToHost(ctx context.Context) (*Matrix, error) {
 	if !m.OnDevice() {
 		return m, nil
 	}
-	host, err := m.table().Host(ctx)
+	host, err := m.storage().Host(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("ToHost: %w", err)
 	}
-	return (*Matrix)(table.OnHost(host)), nil
+	return matrix.Wrap[Matrix](matrix.OnHost(host)), nil
 }
 
 // ToDevice copies x to the GPU, so that several calls can use it with one upload.
@@ -99,27 +101,27 @@ func (m *Matrix) upload(ctx context.Context) (*Matrix, error) {
 	if err != nil {
 		return nil, err
 	}
-	host, err := m.table().Host(ctx)
+	host, err := m.storage().Host(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var uploaded *table.Table
+	var uploaded *matrix.Storage
 	err = profile.Transfer(ctx, "ToDevice", host.Rows, host.Cols, func(ctx context.Context) (err error) {
-		uploaded, err = table.Upload(ctx, device, host)
+		uploaded, err = matrix.Upload(ctx, device, host)
 		return err
 	})
-	return (*Matrix)(uploaded), err
+	return matrix.Wrap[Matrix](uploaded), err
 }
 
 // ToSlice returns the elements of m, row after row. Where m already holds them in that form and
 // precision, the slice shares its memory.
 func ToSlice[T float32 | float64](ctx context.Context, m *Matrix) ([]T, error) {
-	host, err := m.table().Host(ctx)
+	host, err := m.storage().Host(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("ToSlice: %w", err)
 	}
 	var stored any = host.Float64s
-	if host.Single {
+	if host.Float32 {
 		stored = host.Float32s
 	}
 	if values, ok := stored.([]T); ok && host.Stride == host.Cols {

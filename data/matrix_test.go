@@ -13,9 +13,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/standin"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/standin"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
@@ -77,7 +77,7 @@ func TestDeviceMatrixIsFreedWhenItsLastUserIsDone(t *testing.T) {
 		t.Error("the matrix changed on its way there and back")
 	}
 	var whileInUse int
-	err := (*table.Table)(resident).Use(func() error {
+	err := matrix.Of(resident).Use(func() error {
 		defer func() { whileInUse = meter.Bytes().Current }()
 		return errors.Join(resident.Close(), resident.Close())
 	})
@@ -128,7 +128,7 @@ func TestForeignDeviceMemory(t *testing.T) {
 	ctx := gputest.GPU(t)
 	owner := must(data.ToDevice(ctx, must(data.FromSlice(7, 1, []float32{0, 1, 2, 3, 4, 5, 6}))))
 	defer owner.Close()
-	p := memres.Pointer((*table.Table)(owner).Values())
+	p := memres.Pointer(matrix.Of(owner).Values())
 	view := must(data.FromDevice[float32](ctx, 2, 3, p+4))
 	if got := must(data.ToSlice[float32](ctx, view)); !slices.Equal(got, []float32{1, 2, 3, 4, 5, 6}) || view.Close() != nil || owner.At(6, 0) != 6 {
 		t.Errorf("the view holds %v", got)

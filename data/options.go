@@ -1,15 +1,13 @@
 package data
 
-import "github.com/gpuaccel/gpuaccel/internal/options"
-
 // FitOption is an optional argument of a fit or a score, made by one of the With functions. A call that
 // cannot honour one returns an error.
-type FitOption func(*options.Fit)
+type FitOption func(*fitOptions)
 
 // WithWeights gives each row a weight: scikit-learn's sample_weight. Weights are finite and not
 // negative, and at least one is positive. Nil means equal weights.
 func WithWeights(weights []float64) FitOption {
-	return func(f *options.Fit) { f.Weights = weights }
+	return func(f *fitOptions) { f.Weights = weights }
 }
 
 // Progress is how far a fit has come.
@@ -21,17 +19,40 @@ type Progress struct {
 
 // WithProgress has report called as a fit advances, on the goroutine that called Fit.
 func WithProgress(report func(Progress)) FitOption {
-	return func(f *options.Fit) {
-		f.Progress = nil
-		if report != nil {
-			f.Progress = func(stage string, done, total int) { report(Progress{stage, done, total}) }
-		}
-	}
+	return func(f *fitOptions) { f.Progress = report }
 }
 
 // WithCommunicator fits one model to the rows of every rank, as if they were joined in order of rank.
 // Each rank makes the same call, with its own rows, targets and weights; one that has none passes nil.
 // An error on any rank is returned on all. Nil means this process alone. See docs/scaling.md.
 func WithCommunicator(c Communicator) FitOption {
-	return func(f *options.Fit) { f.Communicator = c }
+	return func(f *fitOptions) { f.Communicator = c }
+}
+
+// FitOptions is what the options of one call chose.
+type FitOptions struct {
+	Weights      []float64      // from [WithWeights], unchecked; nil for equal weights
+	Progress     func(Progress) // from [WithProgress], or nil
+	Communicator Communicator   // from [WithCommunicator]; nil for a process that fits alone
+}
+
+// fitOptions keeps programs from writing a FitOption of their own.
+type fitOptions FitOptions
+
+// Options applies opts in order, skipping nil ones. It is how an estimator of your own reads its options.
+func Options(opts ...FitOption) FitOptions {
+	var chosen fitOptions
+	for _, apply := range opts {
+		if apply != nil {
+			apply(&chosen)
+		}
+	}
+	return FitOptions(chosen)
+}
+
+// Report calls Progress, unless that is nil.
+func (o FitOptions) Report(stage string, done, total int) {
+	if o.Progress != nil {
+		o.Progress(Progress{stage, done, total})
+	}
 }

@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/column"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
 // Column is a part of a table that [NewTable] is to make. It may share the memory that it is made from.
@@ -35,7 +35,7 @@ func NewTable(columns ...Column) (*Table, error) {
 			taken[part.Name] = true
 		}
 	}
-	return (*Table)(column.NewSet(all, false)), nil
+	return column.Wrap[Table](column.NewSet(all, false)), nil
 }
 
 func columnOf[T column.Value](name string, values []T) Column {

@@ -111,7 +111,7 @@ func TestOnlyLeavesLinkArrowParquetAndPlot(t *testing.T) {
 		t.Skip("needs the go command")
 	}
 	const module = "github.com/gpuaccel/gpuaccel/"
-	leaves := []string{"dataio/arrowio", "dataio/parquetio", "plot", "cmd/", "examples/", "benchmarks", "build/"}
+	leaves := []string{"dataio/arrowio", "dataio/parquetio", "plot", "cmd/", "internal/cli", "examples/", "benchmarks", "build/"}
 	for line := range strings.Lines(string(must(exec.Command("go", "list", "-f", "{{.ImportPath}} {{.Deps}}", module+"...").Output()))) {
 		name, deps, _ := strings.Cut(line, " ")
 		if slices.ContainsFunc(leaves, func(leaf string) bool { return strings.HasPrefix(name, module+leaf) }) {

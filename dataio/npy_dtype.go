@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/gpuaccel/gpuaccel/internal/column"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
 var hostIsBigEndian = binary.NativeEndian.Uint16([]byte{0, 1}) == 1

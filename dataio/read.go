@@ -13,8 +13,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
 	"github.com/gpuaccel/gpuaccel/dataio/internal/csvfile"
-	"github.com/gpuaccel/gpuaccel/internal/column"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
 // ReadOptions settle what a file leaves open. The zero value works everything out from the content, and
@@ -41,7 +41,7 @@ func Read(ctx context.Context, path string, options ReadOptions) (*Table, error)
 	if err != nil {
 		return nil, cannotRead(path, err)
 	}
-	return (*Table)(set.From(path)), nil
+	return column.Wrap[Table](set.From(path)), nil
 }
 
 func cannotRead(path string, err error) error {
@@ -56,7 +56,7 @@ func readPath(ctx context.Context, path string, options ReadOptions) (*column.Se
 		return nil, &data.SettingError{Field: "MaxBytes", Value: options.MaxBytes, Want: "at least 0"}
 	}
 	if ctx == nil {
-		return nil, seam.ErrNilContext
+		return nil, valid.ErrNilContext
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err

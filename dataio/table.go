@@ -5,15 +5,17 @@ import (
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/column"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
 // Table is named columns of equal length. It is read-only, and safe for concurrent use.
 //
 // Names match whatever their case and surrounding spaces. A cell that cannot be used gives a
 // [*data.ColumnError], but only when its column is. pandas' index is left out unless asked for by name.
-type Table column.Set
+type Table struct{ handle }
+
+type handle = column.Handle
 
 // Kind is what the cells of a column are.
 type Kind string
@@ -26,12 +28,7 @@ const (
 	Other  Kind = "other" // dates, structures and the like, which can only be dropped
 )
 
-func (t *Table) set() *column.Set {
-	if t == nil {
-		return new(column.Set)
-	}
-	return (*column.Set)(t)
-}
+func (t *Table) set() *column.Set { return column.Of(t) }
 
 // NumRows returns the number of rows.
 func (t *Table) NumRows() int {
@@ -71,7 +68,7 @@ func (t *Table) Select(names ...string) (*Table, error) {
 		}
 		chosen[i].Index, taken[j] = false, true
 	}
-	return (*Table)(t.set().With(chosen)), nil
+	return column.Wrap[Table](t.set().With(chosen)), nil
 }
 
 // Drop returns all but the named columns.
@@ -87,7 +84,7 @@ func (t *Table) Drop(names ...string) (*Table, error) {
 			kept = append(kept, c)
 		}
 	}
-	return (*Table)(t.set().With(kept)), nil
+	return column.Wrap[Table](t.set().With(kept)), nil
 }
 
 // Matrix sets the columns side by side, a vector taking as many as it has elements. It is float32 if
@@ -101,7 +98,7 @@ func (t *Table) Matrix() (*data.Matrix, error) {
 	if fault != nil {
 		return nil, t.explain(fault)
 	}
-	return (*data.Matrix)(table.OnHost(host)), nil
+	return matrix.Wrap[data.Matrix](matrix.OnHost(host)), nil
 }
 
 // Floats returns a copy of a column of numbers, such as a target or weights.

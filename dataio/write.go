@@ -11,9 +11,9 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio/internal/csvfile"
-	"github.com/gpuaccel/gpuaccel/internal/atomicfile"
-	"github.com/gpuaccel/gpuaccel/internal/column"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/sys/atomicfile"
 )
 
 // Write writes a table in the format that the extension of path names.
@@ -32,7 +32,7 @@ func Write(ctx context.Context, path string, t *Table) error {
 func WriteAs(ctx context.Context, path string, format Format, t *Table) error {
 	fill, err := encoder(format, t)
 	if ctx == nil {
-		err = seam.ErrNilContext
+		err = valid.ErrNilContext
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)

@@ -15,10 +15,10 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/decomposition"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/reference"
-	"github.com/gpuaccel/gpuaccel/internal/testrows"
-	check "github.com/gpuaccel/gpuaccel/internal/transformer/transformertest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
+	"github.com/gpuaccel/gpuaccel/internal/testing/testrows"
+	check "github.com/gpuaccel/gpuaccel/internal/testing/transformertest"
 )
 
 var fourPoints = [][]float64{{3, 3}, {-3, -3}, {1, -1}, {-1, 1}}

@@ -10,10 +10,11 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/centred"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/setting"
-	"github.com/gpuaccel/gpuaccel/internal/transformer"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // PCA is the settings of principal component analysis. The zero value is scikit-learn's default.
@@ -57,7 +58,7 @@ func (p PCA) plan(ctx context.Context, problem transformer.Problem, m *PCAModel)
 	}
 	weight := centred.Weight(problem.Weights, 0, problem.Rows)
 	m.samples = problem.Weights.Unscale(weight)
-	if !(m.samples > 1 && seam.Finite(m.samples)) {
+	if !(m.samples > 1 && valid.Finite(m.samples)) {
 		return transformer.Plan{}, fmt.Errorf("%w: a variance needs more than one row, or weights with a finite sum above 1, and these count as %v",
 			data.ErrInvalidInput, m.samples)
 	}
@@ -65,7 +66,7 @@ func (p PCA) plan(ctx context.Context, problem transformer.Problem, m *PCAModel)
 	if m.settings = p; p.VarianceFraction == 0 {
 		m.settings.NComponents = count
 	}
-	return m.plan(problem, count, func(x seam.Matrix) error {
+	return m.plan(problem, count, func(x ops.Matrix) error {
 		s := &solver{Problem: problem, ctx: ctx, x: x, centre: true, count: count, fraction: p.VarianceFraction}
 		axes, rest, err := s.solve()
 		if err != nil {

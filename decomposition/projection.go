@@ -12,12 +12,13 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/modelfile"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/setting"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
-	"github.com/gpuaccel/gpuaccel/internal/transformer"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // projection is what both models are.
@@ -27,7 +28,7 @@ type projection struct {
 	variance, ratio, singularValues []float64
 	placement                       accel.Placement
 
-	forward seam.Affine
+	forward ops.Affine
 	scales  []float64 // that whitening divides the outputs by
 }
 
@@ -48,14 +49,14 @@ func (m *projection) adopt(s *solver, axes []axis, divisor float64) error {
 		m.variance, m.ratio = append(m.variance, a.spread/divisor), append(m.ratio, min(a.spread/total, 1))
 		m.singularValues = append(m.singularValues, math.Sqrt(a.square)/math.Sqrt(unitWeight(s.Weights)))
 	}
-	if !seam.Finite(slices.Concat(m.variance, m.singularValues)...) {
-		return seam.ErrOverflow
+	if !valid.Finite(slices.Concat(m.variance, m.singularValues)...) {
+		return valid.ErrOverflow
 	}
 	return nil
 }
 
 // unitWeight returns the scaled weight of a row that counts once.
-func unitWeight(weights *seam.Weights) float64 {
+func unitWeight(weights *ops.Weights) float64 {
 	if weights == nil {
 		return 1
 	}
@@ -80,7 +81,7 @@ func (m *projection) check() error {
 		return data.ErrEmpty
 	}
 	return cmp.Or(
-		seam.CheckValues("components", table.HostOf(m.count, m.cols, m.cols, m.components)),
+		valid.Check("components", matrix.HostOf(m.count, m.cols, m.cols, m.components)),
 		transformer.Optional("explained variance", m.variance, m.count, 0),
 		transformer.Optional("explained variance ratio", m.ratio, m.count, 0),
 		transformer.Optional("singular values", m.singularValues, m.count, 0),
@@ -89,7 +90,7 @@ func (m *projection) check() error {
 
 // prepare derives what queries need. Whitening leaves a component of no variance unscaled.
 func (m *projection) prepare(whiten bool) {
-	m.forward = seam.Affine{Origin: m.mean, Coef: m.components, Bias: make([]float64, m.count)}
+	m.forward = ops.Affine{Origin: m.mean, Coef: m.components, Bias: make([]float64, m.count)}
 	m.scales = slices.Repeat([]float64{1}, m.count)
 	if whiten {
 		m.forward.Coef = slices.Clone(m.components)
@@ -100,7 +101,7 @@ func (m *projection) prepare(whiten bool) {
 	}
 }
 
-func (m *projection) plan(p transformer.Problem, count int, fit func(seam.Matrix) error) transformer.Plan {
+func (m *projection) plan(p transformer.Problem, count int, fit func(ops.Matrix) error) transformer.Plan {
 	return transformer.Plan{
 		Work: fitWork(p, count), TransformWork: transformer.MapWork(p.Shape, count, p.Cols),
 		Fit: fit, Transform: m.project, Placement: &m.placement,
@@ -123,25 +124,25 @@ func (m *projection) denseComponents() *mat.Dense {
 	return mat.NewDense(m.count, m.cols, slices.Clone(m.components))
 }
 
-func (m *projection) project(x seam.Matrix) (*table.Table, error) { return x.Transform(m.forward) }
+func (m *projection) project(x ops.Matrix) (*matrix.Storage, error) { return x.Transform(m.forward) }
 
 func (m *projection) transform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
 	return transformer.Transform(ctx, method, x, m.cols, m.count, m.cols, m.project)
 }
 
 func (m *projection) inverse(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
-	return transformer.Transform(ctx, method, x, m.count, m.cols, m.count, func(x seam.Matrix) (*table.Table, error) {
+	return transformer.Transform(ctx, method, x, m.count, m.cols, m.count, func(x ops.Matrix) (*matrix.Storage, error) {
 		coef := make([]float64, len(m.components))
 		for i, scale := range m.scales {
 			for col, v := range m.components[i*m.cols:][:m.cols] {
 				coef[col*m.count+i] = scale * v
 			}
 		}
-		return x.Transform(seam.Affine{Coef: coef, Bias: seam.OrZeros(m.mean, m.cols)})
+		return x.Transform(ops.Affine{Coef: coef, Bias: ops.OrZeros(m.mean, m.cols)})
 	})
 }
 
-func transformRow[T table.Float](m *projection, method string, dst, x []T) error {
+func transformRow[T matrix.Float](m *projection, method string, dst, x []T) error {
 	return transformer.Row(method, dst, x, m.cols, m.count, func() bool {
 		simd.Affine(dst, x, m.forward.Origin, m.forward.Coef, m.forward.Bias)
 		return !slices.ContainsFunc(dst, func(v T) bool { return v*0 != 0 })

@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/gpuaccel/gpuaccel/decomposition"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/reference"
-	"github.com/gpuaccel/gpuaccel/internal/transformer/transformertest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
+	"github.com/gpuaccel/gpuaccel/internal/testing/transformertest"
 )
 
 type params struct {

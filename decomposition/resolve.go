@@ -7,9 +7,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/gpuaccel/gpuaccel/internal/centred"
-	"github.com/gpuaccel/gpuaccel/internal/dense"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
+	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 )
 
 // Shares of a sum of squares.
@@ -62,26 +62,26 @@ func (s *solver) resolve(g centred.Gram, basis []float64) (axes []axis, rest flo
 	}
 }
 
-func (s *solver) spectrumOf(g centred.Gram) (_ *dense.Spectrum, err error) {
+func (s *solver) spectrumOf(g centred.Gram) (_ *linalg.Spectrum, err error) {
 	products := g.Products
 	if !s.centre {
 		if products, err = g.AboutZero(); err != nil {
 			return nil, err
 		}
 	}
-	return dense.NewSpectrum(s.ctx, products, g.Size())
+	return linalg.NewSpectrum(s.ctx, products, g.Size())
 }
 
 // axesOf returns the leading axes of a spectrum, and their vectors as one matrix.
-func (s *solver) axesOf(g centred.Gram, basis []float64, spectrum *dense.Spectrum, count int) ([]axis, []float64, error) {
+func (s *solver) axesOf(g centred.Gram, basis []float64, spectrum *linalg.Spectrum, count int) ([]axis, []float64, error) {
 	size := g.Size()
 	local, err := spectrum.Vectors(s.ctx, count)
 	vectors, images := local, []float64(nil)
 	if err == nil && basis != nil {
-		vectors, err = dense.Multiply(s.ctx, local, basis, size)
+		vectors, err = linalg.Multiply(s.ctx, local, basis, size)
 	}
 	if err == nil && !s.centre {
-		images, err = dense.Multiply(s.ctx, local, g.Products, size)
+		images, err = linalg.Multiply(s.ctx, local, g.Products, size)
 	}
 	if err != nil {
 		return nil, nil, err

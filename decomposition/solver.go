@@ -9,17 +9,18 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/centred"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/transformer"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // solver finds the leading right singular vectors of the weighted rows, from their Gram matrix.
 type solver struct {
 	transformer.Problem
 	ctx      context.Context
-	x        seam.Matrix
+	x        ops.Matrix
 	centre   bool    // as PCA does, which also needs the squares that are left over
 	count    int     // of axes; with a fraction, the most
 	fraction float64 // of the squares for the axes to exceed, if not zero
@@ -71,8 +72,8 @@ func (s *solver) describe(weight float64, mean centred.Mean, spreads []float64) 
 			return errUnderflow
 		}
 	}
-	if !seam.Finite(sum(s.columnSquares)) {
-		return seam.ErrOverflow
+	if !valid.Finite(sum(s.columnSquares)) {
+		return valid.ErrOverflow
 	}
 	return nil
 }
@@ -111,7 +112,7 @@ func (s *solver) choose(squares []float64) (needed int) {
 func fitWork(p transformer.Problem, count int) dispatch.Work {
 	rows, cols, k := float64(p.Rows), float64(p.Cols), float64(count)
 	if p.Cols > p.Rows {
-		return dispatch.Work{Scan: 2 * dispatch.Scan(p.Rows, p.Cols), ProductFlops: rows * cols * (rows + 4*k), Waits: 8, CrossingBytes: 8 * (rows*rows + 2*k*cols)}
+		return dispatch.Work{Scan: 2 * dispatch.Scan(p.Rows, p.Cols), ProductFlops: rows * cols * (rows + 4*k), Syncs: 8, TransferBytes: 8 * (rows*rows + 2*k*cols)}
 	}
-	return dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Cols) / 4, ProductFlops: rows * cols * cols, Waits: 3, CrossingBytes: 8 * cols * cols}
+	return dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Cols) / 4, ProductFlops: rows * cols * cols, Syncs: 3, TransferBytes: 8 * cols * cols}
 }

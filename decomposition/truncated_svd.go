@@ -10,10 +10,10 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/modelfile"
-	"github.com/gpuaccel/gpuaccel/internal/query"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/transformer"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // TruncatedSVD is the settings of a truncated singular value decomposition: [PCA] without centring.
@@ -38,7 +38,7 @@ func (t TruncatedSVD) FitTransform(ctx context.Context, x mat.Matrix, opts ...da
 func (t TruncatedSVD) plan(ctx context.Context, problem transformer.Problem, m *TruncatedSVDModel) (transformer.Plan, error) {
 	count := cmp.Or(t.NComponents, 2)
 	m.settings.NComponents = count
-	return m.plan(problem, count, func(x seam.Matrix) error {
+	return m.plan(problem, count, func(x ops.Matrix) error {
 		s := &solver{Problem: problem, ctx: ctx, x: x, count: count}
 		axes, _, err := s.solve()
 		if err == nil {

@@ -5,9 +5,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/gpuaccel/gpuaccel/internal/centred"
-	"github.com/gpuaccel/gpuaccel/internal/dense"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
 )
 
 // spareValues is how large a basis may be, beyond twice the result, when small axes must be sought in it.
@@ -68,10 +68,10 @@ func (s *solver) leadingBasis() (basis, squares []float64, settled bool, err err
 			products[i*n+j] *= root * other
 		}
 	}
-	if !seam.Finite(products...) {
-		return nil, nil, false, seam.ErrOverflow
+	if !valid.Finite(products...) {
+		return nil, nil, false, valid.ErrOverflow
 	}
-	spectrum, err := dense.NewSpectrum(s.ctx, products, n)
+	spectrum, err := linalg.NewSpectrum(s.ctx, products, n)
 	if err != nil {
 		return nil, nil, false, err
 	}
@@ -98,5 +98,5 @@ func (s *solver) leadingBasis() (basis, squares []float64, settled bool, err err
 	for orthogonal < sound && spectrum.Values[orthogonal] > 1e-3*spectrum.Values[0] {
 		orthogonal++
 	}
-	return basis, spectrum.Values, sound >= needed, dense.Orthonormalize(s.ctx, basis, s.Cols, orthogonal)
+	return basis, spectrum.Values, sound >= needed, linalg.Orthonormalize(s.ctx, basis, s.Cols, orthogonal)
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/decomposition"
-	"github.com/gpuaccel/gpuaccel/internal/conformance"
+	"github.com/gpuaccel/gpuaccel/internal/testing/conformance"
 	"github.com/gpuaccel/gpuaccel/linear"
 	"github.com/gpuaccel/gpuaccel/manifold"
 	"github.com/gpuaccel/gpuaccel/neighbors"

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
 
 const module = "github.com/gpuaccel/gpuaccel"
@@ -37,7 +37,7 @@ func TestPackagesImportOnlyLowerLayers(t *testing.T) {
 		{"memres"}, {"data"}, {"kernels", "fallback"}, {"accel"}, {"metrics"},
 		{"neighbors", "preprocessing", "decomposition", "linear"}, {"cluster", "manifold"}, {"estimators"},
 	}
-	leaves := []string{"dataio", "plot", "mpi", "internal/standin", "internal/gputest"}
+	leaves := []string{"dataio", "plot", "mpi", "internal/testing/standin", "internal/testing/gputest"}
 	dependencies := map[string][]string{}
 	for line := range strings.Lines(goTool(t, "..", nil, "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")) {
 		paths := strings.Fields(line)

@@ -9,8 +9,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/options"
-	"github.com/gpuaccel/gpuaccel/internal/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 )
 
 // Pipeline fits First, and then Last to First's output. Make one with [Pipe].
@@ -71,7 +70,7 @@ func (p SupervisedPipeline[Y, T, M]) Fit(ctx context.Context, x mat.Matrix, y Y,
 func fitFirst[T Transformer](ctx context.Context, first Unsupervised[T], last any, x mat.Matrix, opts []FitOption, model *T, fitLast func(*Matrix) error) error {
 	const method, calls = "Pipeline.Fit", 3
 	// The steps share their own errors among ranks, and this shares those that come between them.
-	_, err := ranks.Fit(ctx, method, nil, options.Collect(opts), func(g *ranks.Group) (none struct{}, _ error) {
+	_, err := ranks.Fit(ctx, method, nil, data.Options(opts...), func(g *ranks.Group) (none struct{}, _ error) {
 		if first == nil || last == nil {
 			return none, fmt.Errorf("%w: a step is nil", data.ErrInvalidInput)
 		}

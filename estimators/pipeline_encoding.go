@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 )
 
 // The names of pipelines in files, by what they predict. They are permanent.

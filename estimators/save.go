@@ -9,8 +9,8 @@ import (
 	"reflect"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/atomicfile"
-	"github.com/gpuaccel/gpuaccel/internal/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/sys/atomicfile"
 )
 
 // Why a model file cannot be read. Errors from [Load] and from UnmarshalBinary match one with [errors.Is].

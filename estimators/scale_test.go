@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/gpuaccel/gpuaccel/estimators"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
 
 func TestSearchesRefuseTinyValuesOnTheDeviceToo(t *testing.T) {

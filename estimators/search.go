@@ -13,9 +13,8 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/options"
-	"github.com/gpuaccel/gpuaccel/internal/ranks"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // Scorer judges a model on held-out rows, their targets and their weights, which may be nil. Greater is
@@ -112,7 +111,7 @@ type search[M any] struct {
 }
 
 func (s search[M]) run(ctx context.Context, method string, x mat.Matrix, splits []Split, opts []FitOption, refit bool) (*SearchResult[M], error) {
-	chosen, result := options.Collect(opts), &SearchResult[M]{}
+	chosen, result := data.Options(opts...), &SearchResult[M]{}
 	if err := ranks.Refuse(chosen); err != nil {
 		return nil, fmt.Errorf("%s: %w", method, err)
 	}
@@ -142,7 +141,7 @@ func (s search[M]) run(ctx context.Context, method string, x mat.Matrix, splits 
 
 // check returns the splits to use.
 func (s search[M]) check(n int, splits []Split, weights []float64) ([]Split, error) {
-	_, err := seam.NewWeights(weights, n)
+	_, err := ops.NewWeights(weights, n)
 	switch {
 	case err != nil:
 		return nil, err
@@ -164,7 +163,7 @@ func (s search[M]) check(n int, splits []Split, weights []float64) ([]Split, err
 }
 
 // scoreAll copies out the rows of one split at a time, for all the candidates.
-func (s search[M]) scoreAll(ctx context.Context, x *Matrix, splits []Split, chosen options.Fit) ([][]float64, error) {
+func (s search[M]) scoreAll(ctx context.Context, x *Matrix, splits []Split, chosen data.FitOptions) ([][]float64, error) {
 	scores := make([][]float64, s.candidates)
 	for i, split := range splits {
 		trainWeights, testWeights := take(chosen.Weights, split.Train), take(chosen.Weights, split.Test)

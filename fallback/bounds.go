@@ -3,7 +3,7 @@ package fallback
 import (
 	"math"
 
-	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 )
 
 // bounds is what the filter's scores prove, in the units of its frame.

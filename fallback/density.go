@@ -5,12 +5,13 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gpuaccel/gpuaccel/internal/kdtree"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
+	"github.com/gpuaccel/gpuaccel/internal/num/unionfind"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // Density returns the rows for density clustering, for the duration of ctx.
-func (p *Prepared) Density(ctx context.Context) seam.Density {
+func (p *Prepared) Density(ctx context.Context) ops.Density {
 	return &density{index: index{Prepared: p, ctx: ctx}}
 }
 
@@ -35,24 +36,24 @@ var exhausted = math.Inf(-1) // the limit of a reach that wants no more
 // bridge seeks a row's lightest edge.
 type bridge struct {
 	kdtree.Reach
-	round *seam.Round
+	round *ops.BoruvkaRound
 	// A sweep costs the same under any bound, so it finds each row's own edge, which later rounds reuse.
 	bounded bool
 
 	row   int
 	bound float64
-	best  seam.Edge
+	best  ops.Edge
 }
 
 func (b *bridge) start(row, _ int) *kdtree.Reach {
 	b.row, b.Tag, b.bound = row, b.round.Components[row], math.Inf(1)
-	b.best = seam.Edge{Weight: math.Inf(1), Key: math.Inf(1), To: kdtree.NoRow}
+	b.best = ops.Edge{Weight: math.Inf(1), Key: math.Inf(1), To: kdtree.NoRow}
 	b.narrow()
 	return &b.Reach
 }
 
 func (b *bridge) narrow() {
-	floor := b.round.Floors[b.row]
+	floor := b.round.CoreKeys[b.row]
 	if b.bounded {
 		b.bound = b.round.Bounds[b.Tag].Load()
 	}
@@ -69,7 +70,7 @@ func (b *bridge) narrow() {
 }
 
 func (b *bridge) Offer(row int32, key float64) {
-	if edge := (seam.Edge{Weight: max(key, b.round.Floors[row], b.round.Floors[b.row]), Key: key, To: row}); edge.Before(b.best) {
+	if edge := (ops.Edge{Weight: max(key, b.round.CoreKeys[row], b.round.CoreKeys[b.row]), Key: key, To: row}); edge.Before(b.best) {
 		b.best = edge
 		b.round.Bounds[b.Tag].Lower(edge.Weight)
 		b.narrow()
@@ -78,18 +79,18 @@ func (b *bridge) Offer(row int32, key float64) {
 
 func (b *bridge) finish() {
 	if b.best.Weight > b.bound {
-		b.best = seam.Edge{Weight: b.bound, To: seam.NoEdge}
+		b.best = ops.Edge{Weight: b.bound, To: ops.NoEdge}
 	}
 	b.round.Edges[b.row] = b.best
 }
 
-func (d *density) Bridge(round seam.Round) error {
+func (d *density) MinOutgoingEdges(round ops.BoruvkaRound) error {
 	if d.tree != nil && d.floors.Nodes == nil {
-		if err := d.tree.Floor(d.ctx, &d.floors, round.Floors); err != nil {
+		if err := d.tree.Floor(d.ctx, &d.floors, round.CoreKeys); err != nil {
 			return err
 		}
 	}
-	return d.runTagged(search{asked: round.Asked, tags: round.Components, newSeeker: func() seeker {
+	return d.runTagged(search{asked: round.Active, tags: round.Components, newSeeker: func() seeker {
 		return &bridge{round: &round, bounded: d.tree != nil}
 	}})
 }
@@ -122,7 +123,7 @@ func (c *crowd) Offer(row int32, _ float64) {
 
 func (c *crowd) finish() { c.crowded[c.Tag] = c.mass >= c.need }
 
-func (d *density) Crowded(limit float64, masses []uint64, need uint64) ([]bool, error) {
+func (d *density) CorePoints(limit float64, masses []uint64, need uint64) ([]bool, error) {
 	crowded := make([]bool, d.host.Rows)
 	return crowded, d.run(&search{newSeeker: func() seeker { return &crowd{limit: limit, masses: masses, need: need, crowded: crowded} }})
 }
@@ -132,21 +133,21 @@ type link struct {
 	kdtree.Reach
 	search *search
 	limit  float64
-	forest seam.Forest
+	forest unionfind.Sets
 	whole  bool // whether the search covers every row
 
 	row, lastTag int32
 }
 
 func (l *link) start(row, _ int) *kdtree.Reach {
-	l.row, l.lastTag, l.Reach = int32(row), seam.Untagged, kdtree.Reach{Limit: l.limit, Tie: kdtree.NoRow, Tag: l.search.tags[row]}
+	l.row, l.lastTag, l.Reach = int32(row), ops.NoComponent, kdtree.Reach{Limit: l.limit, Tie: kdtree.NoRow, Tag: l.search.tags[row]}
 	return &l.Reach
 }
 
 func (l *link) Offer(row int32, _ float64) {
 	if tag := l.search.tags[row]; tag != l.lastTag {
 		l.lastTag = tag
-		l.forest.Join(l.row, row)
+		l.forest.Union(l.row, row)
 	}
 	if l.search.hasty {
 		l.Limit = exhausted
@@ -155,7 +156,7 @@ func (l *link) Offer(row int32, _ float64) {
 
 func (l *link) finish() { l.search.asked[l.row] = !l.whole || l.Limit == exhausted }
 
-func (d *density) Link(limit float64, tags []int32, asked []bool, forest seam.Forest, hasty bool) error {
+func (d *density) UnionNeighbors(limit float64, tags []int32, asked []bool, forest unionfind.Sets, hasty bool) error {
 	s := search{asked: asked, tags: tags, hasty: hasty}
 	if hasty && d.tree == nil {
 		s.parts = 32
@@ -172,21 +173,21 @@ type leastTag struct {
 }
 
 func (l *leastTag) start(row, _ int) *kdtree.Reach {
-	l.row, l.Tag = row, seam.Untagged
+	l.row, l.Tag = row, ops.NoComponent
 	return &l.Reach
 }
 
 func (l *leastTag) Offer(row int32, _ float64) {
-	if l.Tag == seam.Untagged || l.tags[row] < l.Tag {
+	if l.Tag == ops.NoComponent || l.tags[row] < l.Tag {
 		l.Tag = l.tags[row] // so that the rest of that cluster is passed over
 	}
 }
 
 func (l *leastTag) finish() { l.least[l.row] = l.Tag }
 
-func (d *density) LeastTags(limit float64, tags []int32) ([]int32, error) {
+func (d *density) MinComponents(limit float64, tags []int32) ([]int32, error) {
 	least := slices.Clone(tags)
-	return least, d.runTagged(search{asked: seam.UntaggedRows(tags), tags: tags, newSeeker: func() seeker {
+	return least, d.runTagged(search{asked: ops.Unassigned(tags), tags: tags, newSeeker: func() seeker {
 		return &leastTag{Reach: kdtree.Reach{Limit: limit, Tie: kdtree.NoRow}, tags: tags, least: least}
 	}})
 }

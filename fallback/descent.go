@@ -5,10 +5,10 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // descent is NN-descent (Dong, Charikar and Li, 2011): a neighbour's neighbours are likely to be near,
@@ -26,10 +26,10 @@ func descentSize(k int) int { return max(k+k/8+5, 16) }
 
 // descentPays reports whether exact search would take several times as long. That must not depend on
 // the machine, or its answers would.
-func descentPays(shape table.Shape, metric seam.Metric, k int) bool {
+func descentPays(shape matrix.Shape, metric ops.Metric, k int) bool {
 	// Nanoseconds for a row, measured on one AVX2 core.
 	perColumn := 1.0 / 40
-	if metric == seam.Manhattan {
+	if metric == ops.Manhattan {
 		perColumn = 1.0 / 6
 	}
 	exact := float64(shape.Rows) * float64(shape.Cols+8) * perColumn
@@ -39,50 +39,50 @@ func descentPays(shape table.Shape, metric seam.Metric, k int) bool {
 }
 
 // descend returns likely neighbours of checked rows, with their exact keys. The rows outnumber descentSize.
-func descend(c crew, h table.Host, metric seam.Metric, r seam.GraphRequest) (seam.Neighbors, error) {
+func descend(c crew, h matrix.Host, metric ops.Metric, r ops.GraphRequest) (ops.Neighbors, error) {
 	size := descentSize(r.K)
 	d := &descent{crew: c, n: h.Rows, nearest: newShortlists(h.Rows, size), exact: panels{host: h, metric: metric}}
 	if err := d.pack(h, metric); err != nil {
-		return seam.Neighbors{}, err
+		return ops.Neighbors{}, err
 	}
-	order, err := d.plant(seam.Mix(r.Seed, 0))
+	order, err := d.plant(ops.Mix(r.Seed, 0))
 	fresh, old := newShortlists(d.n, min(size, 48)), newShortlists(d.n, min(size, 48))
 	rounds, changed := max(5, math.Ilogb(float64(d.n))), d.n*size
 	for round := 0; err == nil && round < rounds && changed > d.n*size/500; round++ {
 		r.Report(round, rounds)
-		if err = d.sample(fresh, old, seam.Mix(r.Seed, uint64(1+round))); err == nil {
+		if err = d.sample(fresh, old, ops.Mix(r.Seed, uint64(1+round))); err == nil {
 			changed, err = d.joinAll(order, fresh, old)
 		}
 	}
 	if err != nil {
-		return seam.Neighbors{}, err
+		return ops.Neighbors{}, err
 	}
 	return d.finish(h, order, r.K)
 }
 
 // pack makes the float32 copy, in a frame that keeps its digits, and empties the lists.
-func (d *descent) pack(h table.Host, metric seam.Metric) error {
-	chosen, width := seam.FrameSample(h.Rows), h.Cols
+func (d *descent) pack(h matrix.Host, metric ops.Metric) error {
+	chosen, width := ops.CenteringSample(h.Rows), h.Cols
 	sample := make([]float64, len(chosen)*h.Cols)
 	for i, row := range chosen {
-		seam.Prepare(sample[i*h.Cols:][:h.Cols], &h, row, metric)
+		ops.Prepare(sample[i*h.Cols:][:h.Cols], &h, row, metric)
 	}
-	frame := seam.NewFrame(sample, h.Cols, false)
-	if metric == seam.Cosine {
+	frame := ops.NewCentering(sample, h.Cols, false)
+	if metric == ops.Cosine {
 		width++ // for rows of zeros, which are at right angles to all others
 		d.exact.inverseNorms = make([]float64, d.n)
 	}
 	width = parallel.RoundUp(width, 8)
-	d.Pairs = simd.Pairs{Values: make([]float32, d.n*width), Width: width, Absolute: metric == seam.Manhattan}
+	d.Pairs = simd.Pairs{Values: make([]float32, d.n*width), Width: width, Absolute: metric == ops.Manhattan}
 	return d.each(d.n, width, func(start, end int) {
 		wide := make([]float64, h.Cols)
 		for i := start; i < end; i++ {
 			row := d.Row(int32(i))
-			if metric == seam.Cosine {
-				seam.Prepare(wide, &h, i, seam.Euclidean)
+			if metric == ops.Cosine {
+				ops.Prepare(wide, &h, i, ops.Euclidean)
 				d.exact.inverseNorms[i] = simd.InverseNorm(wide)
 			}
-			if !seam.Prepare(wide, &h, i, metric) {
+			if !ops.Prepare(wide, &h, i, metric) {
 				row[h.Cols] = float32(frame.Scale)
 			}
 			for col, v := range wide {
@@ -112,7 +112,7 @@ func (d *descent) sample(fresh, old *shortlists, key uint64) error {
 				if e&unjoined != 0 {
 					lists = fresh
 				}
-				rank := uint32(seam.Mix(key, uint64(min(i, other))<<32|uint64(max(i, other))) >> 34)
+				rank := uint32(ops.Mix(key, uint64(min(i, other))<<32|uint64(max(i, other))) >> 34)
 				lists.offer(i, newEntry(rank, other))
 				lists.offer(other, newEntry(rank, i))
 			}
@@ -162,13 +162,13 @@ func (d *descent) joinAll(order []int32, fresh, old *shortlists) (int, error) {
 }
 
 // finish measures the listed rows exactly, and keeps the first k.
-func (d *descent) finish(h table.Host, order []int32, k int) (seam.Neighbors, error) {
+func (d *descent) finish(h matrix.Host, order []int32, k int) (ops.Neighbors, error) {
 	size := d.nearest.size
-	result := seam.Neighbors{K: k, Rows: make([]int32, d.n*k), Keys: make([]float64, d.n*k)}
+	result := ops.Neighbors{K: k, Rows: make([]int32, d.n*k), Keys: make([]float64, d.n*k)}
 	return result, d.each(d.n, size*(16+h.Cols/4), func(start, end int) {
 		query, best := probe{values: make([]float64, h.Cols)}, found{make([]int32, 0, size), make([]float64, size)}
 		for _, row := range order[start:end] {
-			query.directed = seam.Prepare(query.values, &h, int(row), d.exact.metric)
+			query.directed = ops.Prepare(query.values, &h, int(row), d.exact.metric)
 			best.rows = d.nearest.appendRows(best.rows[:0], int(row))
 			for i, other := range best.rows {
 				best.keys[i] = d.exact.key(&query, int(other))

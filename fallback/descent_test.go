@@ -8,20 +8,20 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
-	"github.com/gpuaccel/gpuaccel/internal/testrows"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/testrows"
 )
 
-var descentMetrics = []seam.Metric{seam.Euclidean, seam.Cosine, seam.Manhattan}
+var descentMetrics = []ops.Metric{ops.Euclidean, ops.Cosine, ops.Manhattan}
 
 // descendAndSearch returns the approximate neighbours, and then this many exact ones.
-func descendAndSearch(t *testing.T, h table.Host, metric seam.Metric, workers, k, exactK int) (got, want seam.Neighbors) {
-	got, err := descend(crew{t.Context(), workers}, h, metric, seam.GraphRequest{Smoothing: seam.Smoothing{K: k}, Seed: 7, Report: func(int, int) {}})
-	var exact seam.Index
+func descendAndSearch(t *testing.T, h matrix.Host, metric ops.Metric, workers, k, exactK int) (got, want ops.Neighbors) {
+	got, err := descend(crew{t.Context(), workers}, h, metric, ops.GraphRequest{Smoothing: ops.Smoothing{K: k}, Seed: 7, Report: func(int, int) {}})
+	var exact ops.Index
 	if err == nil {
-		exact, err = OpenIndex(t.Context(), table.OnHost(h), metric)
+		exact, err = OpenIndex(t.Context(), matrix.OnHost(h), metric)
 	}
 	if err == nil {
 		want, err = exact.Nearest(nil, exactK)
@@ -38,7 +38,7 @@ func TestDescentFindsNearlyAllNeighborsWithAnyWorkers(t *testing.T) {
 	for i := range values {
 		values[i] = 65536 + float32(random.NormFloat64())
 	}
-	h := table.HostOf(n, cols, cols, values)
+	h := matrix.HostOf(n, cols, cols, values)
 	for _, metric := range descentMetrics {
 		got, want := descendAndSearch(t, h, metric, 1, k, k)
 		hits := 0
@@ -63,7 +63,7 @@ func TestDescentListsDistinctOtherRowsInOrderOfExactKeys(outer *testing.T) {
 			rows = append(rows, rows...)
 		}
 		n, cols := len(rows), len(rows[0])
-		got, all := descendAndSearch(outer, table.HostOf(n, cols, cols, slices.Concat(rows...)), rapid.SampledFrom(descentMetrics).Draw(t, "metric"), 2, k, n-1)
+		got, all := descendAndSearch(outer, matrix.HostOf(n, cols, cols, slices.Concat(rows...)), rapid.SampledFrom(descentMetrics).Draw(t, "metric"), 2, k, n-1)
 		for i := range n {
 			last := -1
 			for j := i * k; j < (i+1)*k; j++ {

@@ -3,11 +3,11 @@ package fallback
 import (
 	"math"
 
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 )
 
-func (r *rows[T]) Distances(centers []float64) (*table.Table, error) {
+func (r *rows[T]) Distances(centers []float64) (*matrix.Storage, error) {
 	const slabElements = 1 << 12 // of centres, which stay in the L1 cache across a block of rows
 	clusters, slab := len(centers)/r.Cols, max(1, slabElements/r.Cols)
 	out := make([]T, r.Rows*clusters)
@@ -20,5 +20,5 @@ func (r *rows[T]) Distances(centers []float64) (*table.Table, error) {
 			}
 		}
 	})
-	return table.OnHost(table.HostOf(r.Rows, clusters, clusters, out)), err
+	return matrix.OnHost(matrix.HostOf(r.Rows, clusters, clusters, out)), err
 }

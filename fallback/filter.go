@@ -4,19 +4,19 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // filter is the distance engine on the CPU. It ranks centres by a score in 16-bit integers, and evaluates
 // exactly only those that [bounds] cannot rule out.
-type filter[T table.Float] struct {
+type filter[T matrix.Float] struct {
 	*simd.Filter
 	bounds
 	rows      *rows[T]
-	frame     seam.Frame
+	frame     ops.Centering
 	origin    []T
 	blockRows int
 	scratch   []*block
@@ -46,7 +46,7 @@ type block struct {
 func (r *rows[T]) filterFor(centers []float64) *filter[T] {
 	if r.filter == nil {
 		f := &filter[T]{Filter: r.kernel, bounds: boundsFor(r.Cols), rows: r, scratch: make([]*block, r.workers)}
-		f.frame, f.origin = r.frame(), seam.OriginAs[T](r.frame())
+		f.frame, f.origin = r.frame(), ops.OriginAs[T](r.frame())
 		f.blockRows = parallel.RoundUp(min(max(blockBytes/2/r.Cols, 1), 96, r.Rows), f.TileRows)
 		f.unscored = slices.Repeat([]float32{float32(math.Inf(1))}, f.blockRows*f.StateSize())
 		r.filter = f
@@ -104,7 +104,7 @@ func (f *filter[T]) blockOf(worker int) *block {
 		n := f.blockRows
 		f.scratch[worker] = &block{
 			Rounded: simd.NewRounded(n, f.rows.Cols), state: make([]float32, len(f.unscored)), limits: make([]float32, n),
-			leads: make([]simd.Lead, n), flags: make([]uint16, n*seam.MaxPool/16),
+			leads: make([]simd.Lead, n), flags: make([]uint16, n*ops.MaxPool/16),
 		}
 	}
 	return f.scratch[worker]
@@ -149,7 +149,7 @@ func (f *filter[T]) nearest(choose rowChoice, found func(worker, row int, v verd
 	})
 }
 
-// within flags each centre, of at most seam.MaxPool, that may be nearer to a row than its radius.
+// within flags each centre, of at most ops.MaxPool, that may be nearer to a row than its radius.
 // The flag of row i and centre j is bit j % 16 of flags[j / 16 x rows + i].
 func (f *filter[T]) within(squaredRadii []float64, flags []uint16) error {
 	planes := parallel.CeilDiv(f.count, 16)

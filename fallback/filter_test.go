@@ -9,21 +9,21 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
-	"github.com/gpuaccel/gpuaccel/internal/testrows"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/testrows"
 )
 
-func checkFilter[T table.Float](t *rapid.T, kernel *simd.Filter) {
+func checkFilter[T matrix.Float](t *rapid.T, kernel *simd.Filter) {
 	drawn := testrows.Hostile(t, 250)
 	centers, cols := testrows.Centers(t, drawn, 300), len(drawn[0])
 	var values []T
 	for _, v := range slices.Concat(drawn...) {
 		values = append(values, T(v))
 	}
-	r, err := open(t.Context(), table.HostOf(len(drawn), cols, cols, values), values, kernel)
+	r, err := open(t.Context(), matrix.HostOf(len(drawn), cols, cols, values), values, kernel)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +35,7 @@ func checkFilter[T table.Float](t *rapid.T, kernel *simd.Filter) {
 	if err := f.nearest(everyRow, func(_, row int, v verdict) { verdicts[row] = v }); err != nil {
 		t.Fatal(err)
 	}
-	if err := r.filterFor(centers[:min(len(centers), seam.MaxPool*cols)]).within(radii, flags); err != nil {
+	if err := r.filterFor(centers[:min(len(centers), ops.MaxPool*cols)]).within(radii, flags); err != nil {
 		t.Fatal(err)
 	}
 	for row, v := range verdicts {
@@ -48,7 +48,7 @@ func checkFilter[T table.Float](t *rapid.T, kernel *simd.Filter) {
 			if gap := (math.Sqrt(squared) - least) * f.frame.Scale; j != v.center && !(gap >= float64(v.gap)) {
 				t.Fatalf("row %d: centre %d is %v farther than the nearest, and the gap is said to be %v", row, j, gap, v.gap)
 			}
-			if j < seam.MaxPool && squared <= radii[row] && flags[j/16*r.Rows+row]>>(j%16)&1 == 0 {
+			if j < ops.MaxPool && squared <= radii[row] && flags[j/16*r.Rows+row]>>(j%16)&1 == 0 {
 				t.Fatalf("row %d: centre %d is within its radius, and not flagged", row, j)
 			}
 		}
@@ -76,11 +76,11 @@ func TestTightClustersFarApartAreProvenAndThenSkipped(t *testing.T) {
 		values[i] = centers[j*cols+i%cols] + random.NormFloat64()
 	}
 	for _, kernel := range simd.Filters() {
-		r, err := open(t.Context(), table.HostOf(n, cols, cols, values), values, kernel)
+		r, err := open(t.Context(), matrix.HostOf(n, cols, cols, values), values, kernel)
 		if err != nil {
 			t.Fatal(err)
 		}
-		p, searched := r.Partition(centers, nil).(*partition[float64]), atomic.Int64{}
+		p, searched := r.Lloyd(centers, nil).(*partition[float64]), atomic.Int64{}
 		for range 2 {
 			_, err = p.Step()
 			p.Accept()
@@ -95,7 +95,7 @@ func TestTightClustersFarApartAreProvenAndThenSkipped(t *testing.T) {
 func TestUnderflowInEveryColumnIsATie(t *testing.T) {
 	const cols = maxFilteredCols
 	values := slices.Concat(slices.Repeat([]float64{0x1.6p-538}, cols), make([]float64, cols))
-	r, err := open(t.Context(), table.HostOf(2, cols, cols, values), values, simd.Filters()[0])
+	r, err := open(t.Context(), matrix.HostOf(2, cols, cols, values), values, simd.Filters()[0])
 	if err != nil {
 		t.Fatal(err)
 	}

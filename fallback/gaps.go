@@ -3,7 +3,7 @@ package fallback
 import (
 	"math"
 
-	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 )
 
 // gaps spares a row its search while the centres have not moved far enough to change its label: Hamerly's

@@ -4,15 +4,15 @@ import (
 	"context"
 	"sync"
 
-	"github.com/gpuaccel/gpuaccel/internal/kdtree"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // OpenIndex checks the values of a table that is in use, and returns its index for the duration of ctx.
-func OpenIndex(ctx context.Context, t *table.Table, metric seam.Metric) (seam.Index, error) {
+func OpenIndex(ctx context.Context, t *matrix.Storage, metric ops.Metric) (ops.Index, error) {
 	host, err := t.HostInUse(ctx)
 	if err != nil {
 		return nil, err
@@ -26,15 +26,15 @@ func OpenIndex(ctx context.Context, t *table.Table, metric seam.Metric) (seam.In
 
 // Prepared is rows that are ready for any number of searches at once. It goes on reading them.
 type Prepared struct {
-	host     table.Host
-	metric   seam.Metric
+	host     matrix.Host
+	metric   ops.Metric
 	tree     *kdtree.Tree // or else
 	panels   *panels
 	scanners sync.Pool
 }
 
 // Prepare checks the values of the rows, and builds a tree of them or else the filter's copy.
-func Prepare(ctx context.Context, h table.Host, metric seam.Metric) (*Prepared, error) {
+func Prepare(ctx context.Context, h matrix.Host, metric ops.Metric) (*Prepared, error) {
 	p := &Prepared{host: h, metric: metric}
 	err := Check(ctx, h)
 	if err == nil {
@@ -49,9 +49,9 @@ func Prepare(ctx context.Context, h table.Host, metric seam.Metric) (*Prepared, 
 	return p, nil
 }
 
-// Check is seam.CheckValues of "X", on every core.
-func Check(ctx context.Context, h table.Host) error {
-	if h.Single {
+// Check is valid.Check of "X", on every core.
+func Check(ctx context.Context, h matrix.Host) error {
+	if h.Float32 {
 		return (&rows[float32]{Host: h, ctx: ctx, values: h.Float32s, workers: parallel.Workers()}).measure()
 	}
 	return (&rows[float64]{Host: h, ctx: ctx, values: h.Float64s, workers: parallel.Workers()}).measure()
@@ -61,7 +61,7 @@ func Check(ctx context.Context, h table.Host) error {
 func (p *Prepared) Tree() *kdtree.Tree { return p.tree }
 
 // Index returns the rows' index for the duration of ctx.
-func (p *Prepared) Index(ctx context.Context) seam.Index { return &index{Prepared: p, ctx: ctx} }
+func (p *Prepared) Index(ctx context.Context) ops.Index { return &index{Prepared: p, ctx: ctx} }
 
 type index struct {
 	*Prepared
@@ -78,9 +78,9 @@ type seeker interface {
 
 // search is a batch of queries, each with a seeker.
 type search struct {
-	queries *table.Host // nil for the index's own rows
-	asked   []bool      // of those; nil for all
-	parts   int         // that the rows are cut into; see index.partsFor
+	queries *matrix.Host // nil for the index's own rows
+	asked   []bool       // of those; nil for all
+	parts   int          // that the rows are cut into; see index.partsFor
 	// In haste, a tree is walked from the left, and a sweep covers only the first part.
 	hasty     bool
 	tags      []int32
@@ -89,7 +89,7 @@ type search struct {
 	newSeeker func() seeker
 }
 
-func (x *index) newSearch(queries *table.Table) (s search, count int, err error) {
+func (x *index) newSearch(queries *matrix.Storage) (s search, count int, err error) {
 	if queries == nil {
 		return s, x.host.Rows, nil
 	}
@@ -103,7 +103,7 @@ func (x *index) newSearch(queries *table.Table) (s search, count int, err error)
 // self returns the tag that leaves a query out of its own answer.
 func (s *search) self(query int) int32 {
 	if s.queries != nil {
-		return seam.Untagged
+		return ops.NoComponent
 	}
 	return int32(query)
 }
@@ -123,7 +123,7 @@ func (x *index) run(s *search) error {
 			query, directed := i, i < x.tree.Count
 			switch {
 			case s.queries != nil:
-				directed = seam.Prepare(walk.Query[:], s.queries, i, x.metric)
+				directed = ops.Prepare(walk.Query[:], s.queries, i, x.metric)
 			case directed: // In the tree's order, each of its own rows finds in cache what the last one read.
 				query = int(x.tree.Rows[i])
 			default:

@@ -9,20 +9,21 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/kdtree"
-	"github.com/gpuaccel/gpuaccel/internal/reference"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
-	"github.com/gpuaccel/gpuaccel/internal/testrows"
-	"github.com/gpuaccel/gpuaccel/internal/testsearch"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
+	"github.com/gpuaccel/gpuaccel/internal/testing/testrows"
+	"github.com/gpuaccel/gpuaccel/internal/testing/testsearch"
 )
 
 type failer interface{ Fatalf(string, ...any) }
 
 // checkSearch holds both kinds of search to the definitions. Nil queries are the index's own rows.
-func checkSearch(t failer, index seam.Index, queries *table.Table, keys [][]float64, k int, limit float64) {
+func checkSearch(t failer, index ops.Index, queries *matrix.Storage, keys [][]float64, k int, limit float64) {
 	nearest, err := index.Nearest(queries, k)
 	want := testsearch.Find(keys, queries == nil, k, math.Inf(1))
 	if err != nil || !slices.Equal(nearest.Rows, want.Rows) || !slices.Equal(nearest.Keys, want.Keys) {
@@ -46,16 +47,16 @@ func TestSearchIsExactWithTheTreeAndEveryFilter(t *testing.T) {
 				}
 			}
 		}
-		metric, single := seam.Metric(rapid.IntRange(0, 3).Draw(t, "metric")), rapid.Bool().Draw(t, "single")
+		metric, single := ops.Metric(rapid.IntRange(0, 3).Draw(t, "metric")), rapid.Bool().Draw(t, "single")
 		single = single && math.Abs(slices.Max(slices.Concat(rows...)))+math.Abs(slices.Min(slices.Concat(rows...))) < 1e38
-		host, cols := (*table.Table)(reference.InPrecision(t, rows, single)).OnHost(), len(rows[0])
-		asked, queries, most := host, (*table.Table)(nil), host.Rows-1
+		host, cols := matrix.Of(reference.InPrecision(t, rows, single)).OnHost(), len(rows[0])
+		asked, queries, most := host, (*matrix.Storage)(nil), host.Rows-1
 		if most == 0 || rapid.Bool().Draw(t, "new rows") {
 			values := slices.Concat(testrows.Centers(t, rows, 30), make([]float64, cols))
-			asked, most = table.HostOf(len(values)/cols, cols, cols, values), host.Rows
-			queries = table.OnHost(asked)
+			asked, most = matrix.HostOf(len(values)/cols, cols, cols, values), host.Rows
+			queries = matrix.OnHost(asked)
 		}
-		if seam.CheckValues("X", asked) != nil {
+		if valid.Check("X", asked) != nil {
 			return
 		}
 		keys, k := testsearch.Keys(host, asked, metric), rapid.IntRange(1, most).Draw(t, "k")
@@ -75,12 +76,12 @@ func TestSearchIsExactWithTheTreeAndEveryFilter(t *testing.T) {
 	})
 }
 
-func gridRows(random *rand.Rand, n, cols int) table.Host {
+func gridRows(random *rand.Rand, n, cols int) matrix.Host {
 	values := make([]float32, n*cols)
 	for i := range values {
 		values[i] = float32(math.Round(4 * random.NormFloat64()))
 	}
-	return table.HostOf(n, cols, cols, values)
+	return matrix.HostOf(n, cols, cols, values)
 }
 
 func TestFewQueriesOfManyRows(t *testing.T) {
@@ -88,7 +89,7 @@ func TestFewQueriesOfManyRows(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, cols := range []int{3, 40} {
 		host, asked := gridRows(random, 40001, cols), gridRows(random, 3, cols)
-		for metric := range seam.Metric(4) {
+		for metric := range ops.Metric(4) {
 			p, err := Prepare(t.Context(), host, metric)
 			if err != nil {
 				t.Fatal(err)
@@ -97,7 +98,7 @@ func TestFewQueriesOfManyRows(t *testing.T) {
 				t.Errorf("the rows are in %d parts", parts)
 			}
 			keys := testsearch.Keys(host, asked, metric)
-			checkSearch(t, p.Index(t.Context()), table.OnHost(asked), keys, 70, slices.Min(keys[0][:100]))
+			checkSearch(t, p.Index(t.Context()), matrix.OnHost(asked), keys, 70, slices.Min(keys[0][:100]))
 		}
 	}
 }
@@ -118,12 +119,12 @@ func TestCopiesOfOneRowDoNotMakeATreeQuadratic(t *testing.T) {
 	for i := 0; i < len(values); i += 6 {
 		values[i] = 1
 	}
-	p, err := Prepare(t.Context(), table.HostOf(n, 2, 2, values), seam.Euclidean)
+	p, err := Prepare(t.Context(), matrix.HostOf(n, 2, 2, values), ops.Euclidean)
 	if err != nil {
 		t.Fatal(err)
 	}
 	own := countingSeeker{offers: new(0)}
-	walk := kdtree.Walk{Tree: p.tree, Seeker: &own, Reach: own.begin(found{make([]int32, k), make([]float64, k)}, seam.Untagged)}
+	walk := kdtree.Walk{Tree: p.tree, Seeker: &own, Reach: own.begin(found{make([]int32, k), make([]float64, k)}, ops.NoComponent)}
 	walk.Run()
 	if want := []int32{1, 2, 4, 5}; !slices.Equal(own.best.rows, want) || *own.offers > 100 {
 		t.Errorf("found %v in %d offers, want %v", own.best.rows, *own.offers, want)

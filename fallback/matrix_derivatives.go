@@ -5,17 +5,17 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // differentiate returns the weighted loss of some rows, and replaces their outputs by its derivatives.
-func differentiate(w *workspace, o *seam.Objective, rows span, z []float64) float64 {
+func differentiate(w *workspace, o *ops.Objective, rows span, z []float64) float64 {
 	losses, tails := resized(&w.terms, rows.len()), resized(&w.tails, rows.len())
 	switch o.Kind {
-	case seam.Squared:
+	case ops.Squared:
 		squaredLoss(losses, simd.Packed(z, o.Outputs), o, rows.start)
-	case seam.Logistic:
+	case ops.Logistic:
 		logisticLoss(losses, tails, z, o.Classes[rows.start:rows.end])
 	default:
 		multinomialLoss(losses, tails, simd.Packed(z, o.Outputs), o.Classes[rows.start:rows.end])
@@ -40,7 +40,7 @@ func differentiate(w *workspace, o *seam.Objective, rows span, z []float64) floa
 	return value
 }
 
-func squaredLoss(losses []float64, z doubles, o *seam.Objective, first int) {
+func squaredLoss(losses []float64, z doubles, o *ops.Objective, first int) {
 	for i := range losses {
 		row, sum := z.Row(i), 0.0
 		for j := range row {

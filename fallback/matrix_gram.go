@@ -3,12 +3,12 @@ package fallback
 import (
 	"sync/atomic"
 
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // Gram appends a one to each z, so that the last row of the products is the sums.
-func (m *matrix[T]) Gram(r seam.GramRequest) ([]seam.Gram, error) {
+func (m *matrixOps[T]) Gram(r ops.GramRequest) ([]ops.Gram, error) {
 	p := outerProducts{weights: r.Weights, side: blockSide, faulty: new(atomic.Bool)}
 	features, source := m.x.Cols, m.shiftedRows(r.Origin)
 	if r.Basis != nil {
@@ -16,7 +16,7 @@ func (m *matrix[T]) Gram(r seam.GramRequest) ([]seam.Gram, error) {
 		features, source = len(r.Basis)/m.x.Cols, m.projectedRows(r.Origin, r.Basis)
 		p.side, p.depth = 3*blockSide, m.x.Cols
 	}
-	size, targetOrigin := features+r.Targets.Cols, seam.OrZeros(r.TargetOrigin, r.Targets.Cols)
+	size, targetOrigin := features+r.Targets.Cols, ops.OrZeros(r.TargetOrigin, r.Targets.Cols)
 	if p.height, p.width = size+1, size+1; r.Basis == nil && p.width <= p.side {
 		p.ahead = m.after
 	}
@@ -39,9 +39,9 @@ func (m *matrix[T]) Gram(r seam.GramRequest) ([]seam.Gram, error) {
 		ends = []int{m.x.Rows}
 	}
 	var sums []summation
-	grams, start := make([]seam.Gram, len(ends)), 0
+	grams, start := make([]ops.Gram, len(ends)), 0
 	for fold, end := range ends {
-		g := seam.Gram{Sums: make([]float64, size), Products: make([]float64, size*size)}
+		g := ops.Gram{Sums: make([]float64, size), Products: make([]float64, size*size)}
 		sums = append(sums, p.summations(span{start, end}, func(row, col int, values []float64) {
 			if row == size {
 				copy(g.Sums[col:], values)
@@ -55,8 +55,8 @@ func (m *matrix[T]) Gram(r seam.GramRequest) ([]seam.Gram, error) {
 	return grams, m.explain(err, !p.faulty.Load())
 }
 
-func (m *matrix[T]) RowProducts(origin []float64) ([]float64, error) {
-	n, origin := m.x.Rows, seam.OrZeros(origin, m.x.Cols)
+func (m *matrixOps[T]) RowProducts(origin []float64) ([]float64, error) {
+	n, origin := m.x.Rows, ops.OrZeros(origin, m.x.Cols)
 	p := outerProducts{height: n, width: n, side: blockSide, faulty: new(atomic.Bool)}
 	p.right = func(_ *workspace, to doubles, cols, rows span) {
 		for i := range rows.len() {
@@ -72,7 +72,7 @@ func (m *matrix[T]) RowProducts(origin []float64) ([]float64, error) {
 	return products, m.explain(err, !p.faulty.Load())
 }
 
-func (m *matrix[T]) Combine(origin, factors []float64) ([]float64, error) {
+func (m *matrixOps[T]) Combine(origin, factors []float64) ([]float64, error) {
 	count := len(factors) / m.x.Rows
 	if count == 0 {
 		return nil, m.ctx.Err()
@@ -90,14 +90,14 @@ func (m *matrix[T]) Combine(origin, factors []float64) ([]float64, error) {
 	return sums, m.explain(err, !p.faulty.Load())
 }
 
-func (m *matrix[T]) shiftedRows(origin []float64) vectorSource {
-	origin = seam.OrZeros(origin, m.x.Cols)
+func (m *matrixOps[T]) shiftedRows(origin []float64) vectorSource {
+	origin = ops.OrZeros(origin, m.x.Cols)
 	return func(_ *workspace, to doubles, rows, cols span) {
 		simd.Shift(to, m.x.Slice(rows.start, rows.end).Columns(cols.start, cols.end), origin[cols.start:])
 	}
 }
 
-func (m *matrix[T]) projectedRows(origin, basis []float64) vectorSource {
+func (m *matrixOps[T]) projectedRows(origin, basis []float64) vectorSource {
 	p := m.newProjector(origin, basis)
 	return func(w *workspace, to doubles, rows, entries span) {
 		clear(to.Values)

@@ -3,27 +3,28 @@ package fallback
 import (
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // loss takes a few rows at a time, which are still in the cache when the gradient needs them again.
-type loss[T table.Float] struct {
-	*matrix[T]
-	seam.Objective
+type loss[T matrix.Float] struct {
+	*matrixOps[T]
+	ops.Objective
 }
 
-func (m *matrix[T]) Loss(o seam.Objective) seam.Loss {
-	o.TargetOrigin = seam.OrZeros(o.TargetOrigin, o.Targets.Cols)
+func (m *matrixOps[T]) Loss(o ops.Objective) ops.Loss {
+	o.TargetOrigin = ops.OrZeros(o.TargetOrigin, o.Targets.Cols)
 	return &loss[T]{m, o}
 }
 
 func (*loss[T]) Close() {}
 
-func (l *loss[T]) At(coef, bias []float64) (seam.Slope, error) {
+func (l *loss[T]) At(coef, bias []float64) (ops.LossGradient, error) {
 	cols, outputs := l.x.Cols, l.Outputs
-	slope := seam.Slope{Coef: make([]float64, len(coef)), Bias: make([]float64, outputs)}
+	slope := ops.LossGradient{Coef: make([]float64, len(coef)), Bias: make([]float64, outputs)}
 	// Past the gradient and the padding that a product may write are its sums for the bias, and the value.
 	last := cols + simd.Pad
 	s := summation{
@@ -58,7 +59,7 @@ func (l *loss[T]) At(coef, bias []float64) (seam.Slope, error) {
 		}
 	}
 	err := sumAll(l.ctx, s)
-	return slope, l.explain(err, seam.Finite(slope.Coef...) && seam.Finite(slope.Bias...) && seam.Finite(slope.Value))
+	return slope, l.explain(err, valid.Finite(slope.Coef...) && valid.Finite(slope.Bias...) && valid.Finite(slope.Value))
 }
 
 // addFew adds some rows to the gradient, and returns their loss. It leaves their derivatives in z.

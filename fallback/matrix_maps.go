@@ -3,24 +3,24 @@ package fallback
 import (
 	"math"
 
-	"github.com/gpuaccel/gpuaccel/internal/rownorm"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/rownorm"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-func (m *matrix[T]) Project(a seam.Affine) ([]float64, error) { return project[float64](m, a) }
+func (m *matrixOps[T]) Project(a ops.Affine) ([]float64, error) { return project[float64](m, a) }
 
-func (m *matrix[T]) Transform(a seam.Affine) (*table.Table, error) {
+func (m *matrixOps[T]) Transform(a ops.Affine) (*matrix.Storage, error) {
 	out, err := project[T](m, a)
 	return m.result(out, len(a.Bias)), err
 }
 
-func (m *matrix[T]) result(values []T, cols int) *table.Table {
-	return table.OnHost(table.HostOf(m.x.Rows, cols, cols, values))
+func (m *matrixOps[T]) result(values []T, cols int) *matrix.Storage {
+	return matrix.OnHost(matrix.HostOf(m.x.Rows, cols, cols, values))
 }
 
-func project[Out, T table.Float](m *matrix[T], a seam.Affine) ([]Out, error) {
+func project[Out, T matrix.Float](m *matrixOps[T], a ops.Affine) ([]Out, error) {
 	outputs := len(a.Bias)
 	out := make([]Out, m.x.Rows*outputs)
 	if outputs <= simd.FewOutputs {
@@ -52,7 +52,7 @@ func project[Out, T table.Float](m *matrix[T], a seam.Affine) ([]Out, error) {
 	})
 }
 
-func storeBiased[Out table.Float](out []Out, sums, bias []float64) (finite bool) {
+func storeBiased[Out matrix.Float](out []Out, sums, bias []float64) (finite bool) {
 	out, bias, finite = out[:len(sums)], bias[:len(sums)], true
 	for j, sum := range sums {
 		v := Out(sum + bias[j])
@@ -63,9 +63,9 @@ func storeBiased[Out table.Float](out []Out, sums, bias []float64) (finite bool)
 	return finite
 }
 
-func (m *matrix[T]) Rescale(s seam.Scaling) (*table.Table, error) {
+func (m *matrixOps[T]) Rescale(s ops.Scaling) (*matrix.Storage, error) {
 	cols := m.x.Cols
-	out, origin := simd.Packed(make([]T, m.x.Rows*cols), cols), seam.OrZeros(s.Origin, cols)
+	out, origin := simd.Packed(make([]T, m.x.Rows*cols), cols), ops.OrZeros(s.Origin, cols)
 	return m.result(out.Values, cols), m.eachRun(cols, func(_ *workspace, rows span) bool {
 		for run := range rows.runs(m.cachedRows(cols)) {
 			if !simd.Rescale(out.Slice(run.start, run.end), m.x.Slice(run.start, run.end), origin, s.Scale, s.Offset, s.Low, s.High) {
@@ -76,7 +76,7 @@ func (m *matrix[T]) Rescale(s seam.Scaling) (*table.Table, error) {
 	})
 }
 
-func (m *matrix[T]) Normalize(norm seam.Norm) (*table.Table, error) {
+func (m *matrixOps[T]) Normalize(norm ops.Norm) (*matrix.Storage, error) {
 	cols := m.x.Cols
 	out := simd.Packed(make([]T, m.x.Rows*cols), cols)
 	return m.result(out.Values, cols), m.eachRun(cols, func(_ *workspace, rows span) bool {

@@ -3,19 +3,20 @@ package fallback
 import (
 	"math"
 
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // momentColumns bounds a partial sum, and lets cores share wide data that has few rows.
 const momentColumns = 4096
 
-func (m *matrix[T]) Moments(origin []float64, weights *seam.Weights) (seam.Moments, error) {
+func (m *matrixOps[T]) Moments(origin []float64, weights *ops.Weights) (ops.Moments, error) {
 	var found [4][]float64
 	for i := range found {
 		found[i] = make([]float64, m.x.Cols)
 	}
-	origin = seam.OrZeros(origin, m.x.Cols)
+	origin = ops.OrZeros(origin, m.x.Cols)
 	var sums []summation
 	for cols := range (span{0, m.x.Cols}).runs(momentColumns) {
 		x := m.x.Columns(cols.start, cols.end)
@@ -38,7 +39,7 @@ func (m *matrix[T]) Moments(origin []float64, weights *seam.Weights) (seam.Momen
 		})
 	}
 	err := sumAll(m.ctx, sums...)
-	return seam.Moments{Sums: found[0], Squares: found[1], Min: found[2], Max: found[3]}, m.explain(err, seam.Finite(found[1]...))
+	return ops.Moments{Sums: found[0], Squares: found[1], Min: found[2], Max: found[3]}, m.explain(err, valid.Finite(found[1]...))
 }
 
 func mergeMoments(total, partial doubles) {

@@ -5,9 +5,10 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // A block of the result and the terms that are added to it at once fit the second-level cache.
@@ -26,7 +27,7 @@ type vectorSource func(w *workspace, to doubles, terms, entries span)
 type outerProducts struct {
 	height, width int
 	left, right   vectorSource // with no left, both are right, and only the lower triangle is summed
-	weights       *seam.Weights
+	weights       *ops.Weights
 	side          int                     // of the largest block
 	depth         int                     // the multiplications that each entry of a vector costs
 	ahead         func(terms span) []byte // optional: what the next terms will read
@@ -52,7 +53,7 @@ func (p outerProducts) summations(terms span, store func(row, col int, values []
 						if diagonal {
 							values = values[:i+1]
 						}
-						if !seam.Finite(values...) {
+						if !valid.Finite(values...) {
 							p.faulty.Store(true)
 						}
 						store(rows.start+i, cols.start, values)
@@ -123,9 +124,9 @@ func (p outerProducts) vectors(w *workspace, terms, rows, cols span, diagonal bo
 }
 
 // storeMirrored writes a run from the lower triangle of a symmetric matrix to both.
-func storeMirrored(matrix []float64, size, row, col int, values []float64) {
-	copy(matrix[row*size+col:], values)
+func storeMirrored(square []float64, size, row, col int, values []float64) {
+	copy(square[row*size+col:], values)
 	for j, v := range values {
-		matrix[(col+j)*size+row] = v
+		square[(col+j)*size+row] = v
 	}
 }

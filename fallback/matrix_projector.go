@@ -1,14 +1,14 @@
 package fallback
 
 import (
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // projector multiplies rows by many coefficients, in the chains of simd.Affine.
-type projector[T table.Float] struct {
+type projector[T matrix.Float] struct {
 	x      simd.Block[T]
 	origin []float64
 	order  []int
@@ -23,9 +23,9 @@ const (
 	cachedValues = 1 << 14
 )
 
-func (m *matrix[T]) newProjector(origin, coef []float64) *projector[T] {
+func (m *matrixOps[T]) newProjector(origin, coef []float64) *projector[T] {
 	cols, outputs := m.x.Cols, len(coef)/m.x.Cols
-	p := &projector[T]{x: m.x, origin: seam.OrZeros(origin, cols), order: simd.ChainOrder(cols)}
+	p := &projector[T]{x: m.x, origin: ops.OrZeros(origin, cols), order: simd.ChainOrder(cols)}
 	// Coefficients that outgrow the cache are worth reading for more rows at a time.
 	values := min(max(cachedValues, len(coef)/4), 64*cachedValues)
 	p.step = min(parallel.RoundUp(parallel.CeilDiv(values, max(cols, outputs)), simd.Pad), blockTerms)

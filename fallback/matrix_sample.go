@@ -1,14 +1,14 @@
 package fallback
 
 import (
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-func (m *matrix[T]) Sample(own []int) (sample seam.Matrix, release func(), err error) {
+func (m *matrixOps[T]) Sample(own []int) (sample ops.Matrix, release func(), err error) {
 	rows, err := m.host.Take(m.ctx, own)
 	if err == nil {
-		sample, err = OpenMatrix(m.ctx, table.OnHost(rows))
+		sample, err = OpenMatrix(m.ctx, matrix.OnHost(rows))
 	}
 	return sample, func() {}, err
 }

@@ -15,13 +15,13 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/fallback"
-	"github.com/gpuaccel/gpuaccel/internal/reference"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 )
 
-func normalValues[T table.Float](random *rand.Rand, n int) []T {
+func normalValues[T matrix.Float](random *rand.Rand, n int) []T {
 	values := make([]T, n)
 	for i := range values {
 		values[i] = T(random.NormFloat64())
@@ -31,7 +31,7 @@ func normalValues[T table.Float](random *rand.Rand, n int) []T {
 
 // pass is one method with its arguments, and what its definition gives.
 type pass struct {
-	run   func(seam.Matrix) ([]float64, error)
+	run   func(ops.Matrix) ([]float64, error)
 	want  []float64
 	exact bool
 }
@@ -48,14 +48,14 @@ func tabulate(rows, cols int, at func(i, j int) float64) *mat.Dense {
 	return m
 }
 
-func passesOver(random *rand.Rand, x table.Host, outputs int, weights *seam.Weights) map[string]pass {
+func passesOver(random *rand.Rand, x matrix.Host, outputs int, weights *ops.Weights) map[string]pass {
 	n, cols, draw, flat := x.Rows, x.Cols, func(n int) []float64 { return normalValues[float64](random, n) }, reference.Elements
-	origin, coef, bias, y := draw(cols), draw(outputs*cols), draw(outputs), table.HostOf(n, outputs, outputs, draw(n*outputs))
+	origin, coef, bias, y := draw(cols), draw(outputs*cols), draw(outputs), matrix.HostOf(n, outputs, outputs, draw(n*outputs))
 	shifted := tabulate(n, cols, func(i, j int) float64 { return x.At(i, j) - origin[j] })
 	projected, all := product(shifted, mat.NewDense(outputs, cols, coef).T()), map[string]pass{}
 
 	for name, basis := range map[string][]float64{"gram": nil, "gram in a basis": coef} {
-		r := seam.GramRequest{Origin: origin, Weights: weights, Basis: basis, Targets: y, TargetOrigin: bias, FoldEnds: []int{n / 3, n}}
+		r := ops.GramRequest{Origin: origin, Weights: weights, Basis: basis, Targets: y, TargetOrigin: bias, FoldEnds: []int{n / 3, n}}
 		var z mat.Dense
 		z.Augment(map[bool]*mat.Dense{true: shifted, false: projected}[basis == nil], tabulate(n, outputs, func(i, j int) float64 { return y.At(i, j) - bias[j] }))
 		var want []float64
@@ -65,17 +65,17 @@ func passesOver(random *rand.Rand, x table.Host, outputs int, weights *seam.Weig
 			})
 			want = slices.Concat(want, flat(product(tabulate(1, n, func(int, int) float64 { return 1 }), weighted)), flat(product(weighted.T(), &z)))
 		}
-		all[name] = pass{want: want, run: func(m seam.Matrix) ([]float64, error) {
+		all[name] = pass{want: want, run: func(m ops.Matrix) ([]float64, error) {
 			g, err := m.Gram(r)
 			return slices.Concat(g[0].Sums, g[0].Products, g[1].Sums, g[1].Products), err
 		}}
 	}
 	if n < 1000 {
-		all["row products"] = pass{want: flat(product(shifted, shifted.T())), run: func(m seam.Matrix) ([]float64, error) { return m.RowProducts(origin) }}
+		all["row products"] = pass{want: flat(product(shifted, shifted.T())), run: func(m ops.Matrix) ([]float64, error) { return m.RowProducts(origin) }}
 	}
 	all["combine"] = pass{
 		want: flat(product(mat.NewDense(n, outputs, y.Float64s).T(), shifted)),
-		run:  func(m seam.Matrix) ([]float64, error) { return m.Combine(origin, y.Float64s) },
+		run:  func(m ops.Matrix) ([]float64, error) { return m.Combine(origin, y.Float64s) },
 	}
 
 	moments := slices.Concat(make([]float64, 2*cols), slices.Repeat([]float64{99}, cols), slices.Repeat([]float64{-99}, cols))
@@ -88,16 +88,16 @@ func passesOver(random *rand.Rand, x table.Host, outputs int, weights *seam.Weig
 			moments[2*cols+j], moments[3*cols+j] = min(moments[2*cols+j], x.At(i, j)), max(moments[3*cols+j], x.At(i, j))
 		}
 	}
-	all["moments"] = pass{want: moments, run: func(m seam.Matrix) ([]float64, error) {
+	all["moments"] = pass{want: moments, run: func(m ops.Matrix) ([]float64, error) {
 		found, err := m.Moments(origin, weights)
 		return slices.Concat(found.Sums, found.Squares, found.Min, found.Max), err
 	}}
-	all["project"] = pass{want: mapped, exact: true, run: func(m seam.Matrix) ([]float64, error) {
-		return m.Project(seam.Affine{Origin: origin, Coef: coef, Bias: bias})
+	all["project"] = pass{want: mapped, exact: true, run: func(m ops.Matrix) ([]float64, error) {
+		return m.Project(ops.Affine{Origin: origin, Coef: coef, Bias: bias})
 	}}
 
-	for _, kind := range []seam.LossKind{seam.Squared, map[bool]seam.LossKind{true: seam.Logistic, false: seam.Multinomial}[outputs == 1]} {
-		o := seam.Objective{Kind: kind, Outputs: outputs, Origin: origin, Weights: weights, Targets: y}
+	for _, kind := range []ops.LossKind{ops.Squared, map[bool]ops.LossKind{true: ops.Logistic, false: ops.Multinomial}[outputs == 1]} {
+		o := ops.Objective{Kind: kind, Outputs: outputs, Origin: origin, Weights: weights, Targets: y}
 		slopes, value, biasSlope := mat.NewDense(n, outputs, slices.Clone(mapped)), 0.0, make([]float64, outputs)
 		for i := range n {
 			o.Classes = append(o.Classes, int32(random.IntN(max(outputs, 2))))
@@ -108,7 +108,7 @@ func passesOver(random *rand.Rand, x table.Host, outputs int, weights *seam.Weig
 		}
 		all[fmt.Sprint("loss ", kind)] = pass{
 			want: slices.Concat(flat(product(slopes.T(), shifted)), biasSlope, []float64{value}),
-			run: func(m seam.Matrix) ([]float64, error) {
+			run: func(m ops.Matrix) ([]float64, error) {
 				slope, err := m.Loss(o).At(coef, bias)
 				return slices.Concat(slope.Coef, slope.Bias, []float64{slope.Value}), err
 			},
@@ -118,13 +118,13 @@ func passesOver(random *rand.Rand, x table.Host, outputs int, weights *seam.Weig
 }
 
 // plainLoss replaces z by the derivatives.
-func plainLoss(kind seam.LossKind, z, y []float64, class int) float64 {
-	if kind == seam.Squared {
+func plainLoss(kind ops.LossKind, z, y []float64, class int) float64 {
+	if kind == ops.Squared {
 		floats.Sub(z, y)
 		return floats.Dot(z, z) / 2
 	}
 	scores := slices.Clone(z)
-	if kind == seam.Logistic {
+	if kind == ops.Logistic {
 		scores = []float64{0, z[0]}
 	}
 	total := floats.LogSumExp(scores)
@@ -137,9 +137,9 @@ func plainLoss(kind seam.LossKind, z, y []float64, class int) float64 {
 	return value
 }
 
-func (p pass) on(ctx context.Context, x table.Host, workers int) ([]float64, error) {
+func (p pass) on(ctx context.Context, x matrix.Host, workers int) ([]float64, error) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(workers))
-	m, _ := fallback.OpenMatrix(ctx, table.OnHost(x))
+	m, _ := fallback.OpenMatrix(ctx, matrix.OnHost(x))
 	return p.run(m)
 }
 
@@ -148,13 +148,13 @@ func TestPassesMatchTheirDefinitionsForAnyNumberOfWorkers(t *testing.T) {
 	for i, shape := range [][3]int{{1, 1, 1}, {3, 5, 4}, {70_001, 3, 1}, {9001, 37, 10}, {5003, 70, 3}, {1100, 287, 1}, {301, 610, 33}, {40, 9, 900}} {
 		n, cols, outputs := shape[0], shape[1], shape[2]
 		for _, weighted := range []bool{false, true} {
-			x := table.HostOf(n, cols, cols+2, normalValues[float64](random, n*(cols+2)-2))
+			x := matrix.HostOf(n, cols, cols+2, normalValues[float64](random, n*(cols+2)-2))
 			if weighted == (i%2 == 0) {
-				x = table.HostOf(n, cols, cols, normalValues[float32](random, n*cols))
+				x = matrix.HostOf(n, cols, cols, normalValues[float32](random, n*cols))
 			}
-			var weights *seam.Weights
+			var weights *ops.Weights
 			if weighted {
-				weights, _ = seam.NewWeights(tabulate(n, 1, func(i, _ int) float64 { return float64((i+1)%3) * 0.7 }).RawMatrix().Data, n)
+				weights, _ = ops.NewWeights(tabulate(n, 1, func(i, _ int) float64 { return float64((i+1)%3) * 0.7 }).RawMatrix().Data, n)
 			}
 			for name, p := range passesOver(random, x, outputs, weights) {
 				rule := reference.Rule{Compare: "close", Atol: 1e-12 * floats.Norm(p.want, math.Inf(1))}
@@ -174,12 +174,12 @@ func TestPassesMatchTheirDefinitionsForAnyNumberOfWorkers(t *testing.T) {
 func TestPassesNameABadValueInARowOfNoWeight(t *testing.T) {
 	const n, cols = 37, 6
 	random := rand.New(rand.NewPCG(3, 4))
-	weights, _ := seam.NewWeights(append(slices.Repeat([]float64{1}, n-1), 0), n)
+	weights, _ := ops.NewWeights(append(slices.Repeat([]float64{1}, n-1), 0), n)
 	for _, outputs := range []int{1, 5} {
-		x := table.HostOf(n, cols, cols, normalValues[float64](random, n*cols))
+		x := matrix.HostOf(n, cols, cols, normalValues[float64](random, n*cols))
 		all := passesOver(random, x, outputs, weights)
-		all["rescale"] = pass{run: func(m seam.Matrix) ([]float64, error) {
-			_, err := m.Rescale(seam.Scaling{Scale: x.Float64s[:cols], Offset: x.Float64s[:cols], High: 1})
+		all["rescale"] = pass{run: func(m ops.Matrix) ([]float64, error) {
+			_, err := m.Rescale(ops.Scaling{Scale: x.Float64s[:cols], Offset: x.Float64s[:cols], High: 1})
 			return nil, err
 		}}
 		for col, bad := range map[int]float64{0: math.NaN(), 1: math.Inf(1), 4: math.NaN(), 5: math.Inf(-1)} {

@@ -4,10 +4,10 @@ import (
 	"context"
 	"math"
 
-	"github.com/gpuaccel/gpuaccel/internal/kdtree"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // found is rows and their keys.
@@ -103,22 +103,22 @@ func (n *nearest) finish() {
 	}
 }
 
-func (x *index) Nearest(queries *table.Table, k int) (seam.Neighbors, error) {
+func (x *index) Nearest(queries *matrix.Storage, k int) (ops.Neighbors, error) {
 	s, count, err := x.newSearch(queries)
 	if err != nil {
-		return seam.Neighbors{}, err
+		return ops.Neighbors{}, err
 	}
 	s.parts = x.partsFor(count, k)
 	all := found{make([]int32, count*s.parts*k), make([]float64, count*s.parts*k)}
 	s.newSeeker = func() seeker { return &nearest{search: &s, all: all, k: k} }
 	if err = x.run(&s); err != nil || s.parts == 1 {
-		return seam.Neighbors{K: k, Rows: all.rows, Keys: all.keys}, err
+		return ops.Neighbors{K: k, Rows: all.rows, Keys: all.keys}, err
 	}
 	best := found{make([]int32, count*k), make([]float64, count*k)}
 	err = parallel.Blocks(x.ctx, parallel.Workers(), count, 32, func(_, start, end int) {
 		var merged nearest
 		for query := start; query < end; query++ {
-			merged.begin(best.slice(query*k, (query+1)*k), seam.Untagged)
+			merged.begin(best.slice(query*k, (query+1)*k), ops.NoComponent)
 			for i := query * s.parts * k; i < (query+1)*s.parts*k; i++ {
 				if merged.Covers(all.keys[i], all.rows[i]) {
 					merged.Offer(all.rows[i], all.keys[i])
@@ -127,23 +127,23 @@ func (x *index) Nearest(queries *table.Table, k int) (seam.Neighbors, error) {
 			merged.finish()
 		}
 	})
-	return seam.Neighbors{K: k, Rows: best.rows, Keys: best.keys}, err
+	return ops.Neighbors{K: k, Rows: best.rows, Keys: best.keys}, err
 }
 
 // NearestRow fills one query's neighbours from its usable values, on this goroutine. Its scratch is
 // pooled, so it seldom allocates.
-func NearestRow[T table.Float](p *Prepared, x []T, to seam.Neighbors) {
+func NearestRow[T matrix.Float](p *Prepared, x []T, to ops.Neighbors) {
 	scan := p.scanner()
 	defer p.scanners.Put(scan)
 	own := &scan.single
-	reach := own.begin(found{to.Rows, to.Keys}, seam.Untagged)
+	reach := own.begin(found{to.Rows, to.Keys}, ops.NoComponent)
 	if p.tree != nil {
 		scan.walk.Reach, scan.walk.Seeker = reach, own
-		walkFrom(&scan.walk, seam.PrepareRow(scan.walk.Query[:], x, p.metric))
+		walkFrom(&scan.walk, ops.PrepareRow(scan.walk.Query[:], x, p.metric))
 		own.finish()
 		return
 	}
 	q := scan.add(own, reach)
-	q.directed = seam.PrepareRow(q.values, x, p.metric)
+	q.directed = ops.PrepareRow(q.values, x, p.metric)
 	scan.run(context.Background(), nil, 0, p.host.Rows)
 }

@@ -5,10 +5,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // panels is an index's rows in the place of the filter's centres; see [bounds] for what they prove.
@@ -20,9 +20,9 @@ import (
 type panels struct {
 	*simd.Filter
 	bounds
-	host   table.Host
-	metric seam.Metric
-	frame  seam.Frame
+	host   matrix.Host
+	metric ops.Metric
+	frame  ops.Centering
 	values []uint32
 	zeros  []float64 // the origin of the inner product's queries
 
@@ -30,21 +30,21 @@ type panels struct {
 	originLength float64   // for the inner product; in the frame's scale, and no less than the truth
 }
 
-func newPanels(ctx context.Context, h table.Host, metric seam.Metric, kernel *simd.Filter) (*panels, error) {
+func newPanels(ctx context.Context, h matrix.Host, metric ops.Metric, kernel *simd.Filter) (*panels, error) {
 	p := &panels{Filter: kernel, bounds: boundsFor(h.Cols), host: h, metric: metric}
-	if metric == seam.Manhattan {
+	if metric == ops.Manhattan {
 		return p, ctx.Err()
 	}
 	var sample []float64
-	for _, row := range seam.FrameSample(h.Rows) {
+	for _, row := range ops.CenteringSample(h.Rows) {
 		sample = slices.Grow(sample, h.Cols)[:len(sample)+h.Cols]
-		seam.Prepare(sample[len(sample)-h.Cols:], &h, row, metric)
+		ops.Prepare(sample[len(sample)-h.Cols:], &h, row, metric)
 	}
-	p.frame = seam.NewFrame(sample, h.Cols, false)
+	p.frame = ops.NewCentering(sample, h.Cols, false)
 	for _, v := range p.frame.Origin {
 		p.originLength += math.Abs(v) * p.frame.Scale
 	}
-	if metric == seam.Cosine {
+	if metric == ops.Cosine {
 		p.inverseNorms = make([]float64, h.Rows)
 	}
 	width := p.PanelCenters()
@@ -57,8 +57,8 @@ func (p *panels) pack(_, start, end int) {
 	cols := p.host.Cols
 	wide, rounded := make([]float64, cols), simd.NewRounded(1, cols)
 	for row := start; row < end; row++ {
-		seam.Prepare(wide, &p.host, row, seam.Euclidean)
-		if p.metric == seam.Cosine {
+		ops.Prepare(wide, &p.host, row, ops.Euclidean)
+		if p.metric == ops.Cosine {
 			p.inverseNorms[row] = simd.InverseNorm(wide)
 			for col := range wide {
 				wide[col] *= p.inverseNorms[row]
@@ -66,9 +66,9 @@ func (p *panels) pack(_, start, end int) {
 		}
 		roundOne(rounded, 0, wide, p.frame.Origin, p.frame.Scale)
 		switch length := lengthOf(rounded, 0); {
-		case p.metric != seam.Euclidean && !(length < maxCenterLength), p.metric == seam.Cosine && p.inverseNorms[row] == 0:
+		case p.metric != ops.Euclidean && !(length < maxCenterLength), p.metric == ops.Cosine && p.inverseNorms[row] == 0:
 			p.Fix(p.values, cols, row, float32(math.Inf(-1))) // always measured
-		case p.metric == seam.InnerProduct:
+		case p.metric == ops.InnerProduct:
 			p.Place(p.values, row, rounded, 0, float32(-2.1*p.moved*length))
 		default:
 			placeCenter(p.Filter, p.values, cols, row, rounded, 0)
@@ -79,7 +79,7 @@ func (p *panels) pack(_, start, end int) {
 // probe is a query, prepared for its exact keys and for the filter.
 type probe struct {
 	values   []float64
-	directed bool // see seam.Prepare
+	directed bool // see ops.Prepare
 	rounded  rowBounds
 
 	inverseNorm, originKey float64 // for the inner product
@@ -88,8 +88,8 @@ type probe struct {
 // round writes the query for the filter, as vector i.
 func (p *panels) round(q *probe, to *simd.Rounded, i int) {
 	switch p.metric {
-	case seam.Manhattan:
-	case seam.InnerProduct:
+	case ops.Manhattan:
+	case ops.InnerProduct:
 		q.inverseNorm, q.originKey = simd.InverseNorm(q.values), simd.NegatedProduct(p.frame.Origin, q.values)
 		roundOne(to, i, q.values, p.zeros, q.inverseNorm)
 	default:
@@ -106,7 +106,7 @@ func (p *panels) scoreLimit(q *probe, limit float64) float32 {
 		return -everything
 	case !q.directed:
 		return everything
-	case p.metric == seam.InnerProduct:
+	case p.metric == ops.InnerProduct:
 		// Both this key and a row's have their own round-off, from the origin's size and from underflow.
 		terms := float64(p.host.Cols + 8)
 		score := (limit - q.originKey + terms*0x1p-1020) * q.inverseNorm * p.frame.Scale
@@ -115,7 +115,7 @@ func (p *panels) scoreLimit(q *probe, limit float64) float32 {
 		}
 		score = max(score, -maxReach*maxReach)
 		return float32(score + math.Abs(score)*0x1p-22 + terms*0x1p-51*p.originLength + tinyDistance*tinyDistance)
-	case p.metric == seam.Cosine:
+	case p.metric == ops.Cosine:
 		limit *= 2
 	}
 	return q.rounded.limit(math.Sqrt(max(limit, 0)) * p.frame.Scale)
@@ -124,19 +124,19 @@ func (p *panels) scoreLimit(q *probe, limit float64) float32 {
 // key is exact.
 func (p *panels) key(q *probe, row int) float64 {
 	h := &p.host
-	if h.Single {
+	if h.Float32 {
 		return keyOf(p, q, row, h.Float32s[row*h.Stride:][:h.Cols])
 	}
 	return keyOf(p, q, row, h.Float64s[row*h.Stride:][:h.Cols])
 }
 
-func keyOf[T table.Float](p *panels, q *probe, row int, x []T) float64 {
+func keyOf[T matrix.Float](p *panels, q *probe, row int, x []T) float64 {
 	switch {
-	case p.metric == seam.Euclidean:
+	case p.metric == ops.Euclidean:
 		return simd.SquaredDistance(x, q.values)
-	case p.metric == seam.Manhattan:
+	case p.metric == ops.Manhattan:
 		return simd.AbsoluteDistance(x, q.values)
-	case p.metric == seam.InnerProduct:
+	case p.metric == ops.InnerProduct:
 		return simd.NegatedProduct(x, q.values)
 	case !q.directed || p.inverseNorms[row] == 0:
 		return 1

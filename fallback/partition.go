@@ -3,22 +3,22 @@ package fallback
 import (
 	"slices"
 
-	"github.com/gpuaccel/gpuaccel/internal/exact"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/exact"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-type partition[T table.Float] struct {
+type partition[T matrix.Float] struct {
 	*rows[T]
-	weights           *seam.Weights
+	weights           *ops.Weights
 	centers, proposed []float64
 	labelled          bool            // whether the labels belong to the centres
 	sums              *clusterSums[T] // nil before the first step
 	gaps              *gaps           // and before the second, since a first may well be the only one
 }
 
-func (r *rows[T]) Partition(centers []float64, weights *seam.Weights) seam.Partition {
+func (r *rows[T]) Lloyd(centers []float64, weights *ops.Weights) ops.Lloyd {
 	if r.labels == nil {
 		r.labels = make([]int32, r.Rows)
 	}
@@ -57,18 +57,18 @@ func (p *partition[T]) label(keepGaps bool, found func(worker, row, center int))
 	})
 }
 
-var _ seam.PartialPartition = (*partition[float32])(nil)
+var _ ops.PartialLloyd = (*partition[float32])(nil)
 
-func (p *partition[T]) Step() (seam.Proposal, error) {
+func (p *partition[T]) Step() (ops.Proposal, error) {
 	if err := p.sum(); err != nil {
-		return seam.Proposal{}, err
+		return ops.Proposal{}, err
 	}
 	return p.sums.means(p.centers, p.proposed)
 }
 
-func (p *partition[T]) Sums() (seam.ClusterSums, error) {
+func (p *partition[T]) Sums() (ops.ClusterSums, error) {
 	if err := p.sum(); err != nil {
-		return seam.ClusterSums{}, err
+		return ops.ClusterSums{}, err
 	}
 	return p.sums.settled()
 }
@@ -96,7 +96,7 @@ func (p *partition[T]) sum() error {
 	})
 }
 
-func (p *partition[T]) Relocate(moves []seam.Relocation) (seam.Proposal, error) {
+func (p *partition[T]) Relocate(moves []ops.Relocation) (ops.Proposal, error) {
 	for _, m := range moves {
 		p.sums.move(0, m.Row, m.From, m.To)
 	}
@@ -113,15 +113,15 @@ func (p *partition[T]) distance(row int) float64 {
 	return simd.SquaredDistance(p.row(row), p.centers[int(p.labels[row])*p.Cols:])
 }
 
-func (p *partition[T]) Farthest(count int) ([]seam.Ranked, error) {
-	rankings := make([]*seam.Ranking, p.workers)
+func (p *partition[T]) Farthest(count int) ([]ops.Ranked, error) {
+	rankings := make([]*ops.Ranking, p.workers)
 	for worker := range rankings {
-		rankings[worker] = seam.NewRanking(count)
+		rankings[worker] = ops.NewRanking(count)
 	}
 	err := p.each(1, func(worker, start, end int) {
 		for row := start; row < end; row++ {
 			if p.weights.At(row) > 0 {
-				rankings[worker].Offer(seam.Ranked{Row: row, Key: p.distance(row), Label: int(p.labels[row])})
+				rankings[worker].Offer(ops.Ranked{Row: row, Key: p.distance(row), Label: int(p.labels[row])})
 			}
 		}
 	})
@@ -133,12 +133,12 @@ func (p *partition[T]) Farthest(count int) ([]seam.Ranked, error) {
 	return rankings[0].Best(), err
 }
 
-func (p *partition[T]) Outcome(wanted seam.Wanted) (outcome seam.Outcome, err error) {
+func (p *partition[T]) Assignment(wanted ops.Wanted) (outcome ops.Assignment, err error) {
 	if !p.labelled {
 		err = p.label(false, func(_, row, center int) { p.labels[row] = int32(center) })
 	}
 	if wanted.Labels {
-		outcome.Labels = seam.LabelsOf[int32](p.labels)
+		outcome.Labels = ops.LabelsOf[int32](p.labels)
 	}
 	if err == nil && wanted.Inertia {
 		var limbs []int64

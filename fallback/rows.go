@@ -10,33 +10,34 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // Open checks the values of a table that is in use, and returns its rows for the duration of ctx.
-func Open(ctx context.Context, t *table.Table) (seam.Rows, error) {
+func Open(ctx context.Context, t *matrix.Storage) (ops.KMeans, error) {
 	host, err := t.HostInUse(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if host.Single {
+	if host.Float32 {
 		return open(ctx, host, host.Float32s, simd.Filters()[0])
 	}
 	return open(ctx, host, host.Float64s, simd.Filters()[0])
 }
 
 // rows is a matrix in the caller's memory, which is never copied whole.
-type rows[T table.Float] struct {
-	table.Host
+type rows[T matrix.Float] struct {
+	matrix.Host
 	ctx        context.Context
 	values     []T
 	workers    int
-	magnitudes seam.Magnitudes
+	magnitudes valid.Magnitudes
 	kernel     *simd.Filter
-	frame      func() seam.Frame
+	frame      func() ops.Centering
 
 	// Made on first use, and shared by the partitions and seedings that follow one another.
 	filter  *filter[T]
@@ -48,10 +49,10 @@ type rows[T table.Float] struct {
 	subset  *rows[T]
 }
 
-func open[T table.Float](ctx context.Context, host table.Host, values []T, kernel *simd.Filter) (*rows[T], error) {
+func open[T matrix.Float](ctx context.Context, host matrix.Host, values []T, kernel *simd.Filter) (*rows[T], error) {
 	r := &rows[T]{Host: host, ctx: ctx, values: values, workers: parallel.Workers(), kernel: kernel}
-	r.frame = sync.OnceValue(func() seam.Frame {
-		return seam.NewFrame(host.Gather(seam.FrameSample(host.Rows)), host.Cols, host.Single)
+	r.frame = sync.OnceValue(func() ops.Centering {
+		return ops.NewCentering(host.Gather(ops.CenteringSample(host.Rows)), host.Cols, host.Float32)
 	})
 	return r, r.measure()
 }
@@ -66,15 +67,15 @@ func (r *rows[T]) each(operations int, visit func(worker, start, end int)) error
 	return parallel.Blocks(r.ctx, r.workers, r.Rows, max(1, taskElements/r.Cols/operations), visit)
 }
 
-func (r *rows[T]) Magnitudes() (seam.Magnitudes, error) { return r.magnitudes, nil }
+func (r *rows[T]) Magnitudes() (valid.Magnitudes, error) { return r.magnitudes, nil }
 
 func (r *rows[T]) Gather(rows []int) ([]float64, error) { return r.Host.Gather(rows), nil }
 
-func (r *rows[T]) Subset(list []int, use func(seam.Rows) error) error {
+func (r *rows[T]) Subset(list []int, use func(ops.KMeans) error) error {
 	if r.subset == nil || r.subset.Rows != len(list) {
 		values := make([]T, len(list)*r.Cols)
 		r.subset = &rows[T]{
-			Host: table.HostOf(len(list), r.Cols, r.Cols, values), values: values,
+			Host: matrix.HostOf(len(list), r.Cols, r.Cols, values), values: values,
 			ctx: r.ctx, workers: r.workers, magnitudes: r.magnitudes, kernel: r.kernel, frame: r.frame,
 		}
 	}
@@ -93,7 +94,7 @@ func (r *rows[T]) measure() error {
 	err := r.each(1, func(worker, start, end int) {
 		e := found[worker]
 		for i := start; i < end; i++ {
-			if first := unsafe.Pointer(&r.row(i)[0]); r.Single {
+			if first := unsafe.Pointer(&r.row(i)[0]); r.Float32 {
 				e = widen(e, unsafe.Slice((*uint32)(first), r.Cols))
 			} else {
 				e = widen(e, unsafe.Slice((*uint64)(first), r.Cols))
@@ -109,14 +110,14 @@ func (r *rows[T]) measure() error {
 		all = extremes{min(all.leastLessOne, e.leastLessOne), max(all.greatest, e.greatest)}
 	}
 	value := func(doubled uint64) float64 {
-		if r.Single {
+		if r.Float32 {
 			return float64(math.Float32frombits(uint32(doubled) >> 1))
 		}
 		return math.Float64frombits(doubled >> 1)
 	}
-	r.magnitudes = seam.Magnitudes{Least: value(all.leastLessOne + 1), Greatest: value(all.greatest)}
-	if !seam.Usable(r.magnitudes.Greatest) {
-		return seam.CheckValues("X", r.Host)
+	r.magnitudes = valid.Magnitudes{Least: value(all.leastLessOne + 1), Greatest: value(all.greatest)}
+	if !valid.Usable(r.magnitudes.Greatest) {
+		return valid.Check("X", r.Host)
 	}
 	return nil
 }

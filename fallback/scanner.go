@@ -5,10 +5,10 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/gpuaccel/gpuaccel/internal/kdtree"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // scanner is one goroutine's scratch for a block of queries.
@@ -65,7 +65,7 @@ func (s *scanner) run(ctx context.Context, tags []int32, start, end int) {
 		s.round(&s.queries[i].probe, s.rounded, i)
 	}
 	bytes := slabBytes
-	if s.metric == seam.Manhattan {
+	if s.metric == ops.Manhattan {
 		bytes = 16 << 10 // the rows are read again for each query, from the L1 cache
 	}
 	most := min(parallel.RoundUp(1+bytes/4/s.host.Cols, firstSlabRows), maxSlabRows)
@@ -101,7 +101,7 @@ func (s *scanner) preview(ctx context.Context, tags []int32, start, end int) {
 
 // open reports whether a query may want any row from first on.
 func (s *scanner) open(q *sweeping, first int) bool {
-	return s.metric == seam.InnerProduct || q.reach.Covers(0, int32(first))
+	return s.metric == ops.InnerProduct || q.reach.Covers(0, int32(first))
 }
 
 // offerSlab reports whether any query still wanted rows.

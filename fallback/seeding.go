@@ -6,19 +6,19 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-type seeding[T table.Float] struct {
+type seeding[T matrix.Float] struct {
 	*rows[T]
-	weights *seam.Weights
+	weights *ops.Weights
 	pool    []float64
 }
 
-func (r *rows[T]) Seeding(first []float64, weights *seam.Weights) (seam.Seeding, error) {
+func (r *rows[T]) Seeding(first []float64, weights *ops.Weights) (ops.Seeding, error) {
 	if r.nearest == nil {
 		r.nearest = make([]float64, r.Rows)
 	}
@@ -30,7 +30,7 @@ func (r *rows[T]) Seeding(first []float64, weights *seam.Weights) (seam.Seeding,
 }
 
 // scanRows is the size of a task that reads only a number or two for most rows.
-const scanRows = 16 * seam.MassBlock
+const scanRows = 16 * ops.MassBlock
 
 func (s *seeding[T]) scan(visit func(worker, start, end int)) error {
 	return parallel.Blocks(s.ctx, s.workers, s.Rows, scanRows, visit)
@@ -55,28 +55,28 @@ func (s *seeding[T]) Peak() (float64, error) {
 }
 
 func (s *seeding[T]) Masses(scale float64) ([]uint64, error) {
-	totals := make([]uint64, parallel.CeilDiv(s.Rows, seam.MassBlock))
+	totals := make([]uint64, parallel.CeilDiv(s.Rows, ops.MassBlock))
 	return totals, s.scan(func(_, start, end int) {
 		for row := start; row < end; row++ {
-			totals[row/seam.MassBlock] += s.mass(row, s.nearest[row], scale)
+			totals[row/ops.MassBlock] += s.mass(row, s.nearest[row], scale)
 		}
 	})
 }
 
-func (s *seeding[T]) Locate(scale float64, targets []seam.Target) ([]seam.Located, error) {
-	found := make([]seam.Located, len(targets))
+func (s *seeding[T]) Locate(scale float64, targets []ops.Target) ([]ops.Located, error) {
+	found := make([]ops.Located, len(targets))
 	for i, target := range targets {
-		row := int(target.Block) * seam.MassBlock
+		row := int(target.Block) * ops.MassBlock
 		for passed := s.mass(row, s.nearest[row], scale); passed <= target.Offset; {
 			row++
 			passed += s.mass(row, s.nearest[row], scale)
 		}
-		found[i] = seam.Located{Row: row, Distance: s.nearest[row]}
+		found[i] = ops.Located{Row: row, Distance: s.nearest[row]}
 	}
 	return found, nil
 }
 
-func (s *seeding[T]) Scout(pool []float64) error {
+func (s *seeding[T]) Prefilter(pool []float64) error {
 	size := parallel.CeilDiv(len(pool)/s.Cols, 16) * s.Rows
 	s.pool, s.flags = pool, slices.Grow(s.flags[:0], size)[:size]
 	if s.Rows < minFilteredRows {
@@ -89,7 +89,7 @@ func (s *seeding[T]) Scout(pool []float64) error {
 }
 
 // candidateSet is one bit for each candidate, in the layout of a row's flags.
-type candidateSet [seam.MaxPool / 16]uint16
+type candidateSet [ops.MaxPool / 16]uint16
 
 // eachNearer calls nearer for each row in a range and candidate in the set that would bring it nearer.
 func (s *seeding[T]) eachNearer(set *candidateSet, start, end int, nearer func(row, candidate int, distance float64)) {
@@ -120,7 +120,7 @@ func (s *seeding[T]) eachFlagged(candidates []int, task func(set *candidateSet, 
 func (s *seeding[T]) Gains(scale float64, candidates []int) ([]uint64, error) {
 	gains := make([]uint64, len(candidates))
 	return gains, s.eachFlagged(candidates, func(set *candidateSet, start, end int) {
-		var own [seam.MaxPool]uint64
+		var own [ops.MaxPool]uint64
 		s.eachNearer(set, start, end, func(row, candidate int, distance float64) {
 			own[candidate] += s.mass(row, s.nearest[row]-distance, scale)
 		})

@@ -4,18 +4,18 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/gpuaccel/gpuaccel/internal/exact"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/exact"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // clusterSums is each cluster's exact sum of weight x row, with its total weight as one more column.
 // Being exact, it is kept up to date from only the rows that change cluster.
-type clusterSums[T table.Float] struct {
+type clusterSums[T matrix.Float] struct {
 	rows    *rows[T]
-	weights *seam.Weights
+	weights *ops.Weights
 	window  exact.Window
 	limbs   []int64
 	locks   []sync.Mutex
@@ -31,8 +31,8 @@ type sumCache struct {
 
 const cachedSums = 1 << 14
 
-func newClusterSums[T table.Float](r *rows[T], clusters int, weights *seam.Weights) *clusterSums[T] {
-	window := r.magnitudes.SumWindow(r.Shape, weights)
+func newClusterSums[T matrix.Float](r *rows[T], clusters int, weights *ops.Weights) *clusterSums[T] {
+	window := ops.SumWindow(r.magnitudes, r.Shape, weights)
 	size := clusters * (r.Cols + 1) * window.Limbs
 	r.limbs = slices.Grow(r.limbs[:0], size)[:size]
 	clear(r.limbs)
@@ -114,9 +114,9 @@ func (s *clusterSums[T]) evict(c *sumCache, slot int) {
 }
 
 // settled empties the workers' caches into the limbs.
-func (s *clusterSums[T]) settled() (seam.ClusterSums, error) {
+func (s *clusterSums[T]) settled() (ops.ClusterSums, error) {
 	r := s.rows
-	sums := seam.ClusterSums{Window: s.window, Cols: r.Cols, Limbs: s.limbs}
+	sums := ops.ClusterSums{Window: s.window, Cols: r.Cols, Limbs: s.limbs}
 	return sums, parallel.Blocks(r.ctx, r.workers, len(s.caches), max(1, sums.ClustersPerTask()/len(s.locks)), func(_, start, end int) {
 		for worker := start; worker < end; worker++ {
 			for slot := range s.caches[worker].owners {
@@ -127,10 +127,10 @@ func (s *clusterSums[T]) settled() (seam.ClusterSums, error) {
 }
 
 // means writes each cluster's mean to next, or else its centre.
-func (s *clusterSums[T]) means(centers, next []float64) (seam.Proposal, error) {
+func (s *clusterSums[T]) means(centers, next []float64) (ops.Proposal, error) {
 	sums, err := s.settled()
 	if err != nil {
-		return seam.Proposal{}, err
+		return ops.Proposal{}, err
 	}
 	return sums.Means(s.rows.ctx, s.rows.workers, centers, next)
 }

@@ -1,8 +1,8 @@
 package fallback
 
 import (
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 const (
@@ -34,7 +34,7 @@ func (x *index) sweep(s *search) error {
 	if queries == nil {
 		queries = &x.host
 	}
-	count, list := queries.Rows, seam.Listed(s.asked)
+	count, list := queries.Rows, ops.ActiveRows(s.asked)
 	if s.asked != nil {
 		count = len(list)
 	}
@@ -55,7 +55,7 @@ func (x *index) sweep(s *search) error {
 			}
 			own := s.newSeeker()
 			q := scan.add(own, own.start(query, part))
-			q.directed = seam.Prepare(q.values, queries, query, x.metric)
+			q.directed = ops.Prepare(q.values, queries, query, x.metric)
 		}
 		scan.run(x.ctx, s.tags, part*partRows, min((part+1)*partRows, x.host.Rows))
 	})

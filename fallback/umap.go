@@ -3,21 +3,21 @@ package fallback
 import (
 	"context"
 
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // OpenMapper returns UMAP's stages over a table that is in use, for the duration of ctx.
 // It calls prepare only for an exact search.
-func OpenMapper(ctx context.Context, t *table.Table, metric seam.Metric, prepare func(context.Context) (*Prepared, error)) seam.Mapper {
+func OpenMapper(ctx context.Context, t *matrix.Storage, metric ops.Metric, prepare func(context.Context) (*Prepared, error)) ops.UMAP {
 	return &mapper{crew{ctx, parallel.Workers()}, t, metric, prepare}
 }
 
 type mapper struct {
 	crew
-	rows    *table.Table
-	metric  seam.Metric
+	rows    *matrix.Storage
+	metric  ops.Metric
 	prepare func(context.Context) (*Prepared, error)
 }
 
@@ -40,15 +40,15 @@ func (m *mapper) Gather(rows []int) ([]float64, error) {
 	return host.Gather(rows), nil
 }
 
-func (m *mapper) nearest(queries *table.Table, k int) (seam.Neighbors, error) {
+func (m *mapper) nearest(queries *matrix.Storage, k int) (ops.Neighbors, error) {
 	prepared, err := m.prepare(m.ctx)
 	if err != nil {
-		return seam.Neighbors{}, err
+		return ops.Neighbors{}, err
 	}
 	return prepared.Index(m.ctx).Nearest(queries, k)
 }
 
-func (m *mapper) Graph(r seam.GraphRequest) (seam.Graph, error) {
+func (m *mapper) Graph(r ops.GraphRequest) (ops.Graph, error) {
 	g := &fuzzyGraph{crew: m.crew, n: m.rows.Shape().Rows, k: r.K}
 	g.approximate = r.Given == nil && r.MayApproximate && descentPays(m.rows.Shape(), m.metric, r.K)
 	neighbors, err := m.neighbors(r, g.approximate)
@@ -58,7 +58,7 @@ func (m *mapper) Graph(r seam.GraphRequest) (seam.Graph, error) {
 	return g, g.build(neighbors, r)
 }
 
-func (m *mapper) neighbors(r seam.GraphRequest, approximate bool) (seam.Neighbors, error) {
+func (m *mapper) neighbors(r ops.GraphRequest, approximate bool) (ops.Neighbors, error) {
 	if r.Given == nil && !approximate {
 		return m.nearest(nil, r.K)
 	}
@@ -68,7 +68,7 @@ func (m *mapper) neighbors(r seam.GraphRequest, approximate bool) (seam.Neighbor
 	}
 	switch {
 	case err != nil:
-		return seam.Neighbors{}, err
+		return ops.Neighbors{}, err
 	case approximate:
 		return descend(m.crew, host, m.metric, r)
 	default:

@@ -5,19 +5,19 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 type fuzzyGraph struct {
 	crew
 	n, k        int
 	approximate bool
-	edges       seam.Adjacency
+	edges       ops.Adjacency
 }
 
 func (g *fuzzyGraph) Approximate() bool { return g.approximate }
 
-func (g *fuzzyGraph) Edges() (seam.Adjacency, error) { return g.edges, nil }
+func (g *fuzzyGraph) Edges() (ops.Adjacency, error) { return g.edges, nil }
 
 // links is the edges as each row chose them, k to a row.
 type links struct {
@@ -27,7 +27,7 @@ type links struct {
 	chosen  []int32 // each vertex's lone links from others
 }
 
-func (g *fuzzyGraph) build(neighbors seam.Neighbors, r seam.GraphRequest) error {
+func (g *fuzzyGraph) build(neighbors ops.Neighbors, r ops.GraphRequest) error {
 	memberships := make([]float32, g.n*g.k)
 	err := g.each(g.n, 200*g.k, func(start, end int) {
 		gaps := make([]float64, g.k)
@@ -72,7 +72,7 @@ func (g *fuzzyGraph) join(to []int32, memberships []float32, mixRatio float64) (
 			l.lone[link] = true
 			atomic.AddInt32(&l.chosen[to[link]], 1)
 		}
-		l.weights[link] = seam.Join(memberships[link], back, mixRatio)
+		l.weights[link] = ops.Join(memberships[link], back, mixRatio)
 	})
 }
 
@@ -94,7 +94,7 @@ func (p *peakWeight) share(weight float32) float32 {
 	return weight / math.Float32frombits(p.bits.Load())
 }
 
-func (g *fuzzyGraph) supervise(l links, r seam.GraphRequest) error {
+func (g *fuzzyGraph) supervise(l links, r ops.GraphRequest) error {
 	peaks := make([]peakWeight, g.n)
 	err := g.eachLink(16, func(from, link int) {
 		switch a, b := r.Labels[from], r.Labels[l.to[link]]; {
@@ -110,7 +110,7 @@ func (g *fuzzyGraph) supervise(l links, r seam.GraphRequest) error {
 		return err
 	}
 	return g.eachLink(16, func(from, link int) {
-		l.weights[link] = seam.Join(peaks[from].share(l.weights[link]), peaks[l.to[link]].share(l.weights[link]), 1)
+		l.weights[link] = ops.Join(peaks[from].share(l.weights[link]), peaks[l.to[link]].share(l.weights[link]), 1)
 	})
 }
 
@@ -134,13 +134,13 @@ func (g *fuzzyGraph) arrange(l links) error {
 	for i, chosen := range l.chosen {
 		offsets[i+1] = offsets[i] + int64(g.k) + int64(chosen)
 	}
-	list := make([]seam.Arc, offsets[g.n])
-	g.edges = seam.Adjacency{Offsets: offsets, List: list}
+	list := make([]ops.Arc, offsets[g.n])
+	g.edges = ops.Adjacency{Offsets: offsets, List: list}
 	err := g.eachLink(16, func(from, link int) {
 		to := l.to[link]
-		list[int(offsets[from])+link-from*g.k] = seam.Arc{To: to, Weight: l.weights[link]}
+		list[int(offsets[from])+link-from*g.k] = ops.Arc{To: to, Weight: l.weights[link]}
 		if l.lone[link] {
-			list[int(offsets[to])+g.k+int(atomic.AddInt32(&l.chosen[to], -1))] = seam.Arc{To: int32(from), Weight: l.weights[link]}
+			list[int(offsets[to])+g.k+int(atomic.AddInt32(&l.chosen[to], -1))] = ops.Arc{To: int32(from), Weight: l.weights[link]}
 		}
 	})
 	if err != nil {
@@ -148,7 +148,7 @@ func (g *fuzzyGraph) arrange(l links) error {
 	}
 	return g.each(g.n, 32*g.k, func(start, end int) {
 		for i := start; i < end; i++ {
-			slices.SortFunc(list[offsets[i]+int64(g.k):offsets[i+1]], func(a, b seam.Arc) int { return int(a.To - b.To) })
+			slices.SortFunc(list[offsets[i]+int64(g.k):offsets[i+1]], func(a, b ops.Arc) int { return int(a.To - b.To) })
 		}
 	})
 }

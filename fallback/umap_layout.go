@@ -4,18 +4,18 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // positions is what both kinds of layout hold.
 type positions struct {
-	seam.Forces
+	ops.Forces
 	now []float32
 }
 
-func (p *positions) Positions(bool) (*table.Table, error) {
-	return table.OnHost(table.HostOf(len(p.now)/p.Dims, p.Dims, p.Dims, p.now)), nil
+func (p *positions) Positions(bool) (*matrix.Storage, error) {
+	return matrix.OnHost(matrix.HostOf(len(p.now)/p.Dims, p.Dims, p.Dims, p.now)), nil
 }
 
 // operations is about the work of one vertex in one epoch.
@@ -27,15 +27,15 @@ type graphLayout struct {
 	next []float32
 }
 
-func (g *fuzzyGraph) Layout(start []float32, f seam.Forces) (seam.Layout, error) {
+func (g *fuzzyGraph) Layout(start []float32, f ops.Forces) (ops.Layout, error) {
 	return &graphLayout{g, positions{f, start}, make([]float32, len(start))}, nil
 }
 
 func (l *graphLayout) Advance(first, end int) error {
 	for epoch := first; epoch < end; epoch++ {
-		for part := range seam.EpochParts {
-			err := l.each(l.n, l.operations(l.k)/seam.EpochParts, func(start, end int) {
-				w := newWalker(l.Forces, l.now, l.k, seam.EpochParts, 2)
+		for part := range ops.EpochParts {
+			err := l.each(l.n, l.operations(l.k)/ops.EpochParts, func(start, end int) {
+				w := newWalker(l.Forces, l.now, l.k, ops.EpochParts, 2)
 				w.enter(epoch, part)
 				copy(l.next[start*l.Dims:end*l.Dims], l.now[start*l.Dims:])
 				for v := start; v < end; v++ {
@@ -57,17 +57,17 @@ type queryLayout struct {
 	positions
 	k     int
 	fixed []float32
-	edges []seam.Arc
+	edges []ops.Arc
 	keys  []uint64 // of each row's generator, from its neighbours and not from its place in the batch
 }
 
-func (m *mapper) Place(queries *table.Table, s seam.Smoothing, fixed []float32, f seam.Forces) (seam.Layout, error) {
+func (m *mapper) Place(queries *matrix.Storage, s ops.Smoothing, fixed []float32, f ops.Forces) (ops.Layout, error) {
 	neighbors, err := m.nearest(queries, s.K)
 	if err != nil {
 		return nil, err
 	}
 	n := queries.Shape().Rows
-	l := &queryLayout{m.crew, positions{f, make([]float32, n*f.Dims)}, s.K, fixed, make([]seam.Arc, n*s.K), make([]uint64, n)}
+	l := &queryLayout{m.crew, positions{f, make([]float32, n*f.Dims)}, s.K, fixed, make([]ops.Arc, n*s.K), make([]uint64, n)}
 	return l, l.each(n, s.K*(200+f.Dims), func(start, end int) {
 		weights, gaps := make([]float32, s.K), make([]float64, s.K)
 		for i := start; i < end; i++ {
@@ -77,7 +77,7 @@ func (m *mapper) Place(queries *table.Table, s seam.Smoothing, fixed []float32, 
 				continue
 			}
 			s.Weigh(weights, keys, gaps)
-			l.keys[i] = seam.Mix(math.Float64bits(keys[0]), uint64(rows[0]))
+			l.keys[i] = ops.Mix(math.Float64bits(keys[0]), uint64(rows[0]))
 			l.begin(i, rows, weights)
 		}
 	})
@@ -86,7 +86,7 @@ func (m *mapper) Place(queries *table.Table, s seam.Smoothing, fixed []float32, 
 func (l *queryLayout) begin(i int, rows []int32, weights []float32) {
 	edges, peak, total := l.edges[i*l.k:][:l.k], slices.Max(weights), float32(0)
 	for j, row := range rows {
-		edges[j] = seam.Arc{To: row, Weight: weights[j] / peak}
+		edges[j] = ops.Arc{To: row, Weight: weights[j] / peak}
 		total += edges[j].Weight
 	}
 	for c := range l.Dims {

@@ -3,25 +3,25 @@ package fallback
 import (
 	"math"
 
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // subspace holds width numbers for each vertex, in x. other is the step before, or scratch.
 type subspace struct {
 	*fuzzyGraph
-	seam.Groups
+	ops.Groups
 	width             int
 	x, other, degrees []float32
 }
 
 type eight = [8]float32
 
-func (g *fuzzyGraph) Subspace(groups seam.Groups, width int, seed uint64) (seam.Subspace, error) {
+func (g *fuzzyGraph) Subspace(groups ops.Groups, width int, seed uint64) (ops.Subspace, error) {
 	s := &subspace{g, groups, width, make([]float32, g.n*width), make([]float32, g.n*width), make([]float32, g.n)}
 	err := s.eachMember(func(v, _ int) {
 		for i := v * width; i < (v+1)*width; i++ {
-			s.x[i] = seam.Noise(seed, i)
+			s.x[i] = ops.Noise(seed, i)
 		}
 		s.x[v*width] = 1
 	})
@@ -46,10 +46,10 @@ func (s *subspace) eachMember(visit func(vertex, group int)) error {
 // weightedSum returns a vertex's elements of W x, for eight vectors from col on.
 func (s *subspace) weightedSum(v, col int) (sum eight) {
 	first, end := int(s.edges.Offsets[v]), int(s.edges.Offsets[v+1])
-	for piece := parallel.RoundUp(first, seam.SumPiece); piece+seam.SumPiece <= end; piece += seam.SumPiece {
+	for piece := parallel.RoundUp(first, ops.SumPiece); piece+ops.SumPiece <= end; piece += ops.SumPiece {
 		var part eight
 		s.accumulate(&sum, s.edges.List[first:piece], col)
-		first = piece + seam.SumPiece
+		first = piece + ops.SumPiece
 		s.accumulate(&part, s.edges.List[piece:first], col)
 		for c := range sum {
 			sum[c] += part[c]
@@ -59,7 +59,7 @@ func (s *subspace) weightedSum(v, col int) (sum eight) {
 	return sum
 }
 
-func (s *subspace) accumulate(sum *eight, edges []seam.Arc, col int) {
+func (s *subspace) accumulate(sum *eight, edges []ops.Arc, col int) {
 	s0, s1, s2, s3, s4, s5, s6, s7 := sum[0], sum[1], sum[2], sum[3], sum[4], sum[5], sum[6], sum[7]
 	vectors, width := s.x[col:], s.width
 	for _, edge := range edges {
@@ -98,7 +98,7 @@ func (s *subspace) Products() ([]float64, error) {
 	})
 }
 
-func (s *subspace) Refine(rotations []float32, filters []seam.Chebyshev) error {
+func (s *subspace) Refine(rotations []float32, filters []ops.Chebyshev) error {
 	w := s.width
 	err := s.eachMember(func(v, group int) {
 		rotated := s.other[v*w:][:w]
@@ -110,7 +110,7 @@ func (s *subspace) Refine(rotations []float32, filters []seam.Chebyshev) error {
 		}
 	})
 	s.x, s.other = s.other, s.x
-	for step := int32(0); err == nil && step < seam.HighestDegree(filters); step++ {
+	for step := int32(0); err == nil && step < ops.HighestDegree(filters); step++ {
 		err = s.eachMember(func(v, group int) { s.recur(v, filters[group], step) })
 		s.x, s.other = s.other, s.x
 	}
@@ -118,7 +118,7 @@ func (s *subspace) Refine(rotations []float32, filters []seam.Chebyshev) error {
 }
 
 // recur overwrites the previous term of Chebyshev's recurrence with the next.
-func (s *subspace) recur(v int, f seam.Chebyshev, step int32) {
+func (s *subspace) recur(v int, f ops.Chebyshev, step int32) {
 	x, next := s.x[v*s.width:][:s.width], s.other[v*s.width:][:s.width]
 	if step >= f.Degree {
 		copy(next, x)

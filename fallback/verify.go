@@ -3,9 +3,9 @@ package fallback
 import (
 	"math/bits"
 
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // doubt is a row of a block whose scores did not prove its label, and the nearest centre measured so far.
@@ -65,8 +65,8 @@ func (f *filter[T]) scoreAgain(b *block, tile int, doubts []doubt) {
 		b.limits[d.i] = d.limit
 	}
 	width, size := f.PanelCenters(), f.PanelSize(f.rows.Cols)
-	for first := 0; first < f.count; first += seam.MaxPool {
-		end := min(first+seam.MaxPool, f.count)
+	for first := 0; first < f.count; first += ops.MaxPool {
+		end := min(first+ops.MaxPool, f.count)
 		panels := f.panels[first/width*size : parallel.CeilDiv(end, width)*size]
 		f.Within(simd.Tile{Rows: b.Rounded, First: tile, Panels: panels}, b.limits[tile:], b.flags, f.TileRows)
 		for i := range doubts {

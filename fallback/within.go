@@ -1,10 +1,10 @@
 package fallback
 
 import (
-	"github.com/gpuaccel/gpuaccel/internal/kdtree"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // within keeps every row in reach.
@@ -36,10 +36,10 @@ func (w *within) Offer(row int32, key float64) {
 
 func (w *within) finish() { w.all[w.slot] = w.seen.slice(w.queryOffset, len(w.seen.rows)) }
 
-func (x *index) Within(queries *table.Table, limit float64) (seam.Neighborhoods, error) {
+func (x *index) Within(queries *matrix.Storage, limit float64) (ops.Neighborhoods, error) {
 	s, count, err := x.newSearch(queries)
 	if err != nil {
-		return seam.Neighborhoods{}, err
+		return ops.Neighborhoods{}, err
 	}
 	s.parts = x.partsFor(count, 1)
 	pieces := make([]found, count*s.parts)
@@ -47,7 +47,7 @@ func (x *index) Within(queries *table.Table, limit float64) (seam.Neighborhoods,
 		return &within{Reach: kdtree.Reach{Limit: limit, Tie: kdtree.NoRow}, search: &s, all: pieces}
 	}
 	if err := x.run(&s); err != nil {
-		return seam.Neighborhoods{}, err
+		return ops.Neighborhoods{}, err
 	}
 	ends, total := make([]int, count), 0
 	for slot, piece := range pieces {
@@ -68,5 +68,5 @@ func (x *index) Within(queries *table.Table, limit float64) (seam.Neighborhoods,
 			own.sortHeap()
 		}
 	})
-	return seam.Neighborhoods{Ends: ends, Rows: all.rows, Keys: all.keys}, err
+	return ops.Neighborhoods{Ends: ends, Rows: all.rows, Keys: all.keys}, err
 }

@@ -1,10 +1,10 @@
 package kernels
 
 import (
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // beside is host data with an entry for each row of a source, such as weights or targets. It goes to
@@ -45,23 +45,23 @@ func (d *beside) behind(b block, busy func()) cuda.Ptr {
 }
 
 // newTargets is newBeside for a matrix, which kernels take in float64.
-func (src *source) newTargets(y table.Host) *beside {
-	if y.Single && y.Cols > 0 {
+func (src *source) newTargets(y matrix.Host) *beside {
+	if y.Float32 && y.Cols > 0 {
 		wide := make([]float64, y.Rows*y.Cols)
 		for i := range wide {
 			wide[i] = y.At(i/y.Cols, i%y.Cols)
 		}
-		y = table.HostOf(y.Rows, y.Cols, y.Cols, wide)
+		y = matrix.HostOf(y.Rows, y.Cols, y.Cols, wide)
 	}
 	return src.newBeside(y.Source())
 }
 
 type blockWeights struct {
 	*beside
-	host *seam.Weights
+	host *ops.Weights
 }
 
-func (src *source) newWeights(host *seam.Weights) *blockWeights {
+func (src *source) newWeights(host *ops.Weights) *blockWeights {
 	if host == nil {
 		return &blockWeights{beside: src.newBeside(gpu.Source{})}
 	}

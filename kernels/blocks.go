@@ -1,21 +1,21 @@
 package kernels
 
 import (
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/logging"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/sys/logging"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // block is consecutive rows of the input, in device memory.
 type block struct {
-	table.Shape
+	matrix.Shape
 	first  int
 	values cuda.Ptr
 }
 
-func (b block) fields() fields { return fields{b.values, b.Rows, b.Cols, flag(b.Single)} }
+func (b block) fields() fields { return fields{b.values, b.Rows, b.Cols, flag(b.Float32)} }
 
 // slice returns count of the block's rows, after skipping some.
 func (b block) slice(skip, count int) block {
@@ -26,9 +26,9 @@ func (b block) slice(skip, count int) block {
 // source brings the input to the kernels, a block at a time. It is the one place where data larger
 // than the device is streamed: whatever is summed over its blocks works at any size.
 type source struct {
-	table.Shape
+	matrix.Shape
 	s    *gpu.Session
-	host *table.Host // nil if the input lives on the device
+	host *matrix.Host // nil if the input lives on the device
 
 	values    cuda.Ptr // all the rows, if they are on the device at once
 	blockRows int
@@ -38,7 +38,7 @@ type source struct {
 }
 
 // newSource prepares blocks of this many rows. If that is all of them, the first pass uploads them for good.
-func newSource(s *gpu.Session, t *table.Table, blockRows int) *source {
+func newSource(s *gpu.Session, t *matrix.Storage, blockRows int) *source {
 	src := &source{Shape: t.Shape(), s: s, blockRows: blockRows}
 	if t.Device() != nil {
 		src.values = t.Values()
@@ -143,7 +143,7 @@ func (src *source) keepWhatFits(blocks int) {
 const maxBlockBytes = 64 << 20
 
 // shrinking calls work with ever fewer rows to a block, starting with all, until they fit in memory.
-func shrinking(s *gpu.Session, shape table.Shape, work func(blockRows int) error) error {
+func shrinking(s *gpu.Session, shape matrix.Shape, work func(blockRows int) error) error {
 	for blockRows := shape.Rows; ; {
 		err := work(blockRows)
 		if err == nil || blockRows <= tileVectors || !s.StartOver() {

@@ -3,16 +3,17 @@ package kernels
 import (
 	"math"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/kdtree"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
+	"github.com/gpuaccel/gpuaccel/internal/num/unionfind"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // OpenDensity returns a table's rows for density clustering, for the duration of the session. It walks
 // their tree, or sweeps them if that is nil. They must fit in device memory.
-func OpenDensity(s *gpu.Session, t *table.Table, tree *kdtree.Tree, metric seam.Metric) (seam.Density, error) {
+func OpenDensity(s *gpu.Session, t *matrix.Storage, tree *kdtree.Tree, metric ops.Metric) (ops.Density, error) {
 	d := &density{s: s, count: t.Shape().Rows}
 	if tree != nil {
 		d.searcher = &densityWalk{deviceTree: putTree(s, tree)}
@@ -32,7 +33,7 @@ type density struct {
 
 // searcher offers each asked row those in its reach.
 type searcher interface {
-	Nearest(queries *table.Table, k int) (seam.Neighbors, error)
+	Nearest(queries *matrix.Storage, k int) (ops.Neighbors, error)
 	search(*densityTask) error
 }
 
@@ -83,11 +84,11 @@ func perform[T any](d *density, t densityTask, initial, results []T) error {
 	return gpu.Get(d.s, results, t.results)
 }
 
-func (d *density) Bridge(round seam.Round) error {
+func (d *density) MinOutgoingEdges(round ops.BoruvkaRound) error {
 	if d.floors == 0 {
-		d.floors = gpu.Put(d.s, round.Floors)
+		d.floors = gpu.Put(d.s, round.CoreKeys)
 	}
-	t := densityTask{kind: bridgeTask, limit: math.Inf(1), hostTags: round.Components, hostAsked: round.Asked, hostFloors: round.Floors, floors: d.floors}
+	t := densityTask{kind: bridgeTask, limit: math.Inf(1), hostTags: round.Components, hostAsked: round.Active, hostFloors: round.CoreKeys, floors: d.floors}
 	// A sweep costs the same under any bound, so it finds each row's own edge, which later rounds reuse.
 	if _, walks := d.searcher.(*densityWalk); walks {
 		t.bounds = gpu.Put(d.s, round.Bounds)
@@ -95,16 +96,16 @@ func (d *density) Bridge(round seam.Round) error {
 	return perform(d, t, round.Edges, round.Edges)
 }
 
-func (d *density) Crowded(limit float64, masses []uint64, need uint64) ([]bool, error) {
+func (d *density) CorePoints(limit float64, masses []uint64, need uint64) ([]bool, error) {
 	crowded := make([]bool, d.count)
 	return crowded, perform(d, densityTask{kind: crowdTask, limit: limit, need: need, masses: putOptional(d.s, masses)}, crowded, crowded)
 }
 
-func (d *density) Link(limit float64, tags []int32, asked []bool, forest seam.Forest, hasty bool) error {
+func (d *density) UnionNeighbors(limit float64, tags []int32, asked []bool, forest unionfind.Sets, hasty bool) error {
 	return perform(d, densityTask{kind: linkTask + flag(hasty), limit: limit, hostTags: tags, hostAsked: asked}, forest, forest)
 }
 
-func (d *density) LeastTags(limit float64, tags []int32) ([]int32, error) {
+func (d *density) MinComponents(limit float64, tags []int32) ([]int32, error) {
 	least := make([]int32, d.count)
-	return least, perform(d, densityTask{kind: leastTagTask, limit: limit, hostTags: tags, hostAsked: seam.UntaggedRows(tags)}, tags, least)
+	return least, perform(d, densityTask{kind: leastTagTask, limit: limit, hostTags: tags, hostAsked: ops.Unassigned(tags)}, tags, least)
 }

@@ -3,12 +3,13 @@ package kernels
 import (
 	"strconv"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/kdtree"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // densityWalk searches a tree.
@@ -19,13 +20,13 @@ type densityWalk struct {
 }
 
 // Nearest takes only queries that are among the tree's rows.
-func (w *densityWalk) Nearest(queries *table.Table, k int) (seam.Neighbors, error) {
+func (w *densityWalk) Nearest(queries *matrix.Storage, k int) (ops.Neighbors, error) {
 	if queries == nil {
 		return w.nearest(nil, k)
 	}
 	grouped, err := kdtree.Group(w.s.Context(), queries.OnHost(), w.Metric)
 	if err != nil {
-		return seam.Neighbors{}, err
+		return ops.Neighbors{}, err
 	}
 	return w.nearest(grouped, k)
 }
@@ -55,7 +56,7 @@ type densitySweep struct{ *index }
 
 func (x densitySweep) search(t *densityTask) error {
 	const warps, hastyShare = 4, 32
-	listed := seam.Listed(t.hostAsked)
+	listed := ops.ActiveRows(t.hostAsked)
 	count, end := len(listed), x.Rows
 	if t.hostAsked == nil {
 		count = x.Rows
@@ -76,7 +77,7 @@ func (x densitySweep) search(t *densityTask) error {
 		size := min(batch, count-first)
 		x.s.Upload(list, gpu.Dense(rowsFrom(listed, first, size)))
 		queries := fields{x.all().fields(), list, 0, terms, fields{units, size, x.slots.chunks, norms}}
-		spread(x.s, kernel(&indexImage, "pack_queries"), tilesOf(size)*tileVectors*quadThreads, index, queries, seam.MaxMagnitude, x.unusable)
+		spread(x.s, kernel(&indexImage, "pack_queries"), tilesOf(size)*tileVectors*quadThreads, index, queries, valid.MaxMagnitude, x.unusable)
 		x.s.Launch(kernel(&densityImage, name), parallel.CeilDiv(tilesOf(size), warps), warps*warpThreads, index, queries, t.fields(), end)
 	}
 	return x.s.Err()

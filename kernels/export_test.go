@@ -3,7 +3,7 @@ package kernels
 import (
 	"testing"
 
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
 
 // EachVariant runs a test with the device's best kernels, and again with the portable ones.

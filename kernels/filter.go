@@ -3,10 +3,10 @@ package kernels
 import (
 	"strconv"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // The distance engine on the GPU: rows and centres rounded to fp16, for the tensor cores to sweep.
@@ -21,16 +21,16 @@ const (
 
 func tilesOf(vectors int) int { return parallel.CeilDiv(vectors, tileVectors) }
 
-// frame is a seam.Frame in device memory.
+// frame is a ops.Frame in device memory.
 type frame struct {
 	origin32, origin64 cuda.Ptr
 	scale              float64
 }
 
-func putFrame(s *gpu.Session, f seam.Frame, single bool) frame {
+func putFrame(s *gpu.Session, f ops.Centering, single bool) frame {
 	put := frame{origin64: gpu.Put(s, f.Origin), scale: f.Scale}
 	if single {
-		put.origin32 = gpu.Put(s, seam.OriginAs[float32](f))
+		put.origin32 = gpu.Put(s, ops.OriginAs[float32](f))
 	}
 	return put
 }
@@ -63,7 +63,7 @@ func (p packedRows) fields(b block) fields { return fields{p.units, b.Rows, p.ch
 
 func (r *rows) pack(b block, to packedRows) {
 	spread(r.s, kernel(&packImage, "pack_rows"), tilesOf(b.Rows)*tileVectors*quadThreads,
-		b.fields(), r.frame.fields(b.Single), to.fields(b), r.extremes)
+		b.fields(), r.frame.fields(b.Float32), to.fields(b), r.extremes)
 }
 
 type packedCenters struct {

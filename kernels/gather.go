@@ -2,9 +2,9 @@ package kernels
 
 import (
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
 // Gather copies the listed rows to the host.
@@ -22,7 +22,7 @@ func (src *source) Gather(rows []int) ([]float64, error) {
 
 // gatherOnDevice copies the listed rows into a new block of float64.
 func (src *source) gatherOnDevice(rows []int) block {
-	b := block{Shape: table.Shape{Rows: len(rows), Cols: src.Cols}}
+	b := block{Shape: matrix.Shape{Rows: len(rows), Cols: src.Cols}}
 	if src.values == 0 {
 		b.values = gpu.Put(src.s, src.host.Gather(rows))
 		return b
@@ -36,13 +36,13 @@ func (src *source) gatherOnDevice(rows []int) block {
 }
 
 // Take copies the listed rows of a device table into a new one.
-func Take(s *gpu.Session, t *table.Table, rows []int) (*table.Table, error) {
+func Take(s *gpu.Session, t *matrix.Storage, rows []int) (*matrix.Storage, error) {
 	shape := t.Shape()
 	shape.Rows = len(rows)
 	list, taken := gpu.Put(s, rows), s.Alloc(shape.Bytes())
 	defer s.Free(list)
 	spread(s, kernel(&distancesImage, "take_rows"), shape.Bytes()/4, t.Values(), shape.RowBytes()/4, list, len(rows), taken)
-	return table.Adopt(s, shape, taken)
+	return matrix.Adopt(s, shape, taken)
 }
 
 // arrive uploads a whole source, unless a pass has.
@@ -55,12 +55,12 @@ func (src *source) arrive() {
 // checkValues returns an error for the first number that is not usable.
 func (src *source) checkValues() error {
 	if src.host != nil {
-		return seam.CheckValues("X", *src.host)
+		return valid.Check("X", *src.host)
 	}
 	index := []int{-1}
 	first := gpu.Put(src.s, index)
 	defer src.s.Free(first)
-	spread(src.s, kernel(&packImage, "find_unusable"), src.Rows*src.Cols, src.all().fields(), seam.MaxMagnitude, first)
+	spread(src.s, kernel(&packImage, "find_unusable"), src.Rows*src.Cols, src.all().fields(), valid.MaxMagnitude, first)
 	if err := gpu.Get(src.s, index, first); err != nil || index[0] < 0 {
 		return err
 	}

@@ -3,15 +3,15 @@ package kernels
 import (
 	"cmp"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // gramPass is the state of one call of Gram.
 type gramPass struct {
-	matrix
+	matrixOps
 	features, targets    int
 	origin, targetOrigin cuda.Ptr // origin is of what is squared: zeros, once it has been projected
 	weights              *blockWeights
@@ -22,13 +22,13 @@ type gramPass struct {
 	projected cuda.Ptr
 }
 
-func (m matrix) Gram(r seam.GramRequest) ([]seam.Gram, error) {
-	g := &gramPass{matrix: m, features: m.Cols, targets: r.Targets.Cols, weights: m.newWeights(r.Weights), y: m.newTargets(r.Targets)}
-	squared := table.Shape{Rows: m.step(0), Cols: m.Cols, Single: m.Single}
+func (m matrixOps) Gram(r ops.GramRequest) ([]ops.Gram, error) {
+	g := &gramPass{matrixOps: m, features: m.Cols, targets: r.Targets.Cols, weights: m.newWeights(r.Weights), y: m.newTargets(r.Targets)}
+	squared := matrix.Shape{Rows: m.step(0), Cols: m.Cols, Float32: m.Float32}
 	if r.Basis != nil {
 		g.features = len(r.Basis) / m.Cols
-		squared = table.Shape{Rows: m.step(8 * g.features), Cols: g.features}
-		g.basis, g.projected = m.newProjection(seam.Affine{Origin: r.Origin, Coef: r.Basis}), m.s.Alloc(squared.Bytes())
+		squared = matrix.Shape{Rows: m.step(8 * g.features), Cols: g.features}
+		g.basis, g.projected = m.newProjection(ops.Affine{Origin: r.Origin, Coef: r.Basis}), m.s.Alloc(squared.Bytes())
 		defer g.basis.free()
 		r.Origin = nil
 	}
@@ -36,7 +36,7 @@ func (m matrix) Gram(r seam.GramRequest) ([]seam.Gram, error) {
 	defer m.s.Free(g.origin, g.targetOrigin, g.weights.values, g.y.values, g.projected)
 	defer g.xx.free()
 	if g.targets > 0 {
-		g.xy, g.yy = newCross(m.s, squared, g.targets), newCross(m.s, table.Shape{Rows: squared.Rows, Cols: g.targets}, g.targets)
+		g.xy, g.yy = newCross(m.s, squared, g.targets), newCross(m.s, matrix.Shape{Rows: squared.Rows, Cols: g.targets}, g.targets)
 		defer g.xy.free()
 		defer g.yy.free()
 	}
@@ -44,7 +44,7 @@ func (m matrix) Gram(r seam.GramRequest) ([]seam.Gram, error) {
 		r.FoldEnds = []int{m.Rows}
 	}
 
-	var grams []seam.Gram
+	var grams []ops.Gram
 	finite := true
 	err := m.pass(squared.Rows, func(b block) {
 		for len(grams) < len(r.FoldEnds) {
@@ -70,19 +70,19 @@ func (g *gramPass) add(b block) {
 	weights := g.weights.of(b)
 	if g.basis != nil {
 		g.basis.apply(b, output{values: g.projected})
-		b = block{table.Shape{Rows: b.Rows, Cols: g.features}, b.first, g.projected}
+		b = block{matrix.Shape{Rows: b.Rows, Cols: g.features}, b.first, g.projected}
 	}
 	targets := g.y.behind(b, func() { g.xx.add(b, g.origin, b, g.origin, weights) })
 	if g.targets > 0 {
-		y := block{table.Shape{Rows: b.Rows, Cols: g.targets}, b.first, targets}
+		y := block{matrix.Shape{Rows: b.Rows, Cols: g.targets}, b.first, targets}
 		g.xy.add(b, g.origin, y, g.targetOrigin, weights)
 		g.yy.add(y, g.targetOrigin, y, g.targetOrigin, weights)
 	}
 }
 
-func (g *gramPass) take() (gram seam.Gram, finite bool) {
+func (g *gramPass) take() (gram ops.Gram, finite bool) {
 	size := g.features + g.targets
-	gram = seam.Gram{Sums: make([]float64, size), Products: make([]float64, size*size)}
+	gram = ops.Gram{Sums: make([]float64, size), Products: make([]float64, size*size)}
 	finite = g.xx.take(gram.Products, size, gram.Sums)
 	if g.targets > 0 {
 		finite = g.xy.take(gram.Products[g.features*size:], size, gram.Sums[g.features:]) && finite
@@ -99,14 +99,14 @@ func (g *gramPass) take() (gram seam.Gram, finite bool) {
 	return gram, finite
 }
 
-func (m matrix) Combine(origin, factors []float64) ([]float64, error) {
+func (m matrixOps) Combine(origin, factors []float64) ([]float64, error) {
 	count, step := len(factors)/m.Rows, m.step(0)
-	shift, zeros, y := m.putOrigin(origin, m.Cols), m.putOrigin(nil, count), m.newTargets(table.HostOf(m.Rows, count, count, factors))
-	sum := newCross(m.s, table.Shape{Rows: step, Cols: m.Cols, Single: m.Single}, count)
+	shift, zeros, y := m.putOrigin(origin, m.Cols), m.putOrigin(nil, count), m.newTargets(matrix.HostOf(m.Rows, count, count, factors))
+	sum := newCross(m.s, matrix.Shape{Rows: step, Cols: m.Cols, Float32: m.Float32}, count)
 	defer m.s.Free(shift, zeros, y.values)
 	defer sum.free()
 	_ = m.pass(step, func(b block) {
-		sum.add(b, shift, block{table.Shape{Rows: b.Rows, Cols: count}, b.first, y.of(b)}, zeros, unweighted)
+		sum.add(b, shift, block{matrix.Shape{Rows: b.Rows, Cols: count}, b.first, y.of(b)}, zeros, unweighted)
 	})
 	sums := make([]float64, count*m.Cols)
 	if finite := sum.take(sums, m.Cols, make([]float64, count)); !finite && m.s.Err() == nil {

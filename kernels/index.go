@@ -8,17 +8,18 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // RunIndex is Run for an algorithm that searches the rows. An index that does not fit goes through
 // the device once for each batch of queries.
-func RunIndex(s *gpu.Session, t *table.Table, metric seam.Metric, algorithm func(seam.Index) error) error {
+func RunIndex(s *gpu.Session, t *matrix.Storage, metric ops.Metric, algorithm func(ops.Index) error) error {
 	return shrinking(s, t.Shape(), func(blockRows int) error {
 		x, err := openIndex(newSource(s, t, blockRows), metric)
 		if err != nil {
@@ -37,7 +38,7 @@ type index struct {
 
 // packedIndex is the part of an index that does not belong to a session.
 type packedIndex struct {
-	metric          seam.Metric
+	metric          ops.Metric
 	scale, keyNoise float64
 	slots           packedCenters
 
@@ -45,25 +46,25 @@ type packedIndex struct {
 	origin, inverseNorms, unusable cuda.Ptr
 }
 
-func openIndex(src *source, metric seam.Metric) (*index, error) {
-	sample, err := src.Gather(seam.FrameSample(src.Rows))
+func openIndex(src *source, metric ops.Metric) (*index, error) {
+	sample, err := src.Gather(ops.CenteringSample(src.Rows))
 	if err != nil {
 		return nil, err
 	}
-	if metric == seam.Cosine {
+	if metric == ops.Cosine {
 		for row := range slices.Chunk(sample, src.Cols) {
 			floats.Scale(simd.InverseNorm(row), row)
 		}
 	}
-	frame := seam.NewFrame(sample, src.Cols, false)
+	frame := ops.NewCentering(sample, src.Cols, false)
 	x := &index{src, packedIndex{metric: metric, scale: frame.Scale}}
 	x.keyNoise = float64(src.Cols+16) * 0x1p-51 * floats.Norm(frame.Origin, 2) * frame.Scale
-	if metric != seam.Manhattan {
+	if metric != ops.Manhattan {
 		x.slots.chunks = parallel.CeilDiv(src.Cols, chunkCols)
 	}
 	parts := slab{
 		{&x.slots.units, tilesOf(src.blockRows) * x.slots.chunks * chunkBytes}, {&x.slots.bias, 4 * parallel.RoundUp(src.blockRows, centerGroup)},
-		{&x.slots.peaks, 8}, {&x.origin, 8 * src.Cols}, {&x.unusable, 4}, {&x.inverseNorms, 8 * src.blockRows * flag(metric == seam.Cosine)},
+		{&x.slots.peaks, 8}, {&x.origin, 8 * src.Cols}, {&x.unusable, 4}, {&x.inverseNorms, 8 * src.blockRows * flag(metric == ops.Cosine)},
 	}
 	x.storage = parts.alloc(x.s)
 	x.s.Upload(x.origin, gpu.Dense(frame.Origin))
@@ -98,7 +99,7 @@ func scatteringStride(n int) int {
 
 func (x *index) pack(b block) {
 	x.s.Fill(x.slots.peaks, 0, 8)
-	spread(x.s, kernel(&indexImage, "pack_index"), tilesOf(b.Rows)*tileVectors*quadThreads, x.fields(b), seam.MaxMagnitude, x.unusable)
+	spread(x.s, kernel(&indexImage, "pack_index"), tilesOf(b.Rows)*tileVectors*quadThreads, x.fields(b), valid.MaxMagnitude, x.unusable)
 }
 
 // check reads what packing found.

@@ -14,13 +14,13 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/reference"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
-	"github.com/gpuaccel/gpuaccel/internal/testrows"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
+	"github.com/gpuaccel/gpuaccel/internal/testing/testrows"
 	"github.com/gpuaccel/gpuaccel/kernels"
 )
 
@@ -62,11 +62,11 @@ func TestProbe(t *testing.T) {
 }
 
 // checkNearest holds the GPU's labels to a search of every centre.
-func checkNearest(s *gpu.Session, x *table.Table, centers []float64) error {
-	return kernels.Run(s, x, nil, func(rows seam.Rows) error {
-		partition := rows.Partition(centers, nil)
+func checkNearest(s *gpu.Session, x *matrix.Storage, centers []float64) error {
+	return kernels.Run(s, x, nil, func(rows ops.KMeans) error {
+		partition := rows.Lloyd(centers, nil)
 		defer partition.Close()
-		outcome, err := partition.Outcome(seam.Wanted{Labels: true})
+		outcome, err := partition.Assignment(ops.Wanted{Labels: true})
 		labels := outcome.IntLabels()
 		for row := 0; err == nil && row < x.Shape().Rows; row++ {
 			if got, want := labels[row], simd.Nearest(x.OnHost().Gather([]int{row}), centers); got != want {
@@ -87,7 +87,7 @@ func testHostileRows(t *testing.T) {
 	gputest.Check(t, cases, func(t *rapid.T) {
 		rows := testrows.Hostile(t, 300)
 		x, centers := reference.InPrecision(t, rows, rapid.Bool().Draw(t, "single")), testrows.Centers(t, rows, 600)
-		if err := run(func(s *gpu.Session) error { return checkNearest(s, (*table.Table)(x), centers) }); err != nil {
+		if err := run(func(s *gpu.Session) error { return checkNearest(s, matrix.Of(x), centers) }); err != nil {
 			t.Fatal(err)
 		}
 	})
@@ -101,7 +101,7 @@ func TestTheLastClusterSurvivesEachWidthOfLabel(t *testing.T) {
 		}
 		last := centers[clusters-1]
 		x := reference.InPrecision(t, [][]float64{{last}, {0}, {last - 1}, {last}, {last / 3}, {last}, {1}}, true)
-		if err := onGPU(t)(func(s *gpu.Session) error { return checkNearest(s, (*table.Table)(x), centers) }); err != nil {
+		if err := onGPU(t)(func(s *gpu.Session) error { return checkNearest(s, matrix.Of(x), centers) }); err != nil {
 			t.Errorf("%d clusters: %v", clusters, err)
 		}
 	}
@@ -131,7 +131,7 @@ func testTruncatedSums(t *testing.T) {
 				rows[i], centers = near(), append(centers, near()...)
 			}
 		}
-		x := (*table.Table)(reference.InPrecision(t, rows, true))
+		x := matrix.Of(reference.InPrecision(t, rows, true))
 		if err := onGPU(t)(func(s *gpu.Session) error { return checkNearest(s, x, centers) }); err != nil {
 			t.Errorf("%d columns: %v", cols, err)
 		}

@@ -4,17 +4,18 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // loss is what stays on the device between evaluations of an objective.
 type loss struct {
-	matrix
-	kind                 seam.LossKind
+	matrixOps
+	kind                 ops.LossKind
 	outputs              int
 	origin, targetOrigin cuda.Ptr
 	point                cuda.Ptr // the coefficients, and then the biases
@@ -25,13 +26,13 @@ type loss struct {
 // fusedCols is the columns that each thread of the fused kernel holds.
 const fusedCols = 8
 
-func (m matrix) Loss(o seam.Objective) seam.Loss {
+func (m matrixOps) Loss(o ops.Objective) ops.Loss {
 	l := loss{
-		matrix: m, kind: o.Kind, outputs: o.Outputs, origin: m.putOrigin(o.Origin, m.Cols), targetOrigin: m.putOrigin(o.TargetOrigin, o.Outputs),
+		matrixOps: m, kind: o.Kind, outputs: o.Outputs, origin: m.putOrigin(o.Origin, m.Cols), targetOrigin: m.putOrigin(o.TargetOrigin, o.Outputs),
 		point: m.s.Alloc(8 * o.Outputs * (m.Cols + 1)), weights: m.newWeights(o.Weights),
 		classes: m.newBeside(gpu.Dense(o.Classes)), targets: m.newTargets(o.Targets),
 	}
-	if o.Outputs == 1 && o.Kind != seam.Multinomial && m.Cols <= fusedCols*blockThreads {
+	if o.Outputs == 1 && o.Kind != ops.Multinomial && m.Cols <= fusedCols*blockThreads {
 		f := fusedLoss{loss: l, width: max(quadThreads, 1<<bits.Len(uint(m.Cols-1)/fusedCols))}
 		f.sums = newTally(m.s, m.Cols+2, f.blocks(m.blockRows)*blockThreads/f.width)
 		return f
@@ -40,7 +41,7 @@ func (m matrix) Loss(o seam.Objective) seam.Loss {
 	return stagedLoss{
 		loss: l, step: step, z: m.s.Alloc(8 * step * o.Outputs), zeros: m.putOrigin(nil, o.Outputs),
 		values:   newTally(m.s, 1, spreadBlocks(m.s, step)*blockThreads/warpThreads),
-		gradient: newCross(m.s, table.Shape{Rows: step, Cols: m.Cols, Single: m.Single}, o.Outputs),
+		gradient: newCross(m.s, matrix.Shape{Rows: step, Cols: m.Cols, Float32: m.Float32}, o.Outputs),
 	}
 }
 
@@ -50,9 +51,9 @@ func (l loss) truth(b block) fields {
 	return fields{int(l.kind), l.classes.of(b), l.targets.of(b), l.targetOrigin, l.weights.of(b)}
 }
 
-func (l loss) checked(slope seam.Slope) (seam.Slope, error) {
-	if l.s.Err() == nil && (!seam.Finite(slope.Value) || !seam.Finite(slope.Coef...)) {
-		return seam.Slope{}, l.explain()
+func (l loss) checked(slope ops.LossGradient) (ops.LossGradient, error) {
+	if l.s.Err() == nil && (!valid.Finite(slope.Value) || !valid.Finite(slope.Coef...)) {
+		return ops.LossGradient{}, l.explain()
 	}
 	return slope, l.s.Err()
 }
@@ -73,14 +74,14 @@ func (l fusedLoss) blocks(rows int) int {
 	return min(parallel.CeilDiv(rows, teamRows*blockThreads/l.width), 2*l.s.Device().Multiprocessors)
 }
 
-func (l fusedLoss) At(coef, bias []float64) (seam.Slope, error) {
+func (l fusedLoss) At(coef, bias []float64) (ops.LossGradient, error) {
 	l.moveTo(coef, bias)
 	_ = l.pass(l.step(0), func(b block) {
 		l.s.Launch(kernel(&lossImage, "fused_slope"), l.blocks(b.Rows), blockThreads, b.shifted(l.origin), l.point, l.truth(b), l.width, l.sums.partials)
 		l.sums.add(l.blocks(b.Rows) * blockThreads / l.width)
 	})
 	totals, _ := l.sums.take()
-	return l.checked(seam.Slope{Coef: totals[:l.Cols:l.Cols], Bias: []float64{totals[l.Cols]}, Value: totals[l.Cols+1]})
+	return l.checked(ops.LossGradient{Coef: totals[:l.Cols:l.Cols], Bias: []float64{totals[l.Cols]}, Value: totals[l.Cols+1]})
 }
 
 func (l fusedLoss) Close() {
@@ -97,17 +98,17 @@ type stagedLoss struct {
 	gradient products
 }
 
-func (l stagedLoss) At(coef, bias []float64) (seam.Slope, error) {
+func (l stagedLoss) At(coef, bias []float64) (ops.LossGradient, error) {
 	l.moveTo(coef, bias)
 	model := projection{l.s, l.outputs, l.origin, l.point, l.point.Add(8 * len(coef))}
 	_ = l.pass(l.step, func(b block) {
 		model.apply(b, output{values: l.z})
 		spread(l.s, kernel(&lossImage, "differentiate"), b.Rows, l.z, b.Rows, l.outputs, l.truth(b), l.values.partials)
 		l.values.add(spreadBlocks(l.s, b.Rows) * blockThreads / warpThreads)
-		l.gradient.add(b, l.origin, block{table.Shape{Rows: b.Rows, Cols: l.outputs}, b.first, l.z}, l.zeros, unweighted)
+		l.gradient.add(b, l.origin, block{matrix.Shape{Rows: b.Rows, Cols: l.outputs}, b.first, l.z}, l.zeros, unweighted)
 	})
 	value, _ := l.values.take()
-	slope := seam.Slope{Value: value[0], Coef: make([]float64, len(coef)), Bias: make([]float64, len(bias))}
+	slope := ops.LossGradient{Value: value[0], Coef: make([]float64, len(coef)), Bias: make([]float64, len(bias))}
 	l.gradient.take(slope.Coef, l.Cols, slope.Bias)
 	return l.checked(slope)
 }

@@ -3,12 +3,13 @@ package kernels
 import (
 	"math"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // output is where a kernel of cuda/maps.cu puts a block's results.
@@ -21,20 +22,20 @@ type output struct {
 func (o output) fields() fields { return fields{o.values, flag(o.single), o.troubled} }
 
 // mapRows fills a new matrix with a row for each of the source's, on the device or on the host.
-func (src *source) mapRows(shape table.Shape, onDevice bool, apply func(block, output)) (*table.Table, error) {
+func (src *source) mapRows(shape matrix.Shape, onDevice bool, apply func(block, output)) (*matrix.Storage, error) {
 	step, held := src.step(0), shape.Rows
 	if !onDevice {
 		step = src.step(shape.RowBytes())
 		held = step
 	}
-	out := output{src.s.Alloc(held * shape.RowBytes()), shape.Single, src.s.Zeroed(4)}
+	out := output{src.s.Alloc(held * shape.RowBytes()), shape.Float32, src.s.Zeroed(4)}
 	defer src.s.Free(out.values, out.troubled)
 	if err := src.s.Err(); err != nil {
 		return nil, err
 	}
-	var result table.Host
+	var result matrix.Host
 	if !onDevice {
-		result = table.NewHost(shape)
+		result = matrix.NewHost(shape)
 	}
 	_ = src.pass(step, func(b block) {
 		if onDevice {
@@ -51,34 +52,34 @@ func (src *source) mapRows(shape table.Shape, onDevice bool, apply func(block, o
 	case troubled[0] != 0:
 		return nil, src.explain()
 	case onDevice:
-		return table.Adopt(src.s, shape, out.values)
+		return matrix.Adopt(src.s, shape, out.values)
 	default:
-		return table.OnHost(result), nil
+		return matrix.OnHost(result), nil
 	}
 }
 
 // mapAlike is mapRows in the source's precision, and on its side.
-func (src *source) mapAlike(cols int, apply func(block, output)) (*table.Table, error) {
-	return src.mapRows(table.Shape{Rows: src.Rows, Cols: cols, Single: src.Single}, src.host == nil, apply)
+func (src *source) mapAlike(cols int, apply func(block, output)) (*matrix.Storage, error) {
+	return src.mapRows(matrix.Shape{Rows: src.Rows, Cols: cols, Float32: src.Float32}, src.host == nil, apply)
 }
 
 // mapToHost is mapRows into float64 in host memory.
 func (src *source) mapToHost(cols int, apply func(block, output)) ([]float64, error) {
-	result, err := src.mapRows(table.Shape{Rows: src.Rows, Cols: cols}, false, apply)
+	result, err := src.mapRows(matrix.Shape{Rows: src.Rows, Cols: cols}, false, apply)
 	if err != nil {
 		return nil, err
 	}
 	return result.OnHost().Float64s, nil
 }
 
-// projection is a seam.Affine on the device.
+// projection is a ops.Affine on the device.
 type projection struct {
 	s                  *gpu.Session
 	outputs            int
 	origin, coef, bias cuda.Ptr
 }
 
-func (src *source) newProjection(a seam.Affine) *projection {
+func (src *source) newProjection(a ops.Affine) *projection {
 	outputs := len(a.Coef) / src.Cols
 	return &projection{src.s, outputs, src.putOrigin(a.Origin, src.Cols), gpu.Put(src.s, a.Coef), src.putOrigin(a.Bias, outputs)}
 }
@@ -104,20 +105,20 @@ func (p *projection) applyInTiles(b block, out output) {
 		b.shifted(p.origin), fields{p.coef, p.bias, p.outputs}, out.fields())
 }
 
-func (m matrix) Project(a seam.Affine) ([]float64, error) {
+func (m matrixOps) Project(a ops.Affine) ([]float64, error) {
 	p := m.newProjection(a)
 	defer p.free()
 	return m.mapToHost(p.outputs, p.apply)
 }
 
-func (m matrix) Transform(a seam.Affine) (*table.Table, error) {
+func (m matrixOps) Transform(a ops.Affine) (*matrix.Storage, error) {
 	p := m.newProjection(a)
 	defer p.free()
 	return m.mapAlike(p.outputs, p.apply)
 }
 
 // RowProducts projects the rows onto a group of their own number at a time.
-func (m matrix) RowProducts(origin []float64) ([]float64, error) {
+func (m matrixOps) RowProducts(origin []float64) ([]float64, error) {
 	group := min(m.blockRows, max(32, maxScratchBytes/(8*m.Cols)))
 	p := &projection{s: m.s, origin: m.putOrigin(origin, m.Cols), bias: m.putOrigin(nil, group)}
 	defer m.s.Free(p.origin, p.bias)
@@ -147,19 +148,19 @@ func rescale(s *gpu.Session, b block, origin, scale, offset cuda.Ptr, low, high 
 		b.shifted(origin), scale, offset, low, high, slices, out.fields())
 }
 
-func (m matrix) Rescale(scaling seam.Scaling) (*table.Table, error) {
+func (m matrixOps) Rescale(scaling ops.Scaling) (*matrix.Storage, error) {
 	origin, scale, offset := m.putOrigin(scaling.Origin, m.Cols), gpu.Put(m.s, scaling.Scale), gpu.Put(m.s, scaling.Offset)
 	defer m.s.Free(origin, scale, offset)
 	return m.mapAlike(m.Cols, func(b block, out output) { rescale(m.s, b, origin, scale, offset, scaling.Low, scaling.High, out) })
 }
 
-func (m matrix) Normalize(norm seam.Norm) (*table.Table, error) {
+func (m matrixOps) Normalize(norm ops.Norm) (*matrix.Storage, error) {
 	return m.mapAlike(m.Cols, func(b block, out output) {
-		spread(m.s, kernel(&mapsImage, "normalize"), b.Rows*quadThreads, b.fields(), int(norm), seam.MaxMagnitude, out.fields())
+		spread(m.s, kernel(&mapsImage, "normalize"), b.Rows*quadThreads, b.fields(), int(norm), valid.MaxMagnitude, out.fields())
 	})
 }
 
-func (m matrix) GatherColumns(cols []int) ([]float64, error) {
+func (m matrixOps) GatherColumns(cols []int) ([]float64, error) {
 	if len(cols) == 0 {
 		return nil, m.s.Err()
 	}

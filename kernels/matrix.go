@@ -4,17 +4,18 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // RunMatrix is Run for an algorithm that needs sums and products. Its first pass runs as the rows arrive.
-func RunMatrix(s *gpu.Session, t *table.Table, algorithm func(seam.Matrix) error) error {
+func RunMatrix(s *gpu.Session, t *matrix.Storage, algorithm func(ops.Matrix) error) error {
 	return shrinking(s, t.Shape(), func(blockRows int) error {
-		m := matrix{newSource(s, t, blockRows)}
+		m := matrixOps{newSource(s, t, blockRows)}
 		if err := s.Err(); err != nil {
 			return err
 		}
@@ -22,7 +23,7 @@ func RunMatrix(s *gpu.Session, t *table.Table, algorithm func(seam.Matrix) error
 	})
 }
 
-type matrix struct{ *source }
+type matrixOps struct{ *source }
 
 // shifted is a block as kernels take it with an origin.
 func (b block) shifted(origin cuda.Ptr) fields { return fields{b.fields(), origin} }
@@ -39,7 +40,7 @@ func (src *source) putOrigin(origin []float64, cols int) cuda.Ptr {
 }
 
 // explain names the cause of a result that is not finite.
-func (src *source) explain() error { return cmp.Or(src.checkValues(), seam.ErrOverflow) }
+func (src *source) explain() error { return cmp.Or(src.checkValues(), valid.ErrOverflow) }
 
 // tally is float64 sums on the device. Kernels write partial results, in slices, which are added to
 // it in a fixed order.
@@ -73,7 +74,7 @@ func columnSlices(s *gpu.Session, rows, cols int) int {
 	return max(1, min(rows/leastRows, s.Device().Multiprocessors*residentThreads/cols))
 }
 
-func (m matrix) Moments(origin []float64, weights *seam.Weights) (seam.Moments, error) {
+func (m matrixOps) Moments(origin []float64, weights *ops.Weights) (ops.Moments, error) {
 	step := m.step(0)
 	shift, w, peaks := m.putOrigin(origin, m.Cols), m.newWeights(weights), m.s.Zeroed(16*m.Cols)
 	sums := newTally(m.s, 2*m.Cols, columnSlices(m.s, step, m.Cols))
@@ -88,10 +89,10 @@ func (m matrix) Moments(origin []float64, weights *seam.Weights) (seam.Moments, 
 	ordered := make([]uint64, 2*m.Cols)
 	_ = gpu.Get(m.s, ordered, peaks)
 	totals, err := sums.take()
-	if err == nil && !seam.Finite(totals...) {
+	if err == nil && !valid.Finite(totals...) {
 		err = m.explain()
 	}
-	found := seam.Moments{Sums: totals[:m.Cols:m.Cols], Squares: totals[m.Cols:]}
+	found := ops.Moments{Sums: totals[:m.Cols:m.Cols], Squares: totals[m.Cols:]}
 	for col := range m.Cols {
 		found.Min, found.Max = append(found.Min, -fromOrderedBits(ordered[col])), append(found.Max, fromOrderedBits(ordered[m.Cols+col]))
 	}

@@ -8,16 +8,16 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
 // uniformOnDevice returns a matrix that lasts as long as the benchmark.
-func uniformOnDevice[T table.Float](b *testing.B, rows, cols int) *data.Matrix {
+func uniformOnDevice[T matrix.Float](b *testing.B, rows, cols int) *data.Matrix {
 	gputest.RequireReal(b)
 	values := make([]T, rows*cols)
 	_ = parallel.Blocks(b.Context(), parallel.Workers(), len(values), 1<<20, func(_, start, end int) {
@@ -46,14 +46,14 @@ func BenchmarkPasses(b *testing.B) {
 func passes(b *testing.B, x *data.Matrix) {
 	n, cols := x.Dims()
 	random, ctx := rand.New(rand.NewPCG(1, 1)), memres.WithResource(gputest.GPU(b), memres.Async())
-	coef, y, classes := normals(random, 32*cols), table.HostOf(n, 1, 1, normals(random, n)), slices.Repeat([]int32{0, 1}, n)[:n]
-	_, err := backend.RunMatrix(ctx, "benchmark", x, dispatch.Work{}, func(m seam.Matrix) error {
+	coef, y, classes := normals(random, 32*cols), matrix.HostOf(n, 1, 1, normals(random, n)), slices.Repeat([]int32{0, 1}, n)[:n]
+	_, err := backend.RunMatrix(ctx, "benchmark", x, dispatch.Work{}, func(m ops.Matrix) error {
 		time := func(name string, pass func() (any, error)) {
 			b.Run(name, func(b *testing.B) {
-				b.SetBytes(int64((*table.Table)(x).Shape().Bytes()))
+				b.SetBytes(int64(matrix.Of(x).Shape().Bytes()))
 				for b.Loop() {
 					result, err := pass()
-					if t, ok := result.(*table.Table); ok && err == nil {
+					if t, ok := result.(*matrix.Storage); ok && err == nil {
 						err = t.Close()
 					}
 					if err != nil {
@@ -62,22 +62,22 @@ func passes(b *testing.B, x *data.Matrix) {
 				}
 			})
 		}
-		binary := m.Loss(seam.Objective{Kind: seam.Logistic, Outputs: 1, Classes: classes})
-		ten := m.Loss(seam.Objective{Kind: seam.Multinomial, Outputs: 10, Classes: classes})
+		binary := m.Loss(ops.Objective{Kind: ops.Logistic, Outputs: 1, Classes: classes})
+		ten := m.Loss(ops.Objective{Kind: ops.Multinomial, Outputs: 10, Classes: classes})
 		time("moments", func() (any, error) { return m.Moments(nil, nil) })
-		time("gram", func() (any, error) { return m.Gram(seam.GramRequest{}) })
-		time("gram+y", func() (any, error) { return m.Gram(seam.GramRequest{Targets: y}) })
+		time("gram", func() (any, error) { return m.Gram(ops.GramRequest{}) })
+		time("gram+y", func() (any, error) { return m.Gram(ops.GramRequest{Targets: y}) })
 		time("logistic", func() (any, error) { return binary.At(coef[:cols], coef[:1]) })
 		time("multinomial", func() (any, error) { return ten.At(coef[:10*cols], coef[:10]) })
 		for _, outputs := range []int{1, 10, 32} {
 			time(fmt.Sprint("transform", outputs), func() (any, error) {
-				return m.Transform(seam.Affine{Coef: coef[:outputs*cols], Bias: coef[:outputs]})
+				return m.Transform(ops.Affine{Coef: coef[:outputs*cols], Bias: coef[:outputs]})
 			})
 		}
 		time("rescale", func() (any, error) {
-			return m.Rescale(seam.Scaling{Scale: coef[:cols], Offset: coef[:cols], Low: -9, High: 9})
+			return m.Rescale(ops.Scaling{Scale: coef[:cols], Offset: coef[:cols], Low: -9, High: 9})
 		})
-		time("normalize", func() (any, error) { return m.Normalize(seam.L2) })
+		time("normalize", func() (any, error) { return m.Normalize(ops.L2) })
 		return nil
 	})
 	if err != nil {

@@ -14,11 +14,11 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/reference"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
@@ -30,33 +30,33 @@ func normals(random *rand.Rand, n int) []float64 {
 	return values
 }
 
-// operation is one method of seam.Matrix with its arguments, and its results as a list.
+// operation is one method of ops.Matrix with its arguments, and its results as a list.
 type operation struct {
 	exact bool
-	run   func(seam.Matrix) ([]float64, error)
+	run   func(ops.Matrix) ([]float64, error)
 }
 
 func operations(ctx context.Context, random *rand.Rand, n, cols, outputs int, weighted bool) map[string]operation {
-	var weights *seam.Weights
+	var weights *ops.Weights
 	if weighted {
 		values := make([]float64, n)
 		for i := range values {
 			values[i] = float64(random.IntN(4)+max(0, 1-i)) * 0.3
 		}
-		weights, _ = seam.NewWeights(values, n)
+		weights, _ = ops.NewWeights(values, n)
 	}
-	origin, y := normals(random, cols), table.HostOf(n, outputs, outputs, normals(random, n*outputs))
-	affine := seam.Affine{Origin: origin, Coef: normals(random, outputs*cols), Bias: normals(random, outputs)}
-	scaling := seam.Scaling{Origin: origin, Scale: normals(random, cols), Offset: normals(random, cols), Low: -2, High: math.Inf(1)}
-	elements := func(t *table.Table, err error) ([]float64, error) {
+	origin, y := normals(random, cols), matrix.HostOf(n, outputs, outputs, normals(random, n*outputs))
+	affine := ops.Affine{Origin: origin, Coef: normals(random, outputs*cols), Bias: normals(random, outputs)}
+	scaling := ops.Scaling{Origin: origin, Scale: normals(random, cols), Offset: normals(random, cols), Low: -2, High: math.Inf(1)}
+	elements := func(t *matrix.Storage, err error) ([]float64, error) {
 		if err != nil {
 			return nil, err
 		}
-		values, err := data.ToSlice[float64](ctx, (*data.Matrix)(t))
+		values, err := data.ToSlice[float64](ctx, matrix.Wrap[data.Matrix](t))
 		return values, errors.Join(err, t.Close())
 	}
-	gram := func(r seam.GramRequest) operation {
-		return operation{false, func(m seam.Matrix) (all []float64, err error) {
+	gram := func(r ops.GramRequest) operation {
+		return operation{false, func(m ops.Matrix) (all []float64, err error) {
 			grams, err := m.Gram(r)
 			for _, g := range grams {
 				all = slices.Concat(all, g.Sums, g.Products)
@@ -64,16 +64,16 @@ func operations(ctx context.Context, random *rand.Rand, n, cols, outputs int, we
 			return all, err
 		}}
 	}
-	loss := func(kind seam.LossKind, outputs, classes int) operation {
-		o := seam.Objective{Kind: kind, Outputs: outputs, Origin: origin, Weights: weights}
-		if kind == seam.Squared {
+	loss := func(kind ops.LossKind, outputs, classes int) operation {
+		o := ops.Objective{Kind: kind, Outputs: outputs, Origin: origin, Weights: weights}
+		if kind == ops.Squared {
 			o.Targets, o.TargetOrigin = y, affine.Bias
 		}
 		for i := 0; classes > 0 && i < n; i++ {
 			o.Classes = append(o.Classes, int32(random.IntN(classes)))
 		}
 		coef, bias := normals(random, outputs*cols), normals(random, outputs)
-		return operation{false, func(m seam.Matrix) ([]float64, error) {
+		return operation{false, func(m ops.Matrix) ([]float64, error) {
 			l := m.Loss(o)
 			defer l.Close()
 			first, _ := l.At(make([]float64, len(coef)), bias)
@@ -82,34 +82,34 @@ func operations(ctx context.Context, random *rand.Rand, n, cols, outputs int, we
 		}}
 	}
 	all := map[string]operation{
-		"gram": gram(seam.GramRequest{Weights: weights}),
-		"gram of folds": gram(seam.GramRequest{
+		"gram": gram(ops.GramRequest{Weights: weights}),
+		"gram of folds": gram(ops.GramRequest{
 			Origin: origin, Weights: weights, Targets: y, TargetOrigin: affine.Bias, FoldEnds: slices.Compact([]int{1, n/2 + 1, n}),
 		}),
-		"gram in a basis": gram(seam.GramRequest{Origin: origin, Weights: weights, Targets: y, Basis: affine.Coef}),
-		"squared":         loss(seam.Squared, outputs, 0),
-		"logistic":        loss(seam.Logistic, 1, 2),
-		"multinomial":     loss(seam.Multinomial, outputs+2, outputs+2),
-		"moments": {false, func(m seam.Matrix) ([]float64, error) {
+		"gram in a basis": gram(ops.GramRequest{Origin: origin, Weights: weights, Targets: y, Basis: affine.Coef}),
+		"squared":         loss(ops.Squared, outputs, 0),
+		"logistic":        loss(ops.Logistic, 1, 2),
+		"multinomial":     loss(ops.Multinomial, outputs+2, outputs+2),
+		"moments": {false, func(m ops.Matrix) ([]float64, error) {
 			found, err := m.Moments(origin, weights)
 			return slices.Concat(found.Sums, found.Squares, found.Min, found.Max), err
 		}},
-		"combine":   {false, func(m seam.Matrix) ([]float64, error) { return m.Combine(origin, y.Float64s) }},
-		"project":   {true, func(m seam.Matrix) ([]float64, error) { return m.Project(affine) }},
-		"transform": {true, func(m seam.Matrix) ([]float64, error) { return elements(m.Transform(affine)) }},
-		"rescale":   {true, func(m seam.Matrix) ([]float64, error) { return elements(m.Rescale(scaling)) }},
+		"combine":   {false, func(m ops.Matrix) ([]float64, error) { return m.Combine(origin, y.Float64s) }},
+		"project":   {true, func(m ops.Matrix) ([]float64, error) { return m.Project(affine) }},
+		"transform": {true, func(m ops.Matrix) ([]float64, error) { return elements(m.Transform(affine)) }},
+		"rescale":   {true, func(m ops.Matrix) ([]float64, error) { return elements(m.Rescale(scaling)) }},
 	}
-	for _, norm := range []seam.Norm{seam.L2, seam.L1, seam.MaxNorm} {
-		all[fmt.Sprint("norm ", norm)] = operation{true, func(m seam.Matrix) ([]float64, error) { return elements(m.Normalize(norm)) }}
+	for _, norm := range []ops.Norm{ops.L2, ops.L1, ops.MaxNorm} {
+		all[fmt.Sprint("norm ", norm)] = operation{true, func(m ops.Matrix) ([]float64, error) { return elements(m.Normalize(norm)) }}
 	}
 	if n <= 300 {
-		all["row products"] = operation{false, func(m seam.Matrix) ([]float64, error) { return m.RowProducts(origin) }}
+		all["row products"] = operation{false, func(m ops.Matrix) ([]float64, error) { return m.RowProducts(origin) }}
 	}
 	return all
 }
 
 func (o operation) on(ctx context.Context, x *data.Matrix) (result []float64, err error) {
-	_, err = backend.RunMatrix(ctx, "test", x, dispatch.Work{}, func(m seam.Matrix) (err error) {
+	_, err = backend.RunMatrix(ctx, "test", x, dispatch.Work{}, func(m ops.Matrix) (err error) {
 		result, err = o.run(m)
 		return err
 	})

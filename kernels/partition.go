@@ -1,11 +1,11 @@
 package kernels
 
 import (
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/exact"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/num/exact"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // partition keeps labels for one block. Where that is all the rows they last from step to step, and
@@ -29,7 +29,7 @@ type partition struct {
 	hostCenters func() []float64 // and Centers
 }
 
-func (r *rows) Partition(centers []float64, weights *seam.Weights) seam.Partition {
+func (r *rows) Lloyd(centers []float64, weights *ops.Weights) ops.Lloyd {
 	p := &partition{rows: r, clusters: len(centers) / r.Cols, weights: r.newWeights(weights)}
 	p.storage = slab{{&p.centers, 8 * len(centers)}, {&p.labels, p.labelBytes()}, {&p.doubts, 8 * (r.blockRows + 1)}}.alloc(r.s)
 	p.packedCenters = r.newPackedCenters(p.clusters)
@@ -65,10 +65,10 @@ func (p *partition) labelAhead() {
 	p.nearest(p.all(), p.proposed, p.packedCenters, p.doubts, p.labels)
 }
 
-func (p *partition) Step() (seam.Proposal, error) {
+func (p *partition) Step() (ops.Proposal, error) {
 	lookAhead := p.sums != nil && p.whole() && p.clusters > 1 // a first step may well be the only one
 	if err := p.sum(); err != nil {
-		return seam.Proposal{}, err
+		return ops.Proposal{}, err
 	}
 	return p.sums.means(p.centers, p.proposed, func() {
 		if lookAhead {
@@ -78,16 +78,16 @@ func (p *partition) Step() (seam.Proposal, error) {
 	})
 }
 
-var _ seam.PartialPartition = (*partition)(nil)
+var _ ops.PartialLloyd = (*partition)(nil)
 
-func (p *partition) Sums() (seam.ClusterSums, error) {
+func (p *partition) Sums() (ops.ClusterSums, error) {
 	if err := p.sum(); err != nil {
-		return seam.ClusterSums{}, err
+		return ops.ClusterSums{}, err
 	}
 	if p.hostLimbs == nil {
 		p.hostLimbs = make([]int64, p.sums.bytes()/8)
 	}
-	return seam.ClusterSums{Window: p.sums.window, Cols: p.Cols, Limbs: p.hostLimbs, Planar: true}, gpu.Get(p.s, p.hostLimbs, p.sums.limbs)
+	return ops.ClusterSums{Window: p.sums.window, Cols: p.Cols, Limbs: p.hostLimbs, Planar: true}, gpu.Get(p.s, p.hostLimbs, p.sums.limbs)
 }
 
 func (p *partition) MoveTo(centers []float64) {
@@ -106,7 +106,7 @@ func (p *partition) sum() error {
 		if err != nil {
 			return err
 		}
-		p.sums = newClusterSums(p.s, p.clusters, p.Cols, max(p.blockRows, p.clusters), magnitudes.SumWindow(p.Shape, p.weights.host),
+		p.sums = newClusterSums(p.s, p.clusters, p.Cols, max(p.blockRows, p.clusters), ops.SumWindow(magnitudes, p.Shape, p.weights.host),
 			slab{{&p.summed, p.labelBytes()}, {&p.proposed, 8 * p.clusters * p.Cols}})
 	} else if afresh {
 		p.s.Fill(p.sums.limbs, 0, p.sums.bytes())
@@ -119,7 +119,7 @@ func (p *partition) sum() error {
 	})
 }
 
-func (p *partition) Relocate(moves []seam.Relocation) (seam.Proposal, error) {
+func (p *partition) Relocate(moves []ops.Relocation) (ops.Proposal, error) {
 	padded := parallel.RoundUp(len(moves), 4)
 	rows, weights, clusters := make([]int, len(moves)), make([]float64, len(moves)), make([]int32, 3*padded)
 	for i, m := range moves {
@@ -140,10 +140,10 @@ func (p *partition) Accept() {
 	}
 }
 
-func (p *partition) Farthest(count int) ([]seam.Ranked, error) {
+func (p *partition) Farthest(count int) ([]ops.Ranked, error) {
 	const mostAtOnce = 1 << 18
 	onDevice := p.doubts // idle once a block is labelled, and large enough
-	ranking, size := seam.NewRanking(count), min(p.blockRows, mostAtOnce)
+	ranking, size := ops.NewRanking(count), min(p.blockRows, mostAtOnce)
 	distances, clusters := make([]float64, size), make([]int32, size)
 	err := p.eachLabelled(func(b block, labels cuda.Ptr) {
 		ownDistances(p.s, b, p.weights.of(b), p.centers, labels, onDevice)
@@ -154,14 +154,14 @@ func (p *partition) Farthest(count int) ([]seam.Ranked, error) {
 				return
 			}
 			for i, distance := range distances[:n] {
-				ranking.Offer(seam.Ranked{Row: b.first + first + i, Key: distance, Label: int(clusters[i])})
+				ranking.Offer(ops.Ranked{Row: b.first + first + i, Key: distance, Label: int(clusters[i])})
 			}
 		}
 	})
 	return ranking.Best(), err
 }
 
-func (p *partition) Outcome(wanted seam.Wanted) (outcome seam.Outcome, err error) {
+func (p *partition) Assignment(wanted ops.Wanted) (outcome ops.Assignment, err error) {
 	window := exact.Everything
 	sum := p.s.Zeroed(8 * window.Limbs)
 	defer p.s.Free(sum)

@@ -3,11 +3,11 @@ package kernels
 import (
 	"slices"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // products adds up A' W B and the sums of W B, over blocks of rows.
@@ -20,7 +20,7 @@ type products interface {
 }
 
 // newGram prepares the products of blocks of at most this shape with themselves.
-func newGram(s *gpu.Session, a table.Shape) products {
+func newGram(s *gpu.Session, a matrix.Shape) products {
 	if a.Cols <= crossHeight {
 		return newCross(s, a, a.Cols)
 	}
@@ -51,7 +51,7 @@ type cross struct {
 
 // newCross prepares the products of blocks of at most this shape with others of this many columns,
 // which are float64 unless they are the same.
-func newCross(s *gpu.Session, a table.Shape, bCols int) products {
+func newCross(s *gpu.Session, a matrix.Shape, bCols int) products {
 	c := &cross{aCols: a.Cols, bCols: bCols, across: parallel.CeilDiv(bCols, crossWidth)}
 	c.tiles = parallel.CeilDiv(a.Cols, crossHeight) * c.across
 	c.tally = newTally(s, c.tiles*(crossHeight+1)*crossWidth, rowSlices(a.Rows, c.tiles, crossWarps*s.Device().Multiprocessors))
@@ -60,7 +60,7 @@ func newCross(s *gpu.Session, a table.Shape, bCols int) products {
 
 func (c *cross) add(a block, aOrigin cuda.Ptr, b block, bOrigin cuda.Ptr, weights fields) {
 	const warps = 4
-	name := [...]string{"cross_64_64", "cross_32_64", "cross_32_32"}[flag(a.Single)+flag(b.Single)]
+	name := [...]string{"cross_64_64", "cross_32_64", "cross_32_32"}[flag(a.Float32)+flag(b.Float32)]
 	count := rowSlices(a.Rows, c.tiles, crossWarps*c.s.Device().Multiprocessors)
 	c.s.Launch(kernel(&gramImage, name), parallel.CeilDiv(c.tiles*count, warps), warps*warpThreads,
 		a.shifted(aOrigin), b.shifted(bOrigin), weights, fields{c.tiles, count, c.across}, c.partials)
@@ -78,7 +78,7 @@ func (c *cross) take(out []float64, stride int, sums []float64) (finite bool) {
 			for i := range row {
 				row[i] = tile[i*crossWidth+j]
 			}
-			finite = finite && seam.Finite(row...)
+			finite = finite && valid.Finite(row...)
 		}
 		if top == 0 {
 			copy(sums[first:], tile[crossHeight*crossWidth:][:cols])
@@ -165,7 +165,7 @@ func (t *triangle) take(out []float64, stride int, sums []float64) (finite bool)
 			for i := range min(groupCols, t.cols-top) {
 				row := values[(tile*groupCols+i)*groupCols:][:cols]
 				copy(out[(top+i)*stride+first:], row)
-				finite = finite && seam.Finite(row...)
+				finite = finite && valid.Finite(row...)
 			}
 			for j := 0; top == first && j < cols; j++ {
 				sums[first+j] = 0

@@ -3,11 +3,12 @@ package kernels
 import (
 	"math"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // Run calls algorithm with a table's rows on the session's device. When memory runs out it calls it
@@ -16,14 +17,14 @@ import (
 // Seeding keeps state for each row and reads rows in any order, which would be slower through the
 // link than on the host. So rows that do not fit leave that to onHost, which gives the same bits,
 // and likewise any subset that is larger than a block.
-func Run(s *gpu.Session, t *table.Table, onHost func() (seam.Rows, error), algorithm func(seam.Rows) error) error {
+func Run(s *gpu.Session, t *matrix.Storage, onHost func() (ops.KMeans, error), algorithm func(ops.KMeans) error) error {
 	return shrinking(s, t.Shape(), func(blockRows int) error {
 		r := &rows{source: newSource(s, t, blockRows), onHost: onHost}
-		sample, err := r.Gather(seam.FrameSample(r.Rows))
+		sample, err := r.Gather(ops.CenteringSample(r.Rows))
 		if err != nil {
 			return err
 		}
-		r.frame = putFrame(s, seam.NewFrame(sample, r.Cols, r.Single), r.Single)
+		r.frame = putFrame(s, ops.NewCentering(sample, r.Cols, r.Float32), r.Float32)
 		if err := r.prepare(); err != nil {
 			return err
 		}
@@ -35,12 +36,12 @@ func Run(s *gpu.Session, t *table.Table, onHost func() (seam.Rows, error), algor
 // block as it passes.
 type rows struct {
 	*source
-	onHost     func() (seam.Rows, error)
+	onHost     func() (ops.KMeans, error)
 	frame      frame
 	packed     packedRows
 	extremes   cuda.Ptr
-	measured   *seam.Magnitudes // nil until a pass has checked every value
-	hostLabels hostLabels       // nil until they are wanted
+	measured   *valid.Magnitudes // nil until a pass has checked every value
+	hostLabels hostLabels        // nil until they are wanted
 }
 
 func (r *rows) prepare() error {
@@ -72,7 +73,7 @@ func (r *rows) each(visit func(block)) error {
 }
 
 func (r *rows) readyLabels(clusters int) {
-	if r.hostLabels == nil || r.hostLabels.bytes() != seam.LabelBytes(clusters) {
+	if r.hostLabels == nil || r.hostLabels.bytes() != ops.LabelBytes(clusters) {
 		r.hostLabels = newHostLabels(r.Rows, clusters)
 	}
 }
@@ -83,26 +84,26 @@ func (r *rows) check() error {
 	if err := gpu.Get(r.s, found[:], r.extremes); err != nil {
 		return err
 	}
-	r.measured = &seam.Magnitudes{}
+	r.measured = &valid.Magnitudes{}
 	if found[1] != 0 {
 		r.measured.Least, r.measured.Greatest = math.Float64frombits(^found[0]), math.Float64frombits(found[1])
 	}
-	if seam.Usable(r.measured.Greatest) {
+	if valid.Usable(r.measured.Greatest) {
 		return nil
 	}
 	return r.checkValues()
 }
 
-func (r *rows) Magnitudes() (seam.Magnitudes, error) {
+func (r *rows) Magnitudes() (valid.Magnitudes, error) {
 	if r.measured == nil {
 		if err := r.each(func(block) {}); err != nil {
-			return seam.Magnitudes{}, err
+			return valid.Magnitudes{}, err
 		}
 	}
 	return *r.measured, nil
 }
 
-func (r *rows) Subset(list []int, use func(seam.Rows) error) error {
+func (r *rows) Subset(list []int, use func(ops.KMeans) error) error {
 	if !r.whole() && len(list) > r.blockRows {
 		host, err := r.onHost()
 		if err != nil {
@@ -120,7 +121,7 @@ func (r *rows) Subset(list []int, use func(seam.Rows) error) error {
 	return use(subset)
 }
 
-func (r *rows) Distances(centers []float64) (*table.Table, error) {
+func (r *rows) Distances(centers []float64) (*matrix.Storage, error) {
 	count, onDevice := len(centers)/r.Cols, gpu.Put(r.s, centers)
 	defer r.s.Free(onDevice)
 	distances, err := r.mapAlike(count, func(b block, out output) {

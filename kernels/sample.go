@@ -1,12 +1,12 @@
 package kernels
 
 import (
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // Sample gathers the rows on the device if all are there, and otherwise streams a copy as they are streamed.
-func (m matrix) Sample(own []int) (seam.Matrix, func(), error) {
+func (m matrixOps) Sample(own []int) (ops.Matrix, func(), error) {
 	var src *source
 	if m.values != 0 {
 		b := m.gatherOnDevice(own)
@@ -16,9 +16,9 @@ func (m matrix) Sample(own []int) (seam.Matrix, func(), error) {
 		if err != nil {
 			return nil, func() {}, err
 		}
-		if src = newSource(m.s, table.OnHost(rows), m.blockRows); !src.whole() {
+		if src = newSource(m.s, matrix.OnHost(rows), m.blockRows); !src.whole() {
 			src.passes = 2 // past keeping blocks: spare memory is for those of all the rows
 		}
 	}
-	return matrix{src}, func() { m.s.Free(append(src.relays[:], src.values)...) }, m.s.Err()
+	return matrixOps{src}, func() { m.s.Free(append(src.relays[:], src.values)...) }, m.s.Err()
 }

@@ -3,10 +3,11 @@ package kernels
 import (
 	"strconv"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // search is one call on an index. cuda/select.cu explains the method.
@@ -77,7 +78,7 @@ func (q *search) meet(b, batch block, list cuda.Ptr, count int, layout hitLayout
 	m := meeting{search: q, hitLayout: layout, block: b, batch: batch, count: count, indexFields: q.fields(b)}
 	m.queryFields = fields{batch.fields(), list, own, q.terms, m.packedFields()}
 	q.s.Fill(q.status, 0, 16)
-	spread(q.s, kernel(&indexImage, "pack_queries"), tilesOf(count)*tileVectors*quadThreads, m.indexFields, m.queryFields, seam.MaxMagnitude, q.status.Add(4))
+	spread(q.s, kernel(&indexImage, "pack_queries"), tilesOf(count)*tileVectors*quadThreads, m.indexFields, m.queryFields, valid.MaxMagnitude, q.status.Add(4))
 	return m
 }
 
@@ -150,7 +151,7 @@ func (m meeting) aim() {
 }
 
 func (q *search) usesRing() bool {
-	return q.metric != seam.Manhattan && suitsRing(q.s.Device(), q.blockRows)
+	return q.metric != ops.Manhattan && suitsRing(q.s.Device(), q.blockRows)
 }
 
 func (m meeting) collect(first, end int) {
@@ -159,9 +160,9 @@ func (m meeting) collect(first, end int) {
 	switch {
 	case m.usesRing():
 		launchRing(m.s, kernel(&collectHopperImage, "collect_hopper"), m.count, m.splits, m.packedFields(), m.slotFields(m.block), span, m.hitFields())
-	case m.metric == seam.Manhattan:
+	case m.metric == ops.Manhattan:
 		name := "collect_manhattan_64"
-		if m.block.Single && m.batch.Single {
+		if m.block.Float32 && m.batch.Float32 {
 			name = "collect_manhattan_32"
 		}
 		m.s.Launch(kernel(&collectImage, name), blocks, warps*warpThreads, m.indexFields, m.queryFields, span, m.hitFields())

@@ -3,7 +3,7 @@ package kernels
 import (
 	"math/bits"
 
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // How a search shares its work and its scratch memory.

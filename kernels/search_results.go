@@ -5,15 +5,15 @@ import (
 	"context"
 	"slices"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // newSearch reads queries where they are, unless that is another device.
-func (x *index) newSearch(queries *table.Table, k int) (*search, error) {
+func (x *index) newSearch(queries *matrix.Storage, k int) (*search, error) {
 	q := &search{index: x, queries: x.source, own: queries == nil, k: k}
 	switch {
 	case q.own:
@@ -29,10 +29,10 @@ func (x *index) newSearch(queries *table.Table, k int) (*search, error) {
 	return q, x.s.Err()
 }
 
-func (x *index) Nearest(queries *table.Table, k int) (seam.Neighbors, error) {
+func (x *index) Nearest(queries *matrix.Storage, k int) (ops.Neighbors, error) {
 	q, err := x.newSearch(queries, k)
 	if err != nil {
-		return seam.Neighbors{}, err
+		return ops.Neighbors{}, err
 	}
 	rows, keys := makeAhead[int32](q.queries.Rows*k), makeAhead[float64](q.queries.Rows*k)
 	err = q.run(func(batch block) {
@@ -40,13 +40,13 @@ func (x *index) Nearest(queries *table.Table, k int) (seam.Neighbors, error) {
 		_ = gpu.Get(x.s, keys()[batch.first*k:][:batch.Rows*k], q.bestKeys)
 	})
 	if err != nil {
-		return seam.Neighbors{}, err
+		return ops.Neighbors{}, err
 	}
-	return seam.Neighbors{K: k, Rows: rows(), Keys: keys()}, nil
+	return ops.Neighbors{K: k, Rows: rows(), Keys: keys()}, nil
 }
 
 // nearestOnDevice is Nearest into new device arrays of int32 and float64, which the caller frees.
-func (x *index) nearestOnDevice(queries *table.Table, k int) (rows, keys cuda.Ptr, err error) {
+func (x *index) nearestOnDevice(queries *matrix.Storage, k int) (rows, keys cuda.Ptr, err error) {
 	q, err := x.newSearch(queries, k)
 	if err != nil {
 		return 0, 0, err
@@ -58,12 +58,12 @@ func (x *index) nearestOnDevice(queries *table.Table, k int) (rows, keys cuda.Pt
 	})
 }
 
-func (x *index) Within(queries *table.Table, limit float64) (seam.Neighborhoods, error) {
+func (x *index) Within(queries *matrix.Storage, limit float64) (ops.Neighborhoods, error) {
 	q, err := x.newSearch(queries, 0)
 	if err != nil {
-		return seam.Neighborhoods{}, err
+		return ops.Neighborhoods{}, err
 	}
-	result := seam.Neighborhoods{Ends: make([]int, q.queries.Rows)}
+	result := ops.Neighborhoods{Ends: make([]int, q.queries.Rows)}
 	var pieces [][]foundRow
 	q.radius, q.gathered = limit, func(found []foundRow) { pieces = append(pieces, found) }
 	err = q.run(func(batch block) {
@@ -74,7 +74,7 @@ func (x *index) Within(queries *table.Table, limit float64) (seam.Neighborhoods,
 }
 
 // appendInOrder adds one batch's rows to the result, and sets that batch's ends.
-func appendInOrder(ctx context.Context, result *seam.Neighborhoods, ends []int, pieces [][]foundRow) {
+func appendInOrder(ctx context.Context, result *ops.Neighborhoods, ends []int, pieces [][]foundRow) {
 	starts := make([]int, len(ends)+1)
 	for _, piece := range pieces {
 		for _, found := range piece {

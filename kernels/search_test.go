@@ -14,26 +14,26 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/fallback"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/reference"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
-	"github.com/gpuaccel/gpuaccel/internal/testrows"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
+	"github.com/gpuaccel/gpuaccel/internal/testing/testrows"
 	"github.com/gpuaccel/gpuaccel/kernels"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
-var searchMetrics = []seam.Metric{seam.Euclidean, seam.Cosine, seam.InnerProduct, seam.Manhattan}
+var searchMetrics = []ops.Metric{ops.Euclidean, ops.Cosine, ops.InnerProduct, ops.Manhattan}
 
 // checkSearch holds the GPU to the CPU's bits: for k rows, and for the radius of a typical k-th.
 // With a limit, in bytes, its device memory is held under that.
-func checkSearch(t *testing.T, limit int, x, queries *data.Matrix, metric seam.Metric, k int) error {
-	index, err := fallback.OpenIndex(t.Context(), (*table.Table)(x), metric)
+func checkSearch(t *testing.T, limit int, x, queries *data.Matrix, metric ops.Metric, k int) error {
+	index, err := fallback.OpenIndex(t.Context(), matrix.Of(x), metric)
 	if err != nil {
 		return err
 	}
-	nearest, err := index.Nearest((*table.Table)(queries), k)
+	nearest, err := index.Nearest(matrix.Of(queries), k)
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func checkSearch(t *testing.T, limit int, x, queries *data.Matrix, metric seam.M
 		last = append(last, keys[k-1])
 	}
 	slices.Sort(last)
-	within, err := index.Within((*table.Table)(queries), last[len(last)/2])
+	within, err := index.Within(matrix.Of(queries), last[len(last)/2])
 	ctx := gputest.GPU(t)
 	if limit > 0 {
 		ctx = memres.WithResource(ctx, memres.Limit(memres.Default(), limit))
@@ -52,14 +52,14 @@ func checkSearch(t *testing.T, limit int, x, queries *data.Matrix, metric seam.M
 		return err
 	}
 	return gpu.Run(ctx, device, func(s *gpu.Session) error {
-		return kernels.RunIndex(s, (*table.Table)(x), metric, func(index seam.Index) error {
-			got, err := index.Nearest((*table.Table)(queries), k)
+		return kernels.RunIndex(s, matrix.Of(x), metric, func(index ops.Index) error {
+			got, err := index.Nearest(matrix.Of(queries), k)
 			for i := 0; err == nil && i < len(nearest.Rows); i++ {
 				if got.Rows[i] != nearest.Rows[i] || got.Keys[i] != nearest.Keys[i] {
 					return fmt.Errorf("query %d, rank %d: got row %d at %v, want row %d at %v", i/k, i%k, got.Rows[i], got.Keys[i], nearest.Rows[i], nearest.Keys[i])
 				}
 			}
-			near, withinErr := index.Within((*table.Table)(queries), last[len(last)/2])
+			near, withinErr := index.Within(matrix.Of(queries), last[len(last)/2])
 			if err = cmp.Or(err, withinErr); err == nil && !reflect.DeepEqual(near, within) {
 				return fmt.Errorf("got %d rows within the radius, which differ from the %d wanted", len(near.Rows), len(within.Rows))
 			}
@@ -119,7 +119,7 @@ func TestSearchIsExactInALongIndex(t *testing.T) {
 				}
 			}
 		}
-		if err := checkSearch(t, 0, x, queries, seam.Euclidean, 2500); err != nil {
+		if err := checkSearch(t, 0, x, queries, ops.Euclidean, 2500); err != nil {
 			t.Error(err)
 		}
 	})
@@ -128,13 +128,13 @@ func TestSearchIsExactInALongIndex(t *testing.T) {
 func TestSearchNamesABadQuery(t *testing.T) {
 	x, queries := reference.InPrecision(t, [][]float64{{1, 2}, {3, 4}}, true), reference.InPrecision(t, [][]float64{{0, 0}, {1, math.NaN()}}, false)
 	err := onGPU(t)(func(s *gpu.Session) error {
-		kept, err := kernels.KeepIndex(s, (*table.Table)(x), seam.Cosine)
+		kept, err := kernels.KeepIndex(s, matrix.Of(x), ops.Cosine)
 		if err != nil {
 			return err
 		}
 		defer kept.Close()
-		return kept.Run(s, func(index seam.Index) error {
-			_, err := index.Nearest((*table.Table)(queries), 1)
+		return kept.Run(s, func(index ops.Index) error {
+			_, err := index.Nearest(matrix.Of(queries), 1)
 			return err
 		})
 	})
@@ -147,18 +147,18 @@ func TestSearchNamesABadQuery(t *testing.T) {
 func BenchmarkSearch(b *testing.B) {
 	for _, c := range []struct {
 		rows, queries, cols int
-		metric              seam.Metric
+		metric              ops.Metric
 	}{
-		{1e6, 1e5, 128, seam.Euclidean}, {1e6, 1e5, 128, seam.Cosine}, {1e6, 1e5, 100, seam.InnerProduct}, {1e6, 1e4, 128, seam.Manhattan},
-		{1e6, 1, 128, seam.Euclidean}, {1e6, 1e3, 128, seam.Euclidean}, {7e4, 7e4, 784, seam.Euclidean}, {1e6, 1e5, 3, seam.Euclidean},
+		{1e6, 1e5, 128, ops.Euclidean}, {1e6, 1e5, 128, ops.Cosine}, {1e6, 1e5, 100, ops.InnerProduct}, {1e6, 1e4, 128, ops.Manhattan},
+		{1e6, 1, 128, ops.Euclidean}, {1e6, 1e3, 128, ops.Euclidean}, {7e4, 7e4, 784, ops.Euclidean}, {1e6, 1e5, 3, ops.Euclidean},
 	} {
 		b.Run(fmt.Sprintf("%dx%d/queries=%d/metric=%d", c.rows, c.cols, c.queries, c.metric), func(b *testing.B) {
 			x, queries := uniformOnDevice[float32](b, c.rows, c.cols), uniformOnDevice[float32](b, c.queries, c.cols)
 			ctx := memres.WithResource(gputest.GPU(b), memres.Async())
 			for b.Loop() {
-				err := gpu.Run(ctx, (*table.Table)(x).Device(), func(s *gpu.Session) error {
-					return kernels.RunIndex(s, (*table.Table)(x), c.metric, func(index seam.Index) error {
-						_, err := index.Nearest((*table.Table)(queries), 15)
+				err := gpu.Run(ctx, matrix.Of(x).Device(), func(s *gpu.Session) error {
+					return kernels.RunIndex(s, matrix.Of(x), c.metric, func(index ops.Index) error {
+						_, err := index.Nearest(matrix.Of(queries), 15)
 						return err
 					})
 				})

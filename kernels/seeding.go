@@ -1,10 +1,10 @@
 package kernels
 
 import (
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 type seeding struct {
@@ -15,7 +15,7 @@ type seeding struct {
 	pool               *packedCenters
 }
 
-func (r *rows) Seeding(first []float64, weights *seam.Weights) (seam.Seeding, error) {
+func (r *rows) Seeding(first []float64, weights *ops.Weights) (ops.Seeding, error) {
 	if !r.whole() {
 		host, err := r.onHost()
 		if err != nil {
@@ -24,8 +24,8 @@ func (r *rows) Seeding(first []float64, weights *seam.Weights) (seam.Seeding, er
 		return host.Seeding(first, weights)
 	}
 	s := &seeding{rows: r, weights: r.newWeights(weights), candidates: gpu.Put(r.s, first), nearest: r.s.Alloc(8 * r.Rows)}
-	s.flags, s.totals = r.s.Alloc(8*tilesOf(r.Rows)*seam.MaxPool), r.s.Alloc(8*seam.MaxPool)
-	s.pool = r.newPackedCenters(seam.MaxPool)
+	s.flags, s.totals = r.s.Alloc(8*tilesOf(r.Rows)*ops.MaxPool), r.s.Alloc(8*ops.MaxPool)
+	s.pool = r.newPackedCenters(ops.MaxPool)
 	ownDistances(r.s, r.all(), s.weights.of(r.all()), s.candidates, 0, s.nearest)
 	return s, r.s.Err()
 }
@@ -43,7 +43,7 @@ func (s *seeding) Peak() (float64, error) {
 }
 
 func (s *seeding) Masses(scale float64) ([]uint64, error) {
-	totals := make([]uint64, parallel.CeilDiv(s.Rows, seam.MassBlock))
+	totals := make([]uint64, parallel.CeilDiv(s.Rows, ops.MassBlock))
 	out := s.s.Alloc(8 * len(totals))
 	defer s.s.Free(out)
 	s.s.Launch(kernel(&seedingImage, "block_masses"), parallel.CeilDiv(len(totals)*warpThreads, blockThreads), blockThreads,
@@ -51,18 +51,18 @@ func (s *seeding) Masses(scale float64) ([]uint64, error) {
 	return totals, gpu.Get(s.s, totals, out)
 }
 
-func (s *seeding) Locate(scale float64, targets []seam.Target) ([]seam.Located, error) {
-	found := make([]seam.Located, len(targets))
+func (s *seeding) Locate(scale float64, targets []ops.Target) ([]ops.Located, error) {
+	found := make([]ops.Located, len(targets))
 	list, out := gpu.Put(s.s, targets), s.s.Alloc(len(gpu.Bytes(found)))
 	defer s.s.Free(list, out)
 	s.s.Launch(kernel(&seedingImage, "locate"), len(targets), warpThreads, s.masses(scale), list, out)
 	return found, gpu.Get(s.s, found, out)
 }
 
-func (s *seeding) Scout(pool []float64) error {
+func (s *seeding) Prefilter(pool []float64) error {
 	s.s.Free(s.candidates)
 	s.candidates = gpu.Put(s.s, pool)
-	s.s.Fill(s.totals, 0, 8*seam.MaxPool)
+	s.s.Fill(s.totals, 0, 8*ops.MaxPool)
 	s.packCenters(s.pool, s.candidates, len(pool)/s.Cols)
 	s.sweep(&seedingImage, "scout", s.all(), s.pool, s.nearest, s.frame.scale, s.flags)
 	return s.s.Err()
@@ -87,7 +87,7 @@ func (s *seeding) Gains(scale float64, candidates []int) ([]uint64, error) {
 	}
 	blocks, pool := s.measuringGrid(len(candidates))
 	s.s.Launch(kernel(&seedingImage, "gains"), blocks, blockThreads, s.all().fields(), s.masses(scale), pool, fields{set[0], set[1]}, s.totals)
-	var totals [seam.MaxPool]uint64
+	var totals [ops.MaxPool]uint64
 	err := gpu.Get(s.s, totals[:], s.totals)
 	gains := make([]uint64, len(candidates))
 	for i, c := range candidates {

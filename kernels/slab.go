@@ -1,9 +1,9 @@
 package kernels
 
 import (
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // slab is several arrays in one allocation, since the driver takes about 0.1 ms over each large one.

@@ -3,11 +3,11 @@ package kernels
 import (
 	"strconv"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/exact"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/num/exact"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // As in cuda/sums.cu.
@@ -64,11 +64,11 @@ func (c *clusterSums) move(b block, weights fields, from, to cuda.Ptr) {
 
 // means writes each cluster's mean to next, or else its centre. It does not wait for what
 // meanwhile queues.
-func (c *clusterSums) means(centers, next cuda.Ptr, meanwhile func()) (seam.Proposal, error) {
+func (c *clusterSums) means(centers, next cuda.Ptr, meanwhile func()) (ops.Proposal, error) {
 	c.s.Launch(kernel(&sumsImage, "propose_means"), c.clusters, min(parallel.RoundUp(c.cols, warpThreads), blockThreads),
 		c.fields(), c.cols, centers, next, c.report, c.report.Add(8*c.clusters))
 	report := make([]float64, 2*c.clusters)
-	return seam.Proposal{Shifts: report[:c.clusters], Masses: report[c.clusters:]}, gpu.GetAhead(c.s, report, c.report, meanwhile)
+	return ops.Proposal{Shifts: report[:c.clusters], Masses: report[c.clusters:]}, gpu.GetAhead(c.s, report, c.report, meanwhile)
 }
 
 func (c *clusterSums) free() { c.s.Free(c.limbs) }

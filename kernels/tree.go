@@ -1,11 +1,11 @@
 package kernels
 
 import (
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/kdtree"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // deviceTree is a kd-tree in device memory.
@@ -39,14 +39,14 @@ func (t *deviceTree) walk(family string, queries *deviceTree, args ...any) {
 	t.s.Launch(kernel(&treeImage, name), parallel.CeilDiv(len(queries.Rows), warps*warpThreads), warps*warpThreads, args...)
 }
 
-// NearestInTree is the Nearest of seam.Index. The queries are grouped into a tree of their own, or nil.
-func NearestInTree(s *gpu.Session, tree, queries *kdtree.Tree, k int) (seam.Neighbors, error) {
+// NearestInTree is the Nearest of ops.Index. The queries are grouped into a tree of their own, or nil.
+func NearestInTree(s *gpu.Session, tree, queries *kdtree.Tree, k int) (ops.Neighbors, error) {
 	t := putTree(s, tree)
 	defer t.free()
 	return t.nearest(queries, k)
 }
 
-func (t *deviceTree) nearest(queries *kdtree.Tree, k int) (seam.Neighbors, error) {
+func (t *deviceTree) nearest(queries *kdtree.Tree, k int) (ops.Neighbors, error) {
 	asked := t
 	if queries != nil {
 		asked = putTree(t.s, queries)
@@ -56,9 +56,9 @@ func (t *deviceTree) nearest(queries *kdtree.Tree, k int) (seam.Neighbors, error
 	defer t.s.Free(bestRows, bestKeys)
 	t.walk("walk_nearest", asked, t.fields(treeMarks{}), asked.fields(treeMarks{}), fields{bestRows, bestKeys, k, flag(queries == nil)})
 	if err := t.s.Err(); err != nil {
-		return seam.Neighbors{}, err
+		return ops.Neighbors{}, err
 	}
 	rows, keys := makeAhead[int32](asked.Total()*k), makeAhead[float64](asked.Total()*k)
 	_ = gpu.Get(t.s, rows(), bestRows)
-	return seam.Neighbors{K: k, Rows: rows(), Keys: keys()}, gpu.Get(t.s, keys(), bestKeys)
+	return ops.Neighbors{K: k, Rows: rows(), Keys: keys()}, gpu.Get(t.s, keys(), bestKeys)
 }

@@ -1,27 +1,27 @@
 package kernels
 
 import (
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // RunMapper is RunIndex for UMAP.
-func RunMapper(s *gpu.Session, t *table.Table, metric seam.Metric, algorithm func(seam.Mapper) error) error {
-	return RunIndex(s, t, metric, func(x seam.Index) error {
+func RunMapper(s *gpu.Session, t *matrix.Storage, metric ops.Metric, algorithm func(ops.UMAP) error) error {
+	return RunIndex(s, t, metric, func(x ops.Index) error {
 		return algorithm(&mapper{s, t.Shape().Rows, x.(*index), x.(*index).Gather})
 	})
 }
 
 // RunMapperWithoutSearch is for a graph that is given. It checks rows that are on the device, and
 // leaves those on the host where they are.
-func RunMapperWithoutSearch(s *gpu.Session, t *table.Table, algorithm func(seam.Mapper) error) error {
+func RunMapperWithoutSearch(s *gpu.Session, t *matrix.Storage, algorithm func(ops.UMAP) error) error {
 	m := &mapper{s: s, n: t.Shape().Rows}
 	if t.Device() == nil {
 		m.gather = func(rows []int) ([]float64, error) { return t.OnHost().Gather(rows), nil }
 		return algorithm(m)
 	}
-	return Run(s, t, nil, func(r seam.Rows) error {
+	return Run(s, t, nil, func(r ops.KMeans) error {
 		if _, err := r.Magnitudes(); err != nil {
 			return err
 		}
@@ -39,7 +39,7 @@ type mapper struct {
 
 func (m *mapper) Gather(rows []int) ([]float64, error) { return m.gather(rows) }
 
-func (m *mapper) Graph(r seam.GraphRequest) (seam.Graph, error) {
+func (m *mapper) Graph(r ops.GraphRequest) (ops.Graph, error) {
 	if r.Given != nil {
 		return newFuzzyGraph(m.s, m.n, gpu.Put(m.s, r.Given.Rows), gpu.Put(m.s, r.Given.Keys), r), m.s.Err()
 	}
@@ -50,7 +50,7 @@ func (m *mapper) Graph(r seam.GraphRequest) (seam.Graph, error) {
 	return newFuzzyGraph(m.s, m.n, rows, keys, r), m.s.Err()
 }
 
-func (m *mapper) Place(queries *table.Table, smoothing seam.Smoothing, fixed []float32, f seam.Forces) (seam.Layout, error) {
+func (m *mapper) Place(queries *matrix.Storage, smoothing ops.Smoothing, fixed []float32, f ops.Forces) (ops.Layout, error) {
 	rows, keys, err := m.index.nearestOnDevice(queries, smoothing.K)
 	if err != nil {
 		return nil, err

@@ -1,13 +1,13 @@
 package kernels
 
 import (
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// fuzzyGraph is a seam.Adjacency in device memory.
+// fuzzyGraph is a ops.Adjacency in device memory.
 type fuzzyGraph struct {
 	s             *gpu.Session
 	n, k          int
@@ -21,7 +21,7 @@ func (g *fuzzyGraph) fields() fields { return fields{g.offsets, g.arcs, g.n, g.k
 // mostArcs is what there would be if no two rows chose each other. Room for that spares a wait.
 func (g *fuzzyGraph) mostArcs() int { return 2 * g.n * g.k }
 
-func smoothingFields(s seam.Smoothing) fields {
+func smoothingFields(s ops.Smoothing) fields {
 	squared := 0
 	if s.Squared {
 		squared = 1
@@ -30,7 +30,7 @@ func smoothingFields(s seam.Smoothing) fields {
 }
 
 // newFuzzyGraph frees the neighbours. cuda/umap_graph.cu explains the steps.
-func newFuzzyGraph(s *gpu.Session, n int, to, keys cuda.Ptr, r seam.GraphRequest) *fuzzyGraph {
+func newFuzzyGraph(s *gpu.Session, n int, to, keys cuda.Ptr, r ops.GraphRequest) *fuzzyGraph {
 	size := n * r.K
 	step := func(name string, args ...any) { spread(s, kernel(&umapGraphImage, name), size, args...) }
 	weights, tickets, firsts, peak := s.Alloc(4*size), s.Alloc(4*size), s.Zeroed(4*(n+1)), s.Zeroed(4)
@@ -71,12 +71,12 @@ func (g *fuzzyGraph) runningSums(counts cuda.Ptr, size int) {
 
 func (g *fuzzyGraph) Approximate() bool { return false }
 
-func (g *fuzzyGraph) Edges() (seam.Adjacency, error) {
-	edges := seam.Adjacency{Offsets: make([]int64, g.n+1)}
+func (g *fuzzyGraph) Edges() (ops.Adjacency, error) {
+	edges := ops.Adjacency{Offsets: make([]int64, g.n+1)}
 	if err := gpu.Get(g.s, edges.Offsets, g.offsets); err != nil {
 		return edges, err
 	}
-	edges.List = make([]seam.Arc, edges.Offsets[g.n])
+	edges.List = make([]ops.Arc, edges.Offsets[g.n])
 	return edges, gpu.Get(g.s, edges.List, g.arcs)
 }
 

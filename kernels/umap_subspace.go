@@ -1,10 +1,10 @@
 package kernels
 
 import (
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // subspace holds width numbers for each vertex, in x. other is the step before, or scratch.
@@ -20,8 +20,8 @@ type subspace struct {
 	rotations, filters       cuda.Ptr
 }
 
-func (g *fuzzyGraph) Subspace(groups seam.Groups, width int, seed uint64) (seam.Subspace, error) {
-	s, mostPieces := g.s, parallel.CeilDiv(g.mostArcs(), seam.SumPiece)
+func (g *fuzzyGraph) Subspace(groups ops.Groups, width int, seed uint64) (ops.Subspace, error) {
+	s, mostPieces := g.s, parallel.CeilDiv(g.mostArcs(), ops.SumPiece)
 	u := &subspace{
 		fuzzyGraph: g, width: width, runs: len(groups.RunEnds), runEnds: gpu.Put(s, groups.RunEnds),
 		x: s.Zeroed(4 * g.n * width), other: s.Zeroed(4 * g.n * width), degrees: s.Zeroed(4 * g.n),
@@ -70,7 +70,7 @@ func (u *subspace) Products() ([]float64, error) {
 	return u.productsOnHost, gpu.Get(u.s, u.productsOnHost, u.products)
 }
 
-func (u *subspace) Refine(rotations []float32, filters []seam.Chebyshev) error {
+func (u *subspace) Refine(rotations []float32, filters []ops.Chebyshev) error {
 	if u.rotations == 0 {
 		u.rotations, u.filters = u.s.Alloc(4*len(rotations)), u.s.Alloc(gpu.Dense(filters).Size())
 	}
@@ -78,7 +78,7 @@ func (u *subspace) Refine(rotations []float32, filters []seam.Chebyshev) error {
 	u.s.Upload(u.filters, gpu.Dense(filters))
 	u.overElements("umap_rotate", u.rotations)
 	u.x, u.other = u.other, u.x
-	for step := range int(seam.HighestDegree(filters)) {
+	for step := range int(ops.HighestDegree(filters)) {
 		u.multiply("umap_recur", u.filters, step)
 		u.x, u.other = u.other, u.x
 	}

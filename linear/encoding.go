@@ -8,15 +8,16 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/modelfile"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // savedRegression is what a regressor's file holds. The names in a file are permanent.
 type savedRegression struct {
 	recipe     recipe
 	attributes savedOutcome
-	seam.Affine
+	ops.Affine
 	validation
 	targets, cols, tried, folds int
 }
@@ -83,7 +84,7 @@ func (s *savedRegression) restore(r recipe) (regression, error) {
 		return f, errors.New("its alphas and mse_path do not fit its settings")
 	case a.NIter < 0 || a.DualGap < 0 || a.Alpha < 0 || !slices.Contains(r.ratios(), a.L1Ratio):
 		return f, errors.New("an attribute is out of range")
-	case f.check() != nil || !seam.Finite(s.alphas...) || !seam.Finite(s.errors...):
+	case f.check() != nil || !valid.Finite(s.alphas...) || !valid.Finite(s.errors...):
 		return f, errors.New("it holds a number that is not finite")
 	}
 	return f, nil

@@ -9,32 +9,31 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/centred"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/lsq"
-	"github.com/gpuaccel/gpuaccel/internal/options"
-	"github.com/gpuaccel/gpuaccel/internal/ranks"
-	"github.com/gpuaccel/gpuaccel/internal/regress"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/lsq"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/linear/internal/regress"
 )
 
 // targetReader views y, with no copy, and checks that it has this many rows.
-type targetReader func(rows int) (table.Host, error)
+type targetReader func(rows int) (matrix.Host, error)
 
 func oneTarget(y []float64) targetReader {
-	return func(rows int) (table.Host, error) {
+	return func(rows int) (matrix.Host, error) {
 		if len(y) != rows {
-			return table.Host{}, &data.ShapeError{What: "length of y", Got: len(y), Want: rows}
+			return matrix.Host{}, &data.ShapeError{What: "length of y", Got: len(y), Want: rows}
 		}
-		return table.HostOf(rows, 1, 1, y), nil
+		return matrix.HostOf(rows, 1, 1, y), nil
 	}
 }
 
 func manyTargets(ctx context.Context, y mat.Matrix) targetReader {
-	return func(rows int) (table.Host, error) {
+	return func(rows int) (matrix.Host, error) {
 		if rows == 0 && ranks.HasNoRows(y) {
-			return table.Host{}, nil
+			return matrix.Host{}, nil
 		}
 		host, err := hostMatrix(ctx, "y", y)
 		if err == nil && host.Rows != rows {
@@ -44,10 +43,10 @@ func manyTargets(ctx context.Context, y mat.Matrix) targetReader {
 	}
 }
 
-func hostMatrix(ctx context.Context, name string, m mat.Matrix) (host table.Host, err error) {
+func hostMatrix(ctx context.Context, name string, m mat.Matrix) (host matrix.Host, err error) {
 	input, err := data.FromMatrix(m)
 	if err == nil {
-		host, err = (*table.Table)(input).Host(ctx)
+		host, err = matrix.Of(input).Host(ctx)
 	}
 	if err != nil {
 		return host, fmt.Errorf("%s: %w", name, err)
@@ -57,7 +56,7 @@ func hostMatrix(ctx context.Context, name string, m mat.Matrix) (host table.Host
 
 func fitRegressor[M modelOf[S], S regressor[S]](ctx context.Context, s S, method string, x mat.Matrix, y targetReader, opts []data.FitOption) (*M, error) {
 	method, r := s.name()+"."+method, s.recipe()
-	chosen := options.Collect(opts)
+	chosen := data.Options(opts...)
 	f, err := ranks.Fit(ctx, method, s, chosen, func(g *ranks.Group) (regression, error) { return r.fit(ctx, method, g, x, y, chosen) })
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", method, err)
@@ -65,13 +64,13 @@ func fitRegressor[M modelOf[S], S regressor[S]](ctx context.Context, s S, method
 	return &M{model[S]{f, s.from(r)}}, nil
 }
 
-func (r recipe) fit(ctx context.Context, method string, g *ranks.Group, x mat.Matrix, y targetReader, opts options.Fit) (f regression, err error) {
+func (r recipe) fit(ctx context.Context, method string, g *ranks.Group, x mat.Matrix, y targetReader, opts data.FitOptions) (f regression, err error) {
 	input, err := g.OpenMatrix(x)
 	if err = cmp.Or(err, r.check()); err != nil {
 		return f, err
 	}
-	p := regress.Problem{Request: centred.Request{Rows: input.Shape.Rows, Beside: input.Beside, Uncentred: !r.FitIntercept}, Shape: input.Shape, Method: method}
-	if p.Targets, err = y(input.OwnRows()); err == nil && input.Beside != g {
+	p := regress.Problem{Request: centred.Request{Rows: input.Shape.Rows, SideData: input.SideData, Uncentred: !r.FitIntercept}, Shape: input.Shape, Method: method}
+	if p.Targets, err = y(input.OwnRows()); err == nil && input.SideData != g {
 		err = centred.CheckTargets(p.Targets) // while it is known whose they are
 	}
 	if err == nil {
@@ -86,7 +85,7 @@ func (r recipe) fit(ctx context.Context, method string, g *ranks.Group, x mat.Ma
 	if p.FoldEnds, err = r.foldEnds(p); err != nil {
 		return f, err
 	}
-	placement, err := backend.RunMatrixAcross(ctx, method, input, r.work(p), func(m seam.Matrix) (err error) {
+	placement, err := backend.RunMatrixAcross(ctx, method, input, r.work(p), func(m ops.Matrix) (err error) {
 		f, err = r.solve(ctx, m, p, opts)
 		return err
 	})
@@ -94,7 +93,7 @@ func (r recipe) fit(ctx context.Context, method string, g *ranks.Group, x mat.Ma
 	return f, err
 }
 
-func (r recipe) solve(ctx context.Context, m seam.Matrix, p regress.Problem, opts options.Fit) (f regression, err error) {
+func (r recipe) solve(ctx context.Context, m ops.Matrix, p regress.Problem, opts data.FitOptions) (f regression, err error) {
 	opts.Report("summing", 0, 1)
 	solver, err := regress.Open(ctx, m, p)
 	if err != nil {
@@ -162,20 +161,20 @@ func (r recipe) stop() lsq.Stop {
 // work is that of a well-conditioned problem. The small solve is on the host either way.
 func (r recipe) work(p regress.Problem) dispatch.Work {
 	rows, cols, targets := float64(p.Rows), float64(p.Shape.Cols), float64(p.Targets.Cols)
-	pass := dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Shape.Cols) / 3, Waits: 2}
+	pass := dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Shape.Cols) / 3, Syncs: 2}
 	if !regress.IsWide(p.Shape) {
 		size := cols + targets
 		crossing := rows*float64(p.Targets.RowBytes()) + 8*size*size*float64(max(r.CV, 1))
 		if p.Weights != nil {
 			crossing += 8 * rows
 		}
-		return pass.Plus(dispatch.Work{ProductFlops: rows * size * size, Waits: 9, CrossingBytes: crossing})
+		return pass.Plus(dispatch.Work{ProductFlops: rows * size * size, Syncs: 9, TransferBytes: crossing})
 	}
 	combine := func(sums float64) dispatch.Work {
-		return pass.Plus(dispatch.Work{ProductFlops: 2 * rows * cols * sums, CrossingBytes: 8 * cols * sums})
+		return pass.Plus(dispatch.Work{ProductFlops: 2 * rows * cols * sums, TransferBytes: 8 * cols * sums})
 	}
 	if !r.descends() {
-		return pass.Times(2).Plus(combine(targets)).Plus(dispatch.Work{ProductFlops: rows * rows * cols, CrossingBytes: 8 * (rows*rows + 13*cols)})
+		return pass.Times(2).Plus(combine(targets)).Plus(dispatch.Work{ProductFlops: rows * rows * cols, TransferBytes: 8 * (rows*rows + 13*cols)})
 	}
 	const rounds = 6 // that a working set takes to fill
 	return combine(targets).Times(1 + rounds).Plus(combine(float64(r.CV * len(r.ratios()))).Times(1.5 * float64(r.pathLength())))

@@ -12,11 +12,10 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/logistic"
-	"github.com/gpuaccel/gpuaccel/internal/options"
-	"github.com/gpuaccel/gpuaccel/internal/ranks"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/setting"
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/linear/internal/logistic"
 )
 
 // LogisticRegression is the settings of a linear classifier: binary for two classes, and multinomial
@@ -46,7 +45,7 @@ type LogisticRegression struct {
 // A label whose rows have no weight is not a class.
 func (l LogisticRegression) Fit(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (*LogisticRegressionModel, error) {
 	const method = "LogisticRegression.Fit"
-	chosen := options.Collect(opts)
+	chosen := data.Options(opts...)
 	model, err := ranks.Fit(ctx, method, l, chosen, func(g *ranks.Group) (*LogisticRegressionModel, error) { return l.fit(ctx, method, g, x, y, chosen) })
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", method, err)
@@ -54,7 +53,7 @@ func (l LogisticRegression) Fit(ctx context.Context, x mat.Matrix, y []int, opts
 	return model, nil
 }
 
-func (l LogisticRegression) fit(ctx context.Context, method string, g *ranks.Group, x mat.Matrix, y []int, opts options.Fit) (*LogisticRegressionModel, error) {
+func (l LogisticRegression) fit(ctx context.Context, method string, g *ranks.Group, x mat.Matrix, y []int, opts data.FitOptions) (*LogisticRegressionModel, error) {
 	l, settingErr := l.resolve()
 	input, err := g.OpenMatrix(x)
 	if err = cmp.Or(settingErr, err); err != nil {
@@ -75,10 +74,10 @@ func (l LogisticRegression) fit(ctx context.Context, method string, g *ranks.Gro
 	problem := logistic.Problem{
 		Rows: rows, Cols: cols, Classes: labelled.Codes, Shares: labelled.shares, Weights: labelled.weights, Weight: labelled.total,
 		L1: strength * l.L1Ratio, L2: strength * (1 - l.L1Ratio), Intercept: !l.NoIntercept, Tol: *l.Tol, MaxIter: l.MaxIter,
-		Beside: input.Beside, Report: func(done int) { opts.Report("iterating", done, l.MaxIter) },
+		SideData: input.SideData, Report: func(done int) { opts.Report("iterating", done, l.MaxIter) },
 	}
 	model := &LogisticRegressionModel{settings: l, classes: labelled.Labels, cols: cols}
-	model.placement, err = backend.RunMatrixAcross(ctx, method, input, problem.Work(), func(m seam.Matrix) (err error) {
+	model.placement, err = backend.RunMatrixAcross(ctx, method, input, problem.Work(), func(m ops.Matrix) (err error) {
 		model.solution, err = problem.Solve(ctx, m)
 		return err
 	})

@@ -8,21 +8,22 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/classes"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/ranks"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // weighedClasses is the labels of a fit, with sample and class weights as one.
 type weighedClasses struct {
 	classes.Encoded
-	weights *seam.Weights
+	weights *ops.Weights
 	total   float64   // of the scaled weights
 	shares  []float64 // of each class in that
 
 	beside   *ranks.Group
-	given    *seam.Weights
+	given    *ops.Weights
 	greatest float64 // of the class weights, which were divided by it
 }
 
@@ -44,7 +45,7 @@ func (l LogisticRegression) weighClasses(input ranks.Input, y []int, sampleWeigh
 	if y, err = input.Labels(y); err != nil {
 		return c, err
 	}
-	c.Encoded, c.weights, c.beside = classes.Encode(y), c.given, input.Beside
+	c.Encoded, c.weights, c.beside = classes.Encode(y), c.given, input.SideData
 	if err := c.unite(); err != nil {
 		return c, err
 	}
@@ -111,8 +112,8 @@ func (l LogisticRegression) classFactors(labels []int, totals []float64) ([]floa
 		return nil, &data.SettingError{Field: "ClassWeight", Value: l.ClassWeight, Want: "of labels in y, unless it lists them all"}
 	case slices.Max(factors) == 0:
 		return nil, &data.SettingError{Field: "ClassWeight", Value: l.ClassWeight, Want: "positive for at least 2 classes"}
-	case !seam.Finite(factors...):
-		return nil, seam.ErrOverflow
+	case !valid.Finite(factors...):
+		return nil, valid.ErrOverflow
 	default:
 		return factors, nil
 	}

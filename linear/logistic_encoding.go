@@ -12,10 +12,11 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/logistic"
-	"github.com/gpuaccel/gpuaccel/internal/modelfile"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/linear/internal/logistic"
 )
 
 // NewLogisticRegressionModel serves a model that was fitted elsewhere, from scikit-learn's classes_,
@@ -29,7 +30,7 @@ func NewLogisticRegressionModel(classes []int, coef mat.Matrix, intercept []floa
 		m.solution.Coef, err = data.ToSlice[float64](context.Background(), given)
 	}
 	if err == nil {
-		m.cols, m.solution.Coef, m.solution.Bias = cols, slices.Clone(m.solution.Coef), slices.Clone(seam.OrZeros(intercept, rows))
+		m.cols, m.solution.Coef, m.solution.Bias = cols, slices.Clone(m.solution.Coef), slices.Clone(ops.OrZeros(intercept, rows))
 		m.settings, err = LogisticRegression{}.resolve()
 	}
 	if err == nil {
@@ -57,17 +58,17 @@ func (m *LogisticRegressionModel) check() error {
 		return &data.ShapeError{What: "length of the origin", Got: len(a.Origin), Want: m.cols}
 	}
 	finite := func(name string, cols int, values []float64) error {
-		if seam.Finite(values...) {
+		if valid.Finite(values...) {
 			return nil
 		}
-		return seam.CheckValues(name, table.HostOf(len(values)/cols, cols, cols, values))
+		return valid.Check(name, matrix.HostOf(len(values)/cols, cols, cols, values))
 	}
 	return cmp.Or(finite("coef", m.cols, a.Coef), finite("intercept", 1, a.Bias), finite("origin", 1, a.Origin))
 }
 
 // savedLogistic is what a file holds. Its names are permanent.
 type savedLogistic struct {
-	seam.Affine
+	ops.Affine
 	classes       []int64
 	outputs, cols int
 	params        struct {

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/faults"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/reference"
+	"github.com/gpuaccel/gpuaccel/internal/testing/faults"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/linear"
 	"github.com/gpuaccel/gpuaccel/memres"
 )

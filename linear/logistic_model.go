@@ -11,12 +11,12 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/logistic"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/query"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/setting"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
+	"github.com/gpuaccel/gpuaccel/linear/internal/logistic"
 	"github.com/gpuaccel/gpuaccel/metrics"
 )
 
@@ -132,7 +132,7 @@ func (m *LogisticRegressionModel) Score(ctx context.Context, x mat.Matrix, y []i
 }
 
 func (m *LogisticRegressionModel) scores(ctx context.Context, method string, input *data.Matrix, rows int) (scores []float64, err error) {
-	_, err = backend.RunMatrix(ctx, method, input, dispatch.Projection(rows, m.cols, m.outputs()), func(x seam.Matrix) (err error) {
+	_, err = backend.RunMatrix(ctx, method, input, dispatch.Projection(rows, m.cols, m.outputs()), func(x ops.Matrix) (err error) {
 		scores, err = x.Project(m.solution.Affine)
 		return err
 	})

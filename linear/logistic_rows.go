@@ -5,11 +5,11 @@ import (
 	"math"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/logistic"
-	"github.com/gpuaccel/gpuaccel/internal/query"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/linear/internal/logistic"
 )
 
 // PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation.
@@ -42,7 +42,7 @@ func (m *LogisticRegressionModel) DecisionFunctionRow32(dst []float64, x []float
 	return decisionOfRow(m, "LogisticRegression.DecisionFunctionRow32", dst, x)
 }
 
-func labelOfRow[T table.Float](m *LogisticRegressionModel, method string, x []T) (int, error) {
+func labelOfRow[T matrix.Float](m *LogisticRegressionModel, method string, x []T) (int, error) {
 	if err := query.Row(method, m.NFeaturesIn(), x); err != nil {
 		return 0, err
 	}
@@ -63,7 +63,7 @@ func labelOfRow[T table.Float](m *LogisticRegressionModel, method string, x []T)
 	return m.classes[class], nil
 }
 
-func probaOfRow[T table.Float](m *LogisticRegressionModel, method string, dst []float64, x []T) error {
+func probaOfRow[T matrix.Float](m *LogisticRegressionModel, method string, dst []float64, x []T) error {
 	err := query.Row(method, m.NFeaturesIn(), x)
 	if err == nil {
 		err = checkPlaces(method, dst, len(m.classes))
@@ -77,7 +77,7 @@ func probaOfRow[T table.Float](m *LogisticRegressionModel, method string, dst []
 	return err
 }
 
-func decisionOfRow[T table.Float](m *LogisticRegressionModel, method string, dst []float64, x []T) error {
+func decisionOfRow[T matrix.Float](m *LogisticRegressionModel, method string, dst []float64, x []T) error {
 	err := query.Row(method, m.NFeaturesIn(), x)
 	if err == nil {
 		err = checkPlaces(method, dst, m.outputs())
@@ -96,11 +96,11 @@ func checkPlaces(method string, dst []float64, want int) error {
 }
 
 // scoreOutputs fills scores, from the output numbered first.
-func scoreOutputs[T table.Float](m *LogisticRegressionModel, method string, scores []float64, first int, x []T) error {
+func scoreOutputs[T matrix.Float](m *LogisticRegressionModel, method string, scores []float64, first int, x []T) error {
 	a, end := &m.solution.Affine, first+len(scores)
 	simd.Affine(scores, x, a.Origin, a.Coef[first*m.cols:end*m.cols], a.Bias[first:end])
-	if !seam.Finite(scores...) {
-		return fmt.Errorf("%s: %w", method, seam.ErrOverflow)
+	if !valid.Finite(scores...) {
+		return fmt.Errorf("%s: %w", method, valid.ErrOverflow)
 	}
 	return nil
 }

@@ -11,9 +11,10 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/lsq"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/lsq"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // model is a fitted regressor whose settings are an S. Each exported model shows the part that applies to it.
@@ -28,7 +29,7 @@ type modelOf[S regressor[S]] interface{ ~struct{ model model[S] } }
 // regression is what any regressor learns. Its origin lies among the rows, so that a prediction does
 // not cancel a large offset against the intercept.
 type regression struct {
-	seam.Affine
+	ops.Affine
 	alpha, l1Ratio float64
 	validation     validation
 	iterations     int
@@ -71,8 +72,8 @@ func (f *regression) intercept() []float64 {
 
 // check holds only if the origin, the coefficients and the bias are finite too.
 func (f *regression) check() error {
-	if !seam.Finite(f.intercept()...) {
-		return seam.ErrOverflow
+	if !valid.Finite(f.intercept()...) {
+		return valid.ErrOverflow
 	}
 	return nil
 }
@@ -91,13 +92,13 @@ func (r recipe) given(coef mat.Matrix, intercept []float64) (f regression, err e
 	if err != nil {
 		return f, err
 	}
-	f.Affine = seam.Affine{
-		Origin: make([]float64, host.Cols), Coef: host.Gather(lsq.Indices(host.Rows)), Bias: slices.Clone(seam.OrZeros(intercept, host.Rows)),
+	f.Affine = ops.Affine{
+		Origin: make([]float64, host.Cols), Coef: host.Gather(lsq.Indices(host.Rows)), Bias: slices.Clone(ops.OrZeros(intercept, host.Rows)),
 	}
 	f.alpha, f.l1Ratio = r.fixedPenalty()
 	f.converged = true
 	if len(f.Bias) != host.Rows {
 		return f, &data.ShapeError{What: "number of intercepts", Got: len(f.Bias), Want: host.Rows}
 	}
-	return f, cmp.Or(seam.CheckValues("coef", host), seam.CheckValues("intercept", table.HostOf(host.Rows, 1, 1, f.Bias)))
+	return f, cmp.Or(valid.Check("coef", host), valid.Check("intercept", matrix.HostOf(host.Rows, 1, 1, f.Bias)))
 }

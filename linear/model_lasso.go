@@ -7,7 +7,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/query"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 )
 
 // LassoModel is the result of [Lasso.Fit] or FitMulti. It never changes, holds no device memory, and is safe for

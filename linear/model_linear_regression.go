@@ -7,7 +7,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/query"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 )
 
 // LinearRegressionModel is the result of [LinearRegression.Fit] or FitMulti. It never changes, holds no device

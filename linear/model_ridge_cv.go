@@ -7,7 +7,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/query"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 )
 
 // RidgeCVModel is the result of [RidgeCV.Fit] or FitMulti. It never changes, holds no device memory, and is safe

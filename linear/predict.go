@@ -9,12 +9,13 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/centred"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/query"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/metrics"
 )
 
@@ -64,7 +65,7 @@ func (f *regression) needOneTarget(instead string) error {
 
 func (f *regression) project(ctx context.Context, method string, x *data.Matrix) (predicted []float64, err error) {
 	rows, cols := x.Dims()
-	_, err = backend.RunMatrix(ctx, method, x, dispatch.Projection(rows, cols, len(f.Bias)), func(m seam.Matrix) (err error) {
+	_, err = backend.RunMatrix(ctx, method, x, dispatch.Projection(rows, cols, len(f.Bias)), func(m ops.Matrix) (err error) {
 		predicted, err = m.Project(f.Affine)
 		return err
 	})
@@ -84,7 +85,7 @@ func (f *regression) score(ctx context.Context, method string, x mat.Matrix, rea
 		if err != nil {
 			return 0, err
 		}
-		score, err := metrics.R2ScoreMulti((*data.Matrix)(table.OnHost(y)), mat.NewDense(rows, y.Cols, predicted), opts...)
+		score, err := metrics.R2ScoreMulti(matrix.Wrap[data.Matrix](matrix.OnHost(y)), mat.NewDense(rows, y.Cols, predicted), opts...)
 		if err != nil {
 			return 0, cmp.Or(centred.CheckTargets(y), err)
 		}
@@ -92,7 +93,7 @@ func (f *regression) score(ctx context.Context, method string, x mat.Matrix, rea
 	})
 }
 
-func predictOne[S regressor[S], T table.Float](m *model[S], name string, x []T) (float64, error) {
+func predictOne[S regressor[S], T matrix.Float](m *model[S], name string, x []T) (float64, error) {
 	if err := m.needOneTarget("PredictMultiRow"); err != nil {
 		return 0, fmt.Errorf("%s: %w", m.method(name), err)
 	}
@@ -103,7 +104,7 @@ func predictOne[S regressor[S], T table.Float](m *model[S], name string, x []T) 
 	return out[0], nil
 }
 
-func predictInto[S regressor[S], T table.Float](m *model[S], name string, dst []float64, x []T) error {
+func predictInto[S regressor[S], T matrix.Float](m *model[S], name string, dst []float64, x []T) error {
 	f := &m.regression
 	if query.Row(name, len(f.Origin), x) != nil {
 		return query.Row(m.method(name), len(f.Origin), x) // the whole name costs an allocation
@@ -111,8 +112,8 @@ func predictInto[S regressor[S], T table.Float](m *model[S], name string, dst []
 	if len(dst) != len(f.Bias) {
 		return fmt.Errorf("%s: %w", m.method(name), &data.ShapeError{What: "length of dst", Got: len(dst), Want: len(f.Bias)})
 	}
-	if simd.Affine(dst, x, f.Origin, f.Coef, f.Bias); !seam.Finite(dst...) {
-		return fmt.Errorf("%s: %w", m.method(name), seam.ErrOverflow)
+	if simd.Affine(dst, x, f.Origin, f.Coef, f.Bias); !valid.Finite(dst...) {
+		return fmt.Errorf("%s: %w", m.method(name), valid.ErrOverflow)
 	}
 	return nil
 }

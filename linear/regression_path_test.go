@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/linear"
 	"github.com/gpuaccel/gpuaccel/metrics"
 )

@@ -3,7 +3,7 @@ package linear_test
 import (
 	"testing"
 
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/linear"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/setting"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
 )
 
 // regressor is a settings type S whose model holds a model[S].

@@ -8,9 +8,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/centred"
-	"github.com/gpuaccel/gpuaccel/internal/regress"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/linear/internal/regress"
 )
 
 // validation is the record of a cross-validation.
@@ -63,8 +63,8 @@ func (r recipe) validate(s regress.Solver) (v validation, converged bool, err er
 			v.alphas, paths[i] = append(v.alphas, alpha), append(paths[i], r.penalty(alpha, ratio))
 		}
 	}
-	if !seam.Finite(v.alphas...) {
-		return v, false, seam.ErrOverflow
+	if !valid.Finite(v.alphas...) {
+		return v, false, valid.ErrOverflow
 	}
 	v.errors, converged, err = s.PathErrors(paths, r.stop())
 	return v, converged, err

@@ -10,10 +10,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/reference"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/testrows"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
+	"github.com/gpuaccel/gpuaccel/internal/testing/testrows"
 	"github.com/gpuaccel/gpuaccel/manifold"
 )
 
@@ -61,7 +62,7 @@ func TestBackEndsAgreeOnHostileRows(t *testing.T) {
 			y = rapid.SliceOfN(rapid.IntRange(-1, 2), len(rows)-3, len(rows)-3).Draw(t, "y")
 		}
 		want := must(everything(cpu, u, x, y, queries))
-		if got := must(everything(gpu, u, x, y, queries)); !seam.Finite(want...) || !slices.Equal(got, want) {
+		if got := must(everything(gpu, u, x, y, queries)); !valid.Finite(want...) || !slices.Equal(got, want) {
 			t.Fatalf("the GPU gave %v, and the CPU %v", got, want)
 		}
 	})
@@ -84,7 +85,7 @@ func TestBackEndsAgreeOnHubs(t *testing.T) {
 	x, queries := hubbed(n, 24), normal(5, 10, 24)
 	u := manifold.UMAP{NNeighbors: 5, NEpochs: &epochs, ExactNeighbors: true}
 	_, want, _ := manifold.Graph(gputest.CPU(t), u, x, nil)
-	if _, got, err := manifold.Graph(gputest.GPU(t), u, x, nil); err != nil || !reflect.DeepEqual(got, want) || want.Offsets[1] < 3*seam.SumPiece {
+	if _, got, err := manifold.Graph(gputest.GPU(t), u, x, nil); err != nil || !reflect.DeepEqual(got, want) || want.Offsets[1] < 3*ops.SumPiece {
 		t.Fatalf("the graphs differ, or there is no hub: the first row has %d edges; error %v", want.Offsets[1], err)
 	}
 	for _, u.NComponents = range []int{2, 70} {

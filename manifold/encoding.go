@@ -10,9 +10,9 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/modelfile"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
 // saved is what a file holds. The names in a file are permanent.
@@ -97,9 +97,9 @@ func (m *UMAPModel) UnmarshalBinary(encoded []byte) error {
 
 // restore holds what was saved to the rules of Fit, which leaves no default unfilled.
 func (s *saved) restore(into *UMAPModel) error {
-	p, rows := s.params, table.HostOf(s.rows64.rows, s.rows64.cols, s.rows64.cols, s.rows64.values)
+	p, rows := s.params, matrix.HostOf(s.rows64.rows, s.rows64.cols, s.rows64.cols, s.rows64.values)
 	if s.rows32.values != nil {
-		rows = table.HostOf(s.rows32.rows, s.rows32.cols, s.rows32.cols, s.rows32.values)
+		rows = matrix.HostOf(s.rows32.rows, s.rows32.cols, s.rows32.cols, s.rows32.values)
 	}
 	switch {
 	case (s.rows32.values == nil) == (s.rows64.values == nil):
@@ -126,7 +126,7 @@ func (s *saved) restore(into *UMAPModel) error {
 		u.PrecomputedKNN = evenLists(s.indices.values, s.distances.values, s.indices.rows, s.indices.cols)
 	}
 	settings, err := u.resolveAll(context.Background(), rows.Rows)
-	if err = cmp.Or(err, seam.CheckValues("the training rows", rows)); err != nil {
+	if err = cmp.Or(err, valid.Check("the training rows", rows)); err != nil {
 		return err
 	}
 	*into = UMAPModel{

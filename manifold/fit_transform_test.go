@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/manifold"
 )
 

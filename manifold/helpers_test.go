@@ -14,10 +14,11 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/fallback"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/reference"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/manifold"
 	"github.com/gpuaccel/gpuaccel/metrics"
 )
@@ -59,7 +60,7 @@ func embed(ctx context.Context, t *testing.T, u manifold.UMAP, x mat.Matrix) *da
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !seam.Finite(reference.Elements(embedding)...) {
+	if !valid.Finite(reference.Elements(embedding)...) {
 		t.Fatal("a position is not finite")
 	}
 	return embedding
@@ -70,14 +71,14 @@ func same(a, b mat.Matrix) bool { return slices.Equal(reference.Elements(a), ref
 func onCPU() context.Context { return accel.WithMode(context.Background(), accel.CPUOnly) }
 
 // nearest searches x for the queries, or for its own rows.
-func nearest(x, queries *data.Matrix, metric seam.Metric, k int) seam.Neighbors {
-	return must(must(fallback.OpenIndex(onCPU(), (*table.Table)(x), metric)).Nearest((*table.Table)(queries), k))
+func nearest(x, queries *data.Matrix, metric ops.Metric, k int) ops.Neighbors {
+	return must(must(fallback.OpenIndex(onCPU(), matrix.Of(x), metric)).Nearest(matrix.Of(queries), k))
 }
 
 // accuracy is that of a vote among the ten nearest, with ties to the least label.
 func accuracy(fitted *data.Matrix, labels []int, queries *data.Matrix, want []int) float64 {
 	right := 0
-	for i, rows := range slices.Collect(slices.Chunk(nearest(fitted, queries, seam.Euclidean, 10).Rows, 10)) {
+	for i, rows := range slices.Collect(slices.Chunk(nearest(fitted, queries, ops.Euclidean, 10).Rows, 10)) {
 		votes := make([]float64, slices.Max(labels)+1)
 		for _, row := range rows {
 			votes[labels[row]]++

@@ -10,10 +10,11 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/setting"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/neighbors"
 )
 
@@ -35,9 +36,9 @@ func (u UMAP) resolveAll(ctx context.Context, rows int) (r resolved, err error) 
 
 func copyStart(ctx context.Context, given mat.Matrix, rows, components int) ([]float32, error) {
 	m, err := data.FromMatrix(given)
-	var host table.Host
+	var host matrix.Host
 	if err == nil {
-		host, err = (*table.Table)(m).Host(ctx)
+		host, err = matrix.Of(m).Host(ctx)
 	}
 	switch {
 	case err != nil:
@@ -51,7 +52,7 @@ func copyStart(ctx context.Context, given mat.Matrix, rows, components int) ([]f
 	for row := range rows {
 		for col := range host.Cols {
 			v := host.At(row, col)
-			if !seam.Usable(v) {
+			if !valid.Usable(v) {
 				return nil, &data.ValueError{Input: "InitEmbedding", Row: row, Col: col, Value: v}
 			}
 			if math.Abs(v) > maxPosition {
@@ -73,7 +74,7 @@ func evenLists(indices []int32, distances []float64, rows, k int) *neighbors.Nei
 }
 
 // copyKNN checks a graph, and returns the first k neighbours of each row apart from itself.
-func copyKNN(ctx context.Context, g *neighbors.Neighbors, rows, k int) (*seam.Neighbors, error) {
+func copyKNN(ctx context.Context, g *neighbors.Neighbors, rows, k int) (*ops.Neighbors, error) {
 	switch {
 	case g.Len() != rows:
 		return nil, &data.ShapeError{What: "number of rows in PrecomputedKNN", Got: g.Len(), Want: rows}
@@ -86,7 +87,7 @@ func copyKNN(ctx context.Context, g *neighbors.Neighbors, rows, k int) (*seam.Ne
 			data.ErrInvalidInput, len(g.Indices), k, rows)
 	}
 	const block = 2048
-	found := &seam.Neighbors{K: k, Rows: make([]int32, rows*k), Keys: make([]float64, rows*k)}
+	found := &ops.Neighbors{K: k, Rows: make([]int32, rows*k), Keys: make([]float64, rows*k)}
 	faults := make([]error, parallel.CeilDiv(rows, block))
 	err := parallel.Blocks(ctx, parallel.Workers(), rows, block, func(_, start, end int) {
 		sorted := make([]int32, k)
@@ -108,7 +109,7 @@ func copyNeighbors(g *neighbors.Neighbors, row int, indices []int32, distances [
 		case index == row:
 		case index < 0 || index >= g.Len():
 			return fault("lists row %d, and X has %d", index, g.Len())
-		case !seam.Usable(distance):
+		case !valid.Usable(distance):
 			return &data.ValueError{Input: "PrecomputedKNN.Distances", Row: row, Col: col, Value: distance}
 		case distance < 0:
 			return fault("has the negative distance %v", distance)

@@ -11,31 +11,30 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/options"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/query"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/setting"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // UMAPModel is the result of [UMAP.Fit]. It never changes, holds no device memory, and is safe for
 // concurrent use. Its methods return copies.
 type UMAPModel struct {
 	settings    resolved
-	rows        table.Host
+	rows        matrix.Host
 	embedding   []float32
 	approximate bool
 	placement   accel.Placement
-	corpus      *backend.Corpus    // of the rows
-	forces      func() seam.Forces // of Transform
+	corpus      *backend.Corpus   // of the rows
+	forces      func() ops.Forces // of Transform
 }
 
 func (m *UMAPModel) ready() *UMAPModel {
 	settings := m.settings
-	m.corpus = backend.NewCorpus(table.OnHost(m.rows), settings.metric)
-	m.forces = sync.OnceValue(func() seam.Forces {
+	m.corpus = backend.NewCorpus(matrix.OnHost(m.rows), settings.metric)
+	m.forces = sync.OnceValue(func() ops.Forces {
 		f := settings.forces()
 		f.Epochs, f.LearningRate, f.Seed = f.Epochs/3, f.LearningRate/4, settings.seed(seedTransform)
 		return f
@@ -83,12 +82,12 @@ func (m *UMAPModel) Placement() accel.Placement { return query.OrZero(m).placeme
 func (m *UMAPModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
 	const method = "UMAP.Transform"
 	return query.Matrix(method, m.NFeaturesIn(), x, func(x *data.Matrix, rows int) (*data.Matrix, error) {
-		var result *table.Table
+		var result *matrix.Storage
 		r, forces := m.settings, m.forces()
-		_, err := backend.RunMapper(ctx, method, x, backend.Training{Corpus: m.corpus}, m.transformWork(rows), func(mapper seam.Mapper) error {
-			layout, err := mapper.Place((*table.Table)(x), r.smoothing(r.NNeighbors, max(*r.LocalConnectivity-1, 0)), m.embedding, forces)
+		_, err := backend.RunMapper(ctx, method, x, backend.Training{Corpus: m.corpus}, m.transformWork(rows), func(mapper ops.UMAP) error {
+			layout, err := mapper.Place(matrix.Of(x), r.smoothing(r.NNeighbors, max(*r.LocalConnectivity-1, 0)), m.embedding, forces)
 			if err == nil {
-				err = runEpochs(layout, forces.Epochs, options.Fit{})
+				err = runEpochs(layout, forces.Epochs, data.FitOptions{})
 			}
 			if err == nil {
 				result, err = layout.Positions(x.OnDevice())
@@ -96,23 +95,23 @@ func (m *UMAPModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, 
 			return err
 		})
 		if err != nil {
-			return nil, errors.Join(err, (*data.Matrix)(result).Close())
+			return nil, errors.Join(err, matrix.Wrap[data.Matrix](result).Close())
 		}
-		return (*data.Matrix)(result), nil
+		return matrix.Wrap[data.Matrix](result), nil
 	})
 }
 
-func matrixOf[T table.Float](values []T, cols int) *data.Matrix {
-	return (*data.Matrix)(table.OnHost(table.HostOf(len(values)/cols, cols, cols, values)))
+func matrixOf[T matrix.Float](values []T, cols int) *data.Matrix {
+	return matrix.Wrap[data.Matrix](matrix.OnHost(matrix.HostOf(len(values)/cols, cols, cols, values)))
 }
 
 // copyRows returns a dense copy in host memory. It leaves half the cores to the fit that runs beside it.
-func copyRows(ctx context.Context, x *data.Matrix) (rows table.Host, err error) {
-	t := (*table.Table)(x)
+func copyRows(ctx context.Context, x *data.Matrix) (rows matrix.Host, err error) {
+	t := matrix.Of(x)
 	if x.OnDevice() {
 		err = t.Use(func() error {
 			return gpu.Run(ctx, t.Device(), func(s *gpu.Session) (err error) {
-				rows, err = table.Download(s, t.Shape(), t.Values())
+				rows, err = matrix.Download(s, t.Shape(), t.Values())
 				return err
 			})
 		})

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // partition is the components of a graph, greatest first. The leading ones are the groups that get
 // eigenvectors; the others are too small to need them, or too many.
 type partition struct {
-	seam.Groups
+	ops.Groups
 	component []int32 // of each vertex; nil if there is only one
 	sizes     []int
 	runs      []int // where each group's runs begin, and where the last one's end

@@ -7,23 +7,23 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/centred"
-	"github.com/gpuaccel/gpuaccel/internal/dense"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
+	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // principalComponents returns the rows' scores, each component's of unit length, and zeros beyond their rank.
 func (p *problem) principalComponents(ctx context.Context, method string) ([]float32, error) {
 	start, side := make([]float32, p.n*p.NComponents), min(p.n, p.cols)
 	count := min(p.NComponents, side)
-	work := dispatch.Work{Scan: 3 * dispatch.Scan(p.n, p.cols), ProductFlops: float64(p.n) * float64(p.cols) * float64(side+2*count), Waits: 8}
-	_, err := backend.RunMatrix(ctx, method, p.x, work, func(m seam.Matrix) error {
+	work := dispatch.Work{Scan: 3 * dispatch.Scan(p.n, p.cols), ProductFlops: float64(p.n) * float64(p.cols) * float64(side+2*count), Syncs: 8}
+	_, err := backend.RunMatrix(ctx, method, p.x, work, func(m ops.Matrix) error {
 		products, mean, err := p.scatter(m)
 		if err != nil {
 			return err
 		}
-		values, vectors, err := dense.Eigen(ctx, products, side, count)
+		values, vectors, err := linalg.Eigen(ctx, products, side, count)
 		if err != nil {
 			return err
 		}
@@ -34,7 +34,7 @@ func (p *problem) principalComponents(ctx context.Context, method string) ([]flo
 		}
 		score := func(row, j int) float64 { return vectors[j*side+row] }
 		if side == p.cols && rank > 0 {
-			scores, err := m.Project(seam.Affine{Origin: mean, Coef: vectors[:rank*side], Bias: make([]float64, rank)})
+			scores, err := m.Project(ops.Affine{Origin: mean, Coef: vectors[:rank*side], Bias: make([]float64, rank)})
 			if err != nil {
 				return err
 			}
@@ -51,7 +51,7 @@ func (p *problem) principalComponents(ctx context.Context, method string) ([]flo
 }
 
 // scatter returns the centred products of the columns, or of the rows if those are fewer.
-func (p *problem) scatter(m seam.Matrix) (products, mean []float64, err error) {
+func (p *problem) scatter(m ops.Matrix) (products, mean []float64, err error) {
 	if p.cols <= p.n {
 		sums, err := centred.GramOf(m, centred.Request{Rows: p.n})
 		if err != nil {

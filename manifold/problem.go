@@ -13,17 +13,17 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/options"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/ranks"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // problem is the checked arguments of one fit.
 type problem struct {
 	resolved
-	options.Fit
+	data.FitOptions
 	x       *data.Matrix
 	n, cols int
 	classes []int32 // nil without supervision
@@ -37,12 +37,12 @@ type outcome struct {
 }
 
 func newProblem(ctx context.Context, u UMAP, x mat.Matrix, y *[]int, opts []data.FitOption) (p *problem, err error) {
-	p = &problem{Fit: options.Collect(opts)}
-	if err := ranks.Refuse(p.Fit); err != nil {
+	p = &problem{FitOptions: data.Options(opts...)}
+	if err := ranks.Refuse(p.FitOptions); err != nil {
 		return nil, err
 	}
 	if ctx == nil {
-		return nil, seam.ErrNilContext
+		return nil, valid.ErrNilContext
 	}
 	if p.Weights != nil {
 		return nil, fmt.Errorf("%w: it does not weigh rows; leave out WithWeights", data.ErrInvalidInput)
@@ -55,7 +55,7 @@ func newProblem(ctx context.Context, u UMAP, x mat.Matrix, y *[]int, opts []data
 		p.classes, err = classesOf(*y, p.n)
 	}
 	if err == nil && p.given == nil {
-		err = backend.CheckScale(ctx, (*table.Table)(p.x), p.metric)
+		err = backend.CheckScale(ctx, matrix.Of(p.x), p.metric)
 	}
 	return p, err
 }
@@ -65,7 +65,7 @@ func (p *problem) solve(ctx context.Context, method string, onDevice bool) (resu
 	if err != nil {
 		return result, err
 	}
-	result.placement, err = backend.RunMapper(ctx, method, p.x, p.training(), p.work(), func(m seam.Mapper) error {
+	result.placement, err = backend.RunMapper(ctx, method, p.x, p.training(), p.work(), func(m ops.UMAP) error {
 		p.Report("neighbors", 0, 1)
 		graph, err := m.Graph(p.graphRequest())
 		if err != nil {
@@ -81,13 +81,13 @@ func (p *problem) solve(ctx context.Context, method string, onDevice bool) (resu
 		p.Report("layout", 0, *p.NEpochs)
 		layout, err := graph.Layout(positions, p.forces())
 		if err == nil {
-			err = runEpochs(layout, *p.NEpochs, p.Fit)
+			err = runEpochs(layout, *p.NEpochs, p.FitOptions)
 		}
 		if err != nil {
 			return err
 		}
 		embedding, err := layout.Positions(onDevice)
-		result.embedding, result.approximate = (*data.Matrix)(embedding), graph.Approximate()
+		result.embedding, result.approximate = matrix.Wrap[data.Matrix](embedding), graph.Approximate()
 		return err
 	})
 	if err != nil {
@@ -97,11 +97,11 @@ func (p *problem) solve(ctx context.Context, method string, onDevice bool) (resu
 }
 
 func (p *problem) training() backend.Training {
-	return backend.Training{Corpus: backend.NewCorpus((*table.Table)(p.x), p.metric), NoSearch: p.given != nil}
+	return backend.Training{Corpus: backend.NewCorpus(matrix.Of(p.x), p.metric), NoSearch: p.given != nil}
 }
 
-func (p *problem) graphRequest() seam.GraphRequest {
-	r := seam.GraphRequest{
+func (p *problem) graphRequest() ops.GraphRequest {
+	r := ops.GraphRequest{
 		Smoothing: p.smoothing(p.NNeighbors-1, *p.LocalConnectivity), Given: p.given,
 		MayApproximate: !p.ExactNeighbors, Seed: p.seed(seedSearch), Report: func(done, total int) { p.Report("descent", done, total) },
 		MixRatio: *p.SetOpMixRatio, Labels: p.classes, Unknown: math.Exp(-1), Different: math.Exp(-2.5 / (1 - *p.TargetWeight)),
@@ -115,7 +115,7 @@ func (p *problem) graphRequest() seam.GraphRequest {
 }
 
 // runEpochs stops now and then, to report and to let a device notice cancellation.
-func runEpochs(layout seam.Layout, epochs int, fit options.Fit) (err error) {
+func runEpochs(layout ops.Layout, epochs int, fit data.FitOptions) (err error) {
 	stride := min(max(parallel.CeilDiv(epochs, 10), 10), 50)
 	for first := 0; first < epochs && err == nil; first += stride {
 		end := min(first+stride, epochs)
@@ -140,7 +140,7 @@ func (p *problem) model(ctx context.Context, method string, onDevice bool) (*UMA
 	if err != nil {
 		stop()
 	}
-	var positions table.Host
+	var positions matrix.Host
 	if err = cmp.Or(err, <-copied); err == nil {
 		// The caller may write to the slice of the matrix that it is given.
 		positions, err = copyRows(ctx, result.embedding)

@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/reference"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/manifold"
 )
 
@@ -50,7 +50,7 @@ func graphResults(ctx context.Context, u manifold.UMAP, x *data.Matrix) (referen
 	if err != nil {
 		return nil, err
 	}
-	r, k, metric := reference.Results{}, request.K, must(seam.MetricOf(u.Metric))
+	r, k, metric := reference.Results{}, request.K, must(ops.MetricOf(u.Metric))
 	add := func(key string, values ...float64) { r[key] = append(r[key], values...) }
 	keys := nearest(x, nil, metric, k).Keys
 	for i := range len(edges.Offsets) - 1 {

@@ -6,8 +6,8 @@ import (
 	"math"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/setting"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // Limits that keep positions finite, memory sane and cancellation prompt.
@@ -21,9 +21,9 @@ const (
 // resolved is checked settings with no default left open. It shares nothing with the caller.
 type resolved struct {
 	UMAP   // without the two fields that have a row for each row
-	metric seam.Metric
-	start  []float32       // InitEmbedding
-	given  *seam.Neighbors // PrecomputedKNN, with distances for keys
+	metric ops.Metric
+	start  []float32      // InitEmbedding
+	given  *ops.Neighbors // PrecomputedKNN, with distances for keys
 }
 
 // resolve checks the plain fields, for this many rows, and fills in their defaults.
@@ -39,7 +39,7 @@ func (u UMAP) resolve(rows int) (r resolved, err error) {
 	u.NEpochs, u.NegativeSampleRate = setting.Or(u.NEpochs, defaultEpochs(rows)), setting.Or(u.NegativeSampleRate, 5)
 	u.MinDist, u.SetOpMixRatio, u.TargetWeight = setting.Or(u.MinDist, 0.1), setting.Or(u.SetOpMixRatio, 1), setting.Or(u.TargetWeight, 0.5)
 	u.LocalConnectivity, u.RepulsionStrength = setting.Or(u.LocalConnectivity, 1), setting.Or(u.RepulsionStrength, 1)
-	r.metric, err = seam.MetricOf(u.Metric, data.Euclidean, data.Cosine, data.Manhattan)
+	r.metric, err = ops.MetricOf(u.Metric, data.Euclidean, data.Cosine, data.Manhattan)
 	err = cmp.Or(err, setting.OneOf("Init", u.Init, Spectral, PCA, Random),
 		setting.Within("NNeighbors", u.NNeighbors, 2, math.MaxInt32), setting.Within("NComponents", u.NComponents, 1, maxComponents),
 		setting.Within("NEpochs", *u.NEpochs, 0, math.MaxInt32), setting.Within("NegativeSampleRate", *u.NegativeSampleRate, 0, maxNegatives),
@@ -86,19 +86,19 @@ const (
 	seedTransform
 )
 
-func (r resolved) seed(use uint64) uint64 { return seam.Mix(r.RandomState, use) }
+func (r resolved) seed(use uint64) uint64 { return ops.Mix(r.RandomState, use) }
 
 // smoothing is for k neighbours, beside which a fitted row counts itself.
-func (r resolved) smoothing(k int, localConnectivity float64) seam.Smoothing {
-	return seam.Smoothing{
-		K: k, Counted: r.NNeighbors, Squared: r.metric == seam.Euclidean,
+func (r resolved) smoothing(k int, localConnectivity float64) ops.Smoothing {
+	return ops.Smoothing{
+		K: k, Counted: r.NNeighbors, Squared: r.metric == ops.Euclidean,
 		Target: math.Log2(float64(r.NNeighbors)), LocalConnectivity: localConnectivity,
 	}
 }
 
-func (r resolved) forces() seam.Forces {
-	return seam.Forces{
+func (r resolved) forces() ops.Forces {
+	return ops.Forces{
 		Dims: r.NComponents, Epochs: *r.NEpochs, Negatives: *r.NegativeSampleRate, LearningRate: r.LearningRate,
-		Seed: r.seed(seedLayout), Curves: seam.NewCurves(r.A, r.B, *r.RepulsionStrength),
+		Seed: r.seed(seedLayout), Curves: ops.NewCurves(r.A, r.B, *r.RepulsionStrength),
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/internal/dense"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 const (
@@ -26,7 +26,7 @@ func subspaceWidth(vectors int) int { return parallel.RoundUp(1+vectors+guardVec
 
 // eigenvectors returns the first count Laplacian eigenvectors of each group, in rows of NComponents
 // numbers, by subspace iteration with Chebyshev filters.
-func (p *problem) eigenvectors(ctx context.Context, graph seam.Graph, parts partition, count int) ([]float32, error) {
+func (p *problem) eigenvectors(ctx context.Context, graph ops.Graph, parts partition, count int) ([]float32, error) {
 	width := subspaceWidth(count)
 	square := width * width
 	space, err := graph.Subspace(parts.Groups, width, p.seed(seedSubspace))
@@ -34,7 +34,7 @@ func (p *problem) eigenvectors(ctx context.Context, graph seam.Graph, parts part
 		return nil, err
 	}
 	groups := len(parts.runs) - 1
-	solvers, rotations, filters := make([]ritz, groups), make([]float32, groups*square), make([]seam.Chebyshev, groups)
+	solvers, rotations, filters := make([]ritz, groups), make([]float32, groups*square), make([]ops.Chebyshev, groups)
 	for done, degree := 0, -1; degree != 0; done += degree {
 		p.Report("spectral", done, maxProducts)
 		products, err := space.Products()
@@ -51,7 +51,7 @@ func (p *problem) eigenvectors(ctx context.Context, graph seam.Graph, parts part
 		if err := space.Refine(rotations, filters); err != nil {
 			return nil, err
 		}
-		degree = int(seam.HighestDegree(filters))
+		degree = int(ops.HighestDegree(filters))
 	}
 	return space.Vectors(count, p.NComponents)
 }
@@ -85,7 +85,7 @@ func (r *ritz) rotate(ctx context.Context, runs []float64, width, wanted int, ro
 	rest := mat.NewDense(rank, width, basis[width:])
 	var small, turned mat.Dense
 	small.Product(rest, mat.NewSymDense(width, runs[square:2*square]), rest.T())
-	values, vectors, err := dense.Eigen(ctx, small.RawMatrix().Data, rank, rank)
+	values, vectors, err := linalg.Eigen(ctx, small.RawMatrix().Data, rank, rank)
 	if err != nil {
 		return err
 	}
@@ -125,12 +125,12 @@ func orthonormal(gram *mat.SymDense) (basis []float64) {
 }
 
 // filter damps every eigenvalue from -1 up to the least estimate.
-func (r *ritz) filter(mostDegree int) seam.Chebyshev {
+func (r *ritz) filter(mostDegree int) ops.Chebyshev {
 	if r.settled {
-		return seam.Chebyshev{}
+		return ops.Chebyshev{}
 	}
 	cutoff := min(max(r.values[len(r.values)-1], -0.5), 1-1e-5)
 	centre, gain := (cutoff-1)/2, 2/(cutoff+1)
 	degree := math.Acosh(maxGrowth) / math.Acosh(gain*(1-centre))
-	return seam.Chebyshev{Centre: float32(centre), Gain: float32(gain), Degree: int32(min(int(degree), mostDegree))}
+	return ops.Chebyshev{Centre: float32(centre), Gain: float32(gain), Degree: int32(min(int(degree), mostDegree))}
 }

@@ -8,10 +8,10 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/internal/dense"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
+	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // Every start spans a cube of this side, with enough jitter to part points that coincide.
@@ -38,7 +38,7 @@ func (p *problem) startWithoutGraph(ctx context.Context, method string) (start [
 }
 
 // spectralStart lays out each component of the graph by itself, in a cell of its own.
-func (p *problem) spectralStart(ctx context.Context, m seam.Mapper, graph seam.Graph) ([]float32, error) {
+func (p *problem) spectralStart(ctx context.Context, m ops.UMAP, graph ops.Graph) ([]float32, error) {
 	roots, err := graph.Components()
 	if err != nil {
 		return nil, err
@@ -66,11 +66,11 @@ func (p *problem) spectralStart(ctx context.Context, m seam.Mapper, graph seam.G
 
 // sites says roughly where components lie among one another: the greatest by classical scaling of a
 // few rows' means, and the rest at random.
-func (p *problem) sites(ctx context.Context, m seam.Mapper, parts partition) ([][2]float32, error) {
+func (p *problem) sites(ctx context.Context, m ops.UMAP, parts partition) ([][2]float32, error) {
 	const mostMeasured, sampled = 64, 8
 	sites := make([][2]float32, len(parts.sizes))
 	for c := range sites {
-		sites[c] = [2]float32{seam.Noise(p.seed(seedCells), 2*c) / 4, seam.Noise(p.seed(seedCells), 2*c+1) / 4}
+		sites[c] = [2]float32{ops.Noise(p.seed(seedCells), 2*c) / 4, ops.Noise(p.seed(seedCells), 2*c+1) / 4}
 	}
 	measured := min(len(sites), mostMeasured, (1<<22)/(sampled*p.cols))
 	if measured < 3 {
@@ -89,7 +89,7 @@ func (p *problem) sites(ctx context.Context, m seam.Mapper, parts partition) ([]
 	means, centre := mat.NewDense(measured, p.cols, nil), make([]float64, p.cols)
 	for i := range chosen {
 		row, scale := values[i*p.cols:][:p.cols], 1.0
-		if p.metric == seam.Cosine {
+		if p.metric == ops.Cosine {
 			scale = simd.InverseNorm(row)
 		}
 		floats.AddScaled(means.RawRowView(i/sampled), scale, row)
@@ -100,7 +100,7 @@ func (p *problem) sites(ctx context.Context, m seam.Mapper, parts partition) ([]
 	}
 	var products mat.Dense
 	products.Mul(means, means.T())
-	_, axes, err := dense.Eigen(ctx, products.RawMatrix().Data, measured, 2)
+	_, axes, err := linalg.Eigen(ctx, products.RawMatrix().Data, measured, 2)
 	if err != nil {
 		return nil, err
 	}
@@ -130,13 +130,13 @@ func (p *problem) stretch(ctx context.Context, positions []float32, parts partit
 				if c < groups && low[at] < high[at] {
 					share = (positions[i] - low[at]) / (high[at] - low[at])
 				} else {
-					share = (seam.Noise(scatterKey, i) + 1) / 2
+					share = (ops.Noise(scatterKey, i) + 1) / 2
 				}
 				from, size := (1-cells[c].size[1])/2, cells[c].size[1]
 				if d < 2 {
 					from, size = cells[c].low[d], cells[c].size[d]
 				}
-				positions[i] = cubeSide*(from+size*(fill*share+(1-fill)/2)) + jitter*seam.Noise(jitterKey, i)
+				positions[i] = cubeSide*(from+size*(fill*share+(1-fill)/2)) + jitter*ops.Noise(jitterKey, i)
 			}
 		}
 	})

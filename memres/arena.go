@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 )
 
 // arena is a pool's memory on one device. It never calls upstream, so its lock is never held while

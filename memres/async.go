@@ -3,7 +3,7 @@ package memres
 import (
 	"sync"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 )
 
 // Async returns a resource with its own stream-ordered pool of the driver's on each device. Freed

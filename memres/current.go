@@ -5,7 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/gpuaccel/gpuaccel/internal/toggle"
+	"github.com/gpuaccel/gpuaccel/internal/sys/toggle"
 )
 
 var (

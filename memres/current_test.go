@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/gpuaccel/gpuaccel/internal/standin"
-	"github.com/gpuaccel/gpuaccel/internal/toggle"
+	"github.com/gpuaccel/gpuaccel/internal/sys/toggle"
+	"github.com/gpuaccel/gpuaccel/internal/testing/standin"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 

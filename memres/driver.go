@@ -1,6 +1,6 @@
 package memres
 
-import "github.com/gpuaccel/gpuaccel/internal/cuda"
+import "github.com/gpuaccel/gpuaccel/internal/device/cuda"
 
 // source is one of the driver's ways to hand out memory.
 type source interface {

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
 
 // These examples have no Output comment, since it would make them fail on a machine without a GPU.

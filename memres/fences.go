@@ -3,7 +3,7 @@ package memres
 import (
 	"errors"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 )
 
 // fences orders the reuse of freed memory on one device. Streams come and go without notice, so

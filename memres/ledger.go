@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 )
 
 // ledger lists the allocations that a resource has out, so that a wrong release is refused before

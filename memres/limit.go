@@ -3,7 +3,7 @@ package memres
 import (
 	"sync"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 )
 
 // Limit refuses, with an [*OutOfMemoryError], to have more than this many bytes out at once on any

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/gpuaccel/gpuaccel/internal/logging"
+	"github.com/gpuaccel/gpuaccel/internal/sys/logging"
 )
 
 // Logging writes one record at info level for each allocation and release, failed or not.

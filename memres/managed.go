@@ -3,8 +3,8 @@ package memres
 import (
 	"sync"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/logging"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/sys/logging"
 )
 
 // Managed returns a resource of unified memory (cuMemAllocManaged), which the driver pages between

@@ -12,7 +12,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 )
 
 // Pointer is an address in device memory: a CUdeviceptr.

@@ -6,9 +6,9 @@ import (
 	"runtime"
 	"unsafe"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/logging"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/sys/logging"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // Pinned is page-locked host memory. A matrix that views its [Pinned.Slice] is uploaded straight from

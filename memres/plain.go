@@ -1,6 +1,6 @@
 package memres
 
-import "github.com/gpuaccel/gpuaccel/internal/cuda"
+import "github.com/gpuaccel/gpuaccel/internal/device/cuda"
 
 // Default returns the resource that asks the driver for each allocation (cuMemAlloc). It holds no
 // memory between calls, and each release waits for the device.

@@ -1,6 +1,6 @@
 package memres
 
-import "github.com/gpuaccel/gpuaccel/internal/cuda"
+import "github.com/gpuaccel/gpuaccel/internal/device/cuda"
 
 // Prefetch moves each allocation of a [Managed] upstream to the device at once, rather than page by
 // page as kernels touch it. Memory that cannot be moved is left where it is.

@@ -3,7 +3,7 @@ package memres
 import (
 	"errors"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 )
 
 // Stream is a queue of work on one device. Allocations are ordered on it.

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/gpuaccel/gpuaccel/internal/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 )
 
 // asyncPools lists the pools of every Async resource, also those that the program has dropped.

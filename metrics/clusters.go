@@ -11,10 +11,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/classes"
-	"github.com/gpuaccel/gpuaccel/internal/options"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // AdjustedRandScore returns how far two clusterings agree about pairs of rows: 1 if they are the same
@@ -70,7 +69,7 @@ func SilhouetteSamples(ctx context.Context, x mat.Matrix, labels []int, metric d
 }
 
 func silhouettes(ctx context.Context, function string, x mat.Matrix, labels []int, metricName data.Metric, opts []data.FitOption) (scores []float64, err error) {
-	metric, metricErr := seam.MetricOf(metricName, data.Euclidean, data.Cosine, data.Manhattan)
+	metric, metricErr := ops.MetricOf(metricName, data.Euclidean, data.Cosine, data.Manhattan)
 	input, err := matrixOf("X", x)
 	if err = cmp.Or(metricErr, err); err != nil {
 		return nil, err
@@ -83,14 +82,14 @@ func silhouettes(ctx context.Context, function string, x mat.Matrix, labels []in
 	if k := len(clusters.Labels); k < 2 || k == rows {
 		return nil, invalid("there are %d clusters of %d rows, but must be at least 2, and fewer than the rows", k, rows)
 	}
-	err = overPairs(ctx, function, input, opts, func(host table.Host, given options.Fit) (err error) {
+	err = overPairs(ctx, function, input, opts, func(host matrix.Host, given data.FitOptions) (err error) {
 		scores, err = measureSilhouettes(ctx, host, clusters, metric, given)
 		return err
 	})
 	return scores, err
 }
 
-func measureSilhouettes(ctx context.Context, host table.Host, clusters classes.Encoded, metric seam.Metric, given options.Fit) ([]float64, error) {
+func measureSilhouettes(ctx context.Context, host matrix.Host, clusters classes.Encoded, metric ops.Metric, given data.FitOptions) ([]float64, error) {
 	// With each cluster's rows together, a row needs one running sum, however many clusters there are.
 	order := rowNumbers(host.Rows)
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(clusters.Codes[a], clusters.Codes[b]) })

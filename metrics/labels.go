@@ -7,9 +7,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/classes"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/setting"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // AccuracyScore returns the fraction of labels that are right.
@@ -46,8 +47,8 @@ func ConfusionMatrix(yTrue, yPred []int, opts ...data.FitOption) (counts *mat.De
 	for row, truth := range c.truth {
 		cells[int(truth)*k+int(c.predicted[row])] += c.weights.Unscale(c.weights.At(row))
 	}
-	if !seam.Finite(cells...) {
-		return nil, nil, seam.ErrOverflow
+	if !valid.Finite(cells...) {
+		return nil, nil, valid.ErrOverflow
 	}
 	return mat.NewDense(k, k, cells), c.labels, nil
 }
@@ -82,8 +83,8 @@ func ClassScores(yTrue, yPred []int, opts ...data.FitOption) (_ []ClassScore, er
 	scores := make([]ClassScore, len(c.labels))
 	for i, t := range c.tallies() {
 		scores[i] = ClassScore{c.labels[i], t.precision(), t.recall(), t.f1(), c.weights.Unscale(t.actual)}
-		if !seam.Finite(scores[i].Support) {
-			return nil, seam.ErrOverflow
+		if !valid.Finite(scores[i].Support) {
+			return nil, valid.ErrOverflow
 		}
 	}
 	return scores, nil
@@ -141,7 +142,7 @@ func averaged(yTrue, yPred []int, average Average, opts []data.FitOption, score 
 type comparison struct {
 	labels           []int
 	truth, predicted []int32
-	weights          *seam.Weights
+	weights          *ops.Weights
 }
 
 func compare(yTrue, yPred []int, opts []data.FitOption) (comparison, error) {

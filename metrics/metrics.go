@@ -18,11 +18,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/options"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/ranks"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // name puts the function's name before its error.
@@ -37,8 +36,8 @@ func invalid(format string, args ...any) error {
 }
 
 // paired checks that the truth has rows and the other input as many, and returns their weights.
-func paired(rows int, other string, otherRows int, opts []data.FitOption) (*seam.Weights, error) {
-	given := options.Collect(opts)
+func paired(rows int, other string, otherRows int, opts []data.FitOption) (*ops.Weights, error) {
+	given := data.Options(opts...)
 	switch {
 	case given.Communicator != nil:
 		return nil, ranks.ErrRefused
@@ -49,7 +48,7 @@ func paired(rows int, other string, otherRows int, opts []data.FitOption) (*seam
 	case given.Progress != nil:
 		return nil, invalid("it does not report progress; leave out WithProgress")
 	default:
-		return seam.NewWeights(given.Weights, rows)
+		return ops.NewWeights(given.Weights, rows)
 	}
 }
 
@@ -61,19 +60,19 @@ func matrixOf(input string, x mat.Matrix) (*data.Matrix, error) {
 	return m, nil
 }
 
-func onHost(ctx context.Context, input string, x mat.Matrix) (table.Host, error) {
+func onHost(ctx context.Context, input string, x mat.Matrix) (matrix.Host, error) {
 	m, err := matrixOf(input, x)
 	if err != nil {
-		return table.Host{}, err
+		return matrix.Host{}, err
 	}
-	return (*table.Table)(m).Host(ctx)
+	return matrix.Of(m).Host(ctx)
 }
 
-func column(values []float64) table.Host { return table.HostOf(len(values), 1, 1, values) }
+func column(values []float64) matrix.Host { return matrix.HostOf(len(values), 1, 1, values) }
 
 // weightedMean adds in short fixed blocks, so it is accurate and the same for any number of workers.
 // A row of no weight is not evaluated.
-func weightedMean(rows int, weights *seam.Weights, value func(row int) float64) float64 {
+func weightedMean(rows int, weights *ops.Weights, value func(row int) float64) float64 {
 	const block, blocksAtOnce = 256, 128
 	sums, totals := make([]float64, parallel.CeilDiv(rows, block)), make([]float64, parallel.CeilDiv(rows, block))
 	_ = parallel.Blocks(context.Background(), parallel.Workers(), len(sums), blocksAtOnce, func(_, first, last int) {

@@ -10,10 +10,11 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/classes"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/setting"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // LogLoss returns the mean of -ln p, where p is the probability given to a row's true label, held
@@ -47,7 +48,7 @@ func ROCAUCScore(yTrue []int, score []float64, opts ...data.FitOption) (_ float6
 	}
 	trials := make([]trial, len(score))
 	for row, v := range score {
-		if !seam.Finite(v) {
+		if !valid.Finite(v) {
 			return 0, &data.ValueError{Input: "score", Row: row, Col: -1, Value: v}
 		}
 		trials[row] = trial{v, weights.At(row), truth.Codes[row] == 1}
@@ -115,8 +116,8 @@ func areaUnderCurve(trials []trial) (area, positives float64, err error) {
 // forecast is checked probabilities, and true labels numbered as their columns are.
 type forecast struct {
 	classes.Encoded
-	proba   table.Host
-	weights *seam.Weights
+	proba   matrix.Host
+	weights *ops.Weights
 }
 
 func (f *forecast) probability(row, class int) float64 {
@@ -147,7 +148,7 @@ func newForecast(yTrue []int, proba mat.Matrix, labels []int, opts []data.FitOpt
 	}
 	for row := range f.proba.Rows {
 		for col := range f.proba.Cols {
-			if p := f.proba.At(row, col); !seam.Finite(p) {
+			if p := f.proba.At(row, col); !valid.Finite(p) {
 				return f, &data.ValueError{Input: "proba", Row: row, Col: col, Value: p}
 			} else if p < 0 || p > 1 {
 				return f, invalid("proba has %v at row %d, column %d: a probability is from 0 to 1", p, row, col)

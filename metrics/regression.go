@@ -7,8 +7,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // R2Score returns one less the squared error over the variance of yTrue. If yTrue is constant, that
@@ -60,7 +61,7 @@ func overColumns(yTrue, yPred mat.Matrix, opts []data.FitOption, score func(targ
 	return overTargets(truth, predicted, opts, score)
 }
 
-func overTargets(truth, predicted table.Host, opts []data.FitOption, score func(target) (float64, error)) (float64, error) {
+func overTargets(truth, predicted matrix.Host, opts []data.FitOption, score func(target) (float64, error)) (float64, error) {
 	weights, err := paired(truth.Rows, "yPred", predicted.Rows, opts)
 	if err != nil {
 		return 0, err
@@ -68,10 +69,10 @@ func overTargets(truth, predicted table.Host, opts []data.FitOption, score func(
 	if predicted.Cols != truth.Cols {
 		return 0, &data.ShapeError{What: "number of columns in yPred", Got: predicted.Cols, Want: truth.Cols}
 	}
-	if err := seam.CheckValues("yTrue", truth); err != nil {
+	if err := valid.Check("yTrue", truth); err != nil {
 		return 0, err
 	}
-	if err := seam.CheckValues("yPred", predicted); err != nil {
+	if err := valid.Check("yPred", predicted); err != nil {
 		return 0, err
 	}
 	var mean float64
@@ -82,14 +83,14 @@ func overTargets(truth, predicted table.Host, opts []data.FitOption, score func(
 		}
 		mean += value
 	}
-	if !seam.Finite(mean) {
-		return 0, seam.ErrOverflow
+	if !valid.Finite(mean) {
+		return 0, valid.ErrOverflow
 	}
 	return mean / float64(truth.Cols), nil
 }
 
-func columnOf(h table.Host, col int) []float64 {
-	if !h.Single && h.Stride == 1 {
+func columnOf(h matrix.Host, col int) []float64 {
+	if !h.Float32 && h.Stride == 1 {
 		return h.Float64s[:h.Rows]
 	}
 	return h.GatherColumns([]int{col})
@@ -97,7 +98,7 @@ func columnOf(h table.Host, col int) []float64 {
 
 type target struct {
 	truth, predicted []float64
-	weights          *seam.Weights
+	weights          *ops.Weights
 }
 
 func (t target) mean(value func(row int) float64) float64 {

@@ -8,28 +8,28 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/options"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/ranks"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/simd"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // tile is how many rows share each reading of the others.
 const tile = 32
 
 // overPairs dispatches a score that measures every pair of the rows of x.
-func overPairs(ctx context.Context, function string, x *data.Matrix, opts []data.FitOption, score func(table.Host, options.Fit) error) error {
-	given := options.Collect(opts)
+func overPairs(ctx context.Context, function string, x *data.Matrix, opts []data.FitOption, score func(matrix.Host, data.FitOptions) error) error {
+	given := data.Options(opts...)
 	switch {
 	case given.Communicator != nil:
 		return ranks.ErrRefused
 	case given.Weights != nil:
 		return invalid("it does not weigh rows; leave out WithWeights")
 	}
-	_, err := accel.Run(ctx, dispatch.Call{Method: function, Input: (*table.Table)(x), CPU: func() error {
+	_, err := accel.Run(ctx, dispatch.Call{Method: function, Input: matrix.Of(x), CPU: func() error {
 		host, err := checkedRows(ctx, "X", x)
 		if err != nil {
 			return err
@@ -39,16 +39,16 @@ func overPairs(ctx context.Context, function string, x *data.Matrix, opts []data
 	return err
 }
 
-func checkedRows(ctx context.Context, input string, x *data.Matrix) (table.Host, error) {
-	host, err := (*table.Table)(x).Host(ctx)
+func checkedRows(ctx context.Context, input string, x *data.Matrix) (matrix.Host, error) {
+	host, err := matrix.Of(x).Host(ctx)
 	if err != nil {
 		return host, err
 	}
-	return host, seam.CheckValues(input, host)
+	return host, valid.Check(input, host)
 }
 
 // eachTile visits the tiles in parallel. To report progress from this goroutine it takes them in waves.
-func eachTile(ctx context.Context, rows int, given options.Fit, visit func(start, end int)) error {
+func eachTile(ctx context.Context, rows int, given data.FitOptions, visit func(start, end int)) error {
 	wave := rows
 	if given.Progress != nil {
 		wave = 8 * tile * parallel.Workers()
@@ -73,14 +73,14 @@ func rowNumbers(n int) []int {
 
 // space is a copy of some rows, for measuring every pair.
 type space struct {
-	table.Host
-	metric seam.Metric
+	matrix.Host
+	metric ops.Metric
 	blank  []bool // the rows that have no direction
 }
 
-func newSpace(host table.Host, order []int, metric seam.Metric) *space {
-	s := &space{table.HostOf(host.Rows, host.Cols, host.Cols, host.Gather(order)), metric, make([]bool, host.Rows)}
-	if metric == seam.Cosine {
+func newSpace(host matrix.Host, order []int, metric ops.Metric) *space {
+	s := &space{matrix.HostOf(host.Rows, host.Cols, host.Cols, host.Gather(order)), metric, make([]bool, host.Rows)}
+	if metric == ops.Cosine {
 		for i := range s.Rows {
 			scale := simd.InverseNorm(s.row(i))
 			floats.Scale(scale, s.row(i))
@@ -95,16 +95,16 @@ func newSpace(host table.Host, order []int, metric seam.Metric) *space {
 
 func (s *space) row(i int) []float64 { return s.Float64s[i*s.Cols:][:s.Cols] }
 
-// key is that of [seam.Metric], but zero from a row to itself.
+// key is that of [ops.Metric], but zero from a row to itself.
 func (s *space) key(i, j int) float64 {
 	switch {
 	case i == j:
 		return 0
-	case s.metric == seam.Euclidean:
+	case s.metric == ops.Euclidean:
 		return simd.SquaredDistance(s.row(i), s.row(j))
-	case s.metric == seam.Manhattan:
+	case s.metric == ops.Manhattan:
 		return simd.AbsoluteDistance(s.row(i), s.row(j))
-	case s.metric == seam.InnerProduct:
+	case s.metric == ops.InnerProduct:
 		return 0 - simd.Dot(s.row(i), nil, s.row(j))
 	case s.blank[i] || s.blank[j]:
 		return 1

@@ -12,9 +12,8 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/fallback"
-	"github.com/gpuaccel/gpuaccel/internal/options"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // Trustworthiness returns how well an embedding keeps strangers apart, from 0 to 1. Each of a row's
@@ -25,7 +24,7 @@ import (
 // [accel.RequireGPU]. It takes [data.WithProgress].
 func Trustworthiness(ctx context.Context, x, embedded mat.Matrix, nNeighbors int, metric data.Metric, opts ...data.FitOption) (score float64, err error) {
 	defer name("Trustworthiness", &err)
-	measure, metricErr := seam.MetricOf(metric)
+	measure, metricErr := ops.MetricOf(metric)
 	input, inputErr := matrixOf("X", x)
 	output, err := matrixOf("embedded", embedded)
 	n, _ := input.Dims()
@@ -39,7 +38,7 @@ func Trustworthiness(ctx context.Context, x, embedded mat.Matrix, nNeighbors int
 	case k < 1 || k > (n-1)/2:
 		return 0, &data.SettingError{Field: "nNeighbors", Value: k, Want: fmt.Sprintf("positive, and less than half of the %d rows", n)}
 	}
-	err = overPairs(ctx, "Trustworthiness", input, opts, func(original table.Host, given options.Fit) error {
+	err = overPairs(ctx, "Trustworthiness", input, opts, func(original matrix.Host, given data.FitOptions) error {
 		layout, err := checkedRows(ctx, "embedded", output)
 		if err == nil {
 			score, err = measureTrust(ctx, original, layout, k, measure, given)
@@ -49,10 +48,10 @@ func Trustworthiness(ctx context.Context, x, embedded mat.Matrix, nNeighbors int
 	return score, err
 }
 
-func measureTrust(ctx context.Context, original, layout table.Host, k int, measure seam.Metric, given options.Fit) (float64, error) {
+func measureTrust(ctx context.Context, original, layout matrix.Host, k int, measure ops.Metric, given data.FitOptions) (float64, error) {
 	n := original.Rows
 	order := rowNumbers(n)
-	index, err := fallback.OpenIndex(ctx, table.OnHost(newSpace(layout, order, seam.Euclidean).Host), seam.Euclidean)
+	index, err := fallback.OpenIndex(ctx, matrix.OnHost(newSpace(layout, order, ops.Euclidean).Host), ops.Euclidean)
 	if err != nil {
 		return 0, err
 	}
@@ -73,7 +72,7 @@ func measureTrust(ctx context.Context, original, layout table.Host, k int, measu
 
 // shortfall sums, over the neighbours of a tile of rows, how far their ranks exceed their number.
 // Rows at equal distances share the best of their ranks.
-func (s *space) shortfall(ctx context.Context, start, end int, near seam.Neighbors) (sum int64) {
+func (s *space) shortfall(ctx context.Context, start, end int, near ops.Neighbors) (sum int64) {
 	k := near.K
 	bounds := make([]float64, (end-start)*k)
 	for i := range bounds {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ebitengine/purego"
 
-	"github.com/gpuaccel/gpuaccel/internal/dl"
+	"github.com/gpuaccel/gpuaccel/internal/device/dl"
 )
 
 var errUnsupported error

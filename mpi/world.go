@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/query"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 )
 
 // World is all the processes of a job, for data.WithCommunicator. It is safe for concurrent use, but every rank must

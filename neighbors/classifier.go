@@ -9,9 +9,9 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/classes"
-	"github.com/gpuaccel/gpuaccel/internal/query"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/metrics"
 )
 
@@ -180,12 +180,12 @@ func (v voters) predictProba(ctx context.Context, t *training, x mat.Matrix) (*m
 	})
 }
 
-func classifyRow[T table.Float](m *KNeighborsClassifierModel, method string, x []T) (label int, err error) {
+func classifyRow[T matrix.Float](m *KNeighborsClassifierModel, method string, x []T) (label int, err error) {
 	err = pollRow(&m.training, method, x, len(m.classes), func(b ballot, votes []float64) { label = m.winner(b, votes) })
 	return label, err
 }
 
-func shareRow[T table.Float](m *KNeighborsClassifierModel, method string, dst []float64, x []T) error {
+func shareRow[T matrix.Float](m *KNeighborsClassifierModel, method string, dst []float64, x []T) error {
 	if err := checkDestination(method, dst, len(m.classes)); err != nil {
 		return err
 	}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/modelfile"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 )
 
 // saved is what the files of every model hold. The names in a file are permanent.
@@ -16,7 +16,7 @@ type saved struct {
 	attributes struct {
 		Placement modelfile.Placement `json:"placement"`
 	}
-	rows table.Host
+	rows matrix.Host
 }
 
 func (s *saved) contents(name string, targets []modelfile.Array) modelfile.Contents {
@@ -25,7 +25,7 @@ func (s *saved) contents(name string, targets []modelfile.Array) modelfile.Conte
 
 func (t *training) marshal(targets ...modelfile.Array) ([]byte, error) {
 	return ifFitted(t, "MarshalBinary", func(string) ([]byte, error) {
-		s := saved{params: t.settings, rows: t.corpus.Table.OnHost()}
+		s := saved{params: t.settings, rows: t.corpus.Rows.OnHost()}
 		s.attributes.Placement = modelfile.Placement(t.placement)
 		return modelfile.Encode(s.contents(t.name, targets))
 	})
@@ -48,7 +48,7 @@ func unmarshal(name string, zero bool, encoded []byte, checkTargets func(rows in
 			err = errors.Join(checkTargets(s.rows.Rows), checkCount("NNeighbors", resolved.NNeighbors, s.rows.Rows))
 		}
 		if err == nil {
-			t = training{name, resolved, backend.NewCorpus(table.OnHost(s.rows), metric), accel.Placement(s.attributes.Placement)}
+			t = training{name, resolved, backend.NewCorpus(matrix.OnHost(s.rows), metric), accel.Placement(s.attributes.Placement)}
 		}
 		return err
 	})

@@ -14,7 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 )
 
 // NearestNeighbors is the settings of a search. The zero value is scikit-learn's default.
@@ -48,12 +48,12 @@ func (n NearestNeighbors) Index(ctx context.Context, x mat.Matrix) (*Index, erro
 		input, err = data.FromMatrix(x)
 	}
 	if err == nil {
-		err = backend.CheckScale(ctx, (*table.Table)(input), metric)
+		err = backend.CheckScale(ctx, matrix.Of(input), metric)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("NearestNeighbors.Index: %w", err)
 	}
-	t.settings, t.corpus = s, backend.NewCorpus((*table.Table)(input), metric)
+	t.settings, t.corpus = s, backend.NewCorpus(matrix.Of(input), metric)
 	return t.index(ctx)
 }
 

@@ -9,9 +9,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/query"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // Neighbors is the answers to a batch of queries, one after another, as in a sparse matrix of
@@ -38,7 +38,7 @@ func (n Neighbors) Row(i int) (indices []int, distances []float64) {
 const maxResults = 1 << 36
 
 // nearest searches for the rows of input, or for the training rows if that is nil.
-func (t *training) nearest(ctx context.Context, method string, input *data.Matrix, k int) (seam.Neighbors, error) {
+func (t *training) nearest(ctx context.Context, method string, input *data.Matrix, k int) (ops.Neighbors, error) {
 	queries, _ := input.Dims()
 	available, field := t.shape().Rows, "k"
 	if input == nil {
@@ -49,10 +49,10 @@ func (t *training) nearest(ctx context.Context, method string, input *data.Matri
 	}
 	k = cmp.Or(k, t.settings.NNeighbors)
 	if err := checkCount(field, k, available); err != nil {
-		return seam.Neighbors{}, err
+		return ops.Neighbors{}, err
 	}
 	if float64(queries)*float64(k) > maxResults {
-		return seam.Neighbors{}, fmt.Errorf("%w: %d neighbours for each of %d rows are too many to hold; ask in batches", data.ErrInvalidInput, k, queries)
+		return ops.Neighbors{}, fmt.Errorf("%w: %d neighbours for each of %d rows are too many to hold; ask in batches", data.ErrInvalidInput, k, queries)
 	}
 	return t.corpus.Nearest(ctx, method, input, k)
 }
@@ -67,7 +67,7 @@ func (t *training) nearestOf(ctx context.Context, method string, input *data.Mat
 
 func (t *training) withinOf(ctx context.Context, method string, input *data.Matrix, radius float64) (Neighbors, error) {
 	metric := t.corpus.Metric
-	if math.IsNaN(radius) || radius < 0 && metric != seam.InnerProduct {
+	if math.IsNaN(radius) || radius < 0 && metric != ops.InnerProduct {
 		return Neighbors{}, &data.SettingError{Field: "radius", Value: radius, Want: "a distance that the metric can have"}
 	}
 	found, err := t.corpus.Within(ctx, method, input, metric.Limit(radius))

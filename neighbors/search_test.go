@@ -11,8 +11,8 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/faults"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/faults"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/memres"
 	"github.com/gpuaccel/gpuaccel/neighbors"
 )

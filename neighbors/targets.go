@@ -9,9 +9,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/query"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
 // targets is y, row after row.
@@ -34,7 +34,7 @@ func (y targets) check(rows int) error {
 	if err := checkTargets(len(y.values)/y.cols, rows); err != nil {
 		return err
 	}
-	err := seam.CheckValues("y", table.HostOf(rows, y.cols, y.cols, y.values))
+	err := valid.Check("y", matrix.HostOf(rows, y.cols, y.cols, y.values))
 	if bad, ok := errors.AsType[*data.ValueError](err); ok && y.cols == 1 {
 		bad.Col = -1
 	}
@@ -84,7 +84,7 @@ func (y targets) predictMulti(ctx context.Context, t *training, x mat.Matrix) (*
 	})
 }
 
-func regressRow[T table.Float](m *KNeighborsRegressorModel, method string, x []T) (mean float64, err error) {
+func regressRow[T matrix.Float](m *KNeighborsRegressorModel, method string, x []T) (mean float64, err error) {
 	if err := m.single(); err != nil {
 		return 0, fmt.Errorf("%s: %w", method, err)
 	}
@@ -92,7 +92,7 @@ func regressRow[T table.Float](m *KNeighborsRegressorModel, method string, x []T
 	return mean, err
 }
 
-func regressInto[T table.Float](m *KNeighborsRegressorModel, method string, dst []float64, x []T) error {
+func regressInto[T matrix.Float](m *KNeighborsRegressorModel, method string, dst []float64, x []T) error {
 	if err := checkDestination(method, dst, m.cols); err != nil {
 		return err
 	}

@@ -10,13 +10,12 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/options"
-	"github.com/gpuaccel/gpuaccel/internal/ranks"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/setting"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // settings is what the estimators share, under its permanent names in a file.
@@ -26,10 +25,10 @@ type settings struct {
 	Metric     data.Metric `json:"metric"`
 }
 
-func (s settings) resolve() (settings, seam.Metric, error) {
-	metric, err := seam.MetricOf(s.Metric)
+func (s settings) resolve() (settings, ops.Metric, error) {
+	metric, err := ops.MetricOf(s.Metric)
 	err = cmp.Or(setting.Count("NNeighbors", s.NNeighbors), setting.OneOf("Weights", s.Weights, Uniform, Distance), err)
-	if err == nil && s.Weights == Distance && metric == seam.InnerProduct {
+	if err == nil && s.Weights == Distance && metric == ops.InnerProduct {
 		err = &data.SettingError{Field: "Weights", Value: `"distance"`, Want: `"uniform" for the inner product, which can be negative`}
 	}
 	return settings{cmp.Or(s.NNeighbors, 5), s.Weights, metric.Name()}, metric, err
@@ -43,18 +42,18 @@ type training struct {
 	placement accel.Placement
 }
 
-func (t *training) shape() table.Shape {
+func (t *training) shape() matrix.Shape {
 	if t == nil || t.corpus == nil {
-		return table.Shape{}
+		return matrix.Shape{}
 	}
-	return t.corpus.Table.Shape()
+	return t.corpus.Rows.Shape()
 }
 
 // fit copies the rows of x. For a model that predicts, takeTargets checks and copies y.
 func fit(ctx context.Context, name, method string, s settings, x mat.Matrix, opts []data.FitOption, takeTargets func(rows int) error) (t training, err error) {
 	method = name + "." + method
 	defer prefix(method, &err)
-	given := options.Collect(opts)
+	given := data.Options(opts...)
 	if err := ranks.Refuse(given); err != nil {
 		return t, err
 	}
@@ -63,7 +62,7 @@ func fit(ctx context.Context, name, method string, s settings, x mat.Matrix, opt
 		return t, err
 	}
 	s, metric, err := s.resolve()
-	rows := (*table.Table)(input)
+	rows := matrix.Of(input)
 	switch {
 	case err != nil:
 	case given.Weights != nil:

@@ -8,10 +8,10 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/fallback"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/query"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // Weights is how much each neighbour counts in a prediction. Its values are scikit-learn's.
@@ -49,7 +49,7 @@ func (t *training) weigh(rows []int32, keys []float64) ballot {
 // scratch of the given length, and leaves it zeroed.
 func (t *training) poll(ctx context.Context, method string, input *data.Matrix, scratch int, count func(query int, b ballot, scratch []float64)) error {
 	k, scratches := t.settings.NNeighbors, make([][]float64, parallel.Workers())
-	return t.corpus.EachNearest(ctx, method, input, k, func(first int, found seam.Neighbors) error {
+	return t.corpus.EachNearest(ctx, method, input, k, func(first int, found ops.Neighbors) error {
 		return parallel.Blocks(ctx, len(scratches), len(found.Rows)/k, 1+(1<<14)/k, func(worker, start, end int) {
 			if scratches[worker] == nil {
 				scratches[worker] = make([]float64, scratch)
@@ -62,14 +62,14 @@ func (t *training) poll(ctx context.Context, method string, input *data.Matrix, 
 }
 
 type rowScratch struct {
-	found   seam.Neighbors
+	found   ops.Neighbors
 	scratch []float64
 }
 
 var rowScratches = sync.Pool{New: func() any { return new(rowScratch) }}
 
 // pollRow is poll for one row, on this goroutine.
-func pollRow[T table.Float](t *training, method string, x []T, scratch int, count func(b ballot, scratch []float64)) error {
+func pollRow[T matrix.Float](t *training, method string, x []T, scratch int, count func(b ballot, scratch []float64)) error {
 	if err := query.Row(method, t.shape().Cols, x); err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func pollRow[T table.Float](t *training, method string, x []T, scratch int, coun
 	}
 	own, k := rowScratches.Get().(*rowScratch), t.settings.NNeighbors
 	defer rowScratches.Put(own)
-	own.found = seam.Neighbors{K: k, Rows: resize(own.found.Rows, k), Keys: resize(own.found.Keys, k)}
+	own.found = ops.Neighbors{K: k, Rows: resize(own.found.Rows, k), Keys: resize(own.found.Keys, k)}
 	own.scratch = resize(own.scratch, scratch)
 	fallback.NearestRow(prepared, x, own.found)
 	count(t.weigh(own.found.Rows, own.found.Keys), own.scratch)

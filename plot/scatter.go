@@ -16,8 +16,8 @@ import (
 	"gonum.org/v1/plot/vg/vgsvg"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/atomicfile"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/sys/atomicfile"
 )
 
 // Format is a kind of picture. Its value is its extension.
@@ -80,7 +80,7 @@ func (s Scatter) Encode(ctx context.Context, w io.Writer, format Format, x mat.M
 
 func (s Scatter) draw(ctx context.Context, format Format, x mat.Matrix, labels []int) (io.WriterTo, error) {
 	if ctx == nil {
-		return nil, seam.ErrNilContext
+		return nil, valid.ErrNilContext
 	}
 	s.Width, s.Height = cmp.Or(s.Width, s.Height*4/3, 1600), cmp.Or(s.Height, s.Width*3/4, 1200)
 	for _, side := range []data.SettingError{{Field: "Width", Value: s.Width}, {Field: "Height", Value: s.Height}} {

@@ -12,11 +12,11 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/centred"
-	"github.com/gpuaccel/gpuaccel/internal/modelfile"
-	"github.com/gpuaccel/gpuaccel/internal/query"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/transformer"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // MinMaxScaler is the settings for mapping each column onto one range. The zero value is scikit-learn's default.
@@ -49,7 +49,7 @@ func (s MinMaxScaler) resolve() (MinMaxScaler, error) {
 
 func (s MinMaxScaler) plan(_ context.Context, p transformer.Problem, m *MinMaxScalerModel) (_ transformer.Plan, err error) {
 	m.settings, err = s.resolve()
-	return m.plan(p, func(x seam.Matrix) error {
+	return m.plan(p, func(x ops.Matrix) error {
 		moments, err := x.Moments(nil, p.Weights)
 		if err != nil {
 			return err

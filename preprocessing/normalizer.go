@@ -9,13 +9,13 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/modelfile"
-	"github.com/gpuaccel/gpuaccel/internal/query"
-	"github.com/gpuaccel/gpuaccel/internal/rownorm"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/setting"
-	"github.com/gpuaccel/gpuaccel/internal/table"
-	"github.com/gpuaccel/gpuaccel/internal/transformer"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/rownorm"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // Normalizer is the settings for scaling each row to a norm of one. A row of zeros stays as it is.
@@ -37,7 +37,7 @@ const (
 	Max Norm = "max"
 )
 
-var norms = map[Norm]seam.Norm{L1: seam.L1, L2: seam.L2, Max: seam.MaxNorm}
+var norms = map[Norm]ops.Norm{L1: ops.L1, L2: ops.L2, Max: ops.MaxNorm}
 
 // Fit checks x, and learns only its number of columns, which no weights could change. It takes
 // [data.WithWeights], [data.WithProgress] and [data.WithCommunicator], as the other steps of a pipeline do.
@@ -52,7 +52,7 @@ func (n Normalizer) FitTransform(ctx context.Context, x mat.Matrix, opts ...data
 }
 
 func (n Normalizer) plan(_ context.Context, p transformer.Problem, m *NormalizerModel) (transformer.Plan, error) {
-	plan := m.plan(p, func(x seam.Matrix) error {
+	plan := m.plan(p, func(x ops.Matrix) error {
 		_, err := x.Moments(nil, nil)
 		return err
 	}, m.normalize)
@@ -64,7 +64,7 @@ func (n Normalizer) plan(_ context.Context, p transformer.Problem, m *Normalizer
 type NormalizerModel struct {
 	fitted
 	settings Normalizer
-	norm     seam.Norm
+	norm     ops.Norm
 }
 
 // NewNormalizerModel returns the model that a fit to this many columns would.
@@ -97,7 +97,9 @@ func (m *NormalizerModel) Placement() accel.Placement { return m.shared().placem
 
 func (m *NormalizerModel) shared() *fitted { return &query.OrZero(m).fitted }
 
-func (m *NormalizerModel) normalize(x seam.Matrix) (*table.Table, error) { return x.Normalize(m.norm) }
+func (m *NormalizerModel) normalize(x ops.Matrix) (*matrix.Storage, error) {
+	return x.Normalize(m.norm)
+}
 
 // Transform returns the normalised rows of x, in the precision of x. If x is a device matrix and the call
 // runs on the GPU, so is the result, and the caller closes it.
@@ -116,7 +118,7 @@ func (m *NormalizerModel) TransformRow32(dst, x []float32) error {
 	return normalizeRow(m, "Normalizer.TransformRow32", dst, x)
 }
 
-func normalizeRow[T table.Float](m *NormalizerModel, method string, dst, x []T) error {
+func normalizeRow[T matrix.Float](m *NormalizerModel, method string, dst, x []T) error {
 	return transformer.Row(method, dst, x, m.shared().cols, m.shared().cols, func() bool { return rownorm.Apply(m.norm, dst, x) })
 }
 

@@ -9,9 +9,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/reference"
-	check "github.com/gpuaccel/gpuaccel/internal/transformer/transformertest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
+	check "github.com/gpuaccel/gpuaccel/internal/testing/transformertest"
 	"github.com/gpuaccel/gpuaccel/preprocessing"
 )
 

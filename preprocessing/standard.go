@@ -13,11 +13,11 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/centred"
-	"github.com/gpuaccel/gpuaccel/internal/modelfile"
-	"github.com/gpuaccel/gpuaccel/internal/query"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/transformer"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // StandardScaler is the settings for giving each column a mean of zero and a variance of one.
@@ -41,7 +41,7 @@ func (s StandardScaler) FitTransform(ctx context.Context, x mat.Matrix, opts ...
 }
 
 func (s StandardScaler) plan(_ context.Context, p transformer.Problem, m *StandardScalerModel) (transformer.Plan, error) {
-	return m.plan(p, func(x seam.Matrix) error {
+	return m.plan(p, func(x ops.Matrix) error {
 		columns, err := centred.ColumnsOf(x, p.Rows, p.Weights)
 		if err != nil {
 			return err

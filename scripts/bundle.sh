@@ -14,7 +14,7 @@ export CGO_ENABLED=0 GOOS=linux
 
 module=$(go list -m)
 uses_gpu='{{range .TestImports}}{{.}} {{end}}{{range .XTestImports}}{{.}} {{end}}'
-go list -f "{{.ImportPath}} $uses_gpu" ./... | grep -E "internal/gputest|^$module/internal/(simd|dense) " | grep -v "^$module/internal/gputest " | while read -r package _; do
+go list -f "{{.ImportPath}} $uses_gpu" ./... | grep -E "internal/testing/gputest|^$module/internal/num/(simd|linalg) " | grep -v "^$module/internal/testing/gputest " | while read -r package _; do
 	dir=${package#"$module"/}
 	go test -c -ldflags='-s -w' -o "$bundle/tests/$dir/package.test" "$package"
 done

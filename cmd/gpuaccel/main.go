@@ -2,32 +2,6 @@
 // Run gpuaccel --help, or see docs/command.md.
 package main
 
-import (
-	"context"
-	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
-	"time"
+import "github.com/gpuaccel/gpuaccel/internal/cli"
 
-	"github.com/gpuaccel/gpuaccel/internal/atomicfile"
-)
-
-// grace is how long an interrupted command has to stop by itself.
-const grace = time.Second
-
-func main() {
-	launchIfAsked(os.Args[1:])
-	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	status := make(chan int, 2)
-	go func() { status <- run(ctx, os.Args[1:], os.Stdout, os.Stderr) }()
-	go func() {
-		// A long read or a blocked pipe does not notice the context.
-		<-ctx.Done()
-		time.Sleep(grace)
-		atomicfile.Abandon()
-		fmt.Fprintln(os.Stderr, interruptedMessage)
-		status <- exitInterrupted
-	}()
-	os.Exit(<-status)
-}
+func main() { cli.Main() }

@@ -14,8 +14,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
-	"github.com/gpuaccel/gpuaccel/internal/arrowcolumn"
-	"github.com/gpuaccel/gpuaccel/internal/column"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/arrowcolumn"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
 func init() {
@@ -29,7 +29,7 @@ func ToRecord(t *dataio.Table) (arrow.Record, error) {
 	if t.NumRows() == 0 {
 		return nil, fmt.Errorf("ToRecord: %w: the table has no rows or no columns", data.ErrEmpty)
 	}
-	columns, fault := column.Settle((*column.Set)(t).Data())
+	columns, fault := column.Settle(column.Of(t).Data())
 	if fault != nil {
 		return nil, fmt.Errorf("ToRecord: %w", new(data.ColumnError(*fault)))
 	}
@@ -47,7 +47,7 @@ func FromRecord(record arrow.Record) (*dataio.Table, error) {
 		return nil, fmt.Errorf("FromRecord: %w: %w", data.ErrInvalidInput, err)
 	}
 	markIndex(columns, record.Schema())
-	return (*dataio.Table)(column.NewSet(columns, false)), nil
+	return column.Wrap[dataio.Table](column.NewSet(columns, false)), nil
 }
 
 func columnsOf(record arrow.Record) (columns []column.Column, err error) {

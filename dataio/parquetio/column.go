@@ -10,7 +10,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/gpuaccel/gpuaccel/internal/column"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
 var le = binary.LittleEndian

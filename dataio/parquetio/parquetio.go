@@ -18,8 +18,8 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
-	"github.com/gpuaccel/gpuaccel/internal/column"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 func init() { codec.Linked[string(dataio.Parquet)] = codec.Codec{Read: read, Write: write} }

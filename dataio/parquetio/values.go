@@ -11,7 +11,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
-	"github.com/gpuaccel/gpuaccel/internal/column"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
 // readValues decodes every page on the assumption that rows are equally long and nothing is null, so that

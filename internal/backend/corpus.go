@@ -7,18 +7,18 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/fallback"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/kernels"
 )
 
 // Corpus is rows that many calls search, each on the back end that accel chooses for it.
 type Corpus struct {
-	Table  *table.Table
-	Metric seam.Metric
+	Rows   *matrix.Storage
+	Metric ops.Metric
 
 	onHost *hostIndex
 	kept   *kernels.KeptIndex // see Keep
@@ -31,12 +31,12 @@ type hostIndex struct {
 }
 
 // NewCorpus goes on reading the table.
-func NewCorpus(t *table.Table, metric seam.Metric) *Corpus {
-	return &Corpus{Table: t, Metric: metric, onHost: &hostIndex{building: make(chan struct{}, 1)}}
+func NewCorpus(t *matrix.Storage, metric ops.Metric) *Corpus {
+	return &Corpus{Rows: t, Metric: metric, onHost: &hostIndex{building: make(chan struct{}, 1)}}
 }
 
 // CopyCorpus returns a corpus with its own copy of a table that is in use, whose values it checks.
-func CopyCorpus(ctx context.Context, t *table.Table, metric seam.Metric) (*Corpus, error) {
+func CopyCorpus(ctx context.Context, t *matrix.Storage, metric ops.Metric) (*Corpus, error) {
 	from, err := t.HostInUse(ctx)
 	if err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func CopyCorpus(ctx context.Context, t *table.Table, metric seam.Metric) (*Corpu
 	if err == nil {
 		err = metric.CheckScale(to)
 	}
-	return NewCorpus(table.OnHost(to), metric), err
+	return NewCorpus(matrix.OnHost(to), metric), err
 }
 
 // Prepared returns the CPU's index. The table is in use.
@@ -65,7 +65,7 @@ func (c *Corpus) Prepared(ctx context.Context) (*fallback.Prepared, error) {
 	if p := c.onHost.prepared.Load(); p != nil {
 		return p, nil
 	}
-	host, err := c.Table.HostInUse(ctx)
+	host, err := c.Rows.HostInUse(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -78,11 +78,11 @@ func (c *Corpus) Prepared(ctx context.Context) (*fallback.Prepared, error) {
 // closes them, once no call is using them.
 func (c *Corpus) Keep(ctx context.Context, method string) (*Corpus, accel.Placement, error) {
 	const expectedQueries, expectedNeighbors = 1 << 14, 10
-	kept := &Corpus{Table: c.Table, Metric: c.Metric, onHost: c.onHost}
+	kept := &Corpus{Rows: c.Rows, Metric: c.Metric, onHost: c.onHost}
 	placement, err := accel.Run(ctx, dispatch.Call{
-		Method: method, Input: c.Table, Work: c.work(expectedQueries, expectedNeighbors),
+		Method: method, Input: c.Rows, Work: c.work(expectedQueries, expectedNeighbors),
 		GPU: func(s *gpu.Session) (err error) {
-			kept.kept, err = kernels.KeepIndex(s, c.Table, c.Metric)
+			kept.kept, err = kernels.KeepIndex(s, c.Rows, c.Metric)
 			return err
 		},
 		CPU: func() error {

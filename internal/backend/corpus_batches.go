@@ -5,20 +5,20 @@ import (
 	"errors"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // MaxBatchResults bounds the neighbours that are held at once only to be summed up. Tests lower it.
 var MaxBatchResults = 1 << 24
 
 // EachNearest is Nearest for one batch of the queries after another, from its first row on.
-func (c *Corpus) EachNearest(ctx context.Context, method string, queries *data.Matrix, k int, use func(first int, found seam.Neighbors) error) error {
-	all := (*table.Table)(queries)
+func (c *Corpus) EachNearest(ctx context.Context, method string, queries *data.Matrix, k int, use func(first int, found ops.Neighbors) error) error {
+	all := matrix.Of(queries)
 	return all.Use(func() error {
 		rows, step := all.Shape().Rows, max(MaxBatchResults/k, 1)
 		for first := 0; first < rows; first += step {
-			found, err := c.Nearest(ctx, method, (*data.Matrix)(part(all, first, min(step, rows-first))), k)
+			found, err := c.Nearest(ctx, method, matrix.Wrap[data.Matrix](part(all, first, min(step, rows-first))), k)
 			if bad, ok := errors.AsType[*data.ValueError](err); ok && first > 0 {
 				return &data.ValueError{Input: bad.Input, Row: first + bad.Row, Col: bad.Col, Value: bad.Value}
 			}
@@ -34,14 +34,14 @@ func (c *Corpus) EachNearest(ctx context.Context, method string, queries *data.M
 }
 
 // part views a run of the rows of a table that is in use.
-func part(t *table.Table, first, count int) *table.Table {
+func part(t *matrix.Storage, first, count int) *matrix.Storage {
 	switch shape := t.Shape(); {
 	case count == shape.Rows:
 		return t
 	case t.Device() == nil:
-		return table.OnHost(t.OnHost().Slice(first, count))
+		return matrix.OnHost(t.OnHost().Slice(first, count))
 	default:
 		shape.Rows = count
-		return table.Borrow(t.Device(), shape, t.Values().Add(first*shape.RowBytes()))
+		return matrix.Borrow(t.Device(), shape, t.Values().Add(first*shape.RowBytes()))
 	}
 }

@@ -7,19 +7,19 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/kdtree"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/shards"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/backend/shards"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/kernels"
 )
 
-// Nearest is that of seam.Index.
-func (c *Corpus) Nearest(ctx context.Context, method string, queries *data.Matrix, k int) (found seam.Neighbors, err error) {
-	asked := (*table.Table)(queries)
-	err = c.search(ctx, method, asked, k, func(index seam.Index) (err error) {
+// Nearest is that of ops.Index.
+func (c *Corpus) Nearest(ctx context.Context, method string, queries *data.Matrix, k int) (found ops.Neighbors, err error) {
+	asked := matrix.Of(queries)
+	err = c.search(ctx, method, asked, k, func(index ops.Index) (err error) {
 		found, err = index.Nearest(asked, k)
 		return err
 	}, func(s *gpu.Session) (served bool, err error) {
@@ -29,25 +29,25 @@ func (c *Corpus) Nearest(ctx context.Context, method string, queries *data.Matri
 	return found, err
 }
 
-// Within is that of seam.Index.
-func (c *Corpus) Within(ctx context.Context, method string, queries *data.Matrix, limit float64) (found seam.Neighborhoods, err error) {
-	err = c.search(ctx, method, (*table.Table)(queries), 0, func(index seam.Index) (err error) {
-		found, err = index.Within((*table.Table)(queries), limit)
+// Within is that of ops.Index.
+func (c *Corpus) Within(ctx context.Context, method string, queries *data.Matrix, limit float64) (found ops.Neighborhoods, err error) {
+	err = c.search(ctx, method, matrix.Of(queries), 0, func(index ops.Index) (err error) {
+		found, err = index.Within(matrix.Of(queries), limit)
 		return err
 	}, nil)
 	return found, err
 }
 
 // search serves queries for k rows each, or for a radius if k is zero. The GPU first tries the shortcut, if any.
-func (c *Corpus) search(ctx context.Context, method string, queries *table.Table, k int, algorithm func(seam.Index) error,
+func (c *Corpus) search(ctx context.Context, method string, queries *matrix.Storage, k int, algorithm func(ops.Index) error,
 	shortcut func(*gpu.Session) (served bool, err error),
 ) error {
-	call := dispatch.Call{Method: method, Input: c.Table}
+	call := dispatch.Call{Method: method, Input: c.Rows}
 	if queries != nil {
 		call.Input = queries
 	}
 	if call.Work = c.work(call.Input.Shape().Rows, k); queries != nil && c.kept == nil {
-		call.Work.CrossingBytes += float64(c.Table.Shape().Bytes())
+		call.Work.TransferBytes += float64(c.Rows.Shape().Bytes())
 	}
 	if c.kept != nil && ctx != nil {
 		ctx = gpu.WithOrdinal(ctx, c.kept.Device().Ordinal)
@@ -59,16 +59,16 @@ func (c *Corpus) search(ctx context.Context, method string, queries *table.Table
 			}
 		}
 		switch {
-		case c.kept == nil && c.Table.Device() == nil:
-			return kernels.RunIndex(s, c.Table, c.Metric, algorithm)
+		case c.kept == nil && c.Rows.Device() == nil:
+			return kernels.RunIndex(s, c.Rows, c.Metric, algorithm)
 		case c.kept == nil || c.kept.Device() != s.Device():
 			return &accel.UnavailableError{Reason: accel.UnsupportedInput, Err: fmt.Errorf("the index is not on GPU %d", s.Device().Ordinal)}
 		default:
 			return c.kept.Run(s, algorithm)
 		}
 	}
-	if c.kept == nil && c.Table.Device() == nil && (shortcut == nil || !c.worthWalking(queries, k)) {
-		call.SplitRows = c.Table.Shape().Rows
+	if c.kept == nil && c.Rows.Device() == nil && (shortcut == nil || !c.worthWalking(queries, k)) {
+		call.SplitRows = c.Rows.Shape().Rows
 		call.Split = func(shares []dispatch.Share) error { return algorithm(c.split(ctx, shares)) }
 	}
 	call.CPU = func() error {
@@ -78,20 +78,20 @@ func (c *Corpus) search(ctx context.Context, method string, queries *table.Table
 		}
 		return algorithm(p.Index(ctx))
 	}
-	return c.Table.Use(func() error {
+	return c.Rows.Use(func() error {
 		_, err := accel.Run(ctx, call)
 		return err
 	})
 }
 
-func (c *Corpus) split(ctx context.Context, shares []dispatch.Share) seam.Index {
-	return shards.Index(ctx, c.Table, shares, func(s *gpu.Session, part *table.Table, use func(seam.Index) error) error {
+func (c *Corpus) split(ctx context.Context, shares []dispatch.Share) ops.Index {
+	return shards.Index(ctx, c.Rows, shares, func(s *gpu.Session, part *matrix.Storage, use func(ops.Index) error) error {
 		return kernels.RunIndex(s, part, c.Metric, use)
 	})
 }
 
 func (c *Corpus) work(queries, k int) dispatch.Work {
-	shape := c.Table.Shape()
+	shape := c.Rows.Shape()
 	work := SearchWork(shape, c.Metric, queries, k)
 	if c.kept != nil && c.onHost.prepared.Load() == nil {
 		work.Scan += 4 * dispatch.Scan(shape.Rows, shape.Cols) // which the CPU would spend on catching up
@@ -103,14 +103,14 @@ func (c *Corpus) work(queries, k int) dispatch.Work {
 // Tests lower it.
 var MinWalkedPairs = 1e10
 
-func (c *Corpus) worthWalking(queries *table.Table, k int) bool {
+func (c *Corpus) worthWalking(queries *matrix.Storage, k int) bool {
 	const maxNeighbors = 256 // each thread keeps its own
-	shape, count := c.Table.Shape(), cmp.Or(queries, c.Table).Shape().Rows
+	shape, count := c.Rows.Shape(), cmp.Or(queries, c.Rows).Shape().Rows
 	return kdtree.Suits(shape, c.Metric) && k <= maxNeighbors && float64(count)*float64(shape.Rows) >= MinWalkedPairs
 }
 
 // walk finds nothing, unless a tree on the GPU is the better way.
-func (c *Corpus) walk(s *gpu.Session, queries *table.Table, k int) (none seam.Neighbors, err error) {
+func (c *Corpus) walk(s *gpu.Session, queries *matrix.Storage, k int) (none ops.Neighbors, err error) {
 	if !c.worthWalking(queries, k) {
 		return none, nil
 	}

@@ -6,17 +6,17 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/fallback"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/kdtree"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/kernels"
 )
 
 // RunDensity is Run for density clustering. Rows that do not fit on the GPU are left to the CPU.
-func RunDensity(ctx context.Context, method string, x *data.Matrix, metric seam.Metric, work dispatch.Work, algorithm func(seam.Density) error) (accel.Placement, error) {
-	input := (*table.Table)(x)
+func RunDensity(ctx context.Context, method string, x *data.Matrix, metric ops.Metric, work dispatch.Work, algorithm func(ops.Density) error) (accel.Placement, error) {
+	input := matrix.Of(x)
 	if err := CheckScale(ctx, input, metric); err != nil {
 		return accel.Placement{}, err
 	}
@@ -54,7 +54,7 @@ func RunDensity(ctx context.Context, method string, x *data.Matrix, metric seam.
 }
 
 // checkedTree checks the values of rows that suit a tree, and builds it. It may be nil.
-func checkedTree(ctx context.Context, h table.Host, metric seam.Metric, build func(context.Context, table.Host, seam.Metric) (*kdtree.Tree, error)) (*kdtree.Tree, error) {
+func checkedTree(ctx context.Context, h matrix.Host, metric ops.Metric, build func(context.Context, matrix.Host, ops.Metric) (*kdtree.Tree, error)) (*kdtree.Tree, error) {
 	if !kdtree.Suits(h.Shape, metric) {
 		return nil, nil
 	}

@@ -4,14 +4,15 @@ import (
 	"context"
 	"slices"
 
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// CheckScale is that of seam.Metric for rows on either side of the link. It downloads a few, and the
+// CheckScale is that of ops.Metric for rows on either side of the link. It downloads a few, and the
 // rest only if those are tiny or zero.
-func CheckScale(ctx context.Context, t *table.Table, metric seam.Metric) error {
+func CheckScale(ctx context.Context, t *matrix.Storage, metric ops.Metric) error {
 	const sampledValues = 1 << 13
 	shape := t.Shape()
 	if t.Device() == nil {
@@ -20,15 +21,15 @@ func CheckScale(ctx context.Context, t *table.Table, metric seam.Metric) error {
 	if ctx == nil || !metric.MayUnderflow(shape) { // the call itself refuses a nil context
 		return nil
 	}
-	var host table.Host
+	var host matrix.Host
 	shape.Rows = min(shape.Rows, 1+sampledValues/shape.Cols)
 	err := t.Use(func() error {
 		return gpu.Run(ctx, t.Device(), func(s *gpu.Session) (err error) {
-			host, err = table.Download(s, shape, t.Values())
+			host, err = matrix.Download(s, shape, t.Values())
 			return err
 		})
 	})
-	if err != nil || slices.ContainsFunc(host.Float64s, seam.Squarable) {
+	if err != nil || slices.ContainsFunc(host.Float64s, valid.Squarable) {
 		return err
 	}
 	if host, err = t.Host(ctx); err != nil {

@@ -4,11 +4,11 @@ import (
 	"context"
 
 	"github.com/gpuaccel/gpuaccel/accel"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/ranks"
-	"github.com/gpuaccel/gpuaccel/internal/shards"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/backend/shards"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 )
 
 // backends is the ways to get one interface of the seam.
@@ -19,7 +19,7 @@ type backends[B any] struct {
 }
 
 func (b backends[B]) run(ctx context.Context, method string, in ranks.Input, work dispatch.Work, algorithm func(B) error) (accel.Placement, error) {
-	input, own := (*table.Table)(in.Own), in.OwnRows()
+	input, own := matrix.Of(in.Own), in.OwnRows()
 	inParts := func(parts []shards.Part[B]) error {
 		return in.Group.Attempt(func() error { return algorithm(b.join(ctx, in, parts)) })
 	}

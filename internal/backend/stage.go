@@ -6,10 +6,10 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/kernels"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
@@ -22,14 +22,14 @@ func Stage(ctx context.Context, method string, x *data.Matrix, calls int, use fu
 		return use(x)
 	}
 	const scansEach, waitsEach = 4, 10
-	input := (*table.Table)(x)
-	var staged *table.Table
+	input := matrix.Of(x)
+	var staged *matrix.Storage
 	_, err = accel.Run(ctx, dispatch.Call{
 		Method: method + " (input)", Input: input,
-		Work: dispatch.Work{Scan: scansEach * dispatch.Scan(x.Dims()), Waits: waitsEach}.Times(float64(calls)),
+		Work: dispatch.Work{Scan: scansEach * dispatch.Scan(x.Dims()), Syncs: waitsEach}.Times(float64(calls)),
 		CPU:  func() error { return nil },
 		GPU: func(s *gpu.Session) (err error) {
-			staged, err = table.Mirror(s, input.OnHost())
+			staged, err = matrix.Mirror(s, input.OnHost())
 			return err
 		},
 	})
@@ -43,17 +43,17 @@ func Stage(ctx context.Context, method string, x *data.Matrix, calls int, use fu
 	if err != nil {
 		return err
 	}
-	return use((*data.Matrix)(staged))
+	return use(matrix.Wrap[data.Matrix](staged))
 }
 
 // Take copies the listed rows of x, on its side of the link; or to the host, if its device is full.
 func Take(ctx context.Context, x *data.Matrix, rows []int) (*data.Matrix, error) {
-	input := (*table.Table)(x)
+	input := matrix.Of(x)
 	if ctx == nil {
-		return nil, seam.ErrNilContext
+		return nil, valid.ErrNilContext
 	}
 	if device := input.Device(); device != nil {
-		var taken *table.Table
+		var taken *matrix.Storage
 		err := input.Use(func() error {
 			return gpu.Run(ctx, device, func(s *gpu.Session) (err error) {
 				taken, err = kernels.Take(s, input, rows)
@@ -61,9 +61,9 @@ func Take(ctx context.Context, x *data.Matrix, rows []int) (*data.Matrix, error)
 			})
 		})
 		if err == nil {
-			return (*data.Matrix)(taken), nil
+			return matrix.Wrap[data.Matrix](taken), nil
 		}
-		if err = errors.Join(err, (*data.Matrix)(taken).Close()); !errors.Is(err, memres.ErrOutOfMemory) {
+		if err = errors.Join(err, matrix.Wrap[data.Matrix](taken).Close()); !errors.Is(err, memres.ErrOutOfMemory) {
 			return nil, err
 		}
 	}
@@ -74,5 +74,5 @@ func Take(ctx context.Context, x *data.Matrix, rows []int) (*data.Matrix, error)
 	if err != nil {
 		return nil, err
 	}
-	return (*data.Matrix)(table.OnHost(host)), nil
+	return matrix.Wrap[data.Matrix](matrix.OnHost(host)), nil
 }

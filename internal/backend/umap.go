@@ -6,10 +6,10 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/fallback"
-	"github.com/gpuaccel/gpuaccel/internal/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/seam"
-	"github.com/gpuaccel/gpuaccel/internal/table"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/kernels"
 )
 
@@ -20,10 +20,10 @@ type Training struct {
 }
 
 // RunMapper is Run for UMAP, where x is the input of the call.
-func RunMapper(ctx context.Context, method string, x *data.Matrix, t Training, work dispatch.Work, algorithm func(seam.Mapper) error) (accel.Placement, error) {
-	rows := t.Table
+func RunMapper(ctx context.Context, method string, x *data.Matrix, t Training, work dispatch.Work, algorithm func(ops.UMAP) error) (accel.Placement, error) {
+	rows := t.Rows
 	call := dispatch.Call{
-		Method: method, Input: (*table.Table)(x), Work: work,
+		Method: method, Input: matrix.Of(x), Work: work,
 		GPU: func(s *gpu.Session) error {
 			if !t.NoSearch {
 				return kernels.RunMapper(s, rows, t.Metric, algorithm)
@@ -41,7 +41,7 @@ func RunMapper(ctx context.Context, method string, x *data.Matrix, t Training, w
 		call.SplitRows = rows.Shape().Rows
 		call.Split = func(shares []dispatch.Share) error {
 			return shares[0].Run(func(s *gpu.Session) error {
-				return kernels.RunMapperWithoutSearch(s, rows, func(m seam.Mapper) error { return algorithm(splitSearch{m, t.split(ctx, shares)}) })
+				return kernels.RunMapperWithoutSearch(s, rows, func(m ops.UMAP) error { return algorithm(splitSearch{m, t.split(ctx, shares)}) })
 			})
 		}
 	}
@@ -50,15 +50,15 @@ func RunMapper(ctx context.Context, method string, x *data.Matrix, t Training, w
 
 // splitSearch finds a fit's neighbours on several devices, and leaves the rest to one.
 type splitSearch struct {
-	seam.Mapper
-	index seam.Index
+	ops.UMAP
+	index ops.Index
 }
 
-func (m splitSearch) Graph(r seam.GraphRequest) (seam.Graph, error) {
+func (m splitSearch) Graph(r ops.GraphRequest) (ops.Graph, error) {
 	found, err := m.index.Nearest(nil, r.K)
 	if err != nil {
 		return nil, err
 	}
 	r.Given = &found
-	return m.Mapper.Graph(r)
+	return m.UMAP.Graph(r)
 }

@@ -1,4 +1,4 @@
-// Asmgen writes the amd64 assembly of internal/simd, where each routine is documented by its Go twin.
+// Asmgen writes the amd64 assembly of internal/num/simd, where each routine is documented by its Go twin.
 package main
 
 import (

@@ -8,7 +8,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// As in internal/simd/rounded.go.
+// As in internal/num/simd/rounded.go.
 const roundedLength, leastNorm = 32700, 1e-30
 
 func constant32(name string, v float32) Mem { return ConstData(name, U32(math.Float32bits(v))) }

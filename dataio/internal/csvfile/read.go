@@ -11,8 +11,8 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
-	"github.com/gpuaccel/gpuaccel/internal/column"
-	"github.com/gpuaccel/gpuaccel/internal/parallel"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // Options are those of dataio.ReadOptions.

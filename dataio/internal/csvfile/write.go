@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gpuaccel/gpuaccel/internal/column"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
 // Write writes columns of numbers and text. A number gets the fewest digits that read back to it.

@@ -1,0 +1,91 @@
+package shards_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/gpuaccel/gpuaccel/cluster"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/testranks"
+	"github.com/gpuaccel/gpuaccel/linear"
+)
+
+// These are the formulas of docs/scaling.md.
+
+const k, d = 8, 5
+
+type traffic = []testranks.Collective
+
+func gather(bytes int) testranks.Collective { return testranks.Collective{Bytes: bytes} }
+
+// trafficOf returns what the first of two ranks sent, and how much of that came before each report of a stage.
+func trafficOf(t *testing.T, e estimator, s sample, stage string) (sent traffic, marks []int) {
+	world, shards := testranks.New(t, 2), s.cut(len(s.y)/2)
+	for _, err := range world.Run(func(c data.Communicator) error {
+		_, err := e.fit(onCPU(), shards[c.Rank()], data.WithCommunicator(c), data.WithProgress(func(p data.Progress) {
+			if c.Rank() == 0 && p.Stage == stage {
+				marks = append(marks, len(world.Traffic[0]))
+			}
+		}))
+		return err
+	}) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	return world.Traffic[0], marks
+}
+
+func TestTrafficOfKMeans(t *testing.T) {
+	e := kmeans("KMeans", cluster.KMeans{NClusters: k, MaxIter: 3, Tol: new(0.0)})
+	for _, rows := range []int{300, 3000} {
+		for single, limbs := range map[bool]int{true: 3, false: 4} { // for values from 64 to 128
+			s := draw(rows, d)
+			s.single = single
+			sent, marks := trafficOf(t, e, s, "iterating")
+			if got, want := sent[marks[1]:marks[2]], (traffic{gather(16), {Sum: true, Bytes: 8 * k * (d + 1) * limbs}}); !slices.Equal(got, want) {
+				t.Errorf("an iteration sent %v, want %v", got, want)
+			}
+		}
+	}
+	const trials, pool = 4, 32
+	sent, marks := trafficOf(t, e, draw(300, d), "seeding")
+	first := sent[marks[0]-5 : marks[0]]
+	if want := (traffic{gather(16), gather(16), gather(8 + 16*pool), first[3], gather(8 + 8*trials)}); !slices.Equal(first, want) || first[3].Bytes > 8+8*pool*d {
+		t.Errorf("a pool and a centre sent %v, want %v", first, want)
+	}
+	if next := sent[marks[0]:marks[1]]; !slices.Equal(next, first[4:]) {
+		t.Errorf("the next centre sent %v", next)
+	}
+}
+
+func TestTrafficOfOnePass(t *testing.T) {
+	products := func(folds, size int) int { return 16 + 4*folds*size*(size+3) }
+	for _, test := range []struct {
+		estimator
+		collectives, bytes int
+	}{
+		{ridge, 10, products(1, d+1)},
+		{lasso, 10, products(1, d+1)},
+		{ridgeCV, 10, products(2, d+1)},
+		{pca, 8, products(1, d)},
+		{standard, 8, 8 + 32*d},
+		{minMax, 7, 8 + 32*d},
+	} {
+		for _, rows := range []int{300, 3000} {
+			if sent, _ := trafficOf(t, test.estimator, draw(rows, d), ""); len(sent) != test.collectives || sent[len(sent)-3] != gather(test.bytes) {
+				t.Errorf("%s sent %v, want %d collectives and a pass of %d bytes", test.name, sent, test.collectives, test.bytes)
+			}
+		}
+	}
+}
+
+func TestTrafficOfLogisticRegression(t *testing.T) {
+	const classes = 3
+	sent, marks := trafficOf(t, classifier("", linear.LogisticRegression{}), draw(300, d), "iterating")
+	pair := traffic{gather(32), gather(16), gather(16 + 4*d*(d+3))}
+	want := slices.Concat(traffic{gather(8)}, slices.Repeat(pair, classes*(classes-1)/2), traffic{gather(16 + 8*classes*(d+1))})
+	if got := sent[marks[1]:marks[2]]; !slices.Equal(got, want) {
+		t.Errorf("a step sent %v, want %v", got, want)
+	}
+}

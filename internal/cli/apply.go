@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/estimators"
+)
+
+// method is a command that gives a result for each row of DATA.
+type method struct {
+	name, purpose, exampleOutput string
+	offered                      func(*model) bool
+	call                         func(*model, context.Context, *data.Matrix) (result, error)
+}
+
+const inverseName = "inverse-transform"
+
+var methods = []method{
+	{"predict", "Give each row's cluster, class or value", "predicted.csv", predicts, (*model).predict},
+	{"predict-proba", "Give each row's probability of each class", "probabilities.csv", endsIn[probable], (*model).predictProba},
+	{"decision-function", "Give each row's linear score for each class", "scores.csv", endsIn[deciding], (*model).decisionFunction},
+	{"transform", "Map rows into the model's space", "mapped.parquet", endsIn[estimators.Transformer], (*model).transform},
+	{inverseName, "Map rows back from the model's space", "restored.csv", inverts, (*model).inverseTransform},
+}
+
+func endsIn[I any](m *model) bool {
+	_, ok := m.last().model.(I)
+	return ok
+}
+
+func predicts(m *model) bool {
+	return endsIn[estimators.Predictor[[]int]](m) || endsIn[estimators.Predictor[[]float64]](m)
+}
+
+func inverts(m *model) bool {
+	return !slices.ContainsFunc(m.steps, func(s fitted) bool {
+		_, ok := s.model.(invertible)
+		return !ok
+	})
+}
+
+// lacks is the error for a command that a model cannot serve.
+func (m *model) lacks(path, command string) error {
+	var offered []string
+	for _, method := range methods {
+		if method.offered(m) {
+			offered = append(offered, method.name)
+		}
+	}
+	if endsIn[searcher](m) {
+		offered = append(offered, "kneighbors")
+	}
+	advice := "use " + strings.Join(offered, " or ")
+	if offered == nil {
+		advice = "'gpuaccel fit --result' gives the clusters of its training rows"
+	}
+	return usagef("%s is a %s model, which has no %s; %s", path, m.name(), command, advice)
+}
+
+const modelHelp = `MODEL is from 'gpuaccel fit --out'. Its columns are found in DATA by name, so their order does not matter
+and others are ignored. Where either has no names, they are taken in order.`
+
+// application is a call of one of a saved model's methods.
+type application struct {
+	method
+	input   *inputFlags
+	output  *outputFlags
+	backend *backendChoice
+}
+
+func (m method) command() command {
+	details := modelHelp
+	if m.name == inverseName {
+		details = "MODEL is from 'gpuaccel fit --out', and DATA has the columns that 'gpuaccel transform' gives."
+	}
+	return command{
+		name: m.name, arguments: []string{"MODEL", "DATA"}, purpose: m.purpose,
+		details: dataHelp + "\n" + details + "\nWithout --out, each row is printed on a line, with commas between its values.",
+		examples: []string{
+			fmt.Sprintf("gpuaccel %s saved.model new.csv", m.name),
+			fmt.Sprintf("gpuaccel %s saved.model new.csv --keep id --out %s", m.name, m.exampleOutput),
+		},
+		define: func(flags *pflag.FlagSet) action {
+			output := defineOutput(flags, "out", "save the rows to a `FILE`").keeping(flags)
+			return (&application{method: m, output: output, backend: backendFlag(flags), input: defineInput(flags)}).run
+		},
+	}
+}
+
+func (a *application) run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	modelPath, dataPath := args[0], args[1]
+	m, err := loadModel(modelPath)
+	if err != nil {
+		return err
+	}
+	if !a.offered(m) {
+		return m.lacks(modelPath, a.name)
+	}
+	err = a.output.check([]namedPath{{"MODEL", modelPath}, {"DATA", dataPath}})
+	if err == nil && a.name == "predict" && m.last().task == classification {
+		err = a.output.checkText(m.names.Classes)
+	}
+	if err != nil {
+		return err
+	}
+	status := newStatus(stderr)
+	defer status.close()
+	in, err := a.input.open(ctx, dataPath, status)
+	if err != nil {
+		return err
+	}
+	kept, err := in.keep(a.output.kept)
+	if err != nil {
+		return err
+	}
+	status.show(a.name, 0, 0)
+	r, err := a.apply(a.backend.context(ctx), m, in)
+	if err != nil {
+		return err
+	}
+	status.close()
+	return a.output.write(ctx, stdout, kept, r)
+}
+
+func (a *application) apply(ctx context.Context, m *model, in *input) (r result, err error) {
+	call := func(x *data.Matrix) (err error) {
+		r, err = a.call(m, ctx, x)
+		return err
+	}
+	var f features
+	if a.name == inverseName {
+		if f, err = in.features(); err == nil {
+			err = f.locate(call(f.x))
+		}
+	} else if f, err = in.featuresFor(m); err == nil {
+		err = f.locate(m.through(ctx, f.x, call))
+	}
+	return r, err
+}

@@ -1,0 +1,174 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/pflag"
+)
+
+type fitFlags struct {
+	target, weights []string
+	assignments     []string
+	params, out     string
+	input           *inputFlags
+	result          *outputFlags
+	backend         *backendChoice
+	mpi             bool
+}
+
+func fitCommand() command {
+	return command{
+		name: "fit", arguments: []string{"ESTIMATOR", "DATA"}, purpose: "Fit an estimator, or a pipeline of them, to the rows of a file",
+		details: dataHelp + "\n\nESTIMATOR is one of these, in any letter case. 'gpuaccel help ESTIMATOR' lists its parameters.\n" + estimatorList() +
+			"\nSeveral, with commas between, make a pipeline. Where steps share a parameter, write step__parameter.",
+		examples: []string{
+			"gpuaccel fit KMeans points.npy --set n_clusters=10 --out points.model --result labels.npy",
+			"gpuaccel fit LogisticRegression flowers.csv --target species --drop id --out flowers.model",
+			"gpuaccel fit StandardScaler,Ridge homes.csv --target price,rent --set alpha=10 --out homes.model",
+			"gpuaccel fit PCA,UMAP,HDBSCAN texts.parquet --select embedding --keep title --set pca__n_components=50 --result map.csv",
+		},
+		define: func(flags *pflag.FlagSet) action {
+			f := new(fitFlags)
+			flags.StringArrayVar(&f.target, "target", nil, "what to predict, from `COLUMNS|FILE`")
+			flags.StringArrayVar(&f.weights, "weights", nil, "each row's weight, from a `COLUMN|FILE`")
+			flags.StringArrayVar(&f.assignments, "set", nil, "one parameter, as `name=value`; repeatable, and overrides --params")
+			flags.StringVar(&f.params, "params", "", "parameters, as an object in `FILE.json`")
+			flags.StringVar(&f.out, "out", "", "save the fitted `MODEL`")
+			f.result = defineOutput(flags, "result", "save the training rows' clusters, embedding or predictions to a `FILE`").keeping(flags)
+			f.backend = backendFlag(flags)
+			flags.BoolVar(&f.mpi, "mpi", false, "fit one model to the files of all MPI ranks; {rank} in a file's name is each one's number")
+			f.input = defineInput(flags)
+			return f.run
+		},
+	}
+}
+
+func (f *fitFlags) run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	if f.mpi {
+		return f.runOnRanks(ctx, args, stdout, stderr)
+	}
+	dataPath := args[1]
+	p, err := f.prepare(args[0], dataPath)
+	if err != nil {
+		return err
+	}
+	status := newStatus(stderr)
+	defer status.close()
+	t, err := f.read(ctx, p, dataPath, status)
+	if err != nil {
+		return err
+	}
+	o, err := p.fit(f.backend.context(ctx), t)
+	if err != nil {
+		return err
+	}
+	if leadsTo(f.out, stdout) || leadsTo(f.result.path, stdout) {
+		stdout = stderr // or the summary would end up inside the file
+		status.close()
+	}
+	saved, err := f.save(ctx, o, t)
+	if err != nil {
+		return err
+	}
+	status.close()
+	if _, err = io.WriteString(stdout, o.report(t, saved)); err != nil {
+		return err
+	}
+	o.warnUnlessConverged(status)
+	return nil
+}
+
+func (o outcome) warnUnlessConverged(status *status) {
+	for _, s := range o.model.steps {
+		if m, ok := s.model.(iterative); ok && !m.Converged() {
+			status.warn("%s did not converge; raise max_iter or tol, with --set", s.name)
+		}
+	}
+}
+
+// prepare makes every check that does not need the data.
+func (f *fitFlags) prepare(estimator, dataPath string) (plan, error) {
+	given, err := readParams(f.params, f.assignments)
+	if err != nil {
+		return nil, err
+	}
+	p, err := newPlan(estimator, given)
+	if err != nil {
+		return nil, err
+	}
+	switch err := p.checkTarget(f.target != nil); {
+	case err != nil:
+		return nil, err
+	case f.result.path == "" && (f.result.kept != nil || f.result.format != ""):
+		return nil, usagef("--keep and --format are for --result, which is missing")
+	case f.result.path != "" && p.last().task == search:
+		return nil, usagef("%s has no --result; save it with --out, and use 'gpuaccel kneighbors'", p.last().name)
+	}
+	inputs := slices.Concat([]namedPath{{"DATA", dataPath}, {"--params", f.params}}, asFiles("--target", f.target), asFiles("--weights", f.weights))
+	for _, s := range p {
+		inputs = append(inputs, s.params.files...)
+	}
+	return p, cmp.Or(f.result.check(inputs, namedPath{"--out", f.out}), checkModelName(f.out))
+}
+
+func (f *fitFlags) read(ctx context.Context, p plan, path string, status *status) (*training, error) {
+	in, err := f.input.open(ctx, path, status, f.target, f.weights)
+	if err != nil {
+		return nil, err
+	}
+	t := &training{wantsResult: f.result.path != "", status: status}
+	if t.y, t.weights, err = in.supervision(ctx, f.target, f.weights, p.last().task); err != nil {
+		return nil, err
+	}
+	if t.kept, err = in.keep(f.result.kept); err != nil {
+		return nil, err
+	}
+	if t.features, err = in.features(); err != nil {
+		return nil, err
+	}
+	t.x, t.names.Columns, t.names.Targets = t.features.x, t.features.names(), t.y.names
+	t.names.Classes = t.y.classes.Names
+	if p.last().task == classification {
+		return t, f.result.checkText(t.names.Classes)
+	}
+	return t, nil
+}
+
+// save writes the outputs, and returns what the summary says of them.
+func (f *fitFlags) save(ctx context.Context, o outcome, t *training) ([]field, error) {
+	t.status.show("writing", 0, 0)
+	saved := []field{{"model", cmp.Or(f.out, "not saved; give --out")}}
+	if f.out != "" {
+		if err := o.model.save(ctx, f.out); err != nil {
+			return nil, err
+		}
+	}
+	if !t.wantsResult {
+		return saved, nil
+	}
+	return append(saved, field{"result", f.result.path}), f.result.write(ctx, nil, t.kept, o.result)
+}
+
+func (o outcome) report(t *training, saved []field) string {
+	rows, cols := t.x.Dims()
+	title := fmt.Sprintf("Fitted %s to %d rows x %d columns", o.model.name(), rows, cols)
+	var inputs []field
+	if t.names.Columns != nil {
+		inputs = []field{{"columns", t.names.Columns}}
+	}
+	if len(o.reports) == 1 {
+		return section(title, slices.Concat(inputs, o.reports[0], saved))
+	}
+	text := section(title, slices.Concat(inputs, []field{{"time", o.took}}, saved))
+	for i, s := range o.model.steps {
+		if i > 0 && s.model.Placement() == o.model.steps[i-1].model.Placement() {
+			o.reports[i][0].value = "the same"
+		}
+		text += section(s.name, o.reports[i])
+	}
+	return text
+}

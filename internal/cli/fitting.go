@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/estimators"
+)
+
+// outcome is what a fit gives.
+type outcome struct {
+	model   *model
+	reports [][]field     // on each step
+	took    time.Duration // without the measures of quality and the result
+	result  result        // if it was wanted
+}
+
+// fitting is a fit under way.
+type fitting struct {
+	plan plan
+	*training
+	outcome
+	failure error // a step's, free of what each pipeline around it adds
+}
+
+func (p plan) fit(ctx context.Context, t *training) (outcome, error) {
+	for _, s := range p {
+		for _, finish := range s.params.deferred {
+			if err := finish(ctx, t); err != nil {
+				return outcome{}, err
+			}
+		}
+	}
+	f := fitting{plan: p, training: t, outcome: outcome{model: &model{names: t.names}}}
+	start := time.Now()
+	whole, err := f.from(ctx, 0, t.x)
+	f.model.whole, f.took = whole, f.took+time.Since(start)
+	return f.outcome, cmp.Or(ctx.Err(), f.failure, err)
+}
+
+// from fits step i and those after it. The library's pipelines keep what passes between them on the device.
+func (f *fitting) from(ctx context.Context, i int, x mat.Matrix) (estimators.Model, error) {
+	if i == len(f.plan)-1 {
+		return f.fitStep(ctx, i, x)
+	}
+	first := stage[estimators.Transformer](func(x mat.Matrix) (estimators.Model, error) { return f.fitStep(ctx, i, x) })
+	rest := func(x mat.Matrix) (estimators.Model, error) { return f.from(ctx, i+1, x) }
+	switch f.plan.last().task {
+	case classification:
+		return estimators.PipeSupervised(first, supervisedStage[[]int](rest)).Fit(ctx, x, nil, f.options...)
+	case regression:
+		return estimators.PipeSupervised(first, supervisedStage[[]float64](rest)).Fit(ctx, x, nil, f.options...)
+	default:
+		return estimators.Pipe(first, stage[estimators.Model](rest)).Fit(ctx, x, f.options...)
+	}
+}
+
+// stage is a step of a pipeline that already has its targets and options.
+type stage[M any] func(mat.Matrix) (estimators.Model, error)
+
+func (s stage[M]) Fit(_ context.Context, x mat.Matrix, _ ...data.FitOption) (none M, _ error) {
+	m, err := s(x)
+	if err != nil {
+		return none, err
+	}
+	return m.(M), nil
+}
+
+type supervisedStage[Y any] func(mat.Matrix) (estimators.Model, error)
+
+func (s supervisedStage[Y]) Fit(ctx context.Context, x mat.Matrix, _ Y, _ ...data.FitOption) (estimators.Predictor[Y], error) {
+	return stage[estimators.Predictor[Y]](s).Fit(ctx, x)
+}
+
+func (f *fitting) fitStep(ctx context.Context, i int, input mat.Matrix) (estimators.Model, error) {
+	s := f.plan[i]
+	f.status.show(s.name, 0, 0)
+	opts := append([]data.FitOption{data.WithWeights(f.weights), data.WithProgress(f.status.follow(s.name, s.verbose))}, f.options...)
+	start := time.Now()
+	m, err := s.fit(ctx, input, f.y, opts)
+	if err == nil {
+		f.model.steps = append(f.model.steps, fitted{s.estimator, m})
+		f.reports = append(f.reports, slices.Concat([]field{{"ran on", m.Placement()}, {"time", time.Since(start)}}, summary(m)))
+		aside := time.Now()
+		err = f.useRows(ctx, i, input)
+		f.took -= time.Since(aside)
+	}
+	if err != nil {
+		f.failure = inParameterNames(err, s.params.names())
+		if i == 0 {
+			f.failure = f.features.locate(f.failure)
+		}
+	}
+	return m, err
+}
+
+// useRows does what needs a step's input, which lasts no longer than the step.
+func (f *fitting) useRows(ctx context.Context, i int, input mat.Matrix) error {
+	if rows, _ := input.Dims(); rows == 0 { // as on a rank whose file is empty
+		return nil
+	}
+	x, err := data.FromMatrix(input)
+	if err != nil {
+		return err
+	}
+	f.reports[i] = append(f.reports[i], quality(ctx, f.model.last(), x, f.training)...)
+	if f.wantsResult && i == len(f.plan)-1 {
+		f.result, err = f.model.trainingResult(ctx, x)
+	}
+	return err
+}

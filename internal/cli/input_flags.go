@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/spf13/pflag"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/dataio"
+	_ "github.com/gpuaccel/gpuaccel/dataio/arrowio"
+	_ "github.com/gpuaccel/gpuaccel/dataio/parquetio"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+)
+
+const dataHelp = `DATA is a CSV, Parquet, Arrow or .npy file with one sample a row. COLUMNS are names, or positions
+from zero, with commas between.`
+
+// inputFlags is how to read DATA, for every command that has it.
+type inputFlags struct {
+	selected, dropped []string
+	options           dataio.ReadOptions
+}
+
+func defineInput(flags *pflag.FlagSet) *inputFlags {
+	f := new(inputFlags)
+	flags.StringArrayVar(&f.selected, "select", nil, "use only these `COLUMNS`")
+	flags.StringArrayVar(&f.dropped, "drop", nil, "leave out these `COLUMNS`")
+	flags.Func("delimiter", "CSV: the `CHARACTER` between cells, or tab or space", character(&f.options.Delimiter))
+	flags.Func("decimal", "CSV: the decimal `MARK`, a point or a comma", character(&f.options.Decimal))
+	flags.Func("header", "CSV: whether the first line names the columns, `true|false`", func(text string) error {
+		has, err := strconv.ParseBool(text)
+		if text == "yes" || text == "no" {
+			has = text == "yes"
+		} else if err != nil {
+			return errors.New("use true or false")
+		}
+		f.options.Header = &has
+		return nil
+	})
+	flags.StringVar(&f.options.Encoding, "encoding", "", "CSV: the encoding's `NAME`: utf-8, utf-16le, utf-16be or windows-1252")
+	flags.IntVar(&f.options.SkipLines, "skip-lines", 0, "CSV: skip `N` lines above the table")
+	flags.Int64Var(&f.options.MaxBytes, "max-bytes", 0, "let a compressed file expand to `N` bytes")
+	return f
+}
+
+func character(into *rune) func(string) error {
+	return func(text string) error {
+		if named, ok := map[string]string{"tab": "\t", `\t`: "\t", "space": " "}[text]; ok {
+			text = named
+		}
+		if utf8.RuneCountInString(text) != 1 {
+			return errors.New("give one character")
+		}
+		*into, _ = utf8.DecodeRuneInString(text)
+		return nil
+	}
+}
+
+// open reads DATA. The sources are the values of flags that may name other files.
+func (f *inputFlags) open(ctx context.Context, path string, status *status, sources ...[]string) (*input, error) {
+	status.show("reading", 0, 0)
+	options := f.options // which are an error for another format, unless some other file takes them
+	if slices.ContainsFunc(slices.Concat(sources...), func(source string) bool { return isFile(source) && !isBinary(source) }) {
+		options = f.optionsFor(path)
+	}
+	table, err := readTable(ctx, path, options)
+	if errors.Is(err, data.ErrEmpty) {
+		return nil, emptyData{err}
+	}
+	if err != nil {
+		return nil, err
+	}
+	set := column.Of(table)
+	return &input{flags: f, set: set, names: column.Names(set.All()), rows: table.NumRows(), roles: map[int]string{}}, nil
+}
+
+// emptyData is DATA with no rows, as against an empty file of targets or weights, or a choice of no columns.
+type emptyData struct{ error }
+
+func (e emptyData) Unwrap() error { return e.error }
+
+func (f *inputFlags) optionsFor(path string) dataio.ReadOptions {
+	if isBinary(path) {
+		return dataio.ReadOptions{MaxBytes: f.options.MaxBytes}
+	}
+	return f.options
+}
+
+func isBinary(path string) bool {
+	format, err := dataio.FormatOf(path)
+	return err == nil && format != dataio.CSV && format != dataio.TSV && format != dataio.GzipCSV
+}
+
+func readTable(ctx context.Context, path string, options dataio.ReadOptions) (*dataio.Table, error) {
+	if path == "-" {
+		return nil, usagef("for standard input, give /dev/stdin")
+	}
+	table, err := dataio.Read(ctx, path, options)
+	if bad, ok := errors.AsType[*data.SettingError](err); ok {
+		return nil, usageError{inFlagNames(bad)}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return table, nil
+}

@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gpuaccel/gpuaccel/internal/device/profile"
+	"github.com/gpuaccel/gpuaccel/internal/device/profile/trace"
+	"github.com/gpuaccel/gpuaccel/internal/sys/atomicfile"
+)
+
+// reports is what to tell about a program once it has ended.
+type reports struct {
+	methods, lines bool
+	trace          string
+}
+
+// collect starts the program with the settings that make it keep a journal, and reports on that.
+func (r reports) collect(start func(settings ...string) (int, error), stderr io.Writer) (status int, err error) {
+	folder, err := os.MkdirTemp("", "gpuaccel-profile-")
+	if err == nil {
+		defer os.RemoveAll(folder)
+		folder, err = filepath.Abs(folder) // the program may change its directory
+	}
+	if err != nil {
+		return 0, fmt.Errorf("cannot make a folder for the profile: %w", err)
+	}
+	spans := profile.SpansVariable + "=0"
+	if r.trace != "" {
+		spans = profile.SpansVariable + "=1"
+	}
+	origin := time.Now()
+	if status, err = start(profile.FolderVariable+"="+folder, spans); err != nil {
+		return status, err
+	}
+	return status, cmp.Or(r.printTables(folder, stderr), r.writeTrace(folder, origin))
+}
+
+func (r reports) printTables(folder string, stderr io.Writer) error {
+	var tally profile.Tally
+	read, err := profile.ReadJournals(folder, func(_ profile.Process, call profile.Record) { tally.Add(call) })
+	if read.Calls > 0 && r.methods {
+		fmt.Fprintf(stderr, "\ngpuaccel: profile by method\n%s", tally.MethodTable())
+	}
+	if read.Calls > 0 && r.lines {
+		fmt.Fprintf(stderr, "\ngpuaccel: profile by line\n%s", tally.LineTable())
+	}
+	if read.Newer > 0 {
+		fmt.Fprintf(stderr, "gpuaccel: calls left out because a newer library recorded them: %d; update this command\n", read.Newer)
+	}
+	if read.Damaged > 0 {
+		fmt.Fprintf(stderr, "gpuaccel: calls left out because their records are damaged: %d\n", read.Damaged)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read the whole profile: %w", err)
+	}
+	if read == (profile.Reading{}) {
+		fmt.Fprintln(stderr, "gpuaccel: the program made no library call, or finished none. Is it built with gpuaccel?")
+	}
+	return nil
+}
+
+func (r reports) writeTrace(folder string, origin time.Time) error {
+	if r.trace == "" {
+		return nil
+	}
+	return atomicfile.Write(r.trace, func(w io.Writer) error {
+		timeline := trace.NewWriter(w, origin)
+		_, err := profile.ReadJournals(folder, timeline.Add)
+		return cmp.Or(err, timeline.Close())
+	})
+}

@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/estimators"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/sys/atomicfile"
+)
+
+// model is a fitted estimator, or a pipeline of them, with the names that its training file gave things.
+type model struct {
+	whole estimators.Model
+	steps []fitted
+	names modelfile.Names
+}
+
+// fitted is one step of a model.
+type fitted struct {
+	estimator
+	model estimators.Model
+}
+
+// The pipelines as they are loaded and fitted here: with steps of any type.
+type (
+	pipeline                  = estimators.PipelineModel[estimators.Transformer, estimators.Model]
+	supervisedPipeline[Y any] = estimators.SupervisedPipelineModel[Y, estimators.Transformer, estimators.Predictor[Y]]
+)
+
+func (m *model) last() fitted { return m.steps[len(m.steps)-1] }
+
+func (m *model) stepNames() (names []string) {
+	for _, s := range m.steps {
+		names = append(names, s.name)
+	}
+	return names
+}
+
+func (m *model) name() string { return strings.Join(m.stepNames(), ",") }
+
+// stepsOf lays out pipelines within pipelines from first to last.
+func stepsOf(m any) []fitted {
+	switch m := m.(type) {
+	case *pipeline:
+		return append(stepsOf(m.First()), stepsOf(m.Last())...)
+	case *supervisedPipeline[[]int]:
+		return append(stepsOf(m.First()), stepsOf(m.Last())...)
+	case *supervisedPipeline[[]float64]:
+		return append(stepsOf(m.First()), stepsOf(m.Last())...)
+	}
+	// A test holds that the registry has every model that the library can load.
+	i := slices.IndexFunc(registry, func(e estimator) bool { return reflect.TypeOf(e.blank()) == reflect.TypeOf(m) })
+	return []fitted{{registry[i], m.(estimators.Model)}}
+}
+
+func loadModel(path string) (*model, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	m, err := readModel(file)
+	if errors.Is(err, modelfile.ErrForeign) {
+		err = fmt.Errorf("%w; MODEL is a file that 'gpuaccel fit --out' wrote", err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	return m, nil
+}
+
+func readModel(r io.Reader) (*model, error) {
+	encoded, name, err := modelfile.Read(r)
+	if err != nil {
+		return nil, err
+	}
+	blanks := map[string]loadable{
+		"Pipeline": new(pipeline), "ClassifierPipeline": new(supervisedPipeline[[]int]), "RegressorPipeline": new(supervisedPipeline[[]float64]),
+	}
+	for _, e := range registry {
+		blanks[e.name] = e.blank()
+	}
+	whole, known := blanks[name]
+	if !known {
+		return nil, fmt.Errorf("%w: it holds a %.40q model, which this release does not have; upgrade gpuaccel", modelfile.ErrNewer, name)
+	}
+	names, err := modelfile.NamesOf(encoded)
+	if err = cmp.Or(err, whole.UnmarshalBinary(encoded)); err != nil {
+		return nil, err
+	}
+	return &model{whole, stepsOf(whole), names}, nil
+}
+
+func (m *model) save(ctx context.Context, path string) error {
+	encoded, err := m.whole.MarshalBinary()
+	if err == nil {
+		encoded, err = modelfile.WithNames(encoded, m.names)
+	}
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return err
+	}
+	return atomicfile.Write(path, func(w io.Writer) error {
+		_, err := w.Write(encoded)
+		return cmp.Or(err, ctx.Err())
+	})
+}
+
+// through lends use the rows of x as the last step takes them. x is uploaded at most once.
+func (m *model) through(ctx context.Context, x *data.Matrix, use func(*data.Matrix) error) error {
+	if len(m.steps) == 1 {
+		return use(x)
+	}
+	return backend.Stage(ctx, "Pipeline", x, len(m.steps), func(x *data.Matrix) error {
+		return transformAll(ctx, m.steps[:len(m.steps)-1], x, use)
+	})
+}
+
+func transformAll(ctx context.Context, steps []fitted, x *data.Matrix, use func(*data.Matrix) error) error {
+	if len(steps) == 0 {
+		return use(x)
+	}
+	transformer, ok := steps[0].model.(estimators.Transformer)
+	if !ok {
+		return fmt.Errorf("its step %s has no transform", steps[0].name)
+	}
+	mapped, err := transformer.Transform(ctx, x)
+	if err != nil {
+		return err
+	}
+	return errors.Join(transformAll(ctx, steps[1:], mapped, use), mapped.Close())
+}
+
+// transformed returns the output of a step in host memory.
+func transformed(ctx context.Context, step estimators.Transformer, x *data.Matrix) (*data.Matrix, error) {
+	mapped, err := step.Transform(ctx, x)
+	if err != nil {
+		return nil, err
+	}
+	onHost, err := mapped.ToHost(ctx)
+	return onHost, errors.Join(err, mapped.Close())
+}

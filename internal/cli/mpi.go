@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/dataio"
+	"github.com/gpuaccel/gpuaccel/estimators"
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+	"github.com/gpuaccel/gpuaccel/mpi"
+)
+
+const rankMark = "{rank}"
+
+// rankedFit is one rank's part in fit --mpi.
+type rankedFit struct {
+	*fitFlags
+	world  *mpi.World
+	status *status
+}
+
+func (f *fitFlags) runOnRanks(ctx context.Context, args []string, stdout, stderr io.Writer) (err error) {
+	world, err := mpi.Open()
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, world.Close()) }()
+	// The ranks share a screen, where a line of progress from each would be noise.
+	r := rankedFit{f, world, newStatus(stderr)}
+	r.status.close()
+
+	p, t, path, err := r.readShard(ctx, args[0], args[1])
+	if err = r.agree(err, -1); err != nil {
+		return err
+	}
+	whole, err := r.joinShards(p, t, path)
+	if err != nil {
+		return err
+	}
+	o, err := r.fit(ctx, p, t)
+	if err != nil {
+		return err
+	}
+	if leadsTo(f.out, stdout) || leadsTo(f.result.path, stdout) {
+		stdout = stderr // or the summary would end up inside the file
+	}
+	saved, err := f.save(ctx, o, t)
+	if err = r.agree(err, -1); err != nil || world.Rank() != 0 {
+		return err
+	}
+	if _, err = io.WriteString(stdout, r.report(o, t, whole, saved)); err == nil {
+		o.warnUnlessConverged(r.status)
+	}
+	return err
+}
+
+// readShard also returns the name of this rank's DATA.
+func (r rankedFit) readShard(ctx context.Context, estimator, path string) (p plan, t *training, _ string, err error) {
+	if r.result.path != "" && !strings.Contains(r.result.path, rankMark) {
+		return nil, nil, "", usagef("with --mpi each rank writes the result of its own rows, so --result needs %s in its name", rankMark)
+	}
+	names := []*string{&path, &r.params, &r.out, &r.result.path}
+	for _, values := range [][]string{r.target, r.weights, r.assignments} {
+		for i := range values {
+			names = append(names, &values[i])
+		}
+	}
+	for _, name := range names {
+		*name = strings.ReplaceAll(*name, rankMark, strconv.Itoa(r.world.Rank()))
+	}
+	if r.world.Rank() != 0 {
+		r.out = ""
+	}
+	if p, err = r.prepare(estimator, path); err != nil {
+		return nil, nil, "", err
+	}
+	t, err = r.read(ctx, p, path, r.status)
+	if hasNoRows(path, err) {
+		r.status.warn("%s has no rows, so rank %d adds none and writes no result", path, r.world.Rank())
+		none := features{new(data.Matrix), column.Wrap[dataio.Table](column.NewSet(nil, false))}
+		t, err = &training{x: none.x, features: none, status: r.status}, nil
+	}
+	return p, t, path, err
+}
+
+// hasNoRows tells from the error of reading DATA whether it is an empty table. A file with no bytes at all is more
+// likely a failed write.
+func hasNoRows(path string, err error) bool {
+	if _, empty := errors.AsType[emptyData](err); !empty {
+		return false
+	}
+	info, err := os.Stat(path)
+	return err == nil && info.Size() > 0
+}
+
+var blamedRank = regexp.MustCompile(`rank (\d+): `)
+
+func (r rankedFit) fit(ctx context.Context, p plan, t *training) (outcome, error) {
+	// Every rank hears of a bad value, but only the one that has it can say where it is in its file.
+	atFault := -1
+	for i, s := range p {
+		p[i].verbose = s.verbose && r.world.Rank() == 0
+		p[i].fit = func(ctx context.Context, x mat.Matrix, y targets, opts []data.FitOption) (estimators.Model, error) {
+			m, err := s.fit(ctx, x, y, opts)
+			if errors.Is(err, ranks.ErrRefused) {
+				return m, reworded{err, s.name + " cannot be fitted across ranks; leave out --mpi"}
+			}
+			if match := blamedRank.FindStringSubmatch(fmt.Sprint(err)); match != nil {
+				atFault, _ = strconv.Atoi(match[1])
+			}
+			return m, err
+		}
+	}
+	r.backend.shareMachine(r.world.LocalRank(), r.world.LocalSize())
+	t.options = append(t.options, data.WithCommunicator(r.world))
+	// This carries an error from between the steps to ranks that are already inside the next.
+	o, err := ranks.Fit(ctx, "gpuaccel fit "+p.name(), nil, data.FitOptions{Communicator: r.world}, func(*ranks.Group) (outcome, error) {
+		return p.fit(r.backend.context(ctx), t)
+	})
+	return o, r.agree(err, atFault)
+}
+
+func (r rankedFit) report(o outcome, t *training, whole shard, saved []field) string {
+	for _, fields := range o.reports {
+		for i, f := range fields {
+			if text, ok := f.value.(string); ok && r.world.Size() > 1 {
+				fields[i].value = strings.Replace(text, "the training rows", "the rows of rank 0", 1)
+			}
+		}
+	}
+	if r.result.path != "" && r.world.Size() > 1 {
+		saved = []field{saved[0], {"result", "a file for each rank, such as " + r.result.path}}
+	}
+	_, body, _ := strings.Cut(o.report(t, slices.Concat([]field{{"ranks", r.world.Size()}}, saved)), "\n")
+	return fmt.Sprintf("Fitted %s to %d rows x %d columns\n%s", o.model.name(), whole.Rows, whole.Cols, body)
+}

@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/gpuaccel/gpuaccel/dataio"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+)
+
+// result is an answer for each row.
+type result struct {
+	main   []dataio.Column
+	array  []dataio.Column // main as a .npy file has it, if that differs
+	extras []dataio.Column // only for formats that name their columns
+}
+
+// outputFlags is where and how to write a result.
+type outputFlags struct {
+	flag, path string
+	format     dataio.Format
+	kept       []string
+}
+
+func defineOutput(flags *pflag.FlagSet, name, usage string) *outputFlags {
+	o := &outputFlags{flag: "--" + name}
+	flags.StringVar(&o.path, name, "", usage)
+	const formats = "csv, tsv, csv.gz, parquet, arrow, arrows or npy"
+	flags.Func("format", "the `FORMAT` of "+o.flag+", where its name does not tell: "+formats, func(text string) (err error) {
+		if o.format, err = dataio.FormatOf("." + text); err != nil {
+			return fmt.Errorf("use %s", formats)
+		}
+		return nil
+	})
+	return o
+}
+
+func (o *outputFlags) keeping(flags *pflag.FlagSet) *outputFlags {
+	flags.StringArrayVar(&o.kept, "keep", nil, "copy these `COLUMNS` of DATA, such as an id, to "+o.flag)
+	return o
+}
+
+// check settles the format, and refuses what could not be written, along with any other outputs of the call.
+func (o *outputFlags) check(inputs []namedPath, others ...namedPath) error {
+	if o.path == "" && o.format != "" {
+		o.path = "/dev/stdout"
+	}
+	byName, err := dataio.FormatOf(o.path)
+	switch {
+	case o.path == "":
+	case err == nil && o.format != "" && o.format != byName:
+		return usagef("--format is %s, but %s %s is named as %s", o.format, o.flag, o.path, byName)
+	case err != nil && o.format == "" && filepath.Ext(o.path) != "":
+		return usagef("%s: %w; or give --format", o.flag, err)
+	default:
+		o.format = cmp.Or(o.format, byName, dataio.NPY)
+	}
+	if o.format == dataio.NPY && o.kept != nil {
+		return usagef("--keep needs a format with named columns; let %s end in .csv or .parquet", o.flag)
+	}
+	return checkOutputs(inputs, append(others, namedPath{o.flag, o.path})...)
+}
+
+// checkText refuses, before any long work, to put text classes where they cannot go.
+func (o *outputFlags) checkText(classes []string) error {
+	if o.format == dataio.NPY && classes != nil {
+		return usagef("the classes are text, which a .npy file cannot hold; let %s end in .csv or .parquet", o.flag)
+	}
+	return nil
+}
+
+// write saves the result after the kept columns, or prints them if no file was asked for.
+func (o *outputFlags) write(ctx context.Context, stdout io.Writer, kept []column.Column, r result) error {
+	columns := r.main
+	if o.format == dataio.NPY && r.array != nil {
+		columns = r.array
+	} else if o.format != dataio.NPY && o.path != "" {
+		columns = slices.Concat(r.main, r.extras)
+	}
+	table, err := dataio.NewTable(columns...)
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return err
+	}
+	kept = slices.Clone(kept)
+	for i := range kept {
+		for kept[i].Name == "" || slices.Contains(table.Names(), kept[i].Name) {
+			kept[i].Name = strings.TrimSuffix("input_"+kept[i].Name, "_")
+		}
+	}
+	all := append(kept, column.Of(table).All()...) //nolint:gocritic // kept is a copy
+	if o.path == "" {
+		return printRows(ctx, stdout, all)
+	}
+	return dataio.WriteAs(ctx, o.path, o.format, column.Wrap[dataio.Table](column.NewSet(all, false)))
+}
+
+// printRows prints CSV with no header, and with enough digits to read back exactly.
+func printRows(ctx context.Context, w io.Writer, columns []column.Column) error {
+	texts := make([][]string, len(columns))
+	for j := range columns {
+		texts[j], _ = columns[j].Strings() // they were made here, or have been settled
+	}
+	buffered := bufio.NewWriter(w)
+	var line []byte
+	for row := range columns[0].Rows {
+		line = line[:0]
+		for j := range columns {
+			line = appendCells(line, &columns[j], texts[j], row)
+		}
+		line[len(line)-1] = '\n'
+		_, err := buffered.Write(line)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+	}
+	return buffered.Flush()
+}
+
+// appendCells puts a comma after each.
+func appendCells(line []byte, c *column.Column, texts []string, row int) []byte {
+	switch {
+	case texts != nil:
+		return append(append(line, textCell(texts[row])...), ',')
+	case c.Ints != nil:
+		return append(strconv.AppendInt(line, c.Ints[row*c.Stride], 10), ',')
+	}
+	bits := 64
+	if c.Float32s != nil {
+		bits = 32
+	}
+	for j := range c.Width {
+		line = append(strconv.AppendFloat(line, c.At(row, j), 'g', -1, bits), ',')
+	}
+	return line
+}
+
+// textCell keeps text from being taken for several cells, or by a spreadsheet for a formula.
+func textCell(text string) string {
+	if strings.IndexAny(text, "=+-@\t\r\n") == 0 {
+		text = "'" + text
+	}
+	if strings.ContainsAny(text, ",\"\r\n") {
+		text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+	}
+	return text
+}

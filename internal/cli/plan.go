@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gpuaccel/gpuaccel/estimators"
+)
+
+// plan is what a fit is to do: one estimator, or a pipeline in which each feeds the next.
+type plan []step
+
+type step struct {
+	estimator
+	params  *params
+	fit     fitFunc
+	verbose bool
+}
+
+// maxSteps is as many as a model file can nest.
+const maxSteps = 16
+
+// newPlan reads ESTIMATOR, and shares the parameters out among its steps.
+func newPlan(argument string, given map[string]any) (plan, error) {
+	var p plan
+	names := strings.Split(argument, ",")
+	if len(names) > maxSteps {
+		return nil, usagef("a pipeline has at most %d steps", maxSteps)
+	}
+	for i, name := range names {
+		e, err := findEstimator(strings.TrimSpace(name))
+		if err != nil {
+			return nil, usageError{err}
+		}
+		if _, transforms := e.blank().(estimators.Transformer); !transforms && i < len(names)-1 {
+			return nil, usagef("%s has no transform, so it can only be the last step", e.name)
+		}
+		p = append(p, newStep(e, map[string]any{}))
+	}
+	var mistakes []error
+	prefixedFirst := func(a, b string) int { return cmp.Or(strings.Count(b, "__")-strings.Count(a, "__"), cmp.Compare(a, b)) }
+	for _, name := range slices.SortedFunc(maps.Keys(given), prefixedFirst) {
+		mistakes = append(mistakes, p.assign(name, given[name]))
+	}
+	for i := range p {
+		p[i] = newStep(p[i].estimator, p[i].params.given)
+		for _, mistake := range p[i].params.mistakes {
+			if len(p) > 1 {
+				mistake = fmt.Errorf("%s: %w", p[i].name, mistake)
+			}
+			mistakes = append(mistakes, mistake)
+		}
+	}
+	if err := errors.Join(mistakes...); err != nil {
+		return nil, usageError{err}
+	}
+	return p, nil
+}
+
+func newStep(e estimator, given map[string]any) step {
+	s := step{estimator: e, params: &params{given: given}}
+	s.fit = e.configure(s.params)
+	var level int
+	s.params.takeSynonym("verbose", count(&level), boolean(&s.verbose))
+	s.verbose = s.verbose || level > 0
+	return s
+}
+
+func (p plan) last() step { return p[len(p)-1] }
+
+func (p plan) stepNames() (names []string) {
+	for _, s := range p {
+		names = append(names, s.name)
+	}
+	return names
+}
+
+func (p plan) name() string { return strings.Join(p.stepNames(), ",") }
+
+// prefixes returns what comes before the parameters of each step, as in scikit-learn's make_pipeline.
+func prefixes(steps []string) []string {
+	total, seen := map[string]int{}, map[string]int{}
+	for _, name := range steps {
+		total[name]++
+	}
+	labels := make([]string, len(steps))
+	for i, name := range steps {
+		if seen[name]++; total[name] > 1 {
+			name = fmt.Sprintf("%s-%d", name, seen[name])
+		}
+		labels[i] = strings.ToLower(name) + "__"
+	}
+	return labels
+}
+
+// assign gives a parameter to the step that its prefix names, or to the only one that has it. A seed or
+// verbose with no prefix goes to every step that has none of its own.
+func (p plan) assign(name string, value any) error {
+	var known, candidates []string
+	var owners []step
+	for i, prefix := range prefixes(p.stepNames()) {
+		for _, own := range p[i].params.names() {
+			switch {
+			case strings.HasSuffix(name, own) && strings.EqualFold(name, prefix+own):
+				p[i].params.given[own] = value
+				return nil
+			case name == own:
+				owners, candidates = append(owners, p[i]), append(candidates, prefix+own)
+			case len(p) > 1 && strings.Contains(name, "__"):
+				known = append(known, prefix+own)
+			case !slices.Contains(known, own):
+				known = append(known, own)
+			}
+		}
+	}
+	switch {
+	case len(owners) == 0:
+		return fmt.Errorf("%s has no parameter %q; %s", p.name(), name, suggest(name, known, "it has"))
+	case len(owners) > 1 && name != "random_state" && name != "verbose":
+		return fmt.Errorf("several steps have %s; write %s", name, strings.Join(candidates, " or "))
+	}
+	for _, s := range owners {
+		if s.params.has(name) && len(owners) == 1 {
+			return fmt.Errorf("%s and %s are one parameter; give it once", name, candidates[0])
+		} else if !s.params.has(name) {
+			s.params.given[name] = value
+		}
+	}
+	return nil
+}
+
+// checkTarget refuses a target that no step would use, and the lack of one that is needed.
+func (p plan) checkTarget(given bool) error {
+	last := p.last()
+	switch mayUse := slices.ContainsFunc(p, func(s step) bool { return s.task == embedding }); {
+	case last.task.needsTarget() && !given:
+		return usagef("%s needs --target, the column or file that it is to predict", last.name)
+	case !last.task.needsTarget() && given && !mayUse:
+		return usagef("%s has no target; leave out --target, or give --drop to leave a column out of X", p.name())
+	}
+	return nil
+}

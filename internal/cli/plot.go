@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+	"github.com/gpuaccel/gpuaccel/plot"
+)
+
+type plotFlags struct {
+	scatter plot.Scatter
+	labels  []string
+	out     string
+	input   *inputFlags
+}
+
+func plotCommand() command {
+	return command{
+		name: "plot", arguments: []string{"DATA"}, purpose: "Draw a map of two columns, coloured by label",
+		details: dataHelp + `
+The points are the two columns that --select lists, or the only two, or the map that 'gpuaccel fit --result'
+saved. They are coloured by --labels, or else by the column "cluster" if there is one.`,
+		examples: []string{
+			"gpuaccel plot map.csv --out map.png",
+			"gpuaccel plot flowers.csv --select length,width --labels species --title Flowers --out flowers.svg",
+			"gpuaccel plot embedding.npy --labels labels.npy --out map.png",
+		},
+		define: func(flags *pflag.FlagSet) action {
+			p := new(plotFlags)
+			flags.StringVar(&p.out, "out", "", "save the picture to a .png or .svg `FILE`; required")
+			flags.StringArrayVar(&p.labels, "labels", nil, "colour by the classes or clusters in a `COLUMN|FILE`")
+			flags.StringVar(&p.scatter.Title, "title", "", "the `TEXT` above the picture")
+			flags.IntVar(&p.scatter.Width, "width", 0, "the width in `PIXELS`; with no height either, 1600 by 1200")
+			flags.IntVar(&p.scatter.Height, "height", 0, "the height in `PIXELS`")
+			flags.BoolVar(&p.scatter.KeepOutliers, "keep-outliers", false, "fit the axes to every point, however far")
+			p.input = defineInput(flags)
+			return p.run
+		},
+	}
+}
+
+func (p *plotFlags) run(ctx context.Context, args []string, _, stderr io.Writer) error {
+	if p.out == "" {
+		return usagef("--out is missing; give a file that ends in .png or .svg")
+	}
+	if _, err := plot.FormatOf(p.out); err != nil {
+		return usagef("--out: %w", err)
+	}
+	if err := checkOutputs(append(asFiles("--labels", p.labels), namedPath{"DATA", args[0]}), namedPath{"--out", p.out}); err != nil {
+		return err
+	}
+	status := newStatus(stderr)
+	defer status.close()
+	in, err := p.input.open(ctx, args[0], status, p.labels)
+	if err != nil {
+		return err
+	}
+	if p.labels == nil && slices.Contains(in.names, clusterColumn) && !in.mentions(clusterColumn) {
+		p.labels = []string{clusterColumn}
+	}
+	var y targets
+	if p.labels != nil {
+		if y, err = in.classes(ctx, "--labels", p.labels); err != nil {
+			return err
+		}
+	}
+	points, err := in.points()
+	if err != nil {
+		return err
+	}
+	if names := points.names(); len(names) == 2 {
+		p.scatter.XLabel, p.scatter.YLabel = names[0], names[1]
+	}
+	p.scatter.Names = y.classes.Names
+	status.show("drawing", 0, 0)
+	err = p.scatter.Save(ctx, p.out, points.x, y.classes.Values)
+	if bad, ok := errors.AsType[*data.SettingError](err); ok {
+		return usageError{inFlagNames(bad)}
+	}
+	return points.locate(err)
+}
+
+// mentions reports whether --select or --drop lists a column.
+func (in *input) mentions(name string) bool {
+	positions, _ := in.find("", slices.Concat(in.flags.selected, in.flags.dropped)) // a mistake is reported later
+	return slices.Contains(positions, slices.Index(in.names, name))
+}
+
+// points finds the two coordinates of each row.
+func (in *input) points() (features, error) {
+	positions, err := in.chosen()
+	if err != nil {
+		return features{}, err
+	}
+	all := in.set.All()
+	if in.flags.selected == nil {
+		positions = slices.DeleteFunc(positions, func(j int) bool { return all[j].Kind == column.Text || all[j].Kind == column.Other })
+		if maps := in.maps(positions); len(maps) == 1 {
+			positions = maps[0]
+		}
+	}
+	f, err := in.gather(positions, false)
+	if err != nil {
+		return f, err
+	}
+	if _, cols := f.x.Dims(); cols != 2 {
+		return f, fmt.Errorf("a plot takes 2 columns, and %s gives %d (%s)\nChoose two with --select, or make a map first: gpuaccel fit UMAP %[1]s --result map.csv",
+			in.set.Path(), cols, listed(f.table.Names()))
+	}
+	return f, nil
+}
+
+// maps returns each vector of two numbers among the columns, also in the form that CSV gives it.
+func (in *input) maps(positions []int) (maps [][]int) {
+	for _, j := range positions {
+		stem, isFirst := strings.CutSuffix(in.names[j], "_0")
+		if c := in.set.All()[j]; c.Kind == column.Vector && c.Width == 2 {
+			maps = append(maps, []int{j})
+		} else if isFirst && slices.Contains(positions, j+1) && in.names[j+1] == stem+"_1" && !slices.Contains(in.names, stem+"_2") {
+			maps = append(maps, []int{j, j + 1})
+		}
+	}
+	return maps
+}

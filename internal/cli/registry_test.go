@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gpuaccel/gpuaccel/dataio"
+	"github.com/gpuaccel/gpuaccel/estimators"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
+)
+
+// writeGroups writes three well-parted groups, with a text class and a target of 1 + 2a - c.
+func writeGroups(t *testing.T, path string, rows int) {
+	random, text := rand.New(rand.NewPCG(1, 2)), "id,a,b,c,kind,y\n"
+	for row := range rows {
+		x := []float64{random.NormFloat64(), random.NormFloat64(), random.NormFloat64()}
+		x[row%3] += 20
+		text += fmt.Sprintf("r%d,%v,%v,%v,%s,%v\n", row, x[0], x[1], x[2], []string{"oak", "ash", "elm"}[row%3], 1+2*x[0]-x[2])
+	}
+	writeText(t, path, text)
+}
+
+func fitGroups(e estimator) string {
+	target := map[task]string{regression: "--target y ", classification: "--target kind "}[e.task]
+	return "fit " + e.name + " groups.csv --select a,b,c --backend cpu " + target
+}
+
+func TestEveryEstimatorFitsSavesAndAnswers(t *testing.T) {
+	workspace(t)
+	writeGroups(t, "groups.csv", 30)
+	for _, e := range registry {
+		fit := fitGroups(e)
+		stdout, _ := expectStatus(t, 0, fit+"--out m")
+		expectText(t, stdout, "Fitted "+e.name+" to 30 rows x 3 columns", "ran on CPU", "time")
+		expectText(t, succeed(t, "inspect m"), e.name, "feature_names_in a, b, c")
+		if loaded := must(estimators.Load[estimators.Model]("m")); reflect.TypeOf(loaded) != reflect.TypeOf(e.blank()) {
+			t.Errorf("the library loads %s as a %T", e.name, loaded)
+		}
+		m := must(loadModel("m"))
+		for _, method := range methods {
+			if line := method.name + " m groups.csv --backend cpu"; !method.offered(m) {
+				refuse(t, exitUsage, line, "has no "+method.name)
+			} else if method.name != inverseName && strings.Count(succeed(t, line), "\n") != 30 {
+				t.Errorf("%s of %s did not give 30 rows", method.name, e.name)
+			}
+		}
+
+		// What inspect shows must be what fit takes.
+		shown := succeed(t, "inspect m --json")
+		var d struct{ Params json.RawMessage }
+		check(t, json.Unmarshal([]byte(shown), &d))
+		writeText(t, "p.json", string(d.Params))
+		expectStatus(t, 0, fit+"--out m --params p.json")
+		if again := succeed(t, "inspect m --json"); again != shown {
+			t.Errorf("%s with its own parameters gives\n%.400s\nnot\n%.400s", e.name, again, shown)
+		}
+		if e.task != search {
+			expectStatus(t, 0, fit+"--result r.parquet --keep id")
+			if r := must(dataio.Read(t.Context(), "r.parquet", dataio.ReadOptions{})); r.NumRows() != 30 || r.Names()[0] != "id" || len(r.Names()) < 2 {
+				t.Errorf("the result of %s has %d rows of %v", e.name, r.NumRows(), r.Names())
+			}
+		}
+	}
+}
+
+// A field that the library gains must get a parameter.
+func TestEverySettingCanBeGiven(t *testing.T) {
+	renamed := map[string]string{
+		"NoLabels": "compute_labels", "NoMean": "with_mean", "NoStd": "with_std", "Balanced": "class_weight",
+	}
+	for _, e := range registry {
+		names := newStep(e, nil).params.names()
+		settings, _ := reflect.TypeOf(e.blank()).MethodByName("Settings")
+		for f := range settings.Type.Out(0).Fields() {
+			if !slices.ContainsFunc(names, func(name string) bool {
+				return letters(name) == letters(f.Name) || name == otherFields[f.Name] || name == renamed[f.Name]
+			}) {
+				t.Errorf("%s.%s has no parameter", e.name, f.Name)
+			}
+		}
+	}
+}
+
+func TestParametersReachTheModel(t *testing.T) {
+	workspace(t)
+	writeGroups(t, "groups.csv", 30)
+	for line, want := range map[string]string{
+		"Ridge alpha=0 fit_intercept=False positive=true solver=svd": `{"alpha":0,"fit_intercept":false,"positive":true}`,
+		"ElasticNet l1_ratio=0.25 tol=1e-8 max_iter=77":              `"l1_ratio":0.25,"max_iter":77,"positive":false,"tol":1e-8`,
+		"ElasticNetCV l1_ratio=[0.5,1] alphas=3 cv=2":                `{"alphas":3,"cv":2,"eps":0.001,"fit_intercept":true,"l1_ratio":[0.5,1],`,
+		"LassoCV alphas=(0.5,1)":                                     `{"alphas":[`,
+		"LogisticRegression penalty=None":                            `{"C":"inf",`,
+		"LogisticRegression penalty=l1 class_weight=balanced":        `"class_weight":"balanced","fit_intercept":true,"l1_ratio":1,`,
+		`LogisticRegression class_weight={"oak":3}`:                  `"class_weight":{"oak":3}`,
+		"PCA n_components=0.9 whiten=true":                           `{"n_components":0.9,"whiten":true}`,
+		"MinMaxScaler feature_range=(-1,3)":                          `"feature_range":[-1,3]`,
+		"StandardScaler with_mean=false":                             `{"with_mean":false,"with_std":true}`,
+		"KNeighborsRegressor metric=minkowski p=1 weights=distance":  `{"metric":"manhattan","n_neighbors":5,"weights":"distance"}`,
+		"HDBSCAN min_cluster_size=4 cluster_selection_method=leaf":   `"cluster_selection_method":"leaf","max_cluster_size":null,"metric":"euclidean","min_cluster_size":4,`,
+		"UMAP n_epochs=0 min_dist=0 init=random":                     `"min_dist":0,"n_components":2,"n_epochs":0,`,
+	} {
+		name, settings, _ := strings.Cut(line, " ")
+		expectStatus(t, 0, fitGroups(must(findEstimator(name)))+"--out m --set "+strings.ReplaceAll(settings, " ", " --set "))
+		expectText(t, succeed(t, "inspect m --json"), want)
+	}
+	for line, cause := range map[string]string{
+		"LogisticRegression solver=liblinear":        `solver is "liblinear"`,
+		"LogisticRegression penalty=l2 l1_ratio=0.5": "means an l1_ratio of 0",
+		"LogisticRegression penalty=None C=2":        "C can have no effect",
+		`LogisticRegression class_weight={"oka":3}`:  `did you mean "oak"?`,
+		"LogisticRegression C=0":                     "C is 0",
+		"DBSCAN eps=0":                               "eps is 0",
+		"DBSCAN metric=cosine p=1":                   "p is 1",
+		"DBSCAN n_jobs=2":                            "GOMAXPROCS",
+		"PCA n_components=1.5":                       "n_components is 1.5",
+		"PCA n_component=1":                          `did you mean "n_components"?`,
+		"MinMaxScaler feature_range=[0,0]":           "two increasing numbers",
+	} {
+		name, settings, _ := strings.Cut(line, " ")
+		refuse(t, exitUsage, fitGroups(must(findEstimator(name)))+"--set "+strings.ReplaceAll(settings, " ", " --set "), cause)
+	}
+	refuse(t, exitFailure, fitGroups(hdbscan)+"--set min_samples=31", "min_samples is 31, but must be at most 30")
+}
+
+func TestModelsThatTheLibrarySavedAnswerTheSame(t *testing.T) {
+	folder := must(filepath.Abs("../../estimators/testdata/v1"))
+	paths := must(filepath.Glob(filepath.Join(folder, "*.model")))
+	if len(paths) < len(registry) {
+		t.Fatalf("%s has only %d models", folder, len(paths))
+	}
+	workspace(t)
+	rows := [][]float64{{12, 0, 1}, {0, 11, -1}, {1, 0, 13}}
+	writeRows(t, "x.npy", rows)
+	x := must(estimators.FromRows(rows))
+	for _, path := range paths {
+		writeText(t, "m", string(must(os.ReadFile(path))))
+		if !json.Valid([]byte(succeed(t, "inspect m --json"))) {
+			t.Errorf("%s: inspect gave no JSON", path)
+		}
+		switch m := must(estimators.Load[any](path)).(type) {
+		case estimators.Predictor[[]float64]:
+			expectClose(t, numbers(succeed(t, "predict m x.npy --backend cpu")), must(m.Predict(t.Context(), x))...)
+		case estimators.Predictor[[]int]:
+			expectClose(t, numbers(succeed(t, "predict m x.npy --backend cpu")), reference.Numbers(must(m.Predict(t.Context(), x)))...)
+		case estimators.Transformer:
+			expectClose(t, numbers(succeed(t, "transform m x.npy --backend cpu")), reference.Elements(must(m.Transform(t.Context(), x)))...)
+		}
+	}
+}

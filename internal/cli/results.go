@@ -1,0 +1,209 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/cluster"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/dataio"
+	"github.com/gpuaccel/gpuaccel/estimators"
+)
+
+// What the last step of a model may be able to do.
+type (
+	multiPredictor interface {
+		PredictMulti(context.Context, mat.Matrix) (*mat.Dense, error)
+	}
+	probable interface {
+		Classes() []int
+		PredictProba(context.Context, mat.Matrix) (*mat.Dense, error)
+	}
+	deciding interface {
+		Classes() []int
+		DecisionFunction(context.Context, mat.Matrix) (*mat.Dense, error)
+	}
+	invertible interface {
+		InverseTransform(context.Context, mat.Matrix) (*data.Matrix, error)
+	}
+	embedded interface{ Embedding() *data.Matrix }
+)
+
+const clusterColumn = "cluster"
+
+func resultOf(main dataio.Column, extras ...dataio.Column) result {
+	return result{main: []dataio.Column{main}, extras: extras}
+}
+
+func integers(name string, values []int) dataio.Column {
+	return dataio.LabelColumn(name, dataio.Labels{Values: values})
+}
+
+func prefixed(prefix string, names []string) (all []string) {
+	for _, name := range names {
+		all = append(all, prefix+name)
+	}
+	return all
+}
+
+// predictTargets gives a column for each of a regressor's targets.
+func predictTargets(ctx context.Context, regressor estimators.Model, x *data.Matrix) (*mat.Dense, error) {
+	if several, ok := regressor.(multiPredictor); ok {
+		return several.PredictMulti(ctx, x)
+	}
+	values, err := regressor.(estimators.Predictor[[]float64]).Predict(ctx, x)
+	if err != nil {
+		return nil, err
+	}
+	return mat.NewDense(len(values), 1, values), nil
+}
+
+// Each of the next methods takes the rows as the last step does.
+
+func (m *model) predict(ctx context.Context, x *data.Matrix) (result, error) {
+	name := "predicted"
+	if len(m.names.Targets) == 1 {
+		name += "_" + m.names.Targets[0]
+	}
+	switch last := m.last().model.(type) {
+	case *cluster.HDBSCANModel:
+		labels, probabilities, err := last.ApproximatePredict(ctx, x)
+		return resultOf(integers(clusterColumn, labels), dataio.FloatColumn("probability", probabilities)), err
+	case estimators.Predictor[[]float64]:
+		values, err := predictTargets(ctx, m.last().model, x)
+		if err != nil {
+			return result{}, err
+		}
+		switch _, count := values.Dims(); count {
+		case 1:
+			return resultOf(dataio.MatrixColumns([]string{name}, values)), nil
+		case len(m.names.Targets):
+			return resultOf(dataio.MatrixColumns(prefixed("predicted_", m.names.Targets), values)), nil
+		default:
+			return resultOf(dataio.VectorColumn(name, values)), nil
+		}
+	}
+	labels, err := m.last().model.(estimators.Predictor[[]int]).Predict(ctx, x)
+	if m.last().task == clustering {
+		return resultOf(integers(clusterColumn, labels)), err
+	}
+	return resultOf(dataio.LabelColumn(name, dataio.Labels{Values: labels, Names: m.names.Classes})), err
+}
+
+func (m *model) predictProba(ctx context.Context, x *data.Matrix) (result, error) {
+	last := m.last().model.(probable)
+	values, err := last.PredictProba(ctx, x)
+	if err != nil {
+		return result{}, err
+	}
+	return m.byClass("probability_", last.Classes(), values), nil
+}
+
+func (m *model) decisionFunction(ctx context.Context, x *data.Matrix) (result, error) {
+	last := m.last().model.(deciding)
+	values, err := last.DecisionFunction(ctx, x)
+	if err != nil {
+		return result{}, err
+	}
+	_, outputs := values.Dims() // of two classes, only the second has one
+	classes := last.Classes()
+	r := m.byClass("decision_", classes[len(classes)-outputs:], values)
+	r.array = nil
+	return r, nil
+}
+
+func (m *model) byClass(prefix string, classes []int, values *mat.Dense) result {
+	r := resultOf(dataio.MatrixColumns(prefixed(prefix, classNames(classes, m.names.Classes)), values))
+	r.array = []dataio.Column{dataio.VectorColumn(prefix, values)}
+	return r
+}
+
+func (m *model) transform(ctx context.Context, x *data.Matrix) (result, error) {
+	mapped, err := transformed(ctx, m.last().model.(estimators.Transformer), x)
+	if err != nil {
+		return result{}, err
+	}
+	if slices.ContainsFunc(m.steps, func(s fitted) bool { return s.task != scaling }) {
+		return resultOf(dataio.VectorColumn(m.last().outputName(), mapped)), nil
+	}
+	return m.asFeatures(mapped), nil
+}
+
+func (f fitted) outputName() string {
+	if f.task == clustering {
+		return "distance"
+	}
+	return strings.ToLower(f.name)
+}
+
+// asFeatures names rows that have the columns of X.
+func (m *model) asFeatures(x *data.Matrix) result {
+	_, cols := x.Dims()
+	array := dataio.VectorColumn("x", x)
+	r := result{main: []dataio.Column{array}, array: []dataio.Column{array}}
+	switch len(m.names.Columns) {
+	case cols:
+		r.main[0] = dataio.MatrixColumns(m.names.Columns, x)
+	case 1:
+		r.main[0] = dataio.VectorColumn(m.names.Columns[0], x)
+	}
+	return r
+}
+
+// inverseTransform takes rows as the last step gives them.
+func (m *model) inverseTransform(ctx context.Context, x *data.Matrix) (_ result, err error) {
+	for _, s := range slices.Backward(m.steps) {
+		if x, err = s.model.(invertible).InverseTransform(ctx, x); err != nil {
+			return result{}, err
+		}
+	}
+	return m.asFeatures(x), nil
+}
+
+// trainingResult is what --result holds.
+func (m *model) trainingResult(ctx context.Context, x *data.Matrix) (result, error) {
+	switch last := m.last(); last.task {
+	case clustering:
+		return m.trainingClusters(ctx, x)
+	case embedding:
+		return resultOf(dataio.VectorColumn(last.outputName(), last.model.(embedded).Embedding())), nil
+	case projection, scaling:
+		return m.transform(ctx, x)
+	case regression, classification:
+		return m.predict(ctx, x)
+	default:
+		return result{}, fmt.Errorf("%s has no result", last.name)
+	}
+}
+
+func (m *model) trainingClusters(ctx context.Context, x *data.Matrix) (result, error) {
+	labels := m.last().model.(interface{ Labels() []int }).Labels()
+	r := resultOf(integers(clusterColumn, labels))
+	switch last := m.last().model.(type) {
+	case *cluster.HDBSCANModel:
+		r.extras = []dataio.Column{dataio.FloatColumn("probability", last.Probabilities()), dataio.FloatColumn("outlier_score", last.OutlierScores())}
+	case *cluster.DBSCANModel:
+		core := make([]int, len(labels))
+		for _, row := range last.CoreSampleIndices() {
+			core[row] = 1
+		}
+		r.extras = []dataio.Column{integers("core", core)}
+	}
+	if len(m.steps) == 1 {
+		return r, nil
+	}
+	// The map that was clustered is worth having beside the clusters, if only to plot them.
+	before := m.steps[len(m.steps)-2]
+	if _, cols := x.Dims(); before.task == embedding || before.task == projection && cols == 2 {
+		onHost, err := x.ToHost(ctx)
+		if err != nil {
+			return r, err
+		}
+		r.extras = append(r.extras, dataio.VectorColumn(before.outputName(), onHost))
+	}
+	return r, nil
+}

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/cluster"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/estimators"
+	"github.com/gpuaccel/gpuaccel/manifold"
+)
+
+type iterative interface {
+	NIter() int
+	Converged() bool
+}
+
+type densityClusters interface {
+	NClusters() int
+	Labels() []int
+}
+
+// summary is the few facts that tell how a fit went.
+func summary(m estimators.Model) (fields []field) {
+	if m, ok := m.(iterative); ok && (m.NIter() > 0 || !m.Converged()) {
+		fields = []field{{"iterations", m.NIter()}, {"converged", map[bool]string{true: "yes", false: "no"}[m.Converged()]}}
+	}
+	switch m := m.(type) {
+	case centroids:
+		fields = append(fields, field{"inertia", m.Inertia()})
+	case densityClusters:
+		labels := m.Labels()
+		rows := len(labels)
+		noise := rows - len(slices.DeleteFunc(labels, func(label int) bool { return label == cluster.Noise }))
+		fields = append(fields, field{"clusters", m.NClusters()}, field{"noise", fmt.Sprintf("%d rows (%.1f%%)", noise, 100*float64(noise)/float64(rows))})
+	case components:
+		fields = append(fields, field{"components", m.NComponents()})
+		if ratios := m.ExplainedVarianceRatio(); ratios != nil {
+			fields = append(fields, field{"variance kept", fmt.Sprintf("%.1f%%", 100*floats.Sum(ratios))})
+		}
+	case crossValidated:
+		fields = append(fields, field{"alpha chosen", m.Alpha()})
+	case *manifold.UMAPModel:
+		fields = append(fields, field{"neighbours", map[bool]string{true: "approximate", false: "exact"}[m.ApproximateNeighbors()]})
+	}
+	return fields
+}
+
+// quality scores a step on its training rows, where that costs little beside the fit.
+func quality(ctx context.Context, step fitted, x *data.Matrix, t *training) []field {
+	const sampleSize = 1000
+	s := scoring{ctx: ctx, step: step, x: x, input: x, y: t.y, weights: t.weights, sampleSize: sampleSize}
+	name, scope := "", "on the training rows"
+	switch _, searches := step.model.(searcher); {
+	case searches: // its fit is only a copy, and a score would be a whole search
+	case step.task == regression:
+		name = "r2"
+	case step.task == classification:
+		name = "accuracy"
+	case step.task == embedding:
+		rows, _ := x.Dims()
+		name, scope, s.mapped = "trustworthiness", fmt.Sprintf("on %d rows", min(rows, sampleSize)), step.model.(embedded).Embedding()
+	}
+	if name == "" {
+		return nil
+	}
+	value, err := metricNamed(name).measure(&s)
+	if err != nil { // such as too few rows, which is no fault of the fit
+		return nil
+	}
+	return []field{{name, fmt.Sprintf("%.4f %s", value, scope)}}
+}

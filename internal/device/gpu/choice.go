@@ -1,0 +1,88 @@
+package gpu
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+)
+
+const devicesVariable = "GPUACCEL_DEVICES"
+
+type deviceKey struct{}
+
+// WithOrdinal chooses the device for calls on host data.
+func WithOrdinal(ctx context.Context, ordinal int) context.Context { return WithOrdinals(ctx, ordinal) }
+
+// WithOrdinals chooses several. None means all.
+func WithOrdinals(ctx context.Context, ordinals ...int) context.Context {
+	return context.WithValue(ctx, deviceKey{}, slices.Clone(ordinals))
+}
+
+var firstOnly = []int{0}
+
+// ordinalsOf returns those that ctx names, or else the environment. None means all.
+func ordinalsOf(ctx context.Context) (ordinals []int, err error) {
+	if ctx == nil {
+		return nil, ErrNilContext
+	}
+	if ordinals, chosen := ctx.Value(deviceKey{}).([]int); chosen {
+		return ordinals, nil
+	}
+	value := os.Getenv(devicesVariable)
+	switch strings.ToLower(strings.TrimSpace(value)) {
+	case "":
+		return firstOnly, nil
+	case "all":
+		return nil, nil
+	}
+	for field := range strings.SplitSeq(value, ",") {
+		ordinal, err := strconv.Atoi(strings.TrimSpace(field))
+		if err != nil {
+			return nil, fmt.Errorf("%w: %s is %q; use all, or IDs such as 0,1", cuda.ErrNoDevice, devicesVariable, value)
+		}
+		ordinals = append(ordinals, ordinal)
+	}
+	return ordinals, nil
+}
+
+// Listed returns the devices that ctx names, by default the first alone.
+func Listed(ctx context.Context) ([]*cuda.Device, error) {
+	ordinals, err := ordinalsOf(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(ordinals) == 0 {
+		driver, err := cuda.Open()
+		if err != nil {
+			return nil, err
+		}
+		return driver.Devices()
+	}
+	devices := make([]*cuda.Device, len(ordinals))
+	for i, ordinal := range ordinals {
+		if devices[i], err = cuda.Lookup(ordinal); err != nil {
+			return nil, err
+		}
+	}
+	return devices, nil
+}
+
+// Chosen returns the first of [Listed].
+func Chosen(ctx context.Context) (*cuda.Device, error) {
+	devices, err := Listed(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return devices[0], nil
+}
+
+// ListsSeveral reports whether ctx names more than one device, or all. It does not start the driver.
+func ListsSeveral(ctx context.Context) bool {
+	ordinals, err := ordinalsOf(ctx)
+	return err == nil && len(ordinals) != 1
+}

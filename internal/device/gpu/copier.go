@@ -1,0 +1,117 @@
+package gpu
+
+import (
+	"errors"
+
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+)
+
+// piece is size bytes of a transfer, from offset on.
+type piece struct {
+	device       cuda.Ptr
+	host         Source
+	offset, size int
+	download     bool
+	direct       bool // the host memory is pinned, and needs no staging
+
+	part  int
+	after *cuda.Event // must be reached before the device memory is overwritten
+}
+
+// split cuts a whole transfer into pieces of at most step bytes.
+func (p piece) split(step int) (pieces []piece) {
+	for total := p.size; p.offset < total; p.offset += step {
+		p.size = min(step, total-p.offset)
+		pieces = append(pieces, p)
+	}
+	return pieces
+}
+
+// queue puts the copy on a stream, through stage unless it is direct.
+func (p piece) queue(stream *cuda.Stream, stage []byte, trace *tracer) error {
+	if p.direct {
+		stage = p.host.Bytes[p.offset:]
+	}
+	stage = stage[:p.size]
+	if p.download {
+		return trace.span(stream, "download", p.size, func() error { return stream.CopyToHost(stage, p.device.Add(p.offset)) })
+	}
+	if !p.direct {
+		p.host.read(stage, p.offset)
+	}
+	// The host waits, since a wait in the stream would also hold up the pieces of earlier parts.
+	if p.after != nil {
+		if err := p.after.Synchronize(); err != nil {
+			return err
+		}
+	}
+	return trace.span(stream, "upload", p.size, func() error { return stream.CopyToDevice(p.device.Add(p.offset), stage) })
+}
+
+// arrive completes a piece that has crossed the link.
+func (p piece) arrive(stage []byte) {
+	if p.download {
+		copy(p.host.Bytes[p.offset:], stage[:p.size])
+	}
+}
+
+// copier is one goroutine's share of a transfer: two pinned buffers that it uses in turn.
+type copier struct {
+	link  *cuda.Stream
+	trace *tracer
+	slots [2]slot
+	turn  int
+}
+
+type slot struct {
+	stage    []byte
+	crossed  *cuda.Event
+	inFlight *piece
+}
+
+func (c *copier) start(p piece) (err error) {
+	if p.direct {
+		return p.queue(c.link, nil, c.trace)
+	}
+	s := &c.slots[c.turn]
+	c.turn = 1 - c.turn
+	if s.stage == nil {
+		if s.stage, err = takeStage(c.link.Device()); err != nil {
+			return err
+		}
+		if s.crossed, err = c.link.Device().NewEvent(); err != nil {
+			return err
+		}
+	}
+	if err := s.finish(); err != nil {
+		return err
+	}
+	if err := errors.Join(p.queue(c.link, s.stage, c.trace), c.link.Record(s.crossed)); err != nil {
+		// No event covers the copy, and its buffer is about to go back.
+		return errors.Join(err, c.link.Synchronize())
+	}
+	s.inFlight = &p
+	return nil
+}
+
+func (s *slot) finish() error {
+	if s.inFlight == nil {
+		return nil
+	}
+	err := s.crossed.Synchronize()
+	s.inFlight.arrive(s.stage)
+	s.inFlight = nil
+	return err
+}
+
+func (c *copier) close() (err error) {
+	for _, s := range []*slot{&c.slots[c.turn], &c.slots[1-c.turn]} {
+		if s.crossed != nil {
+			err = errors.Join(err, s.finish(), s.crossed.Close())
+		}
+		if s.stage != nil {
+			returnStage(c.link.Device(), s.stage)
+		}
+	}
+	return err
+}

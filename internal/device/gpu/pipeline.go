@@ -1,0 +1,165 @@
+package gpu
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
+)
+
+// The driver copies ordinary Go memory at a tenth of the link's speed. So several goroutines move
+// pieces through pinned buffers, each filling one buffer while the link drains its other.
+const (
+	minCopiers, maxCopiers = 4, 12
+	piecesPerCopier        = 24 // at least, before more is pinned, which keeps staging under a tenth of a large input
+)
+
+// pipeline is a large transfer in progress, on a stream of its own.
+type pipeline struct {
+	*Session
+	link   *cuda.Stream
+	wholes []piece
+
+	todo     chan piece
+	queued   chan int // the part of each piece that has been queued on the link
+	unqueued []int    // pieces, for each part
+	released int      // parts that have gone into todo
+	inUse    map[cuda.Ptr]bool
+	finished map[cuda.Ptr]*cuda.Event // the work on the last part at each address
+	unpin    []func()
+}
+
+// pipeline moves each whole, and visits it once the session's stream will wait for it.
+func (s *Session) pipeline(wholes []piece, visit func(part int)) {
+	// The link must not run ahead of an allocation, or of the kernels that use it.
+	if s.Wait() != nil {
+		return
+	}
+	link, err := s.Device().NewStream()
+	if err != nil {
+		s.fail(err)
+		return
+	}
+	pieces := 0
+	for _, whole := range wholes {
+		pieces += parallel.CeilDiv(whole.size, stageBytes)
+	}
+	p := &pipeline{
+		Session: s, link: link, wholes: wholes, todo: make(chan piece, pieces), queued: make(chan int, pieces),
+		unqueued: make([]int, len(wholes)), inUse: map[cuda.Ptr]bool{}, finished: map[cuda.Ptr]*cuda.Event{},
+	}
+	ctx, abandon := context.WithCancel(s.ctx)
+	defer abandon()
+	copiers, ctx := errgroup.WithContext(ctx)
+	affordable := max(pieces/piecesPerCopier, minCopiers, min(idleStages(s.Device()), pieces)/2)
+	for range min(affordable, maxCopiers, pieces, parallel.Workers()) {
+		copiers.Go(func() error { return p.copyPieces(ctx) })
+	}
+	defer func() {
+		if s.Err() != nil {
+			abandon()
+		}
+		p.close(copiers)
+	}()
+
+	for part := 0; part < len(wholes) && s.Err() == nil; part++ {
+		p.release()
+		if !p.await(ctx, part) {
+			return
+		}
+		visit(part)
+		p.vacate(wholes[part])
+	}
+}
+
+// release hands the copiers every part, in order, whose address no unvisited part holds.
+func (p *pipeline) release() {
+	for ; p.released < len(p.wholes) && !p.inUse[p.wholes[p.released].device]; p.released++ {
+		whole, step := p.wholes[p.released], stageBytes
+		if whole.size == 0 {
+			continue
+		}
+		if unpin, ok := cuda.HoldPinned(whole.host.Bytes); ok {
+			p.unpin = append(p.unpin, unpin)
+			if whole.direct = whole.host.dense(); whole.direct {
+				step = 32 * stageBytes // which still lets cancellation in
+			}
+		}
+		p.inUse[whole.device], whole.part, whole.after = true, p.released, p.finished[whole.device]
+		for _, piece := range whole.split(step) {
+			p.unqueued[p.released]++
+			p.todo <- piece
+		}
+	}
+}
+
+// await makes the session's later work wait for a part. It returns false if the transfer has failed.
+func (p *pipeline) await(ctx context.Context, part int) bool {
+	if p.wholes[part].size == 0 {
+		return true
+	}
+	defer p.account(p.wholes[part], time.Now())
+	for p.unqueued[part] > 0 {
+		select {
+		case queued := <-p.queued:
+			p.unqueued[queued]--
+		case <-ctx.Done():
+			return false
+		}
+	}
+	crossed, err := p.Device().NewEvent()
+	if err == nil {
+		err = errors.Join(p.link.Record(crossed), p.stream.Await(crossed), crossed.Close())
+	}
+	p.fail(err)
+	return err == nil
+}
+
+// vacate lets a later part have this one's address, after the work that has been queued on it.
+func (p *pipeline) vacate(whole piece) {
+	if whole.size == 0 || p.released == len(p.wholes) {
+		return
+	}
+	if p.finished[whole.device] == nil {
+		event, err := p.Device().NewEvent()
+		if err != nil {
+			p.fail(err)
+			return
+		}
+		p.finished[whole.device] = event
+	}
+	p.fail(p.stream.Record(p.finished[whole.device]))
+	p.inUse[whole.device] = false
+}
+
+func (p *pipeline) copyPieces(ctx context.Context) (err error) {
+	c := copier{link: p.link, trace: p.trace}
+	defer func() { err = errors.Join(err, c.close()) }()
+	for piece := range p.todo {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := c.start(piece); err != nil {
+			return err
+		}
+		p.queued <- piece.part
+	}
+	return nil
+}
+
+func (p *pipeline) close(copiers *errgroup.Group) {
+	defer p.account(piece{download: p.wholes[0].download}, time.Now())
+	close(p.todo)
+	p.fail(copiers.Wait())
+	p.fail(p.link.Close())
+	for _, event := range p.finished {
+		p.fail(event.Close())
+	}
+	for _, unpin := range p.unpin {
+		unpin()
+	}
+}

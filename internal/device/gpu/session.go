@@ -1,0 +1,134 @@
+// Package gpu gives one call its share of a device: a stream, memory from the current resource,
+// launches and transfers.
+package gpu
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/memres"
+)
+
+// Session is the device work of one call, for use by one goroutine.
+//
+// Its first failure sticks, as in a bufio.Writer: later steps do nothing, and every method that
+// returns an error returns that one. So a sequence of launches needs one check, where it reads back.
+type Session struct {
+	// Reclaim, if set, frees some memory that the session can do without, and reports whether it did.
+	Reclaim func() bool
+
+	ctx         context.Context
+	stream      *cuda.Stream
+	resource    memres.Resource
+	held        map[cuda.Ptr]int
+	heldBytes   int
+	lastRefused int    // the bytes that the previous attempt failed on
+	usage       *Usage // nil if nobody asked
+	trace       *tracer
+	err         error
+}
+
+// ErrNilContext is a call that needs a context and was given none.
+var ErrNilContext = errors.New("the context is nil")
+
+// Run calls work with a new session. When it returns, the device has finished, and all memory that
+// was not detached is free.
+func Run(ctx context.Context, device *cuda.Device, work func(*Session) error) (err error) {
+	if err := device.Usable(); err != nil {
+		return err
+	}
+	stream, err := device.NewStream()
+	if err != nil {
+		return err
+	}
+	s := &Session{ctx: ctx, stream: stream, resource: memres.CurrentFor(ctx, device.Ordinal), held: map[cuda.Ptr]int{}}
+	// Deferred, because work calls back into the program, which may panic.
+	defer func() {
+		s.freeAll()
+		s.fail(s.trace.close())
+		s.fail(stream.Close())
+		if err == nil {
+			err = s.err
+		}
+	}()
+	if s.usage, _ = ctx.Value(usageKey{}).(*Usage); s.usage != nil && s.usage.Tracing {
+		if s.trace, err = newTracer(stream, s.usage); err != nil {
+			return err
+		}
+	}
+	return work(s)
+}
+
+// Device returns the session's device.
+func (s *Session) Device() *cuda.Device { return s.stream.Device() }
+
+// Context returns the context of the call.
+func (s *Session) Context() context.Context { return s.ctx }
+
+// Err returns the session's first failure, or why its context ended.
+func (s *Session) Err() error {
+	s.fail(s.ctx.Err())
+	return s.err
+}
+
+func (s *Session) fail(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+}
+
+// Streaming notes that the input is going through the device in chunks.
+func (s *Session) Streaming() {
+	if s.usage != nil {
+		s.usage.Streamed = true
+	}
+}
+
+// Wait returns when the queued work has finished.
+func (s *Session) Wait() error {
+	if s.Err() == nil {
+		s.fail(s.stream.Synchronize())
+	}
+	return s.err
+}
+
+// Fill queues setting each byte of a range.
+func (s *Session) Fill(p cuda.Ptr, value byte, bytes int) {
+	if s.Err() == nil {
+		s.fail(s.stream.Fill(p, value, bytes))
+	}
+}
+
+// Struct is a kernel parameter with several fields, each of a type that Launch takes.
+type Struct []any
+
+// Launch queues a kernel. Each argument is a cuda.Ptr, an int (int64_t in the kernel), a uint64,
+// a float64 or a Struct.
+func (s *Session) Launch(kernel cuda.Kernel, blocks, threads int, args ...any) {
+	if params := s.appendWords(make([]uint64, 0, 32), args); s.Err() == nil {
+		s.fail(s.trace.span(s.stream, kernel.Name, 0, func() error { return s.stream.Launch(kernel, blocks, threads, params) }))
+	}
+}
+
+func (s *Session) appendWords(words []uint64, args []any) []uint64 {
+	for _, arg := range args {
+		switch v := arg.(type) {
+		case cuda.Ptr:
+			words = append(words, uint64(v))
+		case int:
+			words = append(words, uint64(v))
+		case uint64:
+			words = append(words, v)
+		case float64:
+			words = append(words, math.Float64bits(v))
+		case Struct:
+			words = s.appendWords(words, v)
+		default:
+			s.fail(fmt.Errorf("a kernel cannot take an argument of type %T", arg))
+		}
+	}
+	return words
+}

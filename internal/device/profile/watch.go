@@ -1,0 +1,76 @@
+package profile
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+)
+
+type talliesKey struct{}
+
+var processWide atomic.Pointer[Tally]
+
+// SetProcessWide makes every call that begins from now on add to tally; nil stops that.
+func SetProcessWide(tally *Tally) { processWide.Store(tally) }
+
+// With makes calls under the returned context add to tally, as well as to those that ctx has.
+func With(ctx context.Context, tally *Tally) context.Context {
+	outer, _ := ctx.Value(talliesKey{}).([]*Tally)
+	return context.WithValue(ctx, talliesKey{}, including(outer, tally))
+}
+
+// including never lists a tally twice, nor writes to a list that contexts share.
+func including(tallies []*Tally, tally *Tally) []*Tally {
+	if tally == nil || slices.Contains(tallies, tally) {
+		return tallies
+	}
+	return append(slices.Clip(tallies), tally)
+}
+
+// Watch follows one call.
+type Watch struct {
+	// Usage belongs on the context that the call gives to gpu.Run.
+	Usage gpu.Usage
+
+	tallies []*Tally
+	journal *journal
+	start   time.Time
+}
+
+// Begin starts to follow a call. It returns nil, and allocates nothing, when no profile is on.
+func Begin(ctx context.Context) *Watch {
+	scoped, _ := ctx.Value(talliesKey{}).([]*Tally)
+	tallies, journal := including(scoped, processWide.Load()), processJournal()
+	if len(tallies) == 0 && journal == nil {
+		return nil
+	}
+	return &Watch{Usage: gpu.Usage{Tracing: journal != nil && journal.wantsSpans}, tallies: tallies, journal: journal, start: time.Now()}
+}
+
+// End adds the caller, the time and the usage to record, and files it. It must be called on the
+// goroutine of the call.
+func (w *Watch) End(record Record) {
+	record.Start, record.Duration = w.start.UnixNano(), time.Since(w.start)
+	record.File, record.Line = caller()
+	record.setUsage(&w.Usage)
+	for _, tally := range w.tallies {
+		tally.Add(record)
+	}
+	if w.journal != nil {
+		w.journal.append(record)
+	}
+}
+
+// Transfer runs move, which copies a matrix and does not go through accel.Run, as a call on the GPU.
+func Transfer(ctx context.Context, method string, rows, cols int, move func(context.Context) error) error {
+	w := Begin(ctx)
+	if w == nil {
+		return move(ctx)
+	}
+	err := move(gpu.WithUsage(ctx, &w.Usage))
+	w.End(Record{Method: method, Rows: rows, Cols: cols, Backend: GPU, Failed: err != nil})
+	return err
+}

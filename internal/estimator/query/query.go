@@ -1,0 +1,64 @@
+// Package query checks the input of a fitted model's methods. A model is described by its width: the
+// columns that it takes, or zero if it is nil or not fitted.
+package query
+
+import (
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+)
+
+// OrZero lets a nil model answer as a zero one.
+func OrZero[Model any](m *Model) *Model {
+	if m == nil {
+		return new(Model)
+	}
+	return m
+}
+
+// Matrix checks the shape of x, calls compute, and names the method in any error.
+func Matrix[T any](method string, width int, x mat.Matrix, compute func(input *data.Matrix, rows int) (T, error)) (result T, err error) {
+	input, err := data.FromMatrix(x)
+	rows, cols := input.Dims()
+	if err == nil {
+		err = Accepts(width, cols)
+	}
+	if err == nil {
+		result, err = compute(input, rows)
+	}
+	if err != nil {
+		var zero T
+		return zero, fmt.Errorf("%s: %w", method, err)
+	}
+	return result, nil
+}
+
+// Row checks the length and values of one row. It allocates only to fail.
+func Row[T matrix.Float](method string, width int, x []T) error {
+	err := Accepts(width, len(x))
+	for col := 0; err == nil && col < len(x); col++ {
+		if v := float64(x[col]); !valid.Usable(v) {
+			err = &data.ValueError{Input: "X", Col: col, Value: v}
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", method, err)
+	}
+	return nil
+}
+
+// Accepts checks a number of columns.
+func Accepts(width, cols int) error {
+	switch {
+	case width == 0:
+		return data.ErrNotFitted
+	case cols != width:
+		return &data.ShapeError{What: "number of columns in X", Got: cols, Want: width}
+	default:
+		return nil
+	}
+}

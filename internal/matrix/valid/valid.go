@@ -1,0 +1,71 @@
+// Package valid says which numbers the library can compute on, and holds the errors for the others.
+package valid
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+)
+
+// MaxMagnitude is the greatest value whose squares can be summed over any matrix in float64.
+const MaxMagnitude = 1e144
+
+// minMagnitude is where the squares of differences begin to underflow.
+const minMagnitude = 1e-138
+
+// Usable reports whether v is finite and not too large.
+func Usable(v float64) bool { return -MaxMagnitude <= v && v <= MaxMagnitude }
+
+// Squarable reports whether v is large enough for the squares of differences of that size.
+func Squarable(v float64) bool { return math.Abs(v) >= minMagnitude }
+
+// Check returns an error for the first number that is not usable.
+func Check(input string, h matrix.Host) error {
+	if h.Float32 {
+		return checkValues(input, h, h.Float32s)
+	}
+	return checkValues(input, h, h.Float64s)
+}
+
+func checkValues[T matrix.Float](input string, h matrix.Host, values []T) error {
+	for row := 0; row < h.Rows && h.Cols > 0; row++ {
+		for col, v := range values[row*h.Stride:][:h.Cols] {
+			if !Usable(float64(v)) {
+				return &data.ValueError{Input: input, Row: row, Col: col, Value: float64(v)}
+			}
+		}
+	}
+	return nil
+}
+
+// Magnitudes is the least and greatest absolute value in a matrix, zeros aside.
+// Both are zero if there is nothing else.
+type Magnitudes struct{ Least, Greatest float64 }
+
+// CheckFit refuses data whose distances would all round to zero.
+func (m Magnitudes) CheckFit() error {
+	if m.Greatest > 0 && m.Greatest < minMagnitude {
+		return fmt.Errorf("%w: the largest magnitude in X is %g, which is too small to square in float64; rescale the data",
+			data.ErrInvalidInput, m.Greatest)
+	}
+	return nil
+}
+
+// ErrNilContext is a call that was given no context.
+var ErrNilContext = fmt.Errorf("%w: %w", data.ErrInvalidInput, gpu.ErrNilContext)
+
+// ErrOverflow is finite input whose result is not.
+var ErrOverflow = fmt.Errorf("%w: the result overflows; rescale the data", data.ErrInvalidInput)
+
+// Finite reports whether every value is.
+func Finite(values ...float64) bool {
+	for _, v := range values {
+		if !(math.Abs(v) <= math.MaxFloat64) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,55 @@
+package kdtree
+
+import (
+	"context"
+	"math"
+
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+)
+
+// mixed is the tag of a node whose rows differ in theirs.
+const mixed = ops.NoComponent - 1
+
+// Marks is a value for each row, by its number and by its place, and a summary of them for each node.
+// One more summary, the last, is of the undirected rows.
+type Marks[T any] struct{ Rows, Places, Nodes []T }
+
+// Tag lays out tags. A node has the one that its tagged rows share.
+func (t *Tree) Tag(ctx context.Context, to *Marks[int32], tags []int32) error {
+	return mark(ctx, t, to, tags, ops.NoComponent, func(a, b int32) int32 {
+		switch {
+		case a == b || b == ops.NoComponent:
+			return a
+		case a == ops.NoComponent:
+			return b
+		default:
+			return mixed
+		}
+	})
+}
+
+// Floor lays out floors. A node has the least of its rows'.
+func (t *Tree) Floor(ctx context.Context, to *Marks[float64], floors []float64) error {
+	return mark(ctx, t, to, floors, math.Inf(1), func(a, b float64) float64 { return min(a, b) })
+}
+
+func mark[T any](ctx context.Context, t *Tree, to *Marks[T], values []T, none T, join func(a, b T) T) error {
+	if to.Places == nil {
+		to.Places, to.Nodes = make([]T, len(t.Rows)), make([]T, t.Nodes()+1)
+	}
+	to.Rows, to.Nodes[t.Nodes()] = values, none
+	for _, row := range t.Undirected() {
+		to.Nodes[t.Nodes()] = join(to.Nodes[t.Nodes()], values[row])
+	}
+	for node := range t.FirstLeaf {
+		to.Nodes[node] = none
+	}
+	return t.upwards(ctx, func(node, start, end int) {
+		summary := none
+		for place := start; place < end; place++ {
+			to.Places[place] = values[t.Rows[place]]
+			summary = join(summary, to.Places[place])
+		}
+		to.Nodes[node] = summary
+	}, func(node, parent int) { to.Nodes[parent] = join(to.Nodes[parent], to.Nodes[node]) })
+}

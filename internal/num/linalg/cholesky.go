@@ -1,0 +1,148 @@
+// Package linalg solves the small problems that are left after a pass over the rows. Matrices are
+// row-major []float64, symmetric ones are given whole, and none is written to unless a comment says so.
+// The number of cores changes no bit of a result.
+package linalg
+
+import (
+	"context"
+	"errors"
+	"math"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/lapack/gonum"
+
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
+)
+
+// ErrNotPositive is a matrix that is not positive definite, as far as rounding lets one tell.
+var ErrNotPositive = errors.New("the matrix is not positive definite")
+
+// Cholesky is a factored positive definite matrix. It is safe for concurrent use.
+type Cholesky struct {
+	upper  simd.Block[float64] // U, in A = U'U; below the diagonal it means nothing
+	norm   float64
+	memory *simd.Buffer
+}
+
+var factorMemory = sync.Pool{New: func() any { return new(simd.Buffer) }}
+
+// Release ends the factor's use, and lets another have its memory. It is optional.
+func (c *Cholesky) Release() {
+	factorMemory.Put(c.memory)
+	*c = Cholesky{}
+}
+
+const (
+	panelRows  = 32
+	panelDepth = 256
+	// taskFlops is the least work for which another core is woken.
+	taskFlops = 4 << 20
+)
+
+// NewCholesky factors the symmetric n x n matrix a. It fails with ErrNotPositive or the error of ctx.
+func NewCholesky(ctx context.Context, a []float64, n int) (*Cholesky, error) {
+	c := &Cholesky{memory: factorMemory.Get().(*simd.Buffer)}
+	c.memory.Block(parallel.RoundUp(n, panelRows), parallel.RoundUp(n, panelRows)) // room for the next, as a support grows
+	c.upper = c.memory.Zeros(n, n)
+	// Rows still to be factored are held negated, since the kernels add.
+	for i := range n {
+		row := a[i*n:][:n]
+		floats.ScaleTo(c.upper.Row(i)[i:], -1, row[i:])
+		c.norm = max(c.norm, sumOfMagnitudes(row))
+	}
+	steps := simd.Steps(nil, panelDepth, c.upper.Stride)
+	for first := 0; first < n; first += panelRows {
+		end := min(first+panelRows, n)
+		if err := c.updatePanel(ctx, first, end, steps); err != nil {
+			return nil, err
+		}
+		if !c.factorPanel(first, end) {
+			return nil, ErrNotPositive
+		}
+	}
+	return c, nil
+}
+
+func sumOfMagnitudes(values []float64) (sum float64) {
+	for _, v := range values {
+		sum += math.Abs(v)
+	}
+	return sum
+}
+
+// updatePanel brings some rows up to date with all those above them.
+func (c *Cholesky) updatePanel(ctx context.Context, first, end int, steps []int) error {
+	u := c.upper
+	width := parallel.RoundUp(1+taskFlops/(2*panelRows*(first+1)), 3*simd.Pad)
+	return parallel.Blocks(ctx, parallel.Workers(), u.Cols-first, width, func(_, from, to int) {
+		for top := 0; top < first; top += panelDepth {
+			above := u.Slice(top, min(top+panelDepth, first))
+			simd.Product{Left: above.Values[first:], Stride: 1, Steps: steps[:above.Rows], Right: above.Columns(first+from, first+to)}.
+				AddTo(u.Slice(first, end).Columns(first+from, first+to))
+		}
+	})
+}
+
+func (c *Cholesky) factorPanel(first, end int) (positive bool) {
+	var factors [panelRows]float64
+	for i := first; i < end; i++ {
+		above, row := c.upper.Slice(first, i).Columns(i, c.upper.Cols), c.upper.Row(i)[i:]
+		for k := range above.Rows {
+			factors[k] = above.Row(k)[0]
+		}
+		simd.AddRows(row, above, nil, factors[:])
+		pivot := math.Sqrt(-row[0])
+		if !(pivot > 0 && pivot <= math.MaxFloat64) {
+			return false
+		}
+		floats.Scale(-1/pivot, row)
+		row[0] = pivot
+	}
+	return true
+}
+
+// Solve replaces each run of n values in b, a right-hand side, by its solution.
+func (c *Cholesky) Solve(b []float64) {
+	n := c.upper.Rows
+	if n == 0 {
+		return
+	}
+	_ = parallel.Blocks(context.Background(), parallel.Workers(), len(b)/n, 1+taskFlops/(8*n*n), func(_, start, end int) {
+		for side := start; side < end; side++ {
+			c.solveOne(b[side*n:][:n])
+		}
+	})
+}
+
+func (c *Cholesky) solveOne(b []float64) {
+	for i := range b {
+		row := c.upper.Row(i)
+		b[i] /= row[i]
+		simd.AddScaled(b[i+1:], -b[i], row[i+1:])
+	}
+	for i := len(b) - 1; i >= 0; i-- {
+		row := c.upper.Row(i)
+		b[i] = (b[i] - simd.Dot(row[i+1:], nil, b[i+1:])) / row[i]
+	}
+}
+
+// Condition estimates the matrix's condition number in the 1-norm, from below. It may be +Inf.
+// To judge rank, factor a matrix that is scaled to a unit diagonal.
+func (c *Cholesky) Condition() float64 {
+	n := c.upper.Rows
+	if n == 0 {
+		return 1
+	}
+	scratch, x, signs := make([]float64, n), make([]float64, n), make([]int, n)
+	var state [3]int
+	for inverseNorm, request := 0.0, 0; ; {
+		if inverseNorm, request = (gonum.Implementation{}).Dlacn2(n, scratch, x, signs, inverseNorm, request, &state); request == 0 {
+			return c.norm * inverseNorm
+		}
+		if c.solveOne(x); !(sumOfMagnitudes(x) <= math.MaxFloat64) {
+			return math.Inf(1)
+		}
+	}
+}

@@ -1,0 +1,185 @@
+package lsq
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+)
+
+const (
+	// maxCondition is the most at which a Newton step from a Gram matrix still gains digits.
+	maxCondition = 1e12
+	// damping gives a singular system a long step along its null space, which ends where a coefficient vanishes.
+	damping = 1e-9
+)
+
+// design is the columns and one target, with the residual of the current coefficients.
+type design interface {
+	reset(coef []float64)
+	slope(col int) float64 // the column's product with the residual
+	move(col int, step float64)
+	measure(coef []float64) (slopes []float64, residualSquares float64)
+	// invert factors the Hessian on the support. Its solve is nil if that cannot be done.
+	invert(ctx context.Context, support []int, l2 float64) (inverse, error)
+	// updates reports whether invert costs only what the support's change does.
+	updates(l2 float64) bool
+}
+
+type inverse struct {
+	solve     func([]float64)
+	condition float64
+	root      *triangle // behind solve, if the inverse has too few digits to be updated
+	singular  bool      // or nearly so, with no L2 penalty; there is then no solve
+	normal    *Normal   // to release after use, if there is one
+}
+
+func invertGram(ctx context.Context, gram [][]float64, support []int, l2 float64) (inverse, error) {
+	normal, err := NewNormal(ctx, gram, support, l2, 0)
+	if err != nil {
+		return inverse{}, err
+	}
+	condition := normal.Condition
+	if condition > maxCondition {
+		if normal, err = NewNormal(ctx, gram, support, l2, damping); err != nil || normal.cholesky == nil {
+			return inverse{condition: condition}, err
+		}
+	}
+	return inverse{solve: normal.Solve, condition: condition, normal: normal}, nil
+}
+
+// gramDesign works on products alone.
+type gramDesign struct {
+	gram             [][]float64
+	products, slopes []float64
+	targetSquares    float64
+	path             *bordered // nil for a single run
+}
+
+func (g *gramDesign) reset(coef []float64) {
+	g.slopes = append(g.slopes[:0], g.products...)
+	for col, b := range coef {
+		if b != 0 {
+			g.move(col, b)
+		}
+	}
+}
+
+func (g *gramDesign) slope(col int) float64 { return g.slopes[col] }
+
+func (g *gramDesign) move(col int, step float64) {
+	simd.AddScaled(g.slopes, -step, g.gram[col])
+}
+
+func (g *gramDesign) measure(coef []float64) ([]float64, float64) {
+	return g.slopes, max(0, g.targetSquares-floats.Dot(coef, g.products)-floats.Dot(coef, g.slopes))
+}
+
+func (g *gramDesign) invert(ctx context.Context, support []int, l2 float64) (inverse, error) {
+	if g.updates(l2) {
+		if found, ok := g.path.follow(ctx, g.gram, support); ok {
+			return found, nil
+		}
+	}
+	return invertGram(ctx, g.gram, support, l2)
+}
+
+func (g *gramDesign) updates(l2 float64) bool { return g.path != nil && !g.path.failed && l2 == 0 }
+
+// columnDesign works on the columns themselves.
+type columnDesign struct {
+	columns                  [][]float64
+	target, residual, slopes []float64
+	unreached                float64 // the target's squares that lie outside these rows
+}
+
+func (c *columnDesign) reset(coef []float64) {
+	c.residual = append(c.residual[:0], c.target...)
+	for col, b := range coef {
+		if b != 0 {
+			c.move(col, b)
+		}
+	}
+}
+
+func (c *columnDesign) slope(col int) float64 { return floats.Dot(c.columns[col], c.residual) }
+
+func (c *columnDesign) move(col int, step float64) {
+	floats.AddScaled(c.residual, -step, c.columns[col])
+}
+
+func (c *columnDesign) measure([]float64) ([]float64, float64) {
+	c.slopes = c.slopes[:0]
+	for col := range c.columns {
+		c.slopes = append(c.slopes, c.slope(col))
+	}
+	return c.slopes, squares(c.residual) + c.unreached
+}
+
+func (*columnDesign) updates(float64) bool { return false }
+
+func (c *columnDesign) invert(ctx context.Context, support []int, l2 float64) (inverse, error) {
+	columns, rows, k := Pick(c.columns, support), len(c.target), len(support)
+	if l2 == 0 && k > rows {
+		return inverse{condition: math.Inf(1), singular: true}, nil
+	}
+	if isWide(max(rows, 128), k) {
+		return invertWide(ctx, columns, rows, l2)
+	}
+	gram, err := innerProducts(ctx, columns)
+	if err != nil {
+		return inverse{}, err
+	}
+	found, err := invertGram(ctx, gram, Indices(k), l2)
+	if err != nil || found.condition <= maxCondition {
+		return found, err
+	}
+	if l2 == 0 {
+		return inverse{condition: found.condition, singular: true}, nil
+	}
+	q, err := factorQR(ctx, stacked(columns, rows, l2), func(q *qr, j int, distance float64) bool {
+		return distance <= 10*leastNoise*math.Sqrt(gram[q.order[j]][q.order[j]])
+	})
+	if err != nil || q.rank() < k {
+		return found, err
+	}
+	r := q.triangle()
+	solve := func(v []float64) { copy(v, Spread(r.solve(r.solveTransposed(v)), r.order, k)) }
+	return inverse{solve: solve, condition: found.condition, root: &r}, nil
+}
+
+// invertWide goes through the rows' products, by Woodbury's identity.
+func invertWide(ctx context.Context, columns [][]float64, rows int, l2 float64) (inverse, error) {
+	flipped := transpose(columns, rows)
+	gram, err := innerProducts(ctx, flipped)
+	if err != nil {
+		return inverse{}, err
+	}
+	normal, err := NewNormal(ctx, gram, Indices(rows), l2, 0)
+	if err != nil || normal.Condition > maxCondition {
+		return inverse{}, err
+	}
+	return inverse{condition: normal.Condition, solve: func(v []float64) {
+		shares := make([]float64, rows)
+		for i, row := range flipped {
+			shares[i] = floats.Dot(row, v)
+		}
+		normal.Solve(shares)
+		for i, row := range flipped {
+			floats.AddScaled(v, -shares[i], row)
+		}
+		floats.Scale(1/l2, v)
+	}}, nil
+}
+
+func innerProducts(ctx context.Context, columns [][]float64) ([][]float64, error) {
+	gram := Columns(len(columns), len(columns))
+	return gram, Each(ctx, len(columns), len(columns)*len(columns[0])/2, func(i int) {
+		for j, other := range columns[:i+1] {
+			gram[i][j] = floats.Dot(columns[i], other)
+			gram[j][i] = gram[i][j]
+		}
+	})
+}

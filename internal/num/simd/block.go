@@ -1,0 +1,72 @@
+package simd
+
+import (
+	"unsafe"
+)
+
+//go:generate go run -C ../../../tools ./asmgen -group algebra -out ../internal/num/simd/algebra_amd64.s -stubs ../internal/num/simd/algebra_stubs_amd64.go -pkg simd
+
+// Block is rows that start Stride values apart.
+type Block[T Float] struct {
+	Values             []T
+	Rows, Cols, Stride int
+}
+
+// Packed views values as rows with no gaps.
+func Packed[T Float](values []T, cols int) Block[T] {
+	return Block[T]{values, len(values) / cols, cols, cols}
+}
+
+// Row returns one row, without a copy.
+func (b Block[T]) Row(i int) []T { return b.Values[i*b.Stride:][:b.Cols] }
+
+// Slice returns the rows from start up to end, without a copy.
+func (b Block[T]) Slice(start, end int) Block[T] {
+	return Block[T]{b.Values[min(start*b.Stride, len(b.Values)):], end - start, b.Cols, b.Stride}
+}
+
+// Columns returns the columns from start up to end, without a copy.
+func (b Block[T]) Columns(start, end int) Block[T] {
+	return Block[T]{b.Values[min(start, len(b.Values)):], b.Rows, end - start, b.Stride}
+}
+
+// Bytes returns the memory from the first value to the last, and panics if the block lacks it.
+func (b Block[T]) Bytes() []byte {
+	if b.Rows <= 0 || b.Cols <= 0 {
+		return nil
+	}
+	values := b.Values[:(b.Rows-1)*b.Stride+b.Cols]
+	return unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), len(values)*sizeOf[T]())
+}
+
+func sizeOf[T Float]() int { return int(unsafe.Sizeof(T(0))) }
+
+// What the assembly takes.
+func (b Block[T]) address() *byte   { return &b.Bytes()[0] }
+func (b Block[T]) single() bool     { return sizeOf[T]() == 4 }
+func (b Block[T]) strideBytes() int { return b.Stride * sizeOf[T]() }
+
+// vectorCols returns how many columns the assembly takes, which leaves up to three for the Go twin.
+func (b Block[T]) vectorCols() int {
+	if !useAVX2 || b.Rows == 0 {
+		return 0
+	}
+	return b.Cols &^ 3
+}
+
+var noOrigin [16]float64
+
+// originCursor returns where an origin starts, and the bytes by which sixteen columns advance it.
+func originCursor(origin []float64, cols int) (first *float64, step int) {
+	if origin == nil {
+		return &noOrigin[0], 0
+	}
+	return &origin[:cols][0], 16 * 8
+}
+
+func shifted[T Float](x []T, origin []float64, col int) float64 {
+	if origin == nil {
+		return float64(x[col])
+	}
+	return float64(x[col]) - origin[col]
+}

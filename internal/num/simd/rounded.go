@@ -1,0 +1,70 @@
+package simd
+
+import (
+	"math"
+)
+
+// Rounded is vectors in 16-bit integers, which multiply twice as fast as float32. Each has a step of its
+// own, which makes it RoundedLength steps long, so that no product of two overflows 32 bits.
+type Rounded struct {
+	Steps []float32
+	Norms []float32 // squared, of the rounded vectors
+
+	cols, stride int
+	pairs        [][2]int16
+}
+
+const (
+	// RoundedLength leaves room under 2^15 for the round-off in a length.
+	RoundedLength = 32700
+
+	// leastNorm is added to each squared length, so that a vector of zeros has a step.
+	leastNorm = 1e-30
+)
+
+// NewRounded returns room for some vectors.
+func NewRounded(count, cols int) *Rounded {
+	stride := padded(pairsIn(cols), 16) | 16 // an odd number of cache lines, so that rows fall in different sets
+	return &Rounded{
+		Steps: make([]float32, count), Norms: make([]float32, count),
+		cols: cols, stride: stride, pairs: make([][2]int16, count*stride),
+	}
+}
+
+func pairsIn(cols int) int { return (cols + 1) / 2 }
+
+// Round writes (row - origin) x scale for each listed row of x, from vector first on. A row whose squared
+// length is past float32 gets an infinite step.
+func Round[T Float](to *Rounded, first int, x Block[T], list []int32, origin []T, scale T) {
+	steps, norms := to.Steps[first:][:len(list)], to.Norms[first:][:len(list)]
+	x.Cols, origin = to.cols, origin[:to.cols]
+	for _, row := range list {
+		if uint(row) >= uint(x.Rows) {
+			panic("simd: a listed row is outside the block")
+		}
+	}
+	if !useAVX2 || len(list) == 0 {
+		roundGo(to, first, x, list, origin, scale)
+		return
+	}
+	roundAVX2(&to.pairs[first*to.stride], 4*to.stride, &steps[0], &norms[0],
+		x.address(), x.single(), len(list), x.Cols, x.strideBytes(), &list[0], Packed(origin, x.Cols).address(), float64(scale))
+}
+
+func roundGo[T Float](to *Rounded, first int, x Block[T], list []int32, origin []T, scale T) {
+	for i, row := range list {
+		values, pairs := x.Row(int(row)), to.pairs[(first+i)*to.stride:][:to.stride]
+		var squared float32
+		for col, v := range values {
+			framed := float32((v - origin[col]) * scale)
+			squared += framed * framed
+		}
+		step := float32(math.Sqrt(float64(squared+leastNorm))) * (1.0 / RoundedLength)
+		gain, whole := 1/step, int32(0)
+		for col, v := range values {
+			units := int16(math.RoundToEven(float64(float32((v-origin[col])*scale) * gain)))
+			pairs[col/2][col%2], whole = units, whole+int32(units)*int32(units)
+		}
+		to.Steps[first+i], to.Norms[first+i] = step, float32(whole)*step*step
+	}
+}

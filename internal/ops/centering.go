@@ -1,0 +1,73 @@
+package ops
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+)
+
+// Centering is the coordinates that the distance filter works in: (x - Origin) x Scale, in which a
+// typical row's largest coordinate is near 1. A poor frame makes the filter slow, never wrong.
+type Centering struct {
+	Origin []float64 // values from the data, so that they are exact in its precision
+	Scale  float64   // a power of two
+}
+
+// CenteringSample returns the rows that NewFrame wants from a matrix of this many: a power of three.
+func CenteringSample(rows int) []int {
+	size := 27
+	for size > 1 && size >= 3*rows {
+		size /= 3
+	}
+	sample := make([]int, size)
+	for i := range sample {
+		sample[i] = int((2*int64(i) + 1) * int64(rows) / int64(2*len(sample)))
+	}
+	return sample
+}
+
+// NewCentering takes medians over sampled rows, so that outliers do not cost the others their precision.
+func NewCentering(sample []float64, cols int, single bool) Centering {
+	// Medians of three, taken again and again, are nearly as sturdy as true ones, and need no sorting.
+	level := sample
+	for len(level) > cols {
+		next := make([]float64, len(level)/3)
+		for i := range next {
+			a, b, c := level[i], level[len(next)+i], level[2*len(next)+i]
+			next[i] = max(min(a, b), min(max(a, b), c))
+		}
+		level = next
+	}
+	frame := Centering{Origin: level, Scale: 1}
+	var extents []float64
+	for row := range slices.Chunk(sample, cols) {
+		extent := 0.0
+		for col, v := range row {
+			if offset := math.Abs(v - frame.Origin[col]); offset > extent {
+				extent = offset
+			}
+		}
+		extents = append(extents, extent)
+	}
+	extents = slices.DeleteFunc(extents, func(e float64) bool { return e == 0 || !valid.Usable(e) })
+	if len(extents) > 0 {
+		limit := 480
+		if single {
+			limit = 120
+		}
+		slices.Sort(extents)
+		frame.Scale = math.Ldexp(1, max(-limit, min(-math.Ilogb(extents[len(extents)/2]), limit)))
+	}
+	return frame
+}
+
+// OriginAs returns the origin in the precision of the data.
+func OriginAs[T matrix.Float](f Centering) []T {
+	origin := make([]T, len(f.Origin))
+	for col, v := range f.Origin {
+		origin[col] = T(v)
+	}
+	return origin
+}

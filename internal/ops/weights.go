@@ -1,0 +1,131 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/num/exact"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
+)
+
+// Weights is checked sample weights. Nil weighs every row 1.
+//
+// Back ends see each weight times Scale, a power of two that brings the greatest near 1.
+// That changes no mean, and keeps products in range.
+type Weights struct {
+	Values   []float64
+	Scale    float64
+	Positive int // how many are above zero
+
+	// With Ranks, Values has only this process's rows, and the other fields describe those of all.
+	Ranks                 Ranks
+	First, PositiveBefore int // the rows of earlier ranks, and how many of those have weight
+
+	lowestBit int // of any scaled weight
+}
+
+// NewWeights checks the weights of a matrix with this many rows.
+func NewWeights(values []float64, rows int) (*Weights, error) {
+	if values == nil {
+		return nil, nil
+	}
+	survey, err := SurveyWeights(values, rows)
+	if err != nil {
+		return nil, err
+	}
+	return survey.Weights(values)
+}
+
+// WeightSurvey describes the weights that are above zero.
+type WeightSurvey struct {
+	Positive, LowestBit int
+	Greatest            float64
+}
+
+// SurveyWeights checks weights that may be only some of a matrix's.
+func SurveyWeights(values []float64, rows int) (WeightSurvey, error) {
+	s := WeightSurvey{LowestBit: math.MaxInt32}
+	if len(values) != rows {
+		return s, &data.ShapeError{What: "number of weights", Got: len(values), Want: rows}
+	}
+	const block = 1 << 16
+	blocks := parallel.CeilDiv(rows, block)
+	parts, errs := make([]WeightSurvey, blocks), make([]error, blocks)
+	_ = parallel.Blocks(context.Background(), parallel.Workers(), rows, block, func(_, start, end int) {
+		parts[start/block], errs[start/block] = surveyRun(values[start:end], start)
+	})
+	for _, part := range parts {
+		s = WeightSurvey{s.Positive + part.Positive, min(s.LowestBit, part.LowestBit), max(s.Greatest, part.Greatest)}
+	}
+	return s, cmp.Or(errs...)
+}
+
+func surveyRun(values []float64, first int) (WeightSurvey, error) {
+	s := WeightSurvey{LowestBit: math.MaxInt32}
+	for i, v := range values {
+		if !(v >= 0 && v <= math.MaxFloat64) {
+			return s, &data.ValueError{Input: "weights", Row: first + i, Col: -1, Value: v}
+		}
+		if v > 0 {
+			s.Positive++
+			s.LowestBit = min(s.LowestBit, exact.LowestBit(v))
+		}
+		if v > s.Greatest {
+			s.Greatest = v
+		}
+	}
+	return s, nil
+}
+
+// Weights scales values that the survey covers.
+func (s WeightSurvey) Weights(values []float64) (*Weights, error) {
+	if s.Positive == 0 {
+		return nil, fmt.Errorf("%w: the weights are all zero", data.ErrInvalidInput)
+	}
+	exponent := min(-math.Ilogb(s.Greatest), 1023)
+	return &Weights{Values: values, Scale: math.Ldexp(1, exponent), Positive: s.Positive, lowestBit: s.LowestBit + exponent}, nil
+}
+
+// Slice returns count of the values from first on, for a back end.
+func (w *Weights) Slice(first, count int) *Weights {
+	if w == nil {
+		return nil
+	}
+	return &Weights{Values: w.Values[first:][:count], Scale: w.Scale, Positive: w.Positive, lowestBit: w.lowestBit}
+}
+
+// Own returns the places in Values of those rows, from start up to end over all ranks, that this one has.
+func (w *Weights) Own(start, end int) (from, to int) {
+	return min(max(start-w.First, 0), len(w.Values)), min(max(end-w.First, 0), len(w.Values))
+}
+
+// At returns a row's scaled weight, which is under 2.
+func (w *Weights) At(row int) float64 {
+	if w == nil {
+		return 1
+	}
+	return float64(w.Values[row] * w.Scale)
+}
+
+// Unscale turns a sum over scaled weights into one over the caller's.
+func (w *Weights) Unscale(sum float64) float64 {
+	if w == nil {
+		return sum
+	}
+	return sum / w.Scale
+}
+
+// Presence returns weights of 1 for the rows that have any, and 0 for the rest.
+func (w *Weights) Presence() *Weights {
+	present := new(*w)
+	present.Values, present.Scale, present.lowestBit = make([]float64, len(w.Values)), 1, 0
+	for row, v := range w.Values {
+		if v > 0 {
+			present.Values[row] = 1
+		}
+	}
+	return present
+}

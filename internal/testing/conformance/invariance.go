@@ -1,0 +1,137 @@
+package conformance
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+)
+
+func (s *suite) fitAndAsk(train sample) answers {
+	s.Helper()
+	return s.ask(s.mustFit(train), train, s.test)
+}
+
+func (s *suite) expected() answers { return s.ask(s.model, s.train, s.test) }
+
+func (s *suite) weightsAreRepeats() {
+	weighted := s.train.weighted()
+	if s.NoWeights {
+		_, err := s.fit(weighted)
+		if s.refused("weights", s.Fit, err, data.ErrInvalidInput) && !strings.Contains(strings.ToLower(err.Error()), "weights") {
+			s.Errorf("the error does not name the weights: %v", err)
+		}
+		return
+	}
+	got := s.fitAndAsk(weighted)
+	if s.OrderMatters {
+		if reflect.DeepEqual(got, s.expected()) {
+			s.Error("the weights changed nothing")
+		}
+		return
+	}
+	var repeats []int
+	for row, w := range weighted.weights {
+		repeats = append(repeats, slices.Repeat([]int{row}, int(w))...)
+	}
+	s.agree("weights against repeats", s.Tolerance, got, s.fitAndAsk(s.train.pick(repeats...)))
+}
+
+func (s *suite) orderDoesNotMatter() {
+	if s.OrderMatters {
+		s.Skip("the fit depends on the rows' positions")
+	}
+	shuffled := s.train.pick(rand.New(rand.NewPCG(3, 0)).Perm(len(s.train.ids))...)
+	if s.model.MethodByName("NClusters").IsValid() { // clusters that were found are numbered as they were met
+		s.agree("shuffled", 0, clustersOf(s.mustFit(shuffled), shuffled), clustersOf(s.model, s.train))
+		return
+	}
+	s.agree("shuffled", s.Tolerance, s.fitAndAsk(shuffled), s.expected())
+}
+
+func (s *suite) batchesDoNotMatter() {
+	if len(s.queries()) == 0 {
+		s.Skip("the model has no queries")
+	}
+	whole := s.expected()
+	for _, name := range s.queries() {
+		if strings.HasPrefix(name, "Score") {
+			continue
+		}
+		for _, rows := range [][]int{{3}, {6, 0, 6, 2}} {
+			result, err := apply(s.ctx, s.model, name, s.test.pick(rows...))
+			if err != nil {
+				s.Fatal(err)
+			}
+			var want [][]float64
+			for _, row := range rows {
+				want = append(want, whole[name][row])
+			}
+			s.agree(fmt.Sprint("rows ", rows), 0, answers{name: s.rowsOf(result.Interface())}, answers{name: want})
+		}
+		for _, form := range s.rowForms(name) {
+			s.rowFormAgrees(form, whole[name])
+		}
+	}
+}
+
+func (s *suite) rowFormAgrees(name string, want [][]float64) {
+	var got [][]float64
+	for i := range want {
+		result, err := callRow(s.model, name, len(want[i]), s.test.rows.RawRowView(i)...)
+		if err != nil {
+			s.Fatal(err)
+		}
+		got = append(got, slices.Concat(s.rowsOf(result.Interface())...))
+	}
+	tolerance := 0.0
+	if strings.HasSuffix(name, "32") { // whose results may be float32
+		tolerance = 1e-7
+	}
+	s.agree("one row", tolerance, answers{name: got}, answers{name: want})
+}
+
+func (s *suite) workersChangeNoBits() {
+	if s.quick {
+		s.Skip("set GPUACCEL_TEST_LONG")
+	}
+	rows := 20_000 // several blocks of any parallel loop
+	if s.Slow || len(s.queries()) == 0 || s.onGPU && !gputest.IsReal(s) {
+		rows = 600
+	}
+	train := draw(4, rows)
+	if !s.NoWeights {
+		train = train.weighted()
+	}
+	with := func(workers int) (reflect.Value, answers) {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(workers))
+		model := s.mustFit(train)
+		return model, s.ask(model, train, train.pick(count(40)...))
+	}
+	wantModel, want := with(1)
+	for _, workers := range []int{2, 8} {
+		model, got := with(workers)
+		s.agree(fmt.Sprint(workers, " workers"), 0, got, want)
+		s.sameDescription(model, wantModel)
+	}
+}
+
+func (s *suite) backEndsAgree() {
+	placement, _ := call(s.model, "Placement")
+	if !s.onGPU {
+		if got := placement.Interface().(accel.Placement); got.Backend != accel.CPU || got.Reason != accel.Disabled {
+			s.Errorf("it was fitted on %v", got)
+		}
+		return
+	}
+	onCPU := *s
+	onCPU.ctx = gputest.CPU(s)
+	s.agree("the GPU against the CPU", s.Tolerance, s.expected(), onCPU.fitAndAsk(s.train))
+	s.agree("one model on both", 0, s.expected(), onCPU.expected())
+}

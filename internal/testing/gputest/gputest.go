@@ -1,0 +1,115 @@
+// Package gputest gives tests a GPU: the machine's own if it has one, and otherwise the stand-in.
+//
+// GPUACCEL_TEST_DRIVER=real or standin insists on one. Where neither can be had, GPU tests skip and
+// say why, except in CI, where they fail.
+package gputest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"testing"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/testing/standin"
+)
+
+// driver returns the stand-in, or nil for a real GPU.
+var driver = sync.OnceValues(func() (*standin.Driver, error) {
+	choice := os.Getenv("GPUACCEL_TEST_DRIVER")
+	switch choice {
+	case "", "real":
+		if _, err := accel.Devices(); err == nil || choice == "real" {
+			return nil, err
+		}
+	case "standin":
+	default:
+		return nil, fmt.Errorf("GPUACCEL_TEST_DRIVER is %q; use real or standin", choice)
+	}
+	return standin.Load()
+})
+
+func find(t testing.TB) *standin.Driver {
+	t.Helper()
+	d, err := driver()
+	SkipIfUnavailable(t, err)
+	return d
+}
+
+// SkipIfUnavailable ends the test on an error from package standin: with a skip, where that is fair.
+func SkipIfUnavailable(t testing.TB, err error) {
+	t.Helper()
+	if errors.Is(err, standin.ErrUnavailable) && (os.Getenv("CI") == "" || !cuda.Supported) {
+		t.Skip(err)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// GPU returns a context in which a fallback is an error. On the stand-in, the test fails if it
+// misuses the driver or leaks anything.
+func GPU(t testing.TB) context.Context {
+	t.Helper()
+	if d := find(t); d != nil {
+		before := d.Counts().Held
+		t.Cleanup(func() {
+			if complaints := d.Complaints(); complaints != "" {
+				t.Errorf("the driver was misused:\n%s", complaints)
+			}
+			if after := d.Counts().Held; after != before && after != (standin.Held{}) {
+				t.Errorf("leaked: the driver had given out %+v before the test and %+v after", before, after)
+			}
+		})
+	}
+	return accel.WithMode(t.Context(), accel.RequireGPU)
+}
+
+// CPU returns a context that stays on the CPU.
+func CPU(t testing.TB) context.Context { return accel.WithMode(t.Context(), accel.CPUOnly) }
+
+// EachBackend runs a test on the CPU and on the GPU.
+func EachBackend(t *testing.T, test func(ctx context.Context, t *testing.T)) {
+	t.Run("cpu", func(t *testing.T) { test(CPU(t), t) })
+	t.Run("gpu", func(t *testing.T) { test(GPU(t), t) })
+}
+
+// IsReal reports whether tests have hardware.
+func IsReal(t testing.TB) bool {
+	t.Helper()
+	return find(t) == nil
+}
+
+// Long reports whether GPUACCEL_TEST_LONG asks for the tests that take minutes.
+func Long() bool { return os.Getenv("GPUACCEL_TEST_LONG") != "" }
+
+// Thorough reports whether to run GPU tests at full size: on hardware, or on the stand-in when
+// GPUACCEL_TEST_LONG is set, which takes several minutes more.
+func Thorough(t testing.TB) bool {
+	t.Helper()
+	return IsReal(t) || Long()
+}
+
+// RequireReal skips a test that is too large for the stand-in.
+func RequireReal(t testing.TB) {
+	t.Helper()
+	if !IsReal(t) {
+		t.Skip("needs a real GPU")
+	}
+}
+
+// StandIn returns the stand-in as a freshly started machine, for a test that must control the driver.
+// It skips on hardware.
+func StandIn(t testing.TB, machine standin.Machine) *standin.Driver {
+	t.Helper()
+	d := find(t)
+	if d == nil {
+		t.Skip("needs the stand-in driver; set GPUACCEL_TEST_DRIVER=standin")
+	}
+	d.Reset(machine)
+	t.Cleanup(func() { d.Reset(standin.Ordinary) })
+	return d
+}

@@ -1,0 +1,131 @@
+// Package standin builds and controls a stand-in for the NVIDIA driver, for tests only. It runs the
+// real kernel sources on the CPU, and is strict where the real driver forgives. It is never a back
+// end, and never a source of timings.
+package standin
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/cpu"
+)
+
+// ErrUnavailable is a machine or build on which the stand-in cannot be had.
+var ErrUnavailable = errors.New("the stand-in driver is unavailable")
+
+// Build compiles the stand-in, unless it is cached, and returns the path of its libcuda.so.1.
+func Build() (string, error) {
+	compiler, err := exec.LookPath(cmp.Or(os.Getenv("CXX"), "c++"))
+	if err != nil {
+		return "", fmt.Errorf("%w: it needs a C++ compiler (%w)", ErrUnavailable, err)
+	}
+	_, self, _, _ := runtime.Caller(0)
+	native, kernels := filepath.Join(filepath.Dir(self), "native"), filepath.Join(filepath.Dir(self), "..", "..", "..", "kernels", "cuda")
+	own, _ := filepath.Glob(filepath.Join(native, "*"))
+	device, _ := filepath.Glob(filepath.Join(kernels, "*"))
+	if len(own) == 0 || len(device) == 0 {
+		return "", fmt.Errorf("%w: its sources are not in %s", ErrUnavailable, native)
+	}
+	sources, flags := slices.Concat(device, own), compilerFlags()
+
+	dir, err := cacheFolder(sources, append([]string{compiler}, flags...))
+	if err != nil {
+		return "", err
+	}
+	// The test programs of several packages start at once, and one build is enough.
+	unlock, err := lockFolder(dir)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	library := filepath.Join(dir, "libcuda.so.1")
+	if _, err := os.Stat(library); err == nil {
+		return library, nil
+	}
+	return library, compile(compiler, append(flags, "-I", native), sources, library)
+}
+
+// Most kernels run for less time than -O2 would spend on them.
+func compilerFlags() []string {
+	flags := []string{
+		"-std=c++17", "-O1", "-fno-exceptions", "-fPIC", "-fvisibility=hidden", "-DGPUACCEL_STANDIN", "-fno-strict-aliasing", "-fno-math-errno",
+		"-ffp-contract=off", "-fsanitize=alignment", "-fsanitize-undefined-trap-on-error", "-Wno-psabi",
+	}
+	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
+		flags = append(flags, "-mavx2", "-mfma")
+	}
+	return flags
+}
+
+// cacheFolder is named after everything that goes into the build.
+func cacheFolder(sources, command []string) (string, error) {
+	hash := sha256.New()
+	_, _ = fmt.Fprintln(hash, command)
+	for _, source := range sources {
+		text, err := os.ReadFile(source)
+		if err != nil {
+			return "", err
+		}
+		_, _ = hash.Write(text)
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		cache = os.TempDir()
+	}
+	dir := filepath.Join(cache, "gpuaccel", fmt.Sprintf("standin-%x", hash.Sum(nil)[:8]))
+	return dir, os.MkdirAll(dir, 0o700)
+}
+
+func compile(compiler string, flags, sources []string, library string) error {
+	sources = slices.DeleteFunc(sources, func(source string) bool { return filepath.Ext(source) != ".cu" && filepath.Ext(source) != ".cpp" })
+	objects := make([]string, len(sources))
+	var group errgroup.Group
+	group.SetLimit(runtime.NumCPU())
+	for i, source := range sources {
+		group.Go(func() (err error) {
+			objects[i], err = object(compiler, flags, source, filepath.Dir(library))
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if _, err := run(compiler, objects, "-shared", "-o", library+".partial"); err != nil {
+		return err
+	}
+	return os.Rename(library+".partial", library)
+}
+
+// object compiles one source, unless an earlier build has, so that editing one kernel costs little.
+// dir is this build's own folder, beside which objects are kept.
+func object(compiler string, flags []string, source, dir string) (string, error) {
+	text, err := run(compiler, flags, "-x", "c++", "-E", "-P", source)
+	if err != nil {
+		return "", err
+	}
+	name := fmt.Sprintf("%s-%.8x.o", filepath.Base(source), sha256.Sum256(fmt.Append(text, compiler, compilerFlags())))
+	kept, partial := filepath.Join(filepath.Dir(dir), name), filepath.Join(dir, name)
+	if _, err := os.Stat(kept); err == nil {
+		return kept, nil
+	}
+	if _, err := run(compiler, flags, "-x", "c++", "-c", source, "-o", partial); err != nil {
+		return "", err
+	}
+	return kept, os.Rename(partial, kept)
+}
+
+func run(compiler string, first []string, rest ...string) ([]byte, error) {
+	output, err := exec.Command(compiler, slices.Concat(first, rest)...).Output()
+	if failure, ok := errors.AsType[*exec.ExitError](err); ok {
+		return nil, fmt.Errorf("building the stand-in driver: %w\n%s", err, failure.Stderr)
+	}
+	return output, err
+}

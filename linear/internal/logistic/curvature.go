@@ -1,0 +1,150 @@
+package logistic
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
+	"github.com/gpuaccel/gpuaccel/internal/num/newton"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
+)
+
+// curvature measures the Hessian of the loss at x.
+func (f *fit) curvature(x []float64, level detail) (newton.Curvature, error) {
+	c, err := f.lossCurvature(x, level)
+	if err == nil && f.tie != nil {
+		f.stiffen(c)
+	}
+	return c, err
+}
+
+func (f *fit) lossCurvature(x []float64, level detail) (c newton.Curvature, err error) {
+	outputs, classes := f.outputs(), len(f.Shares)
+	scores, err := f.matrix.Project(f.unpack(x))
+	if err != nil {
+		return c, err
+	}
+	proba, err := Probabilities(f.ctx, scores, classes)
+	if err != nil {
+		return c, err
+	}
+	weights := make([]float64, len(f.Classes))
+	products := func(weigh func(p []float64) float64) (*newton.Matrix, error) {
+		err := parallel.Blocks(f.ctx, parallel.Workers(), len(weights), 1<<14, func(_, start, end int) {
+			for row := start; row < end; row++ {
+				weights[row] = f.Weights.At(row) * weigh(proba[row*classes:][:classes])
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+		return f.products(weights, level)
+	}
+	if c.Exact = level == whole; level != whole || outputs == 1 {
+		for k := range outputs {
+			block, err := products(func(p []float64) float64 { return p[k] * complement(p, k) })
+			if err != nil {
+				return c, err
+			}
+			c.Blocks = append(c.Blocks, newton.Block{Matrix: block, Scale: 1})
+		}
+		return c, nil
+	}
+	// Each pair of classes adds to their two blocks what it takes from the two between them.
+	width := f.width()
+	size := width * outputs
+	hessian := make([]float64, size*size)
+	for a := range outputs {
+		for b := range a {
+			pair, err := products(func(p []float64) float64 { return p[a] * p[b] })
+			if err != nil {
+				return c, err
+			}
+			for i := range width {
+				row, inA, inB := pair.Values[i*width:][:width], hessian[(a*width+i)*size:], hessian[(b*width+i)*size:]
+				floats.Add(inA[a*width:][:width], row)
+				floats.Add(inB[b*width:][:width], row)
+				floats.Sub(inA[b*width:][:width], row)
+				floats.Sub(inB[a*width:][:width], row)
+			}
+		}
+	}
+	c.Blocks = []newton.Block{{Matrix: &newton.Matrix{Size: size, Values: hessian}, Scale: 1}}
+	return c, nil
+}
+
+// complement is 1 - p[k], without its cancellation near certainty.
+func complement(p []float64, k int) float64 {
+	if p[k] < 0.5 {
+		return 1 - p[k]
+	}
+	return floats.Sum(p[:k]) + floats.Sum(p[k+1:])
+}
+
+// products returns the weighted products of (x - origin, 1) over the fit's total weight.
+func (f *fit) products(rowWeights []float64, level detail) (*newton.Matrix, error) {
+	// Weights that have all underflowed still have to be weights.
+	if len(rowWeights) > 0 {
+		rowWeights[0] = max(rowWeights[0], math.SmallestNonzeroFloat64)
+	}
+	weights, err := f.SideData.NewWeights(rowWeights)
+	if err != nil {
+		return nil, err
+	}
+	return f.weighedProducts(weights, centred.Weight(weights, 0, f.Rows), weights.Unscale(1/f.Weight), level)
+}
+
+// weighedProducts returns scale times the products of (x - origin, 1), under weights of this total.
+func (f *fit) weighedProducts(weights *ops.Weights, total, scale float64, level detail) (*newton.Matrix, error) {
+	if level == diagonal {
+		moments, err := f.matrix.Moments(f.origin, weights)
+		return f.bordered(moments.Squares, nil, total, scale), err
+	}
+	grams, err := f.matrix.Gram(ops.GramRequest{Origin: f.origin, Weights: weights})
+	if err != nil {
+		return nil, err
+	}
+	return f.bordered(grams[0].Products, grams[0].Sums, total, scale), nil
+}
+
+// bordered adds the bias's row and column to the columns' products, or with no sums to their squares.
+func (f *fit) bordered(products, sums []float64, total, scale float64) *newton.Matrix {
+	values := make([]float64, 0, len(products)+2*f.Cols+1)
+	if sums == nil || !f.Intercept {
+		values = append(values, products...)
+		if sums == nil && f.L2 > 0 {
+			flatten(values, f.Rows)
+		}
+	} else {
+		for i, sum := range sums {
+			values = append(append(values, products[i*f.Cols:][:f.Cols]...), sum)
+		}
+		values = append(values, sums...)
+	}
+	if f.Intercept {
+		values = append(values, total)
+	}
+	floats.Scale(scale, values)
+	return &newton.Matrix{Size: f.width(), Values: values}
+}
+
+// flatten raises the columns' squares to the curvature that they have together, which is far greater
+// where they outnumber the rows.
+func flatten(squares []float64, rows int) {
+	if len(squares) <= rows {
+		return
+	}
+	floor, sum := 0.0, 0.0
+	for i, square := range slices.Sorted(slices.Values(squares)) {
+		sum += square
+		if room := rows - (len(squares) - 1 - i); room > 0 && sum >= square*float64(room) {
+			floor = sum / float64(room)
+		}
+	}
+	for col, square := range squares {
+		squares[col] = max(square, floor)
+	}
+}

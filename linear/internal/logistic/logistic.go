@@ -1,0 +1,188 @@
+// Package logistic fits logistic regression to a [ops.Matrix], in few passes over its rows.
+package logistic
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/num/newton"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+)
+
+// Problem is to minimise the weighted mean log loss plus L1 |coef| + L2 |coef|^2 / 2.
+type Problem struct {
+	Rows, Cols int
+	Classes    []int32   // of each row
+	Shares     []float64 // of each class in the total weight; none is zero
+	Weights    *ops.Weights
+	Weight     float64      // the total of the scaled weights
+	SideData   *ranks.Group // over which the classes and weights are spread, as in ranks.Input
+
+	L1, L2    float64
+	Intercept bool
+	Tol       float64
+	MaxIter   int
+	Report    func(done int)
+}
+
+// Outputs returns how many scores a row has.
+func Outputs(classes int) int {
+	if classes == 2 {
+		return 1
+	}
+	return classes
+}
+
+func (p Problem) outputs() int { return Outputs(len(p.Shares)) }
+
+// width is the variables of one output: its coefficients, and then its bias if it has one.
+func (p Problem) width() int {
+	if p.Intercept {
+		return p.Cols + 1
+	}
+	return p.Cols
+}
+
+// Solution maps a row to its scores.
+type Solution struct {
+	ops.Affine
+	Iterations int
+	Converged  bool
+}
+
+type fit struct {
+	Problem
+	ctx      context.Context
+	matrix   ops.Matrix
+	origin   []float64
+	loss     ops.Loss
+	outliers bool // a few rows dominate the variance of some column
+	tie      *tie // if there is one, Intercept is set although the problem has none
+	latest   evaluation
+}
+
+// Solve fits the rows of m.
+func (p Problem) Solve(ctx context.Context, m ops.Matrix) (Solution, error) {
+	f := &fit{Problem: p, ctx: ctx, matrix: m}
+	result, err := f.solve()
+	if err != nil {
+		return Solution{}, err
+	}
+	a := f.unpack(result.X)
+	if f.tie != nil {
+		a.Origin, a.Bias = make([]float64, p.Cols), make([]float64, len(a.Bias))
+	}
+	if p.Intercept && p.outputs() > 1 {
+		// It is the intercepts about zero that sum to zero, by convention.
+		excess := floats.SumCompensated(a.Bias)
+		for coef := range slices.Chunk(a.Coef, p.Cols) {
+			excess -= floats.Dot(coef, a.Origin)
+		}
+		floats.AddConst(-excess/float64(len(a.Bias)), a.Bias)
+	}
+	return Solution{a, result.Iterations, result.Converged}, nil
+}
+
+func (f *fit) solve() (result newton.Result, err error) {
+	plan := f.plan()
+	sampler, samples := f.matrix.(ops.Sampler)
+	samples = samples && plan.stride > 0
+	screens := f.L1 > 0 && f.Cols > f.Rows
+	if screens || samples {
+		plan.first = diagonal
+	}
+	products, err := f.survey(plan.first)
+	if err != nil {
+		return result, err
+	}
+	f.loss = f.matrix.Loss(f.objective())
+	defer f.loss.Close()
+
+	if f.tie != nil {
+		start, _ := f.start(products)
+		return f.tighten(start, func(x []float64) (newton.Result, error) {
+			if screens {
+				return f.screen(x, products.Values)
+			}
+			return f.resume(x)
+		})
+	}
+	if screens {
+		start, _ := f.start(products)
+		return f.screen(start, products.Values)
+	}
+	if samples {
+		h, err := f.rehearse(sampler, plan.stride, products.Values)
+		if err != nil {
+			return result, err
+		}
+		if h.x != nil {
+			search := f.search(h.x, h.curvature)
+			search.Estimated = true
+			return newton.Minimize(f.ctx, search)
+		}
+		if products, err = f.weighedProducts(f.Weights, f.Weight, 1/f.Weight, perClass); err != nil {
+			return result, err
+		}
+	}
+	return newton.Minimize(f.ctx, f.search(f.start(products)))
+}
+
+// resume searches from x, with the curvature there.
+func (f *fit) resume(x []float64) (newton.Result, error) {
+	curvature, err := f.curvature(x, max(f.plan().later, diagonal))
+	if err != nil {
+		return newton.Result{}, err
+	}
+	return newton.Minimize(f.ctx, f.search(x, curvature))
+}
+
+func (f *fit) search(start []float64, curvature newton.Curvature) newton.Problem {
+	plan, tol := f.plan(), f.Tol
+	if f.outliers { // while they lose their curvature, the steps promise next to nothing
+		tol = min(tol, 1e-8)
+	}
+	return newton.Problem{
+		Loss: f.evaluate, L1: f.perVariable(f.L1), L2: f.perVariable(f.L2), Settle: f.settle,
+		Start: start, Curvature: curvature,
+		Measure: func(x []float64) (newton.Curvature, error) {
+			if plan.later == unchanged {
+				return curvature, nil
+			}
+			return f.curvature(x, plan.later)
+		},
+		MeasureCost: plan.laterCost, Confirm: f.outliers || plan.laterCost == 0,
+		Tol: tol, MaxIter: f.MaxIter, Report: f.Report, Floor: f.tie.floor(),
+	}
+}
+
+// start returns the best model that ignores X, and its curvature given the mean products of the rows.
+func (p Problem) start(products *newton.Matrix) (x []float64, c newton.Curvature) {
+	shares, width := p.Shares, p.width()
+	if !p.Intercept {
+		shares = slices.Repeat([]float64{1 / float64(len(shares))}, len(shares))
+	}
+	x = make([]float64, p.outputs()*width)
+	for k := range p.outputs() {
+		// For moves that sum to zero over the classes, these blocks have the inverse of the whole.
+		bias, scale := math.Log(shares[k]), shares[k]
+		if p.outputs() == 1 {
+			bias, scale = math.Log(shares[1])-math.Log(shares[0]), shares[0]*shares[1]
+		}
+		if c.Blocks = append(c.Blocks, newton.Block{Matrix: products, Scale: scale}); p.Intercept {
+			x[k*width+p.Cols] = bias
+		}
+	}
+	p.settle(x)
+	return x, c
+}
+
+func (p Problem) perVariable(penalty float64) []float64 {
+	one := make([]float64, p.width())
+	floats.AddConst(penalty, one[:p.Cols])
+	return slices.Repeat(one, p.outputs())
+}

@@ -1,0 +1,64 @@
+package logistic
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+)
+
+// evaluation is the mean loss at x.
+type evaluation struct {
+	x, gradient []float64
+	value       float64
+}
+
+func (f *fit) objective() ops.Objective {
+	o := ops.Objective{Kind: ops.Multinomial, Outputs: f.outputs(), Origin: f.origin, Weights: f.Weights, Classes: f.Classes}
+	if o.Outputs == 1 {
+		o.Kind = ops.Logistic
+	}
+	return o
+}
+
+func (f *fit) unpack(x []float64) ops.Affine {
+	a := ops.Affine{Origin: f.origin, Coef: make([]float64, 0, len(x)), Bias: make([]float64, f.outputs())}
+	for k := range a.Bias {
+		own := x[k*f.width():]
+		if a.Coef = append(a.Coef, own[:f.Cols]...); f.Intercept {
+			a.Bias[k] = own[f.Cols]
+		}
+	}
+	return a
+}
+
+func (f *fit) evaluate(x []float64) (value float64, gradient []float64, err error) {
+	if value, gradient, err = f.meanLoss(x); err == nil && f.tie != nil {
+		value += f.pull(x, gradient)
+	}
+	return value, gradient, err
+}
+
+func (f *fit) meanLoss(x []float64) (value float64, gradient []float64, err error) {
+	if !valid.Finite(x...) {
+		return 0, nil, valid.ErrOverflow
+	}
+	if slices.Equal(x, f.latest.x) { // a head start, which was checked before the search
+		return f.latest.value, slices.Clone(f.latest.gradient), nil
+	}
+	a := f.unpack(x)
+	slope, err := f.loss.At(a.Coef, a.Bias)
+	if err != nil {
+		return 0, nil, err
+	}
+	gradient = make([]float64, 0, len(x))
+	for k, bias := range slope.Bias {
+		if gradient = append(gradient, slope.Coef[k*f.Cols:][:f.Cols]...); f.Intercept {
+			gradient = append(gradient, bias)
+		}
+	}
+	floats.Scale(1/f.Weight, gradient)
+	return slope.Value / f.Weight, gradient, nil
+}

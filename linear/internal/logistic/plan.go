@@ -1,0 +1,94 @@
+package logistic
+
+import (
+	"math"
+
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+)
+
+// detail is how much of the Hessian is measured.
+type detail int
+
+const (
+	unchanged detail = iota // nothing: the first curvature has to serve
+	diagonal
+	perClass // the blocks on its diagonal
+	whole
+)
+
+// plan is the curvature to start with, and to measure later. It depends only on the problem's shape,
+// so every back end takes the same steps.
+type plan struct {
+	first, later detail
+	laterCost    float64 // in evaluations of the loss; zero if it is too little to matter
+	stride       int     // the rows for each one in a sample that is fitted first; zero for no sample
+}
+
+// Costs are in numbers read.
+const (
+	callCost     = 3e4
+	trivialCost  = 1e7
+	bearableCost = 3e9
+	maxFactored  = 1 << 12 // variables in one block
+	maxScratch   = 1 << 26 // numbers in the blocks, and in the rows' probabilities
+)
+
+func (p Problem) plan() plan {
+	n, d, outputs := float64(p.Rows), float64(p.width()), float64(p.outputs())
+	scan := callCost + dispatch.Scan(p.Rows, p.Cols)
+	evaluation := scan * (1 + outputs/6)
+	gram := scan * (1 + d/48)
+	factoring := func(size float64) float64 { return size * size * (size/10 + 4) }
+	weighing := 2000 * n // moving a weight for each row to the host and back
+	pairs := max(1, outputs*(outputs-1)/2)
+
+	mostForWhole := 100.0
+	if p.L1 > 0 { // which breaks the symmetry between classes that lets their own blocks do
+		mostForWhole = 1000
+	}
+
+	chosen := plan{first: diagonal, later: unchanged, laterCost: math.Inf(1)}
+	if d <= maxFactored && gram+factoring(d) <= max(20*evaluation, trivialCost) {
+		chosen.first = perClass
+	}
+	for _, option := range []struct {
+		detail
+		cost float64
+		most float64 // evaluations that it may cost
+		fits bool
+	}{
+		{whole, pairs*(gram+weighing) + factoring(d*outputs), mostForWhole, d*outputs <= maxFactored},
+		{perClass, outputs * (gram + weighing + factoring(d)), 400, d <= maxFactored && outputs*d*d <= maxScratch},
+		{diagonal, outputs * (scan + weighing), 400, chosen.first == diagonal},
+	} {
+		cost := evaluation + option.cost
+		if option.fits && n*outputs <= max(maxScratch, n*d/2, n) && cost <= max(option.most*evaluation, bearableCost) {
+			if chosen.later, chosen.laterCost = option.detail, cost/evaluation; cost <= trivialCost && option.detail == whole {
+				chosen.laterCost = 0
+			}
+			break
+		}
+	}
+	// A sample needs many rows for each variable of a class, and has to be a small part of the whole.
+	sampled := min(max(n/32, d*max(32, 5*outputs)), d*max(128, 20*outputs))
+	if chosen.first == perClass && chosen.later >= perClass && chosen.laterCost > 0 && n >= 8*sampled {
+		chosen.stride = int(n / sampled)
+	}
+	return chosen
+}
+
+// Work is the expected size of a fit.
+func (p Problem) Work() dispatch.Work {
+	const evaluations = 12
+	n, d := float64(p.Rows), float64(p.Cols)
+	work := dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Cols), ProductFlops: 4 * n * d * float64(p.outputs()), Syncs: 1}.Times(evaluations)
+	survey := dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Cols), Syncs: 3, TransferBytes: 4 * n}
+	plan := p.plan()
+	if plan.first == perClass {
+		survey.ProductFlops = n * d * d / float64(max(plan.stride, 1))
+	}
+	if plan.laterCost == 0 {
+		survey = survey.Times(evaluations)
+	}
+	return work.Plus(survey)
+}

@@ -1,0 +1,110 @@
+package logistic
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/lsq"
+	"github.com/gpuaccel/gpuaccel/internal/num/newton"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+)
+
+// headStart is a point near the minimum, with about the curvature there. Its x is nil if there is none.
+type headStart struct {
+	x         []float64
+	curvature newton.Curvature
+}
+
+// rehearse fits one row in every stride, which costs less than the Gram matrix of them all, and saves
+// most of the steps. It gives up on a sample that is unlike the whole. squares is the survey's diagonal.
+func (f *fit) rehearse(sampler ops.Sampler, stride int, squares []float64) (h headStart, err error) {
+	rows := sampleRows(f.SideData.First(), len(f.Classes), stride)
+	part := *f
+	if enough, err := part.keep(rows); err != nil || !enough {
+		return h, err
+	}
+	sample, release, err := sampler.Sample(rows)
+	defer release()
+	if err != nil {
+		return h, err
+	}
+	part.matrix = sample
+	part.loss = sample.Loss(part.objective())
+	defer part.loss.Close()
+
+	products, err := part.weighedProducts(part.Weights, part.Weight, 1/part.Weight, perClass)
+	if err != nil {
+		return h, err
+	}
+	for i, square := range squares {
+		// Rare or extreme values may be missed, or be given the weight of many rows.
+		if sampled := products.Values[i*(products.Size+1)]; sampled < square/2 || sampled > 2*square {
+			return h, nil
+		}
+	}
+	search := part.search(part.start(products))
+	search.MeasureCost, search.Confirm, search.Tol, search.MaxIter, search.Report = math.Inf(1), false, 0.01, 40, func(int) {}
+	search.Measure = func([]float64) (newton.Curvature, error) { return search.Curvature, nil }
+	result, err := newton.Minimize(f.ctx, search)
+	if err != nil {
+		return h, err
+	}
+	sampled, _, err := part.evaluate(result.X)
+	if err != nil {
+		return h, err
+	}
+	whole, gradient, err := f.evaluate(result.X)
+	if errors.Is(err, valid.ErrOverflow) || err == nil && whole > 1.25*sampled {
+		return h, nil // it learnt the sample by heart
+	}
+	if err == nil {
+		h.x, f.latest = result.X, evaluation{result.X, gradient, whole}
+		h.curvature, err = part.curvature(h.x, perClass)
+	}
+	return h, err
+}
+
+// sampleRows picks a row from each run of stride, wherever the runs are cut between ranks. It returns
+// the places of those among the count from first on.
+func sampleRows(first, count, stride int) []int {
+	rows := make([]int, 0, count/stride+2)
+	for run := first / stride; run*stride < first+count; run++ {
+		var random rand.PCG
+		random.Seed(uint64(run), 0)
+		if row := run*stride + int(random.Uint64()%uint64(stride)) - first; row >= 0 && row < count {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// keep narrows the classes and weights to some rows, and reports whether each class has enough of them.
+func (f *fit) keep(rows []int) (enough bool, err error) {
+	count := len(f.Shares)
+	classes, sums := make([]int32, len(rows)), make([]float64, 2*count)
+	totals, squares := sums[:count], sums[count:]
+	for i, row := range rows {
+		class, weight := f.Classes[row], f.Weights.At(row)
+		classes[i], totals[class], squares[class] = class, totals[class]+weight, squares[class]+weight*weight
+	}
+	if err := ranks.Sum(f.SideData, "sampled classes", sums, nil); err != nil {
+		return false, err
+	}
+	for class, total := range totals {
+		if !(total*total/squares[class] >= float64(2*f.width())) { // the rows that their weights are worth
+			return false, nil
+		}
+	}
+	if f.Weights != nil {
+		weights := *f.Weights
+		weights.Values = lsq.Pick(weights.Values, rows)
+		f.Weights = &weights
+	}
+	f.Classes, f.Weight = classes, floats.SumCompensated(totals)
+	return true, nil
+}

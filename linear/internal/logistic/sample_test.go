@@ -1,0 +1,121 @@
+package logistic_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/fallback"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/linear/internal/logistic"
+)
+
+// watched counts the Gram matrices of all the rows.
+type watched struct {
+	ops.Matrix
+	ops.Sampler
+	grams int
+}
+
+func (w *watched) Gram(r ops.GramRequest) ([]ops.Gram, error) {
+	w.grams++
+	return w.Matrix.Gram(r)
+}
+
+const rows, cols = 20_000, 8
+
+// draw lets a change alter each row, and return its weight.
+func draw(t *testing.T, classes int, change func(row int, x []float64, class *int32) float64) (logistic.Problem, ops.Matrix) {
+	random, values, weights := rand.New(rand.NewPCG(1, 2)), make([]float64, rows*cols), make([]float64, rows)
+	p := logistic.Problem{
+		Rows: rows, Cols: cols, Classes: make([]int32, rows), Shares: make([]float64, classes),
+		Intercept: true, Tol: 1e-4, MaxIter: 100, Report: func(int) {},
+	}
+	for row := range rows {
+		x, scores := values[row*cols:][:cols], make([]float64, classes)
+		for col := range x {
+			x[col] = random.NormFloat64()
+		}
+		for k := range scores {
+			scores[k] = x[k] + x[k+1] - math.Log(random.ExpFloat64())
+		}
+		p.Classes[row] = int32(floats.MaxIdx(scores))
+		weights[row] = change(row, x, &p.Classes[row])
+	}
+	var err error
+	if p.Weights, err = ops.NewWeights(weights, rows); err != nil {
+		t.Fatal(err)
+	}
+	for row, class := range p.Classes {
+		p.Shares[class] += p.Weights.At(row)
+	}
+	p.Weight = floats.Sum(p.Shares)
+	floats.Scale(1/p.Weight, p.Shares)
+	m, err := fallback.OpenMatrix(t.Context(), matrix.OnHost(matrix.HostOf(rows, cols, cols, values)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p, m
+}
+
+func objective(t *testing.T, p logistic.Problem, m ops.Matrix) float64 {
+	s, err := p.Solve(t.Context(), m)
+	if err != nil || !s.Converged {
+		t.Fatalf("error %v after %d steps", err, s.Iterations)
+	}
+	o := ops.Objective{Kind: ops.Multinomial, Outputs: len(s.Bias), Origin: s.Origin, Weights: p.Weights, Classes: p.Classes}
+	if o.Outputs == 1 {
+		o.Kind = ops.Logistic
+	}
+	loss := m.Loss(o)
+	defer loss.Close()
+	slope, err := loss.At(s.Coef, s.Bias)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return slope.Value/p.Weight + p.L1*floats.Norm(s.Coef, 1)
+}
+
+func TestASampleChangesNoAnswer(t *testing.T) {
+	changes := map[string]func(int, []float64, *int32) float64{
+		"plain":    func(int, []float64, *int32) float64 { return 1 },
+		"sorted":   func(row int, x []float64, _ *int32) float64 { x[6], x[7] = float64(row), float64(row*4/rows); return 1 },
+		"periodic": func(row int, x []float64, _ *int32) float64 { x[7] = float64(row % 32); return float64(row % 2) },
+		"rare column": func(row int, x []float64, _ *int32) float64 {
+			x[7] = float64(1 - min(row%2000, 1))
+			return 1
+		},
+		"twins but for a few rows": func(row int, x []float64, _ *int32) float64 {
+			x[7] = x[6] + float64(1-min(row%1500, 1))
+			return 1
+		},
+		"rare class": func(row int, _ []float64, class *int32) float64 {
+			if *class == 0 && row%500 > 0 {
+				*class = 1
+			}
+			return 1
+		},
+		"a few heavy rows": func(row int, _ []float64, _ *int32) float64 { return 1 + 1e4*float64(1-min(row%400, 1)) },
+	}
+	for name, change := range changes {
+		for _, classes := range []int{2, 3} {
+			for _, l1 := range []float64{0, 1e-3} {
+				p, m := draw(t, classes, change)
+				w := &watched{Matrix: m, Sampler: m.(ops.Sampler)}
+				p.L1 = l1
+				got := objective(t, p, w)
+				p.Tol = 1e-7
+				if want := objective(t, p, struct{ ops.Matrix }{m}); !(math.Abs(got-want) <= 1e-7*want) {
+					t.Errorf("%s, %d classes, L1 %v: the objective is %v, want %v", name, classes, l1, got, want)
+				}
+				if slices.Contains([]string{"plain", "sorted", "periodic"}, name) && w.grams > 0 {
+					t.Errorf("%s, %d classes, L1 %v: summed the products of all the rows", name, classes, l1)
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,96 @@
+package logistic
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/fallback"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/lsq"
+	"github.com/gpuaccel/gpuaccel/internal/num/newton"
+)
+
+// screen fits wide data under an L1 penalty, which leaves most columns out. Each step is one pass to
+// find columns that are wrongly left out, and a whole fit, on the host, of those and the ones in use.
+func (f *fit) screen(x, squares []float64) (newton.Result, error) {
+	result, solved := newton.Result{X: x}, false
+	var tried []int
+	for {
+		_, gradient, err := f.evaluate(x)
+		if err != nil {
+			return result, err
+		}
+		cols := f.candidates(x, gradient, squares)
+		isNew := func(col int) bool { _, found := slices.BinarySearch(tried, col); return !found }
+		if result.Converged = solved && !slices.ContainsFunc(cols, isNew); result.Converged || result.Floored || result.Iterations == f.MaxIter {
+			return result, nil
+		}
+		first := solved || result.Iterations == 0
+		if solved, tried = true, cols; len(cols) > 0 { // with none, the start is the answer
+			part, err := f.fitColumns(x, cols, squares, first)
+			if err != nil {
+				return result, err
+			}
+			solved, result.Floored = part.Converged, part.Floored
+		}
+		result.Iterations++
+		f.Report(result.Iterations)
+	}
+}
+
+// candidates lists the columns in use, and up to as many again of those that would gain the most.
+func (f *fit) candidates(x, gradient, squares []float64) (cols []int) {
+	var wanted []int
+	gains := make([]float64, f.Cols)
+	for col := range f.Cols {
+		used := false
+		for i := col; i < len(x); i += f.width() {
+			used, gains[col] = used || x[i] != 0, max(gains[col], math.Abs(gradient[i])-f.L1)
+		}
+		if used {
+			cols = append(cols, col)
+		} else if gains[col] > 0 {
+			wanted, gains[col] = append(wanted, col), gains[col]/math.Sqrt(squares[col])
+		}
+	}
+	slices.SortStableFunc(wanted, func(a, b int) int { return cmp.Compare(gains[b], gains[a]) })
+	cols = append(cols, wanted[:min(len(wanted), max(len(cols), 32))]...)
+	slices.Sort(cols)
+	return cols
+}
+
+// fitColumns improves x in place. Only a first try may start afresh, or later ones would never get further.
+func (f *fit) fitColumns(x []float64, cols []int, squares []float64, firstTry bool) (newton.Result, error) {
+	values, err := f.matrix.GatherColumns(cols)
+	if err != nil {
+		return newton.Result{}, err
+	}
+	part := *f
+	part.Cols, part.MaxIter, part.Report, part.origin = len(cols), 100, func(int) {}, lsq.Pick(f.origin, cols)
+	if part.matrix, err = fallback.OpenMatrix(f.ctx, matrix.OnHost(matrix.HostOf(f.Rows, part.Cols, part.Cols, values))); err != nil {
+		return newton.Result{}, err
+	}
+	part.loss = part.matrix.Loss(part.objective())
+	defer part.loss.Close()
+
+	var variables []int
+	for first := 0; first < len(x); first += f.width() {
+		for _, col := range cols {
+			variables = append(variables, first+col)
+		}
+		if f.Intercept {
+			variables = append(variables, first+f.Cols)
+		}
+	}
+	var result newton.Result
+	if start := lsq.Pick(x, variables); firstTry && part.plan().later == whole {
+		result, err = part.resumeOrRestart(start, lsq.Pick(squares, cols))
+	} else {
+		result, err = part.resume(start)
+	}
+	for i, v := range result.X {
+		x[variables[i]] = v
+	}
+	return result, err
+}

@@ -1,0 +1,97 @@
+package logistic
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/newton"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+)
+
+// survey makes the first pass. It sets the origin, and returns the mean products of the rows about it.
+func (f *fit) survey(level detail) (*newton.Matrix, error) {
+	sample, err := f.matrix.Gather(ops.CenteringSample(f.Rows))
+	if err != nil {
+		return nil, err
+	}
+	mean, products, underflow, err := f.spread(level)
+	if err == nil && f.L1 < 1e-100 && f.L2 < 1e-100 {
+		err = underflow // a penalty would leave such a column out anyway
+	}
+	if err != nil {
+		return nil, err
+	}
+	stride := 1
+	if level != diagonal {
+		stride = f.Cols + 1
+	}
+	if !f.Intercept {
+		variances := make([]float64, f.Cols)
+		for col := range variances {
+			variances[col] = products[col*stride] / f.Weight
+		}
+		f.tie = f.newTie(floats.AddTo(make([]float64, f.Cols), mean.Origin, mean.Offset), variances)
+		f.Intercept = f.tie != nil
+	}
+	f.origin = make([]float64, f.Cols)
+	offsets := make([]float64, f.Cols)
+	for col, middle := range mean.Origin {
+		dominated := isDominated(sample, f.Cols, col, products[col*stride]/f.Weight)
+		f.outliers = f.outliers || dominated
+		switch {
+		case !f.Intercept:
+		case dominated: // once the outliers are fitted, only the other rows have curvature
+			f.origin[col] = middle
+		default:
+			f.origin[col] = middle + mean.Offset[col]
+		}
+		offsets[col] = middle - f.origin[col] + mean.Offset[col]
+	}
+	var sums []float64
+	if level != diagonal {
+		sums = floats.ScaleTo(make([]float64, f.Cols), f.Weight, offsets)
+	}
+	for col, offset := range offsets {
+		if level == diagonal {
+			products[col] += f.Weight * offset * offset
+		} else {
+			floats.AddScaled(products[col*f.Cols:][:f.Cols], offset, sums)
+		}
+	}
+	if !valid.Finite(products...) {
+		return nil, valid.ErrOverflow
+	}
+	return f.bordered(products, sums, f.Weight, 1/f.Weight), nil
+}
+
+// spread returns the mean, and the sums of products about it: all of them, or only the squares.
+func (f *fit) spread(level detail) (mean centred.Mean, products []float64, underflow, err error) {
+	if level == diagonal {
+		columns, err := centred.ColumnsOf(f.matrix, f.Rows, f.Weights)
+		floats.Scale(f.Weight, columns.Variance)
+		return columns.Mean, columns.Variance, columns.Underflow, err
+	}
+	sums, err := centred.GramOf(f.matrix, centred.Request{Rows: f.Rows, Weights: f.Weights})
+	return sums.Mean, sums.Products, sums.Underflow, err
+}
+
+// isDominated reports whether a column varies far more than its sampled rows typically do.
+func isDominated(sample []float64, cols, col int, variance float64) bool {
+	var room [32]float64
+	gaps := room[:0]
+	for i := col + cols; i < len(sample); i += cols {
+		if gap := math.Abs(sample[i] - sample[i-cols]); gap > 0 {
+			gaps = append(gaps, gap)
+		}
+	}
+	small := 0
+	for _, gap := range gaps {
+		if 1e4*gap*gap < variance {
+			small++
+		}
+	}
+	return 4*small > len(gaps)
+}

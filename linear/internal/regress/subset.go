@@ -1,0 +1,94 @@
+package regress
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/num/lsq"
+)
+
+// subset is the rows of wide data that have weight, apart from a fold that is held out.
+type subset struct {
+	rows, held                  []int
+	weights, roots, heldWeights []float64 // roots are the square roots of the weights
+	weight                      float64
+	uncentred                   bool
+	targets, heldTargets        [][]float64 // as from part
+}
+
+// without returns the subset that holds out the rows from start up to end.
+func (w *wide) without(start, end int) *subset {
+	s := &subset{uncentred: w.Uncentred}
+	for row := range w.Rows {
+		switch weight := w.Weights.At(row); {
+		case weight == 0:
+		case row >= start && row < end:
+			s.held, s.heldWeights = append(s.held, row), append(s.heldWeights, weight)
+		default:
+			s.rows, s.weights, s.roots = append(s.rows, row), append(s.weights, weight), append(s.roots, math.Sqrt(weight))
+		}
+	}
+	s.weight = floats.SumCompensated(s.weights)
+	s.targets, s.heldTargets = s.part(w.y, w.Targets.Cols)
+	return s
+}
+
+func (w *wide) folds() (subsets []*subset) {
+	start := 0
+	for _, end := range w.FoldEnds {
+		subsets, start = append(subsets, w.without(start, end)), end
+	}
+	return subsets
+}
+
+// mean returns that of a column of all the rows, as one of its values and an offset.
+func (s *subset) mean(values []float64, col, cols int) (origin, offset float64) {
+	if s.uncentred {
+		return 0, 0
+	}
+	origin = values[s.rows[floats.MaxIdx(s.weights)]*cols+col]
+	for i, row := range s.rows {
+		offset += s.weights[i] * (values[row*cols+col] - origin)
+	}
+	return origin, offset / s.weight
+}
+
+// part centres the columns of all the rows. It returns the subset's part, times roots, and the held part.
+func (s *subset) part(values []float64, cols int) (fitted, held [][]float64) {
+	fitted, held = lsq.Columns(cols, len(s.rows)), lsq.Columns(cols, len(s.held))
+	for col := range cols {
+		origin, offset := s.mean(values, col, cols)
+		for i, row := range s.rows {
+			fitted[col][i] = s.roots[i] * (values[row*cols+col] - origin - offset)
+		}
+		for i, row := range s.held {
+			held[col][i] = values[row*cols+col] - origin - offset
+		}
+	}
+	return fitted, held
+}
+
+// factors returns what multiplies each row, about any origin, to give v's mix of the subset's centred and weighted rows.
+func (s *subset) factors(v []float64) []float64 {
+	factors := floats.MulTo(make([]float64, len(v)), v, s.roots)
+	if !s.uncentred {
+		floats.AddScaled(factors, -floats.SumCompensated(factors)/s.weight, s.weights)
+	}
+	return factors
+}
+
+// heldError returns the mean squared error on the held rows, averaged over the targets.
+func (s *subset) heldError(held, coef [][]float64) (mean float64) {
+	for target, b := range coef {
+		residual := append([]float64(nil), s.heldTargets[target]...)
+		for col, share := range b {
+			if share != 0 {
+				floats.AddScaled(residual, -share, held[col])
+			}
+		}
+		floats.Mul(residual, residual)
+		mean += floats.Dot(residual, s.heldWeights)
+	}
+	return mean / floats.SumCompensated(s.heldWeights) / float64(len(coef))
+}

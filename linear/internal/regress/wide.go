@@ -1,0 +1,220 @@
+package regress
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/lsq"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+)
+
+// wide reduces data with more columns than rows, in memory that is linear in the columns.
+type wide struct {
+	*summary
+	y        []float64
+	all      *subset
+	products func() ([]float64, error) // of the rows, about the origin
+	gathered func() ([]float64, error) // the rows themselves
+}
+
+func openWide(s *summary) (*wide, error) {
+	columns, err := centred.ColumnsOf(s.m, s.Rows, s.Weights)
+	if err = cmp.Or(err, centred.CheckTargets(s.Targets)); err != nil {
+		return nil, err
+	}
+	s.weight, s.xMean, s.underflow = columns.Weight, columns.Mean, columns.Underflow
+	s.squares = floats.ScaleTo(make([]float64, s.Shape.Cols), s.weight, columns.Variance)
+	if s.Uncentred {
+		for col, mean := range columns.Values() {
+			s.squares[col] += s.weight * mean * mean
+			s.underflow = cmp.Or(s.underflow, centred.CheckSquares("X", col, s.squares[col], mean))
+		}
+		s.xMean = centred.Mean{Origin: make([]float64, s.Shape.Cols), Offset: make([]float64, s.Shape.Cols)}
+	}
+	if !valid.Finite(s.squares...) {
+		return nil, valid.ErrOverflow
+	}
+	w := &wide{
+		summary: s, y: s.Targets.Gather(lsq.Indices(s.Rows)),
+		products: sync.OnceValues(func() ([]float64, error) { return s.m.RowProducts(s.xMean.Origin) }),
+		gathered: sync.OnceValues(func() ([]float64, error) { return s.m.Gather(lsq.Indices(s.Rows)) }),
+	}
+	w.all = w.without(0, 0)
+	for target, y := range w.all.targets {
+		origin, offset := w.all.mean(w.y, target, s.Targets.Cols)
+		s.yMean.Origin, s.yMean.Offset = append(s.yMean.Origin, origin), append(s.yMean.Offset, offset)
+		err = cmp.Or(err, centred.CheckSquares("y", target, floats.Dot(y, y), floats.Norm(y, math.Inf(1))))
+	}
+	return w, err
+}
+
+// combine returns, for each vector, its mix of its subset's centred and weighted rows. It is one pass.
+func (w *wide) combine(subsets []*subset, vectors [][]float64) ([][]float64, error) {
+	factors := make([]float64, w.Rows*len(vectors))
+	for j, s := range subsets {
+		for i, factor := range s.factors(vectors[j]) {
+			factors[s.rows[i]*len(vectors)+j] = factor
+		}
+	}
+	sums, err := w.m.Combine(w.xMean.Origin, factors)
+	return lsq.Split(sums, len(vectors)), err
+}
+
+func (w *wide) correlations() ([]float64, error) {
+	sums, err := w.combine([]*subset{w.all}, w.all.targets[:1])
+	return sums[0], err
+}
+
+// dual is a subset's rows, centred and weighted, as their products with each other and with the held rows.
+type dual struct {
+	*subset
+	gram, heldProducts [][]float64
+}
+
+func newDual(s *subset, products []float64, rows int) dual {
+	once, _ := s.part(products, rows) // centres the row on one side, and the loop the row on the other
+	flat := slices.Concat(once...)
+	d := dual{subset: s}
+	d.gram, d.heldProducts = s.part(flat, len(s.rows))
+	if s.uncentred {
+		return d
+	}
+	// Centring leaves a null direction that no target lies along. Filling it keeps the matrix regular.
+	level := 0.0
+	for i, row := range s.rows {
+		level += s.weights[i] * products[row*(rows+1)] / float64(len(s.rows))
+	}
+	for i, row := range d.gram {
+		floats.AddScaled(row, cmp.Or(level, 1)*s.roots[i]/s.weight, s.roots)
+	}
+	return d
+}
+
+// solve returns the mix of rows for each target, or nil if the products' condition is beyond the limit.
+func (w *wide) solve(d dual, l2, limit float64) (mixes [][]float64, _ *lsq.Normal, err error) {
+	normal, err := lsq.NewNormal(w.ctx, d.gram, lsq.Indices(len(d.rows)), l2, 0)
+	if err != nil || !(normal.Condition <= limit) {
+		return nil, normal, err
+	}
+	for _, y := range d.targets {
+		mix := slices.Clone(y)
+		normal.Solve(mix)
+		mixes = append(mixes, mix)
+	}
+	return mixes, normal, nil
+}
+
+// rankRows factors a copy of the rows, and returns the held part of each column too.
+func (w *wide) rankRows(s *subset, l2, condition float64) (*lsq.Ranked, [][]float64, error) {
+	w.explain("the rows are dependent or nearly so; factoring them on the CPU", condition)
+	values, err := w.gathered()
+	if err != nil {
+		return nil, nil, err
+	}
+	columns, held := s.part(values, w.Shape.Cols)
+	ranked, err := w.rank(lsq.Root{Columns: columns, Targets: s.targets}, l2)
+	return ranked, held, err
+}
+
+func (w *wide) ridge(l2 float64) ([][]float64, error) {
+	products, err := w.products()
+	if err != nil {
+		return nil, err
+	}
+	mixes, normal, err := w.solve(newDual(w.all, products, w.Rows), l2, refinedCondition)
+	if err != nil {
+		return nil, err
+	}
+	if mixes != nil && !w.roundingMatters(l2, normal.Condition) {
+		return w.fromMixes(mixes, normal, l2)
+	}
+	ranked, _, err := w.rankRows(w.all, l2, normal.Condition)
+	if err != nil {
+		return nil, err
+	}
+	return ranked.Solve(w.ctx, l2)
+}
+
+// roundingMatters reports whether columns that vary only by rounding could be what makes the rows independent.
+func (w *wide) roundingMatters(l2, condition float64) bool {
+	rest := slices.Clone(w.squares)
+	for _, col := range w.varying(l2) {
+		rest[col] = 0
+	}
+	return condition*floats.SumCompensated(rest) > 1e-9*floats.SumCompensated(w.squares)
+}
+
+// fromMixes returns the coefficients, refined from their residuals if the products lost digits.
+func (w *wide) fromMixes(mixes [][]float64, normal *lsq.Normal, l2 float64) ([][]float64, error) {
+	subsets := slices.Repeat([]*subset{w.all}, len(mixes))
+	coef, err := w.combine(subsets, mixes)
+	if err != nil || normal.Condition <= directCondition {
+		return coef, err
+	}
+	w.explain("the rows are ill-conditioned; refining from the residuals", normal.Condition)
+	for pass, done := 0, false; !done && pass < maxRefinements; pass++ {
+		predicted, err := w.m.Project(ops.Affine{Origin: w.xMean.Origin, Coef: slices.Concat(coef...), Bias: make([]float64, len(coef))})
+		if err != nil {
+			return nil, err
+		}
+		steps, _ := w.all.part(predicted, len(coef))
+		for target, step := range steps {
+			floats.SubTo(step, w.all.targets[target], step)
+			floats.AddScaled(step, -l2, mixes[target])
+			normal.Solve(step)
+			floats.Add(mixes[target], step)
+		}
+		if steps, err = w.combine(subsets, steps); err != nil {
+			return nil, err
+		}
+		done = true
+		for target, step := range steps {
+			floats.Add(coef[target], step)
+			done = done && refined(normal.Condition, floats.Norm(step, 2), floats.Norm(coef[target], 2))
+		}
+	}
+	return coef, nil
+}
+
+func (w *wide) ridgeErrors(l2 []float64) ([][]float64, error) {
+	products, err := w.products()
+	if err != nil {
+		return nil, err
+	}
+	errors := lsq.Columns(len(w.FoldEnds), len(l2))
+	for fold, s := range w.folds() {
+		d, conditions, errs := newDual(s, products, w.Rows), make([]float64, len(l2)), make([]error, len(l2))
+		err := lsq.Each(w.ctx, len(l2), w.Rows*w.Rows*16, func(i int) {
+			mixes, normal, err := w.solve(d, l2[i], pathCondition)
+			if errs[i] = err; err == nil {
+				errors[fold][i], conditions[i] = s.heldError(d.heldProducts, mixes), normal.Condition
+			}
+		})
+		if err = cmp.Or(err, cmp.Or(errs...)); err == nil && floats.Max(conditions) > pathCondition {
+			err = w.mendErrors(s, l2, conditions, errors[fold])
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return errors, nil
+}
+
+// mendErrors finds, from the rows themselves, the errors that their products could not give.
+func (w *wide) mendErrors(s *subset, l2, conditions, errors []float64) error {
+	ranked, held, err := w.rankRows(s, 1, floats.Max(conditions))
+	for i := 0; err == nil && i < len(l2); i++ {
+		if conditions[i] > pathCondition {
+			var coef [][]float64
+			coef, err = ranked.Solve(w.ctx, l2[i])
+			errors[i] = s.heldError(held, coef)
+		}
+	}
+	return err
+}

@@ -1,0 +1,158 @@
+package regress
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/num/lsq"
+)
+
+// workingSet follows a path for one target of wide data. It descends on a few columns, and a pass over
+// the rows then shows which others should join them.
+type workingSet struct {
+	*subset
+	descent *lsq.Descent
+	target  int
+	path    Path
+	cols    []int
+	member  map[int]bool
+	held    [][]float64 // of those columns
+	last    lsq.Outcome
+	solved  bool // last belongs to the present penalty
+
+	outcomes []lsq.Outcome // for each penalty that is done
+	errors   []float64
+}
+
+func newWorkingSet(s *subset, target int, path Path) *workingSet {
+	y := s.targets[target]
+	return &workingSet{subset: s, descent: lsq.OnColumns(nil, y, floats.Dot(y, y)), target: target, path: path, member: map[int]bool{}}
+}
+
+func (s *workingSet) done() bool { return len(s.outcomes) == len(s.path) }
+
+// review takes every column's slope. It ends the present penalty if it can, and returns the columns to add.
+func (s *workingSet) review(slopes, lengths []float64, tol float64) []int {
+	if s.solved {
+		p := s.path[len(s.outcomes)]
+		if wanted := s.wanted(p, slopes, lengths); len(wanted) > 0 && s.last.Converged {
+			return wanted
+		}
+		if !s.last.Converged {
+			residual, y := s.descent.Residual(), s.targets[s.target]
+			s.last.Gap, _ = p.Gap(lsq.Spread(s.descent.Coef, s.cols, len(slopes)), slopes, lengths, s.descent.Noise(), floats.Dot(residual, residual))
+			s.last.Converged = s.last.Gap <= tol*floats.Dot(y, y)
+		}
+		if len(s.subset.held) > 0 {
+			s.errors = append(s.errors, s.heldError(s.held, [][]float64{s.descent.Coef}))
+		}
+		if s.outcomes, s.last = append(s.outcomes, s.last), (lsq.Outcome{}); s.done() {
+			return nil
+		}
+	}
+	return s.wanted(s.path[len(s.outcomes)], slopes, lengths)
+}
+
+// wanted returns the columns outside the set that would lower the objective most, enough to double the support.
+func (s *workingSet) wanted(p lsq.Penalty, slopes, lengths []float64) (cols []int) {
+	noise := s.descent.Noise()
+	for col, slope := range slopes {
+		if p.Excess(slope) > noise*lengths[col] && lengths[col] > 0 && !s.member[col] {
+			cols = append(cols, col)
+		}
+	}
+	slices.SortStableFunc(cols, func(a, b int) int {
+		return cmp.Compare(p.Excess(slopes[b])/lengths[b], p.Excess(slopes[a])/lengths[a])
+	})
+	cols = cols[:min(len(cols), max(32, len(s.descent.Support())))]
+	slices.Sort(cols)
+	return cols
+}
+
+func (w *wide) enlarge(s *workingSet, cols []int) error {
+	if len(cols) == 0 {
+		return nil
+	}
+	values, err := w.m.GatherColumns(cols)
+	if err != nil {
+		return err
+	}
+	fitted, held := s.part(values, len(cols))
+	s.descent.Add(fitted)
+	s.cols, s.held = append(s.cols, cols...), append(s.held, held...)
+	for _, col := range cols {
+		s.member[col] = true
+	}
+	return nil
+}
+
+// follow runs the sets in step, so that one pass serves them all.
+func (w *wide) follow(sets []*workingSet, stop lsq.Stop) error {
+	lengths := make([]float64, w.Shape.Cols)
+	for col, squares := range w.squares {
+		lengths[col] = math.Sqrt(squares)
+	}
+	for sets = slices.Clone(sets); len(sets) > 0; {
+		subsets, residuals := make([]*subset, len(sets)), make([][]float64, len(sets))
+		for i, s := range sets {
+			subsets[i], residuals[i] = s.subset, s.descent.Residual()
+		}
+		slopes, err := w.combine(subsets, residuals)
+		for i := 0; err == nil && i < len(sets); i++ {
+			err = w.enlarge(sets[i], sets[i].review(slopes[i], lengths, stop.Tol))
+		}
+		if err != nil {
+			return err
+		}
+		sets = slices.DeleteFunc(sets, (*workingSet).done)
+		errs := make([]error, len(sets)+1)
+		errs[len(sets)] = lsq.Each(w.ctx, len(sets), ownCore, func(i int) {
+			s, before := sets[i], sets[i].last.Iterations
+			s.last, errs[i] = s.descent.Run(w.ctx, s.path[len(s.outcomes)], stop)
+			s.last.Iterations, s.solved = max(before, s.last.Iterations), true
+		})
+		if err := cmp.Or(errs...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *wide) descend(p lsq.Penalty, stop lsq.Stop) (coef [][]float64, outcomes []lsq.Outcome, err error) {
+	var sets []*workingSet
+	for target := range w.Targets.Cols {
+		sets = append(sets, newWorkingSet(w.all, target, Path{p}))
+	}
+	if err := w.follow(sets, stop); err != nil {
+		return nil, nil, err
+	}
+	for _, s := range sets {
+		coef, outcomes = append(coef, lsq.Spread(s.descent.Coef, s.cols, w.Shape.Cols)), append(outcomes, s.outcomes...)
+	}
+	return coef, outcomes, nil
+}
+
+func (w *wide) pathErrors(paths []Path, stop lsq.Stop) (errors [][]float64, converged bool, err error) {
+	var sets []*workingSet
+	for _, s := range w.folds() {
+		for _, path := range paths {
+			scaled := make(Path, len(path))
+			for i, p := range path {
+				scaled[i] = Scaled(p, s.weight)
+			}
+			sets = append(sets, newWorkingSet(s, 0, scaled))
+		}
+	}
+	if err := w.follow(sets, stop); err != nil {
+		return nil, false, err
+	}
+	errors, converged = make([][]float64, len(w.FoldEnds)), true
+	for i, s := range sets {
+		errors[i/len(paths)] = append(errors[i/len(paths)], s.errors...)
+		converged = converged && !slices.ContainsFunc(s.outcomes, func(o lsq.Outcome) bool { return !o.Converged })
+	}
+	return errors, converged, nil
+}
