@@ -1,5 +1,5 @@
-// Package accel decides, call by call, whether work runs on the GPU or the CPU, logs why, and keeps
-// a [Profile] on request.
+// Package accel controls whether calls run on the GPU or the CPU, and reports where each ran and why:
+// in its [Placement], in the log, and in a [Profile].
 //
 // Acceleration is off until GPUACCEL_ENABLED is 1 or true, [Install] is called, or a context
 // carries a mode from [WithMode]. The back end never changes the answer.
@@ -47,11 +47,9 @@ func Install() { toggle.Set(true) }
 // Enabled reports whether [Install] or GPUACCEL_ENABLED has turned acceleration on.
 func Enabled() bool { return toggle.Installed() }
 
-type modeKey struct{}
-
 // WithMode returns a context whose calls run in this mode, whatever [Enabled] says.
 func WithMode(ctx context.Context, mode Mode) context.Context {
-	return context.WithValue(ctx, modeKey{}, mode)
+	return context.WithValue(ctx, toggle.ModeKey{}, mode)
 }
 
 // SetLogger sends the library's records to logger: one at info for each call, and one warning for

@@ -2,6 +2,7 @@ package accel
 
 import (
 	"context"
+	"errors"
 
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
@@ -34,15 +35,27 @@ func WithDevices(ctx context.Context, ids ...int) context.Context {
 func Devices() ([]Device, error) {
 	driver, err := cuda.Open()
 	if err != nil {
-		return nil, unavailable(err)
+		return nil, noDevices(err)
 	}
 	found, err := driver.Devices()
 	if err != nil {
-		return nil, unavailable(err)
+		return nil, noDevices(err)
 	}
 	devices := make([]Device, len(found))
 	for i, d := range found {
 		devices[i] = Device{ID: d.Ordinal, Name: d.Name, Major: d.Major, Minor: d.Minor, Memory: d.Memory}
 	}
 	return devices, nil
+}
+
+// noDevices gives a failure to load or start the driver its reason.
+func noDevices(err error) error {
+	switch {
+	case errors.Is(err, cuda.ErrNoDriver):
+		return &UnavailableError{NoDriver, err}
+	case errors.Is(err, cuda.ErrDriverTooOld):
+		return &UnavailableError{DriverTooOld, err}
+	default:
+		return &UnavailableError{NoDevice, err}
+	}
 }

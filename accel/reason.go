@@ -1,11 +1,7 @@
 package accel
 
 import (
-	"errors"
 	"fmt"
-
-	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 )
 
 // Reason is why a call did not run on the GPU. Its value is what logs show.
@@ -67,22 +63,3 @@ func (e *UnavailableError) Error() string {
 
 // Unwrap returns the particulars.
 func (e *UnavailableError) Unwrap() error { return e.Err }
-
-// unavailable explains an error that the CPU could get round, and returns nil for any other.
-func unavailable(err error) *UnavailableError {
-	if known, ok := errors.AsType[*UnavailableError](err); ok {
-		return known
-	}
-	switch {
-	case errors.Is(err, cuda.ErrNoDriver):
-		return &UnavailableError{NoDriver, err}
-	case errors.Is(err, cuda.ErrDriverTooOld):
-		return &UnavailableError{DriverTooOld, err}
-	case errors.Is(err, cuda.ErrNoDevice):
-		return &UnavailableError{NoDevice, err}
-	case gpu.IsOutOfMemory(err):
-		return &UnavailableError{OutOfMemory, err}
-	default:
-		return nil
-	}
-}

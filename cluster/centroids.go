@@ -57,7 +57,7 @@ func (m *centroids) score(ctx context.Context, method string, x mat.Matrix, opts
 }
 
 func (m *centroids) assign(ctx context.Context, method string, input *data.Matrix, n int, weights *ops.Weights, wanted ops.Wanted) (outcome ops.Assignment, err error) {
-	_, err = backend.Run(ctx, method, input, assignWork(n, m.cols, m.clusters()), func(rows ops.KMeans) (err error) {
+	_, err = backend.RunAcross(ctx, method, ranks.Alone(input), assignWork(n, m.cols, m.clusters()), func(rows ops.KMeans) (err error) {
 		outcome, err = assign(rows, m.centers, weights, wanted)
 		return err
 	})
@@ -70,7 +70,7 @@ func (m *centroids) assign(ctx context.Context, method string, input *data.Matri
 func (m *centroids) transform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
 	return query.Matrix(method, m.cols, x, func(input *data.Matrix, _ int) (*data.Matrix, error) {
 		var distances *matrix.Storage
-		_, err := backend.Run(ctx, method, input, transformWork(input, m.clusters()), func(rows ops.KMeans) (err error) {
+		_, err := backend.RunAcross(ctx, method, ranks.Alone(input), transformWork(input, m.clusters()), func(rows ops.KMeans) (err error) {
 			distances, err = rows.Distances(m.centers)
 			return err
 		})

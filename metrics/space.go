@@ -6,9 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
@@ -29,22 +28,13 @@ func overPairs(ctx context.Context, function string, x *data.Matrix, opts []data
 	case given.Weights != nil:
 		return invalid("it does not weigh rows; leave out WithWeights")
 	}
-	_, err := accel.Run(ctx, dispatch.Call{Method: function, Input: matrix.Of(x), CPU: func() error {
-		host, err := checkedRows(ctx, "X", x)
-		if err != nil {
+	_, err := backend.Run(ctx, backend.Call{Method: function, Input: ranks.Alone(x)}, backend.HostOnly(), func(host matrix.Host) error {
+		if err := valid.Check("X", host); err != nil {
 			return err
 		}
 		return score(host, given)
-	}})
+	})
 	return err
-}
-
-func checkedRows(ctx context.Context, input string, x *data.Matrix) (matrix.Host, error) {
-	host, err := matrix.Of(x).Host(ctx)
-	if err != nil {
-		return host, err
-	}
-	return host, valid.Check(input, host)
 }
 
 // eachTile visits the tiles in parallel. To report progress from this goroutine it takes them in waves.

@@ -11,8 +11,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/fallback"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
@@ -39,7 +40,10 @@ func Trustworthiness(ctx context.Context, x, embedded mat.Matrix, nNeighbors int
 		return 0, &data.SettingError{Field: "nNeighbors", Value: k, Want: fmt.Sprintf("positive, and less than half of the %d rows", n)}
 	}
 	err = overPairs(ctx, "Trustworthiness", input, opts, func(original matrix.Host, given data.FitOptions) error {
-		layout, err := checkedRows(ctx, "embedded", output)
+		layout, err := matrix.Of(output).Host(ctx)
+		if err == nil {
+			err = valid.Check("embedded", layout)
+		}
 		if err == nil {
 			score, err = measureTrust(ctx, original, layout, k, measure, given)
 		}
@@ -51,7 +55,7 @@ func Trustworthiness(ctx context.Context, x, embedded mat.Matrix, nNeighbors int
 func measureTrust(ctx context.Context, original, layout matrix.Host, k int, measure ops.Metric, given data.FitOptions) (float64, error) {
 	n := original.Rows
 	order := rowNumbers(n)
-	index, err := fallback.OpenIndex(ctx, matrix.OnHost(newSpace(layout, order, ops.Euclidean).Host), ops.Euclidean)
+	index, err := backend.IndexOnHost(ctx, newSpace(layout, order, ops.Euclidean).Host, ops.Euclidean)
 	if err != nil {
 		return 0, err
 	}

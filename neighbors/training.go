@@ -10,9 +10,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
-	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -74,11 +72,10 @@ func fit(ctx context.Context, name, method string, s settings, x mat.Matrix, opt
 		return t, err
 	}
 	t = training{name: name, settings: s}
-	copyRows := func() (err error) {
-		t.corpus, err = backend.CopyCorpus(ctx, rows, metric)
-		return err
-	}
-	t.placement, err = accel.Run(ctx, dispatch.Call{Method: method, Input: rows, CPU: copyRows, GPU: func(*gpu.Session) error { return copyRows() }})
+	t.placement, err = backend.Run(ctx, backend.Call{Method: method, Input: ranks.Alone(input)}, backend.HostCopy(metric), func(corpus *backend.Corpus) error {
+		t.corpus = corpus
+		return nil
+	})
 	if err == nil {
 		given.Report("copying", 1, 1)
 		err = ctx.Err()

@@ -6,8 +6,9 @@ import (
 	"sync/atomic"
 
 	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/fallback"
-	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -15,27 +16,27 @@ import (
 	"github.com/gpuaccel/gpuaccel/kernels"
 )
 
-// Corpus is rows that many calls search, each on the back end that accel chooses for it.
+// Corpus is the rows of a k-NN index. Many calls search it, each on the back end that suits that call.
 type Corpus struct {
 	Rows   *matrix.Storage
 	Metric ops.Metric
 
 	onHost *hostIndex
-	kept   *kernels.KeptIndex // see Keep
+	kept   *kernels.KeptIndex // the index that Keep left on a device, if any
 }
 
-// hostIndex is built by the first call that needs it.
+// hostIndex is the CPU's index, which the first call that needs it builds.
 type hostIndex struct {
-	building chan struct{}
+	building chan struct{} // a lock that a cancelled call can stop waiting for
 	prepared atomic.Pointer[fallback.Prepared]
 }
 
-// NewCorpus goes on reading the table.
+// NewCorpus returns a corpus that refers to the rows, without copying or checking them.
 func NewCorpus(t *matrix.Storage, metric ops.Metric) *Corpus {
 	return &Corpus{Rows: t, Metric: metric, onHost: &hostIndex{building: make(chan struct{}, 1)}}
 }
 
-// CopyCorpus returns a corpus with its own copy of a table that is in use, whose values it checks.
+// CopyCorpus returns a corpus with its own host copy of rows that are in use, and checks their values.
 func CopyCorpus(ctx context.Context, t *matrix.Storage, metric ops.Metric) (*Corpus, error) {
 	from, err := t.HostInUse(ctx)
 	if err != nil {
@@ -51,8 +52,8 @@ func CopyCorpus(ctx context.Context, t *matrix.Storage, metric ops.Metric) (*Cor
 	return NewCorpus(matrix.OnHost(to), metric), err
 }
 
-// Prepared returns the CPU's index. The table is in use.
-func (c *Corpus) Prepared(ctx context.Context) (*fallback.Prepared, error) {
+// prepared returns the CPU's index. The rows must be in use.
+func (c *Corpus) prepared(ctx context.Context) (*fallback.Prepared, error) {
 	if p := c.onHost.prepared.Load(); p != nil {
 		return p, nil
 	}
@@ -65,38 +66,52 @@ func (c *Corpus) Prepared(ctx context.Context) (*fallback.Prepared, error) {
 	if p := c.onHost.prepared.Load(); p != nil {
 		return p, nil
 	}
-	host, err := c.Rows.HostInUse(ctx)
-	if err != nil {
-		return nil, err
-	}
-	p, err := fallback.Prepare(ctx, host, c.Metric)
+	p, err := prepare(ctx, c.Rows, c.Metric)
 	c.onHost.prepared.Store(p)
 	return p, err
 }
 
-// Keep returns the same rows, prepared on the back end that suits a long run of queries. The caller
-// closes them, once no call is using them.
+// prepare checks the values of rows that are in use, and builds the CPU's index of them.
+func prepare(ctx context.Context, rows *matrix.Storage, metric ops.Metric) (*fallback.Prepared, error) {
+	host, err := rows.HostInUse(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return fallback.Prepare(ctx, host, metric)
+}
+
+// Keep returns a corpus of the same rows whose index is already built, on the back end that suits a long
+// run of queries. The caller closes it, once no call is using it.
 func (c *Corpus) Keep(ctx context.Context, method string) (*Corpus, accel.Placement, error) {
 	const expectedQueries, expectedNeighbors = 1 << 14, 10
 	kept := &Corpus{Rows: c.Rows, Metric: c.Metric, onHost: c.onHost}
-	placement, err := accel.Run(ctx, dispatch.Call{
-		Method: method, Input: c.Rows, Work: c.work(expectedQueries, expectedNeighbors),
-		GPU: func(s *gpu.Session) (err error) {
-			kept.kept, err = kernels.KeepIndex(s, c.Rows, c.Metric)
-			return err
-		},
-		CPU: func() error {
-			err := kept.Close() // if the session failed after making it
-			if kept.kept = nil; err == nil {
-				_, err = c.Prepared(ctx)
-			}
-			return err
-		},
+	call := Call{Method: method, Input: ranks.Alone(matrix.Wrap[data.Matrix](c.Rows)), Work: c.work(expectedQueries, expectedNeighbors)}
+	placement, err := Run(ctx, call, c.keeping(), func(index *kernels.KeptIndex) error {
+		err := kept.Close() // the index of an earlier attempt, whose session failed after making it
+		kept.kept = index
+		return err
 	})
 	if err != nil {
 		return nil, placement, errors.Join(err, kept.Close())
 	}
 	return kept, placement, nil
+}
+
+// keeping returns the operation that builds a lasting index. The CPU's is held by the corpus, so it gives nil.
+func (c *Corpus) keeping() Op[*kernels.KeptIndex] {
+	return Op[*kernels.KeptIndex]{
+		GPU: func(s *gpu.Session, rows *matrix.Storage, use func(*kernels.KeptIndex) error) error {
+			index, err := kernels.KeepIndex(s, rows, c.Metric)
+			if err != nil {
+				return err
+			}
+			return use(index)
+		},
+		CPU: func(ctx context.Context, _ *matrix.Storage) (*kernels.KeptIndex, error) {
+			_, err := c.prepared(ctx)
+			return nil, err
+		},
+	}
 }
 
 // Close frees what Keep left on a device.

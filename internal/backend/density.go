@@ -3,10 +3,6 @@ package backend
 import (
 	"context"
 
-	"github.com/gpuaccel/gpuaccel/accel"
-	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/fallback"
-	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
@@ -14,52 +10,28 @@ import (
 	"github.com/gpuaccel/gpuaccel/kernels"
 )
 
-// RunDensity is Run for density clustering. Rows that do not fit on the GPU are left to the CPU.
-func RunDensity(ctx context.Context, method string, x *data.Matrix, metric ops.Metric, work dispatch.Work, algorithm func(ops.Density) error) (accel.Placement, error) {
-	input := matrix.Of(x)
-	if err := CheckScale(ctx, input, metric); err != nil {
-		return accel.Placement{}, err
-	}
-	return accel.Run(ctx, dispatch.Call{
-		Method: method, Input: input, Work: work,
-		GPU: func(s *gpu.Session) error {
-			var tree *kdtree.Tree
-			if kdtree.Suits(input.Shape(), metric) {
-				host, err := input.HostInUse(ctx)
-				if err == nil {
-					tree, err = checkedTree(ctx, host, metric, kdtree.Build)
-				}
-				if err != nil {
-					return err
-				}
-			}
-			rows, err := kernels.OpenDensity(s, input, tree, metric)
+// Density returns the operation behind DBSCAN and HDBSCAN. It does not stream: rows that do not fit on
+// the GPU are left to the CPU.
+func Density(metric ops.Metric) Op[ops.Density] {
+	return Op[ops.Density]{
+		Check: func(ctx context.Context, rows *matrix.Storage) error { return CheckScale(ctx, rows, metric) },
+		GPU: func(s *gpu.Session, rows *matrix.Storage, use func(ops.Density) error) error {
+			tree, err := treeOver(s.Context(), rows, metric, kdtree.Build)
 			if err != nil {
 				return err
 			}
-			return algorithm(rows)
+			density, err := kernels.OpenDensity(s, rows, tree, metric)
+			if err != nil {
+				return err
+			}
+			return use(density)
 		},
-		CPU: func() error {
-			host, err := input.HostInUse(ctx)
+		CPU: func(ctx context.Context, rows *matrix.Storage) (ops.Density, error) {
+			prepared, err := prepare(ctx, rows, metric)
 			if err != nil {
-				return err
+				return nil, err
 			}
-			prepared, err := fallback.Prepare(ctx, host, metric)
-			if err != nil {
-				return err
-			}
-			return algorithm(prepared.Density(ctx))
+			return prepared.Density(ctx), nil
 		},
-	})
-}
-
-// checkedTree checks the values of rows that suit a tree, and builds it. It may be nil.
-func checkedTree(ctx context.Context, h matrix.Host, metric ops.Metric, build func(context.Context, matrix.Host, ops.Metric) (*kdtree.Tree, error)) (*kdtree.Tree, error) {
-	if !kdtree.Suits(h.Shape, metric) {
-		return nil, nil
 	}
-	if err := fallback.Check(ctx, h); err != nil {
-		return nil, err
-	}
-	return build(ctx, h, metric)
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// CheckScale is that of ops.Metric for rows on either side of the link. It downloads a few, and the
-// rest only if those are tiny or zero.
+// CheckScale is [ops.Metric.CheckScale] for rows on the host or a device. It downloads the first few rows, and
+// the rest only if those are all tiny or zero.
 func CheckScale(ctx context.Context, t *matrix.Storage, metric ops.Metric) error {
 	const sampledValues = 1 << 13
 	shape := t.Shape()

@@ -3,8 +3,6 @@ package backend
 import (
 	"context"
 
-	"github.com/gpuaccel/gpuaccel/accel"
-	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/fallback"
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
@@ -13,42 +11,48 @@ import (
 	"github.com/gpuaccel/gpuaccel/kernels"
 )
 
-// Training is the rows that UMAP maps: the input of a fit, or a model's copy.
-type Training struct {
-	*Corpus
-	NoSearch bool // their neighbours are given
+// UMAPTransform returns the operation that embeds a call's input among a model's training rows.
+func UMAPTransform(training *Corpus) Op[ops.UMAP] {
+	return Op[ops.UMAP]{
+		GPU: func(s *gpu.Session, _ *matrix.Storage, use func(ops.UMAP) error) error {
+			return kernels.RunMapper(s, training.Rows, training.Metric, use)
+		},
+		CPU: func(ctx context.Context, _ *matrix.Storage) (ops.UMAP, error) {
+			return fallback.OpenMapper(ctx, training.Rows, training.Metric, training.prepared), nil
+		},
+	}
 }
 
-// RunMapper is Run for UMAP, where x is the input of the call.
-func RunMapper(ctx context.Context, method string, x *data.Matrix, t Training, work dispatch.Work, algorithm func(ops.UMAP) error) (accel.Placement, error) {
-	rows := t.Rows
-	call := dispatch.Call{
-		Method: method, Input: matrix.Of(x), Work: work,
-		GPU: func(s *gpu.Session) error {
-			if !t.NoSearch {
-				return kernels.RunMapper(s, rows, t.Metric, algorithm)
-			}
-			if rows.Device() == nil {
-				if err := fallback.Check(ctx, rows.OnHost()); err != nil {
-					return err
-				}
-			}
-			return kernels.RunMapperWithoutSearch(s, rows, algorithm)
-		},
-		CPU: func() error { return algorithm(fallback.OpenMapper(ctx, rows, t.Metric, t.Prepared)) },
+// UMAPFit returns the operation that embeds the training rows, which are the call's input. Several devices
+// share the k-NN search, unless the neighbours are given, and the first does the rest.
+func UMAPFit(training *Corpus, neighborsGiven bool) Op[ops.UMAP] {
+	op := UMAPTransform(training)
+	if neighborsGiven {
+		op.GPU = umapWithoutSearch
+		return op
 	}
-	if call.Input == rows && !t.NoSearch {
-		call.SplitRows = rows.Shape().Rows
-		call.Split = func(shares []dispatch.Share) error {
+	op.SplitRows = training.Rows.Shape().Rows
+	op.Split = func(ctx context.Context, shares []dispatch.Share, use func(ops.UMAP) error) error {
+		return training.indexOnDevices(ctx, shares, func(index ops.Index) error {
 			return shares[0].Run(func(s *gpu.Session) error {
-				return kernels.RunMapperWithoutSearch(s, rows, func(m ops.UMAP) error { return algorithm(splitSearch{m, t.split(ctx, shares)}) })
+				return kernels.RunMapperWithoutSearch(s, training.Rows, func(m ops.UMAP) error { return use(splitSearch{m, index}) })
 			})
+		})
+	}
+	return op
+}
+
+// umapWithoutSearch checks host rows itself, since no search will upload and check them.
+func umapWithoutSearch(s *gpu.Session, rows *matrix.Storage, use func(ops.UMAP) error) error {
+	if rows.Device() == nil {
+		if err := fallback.Check(s.Context(), rows.OnHost()); err != nil {
+			return err
 		}
 	}
-	return accel.Run(ctx, call)
+	return kernels.RunMapperWithoutSearch(s, rows, use)
 }
 
-// splitSearch finds a fit's neighbours on several devices, and leaves the rest to one.
+// splitSearch takes a fit's neighbours from an index on several devices.
 type splitSearch struct {
 	ops.UMAP
 	index ops.Index

@@ -11,9 +11,9 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// Rows joins parts, to the bits that one back end gives for the whole. Weights, labels and distances are
+// KMeans joins parts, to the bits that one back end gives for the whole. Weights, labels and distances are
 // those of this process's rows; row numbers count over all ranks.
-func Rows(ctx context.Context, in ranks.Input, parts []Part[ops.KMeans]) ops.KMeans {
+func KMeans(ctx context.Context, in ranks.Input, parts []Part[ops.KMeans]) ops.KMeans {
 	return &rows{set: &set[ops.KMeans]{in, ctx, parts}}
 }
 

@@ -64,7 +64,7 @@ func (w *Watch) End(record Record) {
 	}
 }
 
-// Transfer runs move, which copies a matrix and does not go through accel.Run, as a call on the GPU.
+// Transfer runs move, which copies a matrix and does not go through the dispatcher, as a call on the GPU.
 func Transfer(ctx context.Context, method string, rows, cols int, move func(context.Context) error) error {
 	w := Begin(ctx)
 	if w == nil {

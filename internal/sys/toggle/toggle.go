@@ -10,9 +10,12 @@ import (
 // Variable turns acceleration on when it is 1 or true.
 const Variable = "GPUACCEL_ENABLED"
 
+// ModeKey is the context key under which package accel leaves an accel.Mode for the dispatcher.
+type ModeKey struct{}
+
 var installed atomic.Bool
 
-// Set is the program's side of the switch.
+// Set turns acceleration on from the program, as accel.Install does. Set(false) leaves it to [Variable].
 func Set(on bool) { installed.Store(on) }
 
 // Installed reports whether the program or its environment has turned acceleration on.

@@ -1,4 +1,4 @@
-package accel_test
+package dispatch_test
 
 import (
 	"context"

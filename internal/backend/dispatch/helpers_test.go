@@ -1,4 +1,4 @@
-package accel_test
+package dispatch_test
 
 import (
 	"bytes"
@@ -18,6 +18,7 @@ import (
 // spy is a call that counts its runs on each back end.
 type spy struct {
 	dispatch.Call
+	dispatch.Paths
 	onGPU, onCPU int
 }
 
@@ -34,8 +35,8 @@ func heavy() *spy {
 // light returns a call that any cost rule keeps on the CPU.
 func light() *spy {
 	s := new(spy)
-	s.Call = dispatch.Call{
-		Method: "Spy.Fit", Input: matrix.OnHost(matrix.NewHost(matrix.Shape{Rows: 3, Cols: 2})),
+	s.Call = dispatch.Call{Method: "Spy.Fit", Input: matrix.OnHost(matrix.NewHost(matrix.Shape{Rows: 3, Cols: 2}))}
+	s.Paths = dispatch.Paths{
 		CPU: func() error { s.onCPU++; return nil },
 		GPU: func(session *gpu.Session) error {
 			s.onGPU++
@@ -46,7 +47,9 @@ func light() *spy {
 	return s
 }
 
-func (s *spy) run(ctx context.Context) (accel.Placement, error) { return accel.Run(ctx, s.Call) }
+func (s *spy) run(ctx context.Context) (accel.Placement, error) {
+	return dispatch.Run(ctx, s.Call, s.Paths)
+}
 
 // expectRun checks that the call succeeds on the CPU for this reason, or for none on the GPU.
 func (s *spy) expectRun(ctx context.Context, t *testing.T, reason accel.Reason) accel.Placement {
@@ -81,7 +84,7 @@ type logbook struct{ bytes.Buffer }
 
 func captureLogs(t *testing.T, level slog.Level) *logbook {
 	book := new(logbook)
-	accel.ForgetWarnings()
+	dispatch.ForgetWarnings()
 	accel.SetLogger(slog.New(slog.NewJSONHandler(book, &slog.HandlerOptions{Level: level})))
 	t.Cleanup(func() { accel.SetLogger(nil) })
 	return book

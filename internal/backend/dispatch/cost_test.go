@@ -1,15 +1,14 @@
-package accel
+package dispatch
 
 import (
 	"testing"
 
-	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 )
 
 func TestRepeatedCallsPayForStartingTheGPU(t *testing.T) {
-	defer forgone.Store(forgone.Swap(0))
-	call := dispatch.Call{Input: matrix.OnHost(matrix.HostOf(1, 1, 1, []float32{0})), Work: dispatch.Work{Scan: 1e7, Syncs: 10}}
+	defer missedSavings.Store(missedSavings.Swap(0))
+	call := Call{Input: matrix.OnHost(matrix.HostOf(1, 1, 1, []float32{0})), Work: Work{Scan: 1e7, Syncs: 10}}
 	c, refusals := estimate(call), 0
 	for worthStarting(call) != nil && refusals < 1e4 {
 		refusals++

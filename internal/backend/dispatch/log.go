@@ -1,4 +1,4 @@
-package accel
+package dispatch
 
 import (
 	"context"
@@ -6,14 +6,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/sys/logging"
 )
 
 func logsCalls(ctx context.Context) bool { return logging.Logger().Enabled(ctx, slog.LevelInfo) }
 
-func logCall(ctx context.Context, call dispatch.Call, placement Placement, usage *gpu.Usage, took time.Duration, err error) {
+func logCall(ctx context.Context, call Call, placement accel.Placement, usage *gpu.Usage, took time.Duration, err error) {
 	shape := call.Input.Shape()
 	attrs := []slog.Attr{slog.String("method", call.Method), slog.Int("rows", shape.Rows), slog.Int("cols", shape.Cols)}
 	for _, field := range [][2]string{
@@ -36,10 +36,19 @@ func logCall(ctx context.Context, call dispatch.Call, placement Placement, usage
 	logging.Logger().LogAttrs(ctx, slog.LevelInfo, "gpuaccel: call", attrs...)
 }
 
-var warned sync.Map // of Reason, or of one with the GPU that it applies to
+// methodKey is the context key of the method's name. It is set only while calls are logged.
+type methodKey struct{}
 
-func warnOnce(ctx context.Context, call dispatch.Call, obstacle *UnavailableError) {
-	if obstacle.Reason == FasterOnCPU {
+// LogStep logs, at debug level, a step of the call that a session serves.
+func LogStep(s *gpu.Session, message string) {
+	logging.Logger().DebugContext(s.Context(), message, "method", s.Context().Value(methodKey{}))
+}
+
+// warned holds the warnings given so far: each is a reason, or a reason and the GPU that it applies to.
+var warned sync.Map
+
+func warnOnce(ctx context.Context, call Call, obstacle *accel.UnavailableError) {
+	if obstacle.Reason == accel.FasterOnCPU {
 		return
 	}
 	if _, already := warned.LoadOrStore(obstacle.Reason, true); !already {

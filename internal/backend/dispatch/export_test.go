@@ -1,4 +1,4 @@
-package accel
+package dispatch
 
 // ForgetWarnings makes each reason warn again.
 func ForgetWarnings() { warned.Clear() }

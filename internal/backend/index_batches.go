@@ -9,16 +9,16 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// MaxBatchResults bounds the neighbours that are held at once only to be summed up. Tests lower it.
+// MaxBatchResults bounds the neighbours (queries x k) that EachNearest holds at once. Tests lower it.
 var MaxBatchResults = 1 << 24
 
-// EachNearest is Nearest for one batch of the queries after another, from its first row on.
+// EachNearest is Nearest in batches of queries, which bounds its memory. use gets the number of each batch's first query.
 func (c *Corpus) EachNearest(ctx context.Context, method string, queries *data.Matrix, k int, use func(first int, found ops.Neighbors) error) error {
 	all := matrix.Of(queries)
 	return all.Use(func() error {
 		rows, step := all.Shape().Rows, max(MaxBatchResults/k, 1)
 		for first := 0; first < rows; first += step {
-			found, err := c.Nearest(ctx, method, matrix.Wrap[data.Matrix](part(all, first, min(step, rows-first))), k)
+			found, err := c.Nearest(ctx, method, matrix.Wrap[data.Matrix](rowRange(all, first, min(step, rows-first))), k)
 			if bad, ok := errors.AsType[*data.ValueError](err); ok && first > 0 {
 				return &data.ValueError{Input: bad.Input, Row: first + bad.Row, Col: bad.Col, Value: bad.Value}
 			}
@@ -33,8 +33,8 @@ func (c *Corpus) EachNearest(ctx context.Context, method string, queries *data.M
 	})
 }
 
-// part views a run of the rows of a table that is in use.
-func part(t *matrix.Storage, first, count int) *matrix.Storage {
+// rowRange returns a view of count rows of a matrix that is in use.
+func rowRange(t *matrix.Storage, first, count int) *matrix.Storage {
 	switch shape := t.Shape(); {
 	case count == shape.Rows:
 		return t

@@ -1,0 +1,190 @@
+// Package dispatch chooses the back end of a call, by the mode and a cost model, falls back from the GPU
+// to the CPU, and logs and profiles the call. Its only caller is backend.Run.
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/device/profile"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/sys/toggle"
+)
+
+// Call describes one method call.
+type Call struct {
+	Method    string // such as "KMeans.Fit"
+	Input     *matrix.Storage
+	Work      Work
+	SplitRows int // how many rows Paths.Split divides among devices
+}
+
+// Paths is the ways to serve a call. It is apart from Call, whose fields escape to the heap, so that
+// its closures can stay on the caller's stack.
+type Paths struct {
+	GPU func(*gpu.Session) error // nil if the method has no GPU path
+	CPU func() error
+	// Split, if not nil, takes the place of GPU where several devices are listed and the input is on the host.
+	Split func([]Share) error
+}
+
+// Share is a range of rows, and the device that takes it.
+type Share struct {
+	First, Rows int
+	// Run is gpu.Run on that device. Shares may run concurrently.
+	Run func(work func(*gpu.Session) error) error
+}
+
+// Run serves a call on the back end that the mode and the cost model choose, and logs and profiles it.
+// The input is in use, and so cannot be freed, until it returns.
+func Run(ctx context.Context, call Call, paths Paths) (placement accel.Placement, err error) {
+	if ctx == nil {
+		return accel.Placement{}, valid.ErrNilContext
+	}
+	if err := ctx.Err(); err != nil {
+		return accel.Placement{}, err
+	}
+	watch, logged := profile.Begin(ctx), logsCalls(ctx)
+	var usage *gpu.Usage
+	if watch != nil {
+		usage = &watch.Usage
+	} else if logged {
+		usage = new(gpu.Usage)
+	}
+	if logged {
+		ctx = context.WithValue(ctx, methodKey{}, call.Method)
+	}
+	start := time.Now()
+	err = call.Input.Use(func() (err error) {
+		placement, err = place(ctx, call, paths, usage)
+		return err
+	})
+	took := time.Since(start)
+	if watch != nil {
+		shape := call.Input.Shape()
+		watch.End(profile.Record{
+			Method: call.Method, Rows: shape.Rows, Cols: shape.Cols,
+			Backend: string(placement.Backend), Reason: string(placement.Reason), Failed: err != nil,
+		})
+	}
+	if logged {
+		logCall(ctx, call, placement, usage, took, err)
+	}
+	return placement, err
+}
+
+// place runs the call where the mode says. It adds the GPU's transfers and memory to usage, unless that is nil.
+func place(ctx context.Context, call Call, paths Paths, usage *gpu.Usage) (accel.Placement, error) {
+	mode, chosen := ctx.Value(toggle.ModeKey{}).(accel.Mode)
+	switch {
+	case !chosen && !accel.Enabled():
+		return onCPU(accel.Disabled, "set "+toggle.Variable+"=1 or call accel.Install"), paths.CPU()
+	case !chosen:
+		mode = accel.Auto
+	case mode == accel.CPUOnly:
+		return onCPU(accel.Disabled, "the mode is CPUOnly"), paths.CPU()
+	case mode != accel.Auto && mode != accel.RequireGPU:
+		return accel.Placement{}, &data.SettingError{Field: "the mode", Value: mode, Want: "Auto, RequireGPU or CPUOnly"}
+	}
+
+	placement, err := tryGPU(ctx, mode, call, paths, usage)
+	obstacle := unavailable(err)
+	if obstacle == nil {
+		return placement, err
+	}
+	if err := ctx.Err(); err != nil {
+		return placement, err
+	}
+	if mode == accel.RequireGPU {
+		return accel.Placement{}, obstacle
+	}
+	warnOnce(ctx, call, obstacle)
+	return onCPU(obstacle.Reason, obstacle.Err.Error()), paths.CPU()
+}
+
+func onCPU(reason accel.Reason, detail string) accel.Placement {
+	return accel.Placement{Backend: accel.CPU, Reason: reason, Detail: detail}
+}
+
+func tryGPU(ctx context.Context, mode accel.Mode, call Call, paths Paths, usage *gpu.Usage) (accel.Placement, error) {
+	if paths.GPU == nil {
+		return accel.Placement{}, &accel.UnavailableError{Reason: accel.UnsupportedSetting, Err: fmt.Errorf("%s has no GPU path; give it a context in the mode CPUOnly", call.Method)}
+	}
+	driver, err := cuda.Open()
+	if err != nil {
+		return accel.Placement{}, err
+	}
+	// Starting the driver is slow, so a small call is turned away before that. Once it has started,
+	// a missing or lost device is the more useful reason.
+	if mode == accel.Auto && !driver.Started() {
+		if err := worthStarting(call); err != nil {
+			return accel.Placement{}, err
+		}
+	}
+	listed := []*cuda.Device{call.Input.Device()}
+	if listed[0] == nil {
+		if listed, err = gpu.Listed(ctx); err != nil {
+			return accel.Placement{}, err
+		}
+	}
+	device := listed[0]
+	if !slices.ContainsFunc(listed, func(d *cuda.Device) bool { return d.Lost() == nil }) {
+		return accel.Placement{}, lost(device)
+	}
+	// Data that is on the device stays there, and so do the results that follow it.
+	if mode == accel.Auto && call.Input.Device() == nil {
+		if err := estimate(call).verdict(); err != nil {
+			return accel.Placement{}, err
+		}
+	}
+	if len(listed) > 1 {
+		return runOnSeveral(ctx, call, paths, listed, usage)
+	}
+	if usage != nil {
+		ctx = gpu.WithUsage(ctx, usage)
+	}
+	err = gpu.Run(ctx, device, paths.GPU)
+	if fault := device.Lost(); fault != nil && err != nil && !errors.Is(err, fault) {
+		err = fault // a fault can surface as lack of memory, which would hide it behind a fallback
+	}
+	placement := accel.Placement{Backend: accel.GPU, Device: device.Name}
+	if call.Input.Device() != nil && gpu.ListsSeveral(ctx) {
+		placement.Detail = fmt.Sprintf("GPU %d alone: the input is there", device.Ordinal)
+	}
+	return placement, err
+}
+
+// lost returns the reason DeviceLost if an earlier fault ended the context of the device.
+func lost(device *cuda.Device) error {
+	if fault := device.Lost(); fault != nil {
+		return &accel.UnavailableError{Reason: accel.DeviceLost, Err: fmt.Errorf("%w; only a new process can use %s again", fault, device.Name)}
+	}
+	return nil
+}
+
+// unavailable gives its reason to an error that falling back to the CPU could avoid. It returns nil for any other.
+func unavailable(err error) *accel.UnavailableError {
+	if known, ok := errors.AsType[*accel.UnavailableError](err); ok {
+		return known
+	}
+	switch {
+	case errors.Is(err, cuda.ErrNoDriver):
+		return &accel.UnavailableError{Reason: accel.NoDriver, Err: err}
+	case errors.Is(err, cuda.ErrDriverTooOld):
+		return &accel.UnavailableError{Reason: accel.DriverTooOld, Err: err}
+	case errors.Is(err, cuda.ErrNoDevice):
+		return &accel.UnavailableError{Reason: accel.NoDevice, Err: err}
+	case gpu.IsOutOfMemory(err):
+		return &accel.UnavailableError{Reason: accel.OutOfMemory, Err: err}
+	default:
+		return nil
+	}
+}

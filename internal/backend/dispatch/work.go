@@ -1,0 +1,36 @@
+package dispatch
+
+// Work is the expected size of a call, in terms that hold for any estimator. The cost model turns it
+// into a time on each back end.
+type Work struct {
+	Scan            float64 // values read by passes that memory bandwidth limits; see [Scan]
+	FilterFlops     float64 // flops in the low-precision distance filter: tensor cores, or 16-bit vectors
+	ExactFlops      float64 // float64 flops outside matrix products
+	ProductFlops    float64 // float64 flops in matrix products (GEMM)
+	GPUFilterSetups float64 // times that the GPU sets up the distance filter where the CPU would not
+	Syncs           float64 // times that the host waits for the device
+	TransferBytes   float64 // bytes that cross PCIe, apart from the input
+}
+
+// Scan is the work of one pass over a matrix. The overhead of a row is about that of 32 more columns.
+func Scan(rows, cols int) float64 { return float64(rows) * float64(cols+32) }
+
+// Projection is the work of multiplying a rows x cols matrix by cols x outputs coefficients, into host
+// memory. Cores do that at the speed of memory, several times as fast as most scans.
+func Projection(rows, cols, outputs int) Work {
+	results := float64(rows) * float64(outputs)
+	return Work{Scan: Scan(rows, cols) / 8, ProductFlops: 2 * results * float64(cols), Syncs: 4, TransferBytes: 16 * results}
+}
+
+// Plus returns the work of both.
+func (w Work) Plus(v Work) Work {
+	return Work{
+		w.Scan + v.Scan, w.FilterFlops + v.FilterFlops, w.ExactFlops + v.ExactFlops, w.ProductFlops + v.ProductFlops,
+		w.GPUFilterSetups + v.GPUFilterSetups, w.Syncs + v.Syncs, w.TransferBytes + v.TransferBytes,
+	}
+}
+
+// Times returns the work of n repeats.
+func (w Work) Times(n float64) Work {
+	return Work{n * w.Scan, n * w.FilterFlops, n * w.ExactFlops, n * w.ProductFlops, n * w.GPUFilterSetups, n * w.Syncs, n * w.TransferBytes}
+}

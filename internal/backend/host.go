@@ -1,0 +1,30 @@
+package backend
+
+import (
+	"context"
+
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+)
+
+// HostOnly returns the operation of a method that has no GPU path: the rows in host memory, with their
+// values unchecked. It fails under accel.RequireGPU.
+func HostOnly() Op[matrix.Host] {
+	return Op[matrix.Host]{CPU: func(ctx context.Context, rows *matrix.Storage) (matrix.Host, error) { return rows.HostInUse(ctx) }}
+}
+
+// HostCopy returns the operation of a fit that only keeps its rows: [CopyCorpus]. That is the same work on
+// either back end, so it succeeds under accel.RequireGPU, as the searches that follow will.
+func HostCopy(metric ops.Metric) Op[*Corpus] {
+	return Op[*Corpus]{
+		GPU: func(s *gpu.Session, rows *matrix.Storage, use func(*Corpus) error) error {
+			corpus, err := CopyCorpus(s.Context(), rows, metric)
+			if err != nil {
+				return err
+			}
+			return use(corpus)
+		},
+		CPU: func(ctx context.Context, rows *matrix.Storage) (*Corpus, error) { return CopyCorpus(ctx, rows, metric) },
+	}
+}

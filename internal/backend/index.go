@@ -1,0 +1,117 @@
+package backend
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/fallback"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/backend/shards"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/kernels"
+)
+
+// index returns the operation that searches the corpus. The call's input is the queries, which the algorithm
+// passes to the index itself.
+func (c *Corpus) index() Op[ops.Index] {
+	op := Op[ops.Index]{GPU: c.indexOnGPU, CPU: c.indexOnCPU}
+	if c.kept == nil && c.Rows.Device() == nil {
+		op.Split, op.SplitRows = c.indexOnDevices, c.Rows.Shape().Rows
+	}
+	return op
+}
+
+func (c *Corpus) indexOnGPU(s *gpu.Session, _ *matrix.Storage, use func(ops.Index) error) error {
+	switch {
+	case c.kept == nil && c.Rows.Device() == nil:
+		return kernels.RunIndex(s, c.Rows, c.Metric, use)
+	case c.kept == nil || c.kept.Device() != s.Device():
+		return &accel.UnavailableError{Reason: accel.UnsupportedInput, Err: fmt.Errorf("the index is not on GPU %d", s.Device().Ordinal)}
+	default:
+		return c.kept.Run(s, use)
+	}
+}
+
+func (c *Corpus) indexOnCPU(ctx context.Context, _ *matrix.Storage) (ops.Index, error) {
+	p, err := c.prepared(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return p.Index(ctx), nil
+}
+
+func (c *Corpus) indexOnDevices(ctx context.Context, shares []dispatch.Share, use func(ops.Index) error) error {
+	return use(shards.Index(ctx, c.Rows, shares, func(s *gpu.Session, part *matrix.Storage, use func(ops.Index) error) error {
+		return kernels.RunIndex(s, part, c.Metric, use)
+	}))
+}
+
+// Nearest runs [ops.Index.Nearest] as one call. Nil queries are the corpus's own rows.
+func (c *Corpus) Nearest(ctx context.Context, method string, queries *data.Matrix, k int) (found ops.Neighbors, err error) {
+	rows, op := matrix.Of(queries), c.index()
+	if c.suitsTree(rows, k) {
+		op = op.Unsplit()
+		op.GPU = func(s *gpu.Session, _ *matrix.Storage, bruteForce func(ops.Index) error) (err error) {
+			found, err = c.nearestInTree(s, rows, k)
+			// Brute force can stream the corpus, so it takes over if the tree does not fit.
+			if err == nil && found.Rows == nil || err != nil && s.StartOver() {
+				return c.indexOnGPU(s, rows, bruteForce)
+			}
+			return err
+		}
+	}
+	err = c.search(ctx, method, queries, k, op, func(index ops.Index) (err error) {
+		found, err = index.Nearest(rows, k)
+		return err
+	})
+	return found, err
+}
+
+// Within runs [ops.Index.Within] as one call. Nil queries are the corpus's own rows.
+func (c *Corpus) Within(ctx context.Context, method string, queries *data.Matrix, limit float64) (found ops.Neighborhoods, err error) {
+	err = c.search(ctx, method, queries, 0, c.index(), func(index ops.Index) (err error) {
+		found, err = index.Within(matrix.Of(queries), limit)
+		return err
+	})
+	return found, err
+}
+
+// search serves queries for k rows each, or for a radius if k is zero.
+func (c *Corpus) search(ctx context.Context, method string, queries *data.Matrix, k int, op Op[ops.Index], algorithm func(ops.Index) error) error {
+	input := queries
+	if queries == nil {
+		input = matrix.Wrap[data.Matrix](c.Rows)
+	}
+	call := Call{Method: method, Input: ranks.Alone(input)}
+	if call.Work = c.work(call.Input.Shape.Rows, k); queries != nil && c.kept == nil {
+		call.Work.TransferBytes += float64(c.Rows.Shape().Bytes())
+	}
+	if c.kept != nil && ctx != nil {
+		ctx = gpu.WithOrdinal(ctx, c.kept.Device().Ordinal)
+	}
+	return c.Rows.Use(func() error {
+		_, err := Run(ctx, call, op, algorithm)
+		return err
+	})
+}
+
+// NearestRow fills found, whose K is set and whose slices have that length, with the neighbours of one checked
+// row. It runs on this goroutine with no dispatch, and allocates nothing once the CPU's index is built.
+func NearestRow[T matrix.Float](c *Corpus, row []T, found ops.Neighbors) error {
+	p, err := c.prepared(context.Background())
+	if err == nil {
+		fallback.NearestRow(p, row, found)
+	}
+	return err
+}
+
+// IndexOnHost returns the CPU's Index over rows that an algorithm has derived. It is a step within a call,
+// and so is neither dispatched nor logged.
+func IndexOnHost(ctx context.Context, rows matrix.Host, metric ops.Metric) (ops.Index, error) {
+	return fallback.OpenIndex(ctx, matrix.OnHost(rows), metric)
+}
