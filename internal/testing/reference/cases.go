@@ -3,7 +3,6 @@ package reference
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +12,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -32,7 +33,7 @@ type Case struct {
 	Tolerance    map[string]Rule
 	Tolerance32  map[string]Rule `json:"tolerance_float32"`
 
-	single bool
+	isFloat32 bool // the precision under test
 }
 
 type source struct {
@@ -47,17 +48,14 @@ type Results map[string][]float64
 // Run checks what compute returns for each case in a file.
 func Run(t *testing.T, file string, compute func(context.Context, *testing.T, Case) (Results, error)) {
 	text, err := os.ReadFile(filepath.Join(testdata(t), "cases", file))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	var cases []Case
-	if err := json.Unmarshal(text, &cases); err != nil || len(cases) == 0 {
-		t.Fatalf("%s has %d cases: %v", file, len(cases), err)
-	}
+	require.NoError(t, json.Unmarshal(text, &cases), file)
+	require.NotEmpty(t, cases, file)
 	for _, c := range cases {
 		for _, precision := range []string{"float64", "float32"} {
 			rules := c.Tolerance
-			if c.single = precision == "float32"; c.single {
+			if c.isFloat32 = precision == "float32"; c.isFloat32 {
 				rules = c.Tolerance32
 			}
 			if len(rules) == 0 && c.Kind != "error" {
@@ -66,27 +64,21 @@ func Run(t *testing.T, file string, compute func(context.Context, *testing.T, Ca
 			t.Run(c.Name+"/"+precision, func(t *testing.T) {
 				gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 					got, err := compute(ctx, t, c)
-					c.judge(t, rules, got, err)
+					c.check(t, rules, got, err)
 				})
 			})
 		}
 	}
 }
 
-func (c Case) judge(t *testing.T, rules map[string]Rule, got Results, err error) {
+func (c Case) check(t *testing.T, rules map[string]Rule, got Results, err error) {
 	if c.Kind == "error" {
-		if !errors.Is(err, data.ErrInvalidInput) {
-			t.Fatalf("got error %v, want invalid input", err)
-		}
+		require.ErrorIs(t, err, data.ErrInvalidInput)
 		return
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	for key, rule := range rules {
-		if err := rule.Check(got[key], flatten(c.Expected[key])); err != nil {
-			t.Errorf("%s: %v", key, err)
-		}
+		assert.NoError(t, rule.Check(got[key], flatten(c.Expected[key])), key)
 	}
 }
 
@@ -96,15 +88,13 @@ func (c Case) Matrix(t *testing.T, name string) *data.Matrix {
 	if !ok {
 		return nil
 	}
-	return InPrecision(t, from.rows(t), c.single)
+	return InPrecision(t, from.rows(t), c.isFloat32)
 }
 
 // Floats returns one of the case's inputs row after row, rounded to the precision under test.
 func (c Case) Floats(t *testing.T, name string) []float64 {
 	values, err := data.ToSlice[float64](t.Context(), c.Matrix(t, name))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return values
 }
 
@@ -120,9 +110,7 @@ func (c Case) Labels(t *testing.T, name string) (labels []int) {
 func (c Case) Decode(t *testing.T, params any) {
 	decoder := json.NewDecoder(bytes.NewReader(c.Params))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(params); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, decoder.Decode(params))
 }
 
 // Numbers converts integers for Results.
@@ -137,10 +125,10 @@ func Numbers[T int | int32](values []T) []float64 {
 // Elements returns a matrix row after row.
 func Elements(m mat.Matrix) []float64 { return mat.DenseCopyOf(m).RawMatrix().Data }
 
-// rows gives a vector as one column.
+// rows returns the source's values. A vector becomes one column.
 func (s source) rows(t *testing.T) (rows [][]float64) {
 	if s.File != "" {
-		return s.cut(Dataset(t, s.File))
+		return s.subset(Dataset(t, s.File))
 	}
 	for _, row := range s.Values {
 		rows = append(rows, flatten(row))
@@ -148,15 +136,16 @@ func (s source) rows(t *testing.T) (rows [][]float64) {
 	return rows
 }
 
-func (s source) cut(whole *data.Matrix) [][]float64 {
+// subset selects the source's rows and columns from a data set.
+func (s source) subset(whole *data.Matrix) [][]float64 {
 	n, cols := whole.Dims()
-	span, columns := []int{0, n, 1}, s.Cols
-	copy(span, s.Rows)
+	rowRange, columns := []int{0, n, 1}, s.Cols // start, stop and step
+	copy(rowRange, s.Rows)
 	for col := 0; s.Cols == nil && col < cols; col++ {
 		columns = append(columns, col)
 	}
 	var rows [][]float64
-	for i := span[0]; i < min(span[1], n); i += span[2] {
+	for i := rowRange[0]; i < min(rowRange[1], n); i += rowRange[2] {
 		row := make([]float64, len(columns))
 		for j, col := range columns {
 			row[j] = whole.At(i, col)
@@ -167,9 +156,9 @@ func (s source) cut(whole *data.Matrix) [][]float64 {
 }
 
 // InPrecision copies rows into a float32 or float64 matrix.
-func InPrecision(t interface{ Fatal(...any) }, rows [][]float64, single bool) *data.Matrix {
+func InPrecision(t interface{ Fatal(...any) }, rows [][]float64, asFloat32 bool) *data.Matrix {
 	m, err := data.FromRows(rows)
-	if err == nil && single {
+	if err == nil && asFloat32 {
 		var values []float32
 		if values, err = data.ToSlice[float32](context.Background(), m); err == nil {
 			m, err = data.FromSlice(len(rows), len(rows[0]), values)
@@ -181,22 +170,18 @@ func InPrecision(t interface{ Fatal(...any) }, rows [][]float64, single bool) *d
 	return m
 }
 
-// Dataset reads a file from testdata, or from the larger files outside the repository.
-// It skips the test if the file is in neither place.
+// Dataset reads a file from testdata/data, or else from the folder that GPUACCEL_TEST_DATA names, which
+// holds the data sets too large to commit. It skips the test if the file is in neither place.
 func Dataset(t testing.TB, file string) *data.Matrix {
-	own := testdata(t)
-	outside := cmp.Or(os.Getenv("GPUACCEL_TEST_DATA"), filepath.Join(own, "..", "..", "shared", "reference", "data"))
-	for _, dir := range []string{filepath.Join(own, "data"), outside} {
-		m, err := dataio.ReadNPY(filepath.Join(dir, file))
-		if err == nil {
-			return m
-		}
-		if !errors.Is(err, fs.ErrNotExist) {
-			t.Fatal(err)
-		}
+	m, err := dataio.ReadNPY(filepath.Join(testdata(t), "data", file))
+	if outside := os.Getenv("GPUACCEL_TEST_DATA"); outside != "" && errors.Is(err, fs.ErrNotExist) {
+		m, err = dataio.ReadNPY(filepath.Join(outside, file))
 	}
-	t.Skipf("%s is not in %s; set GPUACCEL_TEST_DATA to its folder", file, filepath.Clean(outside))
-	return nil
+	if errors.Is(err, fs.ErrNotExist) {
+		t.Skipf("%s was not found; set GPUACCEL_TEST_DATA to its folder", file)
+	}
+	require.NoError(t, err)
+	return m
 }
 
 func testdata(t testing.TB) string { return filepath.Join(Root(t), "testdata") }

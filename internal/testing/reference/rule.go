@@ -12,7 +12,7 @@ import (
 type Rule struct {
 	Compare           string // close, exact, partition, edges, at_least or at_most
 	Rtol, Atol, Bound float64
-	Skip              []int // positions that a tie decides
+	Skip              []int // positions whose value depends on how a tie is broken
 	MaxMismatch       int   `json:"max_mismatch"`
 }
 
@@ -25,6 +25,7 @@ func (r Rule) Check(got, want []float64) error {
 	if len(got) != len(want) || len(got) == 0 {
 		return fmt.Errorf("got %d values, want %d", len(got), len(want))
 	}
+	// A partition matches under any one-to-one renaming of its labels that keeps noise, -1, as it is.
 	renamed, taken := map[float64]float64{-1: -1}, map[float64]bool{-1: true}
 	var mismatches []int
 	for i, g := range got {

@@ -3,6 +3,8 @@ package reference
 import (
 	"math"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
 )
 
 func TestRulesRefuseWhatTheyShould(t *testing.T) {
@@ -21,8 +23,7 @@ func TestRulesRefuseWhatTheyShould(t *testing.T) {
 		{Rule{Compare: "partition"}, []float64{0, 0}, []float64{0, 1}, false},
 		{Rule{Compare: "at_most", Bound: 2}, []float64{3}, []float64{3}, false},
 	} {
-		if err := c.rule.Check(c.got, c.want); (err == nil) != c.passes {
-			t.Errorf("%+v on %v against %v: got %v", c.rule, c.got, c.want, err)
-		}
+		err := c.rule.Check(c.got, c.want)
+		assert.Equal(t, c.passes, err == nil, "%+v on %v against %v: %v", c.rule, c.got, c.want, err)
 	}
 }
