@@ -1,15 +1,15 @@
-// Package faults is the suite that every estimator joins: whichever driver call fails, and whenever
-// the context ends, a call gives the right answer or a clear error, and leaks nothing.
+// Package faults is the fault-injection suite that every estimator joins: whichever driver call fails, and
+// whenever the context is cancelled, a call gives the right answer or a clear error, and leaks nothing.
 package faults
 
 import (
 	"context"
-	"errors"
-	"reflect"
 	"regexp"
 	"runtime/debug"
 	"sync/atomic"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
@@ -17,17 +17,16 @@ import (
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
-// Call is a small use of an estimator. Its answers are compared with reflect.DeepEqual, against the CPU's.
+// Call is a small use of an estimator. Its answer must be deeply equal to the one that it gives on the CPU.
 type Call func(ctx context.Context) (answer any, err error)
 
 const codeInvalidValue cuda.Code = 1
 
-// Run puts call through every fault. With a limit, in bytes, its device memory is held under that.
+// Run repeats call once for each point at which it can fail or be cancelled. A positive limit caps its
+// device memory, in bytes.
 func Run(t *testing.T, limit int, call Call) {
 	want, err := call(gputest.CPU(t))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	t.Run("cancelled on the CPU", func(t *testing.T) { suite{call, want, limit}.cancelEverywhere(gputest.CPU(t), t) })
 	RunAgainst(t, want, limit, call)
 }
@@ -54,23 +53,23 @@ type suite struct {
 	limit int
 }
 
-// attempt makes the call, and checks a successful answer and the books of the memory resource.
+// attempt makes the call with a fault at the given point. If the call succeeds its answer must be right, and
+// either way it must free what it allocated.
 func (s suite) attempt(ctx context.Context, t *testing.T, point int, resource memres.Resource) error {
 	if s.limit > 0 {
 		resource = memres.Limit(resource, s.limit)
 	}
-	books := &books{Resource: resource}
-	got, err := s.call(memres.WithResource(ctx, books))
-	if err == nil && !reflect.DeepEqual(got, s.want) {
-		t.Fatalf("at point %d: got %v with no error, want %v", point, got, s.want)
+	counter := &countingResource{Resource: resource}
+	got, err := s.call(memres.WithResource(ctx, counter))
+	if err == nil {
+		require.Equal(t, s.want, got, "a wrong answer and no error, at point %d", point)
 	}
-	if out := books.out.Load(); out != 0 {
-		t.Fatalf("at point %d: %d allocations were not given back, after error %v", point, out, err)
-	}
+	require.Zero(t, counter.live.Load(), "allocations not freed at point %d, after error %v", point, err)
 	return err
 }
 
-// failEach fails each driver call in turn, from a cold start, so that loading and pinning fail too.
+// failEach fails each driver call in turn, and expects any error to match the pattern cause. Every attempt
+// resets the driver, so that loading kernels and pinning host memory fail too.
 func (s suite) failEach(t *testing.T, code cuda.Code, resource func() memres.Resource, cause string) {
 	driver, ctx := gputest.StandIn(t, standin.Ordinary), gputest.GPU(t)
 	stride, namesCause := 1, regexp.MustCompile(cause)
@@ -82,69 +81,70 @@ func (s suite) failEach(t *testing.T, code cuda.Code, resource func() memres.Res
 		driver.Fail("", point, code)
 		err := s.attempt(ctx, t, point, resource())
 		counts := driver.Counts()
-		if reached = counts.Calls > int64(point); !reached && (err != nil || point < 50) {
-			t.Fatalf("with nothing failing, the call made %d driver calls and returned %v", counts.Calls, err)
+		if reached = counts.Calls > int64(point); !reached {
+			require.NoError(t, err, "with no fault in any of %d driver calls", counts.Calls)
+			require.GreaterOrEqual(t, point, 50, "too few driver calls to have run on the GPU")
 		}
-		if err != nil && !namesCause.MatchString(err.Error()) {
-			t.Fatalf("call %d failed, and the error does not say how: %v", point, err)
+		if err != nil {
+			require.Regexp(t, namesCause, err.Error(), "driver call %d failed, and the error does not say how", point)
 		}
 		if code == cuda.CodeIllegalAddress {
-			continue // a lost context takes nothing back
+			continue // nothing can be freed once the CUDA context is lost
 		}
-		if complaints := driver.Complaints(); complaints != "" || counts.Held != (standin.Held{}) {
-			t.Fatalf("call %d failed with %v, and left %+v\n%s", point, err, counts.Held, complaints)
-		}
+		require.Empty(t, driver.Complaints(), "the driver was misused after call %d failed with %v", point, err)
+		require.Zero(t, counts.Held, "a leak after driver call %d failed with %v", point, err)
 	}
 }
 
+// cancelEverywhere cancels the context at each of the call's checks of it in turn.
 func (s suite) cancelEverywhere(ctx context.Context, t *testing.T) {
 	for point := 0; ; point++ {
 		inner, cancel := context.WithCancel(ctx)
-		fuse := &fuse{Context: inner, cancel: cancel}
-		fuse.left.Store(int64(point))
-		err := s.attempt(fuse, t, point, memres.Default())
-		burnt := inner.Err() != nil
+		countdown := &countdownContext{Context: inner, cancel: cancel}
+		countdown.left.Store(int64(point))
+		err := s.attempt(countdown, t, point, memres.Default())
+		cancelled := inner.Err() != nil
 		cancel()
-		switch {
-		case err != nil && !errors.Is(err, context.Canceled):
-			t.Fatalf("cancelled at check %d, and got %v", point, err)
-		case !burnt && (err != nil || point < 3):
-			t.Fatalf("the call looked at its context %d times, and returned %v", point, err)
-		case !burnt:
+		if !cancelled {
+			require.NoError(t, err, "with none of %d checks of the context cancelled", point)
+			require.GreaterOrEqual(t, point, 3, "the call checks its context too seldom")
 			return
+		}
+		if err != nil {
+			require.ErrorIs(t, err, context.Canceled, "cancelled at check %d", point)
 		}
 	}
 }
 
-// fuse is a context that is cancelled when it has been consulted a set number of times.
-type fuse struct {
+// countdownContext is cancelled once Err has been called a set number of times.
+type countdownContext struct {
 	context.Context
 	cancel func()
 	left   atomic.Int64
 }
 
-func (f *fuse) Err() error {
-	if f.left.Add(-1) < 0 {
-		f.cancel()
+func (c *countdownContext) Err() error {
+	if c.left.Add(-1) < 0 {
+		c.cancel()
 	}
-	return f.Context.Err()
+	return c.Context.Err()
 }
 
-// books counts allocations that have not been offered back, whether or not the driver took them.
-type books struct {
+// countingResource counts live allocations. A call of Deallocate ends one, even if the driver fails it.
+type countingResource struct {
 	memres.Resource
-	out atomic.Int64
+	live atomic.Int64
 }
 
-func (b *books) Allocate(bytes int, stream *memres.Stream) (memres.Pointer, error) {
-	p, err := b.Resource.Allocate(bytes, stream)
+func (r *countingResource) Allocate(bytes int, stream *memres.Stream) (memres.Pointer, error) {
+	p, err := r.Resource.Allocate(bytes, stream)
 	if err == nil {
-		b.out.Add(1)
+		r.live.Add(1)
 	}
 	return p, err
 }
 
-func (b *books) Deallocate(p memres.Pointer, bytes int, stream *memres.Stream) error {
-	b.out.Add(-1)
-	return b.Resource.Deallocate(p, bytes, stream)
+func (r *countingResource) Deallocate(p memres.Pointer, bytes int, stream *memres.Stream) error {
+	r.live.Add(-1)
+	return r.Resource.Deallocate(p, bytes, stream)
 }

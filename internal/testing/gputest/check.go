@@ -6,10 +6,11 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 )
 
-// Whether the command line has its own say, before Check starts setting the flags.
+// rapidFlagsGiven reports whether the command line set rapid's flags. It looks once, before Check sets them.
 var rapidFlagsGiven = sync.OnceValue(func() (given bool) {
 	flag.Visit(func(f *flag.Flag) { given = given || f.Name == "rapid.checks" || f.Name == "rapid.seed" })
 	return given
@@ -24,9 +25,7 @@ func Check(t *testing.T, cases int, property func(*rapid.T)) {
 	}
 	if !rapidFlagsGiven() {
 		for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": strconv.Itoa(cases), "rapid.nofailfile": "true"} {
-			if err := flag.Set(name, value); err != nil {
-				t.Fatal(err)
-			}
+			require.NoError(t, flag.Set(name, value))
 		}
 	}
 	rapid.Check(t, property)

@@ -1,4 +1,5 @@
-// Package gputest gives tests a GPU: the machine's own if it has one, and otherwise the stand-in.
+// Package gputest gives tests a GPU: the machine's own if it has one, and otherwise the stand-in
+// driver, which runs the kernels' sources on the CPU.
 //
 // GPUACCEL_TEST_DRIVER=real or standin insists on one. Where neither can be had, GPU tests skip and
 // say why, except in CI, where they fail.
@@ -11,6 +12,9 @@ import (
 	"os"
 	"sync"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
@@ -39,29 +43,26 @@ func find(t testing.TB) *standin.Driver {
 	return d
 }
 
-// SkipIfUnavailable ends the test on an error from package standin: with a skip, where that is fair.
+// SkipIfUnavailable ends the test on an error from package standin. It skips if the stand-in is
+// unavailable, unless this is CI on a platform that supports CUDA; any other error is a failure.
 func SkipIfUnavailable(t testing.TB, err error) {
 	t.Helper()
 	if errors.Is(err, standin.ErrUnavailable) && (os.Getenv("CI") == "" || !cuda.Supported) {
 		t.Skip(err)
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 }
 
-// GPU returns a context in which a fallback is an error. On the stand-in, the test fails if it
+// GPU returns a context in which a fallback to the CPU is an error. On the stand-in, the test fails if it
 // misuses the driver or leaks anything.
 func GPU(t testing.TB) context.Context {
 	t.Helper()
 	if d := find(t); d != nil {
 		before := d.Counts().Held
 		t.Cleanup(func() {
-			if complaints := d.Complaints(); complaints != "" {
-				t.Errorf("the driver was misused:\n%s", complaints)
-			}
-			if after := d.Counts().Held; after != before && after != (standin.Held{}) {
-				t.Errorf("leaked: the driver had given out %+v before the test and %+v after", before, after)
+			assert.Empty(t, d.Complaints(), "the driver was misused")
+			if after := d.Counts().Held; after != (standin.Held{}) {
+				assert.Equal(t, before, after, "the test leaked driver resources")
 			}
 		})
 	}
@@ -77,7 +78,7 @@ func EachBackend(t *testing.T, test func(ctx context.Context, t *testing.T)) {
 	t.Run("gpu", func(t *testing.T) { test(GPU(t), t) })
 }
 
-// IsReal reports whether tests have hardware.
+// IsReal reports whether tests run on a real GPU.
 func IsReal(t testing.TB) bool {
 	t.Helper()
 	return find(t) == nil

@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-// Hostile draws rows of the kinds that defeat a low-precision filter: exact ties, near ties, huge
+// Hostile draws rows of the kinds that defeat a low-precision distance prefilter: exact ties, near ties, huge
 // outliers, and any offset and scale. Every value is finite in float32.
 func Hostile(t *rapid.T, maxRows int) [][]float64 {
 	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "values"), 0))
@@ -41,13 +41,13 @@ func Hostile(t *rapid.T, maxRows int) [][]float64 {
 	return rows
 }
 
-// Centers draws up to most centres for the rows, as one slice: some of the rows, mirror images in
-// them, which tie, and a few far away.
-func Centers(t *rapid.T, rows [][]float64, most int) []float64 {
+// Centers draws between 1 and maxCenters centres for the rows, row-major in one slice. Some are copies of
+// rows, some are reflections of one row through another, which is then as far from both, and a few are far away.
+func Centers(t *rapid.T, rows [][]float64, maxCenters int) []float64 {
 	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "centers"), 0))
 	far := rapid.SampledFrom([]float64{1, 1e5, 1e40}).Draw(t, "far")
 	var centers []float64
-	for range 1 + random.IntN(most) {
+	for range 1 + random.IntN(maxCenters) {
 		a, b, kind := rows[random.IntN(len(rows))], rows[random.IntN(min(len(rows), 3))], random.IntN(10)
 		for col, v := range b {
 			switch {

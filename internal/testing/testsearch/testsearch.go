@@ -1,4 +1,5 @@
-// Package testsearch answers searches from the definitions of the keys, for tests to compare with.
+// Package testsearch is a brute-force neighbour search, for tests to compare with. It works on keys, the
+// values by which a metric ranks rows: for the Euclidean metric, the squared distance.
 package testsearch
 
 import (
@@ -10,7 +11,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// Keys returns each query's key to each row.
+// Keys returns the key of every pair, as queries.Rows x rows.Rows.
 func Keys(rows, queries matrix.Host, metric ops.Metric) [][]float64 {
 	keys := make([][]float64, queries.Rows)
 	for row := range rows.Rows {
@@ -38,12 +39,13 @@ func key(x, q []float64, metric ops.Metric) float64 {
 	return simd.ScaledSquaredDistance(x, scale, q) / 2
 }
 
-// Find lists up to k rows whose key is at most limit for each query. Own queries leave themselves out.
-func Find(keys [][]float64, own bool, k int, limit float64) (found ops.Neighborhoods) {
+// Find lists, for each query, the k nearest rows whose key is at most limit, with ties to the lower index.
+// With excludeSelf the queries are the rows themselves, and none is its own neighbour.
+func Find(keys [][]float64, excludeSelf bool, k int, limit float64) (found ops.Neighborhoods) {
 	for query, keys := range keys {
 		var rows []int32
 		for row, key := range keys {
-			if key <= limit && (!own || row != query) {
+			if key <= limit && (!excludeSelf || row != query) {
 				rows = append(rows, int32(row))
 			}
 		}
