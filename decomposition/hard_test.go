@@ -2,23 +2,26 @@ package decomposition_test
 
 import (
 	"context"
-	"errors"
 	"math"
 	"math/rand/v2"
 	"runtime"
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"pgregory.net/rapid"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/decomposition"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/internal/testing/testrows"
-	check "github.com/gpuaccel/gpuaccel/internal/testing/transformertest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/transformertest"
 )
 
 var fourPoints = [][]float64{{3, 3}, {-3, -3}, {1, -1}, {-1, 1}}
@@ -29,20 +32,22 @@ func tabulate(rows, cols int, at func(i, j int) float64) *mat.Dense {
 	return m
 }
 
-func orthonormal(components *mat.Dense) bool {
-	var products mat.Dense
-	products.Mul(components, components.T())
-	k, _ := products.Dims()
-	return mat.EqualApprox(&products, mat.NewDiagDense(k, slices.Repeat([]float64{1}, k)), 1e-11)
+func requireOrthonormalRows(t require.TestingT, m *mat.Dense, msgAndArgs ...any) {
+	var gram mat.Dense
+	gram.Mul(m, m.T())
+	k, _ := gram.Dims()
+	identity := mat.NewDiagDense(k, slices.Repeat([]float64{1}, k))
+	approx.Slices(t, reference.Elements(identity), reference.Elements(&gram), approx.Tolerance{Abs: 1e-11}, msgAndArgs...)
 }
 
 func TestALargeMeanCostsNoDigits(t *testing.T) {
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		rows := tabulate(40, 2, func(i, j int) float64 { return 65536 + fourPoints[i%4][j] }).RawMatrix().Data
-		m := check.Must(decomposition.PCA{}.Fit(ctx, reference.InPrecision(t, slices.Collect(slices.Chunk(rows, 2)), true)))(t)
-		check.Close(t, "variances", m.ExplainedVariance(), []float64{360.0 / 39, 40.0 / 39}, 1e-14, 0)
+		m, err := decomposition.PCA{}.Fit(ctx, reference.InPrecision(t, slices.Collect(slices.Chunk(rows, 2)), true))
+		require.NoError(t, err)
+		approx.Slices(t, []float64{360.0 / 39, 40.0 / 39}, m.ExplainedVariance(), approx.Tolerance{Rel: 1e-14}, "variances")
 		half := math.Sqrt(0.5)
-		check.Close(t, "components, whose entries tie", reference.Elements(m.Components()), []float64{half, half, half, -half}, 1e-14, 0)
+		approx.Slices(t, []float64{half, half, half, -half}, reference.Elements(m.Components()), approx.Tolerance{Rel: 1e-14}, "components, whose entries tie")
 	})
 }
 
@@ -58,19 +63,20 @@ func TestWideDataTakesLittleMemory(t *testing.T) {
 		}
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		m := check.Must(decomposition.PCA{}.Fit(ctx, x))(t)
+		m, err := decomposition.PCA{}.Fit(ctx, x)
+		require.NoError(t, err)
 		runtime.ReadMemStats(&after)
-		check.Close(t, "variances", m.ExplainedVariance(), []float64{12, 4.0 / 3, 0, 0}, 1e-14, 0)
-		if used := after.TotalAlloc - before.TotalAlloc; used > 300<<20 || !orthonormal(m.Components()) {
-			t.Errorf("it allocated %d bytes; orthonormal: %v", used, orthonormal(m.Components()))
-		}
+		approx.Slices(t, []float64{12, 4.0 / 3, 0, 0}, m.ExplainedVariance(), approx.Tolerance{Rel: 1e-14}, "variances")
+		assert.LessOrEqual(t, after.TotalAlloc-before.TotalAlloc, uint64(300<<20), "bytes allocated")
+		requireOrthonormalRows(t, m.Components())
 	})
 }
 
-// withSingularValues returns rows of mean zero. Every column mixes all the scales, so none shows the small ones.
+// withSingularValues returns U diag(values) Vᵀ for random orthonormal U and V, with columns of mean zero.
+// Every column mixes all the singular values, so scaling the columns cannot reveal the small ones.
 func withSingularValues(n, cols int, values []float64) *mat.Dense {
 	random := rand.New(rand.NewPCG(1, 2))
-	frame := func(size int) mat.Matrix {
+	basis := func(size int) mat.Matrix {
 		var qr mat.QR
 		var q mat.Dense
 		qr.Factorize(tabulate(size, size, func(_, j int) float64 { return 1 + float64(j)*random.NormFloat64() }))
@@ -78,7 +84,7 @@ func withSingularValues(n, cols int, values []float64) *mat.Dense {
 		return q.Slice(0, size, 1, 1+len(values))
 	}
 	var x mat.Dense
-	x.Product(frame(n), mat.NewDiagDense(len(values), values), frame(cols).T())
+	x.Product(basis(n), mat.NewDiagDense(len(values), values), basis(cols).T())
 	return &x
 }
 
@@ -87,20 +93,24 @@ func TestSmallComponentsAreRefined(t *testing.T) {
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		for _, shape := range [][2]int{{60, 11}, {12, 70}} {
 			x := withSingularValues(shape[0], shape[1], values)
-			pca := check.Must(decomposition.PCA{NComponents: 10, Whiten: true}.Fit(ctx, x))(t)
-			svd := check.Must(decomposition.TruncatedSVD{NComponents: 8}.Fit(ctx, x))(t)
-			check.Close(t, "PCA", pca.SingularValues(), append(values[:8:8], 0, 0), 1e-9, 1e-6)
-			check.Close(t, "TruncatedSVD", svd.SingularValues(), values, 1e-9, 1e-6)
-			whitened := mat.DenseCopyOf(check.Must(pca.Transform(ctx, x))(t))
+			pca, err := decomposition.PCA{NComponents: 10, Whiten: true}.Fit(ctx, x)
+			require.NoError(t, err)
+			svd, err := decomposition.TruncatedSVD{NComponents: 8}.Fit(ctx, x)
+			require.NoError(t, err)
+			tolerance := approx.Tolerance{Abs: 1e-15, Rel: 1e-9}
+			approx.Slices(t, append(values[:8:8], 0, 0), pca.SingularValues(), tolerance, "PCA of %v", shape)
+			approx.Slices(t, values, svd.SingularValues(), tolerance, "TruncatedSVD of %v", shape)
+			requireOrthonormalRows(t, pca.Components(), "components of %v", shape)
+			whitened, err := pca.Transform(ctx, x)
+			require.NoError(t, err)
 			for j := range 10 {
-				variance := math.Pow(mat.Norm(whitened.ColView(j), 2), 2) / float64(shape[0]-1)
-				check.Close(t, "whitened variance", []float64{variance}, []float64{float64(1 - j/8)}, 1e-5, 1e-15)
+				variance := math.Pow(floats.Norm(mat.Col(nil, j, whitened), 2), 2) / float64(shape[0]-1)
+				approx.Equal(t, float64(1-j/8), variance, approx.Tolerance{Abs: 1e-20, Rel: 1e-5}, "whitened variance %d of %v", j, shape)
 			}
-			few := check.Must(decomposition.PCA{NComponents: 5}.Fit(ctx, x))(t)
+			few, err := decomposition.PCA{NComponents: 5}.Fit(ctx, x)
+			require.NoError(t, err)
 			noise := floats.Dot(values[5:], values[5:]) / float64(shape[0]-1) / float64(min(shape[0], shape[1])-5)
-			if check.Close(t, "noise", []float64{few.NoiseVariance()}, []float64{noise}, 1e-7, 0); !orthonormal(pca.Components()) {
-				t.Error("the components are not orthonormal")
-			}
+			approx.Equal(t, noise, few.NoiseVariance(), approx.Tolerance{Rel: 1e-7}, "noise variance of %v", shape)
 		}
 	})
 }
@@ -113,11 +123,13 @@ func TestColumnsOfEveryScaleAreWhitened(t *testing.T) {
 	})
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		m, result, err := decomposition.PCA{Whiten: true}.FitTransform(ctx, x)
-		whitened := mat.DenseCopyOf(check.Must(result, err)(t).T())
-		if whitened.Scale(1/math.Sqrt(n-1), whitened); !orthonormal(whitened) {
-			t.Error("the outputs are not white")
-		}
-		check.Close(t, "inverse", reference.Elements(check.Must(m.InverseTransform(ctx, result))(t)), x.RawMatrix().Data, 1e-10, 0)
+		require.NoError(t, err)
+		whitened := mat.DenseCopyOf(result.T())
+		whitened.Scale(1/math.Sqrt(n-1), whitened)
+		requireOrthonormalRows(t, whitened, "the outputs are not white")
+		restored, err := m.InverseTransform(ctx, result)
+		require.NoError(t, err)
+		approx.Slices(t, x.RawMatrix().Data, reference.Elements(restored), approx.Tolerance{Rel: 1e-10}, "inverse")
 	})
 }
 
@@ -128,11 +140,10 @@ func TestAnyDataAgreesWithAnSVD(t *testing.T) {
 		rows = append(rows, rows[0])
 		n, cols, x := len(rows), len(rows[0]), reference.InPrecision(t, rows, false)
 		k := rapid.IntRange(1, min(n, cols)).Draw(t, "components")
-		pca, pcaErr := decomposition.PCA{NComponents: k, Whiten: true}.Fit(ctx, x)
+		pca, err := decomposition.PCA{NComponents: k, Whiten: true}.Fit(ctx, x)
+		require.NoError(t, err)
 		svd, err := decomposition.TruncatedSVD{NComponents: k}.Fit(ctx, x)
-		if err != nil || pcaErr != nil {
-			t.Fatal(err, pcaErr)
-		}
+		require.NoError(t, err)
 		shifted := tabulate(n, cols, func(i, j int) float64 { return rows[i][j] - rows[0][j] })
 		centred := tabulate(n, cols, func(i, j int) float64 { return shifted.At(i, j) - mat.Sum(shifted.ColView(j))/float64(n) })
 		compare := func(name string, x mat.Matrix, got []float64, components *mat.Dense) {
@@ -144,10 +155,10 @@ func TestAnyDataAgreesWithAnSVD(t *testing.T) {
 			for j := range lengths {
 				lengths[j] = floats.Norm(scores.RawRowView(j), 2)
 			}
-			rule := reference.Rule{Compare: "close", Rtol: 1e-8, Atol: 2e-12 * want[0]}
-			if err := errors.Join(rule.Check(got, want), rule.Check(lengths, want)); err != nil || !orthonormal(components) {
-				t.Fatalf("%s of %d x %d: %v; orthonormal: %v", name, n, cols, err, orthonormal(components))
-			}
+			tolerance := approx.Tolerance{Abs: 2e-12 * want[0], Rel: 1e-8}
+			approx.Slices(t, want, got, tolerance, "%s of %d x %d: singular values", name, n, cols)
+			approx.Slices(t, want, lengths, tolerance, "%s of %d x %d: norms of the scores", name, n, cols)
+			requireOrthonormalRows(t, components, "%s of %d x %d: components", name, n, cols)
 		}
 		compare("PCA", centred, pca.SingularValues(), pca.Components())
 		compare("TruncatedSVD", x, svd.SingularValues(), svd.Components())
@@ -155,58 +166,76 @@ func TestAnyDataAgreesWithAnSVD(t *testing.T) {
 }
 
 func TestWeightsCountRows(t *testing.T) {
-	rows := check.Rows(4, 9)
+	rows := transformertest.Rows(4, 9)
 	attributes := func(rows [][]float64, weights []float64) []float64 {
 		x, ctx := reference.InPrecision(t, rows, false), gputest.CPU(t)
-		m := check.Must(decomposition.PCA{NComponents: 2}.Fit(ctx, x, data.WithWeights(weights)))(t)
-		svd := check.Must(decomposition.TruncatedSVD{}.Fit(ctx, x, data.WithWeights(weights)))(t)
+		m, err := decomposition.PCA{NComponents: 2}.Fit(ctx, x, data.WithWeights(weights))
+		require.NoError(t, err)
+		svd, err := decomposition.TruncatedSVD{}.Fit(ctx, x, data.WithWeights(weights))
+		require.NoError(t, err)
 		return slices.Concat(m.SingularValues(), m.ExplainedVariance(), m.ExplainedVarianceRatio(), []float64{m.NoiseVariance(), m.NSamples()},
 			svd.SingularValues(), svd.ExplainedVariance(), svd.ExplainedVarianceRatio())
 	}
-	check.Close(t, "attributes", attributes(rows, []float64{4, 1, 1, 1}), attributes(append(rows, rows[0], rows[0], rows[0]), nil), 1e-12, 0)
+	want := attributes(append(rows, rows[0], rows[0], rows[0]), nil)
+	require.True(t, valid.Finite(want...), "attributes %v", want)
+	approx.Slices(t, want, attributes(rows, []float64{4, 1, 1, 1}), approx.Tolerance{Rel: 1e-12})
 }
 
 func TestConstructors(t *testing.T) {
-	ctx, x := gputest.CPU(t), reference.InPrecision(t, check.Rows(20, 5), false)
+	ctx, x := gputest.CPU(t), reference.InPrecision(t, transformertest.Rows(20, 5), false)
 	fitted, want, err := decomposition.PCA{NComponents: 2, Whiten: true}.FitTransform(ctx, x)
-	components := check.Must(fitted, err)(t).Components()
-	made := check.Must(decomposition.NewPCAModel(decomposition.PCA{Whiten: true}, components, fitted.Mean(), fitted.ExplainedVariance()))(t)
+	require.NoError(t, err)
+	components := fitted.Components()
+	made, err := decomposition.NewPCAModel(decomposition.PCA{Whiten: true}, components, fitted.Mean(), fitted.ExplainedVariance())
+	require.NoError(t, err)
 	components.Zero()
+	encoded, err := made.MarshalBinary()
+	require.NoError(t, err)
 	loaded := new(decomposition.PCAModel)
-	if err := loaded.UnmarshalBinary(check.Must(made.MarshalBinary())(t)); err != nil {
-		t.Fatal(err)
-	}
-	check.Close(t, "PCA", reference.Elements(check.Must(loaded.Transform(ctx, x))(t)), reference.Elements(want), 0, 0)
-	svd := check.Must(decomposition.NewTruncatedSVDModel(mat.NewDense(1, 2, []float64{3, 4})))(t)
-	check.Close(t, "TruncatedSVD", reference.Elements(check.Must(svd.InverseTransform(ctx, mat.NewDense(1, 1, []float64{2})))(t)), []float64{6, 8}, 0, 0)
+	require.NoError(t, loaded.UnmarshalBinary(encoded))
+	approx.Slices(t, reference.Elements(want), transformertest.Transform(ctx, t, loaded, x), approx.Tolerance{}, "PCA")
+	svd, err := decomposition.NewTruncatedSVDModel(mat.NewDense(1, 2, []float64{3, 4}))
+	require.NoError(t, err)
+	restored, err := svd.InverseTransform(ctx, mat.NewDense(1, 1, []float64{2}))
+	require.NoError(t, err)
+	approx.Slices(t, []float64{6, 8}, reference.Elements(restored), approx.Tolerance{}, "TruncatedSVD")
 }
 
-func TestRefusals(t *testing.T) {
+func TestBadInputIsRefused(t *testing.T) {
 	ctx, x, mean := gputest.CPU(t), mat.NewDense(2, 3, []float64{1, 2, 3, 5, 7, 9}), make([]float64, 3)
 	scaled := func(rows int, factor float64) mat.Matrix {
 		return tabulate(rows, 3, func(i, j int) float64 { return factor * float64(i+j) })
 	}
-	failure := func(_ any, err error) error { return err }
-	for name, err := range map[string]error{
-		"negative":          failure(decomposition.PCA{NComponents: -1}.Fit(ctx, x)),
-		"too many":          failure(decomposition.TruncatedSVD{NComponents: 3}.Fit(ctx, x)),
-		"whole fraction":    failure(decomposition.PCA{VarianceFraction: 1}.Fit(ctx, x)),
-		"NaN fraction":      failure(decomposition.PCA{VarianceFraction: math.NaN()}.Fit(ctx, x)),
-		"both":              failure(decomposition.PCA{NComponents: 1, VarianceFraction: 0.5}.Fit(ctx, x)),
-		"one row":           failure(decomposition.PCA{}.Fit(ctx, x.Slice(0, 1, 0, 3))),
-		"light weights":     failure(decomposition.PCA{}.Fit(ctx, x, data.WithWeights([]float64{0.5, 0.5}))),
-		"huge":              failure(decomposition.PCA{}.Fit(ctx, scaled(5, 1e200))),
-		"tiny":              failure(decomposition.PCA{}.Fit(ctx, scaled(5, 1e-200))),
-		"tiny and wide":     failure(decomposition.PCA{}.Fit(ctx, scaled(2, 1e-200))),
-		"no components":     failure(decomposition.NewTruncatedSVDModel(nil)),
-		"NaN components":    failure(decomposition.NewTruncatedSVDModel(scaled(2, math.NaN()))),
-		"short mean":        failure(decomposition.NewPCAModel(decomposition.PCA{}, x, mean[:2], nil)),
-		"another count":     failure(decomposition.NewPCAModel(decomposition.PCA{NComponents: 1}, x, mean, nil)),
-		"no variance":       failure(decomposition.NewPCAModel(decomposition.PCA{Whiten: true}, x, mean, nil)),
-		"negative variance": failure(decomposition.NewPCAModel(decomposition.PCA{}, x, mean, []float64{1, -1})),
-	} {
-		if !errors.Is(err, data.ErrInvalidInput) {
-			t.Errorf("%s: got %v", name, err)
-		}
-	}
+	_, err := decomposition.PCA{NComponents: -1}.Fit(ctx, x)
+	assert.ErrorIs(t, err, data.ErrInvalidInput, "negative")
+	_, err = decomposition.TruncatedSVD{NComponents: 3}.Fit(ctx, x)
+	assert.ErrorIs(t, err, data.ErrInvalidInput, "too many")
+	_, err = decomposition.PCA{VarianceFraction: 1}.Fit(ctx, x)
+	assert.ErrorIs(t, err, data.ErrInvalidInput, "whole fraction")
+	_, err = decomposition.PCA{VarianceFraction: math.NaN()}.Fit(ctx, x)
+	assert.ErrorIs(t, err, data.ErrInvalidInput, "NaN fraction")
+	_, err = decomposition.PCA{NComponents: 1, VarianceFraction: 0.5}.Fit(ctx, x)
+	assert.ErrorIs(t, err, data.ErrInvalidInput, "both")
+	_, err = decomposition.PCA{}.Fit(ctx, x.Slice(0, 1, 0, 3))
+	assert.ErrorIs(t, err, data.ErrInvalidInput, "one row")
+	_, err = decomposition.PCA{}.Fit(ctx, x, data.WithWeights([]float64{0.5, 0.5}))
+	assert.ErrorIs(t, err, data.ErrInvalidInput, "light weights")
+	_, err = decomposition.PCA{}.Fit(ctx, scaled(5, 1e200))
+	assert.ErrorIs(t, err, data.ErrInvalidInput, "huge")
+	_, err = decomposition.PCA{}.Fit(ctx, scaled(5, 1e-200))
+	assert.ErrorIs(t, err, data.ErrInvalidInput, "tiny")
+	_, err = decomposition.PCA{}.Fit(ctx, scaled(2, 1e-200))
+	assert.ErrorIs(t, err, data.ErrInvalidInput, "tiny and wide")
+	_, err = decomposition.NewTruncatedSVDModel(nil)
+	assert.ErrorIs(t, err, data.ErrInvalidInput, "no components")
+	_, err = decomposition.NewTruncatedSVDModel(scaled(2, math.NaN()))
+	assert.ErrorIs(t, err, data.ErrInvalidInput, "NaN components")
+	_, err = decomposition.NewPCAModel(decomposition.PCA{}, x, mean[:2], nil)
+	assert.ErrorIs(t, err, data.ErrInvalidInput, "short mean")
+	_, err = decomposition.NewPCAModel(decomposition.PCA{NComponents: 1}, x, mean, nil)
+	assert.ErrorIs(t, err, data.ErrInvalidInput, "another count")
+	_, err = decomposition.NewPCAModel(decomposition.PCA{Whiten: true}, x, mean, nil)
+	assert.ErrorIs(t, err, data.ErrInvalidInput, "no variance")
+	_, err = decomposition.NewPCAModel(decomposition.PCA{}, x, mean, []float64{1, -1})
+	assert.ErrorIs(t, err, data.ErrInvalidInput, "negative variance")
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/decomposition"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
@@ -16,7 +18,7 @@ type params struct {
 	Whiten      bool
 }
 
-func read(t *testing.T, c reference.Case) (p params) {
+func paramsOf(t *testing.T, c reference.Case) (p params) {
 	if strings.Contains(t.Name(), "fashion") && strings.HasSuffix(t.Name(), "gpu") && !gputest.Thorough(t) {
 		t.Skip("too large for the stand-in")
 	}
@@ -26,7 +28,7 @@ func read(t *testing.T, c reference.Case) (p params) {
 
 func TestPCAReference(t *testing.T) {
 	reference.Run(t, "pca.json", func(ctx context.Context, t *testing.T, c reference.Case) (reference.Results, error) {
-		p := read(t, c)
+		p := paramsOf(t, c)
 		settings := decomposition.PCA{NComponents: int(p.NComponents), Whiten: p.Whiten}
 		if p.NComponents < 1 {
 			settings.VarianceFraction = p.NComponents
@@ -35,27 +37,30 @@ func TestPCAReference(t *testing.T) {
 		if err != nil {
 			return nil, err
 		}
-		transformed := transformertest.Must(m.Transform(ctx, c.Matrix(t, "X_test")))(t)
+		transformed, err := m.Transform(ctx, c.Matrix(t, "X_test"))
+		require.NoError(t, err)
+		restored, err := m.InverseTransform(ctx, transformed)
+		require.NoError(t, err)
 		return reference.Results{
 			"n_components": {float64(m.NComponents())}, "mean": m.Mean(), "components": reference.Elements(m.Components()),
 			"singular_values": m.SingularValues(), "explained_variance": m.ExplainedVariance(),
 			"explained_variance_ratio": m.ExplainedVarianceRatio(), "noise_variance": {m.NoiseVariance()},
 			"transform":         reference.Elements(transformed),
-			"inverse_transform": reference.Elements(transformertest.Must(m.InverseTransform(ctx, transformed))(t)),
+			"inverse_transform": reference.Elements(restored),
 		}, nil
 	})
 }
 
 func TestTruncatedSVDReference(t *testing.T) {
 	reference.Run(t, "truncated_svd.json", func(ctx context.Context, t *testing.T, c reference.Case) (reference.Results, error) {
-		m, err := decomposition.TruncatedSVD{NComponents: int(read(t, c).NComponents)}.Fit(ctx, c.Matrix(t, "X"))
+		m, err := decomposition.TruncatedSVD{NComponents: int(paramsOf(t, c).NComponents)}.Fit(ctx, c.Matrix(t, "X"))
 		if err != nil {
 			return nil, err
 		}
 		return reference.Results{
 			"components": reference.Elements(m.Components()), "singular_values": m.SingularValues(),
 			"explained_variance": m.ExplainedVariance(), "explained_variance_ratio": m.ExplainedVarianceRatio(),
-			"transform": reference.Elements(transformertest.Must(m.Transform(ctx, c.Matrix(t, "X_test")))(t)),
+			"transform": transformertest.Transform(ctx, t, m, c.Matrix(t, "X_test")),
 		}, nil
 	})
 }

@@ -1,46 +1,29 @@
-// Package transformertest holds the checks that every decomposition and scaler passes.
+// Package transformertest checks a decomposition or a scaler on settings and shapes of the caller's choice,
+// such as more columns than rows, and with streamed input. Package conformance has one fixed shape.
 package transformertest
 
 import (
 	"context"
-	"errors"
 	"math"
 	"math/rand/v2"
-	"reflect"
 	"runtime"
 	"slices"
-	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/faults"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
-// Must returns a value, or ends the test.
-func Must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
-
-// Close demands that each value is within tolerance of the one wanted, times its magnitude plus floor.
-func Close(t testing.TB, what string, got, want []float64, tolerance, floor float64) {
-	t.Helper()
-	if err := (reference.Rule{Compare: "close", Rtol: tolerance, Atol: tolerance * floor}).Check(got, want); err != nil {
-		t.Errorf("%s: %v", what, err)
-	}
-}
-
-// Rows returns normal values, with another mean and spread in each column.
+// Rows returns normal values, with a different mean and standard deviation in each column.
 func Rows(n, cols int) [][]float64 {
 	random, values := rand.New(rand.NewPCG(uint64(n), uint64(cols))), make([]float64, n*cols)
 	for i := range values {
@@ -49,10 +32,15 @@ func Rows(n, cols int) [][]float64 {
 	return slices.Collect(slices.Chunk(values, cols))
 }
 
+// Transformer is a fitted model.
+type Transformer interface {
+	Transform(context.Context, mat.Matrix) (*data.Matrix, error)
+}
+
 // Model is a pointer to a fitted M.
 type Model[M any] interface {
 	*M
-	Transform(context.Context, mat.Matrix) (*data.Matrix, error)
+	Transformer
 	TransformRow(dst, x []float64) error
 	TransformRow32(dst, x []float32) error
 	MarshalBinary() ([]byte, error)
@@ -73,7 +61,7 @@ type suite[M any, P Model[M]] struct {
 // Run checks an estimator on a small matrix of this shape.
 func Run[M any, P Model[M]](t *testing.T, settings Settings[P], n, cols int) {
 	s := suite[M, P]{settings, Rows(n, cols)}
-	t.Run("ways to transform", func(t *testing.T) { gputest.EachBackend(t, s.waysAgree) })
+	t.Run("transforms agree", func(t *testing.T) { gputest.EachBackend(t, s.transformsAgree) })
 	t.Run("weights", func(t *testing.T) { gputest.EachBackend(t, s.weightsRepeatRows) })
 	t.Run("bad input", func(t *testing.T) { gputest.EachBackend(t, s.badInput) })
 	t.Run("files", s.files)
@@ -96,38 +84,63 @@ func Faults[P any](t *testing.T, settings Settings[P], n, cols int) {
 	})
 }
 
-func (s suite[M, P]) fitTransform(ctx context.Context, t *testing.T, x *data.Matrix, opts ...data.FitOption) (P, []float64) {
+// Transform returns the model's output for x, row after row. Every value must be finite.
+func Transform(ctx context.Context, t *testing.T, model Transformer, x mat.Matrix) []float64 {
 	t.Helper()
-	model, result, err := s.FitTransform(ctx, x, opts...)
-	if err != nil || result.OnDevice() != x.OnDevice() || result.IsFloat32() != x.IsFloat32() {
-		t.Fatalf("the result is not of the input's kind, or failed: %v", err)
-	}
-	defer result.Close()
-	return model, reference.Elements(result)
+	result, err := model.Transform(ctx, x)
+	require.NoError(t, err)
+	return finiteElements(t, result)
 }
 
-func (s suite[M, P]) waysAgree(ctx context.Context, t *testing.T) {
-	for _, single := range []bool{false, true} {
-		x := reference.InPrecision(t, s.rows, single)
+func finiteElements(t *testing.T, result *data.Matrix) []float64 {
+	t.Helper()
+	defer result.Close()
+	values := reference.Elements(result)
+	require.NotEmpty(t, values)
+	require.True(t, valid.Finite(values...), "an output is not finite")
+	return values
+}
+
+func (s suite[M, P]) fitTransform(ctx context.Context, t *testing.T, x *data.Matrix) (P, []float64) {
+	t.Helper()
+	model, result, err := s.FitTransform(ctx, x)
+	require.NoError(t, err)
+	require.Equal(t, x.OnDevice(), result.OnDevice(), "the result is on the device if the input is")
+	require.Equal(t, x.IsFloat32(), result.IsFloat32(), "the result is float32 if the input is")
+	return model, finiteElements(t, result)
+}
+
+// transformsAgree expects the same bits from FitTransform, Transform and the methods for one row.
+func (s suite[M, P]) transformsAgree(ctx context.Context, t *testing.T) {
+	for _, isFloat32 := range []bool{false, true} {
+		x := reference.InPrecision(t, s.rows, isFloat32)
 		before, reports := reference.Elements(x), 0
 		_, want := s.fitTransform(ctx, t, x)
-		model := Must(s.Fit(ctx, x, data.WithProgress(func(data.Progress) { reports++ })))(t)
-		Close(t, "Transform", reference.Elements(Must(model.Transform(ctx, x))(t)), want, 0, 0)
-		Close(t, "the input", reference.Elements(x), before, 0, 0)
+		model, err := s.Fit(ctx, x, data.WithProgress(func(data.Progress) { reports++ }))
+		require.NoError(t, err)
+		assert.NotZero(t, reports, "reports of progress, float32 %v", isFloat32)
+		approx.Slices(t, want, Transform(ctx, t, model, x), approx.Tolerance{}, "Transform, float32 %v", isFloat32)
+		approx.Slices(t, before, reference.Elements(x), approx.Tolerance{}, "the input, float32 %v", isFloat32)
 
+		x32, err := data.ToSlice[float32](ctx, x)
+		require.NoError(t, err)
 		outputs, cols := len(want)/len(s.rows), len(s.rows[0])
-		got, got32, row32 := make([]float64, outputs), make([]float32, outputs), Must(data.ToSlice[float32](ctx, x))(t)[:cols]
-		var err, err32 error
-		allocations := testing.AllocsPerRun(3, func() { err, err32 = model.TransformRow(got, before[:cols]), model.TransformRow32(got32, row32) })
-		for i := 0; single && i < outputs; i++ {
+		got, got32 := make([]float64, outputs), make([]float32, outputs)
+		var err32 error
+		allocations := testing.AllocsPerRun(3, func() {
+			err, err32 = model.TransformRow(got, before[:cols]), model.TransformRow32(got32, x32[:cols])
+		})
+		require.NoError(t, err)
+		require.NoError(t, err32)
+		assert.Zero(t, allocations, "allocations for a row")
+		for i := 0; isFloat32 && i < outputs; i++ {
 			got[i] = float64(got32[i])
 		}
-		if Close(t, "TransformRow", got, want[:outputs], 0, 0); allocations != 0 || err != nil || err32 != nil || reports == 0 {
-			t.Errorf("%v allocations, errors %v and %v, and %d reports of progress", allocations, err, err32, reports)
-		}
+		approx.Slices(t, want[:outputs], got, approx.Tolerance{}, "TransformRow, float32 %v", isFloat32)
 	}
 }
 
+// weightsRepeatRows compares whole weights with repeated rows. It adds a huge row of no weight, which must not count.
 func (s suite[M, P]) weightsRepeatRows(ctx context.Context, t *testing.T) {
 	rows, weights := append(slices.Clone(s.rows), slices.Repeat([]float64{1e9}, len(s.rows[0]))), make([]float64, len(s.rows)+1)
 	var repeated [][]float64
@@ -135,52 +148,49 @@ func (s suite[M, P]) weightsRepeatRows(ctx context.Context, t *testing.T) {
 		weights[i], repeated = float64(1+i%4), append(repeated, slices.Repeat([][]float64{row}, 1+i%4)...)
 	}
 	results := func(rows [][]float64, opts ...data.FitOption) []float64 {
-		model := Must(s.Fit(ctx, reference.InPrecision(t, rows, false), opts...))(t)
-		return reference.Elements(Must(model.Transform(ctx, reference.InPrecision(t, s.rows, false)))(t))
+		model, err := s.Fit(ctx, reference.InPrecision(t, rows, false), opts...)
+		require.NoError(t, err)
+		return Transform(ctx, t, model, reference.InPrecision(t, s.rows, false))
 	}
-	Close(t, "weighted", results(rows, data.WithWeights(weights)), results(repeated), 1e-11, 1)
+	approx.Slices(t, results(repeated), results(rows, data.WithWeights(weights)), approx.Tolerance{Abs: 1e-11, Rel: 1e-11}, "weighted")
 }
 
 func (s suite[M, P]) badInput(ctx context.Context, t *testing.T) {
 	x, cols := reference.InPrecision(t, s.rows, false), len(s.rows[0])
 	model, results := s.fitTransform(ctx, t, x)
-	spoilt, dst := reference.Elements(x), results[:len(results)/len(s.rows)]
-	spoilt[cols+1] = math.NaN()
-	bad := Must(data.FromSlice(len(s.rows), cols, spoilt))(t)
-	failure := func(_ any, err error) error { return err }
-	for place, err := range map[string]error{
-		".Fit: X has NaN at row 1, column 1":          failure(s.Fit(ctx, bad)),
-		".Fit: the matrix is empty":                   failure(s.Fit(ctx, nil)),
-		".Fit: the number of weights":                 failure(s.Fit(ctx, x, data.WithWeights([]float64{1}))),
-		".Transform: X has NaN at row 1, column 1":    failure(model.Transform(ctx, bad)),
-		".Transform: the number of columns":           failure(model.Transform(ctx, mat.NewDense(1, cols+1, nil))),
-		".TransformRow: X has NaN at row 0, column 1": model.TransformRow(dst, spoilt[cols:2*cols]),
-		".TransformRow: the length of dst":            model.TransformRow(nil, s.rows[0]),
-	} {
-		if !errors.Is(err, data.ErrInvalidInput) || !strings.Contains(err.Error(), place) {
-			t.Errorf("got %v, want %q", err, place)
-		}
+	withNaN, dst := mat.DenseCopyOf(x), results[:len(results)/len(s.rows)]
+	withNaN.Set(1, 1, math.NaN())
+	assertInvalid := func(err error, cause string) {
+		t.Helper()
+		assert.ErrorIs(t, err, data.ErrInvalidInput, cause)
+		assert.ErrorContains(t, err, cause)
 	}
-	for _, empty := range []P{nil, new(M)} {
-		for _, err := range []error{failure(empty.Transform(ctx, x)), empty.TransformRow(dst, s.rows[0]), failure(empty.MarshalBinary())} {
-			if !errors.Is(err, data.ErrNotFitted) {
-				t.Errorf("without a fit, got %v", err)
-			}
-		}
-	}
+	_, err := s.Fit(ctx, withNaN)
+	assertInvalid(err, ".Fit: X has NaN at row 1, column 1")
+	_, err = s.Fit(ctx, nil)
+	assertInvalid(err, ".Fit: the matrix is empty")
+	_, err = s.Fit(ctx, x, data.WithWeights([]float64{1}))
+	assertInvalid(err, ".Fit: the number of weights")
+	_, err = model.Transform(ctx, withNaN)
+	assertInvalid(err, ".Transform: X has NaN at row 1, column 1")
+	_, err = model.Transform(ctx, mat.NewDense(1, cols+1, nil))
+	assertInvalid(err, ".Transform: the number of columns")
+	assertInvalid(model.TransformRow(dst, withNaN.RawRowView(1)), ".TransformRow: X has NaN at row 0, column 1")
+	assertInvalid(model.TransformRow(nil, s.rows[0]), ".TransformRow: the length of dst")
 }
 
 func (s suite[M, P]) files(t *testing.T) {
 	ctx, x := gputest.CPU(t), reference.InPrecision(t, s.rows, false)
 	model, want := s.fitTransform(ctx, t, x)
-	encoded, loaded := Must(model.MarshalBinary())(t), P(new(M))
-	if loaded.UnmarshalBinary(encoded[:len(encoded)-1]) == nil || model.UnmarshalBinary(encoded) == nil || P(nil).UnmarshalBinary(encoded) == nil {
-		t.Error("a short file, or a fitted or nil model, was accepted")
-	}
-	if err := loaded.UnmarshalBinary(encoded); err != nil || !reflect.DeepEqual(loaded, model) {
-		t.Fatalf("loaded %+v with error %v, want %+v", loaded, err, model)
-	}
-	Close(t, "Transform", reference.Elements(Must(loaded.Transform(ctx, x))(t)), want, 0, 0)
+	encoded, err := model.MarshalBinary()
+	require.NoError(t, err)
+	loaded := P(new(M))
+	assert.Error(t, loaded.UnmarshalBinary(encoded[:len(encoded)-1]), "a truncated file")
+	assert.Error(t, model.UnmarshalBinary(encoded), "loading into a fitted model")
+	assert.Error(t, P(nil).UnmarshalBinary(encoded), "loading into a nil model")
+	require.NoError(t, loaded.UnmarshalBinary(encoded))
+	require.Equal(t, model, loaded)
+	approx.Slices(t, want, Transform(ctx, t, loaded, x), approx.Tolerance{}, "Transform")
 }
 
 func (s suite[M, P]) manyRows(t *testing.T) {
@@ -191,11 +201,12 @@ func (s suite[M, P]) manyRows(t *testing.T) {
 		return results
 	}
 	x, large, gpu := reference.InPrecision(t, Rows(n, cols), false), reference.InPrecision(t, Rows(10*n, cols), true), gputest.GPU(t)
-	Close(t, "8 workers", withWorkers(8, large), withWorkers(1, large), 0, 0)
+	approx.Slices(t, withWorkers(1, large), withWorkers(8, large), approx.Tolerance{}, "8 workers")
 	_, streamed := s.fitTransform(memres.WithResource(gpu, memres.Limit(memres.Default(), 8*n*cols/2)), t, x)
-	Close(t, "streamed", streamed, withWorkers(2, x), 1e-10, 1)
-	resident := Must(data.ToDevice(gpu, x))(t)
+	approx.Slices(t, withWorkers(2, x), streamed, approx.Tolerance{Abs: 1e-10, Rel: 1e-10}, "streamed")
+	resident, err := data.ToDevice(gpu, x)
+	require.NoError(t, err)
 	defer resident.Close()
 	_, onDevice := s.fitTransform(gpu, t, resident)
-	Close(t, "on the device", onDevice, streamed, 1e-10, 1)
+	approx.Slices(t, streamed, onDevice, approx.Tolerance{Abs: 1e-10, Rel: 1e-10}, "on the device")
 }
