@@ -12,10 +12,11 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
 
-// mixture is Gaussian groups in the first latent columns, with noise in all, like the benchmark's workloads.
+// mixture describes Gaussian groups that differ in the first latent columns, with noise in every column, as in
+// benchmarks/workloads.py. stdDev is that of the groups' centres, and eps is DBSCAN's radius.
 type mixture struct {
 	rows, cols, groups, latent int
-	spread, eps                float64
+	stdDev, eps                float64
 }
 
 var mixtures = []mixture{{200000, 8, 50, 8, 6, 1.5}, {1000000, 5, 50, 5, 6, 0.5}, {200000, 128, 300, 24, 1.5, 6.5}}
@@ -24,7 +25,7 @@ func (m mixture) draw(b *testing.B) *data.Matrix {
 	random := rand.New(rand.NewPCG(1, 0))
 	centers, values := make([]float64, m.groups*m.latent), make([]float32, 0, m.rows*m.cols)
 	for i := range centers {
-		centers[i] = m.spread * random.NormFloat64()
+		centers[i] = m.stdDev * random.NormFloat64()
 	}
 	for range m.rows {
 		for _, center := range centers[random.IntN(m.groups)*m.latent:][:m.latent] {
@@ -48,7 +49,7 @@ func benchmarkDensity(b *testing.B, clusters func(context.Context, *testing.B, m
 				}
 				x := m.draw(b)
 				if backend == "gpu" {
-					clusters(ctx, b, m, x) // which loads the kernels
+					clusters(ctx, b, m, x) // a warm-up, which loads the kernels
 				}
 				for b.Loop() {
 					b.ReportMetric(float64(clusters(ctx, b, m, x)), "clusters")

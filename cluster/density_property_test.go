@@ -7,28 +7,31 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/internal/testing/testrows"
 	"github.com/gpuaccel/gpuaccel/internal/testing/testsearch"
 )
 
-// drawKeyed returns hostile rows, and the key of each pair.
-func drawKeyed(t *rapid.T, most int) (*data.Matrix, ops.Metric, [][]float64) {
-	rows := testrows.Hostile(t, most)
-	x := reference.InPrecision(t, append(rows, rows[0]), rapid.Bool().Draw(t, "single"))
+// drawRowsAndKeys returns hostile rows, a metric, and the key of each pair of rows: the value by which
+// the metric ranks them.
+func drawRowsAndKeys(t *rapid.T, maxRows int) (*data.Matrix, ops.Metric, [][]float64) {
+	rows := testrows.Hostile(t, maxRows)
+	x := reference.InPrecision(t, append(rows, rows[0]), rapid.Bool().Draw(t, "float32"))
 	metric := rapid.SampledFrom([]ops.Metric{ops.Euclidean, ops.Cosine, ops.Manhattan}).Draw(t, "metric")
-	return x, metric, ownKeys(x, metric)
+	return x, metric, pairwiseKeys(x, metric)
 }
 
-// ownKeys puts each row at zero from itself.
-func ownKeys(x *data.Matrix, metric ops.Metric) [][]float64 {
+// pairwiseKeys returns the rows x rows matrix of keys, with a diagonal of exactly zero.
+func pairwiseKeys(x *data.Matrix, metric ops.Metric) [][]float64 {
 	host := matrix.Of(x).OnHost()
 	keys := testsearch.Keys(host, host, metric)
 	for row := range keys {
@@ -37,8 +40,8 @@ func ownKeys(x *data.Matrix, metric ops.Metric) [][]float64 {
 	return keys
 }
 
-// plainDBSCAN grows one cluster at a time, as scikit-learn does.
-func plainDBSCAN(keys [][]float64, limit float64, weights []float64, minSamples int) (labels, cores []int) {
+// referenceDBSCAN grows one cluster at a time, as scikit-learn does.
+func referenceDBSCAN(keys [][]float64, limit float64, weights []float64, minSamples int) (labels, cores []int) {
 	for row := range keys {
 		total := 0.0
 		for other, key := range keys[row] {
@@ -70,10 +73,10 @@ func plainDBSCAN(keys [][]float64, limit float64, weights []float64, minSamples 
 	return labels, cores
 }
 
-func TestDBSCANIsThePlainAlgorithm(t *testing.T) {
+func TestDBSCANMatchesTheTextbookAlgorithm(t *testing.T) {
 	backends := []context.Context{gputest.CPU(t), gputest.GPU(t)}
 	gputest.Check(t, 40, func(t *rapid.T) {
-		x, metric, keys := drawKeyed(t, 300)
+		x, metric, keys := drawRowsAndKeys(t, 300)
 		rank := rapid.IntRange(1, min(len(keys)-1, 30)).Draw(t, "rank")
 		eps := max(metric.Distance(slices.Sorted(slices.Values(keys[len(keys)/2]))[rank]), 1e-300)
 		settings := cluster.DBSCAN{Eps: eps, MinSamples: rapid.IntRange(1, rank+2).Draw(t, "samples"), Metric: metric.Name()}
@@ -84,17 +87,18 @@ func TestDBSCANIsThePlainAlgorithm(t *testing.T) {
 			}
 			given = weights
 		}
-		labels, cores := plainDBSCAN(keys, metric.Limit(eps), weights, settings.MinSamples)
+		labels, cores := referenceDBSCAN(keys, metric.Limit(eps), weights, settings.MinSamples)
 		for _, ctx := range backends {
 			model := fitDBSCAN(ctx, t, settings, x, data.WithWeights(given))
-			sameSlice(t, "core rows", model.CoreSampleIndices(), cores)
-			sameSlice(t, "labels", model.Labels(), labels)
+			require.Equal(t, cores, model.CoreSampleIndices(), "core points on %v", model.Placement())
+			require.Equal(t, labels, model.Labels(), "labels on %v", model.Placement())
 		}
 	})
 }
 
-// plainLambdas sorts every pair, and returns the lambda at which each row is first among minSize.
-func plainLambdas(keys [][]float64, metric ops.Metric, alpha float64, minSamples, minSize int) []float64 {
+// kruskalLambdas runs Kruskal's algorithm on the mutual reachability of every pair. For each row it returns
+// the lambda, 1 / distance, at which the row's component first has minSize rows.
+func kruskalLambdas(keys [][]float64, metric ops.Metric, alpha float64, minSamples, minSize int) []float64 {
 	type pair struct {
 		weight, key float64
 		a, b        int
@@ -128,22 +132,22 @@ func plainLambdas(keys [][]float64, metric ops.Metric, alpha float64, minSamples
 	return lambdas
 }
 
-func TestHDBSCANSpansTheRowsAsKruskalWould(t *testing.T) {
+func TestHDBSCANMatchesKruskalsSpanningTree(t *testing.T) {
 	onCPU, onGPU := gputest.CPU(t), gputest.GPU(t)
 	gputest.Check(t, 40, func(t *rapid.T) {
-		x, metric, keys := drawKeyed(t, 270)
+		x, metric, keys := drawRowsAndKeys(t, 270)
 		settings := cluster.HDBSCAN{
 			MinClusterSize: rapid.IntRange(2, 60).Draw(t, "size"), Metric: metric.Name(),
 			MinSamples: min(rapid.SampledFrom([]int{1, 2, 5, 14, 45}).Draw(t, "samples"), len(keys)),
 			Alpha:      rapid.SampledFrom([]float64{1, 1, 2, 0.5}).Draw(t, "alpha"),
 		}
 		model := fitHDBSCAN(onCPU, t, settings, x)
-		sameSlice(t, "lambdas", rowLambdas(model), plainLambdas(keys, metric, settings.Alpha, settings.MinSamples, settings.MinClusterSize))
-		sameHierarchy(t, fitHDBSCAN(onGPU, t, settings, x), model)
+		approx.Slices(t, kruskalLambdas(keys, metric, settings.Alpha, settings.MinSamples, settings.MinClusterSize), rowLambdas(model), approx.Tolerance{}, "lambdas")
+		requireSameHierarchy(t, model, fitHDBSCAN(onGPU, t, settings, x))
 	})
 }
 
-func TestDensityWithRowsOfZerosUnderTheCosine(t *testing.T) {
+func TestDensityWithRowsOfZerosUnderCosineDistance(t *testing.T) {
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		for _, every := range []int{1, 2, 70} {
 			rows := blobs(1, 150, 3, 3)
@@ -151,14 +155,16 @@ func TestDensityWithRowsOfZerosUnderTheCosine(t *testing.T) {
 				clear(rows[row])
 			}
 			x := reference.InPrecision(t, rows, true)
-			keys := ownKeys(x, ops.Cosine)
+			keys := pairwiseKeys(x, ops.Cosine)
 			for eps, minSamples := range map[float64]int{0.02: 4, 1: 125, 1.2: 3} {
-				labels, _ := plainDBSCAN(keys, eps, slices.Repeat([]float64{1}, len(rows)), minSamples)
-				sameSlice(t, "labels", fitDBSCAN(ctx, t, cluster.DBSCAN{Eps: eps, MinSamples: minSamples, Metric: data.Cosine}, x).Labels(), labels)
+				labels, _ := referenceDBSCAN(keys, eps, slices.Repeat([]float64{1}, len(rows)), minSamples)
+				model := fitDBSCAN(ctx, t, cluster.DBSCAN{Eps: eps, MinSamples: minSamples, Metric: data.Cosine}, x)
+				require.Equal(t, labels, model.Labels(), "a zero row in every %d, Eps %v", every, eps)
 			}
 			for _, minSamples := range []int{1, 45} {
 				model := fitHDBSCAN(ctx, t, cluster.HDBSCAN{MinClusterSize: 60, MinSamples: minSamples, Metric: data.Cosine}, x)
-				sameSlice(t, "lambdas", rowLambdas(model), plainLambdas(keys, ops.Cosine, 1, minSamples, 60))
+				want := kruskalLambdas(keys, ops.Cosine, 1, minSamples, 60)
+				approx.Slices(t, want, rowLambdas(model), approx.Tolerance{}, "a zero row in every %d, MinSamples %d", every, minSamples)
 			}
 		}
 	})

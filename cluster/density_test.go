@@ -2,7 +2,6 @@ package cluster_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -12,41 +11,41 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
+	"pgregory.net/rapid"
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/faults"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
-func fitDBSCAN(ctx context.Context, t tester, settings cluster.DBSCAN, x mat.Matrix, opts ...data.FitOption) *cluster.DBSCANModel {
+func fitDBSCAN(ctx context.Context, t rapid.TB, settings cluster.DBSCAN, x mat.Matrix, opts ...data.FitOption) *cluster.DBSCANModel {
 	t.Helper()
 	model, err := settings.Fit(ctx, x, opts...)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return model
 }
 
-func fitHDBSCAN(ctx context.Context, t tester, settings cluster.HDBSCAN, x mat.Matrix) *cluster.HDBSCANModel {
+func fitHDBSCAN(ctx context.Context, t rapid.TB, settings cluster.HDBSCAN, x mat.Matrix) *cluster.HDBSCANModel {
 	t.Helper()
 	model, err := settings.Fit(ctx, x)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return model
 }
 
-func sameHierarchy(t tester, got, want *cluster.HDBSCANModel) {
+func requireSameHierarchy(t rapid.TB, want, got *cluster.HDBSCANModel) {
 	t.Helper()
-	sameSlice(t, "the condensed tree", got.CondensedTree(), want.CondensedTree())
-	sameSlice(t, "labels", got.Labels(), want.Labels())
-	sameSlice(t, "probabilities", got.Probabilities(), want.Probabilities())
-	sameSlice(t, "outlier scores", got.OutlierScores(), want.OutlierScores())
+	require.Equal(t, want.CondensedTree(), got.CondensedTree(), "the condensed tree")
+	require.Equal(t, want.Labels(), got.Labels(), "labels")
+	approx.Slices(t, want.Probabilities(), got.Probabilities(), approx.Tolerance{}, "probabilities")
+	approx.Slices(t, want.OutlierScores(), got.OutlierScores(), approx.Tolerance{}, "outlier scores")
 }
 
 func TestDBSCANReferenceCases(t *testing.T) {
@@ -59,8 +58,8 @@ func TestDBSCANReferenceCases(t *testing.T) {
 		}
 		c.Decode(t, &p)
 		model := fitDBSCAN(ctx, t, cluster.DBSCAN{Eps: p.Eps, MinSamples: p.MinSamples, Metric: p.Metric}, c.Matrix(t, "X"), data.WithWeights(c.SampleWeight))
-		if key := "core_sample_indices"; len(c.Expected[key].([]any)) == 0 { // a rule passes no empty result
-			sameSlice(t, key, model.CoreSampleIndices(), nil)
+		if key := "core_sample_indices"; len(c.Expected[key].([]any)) == 0 { // reference.Rule fails any empty result
+			require.Empty(t, model.CoreSampleIndices())
 			delete(c.Tolerance, key)
 			delete(c.Tolerance32, key)
 		}
@@ -107,32 +106,33 @@ func TestDensityHardInputs(t *testing.T) {
 			n = 1500
 		}
 		for cols, eps := range map[int]float64{2: 2, 20: 5} {
-			crowd := fitDBSCAN(ctx, t, cluster.DBSCAN{Eps: eps}, matrixOf(t, cols, uniform(n, cols)...))
-			sameSlice(t, "rows that are all within eps", crowd.Labels(), make([]int, n))
+			model := fitDBSCAN(ctx, t, cluster.DBSCAN{Eps: eps}, matrixOf(t, cols, uniform(n, cols)...))
+			require.Equal(t, make([]int, n), model.Labels(), "rows of %d columns that are all within Eps", cols)
 		}
 
 		line := matrixOf(t, 1, reference.Numbers(rand.New(rand.NewPCG(2, 2)).Perm(1000))...)
 		chain := fitDBSCAN(ctx, t, cluster.DBSCAN{Eps: 1, MinSamples: 3}, line)
-		sameSlice(t, "a shuffled line", append(chain.Labels(), len(chain.CoreSampleIndices())), append(make([]int, 1000), 998))
+		require.Equal(t, make([]int, 1000), chain.Labels(), "a shuffled line")
+		require.Len(t, chain.CoreSampleIndices(), 998, "every point of the line but its ends is a core point")
 
 		thirds := fitDBSCAN(ctx, t, cluster.DBSCAN{MinSamples: 1}, matrixOf(t, 1, 0.0, 0, 0, 9, 9, 20, 30),
 			data.WithWeights([]float64{1.0 / 3, 1.0 / 3, 1.0 / 3, 0.5, 0.5 - 1e-15, 1e300, 0}))
-		sameSlice(t, "weights at the threshold", thirds.Labels(), []int{0, 0, 0, -1, -1, 1, -1})
+		require.Equal(t, []int{0, 0, 0, -1, -1, 1, -1}, thirds.Labels(), "weights at the threshold")
 
 		fours := fitHDBSCAN(ctx, t, cluster.HDBSCAN{MinClusterSize: 4}, matrixOf(t, 1, 0.0, 1, 2, 3, 50, 51, 52, 53))
-		sameSlice(t, "rows that count themselves", fours.Labels(), []int{0, 0, 0, 0, 1, 1, 1, 1})
+		require.Equal(t, []int{0, 0, 0, 0, 1, 1, 1, 1}, fours.Labels(), "rows that count themselves")
 
 		copies, want := make([]float32, n), make([]int, n)
 		for i := range copies {
 			copies[i], want[i] = float32(i%3), i%3
 		}
-		masses := fitHDBSCAN(ctx, t, cluster.HDBSCAN{}, matrixOf(t, 1, copies...))
-		sameSlice(t, "masses of copies", masses.Labels(), want)
-		sameSlice(t, "their outlier scores", masses.OutlierScores(), make([]float64, n))
+		duplicates := fitHDBSCAN(ctx, t, cluster.HDBSCAN{}, matrixOf(t, 1, copies...))
+		require.Equal(t, want, duplicates.Labels(), "many duplicates")
+		approx.Slices(t, make([]float64, n), duplicates.OutlierScores(), approx.Tolerance{}, "their outlier scores")
 	})
 }
 
-func TestDensityIsTheSameEverywhere(t *testing.T) {
+func TestDensityIsTheSameForAnyWorkersAndBackEnd(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for cols, eps := range map[int]float64{3: 0.4, 8: 1.7, 40: 7.5, 100: 13, 150: 16.3} {
 		n, onGPU := 6000/(1+cols/20), 900
@@ -146,13 +146,12 @@ func TestDensityIsTheSameEverywhere(t *testing.T) {
 		compare := func(ctx context.Context, x, given *data.Matrix, referenceWorkers int) {
 			runtime.GOMAXPROCS(referenceWorkers)
 			tree, labels := fit(gputest.CPU(t), x)
-			if tree.NClusters() < 2 || slices.Min(labels) == slices.Max(labels) {
-				t.Fatalf("%d columns make too few clusters to compare", cols)
-			}
+			require.GreaterOrEqual(t, tree.NClusters(), 2, "%d columns give HDBSCAN too few clusters to compare", cols)
+			require.NotEqual(t, slices.Min(labels), slices.Max(labels), "%d columns give DBSCAN too few clusters to compare", cols)
 			runtime.GOMAXPROCS(8)
 			gotTree, gotLabels := fit(ctx, given)
-			sameHierarchy(t, gotTree, tree)
-			sameSlice(t, "DBSCAN's labels", gotLabels, labels)
+			requireSameHierarchy(t, tree, gotTree)
+			require.Equal(t, labels, gotLabels, "DBSCAN's labels for %d columns", cols)
 		}
 		x, forGPU := reference.InPrecision(t, rows[:n], true), reference.InPrecision(t, rows[:onGPU], true)
 		compare(gputest.CPU(t), x, x, 1)
@@ -164,8 +163,8 @@ func TestDensityFallsBackWhenTheRowsDoNotFit(t *testing.T) {
 	x := matrixOf(t, 20, uniform(1000, 20)...)
 	ctx := memres.WithResource(accel.WithMode(gputest.GPU(t), accel.Auto), memres.Limit(memres.Default(), 16<<10))
 	model := fitDBSCAN(ctx, t, cluster.DBSCAN{Eps: 1.1}, onDevice(gputest.GPU(t), t, x))
-	sameSlice(t, "the reason", []accel.Reason{model.Placement().Reason}, []accel.Reason{accel.OutOfMemory})
-	sameSlice(t, "labels", model.Labels(), fitDBSCAN(gputest.CPU(t), t, cluster.DBSCAN{Eps: 1.1}, x).Labels())
+	require.Equal(t, accel.OutOfMemory, model.Placement().Reason)
+	require.Equal(t, fitDBSCAN(gputest.CPU(t), t, cluster.DBSCAN{Eps: 1.1}, x).Labels(), model.Labels(), "labels")
 }
 
 func TestDensityFaults(t *testing.T) {
@@ -196,35 +195,46 @@ func TestDensityFaults(t *testing.T) {
 	}
 }
 
-func failure[T any](_ T, err error) error { return err }
-
 func TestDensityRefusesBadInput(t *testing.T) {
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		x, wide := matrixOf(t, 1, 0.0, 1, 2, 3, 4), make([]float64, 5*20)
 		wide[41] = math.Inf(-1)
-		for want, err := range map[string]error{
-			"DBSCAN.Fit: Eps is -1":                        failure(cluster.DBSCAN{Eps: -1}.Fit(ctx, x)),
-			"DBSCAN.Fit: Eps is NaN":                       failure(cluster.DBSCAN{Eps: math.NaN()}.Fit(ctx, x)),
-			`DBSCAN.Fit: Metric is "inner_product"`:        failure(cluster.DBSCAN{Metric: data.InnerProduct}.Fit(ctx, x)),
-			"DBSCAN.Fit: weights has -1 at row 4":          failure(cluster.DBSCAN{}.Fit(ctx, x, data.WithWeights([]float64{1, 1, 1, 1, -1}))),
-			"DBSCAN.Fit: X has NaN at row 1":               failure(cluster.DBSCAN{}.Fit(ctx, matrixOf(t, 1, 0, math.NaN()))),
-			"DBSCAN.Fit: X has -Inf at row 2, column 1":    failure(cluster.DBSCAN{}.Fit(ctx, matrixOf(t, 20, wide...))),
-			"HDBSCAN.Fit: X has -Inf at row 2, column 1":   failure(cluster.HDBSCAN{}.Fit(ctx, matrixOf(t, 20, wide...))),
-			"DBSCAN.Fit: invalid input: the largest":       failure(cluster.DBSCAN{}.Fit(ctx, matrixOf(t, 1, 0, 1e-200))),
-			"HDBSCAN.Fit: MinClusterSize is 1":             failure(cluster.HDBSCAN{MinClusterSize: 1}.Fit(ctx, x)),
-			"HDBSCAN.Fit: Alpha is -1":                     failure(cluster.HDBSCAN{Alpha: -1}.Fit(ctx, x)),
-			"HDBSCAN.Fit: MinSamples is 6":                 failure(cluster.HDBSCAN{MinClusterSize: 6}.Fit(ctx, x)),
-			"HDBSCAN.Fit: MaxClusterSize is 9":             failure(cluster.HDBSCAN{MaxClusterSize: 9, ClusterSelectionMethod: cluster.Leaf}.Fit(ctx, x)),
-			"HDBSCAN.Fit: invalid input: it does not":      failure(cluster.HDBSCAN{}.Fit(ctx, x, data.WithWeights(slices.Repeat([]float64{1}, 5)))),
-			"HDBSCAN.Fit: the matrix is empty":             failure(cluster.HDBSCAN{}.Fit(ctx, nil)),
-			"HDBSCAN.Predict: the number of columns in X ": failure(fitHDBSCAN(ctx, t, cluster.HDBSCAN{}, x).Predict(ctx, matrixOf(t, 20, wide...))),
-		} {
-			if !errors.Is(err, data.ErrInvalidInput) || !strings.HasPrefix(err.Error(), want) {
-				t.Errorf("got %v, want %q", err, want)
-			}
+		assertInvalidPrefix := func(err error, prefix string) {
+			t.Helper()
+			require.ErrorIs(t, err, data.ErrInvalidInput, prefix)
+			assert.True(t, strings.HasPrefix(err.Error(), prefix), "%q does not start with %q", err, prefix)
 		}
-		if _, err := (*cluster.HDBSCANModel)(nil).Predict(ctx, x); !errors.Is(err, data.ErrNotFitted) {
-			t.Errorf("a nil model gave %v", err)
-		}
+		_, err := cluster.DBSCAN{Eps: -1}.Fit(ctx, x)
+		assertInvalidPrefix(err, "DBSCAN.Fit: Eps is -1")
+		_, err = cluster.DBSCAN{Eps: math.NaN()}.Fit(ctx, x)
+		assertInvalidPrefix(err, "DBSCAN.Fit: Eps is NaN")
+		_, err = cluster.DBSCAN{Metric: data.InnerProduct}.Fit(ctx, x)
+		assertInvalidPrefix(err, `DBSCAN.Fit: Metric is "inner_product"`)
+		_, err = cluster.DBSCAN{}.Fit(ctx, x, data.WithWeights([]float64{1, 1, 1, 1, -1}))
+		assertInvalidPrefix(err, "DBSCAN.Fit: weights has -1 at row 4")
+		_, err = cluster.DBSCAN{}.Fit(ctx, matrixOf(t, 1, 0, math.NaN()))
+		assertInvalidPrefix(err, "DBSCAN.Fit: X has NaN at row 1")
+		_, err = cluster.DBSCAN{}.Fit(ctx, matrixOf(t, 20, wide...))
+		assertInvalidPrefix(err, "DBSCAN.Fit: X has -Inf at row 2, column 1")
+		_, err = cluster.HDBSCAN{}.Fit(ctx, matrixOf(t, 20, wide...))
+		assertInvalidPrefix(err, "HDBSCAN.Fit: X has -Inf at row 2, column 1")
+		_, err = cluster.DBSCAN{}.Fit(ctx, matrixOf(t, 1, 0, 1e-200))
+		assertInvalidPrefix(err, "DBSCAN.Fit: invalid input: the largest")
+		_, err = cluster.HDBSCAN{MinClusterSize: 1}.Fit(ctx, x)
+		assertInvalidPrefix(err, "HDBSCAN.Fit: MinClusterSize is 1")
+		_, err = cluster.HDBSCAN{Alpha: -1}.Fit(ctx, x)
+		assertInvalidPrefix(err, "HDBSCAN.Fit: Alpha is -1")
+		_, err = cluster.HDBSCAN{MinClusterSize: 6}.Fit(ctx, x)
+		assertInvalidPrefix(err, "HDBSCAN.Fit: MinSamples is 6")
+		_, err = cluster.HDBSCAN{MaxClusterSize: 9, ClusterSelectionMethod: cluster.Leaf}.Fit(ctx, x)
+		assertInvalidPrefix(err, "HDBSCAN.Fit: MaxClusterSize is 9")
+		_, err = cluster.HDBSCAN{}.Fit(ctx, x, data.WithWeights(slices.Repeat([]float64{1}, 5)))
+		assertInvalidPrefix(err, "HDBSCAN.Fit: invalid input: it does not")
+		_, err = cluster.HDBSCAN{}.Fit(ctx, nil)
+		assertInvalidPrefix(err, "HDBSCAN.Fit: the matrix is empty")
+		_, err = fitHDBSCAN(ctx, t, cluster.HDBSCAN{}, x).Predict(ctx, matrixOf(t, 20, wide...))
+		assertInvalidPrefix(err, "HDBSCAN.Predict: the number of columns in X ")
+		_, err = (*cluster.HDBSCANModel)(nil).Predict(ctx, x)
+		assert.ErrorIs(t, err, data.ErrNotFitted)
 	})
 }

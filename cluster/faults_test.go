@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gpuaccel/gpuaccel/cluster"
@@ -59,7 +60,7 @@ func TestFaults(t *testing.T) {
 			if err = errors.Join(predictErr, err); err != nil {
 				return nil, err
 			}
-			return []any{labels, elements(distances)}, nil
+			return []any{labels, reference.Elements(distances)}, nil
 		})
 	})
 }
@@ -94,12 +95,9 @@ func TestManyGoroutinesGetTheAnswersOfASerialRun(t *testing.T) {
 				return err
 			})
 		}
-		if err := group.Wait(); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, group.Wait())
 		return all
 	}
-	if !slices.Equal(answers(64), answers(1)) {
-		t.Error("the concurrent answers differ from the serial ones")
-	}
+	concurrent := answers(64)
+	assert.Equal(t, answers(1), concurrent)
 }

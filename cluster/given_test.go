@@ -2,11 +2,12 @@ package cluster_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/cluster"
@@ -27,25 +28,21 @@ func ExampleNewKMeansModel() {
 func TestAModelFromCenters(t *testing.T) {
 	centers, loaded := mat.NewDense(3, 1, []float64{0, 10, 4}), new(cluster.KMeansModel)
 	model, err := cluster.NewKMeansModel(centers)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	centers.Zero()
 	encoded, err := model.MarshalBinary()
-	if err = errors.Join(err, loaded.UnmarshalBinary(encoded)); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
+	require.NoError(t, loaded.UnmarshalBinary(encoded))
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
-		for _, m := range []*cluster.KMeansModel{model, loaded} {
-			sameSlice(t, "labels", predict(ctx, t, m, matrixOf(t, 1, 1.0, 9, 2, 5)), []int{0, 1, 0, 2})
-			if m.NIter() != 0 || len(m.Labels()) != 0 || m.Settings().NClusters != 3 {
-				t.Errorf("it has %d iterations, labels %v and settings %+v", m.NIter(), m.Labels(), m.Settings())
-			}
+		for name, m := range map[string]*cluster.KMeansModel{"constructed": model, "loaded": loaded} {
+			require.Equal(t, []int{0, 1, 0, 2}, predict(ctx, t, m, matrixOf(t, 1, 1.0, 9, 2, 5)), name)
+			assert.Zero(t, m.NIter(), name)
+			assert.Empty(t, m.Labels(), name)
+			assert.Equal(t, 3, m.Settings().NClusters, name)
 		}
 	})
 	for _, bad := range []mat.Matrix{nil, new(mat.Dense), mat.NewDense(1, 1, []float64{math.NaN()})} {
-		if _, err := cluster.NewKMeansModel(bad); !errors.Is(err, data.ErrInvalidInput) {
-			t.Errorf("%v gave %v", bad, err)
-		}
+		_, err := cluster.NewKMeansModel(bad)
+		assert.ErrorIs(t, err, data.ErrInvalidInput, "centres %v", bad)
 	}
 }

@@ -8,10 +8,13 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/memres"
@@ -33,7 +36,7 @@ func TestSmallHardInputs(t *testing.T) {
 		{"tiny weights", matrixOf(t, 1, 0.0, 4, 20, 22), cluster.KMeans{NClusters: 2}, []float64{0x3p-1060, 0x1p-1060, 0x2p-1060, 0x2p-1060}, []float64{1, 21}, 0x10p-1060},
 		{"empty cluster", matrixOf(t, 1, 0.0, 0, 3, 4, 4), cluster.KMeans{InitCenters: matrixOf(t, 1, 2.0, 3, 9)}, nil, []float64{0, 3, 4}, 0},
 		{"two empty clusters", matrixOf(t, 1, 0.0, 1, 10, 30), cluster.KMeans{InitCenters: matrixOf(t, 1, 0.0, 500, 600)}, nil, []float64{0.5, 10, 30}, 0.5},
-		{"weightless outlier", matrixOf(t, 1, 0.0, 2, 10, 12, 1e9), cluster.KMeans{InitCenters: matrixOf(t, 1, 0.0, -50)}, []float64{1, 1, 1, 1, 0}, []float64{1, 11}, 4},
+		{"outlier of zero weight", matrixOf(t, 1, 0.0, 2, 10, 12, 1e9), cluster.KMeans{InitCenters: matrixOf(t, 1, 0.0, -50)}, []float64{1, 1, 1, 1, 0}, []float64{1, 11}, 4},
 		{"sentinel value", matrixOf[float32](t, 1, 0, 1, 10, 11, math.MaxFloat32), cluster.KMeans{NClusters: 3, Tol: new(0.0)}, nil, []float64{0.5, 10.5, math.MaxFloat32}, 1},
 		{"equal weighted rows", matrixOf(t, 1, 0.1, 0.1, 0.1), cluster.KMeans{NClusters: 2}, []float64{0.3, 0.7, 1.9}, []float64{0.1, 0.1}, 0},
 		{"one row has weight", matrixOf(t, 1, 1.0, 2, 3), cluster.KMeans{NClusters: 2, Init: cluster.Random}, []float64{0, 1, 0}, []float64{2, 2}, 0},
@@ -42,13 +45,13 @@ func TestSmallHardInputs(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 				model := fit(ctx, t, c.settings, c.x, data.WithWeights(c.weights))
-				sameSlice(t, "centres", slices.Sorted(slices.Values(elements(model.ClusterCenters()))), c.centers)
-				sameSlice(t, "labels", model.Labels(), predict(ctx, t, model, c.x))
+				approx.Slices(t, c.centers, slices.Sorted(slices.Values(reference.Elements(model.ClusterCenters()))), approx.Tolerance{}, "centres")
+				require.Equal(t, predict(ctx, t, model, c.x), model.Labels(), "labels")
 				score, err := model.Score(ctx, c.x, data.WithWeights(c.weights))
-				if err != nil || model.Inertia() != c.inertia || score != -c.inertia || !model.Converged() {
-					t.Errorf("got inertia %v, score %v, converged %v and error %v; want inertia %v",
-						model.Inertia(), score, model.Converged(), err, c.inertia)
-				}
+				require.NoError(t, err)
+				approx.Equal(t, c.inertia, model.Inertia(), approx.Tolerance{}, "inertia")
+				approx.Equal(t, -c.inertia, score, approx.Tolerance{}, "score")
+				assert.True(t, model.Converged())
 			})
 		})
 	}
@@ -61,18 +64,18 @@ func TestRowsTimesCentersPast32Bits(t *testing.T) {
 			points[i], centers[i/2], want[i] = float32(i), float64(i/2*2)+0.5, i/2
 		}
 		model := fit(ctx, t, cluster.KMeans{InitCenters: matrixOf(t, 1, centers...)}, matrixOf(t, 1, points...))
-		sameSlice(t, "labels", model.Labels(), want)
-		sameSlice(t, "inertia", []float64{model.Inertia()}, []float64{float64(n) / 4})
+		require.Equal(t, want, model.Labels(), "labels")
+		approx.Equal(t, float64(n)/4, model.Inertia(), approx.Tolerance{}, "inertia")
 	}
 	t.Run("cpu", func(t *testing.T) {
-		n := 20000 // these rows defeat the filter, so the full size takes half a minute of one core
+		n := 20000 // these rows defeat the distance prefilter, so the full size takes half a minute of one core
 		if gputest.Thorough(t) {
 			n = 70000
 		}
 		run(gputest.CPU(t), t, n)
 	})
 	t.Run("gpu", func(t *testing.T) {
-		n := 4200 // still past one span of the sweep, and the buckets of the sort
+		n := 4200 // 2,100 centres: more than one pass of the argmin kernel covers, and than the sort has buckets
 		if gputest.Thorough(t) {
 			n = 70000
 		}
@@ -88,9 +91,10 @@ func TestElementsPast32Bits(t *testing.T) {
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		model := fit(ctx, t, cluster.KMeans{NClusters: 2, Tol: new(0.0)}, matrixOf(t, cols, values...))
 		labels := model.Labels()
-		if last := labels[n-1]; slices.Index(labels, last) != n-1 || model.ClusterCenters().At(last, cols-1) != 5 || model.Inertia() != 0 {
-			t.Errorf("the last row did not get a cluster of its own: inertia %v", model.Inertia())
-		}
+		last := labels[n-1]
+		require.Equal(t, n-1, slices.Index(labels, last), "the last row must have a cluster of its own")
+		assert.Equal(t, 5.0, model.ClusterCenters().At(last, cols-1))
+		assert.Zero(t, model.Inertia())
 	})
 }
 
@@ -102,7 +106,7 @@ func TestVeryWideRows(t *testing.T) {
 	}
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		model := fit(ctx, t, cluster.KMeans{NClusters: 3}, x)
-		sameSlice(t, "last column", slices.Sorted(slices.Values(mat.Col(nil, cols-1, model.ClusterCenters()))), []float64{1, 101, 201})
+		approx.Slices(t, []float64{1, 101, 201}, slices.Sorted(slices.Values(mat.Col(nil, cols-1, model.ClusterCenters()))), approx.Tolerance{}, "last column")
 	})
 }
 
@@ -115,10 +119,8 @@ func TestHostMemoryStaysUnderATenthOfTheInput(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		fit(gputest.CPU(t), t, cluster.KMeans{NClusters: 2, MaxIter: 3}, x)
 		runtime.ReadMemStats(&after)
-		const fixed = 4 << 20 // the workers' scratch, and the sample for the frame
-		if used, allowed := int(after.TotalAlloc-before.TotalAlloc), 4*n*cols/10+4*n+fixed; used > allowed {
-			t.Errorf("%d x %d: allocated %d bytes, and %d are allowed", n, cols, used, allowed)
-		}
+		const fixed = 4 << 20 // the workers' scratch, and the sample that sets the centring and scale
+		assert.LessOrEqual(t, int(after.TotalAlloc-before.TotalAlloc), 4*n*cols/10+4*n+fixed, "bytes allocated for %d x %d", n, cols)
 	}
 }
 
@@ -128,7 +130,7 @@ func TestWorkersDoNotChangeTheBits(t *testing.T) {
 	want := fit(gputest.CPU(t), t, settings, x)
 	for _, workers := range []int{2, 8} {
 		runtime.GOMAXPROCS(workers)
-		sameModel(t, fit(gputest.CPU(t), t, settings, x), want)
+		requireSameModel(t, want, fit(gputest.CPU(t), t, settings, x), "%d workers", workers)
 	}
 }
 
@@ -141,9 +143,9 @@ func TestDeviceMemoryDoesNotWaitForTheCollector(t *testing.T) {
 		fits = 1000
 	}
 	for i := range fits {
-		if fit(ctx, t, settings, x); meter.Bytes().Current != 0 || meter.Bytes().Peak == 0 {
-			t.Fatalf("after fit %d, device bytes are %+v", i, meter.Bytes())
-		}
+		fit(ctx, t, settings, x)
+		require.Zero(t, meter.Bytes().Current, "device bytes held after fit %d", i)
+		require.NotZero(t, meter.Bytes().Peak, "peak device bytes after fit %d", i)
 	}
 }
 
@@ -152,13 +154,13 @@ func TestInputsAreUntouched(t *testing.T) {
 		values, weights, centers := slices.Concat(blobs(2, 60, 3, 4)...), slices.Repeat([]float64{3, 0.5, 0}, 20), []float64{0, 0, 0, 1, 1, 1}
 		before := slices.Concat(values, weights, centers)
 		model := fit(ctx, t, cluster.KMeans{InitCenters: matrixOf(t, 3, centers...)}, matrixOf(t, 3, values...), data.WithWeights(weights))
-		sameSlice(t, "inputs", slices.Concat(values, weights, centers), before)
+		approx.Slices(t, before, slices.Concat(values, weights, centers), approx.Tolerance{}, "inputs")
 
-		want := slices.Concat(elements(model.ClusterCenters()), asFloats(model.Labels()), elements(model.Settings().InitCenters))
+		want := slices.Concat(reference.Elements(model.ClusterCenters()), reference.Numbers(model.Labels()), reference.Elements(model.Settings().InitCenters))
 		clear(centers)
 		clear(model.Labels())
 		model.ClusterCenters().Zero()
 		model.Settings().InitCenters.(*mat.Dense).Zero()
-		sameSlice(t, "model", slices.Concat(elements(model.ClusterCenters()), asFloats(model.Labels()), elements(model.Settings().InitCenters)), want)
+		approx.Slices(t, want, slices.Concat(reference.Elements(model.ClusterCenters()), reference.Numbers(model.Labels()), reference.Elements(model.Settings().InitCenters)), approx.Tolerance{}, "model")
 	})
 }

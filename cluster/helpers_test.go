@@ -6,58 +6,36 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
+	"pgregory.net/rapid"
 
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 )
 
-// tester is what testing.T and rapid.T share.
-type tester interface {
-	Helper()
-	Fatal(args ...any)
-	Fatalf(format string, args ...any)
-}
-
-func fit(ctx context.Context, t tester, settings cluster.KMeans, x mat.Matrix, opts ...data.FitOption) *cluster.KMeansModel {
+func fit(ctx context.Context, t rapid.TB, settings cluster.KMeans, x mat.Matrix, opts ...data.FitOption) *cluster.KMeansModel {
 	t.Helper()
 	model, err := settings.Fit(ctx, x, opts...)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return model
 }
 
-func predict(ctx context.Context, t tester, model *cluster.KMeansModel, x mat.Matrix) []int {
+func predict(ctx context.Context, t rapid.TB, model *cluster.KMeansModel, x mat.Matrix) []int {
 	t.Helper()
 	labels, err := model.Predict(ctx, x)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return labels
 }
 
-func matrixOf[T float32 | float64](t tester, cols int, values ...T) *data.Matrix {
+func matrixOf[T float32 | float64](t rapid.TB, cols int, values ...T) *data.Matrix {
 	t.Helper()
 	m, err := data.FromSlice(len(values)/cols, cols, values)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return m
-}
-
-func elements(m mat.Matrix) []float64 { return mat.DenseCopyOf(m).RawMatrix().Data }
-
-func sameSlice[T comparable](t tester, what string, got, want []T) {
-	t.Helper()
-	if len(got) != len(want) {
-		t.Fatalf("%s: got %d values, want %d", what, len(got), len(want))
-	}
-	for i := range got {
-		if got[i] != want[i] {
-			t.Fatalf("%s: value %d of %d is %v, want %v", what, i, len(got), got[i], want[i])
-		}
-	}
 }
 
 type fitted interface {
@@ -69,40 +47,41 @@ type fitted interface {
 }
 
 func summary(m fitted) []any {
-	return []any{elements(m.ClusterCenters()), m.Labels(), m.Inertia(), m.NIter()}
+	return []any{reference.Elements(m.ClusterCenters()), m.Labels(), m.Inertia(), m.NIter()}
 }
 
 // onDevice uploads x until the test ends.
 func onDevice(ctx context.Context, t *testing.T, x mat.Matrix) *data.Matrix {
 	t.Helper()
 	resident, err := data.ToDevice(ctx, x)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := resident.Close(); err != nil {
-			t.Error(err)
-		}
-	})
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, resident.Close()) })
 	return resident
 }
 
-// sameModel demands the same bits.
-func sameModel(t tester, got, want fitted) {
+// requireSameModel demands the same bits.
+func requireSameModel(t rapid.TB, want, got fitted, msgAndArgs ...any) {
 	t.Helper()
-	sameSlice(t, "centres", elements(got.ClusterCenters()), elements(want.ClusterCenters()))
-	sameSlice(t, "labels", got.Labels(), want.Labels())
-	sameSlice(t, "inertia, iterations and convergence",
-		[]any{got.Inertia(), got.NIter(), got.Converged()}, []any{want.Inertia(), want.NIter(), want.Converged()})
+	approx.Slices(t, reference.Elements(want.ClusterCenters()), reference.Elements(got.ClusterCenters()), approx.Tolerance{}, msgAndArgs...)
+	require.Equal(t, want.Labels(), got.Labels(), msgAndArgs...)
+	approx.Equal(t, want.Inertia(), got.Inertia(), approx.Tolerance{}, msgAndArgs...)
+	require.Equal(t, want.NIter(), got.NIter(), msgAndArgs...)
+	require.Equal(t, want.Converged(), got.Converged(), msgAndArgs...)
+}
+
+func assertInvalid(t *testing.T, err error, cause string) {
+	t.Helper()
+	assert.ErrorIs(t, err, data.ErrInvalidInput, cause)
+	assert.ErrorContains(t, err, cause)
 }
 
 // blobs returns rows from overlapping Gaussian groups.
 func blobs(seed uint64, n, cols, groups int) [][]float64 {
 	random := rand.New(rand.NewPCG(seed, 1))
-	draw := func(around []float64, spread float64) []float64 {
+	draw := func(around []float64, stdDev float64) []float64 {
 		row := slices.Clone(around)
 		for col := range row {
-			row[col] += spread * random.NormFloat64()
+			row[col] += stdDev * random.NormFloat64()
 		}
 		return row
 	}

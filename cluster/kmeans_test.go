@@ -2,31 +2,24 @@ package cluster_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
-	"reflect"
 	"slices"
-	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/internal/testing/standin"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
-
-func wantInvalid(t *testing.T, err error, cause string) {
-	t.Helper()
-	if !errors.Is(err, data.ErrInvalidInput) || !strings.Contains(err.Error(), cause) {
-		t.Errorf("got %v, want invalid input that says %q", err, cause)
-	}
-}
 
 func TestBadInputIsNamed(t *testing.T) {
 	good, two, nan := matrixOf(t, 2, 0.0, 1, 2, 3, 4, 5), cluster.KMeans{NClusters: 2}, math.NaN()
@@ -64,16 +57,16 @@ func TestBadInputIsNamed(t *testing.T) {
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		for _, c := range cases {
 			_, err := c.settings.Fit(ctx, c.x, data.WithWeights(c.weights))
-			wantInvalid(t, err, c.cause)
+			assertInvalid(t, err, c.cause)
 			k := c.settings
 			batched := cluster.MiniBatchKMeans{NClusters: k.NClusters, Init: k.Init, InitCenters: k.InitCenters, NInit: k.NInit, MaxIter: k.MaxIter}
 			if k.Tol != nil {
 				batched.Tol = *k.Tol
 			}
 			_, err = batched.Fit(ctx, c.x, data.WithWeights(c.weights))
-			wantInvalid(t, err, c.cause)
+			assertInvalid(t, err, c.cause)
 			_, err = batched.PartialFit(ctx, nil, c.x, data.WithWeights(c.weights))
-			wantInvalid(t, err, c.cause)
+			assertInvalid(t, err, c.cause)
 		}
 	})
 }
@@ -90,18 +83,16 @@ func TestBadQueriesAreNamed(t *testing.T) {
 			return []error{predictErr, transformErr, scoreErr, rowErr}
 		}
 		for _, err := range queries(model, 1, 2, 3) {
-			wantInvalid(t, err, "columns in X is 3, but must be 2")
+			assertInvalid(t, err, "columns in X is 3, but must be 2")
 		}
 		for _, err := range queries(model, 1, math.Inf(1)) {
-			wantInvalid(t, err, "+Inf at row 0, column 1")
+			assertInvalid(t, err, "+Inf at row 0, column 1")
 		}
-		for _, err := range slices.Concat(queries(nil, 1, 2), queries(new(cluster.KMeansModel), 1, 2)) {
-			if !errors.Is(err, data.ErrNotFitted) {
-				t.Errorf("got %v from a model that was never fitted", err)
-			}
+		for i, err := range slices.Concat(queries(nil, 1, 2), queries(new(cluster.KMeansModel), 1, 2)) {
+			assert.ErrorIs(t, err, data.ErrNotFitted, "query %d", i)
 		}
 		_, err := model.Score(ctx, matrixOf(t, 2, 0.0, 1), data.WithProgress(func(data.Progress) {}))
-		wantInvalid(t, err, "does not report progress")
+		assertInvalid(t, err, "does not report progress")
 	})
 }
 
@@ -109,39 +100,36 @@ func TestDeviceInput(t *testing.T) {
 	ctx, rows := gputest.GPU(t), blobs(10, 150, 7, 3)
 	x, settings := reference.InPrecision(t, rows, true), cluster.KMeans{NClusters: 3}
 	resident, want := onDevice(ctx, t, x), fit(gputest.CPU(t), t, settings, x)
-	sameModel(t, fit(ctx, t, settings, resident), want)
-	sameModel(t, fit(gputest.CPU(t), t, settings, resident), want)
-	sameSlice(t, "the input afterwards", elements(resident), elements(x))
+	requireSameModel(t, want, fit(ctx, t, settings, resident))
+	requireSameModel(t, want, fit(gputest.CPU(t), t, settings, resident))
+	approx.Slices(t, reference.Elements(x), reference.Elements(resident), approx.Tolerance{}, "the input afterwards")
 
 	rows[149][6], rows[77][2] = math.NaN(), math.Inf(1)
 	_, err := settings.Fit(ctx, onDevice(ctx, t, reference.InPrecision(t, rows, true)))
-	wantInvalid(t, err, "+Inf at row 77, column 2")
+	assertInvalid(t, err, "+Inf at row 77, column 2")
 
-	if err := resident.Close(); err != nil {
-		t.Fatal(err)
-	}
-	if _, err := settings.Fit(ctx, resident); !errors.Is(err, data.ErrClosed) {
-		t.Errorf("got %v for a closed matrix", err)
-	}
+	require.NoError(t, resident.Close())
+	_, err = settings.Fit(ctx, resident)
+	assert.ErrorIs(t, err, data.ErrClosed)
 }
 
 func TestEveryLayoutGivesTheSameModel(t *testing.T) {
 	dense := mat.DenseCopyOf(reference.InPrecision(t, blobs(11, 90, 5, 3), false))
-	framed := mat.NewDense(92, 9, slices.Repeat([]float64{math.NaN()}, 92*9)).Slice(1, 91, 3, 8).(*mat.Dense)
-	framed.Copy(dense)
+	strided := mat.NewDense(92, 9, slices.Repeat([]float64{math.NaN()}, 92*9)).Slice(1, 91, 3, 8).(*mat.Dense)
+	strided.Copy(dense)
 	settings := cluster.KMeans{NClusters: 3}
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
-		for _, x := range []mat.Matrix{framed, mat.DenseCopyOf(dense.T()).T(), struct{ mat.Matrix }{dense}} {
-			sameModel(t, fit(ctx, t, settings, x), fit(ctx, t, settings, dense))
+		for _, x := range []mat.Matrix{strided, mat.DenseCopyOf(dense.T()).T(), struct{ mat.Matrix }{dense}} {
+			requireSameModel(t, fit(ctx, t, settings, dense), fit(ctx, t, settings, x), "%T", x)
 		}
 	})
 }
 
 func TestEveryMemoryResourceGivesTheSameModel(t *testing.T) {
-	gputest.StandIn(t, standin.Ordinary) // managed memory stays off hardware
+	gputest.StandIn(t, standin.Ordinary) // skips on a real GPU, where tests do not use managed memory
 	x, settings := reference.InPrecision(t, blobs(12, 90, 5, 3), true), cluster.KMeans{NClusters: 3}
 	for _, resource := range []memres.Resource{memres.Default(), memres.Async(), memres.Prefetch(memres.Managed())} {
-		sameModel(t, fit(memres.WithResource(gputest.GPU(t), resource), t, settings, x), fit(gputest.CPU(t), t, settings, x))
+		requireSameModel(t, fit(gputest.CPU(t), t, settings, x), fit(memres.WithResource(gputest.GPU(t), resource), t, settings, x), "%T", resource)
 	}
 }
 
@@ -151,11 +139,13 @@ func TestModelReportsItsFit(t *testing.T) {
 	model := fit(gputest.CPU(t), t, cluster.KMeans{NClusters: 3, MaxIter: 2}, x, data.WithProgress(func(p data.Progress) {
 		stages = append(stages, fmt.Sprint(p))
 	}))
-	sameSlice(t, "progress", stages, []string{"{seeding 2 3}", "{seeding 3 3}", "{iterating 1 2}", "{iterating 2 2}"})
+	require.Equal(t, []string{"{seeding 2 3}", "{seeding 3 3}", "{iterating 1 2}", "{iterating 2 2}"}, stages, "progress")
 	want := cluster.KMeans{NClusters: 3, Init: cluster.KMeansPlusPlus, NInit: 1, MaxIter: 2, Tol: new(1e-4)}
-	if model.Converged() || model.NIter() != 2 || model.NFeaturesIn() != 2 || model.Placement().Reason != accel.Disabled || !reflect.DeepEqual(model.Settings(), want) {
-		t.Errorf("got converged %v after %d on %v, with %+v", model.Converged(), model.NIter(), model.Placement(), model.Settings())
-	}
+	assert.Equal(t, want, model.Settings())
+	assert.False(t, model.Converged())
+	assert.Equal(t, 2, model.NIter())
+	assert.Equal(t, 2, model.NFeaturesIn())
+	assert.Equal(t, accel.Disabled, model.Placement().Reason)
 }
 
 func TestMoreRunsAreNeverWorse(t *testing.T) {
@@ -163,25 +153,23 @@ func TestMoreRunsAreNeverWorse(t *testing.T) {
 	var inertias []float64
 	for runs := 1; runs <= 10; runs++ {
 		model := fit(ctx, t, cluster.KMeans{NClusters: 12, Init: cluster.Random, NInit: runs}, x)
-		sameSlice(t, "labels", model.Labels(), predict(ctx, t, model, x))
-		inertias = append(inertias, -model.Inertia())
+		require.Equal(t, predict(ctx, t, model, x), model.Labels(), "labels of %d runs", runs)
+		inertias = append(inertias, model.Inertia())
 	}
+	assert.IsNonIncreasing(t, inertias)
+	assert.Less(t, inertias[9], inertias[0])
 	byDefault := fit(ctx, t, cluster.KMeans{NClusters: 12, Init: cluster.Random}, x)
-	if !slices.IsSorted(inertias) || !(inertias[0] < inertias[9]) || byDefault.Inertia() != -inertias[9] {
-		t.Errorf("1 to 10 runs scored %v, and the default has inertia %v", inertias, byDefault.Inertia())
-	}
+	approx.Equal(t, inertias[9], byDefault.Inertia(), approx.Tolerance{}, "the default is 10 runs")
 }
 
 func TestPredictRowAllocatesNothing(t *testing.T) {
 	model := fit(gputest.CPU(t), t, cluster.KMeans{InitCenters: matrixOf(t, 2, 0.0, 0, 9, 9)}, matrixOf(t, 2, 0.0, 0, 9, 9))
+	var tied, nearer int
 	allocations := testing.AllocsPerRun(10, func() {
-		near, _ := model.PredictRow([]float64{4.5, 4.5})
-		far, _ := model.PredictRow32([]float32{5, 5})
-		if near != 0 || far != 1 {
-			t.Errorf("got labels %d and %d", near, far)
-		}
+		tied, _ = model.PredictRow([]float64{4.5, 4.5})
+		nearer, _ = model.PredictRow32([]float32{5, 5})
 	})
-	if allocations != 0 {
-		t.Errorf("%v allocations", allocations)
-	}
+	assert.Zero(t, allocations)
+	assert.Equal(t, 0, tied, "a tie goes to the first centre")
+	assert.Equal(t, 1, nearer)
 }

@@ -3,75 +3,74 @@ package cluster_test
 import (
 	"context"
 	"math"
-	"reflect"
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 )
 
-func fitBatches(ctx context.Context, t *testing.T, settings cluster.MiniBatchKMeans, x *data.Matrix, opts ...data.FitOption) *cluster.MiniBatchKMeansModel {
+func fitMiniBatch(ctx context.Context, t *testing.T, settings cluster.MiniBatchKMeans, x *data.Matrix, opts ...data.FitOption) *cluster.MiniBatchKMeansModel {
 	t.Helper()
 	model, err := settings.Fit(ctx, x, opts...)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return model
 }
 
-func learn(ctx context.Context, t *testing.T, settings cluster.MiniBatchKMeans, previous *cluster.MiniBatchKMeansModel, batch *data.Matrix, weights ...float64) *cluster.MiniBatchKMeansModel {
+func partialFit(ctx context.Context, t *testing.T, settings cluster.MiniBatchKMeans, previous *cluster.MiniBatchKMeansModel, batch *data.Matrix, weights ...float64) *cluster.MiniBatchKMeansModel {
 	t.Helper()
 	model, err := settings.PartialFit(ctx, previous, batch, data.WithWeights(weights))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return model
 }
 
 func TestBatchesCountByTheirWeight(t *testing.T) {
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		settings := cluster.MiniBatchKMeans{NClusters: 1}
-		first := learn(ctx, t, settings, nil, matrixOf(t, 1, 0.0, 2))
-		second := learn(ctx, t, settings, first, matrixOf[float32](t, 1, 10))
-		third := learn(ctx, t, settings, second, matrixOf(t, 1, 12.0, 1e6), 5, 0)
+		first := partialFit(ctx, t, settings, nil, matrixOf(t, 1, 0.0, 2))
+		second := partialFit(ctx, t, settings, first, matrixOf[float32](t, 1, 10))
+		third := partialFit(ctx, t, settings, second, matrixOf(t, 1, 12.0, 1e6), 5, 0)
 		var centers []float64
 		for _, model := range []*cluster.MiniBatchKMeansModel{first, second, third} {
 			centers = append(centers, model.ClusterCenters().At(0, 0))
 		}
-		sameSlice(t, "centres", centers, []float64{1, 4, 9})
-		sameSlice(t, "inertia and steps", []float64{third.Inertia(), float64(third.NSteps())}, []float64{45, 3})
+		approx.Slices(t, []float64{1, 4, 9}, centers, approx.Tolerance{}, "centres")
+		approx.Equal(t, 45, third.Inertia(), approx.Tolerance{}, "inertia")
+		assert.Equal(t, 3, third.NSteps())
 	})
 }
 
-func TestLearningKeepsTheCallersUnits(t *testing.T) {
+func TestPartialFitKeepsTheScaleOfTheWeights(t *testing.T) {
 	ctx, settings := gputest.CPU(t), cluster.MiniBatchKMeans{NClusters: 1, MaxIter: 1}
 	for _, weight := range []float64{0x1p-20, 1, 0x1p20} {
-		zeros := fitBatches(ctx, t, settings, matrixOf(t, 1, 0.0, 0, 0), data.WithWeights([]float64{weight, weight, weight}))
-		sameSlice(t, "centre", elements(learn(ctx, t, settings, zeros, matrixOf(t, 1, 8.0), weight).ClusterCenters()), []float64{2})
+		zeros := fitMiniBatch(ctx, t, settings, matrixOf(t, 1, 0.0, 0, 0), data.WithWeights([]float64{weight, weight, weight}))
+		center := partialFit(ctx, t, settings, zeros, matrixOf(t, 1, 8.0), weight).ClusterCenters()
+		approx.Slices(t, []float64{2}, reference.Elements(center), approx.Tolerance{}, "weight %v", weight)
 	}
-	faint := learn(ctx, t, settings, nil, matrixOf(t, 1, 1e20), 1e-40)
-	one := learn(ctx, t, settings, faint, matrixOf(t, 1, 1.0))
-	sameSlice(t, "centre after a faint outlier", elements(one.ClusterCenters()), []float64{1})
-	sameSlice(t, "centre after a tiny row", elements(learn(ctx, t, settings, one, matrixOf(t, 1, 1e-200)).ClusterCenters()), []float64{0.5})
+	faint := partialFit(ctx, t, settings, nil, matrixOf(t, 1, 1e20), 1e-40)
+	one := partialFit(ctx, t, settings, faint, matrixOf(t, 1, 1.0))
+	approx.Slices(t, []float64{1}, reference.Elements(one.ClusterCenters()), approx.Tolerance{}, "centre after a faint outlier")
+	approx.Slices(t, []float64{0.5}, reference.Elements(partialFit(ctx, t, settings, one, matrixOf(t, 1, 1e-200)).ClusterCenters()), approx.Tolerance{}, "centre after a tiny row")
 }
 
-func TestAStarvedCenterIsReassigned(t *testing.T) {
+func TestAnEmptyCenterIsReassigned(t *testing.T) {
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		settings, batch := cluster.MiniBatchKMeans{InitCenters: matrixOf(t, 1, 0.0, 999)}, matrixOf(t, 1, 1.0, 2, 3, 6)
-		if moved := learn(ctx, t, settings, nil, batch).ClusterCenters().At(1, 0); !slices.Contains(elements(batch), moved) {
-			t.Errorf("the idle centre is at %v", moved)
-		}
+		assert.Contains(t, reference.Elements(batch), partialFit(ctx, t, settings, nil, batch).ClusterCenters().At(1, 0), "the empty centre must move to a row")
 		settings.ReassignmentRatio = new(0.0)
-		sameSlice(t, "centres", elements(learn(ctx, t, settings, nil, batch).ClusterCenters()), []float64{3, 999})
+		approx.Slices(t, []float64{3, 999}, reference.Elements(partialFit(ctx, t, settings, nil, batch).ClusterCenters()), approx.Tolerance{}, "centres")
 	})
 }
 
-func TestABadBatchLosesNothing(t *testing.T) {
+func TestABadBatchKeepsThePreviousModel(t *testing.T) {
 	ctx, settings := gputest.CPU(t), cluster.MiniBatchKMeans{NClusters: 2}
-	model := learn(ctx, t, settings, nil, matrixOf(t, 1, 0.0, 2))
+	model := partialFit(ctx, t, settings, nil, matrixOf(t, 1, 0.0, 2))
 	for cause, c := range map[string]struct {
 		settings cluster.MiniBatchKMeans
 		batch    *data.Matrix
@@ -83,27 +82,24 @@ func TestABadBatchLosesNothing(t *testing.T) {
 		"MaxNoImprovement is -1":  {cluster.MiniBatchKMeans{MaxNoImprovement: new(-1)}, matrixOf(t, 1, 0.0)},
 	} {
 		kept, err := c.settings.PartialFit(ctx, model, c.batch)
-		if wantInvalid(t, err, cause); kept != model {
-			t.Errorf("%s: the model was lost", cause)
-		}
+		assertInvalid(t, err, cause)
+		assert.Same(t, model, kept, cause)
 	}
 }
 
-func TestASavedModelGoesOnLearningAlike(t *testing.T) {
+func TestPartialFitResumesFromASavedModel(t *testing.T) {
 	ctx, rows := gputest.CPU(t), blobs(15, 90, 3, 4)
 	settings := cluster.MiniBatchKMeans{NClusters: 5, ReassignmentRatio: new(0.6), RandomState: 3}
 	var straight *cluster.MiniBatchKMeansModel
 	var resumed *cluster.MiniBatchKMeansModel
 	for batch := range slices.Chunk(rows, 15) {
 		x := reference.InPrecision(t, batch, false)
-		straight = learn(ctx, t, settings, straight, x)
-		encoded, err := learn(ctx, t, settings, resumed, x).MarshalBinary()
-		if resumed = new(cluster.MiniBatchKMeansModel); err == nil {
-			err = resumed.UnmarshalBinary(encoded)
-		}
-		if err != nil || !reflect.DeepEqual(resumed, straight) {
-			t.Fatalf("got %+v and error %v, want %+v", resumed, err, straight)
-		}
+		straight = partialFit(ctx, t, settings, straight, x)
+		encoded, err := partialFit(ctx, t, settings, resumed, x).MarshalBinary()
+		require.NoError(t, err)
+		resumed = new(cluster.MiniBatchKMeansModel)
+		require.NoError(t, resumed.UnmarshalBinary(encoded))
+		require.Equal(t, straight, resumed)
 	}
 }
 
@@ -114,9 +110,10 @@ func TestMiniBatchBackEndsAgreeToTheBit(t *testing.T) {
 		{NClusters: 3, BatchSize: 600, MaxIter: 1},
 		{NClusters: 20, Init: cluster.Random, BatchSize: 70, Tol: 0.5, ReassignmentRatio: new(0.3)},
 	} {
-		want := fitBatches(gputest.CPU(t), t, settings, x, data.WithWeights(weights))
-		sameModel(t, fitBatches(gputest.GPU(t), t, settings, onDevice(gputest.GPU(t), t, x), data.WithWeights(weights)), want)
-		sameModel(t, fitBatches(limited(t, 270<<10), t, settings, x, data.WithWeights(weights)), want)
+		want := fitMiniBatch(gputest.CPU(t), t, settings, x, data.WithWeights(weights))
+		resident := onDevice(gputest.GPU(t), t, x)
+		requireSameModel(t, want, fitMiniBatch(gputest.GPU(t), t, settings, resident, data.WithWeights(weights)), "on the device, %+v", settings)
+		requireSameModel(t, want, fitMiniBatch(limited(t, 270<<10), t, settings, x, data.WithWeights(weights)), "streamed, %+v", settings)
 	}
 }
 
@@ -125,30 +122,32 @@ func TestMiniBatchComesCloseToKMeans(t *testing.T) {
 	optimum := fit(ctx, t, cluster.KMeans{NClusters: 10, NInit: 10}, x).Inertia()
 	var excess []float64
 	for seed := range uint64(9) {
-		model := fitBatches(ctx, t, cluster.MiniBatchKMeans{NClusters: 10, BatchSize: 256, RandomState: seed}, x)
-		if labels, err := model.Predict(ctx, x); err != nil || !slices.Equal(labels, model.Labels()) || !model.Converged() {
-			t.Fatalf("converged %v, and Predict gives other labels or %v", model.Converged(), err)
-		}
+		model := fitMiniBatch(ctx, t, cluster.MiniBatchKMeans{NClusters: 10, BatchSize: 256, RandomState: seed}, x)
+		labels, err := model.Predict(ctx, x)
+		require.NoError(t, err, "seed %d", seed)
+		require.Equal(t, model.Labels(), labels, "seed %d", seed)
+		require.True(t, model.Converged(), "seed %d", seed)
 		excess = append(excess, model.Inertia()/optimum-1)
 	}
-	if slices.Sort(excess); !(excess[4] < 0.04) {
-		t.Errorf("inertia is above the best of KMeans by %v", excess)
-	}
+	slices.Sort(excess)
+	assert.Less(t, excess[4], 0.04, "the median of the relative excesses over KMeans's inertia, %v", excess)
 }
 
 func TestMiniBatchStoppingRules(t *testing.T) {
 	ctx, x := gputest.CPU(t), reference.InPrecision(t, blobs(17, 1000, 3, 4), false)
 	settings := cluster.MiniBatchKMeans{NClusters: 4, BatchSize: 100, MaxIter: 7, MaxNoImprovement: new(math.MaxInt)}
-	full := fitBatches(ctx, t, settings, x)
-	if full.NSteps() != 70 || full.NIter() != 7 || full.Converged() {
-		t.Errorf("with no rule: %d steps, %d passes, converged %v", full.NSteps(), full.NIter(), full.Converged())
-	}
+	full := fitMiniBatch(ctx, t, settings, x)
+	assert.Equal(t, 70, full.NSteps())
+	assert.Equal(t, 7, full.NIter())
+	assert.False(t, full.Converged())
+
 	settings.NoLabels = true
-	if quick := fitBatches(ctx, t, settings, x); len(quick.Labels()) != 0 || !(math.Abs(quick.Inertia()/full.Inertia()-1) < 0.1) {
-		t.Errorf("with NoLabels: %d labels, and inertia %v for %v", len(quick.Labels()), quick.Inertia(), full.Inertia())
-	}
+	quick := fitMiniBatch(ctx, t, settings, x)
+	assert.Empty(t, quick.Labels())
+	assert.Less(t, math.Abs(quick.Inertia()/full.Inertia()-1), 0.1, "the relative error of the inertia under NoLabels")
+
 	settings.Tol = 0.01
-	if early := fitBatches(ctx, t, settings, x); early.NSteps() >= 70 || !early.Converged() {
-		t.Errorf("with Tol: %d steps, converged %v", early.NSteps(), early.Converged())
-	}
+	early := fitMiniBatch(ctx, t, settings, x)
+	assert.Less(t, early.NSteps(), 70)
+	assert.True(t, early.Converged())
 }

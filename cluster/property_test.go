@@ -9,11 +9,13 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 	"pgregory.net/rapid"
 
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/internal/testing/testrows"
@@ -36,23 +38,23 @@ func TestBackEndsAgreeToTheBit(t *testing.T) {
 	gpu, cpu := gputest.GPU(t), gputest.CPU(t)
 	gputest.Check(t, 60, func(t *rapid.T) {
 		rows := testrows.Hostile(t, 300)
-		x, weights := reference.InPrecision(t, rows, rapid.Bool().Draw(t, "single")), data.WithWeights(drawWeights(t, len(rows)))
+		x, weights := reference.InPrecision(t, rows, rapid.Bool().Draw(t, "float32")), data.WithWeights(drawWeights(t, len(rows)))
 		settings := cluster.KMeans{
 			NClusters: rapid.IntRange(1, min(len(rows), 40)).Draw(t, "clusters"), MaxIter: 4,
 			Init:  rapid.SampledFrom([]cluster.Init{cluster.KMeansPlusPlus, cluster.Random}).Draw(t, "init"),
 			NInit: rapid.IntRange(1, 2).Draw(t, "runs"), RandomState: rapid.Uint64().Draw(t, "seed"),
 		}
 		model := fit(cpu, t, settings, x, weights)
-		sameModel(t, fit(gpu, t, settings, x, weights), model)
+		requireSameModel(t, model, fit(gpu, t, settings, x, weights))
 		for i, label := range model.Labels() {
-			if want, err := model.PredictRow(mat.Row(nil, i, x)); err != nil || label != want {
-				t.Fatalf("row %d has label %d, and PredictRow gives %d, %v", i, label, want, err)
-			}
+			want, err := model.PredictRow(mat.Row(nil, i, x))
+			require.NoError(t, err, "row %d", i)
+			require.Equal(t, want, label, "row %d", i)
 		}
 	})
 }
 
-// Each shape reaches another kernel, or another edge of a tile.
+// Each shape, of rows, columns and clusters, reaches a different kernel or a different edge of a tile.
 func TestBackEndsAgreeOnEveryKernelShape(t *testing.T) {
 	shapes := [][3]int{{700, 3, 70}, {333, 33, 17}, {300, 96, 130}, {257, 128, 65}, {300, 129, 10}, {200, 200, 130}, {330, 160, 270}}
 	if gputest.IsReal(t) {
@@ -62,7 +64,7 @@ func TestBackEndsAgreeOnEveryKernelShape(t *testing.T) {
 		t.Run(fmt.Sprint(shape), func(t *testing.T) {
 			x := reference.InPrecision(t, blobs(3, shape[0], shape[1], 20), shape[2]%10 == 0)
 			settings := cluster.KMeans{NClusters: shape[2], MaxIter: 3}
-			sameModel(t, fit(gputest.GPU(t), t, settings, x), fit(gputest.CPU(t), t, settings, x))
+			requireSameModel(t, fit(gputest.CPU(t), t, settings, x), fit(gputest.GPU(t), t, settings, x))
 		})
 	}
 }
@@ -84,9 +86,7 @@ func TestCenterIsTheCorrectlyRoundedMean(t *testing.T) {
 			want, _ := sum.Quo(sum, mass).Float64()
 			got := fit(ctx, t, cluster.KMeans{NClusters: 1}, matrixOf(t, 1, values...), data.WithWeights(weights)).ClusterCenters().At(0, 0)
 			// A mean within 2^-100 of a tie may round either way, and products may underflow.
-			if !(math.Abs(got-want) <= 0x1p-52*math.Abs(want)+1e-300) {
-				t.Fatalf("got %v, want %v", got, want)
-			}
+			approx.Equal(t, want, got, approx.Tolerance{Abs: 1e-300, Rel: 0x1p-52})
 		})
 	})
 }
@@ -104,6 +104,6 @@ func TestIntegerWeightsEqualRepeatedRowsInAnyOrder(t *testing.T) {
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		got := fit(ctx, t, settings, reference.InPrecision(t, rows, false), data.WithWeights(weights))
 		want := fit(ctx, t, settings, reference.InPrecision(t, repeated, false))
-		sameSlice(t, "centres", elements(got.ClusterCenters()), elements(want.ClusterCenters()))
+		approx.Slices(t, reference.Elements(want.ClusterCenters()), reference.Elements(got.ClusterCenters()), approx.Tolerance{}, "centres")
 	})
 }

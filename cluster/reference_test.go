@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
@@ -21,25 +23,15 @@ func settingsOf(t *testing.T, c reference.Case) cluster.KMeans {
 		Tol       *float64
 		Init      json.RawMessage
 	}
-	if err := json.Unmarshal(c.Params, &params); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, json.Unmarshal(c.Params, &params))
 	settings := cluster.KMeans{NClusters: params.NClusters, NInit: params.NInit, MaxIter: params.MaxIter, Tol: params.Tol}
 	var centers [][]float64
 	if json.Unmarshal(params.Init, &centers) == nil {
 		settings.InitCenters = reference.InPrecision(t, centers, false)
-	} else if params.Init != nil && json.Unmarshal(params.Init, &settings.Init) != nil {
-		t.Fatalf("unknown init %s", params.Init)
+	} else if params.Init != nil {
+		require.NoError(t, json.Unmarshal(params.Init, &settings.Init), "init %s", params.Init)
 	}
 	return settings
-}
-
-func asFloats(labels []int) []float64 {
-	values := make([]float64, len(labels))
-	for i, label := range labels {
-		values[i] = float64(label)
-	}
-	return values
 }
 
 func TestKMeansReferenceCases(t *testing.T) {
@@ -53,7 +45,7 @@ func TestKMeansReferenceCases(t *testing.T) {
 			return nil, err
 		}
 		results := reference.Results{
-			"cluster_centers": elements(model.ClusterCenters()), "labels": asFloats(model.Labels()),
+			"cluster_centers": reference.Elements(model.ClusterCenters()), "labels": reference.Numbers(model.Labels()),
 			"inertia": {model.Inertia()}, "n_iter": {float64(model.NIter())},
 		}
 		if test := c.Matrix(t, "X_test"); test != nil {
@@ -61,14 +53,14 @@ func TestKMeansReferenceCases(t *testing.T) {
 			if err != nil {
 				return nil, err
 			}
-			results["predict"], results["transform"] = asFloats(predict(ctx, t, model, test)), elements(distances)
+			results["predict"], results["transform"] = reference.Numbers(predict(ctx, t, model, test)), reference.Elements(distances)
 		}
 		return results, nil
 	})
 }
 
-// medianInertia fits with every seed. The stand-in would take minutes over that, so unless tests are
-// long it fits with the first, must match the CPU to the bit, and leaves the rest to the CPU.
+// medianInertia fits once with each seed. That would take minutes on the stand-in driver, so unless
+// GPUACCEL_TEST_LONG is set it fits only the first seed, which must match the CPU to the bit, and the CPU fits the rest.
 func medianInertia(ctx context.Context, t *testing.T, settings cluster.KMeans, x *data.Matrix, seeds int) reference.Results {
 	inertias := make([]float64, seeds)
 	for seed := range inertias {
@@ -76,7 +68,7 @@ func medianInertia(ctx context.Context, t *testing.T, settings cluster.KMeans, x
 		model := fit(ctx, t, settings, x)
 		if model.Placement().Backend == accel.GPU && !gputest.Thorough(t) {
 			ctx = gputest.CPU(t)
-			sameModel(t, model, fit(ctx, t, settings, x))
+			requireSameModel(t, fit(ctx, t, settings, x), model)
 		}
 		inertias[seed] = model.Inertia()
 	}
@@ -89,12 +81,11 @@ func TestFashionMNISTGetsTheSameLabelsOnBothBackEnds(t *testing.T) {
 	images := reference.Dataset(t, "fashion.npy")
 	n, cols := images.Dims()
 	pixels, err := data.ToSlice[float32](t.Context(), images)
-	if err != nil || n != 70000 {
-		t.Fatalf("got %d images and error %v", n, err)
-	}
+	require.NoError(t, err)
+	require.Equal(t, 70000, n)
 	for _, x := range []*data.Matrix{images, matrixOf(t, cols, pixels...)} {
 		for _, settings := range []cluster.KMeans{{NClusters: 10}, {NClusters: 300, MaxIter: 15}} {
-			sameModel(t, fit(gputest.GPU(t), t, settings, x), fit(gputest.CPU(t), t, settings, x))
+			requireSameModel(t, fit(gputest.CPU(t), t, settings, x), fit(gputest.GPU(t), t, settings, x), "%d clusters, float32 %v", settings.NClusters, x.IsFloat32())
 		}
 	}
 }

@@ -6,14 +6,17 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/fallback"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 )
 
-// textbookPlusPlus is greedy k-means++ on a line, with a fresh draw for every candidate.
+// textbookPlusPlus is greedy k-means++ (Arthur and Vassilvitskii, 2007) in one dimension, with a fresh draw for every candidate.
 func textbookPlusPlus(points, weights []float64, clusters int, random *rand.Rand) (centers []float64) {
-	masses := func(centers []float64) (each []float64, total float64) {
+	potential := func(centers []float64) (cumulative []float64, total float64) {
 		for i, x := range points {
 			nearest := 1.0
 			for j, c := range centers {
@@ -22,20 +25,20 @@ func textbookPlusPlus(points, weights []float64, clusters int, random *rand.Rand
 				}
 			}
 			total += weights[i] * nearest
-			each = append(each, total)
+			cumulative = append(cumulative, total)
 		}
-		return each, total
+		return cumulative, total
 	}
 	draw := func() float64 {
-		through, total := masses(centers)
-		i, _ := slices.BinarySearch(through, (1-random.Float64())*total)
+		cumulative, total := potential(centers)
+		i, _ := slices.BinarySearch(cumulative, (1-random.Float64())*total)
 		return points[i]
 	}
 	for centers = []float64{draw()}; len(centers) < clusters; {
 		best, least := 0.0, math.Inf(1)
 		for range trials(clusters) {
 			candidate := draw()
-			if _, total := masses(append(centers, candidate)); total < least {
+			if _, total := potential(append(centers, candidate)); total < least {
 				best, least = candidate, total
 			}
 		}
@@ -48,18 +51,15 @@ func TestPooledSeedingHasTheTextbookDistribution(t *testing.T) {
 	const clusters, draws = 4, 6000
 	points, weights := []float64{0, 1, 2.5, 5, 7, 11, 12.5, 20}, []float64{1, 2, 1, 3, 0, 1, 1, 0.5}
 	rows, err := fallback.Open(t.Context(), matrix.OnHost(matrix.HostOf(len(points), 1, 1, points)))
-	checked, weightsErr := ops.NewWeights(weights, len(points))
-	if err != nil || weightsErr != nil {
-		t.Fatal(err, weightsErr)
-	}
+	require.NoError(t, err)
+	checked, err := ops.NewWeights(weights, len(points))
+	require.NoError(t, err)
 	p := problem{rows: rows, n: len(points), cols: 1, weights: checked, report: func(string, int, int) {}}
 	random := rand.New(rand.NewPCG(1, 2))
 	var got, want [clusters][8]float64
 	for range draws {
 		pooled, err := p.plusPlus(clusters, random)
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		for place, center := range textbookPlusPlus(points, weights, clusters, random) {
 			want[place][slices.Index(points, center)]++
 			got[place][slices.Index(points, pooled[place])]++
@@ -67,9 +67,9 @@ func TestPooledSeedingHasTheTextbookDistribution(t *testing.T) {
 	}
 	for place := range clusters {
 		for i, g := range got[place] {
-			if w := want[place][i]; !(math.Abs(g-w) <= 4*math.Sqrt(g+w)) {
-				t.Errorf("centre %d was point %v in %v draws, and in %v of the textbook's", place, points[i], g, w)
-			}
+			w := want[place][i]
+			// Four standard deviations of the difference between two Poisson counts.
+			approx.Equal(t, w, g, approx.Tolerance{Abs: 4 * math.Sqrt(g+w)}, "draws in which centre %d was point %v", place, points[i])
 		}
 	}
 }

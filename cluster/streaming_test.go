@@ -2,28 +2,31 @@ package cluster_test
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
+// limited returns a GPU context with at most this much device memory.
 func limited(t *testing.T, bytes int) context.Context {
 	return memres.WithResource(gputest.GPU(t), memres.Limit(memres.Async(), bytes))
 }
 
 func TestStreamingChangesNoAnswer(t *testing.T) {
 	const cols = 70
-	n := 4507 // with the bytes to go through the background pipeline
+	n := 4507 // enough bytes for the uploads to run in the background
 	if gputest.IsReal(t) {
 		n = 200003
 	}
@@ -49,34 +52,33 @@ func TestStreamingChangesNoAnswer(t *testing.T) {
 			}
 			weighted := data.WithWeights(c.weights)
 			model := fit(ctx, t, c.settings, input, weighted)
-			sameModel(t, model, fit(cpu, t, c.settings, x, weighted))
-			sameSlice(t, "predictions", predict(ctx, t, model, input), model.Labels())
+			requireSameModel(t, fit(cpu, t, c.settings, x, weighted), model)
+			require.Equal(t, model.Labels(), predict(ctx, t, model, input), "predictions")
 			got, err := model.Transform(ctx, input)
-			want, cpuErr := model.Transform(cpu, x)
-			if err != nil || cpuErr != nil || got.OnDevice() != c.resident {
-				t.Fatal(err, cpuErr, got.OnDevice())
-			}
+			require.NoError(t, err)
 			defer got.Close()
-			sameSlice(t, "distances", elements(got), elements(want))
+			require.Equal(t, c.resident, got.OnDevice())
+			want, err := model.Transform(cpu, x)
+			require.NoError(t, err)
+			approx.Slices(t, reference.Elements(want), reference.Elements(got), approx.Tolerance{}, "distances")
 		})
 	}
 }
 
-func TestStreamingKeepsWhatFits(t *testing.T) {
+func TestStreamingKeepsOnTheDeviceWhatFits(t *testing.T) {
 	const n, cols, iterations = 3000, 32, 8
 	x, bytes := reference.InPrecision(t, blobs(8, n, cols, 2), false), 8*n*cols
-	uploaded := func(limit int) float64 {
+	uploads := func(limit int) float64 {
 		profile := new(accel.Profile)
 		model := fit(accel.WithProfile(limited(t, limit), profile), t, cluster.KMeans{NClusters: 9, Init: cluster.Random, NInit: 1, MaxIter: iterations, Tol: new(0.0)}, x)
-		if model.NIter() != iterations {
-			t.Fatalf("stopped after %d iterations", model.NIter())
-		}
+		require.Equal(t, iterations, model.NIter(), "with a limit of %d bytes", limit)
 		return float64(profile.Methods()[0].UploadBytes) / float64(bytes)
 	}
 	// Streaming reads the rows once to check them, once an iteration, and once for the labels.
-	if all, most, little := uploaded(9*bytes), uploaded(bytes*9/8), uploaded(bytes/4); all > 1.1 || most > little-3 || little < iterations {
-		t.Errorf("uploaded the input %.1f times with room for it, %.1f with room for most, and %.1f with little", all, most, little)
-	}
+	all, most, little := uploads(9*bytes), uploads(bytes*9/8), uploads(bytes/4)
+	assert.LessOrEqual(t, all, 1.1, "uploads of the input with room for all of it")
+	assert.LessOrEqual(t, most, little-3, "uploads of the input with room for most of it")
+	assert.GreaterOrEqual(t, little, float64(iterations), "uploads of the input with little room")
 }
 
 func TestStreamingFindsABadValue(t *testing.T) {
@@ -86,31 +88,33 @@ func TestStreamingFindsABadValue(t *testing.T) {
 	_, fitErr := cluster.KMeans{NClusters: 3}.Fit(ctx, x)
 	_, scoreErr := model.Score(ctx, x)
 	_, transformErr := model.Transform(ctx, x)
-	for _, err := range []error{fitErr, scoreErr, transformErr} {
-		if bad, ok := errors.AsType[*data.ValueError](err); !ok || bad.Row != 2999 || bad.Col != 5 {
-			t.Errorf("got %v, want the NaN's place", err)
-		}
+	for method, err := range map[string]error{"Fit": fitErr, "Score": scoreErr, "Transform": transformErr} {
+		var bad *data.ValueError
+		require.ErrorAs(t, err, &bad, method)
+		assert.Equal(t, 2999, bad.Row, method)
+		assert.Equal(t, 5, bad.Col, method)
 	}
 }
 
 func TestTooLittleMemoryIsATypedError(t *testing.T) {
 	_, err := cluster.KMeans{NClusters: 2}.Fit(limited(t, 1024), reference.InPrecision(t, blobs(9, 3000, 32, 2), false))
-	if obstacle, ok := errors.AsType[*accel.UnavailableError](err); !ok || obstacle.Reason != accel.OutOfMemory || !errors.Is(err, memres.ErrOutOfMemory) {
-		t.Errorf("got %v", err)
-	}
+	var unavailable *accel.UnavailableError
+	require.ErrorAs(t, err, &unavailable)
+	assert.Equal(t, accel.OutOfMemory, unavailable.Reason)
+	assert.ErrorIs(t, err, memres.ErrOutOfMemory)
 }
 
 func TestStreamingLeavesRoomForOthers(t *testing.T) {
 	const n, cols = 6000, 64
 	ctx, x, other := limited(t, 8*n*cols), reference.InPrecision(t, blobs(9, n, cols, 2), false), mat.NewDense(n/20, cols, nil)
 	fit(ctx, t, cluster.KMeans{NClusters: 2, MaxIter: 2, Tol: new(0.0)}, x, data.WithProgress(func(data.Progress) {
-		if resident, err := data.ToDevice(ctx, other); err != nil || resident.Close() != nil {
-			t.Errorf("another call got %v", err)
+		if resident, err := data.ToDevice(ctx, other); assert.NoError(t, err, "an upload during the fit") {
+			assert.NoError(t, resident.Close())
 		}
 	}))
 }
 
-func TestWhatCanNeverFitIsNotTriedAtEverySize(t *testing.T) {
+func TestAModelTooLargeForTheDeviceIsNotRetriedAtEveryBatchSize(t *testing.T) {
 	const clusters = 600
 	seedings, x := 0, reference.InPrecision(t, blobs(9, 8192, 32, 2), false)
 	_, err := cluster.KMeans{NClusters: clusters, Tol: new(0.0)}.Fit(limited(t, 600_000), x, data.WithProgress(func(p data.Progress) {
@@ -118,9 +122,8 @@ func TestWhatCanNeverFitIsNotTriedAtEverySize(t *testing.T) {
 			seedings++
 		}
 	}))
-	if !errors.Is(err, memres.ErrOutOfMemory) || seedings > 2 {
-		t.Errorf("got %v after seeding %d times", err, seedings)
-	}
+	assert.ErrorIs(t, err, memres.ErrOutOfMemory)
+	assert.LessOrEqual(t, seedings, 2)
 }
 
 func TestClosingTheInputLetsARunningCallFinish(t *testing.T) {
@@ -129,5 +132,5 @@ func TestClosingTheInputLetsARunningCallFinish(t *testing.T) {
 	closing := memres.OnOutOfMemory(memres.Limit(memres.Default(), 150_000), 1, func(*memres.OutOfMemoryError) bool {
 		return resident.Close() != nil
 	})
-	sameModel(t, fit(memres.WithResource(gputest.GPU(t), closing), t, settings, resident), fit(gputest.CPU(t), t, settings, x))
+	requireSameModel(t, fit(gputest.CPU(t), t, settings, x), fit(memres.WithResource(gputest.GPU(t), closing), t, settings, resident))
 }
