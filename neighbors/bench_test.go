@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/neighbors"
@@ -25,11 +27,13 @@ func BenchmarkKNeighbors(b *testing.B) {
 					gputest.RequireReal(b)
 					ctx = gputest.GPU(b)
 				}
-				index := must(neighbors.NearestNeighbors{Metric: size.metric}.Index(ctx, matrix(size.cols, normal(1, size.rows*size.cols)...)))
+				index, err := neighbors.NearestNeighbors{Metric: size.metric}.Index(ctx, matrix(b, size.cols, normal(1, size.rows*size.cols)...))
+				require.NoError(b, err)
 				defer index.Close()
-				queries := matrix(size.cols, normal(2, size.queries*size.cols)...)
+				queries := matrix(b, size.cols, normal(2, size.queries*size.cols)...)
 				for b.Loop() {
-					must(index.KNeighbors(ctx, queries, 15))
+					_, err := index.KNeighbors(ctx, queries, 15)
+					require.NoError(b, err)
 				}
 			})
 		}

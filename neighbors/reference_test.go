@@ -5,6 +5,8 @@ import (
 	"path"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
@@ -47,10 +49,13 @@ func TestNearestNeighborsReferenceCases(t *testing.T) {
 func TestClassifierReferenceCases(t *testing.T) {
 	reference.Run(t, "kneighbors_classifier.json", func(ctx context.Context, t *testing.T, c reference.Case) (reference.Results, error) {
 		p, x, test := paramsOf(t, c)
-		model := must(neighbors.KNeighborsClassifier{NNeighbors: p.NNeighbors, Weights: p.Weights, Metric: p.Metric}.Fit(ctx, x, c.Labels(t, "y")))
+		model, err := neighbors.KNeighborsClassifier{NNeighbors: p.NNeighbors, Weights: p.Weights, Metric: p.Metric}.Fit(ctx, x, c.Labels(t, "y"))
+		require.NoError(t, err)
+		proba, err := model.PredictProba(ctx, test)
+		require.NoError(t, err)
 		return reference.Results{
-			"classes": reference.Numbers(model.Classes()), "predict": reference.Numbers(must(model.Predict(ctx, test))),
-			"predict_proba": reference.Elements(must(model.PredictProba(ctx, test))),
+			"classes": reference.Numbers(model.Classes()), "predict": reference.Numbers(predict(ctx, t, model, test)),
+			"predict_proba": reference.Elements(proba),
 		}, nil
 	})
 }
@@ -58,7 +63,10 @@ func TestClassifierReferenceCases(t *testing.T) {
 func TestRegressorReferenceCases(t *testing.T) {
 	reference.Run(t, "kneighbors_regressor.json", func(ctx context.Context, t *testing.T, c reference.Case) (reference.Results, error) {
 		p, x, test := paramsOf(t, c)
-		model := must(neighbors.KNeighborsRegressor{NNeighbors: p.NNeighbors, Weights: p.Weights, Metric: p.Metric}.FitMulti(ctx, x, c.Matrix(t, "y")))
-		return reference.Results{"predict": reference.Elements(must(model.PredictMulti(ctx, test)))}, nil
+		model, err := neighbors.KNeighborsRegressor{NNeighbors: p.NNeighbors, Weights: p.Weights, Metric: p.Metric}.FitMulti(ctx, x, c.Matrix(t, "y"))
+		require.NoError(t, err)
+		predicted, err := model.PredictMulti(ctx, test)
+		require.NoError(t, err)
+		return reference.Results{"predict": reference.Elements(predicted)}, nil
 	})
 }

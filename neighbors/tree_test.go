@@ -1,12 +1,12 @@
 package neighbors_test
 
 import (
-	"context"
 	"math"
-	"reflect"
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -17,15 +17,15 @@ import (
 	"github.com/gpuaccel/gpuaccel/neighbors"
 )
 
-func TestTheGPUWalksATreeToTheSameAnswers(t *testing.T) {
+func TestKDTreeSearchAgreesOnBothBackEnds(t *testing.T) {
 	defer func(pairs float64) { backend.MinWalkedPairs = pairs }(backend.MinWalkedPairs)
 	backend.MinWalkedPairs = 0
-	onGPU, onCPU, most := gputest.GPU(t), gputest.CPU(t), 700
+	onGPU, onCPU, maxRows := gputest.GPU(t), gputest.CPU(t), 700
 	if gputest.Thorough(t) {
-		most = 5000
+		maxRows = 5000
 	}
 	gputest.Check(t, 40, func(t *rapid.T) {
-		rows, cols := testrows.Hostile(t, most), rapid.IntRange(1, 16).Draw(t, "kept columns")
+		rows, cols := testrows.Hostile(t, maxRows), rapid.IntRange(1, 16).Draw(t, "kept columns")
 		for i, row := range rows {
 			rows[i] = row[:min(cols, len(row))]
 		}
@@ -33,16 +33,17 @@ func TestTheGPUWalksATreeToTheSameAnswers(t *testing.T) {
 			clear(rows[i])
 		}
 		metric := rapid.SampledFrom([]data.Metric{data.Euclidean, data.Cosine, data.Manhattan}).Draw(t, "metric")
-		x, queries := reference.InPrecision(t, slices.Concat(rows, rows[:1]), rapid.Bool().Draw(t, "single")), matrix(len(rows[0]), append(testrows.Centers(t, rows, 70), make([]float64, len(rows[0]))...)...)
-		model, k := must(neighbors.NearestNeighbors{Metric: metric}.Fit(onCPU, x)), rapid.IntRange(1, min(len(rows), 70)).Draw(t, "k")
-		answers := func(ctx context.Context) [2]neighbors.Neighbors {
-			return [...]neighbors.Neighbors{must(model.TrainingKNeighbors(ctx, k)), must(model.KNeighbors(ctx, queries, k))}
-		}
-		if !reflect.DeepEqual(answers(onGPU), answers(onCPU)) {
-			t.Fatal("the back ends differ")
-		}
+		x := reference.InPrecision(t, slices.Concat(rows, rows[:1]), rapid.Bool().Draw(t, "float32"))
+		queries := matrix(t, len(rows[0]), append(testrows.Centers(t, rows, 70), make([]float64, len(rows[0]))...)...)
+		model, k := fit(onCPU, t, neighbors.NearestNeighbors{Metric: metric}, x), rapid.IntRange(1, min(len(rows), 70)).Draw(t, "k")
+		want, err := model.TrainingKNeighbors(onCPU, k)
+		require.NoError(t, err)
+		got, err := model.TrainingKNeighbors(onGPU, k)
+		require.NoError(t, err)
+		require.Equal(t, want, got, "the training rows")
+		require.Equal(t, kNeighbors(onCPU, t, model, queries, k), kNeighbors(onGPU, t, model, queries, k), "the queries")
 	})
-	model := must(neighbors.NearestNeighbors{}.Fit(onGPU, matrix(1, 0.0)))
-	same(t, "a query with NaN", second(model.KNeighbors(onGPU, matrix(1, math.NaN()), 1)).Error(),
-		"NearestNeighbors.KNeighbors: X has NaN at row 0, column 0: every value must be finite")
+	model := fit(onGPU, t, neighbors.NearestNeighbors{}, matrix(t, 1, 0.0))
+	_, err := model.KNeighbors(onGPU, matrix(t, 1, math.NaN()), 1)
+	assert.EqualError(t, err, "NearestNeighbors.KNeighbors: X has NaN at row 0, column 0: every value must be finite")
 }
