@@ -6,10 +6,12 @@ import (
 	"math"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/faults"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/linear"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
@@ -24,23 +26,20 @@ func TestLogisticSeparatesClassesInLargeUnits(t *testing.T) {
 	}
 }
 
-func TestLogisticSamplesRowsWhereverTheyLie(t *testing.T) {
+func TestLogisticWarmStartIsTheSameForHostDeviceAndStreamedRows(t *testing.T) {
 	const cols = 8
-	rows, settings, ctx := 5200, linear.LogisticRegression{MaxIter: 1}, gputest.GPU(t) // one step shows where it started
+	rows, settings, ctx := 5200, linear.LogisticRegression{MaxIter: 1}, gputest.GPU(t) // one step still shows the warm start
 	if gputest.IsReal(t) {
 		rows = 1_000_003
 	}
 	x, y := drawClasses(11, rows, cols, 2, 1)
 	want, err := settings.Fit(gputest.CPU(t), x, y)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	onDevice, err := data.ToDevice(ctx, x)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	defer onDevice.Close()
-	onHost, _ := data.FromMatrix(x)
+	onHost, err := data.FromMatrix(x)
+	require.NoError(t, err)
 	for name, c := range map[string]struct {
 		ctx context.Context
 		x   *data.Matrix
@@ -49,14 +48,12 @@ func TestLogisticSamplesRowsWhereverTheyLie(t *testing.T) {
 		"streamed": {memres.WithResource(ctx, memres.Limit(memres.Async(), 8*rows*cols*9/10)), onHost},
 	} {
 		got, err := settings.Fit(c.ctx, c.x, y)
-		if err != nil {
-			t.Fatal(name, err)
-		}
-		withinOf(t, name, 1e-9, reference.Elements(got.Coef()), reference.Elements(want.Coef()))
+		require.NoError(t, err, name)
+		approx.Slices(t, coefficients(t, want), coefficients(t, got), approx.Tolerance{Abs: 1e-9}, name)
 	}
 }
 
-func TestLogisticSurvivesFaultsInASample(t *testing.T) {
+func TestLogisticSurvivesFaultsInTheWarmStart(t *testing.T) {
 	if !gputest.Thorough(t) {
 		t.Skip("each fault repeats a fit of thousands of rows")
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
@@ -30,9 +32,7 @@ func TestLogisticReference(t *testing.T) {
 		if err != nil {
 			return nil, err
 		}
-		if !model.Converged() {
-			t.Errorf("not converged after %d steps", model.NIter())
-		}
+		assert.True(t, model.Converged(), "not converged after %d steps", model.NIter())
 		labels, err := model.Predict(ctx, c.Matrix(t, "X_test"))
 		if err != nil {
 			return nil, err
@@ -65,9 +65,7 @@ func logisticSettings(t *testing.T, c reference.Case) linear.LogisticRegression 
 		settings.C = params.C.(float64)
 	}
 	if params.ClassWeight != nil && !settings.Balanced {
-		if err := json.Unmarshal(params.ClassWeight, &settings.ClassWeight); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, json.Unmarshal(params.ClassWeight, &settings.ClassWeight))
 	}
 	return settings
 }
@@ -95,9 +93,7 @@ func logisticObjective(t *testing.T, model *linear.LogisticRegressionModel, x ma
 	weights := logisticRowWeights(settings, y, sampleWeights)
 	sum := (settings.L1Ratio*floats.Norm(coef, 1) + (1-settings.L1Ratio)*floats.Dot(coef, coef)/2) / settings.C
 	proba, err := model.PredictProba(gputest.CPU(t), x)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	for row, label := range y {
 		if weights[row] > 0 {
 			sum -= weights[row] * math.Log(proba.At(row, slices.Index(model.Classes(), label)))

@@ -6,6 +6,7 @@ import (
 	"math"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
@@ -32,18 +33,15 @@ func TestLogisticNeedsNoInterceptForColumnsFarFromZero(t *testing.T) {
 				}
 				settings.NoIntercept = true
 				model := fitLogistic(gputest.CPU(t), t, settings, x, y)
-				gap, err := optimalityGap(model, x, y)
-				if err != nil || !(gap < 1e-4) || model.NIter() > 60 || floats.Norm(model.Intercept(), 1) != 0 {
-					t.Errorf("gap %v after %d steps, intercepts %v, error %v", gap, model.NIter(), model.Intercept(), err)
-				}
+				assert.Less(t, kktViolation(t, model, x, y), 1e-4)
+				assert.LessOrEqual(t, model.NIter(), 60)
+				assert.Zero(t, floats.Norm(model.Intercept(), 1), "intercepts %v", model.Intercept())
 			})
 		}
 	}
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		x, y := farFromZero(40, 3, 3)
-		if gap, err := optimalityGap(fitLogistic(ctx, t, linear.LogisticRegression{NoIntercept: true}, x, y), x, y); err != nil || !(gap < 1e-6) {
-			t.Errorf("gap %v, error %v", gap, err)
-		}
+		assert.Less(t, kktViolation(t, fitLogistic(ctx, t, linear.LogisticRegression{NoIntercept: true}, x, y), x, y), 1e-6)
 	})
 }
 
@@ -54,6 +52,6 @@ func TestLogisticFitsWideRowsOfVeryMixedUnitsAndWeights(t *testing.T) {
 	for row := range weights {
 		weights[row] = math.Pow(10, float64(row*5%13-6))
 	}
-	// It converges, or this fails.
+	// fitLogistic fails the test unless the fit converges.
 	fitLogistic(gputest.CPU(t), t, linear.LogisticRegression{C: 1e8, L1Ratio: 0.5, MaxIter: 3}, x, y, data.WithWeights(weights))
 }

@@ -9,10 +9,14 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/linear"
@@ -60,29 +64,27 @@ func drawClasses(seed uint64, rows, cols, classes int, signal float64) (*mat.Den
 func fitLogistic(ctx context.Context, t testing.TB, settings linear.LogisticRegression, x mat.Matrix, y []int, opts ...data.FitOption) *linear.LogisticRegressionModel {
 	t.Helper()
 	model, err := settings.Fit(ctx, x, y, opts...)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if !model.Converged() {
-		t.Fatalf("not converged after %d steps", model.NIter())
-	}
+	require.NoError(t, err)
+	require.True(t, model.Converged(), "not converged after %d steps", model.NIter())
 	return model
 }
 
 func probabilities(ctx context.Context, t *testing.T, model *linear.LogisticRegressionModel, x mat.Matrix) []float64 {
 	t.Helper()
 	proba, err := model.PredictProba(ctx, x)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return reference.Elements(proba)
+	require.NoError(t, err)
+	values := reference.Elements(proba)
+	require.True(t, valid.Finite(values...), "a probability is not finite")
+	return values
 }
 
-func withinOf(t *testing.T, what string, tolerance float64, got, want []float64) {
+// coefficients returns the model's coefficients, class after class.
+func coefficients(t *testing.T, model *linear.LogisticRegressionModel) []float64 {
 	t.Helper()
-	if err := (reference.Rule{Compare: "close", Atol: tolerance}).Check(got, want); err != nil {
-		t.Errorf("%s: %v", what, err)
-	}
+	values := reference.Elements(model.Coef())
+	require.NotEmpty(t, values)
+	require.True(t, valid.Finite(values...), "a coefficient is not finite")
+	return values
 }
 
 func TestLogisticDoesNotDependOnUnits(t *testing.T) {
@@ -90,19 +92,20 @@ func TestLogisticDoesNotDependOnUnits(t *testing.T) {
 		for _, unit := range []float64{1e-6, 1e-120, 1e120} {
 			x := mat.NewDense(8, 1, []float64{0, 0, 0, 0, unit, unit, unit, unit})
 			model := fitLogistic(ctx, t, linear.LogisticRegression{C: math.Inf(1)}, x, []int{1, 0, 0, 0, 1, 1, 1, 0})
-			withinOf(t, fmt.Sprint(unit), 1e-8, probabilities(ctx, t, model, x.Slice(3, 5, 0, 1)), []float64{0.75, 0.25, 0.25, 0.75})
+			approx.Slices(t, []float64{0.75, 0.25, 0.25, 0.75}, probabilities(ctx, t, model, x.Slice(3, 5, 0, 1)), approx.Tolerance{Abs: 1e-8}, "unit %v", unit)
 		}
 	})
 }
 
-func TestLogisticSeesPastAnOutlier(t *testing.T) {
+func TestLogisticIgnoresACorrectlyClassifiedOutlier(t *testing.T) {
 	for _, rows := range []int{200, 30_000} {
 		for _, outlier := range []float64{1e6, 1e12} {
 			x, y := drawClasses(1, rows, 3, 2, 2)
 			ctx := gputest.CPU(t)
-			want := fitLogistic(ctx, t, linear.LogisticRegression{}, x.Slice(1, rows, 0, 3), y[1:]).Coef().RawRowView(0)
+			want := coefficients(t, fitLogistic(ctx, t, linear.LogisticRegression{}, x.Slice(1, rows, 0, 3), y[1:]))
 			x.Set(0, 1, -math.Copysign(outlier, want[1])) // far on the side of its own class, so it should not count
-			withinOf(t, fmt.Sprint(rows, outlier), 1e-3, fitLogistic(ctx, t, linear.LogisticRegression{}, x, y).Coef().RawRowView(0), want)
+			got := coefficients(t, fitLogistic(ctx, t, linear.LogisticRegression{}, x, y))
+			approx.Slices(t, want, got, approx.Tolerance{Abs: 1e-3}, "%d rows, outlier %v", rows, outlier)
 		}
 	}
 }
@@ -111,9 +114,10 @@ func TestLogisticTakesFewStepsOnTallData(t *testing.T) {
 	x, y := drawClasses(2, 50_000, 40, 2, 1.5)
 	var reported []data.Progress
 	model := fitLogistic(gputest.CPU(t), t, linear.LogisticRegression{}, x, y, data.WithProgress(func(p data.Progress) { reported = append(reported, p) }))
-	if steps := model.NIter(); steps > 11 || len(reported) != steps || reported[steps-1] != (data.Progress{Stage: "iterating", Done: steps, Total: 100}) {
-		t.Errorf("took %d steps, and reported %v", steps, reported)
-	}
+	steps := model.NIter()
+	assert.LessOrEqual(t, steps, 11)
+	require.Len(t, reported, steps)
+	assert.Equal(t, data.Progress{Stage: "iterating", Done: steps, Total: 100}, reported[steps-1])
 }
 
 func TestLogisticDropsAClassOfNoWeight(t *testing.T) {
@@ -122,20 +126,18 @@ func TestLogisticDropsAClassOfNoWeight(t *testing.T) {
 	y[38], y[39], weights[38], weights[39] = -5, -5, 0, 0
 	want := fitLogistic(ctx, t, linear.LogisticRegression{Balanced: true}, x.Slice(0, 38, 0, 2), y[:38])
 	got := fitLogistic(ctx, t, linear.LogisticRegression{Balanced: true}, x, y, data.WithWeights(weights))
-	withinOf(t, "probabilities", 1e-9, probabilities(ctx, t, got, x), probabilities(ctx, t, want, x))
-	if classes := fitLogistic(ctx, t, linear.LogisticRegression{ClassWeight: map[int]float64{0: 0}}, x, y).Classes(); !slices.Equal(classes, []int{-5, 1}) {
-		t.Errorf("the classes are %v", classes)
-	}
+	approx.Slices(t, probabilities(ctx, t, want, x), probabilities(ctx, t, got, x), approx.Tolerance{Abs: 1e-9})
+	assert.Equal(t, []int{-5, 1}, fitLogistic(ctx, t, linear.LogisticRegression{ClassWeight: map[int]float64{0: 0}}, x, y).Classes())
 }
 
-func TestLogisticTradesWeightsForC(t *testing.T) {
+func TestLogisticScalingTheWeightsEqualsScalingC(t *testing.T) {
 	x, y := drawClasses(4, 40, 2, 3, 2)
 	ctx := gputest.CPU(t)
 	want := probabilities(ctx, t, fitLogistic(ctx, t, linear.LogisticRegression{}, x, y), x)
 	for _, w := range []float64{1e-150, 3, 1e150} {
 		settings := linear.LogisticRegression{C: 1 / w / w, ClassWeight: map[int]float64{0: w, 1: w, 2: w, 9: 1}}
 		model := fitLogistic(ctx, t, settings, x, y, data.WithWeights(slices.Repeat([]float64{w}, 40)))
-		withinOf(t, fmt.Sprint(w), 1e-9, probabilities(ctx, t, model, x), want)
+		approx.Slices(t, want, probabilities(ctx, t, model, x), approx.Tolerance{Abs: 1e-9}, "weight %v", w)
 	}
 }
 
@@ -154,12 +156,12 @@ func TestLogisticSurvivesExtremes(t *testing.T) {
 					if (unit == 1e-300 || unit == 1e300) && errors.Is(err, data.ErrInvalidInput) {
 						continue
 					}
-					if err != nil || !(math.Abs(floats.Sum(probabilities(ctx, t, model, scaled))-12) < 1e-12) {
-						t.Fatalf("%d classes, unit %v, %+v: error %v", classes, unit, settings, err)
-					}
-					// With a row to a class and next to no L1 penalty, there is all but no minimum.
-					if !model.Converged() && (classes < 12 || settings.L1Ratio < 1) {
-						t.Errorf("%d classes, unit %v, %v %v %v: not converged after %d steps", classes, unit, settings.C, settings.L1Ratio, settings.ClassWeight, model.NIter())
+					name := fmt.Sprintf("%d classes, unit %v, %+v", classes, unit, settings)
+					require.NoError(t, err, name)
+					require.Less(t, math.Abs(floats.Sum(probabilities(ctx, t, model, scaled))-12), 1e-12, "%s: each row's probabilities must sum to 1", name)
+					// With one row in each class and a negligible pure L1 penalty, the loss has practically no minimum.
+					if classes < 12 || settings.L1Ratio < 1 {
+						assert.True(t, model.Converged(), "%s: not converged after %d steps", name, model.NIter())
 					}
 				}
 			}

@@ -24,7 +24,7 @@ type regressionModel struct {
 	iterations     int
 }
 
-func widened(model anyRegressor, err error) (*regressionModel, error) {
+func asRegressionModel(model anyRegressor, err error) (*regressionModel, error) {
 	if err != nil {
 		return nil, err
 	}

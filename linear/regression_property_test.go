@@ -6,42 +6,44 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 	"pgregory.net/rapid"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
 
-// awkward is a regression that may be wide, dependent, nearly so, or in mixed units.
-type awkward struct {
+// hardRegression is a regression that may be wide, rank-deficient, nearly collinear, or in mixed units.
+type hardRegression struct {
 	x          *mat.Dense
 	y, weights []float64
 	params     regressionParams
 }
 
-func drawAwkward(t *rapid.T) awkward {
+func drawHardRegression(t *rapid.T) hardRegression {
 	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "values"), 0))
 	rows, cols := 6+random.IntN(40), 1+random.IntN(rapid.SampledFrom([]int{8, 40, 120}).Draw(t, "cols"))
-	kind := rapid.SampledFrom([]string{"plain", "twins", "sums", "near twins", "units", "twin rows", "sparse", "smooth"}).Draw(t, "kind")
-	a := awkward{weights: slices.Repeat([]float64{1}, rows)}
+	kind := rapid.SampledFrom([]string{"plain", "duplicates", "sums", "collinear", "units", "duplicate rows", "sparse", "smooth"}).Draw(t, "kind")
+	a := hardRegression{weights: slices.Repeat([]float64{1}, rows)}
 	a.x, a.y = normalRows(random.Uint64(), rows, cols)
 	weighted := rapid.Bool().Draw(t, "weighted")
 	for i := range rows {
 		row := a.x.RawRowView(i)
 		for j := range row {
 			switch {
-			case kind == "twins" && j%3 == 2:
+			case kind == "duplicates" && j%3 == 2:
 				row[j] = row[j-2]
 			case kind == "sums" && j%3 == 2:
 				row[j] = row[j-2] - 3*row[j-1]
-			case kind == "near twins" && j > 0:
+			case kind == "collinear" && j > 0:
 				row[j] = row[0] + row[j]*math.Pow(10, -3-float64(cols%4))
 			case kind == "units":
 				row[j] *= math.Pow(10, float64(j%7-3))
-			case kind == "twin rows" && i%3 == 2:
+			case kind == "duplicate rows" && i%3 == 2:
 				row[j] = a.x.At(i-1, j)
 			case kind == "sparse" && random.IntN(8) > 0:
 				row[j] = 0
@@ -57,15 +59,14 @@ func drawAwkward(t *rapid.T) awkward {
 	return a
 }
 
-func (a awkward) fit(t *testing.T, r *rapid.T, estimator string) *regressionModel {
+func (a hardRegression) fit(t *testing.T, r *rapid.T, estimator string) *regressionModel {
 	model, err := a.params.fit(gputest.CPU(t), estimator, a.x, mat.NewVecDense(len(a.y), a.y), data.WithWeights(a.weights))
-	if err != nil || !model.Converged() {
-		r.Fatalf("%s on %d rows: %v, %+v", estimator, len(a.y), err, model)
-	}
+	require.NoError(r, err, "%s on %d rows", estimator, len(a.y))
+	require.True(r, model.Converged(), "%s on %d rows: %+v", estimator, len(a.y), model)
 	return model
 }
 
-func (a awkward) residuals(model *regressionModel) []float64 {
+func (a hardRegression) residuals(model *regressionModel) []float64 {
 	residuals := slices.Clone(a.y)
 	for i := range residuals {
 		residuals[i] -= floats.Dot(a.x.RawRowView(i), model.Coef().RawRowView(0)) + model.Intercept()[0]
@@ -75,7 +76,7 @@ func (a awkward) residuals(model *regressionModel) []float64 {
 
 func TestEveryRegressionIsAtItsOptimum(t *testing.T) {
 	gputest.Check(t, 300, func(r *rapid.T) {
-		a, estimator := drawAwkward(r), rapid.SampledFrom([]string{"LinearRegression", "Ridge", "Lasso", "ElasticNet"}).Draw(r, "estimator")
+		a, estimator := drawHardRegression(r), rapid.SampledFrom([]string{"LinearRegression", "Ridge", "Lasso", "ElasticNet"}).Draw(r, "estimator")
 		a.params.Alpha, a.params.Positive = new(rapid.SampledFrom([]float64{0.3, 1e-2, 1e-4, 1e-9}).Draw(r, "alpha")), rapid.Bool().Draw(r, "positive")
 		model := a.fit(t, r, estimator)
 		coef, alpha, residuals, size := model.Coef().RawRowView(0), model.Alpha(), a.residuals(model), floats.Norm(a.y, 2)
@@ -86,20 +87,23 @@ func TestEveryRegressionIsAtItsOptimum(t *testing.T) {
 		for j, b := range coef {
 			size += math.Abs(b) * mat.Norm(a.x.ColView(j), 2)
 		}
-		if sum := floats.Sum(residuals); *a.params.FitIntercept && !(math.Abs(sum) <= 1e-10*size) {
-			r.Fatalf("the residuals add up to %g", sum)
+		if *a.params.FitIntercept {
+			approx.Equal(r, 0, floats.Sum(residuals), approx.Tolerance{Abs: 1e-10 * size}, "the sum of the residuals")
 		}
+		// The Karush-Kuhn-Tucker conditions: the negative gradient of the smooth part is a subgradient of the L1 penalty.
 		for j, b := range coef {
 			column, l1 := mat.Col(nil, j, a.x), alpha*model.L1Ratio()
-			pull := floats.Dot(column, residuals) - (alpha-l1)*b
-			excess := math.Abs(pull - math.Copysign(l1, b))
+			negGradient := floats.Dot(column, residuals) - (alpha-l1)*b
+			violation := math.Abs(negGradient - math.Copysign(l1, b))
 			if b == 0 && a.params.Positive {
-				excess = pull - l1
+				violation = negGradient - l1
 			} else if b == 0 {
-				excess = math.Abs(pull) - l1
+				violation = math.Abs(negGradient) - l1
 			}
-			if !(excess <= 1e-10*size*floats.Norm(column, 2)) || a.params.Positive && b < 0 {
-				r.Fatalf("%d x %d, %d steps: coefficient %d is %g, with an excess pull of %g", len(a.y), len(coef), model.NIter(), j, b, excess)
+			require.LessOrEqual(r, violation, 1e-10*size*floats.Norm(column, 2),
+				"%d x %d, %d steps: coefficient %d is %g", len(a.y), len(coef), model.NIter(), j, b)
+			if a.params.Positive {
+				require.GreaterOrEqual(r, b, 0.0, "coefficient %d", j)
 			}
 		}
 	})
@@ -107,7 +111,7 @@ func TestEveryRegressionIsAtItsOptimum(t *testing.T) {
 
 func TestLeastSquaresHasTheLeastNorm(t *testing.T) {
 	gputest.Check(t, 150, func(r *rapid.T) {
-		a := drawAwkward(r)
+		a := drawHardRegression(r)
 		rows, cols := a.x.Dims()
 		var both mat.Dense
 		both.Augment(a.x, mat.NewVecDense(rows, a.y))
@@ -126,20 +130,19 @@ func TestLeastSquaresHasTheLeastNorm(t *testing.T) {
 			svd.SolveVecTo(want, both.ColView(cols), svd.Rank(1e-12))
 		}
 		got := a.fit(t, r, "LinearRegression").Coef().RawRowView(0)
-		if !(floats.Distance(got, want.RawVector().Data, 2) <= 1e-6*want.Norm(2)+1e-12) {
-			r.Fatalf("%d x %d: got %v, want %v", rows, cols, got, want.RawVector().Data)
-		}
+		require.LessOrEqual(r, floats.Distance(got, want.RawVector().Data, 2), 1e-6*want.Norm(2)+1e-12,
+			"%d x %d: got %v, want %v", rows, cols, got, want.RawVector().Data)
 	})
 }
 
 func TestCrossValidationEqualsRefitting(t *testing.T) {
 	gputest.Check(t, 100, func(r *rapid.T) {
-		a, estimator := drawAwkward(r), rapid.SampledFrom([]string{"Ridge", "ElasticNet"}).Draw(r, "estimator")
+		a, estimator := drawHardRegression(r), rapid.SampledFrom([]string{"Ridge", "ElasticNet"}).Draw(r, "estimator")
 		a.params.Alphas, a.params.CV = []float64{0.5, 1e-3, 1e-10}, 3
 		if estimator == "ElasticNet" {
 			a.params.Alphas[2] = 1e-5
 		}
-		errors, weights, rows := a.fit(t, r, estimator+"CV").MSEPath(), a.weights, len(a.y)
+		msePath, weights, rows := a.fit(t, r, estimator+"CV").MSEPath(), a.weights, len(a.y)
 		for fold, start := 0, 0; fold < 3; fold++ {
 			end := start + (rows+2-fold)/3
 			a.weights = slices.Clone(weights)
@@ -148,9 +151,8 @@ func TestCrossValidationEqualsRefitting(t *testing.T) {
 				a.params.Alpha = &alpha
 				residuals := a.residuals(a.fit(t, r, estimator))[start:end]
 				floats.Mul(residuals, residuals)
-				if got, want := errors.At(i, fold), stat.Mean(residuals, weights[start:end]); !(math.Abs(got-want) <= 1e-5*want) {
-					r.Fatalf("%v, fold %d, alpha %g: got %v, want %v", a.x.RawMatrix().Cols, fold, alpha, got, want)
-				}
+				approx.Equal(r, stat.Mean(residuals, weights[start:end]), msePath.At(i, fold), approx.Tolerance{Rel: 1e-5},
+					"%d columns, fold %d, alpha %g", a.x.RawMatrix().Cols, fold, alpha)
 			}
 			start = end
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -28,28 +29,28 @@ type regressionParams struct {
 }
 
 func (p regressionParams) fit(ctx context.Context, estimator string, x, y mat.Matrix, opts ...data.FitOption) (*regressionModel, error) {
-	none := p.FitIntercept != nil && !*p.FitIntercept
+	noIntercept := p.FitIntercept != nil && !*p.FitIntercept
 	switch estimator {
 	case "LinearRegression":
-		return widened(linear.LinearRegression{NoIntercept: none, Positive: p.Positive}.FitMulti(ctx, x, y, opts...))
+		return asRegressionModel(linear.LinearRegression{NoIntercept: noIntercept, Positive: p.Positive}.FitMulti(ctx, x, y, opts...))
 	case "Ridge":
-		return widened(linear.Ridge{Alpha: p.Alpha, NoIntercept: none, Positive: p.Positive}.FitMulti(ctx, x, y, opts...))
+		return asRegressionModel(linear.Ridge{Alpha: p.Alpha, NoIntercept: noIntercept, Positive: p.Positive}.FitMulti(ctx, x, y, opts...))
 	case "Lasso":
-		return widened(linear.Lasso{Alpha: p.Alpha, NoIntercept: none, Positive: p.Positive}.FitMulti(ctx, x, y, opts...))
+		return asRegressionModel(linear.Lasso{Alpha: p.Alpha, NoIntercept: noIntercept, Positive: p.Positive}.FitMulti(ctx, x, y, opts...))
 	case "ElasticNet":
-		return widened(linear.ElasticNet{Alpha: p.Alpha, L1Ratio: p.L1Ratio, NoIntercept: none, Positive: p.Positive}.FitMulti(ctx, x, y, opts...))
+		return asRegressionModel(linear.ElasticNet{Alpha: p.Alpha, L1Ratio: p.L1Ratio, NoIntercept: noIntercept, Positive: p.Positive}.FitMulti(ctx, x, y, opts...))
 	case "RidgeCV":
-		return widened(linear.RidgeCV{Alphas: p.Alphas, CV: p.CV, NoIntercept: none}.FitMulti(ctx, x, y, opts...))
+		return asRegressionModel(linear.RidgeCV{Alphas: p.Alphas, CV: p.CV, NoIntercept: noIntercept}.FitMulti(ctx, x, y, opts...))
 	case "LassoCV":
-		s := linear.LassoCV{Alphas: p.Alphas, NAlphas: p.NAlphas, Eps: p.Eps, CV: p.CV, NoIntercept: none, Positive: p.Positive}
-		return widened(s.Fit(ctx, x, mat.Col(nil, 0, y), opts...))
+		s := linear.LassoCV{Alphas: p.Alphas, NAlphas: p.NAlphas, Eps: p.Eps, CV: p.CV, NoIntercept: noIntercept, Positive: p.Positive}
+		return asRegressionModel(s.Fit(ctx, x, mat.Col(nil, 0, y), opts...))
 	default:
-		s := linear.ElasticNetCV{L1Ratios: p.L1Ratios, Alphas: p.Alphas, NAlphas: p.NAlphas, Eps: p.Eps, CV: p.CV, NoIntercept: none, Positive: p.Positive}
-		return widened(s.Fit(ctx, x, mat.Col(nil, 0, y), opts...))
+		s := linear.ElasticNetCV{L1Ratios: p.L1Ratios, Alphas: p.Alphas, NAlphas: p.NAlphas, Eps: p.Eps, CV: p.CV, NoIntercept: noIntercept, Positive: p.Positive}
+		return asRegressionModel(s.Fit(ctx, x, mat.Col(nil, 0, y), opts...))
 	}
 }
 
-func elasticObjective(model *regressionModel, predicted, y mat.Matrix, weights []float64) (objective float64) {
+func elasticNetObjective(model *regressionModel, predicted, y mat.Matrix, weights []float64) (objective float64) {
 	var total float64
 	for row, want := range mat.Col(nil, 0, y) {
 		w, r := 1.0, want-predicted.At(row, 0)
@@ -76,15 +77,13 @@ func runRegressionCase(ctx context.Context, t *testing.T, c reference.Case) (ref
 	if err != nil {
 		return nil, err
 	}
-	if !model.Converged() {
-		t.Errorf("it did not converge in %d iterations", model.NIter())
-	}
+	assert.True(t, model.Converged(), "not converged after %d iterations", model.NIter())
 	fitted, err := model.PredictMulti(gputest.CPU(t), x)
 	if err != nil {
 		return nil, err
 	}
 	got := reference.Results{
-		"coef": reference.Elements(model.Coef()), "intercept": model.Intercept(), "objective": {elasticObjective(model, fitted, y, c.SampleWeight)},
+		"coef": reference.Elements(model.Coef()), "intercept": model.Intercept(), "objective": {elasticNetObjective(model, fitted, y, c.SampleWeight)},
 		"alpha": {model.Alpha()}, "l1_ratio": {model.L1Ratio()}, "alphas": model.Alphas(), "mse_path": model.MSEPath().RawMatrix().Data,
 	}
 	if test := c.Matrix(t, "X_test"); test != nil {

@@ -3,36 +3,29 @@ package linear_test
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
-	"reflect"
 	"runtime"
 	"slices"
-	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/faults"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/linear"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
-func errorOf[T any](_ T, err error) error { return err }
-
-// succeeded returns a function that unwraps the result of a call.
-func succeeded[T any](result T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return result
-	}
+func assertInvalid(t *testing.T, err error, cause string) {
+	t.Helper()
+	assert.ErrorIs(t, err, data.ErrInvalidInput, cause)
+	assert.ErrorContains(t, err, cause)
 }
 
 func TestRegressionErrorsNameTheCause(t *testing.T) {
@@ -42,44 +35,71 @@ func TestRegressionErrorsNameTheCause(t *testing.T) {
 	badX, badY := mat.DenseCopyOf(x), slices.Clone(y)
 	badX.Set(4, 1, math.Inf(1))
 	badY[3] = math.NaN()
-	one, two := succeeded(linear.Ridge{}.Fit(ctx, x, y))(t), succeeded(linear.Ridge{}.FitMulti(ctx, x, x))(t)
-	for want, err := range map[string]error{
-		"Ridge.Fit: y has NaN at row 3:":             errorOf(linear.Ridge{}.Fit(ctx, x, badY)),
-		"Lasso.Fit: y has NaN at row 3:":             errorOf(linear.Lasso{}.Fit(ctx, wide, badY)),
-		"X has +Inf at row 4, column 1":              errorOf(linear.LassoCV{}.Fit(ctx, badX, y)),
-		"FitMulti: y has +Inf at row 4, column 1":    errorOf(linear.ElasticNet{}.FitMulti(ctx, x, badX)),
-		"length of y is 5":                           errorOf(linear.LinearRegression{}.Fit(ctx, x, y[1:])),
-		"y: the matrix is empty":                     errorOf(linear.Ridge{}.FitMulti(ctx, x, nil)),
-		"Fit: the matrix is empty":                   errorOf(linear.Ridge{}.Fit(ctx, nil, y)),
-		"Alpha is -1":                                errorOf(linear.Ridge{Alpha: new(-1.0)}.Fit(ctx, x, y)),
-		"L1Ratio is 2":                               errorOf(linear.ElasticNet{L1Ratio: new(2.0)}.Fit(ctx, x, y)),
-		"MaxIter is -1":                              errorOf(linear.Lasso{MaxIter: -1}.Fit(ctx, x, y)),
-		"CV is 1,":                                   errorOf(linear.RidgeCV{CV: 1}.Fit(ctx, x, y)),
-		"CV is 7,":                                   errorOf(linear.RidgeCV{CV: 7}.Fit(ctx, x, y)),
-		"Alphas[1] is 0":                             errorOf(linear.RidgeCV{Alphas: []float64{1, 0}}.Fit(ctx, x, y)),
-		"NAlphas is 3":                               errorOf(linear.LassoCV{Alphas: []float64{1}, NAlphas: 3}.Fit(ctx, x, y)),
-		"L1Ratios[0] is 0":                           errorOf(linear.ElasticNetCV{L1Ratios: []float64{0}}.Fit(ctx, x, y)),
-		"rows 2 to 3 make a fold":                    errorOf(linear.LassoCV{CV: 3}.Fit(ctx, x, y, data.WithWeights([]float64{1, 1, 0, 0, 1, 1}))),
-		"2 targets; use PredictMulti":                errorOf(two.Predict(ctx, x)),
-		"2 targets; use PredictMultiRow":             errorOf(two.PredictRow(y[:2])),
-		"2 targets; use ScoreMulti":                  errorOf(two.Score(ctx, x, y)),
-		"length of dst is 1":                         two.PredictMultiRow(make([]float64, 1), y[:2]),
-		"Ridge.PredictRow: the number of columns":    errorOf(one.PredictRow(y)),
-		"Ridge.Score: y has NaN":                     errorOf(one.Score(ctx, x, badY)),
-		"number of columns in y is 2":                errorOf(one.ScoreMulti(ctx, x, x)),
-		"NewLassoModel: coef has +Inf":               errorOf(linear.NewLassoModel(badX, nil)),
-		"NewRidgeModel: the number of intercepts is": errorOf(linear.NewRidgeModel(x, y[1:])),
-	} {
-		if !errors.Is(err, data.ErrInvalidInput) || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
-	}
-	for _, m := range []*linear.LassoModel{nil, {}} {
-		for _, err := range []error{errorOf(m.Predict(ctx, x)), errorOf(m.PredictRow32(nil)), errorOf(m.Score(ctx, x, y)), errorOf(m.MarshalBinary())} {
-			if !errors.Is(err, data.ErrNotFitted) || !m.Coef().IsEmpty() || m.Intercept() != nil || m.Settings().Alpha != nil {
-				t.Errorf("an unfitted model gave %v", err)
-			}
-		}
+	one, err := linear.Ridge{}.Fit(ctx, x, y)
+	require.NoError(t, err)
+	two, err := linear.Ridge{}.FitMulti(ctx, x, x)
+	require.NoError(t, err)
+	_, err = linear.Ridge{}.Fit(ctx, x, badY)
+	assertInvalid(t, err, "Ridge.Fit: y has NaN at row 3:")
+	_, err = linear.Lasso{}.Fit(ctx, wide, badY)
+	assertInvalid(t, err, "Lasso.Fit: y has NaN at row 3:")
+	_, err = linear.LassoCV{}.Fit(ctx, badX, y)
+	assertInvalid(t, err, "X has +Inf at row 4, column 1")
+	_, err = linear.ElasticNet{}.FitMulti(ctx, x, badX)
+	assertInvalid(t, err, "FitMulti: y has +Inf at row 4, column 1")
+	_, err = linear.LinearRegression{}.Fit(ctx, x, y[1:])
+	assertInvalid(t, err, "length of y is 5")
+	_, err = linear.Ridge{}.FitMulti(ctx, x, nil)
+	assertInvalid(t, err, "y: the matrix is empty")
+	_, err = linear.Ridge{}.Fit(ctx, nil, y)
+	assertInvalid(t, err, "Fit: the matrix is empty")
+	_, err = linear.Ridge{Alpha: new(-1.0)}.Fit(ctx, x, y)
+	assertInvalid(t, err, "Alpha is -1")
+	_, err = linear.ElasticNet{L1Ratio: new(2.0)}.Fit(ctx, x, y)
+	assertInvalid(t, err, "L1Ratio is 2")
+	_, err = linear.Lasso{MaxIter: -1}.Fit(ctx, x, y)
+	assertInvalid(t, err, "MaxIter is -1")
+	_, err = linear.RidgeCV{CV: 1}.Fit(ctx, x, y)
+	assertInvalid(t, err, "CV is 1,")
+	_, err = linear.RidgeCV{CV: 7}.Fit(ctx, x, y)
+	assertInvalid(t, err, "CV is 7,")
+	_, err = linear.RidgeCV{Alphas: []float64{1, 0}}.Fit(ctx, x, y)
+	assertInvalid(t, err, "Alphas[1] is 0")
+	_, err = linear.LassoCV{Alphas: []float64{1}, NAlphas: 3}.Fit(ctx, x, y)
+	assertInvalid(t, err, "NAlphas is 3")
+	_, err = linear.ElasticNetCV{L1Ratios: []float64{0}}.Fit(ctx, x, y)
+	assertInvalid(t, err, "L1Ratios[0] is 0")
+	_, err = linear.LassoCV{CV: 3}.Fit(ctx, x, y, data.WithWeights([]float64{1, 1, 0, 0, 1, 1}))
+	assertInvalid(t, err, "rows 2 to 3 make a fold")
+	_, err = two.Predict(ctx, x)
+	assertInvalid(t, err, "2 targets; use PredictMulti")
+	_, err = two.PredictRow(y[:2])
+	assertInvalid(t, err, "2 targets; use PredictMultiRow")
+	_, err = two.Score(ctx, x, y)
+	assertInvalid(t, err, "2 targets; use ScoreMulti")
+	assertInvalid(t, two.PredictMultiRow(make([]float64, 1), y[:2]), "length of dst is 1")
+	_, err = one.PredictRow(y)
+	assertInvalid(t, err, "Ridge.PredictRow: the number of columns")
+	_, err = one.Score(ctx, x, badY)
+	assertInvalid(t, err, "Ridge.Score: y has NaN")
+	_, err = one.ScoreMulti(ctx, x, x)
+	assertInvalid(t, err, "number of columns in y is 2")
+	_, err = linear.NewLassoModel(badX, nil)
+	assertInvalid(t, err, "NewLassoModel: coef has +Inf")
+	_, err = linear.NewRidgeModel(x, y[1:])
+	assertInvalid(t, err, "NewRidgeModel: the number of intercepts is")
+	for name, m := range map[string]*linear.LassoModel{"nil model": nil, "zero model": {}} {
+		_, err = m.Predict(ctx, x)
+		assert.ErrorIs(t, err, data.ErrNotFitted, name)
+		_, err = m.PredictRow32(nil)
+		assert.ErrorIs(t, err, data.ErrNotFitted, name)
+		_, err = m.Score(ctx, x, y)
+		assert.ErrorIs(t, err, data.ErrNotFitted, name)
+		_, err = m.MarshalBinary()
+		assert.ErrorIs(t, err, data.ErrNotFitted, name)
+		assert.True(t, m.Coef().IsEmpty(), name)
+		assert.Nil(t, m.Intercept(), name)
+		assert.Nil(t, m.Settings().Alpha, name)
 	}
 }
 
@@ -89,60 +109,97 @@ func TestRegressionQueriesAgree(t *testing.T) {
 		ys, _ := normalRows(3, 30, 5)
 		ys.SetCol(4, y)
 		s := linear.ElasticNet{Alpha: new(0.1)}
-		one, many := succeeded(s.Fit(ctx, x, y))(t), succeeded(s.FitMulti(ctx, x, ys))(t)
-		sameDigits(t, "a target among others", 1e-11, many.Coef().RawRowView(4), one.Coef().RawRowView(0))
-		predicted, all, out := succeeded(one.Predict(ctx, x))(t), succeeded(many.PredictMulti(ctx, x))(t), make([]float64, 5)
+		one, err := s.Fit(ctx, x, y)
+		require.NoError(t, err)
+		many, err := s.FitMulti(ctx, x, ys)
+		require.NoError(t, err)
+		requireDigits(t, one.Coef().RawRowView(0), many.Coef().RawRowView(4), 1e-11, "a target among others")
+
+		predicted, err := one.Predict(ctx, x)
+		require.NoError(t, err)
+		all, err := many.PredictMulti(ctx, x)
+		require.NoError(t, err)
+		out := make([]float64, 5)
 		var squares, mean, variance float64
 		for i, want := range predicted {
 			got, err := one.PredictRow(x.RawRowView(i))
-			if err = errors.Join(err, many.PredictMultiRow(out, x.RawRowView(i))); err != nil || got != want || !slices.Equal(out, all.RawRowView(i)) {
-				t.Errorf("row %d: got %v and %v, %v", i, got, out, err)
-			}
+			require.NoError(t, err)
+			approx.Equal(t, want, got, approx.Tolerance{}, "row %d", i)
+			require.NoError(t, many.PredictMultiRow(out, x.RawRowView(i)))
+			approx.Slices(t, all.RawRowView(i), out, approx.Tolerance{}, "row %d", i)
 			squares, mean, variance = squares+(y[i]-want)*(y[i]-want)/30, mean+y[i]/30, variance+y[i]*y[i]/30
 		}
-		sameDigits(t, "score", 1e-12, []float64{succeeded(one.Score(ctx, x, y))(t)}, []float64{1 - squares/(variance-mean*mean)})
-		served := succeeded(linear.NewElasticNetModel(one.Coef(), one.Intercept()))(t)
-		sameDigits(t, "served", 1e-11, succeeded(served.Predict(ctx, x))(t), predicted)
+		score, err := one.Score(ctx, x, y)
+		require.NoError(t, err)
+		approx.Equal(t, 1-squares/(variance-mean*mean), score, approx.Tolerance{Rel: 1e-12}, "score")
+
+		constructed, err := linear.NewElasticNetModel(one.Coef(), one.Intercept())
+		require.NoError(t, err)
+		got, err := constructed.Predict(ctx, x)
+		require.NoError(t, err)
+		requireDigits(t, predicted, got, 1e-11, "a model from coefficients")
+
 		row32 := make([]float32, 19)
-		if n := testing.AllocsPerRun(10, func() {
+		assert.Zero(t, testing.AllocsPerRun(10, func() {
 			_, _ = one.PredictRow(y[:19])
 			_, _ = one.PredictRow32(row32)
 			_ = many.PredictMultiRow32(out, row32)
-		}); n != 0 {
-			t.Errorf("rows cost %v allocations", n)
-		}
+		}), "allocations for a row")
 	})
 }
 
-func TestADescentThatStopsShortSaysSo(t *testing.T) {
+func TestUnfinishedCoordinateDescentReportsItsDualGap(t *testing.T) {
 	for _, cols := range []int{20, 90} {
 		x, y := normalRows(4, 25, cols)
 		objective := func(maxIter int) (*linear.LassoModel, float64) {
-			model := succeeded(linear.Lasso{Alpha: new(0.01), MaxIter: maxIter}.Fit(gputest.CPU(t), x, y))(t)
-			return model, elasticObjective(succeeded(widened(model, nil))(t), succeeded(model.PredictMulti(gputest.CPU(t), x))(t), mat.NewVecDense(25, y), nil)
+			model, err := linear.Lasso{Alpha: new(0.01), MaxIter: maxIter}.Fit(gputest.CPU(t), x, y)
+			require.NoError(t, err)
+			general, err := asRegressionModel(model, nil)
+			require.NoError(t, err)
+			predicted, err := model.PredictMulti(gputest.CPU(t), x)
+			require.NoError(t, err)
+			return model, elasticNetObjective(general, predicted, mat.NewVecDense(25, y), nil)
 		}
 		short, reached := objective(2)
 		whole, least := objective(0)
-		if short.Converged() || short.NIter() != 2 || !(short.DualGap() >= reached-least) || !whole.Converged() || !(whole.DualGap() < 1e-12) {
-			t.Errorf("%d columns: gaps of %v and %v, for an excess of %v", cols, short.DualGap(), whole.DualGap(), reached-least)
-		}
-		if succeeded(linear.LassoCV{MaxIter: 2}.Fit(gputest.CPU(t), x, y))(t).Converged() {
-			t.Error("cross-validation converged in two sweeps")
-		}
+		assert.False(t, short.Converged(), "%d columns", cols)
+		assert.Equal(t, 2, short.NIter(), "%d columns", cols)
+		assert.GreaterOrEqual(t, short.DualGap(), reached-least, "%d columns: the duality gap bounds the excess over the minimum", cols)
+		assert.True(t, whole.Converged(), "%d columns", cols)
+		assert.Less(t, whole.DualGap(), 1e-12, "%d columns", cols)
+		cv, err := linear.LassoCV{MaxIter: 2}.Fit(gputest.CPU(t), x, y)
+		require.NoError(t, err)
+		assert.False(t, cv.Converged(), "%d columns: cross-validation in two sweeps", cols)
 	}
 }
 
 func TestRegressorsSurviveSaving(t *testing.T) {
 	ctx := gputest.CPU(t)
 	x, y := normalRows(5, 20, 3)
-	survivesSaving(t, succeeded(linear.LinearRegression{Positive: true}.FitMulti(ctx, x, x))(t))
-	survivesSaving(t, succeeded(linear.Ridge{Alpha: new(0.0), NoIntercept: true}.Fit(ctx, x, y))(t))
-	survivesSaving(t, succeeded(linear.NewLassoModel(x, y))(t))
-	survivesSaving(t, succeeded(linear.NewLinearRegressionModel(x, y))(t))
-	survivesSaving(t, succeeded(linear.ElasticNet{L1Ratio: new(0.0)}.Fit(ctx, x, y))(t))
-	survivesSaving(t, succeeded(linear.RidgeCV{}.Fit(ctx, x, y))(t))
-	survivesSaving(t, succeeded(linear.LassoCV{NAlphas: 3}.Fit(ctx, x, y))(t))
-	survivesSaving(t, succeeded(linear.ElasticNetCV{Alphas: []float64{1, 2}, L1Ratios: []float64{0, 1}}.Fit(ctx, x, y))(t))
+	ols, err := linear.LinearRegression{Positive: true}.FitMulti(ctx, x, x)
+	require.NoError(t, err)
+	assertRoundTrip(t, ols)
+	ridge, err := linear.Ridge{Alpha: new(0.0), NoIntercept: true}.Fit(ctx, x, y)
+	require.NoError(t, err)
+	assertRoundTrip(t, ridge)
+	constructedLasso, err := linear.NewLassoModel(x, y)
+	require.NoError(t, err)
+	assertRoundTrip(t, constructedLasso)
+	constructedOLS, err := linear.NewLinearRegressionModel(x, y)
+	require.NoError(t, err)
+	assertRoundTrip(t, constructedOLS)
+	elasticNet, err := linear.ElasticNet{L1Ratio: new(0.0)}.Fit(ctx, x, y)
+	require.NoError(t, err)
+	assertRoundTrip(t, elasticNet)
+	ridgeCV, err := linear.RidgeCV{}.Fit(ctx, x, y)
+	require.NoError(t, err)
+	assertRoundTrip(t, ridgeCV)
+	lassoCV, err := linear.LassoCV{NAlphas: 3}.Fit(ctx, x, y)
+	require.NoError(t, err)
+	assertRoundTrip(t, lassoCV)
+	elasticNetCV, err := linear.ElasticNetCV{Alphas: []float64{1, 2}, L1Ratios: []float64{0, 1}}.Fit(ctx, x, y)
+	require.NoError(t, err)
+	assertRoundTrip(t, elasticNetCV)
 
 	for _, damage := range []func(*savedParts){
 		func(s *savedParts) { s.origin = s.origin[1:] },
@@ -156,11 +213,14 @@ func TestRegressorsSurviveSaving(t *testing.T) {
 		if damage != nil {
 			damage(&s)
 		}
-		file := succeeded(modelfile.Encode(modelfile.Contents{Estimator: "Ridge", Params: s.params, Attributes: struct{}{}, Arrays: []modelfile.Array{
+		file, err := modelfile.Encode(modelfile.Contents{Estimator: "Ridge", Params: s.params, Attributes: struct{}{}, Arrays: []modelfile.Array{
 			modelfile.Bind("coef", &s.coef, new(1), new(2)), modelfile.Bind("origin", &s.origin), modelfile.Bind("bias", &s.bias),
-		}}))(t)
-		if err := new(linear.RidgeModel).UnmarshalBinary(file); errors.Is(err, modelfile.ErrDamaged) != (damage != nil) {
-			t.Errorf("%+v: %v", s, err)
+		}})
+		require.NoError(t, err)
+		if err := new(linear.RidgeModel).UnmarshalBinary(file); damage == nil {
+			assert.NoError(t, err)
+		} else {
+			assert.ErrorIs(t, err, modelfile.ErrDamaged, "%+v", s)
 		}
 	}
 }
@@ -170,16 +230,18 @@ type savedParts struct {
 	coef, origin, bias []float64
 }
 
-func survivesSaving[M any, P interface {
+func assertRoundTrip[M any, P interface {
 	*M
 	MarshalBinary() ([]byte, error)
 	UnmarshalBinary([]byte) error
 }](t *testing.T, model P) {
 	t.Helper()
-	file, loaded := succeeded(model.MarshalBinary())(t), P(new(M))
-	if err := loaded.UnmarshalBinary(file); err != nil || !reflect.DeepEqual(loaded, model) || loaded.UnmarshalBinary(file) == nil {
-		t.Errorf("saved %+v, and loaded %+v, %v", model, loaded, err)
-	}
+	file, err := model.MarshalBinary()
+	require.NoError(t, err)
+	loaded := P(new(M))
+	require.NoError(t, loaded.UnmarshalBinary(file), "%T", model)
+	assert.Equal(t, model, loaded)
+	assert.Error(t, loaded.UnmarshalBinary(file), "loading into a fitted %T", model)
 }
 
 func TestRegressionIsTheSameForAnyWorkersAndMemory(t *testing.T) {
@@ -190,15 +252,16 @@ func TestRegressionIsTheSameForAnyWorkersAndMemory(t *testing.T) {
 	s := linear.RidgeCV{Alphas: []float64{1e-9}, CV: 2}
 	for _, workers := range []int{1, 2, 8} {
 		runtime.GOMAXPROCS(workers)
-		model := succeeded(s.Fit(gputest.CPU(t), x, y))(t)
-		if first = cmp.Or(first, model); !reflect.DeepEqual(model, first) {
-			t.Errorf("%d workers give another model", workers)
-		}
+		model, err := s.Fit(gputest.CPU(t), x, y)
+		require.NoError(t, err)
+		first = cmp.Or(first, model)
+		assert.Equal(t, first, model, "%d workers", workers)
 	}
 	ctx := memres.WithResource(gputest.GPU(t), memres.Limit(memres.Async(), 250<<10))
-	streamed := succeeded(s.Fit(ctx, x, y))(t)
-	sameDigits(t, "streamed errors", 1e-6, streamed.MSEPath().RawRowView(0), first.MSEPath().RawRowView(0))
-	sameDigits(t, "streamed coefficients", 1e-9, streamed.Coef().RawRowView(0), first.Coef().RawRowView(0))
+	streamed, err := s.Fit(ctx, x, y)
+	require.NoError(t, err)
+	requireDigits(t, first.MSEPath().RawRowView(0), streamed.MSEPath().RawRowView(0), 1e-6, "streamed errors")
+	requireDigits(t, first.Coef().RawRowView(0), streamed.Coef().RawRowView(0), 1e-9, "streamed coefficients")
 }
 
 func TestRegressionFaults(t *testing.T) {
@@ -233,7 +296,8 @@ func BenchmarkRegressionFit(b *testing.B) {
 	for _, estimator := range []string{"Ridge", "Lasso", "RidgeCV", "LassoCV"} {
 		b.Run(estimator, func(b *testing.B) {
 			for b.Loop() {
-				succeeded(regressionParams{Alpha: new(1e-3)}.fit(gputest.CPU(b), estimator, x, mat.NewVecDense(len(y), y)))(b)
+				_, err := regressionParams{Alpha: new(1e-3)}.fit(gputest.CPU(b), estimator, x, mat.NewVecDense(len(y), y))
+				require.NoError(b, err)
 			}
 		})
 	}

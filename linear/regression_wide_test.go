@@ -3,6 +3,9 @@ package linear_test
 import (
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/linear"
 )
@@ -17,12 +20,9 @@ func TestAWideLassoThatInterpolatesTakesFewSteps(t *testing.T) {
 		}
 		for _, alpha := range []float64{1e-6, 1e-12} {
 			model, err := linear.Lasso{Alpha: &alpha}.Fit(gputest.CPU(t), x, y)
-			if err != nil {
-				t.Fatal(err)
-			}
-			if !model.Converged() || model.NIter() > 100 {
-				t.Errorf("columns %g apart, alpha %g: converged %v after %d steps", difference, alpha, model.Converged(), model.NIter())
-			}
+			require.NoError(t, err)
+			assert.True(t, model.Converged(), "columns %g apart, alpha %g", difference, alpha)
+			assert.LessOrEqual(t, model.NIter(), 100, "columns %g apart, alpha %g", difference, alpha)
 		}
 	}
 }
