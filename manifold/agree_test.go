@@ -2,24 +2,27 @@ package manifold_test
 
 import (
 	"context"
-	"reflect"
 	"runtime"
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/internal/testing/testrows"
 	"github.com/gpuaccel/gpuaccel/manifold"
 )
 
-// everything fits, with labels if there are any, and returns the embedding and then the queries' positions.
-func everything(ctx context.Context, u manifold.UMAP, x *data.Matrix, y []int, queries *data.Matrix) ([]float64, error) {
+// fitAndTransform fits, with labels if there are any, and returns the embedding and then the queries' positions.
+func fitAndTransform(ctx context.Context, t rapid.TB, u manifold.UMAP, x *data.Matrix, y []int, queries *data.Matrix) []float64 {
+	t.Helper()
 	var model *manifold.UMAPModel
 	var err error
 	if y == nil {
@@ -27,14 +30,8 @@ func everything(ctx context.Context, u manifold.UMAP, x *data.Matrix, y []int, q
 	} else {
 		model, err = u.FitSupervised(ctx, x, y)
 	}
-	if err != nil {
-		return nil, err
-	}
-	placed, err := model.Transform(ctx, queries)
-	if err != nil {
-		return nil, err
-	}
-	return slices.Concat(reference.Elements(model.Embedding()), reference.Elements(placed)), nil
+	require.NoError(t, err)
+	return slices.Concat(reference.Elements(model.Embedding()), reference.Elements(transform(ctx, t, model, queries)))
 }
 
 func TestBackEndsAgreeOnHostileRows(t *testing.T) {
@@ -55,26 +52,25 @@ func TestBackEndsAgreeOnHostileRows(t *testing.T) {
 			TargetWeight:       new(rapid.SampledFrom([]float64{0.5, 0, 1}).Draw(t, "target")),
 			NEpochs:            new(9), RandomState: rapid.Uint64().Draw(t, "seed"),
 		}
-		single := rapid.Bool().Draw(t, "single")
-		x, queries := reference.InPrecision(t, rows[3:], single), reference.InPrecision(t, rows[:5], single)
+		isFloat32 := rapid.Bool().Draw(t, "float32")
+		x, queries := reference.InPrecision(t, rows[3:], isFloat32), reference.InPrecision(t, rows[:5], isFloat32)
 		var y []int
 		if rapid.Bool().Draw(t, "supervised") {
 			y = rapid.SliceOfN(rapid.IntRange(-1, 2), len(rows)-3, len(rows)-3).Draw(t, "y")
 		}
-		want := must(everything(cpu, u, x, y, queries))
-		if got := must(everything(gpu, u, x, y, queries)); !valid.Finite(want...) || !slices.Equal(got, want) {
-			t.Fatalf("the GPU gave %v, and the CPU %v", got, want)
-		}
+		want := fitAndTransform(cpu, t, u, x, y, queries)
+		require.True(t, valid.Finite(want...), "the CPU gave %v", want)
+		approx.Slices(t, want, fitAndTransform(gpu, t, u, x, y, queries), approx.Tolerance{})
 	})
 }
 
-// hubbed is normal rows, of which every third is the origin: a few of those are everybody's neighbours.
-func hubbed(n, cols int) *data.Matrix {
+// withHubs returns normal rows with every third at the origin. The first few of those are hubs: neighbours of every row.
+func withHubs(t *testing.T, n, cols int) *data.Matrix {
 	rows, _ := blobs(4, n, cols, 1, 0)
 	for i := 0; i < n; i += 3 {
 		clear(rows[i])
 	}
-	return must(data.FromRows(rows))
+	return fromRows(t, rows)
 }
 
 func TestBackEndsAgreeOnHubs(t *testing.T) {
@@ -82,16 +78,17 @@ func TestBackEndsAgreeOnHubs(t *testing.T) {
 	if gputest.IsReal(t) {
 		n, epochs = 40_000, 30
 	}
-	x, queries := hubbed(n, 24), normal(5, 10, 24)
+	x, queries := withHubs(t, n, 24), normal(t, 5, 10, 24)
 	u := manifold.UMAP{NNeighbors: 5, NEpochs: &epochs, ExactNeighbors: true}
-	_, want, _ := manifold.Graph(gputest.CPU(t), u, x, nil)
-	if _, got, err := manifold.Graph(gputest.GPU(t), u, x, nil); err != nil || !reflect.DeepEqual(got, want) || want.Offsets[1] < 3*ops.SumPiece {
-		t.Fatalf("the graphs differ, or there is no hub: the first row has %d edges; error %v", want.Offsets[1], err)
-	}
+	_, want, err := manifold.Graph(gputest.CPU(t), u, x, nil)
+	require.NoError(t, err)
+	require.GreaterOrEqual(t, int(want.Offsets[1]), 3*ops.SumPiece, "the first row has too few edges to be a hub")
+	_, got, err := manifold.Graph(gputest.GPU(t), u, x, nil)
+	require.NoError(t, err)
+	require.Equal(t, want, got)
 	for _, u.NComponents = range []int{2, 70} {
-		if !slices.Equal(must(everything(gputest.GPU(t), u, x, nil, queries)), must(everything(gputest.CPU(t), u, x, nil, queries))) {
-			t.Errorf("the positions in %d dimensions differ", u.NComponents)
-		}
+		approx.Slices(t, fitAndTransform(gputest.CPU(t), t, u, x, nil, queries), fitAndTransform(gputest.GPU(t), t, u, x, nil, queries),
+			approx.Tolerance{}, "positions in %d dimensions", u.NComponents)
 		u.Init = manifold.Random
 	}
 }
@@ -99,19 +96,15 @@ func TestBackEndsAgreeOnHubs(t *testing.T) {
 func TestAnyNumberOfWorkersGivesTheSameBits(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	rows, y := blobs(1, 4000, 6, 5, 30)
-	x, queries := must(data.FromRows(rows)), normal(2, 300, 6)
+	x, queries := fromRows(t, rows), normal(t, 2, 300, 6)
 	var want []float64
 	for _, workers := range []int{1, 2, 8} {
 		runtime.GOMAXPROCS(workers)
-		got := must(everything(gputest.CPU(t), manifold.UMAP{NEpochs: new(12), RandomState: 3}, x, y, queries))
+		got := fitAndTransform(gputest.CPU(t), t, manifold.UMAP{NEpochs: new(12), RandomState: 3}, x, y, queries)
 		if workers == 1 {
 			want = got
 		}
-		if !slices.Equal(got, want) {
-			t.Errorf("%d workers give other positions than one", workers)
-		}
+		approx.Slices(t, want, got, approx.Tolerance{}, "%d workers", workers)
 	}
-	if slices.Equal(want, must(everything(gputest.CPU(t), manifold.UMAP{NEpochs: new(12), RandomState: 4}, x, y, queries))) {
-		t.Error("another seed gives the same positions")
-	}
+	assert.NotEqual(t, want, fitAndTransform(gputest.CPU(t), t, manifold.UMAP{NEpochs: new(12), RandomState: 4}, x, y, queries), "another seed")
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/blas/blas32"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -16,7 +17,7 @@ import (
 )
 
 // mixture is overlapping groups on a subspace, with noise in every column, as in benchmarks/workloads.py.
-func mixture(n, cols, groups, latent int) *data.Matrix {
+func mixture(b *testing.B, n, cols, groups, latent int) *data.Matrix {
 	normals := func(random *rand.Rand, to []float32, scale float64) []float32 {
 		for i := range to {
 			to[i] = float32(scale * random.NormFloat64())
@@ -34,18 +35,20 @@ func mixture(n, cols, groups, latent int) *data.Matrix {
 			}
 		}
 	})
-	return must(data.FromSlice(n, cols, values))
+	x, err := data.FromSlice(n, cols, values)
+	require.NoError(b, err)
+	return x
 }
 
-// stopwatch reports the time from the end of one stage to the end of the next. The GPU's work on the
-// graph counts towards the spectral start, which is the first to wait for it.
-func stopwatch(b *testing.B, fit func(data.FitOption)) {
+// timeStages reports the time from the end of one stage to the end of the next. The GPU's work on the
+// graph counts towards the spectral initialisation, which is the first to wait for it.
+func timeStages(b *testing.B, run func(data.FitOption)) {
 	spent := map[string]time.Duration{}
-	fit(nil)
+	run(nil)
 	for b.Loop() {
 		last := time.Now()
 		lap := func(stage string) { spent[stage], last = spent[stage]+time.Since(last), time.Now() }
-		fit(data.WithProgress(func(p data.Progress) { lap(p.Stage) }))
+		run(data.WithProgress(func(p data.Progress) { lap(p.Stage) }))
 		lap("after")
 	}
 	for stage, total := range spent {
@@ -59,14 +62,19 @@ func BenchmarkUMAP(b *testing.B) {
 		n, cols, groups, latent int
 	}{{"fashion", 70_000, 784, 10, 12}, {"mid", 1_000_000, 128, 300, 24}} {
 		b.Run(shape.name, func(b *testing.B) {
-			x, u := mixture(shape.n, shape.cols, shape.groups, shape.latent), manifold.UMAP{NEpochs: new(200)}
+			x, u := mixture(b, shape.n, shape.cols, shape.groups, shape.latent), manifold.UMAP{NEpochs: new(200)}
 			b.Run("gpu", func(b *testing.B) {
 				gputest.RequireReal(b)
 				ctx := gputest.GPU(b)
-				b.Run("Fit", func(b *testing.B) { stopwatch(b, func(o data.FitOption) { must(u.Fit(ctx, x, o)) }) })
-				b.Run("Embed", func(b *testing.B) { stopwatch(b, func(o data.FitOption) { must(u.Embed(ctx, x, o)) }) })
+				b.Run("Fit", func(b *testing.B) { timeStages(b, func(o data.FitOption) { fit(ctx, b, u, x, o) }) })
+				b.Run("Embed", func(b *testing.B) {
+					timeStages(b, func(o data.FitOption) {
+						_, err := u.Embed(ctx, x, o)
+						require.NoError(b, err)
+					})
+				})
 			})
-			b.Run("cpu", func(b *testing.B) { stopwatch(b, func(o data.FitOption) { must(u.Fit(gputest.CPU(b), x, o)) }) })
+			b.Run("cpu", func(b *testing.B) { timeStages(b, func(o data.FitOption) { fit(gputest.CPU(b), b, u, x, o) }) })
 		})
 	}
 }

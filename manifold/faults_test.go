@@ -2,11 +2,13 @@ package manifold_test
 
 import (
 	"context"
-	"errors"
-	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/faults"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
@@ -15,12 +17,13 @@ import (
 )
 
 func TestFaults(t *testing.T) {
-	x := must(data.FromSlice(6, 1, []float64{0, 1, 3, 7, 100, 101}))
+	x, err := data.FromSlice(6, 1, []float64{0, 1, 3, 7, 100, 101})
+	require.NoError(t, err)
 	u := manifold.UMAP{NNeighbors: 2, NEpochs: new(1)}
 	t.Run("Fit", func(t *testing.T) {
 		u := u
 		if !gputest.Thorough(t) {
-			u.PrecomputedKNN = knnOf(x, 1) // Transform covers the search
+			u.PrecomputedKNN = knnGraph(t, x, 1) // Transform covers the search
 		}
 		faults.Run(t, 0, func(ctx context.Context) (any, error) {
 			model, err := u.FitSupervised(ctx, x, []int{0, 0, -1, 1, 1, 1})
@@ -32,7 +35,7 @@ func TestFaults(t *testing.T) {
 	})
 	t.Run("Transform", func(t *testing.T) {
 		u.NEpochs = new(6)
-		model, query := must(u.Fit(gputest.CPU(t), x)), normal(1, 2, 1)
+		model, query := fit(gputest.CPU(t), t, u, x), normal(t, 1, 2, 1)
 		faults.Run(t, 0, func(ctx context.Context) (any, error) {
 			placed, err := model.Transform(ctx, query)
 			if err != nil {
@@ -48,12 +51,9 @@ func TestRowsLargerThanTheDeviceAreStreamed(t *testing.T) {
 	if gputest.IsReal(t) {
 		n, limit = 30_000, 80<<20
 	}
-	x, queries, u := normal(1, n, cols), normal(2, 3, cols), manifold.UMAP{NNeighbors: 4, NEpochs: new(6), ExactNeighbors: true}
-	got, err := everything(memres.WithResource(gputest.GPU(t), memres.Limit(memres.Default(), limit)), u, x, nil, queries)
-	if err != nil || !slices.Equal(got, must(everything(gputest.CPU(t), u, x, nil, queries))) {
-		t.Errorf("streaming gives other positions, or the error %v", err)
-	}
-	if _, err := u.Fit(memres.WithResource(gputest.GPU(t), memres.Limit(memres.Default(), 4096)), x); !errors.Is(err, memres.ErrOutOfMemory) {
-		t.Errorf("with no room at all, the error is %v", err)
-	}
+	x, queries, u := normal(t, 1, n, cols), normal(t, 2, 3, cols), manifold.UMAP{NNeighbors: 4, NEpochs: new(6), ExactNeighbors: true}
+	limited := memres.WithResource(gputest.GPU(t), memres.Limit(memres.Default(), limit))
+	approx.Slices(t, fitAndTransform(gputest.CPU(t), t, u, x, nil, queries), fitAndTransform(limited, t, u, x, nil, queries), approx.Tolerance{})
+	_, err := u.Fit(memres.WithResource(gputest.GPU(t), memres.Limit(memres.Default(), 4096)), x)
+	assert.ErrorIs(t, err, memres.ErrOutOfMemory, "with no room at all")
 }

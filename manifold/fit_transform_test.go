@@ -2,9 +2,10 @@ package manifold_test
 
 import (
 	"context"
-	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -16,22 +17,22 @@ func TestFitTransformGivesTheModelsEmbeddingWhereTheInputIs(t *testing.T) {
 	u, rows := manifold.UMAP{NNeighbors: 3, NEpochs: new(4), Init: manifold.Random}, mat.NewDense(6, 1, []float64{0, 1, 3, 7, 8, 12})
 	check := func(ctx context.Context, x *data.Matrix) {
 		model, embedding, err := u.FitTransform(ctx, x)
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		defer embedding.Close()
-		got, want := must(data.ToSlice[float32](ctx, embedding)), must(data.ToSlice[float32](ctx, must(u.Embed(ctx, rows))))
-		if !slices.Equal(got, want) || embedding.OnDevice() != x.OnDevice() {
-			t.Errorf("got %v, want %v; on the device: %v", got, want, embedding.OnDevice())
-		}
+		assert.Equal(t, x.OnDevice(), embedding.OnDevice())
+		got, err := data.ToSlice[float32](ctx, embedding)
+		require.NoError(t, err)
+		want := embed(ctx, t, u, rows)
+		requireSamePositions(t, want, embedding, "the result, on the device: %v", x.OnDevice())
 		clear(got)
-		if kept := must(data.ToSlice[float32](ctx, model.Embedding())); !slices.Equal(kept, want) {
-			t.Errorf("the model has %v, want %v", kept, want)
-		}
+		requireSamePositions(t, want, model.Embedding(), "the model after the result was cleared, on the device: %v", x.OnDevice())
 	}
-	check(gputest.CPU(t), must(data.FromMatrix(rows)))
+	host, err := data.FromMatrix(rows)
+	require.NoError(t, err)
+	check(gputest.CPU(t), host)
 	ctx := gputest.GPU(t)
-	x := must(data.ToDevice(ctx, rows))
+	x, err := data.ToDevice(ctx, rows)
+	require.NoError(t, err)
 	defer x.Close()
 	check(ctx, x)
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
@@ -35,24 +37,26 @@ func TestReferenceCases(t *testing.T) {
 		switch c.Kind {
 		case "ab":
 			u.NEpochs = new(0)
-			model, err := u.Fit(ctx, normal(0, 2, 1))
+			model, err := u.Fit(ctx, normal(t, 0, 2, 1))
 			return reference.Results{"a": {model.Settings().A}, "b": {model.Settings().B}}, err
 		case "graph":
-			return graphResults(ctx, u, c.Matrix(t, "X"))
+			return graphResults(ctx, t, u, c.Matrix(t, "X"))
 		default:
 			return qualityResults(ctx, t, u, c)
 		}
 	})
 }
 
-func graphResults(ctx context.Context, u manifold.UMAP, x *data.Matrix) (reference.Results, error) {
+func graphResults(ctx context.Context, t *testing.T, u manifold.UMAP, x *data.Matrix) (reference.Results, error) {
 	request, edges, err := manifold.Graph(ctx, u, x, nil)
 	if err != nil {
 		return nil, err
 	}
-	r, k, metric := reference.Results{}, request.K, must(ops.MetricOf(u.Metric))
+	metric, err := ops.MetricOf(u.Metric)
+	require.NoError(t, err)
+	r, k := reference.Results{}, request.K
 	add := func(key string, values ...float64) { r[key] = append(r[key], values...) }
-	keys := nearest(x, nil, metric, k).Keys
+	keys := nearest(t, x, nil, metric, k).Keys
 	for i := range len(edges.Offsets) - 1 {
 		add("knn_indices", float64(i))
 		add("knn_distances", 0)
@@ -75,9 +79,9 @@ func graphResults(ctx context.Context, u manifold.UMAP, x *data.Matrix) (referen
 func qualityResults(ctx context.Context, t *testing.T, u manifold.UMAP, c reference.Case) (reference.Results, error) {
 	seeds := c.Seeds
 	if !gputest.Thorough(t) {
-		// Other tests hold the stand-in to the CPU's bits.
+		// Other tests check that the stand-in gives the same bits as the CPU.
 		if seeds = 1; onStandIn(t) || strings.Contains(t.Name(), "/float64") || c.Name == "umap_fashion5k" {
-			t.Skip("slow here; set GPUACCEL_TEST_LONG=1")
+			t.Skip("slow; set GPUACCEL_TEST_LONG")
 		}
 	}
 	x, y, test := c.Matrix(t, "X"), c.Labels(t, "y"), c.Matrix(t, "X_test")
@@ -88,15 +92,15 @@ func qualityResults(ctx context.Context, t *testing.T, u manifold.UMAP, c refere
 		if err != nil {
 			return nil, err
 		}
-		add("trustworthiness", trust(x, model.Embedding()))
-		add("knn_accuracy", accuracy(model.Embedding(), y, nil, y))
+		add("trustworthiness", trustworthiness(t, x, model.Embedding()))
+		add("knn_accuracy", knnAccuracy(t, model.Embedding(), y, nil, y))
 		if test != nil {
 			placed, err := model.Transform(ctx, test)
 			if err != nil {
 				return nil, err
 			}
-			add("test_trustworthiness", trust(test, placed))
-			add("test_knn_accuracy", accuracy(model.Embedding(), y, placed, c.Labels(t, "y_test")))
+			add("test_trustworthiness", trustworthiness(t, test, placed))
+			add("test_knn_accuracy", knnAccuracy(t, model.Embedding(), y, placed, c.Labels(t, "y_test")))
 		}
 	}
 	for key, values := range r {
