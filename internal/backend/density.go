@@ -3,6 +3,7 @@ package backend
 import (
 	"context"
 
+	"github.com/gpuaccel/gpuaccel/fallback"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
@@ -31,7 +32,7 @@ func Density(metric ops.Metric) Op[ops.Density] {
 			if err != nil {
 				return nil, err
 			}
-			return prepared.Density(ctx), nil
+			return fallback.OpenDensity(ctx, prepared), nil
 		},
 	}
 }

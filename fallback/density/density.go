@@ -1,0 +1,203 @@
+// Package density is the CPU's neighbourhood searches for DBSCAN and HDBSCAN. Each is a knn.Collector,
+// so that it runs on a kd-tree or by brute force.
+package density
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/fallback/knn"
+	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
+	"github.com/gpuaccel/gpuaccel/internal/num/unionfind"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+)
+
+// Open returns the searches over prepared rows, for the duration of ctx.
+func Open(ctx context.Context, rows *knn.Prepared) ops.Density {
+	return &density{Index: rows.Index(ctx), ctx: ctx, rows: rows}
+}
+
+type density struct {
+	ops.Index
+	ctx        context.Context
+	rows       *knn.Prepared
+	components kdtree.Marks[int32]
+	coreKeys   kdtree.Marks[float64]
+}
+
+// runWithComponents runs a search in which each query skips the rows of one component, and those of none.
+func (d *density) runWithComponents(s knn.Search) error {
+	if d.rows.Tree() != nil {
+		if err := d.rows.Tree().Tag(d.ctx, &d.components, s.Components); err != nil {
+			return err
+		}
+	}
+	s.ComponentMarks, s.CoreMarks = d.components, d.coreKeys
+	return d.rows.Run(d.ctx, &s)
+}
+
+var stopSearch = math.Inf(-1) // as a bound, it ends the query
+
+// minEdge finds a row's lightest edge to another component, for a round of Boruvka's algorithm. An edge
+// weighs the mutual reachability distance, as a key: the greatest of its own and its ends' core distances.
+type minEdge struct {
+	kdtree.Reach
+	round *ops.BoruvkaRound
+	// Whether to prune by the component's lightest edge so far. Brute force costs the same under any
+	// bound, so it finds each row's own lightest edge instead, which later rounds reuse.
+	bounded bool
+
+	row   int
+	bound float64
+	best  ops.Edge
+}
+
+func (b *minEdge) Start(row, _ int) *kdtree.Reach {
+	b.row, b.Tag, b.bound = row, b.round.Components[row], math.Inf(1)
+	b.best = ops.Edge{Weight: math.Inf(1), Key: math.Inf(1), To: kdtree.NoRow}
+	b.tighten()
+	return &b.Reach
+}
+
+func (b *minEdge) tighten() {
+	core := b.round.CoreKeys[b.row]
+	if b.bounded {
+		b.bound = b.round.Bounds[b.Tag].Load()
+	}
+	switch best := b.best; {
+	case b.bound < core:
+		b.Limit = stopSearch
+	case b.bound < best.Weight:
+		b.Limit, b.Tie, b.FloorLimit = b.bound, kdtree.NoRow, b.bound
+	case best.Weight == core: // no edge is lighter, so only a shorter one wins
+		b.Limit, b.Tie, b.FloorLimit = best.Key, best.To, best.Weight
+	default:
+		b.Limit, b.Tie, b.FloorLimit = best.Weight, best.To, best.Weight
+	}
+}
+
+func (b *minEdge) Offer(row int32, key float64) {
+	if edge := (ops.Edge{Weight: max(key, b.round.CoreKeys[row], b.round.CoreKeys[b.row]), Key: key, To: row}); edge.Before(b.best) {
+		b.best = edge
+		b.round.Bounds[b.Tag].Lower(edge.Weight)
+		b.tighten()
+	}
+}
+
+func (b *minEdge) Finish() {
+	if b.best.Weight > b.bound {
+		b.best = ops.Edge{Weight: b.bound, To: ops.NoEdge}
+	}
+	b.round.Edges[b.row] = b.best
+}
+
+func (d *density) MinOutgoingEdges(round ops.BoruvkaRound) error {
+	if d.rows.Tree() != nil && d.coreKeys.Nodes == nil {
+		if err := d.rows.Tree().Floor(d.ctx, &d.coreKeys, round.CoreKeys); err != nil {
+			return err
+		}
+	}
+	return d.runWithComponents(knn.Search{Active: round.Active, Components: round.Components, NewCollector: func() knn.Collector {
+		return &minEdge{round: &round, bounded: d.rows.Tree() != nil}
+	}})
+}
+
+// coreTest decides whether a row is a core point. It stops as soon as its neighbours' masses are enough.
+type coreTest struct {
+	kdtree.Reach
+	limit      float64
+	masses     []uint64
+	need, mass uint64
+	isCore     []bool
+}
+
+func (c *coreTest) Start(row, _ int) *kdtree.Reach {
+	c.mass, c.Reach = 0, kdtree.Reach{Limit: c.limit, Tie: kdtree.NoRow, Tag: int32(row)}
+	c.Offer(c.Tag, 0)
+	return &c.Reach
+}
+
+func (c *coreTest) Offer(row int32, _ float64) {
+	if c.masses == nil {
+		c.mass++
+	} else {
+		c.mass += c.masses[row]
+	}
+	if c.mass >= c.need {
+		c.Limit = stopSearch
+	}
+}
+
+func (c *coreTest) Finish() { c.isCore[c.Tag] = c.mass >= c.need }
+
+func (d *density) CorePoints(limit float64, masses []uint64, need uint64) ([]bool, error) {
+	isCore := make([]bool, d.rows.Rows())
+	return isCore, d.rows.Run(d.ctx, &knn.Search{NewCollector: func() knn.Collector { return &coreTest{limit: limit, masses: masses, need: need, isCore: isCore} }})
+}
+
+// unionNeighbors merges a row's set with its neighbours'; with EarlyExit, only with the first that it finds.
+type unionNeighbors struct {
+	kdtree.Reach
+	search *knn.Search
+	limit  float64
+	sets   unionfind.Sets
+	whole  bool // whether the search covers every row
+
+	row, lastComponent int32
+}
+
+func (l *unionNeighbors) Start(row, _ int) *kdtree.Reach {
+	l.row, l.lastComponent, l.Reach = int32(row), ops.NoComponent, kdtree.Reach{Limit: l.limit, Tie: kdtree.NoRow, Tag: l.search.Components[row]}
+	return &l.Reach
+}
+
+func (l *unionNeighbors) Offer(row int32, _ float64) {
+	if component := l.search.Components[row]; component != l.lastComponent {
+		l.lastComponent = component
+		l.sets.Union(l.row, row)
+	}
+	if l.search.EarlyExit {
+		l.Limit = stopSearch
+	}
+}
+
+func (l *unionNeighbors) Finish() { l.search.Active[l.row] = !l.whole || l.Limit == stopSearch }
+
+func (d *density) UnionNeighbors(limit float64, components []int32, active []bool, sets unionfind.Sets, earlyExit bool) error {
+	s := knn.Search{Active: active, Components: components, EarlyExit: earlyExit}
+	if earlyExit && d.rows.Tree() == nil {
+		s.Parts = 32
+	}
+	s.NewCollector = func() knn.Collector {
+		return &unionNeighbors{search: &s, limit: limit, sets: sets, whole: s.Parts == 0}
+	}
+	return d.runWithComponents(s)
+}
+
+// minComponent finds the least component id among a row's neighbours, which labels a border point.
+type minComponent struct {
+	kdtree.Reach
+	components, least []int32
+	row               int
+}
+
+func (l *minComponent) Start(row, _ int) *kdtree.Reach {
+	l.row, l.Tag = row, ops.NoComponent
+	return &l.Reach
+}
+
+func (l *minComponent) Offer(row int32, _ float64) {
+	if l.Tag == ops.NoComponent || l.components[row] < l.Tag {
+		l.Tag = l.components[row] // so that the rest of that cluster is skipped
+	}
+}
+
+func (l *minComponent) Finish() { l.least[l.row] = l.Tag }
+
+func (d *density) MinComponents(limit float64, components []int32) ([]int32, error) {
+	least := slices.Clone(components)
+	return least, d.runWithComponents(knn.Search{Active: ops.Unassigned(components), Components: components, NewCollector: func() knn.Collector {
+		return &minComponent{Reach: kdtree.Reach{Limit: limit, Tie: kdtree.NoRow}, components: components, least: least}
+	}})
+}

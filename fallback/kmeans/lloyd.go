@@ -1,0 +1,174 @@
+package kmeans
+
+import (
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/fallback/distance"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/exact"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+)
+
+// lloyd is one run of Lloyd's algorithm.
+type lloyd[T matrix.Float] struct {
+	*rows[T]
+	weights           *ops.Weights
+	centers, proposed []float64
+	labelled          bool            // whether the labels belong to the centres
+	sums              *clusterSums[T] // nil before the first step
+	hamerly           *hamerly        // nil before the second, since the first is often the only one
+}
+
+func (r *rows[T]) Lloyd(centers []float64, weights *ops.Weights) ops.Lloyd {
+	if r.labels == nil {
+		r.labels = make([]int32, r.Rows)
+	}
+	return &lloyd[T]{rows: r, weights: weights, centers: slices.Clone(centers)}
+}
+
+// Below this many rows, packing the centres costs more than the filter saves.
+const minFilteredRows = 16
+
+// label calls found for every row whose label may have changed.
+func (p *lloyd[T]) label(keepBounds bool, found func(worker, row, center int)) error {
+	clusters := len(p.centers) / p.Cols
+	p.labelled = true
+	if clusters > 1 && p.Rows >= minFilteredRows {
+		f, selected := p.filterFor(p.centers), distance.AllRows
+		if p.hamerly != nil {
+			p.hamerly.moveTo(p.centers, p.centering().Scale)
+			selected = p.hamerly.stale(p.labels)
+		} else if keepBounds {
+			p.hamerly = &hamerly{make([]float32, p.Rows), slices.Clone(p.centers), make([]float32, clusters)}
+		}
+		return f.Argmin(selected, func(worker, row int, v distance.Match) {
+			if found(worker, row, v.Center); p.hamerly != nil {
+				p.hamerly.margins[row] = v.Margin
+			}
+		})
+	}
+	return p.each(clusters, func(worker, start, end int) {
+		for row := start; row < end; row++ {
+			center := 0
+			if clusters > 1 {
+				center = simd.Nearest(p.row(row), p.centers)
+			}
+			found(worker, row, center)
+		}
+	})
+}
+
+var _ ops.PartialLloyd = (*lloyd[float32])(nil)
+
+func (p *lloyd[T]) Step() (ops.Proposal, error) {
+	if err := p.sum(); err != nil {
+		return ops.Proposal{}, err
+	}
+	return p.sums.means(p.centers, p.proposed)
+}
+
+func (p *lloyd[T]) Sums() (ops.ClusterSums, error) {
+	if err := p.sum(); err != nil {
+		return ops.ClusterSums{}, err
+	}
+	return p.sums.flush()
+}
+
+func (p *lloyd[T]) MoveTo(centers []float64) {
+	copy(p.centers, centers)
+	p.labelled = false
+}
+
+// sum labels the rows, and brings the sums up to date.
+func (p *lloyd[T]) sum() error {
+	first := p.sums == nil
+	if first {
+		p.sums = newClusterSums(p.rows, len(p.centers)/p.Cols, p.weights)
+		p.proposed = make([]float64, len(p.centers))
+		for row := range p.labels {
+			p.labels[row] = -1
+		}
+	}
+	return p.label(!first, func(worker, row, center int) {
+		if from := int(p.labels[row]); from != center {
+			p.sums.move(worker, row, from, center)
+			p.labels[row] = int32(center)
+		}
+	})
+}
+
+func (p *lloyd[T]) Relocate(moves []ops.Relocation) (ops.Proposal, error) {
+	for _, m := range moves {
+		p.sums.move(0, m.Row, m.From, m.To)
+	}
+	proposal, err := p.sums.means(p.centers, p.proposed)
+	for _, m := range moves {
+		p.sums.move(0, m.Row, m.To, m.From)
+	}
+	return proposal, err
+}
+
+func (p *lloyd[T]) Accept() { p.centers, p.proposed, p.labelled = p.proposed, p.centers, false }
+
+func (p *lloyd[T]) distance(row int) float64 {
+	return simd.SquaredDistance(p.row(row), p.centers[int(p.labels[row])*p.Cols:])
+}
+
+func (p *lloyd[T]) Farthest(count int) ([]ops.Ranked, error) {
+	rankings := make([]*ops.Ranking, p.workers)
+	for worker := range rankings {
+		rankings[worker] = ops.NewRanking(count)
+	}
+	err := p.each(1, func(worker, start, end int) {
+		for row := start; row < end; row++ {
+			if p.weights.At(row) > 0 {
+				rankings[worker].Offer(ops.Ranked{Row: row, Key: p.distance(row), Label: int(p.labels[row])})
+			}
+		}
+	})
+	for _, other := range rankings[1:] {
+		for _, far := range other.Best() {
+			rankings[0].Offer(far)
+		}
+	}
+	return rankings[0].Best(), err
+}
+
+func (p *lloyd[T]) Assignment(wanted ops.Wanted) (outcome ops.Assignment, err error) {
+	if !p.labelled {
+		err = p.label(false, func(_, row, center int) { p.labels[row] = int32(center) })
+	}
+	if wanted.Labels {
+		outcome.Labels = ops.LabelsOf[int32](p.labels)
+	}
+	if err == nil && wanted.Inertia {
+		var limbs []int64
+		limbs, err = p.inertia()
+		if outcome.Inertia = exact.Everything.Value(limbs).Hi; wanted.Limbs {
+			outcome.Limbs = limbs
+		}
+	}
+	return outcome, err
+}
+
+func (p *lloyd[T]) inertia() ([]int64, error) {
+	window := exact.Everything
+	limbs := make([]int64, p.workers*window.Limbs)
+	err := p.each(1, func(worker, start, end int) {
+		own := limbs[worker*window.Limbs:]
+		var sum exact.Pair
+		for row := start; row < end; row++ {
+			window.Deposit(own, sum.Add(float64(p.weights.At(row)*p.distance(row))))
+		}
+		window.Drain(own, &sum)
+	})
+	for i, limb := range limbs[window.Limbs:] {
+		limbs[i%window.Limbs] += limb
+	}
+	return limbs[:window.Limbs], err
+}
+
+func (p *lloyd[T]) Centers() ([]float64, error) { return p.centers, nil }
+
+func (p *lloyd[T]) Close() {}

@@ -1,0 +1,143 @@
+package kmeans
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+	"sync/atomic"
+
+	"github.com/gpuaccel/gpuaccel/fallback/internal/workers"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
+)
+
+// seeding is the state of greedy k-means++ (Arthur and Vassilvitskii, 2007). A row's mass is its weight
+// times its squared distance to the nearest chosen centre, in fixed point so that sums are exact.
+type seeding[T matrix.Float] struct {
+	*rows[T]
+	weights *ops.Weights
+	pool    []float64 // the candidate centres of the last Prefilter
+}
+
+func (r *rows[T]) Seeding(first []float64, weights *ops.Weights) (ops.Seeding, error) {
+	if r.nearest == nil {
+		r.nearest = make([]float64, r.Rows)
+	}
+	return &seeding[T]{rows: r, weights: weights}, r.each(1, func(_, start, end int) {
+		for row := start; row < end; row++ {
+			r.nearest[row] = simd.SquaredDistance(r.row(row), first)
+		}
+	})
+}
+
+// scanRows is the size of a task that reads only a number or two for most rows.
+const scanRows = 16 * ops.MassBlock
+
+func (s *seeding[T]) scan(visit func(worker, start, end int)) error {
+	return parallel.Blocks(s.ctx, s.workers, s.Rows, scanRows, visit)
+}
+
+func (s *seeding[T]) mass(row int, distance, scale float64) uint64 {
+	return uint64(int64(s.weights.At(row) * distance * scale))
+}
+
+func (s *seeding[T]) Peak() (float64, error) {
+	peaks := make([]float64, s.workers)
+	err := s.scan(func(worker, start, end int) {
+		peak := peaks[worker]
+		for row := start; row < end; row++ {
+			if mass := s.weights.At(row) * s.nearest[row]; mass > peak {
+				peak = mass
+			}
+		}
+		peaks[worker] = peak
+	})
+	return slices.Max(peaks), err
+}
+
+func (s *seeding[T]) Masses(scale float64) ([]uint64, error) {
+	totals := make([]uint64, parallel.CeilDiv(s.Rows, ops.MassBlock))
+	return totals, s.scan(func(_, start, end int) {
+		for row := start; row < end; row++ {
+			totals[row/ops.MassBlock] += s.mass(row, s.nearest[row], scale)
+		}
+	})
+}
+
+func (s *seeding[T]) Locate(scale float64, targets []ops.Target) ([]ops.Located, error) {
+	found := make([]ops.Located, len(targets))
+	for i, target := range targets {
+		row := int(target.Block) * ops.MassBlock
+		for passed := s.mass(row, s.nearest[row], scale); passed <= target.Offset; {
+			row++
+			passed += s.mass(row, s.nearest[row], scale)
+		}
+		found[i] = ops.Located{Row: row, Distance: s.nearest[row]}
+	}
+	return found, nil
+}
+
+func (s *seeding[T]) Prefilter(pool []float64) error {
+	size := parallel.CeilDiv(len(pool)/s.Cols, 16) * s.Rows
+	s.pool, s.flags = pool, slices.Grow(s.flags[:0], size)[:size]
+	if s.Rows < minFilteredRows {
+		for i := range s.flags {
+			s.flags[i] = math.MaxUint16
+		}
+		return nil
+	}
+	return s.filterFor(pool).Prefilter(s.nearest, s.flags)
+}
+
+// candidateSet is one bit for each candidate, in the layout of a row's flags.
+type candidateSet [ops.MaxPool / 16]uint16
+
+// eachNearer calls nearer for each row in a range, and each candidate in the set that is nearer to it than
+// its nearest centre. Only the pairs that Prefilter flagged are measured.
+func (s *seeding[T]) eachNearer(set *candidateSet, start, end int, nearer func(row, candidate int, distance float64)) {
+	for plane, wanted := range set {
+		if wanted == 0 {
+			continue
+		}
+		for i, flags := range s.flags[plane*s.Rows:][start:end] {
+			for flags &= wanted; flags != 0; flags &= flags - 1 {
+				row, candidate := start+i, plane*16+bits.TrailingZeros16(flags)
+				if d := simd.SquaredDistance(s.row(row), s.pool[candidate*s.Cols:]); d < s.nearest[row] {
+					nearer(row, candidate, d)
+				}
+			}
+		}
+	}
+}
+
+func (s *seeding[T]) eachFlagged(candidates []int, task func(set *candidateSet, start, end int)) error {
+	var set candidateSet
+	for _, c := range candidates {
+		set[c/16] |= 1 << (c % 16)
+	}
+	block := max(1, min(scanRows, 8*workers.TaskElements/s.Cols))
+	return parallel.Blocks(s.ctx, s.workers, s.Rows, block, func(_, start, end int) { task(&set, start, end) })
+}
+
+func (s *seeding[T]) Gains(scale float64, candidates []int) ([]uint64, error) {
+	gains := make([]uint64, len(candidates))
+	return gains, s.eachFlagged(candidates, func(set *candidateSet, start, end int) {
+		var own [ops.MaxPool]uint64
+		s.eachNearer(set, start, end, func(row, candidate int, distance float64) {
+			own[candidate] += s.mass(row, s.nearest[row]-distance, scale)
+		})
+		for i, candidate := range candidates {
+			atomic.AddUint64(&gains[i], own[candidate])
+		}
+	})
+}
+
+func (s *seeding[T]) Choose(candidate int) error {
+	return s.eachFlagged([]int{candidate}, func(set *candidateSet, start, end int) {
+		s.eachNearer(set, start, end, func(row, _ int, distance float64) { s.nearest[row] = distance })
+	})
+}
+
+func (s *seeding[T]) Close() {}

@@ -1,0 +1,72 @@
+package knn
+
+import (
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
+)
+
+// within collects every row within a radius.
+type within struct {
+	kdtree.Reach
+	search *Search
+	all    []hits // for each part of each query
+
+	slot        int
+	seen        hits // by this collector's queries, one after another
+	queryOffset int
+}
+
+func (w *within) Start(query, part int) *kdtree.Reach {
+	w.Tag, w.slot, w.queryOffset = w.search.self(query), query*w.search.Parts+part, len(w.seen.rows)
+	return &w.Reach
+}
+
+func (w *within) Offer(row int32, key float64) {
+	if len(w.seen.rows) == cap(w.seen.rows) {
+		// Earlier queries keep the old memory, so only this one's rows move.
+		own := w.seen.slice(w.queryOffset, len(w.seen.rows))
+		size := max(2*len(own.rows), min(2*len(w.seen.rows), 1<<14), 16)
+		w.seen = hits{append(make([]int32, 0, size), own.rows...), append(make([]float64, 0, size), own.keys...)}
+		w.queryOffset = 0
+	}
+	w.seen.rows, w.seen.keys = append(w.seen.rows, row), append(w.seen.keys, key)
+}
+
+func (w *within) Finish() { w.all[w.slot] = w.seen.slice(w.queryOffset, len(w.seen.rows)) }
+
+func (x *index) Within(queries *matrix.Storage, limit float64) (ops.Neighborhoods, error) {
+	s, count, err := x.newSearch(queries)
+	if err != nil {
+		return ops.Neighborhoods{}, err
+	}
+	s.Parts = x.partsFor(count, 1)
+	pieces := make([]hits, count*s.Parts)
+	s.NewCollector = func() Collector {
+		return &within{Reach: kdtree.Reach{Limit: limit, Tie: kdtree.NoRow}, search: &s, all: pieces}
+	}
+	if err := x.Run(x.ctx, &s); err != nil {
+		return ops.Neighborhoods{}, err
+	}
+	ends, total := make([]int, count), 0
+	for slot, piece := range pieces {
+		total += len(piece.rows)
+		ends[slot/s.Parts] = total
+	}
+	all := hits{make([]int32, total), make([]float64, total)}
+	err = parallel.Blocks(x.ctx, parallel.Workers(), count, 1+count/(1+total>>12), func(_, start, end int) {
+		for query := start; query < end; query++ {
+			first := ends[query]
+			for _, piece := range pieces[query*s.Parts:][:s.Parts] {
+				first -= len(piece.rows)
+				copy(all.rows[first:], piece.rows)
+				copy(all.keys[first:], piece.keys)
+			}
+			own := all.slice(first, ends[query])
+			own.heapify()
+			own.sortHeap()
+		}
+	})
+	return ops.Neighborhoods{Ends: ends, Rows: all.rows, Keys: all.keys}, err
+}

@@ -1,0 +1,114 @@
+package umap
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/fallback/internal/workers"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+)
+
+// positions is what both kinds of layout hold.
+type positions struct {
+	ops.Forces
+	current []float32 // vertices x Dims
+}
+
+func (p *positions) Positions(bool) (*matrix.Storage, error) {
+	return matrix.OnHost(matrix.HostOf(len(p.current)/p.Dims, p.Dims, p.Dims, p.current)), nil
+}
+
+// operations is about the work of one vertex in one epoch.
+func (p *positions) operations(k int) int { return k * (p.Negatives + 2) * (p.Dims + 4) }
+
+// graphLayout is the layout of a fit. Positions are double-buffered, so the order of updates does not matter.
+type graphLayout struct {
+	*fuzzyGraph
+	positions
+	next []float32
+}
+
+func (g *fuzzyGraph) Layout(start []float32, f ops.Forces) (ops.Layout, error) {
+	return &graphLayout{g, positions{f, start}, make([]float32, len(start))}, nil
+}
+
+func (l *graphLayout) Advance(first, end int) error {
+	for epoch := first; epoch < end; epoch++ {
+		for part := range ops.EpochParts {
+			err := l.Each(l.n, l.operations(l.k)/ops.EpochParts, func(start, end int) {
+				w := newOptimizer(l.Forces, l.current, l.k, ops.EpochParts, 2)
+				w.setEpoch(epoch, part)
+				copy(l.next[start*l.Dims:end*l.Dims], l.current[start*l.Dims:])
+				for v := start; v < end; v++ {
+					w.update(l.next[v*l.Dims:][:l.Dims], l.edges.List[l.edges.Offsets[v]:l.edges.Offsets[v+1]], uint64(v))
+				}
+			})
+			if err != nil {
+				return err
+			}
+			l.current, l.next = l.next, l.current
+		}
+	}
+	return nil
+}
+
+// queryLayout moves new rows among fixed ones.
+type queryLayout struct {
+	workers.Pool
+	positions
+	k     int
+	fixed []float32
+	edges []ops.Arc
+	keys  []uint64 // each row's random stream, from its neighbours and not from its place in the batch
+}
+
+func (m *stages) Place(queries *matrix.Storage, s ops.Smoothing, fixed []float32, f ops.Forces) (ops.Layout, error) {
+	neighbors, err := m.nearest(queries, s.K)
+	if err != nil {
+		return nil, err
+	}
+	n := queries.Shape().Rows
+	l := &queryLayout{m.Pool, positions{f, make([]float32, n*f.Dims)}, s.K, fixed, make([]ops.Arc, n*s.K), make([]uint64, n)}
+	return l, l.Each(n, s.K*(200+f.Dims), func(start, end int) {
+		weights, scratch := make([]float32, s.K), make([]float64, s.K)
+		for i := start; i < end; i++ {
+			rows, keys := neighbors.Rows[i*s.K:][:s.K], neighbors.Keys[i*s.K:][:s.K]
+			if keys[0] == 0 {
+				copy(l.current[i*f.Dims:][:f.Dims], fixed[int(rows[0])*f.Dims:])
+				continue
+			}
+			s.Weigh(weights, keys, scratch)
+			l.keys[i] = ops.Mix(math.Float64bits(keys[0]), uint64(rows[0]))
+			l.begin(i, rows, weights)
+		}
+	})
+}
+
+// begin starts a row at the weighted mean of its neighbours' positions.
+func (l *queryLayout) begin(i int, rows []int32, weights []float32) {
+	edges, peak, total := l.edges[i*l.k:][:l.k], slices.Max(weights), float32(0)
+	for j, row := range rows {
+		edges[j] = ops.Arc{To: row, Weight: weights[j] / peak}
+		total += edges[j].Weight
+	}
+	for c := range l.Dims {
+		sum := float32(0)
+		for _, edge := range edges {
+			sum += float32(edge.Weight * l.fixed[int(edge.To)*l.Dims+c])
+		}
+		l.current[i*l.Dims+c] = sum / total
+	}
+}
+
+func (l *queryLayout) Advance(first, end int) error {
+	return l.Each(len(l.keys), (end-first)*l.operations(l.k), func(start, stop int) {
+		w := newOptimizer(l.Forces, l.fixed, l.k, 1, 1)
+		for epoch := first; epoch < end; epoch++ {
+			w.setEpoch(epoch, 0)
+			for i := start; i < stop; i++ {
+				w.update(l.current[i*l.Dims:][:l.Dims], l.edges[i*l.k:][:l.k], l.keys[i])
+			}
+		}
+	})
+}
