@@ -13,7 +13,7 @@ import (
 //
 // The zero value is empty and ready. A Profile is safe for concurrent use, grows with the number of
 // calling lines rather than of calls, and must not be copied.
-type Profile struct{ tally profile.Tally }
+type Profile struct{ totals profile.Tally }
 
 // ProfileRow is the sum of the calls to one method, or of those from one line.
 type ProfileRow struct {
@@ -34,32 +34,32 @@ type ProfileRow struct {
 // WithProfile returns a context whose calls add to p, as well as to the profiles that ctx already
 // has and to the one from [SetProfile]. A call counts once in each.
 func WithProfile(ctx context.Context, p *Profile) context.Context {
-	return profile.With(ctx, p.tallyOrNil())
+	return profile.With(ctx, p.totalsOrNil())
 }
 
 // SetProfile makes every call that starts from now on add to p, in place of the profile set before.
 // Nil turns that off.
-func SetProfile(p *Profile) { profile.SetProcessWide(p.tallyOrNil()) }
+func SetProfile(p *Profile) { profile.SetProcessWide(p.totalsOrNil()) }
 
-func (p *Profile) tallyOrNil() *profile.Tally {
+func (p *Profile) totalsOrNil() *profile.Tally {
 	if p == nil {
 		return nil
 	}
-	return &p.tally
+	return &p.totals
 }
 
 // Methods returns a row for each method, the most time first.
-func (p *Profile) Methods() []ProfileRow { return profileRows(query.OrZero(p).tally.Methods()) }
+func (p *Profile) Methods() []ProfileRow { return profileRows(query.OrZero(p).totals.Methods()) }
 
 // Lines returns a row for each method and calling line, ordered by file and line. The caller is the
 // first frame outside the library.
-func (p *Profile) Lines() []ProfileRow { return profileRows(query.OrZero(p).tally.Lines()) }
+func (p *Profile) Lines() []ProfileRow { return profileRows(query.OrZero(p).totals.Lines()) }
 
 // MethodTable returns [Profile.Methods] as text for people. Its layout may change.
-func (p *Profile) MethodTable() string { return query.OrZero(p).tally.MethodTable() }
+func (p *Profile) MethodTable() string { return query.OrZero(p).totals.MethodTable() }
 
 // LineTable returns [Profile.Lines] as text for people. Its layout may change.
-func (p *Profile) LineTable() string { return query.OrZero(p).tally.LineTable() }
+func (p *Profile) LineTable() string { return query.OrZero(p).totals.LineTable() }
 
 func profileRows(sums []profile.Row) []ProfileRow {
 	rows := make([]ProfileRow, len(sums))

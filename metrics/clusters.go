@@ -34,8 +34,8 @@ func AdjustedRandScore(yTrue, yPred []int) (_ float64, err error) {
 	}
 	// Products of pair counts overflow, and their difference cancels.
 	chance := new(big.Rat).Mul(big.NewRat(inA, pairs(len(yTrue))), big.NewRat(inB, 1))
-	excess, room := big.NewRat(inBoth, 1), big.NewRat(inA+inB, 2)
-	score, _ := excess.Quo(excess.Sub(excess, chance), room.Sub(room, chance)).Float64()
+	excess, maxExcess := big.NewRat(inBoth, 1), big.NewRat(inA+inB, 2)
+	score, _ := excess.Quo(excess.Sub(excess, chance), maxExcess.Sub(maxExcess, chance)).Float64()
 	return score, nil
 }
 
@@ -93,14 +93,14 @@ func measureSilhouettes(ctx context.Context, host matrix.Host, clusters classes.
 	// With each cluster's rows together, a row needs one running sum, however many clusters there are.
 	order := rowNumbers(host.Rows)
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(clusters.Codes[a], clusters.Codes[b]) })
-	s, scores := newSpace(host, order, metric), make([]float64, host.Rows)
+	s, scores := newPairwise(host, order, metric), make([]float64, host.Rows)
 	err := eachTile(ctx, host.Rows, given, func(start, end int) {
 		var sums, own, nearest [tile]float64
 		for i := range nearest {
 			nearest[i] = math.Inf(1)
 		}
 		cluster, passed := int32(0), 0
-		s.sweep(ctx, start, end, func(_ int, keys []float64) {
+		s.scan(ctx, start, end, func(_ int, keys []float64) {
 			for i, key := range keys {
 				sums[i] += metric.Distance(key)
 			}

@@ -28,8 +28,8 @@ func AccuracyScore(yTrue, yPred []int, opts ...data.FitOption) (_ float64, err e
 	}), nil
 }
 
-// maxConfused keeps a confusion matrix within 2 GiB.
-const maxConfused = 1 << 14
+// maxConfusionLabels keeps a confusion matrix within 2 GiB.
+const maxConfusionLabels = 1 << 14
 
 // ConfusionMatrix returns the weight of the rows of each true label (a row) that were given each
 // predicted one (a column), and the labels that occur in either, in increasing order.
@@ -40,8 +40,8 @@ func ConfusionMatrix(yTrue, yPred []int, opts ...data.FitOption) (counts *mat.De
 		return nil, nil, err
 	}
 	k := len(c.labels)
-	if k > maxConfused {
-		return nil, nil, invalid("there are %d labels, and the matrix can have at most %d", k, maxConfused)
+	if k > maxConfusionLabels {
+		return nil, nil, invalid("there are %d labels, and the matrix can have at most %d", k, maxConfusionLabels)
 	}
 	cells := make([]float64, k*k)
 	for row, truth := range c.truth {
@@ -81,7 +81,7 @@ func ClassScores(yTrue, yPred []int, opts ...data.FitOption) (_ []ClassScore, er
 		return nil, err
 	}
 	scores := make([]ClassScore, len(c.labels))
-	for i, t := range c.tallies() {
+	for i, t := range c.countByClass() {
 		scores[i] = ClassScore{c.labels[i], t.precision(), t.recall(), t.f1(), c.weights.Unscale(t.actual)}
 		if !valid.Finite(scores[i].Support) {
 			return nil, valid.ErrOverflow
@@ -93,44 +93,44 @@ func ClassScores(yTrue, yPred []int, opts ...data.FitOption) (_ []ClassScore, er
 // PrecisionScore returns an average of [ClassScore.Precision]. The empty average is [Binary].
 func PrecisionScore(yTrue, yPred []int, average Average, opts ...data.FitOption) (_ float64, err error) {
 	defer name("PrecisionScore", &err)
-	return averaged(yTrue, yPred, average, opts, tally.precision)
+	return averaged(yTrue, yPred, average, opts, classCounts.precision)
 }
 
 // RecallScore returns an average of [ClassScore.Recall]. The empty average is [Binary].
 func RecallScore(yTrue, yPred []int, average Average, opts ...data.FitOption) (_ float64, err error) {
 	defer name("RecallScore", &err)
-	return averaged(yTrue, yPred, average, opts, tally.recall)
+	return averaged(yTrue, yPred, average, opts, classCounts.recall)
 }
 
 // F1Score returns an average of [ClassScore.F1]. The empty average is [Binary].
 func F1Score(yTrue, yPred []int, average Average, opts ...data.FitOption) (_ float64, err error) {
 	defer name("F1Score", &err)
-	return averaged(yTrue, yPred, average, opts, tally.f1)
+	return averaged(yTrue, yPred, average, opts, classCounts.f1)
 }
 
-func averaged(yTrue, yPred []int, average Average, opts []data.FitOption, score func(tally) float64) (float64, error) {
+func averaged(yTrue, yPred []int, average Average, opts []data.FitOption, score func(classCounts) float64) (float64, error) {
 	c, err := compare(yTrue, yPred, opts)
 	if err = cmp.Or(err, setting.OneOf("average", average, Binary, Micro, Macro, Weighted)); err != nil {
 		return 0, err
 	}
-	tallies := c.tallies()
-	var all tally
+	counts := c.countByClass()
+	var all classCounts
 	var plain, weighted float64
-	for _, t := range tallies {
-		all = tally{all.right + t.right, all.actual + t.actual, all.predicted + t.predicted}
+	for _, t := range counts {
+		all = classCounts{all.right + t.right, all.actual + t.actual, all.predicted + t.predicted}
 		plain, weighted = plain+score(t), weighted+t.actual*score(t)
 	}
 	switch positive := slices.Index(c.labels, 1); {
 	case average == Micro:
 		return score(all), nil
 	case average == Macro:
-		return plain / float64(len(tallies)), nil
+		return plain / float64(len(counts)), nil
 	case average == Weighted:
 		return weighted / all.actual, nil
 	case len(c.labels) > 2:
 		return 0, invalid("there are %d labels, so the average cannot be %q", len(c.labels), Binary)
 	case positive >= 0:
-		return score(tallies[positive]), nil
+		return score(counts[positive]), nil
 	case len(c.labels) == 2:
 		return 0, invalid("the average %q scores label 1, and the labels are %v; use ClassScores", Binary, c.labels)
 	default:
@@ -154,22 +154,22 @@ func compare(yTrue, yPred []int, opts []data.FitOption) (comparison, error) {
 	return comparison{both.Labels, both.Codes[:len(yTrue)], both.Codes[len(yTrue):], weights}, nil
 }
 
-// tally is the weight of the rows that have a label in both lists, and in each.
-type tally struct{ right, actual, predicted float64 }
+// classCounts is the weight of the rows that have a label in both lists (true positives), and in each.
+type classCounts struct{ right, actual, predicted float64 }
 
-func (c comparison) tallies() []tally {
-	tallies := make([]tally, len(c.labels))
+func (c comparison) countByClass() []classCounts {
+	counts := make([]classCounts, len(c.labels))
 	for row, truth := range c.truth {
 		w := c.weights.At(row)
-		tallies[truth].actual += w
-		tallies[c.predicted[row]].predicted += w
+		counts[truth].actual += w
+		counts[c.predicted[row]].predicted += w
 		if truth == c.predicted[row] {
-			tallies[truth].right += w
+			counts[truth].right += w
 		}
 	}
-	return tallies
+	return counts
 }
 
-func (t tally) precision() float64 { return t.right / cmp.Or(t.predicted, 1) }
-func (t tally) recall() float64    { return t.right / cmp.Or(t.actual, 1) }
-func (t tally) f1() float64        { return 2 * t.right / cmp.Or(t.actual+t.predicted, 1) }
+func (t classCounts) precision() float64 { return t.right / cmp.Or(t.predicted, 1) }
+func (t classCounts) recall() float64    { return t.right / cmp.Or(t.actual, 1) }
+func (t classCounts) f1() float64        { return 2 * t.right / cmp.Or(t.actual+t.predicted, 1) }

@@ -17,8 +17,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// LogLoss returns the mean of -ln p, where p is the probability given to a row's true label, held
-// within 2^-52 of 0 and 1.
+// LogLoss returns the mean of -ln p, where p is the probability given to a row's true label, clipped
+// to within 2^-52 of 0 and 1.
 //
 // labels names the columns of proba, as a model's Classes does. Nil means those in yTrue, in
 // increasing order. With two labels, one column will do: that of the second.
@@ -46,14 +46,14 @@ func ROCAUCScore(yTrue []int, score []float64, opts ...data.FitOption) (_ float6
 	if len(truth.Labels) != 2 {
 		return 0, &data.ShapeError{What: "number of labels in yTrue", Got: len(truth.Labels), Want: 2}
 	}
-	trials := make([]trial, len(score))
+	scored := make([]scoredRow, len(score))
 	for row, v := range score {
 		if !valid.Finite(v) {
 			return 0, &data.ValueError{Input: "score", Row: row, Col: -1, Value: v}
 		}
-		trials[row] = trial{v, weights.At(row), truth.Codes[row] == 1}
+		scored[row] = scoredRow{v, weights.At(row), truth.Codes[row] == 1}
 	}
-	area, _, err := areaUnderCurve(trials)
+	area, _, err := areaUnderCurve(scored)
 	return area, err
 }
 
@@ -65,17 +65,17 @@ func ROCAUCScoreOVR(yTrue []int, proba mat.Matrix, labels []int, average Average
 	if err = cmp.Or(err, setting.OneOf("average", average, Macro, Weighted, Micro)); err != nil {
 		return 0, err
 	}
-	var trials []trial
+	var scored []scoredRow
 	var sum, total float64
 	for class, label := range f.Labels {
 		for row, code := range f.Codes {
-			trials = append(trials, trial{f.probability(row, class), f.weights.At(row), int(code) == class})
+			scored = append(scored, scoredRow{f.probability(row, class), f.weights.At(row), int(code) == class})
 		}
 		if average == Micro && class < len(f.Labels)-1 {
 			continue
 		}
-		area, support, err := areaUnderCurve(trials)
-		if trials = trials[:0]; average != Weighted {
+		area, support, err := areaUnderCurve(scored)
+		if scored = scored[:0]; average != Weighted {
 			support = 1
 		}
 		if err != nil && support > 0 {
@@ -86,22 +86,22 @@ func ROCAUCScoreOVR(yTrue []int, proba mat.Matrix, labels []int, average Average
 	return sum / total, nil
 }
 
-type trial struct {
+type scoredRow struct {
 	score, weight float64
 	positive      bool
 }
 
-// areaUnderCurve sorts the trials, and also returns the weight of the positive ones.
-func areaUnderCurve(trials []trial) (area, positives float64, err error) {
-	slices.SortFunc(trials, func(a, b trial) int { return cmp.Compare(a.score, b.score) })
+// areaUnderCurve sorts the rows by score, and returns the weighted Mann-Whitney statistic and the weight of the positives.
+func areaUnderCurve(scored []scoredRow) (area, positives float64, err error) {
+	slices.SortFunc(scored, func(a, b scoredRow) int { return cmp.Compare(a.score, b.score) })
 	var negatives, tiedPositives, tiedNegatives float64
-	for i, t := range trials {
+	for i, t := range scored {
 		if t.positive {
 			tiedPositives += t.weight
 		} else {
 			tiedNegatives += t.weight
 		}
-		if i == len(trials)-1 || trials[i+1].score != t.score {
+		if i == len(scored)-1 || scored[i+1].score != t.score {
 			area += tiedPositives * (negatives + tiedNegatives/2)
 			positives, negatives = positives+tiedPositives, negatives+tiedNegatives
 			tiedPositives, tiedNegatives = 0, 0

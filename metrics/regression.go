@@ -12,7 +12,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// R2Score returns one less the squared error over the variance of yTrue. If yTrue is constant, that
+// R2Score returns one minus the mean squared error over the variance of yTrue. If yTrue is constant, that
 // is 1 for perfect predictions and 0 for any others. It needs two rows.
 func R2Score(yTrue, yPred []float64, opts ...data.FitOption) (_ float64, err error) {
 	defer name("R2Score", &err)
@@ -117,21 +117,21 @@ func (t target) r2() (float64, error) {
 	if len(t.truth) < 2 {
 		return 0, invalid("the score needs at least two rows")
 	}
-	// Measured from one of its own values, a constant target has exactly no spread.
+	// Measured from one of its own values, a constant target has a deviation of exactly zero.
 	first := 0
 	for t.weights.At(first) == 0 {
 		first++
 	}
 	origin := t.truth[first]
-	spread := t.mean(func(row int) float64 { return math.Abs(t.truth[row] - origin) })
-	if spread == 0 {
+	deviation := t.mean(func(row int) float64 { return math.Abs(t.truth[row] - origin) })
+	if deviation == 0 {
 		if miss, _ := t.absoluteError(); miss > 0 {
 			return 0, nil
 		}
 		return 1, nil
 	}
 	// The squares of tiny targets would underflow.
-	scale := math.Ldexp(1, max(0, min(-math.Ilogb(spread), 1000)))
+	scale := math.Ldexp(1, max(0, min(-math.Ilogb(deviation), 1000)))
 	centre := t.mean(func(row int) float64 { return t.truth[row] - origin })
 	variance := t.mean(func(row int) float64 { return square((t.truth[row] - origin - centre) * scale) })
 	residual := t.mean(func(row int) float64 { return square((t.truth[row] - t.predicted[row]) * scale) })

@@ -17,8 +17,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// Trustworthiness returns how well an embedding keeps strangers apart, from 0 to 1. Each of a row's
-// nNeighbors nearest in the embedding costs the places by which it falls short of being among them in x.
+// Trustworthiness returns how well an embedding preserves local structure, from 0 to 1 (Venna and Kaski, 2001).
+// Each of a row's nNeighbors nearest in the embedding is penalised by how far its rank in x exceeds nNeighbors.
 //
 // Zero neighbours means 5, and they must be fewer than half the rows. The metric is that of x; the
 // embedding's is Euclidean. It runs on the CPU, in time quadratic in the rows, and so fails under
@@ -55,7 +55,7 @@ func Trustworthiness(ctx context.Context, x, embedded mat.Matrix, nNeighbors int
 func measureTrust(ctx context.Context, original, layout matrix.Host, k int, measure ops.Metric, given data.FitOptions) (float64, error) {
 	n := original.Rows
 	order := rowNumbers(n)
-	index, err := backend.IndexOnHost(ctx, newSpace(layout, order, ops.Euclidean).Host, ops.Euclidean)
+	index, err := backend.IndexOnHost(ctx, newPairwise(layout, order, ops.Euclidean).Host, ops.Euclidean)
 	if err != nil {
 		return 0, err
 	}
@@ -63,10 +63,10 @@ func measureTrust(ctx context.Context, original, layout matrix.Host, k int, meas
 	if err != nil {
 		return 0, err
 	}
-	s := newSpace(original, order, measure)
+	s := newPairwise(original, order, measure)
 	var cost atomic.Int64
 	err = eachTile(ctx, n, given, func(start, end int) {
-		cost.Add(s.shortfall(ctx, start, end, near))
+		cost.Add(s.rankPenalty(ctx, start, end, near))
 	})
 	if err != nil {
 		return 0, err
@@ -74,9 +74,9 @@ func measureTrust(ctx context.Context, original, layout matrix.Host, k int, meas
 	return 1 - 2*float64(cost.Load())/(float64(n)*float64(k)*float64(2*n-3*k-1)), nil
 }
 
-// shortfall sums, over the neighbours of a tile of rows, how far their ranks exceed their number.
+// rankPenalty sums, over the neighbours of a tile of rows, how far their ranks exceed k.
 // Rows at equal distances share the best of their ranks.
-func (s *space) shortfall(ctx context.Context, start, end int, near ops.Neighbors) (sum int64) {
+func (s *pairwise) rankPenalty(ctx context.Context, start, end int, near ops.Neighbors) (sum int64) {
 	k := near.K
 	bounds := make([]float64, (end-start)*k)
 	for i := range bounds {
@@ -85,8 +85,8 @@ func (s *space) shortfall(ctx context.Context, start, end int, near ops.Neighbor
 	for own := range slices.Chunk(bounds, k) {
 		slices.Sort(own)
 	}
-	between := make([]int64, len(bounds)) // the rows under each bound, and not under the one before
-	s.sweep(ctx, start, end, func(row int, keys []float64) {
+	between := make([]int64, len(bounds)) // a histogram: the rows nearer than each bound, but not than the one before
+	s.scan(ctx, start, end, func(row int, keys []float64) {
 		for i, key := range keys {
 			if own := bounds[i*k:][:k]; key < own[k-1] && row != start+i {
 				between[i*k+sort.Search(k, func(j int) bool { return key < own[j] })]++

@@ -8,14 +8,15 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
-// Centering is the coordinates that the distance filter works in: (x - Origin) x Scale, in which a
-// typical row's largest coordinate is near 1. A poor frame makes the filter slow, never wrong.
+// Centering is the shift and scale applied before rows are quantised for the low-precision distance filter:
+// (x - Origin) x Scale, under which a typical row's largest coordinate is near 1. A poor choice sends more
+// rows to the exact re-rank, and so makes the filter slow but never wrong.
 type Centering struct {
 	Origin []float64 // values from the data, so that they are exact in its precision
 	Scale  float64   // a power of two
 }
 
-// CenteringSample returns the rows that NewFrame wants from a matrix of this many: a power of three.
+// CenteringSample lists the evenly spaced rows that NewCentering needs. Their number is a power of three.
 func CenteringSample(rows int) []int {
 	size := 27
 	for size > 1 && size >= 3*rows {
@@ -29,8 +30,9 @@ func CenteringSample(rows int) []int {
 }
 
 // NewCentering takes medians over sampled rows, so that outliers do not cost the others their precision.
-func NewCentering(sample []float64, cols int, single bool) Centering {
-	// Medians of three, taken again and again, are nearly as sturdy as true ones, and need no sorting.
+func NewCentering(sample []float64, cols int, isFloat32 bool) Centering {
+	// The remedian (Rousseeuw and Bassett, 1990): repeated medians of three are nearly as robust as the true
+	// median, and need no sorting.
 	level := sample
 	for len(level) > cols {
 		next := make([]float64, len(level)/3)
@@ -40,12 +42,12 @@ func NewCentering(sample []float64, cols int, single bool) Centering {
 		}
 		level = next
 	}
-	frame := Centering{Origin: level, Scale: 1}
+	c := Centering{Origin: level, Scale: 1}
 	var extents []float64
 	for row := range slices.Chunk(sample, cols) {
 		extent := 0.0
 		for col, v := range row {
-			if offset := math.Abs(v - frame.Origin[col]); offset > extent {
+			if offset := math.Abs(v - c.Origin[col]); offset > extent {
 				extent = offset
 			}
 		}
@@ -54,19 +56,19 @@ func NewCentering(sample []float64, cols int, single bool) Centering {
 	extents = slices.DeleteFunc(extents, func(e float64) bool { return e == 0 || !valid.Usable(e) })
 	if len(extents) > 0 {
 		limit := 480
-		if single {
+		if isFloat32 {
 			limit = 120
 		}
 		slices.Sort(extents)
-		frame.Scale = math.Ldexp(1, max(-limit, min(-math.Ilogb(extents[len(extents)/2]), limit)))
+		c.Scale = math.Ldexp(1, max(-limit, min(-math.Ilogb(extents[len(extents)/2]), limit)))
 	}
-	return frame
+	return c
 }
 
 // OriginAs returns the origin in the precision of the data.
-func OriginAs[T matrix.Float](f Centering) []T {
-	origin := make([]T, len(f.Origin))
-	for col, v := range f.Origin {
+func OriginAs[T matrix.Float](c Centering) []T {
+	origin := make([]T, len(c.Origin))
+	for col, v := range c.Origin {
 		origin[col] = T(v)
 	}
 	return origin

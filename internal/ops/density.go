@@ -8,40 +8,42 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/unionfind"
 )
 
-// Density is rows on one back end, for the algorithms that join each to those around it. Every slice
-// has an element for each row. The metric is not InnerProduct.
+// Density is the searches behind DBSCAN and HDBSCAN, over one matrix. Every slice has an element for each
+// row, and a limit is a key of the [Metric], which is not InnerProduct.
 type Density interface {
-	// Nearest is that of [Index]. Queries are nil, or some of the rows themselves on the host.
+	// Nearest is [Index.Nearest]. Queries are nil, or some of the rows themselves on the host.
 	Nearest(queries *matrix.Storage, k int) (Neighbors, error)
 
-	// MinOutgoingEdges finds each asked row's lightest edge to another component. Where that weighs more than its
-	// component's bound, it may instead give an edge to NoEdge that weighs no more than the true one.
+	// MinOutgoingEdges finds each active row's lightest edge to another component. If that edge is heavier than
+	// its component's bound, the search may be pruned, and give NoEdge with a lower bound on the weight.
 	MinOutgoingEdges(BoruvkaRound) error
 
-	// CorePoints reports which rows have, themselves included, at least the needed mass within limit.
-	// Nil masses are all 1, and neither a mass nor need is above 2^62.
+	// CorePoints reports which rows are core points: those with a total mass of at least need within limit,
+	// themselves included. Masses are integer weights, all 1 if nil. Neither a mass nor need is above 2^62.
 	CorePoints(limit float64, masses []uint64, need uint64) ([]bool, error)
-	// UnionNeighbors joins each asked row to the tagged rows within limit whose tag is not its own, and then no
-	// longer asks about it. In haste it may stop short with any row, which then stays asked.
-	// Rows that share a tag are already joined.
-	UnionNeighbors(limit float64, tags []int32, asked []bool, sets unionfind.Sets, hasty bool) error
-	// MinComponents returns, for each untagged row, the least tag within limit, and for the others their own.
-	MinComponents(limit float64, tags []int32) ([]int32, error)
+	// UnionNeighbors merges, in the union-find sets, each active row with the rows within limit that have a
+	// component id other than its own, and then marks it inactive. Rows with the same id are already merged.
+	// With earlyExit it may abandon the search of any row, which then stays active.
+	UnionNeighbors(limit float64, components []int32, active []bool, sets unionfind.Sets, earlyExit bool) error
+	// MinComponents labels border points: for each row with no component id it returns the least id within
+	// limit, and for the others their own.
+	MinComponents(limit float64, components []int32) ([]int32, error)
 }
 
-// NoComponent is the tag of a row that searches pass over.
+// NoComponent is the component id of a row that searches skip.
 const NoComponent = -1
 
-// BoruvkaRound is one step towards a spanning tree. An edge weighs the greatest of its key and its rows' floors.
+// BoruvkaRound is one round of Boruvka's algorithm for the minimum spanning tree. An edge weighs its mutual
+// reachability: the greatest of its key and the core distances of its two rows, as keys.
 type BoruvkaRound struct {
-	CoreKeys   []float64 // the same in every round
-	Components []int32   // each named after one of its rows
+	CoreKeys   []float64 // each row's core distance, as a key; the same in every round
+	Components []int32   // each row's component id, which is the number of one of that component's rows
 	Bounds     []Bound   // by component; the back end may lower one to the weight of an edge that leaves it
-	Active     []bool
-	Edges      []Edge // of which those of the asked rows are written
+	Active     []bool    // the rows to search from
+	Edges      []Edge    // the result, written for the active rows
 }
 
-// Edge leads from one row to another.
+// Edge is an edge out of one row: its mutual reachability, its plain key, and the row at its far end.
 type Edge struct {
 	Weight, Key float64
 	To          int32
@@ -51,13 +53,13 @@ type Edge struct {
 // NoEdge is the far end of an edge that is not known.
 const NoEdge = -1
 
-// Before is the order of one row's edges.
+// Before orders one row's edges by weight, then key, then far end.
 func (e Edge) Before(f Edge) bool {
 	return e.Weight < f.Weight || e.Weight == f.Weight && (e.Key < f.Key || e.Key == f.Key && e.To < f.To)
 }
 
-// Bound is a weight that several goroutines may lower. Weights are not negative, so they order as their
-// bits do.
+// Bound is an upper bound on a weight, with an atomic minimum. It holds the bits of a float64, which order
+// as the weights do because those are not negative.
 type Bound uint64
 
 // Unbounded is above every weight.
@@ -73,9 +75,9 @@ func (b *Bound) Lower(weight float64) {
 	}
 }
 
-// ActiveRows returns the rows that are asked about.
-func ActiveRows(asked []bool) (rows []int32) {
-	for row, is := range asked {
+// ActiveRows lists the rows that are marked active.
+func ActiveRows(active []bool) (rows []int32) {
+	for row, is := range active {
 		if is {
 			rows = append(rows, int32(row))
 		}
@@ -83,11 +85,11 @@ func ActiveRows(asked []bool) (rows []int32) {
 	return rows
 }
 
-// Unassigned asks about the rows that have no tag.
-func Unassigned(tags []int32) []bool {
-	asked := make([]bool, len(tags))
-	for row, tag := range tags {
-		asked[row] = tag == NoComponent
+// Unassigned marks the rows that have no component id.
+func Unassigned(components []int32) []bool {
+	active := make([]bool, len(components))
+	for row, component := range components {
+		active[row] = component == NoComponent
 	}
-	return asked
+	return active
 }

@@ -1,8 +1,3 @@
-// Package ops is the line between an algorithm, which is written once, and the back ends.
-// Packages kernels and fallback each implement its interfaces, and give the same bits.
-//
-// A distance here is always the squared one, as simd.SquaredDistance evaluates it. Centres are
-// float64, row after row.
 package ops
 
 import (
@@ -10,54 +5,61 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
-// KMeans is one matrix on one back end. It serves one Partition or Seeding at a time.
-// A value that is not usable is an error from the first method that reads all the rows, at the latest.
+// KMeans is the passes over one matrix that k-means needs. Every back end gives the same bits.
+//
+// A distance here is the squared Euclidean one, as simd.SquaredDistance evaluates it. Centres are
+// clusters x cols, in float64. Only one Lloyd or Seeding may be open at a time. A value that is not
+// [valid.Usable] is an error from the first method that reads all the rows, at the latest.
 type KMeans interface {
+	// Magnitudes checks every value, and returns the least and greatest that are not zero.
 	Magnitudes() (valid.Magnitudes, error)
 	// Gather copies the listed rows to the host.
 	Gather(rows []int) ([]float64, error)
-	// Subset calls use with a copy of the listed rows. It follows valid.Magnitudes, and use must not call it.
+	// Subset calls use with a copy of the listed rows, such as a mini-batch. Magnitudes must have been called
+	// first, and use must not call it.
 	Subset(rows []int, use func(KMeans) error) error
-	// Distances returns each row's Euclidean distance, not squared, to each centre, in the rows' precision.
+	// Distances returns the rows x clusters Euclidean distances, not squared, in the rows' precision.
 	Distances(centers []float64) (*matrix.Storage, error)
-	// Lloyd starts from these centres.
+	// Lloyd starts Lloyd's algorithm from these centres.
 	Lloyd(centers []float64, weights *Weights) Lloyd
-	// Seeding starts with one centre chosen.
+	// Seeding starts k-means++ with one centre chosen.
 	Seeding(first []float64, weights *Weights) (Seeding, error)
 }
 
-// Lloyd is centres, and each row's label: its nearest centre, ties to the lowest index.
+// Lloyd is the state of Lloyd's algorithm (Lloyd, 1982): the centres, and each row's label, which is the
+// argmin of its distances to them. Ties go to the lowest index.
 type Lloyd interface {
-	// Step proposes each cluster's weighted mean as its centre. One without weight keeps its own.
+	// Step labels the rows, and proposes each cluster's weighted mean as its centre. A cluster with no
+	// weight keeps its centre.
 	Step() (Proposal, error)
-	// Farthest follows Step. It returns the count rows of positive weight that are farthest from
-	// their centres, farthest first, leaving out those that sit on them.
+	// Farthest follows Step, to refill empty clusters. It returns the count rows of positive weight that are
+	// farthest from their centres, farthest first, leaving out those at distance zero.
 	Farthest(count int) ([]Ranked, error)
-	// Relocate proposes again as if some rows were in other clusters. Labels do not change.
+	// Relocate proposes the means again, as if the listed rows were in other clusters. Labels do not change.
 	Relocate(moves []Relocation) (Proposal, error)
 	// Accept makes the last proposal the centres.
 	Accept()
 
-	// Assignment describes the present centres. No Step may follow.
+	// Assignment returns the labels and inertia under the present centres. No Step may follow.
 	Assignment(Wanted) (Assignment, error)
 	Centers() ([]float64, error)
 	Close()
 }
 
-// Proposal has, for each cluster, the distance that its centre would move and its scaled weight.
+// Proposal has, for each cluster, the squared distance that its centre would move and its total scaled weight.
 type Proposal struct{ Shifts, Masses []float64 }
 
-// Relocation counts a row in another cluster than its own.
+// Relocation moves a row from one cluster to another.
 type Relocation struct{ Row, From, To int }
 
-// Wanted selects the parts of an Outcome.
+// Wanted selects the parts of an Assignment to compute.
 type Wanted struct{ Labels, Inertia, Limbs bool }
 
-// Assignment is how the rows fall among the centres.
+// Assignment is the rows' labels and inertia.
 type Assignment struct {
-	Labels  Labels  // which the next Partition of the same Rows may overwrite
+	Labels  Labels  // which the next Lloyd of the same KMeans may overwrite
 	Inertia float64 // the sum of each row's scaled weight times the distance to its centre
-	Limbs   []int64 // of the inertia, in exact.Everything
+	Limbs   []int64 // the inertia as an exact sum, in the window exact.Everything
 }
 
 // IntLabels returns a copy of the labels, which is empty if they were not wanted.
@@ -68,22 +70,24 @@ func (o Assignment) IntLabels() []int {
 	return o.Labels.Ints()
 }
 
-// Seeding is each row's distance to the nearest centre chosen so far.
+// Seeding is the state of greedy k-means++ (Arthur and Vassilvitskii, 2007): each row's distance to the
+// nearest centre chosen so far.
 //
-// A row's mass is that distance times its weight. Masses are scaled and rounded down to integers,
-// whose sums do not depend on order.
+// A row's mass is that distance times its weight, and rows are drawn in proportion to it. Masses are multiplied
+// by scale and rounded down to integers, so their sums do not depend on the order of addition.
 type Seeding interface {
 	// Peak returns the greatest mass.
 	Peak() (float64, error)
-	// Masses returns the total for each block of rows: on a back end, MassBlock of them.
+	// Masses returns the total mass of each block of rows. On one back end, a block is MassBlock rows.
 	Masses(scale float64) ([]uint64, error)
-	// Locate returns the row that each target falls in.
+	// Locate returns the row at which the cumulative mass of its block passes each target.
 	Locate(scale float64, targets []Target) ([]Located, error)
 
-	// Prefilter takes up to MaxPool candidate centres, and notes which rows each might come nearer to.
+	// Prefilter takes a pool of up to MaxPool candidate centres. In one pass it notes which rows each might
+	// come nearer to, so that Gains and Choose need measure only those.
 	Prefilter(pool []float64) error
-	// Gains returns how much mass each of these candidates, in increasing order, would remove.
-	// A candidate is asked about once.
+	// Gains returns how much mass each candidate would remove. Candidates are positions in the pool, in
+	// increasing order, and each may be listed in only one call.
 	Gains(scale float64, candidates []int) ([]uint64, error)
 	// Choose makes a candidate a centre.
 	Choose(candidate int) error
@@ -96,10 +100,10 @@ const (
 	MaxPool   = 128
 )
 
-// Target is a point in the running total of one block's masses.
+// Target is an offset into the cumulative mass of one block.
 type Target struct{ Block, Offset uint64 }
 
-// Located is a row and its distance.
+// Located is a row and its distance to the nearest chosen centre.
 type Located struct {
 	Row      int
 	Distance float64

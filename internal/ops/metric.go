@@ -12,6 +12,20 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 )
 
+// Metric is how rows are compared. Searches order rows by its key, a stand-in for the distance that rises
+// with it (what scikit-learn calls the reduced distance). Keys are symmetric, and the same bits on every back end.
+type Metric int
+
+// The metrics, and their keys for a row x and a query q.
+const (
+	Euclidean Metric = iota // simd.SquaredDistance(x, q)
+	// Cosine is simd.ScaledSquaredDistance(x, InverseNorm(x), q InverseNorm(q)) / 2, which is
+	// 1 - cos without the cancellation; or 1, if either inverse norm is zero.
+	Cosine
+	InnerProduct // 0 - simd.Dot(x, nil, q)
+	Manhattan    // simd.AbsoluteDistance(x, q)
+)
+
 var metricNames = []data.Metric{Euclidean: data.Euclidean, Cosine: data.Cosine, InnerProduct: data.InnerProduct, Manhattan: data.Manhattan}
 
 // MetricOf checks the setting "Metric" against those allowed, or against all if none is listed.
@@ -42,7 +56,7 @@ func (m Metric) Limit(radius float64) float64 {
 	if m != Euclidean || radius < 0 || math.IsInf(radius, 1) {
 		return radius
 	}
-	// The square is within a few steps of the answer.
+	// The square is within a few ulps of the answer.
 	limit := min(radius*radius, math.MaxFloat64)
 	for math.Sqrt(limit) > radius {
 		limit = math.Nextafter(limit, 0)
@@ -53,8 +67,8 @@ func (m Metric) Limit(radius float64) float64 {
 	return limit
 }
 
-// Prepare writes a row as the keys take a query: in float64, and of unit length under the cosine. It
-// reports false for a row that the cosine can give no direction.
+// Prepare converts a row to the form that keys take a query in: float64, and of unit length under the cosine.
+// It reports false for a row whose norm is zero under the cosine, and which so has no direction.
 func Prepare(to []float64, h *matrix.Host, row int, metric Metric) bool {
 	if h.Float32 {
 		return PrepareRow(to, h.Float32s[row*h.Stride:][:h.Cols], metric)
@@ -74,7 +88,7 @@ func PrepareRow[T matrix.Float](to []float64, x []T, metric Metric) bool {
 	return scale != 0
 }
 
-// MayUnderflow reports whether rows of this precision can be too small for the keys.
+// MayUnderflow reports whether values of this precision can be so small that their keys round to zero.
 func (m Metric) MayUnderflow(shape matrix.Shape) bool {
 	return !shape.Float32 && (m == Euclidean || m == InnerProduct)
 }

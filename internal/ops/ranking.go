@@ -13,7 +13,7 @@ type Ranked struct {
 	Label int // its cluster, where it has one
 }
 
-// Ranking keeps the rows with the greatest positive keys, ties to the lowest row.
+// Ranking is a top-k selection: it keeps the rows with the greatest positive keys, ties to the lowest row.
 type Ranking struct {
 	count int
 	least float64 // no smaller key can still get in

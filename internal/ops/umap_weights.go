@@ -2,7 +2,8 @@ package ops
 
 import "math"
 
-// Smoothing turns the keys of a row's neighbours into memberships. kernels/cuda/umap_weights.cuh is its twin.
+// Smoothing turns the keys of a row's neighbours into memberships, as umap-learn's smooth_knn_dist does, but
+// by Newton's method in place of bisection. umap_weights.cuh is its GPU twin.
 type Smoothing struct {
 	K                 int     // neighbours
 	Counted           int     // K, and one more where the row counts as its own neighbour
@@ -11,48 +12,49 @@ type Smoothing struct {
 	LocalConnectivity float64
 }
 
-// Weigh writes the memberships exp(-(distance - rho) / sigma), at most one. gaps is scratch, and may be keys.
-func (s Smoothing) Weigh(weights []float32, keys, gaps []float64) (rho, sigma float64) {
-	const mostSharpness, tolerance, mostSteps = 1000, 1e-7, 64
+// Weigh writes the memberships exp(-(distance - rho) / sigma), at most one. offsets is scratch, and may be keys.
+func (s Smoothing) Weigh(weights []float32, keys, offsets []float64) (rho, sigma float64) {
+	const maxInvSigma, tolerance, maxSteps = 1000, 1e-7, 64
 	sum, zeros := 0.0, 0
 	for j, distance := range keys {
 		if s.Squared {
 			distance = math.Sqrt(distance)
 		}
-		if gaps[j], sum = distance, sum+distance; distance == 0 {
+		if offsets[j], sum = distance, sum+distance; distance == 0 {
 			zeros++
 		}
 	}
-	rho = s.nearestDistance(gaps[zeros:])
+	rho = s.nearestDistance(offsets[zeros:])
 	// Measuring in the row's mean distance makes the search the same at any scale.
 	unit := max(sum/float64(s.Counted), 0x1p-1000)
-	for j, distance := range gaps {
-		gaps[j] = max(distance-rho, 0) / unit
+	for j, distance := range offsets {
+		offsets[j] = max(distance-rho, 0) / unit
 	}
 	// The sum is convex in 1 / sigma, so Newton's steps rise to the root and never pass it.
-	sharpness := 0.0
-	for range mostSteps {
-		excess, slope := -s.Target, 0.0
-		for _, gap := range gaps {
-			w := decay(float64(gap * sharpness))
-			excess, slope = excess+w, math.FMA(gap, w, slope)
+	invSigma := 0.0
+	for range maxSteps {
+		excess, derivative := -s.Target, 0.0
+		for _, offset := range offsets {
+			w := decay(float64(offset * invSigma))
+			excess, derivative = excess+w, math.FMA(offset, w, derivative)
 		}
-		if slope == 0 || gaps[min(int(math.Ceil(s.Target)), len(gaps))-1] == 0 {
-			sharpness = mostSharpness // full members alone reach the target
+		if derivative == 0 || offsets[min(int(math.Ceil(s.Target)), len(offsets))-1] == 0 {
+			invSigma = maxInvSigma // memberships of one already reach the target
 		} else if excess > tolerance {
-			sharpness = min(sharpness+excess/slope, mostSharpness)
+			invSigma = min(invSigma+excess/derivative, maxInvSigma)
 		}
-		if excess <= tolerance || sharpness == mostSharpness {
+		if excess <= tolerance || invSigma == maxInvSigma {
 			break
 		}
 	}
-	for j, gap := range gaps {
-		weights[j] = float32(decay(float64(gap * sharpness)))
+	for j, offset := range offsets {
+		weights[j] = float32(decay(float64(offset * invSigma)))
 	}
-	return rho, unit / sharpness
+	return rho, unit / invSigma
 }
 
-// nearestDistance interpolates among the distances that are not zero.
+// nearestDistance returns rho: the distance to neighbour number LocalConnectivity, interpolated among those
+// that are not zero.
 func (s Smoothing) nearestDistance(positive []float64) float64 {
 	if len(positive) == 0 {
 		return 0
@@ -67,7 +69,7 @@ func (s Smoothing) nearestDistance(positive []float64) float64 {
 	return math.FMA(s.LocalConnectivity-float64(whole), positive[whole]-below, below)
 }
 
-// decay is exp(-x) within 1e-8, from operations that round alike everywhere.
+// decay is exp(-x) within 1e-8, by range reduction and a Taylor polynomial that round alike on every processor.
 func decay(x float64) float64 {
 	if x > 80 {
 		return 0
@@ -80,7 +82,7 @@ func decay(x float64) float64 {
 	return float64(p * math.Float64frombits(uint64(1023-halvings)<<52))
 }
 
-// Join returns the weight of an edge whose ends give it a and b.
+// Join returns the weight of an edge whose ends give it the memberships a and b; see GraphRequest.MixRatio.
 func Join(a, b float32, mixRatio float64) float32 {
 	both := float64(float64(a) * float64(b))
 	return float32(math.FMA(mixRatio, (float64(a)+float64(b)-both)-both, both))

@@ -24,7 +24,17 @@ type Weights struct {
 	Ranks                 Ranks
 	First, PositiveBefore int // the rows of earlier ranks, and how many of those have weight
 
-	lowestBit int // of any scaled weight
+	lowestBit int // the exponent of the lowest set bit of any scaled weight
+}
+
+// Ranks is the processes that share the rows of a fit. Its methods are collective. If one fails, its
+// result means nothing, and Err and the next pass over the rows return the error.
+type Ranks interface {
+	// Total returns the sum of a number from each.
+	Total(own float64) float64
+	// Least replaces each value by the least that any gives in its place.
+	Least(values []int64)
+	Err() error
 }
 
 // NewWeights checks the weights of a matrix with this many rows.
@@ -32,20 +42,21 @@ func NewWeights(values []float64, rows int) (*Weights, error) {
 	if values == nil {
 		return nil, nil
 	}
-	survey, err := SurveyWeights(values, rows)
+	summary, err := SurveyWeights(values, rows)
 	if err != nil {
 		return nil, err
 	}
-	return survey.Weights(values)
+	return summary.Weights(values)
 }
 
-// WeightSurvey describes the weights that are above zero.
+// WeightSurvey summarises the weights that are above zero: their count, the exponent of their lowest set
+// bit, and the greatest. Ranks merge theirs to agree on one scale.
 type WeightSurvey struct {
 	Positive, LowestBit int
 	Greatest            float64
 }
 
-// SurveyWeights checks weights that may be only some of a matrix's.
+// SurveyWeights checks and summarises weights, which may be only one rank's.
 func SurveyWeights(values []float64, rows int) (WeightSurvey, error) {
 	s := WeightSurvey{LowestBit: math.MaxInt32}
 	if len(values) != rows {
@@ -55,7 +66,7 @@ func SurveyWeights(values []float64, rows int) (WeightSurvey, error) {
 	blocks := parallel.CeilDiv(rows, block)
 	parts, errs := make([]WeightSurvey, blocks), make([]error, blocks)
 	_ = parallel.Blocks(context.Background(), parallel.Workers(), rows, block, func(_, start, end int) {
-		parts[start/block], errs[start/block] = surveyRun(values[start:end], start)
+		parts[start/block], errs[start/block] = summarizeRange(values[start:end], start)
 	})
 	for _, part := range parts {
 		s = WeightSurvey{s.Positive + part.Positive, min(s.LowestBit, part.LowestBit), max(s.Greatest, part.Greatest)}
@@ -63,7 +74,7 @@ func SurveyWeights(values []float64, rows int) (WeightSurvey, error) {
 	return s, cmp.Or(errs...)
 }
 
-func surveyRun(values []float64, first int) (WeightSurvey, error) {
+func summarizeRange(values []float64, first int) (WeightSurvey, error) {
 	s := WeightSurvey{LowestBit: math.MaxInt32}
 	for i, v := range values {
 		if !(v >= 0 && v <= math.MaxFloat64) {
@@ -80,7 +91,7 @@ func surveyRun(values []float64, first int) (WeightSurvey, error) {
 	return s, nil
 }
 
-// Weights scales values that the survey covers.
+// Weights returns values, which are among those summarised, on the scale of them all.
 func (s WeightSurvey) Weights(values []float64) (*Weights, error) {
 	if s.Positive == 0 {
 		return nil, fmt.Errorf("%w: the weights are all zero", data.ErrInvalidInput)
@@ -97,7 +108,7 @@ func (w *Weights) Slice(first, count int) *Weights {
 	return &Weights{Values: w.Values[first:][:count], Scale: w.Scale, Positive: w.Positive, lowestBit: w.lowestBit}
 }
 
-// Own returns the places in Values of those rows, from start up to end over all ranks, that this one has.
+// Own returns the range of Values that holds those of the rows from start up to end, numbered over all ranks.
 func (w *Weights) Own(start, end int) (from, to int) {
 	return min(max(start-w.First, 0), len(w.Values)), min(max(end-w.First, 0), len(w.Values))
 }

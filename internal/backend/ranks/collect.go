@@ -10,8 +10,8 @@ import (
 // Number is what ranks exchange.
 type Number interface{ int64 | uint64 | float64 }
 
-// Gather returns every rank's values. step names the exchange, and own is the outcome of the work that
-// made the values.
+// Gather is an all-gather: it returns every rank's values. step names the exchange, and own is the error of the
+// work that made this rank's values.
 func Gather[T Number](g *Group, step string, values []T, own error) ([][]T, error) {
 	if g == nil {
 		return [][]T{values}, own
@@ -29,11 +29,11 @@ func Gather[T Number](g *Group, step string, values []T, own error) ([][]T, erro
 	return all, nil
 }
 
-// GatherAlike is Gather where every rank gives as many.
+// GatherAlike is Gather where every rank must give the same number of values.
 func GatherAlike[T Number](g *Group, step string, values []T, own error) ([][]T, error) {
 	all, err := Gather(g, step, values, own)
 	if err == nil && slices.ContainsFunc(all, func(theirs []T) bool { return len(theirs) != len(all[0]) }) {
-		return nil, g.end(errAstray)
+		return nil, g.end(errOutOfStep)
 	}
 	return all, err
 }
@@ -47,7 +47,7 @@ func Concat[T Number](g *Group, step string, values []T, own error) ([]T, error)
 	return slices.Concat(all...), err
 }
 
-// Sum replaces each value by its sum. It adds in order of rank, so all get the same bits.
+// Sum is an all-reduce: it replaces each value by its sum. It adds in order of rank, so all get the same bits.
 func Sum[T Number](g *Group, step string, values []T, own error) error {
 	if g == nil {
 		return own
@@ -65,7 +65,8 @@ func Sum[T Number](g *Group, step string, values []T, own error) error {
 	return nil
 }
 
-// SumLimbs is Sum for many integers, whose traffic does not grow with the number of ranks.
+// SumLimbs is Sum for the limbs of exact sums. Integers add alike in any order, so it uses the communicator's
+// AllSum, whose traffic does not grow with the number of ranks.
 func (g *Group) SumLimbs(step string, limbs []int64, own error) error {
 	if g == nil {
 		return own
@@ -75,7 +76,7 @@ func (g *Group) SumLimbs(step string, limbs []int64, own error) error {
 		return err
 	}
 	if slices.Min(lengths) != slices.Max(lengths) {
-		return g.end(errAstray)
+		return g.end(errOutOfStep)
 	}
 	if err := g.comm.AllSum(limbs); err != nil {
 		return g.broken(err)
@@ -83,14 +84,14 @@ func (g *Group) SumLimbs(step string, limbs []int64, own error) error {
 	return nil
 }
 
-// Total is that of [ops.Ranks].
+// Total implements [ops.Ranks].
 func (g *Group) Total(own float64) float64 {
 	total := []float64{own}
 	_ = Sum(g, "total", total, nil)
 	return total[0]
 }
 
-// Least is that of [ops.Ranks].
+// Least implements [ops.Ranks].
 func (g *Group) Least(values []int64) {
 	all, _ := GatherAlike(g, "least", slices.Clone(values), nil)
 	for _, theirs := range all {
@@ -100,7 +101,7 @@ func (g *Group) Least(values []int64) {
 	}
 }
 
-// Best returns the count best of every rank's ranked rows.
+// Best merges every rank's top-k rows into the count with the greatest keys.
 func (g *Group) Best(rows []ops.Ranked, count int, own error) ([]ops.Ranked, error) {
 	var flat []float64
 	for _, r := range rows {
@@ -130,8 +131,8 @@ func (g *Group) First() int {
 	return g.starts[g.Rank()]
 }
 
-// Rows returns the listed rows of a matrix, numbered over all ranks. read is given this rank's, by their
-// own numbers.
+// Rows returns the listed rows of a matrix, numbered over all ranks, on every rank. read is given those that this
+// rank holds, by their local numbers.
 func (g *Group) Rows(list []int, cols int, read func(own []int) ([]float64, error)) ([]float64, error) {
 	if g == nil {
 		return read(list)
@@ -152,7 +153,7 @@ func (g *Group) Rows(list []int, cols int, read func(own []int) ([]float64, erro
 	}
 	for rank, count := range counts {
 		if len(all[rank]) != count*cols {
-			return nil, g.end(errAstray)
+			return nil, g.end(errOutOfStep)
 		}
 	}
 	values = make([]float64, 0, len(list)*cols)

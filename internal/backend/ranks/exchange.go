@@ -10,20 +10,23 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
-// How the sender of a message stands.
+// The status of a message's sender, from best to worst.
 const (
-	sound uint32 = iota
-	overflowed
-	restarted
-	failed
+	statusOK uint32 = iota
+	statusOverflow
+	statusRestart
+	statusFailed
 )
 
+// A header is the status, and a checksum of the name of the step, which shows if the ranks have diverged.
 const headerBytes = 8
 
-func (g *Group) fail(err error) { _, _ = g.send(failed, "", encodeFailure(err), err) }
+// fail tells the other ranks of an error that ends the fit.
+func (g *Group) fail(err error) { _, _ = g.send(statusFailed, "", encodeFailure(err), err) }
 
-// exchange returns every rank's payload, given the outcome of this rank's own work. An algorithm may
-// recover from valid.ErrOverflow, so all ranks get that. Any other error is first the back end's to deal with.
+// exchange is an AllGather of payloads, where own is the error of the work that made this rank's. An algorithm
+// may recover from valid.ErrOverflow, so all ranks are told of that. Any other error is returned unsent, since
+// this rank's back end may still recover from it by starting again.
 func (g *Group) exchange(step string, payload []byte, own error) ([][]byte, error) {
 	if err := g.Err(); err != nil {
 		return nil, err
@@ -33,9 +36,9 @@ func (g *Group) exchange(step string, payload []byte, own error) ([][]byte, erro
 		g.fail(err)
 		return nil, g.Err()
 	case own == nil:
-		return g.send(sound, step, payload, nil)
+		return g.send(statusOK, step, payload, nil)
 	case errors.Is(own, valid.ErrOverflow):
-		return g.send(overflowed, step, nil, nil)
+		return g.send(statusOverflow, step, nil, nil)
 	default:
 		return nil, own
 	}
@@ -53,36 +56,36 @@ func (g *Group) send(status uint32, step string, payload []byte, failure error) 
 		return nil, g.broken(err)
 	}
 	payloads, failures := make([][]byte, len(messages)), make([]error, len(messages))
-	worst, astray := sound, false
+	worst, outOfStep := statusOK, false
 	for rank, m := range messages {
 		if len(m) < headerBytes {
-			return nil, g.end(errAstray)
+			return nil, g.end(errOutOfStep)
 		}
 		theirs := binary.LittleEndian.Uint32(m)
-		payloads[rank], worst, astray = m[headerBytes:], max(worst, theirs), astray || binary.LittleEndian.Uint32(m[4:]) != tag
-		if theirs == failed {
+		payloads[rank], worst, outOfStep = m[headerBytes:], max(worst, theirs), outOfStep || binary.LittleEndian.Uint32(m[4:]) != tag
+		if theirs == statusFailed {
 			failures[rank] = decodeFailure(payloads[rank])
 		}
 	}
 	switch {
-	case worst == failed:
+	case worst == statusFailed:
 		failures[g.comm.Rank()] = failure
-		return nil, g.end(chiefFailure(failures))
-	case worst == restarted:
+		return nil, g.end(rootFailure(failures))
+	case worst == statusRestart:
 		g.restarting = true
 		return nil, errRestart
-	case astray || worst > failed:
-		return nil, g.end(errAstray)
-	case worst == overflowed:
+	case outOfStep || worst > statusFailed:
+		return nil, g.end(errOutOfStep)
+	case worst == statusOverflow:
 		return nil, valid.ErrOverflow
 	default:
 		return payloads, nil
 	}
 }
 
-var errAstray = errors.New("the ranks are out of step; run the same calls, from the same build, on each")
+var errOutOfStep = errors.New("the ranks are out of step; run the same calls, from the same build, on each")
 
-// end is for an error that every rank has reached from the same messages.
+// end ends the fit with an error that every rank has derived from the same messages, and so need not be sent.
 func (g *Group) end(err error) error {
 	g.ended = cmp.Or(g.ended, &sharedError{err})
 	return g.Err()

@@ -14,18 +14,18 @@ import (
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
-// sharedError is an error that no other rank is waiting to hear.
+// sharedError is an error that every rank already has.
 type sharedError struct{ error }
 
 func (e *sharedError) Unwrap() error { return e.error }
 
-// sentinels still match on the other ranks. Their order is part of the protocol.
+// sentinels are the errors that errors.Is still matches on the other ranks. Their order is part of the protocol.
 var sentinels = []error{
 	data.ErrInvalidInput, data.ErrEmpty, data.ErrClosed, data.ErrNoGPU, valid.ErrOverflow, ErrRefused,
 	context.Canceled, context.DeadlineExceeded, memres.ErrOutOfMemory,
 }
 
-// failure is an error as it travels.
+// failure is an error serialised for the other ranks.
 type failure struct {
 	Text      string
 	Sentinels []int
@@ -62,7 +62,7 @@ func encodeFailure(err error) []byte {
 func decodeFailure(encoded []byte) error {
 	f := new(failure)
 	if json.Unmarshal(encoded, f) != nil {
-		return errAstray
+		return errOutOfStep
 	}
 	if f.Value != nil {
 		f.Value.Value = math.Float64frombits(f.ValueBits)
@@ -93,8 +93,8 @@ func (f *failure) Unwrap() (causes []error) {
 	return causes
 }
 
-// Chief returns the position of the error to report, or -1. It is the first, except that overflow may be
-// only the effect of a bad value elsewhere.
+// Chief returns the position of the root cause among the errors of several ranks or devices, or -1 if all are nil.
+// It is the first, but overflow comes last, since it may be only the effect of a bad value elsewhere.
 func Chief(errs []error) int {
 	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil && !errors.Is(err, valid.ErrOverflow) }); i >= 0 {
 		return i
@@ -102,7 +102,7 @@ func Chief(errs []error) int {
 	return slices.IndexFunc(errs, func(err error) bool { return err != nil })
 }
 
-func chiefFailure(byRank []error) error {
+func rootFailure(byRank []error) error {
 	rank := Chief(byRank)
 	return fmt.Errorf("rank %d: %w", rank, byRank[rank])
 }

@@ -1,7 +1,7 @@
 // Package ranks keeps the processes of one fit in step.
 //
 // Every rank runs the same algorithm on the same totals. Each exchange begins with an AllGather whose
-// header says how the sender stands, so a rank that has failed, or must start again, can join whichever
+// header has the sender's status, so a rank that has failed, or must start again, can join whichever
 // exchange the others have reached without knowing what it is for.
 package ranks
 
@@ -18,11 +18,11 @@ import (
 
 // Group is the ranks of one fit. Nil is a process that fits alone, and exchanges nothing.
 //
-// The end of a fit sticks: later exchanges do nothing but return an error.
+// Once the fit has ended, later exchanges do nothing but return an error.
 type Group struct {
 	ctx    context.Context
 	comm   data.Communicator
-	starts []int // of each rank's rows, and then their total
+	starts []int // each rank's first row, and then the total
 
 	ended      *sharedError
 	restarting bool
@@ -59,7 +59,8 @@ func Fit[M any](ctx context.Context, method string, settings any, opts data.FitO
 	return fit(g)
 }
 
-// Refuse is for a fit that cannot be shared. It tells the other ranks, in case they chose one that can.
+// Refuse returns ErrRefused if opts has a communicator, for a fit that cannot run across ranks. It tells the
+// other ranks, which may be waiting in a fit that can.
 func Refuse(opts data.FitOptions) error {
 	if opts.Communicator == nil {
 		return nil
@@ -76,7 +77,7 @@ var ErrRefused = fmt.Errorf("%w: it cannot work across ranks; leave out WithComm
 
 func join(ctx context.Context, comm data.Communicator) (g *Group, err error) {
 	defer func() {
-		if value := recover(); value != nil { // as a nil pointer would
+		if value := recover(); value != nil { // as the methods of a nil pointer may
 			err = fmt.Errorf("%w: the communicator cannot be used: %v", data.ErrInvalidInput, value)
 		}
 	}()
@@ -110,7 +111,7 @@ func (g *Group) Attempt(algorithm func() error) error {
 		return nil
 	}
 	if g.attempts++; g.attempts > 1 && g.Err() == nil {
-		_, _ = g.send(restarted, "", nil, nil)
+		_, _ = g.send(statusRestart, "", nil, nil)
 	}
 	for g.ended == nil {
 		g.restarting = false
@@ -126,8 +127,8 @@ func (g *Group) Attempt(algorithm func() error) error {
 	return g.Err()
 }
 
-// Err says why exchanges have stopped. It matches nothing, lest a back end take another rank's lack of
-// memory for its own; [Fit] returns the real error.
+// Err says why exchanges have stopped. The error wraps nothing, so that a back end cannot mistake another
+// rank's lack of memory for its own; [Fit] returns the real one.
 func (g *Group) Err() error {
 	switch {
 	case g == nil:

@@ -18,8 +18,8 @@ type Input struct {
 	Own   *data.Matrix // this process's, which may be none if it has a Group
 	Shape matrix.Shape // of every rank's together
 	Group *Group
-	// SideData is the group over which weights, targets and results for single rows are spread. It is
-	// nil where this process has those of every row.
+	// SideData is the group over which per-row side data (weights, targets and per-row results) is sharded as
+	// the rows are. It is nil where this process has that of every row.
 	SideData *Group
 }
 
@@ -50,7 +50,7 @@ func HasNoRows(x mat.Matrix) bool {
 	return rows == 0
 }
 
-// Open learns the shape of all the rows. They count as float32 only if all are.
+// Open reads this rank's rows, and exchanges shapes with the others. The whole is float32 only if every shard is.
 func (g *Group) Open(x mat.Matrix) (in Input, err error) {
 	own, err := g.Read(x)
 	if err != nil {
@@ -75,8 +75,8 @@ func (g *Group) Open(x mat.Matrix) (in Input, err error) {
 	return in, err
 }
 
-// OpenMatrix is Open for sums and products. Their algorithms for wide data need the weights and targets
-// of every row, which are then few.
+// OpenMatrix is Open for ops.Matrix. Its algorithms for wide data need the weights and targets of every row,
+// which are then few, so each rank gets them all.
 func (g *Group) OpenMatrix(x mat.Matrix) (Input, error) {
 	in, err := g.Open(x)
 	if in.Shape.Cols > in.Shape.Rows {
@@ -137,7 +137,7 @@ func (g *Group) NewWeights(values []float64) (*ops.Weights, error) {
 		return ops.NewWeights(values, len(values))
 	}
 	own, err := ops.SurveyWeights(values, len(values))
-	all, err := GatherAlike(g, "survey", []float64{float64(own.Positive), float64(own.LowestBit), own.Greatest}, err)
+	all, err := GatherAlike(g, "weight scale", []float64{float64(own.Positive), float64(own.LowestBit), own.Greatest}, err)
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +159,7 @@ func (g *Group) NewWeights(values []float64) (*ops.Weights, error) {
 	return w, nil
 }
 
-// Targets takes y for this rank's rows, and returns it for the rows that Beside leaves here.
+// Targets takes y for this rank's rows. It returns y for all ranks' rows if SideData is nil.
 func (in Input) Targets(y matrix.Host) (_ matrix.Host, err error) {
 	g := in.Group
 	if g == nil {

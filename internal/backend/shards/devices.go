@@ -10,16 +10,17 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 )
 
-// Opener is kernels.Run or its like: it calls use with the rows on a device, and again, with fewer of
-// them there at once, if use fails for lack of memory.
+// Opener calls use with an operation over rows on a device. If use runs out of device memory, it may call it
+// again with the rows streamed in smaller blocks.
 type Opener[B any] func(s *gpu.Session, rows *matrix.Storage, use func(B) error) error
 
-// tenant is the goroutine that holds a part open on its device. It only waits while the part is in use.
-type tenant[B any] struct {
-	opened   chan B // closed once it has left the device
-	verdicts chan error
+// deviceWorker is the goroutine that keeps one device's part open. An Opener lends its operation only for the
+// duration of a callback, so the worker blocks in that callback while the algorithm uses the part.
+type deviceWorker[B any] struct {
+	opened   chan B     // each attempt sends its operation; closed once the session has ended
+	outcomes chan error // for the callback to return: lack of memory makes the Opener try again
 	session  *gpu.Session
-	waiting  bool
+	waiting  bool // in the callback
 	err      error
 	panicked any
 }
@@ -27,64 +28,64 @@ type tenant[B any] struct {
 // OnDevices calls algorithm with a part on each device. If some run out of memory, they shrink their
 // blocks while the others keep theirs, and it calls it again.
 func OnDevices[B any](host matrix.Host, shares []dispatch.Share, open Opener[B], algorithm func([]Part[B]) error) (err error) {
-	tenants, parts := make([]*tenant[B], len(shares)), make([]Part[B], len(shares))
+	workers, parts := make([]*deviceWorker[B], len(shares)), make([]Part[B], len(shares))
 	for i, share := range shares {
-		tenants[i], parts[i] = &tenant[B]{opened: make(chan B), verdicts: make(chan error)}, Part[B]{First: share.First, Rows: share.Rows}
-		go tenants[i].hold(share, matrix.OnHost(host.Slice(share.First, share.Rows)), open)
+		workers[i], parts[i] = &deviceWorker[B]{opened: make(chan B), outcomes: make(chan error)}, Part[B]{First: share.First, Rows: share.Rows}
+		go workers[i].hold(share, matrix.OnHost(host.Slice(share.First, share.Rows)), open)
 	}
-	defer func() { err = cmp.Or(dismiss(tenants), err) }()
+	defer func() { err = cmp.Or(stopWorkers(workers), err) }()
 	for {
-		for i, t := range tenants {
-			if !t.waiting {
-				parts[i].Backend, t.waiting = <-t.opened
+		for i, w := range workers {
+			if !w.waiting {
+				parts[i].Backend, w.waiting = <-w.opened
 			}
 		}
-		if slices.ContainsFunc(tenants, func(t *tenant[B]) bool { return !t.waiting }) {
-			return errors.New("a device left without its rows") // it has the real error
+		if slices.ContainsFunc(workers, func(w *deviceWorker[B]) bool { return !w.waiting }) {
+			return errors.New("a device left without its rows") // stopWorkers replaces this with its error
 		}
 		if err = algorithm(parts); !gpu.IsOutOfMemory(err) {
 			return err
 		}
-		short := 0
-		for _, t := range tenants {
-			if own := t.session.Err(); gpu.IsOutOfMemory(own) {
-				t.verdicts <- own
-				t.waiting, short = false, short+1
+		retrying := 0
+		for _, w := range workers {
+			if own := w.session.Err(); gpu.IsOutOfMemory(own) {
+				w.outcomes <- own
+				w.waiting, retrying = false, retrying+1
 			}
 		}
-		if short == 0 {
+		if retrying == 0 {
 			return err
 		}
 	}
 }
 
-func (t *tenant[B]) hold(share dispatch.Share, rows *matrix.Storage, open Opener[B]) {
-	defer close(t.opened)
-	defer func() { t.panicked = recover() }()
-	t.err = renumber(share.Run(func(s *gpu.Session) error {
-		t.session = s
+func (w *deviceWorker[B]) hold(share dispatch.Share, rows *matrix.Storage, open Opener[B]) {
+	defer close(w.opened)
+	defer func() { w.panicked = recover() }()
+	w.err = renumber(share.Run(func(s *gpu.Session) error {
+		w.session = s
 		return open(s, rows, func(backend B) error {
-			t.opened <- backend
-			return <-t.verdicts
+			w.opened <- backend
+			return <-w.outcomes
 		})
 	}), share.First)
 }
 
-// dismiss returns when every device is free, with the chief of their errors.
-func dismiss[B any](tenants []*tenant[B]) error {
-	errs := make([]error, len(tenants))
-	for _, t := range tenants {
-		close(t.verdicts)
+// stopWorkers waits until every device is free, and returns the root cause among their errors.
+func stopWorkers[B any](workers []*deviceWorker[B]) error {
+	errs := make([]error, len(workers))
+	for _, w := range workers {
+		close(w.outcomes)
 	}
-	for i, t := range tenants {
-		for range t.opened { //nolint:revive // until it is closed
+	for i, w := range workers {
+		for range w.opened { //nolint:revive // until it is closed
 		}
-		errs[i] = t.err
+		errs[i] = w.err
 	}
-	for _, t := range tenants {
-		if t.panicked != nil {
-			panic(t.panicked)
+	for _, w := range workers {
+		if w.panicked != nil {
+			panic(w.panicked)
 		}
 	}
-	return chief(errs)
+	return rootCause(errs)
 }

@@ -28,35 +28,35 @@ type index struct {
 	open   Opener[ops.Index]
 }
 
-// each lets a device that runs out of memory start its own search again.
+// each searches every share concurrently. A device that runs out of memory restarts its own search only.
 func (x index) each(queries *matrix.Storage, search func(i int, part ops.Index) error) error {
 	host := x.rows.OnHost()
-	err := chief(concurrently(len(x.shares), func(i int) error {
+	err := rootCause(concurrently(len(x.shares), func(i int) error {
 		share := x.shares[i]
 		return share.Run(func(s *gpu.Session) error {
 			return x.open(s, matrix.OnHost(host.Slice(share.First, share.Rows)), func(part ops.Index) error { return search(i, part) })
 		})
 	}))
-	if _, ok := errors.AsType[*data.ValueError](err); ok { // it does not say whose row it counts
+	if _, ok := errors.AsType[*data.ValueError](err); ok { // its row may be a share's or a query's, so find the value again
 		return cmp.Or(valid.Check("X", host), valid.Check("X", queries.OnHost()), err)
 	}
 	return err
 }
 
 func (x index) Nearest(queries *matrix.Storage, k int) (ops.Neighbors, error) {
-	asked, wanted := queries, k
+	searched, wanted := queries, k
 	if queries == nil {
-		asked, wanted = x.rows, k+1
+		searched, wanted = x.rows, k+1
 	}
 	found := make([]ops.Neighbors, len(x.shares))
-	err := x.each(asked, func(i int, part ops.Index) (err error) {
-		found[i], err = part.Nearest(asked, min(wanted, x.shares[i].Rows))
+	err := x.each(searched, func(i int, part ops.Index) (err error) {
+		found[i], err = part.Nearest(searched, min(wanted, x.shares[i].Rows))
 		return err
 	})
 	if err != nil {
 		return ops.Neighbors{}, err
 	}
-	count := asked.Shape().Rows
+	count := searched.Shape().Rows
 	all := ops.Neighbors{K: k, Rows: make([]int32, count*k), Keys: make([]float64, count*k)}
 	return all, x.merge(count, queries == nil,
 		func(i, query int) list {
@@ -66,15 +66,15 @@ func (x index) Nearest(queries *matrix.Storage, k int) (ops.Neighbors, error) {
 }
 
 func (x index) Within(queries *matrix.Storage, limit float64) (ops.Neighborhoods, error) {
-	asked, found := cmp.Or(queries, x.rows), make([]ops.Neighborhoods, len(x.shares))
-	err := x.each(asked, func(i int, part ops.Index) (err error) {
-		found[i], err = part.Within(asked, limit)
+	searched, found := cmp.Or(queries, x.rows), make([]ops.Neighborhoods, len(x.shares))
+	err := x.each(searched, func(i int, part ops.Index) (err error) {
+		found[i], err = part.Within(searched, limit)
 		return err
 	})
 	if err != nil {
 		return ops.Neighborhoods{}, err
 	}
-	all, total := ops.Neighborhoods{Ends: make([]int, asked.Shape().Rows)}, 0
+	all, total := ops.Neighborhoods{Ends: make([]int, searched.Shape().Rows)}, 0
 	for query := range all.Ends {
 		for i, share := range x.shares {
 			rows, own := neighborhood(found[i], query).rows, query-share.First
@@ -90,7 +90,7 @@ func (x index) Within(queries *matrix.Storage, limit float64) (ops.Neighborhoods
 		func(query int) list { return neighborhood(all, query) })
 }
 
-// list is rows by key, and then by number.
+// list is one query's results, sorted by key and then by row number.
 type list struct {
 	rows []int32
 	keys []float64
@@ -106,7 +106,8 @@ func neighborhood(n ops.Neighborhoods, query int) list {
 	return list{n.Rows, n.Keys}.slice(start, n.Ends[query])
 }
 
-// merge fills each query's list from those of the shares. Ties go to the earlier share, whose rows are lower.
+// merge is a k-way merge of the shares' lists for each query. Ties go to the earlier share, whose rows are lower.
+// skipOwn leaves each query out of its own list.
 func (x index) merge(queries int, skipOwn bool, from func(share, query int) list, into func(query int) list) error {
 	return parallel.Blocks(x.ctx, parallel.Workers(), queries, 1<<10, func(_, start, end int) {
 		heads := make([]list, len(x.shares))

@@ -13,9 +13,9 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// Matrix joins parts. Row numbers count over all ranks, and every rank gets the same bits from a sum.
-// Weights, targets, factors and the results of Project and GatherColumns are spread as in.Beside says.
-// A table that it returns has this process's rows.
+// Matrix joins parts into one operation. Row numbers count over all ranks, and every rank gets the same bits
+// from a sum. Weights, targets, factors and the results of Project and GatherColumns cover the rows that
+// in.SideData says. A matrix that it returns has this process's rows.
 func Matrix(ctx context.Context, in ranks.Input, parts []Part[ops.Matrix]) ops.Matrix {
 	return matrixOps{&set[ops.Matrix]{in, ctx, parts}}
 }
@@ -24,7 +24,7 @@ type matrixOps struct{ *set[ops.Matrix] }
 
 type matrixPart = Part[ops.Matrix]
 
-// sum adds up this many values from each part of each rank.
+// sum is an all-reduce of size values over every part of every rank.
 func (m matrixOps) sum(step string, size int, visit func(i int, p matrixPart) ([]float64, error)) ([]float64, error) {
 	own, err := collect(m.set, visit)
 	total := make([]float64, size)
@@ -37,7 +37,7 @@ func (m matrixOps) sum(step string, size int, visit func(i int, p matrixPart) ([
 	return total, err
 }
 
-// perRow joins results for single rows.
+// perRow concatenates results that have an entry for each row: over all ranks, unless side data is sharded.
 func (m matrixOps) perRow(step string, visit func(ops.Matrix) ([]float64, error)) (values []float64, err error) {
 	own, err := collect(m.set, func(_ int, p matrixPart) ([]float64, error) { return visit(p.Backend) })
 	if len(own) == 1 {
@@ -75,7 +75,8 @@ func (m matrixOps) Moments(origin []float64, weights *ops.Weights) (ops.Moments,
 	return ops.Moments{Sums: fields[0], Squares: fields[1], Min: fields[2], Max: fields[3]}, err
 }
 
-// mergeMoments compares in a way that passes over NaN, which a part with no weight may have for its extremes.
+// mergeMoments merges packed sums, squares, minima and maxima. It skips extremes that are NaN, as those of a
+// part with no weight may be.
 func mergeMoments(parts [][]float64, cols int) []float64 {
 	total := make([]float64, 4*cols)
 	least, greatest := total[2*cols:][:cols], total[3*cols:]
@@ -92,7 +93,7 @@ func mergeMoments(parts [][]float64, cols int) []float64 {
 	return total
 }
 
-// RowProducts projects every part onto a group of the rows at a time. Wide data alone needs it.
+// RowProducts computes XX' a strip of columns at a time, by projecting every part onto a gathered group of rows.
 func (m matrixOps) RowProducts(origin []float64) ([]float64, error) {
 	const groupValues = 1 << 22
 	n, cols := m.Shape.Rows, m.Shape.Cols
@@ -122,7 +123,7 @@ func (m matrixOps) RowProducts(origin []float64) ([]float64, error) {
 	return all, nil
 }
 
-// Combine is for wide data too, so there are factors for every row.
+// Combine is used only for wide data, where every rank has the factors of all the rows.
 func (m matrixOps) Combine(origin, factors []float64) ([]float64, error) {
 	sums := len(factors) / m.Shape.Rows
 	return m.sum("combine", sums*m.Shape.Cols, func(_ int, p matrixPart) ([]float64, error) {
@@ -160,9 +161,9 @@ func (m matrixOps) Loss(whole ops.Objective) ops.Loss {
 
 func (l loss) At(coef, bias []float64) (ops.LossGradient, error) {
 	size := len(coef) + len(bias)
-	total, err := l.sum("slope", size+1, func(i int, _ matrixPart) ([]float64, error) {
-		slope, err := l.own[i].At(coef, bias)
-		return slices.Concat(slope.Coef, slope.Bias, []float64{slope.Value}), err
+	total, err := l.sum("loss", size+1, func(i int, _ matrixPart) ([]float64, error) {
+		part, err := l.own[i].At(coef, bias)
+		return slices.Concat(part.Coef, part.Bias, []float64{part.Value}), err
 	})
 	return ops.LossGradient{Coef: total[:len(coef):len(coef)], Bias: total[len(coef):size:size], Value: total[size]}, err
 }

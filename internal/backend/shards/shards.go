@@ -1,5 +1,5 @@
-// Package shards makes one matrix of rows that lie on several devices, in several processes, or both.
-// It adds up the partial results of the back ends, so that algorithms need not know.
+// Package shards implements the operations over rows that lie on several devices, in several processes, or
+// both. It reduces the partial results of the back ends, so that algorithms see one matrix.
 package shards
 
 import (
@@ -13,7 +13,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// Part is a run of this process's rows on one back end.
+// Part is a range of this process's rows on one back end.
 type Part[B any] struct {
 	Backend     B
 	First, Rows int
@@ -30,19 +30,19 @@ type set[B gatherer] struct {
 	parts []Part[B]
 }
 
-// each visits the parts at once.
+// each visits the parts concurrently.
 func (s *set[B]) each(visit func(i int, p Part[B]) error) error {
-	return chief(concurrently(len(s.parts), func(i int) error { return renumber(visit(i, s.parts[i]), s.parts[i].First) }))
+	return rootCause(concurrently(len(s.parts), func(i int) error { return renumber(visit(i, s.parts[i]), s.parts[i].First) }))
 }
 
-func chief(errs []error) error {
+func rootCause(errs []error) error {
 	if i := ranks.Chief(errs); i >= 0 {
 		return errs[i]
 	}
 	return nil
 }
 
-// renumber makes an error about a part's rows one about the process's.
+// renumber converts the row number in a part's error to one among the process's rows.
 func renumber(err error, first int) error {
 	if bad, ok := errors.AsType[*data.ValueError](err); ok && first > 0 {
 		return &data.ValueError{Input: bad.Input, Row: first + bad.Row, Col: bad.Col, Value: bad.Value}
@@ -50,7 +50,7 @@ func renumber(err error, first int) error {
 	return err
 }
 
-// concurrently runs the first task on this goroutine, and brings any other's panic back to it.
+// concurrently runs n tasks, the first on this goroutine, and re-raises any other's panic on it.
 func concurrently(n int, task func(i int) error) []error {
 	errs, panics := make([]error, n), make(chan any, n)
 	for i := 1; i < n; i++ {
@@ -76,7 +76,7 @@ func concurrently(n int, task func(i int) error) []error {
 	return errs
 }
 
-// collect returns what each part gives.
+// collect visits the parts concurrently, and returns their results in order.
 func collect[B gatherer, T any](s *set[B], visit func(i int, p Part[B]) (T, error)) ([]T, error) {
 	results := make([]T, len(s.parts))
 	err := s.each(func(i int, p Part[B]) (err error) {

@@ -1,4 +1,4 @@
-// Package profile records finished calls: into the tallies that a program asks for, and into the
+// Package profile records finished calls: into the totals that a program asks for, and into the
 // journal that `gpuaccel run` reads. It sits below package data, whose transfers it also sees.
 package profile
 

@@ -7,19 +7,19 @@ import (
 )
 
 func TestTables(t *testing.T) {
-	var tally Tally
+	var totals Tally
 	fit := Record{
 		Method: "KMeans.Fit", File: "/src/app/main.go", Line: 10, Backend: GPU, Duration: time.Second,
 		Uploads: Traffic{3 << 29, 40 * time.Millisecond}, Downloads: Traffic{400, time.Millisecond}, PeakBytes: 5 << 20,
 	}
-	tally.Add(fit)
+	totals.Add(fit)
 	fit.Line, fit.PeakBytes, fit.Failed = 9, 1024, true
-	tally.Add(fit)
-	tally.Add(Record{Method: "A.Predict", File: "/src/apple/a.go", Line: 3, Backend: CPU, Reason: "no device", Duration: 1500})
-	tally.Add(Record{Method: "A.Predict", Backend: CPU, Reason: "disabled", Duration: 1500})
+	totals.Add(fit)
+	totals.Add(Record{Method: "A.Predict", File: "/src/apple/a.go", Line: 3, Backend: CPU, Reason: "no device", Duration: 1500})
+	totals.Add(Record{Method: "A.Predict", Backend: CPU, Reason: "disabled", Duration: 1500})
 
 	for got, want := range map[string]string{
-		tally.MethodTable(): `
+		totals.MethodTable(): `
 Method      GPU calls  GPU time  CPU calls  CPU time  Failed  Uploaded  Downloaded  Transfer time  Peak memory
 KMeans.Fit          2   2.000 s          0         -       1   3.0 GiB       800 B      82.000 ms      5.0 MiB
 A.Predict           0         -          2  0.003 ms       0         -           -              -            -
@@ -28,7 +28,7 @@ Method     On the CPU because  Calls
 A.Predict  disabled                1
 A.Predict  no device               1
 `,
-		tally.LineTable(): `
+		totals.LineTable(): `
 Line            Method      GPU calls  GPU time  CPU calls  CPU time  Failed  Uploaded  Downloaded  Transfer time  Peak memory
 (unknown)       A.Predict           0         -          1  0.002 ms       0         -           -              -            -
 app/main.go:9   KMeans.Fit          1   1.000 s          0         -       1   1.5 GiB       400 B      41.000 ms      1.0 KiB

@@ -9,25 +9,25 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 )
 
-type talliesKey struct{}
+type totalsKey struct{}
 
 var processWide atomic.Pointer[Tally]
 
-// SetProcessWide makes every call that begins from now on add to tally; nil stops that.
-func SetProcessWide(tally *Tally) { processWide.Store(tally) }
+// SetProcessWide makes every call that begins from now on add to t; nil stops that.
+func SetProcessWide(t *Tally) { processWide.Store(t) }
 
-// With makes calls under the returned context add to tally, as well as to those that ctx has.
-func With(ctx context.Context, tally *Tally) context.Context {
-	outer, _ := ctx.Value(talliesKey{}).([]*Tally)
-	return context.WithValue(ctx, talliesKey{}, including(outer, tally))
+// With makes calls under the returned context add to t, as well as to those that ctx has.
+func With(ctx context.Context, t *Tally) context.Context {
+	outer, _ := ctx.Value(totalsKey{}).([]*Tally)
+	return context.WithValue(ctx, totalsKey{}, including(outer, t))
 }
 
-// including never lists a tally twice, nor writes to a list that contexts share.
-func including(tallies []*Tally, tally *Tally) []*Tally {
-	if tally == nil || slices.Contains(tallies, tally) {
-		return tallies
+// including never lists t twice, nor writes to a list that contexts share.
+func including(totals []*Tally, t *Tally) []*Tally {
+	if t == nil || slices.Contains(totals, t) {
+		return totals
 	}
-	return append(slices.Clip(tallies), tally)
+	return append(slices.Clip(totals), t)
 }
 
 // Watch follows one call.
@@ -35,29 +35,29 @@ type Watch struct {
 	// Usage belongs on the context that the call gives to gpu.Run.
 	Usage gpu.Usage
 
-	tallies []*Tally
+	totals  []*Tally
 	journal *journal
 	start   time.Time
 }
 
 // Begin starts to follow a call. It returns nil, and allocates nothing, when no profile is on.
 func Begin(ctx context.Context) *Watch {
-	scoped, _ := ctx.Value(talliesKey{}).([]*Tally)
-	tallies, journal := including(scoped, processWide.Load()), processJournal()
-	if len(tallies) == 0 && journal == nil {
+	scoped, _ := ctx.Value(totalsKey{}).([]*Tally)
+	totals, journal := including(scoped, processWide.Load()), processJournal()
+	if len(totals) == 0 && journal == nil {
 		return nil
 	}
-	return &Watch{Usage: gpu.Usage{Tracing: journal != nil && journal.wantsSpans}, tallies: tallies, journal: journal, start: time.Now()}
+	return &Watch{Usage: gpu.Usage{Tracing: journal != nil && journal.wantsSpans}, totals: totals, journal: journal, start: time.Now()}
 }
 
-// End adds the caller, the time and the usage to record, and files it. It must be called on the
+// End adds the caller, the time and the usage to record, and adds it to the totals and the journal. It must be called on the
 // goroutine of the call.
 func (w *Watch) End(record Record) {
 	record.Start, record.Duration = w.start.UnixNano(), time.Since(w.start)
 	record.File, record.Line = caller()
 	record.setUsage(&w.Usage)
-	for _, tally := range w.tallies {
-		tally.Add(record)
+	for _, t := range w.totals {
+		t.Add(record)
 	}
 	if w.journal != nil {
 		w.journal.append(record)

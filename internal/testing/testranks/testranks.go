@@ -12,7 +12,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 )
 
-// World is some ranks. It serves one Run after another.
+// World is a set of ranks, like an MPI communicator. It serves one Run after another.
 type World struct {
 	// Before, if set, is called as a rank enters a collective, which it numbers from zero in each Run.
 	// An error fails that collective on every rank.
@@ -76,7 +76,7 @@ type member struct {
 func (m member) Rank() int { return m.rank }
 func (m member) Size() int { return len(m.Traffic) }
 
-// meet returns once every rank has entered. Those in an AllSum give values that are not nil.
+// meet is a barrier: it returns once every rank has entered. Those in an AllSum give values that are not nil.
 func (m member) meet(message []byte, values []int64) (*round, error) {
 	var injected error
 	if m.Before != nil {

@@ -1,6 +1,6 @@
 package trace
 
-// lanes spreads slices over tracks so that none overlap: viewers drop or misdraw a slice that
+// lanes assigns slices to tracks (interval partitioning) so that none overlap: viewers drop or misdraw a slice that
 // starts inside another on its track and ends outside it.
 type lanes []*lane
 

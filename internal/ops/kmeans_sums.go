@@ -11,30 +11,21 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// Ranks is the processes that share the rows of a fit. Its methods are collective. If one fails, its
-// result means nothing, and Err and the next pass over the rows return the error.
-type Ranks interface {
-	// Total returns the sum of a number from each.
-	Total(own float64) float64
-	// Least replaces each value by the least that any gives in its place.
-	Least(values []int64)
-	Err() error
-}
-
-// PartialLloyd is what a back end's Partition also offers, for rows that are only some of a matrix.
+// PartialLloyd is what every back end's Lloyd also offers, so that its rows can be one part of a larger matrix.
 type PartialLloyd interface {
 	Lloyd
-	// Sums is Step up to the means. The result is valid until the next call.
+	// Sums is Step without the division into means. The result is valid until the next call.
 	Sums() (ClusterSums, error)
 	// MoveTo replaces the centres.
 	MoveTo(centers []float64)
 }
 
-// ClusterSums is each cluster's exact sum of weight x row, with its total weight as one more column.
+// ClusterSums is each cluster's exact sum of weight x row, with its total weight as one more column. Each sum
+// is a fixed-point superaccumulator of Window.Limbs limbs, so the order of addition does not matter.
 type ClusterSums struct {
 	Window exact.Window
 	Cols   int
-	Limbs  []int64
+	Limbs  []int64 // clusters x (Cols + 1) x Window.Limbs
 	// Planar lays out a cluster's limbs by significance and then by column, as the GPU does.
 	Planar bool
 }
@@ -50,7 +41,7 @@ func (s ClusterSums) Cell(cluster, col int) []int64 {
 // ClustersPerTask returns how many clusters' sums are worth handing to another core.
 func (s ClusterSums) ClustersPerTask() int { return max(1, 1<<12/s.Cols) }
 
-// Means writes each cluster's mean to next, or else its centre.
+// Means writes each cluster's mean to next, or its present centre if it has no weight.
 func (s ClusterSums) Means(ctx context.Context, workers int, centers, next []float64) (Proposal, error) {
 	p := Proposal{Shifts: make([]float64, s.Clusters()), Masses: make([]float64, s.Clusters())}
 	return p, parallel.Blocks(ctx, workers, s.Clusters(), s.ClustersPerTask(), func(_, start, end int) {
@@ -69,7 +60,7 @@ func (s ClusterSums) Means(ctx context.Context, workers int, centers, next []flo
 	})
 }
 
-// SumWindow returns the window that holds exact sums of weight x value, and of the weights alone.
+// SumWindow returns the range of exponents that holds exact sums of weight x value, and of the weights alone.
 func SumWindow(m valid.Magnitudes, shape matrix.Shape, weights *Weights) exact.Window {
 	low, high := 0, 1
 	if m.Greatest > 0 {

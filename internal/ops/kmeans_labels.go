@@ -2,7 +2,7 @@ package ops
 
 import "github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 
-// Labels is each row's cluster, as a LabelsOf int32 or of the type that LabelBytes gives.
+// Labels is each row's cluster. It is a LabelsOf[int32], or a LabelsOf the narrower type that LabelBytes gives.
 type Labels interface {
 	Len() int
 	Ints() []int

@@ -8,21 +8,22 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// seeding shows each rank's rows as one block. A point in the running total of the masses falls in the
-// same row however they are blocked.
+// seeding presents each rank's rows as one block of masses. An offset into the cumulative mass falls in the same
+// row however the rows are blocked, so the draws are those of one process.
 type seeding struct {
-	*rows
+	*kmeansOps
 	own    []ops.Seeding
 	blocks []massBlock // of this process, from the last Masses
 }
 
+// massBlock is one part's block of rows, and the process's cumulative mass before it.
 type massBlock struct {
 	part, number int
 	before       uint64
 }
 
-func (r *rows) Seeding(first []float64, weights *ops.Weights) (ops.Seeding, error) {
-	s := &seeding{rows: r, own: make([]ops.Seeding, len(r.parts))}
+func (r *kmeansOps) Seeding(first []float64, weights *ops.Weights) (ops.Seeding, error) {
+	s := &seeding{kmeansOps: r, own: make([]ops.Seeding, len(r.parts))}
 	err := r.each(func(i int, p Part[ops.KMeans]) (err error) {
 		s.own[i], err = p.Backend.Seeding(first, r.weights(weights, p))
 		return err

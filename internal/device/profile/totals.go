@@ -71,7 +71,7 @@ func (t *Tally) Lines() []Row {
 	return rows
 }
 
-// grouped returns sums that share no memory with the tally.
+// grouped returns sums that share no memory with t.
 func (t *Tally) grouped(key func(Site) Site) []Row {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()

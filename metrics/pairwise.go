@@ -16,7 +16,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// tile is how many rows share each reading of the others.
+// tile is how many rows are compared with each other row while it is in cache.
 const tile = 32
 
 // overPairs dispatches a score that measures every pair of the rows of x.
@@ -37,14 +37,14 @@ func overPairs(ctx context.Context, function string, x *data.Matrix, opts []data
 	return err
 }
 
-// eachTile visits the tiles in parallel. To report progress from this goroutine it takes them in waves.
+// eachTile visits the tiles in parallel. To report progress from this goroutine it takes them in batches.
 func eachTile(ctx context.Context, rows int, given data.FitOptions, visit func(start, end int)) error {
-	wave := rows
+	batch := rows
 	if given.Progress != nil {
-		wave = 8 * tile * parallel.Workers()
+		batch = 8 * tile * parallel.Workers()
 	}
-	for first := 0; first < rows; first += wave {
-		count := min(wave, rows-first)
+	for first := 0; first < rows; first += batch {
+		count := min(batch, rows-first)
 		if err := parallel.Blocks(ctx, parallel.Workers(), count, tile, func(_, start, end int) { visit(first+start, first+end) }); err != nil {
 			return err
 		}
@@ -61,32 +61,32 @@ func rowNumbers(n int) []int {
 	return rows
 }
 
-// space is a copy of some rows, for measuring every pair.
-type space struct {
+// pairwise is a copy of some rows, for measuring every pair.
+type pairwise struct {
 	matrix.Host
-	metric ops.Metric
-	blank  []bool // the rows that have no direction
+	metric   ops.Metric
+	zeroNorm []bool // the rows that have no direction under the cosine
 }
 
-func newSpace(host matrix.Host, order []int, metric ops.Metric) *space {
-	s := &space{matrix.HostOf(host.Rows, host.Cols, host.Cols, host.Gather(order)), metric, make([]bool, host.Rows)}
+func newPairwise(host matrix.Host, order []int, metric ops.Metric) *pairwise {
+	s := &pairwise{matrix.HostOf(host.Rows, host.Cols, host.Cols, host.Gather(order)), metric, make([]bool, host.Rows)}
 	if metric == ops.Cosine {
 		for i := range s.Rows {
 			scale := simd.InverseNorm(s.row(i))
 			floats.Scale(scale, s.row(i))
-			s.blank[i] = scale == 0
+			s.zeroNorm[i] = scale == 0
 		}
 	} else if greatest := floats.Norm(s.Float64s, math.Inf(1)); greatest > 0 && greatest < 1 {
-		// Neither score depends on the unit, and tiny differences have no squares.
+		// Neither score depends on the unit, and the squares of tiny differences underflow.
 		floats.Scale(math.Ldexp(1, min(-math.Ilogb(greatest), 1000)), s.Float64s)
 	}
 	return s
 }
 
-func (s *space) row(i int) []float64 { return s.Float64s[i*s.Cols:][:s.Cols] }
+func (s *pairwise) row(i int) []float64 { return s.Float64s[i*s.Cols:][:s.Cols] }
 
 // key is that of [ops.Metric], but zero from a row to itself.
-func (s *space) key(i, j int) float64 {
+func (s *pairwise) key(i, j int) float64 {
 	switch {
 	case i == j:
 		return 0
@@ -96,18 +96,18 @@ func (s *space) key(i, j int) float64 {
 		return simd.AbsoluteDistance(s.row(i), s.row(j))
 	case s.metric == ops.InnerProduct:
 		return 0 - simd.Dot(s.row(i), nil, s.row(j))
-	case s.blank[i] || s.blank[j]:
+	case s.zeroNorm[i] || s.zeroNorm[j]:
 		return 1
 	default:
 		return simd.SquaredDistance(s.row(i), s.row(j)) / 2
 	}
 }
 
-// sweep visits every row in order, with its keys from a tile of rows. It stops if ctx ends.
-func (s *space) sweep(ctx context.Context, start, end int, visit func(row int, keys []float64)) {
-	keys, between := make([]float64, end-start), max(1, 1<<16/(s.Cols+16))
-	for first := 0; first < s.Rows && ctx.Err() == nil; first += between {
-		for row := first; row < min(first+between, s.Rows); row++ {
+// scan visits every row in order, with its keys from a tile of rows. It stops if ctx ends.
+func (s *pairwise) scan(ctx context.Context, start, end int, visit func(row int, keys []float64)) {
+	keys, rowsPerCheck := make([]float64, end-start), max(1, 1<<16/(s.Cols+16))
+	for first := 0; first < s.Rows && ctx.Err() == nil; first += rowsPerCheck {
+		for row := first; row < min(first+rowsPerCheck, s.Rows); row++ {
 			for i := range keys {
 				keys[i] = s.key(start+i, row)
 			}

@@ -11,18 +11,18 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// KMeans joins parts, to the bits that one back end gives for the whole. Weights, labels and distances are
-// those of this process's rows; row numbers count over all ranks.
+// KMeans joins parts into one operation, which gives the bits that one back end would for all the rows.
+// Weights, labels and distances are those of this process's rows; row numbers count over all ranks.
 func KMeans(ctx context.Context, in ranks.Input, parts []Part[ops.KMeans]) ops.KMeans {
-	return &rows{set: &set[ops.KMeans]{in, ctx, parts}}
+	return &kmeansOps{set: &set[ops.KMeans]{in, ctx, parts}}
 }
 
-type rows struct {
+type kmeansOps struct {
 	*set[ops.KMeans]
 	measured *valid.Magnitudes
 }
 
-func (r *rows) Magnitudes() (whole valid.Magnitudes, err error) {
+func (r *kmeansOps) Magnitudes() (whole valid.Magnitudes, err error) {
 	if r.measured != nil {
 		return *r.measured, nil
 	}
@@ -47,10 +47,10 @@ func (r *rows) Magnitudes() (whole valid.Magnitudes, err error) {
 	return whole, nil
 }
 
-func (r *rows) Subset([]int, func(ops.KMeans) error) error {
+func (r *kmeansOps) Subset([]int, func(ops.KMeans) error) error {
 	return fmt.Errorf("a subset of rows that are split: %w", errors.ErrUnsupported)
 }
 
-func (r *rows) Distances(centers []float64) (*matrix.Storage, error) {
+func (r *kmeansOps) Distances(centers []float64) (*matrix.Storage, error) {
 	return r.mapRows(func(b ops.KMeans) (*matrix.Storage, error) { return b.Distances(centers) })
 }

@@ -49,7 +49,7 @@ func (m matrixOps) Gram(whole ops.GramRequest) ([]ops.Gram, error) {
 	return grams, nil
 }
 
-// foldsOf returns the first fold that a run of rows meets, and where each that it meets ends within it.
+// foldsOf returns the first fold that a range of rows overlaps, and where each overlapped fold ends within the range.
 func foldsOf(ends []int, start, rows int) (first int, within []int) {
 	first, _ = slices.BinarySearch(ends, start+1)
 	for fold, reached := first, 0; reached < rows; fold++ {
@@ -72,7 +72,7 @@ func packFolds(first int, grams []ops.Gram) []float64 {
 	return packed
 }
 
-// addFolds adds packed runs of folds into one that spans them.
+// addFolds adds packed sequences of folds into one of count folds from first on, each of length values.
 func addFolds(runs [][]float64, first, count, length int) []float64 {
 	if len(runs) == 1 {
 		return runs[0]
