@@ -3,17 +3,18 @@ package metrics_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"runtime"
 	"slices"
-	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/metrics"
 )
 
@@ -47,9 +48,8 @@ func scattered(rows int) *mat.Dense {
 func expect(t *testing.T, what string, want float64) func(float64, error) {
 	return func(got float64, err error) {
 		t.Helper()
-		if err != nil || !(math.Abs(got-want) <= 1e-13) {
-			t.Errorf("%s: got %v and error %v, want %v", what, got, err, want)
-		}
+		require.NoError(t, err, what)
+		approx.Equal(t, want, got, approx.Tolerance{Abs: 1e-13}, what)
 	}
 }
 
@@ -97,13 +97,13 @@ func TestScores(t *testing.T) {
 func TestConfusionAndClassScores(t *testing.T) {
 	counts, labels, err := metrics.ConfusionMatrix(truth, predicted, weighted)
 	want := mat.NewDense(4, 4, []float64{1, 2, 0, 0, 0, 3, 1, 1, 4, 0, 3.5, 0, 0, 0, 0, 0})
-	if err != nil || !mat.Equal(counts, want) || !slices.Equal(labels, []int{-2, 1, 7, 9}) {
-		t.Errorf("got %v for %v, and error %v", counts, labels, err)
-	}
+	require.NoError(t, err)
+	assert.Equal(t, want, counts)
+	assert.Equal(t, []int{-2, 1, 7, 9}, labels)
 	scores, err := metrics.ClassScores(truth, predicted, weighted)
-	if err != nil || scores[0] != (metrics.ClassScore{Label: -2, Precision: .2, Recall: 1. / 3, F1: .25, Support: 3}) || scores[3] != (metrics.ClassScore{Label: 9}) {
-		t.Errorf("got %v and error %v", scores, err)
-	}
+	require.NoError(t, err)
+	assert.Equal(t, metrics.ClassScore{Label: -2, Precision: .2, Recall: 1. / 3, F1: .25, Support: 3}, scores[0])
+	assert.Equal(t, metrics.ClassScore{Label: 9}, scores[3])
 }
 
 func TestExtremes(t *testing.T) {
@@ -118,48 +118,45 @@ func TestExtremes(t *testing.T) {
 
 func TestWorkersChangeNoBits(t *testing.T) {
 	x, long := scattered(300), scattered(50_000).RawMatrix().Data
-	answers := func(workers int) string {
+	answers := func(workers int) []float64 {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(workers))
 		samples, silhouetteErr := metrics.SilhouetteSamples(t.Context(), x, slices.Repeat(truth, 30), "")
 		trust, trustErr := metrics.Trustworthiness(t.Context(), x, x.ColView(0), 7, data.InnerProduct)
 		r2, err := metrics.R2Score(long[1:], long[:len(long)-1])
-		if err = errors.Join(silhouetteErr, trustErr, err); err != nil {
-			t.Fatal(err)
-		}
-		return fmt.Sprint(samples, trust, r2)
+		require.NoError(t, errors.Join(silhouetteErr, trustErr, err))
+		return append(samples, trust, r2)
 	}
-	if one := answers(1); one != answers(2) || one != answers(8) {
-		t.Error("the answers differ")
-	}
+	one := answers(1)
+	approx.Slices(t, one, answers(2), approx.Tolerance{})
+	approx.Slices(t, one, answers(8), approx.Tolerance{})
 }
-
-func errorOf[T any](_ T, err error) error { return err }
 
 func TestCancellation(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	for _, err := range []error{errorOf(metrics.SilhouetteScore(ctx, proba, truth, "")), errorOf(metrics.Trustworthiness(ctx, proba, proba, 2, ""))} {
-		if !errors.Is(err, context.Canceled) {
-			t.Errorf("got %v", err)
-		}
-	}
+	_, err := metrics.SilhouetteScore(ctx, proba, truth, "")
+	assert.ErrorIs(t, err, context.Canceled)
+	_, err = metrics.Trustworthiness(ctx, proba, proba, 2, "")
+	assert.ErrorIs(t, err, context.Canceled)
 }
 
 func TestScoresOverPairsAreDispatched(t *testing.T) {
-	for name, score := range map[string]func(context.Context) error{
-		"SilhouetteScore":   func(ctx context.Context) error { return errorOf(metrics.SilhouetteScore(ctx, proba, truth, "")) },
-		"SilhouetteSamples": func(ctx context.Context) error { return errorOf(metrics.SilhouetteSamples(ctx, proba, truth, "")) },
-		"Trustworthiness":   func(ctx context.Context) error { return errorOf(metrics.Trustworthiness(ctx, proba, proba, 2, "")) },
+	for name, score := range map[string]func(context.Context) (any, error){
+		"SilhouetteScore":   func(ctx context.Context) (any, error) { return metrics.SilhouetteScore(ctx, proba, truth, "") },
+		"SilhouetteSamples": func(ctx context.Context) (any, error) { return metrics.SilhouetteSamples(ctx, proba, truth, "") },
+		"Trustworthiness":   func(ctx context.Context) (any, error) { return metrics.Trustworthiness(ctx, proba, proba, 2, "") },
 	} {
 		var profile accel.Profile
-		err := score(accel.WithProfile(accel.WithMode(t.Context(), accel.Auto), &profile))
-		if rows := profile.Methods(); err != nil || len(rows) != 1 || rows[0].Method != name || rows[0].Fallbacks[accel.UnsupportedSetting] != 1 {
-			t.Errorf("%s under Auto: %v, and the profile %+v", name, err, rows)
-		}
-		err = score(accel.WithMode(t.Context(), accel.RequireGPU))
-		if refusal, ok := errors.AsType[*accel.UnavailableError](err); !ok || refusal.Reason != accel.UnsupportedSetting {
-			t.Errorf("%s under RequireGPU: %v", name, err)
-		}
+		_, err := score(accel.WithProfile(accel.WithMode(t.Context(), accel.Auto), &profile))
+		require.NoError(t, err, name)
+		rows := profile.Methods()
+		require.Len(t, rows, 1, name)
+		assert.Equal(t, name, rows[0].Method)
+		assert.Equal(t, 1, rows[0].Fallbacks[accel.UnsupportedSetting], name)
+		_, err = score(accel.WithMode(t.Context(), accel.RequireGPU))
+		var refusal *accel.UnavailableError
+		require.ErrorAs(t, err, &refusal, name)
+		assert.Equal(t, accel.UnsupportedSetting, refusal.Reason, name)
 	}
 }
 
@@ -169,44 +166,45 @@ func TestProgressChangesNoBits(t *testing.T) {
 	var done []int
 	reported, reportedErr := metrics.SilhouetteSamples(t.Context(), x, labels, "", data.WithProgress(func(p data.Progress) { done = append(done, p.Done) }))
 	quiet, err := metrics.SilhouetteSamples(t.Context(), x, labels, "")
-	if err = errors.Join(reportedErr, err); err != nil || !slices.Equal(reported, quiet) || !slices.Equal(done, []int{256, 300}) {
-		t.Errorf("the reports are %v, and the error is %v", done, err)
-	}
+	require.NoError(t, errors.Join(reportedErr, err))
+	approx.Slices(t, quiet, reported, approx.Tolerance{})
+	assert.Equal(t, []int{256, 300}, done)
 }
 
 func TestBadInput(t *testing.T) {
 	ctx, two, nan := t.Context(), []float64{1, 2}, []float64{1, math.NaN()}
 	var noContext context.Context
-	for want, err := range map[string]error{
-		"R2Score: the matrix is empty":       errorOf(metrics.R2Score(nil, nil)),
-		"at least two rows":                  errorOf(metrics.R2Score(two[:1], two[:1])),
-		"rows in yPred is 1":                 errorOf(metrics.MeanSquaredError(two, two[:1])),
-		"yPred has NaN at row 1":             errorOf(metrics.MeanAbsoluteError(two, nan)),
-		"columns in yPred is 1":              errorOf(metrics.R2ScoreMulti(proba, proba.ColView(0))),
-		"yTrue: the matrix is empty":         errorOf(metrics.R2ScoreMulti(nil, proba)),
-		"number of weights":                  errorOf(metrics.AccuracyScore(truth, truth, data.WithWeights(two))),
-		"progress":                           errorOf(metrics.AccuracyScore(truth, truth, data.WithProgress(func(data.Progress) {}))),
-		"there are 4 labels":                 errorOf(metrics.F1Score(truth, predicted, metrics.Binary)),
-		"scores label 1":                     errorOf(metrics.F1Score([]int{0, 2}, []int{0, 2}, "")),
-		"average is \"samples\"":             errorOf(metrics.RecallScore(truth, truth, "samples")),
-		"labels in yTrue is 1":               errorOf(metrics.ROCAUCScore([]int{1, 1}, two)),
-		"score has NaN":                      errorOf(metrics.ROCAUCScore([]int{0, 1}, nan)),
-		"each with some weight":              errorOf(metrics.ROCAUCScore([]int{0, 1}, two, data.WithWeights([]float64{0, 1}))),
-		"label 5":                            errorOf(metrics.ROCAUCScoreOVR(isOne(truth), proba, []int{0, 1, 5}, "")),
-		"columns of proba is 4":              errorOf(metrics.LogLoss(predicted, proba, nil)),
-		"9, which is not in labels":          errorOf(metrics.LogLoss(predicted, proba, []int{-2, 1, 7})),
-		"labels has 1 twice":                 errorOf(metrics.LogLoss(truth, proba, []int{1, 1, 7})),
-		"proba has 2 at row 1":               errorOf(metrics.LogLoss([]int{0, 1}, mat.NewVecDense(2, two), nil)),
-		"number of labels is 2":              errorOf(metrics.SilhouetteScore(ctx, proba, []int{0, 1}, "")),
-		"Metric is \"inner_product\"":        errorOf(metrics.SilhouetteScore(ctx, proba, truth, data.InnerProduct)),
-		"context":                            errorOf(metrics.SilhouetteScore(noContext, proba, truth, "")),
-		"leave out WithWeights":              errorOf(metrics.SilhouetteScore(ctx, proba, truth, "", weighted)),
-		"nNeighbors is 5":                    errorOf(metrics.Trustworthiness(ctx, proba, proba, 0, "")),
-		"embedded has NaN at row 1":          errorOf(metrics.Trustworthiness(ctx, proba, mat.NewVecDense(10, slices.Repeat(nan, 5)), 1, "")),
-		"AdjustedRandScore: the number of r": errorOf(metrics.AdjustedRandScore(truth, nil)),
-	} {
-		if !errors.Is(err, data.ErrInvalidInput) || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
+	refused := func(want string) func(float64, error) {
+		return func(_ float64, err error) {
+			t.Helper()
+			assert.ErrorIs(t, err, data.ErrInvalidInput, want)
+			assert.ErrorContains(t, err, want)
 		}
 	}
+	refused("R2Score: the matrix is empty")(metrics.R2Score(nil, nil))
+	refused("at least two rows")(metrics.R2Score(two[:1], two[:1]))
+	refused("rows in yPred is 1")(metrics.MeanSquaredError(two, two[:1]))
+	refused("yPred has NaN at row 1")(metrics.MeanAbsoluteError(two, nan))
+	refused("columns in yPred is 1")(metrics.R2ScoreMulti(proba, proba.ColView(0)))
+	refused("yTrue: the matrix is empty")(metrics.R2ScoreMulti(nil, proba))
+	refused("number of weights")(metrics.AccuracyScore(truth, truth, data.WithWeights(two)))
+	refused("progress")(metrics.AccuracyScore(truth, truth, data.WithProgress(func(data.Progress) {})))
+	refused("there are 4 labels")(metrics.F1Score(truth, predicted, metrics.Binary))
+	refused("scores label 1")(metrics.F1Score([]int{0, 2}, []int{0, 2}, ""))
+	refused("average is \"samples\"")(metrics.RecallScore(truth, truth, "samples"))
+	refused("labels in yTrue is 1")(metrics.ROCAUCScore([]int{1, 1}, two))
+	refused("score has NaN")(metrics.ROCAUCScore([]int{0, 1}, nan))
+	refused("each with some weight")(metrics.ROCAUCScore([]int{0, 1}, two, data.WithWeights([]float64{0, 1})))
+	refused("label 5")(metrics.ROCAUCScoreOVR(isOne(truth), proba, []int{0, 1, 5}, ""))
+	refused("columns of proba is 4")(metrics.LogLoss(predicted, proba, nil))
+	refused("9, which is not in labels")(metrics.LogLoss(predicted, proba, []int{-2, 1, 7}))
+	refused("labels has 1 twice")(metrics.LogLoss(truth, proba, []int{1, 1, 7}))
+	refused("proba has 2 at row 1")(metrics.LogLoss([]int{0, 1}, mat.NewVecDense(2, two), nil))
+	refused("number of labels is 2")(metrics.SilhouetteScore(ctx, proba, []int{0, 1}, ""))
+	refused("Metric is \"inner_product\"")(metrics.SilhouetteScore(ctx, proba, truth, data.InnerProduct))
+	refused("context")(metrics.SilhouetteScore(noContext, proba, truth, ""))
+	refused("leave out WithWeights")(metrics.SilhouetteScore(ctx, proba, truth, "", weighted))
+	refused("nNeighbors is 5")(metrics.Trustworthiness(ctx, proba, proba, 0, ""))
+	refused("embedded has NaN at row 1")(metrics.Trustworthiness(ctx, proba, mat.NewVecDense(10, slices.Repeat(nan, 5)), 1, ""))
+	refused("AdjustedRandScore: the number of r")(metrics.AdjustedRandScore(truth, nil))
 }

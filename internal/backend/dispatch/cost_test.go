@@ -3,6 +3,8 @@ package dispatch
 import (
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 )
 
@@ -13,7 +15,6 @@ func TestRepeatedCallsPayForStartingTheGPU(t *testing.T) {
 	for worthStarting(call) != nil && refusals < 1e4 {
 		refusals++
 	}
-	if want := int(gpuStart / (c.cpu - c.gpu)); refusals != want || refusals == 0 {
-		t.Errorf("the GPU was started after %d calls that each cost %+v, want %d", refusals, c, want)
-	}
+	assert.Equal(t, int(gpuStart/(c.cpu-c.gpu)), refusals, "calls before the GPU was started, which each cost %+v", c)
+	assert.NotZero(t, refusals)
 }

@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
@@ -55,12 +57,18 @@ func (s *spy) run(ctx context.Context) (accel.Placement, error) {
 func (s *spy) expectRun(ctx context.Context, t *testing.T, reason accel.Reason) accel.Placement {
 	t.Helper()
 	placement, err := s.run(ctx)
-	ranThere := placement.Backend == accel.CPU && s.onCPU == 1 && placement.Device == "" && placement.Detail != ""
+	require.NoError(t, err)
+	require.Equal(t, reason, placement.Reason, "%v", placement)
 	if reason == "" {
-		ranThere = placement.Backend == accel.GPU && s.onCPU == 0 && s.onGPU == 1 && placement.Device != ""
-	}
-	if err != nil || placement.Reason != reason || !ranThere {
-		t.Fatalf("got %v and the error %v after %d GPU and %d CPU runs; want the reason %q", placement, err, s.onGPU, s.onCPU, reason)
+		require.Equal(t, accel.GPU, placement.Backend)
+		require.Equal(t, 1, s.onGPU)
+		require.Zero(t, s.onCPU)
+		require.NotEmpty(t, placement.Device)
+	} else {
+		require.Equal(t, accel.CPU, placement.Backend)
+		require.Equal(t, 1, s.onCPU)
+		require.Empty(t, placement.Device)
+		require.NotEmpty(t, placement.Detail)
 	}
 	return placement
 }
@@ -79,31 +87,24 @@ func switchOff(t *testing.T) {
 	t.Cleanup(func() { toggle.Set(false) })
 }
 
-// logbook is what the library logs during a test.
-type logbook struct{ bytes.Buffer }
+// logBuffer is what the library logs during a test.
+type logBuffer struct{ bytes.Buffer }
 
-func captureLogs(t *testing.T, level slog.Level) *logbook {
-	book := new(logbook)
+func captureLogs(t *testing.T, level slog.Level) *logBuffer {
+	logs := new(logBuffer)
 	dispatch.ForgetWarnings()
-	accel.SetLogger(slog.New(slog.NewJSONHandler(book, &slog.HandlerOptions{Level: level})))
+	accel.SetLogger(slog.New(slog.NewJSONHandler(logs, &slog.HandlerOptions{Level: level})))
 	t.Cleanup(func() { accel.SetLogger(nil) })
-	return book
+	return logs
 }
 
 // take returns the records since it was last called.
-func (b *logbook) take(t *testing.T) (records []map[string]any) {
+func (b *logBuffer) take(t *testing.T) (records []map[string]any) {
 	t.Helper()
 	for lines := json.NewDecoder(b); lines.More(); {
 		var record map[string]any
-		noError(t, lines.Decode(&record))
+		require.NoError(t, lines.Decode(&record))
 		records = append(records, record)
 	}
 	return records
-}
-
-func noError(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

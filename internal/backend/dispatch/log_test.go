@@ -10,6 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/sys/logging"
@@ -17,18 +20,15 @@ import (
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
-func (b *logbook) expectOneCall(t *testing.T, want map[string]any) {
+func (b *logBuffer) expectOneCall(t *testing.T, want map[string]any) {
 	t.Helper()
 	records := b.take(t)
-	if len(records) != 1 || records[0]["duration"] == nil {
-		t.Fatalf("logged %v", records)
-	}
+	require.Len(t, records, 1)
+	require.NotNil(t, records[0]["duration"])
 	delete(records[0], "time")
 	delete(records[0], "duration")
 	maps.Copy(want, map[string]any{"level": "INFO", "msg": "gpuaccel: call", "method": "Spy.Fit", "rows": 3.0, "cols": 2.0})
-	if !maps.Equal(records[0], want) {
-		t.Errorf("logged %v, want %v", records[0], want)
-	}
+	assert.Equal(t, want, records[0])
 }
 
 func TestOneRecordForACallOnTheCPU(t *testing.T) {
@@ -53,7 +53,7 @@ func TestTheRecordTellsOfStreaming(t *testing.T) {
 	call.GPU = func(s *gpu.Session) error { s.Streaming(); return nil }
 	for _, ctx := range []context.Context{ctx, accel.WithProfile(ctx, new(accel.Profile))} {
 		placement, err := call.run(ctx)
-		noError(t, err)
+		require.NoError(t, err)
 		logs.expectOneCall(t, map[string]any{"backend": "gpu", "device": placement.Device, "streamed": true})
 	}
 }
@@ -76,9 +76,8 @@ func TestOneWarningForEachReason(t *testing.T) {
 			calls++
 		}
 	}
-	if calls != 12 || !maps.Equal(warnings, map[any]int{"out of memory": 1, "no device": 1}) {
-		t.Errorf("logged %d calls and the warnings %v", calls, warnings)
-	}
+	assert.Equal(t, 12, calls)
+	assert.Equal(t, map[any]int{"out of memory": 1, "no device": 1}, warnings)
 }
 
 // The variable is read once, so each value needs a process.
@@ -97,14 +96,10 @@ func TestLogLevelVariable(t *testing.T) {
 		child.Env = append(os.Environ(), inChild+"=1", "GPUACCEL_LOG_LEVEL="+value, "GORACE=atexit_sleep_ms=0")
 		var stderr strings.Builder
 		child.Stderr = &stderr
-		noError(t, child.Run())
+		require.NoError(t, child.Run())
 		for i, mark := range marks {
-			if strings.Contains(stderr.String(), mark) != (i >= firstShown) {
-				t.Errorf("level %q is wrong about %s:\n%s", value, mark, &stderr)
-			}
+			assert.Equal(t, i >= firstShown, strings.Contains(stderr.String(), mark), "level %q and %s:\n%s", value, mark, &stderr)
 		}
-		if strings.Contains(stderr.String(), "ignoring GPUACCEL_LOG_LEVEL") != (value == "loud") {
-			t.Errorf("level %q printed:\n%s", value, &stderr)
-		}
+		assert.Equal(t, value == "loud", strings.Contains(stderr.String(), "ignoring GPUACCEL_LOG_LEVEL"), "level %q:\n%s", value, &stderr)
 	}
 }

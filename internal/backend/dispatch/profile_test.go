@@ -4,11 +4,12 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"maps"
 	"runtime"
-	"strings"
 	"sync"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/cluster"
@@ -41,14 +42,13 @@ func TestProfileAddsUpAMethod(t *testing.T) {
 	_, _ = heavy().run(accel.WithMode(accel.WithDevice(ctx, -1), accel.RequireGPU))
 
 	row := rowFor(&p, "Spy.Fit")
-	if row.GPUCalls != 3 || row.CPUCalls != 3 || row.Failures != 2 || row.GPUTime <= 0 || row.CPUTime <= 0 || row.File != "" ||
-		!maps.Equal(row.Fallbacks, map[accel.Reason]int{accel.FasterOnCPU: 2, accel.NoDevice: 1}) {
-		t.Errorf("wrong calls in %+v", row)
-	}
-	if row.UploadBytes != 2*roundTripBytes || row.DownloadBytes != 2*roundTripBytes || row.PeakDeviceBytes != roundTripBytes ||
-		row.UploadTime <= 0 || row.DownloadTime <= 0 || row.UploadTime+row.DownloadTime > row.GPUTime {
-		t.Errorf("wrong transfers or memory in %+v", row)
-	}
+	assert.Equal(t, accel.ProfileRow{
+		Method: "Spy.Fit", GPUCalls: 3, CPUCalls: 3, Failures: 2, Fallbacks: map[accel.Reason]int{accel.FasterOnCPU: 2, accel.NoDevice: 1},
+		UploadBytes: 2 * roundTripBytes, DownloadBytes: 2 * roundTripBytes, PeakDeviceBytes: roundTripBytes,
+		GPUTime: row.GPUTime, CPUTime: row.CPUTime, UploadTime: row.UploadTime, DownloadTime: row.DownloadTime,
+	}, row)
+	assert.Positive(t, min(row.GPUTime, row.CPUTime, row.UploadTime, row.DownloadTime), "%+v", row)
+	assert.LessOrEqual(t, row.UploadTime+row.DownloadTime, row.GPUTime)
 }
 
 func TestProfilesNestAndCountACallOnce(t *testing.T) {
@@ -68,23 +68,19 @@ func TestProfilesNestAndCountACallOnce(t *testing.T) {
 	run(inInner)
 
 	for want, p := range map[int]*accel.Profile{4: &process, 2: &inner, 1: &sibling} {
-		if got := rowFor(p, "Spy.Fit").CPUCalls; got != want {
-			t.Errorf("a profile has %d calls, want %d", got, want)
-		}
+		assert.Equal(t, want, rowFor(p, "Spy.Fit").CPUCalls)
 	}
-	if got := rowFor(&outer, "Spy.Fit").CPUCalls; got != 4 {
-		t.Errorf("the outer profile has %d calls, want 4", got)
-	}
+	assert.Equal(t, 4, rowFor(&outer, "Spy.Fit").CPUCalls)
 }
 
 func TestProfileFindsTheCallingLine(t *testing.T) {
 	var p accel.Profile
 	ctx := accel.WithProfile(gputest.CPU(t), &p)
 	x, err := data.FromRows([][]float64{{0}, {1}, {9}})
-	noError(t, err)
+	require.NoError(t, err)
 	_, file, above, _ := runtime.Caller(0)
 	model, err := cluster.KMeans{NClusters: 2}.Fit(ctx, x)
-	noError(t, err)
+	require.NoError(t, err)
 	for range 3 {
 		_, _ = model.Predict(ctx, x)
 	}
@@ -97,36 +93,30 @@ func TestProfileFindsTheCallingLine(t *testing.T) {
 	for _, row := range []string{"1 KMeans.Fit 1", "4 KMeans.Predict 3", "6 KMeans.Predict 1"} {
 		want += fmt.Sprintln(file, row)
 	}
-	if got != want || rowFor(&p, "KMeans.Predict").CPUCalls != 4 {
-		t.Errorf("got\n%swant\n%s", got, want)
-	}
-	if !strings.Contains(p.LineTable(), fmt.Sprintf("\nprofile_test.go:%d  KMeans.Fit", above+1)) ||
-		!strings.Contains(p.MethodTable(), "\nKMeans.Fit ") {
-		t.Errorf("printed\n%s%s", p.LineTable(), p.MethodTable())
-	}
+	assert.Equal(t, want, got)
+	assert.Equal(t, 4, rowFor(&p, "KMeans.Predict").CPUCalls)
+	assert.Contains(t, p.LineTable(), fmt.Sprintf("\nprofile_test.go:%d  KMeans.Fit", above+1))
+	assert.Contains(t, p.MethodTable(), "\nKMeans.Fit ")
 }
 
 func TestProfileSeesCopiesOfAMatrix(t *testing.T) {
 	var p accel.Profile
 	ctx := accel.WithProfile(gputest.GPU(t), &p)
 	x, err := data.FromSlice(32, 4, make([]float64, 128))
-	noError(t, err)
+	require.NoError(t, err)
 	resident, err := data.ToDevice(ctx, x)
-	noError(t, err)
+	require.NoError(t, err)
 	defer resident.Close()
 	for _, m := range []*data.Matrix{resident, resident, x} { // only the first moves anything
 		_, err = m.ToHost(ctx)
-		noError(t, err)
+		require.NoError(t, err)
 	}
 	up, down := rowFor(&p, "ToDevice"), rowFor(&p, "ToHost")
-	if up.GPUCalls != 1 || up.UploadBytes != 1024 || up.DownloadBytes != 0 || up.PeakDeviceBytes != 1024 ||
-		down.GPUCalls != 1 || down.DownloadBytes != 1024 || down.UploadBytes != 0 {
-		t.Errorf("got %+v and %+v", up, down)
-	}
+	assert.Equal(t, []int{1, 1}, []int{up.GPUCalls, down.GPUCalls})
+	assert.Equal(t, []int64{1024, 0, 1024}, []int64{up.UploadBytes, up.DownloadBytes, up.PeakDeviceBytes})
+	assert.Equal(t, []int64{0, 1024}, []int64{down.UploadBytes, down.DownloadBytes})
 	for _, row := range p.Lines() {
-		if !strings.HasSuffix(row.File, "/profile_test.go") {
-			t.Errorf("%s is put down to %s", row.Method, row.File)
-		}
+		assert.Regexp(t, `/profile_test\.go$`, row.File, row.Method)
 	}
 }
 
@@ -143,15 +133,14 @@ func TestProfileIsSafeToShareAndDoesNotGrow(t *testing.T) {
 		})
 	}
 	group.Wait()
-	if rows := p.Lines(); len(rows) != 1 || rows[0].CPUCalls != 800 || rows[0].Fallbacks[accel.Disabled] != 800 {
-		t.Errorf("got %+v", rows)
-	}
+	rows := p.Lines()
+	require.Len(t, rows, 1)
+	assert.Equal(t, 800, rows[0].CPUCalls)
+	assert.Equal(t, 800, rows[0].Fallbacks[accel.Disabled])
 }
 
 func TestACallAllocatesNothingWhenNobodyWatches(t *testing.T) {
 	captureLogs(t, slog.LevelWarn)
 	ctx, call := gputest.CPU(t), light()
-	if allocations := testing.AllocsPerRun(100, func() { _, _ = call.run(ctx) }); allocations > 0 {
-		t.Errorf("%v allocations a call", allocations)
-	}
+	assert.Zero(t, testing.AllocsPerRun(100, func() { _, _ = call.run(ctx) }))
 }

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
-	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
@@ -16,30 +18,24 @@ import (
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
-func reasonOf(err error) accel.Reason {
-	if unavailable, ok := errors.AsType[*accel.UnavailableError](err); ok {
-		return unavailable.Reason
-	}
-	return ""
-}
-
 // expectObstacle checks that RequireGPU fails, and that Auto falls back with one warning.
 func expectObstacle(t *testing.T, device int, newCall func() *spy, reason accel.Reason, detail string) {
 	t.Helper()
 	ctx, logs := accel.WithDevice(t.Context(), device), captureLogs(t, slog.LevelWarn)
 	required := newCall()
 	_, err := required.run(accel.WithMode(ctx, accel.RequireGPU))
-	if reasonOf(err) != reason || !strings.Contains(err.Error(), detail) || required.onCPU > 0 || logs.Len() > 0 {
-		t.Errorf("RequireGPU: got %v after %d runs on the CPU, and logged %q", err, required.onCPU, logs)
-	}
+	var unavailable *accel.UnavailableError
+	require.ErrorAs(t, err, &unavailable)
+	assert.Equal(t, reason, unavailable.Reason)
+	assert.ErrorContains(t, err, detail)
+	assert.Zero(t, required.onCPU)
+	assert.Empty(t, logs.String())
 	for range 2 {
-		if placement := newCall().expectRun(inAuto(ctx), t, reason); !strings.Contains(placement.Detail, detail) {
-			t.Errorf("the detail %q lacks %q", placement.Detail, detail)
-		}
+		assert.Contains(t, newCall().expectRun(inAuto(ctx), t, reason).Detail, detail)
 	}
-	if warnings := logs.take(t); len(warnings) != 1 || warnings[0]["reason"] != string(reason) {
-		t.Errorf("warned %v", warnings)
-	}
+	warnings := logs.take(t)
+	require.Len(t, warnings, 1)
+	assert.Equal(t, string(reason), warnings[0]["reason"])
 }
 
 func TestNoDriver(t *testing.T) {
@@ -96,9 +92,8 @@ func TestOutOfMemoryAffectsOnlyThatCall(t *testing.T) {
 		return heavy()
 	}
 	expectObstacle(t, 0, starved, accel.OutOfMemory, "1024")
-	if _, err := starved().run(ctx); !errors.Is(err, memres.ErrOutOfMemory) {
-		t.Errorf("%v does not match memres.ErrOutOfMemory", err)
-	}
+	_, err := starved().run(ctx)
+	assert.ErrorIs(t, err, memres.ErrOutOfMemory)
 	heavy().expectRun(inAuto(ctx), t, "")
 }
 
@@ -115,10 +110,11 @@ func TestAFaultIsAnErrorAndThenTheDeviceIsLost(t *testing.T) {
 				return reported
 			}
 			placement, err := call.run(inAuto(t.Context()))
-			if fault, ok := errors.AsType[*cuda.Error](err); !ok || fault.Code != cuda.CodeIllegalAddress ||
-				call.onCPU > 0 || placement.Backend != accel.GPU {
-				t.Fatalf("got %v and %v after %d runs on the CPU", placement, err, call.onCPU)
-			}
+			var fault *cuda.Error
+			require.ErrorAs(t, err, &fault)
+			require.Equal(t, cuda.CodeIllegalAddress, fault.Code)
+			require.Zero(t, call.onCPU)
+			require.Equal(t, accel.GPU, placement.Backend)
 			expectObstacle(t, 0, heavy, accel.DeviceLost, "only a new process")
 			heavy().expectRun(accel.WithDevice(inAuto(t.Context()), 1), t, "")
 		})

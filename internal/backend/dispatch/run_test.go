@@ -2,10 +2,11 @@ package dispatch_test
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
@@ -16,18 +17,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/testing/standin"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
-
-func TestToggleValues(t *testing.T) {
-	for value, want := range map[string]bool{
-		"1": true, "true": true, "TRUE": true, "True": true, "true\r\n": true,
-		"": false, "0": false, "false": false, "yes": false, "on": false, "2": false, "t": false,
-	} {
-		t.Setenv("GPUACCEL_ENABLED", value)
-		if accel.Enabled() != want {
-			t.Errorf("GPUACCEL_ENABLED=%q: enabled is %v", value, !want)
-		}
-	}
-}
 
 func TestEachSwitchTurnsOnAuto(t *testing.T) {
 	for name, turnOn := range map[string]func(*testing.T){
@@ -65,10 +54,8 @@ func TestCallsThatStayOnTheCPUDoNotStartTheDriver(t *testing.T) {
 	heavy().expectRun(gputest.CPU(t), t, accel.Disabled)
 	light().expectRun(t.Context(), t, accel.FasterOnCPU)
 	driver, err := cuda.Open()
-	noError(t, err)
-	if driver.Started() {
-		t.Error("the driver was started")
-	}
+	require.NoError(t, err)
+	assert.False(t, driver.Started())
 }
 
 func TestRefusesWithoutRunning(t *testing.T) {
@@ -84,9 +71,9 @@ func TestRefusesWithoutRunning(t *testing.T) {
 		"cancelled":    {cancelled, context.Canceled},
 	} {
 		call := heavy()
-		if _, err := call.run(c.ctx); !errors.Is(err, c.want) || call.onCPU+call.onGPU > 0 {
-			t.Errorf("%s: got %v after %d runs", name, err, call.onCPU+call.onGPU)
-		}
+		_, err := call.run(c.ctx)
+		assert.ErrorIs(t, err, c.want, name)
+		assert.Zero(t, call.onCPU+call.onGPU, name)
 	}
 }
 
@@ -106,23 +93,11 @@ func TestBadInputAndCancellationNeverFallBack(t *testing.T) {
 		ctx, cancel := context.WithCancel(inAuto(t.Context()))
 		call := heavy()
 		call.GPU = func(s *gpu.Session) error { return c.onGPU(s, cancel) }
-		if _, err := call.run(ctx); !errors.Is(err, c.want) || call.onCPU > 0 || logs.Len() > 0 {
-			t.Errorf("%s: got %v after %d runs on the CPU, and logged %q", name, err, call.onCPU, logs)
-		}
+		_, err := call.run(ctx)
+		assert.ErrorIs(t, err, c.want, name)
+		assert.Zero(t, call.onCPU, name)
+		assert.Empty(t, logs.String(), name)
 		cancel()
-	}
-}
-
-func TestDevicesListsTheMachine(t *testing.T) {
-	gputest.StandIn(t, standin.Ordinary)
-	devices, err := accel.Devices()
-	noError(t, err)
-	if len(devices) != 2 || devices[1] != (accel.Device{ID: 1, Name: devices[1].Name, Major: 8, Memory: 1 << 29}) || devices[1].Name == "" {
-		t.Errorf("got %+v", devices)
-	}
-	gputest.StandIn(t, standin.Machine{Version: 12090})
-	if _, err := accel.Devices(); reasonOf(err) != accel.NoDevice {
-		t.Errorf("with no device, got %v", err)
 	}
 }
 
@@ -133,30 +108,17 @@ func TestWithDeviceChoosesForHostDataOnly(t *testing.T) {
 		t.Helper()
 		got := -1
 		call.GPU = func(s *gpu.Session) error { got = s.Device().Ordinal; return nil }
-		if _, err := call.run(ctx); err != nil || got != want {
-			t.Errorf("ran on device %d with the error %v, want device %d", got, err, want)
-		}
+		_, err := call.run(ctx)
+		require.NoError(t, err)
+		assert.Equal(t, want, got)
 	}
 	expectDevice(ctx, light(), 0)
 	expectDevice(accel.WithDevice(ctx, 1), light(), 1)
 
 	resident, err := data.ToDevice(accel.WithDevice(ctx, 1), matrix.Wrap[data.Matrix](light().Input))
-	noError(t, err)
+	require.NoError(t, err)
 	defer resident.Close()
 	call := light()
 	call.Input = matrix.Of(resident)
 	expectDevice(accel.WithDevice(ctx, 0), call, 1)
-}
-
-func TestNamesForPeople(t *testing.T) {
-	for want, value := range map[string]fmt.Stringer{
-		"Auto": accel.Auto, "RequireGPU": accel.RequireGPU, "CPUOnly": accel.CPUOnly, "Mode(0)": accel.Mode(0),
-		"GPU (H100)":            accel.Placement{Backend: accel.GPU, Device: "H100"},
-		"CPU (no device: none)": accel.Placement{Backend: accel.CPU, Reason: accel.NoDevice, Detail: "none"},
-		"unknown":               accel.Placement{},
-	} {
-		if got := value.String(); got != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	}
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/cluster"
@@ -74,15 +76,12 @@ func TestRanksNeedSomeRowsWithWeight(t *testing.T) {
 
 func TestAnEmptyShardMayTakeAnyForm(t *testing.T) {
 	shards := []mat.Matrix{nil, (*mat.Dense)(nil), new(mat.Dense), new(data.Matrix), draw(9, 2).x()}
-	if err := errors.Join(testranks.New(t, len(shards)).Run(func(c data.Communicator) error {
+	errs := testranks.New(t, len(shards)).Run(func(c data.Communicator) error {
 		m, err := preprocessing.StandardScaler{}.Fit(onCPU(), shards[c.Rank()], data.WithCommunicator(c))
-		if err == nil && m.NFeaturesIn() != 2 {
-			t.Errorf("rank %d has a model of %d columns", c.Rank(), m.NFeaturesIn())
-		}
+		assert.Equal(t, 2, m.NFeaturesIn(), "rank %d", c.Rank())
 		return err
-	})...); err != nil {
-		t.Error(err)
-	}
+	})
+	require.NoError(t, errors.Join(errs...))
 }
 
 func TestSearchesAndMetricsRefuseACommunicator(t *testing.T) {
@@ -103,7 +102,6 @@ func TestANilCommunicatorIsOneProcess(t *testing.T) {
 	got, err := seeded.fit(onCPU(), s, data.WithCommunicator(nil))
 	seeded.matches(t, seeded.alone(t, s), []answer{got}, err)
 	type hollow struct{ data.Communicator }
-	if _, err := seeded.fit(onCPU(), s, data.WithCommunicator((*hollow)(nil))); !errors.Is(err, data.ErrInvalidInput) {
-		t.Errorf("a nil pointer gave %v", err)
-	}
+	_, err = seeded.fit(onCPU(), s, data.WithCommunicator((*hollow)(nil)))
+	assert.ErrorIs(t, err, data.ErrInvalidInput)
 }

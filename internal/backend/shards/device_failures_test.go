@@ -2,11 +2,12 @@ package shards_test
 
 import (
 	"context"
-	"errors"
 	"runtime"
-	"strings"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/cluster"
@@ -47,9 +48,8 @@ func TestAFullDeviceIsLeftOut(t *testing.T) {
 	}
 	limitOn(t, 1, 0)
 	limitOn(t, 2, 0)
-	if _, err := ridge.fit(ctx, s); !errors.Is(err, memres.ErrOutOfMemory) {
-		t.Errorf("with every device full, got %v", err)
-	}
+	_, err := ridge.fit(ctx, s)
+	assert.ErrorIs(t, err, memres.ErrOutOfMemory, "with every device full")
 }
 
 // faulty ends its device's context at the first allocation.
@@ -72,33 +72,24 @@ func TestAFaultFailsOneCallAndLaterOnesGoOnWithoutTheDevice(t *testing.T) {
 		memres.SetCurrentOn(device, r)
 		defer memres.SetCurrentOn(device, nil)
 	}
-	if _, err := stranded.fit(ctx, s); err == nil || !strings.Contains(err.Error(), "GPU 1: ") || !strings.Contains(err.Error(), "ILLEGAL_ADDRESS") {
-		t.Fatalf("got %v", err)
-	}
+	_, err := stranded.fit(ctx, s)
+	require.ErrorContains(t, err, "GPU 1: ")
+	require.ErrorContains(t, err, "ILLEGAL_ADDRESS")
 	stranded.splits(ctx, t, s, "rows: 36 on GPU 0, 24 on GPU 2; without GPU 1 (device lost)")
-	if bytes := others.Bytes(); bytes.Current != 0 || bytes.Peak == 0 {
-		t.Errorf("the other devices used memory as %+v", bytes)
-	}
-	_, err := stranded.fit(accel.WithDevices(ctx, 1, 1), s)
-	if u, ok := errors.AsType[*accel.UnavailableError](err); !ok || u.Reason != accel.DeviceLost {
-		t.Errorf("with only that device, got %v", err)
-	}
+	assert.Zero(t, others.Bytes().Current)
+	assert.NotZero(t, others.Bytes().Peak)
+	_, err = stranded.fit(accel.WithDevices(ctx, 1, 1), s)
+	expectReason(t, accel.DeviceLost, err, "with only that device")
 }
 
 func TestAPanicLeavesNothingOnTheDevices(t *testing.T) {
 	ctx, before := accel.WithDevices(gputest.GPU(t), 0, 0), runtime.NumGoroutine()
-	func() {
-		defer func() {
-			if got := recover(); got != "a bug" {
-				t.Errorf("recovered %v", got)
-			}
-		}()
+	assert.PanicsWithValue(t, "a bug", func() {
 		_, _ = brief.fit(ctx, draw(30, 2), data.WithProgress(func(data.Progress) { panic("a bug") }))
-	}()
+	})
 	for waited := 0; runtime.NumGoroutine() > before; waited++ {
-		if time.Sleep(time.Millisecond); waited > 5000 {
-			t.Fatalf("%d goroutines became %d", before, runtime.NumGoroutine())
-		}
+		require.LessOrEqual(t, waited, 5000, "%d goroutines became %d", before, runtime.NumGoroutine())
+		time.Sleep(time.Millisecond)
 	}
 }
 

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"reflect"
-	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/cluster"
@@ -30,9 +31,9 @@ func onUnequal(t *testing.T) (*standin.Driver, context.Context) {
 func (e estimator) splits(ctx context.Context, t *testing.T, s sample, detail string) {
 	t.Helper()
 	got, err := e.fit(ctx, s)
-	if e.matches(t, e.alone(t, s), []answer{got}, err); got.placement.Backend != accel.GPU || got.placement.Detail != detail {
-		t.Errorf("%s ran on %v, want %q", e.name, got.placement, detail)
-	}
+	e.matches(t, e.alone(t, s), []answer{got}, err)
+	assert.Equal(t, accel.GPU, got.placement.Backend, e.name)
+	assert.Equal(t, detail, got.placement.Detail, e.name)
 }
 
 func TestOneDeviceListedTwice(t *testing.T) {
@@ -42,7 +43,7 @@ func TestOneDeviceListedTwice(t *testing.T) {
 	}
 	if gputest.IsReal(t) {
 		large := draw(300_000, 24)
-		large.single = true
+		large.isFloat32 = true
 		samples = append(samples, draw(50_000, 7).weighted(), draw(100, 250))
 		for _, e := range []estimator{kmeans("KMeans", cluster.KMeans{NClusters: 200, MaxIter: 5}), ridgeCV, logistic} {
 			e.splits(ctx, t, large, "rows: 150000 on GPU 0, 150000 on GPU 0")
@@ -81,49 +82,39 @@ func TestTheEnvironmentListsDevices(t *testing.T) {
 	for _, value := range []string{"0,7", "0,,1", "-1", "some"} {
 		t.Setenv("GPUACCEL_DEVICES", value)
 		_, err := ridge.fit(ctx, s)
-		if u, ok := errors.AsType[*accel.UnavailableError](err); !ok || u.Reason != accel.NoDevice {
-			t.Errorf("%q gave %v", value, err)
-		}
+		expectReason(t, accel.NoDevice, err, value)
 	}
 }
 
 func TestQueriesSplit(t *testing.T) {
 	_, ctx := onUnequal(t)
 	s := draw(60, 2)
-	s.single = true
+	s.isFloat32 = true
 	m, err := cluster.KMeans{NClusters: 3}.Fit(onCPU(), s.x())
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	ask := func(ctx context.Context) []any {
 		labels, labelsErr := m.Predict(ctx, s.x())
 		distances, distancesErr := m.Transform(ctx, s.x())
 		score, err := m.Score(ctx, s.x(), data.WithWeights(s.weighted().weights))
-		if err := errors.Join(labelsErr, distancesErr, err); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, errors.Join(labelsErr, distancesErr, err))
 		return []any{labels, flat(distances), distances.IsFloat32(), score}
 	}
 	var profile accel.Profile
-	if got, want := ask(accel.WithProfile(ctx, &profile)), ask(onCPU()); !reflect.DeepEqual(got, want) || len(profile.Methods()) != 3 {
-		t.Errorf("got %v, want %v\n%s", got, want, profile.MethodTable())
-	}
+	assert.Equal(t, ask(onCPU()), ask(accel.WithProfile(ctx, &profile)))
+	assert.Len(t, profile.Methods(), 3)
 	s.values[2*50+1] = math.Inf(1)
-	if _, err := m.Predict(ctx, s.x()); err == nil || !strings.Contains(err.Error(), "row 50, column 1") {
-		t.Errorf("got %v", err)
-	}
+	_, err = m.Predict(ctx, s.x())
+	assert.ErrorContains(t, err, "row 50, column 1")
 }
 
 func TestSomeCallsUseOneDevice(t *testing.T) {
 	_, ctx := onUnequal(t)
 	ctx, s := accel.WithDevices(ctx, 2, 0), draw(30, 2)
 	m, err := cluster.MiniBatchKMeans{NClusters: 2, MaxIter: 1}.Fit(ctx, s.x())
-	if err != nil || m.Placement().Detail != "GPU 2 alone: this call does not split its rows" {
-		t.Fatalf("got %v and %v", m, err)
-	}
-	if s.given, err = data.ToDevice(ctx, s.x()); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
+	require.Equal(t, "GPU 2 alone: this call does not split its rows", m.Placement().Detail)
+	s.given, err = data.ToDevice(ctx, s.x())
+	require.NoError(t, err)
 	defer s.given.Close()
 	ridge.splits(ctx, t, s, "GPU 2 alone: the input is there")
 }

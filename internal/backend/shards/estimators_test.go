@@ -91,7 +91,7 @@ var (
 	lasso    = regressor("Lasso", linear.Lasso{Alpha: new(0.1), Tol: new(1e-12)})
 	pipeline = regressor("pipeline", estimators.PipeSupervised(estimators.Pipe(preprocessing.StandardScaler{}, decomposition.PCA{NComponents: 2}), linear.Ridge{}))
 
-	// These use every operation of the seam between them, and are enough for the stand-in.
+	// Between them these use every method of the joined operations, and are enough for the stand-in.
 	few = []estimator{seeded, ridgeCV, logistic, pca, minMax}
 	all = append(slices.Clone(few), ridge, lasso, pipeline,
 		kmeans("KMeans to the end", cluster.KMeans{NClusters: 7, NInit: 3, RandomState: 5}),

@@ -11,6 +11,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
@@ -23,15 +26,22 @@ func allEnd(t *testing.T, errs []error, cause error, phrases ...string) {
 	t.Helper()
 	tail := func(err error) string { _, text, _ := strings.Cut(err.Error(), "rank"); return text }
 	for rank, err := range errs {
-		if err == nil || cause != nil && !errors.Is(err, cause) || tail(err) != tail(errs[0]) {
-			t.Fatalf("rank %d did not end with %v, as the others: %q", rank, cause, errs)
+		require.Error(t, err, "rank %d of %q", rank, errs)
+		if cause != nil {
+			require.ErrorIs(t, err, cause, "rank %d", rank)
 		}
+		require.Equal(t, tail(errs[0]), tail(err), "rank %d", rank)
 		for _, phrase := range phrases {
-			if !strings.Contains(err.Error(), phrase) {
-				t.Fatalf("the error of rank %d does not say %q: %v", rank, phrase, err)
-			}
+			require.ErrorContains(t, err, phrase, "rank %d", rank)
 		}
 	}
+}
+
+func expectReason(t *testing.T, want accel.Reason, err error, msgAndArgs ...any) {
+	t.Helper()
+	var unavailable *accel.UnavailableError
+	require.ErrorAs(t, err, &unavailable, msgAndArgs...)
+	require.Equal(t, want, unavailable.Reason, msgAndArgs...)
 }
 
 func quiet(t *testing.T) {
@@ -39,14 +49,14 @@ func quiet(t *testing.T) {
 	t.Cleanup(func() { accel.SetLogger(nil) })
 }
 
-// fuse is a context that is cancelled when it has been consulted a set number of times.
-type fuse struct {
+// countdownContext is a context that is cancelled when it has been consulted a set number of times.
+type countdownContext struct {
 	context.Context
 	left atomic.Int64
 }
 
-func (f *fuse) Err() error {
-	if f.left.Add(-1) < 0 {
+func (c *countdownContext) Err() error {
+	if c.left.Add(-1) < 0 {
 		return context.Canceled
 	}
 	return nil
@@ -59,9 +69,7 @@ func eachPoint(t *testing.T, least int, try func(point int) (reached bool)) {
 	for try(point) {
 		point++
 	}
-	if point < least {
-		t.Errorf("there were only %d points", point)
-	}
+	assert.GreaterOrEqual(t, point, least, "points of failure")
 }
 
 var interruptible = append([]estimator{pipeline, lasso, stranded}, few...)
@@ -75,14 +83,14 @@ func TestCancellingOneRankAnywhereEndsAll(t *testing.T) {
 			world, want := testranks.New(t, 3), e.alone(t, s)
 			for _, victim := range []int{1, 2} {
 				eachPoint(t, 7, func(point int) bool {
-					burning := &fuse{Context: onCPU()}
-					burning.left.Store(int64(point))
+					countdown := &countdownContext{Context: onCPU()}
+					countdown.left.Store(int64(point))
 					contexts := []context.Context{onCPU(), onCPU(), onCPU()}
-					contexts[victim] = burning
+					contexts[victim] = countdown
 					got, errs := e.across(world, s.cut(4, 0), contexts...)
 					if errors.Join(errs...) == nil {
 						e.matches(t, want, got)
-						return burning.left.Load() < 0
+						return countdown.left.Load() < 0
 					}
 					allEnd(t, errs, context.Canceled, fmt.Sprint("rank ", victim))
 					return true
@@ -109,9 +117,8 @@ func TestACommunicatorThatFailsEndsTheFit(t *testing.T) {
 				return false
 			}
 			for rank, err := range errs {
-				if !errors.Is(err, cause) || len(world.Traffic[rank]) != point+1 {
-					t.Fatalf("%s: collective %d failed, and rank %d returned %v after %d", e.name, point, rank, err, len(world.Traffic[rank]))
-				}
+				require.ErrorIs(t, err, cause, "%s: collective %d, rank %d", e.name, point, rank)
+				require.Len(t, world.Traffic[rank], point+1, "%s: rank %d", e.name, rank)
 			}
 			return true
 		})
@@ -156,9 +163,10 @@ func TestABadValueOnOneRankIsNamedOnAll(t *testing.T) {
 				*map[string]*float64{"X": &shards[2].values[3*s.cols], "y": &shards[2].y[3], "weights": &shards[2].weights[3]}[input] = math.NaN()
 				_, errs := e.across(world, shards, onCPU(), onCPU(), accel.WithDevices(ctx, 0, 0, 0))
 				allEnd(t, errs, data.ErrInvalidInput, "rank 2: "+input+" has NaN at row 3")
-				if bad, ok := errors.AsType[*data.ValueError](errs[0]); !ok || bad.Row != 3 || !math.IsNaN(bad.Value) {
-					t.Errorf("%s: rank 0 has %+v", e.name, bad)
-				}
+				var bad *data.ValueError
+				require.ErrorAs(t, errs[0], &bad, e.name)
+				assert.Equal(t, 3, bad.Row, e.name)
+				assert.True(t, math.IsNaN(bad.Value), "%s: %+v", e.name, bad)
 			}
 		}
 	}
@@ -198,9 +206,7 @@ func TestARankThatRunsOutOfMemoryTakesAllBackToTheStart(t *testing.T) {
 			}
 			return memory.left.Load() < 0
 		})
-		if restarts == 0 {
-			t.Errorf("%s never started again", e.name)
-		}
+		assert.NotZero(t, restarts, e.name)
 	}
 }
 
@@ -209,9 +215,7 @@ func TestARankMayFallBackToItsCPU(t *testing.T) {
 	ctx, s, world := gputest.GPU(t), draw(30, 2).weighted(), testranks.New(t, 2)
 	shards := s.cut(5)
 	resident, err := data.ToDevice(ctx, shards[1].x()) // which Auto leaves on the GPU, however small
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	defer resident.Close()
 	shards[1].given = resident
 	for _, e := range []estimator{stranded, ridge, minMax} {
@@ -226,14 +230,10 @@ func TestARankMayFallBackToItsCPU(t *testing.T) {
 			if e.matches(t, e.alone(t, s), got, errs...); !reached {
 				return false
 			}
-			if got[1].placement.Reason != accel.OutOfMemory {
-				t.Fatalf("%s ran on %v", e.name, got[1].placement)
-			}
+			require.Equal(t, accel.OutOfMemory, got[1].placement.Reason, e.name)
 			_, errs, _ = run(accel.RequireGPU)
 			allEnd(t, errs, memres.ErrOutOfMemory, "rank 1")
-			if u, ok := errors.AsType[*accel.UnavailableError](errs[0]); !ok || u.Reason != accel.OutOfMemory {
-				t.Fatalf("%s: rank 0 has %v", e.name, errs[0])
-			}
+			expectReason(t, accel.OutOfMemory, errs[0], e.name)
 			return true
 		})
 	}

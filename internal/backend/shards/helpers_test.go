@@ -8,10 +8,13 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/testranks"
 )
 
@@ -20,7 +23,7 @@ type sample struct {
 	cols               int
 	values, y, weights []float64
 	labels             []int
-	single             bool
+	isFloat32          bool
 	given              *data.Matrix // in place of the values
 }
 
@@ -37,7 +40,7 @@ func draw(rows, cols int) sample {
 	return s
 }
 
-// weighted spans many exponents, and gives the first rows no weight.
+// weighted adds weights of many exponents, and gives the first rows no weight.
 func (s sample) weighted() sample {
 	random := rand.New(rand.NewPCG(1, 2))
 	s.weights = make([]float64, len(s.y))
@@ -70,7 +73,7 @@ func (s sample) x() *data.Matrix {
 		return s.given
 	}
 	x, _ := data.FromSlice(len(s.values)/s.cols, s.cols, s.values)
-	if s.single && x != nil {
+	if s.isFloat32 && x != nil {
 		narrow, _ := data.ToSlice[float32](context.Background(), x)
 		x, _ = data.FromSlice(len(s.values)/s.cols, s.cols, narrow)
 	}
@@ -100,38 +103,29 @@ func flat(m mat.Matrix) []float64 {
 	return mat.DenseCopyOf(m).RawMatrix().Data
 }
 
-func near(got, want []float64, tolerance float64) bool {
-	scale := 0.0
-	for _, v := range want {
-		scale = max(scale, math.Abs(v))
-	}
-	return slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) <= tolerance*scale })
+// toleranceFor scales the estimator's tolerance by the greatest magnitude wanted.
+func (e estimator) toleranceFor(want []float64) approx.Tolerance {
+	return approx.Tolerance{Abs: e.tolerance * floats.Norm(want, math.Inf(1))}
 }
 
 func (e estimator) alone(t *testing.T, s sample) answer {
 	t.Helper()
 	want, err := e.fit(onCPU(), s)
-	if err != nil {
-		t.Fatalf("%s in one process: %v", e.name, err)
-	}
+	require.NoError(t, err, "%s in one process", e.name)
 	return want
 }
 
 // matches checks the answers of one or more ranks.
 func (e estimator) matches(t *testing.T, want answer, got []answer, errs ...error) {
 	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatalf("%s: %v", e.name, err)
-	}
+	require.NoError(t, errors.Join(errs...), e.name)
 	var rows []float64
 	for rank, a := range got {
-		if rows = append(rows, a.rows...); !slices.Equal(a.model, got[0].model) {
-			t.Fatalf("%s: rank %d has\n%v, and rank 0\n%v", e.name, rank, a.model, got[0].model)
-		}
+		rows = append(rows, a.rows...)
+		approx.Slices(t, got[0].model, a.model, approx.Tolerance{}, "%s: rank %d against rank 0", e.name, rank)
 	}
-	if !near(got[0].model, want.model, e.tolerance) || !near(rows, want.rows, e.tolerance) {
-		t.Fatalf("%s: got\n%v %v, want\n%v %v", e.name, got[0].model, rows, want.model, want.rows)
-	}
+	approx.Slices(t, want.model, got[0].model, e.toleranceFor(want.model), "%s: the model", e.name)
+	approx.Slices(t, want.rows, rows, e.toleranceFor(want.rows), "%s: the rows", e.name)
 }
 
 // across fits a shard on each rank. Ranks take the contexts in turn.

@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"math"
-	"reflect"
-	"slices"
-	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/manifold"
 	"github.com/gpuaccel/gpuaccel/neighbors"
@@ -26,35 +27,27 @@ func tied(rows, cols int) sample {
 }
 
 func TestNeighboursKeepTheirBitsOnSeveralDevices(t *testing.T) {
-
 	ctx, s, queries := accel.WithDevices(gputest.GPU(t), 0, 0, 0), tied(20, 2), tied(5, 2)
 	if gputest.IsReal(t) {
 		s, queries = tied(3000, 20), tied(500, 20)
 	}
 	for _, metric := range []data.Metric{data.Euclidean, data.Cosine, data.Manhattan} {
 		m, err := neighbors.NearestNeighbors{Metric: metric}.Fit(onCPU(), s.x())
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		search := func(ctx context.Context) (found [4]neighbors.Neighbors) {
 			var errs [4]error
 			found[0], errs[0] = m.KNeighbors(ctx, queries.x(), 9) // which may be more than a share has
 			found[1], errs[1] = m.TrainingKNeighbors(ctx, 2)
 			found[2], errs[2] = m.RadiusNeighbors(ctx, queries.x(), 1)
 			found[3], errs[3] = m.TrainingRadiusNeighbors(ctx, 0.5)
-			if err := errors.Join(errs[:]...); err != nil {
-				t.Fatal(err)
-			}
+			require.NoError(t, errors.Join(errs[:]...))
 			return found
 		}
-		if got, want := search(ctx), search(onCPU()); !reflect.DeepEqual(got, want) {
-			t.Errorf("%s: got %v, want %v", metric, got, want)
-		}
+		assert.Equal(t, search(onCPU()), search(ctx), metric)
 		bad := queries.slice(0, 5)
 		bad.values[3*bad.cols+1] = math.NaN()
-		if _, err := m.KNeighbors(ctx, bad.x(), 1); err == nil || !strings.Contains(err.Error(), "row 3, column 1") {
-			t.Errorf("%s: got %v", metric, err)
-		}
+		_, err = m.KNeighbors(ctx, bad.x(), 1)
+		assert.ErrorContains(t, err, "row 3, column 1", metric)
 	}
 }
 
@@ -65,18 +58,12 @@ func TestUMAPIsTheSameOnSeveralDevices(t *testing.T) {
 	}
 	u := manifold.UMAP{NNeighbors: 5, NEpochs: new(2), Init: manifold.Random}
 	one, err := u.Fit(ctx, s.x())
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	two, err := u.Fit(accel.WithDevices(ctx, 0, 0), s.x())
-	if err != nil {
-		t.Fatal(err)
-	}
-	if !slices.Equal(flat(one.Embedding()), flat(two.Embedding())) || !strings.HasPrefix(two.Placement().Detail, "rows: ") {
-		t.Errorf("the layout on %v is not that on one device", two.Placement())
-	}
+	require.NoError(t, err)
+	approx.Slices(t, flat(one.Embedding()), flat(two.Embedding()), approx.Tolerance{})
+	assert.Regexp(t, "^rows: ", two.Placement().Detail)
 	s.values[30*s.cols+1] = math.NaN()
-	if _, err := u.Fit(accel.WithDevices(ctx, 0, 0), s.x()); err == nil || !strings.Contains(err.Error(), "row 30, column 1") {
-		t.Errorf("got %v", err)
-	}
+	_, err = u.Fit(accel.WithDevices(ctx, 0, 0), s.x())
+	assert.ErrorContains(t, err, "row 30, column 1")
 }

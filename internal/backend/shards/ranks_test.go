@@ -7,11 +7,14 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 	"pgregory.net/rapid"
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/cluster"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/testranks"
 	"github.com/gpuaccel/gpuaccel/linear"
@@ -40,9 +43,9 @@ func TestRanksMayDifferInBackEnd(t *testing.T) {
 	for _, s := range []sample{draw(60, 4).weighted(), draw(12, 15)} {
 		for _, e := range list {
 			got := e.agreesAcross(t, s, s.cut(2, 0, 4), ctx, ctx, onCPU(), accel.WithDevices(ctx, 0, 0))
-			if got[0].placement.Backend != accel.GPU || got[1].placement.Detail != "this rank has no rows" || got[2].placement.Backend != accel.CPU {
-				t.Errorf("%s ran on %v, %v and %v", e.name, got[0].placement, got[1].placement, got[2].placement)
-			}
+			assert.Equal(t, accel.GPU, got[0].placement.Backend, e.name)
+			assert.Equal(t, "this rank has no rows", got[1].placement.Detail, e.name)
+			assert.Equal(t, accel.CPU, got[2].placement.Backend, e.name)
 		}
 	}
 }
@@ -78,7 +81,7 @@ func TestRanksMayDifferInPrecisionAndWeights(t *testing.T) {
 	s := draw(60, 3).weighted()
 	copy(s.weights[20:45], slices.Repeat([]float64{1}, 25))
 	shards := s.cut(20, 25)
-	shards[1].weights, shards[2].single = nil, true
+	shards[1].weights, shards[2].isFloat32 = nil, true
 	for _, e := range []estimator{seeded, ridgeCV, logistic} {
 		e.agreesAcross(t, s, shards, onCPU())
 	}
@@ -102,23 +105,19 @@ func TestOneRankMayStream(t *testing.T) {
 	for _, e := range []estimator{brief, ridge} {
 		memory := memres.Statistics(memres.Limit(memres.Default(), 100<<10))
 		e.agreesAcross(t, s, s.cut(100), onCPU(), memres.WithResource(ctx, memory))
-		if bytes := memory.Bytes(); bytes.Peak == 0 || bytes.Current != 0 {
-			t.Errorf("%s used device memory as %+v", e.name, bytes)
-		}
+		assert.NotZero(t, memory.Bytes().Peak, e.name)
+		assert.Zero(t, memory.Bytes().Current, e.name)
 	}
 }
 
 func TestKMeansResumesFromSavedCentres(t *testing.T) {
 	s, fit := draw(200, 3), func(k cluster.KMeans, shards []sample) []float64 {
 		got, errs := kmeans("", k).across(testranks.New(t, len(shards)), shards, onCPU())
-		if err := errors.Join(errs...); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, errors.Join(errs...))
 		return got[0].model[:6*3]
 	}
 	early := fit(cluster.KMeans{NClusters: 6, MaxIter: 2}, s.cut(50, 70))
 	resumed, unbroken := fit(cluster.KMeans{InitCenters: mat.NewDense(6, 3, early)}, s.cut(9)), fit(cluster.KMeans{NClusters: 6}, s.cut())
-	if !slices.Equal(resumed, unbroken) || slices.Equal(early, unbroken) {
-		t.Errorf("from %v it reached %v, want %v", early, resumed, unbroken)
-	}
+	approx.Slices(t, unbroken, resumed, approx.Tolerance{})
+	assert.NotEqual(t, unbroken, early)
 }

@@ -4,6 +4,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/testing/testranks"
@@ -29,9 +32,7 @@ func trafficOf(t *testing.T, e estimator, s sample, stage string) (sent traffic,
 		}))
 		return err
 	}) {
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 	}
 	return world.Traffic[0], marks
 }
@@ -39,24 +40,19 @@ func trafficOf(t *testing.T, e estimator, s sample, stage string) (sent traffic,
 func TestTrafficOfKMeans(t *testing.T) {
 	e := kmeans("KMeans", cluster.KMeans{NClusters: k, MaxIter: 3, Tol: new(0.0)})
 	for _, rows := range []int{300, 3000} {
-		for single, limbs := range map[bool]int{true: 3, false: 4} { // for values from 64 to 128
+		for isFloat32, limbs := range map[bool]int{true: 3, false: 4} { // for values from 64 to 128
 			s := draw(rows, d)
-			s.single = single
+			s.isFloat32 = isFloat32
 			sent, marks := trafficOf(t, e, s, "iterating")
-			if got, want := sent[marks[1]:marks[2]], (traffic{gather(16), {Sum: true, Bytes: 8 * k * (d + 1) * limbs}}); !slices.Equal(got, want) {
-				t.Errorf("an iteration sent %v, want %v", got, want)
-			}
+			assert.Equal(t, traffic{gather(16), {Sum: true, Bytes: 8 * k * (d + 1) * limbs}}, sent[marks[1]:marks[2]], "an iteration")
 		}
 	}
 	const trials, pool = 4, 32
 	sent, marks := trafficOf(t, e, draw(300, d), "seeding")
 	first := sent[marks[0]-5 : marks[0]]
-	if want := (traffic{gather(16), gather(16), gather(8 + 16*pool), first[3], gather(8 + 8*trials)}); !slices.Equal(first, want) || first[3].Bytes > 8+8*pool*d {
-		t.Errorf("a pool and a centre sent %v, want %v", first, want)
-	}
-	if next := sent[marks[0]:marks[1]]; !slices.Equal(next, first[4:]) {
-		t.Errorf("the next centre sent %v", next)
-	}
+	assert.Equal(t, traffic{gather(16), gather(16), gather(8 + 16*pool), first[3], gather(8 + 8*trials)}, first, "a pool and a centre")
+	assert.LessOrEqual(t, first[3].Bytes, 8+8*pool*d)
+	assert.Equal(t, first[4:], sent[marks[0]:marks[1]], "the next centre")
 }
 
 func TestTrafficOfOnePass(t *testing.T) {
@@ -73,9 +69,9 @@ func TestTrafficOfOnePass(t *testing.T) {
 		{minMax, 7, 8 + 32*d},
 	} {
 		for _, rows := range []int{300, 3000} {
-			if sent, _ := trafficOf(t, test.estimator, draw(rows, d), ""); len(sent) != test.collectives || sent[len(sent)-3] != gather(test.bytes) {
-				t.Errorf("%s sent %v, want %d collectives and a pass of %d bytes", test.name, sent, test.collectives, test.bytes)
-			}
+			sent, _ := trafficOf(t, test.estimator, draw(rows, d), "")
+			require.Len(t, sent, test.collectives, test.name)
+			assert.Equal(t, gather(test.bytes), sent[len(sent)-3], "the pass of %s", test.name)
 		}
 	}
 }
@@ -85,7 +81,5 @@ func TestTrafficOfLogisticRegression(t *testing.T) {
 	sent, marks := trafficOf(t, classifier("", linear.LogisticRegression{}), draw(300, d), "iterating")
 	pair := traffic{gather(32), gather(16), gather(16 + 4*d*(d+3))}
 	want := slices.Concat(traffic{gather(8)}, slices.Repeat(pair, classes*(classes-1)/2), traffic{gather(16 + 8*classes*(d+1))})
-	if got := sent[marks[1]:marks[2]]; !slices.Equal(got, want) {
-		t.Errorf("a step sent %v, want %v", got, want)
-	}
+	assert.Equal(t, want, sent[marks[1]:marks[2]], "a step")
 }

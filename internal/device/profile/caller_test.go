@@ -1,6 +1,10 @@
 package profile
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
 
 func TestWhoCountsAsACaller(t *testing.T) {
 	for _, c := range []struct {
@@ -13,12 +17,10 @@ func TestWhoCountsAsACaller(t *testing.T) {
 		{module + "examples/digits.run", "main.go", true},
 		{module + "cluster.TestFit", "kmeans_test.go", true},
 		{module + "cluster.KMeans.Fit", "kmeans.go", false},
-		{module + "internal/backend.Run", "backend.go", false},
+		{module + "internal/backend.Run", "run.go", false},
 		{"golang.org/x/sync/errgroup.(*Group).Go.func1", "errgroup.go", false},
 		{"runtime.goexit", "asm_amd64.s", false},
 	} {
-		if isCaller(c.function, c.file) != c.want {
-			t.Errorf("%s: want %v", c.function, c.want)
-		}
+		assert.Equal(t, c.want, isCaller(c.function, c.file), c.function)
 	}
 }

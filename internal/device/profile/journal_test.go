@@ -4,10 +4,12 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/gpuaccel/gpuaccel/internal/sys/logging"
 )
@@ -25,13 +27,11 @@ var everyField = Record{
 func expectJournals(t *testing.T, folder string, process Process, want Reading) {
 	t.Helper()
 	got, err := ReadJournals(folder, func(p Process, r Record) {
-		if p != process || !reflect.DeepEqual(r, everyField) {
-			t.Errorf("read %+v from %+v", r, p)
-		}
+		assert.Equal(t, process, p)
+		assert.Equal(t, everyField, r)
 	})
-	if err != nil || got != want {
-		t.Errorf("got %+v and the error %v, want %+v", got, err, want)
-	}
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
 }
 
 func TestReadsWhatItCan(t *testing.T) {
@@ -48,9 +48,7 @@ func TestReadsWhatItCan(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			folder := t.TempDir()
-			if err := os.WriteFile(filepath.Join(folder, "1.jsonl"), []byte(c.text), 0o600); err != nil {
-				t.Fatal(err)
-			}
+			require.NoError(t, os.WriteFile(filepath.Join(folder, "1.jsonl"), []byte(c.text), 0o600))
 			expectJournals(t, folder, Process{7, "train"}, c.want)
 		})
 	}
@@ -74,14 +72,11 @@ func TestAJournalThatCannotBeWrittenWarnsOnce(t *testing.T) {
 	var log strings.Builder
 	logging.Set(slog.New(slog.NewTextHandler(&log, nil)))
 	defer logging.Set(nil)
-	if openJournal("", false) != nil || openJournal(filepath.Join(t.TempDir(), "missing"), false) != nil {
-		t.Error("got a journal without a folder")
-	}
+	assert.Nil(t, openJournal("", false))
+	assert.Nil(t, openJournal(filepath.Join(t.TempDir(), "missing"), false))
 	j := openJournal(t.TempDir(), false)
 	j.file.Close()
 	j.append(everyField)
 	j.append(everyField)
-	if strings.Count(log.String(), "level=WARN") != 2 {
-		t.Errorf("want a warning for each of two journals, got:\n%s", &log)
-	}
+	assert.Equal(t, 2, strings.Count(log.String(), "level=WARN"), "one for each of two journals:\n%s", &log)
 }

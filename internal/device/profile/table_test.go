@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/assert"
 )
 
 func TestTables(t *testing.T) {
@@ -40,14 +42,10 @@ Line          Method     On the CPU because  Calls
 apple/a.go:3  A.Predict  no device               1
 `,
 	} {
-		if got != strings.TrimPrefix(want, "\n") {
-			t.Errorf("got\n%s\nwant%s", got, want)
-		}
+		assert.Equal(t, strings.TrimPrefix(want, "\n"), got)
 	}
 }
 
 func TestSharedFolderOfUnrelatedFiles(t *testing.T) {
-	if got := sharedFolder([]Row{{Site: Site{File: "/a/b.go"}}, {Site: Site{File: "example.org/c.go"}}}); got != "" {
-		t.Errorf("got %q", got)
-	}
+	assert.Empty(t, sharedFolder([]Row{{Site: Site{File: "/a/b.go"}}, {Site: Site{File: "example.org/c.go"}}}))
 }

@@ -3,12 +3,13 @@ package trace
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/gpuaccel/gpuaccel/internal/device/profile"
 )
@@ -27,14 +28,10 @@ func TestOverlappingWorkGetsTracksOfItsOwn(t *testing.T) {
 	w.Add(train, call("B", 2000, 7000, span("pack", 0, 2500, 3500)))
 	w.Add(train, call("C", 6000, 8000))
 	w.Add(profile.Process{PID: 8, Program: "serve"}, call("D", 0, 9000))
-	if err := w.Close(); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, w.Close())
 
 	var file struct{ TraceEvents []event }
-	if err := json.Unmarshal(text.Bytes(), &file); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, json.Unmarshal(text.Bytes(), &file))
 	var got []string
 	names := map[[2]int]any{}
 	for _, e := range file.TraceEvents {
@@ -55,22 +52,17 @@ func TestOverlappingWorkGetsTracksOfItsOwn(t *testing.T) {
 		"train/calls 1/C 6+2",
 		"serve/calls 1/D 0+9",
 	}
-	if !slices.Equal(got, want) {
-		t.Errorf("got %q\nwant %q", got, want)
-	}
+	assert.Equal(t, want, got)
 }
 
 func TestAnEmptyTimelineIsValid(t *testing.T) {
 	var text bytes.Buffer
-	if err := NewWriter(&text, time.Now()).Close(); err != nil || !json.Valid(text.Bytes()) {
-		t.Errorf("got %q and the error %v", &text, err)
-	}
+	require.NoError(t, NewWriter(&text, time.Now()).Close())
+	assert.True(t, json.Valid(text.Bytes()), text.String())
 }
 
 func TestCloseReportsAFailedWrite(t *testing.T) {
 	reader, writer := io.Pipe()
 	reader.Close()
-	if err := NewWriter(writer, time.Now()).Close(); !errors.Is(err, io.ErrClosedPipe) {
-		t.Errorf("got %v", err)
-	}
+	assert.ErrorIs(t, NewWriter(writer, time.Now()).Close(), io.ErrClosedPipe)
 }
