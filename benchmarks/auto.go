@@ -17,8 +17,8 @@ import (
 )
 
 var (
-	sweepRows   = []int{100, 300, 1e3, 3e3, 1e4, 3e4, 1e5, 3e5, 1e6, 3e6, 1e7}
-	sweepShapes = []struct {
+	gridRows   = []int{100, 300, 1e3, 3e3, 1e4, 3e4, 1e5, 3e5, 1e6, 3e6, 1e7}
+	gridShapes = []struct {
 		workload       string
 		cols, clusters int
 	}{{"tall", 4, 8}, {"tall", 32, 64}, {"mid", 128, 1024}, {"embed", 768, 16}}
@@ -26,19 +26,20 @@ var (
 
 type visitMethod func(method string, call func(context.Context) error) error
 
-// methods visits some calls on x.
+// methods passes each estimator call that is to be timed on x to visit.
 type methods func(ctx context.Context, x *data.Matrix, clusters int, visit visitMethod) error
 
-// sweep times each method on both back ends and in Auto, and reports how far Auto is from the better.
-func (eachMethod methods) sweep(ctx context.Context, c config) error {
+// compareModes times each method over a grid of shapes, on both back ends and in Auto, and reports how much slower
+// Auto's choice was than the faster back end.
+func (eachMethod methods) compareModes(ctx context.Context, c config) error {
 	fmt.Printf("\n%-16s %9s %5s %5s %11s %11s %11s  %s\n", "method", "rows", "cols", "k", "CPU ms", "GPU ms", "Auto ms", "choice, and its time over the better")
 	worst := 0.0
-	for _, shape := range sweepShapes {
+	for _, shape := range gridShapes {
 		rows, err := c.leadingRows(ctx, shape.workload, shape.cols)
 		if err != nil {
 			return err
 		}
-		for _, n := range sweepRows {
+		for _, n := range gridRows {
 			x, clusters := rows(n), min(shape.clusters, n/4)
 			if x == nil {
 				break

@@ -8,11 +8,11 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 )
 
-// job is one task, which we and each of its peers do on the same input.
+// job is one task, which gpuaccel and each peer (another library) do on the same input.
 type job struct {
 	name, workload string
 	target         string   // the workload of y, if it has one
-	peers          []string // those that can do it
+	peers          []string // the peers that can do it
 	args           []string // for its function in peers.py: the name, and then numbers
 
 	// prepare does what is not timed, and returns the call that is.
@@ -32,8 +32,8 @@ type inputs struct {
 	y []float64
 }
 
-// call does a job on x, which is the job's input on either side of the link, and ends with its results
-// in host memory. describe is not timed.
+// call does a job on x, which is the job's input in host or device memory, and ends with its results in host
+// memory. describe converts them for comparison, and is not timed.
 type call func(ctx context.Context, x *data.Matrix) (describe func() outcome, err error)
 
 // outcome is a result, in the form that peers.py saves it in.
@@ -46,7 +46,7 @@ type outcome struct {
 var (
 	gpuPeers  = []string{"flashlib", "flashlib16", "sklearn"}
 	cpuPeers  = []string{"sklearn"}
-	exactOnly = []string{"flashlib", "sklearn"} // where FlashLib's 16-bit mode fails
+	exactOnly = []string{"flashlib", "sklearn"} // for jobs on which FlashLib's 16-bit mode fails
 )
 
 var jobs = []job{

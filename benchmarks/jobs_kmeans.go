@@ -15,14 +15,15 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// kMeansJob runs from the first rows for a fixed number of iterations, or, if that is zero, with every default.
+// kMeansJob takes the first rows as centres and runs a fixed number of iterations, or, if that is zero, uses every default.
 func kMeansJob(name, workload string, clusters, iterations int) job {
 	j := job{
 		name: name, workload: workload, peers: gpuPeers, args: []string{"kmeans", strconv.Itoa(clusters), strconv.Itoa(iterations)},
 		loss: meanSquaredDistance, lossName: "mean sq. distance", relativeSlack: 0.002, sameBits: true,
 	}
 	if iterations == 0 {
-		// FlashLib has no k-means++. From one start only the peers' rounding parts the runs; from different seeds, luck does.
+		// FlashLib has no k-means++. The slack is wider because runs from different seeds reach different local
+		// optima, while runs from the same centres differ only by rounding.
 		j.peers, j.relativeSlack = cpuPeers, 0.02
 	}
 	j.prepare = func(in inputs) call {

@@ -39,7 +39,8 @@ func meanOverRows(ctx context.Context, x *data.Matrix, loss func(i int, row, scr
 	return floats.Sum(sums) / float64(n), err
 }
 
-// A linear model's result has a row for each output: its coefficients, and then its intercept.
+// output returns the model's j-th output for a row. The model has a row for each output: its coefficients, and then
+// its intercept.
 func output(model *mat.Dense, j int, row []float64) float64 {
 	return floats.Dot(model.RawRowView(j)[:len(row)], row) + model.At(j, len(row))
 }
@@ -123,7 +124,7 @@ func pcaJob() job {
 			}
 		},
 		loss: func(ctx context.Context, in inputs, result mat.Matrix) (float64, error) {
-			// Components that are slightly too long would seem to explain more.
+			// Orthonormalise them first, since components that are slightly too long would seem to explain more variance.
 			var qr mat.QR
 			var basis mat.Dense
 			qr.Factorize(result.T())

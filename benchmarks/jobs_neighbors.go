@@ -20,7 +20,7 @@ import (
 
 const nearest, judgedQueries = 15, 300
 
-// knnJob builds an index, and asks it about its first tenth.
+// knnJob builds an index, and queries it with the first tenth of its rows.
 func knnJob() job {
 	return job{
 		name: "knn", workload: "mid", peers: gpuPeers, args: []string{"knn", fmt.Sprint(nearest)}, lossName: "1 - recall", sameBits: true, loss: missedNeighbors,
@@ -44,7 +44,7 @@ func knnJob() job {
 	}
 }
 
-// firstTenth is a view, as it is for the peers.
+// firstTenth returns the first tenth of the rows without a copy, as the peers' slicing does.
 func firstTenth(x *data.Matrix) *data.Matrix {
 	t := matrix.Of(x)
 	shape := t.Shape()
@@ -54,22 +54,22 @@ func firstTenth(x *data.Matrix) *data.Matrix {
 	return matrix.Wrap[data.Matrix](matrix.OnHost(t.OnHost().Slice(0, shape.Rows)))
 }
 
-// missedNeighbors counts, for the first queries, the rows that are nearer than the farthest found and
-// were not found themselves.
+// missedNeighbors returns 1 - recall for the first queries. A row was missed if it is nearer than the farthest
+// neighbour found, and was not found itself.
 func missedNeighbors(ctx context.Context, in inputs, result mat.Matrix) (float64, error) {
 	found := leading(result, judgedQueries)
 	count, _ := found.Dims()
-	queries, reach := leading(in.x, count), make([]float64, count)
+	queries, radius := leading(in.x, count), make([]float64, count)
 	for q := range count {
 		for _, row := range found.RawRowView(q) {
-			reach[q] = max(reach[q], floats.Distance(queries.RawRowView(q), mat.Row(nil, int(row), in.x), 2))
+			radius[q] = max(radius[q], floats.Distance(queries.RawRowView(q), mat.Row(nil, int(row), in.x), 2))
 		}
 	}
 	n, _ := in.x.Dims()
 	perRow, err := meanOverRows(ctx, in.x, func(i int, row, difference []float64) (missed float64) {
 		for q := range count {
 			floats.SubTo(difference, queries.RawRowView(q), row)
-			if floats.Dot(difference, difference) < reach[q]*reach[q]*(1-1e-12) && !slices.Contains(found.RawRowView(q), float64(i)) {
+			if floats.Dot(difference, difference) < radius[q]*radius[q]*(1-1e-12) && !slices.Contains(found.RawRowView(q), float64(i)) {
 				missed++
 			}
 		}
@@ -99,7 +99,7 @@ func umapJob(name, workload string) job {
 	}
 }
 
-// densityJob has no loss but the share of noise: exact implementations differ only where edges tie.
+// densityJob uses the fraction of noise points as its loss. Exact implementations differ only where distances tie.
 func densityJob[M interface{ Labels() []int }](j job, fit func(context.Context, mat.Matrix, ...data.FitOption) (M, error)) job {
 	j.lossName, j.slack, j.sameBits = "noise", 0.001, true
 	j.prepare = func(inputs) call {

@@ -24,7 +24,7 @@ type result struct {
 	HostMS     float64 `json:"host_ms"`
 	loss       float64
 
-	// Ours alone:
+	// Measured for gpuaccel only:
 	spans     []gpu.Span
 	hostShare float64 // Go memory allocated by a call, results included, over the size of the input
 }
@@ -96,7 +96,7 @@ func timeCalls(ctx context.Context, run call, x *data.Matrix, repeats int) (resu
 	for i := range calls {
 		var before, after runtime.MemStats
 		var err error
-		runtime.GC() // takes the last result back, since describe is not read before it is set again
+		runtime.GC() // frees the previous result: describe is dead here, as it is set again before it is read
 		runtime.ReadMemStats(&before)
 		start := time.Now()
 		if describe, err = run(ctx, x); err != nil {

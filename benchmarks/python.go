@@ -42,7 +42,7 @@ func (c config) path(name string) string {
 	return filepath.Join(c.dir, strconv.FormatFloat(c.scale, 'g', -1, 64), name+".npy")
 }
 
-// lastRead spares consecutive jobs on one workload from reading it again.
+// lastRead caches a workload, for consecutive jobs that use it.
 var lastRead struct {
 	name string
 	x    *data.Matrix

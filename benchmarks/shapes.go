@@ -28,7 +28,7 @@ func (c config) residentMS(ctx context.Context, j job, x *data.Matrix) (_ float6
 	return r.HostMS, err
 }
 
-// precisions times jobs on float32 and on float64 input, whose extra digits are all in use.
+// precisions times jobs on float32 and on float64 input, scaled so that float32 cannot hold its values.
 func precisions(ctx context.Context, c config) error {
 	fmt.Println("\nwith data on the GPU: float32 ms, float64 ms")
 	for _, j := range jobs {
@@ -47,12 +47,12 @@ func precisions(ctx context.Context, c config) error {
 			}
 		})
 		wide, err := data.FromSlice(n, cols, values)
-		single, singleErr := c.residentMS(ctx, j, x)
-		double, doubleErr := c.residentMS(ctx, j, wide)
-		if err := errors.Join(err, singleErr, doubleErr); err != nil {
+		ms32, err32 := c.residentMS(ctx, j, x)
+		ms64, err64 := c.residentMS(ctx, j, wide)
+		if err := errors.Join(err, err32, err64); err != nil {
 			return err
 		}
-		fmt.Printf("  %-13s %7.1f %7.1f  %.2fx\n", j.name, single, double, double/single)
+		fmt.Printf("  %-13s %7.1f %7.1f  %.2fx\n", j.name, ms32, ms64, ms64/ms32)
 	}
 	return nil
 }

@@ -17,8 +17,8 @@ import (
 var studies = map[string]func(context.Context, config) error{
 	"streaming":   streaming,
 	"small-fits":  smallFits,
-	"auto":        methods(kMeansMethods).sweep,
-	"auto-others": methods(otherMethods).sweep,
+	"auto":        methods(kMeansMethods).compareModes,
+	"auto-others": methods(otherMethods).compareModes,
 	"precisions":  precisions,
 	"shapes":      awkwardShapes,
 }
@@ -41,7 +41,8 @@ func gigabytesPerSecond(bytes int64, took time.Duration) float64 {
 	return float64(bytes) / took.Seconds() / 1e9
 }
 
-// streaming fits kmeans-embed in a quarter of its size, from ordinary and from pinned memory.
+// streaming fits kmeans-embed with device memory limited to a quarter of the input's size, from pageable and from
+// pinned host memory.
 func streaming(ctx context.Context, c config) error {
 	j := jobs[2]
 	x, err := c.workload(ctx, j.workload)

@@ -60,7 +60,7 @@ func FromArrowStream[A ArrowArray, R ArrowRecord[A]](ctx context.Context, stream
 	if ctx == nil {
 		return nil, fmt.Errorf("%s: %w: %w", method, ErrInvalidInput, gpu.ErrNilContext)
 	}
-	var parts [][]column.Column // of each column
+	var parts [][]column.Column // parts[j] has column j of every record so far
 	for ctx.Err() == nil && stream.Next() {
 		record := stream.Record()
 		chosen, err := arrowColumns[A](record, columns)
@@ -92,7 +92,8 @@ func FromArrowStream[A ArrowArray, R ArrowRecord[A]](ctx context.Context, stream
 	return gatherColumns(method, joined)
 }
 
-// arrowColumns returns none for a record that has no rows.
+// arrowColumns converts the wanted columns, or by default all but pandas' index. It returns none for a record that
+// has no rows.
 func arrowColumns[A ArrowArray](record ArrowRecord[A], wanted []string) ([]column.Column, error) {
 	if isNilPointer(record) {
 		return nil, fmt.Errorf("%w: the record is nil", ErrEmpty)

@@ -11,6 +11,6 @@ type Communicator interface {
 	Size() int
 	// AllGather returns every rank's message, in order of rank. Their lengths may differ, or be zero.
 	AllGather(message []byte) ([][]byte, error)
-	// AllSum replaces each value by its sum over the ranks, which all give as many.
+	// AllSum replaces each value by its sum over the ranks, which must all pass the same number of values.
 	AllSum(values []int64) error
 }

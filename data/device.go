@@ -24,7 +24,7 @@ func FromDevice[T float32 | float64](ctx context.Context, rows, cols int, p memr
 	return matrix.Wrap[Matrix](matrix.Borrow(device, shape, cuda.Ptr(p))), nil
 }
 
-// checkDeviceMemory refuses what would be a fault in a kernel, and so the end of the device's context.
+// checkDeviceMemory refuses an address that would make a kernel fault, since a fault destroys the device's CUDA context.
 func checkDeviceMemory(ctx context.Context, shape matrix.Shape, p cuda.Ptr) (*cuda.Device, error) {
 	if err := checkDims(shape.Rows, shape.Cols); err != nil {
 		return nil, err

@@ -11,7 +11,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 )
 
-// maxDimension keeps row numbers and labels in 32 bits. Their product is not limited.
+// maxDimension keeps row numbers and labels in 32 bits. Rows times columns may exceed 32 bits.
 const maxDimension = math.MaxInt32
 
 // FromSlice views values, row after row, as a matrix. Nothing is copied, and the library never

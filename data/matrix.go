@@ -20,6 +20,7 @@ import (
 // It is safe for concurrent use.
 type Matrix struct{ handle }
 
+// handle is an alias, so that the embedded field is unexported.
 type handle = matrix.Handle
 
 var _ mat.Matrix = (*Matrix)(nil)
@@ -67,8 +68,8 @@ func (m *Matrix) IsFloat32() bool { return m.storage().Shape().Float32 }
 func (m *Matrix) OnDevice() bool { return m.storage().Device() != nil }
 
 // Close frees a device matrix; calls that are using it finish first. It does nothing to a host
-// matrix or a closed one. The garbage collector frees a forgotten matrix, but cannot feel pressure
-// on device memory, so do not wait for it.
+// matrix or a closed one. The garbage collector frees a forgotten matrix, but a shortage of device
+// memory does not make it run, so do not rely on it.
 func (m *Matrix) Close() error { return m.storage().Close() }
 
 // ToHost returns the matrix in host memory: itself, or the one copy that a device matrix keeps.
@@ -84,7 +85,7 @@ func (m *Matrix) ToHost(ctx context.Context) (*Matrix, error) {
 }
 
 // ToDevice copies x to the GPU, so that several calls can use it with one upload.
-// The caller closes the result. Without a GPU the error matches [ErrNoGPU], and x itself will serve.
+// The caller closes the result. Without a GPU the error matches [ErrNoGPU], and x can be used as it is.
 func ToDevice(ctx context.Context, x mat.Matrix) (*Matrix, error) {
 	m, err := FromMatrix(x)
 	if err == nil {

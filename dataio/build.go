@@ -110,7 +110,8 @@ func split(vector column.Column, name func(j int) string) []column.Column {
 	return parts
 }
 
-// maxSplit keeps the names of a very wide array from outweighing its numbers.
+// maxSplit is the widest array that is split into columns. A wider one stays one vector column, since the names could
+// take more memory than the numbers.
 const maxSplit = 1 << 16
 
 func unnamedColumns(m *data.Matrix) (*column.Set, error) {

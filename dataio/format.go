@@ -65,10 +65,10 @@ var refusedMagics = map[string]string{
 	"\x89GPUACC":       "it is a saved model, not data",
 }
 
-// sniff tells a file's format from its first bytes. Any gzip file is GzipCSV.
+// sniff detects a file's format from its first bytes. Any gzip file is GzipCSV.
 func sniff(head []byte) (Format, error) {
 	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
-	// A header may well begin with PAR1, but it goes on in text.
+	// A CSV header could begin with PAR1 too, but it would have no control characters.
 	binary := bytes.ContainsFunc(head, func(r rune) bool { return r < ' ' && r != '\t' && r != '\n' && r != '\r' })
 	switch {
 	case len(head) == 0:

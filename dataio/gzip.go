@@ -11,11 +11,11 @@ import (
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
 )
 
-// usualRatio is more than tables of numbers compress by.
+// usualRatio is a compression ratio that tables of numbers seldom reach.
 const usualRatio = 16
 
-// gunzip keeps what it decompresses only up to the usual ratio. Beyond that it first counts the rest, so
-// that a bomb costs no memory.
+// gunzip decompresses a file into memory. Output beyond usualRatio times the file's size is first counted without
+// being kept, and decompressed again only if the budget allows, so a decompression bomb costs no memory.
 func gunzip(ctx context.Context, file *io.SectionReader, budget *codec.Budget) (input, error) {
 	inflate := func(use func(io.Reader) error) error {
 		r, err := gzip.NewReader(bufio.NewReaderSize(cancellable{ctx: ctx, r: io.NewSectionReader(file, 0, file.Size())}, 1<<16))

@@ -19,7 +19,7 @@ type dtype struct {
 	swapped bool // its byte order is not the host's
 }
 
-// wideners convert elements in the host's byte order. Those of the types that need none are nil.
+// wideners convert elements, in the host's byte order, to float64. f4 and f8 are read as they are, and have none.
 var wideners = map[string]func(dst []float64, src []byte){
 	"b1": widenBool,
 	"i1": widen[int8], "i2": widen[int16], "i4": widen[int32], "i8": widen[int64],

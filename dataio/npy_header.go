@@ -28,19 +28,19 @@ type npyHeader struct {
 }
 
 func readNPYHeader(r io.Reader) (npyHeader, error) {
-	var lead [len(npyMagic) + 2]byte
-	n, err := io.ReadFull(r, lead[:])
+	var prefix [len(npyMagic) + 2]byte
+	n, err := io.ReadFull(r, prefix[:])
 	switch {
 	case errors.Is(err, io.EOF):
 		return npyHeader{}, errors.New("the file is empty")
-	case bytes.HasPrefix(lead[:n], []byte("PK\x03\x04")):
+	case bytes.HasPrefix(prefix[:n], []byte("PK\x03\x04")):
 		return npyHeader{}, errors.New("it is a zip or .npz archive; save one array with numpy.save")
-	case !strings.HasPrefix(npyMagic, string(lead[:min(n, len(npyMagic))])):
+	case !strings.HasPrefix(npyMagic, string(prefix[:min(n, len(npyMagic))])):
 		return npyHeader{}, errors.New("it is not a .npy file; save the array with numpy.save")
 	case err != nil:
 		return npyHeader{}, asTruncation(err)
 	}
-	major, minor := lead[len(npyMagic)], lead[len(npyMagic)+1]
+	major, minor := prefix[len(npyMagic)], prefix[len(npyMagic)+1]
 	if major < 1 || major > 3 || minor != 0 {
 		return npyHeader{}, fmt.Errorf("it has .npy version %d.%d, and 1.0, 2.0 and 3.0 can be read", major, minor)
 	}
@@ -61,7 +61,7 @@ func readNPYHeader(r io.Reader) (npyHeader, error) {
 		return npyHeader{}, asTruncation(err)
 	}
 	header, err := parseNPYHeader(string(text))
-	header.bytes = len(lead) + fieldBytes + len(text)
+	header.bytes = len(prefix) + fieldBytes + len(text)
 	return header, err
 }
 
@@ -117,8 +117,8 @@ func parseShape(text string) (rows, cols int, err error) {
 // formatNPYHeader returns all that precedes a body in C order, in version 1.0.
 func formatNPYHeader(descr, shape string) []byte {
 	text := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': %s, }", descr, shape)
-	lead := []byte(npyMagic + "\x01\x00")
-	unpadded := len(lead) + 2 + len(text) + 1
+	prefix := []byte(npyMagic + "\x01\x00")
+	unpadded := len(prefix) + 2 + len(text) + 1
 	text += strings.Repeat(" ", bodyAlignment-unpadded%bodyAlignment) + "\n"
-	return append(binary.LittleEndian.AppendUint16(lead, uint16(len(text))), text...)
+	return append(binary.LittleEndian.AppendUint16(prefix, uint16(len(text))), text...)
 }

@@ -46,7 +46,7 @@ func npyEncoder(t *Table) (func(io.Writer) error, error) {
 	return matrixEncoder(m, flat)
 }
 
-// matrixEncoder gives a single column one dimension if flat.
+// matrixEncoder returns a function that writes x. If flat, x has one column and is written as a 1-D array.
 func matrixEncoder(x mat.Matrix, flat bool) (func(io.Writer) error, error) {
 	m, err := data.FromMatrix(x)
 	if err != nil {

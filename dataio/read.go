@@ -17,7 +17,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
-// ReadOptions settle what a file leaves open. The zero value works everything out from the content, and
+// ReadOptions say how to read a file that is ambiguous. The zero value detects everything from the content, and
 // an error says which option is needed where that cannot be done. All but MaxBytes are only for CSV.
 type ReadOptions struct {
 	Delimiter rune   // an ASCII character; a space stands for any run of spaces and tabs

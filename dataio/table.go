@@ -12,9 +12,10 @@ import (
 // Table is named columns of equal length. It is read-only, and safe for concurrent use.
 //
 // Names match whatever their case and surrounding spaces. A cell that cannot be used gives a
-// [*data.ColumnError], but only when its column is. pandas' index is left out unless asked for by name.
+// [*data.ColumnError], but only when its column is used. pandas' index is left out unless it is selected by name.
 type Table struct{ handle }
 
+// handle is an alias, so that the embedded field is unexported.
 type handle = column.Handle
 
 // Kind is what the cells of a column are.
@@ -45,7 +46,7 @@ func (t *Table) Names() []string { return column.Names(t.set().Data()) }
 // with no header, are called "0", "1" and so on.
 func (t *Table) HasNames() bool { return !t.set().Unnamed() }
 
-// Kinds returns the kind of each column. In a CSV file it is that of most of the cells.
+// Kinds returns the kind of each column. In a CSV file it is the kind of most of the column's cells.
 func (t *Table) Kinds() []Kind {
 	var kinds []Kind
 	for _, c := range t.set().Data() {

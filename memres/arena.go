@@ -8,8 +8,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 )
 
-// arena is a pool's memory on one device. It never calls upstream, so its lock is never held while
-// a program's code runs.
+// arena is a pool's memory on one device: a best-fit allocator with coalescing free lists. It never calls upstream,
+// so its mutex is never held while a program's code runs.
 type arena struct {
 	growing sync.Mutex // held by the one goroutine that is asking upstream
 
@@ -18,13 +18,14 @@ type arena struct {
 	fences fences
 }
 
-// chunk is one allocation from upstream. Blocks never span two, even where they adjoin.
+// chunk is one allocation from upstream. A block never crosses into another chunk, even an adjacent one.
 type chunk struct {
 	start Pointer
 	size  int
 	free  []block // in order of address, and none touching the next
 }
 
+// block is a free range of a chunk, in bytes. It may be reused once the fences in after have been reached.
 type block struct {
 	offset, size int
 	after        fenceSet
@@ -100,7 +101,7 @@ func (a *arena) add(c *chunk, inUse int, s *cuda.Stream) error {
 	return nil
 }
 
-// put frees a block even if it fails, which it does only when the device runs no more work.
+// put frees a block, even if it returns an error. That is safe, since it fails only when the device runs no more work.
 func (a *arena) put(p Pointer, size int, s *cuda.Stream) error {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()

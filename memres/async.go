@@ -53,7 +53,7 @@ type driverPool struct {
 	ready  bool
 }
 
-// The driver's own threshold is zero, which is slower than having no pool.
+// newAsync keeps all idle memory. The driver's default release threshold is zero, which is slower than having no pool.
 func newAsync() *async { return &async{threshold: unlimited, pools: map[*cuda.Device]*driverPool{}} }
 
 func (a *async) pool(s *cuda.Stream) (cuda.Pool, error) {

@@ -16,7 +16,7 @@ var (
 type contextKey struct{}
 
 // SetCurrent makes later calls allocate from r on all devices, apart from those given their own
-// with [SetCurrentOn]; nil undoes the choice. Memory that is already out goes back to the resource
+// with [SetCurrentOn]; nil undoes the choice. Memory that is already allocated goes back to the resource
 // that made it.
 func SetCurrent(r Resource) {
 	if r == nil {

@@ -11,10 +11,10 @@ var ErrOutOfMemory = errors.New("out of device memory")
 // OutOfMemoryError is a request that a [Resource] could not meet.
 type OutOfMemoryError struct {
 	Device  int  // the device's ordinal
-	Bytes   int  // the size asked for
+	Bytes   int  // the requested size
 	Limited bool // a limit refused it; the device itself may have room
 
-	limit string // which, and how much of it was in use
+	limit string // names the limit, and how much of it was in use
 }
 
 func (e *OutOfMemoryError) Error() string {

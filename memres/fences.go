@@ -6,8 +6,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 )
 
-// fences orders the reuse of freed memory on one device. Streams come and go without notice, so
-// they share a fixed number of events: a new stream takes over the one that was used longest ago.
+// fences orders the reuse of freed memory between the streams of one device, with CUDA events. The pool is not told
+// when a stream closes, so streams share a fixed number of events: a new one takes over the least recently used.
 type fences struct {
 	slots [16]fence
 	clock uint64
@@ -16,7 +16,8 @@ type fences struct {
 // fenceSet has a bit for each slot whose event must be reached before a block is reused.
 type fenceSet uint16
 
-// A handle may be that of an earlier stream. That does no harm: closing a stream waits for it.
+// fence is an event, and the streams that are known to be ordered after it. The driver may give a new stream the
+// handle of a closed one. That does no harm, since closing a stream waits for its work.
 type fence struct {
 	event      *cuda.Event
 	recordedOn uintptr
@@ -81,7 +82,7 @@ func (f *fence) await(s *cuda.Stream) error {
 	return nil
 }
 
-// drain waits for every fence and destroys the events, which leaves all sets meaningless.
+// drain waits for every fence and destroys the events, which invalidates every fenceSet.
 func (f *fences) drain() error {
 	var err error
 	for _, slot := range f.slots {

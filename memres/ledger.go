@@ -7,7 +7,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 )
 
-// ledger lists the allocations that a resource has out, so that a wrong release is refused before
+// ledger lists a resource's outstanding allocations, so that a wrong release is refused before
 // it can spoil a count or free another owner's memory.
 type ledger struct {
 	mutex sync.Mutex

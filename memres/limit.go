@@ -6,8 +6,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 )
 
-// Limit refuses, with an [*OutOfMemoryError], to have more than this many bytes out at once on any
-// one device. It counts the sizes asked for.
+// Limit refuses, with an [*OutOfMemoryError], to have more than this many bytes allocated at once
+// on any one device. It counts the requested sizes.
 func Limit(upstream Resource, bytes int) Resource {
 	if bytes < 0 {
 		return misconfigured("Limit was given %d bytes; it must be at least 0", bytes)

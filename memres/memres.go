@@ -21,7 +21,7 @@ type Pointer uintptr
 // Alignment divides every address that a [Resource] returns.
 const Alignment = 256
 
-// maxRequest is beyond any machine, and leaves room to round up and to add.
+// maxRequest is more than any machine has, and small enough that rounding up and adding cannot overflow.
 const maxRequest = min(1<<46, math.MaxInt/2)
 
 // Resource hands out device memory. It must be safe for concurrent use.

@@ -12,7 +12,7 @@ import (
 )
 
 // Pinned is page-locked host memory. A matrix that views its [Pinned.Slice] is uploaded straight from
-// it, with no staging copy. Locking is slow and takes memory from the operating system's paging, so
+// it, with no staging copy. Locking is slow and keeps the pages from being swapped, so
 // fill one buffer many times.
 type Pinned[T float32 | float64] struct {
 	values []T
@@ -46,7 +46,7 @@ func NewPinned[T float32 | float64](length, device int) (*Pinned[T], error) {
 	return p, nil
 }
 
-// wholePages shares no page with another object: the driver refuses to lock a page twice.
+// wholePages allocates memory that shares no page with another object, since the driver refuses to lock a page twice.
 func wholePages(bytes int) []byte {
 	page := os.Getpagesize()
 	bytes = parallel.RoundUp(bytes, page)

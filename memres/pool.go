@@ -9,7 +9,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// A pool doubles as it grows, in steps between these.
+// A pool doubles as it grows, by at least minGrowth and at most maxGrowth bytes a step.
 const (
 	minGrowth = 1 << 20
 	maxGrowth = 1 << 30
@@ -61,9 +61,9 @@ func (r *PoolResource) Allocate(bytes int, stream *Stream) (Pointer, error) {
 		p, err = r.takeOrGrow(a, size, s)
 	}
 	if refusal, ok := errors.AsType[*OutOfMemoryError](err); ok {
-		asked := *refusal
-		asked.Bytes = bytes
-		return 0, &asked
+		reported := *refusal
+		reported.Bytes = bytes
+		return 0, &reported
 	}
 	if err != nil {
 		return 0, err
@@ -86,7 +86,7 @@ func (r *PoolResource) takeOrGrow(a *arena, size int, s *cuda.Stream) (Pointer, 
 	if p, err := a.take(size, s); p != 0 || err != nil {
 		return p, err
 	}
-	// Idle chunks that are each too small may together make room for one that is not.
+	// Releasing idle chunks that are each too small may make room for a larger one.
 	released, err := r.releaseIdle(a, s)
 	if err != nil {
 		return 0, err
@@ -97,7 +97,7 @@ func (r *PoolResource) takeOrGrow(a *arena, size int, s *cuda.Stream) (Pointer, 
 	return r.grow(a, size, s)
 }
 
-// grow adds a chunk, and returns its first bytes.
+// grow adds a chunk from upstream, and allocates size bytes at its start.
 func (r *PoolResource) grow(a *arena, size int, s *cuda.Stream) (Pointer, error) {
 	upstream, stream, held := required(r.upstream, "Pool"), (*Stream)(s), a.size()
 	step := min(max(held, minGrowth), maxGrowth)

@@ -16,11 +16,11 @@ type StatisticsResource struct {
 	bytes, allocations Counter
 }
 
-// Counter is a quantity's history.
+// Counter counts bytes or allocations.
 type Counter struct {
-	Current int // out now
-	Peak    int // the most that was out at once
-	Total   int // all that was ever handed out
+	Current int // allocated now
+	Peak    int // the most that was allocated at once
+	Total   int // all that was ever allocated
 }
 
 func (c *Counter) add(n int) {

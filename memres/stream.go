@@ -7,7 +7,10 @@ import (
 )
 
 // Stream is a queue of work on one device. Allocations are ordered on it.
-type Stream cuda.Stream
+type Stream driverStream
+
+// The alias keeps an internal name out of go doc.
+type driverStream = cuda.Stream
 
 // NewStream creates a non-blocking stream on the device with this ordinal.
 func NewStream(device int) (*Stream, error) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Tracking remembers who made each allocation that is out, to find leaks.
+// Tracking remembers who made each outstanding allocation, to find leaks.
 func Tracking(upstream Resource) *TrackingResource { return &TrackingResource{upstream: upstream} }
 
 // TrackingResource is the [Resource] that [Tracking] returns.
@@ -27,7 +27,7 @@ type Allocation struct {
 
 const maxStackDepth = 64
 
-// Outstanding lists the allocations that are out, largest first.
+// Outstanding lists the allocations that have not been freed, largest first.
 func (r *TrackingResource) Outstanding() []Allocation {
 	r = orZero(r)
 	r.ledger.mutex.Lock()

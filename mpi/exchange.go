@@ -10,8 +10,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 )
 
-// Every operation opens with the same collective, in which each rank fills a slot with what it is doing, its length,
-// and its first bytes. So ranks that disagree get an error where MPI would hang, and a short message needs no more.
+// Every operation starts with the same MPI_Allgather, in which each rank fills a slot with its operation, its length
+// and its first bytes. So ranks that disagree get an error where MPI would hang, and a short message needs no second call.
 const (
 	slotBytes   = 512
 	headerBytes = 16
@@ -26,15 +26,16 @@ const (
 	closing
 )
 
+// announcement is one rank's slot. length counts bytes for a gather, and values for a sum.
 type announcement struct {
 	length int
-	first  []byte // in the stage, until the next collective
+	first  []byte // in the staging buffer, and valid until the next collective
 }
 
 // AllGather returns every rank's message, in order of rank. Their lengths may differ, or be zero.
 func (w *World) AllGather(message []byte) (messages [][]byte, err error) {
 	err = w.exchange("AllGather", func() error {
-		if w.link.library == nil {
+		if w.connection.library == nil {
 			messages = [][]byte{slices.Clone(message)}
 			return nil
 		}
@@ -44,10 +45,10 @@ func (w *World) AllGather(message []byte) (messages [][]byte, err error) {
 	return messages, err
 }
 
-// AllSum replaces each value by its sum over the ranks, which all give as many.
+// AllSum replaces each value by its sum over the ranks, which must all pass the same number of values.
 func (w *World) AllSum(values []int64) error {
 	return w.exchange("AllSum", func() error {
-		if w.link.library == nil {
+		if w.connection.library == nil {
 			return nil
 		}
 		return w.sum(values)
@@ -73,7 +74,7 @@ func (w *World) exchange(method string, call func() error) error {
 
 //go:uintptrescapes
 func (w *World) collective(name string, args ...uintptr) error {
-	if err := w.link.call(name, args...); err != nil {
+	if err := w.connection.call(name, args...); err != nil {
 		w.ended, w.broken = err, true
 		return err
 	}
@@ -81,22 +82,22 @@ func (w *World) collective(name string, args ...uintptr) error {
 }
 
 func (w *World) announce(doing operation, length int, content []byte) ([]announcement, error) {
-	l := &w.link
-	if l.finalised() {
+	c := &w.connection
+	if c.finalised() {
 		w.ended = errors.New("the program has finalised MPI")
 		return nil, w.ended
 	}
-	own := l.stage[w.rank*slotBytes:][:slotBytes]
+	own := c.staging[w.rank*slotBytes:][:slotBytes]
 	binary.LittleEndian.PutUint64(own, uint64(doing))
 	binary.LittleEndian.PutUint64(own[8:], uint64(length))
 	copy(own[headerBytes:], content)
-	if err := w.collective("MPI_Allgather", l.inPlace, 0, l.byteType, l.stageAddress(), slotBytes, l.byteType, l.communicator); err != nil {
+	if err := w.collective("MPI_Allgather", c.inPlace, 0, c.byteType, c.stagingAddress(), slotBytes, c.byteType, c.communicator); err != nil {
 		return nil, err
 	}
 	all := make([]announcement, w.size)
 	var disagreement error
 	for rank := range all {
-		slot := l.stage[rank*slotBytes:][:slotBytes]
+		slot := c.staging[rank*slotBytes:][:slotBytes]
 		switch other := operation(binary.LittleEndian.Uint64(slot)); {
 		case other == closing:
 			w.ended = fmt.Errorf("rank %d has left the job", rank)
@@ -119,25 +120,25 @@ func (w *World) gather(message []byte) ([][]byte, error) {
 		messages[rank] = make([]byte, announced.length)
 		missing[rank] = messages[rank][copy(messages[rank], announced.first):]
 	}
-	l := &w.link
+	c := &w.connection
 	counts, offsets := make([]int32, w.size), make([]int32, w.size)
 	for {
 		used := 0
 		for rank, part := range missing {
-			count := min(len(part), len(l.stage)-used)
+			count := min(len(part), len(c.staging)-used)
 			counts[rank], offsets[rank] = int32(count), int32(used)
 			used += count
 		}
 		if used == 0 {
 			return messages, nil
 		}
-		copy(l.stage[offsets[w.rank]:][:counts[w.rank]], message[len(message)-len(missing[w.rank]):])
-		if err := w.collective("MPI_Allgatherv", l.inPlace, 0, l.byteType, l.stageAddress(),
-			uintptr(unsafe.Pointer(&counts[0])), uintptr(unsafe.Pointer(&offsets[0])), l.byteType, l.communicator); err != nil {
+		copy(c.staging[offsets[w.rank]:][:counts[w.rank]], message[len(message)-len(missing[w.rank]):])
+		if err := w.collective("MPI_Allgatherv", c.inPlace, 0, c.byteType, c.stagingAddress(),
+			uintptr(unsafe.Pointer(&counts[0])), uintptr(unsafe.Pointer(&offsets[0])), c.byteType, c.communicator); err != nil {
 			return nil, err
 		}
 		for rank, part := range missing {
-			missing[rank] = part[copy(part, l.stage[offsets[rank]:][:counts[rank]]):]
+			missing[rank] = part[copy(part, c.staging[offsets[rank]:][:counts[rank]]):]
 		}
 	}
 }
@@ -162,13 +163,13 @@ func (w *World) sum(values []int64) error {
 		}
 		return nil
 	}
-	l := &w.link
-	for piece := range slices.Chunk(content, len(l.stage)) {
-		copy(l.stage, piece)
-		if err := w.collective("MPI_Allreduce", l.inPlace, l.stageAddress(), uintptr(len(piece)/8), l.int64Type, l.sumOp, l.communicator); err != nil {
+	c := &w.connection
+	for piece := range slices.Chunk(content, len(c.staging)) {
+		copy(c.staging, piece)
+		if err := w.collective("MPI_Allreduce", c.inPlace, c.stagingAddress(), uintptr(len(piece)/8), c.int64Type, c.sumOp, c.communicator); err != nil {
 			return err
 		}
-		copy(piece, l.stage)
+		copy(piece, c.staging)
 	}
 	return nil
 }

@@ -5,22 +5,22 @@ import (
 	"unsafe"
 )
 
-// ShrinkStage makes short messages travel in many pieces.
-func ShrinkStage() { stageBytes = 4096 }
+// ShrinkStagingBuffer makes short messages travel in many pieces.
+func ShrinkStagingBuffer() { stagingBytes = 4096 }
 
 // Misuse makes a call that MPI must refuse.
 func (w *World) Misuse() error {
 	return w.exchange("Misuse", func() error {
-		l := &w.link
-		return w.collective("MPI_Allgather", l.inPlace, 0, l.byteType, l.stageAddress(), ^uintptr(0), l.byteType, l.communicator)
+		c := &w.connection
+		return w.collective("MPI_Allgather", c.inPlace, 0, c.byteType, c.stagingAddress(), ^uintptr(0), c.byteType, c.communicator)
 	})
 }
 
 // LibraryPath says which library was loaded.
-func (w *World) LibraryPath() string { return w.link.path }
+func (w *World) LibraryPath() string { return w.connection.path }
 
 // HasStandardABI reports whether it has the ABI of MPI 5.
-func (w *World) HasStandardABI() bool { return w.link.constants == standardABI }
+func (w *World) HasStandardABI() bool { return w.connection.constants == standardABI }
 
 // StartAsProgram initialises MPI as a program of its own would, and returns the call that finalises it.
 func StartAsProgram() (finalise func() error, err error) {

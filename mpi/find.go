@@ -22,7 +22,7 @@ var (
 
 // launcher is what the environment says of the program that started this process.
 type launcher struct {
-	libraries []string // that may belong to it, the likeliest first; none if there is no launcher
+	libraries []string // the MPI libraries that may match it, the likeliest first; none if there is no launcher
 	ranks     int      // zero if it does not say
 }
 
@@ -34,7 +34,8 @@ func currentLauncher() launcher {
 	anySet := func(variables ...string) bool {
 		return slices.ContainsFunc(variables, func(v string) bool { return os.Getenv(v) != "" })
 	}
-	// mpiexec may itself run under Slurm, so its variables come first. SLURM_NTASKS is no sign: a batch script has it too.
+	// mpiexec may itself run under Slurm, so its variables come first. SLURM_NTASKS does not imply a launcher: a
+	// batch script has it too.
 	switch {
 	case anySet("OMPI_COMM_WORLD_SIZE"):
 		return launcher{slices.Concat(openMPINames, standardNames, otherNames), count("OMPI_COMM_WORLD_SIZE")}
@@ -81,18 +82,19 @@ func findLibrary(started launcher) (*library, error) {
 		strings.Join(started.libraries, ", "), libraryVariable), errors.Join(failures...))
 }
 
-// candidates lists the libraries installed beside the launcher, then leaves each name to the system's search, and
-// then tries beside the mpiexec on the path.
+// candidates lists the paths to try, in order: the libraries installed with the launcher, and then for each name
+// the system's search and the installation of the mpiexec on PATH.
 func candidates(names []string, launcherProgram string) []string {
-	paths := beside(launcherProgram, names)
+	paths := installedWith(launcherProgram, names)
 	onPath, _ := exec.LookPath("mpiexec")
 	for _, name := range names {
-		paths = append(append(paths, name), beside(onPath, []string{name})...)
+		paths = append(append(paths, name), installedWith(onPath, []string{name})...)
 	}
 	return paths
 }
 
-func beside(program string, names []string) (paths []string) {
+// installedWith returns the named libraries that exist in the lib folders of a program's installation.
+func installedWith(program string, names []string) (paths []string) {
 	program, err := filepath.EvalSymlinks(program)
 	if err != nil || !filepath.IsAbs(program) {
 		return nil

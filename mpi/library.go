@@ -20,7 +20,7 @@ type library struct {
 }
 
 // constants holds what mpi.h defines differently in each ABI. A handle is an int in MPICH's and a pointer in the
-// others. A word serves for both, even to receive one, since the supported processors are little-endian.
+// others. A uintptr holds either, even as an output argument, since the supported processors are little-endian.
 type constants struct {
 	world, self, infoNull, errorsReturn   uintptr
 	byteType, int64Type, sumOp            uintptr

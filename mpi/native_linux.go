@@ -31,8 +31,8 @@ func openLibrary(path string, ifLoaded bool) (sharedObject, error) {
 	}
 	own, global := library.Symbol, program.Symbol
 	object := sharedObject{path: path, lookUp: own, unload: library.Close}
-	// A program that is linked to Open MPI may hold the live copies of its variables, and a profiler may stand in front of
-	// the functions. The library's own code uses those, unless the global symbols are another MPI's.
+	// Prefer the global symbols, as the library's own code does: a program that is linked to Open MPI may hold the
+	// live copies of its variables, and a profiler may interpose on its functions. Not if they are another MPI's.
 	if own("PMPI_Initialized") != 0 && global("PMPI_Initialized") == own("PMPI_Initialized") {
 		object.lookUp = global
 	}

@@ -21,12 +21,12 @@ import (
 type World struct {
 	rank, size, localRank, localSize int
 
-	mutex  sync.Mutex
-	calls  chan func() // to the one thread that calls MPI; nil unless the world is open
-	done   chan struct{}
-	link   link
-	ended  error // why no more can be exchanged
-	broken bool  // MPI itself failed, so that even leaving might wait for ever
+	mutex      sync.Mutex
+	calls      chan func() // to the one thread that calls MPI; nil unless the world is open
+	done       chan struct{}
+	connection connection
+	ended      error // why no more can be exchanged
+	broken     bool  // MPI itself failed, so that even leaving might wait for ever
 }
 
 var _ data.Communicator = (*World)(nil)
@@ -55,7 +55,7 @@ func Open() (*World, error) {
 
 func serve(calls <-chan func(), done chan<- struct{}) {
 	runtime.LockOSThread()
-	defer runtime.UnlockOSThread() // or the thread would end, with whatever MPI keeps in its storage
+	defer runtime.UnlockOSThread() // or the thread would end, with whatever MPI keeps in thread-local storage
 	for call := range calls {
 		call()
 		done <- struct{}{}
@@ -105,7 +105,7 @@ func (w *World) Close() error {
 }
 
 func (w *World) leave() error {
-	if w.link.library == nil {
+	if w.connection.library == nil {
 		return nil
 	}
 	defer keepSignals()()
@@ -115,5 +115,5 @@ func (w *World) leave() error {
 	if w.broken {
 		return fmt.Errorf("MPI was left running, so that the launcher ends the job when this process exits: %w", w.ended)
 	}
-	return w.link.close()
+	return w.connection.close()
 }

@@ -78,7 +78,7 @@ func checkSum(t *testing.T, world *mpi.World, length int) {
 
 func TestRanksExchange(t *testing.T) {
 	mpitest.Each(t, []int{1, 2, 3}, func() {
-		mpi.ShrinkStage()
+		mpi.ShrinkStagingBuffer()
 		world := open(t)
 		if world.Size() != mpitest.Ranks() || world.LocalRank() != world.Rank() || world.LocalSize() != world.Size() {
 			t.Fatalf("rank %d of %d, and %d on this machine", world.Rank(), world.Size(), world.LocalRank())

@@ -17,10 +17,11 @@ type class struct {
 	size   int
 	noise  bool
 	colour color.RGBA
-	say    uint64 // the weight of one of its points in the colour of a pixel
+	weight uint64 // the weight of one of its points in the colour of a pixel
 }
 
-// classes is the labels that occur, in order, and the one of each row. rows is nil if there are no labels.
+// classes is the labels that occur, in increasing order, and each row's index among them. rows is nil if there are
+// no labels.
 type classes struct {
 	all  []class
 	rows []int32
@@ -35,7 +36,7 @@ func (c classes) of(row int) int32 {
 
 func newClasses(labels []int, names []string, rows int) (classes, error) {
 	if labels == nil && names == nil {
-		return classes{all: []class{{colour: colourOf(0), say: 1}}}, nil
+		return classes{all: []class{{colour: colourOf(0), weight: 1}}}, nil
 	}
 	if len(labels) != rows {
 		return classes{}, &data.ShapeError{What: "number of labels", Got: len(labels), Want: rows}
@@ -81,16 +82,16 @@ func (c classes) ranked() []int {
 	return order
 }
 
-// paint gives the largest classes the palette, in the order of their labels. A small class gets more say,
-// so that it still shows inside a large one.
+// paint gives the largest classes the palette, in the order of their labels. The points of a small class
+// weigh more, so that it still shows inside a large one.
 func (c classes) paint() {
-	const usualSay, mostSay = 4, 128
+	const usualWeight, maxWeight = 4, 128
 	order := c.ranked()
 	if first := &c.all[order[0]]; first.noise {
-		first.colour, first.say, order = color.RGBA{0xb4, 0xb4, 0xb4, 0xff}, usualSay, order[1:]
+		first.colour, first.weight, order = color.RGBA{0xb4, 0xb4, 0xb4, 0xff}, usualWeight, order[1:]
 	}
 	for _, i := range order {
-		c.all[i].say = uint64(min(mostSay, usualSay*math.Sqrt(float64(c.all[order[0]].size)/float64(c.all[i].size))))
+		c.all[i].weight = uint64(min(maxWeight, usualWeight*math.Sqrt(float64(c.all[order[0]].size)/float64(c.all[i].size))))
 	}
 	slices.Sort(order[:min(len(order), len(palette))])
 	for place, i := range order {

@@ -106,7 +106,7 @@ func drawOutliers(area draw.Canvas, points []float64, classes classes, v view) {
 	}
 }
 
-// ticks are at round numbers. The default ones panic or crowd each other on very large or narrow ranges.
+// ticks are at round numbers. The default ones panic or overlap on very large or narrow ranges.
 func ticks(low, high float64) []plot.Tick {
 	step := math.Pow(10, math.Floor(math.Log10((high-low)/4)))
 	for _, factor := range []float64{5, 2} {

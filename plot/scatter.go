@@ -113,7 +113,7 @@ func (s Scatter) draw(ctx context.Context, format Format, x mat.Matrix, labels [
 	return canvas, s.compose(ctx, draw.New(canvas), pixel, points, classes)
 }
 
-// svgCanvas mends vgsvg's output. It calls its PNG images JPEG, which strict viewers then leave out, and
+// svgCanvas corrects vgsvg's output. vgsvg labels its PNG images as JPEG, which strict viewers then leave out, and
 // names only a font that many machines lack.
 type svgCanvas struct{ *vgsvg.Canvas }
 
@@ -131,7 +131,7 @@ func (c svgCanvas) WriteTo(w io.Writer) (int64, error) {
 	return int64(n), err
 }
 
-// readPoints returns x and y in turn.
+// readPoints returns the coordinates, interleaved: x0, y0, x1, y1 and so on.
 func readPoints(ctx context.Context, x mat.Matrix) ([]float64, error) {
 	m, err := data.FromMatrix(x)
 	if err != nil {

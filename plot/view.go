@@ -12,8 +12,8 @@ type view struct {
 }
 
 const (
-	outlierTail = 0.01 // the share of the points, at each end of an axis, that may be left out
-	farSpans    = 1    // how many times the span of the rest they must lie beyond it
+	outlierTail     = 0.01 // the share of the points, at each end of an axis, that may be left out
+	outlierDistance = 1    // how far beyond the rest they must lie, in multiples of the range of the rest
 )
 
 func viewOf(points []float64, keepOutliers bool) view {
@@ -27,7 +27,7 @@ func viewOf(points []float64, keepOutliers bool) view {
 		kept := values
 		if tail := int(math.Ceil(outlierTail * float64(len(values)))); !keepOutliers && len(values) >= 20 {
 			low, high := values[tail], values[len(values)-1-tail]
-			if reach := farSpans * (high - low); reach > 0 {
+			if reach := outlierDistance * (high - low); reach > 0 {
 				first, _ := slices.BinarySearch(values, low-reach)
 				end, _ := slices.BinarySearch(values, math.Nextafter(high+reach, math.Inf(1)))
 				kept = values[first:end]

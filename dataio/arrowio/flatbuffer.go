@@ -8,8 +8,8 @@ import (
 	flatbuffers "github.com/google/flatbuffers/go"
 )
 
-// flatTable reads a FlatBuffers table by the places of its fields, as Arrow keeps its generated readers
-// internal. A bad offset panics.
+// flatTable reads a FlatBuffers table by the slot numbers of its fields, since Arrow keeps its generated readers
+// internal. A bad offset panics, and catch makes that an error.
 type flatTable struct {
 	bytes []byte
 	at    flatbuffers.UOffsetT
@@ -22,21 +22,21 @@ func root(bytes []byte) flatTable {
 func (t flatTable) table() *flatbuffers.Table { return &flatbuffers.Table{Bytes: t.bytes, Pos: t.at} }
 
 func (t flatTable) offset(slot int) flatbuffers.UOffsetT {
-	return flatbuffers.UOffsetT(t.table().Offset(place(slot)))
+	return flatbuffers.UOffsetT(t.table().Offset(vtableOffset(slot)))
 }
 
-func place(slot int) flatbuffers.VOffsetT { return flatbuffers.VOffsetT(4 + 2*slot) }
+func vtableOffset(slot int) flatbuffers.VOffsetT { return flatbuffers.VOffsetT(4 + 2*slot) }
 
 func (t flatTable) has(slot int) bool    { return t.offset(slot) != 0 }
-func (t flatTable) byte(slot int) byte   { return t.table().GetByteSlot(place(slot), 0) }
-func (t flatTable) int64(slot int) int64 { return t.table().GetInt64Slot(place(slot), 0) }
+func (t flatTable) byte(slot int) byte   { return t.table().GetByteSlot(vtableOffset(slot), 0) }
+func (t flatTable) int64(slot int) int64 { return t.table().GetInt64Slot(vtableOffset(slot), 0) }
 
 func (t flatTable) child(slot int) flatTable {
 	require(t.has(slot))
 	return flatTable{t.bytes, t.table().Indirect(t.at + t.offset(slot))}
 }
 
-// vector returns the bytes of a vector whose elements have a size.
+// vector returns the bytes of a vector whose elements are size bytes each.
 func (t flatTable) vector(slot, size int) []byte {
 	if !t.has(slot) {
 		return nil

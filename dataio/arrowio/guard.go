@@ -14,14 +14,14 @@ import (
 type guard struct {
 	file   *io.SectionReader
 	budget *codec.Budget
-	unread int64 // bytes of a schema not yet accounted for, lest its tables refer to each other many times
+	unread int64 // bytes that the walk of a schema may still visit; tables that share children could make it endless
 	fields int64
 
 	record       needs
 	dictionaries map[int64]needs // by id
 }
 
-// The places of fields in the tables of Arrow's Schema.fbs, Message.fbs and File.fbs.
+// The slot numbers of fields, and the type tags, in the tables of Arrow's Schema.fbs, Message.fbs and File.fbs.
 const (
 	footerSchema, footerDictionaries, footerBatches     = 1, 2, 3
 	messageType, messageHeader, messageBodyLength       = 1, 2, 3
@@ -48,7 +48,7 @@ func (g *guard) read(offset, length int64) []byte {
 	return b
 }
 
-// refusal unwinds the checks, which a bad offset does as well, by a runtime panic.
+// refusal is the panic by which a failed check unwinds to catch. A bad offset gets there too, as a runtime panic.
 type refusal struct{ error }
 
 func check(err error) {

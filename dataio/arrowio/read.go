@@ -77,7 +77,8 @@ func readRecords(ctx context.Context, reader arrio.Reader, schema *arrow.Schema)
 	return columns, nil
 }
 
-// allocator leaves freeing to the collector, so that columns outlive their records.
+// allocator refuses any buffer of more than most bytes. It leaves freeing to the garbage collector, so that columns
+// outlive their records.
 type allocator struct{ most int64 }
 
 func (a allocator) Allocate(size int) []byte {

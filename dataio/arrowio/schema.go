@@ -6,14 +6,15 @@ import (
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
 )
 
-// needs is how many entries a batch must list. Arrow's reader would read past the end of a shorter list.
+// needs is how many field nodes, buffers and variadic buffer counts a record batch must list. Arrow's reader would
+// read past the end of a shorter list.
 type needs struct{ nodes, buffers, views int }
 
 func (n needs) plus(other needs) needs {
 	return needs{n.nodes + other.nodes, n.buffers + other.buffers, n.views + other.views}
 }
 
-// ownNeeds is that of a field without its children, by the tags of Schema.fbs.
+// ownNeeds returns the needs of a field without its children. The cases are the Type union's values in Schema.fbs.
 func ownNeeds(field flatTable) needs {
 	switch field.byte(fieldTypeTag) {
 	case 1, 22: // null, run-end encoded

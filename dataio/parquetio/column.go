@@ -89,7 +89,7 @@ func integerOf(b []byte, m meaning) int64 {
 	}
 }
 
-// decimalOf goes through text, which rounds once.
+// decimalOf converts a decimal by way of its text, so that it is rounded only once.
 func decimalOf(b []byte, integer bool, scale int) float64 {
 	unscaled := new(big.Int)
 	if integer {

@@ -19,8 +19,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
 )
 
-// maxRatios has every codec that can be read. Brotli's format has no useful bound, so it gets zstd's, past the
-// length of a usual page.
+// maxRatios is the most that a page can expand by, for every codec that can be read. Brotli's format has no useful
+// bound, so it is held to zstd's, but only for pages above 8 MiB.
 var maxRatios = map[format.CompressionCodec]int64{
 	format.Uncompressed: 1, format.Snappy: codec.MaxSnappyRatio, format.Gzip: codec.MaxGzipRatio, format.Brotli: codec.MaxZstdRatio,
 	format.Lz4: codec.MaxLZ4Ratio, format.Lz4Raw: codec.MaxLZ4Ratio, format.Zstd: codec.MaxZstdRatio,
@@ -41,7 +41,7 @@ var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
 })
 
-// padding is room past the end of a buffer, which vectorised decoders want.
+// padding is room past the end of a buffer, which vectorised decoders may touch.
 const padding = 64
 
 func resize[T any](buffer []T, n int) []T { return slices.Grow(buffer[:0], n+padding)[:n] }
@@ -89,7 +89,8 @@ func drain(dst []byte, r io.Reader, size int) ([]byte, error) {
 	return slices.Grow(buffer.Bytes(), padding), err
 }
 
-// decompressHadoop reads LZ4 blocks that each follow their two lengths, and reports whether src was such.
+// decompressHadoop reads Hadoop's framing of LZ4, in which each block follows its decompressed and compressed
+// lengths. It reports whether src had that form.
 func decompressHadoop(dst, src []byte) bool {
 	for c := (cursor{rest: src}); len(c.rest) >= 8; {
 		lengths := c.take(8)

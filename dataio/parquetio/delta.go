@@ -9,8 +9,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
 )
 
-// deltas takes one DELTA_BINARY_PACKED sequence, which must hold n integers of so many bits. The decoder
-// would allocate for any count, and does not say where a sequence ends.
+// deltas checks and consumes one DELTA_BINARY_PACKED sequence, which must hold n integers of at most the given bits.
+// parquet-go's decoder would allocate for any count that is claimed, and does not say where a sequence ends.
 func (c *cursor) deltas(n int, bits byte) []byte {
 	start := c.rest
 	block, groups, count := c.uvarint(), c.uvarint(), c.uvarint()
@@ -44,7 +44,7 @@ func (c *cursor) deltas32(n int) []int32 {
 	return values
 }
 
-// decodeDeltas appends n integers of a size to dst, in their plain form.
+// decodeDeltas appends n integers of size bytes to dst, in the PLAIN encoding.
 func decodeDeltas(dst, src []byte, size, n int) ([]byte, error) {
 	c := cursor{rest: src}
 	if size == 4 {
@@ -57,7 +57,8 @@ func decodeDeltas(dst, src []byte, size, n int) ([]byte, error) {
 	return nil, codec.ErrTruncated
 }
 
-// decodePrefixed yields n byte arrays, each of which may begin with a part of the one before.
+// decodePrefixed yields n byte arrays in DELTA_LENGTH_BYTE_ARRAY or, if shared, in DELTA_BYTE_ARRAY, where each begins
+// with a prefix of the one before.
 func decodePrefixed(src []byte, n int, shared bool, yield func(i int, value []byte) error) error {
 	c := cursor{rest: src}
 	var prefixes []int32

@@ -17,7 +17,8 @@ func unknownEncoding(encoding format.Encoding) error {
 	return fmt.Errorf("its encoding, %v, cannot be read; save it with the default one", encoding)
 }
 
-// fixed decodes values of one size by way of their plain form, in which a boolean is a byte.
+// fixed returns a decoder of values that are size bytes each. It brings every encoding to PLAIN, with a byte for each
+// boolean, and then calls convert.
 func fixed[T any](physical format.Type, size int, convert func(dst []T, plain []byte)) decoder[T] {
 	return func(dst []T, encoding format.Encoding, src []byte, s *scratch) (err error) {
 		n := len(dst)
@@ -84,9 +85,10 @@ func (r *reader) decodeStrings(dst []string, encoding format.Encoding, src []byt
 	}
 }
 
-// trimRuns returns the runs that hold n values, once it is sure that they hold few more.
+// trimRuns returns the runs of the RLE/bit-packed hybrid encoding that hold n values of width bits. It refuses runs
+// that claim many more, for which the decoder would allocate.
 func trimRuns(src []byte, width, n int) ([]byte, error) {
-	const slack = 1 << 12 // writers fill up their last group
+	const slack = 1 << 12 // writers pad their last bit-packed group
 	c, count := cursor{rest: src}, uint64(0)
 	for count < uint64(n) && !c.overrun {
 		head := c.uvarint()
@@ -118,6 +120,7 @@ func decodeLevels(dst, src []byte, width, n int) ([]byte, error) {
 	return dst[:n], nil
 }
 
+// lookUp decodes a dictionary-encoded page: a byte of bit width, and then the indices in runs.
 func lookUp[T any](dst, dictionary []T, src []byte, s *scratch) (err error) {
 	if len(dst) == 0 {
 		return nil

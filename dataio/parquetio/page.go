@@ -20,8 +20,8 @@ type page struct {
 	codec            format.CompressionCodec
 	encoding         format.Encoding
 
-	chunk int
-	first int64 // the place of its first value in the column
+	chunk int   // the row group
+	first int64 // the index of its first value in the column
 	count int
 
 	// Version 2 keeps its levels uncompressed, before the values.
@@ -77,7 +77,8 @@ func (r *reader) findPages(f *field) (dictionaries []*page, pages []page, total 
 	return dictionaries, pages, total, nil
 }
 
-// readHeader returns where the header ends. Its length is unknown, and statistics can make it long.
+// readHeader returns where the header ends. Its length is not stored, and statistics can make it long, so longer
+// reads are tried until it parses.
 func (r *reader) readHeader(header *format.PageHeader, at, end int64, buffer *[]byte) (_ int64, err error) {
 	for guess := int64(256); ; guess *= 16 {
 		if *buffer, err = codec.ReadAt(*buffer, r.file, at, min(guess, end-at)); err != nil {

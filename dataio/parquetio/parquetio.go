@@ -2,7 +2,7 @@
 //
 //	import _ "github.com/gpuaccel/gpuaccel/dataio/parquetio"
 //
-// parquet-go supplies the metadata, the encodings and the writer. The loop over pages is this package's, so
+// parquet-go supplies the metadata, the encodings and the writer. The loop over pages is written here, so
 // that each claimed size is checked first, and pages are decoded in parallel straight into the result.
 package parquetio
 

@@ -16,10 +16,10 @@ type field struct {
 	structure bool // it is neither one value nor one list of values
 
 	leaf       *format.SchemaElement
-	chunk      int  // the leaf's place in a row group
+	chunk      int  // the index of the leaf's column chunk in a row group
 	lists      int  // repeated levels above the leaf
-	defined    byte // the definition level of a value
-	emptyLevel byte // that of an empty list
+	defined    byte // the definition level of a value that is not null
+	emptyLevel byte // the definition level of an empty list
 }
 
 func parseSchema(elements []format.SchemaElement) (fields []field, leaves int, err error) {
@@ -48,7 +48,7 @@ func parseSchema(elements []format.SchemaElement) (fields []field, leaves int, e
 				leaves++
 			}
 		}
-		// A list is a repeated leaf, or that inside one or two groups.
+		// A list is a repeated leaf, alone or inside one or two groups.
 		f.structure = f.structure || f.leaf == nil || f.lists > 1 || depth > 1+2*f.lists
 	}
 	return fields, leaves, nil

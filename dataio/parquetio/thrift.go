@@ -9,8 +9,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
 )
 
-// decodeThrift decodes the struct at the start of b, and returns its length. It walks it first, since the
-// decoder allocates whatever a list claims and recurses without limit.
+// decodeThrift decodes the struct at the start of b, and returns its length. It first walks the struct to check its
+// bounds, since parquet-go's decoder allocates whatever a list claims and recurses without limit.
 func decodeThrift(b []byte, into any) (int, error) {
 	w := cursor{rest: b}
 	if w.skipThrift(thriftStruct, 0); w.overrun {
@@ -58,7 +58,7 @@ func (c *cursor) uvarint() uint64 {
 	return v
 }
 
-// prefixed takes the bytes that follow their length, in four bytes.
+// prefixed consumes a 4-byte little-endian length, and then that many bytes.
 func (c *cursor) prefixed() []byte {
 	if length := c.take(4); length != nil {
 		return c.take(uint64(binary.LittleEndian.Uint32(length)))
@@ -103,7 +103,7 @@ func (c *cursor) skipThrift(kind byte, depth int) {
 			if field>>4 == 0 {
 				c.uvarint()
 			}
-			if kind := field & 0xf; kind != thriftTrue && kind != thriftFalse { // a field holds its boolean itself
+			if kind := field & 0xf; kind != thriftTrue && kind != thriftFalse { // a boolean field's value is in its header
 				c.skipThrift(kind, depth+1)
 			}
 		}
@@ -120,7 +120,7 @@ func (c *cursor) skipList(depth int) {
 	}
 	for ; count > 0 && !c.overrun; count-- {
 		before := len(c.rest)
-		// No listed struct is empty, and one byte would stand for hundreds in memory.
+		// Parquet lists no empty structs. Each would take a byte in the file, and hundreds once decoded.
 		if c.skipThrift(kind, depth+1); kind == thriftStruct && before-len(c.rest) < 3 {
 			c.fail()
 		}

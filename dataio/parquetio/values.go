@@ -14,8 +14,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
-// readValues decodes every page on the assumption that rows are equally long and nothing is null, so that
-// each page's place in the result is known.
+// readValues decodes the pages in parallel, assuming that rows are equally long and nothing is null, so that each
+// page's offset in the result is known. If a page shows otherwise, findFault locates the first bad row.
 func readValues[T column.Value](r *reader, c *column.Column, f *field, decode decoder[T]) error {
 	chunks, pages, total, err := r.findPages(f)
 	if err != nil {
@@ -67,7 +67,8 @@ func readValues[T column.Value](r *reader, c *column.Column, f *field, decode de
 	return err
 }
 
-// cannotBeFull reports whether a page is too small for its count, which is then false or includes nulls.
+// cannotBeFull reports whether a page has too few bytes for its count of values, so that the count is wrong or
+// includes nulls.
 func (f *field) cannotBeFull(p page) bool {
 	bits := int64(32)
 	switch f.leaf.Type.V {
@@ -79,6 +80,7 @@ func (f *field) cannotBeFull(p page) bool {
 	return (p.encoding == format.Plain || p.encoding == format.ByteStreamSplit) && int64(p.count)*bits > 8*p.size
 }
 
+// isRegular reports whether a page's levels show no nulls, and a new row every width values.
 func isRegular(p *page, f *field, s *scratch, width int) bool {
 	if f.defined > 0 && bytes.Count(s.definitions, []byte{f.defined}) != p.count {
 		return false

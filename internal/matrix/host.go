@@ -11,7 +11,7 @@ import (
 // Float is a precision that the library computes on.
 type Float interface{ float32 | float64 }
 
-// Shape is a table's size and precision.
+// Shape is a matrix's size and precision.
 type Shape struct {
 	Rows, Cols int
 	Float32    bool // float32 rather than float64
@@ -31,7 +31,8 @@ func (s Shape) RowBytes() int { return s.Cols * s.ElementBytes() }
 // Bytes returns the size of all the rows.
 func (s Shape) Bytes() int { return s.Rows * s.RowBytes() }
 
-// Host is rows in host memory, Stride numbers apart, in the slice of its precision.
+// Host is a row-major matrix in host memory. Row i starts at element i*Stride of Float32s or Float64s, whichever
+// Shape.Float32 selects.
 type Host struct {
 	Shape
 	Stride   int
@@ -47,7 +48,7 @@ func HostOf[T Float](rows, cols, stride int, values []T) Host {
 	return h
 }
 
-// NewHost allocates dense rows of zeros.
+// NewHost allocates contiguous rows of zeros.
 func NewHost(shape Shape) Host {
 	if shape.Float32 {
 		return HostOf(shape.Rows, shape.Cols, shape.Cols, make([]float32, shape.Rows*shape.Cols))
@@ -97,7 +98,7 @@ func (h Host) Take(ctx context.Context, rows []int) (Host, error) {
 	return h.copyRows(ctx, parallel.Workers(), len(rows), func(i int) int { return rows[i] })
 }
 
-// Clone copies all the rows, densely.
+// Clone copies all the rows into contiguous memory.
 func (h Host) Clone(ctx context.Context, workers int) (Host, error) {
 	return h.copyRows(ctx, workers, h.Rows, func(i int) int { return i })
 }
@@ -123,7 +124,7 @@ func (h Host) GatherColumns(cols []int) []float64 {
 	return values
 }
 
-// Source describes the rows for a transfer.
+// Source describes the rows as bytes, for a copy to a device.
 func (h Host) Source() gpu.Source {
 	bytes := gpu.Bytes(h.Float64s)
 	if h.Float32 {

@@ -21,7 +21,7 @@ type Storage struct {
 	resident *resident
 }
 
-// resident is dense rows in device memory, freed when it is closed and no call is using it.
+// resident is contiguous rows in device memory. They are reference-counted: freed once closed and no call is using them.
 type resident struct {
 	device  *cuda.Device
 	values  cuda.Ptr
@@ -38,42 +38,42 @@ type resident struct {
 // OnHost wraps host rows.
 func OnHost(h Host) *Storage { return &Storage{host: h} }
 
-// Adopt turns an allocation of the session's into a table that outlives it.
+// Adopt takes over an allocation of the session's, as a Storage that outlives the session.
 func Adopt(s *gpu.Session, shape Shape, values cuda.Ptr) (*Storage, error) {
 	release, err := s.Detach(values)
 	if err != nil {
 		return nil, err
 	}
-	t := &Storage{host: Host{Shape: shape}, resident: &resident{device: s.Device(), values: values, release: release}}
-	runtime.AddCleanup(t, func(r *resident) { _ = r.close() }, t.resident)
-	return t, nil
+	m := &Storage{host: Host{Shape: shape}, resident: &resident{device: s.Device(), values: values, release: release}}
+	runtime.AddCleanup(m, func(r *resident) { _ = r.close() }, m.resident)
+	return m, nil
 }
 
-// Borrow wraps device rows that somebody else frees.
+// Borrow wraps device rows that their owner frees: Close leaves them allocated.
 func Borrow(device *cuda.Device, shape Shape, values cuda.Ptr) *Storage {
 	return &Storage{host: Host{Shape: shape}, resident: &resident{device: device, values: values, release: func() error { return nil }}}
 }
 
-// Shape returns the table's size and precision.
-func (t *Storage) Shape() Shape { return t.host.Shape }
+// Shape returns the matrix's size and precision.
+func (m *Storage) Shape() Shape { return m.host.Shape }
 
 // Device returns the device that holds the rows, or nil for the host.
-func (t *Storage) Device() *cuda.Device {
-	if t.resident == nil {
+func (m *Storage) Device() *cuda.Device {
+	if m.resident == nil {
 		return nil
 	}
-	return t.resident.device
+	return m.resident.device
 }
 
-// OnHost returns the rows of a table that is not on a device.
-func (t *Storage) OnHost() Host { return t.host }
+// OnHost returns the rows, which must be on the host. For device rows use Host.
+func (m *Storage) OnHost() Host { return m.host }
 
 // Values returns the address of device rows. It is valid inside Use.
-func (t *Storage) Values() cuda.Ptr { return t.resident.values }
+func (m *Storage) Values() cuda.Ptr { return m.resident.values }
 
-// Use runs work while the rows cannot be freed.
-func (t *Storage) Use(work func() error) (err error) {
-	r := t.resident
+// Use runs work, and keeps the rows from being freed until it returns. Closed rows give ErrClosed.
+func (m *Storage) Use(work func() error) (err error) {
+	r := m.resident
 	if r == nil {
 		return work()
 	}
@@ -90,17 +90,17 @@ func (t *Storage) Use(work func() error) (err error) {
 		if r.users--; r.users == 0 && r.closed {
 			err = errors.Join(err, r.release())
 		}
-		runtime.KeepAlive(t)
+		runtime.KeepAlive(m)
 	}()
 	return work()
 }
 
 // Close frees device rows, at once or when the last call that uses them returns.
-func (t *Storage) Close() error {
-	if t.resident == nil {
+func (m *Storage) Close() error {
+	if m.resident == nil {
 		return nil
 	}
-	return t.resident.close()
+	return m.resident.close()
 }
 
 func (r *resident) close() error {
@@ -115,17 +115,17 @@ func (r *resident) close() error {
 }
 
 // Host returns the rows in host memory. Device rows are downloaded once, and that copy is kept.
-func (t *Storage) Host(ctx context.Context) (Host, error) { return t.hostUnder(ctx, t.Use) }
+func (m *Storage) Host(ctx context.Context) (Host, error) { return m.hostUnder(ctx, m.Use) }
 
-// HostInUse is Host for a caller that is inside Use, and so need not fear Close.
-func (t *Storage) HostInUse(ctx context.Context) (Host, error) {
-	return t.hostUnder(ctx, func(download func() error) error { return download() })
+// HostInUse is Host for a caller that is already inside Use. It succeeds even if Close has been called since.
+func (m *Storage) HostInUse(ctx context.Context) (Host, error) {
+	return m.hostUnder(ctx, func(download func() error) error { return download() })
 }
 
-func (t *Storage) hostUnder(ctx context.Context, hold func(func() error) error) (Host, error) {
-	r := t.resident
+func (m *Storage) hostUnder(ctx context.Context, hold func(func() error) error) (Host, error) {
+	r := m.resident
 	if r == nil {
-		return t.host, nil
+		return m.host, nil
 	}
 	if ctx == nil {
 		return Host{}, gpu.ErrNilContext
@@ -137,9 +137,9 @@ func (t *Storage) hostUnder(ctx context.Context, hold func(func() error) error) 
 	}
 	var host Host
 	err := hold(func() error {
-		return profile.Transfer(ctx, "ToHost", t.host.Rows, t.host.Cols, func(ctx context.Context) error {
+		return profile.Transfer(ctx, "ToHost", m.host.Rows, m.host.Cols, func(ctx context.Context) error {
 			return gpu.Run(ctx, r.device, func(s *gpu.Session) (err error) {
-				host, err = Download(s, t.Shape(), r.values)
+				host, err = Download(s, m.Shape(), r.values)
 				return err
 			})
 		})
@@ -153,7 +153,7 @@ func (t *Storage) hostUnder(ctx context.Context, hold func(func() error) error) 
 	return host, nil
 }
 
-// Download copies dense device rows into new host memory.
+// Download copies contiguous device rows into new host memory.
 func Download(s *gpu.Session, shape Shape, values cuda.Ptr) (Host, error) {
 	if err := s.Err(); err != nil {
 		return Host{}, err
@@ -162,31 +162,31 @@ func Download(s *gpu.Session, shape Shape, values cuda.Ptr) (Host, error) {
 	return host, gpu.Get(s, host.Source().Bytes, values)
 }
 
-// Upload copies host rows into a new device table.
-func Upload(ctx context.Context, device *cuda.Device, host Host) (t *Storage, err error) {
+// Upload copies host rows into a new Storage on the device.
+func Upload(ctx context.Context, device *cuda.Device, host Host) (m *Storage, err error) {
 	err = gpu.Run(ctx, device, func(s *gpu.Session) (err error) {
 		values := s.Alloc(host.Bytes())
 		s.Upload(values, host.Source())
-		t, err = Adopt(s, host.Shape, values)
+		m, err = Adopt(s, host.Shape, values)
 		return err
 	})
-	if err != nil && t != nil {
-		return nil, errors.Join(err, t.Close())
+	if err != nil && m != nil {
+		return nil, errors.Join(err, m.Close())
 	}
-	return t, err
+	return m, err
 }
 
-// Mirror copies host rows into a device table that reads its host copy from them. It returns nil
-// unless the device has room for as much again.
+// Mirror uploads host rows into a Storage that keeps them as its host copy, so that it never downloads. It returns
+// nil unless the device has room for twice their size.
 func Mirror(s *gpu.Session, host Host) (*Storage, error) {
 	values, room := s.AllocSpare(host.Bytes()), s.AllocSpare(host.Bytes())
 	if s.Free(room); values == 0 || room == 0 {
 		return nil, s.Err()
 	}
 	s.Upload(values, host.Source())
-	t, err := Adopt(s, host.Shape, values)
+	m, err := Adopt(s, host.Shape, values)
 	if err == nil {
-		t.resident.hostCopy = &host
+		m.resident.hostCopy = &host
 	}
-	return t, err
+	return m, err
 }

@@ -23,7 +23,7 @@ const (
 	MaxZstdRatio   = 1 << 15
 )
 
-// Codec reads and writes one format. Write gets only usable columns, each dense.
+// Codec reads and writes one format. Write gets columns from column.Settle: contiguous, and with no fault.
 type Codec struct {
 	Read  func(ctx context.Context, file *io.SectionReader, budget *Budget) ([]column.Column, error)
 	Write func(w io.Writer, columns []column.Column) error
@@ -79,7 +79,7 @@ func (b *Budget) Allows(count, size int64) error {
 	return nil
 }
 
-// Spend accounts for count things of a size.
+// Spend takes count times size bytes from the budget, or returns an error if fewer are left.
 func (b *Budget) Spend(count, size int64) error {
 	err := b.Allows(count, size)
 	if err == nil {

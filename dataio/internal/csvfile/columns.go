@@ -9,18 +9,18 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
-// tally is how often each form occurs in a column, and in which row it first does.
-type tally struct{ count, first [forms]int32 }
+// formCounts is how often each form occurs in a column, and in which row it first does.
+type formCounts struct{ count, first [forms]int32 }
 
-// add must get rows in rising order.
-func (t *tally) add(f form, row int) {
+// add counts one cell. Rows must come in increasing order.
+func (t *formCounts) add(f form, row int) {
 	if t.count[f] == 0 {
 		t.first[f] = int32(row)
 	}
 	t.count[f]++
 }
 
-func (t *tally) merge(other *tally) {
+func (t *formCounts) merge(other *formCounts) {
 	for f, n := range other.count {
 		if n > 0 && (t.count[f] == 0 || other.first[f] < t.first[f]) {
 			t.first[f] = other.first[f]
@@ -32,7 +32,7 @@ func (t *tally) merge(other *tally) {
 const never = math.MaxInt32
 
 // earliest returns the first row that has one of the forms, or never.
-func (t *tally) earliest(among ...form) int {
+func (t *formCounts) earliest(among ...form) int {
 	row := never
 	for _, f := range among {
 		if t.count[f] > 0 {
@@ -42,7 +42,8 @@ func (t *tally) earliest(among ...form) int {
 	return row
 }
 
-// convention is a decimal mark, with the forms that prove it and the one that it leaves in doubt.
+// convention is a decimal mark, with the forms that prove it (sure, grouped) and the ambiguous one (maybe), in which
+// the mark could also be a thousands separator.
 type convention struct {
 	mark                 rune
 	sure, grouped, maybe form
@@ -53,7 +54,7 @@ var conventions = [2]convention{{'.', point, groupedPoint, maybePoint}, {',', co
 func (g *grid) columns(l layout, decimal rune) []column.Column {
 	rows := len(g.starts)
 	columns := make([]column.Column, g.width)
-	var proven [2]bool // by some column of numbers
+	var proven [2]bool // for each convention, whether some column of numbers proves it
 	leading := l.header
 	for j, name := range l.names() {
 		c := &columns[j]
@@ -63,17 +64,17 @@ func (g *grid) columns(l layout, decimal rune) []column.Column {
 			c.Name = "Unnamed: " + strconv.Itoa(j)
 		}
 		c.Texts = func() ([]string, *column.Fault) { return g.texts(c, j) }
-		if 2*int(g.tallies[j].count[notNumber]) <= rows {
+		if 2*int(g.counts[j].count[notNumber]) <= rows {
 			c.Kind = column.Number
 			for i, v := range conventions {
-				proven[i] = proven[i] || g.tallies[j].earliest(v.sure, v.grouped) != never
+				proven[i] = proven[i] || g.counts[j].earliest(v.sure, v.grouped) != never
 			}
 		}
 	}
-	// A point is the default, except among semicolons, which suggest a country where it groups thousands.
+	// A point is the default, except among semicolons, which suggest a locale where it separates thousands.
 	proven[0] = proven[0] || !proven[1] && g.delimiter != ';'
 	for j := range columns {
-		if row := g.tallies[j].earliest(notNumber); row != never {
+		if row := g.counts[j].earliest(notNumber); row != never {
 			columns[j].Fault = g.notNumber(&columns[j], row, j)
 		} else {
 			columns[j].Fault = g.settleMark(&columns[j], j, decimal, proven)
@@ -82,7 +83,7 @@ func (g *grid) columns(l layout, decimal rune) []column.Column {
 	return columns
 }
 
-// quoteCell shows a cell in a message. Finding one takes a scan, so a huge table's are left out.
+// quoteCell quotes a cell for a message. That rescans its row, so far columns of a very wide table are not quoted.
 func (g *grid) quoteCell(row, j int) string {
 	if j > 1<<11 && g.width > 1<<13 {
 		return "the cell"
@@ -108,10 +109,10 @@ func emptyCell(c *column.Column, row int) *column.Fault {
 	return c.FaultAt(row, "the cell is empty; fill it in, remove the line, or drop the column")
 }
 
-// settleMark decides the cells such as 1,234. Other columns can show that the mark is decimal, but it
-// groups thousands only if this column proves that or the option says so.
+// settleMark resolves a column's ambiguous cells, such as 1,234. Other columns can show that the mark is decimal, but
+// it is taken as a thousands separator only if this column proves that or the option says so.
 func (g *grid) settleMark(c *column.Column, j int, decimal rune, proven [2]bool) *column.Fault {
-	t := &g.tallies[j]
+	t := &g.counts[j]
 	fault := func(row int, problem string) *column.Fault {
 		text := g.quoteCell(row, j)
 		return c.FaultAt(row, "%s %s", text, problem)
@@ -142,7 +143,8 @@ func (g *grid) settleMark(c *column.Column, j int, decimal rune, proven [2]bool)
 	return nil
 }
 
-// ungroup reads again the cells of a column whose mark turned out to part thousands.
+// ungroup corrects the ambiguous cells of a column, which were parsed as decimals, once their mark has turned out to
+// be a thousands separator.
 func (g *grid) ungroup(j int, v convention) {
 	var scratch []cell
 	for row := range g.starts {
@@ -173,7 +175,8 @@ func (g *grid) texts(c *column.Column, j int) ([]string, *column.Fault) {
 	return texts, nil
 }
 
-// isPlainNumber is false of 007, +1, TRUE, an integer too long for a float64, and a quoted fraction.
+// isPlainNumber reports whether a label loses nothing as a number. That is not so of 007, +1, TRUE, an integer too
+// long for a float64, or a quoted fraction.
 func isPlainNumber(c cell) bool {
 	digits := strings.TrimPrefix(c.text, "-")
 	if allDigits(digits) {

@@ -9,7 +9,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
 )
 
-// A sample ends at sampleRecords, or at sampleCells once it has a few records.
+// A sample ends after sampleRecords records, or after sampleCells cells once it has fewRecords.
 const (
 	sampleRecords = 200
 	sampleCells   = 1 << 17
@@ -19,11 +19,11 @@ const (
 // sample is the first records of a text, as one delimiter splits them.
 type sample struct {
 	records     []record
-	body        []record // those of the usual width that hold a number, or all of that width if none does
+	body        []record // those of the commonest width that hold a number, or all of that width if none does
 	width       int
 	agreeing    int // records of that width
 	numberBytes int
-	err         error // what cut it short
+	err         error // the parse error that ended the sample early
 }
 
 func takeSample(s scanner) sample {
@@ -69,7 +69,8 @@ func takeSample(s scanner) sample {
 	return p
 }
 
-// detectDelimiter prefers the one that gives most lines one width, and then the one that leaves most numbers whole.
+// detectDelimiter tries each delimiter on a sample. It prefers the one that gives the most lines the same number
+// of cells, and then the one under which the most text parses as numbers.
 func detectDelimiter(s scanner, decimal rune) (byte, error) {
 	var best sample
 	chosen := byte(noDelimiter)
@@ -133,7 +134,7 @@ func commaInEveryNumber(p sample) (first record, found bool) {
 	return first, found
 }
 
-// takeSeparatorLine passes Excel's "sep=;" line, and returns its delimiter.
+// takeSeparatorLine skips Excel's "sep=;" line, and returns its delimiter.
 func takeSeparatorLine(s *scanner) (delimiter byte, found bool) {
 	end := s.lineEnd()
 	line := strings.Trim(s.text[s.at:end], `"`)

@@ -47,7 +47,8 @@ func (s shape) count(j, line int, test func(cell) bool) (n int) {
 	return n
 }
 
-// compare returns the columns of numbers in which r has a name, and those in which it has a number.
+// compare returns, among the numeric columns, those in which r has text (perhaps a name) and those in which it has a
+// number. A quoted integer above unquoted cells counts as a name.
 func (s shape) compare(r record) (names, numbers []int) {
 	for j, c := range r.cells[:min(len(r.cells), s.width)] {
 		switch {
@@ -63,7 +64,7 @@ func (s shape) compare(r record) (names, numbers []int) {
 	return names, numbers
 }
 
-// findLayout passes over titles, and tells a header from data.
+// findLayout skips title lines, and decides whether the next record is a header or data.
 func findLayout(p sample, options Options) (layout, error) {
 	if len(p.records) == 0 {
 		return layout{}, errors.New("there is no table in it")
@@ -113,7 +114,8 @@ func (s shape) isTitle(records []record) bool {
 		nextNames, _ := s.compare(records[1])
 		return r.filled() == 1 && !isNumber(r.cells[0].text) || len(nextNames) > 0 && (len(names) > 0 || len(numbers) == 0)
 	}
-	// A title as wide as the table shows itself by a comment mark, a blank line or a number, and a header after it.
+	// A line as wide as the table is a title only if a header follows it, and it has a comment mark, a number, or a
+	// blank line after it.
 	next := records[1]
 	nextNames, nextNumbers := s.compare(next)
 	apart := next.line > r.line+1 || strings.HasPrefix(r.cells[0].text, "#") || len(numbers) > 0
@@ -142,7 +144,7 @@ func (s shape) isHeader(r record) (bool, error) {
 	case len(numbers) == 0:
 		return len(names) > 0 || r.cells[0].empty() && r.filled() > 1, nil
 	case positions && (r.cells[0].empty() && numbers[0] == 1 || len(names) > 0 && len(numbers) > 1):
-		return true, nil // pandas' own names, beside its index or beside other names
+		return true, nil // pandas' default names (0, 1, ...), after its index or among other names
 	case len(names) > 0:
 		return false, undecidedHeader(r, names[0], "is not a number, but others on the line are")
 	case len(numbers) > 1 && counts && (start == 0 || start >= 1900 && start <= 2100), s.wholeAboveFractions(r, numbers):

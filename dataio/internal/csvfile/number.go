@@ -13,7 +13,7 @@ const (
 	plain             // 12, 1e5, TRUE
 	point             // 1.5
 	comma             // 1,5
-	maybePoint        // 1.234, where it may group thousands
+	maybePoint        // 1.234, where the point may be a thousands separator
 	maybeComma        // 1,234
 	groupedPoint      // 1,234.5 or 1,234,567
 	groupedComma      // 1.234,5 or 1.234.567
@@ -54,7 +54,7 @@ func parseNumber(text string) (float64, form) {
 	case f == comma && decimals == 0:
 		return 0, notNumber
 	case i == len(text) && count < len(powersOfTen):
-		// Both operands are exact, so the quotient is correctly rounded.
+		// Clinger's fast path (1990): both operands are exact in float64, so the quotient is correctly rounded.
 		v := float64(digits) / powersOfTen[decimals]
 		if text[0] == '-' {
 			v = -v
@@ -73,7 +73,7 @@ func parseNumber(text string) (float64, form) {
 	return v, f
 }
 
-// groupers are the marks other than a point or a comma that may part thousands.
+// groupers are the marks other than a point or a comma that may separate thousands.
 var groupers = []string{"'", "\u2019", "\u00a0", "\u202f"}
 
 // parseUnusual reads booleans, and numbers with padding, a typographic minus or grouped thousands.
@@ -94,7 +94,7 @@ func parseUnusual(text string) (float64, form) {
 	}
 	unsigned := strings.TrimLeft(text, "+-")
 	rest := strings.TrimLeft(unsigned, decimalDigits)
-	if lead := len(unsigned) - len(rest); lead < 1 || lead > 3 || unsigned[0] == '0' {
+	if leading := len(unsigned) - len(rest); leading < 1 || leading > 3 || unsigned[0] == '0' {
 		return 0, notNumber
 	}
 	for _, mark := range append([]string{",", "."}, groupers...) {

@@ -47,7 +47,7 @@ type grid struct {
 	starts    []int
 	lines     []int32
 	values    []float64
-	tallies   []tally
+	counts    []formCounts
 }
 
 // Read parses content, which it keeps.
@@ -79,7 +79,7 @@ func Read(ctx context.Context, content []byte, options Options, budget *codec.Bu
 	return column.NewSet(g.columns(l, options.Decimal), !l.header), nil
 }
 
-// columnOverhead is about how many numbers' worth of memory a column takes before it has any.
+// columnOverhead is about the memory that an empty column takes, in float64s.
 const columnOverhead = 64
 
 // findTable returns a scanner at the first row of data.
@@ -107,7 +107,8 @@ func findTable(text string, options Options) (s scanner, l layout, err error) {
 	return s, l, err
 }
 
-// findRows is the one serial pass. It looks into a line only if that has a quote or is too short.
+// findRows notes where each row starts. It is the only serial pass, so it splits a line into cells only if the line
+// has a quote or is too short.
 func (g *grid) findRows(ctx context.Context, s scanner, budget *codec.Budget) (err error) {
 	var cells []cell
 	for s.skipBlank() {
@@ -147,9 +148,9 @@ func (g *grid) parse(ctx context.Context) error {
 	rows, block := len(g.starts), max(1, 1<<16/g.width)
 	g.values = make([]float64, rows*g.width)
 	workers := min(parallel.Workers(), parallel.CeilDiv(rows, max(block, columnOverhead)))
-	tallies, failures := make([][]tally, workers), make([]error, parallel.CeilDiv(rows, block))
-	for worker := range tallies {
-		tallies[worker] = make([]tally, g.width)
+	counts, failures := make([][]formCounts, workers), make([]error, parallel.CeilDiv(rows, block))
+	for worker := range counts {
+		counts[worker] = make([]formCounts, g.width)
 	}
 	err := parallel.Blocks(ctx, workers, rows, block, func(worker, start, end int) {
 		var cells []cell
@@ -159,7 +160,7 @@ func (g *grid) parse(ctx context.Context) error {
 				failures[start/block] = err
 				return
 			}
-			values, seen := g.values[row*g.width:][:g.width], tallies[worker]
+			values, seen := g.values[row*g.width:][:g.width], counts[worker]
 			for j := range values {
 				v, f := parseNumber(cells[j].text)
 				values[j] = v
@@ -167,16 +168,16 @@ func (g *grid) parse(ctx context.Context) error {
 			}
 		}
 	})
-	g.tallies = tallies[0]
-	for _, other := range tallies[1:] {
+	g.counts = counts[0]
+	for _, other := range counts[1:] {
 		for j := range other {
-			g.tallies[j].merge(&other[j])
+			g.counts[j].merge(&other[j])
 		}
 	}
 	return cmp.Or(err, cmp.Or(failures...))
 }
 
-// cell finds a cell again. Its row has been read once without error.
+// cell rescans a row for its j-th cell. That cannot fail, since parse has read the row.
 func (g *grid) cell(row, j int, scratch *[]cell) cell {
 	*scratch, _ = g.scannerAt(row).cells((*scratch)[:0], j)
 	return (*scratch)[j]

@@ -13,7 +13,7 @@ type cell struct {
 
 func (c cell) empty() bool { return c.text == "" }
 
-// value undoes the doubling of quotes, and the guard that Write puts before a formula.
+// value undoes the doubling of quotes, and the apostrophe that Write puts before a formula.
 func (c cell) value() string {
 	text := c.text
 	if c.quoted {
@@ -40,7 +40,7 @@ func (r record) filled() int {
 	return n
 }
 
-// noDelimiter makes each line one cell. Text never holds it.
+// noDelimiter makes each line one cell. It is NUL, which decode refuses in text.
 const noDelimiter = 0
 
 // scanner walks the records of a text. encoding/csv would copy each, and knows neither lone carriage
@@ -49,7 +49,7 @@ type scanner struct {
 	text      string
 	delimiter byte
 	at, line  int
-	lineFeed  int // the position of the next one, if that is past at
+	lineFeed  int // caches the position of the next '\n'; valid while it is greater than at
 }
 
 func (s *scanner) done() bool { return s.at >= len(s.text) }
@@ -78,7 +78,7 @@ func (s *scanner) passBreak(end int) {
 	s.at, s.line = min(end+1, len(s.text)), s.line+1
 }
 
-// skipBlank passes lines that hold only spaces and delimiters, and reports whether a record follows.
+// skipBlank skips lines that hold only spaces and delimiters, and reports whether a record follows.
 func (s *scanner) skipBlank() bool {
 	for i := s.at; i < len(s.text); {
 		switch b := s.text[i]; {

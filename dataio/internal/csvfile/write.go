@@ -52,8 +52,8 @@ func appendFloat(out []byte, v float64, bits int) []byte {
 	return strconv.AppendFloat(out, v, 'g', -1, bits)
 }
 
-// looksLikeFormula reports whether a spreadsheet might run text, were it not for any apostrophes before
-// it. Counting those in makes the guard reversible.
+// looksLikeFormula reports whether a spreadsheet might run text as a formula (CSV injection). Leading apostrophes are
+// ignored, so that text which is already escaped gets one more, and reading can always remove exactly one.
 func looksLikeFormula(text string) bool {
 	text = strings.TrimLeft(strings.TrimLeft(text, "'"), " ")
 	return strings.IndexAny(text, "=+-@\t\r\n\uff1d\uff0b\uff0d\uff20") == 0

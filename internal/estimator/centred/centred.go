@@ -1,7 +1,8 @@
 // Package centred finds means, variances and centred products, normally in one pass over the rows.
 //
-// The pass sums about an origin taken from the data, which is near enough to the mean that centring
-// afterwards cancels few digits. All weights here are the scaled ones of [ops.Weights].
+// It uses the shifted-data algorithm (Chan, Golub and LeVeque, 1983). The pass sums x - origin, where the origin is
+// the median of a few rows, which is near enough to the mean that centring afterwards cancels few digits. If it was
+// not, the pass is repeated about the mean. All weights here are the scaled ones of [ops.Weights].
 package centred
 
 import (
@@ -23,12 +24,12 @@ const (
 	// the mean, before the pass is repeated.
 	maxCancellation = 64
 	maxPasses       = 4
-	// leastSquares is the least sum of squares whose terms have not lost digits to underflow.
-	leastSquares = 1e-280
+	// minSumOfSquares is the smallest sum of squares whose terms have not compensation digits to underflow.
+	minSumOfSquares = 1e-280
 )
 
-// Mean is Origin + Offset. Apart, they keep the digits that a large mean would round away: subtract
-// Origin first. A constant column has its value as Origin and an Offset of exactly zero.
+// Mean is Origin + Offset. Kept separate, they hold digits that a large mean would round away, so
+// subtract Origin first. A constant column has its value as Origin and an Offset of exactly zero.
 type Mean struct{ Origin, Offset []float64 }
 
 // Values returns the mean, rounded.
@@ -41,7 +42,7 @@ func (m Mean) Slice(start, end int) Mean {
 	return Mean{m.Origin[start:end:end], m.Offset[start:end:end]}
 }
 
-// recentred returns a better origin, or nil if this one cost few digits.
+// recentred returns an origin nearer the mean, or nil if this one compensation few digits to cancellation.
 func (m Mean) recentred(variance func(col int) float64) (origin []float64) {
 	for col, offset := range m.Offset {
 		if moved := m.Origin[col] + offset; offset*offset > maxCancellation*variance(col) && moved != m.Origin[col] {
@@ -64,9 +65,10 @@ func Origin(m ops.Matrix, rows int, weights *ops.Weights) ([]float64, error) {
 	return medians(values, len(chosen)), nil
 }
 
-// sample returns a few rows of positive weight, unevenly spaced so that no period in the data matches them.
+// sample returns a stratified sample of the rows of positive weight: one from each of sampleRows equal ranges. The
+// golden ratio picks the position within each, so that no period in the data matches the spacing.
 func sample(rows int, weights *ops.Weights) []int {
-	steps := make([]int64, sampleRows) // from each stratum's first choice, round to a row that has weight
+	steps := make([]int64, sampleRows) // from each stratum's first choice to a row that has weight, wrapping around
 	stratum := func(i int) (start, first, end int) {
 		start, end = i*rows/sampleRows, (i+1)*rows/sampleRows
 		_, fraction := math.Modf(float64(i) * math.Phi)
@@ -77,9 +79,9 @@ func sample(rows int, weights *ops.Weights) []int {
 		if steps[i] = math.MaxInt64; start == end {
 			continue
 		}
-		if row := firstWeighed(weights, first, end); row >= 0 {
+		if row := firstWeighted(weights, first, end); row >= 0 {
 			steps[i] = int64(row - first)
-		} else if row = firstWeighed(weights, start, first); row >= 0 {
+		} else if row = firstWeighted(weights, start, first); row >= 0 {
 			steps[i] = int64(end - first + row - start)
 		}
 	}
@@ -95,8 +97,8 @@ func sample(rows int, weights *ops.Weights) []int {
 	return chosen
 }
 
-// firstWeighed returns the first row of a run that this process has, and that has weight; or -1.
-func firstWeighed(weights *ops.Weights, start, end int) int {
+// firstWeighted returns the first row in [start, end) that this rank holds and that has positive weight, or -1.
+func firstWeighted(weights *ops.Weights, start, end int) int {
 	if weights == nil {
 		return start
 	}
@@ -108,7 +110,8 @@ func firstWeighed(weights *ops.Weights, start, end int) int {
 	return -1
 }
 
-// medians leaves out values that are not finite, which the pass will report.
+// medians returns the median of each column of row-major values. It leaves out those that are not finite, which the
+// pass will report.
 func medians(values []float64, rows int) []float64 {
 	middle, column := make([]float64, len(values)/rows), make([]float64, 0, rows)
 	for col := range middle {
@@ -125,7 +128,7 @@ func medians(values []float64, rows int) []float64 {
 	return middle
 }
 
-// Weight returns the total weight of the rows from start up to end.
+// Weight returns the total weight of the rows in [start, end), over all ranks, by Kahan summation.
 func Weight(weights *ops.Weights, start, end int) float64 {
 	if weights == nil {
 		return float64(end - start)
@@ -134,11 +137,11 @@ func Weight(weights *ops.Weights, start, end int) float64 {
 	start, end = weights.Own(start, end)
 	sums := make([]float64, parallel.CeilDiv(end-start, block))
 	_ = parallel.Blocks(context.Background(), parallel.Workers(), end-start, block, func(_, from, to int) {
-		var sum, lost float64
+		var sum, compensation float64
 		for row := start + from; row < start+to; row++ {
-			term := weights.At(row) - lost
+			term := weights.At(row) - compensation
 			next := sum + term
-			sum, lost = next, (next-sum)-term
+			sum, compensation = next, (next-sum)-term
 		}
 		sums[from/block] = sum
 	})
@@ -152,9 +155,9 @@ func underflow(input string, col int) error {
 	return fmt.Errorf("%w: column %d of %s varies by too little to square in float64; rescale the data", data.ErrInvalidInput, col, input)
 }
 
-// CheckSquares returns an error if a column's squares are too small to hold, though it has a value that is not zero.
+// CheckSquares returns an error if a column's sum of squares underflows, though it has a value that is not zero.
 func CheckSquares(input string, col int, squares, value float64) error {
-	if squares < leastSquares && value != 0 {
+	if squares < minSumOfSquares && value != 0 {
 		return underflow(input, col)
 	}
 	return nil

@@ -12,11 +12,11 @@ type Columns struct {
 	Mean
 	Variance []float64 // divided by Weight; exactly zero for a constant column
 	Min, Max []float64
-	// Underflow names a column whose variance is too small to hold. A caller that divides by it returns this.
+	// Underflow names a column whose variance underflows. A caller that divides by the variance returns this error.
 	Underflow error
 }
 
-// ColumnsOf measures a matrix with this many rows.
+// ColumnsOf returns the statistics of each column of a matrix with this many rows.
 func ColumnsOf(m ops.Matrix, rows int, weights *ops.Weights) (Columns, error) {
 	origin, err := Origin(m, rows, weights)
 	if err != nil {
@@ -37,7 +37,7 @@ func ColumnsOf(m ops.Matrix, rows int, weights *ops.Weights) (Columns, error) {
 		origin = c.recentred(func(col int) float64 { return c.Variance[col] })
 	}
 	for col, variance := range c.Variance {
-		if variance < leastSquares && c.Min[col] != c.Max[col] {
+		if variance < minSumOfSquares && c.Min[col] != c.Max[col] {
 			c.Underflow = underflow("X", col)
 			break
 		}

@@ -17,17 +17,17 @@ type Request struct {
 	Rows     int
 	Weights  *ops.Weights
 	Targets  matrix.Host  // y, which may have no columns
-	SideData *ranks.Group // over which the targets are spread, as in ranks.Input
+	SideData *ranks.Group // the ranks among which the targets are divided; nil if this one has them all
 	FoldEnds []int        // as in ops.GramRequest
 	// Uncentred asks for products about zero, and a Mean of zeros.
 	Uncentred bool
 }
 
-// Gram describes the vectors z = (x, y) of some rows.
+// Gram is the total weight, mean and scatter matrix of the vectors z = (x, y) of some rows.
 type Gram struct {
 	Weight float64
 	Mean
-	Products []float64 // of w (z - mean) (z - mean)', whole and exactly symmetric
+	Products []float64 // the sum of w (z - mean) (z - mean)': Size x Size, both triangles, exactly symmetric
 }
 
 // Size returns the length of z.
@@ -39,9 +39,9 @@ func (g Gram) Squares(col int) float64 { return g.Products[col*(g.Size()+1)] }
 // Sums is the result of [GramOf].
 type Sums struct {
 	Gram         // of all the rows
-	Folds []Gram // with the same Origin. A lone fold shares its memory with the whole
-	// Underflow names a column of X whose squares are too small to hold, beside others that are not.
-	// A caller whose answer does not shrink with the column returns this.
+	Folds []Gram // with the same Origin. If there is only one, it shares its memory with Gram
+	// Underflow names a column of X whose squares underflow, while those of other columns do not. A caller returns
+	// this error unless so small a column has a negligible effect on its result.
 	Underflow error
 }
 
@@ -122,7 +122,7 @@ func (r Request) About(m ops.Matrix, origin, basis []float64) ([]Gram, error) {
 func CheckTargets(y matrix.Host) error {
 	err := valid.Check("y", y)
 	if bad, ok := errors.AsType[*data.ValueError](err); ok && y.Cols == 1 && !(bad.Value < 0 && valid.Finite(bad.Value)) {
-		bad.Col = -1 // a finite negative number with no column would be blamed for its sign
+		bad.Col = -1 // not for a huge negative number, which ValueError would then blame on its sign
 	}
 	return err
 }
@@ -138,34 +138,34 @@ func (g Gram) addOuter(factor float64, v []float64) {
 	}
 }
 
-// Merge returns the Gram of the rows of all the folds, which have one Origin. It subtracts no products.
-// A lone fold is returned as it is.
+// Merge returns the Gram of the rows of all the folds, which have one Origin. It uses the pairwise update of Chan,
+// Golub and LeVeque (1979), which only adds products and so cannot cancel. A lone fold is returned as it is.
 func Merge(folds ...Gram) Gram {
 	if len(folds) == 1 {
 		return folds[0]
 	}
 	size := folds[0].Size()
 	all := Gram{Mean: Mean{folds[0].Origin, make([]float64, size)}, Products: make([]float64, size*size)}
-	apart := make([]float64, size)
+	delta := make([]float64, size)
 	for _, fold := range folds {
 		if fold.Weight == 0 {
 			continue
 		}
 		share := fold.Weight / (all.Weight + fold.Weight)
 		for col, offset := range fold.Offset {
-			apart[col] = offset - all.Offset[col]
-			all.Offset[col] += share * apart[col]
+			delta[col] = offset - all.Offset[col]
+			all.Offset[col] += share * delta[col]
 		}
 		for i, v := range fold.Products {
 			all.Products[i] += v
 		}
-		all.addOuter(all.Weight*share, apart)
+		all.addOuter(all.Weight*share, delta)
 		all.Weight += fold.Weight
 	}
 	return all
 }
 
-// AboutZero returns the products of w z z' itself, for a caller that needs the centred ones too.
+// AboutZero returns the uncentred products, the sum of w z z'. It spares a second pass to a caller that needs both.
 func (g Gram) AboutZero() ([]float64, error) {
 	g.Products = slices.Clone(g.Products)
 	if g.addOuter(g.Weight, g.Values()); !valid.Finite(g.Products...) {
@@ -174,12 +174,14 @@ func (g Gram) AboutZero() ([]float64, error) {
 	return g.Products, nil
 }
 
-// checkUnderflow tells a column whose squares vanished from a constant one, by any other trace that it left.
+// checkUnderflow distinguishes a column whose squares underflowed from a constant one, by a nonzero offset or cross
+// product, or a sampled value that differs from the origin. If no column of X has usable squares, one more pass
+// compares each one's minimum and maximum.
 func (s *Sums) checkUnderflow(m ops.Matrix, r Request, sampled []float64, cols int) error {
-	size, anyHeld := s.Size(), false
+	size, anyUsable := s.Size(), false
 	for col := range size {
-		if s.Squares(col) >= leastSquares {
-			anyHeld = anyHeld || col < cols
+		if s.Squares(col) >= minSumOfSquares {
+			anyUsable = anyUsable || col < cols
 			continue
 		}
 		varies := s.Offset[col] != 0 || slices.ContainsFunc(s.Products[col*size:][:size], func(v float64) bool { return v != 0 })
@@ -193,7 +195,7 @@ func (s *Sums) checkUnderflow(m ops.Matrix, r Request, sampled []float64, cols i
 			s.Underflow = underflow("X", col)
 		}
 	}
-	if anyHeld {
+	if anyUsable {
 		return nil
 	}
 	moments, err := m.Moments(s.Origin[:cols], r.Weights)

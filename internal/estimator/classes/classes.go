@@ -1,4 +1,4 @@
-// Package classes numbers integer labels from zero.
+// Package classes encodes integer labels as 0, 1, 2 and so on, as scikit-learn's LabelEncoder does.
 package classes
 
 import (
@@ -12,17 +12,19 @@ import (
 // Encoded is a list of labels as positions among the distinct ones.
 type Encoded struct {
 	Labels []int   // distinct and increasing
-	Counts []int   // of each
-	Codes  []int32 // one for each row
+	Counts []int   // the number of rows with each label
+	Codes  []int32 // for each row, the index of its label in Labels
 }
 
 const (
 	block = 1 << 16
-	// window is the widest range of labels that is handled without a search: their low bits differ.
+	// window is the widest range of labels that is counted in an array. Within it their low bits differ, and so
+	// serve as the index.
 	window = 1 << 10
 )
 
-type tally struct {
+// histogram is one worker's count of labels by their low bits, with the least and greatest label that it saw.
+type histogram struct {
 	counts    [window]int
 	low, high int
 }
@@ -33,32 +35,32 @@ func Encode(y []int) Encoded {
 		return Encoded{}
 	}
 	e := Encoded{Codes: make([]int32, len(y))}
-	tallies := make([]tally, min(parallel.Workers(), parallel.CeilDiv(len(y), block)))
-	for i := range tallies {
-		tallies[i].low, tallies[i].high = y[0], y[0]
+	histograms := make([]histogram, min(parallel.Workers(), parallel.CeilDiv(len(y), block)))
+	for i := range histograms {
+		histograms[i].low, histograms[i].high = y[0], y[0]
 	}
-	_ = parallel.Blocks(context.Background(), len(tallies), len(y), block, func(worker, start, end int) {
-		t, codes := &tallies[worker], e.Codes[start:end]
-		low, high := t.low, t.high
+	_ = parallel.Blocks(context.Background(), len(histograms), len(y), block, func(worker, start, end int) {
+		h, codes := &histograms[worker], e.Codes[start:end]
+		low, high := h.low, h.high
 		for i, label := range y[start:end] {
 			codes[i], low, high = int32(label), min(low, label), max(high, label)
-			t.counts[label&(window-1)]++
+			h.counts[label&(window-1)]++
 		}
-		t.low, t.high = low, high
+		h.low, h.high = low, high
 	})
 	low, high := y[0], y[0]
-	for i := range tallies {
-		low, high = min(low, tallies[i].low), max(high, tallies[i].high)
+	for i := range histograms {
+		low, high = min(low, histograms[i].low), max(high, histograms[i].high)
 	}
 	if uint(high-low) >= window {
-		e.scattered(y)
+		e.encodeWide(y)
 		return e
 	}
 	var codes [window]int32
 	for offset := range high - low + 1 {
 		slot, count := (low+offset)&(window-1), 0
-		for i := range tallies {
-			count += tallies[i].counts[slot]
+		for i := range histograms {
+			count += histograms[i].counts[slot]
 		}
 		if count > 0 {
 			codes[slot] = int32(len(e.Labels))
@@ -71,7 +73,8 @@ func Encode(y []int) Encoded {
 	return e
 }
 
-func (e *Encoded) scattered(y []int) {
+// encodeWide encodes labels whose range is wider than window, with maps and a binary search.
+func (e *Encoded) encodeWide(y []int) {
 	seen := make([]map[int]int, parallel.Workers())
 	for i := range seen {
 		seen[i] = map[int]int{}

@@ -20,8 +20,8 @@ type list[A any] interface {
 	ValueOffsets(i int) (start, end int64)
 }
 
-// Read converts the first rows of an array, and shares its memory where it can. An array that
-// contradicts itself is an error; other faults are left in the column.
+// Read converts the first rows of an array, and shares its memory where it can. An array whose
+// lengths or offsets are inconsistent is an error. Nulls, ragged lists and unusable types are recorded in c.Fault.
 func Read[A Array](name string, array A, rows int) (c column.Column, err error) {
 	defer func() {
 		if failure := recover(); failure != nil {
@@ -37,16 +37,16 @@ func Read[A Array](name string, array A, rows int) (c column.Column, err error) 
 	}
 	if lists, ok := any(array).(list[A]); ok {
 		readLists(&c, array, lists)
-	} else if !store(&c, array, []span{{0, rows}}) {
+	} else if !store(&c, array, []indexRange{{0, rows}}) {
 		c.Unusable(typeName(array))
-	} else if row := firstNull(array, span{0, rows}); row >= 0 {
+	} else if row := firstNull(array, indexRange{0, rows}); row >= 0 {
 		c.Null(row)
 	}
 	return c, nil
 }
 
-// span is a run of an array's elements.
-type span struct{ start, end int }
+// indexRange is the elements [start, end) of an array.
+type indexRange struct{ start, end int }
 
 func readLists[A Array](c *column.Column, array A, lists list[A]) {
 	c.Kind = column.Vector
@@ -55,8 +55,8 @@ func readLists[A Array](c *column.Column, array A, lists list[A]) {
 		c.Unusable(typeName(array))
 		return
 	}
-	var spans []span // one, unless the array is a list view
-	nullRow, nullElements := firstNull(array, span{0, c.Rows}), mayHoldNull(elements)
+	var ranges []indexRange // one, unless the array is a list view
+	nullRow, nullElements := firstNull(array, indexRange{0, c.Rows}), mayHoldNull(elements)
 	for row := range c.Rows {
 		if row == nullRow {
 			c.Null(row)
@@ -66,7 +66,7 @@ func readLists[A Array](c *column.Column, array A, lists list[A]) {
 		if start < 0 || end < start || end > int64(elements.Len()) {
 			panic(fmt.Sprintf("row %d lies outside its values", row))
 		}
-		s := span{int(start), int(end)}
+		s := indexRange{int(start), int(end)}
 		if row == 0 {
 			c.Width = s.end - s.start
 		}
@@ -77,18 +77,18 @@ func readLists[A Array](c *column.Column, array A, lists list[A]) {
 		case nullElements && firstNull(elements, s) >= 0:
 			c.Null(row)
 			return
-		case row > 0 && spans[len(spans)-1].end == s.start:
-			spans[len(spans)-1].end = s.end
+		case row > 0 && ranges[len(ranges)-1].end == s.start:
+			ranges[len(ranges)-1].end = s.end
 		default:
-			spans = append(spans, s)
+			ranges = append(ranges, s)
 		}
 	}
 	if c.Rows*c.Width > elements.Len() {
-		// A few bytes of such views could stand for any amount of memory.
+		// List views may overlap, so a small array could expand to any amount of memory.
 		c.Fault = c.FaultAt(-1, "its lists overlap; cast it to a plain list")
 		return
 	}
-	store(c, elements, spans)
+	store(c, elements, ranges)
 }
 
 func mayHoldNull[A Array](array A) bool {
@@ -96,7 +96,7 @@ func mayHoldNull[A Array](array A) bool {
 	return array.NullN() != 0 || ok && coded.Dictionary().NullN() != 0
 }
 
-func firstNull[A Array](array A, s span) int {
+func firstNull[A Array](array A, s indexRange) int {
 	if !mayHoldNull(array) {
 		return -1
 	}

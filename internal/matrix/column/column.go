@@ -22,7 +22,7 @@ type Column struct {
 	Name  string
 	Kind  Kind
 	Rows  int
-	Index bool // it labels the rows, so it is used only when asked for by name
+	Index bool // it labels the rows, so it is used only when selected by name
 
 	// One of the slices holds Width numbers for each row, Stride apart. Only a Number has Ints.
 	Width, Stride int
@@ -33,7 +33,7 @@ type Column struct {
 
 	// Texts returns the cells as text, or nil if they are better taken as numbers. It may be nil.
 	Texts func() ([]string, *Fault)
-	Lines []int32 // of each row, in a text file
+	Lines []int32 // the line number of each row, in a text file
 }
 
 // Fault has the fields of data.ColumnError, which it becomes.
@@ -116,7 +116,7 @@ func (c *Column) Strings() ([]string, *Fault) {
 	return nil, c.Fault
 }
 
-// Half converts the bits of a float16.
+// Half converts the bits of an IEEE 754 float16.
 func Half(half uint16) float32 {
 	// The bits of a finite half, moved into a float32, are its value divided by 2^112.
 	bits := uint32(half&0x8000)<<16 | uint32(half&0x7fff)<<13

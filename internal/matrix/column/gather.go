@@ -11,10 +11,10 @@ import (
 // blockElements keeps a block of the result in cache while each column is added to it.
 const blockElements = 1 << 16
 
-// Gather sets columns side by side: in float32 if all are, and with no copy if they already lie so.
+// Gather sets columns side by side as a row-major matrix: float32 if all are, and a view if they are already stored so.
 // There must be at least one column and one row.
 func Gather(columns []Column) (matrix.Host, *Fault) {
-	width, single := 0, true
+	width, allFloat32 := 0, true
 	for i := range columns {
 		c := &columns[i]
 		if c.Fault != nil {
@@ -23,9 +23,9 @@ func Gather(columns []Column) (matrix.Host, *Fault) {
 		if c.Width == 0 {
 			return matrix.Host{}, c.FaultAt(0, "the list is empty; drop the column")
 		}
-		width, single = width+c.Width, single && c.Float32s != nil
+		width, allFloat32 = width+c.Width, allFloat32 && c.Float32s != nil
 	}
-	if single {
+	if allFloat32 {
 		return gather(columns, width, func(c *Column) []float32 { return c.Float32s }), nil
 	}
 	return gather(columns, width, func(c *Column) []float64 { return c.Float64s }), nil
@@ -77,7 +77,7 @@ func scatter[T matrix.Float, S float32 | float64 | int64](dst []T, stride int, s
 	}
 }
 
-// Join copies the dense, non-empty parts of a column end to end.
+// Join concatenates the parts of a column, such as Arrow's batches. Each is contiguous and has at least one row.
 func Join(parts []Column) Column {
 	joined := Column{Name: parts[0].Name, Kind: parts[0].Kind, Width: parts[0].Width, Index: parts[0].Index}
 	for i := range parts {
@@ -89,7 +89,7 @@ func Join(parts []Column) Column {
 			if joined.Fault.Row >= 0 {
 				joined.Fault.Row += joined.Rows
 			}
-		case part.Kind != joined.Kind || part.Fault == nil && storage(part) != storage(&parts[0]):
+		case part.Kind != joined.Kind || part.Fault == nil && numberType(part) != numberType(&parts[0]):
 			joined.Fault = joined.FaultAt(joined.Rows, "the column changes its type")
 		case part.Width != joined.Width:
 			joined.Ragged(joined.Rows, part.Width, joined.Width)
@@ -110,7 +110,7 @@ func Join(parts []Column) Column {
 	return joined
 }
 
-func storage(c *Column) [2]bool { return [2]bool{c.Float32s != nil, c.Float64s != nil} }
+func numberType(c *Column) [2]bool { return [2]bool{c.Float32s != nil, c.Float64s != nil} }
 
 func concat[T Value](parts []Column, stored func(*Column) []T) []T {
 	starts := make([]int, len(parts)+1)
@@ -127,7 +127,7 @@ func concat[T Value](parts []Column, stored func(*Column) []T) []T {
 	return values
 }
 
-// Settle returns the columns ready to be written: each is dense, and is either text or numbers.
+// Settle returns the columns ready to be written: each is contiguous, and is either text or numbers.
 func Settle(columns []Column) ([]Column, *Fault) {
 	settled := make([]Column, len(columns))
 	for i := range columns {

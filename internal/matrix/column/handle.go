@@ -1,11 +1,12 @@
 package column
 
-// Handle is what dataio.Table embeds, as data.Matrix does matrix.Handle.
+// Handle is what dataio.Table embeds, so that the library can reach a table's columns through [Of] and [Wrap],
+// while programs and go doc see nothing.
 type Handle struct{ set *Set }
 
 func (h *Handle) columnHandle() *Handle { return h }
 
-// public is *dataio.Table.
+// public is *dataio.Table, which this package cannot name, since dataio imports it.
 type public[T any] interface {
 	*T
 	columnHandle() *Handle

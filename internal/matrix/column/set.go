@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Set is columns of equal length. dataio.Table is defined as this type, so its fields stay unexported.
+// Set is columns of equal length. It is the inside of a dataio.Table.
 type Set struct {
 	columns []Column
 	unnamed bool

@@ -19,7 +19,7 @@ const minMagnitude = 1e-138
 // Usable reports whether v is finite and not too large.
 func Usable(v float64) bool { return -MaxMagnitude <= v && v <= MaxMagnitude }
 
-// Squarable reports whether v is large enough for the squares of differences of that size.
+// Squarable reports whether differences between values of v's magnitude can be squared without underflow.
 func Squarable(v float64) bool { return math.Abs(v) >= minMagnitude }
 
 // Check returns an error for the first number that is not usable.
@@ -60,7 +60,7 @@ var ErrNilContext = fmt.Errorf("%w: %w", data.ErrInvalidInput, gpu.ErrNilContext
 // ErrOverflow is finite input whose result is not.
 var ErrOverflow = fmt.Errorf("%w: the result overflows; rescale the data", data.ErrInvalidInput)
 
-// Finite reports whether every value is.
+// Finite reports whether every value is finite.
 func Finite(values ...float64) bool {
 	for _, v := range values {
 		if !(math.Abs(v) <= math.MaxFloat64) {

@@ -46,7 +46,7 @@ var unfinished sync.Map // of *os.File
 
 func (d destination) write(fill func(io.Writer) error) error {
 	if d.inPlace {
-		// Appending honours a shell's >>, and its > has truncated already.
+		// O_APPEND is right for both of a shell's redirections: >> appends, and > has truncated the file already.
 		stream, err := os.OpenFile(d.path, os.O_WRONLY|os.O_APPEND, 0)
 		if err != nil {
 			return err
@@ -74,7 +74,7 @@ func (d destination) createTemporary() (*os.File, error) {
 	mode := fs.FileMode(0o666) // less the umask, where os.CreateTemp would give 0600
 	if d.old != nil {
 		mode = d.old.Mode().Perm()
-		// A rename would get round the file's write protection.
+		// Check that the old file is writable, since a rename would ignore its write protection.
 		old, err := os.OpenFile(d.path, os.O_WRONLY, 0)
 		if err != nil {
 			return nil, err
@@ -89,7 +89,7 @@ func (d destination) createTemporary() (*os.File, error) {
 	return temporary, err
 }
 
-// discard does nothing to a file that has been renamed.
+// discard closes and removes a temporary file. It does nothing to one that has been renamed.
 func discard(temporary *os.File) {
 	temporary.Close()
 	os.Remove(temporary.Name())

@@ -1,4 +1,4 @@
-// Package parallel spreads blocks of an index range over the CPU's cores.
+// Package parallel is a parallel for loop: it divides an index range into blocks, which the CPU's cores take in turn.
 package parallel
 
 import (
@@ -16,7 +16,7 @@ func Workers() int { return runtime.GOMAXPROCS(0) }
 func Blocks(ctx context.Context, workers, n, block int, visit func(worker, start, end int)) error {
 	blocks := CeilDiv(n, block)
 	var next atomic.Int64
-	// Counting blocks rather than goroutines spares a short job the wait for idle threads to wake.
+	// Waiting for blocks rather than goroutines lets a short job return before idle threads have woken.
 	var unfinished sync.WaitGroup
 	unfinished.Add(blocks)
 	run := func(worker int) {
@@ -50,7 +50,7 @@ func Widen[T Label](labels []T) []int { return Convert[int](labels) }
 // Convert copies labels or row numbers into another type that holds them.
 func Convert[To Label | int, From Label](labels []From) []To {
 	converted := make([]To, len(labels))
-	// Most of the cost is first touching the memory, which cores can share.
+	// Most of the cost is the page faults of the new memory, which cores can take in parallel.
 	_ = Blocks(context.Background(), Workers(), len(labels), 1<<18, func(_, start, end int) {
 		for i := start; i < end; i++ {
 			converted[i] = To(labels[i])
