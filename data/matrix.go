@@ -29,7 +29,7 @@ func (m *Matrix) storage() *matrix.Storage {
 	if m == nil {
 		return new(matrix.Storage)
 	}
-	return matrix.Of(m)
+	return matrix.Of(&m.handle)
 }
 
 // Dims returns the numbers of rows and columns.

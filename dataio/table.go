@@ -29,7 +29,12 @@ const (
 	Other  Kind = "other" // dates, structures and the like, which can only be dropped
 )
 
-func (t *Table) set() *column.Set { return column.Of(t) }
+func (t *Table) set() *column.Set {
+	if t == nil {
+		return new(column.Set)
+	}
+	return column.Of(&t.handle)
+}
 
 // NumRows returns the number of rows.
 func (t *Table) NumRows() int {
