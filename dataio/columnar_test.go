@@ -1,7 +1,6 @@
 package dataio_test
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"os/exec"
@@ -11,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -18,14 +19,6 @@ import (
 	_ "github.com/gpuaccel/gpuaccel/dataio/arrowio"
 	_ "github.com/gpuaccel/gpuaccel/dataio/parquetio"
 )
-
-func tableFiles(pattern string) []string {
-	paths := must(filepath.Glob("testdata/tables/" + pattern))
-	if len(paths) == 0 {
-		panic("no file matches " + pattern)
-	}
-	return paths
-}
 
 // checkSample compares with write_samples in testdata/generate.py.
 func checkSample(t *testing.T, table *dataio.Table) {
@@ -36,42 +29,37 @@ func checkSample(t *testing.T, table *dataio.Table) {
 		want.SetRow(i, []float64{v, v + 0.25, v + 0.5, v / 8, 3*v - 5})
 		classes[i] = i % 3
 	}
-	if got, err := must(table.Drop("species")).Matrix(); err != nil || !mat.Equal(got, want) {
-		t.Errorf("got %s", show(table.Drop("species")))
-	}
-	if got := must(table.Labels("species")); !slices.Equal(got.Values, classes) || !slices.Equal(got.Names, []string{"setosa", "versicolor", "édulis"}) {
-		t.Errorf("got the labels %v", got)
-	}
-	if vectors, err := table.Select("embedding"); err == nil && !must(vectors.Matrix()).IsFloat32() {
-		t.Error("float32 was widened")
+	features, err := table.Drop("species")
+	require.NoError(t, err)
+	assert.True(t, mat.Equal(matrixOf(t, features), want), "got %s", show(features, nil))
+	labels, err := table.Labels("species")
+	require.NoError(t, err)
+	assert.Equal(t, dataio.Labels{Values: classes, Names: []string{"setosa", "versicolor", "édulis"}}, labels)
+	if vectors, err := table.Select("embedding"); err == nil {
+		assert.True(t, matrixOf(t, vectors).IsFloat32(), "float32 was widened")
 	}
 }
 
 func TestReadsWhatPandasAndPyArrowWrote(t *testing.T) {
-	for _, path := range slices.Concat(tableFiles("sample_*"), tableFiles("flat_*")) {
+	for _, path := range testFiles(t, "tables/sample_*", "tables/flat_*") {
 		t.Run(filepath.Base(path), func(t *testing.T) {
-			table, err := dataio.Read(t.Context(), path, options{})
-			if err != nil {
-				t.Fatal(err)
-			}
+			table := readTable(t, path)
 			checkSample(t, table)
 			for _, format := range []dataio.Format{dataio.Parquet, dataio.Arrow} {
-				again := filepath.Join(t.TempDir(), "again")
-				if err := dataio.WriteAs(t.Context(), again, format, table); err != nil {
-					t.Fatal(err)
-				}
-				checkSample(t, must(dataio.Read(t.Context(), again, options{})))
+				t.Run("rewritten as "+string(format), func(t *testing.T) {
+					again := filepath.Join(t.TempDir(), "again")
+					require.NoError(t, dataio.WriteAs(t.Context(), again, format, table))
+					checkSample(t, readTable(t, again))
+				})
 			}
 		})
 	}
 }
 
 func TestEveryTypeOfColumn(t *testing.T) {
-	for _, path := range tableFiles("types.*") {
-		table := must(dataio.Read(t.Context(), path, options{}))
-		if len(table.Names()) != 28 {
-			t.Errorf("%s has the columns %v", path, table.Names())
-		}
+	for _, path := range testFiles(t, "tables/types.*") {
+		table := readTable(t, path)
+		assert.Len(t, table.Names(), 28, path)
 		for j, name := range table.Names() {
 			kind, detail, _ := strings.Cut(name, "_")
 			bits, _ := strconv.Atoi(strings.TrimPrefix(detail, "uint"))
@@ -82,13 +70,11 @@ func TestEveryTypeOfColumn(t *testing.T) {
 			if strings.HasPrefix(detail, "null") {
 				want = fmt.Sprintf("row 2, column %q: a value is null", name)
 			}
-			if got := show(table.Select(name)); !strings.Contains(got, want) || (table.Kinds()[j] == dataio.Other) != (kind == "other") {
-				t.Errorf("%s: got %s of kind %s, want %s", path, got, table.Kinds()[j], want)
-			}
+			assert.Contains(t, show(table.Select(name)), want, "%s, column %s", path, name)
+			assert.Equal(t, kind == "other", table.Kinds()[j] == dataio.Other, "%s, column %s is of kind %s", path, name, table.Kinds()[j])
 		}
-		if _, err := table.Labels("fault_null_text"); !errors.Is(err, data.ErrInvalidInput) {
-			t.Errorf("%s: a null label gave %v", path, err)
-		}
+		_, err := table.Labels("fault_null_text")
+		assert.ErrorIs(t, err, data.ErrInvalidInput, "a null label in %s", path)
 	}
 }
 
@@ -97,13 +83,11 @@ func TestVectorsThatSpanPages(t *testing.T) {
 	for i := range values {
 		values[i] = float32(i)
 	}
-	x, path := must(data.FromSlice(3000, 257, values)), filepath.Join(t.TempDir(), "x.parquet")
-	if err := dataio.Write(t.Context(), path, must(dataio.NewTable(dataio.VectorColumn("v", x)))); err != nil {
-		t.Fatal(err)
-	}
-	if !mat.Equal(must(must(dataio.Read(t.Context(), path, options{})).Matrix()), x) {
-		t.Error("the vectors did not come back")
-	}
+	x, err := data.FromSlice(3000, 257, values)
+	require.NoError(t, err)
+	path := filepath.Join(t.TempDir(), "x.parquet")
+	require.NoError(t, dataio.Write(t.Context(), path, newTable(t, dataio.VectorColumn("v", x))))
+	assert.True(t, mat.Equal(matrixOf(t, readTable(t, path)), x), "the vectors did not come back")
 }
 
 func TestOnlyLeavesLinkArrowParquetAndPlot(t *testing.T) {
@@ -112,15 +96,15 @@ func TestOnlyLeavesLinkArrowParquetAndPlot(t *testing.T) {
 	}
 	const module = "github.com/gpuaccel/gpuaccel/"
 	leaves := []string{"dataio/arrowio", "dataio/parquetio", "plot", "cmd/", "internal/cli", "examples/", "benchmarks", "build/"}
-	for line := range strings.Lines(string(must(exec.Command("go", "list", "-f", "{{.ImportPath}} {{.Deps}}", module+"...").Output()))) {
+	listing, err := exec.Command("go", "list", "-f", "{{.ImportPath}} {{.Deps}}", module+"...").Output()
+	require.NoError(t, err)
+	for line := range strings.Lines(string(listing)) {
 		name, deps, _ := strings.Cut(line, " ")
 		if slices.ContainsFunc(leaves, func(leaf string) bool { return strings.HasPrefix(name, module+leaf) }) {
 			continue
 		}
 		for _, heavy := range []string{"github.com/apache/arrow", "github.com/parquet-go", "gonum.org/v1/plot"} {
-			if strings.Contains(deps, heavy) {
-				t.Errorf("%s links %s", name, heavy)
-			}
+			assert.NotContains(t, deps, heavy, "the dependencies of %s", name)
 		}
 	}
 }

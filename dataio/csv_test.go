@@ -1,18 +1,14 @@
 package dataio_test
 
 import (
-	"bytes"
-	"compress/gzip"
-	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
@@ -23,42 +19,11 @@ import (
 	"github.com/gpuaccel/gpuaccel/dataio"
 )
 
-type options = dataio.ReadOptions
-
-// readContent reuses one file in dir.
-func readContent(dir string, content []byte, o options) (*dataio.Table, error) {
-	path := filepath.Join(dir, "x.dat")
-	if err := os.WriteFile(path, content, 0o600); err != nil {
-		panic(err)
-	}
-	return dataio.Read(context.Background(), path, o)
-}
-
-func zipped(content []byte) []byte {
-	var out bytes.Buffer
-	w := gzip.NewWriter(&out)
-	must(w.Write(content))
-	w.Close()
-	return out.Bytes()
-}
-
-// show prints the names and the matrix, or the error.
-func show(t *dataio.Table, err error) string {
-	var m *data.Matrix
-	if err == nil {
-		m, err = t.Matrix()
-	}
-	if err != nil {
-		return err.Error()
-	}
-	return fmt.Sprint(t.Names(), must(data.ToSlice[float64](context.Background(), m)))
-}
-
 func TestSavedFormsGiveTheCleanResult(t *testing.T) {
 	dir := t.TempDir()
 	want := mat.NewDense(4, 3, []float64{5.1, 3, -0.25, 4.9, 12, 1.375, 7, 1500, 2.5e-7, 6.25, -4, 10})
 	classes := []string{"café", "b; c, d", "café", `5" nail`}
-	check := func(t *rapid.T) {
+	property := func(t *rapid.T) {
 		is := func(name string) bool { return rapid.Bool().Draw(t, name) }
 		pick := func(name string, among ...string) string { return rapid.SampledFrom(among).Draw(t, name) }
 		delimiter, mark, end := pick("delimiter", ",", ";", "\t", "|"), pick("mark", ".", ","), pick("end", "\n", "\r\n", "\r")
@@ -97,35 +62,38 @@ func TestSavedFormsGiveTheCleanResult(t *testing.T) {
 			text += blank() + line(strconv.Itoa(i), append(cells, classes[i])...)
 		}
 		text = strings.TrimSuffix(text+blank(), pick("last", "", end))
-		content := must(rapid.SampledFrom([]encoding.Encoding{
+		content, err := rapid.SampledFrom([]encoding.Encoding{
 			unicode.UTF8, unicode.UTF8BOM, charmap.Windows1252, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
 			unicode.UTF16(unicode.BigEndian, unicode.UseBOM), unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
-		}).Draw(t, "encoding").NewEncoder().Bytes([]byte(text)))
+		}).Draw(t, "encoding").NewEncoder().Bytes([]byte(text))
+		require.NoError(t, err)
 		if is("gzip") {
-			content = zipped(content)
+			content = zipped(t, content)
 		}
 
 		names := []string{"length", "Größe", "depth", "kind"}
 		if !header {
 			names = []string{"0", "1", "2", "3"}
 		}
-		table, err := readContent(dir, content, options{})
-		if err == nil && labelled {
-			labels, failure := table.Labels(names[3])
-			if failure != nil || !slices.Equal(labels.Values, []int{2, 1, 2, 0}) || !slices.Equal(labels.Names, []string{classes[3], classes[1], classes[0]}) {
-				t.Fatalf("%q: labels %v, error %v", text, labels, failure)
-			}
+		table, err := readContent(t, dir, content, options{})
+		require.NoError(t, err, "%q", text)
+		if labelled {
+			labels, err := table.Labels(names[3])
+			require.NoError(t, err, "%q", text)
+			require.Equal(t, dataio.Labels{Values: []int{2, 1, 2, 0}, Names: []string{classes[3], classes[1], classes[0]}}, labels, "%q", text)
 			table, err = table.Drop(names[3])
+			require.NoError(t, err, "%q", text)
 		}
-		if err != nil || table.HasNames() != header || len(table.Names()) != 3 {
-			t.Fatalf("%q: %s", text, show(table, err))
-		}
-		if got, err := must(table.Select(names[:3]...)).Matrix(); err != nil || !mat.Equal(got, want) {
-			t.Fatalf("%q: %s", text, show(table, nil))
-		}
+		require.Equal(t, header, table.HasNames(), "%q", text)
+		require.Len(t, table.Names(), 3, "%q", text)
+		table, err = table.Select(names[:3]...)
+		require.NoError(t, err, "%q", text)
+		got, err := table.Matrix()
+		require.NoError(t, err, "%q", text)
+		require.True(t, mat.Equal(got, want), "%q was read as\n%v", text, mat.Formatted(got))
 	}
 	for range 20 {
-		rapid.Check(t, check)
+		rapid.Check(t, property)
 	}
 }
 
@@ -176,7 +144,7 @@ var csvCases = []struct {
 	{text: "price\n\"1,5\"\n2\n", want: "[price] [1.5 2]"},
 	{text: "1.5,2\n3.25,4\n", want: "[0 1] [1.5 2 3.25 4]"},
 
-	// Headers in doubt.
+	// Ambiguous headers.
 	{text: "Sales, 2024\na,b\n1,2\n3,4\n", want: "[a b] [1 2 3 4]"},
 	{text: "cat,oops\ndog,1\ncat,2\n", want: `line 1, column 2: "oops" is not a number, but the rest`},
 	{text: "0,1,2\n1.5,2,3\n", want: `line 1, column 1: "0" and the numbers beside it may be names or data; set the header option`},
@@ -215,9 +183,7 @@ var csvCases = []struct {
 func TestCSVIsReadOrExplained(t *testing.T) {
 	dir := t.TempDir()
 	for _, c := range csvCases {
-		if got := show(readContent(dir, []byte(c.text), c.options)); !strings.Contains(got, c.want) {
-			t.Errorf("%q: got %q, want %q", c.text, got, c.want)
-		}
+		assert.Contains(t, show(readContent(t, dir, []byte(c.text), c.options)), c.want, "%q", c.text)
 	}
 }
 
@@ -225,11 +191,12 @@ func TestNumbersAreRoundedAsStrconvDoes(t *testing.T) {
 	dir := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		texts := rapid.SliceOfN(rapid.StringMatching(`[-+]?[0-9]{1,12}(\.[0-9]{0,12})?([eE]-?[0-9]{1,2})?`), 1, 50).Draw(t, "texts")
-		got := must(must(readContent(dir, []byte("x\n"+strings.Join(texts, "\n")), options{})).Floats("x"))
+		got, err := parseTable(t, dir, []byte("x\n"+strings.Join(texts, "\n"))).Floats("x")
+		require.NoError(t, err)
 		for i, text := range texts {
-			if want := must(strconv.ParseFloat(text, 64)); got[i] != want {
-				t.Fatalf("%s became %v", text, got[i])
-			}
+			want, err := strconv.ParseFloat(text, 64)
+			require.NoError(t, err)
+			require.Equal(t, want, got[i], text)
 		}
 	})
 }
@@ -243,12 +210,16 @@ func TestTheFirstBadCellOfALargeFileIsNamed(t *testing.T) {
 		}
 		text = fmt.Appendf(text, "%d.5,\"two\nlines\",%s\n", i, b)
 	}
-	table := must(readContent(t.TempDir(), text, options{}))
-	if a := must(table.Floats("a")); len(a) != 100_000 || a[99_999] != 99_999.5 {
-		t.Errorf("got %d rows", len(a))
-	}
-	_, err := table.Floats("b")
-	if cell, ok := errors.AsType[*data.ColumnError](err); !ok || cell.Row != 70_000 || cell.Line != 140_002 || !errors.Is(err, data.ErrInvalidInput) {
-		t.Errorf("got %v", err)
-	}
+	table := parseTable(t, t.TempDir(), text)
+	a, err := table.Floats("a")
+	require.NoError(t, err)
+	require.Len(t, a, 100_000)
+	assert.Equal(t, 99_999.5, a[99_999])
+
+	_, err = table.Floats("b")
+	var cell *data.ColumnError
+	require.ErrorAs(t, err, &cell)
+	assert.Equal(t, 70_000, cell.Row)
+	assert.Equal(t, 140_002, cell.Line)
+	assert.ErrorIs(t, err, data.ErrInvalidInput)
 }

@@ -3,13 +3,13 @@ package dataio_test
 import (
 	"bytes"
 	"encoding/binary"
-	"os"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/gpuaccel/gpuaccel/dataio"
 )
@@ -19,33 +19,37 @@ func survive(t *testing.T, dir string, content []byte, o options) (err error) {
 	t.Helper()
 	used := allocated(func() {
 		var table *dataio.Table
-		if table, err = readContent(dir, content, o); err != nil {
+		if table, err = readContent(t, dir, content, o); err != nil {
 			return
 		}
 		for _, name := range table.Names()[:min(len(table.Names()), 30)] {
-			if labels, err := table.Labels(name); err == nil && len(labels.Values) != table.NumRows() {
-				t.Errorf("%d labels for %d rows", len(labels.Values), table.NumRows())
+			if labels, err := table.Labels(name); err == nil {
+				assert.Len(t, labels.Values, table.NumRows(), "the labels of column %q", name)
 			}
 			if chosen, err := table.Select(name, table.Names()[0]); err == nil {
 				show(chosen, nil)
 			}
 		}
 	})
-	if used > 24<<20+2000*uint64(len(content)) {
-		t.Errorf("%d bytes took %d; error %v", len(content), used, err)
-	}
+	assert.LessOrEqual(t, used, 24<<20+2000*uint64(len(content)), "bytes allocated for a file of %d; error %v", len(content), err)
 	return err
 }
 
-func withFooter(path string, change func(*format.FileMetaData)) []byte {
-	content := must(os.ReadFile(path))
+func withFooter(t *testing.T, path string, change func(*format.FileMetaData)) []byte {
+	t.Helper()
+	content := fileBytes(t, path)
 	start := len(content) - 8 - int(binary.LittleEndian.Uint32(content[len(content)-8:]))
 	var meta format.FileMetaData
-	if err := thrift.Unmarshal(new(thrift.CompactProtocol), content[start:len(content)-8], &meta); err != nil {
-		panic(err)
-	}
+	require.NoError(t, thrift.Unmarshal(new(thrift.CompactProtocol), content[start:len(content)-8], &meta))
 	change(&meta)
-	return parquetOf(content[4:start], must(thrift.Marshal(new(thrift.CompactProtocol), &meta)))
+	return parquetOf(content[4:start], thriftOf(t, &meta))
+}
+
+func thriftOf(t *testing.T, metadata any) []byte {
+	t.Helper()
+	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), metadata)
+	require.NoError(t, err)
+	return encoded
 }
 
 func parquetOf(body, footer []byte) []byte {
@@ -58,9 +62,9 @@ func TestFalseClaimsAreRefusedCheaply(t *testing.T) {
 		"footer length": []byte("PAR1\x00\x00\x00\x00\xff\xff\xff\x7fPAR1"),
 		"list length":   parquetOf(nil, []byte("\x15\x02\x19\xfc\xff\xff\xff\x7f\x00")),
 		"nesting":       parquetOf(nil, bytes.Repeat([]byte{0x1c}, 1000)),
-		"rows":          withFooter(sample, func(m *format.FileMetaData) { m.NumRows = 1 << 40 }),
-		"chunk size":    withFooter(sample, func(m *format.FileMetaData) { m.RowGroups[0].Columns[0].MetaData.TotalCompressedSize = 1 << 30 }),
-		"rows and values": withFooter(sample, func(m *format.FileMetaData) {
+		"rows":          withFooter(t, sample, func(m *format.FileMetaData) { m.NumRows = 1 << 40 }),
+		"chunk size":    withFooter(t, sample, func(m *format.FileMetaData) { m.RowGroups[0].Columns[0].MetaData.TotalCompressedSize = 1 << 30 }),
+		"rows and values": withFooter(t, sample, func(m *format.FileMetaData) {
 			m.NumRows, m.RowGroups[0].NumRows = 1e7, 1e7
 			for j := range m.RowGroups[0].Columns {
 				m.RowGroups[0].Columns[j].MetaData.NumValues = 1e7
@@ -68,11 +72,9 @@ func TestFalseClaimsAreRefusedCheaply(t *testing.T) {
 		}),
 		"message length": []byte("\xff\xff\xff\xff\xf0\xff\xff\x7f"),
 		"arrow footer":   []byte("ARROW1\x00\x00\xf0\xff\xff\x7fARROW1"),
-		"gzipped array":  zipped(npy("<f8", "False", "(100000, 999)", nil)),
+		"gzipped array":  zipped(t, npy("<f8", "False", "(100000, 999)", nil)),
 	} {
-		if err := survive(t, t.TempDir(), content, options{}); err == nil || !strings.Contains(err.Error(), "truncated") {
-			t.Errorf("%s: got %v", name, err)
-		}
+		t.Run(name, func(t *testing.T) { assert.ErrorContains(t, survive(t, t.TempDir(), content, options{}), "truncated") })
 	}
 }
 
@@ -82,59 +84,52 @@ func TestAPageThatAgreesWithAFalseFooterIsRefusedCheaply(t *testing.T) {
 		codec format.CompressionCodec
 		size  int32
 	}{{format.Uncompressed, 8}, {format.Snappy, 8 * rows}, {format.Lz4Raw, 8 * rows}, {format.Zstd, 8 * rows}, {format.Gzip, 8 * rows}, {format.Brotli, 8 * rows}} {
-		page := append(must(thrift.Marshal(new(thrift.CompactProtocol), &format.PageHeader{
+		page := append(thriftOf(t, &format.PageHeader{
 			UncompressedPageSize: c.size, CompressedPageSize: 8, DataPageHeader: thrift.New(format.DataPageHeader{NumValues: rows}),
-		})), make([]byte, 8)...)
+		}), make([]byte, 8)...)
 		chunk := format.ColumnMetaData{Type: format.Double, Codec: c.codec, NumValues: rows, DataPageOffset: 4, TotalCompressedSize: int64(len(page))}
-		footer := must(thrift.Marshal(new(thrift.CompactProtocol), &format.FileMetaData{
+		footer := thriftOf(t, &format.FileMetaData{
 			Schema:    []format.SchemaElement{{NumChildren: thrift.New[int32](1)}, {Name: "x", Type: thrift.New(format.Double)}},
 			RowGroups: []format.RowGroup{{NumRows: rows, Columns: []format.ColumnChunk{{MetaData: chunk}}}},
-		}))
-		if err := survive(t, t.TempDir(), parquetOf(page, footer), options{}); err == nil || !strings.Contains(err.Error(), `column "x"`) {
-			t.Errorf("%v: got %v", c.codec, err)
-		}
+		})
+		assert.ErrorContains(t, survive(t, t.TempDir(), parquetOf(page, footer), options{}), `column "x"`, "%v", c.codec)
 	}
 }
 
 func TestAGzipBombCostsNoMemory(t *testing.T) {
-	member := zipped(bytes.Repeat([]byte("1.5\n"), 1<<20))
+	member := zipped(t, bytes.Repeat([]byte("1.5\n"), 1<<20))
 	var err error
-	used := allocated(func() { _, err = readContent(t.TempDir(), bytes.Repeat(member, 100), options{}) })
-	if err == nil || !strings.Contains(err.Error(), "max-bytes") || used > 32<<20 {
-		t.Errorf("took %d bytes, and got %v", used, err)
-	}
-	if table, err := readContent(t.TempDir(), member, options{}); err != nil || table.NumRows() != 1<<20 {
-		t.Errorf("within the limit: got %d rows and %v", table.NumRows(), err)
-	}
+	used := allocated(func() { _, err = readContent(t, t.TempDir(), bytes.Repeat(member, 100), options{}) })
+	assert.ErrorContains(t, err, "max-bytes")
+	assert.LessOrEqual(t, used, uint64(32<<20), "bytes allocated")
+	assert.Equal(t, 1<<20, parseTable(t, t.TempDir(), member).NumRows(), "rows of a file within the limit")
 }
 
 func TestMaxBytesHoldsInEveryFormat(t *testing.T) {
-	for _, path := range slices.Concat(tableFiles("sample_*"), tableFiles("flat_*")) {
-		if _, err := dataio.Read(t.Context(), path, options{MaxBytes: 300}); err == nil || !strings.Contains(err.Error(), "max-bytes") {
-			t.Errorf("%s: got %v", path, err)
-		}
+	for _, path := range testFiles(t, "tables/sample_*", "tables/flat_*") {
+		_, err := dataio.Read(t.Context(), path, options{MaxBytes: 300})
+		assert.ErrorContains(t, err, "max-bytes", path)
 	}
 }
 
 func TestDamageAnywhereIsSurvived(t *testing.T) {
 	dir := t.TempDir()
 	for _, name := range []string{"sample_delta.parquet", "sample_lz4.parquet", "sample_zstd.arrow", "sample_plain.arrows"} {
-		whole := must(os.ReadFile("testdata/tables/" + name))
+		whole := fileBytes(t, "testdata/tables/"+name)
 		for at := 8; at+4 < len(whole); at += 4 {
 			damaged := slices.Clone(whole)
 			copy(damaged[at:], "\xf0\xff\xff\x07")
 			_ = survive(t, dir, damaged, options{})
-			if _, err := readContent(dir, whole[:at+1], options{}); err == nil {
-				t.Errorf("the first %d bytes of %s were accepted", at+1, name)
-			}
+			_, err := readContent(t, dir, whole[:at+1], options{})
+			assert.Error(t, err, "the first %d bytes of %s were accepted", at+1, name)
 		}
 	}
 }
 
 func TestListsShorterThanTheSchemaNeedsAreSurvived(t *testing.T) {
-	dir, whole := t.TempDir(), must(os.ReadFile("testdata/tables/sample_views.arrow"))
+	dir, whole := t.TempDir(), fileBytes(t, "testdata/tables/sample_views.arrow")
 	for at := range len(whole) {
-		if bytes.HasPrefix(whole[at:], []byte{1, 0, 0, 0}) { // perhaps a list of one count, which is emptied
+		if bytes.HasPrefix(whole[at:], []byte{1, 0, 0, 0}) { // perhaps the length of a one-element list, which becomes zero
 			damaged := slices.Clone(whole)
 			copy(damaged[at:], "\x00\x00\x00\x00\x00\x00\x00\x01\x00\x00\x00\x00")
 			_ = survive(t, dir, damaged, options{})
@@ -143,23 +138,21 @@ func TestListsShorterThanTheSchemaNeedsAreSurvived(t *testing.T) {
 }
 
 func fuzzFiles(f *testing.F, patterns ...string) {
-	for _, pattern := range patterns {
-		for _, path := range tableFiles(pattern) {
-			f.Add(must(os.ReadFile(path)))
-		}
+	for _, path := range testFiles(f, patterns...) {
+		f.Add(fileBytes(f, path))
 	}
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, content []byte) { _ = survive(t, dir, content, options{MaxBytes: 1 << 20}) })
 }
 
-func FuzzReadParquet(f *testing.F) { fuzzFiles(f, "*.parquet") }
-func FuzzReadArrow(f *testing.F)   { fuzzFiles(f, "*.arrow*", "*.feather") }
+func FuzzReadParquet(f *testing.F) { fuzzFiles(f, "tables/*.parquet") }
+func FuzzReadArrow(f *testing.F)   { fuzzFiles(f, "tables/*.arrow*", "tables/*.feather") }
 
 func FuzzReadCSV(f *testing.F) {
 	for _, c := range csvCases {
 		f.Add([]byte(c.text), byte(c.options.Delimiter), byte(c.options.Decimal), byte(c.options.SkipLines))
 	}
-	f.Add(zipped([]byte("\xff\xfea\x00\n\x001\x00")), byte(0), byte(0), byte(0))
+	f.Add(zipped(f, []byte("\xff\xfea\x00\n\x001\x00")), byte(0), byte(0), byte(0))
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, content []byte, delimiter, decimal, skip byte) {
 		o := options{Delimiter: rune(delimiter), Decimal: rune(decimal), SkipLines: int(skip % 4), MaxBytes: 1 << 20}

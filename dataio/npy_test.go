@@ -1,7 +1,6 @@
 package dataio_test
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -11,9 +10,10 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -22,13 +22,6 @@ import (
 
 // sample is what testdata/generate.py saves.
 var sample = mat.NewDense(2, 3, []float64{0, 1, 2, 3, 100, 127})
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func withHeader(text string, body []byte) []byte {
 	return slices.Concat(binary.LittleEndian.AppendUint16([]byte("\x93NUMPY\x01\x00"), uint16(len(text))), []byte(text), body)
@@ -41,36 +34,41 @@ func npy(descr, fortran, shape string, body []byte) []byte {
 func read(t *testing.T, content []byte) (*data.Matrix, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "x.npy")
-	if err := os.WriteFile(path, content, 0o600); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.WriteFile(path, content, 0o600))
 	return dataio.ReadNPY(path)
+}
+
+// readArray reads a file whose body is the stored elements, in a byte order.
+func readArray(t *testing.T, descr, fortran, shape string, order binary.ByteOrder, stored any) *data.Matrix {
+	t.Helper()
+	body, err := binary.Append(nil, order, stored)
+	require.NoError(t, err)
+	m, err := read(t, npy(descr, fortran, shape, body))
+	require.NoError(t, err, "%s with fortran_order %s", descr, fortran)
+	return m
 }
 
 func TestReadsWhatNumPyWrote(t *testing.T) {
 	for _, name := range []string{"float32", "float64", "float16_big_fortran", "int32_version2", "uint8_version3"} {
-		got := must(dataio.ReadNPY("testdata/" + name + ".npy"))
-		if !mat.Equal(got, sample) || got.IsFloat32() != (name == "float32") {
-			t.Errorf("%s: got %v, float32 %v", name, mat.Formatted(got), got.IsFloat32())
-		}
+		got, err := dataio.ReadNPY("testdata/" + name + ".npy")
+		require.NoError(t, err)
+		assert.True(t, mat.Equal(got, sample), "%s: got %v", name, mat.Formatted(got))
+		assert.Equal(t, name == "float32", got.IsFloat32(), name)
 	}
 }
 
 func TestWritesWhatNumPyWrites(t *testing.T) {
 	strided := mat.NewDense(2, 4, []float64{0, 1, 2, -1, 3, 100, 127, -1}).Slice(0, 2, 0, 3)
-	single := must(data.FromSlice(2, 3, []float32{0, 1, 2, 3, 100, 127}))
+	x32, err := data.FromSlice(2, 3, []float32{0, 1, 2, 3, 100, 127})
+	require.NoError(t, err)
 	for name, write := range map[string]func(path string) error{
 		"float64.npy": func(path string) error { return dataio.WriteNPY(path, strided) },
-		"float32.npy": func(path string) error { return dataio.WriteNPY(path, single) },
+		"float32.npy": func(path string) error { return dataio.WriteNPY(path, x32) },
 		"labels.npy":  func(path string) error { return dataio.WriteNPYLabels(path, []int{2, -1, 0}) },
 	} {
 		path := filepath.Join(t.TempDir(), name)
-		if err := write(path); err != nil {
-			t.Fatal(err)
-		}
-		if got, want := must(os.ReadFile(path)), must(os.ReadFile("testdata/"+name)); !bytes.Equal(got, want) {
-			t.Errorf("%s: got %q, want %q", name, got, want)
-		}
+		require.NoError(t, write(path))
+		assert.Equal(t, fileBytes(t, "testdata/"+name), fileBytes(t, path), name)
 	}
 }
 
@@ -94,15 +92,13 @@ func TestReadsEveryDtype(t *testing.T) {
 		{"f8", []float64{0.1, 5e-324}, []float64{0.1, 5e-324}},
 	} {
 		for mark, order := range map[string]binary.ByteOrder{"<": binary.LittleEndian, ">": binary.BigEndian, "=": binary.NativeEndian} {
-			got := must(read(t, npy(mark+c.code, "False", fmt.Sprintf("(%d,)", len(c.want)), must(binary.Append(nil, order, c.stored)))))
-			if !mat.Equal(got, mat.NewDense(len(c.want), 1, c.want)) || got.IsFloat32() != (c.code == "f4") {
-				t.Errorf("%s%s: got %v, want %v", mark, c.code, mat.Formatted(got.T()), c.want)
-			}
+			got := readArray(t, mark+c.code, "False", fmt.Sprintf("(%d,)", len(c.want)), order, c.stored)
+			assert.True(t, mat.Equal(got, mat.NewDense(len(c.want), 1, c.want)), "%s%s: got %v, want %v", mark, c.code, mat.Formatted(got.T()), c.want)
+			assert.Equal(t, c.code == "f4", got.IsFloat32(), mark+c.code)
 		}
 	}
-	if got := must(read(t, npy("<f2", "False", "(1,)", []byte{0, 0x7e}))).At(0, 0); !math.IsNaN(got) {
-		t.Errorf("a float16 NaN became %v", got)
-	}
+	got := readArray(t, "<f2", "False", "(1,)", binary.LittleEndian, []uint16{0x7e00}).At(0, 0)
+	assert.True(t, math.IsNaN(got), "a float16 NaN became %v", got)
 }
 
 func TestArraysOfSeveralChunks(t *testing.T) {
@@ -113,22 +109,21 @@ func TestArraysOfSeveralChunks(t *testing.T) {
 	}
 	for fortran, want := range map[string]mat.Matrix{"False": mat.NewDense(rows, cols, values), "True": mat.NewDense(cols, rows, values).T()} {
 		for descr, body := range map[string]any{">i4": stored, ">f8": values} {
-			if got := must(read(t, npy(descr, fortran, "(1001, 137)", must(binary.Append(nil, binary.BigEndian, body))))); !mat.Equal(got, want) {
-				t.Errorf("%s with fortran_order %s is misread", descr, fortran)
-			}
+			got := readArray(t, descr, fortran, "(1001, 137)", binary.BigEndian, body)
+			assert.True(t, mat.Equal(got, want), "%s with fortran_order %s is misread", descr, fortran)
 		}
 		path := filepath.Join(t.TempDir(), "x.npy")
-		if err := dataio.WriteNPY(path, want); err != nil || !mat.Equal(must(dataio.ReadNPY(path)), want) {
-			t.Errorf("the matrix did not come back; error %v", err)
-		}
+		require.NoError(t, dataio.WriteNPY(path, want))
+		got, err := dataio.ReadNPY(path)
+		require.NoError(t, err)
+		assert.True(t, mat.Equal(got, want), "a %T did not come back", want)
 	}
 }
 
 func TestReadsOtherWritersHeaders(t *testing.T) {
-	got := must(read(t, withHeader(`{"shape":(1L,2L),"fortran_order":False,"descr":"|u1"}`, []byte{4, 5})))
-	if !mat.Equal(got, mat.NewDense(1, 2, []float64{4, 5})) {
-		t.Errorf("got %v", mat.Formatted(got))
-	}
+	got, err := read(t, withHeader(`{"shape":(1L,2L),"fortran_order":False,"descr":"|u1"}`, []byte{4, 5}))
+	require.NoError(t, err)
+	assert.True(t, mat.Equal(got, mat.NewDense(1, 2, []float64{4, 5})), "got %v", mat.Formatted(got))
 }
 
 func TestRefusesBadFiles(t *testing.T) {
@@ -152,41 +147,28 @@ func TestRefusesBadFiles(t *testing.T) {
 		"more follows":        npy("<f8", "False", "(1,)", make([]byte, 16)),
 	} {
 		var err error
-		if used := allocated(func() { _, err = read(t, content) }); used > 1<<20 {
-			t.Errorf("%s: allocated %d bytes", cause, used)
-		}
-		if err == nil || !strings.Contains(err.Error(), cause) || !strings.Contains(err.Error(), "x.npy") {
-			t.Errorf("got %v, want the file's name and %q", err, cause)
-		}
+		used := allocated(func() { _, err = read(t, content) })
+		assert.LessOrEqual(t, used, uint64(1<<20), "bytes allocated, for %s", cause)
+		assert.ErrorContains(t, err, cause, cause)
+		assert.ErrorContains(t, err, "x.npy", cause)
 	}
-	whole := must(os.ReadFile("testdata/int32_version2.npy"))
+	whole := fileBytes(t, "testdata/int32_version2.npy")
 	for length := 1; length < len(whole); length++ {
-		if _, err := read(t, whole[:length]); err == nil || !strings.Contains(err.Error(), "truncated") {
-			t.Errorf("the first %d bytes: got %v", length, err)
-		}
+		_, err := read(t, whole[:length])
+		assert.ErrorContains(t, err, "truncated", "the first %d bytes", length)
 	}
-	if _, err := dataio.ReadNPY("testdata/absent.npy"); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("a missing file: got %v", err)
-	}
-	if err := dataio.WriteNPY(filepath.Join(t.TempDir(), "x.npy"), nil); !errors.Is(err, data.ErrEmpty) {
-		t.Errorf("writing nil: got %v", err)
-	}
-}
-
-func allocated(f func()) uint64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	f()
-	runtime.ReadMemStats(&after)
-	return after.TotalAlloc - before.TotalAlloc
+	_, err := dataio.ReadNPY("testdata/absent.npy")
+	assert.ErrorIs(t, err, fs.ErrNotExist)
+	assert.ErrorIs(t, dataio.WriteNPY(filepath.Join(t.TempDir(), "x.npy"), nil), data.ErrEmpty)
 }
 
 func TestReadsFloatsWithNoSecondCopy(t *testing.T) {
 	const size = 4 << 20
 	content := npy("<f4", "False", "(1024, 1024)", make([]byte, size))
-	if used := allocated(func() { must(read(t, content)) }); used > size+size/10 {
-		t.Errorf("allocated %d bytes to read %d", used, size)
-	}
+	var err error
+	used := allocated(func() { _, err = read(t, content) })
+	require.NoError(t, err)
+	assert.LessOrEqual(t, used, uint64(size+size/10), "bytes allocated")
 }
 
 func TestReadsAPipe(t *testing.T) {
@@ -195,30 +177,27 @@ func TestReadsAPipe(t *testing.T) {
 	}
 	throughPipe := func(content []byte) (*data.Matrix, error) {
 		r, w, err := os.Pipe()
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		defer r.Close()
-		must(w.Write(content))
-		w.Close()
+		_, err = w.Write(content)
+		require.NoError(t, errors.Join(err, w.Close()))
 		return dataio.ReadNPY(fmt.Sprintf("/dev/fd/%d", r.Fd()))
 	}
-	if got := must(throughPipe(must(os.ReadFile("testdata/float64.npy")))); !mat.Equal(got, sample) {
-		t.Errorf("got %v", mat.Formatted(got))
-	}
-	if _, err := throughPipe(npy("<f8", "False", "(1000000000, 1000000)", nil)); err == nil || !strings.Contains(err.Error(), "truncated") {
-		t.Errorf("a false header: got %v", err)
-	}
+	got, err := throughPipe(fileBytes(t, "testdata/float64.npy"))
+	require.NoError(t, err)
+	assert.True(t, mat.Equal(got, sample), "got %v", mat.Formatted(got))
+	_, err = throughPipe(npy("<f8", "False", "(1000000000, 1000000)", nil))
+	assert.ErrorContains(t, err, "truncated", "a header that claims too much")
 }
 
 func FuzzReadNPY(f *testing.F) {
-	for _, path := range must(filepath.Glob("testdata/*.npy")) {
-		f.Add(must(os.ReadFile(path)))
+	for _, path := range testFiles(f, "*.npy") {
+		f.Add(fileBytes(f, path))
 	}
 	f.Fuzz(func(t *testing.T, content []byte) {
 		m, err := read(t, content)
-		if rows, cols := m.Dims(); (err == nil) != (m != nil) || rows*cols > len(content) {
-			t.Errorf("%d bytes gave %d x %d elements and error %v", len(content), rows, cols, err)
-		}
+		assert.Equal(t, err == nil, m != nil, "there must be a matrix or an error; the error is %v", err)
+		rows, cols := m.Dims()
+		assert.LessOrEqual(t, rows*cols, len(content), "more elements than bytes")
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
@@ -19,11 +20,11 @@ func TestLimitIsExactAndSaysSo(t *testing.T) {
 	s, r := onGPU(t), memres.Limit(memres.Default(), 1000)
 	p := allocate(t, r, 600, s)
 	refusal := refused(t, r, 401, s)
-	equal(t, "Limited", refusal.Limited, true)
-	equal(t, "message", refusal.Error(),
+	require.True(t, refusal.Limited)
+	require.EqualError(t, &refusal,
 		"out of device memory: GPU 0 cannot provide 401 more bytes within the limit of 1000 bytes set by memres.Limit (600 in use)")
 	cycle(t, r, 400, s)
-	must(t, r.Deallocate(p, 600, s))
+	require.NoError(t, r.Deallocate(p, 600, s))
 	cycle(t, r, 1000, s)
 	refused(t, memres.Limit(memres.Default(), 0), 1, s)
 }
@@ -33,7 +34,7 @@ func TestLimitIsForEachDevice(t *testing.T) {
 	r := memres.Limit(memres.Default(), kiB)
 	p := allocate(t, r, kiB, first)
 	cycle(t, r, kiB, newStream(t, 1))
-	must(t, r.Deallocate(p, kiB, first))
+	require.NoError(t, r.Deallocate(p, kiB, first))
 }
 
 func TestLimitHoldsUnderContention(t *testing.T) {
@@ -56,24 +57,24 @@ func TestLimitHoldsUnderContention(t *testing.T) {
 			return nil
 		})
 	}
-	must(t, group.Wait())
-	equal(t, "the peak is within the limit", counted.Bytes().Peak <= 3*kiB, true)
-	equal(t, "allocations", counted.Allocations().Total, int(granted.Load()))
+	require.NoError(t, group.Wait())
+	require.LessOrEqual(t, counted.Bytes().Peak, 3*kiB)
+	require.Equal(t, int(granted.Load()), counted.Allocations().Total)
 }
 
-func TestBooksBalanceWhenTheDeviceIsLost(t *testing.T) {
+func TestCountsBalanceWhenTheDeviceIsLost(t *testing.T) {
 	d := gputest.StandIn(t, standin.Ordinary)
 	tracked := memres.Tracking(memres.Default())
 	counted := memres.Statistics(tracked)
 	r, s := memres.Limit(counted, kiB), newStream(t, 1)
 	p := allocate(t, r, kiB, s)
 	d.Fail("cuMemFree_v2", 0, cuda.CodeIllegalAddress)
-	wantError(t, r.Deallocate(p, kiB, s), "ILLEGAL_ADDRESS")
-	equal(t, "bytes", counted.Bytes().Current, 0)
-	equal(t, "outstanding", len(tracked.Outstanding()), 0)
+	requireError(t, r.Deallocate(p, kiB, s), "ILLEGAL_ADDRESS")
+	require.Zero(t, counted.Bytes().Current)
+	require.Empty(t, tracked.Outstanding())
 	_, err := r.Allocate(kiB, s)
-	wantError(t, err, "ILLEGAL_ADDRESS")
-	wantError(t, s.Close(), "ILLEGAL_ADDRESS")
+	requireError(t, err, "ILLEGAL_ADDRESS")
+	requireError(t, s.Close(), "ILLEGAL_ADDRESS")
 }
 
 func TestStatisticsCountWhatSucceeded(t *testing.T) {
@@ -82,9 +83,9 @@ func TestStatisticsCountWhatSucceeded(t *testing.T) {
 	cycle(t, r, 50, s)
 	cycle(t, r, 7, s)
 	refused(t, r, kiB, s)
-	equal(t, "bytes", r.Bytes(), memres.Counter{Current: 100, Peak: 150, Total: 157})
-	equal(t, "allocations", r.Allocations(), memres.Counter{Current: 1, Peak: 2, Total: 3})
-	must(t, r.Deallocate(p, 100, s))
+	require.Equal(t, memres.Counter{Current: 100, Peak: 150, Total: 157}, r.Bytes())
+	require.Equal(t, memres.Counter{Current: 1, Peak: 2, Total: 3}, r.Allocations())
+	require.NoError(t, r.Deallocate(p, 100, s))
 }
 
 func TestTrackingNamesTheLeakAndItsCaller(t *testing.T) {
@@ -92,14 +93,14 @@ func TestTrackingNamesTheLeakAndItsCaller(t *testing.T) {
 	small, large := allocate(t, r, 10, s), allocate(t, r, 20, s)
 	cycle(t, r, 30, s)
 	leaks := r.Outstanding()
-	equal(t, "leaks", len(leaks), 2)
-	equal(t, "largest", leaks[0], memres.Allocation{Pointer: large, Bytes: 20, Stack: leaks[0].Stack})
+	require.Len(t, leaks, 2)
+	require.Equal(t, memres.Allocation{Pointer: large, Bytes: 20, Stack: leaks[0].Stack}, leaks[0], "largest")
 	lines := strings.Split(leaks[1].Stack, "\n")
-	if !strings.HasSuffix(lines[0], ".allocate") || !strings.HasSuffix(lines[2], t.Name()) || !strings.Contains(lines[3], "adaptors_test.go:") {
-		t.Errorf("the stack does not start at the caller:\n%s", leaks[1].Stack)
-	}
-	must(t, errors.Join(r.Deallocate(small, 10, s), r.Deallocate(large, 20, s)))
-	equal(t, "leaks", len(r.Outstanding()), 0)
+	require.Regexp(t, `\.allocate$`, lines[0], "the stack starts at the caller:\n%s", leaks[1].Stack)
+	require.Regexp(t, t.Name()+"$", lines[2])
+	require.Contains(t, lines[3], "adaptors_test.go:")
+	require.NoError(t, errors.Join(r.Deallocate(small, 10, s), r.Deallocate(large, 20, s)))
+	require.Empty(t, r.Outstanding(), "leaks")
 }
 
 func TestLoggingRecordsEachRequest(t *testing.T) {
@@ -107,17 +108,15 @@ func TestLoggingRecordsEachRequest(t *testing.T) {
 	r := memres.Logging(memres.Limit(memres.Default(), 10), nil)
 	p := allocate(t, r, 10, s)
 	refused(t, r, 5, s)
-	must(t, r.Deallocate(p, 10, s))
+	require.NoError(t, r.Deallocate(p, 10, s))
 	records := strings.Split(strings.TrimSpace(log.String()), "\n")
-	equal(t, "records", len(records), 3)
+	require.Len(t, records, 3)
 	for i, want := range []string{
 		fmt.Sprintf(`"gpuaccel: allocate" device=0 bytes=10 pointer=%#x stream=%#x`, p, s.Handle()),
 		`error="out of device memory`,
 		fmt.Sprintf(`"gpuaccel: deallocate" device=0 bytes=10 pointer=%#x`, p),
 	} {
-		if !strings.Contains(records[i], want) {
-			t.Errorf("%s\nlacks %s", records[i], want)
-		}
+		require.Contains(t, records[i], want)
 	}
 }
 
@@ -126,7 +125,7 @@ func TestOnOutOfMemoryRetriesAfterRoomIsMade(t *testing.T) {
 	var r memres.Resource
 	var cached memres.Pointer
 	r = memres.OnOutOfMemory(memres.Limit(memres.Default(), kiB), 1, func(e *memres.OutOfMemoryError) bool {
-		equal(t, "bytes", e.Bytes, 5)
+		require.Equal(t, 5, e.Bytes)
 		return r.Deallocate(cached, kiB, s) == nil
 	})
 	cached = allocate(t, r, kiB, s)
@@ -140,7 +139,7 @@ func TestOnOutOfMemoryGivesUp(t *testing.T) {
 		r := memres.OnOutOfMemory(memres.Limit(memres.Default(), 0), 3, func(*memres.OutOfMemoryError) bool { calls++; return answer })
 		refused(t, r, 1, s)
 		_, err := r.Allocate(-1, s)
-		wantError(t, err, "at least 1")
-		equal(t, "calls", calls, want)
+		requireError(t, err, "at least 1")
+		require.Equal(t, want, calls, "calls of a callback that answers %v", answer)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/internal/sys/toggle"
 	"github.com/gpuaccel/gpuaccel/internal/testing/standin"
 	"github.com/gpuaccel/gpuaccel/memres"
@@ -12,31 +14,31 @@ import (
 func TestEachChoiceOverridesTheOneBefore(t *testing.T) {
 	t.Cleanup(func() { memres.SetCurrent(nil); memres.SetCurrentOn(1, nil); toggle.Set(false) })
 	ctx := t.Context()
-	equal(t, "at first", memres.CurrentFor(ctx, 1), memres.Default())
+	require.Same(t, memres.Default(), memres.CurrentFor(ctx, 1), "at first")
 
 	toggle.Set(true)
 	installed := memres.CurrentFor(ctx, 1)
 	t.Setenv("GPUACCEL_MEMORY", " Async ")
-	equal(t, "once installed", installed, memres.Current())
-	equal(t, "it is a pool", installed != memres.Default(), true)
+	require.Same(t, installed, memres.Current(), "once installed")
+	require.NotSame(t, memres.Default(), installed, "it is a pool")
 
 	t.Setenv("GPUACCEL_MEMORY", "default")
-	equal(t, "the environment's", memres.CurrentFor(ctx, 1), memres.Default())
+	require.Same(t, memres.Default(), memres.CurrentFor(ctx, 1), "the environment's")
 
 	process, device, call := memres.Async(), memres.Async(), memres.Async()
 	memres.SetCurrentOn(1, device)
 	memres.SetCurrent(process)
-	equal(t, "the process's", memres.CurrentFor(ctx, 0), process)
-	equal(t, "the device's", memres.CurrentFor(ctx, 1), device)
+	require.Same(t, process, memres.CurrentFor(ctx, 0), "the process's")
+	require.Same(t, device, memres.CurrentFor(ctx, 1), "the device's")
 	ctx = memres.WithResource(ctx, call)
-	equal(t, "the context's", memres.CurrentFor(ctx, 1), call)
+	require.Same(t, call, memres.CurrentFor(ctx, 1), "the context's")
 
 	ctx = memres.WithResource(ctx, nil)
-	equal(t, "without the context's", memres.CurrentFor(ctx, 1), device)
+	require.Same(t, device, memres.CurrentFor(ctx, 1), "without the context's")
 	memres.SetCurrentOn(1, nil)
-	equal(t, "without the device's", memres.CurrentFor(ctx, 1), process)
+	require.Same(t, process, memres.CurrentFor(ctx, 1), "without the device's")
 	memres.SetCurrent(nil)
-	equal(t, "without the process's", memres.CurrentFor(ctx, 1), memres.Default())
+	require.Same(t, memres.Default(), memres.CurrentFor(ctx, 1), "without the process's")
 }
 
 func TestTheEnvironmentNamesAResource(t *testing.T) {
@@ -45,7 +47,7 @@ func TestTheEnvironmentNamesAResource(t *testing.T) {
 			d, s := onStandIn(t, standin.Ordinary)
 			t.Setenv("GPUACCEL_MEMORY", kind)
 			cycle(t, memres.Current(), kiB, s)
-			equal(t, "idle bytes and prefetches", [2]int64{d.Counts().Idle, d.Counts().Prefetches}, want)
+			require.Equal(t, want, [2]int64{d.Counts().Idle, d.Counts().Prefetches}, "idle bytes and prefetches")
 		})
 	}
 }
@@ -58,7 +60,7 @@ func TestTheEnvironmentsLimitCountsOnceOverAllResources(t *testing.T) {
 	p := allocate(t, nested, 2*kiB, s)
 	refused(t, own, kiB+1, s)
 	cycle(t, own, kiB, s)
-	must(t, nested.Deallocate(p, 2*kiB, s))
+	require.NoError(t, nested.Deallocate(p, 2*kiB, s))
 }
 
 func TestTheEnvironmentsLimitTakesUnits(t *testing.T) {
@@ -68,11 +70,11 @@ func TestTheEnvironmentsLimitTakesUnits(t *testing.T) {
 		"3Mi": 3 << 20, " 1.5g ": 3 << 29, "2GB": 2e9, "1TiB": 1 << 40,
 	} {
 		t.Setenv("GPUACCEL_MEMORY_LIMIT", text)
-		// So large that a misread limit could not let it take a real device's memory.
+		// Larger than any device, so that it takes no real memory even if the limit is misread.
 		const size = 1 << 45
 		refusal := refused(t, memres.Default(), size, s)
-		equal(t, text, refusal.Error(), fmt.Sprintf("out of device memory: GPU 0 cannot provide "+
-			"%d more bytes within the limit of %d bytes set by GPUACCEL_MEMORY_LIMIT (0 in use)", size, want))
+		require.EqualError(t, &refusal, fmt.Sprintf("out of device memory: GPU 0 cannot provide "+
+			"%d more bytes within the limit of %d bytes set by GPUACCEL_MEMORY_LIMIT (0 in use)", size, want), text)
 	}
 }
 
@@ -85,7 +87,7 @@ func TestABadVariableIsNamed(t *testing.T) {
 		for _, value := range values {
 			t.Setenv(name, value)
 			_, err := memres.Current().Allocate(1, s)
-			wantError(t, err, fmt.Sprintf("%s is %q", name, value))
+			requireError(t, err, fmt.Sprintf("%s is %q", name, value))
 		}
 		t.Setenv(name, "")
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/standin"
@@ -29,10 +31,10 @@ func TestAsyncKeepsWhatItIsToldTo(t *testing.T) {
 			d, s := onStandIn(t, machineWith(standin.Device{Memory: 8 * miB}))
 			t.Setenv("GPUACCEL_MEMORY_LIMIT", c.limit)
 			cycle(t, memres.Async(c.options...), 2*miB, s)
-			must(t, s.Synchronize())
-			equal(t, "idle", d.Counts().Idle, c.idle)
-			must(t, memres.TrimAsync())
-			equal(t, "idle after the trim", d.Counts().Idle, 0)
+			require.NoError(t, s.Synchronize())
+			require.Equal(t, c.idle, d.Counts().Idle)
+			require.NoError(t, memres.TrimAsync())
+			require.Zero(t, d.Counts().Idle, "idle after the trim")
 		})
 	}
 }
@@ -45,16 +47,15 @@ func TestTheDriverReportsAndTrimsAPool(t *testing.T) {
 		t.Skip("the GPU has no stream-ordered pools")
 	}
 	pool, err := device.NewPool()
-	must(t, errors.Join(err, device.SetReleaseThreshold(pool, 1<<30)))
+	require.NoError(t, errors.Join(err, device.SetReleaseThreshold(pool, 1<<30)))
 	p, err := s.AllocAsync(pool, miB)
-	must(t, errors.Join(err, s.FreeAsync(p), s.Synchronize()))
+	require.NoError(t, errors.Join(err, s.FreeAsync(p), s.Synchronize()))
 	kept, err := device.Reserved(pool)
-	must(t, errors.Join(err, device.Trim(pool)))
+	require.NoError(t, errors.Join(err, device.Trim(pool)))
 	left, err := device.Reserved(pool)
-	must(t, err)
-	if kept < miB || left != 0 {
-		t.Errorf("the pool kept %d bytes of %d, and %d after a trim", kept, miB, left)
-	}
+	require.NoError(t, err)
+	require.GreaterOrEqual(t, int64(kept), int64(miB), "bytes that the pool kept")
+	require.Zero(t, left, "bytes after a trim")
 }
 
 func TestIdlePoolsGiveWayToOtherResources(t *testing.T) {
@@ -62,7 +63,7 @@ func TestIdlePoolsGiveWayToOtherResources(t *testing.T) {
 	for _, r := range []memres.Resource{memres.Async(), memres.Async(), memres.Default()} {
 		cycle(t, r, 3*miB, s)
 	}
-	equal(t, "Limited", refused(t, memres.Async(), 5*miB, s).Limited, false)
+	require.False(t, refused(t, memres.Async(), 5*miB, s).Limited)
 }
 
 func TestAsyncSetsItsThresholdAfterAFailure(t *testing.T) {
@@ -70,10 +71,10 @@ func TestAsyncSetsItsThresholdAfterAFailure(t *testing.T) {
 	r := memres.Async()
 	d.Fail("cuMemPoolSetAttribute", 0, invalidValue)
 	_, err := r.Allocate(kiB, s)
-	wantError(t, err, "cuMemPoolSetAttribute")
+	requireError(t, err, "cuMemPoolSetAttribute")
 	cycle(t, r, kiB, s)
-	must(t, s.Synchronize())
-	equal(t, "idle", d.Counts().Idle, kiB)
+	require.NoError(t, s.Synchronize())
+	require.Equal(t, int64(kiB), d.Counts().Idle)
 }
 
 func TestManagedExceedsTheDeviceAndGivesHints(t *testing.T) {
@@ -81,11 +82,11 @@ func TestManagedExceedsTheDeviceAndGivesHints(t *testing.T) {
 	hints := func() [2]int64 { return [2]int64{d.Counts().Prefetches, d.Counts().Advices} }
 	cycle(t, memres.Managed(nil), 2*miB, s)
 	cycle(t, memres.Prefetch(memres.Default()), kiB, s)
-	equal(t, "prefetches and advices", hints(), [2]int64{0, 0})
+	require.Equal(t, [2]int64{0, 0}, hints(), "prefetches and advices")
 	cycle(t, memres.Prefetch(memres.Managed()), kiB, s)
-	equal(t, "prefetches and advices", hints(), [2]int64{1, 0})
+	require.Equal(t, [2]int64{1, 0}, hints(), "prefetches and advices")
 	cycle(t, memres.Managed(memres.ReadMostly()), kiB, s)
-	equal(t, "prefetches and advices", hints(), [2]int64{1, 1})
+	require.Equal(t, [2]int64{1, 1}, hints(), "prefetches and advices")
 }
 
 func TestManagedWithoutPagingWarnsOnceAndUsesThePool(t *testing.T) {
@@ -94,9 +95,9 @@ func TestManagedWithoutPagingWarnsOnceAndUsesThePool(t *testing.T) {
 	for range 2 {
 		cycle(t, memres.Prefetch(memres.Managed(memres.ReadMostly())), kiB, s)
 	}
-	equal(t, "warnings", strings.Count(log.String(), "level=WARN"), 1)
-	equal(t, "it names WSL 2", strings.Contains(log.String(), "WSL 2"), true)
-	equal(t, "idle in the pool", d.Counts().Idle, kiB)
+	require.Equal(t, 1, strings.Count(log.String(), "level=WARN"), "warnings")
+	require.Contains(t, log.String(), "WSL 2")
+	require.Equal(t, int64(kiB), d.Counts().Idle, "idle in the pool")
 }
 
 func TestManagedOnHardware(t *testing.T) {
@@ -106,6 +107,6 @@ func TestManagedOnHardware(t *testing.T) {
 	gputest.RequireReal(t)
 	s, r := onGPU(t), memres.Prefetch(memres.Managed(memres.ReadMostly()))
 	p := allocate(t, r, miB, s)
-	must(t, queue(s).Fill(cuda.Ptr(p), 9, miB))
-	must(t, errors.Join(holds(s, p, hostBuffer(t, s, miB), 9), r.Deallocate(p, miB, s)))
+	require.NoError(t, queue(s).Fill(cuda.Ptr(p), 9, miB))
+	require.NoError(t, errors.Join(holds(s, p, hostBuffer(t, s, miB), 9), r.Deallocate(p, miB, s)))
 }

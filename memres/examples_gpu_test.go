@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
 
@@ -12,14 +14,14 @@ import (
 func TestExamplesThatNeedAGPU(t *testing.T) {
 	gputest.GPU(t)
 	out, err := os.Create(filepath.Join(t.TempDir(), "stdout"))
-	must(t, err)
+	require.NoError(t, err)
 	defer func(stdout *os.File) { os.Stdout = stdout }(os.Stdout)
 	os.Stdout = out
 	ExampleWithResource()
 	ExamplePool()
 	ExampleResource()
-	must(t, out.Close())
+	require.NoError(t, out.Close())
 	text, err := os.ReadFile(out.Name())
-	must(t, err)
-	equal(t, "output", string(text), "32000 bytes in use\n{Current:0 Peak:1 Total:1}\ntrue\n")
+	require.NoError(t, err)
+	require.Equal(t, "32000 bytes in use\n{Current:0 Peak:1 Total:1}\ntrue\n", string(text))
 }

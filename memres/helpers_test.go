@@ -7,6 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/sys/logging"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
@@ -21,39 +24,18 @@ const (
 	invalidValue cuda.Code = 1
 )
 
-// failer is what testing.T and rapid.T share.
-type failer interface {
-	Helper()
-	Fatal(...any)
-	Fatalf(string, ...any)
-}
-
-func must(t failer, err error) {
+// requireError wants an error that names its cause, and that a caller will not take for a lack of memory.
+func requireError(t testing.TB, err error, naming string) {
 	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t failer, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s: got %+v, want %+v", what, got, want)
-	}
-}
-
-func wantError(t failer, err error, naming string) {
-	t.Helper()
-	if err == nil || errors.Is(err, memres.ErrOutOfMemory) || !strings.Contains(err.Error(), naming) {
-		t.Fatalf("got %v, want an error that names %q and is not a lack of memory", err, naming)
-	}
+	require.ErrorContains(t, err, naming)
+	require.NotErrorIs(t, err, memres.ErrOutOfMemory)
 }
 
 func newStream(t *testing.T, device int) *memres.Stream {
 	t.Helper()
 	s, err := memres.NewStream(device)
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Close()) })
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, s.Close()) })
 	return s
 }
 
@@ -76,38 +58,41 @@ func machineWith(device standin.Device) standin.Machine {
 	return standin.Machine{Version: 12000, Devices: []standin.Device{device}}
 }
 
-func allocate(t failer, r memres.Resource, size int, s *memres.Stream) memres.Pointer {
+// allocate and cycle take a rapid.TB, which both testing.T and rapid.T satisfy.
+func allocate(t rapid.TB, r memres.Resource, size int, s *memres.Stream) memres.Pointer {
 	t.Helper()
 	p, err := r.Allocate(size, s)
-	must(t, err)
-	if p == 0 || p%memres.Alignment != 0 {
-		t.Fatalf("%d bytes were put at %#x, which is not aligned", size, p)
-	}
+	require.NoError(t, err)
+	require.NotZero(t, p, "the address of %d bytes", size)
+	require.Zero(t, p%memres.Alignment, "%d bytes were put at %#x, which is not aligned", size, p)
 	return p
 }
 
 // cycle allocates and frees.
-func cycle(t failer, r memres.Resource, size int, s *memres.Stream) {
+func cycle(t rapid.TB, r memres.Resource, size int, s *memres.Stream) {
 	t.Helper()
-	must(t, r.Deallocate(allocate(t, r, size, s), size, s))
+	require.NoError(t, r.Deallocate(allocate(t, r, size, s), size, s))
 }
 
-func refused(t failer, r memres.Resource, size int, s *memres.Stream) memres.OutOfMemoryError {
+// refused makes a request that must fail for lack of memory, and returns the error.
+func refused(t testing.TB, r memres.Resource, size int, s *memres.Stream) memres.OutOfMemoryError {
 	t.Helper()
 	p, err := r.Allocate(size, s)
-	refusal, ok := errors.AsType[*memres.OutOfMemoryError](err)
-	if p != 0 || !ok || !errors.Is(err, memres.ErrOutOfMemory) || refusal.Bytes != size || refusal.Device != s.Device() {
-		t.Fatalf("asking for %d bytes gave %#x and %v, want a refusal of that request", size, p, err)
-	}
+	var refusal *memres.OutOfMemoryError
+	require.ErrorAs(t, err, &refusal, "a request for %d bytes", size)
+	require.ErrorIs(t, err, memres.ErrOutOfMemory)
+	require.Zero(t, p)
+	require.Equal(t, size, refusal.Bytes)
+	require.Equal(t, s.Device(), refusal.Device)
 	return *refusal
 }
 
 func queue(s *memres.Stream) *cuda.Stream { return (*cuda.Stream)(s) }
 
-func hostBuffer(t failer, s *memres.Stream, size int) []byte {
+func hostBuffer(t testing.TB, s *memres.Stream, size int) []byte {
 	t.Helper()
 	host, err := queue(s).Device().AllocPinned(size)
-	must(t, err)
+	require.NoError(t, err)
 	return host
 }
 

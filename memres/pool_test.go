@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
@@ -18,14 +19,14 @@ func TestPoolMergesNeighboursInAnyOrder(t *testing.T) {
 	pool := memres.Pool(upstream, 3*kiB, 3*kiB)
 	for _, order := range [][]int{{0, 1, 2}, {2, 1, 0}, {0, 2, 1}, {1, 0, 2}} {
 		thirds := []memres.Pointer{allocate(t, pool, kiB, s), allocate(t, pool, kiB, s), allocate(t, pool, kiB, s)}
-		equal(t, "Limited", refused(t, pool, 1, s).Limited, true)
+		require.True(t, refused(t, pool, 1, s).Limited)
 		for _, i := range order {
-			must(t, pool.Deallocate(thirds[i], kiB, s))
+			require.NoError(t, pool.Deallocate(thirds[i], kiB, s))
 		}
 		cycle(t, pool, 3*kiB, s)
 	}
-	must(t, pool.Release())
-	equal(t, "upstream", upstream.Bytes(), memres.Counter{Peak: 3 * kiB, Total: 3 * kiB})
+	require.NoError(t, pool.Release())
+	require.Equal(t, memres.Counter{Peak: 3 * kiB, Total: 3 * kiB}, upstream.Bytes())
 }
 
 func TestPoolTradesIdleChunksForALargerOne(t *testing.T) {
@@ -38,7 +39,7 @@ func TestPoolTradesIdleChunksForALargerOne(t *testing.T) {
 		cycle(t, pool, 2*kiB, s)
 		cycle(t, pool, 4*kiB, s)
 		refused(t, pool, 4*kiB+1, s)
-		must(t, pool.Release())
+		require.NoError(t, pool.Release())
 	}
 }
 
@@ -46,13 +47,13 @@ func TestPoolReleaseSparesChunksInUse(t *testing.T) {
 	s, upstream := onGPU(t), memres.Statistics(memres.Default())
 	pool := memres.Pool(upstream, 2*kiB, 0)
 	p := allocate(t, pool, kiB, s)
-	must(t, queue(s).Fill(cuda.Ptr(p), 3, kiB))
+	require.NoError(t, queue(s).Fill(cuda.Ptr(p), 3, kiB))
 	q := allocate(t, pool, 4*kiB, s)
-	must(t, errors.Join(queue(s).Fill(cuda.Ptr(q), 4, 4*kiB), pool.Deallocate(q, 4*kiB, s), pool.Release()))
-	equal(t, "held", upstream.Bytes().Current, 2*kiB)
+	require.NoError(t, errors.Join(queue(s).Fill(cuda.Ptr(q), 4, 4*kiB), pool.Deallocate(q, 4*kiB, s), pool.Release()))
+	require.Equal(t, 2*kiB, upstream.Bytes().Current, "held")
 	cycle(t, pool, kiB, newStream(t, 0))
-	must(t, errors.Join(holds(s, p, hostBuffer(t, s, kiB), 3), pool.Deallocate(p, kiB, s), pool.Release()))
-	equal(t, "held", upstream.Bytes().Current, 0)
+	require.NoError(t, errors.Join(holds(s, p, hostBuffer(t, s, kiB), 3), pool.Deallocate(p, kiB, s), pool.Release()))
+	require.Zero(t, upstream.Bytes().Current, "held")
 }
 
 func TestPoolLetsACallbackBelowItMakeRoom(t *testing.T) {
@@ -64,7 +65,7 @@ func TestPoolLetsACallbackBelowItMakeRoom(t *testing.T) {
 	}), kiB, 0)
 	cached = allocate(t, pool, kiB, s)
 	cycle(t, pool, kiB, s)
-	must(t, pool.Release())
+	require.NoError(t, pool.Release())
 }
 
 func TestPoolKeepsFewEventsAndNeverWaitsOnTheHost(t *testing.T) {
@@ -74,9 +75,9 @@ func TestPoolKeepsFewEventsAndNeverWaitsOnTheHost(t *testing.T) {
 	for range 100 {
 		cycle(t, pool, kiB, newStream(t, 0))
 	}
-	equal(t, "waits", d.Counts().Calls, 0)
-	equal(t, "events", d.Counts().Events, 16)
-	must(t, pool.Release())
+	require.Zero(t, d.Counts().Calls, "waits")
+	require.Equal(t, int64(16), d.Counts().Events)
+	require.NoError(t, pool.Release())
 }
 
 func TestPoolAgainstAModel(t *testing.T) {
@@ -94,9 +95,9 @@ func TestPoolAgainstAModel(t *testing.T) {
 		var streams [3]*memres.Stream
 		renew := func(i int) {
 			err := streams[i].Close()
-			must(t, err)
+			require.NoError(t, err)
 			streams[i], err = memres.NewStream(0)
-			must(t, err)
+			require.NoError(t, err)
 		}
 		for i := range streams {
 			renew(i)
@@ -106,8 +107,8 @@ func TestPoolAgainstAModel(t *testing.T) {
 		free := func(i int) {
 			a, s := live[i], streams[live[i].stream]
 			live = slices.Delete(live, i, i+1)
-			// The last write stays queued, and spoils the next owner's bytes unless that one waits.
-			must(t, errors.Join(holds(s, a.p, host[:a.size], a.value), queue(s).Fill(cuda.Ptr(a.p), 0, a.size), pool.Deallocate(a.p, a.size, s)))
+			// The last write stays queued, and overwrites the next owner's bytes unless that owner's stream waits for it.
+			require.NoError(t, errors.Join(holds(s, a.p, host[:a.size], a.value), queue(s).Fill(cuda.Ptr(a.p), 0, a.size), pool.Deallocate(a.p, a.size, s)))
 		}
 		anyStream := rapid.IntRange(0, len(streams)-1)
 		t.Repeat(map[string]func(*rapid.T){
@@ -118,12 +119,12 @@ func TestPoolAgainstAModel(t *testing.T) {
 				if a.p, err = pool.Allocate(a.size, streams[a.stream]); errors.Is(err, memres.ErrOutOfMemory) && len(live) > 0 {
 					return
 				}
-				must(t, err)
-				equal(t, "misalignment", a.p%memres.Alignment, 0)
+				require.NoError(t, err)
+				require.Zero(t, a.p%memres.Alignment, "misalignment")
 				for _, b := range live {
-					equal(t, "overlap", a.p < b.p+memres.Pointer(b.size) && b.p < a.p+memres.Pointer(a.size), false)
+					require.False(t, a.p < b.p+memres.Pointer(b.size) && b.p < a.p+memres.Pointer(a.size), "overlap")
 				}
-				must(t, errors.Join(queue(streams[a.stream]).Fill(cuda.Ptr(a.p), a.value, a.size), streams[a.stream].Synchronize()))
+				require.NoError(t, errors.Join(queue(streams[a.stream]).Fill(cuda.Ptr(a.p), a.value, a.size), streams[a.stream].Synchronize()))
 				live = append(live, a)
 			},
 			"free": func(t *rapid.T) {
@@ -132,14 +133,14 @@ func TestPoolAgainstAModel(t *testing.T) {
 				}
 			},
 			"renew a stream": func(t *rapid.T) { renew(anyStream.Draw(t, "stream")) },
-			"release":        func(t *rapid.T) { must(t, pool.Release()) },
-			"":               func(t *rapid.T) { equal(t, "within the maximum", upstream.Bytes().Peak <= maximum, true) },
+			"release":        func(t *rapid.T) { require.NoError(t, pool.Release()) },
+			"":               func(t *rapid.T) { require.LessOrEqual(t, upstream.Bytes().Peak, maximum) },
 		})
 		for len(live) > 0 {
 			free(0)
 		}
 		cycle(t, pool, maximum, streams[0])
-		must(t, errors.Join(pool.Release(), streams[0].Close(), streams[1].Close(), streams[2].Close()))
-		equal(t, "held", upstream.Bytes().Current, 0)
+		require.NoError(t, errors.Join(pool.Release(), streams[0].Close(), streams[1].Close(), streams[2].Close()))
+		require.Zero(t, upstream.Bytes().Current, "held")
 	})
 }

@@ -3,11 +3,13 @@ package memres_test
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"log/slog"
 	"math"
 	"os"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
@@ -85,8 +87,8 @@ func eachStack(t *testing.T, test func(*testing.T, memres.Resource, *memres.Stre
 			var p pools
 			r := memres.Statistics(c.build(&p))
 			test(t, r, s)
-			equal(t, "bytes left out", r.Bytes().Current, 0)
-			must(t, errors.Join(s.Synchronize(), p.release()))
+			require.Zero(t, r.Bytes().Current, "bytes not freed")
+			require.NoError(t, errors.Join(s.Synchronize(), p.release()))
 		})
 	}
 }
@@ -97,25 +99,25 @@ func TestAllocationsAreAlignedAndDisjoint(t *testing.T) {
 		host, pointers := hostBuffer(t, s, 2*miB), make([]memres.Pointer, len(sizes))
 		place := func(i int) {
 			pointers[i] = allocate(t, r, sizes[i], s)
-			must(t, queue(s).Fill(cuda.Ptr(pointers[i]), byte(i), sizes[i]))
+			require.NoError(t, queue(s).Fill(cuda.Ptr(pointers[i]), byte(i), sizes[i]))
 		}
 		for i := range sizes {
 			place(i)
 		}
 		for i := 0; i < len(sizes); i += 2 {
-			must(t, r.Deallocate(pointers[i], sizes[i], s))
+			require.NoError(t, r.Deallocate(pointers[i], sizes[i], s))
 		}
 		for i := len(sizes) - 1; i >= 0; i -= 2 {
 			place(i)
 		}
 		for i, size := range sizes {
-			must(t, holds(s, pointers[i], host[:size], byte(i)))
-			must(t, r.Deallocate(pointers[i], size, s))
+			require.NoError(t, holds(s, pointers[i], host[:size], byte(i)))
+			require.NoError(t, r.Deallocate(pointers[i], size, s))
 		}
 	})
 }
 
-// There are more readers than a pool has events, so that events change hands.
+// There are more readers than a pool has events, so that streams take over each other's events.
 func TestQueuedWorkOutlivesTheRelease(t *testing.T) {
 	const size, readers = 4 * kiB, 40
 	eachStack(t, func(t *testing.T, r memres.Resource, writer *memres.Stream) {
@@ -124,20 +126,20 @@ func TestQueuedWorkOutlivesTheRelease(t *testing.T) {
 		for i := range streams {
 			streams[i] = newStream(t, 0)
 			pointers[i] = allocate(t, r, size, streams[i])
-			must(t, errors.Join(queue(streams[i]).Fill(cuda.Ptr(pointers[i]), 1, size), streams[i].Synchronize()))
+			require.NoError(t, errors.Join(queue(streams[i]).Fill(cuda.Ptr(pointers[i]), 1, size), streams[i].Synchronize()))
 		}
 		for i, s := range streams {
-			must(t, queue(s).CopyToHost(host[i*size:][:size], cuda.Ptr(pointers[i])))
-			must(t, r.Deallocate(pointers[i], size, s))
+			require.NoError(t, queue(s).CopyToHost(host[i*size:][:size], cuda.Ptr(pointers[i])))
+			require.NoError(t, r.Deallocate(pointers[i], size, s))
 		}
 		for i := range pointers {
 			pointers[i] = allocate(t, r, size, writer)
-			must(t, errors.Join(queue(writer).Fill(cuda.Ptr(pointers[i]), 2, size), writer.Synchronize()))
+			require.NoError(t, errors.Join(queue(writer).Fill(cuda.Ptr(pointers[i]), 2, size), writer.Synchronize()))
 		}
 		for i, s := range streams {
-			must(t, errors.Join(s.Synchronize(), r.Deallocate(pointers[i], size, writer)))
+			require.NoError(t, errors.Join(s.Synchronize(), r.Deallocate(pointers[i], size, writer)))
 		}
-		equal(t, "the queued reads saw the first owner's bytes", filledWith(host, 1), true)
+		require.True(t, filledWith(host, 1), "the queued reads saw the first owner's bytes")
 	})
 }
 
@@ -145,9 +147,9 @@ func TestANewAllocationIsReadyOnItsOwnStream(t *testing.T) {
 	eachStack(t, func(t *testing.T, r memres.Resource, first *memres.Stream) {
 		second := newStream(t, 0)
 		p, q := allocate(t, r, kiB, first), allocate(t, r, kiB, second)
-		must(t, errors.Join(queue(second).Fill(cuda.Ptr(q), 7, kiB), second.Synchronize(), first.Synchronize()))
-		must(t, holds(second, q, hostBuffer(t, first, kiB), 7))
-		must(t, errors.Join(r.Deallocate(p, kiB, second), r.Deallocate(q, kiB, first)))
+		require.NoError(t, errors.Join(queue(second).Fill(cuda.Ptr(q), 7, kiB), second.Synchronize(), first.Synchronize()))
+		require.NoError(t, holds(second, q, hostBuffer(t, first, kiB), 7))
+		require.NoError(t, errors.Join(r.Deallocate(p, kiB, second), r.Deallocate(q, kiB, first)))
 	})
 }
 
@@ -176,7 +178,7 @@ func TestConcurrentCallsWithTheirOwnStreams(t *testing.T) {
 				return err
 			})
 		}
-		must(t, group.Wait())
+		require.NoError(t, group.Wait())
 	})
 }
 
@@ -184,7 +186,7 @@ func TestOutOfMemoryIsTypedAndPasses(t *testing.T) {
 	eachStack(t, func(t *testing.T, r memres.Resource, s *memres.Stream) {
 		refused(t, r, math.MaxInt, s)
 		t.Setenv("GPUACCEL_MEMORY_LIMIT", "2MiB")
-		equal(t, "Limited", refused(t, r, 3*miB, s).Limited, true)
+		require.True(t, refused(t, r, 3*miB, s).Limited)
 		cycle(t, r, miB, s)
 		cycle(t, r, 2*miB, s)
 	})
@@ -199,26 +201,26 @@ func TestMisuseIsAnErrorAndChangesNothing(t *testing.T) {
 			}
 			var all pools
 			s, r, closed := onGPU(t), c.build(&all), newStream(t, 0)
-			must(t, closed.Close())
+			require.NoError(t, closed.Close())
 			p := allocate(t, r, kiB, s)
 			for _, size := range []int{0, -1, math.MinInt} {
 				_, err := r.Allocate(size, s)
-				wantError(t, err, "at least 1")
+				requireError(t, err, "at least 1")
 			}
 			for _, bad := range []*memres.Stream{nil, closed} {
 				_, err := r.Allocate(1, bad)
-				wantError(t, err, "nil or closed")
-				wantError(t, r.Deallocate(p, kiB, bad), "nil or closed")
+				requireError(t, err, "nil or closed")
+				requireError(t, r.Deallocate(p, kiB, bad), "nil or closed")
 			}
 			other := memres.Async()
 			foreign := allocate(t, other, kiB, s)
 			for _, bad := range []memres.Pointer{0, p + memres.Alignment, foreign} {
-				wantError(t, r.Deallocate(bad, kiB, s), "did not come from")
+				requireError(t, r.Deallocate(bad, kiB, s), "did not come from")
 			}
-			wantError(t, r.Deallocate(p, kiB+1, s), "it has 1024")
-			must(t, errors.Join(other.Deallocate(foreign, kiB, s), r.Deallocate(p, kiB, s)))
-			wantError(t, r.Deallocate(p, kiB, s), "already free")
-			must(t, errors.Join(s.Synchronize(), all.release()))
+			requireError(t, r.Deallocate(p, kiB+1, s), "it has 1024")
+			require.NoError(t, errors.Join(other.Deallocate(foreign, kiB, s), r.Deallocate(p, kiB, s)))
+			requireError(t, r.Deallocate(p, kiB, s), "already free")
+			require.NoError(t, errors.Join(s.Synchronize(), all.release()))
 		})
 	}
 }
@@ -231,9 +233,9 @@ func TestMemoryStaysOnItsDevice(t *testing.T) {
 			r, second := c.build(&all), newStream(t, 1)
 			cycle(t, r, kiB, first)
 			p := allocate(t, r, kiB, second)
-			must(t, queue(second).Fill(cuda.Ptr(p), 1, kiB))
-			wantError(t, r.Deallocate(p, kiB, first), "it is on GPU 1")
-			must(t, errors.Join(r.Deallocate(p, kiB, second), all.release()))
+			require.NoError(t, queue(second).Fill(cuda.Ptr(p), 1, kiB))
+			requireError(t, r.Deallocate(p, kiB, first), "it is on GPU 1")
+			require.NoError(t, errors.Join(r.Deallocate(p, kiB, second), all.release()))
 		})
 	}
 }
@@ -253,19 +255,20 @@ func TestAnyDriverCallMayFail(t *testing.T) {
 	}
 }
 
-// surviveFailure fails one driver call on a fresh machine, and reports whether there were that many.
+// surviveFailure fails one driver call on a fresh machine, and reports whether that many calls were made.
 func surviveFailure(t *testing.T, c stack, call int, code cuda.Code) (reached bool) {
 	d := gputest.StandIn(t, *cmp.Or(c.machine, &standin.Ordinary))
+	failure := fmt.Sprintf("driver call %d fails with code %d", call, code)
 	first, firstErr := memres.NewStream(0)
 	second, secondErr := memres.NewStream(0)
-	must(t, errors.Join(firstErr, secondErr))
+	require.NoError(t, errors.Join(firstErr, secondErr))
 	var all pools
 	r := c.build(&all)
 
 	d.Fail("", call, code)
 	for _, s := range []*memres.Stream{first, second} {
 		if p, err := r.Allocate(kiB, s); err == nil {
-			must(t, r.Deallocate(p, kiB, s))
+			require.NoError(t, r.Deallocate(p, kiB, s), failure)
 		}
 	}
 	_ = all.release() // it may be what fails, and is called again
@@ -273,9 +276,9 @@ func surviveFailure(t *testing.T, c stack, call int, code cuda.Code) (reached bo
 
 	d.Fail("", -1, 0)
 	cycle(t, r, 2*miB, first)
-	must(t, errors.Join(first.Close(), second.Close(), all.release()))
-	equal(t, "held by the driver", d.Counts().Held, standin.Held{})
-	equal(t, "misuse", d.Complaints(), "")
+	require.NoError(t, errors.Join(first.Close(), second.Close(), all.release()), failure)
+	require.Zero(t, d.Counts().Held, "held by the driver after %s", failure)
+	require.Empty(t, d.Complaints(), "misuse of the driver after %s", failure)
 	return reached
 }
 
@@ -299,7 +302,7 @@ func TestBadSettingsAreErrors(t *testing.T) {
 		"Async was given -3":               memres.Async(memres.ReleaseThreshold(-3)),
 	} {
 		_, err := r.Allocate(1, s)
-		wantError(t, err, naming)
-		wantError(t, r.Deallocate(memres.Alignment, 1, s), "memres: ")
+		requireError(t, err, naming)
+		requireError(t, r.Deallocate(memres.Alignment, 1, s), "memres: ")
 	}
 }

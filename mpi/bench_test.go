@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
@@ -43,7 +45,7 @@ var jobs = []job{
 	}},
 }
 
-// rows returns one of some equal shards of float32 rows, which are the same however they are cut.
+// rows returns one of several equal shards of float32 rows. A row's values do not depend on the number of shards.
 func (j job) rows(b *testing.B, shard, shards int) (context.Context, *data.Matrix, []int) {
 	ctx, rows := gputest.CPU(b), 50_000
 	if gputest.IsReal(b) {
@@ -63,9 +65,7 @@ func (j job) rows(b *testing.B, shard, shards int) (context.Context, *data.Matri
 		}
 	}
 	x, err := data.FromSlice(rows, j.cols, values)
-	if err != nil {
-		b.Fatal(err)
-	}
+	require.NoError(b, err)
 	return ctx, x, y
 }
 
@@ -74,10 +74,9 @@ func fastest(b *testing.B, runs int, run func() error) float64 {
 	least := math.Inf(1)
 	for range runs {
 		start := time.Now()
-		if err := run(); err != nil {
-			b.Fatal(err)
-		}
+		err := run()
 		least = min(least, time.Since(start).Seconds()*1e3)
+		require.NoError(b, err)
 	}
 	return least
 }
@@ -130,9 +129,8 @@ func (j job) measureAsRank(b *testing.B, world *mpi.World) {
 		}
 	})
 	iterations, err := j.fit(ctx, x, y, data.WithCommunicator(record), mark)
-	if err != nil || len(marks) < 3 {
-		b.Fatal(err, marks)
-	}
+	require.NoError(b, err)
+	require.GreaterOrEqual(b, len(marks), 3, "iterations")
 	figures := map[string]float64{"iterations": float64(iterations)}
 	replay(b, "iteration", record.exchanges[marks[len(marks)/2-1]:marks[len(marks)/2]], figures)
 	replay(b, "fit", record.exchanges, figures)
@@ -145,7 +143,7 @@ func (j job) measureAsRank(b *testing.B, world *mpi.World) {
 }
 
 // BenchmarkTwoRanks gives, for one iteration and for a whole fit, the calls, the bytes that a rank sends and the time of
-// the exchanges alone; and the time of the fit on two ranks, which share this machine, beside that in one process.
+// the exchanges alone; and the time of the fit on two ranks, which share this machine, and in one process.
 func BenchmarkTwoRanks(b *testing.B) {
 	if mpitest.Ranks() > 0 {
 		world := open(b)
@@ -160,9 +158,8 @@ func BenchmarkTwoRanks(b *testing.B) {
 			b.Run(l.Name+"/"+j.name, func(b *testing.B) {
 				if output == "" {
 					var err error
-					if output, err = l.Self(b, 2, nil, "-test.run=^$", "-test.bench=TwoRanks", "-test.benchtime=1x"); err != nil {
-						b.Fatal(err, output)
-					}
+					output, err = l.Self(b, 2, nil, "-test.run=^$", "-test.bench=TwoRanks", "-test.benchtime=1x")
+					require.NoError(b, err, output)
 				}
 				for _, figure := range regexp.MustCompile(`figure: `+j.name+` (\S+) (\S+)`).FindAllStringSubmatch(output, -1) {
 					value, _ := strconv.ParseFloat(figure[2], 64)

@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/testing/mpitest"
 	"github.com/gpuaccel/gpuaccel/mpi"
@@ -28,9 +31,9 @@ func TestTheEnvironmentNamesTheLauncher(t *testing.T) {
 				name, value, _ := strings.Cut(setting, "=")
 				t.Setenv(name, value)
 			}
-			if library, ranks := mpi.Expected(); library != c.library || ranks != c.ranks {
-				t.Errorf("got %q and %d ranks, want %q and %d", library, ranks, c.library, c.ranks)
-			}
+			library, ranks := mpi.Expected()
+			assert.Equal(t, c.library, library)
+			assert.Equal(t, c.ranks, ranks)
 		})
 	}
 }
@@ -42,14 +45,14 @@ func TestALibraryThatIsNotMPIIsRefused(t *testing.T) {
 	for library, want := range map[string]string{t.TempDir() + "/libmpi.so": "GPUACCEL_MPI_LIBRARY: ", "libm.so.6": "is not an MPI"} {
 		t.Setenv("GPUACCEL_MPI_LIBRARY", library)
 		_, err := mpi.Open()
-		wantError(t, err, want)
+		assert.ErrorContains(t, err, want)
 	}
 }
 
 func TestALibraryOfAnotherLauncherIsRefused(t *testing.T) {
 	if mpitest.AsRank(t, func() {
 		_, err := mpi.Open()
-		wantError(t, err, "the launcher started 2 processes")
+		assert.ErrorContains(t, err, "the launcher started 2 processes")
 	}) {
 		return
 	}
@@ -66,9 +69,8 @@ func TestALibraryOfAnotherLauncherIsRefused(t *testing.T) {
 	}
 	output, err := mpich[0].Self(t, 1, nil, "-test.run=TestPrintLibrary")
 	library := regexp.MustCompile(`library: (.*)`).FindStringSubmatch(output)
-	if err != nil || library == nil {
-		t.Fatal(err, output)
-	}
+	require.NoError(t, err, output)
+	require.NotNil(t, library, output)
 	foreign := "GPUACCEL_MPI_LIBRARY=" + library[1]
 	// MPICH 5 notices by itself, and ends the process before Open can.
 	if output, _ := openMPI[0].Self(t, 2, []string{foreign}, "-test.run=TestPrintLibrary"); !strings.Contains(output, "unsupported PMI version") {

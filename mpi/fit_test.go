@@ -2,22 +2,25 @@ package mpi_test
 
 import (
 	"context"
-	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/decomposition"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/mpitest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/linear"
 	"github.com/gpuaccel/gpuaccel/mpi"
 	"github.com/gpuaccel/gpuaccel/preprocessing"
-	"gonum.org/v1/gonum/mat"
 )
 
 // samples are in order of class, so that most shards lack some.
@@ -53,14 +56,10 @@ func (s samples) x() mat.Matrix {
 	if len(s.classes) == 0 {
 		return nil
 	}
-	x, err := data.FromSlice(len(s.classes), s.cols, s.values)
-	if err != nil {
-		panic(err)
-	}
-	return x
+	return mat.NewDense(len(s.classes), s.cols, s.values)
 }
 
-// Each fit gives the numbers of its model.
+// Each fit returns its model's fitted attributes as one list of numbers.
 var fits = []struct {
 	name string
 	run  func(context.Context, samples, ...data.FitOption) ([]float64, error)
@@ -120,14 +119,11 @@ var fits = []struct {
 func matchOneProcess(ctx context.Context, t *testing.T, world *mpi.World, bounds ...int) {
 	all := newSamples(bounds[world.Size()], 5, 3)
 	for _, fit := range fits {
-		want, errAlone := fit.run(gputest.CPU(t), all)
+		want, err := fit.run(gputest.CPU(t), all)
+		require.NoError(t, err, "%s in one process", fit.name)
 		got, err := fit.run(ctx, all.between(bounds[world.Rank()], bounds[world.Rank()+1]), data.WithCommunicator(world))
-		if err != nil || errAlone != nil {
-			t.Fatalf("%s on shards %v: %v; alone: %v", fit.name, bounds, err, errAlone)
-		}
-		if !slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) <= 1e-8*(1+math.Abs(b)) }) {
-			t.Errorf("%s on shards %v: rank %d has\n%v, and one process\n%v", fit.name, bounds, world.Rank(), got, want)
-		}
+		require.NoError(t, err, "%s on shards %v", fit.name, bounds)
+		approx.Slices(t, want, got, approx.Tolerance{Abs: 1e-8, Rel: 1e-8}, "%s on shards %v, rank %d", fit.name, bounds, world.Rank())
 	}
 }
 
@@ -166,24 +162,24 @@ func TestTroubleOnOneRankEndsAll(t *testing.T) {
 		}
 		for _, fit := range fits {
 			for _, c := range []struct {
+				name string
 				ctx  context.Context
 				own  samples
 				want error
 			}{
-				{gputest.CPU(t), withNaN, data.ErrInvalidInput},
-				{gputest.CPU(t), narrow, data.ErrInvalidInput},
-				{cancelled, good, context.Canceled},
+				{"a NaN", gputest.CPU(t), withNaN, data.ErrInvalidInput},
+				{"too few columns", gputest.CPU(t), narrow, data.ErrInvalidInput},
+				{"a cancelled context", cancelled, good, context.Canceled},
 			} {
-				if _, err := fit.run(c.ctx, c.own, data.WithCommunicator(world)); !errors.Is(err, c.want) {
-					t.Errorf("%s: rank %d got %v, want %v", fit.name, world.Rank(), err, c.want)
-				}
+				_, err := fit.run(c.ctx, c.own, data.WithCommunicator(world))
+				assert.ErrorIs(t, err, c.want, "%s with %s, on rank %d", fit.name, c.name, world.Rank())
 			}
 		}
 		checkSum(t, world, 100) // the ranks are still in step
 
 		if world.Rank() == 0 {
 			_, err := fits[0].run(gputest.CPU(t), good, data.WithCommunicator(world))
-			wantError(t, err, "rank 1 has left")
+			assert.ErrorContains(t, err, "rank 1 has left")
 		}
 	})
 }

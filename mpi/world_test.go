@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
@@ -20,22 +21,9 @@ import (
 func open(t testing.TB) *mpi.World {
 	t.Helper()
 	world, err := mpi.Open()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := world.Close(); err != nil {
-			t.Error(err)
-		}
-	})
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, world.Close()) })
 	return world
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got error %v, want one with %q", err, text)
-	}
 }
 
 func message(rank, length int) []byte {
@@ -49,13 +37,11 @@ func message(rank, length int) []byte {
 func checkGather(t *testing.T, world *mpi.World, lengths ...int) {
 	t.Helper()
 	got, err := world.AllGather(message(world.Rank(), lengths[world.Rank()]))
-	if err != nil || len(got) != world.Size() {
-		t.Fatal(len(got), err)
-	}
+	require.NoError(t, err, "lengths %v", lengths)
+	require.Equal(t, world.Size(), len(got), "messages") // Len and Equal would print messages of gigabytes
 	for rank := range got {
-		if !bytes.Equal(got[rank], message(rank, lengths[rank])) {
-			t.Errorf("lengths %v: rank %d has the wrong message from rank %d", lengths, world.Rank(), rank)
-		}
+		assert.True(t, bytes.Equal(got[rank], message(rank, lengths[rank])),
+			"lengths %v: rank %d has the wrong message from rank %d", lengths, world.Rank(), rank)
 	}
 }
 
@@ -66,9 +52,7 @@ func checkSum(t *testing.T, world *mpi.World, length int) {
 	for i := range values {
 		values[i] = term(i) * int64(world.Rank()+1)
 	}
-	if err := world.AllSum(values); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, world.AllSum(values))
 	for i, got := range values {
 		if want := term(i) * int64(world.Size()*(world.Size()+1)/2); got != want {
 			t.Fatalf("sum %d of %d is %d, want %d", i, length, got, want)
@@ -80,12 +64,10 @@ func TestRanksExchange(t *testing.T) {
 	mpitest.Each(t, []int{1, 2, 3}, func() {
 		mpi.ShrinkStagingBuffer()
 		world := open(t)
-		if world.Size() != mpitest.Ranks() || world.LocalRank() != world.Rank() || world.LocalSize() != world.Size() {
-			t.Fatalf("rank %d of %d, and %d on this machine", world.Rank(), world.Size(), world.LocalRank())
-		}
-		if world.HasStandardABI() != strings.Contains(world.LibraryPath(), "libmpi_abi") {
-			t.Errorf("%s was taken for another ABI", world.LibraryPath())
-		}
+		require.Equal(t, mpitest.Ranks(), world.Size())
+		require.Equal(t, world.Rank(), world.LocalRank())
+		require.Equal(t, world.Size(), world.LocalSize())
+		assert.Equal(t, strings.Contains(world.LibraryPath(), "libmpi_abi"), world.HasStandardABI(), "the ABI of %s", world.LibraryPath())
 		for _, lengths := range [][]int{{0, 0, 0}, {1, 0, 7}, {496, 497, 495}, {10000, 0, 5000}, {0, 4592, 4593}} {
 			checkGather(t, world, lengths...)
 		}
@@ -93,23 +75,21 @@ func TestRanksExchange(t *testing.T) {
 			checkSum(t, world, length)
 		}
 		_, err := mpi.Open()
-		wantError(t, err, "already open")
+		assert.ErrorContains(t, err, "already open")
 
 		if world.Size() > 1 {
-			wantError(t, world.AllSum(make([]int64, 100*world.Rank())), "rank 0 gave 0 values and rank 1 gave 100")
+			assert.ErrorContains(t, world.AllSum(make([]int64, 100*world.Rank())), "rank 0 gave 0 values and rank 1 gave 100")
 			if world.Rank() == 0 {
 				err = world.AllSum(nil)
 			} else {
 				_, err = world.AllGather(nil)
 			}
-			wantError(t, err, "some ranks called AllGather")
+			assert.ErrorContains(t, err, "some ranks called AllGather")
 			checkSum(t, world, 100)
 		}
 
 		defer func() {
-			if _, ok := recover().(runtime.Error); !ok {
-				t.Error("a nil dereference did not panic")
-			}
+			assert.Implements(t, (*runtime.Error)(nil), recover(), "a nil dereference must still panic after MPI has started")
 		}()
 		t.Log((*mat.Dense)(nil).Dims())
 	})
@@ -131,25 +111,21 @@ func TestARankThatLeavesEndsTheOthers(t *testing.T) {
 	mpitest.Each(t, []int{3}, func() {
 		world := open(t)
 		if world.Rank() != 1 {
-			wantError(t, world.AllSum(make([]int64, 1000)), "rank 1 has left")
+			assert.ErrorContains(t, world.AllSum(make([]int64, 1000)), "rank 1 has left")
 			_, err := world.AllGather(nil)
-			wantError(t, err, "rank 1 has left")
+			assert.ErrorContains(t, err, "rank 1 has left")
 		}
-		if err := world.Close(); err != nil {
-			t.Error(err)
-		}
-		wantError(t, world.AllSum(nil), "not open")
+		assert.NoError(t, world.Close())
+		assert.ErrorContains(t, world.AllSum(nil), "not open")
 		_, err := mpi.Open()
-		wantError(t, err, "cannot start again")
+		assert.ErrorContains(t, err, "cannot start again")
 	})
 }
 
 func TestAFailureOfMPIIsReturned(t *testing.T) {
 	if mpitest.Ranks() > 0 {
 		world, err := mpi.Open()
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		fmt.Printf("%v\n%v\n%v\n", world.Misuse(), world.AllSum(nil), world.Close())
 		return
 	}
@@ -157,9 +133,7 @@ func TestAFailureOfMPIIsReturned(t *testing.T) {
 		t.Run(l.Name, func(t *testing.T) {
 			output, _ := l.Self(t, 1, nil, "-test.run=TestAFailureOfMPIIsReturned") // a launcher may complain of MPI left running
 			for _, want := range []string{"Misuse: MPI_Allgather: ", "count", "AllSum: MPI_Allgather: ", "Close: MPI was left running"} {
-				if !strings.Contains(output, want) {
-					t.Errorf("%s: no %q in:\n%s", l.Name, want, output)
-				}
+				assert.Contains(t, output, want)
 			}
 		})
 	}
@@ -170,37 +144,28 @@ func TestAProgramThatHasStartedMPIKeepsIt(t *testing.T) {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		finalise, err := mpi.StartAsProgram()
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		t.Setenv("GPUACCEL_MPI_LIBRARY", "")
 		first := open(t)
 		checkSum(t, first, 100)
-		if err := first.Close(); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, first.Close())
 		second := open(t)
 		checkGather(t, second, 1000, 3)
-		if err := finalise(); err != nil {
-			t.Error(err)
-		}
-		wantError(t, second.AllSum(nil), "the program has finalised MPI")
+		assert.NoError(t, finalise())
+		assert.ErrorContains(t, second.AllSum(nil), "the program has finalised MPI")
 	})
 }
 
 func TestAProcessWithoutALauncherIsOneRank(t *testing.T) {
 	t.Setenv("GPUACCEL_MPI_LIBRARY", "")
 	if !cuda.Supported {
-		if _, err := mpi.Open(); !errors.Is(err, errors.ErrUnsupported) {
-			t.Errorf("a build that cannot load MPI gave %v", err)
-		}
+		_, err := mpi.Open()
+		assert.ErrorIs(t, err, errors.ErrUnsupported, "a build that cannot load MPI")
 		return
 	}
 	world := open(t)
-	if got := []int{world.Rank(), world.Size(), world.LocalRank(), world.LocalSize()}; !slices.Equal(got, []int{0, 1, 0, 1}) {
-		t.Errorf("rank and size, in all and on this machine, are %v", got)
-	}
+	assert.Equal(t, []int{0, 1, 0, 1}, []int{world.Rank(), world.Size(), world.LocalRank(), world.LocalSize()})
 	checkGather(t, world, 1000)
 	checkSum(t, world, 1000)
-	wantError(t, new(mpi.World).AllSum(nil), "not open")
+	assert.ErrorContains(t, new(mpi.World).AllSum(nil), "not open")
 }

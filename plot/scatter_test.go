@@ -5,16 +5,18 @@ import (
 	"context"
 	"encoding/xml"
 	"errors"
+	"image"
 	"image/png"
 	"io"
 	"math"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -34,9 +36,7 @@ func blobs(rows, classes int) (*mat.Dense, []int) {
 func encode(t testing.TB, s plot.Scatter, format plot.Format, x mat.Matrix, labels []int) []byte {
 	t.Helper()
 	var out bytes.Buffer
-	if err := s.Encode(t.Context(), &out, format, x, labels); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, s.Encode(t.Context(), &out, format, x, labels))
 	return out.Bytes()
 }
 
@@ -47,9 +47,8 @@ func texts(t *testing.T, svg []byte) (found []string) {
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) {
 			return found
-		} else if err != nil {
-			t.Fatal(err)
 		}
+		require.NoError(t, err)
 		if text, ok := token.(xml.CharData); ok && len(bytes.TrimSpace(text)) > 0 {
 			found = append(found, string(text))
 		}
@@ -66,16 +65,13 @@ func TestTheOrderOfRowsDoesNotMatter(t *testing.T) {
 		reversed.SetRow(4999-i, x.RawRowView(i))
 	}
 	slices.Reverse(labels)
-	if !bytes.Equal(forwards, encode(t, small, plot.PNG, reversed, labels)) {
-		t.Error("the pictures differ")
-	}
+	assert.True(t, bytes.Equal(forwards, encode(t, small, plot.PNG, reversed, labels)), "the pictures differ")
 }
 
 func TestPointsAreDrawnWhereTheyLie(t *testing.T) {
 	picture, err := png.Decode(bytes.NewReader(encode(t, plot.Scatter{}, plot.PNG, mat.NewDense(2, 2, []float64{0, 0, 1, 1}), []int{0, 1})))
-	if err != nil || picture.Bounds().Dx() != 1600 || picture.Bounds().Dy() != 1200 {
-		t.Fatalf("got %v, error %v", picture.Bounds(), err)
-	}
+	require.NoError(t, err)
+	require.Equal(t, image.Pt(1600, 1200), picture.Bounds().Size())
 	blue, orange := 0, 0
 	for y := range 1200 {
 		for x := range 1450 { // the legend is to the right
@@ -89,26 +85,19 @@ func TestPointsAreDrawnWhereTheyLie(t *testing.T) {
 			}
 		}
 	}
-	if blue < 20 || orange < 20 {
-		t.Errorf("%d blue pixels at the bottom left, and %d orange ones at the top right", blue, orange)
-	}
+	assert.GreaterOrEqual(t, blue, 20, "blue pixels at the bottom left")
+	assert.GreaterOrEqual(t, orange, 20, "orange pixels at the top right")
 }
 
 func TestTheImageInSVGHasItsTrueType(t *testing.T) {
-	if svg := encode(t, small, plot.SVG, mat.NewDense(2, 2, nil), nil); !bytes.Contains(svg, []byte(`"data:image/png;base64,iVBOR`)) {
-		t.Errorf("got %.2000s", svg)
-	}
+	assert.Contains(t, string(encode(t, small, plot.SVG, mat.NewDense(2, 2, nil), nil)), `"data:image/png;base64,iVBOR`)
 }
 
 func TestTextInSVGIsEscaped(t *testing.T) {
 	s := small
 	s.Title, s.Names = "a & b\x00\xff\ufffe", []string{"</text><script>", "$x^2$\n"}
 	got := texts(t, encode(t, s, plot.SVG, mat.NewDense(2, 2, nil), []int{0, 1}))
-	for _, want := range []string{"a & b \ufffd ", s.Names[0], "$x^2$ "} {
-		if !slices.Contains(got, want) {
-			t.Errorf("%q is not among %q", want, got)
-		}
-	}
+	assert.Subset(t, got, []string{"a & b \ufffd ", s.Names[0], "$x^2$ "})
 }
 
 func TestTheLegendKeepsNoiseAndTheLargestClasses(t *testing.T) {
@@ -117,32 +106,29 @@ func TestTheLegendKeepsNoiseAndTheLargestClasses(t *testing.T) {
 		labels[i+1] = 444
 	}
 	got := texts(t, encode(t, small, plot.SVG, x, labels))
-	if !slices.Contains(got, "noise") || !slices.Contains(got, "444") || !strings.Contains(strings.Join(got, ""), " more") || len(got) > 100 {
-		t.Errorf("got %q", got)
-	}
+	assert.Subset(t, got, []string{"noise", "444"})
+	assert.Contains(t, strings.Join(got, ""), " more")
+	assert.LessOrEqual(t, len(got), 100, "pieces of text")
 }
 
 func TestOutliersAreAnnounced(t *testing.T) {
 	x, _ := blobs(1000, 2)
-	says := func(s plot.Scatter, text string) bool {
-		return strings.Contains(strings.Join(texts(t, encode(t, s, plot.SVG, x, nil)), " "), text)
-	}
-	if says(small, "outside") {
-		t.Error("a normal sample has outliers")
-	}
+	text := func(s plot.Scatter) string { return strings.Join(texts(t, encode(t, s, plot.SVG, x, nil)), " ") }
+	assert.NotContains(t, text(small), "outside", "a normal sample has no outliers")
+
 	x.Set(0, 0, 1e4)
 	x.Set(1, 1, -1e4)
-	if !says(small, "2 points lie far outside") || says(small, "10000") || !says(plot.Scatter{Width: 400, KeepOutliers: true}, "10000") {
-		t.Error("the axes or the note are wrong")
-	}
+	assert.Contains(t, text(small), "2 points lie far outside")
+	assert.NotContains(t, text(small), "10000", "the axes leave the outliers out")
+	assert.Contains(t, text(plot.Scatter{Width: 400, KeepOutliers: true}), "10000", "the axes reach the outliers")
 }
 
 func TestExtremeRanges(t *testing.T) {
 	for _, values := range [][]float64{{5, 5}, {-1e149, 0, 1e149, 5e-324}, {1e15, 1, 1e15 + 1, 1 + 1e-15}, {1e140, 0, 1e140, 0}} {
 		x := mat.NewDense(len(values)/2, 2, values)
-		if svg := encode(t, small, plot.SVG, x, nil); len(texts(t, svg)) < 4 || bytes.Contains(svg, []byte(`"NaN`)) {
-			t.Errorf("%v: the axes say %q", values, texts(t, svg))
-		}
+		svg := encode(t, small, plot.SVG, x, nil)
+		assert.GreaterOrEqual(t, len(texts(t, svg)), 4, "tick labels for %v", values)
+		assert.NotContains(t, string(svg), `"NaN`, "%v", values)
 		encode(t, plot.Scatter{Width: 240, Height: 240}, plot.PNG, x, make([]int, len(values)/2))
 	}
 }
@@ -158,21 +144,13 @@ func TestBadInputLeavesNoFile(t *testing.T) {
 		plot.Scatter{Width: -1}.Save(t.Context(), path, x, nil),
 		small.Encode(t.Context(), io.Discard, "gif", x, nil),
 	} {
-		if !errors.Is(err, data.ErrInvalidInput) {
-			t.Errorf("case %d: got %v", i, err)
-		}
+		assert.ErrorIs(t, err, data.ErrInvalidInput, "case %d", i)
 	}
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := small.Save(cancelled, path, x, nil); !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v", err)
-	}
-	if _, err := os.Stat(path); err == nil {
-		t.Error("a file was left")
-	}
-	if err := small.Save(t.Context(), path, x, nil); err != nil {
-		t.Error(err)
-	}
+	assert.ErrorIs(t, small.Save(cancelled, path, x, nil), context.Canceled)
+	assert.NoFileExists(t, path)
+	assert.NoError(t, small.Save(t.Context(), path, x, nil))
 }
 
 func BenchmarkMillionPoints(b *testing.B) {

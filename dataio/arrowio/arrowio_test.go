@@ -2,7 +2,6 @@ package arrowio_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -10,6 +9,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/memory"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
@@ -23,39 +24,37 @@ var (
 	lists    = []arrow.DataType{arrow.ListOf(f32), arrow.LargeListOf(f32), arrow.FixedSizeListOf(2, f32), arrow.ListViewOf(f32)}
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func recordOf(mem memory.Allocator, kind arrow.DataType, json string) arrow.Record {
+func recordOf(t *testing.T, mem memory.Allocator, kind arrow.DataType, json string) arrow.Record {
+	t.Helper()
 	values, _, err := array.FromJSON(mem, kind, strings.NewReader(json))
-	if err != nil {
-		panic(err)
-	}
+	require.NoError(t, err, "%s as %v", json, kind)
 	defer values.Release()
 	return array.NewRecord(arrow.NewSchema([]arrow.Field{{Name: "v", Type: kind}}, nil), []arrow.Array{values}, -1)
 }
 
+// show prints the number of rows, whether they are float32, and the elements; or the error.
 func show(m *data.Matrix, err error) string {
+	var values []float64
+	if err == nil {
+		values, err = data.ToSlice[float64](context.Background(), m)
+	}
 	if err != nil {
 		return err.Error()
 	}
 	rows, _ := m.Dims()
-	return fmt.Sprint(rows, m.IsFloat32(), must(data.ToSlice[float64](context.Background(), m)))
+	return fmt.Sprint(rows, m.IsFloat32(), values)
 }
 
 func TestASlicedListIsNotCopied(t *testing.T) {
 	for _, kind := range lists {
-		record := recordOf(memory.DefaultAllocator, kind, "[null, [null, 1], [2, 3], [4, 5], [6, null]]").NewSlice(2, 4)
-		m := must(data.FromArrow(record))
+		record := recordOf(t, memory.DefaultAllocator, kind, "[null, [null, 1], [2, 3], [4, 5], [6, null]]").NewSlice(2, 4)
+		m, err := data.FromArrow(record)
+		require.Equal(t, "2 true [2 3 4 5]", show(m, err), "%v", kind)
+		values, err := data.ToSlice[float32](t.Context(), m)
+		require.NoError(t, err)
 		start, _ := record.Column(0).(array.ListLike).ValueOffsets(0)
 		stored := record.Column(0).(array.ListLike).ListValues().(*array.Float32).Float32Values()
-		if got := show(m, nil); got != "2 true [2 3 4 5]" || &must(data.ToSlice[float32](t.Context(), m))[0] != &stored[start] {
-			t.Errorf("%v: got %s, or a copy", kind, got)
-		}
+		assert.Same(t, &stored[start], &values[0], "%v was copied", kind)
 	}
 }
 
@@ -66,9 +65,8 @@ func TestSlicedColumnsOfEveryType(t *testing.T) {
 		&arrow.Decimal128Type{Precision: 9, Scale: 2}, &arrow.DictionaryType{IndexType: p.Int8, ValueType: f64},
 	} {
 		want := fmt.Sprint(2, kind.ID() == arrow.FLOAT32 || kind.ID() == arrow.FLOAT16, []int{7, 100})
-		if got := show(data.FromArrow(recordOf(memory.DefaultAllocator, kind, "[null, 7, 100, 1]").NewSlice(1, 3))); got != want {
-			t.Errorf("%v: got %s, want %s", kind, got, want)
-		}
+		record := recordOf(t, memory.DefaultAllocator, kind, "[null, 7, 100, 1]").NewSlice(1, 3)
+		assert.Equal(t, want, show(data.FromArrow(record)), "%v", kind)
 	}
 }
 
@@ -86,16 +84,16 @@ func TestFaultsNameColumnAndRow(t *testing.T) {
 		{arrow.BinaryTypes.String, `["a", "b"]`, -1},
 		{arrow.FixedWidthTypes.Date32, "[1, 2]", -1},
 	} {
-		record := recordOf(memory.DefaultAllocator, c.kind, c.json)
+		record := recordOf(t, memory.DefaultAllocator, c.kind, c.json)
 		_, err := data.FromArrow(record.NewSlice(1, record.NumRows()))
-		if fault, ok := errors.AsType[*data.ColumnError](err); !ok || fault.Column != "v" || fault.Row != c.row {
-			t.Errorf("%s: got %v, want row %d", c.json, err, c.row)
-		}
+		var fault *data.ColumnError
+		require.ErrorAs(t, err, &fault, c.json)
+		assert.Equal(t, "v", fault.Column, c.json)
+		assert.Equal(t, c.row, fault.Row, c.json)
 	}
-	for _, empty := range []arrow.Record{nil, recordOf(memory.DefaultAllocator, f64, "[]")} {
-		if _, err := data.FromArrow(empty); !errors.Is(err, data.ErrEmpty) {
-			t.Errorf("got %v", err)
-		}
+	for _, empty := range []arrow.Record{nil, recordOf(t, memory.DefaultAllocator, f64, "[]")} {
+		_, err := data.FromArrow(empty)
+		assert.ErrorIs(t, err, data.ErrEmpty, "%v", empty)
 	}
 }
 
@@ -109,12 +107,11 @@ func TestStreams(t *testing.T) {
 		mem := memory.NewCheckedAllocator(memory.DefaultAllocator)
 		var records []arrow.Record
 		for _, json := range batches {
-			records = append(records, recordOf(mem, lists[0], json))
+			records = append(records, recordOf(t, mem, lists[0], json))
 		}
-		stream := must(array.NewRecordReader(records[0].Schema(), records))
-		if got := show(data.FromArrowStream(t.Context(), stream)); !strings.Contains(got, want) {
-			t.Errorf("got %s, want %s", got, want)
-		}
+		stream, err := array.NewRecordReader(records[0].Schema(), records)
+		require.NoError(t, err)
+		assert.Contains(t, show(data.FromArrowStream(t.Context(), stream)), want)
 		for _, record := range records {
 			record.Release()
 		}
@@ -124,19 +121,23 @@ func TestStreams(t *testing.T) {
 }
 
 func TestResultsComeOutAsArrow(t *testing.T) {
-	record := must(arrowio.ToRecord(must(dataio.NewTable(
-		dataio.VectorColumn("Map", must(data.FromSlice(2, 2, []float32{1, 2, 3, 4}))),
+	x, err := data.FromSlice(2, 2, []float32{1, 2, 3, 4})
+	require.NoError(t, err)
+	results, err := dataio.NewTable(
+		dataio.VectorColumn("Map", x),
 		dataio.FloatColumn("score", []float64{0.5, 1.5}),
 		dataio.LabelColumn("cluster", dataio.Labels{Values: []int{-1, 3}}),
 		dataio.LabelColumn("class", dataio.Labels{Values: []int{1, 0}, Names: []string{"cat", "dog"}}),
-	))))
-	if got := fmt.Sprint(record.Columns()); got != `[[[1 2] [3 4]] [0.5 1.5] [-1 3] ["dog" "cat"]]` {
-		t.Errorf("got %s", got)
-	}
-	if got := show(data.FromArrow(record, "cluster", " map")); got != "2 false [-1 1 2 3 3 4]" {
-		t.Errorf("selected %s", got)
-	}
-	if got := fmt.Sprint(must(arrowio.FromRecord(record)).Labels("class")); got != "{[1 0] [cat dog]} <nil>" {
-		t.Errorf("labels %s", got)
-	}
+	)
+	require.NoError(t, err)
+	record, err := arrowio.ToRecord(results)
+	require.NoError(t, err)
+	assert.Equal(t, `[[[1 2] [3 4]] [0.5 1.5] [-1 3] ["dog" "cat"]]`, fmt.Sprint(record.Columns()))
+	assert.Equal(t, "2 false [-1 1 2 3 3 4]", show(data.FromArrow(record, "cluster", " map")))
+
+	table, err := arrowio.FromRecord(record)
+	require.NoError(t, err)
+	labels, err := table.Labels("class")
+	require.NoError(t, err)
+	assert.Equal(t, dataio.Labels{Values: []int{1, 0}, Names: []string{"cat", "dog"}}, labels)
 }

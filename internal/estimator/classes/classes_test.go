@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
 )
 
@@ -17,9 +19,8 @@ func TestEncode(t *testing.T) {
 		y := slices.Repeat(labels, repeats)
 		slices.Reverse(y)
 		e := classes.Encode(y)
-		if !slices.Equal(e.Labels, labels) || !slices.Equal(e.Counts, slices.Repeat([]int{repeats}, len(labels))) {
-			t.Fatalf("%v gave labels %v and counts %v", labels, e.Labels, e.Counts)
-		}
+		require.Equal(t, labels, e.Labels)
+		require.Equal(t, slices.Repeat([]int{repeats}, len(labels)), e.Counts, "labels %v", labels)
 		for row, code := range e.Codes {
 			if e.Labels[code] != y[row] {
 				t.Fatalf("%v: row %d has code %d", labels, row, code)

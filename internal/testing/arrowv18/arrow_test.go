@@ -11,22 +11,22 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/gpuaccel/gpuaccel/data"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
+// show prints the elements, or the error.
 func show(m *data.Matrix, err error) string {
+	var values []float64
+	if err == nil {
+		values, err = data.ToSlice[float64](context.Background(), m)
+	}
 	if err != nil {
 		return err.Error()
 	}
-	return fmt.Sprint(must(data.ToSlice[float64](context.Background(), m)))
+	return fmt.Sprint(values)
 }
 
 func TestRecordsAndStreams(t *testing.T) {
@@ -42,22 +42,18 @@ func TestRecordsAndStreams(t *testing.T) {
 	record, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(`[
 		{"list": [0, null], "fixed": [0, 0], "int": 0, "bool": false, "decimal": "0", "coded": 0},
 		{"list": [1, 2], "fixed": [3, 4], "int": 5, "bool": true, "decimal": "6.25", "coded": 7}]`))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	sound := record.NewSlice(1, 2)
-	stream := must(array.NewRecordReader(schema, []arrow.RecordBatch{sound, sound}))
-	for want, got := range map[string]string{
-		"[1 2 3 4 5 1 6.25 7]":                  show(data.FromArrow(sound)),
-		`row 0, column "list": a value is null`: show(data.FromArrow(record)),
-		"[5 1 2 5 1 2]":                         show(data.FromArrowStream(t.Context(), stream, "int", "list")),
-	} {
-		if !strings.Contains(got, want) {
-			t.Errorf("got %s, want %s", got, want)
-		}
-	}
+	stream, err := array.NewRecordReader(schema, []arrow.RecordBatch{sound, sound})
+	require.NoError(t, err)
+	assert.Equal(t, "[1 2 3 4 5 1 6.25 7]", show(data.FromArrow(sound)))
+	assert.Contains(t, show(data.FromArrow(record)), `row 0, column "list": a value is null`)
+	assert.Equal(t, "[5 1 2 5 1 2]", show(data.FromArrowStream(t.Context(), stream, "int", "list")))
+
 	stored := record.Column(0).(*array.List).ListValues().(*array.Float32).Float32Values()
-	if &must(data.ToSlice[float32](t.Context(), must(data.FromArrow(sound, "list"))))[0] != &stored[2] {
-		t.Error("the list was copied")
-	}
+	list, err := data.FromArrow(sound, "list")
+	require.NoError(t, err)
+	values, err := data.ToSlice[float32](t.Context(), list)
+	require.NoError(t, err)
+	assert.Same(t, &stored[2], &values[0], "the list was copied")
 }

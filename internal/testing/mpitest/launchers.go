@@ -18,6 +18,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 )
 
@@ -78,7 +80,8 @@ func Launchers(t testing.TB) []Launcher {
 	return launchers()
 }
 
-// Every library's settings are given to every launcher, since tests also mismatch them.
+// loopback keeps each MPI on this machine. Every launcher gets every library's settings, since some tests pair a
+// launcher with another's library.
 var loopback = []string{
 	"UCX_TLS=self,posix,sysv", "FI_PROVIDER=tcp", "FI_TCP_IFACE=lo",
 	"OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader", "OMPI_MCA_osc=sm", "OMPI_MCA_coll=^hcoll,ucc",
@@ -106,9 +109,7 @@ func (l Launcher) Run(t testing.TB, ranks int, environment []string, program ...
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) } // so that it ends its ranks
 	command.WaitDelay = 10 * time.Second
 	output, err := command.CombinedOutput()
-	if ctx.Err() != nil {
-		t.Fatalf("%d ranks under %s hung:\n%s", ranks, l.Name, output)
-	}
+	require.NoError(t, ctx.Err(), "%d ranks under %s hung:\n%s", ranks, l.Name, output)
 	if strings.Contains(string(output), "No network interfaces were found for out-of-band") {
 		t.Skipf("%s will not use loopback while there is another interface; run the tests in a network namespace", l.Name)
 	}

@@ -6,6 +6,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 const (
@@ -19,13 +22,13 @@ func Ranks() int {
 	return ranks
 }
 
-// Rerun runs the top-level test again on some ranks, and fails unless each gets through AsRank.
+// Rerun runs the top-level test again on some ranks, and fails unless each passes in AsRank.
 func (l Launcher) Rerun(t *testing.T, ranks int, environment ...string) {
 	t.Helper()
 	test, _, _ := strings.Cut(t.Name(), "/")
 	output, err := l.Self(t, ranks, environment, "-test.run=^"+test+"$")
-	if err != nil || strings.Count(output, passed) != ranks {
-		t.Errorf("%d ranks under %s: %v\n%s", ranks, l.Name, err, output)
+	if assert.NoError(t, err, "%d ranks under %s:\n%s", ranks, l.Name, output) {
+		assert.Equal(t, ranks, strings.Count(output, passed), "ranks that passed under %s:\n%s", l.Name, output)
 	}
 }
 
@@ -33,9 +36,7 @@ func (l Launcher) Rerun(t *testing.T, ranks int, environment ...string) {
 func (l Launcher) Self(t testing.TB, ranks int, environment []string, args ...string) (string, error) {
 	t.Helper()
 	self, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return l.Run(t, ranks, append(environment, ranksVariable+"="+strconv.Itoa(ranks)), append([]string{self}, args...)...)
 }
 
