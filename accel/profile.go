@@ -52,7 +52,7 @@ func (p *Profile) totalsOrNil() *profile.Tally {
 func (p *Profile) Methods() []ProfileRow { return profileRows(query.OrZero(p).totals.Methods()) }
 
 // Lines returns a row for each method and calling line, ordered by file and line. The caller is the
-// first frame outside the library.
+// first stack frame outside the library.
 func (p *Profile) Lines() []ProfileRow { return profileRows(query.OrZero(p).totals.Lines()) }
 
 // MethodTable returns [Profile.Methods] as text for people. Its layout may change.

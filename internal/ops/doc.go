@@ -2,6 +2,6 @@
 // [Density] and [UMAP]. Package kernels implements each on the GPU and package fallback on the CPU, and
 // backend.Run hands one of the two to an algorithm.
 //
-// Beside the interfaces and their request types is the little arithmetic that the back ends must share to give
+// It also has their request types, and the little arithmetic that the back ends must share to give
 // the same bits. A matrix in a slice is row-major. A method that takes no context stops when that of its call ends.
 package ops
