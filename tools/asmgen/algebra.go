@@ -33,7 +33,7 @@ func linearAlgebra() {
 }
 
 // rowParams describes a block of float32 or float64.
-const rowParams = "x *byte, single bool, rows, cols, stride int"
+const rowParams = "x *byte, isFloat32 bool, rows, cols, stride int"
 
 var labelCount int
 
@@ -44,9 +44,9 @@ func newLabel(name string) string {
 
 // inBothPrecisions writes the rest of a routine twice, given the size of an element of x.
 func inBothPrecisions(body func(size int)) {
-	single := GP8()
-	Load(Param("single"), single)
-	TESTB(single, single)
+	isFloat32 := GP8()
+	Load(Param("isFloat32"), isFloat32)
+	TESTB(isFloat32, isFloat32)
 	JZ(LabelRef("double"))
 	body(4)
 	leave()
@@ -102,17 +102,18 @@ func widened(from Mem, size int) reg.VecVirtual {
 	return v
 }
 
-func spread(from Op) reg.VecVirtual {
+// broadcast64 copies a float64 to every lane.
+func broadcast64(from Op) reg.VecVirtual {
 	v := YMM()
 	VBROADCASTSD(from, v)
 	return v
 }
 
-func spreadBits(bits uint64) reg.VecVirtual {
-	return spread(ConstData(newLabel("constant"), U64(bits)))
+func broadcastBits(bits uint64) reg.VecVirtual {
+	return broadcast64(ConstData(newLabel("constant"), U64(bits)))
 }
 
-func spreadValue(value float64) reg.VecVirtual { return spreadBits(math.Float64bits(value)) }
+func broadcastValue(value float64) reg.VecVirtual { return broadcastBits(math.Float64bits(value)) }
 
 func loadVectors(base reg.Register, count int) (vectors []reg.VecVirtual) {
 	for i := range count {

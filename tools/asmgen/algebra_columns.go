@@ -37,8 +37,8 @@ func rescaleRows() {
 	declare("rescaleAVX2", "func(out *byte, outStride int, "+rowParams+", origin, scale, offset *float64, low, high float64) (faults int)")
 	inBothPrecisions(func(size int) {
 		scale, offset, faults := param("scale"), param("offset"), zeroed()
-		low, high := spread(paramAddress("low")), spread(paramAddress("high"))
-		// A value less itself has no bit set, unless it is not finite.
+		low, high := broadcast64(paramAddress("low")), broadcast64(paramAddress("high"))
+		// x - x has no bit set, unless x is not finite.
 		note := func(subtract func(...Op), v, scratch reg.Register, whole reg.VecVirtual) {
 			subtract(v, v, scratch)
 			VORPD(whole, faults, faults)
@@ -67,7 +67,7 @@ func rescaleRows() {
 }
 
 // downStrips covers the columns with strips of the widest number of vectors, and then of one. A strip's
-// sums stay in registers while down visits its rows, and the rows after these are fetched meanwhile.
+// sums stay in registers while down visits its rows, and the rows after these are prefetched meanwhile.
 func downStrips(size, widest int, strip func(vectors int, down func(visit func(x, factor reg.Register)))) {
 	first, cols, stride, ahead := param("x"), param("cols"), param("stride"), param("rows")
 	IMULQ(stride, ahead)
@@ -94,7 +94,7 @@ func downStrips(size, widest int, strip func(vectors int, down func(visit func(x
 
 func addScaled() {
 	declare("addScaledAVX2", "func(sums, x *float64, cols int, factor float64)")
-	out, x, cols, factor := param("sums"), param("x"), param("cols"), spread(paramAddress("factor"))
+	out, x, cols, factor := param("sums"), param("x"), param("cols"), broadcast64(paramAddress("factor"))
 	for _, vectors := range []int{4, 1} {
 		inSteps(cols, 4*vectors, func() {
 			sums := loadVectors(out, vectors)
@@ -115,7 +115,7 @@ func addRows() {
 		downStrips(size, 4, func(vectors int, down func(func(x, factor reg.Register))) {
 			sums, origins := loadVectors(out, vectors), loadVectors(origin, vectors)
 			down(func(x, factor reg.Register) {
-				f := spread(at(factor, 0))
+				f := broadcast64(at(factor, 0))
 				for i, sum := range sums {
 					v := widened(at(x, 4*size*i), size)
 					VSUBPD(origins[i], v, v)
@@ -145,7 +145,7 @@ func addMoments() {
 			origins := loadVectors(origin, vectors)
 			down(func(x, factor reg.Register) {
 				var values []reg.VecVirtual
-				weight, bits, weightless := spread(at(factor, 0)), GP64(), newLabel("weightless")
+				weight, bits, weightless := broadcast64(at(factor, 0)), GP64(), newLabel("weightless")
 				for i := range vectors {
 					values = append(values, widened(at(x, 4*size*i), size))
 				}

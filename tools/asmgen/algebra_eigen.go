@@ -6,7 +6,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// reduceStep takes two rows at a time, up to and then through their 4 x 4 block on the diagonal.
+// reduceStep writes simd.Reduce. It takes two rows at a time, up to and then through their 4 x 4 block on the diagonal.
 func reduceStep() {
 	declare("reduceAVX2", "func(a *float64, stride, first, pairs int, v, w, u, p *float64)")
 	rows := []reg.GPVirtual{param("a"), GP64()}
@@ -15,7 +15,7 @@ func reduceStep() {
 		LEAQ(indexed(rows[0], stride, 1), rows[1])
 		var ownV, ownW, ownU, sums [2]reg.VecVirtual
 		for i := range 2 {
-			own := func(vector reg.Register) reg.VecVirtual { return spread(indexed(vector, row, 8).Offset(8 * i)) }
+			own := func(vector reg.Register) reg.VecVirtual { return broadcast64(indexed(vector, row, 8).Offset(8 * i)) }
 			ownV[i], ownW[i], ownU[i], sums[i] = own(v), own(w), own(u), zeroed()
 		}
 		step := func(mirrored bool) {
@@ -55,7 +55,7 @@ func rotateStrip() {
 	strip, rotation := param("strip"), param("rotations")
 	carried := loadVectors(strip, 4)
 	repeat(param("count"), func() {
-		cos, sin := spread(at(rotation, 0)), spread(at(rotation, 8))
+		cos, sin := broadcast64(at(rotation, 0)), broadcast64(at(rotation, 8))
 		for i, upper := range carried {
 			lower, finished := avx2.load(at(strip, 128+32*i)), YMM()
 			VMULPD(sin, lower, finished)
@@ -77,7 +77,7 @@ func reflectStrip() {
 	down := func(visit func(place Mem, factor, sum reg.VecVirtual)) {
 		strip, u := param("strip"), param("u")
 		repeat(param("rows"), func() {
-			factor := spread(at(u, 0))
+			factor := broadcast64(at(u, 0))
 			for i, sum := range sums {
 				visit(at(strip, 32*i), factor, sum)
 			}

@@ -22,9 +22,9 @@ func inPlace(name string, apply func(x reg.VecVirtual) reg.VecVirtual) {
 }
 
 func polynomial(x reg.VecVirtual, degree int, coefficient func(power int) float64) reg.VecVirtual {
-	sum := spreadValue(coefficient(degree))
+	sum := broadcastValue(coefficient(degree))
 	for power := degree - 1; power >= 0; power-- {
-		VFMADD213PD(spreadValue(coefficient(power)), x, sum)
+		VFMADD213PD(broadcastValue(coefficient(power)), x, sum)
 	}
 	return sum
 }
@@ -33,17 +33,17 @@ func polynomial(x reg.VecVirtual, degree int, coefficient func(power int) float6
 func exponentials() {
 	inPlace("expAVX2", func(x reg.VecVirtual) reg.VecVirtual {
 		const ln2High = 0x1.62e42fefa39efp-1
-		least, inRange, n := spreadValue(-708), YMM(), YMM()
-		VCMPPD(U8(0x15), least, x, inRange) // not less than, which NaN is
+		least, inRange, n := broadcastValue(-708), YMM(), YMM()
+		VCMPPD(U8(0x15), least, x, inRange) // "not less than", which is true for NaN
 		VMAXPD(x, least, x)
-		round, bits := spreadValue(rounder), spreadValue(math.Log2E)
+		round, bits := broadcastValue(rounder), broadcastValue(math.Log2E)
 		VFMADD213PD(round, x, bits)
 		VSUBPD(round, bits, n)
-		VFNMADD231PD(spreadValue(ln2High), n, x)
-		VFNMADD231PD(spreadValue(math.Ln2-ln2High), n, x)
+		VFNMADD231PD(broadcastValue(ln2High), n, x)
+		VFNMADD231PD(broadcastValue(math.Ln2-ln2High), n, x)
 		y := polynomial(x, 13, func(power int) float64 { return 1 / math.Gamma(float64(power+1)) })
 		VPSLLQ(U8(52), bits, bits)
-		VPADDQ(spreadValue(1), bits, bits)
+		VPADDQ(broadcastValue(1), bits, bits)
 		VMULPD(bits, y, y)
 		VANDPD(inRange, y, y)
 		return y
@@ -54,22 +54,22 @@ func exponentials() {
 // twice the inverse hyperbolic tangent of f / (2 + f).
 func logarithms() {
 	inPlace("log1pAVX2", func(x reg.VecVirtual) reg.VecVirtual {
-		one, n, scale, f, s := spreadValue(1), YMM(), YMM(), YMM(), YMM()
+		one, n, scale, f, s := broadcastValue(1), YMM(), YMM(), YMM(), YMM()
 		VADDPD(one, x, n)
-		VPSUBQ(spreadValue(math.Sqrt2/2), n, n)
+		VPSUBQ(broadcastValue(math.Sqrt2/2), n, n)
 		VPSRLQ(U8(52), n, n)
 		VPSLLQ(U8(52), n, scale)
 		VPSUBQ(scale, one, scale)
 		VSUBPD(one, scale, f)
 		VFMADD231PD(scale, x, f)
-		VADDPD(spreadValue(2), f, s)
+		VADDPD(broadcastValue(2), f, s)
 		VDIVPD(s, f, s)
 		VMULPD(s, s, f)
-		y, round := polynomial(f, 10, func(power int) float64 { return 2 / float64(2*power+1) }), spreadValue(rounder)
+		y, round := polynomial(f, 10, func(power int) float64 { return 2 / float64(2*power+1) }), broadcastValue(rounder)
 		VMULPD(s, y, y)
 		VORPD(round, n, n)
 		VSUBPD(round, n, n)
-		VFMADD231PD(spreadValue(math.Ln2), n, y)
+		VFMADD231PD(broadcastValue(math.Ln2), n, y)
 		return y
 	})
 }

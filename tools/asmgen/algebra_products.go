@@ -8,7 +8,8 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// productTile keeps as many rows of sums in registers as a vector has lanes.
+// productTile writes the float64 GEMM micro-kernel. It keeps as many rows of accumulators in registers as a
+// vector has lanes.
 func (s instructionSet) productTile(vectors int) {
 	declare(fmt.Sprintf("productTile%d%s", vectors, s.name),
 		"func(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride, bStrip int, ahead *byte, lines int)")
@@ -151,9 +152,9 @@ func dots(masks Mem) {
 	})
 }
 
-// chains advances eight outputs together, which hides the latency of each one's chain.
+// chains advances eight outputs together, which hides the latency of each one's chain of fused multiply-adds.
 func chains() {
-	declare("chainsAVX2", "func(sums *[8]float64, x *byte, single bool, groups int, "+originParams+", coef *[8]*float64)")
+	declare("chainsAVX2", "func(sums *[8]float64, x *byte, isFloat32 bool, groups int, "+originParams+", coef *[8]*float64)")
 	inBothPrecisions(func(size int) {
 		x, origin, table := param("x"), param("origin"), param("coef")
 		var rows []reg.Register

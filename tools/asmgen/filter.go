@@ -33,8 +33,9 @@ func (s instructionSet) broadcast(from Op) reg.VecVirtual {
 	return v
 }
 
-// overPanels scores the tile against each panel, and hands digest the two registers of each row.
-func (s instructionSet) overPanels(digest func(scores [][2]reg.VecVirtual)) {
+// overPanels writes the GEMM main loop: it scores the tile against each panel, and hands the epilogue the two
+// registers of each row.
+func (s instructionSet) overPanels(epilogue func(scores [][2]reg.VecVirtual)) {
 	panel, count, stride := param("panels"), param("count"), param("stride")
 	SHLQ(U8(2), stride)
 	countDown("panel", count, func() {
@@ -80,7 +81,7 @@ func (s instructionSet) overPanels(digest func(scores [][2]reg.VecVirtual)) {
 				VFMADD213PS(at(header, half*s.bytes()), step, score)
 			}
 		}
-		digest(scores)
+		epilogue(scores)
 	})
 	VZEROUPPER()
 	RET()
@@ -106,6 +107,7 @@ func (s instructionSet) addPair(sums [][2]reg.VecVirtual, panel Mem, rowAt func(
 	}
 }
 
+// track writes simd.Filter.Track, whose epilogue keeps each lane's top-2 scores and the argmin.
 func (s instructionSet) track() {
 	declare("track"+s.name, "func("+tileParams+", firstPlace int, state *float32)")
 	state, place := param("state"), param("firstPlace")
@@ -156,6 +158,7 @@ func (s instructionSet) compare(scores reg.VecVirtual, predicate U8, other reg.V
 	return bits
 }
 
+// within writes simd.Filter.Within, whose epilogue compares each score with its row's limit.
 func (s instructionSet) within() {
 	declare("within"+s.name, "func("+tileParams+", limits *float32, flags *uint16, flagStride int)")
 	limits, flags, flagStride := param("limits"), param("flags"), param("flagStride")
@@ -175,22 +178,23 @@ func (s instructionSet) within() {
 	})
 }
 
-func (s instructionSet) lead() {
-	declare("lead"+s.name, "func(state *float32, rows int, leads *[3]uint32)")
-	state, leads := param("state"), param("leads")
+// top2 writes simd.Filter.Leads, which reduces the lanes' top-2 to one for each row.
+func (s instructionSet) top2() {
+	declare("top2"+s.name, "func(state *float32, rows int, top2 *[3]uint32)")
+	state, out := param("state"), param("top2")
 	repeat(param("rows"), func() {
 		lanes := s.load(at(state, 0))
 		least, second := s.leastTwo(lanes, s.load(at(state, s.bytes())))
-		VMOVSS(least, at(leads, 0))
-		VMOVSS(second, at(leads, 4))
+		VMOVSS(least, at(out, 0))
+		VMOVSS(second, at(out, 4))
 		lane, center := s.compare(lanes, equal, s.broadcast(least)), GP32()
 		ORL(U32(1<<(s.lanes-1)), lane) // NaN equals no lane
 		TZCNTL(lane, lane)
 		IMUL3L(U32(s.lanes), at(state, 2*s.bytes()).Idx(lane.As64(), 4), center)
 		ADDL(lane, center)
-		MOVL(center, at(leads, 8))
+		MOVL(center, at(out, 8))
 		advance(3*s.bytes(), state)
-		advance(12, leads)
+		advance(12, out)
 	})
 	leave()
 }

@@ -31,7 +31,8 @@ func searchKeys() {
 	}
 }
 
-// sumKey declares a sum over a row in sixteen lanes. add also gets the last parameter, in every lane.
+// sumKey writes a routine that sums over a row in sixteen lanes. add also gets the routine's last parameter,
+// broadcast to every lane.
 func sumKey(name string, bits int, masks Mem, add func(x, other, constant, sum reg.VecVirtual)) {
 	declare(fmt.Sprintf("%s%dAVX2", name, bits), fmt.Sprintf("func(x *float%d, other *float64, n int, constant float64) float64", bits))
 	x, other, n, size, constant := param("x"), param("other"), param("n"), bits/8, YMM()
@@ -67,7 +68,7 @@ func sumKey(name string, bits int, masks Mem, add func(x, other, constant, sum r
 	RET()
 }
 
-// fourKeys declares the keys of short rows, or the bounds of boxes, four to a register.
+// fourKeys writes simd.Short.Leaf or Boxes: the keys of short rows, or the lower bounds of boxes, four to a register.
 func fourKeys(absolute, boxes bool) {
 	name, columnBytes, fours := "leaf", 32, 8
 	if boxes {

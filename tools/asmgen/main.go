@@ -10,7 +10,7 @@ import (
 )
 
 // groups has a function for each assembly file, under the name that -group takes.
-var groups = map[string]func(){"simd": distanceEngine}
+var groups = map[string]func(){"simd": distanceRoutines}
 
 func main() {
 	group := flag.String("group", "simd", "the routines to write")
@@ -19,7 +19,7 @@ func main() {
 	Generate()
 }
 
-func distanceEngine() {
+func distanceRoutines() {
 	masks := maskTable()
 	for _, bits := range []int{32, 64} {
 		squaredDistance(bits, masks)
@@ -29,7 +29,7 @@ func distanceEngine() {
 	for _, set := range []instructionSet{avx2, avx512} {
 		set.track()
 		set.within()
-		set.lead()
+		set.top2()
 	}
 }
 

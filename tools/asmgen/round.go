@@ -13,12 +13,13 @@ const roundedLength, leastNorm = 32700, 1e-30
 
 func constant32(name string, v float32) Mem { return ConstData(name, U32(math.Float32bits(v))) }
 
-// round finds every row's step before it rounds any, which keeps the chains of latency short enough to overlap.
+// round writes simd.Round, the quantiser. It finds every row's step before it quantises any, which keeps the
+// dependency chains short enough to overlap.
 func round(masks Mem) {
 	declare("roundAVX2", "func(pairs *[2]int16, pairStride int, steps, norms *float32, "+rowParams+", list *int32, origin *byte, scale float64)")
 	floor, perLength, one := constant32("leastNorm", leastNorm), constant32("perLength", 1.0/roundedLength), constant32("one", 1)
 	inBothPrecisions(func(size int) {
-		f := newFraming(masks, size)
+		f := newCentering(masks, size)
 
 		steps := param("steps")
 		f.eachRow(true, func(x reg.Register) {
@@ -68,14 +69,14 @@ func round(masks Mem) {
 	})
 }
 
-// framing reads listed rows as (x - origin) x scale, in float32.
-type framing struct {
+// centering reads listed rows as (x - origin) x scale, in float32.
+type centering struct {
 	size  int // of an element
 	scale reg.VecVirtual
 	mask  reg.Register // for the columns after the last whole sixteen
 }
 
-func newFraming(masks Mem, size int) framing {
+func newCentering(masks Mem, size int) centering {
 	rest, scale := param("cols"), YMM()
 	ANDQ(U8(15), rest)
 	VBROADCASTSD(paramAddress("scale"), scale)
@@ -83,7 +84,7 @@ func newFraming(masks Mem, size int) framing {
 		VCVTPD2PSY(scale, scale.AsX())
 		VBROADCASTSS(scale.AsX(), scale)
 	}
-	return framing{size, scale, tailMask(masks, rest, size)}
+	return centering{size, scale, tailMask(masks, rest, size)}
 }
 
 func listedRow(entry Mem) reg.GPVirtual {
@@ -94,8 +95,8 @@ func listedRow(entry Mem) reg.GPVirtual {
 	return x
 }
 
-// eachRow visits the listed rows. The processor cannot guess a list with gaps, so it may fetch the start of later ones.
-func (f framing) eachRow(fetch bool, visit func(x reg.Register)) {
+// eachRow visits the listed rows. The hardware cannot predict a list, so with fetch it prefetches later rows.
+func (f centering) eachRow(fetch bool, visit func(x reg.Register)) {
 	const rowsAhead, linesAhead = 12, 3
 	list, left := param("list"), param("rows")
 	repeat(left, func() {
@@ -115,7 +116,7 @@ func (f framing) eachRow(fetch bool, visit func(x reg.Register)) {
 }
 
 // eachSixteen visits a row's columns, with zeros past the last.
-func (f framing) eachSixteen(x reg.Register, visit func(halves [2]reg.VecVirtual)) {
+func (f centering) eachSixteen(x reg.Register, visit func(halves [2]reg.VecVirtual)) {
 	origin, left, done := param("origin"), param("cols"), newLabel("done")
 	inSteps(left, 16, func() {
 		visit([2]reg.VecVirtual{f.eight(x, origin, nil, 0), f.eight(x, origin, nil, 8*f.size)})
@@ -126,8 +127,8 @@ func (f framing) eachSixteen(x reg.Register, visit func(halves [2]reg.VecVirtual
 	Label(done)
 }
 
-func (f framing) eight(x, origin, mask reg.Register, offset int) reg.VecVirtual {
-	framed := func(offset int, subtract, multiply func(...Op)) reg.VecVirtual {
+func (f centering) eight(x, origin, mask reg.Register, offset int) reg.VecVirtual {
+	centered := func(offset int, subtract, multiply func(...Op)) reg.VecVirtual {
 		v, shift := loadVector(at(x, offset), mask, offset, YMM()), Op(at(origin, offset))
 		if mask != nil {
 			shift = loadVector(at(origin, offset), mask, offset, YMM())
@@ -137,10 +138,10 @@ func (f framing) eight(x, origin, mask reg.Register, offset int) reg.VecVirtual 
 		return v
 	}
 	if f.size == 4 {
-		return framed(offset, VSUBPS, VMULPS)
+		return centered(offset, VSUBPS, VMULPS)
 	}
-	v, upper := framed(offset, VSUBPD, VMULPD), XMM()
-	VCVTPD2PSY(framed(offset+32, VSUBPD, VMULPD), upper)
+	v, upper := centered(offset, VSUBPD, VMULPD), XMM()
+	VCVTPD2PSY(centered(offset+32, VSUBPD, VMULPD), upper)
 	VCVTPD2PSY(v, v.AsX())
 	VINSERTF128(U8(1), upper, v, v)
 	return v

@@ -7,10 +7,10 @@ import (
 )
 
 func addExactly() {
-	declare("addExactlyAVX2", "func(pairs, rests *float64, x *byte, single bool, groups int, weight float64, errors bool) uint32")
+	declare("addExactlyAVX2", "func(pairs, residuals *float64, x *byte, isFloat32 bool, groups int, weight float64, errors bool) uint32")
 	inBothPrecisions(func(size int) {
 		const middleTwoSwapped = U8(0b11011000) // the order in which unpacking leaves four pairs
-		pairs, rests, x, weight, left := param("pairs"), param("rests"), param("x"), YMM(), zeroed()
+		pairs, residuals, x, weight, left := param("pairs"), param("residuals"), param("x"), YMM(), zeroed()
 		VBROADCASTSD(paramAddress("weight"), weight)
 		repeat(param("groups"), func() {
 			v, term, rounded := widened(at(x, 0), size), YMM(), newLabel("rounded")
@@ -30,10 +30,10 @@ func addExactly() {
 			VMOVUPS(first, at(pairs, 0))
 			VMOVUPS(hi, at(pairs, 32))
 			VPERMPD(middleTwoSwapped, term, term)
-			VMOVUPS(term, at(rests, 0))
+			VMOVUPS(term, at(residuals, 0))
 			VORPD(term, left, left)
 			advance(64, pairs)
-			advance(32, rests)
+			advance(32, residuals)
 			advance(4*size, x)
 		})
 		const notEqual = U8(4)

@@ -1,4 +1,5 @@
-// Package exact sums float64 values with no rounding at all. An exact sum does not depend on order,
+// Package exact sums float64 values with no rounding at all, in a superaccumulator: a long fixed-point
+// number of 32-bit limbs. An exact sum does not depend on order,
 // so workers and back ends agree to the bit, and subtracting a value undoes adding it.
 //
 // kernels/cuda/exact.cuh is its twin on the GPU; the two must give the same bits.
@@ -15,7 +16,7 @@ const (
 	lowestBit = -1074 // of any float64
 )
 
-// Window places a sum's limbs: limb j is an int64 that counts units of 2^(32 (Low + j)).
+// Window is the range of exponents that a sum covers: limb j is an int64 that counts units of 2^(32 (Low + j)).
 // The spare upper half of each limb takes 2^31 deposits before a carry is due.
 type Window struct{ Low, Limbs int }
 
@@ -52,7 +53,7 @@ func (w Window) Deposit(limbs []int64, v float64) {
 	mantissa, exponent := split(v)
 	position := exponent - w.Low*limbBits
 	if position < 0 {
-		mantissa, position = mantissa>>-position, 0 // only zeros drop off
+		mantissa, position = mantissa>>-position, 0 // the window ensures that only zero bits are shifted out
 	}
 	j, shift := position/limbBits, position%limbBits
 	sign := int64(math.Float64bits(v))>>63 | 1
@@ -94,15 +95,15 @@ func (w Window) Value(limbs []int64) Pair {
 	return sum
 }
 
-// Pair is the unevaluated sum Hi + Lo. It absorbs a run of values far faster than limbs do.
+// Pair is a double-double: the unevaluated sum Hi + Lo. It absorbs a run of values far faster than limbs do.
 type Pair struct{ Hi, Lo float64 }
 
 // Add adds v, and returns the part that did not fit, nearly always zero, for the caller to deposit.
-func (p *Pair) Add(v float64) (rest float64) {
-	if p.Hi, rest = twoSum(p.Hi, v); rest != 0 {
-		p.Lo, rest = twoSum(p.Lo, rest)
+func (p *Pair) Add(v float64) (residual float64) {
+	if p.Hi, residual = twoSum(p.Hi, v); residual != 0 {
+		p.Lo, residual = twoSum(p.Lo, residual)
 	}
-	return rest
+	return residual
 }
 
 // Drain moves a pair into limbs and leaves it zero.
@@ -120,6 +121,7 @@ func Quotient(a, b Pair) float64 {
 	return q + math.FMA(-q, b.Lo, math.FMA(-q, b.Hi, a.Hi)+a.Lo)/b.Hi
 }
 
+// twoSum is Knuth's error-free addition: sum + lost is exactly a + b.
 func twoSum(a, b float64) (sum, lost float64) {
 	sum = a + b
 	fromB := sum - a

@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gpuaccel/gpuaccel/internal/num/exact"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
 
@@ -33,12 +34,10 @@ func TestSumIsExactInAnyOrderAndWindow(t *testing.T) {
 			low, high = min(low, exact.LowestBit(v)), max(high, math.Ilogb(v)+1)
 		}
 		got := sum(exact.WindowFor(low, high), values)
-		if other := sum(exact.Everything, rapid.Permutation(values).Draw(t, "order")); other != got {
-			t.Fatalf("got %v, and %v in another order and window", got, other)
-		}
+		other := sum(exact.Everything, rapid.Permutation(values).Draw(t, "order"))
+		approx.Slices(t, []float64{got.Hi, got.Lo}, []float64{other.Hi, other.Lo}, approx.Tolerance{}, "in another order and window")
 		miss := new(big.Rat).Add(new(big.Rat).SetFloat64(got.Hi), new(big.Rat).SetFloat64(got.Lo))
-		if off, _ := miss.Sub(miss, want).Float64(); !(math.Abs(off) <= 0x1p-98*math.Abs(got.Hi)) {
-			t.Fatalf("got %v, which is off by %v", got, off)
-		}
+		off, _ := miss.Sub(miss, want).Float64()
+		approx.Equal(t, 0, off, approx.Tolerance{Abs: 0x1p-98 * math.Abs(got.Hi)}, "the error of %v", got)
 	})
 }

@@ -7,16 +7,16 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// mixed is the tag of a node whose rows differ in theirs.
+// mixed is the component id of a node whose rows are in several components.
 const mixed = ops.NoComponent - 1
 
-// Marks is a value for each row, by its number and by its place, and a summary of them for each node.
-// One more summary, the last, is of the undirected rows.
+// Marks is a value for each row, indexed by row number and by place, with a summary for each node that lets a
+// search prune it. One more summary, the last, is of the undirected rows.
 type Marks[T any] struct{ Rows, Places, Nodes []T }
 
-// Tag lays out tags. A node has the one that its tagged rows share.
-func (t *Tree) Tag(ctx context.Context, to *Marks[int32], tags []int32) error {
-	return mark(ctx, t, to, tags, ops.NoComponent, func(a, b int32) int32 {
+// Tag lays out each row's component id. A node gets the id that its rows share, ignoring ops.NoComponent.
+func (t *Tree) Tag(ctx context.Context, to *Marks[int32], components []int32) error {
+	return mark(ctx, t, to, components, ops.NoComponent, func(a, b int32) int32 {
 		switch {
 		case a == b || b == ops.NoComponent:
 			return a
@@ -28,9 +28,9 @@ func (t *Tree) Tag(ctx context.Context, to *Marks[int32], tags []int32) error {
 	})
 }
 
-// Floor lays out floors. A node has the least of its rows'.
-func (t *Tree) Floor(ctx context.Context, to *Marks[float64], floors []float64) error {
-	return mark(ctx, t, to, floors, math.Inf(1), func(a, b float64) float64 { return min(a, b) })
+// Floor lays out each row's core distance, as a key. A node gets the least of its rows'.
+func (t *Tree) Floor(ctx context.Context, to *Marks[float64], coreKeys []float64) error {
+	return mark(ctx, t, to, coreKeys, math.Inf(1), func(a, b float64) float64 { return min(a, b) })
 }
 
 func mark[T any](ctx context.Context, t *Tree, to *Marks[T], values []T, none T, join func(a, b T) T) error {

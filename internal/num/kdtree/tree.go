@@ -1,4 +1,4 @@
-// Package kdtree is the spatial index for rows of few columns. Its arrays are flat, so that
+// Package kdtree is a kd-tree for rows of few columns. Its arrays are flat, so that
 // kernels/cuda/tree.cuh walks the same tree on the GPU.
 package kdtree
 
@@ -24,21 +24,21 @@ const NoRow = math.MaxInt32
 // Point is a row as the tree holds it: padded with zeros, and of unit length under the cosine.
 type Point = [MaxCols]float64
 
-// Tree is a complete tree in which node p has the children 4p + 1 to 4p + 4. The rows fill its leaves
+// Tree is a complete 4-ary kd-tree, stored implicitly: node p has the children 4p + 1 to 4p + 4. The rows fill its leaves
 // from the left, and a row's place is its position among them.
 //
-// A row that the cosine can give no direction is equally far from everywhere, so it is in no leaf. Such
-// rows take the places after the last leaf, in order.
+// Under the cosine a row of zeros is undirected: it is equally far from everything, so it is in no leaf.
+// Such rows take the places after the last leaf, in order.
 type Tree struct {
 	simd.Short
 	Metric       ops.Metric
-	Count, Depth int // of which the first is the rows in leaves
+	Count, Depth int // the rows in leaves, and the levels below the root
 	FirstLeaf    int // which is also the number of inner nodes
 
 	Points    []float64 // by place, as Short.Leaf takes them; NaN past the last
 	Rows      []int32   // by place
 	Boxes     []float64 // of each inner node's children, as Short.Boxes takes them
-	LeastRows []int32   // by node
+	LeastRows []int32   // by node: its lowest row number, to prune among ties
 }
 
 // Suits reports whether a tree can serve rows of this shape.
@@ -56,7 +56,8 @@ func Build(ctx context.Context, h matrix.Host, metric ops.Metric) (*Tree, error)
 	return t, nil
 }
 
-// Group is Build for queries, which need only be gathered into leaves.
+// Group is Build without the test of whether the tree saves work. It is for queries, which need only be
+// gathered into leaves.
 func Group(ctx context.Context, h matrix.Host, metric ops.Metric) (*Tree, error) {
 	if !Suits(h.Shape, metric) {
 		return nil, nil
@@ -108,7 +109,7 @@ func (t *Tree) Point(to *Point, place int) {
 
 func (t *Tree) offset(place int) int { return place/4*4*t.Width + place%4 }
 
-// side returns a node's least value in a column, and four places on its greatest.
+// side returns one column of a node's bounding box: its least value at index 0, and its greatest at 4.
 func (t *Tree) side(node, col int) []float64 {
 	return t.Boxes[((node-1)/4*t.Width+col)*8+(node-1)%4:][:5]
 }

@@ -5,6 +5,9 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
@@ -13,9 +16,8 @@ import (
 func leavesMeasured(t *testing.T, values []float64, cols int, metric ops.Metric) int {
 	t.Helper()
 	tree, err := Build(t.Context(), matrix.HostOf(len(values)/cols, cols, cols, values), metric)
-	if tree == nil {
-		t.Fatal("there is no tree: ", err)
-	}
+	require.NoError(t, err)
+	require.NotNil(t, tree)
 	own := trial{Reach: Reach{Limit: math.Inf(1), Tag: NoRow}}
 	for i := range own.keys {
 		own.keys[i] = own.Limit
@@ -33,9 +35,7 @@ func TestRowsOfZerosDoNotSpoilTheCosineTree(t *testing.T) {
 			values[i] = random.NormFloat64()
 		}
 	}
-	if leaves := leavesMeasured(t, values, 3, ops.Cosine); leaves > 20 {
-		t.Errorf("a search read %d leaves", leaves)
-	}
+	assert.LessOrEqual(t, leavesMeasured(t, values, 3, ops.Cosine), 20)
 }
 
 func TestCopiesOfARowShareLeaves(t *testing.T) {
@@ -45,9 +45,7 @@ func TestCopiesOfARowShareLeaves(t *testing.T) {
 		oneHot[row*cols+random.IntN(cols)] = 1
 	}
 	tree, err := Group(t.Context(), matrix.HostOf(n, cols, cols, oneHot), ops.Euclidean)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	changes := 0
 	var last, next Point
 	for place := range n {
@@ -55,7 +53,5 @@ func TestCopiesOfARowShareLeaves(t *testing.T) {
 			changes, last = changes+1, next
 		}
 	}
-	if changes > 10*cols {
-		t.Errorf("copies of %d rows lie in %d runs", cols, changes)
-	}
+	assert.LessOrEqual(t, changes, 10*cols, "runs of copies of %d rows", cols)
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// trial seeks the keys of a row's few nearest.
+// trial is a small k-NN search that keeps only the keys.
 type trial struct {
 	Reach
 	keys [12]float64
@@ -17,8 +17,9 @@ func (t *trial) Offer(_ int32, key float64) {
 	t.Limit = t.keys[len(t.keys)-1]
 }
 
-// prunes tries some searches. Measuring a row costs several times what filtering it does, so rows that
-// fill many dimensions evenly are better swept. Manhattan distance has no filter.
+// prunes runs some trial searches, and reports whether the tree beats brute force. An exact distance costs
+// several times what the prefilter does, so it does not for rows that fill many dimensions evenly. Manhattan
+// distance has no prefilter.
 func (t *Tree) prunes() bool {
 	const trials, fewLeaves, filterGain = 16, 64, 8
 	if t.Absolute || t.Width <= 4 || t.Leaves() <= fewLeaves {

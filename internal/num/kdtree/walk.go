@@ -6,13 +6,14 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// Reach is the rows that a search still wants. It only ever shrinks.
+// Reach is a search's pruning bound: which rows it still wants. It only ever tightens.
 type Reach struct {
 	Limit float64 // on their keys
 	Tie   int32   // a row whose key is Limit must be below this
-	// Tag is that of the rows to pass over, besides the untagged. Without tags, a row's is its number.
+	// Tag is the component id whose rows are skipped, as are those of ops.NoComponent. Where no ids are
+	// given, a row's id is its number.
 	Tag        int32
-	FloorLimit float64 // on their floors, if they have any
+	FloorLimit float64 // on their core distances, if those are given
 }
 
 // Covers reports whether a row is near enough.
@@ -20,19 +21,21 @@ func (r *Reach) Covers(key float64, row int32) bool {
 	return key < r.Limit || key == r.Limit && row < r.Tie
 }
 
-// Admits reports whether rows with this tag count.
-func (r *Reach) Admits(tag int32) bool { return tag != r.Tag && tag != ops.NoComponent }
+// Admits reports whether rows with this component id count.
+func (r *Reach) Admits(component int32) bool {
+	return component != r.Tag && component != ops.NoComponent
+}
 
-// Seeker is offered each row that is in its reach, in no set order.
+// Seeker collects a search's result. It is offered each row within its bound, in no set order.
 type Seeker interface {
 	Offer(row int32, key float64)
 }
 
-// Walk is one goroutine's search of a tree.
+// Walk is one goroutine's depth-first, branch-and-bound search of a tree.
 type Walk struct {
 	*Tree
-	Tags      Marks[int32]   // optional
-	Floors    Marks[float64] // optional
+	Tags      Marks[int32]   // optional: component ids
+	Floors    Marks[float64] // optional: core distances
 	LeftFirst bool           // rather than nearest first
 
 	Query  Point
@@ -63,16 +66,16 @@ func (w *Walk) RunUndirected() {
 	}
 }
 
-// offerAtRightAngles reports whether a later row may be wanted at that key.
+// offerAtRightAngles offers a row at a cosine distance of 1, and reports whether a later one may be wanted.
 func (w *Walk) offerAtRightAngles(row int32) bool {
 	if !w.Reach.Covers(1, row) {
 		return false
 	}
-	tag := row
+	component := row
 	if w.Tags.Rows != nil {
-		tag = w.Tags.Rows[row]
+		component = w.Tags.Rows[row]
 	}
-	if w.Reach.Admits(tag) {
+	if w.Reach.Admits(component) {
 		w.Seeker.Offer(row, 1)
 	}
 	return true
@@ -80,8 +83,8 @@ func (w *Walk) offerAtRightAngles(row int32) bool {
 
 func (w *Walk) inner(parent int) {
 	var bounds [4]float64
-	least, reach := (*[4]int32)(w.LeastRows[4*parent+1:]), w.Reach
-	for left := w.Short.Boxes(&w.Query, w.Boxes[parent*8*w.Width:], reach.Limit, &bounds); left != 0; {
+	least, bound := (*[4]int32)(w.LeastRows[4*parent+1:]), w.Reach
+	for left := w.Short.Boxes(&w.Query, w.Boxes[parent*8*w.Width:], bound.Limit, &bounds); left != 0; {
 		next := bits.TrailingZeros32(left) % 4
 		for rest := left & (left - 1); rest != 0 && !w.LeftFirst; rest &= rest - 1 {
 			// Among copies of one row, the lowest numbers come first and rule out the rest.
@@ -91,9 +94,9 @@ func (w *Walk) inner(parent int) {
 		}
 		left &^= 1 << next
 		switch node := 4*parent + 1 + next; {
-		case !reach.Covers(bounds[next], least[next]):
-		case w.Tags.Nodes != nil && !reach.Admits(w.Tags.Nodes[node]):
-		case w.Floors.Nodes != nil && w.Floors.Nodes[node] > reach.FloorLimit:
+		case !bound.Covers(bounds[next], least[next]):
+		case w.Tags.Nodes != nil && !bound.Admits(w.Tags.Nodes[node]):
+		case w.Floors.Nodes != nil && w.Floors.Nodes[node] > bound.FloorLimit:
 		case node < w.FirstLeaf:
 			w.inner(node)
 		default:
@@ -103,14 +106,14 @@ func (w *Walk) inner(parent int) {
 }
 
 func (w *Walk) leaf(first int) {
-	reach, rows := w.Reach, (*[LeafRows]int32)(w.Rows[first:])
-	tags := rows
+	bound, rows := w.Reach, (*[LeafRows]int32)(w.Rows[first:])
+	components := rows
 	w.leaves++
 	if w.Tags.Places != nil {
-		tags = (*[LeafRows]int32)(w.Tags.Places[first:])
+		components = (*[LeafRows]int32)(w.Tags.Places[first:])
 	}
-	for left := w.Leaf(&w.Query, w.Points[first*w.Width:], reach.Limit, &w.keys); left != 0; left &= left - 1 {
-		if i := bits.TrailingZeros32(left) % LeafRows; reach.Admits(tags[i]) && reach.Covers(w.keys[i], rows[i]) {
+	for left := w.Leaf(&w.Query, w.Points[first*w.Width:], bound.Limit, &w.keys); left != 0; left &= left - 1 {
+		if i := bits.TrailingZeros32(left) % LeafRows; bound.Admits(components[i]) && bound.Covers(w.keys[i], rows[i]) {
 			w.Seeker.Offer(rows[i], w.keys[i])
 		}
 	}

@@ -41,10 +41,11 @@ const (
 	taskFlops = 4 << 20
 )
 
-// NewCholesky factors the symmetric n x n matrix a. It fails with ErrNotPositive or the error of ctx.
+// NewCholesky factors the symmetric n x n matrix a, by the blocked left-looking algorithm. It fails with
+// ErrNotPositive or the error of ctx.
 func NewCholesky(ctx context.Context, a []float64, n int) (*Cholesky, error) {
 	c := &Cholesky{memory: factorMemory.Get().(*simd.Buffer)}
-	c.memory.Block(parallel.RoundUp(n, panelRows), parallel.RoundUp(n, panelRows)) // room for the next, as a support grows
+	c.memory.Block(parallel.RoundUp(n, panelRows), parallel.RoundUp(n, panelRows)) // spare room, since the buffer's next matrix is often a little larger
 	c.upper = c.memory.Zeros(n, n)
 	// Rows still to be factored are held negated, since the kernels add.
 	for i := range n {
@@ -72,7 +73,7 @@ func sumOfMagnitudes(values []float64) (sum float64) {
 	return sum
 }
 
-// updatePanel brings some rows up to date with all those above them.
+// updatePanel subtracts from a panel's rows the contribution of all those above them, by GEMM.
 func (c *Cholesky) updatePanel(ctx context.Context, first, end int, steps []int) error {
 	u := c.upper
 	width := parallel.RoundUp(1+taskFlops/(2*panelRows*(first+1)), 3*simd.Pad)
@@ -128,8 +129,8 @@ func (c *Cholesky) solveOne(b []float64) {
 	}
 }
 
-// Condition estimates the matrix's condition number in the 1-norm, from below. It may be +Inf.
-// To judge rank, factor a matrix that is scaled to a unit diagonal.
+// Condition estimates the matrix's condition number in the 1-norm, from below, by LAPACK's estimator.
+// It may be +Inf. To judge rank, factor a matrix that is scaled to a unit diagonal.
 func (c *Cholesky) Condition() float64 {
 	n := c.upper.Rows
 	if n == 0 {

@@ -28,14 +28,15 @@ func Eigen(ctx context.Context, a []float64, n, k int) (values, vectors []float6
 
 // Spectrum is [Eigen] in two steps, for a caller that chooses k from the values.
 //
-// It keeps the reflections and rotations that made the matrix diagonal. Replaying them backwards on a unit
-// vector gives one eigenvector, at a cost that is quadratic in n, and equal eigenvalues need no special care.
+// It is Householder tridiagonalisation and then the implicit QL algorithm, as in LAPACK's dsyev. But it keeps
+// the reflections and rotations rather than multiplying them out. Replaying them backwards on a unit vector
+// gives one eigenvector, at a cost that is quadratic in n, and equal eigenvalues need no special care.
 type Spectrum struct {
 	Values []float64 // greatest first
 
-	order       []int               // the matrix's row for each of the sorted one's
+	order       []int               // for each row of the permuted matrix, the original's
 	reflections simd.Block[float64] // row m has u, of length m, for I - u u'
-	sweeps      []sweep
+	steps       []qlStep
 	places      []int // of each value on the final diagonal
 }
 
@@ -60,9 +61,9 @@ func NewSpectrum(ctx context.Context, a []float64, n int) (*Spectrum, error) {
 			row[j] = scale * source[col]
 		}
 	}
-	diagonal, beside, err := tridiagonalize(ctx, s.reflections, n)
+	diagonal, offDiagonal, err := tridiagonalize(ctx, s.reflections, n)
 	if err == nil {
-		s.sweeps, err = diagonalize(ctx, diagonal, beside)
+		s.steps, err = diagonalize(ctx, diagonal, offDiagonal)
 	}
 	if err != nil {
 		return nil, err
@@ -97,11 +98,11 @@ func (s *Spectrum) Vectors(ctx context.Context, k int) ([]float64, error) {
 		for j, place := range s.places[start:end] {
 			strip[place][j] = 1
 		}
-		for i, sweep := range slices.Backward(s.sweeps) {
+		for i, qlStep := range slices.Backward(s.steps) {
 			if i%256 == 255 && ctx.Err() != nil {
 				return
 			}
-			strip[sweep.first:].Rotate(sweep.rotations)
+			strip[qlStep.first:].Rotate(qlStep.rotations)
 		}
 		for m := 2; m < n; m++ {
 			strip.Reflect(s.reflections.Row(m)[:m])

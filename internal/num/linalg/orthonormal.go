@@ -9,9 +9,9 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 )
 
-// Orthonormalize gives the rows of a unit length in place, and makes each but the first few, which
-// already are, orthogonal to those before it. A row that adds no direction is given a new one, so there
-// must be no more rows than columns.
+// Orthonormalize is block Gram-Schmidt with reorthogonalisation, in place on the rows of a. The first rows, as
+// many as orthogonal says, are orthogonal already and are only normalised. A row that depends on those before
+// it is given a new direction, so there must be no more rows than columns.
 func Orthonormalize(ctx context.Context, a []float64, cols, orthogonal int) error {
 	rows := simd.Packed(a, cols)
 	// The axis that the rows so far cover least has a large part outside them.

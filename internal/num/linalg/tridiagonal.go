@@ -18,10 +18,10 @@ const (
 )
 
 // tridiagonalize reduces a by Householder's method, from its last row up, and leaves each row's reflection
-// in it. a is as simd.Reduce takes it, with zeros past n. beside[i] joins rows i and i + 1.
-func tridiagonalize(ctx context.Context, a simd.Block[float64], n int) (diagonal, beside []float64, err error) {
-	diagonal, beside = make([]float64, n), make([]float64, n)
-	// A step's update, by v and w, waits for the next step's pass over the matrix.
+// in it. a is as simd.Reduce takes it, with zeros past n. offDiagonal[i] joins rows i and i + 1.
+func tridiagonalize(ctx context.Context, a simd.Block[float64], n int) (diagonal, offDiagonal []float64, err error) {
+	diagonal, offDiagonal = make([]float64, n), make([]float64, n)
+	// A step's rank-two update, by v and w, is deferred and fused with the next step's pass over the matrix.
 	vectors := new(simd.Buffer).Block(4, a.Cols)
 	v, w, u, p := vectors.Row(0), vectors.Row(1), vectors.Row(2), vectors.Row(3)
 	partials := new(simd.Buffer).Block(bands(a.Rows), a.Cols)
@@ -35,14 +35,14 @@ func tridiagonalize(ctx context.Context, a simd.Block[float64], n int) (diagonal
 		if diagonal[m], v[m], w[m] = row[m], 0, 0; m == 0 {
 			break
 		}
-		beside[m-1] = makeReflection(row[:m])
+		offDiagonal[m-1] = makeReflection(row[:m])
 		clear(u[copy(u, row[:m]):])
 		reduce(a, parallel.RoundUp(m, 4), v, w, u, p, partials)
 		clear(p[m:])
 		floats.AddScaled(p[:m], -simd.Dot(u[:m], nil, p)/2, u[:m])
 		v, w, u, p = u, p, v, w
 	}
-	return diagonal, beside, nil
+	return diagonal, offDiagonal, nil
 }
 
 // bands returns how many cores can usefully share a step on n rows. Under four, waking them costs what they save.
@@ -85,17 +85,17 @@ func makeReflection(x []float64) (image float64) {
 	return image
 }
 
-// sweep is the rotations of one QL step, which acted on the rows from first on, in reverse order.
-type sweep struct {
+// qlStep is the rotations of one QL step, which acted on the rows from first on, in reverse order.
+type qlStep struct {
 	first     int
 	rotations [][2]float64
 }
 
-// After patientSweeps on one eigenvalue, accuracy relative to the whole matrix will do.
-const patientSweeps, mostSweeps = 20, 100
+// After strictSteps on one eigenvalue, accuracy relative to the whole matrix will do.
+const strictSteps, maxSteps = 20, 100
 
 // diagonalize runs the implicit QL algorithm, and leaves the eigenvalues in diagonal.
-func diagonalize(ctx context.Context, diagonal, beside []float64) (sweeps []sweep, err error) {
+func diagonalize(ctx context.Context, diagonal, offDiagonal []float64) (steps []qlStep, err error) {
 	n := len(diagonal)
 	var spare [][2]float64
 	for first := range n {
@@ -103,40 +103,40 @@ func diagonalize(ctx context.Context, diagonal, beside []float64) (sweeps []swee
 			return nil, ctx.Err()
 		}
 		for tries, floor := 0, leastSquare; ; tries++ {
-			if tries == patientSweeps {
+			if tries == strictSteps {
 				floor = roundingUnit * roundingUnit
 			}
 			last := first
-			for last < n-1 && beside[last]*beside[last] > floor+roundingUnit*roundingUnit*math.Abs(diagonal[last]*diagonal[last+1]) {
+			for last < n-1 && offDiagonal[last]*offDiagonal[last] > floor+roundingUnit*roundingUnit*math.Abs(diagonal[last]*diagonal[last+1]) {
 				last++
 			}
 			if last == first {
 				break
 			}
-			if tries == mostSweeps {
+			if tries == maxSteps {
 				return nil, ErrNoConvergence
 			}
 			count := last - first
 			if len(spare) < count {
 				spare = make([][2]float64, n*min(n, 64))
 			}
-			chase(diagonal[first:last+1], beside[first:last+1], spare[:count])
-			sweeps, spare = append(sweeps, sweep{first, spare[:count]}), spare[count:]
+			chase(diagonal[first:last+1], offDiagonal[first:last+1], spare[:count])
+			steps, spare = append(steps, qlStep{first, spare[:count]}), spare[count:]
 		}
 	}
-	return sweeps, nil
+	return steps, nil
 }
 
-// chase is one QL step on an unreduced block, with Wilkinson's shift from its first two rows.
-func chase(diagonal, beside []float64, rotations [][2]float64) {
+// chase is one QL step on an unreduced block, by bulge chasing, with Wilkinson's shift from its first two rows.
+func chase(diagonal, offDiagonal []float64, rotations [][2]float64) {
 	last := len(rotations)
-	ratio := (diagonal[1] - diagonal[0]) / (2 * beside[0])
-	pivot := diagonal[last] - diagonal[0] + beside[0]/(ratio+math.Copysign(math.Hypot(ratio, 1), ratio))
+	ratio := (diagonal[1] - diagonal[0]) / (2 * offDiagonal[0])
+	pivot := diagonal[last] - diagonal[0] + offDiagonal[0]/(ratio+math.Copysign(math.Hypot(ratio, 1), ratio))
 	cos, sin, sinSquared, moved := 1.0, 1.0, 1.0, 0.0
 	for i := last - 1; i >= 0; i-- {
-		bulge, kept, lower := sin*beside[i], cos*beside[i], diagonal[i+1]-moved
-		// Each step waits for the last one's pivot, so that comes of one division and no square root.
-		square := sinSquared*(beside[i]*beside[i]) + pivot*pivot
+		bulge, kept, lower := sin*offDiagonal[i], cos*offDiagonal[i], diagonal[i+1]-moved
+		// The pivot is the loop's critical path, so it is computed with one division and no square root.
+		square := sinSquared*(offDiagonal[i]*offDiagonal[i]) + pivot*pivot
 		length, inverse, mixed := math.Sqrt(square), 1/square, (diagonal[i]-lower)*bulge+2*kept*pivot
 		cos, sin, sinSquared = pivot*inverse*length, bulge*inverse*length, bulge*bulge*inverse
 		if square < leastSquare {
@@ -144,10 +144,10 @@ func chase(diagonal, beside []float64, rotations [][2]float64) {
 			bulge, pivot, inverse, sinSquared, mixed = sin, cos, 1, sin*sin, (diagonal[i]-lower)*sin+2*kept*cos
 		}
 		moved, pivot = bulge*inverse*mixed, pivot*inverse*mixed-kept
-		diagonal[i+1], beside[i+1], rotations[i][0], rotations[i][1] = lower+moved, length, cos, sin
+		diagonal[i+1], offDiagonal[i+1], rotations[i][0], rotations[i][1] = lower+moved, length, cos, sin
 	}
 	diagonal[0] -= moved
-	beside[0], beside[last] = pivot, 0
+	offDiagonal[0], offDiagonal[last] = pivot, 0
 }
 
 func tinyRotation(a, b float64) (cos, sin, length float64) {

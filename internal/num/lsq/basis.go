@@ -8,31 +8,31 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// Squared distances from the span of the columns before, as fractions of a squared length.
+// Thresholds on a coordinate's squared distance from the span of those before it, relative to a squared norm.
 const (
-	trusted    = 1e-8  // of the coordinate's, for a Gram matrix to tell its direction
-	orthogonal = 1e-2  // of the coordinate's, for it to tell nearly every digit
-	negligible = 1e-28 // of the mix that makes the coordinate
-	vanished   = 1e-11 // of the coordinate's, over more rows
+	trusted    = 1e-8  // of its own: above this, a Gram matrix resolves its direction
+	orthogonal = 1e-2  // of its own: above this, a Gram matrix gives nearly every digit
+	negligible = 1e-28 // of its row of the transform: below this, it is round-off
+	vanished   = 1e-11 // of its own: below this, Root takes it for zero, as it may be on a subset of the rows
 )
 
 // Basis is coordinates in which ill-conditioned columns become nearly orthogonal, so that their Gram
-// matrix keeps its digits. It is Cholesky QR with pivoting: each Gram matrix improves the basis for the
+// matrix keeps its digits. It is iterated Cholesky QR with pivoting: each Gram matrix improves the basis for the
 // next, by about four digits of the columns' condition number.
 type Basis struct {
-	cols    int
-	order   []int       // the column behind each coordinate
-	lengths []float64   // of those columns
-	mixes   [][]float64 // the share of each earlier scaled column in a coordinate, and then 1
-	settled int         // coordinates whose order is fixed
+	cols      int
+	order     []int       // the column behind each coordinate
+	lengths   []float64   // of those columns
+	transform [][]float64 // unit lower triangular: each coordinate in terms of the columns, scaled to unit norm
+	pivoted   int         // coordinates whose order is fixed
 }
 
 // NewBasis returns a first basis for the chosen columns of a Gram matrix, which are not zero.
 func NewBasis(ctx context.Context, gram [][]float64, chosen []int, cols int) (*Basis, error) {
 	k := len(chosen)
-	b, scaled := &Basis{cols: cols, order: chosen, lengths: make([]float64, k), mixes: Columns(k, k)}, make([][]float64, k)
+	b, scaled := &Basis{cols: cols, order: chosen, lengths: make([]float64, k), transform: Columns(k, k)}, make([][]float64, k)
 	for p, col := range chosen {
-		b.lengths[p], b.mixes[p][p] = math.Sqrt(gram[col][col]), 1
+		b.lengths[p], b.transform[p][p] = math.Sqrt(gram[col][col]), 1
 	}
 	for p, col := range chosen {
 		scaled[p] = Pick(gram[col], chosen)
@@ -46,8 +46,8 @@ func NewBasis(ctx context.Context, gram [][]float64, chosen []int, cols int) (*B
 // Rows returns the coordinates as rows over the columns.
 func (b *Basis) Rows() []float64 {
 	rows := make([]float64, len(b.order)*b.cols)
-	for p, mix := range b.mixes {
-		for q, share := range mix[:p+1] {
+	for p, row := range b.transform {
+		for q, share := range row[:p+1] {
 			rows[p*b.cols+b.order[q]] = share / b.lengths[q]
 		}
 	}
@@ -57,40 +57,40 @@ func (b *Basis) Rows() []float64 {
 // Improve returns a better basis, given the Gram matrix in this one, and whether this was good enough.
 func (b *Basis) Improve(ctx context.Context, gram [][]float64) (next *Basis, good bool, err error) {
 	k := len(b.order)
-	next = &Basis{cols: b.cols, order: slices.Clone(b.order), lengths: slices.Clone(b.lengths), mixes: Columns(k, k)}
-	left, before := Columns(k, k), make([]float64, k)
+	next = &Basis{cols: b.cols, order: slices.Clone(b.order), lengths: slices.Clone(b.lengths), transform: Columns(k, k)}
+	schur, before := Columns(k, k), make([]float64, k)
 	for p := range k {
-		copy(next.mixes[p], b.mixes[p])
-		copy(left[p], gram[p])
+		copy(next.transform[p], b.transform[p])
+		copy(schur[p], gram[p])
 		before[p] = gram[p][p]
 	}
-	isNoise := func(j int) bool { return left[j][j]+4*epsilon*before[j] <= negligible*squares(next.mixes[j]) }
+	isNoise := func(j int) bool { return schur[j][j]+4*epsilon*before[j] <= negligible*squares(next.transform[j]) }
 	good = true
 	for p := 0; p < k && err == nil; p++ {
-		if p >= b.settled {
+		if p >= b.pivoted {
 			best := -1
 			for j := p; j < k; j++ {
-				if left[j][j] > trusted*before[j] && (best < 0 || left[j][j] > left[best][best]) && !isNoise(j) {
+				if schur[j][j] > trusted*before[j] && (best < 0 || schur[j][j] > schur[best][best]) && !isNoise(j) {
 					best = j
 				}
 			}
 			if best < 0 {
 				break
 			}
-			next.exchange(p, best, left, before)
+			next.exchange(p, best, schur, before)
 		}
-		next.settled++
-		good = good && (left[p][p] > orthogonal*before[p] || isNoise(p))
-		if left[p][p] > trusted*before[p] {
+		next.pivoted++
+		good = good && (schur[p][p] > orthogonal*before[p] || isNoise(p))
+		if schur[p][p] > trusted*before[p] {
 			err = Each(ctx, k-p-1, k, func(i int) {
 				j := p + 1 + i
-				share := left[j][p] / left[p][p]
-				floats.AddScaled(left[j][p+1:], -share, left[p][p+1:])
-				floats.AddScaled(next.mixes[j][:p+1], -share, next.mixes[p][:p+1])
+				share := schur[j][p] / schur[p][p]
+				floats.AddScaled(schur[j][p+1:], -share, schur[p][p+1:])
+				floats.AddScaled(next.transform[j][:p+1], -share, next.transform[p][:p+1])
 			})
 		}
 	}
-	for j := next.settled; j < k; j++ {
+	for j := next.pivoted; j < k; j++ {
 		good = good && isNoise(j)
 	}
 	return next, good, err
@@ -103,7 +103,7 @@ func (b *Basis) exchange(p, j int, gram [][]float64, before []float64) {
 		row[p], row[j] = row[j], row[p]
 	}
 	for q := range p {
-		b.mixes[p][q], b.mixes[j][q] = b.mixes[j][q], b.mixes[p][q]
+		b.transform[p][q], b.transform[j][q] = b.transform[j][q], b.transform[p][q]
 	}
 }
 
@@ -112,7 +112,7 @@ func (b *Basis) Coordinates(coef []float64) []float64 {
 	v := Pick(coef, b.order)
 	floats.Mul(v, b.lengths)
 	for p := len(v) - 1; p > 0; p-- {
-		floats.AddScaled(v[:p], -v[p], b.mixes[p][:p])
+		floats.AddScaled(v[:p], -v[p], b.transform[p][:p])
 	}
 	return v
 }
@@ -122,11 +122,11 @@ func (b *Basis) Root(ctx context.Context, gram [][]float64) (Root, error) {
 	k := len(b.order)
 	factor := Columns(len(gram), k)
 	for p := range k {
-		left := gram[p][p] - squares(factor[p][:p])
-		if !(left > vanished*gram[p][p]) {
+		schur := gram[p][p] - squares(factor[p][:p])
+		if !(schur > vanished*gram[p][p]) {
 			continue
 		}
-		factor[p][p] = math.Sqrt(left)
+		factor[p][p] = math.Sqrt(schur)
 		if err := Each(ctx, len(gram)-p-1, p, func(i int) {
 			j := p + 1 + i
 			factor[j][p] = (gram[p][j] - floats.Dot(factor[p][:p], factor[j][:p])) / factor[p][p]
@@ -136,7 +136,7 @@ func (b *Basis) Root(ctx context.Context, gram [][]float64) (Root, error) {
 	}
 	root := Root{Columns(b.cols, k), factor[k:]}
 	for p := 0; p < k && ctx.Err() == nil; p++ {
-		for q, share := range b.mixes[p][:p] {
+		for q, share := range b.transform[p][:p] {
 			floats.AddScaled(factor[p][:q+1], -share, factor[q][:q+1])
 		}
 		floats.ScaleTo(root.Columns[b.order[p]], b.lengths[p], factor[p])

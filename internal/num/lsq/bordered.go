@@ -8,11 +8,12 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 )
 
-// borderedCondition is the most at which an inverse keeps its digits through many updates.
+// borderedCondition is the greatest condition number at which an inverse keeps its digits through many updates.
 const borderedCondition = 1e7
 
-// bordered is the inverse of some rows and columns of a Gram matrix, scaled to a unit diagonal. It follows
-// a support that changes little, as on a path, at a quadratic cost for each column that comes or goes.
+// bordered is the explicit inverse of some rows and columns of a Gram matrix, scaled to a unit diagonal. The
+// bordering method (a Schur complement) adds or removes a column in quadratic time, which suits a support
+// that changes little, as along a regularisation path.
 type bordered struct {
 	cols    []int
 	scale   []float64
@@ -22,8 +23,8 @@ type bordered struct {
 	vector, image []float64
 }
 
-// follow brings the inverse to a support, and returns it unless it has failed.
-func (b *bordered) follow(ctx context.Context, gram [][]float64, support []int) (found inverse, ok bool) {
+// update adds and removes columns to match a sorted support, and returns the inverse unless it is ill-conditioned.
+func (b *bordered) update(ctx context.Context, gram [][]float64, support []int) (found inverse, ok bool) {
 	for i := len(b.cols) - 1; i >= 0 && ctx.Err() == nil; i-- {
 		if _, kept := slices.BinarySearch(support, b.cols[i]); !kept {
 			b.remove(i)
@@ -40,9 +41,9 @@ func (b *bordered) follow(ctx context.Context, gram [][]float64, support []int) 
 		}
 	}
 	// The traces of the matrix and its inverse bound their norms.
-	places := make([]int, len(b.cols))
+	positions := make([]int, len(b.cols))
 	for i, col := range b.cols {
-		places[i], _ = slices.BinarySearch(support, col)
+		positions[i], _ = slices.BinarySearch(support, col)
 		found.condition += float64(len(b.cols)) * b.row(i)[i]
 	}
 	if b.failed || ctx.Err() != nil || !(found.condition <= borderedCondition*float64(len(b.cols))) {
@@ -51,11 +52,11 @@ func (b *bordered) follow(ctx context.Context, gram [][]float64, support []int) 
 	}
 	found.condition = min(found.condition, borderedCondition)
 	found.solve = func(v []float64) {
-		for i, place := range places {
-			b.vector[i] = v[place] * b.scale[i]
+		for i, position := range positions {
+			b.vector[i] = v[position] * b.scale[i]
 		}
 		for i, value := range b.times(b.vector) {
-			v[places[i]] = value * b.scale[i]
+			v[positions[i]] = value * b.scale[i]
 		}
 	}
 	return found, true
@@ -97,28 +98,28 @@ func (b *bordered) add(products []float64, col int) {
 	for i, other := range b.cols {
 		border[i] = products[other] * b.scale[i] * scale
 	}
-	mix := b.times(border)
-	pivot := 1 - simd.Dot(border, nil, mix)
+	solved := b.times(border)
+	pivot := 1 - simd.Dot(border, nil, solved)
 	if b.failed = !(pivot > 1/borderedCondition); b.failed {
 		return
 	}
-	b.addOuter(1/pivot, mix)
+	b.addOuter(1/pivot, solved)
 	last := b.inverse.Row(k)
-	for i, share := range mix {
+	for i, share := range solved {
 		last[i], b.inverse.Row(i)[k] = -share/pivot, -share/pivot
 	}
 	last[k], b.cols, b.scale = 1/pivot, append(b.cols, col), append(b.scale, scale)
 }
 
-// remove gives the place to the last column.
-func (b *bordered) remove(place int) {
+// remove takes out the column at a position, and moves the last one there.
+func (b *bordered) remove(position int) {
 	last, leaving := len(b.cols)-1, b.vector[:len(b.cols)]
-	copy(leaving, b.row(place))
-	b.addOuter(-1/leaving[place], leaving)
-	copy(b.row(place), b.row(last))
+	copy(leaving, b.row(position))
+	b.addOuter(-1/leaving[position], leaving)
+	copy(b.row(position), b.row(last))
 	for i := range last {
-		b.row(i)[place] = b.row(i)[last]
+		b.row(i)[position] = b.row(i)[last]
 	}
-	b.cols[place], b.scale[place] = b.cols[last], b.scale[last]
+	b.cols[position], b.scale[position] = b.cols[last], b.scale[last]
 	b.cols, b.scale = b.cols[:last], b.scale[:last]
 }

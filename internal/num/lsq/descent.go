@@ -11,25 +11,27 @@ import (
 type Stop struct {
 	MaxIter int
 	Tol     float64 // for the duality gap, as a fraction of the target's squares
-	// Polish is the most coefficients for which it goes on from Tol, to the optimum itself.
+	// Polish is the largest support for which a descent that has met Tol goes on to the exact optimum.
 	Polish int
 }
 
 // Outcome is how a descent ended.
 type Outcome struct {
 	Iterations int
-	Gap        float64
+	Gap        float64 // the duality gap
 	Converged  bool
 	Condition  float64 // of the last Newton step, if there was one
 }
 
-// Descent minimises the objective by coordinate descent, which finds the coefficients that are not zero,
-// and Newton steps on those, which find their values. Each run starts from Coef.
+// Descent minimises the objective by coordinate descent (Friedman, Hastie and Tibshirani, 2010), which finds
+// the support, and by Newton steps on the support, which find its values. Each run is warm-started from Coef.
+//
+// A column's correlation is its product with the residual, which is minus the gradient of the squared error.
 type Descent struct {
 	Coef          []float64
 	design        design
-	squares       []float64 // of each column
-	lengths       []float64
+	squares       []float64 // each column's squared norm
+	lengths       []float64 // and its norm
 	targetSquares float64
 }
 
@@ -50,10 +52,10 @@ func OnPath(gram [][]float64, cols, target int) *Descent {
 	return d
 }
 
-// OnColumns returns a descent on the columns of a root, whose target stands for one with these squares.
+// OnColumns returns a descent on the columns of a [Root]. targetSquares is the original target's squared norm.
 func OnColumns(columns [][]float64, target []float64, targetSquares float64) *Descent {
 	d := &Descent{targetSquares: targetSquares}
-	d.design = &columnDesign{target: target, unreached: max(0, targetSquares-squares(target))}
+	d.design = &columnDesign{target: target, outsideSquares: max(0, targetSquares-squares(target))}
 	d.Add(columns)
 	return d
 }
@@ -67,7 +69,7 @@ func (d *Descent) Add(columns [][]float64) {
 	}
 }
 
-// Residual returns that of a descent from OnColumns, until its next run.
+// Residual returns the residual of a descent from OnColumns. It is valid until the next run.
 func (d *Descent) Residual() []float64 {
 	d.design.reset(d.Coef)
 	return d.design.(*columnDesign).residual
@@ -77,10 +79,10 @@ func (d *Descent) grow(squares float64) {
 	d.Coef, d.squares, d.lengths = append(d.Coef, 0), append(d.squares, squares), append(d.lengths, math.Sqrt(squares))
 }
 
-// Noise returns the rounding error in the slope of a column of unit length.
+// Noise returns the rounding error in the correlation of a column of unit length.
 func (d *Descent) Noise() float64 { return 16 * epsilon * d.size() }
 
-// size is the length of the terms that cancel in the residual.
+// size is the sum of the norms of the residual's terms, which sets the scale of its round-off.
 func (d *Descent) size() float64 {
 	sum := math.Sqrt(d.targetSquares)
 	for col, b := range d.Coef {
@@ -114,9 +116,9 @@ func (d *Descent) Run(ctx context.Context, p Penalty, stop Stop) (o Outcome, err
 	const polishSteps = 16
 	d.design.reset(d.Coef)
 	for sweeps, polished := 0, 0; err == nil; o.Iterations++ {
-		slopes, residualSquares := d.design.measure(d.Coef)
+		correlations, residualSquares := d.design.evaluate(d.Coef)
 		noise, support := d.Noise(), d.supportSize()
-		gap, optimal := p.Gap(d.Coef, slopes, d.lengths, noise, residualSquares)
+		gap, optimal := p.Gap(d.Coef, correlations, d.lengths, noise, residualSquares)
 		o.Gap, o.Converged = gap, optimal || gap <= stop.Tol*d.targetSquares
 		if optimal || o.Iterations == stop.MaxIter || o.Converged && (polished == polishSteps || support > stop.Polish) {
 			return o, ctx.Err()
@@ -141,15 +143,15 @@ func (d *Descent) Run(ctx context.Context, p Penalty, stop Stop) (o Outcome, err
 
 func (d *Descent) sweep(p Penalty, noise float64) {
 	for col, b := range d.Coef {
-		curvature := d.squares[col] + p.L2
-		if curvature == 0 {
+		hessian := d.squares[col] + p.L2
+		if hessian == 0 {
 			continue
 		}
-		pull := d.design.slope(col) + d.squares[col]*b
+		rho := d.design.correlation(col) + d.squares[col]*b
 		next := 0.0
 		// Rounding alone must not bring a column in.
-		if excess := p.Excess(pull); excess > 0 && (b != 0 || excess > noise*d.lengths[col]) {
-			next = math.Copysign(excess, pull) / curvature
+		if excess := p.Excess(rho); excess > 0 && (b != 0 || excess > noise*d.lengths[col]) {
+			next = math.Copysign(excess, rho) / hessian
 		}
 		if next != b {
 			d.design.move(col, next-b)
@@ -158,30 +160,30 @@ func (d *Descent) sweep(p Penalty, noise float64) {
 	}
 }
 
-// Excess returns by how much a slope outweighs the penalty on a coefficient at zero.
-func (p Penalty) Excess(slope float64) float64 {
+// Excess returns by how much a correlation exceeds the L1 threshold. If it is positive, a coefficient at zero should move.
+func (p Penalty) Excess(correlation float64) float64 {
 	if p.Positive {
-		return slope - p.L1
+		return correlation - p.L1
 	}
-	return math.Abs(slope) - p.L1
+	return math.Abs(correlation) - p.L1
 }
 
-// Gap bounds how far the objective is above its least value, and reports whether only rounding keeps
-// the coefficients from the optimum. A slope may be wrong by noise times its column's length.
-func (p Penalty) Gap(coef, slopes, lengths []float64, noise, residualSquares float64) (gap float64, optimal bool) {
+// Gap returns the duality gap, which bounds how far the objective is above its least value, and reports whether
+// the optimality conditions hold up to rounding. A correlation may be wrong by noise times its column's norm.
+func (p Penalty) Gap(coef, correlations, lengths []float64, noise, residualSquares float64) (gap float64, optimal bool) {
 	optimal = true
 	var worst, l1, l2, conjugate float64
 	for col, b := range coef {
-		pull, doubt := slopes[col]-p.L2*b, noise*lengths[col]+4*epsilon*math.Abs(slopes[col])
-		excess := p.Excess(pull) - doubt
-		optimal = optimal && excess <= 0 && (b == 0 || math.Abs(pull-math.Copysign(p.L1, b)) <= doubt)
+		rho, roundoff := correlations[col]-p.L2*b, noise*lengths[col]+4*epsilon*math.Abs(correlations[col])
+		excess := p.Excess(rho) - roundoff
+		optimal = optimal && excess <= 0 && (b == 0 || math.Abs(rho-math.Copysign(p.L1, b)) <= roundoff)
 		worst, l1, l2 = max(worst, excess), l1+p.L1*math.Abs(b), l2+p.L2*b*b
-		if over := p.Excess(slopes[col]); over > 0 && p.L2 > 0 {
+		if over := p.Excess(correlations[col]); over > 0 && p.L2 > 0 {
 			conjugate += over / p.L2 * over
 		}
 	}
 	// One dual point is the residual, shrunk until it is feasible. With an L2 penalty it need not shrink.
-	along, shrink := floats.Dot(coef, slopes), 1.0
+	along, shrink := floats.Dot(coef, correlations), 1.0
 	if worst > 0 {
 		shrink = p.L1 / (p.L1 + worst)
 	}

@@ -10,28 +10,29 @@ import (
 )
 
 const (
-	// maxCondition is the most at which a Newton step from a Gram matrix still gains digits.
+	// maxCondition is the greatest condition number at which a Newton step from a Gram matrix still gains digits.
 	maxCondition = 1e12
 	// damping gives a singular system a long step along its null space, which ends where a coefficient vanishes.
 	damping = 1e-9
 )
 
-// design is the columns and one target, with the residual of the current coefficients.
+// design is the design matrix and one target, with the residual of the current coefficients.
 type design interface {
 	reset(coef []float64)
-	slope(col int) float64 // the column's product with the residual
+	correlation(col int) float64 // the column's product with the residual
 	move(col int, step float64)
-	measure(coef []float64) (slopes []float64, residualSquares float64)
+	evaluate(coef []float64) (correlations []float64, residualSquares float64)
 	// invert factors the Hessian on the support. Its solve is nil if that cannot be done.
 	invert(ctx context.Context, support []int, l2 float64) (inverse, error)
 	// updates reports whether invert costs only what the support's change does.
 	updates(l2 float64) bool
 }
 
+// inverse solves with the Hessian on a support.
 type inverse struct {
 	solve     func([]float64)
 	condition float64
-	root      *triangle // behind solve, if the inverse has too few digits to be updated
+	root      *triangle // the QR factor that solve uses, where the Gram matrix has too few digits for rank-one updates
 	singular  bool      // or nearly so, with no L2 penalty; there is then no solve
 	normal    *Normal   // to release after use, if there is one
 }
@@ -50,16 +51,16 @@ func invertGram(ctx context.Context, gram [][]float64, support []int, l2 float64
 	return inverse{solve: normal.Solve, condition: condition, normal: normal}, nil
 }
 
-// gramDesign works on products alone.
+// gramDesign works on the Gram matrix alone, by covariance updates.
 type gramDesign struct {
-	gram             [][]float64
-	products, slopes []float64
-	targetSquares    float64
-	path             *bordered // nil for a single run
+	gram                   [][]float64
+	products, correlations []float64
+	targetSquares          float64
+	path                   *bordered // nil for a single run
 }
 
 func (g *gramDesign) reset(coef []float64) {
-	g.slopes = append(g.slopes[:0], g.products...)
+	g.correlations = append(g.correlations[:0], g.products...)
 	for col, b := range coef {
 		if b != 0 {
 			g.move(col, b)
@@ -67,19 +68,19 @@ func (g *gramDesign) reset(coef []float64) {
 	}
 }
 
-func (g *gramDesign) slope(col int) float64 { return g.slopes[col] }
+func (g *gramDesign) correlation(col int) float64 { return g.correlations[col] }
 
 func (g *gramDesign) move(col int, step float64) {
-	simd.AddScaled(g.slopes, -step, g.gram[col])
+	simd.AddScaled(g.correlations, -step, g.gram[col])
 }
 
-func (g *gramDesign) measure(coef []float64) ([]float64, float64) {
-	return g.slopes, max(0, g.targetSquares-floats.Dot(coef, g.products)-floats.Dot(coef, g.slopes))
+func (g *gramDesign) evaluate(coef []float64) ([]float64, float64) {
+	return g.correlations, max(0, g.targetSquares-floats.Dot(coef, g.products)-floats.Dot(coef, g.correlations))
 }
 
 func (g *gramDesign) invert(ctx context.Context, support []int, l2 float64) (inverse, error) {
 	if g.updates(l2) {
-		if found, ok := g.path.follow(ctx, g.gram, support); ok {
+		if found, ok := g.path.update(ctx, g.gram, support); ok {
 			return found, nil
 		}
 	}
@@ -88,11 +89,11 @@ func (g *gramDesign) invert(ctx context.Context, support []int, l2 float64) (inv
 
 func (g *gramDesign) updates(l2 float64) bool { return g.path != nil && !g.path.failed && l2 == 0 }
 
-// columnDesign works on the columns themselves.
+// columnDesign works on the columns themselves, and keeps the residual.
 type columnDesign struct {
-	columns                  [][]float64
-	target, residual, slopes []float64
-	unreached                float64 // the target's squares that lie outside these rows
+	columns                        [][]float64
+	target, residual, correlations []float64
+	outsideSquares                 float64 // the part of the target's squared norm that no column can fit
 }
 
 func (c *columnDesign) reset(coef []float64) {
@@ -104,18 +105,18 @@ func (c *columnDesign) reset(coef []float64) {
 	}
 }
 
-func (c *columnDesign) slope(col int) float64 { return floats.Dot(c.columns[col], c.residual) }
+func (c *columnDesign) correlation(col int) float64 { return floats.Dot(c.columns[col], c.residual) }
 
 func (c *columnDesign) move(col int, step float64) {
 	floats.AddScaled(c.residual, -step, c.columns[col])
 }
 
-func (c *columnDesign) measure([]float64) ([]float64, float64) {
-	c.slopes = c.slopes[:0]
+func (c *columnDesign) evaluate([]float64) ([]float64, float64) {
+	c.correlations = c.correlations[:0]
 	for col := range c.columns {
-		c.slopes = append(c.slopes, c.slope(col))
+		c.correlations = append(c.correlations, c.correlation(col))
 	}
-	return c.slopes, squares(c.residual) + c.unreached
+	return c.correlations, squares(c.residual) + c.outsideSquares
 }
 
 func (*columnDesign) updates(float64) bool { return false }
@@ -146,7 +147,7 @@ func (c *columnDesign) invert(ctx context.Context, support []int, l2 float64) (i
 		return found, err
 	}
 	r := q.triangle()
-	solve := func(v []float64) { copy(v, Spread(r.solve(r.solveTransposed(v)), r.order, k)) }
+	solve := func(v []float64) { copy(v, Scatter(r.solve(r.solveTransposed(v)), r.order, k)) }
 	return inverse{solve: solve, condition: found.condition, root: &r}, nil
 }
 

@@ -1,4 +1,4 @@
-// Package lsq solves the small least-squares problems that stand in for a large one, on the host. Its
+// Package lsq solves on the host the small least-squares problems that a large one is reduced to. Its
 // objective is |y - X b|^2 / 2 + L1 |b|_1 + L2 |b|^2 / 2. A [][]float64 is a list of columns.
 package lsq
 
@@ -48,7 +48,7 @@ func Each(ctx context.Context, n, cost int, visit func(i int)) error {
 	})
 }
 
-// Normal is factored normal equations.
+// Normal is the Cholesky factorisation of the normal equations.
 type Normal struct {
 	// Condition is that of the matrix scaled to a unit diagonal. If it is +Inf there is no factor.
 	Condition float64
@@ -104,7 +104,7 @@ func (n *Normal) Solve(v []float64) {
 	floats.Mul(v, n.scale)
 }
 
-// Norm measures a solution in the scaled units.
+// Norm returns a solution's max-norm, in the units that give the matrix a unit diagonal.
 func (n *Normal) Norm(v []float64) (greatest float64) {
 	for i, scale := range n.scale {
 		greatest = max(greatest, math.Abs(v[i])/scale)
@@ -130,8 +130,8 @@ func Pick[T any](values []T, chosen []int) []T {
 	return picked
 }
 
-// Spread undoes Pick, with zeros for the rest.
-func Spread(picked []float64, chosen []int, length int) []float64 {
+// Scatter undoes Pick, with zeros for the rest.
+func Scatter(picked []float64, chosen []int, length int) []float64 {
 	values := make([]float64, length)
 	for i, j := range chosen {
 		values[j] = picked[i]

@@ -26,7 +26,7 @@ func (d *Descent) Newton(ctx context.Context, p Penalty) (condition float64, err
 	if inverse.normal != nil {
 		defer inverse.normal.Release()
 	}
-	// attempt takes back a move that rounding has spoilt.
+	// attempt undoes a move that rounding has spoilt.
 	attempt := func(move func()) (kept bool) {
 		before, limit := slices.Clone(d.Coef), d.objective(p)+d.Noise()*d.size()
 		move()
@@ -37,35 +37,35 @@ func (d *Descent) Newton(ctx context.Context, p Penalty) (condition float64, err
 		return kept && ctx.Err() == nil
 	}
 	if inverse.singular {
-		attempt(func() { (&exchange{Descent: d, Penalty: p, design: d.design.(*columnDesign)}).run(ctx) })
+		attempt(func() { (&activeSet{Descent: d, Penalty: p, design: d.design.(*columnDesign)}).run(ctx) })
 		return inverse.condition, ctx.Err()
 	}
 	dropped := false
-	walk := func() {
-		if dropped = d.walk(ctx, p, support, inverse); !dropped {
-			dropped = d.walk(ctx, p, support, inverse) // mends the rounding of the first
+	projectedStep := func() {
+		if dropped = d.projectedStep(ctx, p, support, inverse); !dropped {
+			dropped = d.projectedStep(ctx, p, support, inverse) // iterative refinement of the first
 		}
 	}
-	for attempt(walk) && dropped && inverse.root != nil {
+	for attempt(projectedStep) && dropped && inverse.root != nil {
 		inverse.root.dropZeros(Pick(d.Coef, support), func(int, float64, float64) {})
 	}
 	return inverse.condition, ctx.Err()
 }
 
 func (d *Descent) objective(p Penalty) float64 {
-	_, sum := d.design.measure(d.Coef)
+	_, sum := d.design.evaluate(d.Coef)
 	for _, b := range d.Coef {
 		sum += 2*p.L1*math.Abs(b) + p.L2*b*b
 	}
 	return sum / 2
 }
 
-// walk follows the Newton direction. Where a coefficient reaches zero it is held there, by a rank-one
-// change to the inverse, and the walk goes on.
-func (d *Descent) walk(ctx context.Context, p Penalty, support []int, inverse inverse) (dropped bool) {
+// projectedStep follows the Newton direction. Where a coefficient reaches zero it is held there, by a rank-one
+// change to the inverse, and the step goes on.
+func (d *Descent) projectedStep(ctx context.Context, p Penalty, support []int, inverse inverse) (dropped bool) {
 	coef, step := Pick(d.Coef, support), make([]float64, len(support))
 	for i, b := range coef {
-		step[i] = d.design.slope(support[i]) - p.L2*b - math.Copysign(p.L1, b)
+		step[i] = d.design.correlation(support[i]) - p.L2*b - math.Copysign(p.L1, b)
 	}
 	inverse.solve(step)
 	var held [][]float64
@@ -94,13 +94,13 @@ func (d *Descent) walk(ctx context.Context, p Penalty, support []int, inverse in
 	return dropped
 }
 
-// advance takes as much of step as changes no sign, and leaves the rest in it. It returns the
-// coefficient that stopped it, or -1, and the share that it took. Zeros stay.
+// advance is the ratio test: it takes as much of step as changes no sign, and leaves the remainder in it. It
+// returns the coefficient that stopped it, or -1, and the share that it took. Zeros stay zero.
 func advance(coef, step []float64, keepSigns bool) (first int, share float64) {
 	first, share = -1, 1
 	for i, b := range coef {
-		if reach := -b / step[i]; keepSigns && b != 0 && reach > 0 && reach <= share {
-			first, share = i, reach
+		if toZero := -b / step[i]; keepSigns && b != 0 && toZero > 0 && toZero <= share {
+			first, share = i, toZero
 		}
 	}
 	for i, b := range coef {

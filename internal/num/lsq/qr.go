@@ -7,8 +7,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// qr is a Householder factorisation that pivots on rows as well as columns, which LAPACK's does not.
-// That keeps the digits of a row far lighter than the others, such as a small penalty's.
+// qr is a Householder QR factorisation with row as well as column pivoting (Powell and Reid, 1969), which
+// LAPACK lacks. That keeps the digits of a row far smaller than the others, such as a small penalty's.
 type qr struct {
 	columns [][]float64 // R, with the reflectors below it
 	order   []int       // where each column came from
@@ -21,19 +21,21 @@ func (q *qr) rank() int { return len(q.taus) }
 // factorQR overwrites columns. Those that dependent, if not nil, finds to be in the span of the ones
 // factored so far, given their distance from it, go last with that distance taken as zero.
 func factorQR(ctx context.Context, columns [][]float64, dependent func(q *qr, j int, distance float64) bool) (*qr, error) {
-	q, left := &qr{columns: columns, order: Indices(len(columns))}, make([]float64, len(columns))
+	q, remaining := &qr{columns: columns, order: Indices(len(columns))}, make([]float64, len(columns))
 	for j, column := range columns {
-		left[j] = squares(column)
+		remaining[j] = squares(column)
 	}
 	exchange := func(i, j int) {
-		columns[i], columns[j], q.order[i], q.order[j], left[i], left[j] = columns[j], columns[i], q.order[j], q.order[i], left[j], left[i]
+		columns[i], columns[j], q.order[i], q.order[j], remaining[i], remaining[j] = columns[j], columns[i], q.order[j], q.order[i], remaining[j], remaining[i]
 	}
-	spent := func(j int) bool { return !(left[j] > 0) || dependent != nil && dependent(q, j, math.Sqrt(left[j])) }
+	exhausted := func(j int) bool {
+		return !(remaining[j] > 0) || dependent != nil && dependent(q, j, math.Sqrt(remaining[j]))
+	}
 	for p, end := 0, len(columns); p < end && p < len(columns[0]); {
-		exchange(p, p+floats.MaxIdx(left[p:end]))
-		if spent(p) {
+		exchange(p, p+floats.MaxIdx(remaining[p:end]))
+		if exhausted(p) {
 			for j := end - 1; j >= p && ctx.Err() == nil; j-- {
-				if spent(j) {
+				if exhausted(j) {
 					clear(columns[j][p:])
 					end--
 					exchange(j, end)
@@ -49,7 +51,7 @@ func factorQR(ctx context.Context, columns [][]float64, dependent func(q *qr, j 
 		if err := Each(ctx, len(rest), 3*(len(columns[p])-p), func(j int) {
 			q.swap(step, rest[j])
 			q.reflect(step, rest[j])
-			left[step+1+j] = squares(rest[j][step+1:])
+			remaining[step+1+j] = squares(rest[j][step+1:])
 		}); err != nil {
 			return nil, err
 		}
@@ -81,7 +83,7 @@ func (q *qr) reflect(p int, v []float64) {
 	floats.AddScaled(v[p+1:], -along, tail)
 }
 
-// project replaces v by Q' v, and returns the part that R can reach.
+// project replaces v by Q' v, and returns its part in the range of R.
 func (q *qr) project(v []float64) []float64 {
 	for p := range q.rank() {
 		q.swap(p, v)
@@ -137,6 +139,6 @@ func ridgeByQR(ctx context.Context, columns, targets [][]float64, l2 float64) ([
 			return
 		}
 		copy(v, targets[t])
-		coef[t] = Spread(q.triangle().solve(q.project(v)), q.order[:q.rank()], cols)
+		coef[t] = Scatter(q.triangle().solve(q.project(v)), q.order[:q.rank()], cols)
 	})
 }

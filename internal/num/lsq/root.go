@@ -14,14 +14,14 @@ const (
 	mostNoise  = 3e-5  // is the most that is put down to the rounding of the data
 )
 
-// Root is columns and targets with the same inner products as a problem's own. Solving on it does not
-// square the condition number, as solving on the products does.
+// Root is a square root of a Gram matrix: columns and targets with the same inner products as a problem's
+// own. Solving on it does not square the condition number, as the normal equations do.
 type Root struct{ Columns, Targets [][]float64 }
 
-// Ranked is a root whose dependent columns are known. It is safe for concurrent use.
+// Ranked is a rank-revealing QR factorisation of a root. It is safe for concurrent use.
 type Ranked struct {
 	*qr
-	lengths, noise []float64 // of each column, in its first order
+	lengths, noise []float64 // of each column, in the original order
 	targets        [][]float64
 }
 
@@ -55,10 +55,10 @@ func (r Root) Rank(ctx context.Context, rounding []float64) (_ *Ranked, err erro
 	return ranked, nil
 }
 
-// noiseOf returns the rounding in a column less a mix of the independent ones.
-func (r *Ranked) noiseOf(q *qr, j int, mix []float64) float64 {
+// noiseOf returns the rounding in a column less a combination of the independent ones.
+func (r *Ranked) noiseOf(q *qr, j int, combination []float64) float64 {
 	sum := r.noise[q.order[j]] * r.noise[q.order[j]]
-	for p, share := range mix {
+	for p, share := range combination {
 		noise := share * r.noise[q.order[p]]
 		sum += noise * noise
 	}
@@ -82,7 +82,7 @@ func (r *Ranked) Solve(ctx context.Context, l2 float64) (coef [][]float64, err e
 		return nil, err
 	}
 	for t := range coef {
-		coef[t] = Spread(coef[t], r.order, cols)
+		coef[t] = Scatter(coef[t], r.order, cols)
 	}
 	return coef, nil
 }
@@ -90,31 +90,31 @@ func (r *Ranked) Solve(ctx context.Context, l2 float64) (coef [][]float64, err e
 // leastNorm fits the independent columns, and shares their coefficients with the dependent ones.
 func (r *Ranked) leastNorm(ctx context.Context) ([][]float64, error) {
 	rank := r.rank()
-	lengths, coef, mixes := Pick(r.lengths, r.order[:rank]), make([][]float64, len(r.targets)), make([][]float64, len(r.columns)-rank)
+	lengths, coef, combinations := Pick(r.lengths, r.order[:rank]), make([][]float64, len(r.targets)), make([][]float64, len(r.columns)-rank)
 	for t, target := range r.targets {
 		coef[t] = r.triangle().solve(target)
 		floats.Div(coef[t], lengths)
 	}
-	if err := Each(ctx, len(mixes), rank*rank, func(i int) {
-		mix := r.triangle().solve(r.columns[rank+i])
-		noise := r.noiseOf(r.qr, rank+i, mix)
-		for p, share := range mix {
-			// A trace of a short column, left by rounding, would be magnified by its long coefficient.
-			if mix[p] = 0; math.Abs(share) > noise {
-				mix[p] = share * r.lengths[r.order[rank+i]] / lengths[p]
+	if err := Each(ctx, len(combinations), rank*rank, func(i int) {
+		combination := r.triangle().solve(r.columns[rank+i])
+		noise := r.noiseOf(r.qr, rank+i, combination)
+		for p, share := range combination {
+			// A share that is only round-off would be magnified by the large coefficient of a short column.
+			if combination[p] = 0; math.Abs(share) > noise {
+				combination[p] = share * r.lengths[r.order[rank+i]] / lengths[p]
 			}
 		}
-		mixes[i] = mix
+		combinations[i] = combination
 	}); err != nil {
 		return nil, err
 	}
-	shared, err := ridgeByQR(ctx, mixes, coef, 1)
+	shared, err := ridgeByQR(ctx, combinations, coef, 1)
 	if err != nil {
 		return nil, err
 	}
 	for t := range coef {
-		for i, mix := range mixes {
-			floats.AddScaled(coef[t], -shared[t][i], mix)
+		for i, combination := range combinations {
+			floats.AddScaled(coef[t], -shared[t][i], combination)
 		}
 		coef[t] = append(coef[t], shared[t]...)
 	}

@@ -23,7 +23,7 @@ func (t triangle) solve(v []float64) []float64 {
 	return v
 }
 
-// solveTransposed is solve for the transpose, of a vector in the columns' first order.
+// solveTransposed is solve for the transpose, of a vector in the columns' original order.
 func (t triangle) solveTransposed(v []float64) []float64 {
 	v = Pick(v, t.order)
 	for p, column := range t.columns {
@@ -32,7 +32,8 @@ func (t triangle) solveTransposed(v []float64) []float64 {
 	return v
 }
 
-// dropZeros takes out the columns whose coefficients are zero. It tells rotated of each rotation of rows p and p + 1.
+// dropZeros takes out the columns whose coefficients are zero. It restores the triangle by
+// Givens rotations of rows p and p + 1, and passes each to rotated.
 func (t *triangle) dropZeros(coef []float64, rotated func(p int, cos, sin float64)) {
 	for j := len(t.columns) - 1; j >= 0; j-- {
 		if coef[t.order[j]] != 0 {

@@ -8,75 +8,76 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// model stands in for the Hessian: gain x Curvature + l2, with a BFGS update for each recent step.
+// model is the L-BFGS matrix (Nocedal and Wright, Numerical Optimization): gamma x Hessian + l2, with a
+// BFGS update for each recent step.
 type model struct {
-	Curvature
-	gain    float64
+	Hessian
+	gamma   float64
 	l2      []float64 // the same for each block
 	secants []secant  // oldest first
 	factors []*factor
 }
 
-// secant is a step, and the change that it made in the gradient.
+// secant is one of L-BFGS's pairs (s, y): a step, and the change that it made in the gradient.
 type secant struct {
-	moved, turned []float64
-	product       float64   // of those two
-	curved        []float64 // Curvature times moved, once it is needed
+	step, change []float64
+	product      float64   // s . y
+	hv           []float64 // Hessian times s, once it is needed
 }
 
-func newModel(c Curvature, l2 []float64) *model { return &model{Curvature: c, gain: 1, l2: l2} }
+func newModel(c Hessian, l2 []float64) *model { return &model{Hessian: c, gamma: 1, l2: l2} }
 
-func (m *model) replace(c Curvature) {
-	if m.Curvature, m.gain, m.factors = c, 1, nil; c.Exact {
+func (m *model) replace(c Hessian) {
+	if m.Hessian, m.gamma, m.factors = c, 1, nil; c.Exact {
 		m.secants = nil
 	}
 	for i := range m.secants {
-		m.secants[i].curved = nil
+		m.secants[i].hv = nil
 	}
 }
 
-// learn records a step, and moves the gain half way to agreeing with it.
-func (m *model) learn(ctx context.Context, moved, turned []float64) error {
-	s := secant{moved: moved, turned: turned, product: floats.Dot(moved, turned)}
+// update records a step, and moves gamma half way, on a log scale, towards the value that agrees with it.
+func (m *model) update(ctx context.Context, step, change []float64) error {
+	s := secant{step: step, change: change, product: floats.Dot(step, change)}
 	if !(s.product > 1e-300) {
 		return nil
 	}
-	memory := min(max(1<<25/len(moved), 3), 20)
+	memory := min(max(1<<25/len(step), 3), 20)
 	m.secants = append(slices.Delete(m.secants, 0, max(0, len(m.secants)+1-memory)), s)
-	expected := slices.Clone(turned)
-	if err := m.divide(ctx, expected); err != nil {
+	expected := slices.Clone(change)
+	if err := m.precondition(ctx, expected); err != nil {
 		return err
 	}
-	if ratio := floats.Dot(expected, turned) / s.product; ratio > 0 {
-		m.gain *= min(max(math.Sqrt(ratio), 0.1), 10)
+	if ratio := floats.Dot(expected, change) / s.product; ratio > 0 {
+		m.gamma *= min(max(math.Sqrt(ratio), 0.1), 10)
 	}
-	if m.Exact { // one flat direction could raise it without end, until no step promised anything
-		m.gain = min(m.gain, 4)
+	if m.Exact { // one flat direction could raise it without end, until no step predicted any decrease
+		m.gamma = min(m.gamma, 4)
 	}
 	return nil
 }
 
-func (m *model) block(i int) Block { return Block{m.Blocks[i].Matrix, m.gain * m.Blocks[i].Scale} }
+func (m *model) block(i int) Block { return Block{m.Blocks[i].Matrix, m.gamma * m.Blocks[i].Scale} }
 
-// solve returns the model's inverse times v.
+// solve returns the model's inverse times v, by the two-loop recursion.
 func (m *model) solve(ctx context.Context, v []float64) ([]float64, error) {
 	v = slices.Clone(v)
-	shares := make([]float64, len(m.secants))
+	alphas := make([]float64, len(m.secants))
 	for i, s := range slices.Backward(m.secants) {
-		shares[i] = floats.Dot(s.moved, v) / s.product
-		floats.AddScaled(v, -shares[i], s.turned)
+		alphas[i] = floats.Dot(s.step, v) / s.product
+		floats.AddScaled(v, -alphas[i], s.change)
 	}
-	if err := m.divide(ctx, v); err != nil {
+	if err := m.precondition(ctx, v); err != nil {
 		return nil, err
 	}
 	for i, s := range m.secants {
-		floats.AddScaled(v, shares[i]-floats.Dot(s.turned, v)/s.product, s.moved)
+		floats.AddScaled(v, alphas[i]-floats.Dot(s.change, v)/s.product, s.step)
 	}
 	return v, ctx.Err()
 }
 
-// divide solves in place, for the model without its updates.
-func (m *model) divide(ctx context.Context, v []float64) error {
+// precondition solves in place with the initial matrix: the model without its updates.
+func (m *model) precondition(ctx context.Context, v []float64) error {
 	var used []*factor
 	for i := range m.Blocks {
 		b := m.block(i)
@@ -94,7 +95,7 @@ func (m *model) divide(ctx context.Context, v []float64) error {
 
 func (m *model) factorFor(ctx context.Context, b Block) (*factor, error) {
 	for _, f := range m.factors {
-		if f.serves(b) {
+		if f.canReplace(b) {
 			return f, nil
 		}
 	}
@@ -116,23 +117,23 @@ func (m *model) explicit() explicit {
 	e := explicit{model: m}
 	for i := range m.secants {
 		s := &m.secants[i]
-		if s.curved == nil {
-			s.curved = m.times(s.moved)
+		if s.hv == nil {
+			s.hv = m.times(s.step)
 		}
-		expected := e.finish(slices.Clone(s.curved), s.moved)
-		if product := floats.Dot(s.moved, expected); product > 1e-10*s.product {
-			e.vectors, e.weights = append(e.vectors, expected, s.turned), append(e.weights, -1/product, 1/s.product)
+		expected := e.finish(slices.Clone(s.hv), s.step)
+		if product := floats.Dot(s.step, expected); product > 1e-10*s.product {
+			e.vectors, e.weights = append(e.vectors, expected, s.change), append(e.weights, -1/product, 1/s.product)
 		}
 	}
 	return e
 }
 
-func (e explicit) times(v []float64) []float64 { return e.finish(e.Curvature.times(v), v) }
+func (e explicit) times(v []float64) []float64 { return e.finish(e.Hessian.times(v), v) }
 
-// finish turns Curvature times v into the model times v.
+// finish turns Hessian times v into the model times v.
 func (e explicit) finish(out, v []float64) []float64 {
 	for i := range out {
-		out[i] = e.gain*out[i] + e.l2[i]*v[i]
+		out[i] = e.gamma*out[i] + e.l2[i]*v[i]
 	}
 	for i, vector := range e.vectors {
 		floats.AddScaled(out, e.weights[i]*floats.Dot(vector, v), vector)

@@ -8,17 +8,18 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// lasso minimises the model plus the L1 penalty. Coordinate descent finds which variables are zero,
-// and solving for the rest together deals with their correlation.
+// lasso is the subproblem of a proximal Newton step: the quadratic model plus the L1 penalty. Coordinate
+// descent finds which variables are zero, and active-set steps on the rest deal with their correlation.
 type lasso struct {
 	explicit
 	l1, diagonal []float64
-	loadings     []float64 // each variable's entries in the vectors
+	loadings     []float64 // variables x rank: the vectors of the L-BFGS update, transposed
 	x            []float64
-	// The model's gradient at x is partial + vectors' along.
+	// The model's gradient at x is partial + loadings along, so that changing one variable is cheap.
 	partial, along []float64
 }
 
+// sparseTarget solves the lasso subproblem, and reports whether it got to the minimum.
 func (s *search) sparseTarget() (x []float64, solved bool, err error) {
 	const rounds, sweeps, accuracy = 20, 3, 1e-3
 	l, gained, enough := newLasso(s.model.explicit(), s.L1, s.point), 0.0, false
@@ -33,22 +34,23 @@ func (s *search) sparseTarget() (x []float64, solved bool, err error) {
 			}
 			enough = false
 		}
-		settled := slices.Clone(l.x)
-		s.Settle(settled)
-		gained += l.try(settled)
-		move, err := l.faceMove(s.ctx, s.restraint)
+		recentered := slices.Clone(l.x)
+		s.Recenter(recentered)
+		gained += l.try(recentered)
+		move, err := l.activeSetStep(s.ctx, s.stepDamping)
 		if err != nil {
 			return nil, false, err
 		}
-		gain, length := l.follow(move)
+		gain, length := l.projectedSearch(move)
 		gained += gain
-		solved = (length == 1 || gain <= accuracy*gained) && s.restraint == damping
+		solved = (length == 1 || gain <= accuracy*gained) && s.stepDamping == damping
 		enough = solved || gain <= 0.02*gained && gained > 1e-6*s.value
-		// Flat directions make a move so long that zeros stop it one at a time.
+		// Along flat directions a step is so long that variables reaching zero cut it short, one at a time.
+		// More damping shortens it.
 		if length >= 0.5 || gain <= accuracy*gained && length > 1e-3 {
-			s.restraint = max(s.restraint/100, damping)
+			s.stepDamping = max(s.stepDamping/100, damping)
 		} else if length < 0.1 {
-			s.restraint = min(max(s.restraint*30, 1e-7), 0.01)
+			s.stepDamping = min(max(s.stepDamping*30, 1e-7), 0.01)
 		}
 	}
 	return l.x, false, nil
@@ -58,7 +60,7 @@ func newLasso(e explicit, l1 []float64, from point) *lasso {
 	n, rank := len(l1), len(e.vectors)
 	l := &lasso{e, l1, make([]float64, n), make([]float64, n*rank), slices.Clone(from.x), slices.Clone(from.gradient), make([]float64, rank)}
 	for i := range n {
-		base := e.gain*e.diagonal(i) + e.l2[i]
+		base := e.gamma*e.diagonal(i) + e.l2[i]
 		sum := base
 		for j, vector := range e.vectors {
 			l.loadings[i*rank+j] = vector[i]
@@ -76,43 +78,43 @@ func (l *lasso) gradient(i int) float64 { return l.partial[i] + floats.Dot(l.loa
 func (l *lasso) set(i int, to float64) {
 	change := to - l.x[i]
 	l.x[i] = to
-	l.addColumn(l.partial, l.gain*change, i)
+	l.addColumn(l.partial, l.gamma*change, i)
 	l.partial[i] += l.l2[i] * change
 	for j, v := range l.loading(i) {
 		l.along[j] += l.weights[j] * v * change
 	}
 }
 
-// sweep minimises over each variable in turn, and returns a lower bound on what it gained.
+// sweep minimises over each variable in turn, and returns a lower bound on the decrease.
 func (l *lasso) sweep(ctx context.Context) (gain float64, err error) {
 	for i, from := range l.x {
 		if i%4096 == 0 && ctx.Err() != nil {
 			return 0, ctx.Err()
 		}
-		curvature := l.diagonal[i]
-		if !(curvature > 1e-300) {
+		hessian := l.diagonal[i]
+		if !(hessian > 1e-300) {
 			continue
 		}
 		gradient, to := l.gradient(i), 0.0
-		if up := from - (gradient+l.l1[i])/curvature; up > 0 {
+		if up := from - (gradient+l.l1[i])/hessian; up > 0 {
 			to = up
-		} else if down := from - (gradient-l.l1[i])/curvature; down < 0 {
+		} else if down := from - (gradient-l.l1[i])/hessian; down < 0 {
 			to = down
 		}
 		if to != from {
-			gain += curvature * (to - from) * (to - from) / 2
+			gain += hessian * (to - from) * (to - from) / 2
 			l.set(i, to)
 		}
 	}
 	return gain, nil
 }
 
-// gainAt returns by how much x is better.
+// gainAt returns by how much the subproblem's objective is lower at x.
 func (l *lasso) gainAt(x []float64) (gain float64) {
 	move := difference(x, l.x)
-	for i, curved := range l.times(move) {
+	for i, hv := range l.times(move) {
 		if move[i] != 0 {
-			gain -= move[i]*(l.gradient(i)+curved/2) + l.l1[i]*(math.Abs(x[i])-math.Abs(l.x[i]))
+			gain -= move[i]*(l.gradient(i)+hv/2) + l.l1[i]*(math.Abs(x[i])-math.Abs(l.x[i]))
 		}
 	}
 	return gain

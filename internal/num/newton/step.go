@@ -3,8 +3,9 @@ package newton
 import (
 	"math"
 
-	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
 func (s *search) evaluate(x []float64) (point, error) {
@@ -22,52 +23,54 @@ func (s *search) evaluate(x []float64) (point, error) {
 	return point{x, gradient, value}, nil
 }
 
+// step is the outcome of one iteration.
 type step struct {
-	promise   float64 // the fraction of the objective that the model expected to remove
-	solved    bool    // the model's minimum was found
-	length    float64 // as a fraction of the way there; zero if no step helped
-	slopeLeft float64 // the fraction of the slope that remained at its end
+	decrement       float64 // the decrease that the model predicted, as a fraction of the objective
+	solved          bool    // the model's minimum was found
+	length          float64 // as a fraction of the way there; zero if no step helped
+	derivativeRatio float64 // the directional derivative at the step's end, over that at its start
 }
 
-// step goes to the model's minimum, or as far towards it as lowers the objective.
+// step is a backtracking line search towards the model's minimum, with the Armijo condition and quadratic
+// interpolation.
 func (s *search) step() (taken step, err error) {
 	target, solved, err := s.target()
 	if err != nil {
 		return taken, err
 	}
-	slope := 0.0
+	derivative := 0.0
 	for i, v := range target {
-		slope += s.gradient[i]*(v-s.x[i]) + s.L1[i]*(math.Abs(v)-math.Abs(s.x[i]))
+		derivative += s.gradient[i]*(v-s.x[i]) + s.L1[i]*(math.Abs(v)-math.Abs(s.x[i]))
 	}
-	if taken.promise, taken.solved = math.Abs(slope)/2/s.value, solved; !valid.Finite(taken.promise) {
-		taken.promise = math.MaxFloat64
+	if taken.decrement, taken.solved = math.Abs(derivative)/2/s.value, solved; !valid.Finite(taken.decrement) {
+		taken.decrement = math.MaxFloat64
 		return taken, nil
 	}
-	l, tooFar := line{s, target, slope}, math.Inf(1)
-	for length, tries := 1.0, 0; slope < 0 && tries < 40 && (tries == 0 || length*taken.promise >= negligible); tries++ {
+	l, tooFar := line{s, target, derivative}, math.Inf(1)
+	for length, tries := 1.0, 0; derivative < 0 && tries < 40 && (tries == 0 || length*taken.decrement >= negligible); tries++ {
 		next, err := l.at(length)
 		if err != nil {
 			return taken, err
 		}
-		// Where values are lost in round-off, slopes still tell a step that did not overshoot.
+		// Where the decrease is lost in round-off, the derivative still shows whether the step overshot.
 		rise := next.value - s.value
-		if rise <= 1e-4*length*slope || rise <= noise*s.value && next.slopeLeft > -0.8 {
-			taken.length, taken.slopeLeft = length, next.slopeLeft
-			if s.model.Exact && taken.promise > noise {
-				if next, err = l.bottom(next, tooFar); err != nil {
+		if rise <= 1e-4*length*derivative || rise <= noise*s.value && next.derivativeRatio > -0.8 {
+			taken.length, taken.derivativeRatio = length, next.derivativeRatio
+			if s.model.Exact && taken.decrement > noise {
+				if next, err = l.refine(next, tooFar); err != nil {
 					return taken, err
 				}
 			}
-			moved, turned := difference(next.x, s.x), difference(next.gradient, s.gradient)
-			if s.point = next.point; s.MeasureCost == 0 {
+			delta, change := difference(next.x, s.x), difference(next.gradient, s.gradient)
+			if s.point = next.point; s.RefreshCost == 0 {
 				break
 			}
-			return taken, s.model.learn(s.ctx, moved, turned)
+			return taken, s.model.update(s.ctx, delta, change)
 		}
 		if tooFar = length; math.IsInf(rise, 1) {
 			length /= 1000
 		} else {
-			length *= min(max(length*slope/2/(length*slope-rise), 0.1), 0.5)
+			length *= min(max(length*derivative/2/(length*derivative-rise), 0.1), 0.5)
 		}
 	}
 	return taken, nil

@@ -11,7 +11,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// origin is never written, so it takes no memory.
+// origin is never written, so its pages take no physical memory.
 var origin [1 << 20]float64
 
 func zeros(n int) []float64 {
@@ -33,7 +33,7 @@ func Apply[T matrix.Float](norm ops.Norm, out, x []T) (usable bool) {
 	default:
 		length = greatestMagnitude(x)
 	}
-	// No value is greater than the norm, so the second look is rare.
+	// No value is greater than the norm, so the values themselves seldom need checking.
 	if !valid.Usable(2*length) && !valid.Usable(greatestMagnitude(x)) {
 		return false
 	}

@@ -6,7 +6,7 @@ import (
 
 // Like SquaredDistance, these are definitions that every back end reproduces to the bit.
 
-// Dot is the product of x - origin and coef, in sixteen running sums. A nil origin is zero.
+// Dot is the dot product of x - origin and coef, in sixteen running sums. A nil origin is zero.
 func Dot[T Float](x []T, origin, coef []float64) float64 {
 	var out [1]float64
 	Dots(out[:], Block[T]{x, 1, len(x), len(x)}, origin, coef)
@@ -18,7 +18,7 @@ func Dots[T Float](out []float64, x Block[T], origin, coef []float64) {
 	out, coef = out[:x.Rows], coef[:x.Cols]
 	if useAVX2 && x.Rows > 0 && x.Cols > 0 {
 		first, step := originCursor(origin, x.Cols)
-		dotsAVX2(&out[0], x.address(), x.single(), x.Rows, x.Cols, x.strideBytes(), first, step, &coef[0])
+		dotsAVX2(&out[0], x.address(), x.isFloat32(), x.Rows, x.Cols, x.strideBytes(), first, step, &coef[0])
 		return
 	}
 	for i := range out {
@@ -34,14 +34,14 @@ func dotGo[T Float](x []T, origin, coef []float64) float64 {
 	return s.total()
 }
 
-// FewOutputs is the most that Affine evaluates by Dot.
+// FewOutputs is the most outputs that Affine evaluates by Dot.
 const FewOutputs = 3
 
 // Affine writes coef (x - origin) + bias to out. A nil origin is zero.
 //
-// Beyond FewOutputs each product is one chain of fused multiply-adds from zero, as matrix kernels form
+// Beyond FewOutputs each product is one chain of fused multiply-adds from zero, as GEMM kernels form
 // it. The chain takes each sixteen columns in the order 0, 4, 8, 12, 1, 5, and so on, which lets a
-// tensor core's threads load four neighbours each.
+// tensor core's threads load four adjacent columns each.
 func Affine[Out, T Float](out []Out, x []T, origin, coef, bias []float64) {
 	rows := Block[float64]{coef, len(bias), len(x), len(x)}
 	if len(bias) <= FewOutputs {
@@ -60,7 +60,7 @@ func Affine[Out, T Float](out []Out, x []T, origin, coef, bias []float64) {
 			}
 			row := Block[T]{x, 1, len(x), len(x)}
 			start, step := originCursor(origin, len(x))
-			chainsAVX2(&sums, row.address(), row.single(), len(x)/16, start, step, &starts)
+			chainsAVX2(&sums, row.address(), row.isFloat32(), len(x)/16, start, step, &starts)
 			done = len(x) &^ 15
 		}
 		chainsGo(&sums, x, origin, group, done)

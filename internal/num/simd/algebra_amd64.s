@@ -1599,10 +1599,10 @@ DATA tailMasks<>+240(SB)/8, $0x0000000000000000
 DATA tailMasks<>+248(SB)/8, $0x0000000000000000
 GLOBL tailMasks<>(SB), RODATA|NOPTR, $256
 
-// func dotsAVX2(out *float64, x *byte, single bool, rows int, cols int, stride int, origin *float64, originStep int, coef *float64)
+// func dotsAVX2(out *float64, x *byte, isFloat32 bool, rows int, cols int, stride int, origin *float64, originStep int, coef *float64)
 // Requires: AVX, FMA3
 TEXT ·dotsAVX2(SB), NOSPLIT, $0-72
-	MOVB   single+16(FP), AL
+	MOVB   isFloat32+16(FP), AL
 	TESTB  AL, AL
 	JZ     double
 	MOVQ   out+0(FP), AX
@@ -1818,10 +1818,10 @@ done52:
 	VZEROUPPER
 	RET
 
-// func chainsAVX2(sums *[8]float64, x *byte, single bool, groups int, origin *float64, originStep int, coef *[8]*float64)
+// func chainsAVX2(sums *[8]float64, x *byte, isFloat32 bool, groups int, origin *float64, originStep int, coef *[8]*float64)
 // Requires: AVX, FMA3
 TEXT ·chainsAVX2(SB), NOSPLIT, $0-56
-	MOVB   single+16(FP), AL
+	MOVB   isFloat32+16(FP), AL
 	TESTB  AL, AL
 	JZ     double
 	MOVQ   x+8(FP), AX
@@ -2253,10 +2253,10 @@ loop56:
 	VZEROUPPER
 	RET
 
-// func shiftAVX2(out *float64, outStride int, x *byte, single bool, rows int, cols int, stride int, origin *float64)
+// func shiftAVX2(out *float64, outStride int, x *byte, isFloat32 bool, rows int, cols int, stride int, origin *float64)
 // Requires: AVX
 TEXT ·shiftAVX2(SB), NOSPLIT, $0-64
-	MOVB  single+24(FP), AL
+	MOVB  isFloat32+24(FP), AL
 	TESTB AL, AL
 	JZ    double
 	MOVQ  x+16(FP), AX
@@ -2306,10 +2306,10 @@ loop60:
 	VZEROUPPER
 	RET
 
-// func rescaleAVX2(out *byte, outStride int, x *byte, single bool, rows int, cols int, stride int, origin *float64, scale *float64, offset *float64, low float64, high float64) (faults int)
+// func rescaleAVX2(out *byte, outStride int, x *byte, isFloat32 bool, rows int, cols int, stride int, origin *float64, scale *float64, offset *float64, low float64, high float64) (faults int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·rescaleAVX2(SB), NOSPLIT, $0-104
-	MOVB         single+24(FP), AL
+	MOVB         isFloat32+24(FP), AL
 	TESTB        AL, AL
 	JZ           double
 	MOVQ         scale+64(FP), AX
@@ -2396,10 +2396,10 @@ loop64:
 	VZEROUPPER
 	RET
 
-// func addRowsAVX2(sums *float64, x *byte, single bool, rows int, cols int, stride int, origin *float64, originStep int, factors *float64)
+// func addRowsAVX2(sums *float64, x *byte, isFloat32 bool, rows int, cols int, stride int, origin *float64, originStep int, factors *float64)
 // Requires: AVX, FMA3, MMX+
 TEXT ·addRowsAVX2(SB), NOSPLIT, $0-72
-	MOVB  single+16(FP), AL
+	MOVB  isFloat32+16(FP), AL
 	TESTB AL, AL
 	JZ    double
 	MOVQ  sums+0(FP), AX
@@ -2635,10 +2635,10 @@ end80:
 	VZEROUPPER
 	RET
 
-// func addMomentsAVX2(sums *float64, squares *float64, least *float64, greatest *float64, x *byte, single bool, rows int, cols int, stride int, origin *float64, factors *float64)
+// func addMomentsAVX2(sums *float64, squares *float64, least *float64, greatest *float64, x *byte, isFloat32 bool, rows int, cols int, stride int, origin *float64, factors *float64)
 // Requires: AVX, FMA3, MMX+
 TEXT ·addMomentsAVX2(SB), NOSPLIT, $0-88
-	MOVB  single+40(FP), AL
+	MOVB  isFloat32+40(FP), AL
 	TESTB AL, AL
 	JZ    double
 	MOVQ  origin+72(FP), AX

@@ -24,25 +24,25 @@ func productTile3AVX512(c *float64, cStride int, a *float64, aStride int, steps 
 func toStripsAVX2(to *float64, toStride int, from *float64, fromStride int, rows int, strips int, vectors int)
 
 //go:noescape
-func dotsAVX2(out *float64, x *byte, single bool, rows int, cols int, stride int, origin *float64, originStep int, coef *float64)
+func dotsAVX2(out *float64, x *byte, isFloat32 bool, rows int, cols int, stride int, origin *float64, originStep int, coef *float64)
 
 //go:noescape
-func chainsAVX2(sums *[8]float64, x *byte, single bool, groups int, origin *float64, originStep int, coef *[8]*float64)
+func chainsAVX2(sums *[8]float64, x *byte, isFloat32 bool, groups int, origin *float64, originStep int, coef *[8]*float64)
 
 //go:noescape
-func shiftAVX2(out *float64, outStride int, x *byte, single bool, rows int, cols int, stride int, origin *float64)
+func shiftAVX2(out *float64, outStride int, x *byte, isFloat32 bool, rows int, cols int, stride int, origin *float64)
 
 //go:noescape
-func rescaleAVX2(out *byte, outStride int, x *byte, single bool, rows int, cols int, stride int, origin *float64, scale *float64, offset *float64, low float64, high float64) (faults int)
+func rescaleAVX2(out *byte, outStride int, x *byte, isFloat32 bool, rows int, cols int, stride int, origin *float64, scale *float64, offset *float64, low float64, high float64) (faults int)
 
 //go:noescape
-func addRowsAVX2(sums *float64, x *byte, single bool, rows int, cols int, stride int, origin *float64, originStep int, factors *float64)
+func addRowsAVX2(sums *float64, x *byte, isFloat32 bool, rows int, cols int, stride int, origin *float64, originStep int, factors *float64)
 
 //go:noescape
 func addScaledAVX2(sums *float64, x *float64, cols int, factor float64)
 
 //go:noescape
-func addMomentsAVX2(sums *float64, squares *float64, least *float64, greatest *float64, x *byte, single bool, rows int, cols int, stride int, origin *float64, factors *float64)
+func addMomentsAVX2(sums *float64, squares *float64, least *float64, greatest *float64, x *byte, isFloat32 bool, rows int, cols int, stride int, origin *float64, factors *float64)
 
 //go:noescape
 func expAVX2(values *float64, vectors int)

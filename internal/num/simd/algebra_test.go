@@ -5,6 +5,11 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 )
 
 func normals[T Float](random *rand.Rand, n int) []T {
@@ -15,8 +20,8 @@ func normals[T Float](random *rand.Rand, n int) []T {
 	return values
 }
 
-// fenced returns a block with NaN between its rows, which shows a read past one.
-func fenced[T Float](random *rand.Rand, rows, cols int) Block[T] {
+// nanPadded returns a block with NaN between its rows, which shows a read past one.
+func nanPadded[T Float](random *rand.Rand, rows, cols int) Block[T] {
 	b := Block[T]{slices.Repeat([]T{T(math.NaN())}, rows*(cols+3)), rows, cols, cols + 3}
 	for i := range rows {
 		copy(b.Row(i), normals[T](random, cols))
@@ -29,12 +34,13 @@ func cloned[T Float](b Block[T]) Block[T] {
 	return b
 }
 
-// sameBlock demands equal values, and an intact fence.
+// sameBlock demands equal values, and that the NaN between the rows is intact.
 func sameBlock[T Float](t *testing.T, what string, got, want Block[T]) {
 	t.Helper()
-	for i, v := range got.Values {
-		if inside := i%got.Stride < got.Cols; inside && v != want.Values[i] || !inside && !math.IsNaN(float64(v)) {
-			t.Fatalf("%s of %d columns: value %d is %v, want %v", what, got.Cols, i, v, want.Values[i])
+	for i := range got.Rows {
+		approx.Slices(t, want.Row(i), got.Row(i), approx.Tolerance{}, "%s of %d columns, row %d", what, got.Cols, i)
+		for _, v := range got.Values[i*got.Stride:][got.Cols:got.Stride] {
+			require.True(t, math.IsNaN(float64(v)), "%s of %d columns wrote past row %d", what, got.Cols, i)
 		}
 	}
 }
@@ -48,11 +54,11 @@ func testBlockRoutines[T Float](t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for cols := 1; cols < 70; cols++ {
 		rows := 1 + random.IntN(9)
-		x, vectors, weights := fenced[T](random, rows, cols), fenced[float64](random, 3, cols), normals[float64](random, rows)
+		x, vectors, weights := nanPadded[T](random, rows, cols), nanPadded[float64](random, 3, cols), normals[float64](random, rows)
 		origin, coef, offset := vectors.Row(0), vectors.Row(1), vectors.Row(2)
 		weights[rows/2] = 0
 		compare := func(what string, rows, cols int, fast, twin func(Block[float64])) {
-			got := fenced[float64](random, rows, cols)
+			got := nanPadded[float64](random, rows, cols)
 			want := cloned(got)
 			fast(got)
 			twin(want)
@@ -84,34 +90,28 @@ func testBlockRoutines[T Float](t *testing.T) {
 			})
 		}
 		got, want := cloned(x), cloned(x)
-		if !Rescale(got, x, origin, coef, offset, -1, 2) || !rescaleGo(want, x, origin, coef, offset, -1, 2, 0) {
-			t.Fatal("Rescale found a fault in finite values")
-		}
+		require.True(t, Rescale(got, x, origin, coef, offset, -1, 2), "finite values")
+		require.True(t, rescaleGo(want, x, origin, coef, offset, -1, 2, 0), "finite values")
 		sameBlock(t, "Rescale", got, want)
 		col := random.IntN(cols)
 		coef[col], origin[col] = math.MaxFloat64, 99
-		overflowed := !Rescale(got, x, origin, coef, offset, math.Inf(-1), 2)
-		if x.Row(rows - 1)[col] = T(math.Inf(1)); !overflowed || Rescale(got, x, origin, coef, offset, -1, 2) {
-			t.Fatalf("Rescale missed an overflow or a clipped infinity in column %d of %d", col, cols)
-		}
+		require.False(t, Rescale(got, x, origin, coef, offset, math.Inf(-1), 2), "an overflow in column %d of %d", col, cols)
+		x.Row(rows - 1)[col] = T(math.Inf(1))
+		require.False(t, Rescale(got, x, origin, coef, offset, -1, 2), "a clamped infinity in column %d of %d", col, cols)
 	}
 }
 
 func TestChainOrder(t *testing.T) {
-	if got := ChainOrder(22); !slices.Equal(got, []int{0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15, 16, 20, 17, 21, 18, 19}) {
-		t.Error(got)
-	}
+	assert.Equal(t, []int{0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15, 16, 20, 17, 21, 18, 19}, ChainOrder(22))
 }
 
 func TestAffineAllocatesNothing(t *testing.T) {
 	x, coef := make([]float32, 40), make([]float64, 400)
-	if n := testing.AllocsPerRun(5, func() {
+	assert.Zero(t, testing.AllocsPerRun(5, func() {
 		var out [10]float64
 		Affine(out[:], x, nil, coef, coef[:10])
 		Affine(out[:], x, coef, coef, coef[:2])
-	}); n != 0 {
-		t.Errorf("%v allocations", n)
-	}
+	}))
 }
 
 // inStrips returns the same product as p, whose left factor is a.
@@ -167,39 +167,36 @@ func TestEveryProductKernelFormsTheSameChains(t *testing.T) {
 
 func TestExpAndLog1p(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
-	check := func(name string, fast func([]float64), exact func(float64) float64, sign float64) {
+	compare := func(name string, fast func([]float64), exact func(float64) float64, sign float64) {
 		inputs := []float64{0, sign * 707, sign * 1e5, sign * 1e299}
 		for range 20001 {
 			inputs = append(inputs, sign*math.Min(700, math.Exp2(10-70*random.Float64()*random.Float64())))
 		}
-		got := slices.Clone(inputs)
+		got, want := slices.Clone(inputs), make([]float64, len(inputs))
 		fast(got)
 		for i, x := range inputs {
-			if want := exact(x); !(math.Abs(got[i]-want) <= 8e-16*want) {
-				t.Fatalf("%s(%v) is %v, want %v", name, x, got[i], want)
-			}
+			want[i] = exact(x)
 		}
+		approx.Slices(t, want, got, approx.Tolerance{Rel: 8e-16}, name)
 		got[1] = math.NaN()
-		if fast(got[1:5]); !math.IsNaN(got[1]) {
-			t.Errorf("%s(NaN) is %v", name, got[1])
-		}
+		fast(got[1:5])
+		assert.True(t, math.IsNaN(got[1]), "%s(NaN) is %v", name, got[1])
 	}
-	check("Exp", Exp, math.Exp, -1)
-	check("Log1p", Log1p, math.Log1p, 1)
+	compare("Exp", Exp, math.Exp, -1)
+	compare("Log1p", Log1p, math.Log1p, 1)
 }
 
 func TestOrthogonalRoutinesMatchTheirTwins(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 8))
 	for n := 4; n < 30; n += 4 {
-		a, in, p, twinP := fenced[float64](random, n, n), fenced[float64](random, 3, n), make([]float64, n), make([]float64, n)
+		a, in, p, twinP := nanPadded[float64](random, n, n), nanPadded[float64](random, 3, n), make([]float64, n), make([]float64, n)
 		twin := cloned(a)
 		Reduce(a, n/12*4, n, in.Row(0), in.Row(1), in.Row(2), p)
 		reduceGo(twin, n/12*4, n, in.Row(0), in.Row(1), in.Row(2), twinP)
-		near := func(a, b float64) bool { return math.Abs(a-b) < 1e-13 }
+		tol := approx.Tolerance{Abs: 1e-13}
+		approx.Slices(t, twinP, p, tol, "the product of Reduce, for %d rows", n)
 		for i := range n {
-			if !slices.EqualFunc(a.Row(i), twin.Row(i), near) || !near(p[i], twinP[i]) {
-				t.Fatalf("Reduce differs in row %d of %d", i, n)
-			}
+			approx.Slices(t, twin.Row(i), a.Row(i), tol, "Reduce, row %d of %d", i, n)
 		}
 		strip, rotations := make(Strip, n), make([][2]float64, n-2)
 		for i := range strip {
@@ -210,8 +207,9 @@ func TestOrthogonalRoutinesMatchTheirTwins(t *testing.T) {
 		strip.Rotate(rotations)
 		strip.Reflect(p[1:])
 		twinStrip.rotateGo(rotations)
-		if twinStrip.reflectGo(p[1:]); !slices.Equal(strip, twinStrip) {
-			t.Fatalf("Rotate or Reflect differs for %d rows", n)
+		twinStrip.reflectGo(p[1:])
+		for i := range strip {
+			approx.Slices(t, twinStrip[i][:], strip[i][:], approx.Tolerance{}, "Rotate and Reflect, row %d of %d", i, n)
 		}
 	}
 }

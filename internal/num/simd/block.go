@@ -6,13 +6,13 @@ import (
 
 //go:generate go run -C ../../../tools ./asmgen -group algebra -out ../internal/num/simd/algebra_amd64.s -stubs ../internal/num/simd/algebra_stubs_amd64.go -pkg simd
 
-// Block is rows that start Stride values apart.
+// Block is a view of a row-major matrix, whose rows start Stride values apart.
 type Block[T Float] struct {
 	Values             []T
 	Rows, Cols, Stride int
 }
 
-// Packed views values as rows with no gaps.
+// Packed views values as contiguous rows.
 func Packed[T Float](values []T, cols int) Block[T] {
 	return Block[T]{values, len(values) / cols, cols, cols}
 }
@@ -41,9 +41,9 @@ func (b Block[T]) Bytes() []byte {
 
 func sizeOf[T Float]() int { return int(unsafe.Sizeof(T(0))) }
 
-// What the assembly takes.
+// The arguments by which the assembly takes a block.
 func (b Block[T]) address() *byte   { return &b.Bytes()[0] }
-func (b Block[T]) single() bool     { return sizeOf[T]() == 4 }
+func (b Block[T]) isFloat32() bool  { return sizeOf[T]() == 4 }
 func (b Block[T]) strideBytes() int { return b.Stride * sizeOf[T]() }
 
 // vectorCols returns how many columns the assembly takes, which leaves up to three for the Go twin.

@@ -4,14 +4,14 @@ import (
 	"math"
 )
 
-// These treat each column apart, so a Go twin can take over from any column.
+// These routines treat columns independently, so the Go twin finishes those that do not fill a vector.
 
 // Shift writes x - origin to out.
 func Shift[T Float](out Block[float64], x Block[T], origin []float64) {
 	done := x.vectorCols()
 	if done > 0 {
 		_ = out.Row(x.Rows - 1)[x.Cols-1]
-		shiftAVX2(&out.Values[0], out.strideBytes(), x.address(), x.single(), x.Rows, done, x.strideBytes(), &origin[:done][0])
+		shiftAVX2(&out.Values[0], out.strideBytes(), x.address(), x.isFloat32(), x.Rows, done, x.strideBytes(), &origin[:done][0])
 	}
 	shiftGo(out, x, origin, done)
 }
@@ -25,13 +25,13 @@ func shiftGo[T Float](out Block[float64], x Block[T], origin []float64, from int
 }
 
 // AddRows adds each row of x - origin, times its factor, to sums. A nil origin is zero.
-// It fetches the rows that follow these into the cache.
+// It prefetches the rows that follow these.
 func AddRows[T Float](sums []float64, x Block[T], origin, factors []float64) {
 	sums, factors = sums[:x.Cols], factors[:x.Rows]
 	done := x.vectorCols()
 	if done > 0 {
 		first, step := originCursor(origin, done)
-		addRowsAVX2(&sums[0], x.address(), x.single(), x.Rows, done, x.strideBytes(), first, step, &factors[0])
+		addRowsAVX2(&sums[0], x.address(), x.isFloat32(), x.Rows, done, x.strideBytes(), first, step, &factors[0])
 	}
 	addRowsGo(sums, x, origin, factors, done)
 }
@@ -62,13 +62,13 @@ func AddScaled(sums []float64, factor float64, x []float64) {
 }
 
 // AddMoments updates four rows: weighted sums of x - origin and of its squares, and the least and
-// greatest x whose weight is not zero. It fetches the rows that follow these into the cache.
+// greatest x whose weight is not zero. It prefetches the rows that follow these.
 func AddMoments[T Float](moments Block[float64], x Block[T], origin, weights []float64) {
 	moments.Cols, weights = x.Cols, weights[:x.Rows]
 	done := x.vectorCols()
 	if done > 0 {
 		addMomentsAVX2(&moments.Row(0)[0], &moments.Row(1)[0], &moments.Row(2)[0], &moments.Row(3)[0],
-			x.address(), x.single(), x.Rows, done, x.strideBytes(), &origin[:done][0], &weights[0])
+			x.address(), x.isFloat32(), x.Rows, done, x.strideBytes(), &origin[:done][0], &weights[0])
 	}
 	addMomentsGo(moments, x, origin, weights, done)
 }
@@ -93,12 +93,12 @@ func addMomentsGo[T Float](moments Block[float64], x Block[T], origin, weights [
 	}
 }
 
-// Rescale writes fma(x - origin, scale, offset), held within low and high, to out. It reports whether
+// Rescale writes fma(x - origin, scale, offset), clamped to [low, high], to out. It reports whether
 // every difference and every result is finite.
 func Rescale[T Float](out, x Block[T], origin, scale, offset []float64, low, high float64) (finite bool) {
 	done, faults := x.vectorCols(), 0
 	if out.Rows, out.Cols = x.Rows, x.Cols; done > 0 {
-		faults = rescaleAVX2(out.address(), out.strideBytes(), x.address(), x.single(), x.Rows, done, x.strideBytes(),
+		faults = rescaleAVX2(out.address(), out.strideBytes(), x.address(), x.isFloat32(), x.Rows, done, x.strideBytes(),
 			&origin[:done][0], &scale[:done][0], &offset[:done][0], low, high)
 	}
 	return rescaleGo(out, x, origin, scale, offset, low, high, done) && faults == 0

@@ -17,7 +17,7 @@ func SquaredDistance[T Float](x []T, center []float64) float64 {
 		difference := float64(x[i]) - center[i]
 		return float64(difference * difference)
 	}
-	switch len(x) { // points in a plane or in space, which would be all masks and folding in vectors
+	switch len(x) { // points in a plane or in space, for which SIMD would be all masking and reduction
 	case 2:
 		return square(0) + square(1)
 	case 3:

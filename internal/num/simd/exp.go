@@ -16,7 +16,7 @@ func Exp(values []float64) {
 	}
 }
 
-// Log1p replaces each value, which is from 0 to 1e300, by the logarithm of one more, likewise.
+// Log1p replaces each value, which is from 0 to 1e300, by log(1 + x), to within a few rounding units.
 func Log1p(values []float64) {
 	done := len(values) &^ 3
 	if !useAVX2 {

@@ -7,10 +7,10 @@ var useAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasFMA
 func vectorFilters() []*Filter {
 	var filters []*Filter
 	if useAVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL && cpu.X86.HasAVX512VNNI {
-		filters = append(filters, &Filter{Name: "avx512", Lanes: 16, TileRows: 12, track: trackAVX512, within: withinAVX512, lead: leadAVX512})
+		filters = append(filters, &Filter{Name: "avx512", Lanes: 16, TileRows: 12, track: trackAVX512, within: withinAVX512, top2: top2AVX512})
 	}
 	if useAVX2 {
-		filters = append(filters, &Filter{Name: "avx2", Lanes: 8, TileRows: 6, track: trackAVX2, within: withinAVX2, lead: leadAVX2})
+		filters = append(filters, &Filter{Name: "avx2", Lanes: 8, TileRows: 6, track: trackAVX2, within: withinAVX2, top2: top2AVX2})
 	}
 	return filters
 }

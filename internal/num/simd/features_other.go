@@ -10,6 +10,6 @@ func vectorFilters() []*Filter { return nil }
 var (
 	squaredDistance32AVX2 func(x *float32, center *float64, n int) float64
 	squaredDistance64AVX2 func(x, center *float64, n int) float64
-	addExactlyAVX2        func(pairs, rests *float64, x *byte, single bool, groups int, weight float64, errors bool) uint32
-	roundAVX2             func(pairs *[2]int16, pairStride int, steps, norms *float32, x *byte, single bool, rows, cols, stride int, list *int32, origin *byte, scale float64)
+	addExactlyAVX2        func(pairs, residuals *float64, x *byte, isFloat32 bool, groups int, weight float64, errors bool) uint32
+	roundAVX2             func(pairs *[2]int16, pairStride int, steps, norms *float32, x *byte, isFloat32 bool, rows, cols, stride int, list *int32, origin *byte, scale float64)
 )

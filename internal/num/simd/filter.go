@@ -5,11 +5,12 @@ import (
 	"unsafe"
 )
 
-// Filter is a micro-kernel that scores a tile of rounded rows against panels of rounded centres, as
-// score = bias - row . centre, and digests the scores in registers. The products are exact.
+// Filter is an int16 GEMM micro-kernel for the distance prefilter. It scores a tile of quantised rows against
+// packed panels of quantised centres, as score = bias - row . centre, where the integer products are exact.
+// Its epilogue, Track or Within, consumes the scores in registers, so they are never stored.
 //
 // A panel holds 2 x Lanes centres: first their biases, then their negated steps, then each pair of their
-// columns in turn. Centre j falls in lane j % Lanes, at place j / Lanes.
+// columns in turn. Centre j falls in SIMD lane j % Lanes, at place j / Lanes.
 type Filter struct {
 	Name     string
 	Lanes    int
@@ -17,7 +18,7 @@ type Filter struct {
 
 	track  func(rows *[2]int16, stride, pairs int, steps *float32, panels *uint32, count, firstPlace int, state *float32)
 	within func(rows *[2]int16, stride, pairs int, steps *float32, panels *uint32, count int, limits *float32, flags *uint16, flagStride int)
-	lead   func(state *float32, rows int, leads *[3]uint32)
+	top2   func(state *float32, rows int, out *[3]uint32)
 }
 
 // Tile is TileRows rows from First on, and the panels to score them against.
@@ -27,10 +28,10 @@ type Tile struct {
 	Panels []uint32
 }
 
-// PanelCenters returns the centres in one panel.
+// PanelCenters returns the number of centres in one panel.
 func (f *Filter) PanelCenters() int { return 2 * f.Lanes }
 
-// PanelSize returns the words in one panel.
+// PanelSize returns the number of 32-bit words in one panel.
 func (f *Filter) PanelSize(cols int) int { return f.PanelCenters() * (pairsIn(cols) + 2) }
 
 func (f *Filter) slot(panels []uint32, cols, j int) (words []uint32, stride int) {
@@ -53,11 +54,11 @@ func (f *Filter) Fix(panels []uint32, cols, j int, score float32) {
 	words[0], words[stride] = math.Float32bits(score), 0
 }
 
-// StateSize returns the numbers of state for each row. For each lane they are its least score, its
-// second least, and the place of the least (the bits of a uint32). Scores start at infinity.
+// StateSize returns the length of a row's top-2 state: each lane's least score, then each lane's second
+// least, then the place of each least (the bits of a uint32). Scores start at infinity.
 func (f *Filter) StateSize() int { return 3 * f.Lanes }
 
-// Lane returns what one lane of a row's state holds.
+// Lane returns the top-2 of one lane of a row's state.
 func (f *Filter) Lane(state []float32, lane int) Lead {
 	return Lead{state[lane], state[f.Lanes+lane], int32(int(math.Float32bits(state[2*f.Lanes+lane]))*f.Lanes + lane)}
 }
@@ -68,7 +69,7 @@ func (f *Filter) check(t Tile) int {
 	return len(t.Panels) / f.PanelSize(t.Rows.cols)
 }
 
-// Track folds the tile's scores into its rows' state. firstCenter is the index of the first centre.
+// Track folds the tile's scores into its rows' top-2 state. firstCenter is the index of the first centre.
 func (f *Filter) Track(t Tile, firstCenter int, state []float32) {
 	r, _ := t.Rows, state[f.TileRows*f.StateSize()-1]
 	f.track(&r.pairs[t.First*r.stride], r.stride, pairsIn(r.cols), &r.Steps[t.First], &t.Panels[0], f.check(t), firstCenter/f.Lanes, &state[0])
@@ -82,16 +83,16 @@ func (f *Filter) Within(t Tile, limits []float32, flags []uint16, flagStride int
 	f.within(&r.pairs[t.First*r.stride], r.stride, pairsIn(r.cols), &r.Steps[t.First], &t.Panels[0], count, &limits[0], &flags[0], flagStride)
 }
 
-// Lead is the two least of some scores, and a centre that has the least.
+// Lead is a top-2: the two least of some scores, and the argmin.
 type Lead struct {
 	Least, Second float32
 	Center        int32
 }
 
-// Leads sums up the state of each row. With NaN among a row's scores, its lead means nothing.
-func (f *Filter) Leads(state []float32, leads []Lead) {
-	_ = state[len(leads)*f.StateSize()-1]
-	f.lead(&state[0], len(leads), (*[3]uint32)(unsafe.Pointer(&leads[0])))
+// Leads reduces each row's lanes to one top-2. It means nothing for a row with NaN among its scores.
+func (f *Filter) Leads(state []float32, out []Lead) {
+	_ = state[len(out)*f.StateSize()-1]
+	f.top2(&state[0], len(out), (*[3]uint32)(unsafe.Pointer(&out[0])))
 }
 
 // Filters returns the kernels that this processor can run, fastest first.

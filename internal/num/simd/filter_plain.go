@@ -7,10 +7,10 @@ import (
 
 const plainLanes, plainRows = 8, 4
 
-var plainFilter = &Filter{Name: "go", Lanes: plainLanes, TileRows: plainRows, track: trackGo, within: withinGo, lead: leadGo}
+var plainFilter = &Filter{Name: "go", Lanes: plainLanes, TileRows: plainRows, track: trackGo, within: withinGo, top2: top2Go}
 
-// scoreGo calls digest with each row's scores against each half of each panel.
-func scoreGo(rows *[2]int16, stride, pairs int, steps *float32, panels *uint32, count int, digest func(row, half int, scores [plainLanes]float32)) {
+// scoreGo is the GEMM main loop in plain Go. It calls epilogue with each row's scores against each half of each panel.
+func scoreGo(rows *[2]int16, stride, pairs int, steps *float32, panels *uint32, count int, epilogue func(row, half int, scores [plainLanes]float32)) {
 	const width = 2 * plainLanes
 	tile, all := unsafe.Slice(rows, (plainRows-1)*stride+pairs), unsafe.Slice(panels, count*width*(pairs+2))
 	for half := range 2 * count {
@@ -20,13 +20,13 @@ func scoreGo(rows *[2]int16, stride, pairs int, steps *float32, panels *uint32, 
 			for lane, dot := range dotsGo(tile[row*stride:][:pairs], panel[2*width:], width) {
 				scores[lane] = math.Float32frombits(panel[lane]) + float32(dot)*math.Float32frombits(panel[width+lane])*step
 			}
-			digest(row, half, scores)
+			epilogue(row, half, scores)
 		}
 	}
 }
 
-// dotsGo gets both products of a pair from one multiplication: (a + b 2^32) (d + c 2^32) is a d + (a c + b d) 2^32
-// modulo 2^64, and the sum of the a d is under 2^31, as the product of two rounded vectors is.
+// dotsGo packs two products into one multiplication (SWAR): (a + b 2^32) (d + c 2^32) is a d + (a c + b d) 2^32
+// modulo 2^64, and the sum of the a d is under 2^31, as the product of two quantised vectors is.
 func dotsGo(row [][2]int16, panel []uint32, stride int) (dots [plainLanes]int32) {
 	var s0, s1, s2, s3, s4, s5, s6, s7 int64
 	crossed := func(c *[2]int16) int64 { return int64(c[1]) + int64(c[0])<<32 }
@@ -70,7 +70,7 @@ func withinGo(rows *[2]int16, stride, pairs int, steps *float32, panels *uint32,
 	})
 }
 
-func leadGo(state *float32, rows int, leads *[3]uint32) {
+func top2Go(state *float32, rows int, out *[3]uint32) {
 	states := unsafe.Slice((*[3][plainLanes]float32)(unsafe.Pointer(state)), rows)
 	for row := range states {
 		least, best := &states[row][0], 0
@@ -79,12 +79,12 @@ func leadGo(state *float32, rows int, leads *[3]uint32) {
 				best = lane
 			}
 		}
-		lead := Lead{least[best], states[row][1][best], int32(math.Float32bits(states[row][2][best]))*plainLanes + int32(best)}
+		top2 := Lead{least[best], states[row][1][best], int32(math.Float32bits(states[row][2][best]))*plainLanes + int32(best)}
 		for lane, score := range least {
-			if lane != best && score < lead.Second {
-				lead.Second = score
+			if lane != best && score < top2.Second {
+				top2.Second = score
 			}
 		}
-		unsafe.Slice((*Lead)(unsafe.Pointer(leads)), rows)[row] = lead
+		unsafe.Slice((*Lead)(unsafe.Pointer(out)), rows)[row] = top2
 	}
 }

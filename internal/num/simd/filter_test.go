@@ -5,6 +5,9 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 // drawRounded returns vectors of nearly full length. Their steps are powers of two, so that a score is
@@ -30,7 +33,7 @@ func scoreOf(rows *Rounded, row int, centers *Rounded, j int, bias float32) floa
 	return bias - float32(dot)*centers.Steps[j]*rows.Steps[row]
 }
 
-func leadOf(scores []float32, first, stride int) Lead {
+func top2Of(scores []float32, first, stride int) Lead {
 	sorted := slices.Sorted(slices.Values(scores))
 	return Lead{sorted[0], sorted[1], int32(first + stride*slices.Index(scores, sorted[0]))}
 }
@@ -46,29 +49,25 @@ func checkFilter(t *testing.T, f *Filter, cols int) {
 	}
 	f.Fix(tile.Panels, cols, fixed, limit)
 	state := slices.Repeat([]float32{float32(math.Inf(1))}, f.TileRows*f.StateSize())
-	flags, leads := make([]uint16, count/16*f.TileRows), make([]Lead, f.TileRows)
+	flags, out := make([]uint16, count/16*f.TileRows), make([]Lead, f.TileRows)
 	f.Track(tile, firstCenter, state)
 	f.Within(tile, slices.Repeat([]float32{limit}, f.TileRows), flags, f.TileRows)
-	f.Leads(state, leads)
+	f.Leads(state, out)
 
-	for row, lead := range leads {
+	for row, top2 := range out {
 		scores, byLane := make([]float32, count), make([][]float32, f.Lanes)
 		for j := range scores {
 			if scores[j] = scoreOf(rows, firstRow+row, centers, j, biases[j]); j == fixed {
 				scores[j] = limit
 			}
 			byLane[j%f.Lanes] = append(byLane[j%f.Lanes], scores[j])
-			if flagged := flags[j/16*f.TileRows+row]>>(j%16)&1 == 1; flagged != (scores[j] <= limit) {
-				t.Fatalf("%d columns: row %d and centre %d score %v, and the flag is %v", cols, row, j, scores[j], flagged)
-			}
+			flagged := flags[j/16*f.TileRows+row]>>(j%16)&1 == 1
+			require.Equal(t, scores[j] <= limit, flagged, "%d columns: row %d and centre %d score %v", cols, row, j, scores[j])
 		}
-		if want := leadOf(scores, firstCenter, 1); lead != want {
-			t.Errorf("%d columns, row %d: got %v, want %v", cols, row, lead, want)
-		}
+		assert.Equal(t, top2Of(scores, firstCenter, 1), top2, "%d columns, row %d", cols, row)
 		for lane, own := range byLane {
-			if got, want := f.Lane(state[row*f.StateSize():], lane), leadOf(own, firstCenter+lane, f.Lanes); got != want {
-				t.Errorf("%d columns, row %d, lane %d: got %v, want %v", cols, row, lane, got, want)
-			}
+			got := f.Lane(state[row*f.StateSize():], lane)
+			assert.Equal(t, top2Of(own, firstCenter+lane, f.Lanes), got, "%d columns, row %d, lane %d", cols, row, lane)
 		}
 	}
 }

@@ -76,7 +76,7 @@ func NegatedProduct[T Float](x []T, other []float64) float64 {
 	return 0 - Dot(x, nil, other)
 }
 
-// zeros lets the assembly measure all but the longest rows.
+// zeros lets the distance routines serve for the norm of all but the longest rows.
 var zeros [4096]float64
 
 // InverseNorm returns one over the Euclidean length of x. It is zero for a row of zeros, or one

@@ -2,7 +2,7 @@ package simd
 
 import "math"
 
-// Reduce is one step of Householder's reduction, in one pass: it subtracts v w' + w v' from the symmetric
+// Reduce is one step of Householder tridiagonalisation, in one pass: it subtracts v w' + w v' from the symmetric
 // matrix a, and then writes a u to p[:end]. Only the 4 x 4 blocks on and below the diagonal are used, and
 // of those only the rows from start up to end, which are multiples of four; the others count as zero.
 func Reduce(a Block[float64], start, end int, v, w, u, p []float64) {
@@ -31,10 +31,10 @@ func reduceGo(a Block[float64], start, end int, v, w, u, p []float64) {
 // StripWidth is how many vectors a Strip holds.
 const StripWidth = 16
 
-// Strip is vectors side by side, so that one operation on its rows transforms them all.
+// Strip holds vectors as its columns, so that one operation on its rows transforms them all.
 type Strip [][StripWidth]float64
 
-// Rotate applies plane rotations, each a cosine and a sine, to rows 0 and 1, then 1 and 2, and so on.
+// Rotate applies Givens rotations, each a cosine and a sine, to rows 0 and 1, then 1 and 2, and so on.
 func (s Strip) Rotate(rotations [][2]float64) {
 	if _ = s[len(rotations)]; useAVX2 && len(rotations) > 0 {
 		rotateAVX2(&s[0], &rotations[0], len(rotations))
@@ -52,7 +52,7 @@ func (s Strip) rotateGo(rotations [][2]float64) {
 	}
 }
 
-// Reflect multiplies the first rows by I - u u'.
+// Reflect multiplies the first rows by the Householder reflection I - u u'.
 func (s Strip) Reflect(u []float64) {
 	if s = s[:len(u)]; useAVX2 && len(u) > 0 {
 		reflectAVX2(&s[0], &u[0], len(u))

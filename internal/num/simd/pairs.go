@@ -4,7 +4,8 @@ import "math"
 
 //go:generate go run -C ../../../tools ./asmgen -group pairs -out ../internal/num/simd/pairs_amd64.s -stubs ../internal/num/simd/pairs_stubs_amd64.go -pkg simd
 
-// Pairs is float32 rows for rough distances. A pair's is the same bits in either order, on one processor.
+// Pairs is float32 rows for the approximate distances of NN-descent. On one processor, a distance has the same
+// bits in either direction.
 type Pairs struct {
 	Values   []float32
 	Width    int  // a multiple of eight
@@ -14,7 +15,7 @@ type Pairs struct {
 // Row returns one of the rows.
 func (p Pairs) Row(i int32) []float32 { return p.Values[int(i)*p.Width:][:p.Width] }
 
-// Measure writes the distances from rows a and b to those listed, which are a positive multiple of four.
+// Measure writes the distances from rows a and b to those listed, whose number is a positive multiple of four.
 func (p Pairs) Measure(toA, toB []float32, a, b int32, list []int32) {
 	toA, toB = toA[:len(list)], toB[:len(list)]
 	switch {

@@ -1,9 +1,12 @@
 package simd
 
 import (
-	"math"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 )
 
 func TestPairsAreSymmetricAndMatchTheirTwin(t *testing.T) {
@@ -21,10 +24,10 @@ func TestPairsAreSymmetricAndMatchTheirTwin(t *testing.T) {
 		want := make([]float32, rows)
 		for a := range rows {
 			p.measureGo(want, list[a], list)
-			for b, w := range want {
-				if got[a][b] != got[b][a] || got[a][rows] != guard || !(math.Abs(float64(got[a][b]-w)) <= 1e-5*float64(w)) {
-					t.Fatalf("width %d: rows %d and %d are %v and %v apart, want %v", p.Width, a, b, got[a][b], got[b][a], w)
-				}
+			approx.Slices(t, want, got[a][:rows], approx.Tolerance{Rel: 1e-5}, "width %d, row %d", p.Width, a)
+			require.Equal(t, float32(guard), got[a][rows], "width %d: the value past row %d", p.Width, a)
+			for b := range rows {
+				require.Equal(t, got[b][a], got[a][b], "width %d: rows %d and %d, either way", p.Width, a, b)
 			}
 		}
 	}

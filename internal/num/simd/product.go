@@ -6,7 +6,7 @@ import (
 	"unsafe"
 )
 
-// Pad is the most values in a vector. A Product works on whole vectors, and as many rows.
+// Pad is the number of float64 in the widest SIMD vector. A Product's rows and columns are padded to it.
 const Pad = 8
 
 func padded(n, multiple int) int { return (n + multiple - 1) &^ (multiple - 1) }
@@ -33,7 +33,7 @@ func (b *Buffer) Zeros(rows, cols int) Block[float64] {
 	return block
 }
 
-// Product is the matrix product of A and B, where row i of A has Left[i*Stride+Steps[k]] in column k.
+// Product is a float64 GEMM of A and B, where row i of A has Left[i*Stride+Steps[k]] in column k.
 // Each result is one chain of fused multiply-adds from zero, so every kernel gives the same bits.
 type Product struct {
 	Left   []float64
@@ -41,7 +41,7 @@ type Product struct {
 	Steps  []int
 	Right  Block[float64] // B, with a row for each step
 	Lower  bool           // results above the diagonal may be skipped
-	Ahead  []byte         // memory that the caller reads next, to be fetched meanwhile
+	Ahead  []byte         // memory that the caller reads next, to be prefetched meanwhile
 
 	leftStrip, rightStrip int // from one strip of A's rows and of B's columns to the next, if they are Strips
 }
@@ -55,7 +55,8 @@ func Steps(reuse []int, count, stride int) []int {
 	return steps
 }
 
-// A productTile adds to a tile of c, and fetches some cache lines. Strides are in bytes. With no steps, a and b are Strips.
+// A productTile is the GEMM micro-kernel: it adds to a tile of c, and prefetches some cache lines from ahead.
+// Strides are in bytes. With no steps, a and b are Strips.
 type productTile func(c *float64, cStride int, a *float64, aStride int, steps *int, depth int, b *float64, bStride, bStrip int, ahead *byte, lines int)
 
 // productKernel has tiles of lanes rows, and one to three vectors of lanes columns.
@@ -104,7 +105,7 @@ func (k *productKernel) add(p Product, c Block[float64]) {
 	ahead, share := p.Ahead, len(p.Ahead)/64/tiles+1
 	for col, width := 0, 0; col < cols; col += width {
 		if width = min(cols-col, 3); cols-col == 4 {
-			width = 2 // a lone vector has too few chains to hide their latency
+			width = 2 // a lone vector has too few accumulators to hide the latency of FMA
 		}
 		right, row, needed := &b.Values[col*p.rightStrip], 0, width
 		if p.Lower {

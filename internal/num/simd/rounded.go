@@ -4,11 +4,11 @@ import (
 	"math"
 )
 
-// Rounded is vectors in 16-bit integers, which multiply twice as fast as float32. Each has a step of its
-// own, which makes it RoundedLength steps long, so that no product of two overflows 32 bits.
+// Rounded is vectors quantised to 16-bit integers, which multiply twice as fast as float32. Each has its own
+// quantisation step, chosen to make its norm RoundedLength steps, so that no dot product overflows 32 bits.
 type Rounded struct {
 	Steps []float32
-	Norms []float32 // squared, of the rounded vectors
+	Norms []float32 // squared, of the quantised vectors
 
 	cols, stride int
 	pairs        [][2]int16
@@ -24,7 +24,7 @@ const (
 
 // NewRounded returns room for some vectors.
 func NewRounded(count, cols int) *Rounded {
-	stride := padded(pairsIn(cols), 16) | 16 // an odd number of cache lines, so that rows fall in different sets
+	stride := padded(pairsIn(cols), 16) | 16 // an odd number of cache lines, so that rows fall in different cache sets
 	return &Rounded{
 		Steps: make([]float32, count), Norms: make([]float32, count),
 		cols: cols, stride: stride, pairs: make([][2]int16, count*stride),
@@ -33,8 +33,8 @@ func NewRounded(count, cols int) *Rounded {
 
 func pairsIn(cols int) int { return (cols + 1) / 2 }
 
-// Round writes (row - origin) x scale for each listed row of x, from vector first on. A row whose squared
-// length is past float32 gets an infinite step.
+// Round quantises (row - origin) x scale for each listed row of x, from vector first on. A row whose squared
+// length overflows float32 gets an infinite step.
 func Round[T Float](to *Rounded, first int, x Block[T], list []int32, origin []T, scale T) {
 	steps, norms := to.Steps[first:][:len(list)], to.Norms[first:][:len(list)]
 	x.Cols, origin = to.cols, origin[:to.cols]
@@ -48,7 +48,7 @@ func Round[T Float](to *Rounded, first int, x Block[T], list []int32, origin []T
 		return
 	}
 	roundAVX2(&to.pairs[first*to.stride], 4*to.stride, &steps[0], &norms[0],
-		x.address(), x.single(), len(list), x.Cols, x.strideBytes(), &list[0], Packed(origin, x.Cols).address(), float64(scale))
+		x.address(), x.isFloat32(), len(list), x.Cols, x.strideBytes(), &list[0], Packed(origin, x.Cols).address(), float64(scale))
 }
 
 func roundGo[T Float](to *Rounded, first int, x Block[T], list []int32, origin []T, scale T) {
@@ -56,8 +56,8 @@ func roundGo[T Float](to *Rounded, first int, x Block[T], list []int32, origin [
 		values, pairs := x.Row(int(row)), to.pairs[(first+i)*to.stride:][:to.stride]
 		var squared float32
 		for col, v := range values {
-			framed := float32((v - origin[col]) * scale)
-			squared += framed * framed
+			centered := float32((v - origin[col]) * scale)
+			squared += centered * centered
 		}
 		step := float32(math.Sqrt(float64(squared+leastNorm))) * (1.0 / RoundedLength)
 		gain, whole := 1/step, int32(0)

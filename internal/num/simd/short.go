@@ -2,8 +2,8 @@ package simd
 
 import "math"
 
-// Short evaluates the keys of rows with at most sixteen columns, four rows at a time. A key has the
-// bits of SquaredDistance or AbsoluteDistance, times Scale.
+// Short evaluates the kd-tree's keys, for rows of at most sixteen columns, four rows at a time. A key has
+// the bits of SquaredDistance or AbsoluteDistance, times Scale.
 type Short struct {
 	Width    int // the columns, padded with zeros to an even number
 	Absolute bool

@@ -224,10 +224,10 @@ done:
 	MOVSD        X0, ret+24(FP)
 	RET
 
-// func roundAVX2(pairs *[2]int16, pairStride int, steps *float32, norms *float32, x *byte, single bool, rows int, cols int, stride int, list *int32, origin *byte, scale float64)
+// func roundAVX2(pairs *[2]int16, pairStride int, steps *float32, norms *float32, x *byte, isFloat32 bool, rows int, cols int, stride int, list *int32, origin *byte, scale float64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·roundAVX2(SB), NOSPLIT, $0-96
-	MOVB         single+40(FP), AL
+	MOVB         isFloat32+40(FP), AL
 	TESTB        AL, AL
 	JZ           double
 	MOVQ         cols+56(FP), AX
@@ -638,14 +638,14 @@ GLOBL perLength<>(SB), RODATA|NOPTR, $4
 DATA one<>+0(SB)/4, $0x3f800000
 GLOBL one<>(SB), RODATA|NOPTR, $4
 
-// func addExactlyAVX2(pairs *float64, rests *float64, x *byte, single bool, groups int, weight float64, errors bool) uint32
+// func addExactlyAVX2(pairs *float64, residuals *float64, x *byte, isFloat32 bool, groups int, weight float64, errors bool) uint32
 // Requires: AVX, AVX2, FMA3
 TEXT ·addExactlyAVX2(SB), NOSPLIT, $0-60
-	MOVB         single+24(FP), AL
+	MOVB         isFloat32+24(FP), AL
 	TESTB        AL, AL
 	JZ           double
 	MOVQ         pairs+0(FP), AX
-	MOVQ         rests+8(FP), CX
+	MOVQ         residuals+8(FP), CX
 	MOVQ         x+16(FP), DX
 	VXORPS       Y1, Y1, Y1
 	VBROADCASTSD weight+40(FP), Y0
@@ -696,7 +696,7 @@ rounded20:
 
 double:
 	MOVQ         pairs+0(FP), AX
-	MOVQ         rests+8(FP), CX
+	MOVQ         residuals+8(FP), CX
 	MOVQ         x+16(FP), DX
 	VXORPS       Y1, Y1, Y1
 	VBROADCASTSD weight+40(FP), Y0
@@ -1431,11 +1431,11 @@ end30:
 	VZEROUPPER
 	RET
 
-// func leadAVX2(state *float32, rows int, leads *[3]uint32)
+// func top2AVX2(state *float32, rows int, top2 *[3]uint32)
 // Requires: AVX, AVX2, BMI
-TEXT ·leadAVX2(SB), NOSPLIT, $0-24
+TEXT ·top2AVX2(SB), NOSPLIT, $0-24
 	MOVQ state+0(FP), AX
-	MOVQ leads+16(FP), CX
+	MOVQ top2+16(FP), CX
 	MOVQ rows+8(FP), DX
 
 loop31:
@@ -2488,11 +2488,11 @@ end39:
 	VZEROUPPER
 	RET
 
-// func leadAVX512(state *float32, rows int, leads *[3]uint32)
+// func top2AVX512(state *float32, rows int, top2 *[3]uint32)
 // Requires: AVX, AVX512DQ, AVX512F, BMI
-TEXT ·leadAVX512(SB), NOSPLIT, $0-24
+TEXT ·top2AVX512(SB), NOSPLIT, $0-24
 	MOVQ state+0(FP), AX
-	MOVQ leads+16(FP), CX
+	MOVQ top2+16(FP), CX
 	MOVQ rows+8(FP), DX
 
 loop40:

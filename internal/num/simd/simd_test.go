@@ -6,10 +6,13 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/gpuaccel/gpuaccel/internal/num/exact"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 )
 
-// guarded returns values with NaN on both sides, which any read past them would spread.
+// guarded returns values with NaN on both sides, so that a read past them shows in the result.
 func guarded[T Float](n int, value func() float64) (inner, whole []T) {
 	whole = slices.Repeat([]T{T(math.NaN())}, n+64)
 	for i := range n {
@@ -24,9 +27,9 @@ func testRowRoutines[T Float](t *testing.T) {
 		x, _ := guarded[T](n, random.NormFloat64)
 		origin, _ := guarded[T](n, random.NormFloat64)
 		center, _ := guarded[float64](n, random.NormFloat64)
-		if got, want := SquaredDistance(x, center), squaredDistanceGo(x, center); got != want || !(got > 0) {
-			t.Errorf("%d columns: distance %v, and %v in Go", n, got, want)
-		}
+		got := SquaredDistance(x, center)
+		approx.Equal(t, squaredDistanceGo(x, center), got, approx.Tolerance{}, "%d columns", n)
+		assert.Positive(t, got, "%d columns", n)
 		checkRounding(t, x, origin)
 		checkExactSums(t, x, random)
 	}
@@ -43,31 +46,27 @@ func checkRounding[T Float](t *testing.T, x, origin []T) {
 			if col < len(x) {
 				want = 4 * float64(x[col]-origin[col])
 			}
-			if norm += got * got; !(math.Abs(got-want) <= 0.51*step) {
-				t.Fatalf("%s: column %d of %d is %v, and rounds to %v in steps of %v", name, col, len(x), want, got, step)
-			}
+			norm += got * got
+			approx.Equal(t, want, got, approx.Tolerance{Abs: 0.51 * step}, "%s: column %d of %d", name, col, len(x))
 		}
-		if !(math.Abs(float64(r.Norms[14])/norm-1) < 0x1p-22) || !(math.Abs(math.Sqrt(norm)/step-RoundedLength) < 5) || r.Steps[0]+r.Steps[15] != 0 {
-			t.Errorf("%s: %d columns have norm %v, and got %v with steps %v", name, len(x), norm, r.Norms[14], r.Steps)
-		}
+		approx.Equal(t, 1, float64(r.Norms[14])/norm, approx.Tolerance{Abs: 0x1p-22}, "%s: the norm of %d columns", name, len(x))
+		approx.Equal(t, RoundedLength, math.Sqrt(norm)/step, approx.Tolerance{Abs: 5}, "%s: the steps in %d columns", name, len(x))
+		assert.Zero(t, r.Steps[0]+r.Steps[15], "%s: vectors that were not listed", name)
 	}
 }
 
 func checkExactSums[T Float](t *testing.T, x []T, random *rand.Rand) {
-	got, want, rests := make([]exact.Pair, len(x)), make([]exact.Pair, len(x)), make([]float64, len(x))
+	got, want, residuals := make([]exact.Pair, len(x)), make([]exact.Pair, len(x)), make([]float64, len(x))
 	for i := range 8 {
 		weight, errors, wantLeft := math.Ldexp(random.NormFloat64(), 40*i), i%2 == 1, false
-		left := AddExactly(got, rests, x, weight, errors)
+		left := AddExactly(got, residuals, x, weight, errors)
 		for col := range x {
 			var rest [1]float64
 			wantLeft = AddExactly(want[col:], rest[:], x[col:][:1], weight, errors) || wantLeft // one column is left to Go
-			if got[col] != want[col] || rests[col] != rest[0] {
-				t.Fatalf("column %d of %d: got %v and %v, want %v and %v", col, len(x), got[col], rests[col], want[col], rest[0])
-			}
+			approx.Slices(t, []float64{want[col].Hi, want[col].Lo, rest[0]}, []float64{got[col].Hi, got[col].Lo, residuals[col]},
+				approx.Tolerance{}, "column %d of %d", col, len(x))
 		}
-		if left != wantLeft {
-			t.Errorf("%d columns: rests %v, and left is %v", len(x), rests, left)
-		}
+		assert.Equal(t, wantLeft, left, "%d columns, with residuals %v", len(x), residuals)
 	}
 }
 

@@ -1,7 +1,7 @@
 package simd
 
-// Strips is a matrix cut into strips of columns, each one vector wide and dense. A tile of a product then
-// reads a few pages in order, where in wide rows it would take a cache line from each of a hundred.
+// Strips is a GEMM operand packed as in BLIS: strips of columns, each one vector wide and contiguous. A tile
+// then reads a few pages in order, where in wide rows it would take a cache line from each of a hundred.
 type Strips struct {
 	memory      Buffer
 	strips      Block[float64] // one in each row

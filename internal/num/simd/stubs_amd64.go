@@ -9,10 +9,10 @@ func squaredDistance32AVX2(x *float32, center *float64, n int) float64
 func squaredDistance64AVX2(x *float64, center *float64, n int) float64
 
 //go:noescape
-func roundAVX2(pairs *[2]int16, pairStride int, steps *float32, norms *float32, x *byte, single bool, rows int, cols int, stride int, list *int32, origin *byte, scale float64)
+func roundAVX2(pairs *[2]int16, pairStride int, steps *float32, norms *float32, x *byte, isFloat32 bool, rows int, cols int, stride int, list *int32, origin *byte, scale float64)
 
 //go:noescape
-func addExactlyAVX2(pairs *float64, rests *float64, x *byte, single bool, groups int, weight float64, errors bool) uint32
+func addExactlyAVX2(pairs *float64, residuals *float64, x *byte, isFloat32 bool, groups int, weight float64, errors bool) uint32
 
 //go:noescape
 func trackAVX2(rows *[2]int16, stride int, pairs int, steps *float32, panels *uint32, count int, firstPlace int, state *float32)
@@ -21,7 +21,7 @@ func trackAVX2(rows *[2]int16, stride int, pairs int, steps *float32, panels *ui
 func withinAVX2(rows *[2]int16, stride int, pairs int, steps *float32, panels *uint32, count int, limits *float32, flags *uint16, flagStride int)
 
 //go:noescape
-func leadAVX2(state *float32, rows int, leads *[3]uint32)
+func top2AVX2(state *float32, rows int, top2 *[3]uint32)
 
 //go:noescape
 func trackAVX512(rows *[2]int16, stride int, pairs int, steps *float32, panels *uint32, count int, firstPlace int, state *float32)
@@ -30,4 +30,4 @@ func trackAVX512(rows *[2]int16, stride int, pairs int, steps *float32, panels *
 func withinAVX512(rows *[2]int16, stride int, pairs int, steps *float32, panels *uint32, count int, limits *float32, flags *uint16, flagStride int)
 
 //go:noescape
-func leadAVX512(state *float32, rows int, leads *[3]uint32)
+func top2AVX512(state *float32, rows int, top2 *[3]uint32)

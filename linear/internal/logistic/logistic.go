@@ -17,10 +17,10 @@ import (
 type Problem struct {
 	Rows, Cols int
 	Classes    []int32   // of each row
-	Shares     []float64 // of each class in the total weight; none is zero
+	Shares     []float64 // each class's share of the total weight; none is zero
 	Weights    *ops.Weights
 	Weight     float64      // the total of the scaled weights
-	SideData   *ranks.Group // over which the classes and weights are spread, as in ranks.Input
+	SideData   *ranks.Group // the ranks that each hold a part of the classes and weights, as in ranks.Input
 
 	L1, L2    float64
 	Intercept bool
@@ -56,13 +56,13 @@ type Solution struct {
 
 type fit struct {
 	Problem
-	ctx      context.Context
-	matrix   ops.Matrix
-	origin   []float64
-	loss     ops.Loss
-	outliers bool // a few rows dominate the variance of some column
-	tie      *tie // if there is one, Intercept is set although the problem has none
-	latest   evaluation
+	ctx        context.Context
+	matrix     ops.Matrix
+	origin     []float64 // what is subtracted from each row
+	loss       ops.Loss
+	outliers   bool        // a few rows dominate the variance of some column
+	lagrangian *lagrangian // if not nil, Intercept is set although the problem has none
+	latest     evaluation
 }
 
 // Solve fits the rows of m.
@@ -73,11 +73,11 @@ func (p Problem) Solve(ctx context.Context, m ops.Matrix) (Solution, error) {
 		return Solution{}, err
 	}
 	a := f.unpack(result.X)
-	if f.tie != nil {
+	if f.lagrangian != nil {
 		a.Origin, a.Bias = make([]float64, p.Cols), make([]float64, len(a.Bias))
 	}
 	if p.Intercept && p.outputs() > 1 {
-		// It is the intercepts about zero that sum to zero, by convention.
+		// By convention the intercepts sum to zero, and that is at x = 0, not at the origin.
 		excess := floats.SumCompensated(a.Bias)
 		for coef := range slices.Chunk(a.Coef, p.Cols) {
 			excess -= floats.Dot(coef, a.Origin)
@@ -91,84 +91,84 @@ func (f *fit) solve() (result newton.Result, err error) {
 	plan := f.plan()
 	sampler, samples := f.matrix.(ops.Sampler)
 	samples = samples && plan.stride > 0
-	screens := f.L1 > 0 && f.Cols > f.Rows
-	if screens || samples {
+	useWorkingSets := f.L1 > 0 && f.Cols > f.Rows
+	if useWorkingSets || samples {
 		plan.first = diagonal
 	}
-	products, err := f.survey(plan.first)
+	products, err := f.firstPass(plan.first)
 	if err != nil {
 		return result, err
 	}
 	f.loss = f.matrix.Loss(f.objective())
 	defer f.loss.Close()
 
-	if f.tie != nil {
+	if f.lagrangian != nil {
 		start, _ := f.start(products)
-		return f.tighten(start, func(x []float64) (newton.Result, error) {
-			if screens {
-				return f.screen(x, products.Values)
+		return f.methodOfMultipliers(start, func(x []float64) (newton.Result, error) {
+			if useWorkingSets {
+				return f.solveOnWorkingSets(x, products.Values)
 			}
 			return f.resume(x)
 		})
 	}
-	if screens {
+	if useWorkingSets {
 		start, _ := f.start(products)
-		return f.screen(start, products.Values)
+		return f.solveOnWorkingSets(start, products.Values)
 	}
 	if samples {
-		h, err := f.rehearse(sampler, plan.stride, products.Values)
+		h, err := f.fitSubsample(sampler, plan.stride, products.Values)
 		if err != nil {
 			return result, err
 		}
 		if h.x != nil {
-			search := f.search(h.x, h.curvature)
+			search := f.search(h.x, h.hessian)
 			search.Estimated = true
 			return newton.Minimize(f.ctx, search)
 		}
-		if products, err = f.weighedProducts(f.Weights, f.Weight, 1/f.Weight, perClass); err != nil {
+		if products, err = f.weightedProducts(f.Weights, f.Weight, 1/f.Weight, perClass); err != nil {
 			return result, err
 		}
 	}
 	return newton.Minimize(f.ctx, f.search(f.start(products)))
 }
 
-// resume searches from x, with the curvature there.
+// resume searches from x, with the Hessian there.
 func (f *fit) resume(x []float64) (newton.Result, error) {
-	curvature, err := f.curvature(x, max(f.plan().later, diagonal))
+	hessian, err := f.hessian(x, max(f.plan().later, diagonal))
 	if err != nil {
 		return newton.Result{}, err
 	}
-	return newton.Minimize(f.ctx, f.search(x, curvature))
+	return newton.Minimize(f.ctx, f.search(x, hessian))
 }
 
-func (f *fit) search(start []float64, curvature newton.Curvature) newton.Problem {
+func (f *fit) search(start []float64, hessian newton.Hessian) newton.Problem {
 	plan, tol := f.plan(), f.Tol
-	if f.outliers { // while they lose their curvature, the steps promise next to nothing
+	if f.outliers { // they dominate the Hessian until they are fitted, and meanwhile steps predict almost no decrease
 		tol = min(tol, 1e-8)
 	}
 	return newton.Problem{
-		Loss: f.evaluate, L1: f.perVariable(f.L1), L2: f.perVariable(f.L2), Settle: f.settle,
-		Start: start, Curvature: curvature,
-		Measure: func(x []float64) (newton.Curvature, error) {
+		Loss: f.evaluate, L1: f.perVariable(f.L1), L2: f.perVariable(f.L2), Recenter: f.recenter,
+		Start: start, Hessian: hessian,
+		Refresh: func(x []float64) (newton.Hessian, error) {
 			if plan.later == unchanged {
-				return curvature, nil
+				return hessian, nil
 			}
-			return f.curvature(x, plan.later)
+			return f.hessian(x, plan.later)
 		},
-		MeasureCost: plan.laterCost, Confirm: f.outliers || plan.laterCost == 0,
-		Tol: tol, MaxIter: f.MaxIter, Report: f.Report, Floor: f.tie.floor(),
+		RefreshCost: plan.laterCost, Confirm: f.outliers || plan.laterCost == 0,
+		Tol: tol, MaxIter: f.MaxIter, Report: f.Report, StopBelow: f.lagrangian.retuneBelow(),
 	}
 }
 
-// start returns the best model that ignores X, and its curvature given the mean products of the rows.
-func (p Problem) start(products *newton.Matrix) (x []float64, c newton.Curvature) {
+// start returns the best model that ignores X, and its Hessian, given the mean of the rows' outer products.
+func (p Problem) start(products *newton.Matrix) (x []float64, c newton.Hessian) {
 	shares, width := p.Shares, p.width()
 	if !p.Intercept {
 		shares = slices.Repeat([]float64{1 / float64(len(shares))}, len(shares))
 	}
 	x = make([]float64, p.outputs()*width)
 	for k := range p.outputs() {
-		// For moves that sum to zero over the classes, these blocks have the inverse of the whole.
+		// For steps that sum to zero over the classes, these diagonal blocks act as the full Hessian does.
 		bias, scale := math.Log(shares[k]), shares[k]
 		if p.outputs() == 1 {
 			bias, scale = math.Log(shares[1])-math.Log(shares[0]), shares[0]*shares[1]
@@ -177,7 +177,7 @@ func (p Problem) start(products *newton.Matrix) (x []float64, c newton.Curvature
 			x[k*width+p.Cols] = bias
 		}
 	}
-	p.settle(x)
+	p.recenter(x)
 	return x, c
 }
 

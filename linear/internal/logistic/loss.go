@@ -35,8 +35,8 @@ func (f *fit) unpack(x []float64) ops.Affine {
 }
 
 func (f *fit) evaluate(x []float64) (value float64, gradient []float64, err error) {
-	if value, gradient, err = f.meanLoss(x); err == nil && f.tie != nil {
-		value += f.pull(x, gradient)
+	if value, gradient, err = f.meanLoss(x); err == nil && f.lagrangian != nil {
+		value += f.constraintTerm(x, gradient)
 	}
 	return value, gradient, err
 }
@@ -45,20 +45,20 @@ func (f *fit) meanLoss(x []float64) (value float64, gradient []float64, err erro
 	if !valid.Finite(x...) {
 		return 0, nil, valid.ErrOverflow
 	}
-	if slices.Equal(x, f.latest.x) { // a head start, which was checked before the search
+	if slices.Equal(x, f.latest.x) { // a warm start, which was evaluated before the search
 		return f.latest.value, slices.Clone(f.latest.gradient), nil
 	}
 	a := f.unpack(x)
-	slope, err := f.loss.At(a.Coef, a.Bias)
+	grad, err := f.loss.At(a.Coef, a.Bias)
 	if err != nil {
 		return 0, nil, err
 	}
 	gradient = make([]float64, 0, len(x))
-	for k, bias := range slope.Bias {
-		if gradient = append(gradient, slope.Coef[k*f.Cols:][:f.Cols]...); f.Intercept {
+	for k, bias := range grad.Bias {
+		if gradient = append(gradient, grad.Coef[k*f.Cols:][:f.Cols]...); f.Intercept {
 			gradient = append(gradient, bias)
 		}
 	}
 	floats.Scale(1/f.Weight, gradient)
-	return slope.Value / f.Weight, gradient, nil
+	return grad.Value / f.Weight, gradient, nil
 }

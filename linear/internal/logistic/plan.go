@@ -6,22 +6,22 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 )
 
-// detail is how much of the Hessian is measured.
-type detail int
+// hessianKind is how much of the Hessian is computed.
+type hessianKind int
 
 const (
-	unchanged detail = iota // nothing: the first curvature has to serve
+	unchanged hessianKind = iota // nothing: the first Hessian has to serve
 	diagonal
 	perClass // the blocks on its diagonal
-	whole
+	full
 )
 
-// plan is the curvature to start with, and to measure later. It depends only on the problem's shape,
+// plan is the Hessian to start with, and the one to refresh it with. It depends only on the problem's shape,
 // so every back end takes the same steps.
 type plan struct {
-	first, later detail
+	first, later hessianKind
 	laterCost    float64 // in evaluations of the loss; zero if it is too little to matter
-	stride       int     // the rows for each one in a sample that is fitted first; zero for no sample
+	stride       int     // the warm start fits one row in this many; zero for no warm start
 }
 
 // Costs are in numbers read.
@@ -39,11 +39,11 @@ func (p Problem) plan() plan {
 	evaluation := scan * (1 + outputs/6)
 	gram := scan * (1 + d/48)
 	factoring := func(size float64) float64 { return size * size * (size/10 + 4) }
-	weighing := 2000 * n // moving a weight for each row to the host and back
+	weightTransfer := 2000 * n // moving a weight for each row to the host and back
 	pairs := max(1, outputs*(outputs-1)/2)
 
 	mostForWhole := 100.0
-	if p.L1 > 0 { // which breaks the symmetry between classes that lets their own blocks do
+	if p.L1 > 0 { // L1 breaks the symmetry between classes that makes the diagonal blocks enough
 		mostForWhole = 1000
 	}
 
@@ -52,18 +52,18 @@ func (p Problem) plan() plan {
 		chosen.first = perClass
 	}
 	for _, option := range []struct {
-		detail
+		hessianKind
 		cost float64
 		most float64 // evaluations that it may cost
 		fits bool
 	}{
-		{whole, pairs*(gram+weighing) + factoring(d*outputs), mostForWhole, d*outputs <= maxFactored},
-		{perClass, outputs * (gram + weighing + factoring(d)), 400, d <= maxFactored && outputs*d*d <= maxScratch},
-		{diagonal, outputs * (scan + weighing), 400, chosen.first == diagonal},
+		{full, pairs*(gram+weightTransfer) + factoring(d*outputs), mostForWhole, d*outputs <= maxFactored},
+		{perClass, outputs * (gram + weightTransfer + factoring(d)), 400, d <= maxFactored && outputs*d*d <= maxScratch},
+		{diagonal, outputs * (scan + weightTransfer), 400, chosen.first == diagonal},
 	} {
 		cost := evaluation + option.cost
 		if option.fits && n*outputs <= max(maxScratch, n*d/2, n) && cost <= max(option.most*evaluation, bearableCost) {
-			if chosen.later, chosen.laterCost = option.detail, cost/evaluation; cost <= trivialCost && option.detail == whole {
+			if chosen.later, chosen.laterCost = option.hessianKind, cost/evaluation; cost <= trivialCost && option.hessianKind == full {
 				chosen.laterCost = 0
 			}
 			break
@@ -82,13 +82,13 @@ func (p Problem) Work() dispatch.Work {
 	const evaluations = 12
 	n, d := float64(p.Rows), float64(p.Cols)
 	work := dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Cols), ProductFlops: 4 * n * d * float64(p.outputs()), Syncs: 1}.Times(evaluations)
-	survey := dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Cols), Syncs: 3, TransferBytes: 4 * n}
+	firstPass := dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Cols), Syncs: 3, TransferBytes: 4 * n}
 	plan := p.plan()
 	if plan.first == perClass {
-		survey.ProductFlops = n * d * d / float64(max(plan.stride, 1))
+		firstPass.ProductFlops = n * d * d / float64(max(plan.stride, 1))
 	}
 	if plan.laterCost == 0 {
-		survey = survey.Times(evaluations)
+		firstPass = firstPass.Times(evaluations)
 	}
-	return work.Plus(survey)
+	return work.Plus(firstPass)
 }

@@ -1,4 +1,4 @@
-// Package regress fits penalised least squares to the rows of a ops.Matrix. It reduces them, in as few
+// Package regress fits penalised least squares to the rows of an ops.Matrix. It reduces them, in as few
 // passes as their conditioning allows, to a small problem for package lsq.
 package regress
 
@@ -17,15 +17,15 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/logging"
 )
 
-// The greatest condition numbers, of products scaled to a unit diagonal, at which they serve
+// The greatest condition number of a Gram matrix, scaled to a unit diagonal, that is good enough for each use.
 const (
-	directCondition  = 1e6 // as they are,
-	descentCondition = 1e7 // for a descent,
-	refinedCondition = 1e9 // with refinement,
-	pathCondition    = 1e9 // and to compare penalties.
+	directCondition  = 1e6 // to solve the normal equations directly
+	descentCondition = 1e7 // for coordinate descent
+	refinedCondition = 1e9 // with iterative refinement
+	pathCondition    = 1e9 // to compare penalties in cross-validation
 )
 
-// The most coefficients that a descent polishes.
+// Values of lsq.Stop.Polish.
 const (
 	polishInFit  = 2048
 	polishInPath = 128
@@ -44,18 +44,18 @@ type Fit struct {
 	lsq.Outcome // the worst of any target, with Gap divided by the total weight
 }
 
-// Path is a run of penalties, each solved from the answer to the one before.
+// Path is a regularisation path: penalties that are each warm-started from the one before.
 type Path []lsq.Penalty
 
-// reduction is what is known of the rows: tall or wide.
+// reduction is the small problem that the rows are reduced to: tall (the primal) or wide (the dual).
 type reduction interface {
 	ridge(l2 float64) ([][]float64, error)
 	descend(lsq.Penalty, lsq.Stop) ([][]float64, []lsq.Outcome, error)
 	// The next two return the error on each fold, of a fit to the other folds, for each penalty.
 	ridgeErrors(l2 []float64) ([][]float64, error)
 	pathErrors([]Path, lsq.Stop) (errors [][]float64, converged bool, err error)
-	// correlations returns the centred columns' products with the first target.
-	correlations() ([]float64, error)
+	// targetCorrelations returns the centred columns' products with the first target.
+	targetCorrelations() ([]float64, error)
 }
 
 // Solver answers questions about one problem. Its weights and penalties are in the scaled units of ops.Weights.
@@ -89,12 +89,12 @@ func Open(ctx context.Context, m ops.Matrix, p Problem) (s Solver, err error) {
 	return s, err
 }
 
-// Weight returns that of all the rows.
+// Weight returns the total weight of the rows.
 func (s Solver) Weight() float64 { return s.weight }
 
 // Fit minimises the objective of package lsq. With no L1 penalty it goes to the optimum, whatever the tolerance.
 func (s Solver) Fit(p lsq.Penalty, stop lsq.Stop) (f Fit, err error) {
-	// A column too faint to square matters only if no penalty holds its coefficient down.
+	// A column whose squares underflow matters only if no penalty holds its coefficient down.
 	if s.underflow != nil && p.L2 < 1e-200 && p.L1 < 1e-100 {
 		return f, s.underflow
 	}
@@ -145,14 +145,14 @@ func (s Solver) PathErrors(paths []Path, stop lsq.Stop) (errors []float64, conve
 
 // GreatestL1 returns the least L1 penalty that leaves every coefficient at zero.
 func (s Solver) GreatestL1(positive bool) (greatest float64, err error) {
-	products, err := s.correlations()
+	products, err := s.targetCorrelations()
 	for _, product := range products {
 		greatest = max(greatest, lsq.Penalty{Positive: positive}.Excess(product))
 	}
 	return greatest, err
 }
 
-// Scaled returns a penalty times a weight, short of overflow.
+// Scaled returns a penalty times a weight, capped so that it cannot overflow.
 func Scaled(p lsq.Penalty, weight float64) lsq.Penalty {
 	return lsq.Penalty{L1: min(p.L1*weight, 1e300), L2: min(p.L2*weight, 1e300), Positive: p.Positive}
 }
@@ -178,8 +178,8 @@ func (s *summary) bias(coef [][]float64) []float64 {
 	return bias
 }
 
-// rounding returns the length of the error that storing each column may have left in it. Any L2 penalty
-// makes the answer unique for the numbers as they are, so then there is none to allow for.
+// rounding returns, for each column, the norm of the error that storing it in its precision may have left.
+// Any L2 penalty makes the answer unique for the numbers as they are, so then it returns nil.
 func (s *summary) rounding(l2 float64) []float64 {
 	if l2 > 0 {
 		return nil
@@ -194,7 +194,7 @@ func (s *summary) rounding(l2 float64) []float64 {
 	return lengths
 }
 
-// varying returns the columns that are not constant, even but for rounding.
+// varying returns the columns that vary by more than rounding.
 func (s *summary) varying(l2 float64) []int {
 	rounding := ops.OrZeros(s.rounding(l2), s.Shape.Cols)
 	return slices.DeleteFunc(lsq.Indices(s.Shape.Cols), func(col int) bool {
@@ -202,7 +202,8 @@ func (s *summary) varying(l2 float64) []int {
 	})
 }
 
-// rank prepares a root for any penalty that is zero, or not, as l2 is.
+// rank factors a root, with its constant columns zeroed. The result serves any L2 penalty that, like l2, is
+// zero or is positive.
 func (s *summary) rank(root lsq.Root, l2 float64) (*lsq.Ranked, error) {
 	kept := slices.Repeat([][]float64{make([]float64, len(root.Targets[0]))}, s.Shape.Cols)
 	for _, col := range s.varying(l2) {
@@ -211,11 +212,12 @@ func (s *summary) rank(root lsq.Root, l2 float64) (*lsq.Ranked, error) {
 	return lsq.Root{Columns: kept, Targets: root.Targets}.Rank(s.ctx, s.rounding(l2))
 }
 
-func (s *summary) explain(message string, condition float64) {
+func (s *summary) logSlowPath(message string, condition float64) {
 	logging.Logger().InfoContext(s.ctx, "gpuaccel: "+message, "method", s.Method, "condition", condition)
 }
 
-// refined reports whether a correction of this relative size leaves nothing for another.
-func refined(condition, step, size float64) bool { return condition*step <= 10*size }
+// refinementDone reports whether a step of iterative refinement was small enough, against the solution's
+// size, that another would change nothing.
+func refinementDone(condition, step, size float64) bool { return condition*step <= 10*size }
 
 const maxRefinements = 3

@@ -2,8 +2,10 @@ package regress_test
 
 import (
 	"math/rand/v2"
-	"slices"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/gpuaccel/gpuaccel/fallback"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
@@ -43,9 +45,7 @@ func problem(t testing.TB, rows, cols int, apart float64) (ops.Matrix, regress.P
 	}
 	host := matrix.HostOf(rows, cols, cols, x)
 	m, err := fallback.OpenMatrix(t.Context(), matrix.OnHost(host))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return m, regress.Problem{Request: centred.Request{Rows: rows, Targets: matrix.HostOf(rows, 1, 1, y)}, Shape: host.Shape}
 }
 
@@ -55,18 +55,14 @@ func TestConditioningDecidesThePasses(t *testing.T) {
 		p.FoldEnds = []int{100, 200}
 		w, stop := &watched{rows: m}, lsq.Stop{MaxIter: 100, Tol: 1e-4}
 		s, err := regress.Open(t.Context(), w, p)
-		if err == nil {
-			_, err = s.RidgeErrors([]float64{1, 10})
-		}
-		if err == nil {
-			_, _, err = s.PathErrors([]regress.Path{{{L1: 0.1, L2: 0.1}, {L1: 0.01, L2: 0.01}}}, stop)
-		}
-		if err == nil {
-			_, err = s.Fit(lsq.Penalty{}, stop)
-		}
-		if err != nil || !slices.Equal(w.passes, want) {
-			t.Errorf("columns %g apart: got passes %v and error %v, want %v", apart, w.passes, err, want)
-		}
+		require.NoError(t, err)
+		_, err = s.RidgeErrors([]float64{1, 10})
+		require.NoError(t, err)
+		_, _, err = s.PathErrors([]regress.Path{{{L1: 0.1, L2: 0.1}, {L1: 0.01, L2: 0.01}}}, stop)
+		require.NoError(t, err)
+		_, err = s.Fit(lsq.Penalty{}, stop)
+		require.NoError(t, err)
+		assert.Equal(t, want, w.passes, "columns %g apart", apart)
 	}
 }
 
@@ -79,9 +75,7 @@ func BenchmarkSolve(b *testing.B) {
 			for err == nil && b.Loop() {
 				_, err = s.Fit(penalty, lsq.Stop{MaxIter: 1000, Tol: 1e-4})
 			}
-			if err != nil {
-				b.Fatal(err)
-			}
+			require.NoError(b, err)
 		})
 	}
 }

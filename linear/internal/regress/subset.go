@@ -42,7 +42,8 @@ func (w *wide) folds() (subsets []*subset) {
 	return subsets
 }
 
-// mean returns that of a column of all the rows, as one of its values and an offset.
+// mean returns the subset's weighted mean of one column of values, which has all the rows. It is split into
+// one of the column's values and an offset, to keep its digits.
 func (s *subset) mean(values []float64, col, cols int) (origin, offset float64) {
 	if s.uncentred {
 		return 0, 0
@@ -54,7 +55,8 @@ func (s *subset) mean(values []float64, col, cols int) (origin, offset float64) 
 	return origin, offset / s.weight
 }
 
-// part centres the columns of all the rows. It returns the subset's part, times roots, and the held part.
+// part centres each column of values, which has all the rows, on the subset's mean. It returns the subset's
+// rows times roots, and the held rows.
 func (s *subset) part(values []float64, cols int) (fitted, held [][]float64) {
 	fitted, held = lsq.Columns(cols, len(s.rows)), lsq.Columns(cols, len(s.held))
 	for col := range cols {
@@ -69,7 +71,8 @@ func (s *subset) part(values []float64, cols int) (fitted, held [][]float64) {
 	return fitted, held
 }
 
-// factors returns what multiplies each row, about any origin, to give v's mix of the subset's centred and weighted rows.
+// factors turns a combination v of the subset's centred and weighted rows into one of the raw rows. It holds
+// about any origin, since for centred rows the factors sum to zero.
 func (s *subset) factors(v []float64) []float64 {
 	factors := floats.MulTo(make([]float64, len(v)), v, s.roots)
 	if !s.uncentred {

@@ -12,15 +12,15 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// tall reduces rows to their columns' products.
+// tall reduces data with at least as many rows as columns to its Gram matrix.
 type tall struct {
 	*summary
-	plain frame
-	sharp *frame // made when it is first needed
+	plain      grams  // of the columns as they are
+	orthogonal *grams // in a nearly orthogonal basis; made when it is first needed
 }
 
-// frame is the products of all the rows and of each fold, in some coordinates.
-type frame struct {
+// grams is the Gram matrices of all the rows and of each fold, in some basis.
+type grams struct {
 	centred.Sums
 	basis *lsq.Basis // nil for the columns themselves
 }
@@ -37,41 +37,41 @@ func openTall(s *summary) (*tall, error) {
 	for col := range s.Shape.Cols {
 		s.squares = append(s.squares, sums.Squares(col))
 	}
-	return &tall{summary: s, plain: frame{Sums: sums}}, nil
+	return &tall{summary: s, plain: grams{Sums: sums}}, nil
 }
 
-func (t *tall) correlations() ([]float64, error) {
+func (t *tall) targetCorrelations() ([]float64, error) {
 	return rowsOf(t.plain.Gram)[t.Shape.Cols][:t.Shape.Cols], nil
 }
 
-// sharpen sums the rows again, in coordinates that make the columns nearly orthogonal.
-func (t *tall) sharpen(condition float64) error {
+// orthogonalize computes the Gram matrices again, in a basis that makes the columns nearly orthogonal; see lsq.Basis.
+func (t *tall) orthogonalize(condition float64) error {
 	const maxPasses = 6
-	if t.sharp != nil {
+	if t.orthogonal != nil {
 		return nil
 	}
-	t.explain("the columns are dependent or nearly so; summing again in an orthogonal basis", condition)
+	t.logSlowPath("the columns are dependent or nearly so; summing again in an orthogonal basis", condition)
 	basis, err := lsq.NewBasis(t.ctx, rowsOf(t.plain.Gram), t.varying(1), t.Shape.Cols)
 	// The mean obeys any dependence among the columns, so a coordinate that should vanish has no offset to cancel.
-	sharp, origin := new(frame), t.plain.Values()
+	orthogonal, origin := new(grams), t.plain.Values()
 	for pass, good := 0, false; err == nil && !good && pass < maxPasses; pass++ {
-		if sharp.Folds, err = t.About(t.m, origin, basis.Rows()); err == nil {
-			sharp.Gram, sharp.basis = centred.Merge(sharp.Folds...), basis
-			basis, good, err = basis.Improve(t.ctx, rowsOf(sharp.Gram))
+		if orthogonal.Folds, err = t.About(t.m, origin, basis.Rows()); err == nil {
+			orthogonal.Gram, orthogonal.basis = centred.Merge(orthogonal.Folds...), basis
+			basis, good, err = basis.Improve(t.ctx, rowsOf(orthogonal.Gram))
 		}
 	}
-	t.sharp = sharp
+	t.orthogonal = orthogonal
 	return err
 }
 
 func (t *tall) root(condition float64) (lsq.Root, error) {
-	if err := t.sharpen(condition); err != nil {
+	if err := t.orthogonalize(condition); err != nil {
 		return lsq.Root{}, err
 	}
-	return t.sharp.basis.Root(t.ctx, rowsOf(t.sharp.Gram))
+	return t.orthogonal.basis.Root(t.ctx, rowsOf(t.orthogonal.Gram))
 }
 
-// solveNormal returns coefficients from the products alone, or nil if their condition is beyond the limit.
+// solveNormal returns coefficients from the normal equations, or nil if their condition number is beyond the limit.
 func (t *tall) solveNormal(g centred.Gram, chosen []int, l2, limit float64) (coef [][]float64, _ *lsq.Normal, err error) {
 	gram := rowsOf(g)
 	normal, err := lsq.NewNormal(t.ctx, gram, chosen, l2, 0)
@@ -81,7 +81,7 @@ func (t *tall) solveNormal(g centred.Gram, chosen []int, l2, limit float64) (coe
 	for _, products := range gram[t.Shape.Cols:] {
 		b := lsq.Pick(products, chosen)
 		normal.Solve(b)
-		coef = append(coef, lsq.Spread(b, chosen, t.Shape.Cols))
+		coef = append(coef, lsq.Scatter(b, chosen, t.Shape.Cols))
 	}
 	return coef, normal, nil
 }
@@ -109,26 +109,27 @@ func (t *tall) ridge(l2 float64) ([][]float64, error) {
 	return ranked.Solve(t.ctx, l2)
 }
 
-// refine corrects coefficients by the gradient of their residuals, which has the digits that products lose.
+// refine is iterative refinement. Each pass takes the gradient from the rows' residuals, which have the
+// digits that the Gram matrix lost.
 func (t *tall) refine(coef [][]float64, chosen []int, normal *lsq.Normal, l2 float64) error {
-	t.explain("the columns are ill-conditioned; refining from the residuals", normal.Condition)
+	t.logSlowPath("the columns are ill-conditioned; refining from the residuals", normal.Condition)
 	loss := t.m.Loss(ops.Objective{
 		Kind: ops.Squared, Outputs: len(coef), Origin: t.xMean.Origin, Weights: t.Weights, Targets: t.Targets, TargetOrigin: t.yMean.Origin,
 	})
 	defer loss.Close()
 	for pass, done := 0, false; !done && pass < maxRefinements; pass++ {
-		slope, err := loss.At(slices.Concat(coef...), t.bias(coef))
+		grad, err := loss.At(slices.Concat(coef...), t.bias(coef))
 		if err != nil {
 			return err
 		}
 		done = true
-		for target, gradient := range lsq.Split(slope.Coef, len(coef)) {
-			floats.AddScaled(gradient, -slope.Bias[target], t.xMean.Offset)
+		for target, gradient := range lsq.Split(grad.Coef, len(coef)) {
+			floats.AddScaled(gradient, -grad.Bias[target], t.xMean.Offset)
 			floats.AddScaled(gradient, l2, coef[target])
 			step := lsq.Pick(gradient, chosen)
 			normal.Solve(step)
-			floats.Sub(coef[target], lsq.Spread(step, chosen, t.Shape.Cols))
-			done = done && refined(normal.Condition, normal.Norm(step), normal.Norm(lsq.Pick(coef[target], chosen)))
+			floats.Sub(coef[target], lsq.Scatter(step, chosen, t.Shape.Cols))
+			done = done && refinementDone(normal.Condition, normal.Norm(step), normal.Norm(lsq.Pick(coef[target], chosen)))
 		}
 	}
 	return nil
@@ -138,7 +139,7 @@ func (t *tall) descend(p lsq.Penalty, stop lsq.Stop) ([][]float64, []lsq.Outcome
 	cols, gram := t.Shape.Cols, rowsOf(t.plain.Gram)
 	coef, outcomes, errs := lsq.Columns(t.Targets.Cols, cols), make([]lsq.Outcome, t.Targets.Cols), make([]error, t.Targets.Cols)
 	err := lsq.Each(t.ctx, len(coef), 16*cols*cols, func(target int) {
-		if p.L1 == 0 && t.sharp != nil {
+		if p.L1 == 0 && t.orthogonal != nil {
 			outcomes[target].Condition = math.Inf(1) // nothing keeps the dependent columns out
 			return
 		}

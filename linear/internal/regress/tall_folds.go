@@ -13,7 +13,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 )
 
-const ownCore = 1 << 30 // a cost for lsq.Each
+const taskPerCore = 1 << 30 // a cost at which lsq.Each makes every visit a task of its own
 
 // split is one fold and the rest of the rows.
 type split struct {
@@ -21,8 +21,9 @@ type split struct {
 	basis          *lsq.Basis
 }
 
-// splits adds up the other folds for each, since taking one from the whole could cancel every digit.
-func (f frame) splits() []split {
+// splits sums the other folds for each, by divide and conquer. Subtracting a fold from the whole could cancel
+// every digit.
+func (f grams) splits() []split {
 	splits := make([]split, len(f.Folds))
 	var halve func(start, end int, outside []centred.Gram)
 	halve = func(start, end int, outside []centred.Gram) {
@@ -45,17 +46,17 @@ func (s split) heldError(coef ...[]float64) (mean float64) {
 		if s.basis != nil {
 			b = s.basis.Coordinates(b)
 		}
-		residual := make([]float64, len(gram)) // as a mix of the columns and targets
+		residual := make([]float64, len(gram)) // as a combination of the columns and targets
 		copy(residual, b)
 		residual[len(b)+target] = -1
-		var spread, shift float64
+		var variance, shift float64
 		for i, share := range residual {
 			if share != 0 {
-				spread += share * simd.Dot(gram[i], nil, residual)
+				variance += share * simd.Dot(gram[i], nil, residual)
 				shift += share * (s.held.Offset[i] - s.training.Offset[i])
 			}
 		}
-		mean += (max(spread, 0)/s.held.Weight + shift*shift) / float64(len(coef))
+		mean += (max(variance, 0)/s.held.Weight + shift*shift) / float64(len(coef))
 	}
 	return mean
 }
@@ -65,30 +66,30 @@ type foldTasks struct {
 	count int
 	// plain does one from the columns' products, and returns their condition number.
 	plain func(s split, fold, task int) (condition float64, err error)
-	// sharp prepares to do them from a root, where that number was too great.
-	sharp func(s split, root lsq.Root, fold int) (do func(task int) error)
+	// orthogonal prepares to do them from a root, where that number was too great.
+	orthogonal func(s split, root lsq.Root, fold int) (do func(task int) error)
 }
 
 func (t *tall) runTasks(tasks foldTasks) error {
 	splits := t.plain.splits()
 	conditions, errs := make([]float64, len(splits)*tasks.count), make([]error, len(splits)*tasks.count)
-	err := lsq.Each(t.ctx, len(errs), ownCore, func(i int) {
+	err := lsq.Each(t.ctx, len(errs), taskPerCore, func(i int) {
 		conditions[i], errs[i] = tasks.plain(splits[i/tasks.count], i/tasks.count, i%tasks.count)
 	})
 	if err = cmp.Or(err, cmp.Or(errs...)); err != nil || floats.Max(conditions) <= pathCondition {
 		return err
 	}
-	if err := t.sharpen(floats.Max(conditions)); err != nil {
+	if err := t.orthogonalize(floats.Max(conditions)); err != nil {
 		return err
 	}
 	var prepared []func() (func(int) error, error)
-	for fold, s := range t.sharp.splits() {
+	for fold, s := range t.orthogonal.splits() {
 		prepared = append(prepared, sync.OnceValues(func() (func(int) error, error) {
 			root, err := s.basis.Root(t.ctx, rowsOf(s.training))
-			return tasks.sharp(s, root, fold), err
+			return tasks.orthogonal(s, root, fold), err
 		}))
 	}
-	err = lsq.Each(t.ctx, len(errs), ownCore, func(i int) {
+	err = lsq.Each(t.ctx, len(errs), taskPerCore, func(i int) {
 		if conditions[i] <= pathCondition {
 			return
 		}
@@ -113,7 +114,7 @@ func (t *tall) ridgeErrors(l2 []float64) ([][]float64, error) {
 			errors[fold][i] = s.heldError(coef...)
 			return normal.Condition, nil
 		},
-		sharp: func(s split, root lsq.Root, fold int) func(int) error {
+		orthogonal: func(s split, root lsq.Root, fold int) func(int) error {
 			rank := sync.OnceValues(func() (*lsq.Ranked, error) { return t.rank(root, 1) })
 			return func(i int) error {
 				ranked, err := rank()
@@ -128,8 +129,9 @@ func (t *tall) ridgeErrors(l2 []float64) ([][]float64, error) {
 	})
 }
 
-// stretches returns how many runs a path is cut into, for as many cores. It depends on the problem alone.
-func (t *tall) stretches(paths []Path) int {
+// segments returns how many pieces to cut a path into, to solve in parallel. It depends on the problem alone,
+// so that the number of cores changes no result.
+func (t *tall) segments(paths []Path) int {
 	const enoughTasks, leastCols, leastPenalties = 16, 64, 16
 	if t.Shape.Cols < leastCols {
 		return 1
@@ -138,19 +140,19 @@ func (t *tall) stretches(paths []Path) int {
 }
 
 func (t *tall) pathErrors(paths []Path, stop lsq.Stop) ([][]float64, bool, error) {
-	const approach = 16 // the penalties from one to the next, on the way to a stretch
-	length, stretches := len(paths[0]), t.stretches(paths)
-	tasks := len(paths) * stretches
+	const warmUpStride = 16 // a segment is warm-started by solving one in this many of the penalties before it
+	length, segments := len(paths[0]), t.segments(paths)
+	tasks := len(paths) * segments
 	errors, failed := lsq.Columns(len(t.FoldEnds), len(paths)*length), make([]bool, len(t.FoldEnds)*tasks)
-	// Later penalties have more coefficients, so their stretches are shorter.
-	boundary := func(stretch int) int {
-		return int(float64(length) * math.Pow(float64(stretch)/float64(stretches), 0.7))
+	// Later penalties have more coefficients, so their segments are shorter.
+	boundary := func(segment int) int {
+		return int(float64(length) * math.Pow(float64(segment)/float64(segments), 0.7))
 	}
-	follow := func(d *lsq.Descent, s split, fold, task int) (condition float64, err error) {
-		path, start, end := task/stretches, boundary(task%stretches), boundary(task%stretches+1)
+	solvePath := func(d *lsq.Descent, s split, fold, task int) (condition float64, err error) {
+		path, start, end := task/segments, boundary(task%segments), boundary(task%segments+1)
 		converged := true
 		for i, p := range paths[path][:end] {
-			if i < start && (start-i)%approach != 0 {
+			if i < start && (start-i)%warmUpStride != 0 {
 				continue
 			}
 			o, err := d.Run(t.ctx, Scaled(p, s.training.Weight), stop)
@@ -167,11 +169,11 @@ func (t *tall) pathErrors(paths []Path, stop lsq.Stop) ([][]float64, bool, error
 	err := t.runTasks(foldTasks{
 		count: tasks,
 		plain: func(s split, fold, task int) (float64, error) {
-			return follow(lsq.OnPath(rowsOf(s.training), t.Shape.Cols, t.Shape.Cols), s, fold, task)
+			return solvePath(lsq.OnPath(rowsOf(s.training), t.Shape.Cols, t.Shape.Cols), s, fold, task)
 		},
-		sharp: func(s split, root lsq.Root, fold int) func(int) error {
+		orthogonal: func(s split, root lsq.Root, fold int) func(int) error {
 			return func(task int) error {
-				_, err := follow(lsq.OnColumns(root.Columns, root.Targets[0], s.training.Squares(s.training.Size()-1)), s, fold, task)
+				_, err := solvePath(lsq.OnColumns(root.Columns, root.Targets[0], s.training.Squares(s.training.Size()-1)), s, fold, task)
 				return err
 			}
 		},

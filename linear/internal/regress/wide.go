@@ -14,7 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// wide reduces data with more columns than rows, in memory that is linear in the columns.
+// wide solves data with more columns than rows in the dual, so that memory is linear in the columns.
 type wide struct {
 	*summary
 	y        []float64
@@ -54,7 +54,7 @@ func openWide(s *summary) (*wide, error) {
 	return w, err
 }
 
-// combine returns, for each vector, its mix of its subset's centred and weighted rows. It is one pass.
+// combine returns, for each vector, that combination of its subset's centred and weighted rows. It is one pass.
 func (w *wide) combine(subsets []*subset, vectors [][]float64) ([][]float64, error) {
 	factors := make([]float64, w.Rows*len(vectors))
 	for j, s := range subsets {
@@ -66,7 +66,7 @@ func (w *wide) combine(subsets []*subset, vectors [][]float64) ([][]float64, err
 	return lsq.Split(sums, len(vectors)), err
 }
 
-func (w *wide) correlations() ([]float64, error) {
+func (w *wide) targetCorrelations() ([]float64, error) {
 	sums, err := w.combine([]*subset{w.all}, w.all.targets[:1])
 	return sums[0], err
 }
@@ -78,14 +78,14 @@ type dual struct {
 }
 
 func newDual(s *subset, products []float64, rows int) dual {
-	once, _ := s.part(products, rows) // centres the row on one side, and the loop the row on the other
+	once, _ := s.part(products, rows) // double centring: the second call does the other side
 	flat := slices.Concat(once...)
 	d := dual{subset: s}
 	d.gram, d.heldProducts = s.part(flat, len(s.rows))
 	if s.uncentred {
 		return d
 	}
-	// Centring leaves a null direction that no target lies along. Filling it keeps the matrix regular.
+	// Centring leaves a null direction that no target lies along. Filling it keeps the matrix nonsingular.
 	level := 0.0
 	for i, row := range s.rows {
 		level += s.weights[i] * products[row*(rows+1)] / float64(len(s.rows))
@@ -96,23 +96,23 @@ func newDual(s *subset, products []float64, rows int) dual {
 	return d
 }
 
-// solve returns the mix of rows for each target, or nil if the products' condition is beyond the limit.
-func (w *wide) solve(d dual, l2, limit float64) (mixes [][]float64, _ *lsq.Normal, err error) {
+// solve returns the dual coefficients of each target, or nil if the condition number is beyond the limit.
+func (w *wide) solve(d dual, l2, limit float64) (duals [][]float64, _ *lsq.Normal, err error) {
 	normal, err := lsq.NewNormal(w.ctx, d.gram, lsq.Indices(len(d.rows)), l2, 0)
 	if err != nil || !(normal.Condition <= limit) {
 		return nil, normal, err
 	}
 	for _, y := range d.targets {
-		mix := slices.Clone(y)
-		normal.Solve(mix)
-		mixes = append(mixes, mix)
+		alpha := slices.Clone(y)
+		normal.Solve(alpha)
+		duals = append(duals, alpha)
 	}
-	return mixes, normal, nil
+	return duals, normal, nil
 }
 
 // rankRows factors a copy of the rows, and returns the held part of each column too.
 func (w *wide) rankRows(s *subset, l2, condition float64) (*lsq.Ranked, [][]float64, error) {
-	w.explain("the rows are dependent or nearly so; factoring them on the CPU", condition)
+	w.logSlowPath("the rows are dependent or nearly so; factoring them on the CPU", condition)
 	values, err := w.gathered()
 	if err != nil {
 		return nil, nil, err
@@ -127,12 +127,12 @@ func (w *wide) ridge(l2 float64) ([][]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	mixes, normal, err := w.solve(newDual(w.all, products, w.Rows), l2, refinedCondition)
+	duals, normal, err := w.solve(newDual(w.all, products, w.Rows), l2, refinedCondition)
 	if err != nil {
 		return nil, err
 	}
-	if mixes != nil && !w.roundingMatters(l2, normal.Condition) {
-		return w.fromMixes(mixes, normal, l2)
+	if duals != nil && !w.roundingMatters(l2, normal.Condition) {
+		return w.fromDuals(duals, normal, l2)
 	}
 	ranked, _, err := w.rankRows(w.all, l2, normal.Condition)
 	if err != nil {
@@ -150,14 +150,14 @@ func (w *wide) roundingMatters(l2, condition float64) bool {
 	return condition*floats.SumCompensated(rest) > 1e-9*floats.SumCompensated(w.squares)
 }
 
-// fromMixes returns the coefficients, refined from their residuals if the products lost digits.
-func (w *wide) fromMixes(mixes [][]float64, normal *lsq.Normal, l2 float64) ([][]float64, error) {
-	subsets := slices.Repeat([]*subset{w.all}, len(mixes))
-	coef, err := w.combine(subsets, mixes)
+// fromDuals returns the primal coefficients, with iterative refinement if the products lost digits.
+func (w *wide) fromDuals(duals [][]float64, normal *lsq.Normal, l2 float64) ([][]float64, error) {
+	subsets := slices.Repeat([]*subset{w.all}, len(duals))
+	coef, err := w.combine(subsets, duals)
 	if err != nil || normal.Condition <= directCondition {
 		return coef, err
 	}
-	w.explain("the rows are ill-conditioned; refining from the residuals", normal.Condition)
+	w.logSlowPath("the rows are ill-conditioned; refining from the residuals", normal.Condition)
 	for pass, done := 0, false; !done && pass < maxRefinements; pass++ {
 		predicted, err := w.m.Project(ops.Affine{Origin: w.xMean.Origin, Coef: slices.Concat(coef...), Bias: make([]float64, len(coef))})
 		if err != nil {
@@ -166,9 +166,9 @@ func (w *wide) fromMixes(mixes [][]float64, normal *lsq.Normal, l2 float64) ([][
 		steps, _ := w.all.part(predicted, len(coef))
 		for target, step := range steps {
 			floats.SubTo(step, w.all.targets[target], step)
-			floats.AddScaled(step, -l2, mixes[target])
+			floats.AddScaled(step, -l2, duals[target])
 			normal.Solve(step)
-			floats.Add(mixes[target], step)
+			floats.Add(duals[target], step)
 		}
 		if steps, err = w.combine(subsets, steps); err != nil {
 			return nil, err
@@ -176,7 +176,7 @@ func (w *wide) fromMixes(mixes [][]float64, normal *lsq.Normal, l2 float64) ([][
 		done = true
 		for target, step := range steps {
 			floats.Add(coef[target], step)
-			done = done && refined(normal.Condition, floats.Norm(step, 2), floats.Norm(coef[target], 2))
+			done = done && refinementDone(normal.Condition, floats.Norm(step, 2), floats.Norm(coef[target], 2))
 		}
 	}
 	return coef, nil
@@ -191,13 +191,13 @@ func (w *wide) ridgeErrors(l2 []float64) ([][]float64, error) {
 	for fold, s := range w.folds() {
 		d, conditions, errs := newDual(s, products, w.Rows), make([]float64, len(l2)), make([]error, len(l2))
 		err := lsq.Each(w.ctx, len(l2), w.Rows*w.Rows*16, func(i int) {
-			mixes, normal, err := w.solve(d, l2[i], pathCondition)
+			duals, normal, err := w.solve(d, l2[i], pathCondition)
 			if errs[i] = err; err == nil {
-				errors[fold][i], conditions[i] = s.heldError(d.heldProducts, mixes), normal.Condition
+				errors[fold][i], conditions[i] = s.heldError(d.heldProducts, duals), normal.Condition
 			}
 		})
 		if err = cmp.Or(err, cmp.Or(errs...)); err == nil && floats.Max(conditions) > pathCondition {
-			err = w.mendErrors(s, l2, conditions, errors[fold])
+			err = w.errorsByQR(s, l2, conditions, errors[fold])
 		}
 		if err != nil {
 			return nil, err
@@ -206,8 +206,8 @@ func (w *wide) ridgeErrors(l2 []float64) ([][]float64, error) {
 	return errors, nil
 }
 
-// mendErrors finds, from the rows themselves, the errors that their products could not give.
-func (w *wide) mendErrors(s *subset, l2, conditions, errors []float64) error {
+// errorsByQR finds, by factoring the rows themselves, the errors for which their products were too ill-conditioned.
+func (w *wide) errorsByQR(s *subset, l2, conditions, errors []float64) error {
 	ranked, held, err := w.rankRows(s, 1, floats.Max(conditions))
 	for i := 0; err == nil && i < len(l2); i++ {
 		if conditions[i] > pathCondition {

@@ -10,8 +10,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/lsq"
 )
 
-// workingSet follows a path for one target of wide data. It descends on a few columns, and a pass over
-// the rows then shows which others should join them.
+// workingSet is a working-set method along a path, for one target of wide data. It runs coordinate descent on
+// a few columns, and a pass over the rows then shows which others violate the optimality conditions.
 type workingSet struct {
 	*subset
 	descent *lsq.Descent
@@ -34,16 +34,17 @@ func newWorkingSet(s *subset, target int, path Path) *workingSet {
 
 func (s *workingSet) done() bool { return len(s.outcomes) == len(s.path) }
 
-// review takes every column's slope. It ends the present penalty if it can, and returns the columns to add.
-func (s *workingSet) review(slopes, lengths []float64, tol float64) []int {
+// checkOptimality takes every column's correlation with the residual. It ends the present penalty if it can,
+// and returns the columns to add.
+func (s *workingSet) checkOptimality(correlations, lengths []float64, tol float64) []int {
 	if s.solved {
 		p := s.path[len(s.outcomes)]
-		if wanted := s.wanted(p, slopes, lengths); len(wanted) > 0 && s.last.Converged {
-			return wanted
+		if cols := s.violators(p, correlations, lengths); len(cols) > 0 && s.last.Converged {
+			return cols
 		}
 		if !s.last.Converged {
 			residual, y := s.descent.Residual(), s.targets[s.target]
-			s.last.Gap, _ = p.Gap(lsq.Spread(s.descent.Coef, s.cols, len(slopes)), slopes, lengths, s.descent.Noise(), floats.Dot(residual, residual))
+			s.last.Gap, _ = p.Gap(lsq.Scatter(s.descent.Coef, s.cols, len(correlations)), correlations, lengths, s.descent.Noise(), floats.Dot(residual, residual))
 			s.last.Converged = s.last.Gap <= tol*floats.Dot(y, y)
 		}
 		if len(s.subset.held) > 0 {
@@ -53,26 +54,26 @@ func (s *workingSet) review(slopes, lengths []float64, tol float64) []int {
 			return nil
 		}
 	}
-	return s.wanted(s.path[len(s.outcomes)], slopes, lengths)
+	return s.violators(s.path[len(s.outcomes)], correlations, lengths)
 }
 
-// wanted returns the columns outside the set that would lower the objective most, enough to double the support.
-func (s *workingSet) wanted(p lsq.Penalty, slopes, lengths []float64) (cols []int) {
+// violators returns the columns outside the set that would lower the objective most, enough to double the support.
+func (s *workingSet) violators(p lsq.Penalty, correlations, lengths []float64) (cols []int) {
 	noise := s.descent.Noise()
-	for col, slope := range slopes {
-		if p.Excess(slope) > noise*lengths[col] && lengths[col] > 0 && !s.member[col] {
+	for col, correlation := range correlations {
+		if p.Excess(correlation) > noise*lengths[col] && lengths[col] > 0 && !s.member[col] {
 			cols = append(cols, col)
 		}
 	}
 	slices.SortStableFunc(cols, func(a, b int) int {
-		return cmp.Compare(p.Excess(slopes[b])/lengths[b], p.Excess(slopes[a])/lengths[a])
+		return cmp.Compare(p.Excess(correlations[b])/lengths[b], p.Excess(correlations[a])/lengths[a])
 	})
 	cols = cols[:min(len(cols), max(32, len(s.descent.Support())))]
 	slices.Sort(cols)
 	return cols
 }
 
-func (w *wide) enlarge(s *workingSet, cols []int) error {
+func (w *wide) grow(s *workingSet, cols []int) error {
 	if len(cols) == 0 {
 		return nil
 	}
@@ -89,8 +90,8 @@ func (w *wide) enlarge(s *workingSet, cols []int) error {
 	return nil
 }
 
-// follow runs the sets in step, so that one pass serves them all.
-func (w *wide) follow(sets []*workingSet, stop lsq.Stop) error {
+// solvePaths runs the sets in lockstep, so that one pass serves them all.
+func (w *wide) solvePaths(sets []*workingSet, stop lsq.Stop) error {
 	lengths := make([]float64, w.Shape.Cols)
 	for col, squares := range w.squares {
 		lengths[col] = math.Sqrt(squares)
@@ -100,16 +101,16 @@ func (w *wide) follow(sets []*workingSet, stop lsq.Stop) error {
 		for i, s := range sets {
 			subsets[i], residuals[i] = s.subset, s.descent.Residual()
 		}
-		slopes, err := w.combine(subsets, residuals)
+		correlations, err := w.combine(subsets, residuals)
 		for i := 0; err == nil && i < len(sets); i++ {
-			err = w.enlarge(sets[i], sets[i].review(slopes[i], lengths, stop.Tol))
+			err = w.grow(sets[i], sets[i].checkOptimality(correlations[i], lengths, stop.Tol))
 		}
 		if err != nil {
 			return err
 		}
 		sets = slices.DeleteFunc(sets, (*workingSet).done)
 		errs := make([]error, len(sets)+1)
-		errs[len(sets)] = lsq.Each(w.ctx, len(sets), ownCore, func(i int) {
+		errs[len(sets)] = lsq.Each(w.ctx, len(sets), taskPerCore, func(i int) {
 			s, before := sets[i], sets[i].last.Iterations
 			s.last, errs[i] = s.descent.Run(w.ctx, s.path[len(s.outcomes)], stop)
 			s.last.Iterations, s.solved = max(before, s.last.Iterations), true
@@ -126,11 +127,11 @@ func (w *wide) descend(p lsq.Penalty, stop lsq.Stop) (coef [][]float64, outcomes
 	for target := range w.Targets.Cols {
 		sets = append(sets, newWorkingSet(w.all, target, Path{p}))
 	}
-	if err := w.follow(sets, stop); err != nil {
+	if err := w.solvePaths(sets, stop); err != nil {
 		return nil, nil, err
 	}
 	for _, s := range sets {
-		coef, outcomes = append(coef, lsq.Spread(s.descent.Coef, s.cols, w.Shape.Cols)), append(outcomes, s.outcomes...)
+		coef, outcomes = append(coef, lsq.Scatter(s.descent.Coef, s.cols, w.Shape.Cols)), append(outcomes, s.outcomes...)
 	}
 	return coef, outcomes, nil
 }
@@ -146,7 +147,7 @@ func (w *wide) pathErrors(paths []Path, stop lsq.Stop) (errors [][]float64, conv
 			sets = append(sets, newWorkingSet(s, 0, scaled))
 		}
 	}
-	if err := w.follow(sets, stop); err != nil {
+	if err := w.solvePaths(sets, stop); err != nil {
 		return nil, false, err
 	}
 	errors, converged = make([][]float64, len(w.FoldEnds)), true

@@ -9,13 +9,14 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// faceMove returns the move to the minimum if no variable could change its sign or leave zero. It
-// uses conjugate gradients, of which the blocks' own factors leave few. The restraint is a damping.
-func (l *lasso) faceMove(ctx context.Context, restraint float64) ([]float64, error) {
+// activeSetStep returns the Newton step on the active set: the move to the model's minimum if no variable
+// could change its sign or leave zero. It uses conjugate gradients, preconditioned by the blocks' Cholesky
+// factors, which needs at most one iteration more than the rank of the L-BFGS update.
+func (l *lasso) activeSetStep(ctx context.Context, stepDamping float64) ([]float64, error) {
 	size, factors := l.Blocks[0].Size, make([]*factor, len(l.Blocks))
 	for b := range factors {
 		var err error
-		factors[b], err = newFactor(ctx, l.block(b), l.l2, restraint, func(i int) bool { return l.x[b*size+i] == 0 && l.l1[b*size+i] > 0 })
+		factors[b], err = newFactor(ctx, l.block(b), l.l2, stepDamping, func(i int) bool { return l.x[b*size+i] == 0 && l.l1[b*size+i] > 0 })
 		if err != nil {
 			return nil, err
 		}
@@ -35,23 +36,24 @@ func (l *lasso) faceMove(ctx context.Context, restraint float64) ([]float64, err
 			break
 		}
 		floats.AddScaledTo(direction, solved, remaining/previous, direction)
-		curved := l.times(direction)
+		hv := l.times(direction)
 		for j, v := range direction {
-			curved[j] += restraint * l.diagonal[j] * v
+			hv[j] += stepDamping * l.diagonal[j] * v
 		}
-		length := remaining / floats.Dot(direction, curved)
+		length := remaining / floats.Dot(direction, hv)
 		if !(length > 0) {
 			length = 1
 		}
 		floats.AddScaled(move, length, direction)
-		floats.AddScaled(residual, -length, curved)
+		floats.AddScaled(residual, -length, hv)
 		previous = remaining
 	}
 	return move, ctx.Err()
 }
 
-// follow takes as much of a move as gains, stopping each variable at zero unless it is better not to.
-func (l *lasso) follow(move []float64) (gain, length float64) {
+// projectedSearch backtracks along a move until the model decreases. A variable that would change its sign
+// stops at zero, unless crossing is better. It returns the decrease, and the share of the move taken.
+func (l *lasso) projectedSearch(move []float64) (gain, length float64) {
 	stops := func(i int) float64 {
 		if l.l1[i] > 0 && l.x[i] != 0 && (l.x[i] < 0) != (move[i] < 0) {
 			return math.Abs(l.x[i] / move[i])
@@ -62,7 +64,7 @@ func (l *lasso) follow(move []float64) (gain, length float64) {
 	for i := range move {
 		first = min(first, stops(i))
 	}
-	// As far as the first stop the gain is certain.
+	// Up to where the first variable reaches zero, a decrease is certain.
 	for length = 1; ; length = max(min(length/4, math.Sqrt(length*first)), first) {
 		x := floats.AddScaledTo(make([]float64, len(move)), l.x, length, move)
 		stopped := slices.Clone(x)

@@ -11,9 +11,10 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/newton"
 )
 
-// screen fits wide data under an L1 penalty, which leaves most columns out. Each step is one pass to
-// find columns that are wrongly left out, and a whole fit, on the host, of those and the ones in use.
-func (f *fit) screen(x, squares []float64) (newton.Result, error) {
+// solveOnWorkingSets is a working-set method for wide data under an L1 penalty, which leaves most coefficients
+// at zero. Each iteration is one pass to find the columns that violate the optimality conditions, and then a
+// whole fit, on the host, of those and the columns in use.
+func (f *fit) solveOnWorkingSets(x, squares []float64) (newton.Result, error) {
 	result, solved := newton.Result{X: x}, false
 	var tried []int
 	for {
@@ -23,7 +24,7 @@ func (f *fit) screen(x, squares []float64) (newton.Result, error) {
 		}
 		cols := f.candidates(x, gradient, squares)
 		isNew := func(col int) bool { _, found := slices.BinarySearch(tried, col); return !found }
-		if result.Converged = solved && !slices.ContainsFunc(cols, isNew); result.Converged || result.Floored || result.Iterations == f.MaxIter {
+		if result.Converged = solved && !slices.ContainsFunc(cols, isNew); result.Converged || result.Interrupted || result.Iterations == f.MaxIter {
 			return result, nil
 		}
 		first := solved || result.Iterations == 0
@@ -32,14 +33,14 @@ func (f *fit) screen(x, squares []float64) (newton.Result, error) {
 			if err != nil {
 				return result, err
 			}
-			solved, result.Floored = part.Converged, part.Floored
+			solved, result.Interrupted = part.Converged, part.Interrupted
 		}
 		result.Iterations++
 		f.Report(result.Iterations)
 	}
 }
 
-// candidates lists the columns in use, and up to as many again of those that would gain the most.
+// candidates lists the columns in use, and up to as many again of those that violate the optimality conditions most.
 func (f *fit) candidates(x, gradient, squares []float64) (cols []int) {
 	var wanted []int
 	gains := make([]float64, f.Cols)
@@ -60,7 +61,7 @@ func (f *fit) candidates(x, gradient, squares []float64) (cols []int) {
 	return cols
 }
 
-// fitColumns improves x in place. Only a first try may start afresh, or later ones would never get further.
+// fitColumns improves x in place. Only a first try may restart by continuation, or later ones would never get further.
 func (f *fit) fitColumns(x []float64, cols []int, squares []float64, firstTry bool) (newton.Result, error) {
 	values, err := f.matrix.GatherColumns(cols)
 	if err != nil {
@@ -84,7 +85,7 @@ func (f *fit) fitColumns(x []float64, cols []int, squares []float64, firstTry bo
 		}
 	}
 	var result newton.Result
-	if start := lsq.Pick(x, variables); firstTry && part.plan().later == whole {
+	if start := lsq.Pick(x, variables); firstTry && part.plan().later == full {
 		result, err = part.resumeOrRestart(start, lsq.Pick(squares, cols))
 	} else {
 		result, err = part.resume(start)

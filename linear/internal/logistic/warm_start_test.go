@@ -6,11 +6,14 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gpuaccel/gpuaccel/fallback"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/linear/internal/logistic"
 )
 
@@ -28,7 +31,7 @@ func (w *watched) Gram(r ops.GramRequest) ([]ops.Gram, error) {
 
 const rows, cols = 20_000, 8
 
-// draw lets a change alter each row, and return its weight.
+// draw returns a random problem. change may alter each row and its class, and returns its weight.
 func draw(t *testing.T, classes int, change func(row int, x []float64, class *int32) float64) (logistic.Problem, ops.Matrix) {
 	random, values, weights := rand.New(rand.NewPCG(1, 2)), make([]float64, rows*cols), make([]float64, rows)
 	p := logistic.Problem{
@@ -47,37 +50,31 @@ func draw(t *testing.T, classes int, change func(row int, x []float64, class *in
 		weights[row] = change(row, x, &p.Classes[row])
 	}
 	var err error
-	if p.Weights, err = ops.NewWeights(weights, rows); err != nil {
-		t.Fatal(err)
-	}
+	p.Weights, err = ops.NewWeights(weights, rows)
+	require.NoError(t, err)
 	for row, class := range p.Classes {
 		p.Shares[class] += p.Weights.At(row)
 	}
 	p.Weight = floats.Sum(p.Shares)
 	floats.Scale(1/p.Weight, p.Shares)
 	m, err := fallback.OpenMatrix(t.Context(), matrix.OnHost(matrix.HostOf(rows, cols, cols, values)))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return p, m
 }
 
 func objective(t *testing.T, p logistic.Problem, m ops.Matrix) float64 {
 	s, err := p.Solve(t.Context(), m)
-	if err != nil || !s.Converged {
-		t.Fatalf("error %v after %d steps", err, s.Iterations)
-	}
+	require.NoError(t, err)
+	require.True(t, s.Converged, "after %d steps", s.Iterations)
 	o := ops.Objective{Kind: ops.Multinomial, Outputs: len(s.Bias), Origin: s.Origin, Weights: p.Weights, Classes: p.Classes}
 	if o.Outputs == 1 {
 		o.Kind = ops.Logistic
 	}
 	loss := m.Loss(o)
 	defer loss.Close()
-	slope, err := loss.At(s.Coef, s.Bias)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return slope.Value/p.Weight + p.L1*floats.Norm(s.Coef, 1)
+	grad, err := loss.At(s.Coef, s.Bias)
+	require.NoError(t, err)
+	return grad.Value/p.Weight + p.L1*floats.Norm(s.Coef, 1)
 }
 
 func TestASampleChangesNoAnswer(t *testing.T) {
@@ -109,11 +106,10 @@ func TestASampleChangesNoAnswer(t *testing.T) {
 				p.L1 = l1
 				got := objective(t, p, w)
 				p.Tol = 1e-7
-				if want := objective(t, p, struct{ ops.Matrix }{m}); !(math.Abs(got-want) <= 1e-7*want) {
-					t.Errorf("%s, %d classes, L1 %v: the objective is %v, want %v", name, classes, l1, got, want)
-				}
-				if slices.Contains([]string{"plain", "sorted", "periodic"}, name) && w.grams > 0 {
-					t.Errorf("%s, %d classes, L1 %v: summed the products of all the rows", name, classes, l1)
+				want := objective(t, p, struct{ ops.Matrix }{m})
+				approx.Equal(t, want, got, approx.Tolerance{Rel: 1e-7}, "%s, %d classes, L1 %v: the objective", name, classes, l1)
+				if slices.Contains([]string{"plain", "sorted", "periodic"}, name) {
+					assert.Zero(t, w.grams, "%s, %d classes, L1 %v: Gram matrices of all the rows", name, classes, l1)
 				}
 			}
 		}

@@ -14,15 +14,16 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// headStart is a point near the minimum, with about the curvature there. Its x is nil if there is none.
-type headStart struct {
-	x         []float64
-	curvature newton.Curvature
+// warmStart is a point near the minimum, with an estimate of the Hessian there. Its x is nil if there is none.
+type warmStart struct {
+	x       []float64
+	hessian newton.Hessian
 }
 
-// rehearse fits one row in every stride, which costs less than the Gram matrix of them all, and saves
-// most of the steps. It gives up on a sample that is unlike the whole. squares is the survey's diagonal.
-func (f *fit) rehearse(sampler ops.Sampler, stride int, squares []float64) (h headStart, err error) {
+// fitSubsample makes a warm start from a fit to one row in every stride. That costs less than the Gram matrix
+// of all the rows, and saves most of the steps. It gives up on a subsample that is unlike the whole.
+// squares is the diagonal from firstPass.
+func (f *fit) fitSubsample(sampler ops.Sampler, stride int, squares []float64) (h warmStart, err error) {
 	rows := sampleRows(f.SideData.First(), len(f.Classes), stride)
 	part := *f
 	if enough, err := part.keep(rows); err != nil || !enough {
@@ -37,7 +38,7 @@ func (f *fit) rehearse(sampler ops.Sampler, stride int, squares []float64) (h he
 	part.loss = sample.Loss(part.objective())
 	defer part.loss.Close()
 
-	products, err := part.weighedProducts(part.Weights, part.Weight, 1/part.Weight, perClass)
+	products, err := part.weightedProducts(part.Weights, part.Weight, 1/part.Weight, perClass)
 	if err != nil {
 		return h, err
 	}
@@ -48,8 +49,8 @@ func (f *fit) rehearse(sampler ops.Sampler, stride int, squares []float64) (h he
 		}
 	}
 	search := part.search(part.start(products))
-	search.MeasureCost, search.Confirm, search.Tol, search.MaxIter, search.Report = math.Inf(1), false, 0.01, 40, func(int) {}
-	search.Measure = func([]float64) (newton.Curvature, error) { return search.Curvature, nil }
+	search.RefreshCost, search.Confirm, search.Tol, search.MaxIter, search.Report = math.Inf(1), false, 0.01, 40, func(int) {}
+	search.Refresh = func([]float64) (newton.Hessian, error) { return search.Hessian, nil }
 	result, err := newton.Minimize(f.ctx, search)
 	if err != nil {
 		return h, err
@@ -58,19 +59,19 @@ func (f *fit) rehearse(sampler ops.Sampler, stride int, squares []float64) (h he
 	if err != nil {
 		return h, err
 	}
-	whole, gradient, err := f.evaluate(result.X)
-	if errors.Is(err, valid.ErrOverflow) || err == nil && whole > 1.25*sampled {
-		return h, nil // it learnt the sample by heart
+	overall, gradient, err := f.evaluate(result.X)
+	if errors.Is(err, valid.ErrOverflow) || err == nil && overall > 1.25*sampled {
+		return h, nil // it overfitted the subsample
 	}
 	if err == nil {
-		h.x, f.latest = result.X, evaluation{result.X, gradient, whole}
-		h.curvature, err = part.curvature(h.x, perClass)
+		h.x, f.latest = result.X, evaluation{result.X, gradient, overall}
+		h.hessian, err = part.hessian(h.x, perClass)
 	}
 	return h, err
 }
 
-// sampleRows picks a row from each run of stride, wherever the runs are cut between ranks. It returns
-// the places of those among the count from first on.
+// sampleRows draws one row from each run of stride rows, seeded by the run's number so that the choice does
+// not depend on how ranks share the rows. It returns those among the count rows from first on, counted from first.
 func sampleRows(first, count, stride int) []int {
 	rows := make([]int, 0, count/stride+2)
 	for run := first / stride; run*stride < first+count; run++ {
@@ -96,7 +97,7 @@ func (f *fit) keep(rows []int) (enough bool, err error) {
 		return false, err
 	}
 	for class, total := range totals {
-		if !(total*total/squares[class] >= float64(2*f.width())) { // the rows that their weights are worth
+		if !(total*total/squares[class] >= float64(2*f.width())) { // the effective sample size
 			return false, nil
 		}
 	}

@@ -11,13 +11,14 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// survey makes the first pass. It sets the origin, and returns the mean products of the rows about it.
-func (f *fit) survey(level detail) (*newton.Matrix, error) {
+// firstPass takes the columns' moments. It chooses the origin, and returns the mean outer product of
+// (x - origin, 1), or its diagonal.
+func (f *fit) firstPass(level hessianKind) (*newton.Matrix, error) {
 	sample, err := f.matrix.Gather(ops.CenteringSample(f.Rows))
 	if err != nil {
 		return nil, err
 	}
-	mean, products, underflow, err := f.spread(level)
+	mean, products, underflow, err := f.centredProducts(level)
 	if err == nil && f.L1 < 1e-100 && f.L2 < 1e-100 {
 		err = underflow // a penalty would leave such a column out anyway
 	}
@@ -33,8 +34,8 @@ func (f *fit) survey(level detail) (*newton.Matrix, error) {
 		for col := range variances {
 			variances[col] = products[col*stride] / f.Weight
 		}
-		f.tie = f.newTie(floats.AddTo(make([]float64, f.Cols), mean.Origin, mean.Offset), variances)
-		f.Intercept = f.tie != nil
+		f.lagrangian = f.newLagrangian(floats.AddTo(make([]float64, f.Cols), mean.Origin, mean.Offset), variances)
+		f.Intercept = f.lagrangian != nil
 	}
 	f.origin = make([]float64, f.Cols)
 	offsets := make([]float64, f.Cols)
@@ -43,7 +44,7 @@ func (f *fit) survey(level detail) (*newton.Matrix, error) {
 		f.outliers = f.outliers || dominated
 		switch {
 		case !f.Intercept:
-		case dominated: // once the outliers are fitted, only the other rows have curvature
+		case dominated: // once the outliers are fitted, only the other rows add to the Hessian
 			f.origin[col] = middle
 		default:
 			f.origin[col] = middle + mean.Offset[col]
@@ -67,8 +68,8 @@ func (f *fit) survey(level detail) (*newton.Matrix, error) {
 	return f.bordered(products, sums, f.Weight, 1/f.Weight), nil
 }
 
-// spread returns the mean, and the sums of products about it: all of them, or only the squares.
-func (f *fit) spread(level detail) (mean centred.Mean, products []float64, underflow, err error) {
+// centredProducts returns the mean, and the sums of products about it: all of them, or only the squares.
+func (f *fit) centredProducts(level hessianKind) (mean centred.Mean, products []float64, underflow, err error) {
 	if level == diagonal {
 		columns, err := centred.ColumnsOf(f.matrix, f.Rows, f.Weights)
 		floats.Scale(f.Weight, columns.Variance)
@@ -78,20 +79,21 @@ func (f *fit) spread(level detail) (mean centred.Mean, products []float64, under
 	return sums.Mean, sums.Products, sums.Underflow, err
 }
 
-// isDominated reports whether a column varies far more than its sampled rows typically do.
+// isDominated reports whether outliers dominate a column's variance: over a quarter of the nonzero differences
+// between consecutive sampled rows are under a hundredth of its standard deviation.
 func isDominated(sample []float64, cols, col int, variance float64) bool {
 	var room [32]float64
-	gaps := room[:0]
+	differences := room[:0]
 	for i := col + cols; i < len(sample); i += cols {
-		if gap := math.Abs(sample[i] - sample[i-cols]); gap > 0 {
-			gaps = append(gaps, gap)
+		if difference := math.Abs(sample[i] - sample[i-cols]); difference > 0 {
+			differences = append(differences, difference)
 		}
 	}
 	small := 0
-	for _, gap := range gaps {
-		if 1e4*gap*gap < variance {
+	for _, difference := range differences {
+		if 1e4*difference*difference < variance {
 			small++
 		}
 	}
-	return 4*small > len(gaps)
+	return 4*small > len(differences)
 }

@@ -12,16 +12,16 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// curvature measures the Hessian of the loss at x.
-func (f *fit) curvature(x []float64, level detail) (newton.Curvature, error) {
-	c, err := f.lossCurvature(x, level)
-	if err == nil && f.tie != nil {
-		f.stiffen(c)
+// hessian computes the loss's Hessian at x, or as much of it as level says.
+func (f *fit) hessian(x []float64, level hessianKind) (newton.Hessian, error) {
+	c, err := f.lossHessian(x, level)
+	if err == nil && f.lagrangian != nil {
+		f.addConstraintHessian(c)
 	}
 	return c, err
 }
 
-func (f *fit) lossCurvature(x []float64, level detail) (c newton.Curvature, err error) {
+func (f *fit) lossHessian(x []float64, level hessianKind) (c newton.Hessian, err error) {
 	outputs, classes := f.outputs(), len(f.Shares)
 	scores, err := f.matrix.Project(f.unpack(x))
 	if err != nil {
@@ -43,7 +43,7 @@ func (f *fit) lossCurvature(x []float64, level detail) (c newton.Curvature, err 
 		}
 		return f.products(weights, level)
 	}
-	if c.Exact = level == whole; level != whole || outputs == 1 {
+	if c.Exact = level == full; level != full || outputs == 1 {
 		for k := range outputs {
 			block, err := products(func(p []float64) float64 { return p[k] * complement(p, k) })
 			if err != nil {
@@ -53,7 +53,8 @@ func (f *fit) lossCurvature(x []float64, level detail) (c newton.Curvature, err 
 		}
 		return c, nil
 	}
-	// Each pair of classes adds to their two blocks what it takes from the two between them.
+	// Each pair of classes adds X' diag(p_a p_b) X to their two diagonal blocks, and subtracts it from the two
+	// off-diagonal ones.
 	width := f.width()
 	size := width * outputs
 	hessian := make([]float64, size*size)
@@ -85,8 +86,8 @@ func complement(p []float64, k int) float64 {
 }
 
 // products returns the weighted products of (x - origin, 1) over the fit's total weight.
-func (f *fit) products(rowWeights []float64, level detail) (*newton.Matrix, error) {
-	// Weights that have all underflowed still have to be weights.
+func (f *fit) products(rowWeights []float64, level hessianKind) (*newton.Matrix, error) {
+	// NewWeights refuses weights that are all zero, as they are if they have all underflowed.
 	if len(rowWeights) > 0 {
 		rowWeights[0] = max(rowWeights[0], math.SmallestNonzeroFloat64)
 	}
@@ -94,11 +95,11 @@ func (f *fit) products(rowWeights []float64, level detail) (*newton.Matrix, erro
 	if err != nil {
 		return nil, err
 	}
-	return f.weighedProducts(weights, centred.Weight(weights, 0, f.Rows), weights.Unscale(1/f.Weight), level)
+	return f.weightedProducts(weights, centred.Weight(weights, 0, f.Rows), weights.Unscale(1/f.Weight), level)
 }
 
-// weighedProducts returns scale times the products of (x - origin, 1), under weights of this total.
-func (f *fit) weighedProducts(weights *ops.Weights, total, scale float64, level detail) (*newton.Matrix, error) {
+// weightedProducts returns scale times the products of (x - origin, 1), under weights of this total.
+func (f *fit) weightedProducts(weights *ops.Weights, total, scale float64, level hessianKind) (*newton.Matrix, error) {
 	if level == diagonal {
 		moments, err := f.matrix.Moments(f.origin, weights)
 		return f.bordered(moments.Squares, nil, total, scale), err
@@ -116,7 +117,7 @@ func (f *fit) bordered(products, sums []float64, total, scale float64) *newton.M
 	if sums == nil || !f.Intercept {
 		values = append(values, products...)
 		if sums == nil && f.L2 > 0 {
-			flatten(values, f.Rows)
+			raiseDiagonal(values, f.Rows)
 		}
 	} else {
 		for i, sum := range sums {
@@ -131,9 +132,9 @@ func (f *fit) bordered(products, sums []float64, total, scale float64) *newton.M
 	return &newton.Matrix{Size: f.width(), Values: values}
 }
 
-// flatten raises the columns' squares to the curvature that they have together, which is far greater
-// where they outnumber the rows.
-func flatten(squares []float64, rows int) {
+// raiseDiagonal puts a lower bound under a diagonal Hessian whose columns outnumber the rows. Their rank is
+// then at most rows, so the nonzero eigenvalues are far greater than the diagonal suggests.
+func raiseDiagonal(squares []float64, rows int) {
 	if len(squares) <= rows {
 		return
 	}

@@ -13,7 +13,7 @@ import (
 // taskRows is few enough rows to stay in a core's cache while it splits them all the way down.
 const taskRows = 1 << 12
 
-// directions returns the rows scaled to unit length, and lists those that have no direction.
+// directions returns the rows scaled to unit length, and lists the zero rows, which have no direction.
 func directions(ctx context.Context, h matrix.Host) (unit matrix.Host, undirected []int32, err error) {
 	unit = matrix.NewHost(matrix.Shape{Rows: h.Rows, Cols: h.Cols})
 	lost := make([]bool, h.Rows)
@@ -31,8 +31,8 @@ type entry struct {
 	row   int32
 }
 
-// arrange orders the rows, but for those left out, so that each aligned run of 2^i leaves is split at its
-// middle along one column.
+// arrange orders the rows, but for those left out, by recursive median splits: each aligned run of 2^i leaves
+// is split at its middle along its widest column.
 func arrange(ctx context.Context, h *matrix.Host, leftOut []int32) ([]entry, error) {
 	order := make([]entry, h.Rows-len(leftOut))
 	err := parallel.Blocks(ctx, parallel.Workers(), h.Rows, 8*taskRows, func(_, start, end int) {
@@ -45,13 +45,13 @@ func arrange(ctx context.Context, h *matrix.Host, leftOut []int32) ([]entry, err
 			}
 		}
 	})
-	for span := max(1<<bits.Len(uint(h.Rows-1)), taskRows); span >= taskRows && err == nil; span /= 2 {
-		lowest := span
-		if span == taskRows {
+	for runLength := max(1<<bits.Len(uint(h.Rows-1)), taskRows); runLength >= taskRows && err == nil; runLength /= 2 {
+		lowest := runLength
+		if runLength == taskRows {
 			lowest = 2 * LeafRows
 		}
-		err = parallel.Blocks(ctx, parallel.Workers(), len(order), span, func(_, start, end int) {
-			for size := span; size >= lowest; size /= 2 {
+		err = parallel.Blocks(ctx, parallel.Workers(), len(order), runLength, func(_, start, end int) {
+			for size := runLength; size >= lowest; size /= 2 {
 				for first := start; first+size/2 < end; first += size {
 					split(h, order[first:min(first+size, end)], size/2)
 				}
@@ -61,8 +61,8 @@ func arrange(ctx context.Context, h *matrix.Host, leftOut []int32) ([]entry, err
 	return order, err
 }
 
-// split parts the entries that tie at the cut by another column, or else copies of a few rows would be
-// strewn over every leaf.
+// split moves the left least entries along the widest column to the front. Entries that tie at the cut are
+// split again by another column, or else copies of a few rows would be scattered over every leaf.
 func split(h *matrix.Host, entries []entry, left int) {
 	for len(entries) > 0 {
 		if h.Float32 {
@@ -89,8 +89,8 @@ func loadWidest[T matrix.Float](values []T, stride, cols int, entries []entry) {
 	}
 	widest, most := -1, 0.0
 	for col := range cols {
-		if spread := squares[col] - sums[col]*sums[col]/sampled; spread > most {
-			widest, most = col, spread
+		if variance := squares[col] - sums[col]*sums[col]/sampled; variance > most {
+			widest, most = col, variance
 		}
 	}
 	for i := 1; i < len(entries) && widest < 0; i++ {
@@ -109,8 +109,8 @@ func loadWidest[T matrix.Float](values []T, stride, cols int, entries []entry) {
 	}
 }
 
-// selectLeast moves the count least entries to the front. If the cut falls among equal ones, it returns
-// them, and how many of them are before it.
+// selectLeast is quickselect: it moves the count least entries to the front. If the cut falls among equal
+// ones, it returns them, and how many of them are before it.
 func selectLeast(entries []entry, count int) (tied []entry, before int) {
 	random := uint64(len(entries))
 	draw := func() float64 {

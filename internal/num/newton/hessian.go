@@ -10,10 +10,10 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
 )
 
-// Curvature is a block-diagonal stand-in for a Hessian. Its blocks have one size.
-type Curvature struct {
+// Hessian is a block-diagonal approximation of the loss's second derivatives. Its blocks all have one size.
+type Hessian struct {
 	Blocks []Block
-	Exact  bool // it is the Hessian, and earlier steps have nothing to add
+	Exact  bool // it is the true Hessian, so the L-BFGS history has nothing to add
 }
 
 // Block is Scale times a matrix, which it may share with others.
@@ -25,7 +25,7 @@ type Block struct {
 // Matrix is symmetric and positive semi-definite.
 type Matrix struct {
 	Size   int
-	Values []float64 // all of them, or only the diagonal
+	Values []float64 // Size x Size, or only the diagonal
 }
 
 func (m *Matrix) isDiagonal() bool { return len(m.Values) == m.Size }
@@ -47,18 +47,18 @@ func (m *Matrix) addColumn(out []float64, factor float64, i int) {
 }
 
 // addColumn adds a multiple of column i to out.
-func (c Curvature) addColumn(out []float64, factor float64, i int) {
+func (c Hessian) addColumn(out []float64, factor float64, i int) {
 	size := c.Blocks[0].Size
 	block := c.Blocks[i/size]
 	block.addColumn(out[i-i%size:], factor*block.Scale, i%size)
 }
 
-func (c Curvature) diagonal(i int) float64 {
+func (c Hessian) diagonal(i int) float64 {
 	size := c.Blocks[0].Size
 	return c.Blocks[i/size].Scale * c.Blocks[i/size].diagonal(i%size)
 }
 
-func (c Curvature) times(v []float64) []float64 {
+func (c Hessian) times(v []float64) []float64 {
 	out := make([]float64, len(v))
 	for i, factor := range v {
 		if factor != 0 {
@@ -68,21 +68,22 @@ func (c Curvature) times(v []float64) []float64 {
 	return out
 }
 
-// damping is the part of its diagonal that is added to a matrix, which may be singular.
+// damping is the fraction of its diagonal that is added to a matrix, in case it is singular.
 const damping = 1e-13
 
-// factor solves with a block plus a diagonal, for some of its variables.
+// factor is the Cholesky factorisation of a block plus the L2 penalty, over the free variables.
 type factor struct {
 	Block
-	free     []int
-	units    []float64 // that give the sum a unit diagonal
-	cholesky *linalg.Cholesky
-	reach    float64 // how many times greater or less a scale it may stand in for
+	free       []int
+	units      []float64 // the Jacobi scaling, which gives the sum a unit diagonal
+	cholesky   *linalg.Cholesky
+	reuseRatio float64 // it may be reused for a block whose Scale is within this ratio of its own
 }
 
-// newFactor leaves out the variables that have no curvature, and those that are held.
+// newFactor leaves out the variables whose diagonal is zero, and those that are held. It damps by the fraction
+// added, and raises that until the factorisation succeeds.
 func newFactor(ctx context.Context, b Block, l2 []float64, added float64, held func(i int) bool) (*factor, error) {
-	f, penaltyShare := &factor{Block: b, reach: 16}, 0.0
+	f, penaltyShare := &factor{Block: b, reuseRatio: 16}, 0.0
 	for i := range b.Size {
 		if sum := b.Scale*b.diagonal(i) + l2[i]; sum > 1e-300 && !held(i) {
 			f.free, f.units = append(f.free, i), append(f.units, 1/math.Sqrt(sum))
@@ -93,10 +94,10 @@ func newFactor(ctx context.Context, b Block, l2 []float64, added float64, held f
 	}
 	n := len(f.free)
 	if penaltyShare > 0.01*float64(n) {
-		f.reach = 2
+		f.reuseRatio = 2
 	}
 	if b.isDiagonal() || n == 0 {
-		f.reach = 1
+		f.reuseRatio = 1
 		floats.Scale(1/math.Sqrt(1+added), f.units)
 		return f, nil
 	}
@@ -118,9 +119,9 @@ func newFactor(ctx context.Context, b Block, l2 []float64, added float64, held f
 	}
 }
 
-// serves reports whether the factor is near enough, once scaled, to that of b.
-func (f *factor) serves(b Block) bool {
-	return f.Matrix == b.Matrix && b.Scale <= f.Scale*f.reach && f.Scale <= b.Scale*f.reach
+// canReplace reports whether the factor is near enough, once scaled, to that of b.
+func (f *factor) canReplace(b Block) bool {
+	return f.Matrix == b.Matrix && b.Scale <= f.Scale*f.reuseRatio && f.Scale <= b.Scale*f.reuseRatio
 }
 
 // solve replaces v by the solution for a block of the given scale.

@@ -1,0 +1,78 @@
+package newton
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+)
+
+// maxDerivativeRatio is the share of the directional derivative that may remain after a Newton step. More
+// means that the second derivative falls off along the step, so that the quadratic model is poor.
+const maxDerivativeRatio = 0.3
+
+// line runs from the search's point through a target. derivative is the directional one, at the start.
+type line struct {
+	*search
+	target     []float64
+	derivative float64
+}
+
+// trial is a point on a line.
+type trial struct {
+	point
+	length, derivativeRatio float64
+}
+
+// at evaluates the point at a step length, where 1 is the target. Its value is infinite if the loss overflows.
+func (l line) at(length float64) (t trial, err error) {
+	x := slices.Clone(l.target)
+	for i := 0; length != 1 && i < len(x); i++ {
+		x[i] = l.x[i] + length*(x[i]-l.x[i])
+		if length > 1 && l.L1[i] > 0 && (l.target[i] == 0 || (x[i] < 0) != (l.target[i] < 0)) {
+			x[i] = 0 // beyond the target, the L1 penalty holds a variable that reaches zero
+		}
+	}
+	l.Recenter(x)
+	t.length = length
+	if t.point, err = l.evaluate(x); errors.Is(err, valid.ErrOverflow) {
+		t.value = math.Inf(1)
+		return t, nil
+	}
+	if err == nil {
+		t.derivativeRatio = 1 + floats.Dot(difference(x, l.x), difference(t.gradient, l.gradient))/(length*l.derivative)
+	}
+	return t, err
+}
+
+// refine extends or bisects an accepted step until the directional derivative is small, as the strong Wolfe
+// condition asks. tooFar is a length that is known to overshoot, or infinity. A step that stopped short of
+// the region where a longer one overshot would leave that region out of the next Hessian too.
+func (l line) refine(best trial, tooFar float64) (trial, error) {
+	const level, mostTries = 0.1, 16
+	if math.IsInf(tooFar, 1) && best.derivativeRatio < maxDerivativeRatio {
+		return best, nil
+	}
+	near, steep := best.length, math.Abs(best.derivativeRatio) > level
+	if best.derivativeRatio < 0 {
+		near, tooFar = 0, near
+	}
+	for tries := 0; steep && tries < mostTries; tries++ {
+		next, err := l.at(min((near+tooFar)/2, max(4*near, best.length)))
+		if err != nil {
+			return best, err
+		}
+		if next.derivativeRatio > 0 && (next.value < best.value || next.length < best.length) {
+			near = next.length
+		} else {
+			tooFar = next.length
+		}
+		if next.value < best.value {
+			best, steep = next, math.Abs(next.derivativeRatio) > level
+		}
+	}
+	return best, nil
+}
