@@ -2,16 +2,14 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
@@ -20,34 +18,44 @@ import (
 
 // centroids is what the models of KMeans and MiniBatchKMeans share.
 type centroids struct {
+	fitted
 	run
-	cols      int
-	placement accel.Placement
 }
 
-func (m *centroids) denseCenters() *mat.Dense {
-	if m.cols == 0 {
-		return new(mat.Dense)
-	}
-	return mat.NewDense(len(m.centers)/m.cols, m.cols, slices.Clone(m.centers))
-}
+// ClusterCenters returns the centres, one a row. They are float64 whatever the input was.
+func (m *centroids) ClusterCenters() *mat.Dense { return estimator.DenseCopy(m.centers, m.clusters()) }
 
-func (m *centroids) predict(ctx context.Context, method string, x mat.Matrix) ([]int, error) {
+// Labels returns the cluster of each training row: what Predict gives for it.
+func (m *centroids) Labels() []int { return m.outcome.IntLabels() }
+
+// Inertia returns the weighted sum of squared distances from the training rows to their centres.
+func (m *centroids) Inertia() float64 { return m.outcome.Inertia }
+
+// NIter returns the number of iterations, each a pass over the data or, for MiniBatchKMeans, as many rows.
+func (m *centroids) NIter() int { return m.iterations }
+
+// Converged reports whether the fit met its stopping rule, rather than ending at MaxIter.
+func (m *centroids) Converged() bool { return m.converged }
+
+// Predict returns the nearest centre to each row of x, the lowest index among those that tie.
+func (m *centroids) Predict(ctx context.Context, method string, x mat.Matrix) ([]int, error) {
 	return query.Matrix(method, m.cols, x, func(input *data.Matrix, n int) ([]int, error) {
 		outcome, err := m.assign(ctx, method, input, n, nil, ops.Wanted{Labels: true})
 		return outcome.IntLabels(), err
 	})
 }
 
-func (m *centroids) score(ctx context.Context, method string, x mat.Matrix, opts data.FitOptions) (float64, error) {
+// Score returns the inertia of x, negated so that greater is better. It takes [data.WithWeights].
+func (m *centroids) Score(ctx context.Context, method string, x mat.Matrix, opts ...data.FitOption) (float64, error) {
+	options := data.Options(opts...)
 	return query.Matrix(method, m.cols, x, func(input *data.Matrix, n int) (float64, error) {
-		if opts.Progress != nil {
+		if options.Progress != nil {
 			return 0, fmt.Errorf("%w: it does not report progress; leave out WithProgress", data.ErrInvalidInput)
 		}
-		if opts.Communicator != nil {
+		if options.Communicator != nil {
 			return 0, ranks.ErrRefused
 		}
-		weights, err := ops.NewWeights(opts.Weights, n)
+		weights, err := ops.NewWeights(options.Weights, n)
 		if err != nil {
 			return 0, err
 		}
@@ -57,7 +65,7 @@ func (m *centroids) score(ctx context.Context, method string, x mat.Matrix, opts
 }
 
 func (m *centroids) assign(ctx context.Context, method string, input *data.Matrix, n int, weights *ops.Weights, wanted ops.Wanted) (outcome ops.Assignment, err error) {
-	_, err = backend.RunAcross(ctx, method, ranks.Alone(input), assignWork(n, m.cols, m.clusters()), func(rows ops.KMeans) (err error) {
+	_, err = backend.Run(ctx, backend.Local(method, input, assignWork(n, m.cols, m.clusters())), backend.KMeans(), func(rows ops.KMeans) (err error) {
 		outcome, err = assign(rows, m.centers, weights, wanted)
 		return err
 	})
@@ -67,18 +75,23 @@ func (m *centroids) assign(ctx context.Context, method string, input *data.Matri
 	return outcome, err
 }
 
-func (m *centroids) transform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
+// Transform returns the Euclidean distance from each row of x to each centre, in the precision of x.
+// If x is a device matrix and the call runs on the GPU, so is the result, and the caller closes it.
+func (m *centroids) Transform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
 	return query.Matrix(method, m.cols, x, func(input *data.Matrix, _ int) (*data.Matrix, error) {
-		var distances *matrix.Storage
-		_, err := backend.RunAcross(ctx, method, ranks.Alone(input), transformWork(input, m.clusters()), func(rows ops.KMeans) (err error) {
-			distances, err = rows.Distances(m.centers)
-			return err
-		})
-		if err != nil {
-			return nil, errors.Join(err, matrix.Wrap[data.Matrix](distances).Close())
-		}
-		return matrix.Wrap[data.Matrix](distances), nil
+		call := backend.Local(method, input, transformWork(input, m.clusters()))
+		return backend.Transform(ctx, call, backend.KMeans(), func(rows ops.KMeans) (*matrix.Storage, error) { return rows.Distances(m.centers) })
 	})
+}
+
+// PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation.
+func (m *centroids) PredictRow(method string, x []float64) (int, error) {
+	return predictRow(m, method, x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *centroids) PredictRow32(method string, x []float32) (int, error) {
+	return predictRow(m, method, x)
 }
 
 func predictRow[T matrix.Float](m *centroids, method string, x []T) (int, error) {
@@ -88,4 +101,4 @@ func predictRow[T matrix.Float](m *centroids, method string, x []T) (int, error)
 	return simd.Nearest(x, m.centers), nil
 }
 
-func (m *centroids) clusters() int { return len(m.centers) / m.cols }
+func (m *centroids) clusters() int { return len(m.centers) / max(m.cols, 1) }

@@ -1,22 +1,20 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"math"
 	"math/bits"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
-	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/unionfind"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
@@ -39,14 +37,11 @@ type DBSCAN struct {
 // DBSCANModel is the result of [DBSCAN.Fit]. It never changes, and is safe for concurrent use. Its
 // methods return copies.
 type DBSCANModel struct {
-	settings       DBSCAN
-	labels, cores  []int32
-	cols, clusters int
-	placement      accel.Placement
+	fitted
+	settings      DBSCAN
+	labels, cores []int32
+	clusters      int
 }
-
-// Settings returns the settings of the fit, with their defaults filled in.
-func (m *DBSCANModel) Settings() DBSCAN { return query.OrZero(m).settings }
 
 // Labels returns the cluster of each row, or [Noise]. Clusters are numbered in the order of their first
 // core rows, and a row that borders on several is in the first.
@@ -58,80 +53,82 @@ func (m *DBSCANModel) CoreSampleIndices() []int { return parallel.Widen(query.Or
 // NClusters returns the number of clusters.
 func (m *DBSCANModel) NClusters() int { return query.OrZero(m).clusters }
 
-// NFeaturesIn returns the number of columns that the model was fitted to.
-func (m *DBSCANModel) NFeaturesIn() int { return query.OrZero(m).cols }
+func (m *DBSCANModel) describe() estimator.Spec {
+	s := &m.settings
+	return estimator.Spec{
+		Task: estimator.Clustering, Supports: estimator.Weights,
+		Params: append(param.List{
+			{Name: "eps", Field: &s.Eps, Default: 0.5, Range: param.Positive},
+			{Name: "min_samples", Field: &s.MinSamples, Default: 5, Range: param.Positive},
+			estimator.MetricParam(&s.Metric),
+		}, estimator.SearchParams(&s.Metric)...),
+		State: []estimator.Attribute{
+			estimator.Scalar("n_features_in", &m.cols).Hidden(),
+			estimator.Stored(modelfile.Bind("labels", &m.labels), modelfile.Bind("core_sample_indices", &m.cores)),
+			estimator.Derived("labels", m.Labels), estimator.Derived("core_sample_indices", m.CoreSampleIndices),
+			estimator.Derived("n_clusters", m.NClusters),
+		},
+		Restore: m.restore,
+	}
+}
 
-// Placement returns where the model was fitted, and why.
-func (m *DBSCANModel) Placement() accel.Placement { return query.OrZero(m).placement }
-
-func (d DBSCAN) resolve() (DBSCAN, ops.Metric, error) {
-	metric, err := densityMetric(d.Metric)
-	return DBSCAN{cmp.Or(d.Eps, 0.5), cmp.Or(d.MinSamples, 5), metric.Name()}, metric,
-		cmp.Or(err, setting.NotNegative("Eps", &d.Eps), setting.Count("MinSamples", d.MinSamples))
+// restore counts the clusters, which must be numbered in the order of their first core rows.
+func (m *DBSCANModel) restore() error {
+	for i, row := range m.cores {
+		if row < 0 || int(row) >= len(m.labels) || i > 0 && row <= m.cores[i-1] || m.labels[row] < 0 || int(m.labels[row]) > m.clusters {
+			return errors.New("its core rows do not fit its labels")
+		}
+		m.clusters = max(m.clusters, int(m.labels[row])+1)
+	}
+	if len(m.labels) == 0 || slices.Min(m.labels) < Noise || int(slices.Max(m.labels)) >= m.clusters {
+		return errors.New("it has no labels, or one that no core row has")
+	}
+	return nil
 }
 
 // Fit clusters the rows of x. It takes [data.WithWeights] and [data.WithProgress].
 func (d DBSCAN) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*DBSCANModel, error) {
-	const method = "DBSCAN.Fit"
-	m, err := d.fit(ctx, method, x, data.Options(opts...))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", method, err)
-	}
-	return m, nil
+	m := &DBSCANModel{settings: d}
+	return estimator.Fit(ctx, m, "Fit", x, opts, m.fit)
 }
 
-func (d DBSCAN) fit(ctx context.Context, method string, x mat.Matrix, given data.FitOptions) (*DBSCANModel, error) {
-	if err := ranks.Refuse(given); err != nil {
-		return nil, err
-	}
-	input, err := data.FromMatrix(x)
-	if err != nil {
-		return nil, err
-	}
-	shape := matrix.Of(input).Shape()
-	d, metric, err := d.resolve()
-	if err == nil {
-		_, err = ops.NewWeights(given.Weights, shape.Rows)
-	}
-	if err != nil {
-		return nil, err
-	}
-	m, limit := &DBSCANModel{settings: d, cols: shape.Cols}, metric.Limit(d.Eps)
-	masses, need := d.masses(given.Weights)
-	m.placement, err = backend.RunDensity(ctx, method, input, metric, densityWork(shape, metric, d.MinSamples, 2), func(rows ops.Density) error {
+func (m *DBSCANModel) fit(ctx context.Context, p estimator.Problem) error {
+	d, metric := m.settings, estimator.Metric(m.settings.Metric)
+	limit := metric.Limit(d.Eps)
+	masses, need := d.masses(p.Weights)
+	return estimator.Solve(ctx, p, backend.Density(metric), densityWork(p.Shape, metric, d.MinSamples, 2), func(rows ops.Density) error {
 		const stage, steps = "searching", 3
 		core, err := rows.CorePoints(limit, masses, need)
 		if err != nil {
 			return err
 		}
-		given.Report(stage, 1, steps)
+		p.Report(stage, 1, steps)
 		m.cores = ops.ActiveRows(core)
 		roots, err := connect(ctx, rows, limit, core)
 		if err != nil {
 			return err
 		}
-		given.Report(stage, 2, steps)
-		if m.labels = roots; len(m.cores) > 0 && len(m.cores) < shape.Rows {
+		p.Report(stage, 2, steps)
+		if m.labels = roots; len(m.cores) > 0 && len(m.cores) < p.Rows {
 			if m.labels, err = rows.MinComponents(limit, roots); err != nil {
 				return err
 			}
 		}
-		given.Report(stage, steps, steps)
+		p.Report(stage, steps, steps)
 		return m.number(ctx)
 	})
-	return m, err
 }
 
 // masses turns weights into integers, whose sums do not depend on order. They keep 62 bits of MinSamples,
 // and a sum that float64 would round up to that is enough.
-func (d DBSCAN) masses(weights []float64) (masses []uint64, need uint64) {
+func (d DBSCAN) masses(weights *ops.Weights) (masses []uint64, need uint64) {
 	if weights == nil {
 		return nil, min(uint64(d.MinSamples), 1<<62)
 	}
 	target, shift := float64(d.MinSamples), 62-bits.Len(uint(d.MinSamples))
 	scale := math.Ldexp(1, shift)
-	masses = make([]uint64, len(weights))
-	for row, w := range weights {
+	masses = make([]uint64, len(weights.Values))
+	for row, w := range weights.Values {
 		masses[row] = uint64(math.Ceil(min(w, target) * scale))
 	}
 	return masses, uint64(target*scale) - uint64((target-math.Nextafter(target, 0))/2*scale)

@@ -1,9 +1,7 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -11,8 +9,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -56,34 +53,6 @@ const (
 // Noise is the label of a row that is in no cluster.
 const Noise = -1
 
-func densityMetric(name data.Metric) (ops.Metric, error) {
-	return ops.MetricOf(name, data.Euclidean, data.Cosine, data.Manhattan)
-}
-
-// resolve checks the settings for this many rows, and fills in their defaults.
-func (h HDBSCAN) resolve(n int) (HDBSCAN, ops.Metric, error) {
-	metric, err := densityMetric(h.Metric)
-	err = cmp.Or(err, setting.Count("MinSamples", h.MinSamples), setting.Count("MaxClusterSize", h.MaxClusterSize),
-		setting.NotNegative("ClusterSelectionEpsilon", &h.ClusterSelectionEpsilon),
-		setting.OneOf("ClusterSelectionMethod", h.ClusterSelectionMethod, ExcessOfMass, Leaf))
-	h.MinClusterSize, h.Metric, h.ClusterSelectionMethod = cmp.Or(h.MinClusterSize, 5), metric.Name(), cmp.Or(h.ClusterSelectionMethod, ExcessOfMass)
-	h.MinSamples, h.Alpha = cmp.Or(h.MinSamples, h.MinClusterSize), cmp.Or(h.Alpha, 1)
-	switch {
-	case err != nil:
-	case h.MinClusterSize < 2:
-		err = &data.SettingError{Field: "MinClusterSize", Value: h.MinClusterSize, Want: "at least 2, or zero for the default"}
-	case !(h.Alpha >= 1e-6 && h.Alpha <= 1e6):
-		err = &data.SettingError{Field: "Alpha", Value: h.Alpha, Want: "from 1e-6 to 1e6, or zero for the default"}
-	case h.MaxClusterSize > 0 && h.ClusterSelectionMethod == Leaf:
-		err = &data.SettingError{Field: "MaxClusterSize", Value: h.MaxClusterSize, Want: `zero when ClusterSelectionMethod is "leaf"`}
-	case n < 2:
-		err = fmt.Errorf("%w: X has one row, and a hierarchy needs two", data.ErrInvalidInput)
-	case h.MinSamples > n:
-		err = &data.SettingError{Field: "MinSamples", Value: h.MinSamples, Want: fmt.Sprintf("at most %d, the number of rows", n)}
-	}
-	return h, metric, err
-}
-
 // stretch is Alpha for keys. Multiplying the core keys by it orders the edges as dividing the others
 // would, and leaves the searches exact.
 func (h HDBSCAN) stretch(metric ops.Metric) float64 {
@@ -95,46 +64,28 @@ func (h HDBSCAN) stretch(metric ops.Metric) float64 {
 
 // Fit clusters the rows of x, and keeps a copy of them to predict from. It takes [data.WithProgress].
 func (h HDBSCAN) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*HDBSCANModel, error) {
-	const method = "HDBSCAN.Fit"
-	m, err := h.fit(ctx, method, x, data.Options(opts...))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", method, err)
-	}
-	return m, nil
+	m := &HDBSCANModel{settings: h}
+	return estimator.Fit(ctx, m, "Fit", x, opts, m.fit)
 }
 
-func (h HDBSCAN) fit(ctx context.Context, method string, x mat.Matrix, given data.FitOptions) (*HDBSCANModel, error) {
-	if err := ranks.Refuse(given); err != nil {
-		return nil, err
-	}
-	input, err := data.FromMatrix(x)
-	if err != nil {
-		return nil, err
-	}
-	shape := matrix.Of(input).Shape()
-	h, metric, err := h.resolve(shape.Rows)
-	if err != nil {
-		return nil, err
-	}
-	if given.Weights != nil {
-		return nil, fmt.Errorf("%w: it does not weigh rows; leave out WithWeights", data.ErrInvalidInput)
-	}
-	m := &HDBSCANModel{settings: h}
-	m.placement, err = backend.RunDensity(ctx, method, input, metric, densityWork(shape, metric, h.MinSamples, 4), func(rows ops.Density) (err error) {
-		if m.corpus, err = backend.CopyCorpus(ctx, matrix.Of(input), metric); err != nil {
+func (m *HDBSCANModel) fit(ctx context.Context, p estimator.Problem) error {
+	h, metric := m.settings, estimator.Metric(m.settings.Metric)
+	return estimator.Solve(ctx, p, backend.Density(metric), densityWork(p.Shape, metric, h.MinSamples, 4), func(rows ops.Density) (err error) {
+		if m.corpus, err = backend.CopyCorpus(ctx, matrix.Of(p.Input.Own), metric); err != nil {
 			return err
 		}
-		given.Report("core distances", 0, 1)
+		m.rows = m.corpus.Rows.OnHost()
+		p.Report("core distances", 0, 1)
 		var near ops.Neighbors
-		if m.cores, near, err = h.coreKeys(ctx, rows, m.corpus.Rows.OnHost()); err != nil {
+		if m.cores, near, err = h.coreKeys(ctx, rows, m.rows); err != nil {
 			return err
 		}
-		given.Report("core distances", 1, 1)
+		p.Report("core distances", 1, 1)
 		floors := m.cores
 		if h.Alpha != 1 {
-			floors = floats.ScaleTo(make([]float64, shape.Rows), h.stretch(metric), m.cores)
+			floors = floats.ScaleTo(make([]float64, p.Rows), h.stretch(metric), m.cores)
 		}
-		branches, err := spanningTree(ctx, rows, floors, near, func(done int) { given.Report("spanning tree", done, shape.Rows-1) })
+		branches, err := spanningTree(ctx, rows, floors, near, func(done int) { p.Report("spanning tree", done, p.Rows-1) })
 		if err != nil {
 			return err
 		}
@@ -144,7 +95,6 @@ func (h HDBSCAN) fit(ctx context.Context, method string, x mat.Matrix, given dat
 		}
 		return err
 	})
-	return m, err
 }
 
 // densityWork is for a fit that searches all its rows this many times.

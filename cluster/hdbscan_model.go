@@ -6,35 +6,22 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // HDBSCANModel is the result of [HDBSCAN.Fit]. It never changes, holds no device memory, and is safe
 // for concurrent use. Its methods return copies.
 type HDBSCANModel struct {
-	settings  HDBSCAN
-	corpus    *backend.Corpus
-	cores     []float64 // the keys of the core distances
-	flat      flatClusters
-	placement accel.Placement
-}
-
-// Settings returns the settings of the fit, with their defaults filled in.
-func (m *HDBSCANModel) Settings() HDBSCAN { return query.OrZero(m).settings }
-
-// Placement returns where the model was fitted, and why.
-func (m *HDBSCANModel) Placement() accel.Placement { return query.OrZero(m).placement }
-
-// NFeaturesIn returns the number of columns that the model takes.
-func (m *HDBSCANModel) NFeaturesIn() int {
-	if m == nil || m.corpus == nil {
-		return 0
-	}
-	return m.corpus.Rows.Shape().Cols
+	fitted
+	settings HDBSCAN
+	rows     matrix.Host     // a copy of the training rows
+	corpus   *backend.Corpus // searches them
+	cores    []float64       // the keys of the core distances
+	flat     flatClusters
 }
 
 // NClusters returns the number of clusters.

@@ -4,13 +4,13 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
@@ -51,26 +51,13 @@ const (
 // Fit clusters the rows of x. It takes [data.WithWeights], [data.WithProgress] and
 // [data.WithCommunicator], with which the model's labels are those of this rank's rows.
 func (k KMeans) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*KMeansModel, error) {
-	const method = "KMeans.Fit"
-	chosen := data.Options(opts...)
-	model, err := ranks.Fit(ctx, method, k, chosen, func(g *ranks.Group) (*KMeansModel, error) {
-		model := new(KMeansModel)
-		p, err := newProblem(g, x, chosen)
-		if err == nil {
-			model.settings, err = k.resolve(ctx, p.cols)
+	m := &KMeansModel{settings: k}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error {
+		if err := enoughRows(p, m.settings.NClusters); err != nil {
+			return err
 		}
-		if k = model.settings; err == nil {
-			err = p.enoughRows(k.NClusters)
-		}
-		if err == nil {
-			model.centroids, err = p.solve(ctx, method, k.work(p.n, p.cols), k.bestRun)
-		}
-		return model, err
+		return m.solve(ctx, p, backend.KMeans(), m.settings.work(p.Rows, p.Cols), false, m.settings.bestRun)
 	})
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", method, err)
-	}
-	return model, nil
 }
 
 // bestRun returns the best of NInit runs.

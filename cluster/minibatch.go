@@ -11,6 +11,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
@@ -55,25 +57,17 @@ type MiniBatchKMeans struct {
 // Fit clusters the rows of x. It takes [data.WithProgress], and [data.WithWeights], in proportion to
 // which it draws the batches.
 func (k MiniBatchKMeans) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MiniBatchKMeansModel, error) {
-	const method = "MiniBatchKMeans.Fit"
-	model := new(MiniBatchKMeansModel)
-	p, err := newBatchProblem(x, opts)
-	if err == nil {
-		model.settings, err = k.resolve(ctx, p.cols)
-	}
-	if k = model.settings; err == nil {
-		err = p.enoughRows(k.NClusters)
-	}
-	if err == nil {
-		model.centroids, err = p.solve(ctx, method, k.fitWork(p.n, p.cols), func(p problem) (r run, err error) {
-			r, model.tally, err = k.fit(p)
+	m := &MiniBatchKMeansModel{settings: k}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error {
+		k := m.settings
+		if err := enoughRows(p, k.NClusters); err != nil {
+			return err
+		}
+		return m.solve(ctx, p, backend.KMeans().Unsplit(), k.fitWork(p.Rows, p.Cols), false, func(p problem) (r run, err error) {
+			r, m.tally, err = k.fit(p)
 			return r, err
 		})
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", method, err)
-	}
-	return model, nil
+	})
 }
 
 // PartialFit returns the model that previous becomes by learning from all the rows of batch, in one
@@ -86,36 +80,34 @@ func (k MiniBatchKMeans) Fit(ctx context.Context, x mat.Matrix, opts ...data.Fit
 //
 // After an error it returns previous, so that a bad batch loses nothing. It takes the options of Fit.
 func (k MiniBatchKMeans) PartialFit(ctx context.Context, previous *MiniBatchKMeansModel, batch mat.Matrix, opts ...data.FitOption) (*MiniBatchKMeansModel, error) {
-	const method = "MiniBatchKMeans.PartialFit"
-	model := new(MiniBatchKMeansModel)
-	p, err := newBatchProblem(batch, opts)
-	if err == nil && previous != nil {
-		err = query.Accepts(previous.cols, p.cols)
-	}
-	if err == nil {
-		model.settings, err = k.resolve(ctx, p.cols)
-	}
-	switch k = model.settings; {
-	case err != nil:
-	case previous == nil && k.InitCenters == nil:
-		err = p.enoughRows(k.NClusters)
-	case previous != nil && previous.clusters() != k.NClusters:
-		err = &data.SettingError{Field: "NClusters", Value: k.NClusters, Want: fmt.Sprintf("the previous model's, %d", previous.clusters())}
-	}
-	if err == nil {
-		expected := k
+	m := &MiniBatchKMeansModel{settings: k}
+	_, err := estimator.Fit(ctx, m, "PartialFit", batch, opts, func(ctx context.Context, p estimator.Problem) (err error) {
+		k, expected := m.settings, m.settings
 		if previous != nil {
-			expected.Init, p.resumes = "", true
+			expected.Init = "" // there is no seeding to pay for
+			if err = query.Accepts(previous.cols, p.Cols); err == nil && previous.clusters() != k.NClusters {
+				err = &data.SettingError{Field: "NClusters", Value: k.NClusters, Want: fmt.Sprintf("the previous model's, %d", previous.clusters())}
+			}
+		} else if k.InitCenters == nil {
+			err = enoughRows(p, k.NClusters)
 		}
-		model.centroids, err = p.solve(ctx, method, expected.work(p.n, p.cols, 1, p.n), func(p problem) (r run, err error) {
-			r, model.tally, err = k.learnOnce(p, previous)
+		if err != nil {
+			return err
+		}
+		return m.solve(ctx, p, backend.KMeans().Unsplit(), expected.work(p.Rows, p.Cols, 1, p.Rows), previous != nil, func(p problem) (r run, err error) {
+			r, m.tally, err = k.learnOnce(p, previous)
 			return r, err
 		})
-	}
+	})
 	if err != nil {
-		return previous, fmt.Errorf("%s: %w", method, err)
+		return previous, err
 	}
-	return model, nil
+	return m, nil
+}
+
+// seeder returns the KMeans that chooses its first centres in the same way.
+func (k MiniBatchKMeans) seeder() KMeans {
+	return KMeans{NClusters: k.NClusters, Init: k.Init, InitCenters: k.InitCenters, NInit: k.NInit}
 }
 
 func (k MiniBatchKMeans) maxSteps(n int) int {
@@ -211,7 +203,7 @@ func (k MiniBatchKMeans) newLearner(p problem, draw func(int) []int, random *ran
 		var centers []float64
 		var judged ops.Assignment
 		err := sample(draw(size), func(p problem) (err error) {
-			centers, err = k.shared().firstCenters(p, random)
+			centers, err = k.seeder().firstCenters(p, random)
 			return err
 		})
 		if err == nil && k.NInit > 1 {

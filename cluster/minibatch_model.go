@@ -1,83 +1,59 @@
 package cluster
 
 import (
-	"context"
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
 
-	"gonum.org/v1/gonum/mat"
-
-	"github.com/gpuaccel/gpuaccel/accel"
-	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
 )
 
 // MiniBatchKMeansModel is the result of [MiniBatchKMeans.Fit] or [MiniBatchKMeans.PartialFit]. It
 // never changes, holds no device memory, and is safe for concurrent use. Its methods return copies.
 //
 // After PartialFit, its labels and inertia are those of the last batch. With NoLabels it has no
-// labels, and its inertia is estimated from the batches.
+// labels, and its inertia is estimated from the batches. A loaded model goes on learning exactly as the
+// saved one would.
 type MiniBatchKMeansModel struct {
 	centroids
 	tally
 	settings MiniBatchKMeans
 }
 
-// Settings returns the settings of the fit, with their defaults filled in.
-func (m *MiniBatchKMeansModel) Settings() MiniBatchKMeans {
-	m = query.OrZero(m)
-	k := m.settings
-	k.MaxNoImprovement, k.ReassignmentRatio = setting.Clone(k.MaxNoImprovement), setting.Clone(k.ReassignmentRatio)
-	k.InitCenters = cloneMatrix(k.InitCenters)
-	return k
-}
-
-// ClusterCenters returns the centres, one a row. They are float64 whatever the input was.
-func (m *MiniBatchKMeansModel) ClusterCenters() *mat.Dense { return m.shared().denseCenters() }
-
-// Labels returns the cluster of each training row: what Predict gives for it.
-func (m *MiniBatchKMeansModel) Labels() []int { return m.shared().outcome.IntLabels() }
-
-// Inertia returns the weighted sum of squared distances from the training rows to their centres.
-func (m *MiniBatchKMeansModel) Inertia() float64 { return m.shared().outcome.Inertia }
-
-// NIter returns the number of passes over the data.
-func (m *MiniBatchKMeansModel) NIter() int { return m.shared().iterations }
-
-// Converged reports whether the fit met its stopping rule, rather than ending at MaxIter.
-func (m *MiniBatchKMeansModel) Converged() bool { return m.shared().converged }
-
-// NFeaturesIn returns the number of columns that the model takes.
-func (m *MiniBatchKMeansModel) NFeaturesIn() int { return m.shared().cols }
-
-// Placement returns where the model was fitted, and why.
-func (m *MiniBatchKMeansModel) Placement() accel.Placement { return m.shared().placement }
-
 // NSteps returns the number of batches that the model has learnt from.
 func (m *MiniBatchKMeansModel) NSteps() int { return query.OrZero(m).steps }
 
-func (m *MiniBatchKMeansModel) shared() *centroids { return &query.OrZero(m).centroids }
-
-// Predict is as [KMeansModel.Predict].
-func (m *MiniBatchKMeansModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
-	return m.shared().predict(ctx, "MiniBatchKMeans.Predict", x)
-}
-
-// PredictRow is as [KMeansModel.PredictRow].
-func (m *MiniBatchKMeansModel) PredictRow(x []float64) (int, error) {
-	return predictRow(m.shared(), "MiniBatchKMeans.PredictRow", x)
-}
-
-// PredictRow32 is PredictRow for float32.
-func (m *MiniBatchKMeansModel) PredictRow32(x []float32) (int, error) {
-	return predictRow(m.shared(), "MiniBatchKMeans.PredictRow32", x)
-}
-
-// Transform is as [KMeansModel.Transform].
-func (m *MiniBatchKMeansModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
-	return m.shared().transform(ctx, "MiniBatchKMeans.Transform", x)
-}
-
-// Score is as [KMeansModel.Score].
-func (m *MiniBatchKMeansModel) Score(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (float64, error) {
-	return m.shared().score(ctx, "MiniBatchKMeans.Score", x, data.Options(opts...))
+func (m *MiniBatchKMeansModel) describe() estimator.Spec {
+	s := &m.settings
+	spec := m.centroids.describe(seedingSettings{&s.NClusters, &s.Init, &s.InitCenters, &s.NInit, 3})
+	spec.Supports = estimator.Weights | estimator.Streaming
+	spec.Params = append(spec.Params, param.List{
+		{Name: "max_iter", Field: &s.MaxIter, Default: 100, Range: param.Positive},
+		{Name: "tol", Field: &s.Tol, Range: param.NotNegative},
+		param.RandomState(&s.RandomState),
+		{Name: "batch_size", Field: &s.BatchSize, Default: 1024, Range: param.Positive},
+		{Name: "init_size", Field: &s.InitSize, Range: param.Positive, Also: param.OrNull()},
+		{Name: "max_no_improvement", Field: &s.MaxNoImprovement, Default: 10, Range: param.NotNegative, Also: []param.Spelling{{Value: math.MaxInt}}},
+		{Name: "reassignment_ratio", Field: &s.ReassignmentRatio, Default: 0.01, Range: param.NotNegative},
+		{Name: "compute_labels", Field: &s.NoLabels, Inverted: true},
+	}...)
+	spec.State = append(spec.State, estimator.PlacementAt(&m.placement), estimator.Vector("counts", &m.counts).Hidden(),
+		estimator.Scalar("n_steps", &m.steps), estimator.Scalar("n_since_last_reassign", &m.sinceReassign).Hidden())
+	spec.Restore = func() error {
+		if m.steps < 1 || m.sinceReassign < 0 {
+			return fmt.Errorf("it took %d steps, and has seen %d rows since it last moved a centre", m.steps, m.sinceReassign)
+		}
+		return cmp.Or(m.restore(s.NClusters, s.MaxIter), estimator.CheckVector("counts", m.counts, s.NClusters, 0))
+	}
+	adviseOnSeeding := spec.Advise
+	spec.Advise = func(wantsResult bool) (string, error) {
+		if s.NoLabels && wantsResult {
+			return "", errors.New("--result needs the labels, and compute_labels is false")
+		}
+		return adviseOnSeeding(wantsResult)
+	}
+	return spec
 }

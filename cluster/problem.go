@@ -5,74 +5,50 @@ import (
 	"fmt"
 	"math"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // problem is the data that one fit runs on.
 type problem struct {
-	input   ranks.Input
-	n, cols int // over all ranks
+	group   *ranks.Group // nil for a process that fits alone
+	n, cols int          // over all ranks
 	weights *ops.Weights
 	report  func(stage string, done, total int)
-	batches bool
-	resumes bool       // the centres come from earlier rows, so these alone need not be told apart
-	rows    ops.KMeans // set while it is being solved
+	rows    ops.KMeans
 }
 
-func newProblem(g *ranks.Group, x mat.Matrix, opts data.FitOptions) (p problem, err error) {
-	if p.input, err = g.Open(x); err != nil {
-		return p, err
-	}
-	p.n, p.cols, p.report = p.input.Shape.Rows, p.input.Shape.Cols, opts.Report
-	p.weights, err = p.input.Weights(opts.Weights)
-	return p, err
-}
-
-// newBatchProblem is for an algorithm that takes subsets of the rows.
-func newBatchProblem(x mat.Matrix, opts []data.FitOption) (p problem, err error) {
-	chosen := data.Options(opts...)
-	if err = ranks.Refuse(chosen); err == nil {
-		p, err = newProblem(nil, x, chosen)
-	}
-	p.batches = true
-	return p, err
-}
-
-func (p problem) enoughRows(clusters int) error {
-	if clusters > p.n {
-		return &data.SettingError{Field: "NClusters", Value: clusters, Want: fmt.Sprintf("at most the number of rows in X, %d", p.n)}
+func enoughRows(p estimator.Problem, clusters int) error {
+	if clusters > p.Rows {
+		return &data.SettingError{Field: "NClusters", Value: clusters, Want: fmt.Sprintf("at most the number of rows in X, %d", p.Rows)}
 	}
 	return nil
 }
 
-// solve runs an algorithm, which may be started more than once, on the back end that accel chooses.
-func (p problem) solve(ctx context.Context, method string, work dispatch.Work, algorithm func(problem) (run, error)) (m centroids, err error) {
-	m.cols = p.cols
-	serve := backend.RunAcross
-	if p.batches {
-		serve = backend.RunWhole
-	}
-	m.placement, err = serve(ctx, method, p.input, work, func(rows ops.KMeans) error {
+// solve takes its centres from an algorithm, which may be started more than once. resumes says that the
+// algorithm goes on from earlier rows, so that these may all be too small to tell apart.
+func (m *centroids) solve(ctx context.Context, p estimator.Problem, op backend.Op[ops.KMeans], work dispatch.Work, resumes bool,
+	algorithm func(problem) (run, error),
+) error {
+	err := estimator.Solve(ctx, p, op, work, func(rows ops.KMeans) error {
 		magnitudes, err := rows.Magnitudes()
-		if err == nil && !p.resumes {
+		if err == nil && !resumes {
 			err = magnitudes.CheckFit()
 		}
-		if p.rows = rows; err == nil {
-			m.run, err = algorithm(p)
+		if err == nil {
+			m.run, err = algorithm(problem{rows: rows, group: p.Input.Group, n: p.Rows, cols: p.Cols, weights: p.Weights, report: p.Report})
 		}
 		return err
 	})
 	if err == nil {
 		m.outcome.Labels = ops.Narrowest(m.outcome.Labels, m.clusters())
-		m.outcome.Inertia, err = unscaleInertia(m.outcome.Inertia, p.weights)
+		m.outcome.Inertia, err = unscaleInertia(m.outcome.Inertia, p.Weights)
 	}
-	return m, err
+	return err
 }
 
 // subset calls use with the listed rows, unweighted.

@@ -36,7 +36,7 @@ func (p problem) drawRows(count int, random *rand.Rand) []int {
 	for ; clocks < p.weights.Positive; clocks++ {
 		random.ExpFloat64()
 	}
-	drawn, err := p.input.Group.Best(ranking.Best(), count, nil)
+	drawn, err := p.group.Best(ranking.Best(), count, nil)
 	for err == nil && len(rows) < count { // the next use of the rows reports a failure
 		rows = append(rows, drawn[len(rows)%len(drawn)].Row)
 	}

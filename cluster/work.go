@@ -59,7 +59,7 @@ func (k MiniBatchKMeans) work(n, cols, steps, batch int) dispatch.Work {
 	step := stepWork(batch, cols, k.NClusters).Plus(dispatch.Work{
 		Scan: 3 * dispatch.Scan(batch, cols), Syncs: 8, TransferBytes: 16 * float64(k.NClusters) * float64(cols),
 	})
-	seeding := k.shared().seedingWork(k.initSize(n), cols).Times(float64(k.NInit))
+	seeding := k.seeder().seedingWork(k.initSize(n), cols).Times(float64(k.NInit))
 	return step.Times(float64(steps)).Plus(seeding).Plus(assignWork(n, cols, k.NClusters))
 }
 

@@ -10,8 +10,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -32,28 +32,19 @@ type PCA struct {
 // Fit finds the components of x. It takes [data.WithProgress], [data.WithCommunicator] and [data.WithWeights].
 // A weight is the number of times that its row counts, so the weights must add up to more than 1.
 func (p PCA) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*PCAModel, error) {
-	model, _, err := transformer.Fit(ctx, p, x, opts, false, p.plan)
-	return model, err
+	m := &PCAModel{settings: p}
+	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
 // FitTransform is Fit and then [PCAModel.Transform] of x, with one upload.
 func (p PCA) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*PCAModel, *data.Matrix, error) {
-	return transformer.Fit(ctx, p, x, opts, true, p.plan)
+	m := &PCAModel{settings: p}
+	return transformer.FitTransform(ctx, m, x, opts, m.plan)
 }
 
-func (p PCA) check() error {
-	switch {
-	case !(p.VarianceFraction >= 0 && p.VarianceFraction < 1):
-		return &data.SettingError{Field: "VarianceFraction", Value: p.VarianceFraction, Want: "between 0 and 1, or zero to keep NComponents"}
-	case p.VarianceFraction > 0 && p.NComponents != 0:
-		return &data.SettingError{Field: "NComponents", Value: p.NComponents, Want: "zero when VarianceFraction is set"}
-	default:
-		return setting.Count("NComponents", p.NComponents)
-	}
-}
-
-func (p PCA) plan(ctx context.Context, problem transformer.Problem, m *PCAModel) (transformer.Plan, error) {
-	if err := cmp.Or(p.check(), checkCount(p.NComponents, problem)); err != nil {
+func (m *PCAModel) plan(ctx context.Context, problem estimator.Problem) (transformer.Plan, error) {
+	p := m.settings
+	if err := checkCount(p.NComponents, problem); err != nil {
 		return transformer.Plan{}, err
 	}
 	weight := centred.Weight(problem.Weights, 0, problem.Rows)
@@ -63,10 +54,10 @@ func (p PCA) plan(ctx context.Context, problem transformer.Problem, m *PCAModel)
 			data.ErrInvalidInput, m.samples)
 	}
 	count := cmp.Or(p.NComponents, min(problem.Rows, problem.Cols))
-	if m.settings = p; p.VarianceFraction == 0 {
+	if p.VarianceFraction == 0 {
 		m.settings.NComponents = count
 	}
-	return m.plan(problem, count, func(x ops.Matrix) error {
+	return m.planFor(problem, count, func(x ops.Matrix) error {
 		s := &solver{Problem: problem, ctx: ctx, x: x, centre: true, count: count, fraction: p.VarianceFraction}
 		axes, rest, err := s.solve()
 		if err != nil {

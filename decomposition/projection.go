@@ -10,10 +10,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
@@ -21,27 +19,27 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// projection is what both models are.
+// projection is what the models of PCA and TruncatedSVD share: a linear map onto count components.
 type projection struct {
-	count, cols                     int
+	fitted
+	count                           int
 	components, mean                []float64
 	variance, ratio, singularValues []float64
-	placement                       accel.Placement
 
 	forward ops.Affine
 	scales  []float64 // that whitening divides the outputs by
 }
 
-func checkCount(count int, p transformer.Problem) error {
+func checkCount(count int, p estimator.Problem) error {
 	if most := min(p.Rows, p.Cols); count > most {
 		return &data.SettingError{Field: "NComponents", Value: count, Want: fmt.Sprintf("at most the lesser of the rows and columns of X, %d", most)}
 	}
-	return setting.Count("NComponents", count)
+	return nil
 }
 
 // adopt takes a solver's axes, whose spreads are variances once divided by this scaled weight.
 func (m *projection) adopt(s *solver, axes []axis, divisor float64) error {
-	m.count, m.cols, m.components = len(axes), s.Cols, make([]float64, 0, len(axes)*s.Cols)
+	m.count, m.components = len(axes), make([]float64, 0, len(axes)*s.Cols)
 	m.variance, m.ratio, m.singularValues = nil, nil, nil
 	total := cmp.Or(sum(s.columnSpreads), math.Inf(1))
 	for _, a := range axes {
@@ -64,14 +62,8 @@ func unitWeight(weights *ops.Weights) float64 {
 }
 
 // setComponents copies components that were found elsewhere.
-func (m *projection) setComponents(components mat.Matrix) error {
-	input, err := data.FromMatrix(components)
-	if err != nil {
-		return fmt.Errorf("components: %w", err)
-	}
-	values, err := data.ToSlice[float64](context.Background(), input)
-	m.count, m.cols = input.Dims()
-	m.components = slices.Clone(values)
+func (m *projection) setComponents(components mat.Matrix) (err error) {
+	m.components, m.count, m.cols, err = estimator.HostCopy(context.Background(), "components", components)
 	return err
 }
 
@@ -82,9 +74,9 @@ func (m *projection) check() error {
 	}
 	return cmp.Or(
 		valid.Check("components", matrix.HostOf(m.count, m.cols, m.cols, m.components)),
-		transformer.Optional("explained variance", m.variance, m.count, 0),
-		transformer.Optional("explained variance ratio", m.ratio, m.count, 0),
-		transformer.Optional("singular values", m.singularValues, m.count, 0),
+		estimator.CheckOptional("explained variance", m.variance, m.count, 0),
+		estimator.CheckOptional("explained variance ratio", m.ratio, m.count, 0),
+		estimator.CheckOptional("singular values", m.singularValues, m.count, 0),
 	)
 }
 
@@ -101,36 +93,50 @@ func (m *projection) prepare(whiten bool) {
 	}
 }
 
-func (m *projection) plan(p transformer.Problem, count int, fit func(ops.Matrix) error) transformer.Plan {
+func (m *projection) planFor(p estimator.Problem, count int, fit func(ops.Matrix) error) transformer.Plan {
 	return transformer.Plan{
 		Work: fitWork(p, count), TransformWork: transformer.MapWork(p.Shape, count, p.Cols),
-		Fit: fit, Transform: m.project, Placement: &m.placement,
+		Fit: fit, Transform: m.project,
 	}
 }
 
-func (m *projection) arrays() []modelfile.Array {
-	return []modelfile.Array{
-		modelfile.Bind("components", &m.components, &m.count, &m.cols),
-		modelfile.Bind("explained_variance", &m.variance),
-		modelfile.Bind("explained_variance_ratio", &m.ratio),
-		modelfile.Bind("singular_values", &m.singularValues),
+func (m *projection) state() []estimator.Attribute {
+	return []estimator.Attribute{
+		estimator.Matrix("components", &m.components, &m.count, &m.cols),
+		estimator.Vector("explained_variance", &m.variance),
+		estimator.Vector("explained_variance_ratio", &m.ratio),
+		estimator.Vector("singular_values", &m.singularValues),
 	}
 }
 
-func (m *projection) denseComponents() *mat.Dense {
-	if m.cols == 0 {
-		return new(mat.Dense)
-	}
-	return mat.NewDense(m.count, m.cols, slices.Clone(m.components))
-}
+// Components returns the axes, one in each row, by decreasing singular value. Those of a fit are
+// orthonormal, and the entry of greatest magnitude in each is positive.
+func (m *projection) Components() *mat.Dense { return estimator.DenseCopy(m.components, m.count) }
+
+// NComponents returns the number of components.
+func (m *projection) NComponents() int { return m.count }
+
+// ExplainedVariance returns the variance of the training rows along each component. With n rows, PCA
+// divides by n - 1 and TruncatedSVD by n.
+func (m *projection) ExplainedVariance() []float64 { return slices.Clone(m.variance) }
+
+// ExplainedVarianceRatio returns each component's share of the total variance, or zeros if there is none.
+func (m *projection) ExplainedVarianceRatio() []float64 { return slices.Clone(m.ratio) }
+
+// SingularValues returns the length of the training rows' coordinates along each component.
+func (m *projection) SingularValues() []float64 { return slices.Clone(m.singularValues) }
 
 func (m *projection) project(x ops.Matrix) (*matrix.Storage, error) { return x.Transform(m.forward) }
 
-func (m *projection) transform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
+// Transform returns the coordinates of the rows of x along the components, in the precision of x. PCA centres
+// the rows first, and TruncatedSVD does not. If x is a device matrix and the call runs on the GPU, so is the
+// result, and the caller closes it.
+func (m *projection) Transform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
 	return transformer.Transform(ctx, method, x, m.cols, m.count, m.cols, m.project)
 }
 
-func (m *projection) inverse(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
+// InverseTransform returns the rows whose coordinates are x, and is otherwise as Transform.
+func (m *projection) InverseTransform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
 	return transformer.Transform(ctx, method, x, m.count, m.cols, m.count, func(x ops.Matrix) (*matrix.Storage, error) {
 		coef := make([]float64, len(m.components))
 		for i, scale := range m.scales {
@@ -140,6 +146,17 @@ func (m *projection) inverse(ctx context.Context, method string, x mat.Matrix) (
 		}
 		return x.Transform(ops.Affine{Coef: coef, Bias: ops.OrZeros(m.mean, m.cols)})
 	})
+}
+
+// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation.
+// dst has a place for each component, and does not overlap x.
+func (m *projection) TransformRow(method string, dst, x []float64) error {
+	return transformRow(m, method, dst, x)
+}
+
+// TransformRow32 is TransformRow for float32.
+func (m *projection) TransformRow32(method string, dst, x []float32) error {
+	return transformRow(m, method, dst, x)
 }
 
 func transformRow[T matrix.Float](m *projection, method string, dst, x []T) error {

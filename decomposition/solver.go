@@ -10,15 +10,15 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // solver finds the leading right singular vectors of the weighted rows, from their Gram matrix.
 type solver struct {
-	transformer.Problem
+	estimator.Problem
 	ctx      context.Context
 	x        ops.Matrix
 	centre   bool    // as PCA does, which also needs the squares that are left over
@@ -109,7 +109,7 @@ func (s *solver) choose(squares []float64) (needed int) {
 }
 
 // fitWork leaves out the eigenproblem, which the CPU solves either way.
-func fitWork(p transformer.Problem, count int) dispatch.Work {
+func fitWork(p estimator.Problem, count int) dispatch.Work {
 	rows, cols, k := float64(p.Rows), float64(p.Cols), float64(count)
 	if p.Cols > p.Rows {
 		return dispatch.Work{Scan: 2 * dispatch.Scan(p.Rows, p.Cols), ProductFlops: rows * cols * (rows + 4*k), Syncs: 8, TransferBytes: 8 * (rows*rows + 2*k*cols)}

@@ -11,6 +11,8 @@
 // Calls run on the CPU until acceleration is turned on, with GPUACCEL_ENABLED=1 or package accel.
 package estimators
 
+//go:generate go run ../internal/estimator/gen ..
+
 import (
 	"context"
 	"encoding"

@@ -20,11 +20,43 @@ const (
 const maxNesting = 16
 
 // savedSteps holds each step as a whole file of its own.
-type savedSteps struct{ first, last []byte }
+type savedSteps struct {
+	first, last []byte
+	// The Go type of a step from outside the library, whose bytes do not say what they are.
+	types struct {
+		First string `json:"first_type,omitempty"`
+		Last  string `json:"last_type,omitempty"`
+	}
+}
+
+// thirdPartyType returns the type of a step whose bytes are not a model file, and otherwise "".
+func thirdPartyType(step any, encoded []byte) string {
+	if modelfile.HasMagic(encoded) {
+		return ""
+	}
+	return fmt.Sprintf("%T", step)
+}
+
+// decodeStep is decode, with an error that says which step failed. goType is empty if the file has none.
+func decodeStep[M any](depth int, position, goType string, encoded []byte) (M, error) {
+	step, err := decode[M](depth, encoded)
+	switch {
+	case err != nil && len(encoded) > 0 && !modelfile.HasMagic(encoded) && !isThirdParty[M]():
+		what := "not one of gpuaccel's models"
+		if goType != "" {
+			what = fmt.Sprintf("a %.200s, which is %s", goType, what)
+		}
+		return step, fmt.Errorf("its %s step is %s, so it loads only as a pipeline type that names that step's type (the step is %w)", position, what, err)
+	case err != nil:
+		return step, fmt.Errorf("its %s step: %w", position, err)
+	default:
+		return step, nil
+	}
+}
 
 func (s *savedSteps) contents(name string) modelfile.Contents {
 	return modelfile.Contents{
-		Estimator: name, Params: &struct{}{}, Attributes: &struct{}{},
+		Estimator: name, Params: &struct{}{}, Attributes: &s.types,
 		Arrays: []modelfile.Array{modelfile.Bind("first", &s.first), modelfile.Bind("last", &s.last)},
 	}
 }
@@ -68,6 +100,7 @@ func (s *steps[T, M]) marshal(name string, depth int) (encoded []byte, err error
 	if err != nil {
 		return nil, fmt.Errorf("Pipeline.MarshalBinary: %w", err)
 	}
+	saved.types.First, saved.types.Last = thirdPartyType(s.first, saved.first), thirdPartyType(s.last, saved.last)
 	return modelfile.Encode(saved.contents(name))
 }
 
@@ -83,10 +116,10 @@ func (s *steps[T, M]) unmarshal(name string, depth int, encoded []byte) (err err
 		err = modelfile.Decode(encoded, saved.contents(name))
 	}
 	if err == nil {
-		loaded.first, err = decode[T](depth+1, saved.first)
+		loaded.first, err = decodeStep[T](depth+1, "first", saved.types.First, saved.first)
 	}
 	if err == nil {
-		loaded.last, err = decode[M](depth+1, saved.last)
+		loaded.last, err = decodeStep[M](depth+1, "last", saved.types.Last, saved.last)
 	}
 	if err != nil {
 		return fmt.Errorf("Pipeline.UnmarshalBinary: %w", err)

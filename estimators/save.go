@@ -9,17 +9,22 @@ import (
 	"reflect"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/catalog"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/sys/atomicfile"
 )
 
 // Why a model file cannot be read. Errors from [Load] and from UnmarshalBinary match one with [errors.Is].
 var (
-	ErrNotAModelFile = modelfile.ErrForeign
-	ErrTruncatedFile = modelfile.ErrTruncated
-	ErrDamagedFile   = modelfile.ErrDamaged
-	ErrNewerFile     = modelfile.ErrNewer
+	ErrNotAModelFile = errForeign
+	ErrTruncatedFile = errTruncated
+	ErrDamagedFile   = errDamaged
+	ErrNewerFile     = errNewer
 )
+
+// These are defined where they arise. The aliases keep internal names out of go doc.
+var errForeign, errTruncated, errDamaged, errNewer = modelfile.ErrForeign, modelfile.ErrTruncated, modelfile.ErrDamaged, modelfile.ErrNewer
 
 // Save writes a model or a pipeline to a file, which any build on any machine can load. The path holds
 // either the whole file or what it held before.
@@ -43,13 +48,20 @@ func Save(path string, model encoding.BinaryMarshaler) error {
 //	model, err := estimators.Load[*estimators.KMeansModel](path)
 //	classifier, err := estimators.Load[estimators.Predictor[[]int]](path)
 //	whatever, err := estimators.Load[estimators.Model](path)
+//
+// A model of your own loads only by its type, through its UnmarshalBinary, and so does a pipeline that holds one.
 func Load[M any](path string) (model M, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return model, fmt.Errorf("Load: %w", err)
 	}
 	defer file.Close()
-	encoded, _, err := modelfile.Read(file)
+	var encoded []byte
+	if isThirdParty[M]() {
+		encoded, err = io.ReadAll(file)
+	} else {
+		encoded, _, err = modelfile.Read(file)
+	}
 	if err == nil {
 		model, err = decode[M](0, encoded)
 	}
@@ -57,6 +69,19 @@ func Load[M any](path string) (model M, err error) {
 		return model, fmt.Errorf("Load %s: %w", path, err)
 	}
 	return model, nil
+}
+
+// isThirdParty reports whether M is a model from outside the library, whose file may be in any format.
+func isThirdParty[M any]() bool {
+	var model M
+	switch any(model).(type) {
+	case estimator.Model, nestable:
+		return false
+	case encoding.BinaryUnmarshaler:
+		return true
+	default:
+		return false
+	}
 }
 
 func decode[M any](depth int, encoded []byte) (none M, err error) {
@@ -87,11 +112,16 @@ func decode[M any](depth int, encoded []byte) (none M, err error) {
 // blankFor returns a zero model of the type that a file holds.
 func blankFor(encoded []byte) (Model, error) {
 	_, name, err := modelfile.Read(bytes.NewReader(encoded))
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
+	case name == pipelineName:
+		return new(PipelineModel[Transformer, Model]), nil
+	case name == classifierName:
+		return new(SupervisedPipelineModel[[]int, Transformer, Predictor[[]int]]), nil
+	case name == regressorName:
+		return new(SupervisedPipelineModel[[]float64, Transformer, Predictor[[]float64]]), nil
+	default:
+		return catalog.New(name)
 	}
-	if model := blank(name); model != nil {
-		return model, nil
-	}
-	return nil, fmt.Errorf("%w: it holds a %.40q model, which this release does not have; upgrade gpuaccel", ErrNewerFile, name)
 }

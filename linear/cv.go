@@ -61,20 +61,20 @@ type ElasticNetCV struct {
 
 // Fit chooses a penalty, and regresses y on all the rows of x with it.
 func (s RidgeCV) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*RidgeCVModel, error) {
-	return fitRegressor[RidgeCVModel](ctx, s, "Fit", x, oneTarget(y), opts)
+	return fitRegressor(ctx, &RidgeCVModel{settings: s}, "Fit", x, oneTarget(y), opts)
 }
 
 // FitMulti is Fit for each column of y, with the one penalty that is best on average.
 func (s RidgeCV) FitMulti(ctx context.Context, x, y mat.Matrix, opts ...data.FitOption) (*RidgeCVModel, error) {
-	return fitRegressor[RidgeCVModel](ctx, s, "FitMulti", x, manyTargets(ctx, y), opts)
+	return fitRegressor(ctx, &RidgeCVModel{settings: s}, "FitMulti", x, manyTargets(ctx, y), opts)
 }
 
 // Fit chooses a penalty, and regresses y on all the rows of x with it.
 func (s LassoCV) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*LassoCVModel, error) {
-	return fitRegressor[LassoCVModel](ctx, s, "Fit", x, oneTarget(y), opts)
+	return fitRegressor(ctx, &LassoCVModel{settings: s}, "Fit", x, oneTarget(y), opts)
 }
 
 // Fit chooses a penalty, and regresses y on all the rows of x with it.
 func (s ElasticNetCV) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*ElasticNetCVModel, error) {
-	return fitRegressor[ElasticNetCVModel](ctx, s, "Fit", x, oneTarget(y), opts)
+	return fitRegressor(ctx, &ElasticNetCVModel{settings: s}, "Fit", x, oneTarget(y), opts)
 }

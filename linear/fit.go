@@ -1,7 +1,6 @@
 package linear
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/lsq"
@@ -54,52 +54,57 @@ func hostMatrix(ctx context.Context, name string, m mat.Matrix) (host matrix.Hos
 	return host, nil
 }
 
-func fitRegressor[M modelOf[S], S regressor[S]](ctx context.Context, s S, method string, x mat.Matrix, y targetReader, opts []data.FitOption) (*M, error) {
-	method, r := s.name()+"."+method, s.recipe()
-	chosen := data.Options(opts...)
-	f, err := ranks.Fit(ctx, method, s, chosen, func(g *ranks.Group) (regression, error) { return r.fit(ctx, method, g, x, y, chosen) })
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", method, err)
-	}
-	return &M{model[S]{f, s.from(r)}}, nil
+// recipe is any regressor's resolved settings. Those that it lacks are zero.
+type recipe struct {
+	NoIntercept, Positive bool
+	Alpha, L1Ratio        *float64
+	MaxIter               int
+	Tol                   *float64
+	CV, NAlphas           int
+	L1Ratios, Alphas      []float64
+	Eps                   float64
 }
 
-func (r recipe) fit(ctx context.Context, method string, g *ranks.Group, x mat.Matrix, y targetReader, opts data.FitOptions) (f regression, err error) {
-	input, err := g.OpenMatrix(x)
-	if err = cmp.Or(err, r.check()); err != nil {
-		return f, err
-	}
-	p := regress.Problem{Request: centred.Request{Rows: input.Shape.Rows, SideData: input.SideData, Uncentred: !r.FitIntercept}, Shape: input.Shape, Method: method}
-	if p.Targets, err = y(input.OwnRows()); err == nil && input.SideData != g {
-		err = centred.CheckTargets(p.Targets) // while it is known whose they are
+// descends tells the objective of ElasticNet, which coordinate descent solves, from that of Ridge.
+func (r recipe) descends() bool { return r.Tol != nil }
+
+func fitRegressor[M regressor](ctx context.Context, m M, method string, x mat.Matrix, y targetReader, opts []data.FitOption) (M, error) {
+	return estimator.Fit(ctx, m, method, x, opts, func(ctx context.Context, p estimator.Problem) error {
+		f, r := m.parts()
+		problem, err := r.problem(p, y)
+		if err != nil {
+			return err
+		}
+		return estimator.Solve(ctx, p, backend.Matrix(), r.work(problem), func(x ops.Matrix) (err error) {
+			*f, err = r.solve(ctx, x, problem, p.Report)
+			return err
+		})
+	})
+}
+
+// problem adds the targets and folds to the input.
+func (r recipe) problem(given estimator.Problem, y targetReader) (p regress.Problem, err error) {
+	input := given.Input
+	p = regress.Problem{Request: centred.Request{Rows: given.Rows, SideData: input.SideData, Uncentred: r.NoIntercept}, Shape: given.Shape, Method: given.Method}
+	if p.Targets, err = y(input.OwnRows()); err == nil && input.SideData != input.Group {
+		err = centred.CheckTargets(p.Targets) // before they are gathered, so that the error names this rank
 	}
 	if err == nil {
 		p.Targets, err = input.Targets(p.Targets)
 	}
-	if err != nil {
-		return f, err
+	if p.Weights = given.Weights; err == nil {
+		p.FoldEnds, err = r.foldEnds(p)
 	}
-	if p.Weights, err = input.Weights(opts.Weights); err != nil {
-		return f, err
-	}
-	if p.FoldEnds, err = r.foldEnds(p); err != nil {
-		return f, err
-	}
-	placement, err := backend.RunMatrixAcross(ctx, method, input, r.work(p), func(m ops.Matrix) (err error) {
-		f, err = r.solve(ctx, m, p, opts)
-		return err
-	})
-	f.placement = placement
-	return f, err
+	return p, err
 }
 
-func (r recipe) solve(ctx context.Context, m ops.Matrix, p regress.Problem, opts data.FitOptions) (f regression, err error) {
-	opts.Report("summing", 0, 1)
+func (r recipe) solve(ctx context.Context, m ops.Matrix, p regress.Problem, report func(stage string, done, total int)) (f regression, err error) {
+	report("summing", 0, 1)
 	solver, err := regress.Open(ctx, m, p)
 	if err != nil {
 		return f, err
 	}
-	opts.Report("summing", 1, 1)
+	report("summing", 1, 1)
 	f.alpha, f.l1Ratio = r.fixedPenalty()
 	converged := true
 	if r.CV > 0 {
@@ -107,14 +112,14 @@ func (r recipe) solve(ctx context.Context, m ops.Matrix, p regress.Problem, opts
 			return f, err
 		}
 		f.alpha, f.l1Ratio = r.best(f.validation)
-		opts.Report("validating", 1, 1)
+		report("validating", 1, 1)
 	}
 	fit, err := solver.Fit(regress.Scaled(r.penalty(f.alpha, f.l1Ratio), r.penaltyScale(solver)), r.stop())
 	if err != nil {
 		return f, err
 	}
-	opts.Report("solving", 1, 1)
-	f.Affine, f.iterations, f.gap, f.converged = fit.Affine, fit.Iterations, fit.Gap, fit.Converged && converged
+	report("solving", 1, 1)
+	f.affine, f.iterations, f.gap, f.converged = fit.Affine, fit.Iterations, fit.Gap, fit.Converged && converged
 	return f, f.check()
 }
 

@@ -38,10 +38,8 @@ func (c weighedClasses) perWeight(v float64) float64 {
 	return v / c.total
 }
 
-func (l LogisticRegression) weighClasses(input ranks.Input, y []int, sampleWeights []float64) (c weighedClasses, err error) {
-	if c.given, err = input.Weights(sampleWeights); err != nil {
-		return c, err
-	}
+func (l LogisticRegression) weighClasses(input ranks.Input, y []int, sampleWeights *ops.Weights) (c weighedClasses, err error) {
+	c.given = sampleWeights
 	if y, err = input.Labels(y); err != nil {
 		return c, err
 	}

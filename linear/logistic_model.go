@@ -2,19 +2,14 @@ package linear
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
-	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/linear/internal/logistic"
 	"github.com/gpuaccel/gpuaccel/metrics"
@@ -25,19 +20,10 @@ import (
 //
 // With two classes it has one output, the log odds of the second. With more it has one for each.
 type LogisticRegressionModel struct {
-	settings  LogisticRegression
-	classes   []int
-	cols      int
-	solution  logistic.Solution
-	placement accel.Placement
-}
-
-// Settings returns the settings of the fit, with their defaults filled in.
-func (m *LogisticRegressionModel) Settings() LogisticRegression {
-	m = query.OrZero(m)
-	l := m.settings
-	l.Tol, l.ClassWeight = setting.Clone(l.Tol), maps.Clone(l.ClassWeight)
-	return l
+	fitted
+	settings LogisticRegression
+	classes  []int
+	solution logistic.Solution
 }
 
 // Classes returns the labels, in increasing order.
@@ -45,10 +31,8 @@ func (m *LogisticRegressionModel) Classes() []int { return slices.Clone(query.Or
 
 // Coef returns the coefficients, a row for each output.
 func (m *LogisticRegressionModel) Coef() *mat.Dense {
-	if m.NFeaturesIn() == 0 {
-		return new(mat.Dense)
-	}
-	return mat.NewDense(m.outputs(), m.cols, slices.Clone(m.solution.Coef))
+	m = query.OrZero(m)
+	return estimator.DenseCopy(m.solution.Coef, m.outputs())
 }
 
 // Intercept returns the intercept of each output. Those of a multinomial fit sum to zero.
@@ -70,17 +54,6 @@ func (m *LogisticRegressionModel) NIter() int { return query.OrZero(m).solution.
 // Converged reports whether the fit met its stopping rule.
 func (m *LogisticRegressionModel) Converged() bool { return query.OrZero(m).solution.Converged }
 
-// NFeaturesIn returns the number of columns that the model takes.
-func (m *LogisticRegressionModel) NFeaturesIn() int {
-	if m == nil {
-		return 0
-	}
-	return m.cols
-}
-
-// Placement returns where the model was fitted, and why.
-func (m *LogisticRegressionModel) Placement() accel.Placement { return query.OrZero(m).placement }
-
 func (m *LogisticRegressionModel) outputs() int { return len(m.solution.Bias) }
 
 // Predict returns the likeliest label of each row of x, the least among those that tie.
@@ -95,7 +68,7 @@ func (m *LogisticRegressionModel) Predict(ctx context.Context, x mat.Matrix) ([]
 func (m *LogisticRegressionModel) PredictProba(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 	const method = "LogisticRegression.PredictProba"
 	return query.Matrix(method, m.NFeaturesIn(), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
-		scores, err := m.scores(ctx, method, input, rows)
+		scores, err := project(ctx, method, input, m.solution.Affine)
 		if err != nil {
 			return nil, err
 		}
@@ -108,7 +81,7 @@ func (m *LogisticRegressionModel) PredictProba(ctx context.Context, x mat.Matrix
 func (m *LogisticRegressionModel) DecisionFunction(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 	const method = "LogisticRegression.DecisionFunction"
 	return query.Matrix(method, m.NFeaturesIn(), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
-		scores, err := m.scores(ctx, method, input, rows)
+		scores, err := project(ctx, method, input, m.solution.Affine)
 		if err != nil {
 			return nil, err
 		}
@@ -131,16 +104,8 @@ func (m *LogisticRegressionModel) Score(ctx context.Context, x mat.Matrix, y []i
 	})
 }
 
-func (m *LogisticRegressionModel) scores(ctx context.Context, method string, input *data.Matrix, rows int) (scores []float64, err error) {
-	_, err = backend.RunMatrix(ctx, method, input, dispatch.Projection(rows, m.cols, m.outputs()), func(x ops.Matrix) (err error) {
-		scores, err = x.Project(m.solution.Affine)
-		return err
-	})
-	return scores, err
-}
-
 func (m *LogisticRegressionModel) predict(ctx context.Context, method string, input *data.Matrix, rows int) ([]int, error) {
-	scores, err := m.scores(ctx, method, input, rows)
+	scores, err := project(ctx, method, input, m.solution.Affine)
 	if err != nil {
 		return nil, err
 	}

@@ -3,102 +3,100 @@ package linear
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/num/lsq"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// model is a fitted regressor whose settings are an S. Each exported model shows the part that applies to it.
-type model[S regressor[S]] struct {
-	regression
-	settings S
+// regressor is the model of any of the least-squares estimators.
+type regressor interface {
+	estimator.Model
+	// parts returns what it learns, and its resolved settings.
+	parts() (*regression, recipe)
 }
 
-// modelOf is the exported model of the settings S.
-type modelOf[S regressor[S]] interface{ ~struct{ model model[S] } }
-
-// regression is what any regressor learns. Its origin lies among the rows, so that a prediction does
-// not cancel a large offset against the intercept.
+// regression is what any regressor learns; each model exposes the methods that apply to it. Its origin lies
+// among the rows, so that a prediction does not cancel a large offset against the intercept.
 type regression struct {
-	ops.Affine
+	affine         ops.Affine
 	alpha, l1Ratio float64
 	validation     validation
 	iterations     int
 	gap            float64
 	converged      bool
-	placement      accel.Placement
 }
 
-func (m *model[S]) settingsCopy() (s S) {
-	if len(m.Origin) == 0 {
-		return s
-	}
-	return s.from(m.settings.recipe())
-}
+// Coef returns the coefficients, with a row for each target. They are float64 whatever the input was.
+func (f *regression) Coef() *mat.Dense { return estimator.DenseCopy(f.affine.Coef, len(f.affine.Bias)) }
 
-func (f *regression) coef() *mat.Dense { return denseCopy(f.Coef, len(f.Bias)) }
-
-func (f *regression) alphas() []float64 { return slices.Clone(f.validation.alphas) }
-
-func (f *regression) msePath() *mat.Dense {
-	return denseCopy(f.validation.errors, len(f.validation.alphas))
-}
-
-func denseCopy(values []float64, rows int) *mat.Dense {
-	if rows == 0 {
-		return new(mat.Dense)
-	}
-	return mat.NewDense(rows, len(values)/rows, slices.Clone(values))
-}
-
-func (f *regression) intercept() []float64 {
-	intercept := slices.Clone(f.Bias)
-	for target, coef := range lsq.Split(f.Coef, len(f.Bias)) {
+// Intercept returns the intercept of each target.
+func (f *regression) Intercept() []float64 {
+	intercept := slices.Clone(f.affine.Bias)
+	for target, coef := range lsq.Split(f.affine.Coef, len(f.affine.Bias)) {
 		for col, b := range coef {
-			intercept[target] = math.FMA(-b, f.Origin[col], intercept[target])
+			intercept[target] = math.FMA(-b, f.affine.Origin[col], intercept[target])
 		}
 	}
 	return intercept
 }
 
+// NTargets returns the number of values that the model predicts for a row.
+func (f *regression) NTargets() int { return len(f.affine.Bias) }
+
+// Converged reports whether every coordinate descent met its stopping rule, in any cross-validation too, rather
+// than ending at its limit. A fit that has a closed form has converged.
+func (f *regression) Converged() bool { return f.converged }
+
+// NIter returns the sweeps and Newton steps of the longest descent on all the rows. It is 0 if none was needed,
+// as in LinearRegression and Ridge without Positive.
+func (f *regression) NIter() int { return f.iterations }
+
+// DualGap bounds how far any target's objective is above its least value.
+func (f *regression) DualGap() float64 { return f.gap }
+
+// Alpha returns the strength that was chosen.
+func (f *regression) Alpha() float64 { return f.alpha }
+
+// L1Ratio returns the L1 penalty's share that was chosen.
+func (f *regression) L1Ratio() float64 { return f.l1Ratio }
+
+// Alphas returns the strengths that were tried; in ElasticNetCV, for each L1 ratio in turn.
+func (f *regression) Alphas() []float64 { return slices.Clone(f.validation.alphas) }
+
+// MSEPath returns the mean squared errors, with a row for each of Alphas and a column for each fold.
+func (f *regression) MSEPath() *mat.Dense {
+	return estimator.DenseCopy(f.validation.errors, len(f.validation.alphas))
+}
+
 // check holds only if the origin, the coefficients and the bias are finite too.
 func (f *regression) check() error {
-	if !valid.Finite(f.intercept()...) {
+	if !valid.Finite(f.Intercept()...) {
 		return valid.ErrOverflow
 	}
 	return nil
 }
 
-func newRegressor[M modelOf[S], S regressor[S]](s S, coef mat.Matrix, intercept []float64) (*M, error) {
-	r := s.recipe()
-	f, err := r.given(coef, intercept)
-	if err != nil {
-		return nil, fmt.Errorf("New%sModel: %w", s.name(), err)
+// newRegressor gives a model with the default settings coefficients that were found elsewhere.
+func newRegressor[M regressor](m M, coef mat.Matrix, intercept []float64) (M, error) {
+	values, targets, cols, err := estimator.HostCopy(context.Background(), "coef", coef)
+	bias := slices.Clone(ops.OrZeros(intercept, targets))
+	if err == nil && len(bias) != targets {
+		err = &data.ShapeError{What: "number of intercepts", Got: len(bias), Want: targets}
 	}
-	return &M{model[S]{f, s.from(r)}}, nil
-}
-
-func (r recipe) given(coef mat.Matrix, intercept []float64) (f regression, err error) {
-	host, err := hostMatrix(context.Background(), "coef", coef)
-	if err != nil {
-		return f, err
+	if err == nil {
+		err = cmp.Or(valid.Check("coef", matrix.HostOf(targets, cols, cols, values)), valid.Check("intercept", matrix.HostOf(targets, 1, 1, bias)),
+			estimator.Describe(m).ResolveSettings(context.Background(), 0))
 	}
-	f.Affine = ops.Affine{
-		Origin: make([]float64, host.Cols), Coef: host.Gather(lsq.Indices(host.Rows)), Bias: slices.Clone(ops.OrZeros(intercept, host.Rows)),
-	}
+	f, r := m.parts()
+	f.affine, f.converged, *estimator.Describe(m).Cols = ops.Affine{Origin: make([]float64, cols), Coef: values, Bias: bias}, true, cols
 	f.alpha, f.l1Ratio = r.fixedPenalty()
-	f.converged = true
-	if len(f.Bias) != host.Rows {
-		return f, &data.ShapeError{What: "number of intercepts", Got: len(f.Bias), Want: host.Rows}
-	}
-	return f, cmp.Or(valid.Check("coef", host), valid.Check("intercept", matrix.HostOf(host.Rows, 1, 1, f.Bias)))
+	return estimator.New(m, err)
 }

@@ -19,69 +19,87 @@ import (
 	"github.com/gpuaccel/gpuaccel/metrics"
 )
 
-func (*model[S]) method(name string) string {
-	var s S
-	return s.name() + "." + name
-}
-
-func (m *model[S]) predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	method, f := m.method("Predict"), &m.regression
-	return query.Matrix(method, len(f.Origin), x, func(input *data.Matrix, _ int) ([]float64, error) {
+// Predict returns the prediction for each row of x. The model must have one target.
+func (f *regression) Predict(ctx context.Context, method string, x mat.Matrix) ([]float64, error) {
+	return query.Matrix(method, len(f.affine.Origin), x, func(input *data.Matrix, _ int) ([]float64, error) {
 		if err := f.needOneTarget("PredictMulti"); err != nil {
 			return nil, err
 		}
-		return f.project(ctx, method, input)
+		return project(ctx, method, input, f.affine)
 	})
 }
 
-func (m *model[S]) predictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
-	method, f := m.method("PredictMulti"), &m.regression
-	return query.Matrix(method, len(f.Origin), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
-		predicted, err := f.project(ctx, method, input)
+// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
+func (f *regression) PredictRow(method string, x []float64) (float64, error) {
+	return predictOne(f, method, x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (f *regression) PredictRow32(method string, x []float32) (float64, error) {
+	return predictOne(f, method, x)
+}
+
+// Score returns the R² of Predict against y. It takes [data.WithWeights].
+func (f *regression) Score(ctx context.Context, method string, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
+	if err := f.needOneTarget("ScoreMulti"); err != nil {
+		return 0, fmt.Errorf("%s: %w", method, err)
+	}
+	return f.score(ctx, method, x, oneTarget(y), opts)
+}
+
+// PredictMulti returns the predictions for each row of x, a column for each target.
+func (f *regression) PredictMulti(ctx context.Context, method string, x mat.Matrix) (*mat.Dense, error) {
+	return query.Matrix(method, len(f.affine.Origin), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
+		predicted, err := project(ctx, method, input, f.affine)
 		if err != nil {
 			return nil, err
 		}
-		return mat.NewDense(rows, len(f.Bias), predicted), nil
+		return mat.NewDense(rows, len(f.affine.Bias), predicted), nil
 	})
 }
 
-func (m *model[S]) scoreOne(ctx context.Context, x mat.Matrix, y []float64, opts []data.FitOption) (float64, error) {
-	if err := m.needOneTarget("ScoreMulti"); err != nil {
-		return 0, fmt.Errorf("%s: %w", m.method("Score"), err)
-	}
-	return m.score(ctx, m.method("Score"), x, oneTarget(y), opts)
+// PredictMultiRow is PredictRow for any number of targets. dst has a place for each, and does not overlap x.
+func (f *regression) PredictMultiRow(method string, dst, x []float64) error {
+	return predictInto(f, method, dst, x)
 }
 
-func (m *model[S]) scoreMulti(ctx context.Context, x, y mat.Matrix, opts []data.FitOption) (float64, error) {
-	return m.score(ctx, m.method("ScoreMulti"), x, manyTargets(ctx, y), opts)
+// PredictMultiRow32 is PredictMultiRow for float32.
+func (f *regression) PredictMultiRow32(method string, dst []float64, x []float32) error {
+	return predictInto(f, method, dst, x)
+}
+
+// ScoreMulti is Score averaged over the targets, one a column of y.
+func (f *regression) ScoreMulti(ctx context.Context, method string, x, y mat.Matrix, opts ...data.FitOption) (float64, error) {
+	return f.score(ctx, method, x, manyTargets(ctx, y), opts)
 }
 
 func (f *regression) needOneTarget(instead string) error {
-	if len(f.Bias) > 1 {
-		return fmt.Errorf("%w: the model has %d targets; use %s", data.ErrInvalidInput, len(f.Bias), instead)
+	if len(f.affine.Bias) > 1 {
+		return fmt.Errorf("%w: the model has %d targets; use %s", data.ErrInvalidInput, len(f.affine.Bias), instead)
 	}
 	return nil
 }
 
-func (f *regression) project(ctx context.Context, method string, x *data.Matrix) (predicted []float64, err error) {
+// project returns the outputs of an affine map for each row of x, in host memory.
+func project(ctx context.Context, method string, x *data.Matrix, a ops.Affine) (outputs []float64, err error) {
 	rows, cols := x.Dims()
-	_, err = backend.RunMatrix(ctx, method, x, dispatch.Projection(rows, cols, len(f.Bias)), func(m ops.Matrix) (err error) {
-		predicted, err = m.Project(f.Affine)
+	_, err = backend.Run(ctx, backend.Local(method, x, dispatch.Projection(rows, cols, len(a.Bias))), backend.Matrix(), func(m ops.Matrix) (err error) {
+		outputs, err = m.Project(a)
 		return err
 	})
-	return predicted, err
+	return outputs, err
 }
 
 func (f *regression) score(ctx context.Context, method string, x mat.Matrix, read targetReader, opts []data.FitOption) (float64, error) {
-	return query.Matrix(method, len(f.Origin), x, func(input *data.Matrix, rows int) (float64, error) {
+	return query.Matrix(method, len(f.affine.Origin), x, func(input *data.Matrix, rows int) (float64, error) {
 		y, err := read(rows)
-		if err == nil && y.Cols != len(f.Bias) {
-			err = &data.ShapeError{What: "number of columns in y", Got: y.Cols, Want: len(f.Bias)}
+		if err == nil && y.Cols != len(f.affine.Bias) {
+			err = &data.ShapeError{What: "number of columns in y", Got: y.Cols, Want: len(f.affine.Bias)}
 		}
 		if err != nil {
 			return 0, err
 		}
-		predicted, err := f.project(ctx, method, input)
+		predicted, err := project(ctx, method, input, f.affine)
 		if err != nil {
 			return 0, err
 		}
@@ -93,27 +111,26 @@ func (f *regression) score(ctx context.Context, method string, x mat.Matrix, rea
 	})
 }
 
-func predictOne[S regressor[S], T matrix.Float](m *model[S], name string, x []T) (float64, error) {
-	if err := m.needOneTarget("PredictMultiRow"); err != nil {
-		return 0, fmt.Errorf("%s: %w", m.method(name), err)
+func predictOne[T matrix.Float](f *regression, method string, x []T) (float64, error) {
+	if err := f.needOneTarget("PredictMultiRow"); err != nil {
+		return 0, fmt.Errorf("%s: %w", method, err)
 	}
 	var out [1]float64
-	if err := predictInto(m, name, out[:], x); err != nil {
+	if err := predictInto(f, method, out[:], x); err != nil {
 		return 0, err
 	}
 	return out[0], nil
 }
 
-func predictInto[S regressor[S], T matrix.Float](m *model[S], name string, dst []float64, x []T) error {
-	f := &m.regression
-	if query.Row(name, len(f.Origin), x) != nil {
-		return query.Row(m.method(name), len(f.Origin), x) // the whole name costs an allocation
+func predictInto[T matrix.Float](f *regression, method string, dst []float64, x []T) error {
+	if err := query.Row(method, len(f.affine.Origin), x); err != nil {
+		return err
 	}
-	if len(dst) != len(f.Bias) {
-		return fmt.Errorf("%s: %w", m.method(name), &data.ShapeError{What: "length of dst", Got: len(dst), Want: len(f.Bias)})
+	if len(dst) != len(f.affine.Bias) {
+		return fmt.Errorf("%s: %w", method, &data.ShapeError{What: "length of dst", Got: len(dst), Want: len(f.affine.Bias)})
 	}
-	if simd.Affine(dst, x, f.Origin, f.Coef, f.Bias); !valid.Finite(dst...) {
-		return fmt.Errorf("%s: %w", m.method(name), valid.ErrOverflow)
+	if simd.Affine(dst, x, f.affine.Origin, f.affine.Coef, f.affine.Bias); !valid.Finite(dst...) {
+		return fmt.Errorf("%s: %w", method, valid.ErrOverflow)
 	}
 	return nil
 }

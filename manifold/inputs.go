@@ -18,22 +18,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/neighbors"
 )
 
-// resolveAll is resolve with the inputs that have a row for each row.
-func (u UMAP) resolveAll(ctx context.Context, rows int) (r resolved, err error) {
-	var start []float32
-	if u.InitEmbedding != nil {
-		if start, err = copyStart(ctx, u.InitEmbedding, rows, u.NComponents); err != nil {
-			return r, err
-		}
-		u.NComponents = len(start) / rows
-	}
-	if r, err = u.resolve(rows); err == nil && u.PrecomputedKNN != nil {
-		r.given, err = copyKNN(ctx, u.PrecomputedKNN, rows, r.NNeighbors-1)
-	}
-	r.start = start
-	return r, err
-}
-
 func copyStart(ctx context.Context, given mat.Matrix, rows, components int) ([]float32, error) {
 	m, err := data.FromMatrix(given)
 	var host matrix.Host

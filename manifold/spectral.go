@@ -36,7 +36,7 @@ func (p *problem) eigenvectors(ctx context.Context, graph ops.Graph, parts parti
 	groups := len(parts.runs) - 1
 	solvers, rotations, filters := make([]ritz, groups), make([]float32, groups*square), make([]ops.Chebyshev, groups)
 	for done, degree := 0, -1; degree != 0; done += degree {
-		p.Report("spectral", done, maxProducts)
+		p.call.Report("spectral", done, maxProducts)
 		products, err := space.Products()
 		if err != nil {
 			return nil, err

@@ -3,7 +3,6 @@ package manifold
 
 import (
 	"context"
-	"fmt"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -73,53 +72,48 @@ const (
 // Fit embeds the rows of x. The model keeps a copy of them, for [UMAPModel.Transform].
 // It takes [data.WithProgress].
 func (u UMAP) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*UMAPModel, error) {
-	model, _, err := u.fit(ctx, "UMAP.Fit", x, nil, opts, false)
+	model, _, err := u.fit(ctx, "Fit", x, nil, opts, false)
 	return model, err
 }
 
 // FitSupervised is Fit that also draws the classes of y apart. A label of -1 is missing.
 func (u UMAP) FitSupervised(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (*UMAPModel, error) {
-	model, _, err := u.fit(ctx, "UMAP.FitSupervised", x, &y, opts, false)
+	model, _, err := u.fit(ctx, "FitSupervised", x, &y, opts, false)
 	return model, err
 }
 
 // FitTransform is Fit, and the model's Embedding. If x is a device matrix and the fit runs on the GPU, so
 // is the embedding, and the caller closes it.
 func (u UMAP) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*UMAPModel, *data.Matrix, error) {
-	return u.fit(ctx, "UMAP.FitTransform", x, nil, opts, true)
+	return u.fit(ctx, "FitTransform", x, nil, opts, true)
 }
 
 // Embed returns the embedding that Fit would, in float32, with no model and so no copy of x. If x is a device
 // matrix and the call runs on the GPU, so is the result, and the caller closes it.
 func (u UMAP) Embed(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*data.Matrix, error) {
-	return u.embed(ctx, "UMAP.Embed", x, nil, opts)
+	return u.embed(ctx, "Embed", x, nil, opts)
 }
 
 // EmbedSupervised is to FitSupervised as Embed is to Fit.
 func (u UMAP) EmbedSupervised(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (*data.Matrix, error) {
-	return u.embed(ctx, "UMAP.EmbedSupervised", x, &y, opts)
+	return u.embed(ctx, "EmbedSupervised", x, &y, opts)
 }
 
 // fit also returns the embedding, which may be on the device if x is and followInput is set.
-func (u UMAP) fit(ctx context.Context, method string, x mat.Matrix, y *[]int, opts []data.FitOption, followInput bool) (model *UMAPModel, embedding *data.Matrix, err error) {
-	p, err := newProblem(ctx, u, x, y, opts)
-	if err == nil {
-		model, embedding, err = p.model(ctx, method, followInput && p.x.OnDevice())
-	}
-	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", method, err)
-	}
-	return model, embedding, nil
+func (u UMAP) fit(ctx context.Context, method string, x mat.Matrix, y *[]int, opts []data.FitOption, followInput bool) (*UMAPModel, *data.Matrix, error) {
+	var embedding *data.Matrix
+	m, err := u.withProblem(ctx, method, x, y, opts, func(m *UMAPModel, p *problem) (err error) {
+		embedding, err = p.fill(ctx, m, followInput && p.x.OnDevice())
+		return err
+	})
+	return m, embedding, err
 }
 
 func (u UMAP) embed(ctx context.Context, method string, x mat.Matrix, y *[]int, opts []data.FitOption) (*data.Matrix, error) {
 	var result outcome
-	p, err := newProblem(ctx, u, x, y, opts)
-	if err == nil {
-		result, err = p.solve(ctx, method, p.x.OnDevice())
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", method, err)
-	}
-	return result.embedding, nil
+	_, err := u.withProblem(ctx, method, x, y, opts, func(_ *UMAPModel, p *problem) (err error) {
+		result, err = p.solve(ctx, p.x.OnDevice())
+		return err
+	})
+	return result.embedding, err
 }

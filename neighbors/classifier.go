@@ -3,13 +3,15 @@ package neighbors
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/metrics"
@@ -31,6 +33,24 @@ type KNeighborsClassifier struct {
 type KNeighborsClassifierModel struct {
 	training
 	voters
+	settings KNeighborsClassifier
+}
+
+func (m *KNeighborsClassifierModel) describe() estimator.Spec {
+	s := &m.settings
+	spec := m.training.describe("KNeighborsClassifier", &s.NNeighbors, &s.Weights, &s.Metric)
+	spec.Task = estimator.Classification
+	spec.State = append(spec.State, estimator.Stored(modelfile.BindInts("classes", &m.classes), modelfile.Bind("y", &m.codes)), estimator.Derived("classes", m.Classes))
+	spec.Restore = func() error {
+		switch n := len(m.classes); {
+		case !slices.IsSorted(m.classes) || len(slices.Compact(slices.Clone(m.classes))) < n:
+			return errors.New("its classes are not increasing integers")
+		case n > m.rows.Rows || slices.ContainsFunc(m.codes, func(code int32) bool { return code < 0 || int(code) >= n }):
+			return errors.New("its labels do not fit its classes")
+		}
+		return cmp.Or(m.restore(s.Metric), checkTargets(len(m.codes), m.rows.Rows))
+	}
+	return spec
 }
 
 // voters is the training rows' labels.
@@ -40,18 +60,19 @@ type voters struct {
 }
 
 // Fit checks and copies the rows of x and their labels. It takes [data.WithProgress].
-func (k KNeighborsClassifier) Fit(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (_ *KNeighborsClassifierModel, err error) {
-	m := new(KNeighborsClassifierModel)
-	k.Weights = cmp.Or(k.Weights, Uniform)
-	m.training, err = fit(ctx, "KNeighborsClassifier", "Fit", settings(k), x, opts, func(rows int) error {
+//
+// The model's Placement is the back end that Fit was given. Fit only copies to the host, and each query is placed
+// by itself.
+func (k KNeighborsClassifier) Fit(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (*KNeighborsClassifierModel, error) {
+	m := &KNeighborsClassifierModel{settings: k}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error {
+		if err := checkTargets(len(y), p.Rows); err != nil {
+			return err
+		}
 		encoded := classes.Encode(y)
 		m.voters = voters{encoded.Labels, encoded.Codes}
-		return checkTargets(len(y), rows)
+		return m.copyRows(ctx, p, m.settings.Metric)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return m, nil
 }
 
 func (m *KNeighborsClassifierModel) orZero() *KNeighborsClassifierModel {
@@ -60,21 +81,6 @@ func (m *KNeighborsClassifierModel) orZero() *KNeighborsClassifierModel {
 	}
 	return m
 }
-
-// Settings returns the settings of the fit, with their defaults filled in.
-func (m *KNeighborsClassifierModel) Settings() KNeighborsClassifier {
-	return KNeighborsClassifier(m.orZero().settings)
-}
-
-// NFeaturesIn returns the number of columns that a query must have.
-func (m *KNeighborsClassifierModel) NFeaturesIn() int { return m.orZero().shape().Cols }
-
-// NSamplesFit returns the number of training rows.
-func (m *KNeighborsClassifierModel) NSamplesFit() int { return m.orZero().shape().Rows }
-
-// Placement returns the back end that Fit was given, and why. Fit only copies the rows to the host, and
-// each query is placed by itself.
-func (m *KNeighborsClassifierModel) Placement() accel.Placement { return m.orZero().placement }
 
 // Classes returns the distinct labels, in increasing order.
 func (m *KNeighborsClassifierModel) Classes() []int { return slices.Clone(m.orZero().classes) }

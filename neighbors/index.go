@@ -20,7 +20,7 @@ type Index struct {
 
 func (t *training) index(ctx context.Context) (*Index, error) {
 	return ifFitted(t, "Index", func(method string) (_ *Index, err error) {
-		index := &Index{state: training{name: "Index", settings: t.settings}}
+		index := &Index{state: training{name: "Index", k: t.k, weights: t.weights}}
 		index.state.corpus, index.state.placement, err = t.corpus.Keep(ctx, method)
 		return index, err
 	})

@@ -11,9 +11,9 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 )
 
@@ -27,22 +27,30 @@ type NearestNeighbors struct {
 
 // NearestNeighborsModel is the result of [NearestNeighbors.Fit]. It never changes, holds no device
 // memory, and is safe for concurrent use.
-type NearestNeighborsModel struct{ training }
+type NearestNeighborsModel struct {
+	training
+	settings NearestNeighbors
+}
+
+func (m *NearestNeighborsModel) describe() estimator.Spec {
+	return m.training.describe("NearestNeighbors", &m.settings.NNeighbors, nil, &m.settings.Metric)
+}
 
 // Fit checks and copies the rows of x. It takes [data.WithProgress].
+//
+// The model's Placement is the back end that Fit was given. Fit only copies to the host, and each query is placed
+// by itself.
 func (n NearestNeighbors) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*NearestNeighborsModel, error) {
-	t, err := fit(ctx, "NearestNeighbors", "Fit", settings{n.NNeighbors, "", n.Metric}, x, opts, nil)
-	if err != nil {
-		return nil, err
-	}
-	return &NearestNeighborsModel{t}, nil
+	m := &NearestNeighborsModel{settings: n}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.copyRows(ctx, p, m.settings.Metric) })
 }
 
 // Index prepares x for many queries without the copy that Fit makes. The caller closes the index, and
 // until then neither changes nor closes x.
 func (n NearestNeighbors) Index(ctx context.Context, x mat.Matrix) (*Index, error) {
-	t := training{name: "NearestNeighbors"}
-	s, metric, err := settings{n.NNeighbors, "", n.Metric}.resolve()
+	m := &NearestNeighborsModel{settings: n}
+	err := estimator.Describe(m).ResolveSettings(ctx, 0)
+	metric := estimator.Metric(m.settings.Metric)
 	var input *data.Matrix
 	if err == nil {
 		input, err = data.FromMatrix(x)
@@ -53,8 +61,8 @@ func (n NearestNeighbors) Index(ctx context.Context, x mat.Matrix) (*Index, erro
 	if err != nil {
 		return nil, fmt.Errorf("NearestNeighbors.Index: %w", err)
 	}
-	t.settings, t.corpus = s, backend.NewCorpus(matrix.Of(input), metric)
-	return t.index(ctx)
+	m.corpus = backend.NewCorpus(matrix.Of(input), metric)
+	return m.index(ctx)
 }
 
 func (m *NearestNeighborsModel) shared() *training {
@@ -63,22 +71,6 @@ func (m *NearestNeighborsModel) shared() *training {
 	}
 	return &m.training
 }
-
-// Settings returns the settings of the fit, with their defaults filled in.
-func (m *NearestNeighborsModel) Settings() NearestNeighbors {
-	s := m.shared().settings
-	return NearestNeighbors{s.NNeighbors, s.Metric}
-}
-
-// NFeaturesIn returns the number of columns that a query must have.
-func (m *NearestNeighborsModel) NFeaturesIn() int { return m.shared().shape().Cols }
-
-// NSamplesFit returns the number of training rows.
-func (m *NearestNeighborsModel) NSamplesFit() int { return m.shared().shape().Rows }
-
-// Placement returns the back end that Fit was given, and why. Fit only copies the rows to the host, and
-// each query is placed by itself.
-func (m *NearestNeighborsModel) Placement() accel.Placement { return m.shared().placement }
 
 // KNeighbors returns the k nearest training rows to each row of x. Zero means NNeighbors.
 func (m *NearestNeighborsModel) KNeighbors(ctx context.Context, x mat.Matrix, k int) (Neighbors, error) {

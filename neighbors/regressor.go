@@ -7,8 +7,9 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/metrics"
 )
@@ -29,9 +30,22 @@ type KNeighborsRegressor struct {
 type KNeighborsRegressorModel struct {
 	training
 	targets
+	settings KNeighborsRegressor
+}
+
+func (m *KNeighborsRegressorModel) describe() estimator.Spec {
+	s := &m.settings
+	spec := m.training.describe("KNeighborsRegressor", &s.NNeighbors, &s.Weights, &s.Metric)
+	spec.Task = estimator.Regression
+	spec.State = append(spec.State, estimator.Stored(modelfile.Bind("y", &m.values, new(m.rows.Rows), &m.outputs)))
+	spec.Restore = func() error { return cmp.Or(m.restore(s.Metric), m.check(m.rows.Rows)) }
+	return spec
 }
 
 // Fit checks and copies the rows of x and their targets. It takes [data.WithProgress].
+//
+// The model's Placement is the back end that Fit was given. Fit only copies to the host, and each query is placed
+// by itself.
 func (k KNeighborsRegressor) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*KNeighborsRegressorModel, error) {
 	return k.fit(ctx, "Fit", x, opts, func() (targets, error) { return targets{slices.Clone(y), 1}, nil })
 }
@@ -41,19 +55,17 @@ func (k KNeighborsRegressor) FitMulti(ctx context.Context, x, y mat.Matrix, opts
 	return k.fit(ctx, "FitMulti", x, opts, func() (targets, error) { return copyTargets(ctx, y) })
 }
 
-func (k KNeighborsRegressor) fit(ctx context.Context, method string, x mat.Matrix, opts []data.FitOption, take func() (targets, error)) (_ *KNeighborsRegressorModel, err error) {
-	m := new(KNeighborsRegressorModel)
-	k.Weights = cmp.Or(k.Weights, Uniform)
-	m.training, err = fit(ctx, "KNeighborsRegressor", method, settings(k), x, opts, func(rows int) (err error) {
-		if m.targets, err = take(); err != nil {
+func (k KNeighborsRegressor) fit(ctx context.Context, method string, x mat.Matrix, opts []data.FitOption, take func() (targets, error)) (*KNeighborsRegressorModel, error) {
+	m := &KNeighborsRegressorModel{settings: k}
+	return estimator.Fit(ctx, m, method, x, opts, func(ctx context.Context, p estimator.Problem) (err error) {
+		if m.targets, err = take(); err == nil {
+			err = m.check(p.Rows)
+		}
+		if err != nil {
 			return err
 		}
-		return m.check(rows)
+		return m.copyRows(ctx, p, m.settings.Metric)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return m, nil
 }
 
 func (m *KNeighborsRegressorModel) orZero() *KNeighborsRegressorModel {
@@ -63,23 +75,8 @@ func (m *KNeighborsRegressorModel) orZero() *KNeighborsRegressorModel {
 	return m
 }
 
-// Settings returns the settings of the fit, with their defaults filled in.
-func (m *KNeighborsRegressorModel) Settings() KNeighborsRegressor {
-	return KNeighborsRegressor(m.orZero().settings)
-}
-
-// NFeaturesIn returns the number of columns that a query must have.
-func (m *KNeighborsRegressorModel) NFeaturesIn() int { return m.orZero().shape().Cols }
-
-// NSamplesFit returns the number of training rows.
-func (m *KNeighborsRegressorModel) NSamplesFit() int { return m.orZero().shape().Rows }
-
-// Placement returns the back end that Fit was given, and why. Fit only copies the rows to the host, and
-// each query is placed by itself.
-func (m *KNeighborsRegressorModel) Placement() accel.Placement { return m.orZero().placement }
-
 // NTargets returns the number of targets.
-func (m *KNeighborsRegressorModel) NTargets() int { return m.orZero().cols }
+func (m *KNeighborsRegressorModel) NTargets() int { return m.orZero().outputs }
 
 // KNeighbors is as [NearestNeighborsModel.KNeighbors].
 func (m *KNeighborsRegressorModel) KNeighbors(ctx context.Context, x mat.Matrix, k int) (Neighbors, error) {
@@ -135,8 +132,8 @@ func (m *KNeighborsRegressorModel) score(ctx context.Context, method string, x m
 		if err == nil {
 			err = truth.check(rows)
 		}
-		if err == nil && truth.cols != m.cols {
-			err = &data.ShapeError{What: "number of columns in y", Got: truth.cols, Want: m.cols}
+		if err == nil && truth.outputs != m.outputs {
+			err = &data.ShapeError{What: "number of columns in y", Got: truth.outputs, Want: m.outputs}
 		}
 		if err != nil {
 			return 0, err
@@ -145,6 +142,6 @@ func (m *KNeighborsRegressorModel) score(ctx context.Context, method string, x m
 		if err != nil {
 			return 0, err
 		}
-		return metrics.R2ScoreMulti(mat.NewDense(rows, m.cols, truth.values), mat.NewDense(rows, m.cols, means), opts...)
+		return metrics.R2ScoreMulti(mat.NewDense(rows, m.outputs, truth.values), mat.NewDense(rows, m.outputs, means), opts...)
 	})
 }

@@ -47,7 +47,7 @@ func (t *training) nearest(ctx context.Context, method string, input *data.Matri
 	if k == 0 {
 		field = "NNeighbors"
 	}
-	k = cmp.Or(k, t.settings.NNeighbors)
+	k = cmp.Or(k, t.k)
 	if err := checkCount(field, k, available); err != nil {
 		return ops.Neighbors{}, err
 	}

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
@@ -16,52 +16,47 @@ import (
 
 // targets is y, row after row.
 type targets struct {
-	values []float64
-	cols   int
+	values  []float64
+	outputs int
 }
 
 func copyTargets(ctx context.Context, y mat.Matrix) (targets, error) {
-	given, err := data.FromMatrix(y)
-	if err != nil {
-		return targets{}, fmt.Errorf("y: %w", err)
-	}
-	_, cols := given.Dims()
-	values, err := data.ToSlice[float64](ctx, given)
-	return targets{slices.Clone(values), cols}, err
+	values, _, outputs, err := estimator.HostCopy(ctx, "y", y)
+	return targets{values, outputs}, err
 }
 
 func (y targets) check(rows int) error {
-	if err := checkTargets(len(y.values)/y.cols, rows); err != nil {
+	if err := checkTargets(len(y.values)/max(y.outputs, 1), rows); err != nil {
 		return err
 	}
-	err := valid.Check("y", matrix.HostOf(rows, y.cols, y.cols, y.values))
-	if bad, ok := errors.AsType[*data.ValueError](err); ok && y.cols == 1 {
+	err := valid.Check("y", matrix.HostOf(rows, y.outputs, y.outputs, y.values))
+	if bad, ok := errors.AsType[*data.ValueError](err); ok && y.outputs == 1 {
 		bad.Col = -1
 	}
 	return err
 }
 
 func (y targets) single() error {
-	if y.cols > 1 {
-		return fmt.Errorf("%w: the model has %d targets; use PredictMulti, PredictMultiRow or ScoreMulti", data.ErrInvalidInput, y.cols)
+	if y.outputs > 1 {
+		return fmt.Errorf("%w: the model has %d targets; use PredictMulti, PredictMultiRow or ScoreMulti", data.ErrInvalidInput, y.outputs)
 	}
 	return nil
 }
 
 // mean works in offsets from the nearest row's target, so that the mean of equal targets is that value.
 func (y targets) mean(b ballot, col int) float64 {
-	origin, sum := y.values[int(b.rows[0])*y.cols+col], 0.0
+	origin, sum := y.values[int(b.rows[0])*y.outputs+col], 0.0
 	for i, row := range b.rows {
-		sum += float64(b.weights[i] * (y.values[int(row)*y.cols+col] - origin))
+		sum += float64(b.weights[i] * (y.values[int(row)*y.outputs+col] - origin))
 	}
 	return origin + sum/b.total
 }
 
 func (y targets) means(ctx context.Context, t *training, method string, input *data.Matrix, rows int) ([]float64, error) {
-	means := make([]float64, rows*y.cols)
+	means := make([]float64, rows*y.outputs)
 	return means, t.poll(ctx, method, input, 0, func(i int, b ballot, _ []float64) {
-		for col := range y.cols {
-			means[i*y.cols+col] = y.mean(b, col)
+		for col := range y.outputs {
+			means[i*y.outputs+col] = y.mean(b, col)
 		}
 	})
 }
@@ -80,7 +75,7 @@ func (y targets) predictMulti(ctx context.Context, t *training, x mat.Matrix) (*
 	method := t.name + ".PredictMulti"
 	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
 		means, err := y.means(ctx, t, method, input, rows)
-		return mat.NewDense(rows, y.cols, means), err
+		return mat.NewDense(rows, y.outputs, means), err
 	})
 }
 
@@ -93,7 +88,7 @@ func regressRow[T matrix.Float](m *KNeighborsRegressorModel, method string, x []
 }
 
 func regressInto[T matrix.Float](m *KNeighborsRegressorModel, method string, dst []float64, x []T) error {
-	if err := checkDestination(method, dst, m.cols); err != nil {
+	if err := checkDestination(method, dst, m.outputs); err != nil {
 		return err
 	}
 	return pollRow(&m.training, method, x, 0, func(b ballot, _ []float64) {

@@ -4,83 +4,79 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
-	"gonum.org/v1/gonum/mat"
-
-	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
-	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// settings is what the estimators share, under its permanent names in a file.
-type settings struct {
-	NNeighbors int         `json:"n_neighbors"`
-	Weights    Weights     `json:"weights,omitempty"`
-	Metric     data.Metric `json:"metric"`
-}
-
-func (s settings) resolve() (settings, ops.Metric, error) {
-	metric, err := ops.MetricOf(s.Metric)
-	err = cmp.Or(setting.Count("NNeighbors", s.NNeighbors), setting.OneOf("Weights", s.Weights, Uniform, Distance), err)
-	if err == nil && s.Weights == Distance && metric == ops.InnerProduct {
-		err = &data.SettingError{Field: "Weights", Value: `"distance"`, Want: `"uniform" for the inner product, which can be negative`}
-	}
-	return settings{cmp.Or(s.NNeighbors, 5), s.Weights, metric.Name()}, metric, err
-}
-
-// training is what every model and index has.
+// training is what every model and index has: the training rows, and how to search them.
 type training struct {
-	name      string // that errors and logs put before a method
-	settings  settings
-	corpus    *backend.Corpus // nil if it is not fitted
-	placement accel.Placement
+	fitted
+	name    string  // that errors and logs put before a method
+	k       int     // NNeighbors
+	weights Weights // empty where nothing is predicted
+	rows    matrix.Host
+	corpus  *backend.Corpus // nil if it is not fitted
 }
 
 func (t *training) shape() matrix.Shape {
-	if t == nil || t.corpus == nil {
+	if t.corpus == nil {
 		return matrix.Shape{}
 	}
 	return t.corpus.Rows.Shape()
 }
 
-// fit copies the rows of x. For a model that predicts, takeTargets checks and copies y.
-func fit(ctx context.Context, name, method string, s settings, x mat.Matrix, opts []data.FitOption, takeTargets func(rows int) error) (t training, err error) {
-	method = name + "." + method
-	defer prefix(method, &err)
-	given := data.Options(opts...)
-	if err := ranks.Refuse(given); err != nil {
-		return t, err
+// NSamplesFit returns the number of training rows.
+func (t *training) NSamplesFit() int { return t.rows.Rows }
+
+// describe returns the descriptor of the estimator of this name, to which those that predict add their targets.
+// weights is nil for the one that does not.
+func (t *training) describe(name string, k *int, weights *Weights, metric *data.Metric) estimator.Spec {
+	params := param.List{{Name: "n_neighbors", Field: k, Default: 5, Range: param.Positive}}
+	if weights != nil {
+		params = append(params, param.Param{Name: "weights", Field: weights, Default: Uniform, Choices: param.Words(Uniform, Distance), Also: param.OrNull()})
 	}
-	input, err := data.FromMatrix(x)
-	if err != nil {
-		return t, err
+	return estimator.Spec{
+		Task: estimator.Search, Supports: estimator.Devices | estimator.Streaming,
+		Params: slices.Concat(params, param.List{estimator.MetricParam(metric, data.InnerProduct)}, estimator.SearchParams(metric)),
+		State:  []estimator.Attribute{estimator.Stored(modelfile.BindRows("x32", "x64", &t.rows)...), estimator.Derived("n_samples_fit", t.NSamplesFit)},
+		Resolve: func(_ context.Context, rows int) error {
+			if t.name, t.k = name, *k; weights == nil {
+				return nil
+			}
+			if t.weights = *weights; t.weights == Distance && *metric == data.InnerProduct {
+				return &data.SettingError{Field: "Weights", Value: `"distance"`, Want: `"uniform" for the inner product, which can be negative`}
+			}
+			return checkCount("NNeighbors", t.k, cmp.Or(rows, t.rows.Rows))
+		},
+		Restore: func() error { return t.restore(*metric) },
 	}
-	s, metric, err := s.resolve()
-	rows := matrix.Of(input)
-	switch {
-	case err != nil:
-	case given.Weights != nil:
-		err = fmt.Errorf("%w: it does not weigh its training rows; leave out WithWeights", data.ErrInvalidInput)
-	case takeTargets != nil:
-		err = cmp.Or(takeTargets(rows.Shape().Rows), checkCount("NNeighbors", s.NNeighbors, rows.Shape().Rows))
-	}
-	if err != nil {
-		return t, err
-	}
-	t = training{name: name, settings: s}
-	t.placement, err = backend.Run(ctx, backend.Call{Method: method, Input: ranks.Alone(input)}, backend.HostCopy(metric), func(corpus *backend.Corpus) error {
-		t.corpus = corpus
+}
+
+func (t *training) restore(metric data.Metric) error {
+	err := modelfile.RestoreRows(&t.rows)
+	t.cols, t.corpus = t.rows.Cols, backend.NewCorpus(matrix.OnHost(t.rows), estimator.Metric(metric))
+	return err
+}
+
+// copyRows is the whole of a fit, but for the targets.
+func (t *training) copyRows(ctx context.Context, p estimator.Problem, metric data.Metric) error {
+	err := estimator.Solve(ctx, p, backend.HostCopy(estimator.Metric(metric)), dispatch.Work{}, func(corpus *backend.Corpus) error {
+		t.corpus, t.rows = corpus, corpus.Rows.OnHost()
 		return nil
 	})
-	if err == nil {
-		given.Report("copying", 1, 1)
-		err = ctx.Err()
+	if err != nil {
+		return err
 	}
-	return t, err
+	p.Report("copying", 1, 1)
+	return ctx.Err()
 }
 
 func prefix(method string, err *error) {

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/fallback"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -37,7 +37,7 @@ func (t *training) weigh(rows []int32, keys []float64) ballot {
 	least := metric.Distance(keys[0])
 	for i, key := range keys {
 		keys[i] = 1
-		if distance := metric.Distance(key); t.settings.Weights == Distance && distance > least {
+		if distance := metric.Distance(key); t.weights == Distance && distance > least {
 			keys[i] = least / distance
 		}
 		b.total += keys[i]
@@ -48,7 +48,7 @@ func (t *training) weigh(rows []int32, keys []float64) ballot {
 // poll searches for the rows of input, and counts each one's ballot, in parallel. count gets zeroed
 // scratch of the given length, and leaves it zeroed.
 func (t *training) poll(ctx context.Context, method string, input *data.Matrix, scratch int, count func(query int, b ballot, scratch []float64)) error {
-	k, scratches := t.settings.NNeighbors, make([][]float64, parallel.Workers())
+	k, scratches := t.k, make([][]float64, parallel.Workers())
 	return t.corpus.EachNearest(ctx, method, input, k, func(first int, found ops.Neighbors) error {
 		return parallel.Blocks(ctx, len(scratches), len(found.Rows)/k, 1+(1<<14)/k, func(worker, start, end int) {
 			if scratches[worker] == nil {
@@ -73,15 +73,13 @@ func pollRow[T matrix.Float](t *training, method string, x []T, scratch int, cou
 	if err := query.Row(method, t.shape().Cols, x); err != nil {
 		return err
 	}
-	prepared, err := t.corpus.Prepared(context.Background())
-	if err != nil {
-		return err
-	}
-	own, k := rowScratches.Get().(*rowScratch), t.settings.NNeighbors
+	own, k := rowScratches.Get().(*rowScratch), t.k
 	defer rowScratches.Put(own)
 	own.found = ops.Neighbors{K: k, Rows: resize(own.found.Rows, k), Keys: resize(own.found.Keys, k)}
 	own.scratch = resize(own.scratch, scratch)
-	fallback.NearestRow(prepared, x, own.found)
+	if err := backend.NearestRow(t.corpus, x, own.found); err != nil {
+		return err
+	}
 	count(t.weigh(own.found.Rows, own.found.Keys), own.scratch)
 	return nil
 }

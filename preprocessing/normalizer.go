@@ -1,17 +1,13 @@
 package preprocessing
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/rownorm"
@@ -42,22 +38,14 @@ var norms = map[Norm]ops.Norm{L1: ops.L1, L2: ops.L2, Max: ops.MaxNorm}
 // Fit checks x, and learns only its number of columns, which no weights could change. It takes
 // [data.WithWeights], [data.WithProgress] and [data.WithCommunicator], as the other steps of a pipeline do.
 func (n Normalizer) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*NormalizerModel, error) {
-	model, _, err := transformer.Fit(ctx, n, x, opts, false, n.plan)
-	return model, err
+	m := &NormalizerModel{settings: n}
+	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
 // FitTransform is Fit and then [NormalizerModel.Transform] of x, with one upload.
 func (n Normalizer) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*NormalizerModel, *data.Matrix, error) {
-	return transformer.Fit(ctx, n, x, opts, true, n.plan)
-}
-
-func (n Normalizer) plan(_ context.Context, p transformer.Problem, m *NormalizerModel) (transformer.Plan, error) {
-	plan := m.plan(p, func(x ops.Matrix) error {
-		_, err := x.Moments(nil, nil)
-		return err
-	}, m.normalize)
-	m.settings = n
-	return plan, m.finish()
+	m := &NormalizerModel{settings: n}
+	return transformer.FitTransform(ctx, m, x, opts, m.plan)
 }
 
 // NormalizerModel is the result of [Normalizer.Fit]. It never changes, and is safe for concurrent use.
@@ -69,11 +57,27 @@ type NormalizerModel struct {
 
 // NewNormalizerModel returns the model that a fit to this many columns would.
 func NewNormalizerModel(settings Normalizer, nFeatures int) (*NormalizerModel, error) {
-	m := &NormalizerModel{fitted: fitted{cols: nFeatures}, settings: settings}
-	if err := m.finish(); err != nil {
-		return nil, fmt.Errorf("NewNormalizerModel: %w", err)
+	return estimator.New(&NormalizerModel{fitted: fitted{cols: nFeatures}, settings: settings}, nil)
+}
+
+func (m *NormalizerModel) describe() estimator.Spec {
+	return estimator.Spec{
+		Task: estimator.Scaling, Supports: estimator.OfRowSums,
+		Params: param.List{
+			{Name: "norm", Field: &m.settings.Norm, Default: L2, Choices: param.Words(L2, L1, Max)},
+			param.IgnoredFlag("copy"),
+		},
+		State:   []estimator.Attribute{estimator.Scalar("n_features_in", &m.cols).Hidden()},
+		Restore: m.finish,
 	}
-	return m, nil
+}
+
+// plan reads the rows only to check their values.
+func (m *NormalizerModel) plan(_ context.Context, p estimator.Problem) (transformer.Plan, error) {
+	return onePass(p, func(x ops.Matrix) error {
+		_, err := x.Moments(nil, nil)
+		return err
+	}, m.normalize), m.finish()
 }
 
 // finish checks the attributes, and derives the rest.
@@ -81,21 +85,9 @@ func (m *NormalizerModel) finish() error {
 	if m.cols < 1 {
 		return &data.SettingError{Field: "nFeatures", Value: m.cols, Want: "at least 1"}
 	}
-	m.settings.Norm = cmp.Or(m.settings.Norm, L2)
 	m.norm = norms[m.settings.Norm]
-	return setting.OneOf("Norm", m.settings.Norm, L1, L2, Max)
+	return nil
 }
-
-// Settings returns the settings of the fit, with their defaults filled in.
-func (m *NormalizerModel) Settings() Normalizer { return query.OrZero(m).settings }
-
-// NFeaturesIn returns the number of columns that the model takes.
-func (m *NormalizerModel) NFeaturesIn() int { return m.shared().cols }
-
-// Placement returns where the model was fitted, and why.
-func (m *NormalizerModel) Placement() accel.Placement { return m.shared().placement }
-
-func (m *NormalizerModel) shared() *fitted { return &query.OrZero(m).fitted }
 
 func (m *NormalizerModel) normalize(x ops.Matrix) (*matrix.Storage, error) {
 	return x.Normalize(m.norm)
@@ -104,7 +96,7 @@ func (m *NormalizerModel) normalize(x ops.Matrix) (*matrix.Storage, error) {
 // Transform returns the normalised rows of x, in the precision of x. If x is a device matrix and the call
 // runs on the GPU, so is the result, and the caller closes it.
 func (m *NormalizerModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
-	return transformer.Transform(ctx, "Normalizer.Transform", x, m.shared().cols, m.shared().cols, 0, m.normalize)
+	return transformer.Transform(ctx, "Normalizer.Transform", x, m.NFeaturesIn(), m.NFeaturesIn(), 0, m.normalize)
 }
 
 // TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation.
@@ -119,30 +111,5 @@ func (m *NormalizerModel) TransformRow32(dst, x []float32) error {
 }
 
 func normalizeRow[T matrix.Float](m *NormalizerModel, method string, dst, x []T) error {
-	return transformer.Row(method, dst, x, m.shared().cols, m.shared().cols, func() bool { return rownorm.Apply(m.norm, dst, x) })
-}
-
-// contents names what a file holds. The names are permanent.
-func (m *NormalizerModel) contents() modelfile.Contents {
-	return modelfile.Contents{
-		Params: &struct {
-			Norm *Norm `json:"norm"`
-		}{&m.settings.Norm},
-		Attributes: &struct {
-			NFeaturesIn *int                 `json:"n_features_in"`
-			Placement   *modelfile.Placement `json:"placement"`
-		}{&m.cols, (*modelfile.Placement)(&m.placement)},
-	}
-}
-
-// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it,
-// and transforms the same.
-func (m *NormalizerModel) MarshalBinary() ([]byte, error) {
-	return transformer.Marshal("Normalizer", m, m.shared().cols, (*NormalizerModel).contents)
-}
-
-// UnmarshalBinary loads what [NormalizerModel.MarshalBinary] returned into a new, zero model.
-// It refuses a fitted one, which others may be using. After an error the model is as it was.
-func (m *NormalizerModel) UnmarshalBinary(encoded []byte) error {
-	return transformer.Unmarshal("Normalizer", m, m.shared().cols, encoded, (*NormalizerModel).contents, (*NormalizerModel).finish)
+	return transformer.Row(method, dst, x, m.NFeaturesIn(), m.NFeaturesIn(), func() bool { return rownorm.Apply(m.norm, dst, x) })
 }

@@ -8,10 +8,10 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
@@ -19,29 +19,34 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// fitted is what every model here has.
-type fitted struct {
-	cols      int
-	placement accel.Placement
-}
-
-// plan is for a fit of one light pass.
-func (m *fitted) plan(p transformer.Problem, fit func(ops.Matrix) error, transform transformer.Mapping) transformer.Plan {
-	m.cols = p.Cols
+// onePass is the plan of a fit that reads each value once.
+func onePass(p estimator.Problem, fit func(ops.Matrix) error, transform transformer.Mapping) transformer.Plan {
 	return transformer.Plan{
 		Work: dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Cols) / 4, Syncs: 2}, TransformWork: transformer.MapWork(p.Shape, p.Cols, 0),
-		Fit: fit, Transform: transform, Placement: &m.placement,
+		Fit: fit, Transform: transform,
 	}
 }
 
-// scaling is what both scalers are: a map of each column, and its inverse.
+// scaling is what every scaler's model is: an affine map of each column, and its inverse.
 type scaling struct {
 	fitted
 	samples           float64
 	forward, backward ops.Scaling
 }
 
-// prepare has the model map origin to offset, and a step of width to one of span.
+// planExtremes is the plan of a scaler that needs only each column's least and greatest value.
+func (m *scaling) planExtremes(p estimator.Problem, fit func(least, greatest []float64) error) transformer.Plan {
+	return onePass(p, func(x ops.Matrix) error {
+		moments, err := x.Moments(nil, p.Weights)
+		if err != nil {
+			return err
+		}
+		m.samples = p.Weights.Unscale(centred.Weight(p.Weights, 0, p.Rows))
+		return fit(moments.Min, moments.Max)
+	}, m.rescale)
+}
+
+// prepare sets each column's map to offset + (x - origin) span / width.
 func (m *scaling) prepare(origin, widths []float64, offset, span float64) error {
 	scales, inverses, offsets := make([]float64, m.cols), make([]float64, m.cols), make([]float64, m.cols)
 	for col, width := range widths {
@@ -52,17 +57,35 @@ func (m *scaling) prepare(origin, widths []float64, offset, span float64) error 
 	if !valid.Finite(scales...) || !valid.Finite(inverses...) || !valid.Finite(m.samples) {
 		return valid.ErrOverflow
 	}
-	return nil
+	return estimator.CheckVector("samples seen", []float64{m.samples}, 1, 0)
 }
 
 func (m *scaling) rescale(x ops.Matrix) (*matrix.Storage, error) { return x.Rescale(m.forward) }
 
-func (m *scaling) transform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
+// NSamplesSeen returns the number of training rows, or the sum of their weights, over all ranks. It is 0
+// for a model that was fitted elsewhere.
+func (m *scaling) NSamplesSeen() float64 { return m.samples }
+
+// Transform returns the rescaled rows of x, in the precision of x. If x is a device matrix and the call
+// runs on the GPU, so is the result, and the caller closes it.
+func (m *scaling) Transform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
 	return transformer.Transform(ctx, method, x, m.cols, m.cols, 0, m.rescale)
 }
 
-func (m *scaling) inverse(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
+// InverseTransform undoes the scaling, and is otherwise as Transform.
+func (m *scaling) InverseTransform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
 	return transformer.Transform(ctx, method, x, m.cols, m.cols, 0, func(x ops.Matrix) (*matrix.Storage, error) { return x.Rescale(m.backward) })
+}
+
+// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation.
+// dst is as long as x, and may be x itself.
+func (m *scaling) TransformRow(method string, dst, x []float64) error {
+	return rescaleRow(m, method, dst, x)
+}
+
+// TransformRow32 is TransformRow for float32.
+func (m *scaling) TransformRow32(method string, dst, x []float32) error {
+	return rescaleRow(m, method, dst, x)
 }
 
 func rescaleRow[T matrix.Float](m *scaling, method string, dst, x []T) error {
@@ -70,12 +93,4 @@ func rescaleRow[T matrix.Float](m *scaling, method string, dst, x []T) error {
 		s := &m.forward
 		return simd.Rescale(simd.Packed(dst, m.cols), simd.Packed(x, m.cols), s.Origin, s.Scale, s.Offset, s.Low, s.High)
 	})
-}
-
-// attributes is for a file, where the names are permanent.
-func (m *scaling) attributes() any {
-	return &struct {
-		NSamplesSeen *float64             `json:"n_samples_seen"`
-		Placement    *modelfile.Placement `json:"placement"`
-	}{&m.samples, (*modelfile.Placement)(&m.placement)}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/estimators"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 )
 
 // method is a command that gives a result for each row of DATA.
@@ -104,7 +105,7 @@ func (a *application) run(ctx context.Context, args []string, stdout, stderr io.
 		return m.lacks(modelPath, a.name)
 	}
 	err = a.output.check([]namedPath{{"MODEL", modelPath}, {"DATA", dataPath}})
-	if err == nil && a.name == "predict" && m.last().task == classification {
+	if err == nil && a.name == "predict" && m.last().task == estimator.Classification {
 		err = a.output.checkText(m.names.Classes)
 	}
 	if err != nil {

@@ -9,9 +9,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
-	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
-	"github.com/gpuaccel/gpuaccel/kernels"
 )
 
 func doctorCommand() command {
@@ -30,7 +29,7 @@ func doctor(ctx context.Context, _ []string, stdout, _ io.Writer) error {
 	for _, device := range listDevices(stdout) {
 		fmt.Fprintf(stdout, "GPU %d: %s, compute capability %d.%d, %.1f GiB\n",
 			device.Ordinal, device.Name, device.Major, device.Minor, float64(device.Memory)/(1<<30))
-		err := gpu.Run(ctx, device, kernels.Probe)
+		err := backend.Probe(ctx, device)
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()

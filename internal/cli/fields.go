@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 )
 
 // field is one named fact about a model.
@@ -75,7 +77,7 @@ func object(fields []field) map[string]any {
 		case mat.Matrix:
 			f.value = rowsOf(v)
 		case float64:
-			f.value = jsonNumber(v)
+			f.value = estimator.JSONNumber(v)
 		case []int:
 			f.value = append([]int{}, v...) // empty, rather than null
 		}
@@ -91,12 +93,4 @@ func rowsOf(m mat.Matrix) [][]float64 {
 		rows[i] = mat.Row(nil, i, m)
 	}
 	return rows
-}
-
-// jsonNumber spells infinity, which JSON lacks, as Python reads it.
-func jsonNumber(v float64) any {
-	if math.IsInf(v, 1) {
-		return "inf"
-	}
-	return v
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/spf13/pflag"
+
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 )
 
 type fitFlags struct {
@@ -91,12 +93,12 @@ func (o outcome) warnUnlessConverged(status *status) {
 }
 
 // prepare makes every check that does not need the data.
-func (f *fitFlags) prepare(estimator, dataPath string) (plan, error) {
+func (f *fitFlags) prepare(names, dataPath string) (plan, error) {
 	given, err := readParams(f.params, f.assignments)
 	if err != nil {
 		return nil, err
 	}
-	p, err := newPlan(estimator, given)
+	p, err := newPlan(names, given)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +107,7 @@ func (f *fitFlags) prepare(estimator, dataPath string) (plan, error) {
 		return nil, err
 	case f.result.path == "" && (f.result.kept != nil || f.result.format != ""):
 		return nil, usagef("--keep and --format are for --result, which is missing")
-	case f.result.path != "" && p.last().task == search:
+	case f.result.path != "" && p.last().task == estimator.Search:
 		return nil, usagef("%s has no --result; save it with --out, and use 'gpuaccel kneighbors'", p.last().name)
 	}
 	inputs := slices.Concat([]namedPath{{"DATA", dataPath}, {"--params", f.params}}, asFiles("--target", f.target), asFiles("--weights", f.weights))
@@ -132,7 +134,7 @@ func (f *fitFlags) read(ctx context.Context, p plan, path string, status *status
 	}
 	t.x, t.names.Columns, t.names.Targets = t.features.x, t.features.names(), t.y.names
 	t.names.Classes = t.y.classes.Names
-	if p.last().task == classification {
+	if p.last().task == estimator.Classification {
 		return t, f.result.checkText(t.names.Classes)
 	}
 	return t, nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/estimators"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 )
 
 // outcome is what a fit gives.
@@ -30,10 +31,8 @@ type fitting struct {
 
 func (p plan) fit(ctx context.Context, t *training) (outcome, error) {
 	for _, s := range p {
-		for _, finish := range s.params.deferred {
-			if err := finish(ctx, t); err != nil {
-				return outcome{}, err
-			}
+		if err := s.finishSettings(ctx, t); err != nil {
+			return outcome{}, err
 		}
 	}
 	f := fitting{plan: p, training: t, outcome: outcome{model: &model{names: t.names}}}
@@ -51,9 +50,9 @@ func (f *fitting) from(ctx context.Context, i int, x mat.Matrix) (estimators.Mod
 	first := stage[estimators.Transformer](func(x mat.Matrix) (estimators.Model, error) { return f.fitStep(ctx, i, x) })
 	rest := func(x mat.Matrix) (estimators.Model, error) { return f.from(ctx, i+1, x) }
 	switch f.plan.last().task {
-	case classification:
+	case estimator.Classification:
 		return estimators.PipeSupervised(first, supervisedStage[[]int](rest)).Fit(ctx, x, nil, f.options...)
-	case regression:
+	case estimator.Regression:
 		return estimators.PipeSupervised(first, supervisedStage[[]float64](rest)).Fit(ctx, x, nil, f.options...)
 	default:
 		return estimators.Pipe(first, stage[estimators.Model](rest)).Fit(ctx, x, f.options...)
@@ -84,14 +83,14 @@ func (f *fitting) fitStep(ctx context.Context, i int, input mat.Matrix) (estimat
 	start := time.Now()
 	m, err := s.fit(ctx, input, f.y, opts)
 	if err == nil {
-		f.model.steps = append(f.model.steps, fitted{s.estimator, m})
+		f.model.steps = append(f.model.steps, fitted{s.class, m})
 		f.reports = append(f.reports, slices.Concat([]field{{"ran on", m.Placement()}, {"time", time.Since(start)}}, summary(m)))
 		aside := time.Now()
 		err = f.useRows(ctx, i, input)
 		f.took -= time.Since(aside)
 	}
 	if err != nil {
-		f.failure = inParameterNames(err, s.params.names())
+		f.failure = inParameterNames(err, s.spec)
 		if i == 0 {
 			f.failure = f.features.locate(f.failure)
 		}

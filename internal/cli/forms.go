@@ -2,139 +2,139 @@ package cli
 
 import (
 	"encoding/json"
-	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
+	"github.com/gpuaccel/gpuaccel/neighbors"
 )
 
-// form is one kind of value that a parameter may have, tied to the variable that holds it.
+// form is one kind of JSON value that a parameter may have, tied to the field that holds it.
 type form struct {
 	description string               // follows "must be"
 	accept      func(value any) bool // stores the value, if it has this form
 	held        func() (any, bool)   // returns the value, if it has this form
+	rank        rank
 }
+
+// rank orders the forms of a parameter: the first that fits takes a value, or shows one.
+type rank int
+
+const (
+	special rank = iota // a word for one state, such as "inf"
+	single
+	several // a list also takes a lone number, unless the parameter has another meaning for that
+	fallback
+)
 
 func neverHeld() (any, bool) { return nil, false }
 
-// null leaves the default. It comes last, since it stands for any value that no other form holds.
-var null = form{"null", func(value any) bool { return value == nil }, func() (any, bool) { return nil, true }}
+// formsOf returns the forms of a parameter, which follow from the type of its field.
+func (p *params) formsOf(name string, d param.Param) (forms []form) {
+	for _, s := range d.Also {
+		forms = append(forms, spelled(d, s))
+	}
+	switch field := d.Field.(type) {
+	case nil:
+		return forms
+	case *bool:
+		if slices.ContainsFunc(forms, func(f form) bool { return f.rank == special }) { // it is set by that word alone
+			return forms
+		}
+		return append(forms, boolean(field, d.Inverted))
+	case *int, **int:
+		return append(forms, scalar(d, d.Range.Describe(true), asInteger, func(n int) bool { return d.Range.Contains(float64(n)) }))
+	case *uint64:
+		return append(forms, scalar(d, "an integer from 0 to 4294967295", asSeed, func(uint64) bool { return true }))
+	case *float64, **float64:
+		return append(forms, scalar(d, d.Range.Describe(false), asFloat, d.Range.Contains))
+	case *[]float64:
+		return append(forms, list(d))
+	case *[2]float64:
+		return append(forms, scalar(d, "two increasing numbers, such as [-1,1]", asPair, func(r [2]float64) bool { return r[0] < r[1] }))
+	case *map[int]float64:
+		return append(forms, p.classWeights(field, d.Range))
+	case *mat.Matrix:
+		return append(forms, inlineMatrix(field), p.matrixFile(name, field))
+	case **neighbors.Neighbors:
+		return append(forms, p.graphFile(name, field))
+	default:
+		return append(forms, word(d))
+	}
+}
 
-// scalar is the form of a variable that parse can fill, and whose value counts if it is valid.
-func scalar[T any](description string, into *T, parse func(any) (T, bool), valid func(T) bool) form {
+// spelled is the form of a value that stands for a state of the field, or for its default. A null of the second
+// kind is how any state that no other form holds is shown.
+func spelled(d param.Param, s param.Spelling) form {
+	shown, _ := json.Marshal(s.JSON) // it is JSON
+	f := form{description: string(shown), rank: special, held: func() (any, bool) { return s.JSON, d.Is(s.Value) }}
+	f.accept = func(given any) bool {
+		if given == s.JSON && s.Value != nil {
+			d.Set(s.Value)
+		}
+		return given == s.JSON
+	}
+	if s.Value == nil {
+		f.rank, f.held = fallback, func() (any, bool) { return nil, s.JSON == nil }
+	}
+	if s.Note != "" {
+		f.description += " (" + s.Note + ")"
+	}
+	return f
+}
+
+// scalar is the form of a field that parse can fill, and whose value counts if it is valid.
+func scalar[T any](d param.Param, description string, parse func(any) (T, bool), valid func(T) bool) form {
 	return form{description, func(value any) bool {
 		v, ok := parse(value)
 		if ok = ok && valid(v); ok {
-			*into = v
+			d.Set(v)
 		}
 		return ok
-	}, func() (any, bool) { return *into, valid(*into) }}
+	}, func() (any, bool) {
+		v := reflect.Indirect(reflect.ValueOf(d.Field).Elem()).Convert(reflect.TypeFor[T]()).Interface().(T)
+		return v, valid(v)
+	}, single}
 }
 
-// optional ties a form to a field where nil is the default.
-func optional[T any](into **T, of func(*T) form) form {
-	v := new(T)
-	if *into != nil {
-		v = *into
-	}
-	f := of(v)
-	return form{f.description, func(value any) (ok bool) {
-		if ok = f.accept(value); ok {
-			*into = v
-		}
-		return ok
-	}, f.held}
-}
-
-// constant is a value that stands for a state of the variable.
-func constant[T comparable](value any, into *T, state T) form {
-	shown, _ := json.Marshal(value)
-	return form{string(shown), func(given any) bool {
-		if given == value {
-			*into = state
-		}
-		return given == value
-	}, func() (any, bool) { return value, *into == state }}
-}
-
-func positive(into *int) form { return integer(into, 1, math.MaxInt) }
-func count(into *int) form    { return integer(into, 0, math.MaxInt) }
-func seed(into *uint64) form  { return integer(into, 0, math.MaxUint32) }
-
-func integer[T int | uint64](into *T, least, most int64) form {
-	description := fmt.Sprintf("an integer from %d to %d", least, most)
-	if most == math.MaxInt {
-		description = fmt.Sprintf("an integer of at least %d", least)
-	}
-	return scalar(description, into, func(value any) (T, bool) {
-		n, ok := asInteger(value)
-		return T(n), ok && n >= least && n <= most
-	}, func(n T) bool { return n >= T(least) })
-}
-
-func notNegative(into *float64) form {
-	return scalar("a finite number of at least 0", into, asFloat, func(v float64) bool { return v >= 0 })
-}
-
-func aboveZero(into *float64) form {
-	return scalar("a finite number above 0", into, asFloat, func(v float64) bool { return v > 0 && v <= math.MaxFloat64 })
-}
-
-func fraction(into *float64) form {
-	return scalar("a number from 0 to 1", into, asFloat, func(v float64) bool { return v >= 0 && v <= 1 })
-}
-
-// list is the form of one or more numbers.
-func list(into *[]float64, of func(*float64) form) form {
-	return scalar("a list, each "+of(new(0.0)).description, into, func(value any) ([]float64, bool) {
+func list(d param.Param) form {
+	f := scalar(d, "a list, each "+d.Range.Describe(false), func(value any) ([]float64, bool) {
 		if _, isList := value.([]any); !isList {
 			value = []any{value}
 		}
-		return asList(value, func(element any) (v float64, ok bool) {
-			ok = of(&v).accept(element)
-			return v, ok
-		})
-	}, func(values []float64) bool { return len(values) > 0 })
+		return asList(value, asFloat)
+	}, func(values []float64) bool {
+		return len(values) > 0 && !slices.ContainsFunc(values, func(v float64) bool { return !d.Range.Contains(v) })
+	})
+	f.rank = several
+	return f
 }
 
-func boolean(into *bool) form  { return switchOf(into, false) }
-func inverted(into *bool) form { return switchOf(into, true) }
-
-func switchOf(into *bool, invert bool) form {
+func boolean(into *bool, inverted bool) form {
 	return form{"true or false", func(value any) bool {
 		on, ok := value.(bool)
 		if ok {
-			*into = on != invert
+			*into = on != inverted
 		}
 		return ok
-	}, func() (any, bool) { return *into != invert, true }}
+	}, func() (any, bool) { return *into != inverted, true }, single}
 }
 
-func word[T ~string](into *T, choices ...T) form {
+func word(d param.Param) form {
 	var quoted []string
-	for _, choice := range choices {
-		quoted = append(quoted, strconv.Quote(string(choice)))
+	for _, choice := range d.Choices {
+		quoted = append(quoted, strconv.Quote(choice))
 	}
-	return scalar(strings.Join(quoted, " or "), into, func(value any) (T, bool) {
+	return scalar(d, strings.Join(quoted, " or "), func(value any) (string, bool) {
 		text, ok := value.(string)
-		return T(text), ok
-	}, func(text T) bool { return slices.Contains(choices, text) })
+		return text, ok
+	}, func(text string) bool { return slices.Contains(d.Choices, text) })
 }
-
-// The forms of parameters that are checked and then dropped.
-func oneOf(choices ...string) form { return word(new(string), choices...) }
-func anyBoolean() form             { return boolean(new(bool)) }
-
-// allowJobs takes the values of n_jobs that agree with using every core.
-func (p *params) allowJobs() {
-	allCores := constant(json.Number("-1"), new(bool), true)
-	allCores.description = "-1 (GOMAXPROCS limits the cores)"
-	p.allow("n_jobs", allCores, null)
-}
-
-// allowSeed takes the seed of a solver that draws nothing here.
-func (p *params) allowSeed() { p.allow("random_state", seed(new(uint64)), null) }
 
 func asFloat(value any) (float64, bool) {
 	number, _ := value.(json.Number)
@@ -143,13 +143,13 @@ func asFloat(value any) (float64, bool) {
 }
 
 // asInteger accepts 3.0 and 1e3 too, since many JSON writers have only floats.
-func asInteger(value any) (int64, bool) {
+func asInteger(value any) (int, bool) {
 	number, _ := value.(json.Number)
 	if n, err := number.Int64(); err == nil {
-		return n, true
+		return int(n), true
 	}
 	v, ok := asFloat(value)
-	return int64(v), ok && v == math.Trunc(v) && math.Abs(v) <= 1<<53
+	return int(v), ok && v == math.Trunc(v) && math.Abs(v) <= 1<<53
 }
 
 func asList[T any](value any, asElement func(any) (T, bool)) ([]T, bool) {
@@ -159,4 +159,16 @@ func asList[T any](value any, asElement func(any) (T, bool)) ([]T, bool) {
 		list[i], ok = asElement(elements[i])
 	}
 	return list, ok
+}
+
+// asSeed takes the seeds that NumPy does.
+func asSeed(value any) (uint64, bool) {
+	n, ok := asInteger(value)
+	return uint64(n), ok && n >= 0 && uint64(n) <= math.MaxUint32
+}
+
+func asPair(value any) (pair [2]float64, ok bool) {
+	ends, ok := asList(value, asFloat)
+	copy(pair[:], ends)
+	return pair, ok && len(ends) == len(pair)
 }

@@ -2,20 +2,25 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
+	"github.com/gpuaccel/gpuaccel/neighbors"
 )
 
-func matrixForm(into *mat.Matrix) form {
-	return scalar("a JSON array of rows of finite numbers, all of one length", into, func(value any) (mat.Matrix, bool) {
+func inlineMatrix(into *mat.Matrix) form {
+	return form{"a JSON array of rows of finite numbers, all of one length", func(value any) bool {
 		rows, ok := asList(value, func(row any) ([]float64, bool) { return asList(row, asFloat) })
 		m, err := data.FromRows(rows)
-		return m, ok && err == nil
-	}, func(m mat.Matrix) bool { return m != nil })
+		if ok = ok && err == nil; ok {
+			*into = m
+		}
+		return ok
+	}, func() (any, bool) { return *into, *into != nil }, several}
 }
 
 // file is the form of a parameter that names a data file, which is read along with DATA.
@@ -41,7 +46,7 @@ func (p *params) file(name, description string, use func(*data.Matrix) error) fo
 			return nil
 		})
 		return true
-	}, neverHeld}
+	}, neverHeld, several}
 }
 
 func (p *params) matrixFile(name string, into *mat.Matrix) form {
@@ -49,4 +54,33 @@ func (p *params) matrixFile(name string, into *mat.Matrix) form {
 		*into = m
 		return nil
 	})
+}
+
+func (p *params) graphFile(name string, into **neighbors.Neighbors) form {
+	return p.file(name, "a file that 'gpuaccel kneighbors' wrote", func(pairs *data.Matrix) (err error) {
+		*into, err = graphOf(pairs)
+		return err
+	})
+}
+
+// graphOf undoes pairsOf.
+func graphOf(pairs *data.Matrix) (*neighbors.Neighbors, error) {
+	errForm := errors.New("it must have the columns row, neighbor and distance, with every row from 0 listed in order")
+	rows, cols := pairs.Dims()
+	if cols != 3 {
+		return nil, errForm
+	}
+	graph := new(neighbors.Neighbors)
+	for i := range rows {
+		row, neighbor, current := pairs.At(i, 0), pairs.At(i, 1), float64(len(graph.Offsets)-1)
+		if row < 0 || row != current && row != current+1 || neighbor != float64(int32(neighbor)) {
+			return nil, errForm
+		}
+		if row != current {
+			graph.Offsets = append(graph.Offsets, i)
+		}
+		graph.Indices, graph.Distances = append(graph.Indices, int(neighbor)), append(graph.Distances, pairs.At(i, 2))
+	}
+	graph.Offsets = append(graph.Offsets, rows)
+	return graph, nil
 }

@@ -1,10 +1,14 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 )
 
 func overview() string {
@@ -47,9 +51,9 @@ func (c command) help(flags *pflag.FlagSet) string {
 		c.purpose, c.synopsis(), c.details, usages, strings.Join(c.examples, "\n  "))
 }
 
-func namesFor(t task, separator string) string {
+func namesFor(t estimator.Task, separator string) string {
 	var names []string
-	for _, e := range registry {
+	for _, e := range registry() {
 		if e.task == t {
 			names = append(names, e.name)
 		}
@@ -58,24 +62,29 @@ func namesFor(t task, separator string) string {
 }
 
 func estimatorList() (text string) {
-	for _, t := range []task{clustering, projection, embedding, scaling, regression, classification, search} {
+	for _, t := range estimator.Tasks() {
 		text += fmt.Sprintf("  %-16s%s\n", t, namesFor(t, ", "))
 	}
 	return text
 }
 
-func (e estimator) help() string {
+func (e class) help() string {
 	var settings []field
 	var others []string
 	for _, d := range newStep(e, nil).params.declared {
-		if d.role == harmless {
+		if d.role == param.Ignored {
 			others = append(others, d.name)
-		} else {
-			settings = append(settings, field{d.name, d.wanted()})
+			continue
 		}
+		text := d.wanted()
+		if d.value != nil {
+			shown, _ := json.Marshal(d.value) // a number, a word or a list
+			text += fmt.Sprintf(" (default %s)", shown)
+		}
+		settings = append(settings, field{d.name, text})
 	}
 	example := "gpuaccel fit " + e.name + " data.csv"
-	if e.task.needsTarget() {
+	if e.task.NeedsTarget() {
 		example += " --target COLUMN"
 	}
 	return fmt.Sprintf("%s, for %s.\n\n%s\nAlso accepted, since they cannot change the answer: %s\n\nExample:\n  %s --set %s=VALUE --out saved.model\n",

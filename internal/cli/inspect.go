@@ -52,7 +52,7 @@ func (m *model) describe(i int) (params, attributes []field) {
 	if i == 0 && m.names.Columns != nil {
 		attributes = append(attributes, field{"feature_names_in", m.names.Columns})
 	}
-	if m.steps[i].task.needsTarget() && m.names.Targets != nil {
+	if m.steps[i].task.NeedsTarget() && m.names.Targets != nil {
 		attributes = append(attributes, field{"target_names", m.names.Targets})
 	}
 	return params, attributes

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"reflect"
 	"slices"
 
 	"github.com/spf13/pflag"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/neighbors"
 )
 
@@ -92,7 +94,7 @@ func (s *searchFlags) run(ctx context.Context, args []string, stdout, stderr io.
 	query := func(x *data.Matrix) (err error) {
 		status.show("searching", 0, 0)
 		found, err = s.search(ctx, m.last(), x)
-		return inParameterNames(err, []string{"n_neighbors"})
+		return inParameterNames(err, estimator.Describe(m.last().model))
 	}
 	if len(args) == 1 {
 		err = query(nil)
@@ -125,11 +127,10 @@ func (f *inputFlags) feed(ctx context.Context, m *model, path string, status *st
 // search queries the training rows themselves if x is nil.
 func (s *searchFlags) search(ctx context.Context, step fitted, x *data.Matrix) (_ neighbors.Neighbors, err error) {
 	var opened any = step.model
-	switch m := step.model.(type) {
-	case *neighbors.KNeighborsClassifierModel:
-		opened, err = m.Index(ctx)
-	case *neighbors.KNeighborsRegressorModel:
-		opened, err = m.Index(ctx)
+	if _, searches := opened.(searchIndex); !searches { // a model that predicts has the rest of the searches on its Index
+		results := reflect.ValueOf(opened).MethodByName("Index").Call([]reflect.Value{reflect.ValueOf(ctx)})
+		opened = results[0].Interface()
+		err, _ = results[1].Interface().(error)
 	}
 	if err != nil {
 		return neighbors.Neighbors{}, err

@@ -33,7 +33,7 @@ func TestTheCommandIsAsListed(t *testing.T) {
 			}
 		})
 	}
-	for _, e := range registry {
+	for _, e := range registry() {
 		for _, name := range newStep(e, nil).params.names() {
 			add("estimator %s %s", e.name, name)
 		}

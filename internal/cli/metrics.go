@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/metrics"
 )
 
@@ -32,7 +33,7 @@ var allMetrics = slices.Concat([]metric{
 	{name: "inertia", suits: endsIn[centroids], usual: true, weighs: true, measure: (*scoring).inertia},
 	{name: "silhouette", suits: clusters, usual: true, measure: (*scoring).silhouette},
 	{name: "adjusted_rand", suits: clusters, usual: true, target: true, measure: (*scoring).adjustedRand},
-	{name: "trustworthiness", suits: doing(projection, embedding), usual: true, measure: (*scoring).trustworthiness},
+	{name: "trustworthiness", suits: doing(estimator.Projection, estimator.Embedding), usual: true, measure: (*scoring).trustworthiness},
 })
 
 func metricNamed(name string) *metric {
@@ -42,14 +43,14 @@ func metricNamed(name string) *metric {
 	return nil
 }
 
-func doing(tasks ...task) func(*model) bool {
+func doing(tasks ...estimator.Task) func(*model) bool {
 	return func(m *model) bool { return slices.Contains(tasks, m.last().task) }
 }
 
-func clusters(m *model) bool { return m.last().task == clustering && predicts(m) }
+func clusters(m *model) bool { return m.last().task == estimator.Clustering && predicts(m) }
 
 func ofValues(name string, score func(y, predicted mat.Matrix, opts ...data.FitOption) (float64, error)) metric {
-	return metric{name, doing(regression), true, true, true, func(s *scoring) (_ float64, err error) {
+	return metric{name, doing(estimator.Regression), true, true, true, func(s *scoring) (_ float64, err error) {
 		if s.values == nil {
 			if s.values, err = predictTargets(s.ctx, s.step.model, s.x); err != nil {
 				return 0, s.fail(err)
@@ -64,7 +65,7 @@ func ofValues(name string, score func(y, predicted mat.Matrix, opts ...data.FitO
 }
 
 func ofClasses(name string, usual bool, score func(s *scoring, predicted []int) (float64, error)) metric {
-	return metric{name, doing(classification), usual, true, true, func(s *scoring) (float64, error) {
+	return metric{name, doing(estimator.Classification), usual, true, true, func(s *scoring) (float64, error) {
 		if err := s.predictLabels(); err != nil {
 			return 0, err
 		}

@@ -3,17 +3,18 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/catalog"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/sys/atomicfile"
 )
@@ -27,8 +28,13 @@ type model struct {
 
 // fitted is one step of a model.
 type fitted struct {
-	estimator
-	model estimators.Model
+	class
+	model estimator.Model
+}
+
+type loadable interface {
+	estimators.Model
+	encoding.BinaryUnmarshaler
 }
 
 // The pipelines as they are loaded and fitted here: with steps of any type.
@@ -58,9 +64,8 @@ func stepsOf(m any) []fitted {
 	case *supervisedPipeline[[]float64]:
 		return append(stepsOf(m.First()), stepsOf(m.Last())...)
 	}
-	// A test holds that the registry has every model that the library can load.
-	i := slices.IndexFunc(registry, func(e estimator) bool { return reflect.TypeOf(e.blank()) == reflect.TypeOf(m) })
-	return []fitted{{registry[i], m.(estimators.Model)}}
+	step := m.(estimator.Model) // as every model in a file is
+	return []fitted{{classOf(step), step}}
 }
 
 func loadModel(path string) (*model, error) {
@@ -84,15 +89,13 @@ func readModel(r io.Reader) (*model, error) {
 	if err != nil {
 		return nil, err
 	}
-	blanks := map[string]loadable{
+	whole, isPipeline := map[string]loadable{
 		"Pipeline": new(pipeline), "ClassifierPipeline": new(supervisedPipeline[[]int]), "RegressorPipeline": new(supervisedPipeline[[]float64]),
-	}
-	for _, e := range registry {
-		blanks[e.name] = e.blank()
-	}
-	whole, known := blanks[name]
-	if !known {
-		return nil, fmt.Errorf("%w: it holds a %.40q model, which this release does not have; upgrade gpuaccel", modelfile.ErrNewer, name)
+	}[name]
+	if !isPipeline {
+		if whole, err = catalog.New(name); err != nil {
+			return nil, err
+		}
 	}
 	names, err := modelfile.NamesOf(encoded)
 	if err = cmp.Or(err, whole.UnmarshalBinary(encoded)); err != nil {

@@ -16,8 +16,8 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
-	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 	"github.com/gpuaccel/gpuaccel/mpi"
 )
@@ -112,7 +112,7 @@ func (r rankedFit) fit(ctx context.Context, p plan, t *training) (outcome, error
 	atFault := -1
 	for i, s := range p {
 		p[i].verbose = s.verbose && r.world.Rank() == 0
-		p[i].fit = func(ctx context.Context, x mat.Matrix, y targets, opts []data.FitOption) (estimators.Model, error) {
+		p[i].fit = func(ctx context.Context, x mat.Matrix, y targets, opts []data.FitOption) (estimator.Model, error) {
 			m, err := s.fit(ctx, x, y, opts)
 			if errors.Is(err, ranks.ErrRefused) {
 				return m, reworded{err, s.name + " cannot be fitted across ranks; leave out --mpi"}

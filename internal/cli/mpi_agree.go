@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/sys/atomicfile"
 	"github.com/gpuaccel/gpuaccel/mpi"
@@ -100,7 +101,7 @@ func (r rankedFit) joinShards(p plan, t *training, path string) (whole shard, er
 		t.y.classes = t.y.classes.Recode(slices.Compact(slices.Sorted(slices.Values(whole.Names.Classes))))
 		t.names.Classes = t.y.classes.Names
 	}
-	if p.last().task == classification {
+	if p.last().task == estimator.Classification {
 		err = cmp.Or(err, r.result.checkText(t.names.Classes))
 	}
 	return whole, r.agree(err, -1)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 )
 
 // params is the parameters of one estimator.
@@ -23,19 +26,13 @@ type params struct {
 	deferred []func(context.Context, *training) error
 }
 
+// parameter is a name that the command takes, with the forms of every field that goes by it.
 type parameter struct {
 	name  string
 	forms []form
-	role  role
+	role  param.Role
+	value any // the default, if that is fixed
 }
-
-type role int
-
-const (
-	setting  role = iota
-	synonym       // another way to give a setting, which is never shown
-	harmless      // a choice of scikit-learn's that cannot change the answer
-)
 
 // readParams reads a file, unless its path is empty, and then assignments that override it.
 func readParams(path string, assignments []string) (map[string]any, error) {
@@ -94,30 +91,36 @@ func parseValue(text string) any {
 	return text
 }
 
-// take declares a parameter and, if it was given, stores it by the first form that accepts it.
-func (p *params) take(name string, forms ...form) { p.declare(parameter{name, forms, setting}) }
-
-// takeSynonym takes what an earlier parameter also sets.
-func (p *params) takeSynonym(name string, forms ...form) { p.declare(parameter{name, forms, synonym}) }
-
-// allow checks a parameter that has no effect here, so that settings written for scikit-learn still work.
-func (p *params) allow(name string, forms ...form) { p.declare(parameter{name, forms, harmless}) }
-
-func (p *params) declare(d parameter) {
-	p.declared = append(p.declared, d)
-	value, given := p.given[d.name]
-	if !given || slices.ContainsFunc(d.forms, func(f form) bool { return f.accept(value) }) {
-		return
+// declare stores each value that was given, by the first form that accepts it.
+func (p *params) declare(list param.List) {
+	for _, d := range list {
+		name := cmp.Or(d.Command, d.Name)
+		if i := slices.Index(p.names(), name); i >= 0 {
+			p.declared[i].forms = append(p.declared[i].forms, p.formsOf(name, d)...)
+		} else if d.Role != param.Placeholder {
+			p.declared = append(p.declared, parameter{name, p.formsOf(name, d), d.Role, d.Default})
+		}
 	}
-	shown, _ := json.Marshal(value) // it came from JSON
-	if len(shown) > 60 {
-		shown = fmt.Appendf(nil, "%.60s...", shown)
+	for _, d := range p.declared {
+		slices.SortStableFunc(d.forms, func(a, b form) int { return int(a.rank - b.rank) })
+		value, given := p.given[d.name]
+		if !given || slices.ContainsFunc(d.forms, func(f form) bool { return f.accept(value) }) {
+			continue
+		}
+		shown, _ := json.Marshal(value) // it came from JSON
+		if len(shown) > 60 {
+			shown = fmt.Appendf(nil, "%.60s...", shown)
+		}
+		p.mistakes = append(p.mistakes, fmt.Errorf("%s is %s, but must be %s", d.name, shown, d.wanted()))
 	}
-	p.refuse("%s is %s, but must be %s", d.name, shown, d.wanted())
-}
-
-func (p *params) refuse(format string, args ...any) {
-	p.mistakes = append(p.mistakes, fmt.Errorf(format, args...))
+	for _, d := range list {
+		if d.Apply == nil {
+			continue
+		}
+		if err := d.Apply(p.given); err != nil {
+			p.mistakes = append(p.mistakes, err)
+		}
+	}
 }
 
 func (p *params) has(name string) bool {
@@ -147,8 +150,11 @@ func (p *params) names() (names []string) {
 // current returns each setting in the first of its forms that holds a value.
 func (p *params) current() (fields []field) {
 	for _, d := range p.declared {
+		if d.role != param.Setting && d.role != param.Bulk {
+			continue
+		}
 		for _, f := range d.forms {
-			if value, held := f.held(); held && d.role == setting {
+			if value, held := f.held(); held {
 				fields = append(fields, field{d.name, value})
 				break
 			}

@@ -2,22 +2,29 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/estimators"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 )
 
 // plan is what a fit is to do: one estimator, or a pipeline in which each feeds the next.
 type plan []step
 
 type step struct {
-	estimator
+	class
+	spec    estimator.Spec // whose settings the parameters are stored in
 	params  *params
-	fit     fitFunc
+	fit     func(context.Context, mat.Matrix, targets, []data.FitOption) (estimator.Model, error)
 	verbose bool
 }
 
@@ -47,7 +54,7 @@ func newPlan(argument string, given map[string]any) (plan, error) {
 		mistakes = append(mistakes, p.assign(name, given[name]))
 	}
 	for i := range p {
-		p[i] = newStep(p[i].estimator, p[i].params.given)
+		p[i] = newStep(p[i].class, p[i].params.given)
 		for _, mistake := range p[i].params.mistakes {
 			if len(p) > 1 {
 				mistake = fmt.Errorf("%s: %w", p[i].name, mistake)
@@ -61,13 +68,34 @@ func newPlan(argument string, given map[string]any) (plan, error) {
 	return p, nil
 }
 
-func newStep(e estimator, given map[string]any) step {
-	s := step{estimator: e, params: &params{given: given}}
-	s.fit = e.configure(s.params)
+func newStep(c class, given map[string]any) step {
+	s := step{class: c, spec: estimator.Describe(c.blank()), params: &params{given: given}}
 	var level int
-	s.params.takeSynonym("verbose", count(&level), boolean(&s.verbose))
-	s.verbose = s.verbose || level > 0
+	s.params.declare(append(s.spec.Params,
+		param.Param{Name: "verbose", Field: &level, Range: param.NotNegative, Role: param.Synonym},
+		param.Param{Name: "verbose", Field: &s.verbose, Role: param.Synonym}))
+	s.fit, s.verbose = s.fitSettings, s.verbose || level > 0
 	return s
+}
+
+// finishSettings does what had to wait for the data.
+func (s step) finishSettings(ctx context.Context, t *training) error {
+	for _, finish := range s.params.deferred {
+		if err := finish(ctx, t); err != nil {
+			return err
+		}
+	}
+	if s.spec.Advise == nil {
+		return nil
+	}
+	warning, err := s.spec.Advise(t.wantsResult)
+	if err != nil {
+		return usageError{err}
+	}
+	if warning != "" {
+		t.status.warn("%s", warning)
+	}
+	return nil
 }
 
 func (p plan) last() step { return p[len(p)-1] }
@@ -136,10 +164,10 @@ func (p plan) assign(name string, value any) error {
 // checkTarget refuses a target that no step would use, and the lack of one that is needed.
 func (p plan) checkTarget(given bool) error {
 	last := p.last()
-	switch mayUse := slices.ContainsFunc(p, func(s step) bool { return s.task == embedding }); {
-	case last.task.needsTarget() && !given:
+	switch mayUse := slices.ContainsFunc(p, func(s step) bool { return s.task == estimator.Embedding }); {
+	case last.task.NeedsTarget() && !given:
 		return usagef("%s needs --target, the column or file that it is to predict", last.name)
-	case !last.task.needsTarget() && given && !mayUse:
+	case !last.task.NeedsTarget() && given && !mayUse:
 		return usagef("%s has no target; leave out --target, or give --drop to leave a column out of X", p.name())
 	}
 	return nil

@@ -2,124 +2,91 @@ package cli
 
 import (
 	"context"
-	"encoding"
 	"fmt"
+	"reflect"
 	"strings"
+	"sync"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/estimators"
+	"github.com/gpuaccel/gpuaccel/internal/catalog"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 )
 
-// registry is every estimator of the command. What a model can do follows from its methods.
-var registry = []estimator{
-	kMeans, miniBatchKMeans, dbscan, hdbscan,
-	pca, truncatedSVD, umap, standardScaler, minMaxScaler, normalizer,
-	linearRegression, ridge, lasso, elasticNet, ridgeCV, lassoCV, elasticNetCV, kNeighborsRegressor,
-	logisticRegression, kNeighborsClassifier, nearestNeighbors,
+// class is an estimator as the command knows it: by its descriptor, and by the methods of its types.
+type class struct {
+	name      string // scikit-learn's, which is also the one in model files
+	task      estimator.Task
+	modelType reflect.Type // a pointer
 }
 
-// task is what an estimator is for. Its value heads its group in the help.
-type task string
-
-const (
-	clustering     task = "clustering"
-	projection     task = "projection"
-	embedding      task = "embedding" // for which classes are optional
-	scaling        task = "scaling"
-	regression     task = "regression"
-	classification task = "classification"
-	search         task = "search"
-)
-
-func (t task) needsTarget() bool { return t == regression || t == classification }
-
-// estimator is what the command knows of one class.
-type estimator struct {
-	name  string // scikit-learn's, which is also the one in model files
-	task  task
-	blank func() loadable
-	// configure takes each parameter that it knows from p, given or not.
-	configure func(p *params) fitFunc
-	// describe gives scikit-learn's parameters and attributes. It may copy large arrays.
-	describe func(m estimators.Model, classes []string) (params, attributes []field)
-}
-
-type loadable interface {
-	estimators.Model
-	encoding.BinaryUnmarshaler
-}
-
-type fitFunc func(ctx context.Context, x mat.Matrix, y targets, opts []data.FitOption) (estimators.Model, error)
-
-// fitter fits settings of type S, whatever kind of target they take.
-type fitter[S, M any] func(ctx context.Context, settings S, x mat.Matrix, y targets, opts []data.FitOption) (M, error)
-
-// modelOf is a pointer to a model whose settings are an S.
-type modelOf[S, T any] interface {
-	*T
-	loadable
-	Settings() S
-}
-
-// define makes an estimator. declare ties each parameter to its field, which serves both to set and to show it.
-func define[S, T any, M modelOf[S, T]](name string, t task, fit fitter[S, M], declare func(*params, *S), attributes func(M) []field) estimator {
-	return estimator{
-		name: name, task: t,
-		blank: func() loadable { return M(new(T)) },
-		configure: func(p *params) fitFunc {
-			var settings S
-			declare(p, &settings)
-			return func(ctx context.Context, x mat.Matrix, y targets, opts []data.FitOption) (estimators.Model, error) {
-				return fit(ctx, settings, x, y, opts)
-			}
-		},
-		describe: func(m estimators.Model, classes []string) (_, _ []field) {
-			p := params{classes: classes}
-			declare(&p, new(m.(M).Settings()))
-			return p.current(), append(attributes(m.(M)), field{"n_features_in", m.NFeaturesIn()})
-		},
+// registry returns every estimator of the library.
+var registry = sync.OnceValue(func() (all []class) {
+	for _, m := range catalog.Models() {
+		all = append(all, classOf(m))
 	}
+	return all
+})
+
+func classOf(m estimator.Model) class {
+	spec := estimator.Describe(m)
+	return class{spec.Name, spec.Task, reflect.TypeOf(m)}
 }
 
-func unsupervised[S, M any](fit func(S, context.Context, mat.Matrix, ...data.FitOption) (M, error)) fitter[S, M] {
-	return func(ctx context.Context, s S, x mat.Matrix, _ targets, opts []data.FitOption) (M, error) {
-		return fit(s, ctx, x, opts...)
-	}
-}
-
-func classifier[S, M any](fit func(S, context.Context, mat.Matrix, []int, ...data.FitOption) (M, error)) fitter[S, M] {
-	return func(ctx context.Context, s S, x mat.Matrix, y targets, opts []data.FitOption) (M, error) {
-		return fit(s, ctx, x, y.classes.Values, opts...)
-	}
-}
-
-func regressor[S, M any](fit func(S, context.Context, mat.Matrix, mat.Matrix, ...data.FitOption) (M, error)) fitter[S, M] {
-	return func(ctx context.Context, s S, x mat.Matrix, y targets, opts []data.FitOption) (M, error) {
-		return fit(s, ctx, x, y.values, opts...)
-	}
-}
-
-func regressorOfOne[S, M any](fit func(S, context.Context, mat.Matrix, []float64, ...data.FitOption) (M, error)) fitter[S, M] {
-	return func(ctx context.Context, s S, x mat.Matrix, y targets, opts []data.FitOption) (none M, _ error) {
-		if y.values == nil { // as on a rank whose file is empty
-			return fit(s, ctx, x, nil, opts...)
-		}
-		if _, count := y.values.Dims(); count != 1 {
-			return none, usagef("--target gives %d targets, and this estimator takes one", count)
-		}
-		return fit(s, ctx, x, mat.Col(nil, 0, y.values), opts...)
-	}
-}
-
-func findEstimator(name string) (estimator, error) {
+func findEstimator(name string) (class, error) {
 	var names []string
-	for _, e := range registry {
-		if strings.EqualFold(e.name, name) {
-			return e, nil
+	for _, c := range registry() {
+		if strings.EqualFold(c.name, name) {
+			return c, nil
 		}
-		names = append(names, e.name)
+		names = append(names, c.name)
 	}
-	return estimator{}, fmt.Errorf("unknown estimator %q; %s", name, suggest(name, names, "this release has"))
+	return class{}, fmt.Errorf("unknown estimator %q; %s", name, suggest(name, names, "this release has"))
+}
+
+func (c class) blank() estimator.Model {
+	return reflect.New(c.modelType.Elem()).Interface().(estimator.Model)
+}
+
+// describe gives a model's parameters and attributes under scikit-learn's names. It may copy large arrays.
+func (c class) describe(m estimator.Model, classes []string) (settings, attributes []field) {
+	// A model may keep a large setting in another form, so the parameters are read from a copy of its Settings.
+	copied := estimator.Describe(c.blank())
+	reflect.ValueOf(copied.Settings).Elem().Set(reflect.ValueOf(m).MethodByName("Settings").Call(nil)[0])
+	p := params{classes: classes}
+	p.declare(copied.Params)
+	for _, a := range estimator.Describe(m).State {
+		if a.Show != nil {
+			attributes = append(attributes, field{a.Name, a.Show()})
+		}
+	}
+	return p.current(), append(attributes, field{"n_features_in", m.NFeaturesIn()})
+}
+
+// fitSettings calls whichever method of the step's settings takes these targets.
+func (s step) fitSettings(ctx context.Context, x mat.Matrix, y targets, opts []data.FitOption) (estimator.Model, error) {
+	settings := reflect.ValueOf(s.spec.Settings)
+	method, args := settings.MethodByName("Fit"), []any{ctx, x}
+	switch multi := settings.MethodByName("FitMulti"); {
+	case s.task == estimator.Classification:
+		args = append(args, y.classes.Values)
+	case s.task == estimator.Embedding && y.classes.Values != nil:
+		method, args = settings.MethodByName("FitSupervised"), append(args, y.partialLabels())
+	case s.task == estimator.Regression && multi.IsValid():
+		method, args = multi, append(args, y.values)
+	case s.task == estimator.Regression:
+		values, err := y.oneColumn()
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, values)
+	}
+	var in []reflect.Value
+	for _, arg := range append(args, opts) {
+		in = append(in, reflect.ValueOf(arg))
+	}
+	out := method.CallSlice(in)
+	err, _ := out[1].Interface().(error)
+	return out[0].Interface().(estimator.Model), err
 }

@@ -7,12 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/estimators"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 )
 
@@ -27,15 +27,15 @@ func writeGroups(t *testing.T, path string, rows int) {
 	writeText(t, path, text)
 }
 
-func fitGroups(e estimator) string {
-	target := map[task]string{regression: "--target y ", classification: "--target kind "}[e.task]
+func fitGroups(e class) string {
+	target := map[estimator.Task]string{estimator.Regression: "--target y ", estimator.Classification: "--target kind "}[e.task]
 	return "fit " + e.name + " groups.csv --select a,b,c --backend cpu " + target
 }
 
 func TestEveryEstimatorFitsSavesAndAnswers(t *testing.T) {
 	workspace(t)
 	writeGroups(t, "groups.csv", 30)
-	for _, e := range registry {
+	for _, e := range registry() {
 		fit := fitGroups(e)
 		stdout, _ := expectStatus(t, 0, fit+"--out m")
 		expectText(t, stdout, "Fitted "+e.name+" to 30 rows x 3 columns", "ran on CPU", "time")
@@ -61,28 +61,10 @@ func TestEveryEstimatorFitsSavesAndAnswers(t *testing.T) {
 		if again := succeed(t, "inspect m --json"); again != shown {
 			t.Errorf("%s with its own parameters gives\n%.400s\nnot\n%.400s", e.name, again, shown)
 		}
-		if e.task != search {
+		if e.task != estimator.Search {
 			expectStatus(t, 0, fit+"--result r.parquet --keep id")
 			if r := must(dataio.Read(t.Context(), "r.parquet", dataio.ReadOptions{})); r.NumRows() != 30 || r.Names()[0] != "id" || len(r.Names()) < 2 {
 				t.Errorf("the result of %s has %d rows of %v", e.name, r.NumRows(), r.Names())
-			}
-		}
-	}
-}
-
-// A field that the library gains must get a parameter.
-func TestEverySettingCanBeGiven(t *testing.T) {
-	renamed := map[string]string{
-		"NoLabels": "compute_labels", "NoMean": "with_mean", "NoStd": "with_std", "Balanced": "class_weight",
-	}
-	for _, e := range registry {
-		names := newStep(e, nil).params.names()
-		settings, _ := reflect.TypeOf(e.blank()).MethodByName("Settings")
-		for f := range settings.Type.Out(0).Fields() {
-			if !slices.ContainsFunc(names, func(name string) bool {
-				return letters(name) == letters(f.Name) || name == otherFields[f.Name] || name == renamed[f.Name]
-			}) {
-				t.Errorf("%s.%s has no parameter", e.name, f.Name)
 			}
 		}
 	}
@@ -126,13 +108,13 @@ func TestParametersReachTheModel(t *testing.T) {
 		name, settings, _ := strings.Cut(line, " ")
 		refuse(t, exitUsage, fitGroups(must(findEstimator(name)))+"--set "+strings.ReplaceAll(settings, " ", " --set "), cause)
 	}
-	refuse(t, exitFailure, fitGroups(hdbscan)+"--set min_samples=31", "min_samples is 31, but must be at most 30")
+	refuse(t, exitFailure, fitGroups(must(findEstimator("HDBSCAN")))+"--set min_samples=31", "min_samples is 31, but must be at most 30")
 }
 
 func TestModelsThatTheLibrarySavedAnswerTheSame(t *testing.T) {
 	folder := must(filepath.Abs("../../estimators/testdata/v1"))
 	paths := must(filepath.Glob(filepath.Join(folder, "*.model")))
-	if len(paths) < len(registry) {
+	if len(paths) < len(registry()) {
 		t.Fatalf("%s has only %d models", folder, len(paths))
 	}
 	workspace(t)

@@ -8,10 +8,10 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/estimators"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 )
 
 // What the last step of a model may be able to do.
@@ -30,7 +30,10 @@ type (
 	invertible interface {
 		InverseTransform(context.Context, mat.Matrix) (*data.Matrix, error)
 	}
-	embedded interface{ Embedding() *data.Matrix }
+	embedded      interface{ Embedding() *data.Matrix }
+	softClusterer interface {
+		ApproximatePredict(context.Context, mat.Matrix) (labels []int, probabilities []float64, err error)
+	}
 )
 
 const clusterColumn = "cluster"
@@ -70,7 +73,7 @@ func (m *model) predict(ctx context.Context, x *data.Matrix) (result, error) {
 		name += "_" + m.names.Targets[0]
 	}
 	switch last := m.last().model.(type) {
-	case *cluster.HDBSCANModel:
+	case softClusterer:
 		labels, probabilities, err := last.ApproximatePredict(ctx, x)
 		return resultOf(integers(clusterColumn, labels), dataio.FloatColumn("probability", probabilities)), err
 	case estimators.Predictor[[]float64]:
@@ -88,7 +91,7 @@ func (m *model) predict(ctx context.Context, x *data.Matrix) (result, error) {
 		}
 	}
 	labels, err := m.last().model.(estimators.Predictor[[]int]).Predict(ctx, x)
-	if m.last().task == clustering {
+	if m.last().task == estimator.Clustering {
 		return resultOf(integers(clusterColumn, labels)), err
 	}
 	return resultOf(dataio.LabelColumn(name, dataio.Labels{Values: labels, Names: m.names.Classes})), err
@@ -127,14 +130,14 @@ func (m *model) transform(ctx context.Context, x *data.Matrix) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	if slices.ContainsFunc(m.steps, func(s fitted) bool { return s.task != scaling }) {
+	if slices.ContainsFunc(m.steps, func(s fitted) bool { return s.task != estimator.Scaling }) {
 		return resultOf(dataio.VectorColumn(m.last().outputName(), mapped)), nil
 	}
 	return m.asFeatures(mapped), nil
 }
 
 func (f fitted) outputName() string {
-	if f.task == clustering {
+	if f.task == estimator.Clustering {
 		return "distance"
 	}
 	return strings.ToLower(f.name)
@@ -167,13 +170,13 @@ func (m *model) inverseTransform(ctx context.Context, x *data.Matrix) (_ result,
 // trainingResult is what --result holds.
 func (m *model) trainingResult(ctx context.Context, x *data.Matrix) (result, error) {
 	switch last := m.last(); last.task {
-	case clustering:
+	case estimator.Clustering:
 		return m.trainingClusters(ctx, x)
-	case embedding:
+	case estimator.Embedding:
 		return resultOf(dataio.VectorColumn(last.outputName(), last.model.(embedded).Embedding())), nil
-	case projection, scaling:
+	case estimator.Projection, estimator.Scaling:
 		return m.transform(ctx, x)
-	case regression, classification:
+	case estimator.Regression, estimator.Classification:
 		return m.predict(ctx, x)
 	default:
 		return result{}, fmt.Errorf("%s has no result", last.name)
@@ -181,24 +184,32 @@ func (m *model) trainingResult(ctx context.Context, x *data.Matrix) (result, err
 }
 
 func (m *model) trainingClusters(ctx context.Context, x *data.Matrix) (result, error) {
-	labels := m.last().model.(interface{ Labels() []int }).Labels()
+	last := m.last().model
+	clustered, hasLabels := last.(interface{ Labels() []int })
+	if !hasLabels {
+		return m.predict(ctx, x)
+	}
+	labels := clustered.Labels()
 	r := resultOf(integers(clusterColumn, labels))
-	switch last := m.last().model.(type) {
-	case *cluster.HDBSCANModel:
-		r.extras = []dataio.Column{dataio.FloatColumn("probability", last.Probabilities()), dataio.FloatColumn("outlier_score", last.OutlierScores())}
-	case *cluster.DBSCANModel:
+	if last, ok := last.(interface{ Probabilities() []float64 }); ok {
+		r.extras = append(r.extras, dataio.FloatColumn("probability", last.Probabilities()))
+	}
+	if last, ok := last.(interface{ OutlierScores() []float64 }); ok {
+		r.extras = append(r.extras, dataio.FloatColumn("outlier_score", last.OutlierScores()))
+	}
+	if last, ok := last.(interface{ CoreSampleIndices() []int }); ok {
 		core := make([]int, len(labels))
 		for _, row := range last.CoreSampleIndices() {
 			core[row] = 1
 		}
-		r.extras = []dataio.Column{integers("core", core)}
+		r.extras = append(r.extras, integers("core", core))
 	}
 	if len(m.steps) == 1 {
 		return r, nil
 	}
 	// The map that was clustered is worth having beside the clusters, if only to plot them.
 	before := m.steps[len(m.steps)-2]
-	if _, cols := x.Dims(); before.task == embedding || before.task == projection && cols == 2 {
+	if _, cols := x.Dims(); before.task == estimator.Embedding || before.task == estimator.Projection && cols == 2 {
 		onHost, err := x.ToHost(ctx)
 		if err != nil {
 			return r, err

@@ -141,7 +141,7 @@ func explainFlag(err error, flags *pflag.FlagSet) error {
 	}
 	name := cmp.Or(unknown.GetSpecifiedShortnames(), unknown.GetSpecifiedName())
 	if flags.Lookup("set") != nil {
-		for _, e := range registry {
+		for _, e := range registry() {
 			for _, parameter := range newStep(e, nil).params.names() {
 				if letters(parameter) == letters(name) && flags.Lookup(name) == nil {
 					return fmt.Errorf("%w; did you mean --set %s=VALUE?", err, parameter)

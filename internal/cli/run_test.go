@@ -133,7 +133,7 @@ func TestHelp(t *testing.T) {
 			expectText(t, succeed(t, line), c.synopsis(), "Examples: gpuaccel "+c.name)
 		}
 	}
-	for _, e := range registry {
+	for _, e := range registry() {
 		expectText(t, succeed(t, "fit --help"), e.name)
 		expectText(t, succeed(t, "help "+strings.ToLower(e.name)), "gpuaccel fit "+e.name)
 	}
@@ -148,7 +148,7 @@ func TestUsageErrors(t *testing.T) {
 		"help train":                `unknown command "train"`,
 		"fit KMeans":                "DATA is missing",
 		"doctor now":                `unexpected argument "now"`,
-		"fit Forest points.npy":     "this release has KMeans",
+		"fit Forest points.npy":     "this release has DBSCAN, HDBSCAN, KMeans",
 		fitPoints + "--fast":        "--fast",
 		fitPoints + "--out":         "needs an argument",
 		fitPoints + "--out=":        "--out is empty",

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 )
 
 type scoreFlags struct {
@@ -86,7 +87,7 @@ func (f *scoreFlags) run(ctx context.Context, args []string, stdout, stderr io.W
 // choose returns the metrics that were asked for, or else the usual ones that the flags allow.
 func (f *scoreFlags) choose(m *model, path string) (chosen []metric, err error) {
 	var names []string
-	hasTarget := f.target != nil || m.last().task.needsTarget()
+	hasTarget := f.target != nil || m.last().task.NeedsTarget()
 	for _, candidate := range allMetrics {
 		if !candidate.suits(m) {
 			continue
@@ -128,7 +129,7 @@ func (f *scoreFlags) read(ctx context.Context, m *model, path string, status *st
 		return none, err
 	}
 	target, t := f.target, m.last().task
-	if target == nil && t.needsTarget() {
+	if target == nil && t.NeedsTarget() {
 		if target = m.names.Targets; target == nil {
 			return none, usagef("%s needs --target, the column or file of right answers", m.name())
 		}
@@ -140,7 +141,7 @@ func (f *scoreFlags) read(ctx context.Context, m *model, path string, status *st
 		return none, err
 	}
 	switch {
-	case t == classification && m.names.Classes != nil:
+	case t == estimator.Classification && m.names.Classes != nil:
 		s.y.classes = s.y.classes.Recode(m.names.Classes)
 		if !slices.ContainsFunc(s.y.classes.Values, func(label int) bool { return label < len(m.names.Classes) }) {
 			return none, fmt.Errorf("the target has none of the model's classes, which are %s", listed(m.names.Classes))
@@ -148,9 +149,9 @@ func (f *scoreFlags) read(ctx context.Context, m *model, path string, status *st
 		if unknown := s.y.classes.Names[len(m.names.Classes):]; len(unknown) > 0 {
 			status.warn("the fit never saw the classes %s", listed(unknown))
 		}
-	case t == classification && s.y.classes.Names != nil:
+	case t == estimator.Classification && s.y.classes.Names != nil:
 		return none, fmt.Errorf("the target is text, such as %q, but the model's classes are numbers", s.y.classes.Names[0])
-	case t == regression && !slices.Equal(s.y.names, m.names.Targets) && slices.Equal(sorted(s.y.names), sorted(m.names.Targets)):
+	case t == estimator.Regression && !slices.Equal(s.y.names, m.names.Targets) && slices.Equal(sorted(s.y.names), sorted(m.names.Targets)):
 		return none, usagef("the targets are in another order than the fit's, which is %s", listed(m.names.Targets))
 	}
 	return in.featuresFor(m)

@@ -13,6 +13,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/estimators"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/metrics"
 )
 
@@ -93,16 +94,14 @@ func (s *scoring) trustworthiness() (_ float64, err error) {
 	return metrics.Trustworthiness(s.onCPU(), before, after, 0, s.distance())
 }
 
-// distance is the last step's own metric.
+// distance is the last step's own metric, if it has one.
 func (s *scoring) distance() data.Metric {
-	switch m := s.step.model.(type) {
-	case *estimators.UMAPModel:
-		return m.Settings().Metric
-	case *estimators.HDBSCANModel:
-		return m.Settings().Metric
-	default:
-		return data.Euclidean
+	for _, p := range estimator.Describe(s.step.model).Params {
+		if metric, ok := p.Field.(*data.Metric); ok {
+			return *metric
+		}
 	}
+	return data.Euclidean
 }
 
 // sample draws the same rows every time.

@@ -10,18 +10,27 @@ import (
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/estimators"
-	"github.com/gpuaccel/gpuaccel/manifold"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 )
 
-type iterative interface {
-	NIter() int
-	Converged() bool
-}
-
-type densityClusters interface {
-	NClusters() int
-	Labels() []int
-}
+// What a model may be able to tell of its fit.
+type (
+	iterative interface {
+		NIter() int
+		Converged() bool
+	}
+	centroids       interface{ Inertia() float64 }
+	densityClusters interface {
+		NClusters() int
+		Labels() []int
+	}
+	components interface {
+		NComponents() int
+		ExplainedVarianceRatio() []float64
+	}
+	crossValidated interface{ Alpha() float64 }
+	graphBased     interface{ ApproximateNeighbors() bool }
+)
 
 // summary is the few facts that tell how a fit went.
 func summary(m estimators.Model) (fields []field) {
@@ -43,7 +52,7 @@ func summary(m estimators.Model) (fields []field) {
 		}
 	case crossValidated:
 		fields = append(fields, field{"alpha chosen", m.Alpha()})
-	case *manifold.UMAPModel:
+	case graphBased:
 		fields = append(fields, field{"neighbours", map[bool]string{true: "approximate", false: "exact"}[m.ApproximateNeighbors()]})
 	}
 	return fields
@@ -56,11 +65,11 @@ func quality(ctx context.Context, step fitted, x *data.Matrix, t *training) []fi
 	name, scope := "", "on the training rows"
 	switch _, searches := step.model.(searcher); {
 	case searches: // its fit is only a copy, and a score would be a whole search
-	case step.task == regression:
+	case step.task == estimator.Regression:
 		name = "r2"
-	case step.task == classification:
+	case step.task == estimator.Classification:
 		name = "accuracy"
-	case step.task == embedding:
+	case step.task == estimator.Embedding:
 		rows, _ := x.Dims()
 		name, scope, s.mapped = "trustworthiness", fmt.Sprintf("on %d rows", min(rows, sampleSize)), step.model.(embedded).Embedding()
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
@@ -33,10 +34,34 @@ type targets struct {
 	names   []string     // of their columns, if those have any
 }
 
+// oneColumn returns the values for a regressor that takes one target.
+func (y targets) oneColumn() ([]float64, error) {
+	if y.values == nil { // as on a rank whose file is empty
+		return nil, nil
+	}
+	if _, count := y.values.Dims(); count != 1 {
+		return nil, usagef("--target gives %d targets, and this estimator takes one", count)
+	}
+	return mat.Col(nil, 0, y.values), nil
+}
+
+// partialLabels returns the classes for a semi-supervised fit, where -1 is a missing label, among text too.
+func (y targets) partialLabels() []int {
+	labels := slices.Clone(y.classes.Values)
+	if missing := slices.Index(y.classes.Names, "-1"); missing >= 0 {
+		for row, label := range labels {
+			if label == missing {
+				labels[row] = -1
+			}
+		}
+	}
+	return labels
+}
+
 // supervision reads --target and --weights, either of which may be nil.
-func (in *input) supervision(ctx context.Context, target, weights []string, t task) (y targets, w []float64, err error) {
+func (in *input) supervision(ctx context.Context, target, weights []string, t estimator.Task) (y targets, w []float64, err error) {
 	switch {
-	case target != nil && t == regression:
+	case target != nil && t == estimator.Regression:
 		y, err = in.values(ctx, "--target", target)
 	case target != nil:
 		y, err = in.classes(ctx, "--target", target)
@@ -61,7 +86,7 @@ func (in *input) values(ctx context.Context, flag string, source []string) (y ta
 	}
 	if y.values, err = table.Matrix(); err != nil {
 		if slices.Contains(table.Kinds(), dataio.Text) && flag == "--target" {
-			err = fmt.Errorf("%w; to predict classes, use %s", err, namesFor(classification, " or "))
+			err = fmt.Errorf("%w; to predict classes, use %s", err, namesFor(estimator.Classification, " or "))
 		}
 		return y, fmt.Errorf("%s: %w", flag, err)
 	}

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"strings"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
@@ -20,26 +22,19 @@ func (e reworded) Unwrap() error { return e.err }
 
 var (
 	goName = regexp.MustCompile(`\b[A-Z]\w*\b`)
-	// otherFields is the Go fields whose parameter has another name.
-	otherFields = map[string]string{
-		"InitCenters": "init", "InitEmbedding": "init", "VarianceFraction": "n_components", "L1Ratios": "l1_ratio", "NoIntercept": "fit_intercept",
-	}
 	// goDefaults rewords what the library says of zero values, which are parameters left out.
 	goDefaults = strings.NewReplacer(", or zero for the default", "", "must be zero when", "must be left out when", ".FitMulti:", ".Fit:")
 )
 
 // inParameterNames turns the Go fields that an error mentions into parameters.
-func inParameterNames(err error, parameters []string) error {
+func inParameterNames(err error, spec estimator.Spec) error {
 	if !errors.Is(err, data.ErrInvalidInput) {
 		return err
 	}
 	return reworded{err, goDefaults.Replace(goName.ReplaceAllStringFunc(err.Error(), func(word string) string {
-		if parameter, ok := otherFields[word]; ok {
-			return parameter
-		}
-		for _, parameter := range parameters {
-			if letters(parameter) == letters(word) {
-				return parameter
+		for _, p := range spec.Params {
+			if p.GoName(spec.Settings) == word {
+				return cmp.Or(p.Command, p.Name)
 			}
 		}
 		return word

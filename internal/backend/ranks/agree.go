@@ -16,7 +16,9 @@ func (g *Group) agree(method string, settings any) error {
 	terms := []string{"the call is " + method}
 	if settings != nil {
 		for field, value := range reflect.ValueOf(settings).Fields() {
-			terms = append(terms, field.Name+" is "+g.describe(value))
+			if field.IsExported() {
+				terms = append(terms, field.Name+" is "+g.describe(value))
+			}
 		}
 	}
 	all, err := g.exchange("agree", []byte(strings.Join(terms, "\n")), nil)

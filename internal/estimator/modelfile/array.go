@@ -5,25 +5,71 @@ import (
 	"fmt"
 )
 
-// Array ties an array in the file to the variables that hold it.
+// Element is a type that arrays can have.
+type Element interface {
+	uint8 | int32 | int64 | float32 | float64
+}
+
+// Array ties an array in the file to the variables that hold it. An empty array is not written, and an
+// absent one leaves its variables alone.
 type Array struct {
 	name, dtype string
-	dims        []*int
-	values      func() any // the slice
-	allocate    func(length int)
+	dims        int
+	get         func() (slice any, shape []int)
+	set         func(raw []byte, shape []int) error
 }
 
 // Bind ties the array of this name to values, in row-major order, and to its dimensions. With none
-// given it is a vector. An empty array is not written, and an absent one leaves its variables alone.
-func Bind[T uint8 | int32 | int64 | float32 | float64](name string, values *[]T, dims ...*int) Array {
+// given it is a vector.
+func Bind[T Element](name string, values *[]T, dims ...*int) Array {
 	if len(dims) == 0 {
 		dims = []*int{new(len(*values))}
 	}
+	return Convert(name, len(dims), func() (_ []T, shape []int) {
+		for _, dim := range dims {
+			shape = append(shape, *dim)
+		}
+		return *values, shape
+	}, func(read []T, shape []int) error {
+		for i, dim := range dims {
+			*dim = shape[i]
+		}
+		*values = read
+		return nil
+	})
+}
+
+// Convert is Bind for an array of dims dimensions that the model holds in another form.
+func Convert[T Element](name string, dims int, get func() (values []T, shape []int), set func(values []T, shape []int) error) Array {
+	var element T
 	return Array{
-		name: name, dtype: fmt.Sprintf("%T", T(0)), dims: dims,
-		values:   func() any { return *values },
-		allocate: func(length int) { *values = make([]T, length) },
+		name: name, dtype: fmt.Sprintf("%T", element), dims: dims,
+		get: func() (any, []int) { return get() },
+		set: func(raw []byte, shape []int) error {
+			values := make([]T, len(raw)/binary.Size(element))
+			if _, err := binary.Decode(raw, le, values); err != nil {
+				return err
+			}
+			return set(values, shape)
+		},
 	}
+}
+
+// BindInts ties a vector of int64 to ints, such as class labels.
+func BindInts(name string, values *[]int) Array {
+	return Convert(name, 1, func() (wide []int64, _ []int) {
+		for _, v := range *values {
+			wide = append(wide, int64(v))
+		}
+		return wide, []int{len(wide)}
+	}, func(wide []int64, _ []int) error {
+		for _, v := range wide {
+			if *values = append(*values, int(v)); int64(int(v)) != v {
+				return fmt.Errorf("%d, in %s, is too large for this machine", v, name)
+			}
+		}
+		return nil
+	})
 }
 
 var elementBytes = map[string]int{"uint8": 1, "int32": 4, "int64": 8, "float32": 4, "float64": 8}
@@ -33,14 +79,6 @@ type entry struct {
 	Name  string `json:"name"`
 	Dtype string `json:"dtype"`
 	Shape []int  `json:"shape"`
-}
-
-func (a Array) entry() entry {
-	e := entry{Name: a.name, Dtype: a.dtype}
-	for _, dim := range a.dims {
-		e.Shape = append(e.Shape, *dim)
-	}
-	return e
 }
 
 // size returns the bytes of the array, which must be no more than limit.
@@ -59,13 +97,8 @@ func (e entry) size(limit int) (int, error) {
 }
 
 func (a Array) fill(e entry, raw []byte) error {
-	if e.Dtype != a.dtype || len(e.Shape) != len(a.dims) {
-		return fmt.Errorf("array %q is %s in %d dimensions, but must be %s in %d", a.name, e.Dtype, len(e.Shape), a.dtype, len(a.dims))
+	if e.Dtype != a.dtype || len(e.Shape) != a.dims {
+		return fmt.Errorf("array %q is %s in %d dimensions, but must be %s in %d", a.name, e.Dtype, len(e.Shape), a.dtype, a.dims)
 	}
-	for i, dim := range e.Shape {
-		*a.dims[i] = dim
-	}
-	a.allocate(len(raw) / elementBytes[a.dtype])
-	_, err := binary.Decode(raw, le, a.values())
-	return err
+	return a.set(raw, e.Shape)
 }

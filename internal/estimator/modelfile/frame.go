@@ -51,6 +51,9 @@ func isSealed(b []byte) bool {
 
 func checksum(b []byte) uint32 { return crc32.Checksum(b, crc32.MakeTable(crc32.Castagnoli)) }
 
+// HasMagic reports whether b begins as a model file does.
+func HasMagic(b []byte) bool { return bytes.HasPrefix(b, []byte(magic)) }
+
 // checkPreamble returns the length that the file should have.
 func checkPreamble(b []byte) (int64, error) {
 	switch {

@@ -47,25 +47,27 @@ func Encode(c Contents) ([]byte, error) {
 		return nil, err
 	}
 	h := header{Estimator: c.Estimator, Params: params, Attributes: attributes, Arrays: []entry{}}
+	var bodies []any
 	bodyBytes := 0
 	for _, array := range c.Arrays {
-		have := binary.Size(array.values())
+		values, shape := array.get()
+		have := binary.Size(values)
 		if have == 0 {
 			continue
 		}
-		e := array.entry()
+		e := entry{array.name, array.dtype, shape}
 		if size, err := e.size(have); err != nil || size != have {
 			return nil, fmt.Errorf("array %q has %d bytes, which do not make the shape %v", e.Name, have, e.Shape)
 		}
-		h.Arrays, bodyBytes = append(h.Arrays, e), bodyBytes+have
+		h.Arrays, bodies, bodyBytes = append(h.Arrays, e), append(bodies, values), bodyBytes+have
 	}
 	text, err := json.Marshal(h)
 	if err != nil {
 		return nil, err
 	}
 	b := startFrame(text, bodyBytes)
-	for _, array := range c.Arrays {
-		if b, err = binary.Append(b, le, array.values()); err != nil {
+	for _, values := range bodies {
+		if b, err = binary.Append(b, le, values); err != nil {
 			return nil, err
 		}
 	}

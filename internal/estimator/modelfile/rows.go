@@ -8,8 +8,8 @@ import (
 )
 
 // BindRows ties the training rows that a model keeps, which are dense, to the array of their precision.
-func BindRows(h *matrix.Host) []Array {
-	return []Array{Bind("x32", &h.Float32s, &h.Rows, &h.Cols), Bind("x64", &h.Float64s, &h.Rows, &h.Cols)}
+func BindRows(name32, name64 string, h *matrix.Host) []Array {
+	return []Array{Bind(name32, &h.Float32s, &h.Rows, &h.Cols), Bind(name64, &h.Float64s, &h.Rows, &h.Cols)}
 }
 
 // RestoreRows completes and checks rows that were decoded.

@@ -24,7 +24,7 @@ func TestTheGoAPIIsAsListed(t *testing.T) {
 		name := strings.TrimPrefix(path, module)
 		lines = append(lines, name)
 		for _, identifier := range pkg.Scope().Names() {
-			if object := pkg.Scope().Lookup(identifier); object.Exported() && name+"."+identifier != "accel.Run" {
+			if object := pkg.Scope().Lookup(identifier); object.Exported() {
 				for _, method := range promoted(object) {
 					t.Errorf("%s.%s.%s is promoted from a field, so go doc may hide it and a nil receiver panics", name, identifier, method)
 				}

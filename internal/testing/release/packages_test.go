@@ -31,7 +31,7 @@ func goList(t *testing.T, args ...string) []string {
 // publicPackages returns the import paths that docs/compatibility.md covers.
 func publicPackages(t *testing.T) []string {
 	return slices.DeleteFunc(goList(t, "-f", `{{if ne .Name "main"}}{{.ImportPath}}{{end}}`, "./..."), func(path string) bool {
-		return isInternal(path) || path == module+"kernels" || path == module+"fallback"
+		return isInternal(path) || strings.HasPrefix(path, module+"kernels") || strings.HasPrefix(path, module+"fallback")
 	})
 }
 

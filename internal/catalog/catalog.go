@@ -1,0 +1,19 @@
+// Package catalog lists every estimator, for Load, the command and the manual. A program that uses it links them all.
+package catalog
+
+import (
+	"fmt"
+
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+)
+
+// New returns a zero model of the estimator that a file names.
+func New(name string) (estimator.Model, error) {
+	for _, m := range Models() {
+		if estimator.Describe(m).Name == name {
+			return m, nil
+		}
+	}
+	return nil, fmt.Errorf("%w: it holds a %.40q model, which this release does not have; upgrade gpuaccel", modelfile.ErrNewer, name)
+}

@@ -1,0 +1,111 @@
+package estimator
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
+)
+
+// errMissingSetting is a file that leaves a default open, which no fit does.
+var errMissingSetting = errors.New("a setting is missing")
+
+// Marshal is every model's MarshalBinary. m is not nil.
+func Marshal(m Model) ([]byte, error) {
+	spec := Describe(m)
+	if *spec.Cols == 0 {
+		return nil, fmt.Errorf("%s.MarshalBinary: %w", spec.Name, data.ErrNotFitted)
+	}
+	return modelfile.Encode(spec.contents(spec.savedParams(true)))
+}
+
+// Unmarshal is every model's UnmarshalBinary. It changes m only if the whole file is sound.
+func Unmarshal[T any, M interface {
+	*T
+	Model
+}](m M, encoded []byte) (err error) {
+	loaded := M(new(T))
+	spec := Describe(loaded)
+	if m == nil || m.NFeaturesIn() != 0 {
+		err = fmt.Errorf("the model is nil or already fitted, and models never change; load into new(%sModel)", spec.Name)
+	} else if err = modelfile.Decode(encoded, spec.contents(spec.savedParams(false))); err == nil {
+		if err = spec.restore(); err != nil {
+			err = fmt.Errorf("%w: %w", modelfile.ErrDamaged, err)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%s.UnmarshalBinary: %w", spec.Name, err)
+	}
+	*m = *loaded
+	return nil
+}
+
+// restore holds what was decoded to the rules of a fit.
+func (s Spec) restore() error {
+	// A default that is filled in only now was missing from the file.
+	before, _ := json.Marshal(s.savedParams(true)) // they came from JSON
+	if err := s.ResolveSettings(context.Background(), 0); err != nil {
+		return err
+	}
+	if after, _ := json.Marshal(s.savedParams(true)); !bytes.Equal(before, after) {
+		return errMissingSetting
+	}
+	if err := s.Restore(); err != nil || *s.Cols > 0 {
+		return err
+	}
+	return errors.New("it takes no columns")
+}
+
+func (s Spec) savedParams(omitDefaults bool) (params modelfile.Object) {
+	for _, p := range s.Params {
+		value := p.Field
+		switch {
+		case p.Role != param.Setting && p.Role != param.Placeholder, omitDefaults && p.OmitDefault && (p.IsUnset() || p.Is(p.Default)):
+			continue
+		case p.File != nil:
+			value = p.File
+		case p.Inverted:
+			value = (*inverted)(p.Field.(*bool))
+		}
+		params = append(params, modelfile.Member{Name: p.Name, Value: value})
+	}
+	return params
+}
+
+// contents puts the placement last, unless the State lists it.
+func (s Spec) contents(params modelfile.Object) modelfile.Contents {
+	state, attributes := s.State, modelfile.Object{}
+	if placement := PlacementAt(s.Placement); !slices.ContainsFunc(state, func(a Attribute) bool { return a.Name == placement.Name }) {
+		state = append(slices.Clip(state), placement)
+	}
+	c := modelfile.Contents{Estimator: s.Name, Params: &params, Attributes: &attributes}
+	for _, a := range state {
+		if c.Arrays = append(c.Arrays, a.arrays...); a.scalar != nil {
+			attributes = append(attributes, modelfile.Member{Name: a.Name, Value: a.scalar})
+		}
+	}
+	return c
+}
+
+// PlacementAt is for a State in whose file the placement is not the last scalar.
+func PlacementAt(p *accel.Placement) Attribute {
+	return Scalar("placement", (*modelfile.Placement)(p)).Hidden()
+}
+
+// inverted is a flag that a file holds the other way round, as scikit-learn does.
+type inverted bool
+
+func (flag *inverted) MarshalJSON() ([]byte, error) { return json.Marshal(!bool(*flag)) }
+
+func (flag *inverted) UnmarshalJSON(text []byte) error {
+	err := json.Unmarshal(text, (*bool)(flag))
+	*flag = !*flag
+	return err
+}

@@ -1,0 +1,126 @@
+package estimator
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+)
+
+// Problem is the checked input of a fit.
+type Problem struct {
+	matrix.Shape        // over all ranks
+	Method       string // such as "KMeans.Fit"
+	Input        ranks.Input
+	Weights      *ops.Weights // nil for equal weights
+	Report       func(stage string, done, total int)
+
+	placement *accel.Placement
+}
+
+// Fit is the prologue of every fit. It refuses the options that the descriptor does not support, keeps the ranks
+// in step, and checks x, the settings and the weights. Then fit fills in m, a new model that holds only its
+// settings. Any error is prefixed with the estimator's name and the method's.
+func Fit[M Model](ctx context.Context, m M, method string, x mat.Matrix, opts []data.FitOption, fit func(context.Context, Problem) error) (none M, err error) {
+	spec, options := Describe(m), data.Options(opts...)
+	p := Problem{Method: spec.Name + "." + method, Report: options.Report, placement: spec.Placement}
+	if !spec.Supports.Has(Ranks) {
+		err = ranks.Refuse(options)
+	}
+	if err == nil {
+		m, err = ranks.Fit(ctx, p.Method, reflect.ValueOf(spec.Settings).Elem().Interface(), options, func(g *ranks.Group) (M, error) {
+			if err := p.open(ctx, spec, g, x, options.Weights); err != nil {
+				return none, err
+			}
+			return m, fit(ctx, p)
+		})
+	}
+	if err != nil {
+		return none, fmt.Errorf("%s: %w", p.Method, err)
+	}
+	return m, nil
+}
+
+func (p *Problem) open(ctx context.Context, spec Spec, g *ranks.Group, x mat.Matrix, weights []float64) (err error) {
+	open := g.OpenMatrix
+	if spec.Task == Clustering { // which has no algorithm for wide data that needs every rank's weights
+		open = g.Open
+	}
+	switch {
+	case ctx == nil:
+		return valid.ErrNilContext
+	case weights != nil && !spec.Supports.Has(Weights):
+		return fmt.Errorf("%w: it does not weigh rows; leave out WithWeights", data.ErrInvalidInput)
+	}
+	if p.Input, err = open(x); err != nil {
+		return err
+	}
+	p.Shape, *spec.Cols = p.Input.Shape, p.Input.Shape.Cols
+	if err = spec.ResolveSettings(ctx, p.Rows); err == nil {
+		p.Weights, err = p.Input.Weights(weights)
+	}
+	return err
+}
+
+// Solve runs an algorithm over the problem's rows, on the back end that the dispatcher chooses, and records in
+// the model where that was. The algorithm may be started again, with less memory or on another back end.
+func Solve[B any](ctx context.Context, p Problem, op backend.Op[B], work dispatch.Work, algorithm func(B) error) (err error) {
+	*p.placement, err = backend.Run(ctx, backend.Call{Method: p.Method, Input: p.Input, Work: work}, op, algorithm)
+	return err
+}
+
+// ResolveSettings checks the model's settings for this many training rows, and fills in their defaults.
+func (s Spec) ResolveSettings(ctx context.Context, rows int) error {
+	if err := s.Params.Resolve(s.Settings); err != nil || s.Resolve == nil {
+		return err
+	}
+	return s.Resolve(ctx, rows)
+}
+
+// New completes a model whose settings and State were fitted elsewhere, for a function New...Model. An
+// error in copying those comes first.
+func New[M Model](m M, copyErr error) (none M, err error) {
+	spec := Describe(m)
+	if err = copyErr; err == nil {
+		err = spec.ResolveSettings(context.Background(), 0)
+	}
+	if err == nil {
+		err = spec.Restore()
+	}
+	if err != nil {
+		return none, fmt.Errorf("New%sModel: %w", spec.Name, err)
+	}
+	return m, nil
+}
+
+// HostCopy returns a matrix argument as row-major float64 that shares nothing with it. name is for errors.
+func HostCopy(ctx context.Context, name string, m mat.Matrix) (values []float64, rows, cols int, err error) {
+	given, err := data.FromMatrix(m)
+	if err == nil {
+		values, err = data.ToSlice[float64](ctx, given)
+	}
+	if err != nil {
+		return nil, 0, 0, fmt.Errorf("%s: %w", name, err)
+	}
+	rows, cols = given.Dims()
+	return slices.Clone(values), rows, cols, nil
+}
+
+// DenseCopy returns a copy of a row-major attribute, which is empty for a model that is not fitted.
+func DenseCopy(values []float64, rows int) *mat.Dense {
+	if len(values) == 0 {
+		return new(mat.Dense)
+	}
+	return mat.NewDense(rows, len(values)/rows, slices.Clone(values))
+}

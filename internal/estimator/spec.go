@@ -1,0 +1,104 @@
+// Package estimator is what all estimators share: the descriptor, the prologue of every fit, and saving.
+//
+// A model's unexported method describe returns a [Spec]. Its checks, model file, command parameters, alias,
+// loading, enrolment in the test suites and row in the manual follow from that, by the code here or by
+// "go generate ./estimators". docs/adding-an-estimator.md walks through one.
+package estimator
+
+import (
+	"context"
+	"encoding"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
+)
+
+// Spec is the descriptor of an estimator. It points into one model, so that the same declaration
+// serves to check and to show, to write and to read. Making one must not change the model.
+type Spec struct {
+	Task     Task
+	Supports Support
+	Params   param.List
+	// State is the fitted attributes, in the order of the model file.
+	State []Attribute
+
+	// Resolve, if set, runs after each parameter has been checked alone and given its default. It checks
+	// them against each other, and fills in defaults that depend on others. rows is the number of training
+	// rows, or zero for a model that is being loaded or built.
+	Resolve func(ctx context.Context, rows int) error
+	// Restore checks a State that did not come from a fit, and derives whatever else queries need.
+	Restore func() error
+	// Advise, if set, lets the command remark on valid settings before it fits. wantsResult is whether it
+	// will ask for the training rows' labels or predictions.
+	Advise func(wantsResult bool) (warning string, err error)
+
+	// Generated code fills in the rest.
+	Name      string // of the settings type, which is scikit-learn's
+	Settings  any    // points at the model's settings struct
+	Cols      *int   // the columns that the model takes, or zero if it is not fitted
+	Placement *accel.Placement
+}
+
+// Task is what an estimator is for. Its value heads its group in the command's help.
+type Task string
+
+// The tasks.
+const (
+	Clustering     Task = "clustering"
+	Projection     Task = "projection"
+	Embedding      Task = "embedding" // for which classes are optional
+	Scaling        Task = "scaling"
+	Regression     Task = "regression"
+	Classification Task = "classification"
+	Search         Task = "search"
+)
+
+// Tasks returns every task.
+func Tasks() []Task {
+	return []Task{Clustering, Projection, Embedding, Scaling, Regression, Classification, Search}
+}
+
+// NeedsTarget reports whether Fit takes a y.
+func (t Task) NeedsTarget() bool { return t == Regression || t == Classification }
+
+// Support is a set of the things that a fit can do. [Fit] refuses the options of those that it lacks.
+type Support uint
+
+const (
+	// Weights is data.WithWeights.
+	Weights Support = 1 << iota
+	// Ranks is data.WithCommunicator.
+	Ranks
+	// Devices is splitting the rows among several GPUs.
+	Devices
+	// Streaming is passing rows that do not fit on the GPU through it in blocks.
+	Streaming
+
+	// OfRowSums is what comes with the operations that only add up over rows, such as ops.Matrix.
+	OfRowSums = Weights | Ranks | Devices | Streaming
+)
+
+// Has reports whether s includes all of wanted.
+func (s Support) Has(wanted Support) bool { return s&wanted == wanted }
+
+// Model is a pointer to a model of the library's own.
+type Model interface {
+	NFeaturesIn() int
+	Placement() accel.Placement
+	encoding.BinaryMarshaler
+	encoding.BinaryUnmarshaler
+	describeModel(Model) Spec
+}
+
+// Describe returns the descriptor of a model that is not nil.
+func Describe(m Model) Spec { return m.describeModel(m) }
+
+// Hook is embedded in every model, and takes no space. It lets this package reach the model's unexported
+// descriptor through D, a generated type of the model's own package. A method of the model could not do
+// that without being public, and a registry filled by init would link every estimator into each program.
+type Hook[D interface{ Describe(Model) Spec }] struct{}
+
+func (Hook[D]) describeModel(m Model) Spec {
+	var describer D
+	return describer.Describe(m)
+}

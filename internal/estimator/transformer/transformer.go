@@ -1,0 +1,121 @@
+// Package transformer is what the decompositions and scalers share: a fit that can also map its rows in the
+// same call, and the queries that map rows.
+package transformer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+)
+
+// Mapping maps the rows of a matrix.
+type Mapping func(ops.Matrix) (*matrix.Storage, error)
+
+// Plan is how to fit a model, and then to map its training rows.
+type Plan struct {
+	Work, TransformWork dispatch.Work
+	// Fit fills in the model. It may be started again, on another back end.
+	Fit       func(ops.Matrix) error
+	Transform Mapping
+}
+
+// Planner checks a problem against the model's settings.
+type Planner func(context.Context, estimator.Problem) (Plan, error)
+
+// Fit is a transformer's Fit. m is as in [estimator.Fit].
+func Fit[M estimator.Model](ctx context.Context, m M, x mat.Matrix, opts []data.FitOption, planner Planner) (M, error) {
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return planner.run(ctx, p, nil) })
+}
+
+// FitTransform is Fit that also maps x while that is on the device.
+func FitTransform[M estimator.Model](ctx context.Context, m M, x mat.Matrix, opts []data.FitOption, planner Planner) (M, *data.Matrix, error) {
+	var result *data.Matrix
+	m, err := estimator.Fit(ctx, m, "FitTransform", x, opts, func(ctx context.Context, p estimator.Problem) error { return planner.run(ctx, p, &result) })
+	if err != nil {
+		return m, nil, errors.Join(err, result.Close())
+	}
+	return m, result, nil
+}
+
+// run maps the rows into result, unless that is nil. It may leave one there beside an error.
+func (planner Planner) run(ctx context.Context, p estimator.Problem, result **data.Matrix) error {
+	plan, err := planner(ctx, p)
+	if err != nil {
+		return err
+	}
+	if p.Weights != nil {
+		plan.Work.TransferBytes += 8 * float64(p.Rows)
+	}
+	if result != nil {
+		plan.Work = plan.Work.Plus(withResult(plan.TransformWork, p.Input.Own))
+	}
+	err = estimator.Solve(ctx, p, backend.Matrix(), plan.Work, func(x ops.Matrix) error {
+		p.Report("fitting", 0, 1)
+		if result == nil {
+			return plan.Fit(x)
+		}
+		if err := (*result).Close(); err != nil { // that of an earlier attempt
+			return err
+		}
+		if err := plan.Fit(x); err != nil {
+			return err
+		}
+		mapped, err := plan.Transform(x)
+		*result = matrix.Wrap[data.Matrix](mapped)
+		return err
+	})
+	if err == nil {
+		p.Report("fitting", 1, 1)
+	}
+	return err
+}
+
+// MapWork is the work of mapping each row to so many outputs, with so many products for each.
+func MapWork(shape matrix.Shape, outputs, products int) dispatch.Work {
+	results := float64(shape.Rows) * float64(outputs)
+	return dispatch.Work{
+		Scan: dispatch.Scan(shape.Rows, shape.Cols+outputs) / 6, ProductFlops: 2 * results * float64(products),
+		Syncs: 4, TransferBytes: results * float64(shape.ElementBytes()),
+	}
+}
+
+// withResult corrects MapWork for a result that stays on the device.
+func withResult(work dispatch.Work, input *data.Matrix) dispatch.Work {
+	if input.OnDevice() {
+		work.TransferBytes = 0
+	}
+	return work
+}
+
+// Transform serves a query of a model that takes width columns, or none if it is not fitted.
+func Transform(ctx context.Context, method string, x mat.Matrix, width, outputs, products int, apply Mapping) (*data.Matrix, error) {
+	return query.Matrix(method, width, x, func(input *data.Matrix, _ int) (*data.Matrix, error) {
+		work := withResult(MapWork(matrix.Of(input).Shape(), outputs, products), input)
+		return backend.Transform(ctx, backend.Local(method, input, work), backend.Matrix(), apply)
+	})
+}
+
+// Row is Transform for one row. apply reports whether its results are finite.
+func Row[T matrix.Float](method string, dst, x []T, width, outputs int, apply func() (finite bool)) error {
+	switch err := query.Row(method, width, x); {
+	case err != nil:
+		return err
+	case len(dst) != outputs:
+		return fmt.Errorf("%s: %w", method, &data.ShapeError{What: "length of dst", Got: len(dst), Want: outputs})
+	case !apply():
+		return fmt.Errorf("%s: %w", method, valid.ErrOverflow)
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,132 @@
+package linear
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+)
+
+// describeRegressor returns the descriptor of a regressor with these parameters. The files of all of them have the
+// same attributes, and the command shows those that the model has a method for.
+func describeRegressor(m regressor, cols *int, params ...param.List) estimator.Spec {
+	f, r := m.parts()
+	v := &f.validation
+	targets, tried, folds := len(f.affine.Bias), len(v.alphas), len(v.errors)/max(len(v.alphas), 1)
+	shownIf := func(shown bool, a estimator.Attribute) estimator.Attribute {
+		if !shown {
+			return a.Hidden()
+		}
+		return a
+	}
+	return estimator.Spec{
+		Task: estimator.Regression, Supports: estimator.OfRowSums, Params: slices.Concat(params...),
+		State: []estimator.Attribute{
+			estimator.Stored(modelfile.Bind("coef", &f.affine.Coef, &targets, cols), modelfile.Bind("origin", &f.affine.Origin),
+				modelfile.Bind("bias", &f.affine.Bias), modelfile.Bind("alphas", &v.alphas), modelfile.Bind("mse_path", &v.errors, &tried, &folds)),
+			estimator.Derived("coef", f.shownCoef), estimator.Derived("intercept", f.shownIntercept),
+			shownIf(r.CV > 0, estimator.Scalar("alpha", &f.alpha)), shownIf(r.L1Ratios != nil, estimator.Scalar("l1_ratio", &f.l1Ratio)),
+			shownIf(r.CV > 0, estimator.Derived("alphas", func() any { return v.shownAlphas(r) })),
+			shownIf(r.CV > 0, estimator.Derived("mse_path", func() any { return f.shownErrors(r) })),
+			shownIf(r.descends(), estimator.Scalar("n_iter", &f.iterations)), shownIf(r.descends(), estimator.Scalar("dual_gap", &f.gap)),
+			estimator.Scalar("converged", &f.converged).Hidden(),
+		},
+		Restore: func() error {
+			switch _, r := m.parts(); {
+			case targets == 0 || len(f.affine.Bias) != targets || len(f.affine.Origin) != *cols:
+				return errors.New("its coef, origin and bias do not fit together")
+			case targets > 1 && r.CV > 0 && r.descends():
+				return errors.New("it has several targets, which its estimator cannot")
+			case folds != r.CV || tried != len(v.alphas) || tried != len(r.ratios())*r.pathLength():
+				return errors.New("its alphas and mse_path do not fit its settings")
+			case f.iterations < 0 || f.gap < 0 || f.alpha < 0 || !slices.Contains(r.ratios(), f.l1Ratio):
+				return errors.New("an attribute is out of range")
+			case f.check() != nil || !valid.Finite(v.alphas...) || !valid.Finite(v.errors...):
+				return errors.New("it holds a number that is not finite")
+			}
+			return nil
+		},
+	}
+}
+
+func constraintParams(noIntercept, positive *bool) param.List {
+	return param.List{{Name: "fit_intercept", Field: noIntercept, Inverted: true}, {Name: "positive", Field: positive}, param.IgnoredFlag("copy_X")}
+}
+
+func alphaParam(alpha **float64) param.Param {
+	return param.Param{Name: "alpha", Field: alpha, Default: 1, Range: param.NotNegative}
+}
+
+func descentParams(maxIter *int, tol **float64) param.List {
+	return param.List{
+		{Name: "max_iter", Field: maxIter, Default: 1000, Range: param.Positive},
+		{Name: "tol", Field: tol, Default: 1e-4, Range: param.NotNegative},
+		param.IgnoredChoice("selection", "cyclic", "random"),
+		{Name: "precompute", Field: new(bool), Also: []param.Spelling{{JSON: "auto"}}, Role: param.Ignored},
+		param.IgnoredSeed(),
+	}
+}
+
+func foldsParam(folds *int) param.Param {
+	return param.Param{Name: "cv", Field: folds, Default: 5, Range: param.AtLeast(2), Also: param.OrNull()}
+}
+
+// gridParams is the strengths to try. scikit-learn's alphas is either a list, or the length of a grid.
+func gridParams(alphas *[]float64, length *int, eps *float64) param.List {
+	lengths := param.Between(1, 1<<20)
+	return param.List{
+		{Name: "alphas", Field: alphas, Range: param.Positive, Also: param.OrNull(), OmitDefault: true},
+		{Name: "n_alphas", Command: "alphas", Field: length, Range: lengths, OmitDefault: true},
+		{Name: "n_alphas", Field: length, Range: lengths, Role: param.Synonym},
+		{Name: "eps", Field: eps, Range: param.Range{Max: 1, OpenMin: true}, OmitDefault: true},
+		param.IgnoredJobs(),
+	}
+}
+
+func resolveGrid(alphas []float64, length *int, eps *float64) error {
+	switch {
+	case alphas == nil:
+		*length, *eps = cmp.Or(*length, 100), cmp.Or(*eps, 1e-3)
+	case *length != 0:
+		return &data.SettingError{Field: "NAlphas", Value: *length, Want: "zero when Alphas is given"}
+	case *eps != 0:
+		return &data.SettingError{Field: "Eps", Value: *eps, Want: "zero when Alphas is given"}
+	}
+	return nil
+}
+
+// The attributes are shown in scikit-learn's shapes: with no dimension for a lone target, and with a leading one
+// for several L1 ratios.
+
+func (f *regression) shownCoef() any {
+	if f.NTargets() == 1 {
+		return f.affine.Coef
+	}
+	return f.Coef()
+}
+
+func (f *regression) shownIntercept() any {
+	if f.NTargets() == 1 {
+		return f.Intercept()[0]
+	}
+	return f.Intercept()
+}
+
+func (v *validation) shownAlphas(r recipe) any {
+	if len(r.L1Ratios) > 1 && r.Alphas == nil { // given alphas are the same for each ratio
+		return slices.Collect(slices.Chunk(v.alphas, r.pathLength()))
+	}
+	return v.alphas[:r.pathLength()]
+}
+
+func (f *regression) shownErrors(r recipe) any {
+	if len(r.L1Ratios) > 1 {
+		return slices.Collect(slices.Chunk(slices.Collect(slices.Chunk(f.validation.errors, r.CV)), r.pathLength()))
+	}
+	return f.MSEPath()
+}

@@ -1,0 +1,127 @@
+package manifold
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/neighbors"
+)
+
+func (m *UMAPModel) describe() estimator.Spec {
+	s, embedded, dims := &m.settings, m.rows.Rows, m.settings.NComponents
+	return estimator.Spec{
+		Task: estimator.Embedding, Supports: estimator.Devices,
+		Params: param.List{
+			{Name: "n_neighbors", Field: &s.NNeighbors, Default: 15, Range: param.Between(2, math.MaxInt32)},
+			{Name: "n_components", Field: &s.NComponents, Range: param.Between(1, maxComponents)},
+			estimator.MetricParam(&s.Metric),
+			{Name: "n_epochs", Field: &s.NEpochs, Range: param.Between(0, math.MaxInt32), Also: param.OrNull()},
+			{Name: "learning_rate", Field: &s.LearningRate, Default: 1, Range: param.Range{Max: maxLearningRate, OpenMin: true}},
+			{Name: "init", Field: &s.Init, Choices: param.Words(Spectral, PCA, Random), OmitDefault: true},
+			{Name: "init", Field: &s.InitEmbedding, Role: param.Bulk},
+			{Name: "min_dist", Field: &s.MinDist, Default: 0.1, Range: param.NotNegative},
+			{Name: "spread", Field: &s.Spread, Default: 1, Range: param.Between(1e-12, 1e12)},
+			{Name: "set_op_mix_ratio", Field: &s.SetOpMixRatio, Default: 1, Range: param.Fraction},
+			{Name: "local_connectivity", Field: &s.LocalConnectivity, Default: 1, Range: param.NotNegative},
+			{Name: "repulsion_strength", Field: &s.RepulsionStrength, Default: 1, Range: param.NotNegative},
+			{Name: "negative_sample_rate", Field: &s.NegativeSampleRate, Default: 5, Range: param.Between(0, maxNegatives)},
+			{Name: "a", Field: &s.A, Range: param.Positive, Also: param.OrNull()},
+			{Name: "b", Field: &s.B, Range: param.Positive, Also: param.OrNull()},
+			{Name: "target_weight", Field: &s.TargetWeight, Default: 0.5, Range: param.Fraction},
+			{Name: "precomputed_knn", Field: &s.PrecomputedKNN, Role: param.Bulk},
+			{Name: "exact_neighbors", Field: &s.ExactNeighbors},
+			param.RandomState(&s.RandomState),
+			param.IgnoredFlag("low_memory"), param.IgnoredJobs(),
+		},
+		State: []estimator.Attribute{
+			estimator.Stored(modelfile.Bind("embedding", &m.embedding, &embedded, &dims)),
+			estimator.Stored(modelfile.BindRows("rows_float32", "rows_float64", &m.rows)...),
+			estimator.Stored(m.bindPerRow()...),
+			estimator.Derived("embedding", m.Embedding),
+			estimator.Derived("a", func() float64 { return s.A }), estimator.Derived("b", func() float64 { return s.B }),
+			estimator.Scalar("approximate_neighbors", &m.approximate),
+		},
+		Resolve: func(ctx context.Context, rows int) error { return m.resolve(ctx, cmp.Or(rows, m.rows.Rows)) },
+		Restore: func() error {
+			switch err := modelfile.RestoreRows(&m.rows); {
+			case err != nil:
+				return err
+			case embedded != m.rows.Rows || dims != s.NComponents:
+				return fmt.Errorf("its embedding is %d x %d, for %d rows and %d components", embedded, dims, m.rows.Rows, s.NComponents)
+			case slices.ContainsFunc(m.embedding, func(v float32) bool { return !(math.Abs(float64(v)) <= maxPosition) }):
+				return errors.New("its embedding has a value out of range")
+			}
+			m.ready()
+			return nil
+		},
+	}
+}
+
+// bindPerRow saves from perRow, and loads into the settings, so that resolve checks a file as it does a caller.
+func (m *UMAPModel) bindPerRow() []modelfile.Array {
+	s, given := &m.settings, cmp.Or(m.given, new(ops.Neighbors))
+	graph := func() *neighbors.Neighbors {
+		s.PrecomputedKNN = cmp.Or(s.PrecomputedKNN, new(neighbors.Neighbors))
+		return s.PrecomputedKNN
+	}
+	return []modelfile.Array{
+		modelfile.Convert("init", 2, func() ([]float32, []int) { return m.start, []int{m.rows.Rows, s.NComponents} },
+			func(start []float32, shape []int) error {
+				s.InitEmbedding = matrixOf(start, shape[1])
+				return nil
+			}),
+		modelfile.Convert("knn_indices", 2, func() ([]int32, []int) { return given.Rows, []int{m.rows.Rows, given.K} },
+			func(indices []int32, shape []int) error {
+				s.PrecomputedKNN = evenLists(indices, graph().Distances, shape[0], shape[1])
+				return nil
+			}),
+		modelfile.Convert("knn_distances", 2, func() ([]float64, []int) { return given.Keys, []int{m.rows.Rows, given.K} },
+			func(distances []float64, _ []int) error {
+				graph().Distances = distances
+				return nil
+			}),
+	}
+}
+
+// resolve fills in the defaults that depend on the rows or on other settings, and moves two fields to perRow.
+func (m *UMAPModel) resolve(ctx context.Context, rows int) (err error) {
+	u := &m.settings
+	u.NNeighbors, u.NEpochs = min(u.NNeighbors, rows), cmp.Or(u.NEpochs, new(defaultEpochs(rows)))
+	switch {
+	case u.InitEmbedding != nil && u.Init != "":
+		return &data.SettingError{Field: "Init", Value: fmt.Sprintf("%q", u.Init), Want: "empty when InitEmbedding is given"}
+	case *u.MinDist > u.Spread:
+		return setting.Within("MinDist", *u.MinDist, 0, u.Spread)
+	case rows < 2:
+		return fmt.Errorf("%w: X has %d row, and a neighbour graph needs at least 2", data.ErrInvalidInput, rows)
+	case u.NNeighbors > math.MaxInt32/rows:
+		return setting.Within("NNeighbors", u.NNeighbors, 2, math.MaxInt32/rows)
+	case u.A == 0 && u.B == 0:
+		u.A, u.B = fitCurve(*u.MinDist, u.Spread)
+	case u.A == 0:
+		return &data.SettingError{Field: "A", Value: u.A, Want: "positive when B is given"}
+	case u.B == 0:
+		return &data.SettingError{Field: "B", Value: u.B, Want: "positive when A is given"}
+	}
+	if u.InitEmbedding == nil {
+		u.Init, u.NComponents = cmp.Or(u.Init, Spectral), cmp.Or(u.NComponents, 2)
+	} else if m.start, err = copyStart(ctx, u.InitEmbedding, rows, u.NComponents); err == nil {
+		u.NComponents = len(m.start) / rows
+		err = setting.Within("NComponents", u.NComponents, 1, maxComponents)
+	}
+	if err == nil && u.PrecomputedKNN != nil {
+		m.given, err = copyKNN(ctx, u.PrecomputedKNN, rows, u.NNeighbors-1)
+	}
+	u.InitEmbedding, u.PrecomputedKNN = nil, nil
+	return err
+}
