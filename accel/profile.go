@@ -13,7 +13,7 @@ import (
 //
 // The zero value is empty and ready. A Profile is safe for concurrent use, grows with the number of
 // calling lines rather than of calls, and must not be copied.
-type Profile struct{ totals profile.Tally }
+type Profile struct{ totals profile.Totals }
 
 // ProfileRow is the sum of the calls to one method, or of those from one line.
 type ProfileRow struct {
@@ -41,7 +41,7 @@ func WithProfile(ctx context.Context, p *Profile) context.Context {
 // Nil turns that off.
 func SetProfile(p *Profile) { profile.SetProcessWide(p.totalsOrNil()) }
 
-func (p *Profile) totalsOrNil() *profile.Tally {
+func (p *Profile) totalsOrNil() *profile.Totals {
 	if p == nil {
 		return nil
 	}

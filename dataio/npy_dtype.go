@@ -52,7 +52,7 @@ func widenBool(dst []float64, src []byte) {
 
 func widenHalf(dst []float64, src []byte) {
 	for i, half := range reinterpret[uint16](src) {
-		dst[i] = float64(column.Half(half))
+		dst[i] = float64(column.Float16(half))
 	}
 }
 

@@ -100,7 +100,7 @@ func TestLogisticBadInput(t *testing.T) {
 	assertInvalid(t, build([]int{1, 2, 3}, model.Coef()), "rows in coef is 1")
 	assertInvalid(t, build([]int{1, 2}, model.Coef(), 1, 2), "intercepts is 2")
 	assertInvalid(t, build([]int{1, 2}, model.Coef(), math.NaN()), "intercept has NaN")
-	assertInvalid(t, build([]int{1, 2}, nil), "NewLogisticRegressionModel: the matrix")
+	assertInvalid(t, build([]int{1, 2}, nil), "NewLogisticRegressionModel: coef: the matrix")
 }
 
 func TestLogisticFaults(t *testing.T) {

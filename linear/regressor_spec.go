@@ -18,6 +18,13 @@ func describeRegressor(m regressor, cols *int, params ...param.List) estimator.S
 	f, r := m.parts()
 	v := &f.validation
 	targets, tried, folds := len(f.affine.Bias), len(v.alphas), len(v.errors)/max(len(v.alphas), 1)
+	own := slices.Concat(params...)
+	for _, name := range []string{"alpha", "l1_ratio", "max_iter", "tol", "cv", "l1_ratios", "alphas", "n_alphas", "eps"} {
+		// A file with another regressor's setting is damaged, not newer.
+		if !slices.ContainsFunc(own, func(p param.Param) bool { return p.Name == name && p.Role == param.Setting }) {
+			own = append(own, param.Param{Name: name, Field: new(any), Role: param.Placeholder, OmitDefault: true})
+		}
+	}
 	shownIf := func(shown bool, a estimator.Attribute) estimator.Attribute {
 		if !shown {
 			return a.Hidden()
@@ -25,7 +32,7 @@ func describeRegressor(m regressor, cols *int, params ...param.List) estimator.S
 		return a
 	}
 	return estimator.Spec{
-		Task: estimator.Regression, Supports: estimator.OfRowSums, Params: slices.Concat(params...),
+		Task: estimator.Regression, Supports: estimator.OfRowSums, Params: own,
 		State: []estimator.Attribute{
 			estimator.Stored(modelfile.Bind("coef", &f.affine.Coef, &targets, cols), modelfile.Bind("origin", &f.affine.Origin),
 				modelfile.Bind("bias", &f.affine.Bias), modelfile.Bind("alphas", &v.alphas), modelfile.Bind("mse_path", &v.errors, &tried, &folds)),

@@ -47,14 +47,14 @@ func (t *training) describe(name string, k *int, weights *Weights, metric *data.
 		Task: estimator.Search, Supports: estimator.Devices | estimator.Streaming,
 		Params: slices.Concat(params, param.List{estimator.MetricParam(metric, data.InnerProduct)}, estimator.SearchParams(metric)),
 		State:  []estimator.Attribute{estimator.Stored(modelfile.BindRows("x32", "x64", &t.rows)...), estimator.Derived("n_samples_fit", t.NSamplesFit)},
-		Resolve: func(_ context.Context, rows int) error {
+		Resolve: func(context.Context, int) error {
 			if t.name, t.k = name, *k; weights == nil {
 				return nil
 			}
 			if t.weights = *weights; t.weights == Distance && *metric == data.InnerProduct {
 				return &data.SettingError{Field: "Weights", Value: `"distance"`, Want: `"uniform" for the inner product, which can be negative`}
 			}
-			return checkCount("NNeighbors", t.k, cmp.Or(rows, t.rows.Rows))
+			return nil
 		},
 		Restore: func() error { return t.restore(*metric) },
 	}
@@ -63,11 +63,22 @@ func (t *training) describe(name string, k *int, weights *Weights, metric *data.
 func (t *training) restore(metric data.Metric) error {
 	err := modelfile.RestoreRows(&t.rows)
 	t.cols, t.corpus = t.rows.Cols, backend.NewCorpus(matrix.OnHost(t.rows), estimator.Metric(metric))
-	return err
+	return cmp.Or(err, t.checkVoters(t.rows.Rows))
+}
+
+// checkVoters refuses too few training rows for a model that predicts. One that only searches may be asked for fewer.
+func (t *training) checkVoters(rows int) error {
+	if t.weights == "" {
+		return nil
+	}
+	return checkCount("NNeighbors", t.k, rows)
 }
 
 // copyRows is the whole of a fit, but for the targets.
 func (t *training) copyRows(ctx context.Context, p estimator.Problem, metric data.Metric) error {
+	if err := t.checkVoters(p.Rows); err != nil {
+		return err
+	}
 	err := estimator.Solve(ctx, p, backend.HostCopy(estimator.Metric(metric)), dispatch.Work{}, func(corpus *backend.Corpus) error {
 		t.corpus, t.rows = corpus, corpus.Rows.OnHost()
 		return nil

@@ -34,7 +34,7 @@ func (r *reader) readColumn(c *column.Column, f *field) error {
 	case m == asStored && physical == format.Double:
 		err = readValues(r, c, f, fixed(physical, 8, each(8, func(b []byte) float64 { return math.Float64frombits(le.Uint64(b)) })))
 	case m == half && physical == format.FixedLenByteArray && size == 2:
-		err = readValues(r, c, f, fixed(physical, 2, each(2, func(b []byte) float32 { return column.Half(le.Uint16(b)) })))
+		err = readValues(r, c, f, fixed(physical, 2, each(2, func(b []byte) float32 { return column.Float16(le.Uint16(b)) })))
 	case m == asStored && physical == format.Boolean:
 		err = readValues(r, c, f, fixed(physical, 1, each(1, func(b []byte) float64 { return float64(b[0]) })))
 	case m == unsigned && physical == format.Int64:

@@ -42,7 +42,7 @@ var stopSearch = math.Inf(-1) // as a bound, it ends the query
 // minEdge finds a row's lightest edge to another component, for a round of Boruvka's algorithm. An edge
 // weighs the mutual reachability distance, as a key: the greatest of its own and its ends' core distances.
 type minEdge struct {
-	kdtree.Reach
+	kdtree.Bound
 	round *ops.BoruvkaRound
 	// Whether to prune by the component's lightest edge so far. Brute force costs the same under any
 	// bound, so it finds each row's own lightest edge instead, which later rounds reuse.
@@ -53,34 +53,34 @@ type minEdge struct {
 	best  ops.Edge
 }
 
-func (b *minEdge) Start(row, _ int) *kdtree.Reach {
-	b.row, b.Tag, b.bound = row, b.round.Components[row], math.Inf(1)
+func (b *minEdge) Start(row, _ int) *kdtree.Bound {
+	b.row, b.Component, b.bound = row, b.round.Components[row], math.Inf(1)
 	b.best = ops.Edge{Weight: math.Inf(1), Key: math.Inf(1), To: kdtree.NoRow}
 	b.tighten()
-	return &b.Reach
+	return &b.Bound
 }
 
 func (b *minEdge) tighten() {
 	core := b.round.CoreKeys[b.row]
 	if b.bounded {
-		b.bound = b.round.Bounds[b.Tag].Load()
+		b.bound = b.round.Bounds[b.Component].Load()
 	}
 	switch best := b.best; {
 	case b.bound < core:
 		b.Limit = stopSearch
 	case b.bound < best.Weight:
-		b.Limit, b.Tie, b.FloorLimit = b.bound, kdtree.NoRow, b.bound
+		b.Limit, b.Tie, b.CoreLimit = b.bound, kdtree.NoRow, b.bound
 	case best.Weight == core: // no edge is lighter, so only a shorter one wins
-		b.Limit, b.Tie, b.FloorLimit = best.Key, best.To, best.Weight
+		b.Limit, b.Tie, b.CoreLimit = best.Key, best.To, best.Weight
 	default:
-		b.Limit, b.Tie, b.FloorLimit = best.Weight, best.To, best.Weight
+		b.Limit, b.Tie, b.CoreLimit = best.Weight, best.To, best.Weight
 	}
 }
 
 func (b *minEdge) Offer(row int32, key float64) {
 	if edge := (ops.Edge{Weight: max(key, b.round.CoreKeys[row], b.round.CoreKeys[b.row]), Key: key, To: row}); edge.Before(b.best) {
 		b.best = edge
-		b.round.Bounds[b.Tag].Lower(edge.Weight)
+		b.round.Bounds[b.Component].Lower(edge.Weight)
 		b.tighten()
 	}
 }
@@ -105,17 +105,17 @@ func (d *density) MinOutgoingEdges(round ops.BoruvkaRound) error {
 
 // coreTest decides whether a row is a core point. It stops as soon as its neighbours' masses are enough.
 type coreTest struct {
-	kdtree.Reach
+	kdtree.Bound
 	limit      float64
 	masses     []uint64
 	need, mass uint64
 	isCore     []bool
 }
 
-func (c *coreTest) Start(row, _ int) *kdtree.Reach {
-	c.mass, c.Reach = 0, kdtree.Reach{Limit: c.limit, Tie: kdtree.NoRow, Tag: int32(row)}
-	c.Offer(c.Tag, 0)
-	return &c.Reach
+func (c *coreTest) Start(row, _ int) *kdtree.Bound {
+	c.mass, c.Bound = 0, kdtree.Bound{Limit: c.limit, Tie: kdtree.NoRow, Component: int32(row)}
+	c.Offer(c.Component, 0)
+	return &c.Bound
 }
 
 func (c *coreTest) Offer(row int32, _ float64) {
@@ -129,7 +129,7 @@ func (c *coreTest) Offer(row int32, _ float64) {
 	}
 }
 
-func (c *coreTest) Finish() { c.isCore[c.Tag] = c.mass >= c.need }
+func (c *coreTest) Finish() { c.isCore[c.Component] = c.mass >= c.need }
 
 func (d *density) CorePoints(limit float64, masses []uint64, need uint64) ([]bool, error) {
 	isCore := make([]bool, d.rows.Rows())
@@ -138,7 +138,7 @@ func (d *density) CorePoints(limit float64, masses []uint64, need uint64) ([]boo
 
 // unionNeighbors merges a row's set with its neighbours'; with EarlyExit, only with the first that it finds.
 type unionNeighbors struct {
-	kdtree.Reach
+	kdtree.Bound
 	search *knn.Search
 	limit  float64
 	sets   unionfind.Sets
@@ -147,9 +147,9 @@ type unionNeighbors struct {
 	row, lastComponent int32
 }
 
-func (l *unionNeighbors) Start(row, _ int) *kdtree.Reach {
-	l.row, l.lastComponent, l.Reach = int32(row), ops.NoComponent, kdtree.Reach{Limit: l.limit, Tie: kdtree.NoRow, Tag: l.search.Components[row]}
-	return &l.Reach
+func (l *unionNeighbors) Start(row, _ int) *kdtree.Bound {
+	l.row, l.lastComponent, l.Bound = int32(row), ops.NoComponent, kdtree.Bound{Limit: l.limit, Tie: kdtree.NoRow, Component: l.search.Components[row]}
+	return &l.Bound
 }
 
 func (l *unionNeighbors) Offer(row int32, _ float64) {
@@ -177,27 +177,27 @@ func (d *density) UnionNeighbors(limit float64, components []int32, active []boo
 
 // minComponent finds the least component id among a row's neighbours, which labels a border point.
 type minComponent struct {
-	kdtree.Reach
+	kdtree.Bound
 	components, least []int32
 	row               int
 }
 
-func (l *minComponent) Start(row, _ int) *kdtree.Reach {
-	l.row, l.Tag = row, ops.NoComponent
-	return &l.Reach
+func (l *minComponent) Start(row, _ int) *kdtree.Bound {
+	l.row, l.Component = row, ops.NoComponent
+	return &l.Bound
 }
 
 func (l *minComponent) Offer(row int32, _ float64) {
-	if l.Tag == ops.NoComponent || l.components[row] < l.Tag {
-		l.Tag = l.components[row] // so that the rest of that cluster is skipped
+	if l.Component == ops.NoComponent || l.components[row] < l.Component {
+		l.Component = l.components[row] // so that the rest of that cluster is skipped
 	}
 }
 
-func (l *minComponent) Finish() { l.least[l.row] = l.Tag }
+func (l *minComponent) Finish() { l.least[l.row] = l.Component }
 
 func (d *density) MinComponents(limit float64, components []int32) ([]int32, error) {
 	least := slices.Clone(components)
 	return least, d.runWithComponents(knn.Search{Active: ops.Unassigned(components), Components: components, NewCollector: func() knn.Collector {
-		return &minComponent{Reach: kdtree.Reach{Limit: limit, Tie: kdtree.NoRow}, components: components, least: least}
+		return &minComponent{Bound: kdtree.Bound{Limit: limit, Tie: kdtree.NoRow}, components: components, least: least}
 	}})
 }

@@ -40,12 +40,12 @@ func boundsFor(cols int) bounds {
 	if cols > maxFilteredCols {
 		return bounds{math.NaN()} // so that no pair is ruled out
 	}
-	return bounds{1.04*math.Sqrt(float64(cols))/2/simd.RoundedLength + 0x1p-19}
+	return bounds{1.04*math.Sqrt(float64(cols))/2/simd.QuantizedLength + 0x1p-19}
 }
 
 // lengthOf returns at least the length of a vector, both before and after quantisation.
-func lengthOf(r *simd.Rounded, i int) float64 {
-	return float64(r.Steps[i]) * (1.01 * simd.RoundedLength)
+func lengthOf(r *simd.Quantized, i int) float64 {
+	return float64(r.Steps[i]) * (1.01 * simd.QuantizedLength)
 }
 
 // rowBounds is bounds for one row.
@@ -56,7 +56,7 @@ type rowBounds struct {
 	roundoff float64 // the same for the squared distance
 }
 
-func (b bounds) row(r *simd.Rounded, i int) rowBounds {
+func (b bounds) row(r *simd.Quantized, i int) rowBounds {
 	length := lengthOf(r, i)
 	if length > maxDistance {
 		length = math.NaN()
@@ -88,12 +88,12 @@ func (b rowBounds) limit(distance float64) float32 {
 }
 
 // quantize writes (x - origin) * scale as vector i of to.
-func quantize(to *simd.Rounded, i int, x, origin []float64, scale float64) {
-	simd.Round(to, i, simd.Packed(x, len(x)), []int32{0}, origin, scale)
+func quantize(to *simd.Quantized, i int, x, origin []float64, scale float64) {
+	simd.Quantize(to, i, simd.Packed(x, len(x)), []int32{0}, origin, scale)
 }
 
 // placeCenter makes vector i of from the panels' centre j, under the Euclidean distance.
-func placeCenter(f *simd.Filter, panels []uint32, cols, j int, from *simd.Rounded, i int) {
+func placeCenter(f *simd.Filter, panels []uint32, cols, j int, from *simd.Quantized, i int) {
 	if lengthOf(from, i) < maxCenterLength {
 		f.Place(panels, j, from, i, from.Norms[i]/2)
 	} else {

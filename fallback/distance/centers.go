@@ -37,10 +37,10 @@ const (
 
 // block is one worker's quantised rows, and the micro-kernel's results for them.
 type block struct {
-	*simd.Rounded
+	*simd.Quantized
 	listed        []int32
 	state, limits []float32
-	top2          []simd.Lead
+	top2          []simd.Top2
 	flags         []uint16
 	ambiguous     []ambiguousRow
 }
@@ -66,8 +66,8 @@ func (f *CenterFilter[T]) SetCenters(centers []float64) {
 	_ = parallel.Blocks(f.pool.Ctx, f.pool.Size, count, parallel.RoundUp(1+workers.TaskElements/cols, width), func(worker, start, end int) {
 		b := f.blockOf(worker)
 		for j := start; j < end; j++ {
-			quantize(b.Rounded, 0, centers[j*cols:][:cols], f.centering.Origin, f.centering.Scale)
-			placeCenter(f.Filter, f.panels, cols, j, b.Rounded, 0)
+			quantize(b.Quantized, 0, centers[j*cols:][:cols], f.centering.Origin, f.centering.Scale)
+			placeCenter(f.Filter, f.panels, cols, j, b.Quantized, 0)
 		}
 	})
 	for j := count; j%width != 0; j++ {
@@ -94,7 +94,7 @@ func (f *CenterFilter[T]) eachBlock(selected RowSelector, visit func(worker int,
 		b := f.blockOf(worker)
 		b.listed = selected(slices.Grow(b.listed[:0], end-start), start, end)
 		for list := range slices.Chunk(b.listed, f.blockRows) {
-			simd.Round(b.Rounded, 0, f.x, list, f.origin, T(f.centering.Scale))
+			simd.Quantize(b.Quantized, 0, f.x, list, f.origin, T(f.centering.Scale))
 			visit(worker, b, list)
 		}
 	})
@@ -104,8 +104,8 @@ func (f *CenterFilter[T]) blockOf(worker int) *block {
 	if f.scratch[worker] == nil {
 		n := f.blockRows
 		f.scratch[worker] = &block{
-			Rounded: simd.NewRounded(n, f.x.Cols), state: make([]float32, len(f.unscored)), limits: make([]float32, n),
-			top2: make([]simd.Lead, n), flags: make([]uint16, n*ops.MaxPool/16),
+			Quantized: simd.NewRounded(n, f.x.Cols), state: make([]float32, len(f.unscored)), limits: make([]float32, n),
+			top2: make([]simd.Top2, n), flags: make([]uint16, n*ops.MaxPool/16),
 		}
 	}
 	return f.scratch[worker]
@@ -130,13 +130,13 @@ func (f *CenterFilter[T]) Argmin(selected RowSelector, found func(worker, row in
 			}
 			panels := f.panels[offset:min(offset+slab, len(f.panels))]
 			for i := 0; i < len(list); i += f.TileRows {
-				f.Track(simd.Tile{Rows: b.Rounded, First: i, Panels: panels}, offset/panelSize*f.PanelCenters(), b.state[i*f.StateSize():])
+				f.Track(simd.Tile{Rows: b.Quantized, First: i, Panels: panels}, offset/panelSize*f.PanelCenters(), b.state[i*f.StateSize():])
 			}
 		}
-		f.Leads(b.state, b.top2[:len(list)])
+		f.ReduceTop2(b.state, b.top2[:len(list)])
 		b.ambiguous = b.ambiguous[:0]
 		for i, row := range list {
-			own, best := f.row(b.Rounded, i), b.top2[i]
+			own, best := f.row(b.Quantized, i), b.top2[i]
 			upper := own.upper(best.Least)
 			if margin := float32(own.lower(best.Second) - upper); margin > 0 {
 				found(worker, int(row), Match{int(best.Center), margin})
@@ -157,10 +157,10 @@ func (f *CenterFilter[T]) Prefilter(squaredRadii []float64, flags []uint16) erro
 	planes := parallel.CeilDiv(f.count, 16)
 	return f.eachBlock(AllRows, func(_ int, b *block, list []int32) {
 		for i, row := range list {
-			b.limits[i] = f.row(b.Rounded, i).limit(math.Sqrt(squaredRadii[row]) * f.centering.Scale)
+			b.limits[i] = f.row(b.Quantized, i).limit(math.Sqrt(squaredRadii[row]) * f.centering.Scale)
 		}
 		for i := 0; i < len(list); i += f.TileRows {
-			f.Within(simd.Tile{Rows: b.Rounded, First: i, Panels: f.panels}, b.limits[i:], b.flags[i:], f.blockRows)
+			f.Within(simd.Tile{Rows: b.Quantized, First: i, Panels: f.panels}, b.limits[i:], b.flags[i:], f.blockRows)
 		}
 		for plane := range planes {
 			copy(flags[plane*f.x.Rows+int(list[0]):], b.flags[plane*f.blockRows:][:len(list)])

@@ -78,7 +78,7 @@ func (p *Panels) pack(_, start, end int) {
 }
 
 // Quantize writes a query for the micro-kernel, as vector i of to.
-func (p *Panels) Quantize(q *Query, to *simd.Rounded, i int) {
+func (p *Panels) Quantize(q *Query, to *simd.Quantized, i int) {
 	switch p.Metric {
 	case ops.Manhattan:
 	case ops.InnerProduct:

@@ -68,7 +68,7 @@ func (f *CenterFilter[T]) rescore(b *block, tile int, ambiguous []ambiguousRow) 
 	for first := 0; first < f.count; first += ops.MaxPool {
 		end := min(first+ops.MaxPool, f.count)
 		panels := f.panels[first/width*size : parallel.CeilDiv(end, width)*size]
-		f.Within(simd.Tile{Rows: b.Rounded, First: tile, Panels: panels}, b.limits[tile:], b.flags, f.TileRows)
+		f.Within(simd.Tile{Rows: b.Quantized, First: tile, Panels: panels}, b.limits[tile:], b.flags, f.TileRows)
 		for i := range ambiguous {
 			for plane := range parallel.CeilDiv(end-first, 16) {
 				for flags := b.flags[plane*f.TileRows+ambiguous[i].i-tile]; flags != 0; flags &= flags - 1 {

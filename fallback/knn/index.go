@@ -68,10 +68,10 @@ type index struct {
 
 // A Collector gathers the result of one query at a time, from the rows that a search offers it.
 type Collector interface {
-	kdtree.Seeker
+	kdtree.Collector
 	// Start begins a query of one part of the rows. It returns the pruning bound, which the collector
 	// tightens as it is offered rows.
-	Start(query, part int) *kdtree.Reach
+	Start(query, part int) *kdtree.Bound
 	Finish()
 }
 
@@ -84,7 +84,7 @@ type Search struct {
 	// nearest first, and brute force covers only the first part.
 	EarlyExit bool
 
-	Components     []int32               // optional: each row's component id; see kdtree.Reach
+	Components     []int32               // optional: each row's component id; see kdtree.Bound
 	ComponentMarks kdtree.Marks[int32]   // the same, laid out for the tree
 	CoreMarks      kdtree.Marks[float64] // optional: each row's core distance as a key, laid out for the tree
 
@@ -121,7 +121,7 @@ func (p *Prepared) Run(ctx context.Context, s *Search) error {
 	}
 	return parallel.Blocks(ctx, workers, count, min(max(count/workers/4, 16), 256), func(_, start, end int) {
 		own := s.NewCollector()
-		walk := kdtree.Walk{Tree: p.tree, Tags: s.ComponentMarks, Floors: s.CoreMarks, LeftFirst: s.EarlyExit, Seeker: own}
+		walk := kdtree.Walk{Tree: p.tree, Components: s.ComponentMarks, CoreKeys: s.CoreMarks, LeftFirst: s.EarlyExit, Seeker: own}
 		for i := start; i < end && ctx.Err() == nil; i++ {
 			query, directed := i, i < p.tree.Count
 			switch {

@@ -53,7 +53,7 @@ func (f hits) sortHeap() {
 // nearest collects a query's top-k in place in the result: by insertion sort up to maxInserted rows, and
 // in a max-heap beyond that.
 type nearest struct {
-	kdtree.Reach
+	kdtree.Bound
 	search *Search
 	all    hits // queries x parts x k
 	k      int
@@ -64,14 +64,14 @@ type nearest struct {
 
 const maxInserted = 64
 
-func (n *nearest) Start(query, part int) *kdtree.Reach {
+func (n *nearest) Start(query, part int) *kdtree.Bound {
 	first := (query*n.search.Parts + part) * n.k
 	return n.begin(n.all.slice(first, first+n.k), n.search.self(query))
 }
 
-func (n *nearest) begin(best hits, self int32) *kdtree.Reach {
-	n.best, n.count, n.Reach = best, 0, kdtree.Reach{Limit: math.Inf(1), Tie: kdtree.NoRow, Tag: self}
-	return &n.Reach
+func (n *nearest) begin(best hits, self int32) *kdtree.Bound {
+	n.best, n.count, n.Bound = best, 0, kdtree.Bound{Limit: math.Inf(1), Tie: kdtree.NoRow, Component: self}
+	return &n.Bound
 }
 
 func (n *nearest) Offer(row int32, key float64) {

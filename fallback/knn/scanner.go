@@ -16,7 +16,7 @@ import (
 type scanner struct {
 	*distance.Panels
 	queries   []scanQuery
-	quantized *simd.Rounded
+	quantized *simd.Quantized
 	limits    []float32 // for each query, the score above which a row is ruled out
 	flags     []uint16
 
@@ -31,7 +31,7 @@ type scanner struct {
 type scanQuery struct {
 	distance.Query
 	collector Collector
-	reach     *kdtree.Reach
+	reach     *kdtree.Bound
 	limit     float64 // reach.Limit when the score limit was last worked out
 }
 
@@ -50,7 +50,7 @@ func (p *Prepared) scanner() *scanner {
 }
 
 // add puts a query in the block, for the caller to prepare.
-func (s *scanner) add(own Collector, reach *kdtree.Reach) *distance.Query {
+func (s *scanner) add(own Collector, reach *kdtree.Bound) *distance.Query {
 	s.queries = s.queries[:len(s.queries)+1]
 	q := &s.queries[len(s.queries)-1]
 	if q.Values == nil {

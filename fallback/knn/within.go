@@ -9,7 +9,7 @@ import (
 
 // within collects every row within a radius.
 type within struct {
-	kdtree.Reach
+	kdtree.Bound
 	search *Search
 	all    []hits // for each part of each query
 
@@ -18,9 +18,9 @@ type within struct {
 	queryOffset int
 }
 
-func (w *within) Start(query, part int) *kdtree.Reach {
-	w.Tag, w.slot, w.queryOffset = w.search.self(query), query*w.search.Parts+part, len(w.seen.rows)
-	return &w.Reach
+func (w *within) Start(query, part int) *kdtree.Bound {
+	w.Component, w.slot, w.queryOffset = w.search.self(query), query*w.search.Parts+part, len(w.seen.rows)
+	return &w.Bound
 }
 
 func (w *within) Offer(row int32, key float64) {
@@ -44,7 +44,7 @@ func (x *index) Within(queries *matrix.Storage, limit float64) (ops.Neighborhood
 	s.Parts = x.partsFor(count, 1)
 	pieces := make([]hits, count*s.Parts)
 	s.NewCollector = func() Collector {
-		return &within{Reach: kdtree.Reach{Limit: limit, Tie: kdtree.NoRow}, search: &s, all: pieces}
+		return &within{Bound: kdtree.Bound{Limit: limit, Tie: kdtree.NoRow}, search: &s, all: pieces}
 	}
 	if err := x.Run(x.ctx, &s); err != nil {
 		return ops.Neighborhoods{}, err

@@ -129,7 +129,7 @@ func (in *input) keep(values []string) ([]column.Column, error) {
 			in.roles[position] = keepFlag
 		}
 	}
-	kept, fault := column.Settle(in.columns(positions))
+	kept, fault := column.ForWriting(in.columns(positions))
 	if fault != nil {
 		return nil, fmt.Errorf("%s: %s: %w", keepFlag, in.set.Path(), columnError(fault))
 	}

@@ -41,7 +41,7 @@ func (r reports) collect(start func(settings ...string) (int, error), stderr io.
 }
 
 func (r reports) printTables(folder string, stderr io.Writer) error {
-	var tally profile.Tally
+	var tally profile.Totals
 	read, err := profile.ReadJournals(folder, func(_ profile.Process, call profile.Record) { tally.Add(call) })
 	if read.Calls > 0 && r.methods {
 		fmt.Fprintf(stderr, "\ngpuaccel: profile by method\n%s", tally.MethodTable())

@@ -95,9 +95,11 @@ func parseValue(text string) any {
 func (p *params) declare(list param.List) {
 	for _, d := range list {
 		name := cmp.Or(d.Command, d.Name)
-		if i := slices.Index(p.names(), name); i >= 0 {
+		switch i := slices.Index(p.names(), name); {
+		case d.Role == param.Placeholder:
+		case i >= 0:
 			p.declared[i].forms = append(p.declared[i].forms, p.formsOf(name, d)...)
-		} else if d.Role != param.Placeholder {
+		default:
 			p.declared = append(p.declared, parameter{name, p.formsOf(name, d), d.Role, d.Default})
 		}
 	}

@@ -49,6 +49,11 @@ func Unmarshal[T any, M interface {
 
 // restore holds what was decoded to the rules of a fit.
 func (s Spec) restore() error {
+	for _, p := range s.Params {
+		if p.Role == param.Placeholder && !p.IsUnset() {
+			return fmt.Errorf("it sets %s, which belongs to another estimator", p.Name)
+		}
+	}
 	// A default that is filled in only now was missing from the file.
 	before, _ := json.Marshal(s.savedParams(true)) // they came from JSON
 	if err := s.ResolveSettings(context.Background(), 0); err != nil {

@@ -42,40 +42,40 @@ func NewWeights(values []float64, rows int) (*Weights, error) {
 	if values == nil {
 		return nil, nil
 	}
-	summary, err := SurveyWeights(values, rows)
+	summary, err := SummarizeWeights(values, rows)
 	if err != nil {
 		return nil, err
 	}
 	return summary.Weights(values)
 }
 
-// WeightSurvey summarises the weights that are above zero: their count, the exponent of their lowest set
+// WeightSummary summarises the weights that are above zero: their count, the exponent of their lowest set
 // bit, and the greatest. Ranks merge theirs to agree on one scale.
-type WeightSurvey struct {
+type WeightSummary struct {
 	Positive, LowestBit int
 	Greatest            float64
 }
 
-// SurveyWeights checks and summarises weights, which may be only one rank's.
-func SurveyWeights(values []float64, rows int) (WeightSurvey, error) {
-	s := WeightSurvey{LowestBit: math.MaxInt32}
+// SummarizeWeights checks and summarises weights, which may be only one rank's.
+func SummarizeWeights(values []float64, rows int) (WeightSummary, error) {
+	s := WeightSummary{LowestBit: math.MaxInt32}
 	if len(values) != rows {
 		return s, &data.ShapeError{What: "number of weights", Got: len(values), Want: rows}
 	}
 	const block = 1 << 16
 	blocks := parallel.CeilDiv(rows, block)
-	parts, errs := make([]WeightSurvey, blocks), make([]error, blocks)
+	parts, errs := make([]WeightSummary, blocks), make([]error, blocks)
 	_ = parallel.Blocks(context.Background(), parallel.Workers(), rows, block, func(_, start, end int) {
 		parts[start/block], errs[start/block] = summarizeRange(values[start:end], start)
 	})
 	for _, part := range parts {
-		s = WeightSurvey{s.Positive + part.Positive, min(s.LowestBit, part.LowestBit), max(s.Greatest, part.Greatest)}
+		s = WeightSummary{s.Positive + part.Positive, min(s.LowestBit, part.LowestBit), max(s.Greatest, part.Greatest)}
 	}
 	return s, cmp.Or(errs...)
 }
 
-func summarizeRange(values []float64, first int) (WeightSurvey, error) {
-	s := WeightSurvey{LowestBit: math.MaxInt32}
+func summarizeRange(values []float64, first int) (WeightSummary, error) {
+	s := WeightSummary{LowestBit: math.MaxInt32}
 	for i, v := range values {
 		if !(v >= 0 && v <= math.MaxFloat64) {
 			return s, &data.ValueError{Input: "weights", Row: first + i, Col: -1, Value: v}
@@ -92,7 +92,7 @@ func summarizeRange(values []float64, first int) (WeightSurvey, error) {
 }
 
 // Weights returns values, which are among those summarised, on the scale of them all.
-func (s WeightSurvey) Weights(values []float64) (*Weights, error) {
+func (s WeightSummary) Weights(values []float64) (*Weights, error) {
 	if s.Positive == 0 {
 		return nil, fmt.Errorf("%w: the weights are all zero", data.ErrInvalidInput)
 	}

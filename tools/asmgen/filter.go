@@ -178,7 +178,7 @@ func (s instructionSet) within() {
 	})
 }
 
-// top2 writes simd.Filter.Leads, which reduces the lanes' top-2 to one for each row.
+// top2 writes simd.Filter.ReduceTop2, which reduces the lanes' top-2 to one for each row.
 func (s instructionSet) top2() {
 	declare("top2"+s.name, "func(state *float32, rows int, top2 *[3]uint32)")
 	state, out := param("state"), param("top2")

@@ -13,7 +13,7 @@ const roundedLength, leastNorm = 32700, 1e-30
 
 func constant32(name string, v float32) Mem { return ConstData(name, U32(math.Float32bits(v))) }
 
-// round writes simd.Round, the quantiser. It finds every row's step before it quantises any, which keeps the
+// round writes simd.Quantize, the quantiser. It finds every row's step before it quantises any, which keeps the
 // dependency chains short enough to overlap.
 func round(masks Mem) {
 	declare("roundAVX2", "func(pairs *[2]int16, pairStride int, steps, norms *float32, "+rowParams+", list *int32, origin *byte, scale float64)")

@@ -23,7 +23,7 @@ const (
 	MaxZstdRatio   = 1 << 15
 )
 
-// Codec reads and writes one format. Write gets columns from column.Settle: contiguous, and with no fault.
+// Codec reads and writes one format. Write gets columns from column.ForWriting: contiguous, and with no fault.
 type Codec struct {
 	Read  func(ctx context.Context, file *io.SectionReader, budget *Budget) ([]column.Column, error)
 	Write func(w io.Writer, columns []column.Column) error

@@ -29,8 +29,8 @@ func Gather[T Number](g *Group, step string, values []T, own error) ([][]T, erro
 	return all, nil
 }
 
-// GatherAlike is Gather where every rank must give the same number of values.
-func GatherAlike[T Number](g *Group, step string, values []T, own error) ([][]T, error) {
+// GatherEqual is Gather where every rank must give the same number of values.
+func GatherEqual[T Number](g *Group, step string, values []T, own error) ([][]T, error) {
 	all, err := Gather(g, step, values, own)
 	if err == nil && slices.ContainsFunc(all, func(theirs []T) bool { return len(theirs) != len(all[0]) }) {
 		return nil, g.end(errOutOfStep)
@@ -52,7 +52,7 @@ func Sum[T Number](g *Group, step string, values []T, own error) error {
 	if g == nil {
 		return own
 	}
-	all, err := GatherAlike(g, step, values, own)
+	all, err := GatherEqual(g, step, values, own)
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (g *Group) Total(own float64) float64 {
 
 // Least implements [ops.Ranks].
 func (g *Group) Least(values []int64) {
-	all, _ := GatherAlike(g, "least", slices.Clone(values), nil)
+	all, _ := GatherEqual(g, "least", slices.Clone(values), nil)
 	for _, theirs := range all {
 		for i, v := range theirs {
 			values[i] = min(values[i], v)

@@ -93,9 +93,9 @@ func (f *failure) Unwrap() (causes []error) {
 	return causes
 }
 
-// Chief returns the position of the root cause among the errors of several ranks or devices, or -1 if all are nil.
+// RootCause returns the position of the root cause among the errors of several ranks or devices, or -1 if all are nil.
 // It is the first, but overflow comes last, since it may be only the effect of a bad value elsewhere.
-func Chief(errs []error) int {
+func RootCause(errs []error) int {
 	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil && !errors.Is(err, valid.ErrOverflow) }); i >= 0 {
 		return i
 	}
@@ -103,6 +103,6 @@ func Chief(errs []error) int {
 }
 
 func rootFailure(byRank []error) error {
-	rank := Chief(byRank)
+	rank := RootCause(byRank)
 	return fmt.Errorf("rank %d: %w", rank, byRank[rank])
 }

@@ -59,7 +59,7 @@ func (g *Group) Open(x mat.Matrix) (in Input, err error) {
 	if in = Alone(own); g == nil {
 		return in, nil
 	}
-	all, err := GatherAlike(g, "shape", []int64{int64(in.Shape.Rows), int64(in.Shape.ElementBytes())}, nil)
+	all, err := GatherEqual(g, "shape", []int64{int64(in.Shape.Rows), int64(in.Shape.ElementBytes())}, nil)
 	if err != nil {
 		return in, err
 	}
@@ -87,7 +87,7 @@ func (g *Group) OpenMatrix(x mat.Matrix) (Input, error) {
 
 // columns returns the width that the ranks with rows share.
 func (g *Group) columns(name string, own int) (int, error) {
-	widths, err := GatherAlike(g, "columns", []int64{int64(own)}, nil)
+	widths, err := GatherEqual(g, "columns", []int64{int64(own)}, nil)
 	if err != nil {
 		return 0, err
 	}
@@ -115,7 +115,7 @@ func (in Input) Weights(values []float64) (*ops.Weights, error) {
 	var err error
 	if values != nil {
 		given[0] = 1
-		_, err = ops.SurveyWeights(values, rows)
+		_, err = ops.SummarizeWeights(values, rows)
 	}
 	if err = Sum(g, "weighted", given, err); err != nil || given[0] == 0 {
 		return nil, err
@@ -136,8 +136,8 @@ func (g *Group) NewWeights(values []float64) (*ops.Weights, error) {
 	if g == nil {
 		return ops.NewWeights(values, len(values))
 	}
-	own, err := ops.SurveyWeights(values, len(values))
-	all, err := GatherAlike(g, "weight scale", []float64{float64(own.Positive), float64(own.LowestBit), own.Greatest}, err)
+	own, err := ops.SummarizeWeights(values, len(values))
+	all, err := GatherEqual(g, "weight scale", []float64{float64(own.Positive), float64(own.LowestBit), own.Greatest}, err)
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +147,7 @@ func (g *Group) NewWeights(values []float64) (*ops.Weights, error) {
 		if rank == g.Rank() {
 			before = whole.Positive
 		}
-		whole = ops.WeightSurvey{
+		whole = ops.WeightSummary{
 			Positive: whole.Positive + int(theirs[0]), LowestBit: min(whole.LowestBit, int(theirs[1])), Greatest: max(whole.Greatest, theirs[2]),
 		}
 	}

@@ -36,7 +36,7 @@ func (r *kmeansOps) Magnitudes() (whole valid.Magnitudes, err error) {
 	for _, m := range own {
 		widen(m)
 	}
-	all, err := ranks.GatherAlike(r.Group, "magnitudes", []float64{whole.Least, whole.Greatest}, err)
+	all, err := ranks.GatherEqual(r.Group, "magnitudes", []float64{whole.Least, whole.Greatest}, err)
 	if err != nil {
 		return whole, err
 	}

@@ -66,7 +66,7 @@ func (m matrixOps) Moments(origin []float64, weights *ops.Weights) (ops.Moments,
 		return slices.Concat(found.Sums, found.Squares, found.Min, found.Max), err
 	})
 	cols := m.Shape.Cols
-	all, err := ranks.GatherAlike(m.Group, "moments", mergeMoments(own, cols), err)
+	all, err := ranks.GatherEqual(m.Group, "moments", mergeMoments(own, cols), err)
 	total := mergeMoments(all, cols)
 	if err == nil && !valid.Finite(total[:2*cols]...) {
 		err = valid.ErrOverflow

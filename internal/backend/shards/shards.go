@@ -36,7 +36,7 @@ func (s *set[B]) each(visit func(i int, p Part[B]) error) error {
 }
 
 func rootCause(errs []error) error {
-	if i := ranks.Chief(errs); i >= 0 {
+	if i := ranks.RootCause(errs); i >= 0 {
 		return errs[i]
 	}
 	return nil

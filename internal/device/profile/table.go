@@ -14,12 +14,12 @@ import (
 const none = "-"
 
 // MethodTable prints Methods.
-func (t *Tally) MethodTable() string {
+func (t *Totals) MethodTable() string {
 	return tables(t.Methods(), []string{"Method"}, func(s Site) []string { return []string{s.Method} })
 }
 
 // LineTable prints Lines. File names leave out the folder that they all share.
-func (t *Tally) LineTable() string {
+func (t *Totals) LineTable() string {
 	rows := t.Lines()
 	shared := sharedFolder(rows)
 	return tables(rows, []string{"Line", "Method"}, func(s Site) []string {

@@ -9,7 +9,7 @@ import (
 )
 
 func TestTables(t *testing.T) {
-	var totals Tally
+	var totals Totals
 	fit := Record{
 		Method: "KMeans.Fit", File: "/src/app/main.go", Line: 10, Backend: GPU, Duration: time.Second,
 		Uploads: Traffic{3 << 29, 40 * time.Millisecond}, Downloads: Traffic{400, time.Millisecond}, PeakBytes: 5 << 20,

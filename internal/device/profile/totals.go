@@ -24,15 +24,15 @@ type Row struct {
 	Fallbacks                    map[string]int
 }
 
-// Tally adds up calls. It keeps one row for each site, so the program's text bounds its size.
+// Totals adds up calls. It keeps one row for each site, so the program's text bounds its size.
 // The zero value is empty, and it is safe for concurrent use.
-type Tally struct {
+type Totals struct {
 	mutex sync.Mutex
 	sites rowSet
 }
 
 // Add counts one call.
-func (t *Tally) Add(r Record) {
+func (t *Totals) Add(r Record) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	if t.sites == nil {
@@ -54,7 +54,7 @@ func (t *Tally) Add(r Record) {
 }
 
 // Methods returns a row for each method, the most time first.
-func (t *Tally) Methods() []Row {
+func (t *Totals) Methods() []Row {
 	rows := t.grouped(func(s Site) Site { return Site{Method: s.Method} })
 	slices.SortFunc(rows, func(a, b Row) int {
 		return cmp.Or(cmp.Compare(b.GPUTime+b.CPUTime, a.GPUTime+a.CPUTime), cmp.Compare(a.Method, b.Method))
@@ -63,7 +63,7 @@ func (t *Tally) Methods() []Row {
 }
 
 // Lines returns a row for each site, in the order of the source.
-func (t *Tally) Lines() []Row {
+func (t *Totals) Lines() []Row {
 	rows := t.grouped(func(s Site) Site { return s })
 	slices.SortFunc(rows, func(a, b Row) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Method, b.Method))
@@ -72,7 +72,7 @@ func (t *Tally) Lines() []Row {
 }
 
 // grouped returns sums that share no memory with t.
-func (t *Tally) grouped(key func(Site) Site) []Row {
+func (t *Totals) grouped(key func(Site) Site) []Row {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	groups := rowSet{}

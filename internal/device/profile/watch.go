@@ -11,19 +11,19 @@ import (
 
 type totalsKey struct{}
 
-var processWide atomic.Pointer[Tally]
+var processWide atomic.Pointer[Totals]
 
 // SetProcessWide makes every call that begins from now on add to t; nil stops that.
-func SetProcessWide(t *Tally) { processWide.Store(t) }
+func SetProcessWide(t *Totals) { processWide.Store(t) }
 
 // With makes calls under the returned context add to t, as well as to those that ctx has.
-func With(ctx context.Context, t *Tally) context.Context {
-	outer, _ := ctx.Value(totalsKey{}).([]*Tally)
+func With(ctx context.Context, t *Totals) context.Context {
+	outer, _ := ctx.Value(totalsKey{}).([]*Totals)
 	return context.WithValue(ctx, totalsKey{}, including(outer, t))
 }
 
 // including never lists t twice, nor writes to a list that contexts share.
-func including(totals []*Tally, t *Tally) []*Tally {
+func including(totals []*Totals, t *Totals) []*Totals {
 	if t == nil || slices.Contains(totals, t) {
 		return totals
 	}
@@ -35,14 +35,14 @@ type Watch struct {
 	// Usage belongs on the context that the call gives to gpu.Run.
 	Usage gpu.Usage
 
-	totals  []*Tally
+	totals  []*Totals
 	journal *journal
 	start   time.Time
 }
 
 // Begin starts to follow a call. It returns nil, and allocates nothing, when no profile is on.
 func Begin(ctx context.Context) *Watch {
-	scoped, _ := ctx.Value(totalsKey{}).([]*Tally)
+	scoped, _ := ctx.Value(totalsKey{}).([]*Totals)
 	totals, journal := including(scoped, processWide.Load()), processJournal()
 	if len(totals) == 0 && journal == nil {
 		return nil

@@ -56,7 +56,7 @@ const (
 	// Ignored is a choice of scikit-learn's that cannot change the answer. The command checks and drops
 	// it, so that settings written for Python still work.
 	Ignored
-	// Placeholder is a key that files have and no setting does.
+	// Placeholder is a key of the file that no setting stands behind, and that must be zero.
 	Placeholder
 )
 

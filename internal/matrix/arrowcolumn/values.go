@@ -65,7 +65,7 @@ func storeByName(c *column.Column, array any, ranges []indexRange) bool {
 	case name == "float16":
 		values := reflect.ValueOf(array).MethodByName("Values").Call(nil)[0]
 		halves := unsafe.Slice((*uint16)(values.UnsafePointer()), values.Len()*int(values.Type().Elem().Size())/2)
-		collect(c, ranges, func(i int) float32 { return column.Half(halves[i]) })
+		collect(c, ranges, func(i int) float32 { return column.Float16(halves[i]) })
 	case isDecimal(name):
 		decimals := array.(interface{ ValueStr(int) string })
 		collect(c, ranges, func(i int) float64 {

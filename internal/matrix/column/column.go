@@ -116,8 +116,8 @@ func (c *Column) Strings() ([]string, *Fault) {
 	return nil, c.Fault
 }
 
-// Half converts the bits of an IEEE 754 float16.
-func Half(half uint16) float32 {
+// Float16 converts the bits of an IEEE 754 float16.
+func Float16(half uint16) float32 {
 	// The bits of a finite half, moved into a float32, are its value divided by 2^112.
 	bits := uint32(half&0x8000)<<16 | uint32(half&0x7fff)<<13
 	if half&0x7c00 == 0x7c00 {

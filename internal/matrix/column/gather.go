@@ -127,8 +127,8 @@ func concat[T Value](parts []Column, stored func(*Column) []T) []T {
 	return values
 }
 
-// Settle returns the columns ready to be written: each is contiguous, and is either text or numbers.
-func Settle(columns []Column) ([]Column, *Fault) {
+// ForWriting returns the columns ready to be written: each is contiguous, and is either text or numbers.
+func ForWriting(columns []Column) ([]Column, *Fault) {
 	settled := make([]Column, len(columns))
 	for i := range columns {
 		c := &columns[i]

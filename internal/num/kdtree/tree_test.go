@@ -18,11 +18,11 @@ func leavesMeasured(t *testing.T, values []float64, cols int, metric ops.Metric)
 	tree, err := Build(t.Context(), matrix.HostOf(len(values)/cols, cols, cols, values), metric)
 	require.NoError(t, err)
 	require.NotNil(t, tree)
-	own := trial{Reach: Reach{Limit: math.Inf(1), Tag: NoRow}}
+	own := trial{Bound: Bound{Limit: math.Inf(1), Component: NoRow}}
 	for i := range own.keys {
 		own.keys[i] = own.Limit
 	}
-	walk := Walk{Tree: tree, Reach: &own.Reach, Seeker: &own}
+	walk := Walk{Tree: tree, Reach: &own.Bound, Seeker: &own}
 	tree.Point(&walk.Query, tree.Count/3)
 	walk.Run()
 	return walk.leaves

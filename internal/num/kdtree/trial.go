@@ -7,7 +7,7 @@ import (
 
 // trial is a small k-NN search that keeps only the keys.
 type trial struct {
-	Reach
+	Bound
 	keys [12]float64
 }
 
@@ -26,9 +26,9 @@ func (t *Tree) prunes() bool {
 		return true
 	}
 	var own trial
-	walk := Walk{Tree: t, Reach: &own.Reach, Seeker: &own}
+	walk := Walk{Tree: t, Reach: &own.Bound, Seeker: &own}
 	for i := range trials {
-		own.Reach = Reach{Limit: math.Inf(1), Tag: NoRow}
+		own.Bound = Bound{Limit: math.Inf(1), Component: NoRow}
 		for j := range own.keys {
 			own.keys[j] = own.Limit
 		}

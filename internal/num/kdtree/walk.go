@@ -6,41 +6,41 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// Reach is a search's pruning bound: which rows it still wants. It only ever tightens.
-type Reach struct {
+// Bound is a search's pruning bound: which rows it still wants. It only ever tightens.
+type Bound struct {
 	Limit float64 // on their keys
 	Tie   int32   // a row whose key is Limit must be below this
-	// Tag is the component id whose rows are skipped, as are those of ops.NoComponent. Where no ids are
+	// Component is the component id whose rows are skipped, as are those of ops.NoComponent. Where no ids are
 	// given, a row's id is its number.
-	Tag        int32
-	FloorLimit float64 // on their core distances, if those are given
+	Component int32
+	CoreLimit float64 // on their core distances, if those are given
 }
 
 // Covers reports whether a row is near enough.
-func (r *Reach) Covers(key float64, row int32) bool {
+func (r *Bound) Covers(key float64, row int32) bool {
 	return key < r.Limit || key == r.Limit && row < r.Tie
 }
 
 // Admits reports whether rows with this component id count.
-func (r *Reach) Admits(component int32) bool {
-	return component != r.Tag && component != ops.NoComponent
+func (r *Bound) Admits(component int32) bool {
+	return component != r.Component && component != ops.NoComponent
 }
 
-// Seeker collects a search's result. It is offered each row within its bound, in no set order.
-type Seeker interface {
+// Collector collects a search's result. It is offered each row within its bound, in no set order.
+type Collector interface {
 	Offer(row int32, key float64)
 }
 
 // Walk is one goroutine's depth-first, branch-and-bound search of a tree.
 type Walk struct {
 	*Tree
-	Tags      Marks[int32]   // optional: component ids
-	Floors    Marks[float64] // optional: core distances
-	LeftFirst bool           // rather than nearest first
+	Components Marks[int32]   // optional: component ids
+	CoreKeys   Marks[float64] // optional: core distances
+	LeftFirst  bool           // rather than nearest first
 
 	Query  Point
-	Reach  *Reach
-	Seeker Seeker
+	Reach  *Bound
+	Seeker Collector
 	keys   [LeafRows]float64
 	leaves int // measured so far
 }
@@ -48,7 +48,7 @@ type Walk struct {
 // Run searches the whole tree.
 func (w *Walk) Run() {
 	w.inner(0)
-	if w.Tags.Nodes == nil || w.Reach.Admits(w.Tags.Nodes[w.Nodes()]) {
+	if w.Components.Nodes == nil || w.Reach.Admits(w.Components.Nodes[w.Nodes()]) {
 		for _, row := range w.Undirected() {
 			if !w.offerAtRightAngles(row) {
 				return
@@ -72,8 +72,8 @@ func (w *Walk) offerAtRightAngles(row int32) bool {
 		return false
 	}
 	component := row
-	if w.Tags.Rows != nil {
-		component = w.Tags.Rows[row]
+	if w.Components.Rows != nil {
+		component = w.Components.Rows[row]
 	}
 	if w.Reach.Admits(component) {
 		w.Seeker.Offer(row, 1)
@@ -95,8 +95,8 @@ func (w *Walk) inner(parent int) {
 		left &^= 1 << next
 		switch node := 4*parent + 1 + next; {
 		case !bound.Covers(bounds[next], least[next]):
-		case w.Tags.Nodes != nil && !bound.Admits(w.Tags.Nodes[node]):
-		case w.Floors.Nodes != nil && w.Floors.Nodes[node] > bound.FloorLimit:
+		case w.Components.Nodes != nil && !bound.Admits(w.Components.Nodes[node]):
+		case w.CoreKeys.Nodes != nil && w.CoreKeys.Nodes[node] > bound.CoreLimit:
 		case node < w.FirstLeaf:
 			w.inner(node)
 		default:
@@ -109,8 +109,8 @@ func (w *Walk) leaf(first int) {
 	bound, rows := w.Reach, (*[LeafRows]int32)(w.Rows[first:])
 	components := rows
 	w.leaves++
-	if w.Tags.Places != nil {
-		components = (*[LeafRows]int32)(w.Tags.Places[first:])
+	if w.Components.Places != nil {
+		components = (*[LeafRows]int32)(w.Components.Places[first:])
 	}
 	for left := w.Leaf(&w.Query, w.Points[first*w.Width:], bound.Limit, &w.keys); left != 0; left &= left - 1 {
 		if i := bits.TrailingZeros32(left) % LeafRows; bound.Admits(components[i]) && bound.Covers(w.keys[i], rows[i]) {

@@ -23,7 +23,7 @@ type Filter struct {
 
 // Tile is TileRows rows from First on, and the panels to score them against.
 type Tile struct {
-	Rows   *Rounded
+	Rows   *Quantized
 	First  int
 	Panels []uint32
 }
@@ -40,7 +40,7 @@ func (f *Filter) slot(panels []uint32, cols, j int) (words []uint32, stride int)
 }
 
 // Place makes vector i of from the panels' centre j.
-func (f *Filter) Place(panels []uint32, j int, from *Rounded, i int, bias float32) {
+func (f *Filter) Place(panels []uint32, j int, from *Quantized, i int, bias float32) {
 	words, stride := f.slot(panels, from.cols, j)
 	words[0], words[stride] = math.Float32bits(bias), math.Float32bits(-from.Steps[i])
 	for pair, units := range from.pairs[i*from.stride:][:pairsIn(from.cols)] {
@@ -59,8 +59,8 @@ func (f *Filter) Fix(panels []uint32, cols, j int, score float32) {
 func (f *Filter) StateSize() int { return 3 * f.Lanes }
 
 // Lane returns the top-2 of one lane of a row's state.
-func (f *Filter) Lane(state []float32, lane int) Lead {
-	return Lead{state[lane], state[f.Lanes+lane], int32(int(math.Float32bits(state[2*f.Lanes+lane]))*f.Lanes + lane)}
+func (f *Filter) Lane(state []float32, lane int) Top2 {
+	return Top2{state[lane], state[f.Lanes+lane], int32(int(math.Float32bits(state[2*f.Lanes+lane]))*f.Lanes + lane)}
 }
 
 // check panics where assembly would read out of bounds, and counts the panels.
@@ -83,14 +83,14 @@ func (f *Filter) Within(t Tile, limits []float32, flags []uint16, flagStride int
 	f.within(&r.pairs[t.First*r.stride], r.stride, pairsIn(r.cols), &r.Steps[t.First], &t.Panels[0], count, &limits[0], &flags[0], flagStride)
 }
 
-// Lead is a top-2: the two least of some scores, and the argmin.
-type Lead struct {
+// Top2 is a top-2: the two least of some scores, and the argmin.
+type Top2 struct {
 	Least, Second float32
 	Center        int32
 }
 
-// Leads reduces each row's lanes to one top-2. It means nothing for a row with NaN among its scores.
-func (f *Filter) Leads(state []float32, out []Lead) {
+// ReduceTop2 reduces each row's lanes to one top-2. It means nothing for a row with NaN among its scores.
+func (f *Filter) ReduceTop2(state []float32, out []Top2) {
 	_ = state[len(out)*f.StateSize()-1]
 	f.top2(&state[0], len(out), (*[3]uint32)(unsafe.Pointer(&out[0])))
 }

@@ -79,12 +79,12 @@ func top2Go(state *float32, rows int, out *[3]uint32) {
 				best = lane
 			}
 		}
-		top2 := Lead{least[best], states[row][1][best], int32(math.Float32bits(states[row][2][best]))*plainLanes + int32(best)}
+		top2 := Top2{least[best], states[row][1][best], int32(math.Float32bits(states[row][2][best]))*plainLanes + int32(best)}
 		for lane, score := range least {
 			if lane != best && score < top2.Second {
 				top2.Second = score
 			}
 		}
-		unsafe.Slice((*Lead)(unsafe.Pointer(out)), rows)[row] = top2
+		unsafe.Slice((*Top2)(unsafe.Pointer(out)), rows)[row] = top2
 	}
 }

@@ -12,19 +12,19 @@ import (
 
 // drawRounded returns vectors of nearly full length. Their steps are powers of two, so that a score is
 // rounded alike with and without fused multiply-adds.
-func drawRounded(random *rand.Rand, count, cols int) *Rounded {
+func drawRounded(random *rand.Rand, count, cols int) *Quantized {
 	r, x := NewRounded(count, cols), make([]float64, cols)
 	for i := range count {
 		for col := range x {
 			x[col] = random.NormFloat64()
 		}
-		Round(r, i, Packed(x, cols), []int32{0}, make([]float64, cols), 1)
+		Quantize(r, i, Packed(x, cols), []int32{0}, make([]float64, cols), 1)
 		r.Steps[i] = float32(math.Ldexp(1, -random.IntN(3)-12))
 	}
 	return r
 }
 
-func scoreOf(rows *Rounded, row int, centers *Rounded, j int, bias float32) float32 {
+func scoreOf(rows *Quantized, row int, centers *Quantized, j int, bias float32) float32 {
 	dot := 0
 	for pair := range pairsIn(rows.cols) {
 		x, c := rows.pairs[row*rows.stride+pair], centers.pairs[j*centers.stride+pair]
@@ -33,9 +33,9 @@ func scoreOf(rows *Rounded, row int, centers *Rounded, j int, bias float32) floa
 	return bias - float32(dot)*centers.Steps[j]*rows.Steps[row]
 }
 
-func top2Of(scores []float32, first, stride int) Lead {
+func top2Of(scores []float32, first, stride int) Top2 {
 	sorted := slices.Sorted(slices.Values(scores))
-	return Lead{sorted[0], sorted[1], int32(first + stride*slices.Index(scores, sorted[0]))}
+	return Top2{sorted[0], sorted[1], int32(first + stride*slices.Index(scores, sorted[0]))}
 }
 
 func checkFilter(t *testing.T, f *Filter, cols int) {
@@ -49,10 +49,10 @@ func checkFilter(t *testing.T, f *Filter, cols int) {
 	}
 	f.Fix(tile.Panels, cols, fixed, limit)
 	state := slices.Repeat([]float32{float32(math.Inf(1))}, f.TileRows*f.StateSize())
-	flags, out := make([]uint16, count/16*f.TileRows), make([]Lead, f.TileRows)
+	flags, out := make([]uint16, count/16*f.TileRows), make([]Top2, f.TileRows)
 	f.Track(tile, firstCenter, state)
 	f.Within(tile, slices.Repeat([]float32{limit}, f.TileRows), flags, f.TileRows)
-	f.Leads(state, out)
+	f.ReduceTop2(state, out)
 
 	for row, top2 := range out {
 		scores, byLane := make([]float32, count), make([][]float32, f.Lanes)

@@ -4,9 +4,9 @@ import (
 	"math"
 )
 
-// Rounded is vectors quantised to 16-bit integers, which multiply twice as fast as float32. Each has its own
+// Quantized is vectors quantised to 16-bit integers, which multiply twice as fast as float32. Each has its own
 // quantisation step, chosen to make its norm RoundedLength steps, so that no dot product overflows 32 bits.
-type Rounded struct {
+type Quantized struct {
 	Steps []float32
 	Norms []float32 // squared, of the quantised vectors
 
@@ -15,17 +15,17 @@ type Rounded struct {
 }
 
 const (
-	// RoundedLength leaves room under 2^15 for the round-off in a length.
-	RoundedLength = 32700
+	// QuantizedLength leaves room under 2^15 for the round-off in a length.
+	QuantizedLength = 32700
 
 	// leastNorm is added to each squared length, so that a vector of zeros has a step.
 	leastNorm = 1e-30
 )
 
 // NewRounded returns room for some vectors.
-func NewRounded(count, cols int) *Rounded {
+func NewRounded(count, cols int) *Quantized {
 	stride := padded(pairsIn(cols), 16) | 16 // an odd number of cache lines, so that rows fall in different cache sets
-	return &Rounded{
+	return &Quantized{
 		Steps: make([]float32, count), Norms: make([]float32, count),
 		cols: cols, stride: stride, pairs: make([][2]int16, count*stride),
 	}
@@ -33,9 +33,9 @@ func NewRounded(count, cols int) *Rounded {
 
 func pairsIn(cols int) int { return (cols + 1) / 2 }
 
-// Round quantises (row - origin) x scale for each listed row of x, from vector first on. A row whose squared
+// Quantize quantises (row - origin) x scale for each listed row of x, from vector first on. A row whose squared
 // length overflows float32 gets an infinite step.
-func Round[T Float](to *Rounded, first int, x Block[T], list []int32, origin []T, scale T) {
+func Quantize[T Float](to *Quantized, first int, x Block[T], list []int32, origin []T, scale T) {
 	steps, norms := to.Steps[first:][:len(list)], to.Norms[first:][:len(list)]
 	x.Cols, origin = to.cols, origin[:to.cols]
 	for _, row := range list {
@@ -51,7 +51,7 @@ func Round[T Float](to *Rounded, first int, x Block[T], list []int32, origin []T
 		x.address(), x.isFloat32(), len(list), x.Cols, x.strideBytes(), &list[0], Packed(origin, x.Cols).address(), float64(scale))
 }
 
-func roundGo[T Float](to *Rounded, first int, x Block[T], list []int32, origin []T, scale T) {
+func roundGo[T Float](to *Quantized, first int, x Block[T], list []int32, origin []T, scale T) {
 	for i, row := range list {
 		values, pairs := x.Row(int(row)), to.pairs[(first+i)*to.stride:][:to.stride]
 		var squared float32
@@ -59,7 +59,7 @@ func roundGo[T Float](to *Rounded, first int, x Block[T], list []int32, origin [
 			centered := float32((v - origin[col]) * scale)
 			squared += centered * centered
 		}
-		step := float32(math.Sqrt(float64(squared+leastNorm))) * (1.0 / RoundedLength)
+		step := float32(math.Sqrt(float64(squared+leastNorm))) * (1.0 / QuantizedLength)
 		gain, whole := 1/step, int32(0)
 		for col, v := range values {
 			units := int16(math.RoundToEven(float64(float32((v-origin[col])*scale) * gain)))

@@ -37,7 +37,7 @@ func testRowRoutines[T Float](t *testing.T) {
 
 // Both twins must keep to what the filter's bounds assume: half a step in each column, and the true norm.
 func checkRounding[T Float](t *testing.T, x, origin []T) {
-	for name, round := range map[string]func(*Rounded, int, Block[T], []int32, []T, T){"fastest": Round[T], "go": roundGo[T]} {
+	for name, round := range map[string]func(*Quantized, int, Block[T], []int32, []T, T){"fastest": Quantize[T], "go": roundGo[T]} {
 		r := NewRounded(16, len(x))
 		round(r, 1, Packed(x, len(x)), make([]int32, 14), origin, 4)
 		step, norm := float64(r.Steps[14]), 0.0
@@ -50,7 +50,7 @@ func checkRounding[T Float](t *testing.T, x, origin []T) {
 			approx.Equal(t, want, got, approx.Tolerance{Abs: 0.51 * step}, "%s: column %d of %d", name, col, len(x))
 		}
 		approx.Equal(t, 1, float64(r.Norms[14])/norm, approx.Tolerance{Abs: 0x1p-22}, "%s: the norm of %d columns", name, len(x))
-		approx.Equal(t, RoundedLength, math.Sqrt(norm)/step, approx.Tolerance{Abs: 5}, "%s: the steps in %d columns", name, len(x))
+		approx.Equal(t, QuantizedLength, math.Sqrt(norm)/step, approx.Tolerance{Abs: 5}, "%s: the steps in %d columns", name, len(x))
 		assert.Zero(t, r.Steps[0]+r.Steps[15], "%s: vectors that were not listed", name)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gpuaccel/gpuaccel/fallback"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/lsq"
 	"github.com/gpuaccel/gpuaccel/internal/num/newton"
@@ -69,7 +69,7 @@ func (f *fit) fitColumns(x []float64, cols []int, squares []float64, firstTry bo
 	}
 	part := *f
 	part.Cols, part.MaxIter, part.Report, part.origin = len(cols), 100, func(int) {}, lsq.Pick(f.origin, cols)
-	if part.matrix, err = fallback.OpenMatrix(f.ctx, matrix.OnHost(matrix.HostOf(f.Rows, part.Cols, part.Cols, values))); err != nil {
+	if part.matrix, err = backend.MatrixOnHost(f.ctx, matrix.HostOf(f.Rows, part.Cols, part.Cols, values)); err != nil {
 		return newton.Result{}, err
 	}
 	part.loss = part.matrix.Loss(part.objective())
