@@ -12,6 +12,7 @@
 package estimators
 
 //go:generate go run ../internal/estimator/gen ..
+//go:generate go run ../internal/catalog/supportgen ../docs/support.md
 
 import (
 	"context"
