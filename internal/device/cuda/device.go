@@ -18,6 +18,7 @@ type Device struct {
 	Major, Minor    int
 	Multiprocessors int
 	Memory          int
+	MaxSharedBytes  int // the shared memory that one block can have, static and dynamic together
 	HasPools        bool
 	HasManaged      bool // with paging on demand, which Windows and WSL 2 lack
 
@@ -35,6 +36,7 @@ const (
 	attributeMajor             = 75
 	attributeMinor             = 76
 	attributeConcurrentManaged = 89
+	attributeMaxSharedOptIn    = 97
 	attributeMemoryPools       = 115
 )
 
@@ -57,6 +59,7 @@ func (d *Driver) describe(ordinal int) (*Device, error) {
 	device.Name = string(terminated)
 	device.Major, device.Minor = attribute(attributeMajor), attribute(attributeMinor)
 	device.Multiprocessors = attribute(attributeMultiprocessors)
+	device.MaxSharedBytes = attribute(attributeMaxSharedOptIn)
 	device.HasPools = attribute(attributeMemoryPools) != 0
 	device.HasManaged = attribute(attributeConcurrentManaged) != 0
 	return device, err
@@ -129,9 +132,9 @@ func (d *Device) call(f function, args ...uintptr) error {
 	return err
 }
 
-// insist is call for releases and waits, where giving up would leak or leave work running.
+// callWithRetry is call for releases and waits, where giving up would leak or leave work running.
 // It tries twice; a real fault fails both times.
-func (d *Device) insist(f function, args ...uintptr) error {
+func (d *Device) callWithRetry(f function, args ...uintptr) error {
 	err := d.call(f, args...)
 	if err != nil && d.call(f, args...) == nil && d.Lost() == nil {
 		return nil

@@ -15,7 +15,7 @@ const MinVersion = 12000
 // ErrNoGPU matches each of the errors below.
 var ErrNoGPU = errors.New("no GPU can be used")
 
-// Why no GPU can be had. Open and Devices wrap one of these.
+// The reasons why there is no GPU to use. Open and Devices wrap one of these.
 var (
 	ErrNoDriver     error = absence("no NVIDIA driver")
 	ErrDriverTooOld error = absence("the NVIDIA driver is too old")

@@ -28,7 +28,7 @@ func (d *Device) AllocManaged(bytes int) (Ptr, error) {
 
 // Free releases what Alloc or AllocManaged returned, once the stream has finished with it.
 func (s *Stream) Free(p Ptr) error {
-	return errors.Join(s.Synchronize(), s.device.insist(cuMemFree, uintptr(p)))
+	return errors.Join(s.Synchronize(), s.device.callWithRetry(cuMemFree, uintptr(p)))
 }
 
 // Prefetch queues the move of managed memory to the stream's device.
@@ -86,7 +86,7 @@ func (d *Device) Reserved(pool Pool) (int, error) {
 }
 
 // Trim gives the pool's idle memory back. Memory is idle once a wait has seen its release.
-func (d *Device) Trim(pool Pool) error { return d.insist(cuMemPoolTrimTo, uintptr(pool), 0) }
+func (d *Device) Trim(pool Pool) error { return d.callWithRetry(cuMemPoolTrimTo, uintptr(pool), 0) }
 
 // AllocAsync takes memory that is valid for the work queued on the stream after it.
 func (s *Stream) AllocAsync(pool Pool, bytes int) (Ptr, error) {
@@ -97,7 +97,7 @@ func (s *Stream) AllocAsync(pool Pool, bytes int) (Ptr, error) {
 
 // FreeAsync returns memory to its pool once the stream has passed this point.
 func (s *Stream) FreeAsync(p Ptr) error {
-	return s.device.insist(cuMemFreeAsync, uintptr(p), s.handle)
+	return s.device.callWithRetry(cuMemFreeAsync, uintptr(p), s.handle)
 }
 
 // CopyToDevice queues a copy from pinned memory.
@@ -117,5 +117,5 @@ func (s *Stream) Fill(p Ptr, value byte, bytes int) error {
 
 // FreePinned releases what AllocPinned returned.
 func (d *Device) FreePinned(pinned []byte) error {
-	return d.insist(cuMemFreeHost, uintptr(unsafe.Pointer(&pinned[0])))
+	return d.callWithRetry(cuMemFreeHost, uintptr(unsafe.Pointer(&pinned[0])))
 }

@@ -51,7 +51,7 @@ func (r *HostRange) Close() error {
 }
 
 func (r *HostRange) unlock() error {
-	if err := r.device.insist(cuMemHostUnregister, address(r.memory)); err != nil {
+	if err := r.device.callWithRetry(cuMemHostUnregister, address(r.memory)); err != nil {
 		return err // it stays listed, so that Go never reuses pages that the driver still knows
 	}
 	r.pinner.Unpin()
@@ -66,8 +66,8 @@ func (r *HostRange) covers(memory []byte) bool {
 	return len(memory) > 0 && start >= own && start-own+uintptr(len(memory)) <= uintptr(len(r.memory))
 }
 
-// HoldPinned reports whether host memory lies in a pinned buffer of the program's, and if so keeps
-// that buffer locked until release is called, which must be after the copies have finished.
+// HoldPinned reports whether host memory lies in a range that LockPages locked, and if so keeps
+// that range locked until release is called, which must be after the copies have finished.
 func HoldPinned(memory []byte) (release func(), ok bool) {
 	hostRanges.Lock()
 	defer hostRanges.Unlock()

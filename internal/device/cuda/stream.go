@@ -23,11 +23,11 @@ func (d *Device) NewStream() (*Stream, error) {
 	return s, nil
 }
 
-// Release calls free with a stream to give memory back on. It does so even if none can be created, as
-// on a lost device, so that the books of memory resources balance: that stream is the default one.
+// Release calls free with a stream to give memory back on. If none can be created, as on a lost
+// device, it passes the default stream, so that memory resources still account for the release.
 func (d *Device) Release(free func(*Stream) error) error {
 	s := &Stream{device: d}
-	if err := d.insist(cuStreamCreate, uintptr(unsafe.Pointer(&s.handle)), nonBlocking); err != nil {
+	if err := d.callWithRetry(cuStreamCreate, uintptr(unsafe.Pointer(&s.handle)), nonBlocking); err != nil {
 		return errors.Join(err, free(&Stream{device: d}))
 	}
 	return errors.Join(free(s), s.Close())
@@ -40,11 +40,11 @@ func (s *Stream) Device() *Device { return s.device }
 func (s *Stream) Handle() uintptr { return s.handle }
 
 // Synchronize waits for all the queued work.
-func (s *Stream) Synchronize() error { return s.device.insist(cuStreamSynchronize, s.handle) }
+func (s *Stream) Synchronize() error { return s.device.callWithRetry(cuStreamSynchronize, s.handle) }
 
 // Close waits for the queued work and destroys the stream.
 func (s *Stream) Close() error {
-	return errors.Join(s.Synchronize(), s.device.insist(cuStreamDestroy, s.handle))
+	return errors.Join(s.Synchronize(), s.device.callWithRetry(cuStreamDestroy, s.handle))
 }
 
 // Record makes the event stand for the work queued so far.
@@ -86,7 +86,7 @@ func (e *Event) Since(start *Event) (time.Duration, error) {
 }
 
 // Synchronize waits until the latest record has been reached; at once if there is none.
-func (e *Event) Synchronize() error { return e.device.insist(cuEventSynchronize, e.handle) }
+func (e *Event) Synchronize() error { return e.device.callWithRetry(cuEventSynchronize, e.handle) }
 
 // Close destroys the event. Waits that are already queued still hold.
-func (e *Event) Close() error { return e.device.insist(cuEventDestroy, e.handle) }
+func (e *Event) Close() error { return e.device.callWithRetry(cuEventDestroy, e.handle) }

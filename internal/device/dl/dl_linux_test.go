@@ -5,11 +5,11 @@ package dl
 import (
 	"fmt"
 	"path/filepath"
-	"strings"
 	"sync"
 	"testing"
 
 	"github.com/ebitengine/purego"
+	"github.com/stretchr/testify/assert"
 )
 
 func TestAFailureNamesItsOwnCauseOnABusyScheduler(t *testing.T) {
@@ -19,8 +19,7 @@ func TestAFailureNamesItsOwnCauseOnABusyScheduler(t *testing.T) {
 		callers.Go(func() {
 			path := filepath.Join(folder, fmt.Sprintf("missing%d.so", caller))
 			for range 3000 {
-				if _, err := Open(path, purego.RTLD_NOW); err == nil || !strings.Contains(err.Error(), path) {
-					t.Errorf("opening %s gave %q", path, err)
+				if _, err := Open(path, purego.RTLD_NOW); !assert.ErrorContains(t, err, path) {
 					return
 				}
 			}

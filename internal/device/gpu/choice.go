@@ -18,14 +18,14 @@ type deviceKey struct{}
 // WithOrdinal chooses the device for calls on host data.
 func WithOrdinal(ctx context.Context, ordinal int) context.Context { return WithOrdinals(ctx, ordinal) }
 
-// WithOrdinals chooses several. None means all.
+// WithOrdinals chooses several devices. An empty list means all.
 func WithOrdinals(ctx context.Context, ordinals ...int) context.Context {
 	return context.WithValue(ctx, deviceKey{}, slices.Clone(ordinals))
 }
 
 var firstOnly = []int{0}
 
-// ordinalsOf returns those that ctx names, or else the environment. None means all.
+// ordinalsOf returns the ordinals that ctx names, or else the environment. An empty list means all.
 func ordinalsOf(ctx context.Context) (ordinals []int, err error) {
 	if ctx == nil {
 		return nil, ErrNilContext

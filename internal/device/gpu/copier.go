@@ -6,7 +6,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 )
 
-// piece is size bytes of a transfer, from offset on.
+// piece is size bytes of a transfer, from offset on. A whole transfer is also described as one piece.
 type piece struct {
 	device       cuda.Ptr
 	host         Source
@@ -14,7 +14,7 @@ type piece struct {
 	download     bool
 	direct       bool // the host memory is pinned, and needs no staging
 
-	part  int
+	part  int         // which of a pipeline's transfers it belongs to
 	after *cuda.Event // must be reached before the device memory is overwritten
 }
 
@@ -48,47 +48,47 @@ func (p piece) queue(stream *cuda.Stream, stage []byte, trace *tracer) error {
 	return trace.span(stream, "upload", p.size, func() error { return stream.CopyToDevice(p.device.Add(p.offset), stage) })
 }
 
-// arrive completes a piece that has crossed the link.
+// arrive completes a piece whose copy over PCIe has finished.
 func (p piece) arrive(stage []byte) {
 	if p.download {
 		copy(p.host.Bytes[p.offset:], stage[:p.size])
 	}
 }
 
-// copier is one goroutine's share of a transfer: two pinned buffers that it uses in turn.
+// copier is one goroutine's share of a transfer: it double-buffers through two pinned buffers.
 type copier struct {
-	link  *cuda.Stream
-	trace *tracer
-	slots [2]slot
-	turn  int
+	stream *cuda.Stream
+	trace  *tracer
+	slots  [2]slot
+	turn   int
 }
 
 type slot struct {
 	stage    []byte
-	crossed  *cuda.Event
+	copied   *cuda.Event
 	inFlight *piece
 }
 
 func (c *copier) start(p piece) (err error) {
 	if p.direct {
-		return p.queue(c.link, nil, c.trace)
+		return p.queue(c.stream, nil, c.trace)
 	}
 	s := &c.slots[c.turn]
 	c.turn = 1 - c.turn
 	if s.stage == nil {
-		if s.stage, err = takeStage(c.link.Device()); err != nil {
+		if s.stage, err = takeStage(c.stream.Device()); err != nil {
 			return err
 		}
-		if s.crossed, err = c.link.Device().NewEvent(); err != nil {
+		if s.copied, err = c.stream.Device().NewEvent(); err != nil {
 			return err
 		}
 	}
 	if err := s.finish(); err != nil {
 		return err
 	}
-	if err := errors.Join(p.queue(c.link, s.stage, c.trace), c.link.Record(s.crossed)); err != nil {
+	if err := errors.Join(p.queue(c.stream, s.stage, c.trace), c.stream.Record(s.copied)); err != nil {
 		// No event covers the copy, and its buffer is about to go back.
-		return errors.Join(err, c.link.Synchronize())
+		return errors.Join(err, c.stream.Synchronize())
 	}
 	s.inFlight = &p
 	return nil
@@ -98,7 +98,7 @@ func (s *slot) finish() error {
 	if s.inFlight == nil {
 		return nil
 	}
-	err := s.crossed.Synchronize()
+	err := s.copied.Synchronize()
 	s.inFlight.arrive(s.stage)
 	s.inFlight = nil
 	return err
@@ -106,11 +106,11 @@ func (s *slot) finish() error {
 
 func (c *copier) close() (err error) {
 	for _, s := range []*slot{&c.slots[c.turn], &c.slots[1-c.turn]} {
-		if s.crossed != nil {
-			err = errors.Join(err, s.finish(), s.crossed.Close())
+		if s.copied != nil {
+			err = errors.Join(err, s.finish(), s.copied.Close())
 		}
 		if s.stage != nil {
-			returnStage(c.link.Device(), s.stage)
+			returnStage(c.stream.Device(), s.stage)
 		}
 	}
 	return err

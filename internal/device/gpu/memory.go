@@ -58,13 +58,13 @@ func (s *Session) Zeroed(bytes int) cuda.Ptr {
 // Free releases allocations once the queued work has finished with them. It ignores zero.
 func (s *Session) Free(pointers ...cuda.Ptr) {
 	for _, p := range pointers {
-		if bytes := s.letGo(p); bytes > 0 {
+		if bytes := s.forget(p); bytes > 0 {
 			s.fail(s.resource.Deallocate(memres.Pointer(p), bytes, (*memres.Stream)(s.stream)))
 		}
 	}
 }
 
-func (s *Session) letGo(p cuda.Ptr) (bytes int) {
+func (s *Session) forget(p cuda.Ptr) (bytes int) {
 	bytes = s.held[p]
 	delete(s.held, p)
 	s.heldBytes -= bytes
@@ -83,8 +83,8 @@ func IsOutOfMemory(err error) bool {
 	return errors.Is(err, memres.ErrOutOfMemory) || cuda.IsOutOfMemory(err)
 }
 
-// StartOver reports whether the session failed for lack of device memory that a more frugal attempt
-// might find. If so, it frees everything and forgets the failure.
+// StartOver reports whether the session failed for lack of device memory that an attempt with smaller
+// blocks might do without. If so, it frees everything and forgets the failure.
 func (s *Session) StartOver() bool {
 	refusal, isTyped := errors.AsType[*memres.OutOfMemoryError](s.err)
 	if !IsOutOfMemory(s.err) {
@@ -93,7 +93,7 @@ func (s *Session) StartOver() bool {
 	s.err = nil
 	s.freeAll()
 	if isTyped {
-		// A request that frugality has not changed must at least fit by itself.
+		// If the same request failed last time, smaller blocks do not shrink it. Go on only if it fits by itself.
 		if refusal.Bytes == s.lastRefused {
 			s.Free(s.Alloc(refusal.Bytes))
 		}
@@ -108,7 +108,7 @@ func (s *Session) Detach(p cuda.Ptr) (release func() error, err error) {
 	if err := s.Wait(); err != nil {
 		return nil, err
 	}
-	bytes, resource, device := s.letGo(p), s.resource, s.Device()
+	bytes, resource, device := s.forget(p), s.resource, s.Device()
 	return func() error {
 		return device.Release(func(stream *cuda.Stream) error {
 			return resource.Deallocate(memres.Pointer(p), bytes, (*memres.Stream)(stream))

@@ -11,8 +11,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// The driver copies ordinary Go memory at a tenth of the link's speed. So several goroutines move
-// pieces through pinned buffers, each filling one buffer while the link drains its other.
+// The driver copies ordinary Go memory at a tenth of PCIe's speed. So several goroutines move
+// pieces through pinned buffers, each filling one buffer while its other is copied to the device.
 const (
 	minCopiers, maxCopiers = 4, 12
 	piecesPerCopier        = 24 // at least, before more is pinned, which keeps staging under a tenth of a large input
@@ -21,36 +21,36 @@ const (
 // pipeline is a large transfer in progress, on a stream of its own.
 type pipeline struct {
 	*Session
-	link   *cuda.Stream
-	wholes []piece
+	copies *cuda.Stream
+	parts  []piece
 
 	todo     chan piece
-	queued   chan int // the part of each piece that has been queued on the link
-	unqueued []int    // pieces, for each part
+	queued   chan int // the part of each piece that has been queued on the copy stream
+	unqueued []int    // how many pieces each part has left to queue
 	released int      // parts that have gone into todo
 	inUse    map[cuda.Ptr]bool
-	finished map[cuda.Ptr]*cuda.Event // the work on the last part at each address
+	finished map[cuda.Ptr]*cuda.Event // marks the end of the work on the last part at each address
 	unpin    []func()
 }
 
-// pipeline moves each whole, and visits it once the session's stream will wait for it.
-func (s *Session) pipeline(wholes []piece, visit func(part int)) {
-	// The link must not run ahead of an allocation, or of the kernels that use it.
+// pipeline copies the parts, and visits each once the session's stream has been made to wait for it.
+func (s *Session) pipeline(parts []piece, visit func(part int)) {
+	// The copy stream must not run ahead of an allocation, or of the kernels that use it.
 	if s.Wait() != nil {
 		return
 	}
-	link, err := s.Device().NewStream()
+	copies, err := s.Device().NewStream()
 	if err != nil {
 		s.fail(err)
 		return
 	}
 	pieces := 0
-	for _, whole := range wholes {
+	for _, whole := range parts {
 		pieces += parallel.CeilDiv(whole.size, stageBytes)
 	}
 	p := &pipeline{
-		Session: s, link: link, wholes: wholes, todo: make(chan piece, pieces), queued: make(chan int, pieces),
-		unqueued: make([]int, len(wholes)), inUse: map[cuda.Ptr]bool{}, finished: map[cuda.Ptr]*cuda.Event{},
+		Session: s, copies: copies, parts: parts, todo: make(chan piece, pieces), queued: make(chan int, pieces),
+		unqueued: make([]int, len(parts)), inUse: map[cuda.Ptr]bool{}, finished: map[cuda.Ptr]*cuda.Event{},
 	}
 	ctx, abandon := context.WithCancel(s.ctx)
 	defer abandon()
@@ -66,20 +66,20 @@ func (s *Session) pipeline(wholes []piece, visit func(part int)) {
 		p.close(copiers)
 	}()
 
-	for part := 0; part < len(wholes) && s.Err() == nil; part++ {
+	for part := 0; part < len(parts) && s.Err() == nil; part++ {
 		p.release()
 		if !p.await(ctx, part) {
 			return
 		}
 		visit(part)
-		p.vacate(wholes[part])
+		p.vacate(parts[part])
 	}
 }
 
 // release hands the copiers every part, in order, whose address no unvisited part holds.
 func (p *pipeline) release() {
-	for ; p.released < len(p.wholes) && !p.inUse[p.wholes[p.released].device]; p.released++ {
-		whole, step := p.wholes[p.released], stageBytes
+	for ; p.released < len(p.parts) && !p.inUse[p.parts[p.released].device]; p.released++ {
+		whole, step := p.parts[p.released], stageBytes
 		if whole.size == 0 {
 			continue
 		}
@@ -99,10 +99,10 @@ func (p *pipeline) release() {
 
 // await makes the session's later work wait for a part. It returns false if the transfer has failed.
 func (p *pipeline) await(ctx context.Context, part int) bool {
-	if p.wholes[part].size == 0 {
+	if p.parts[part].size == 0 {
 		return true
 	}
-	defer p.account(p.wholes[part], time.Now())
+	defer p.account(p.parts[part], time.Now())
 	for p.unqueued[part] > 0 {
 		select {
 		case queued := <-p.queued:
@@ -111,9 +111,9 @@ func (p *pipeline) await(ctx context.Context, part int) bool {
 			return false
 		}
 	}
-	crossed, err := p.Device().NewEvent()
+	copied, err := p.Device().NewEvent()
 	if err == nil {
-		err = errors.Join(p.link.Record(crossed), p.stream.Await(crossed), crossed.Close())
+		err = errors.Join(p.copies.Record(copied), p.stream.Await(copied), copied.Close())
 	}
 	p.fail(err)
 	return err == nil
@@ -121,7 +121,7 @@ func (p *pipeline) await(ctx context.Context, part int) bool {
 
 // vacate lets a later part have this one's address, after the work that has been queued on it.
 func (p *pipeline) vacate(whole piece) {
-	if whole.size == 0 || p.released == len(p.wholes) {
+	if whole.size == 0 || p.released == len(p.parts) {
 		return
 	}
 	if p.finished[whole.device] == nil {
@@ -137,7 +137,7 @@ func (p *pipeline) vacate(whole piece) {
 }
 
 func (p *pipeline) copyPieces(ctx context.Context) (err error) {
-	c := copier{link: p.link, trace: p.trace}
+	c := copier{stream: p.copies, trace: p.trace}
 	defer func() { err = errors.Join(err, c.close()) }()
 	for piece := range p.todo {
 		if err := ctx.Err(); err != nil {
@@ -152,10 +152,10 @@ func (p *pipeline) copyPieces(ctx context.Context) (err error) {
 }
 
 func (p *pipeline) close(copiers *errgroup.Group) {
-	defer p.account(piece{download: p.wholes[0].download}, time.Now())
+	defer p.account(piece{download: p.parts[0].download}, time.Now())
 	close(p.todo)
 	p.fail(copiers.Wait())
-	p.fail(p.link.Close())
+	p.fail(p.copies.Close())
 	for _, event := range p.finished {
 		p.fail(event.Close())
 	}

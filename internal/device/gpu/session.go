@@ -5,8 +5,7 @@ package gpu
 import (
 	"context"
 	"errors"
-	"fmt"
-	"math"
+	"unsafe"
 
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/memres"
@@ -25,8 +24,8 @@ type Session struct {
 	resource    memres.Resource
 	held        map[cuda.Ptr]int
 	heldBytes   int
-	lastRefused int    // the bytes that the previous attempt failed on
-	usage       *Usage // nil if nobody asked
+	lastRefused int    // the size of the allocation that the previous attempt failed on
+	usage       *Usage // nil unless the context has one
 	trace       *tracer
 	err         error
 }
@@ -102,33 +101,11 @@ func (s *Session) Fill(p cuda.Ptr, value byte, bytes int) {
 	}
 }
 
-// Struct is a kernel parameter with several fields, each of a type that Launch takes.
-type Struct []any
-
-// Launch queues a kernel. Each argument is a cuda.Ptr, an int (int64_t in the kernel), a uint64,
-// a float64 or a Struct.
-func (s *Session) Launch(kernel cuda.Kernel, blocks, threads int, args ...any) {
-	if params := s.appendWords(make([]uint64, 0, 32), args); s.Err() == nil {
-		s.fail(s.trace.span(s.stream, kernel.Name, 0, func() error { return s.stream.Launch(kernel, blocks, threads, params) }))
+// Launch queues a kernel. args points to its parameters, a struct of that many bytes. The launchers that
+// tools/kernelgen writes call it with the right struct for each kernel.
+func (s *Session) Launch(kernel cuda.Kernel, grid cuda.Grid, args unsafe.Pointer, bytes uintptr) {
+	if s.Err() == nil {
+		params := unsafe.Slice((*byte)(args), bytes)
+		s.fail(s.trace.span(s.stream, kernel.Name, 0, func() error { return s.stream.Launch(kernel, grid, params) }))
 	}
-}
-
-func (s *Session) appendWords(words []uint64, args []any) []uint64 {
-	for _, arg := range args {
-		switch v := arg.(type) {
-		case cuda.Ptr:
-			words = append(words, uint64(v))
-		case int:
-			words = append(words, uint64(v))
-		case uint64:
-			words = append(words, v)
-		case float64:
-			words = append(words, math.Float64bits(v))
-		case Struct:
-			words = s.appendWords(words, v)
-		default:
-			s.fail(fmt.Errorf("a kernel cannot take an argument of type %T", arg))
-		}
-	}
-	return words
 }

@@ -2,7 +2,7 @@ package gpu
 
 import "unsafe"
 
-// Source is host memory in rows, possibly with gaps between them. On the device the rows are dense.
+// Source is host memory in rows, Stride bytes apart. On the device the rows are dense.
 type Source struct {
 	Bytes                  []byte
 	Rows, RowBytes, Stride int

@@ -29,7 +29,7 @@ func Get[T any](s *Session, values []T, from cuda.Ptr) error {
 }
 
 // GetAhead is Get that calls meanwhile once the copy is queued, and does not wait for the work that
-// that queues. So the device has something to do while the host acts on the values.
+// meanwhile queues. So the device has something to do while the host acts on the values.
 func GetAhead[T any](s *Session, values []T, from cuda.Ptr, meanwhile func()) error {
 	bytes := Bytes(values)
 	s.account(piece{size: len(bytes), download: true}, time.Now())
@@ -44,18 +44,18 @@ func GetAhead[T any](s *Session, values []T, from cuda.Ptr, meanwhile func()) er
 const batchBytes = 12 * stageBytes
 
 // getBatch queues every piece from one goroutine, since several would contend for the driver's locks
-// for longer than the link takes.
+// for longer than the copies take.
 func (s *Session) getBatch(to []byte, from cuda.Ptr, meanwhile func()) {
 	if s.Err() != nil {
 		return
 	}
 	whole := piece{device: from, host: Dense(to), size: len(to), download: true}
-	crossed, err := s.Device().NewEvent()
+	copied, err := s.Device().NewEvent()
 	if err != nil {
 		s.fail(err)
 		return
 	}
-	defer func() { s.fail(crossed.Close()) }()
+	defer func() { s.fail(copied.Close()) }()
 	pieces, stages := whole.split(stageBytes), [][]byte(nil)
 	for i := 0; i < len(pieces) && err == nil; i++ {
 		var stage []byte
@@ -64,13 +64,13 @@ func (s *Session) getBatch(to []byte, from cuda.Ptr, meanwhile func()) {
 			stages, err = append(stages, stage), pieces[i].queue(s.stream, stage, s.trace)
 		}
 	}
-	if err = errors.Join(err, s.stream.Record(crossed)); err != nil {
+	if err = errors.Join(err, s.stream.Record(copied)); err != nil {
 		// No event covers the copies, and their buffers are about to go back.
 		s.fail(errors.Join(err, s.stream.Synchronize()))
 		return
 	}
 	meanwhile()
-	s.fail(crossed.Synchronize())
+	s.fail(copied.Synchronize())
 	s.fail(parallel.Blocks(s.ctx, parallel.Workers(), len(pieces), 1, func(_, i, _ int) { pieces[i].arrive(stages[i]) }))
 }
 

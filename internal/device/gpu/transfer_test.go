@@ -6,8 +6,12 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/faults"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/memres"
@@ -47,10 +51,9 @@ func TestRoundTrip(t *testing.T) {
 		for _, span := range usage.Spans {
 			traced += span.Bytes
 		}
-		if bytes := 4 * len(want); err != nil || !slices.Equal(got, want) ||
-			!slices.Equal([]int{usage.Uploads.Bytes, usage.Downloads.Bytes, usage.PeakBytes, traced / 2}, slices.Repeat([]int{bytes}, 4)) {
-			t.Errorf("%d rows: equal %v, error %v, traced %d, usage %+v", rows, slices.Equal(got, want), err, traced, usage.Uploads)
-		}
+		require.NoError(t, err)
+		approx.Slices(t, want, got, approx.Tolerance{}, "%d rows", rows)
+		assert.Equal(t, slices.Repeat([]int{4 * len(want)}, 4), []int{usage.Uploads.Bytes, usage.Downloads.Bytes, usage.PeakBytes, traced / 2}, "%d rows", rows)
 	}
 }
 
@@ -79,16 +82,13 @@ func TestFeedWaitsBeforeItOverwrites(t *testing.T) {
 	const partSize = 700_000
 	ctx := gputest.GPU(t)
 	pinned, err := memres.NewPinned[float32](6*partSize, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	defer pinned.Close()
 	copy(pinned.Slice(), counting(6*partSize))
 	for _, values := range [][]float32{counting(6 * partSize), pinned.Slice()} {
 		got, err := feedRing(ctx, values, partSize)
-		if want := []float32{4: 2 * partSize, 3*partSize - 1, 10: 5 * partSize, 6*partSize - 1}; err != nil || !slices.Equal(got, want) {
-			t.Errorf("got %v and error %v, want %v", got, err, want)
-		}
+		require.NoError(t, err)
+		assert.Equal(t, []float32{4: 2 * partSize, 3*partSize - 1, 10: 5 * partSize, 6*partSize - 1}, got)
 	}
 }
 
@@ -109,8 +109,8 @@ func TestGetAheadIsNotOvertakenByWhatItLetsBeQueued(t *testing.T) {
 			p := gpu.Put(s, values)
 			return errors.Join(gpu.GetAhead(s, got, p, func() { s.Fill(p, 0, 4*n) }), gpu.Get(s, after, p.Add(4*(n-1))))
 		})
-		if err != nil || !slices.Equal(got, values) || after[0] != 0 {
-			t.Errorf("%d values: equal %v, the last then %v, error %v", n, slices.Equal(got, values), after[0], err)
-		}
+		require.NoError(t, err)
+		approx.Slices(t, values, got, approx.Tolerance{}, "%d values", n)
+		assert.Equal(t, []float32{0}, after, "%d values", n)
 	}
 }

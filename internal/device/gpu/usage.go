@@ -37,7 +37,7 @@ func WithUsage(ctx context.Context, usage *Usage) context.Context {
 	return context.WithValue(ctx, usageKey{}, usage)
 }
 
-// Add counts the work of a session that ran beside others.
+// Add counts the work of a session that ran at the same time as others.
 func (u *Usage) Add(other *Usage) {
 	u.Uploads = Traffic{u.Uploads.Bytes + other.Uploads.Bytes, u.Uploads.Time + other.Uploads.Time}
 	u.Downloads = Traffic{u.Downloads.Bytes + other.Downloads.Bytes, u.Downloads.Time + other.Downloads.Time}

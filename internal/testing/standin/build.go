@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,9 +29,9 @@ func Build() (string, error) {
 		return "", fmt.Errorf("%w: it needs a C++ compiler (%w)", ErrUnavailable, err)
 	}
 	_, self, _, _ := runtime.Caller(0)
-	native, kernels := filepath.Join(filepath.Dir(self), "native"), filepath.Join(filepath.Dir(self), "..", "..", "..", "kernels", "cuda")
+	native, kernels := filepath.Join(filepath.Dir(self), "native"), filepath.Join(filepath.Dir(self), "..", "..", "..", "kernels")
 	own, _ := filepath.Glob(filepath.Join(native, "*"))
-	device, _ := filepath.Glob(filepath.Join(kernels, "*"))
+	device := cudaFiles(kernels)
 	if len(own) == 0 || len(device) == 0 {
 		return "", fmt.Errorf("%w: its sources are not in %s", ErrUnavailable, native)
 	}
@@ -53,7 +54,18 @@ func Build() (string, error) {
 	return library, compile(compiler, append(flags, "-I", native), sources, library)
 }
 
-// Most kernels run for less time than -O2 would spend on them.
+// cudaFiles lists the CUDA sources and headers in a folder and below it.
+func cudaFiles(dir string) (files []string) {
+	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if ext := filepath.Ext(path); ext == ".cu" || ext == ".cuh" {
+			files = append(files, path)
+		}
+		return err
+	})
+	return files
+}
+
+// compilerFlags asks for -O1, since most kernels run for less time than -O2 would spend on them.
 func compilerFlags() []string {
 	flags := []string{
 		"-std=c++17", "-O1", "-fno-exceptions", "-fPIC", "-fvisibility=hidden", "-DGPUACCEL_STANDIN", "-fno-strict-aliasing", "-fno-math-errno",
@@ -105,7 +117,8 @@ func compile(compiler string, flags, sources []string, library string) error {
 }
 
 // object compiles one source, unless an earlier build has, so that editing one kernel costs little.
-// dir is this build's own folder, beside which objects are kept.
+// dir is this build's own folder. Objects are kept in its parent, named after their preprocessed text,
+// which holds no paths, so that checkouts share them.
 func object(compiler string, flags []string, source, dir string) (string, error) {
 	text, err := run(compiler, flags, "-x", "c++", "-E", "-P", source)
 	if err != nil {

@@ -1,16 +1,17 @@
 package standin_test
 
 import (
-	"errors"
-	"slices"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/standin"
-	"gonum.org/v1/gonum/mat"
 )
 
 // The stand-in has none of Hopper's own kernels, like a driver that is forced to compile PTX.
@@ -21,24 +22,17 @@ func TestHopperWithoutItsOwnKernelsUsesThePortableOnes(t *testing.T) {
 		x.Set(i, 0, float64(i*i))
 	}
 	model, err := cluster.KMeans{NClusters: 150, MaxIter: 1}.Fit(gputest.CPU(t), x)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	got, err := model.Predict(gputest.GPU(t), x)
-	if err != nil || !slices.Equal(got, model.Labels()) {
-		t.Errorf("got labels %v and error %v", got, err)
-	}
+	require.NoError(t, err)
+	assert.Equal(t, model.Labels(), got)
 }
 
 func TestADriverThatCannotCompileThePTXIsTooOld(t *testing.T) {
 	const unsupportedPTXVersion = 222
 	gputest.StandIn(t, standin.Ordinary).Fail("cuModuleLoadData", 0, unsupportedPTXVersion)
 	device, err := cuda.Lookup(0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	err = gpu.Run(t.Context(), device, func(s *gpu.Session) error { s.Launch(probe, 1, 32, 1.0, 1.0, s.Alloc(128)); return s.Wait() })
-	if !errors.Is(err, cuda.ErrDriverTooOld) {
-		t.Errorf("got error %v", err)
-	}
+	require.NoError(t, err)
+	err = gpu.Run(t.Context(), device, func(s *gpu.Session) error { launchProbe(s, oneWarp, 0, 0, s.Alloc(128)); return s.Wait() })
+	assert.ErrorIs(t, err, cuda.ErrDriverTooOld)
 }

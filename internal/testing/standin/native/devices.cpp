@@ -31,6 +31,10 @@ int admit(const char* name, Needs needs) {
   return needs == kContext ? device->fault : kSuccess;
 }
 
+int Device::max_shared_bytes() const {
+  return (capability == 90 || capability == 100 ? 227 : capability == 80 ? 163 : capability > 80 ? 99 : 64) << 10;
+}
+
 static Device* device_at(int ordinal) {
   return ordinal >= 0 && size_t(ordinal) < state.devices.size() ? &state.devices[ordinal] : nullptr;
 }
@@ -86,9 +90,9 @@ API cuDeviceGetAttribute(int* value, int attribute, int ordinal) {
   ENTER(kStart);
   Device* device = device_at(ordinal);
   if (!device) return kInvalidDevice;
-  // One multiprocessor keeps grids small, so that kernels must stride.
-  std::map<int, int> values = {
-      {16, 1}, {75, device->capability / 10}, {76, device->capability % 10}, {89, device->has_managed}, {115, device->has_pools}};
+  // One multiprocessor keeps grids small, so that grid-stride loops take several turns.
+  std::map<int, int> values = {{16, 1}, {75, device->capability / 10}, {76, device->capability % 10},
+                               {89, device->has_managed}, {97, device->max_shared_bytes()}, {115, device->has_pools}};
   if (!values.count(attribute)) return complain(kInvalidValue, "unknown device attribute " + std::to_string(attribute));
   *value = values[attribute];
   return kSuccess;

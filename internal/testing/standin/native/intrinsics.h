@@ -1,4 +1,4 @@
-// Host twins of what kernels/cuda/device.cuh lets a kernel use. Threads are fibers that run one at
+// Host twins of what kernels/internal/launch/device.cuh lets a kernel use. Threads are fibers that run one at
 // a time, so atomics are plain operations and a block's shared memory is static.
 #pragma once
 
@@ -61,7 +61,7 @@ T shuffle(T value, int source) {
   return own.taken;
 }
 
-// Multiplies the Fragments that the 32 lanes brought.
+// The tensor-core product of the Fragments of the 32 lanes.
 void multiply_fragments(int m_tiles, int n_tiles, void* const* lanes);
 
 struct Fragments {
@@ -80,7 +80,7 @@ using standin::gridDim;
 using standin::threadIdx;
 using standin::to_half;
 
-// Aligned as on the device, where a misaligned access is a fault. Here the sanitizer's traps see to it.
+// Aligned as on the device, where a misaligned access is a fault. Here the alignment sanitizer traps it.
 struct alignas(8) float2 { float x, y; };
 struct alignas(16) float4 { float x, y, z, w; };
 struct alignas(16) double2 { double x, y; };
@@ -151,12 +151,18 @@ void atomicMax(T* p, T v) { *p = *p < v ? v : *p; }
 template <class T>
 void atomicMin(T* p, T v) { *p = v < *p ? v : *p; }
 
+inline int atomicCAS(int* p, int expected, int v) { return *p == expected ? (*p = v, expected) : *p; }
+
+template <class T>
+T* dynamic_shared() { return reinterpret_cast<T*>(standin::dynamic_shared_memory); }
+
 template <class T>
 T __ldg(const T* p) { return *p; }
 
 inline float from_half(uint16_t h) { return standin::half_values[h]; }
-inline float rough_sqrt(float v) { return v < 0x1p-126f && v >= 0 ? 0 : sqrtf(v) * (1 - 0x1p-22f); }  // as low as it may be
+inline float approx_sqrt(float v) { return v < 0x1p-126f && v >= 0 ? 0 : sqrtf(v) * (1 - 0x1p-22f); }  // as low as hardware may give
 inline uint32_t merge_bits(uint32_t a, uint32_t b, uint32_t mask) { return (a & ~mask) | (b & mask); }
+inline float __fmul_rn(float a, float b) { return a * b; }
 inline double __dmul_rn(double a, double b) { return a * b; }
 inline unsigned __funnelshift_l(unsigned low, unsigned high, int by) { return (uint64_t(high) << 32 | low) << by >> 32; }
 inline int __ffsll(long long v) { return __builtin_ffsll(v); }
@@ -167,7 +173,7 @@ inline float __uint_as_float(unsigned v) { return standin::bits_as<float>(v); }
 inline long long __double_as_longlong(double v) { return standin::bits_as<long long>(v); }
 inline double __longlong_as_double(long long v) { return standin::bits_as<double>(v); }
 
-// The C library's are calls, which would be most of a sweep's time.
+// The C library's fminf and fmaxf are calls, which would be most of an epilogue's time.
 #define fminf(a, b) standin_min(a, b)
 #define fmaxf(a, b) standin_max(a, b)
 DEVICE float standin_min(float a, float b) { return b < a || a != a ? b : a; }

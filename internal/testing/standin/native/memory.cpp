@@ -6,12 +6,12 @@
 #include <algorithm>
 
 #include "state.h"
+#include "threads.h"
 
 namespace standin {
 namespace {
 
 constexpr size_t kAlignment = 256;
-constexpr char kPoison = char(0xff), kGuard = char(0xfd);  // both are NaN as fp16, and huge or NaN as wider floats
 
 enum class Kind { kPlain, kManaged, kPooled };
 
@@ -95,7 +95,7 @@ int queue_on_range(const std::string& name, Stream& stream, char* p, size_t byte
   return kSuccess;
 }
 
-// The real driver quietly waits for a copy of ordinary memory; we must never need it to.
+// The real driver quietly makes a copy of pageable memory synchronous. The library must never depend on that.
 int queue_copy(const std::string& name, Stream& stream, char* device, char* host, size_t bytes, bool to_device) {
   if (!is_pinned(host, bytes)) return complain(kInvalidValue, name + ": host memory that is not pinned");
   return queue_on_range(name, stream, device, bytes, [=] {
@@ -136,7 +136,7 @@ API cuMemAllocManaged(char** out, size_t bytes, unsigned flags) {
   return flags == 1 ? allocate(out, bytes, Kind::kManaged) : kInvalidValue;
 }
 
-// Unlike the real one it waits for nothing, which the documentation allows.
+// Unlike the real one it does not wait for queued work, which the documentation allows.
 API cuMemFree_v2(char* p) {
   ENTER(kContext);
   if (int refusal = mark_freed(p, false)) return refusal;

@@ -47,8 +47,10 @@ struct Device {
   bool has_pools = true, has_managed = true;
   int fault = kSuccess;  // sticks, as on hardware
   std::list<Pool> pools{};
+  std::map<const void*, unsigned> shared_limits{};  // on each kernel's dynamic shared memory, where it has been set
 
   size_t idle() const;
+  int max_shared_bytes() const;  // that a block may opt in to
 };
 
 // Queued work runs as late as it may: only when something waits for it. So a missing wait gives a

@@ -132,24 +132,35 @@ API cuModuleGetFunction(Kernel** function, void* module, const char* name) {
   return kSuccess;
 }
 
-API cuFuncSetAttribute(Kernel* kernel, int, int) {
+// Hardware takes a kernel's static shared memory off both limits. The stand-in does not know its size.
+constexpr unsigned kDefaultSharedLimit = 48 << 10;
+
+API cuFuncSetAttribute(Kernel* kernel, int attribute, int bytes) {
   ENTER(kContext);
-  return complain(kNotSupported, std::string(kernel->name) + ": the stand-in has no dynamic shared memory");
+  if (attribute != 8) return complain(kInvalidValue, "unknown function attribute " + std::to_string(attribute));
+  if (bytes < 0 || bytes > current_device()->max_shared_bytes()) return kInvalidValue;
+  current_device()->shared_limits[kernel] = bytes;
+  return kSuccess;
 }
 
 API cuLaunchKernel(Kernel* kernel, unsigned blocks, unsigned blocks_y, unsigned blocks_z, unsigned threads, unsigned threads_y,
                    unsigned threads_z, unsigned shared_bytes, void* handle, void** parameters, uintptr_t* extra) {
   ENTER(kContext);
   FIND_STREAM(handle);
-  if (blocks_y * blocks_z * threads_y * threads_z != 1 || shared_bytes != 0 || parameters || extra[0] != 1 || extra[2] != 2 || extra[4] != 0)
+  if (blocks_z != 1 || threads_y != 1 || threads_z != 1 || parameters || extra[0] != 1 || extra[2] != 2 || extra[4] != 0)
     return complain(kNotSupported, std::string(kernel->name) + ": a form of launch that the stand-in does not know");
-  if (blocks == 0 || blocks > INT32_MAX || threads == 0 || threads % 32 != 0 || int(threads) > kernel->max_threads)
-    return complain(kInvalidValue, std::string(kernel->name) + ": " + std::to_string(blocks) + " blocks of " + std::to_string(threads) + " threads");
+  if (blocks == 0 || blocks > INT32_MAX || blocks_y == 0 || blocks_y > UINT16_MAX || threads == 0 || threads % 32 != 0 ||
+      int(threads) > kernel->max_threads)
+    return complain(kInvalidValue, std::string(kernel->name) + ": " + std::to_string(blocks) + " x " + std::to_string(blocks_y) +
+                                       " blocks of " + std::to_string(threads) + " threads");
+  auto& limits = stream->device->shared_limits;
+  if (shared_bytes > (limits.count(kernel) ? limits[kernel] : kDefaultSharedLimit))
+    return complain(kInvalidValue, std::string(kernel->name) + ": " + std::to_string(shared_bytes) + " bytes of dynamic shared memory without opting in");
   size_t bytes = *reinterpret_cast<size_t*>(extra[3]);
   if (bytes != kernel->parameter_bytes)
     return complain(kInvalidValue, std::string(kernel->name) + " takes " + std::to_string(kernel->parameter_bytes) + " bytes of parameters, not " + std::to_string(bytes));
   stream->queue.push_back([=, device = stream->device, copy = std::string(reinterpret_cast<char*>(extra[1]), bytes)] {
-    const char* problem = run_grid(*kernel, blocks, threads, copy.data());
+    const char* problem = run_grid(*kernel, {blocks, blocks_y, threads, shared_bytes}, copy.data());
     problem ? fault(device, problem) : check_guards(device, kernel->name);
   });
   return kSuccess;

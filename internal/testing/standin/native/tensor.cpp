@@ -25,10 +25,10 @@ uint16_t to_half(float v) {
 }
 
 void multiply_fragments(int m_tiles, int n_tiles, void* const* lanes) {
-  constexpr int kMostTiles = 16;
+  constexpr int kMaxTiles = 16;
   using Eight = float __attribute__((vector_size(32)));
-  static float a[kMostTiles][16][16];
-  static Eight b[kMostTiles][16];
+  static float a[kMaxTiles][16][16];
+  static Eight b[kMaxTiles][16];
   auto of = [&](int lane) { return static_cast<Fragments*>(lanes[lane]); };
   for (int lane = 0; lane < 32; lane++) {
     int group = lane / 4, k = lane % 4 * 2;

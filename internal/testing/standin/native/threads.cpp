@@ -5,8 +5,10 @@
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <initializer_list>
 
 #include "stacks.h"
@@ -14,33 +16,34 @@
 namespace standin {
 
 Index threadIdx, blockIdx, blockDim, gridDim;
+char* dynamic_shared_memory;
 
 namespace {
 
 constexpr size_t kStackBytes = 256 << 10;
-constexpr int kMostThreads = 1024;
+constexpr int kMaxThreads = 1024;
 constexpr uint32_t kAllLanes = 0xffffffff;
 
 struct Fiber {
   Place place;
   char* stack;
-} fibers[kMostThreads];
+} fibers[kMaxThreads];
 
 struct Warp {
   uint32_t ready, at_warp, at_block;  // a bit for each lane; one in none of them has returned
   void (*operation)(void* const*);
   void* brought[32];
-} warps[kMostThreads / 32];
+} warps[kMaxThreads / 32];
 
 Place scheduler;
-unsigned started;  // how many of the fibers
+unsigned started;  // how many fibers have a stack in use
 sigjmp_buf bail_out;
 __attribute__((tls_model("initial-exec"))) thread_local bool in_kernel;
 char fault[128];
 const Kernel* running;
 const char* running_parameters;
 
-// Takes the warp's next ready lane after the present one, going round.
+// Picks the warp's next ready lane after this one, round-robin.
 inline __attribute__((always_inline)) Place* take_turn(unsigned warp, unsigned lane) {
   uint32_t& ready = warps[warp].ready;
   if (!ready) return &scheduler;
@@ -94,10 +97,34 @@ void run_block(bool backwards) {
   }
 }
 
+// Returns the end of the space for dynamic shared memory, which lies between inaccessible pages.
+char* shared_memory_end() {
+  static char* const end = [] {
+    char* mapping = static_cast<char*>(mmap(nullptr, 3 * kMaxSharedBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    mprotect(mapping + kMaxSharedBytes, kMaxSharedBytes, PROT_READ | PROT_WRITE);
+    return mapping + 2 * kMaxSharedBytes;
+  }();
+  return end;
+}
+
+// Dynamic shared memory starts as poison in each block. It ends as near the inaccessible page as its alignment allows,
+// and guard bytes fill the rest and come before it.
+void run_block_with_shared(size_t bytes, bool backwards) {
+  char *end = shared_memory_end(), *start = end - (bytes + 15) / 16 * 16, *before = start - (bytes ? 256 : 0);
+  memset(before, kGuard, end - before);
+  memset(start, kPoison, bytes);
+  dynamic_shared_memory = start;
+  run_block(backwards);
+  auto intact = [](char* from, char* to) { return std::all_of(from, to, [](char c) { return c == kGuard; }); };
+  if (!intact(before, start) || !intact(start + bytes, end)) fail("wrote outside its dynamic shared memory");
+}
+
 struct sigaction earlier[NSIG];
 
 void on_signal(int signal, siginfo_t* info, void* context) {
   if (!in_kernel) return earlier[signal].sa_sigaction(signal, info, context);
+  if (signal == SIGSEGV && size_t(static_cast<char*>(info->si_addr) - shared_memory_end()) < kMaxSharedBytes)
+    fail("an access outside its dynamic shared memory");
   fail(signal == SIGSEGV ? "an access outside any allocation, or after its release" : "a misaligned access or a division by zero");
 }
 
@@ -127,22 +154,23 @@ void meet_block() {
   give_way();
 }
 
-const char* run_grid(const Kernel& kernel, unsigned blocks, unsigned threads, const char* parameters) {
+const char* run_grid(const Kernel& kernel, Grid grid, const char* parameters) {
   static bool backwards;
   backwards = !backwards;
-  running = &kernel, running_parameters = parameters, gridDim.x = blocks, blockDim.x = threads;
+  running = &kernel, running_parameters = parameters, gridDim = {grid.blocks_x, grid.blocks_y}, blockDim = {grid.threads, 1};
   if (sigsetjmp(bail_out, 1)) {
     in_kernel = false;
     started = 0;
     static char report[512];
-    snprintf(report, sizeof report, "%s, block %u, thread %u: %s", kernel.name, blockIdx.x, threadIdx.x, fault);
+    snprintf(report, sizeof report, "%s, block (%u, %u), thread %u: %s", kernel.name, blockIdx.x, blockIdx.y, threadIdx.x, fault);
     return report;
   }
-  start_fibers(threads);
+  start_fibers(grid.threads);
   in_kernel = true;
-  for (unsigned b = 0; b < blocks; b++) {
-    blockIdx.x = backwards ? blocks - 1 - b : b;
-    run_block(backwards ^ (b % 2));
+  for (uint64_t b = 0, blocks = uint64_t(grid.blocks_x) * grid.blocks_y; b < blocks; b++) {
+    uint64_t block = backwards ? blocks - 1 - b : b;
+    blockIdx = {unsigned(block % grid.blocks_x), unsigned(block / grid.blocks_x)};
+    run_block_with_shared(grid.shared_bytes, backwards ^ (b % 2));
   }
   in_kernel = false;
   return nullptr;

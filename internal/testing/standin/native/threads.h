@@ -6,9 +6,19 @@
 namespace standin {
 
 struct Index {
-  unsigned x;
+  unsigned x, y;
 };
 extern Index threadIdx, blockIdx, blockDim, gridDim;
+extern char* dynamic_shared_memory;  // of the running block
+
+// New memory is filled with poison, and what surrounds it with guards. Both are NaN as fp16, and huge or NaN as wider floats.
+constexpr char kPoison = char(0xff), kGuard = char(0xfd);
+
+constexpr size_t kMaxSharedBytes = 256 << 10;  // more than any device has
+
+struct Grid {
+  unsigned blocks_x, blocks_y, threads, shared_bytes;
+};
 
 struct Kernel {
   const char* name;
@@ -21,12 +31,12 @@ struct Kernel {
 void enrol(const Kernel& kernel);
 
 // Returns what went wrong, or null.
-const char* run_grid(const Kernel& kernel, unsigned blocks, unsigned threads, const char* parameters);
+const char* run_grid(const Kernel& kernel, Grid grid, const char* parameters);
 
-// Waits for all 32 lanes. The last to come runs the operation, over what each of them brought.
+// A warp-wide barrier. The last lane to arrive runs the operation, on the operands that each lane brought.
 void meet_warp(void* brought, void (*operation)(void* const* lanes));
 
-// Waits for every thread of the block that has not returned.
+// A block-wide barrier, for every thread that has not returned.
 void meet_block();
 
 }  // namespace standin

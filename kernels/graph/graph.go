@@ -1,0 +1,53 @@
+// Package graph works on an undirected, weighted graph in device memory: its connected components, and the
+// leading eigenvectors of its random-walk matrix.
+package graph
+
+import (
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
+)
+
+// ArcBytes is the size of an ops.Arc.
+const ArcBytes = 8
+
+// CSR is an ops.Adjacency in device memory, in compressed sparse row form. Both ends list each edge.
+type CSR struct {
+	Session       *gpu.Session
+	Vertices      int
+	Offsets, Arcs cuda.Ptr // Vertices + 1 of int64, and ops.Arc
+	MaxArcs       int      // at least the number of arcs, which the host then need not wait to learn
+	// ScanLimit, unless it is zero, promises that each edge is among the first this many arcs of one of its ends.
+	ScanLimit int
+}
+
+func (g *CSR) param() adjacencyParam {
+	return adjacencyParam{Offsets: g.Offsets, Arcs: g.Arcs, Vertices: g.Vertices, ScanLimit: g.ScanLimit}
+}
+
+// Edges returns the graph in host memory.
+func (g *CSR) Edges() (ops.Adjacency, error) {
+	edges := ops.Adjacency{Offsets: make([]int64, g.Vertices+1)}
+	if err := gpu.Get(g.Session, edges.Offsets, g.Offsets); err != nil {
+		return edges, err
+	}
+	edges.List = make([]ops.Arc, edges.Offsets[g.Vertices])
+	return edges, gpu.Get(g.Session, edges.List, g.Arcs)
+}
+
+// Components returns the least vertex that each can reach by edges of positive weight, or nil if they all reach the first.
+func (g *CSR) Components() ([]int32, error) {
+	s, grid := g.Session, launch.GridStride(g.Session, g.Vertices)
+	sets, roots, lastRoot := unionFindParam{Parents: s.Alloc(4 * g.Vertices)}, s.Alloc(4*g.Vertices), s.Zeroed(4)
+	defer s.Free(sets.Parents, roots, lastRoot)
+	launchComponentsStart(s, grid, componentsStartArgs{Graph: g.param(), Parents: sets.Parents})
+	launchComponentsUnite(s, grid, componentsUniteArgs{Graph: g.param(), Sets: sets})
+	launchComponentsRoots(s, grid, componentsRootsArgs{Vertices: g.Vertices, Sets: sets, Roots: roots, LastRoot: lastRoot})
+	var last [1]int32
+	if err := gpu.Get(s, last[:], lastRoot); err != nil || last[0] == 0 {
+		return nil, err
+	}
+	onHost := make([]int32, g.Vertices)
+	return onHost, gpu.Get(s, onHost, roots)
+}

@@ -1,0 +1,65 @@
+package launch
+
+import (
+	"context"
+	"sync"
+	"unsafe"
+
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
+)
+
+// Slab is several device arrays in one allocation, since the driver takes about 0.1 ms over each large one.
+type Slab []SlabArray
+
+// SlabArray is one array of a Slab.
+type SlabArray struct {
+	start *cuda.Ptr
+	bytes int
+}
+
+// Array returns an array of that size. Placing the slab sets *start.
+func Array(start *cuda.Ptr, bytes int) SlabArray { return SlabArray{start, bytes} }
+
+const slabAlignment = 256
+
+// Bytes returns the size of the allocation.
+func (arrays Slab) Bytes() (total int) {
+	for _, a := range arrays {
+		total += parallel.RoundUp(a.bytes, slabAlignment)
+	}
+	return total
+}
+
+// Place sets each array's start within storage, which it returns.
+func (arrays Slab) Place(storage cuda.Ptr) cuda.Ptr {
+	next := storage
+	for _, a := range arrays {
+		*a.start, next = next, next.Add(parallel.RoundUp(a.bytes, slabAlignment))
+	}
+	return storage
+}
+
+// Alloc places the arrays in new memory, and returns that. It is also the start of the first.
+func (arrays Slab) Alloc(s *gpu.Session) cuda.Ptr { return arrays.Place(s.Alloc(arrays.Bytes())) }
+
+// MakeAhead starts making host memory for n results, and returns a function that waits for it. The page faults
+// of touching new memory can take as long as a whole call, so they go on while the device works.
+func MakeAhead[T parallel.Label | float32 | float64](n int) func() []T {
+	pageValues := 4096 / int(unsafe.Sizeof(T(0)))
+	taskValues := 256 * pageValues
+	get := sync.OnceValue(func() []T {
+		values := make([]T, n)
+		_ = parallel.Blocks(context.Background(), min(parallel.Workers(), 4), n, taskValues, func(_, start, end int) {
+			for i := start; i < end; i += pageValues {
+				values[i] = 0
+			}
+		})
+		return values
+	})
+	if n > taskValues/4 {
+		go get()
+	}
+	return get
+}

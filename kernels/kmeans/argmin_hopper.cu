@@ -1,0 +1,31 @@
+// The argmin kernel of argmin.cu on Hopper's main loop.
+#include "../internal/launch/device.cuh"
+
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+#include "../distance/ring.cuh"
+#include "top2.cuh"
+
+RING_KERNEL(argmin_hopper, QuantizedRows rows, QuantizedCenters centers, int* labels, AmbiguousRows ambiguous) {
+  ring_main_loop(rows, centers, CenterRange{0, centers.count, 1}, [&](int64_t first_row, int, auto main_loop) {
+    Top2Centers top2s[2];
+    main_loop([&](const RingGroup& scores, uint32_t first) {
+#pragma unroll
+      for (int r = 0; r < 2; r++) {
+        Top2 found = top2_of_64([&](int i) { return scores.at(r, i); });
+        top2s[r].enter(found, first + center_of(found.index()));
+      }
+    });
+    // Merge across the quad. Lanes exchange a row each, so that even lanes end with the first row and odd ones with the second.
+    int r = lane_in_quad() % 2;
+    Top2Centers top2 = r ? top2s[1] : top2s[0], given = r ? top2s[0] : top2s[1];
+#pragma unroll
+    for (int distance = 1; distance < 4; distance *= 2, given = top2) {
+      auto take = [&](auto v) { return __shfl_xor_sync(kFullMask, v, distance); };
+      top2.enter(Top2Centers{take(given.least), take(given.second), take(given.rest), take(given.center), take(given.runner_up)});
+    }
+    int64_t row = first_row + 8 * r;
+    if (lane_in_quad() < 2 && row < rows.count)
+      ambiguous.label_row(row, top2, ErrorBounds(centers).runner_up_limit(rows.norms[row], top2.least), labels);
+  });
+}
+#endif

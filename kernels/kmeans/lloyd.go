@@ -1,0 +1,220 @@
+package kmeans
+
+import (
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/num/exact"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
+	"github.com/gpuaccel/gpuaccel/kernels/distance"
+	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
+	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
+)
+
+// lloyd is the state of Lloyd's algorithm. It keeps labels for one block. Where that is all the rows they last from
+// step to step, and only the rows that change cluster are summed again; streamed rows are labelled and summed afresh.
+type lloyd struct {
+	*rows
+	clusters          int
+	weights           *input.Weights
+	centers, proposed cuda.Ptr
+	quantizedCenters  distance.QuantizedCentersParam
+	storage           cuda.Ptr // of the first centres, the labels and the scratch
+	labels, scratch   cuda.Ptr // of argmin
+	known             cuda.Ptr // where every row's label under the centres is, or zero
+	ahead             bool     // whether labels belong to the proposal, and not to the centres
+
+	// From the first step on:
+	sums   *clusterSums
+	summed cuda.Ptr // the cluster that each row is counted in
+
+	hostLimbs   []int64          // what Sums returns
+	hostCenters func() []float64 // what Centers returns
+}
+
+var _ ops.PartialLloyd = (*lloyd)(nil)
+
+func (r *rows) Lloyd(centers []float64, weights *ops.Weights) ops.Lloyd {
+	l := &lloyd{rows: r, clusters: len(centers) / r.Cols, weights: r.NewWeights(weights)}
+	l.storage = launch.Slab{
+		launch.Array(&l.centers, 8*len(centers)), launch.Array(&l.labels, l.labelBytes()), launch.Array(&l.scratch, 8*(r.BlockRows+1)),
+	}.Alloc(r.s)
+	l.quantizedCenters = distance.NewCenters(r.s, l.clusters, r.Cols)
+	r.s.Fill(l.labels, 0, l.labelBytes())
+	r.s.Upload(l.centers, gpu.Dense(centers))
+	return l
+}
+
+func (l *lloyd) labelBytes() int { return 4 * parallel.RoundUp(l.BlockRows, 4) }
+
+// eachLabelled visits the blocks, with their nearest centres.
+func (l *lloyd) eachLabelled(visit func(b input.Block, labels cuda.Ptr)) error {
+	if l.clusters == 1 {
+		l.known = l.labels
+	}
+	if l.known != 0 {
+		return l.eachQuantized(func(b input.Block) { visit(b, l.known) })
+	}
+	l.quantizer.Centers(&l.quantizedCenters, l.centers, l.clusters)
+	if l.IsWhole() {
+		l.known = l.labels
+	}
+	return l.eachQuantized(func(b input.Block) {
+		l.argmin(b, l.centers, l.quantizedCenters, l.scratch, l.labels)
+		visit(b, l.labels)
+	})
+}
+
+// labelAhead speculatively queues the labelling under the proposal, which is nearly always wanted next.
+// The device then has work while the host decides whether to go on.
+func (l *lloyd) labelAhead() {
+	l.known, l.ahead = l.summed, true
+	l.quantizer.Centers(&l.quantizedCenters, l.proposed, l.clusters)
+	l.argmin(l.All(), l.proposed, l.quantizedCenters, l.scratch, l.labels)
+}
+
+func (l *lloyd) Step() (ops.Proposal, error) {
+	lookAhead := l.sums != nil && l.IsWhole() && l.clusters > 1 // not on a first step, which may well be the only one
+	if err := l.sum(); err != nil {
+		return ops.Proposal{}, err
+	}
+	return l.sums.means(l.centers, l.proposed, func() {
+		if lookAhead {
+			l.labelAhead()
+			l.prepareCenters()
+		}
+	})
+}
+
+func (l *lloyd) Sums() (ops.ClusterSums, error) {
+	if err := l.sum(); err != nil {
+		return ops.ClusterSums{}, err
+	}
+	if l.hostLimbs == nil {
+		l.hostLimbs = make([]int64, l.sums.bytes()/8)
+	}
+	return ops.ClusterSums{Window: l.sums.window, Cols: l.Cols, Limbs: l.hostLimbs, Planar: true}, gpu.Get(l.s, l.hostLimbs, l.sums.limbs)
+}
+
+func (l *lloyd) MoveTo(centers []float64) {
+	l.s.Upload(l.centers, gpu.Dense(centers))
+	l.known = 0
+}
+
+// sum labels the rows, and brings the sums up to date.
+func (l *lloyd) sum() error {
+	if l.clusters > 1 { // one cluster usually only measures the variance for a tolerance, and its labels are not wanted
+		l.prepareLabels(l.clusters)
+	}
+	afresh := l.sums == nil || !l.IsWhole()
+	if l.sums == nil {
+		magnitudes, err := l.Magnitudes()
+		if err != nil {
+			return err
+		}
+		l.sums = newClusterSums(l.s, l.clusters, l.Cols, max(l.BlockRows, l.clusters), ops.SumWindow(magnitudes, l.Shape, l.weights.Host),
+			launch.Slab{launch.Array(&l.summed, l.labelBytes()), launch.Array(&l.proposed, 8*l.clusters*l.Cols)})
+	} else if afresh {
+		l.s.Fill(l.sums.limbs, 0, l.sums.bytes())
+	}
+	return l.eachLabelled(func(b input.Block, labels cuda.Ptr) {
+		if afresh {
+			l.s.Fill(l.summed, 0xff, l.labelBytes())
+		}
+		l.sums.move(b, l.weights.Param(b), l.summed, labels)
+	})
+}
+
+// Relocate moves the rows in the sums, takes the means, and moves them back.
+func (l *lloyd) Relocate(moves []ops.Relocation) (ops.Proposal, error) {
+	padded := parallel.RoundUp(len(moves), 4)
+	rows, weights, clusters := make([]int, len(moves)), make([]float64, len(moves)), make([]int32, 3*padded)
+	for i, m := range moves {
+		rows[i], weights[i] = m.Row, l.weights.Host.At(m.Row)
+		clusters[i], clusters[padded+i], clusters[2*padded+i] = int32(m.From), int32(m.To), int32(m.From)
+	}
+	b, scaled, counted := l.GatherOnDevice(rows), input.WeightsParam{Values: gpu.Put(l.s, weights), Scale: 1}, gpu.Put(l.s, clusters)
+	defer l.s.Free(b.Values, scaled.Values, counted)
+	l.sums.move(b, scaled, counted, counted.Add(4*padded))
+	defer l.sums.move(b, scaled, counted, counted.Add(8*padded))
+	l.ahead = false
+	return l.sums.means(l.centers, l.proposed, func() {})
+}
+
+func (l *lloyd) Accept() {
+	if l.centers, l.proposed, l.known = l.proposed, l.centers, 0; l.ahead {
+		l.known, l.ahead = l.labels, false
+	}
+}
+
+func (l *lloyd) Farthest(count int) ([]ops.Ranked, error) {
+	const maxAtOnce = 1 << 18
+	onDevice := l.scratch // idle once a block is labelled, and large enough
+	ranking, size := ops.NewRanking(count), min(l.BlockRows, maxAtOnce)
+	distances, clusters := make([]float64, size), make([]int32, size)
+	err := l.eachLabelled(func(b input.Block, labels cuda.Ptr) {
+		l.ownDistances(b, l.weights, l.centers, labels, onDevice)
+		for first := 0; first < b.Rows; first += size {
+			n := min(size, b.Rows-first)
+			_ = gpu.Get(l.s, clusters[:n], labels.Add(4*first))
+			if gpu.Get(l.s, distances[:n], onDevice.Add(8*first)) != nil {
+				return
+			}
+			for i, squared := range distances[:n] {
+				ranking.Offer(ops.Ranked{Row: b.First + first + i, Key: squared, Label: int(clusters[i])})
+			}
+		}
+	})
+	return ranking.Best(), err
+}
+
+func (l *lloyd) Assignment(wanted ops.Wanted) (outcome ops.Assignment, err error) {
+	window := exact.Everything
+	sum := l.s.Zeroed(8 * window.Limbs)
+	defer l.s.Free(sum)
+	err = l.eachLabelled(func(b input.Block, labels cuda.Ptr) {
+		weights := l.weights.Param(b)
+		addInertia := func() {
+			if wanted.Inertia {
+				launchInertia(l.s, launch.GridStride(l.s, b.Rows*launch.QuadThreads),
+					inertiaArgs{Rows: b.Param(), Weights: weights, Centers: l.centers, Labels: labels, Window: windowOf(window), Limbs: sum})
+			}
+		}
+		if !wanted.Labels {
+			addInertia()
+			return
+		}
+		l.prepareLabels(l.clusters)
+		outcome.Labels = l.hostLabels.fetch(l.s, b, labels, l.scratch, addInertia)
+	})
+	if err == nil && wanted.Inertia {
+		limbs := make([]int64, window.Limbs)
+		err = gpu.Get(l.s, limbs, sum)
+		if outcome.Inertia = window.Value(limbs).Hi; wanted.Limbs {
+			outcome.Limbs = limbs
+		}
+	}
+	return outcome, err
+}
+
+// prepareCenters starts making host memory for the centres.
+func (l *lloyd) prepareCenters() {
+	if l.hostCenters == nil {
+		l.hostCenters = launch.MakeAhead[float64](l.clusters * l.Cols)
+	}
+}
+
+func (l *lloyd) Centers() ([]float64, error) {
+	l.prepareCenters()
+	centers := l.hostCenters()
+	l.hostCenters = nil
+	return centers, gpu.Get(l.s, centers, l.centers)
+}
+
+func (l *lloyd) Close() {
+	l.s.Free(l.weights.Memory(), l.storage)
+	l.quantizedCenters.Free(l.s)
+	if l.sums != nil {
+		l.sums.free()
+	}
+}

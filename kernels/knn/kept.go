@@ -1,0 +1,53 @@
+package knn
+
+import (
+	"errors"
+	"runtime"
+
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
+)
+
+// KeptIndex is an index that stays on its device between calls. It is safe for concurrent use, and
+// Close lets the calls that are using it finish.
+type KeptIndex struct {
+	quantizedIndex
+	rows  *matrix.Storage
+	owner *matrix.Storage // has no shape, and only owns the quantised index's storage
+}
+
+// Keep uploads a host matrix. It borrows a device matrix, which must be in use during Run.
+// The whole index must fit in device memory.
+func Keep(s *gpu.Session, t *matrix.Storage, metric ops.Metric) (*KeptIndex, error) {
+	x, err := Open(input.Whole(s, t), metric)
+	if err != nil {
+		return nil, err
+	}
+	k := &KeptIndex{quantizedIndex: x.quantizedIndex, rows: matrix.Borrow(s.Device(), x.Shape, x.Values)}
+	if k.owner, err = matrix.Adopt(s, matrix.Shape{}, x.storage); err != nil {
+		return nil, err
+	}
+	if t.Device() == nil {
+		if k.rows, err = matrix.Adopt(s, x.Shape, x.Values); err != nil {
+			return nil, errors.Join(err, k.owner.Close())
+		}
+	}
+	return k, nil
+}
+
+// Device returns where the index is.
+func (k *KeptIndex) Device() *cuda.Device { return k.rows.Device() }
+
+// Run calls algorithm with the index, in a session on its device.
+func (k *KeptIndex) Run(s *gpu.Session, algorithm func(ops.Index) error) error {
+	defer runtime.KeepAlive(k)
+	return k.rows.Use(func() error {
+		return k.owner.Use(func() error { return algorithm(&Index{input.Whole(s, k.rows), k.quantizedIndex}) })
+	})
+}
+
+// Close frees the index's device memory.
+func (k *KeptIndex) Close() error { return errors.Join(k.rows.Close(), k.owner.Close()) }

@@ -1,0 +1,114 @@
+package knn
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
+	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
+	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
+)
+
+// newSearch reads queries in place if they are on this device, and otherwise uploads them a batch at a time.
+func (x *Index) newSearch(queries *matrix.Storage, k int) (*search, error) {
+	q := &search{Index: x, s: x.Session, queries: x.Source, own: queries == nil, topK: topKParam{K: k}}
+	q.quantized.Chunks = x.slots.Chunks
+	switch {
+	case q.own:
+	case queries.Device() == q.s.Device():
+		q.queries = input.Whole(q.s, queries)
+	default:
+		host, err := queries.HostInUse(q.s.Context())
+		if err != nil {
+			return nil, err
+		}
+		q.queries = input.LeftOnHost(q.s, host)
+	}
+	return q, q.s.Err()
+}
+
+// Nearest is that of ops.Index.
+func (x *Index) Nearest(queries *matrix.Storage, k int) (ops.Neighbors, error) {
+	q, err := x.newSearch(queries, k)
+	if err != nil {
+		return ops.Neighbors{}, err
+	}
+	rows, keys := launch.MakeAhead[int32](q.queries.Rows*k), launch.MakeAhead[float64](q.queries.Rows*k)
+	err = q.run(func(batch input.Block) {
+		_ = gpu.Get(q.s, rows()[batch.First*k:][:batch.Rows*k], q.topK.Rows)
+		_ = gpu.Get(q.s, keys()[batch.First*k:][:batch.Rows*k], q.topK.Keys)
+	})
+	if err != nil {
+		return ops.Neighbors{}, err
+	}
+	return ops.Neighbors{K: k, Rows: rows(), Keys: keys()}, nil
+}
+
+// NearestOnDevice is Nearest into new device arrays of int32 and float64, which the caller frees.
+func (x *Index) NearestOnDevice(queries *matrix.Storage, k int) (rows, keys cuda.Ptr, err error) {
+	q, err := x.newSearch(queries, k)
+	if err != nil {
+		return 0, 0, err
+	}
+	rows, keys = q.s.Alloc(4*q.queries.Rows*k), q.s.Alloc(8*q.queries.Rows*k)
+	return rows, keys, q.run(func(batch input.Block) {
+		launchCopyTopK(q.s, launch.GridStride(q.s, batch.Rows*k),
+			copyTopKArgs{TopK: q.topK, Queries: batch.Rows, Rows: rows.Add(4 * batch.First * k), Keys: keys.Add(8 * batch.First * k)})
+	})
+}
+
+// Within is that of ops.Index.
+func (x *Index) Within(queries *matrix.Storage, limit float64) (ops.Neighborhoods, error) {
+	q, err := x.newSearch(queries, 0)
+	if err != nil {
+		return ops.Neighborhoods{}, err
+	}
+	result := ops.Neighborhoods{Ends: make([]int, q.queries.Rows)}
+	var pieces [][]foundRow
+	q.topK.RadiusKey, q.onFound = limit, func(found []foundRow) { pieces = append(pieces, found) }
+	err = q.run(func(batch input.Block) {
+		appendInOrder(q.s.Context(), &result, result.Ends[batch.First:][:batch.Rows], pieces)
+		pieces = nil
+	})
+	return result, err
+}
+
+// appendInOrder adds what was found for one batch to the result, and sets that batch's ends. The device finds
+// rows in any order, so a counting sort groups them by query, and each query's are then sorted.
+func appendInOrder(ctx context.Context, result *ops.Neighborhoods, ends []int, pieces [][]foundRow) {
+	starts := make([]int, len(ends)+1)
+	for _, piece := range pieces {
+		for _, found := range piece {
+			starts[found.query+1]++
+		}
+	}
+	for query := range ends {
+		ends[query] = starts[query]
+		starts[query+1] += starts[query]
+	}
+	grouped := make([]foundRow, starts[len(ends)])
+	for _, piece := range pieces {
+		for _, found := range piece {
+			grouped[ends[found.query]] = found
+			ends[found.query]++
+		}
+	}
+	before := len(result.Rows)
+	result.Rows = slices.Grow(result.Rows, len(grouped))[:before+len(grouped)]
+	result.Keys = slices.Grow(result.Keys, len(grouped))[:before+len(grouped)]
+	_ = parallel.Blocks(ctx, parallel.Workers(), len(ends), 64, func(_, first, last int) {
+		for query := first; query < last; query++ {
+			own := grouped[starts[query]:ends[query]]
+			slices.SortFunc(own, func(a, b foundRow) int { return cmp.Or(cmp.Compare(a.key, b.key), int(a.row-b.row)) })
+			for i, found := range own {
+				result.Rows[before+starts[query]+i], result.Keys[before+starts[query]+i] = found.row, found.key
+			}
+			ends[query] += before
+		}
+	})
+}

@@ -1,0 +1,129 @@
+package linalg
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
+	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
+	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
+)
+
+// loss is what stays on the device between evaluations of an objective.
+type loss struct {
+	matrixOps
+	kind                 ops.LossKind
+	outputs              int
+	origin, targetOrigin cuda.Ptr
+	point                cuda.Ptr // the coefficients, and then the biases
+	weights              *input.Weights
+	classes, targets     *input.SideData
+}
+
+// fusedCols is the columns that each thread of the fused kernel holds.
+const fusedCols = 8
+
+func (m matrixOps) Loss(o ops.Objective) ops.Loss {
+	l := loss{
+		matrixOps: m, kind: o.Kind, outputs: o.Outputs, origin: m.putOrigin(o.Origin, m.Cols), targetOrigin: m.putOrigin(o.TargetOrigin, o.Outputs),
+		point: m.s.Alloc(8 * o.Outputs * (m.Cols + 1)), weights: m.NewWeights(o.Weights),
+		classes: m.NewSideData(gpu.Dense(o.Classes)), targets: m.NewTargets(o.Targets),
+	}
+	if o.Outputs == 1 && o.Kind != ops.Multinomial && m.Cols <= fusedCols*launch.BlockThreads {
+		f := fusedLoss{loss: l, width: max(launch.QuadThreads, 1<<bits.Len(uint(m.Cols-1)/fusedCols))}
+		f.sums = newAccumulator(m.s, m.Cols+2, threadsIn(f.grid(m.BlockRows))/f.width)
+		return f
+	}
+	step := m.PassRows(8 * o.Outputs)
+	return stagedLoss{
+		loss: l, step: step, z: m.s.Alloc(8 * step * o.Outputs), zeros: m.putOrigin(nil, o.Outputs),
+		value:    newAccumulator(m.s, 1, threadsIn(launch.GridStride(m.s, step))/launch.WarpThreads),
+		gradient: newCross(m.s, matrix.Shape{Rows: step, Cols: m.Cols, Float32: m.Float32}, o.Outputs),
+	}
+}
+
+func threadsIn(grid cuda.Grid) int { return grid.Blocks * grid.Threads }
+
+func (l loss) moveTo(coef, bias []float64) { l.s.Upload(l.point, gpu.Dense(slices.Concat(coef, bias))) }
+
+func (l loss) truth(b input.Block) groundTruthParam {
+	return groundTruthParam{Kind: int(l.kind), Classes: l.classes.Of(b), Targets: l.targets.Of(b), Origin: l.targetOrigin, Weights: l.weights.Param(b)}
+}
+
+func (l loss) checked(result ops.LossGradient) (ops.LossGradient, error) {
+	if l.s.Err() == nil && (!valid.Finite(result.Value) || !valid.Finite(result.Coef...)) {
+		return ops.LossGradient{}, l.NonFiniteError()
+	}
+	return result, l.s.Err()
+}
+
+func (l loss) free() {
+	l.s.Free(l.origin, l.targetOrigin, l.point, l.weights.Memory(), l.classes.Memory(), l.targets.Memory())
+}
+
+// fusedLoss is for one output. One kernel gives the value and gradient, and reads the rows once.
+type fusedLoss struct {
+	loss
+	width int // of the team of threads that share a row
+	sums  accumulator
+}
+
+func (l fusedLoss) grid(rows int) cuda.Grid {
+	const minTeamRows = 16
+	blocks := parallel.CeilDiv(rows, minTeamRows*launch.BlockThreads/l.width)
+	return cuda.Grid{Blocks: min(blocks, 2*l.s.Device().Multiprocessors), Threads: launch.BlockThreads}
+}
+
+func (l fusedLoss) At(coef, bias []float64) (ops.LossGradient, error) {
+	l.moveTo(coef, bias)
+	_ = l.Pass(l.PassRows(0), func(b input.Block) {
+		grid := l.grid(b.Rows)
+		launchFusedLossGradient(l.s, grid, fusedLossGradientArgs{X: shifted(b, l.origin), Coef: l.point, Truth: l.truth(b), Width: l.width, Partials: l.sums.partials})
+		l.sums.add(threadsIn(grid) / l.width)
+	})
+	totals, _ := l.sums.take()
+	return l.checked(ops.LossGradient{Coef: totals[:l.Cols:l.Cols], Bias: []float64{totals[l.Cols]}, Value: totals[l.Cols+1]})
+}
+
+func (l fusedLoss) Close() {
+	l.free()
+	l.sums.free()
+}
+
+// stagedLoss takes three steps for each block: its outputs z, the derivatives by those, and the products of the
+// derivatives with its rows.
+type stagedLoss struct {
+	loss
+	step     int
+	z, zeros cuda.Ptr
+	value    accumulator
+	gradient products
+}
+
+func (l stagedLoss) At(coef, bias []float64) (ops.LossGradient, error) {
+	l.moveTo(coef, bias)
+	model := projection{l.s, l.origin, affineParam{Coef: l.point, Bias: l.point.Add(8 * len(coef)), Outputs: l.outputs}}
+	_ = l.Pass(l.step, func(b input.Block) {
+		model.apply(b, input.OutputParam{Values: l.z})
+		grid := launch.GridStride(l.s, b.Rows)
+		launchLossDerivatives(l.s, grid, lossDerivativesArgs{All: l.z, Rows: b.Rows, Outputs: l.outputs, Truth: l.truth(b), Partials: l.value.partials})
+		l.value.add(threadsIn(grid) / launch.WarpThreads)
+		l.gradient.add(shifted(b, l.origin), shifted(b.Derived(l.outputs, l.z), l.zeros), input.Unweighted)
+	})
+	value, _ := l.value.take()
+	result := ops.LossGradient{Value: value[0], Coef: make([]float64, len(coef)), Bias: make([]float64, len(bias))}
+	l.gradient.take(result.Coef, l.Cols, result.Bias)
+	return l.checked(result)
+}
+
+func (l stagedLoss) Close() {
+	l.free()
+	l.s.Free(l.z, l.zeros)
+	l.value.free()
+	l.gradient.free()
+}

@@ -1,0 +1,64 @@
+// UMAP's membership strengths: the twins of those in internal/ops, which explains them. They give the same bits, so no
+// product may fuse with a sum unless the source says fma.
+#pragma once
+
+#include "../internal/launch/device.cuh"
+
+// exp(-x) within 1e-8, from operations that round alike everywhere.
+DEVICE double decay(double x) {
+  if (x > 80) return 0;
+  int halvings = int(fma(x, 1.4426950408889634, 0.5));
+  double r = fma(double(halvings), 0.6931471805599453, -x), p = 1.0 / 5040;
+  p = fma(fma(fma(p, r, 1.0 / 720), r, 1.0 / 120), r, 1.0 / 24);
+  p = fma(fma(fma(fma(p, r, 1.0 / 6), r, 0.5), r, 1.0), r, 1.0);
+  return __dmul_rn(p, __longlong_as_double((1023ll - halvings) << 52));
+}
+
+// ops.Smoothing: the smooth k-NN distance of UMAP (McInnes, Healy and Melville, 2018).
+struct Smoothing {
+  int64_t k, counted, squared;
+  double target, local_connectivity;
+
+  DEVICE double nearest_distance(const double* positive, int64_t count) const {
+    if (count == 0) return 0;
+    if (local_connectivity >= double(count)) return positive[count - 1];
+    int64_t whole = int64_t(local_connectivity);
+    double below = whole > 0 ? positive[whole - 1] : 0;
+    return fma(local_connectivity - double(whole), positive[whole] - below, below);
+  }
+
+  // Overwrites a row's k keys with its memberships, exp(-(distance - rho) / sigma). Newton's method finds the
+  // sharpness, which is 1 / sigma in units of the row's mean distance.
+  DEVICE void weigh(double* values) const {
+    constexpr double kMaxSharpness = 1000, kTolerance = 1e-7;
+    double sum = 0, sharpness = 0;
+    int64_t zeros = 0;
+    for (int64_t j = 0; j < k; j++) {
+      double distance = squared ? sqrt(values[j]) : values[j];
+      values[j] = distance, sum += distance, zeros += distance == 0;
+    }
+    double rho = nearest_distance(values + zeros, k - zeros), unit = greater(sum / double(counted), 0x1p-1000);
+    for (int64_t j = 0; j < k; j++) values[j] = greater(values[j] - rho, 0.0) / unit;
+    bool full = values[lesser(int64_t(ceil(target)), k) - 1] == 0;
+    for (int step = 0; step < 64; step++) {
+      double excess = -target, derivative = 0;
+      for (int64_t j = 0; j < k; j++) {
+        double w = decay(__dmul_rn(values[j], sharpness));
+        excess += w, derivative = fma(values[j], w, derivative);
+      }
+      if (derivative == 0 || full) {
+        sharpness = kMaxSharpness;
+      } else if (excess > kTolerance) {
+        sharpness = lesser(sharpness + excess / derivative, kMaxSharpness);
+      }
+      if (excess <= kTolerance || sharpness == kMaxSharpness) break;
+    }
+    for (int64_t j = 0; j < k; j++) values[j] = decay(__dmul_rn(values[j], sharpness));
+  }
+};
+
+// Blends the fuzzy union of two memberships, a + b - ab, with their intersection, ab.
+DEVICE float join(float a, float b, double mix_ratio) {
+  double both = __dmul_rn(a, b);
+  return float(fma(mix_ratio, (double(a) + double(b) - both) - both, both));
+}
