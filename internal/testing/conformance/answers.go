@@ -5,28 +5,37 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 )
 
 // answers is the rows that each query returned.
 type answers map[string][][]float64
 
-// ask puts every query to a model. One that has none answers with its clusters of the training rows.
-func (s *suite) ask(model reflect.Value, train, test sample) answers {
-	s.Helper()
+// tryAsk puts every query to a model. One that has none answers with its clusters of the training rows.
+func (s *suite) tryAsk(model reflect.Value, train, test sample) (answers, error) {
 	found := answers{}
 	for _, name := range s.queries() {
 		result, err := apply(s.ctx, model, name, test)
 		if err != nil {
-			s.Fatal(err)
+			return nil, err
 		}
 		found[name] = s.rowsOf(result.Interface())
 	}
 	if len(found) == 0 {
-		return clustersOf(model, train)
+		return clustersOf(model, train), nil
 	}
+	return found, nil
+}
+
+func (s *suite) ask(model reflect.Value, train, test sample) answers {
+	s.Helper()
+	found, err := s.tryAsk(model, train, test)
+	require.NoError(s, err)
 	return found
 }
 
@@ -35,7 +44,8 @@ func clustersOf(model reflect.Value, train sample) answers {
 	return answers{"Labels": partition(labels.Interface().([]int), train)}
 }
 
-// partition names each cluster by its least row, and lists the rows of some weight in their first order.
+// partition returns each row's cluster in a form that does not depend on the order of the rows: a cluster is named
+// by the least id in it, and rows are listed by id. A row of zero weight is left empty.
 func partition(labels []int, train sample) [][]float64 {
 	least := map[int]int{-1: -1}
 	counts := func(row int) bool { return train.weights == nil || train.weights[row] > 0 }
@@ -67,8 +77,8 @@ func (s *suite) rowsOf(result any) (rows [][]float64) {
 		for i := range n {
 			rows = append(rows, mat.Row(nil, i, r))
 		}
-		if m, ok := r.(*data.Matrix); ok && m.Close() != nil {
-			s.Error("a result could not be closed")
+		if m, ok := r.(*data.Matrix); ok {
+			assert.NoError(s, m.Close())
 		}
 	case interface {
 		Len() int
@@ -86,23 +96,16 @@ func (s *suite) rowsOf(result any) (rows [][]float64) {
 	return rows
 }
 
-// agree compares answers within a fraction of the greatest of each. NaN agrees with nothing.
+// agree compares each query's answers, within a fraction of the greatest of them. NaN agrees with nothing.
 func (s *suite) agree(what string, tolerance float64, got, want answers) {
 	s.Helper()
 	for name, rows := range want {
-		g, w, greatest := slices.Concat(got[name]...), slices.Concat(rows...), 0.0
-		for _, v := range w {
+		values, greatest := slices.Concat(rows...), 0.0
+		for _, v := range values {
 			greatest = max(greatest, math.Abs(v))
 		}
-		if len(g) != len(w) || len(rows) == 0 {
-			s.Errorf("%s: %s gave %d values, want %d", what, name, len(g), len(w))
-			continue
-		}
-		for i := range w {
-			if !(math.Abs(g[i]-w[i]) <= tolerance*greatest) {
-				s.Errorf("%s: value %d of %s is %v, want %v", what, i, name, g[i], w[i])
-				break
-			}
-		}
+		require.NotEmpty(s, rows, "%s: %s", what, name)
+		require.False(s, math.IsInf(greatest, 0), "%s: %s gave an infinity", what, name)
+		approx.Slices(s, values, slices.Concat(got[name]...), approx.Tolerance{Abs: tolerance * greatest}, "%s: %s", what, name)
 	}
 }

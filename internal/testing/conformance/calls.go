@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -14,9 +15,10 @@ import (
 var (
 	contextType = reflect.TypeFor[context.Context]()
 	matrixType  = reflect.TypeFor[mat.Matrix]()
+	optionsType = reflect.TypeFor[[]data.FitOption]()
 )
 
-// call returns a method's first result and its error. Nil is the zero of its parameter.
+// call returns a method's first result and its error. A nil argument becomes the zero value of its parameter.
 func call(receiver reflect.Value, name string, args ...any) (result reflect.Value, err error) {
 	method, values := receiver.MethodByName(name), make([]reflect.Value, len(args))
 	for i, arg := range args {
@@ -52,27 +54,39 @@ func apply(ctx context.Context, receiver reflect.Value, name string, in sample, 
 	return call(receiver, name, args...)
 }
 
-func (s *suite) fit(in sample, opts ...any) (reflect.Value, error) {
+func (s *suite) tryFit(in sample, opts ...any) (reflect.Value, error) {
 	return apply(s.ctx, reflect.ValueOf(s.Settings), s.Fit, in, opts...)
 }
 
-func (s *suite) mustFit(in sample) reflect.Value {
+func (s *suite) fit(in sample) reflect.Value {
 	s.Helper()
-	model, err := s.fit(in)
-	if err != nil {
-		s.Fatal(err)
-	}
+	model, err := s.tryFit(in)
+	require.NoError(s, err)
 	return model
 }
 
-// queries lists the model's methods that take a context and rows like the training ones.
+// isQuery reports whether apply can call a model's method with rows like the training ones.
+func isQuery(method reflect.Method) bool {
+	in := slices.Collect(method.Type.Ins())[1:]
+	if len(in) < 2 || in[0] != contextType || in[1] != matrixType || slices.Contains(notQueries, method.Name) {
+		return false
+	}
+	switch rest := in[2:]; len(rest) {
+	case 0:
+		return true
+	case 1:
+		return rest[0] == optionsType || rest[0].Kind() == reflect.Int || rest[0].Kind() == reflect.Float64
+	default:
+		return len(rest) == 2 && rest[1] == optionsType
+	}
+}
+
+// queries lists the model's queries. Of a pair such as Predict and PredictMulti, it has the one that suits the fit.
 func (s *suite) queries() (names []string) {
-	several := strings.HasSuffix(s.Fit, "Multi")
+	multi := strings.HasSuffix(s.Fit, "Multi")
 	for method := range s.model.Type().Methods() {
-		_, hasTwin := s.model.Type().MethodByName(method.Name + "Multi")
-		t := method.Type
-		if t.NumIn() >= 3 && t.In(1) == contextType && t.In(2) == matrixType && method.Name != "InverseTransform" &&
-			(several && !hasTwin || !several && !strings.HasSuffix(method.Name, "Multi")) {
+		_, hasMultiForm := s.model.Type().MethodByName(method.Name + "Multi")
+		if isQuery(method) && (multi && !hasMultiForm || !multi && !strings.HasSuffix(method.Name, "Multi")) {
 			names = append(names, method.Name)
 		}
 	}
@@ -100,7 +114,7 @@ func callRow(model reflect.Value, name string, width int, row ...float64) (refle
 	return dst, err
 }
 
-// getters lists the model's methods that describe it.
+// getters lists the model's methods that take nothing and return one value.
 func (s *suite) getters() (names []string) {
 	for method := range s.model.Type().Methods() {
 		if method.Type.NumIn() == 1 && method.Type.NumOut() == 1 {

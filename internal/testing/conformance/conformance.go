@@ -1,62 +1,62 @@
-// Package conformance is the suite that every estimator joins. It finds a model's methods by their
-// names and signatures, so an estimator is enrolled by its settings alone.
+// Package conformance is the checks that every estimator must pass, as scikit-learn's estimator_checks are.
+// An estimator is enrolled by its descriptor, which also says which options it must honour or refuse. Its
+// model's methods are found by their names and signatures.
 package conformance
 
 import (
 	"cmp"
 	"context"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
-// Estimator is one entry in the suite. Its rows have [Cols] columns, and lie in three groups.
-type Estimator struct {
+// Case is settings to check an estimator with, in place of its zero ones. An estimator may have several.
+// The rows have [Cols] columns, and lie in three groups around [Centers].
+type Case struct {
 	Settings any    // a value with a method Fit
-	Variant  string // tells apart entries of one type
+	Variant  string // tells apart cases of one type
 	Fit      string // another method to fit with, such as "FitMulti"
 
-	// Unfinished is settings that stop before they converge. An estimator that has MaxIter needs them.
+	// Unfinished is settings that stop before they converge. Nil means Settings with a MaxIter of 1, if
+	// it has that field.
 	Unfinished any
-	// NoWeights says that Fit refuses weights.
-	NoWeights bool
-	// NoRanks says that Fit refuses a communicator.
-	NoRanks bool
 	// OrderMatters says that the fit draws or splits rows by their position, so shuffling or repeating
 	// them gives another answer.
 	OrderMatters bool
 	// Tolerance is how far equivalent fits may differ, as a fraction of their greatest answer. Zero means 1e-9.
 	Tolerance float64
-	// Slow leaves the GPU to thorough runs.
+	// Slow keeps the case off the stand-in driver unless GPUACCEL_TEST_LONG is set.
 	Slow bool
 }
 
-func (e Estimator) name() string { return reflect.TypeOf(e.Settings).Name() }
-
-// Run puts an estimator through every check, on each back end.
-func Run(t *testing.T, e Estimator) {
-	e.Fit, e.Tolerance = cmp.Or(e.Fit, "Fit"), cmp.Or(e.Tolerance, 1e-9)
-	t.Run(strings.TrimSpace(e.name()+" "+e.Variant), func(t *testing.T) {
-		gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
-			onGPU := strings.HasSuffix(t.Name(), "/gpu")
-			quick := onGPU && !gputest.Thorough(t)
-			if quick && e.Slow {
-				t.Skip("set GPUACCEL_TEST_LONG")
+// Run puts each of a package's models, which are zero, through every check on each back end.
+func Run(t *testing.T, models []estimator.Model, cases []Case) {
+	eachCase(t, models, cases, func(s suite) {
+		s.run("parameters", (*suite).everySettingHasAParameter)
+		s.run("comparable", (*suite).newSettingsAreNotComparable)
+		s.run("methods", (*suite).noMethodIsPassedOver)
+		gputest.EachBackend(s.T, func(ctx context.Context, t *testing.T) {
+			s := s.in(t)
+			s.onGPU = strings.HasSuffix(t.Name(), "/gpu")
+			if s.quick = s.onGPU && !gputest.Thorough(t); s.Slow {
+				s.skipIfQuick()
 			}
 			memory := memres.Statistics(memres.Default())
-			s := suite{Estimator: e, T: t, ctx: memres.WithResource(ctx, memory), onGPU: onGPU, quick: quick, train: draw(1, 45), test: draw(2, 7)}
-			s.model = s.mustFit(s.train)
+			s.ctx = memres.WithResource(ctx, memory)
+			s.model = s.fit(s.train)
 			for _, check := range checks {
-				t.Run(check.name, func(t *testing.T) {
-					s := s
-					s.T = t
-					check.run(&s)
-					if held := memory.Bytes().Current; held != 0 {
-						t.Errorf("%d bytes of device memory are still held", held)
-					}
+				s.run(check.name, func(s *suite) {
+					check.run(s)
+					assert.Zero(s, memory.Bytes().Current, "bytes of device memory still held")
 				})
 			}
 		})
@@ -78,18 +78,88 @@ var checks = []struct {
 	{"convergence", (*suite).convergenceIsReported},
 	{"progress", (*suite).progressIsNotIgnored},
 	{"ranks", (*suite).communicatorIsNotIgnored},
+	{"devices", (*suite).devicesAreAsDeclared},
+	{"streaming", (*suite).streamingIsAsDeclared},
 	{"cancellation", (*suite).cancellationStops},
 	{"bad fits", (*suite).badFitsAreNamed},
 	{"bad queries", (*suite).badQueriesAreNamed},
 	{"not fitted", (*suite).unfittedModelsRefuse},
 }
 
+// suite is one case in one test. Each subtest has a copy, which it may change.
 type suite struct {
-	Estimator
+	Case
 	*testing.T
+	spec        estimator.Spec
 	ctx         context.Context
 	onGPU       bool
-	quick       bool // on the stand-in, which is slow
+	quick       bool // on the stand-in without GPUACCEL_TEST_LONG, where slow checks are skipped
 	train, test sample
-	model       reflect.Value // fitted to train
+	model       reflect.Value // zero at first, and then fitted to train
+}
+
+// eachCase runs a subtest for each case of each model, or for its zero settings if it has no case.
+func eachCase(t *testing.T, models []estimator.Model, cases []Case, test func(suite)) {
+	require.NotEmpty(t, models)
+	for _, c := range cases {
+		require.True(t, slices.ContainsFunc(models, c.isFor), "a case has settings of type %T, which no model of this package has", c.Settings)
+	}
+	for _, model := range models {
+		spec := estimator.Describe(model)
+		own := slices.DeleteFunc(slices.Clone(cases), func(c Case) bool { return !c.isFor(model) })
+		if len(own) == 0 {
+			own = []Case{{Settings: reflect.Zero(reflect.TypeOf(spec.Settings).Elem()).Interface()}}
+		}
+		for _, c := range own {
+			t.Run(strings.TrimSpace(spec.Name+" "+c.Variant), func(t *testing.T) {
+				test(suite{Case: c.withDefaults(), T: t, spec: spec, train: draw(1, 45), test: draw(2, 7), model: reflect.ValueOf(model)})
+			})
+		}
+	}
+}
+
+func (c Case) isFor(model estimator.Model) bool {
+	return reflect.TypeOf(c.Settings) == reflect.TypeOf(estimator.Describe(model).Settings).Elem()
+}
+
+func (c Case) withDefaults() Case {
+	c.Fit, c.Tolerance = cmp.Or(c.Fit, "Fit"), cmp.Or(c.Tolerance, 1e-9)
+	settings := reflect.New(reflect.TypeOf(c.Settings)).Elem()
+	settings.Set(reflect.ValueOf(c.Settings))
+	if maxIter := settings.FieldByName("MaxIter"); c.Unfinished == nil && maxIter.IsValid() {
+		maxIter.SetInt(1)
+		c.Unfinished = settings.Interface()
+	}
+	return c
+}
+
+// in returns a copy that reports to t.
+func (s suite) in(t *testing.T) *suite {
+	s.T = t
+	return &s
+}
+
+// with returns a copy whose calls use ctx.
+func (s suite) with(ctx context.Context) *suite {
+	s.ctx = ctx
+	return &s
+}
+
+func (s *suite) run(name string, check func(*suite)) {
+	s.Run(name, func(t *testing.T) { check(s.in(t)) })
+}
+
+func (s *suite) supports(wanted estimator.Support) bool { return s.spec.Supports.Has(wanted) }
+
+func (s *suite) skipIfQuick() {
+	if s.quick {
+		s.Skip("slow on the stand-in; set GPUACCEL_TEST_LONG")
+	}
+}
+
+// shorten switches to the settings that stop soonest, for a check that fits many times or to many rows.
+func (s *suite) shorten() {
+	if s.Unfinished != nil {
+		s.Settings = s.Unfinished
+	}
 }

@@ -1,15 +1,16 @@
 package conformance
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"reflect"
-	"strings"
+	"regexp"
 
+	"github.com/stretchr/testify/assert"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 )
 
 var nan = math.NaN()
@@ -17,29 +18,25 @@ var nan = math.NaN()
 // refused checks that err is the wanted one, and names its method.
 func (s *suite) refused(what, method string, err, want error) bool {
 	s.Helper()
-	prefix := s.name() + "." + method + ": "
-	ok := errors.Is(err, want) && strings.HasPrefix(err.Error(), prefix)
-	if !ok {
-		s.Errorf("%s: got %v, want %q and %q", what, err, prefix, want)
-	}
-	return ok
+	prefix := s.spec.Name + "." + method + ": "
+	return assert.ErrorIs(s, err, want, "%s: %s", what, method) && assert.Regexp(s, "^"+regexp.QuoteMeta(prefix), err.Error(), what)
 }
 
 func (s *suite) refusedValue(method string, err error, input string, row, col int) {
 	s.Helper()
-	bad, ok := errors.AsType[*data.ValueError](err)
-	// A lone target may be called column 0, or no column.
-	if s.refused("a bad value in "+input, method, err, data.ErrInvalidInput) &&
-		(!ok || !strings.HasPrefix(bad.Input, input) || bad.Row != row || max(bad.Col, 0) != col) {
-		s.Errorf("got %v, want a ValueError for %s at row %d, column %d", err, input, row, col)
+	var bad *data.ValueError
+	if s.refused("a bad value in "+input, method, err, data.ErrInvalidInput) && assert.ErrorAs(s, err, &bad) {
+		assert.Regexp(s, "^"+input, bad.Input, "the input of %v", err)
+		// A lone target may be called column 0, or no column.
+		assert.Equal(s, []int{row, col}, []int{bad.Row, max(bad.Col, 0)}, "the row and column of %v", err)
 	}
 }
 
 func (s *suite) refusedShape(what, method string, err error, got, want int) {
 	s.Helper()
-	bad, ok := errors.AsType[*data.ShapeError](err)
-	if s.refused(what, method, err, data.ErrInvalidInput) && (!ok || bad.Got != got || bad.Want != want) {
-		s.Errorf("%s: got %v, want a ShapeError of %d for %d", what, err, got, want)
+	var bad *data.ShapeError
+	if s.refused(what, method, err, data.ErrInvalidInput) && assert.ErrorAs(s, err, &bad, what) {
+		assert.Equal(s, []int{got, want}, []int{bad.Got, bad.Want}, "%s: the sizes of %v", what, err)
 	}
 }
 
@@ -90,7 +87,7 @@ func (s *suite) badInputIsNamed(receiver reflect.Value, method string, good samp
 }
 
 func (s *suite) badFitsAreNamed() {
-	s.badInputIsNamed(reflect.ValueOf(s.Settings), s.Fit, s.train, !s.NoWeights)
+	s.badInputIsNamed(reflect.ValueOf(s.Settings), s.Fit, s.train, s.supports(estimator.Weights))
 }
 
 func (s *suite) badQueriesAreNamed() {
@@ -124,9 +121,8 @@ func (s *suite) unfittedModelsRefuse() {
 		s.refused("not fitted", "MarshalBinary", err, data.ErrNotFitted)
 	}
 	for _, name := range s.getters() {
-		_, _ = call(s.newModel(), name) // must not panic
+		assert.NotPanics(s, func() { _, _ = call(s.newModel(), name) }, name)
 	}
-	if width, _ := call(s.newModel(), "NFeaturesIn"); width.Int() != 0 {
-		s.Errorf("a zero model takes %d columns", width.Int())
-	}
+	width, _ := call(s.newModel(), "NFeaturesIn")
+	assert.Zero(s, width.Int(), "the columns that a zero model takes")
 }

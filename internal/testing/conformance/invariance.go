@@ -8,32 +8,34 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
 
 func (s *suite) fitAndAsk(train sample) answers {
 	s.Helper()
-	return s.ask(s.mustFit(train), train, s.test)
+	return s.ask(s.fit(train), train, s.test)
 }
 
 func (s *suite) expected() answers { return s.ask(s.model, s.train, s.test) }
 
 func (s *suite) weightsAreRepeats() {
 	weighted := s.train.weighted()
-	if s.NoWeights {
-		_, err := s.fit(weighted)
-		if s.refused("weights", s.Fit, err, data.ErrInvalidInput) && !strings.Contains(strings.ToLower(err.Error()), "weights") {
-			s.Errorf("the error does not name the weights: %v", err)
+	if !s.supports(estimator.Weights) {
+		_, err := s.tryFit(weighted)
+		if s.refused("weights", s.Fit, err, data.ErrInvalidInput) {
+			assert.Contains(s, strings.ToLower(err.Error()), "weights")
 		}
 		return
 	}
 	got := s.fitAndAsk(weighted)
 	if s.OrderMatters {
-		if reflect.DeepEqual(got, s.expected()) {
-			s.Error("the weights changed nothing")
-		}
+		assert.NotEqual(s, s.expected(), got, "the weights changed nothing")
 		return
 	}
 	var repeats []int
@@ -48,8 +50,8 @@ func (s *suite) orderDoesNotMatter() {
 		s.Skip("the fit depends on the rows' positions")
 	}
 	shuffled := s.train.pick(rand.New(rand.NewPCG(3, 0)).Perm(len(s.train.ids))...)
-	if s.model.MethodByName("NClusters").IsValid() { // clusters that were found are numbered as they were met
-		s.agree("shuffled", 0, clustersOf(s.mustFit(shuffled), shuffled), clustersOf(s.model, s.train))
+	if s.model.MethodByName("NClusters").IsValid() { // density clusters are numbered in the order of the rows
+		s.agree("shuffled", 0, clustersOf(s.fit(shuffled), shuffled), clustersOf(s.model, s.train))
 		return
 	}
 	s.agree("shuffled", s.Tolerance, s.fitAndAsk(shuffled), s.expected())
@@ -66,9 +68,7 @@ func (s *suite) batchesDoNotMatter() {
 		}
 		for _, rows := range [][]int{{3}, {6, 0, 6, 2}} {
 			result, err := apply(s.ctx, s.model, name, s.test.pick(rows...))
-			if err != nil {
-				s.Fatal(err)
-			}
+			require.NoError(s, err)
 			var want [][]float64
 			for _, row := range rows {
 				want = append(want, whole[name][row])
@@ -85,9 +85,7 @@ func (s *suite) rowFormAgrees(name string, want [][]float64) {
 	var got [][]float64
 	for i := range want {
 		result, err := callRow(s.model, name, len(want[i]), s.test.rows.RawRowView(i)...)
-		if err != nil {
-			s.Fatal(err)
-		}
+		require.NoError(s, err)
 		got = append(got, slices.Concat(s.rowsOf(result.Interface())...))
 	}
 	tolerance := 0.0
@@ -98,20 +96,18 @@ func (s *suite) rowFormAgrees(name string, want [][]float64) {
 }
 
 func (s *suite) workersChangeNoBits() {
-	if s.quick {
-		s.Skip("set GPUACCEL_TEST_LONG")
-	}
+	s.skipIfQuick()
 	rows := 20_000 // several blocks of any parallel loop
 	if s.Slow || len(s.queries()) == 0 || s.onGPU && !gputest.IsReal(s) {
 		rows = 600
 	}
 	train := draw(4, rows)
-	if !s.NoWeights {
+	if s.supports(estimator.Weights) {
 		train = train.weighted()
 	}
 	with := func(workers int) (reflect.Value, answers) {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(workers))
-		model := s.mustFit(train)
+		model := s.fit(train)
 		return model, s.ask(model, train, train.pick(count(40)...))
 	}
 	wantModel, want := with(1)
@@ -125,13 +121,12 @@ func (s *suite) workersChangeNoBits() {
 func (s *suite) backEndsAgree() {
 	placement, _ := call(s.model, "Placement")
 	if !s.onGPU {
-		if got := placement.Interface().(accel.Placement); got.Backend != accel.CPU || got.Reason != accel.Disabled {
-			s.Errorf("it was fitted on %v", got)
-		}
+		got := placement.Interface().(accel.Placement)
+		assert.Equal(s, accel.CPU, got.Backend)
+		assert.Equal(s, accel.Disabled, got.Reason)
 		return
 	}
-	onCPU := *s
-	onCPU.ctx = gputest.CPU(s)
+	onCPU := s.with(gputest.CPU(s))
 	s.agree("the GPU against the CPU", s.Tolerance, s.expected(), onCPU.fitAndAsk(s.train))
 	s.agree("one model on both", 0, s.expected(), onCPU.expected())
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -23,14 +25,15 @@ var layouts = map[string]func(testing.TB, *mat.Dense) (mat.Matrix, error){
 	"float32":    func(_ testing.TB, x *mat.Dense) (mat.Matrix, error) { return inFloat32(x) },
 	"device":     func(t testing.TB, x *mat.Dense) (mat.Matrix, error) { return onDevice(t, x) },
 	"float32 device": func(t testing.TB, x *mat.Dense) (mat.Matrix, error) {
-		single, err := inFloat32(x)
+		rounded, err := inFloat32(x)
 		if err != nil {
 			return nil, err
 		}
-		return onDevice(t, single)
+		return onDevice(t, rounded)
 	},
 }
 
+// amongNaN returns x as a view into a larger matrix of NaN, so that a wrong stride shows.
 func amongNaN(x *mat.Dense) mat.Matrix {
 	rows, cols := x.Dims()
 	inner := mat.NewDense(rows+2, cols+3, slices.Repeat([]float64{nan}, (rows+2)*(cols+3))).Slice(1, rows+1, 1, cols+1).(*mat.Dense)
@@ -55,35 +58,30 @@ func onDevice(t testing.TB, x mat.Matrix) (*data.Matrix, error) {
 func (s *suite) layoutsAgree() {
 	want := s.expected()
 	for name, arrange := range layouts {
-		s.Run(name, func(t *testing.T) {
-			s := *s
-			s.T = t
+		s.run(name, func(s *suite) {
 			if s.quick && (name == "generic" || name == "transposed" || name == "float32") {
-				t.Skip("the other layouts take the same paths on the GPU")
+				s.Skip("the other layouts take the same paths on the GPU")
 			}
-			train, trainErr := arrange(t, s.train.rows)
-			test, err := arrange(t, s.test.rows)
-			if trainErr != nil || err != nil {
-				t.Fatal(trainErr, err)
-			}
+			train, err := arrange(s, s.train.rows)
+			require.NoError(s, err)
+			test, err := arrange(s, s.test.rows)
+			require.NoError(s, err)
 			tolerance := s.Tolerance
 			if strings.HasPrefix(name, "float32") {
 				tolerance = max(tolerance, 1e-6)
 			}
-			s.agree(name, tolerance, s.ask(s.mustFit(s.train.as(train)), s.train, s.test.as(test)), want)
+			s.agree(name, tolerance, s.ask(s.fit(s.train.as(train)), s.train, s.test.as(test)), want)
 			s.untouched(train, s.train.rows)
 			s.untouched(test, s.test.rows)
 		})
 	}
 }
 
-// untouched reads a device matrix through a view of its own, past any host copy that it keeps.
+// untouched checks that x still has its values. It reads a device matrix through a new view, past any cached host copy.
 func (s *suite) untouched(x mat.Matrix, want *mat.Dense) {
 	if m, ok := x.(*data.Matrix); ok && m.OnDevice() {
-		t := matrix.Of(m)
-		x = matrix.Wrap[data.Matrix](matrix.Borrow(t.Device(), t.Shape(), t.Values()))
+		storage := matrix.Of(m)
+		x = matrix.Wrap[data.Matrix](matrix.Borrow(storage.Device(), storage.Shape(), storage.Values()))
 	}
-	if !mat.Equal(x, want) {
-		s.Error("X was written to")
-	}
+	assert.True(s, mat.Equal(x, want), "X was written to")
 }

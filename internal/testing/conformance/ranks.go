@@ -3,9 +3,11 @@ package conformance
 import (
 	"errors"
 	"reflect"
-	"strings"
+
+	"github.com/stretchr/testify/assert"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/testing/testranks"
 )
 
@@ -14,16 +16,13 @@ func (s *suite) communicatorIsNotIgnored() {
 	rows, world := count(len(s.train.ids)), testranks.New(s.T, 2)
 	shards, models := []sample{s.train.pick(rows[:cut]...), s.train.pick(rows[cut:]...)}, make([]reflect.Value, 2)
 	errs := world.Run(func(c data.Communicator) (err error) {
-		models[c.Rank()], err = s.fit(shards[c.Rank()], data.WithCommunicator(c))
+		models[c.Rank()], err = s.tryFit(shards[c.Rank()], data.WithCommunicator(c))
 		return err
 	})
 	for rank, err := range errs {
-		switch {
-		case s.NoRanks:
+		if !s.supports(estimator.Ranks) {
 			s.refusedCommunicator(s.Fit, err)
-		case err != nil:
-			s.Errorf("rank %d: %v", rank, err)
-		default:
+		} else if assert.NoError(s, err, "rank %d", rank) {
 			s.agree("across ranks", s.Tolerance, s.ask(models[rank], shards[rank], s.test), s.expected())
 		}
 	}
@@ -39,7 +38,7 @@ func (s *suite) communicatorIsNotIgnored() {
 
 func (s *suite) refusedCommunicator(method string, err error) {
 	s.Helper()
-	if s.refused("a communicator", method, err, data.ErrInvalidInput) && !strings.Contains(err.Error(), "WithCommunicator") {
-		s.Errorf("%v does not name the option", err)
+	if s.refused("a communicator", method, err, data.ErrInvalidInput) {
+		assert.ErrorContains(s, err, "WithCommunicator")
 	}
 }

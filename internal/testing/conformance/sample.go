@@ -12,7 +12,7 @@ import (
 // Cols is the width of the suite's rows.
 const Cols = 4
 
-// Centers returns the middles of the three groups of rows, whose spread is 0.5 in each column.
+// Centers returns the means of the three groups of rows, whose standard deviation is 0.5 in each column.
 func Centers() *mat.Dense {
 	return mat.NewDense(3, Cols, []float64{1, 2, 3, 4, 7, 1, 2, 6, 2, 9, -1, 5})
 }
@@ -28,17 +28,21 @@ type sample struct {
 	weights []float64
 }
 
+// noise is normal, with a standard deviation of 0.5, and rounded so that float32 holds it.
+func noise(random *rand.Rand) float64 { return math.Round(random.NormFloat64()*2048) / 4096 }
+
+// draw returns n rows that take turns among the three groups. The targets are linear in them, and the labels are
+// the groups' but for every fifth row, so that the classes cannot be separated.
 func draw(seed uint64, n int) sample {
 	random, centers := rand.New(rand.NewPCG(seed, 0)), Centers()
-	noise := func() float64 { return math.Round(random.NormFloat64()*2048) / 4096 }
 	s := sample{rows: mat.NewDense(n, Cols, nil), multi: mat.NewDense(n, 2, nil)}
 	for i := range n {
 		row := s.rows.RawRowView(i)
 		for col, center := range centers.RawRowView(i % 3) {
-			row[col] = center + noise()
+			row[col] = center + noise(random)
 		}
-		target := 2*row[0] - row[1] + row[3]/2 + noise()
-		s.multi.SetRow(i, []float64{target, row[2] + noise()})
+		target := 2*row[0] - row[1] + row[3]/2 + noise(random)
+		s.multi.SetRow(i, []float64{target, row[2] + noise(random)})
 		s.ids, s.labels, s.targets = append(s.ids, i), append(s.labels, []int{4, 0, 9}[(i+i%5/4)%3]), append(s.targets, target)
 	}
 	s.x = s.rows
@@ -47,7 +51,7 @@ func draw(seed uint64, n int) sample {
 
 // pick copies the listed rows.
 func (s sample) pick(rows ...int) sample {
-	picked := sample{rows: mat.NewDense(len(rows), Cols, nil), multi: mat.NewDense(len(rows), 2, nil)}
+	picked := sample{rows: mat.NewDense(len(rows), s.rows.RawMatrix().Cols, nil), multi: mat.NewDense(len(rows), 2, nil)}
 	for i, row := range rows {
 		picked.rows.SetRow(i, s.rows.RawRowView(row))
 		picked.multi.SetRow(i, s.multi.RawRowView(row))
@@ -62,6 +66,15 @@ func (s sample) clone() sample {
 	copied := s.pick(count(len(s.ids))...)
 	copied.weights = slices.Clone(s.weights)
 	return copied
+}
+
+// widened adds columns of noise.
+func (s sample) widened(cols int) sample {
+	random, wide := rand.New(rand.NewPCG(uint64(len(s.ids)), 1)), mat.NewDense(len(s.ids), cols, nil)
+	wide.Apply(func(int, int, float64) float64 { return noise(random) }, wide)
+	wide.Copy(s.rows)
+	s.rows, s.x = wide, wide
+	return s
 }
 
 // weighted gives the rows whole weights from 0 to 3.
@@ -90,6 +103,7 @@ func (s sample) y(form reflect.Type) any {
 	}
 }
 
+// count returns the numbers from 0 to n - 1.
 func count(n int) []int {
 	numbers := make([]int, n)
 	for i := range numbers {

@@ -10,6 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 )
 
@@ -25,29 +28,31 @@ func Root(t testing.TB) string {
 	return root
 }
 
+// Published returns the lines of a file of the folder api.
+func Published(t *testing.T, name string) []string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(Root(t), "api", name))
+	if !errors.Is(err, fs.ErrNotExist) {
+		require.NoError(t, err)
+	}
+	return strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
+}
+
 // Check compares what there is today with a file of the folder api. Recording only ever adds lines.
 func Check(t *testing.T, name string, current []string) {
 	t.Helper()
-	path := filepath.Join(Root(t), "api", name)
-	text, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		t.Fatal(err)
-	}
-	published := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
+	published := Published(t, name)
 	if gone := without(published, current); len(gone) > 0 {
-		t.Errorf("these lines of api/%s no longer hold, which breaks programs; see docs/compatibility.md\n%s", name, strings.Join(gone, "\n"))
-		return
+		require.Fail(t, strings.Join(gone, "\n"), "these lines of api/%s no longer hold, which breaks programs; see docs/compatibility.md", name)
 	}
 	added := without(current, published)
 	switch {
 	case len(added) == 0:
 	case os.Getenv("GPUACCEL_TEST_RECORD_API") == "":
-		t.Errorf("these are not in api/%s. If they are to be permanent, run\n%s\n\n%s", name, howToRecord, strings.Join(added, "\n"))
+		assert.Fail(t, strings.Join(added, "\n"), "these are not in api/%s. If they are to be permanent, run\n%s", name, howToRecord)
 	default:
 		sorted := slices.Compact(slices.Sorted(slices.Values(current)))
-		if err := os.WriteFile(path, []byte(strings.Join(sorted, "\n")+"\n"), 0o644); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, os.WriteFile(filepath.Join(Root(t), "api", name), []byte(strings.Join(sorted, "\n")+"\n"), 0o644))
 	}
 }
 

@@ -1,0 +1,20 @@
+package cluster_test
+
+import (
+	"testing"
+
+	"github.com/gpuaccel/gpuaccel/cluster"
+	"github.com/gpuaccel/gpuaccel/internal/testing/conformance"
+)
+
+// An estimator that has no case here runs with its zero settings.
+var suiteCases = []conformance.Case{
+	{Settings: cluster.KMeans{InitCenters: conformance.Centers()}, Unfinished: cluster.KMeans{MaxIter: 1, Tol: new(0.0)}},
+	{Settings: cluster.KMeans{NClusters: 3}, Variant: "seeded", Unfinished: cluster.KMeans{MaxIter: 1}, OrderMatters: true, Slow: true},
+	{Settings: cluster.MiniBatchKMeans{NClusters: 3}, Unfinished: cluster.MiniBatchKMeans{MaxIter: 1}, OrderMatters: true, Slow: true},
+	{Settings: cluster.DBSCAN{Eps: 2}},
+}
+
+func TestConformance(t *testing.T) { conformance.Run(t, models, suiteCases) }
+
+func TestFaultsInEveryEstimator(t *testing.T) { conformance.Faults(t, models, suiteCases) }

@@ -1,0 +1,17 @@
+package manifold_test
+
+import (
+	"testing"
+
+	"github.com/gpuaccel/gpuaccel/internal/testing/conformance"
+	"github.com/gpuaccel/gpuaccel/manifold"
+)
+
+// An estimator that has no case here runs with its zero settings.
+var suiteCases = []conformance.Case{
+	{Settings: manifold.UMAP{NEpochs: new(10)}, OrderMatters: true, Slow: true},
+}
+
+func TestConformance(t *testing.T) { conformance.Run(t, models, suiteCases) }
+
+func TestFaultsInEveryEstimator(t *testing.T) { conformance.Faults(t, models, suiteCases) }

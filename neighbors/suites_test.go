@@ -1,0 +1,19 @@
+package neighbors_test
+
+import (
+	"testing"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/conformance"
+	"github.com/gpuaccel/gpuaccel/neighbors"
+)
+
+// An estimator that has no case here runs with its zero settings.
+var suiteCases = []conformance.Case{
+	{Settings: neighbors.KNeighborsRegressor{Weights: "distance", Metric: data.Cosine}},
+	{Settings: neighbors.KNeighborsRegressor{}, Variant: "several targets", Fit: "FitMulti", Slow: true},
+}
+
+func TestConformance(t *testing.T) { conformance.Run(t, models, suiteCases) }
+
+func TestFaultsInEveryEstimator(t *testing.T) { conformance.Faults(t, models, suiteCases) }
