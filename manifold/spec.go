@@ -20,7 +20,7 @@ import (
 func (m *UMAPModel) describe() estimator.Spec {
 	s, embedded, dims := &m.settings, m.rows.Rows, m.settings.NComponents
 	return estimator.Spec{
-		Task: estimator.Embedding, Supports: estimator.Devices,
+		Task: estimator.Embedding, Supports: estimator.Devices | estimator.Streaming,
 		Params: param.List{
 			{Name: "n_neighbors", Field: &s.NNeighbors, Default: 15, Range: param.Between(2, math.MaxInt32)},
 			{Name: "n_components", Field: &s.NComponents, Range: param.Between(1, maxComponents)},
