@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/gpuaccel/gpuaccel/fallback"
+	cpukmeans "github.com/gpuaccel/gpuaccel/fallback/kmeans"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
@@ -50,7 +50,7 @@ func textbookPlusPlus(points, weights []float64, clusters int, random *rand.Rand
 func TestPooledSeedingHasTheTextbookDistribution(t *testing.T) {
 	const clusters, draws = 4, 6000
 	points, weights := []float64{0, 1, 2.5, 5, 7, 11, 12.5, 20}, []float64{1, 2, 1, 3, 0, 1, 1, 0.5}
-	rows, err := fallback.Open(t.Context(), matrix.OnHost(matrix.HostOf(len(points), 1, 1, points)))
+	rows, err := cpukmeans.Open(t.Context(), matrix.OnHost(matrix.HostOf(len(points), 1, 1, points)))
 	require.NoError(t, err)
 	checked, err := ops.NewWeights(weights, len(points))
 	require.NoError(t, err)

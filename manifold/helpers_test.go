@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/fallback"
+	cpuknn "github.com/gpuaccel/gpuaccel/fallback/knn"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -86,7 +86,7 @@ func requireSamePositions(t *testing.T, want, got mat.Matrix, msgAndArgs ...any)
 // nearest searches x for the queries, or for its own rows.
 func nearest(t *testing.T, x, queries *data.Matrix, metric ops.Metric, k int) ops.Neighbors {
 	t.Helper()
-	index, err := fallback.OpenIndex(gputest.CPU(t), matrix.Of(x), metric)
+	index, err := cpuknn.Open(gputest.CPU(t), matrix.Of(x), metric)
 	require.NoError(t, err)
 	found, err := index.Nearest(matrix.Of(queries), k)
 	require.NoError(t, err)

@@ -18,7 +18,7 @@ func (p *problem) principalComponents(ctx context.Context, method string) ([]flo
 	start, side := make([]float32, p.n*p.NComponents), min(p.n, p.cols)
 	count := min(p.NComponents, side)
 	work := dispatch.Work{Scan: 3 * dispatch.Scan(p.n, p.cols), ProductFlops: float64(p.n) * float64(p.cols) * float64(side+2*count), Syncs: 8}
-	_, err := backend.RunMatrix(ctx, method, p.x, work, func(m ops.Matrix) error {
+	_, err := backend.Run(ctx, backend.Local(method, p.x, work), backend.Matrix(), func(m ops.Matrix) error {
 		products, mean, err := p.scatter(m)
 		if err != nil {
 			return err

@@ -29,7 +29,7 @@ type density struct {
 // runWithComponents runs a search in which each query skips the rows of one component, and those of none.
 func (d *density) runWithComponents(s knn.Search) error {
 	if d.rows.Tree() != nil {
-		if err := d.rows.Tree().Tag(d.ctx, &d.components, s.Components); err != nil {
+		if err := d.rows.Tree().MarkComponents(d.ctx, &d.components, s.Components); err != nil {
 			return err
 		}
 	}
@@ -94,7 +94,7 @@ func (b *minEdge) Finish() {
 
 func (d *density) MinOutgoingEdges(round ops.BoruvkaRound) error {
 	if d.rows.Tree() != nil && d.coreKeys.Nodes == nil {
-		if err := d.rows.Tree().Floor(d.ctx, &d.coreKeys, round.CoreKeys); err != nil {
+		if err := d.rows.Tree().MarkCoreKeys(d.ctx, &d.coreKeys, round.CoreKeys); err != nil {
 			return err
 		}
 	}

@@ -7,13 +7,14 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/fallback"
+	"github.com/gpuaccel/gpuaccel/fallback/distance"
+	cpuknn "github.com/gpuaccel/gpuaccel/fallback/knn"
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
-	"github.com/gpuaccel/gpuaccel/kernels"
+	gpuknn "github.com/gpuaccel/gpuaccel/kernels/knn"
 )
 
 // Corpus is the rows of a k-NN index. Many calls search it, each on the back end that suits that call.
@@ -22,13 +23,13 @@ type Corpus struct {
 	Metric ops.Metric
 
 	onHost *hostIndex
-	kept   *kernels.KeptIndex // the index that Keep left on a device, if any
+	kept   *gpuknn.KeptIndex // the index that Keep left on a device, if any
 }
 
 // hostIndex is the CPU's index, which the first call that needs it builds.
 type hostIndex struct {
 	building chan struct{} // a lock that a cancelled call can stop waiting for
-	prepared atomic.Pointer[fallback.Prepared]
+	prepared atomic.Pointer[cpuknn.Prepared]
 }
 
 // NewCorpus returns a corpus that refers to the rows, without copying or checking them.
@@ -44,7 +45,7 @@ func CopyCorpus(ctx context.Context, t *matrix.Storage, metric ops.Metric) (*Cor
 	}
 	to, err := from.Clone(ctx, parallel.Workers())
 	if err == nil {
-		err = fallback.Check(ctx, to)
+		err = distance.Check(ctx, to)
 	}
 	if err == nil {
 		err = metric.CheckScale(to)
@@ -53,7 +54,7 @@ func CopyCorpus(ctx context.Context, t *matrix.Storage, metric ops.Metric) (*Cor
 }
 
 // prepared returns the CPU's index. The rows must be in use.
-func (c *Corpus) prepared(ctx context.Context) (*fallback.Prepared, error) {
+func (c *Corpus) prepared(ctx context.Context) (*cpuknn.Prepared, error) {
 	if p := c.onHost.prepared.Load(); p != nil {
 		return p, nil
 	}
@@ -72,12 +73,12 @@ func (c *Corpus) prepared(ctx context.Context) (*fallback.Prepared, error) {
 }
 
 // prepare checks the values of rows that are in use, and builds the CPU's index of them.
-func prepare(ctx context.Context, rows *matrix.Storage, metric ops.Metric) (*fallback.Prepared, error) {
+func prepare(ctx context.Context, rows *matrix.Storage, metric ops.Metric) (*cpuknn.Prepared, error) {
 	host, err := rows.HostInUse(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return fallback.Prepare(ctx, host, metric)
+	return cpuknn.Prepare(ctx, host, metric)
 }
 
 // Keep returns a corpus of the same rows whose index is already built, on the back end that suits a long
@@ -86,7 +87,7 @@ func (c *Corpus) Keep(ctx context.Context, method string) (*Corpus, accel.Placem
 	const expectedQueries, expectedNeighbors = 1 << 14, 10
 	kept := &Corpus{Rows: c.Rows, Metric: c.Metric, onHost: c.onHost}
 	call := Call{Method: method, Input: ranks.Alone(matrix.Wrap[data.Matrix](c.Rows)), Work: c.work(expectedQueries, expectedNeighbors)}
-	placement, err := Run(ctx, call, c.keeping(), func(index *kernels.KeptIndex) error {
+	placement, err := Run(ctx, call, c.keeping(), func(index *gpuknn.KeptIndex) error {
 		err := kept.Close() // the index of an earlier attempt, whose session failed after making it
 		kept.kept = index
 		return err
@@ -98,16 +99,16 @@ func (c *Corpus) Keep(ctx context.Context, method string) (*Corpus, accel.Placem
 }
 
 // keeping returns the operation that builds a lasting index. The CPU's is held by the corpus, so it gives nil.
-func (c *Corpus) keeping() Op[*kernels.KeptIndex] {
-	return Op[*kernels.KeptIndex]{
-		GPU: func(s *gpu.Session, rows *matrix.Storage, use func(*kernels.KeptIndex) error) error {
-			index, err := kernels.KeepIndex(s, rows, c.Metric)
+func (c *Corpus) keeping() Op[*gpuknn.KeptIndex] {
+	return Op[*gpuknn.KeptIndex]{
+		GPU: func(s *gpu.Session, rows *matrix.Storage, use func(*gpuknn.KeptIndex) error) error {
+			index, err := gpuknn.Keep(s, rows, c.Metric)
 			if err != nil {
 				return err
 			}
 			return use(index)
 		},
-		CPU: func(ctx context.Context, _ *matrix.Storage) (*kernels.KeptIndex, error) {
+		CPU: func(ctx context.Context, _ *matrix.Storage) (*gpuknn.KeptIndex, error) {
 			_, err := c.prepared(ctx)
 			return nil, err
 		},

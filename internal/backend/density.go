@@ -3,12 +3,12 @@ package backend
 import (
 	"context"
 
-	"github.com/gpuaccel/gpuaccel/fallback"
+	cpudensity "github.com/gpuaccel/gpuaccel/fallback/density"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
-	"github.com/gpuaccel/gpuaccel/kernels"
+	gpudensity "github.com/gpuaccel/gpuaccel/kernels/density"
 )
 
 // Density returns the operation behind DBSCAN and HDBSCAN. It does not stream: rows that do not fit on
@@ -21,7 +21,7 @@ func Density(metric ops.Metric) Op[ops.Density] {
 			if err != nil {
 				return err
 			}
-			density, err := kernels.OpenDensity(s, rows, tree, metric)
+			density, err := gpudensity.Open(s, rows, tree, metric)
 			if err != nil {
 				return err
 			}
@@ -32,7 +32,7 @@ func Density(metric ops.Metric) Op[ops.Density] {
 			if err != nil {
 				return nil, err
 			}
-			return fallback.OpenDensity(ctx, prepared), nil
+			return cpudensity.Open(ctx, prepared), nil
 		},
 	}
 }

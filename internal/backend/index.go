@@ -6,14 +6,14 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/fallback"
+	cpuknn "github.com/gpuaccel/gpuaccel/fallback/knn"
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/backend/shards"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
-	"github.com/gpuaccel/gpuaccel/kernels"
+	gpuknn "github.com/gpuaccel/gpuaccel/kernels/knn"
 )
 
 // index returns the operation that searches the corpus. The call's input is the queries, which the algorithm
@@ -29,7 +29,7 @@ func (c *Corpus) index() Op[ops.Index] {
 func (c *Corpus) indexOnGPU(s *gpu.Session, _ *matrix.Storage, use func(ops.Index) error) error {
 	switch {
 	case c.kept == nil && c.Rows.Device() == nil:
-		return kernels.RunIndex(s, c.Rows, c.Metric, use)
+		return gpuknn.Run(s, c.Rows, c.Metric, use)
 	case c.kept == nil || c.kept.Device() != s.Device():
 		return &accel.UnavailableError{Reason: accel.UnsupportedInput, Err: fmt.Errorf("the index is not on GPU %d", s.Device().Ordinal)}
 	default:
@@ -47,7 +47,7 @@ func (c *Corpus) indexOnCPU(ctx context.Context, _ *matrix.Storage) (ops.Index, 
 
 func (c *Corpus) indexOnDevices(ctx context.Context, shares []dispatch.Share, use func(ops.Index) error) error {
 	return use(shards.Index(ctx, c.Rows, shares, func(s *gpu.Session, part *matrix.Storage, use func(ops.Index) error) error {
-		return kernels.RunIndex(s, part, c.Metric, use)
+		return gpuknn.Run(s, part, c.Metric, use)
 	}))
 }
 
@@ -105,7 +105,7 @@ func (c *Corpus) search(ctx context.Context, method string, queries *data.Matrix
 func NearestRow[T matrix.Float](c *Corpus, row []T, found ops.Neighbors) error {
 	p, err := c.prepared(context.Background())
 	if err == nil {
-		fallback.NearestRow(p, row, found)
+		cpuknn.NearestRow(p, row, found)
 	}
 	return err
 }
@@ -113,5 +113,5 @@ func NearestRow[T matrix.Float](c *Corpus, row []T, found ops.Neighbors) error {
 // IndexOnHost returns the CPU's Index over rows that an algorithm has derived. It is a step within a call,
 // and so is neither dispatched nor logged.
 func IndexOnHost(ctx context.Context, rows matrix.Host, metric ops.Metric) (ops.Index, error) {
-	return fallback.OpenIndex(ctx, matrix.OnHost(rows), metric)
+	return cpuknn.Open(ctx, matrix.OnHost(rows), metric)
 }

@@ -3,21 +3,21 @@ package backend
 import (
 	"context"
 
-	"github.com/gpuaccel/gpuaccel/fallback"
+	cpulinalg "github.com/gpuaccel/gpuaccel/fallback/linalg"
 	"github.com/gpuaccel/gpuaccel/internal/backend/shards"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
-	"github.com/gpuaccel/gpuaccel/kernels"
+	gpulinalg "github.com/gpuaccel/gpuaccel/kernels/linalg"
 )
 
 // Matrix returns the operation behind linear models, decompositions and scalers: column statistics,
 // matrix products and maps of rows.
 func Matrix() Op[ops.Matrix] {
-	return Op[ops.Matrix]{GPU: kernels.RunMatrix, CPU: fallback.OpenMatrix, Join: shards.Matrix}
+	return Op[ops.Matrix]{GPU: gpulinalg.Run, CPU: cpulinalg.Open, Join: shards.Matrix}
 }
 
 // MatrixOnHost returns the CPU's Matrix over rows that an algorithm has derived. It is a step within a call,
 // and so is neither dispatched nor logged.
 func MatrixOnHost(ctx context.Context, rows matrix.Host) (ops.Matrix, error) {
-	return fallback.OpenMatrix(ctx, matrix.OnHost(rows))
+	return cpulinalg.Open(ctx, matrix.OnHost(rows))
 }

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/gpuaccel/gpuaccel/fallback"
+	"github.com/gpuaccel/gpuaccel/fallback/distance"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
-	"github.com/gpuaccel/gpuaccel/kernels"
+	gpuknn "github.com/gpuaccel/gpuaccel/kernels/knn"
 )
 
 // MinWalkedPairs is the size of search, in queries x rows, from which the GPU walks a kd-tree. Below it,
@@ -34,7 +34,7 @@ func (c *Corpus) nearestInTree(s *gpu.Session, queries *matrix.Storage, k int) (
 			return none, err
 		}
 	}
-	return kernels.NearestInTree(s, p.Tree(), grouped, k)
+	return gpuknn.NearestInTree(s, p.Tree(), grouped, k)
 }
 
 // treeOver checks the values of rows that are in use, and builds their kd-tree on the host. It returns nil
@@ -45,7 +45,7 @@ func treeOver(ctx context.Context, rows *matrix.Storage, metric ops.Metric, buil
 	}
 	host, err := rows.HostInUse(ctx)
 	if err == nil {
-		err = fallback.Check(ctx, host)
+		err = distance.Check(ctx, host)
 	}
 	if err != nil {
 		return nil, err

@@ -3,22 +3,23 @@ package backend
 import (
 	"context"
 
-	"github.com/gpuaccel/gpuaccel/fallback"
+	"github.com/gpuaccel/gpuaccel/fallback/distance"
+	cpuumap "github.com/gpuaccel/gpuaccel/fallback/umap"
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
-	"github.com/gpuaccel/gpuaccel/kernels"
+	gpuumap "github.com/gpuaccel/gpuaccel/kernels/umap"
 )
 
 // UMAPTransform returns the operation that embeds a call's input among a model's training rows.
 func UMAPTransform(training *Corpus) Op[ops.UMAP] {
 	return Op[ops.UMAP]{
 		GPU: func(s *gpu.Session, _ *matrix.Storage, use func(ops.UMAP) error) error {
-			return kernels.RunMapper(s, training.Rows, training.Metric, use)
+			return gpuumap.Run(s, training.Rows, training.Metric, use)
 		},
 		CPU: func(ctx context.Context, _ *matrix.Storage) (ops.UMAP, error) {
-			return fallback.OpenMapper(ctx, training.Rows, training.Metric, training.prepared), nil
+			return cpuumap.Open(ctx, training.Rows, training.Metric, training.prepared), nil
 		},
 	}
 }
@@ -35,7 +36,7 @@ func UMAPFit(training *Corpus, neighborsGiven bool) Op[ops.UMAP] {
 	op.Split = func(ctx context.Context, shares []dispatch.Share, use func(ops.UMAP) error) error {
 		return training.indexOnDevices(ctx, shares, func(index ops.Index) error {
 			return shares[0].Run(func(s *gpu.Session) error {
-				return kernels.RunMapperWithoutSearch(s, training.Rows, func(m ops.UMAP) error { return use(splitSearch{m, index}) })
+				return gpuumap.RunWithoutSearch(s, training.Rows, func(m ops.UMAP) error { return use(splitSearch{m, index}) })
 			})
 		})
 	}
@@ -45,11 +46,11 @@ func UMAPFit(training *Corpus, neighborsGiven bool) Op[ops.UMAP] {
 // umapWithoutSearch checks host rows itself, since no search will upload and check them.
 func umapWithoutSearch(s *gpu.Session, rows *matrix.Storage, use func(ops.UMAP) error) error {
 	if rows.Device() == nil {
-		if err := fallback.Check(s.Context(), rows.OnHost()); err != nil {
+		if err := distance.Check(s.Context(), rows.OnHost()); err != nil {
 			return err
 		}
 	}
-	return kernels.RunMapperWithoutSearch(s, rows, use)
+	return gpuumap.RunWithoutSearch(s, rows, use)
 }
 
 // splitSearch takes a fit's neighbours from an index on several devices.

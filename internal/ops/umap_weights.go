@@ -3,7 +3,7 @@ package ops
 import "math"
 
 // Smoothing turns the keys of a row's neighbours into memberships, as umap-learn's smooth_knn_dist does, but
-// by Newton's method in place of bisection. umap_weights.cuh is its GPU twin.
+// by Newton's method in place of bisection. kernels/umap/weights.cuh is its GPU twin.
 type Smoothing struct {
 	K                 int     // neighbours
 	Counted           int     // K, and one more where the row counts as its own neighbour

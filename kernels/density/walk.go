@@ -32,7 +32,7 @@ func (w *treeWalk) Nearest(queries *matrix.Storage, k int) (ops.Neighbors, error
 func (w *treeWalk) search(t *task) error {
 	if t.coreKeys != nil && w.nodeCoreKeys == 0 {
 		var coreKeys kdtree.Marks[float64]
-		if err := w.tree.Floor(w.s.Context(), &coreKeys, t.coreKeys); err != nil {
+		if err := w.tree.MarkCoreKeys(w.s.Context(), &coreKeys, t.coreKeys); err != nil {
 			return err
 		}
 		w.nodeCoreKeys = gpu.Put(w.s, coreKeys.Nodes)
@@ -42,7 +42,7 @@ func (w *treeWalk) search(t *task) error {
 		launcher = launchWalkDensityAbsolute
 	}
 	if t.components != nil {
-		if err := w.tree.Tag(w.s.Context(), &w.components, t.components); err != nil {
+		if err := w.tree.MarkComponents(w.s.Context(), &w.components, t.components); err != nil {
 			return err
 		}
 		tree.PlaceComponents, tree.NodeComponents, tree.NodeCoreKeys = gpu.Put(w.s, w.components.Places), gpu.Put(w.s, w.components.Nodes), w.nodeCoreKeys

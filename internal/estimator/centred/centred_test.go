@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/fallback"
+	cpulinalg "github.com/gpuaccel/gpuaccel/fallback/linalg"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -35,7 +35,7 @@ func (c *counted) Moments(origin []float64, weights *ops.Weights) (ops.Moments, 
 
 func open(t *testing.T, cols int, values ...float64) *counted {
 	t.Helper()
-	m, err := fallback.OpenMatrix(t.Context(), matrix.OnHost(matrix.HostOf(len(values)/cols, cols, cols, values)))
+	m, err := cpulinalg.Open(t.Context(), matrix.OnHost(matrix.HostOf(len(values)/cols, cols, cols, values)))
 	require.NoError(t, err)
 	return &counted{Matrix: m}
 }

@@ -2,7 +2,7 @@
 // number of 32-bit limbs. An exact sum does not depend on order,
 // so workers and back ends agree to the bit, and subtracting a value undoes adding it.
 //
-// kernels/cuda/exact.cuh is its twin on the GPU; the two must give the same bits.
+// kernels/kmeans/exact.cuh is its twin on the GPU; the two must give the same bits.
 package exact
 
 import (

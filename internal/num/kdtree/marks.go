@@ -14,8 +14,8 @@ const mixed = ops.NoComponent - 1
 // search prune it. One more summary, the last, is of the undirected rows.
 type Marks[T any] struct{ Rows, Places, Nodes []T }
 
-// Tag lays out each row's component id. A node gets the id that its rows share, ignoring ops.NoComponent.
-func (t *Tree) Tag(ctx context.Context, to *Marks[int32], components []int32) error {
+// MarkComponents lays out each row's component id. A node gets the id that its rows share, ignoring ops.NoComponent.
+func (t *Tree) MarkComponents(ctx context.Context, to *Marks[int32], components []int32) error {
 	return mark(ctx, t, to, components, ops.NoComponent, func(a, b int32) int32 {
 		switch {
 		case a == b || b == ops.NoComponent:
@@ -28,8 +28,8 @@ func (t *Tree) Tag(ctx context.Context, to *Marks[int32], components []int32) er
 	})
 }
 
-// Floor lays out each row's core distance, as a key. A node gets the least of its rows'.
-func (t *Tree) Floor(ctx context.Context, to *Marks[float64], coreKeys []float64) error {
+// MarkCoreKeys lays out each row's core distance, as a key. A node gets the least of its rows'.
+func (t *Tree) MarkCoreKeys(ctx context.Context, to *Marks[float64], coreKeys []float64) error {
 	return mark(ctx, t, to, coreKeys, math.Inf(1), func(a, b float64) float64 { return min(a, b) })
 }
 

@@ -1,5 +1,5 @@
 // Package kdtree is a kd-tree for rows of few columns. Its arrays are flat, so that
-// kernels/cuda/tree.cuh walks the same tree on the GPU.
+// kernels/knn/tree.cuh walks the same tree on the GPU.
 package kdtree
 
 import (

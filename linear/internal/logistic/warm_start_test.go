@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/gpuaccel/gpuaccel/fallback"
+	cpulinalg "github.com/gpuaccel/gpuaccel/fallback/linalg"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
@@ -57,7 +57,7 @@ func draw(t *testing.T, classes int, change func(row int, x []float64, class *in
 	}
 	p.Weight = floats.Sum(p.Shares)
 	floats.Scale(1/p.Weight, p.Shares)
-	m, err := fallback.OpenMatrix(t.Context(), matrix.OnHost(matrix.HostOf(rows, cols, cols, values)))
+	m, err := cpulinalg.Open(t.Context(), matrix.OnHost(matrix.HostOf(rows, cols, cols, values)))
 	require.NoError(t, err)
 	return p, m
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gpuaccel/gpuaccel/fallback"
+	cpulinalg "github.com/gpuaccel/gpuaccel/fallback/linalg"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/lsq"
@@ -44,7 +44,7 @@ func problem(t testing.TB, rows, cols int, apart float64) (ops.Matrix, regress.P
 		y[i/cols] += x[i]
 	}
 	host := matrix.HostOf(rows, cols, cols, x)
-	m, err := fallback.OpenMatrix(t.Context(), matrix.OnHost(host))
+	m, err := cpulinalg.Open(t.Context(), matrix.OnHost(host))
 	require.NoError(t, err)
 	return m, regress.Problem{Request: centred.Request{Rows: rows, Targets: matrix.HostOf(rows, 1, 1, y)}, Shape: host.Shape}
 }
