@@ -106,7 +106,7 @@ func bindLabels(labels *ops.Labels) modelfile.Array {
 	})
 }
 
-// restore holds centres that were loaded or given to the rules of a fit.
+// restore checks that centres and labels which were loaded or given are ones that a fit could have made.
 func (m *centroids) restore(clusters, maxIter int) error {
 	labels, _ := m.outcome.Labels.(ops.LabelsOf[int32])
 	outOfRange := slices.IndexFunc(labels, func(label int32) bool { return label < 0 || int(label) >= clusters })

@@ -95,7 +95,7 @@ func (d DBSCAN) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (
 func (m *DBSCANModel) fit(ctx context.Context, p estimator.Problem) error {
 	d, metric := m.settings, estimator.Metric(m.settings.Metric)
 	limit := metric.Limit(d.Eps)
-	masses, need := d.masses(p.Weights)
+	masses, need := d.integerWeights(p.Weights)
 	return estimator.Solve(ctx, p, backend.Density(metric), densityWork(p.Shape, metric, d.MinSamples, 2), func(rows ops.Density) error {
 		const stage, steps = "searching", 3
 		core, err := rows.CorePoints(limit, masses, need)
@@ -104,7 +104,7 @@ func (m *DBSCANModel) fit(ctx context.Context, p estimator.Problem) error {
 		}
 		p.Report(stage, 1, steps)
 		m.cores = ops.ActiveRows(core)
-		roots, err := connect(ctx, rows, limit, core)
+		roots, err := connectedComponents(ctx, rows, limit, core)
 		if err != nil {
 			return err
 		}
@@ -115,13 +115,14 @@ func (m *DBSCANModel) fit(ctx context.Context, p estimator.Problem) error {
 			}
 		}
 		p.Report(stage, steps, steps)
-		return m.number(ctx)
+		return m.renumber(ctx)
 	})
 }
 
-// masses turns weights into integers, whose sums do not depend on order. They keep 62 bits of MinSamples,
-// and a sum that float64 would round up to that is enough.
-func (d DBSCAN) masses(weights *ops.Weights) (masses []uint64, need uint64) {
+// integerWeights turns the weights into fixed point, so that their sums do not depend on order, and returns the
+// sum that makes a core point. MinSamples is scaled to 62 bits, and need is half a float64 ulp below it, so that a
+// sum that float64 would round up to MinSamples is enough.
+func (d DBSCAN) integerWeights(weights *ops.Weights) (masses []uint64, need uint64) {
 	if weights == nil {
 		return nil, min(uint64(d.MinSamples), 1<<62)
 	}
@@ -134,47 +135,49 @@ func (d DBSCAN) masses(weights *ops.Weights) (masses []uint64, need uint64) {
 	return masses, uint64(target*scale) - uint64((target-math.Nextafter(target, 0))/2*scale)
 }
 
-// connect returns for each core row the lowest that it is connected to. The others are untagged.
+// connectedComponents returns each core point's component id, which is the lowest core point that it is connected
+// to. Other rows get ops.NoComponent.
 //
-// Where neighbourhoods are large, a link or two from each row joins nearly all that will be joined, and
-// searches pass over what is joined already. The largest set need not search at all: every link to it
-// is seen from its other end.
-func connect(ctx context.Context, rows ops.Density, limit float64, core []bool) ([]int32, error) {
-	const hastyRounds = 3
+// It works as Afforest does (Sutton, Ben-Nun and Barak, 2018). The first rounds may exit each row's search early,
+// since where neighbourhoods are large an edge or two from each row merges nearly all that will be merged, and
+// later searches skip what is in one component already. The largest component need not search at all: every edge
+// into it is found from its other end.
+func connectedComponents(ctx context.Context, rows ops.Density, limit float64, core []bool) ([]int32, error) {
+	const earlyExitRounds = 3
 	n := len(core)
-	forest, tags, sizes := make(unionfind.Sets, n), make([]int32, n), make([]int32, n)
-	pending, asked := slices.Clone(core), make([]bool, n)
-	err := eachRow(ctx, n, func(row int) { forest[row], tags[row] = int32(row), ops.NoComponent })
+	sets, components, sizes := make(unionfind.Sets, n), make([]int32, n), make([]int32, n)
+	pending, active := slices.Clone(core), make([]bool, n)
+	err := eachRow(ctx, n, func(row int) { sets[row], components[row] = int32(row), ops.NoComponent })
 	for round := 0; err == nil; round++ {
 		err = eachRow(ctx, n, func(row int) {
 			if sizes[row] = 0; core[row] {
-				tags[row] = forest.Find(int32(row))
+				components[row] = sets.Find(int32(row))
 			}
 		})
 		largest := int32(0)
-		for _, tag := range tags {
-			if tag != ops.NoComponent {
-				if sizes[tag]++; sizes[tag] > sizes[largest] {
-					largest = tag
+		for _, id := range components {
+			if id != ops.NoComponent {
+				if sizes[id]++; sizes[id] > sizes[largest] {
+					largest = id
 				}
 			}
 		}
-		for row, tag := range tags {
-			asked[row] = pending[row] && tag != largest
+		for row, id := range components {
+			active[row] = pending[row] && id != largest
 		}
-		if err != nil || round > hastyRounds || !slices.Contains(asked, true) {
+		if err != nil || round > earlyExitRounds || !slices.Contains(active, true) {
 			break
 		}
-		err = rows.UnionNeighbors(limit, tags, asked, forest, round < hastyRounds)
-		for row, tag := range tags {
-			pending[row] = asked[row] || pending[row] && tag == largest
+		err = rows.UnionNeighbors(limit, components, active, sets, round < earlyExitRounds)
+		for row, id := range components {
+			pending[row] = active[row] || pending[row] && id == largest
 		}
 	}
-	return tags, err
+	return components, err
 }
 
-// number turns labels that are each cluster's lowest core row into counts from zero.
-func (m *DBSCANModel) number(ctx context.Context) error {
+// renumber turns the labels from component ids into 0, 1, 2 and so on, in the same order.
+func (m *DBSCANModel) renumber(ctx context.Context) error {
 	var roots []int32
 	for _, row := range m.cores {
 		if m.labels[row] == row {

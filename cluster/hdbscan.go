@@ -53,9 +53,9 @@ const (
 // Noise is the label of a row that is in no cluster.
 const Noise = -1
 
-// stretch is Alpha for keys. Multiplying the core keys by it orders the edges as dividing the others
-// would, and leaves the searches exact.
-func (h HDBSCAN) stretch(metric ops.Metric) float64 {
+// keyAlpha is Alpha in the units of keys, which for Euclidean distance are squares. Multiplying the core distances
+// by it orders the edges as dividing the plain distances would, and the searches need not know of it.
+func (h HDBSCAN) keyAlpha(metric ops.Metric) float64 {
 	if metric == ops.Euclidean {
 		return h.Alpha * h.Alpha
 	}
@@ -76,22 +76,22 @@ func (m *HDBSCANModel) fit(ctx context.Context, p estimator.Problem) error {
 		}
 		m.rows = m.corpus.Rows.OnHost()
 		p.Report("core distances", 0, 1)
-		var near ops.Neighbors
-		if m.cores, near, err = h.coreKeys(ctx, rows, m.rows); err != nil {
+		var knn ops.Neighbors
+		if m.cores, knn, err = h.coreKeys(ctx, rows, m.rows); err != nil {
 			return err
 		}
 		p.Report("core distances", 1, 1)
-		floors := m.cores
+		scaledCores := m.cores
 		if h.Alpha != 1 {
-			floors = floats.ScaleTo(make([]float64, p.Rows), h.stretch(metric), m.cores)
+			scaledCores = floats.ScaleTo(make([]float64, p.Rows), h.keyAlpha(metric), m.cores)
 		}
-		branches, err := spanningTree(ctx, rows, floors, near, func(done int) { p.Report("spanning tree", done, p.Rows-1) })
+		mst, err := minimumSpanningTree(ctx, rows, scaledCores, knn, func(done int) { p.Report("spanning tree", done, p.Rows-1) })
 		if err != nil {
 			return err
 		}
-		tree, err := condense(ctx, branches, metric, h.Alpha, h.MinClusterSize)
+		tree, err := condense(ctx, mst, metric, h.Alpha, h.MinClusterSize)
 		if err == nil {
-			m.flat = h.flatten(tree)
+			m.flat = h.selectClusters(tree)
 		}
 		return err
 	})
@@ -103,20 +103,22 @@ func densityWork(shape matrix.Shape, metric ops.Metric, k int, searches float64)
 		Plus(dispatch.Work{Syncs: 20, TransferBytes: 100 * float64(shape.Rows)}).Times(searches)
 }
 
-// coreKeys returns the key of each row's core distance. Unless they would take much memory, it also
-// returns each row's nearest, and a few more than that needs.
-func (h HDBSCAN) coreKeys(ctx context.Context, rows ops.Density, host matrix.Host) (cores []float64, near ops.Neighbors, err error) {
+// coreKeys returns each row's core distance, as a key: the distance to its MinSamples-th nearest row, counting
+// itself. For a small MinSamples it also returns the k-NN graph, with a few extra neighbours, from which Boruvka's
+// algorithm gets most of its early edges. For a large one that would take too much memory, so it searches in
+// batches.
+func (h HDBSCAN) coreKeys(ctx context.Context, rows ops.Density, host matrix.Host) (cores []float64, knn ops.Neighbors, err error) {
 	const maxKept = 40
 	n, k := host.Rows, h.MinSamples
 	cores = make([]float64, n)
 	if kept := k + 3; kept <= maxKept {
 		if host.Cols > kdtree.MaxCols {
-			kept = max(kept, 16) // which costs a sweep no more, and spares later ones
+			kept = max(kept, 16) // a brute-force search costs no more for these, and they spare later ones
 		}
-		if near, err = rows.Nearest(nil, min(kept, n-1)); err != nil || k == 1 {
-			return cores, near, err
+		if knn, err = rows.Nearest(nil, min(kept, n-1)); err != nil || k == 1 {
+			return cores, knn, err
 		}
-		return cores, near, eachRow(ctx, n, func(row int) { cores[row] = near.Keys[row*near.K+k-2] })
+		return cores, knn, eachRow(ctx, n, func(row int) { cores[row] = knn.Keys[row*knn.K+k-2] })
 	}
 	for first, step := 0, max(backend.MaxBatchResults/k, 1); first < n && err == nil; first += step {
 		batch := host.Slice(first, min(step, n-first))
@@ -124,8 +126,9 @@ func (h HDBSCAN) coreKeys(ctx context.Context, rows ops.Density, host matrix.Hos
 		if found, err = rows.Nearest(matrix.OnHost(batch), k); err != nil {
 			break
 		}
-		// A row finds itself at zero, unless the cosine puts it at 1 like every other. Either way the last is its core.
+		// Each row finds itself among the k, at distance zero, so the last is at its core distance. That holds too
+		// for a zero row under the cosine metric, which is at 1 from every row, itself included.
 		err = eachRow(ctx, batch.Rows, func(i int) { cores[first+i] = found.Keys[i*k+k-1] })
 	}
-	return cores, near, err
+	return cores, knn, err
 }

@@ -20,33 +20,33 @@ type HDBSCANModel struct {
 	settings HDBSCAN
 	rows     matrix.Host     // a copy of the training rows
 	corpus   *backend.Corpus // searches them
-	cores    []float64       // the keys of the core distances
+	cores    []float64       // each row's core distance, as a key
 	flat     flatClusters
 }
 
 // NClusters returns the number of clusters.
 func (m *HDBSCANModel) NClusters() int { return query.OrZero(m).flat.count }
 
-func ofEachRow[T any](m *HDBSCANModel, value func(home int32, lambda float64) T) []T {
+func ofEachRow[T any](m *HDBSCANModel, value func(cluster int32, lambda float64) T) []T {
 	m = query.OrZero(m)
-	values := make([]T, len(m.flat.homes))
-	_ = eachRow(context.Background(), len(values), func(row int) { values[row] = value(m.flat.homes[row], m.flat.lambdas[row]) })
+	values := make([]T, len(m.flat.rowClusters))
+	_ = eachRow(context.Background(), len(values), func(row int) { values[row] = value(m.flat.rowClusters[row], m.flat.rowLambdas[row]) })
 	return values
 }
 
 // Labels returns the cluster of each training row, or [Noise]. Clusters are numbered in the order of
 // their first rows.
 func (m *HDBSCANModel) Labels() []int {
-	return ofEachRow(m, func(home int32, lambda float64) int {
-		label, _ := m.flat.membership(home, lambda)
+	return ofEachRow(m, func(cluster int32, lambda float64) int {
+		label, _ := m.flat.membership(cluster, lambda)
 		return label
 	})
 }
 
 // Probabilities returns how strongly each training row belongs to its cluster, from 0 to 1. Noise has 0.
 func (m *HDBSCANModel) Probabilities() []float64 {
-	return ofEachRow(m, func(home int32, lambda float64) float64 {
-		_, probability := m.flat.membership(home, lambda)
+	return ofEachRow(m, func(cluster int32, lambda float64) float64 {
+		_, probability := m.flat.membership(cluster, lambda)
 		return probability
 	})
 }
@@ -54,7 +54,9 @@ func (m *HDBSCANModel) Probabilities() []float64 {
 // OutlierScores returns each training row's GLOSH score, from 0 to 1: how far its density falls short
 // of the greatest in the cluster that it leaves.
 func (m *HDBSCANModel) OutlierScores() []float64 {
-	return ofEachRow(m, func(home int32, lambda float64) float64 { return 1 - fractionOf(lambda, m.flat.summaries[home].peak) })
+	return ofEachRow(m, func(cluster int32, lambda float64) float64 {
+		return 1 - fractionOf(lambda, m.flat.summaries[cluster].maxLambda)
+	})
 }
 
 // CondensedEdge is a row or a cluster leaving its parent as the density rises. With n training rows,
@@ -69,10 +71,10 @@ type CondensedEdge struct {
 // follow, each after its parent's.
 func (m *HDBSCANModel) CondensedTree() []CondensedEdge {
 	m = query.OrZero(m)
-	f, n := &m.flat, len(m.flat.homes)
+	f, n := &m.flat, len(m.flat.rowClusters)
 	edges := make([]CondensedEdge, 0, n+len(f.parents))
-	for row, home := range f.homes {
-		edges = append(edges, CondensedEdge{n + int(home), row, f.lambdas[row], 1})
+	for row, cluster := range f.rowClusters {
+		edges = append(edges, CondensedEdge{n + int(cluster), row, f.rowLambdas[row], 1})
 	}
 	for cluster := 1; cluster < len(f.parents); cluster++ {
 		edges = append(edges, CondensedEdge{n + int(f.parents[cluster]), n + cluster, f.births[cluster], f.summaries[cluster].size})
@@ -87,7 +89,8 @@ func (m *HDBSCANModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error)
 }
 
 // ApproximatePredict returns the label and probability that each row of x would have if the hierarchy
-// stayed as it is. A row hangs from whichever of its 2 x MinSamples nearest training rows it reaches first.
+// stayed as it is. A row is attached to whichever of its 2 x MinSamples nearest training rows is at the least
+// mutual reachability distance.
 func (m *HDBSCANModel) ApproximatePredict(ctx context.Context, x mat.Matrix) (labels []int, probabilities []float64, err error) {
 	return m.predict(ctx, "HDBSCAN.ApproximatePredict", x)
 }
@@ -96,9 +99,9 @@ func (m *HDBSCANModel) predict(ctx context.Context, method string, x mat.Matrix)
 	labels, err = query.Matrix(method, m.NFeaturesIn(), x, func(input *data.Matrix, n int) ([]int, error) {
 		k := min(2*m.settings.MinSamples, len(m.cores))
 		labels, probabilities = make([]int, n), make([]float64, n)
-		return labels, m.corpus.EachNearest(ctx, method, input, k, func(first int, near ops.Neighbors) error {
-			return eachRow(ctx, len(near.Rows)/k, func(i int) {
-				labels[first+i], probabilities[first+i] = m.attach(near.Rows[i*k:][:k], near.Keys[i*k:][:k])
+		return labels, m.corpus.EachNearest(ctx, method, input, k, func(first int, knn ops.Neighbors) error {
+			return eachRow(ctx, len(knn.Rows)/k, func(i int) {
+				labels[first+i], probabilities[first+i] = m.attach(knn.Rows[i*k:][:k], knn.Keys[i*k:][:k])
 			})
 		})
 	})
@@ -108,23 +111,25 @@ func (m *HDBSCANModel) predict(ctx context.Context, method string, x mat.Matrix)
 	return labels, probabilities, nil
 }
 
-// attach places a new row, given its nearest training rows.
+// attach places a new row in the condensed tree, as the hdbscan package's approximate_predict does. Of its nearest
+// training rows, given with their keys, the anchor is the one at the least mutual reachability.
 func (m *HDBSCANModel) attach(rows []int32, keys []float64) (label int, probability float64) {
 	core, weight, anchor := 0.0, math.Inf(1), rows[0]
 	if m.settings.MinSamples > 1 {
 		core = keys[m.settings.MinSamples-2] // the new row counts itself
 	}
-	stretch := m.settings.stretch(m.corpus.Metric)
+	keyAlpha := m.settings.keyAlpha(m.corpus.Metric)
 	for i, row := range rows {
-		if w := max(keys[i], stretch*core, stretch*m.cores[row]); w < weight {
+		if w := max(keys[i], keyAlpha*core, keyAlpha*m.cores[row]); w < weight {
 			weight, anchor = w, row
 		}
 	}
 	f := &m.flat
-	// It leaves the hierarchy with its anchor, or before that, perhaps from an ancestor.
-	home, lambda := f.homes[anchor], m.settings.Alpha/m.corpus.Metric.Distance(weight)
-	for home > 0 && lambda < f.lambdas[anchor] && lambda <= f.births[home] {
-		home = f.parents[home]
+	// It falls out of the anchor's cluster with the anchor or, if it is farther off, earlier: perhaps from an
+	// ancestor.
+	cluster, lambda := f.rowClusters[anchor], m.settings.Alpha/m.corpus.Metric.Distance(weight)
+	for cluster > 0 && lambda < f.rowLambdas[anchor] && lambda <= f.births[cluster] {
+		cluster = f.parents[cluster]
 	}
-	return f.membership(home, min(lambda, f.lambdas[anchor]))
+	return f.membership(cluster, min(lambda, f.rowLambdas[anchor]))
 }

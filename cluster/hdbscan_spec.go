@@ -17,7 +17,7 @@ import (
 )
 
 func (m *HDBSCANModel) describe() estimator.Spec {
-	s, tree := &m.settings, &m.flat.condensed
+	s, tree := &m.settings, &m.flat.condensedTree
 	return estimator.Spec{
 		Task: estimator.Clustering,
 		Params: append(param.List{
@@ -33,7 +33,7 @@ func (m *HDBSCANModel) describe() estimator.Spec {
 		}, estimator.SearchParams(&s.Metric)...),
 		State: []estimator.Attribute{
 			estimator.Stored(modelfile.BindRows("x32", "x64", &m.rows)...),
-			estimator.Stored(modelfile.Bind("core_keys", &m.cores), modelfile.Bind("row_clusters", &tree.homes), modelfile.Bind("row_lambdas", &tree.lambdas),
+			estimator.Stored(modelfile.Bind("core_keys", &m.cores), modelfile.Bind("row_clusters", &tree.rowClusters), modelfile.Bind("row_lambdas", &tree.rowLambdas),
 				modelfile.Bind("cluster_parents", &tree.parents), modelfile.Bind("cluster_lambdas", &tree.births)),
 			estimator.Derived("labels", m.Labels), estimator.Derived("probabilities", m.Probabilities),
 			estimator.Derived("outlier_scores", m.OutlierScores), estimator.Derived("n_clusters", m.NClusters),
@@ -62,9 +62,9 @@ func (m *HDBSCANModel) restore() error {
 	if err := modelfile.RestoreRows(&m.rows); err != nil {
 		return err
 	}
-	tree, n := m.flat.condensed, m.rows.Rows
+	tree, n := m.flat.condensedTree, m.rows.Rows
 	clusters := len(tree.parents)
-	if len(m.cores) != n || len(tree.homes) != n || len(tree.lambdas) != n || clusters == 0 || len(tree.births) != clusters {
+	if len(m.cores) != n || len(tree.rowClusters) != n || len(tree.rowLambdas) != n || clusters == 0 || len(tree.births) != clusters {
 		return errors.New("its arrays differ in length")
 	}
 	for cluster, parent := range tree.parents {
@@ -72,13 +72,13 @@ func (m *HDBSCANModel) restore() error {
 			return fmt.Errorf("cluster %d has the parent %d", cluster, parent)
 		}
 	}
-	if slices.Min(tree.homes) < 0 || int(slices.Max(tree.homes)) >= clusters {
+	if slices.Min(tree.rowClusters) < 0 || int(slices.Max(tree.rowClusters)) >= clusters {
 		return errors.New("a row is in a cluster that it does not have")
 	}
-	if !(min(slices.Min(m.cores), slices.Min(tree.lambdas), slices.Min(tree.births)) >= 0) || math.IsInf(slices.Max(m.cores), 1) {
+	if !(min(slices.Min(m.cores), slices.Min(tree.rowLambdas), slices.Min(tree.births)) >= 0) || math.IsInf(slices.Max(m.cores), 1) {
 		return errors.New("a distance is negative or not a number")
 	}
-	m.cols, m.corpus, m.flat = m.rows.Cols, backend.NewCorpus(matrix.OnHost(m.rows), estimator.Metric(m.settings.Metric)), m.settings.flatten(tree)
+	m.cols, m.corpus, m.flat = m.rows.Cols, backend.NewCorpus(matrix.OnHost(m.rows), estimator.Metric(m.settings.Metric)), m.settings.selectClusters(tree)
 	return nil
 }
 

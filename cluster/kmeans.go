@@ -90,7 +90,7 @@ func (k KMeans) bestRun(p problem) (best run, err error) {
 func (k KMeans) firstCenters(p problem, random *rand.Rand) ([]float64, error) {
 	switch k.Init {
 	case KMeansPlusPlus:
-		return p.plusPlus(k.NClusters, random)
+		return p.kMeansPlusPlus(k.NClusters, random)
 	case Random:
 		return p.rows.Gather(p.drawRows(k.NClusters, random))
 	default:

@@ -10,12 +10,13 @@ type run struct {
 	converged  bool
 }
 
-// lloyd iterates from the given centres. Its labels and inertia belong to the final ones.
+// lloyd runs Lloyd's algorithm from the given centres. The labels and inertia that it returns are those of the
+// final centres.
 func (p problem) lloyd(centers []float64, maxIter int, tolerance float64, wantLabels bool) (r run, err error) {
-	partition := p.rows.Lloyd(centers, p.weights)
-	defer partition.Close()
+	state := p.rows.Lloyd(centers, p.weights)
+	defer state.Close()
 	for !r.converged && r.iterations < maxIter {
-		moved, err := advance(partition)
+		moved, err := lloydStep(state)
 		if err != nil {
 			return r, err
 		}
@@ -23,18 +24,19 @@ func (p problem) lloyd(centers []float64, maxIter int, tolerance float64, wantLa
 		r.iterations, r.converged = r.iterations+1, moved <= tolerance
 		p.report("iterating", r.iterations, maxIter)
 	}
-	if r.outcome, err = partition.Assignment(ops.Wanted{Labels: wantLabels, Inertia: true}); err != nil {
+	if r.outcome, err = state.Assignment(ops.Wanted{Labels: wantLabels, Inertia: true}); err != nil {
 		return r, err
 	}
-	r.centers, err = partition.Centers()
+	r.centers, err = state.Centers()
 	return r, err
 }
 
-// advance moves each centre to its cluster's mean, and returns their summed squared movement.
-func advance(partition ops.Lloyd) (moved float64, err error) {
-	proposal, err := partition.Step()
+// lloydStep is one iteration: it moves each centre to its cluster's mean, and returns their summed squared
+// movement.
+func lloydStep(state ops.Lloyd) (moved float64, err error) {
+	proposal, err := state.Step()
 	if err == nil {
-		proposal, err = refill(partition, proposal)
+		proposal, err = relocateEmptyClusters(state, proposal)
 	}
 	if err != nil {
 		return 0, err
@@ -42,14 +44,15 @@ func advance(partition ops.Lloyd) (moved float64, err error) {
 	for _, shift := range proposal.Shifts {
 		moved += shift
 	}
-	if moved > 0 { // and otherwise the labels still hold
-		partition.Accept()
+	if moved > 0 { // otherwise the labels are still those of the centres, and need no further pass
+		state.Accept()
 	}
 	return moved, nil
 }
 
-// refill gives each empty cluster one of the rows that are farthest from their own centres.
-func refill(partition ops.Lloyd, proposal ops.Proposal) (ops.Proposal, error) {
+// relocateEmptyClusters gives each empty cluster one of the rows that are farthest from their own centres, as
+// scikit-learn does.
+func relocateEmptyClusters(state ops.Lloyd, proposal ops.Proposal) (ops.Proposal, error) {
 	var moves []ops.Relocation
 	for cluster, mass := range proposal.Masses {
 		if mass == 0 {
@@ -59,19 +62,19 @@ func refill(partition ops.Lloyd, proposal ops.Proposal) (ops.Proposal, error) {
 	if len(moves) == 0 {
 		return proposal, nil
 	}
-	farthest, err := partition.Farthest(len(moves))
+	farthest, err := state.Farthest(len(moves))
 	if err != nil || len(farthest) == 0 {
 		return proposal, err
 	}
 	for i, far := range farthest {
 		moves[i].Row, moves[i].From = far.Row, far.Label
 	}
-	return partition.Relocate(moves[:len(farthest)])
+	return state.Relocate(moves[:len(farthest)])
 }
 
-// tolerance scales tol by the mean variance of the columns: the inertia of a single cluster, for each
-// element. As in scikit-learn, rows count alike whatever their weight, except that weightless ones
-// do not count at all.
+// tolerance scales tol by the mean variance of the columns, which is the inertia of a single cluster divided by
+// rows x columns. As in scikit-learn, rows count alike whatever their weight, except that those of zero weight do
+// not count at all.
 func (p problem) tolerance(tol float64) (float64, error) {
 	if tol == 0 {
 		return 0, nil
@@ -83,16 +86,16 @@ func (p problem) tolerance(tol float64) (float64, error) {
 	}
 	whole := p.rows.Lloyd(make([]float64, p.cols), presence)
 	defer whole.Close()
-	if _, err := advance(whole); err != nil {
+	if _, err := lloydStep(whole); err != nil {
 		return 0, err
 	}
-	spread, err := whole.Assignment(ops.Wanted{Inertia: true})
-	return tol * (spread.Inertia / float64(counted) / float64(p.cols)), err
+	total, err := whole.Assignment(ops.Wanted{Inertia: true})
+	return tol * (total.Inertia / float64(counted) / float64(p.cols)), err
 }
 
 // assign labels the rows by fixed centres.
 func assign(rows ops.KMeans, centers []float64, weights *ops.Weights, wanted ops.Wanted) (ops.Assignment, error) {
-	partition := rows.Lloyd(centers, weights)
-	defer partition.Close()
-	return partition.Assignment(wanted)
+	state := rows.Lloyd(centers, weights)
+	defer state.Close()
+	return state.Assignment(wanted)
 }

@@ -19,7 +19,7 @@ import (
 )
 
 // MiniBatchKMeans is the settings of k-means that learns from a batch of rows at a time: each centre
-// is the running mean of the rows that it has won. The zero value is scikit-learn's default.
+// is the running mean of the rows assigned to it. The zero value is scikit-learn's default.
 //
 // The same input and settings give the same bits on every back end, with any number of cores.
 type MiniBatchKMeans struct {
@@ -45,8 +45,8 @@ type MiniBatchKMeans struct {
 	// MaxNoImprovement stops Fit after this many steps in a row that do not lower the smoothed
 	// inertia. Nil means 10, and [math.MaxInt] never.
 	MaxNoImprovement *int
-	// ReassignmentRatio now and then moves each centre that has won less than this share of the
-	// busiest one's weight onto a random row. Nil means 0.01, and zero never.
+	// ReassignmentRatio now and then moves each centre whose rows weigh less than this share of the
+	// heaviest cluster's onto a random row. Nil means 0.01, and zero never.
 	ReassignmentRatio *float64
 	// NoLabels skips the last pass, which finds the labels and the exact inertia.
 	NoLabels bool
@@ -64,7 +64,7 @@ func (k MiniBatchKMeans) Fit(ctx context.Context, x mat.Matrix, opts ...data.Fit
 			return err
 		}
 		return m.solve(ctx, p, backend.KMeans().Unsplit(), k.fitWork(p.Rows, p.Cols), false, func(p problem) (r run, err error) {
-			r, m.tally, err = k.fit(p)
+			r, m.batchHistory, err = k.fit(p)
 			return r, err
 		})
 	})
@@ -95,7 +95,7 @@ func (k MiniBatchKMeans) PartialFit(ctx context.Context, previous *MiniBatchKMea
 			return err
 		}
 		return m.solve(ctx, p, backend.KMeans().Unsplit(), expected.work(p.Rows, p.Cols, 1, p.Rows), previous != nil, func(p problem) (r run, err error) {
-			r, m.tally, err = k.learnOnce(p, previous)
+			r, m.batchHistory, err = k.partialFit(p, previous)
 			return r, err
 		})
 	})
@@ -125,60 +125,61 @@ func (k MiniBatchKMeans) initSize(n int) int {
 	return min(size, n)
 }
 
-func (k MiniBatchKMeans) fit(p problem) (r run, t tally, err error) {
+func (k MiniBatchKMeans) fit(p problem) (r run, t batchHistory, err error) {
 	tolerance, err := p.tolerance(k.Tol)
 	if err != nil {
 		return r, t, err
 	}
 	random := rand.New(rand.NewPCG(k.RandomState, 0))
 	draw, totalWeight := p.sampler(random)
-	l, err := k.newLearner(p, draw, random)
+	s, err := k.initialState(p, draw, random)
 	if err != nil {
 		return r, t, err
 	}
 	batch, steps := min(k.BatchSize, p.n), k.maxSteps(p.n)
-	trend := trend{smoothing: min(2*float64(batch)/float64(p.n+1), 1), least: math.Inf(1)}
-	for !r.converged && l.steps < steps {
+	average := ewaInertia{smoothing: min(2*float64(batch)/float64(p.n+1), 1), least: math.Inf(1)}
+	for !r.converged && s.steps < steps {
 		var moved, inertia float64
 		err := p.subset(draw(batch), func(batch problem) (err error) {
-			moved, inertia, err = l.learn(batch, random)
+			moved, inertia, err = s.step(batch, random)
 			return err
 		})
 		if err != nil {
 			return r, t, err
 		}
-		// The first two steps each start the trend, since the first only measures the initial centres.
-		trend.add(inertia/float64(batch), l.steps <= 2)
-		r.converged = l.steps > 1 && (k.Tol > 0 && moved <= tolerance || trend.stalled >= *k.MaxNoImprovement)
-		p.report("iterating", l.steps, steps)
+		// The average restarts at each of the first two steps, since the first only measures the initial centres.
+		average.add(inertia/float64(batch), s.steps <= 2)
+		r.converged = s.steps > 1 && (k.Tol > 0 && moved <= tolerance || average.stalled >= *k.MaxNoImprovement)
+		p.report("iterating", s.steps, steps)
 	}
-	// Drawn rows counted one each. In the caller's units, as PartialFit counts, each is of mean weight.
-	for cluster, count := range l.counts {
-		l.counts[cluster] = min(count*p.weights.Unscale(totalWeight/float64(p.n)), math.MaxFloat64)
+	// Each drawn row was counted as 1. PartialFit counts in the caller's weights, so convert at the mean weight of
+	// a row.
+	for cluster, count := range s.counts {
+		s.counts[cluster] = min(count*p.weights.Unscale(totalWeight/float64(p.n)), math.MaxFloat64)
 	}
-	r.centers, r.iterations, r.outcome.Inertia = l.centers, parallel.CeilDiv(l.steps*batch, p.n), trend.value*totalWeight
-	return r, l.tally, k.label(p, &r)
+	r.centers, r.iterations, r.outcome.Inertia = s.centers, parallel.CeilDiv(s.steps*batch, p.n), average.value*totalWeight
+	return r, s.batchHistory, k.label(p, &r)
 }
 
-func (k MiniBatchKMeans) learnOnce(p problem, previous *MiniBatchKMeansModel) (r run, t tally, err error) {
-	l := learner{reassignmentRatio: *k.ReassignmentRatio}
+func (k MiniBatchKMeans) partialFit(p problem, previous *MiniBatchKMeansModel) (r run, t batchHistory, err error) {
+	s := miniBatchState{reassignmentRatio: *k.ReassignmentRatio}
 	if previous != nil {
-		l.centers, l.tally = previous.centers, previous.tally
-		l.counts = slices.Clone(l.counts)
+		s.centers, s.batchHistory = previous.centers, previous.batchHistory
+		s.counts = slices.Clone(s.counts)
 	}
-	random := rand.New(rand.NewPCG(k.RandomState, uint64(l.steps)))
+	random := rand.New(rand.NewPCG(k.RandomState, uint64(s.steps)))
 	if previous == nil {
 		draw, _ := p.sampler(random)
-		if l, err = k.newLearner(p, draw, random); err != nil {
+		if s, err = k.initialState(p, draw, random); err != nil {
 			return r, t, err
 		}
 	}
-	if _, r.outcome.Inertia, err = l.learn(p, random); err != nil {
+	if _, r.outcome.Inertia, err = s.step(p, random); err != nil {
 		return r, t, err
 	}
 	p.report("iterating", 1, 1)
-	r.centers, r.iterations = l.centers, 1
-	return r, l.tally, k.label(p, &r)
+	r.centers, r.iterations = s.centers, 1
+	return r, s.batchHistory, k.label(p, &r)
 }
 
 func (k MiniBatchKMeans) label(p problem, r *run) (err error) {
@@ -188,9 +189,10 @@ func (k MiniBatchKMeans) label(p problem, r *run) (err error) {
 	return err
 }
 
-// newLearner starts from the best of NInit sets of centres, each chosen from a sample and judged on another.
-func (k MiniBatchKMeans) newLearner(p problem, draw func(int) []int, random *rand.Rand) (learner, error) {
-	l := learner{reassignmentRatio: *k.ReassignmentRatio, tally: tally{counts: make([]float64, k.NClusters)}}
+// initialState starts from the best of NInit sets of centres. Each is seeded from a sample of its own, and they
+// are compared by their inertia on one validation sample.
+func (k MiniBatchKMeans) initialState(p problem, draw func(int) []int, random *rand.Rand) (miniBatchState, error) {
+	s := miniBatchState{reassignmentRatio: *k.ReassignmentRatio, batchHistory: batchHistory{counts: make([]float64, k.NClusters)}}
 	size := k.initSize(p.n)
 	sample := func(rows []int, use func(problem) error) error {
 		if size == p.n || k.InitCenters != nil {
@@ -198,43 +200,44 @@ func (k MiniBatchKMeans) newLearner(p problem, draw func(int) []int, random *ran
 		}
 		return p.subset(rows, use)
 	}
-	judges, least := draw(size), math.Inf(1)
+	validationRows, least := draw(size), math.Inf(1)
 	for range k.NInit {
 		var centers []float64
-		var judged ops.Assignment
+		var validated ops.Assignment
 		err := sample(draw(size), func(p problem) (err error) {
 			centers, err = k.seeder().firstCenters(p, random)
 			return err
 		})
 		if err == nil && k.NInit > 1 {
-			err = sample(judges, func(p problem) (err error) {
-				judged, err = assign(p.rows, centers, p.weights, ops.Wanted{Inertia: true})
+			err = sample(validationRows, func(p problem) (err error) {
+				validated, err = assign(p.rows, centers, p.weights, ops.Wanted{Inertia: true})
 				return err
 			})
 		}
 		if err != nil {
-			return l, err
+			return s, err
 		}
-		if l.centers == nil || judged.Inertia < least {
-			l.centers, least = centers, judged.Inertia
+		if s.centers == nil || validated.Inertia < least {
+			s.centers, least = centers, validated.Inertia
 		}
 	}
-	return l, nil
+	return s, nil
 }
 
-// sampler returns a function that draws rows with replacement, in proportion to their scaled weight,
-// and the total of that.
+// sampler returns a function that draws rows with replacement, in proportion to their scaled weight, and the sum
+// of those weights.
 func (p problem) sampler(random *rand.Rand) (draw func(count int) []int, total float64) {
 	one, total := func() int { return random.IntN(p.n) }, float64(p.n)
 	if p.weights != nil {
-		through := make([]float64, p.n)
+		cumulative := make([]float64, p.n)
 		total = 0
-		for row := range through {
+		for row := range cumulative {
 			total += p.weights.At(row)
-			through[row] = total
+			cumulative[row] = total
 		}
-		// The point is above zero, so a weightless row is never the first to reach it.
-		one = func() int { return sort.SearchFloat64s(through, (1-random.Float64())*total) }
+		// Inverse transform sampling. The point is above zero, so a row of zero weight is never the first to reach
+		// it.
+		one = func() int { return sort.SearchFloat64s(cumulative, (1-random.Float64())*total) }
 	}
 	return func(count int) []int {
 		rows := make([]int, count)
@@ -245,13 +248,13 @@ func (p problem) sampler(random *rand.Rand) (draw func(count int) []int, total f
 	}, total
 }
 
-// trend is an exponentially weighted mean of the batches' inertia.
-type trend struct {
+// ewaInertia is the exponentially weighted average of the batches' inertia, for early stopping.
+type ewaInertia struct {
 	smoothing, value, least float64
-	stalled                 int // steps since it was least
+	stalled                 int // steps since value reached a new minimum
 }
 
-func (t *trend) add(inertia float64, restart bool) {
+func (t *ewaInertia) add(inertia float64, restart bool) {
 	t.value = float64(t.value*(1-t.smoothing)) + float64(inertia*t.smoothing)
 	if restart {
 		t.value, t.least = inertia, math.Inf(1)

@@ -19,7 +19,7 @@ import (
 // saved one would.
 type MiniBatchKMeansModel struct {
 	centroids
-	tally
+	batchHistory
 	settings MiniBatchKMeans
 }
 

@@ -29,8 +29,8 @@ func enoughRows(p estimator.Problem, clusters int) error {
 	return nil
 }
 
-// solve takes its centres from an algorithm, which may be started more than once. resumes says that the
-// algorithm goes on from earlier rows, so that these may all be too small to tell apart.
+// solve runs an algorithm on a back end, perhaps more than once, and keeps its centres. resumes is for a
+// PartialFit that continues a model: a batch whose values are all too small to square is then no error.
 func (m *centroids) solve(ctx context.Context, p estimator.Problem, op backend.Op[ops.KMeans], work dispatch.Work, resumes bool,
 	algorithm func(problem) (run, error),
 ) error {

@@ -22,18 +22,20 @@ func (p problem) drawRows(count int, random *rand.Rand) []int {
 		}
 		return rows
 	}
-	// The order in which exponential clocks ring, each at its row's rate, is such a draw.
-	ranking, clocks := ops.NewRanking(count), 0
-	for ; clocks < p.weights.PositiveBefore; clocks++ { // other ranks' rows take their turns
+	// Weighted sampling without replacement (Efraimidis and Spirakis, 2006): keep the rows with the greatest
+	// weight / Exp(1). Every rank draws a number for every row of positive weight, so the sample does not depend
+	// on the number of ranks.
+	ranking, draws := ops.NewRanking(count), 0
+	for ; draws < p.weights.PositiveBefore; draws++ { // the rows of earlier ranks
 		random.ExpFloat64()
 	}
 	for row := range p.weights.Values {
 		if weight := p.weights.At(row); p.weights.Values[row] > 0 {
 			ranking.Offer(ops.Ranked{Row: p.weights.First + row, Key: weight / random.ExpFloat64()})
-			clocks++
+			draws++
 		}
 	}
-	for ; clocks < p.weights.Positive; clocks++ {
+	for ; draws < p.weights.Positive; draws++ {
 		random.ExpFloat64()
 	}
 	drawn, err := p.group.Best(ranking.Best(), count, nil)
@@ -43,23 +45,23 @@ func (p problem) drawRows(count int, random *rand.Rand) []int {
 	return rows
 }
 
-// trials is how many candidates greedy k-means++ compares for each centre.
-func trials(clusters int) int { return 2 + int(math.Log(float64(clusters))) }
+// localTrials is how many candidates greedy k-means++ compares for each centre, as in scikit-learn.
+func localTrials(clusters int) int { return 2 + int(math.Log(float64(clusters))) }
 
-// poolSize is how many candidates to draw at once: no more than are likely to be used, and few enough
-// that neither their values nor a bit for each of them and each row come to much beside the input.
+// poolSize is how many candidates to draw at once. It is no more than are likely to be used, and keeps both their
+// values and the prefilter, which has a bit for each candidate and row, small compared with X.
 func poolSize(n, cols, clusters int) int {
 	const smallPool = 1 << 17 // elements
-	byBits, byValues, byNeed := max(cols/32*32, 32), max(n/32, smallPool/cols), 2*(clusters-1)*trials(clusters)
-	return max(min(ops.MaxPool, byBits, byValues, byNeed), trials(clusters))
+	byBits, byValues, byNeed := max(cols/32*32, 32), max(n/32, smallPool/cols), 2*(clusters-1)*localTrials(clusters)
+	return max(min(ops.MaxPool, byBits, byValues, byNeed), localTrials(clusters))
 }
 
-// plusPlus chooses centres by greedy k-means++.
+// kMeansPlusPlus chooses centres by greedy k-means++ (Arthur and Vassilvitskii, 2007).
 //
-// Done plainly, that reads all of X for each centre. Here one reading serves a pool of candidates,
-// drawn ahead of time and so from distances that are out of date. Each is kept with probability
-// (its distance now) / (its distance when drawn), which restores the exact distribution.
-func (p problem) plusPlus(clusters int, random *rand.Rand) ([]float64, error) {
+// The textbook form reads all of X for each centre. Here one pass serves a pool of candidates for several centres,
+// which are therefore drawn from distances that go out of date. Rejection sampling restores the exact
+// distribution: a candidate is accepted with probability (its squared distance now) / (that when it was drawn).
+func (p problem) kMeansPlusPlus(clusters int, random *rand.Rand) ([]float64, error) {
 	first, err := p.rows.Gather(p.drawRows(1, random))
 	if err != nil || clusters == 1 {
 		return first, err
@@ -79,7 +81,7 @@ func (p problem) plusPlus(clusters int, random *rand.Rand) ([]float64, error) {
 			return append(centers, slices.Repeat(first, clusters-len(centers)/p.cols)...), nil
 		}
 		for drawnAt := len(centers); len(centers) < cap(centers); {
-			candidates := pool.take(trials(clusters), centers[drawnAt:], random)
+			candidates := pool.take(localTrials(clusters), centers[drawnAt:], random)
 			if candidates == nil {
 				break
 			}
@@ -101,9 +103,9 @@ func (p problem) plusPlus(clusters int, random *rand.Rand) ([]float64, error) {
 // pool is candidates for the next few centres.
 type pool struct {
 	drawn  []ops.Located
-	values []float64
-	scale  float64
-	next   int
+	values []float64 // candidates x columns
+	scale  float64   // turns weight x squared distance into an integer mass
+	next   int       // the first candidate not yet tried
 }
 
 func (p *pool) row(candidate int) []float64 {
@@ -111,28 +113,32 @@ func (p *pool) row(candidate int) []float64 {
 	return p.values[candidate*cols:][:cols]
 }
 
-// take returns count candidates, given the centres chosen since the pool was drawn, or nil if it runs out.
+// take accepts count candidates by rejection sampling, given the centres chosen since the pool was drawn. It
+// returns nil if the pool runs out.
 func (p *pool) take(count int, newCenters []float64, random *rand.Rand) []int {
 	var taken []int
 	for ; len(taken) < count; p.next++ {
 		if p.next == len(p.drawn) {
 			return nil
 		}
-		x, bar := p.row(p.next), random.Float64()*p.drawn[p.next].Distance
-		if len(newCenters) == 0 || bar < simd.SquaredDistance(x, newCenters[simd.Nearest(x, newCenters)*len(x):]) {
+		x, threshold := p.row(p.next), random.Float64()*p.drawn[p.next].Distance
+		if len(newCenters) == 0 || threshold < simd.SquaredDistance(x, newCenters[simd.Nearest(x, newCenters)*len(x):]) {
 			taken = append(taken, p.next)
 		}
 	}
 	return taken
 }
 
-// drawPool draws rows in proportion to their mass and scouts them. It returns nil if none has any.
+// drawPool draws rows in proportion to their mass, which is weight x squared distance to the nearest centre, and
+// runs the prefilter that marks the rows to which each candidate may be nearer. It returns nil if no row has any
+// mass.
 func (p problem) drawPool(seeding ops.Seeding, size int, random *rand.Rand) (*pool, error) {
 	peak, err := seeding.Peak()
 	if err != nil || peak == 0 {
 		return nil, err
 	}
-	// As fine as masses can be counted without their total passing 2^62.
+	// Masses are fixed point, so that their sums are exact. This is the finest scale that keeps the total below
+	// 2^62.
 	next := &pool{scale: math.Ldexp(1, min(61-bits.Len(uint(p.n))-math.Ilogb(peak), 1023))}
 	masses, err := seeding.Masses(next.scale)
 	if err != nil {

@@ -36,7 +36,7 @@ func textbookPlusPlus(points, weights []float64, clusters int, random *rand.Rand
 	}
 	for centers = []float64{draw()}; len(centers) < clusters; {
 		best, least := 0.0, math.Inf(1)
-		for range trials(clusters) {
+		for range localTrials(clusters) {
 			candidate := draw()
 			if _, total := potential(append(centers, candidate)); total < least {
 				best, least = candidate, total
@@ -58,7 +58,7 @@ func TestPooledSeedingHasTheTextbookDistribution(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var got, want [clusters][8]float64
 	for range draws {
-		pooled, err := p.plusPlus(clusters, random)
+		pooled, err := p.kMeansPlusPlus(clusters, random)
 		require.NoError(t, err)
 		for place, center := range textbookPlusPlus(points, weights, clusters, random) {
 			want[place][slices.Index(points, center)]++

@@ -2,36 +2,38 @@ package cluster
 
 import "slices"
 
-// flatClusters is a choice of clusters from the condensed tree.
+// flatClusters is a flat clustering: a selection of disjoint clusters from the condensed tree.
 type flatClusters struct {
-	condensed
+	condensedTree
 	summaries []clusterSummary
-	owners    []int32 // by cluster: the chosen one that it is or is in, or -1
-	numbers   []int32 // by chosen cluster: its label, or -1 if no row has that
+	selected  []int32 // by cluster: the selected cluster that it is or descends from, or -1
+	labels    []int32 // by selected cluster: its label, or -1 if no row has that
 	count     int
-	// A single cluster is every row that is still in it at this lambda.
+	// If the root is selected (AllowSingleCluster), the rows that leave it before this lambda are noise.
 	rootThreshold float64
 }
 
-func (h HDBSCAN) flatten(c condensed) flatClusters {
-	f := flatClusters{condensed: c, summaries: c.summarize()}
+// selectClusters selects clusters as the settings ask, and labels them in the order of their first rows.
+func (h HDBSCAN) selectClusters(c condensedTree) flatClusters {
+	f := flatClusters{condensedTree: c, summaries: c.summarize()}
 	if f.rootThreshold = f.summaries[0].death; h.ClusterSelectionEpsilon > 0 {
 		f.rootThreshold = 1 / h.ClusterSelectionEpsilon
 	}
-	if f.owners = f.topmost(h.candidates(f)); h.ClusterSelectionEpsilon > 0 {
-		f.owners = f.topmost(h.coarsened(f))
+	if f.selected = f.topmost(h.candidates(f)); h.ClusterSelectionEpsilon > 0 {
+		f.selected = f.topmost(h.epsilonSearch(f))
 	}
-	f.numbers = slices.Repeat([]int32{-1}, len(c.parents))
-	for row, home := range c.homes {
-		if owner := f.owner(home, c.lambdas[row]); owner >= 0 && f.numbers[owner] < 0 {
-			f.numbers[owner] = int32(f.count)
+	f.labels = slices.Repeat([]int32{-1}, len(c.parents))
+	for row, cluster := range c.rowClusters {
+		if selected := f.selectedFor(cluster, c.rowLambdas[row]); selected >= 0 && f.labels[selected] < 0 {
+			f.labels[selected] = int32(f.count)
 			f.count++
 		}
 	}
 	return f
 }
 
-// candidates flags the leaves, or the clusters that are at least as stable as any choice below them.
+// candidates flags the leaves or, for excess of mass, each cluster whose stability is at least the total of the
+// best selection among its descendants.
 func (h HDBSCAN) candidates(f flatClusters) []bool {
 	flagged, below := make([]bool, len(f.parents)), make([]float64, len(f.parents))
 	for cluster, s := range slices.Backward(f.summaries) {
@@ -50,20 +52,21 @@ func (h HDBSCAN) candidates(f flatClusters) []bool {
 	return flagged
 }
 
-// coarsened replaces each chosen cluster that was born within the epsilon by the nearest ancestor that was not.
-func (h HDBSCAN) coarsened(f flatClusters) []bool {
-	flagged, stops := make([]bool, len(f.parents)), make([]int32, len(f.parents))
-	flagged[0] = f.owners[0] == 0
+// epsilonSearch applies ClusterSelectionEpsilon (Malzer and Baum, 2020): it replaces each selected cluster that
+// split off at a smaller distance by its nearest ancestor that did not.
+func (h HDBSCAN) epsilonSearch(f flatClusters) []bool {
+	flagged, ancestors := make([]bool, len(f.parents)), make([]int32, len(f.parents))
+	flagged[0] = f.selected[0] == 0
 	for i, parent := range f.parents[1:] {
 		cluster := int32(i + 1)
 		distance := 1 / f.births[cluster]
-		if stops[cluster] = stops[parent]; distance > h.ClusterSelectionEpsilon || parent == 0 && !h.AllowSingleCluster {
-			stops[cluster] = cluster
+		if ancestors[cluster] = ancestors[parent]; distance > h.ClusterSelectionEpsilon || parent == 0 && !h.AllowSingleCluster {
+			ancestors[cluster] = cluster
 		}
 		switch {
-		case f.owners[cluster] != cluster:
+		case f.selected[cluster] != cluster:
 		case distance < h.ClusterSelectionEpsilon:
-			flagged[stops[cluster]] = true
+			flagged[ancestors[cluster]] = true
 		default:
 			flagged[cluster] = true
 		}
@@ -72,36 +75,36 @@ func (h HDBSCAN) coarsened(f flatClusters) []bool {
 }
 
 // topmost returns each cluster's highest flagged ancestor, which may be itself, or -1.
-func (c condensed) topmost(flagged []bool) []int32 {
-	owners := slices.Repeat([]int32{-1}, len(c.parents))
+func (c condensedTree) topmost(flagged []bool) []int32 {
+	selected := slices.Repeat([]int32{-1}, len(c.parents))
 	for cluster, parent := range c.parents {
-		if parent >= 0 && owners[parent] >= 0 {
-			owners[cluster] = owners[parent]
+		if parent >= 0 && selected[parent] >= 0 {
+			selected[cluster] = selected[parent]
 		} else if flagged[cluster] {
-			owners[cluster] = int32(cluster)
+			selected[cluster] = int32(cluster)
 		}
 	}
-	return owners
+	return selected
 }
 
-// owner returns the chosen cluster of a row that leaves home at lambda, or -1.
-func (f *flatClusters) owner(home int32, lambda float64) int32 {
-	if f.owners[home] == 0 && lambda < f.rootThreshold {
+// selectedFor returns the selected cluster of a row that falls out of cluster at lambda, or -1.
+func (f *flatClusters) selectedFor(cluster int32, lambda float64) int32 {
+	if f.selected[cluster] == 0 && lambda < f.rootThreshold {
 		return -1
 	}
-	return f.owners[home]
+	return f.selected[cluster]
 }
 
-// membership returns such a row's label, and how strongly it belongs.
-func (f *flatClusters) membership(home int32, lambda float64) (label int, probability float64) {
-	owner := f.owner(home, lambda)
-	if owner < 0 || f.numbers[owner] < 0 {
+// membership returns the label and membership probability of a row that falls out of cluster at lambda.
+func (f *flatClusters) membership(cluster int32, lambda float64) (label int, probability float64) {
+	selected := f.selectedFor(cluster, lambda)
+	if selected < 0 || f.labels[selected] < 0 {
 		return Noise, 0
 	}
-	return int(f.numbers[owner]), fractionOf(lambda, f.summaries[owner].death)
+	return int(f.labels[selected]), fractionOf(lambda, f.summaries[selected].death)
 }
 
-// fractionOf is at most 1. Either may be infinite.
+// fractionOf is min(lambda/most, 1), where either may be infinite.
 func fractionOf(lambda, most float64) float64 {
 	if lambda >= most {
 		return 1

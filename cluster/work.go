@@ -9,7 +9,7 @@ import (
 
 // The expected size of each call, from which accel chooses a back end.
 
-// labelling is one pass of the distance engine.
+// labelling is one pass that finds the nearest centre to each row.
 func labelling(n, cols, clusters int) dispatch.Work {
 	return dispatch.Work{Scan: dispatch.Scan(n, cols), FilterFlops: 2 * float64(n) * float64(cols) * float64(clusters)}
 }
@@ -40,9 +40,9 @@ func (k KMeans) seedingWork(n, cols int) dispatch.Work {
 	if k.Init != KMeansPlusPlus {
 		return dispatch.Work{}
 	}
-	tried, pool := k.NClusters*trials(k.NClusters), poolSize(n, cols, k.NClusters)
+	tried, pool := k.NClusters*localTrials(k.NClusters), poolSize(n, cols, k.NClusters)
 	// The j-th centre's candidates each come nearer to about 1/j of the rows.
-	measured := float64(n) * float64(trials(k.NClusters)) * math.Log(float64(k.NClusters))
+	measured := float64(n) * float64(localTrials(k.NClusters)) * math.Log(float64(k.NClusters))
 	return labelling(n, cols, pool).Plus(dispatch.Work{Syncs: 4}).Times(1 + float64(tried)/float64(pool)).
 		Plus(dispatch.Work{ExactFlops: 3 * measured * float64(cols+32), Syncs: float64(k.NClusters)})
 }

@@ -63,13 +63,13 @@ func (m *PCAModel) plan(ctx context.Context, problem estimator.Problem) (transfo
 		if err != nil {
 			return err
 		}
-		freedom := weight - unitWeight(s.Weights)
-		if err := m.adopt(s, axes, freedom); err != nil {
+		degreesOfFreedom := weight - unitWeight(s.Weights)
+		if err := m.setAxes(s, axes, degreesOfFreedom); err != nil {
 			return err
 		}
 		// There are as many axes as if each row were repeated by its weight.
 		others := min(max(m.samples, float64(s.rank()+1)), float64(s.Cols)) - float64(len(axes))
-		m.mean, m.noiseVariance = s.mean.Values(), min(rest/freedom/max(others, 1), m.variance[m.count-1])
+		m.mean, m.noiseVariance = s.mean.Values(), min(rest/degreesOfFreedom/max(others, 1), m.variance[m.count-1])
 		m.prepare(p.Whiten)
 		return nil
 	}), nil

@@ -49,12 +49,12 @@ func (m *PCAModel) describe() estimator.Spec {
 			}
 			return nil
 		},
-		Restore: m.finish,
+		Restore: m.restore,
 	}
 }
 
-// finish checks and completes a model that did not come from a fit.
-func (m *PCAModel) finish() error {
+// restore checks and completes a model that did not come from a fit.
+func (m *PCAModel) restore() error {
 	if m.settings.VarianceFraction == 0 {
 		m.settings.NComponents = cmp.Or(m.settings.NComponents, m.count)
 	}

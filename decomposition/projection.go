@@ -37,15 +37,15 @@ func checkCount(count int, p estimator.Problem) error {
 	return nil
 }
 
-// adopt takes a solver's axes, whose spreads are variances once divided by this scaled weight.
-func (m *projection) adopt(s *solver, axes []axis, divisor float64) error {
+// setAxes stores a solver's axes. divisor, in scaled weights, turns their scatters into variances.
+func (m *projection) setAxes(s *solver, axes []axis, divisor float64) error {
 	m.count, m.components = len(axes), make([]float64, 0, len(axes)*s.Cols)
 	m.variance, m.ratio, m.singularValues = nil, nil, nil
-	total := cmp.Or(sum(s.columnSpreads), math.Inf(1))
+	total := cmp.Or(sum(s.columnScatters), math.Inf(1))
 	for _, a := range axes {
 		m.components = append(m.components, a.vector...)
-		m.variance, m.ratio = append(m.variance, a.spread/divisor), append(m.ratio, min(a.spread/total, 1))
-		m.singularValues = append(m.singularValues, math.Sqrt(a.square)/math.Sqrt(unitWeight(s.Weights)))
+		m.variance, m.ratio = append(m.variance, a.scatter/divisor), append(m.ratio, min(a.scatter/total, 1))
+		m.singularValues = append(m.singularValues, math.Sqrt(a.eigenvalue)/math.Sqrt(unitWeight(s.Weights)))
 	}
 	if !valid.Finite(slices.Concat(m.variance, m.singularValues)...) {
 		return valid.ErrOverflow
@@ -67,7 +67,7 @@ func (m *projection) setComponents(components mat.Matrix) (err error) {
 	return err
 }
 
-// check holds attributes that did not come from a fit to its rules.
+// check refuses attributes, loaded or given, that no fit could have made.
 func (m *projection) check() error {
 	if m.cols == 0 {
 		return data.ErrEmpty

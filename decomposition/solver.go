@@ -16,28 +16,31 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// solver finds the leading right singular vectors of the weighted rows, from their Gram matrix.
+// solver finds the leading right singular vectors of the weighted rows by eigendecomposition of their Gram matrix
+// X'WX. With centred rows that is the covariance matrix but for a factor, as in scikit-learn's covariance_eigh.
 type solver struct {
 	estimator.Problem
 	ctx      context.Context
 	x        ops.Matrix
-	centre   bool    // as PCA does, which also needs the squares that are left over
+	centre   bool    // subtract the mean, as PCA does; its noise variance also needs the eigenvalues that are left out
 	count    int     // of axes; with a fraction, the most
-	fraction float64 // of the squares for the axes to exceed, if not zero
+	fraction float64 // if not zero, the share of the total sum of squares that the axes must exceed
 
-	weight        float64
-	mean          centred.Mean
-	columnSpreads []float64 // each column's sum of squares about its mean
-	columnSquares []float64 // the same, or about zero if the rows are not centred
+	weight         float64 // the sum of the scaled weights
+	mean           centred.Mean
+	columnScatters []float64 // each column's sum of squares about its mean
+	columnSquares  []float64 // the same, or about zero if the rows are not centred
 }
 
-// axis is a singular vector, with the weighted sums of squares of the rows' coordinates along it.
+// axis is a right singular vector, with two weighted sums of squares of the rows' coordinates along it. They are
+// equal if the rows are centred.
 type axis struct {
-	vector         []float64
-	square, spread float64 // about the centre of the decomposition, and about their mean
+	vector     []float64
+	eigenvalue float64 // of the Gram matrix: the squared singular value
+	scatter    float64 // about the mean of the coordinates: the explained variance, before division
 }
 
-// solve returns the axes, and the sum of squares along all the others.
+// solve returns the axes, and the sum of the eigenvalues of all the others.
 func (s *solver) solve() (axes []axis, rest float64, err error) {
 	if s.Cols > s.Rows {
 		return s.solveWide()
@@ -46,29 +49,30 @@ func (s *solver) solve() (axes []axis, rest float64, err error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	spreads := make([]float64, s.Cols)
-	for col := range spreads {
-		spreads[col] = sums.Squares(col)
+	scatters := make([]float64, s.Cols)
+	for col := range scatters {
+		scatters[col] = sums.Squares(col)
 	}
-	if err := s.describe(sums.Weight, sums.Mean, spreads); err != nil {
+	if err := s.setMoments(sums.Weight, sums.Mean, scatters); err != nil {
 		return nil, 0, err
 	}
-	return s.resolve(sums.Gram, nil)
+	return s.deflate(sums.Gram, nil)
 }
 
-// leastSquares is the least sum of squares that has lost no digits to underflow.
-const leastSquares = 1e-280
+// minSumOfSquares is the least sum of squares that has lost no digits to underflow.
+const minSumOfSquares = 1e-280
 
 var errUnderflow = fmt.Errorf("%w: X is too small to square in float64; rescale the data", data.ErrInvalidInput)
 
-func (s *solver) describe(weight float64, mean centred.Mean, spreads []float64) error {
-	s.weight, s.mean, s.columnSpreads, s.columnSquares = weight, mean, spreads, slices.Clone(spreads)
+// setMoments records the columns' means and sums of squares, and refuses data whose squares overflow or underflow.
+func (s *solver) setMoments(weight float64, mean centred.Mean, scatters []float64) error {
+	s.weight, s.mean, s.columnScatters, s.columnSquares = weight, mean, scatters, slices.Clone(scatters)
 	if !s.centre {
 		means := mean.Values()
 		for col, v := range means {
 			s.columnSquares[col] += weight * v * v
 		}
-		if sum(s.columnSquares) < leastSquares && floats.Norm(means, math.Inf(1)) > 0 {
+		if sum(s.columnSquares) < minSumOfSquares && floats.Norm(means, math.Inf(1)) > 0 {
 			return errUnderflow
 		}
 	}
@@ -81,7 +85,7 @@ func (s *solver) describe(weight float64, mean centred.Mean, spreads []float64) 
 // sum is floats.Sum in an order that does not depend on the address of the values.
 func sum(values []float64) float64 { return floats.SumCompensated(values) }
 
-// rank returns the most axes that can have any squares.
+// rank returns an upper bound on the rank of the weighted, and perhaps centred, rows.
 func (s *solver) rank() int {
 	rows := s.Rows
 	if s.Weights != nil {
@@ -93,12 +97,13 @@ func (s *solver) rank() int {
 	return min(rows, s.Cols)
 }
 
-// choose settles the number of axes, and returns how many of the leading squares must be accurate.
-func (s *solver) choose(squares []float64) (needed int) {
+// chooseCount turns a fraction into a number of axes, and returns how many of the leading eigenvalues must be
+// accurate. PCA needs one more than it keeps, for the noise variance.
+func (s *solver) chooseCount(eigenvalues []float64) (needed int) {
 	if s.fraction > 0 {
-		enough, total, count := s.fraction*sum(s.columnSquares), squares[0], 1
+		enough, total, count := s.fraction*sum(s.columnSquares), eigenvalues[0], 1
 		for ; count < min(s.count, s.rank()) && total <= enough; count++ {
-			total += squares[count]
+			total += eigenvalues[count]
 		}
 		s.count, s.fraction = count, 0
 	}

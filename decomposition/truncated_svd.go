@@ -58,7 +58,7 @@ func (m *TruncatedSVDModel) describe() estimator.Spec {
 			param.IgnoredSeed(),
 		},
 		State:   m.state(),
-		Restore: m.finish,
+		Restore: m.restore,
 	}
 }
 
@@ -68,15 +68,15 @@ func (m *TruncatedSVDModel) plan(ctx context.Context, problem estimator.Problem)
 		s := &solver{Problem: problem, ctx: ctx, x: x, count: count}
 		axes, _, err := s.solve()
 		if err == nil {
-			err = m.adopt(s, axes, s.weight)
+			err = m.setAxes(s, axes, s.weight)
 		}
 		m.prepare(false)
 		return err
 	}), checkCount(count, problem)
 }
 
-// finish checks and completes a model that did not come from a fit.
-func (m *TruncatedSVDModel) finish() error {
+// restore checks and completes a model that did not come from a fit.
+func (m *TruncatedSVDModel) restore() error {
 	if m.count != m.settings.NComponents {
 		return &data.ShapeError{What: "number of components", Got: m.count, Want: m.settings.NComponents}
 	}

@@ -10,47 +10,50 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
 )
 
-// spareValues is how large a basis may be, beyond twice the result, when small axes must be sought in it.
+// spareValues is the most elements in a basis that is enlarged to take in inaccurate axes, unless twice the result
+// has more.
 const spareValues = 1 << 23
 
-// solveWide gets a basis for the leading axes from the rows' products with each other, so that nothing is
-// columns x columns, and resolves the axes within it.
+// solveWide is solve for more columns than rows, by the method of snapshots (Sirovich, 1987), so that nothing is
+// columns x columns. The eigenvectors of the rows x rows matrix XX' give a basis for the leading axes. Unless
+// those are accurate already, deflate refines them within it (Rayleigh-Ritz).
 func (s *solver) solveWide() (axes []axis, rest float64, err error) {
 	columns, err := centred.ColumnsOf(s.x, s.Rows, s.Weights)
 	if err != nil {
 		return nil, 0, err
 	}
 	floats.Scale(columns.Weight, columns.Variance)
-	if columns.Underflow != nil && sum(columns.Variance) < leastSquares {
+	if columns.Underflow != nil && sum(columns.Variance) < minSumOfSquares {
 		return nil, 0, columns.Underflow
 	}
-	if err := s.describe(columns.Weight, columns.Mean, columns.Variance); err != nil {
+	if err := s.setMoments(columns.Weight, columns.Mean, columns.Variance); err != nil {
 		return nil, 0, err
 	}
-	basis, squares, settled, err := s.leadingBasis()
+	basis, eigenvalues, allAccurate, err := s.leadingBasis()
 	if err != nil {
 		return nil, 0, err
 	}
 	size, beyond := len(basis)/s.Cols, 0.0
-	for _, v := range squares[size:max(size, s.rank())] {
+	for _, v := range eigenvalues[size:max(size, s.rank())] {
 		beyond += max(v, 0)
 	}
-	if settled && s.centre { // otherwise the spreads are not the squares
-		for i, square := range squares[:size] {
-			axes = append(axes, axis{basis[i*s.Cols:][:s.Cols], square, square})
+	if allAccurate && s.centre { // without centring, each axis's scatter is still to be found
+		for i, eigenvalue := range eigenvalues[:size] {
+			axes = append(axes, axis{basis[i*s.Cols:][:s.Cols], eigenvalue, eigenvalue})
 		}
-		return s.tidy(axes), beyond, nil
+		return s.canonicalize(axes), beyond, nil
 	}
 	g, err := s.gramIn(basis)
 	if err != nil {
 		return nil, 0, err
 	}
-	axes, rest, err = s.resolve(g, basis)
+	axes, rest, err = s.deflate(g, basis)
 	return axes, rest + beyond, err
 }
 
-// leadingBasis also returns the squares along every axis, and whether those that are needed are accurate.
-func (s *solver) leadingBasis() (basis, squares []float64, settled bool, err error) {
+// leadingBasis returns an orthonormal basis for the leading axes, a vector in each row, with all the eigenvalues
+// of XX', and whether those that are needed are accurate.
+func (s *solver) leadingBasis() (basis, eigenvalues []float64, allAccurate bool, err error) {
 	var origin []float64
 	if s.centre {
 		origin = s.mean.Values()
@@ -75,9 +78,9 @@ func (s *solver) leadingBasis() (basis, squares []float64, settled bool, err err
 	if err != nil {
 		return nil, nil, false, err
 	}
-	needed, sound := s.choose(spectrum.Values), resolved(spectrum.Values)
+	needed, accurate := s.chooseCount(spectrum.Values), countAccurate(spectrum.Values)
 	size := s.count
-	if sound < needed {
+	if accurate < needed {
 		size = max(size, min(s.rank(), max(2*s.count, spareValues/s.Cols)))
 	}
 	vectors, err := spectrum.Vectors(s.ctx, size)
@@ -93,10 +96,11 @@ func (s *solver) leadingBasis() (basis, squares []float64, settled bool, err err
 	if basis, err = s.x.Combine(origin, factors); err != nil {
 		return nil, nil, false, err
 	}
-	// A sum of rows is orthogonal to the others to the rounding of the greatest square, beside its own.
+	// Each vector X'u is orthogonal to the others only to about epsilon x (the greatest eigenvalue / its own), so
+	// all but the leading ones are orthogonalised again.
 	orthogonal := 0
-	for orthogonal < sound && spectrum.Values[orthogonal] > 1e-3*spectrum.Values[0] {
+	for orthogonal < accurate && spectrum.Values[orthogonal] > 1e-3*spectrum.Values[0] {
 		orthogonal++
 	}
-	return basis, spectrum.Values, sound >= needed, linalg.Orthonormalize(s.ctx, basis, s.Cols, orthogonal)
+	return basis, spectrum.Values, accurate >= needed, linalg.Orthonormalize(s.ctx, basis, s.Cols, orthogonal)
 }

@@ -101,7 +101,8 @@ func (p Pipeline[T, M]) fitThrough(ctx context.Context, x *Matrix, opts []FitOpt
 	})
 }
 
-// fitThrough fits a step into model, and lends next its output for the training rows.
+// fitThrough fits a step into model, and calls next with its output for the training rows, which is valid only
+// during that call.
 func fitThrough[M any](ctx context.Context, step Unsupervised[M], x *Matrix, opts []FitOption, model *M, next func(*Matrix) error) (err error) {
 	if inner, ok := step.(nested[M]); ok {
 		return inner.fitThrough(ctx, x, opts, model, next)
@@ -109,22 +110,23 @@ func fitThrough[M any](ctx context.Context, step Unsupervised[M], x *Matrix, opt
 	if *model, err = step.Fit(ctx, x, opts...); err != nil {
 		return err
 	}
-	// A layout of the training rows is better than what Transform would make of them as new ones.
-	if laidOut, ok := any(*model).(interface{ Embedding() *Matrix }); ok {
-		return next(laidOut.Embedding())
+	// An embedding's own coordinates for the training rows are better than what Transform would give them as new
+	// rows.
+	if embedded, ok := any(*model).(interface{ Embedding() *Matrix }); ok {
+		return next(embedded.Embedding())
 	}
-	transformer, err := offering[Transformer](*model, "Transform")
+	transformer, err := withMethod[Transformer](*model, "Transform")
 	if err != nil {
 		return err
 	}
 	if ranks.HasNoRows(x) {
 		return next(x)
 	}
-	return through(ctx, transformer, x, next)
+	return withTransformed(ctx, transformer, x, next)
 }
 
-// through lends next the output of a step.
-func through(ctx context.Context, step Transformer, x *Matrix, next func(*Matrix) error) (err error) {
+// withTransformed calls next with the output of a step, and then frees it.
+func withTransformed(ctx context.Context, step Transformer, x *Matrix, next func(*Matrix) error) (err error) {
 	output, err := step.Transform(ctx, x)
 	if err != nil {
 		return err
@@ -135,8 +137,8 @@ func through(ctx context.Context, step Transformer, x *Matrix, next func(*Matrix
 	return next(output)
 }
 
-// staged lends use the matrix, uploaded if that pays over this many calls.
-func staged(ctx context.Context, method string, x mat.Matrix, calls int, use func(*Matrix) error) error {
+// withStaged calls use with x, which it first uploads if that pays off over this many calls.
+func withStaged(ctx context.Context, method string, x mat.Matrix, calls int, use func(*Matrix) error) error {
 	input, err := data.FromMatrix(x)
 	if err != nil {
 		return err
@@ -144,8 +146,8 @@ func staged(ctx context.Context, method string, x mat.Matrix, calls int, use fun
 	return backend.Stage(ctx, method, input, calls, use)
 }
 
-// offering returns a model as the interface that has the named method.
-func offering[Method any](model any, name string) (Method, error) {
+// withMethod returns a model as the interface Method, or an error that says it lacks the named method.
+func withMethod[Method any](model any, name string) (Method, error) {
 	method, ok := model.(Method)
 	if !ok {
 		return method, fmt.Errorf("%w: a %T has no %s", data.ErrInvalidInput, model, name)

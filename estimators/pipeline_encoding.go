@@ -76,7 +76,7 @@ func marshalAt(depth int, model any) ([]byte, error) {
 	if pipeline, ok := model.(nestable); ok {
 		return pipeline.marshalAt(depth)
 	}
-	marshaler, err := offering[encoding.BinaryMarshaler](model, "MarshalBinary")
+	marshaler, err := withMethod[encoding.BinaryMarshaler](model, "MarshalBinary")
 	if err != nil {
 		return nil, err
 	}

@@ -33,17 +33,17 @@ func (s *steps[T, M]) placement() accel.Placement {
 	return accel.Placement{}
 }
 
-// ask maps x by the first step, and calls the named method of the last, which Method declares.
-func ask[Method, R any, T Transformer, M any](ctx context.Context, s *steps[T, M], name string, x mat.Matrix, call func(Method, *Matrix) (R, error)) (result R, err error) {
+// callLast maps x by the first step, and calls the named method of the last, which Method declares.
+func callLast[Method, R any, T Transformer, M any](ctx context.Context, s *steps[T, M], name string, x mat.Matrix, call func(Method, *Matrix) (R, error)) (result R, err error) {
 	const calls = 2
 	method := "Pipeline." + name
 	if !s.fitted {
 		return result, fmt.Errorf("%s: %w", method, data.ErrNotFitted)
 	}
-	last, err := offering[Method](s.last, name)
+	last, err := withMethod[Method](s.last, name)
 	if err == nil {
-		err = staged(ctx, method, x, calls, func(input *Matrix) error {
-			return through(ctx, s.first, input, func(between *Matrix) (err error) {
+		err = withStaged(ctx, method, x, calls, func(input *Matrix) error {
+			return withTransformed(ctx, s.first, input, func(between *Matrix) (err error) {
 				result, err = call(last, between)
 				return err
 			})
@@ -80,19 +80,19 @@ func (m *PipelineModel[T, M]) Placement() accel.Placement { return m.shared().pl
 
 // Predict returns the last step's cluster for each row.
 func (m *PipelineModel[T, M]) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
-	return ask(ctx, m.shared(), "Predict", x, func(last Predictor[[]int], x *Matrix) ([]int, error) { return last.Predict(ctx, x) })
+	return callLast(ctx, m.shared(), "Predict", x, func(last Predictor[[]int], x *Matrix) ([]int, error) { return last.Predict(ctx, x) })
 }
 
 // Score returns the last step's score. It takes the options that that does.
 func (m *PipelineModel[T, M]) Score(ctx context.Context, x mat.Matrix, opts ...FitOption) (float64, error) {
-	return ask(ctx, m.shared(), "Score", x, func(last selfScoring, x *Matrix) (float64, error) { return last.Score(ctx, x, opts...) })
+	return callLast(ctx, m.shared(), "Score", x, func(last unsupervisedScorer, x *Matrix) (float64, error) { return last.Score(ctx, x, opts...) })
 }
 
 // Transform maps x by both steps. If x is a device matrix the result may be one too, and the caller
 // closes it.
 func (m *PipelineModel[T, M]) Transform(ctx context.Context, x mat.Matrix) (*Matrix, error) {
 	given, _ := x.(*data.Matrix)
-	return ask(ctx, m.shared(), "Transform", x, func(last Transformer, between *Matrix) (*Matrix, error) {
+	return callLast(ctx, m.shared(), "Transform", x, func(last Transformer, between *Matrix) (*Matrix, error) {
 		output, err := last.Transform(ctx, between)
 		if err != nil || given.OnDevice() || !output.OnDevice() {
 			return output, err
@@ -124,26 +124,26 @@ func (m *SupervisedPipelineModel[Y, T, M]) Placement() accel.Placement { return 
 
 // Predict returns the last step's predictions.
 func (m *SupervisedPipelineModel[Y, T, M]) Predict(ctx context.Context, x mat.Matrix) (Y, error) {
-	return ask(ctx, m.shared(), "Predict", x, func(last Predictor[Y], x *Matrix) (Y, error) { return last.Predict(ctx, x) })
+	return callLast(ctx, m.shared(), "Predict", x, func(last Predictor[Y], x *Matrix) (Y, error) { return last.Predict(ctx, x) })
 }
 
 // PredictProba returns the last step's probabilities, with a column for each of its classes.
 func (m *SupervisedPipelineModel[Y, T, M]) PredictProba(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
-	type probable interface {
+	type probaPredictor interface {
 		PredictProba(context.Context, mat.Matrix) (*mat.Dense, error)
 	}
-	return ask(ctx, m.shared(), "PredictProba", x, func(last probable, x *Matrix) (*mat.Dense, error) { return last.PredictProba(ctx, x) })
+	return callLast(ctx, m.shared(), "PredictProba", x, func(last probaPredictor, x *Matrix) (*mat.Dense, error) { return last.PredictProba(ctx, x) })
 }
 
 // Score returns the last step's score. It takes the options that that does.
 func (m *SupervisedPipelineModel[Y, T, M]) Score(ctx context.Context, x mat.Matrix, y Y, opts ...FitOption) (float64, error) {
-	return ask(ctx, m.shared(), "Score", x, func(last scoring[Y], x *Matrix) (float64, error) { return last.Score(ctx, x, y, opts...) })
+	return callLast(ctx, m.shared(), "Score", x, func(last supervisedScorer[Y], x *Matrix) (float64, error) { return last.Score(ctx, x, y, opts...) })
 }
 
-type scoring[Y any] interface {
+type supervisedScorer[Y any] interface {
 	Score(context.Context, mat.Matrix, Y, ...FitOption) (float64, error)
 }
 
-type selfScoring interface {
+type unsupervisedScorer interface {
 	Score(context.Context, mat.Matrix, ...FitOption) (float64, error)
 }

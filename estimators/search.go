@@ -56,7 +56,7 @@ func GridSearch[S Supervised[[]E, M], E, M any](ctx context.Context, candidates 
 func GridSearchUnsupervised[S Unsupervised[M], M any](ctx context.Context, candidates []S, x mat.Matrix, splits []Split, scorer Scorer[[]int, M], opts ...FitOption) (*SearchResult[M], error) {
 	if scorer == nil {
 		scorer = func(ctx context.Context, model M, x *Matrix, _ []int, weights []float64) (float64, error) {
-			own, err := offering[selfScoring](model, "Score; give a Scorer")
+			own, err := withMethod[unsupervisedScorer](model, "Score; give a Scorer")
 			if err != nil {
 				return 0, err
 			}
@@ -74,7 +74,7 @@ func GridSearchUnsupervised[S Unsupervised[M], M any](ctx context.Context, candi
 func supervisedSearch[S Supervised[[]E, M], E, M any](candidates []S, y []E, scorer Scorer[[]E, M]) search[M] {
 	if scorer == nil {
 		scorer = func(ctx context.Context, model M, x *Matrix, y []E, weights []float64) (float64, error) {
-			own, err := offering[scoring[[]E]](model, "Score; give a Scorer")
+			own, err := withMethod[supervisedScorer[[]E]](model, "Score; give a Scorer")
 			if err != nil {
 				return 0, err
 			}
@@ -111,24 +111,24 @@ type search[M any] struct {
 }
 
 func (s search[M]) run(ctx context.Context, method string, x mat.Matrix, splits []Split, opts []FitOption, refit bool) (*SearchResult[M], error) {
-	chosen, result := data.Options(opts...), &SearchResult[M]{}
-	if err := ranks.Refuse(chosen); err != nil {
+	options, result := data.Options(opts...), &SearchResult[M]{}
+	if err := ranks.Refuse(options); err != nil {
 		return nil, fmt.Errorf("%s: %w", method, err)
 	}
 	input, err := data.FromMatrix(x)
 	if n, _ := input.Dims(); err == nil {
-		splits, err = s.check(n, splits, chosen.Weights)
+		splits, err = s.check(n, splits, options.Weights)
 	}
 	if err == nil {
 		err = backend.Stage(ctx, method, input, 2*s.candidates*len(splits), func(input *Matrix) (err error) {
-			if result.Scores, err = s.scoreAll(ctx, input, splits, chosen); err != nil {
+			if result.Scores, err = s.scoreAll(ctx, input, splits, options); err != nil {
 				return err
 			}
 			for _, scores := range result.Scores {
 				result.MeanScores = append(result.MeanScores, stat.Mean(scores, nil))
 			}
 			if result.BestIndex = slices.Index(result.MeanScores, slices.Max(result.MeanScores)); refit {
-				result.BestModel, err = s.fit(ctx, result.BestIndex, input, nil, chosen.Weights)
+				result.BestModel, err = s.fit(ctx, result.BestIndex, input, nil, options.Weights)
 			}
 			return err
 		})
@@ -163,10 +163,10 @@ func (s search[M]) check(n int, splits []Split, weights []float64) ([]Split, err
 }
 
 // scoreAll copies out the rows of one split at a time, for all the candidates.
-func (s search[M]) scoreAll(ctx context.Context, x *Matrix, splits []Split, chosen data.FitOptions) ([][]float64, error) {
+func (s search[M]) scoreAll(ctx context.Context, x *Matrix, splits []Split, options data.FitOptions) ([][]float64, error) {
 	scores := make([][]float64, s.candidates)
 	for i, split := range splits {
-		trainWeights, testWeights := take(chosen.Weights, split.Train), take(chosen.Weights, split.Test)
+		trainWeights, testWeights := take(options.Weights, split.Train), take(options.Weights, split.Test)
 		err := withRows(ctx, x, split.Train, func(train *Matrix) error {
 			return withRows(ctx, x, split.Test, func(test *Matrix) error {
 				for candidate := range scores {
@@ -182,7 +182,7 @@ func (s search[M]) scoreAll(ctx context.Context, x *Matrix, splits []Split, chos
 						return fmt.Errorf("candidate %d: %w", candidate, renumbered(err, split.Test))
 					}
 					scores[candidate] = append(scores[candidate], score)
-					chosen.Report("cross-validating", i*s.candidates+candidate+1, len(splits)*s.candidates)
+					options.Report("cross-validating", i*s.candidates+candidate+1, len(splits)*s.candidates)
 				}
 				return nil
 			})

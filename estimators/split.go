@@ -48,7 +48,7 @@ func (k KFold) Stratified(y []int) ([]Split, error) {
 	}
 	foldOf, dealt := make([]int, len(y)), 0
 	for _, rows := range rowsOfClasses(y, k.Shuffle, k.RandomState) {
-		// Dealing in turn fixes how many of a class each fold gets. It then takes them as a run.
+		// Round robin fixes how many rows of the class each fold gets, and the fold takes that many consecutive ones.
 		shares := make([]int, folds)
 		for range rows {
 			shares[dealt%folds]++

@@ -29,9 +29,9 @@ func (m *RidgeCVModel) describe() estimator.Spec {
 	})
 }
 
-func (m *RidgeCVModel) parts() (*regression, recipe) {
+func (m *RidgeCVModel) parts() (*regression, solverSettings) {
 	s := &m.settings
-	return &m.fit, recipe{NoIntercept: s.NoIntercept, Alphas: s.Alphas, CV: s.CV}
+	return &m.fit, solverSettings{NoIntercept: s.NoIntercept, Alphas: s.Alphas, CV: s.CV}
 }
 
 // LassoCVModel is the result of [LassoCV.Fit]. It never changes, holds no device memory, and is
@@ -50,9 +50,9 @@ func (m *LassoCVModel) describe() estimator.Spec {
 	return spec
 }
 
-func (m *LassoCVModel) parts() (*regression, recipe) {
+func (m *LassoCVModel) parts() (*regression, solverSettings) {
 	s := &m.settings
-	return &m.fit, recipe{NoIntercept: s.NoIntercept, Positive: s.Positive, MaxIter: s.MaxIter, Tol: s.Tol, Alphas: s.Alphas, NAlphas: s.NAlphas, Eps: s.Eps, CV: s.CV}
+	return &m.fit, solverSettings{NoIntercept: s.NoIntercept, Positive: s.Positive, MaxIter: s.MaxIter, Tol: s.Tol, Alphas: s.Alphas, NAlphas: s.NAlphas, Eps: s.Eps, CV: s.CV}
 }
 
 // ElasticNetCVModel is the result of [ElasticNetCV.Fit]. It never changes, holds no device memory, and is
@@ -79,9 +79,9 @@ func (m *ElasticNetCVModel) describe() estimator.Spec {
 	return spec
 }
 
-func (m *ElasticNetCVModel) parts() (*regression, recipe) {
+func (m *ElasticNetCVModel) parts() (*regression, solverSettings) {
 	s := &m.settings
-	return &m.fit, recipe{
+	return &m.fit, solverSettings{
 		NoIntercept: s.NoIntercept, Positive: s.Positive, MaxIter: s.MaxIter, Tol: s.Tol,
 		Alphas: s.Alphas, NAlphas: s.NAlphas, Eps: s.Eps, CV: s.CV, L1Ratios: s.L1Ratios,
 	}

@@ -54,8 +54,9 @@ func hostMatrix(ctx context.Context, name string, m mat.Matrix) (host matrix.Hos
 	return host, nil
 }
 
-// recipe is any regressor's resolved settings. Those that it lacks are zero.
-type recipe struct {
+// solverSettings is the settings of any least-squares regressor, with their defaults filled in. Those that it
+// lacks are zero.
+type solverSettings struct {
 	NoIntercept, Positive bool
 	Alpha, L1Ratio        *float64
 	MaxIter               int
@@ -65,8 +66,9 @@ type recipe struct {
 	Eps                   float64
 }
 
-// descends tells the objective of ElasticNet, which coordinate descent solves, from that of Ridge.
-func (r recipe) descends() bool { return r.Tol != nil }
+// usesDescent reports whether the objective is that of ElasticNet, which coordinate descent solves, rather than
+// that of Ridge, which has a closed form.
+func (r solverSettings) usesDescent() bool { return r.Tol != nil }
 
 func fitRegressor[M regressor](ctx context.Context, m M, method string, x mat.Matrix, y targetReader, opts []data.FitOption) (M, error) {
 	return estimator.Fit(ctx, m, method, x, opts, func(ctx context.Context, p estimator.Problem) error {
@@ -83,22 +85,22 @@ func fitRegressor[M regressor](ctx context.Context, m M, method string, x mat.Ma
 }
 
 // problem adds the targets and folds to the input.
-func (r recipe) problem(given estimator.Problem, y targetReader) (p regress.Problem, err error) {
-	input := given.Input
-	p = regress.Problem{Request: centred.Request{Rows: given.Rows, SideData: input.SideData, Uncentred: r.NoIntercept}, Shape: given.Shape, Method: given.Method}
+func (r solverSettings) problem(checked estimator.Problem, y targetReader) (p regress.Problem, err error) {
+	input := checked.Input
+	p = regress.Problem{Request: centred.Request{Rows: checked.Rows, SideData: input.SideData, Uncentred: r.NoIntercept}, Shape: checked.Shape, Method: checked.Method}
 	if p.Targets, err = y(input.OwnRows()); err == nil && input.SideData != input.Group {
 		err = centred.CheckTargets(p.Targets) // before they are gathered, so that the error names this rank
 	}
 	if err == nil {
 		p.Targets, err = input.Targets(p.Targets)
 	}
-	if p.Weights = given.Weights; err == nil {
+	if p.Weights = checked.Weights; err == nil {
 		p.FoldEnds, err = r.foldEnds(p)
 	}
 	return p, err
 }
 
-func (r recipe) solve(ctx context.Context, m ops.Matrix, p regress.Problem, report func(stage string, done, total int)) (f regression, err error) {
+func (r solverSettings) solve(ctx context.Context, m ops.Matrix, p regress.Problem, report func(stage string, done, total int)) (f regression, err error) {
 	report("summing", 0, 1)
 	solver, err := regress.Open(ctx, m, p)
 	if err != nil {
@@ -108,7 +110,7 @@ func (r recipe) solve(ctx context.Context, m ops.Matrix, p regress.Problem, repo
 	f.alpha, f.l1Ratio = r.fixedPenalty()
 	converged := true
 	if r.CV > 0 {
-		if f.validation, converged, err = r.validate(solver); err != nil {
+		if f.validation, converged, err = r.crossValidate(solver); err != nil {
 			return f, err
 		}
 		f.alpha, f.l1Ratio = r.best(f.validation)
@@ -123,64 +125,67 @@ func (r recipe) solve(ctx context.Context, m ops.Matrix, p regress.Problem, repo
 	return f, f.check()
 }
 
-// fixedPenalty is the penalty of a recipe that does not choose one.
-func (r recipe) fixedPenalty() (alpha, l1Ratio float64) {
+// fixedPenalty is the penalty of a regressor that does not cross-validate.
+func (r solverSettings) fixedPenalty() (alpha, l1Ratio float64) {
 	if r.Alpha != nil {
 		alpha = *r.Alpha
 	}
 	return alpha, r.ratios()[0]
 }
 
-func (r recipe) ratios() []float64 {
+// ratios returns the L1 ratios to try: 1 for the lassos, and 0 for the ridges and plain least squares.
+func (r solverSettings) ratios() []float64 {
 	switch {
 	case r.L1Ratios != nil:
 		return r.L1Ratios
 	case r.L1Ratio != nil:
 		return []float64{*r.L1Ratio}
-	case r.descends():
+	case r.usesDescent():
 		return []float64{1}
 	default:
 		return []float64{0}
 	}
 }
 
-func (r recipe) penalty(alpha, l1Ratio float64) lsq.Penalty {
+func (r solverSettings) penalty(alpha, l1Ratio float64) lsq.Penalty {
 	return lsq.Penalty{L1: alpha * l1Ratio, L2: alpha * (1 - l1Ratio), Positive: r.Positive}
 }
 
-// penaltyScale takes a penalty into the units of the solver's weights.
-func (r recipe) penaltyScale(s regress.Solver) float64 {
-	if r.descends() {
+// penaltyScale converts Alpha to the solver's objective, a sum of squares in scaled weights. ElasticNet's is
+// divided by the total weight, and Ridge's is in the caller's weights.
+func (r solverSettings) penaltyScale(s regress.Solver) float64 {
+	if r.usesDescent() {
 		return s.Weight()
 	}
 	return 1 / s.Weights.Unscale(1)
 }
 
-func (r recipe) stop() lsq.Stop {
-	if !r.descends() {
-		return lsq.Stop{MaxIter: 10000} // for Positive
+func (r solverSettings) stop() lsq.Stop {
+	if !r.usesDescent() {
+		return lsq.Stop{MaxIter: 10000} // only Positive iterates
 	}
 	return lsq.Stop{MaxIter: r.MaxIter, Tol: *r.Tol}
 }
 
-// work is that of a well-conditioned problem. The small solve is on the host either way.
-func (r recipe) work(p regress.Problem) dispatch.Work {
+// work estimates the fit of a well-conditioned problem, for the dispatcher. It leaves out solving the normal
+// equations, which the host does on any back end.
+func (r solverSettings) work(p regress.Problem) dispatch.Work {
 	rows, cols, targets := float64(p.Rows), float64(p.Shape.Cols), float64(p.Targets.Cols)
 	pass := dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Shape.Cols) / 3, Syncs: 2}
 	if !regress.IsWide(p.Shape) {
 		size := cols + targets
-		crossing := rows*float64(p.Targets.RowBytes()) + 8*size*size*float64(max(r.CV, 1))
+		transferred := rows*float64(p.Targets.RowBytes()) + 8*size*size*float64(max(r.CV, 1))
 		if p.Weights != nil {
-			crossing += 8 * rows
+			transferred += 8 * rows
 		}
-		return pass.Plus(dispatch.Work{ProductFlops: rows * size * size, Syncs: 9, TransferBytes: crossing})
+		return pass.Plus(dispatch.Work{ProductFlops: rows * size * size, Syncs: 9, TransferBytes: transferred})
 	}
 	combine := func(sums float64) dispatch.Work {
 		return pass.Plus(dispatch.Work{ProductFlops: 2 * rows * cols * sums, TransferBytes: 8 * cols * sums})
 	}
-	if !r.descends() {
+	if !r.usesDescent() {
 		return pass.Times(2).Plus(combine(targets)).Plus(dispatch.Work{ProductFlops: rows * rows * cols, TransferBytes: 8 * (rows*rows + 13*cols)})
 	}
-	const rounds = 6 // that a working set takes to fill
+	const rounds = 6 // passes over X that growing the active set usually takes
 	return combine(targets).Times(1 + rounds).Plus(combine(float64(r.CV * len(r.ratios()))).Times(1.5 * float64(r.pathLength())))
 }

@@ -15,36 +15,39 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// weighedClasses is the labels of a fit, with sample and class weights as one.
-type weighedClasses struct {
+// weightedLabels is the encoded labels of a fit, and a weight for each row: its sample weight times its class
+// weight.
+type weightedLabels struct {
 	classes.Encoded
 	weights *ops.Weights
 	total   float64   // of the scaled weights
-	shares  []float64 // of each class in that
+	shares  []float64 // each class's fraction of total
 
-	beside   *ranks.Group
-	given    *ops.Weights
-	greatest float64 // of the class weights, which were divided by it
+	group         *ranks.Group // the ranks that hold the other labels and weights, or nil if all are here
+	sampleWeights *ops.Weights // the sample weights alone
+	greatest      float64      // of the class weights, which were divided by it
 }
 
-// perWeight divides by the total weight in the caller's units, which may itself be out of range.
-func (c weighedClasses) perWeight(v float64) float64 {
-	if c.weights != c.given {
+// perWeight returns v divided by the total weight in the caller's units. It undoes one scaling at a time, since
+// that total may not fit in a float64.
+func (c weightedLabels) perWeight(v float64) float64 {
+	if c.weights != c.sampleWeights {
 		v = v / c.greatest * c.weights.Scale
 	}
-	if c.given != nil {
-		v *= c.given.Scale
+	if c.sampleWeights != nil {
+		v *= c.sampleWeights.Scale
 	}
 	return v / c.total
 }
 
-func (l LogisticRegression) weighClasses(input ranks.Input, y []int, sampleWeights *ops.Weights) (c weighedClasses, err error) {
-	c.given = sampleWeights
+// weighClasses encodes y and applies the class weights. It drops the classes that have no weight.
+func (l LogisticRegression) weighClasses(input ranks.Input, y []int, sampleWeights *ops.Weights) (c weightedLabels, err error) {
+	c.sampleWeights = sampleWeights
 	if y, err = input.Labels(y); err != nil {
 		return c, err
 	}
-	c.Encoded, c.weights, c.beside = classes.Encode(y), c.given, input.SideData
-	if err := c.unite(); err != nil {
+	c.Encoded, c.weights, c.group = classes.Encode(y), c.sampleWeights, input.SideData
+	if err := c.mergeRankClasses(); err != nil {
 		return c, err
 	}
 	totals, err := c.totals()
@@ -52,11 +55,11 @@ func (l LogisticRegression) weighClasses(input ranks.Input, y []int, sampleWeigh
 		return c, err
 	}
 	if l.Balanced || len(l.ClassWeight) > 0 {
-		factors, err := l.classFactors(c.Labels, totals)
+		factors, err := l.classWeights(c.Labels, totals)
 		if err != nil {
 			return c, err
 		}
-		if err := c.multiply(factors); err != nil {
+		if err := c.applyClassWeights(factors); err != nil {
 			return c, err
 		}
 		if totals, err = c.totals(); err != nil {
@@ -82,7 +85,8 @@ func (l LogisticRegression) weighClasses(input ranks.Input, y []int, sampleWeigh
 	return c, nil
 }
 
-func (l LogisticRegression) classFactors(labels []int, totals []float64) ([]float64, error) {
+// classWeights returns the weight of each class, given the classes' total sample weights.
+func (l LogisticRegression) classWeights(labels []int, totals []float64) ([]float64, error) {
 	factors, present, listed := make([]float64, len(labels)), 0.0, 0
 	for _, total := range totals {
 		if total > 0 {
@@ -105,7 +109,8 @@ func (l LogisticRegression) classFactors(labels []int, totals []float64) ([]floa
 		}
 	}
 	switch {
-	// Either alone is ordinary, but together they are most likely a wrong label.
+	// A class that is not listed is ordinary, and so is a listed label that y lacks. Both at once most likely mean
+	// a mistyped label.
 	case listed < len(labels) && listed < len(l.ClassWeight):
 		return nil, &data.SettingError{Field: "ClassWeight", Value: l.ClassWeight, Want: "of labels in y, unless it lists them all"}
 	case slices.Max(factors) == 0:
@@ -117,7 +122,7 @@ func (l LogisticRegression) classFactors(labels []int, totals []float64) ([]floa
 	}
 }
 
-func (c *weighedClasses) multiply(factors []float64) (err error) {
+func (c *weightedLabels) applyClassWeights(factors []float64) (err error) {
 	c.greatest = slices.Max(factors)
 	for class := range factors {
 		factors[class] /= c.greatest
@@ -125,19 +130,19 @@ func (c *weighedClasses) multiply(factors []float64) (err error) {
 	values := make([]float64, len(c.Codes))
 	_ = parallel.Blocks(context.Background(), parallel.Workers(), len(values), 1<<16, func(_, start, end int) {
 		for row := start; row < end; row++ {
-			values[row] = c.given.At(row) * factors[c.Codes[row]]
+			values[row] = c.sampleWeights.At(row) * factors[c.Codes[row]]
 		}
 	})
-	c.weights, err = c.beside.NewWeights(values)
+	c.weights, err = c.group.NewWeights(values)
 	return err
 }
 
-// unite numbers this rank's labels among those of all.
-func (c *weighedClasses) unite() error {
-	if c.beside == nil {
+// mergeRankClasses re-encodes this rank's labels against the union of all ranks' classes.
+func (c *weightedLabels) mergeRankClasses() error {
+	if c.group == nil {
 		return nil
 	}
-	all, err := c.beside.ConcatInts("classes", c.Labels)
+	all, err := c.group.ConcatInts("classes", c.Labels)
 	if err != nil {
 		return err
 	}
@@ -153,13 +158,13 @@ func (c *weighedClasses) unite() error {
 	return nil
 }
 
-// totals returns the scaled weight of each class.
-func (c *weighedClasses) totals() ([]float64, error) {
+// totals returns the scaled weight of each class, over all ranks.
+func (c *weightedLabels) totals() ([]float64, error) {
 	totals := c.ownTotals()
-	return totals, ranks.Sum(c.beside, "class weights", totals, nil)
+	return totals, ranks.Sum(c.group, "class weights", totals, nil)
 }
 
-func (c *weighedClasses) ownTotals() []float64 {
+func (c *weightedLabels) ownTotals() []float64 {
 	totals := make([]float64, len(c.Labels))
 	if c.weights == nil {
 		for class, count := range c.Counts {
@@ -170,7 +175,7 @@ func (c *weighedClasses) ownTotals() []float64 {
 	block := max(1<<16, len(totals))
 	parts := make([][]float64, parallel.CeilDiv(len(c.Codes), block))
 	_ = parallel.Blocks(context.Background(), parallel.Workers(), len(c.Codes), block, func(_, start, end int) {
-		part := make([]float64, len(totals), len(totals)+8) // a cache line apart from the next
+		part := make([]float64, len(totals), len(totals)+8) // padded against false sharing
 		for row := start; row < end; row++ {
 			part[c.Codes[row]] += c.weights.At(row)
 		}

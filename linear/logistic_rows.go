@@ -46,10 +46,11 @@ func labelOfRow[T matrix.Float](m *LogisticRegressionModel, method string, x []T
 	if err := query.Row(method, m.NFeaturesIn(), x); err != nil {
 		return 0, err
 	}
-	var room [32]float64
-	scores, class, best := room[:min(len(room), m.outputs())], 0, math.Inf(-1)
+	var buffer [32]float64
+	scores, class, best := buffer[:min(len(buffer), m.outputs())], 0, math.Inf(-1)
 	for first := 0; first < m.outputs(); first += len(scores) {
-		// The last group overlaps the one before, since a short one would be summed in another order.
+		// The last block of outputs overlaps the one before, since a shorter one would be summed in another order,
+		// and could differ from Predict in the last bit.
 		first = min(first, m.outputs()-len(scores))
 		if err := scoreOutputs(m, method, scores, first, x); err != nil {
 			return 0, err
@@ -66,7 +67,7 @@ func labelOfRow[T matrix.Float](m *LogisticRegressionModel, method string, x []T
 func probaOfRow[T matrix.Float](m *LogisticRegressionModel, method string, dst []float64, x []T) error {
 	err := query.Row(method, m.NFeaturesIn(), x)
 	if err == nil {
-		err = checkPlaces(method, dst, len(m.classes))
+		err = checkDestination(method, dst, len(m.classes))
 	}
 	if err == nil {
 		err = scoreOutputs(m, method, dst[:m.outputs()], 0, x)
@@ -80,7 +81,7 @@ func probaOfRow[T matrix.Float](m *LogisticRegressionModel, method string, dst [
 func decisionOfRow[T matrix.Float](m *LogisticRegressionModel, method string, dst []float64, x []T) error {
 	err := query.Row(method, m.NFeaturesIn(), x)
 	if err == nil {
-		err = checkPlaces(method, dst, m.outputs())
+		err = checkDestination(method, dst, m.outputs())
 	}
 	if err == nil {
 		err = scoreOutputs(m, method, dst, 0, x)
@@ -88,7 +89,7 @@ func decisionOfRow[T matrix.Float](m *LogisticRegressionModel, method string, ds
 	return err
 }
 
-func checkPlaces(method string, dst []float64, want int) error {
+func checkDestination(method string, dst []float64, want int) error {
 	if len(dst) != want {
 		return fmt.Errorf("%s: %w", method, &data.ShapeError{What: "length of dst", Got: len(dst), Want: want})
 	}

@@ -60,7 +60,7 @@ func (m *LogisticRegressionModel) describe() estimator.Spec {
 			}
 			return nil
 		},
-		Restore: m.check,
+		Restore: m.restore,
 	}
 }
 
@@ -103,8 +103,8 @@ func (c *nullIfInfinite) UnmarshalJSON(text []byte) error {
 	return json.Unmarshal(text, (*float64)(c))
 }
 
-// check holds a model that did not come from Fit to what the queries rely on.
-func (m *LogisticRegressionModel) check() error {
+// restore checks that a model which was loaded or given has the shapes and finite values that queries rely on.
+func (m *LogisticRegressionModel) restore() error {
 	a, outputs := m.solution.Affine, logistic.Outputs(len(m.classes))
 	switch {
 	case len(m.classes) < 2 || !slices.IsSorted(m.classes) || len(slices.Compact(slices.Clone(m.classes))) < len(m.classes):

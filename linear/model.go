@@ -3,6 +3,7 @@ package linear
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
@@ -20,11 +21,12 @@ import (
 type regressor interface {
 	estimator.Model
 	// parts returns what it learns, and its resolved settings.
-	parts() (*regression, recipe)
+	parts() (*regression, solverSettings)
 }
 
-// regression is what any regressor learns; each model exposes the methods that apply to it. Its origin lies
-// among the rows, so that a prediction does not cancel a large offset against the intercept.
+// regression is what any regressor learns; each model exposes the methods that apply to it. It predicts coef . (x
+// - origin) + bias. The origin lies among the training rows, which avoids cancellation against the intercept when
+// columns have a large offset.
 type regression struct {
 	affine         ops.Affine
 	alpha, l1Ratio float64
@@ -76,7 +78,7 @@ func (f *regression) MSEPath() *mat.Dense {
 	return estimator.DenseCopy(f.validation.errors, len(f.validation.alphas))
 }
 
-// check holds only if the origin, the coefficients and the bias are finite too.
+// check refuses an intercept that is not finite, which it also is if the origin, a coefficient or the bias is not.
 func (f *regression) check() error {
 	if !valid.Finite(f.Intercept()...) {
 		return valid.ErrOverflow
@@ -85,18 +87,22 @@ func (f *regression) check() error {
 }
 
 // newRegressor gives a model with the default settings coefficients that were found elsewhere.
-func newRegressor[M regressor](m M, coef mat.Matrix, intercept []float64) (M, error) {
-	values, targets, cols, err := estimator.HostCopy(context.Background(), "coef", coef)
+func newRegressor[M regressor](m M, coef mat.Matrix, intercept []float64) (none M, _ error) {
+	ctx, spec := context.Background(), estimator.Describe(m)
+	values, targets, cols, err := estimator.HostCopy(ctx, "coef", coef)
 	bias := slices.Clone(ops.OrZeros(intercept, targets))
 	if err == nil && len(bias) != targets {
 		err = &data.ShapeError{What: "number of intercepts", Got: len(bias), Want: targets}
 	}
 	if err == nil {
 		err = cmp.Or(valid.Check("coef", matrix.HostOf(targets, cols, cols, values)), valid.Check("intercept", matrix.HostOf(targets, 1, 1, bias)),
-			estimator.Describe(m).ResolveSettings(context.Background(), 0))
+			spec.ResolveSettings(ctx, 0))
+	}
+	if err != nil {
+		return none, fmt.Errorf("New%sModel: %w", spec.Name, err)
 	}
 	f, r := m.parts()
-	f.affine, f.converged, *estimator.Describe(m).Cols = ops.Affine{Origin: make([]float64, cols), Coef: values, Bias: bias}, true, cols
+	f.affine, f.converged, *spec.Cols = ops.Affine{Origin: make([]float64, cols), Coef: values, Bias: bias}, true, cols
 	f.alpha, f.l1Ratio = r.fixedPenalty()
-	return estimator.New(m, err)
+	return m, nil
 }

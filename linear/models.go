@@ -18,9 +18,9 @@ func (m *LinearRegressionModel) describe() estimator.Spec {
 	return describeRegressor(m, &m.cols, constraintParams(&s.NoIntercept, &s.Positive), param.List{param.IgnoredJobs()})
 }
 
-func (m *LinearRegressionModel) parts() (*regression, recipe) {
+func (m *LinearRegressionModel) parts() (*regression, solverSettings) {
 	s := &m.settings
-	return &m.fit, recipe{NoIntercept: s.NoIntercept, Positive: s.Positive}
+	return &m.fit, solverSettings{NoIntercept: s.NoIntercept, Positive: s.Positive}
 }
 
 // RidgeModel is the result of [Ridge.Fit] or FitMulti. It never changes, holds no device memory, and is
@@ -43,9 +43,9 @@ func (m *RidgeModel) describe() estimator.Spec {
 	})
 }
 
-func (m *RidgeModel) parts() (*regression, recipe) {
+func (m *RidgeModel) parts() (*regression, solverSettings) {
 	s := &m.settings
-	return &m.fit, recipe{NoIntercept: s.NoIntercept, Positive: s.Positive, Alpha: s.Alpha}
+	return &m.fit, solverSettings{NoIntercept: s.NoIntercept, Positive: s.Positive, Alpha: s.Alpha}
 }
 
 // LassoModel is the result of [Lasso.Fit] or FitMulti. It never changes, holds no device memory, and is
@@ -61,9 +61,9 @@ func (m *LassoModel) describe() estimator.Spec {
 	return describeRegressor(m, &m.cols, constraintParams(&s.NoIntercept, &s.Positive), param.List{alphaParam(&s.Alpha)}, descentParams(&s.MaxIter, &s.Tol))
 }
 
-func (m *LassoModel) parts() (*regression, recipe) {
+func (m *LassoModel) parts() (*regression, solverSettings) {
 	s := &m.settings
-	return &m.fit, recipe{NoIntercept: s.NoIntercept, Positive: s.Positive, Alpha: s.Alpha, MaxIter: s.MaxIter, Tol: s.Tol}
+	return &m.fit, solverSettings{NoIntercept: s.NoIntercept, Positive: s.Positive, Alpha: s.Alpha, MaxIter: s.MaxIter, Tol: s.Tol}
 }
 
 // ElasticNetModel is the result of [ElasticNet.Fit] or FitMulti. It never changes, holds no device memory, and is
@@ -82,7 +82,7 @@ func (m *ElasticNetModel) describe() estimator.Spec {
 	}, descentParams(&s.MaxIter, &s.Tol))
 }
 
-func (m *ElasticNetModel) parts() (*regression, recipe) {
+func (m *ElasticNetModel) parts() (*regression, solverSettings) {
 	s := &m.settings
-	return &m.fit, recipe{NoIntercept: s.NoIntercept, Positive: s.Positive, Alpha: s.Alpha, L1Ratio: s.L1Ratio, MaxIter: s.MaxIter, Tol: s.Tol}
+	return &m.fit, solverSettings{NoIntercept: s.NoIntercept, Positive: s.Positive, Alpha: s.Alpha, L1Ratio: s.L1Ratio, MaxIter: s.MaxIter, Tol: s.Tol}
 }

@@ -126,8 +126,8 @@ func predictInto[T matrix.Float](f *regression, method string, dst []float64, x 
 	if err := query.Row(method, len(f.affine.Origin), x); err != nil {
 		return err
 	}
-	if len(dst) != len(f.affine.Bias) {
-		return fmt.Errorf("%s: %w", method, &data.ShapeError{What: "length of dst", Got: len(dst), Want: len(f.affine.Bias)})
+	if err := checkDestination(method, dst, len(f.affine.Bias)); err != nil {
+		return err
 	}
 	if simd.Affine(dst, x, f.affine.Origin, f.affine.Coef, f.affine.Bias); !valid.Finite(dst...) {
 		return fmt.Errorf("%s: %w", method, valid.ErrOverflow)

@@ -3,6 +3,7 @@ package linear
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -40,14 +41,14 @@ func describeRegressor(m regressor, cols *int, params ...param.List) estimator.S
 			shownIf(r.CV > 0, estimator.Scalar("alpha", &f.alpha)), shownIf(r.L1Ratios != nil, estimator.Scalar("l1_ratio", &f.l1Ratio)),
 			shownIf(r.CV > 0, estimator.Derived("alphas", func() any { return v.shownAlphas(r) })),
 			shownIf(r.CV > 0, estimator.Derived("mse_path", func() any { return f.shownErrors(r) })),
-			shownIf(r.descends(), estimator.Scalar("n_iter", &f.iterations)), shownIf(r.descends(), estimator.Scalar("dual_gap", &f.gap)),
+			shownIf(r.usesDescent(), estimator.Scalar("n_iter", &f.iterations)), shownIf(r.usesDescent(), estimator.Scalar("dual_gap", &f.gap)),
 			estimator.Scalar("converged", &f.converged).Hidden(),
 		},
 		Restore: func() error {
 			switch _, r := m.parts(); {
 			case targets == 0 || len(f.affine.Bias) != targets || len(f.affine.Origin) != *cols:
 				return errors.New("its coef, origin and bias do not fit together")
-			case targets > 1 && r.CV > 0 && r.descends():
+			case targets > 1 && r.CV > 0 && r.usesDescent():
 				return errors.New("it has several targets, which its estimator cannot")
 			case folds != r.CV || tried != len(v.alphas) || tried != len(r.ratios())*r.pathLength():
 				return errors.New("its alphas and mse_path do not fit its settings")
@@ -85,18 +86,21 @@ func foldsParam(folds *int) param.Param {
 
 // gridParams is the strengths to try. scikit-learn's alphas is either a list, or the length of a grid.
 func gridParams(alphas *[]float64, length *int, eps *float64) param.List {
-	lengths := param.Between(1, 1<<20)
 	return param.List{
 		{Name: "alphas", Field: alphas, Range: param.Positive, Also: param.OrNull(), OmitDefault: true},
-		{Name: "n_alphas", Command: "alphas", Field: length, Range: lengths, OmitDefault: true},
-		{Name: "n_alphas", Field: length, Range: lengths, Role: param.Synonym},
+		{Name: "n_alphas", Command: "alphas", Field: length, Range: param.Positive, OmitDefault: true},
+		{Name: "n_alphas", Field: length, Range: param.Positive, Role: param.Synonym},
 		{Name: "eps", Field: eps, Range: param.Range{Max: 1, OpenMin: true}, OmitDefault: true},
 		param.IgnoredJobs(),
 	}
 }
 
 func resolveGrid(alphas []float64, length *int, eps *float64) error {
+	// As a Range, this would let the command read a greater count as a list of one alpha.
+	const maxLength = 1 << 20
 	switch {
+	case *length > maxLength:
+		return &data.SettingError{Field: "NAlphas", Value: *length, Want: fmt.Sprintf("from 1 to %d, or zero for the default", maxLength)}
 	case alphas == nil:
 		*length, *eps = cmp.Or(*length, 100), cmp.Or(*eps, 1e-3)
 	case *length != 0:
@@ -124,14 +128,14 @@ func (f *regression) shownIntercept() any {
 	return f.Intercept()
 }
 
-func (v *validation) shownAlphas(r recipe) any {
+func (v *validation) shownAlphas(r solverSettings) any {
 	if len(r.L1Ratios) > 1 && r.Alphas == nil { // given alphas are the same for each ratio
 		return slices.Collect(slices.Chunk(v.alphas, r.pathLength()))
 	}
 	return v.alphas[:r.pathLength()]
 }
 
-func (f *regression) shownErrors(r recipe) any {
+func (f *regression) shownErrors(r solverSettings) any {
 	if len(r.L1Ratios) > 1 {
 		return slices.Collect(slices.Chunk(slices.Collect(slices.Chunk(f.validation.errors, r.CV)), r.pathLength()))
 	}

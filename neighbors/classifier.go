@@ -32,13 +32,13 @@ type KNeighborsClassifier struct {
 // device memory, and is safe for concurrent use.
 type KNeighborsClassifierModel struct {
 	training
-	voters
+	trainingLabels
 	settings KNeighborsClassifier
 }
 
 func (m *KNeighborsClassifierModel) describe() estimator.Spec {
 	s := &m.settings
-	spec := m.training.describe("KNeighborsClassifier", &s.NNeighbors, &s.Weights, &s.Metric)
+	spec := m.training.describe(&s.NNeighbors, &s.Weights, &s.Metric)
 	spec.Task = estimator.Classification
 	spec.State = append(spec.State, estimator.Stored(modelfile.BindInts("classes", &m.classes), modelfile.Bind("y", &m.codes)), estimator.Derived("classes", m.Classes))
 	spec.Restore = func() error {
@@ -53,8 +53,8 @@ func (m *KNeighborsClassifierModel) describe() estimator.Spec {
 	return spec
 }
 
-// voters is the training rows' labels.
-type voters struct {
+// trainingLabels is the training rows' labels.
+type trainingLabels struct {
 	classes []int
 	codes   []int32 // positions in classes
 }
@@ -70,67 +70,60 @@ func (k KNeighborsClassifier) Fit(ctx context.Context, x mat.Matrix, y []int, op
 			return err
 		}
 		encoded := classes.Encode(y)
-		m.voters = voters{encoded.Labels, encoded.Codes}
+		m.trainingLabels = trainingLabels{encoded.Labels, encoded.Codes}
 		return m.copyRows(ctx, p, m.settings.Metric)
 	})
 }
 
-func (m *KNeighborsClassifierModel) orZero() *KNeighborsClassifierModel {
-	if m == nil || m.corpus == nil {
-		return &KNeighborsClassifierModel{training: training{name: "KNeighborsClassifier"}}
-	}
-	return m
-}
-
 // Classes returns the distinct labels, in increasing order.
-func (m *KNeighborsClassifierModel) Classes() []int { return slices.Clone(m.orZero().classes) }
+func (m *KNeighborsClassifierModel) Classes() []int { return slices.Clone(query.OrZero(m).classes) }
 
 // KNeighbors is as [NearestNeighborsModel.KNeighbors].
 func (m *KNeighborsClassifierModel) KNeighbors(ctx context.Context, x mat.Matrix, k int) (Neighbors, error) {
-	return m.orZero().kNeighbors(ctx, x, k)
+	return query.OrZero(m).kNeighbors(ctx, "KNeighborsClassifier.KNeighbors", x, k)
 }
 
 // Predict returns the label that wins each row's vote, the least among those that tie.
 func (m *KNeighborsClassifierModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
-	m = m.orZero()
-	return m.predict(ctx, &m.training, x)
+	m = query.OrZero(m)
+	return m.predict(ctx, &m.training, "KNeighborsClassifier.Predict", x)
 }
 
 // PredictProba returns each class's share of each row's vote, a column for each of Classes.
 func (m *KNeighborsClassifierModel) PredictProba(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
-	m = m.orZero()
-	return m.predictProba(ctx, &m.training, x)
+	m = query.OrZero(m)
+	return m.predictProba(ctx, &m.training, "KNeighborsClassifier.PredictProba", x)
 }
 
 // PredictRow is Predict for one row, on the calling goroutine, with no log. After the first call it
 // does not allocate.
 func (m *KNeighborsClassifierModel) PredictRow(x []float64) (int, error) {
-	return classifyRow(m.orZero(), "KNeighborsClassifier.PredictRow", x)
+	return classifyRow(query.OrZero(m), "KNeighborsClassifier.PredictRow", x)
 }
 
 // PredictRow32 is PredictRow for float32.
 func (m *KNeighborsClassifierModel) PredictRow32(x []float32) (int, error) {
-	return classifyRow(m.orZero(), "KNeighborsClassifier.PredictRow32", x)
+	return classifyRow(query.OrZero(m), "KNeighborsClassifier.PredictRow32", x)
 }
 
 // PredictProbaRow is PredictProba as PredictRow is Predict. It fills dst, which has a place for each class.
 func (m *KNeighborsClassifierModel) PredictProbaRow(dst, x []float64) error {
-	return shareRow(m.orZero(), "KNeighborsClassifier.PredictProbaRow", dst, x)
+	return probaRow(query.OrZero(m), "KNeighborsClassifier.PredictProbaRow", dst, x)
 }
 
 // PredictProbaRow32 is PredictProbaRow for float32.
 func (m *KNeighborsClassifierModel) PredictProbaRow32(dst []float64, x []float32) error {
-	return shareRow(m.orZero(), "KNeighborsClassifier.PredictProbaRow32", dst, x)
+	return probaRow(query.OrZero(m), "KNeighborsClassifier.PredictProbaRow32", dst, x)
 }
 
 // Score returns the accuracy of Predict against y. It takes [data.WithWeights].
 func (m *KNeighborsClassifierModel) Score(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (float64, error) {
 	const method = "KNeighborsClassifier.Score"
-	return query.Matrix(method, m.orZero().NFeaturesIn(), x, func(input *data.Matrix, rows int) (float64, error) {
+	return query.Matrix(method, m.NFeaturesIn(), x, func(input *data.Matrix, rows int) (float64, error) {
 		if err := checkTargets(len(y), rows); err != nil {
 			return 0, err
 		}
-		labels, err := m.labels(ctx, &m.training, method, input, rows)
+		labels, err := m.classify(ctx, &m.training, method, input, rows)
 		if err != nil {
 			return 0, err
 		}
@@ -138,62 +131,61 @@ func (m *KNeighborsClassifierModel) Score(ctx context.Context, x mat.Matrix, y [
 	})
 }
 
-func (v voters) tally(b ballot, votes []float64) {
-	for i, row := range b.rows {
-		votes[v.codes[row]] += b.weights[i]
+func (y trainingLabels) addVotes(near neighborhood, votes []float64) {
+	for i, row := range near.rows {
+		votes[y.codes[row]] += near.weights[i]
 	}
 }
 
-func (v voters) share(b ballot, shares []float64) {
-	clear(shares)
-	v.tally(b, shares)
-	for class := range shares {
-		shares[class] /= b.total
+func (y trainingLabels) probabilities(near neighborhood, proba []float64) {
+	clear(proba)
+	y.addVotes(near, proba)
+	for class := range proba {
+		proba[class] /= near.total
 	}
 }
 
-// winner compares shares rather than votes, so that it agrees with PredictProba. It leaves votes zeroed.
-func (v voters) winner(b ballot, votes []float64) int {
-	v.tally(b, votes)
+// majorityClass returns the class with the greatest weighted vote. It compares probabilities rather than raw
+// votes, so that rounding cannot make it disagree with PredictProba. It leaves votes zeroed.
+func (y trainingLabels) majorityClass(near neighborhood, votes []float64) int {
+	y.addVotes(near, votes)
 	best, most := int32(0), 0.0
-	for _, row := range b.rows {
-		code := v.codes[row]
-		if share := votes[code] / b.total; share > most || share == most && code < best {
+	for _, row := range near.rows {
+		code := y.codes[row]
+		if share := votes[code] / near.total; share > most || share == most && code < best {
 			best, most = code, share
 		}
 		votes[code] = 0
 	}
-	return v.classes[best]
+	return y.classes[best]
 }
 
-func (v voters) labels(ctx context.Context, t *training, method string, input *data.Matrix, rows int) ([]int, error) {
+func (y trainingLabels) classify(ctx context.Context, t *training, method string, input *data.Matrix, rows int) ([]int, error) {
 	labels := make([]int, rows)
-	return labels, t.poll(ctx, method, input, len(v.classes), func(i int, b ballot, votes []float64) { labels[i] = v.winner(b, votes) })
+	return labels, t.eachNeighborhood(ctx, method, input, len(y.classes), func(i int, near neighborhood, votes []float64) { labels[i] = y.majorityClass(near, votes) })
 }
 
-func (v voters) predict(ctx context.Context, t *training, x mat.Matrix) ([]int, error) {
-	method := t.name + ".Predict"
+func (y trainingLabels) predict(ctx context.Context, t *training, method string, x mat.Matrix) ([]int, error) {
 	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, rows int) ([]int, error) {
-		return v.labels(ctx, t, method, input, rows)
+		return y.classify(ctx, t, method, input, rows)
 	})
 }
 
-func (v voters) predictProba(ctx context.Context, t *training, x mat.Matrix) (*mat.Dense, error) {
-	method := t.name + ".PredictProba"
+func (y trainingLabels) predictProba(ctx context.Context, t *training, method string, x mat.Matrix) (*mat.Dense, error) {
 	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
-		proba := mat.NewDense(rows, len(v.classes), nil)
-		return proba, t.poll(ctx, method, input, 0, func(i int, b ballot, _ []float64) { v.share(b, proba.RawRowView(i)) })
+		proba := mat.NewDense(rows, len(y.classes), nil)
+		return proba, t.eachNeighborhood(ctx, method, input, 0, func(i int, near neighborhood, _ []float64) { y.probabilities(near, proba.RawRowView(i)) })
 	})
 }
 
 func classifyRow[T matrix.Float](m *KNeighborsClassifierModel, method string, x []T) (label int, err error) {
-	err = pollRow(&m.training, method, x, len(m.classes), func(b ballot, votes []float64) { label = m.winner(b, votes) })
+	err = rowNeighborhood(&m.training, method, x, len(m.classes), func(near neighborhood, votes []float64) { label = m.majorityClass(near, votes) })
 	return label, err
 }
 
-func shareRow[T matrix.Float](m *KNeighborsClassifierModel, method string, dst []float64, x []T) error {
+func probaRow[T matrix.Float](m *KNeighborsClassifierModel, method string, dst []float64, x []T) error {
 	if err := checkDestination(method, dst, len(m.classes)); err != nil {
 		return err
 	}
-	return pollRow(&m.training, method, x, 0, func(b ballot, _ []float64) { m.share(b, dst) })
+	return rowNeighborhood(&m.training, method, x, 0, func(near neighborhood, _ []float64) { m.probabilities(near, dst) })
 }

@@ -18,25 +18,25 @@ type Index struct {
 	state training // whose corpus is nil after Close
 }
 
-func (t *training) index(ctx context.Context) (*Index, error) {
-	return ifFitted(t, "Index", func(method string) (_ *Index, err error) {
-		index := &Index{state: training{name: "Index", k: t.k, weights: t.weights}}
+func (t *training) index(ctx context.Context, method string) (*Index, error) {
+	return ifFitted(t, method, func() (_ *Index, err error) {
+		index := &Index{state: training{k: t.k, weights: t.weights}}
 		index.state.corpus, index.state.placement, err = t.corpus.Keep(ctx, method)
 		return index, err
 	})
 }
 
-// using runs a query while the index cannot be closed.
-func using[T any](x *Index, name string, ask func(*training) (T, error)) (zero T, err error) {
-	if x == nil || x.state.name == "" {
-		return zero, fmt.Errorf("%s: %w", "Index."+name, data.ErrNotFitted)
+// whileOpen runs a query under the read lock, so that the index cannot be closed meanwhile.
+func whileOpen[T any](x *Index, method string, run func(t *training, method string) (T, error)) (zero T, err error) {
+	if x == nil || x.state.k == 0 {
+		return zero, fmt.Errorf("%s: %w", method, data.ErrNotFitted)
 	}
 	x.mutex.RLock()
 	defer x.mutex.RUnlock()
 	if x.state.corpus == nil {
-		return zero, fmt.Errorf("%s: %w", "Index."+name, errClosed)
+		return zero, fmt.Errorf("%s: %w", method, errClosed)
 	}
-	return ask(&x.state)
+	return run(&x.state, method)
 }
 
 type closedError struct{}
@@ -48,22 +48,26 @@ var errClosed error = closedError{}
 
 // KNeighbors is as [NearestNeighborsModel.KNeighbors].
 func (x *Index) KNeighbors(ctx context.Context, queries mat.Matrix, k int) (Neighbors, error) {
-	return using(x, "KNeighbors", func(t *training) (Neighbors, error) { return t.kNeighbors(ctx, queries, k) })
+	return whileOpen(x, "Index.KNeighbors", func(t *training, method string) (Neighbors, error) { return t.kNeighbors(ctx, method, queries, k) })
 }
 
 // TrainingKNeighbors is as [NearestNeighborsModel.TrainingKNeighbors].
 func (x *Index) TrainingKNeighbors(ctx context.Context, k int) (Neighbors, error) {
-	return using(x, "TrainingKNeighbors", func(t *training) (Neighbors, error) { return t.trainingKNeighbors(ctx, k) })
+	return whileOpen(x, "Index.TrainingKNeighbors", func(t *training, method string) (Neighbors, error) { return t.trainingKNeighbors(ctx, method, k) })
 }
 
 // RadiusNeighbors is as [NearestNeighborsModel.RadiusNeighbors].
 func (x *Index) RadiusNeighbors(ctx context.Context, queries mat.Matrix, radius float64) (Neighbors, error) {
-	return using(x, "RadiusNeighbors", func(t *training) (Neighbors, error) { return t.radiusNeighbors(ctx, queries, radius) })
+	return whileOpen(x, "Index.RadiusNeighbors", func(t *training, method string) (Neighbors, error) {
+		return t.radiusNeighbors(ctx, method, queries, radius)
+	})
 }
 
 // TrainingRadiusNeighbors is as [NearestNeighborsModel.TrainingRadiusNeighbors].
 func (x *Index) TrainingRadiusNeighbors(ctx context.Context, radius float64) (Neighbors, error) {
-	return using(x, "TrainingRadiusNeighbors", func(t *training) (Neighbors, error) { return t.trainingRadiusNeighbors(ctx, radius) })
+	return whileOpen(x, "Index.TrainingRadiusNeighbors", func(t *training, method string) (Neighbors, error) {
+		return t.trainingRadiusNeighbors(ctx, method, radius)
+	})
 }
 
 // Placement returns where the index is kept, and why.
@@ -75,16 +79,17 @@ func (x *Index) Placement() accel.Placement {
 }
 
 // Close waits for the queries that are running, and frees the index. Closing it again does nothing.
-func (x *Index) Close() (err error) {
+func (x *Index) Close() error {
 	if x == nil {
 		return nil
 	}
-	defer prefix("Index.Close", &err)
 	x.mutex.Lock()
 	defer x.mutex.Unlock()
 	if corpus := x.state.corpus; corpus != nil {
 		x.state.corpus = nil
-		return corpus.Close()
+		if err := corpus.Close(); err != nil {
+			return fmt.Errorf("Index.Close: %w", err)
+		}
 	}
 	return nil
 }

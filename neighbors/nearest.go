@@ -14,6 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 )
 
@@ -33,7 +34,7 @@ type NearestNeighborsModel struct {
 }
 
 func (m *NearestNeighborsModel) describe() estimator.Spec {
-	return m.training.describe("NearestNeighbors", &m.settings.NNeighbors, nil, &m.settings.Metric)
+	return m.training.describe(&m.settings.NNeighbors, nil, &m.settings.Metric)
 }
 
 // Fit checks and copies the rows of x. It takes [data.WithProgress].
@@ -62,37 +63,30 @@ func (n NearestNeighbors) Index(ctx context.Context, x mat.Matrix) (*Index, erro
 		return nil, fmt.Errorf("NearestNeighbors.Index: %w", err)
 	}
 	m.corpus = backend.NewCorpus(matrix.Of(input), metric)
-	return m.index(ctx)
-}
-
-func (m *NearestNeighborsModel) shared() *training {
-	if m == nil || m.corpus == nil {
-		return &training{name: "NearestNeighbors"}
-	}
-	return &m.training
+	return m.index(ctx, "NearestNeighbors.Index")
 }
 
 // KNeighbors returns the k nearest training rows to each row of x. Zero means NNeighbors.
 func (m *NearestNeighborsModel) KNeighbors(ctx context.Context, x mat.Matrix, k int) (Neighbors, error) {
-	return m.shared().kNeighbors(ctx, x, k)
+	return query.OrZero(m).kNeighbors(ctx, "NearestNeighbors.KNeighbors", x, k)
 }
 
 // TrainingKNeighbors is KNeighbors of the training rows. None is its own neighbour, but its copies are.
 func (m *NearestNeighborsModel) TrainingKNeighbors(ctx context.Context, k int) (Neighbors, error) {
-	return m.shared().trainingKNeighbors(ctx, k)
+	return query.OrZero(m).trainingKNeighbors(ctx, "NearestNeighbors.TrainingKNeighbors", k)
 }
 
 // RadiusNeighbors returns the training rows at a distance of at most radius from each row of x.
 func (m *NearestNeighborsModel) RadiusNeighbors(ctx context.Context, x mat.Matrix, radius float64) (Neighbors, error) {
-	return m.shared().radiusNeighbors(ctx, x, radius)
+	return query.OrZero(m).radiusNeighbors(ctx, "NearestNeighbors.RadiusNeighbors", x, radius)
 }
 
 // TrainingRadiusNeighbors is RadiusNeighbors of the training rows. None is its own neighbour.
 func (m *NearestNeighborsModel) TrainingRadiusNeighbors(ctx context.Context, radius float64) (Neighbors, error) {
-	return m.shared().trainingRadiusNeighbors(ctx, radius)
+	return query.OrZero(m).trainingRadiusNeighbors(ctx, "NearestNeighbors.TrainingRadiusNeighbors", radius)
 }
 
 // Index prepares the training rows for many queries. The caller closes it.
 func (m *NearestNeighborsModel) Index(ctx context.Context) (*Index, error) {
-	return m.shared().index(ctx)
+	return query.OrZero(m).index(ctx, "NearestNeighbors.Index")
 }

@@ -1,7 +1,6 @@
 package neighbors
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -35,10 +34,15 @@ type KNeighborsRegressorModel struct {
 
 func (m *KNeighborsRegressorModel) describe() estimator.Spec {
 	s := &m.settings
-	spec := m.training.describe("KNeighborsRegressor", &s.NNeighbors, &s.Weights, &s.Metric)
+	spec := m.training.describe(&s.NNeighbors, &s.Weights, &s.Metric)
 	spec.Task = estimator.Regression
 	spec.State = append(spec.State, estimator.Stored(modelfile.Bind("y", &m.values, new(m.rows.Rows), &m.outputs)))
-	spec.Restore = func() error { return cmp.Or(m.restore(s.Metric), m.check(m.rows.Rows)) }
+	spec.Restore = func() error {
+		if err := m.restore(s.Metric); err != nil {
+			return err
+		}
+		return m.check(m.rows.Rows)
+	}
 	return spec
 }
 
@@ -68,62 +72,55 @@ func (k KNeighborsRegressor) fit(ctx context.Context, method string, x mat.Matri
 	})
 }
 
-func (m *KNeighborsRegressorModel) orZero() *KNeighborsRegressorModel {
-	if m == nil || m.corpus == nil {
-		return &KNeighborsRegressorModel{training: training{name: "KNeighborsRegressor"}}
-	}
-	return m
-}
-
 // NTargets returns the number of targets.
-func (m *KNeighborsRegressorModel) NTargets() int { return m.orZero().outputs }
+func (m *KNeighborsRegressorModel) NTargets() int { return query.OrZero(m).outputs }
 
 // KNeighbors is as [NearestNeighborsModel.KNeighbors].
 func (m *KNeighborsRegressorModel) KNeighbors(ctx context.Context, x mat.Matrix, k int) (Neighbors, error) {
-	return m.orZero().kNeighbors(ctx, x, k)
+	return query.OrZero(m).kNeighbors(ctx, "KNeighborsRegressor.KNeighbors", x, k)
 }
 
 // Predict returns the prediction for each row of x. The model must have one target.
 func (m *KNeighborsRegressorModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	m = m.orZero()
-	return m.predict(ctx, &m.training, x)
+	m = query.OrZero(m)
+	return m.predict(ctx, &m.training, "KNeighborsRegressor.Predict", x)
 }
 
 // PredictMulti returns the predictions for each row of x, a column for each target.
 func (m *KNeighborsRegressorModel) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
-	m = m.orZero()
-	return m.predictMulti(ctx, &m.training, x)
+	m = query.OrZero(m)
+	return m.predictMulti(ctx, &m.training, "KNeighborsRegressor.PredictMulti", x)
 }
 
 // PredictRow is Predict for one row, on the calling goroutine, with no log. After the first call it
 // does not allocate.
 func (m *KNeighborsRegressorModel) PredictRow(x []float64) (float64, error) {
-	return regressRow(m.orZero(), "KNeighborsRegressor.PredictRow", x)
+	return regressRow(query.OrZero(m), "KNeighborsRegressor.PredictRow", x)
 }
 
 // PredictRow32 is PredictRow for float32.
 func (m *KNeighborsRegressorModel) PredictRow32(x []float32) (float64, error) {
-	return regressRow(m.orZero(), "KNeighborsRegressor.PredictRow32", x)
+	return regressRow(query.OrZero(m), "KNeighborsRegressor.PredictRow32", x)
 }
 
 // PredictMultiRow is PredictRow for any number of targets. dst has a place for each.
 func (m *KNeighborsRegressorModel) PredictMultiRow(dst, x []float64) error {
-	return regressInto(m.orZero(), "KNeighborsRegressor.PredictMultiRow", dst, x)
+	return regressInto(query.OrZero(m), "KNeighborsRegressor.PredictMultiRow", dst, x)
 }
 
 // PredictMultiRow32 is PredictMultiRow for float32.
 func (m *KNeighborsRegressorModel) PredictMultiRow32(dst []float64, x []float32) error {
-	return regressInto(m.orZero(), "KNeighborsRegressor.PredictMultiRow32", dst, x)
+	return regressInto(query.OrZero(m), "KNeighborsRegressor.PredictMultiRow32", dst, x)
 }
 
 // Score returns the R² of Predict against y. It takes [data.WithWeights].
 func (m *KNeighborsRegressorModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
-	return m.orZero().score(ctx, "KNeighborsRegressor.Score", x, opts, func() (targets, error) { return targets{y, 1}, m.single() })
+	return query.OrZero(m).score(ctx, "KNeighborsRegressor.Score", x, opts, func() (targets, error) { return targets{y, 1}, m.needOneTarget() })
 }
 
 // ScoreMulti is Score averaged over the targets, one a column of y.
 func (m *KNeighborsRegressorModel) ScoreMulti(ctx context.Context, x, y mat.Matrix, opts ...data.FitOption) (float64, error) {
-	return m.orZero().score(ctx, "KNeighborsRegressor.ScoreMulti", x, opts, func() (targets, error) { return copyTargets(ctx, y) })
+	return query.OrZero(m).score(ctx, "KNeighborsRegressor.ScoreMulti", x, opts, func() (targets, error) { return copyTargets(ctx, y) })
 }
 
 func (m *KNeighborsRegressorModel) score(ctx context.Context, method string, x mat.Matrix, opts []data.FitOption, take func() (targets, error)) (float64, error) {

@@ -62,7 +62,7 @@ func (t *training) nearestOf(ctx context.Context, method string, input *data.Mat
 	if err != nil {
 		return Neighbors{}, err
 	}
-	return t.publish(ctx, found.Rows, found.Keys, len(found.Rows)/found.K, func(query int) int { return (query + 1) * found.K })
+	return t.toNeighbors(ctx, found.Rows, found.Keys, len(found.Rows)/found.K, func(query int) int { return (query + 1) * found.K })
 }
 
 func (t *training) withinOf(ctx context.Context, method string, input *data.Matrix, radius float64) (Neighbors, error) {
@@ -74,11 +74,12 @@ func (t *training) withinOf(ctx context.Context, method string, input *data.Matr
 	if err != nil {
 		return Neighbors{}, err
 	}
-	return t.publish(ctx, found.Rows, found.Keys, len(found.Ends), func(query int) int { return found.Ends[query] })
+	return t.toNeighbors(ctx, found.Rows, found.Keys, len(found.Ends), func(query int) int { return found.Ends[query] })
 }
 
-// publish turns keys into distances where they lie.
-func (t *training) publish(ctx context.Context, rows []int32, keys []float64, queries int, end func(query int) int) (Neighbors, error) {
+// toNeighbors makes the public form of a search's result. It turns the keys into distances in place. end gives the
+// position after the last result of a query.
+func (t *training) toNeighbors(ctx context.Context, rows []int32, keys []float64, queries int, end func(query int) int) (Neighbors, error) {
 	const taskResults = 1 << 15
 	n, metric := Neighbors{make([]int, len(rows)), keys, make([]int, queries+1)}, t.corpus.Metric
 	err := parallel.Blocks(ctx, parallel.Workers(), queries, 1+taskResults/(1+len(rows)/queries), func(_, first, last int) {
@@ -96,33 +97,30 @@ func (t *training) publish(ctx context.Context, rows []int32, keys []float64, qu
 	return n, err
 }
 
-func (t *training) kNeighbors(ctx context.Context, x mat.Matrix, k int) (Neighbors, error) {
-	method := t.name + ".KNeighbors"
+func (t *training) kNeighbors(ctx context.Context, method string, x mat.Matrix, k int) (Neighbors, error) {
 	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, _ int) (Neighbors, error) {
 		return t.nearestOf(ctx, method, input, k)
 	})
 }
 
-func (t *training) radiusNeighbors(ctx context.Context, x mat.Matrix, radius float64) (Neighbors, error) {
-	method := t.name + ".RadiusNeighbors"
+func (t *training) radiusNeighbors(ctx context.Context, method string, x mat.Matrix, radius float64) (Neighbors, error) {
 	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, _ int) (Neighbors, error) {
 		return t.withinOf(ctx, method, input, radius)
 	})
 }
 
-func (t *training) trainingKNeighbors(ctx context.Context, k int) (Neighbors, error) {
-	return ifFitted(t, "TrainingKNeighbors", func(method string) (Neighbors, error) { return t.nearestOf(ctx, method, nil, k) })
+func (t *training) trainingKNeighbors(ctx context.Context, method string, k int) (Neighbors, error) {
+	return ifFitted(t, method, func() (Neighbors, error) { return t.nearestOf(ctx, method, nil, k) })
 }
 
-func (t *training) trainingRadiusNeighbors(ctx context.Context, radius float64) (Neighbors, error) {
-	return ifFitted(t, "TrainingRadiusNeighbors", func(method string) (Neighbors, error) { return t.withinOf(ctx, method, nil, radius) })
+func (t *training) trainingRadiusNeighbors(ctx context.Context, method string, radius float64) (Neighbors, error) {
+	return ifFitted(t, method, func() (Neighbors, error) { return t.withinOf(ctx, method, nil, radius) })
 }
 
 // ifFitted is query.Matrix for a method that takes no matrix.
-func ifFitted[T any](t *training, name string, compute func(method string) (T, error)) (result T, err error) {
-	method := t.name + "." + name
+func ifFitted[T any](t *training, method string, compute func() (T, error)) (result T, err error) {
 	if err = data.ErrNotFitted; t.corpus != nil {
-		result, err = compute(method)
+		result, err = compute()
 	}
 	if err != nil {
 		var zero T

@@ -14,7 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
-// targets is y, row after row.
+// targets is y, as a row-major matrix of rows x outputs.
 type targets struct {
 	values  []float64
 	outputs int
@@ -36,43 +36,42 @@ func (y targets) check(rows int) error {
 	return err
 }
 
-func (y targets) single() error {
+func (y targets) needOneTarget() error {
 	if y.outputs > 1 {
 		return fmt.Errorf("%w: the model has %d targets; use PredictMulti, PredictMultiRow or ScoreMulti", data.ErrInvalidInput, y.outputs)
 	}
 	return nil
 }
 
-// mean works in offsets from the nearest row's target, so that the mean of equal targets is that value.
-func (y targets) mean(b ballot, col int) float64 {
-	origin, sum := y.values[int(b.rows[0])*y.outputs+col], 0.0
-	for i, row := range b.rows {
-		sum += float64(b.weights[i] * (y.values[int(row)*y.outputs+col] - origin))
+// mean returns the weighted mean of one target over a neighbourhood. It sums offsets from the nearest row's
+// target, so that the mean of equal targets is exactly that value.
+func (y targets) mean(near neighborhood, col int) float64 {
+	origin, sum := y.values[int(near.rows[0])*y.outputs+col], 0.0
+	for i, row := range near.rows {
+		sum += float64(near.weights[i] * (y.values[int(row)*y.outputs+col] - origin))
 	}
-	return origin + sum/b.total
+	return origin + sum/near.total
 }
 
 func (y targets) means(ctx context.Context, t *training, method string, input *data.Matrix, rows int) ([]float64, error) {
 	means := make([]float64, rows*y.outputs)
-	return means, t.poll(ctx, method, input, 0, func(i int, b ballot, _ []float64) {
+	return means, t.eachNeighborhood(ctx, method, input, 0, func(i int, near neighborhood, _ []float64) {
 		for col := range y.outputs {
-			means[i*y.outputs+col] = y.mean(b, col)
+			means[i*y.outputs+col] = y.mean(near, col)
 		}
 	})
 }
 
-func (y targets) predict(ctx context.Context, t *training, x mat.Matrix) ([]float64, error) {
-	method := t.name + ".Predict"
+func (y targets) predict(ctx context.Context, t *training, method string, x mat.Matrix) ([]float64, error) {
 	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, rows int) ([]float64, error) {
-		if err := y.single(); err != nil {
+		if err := y.needOneTarget(); err != nil {
 			return nil, err
 		}
 		return y.means(ctx, t, method, input, rows)
 	})
 }
 
-func (y targets) predictMulti(ctx context.Context, t *training, x mat.Matrix) (*mat.Dense, error) {
-	method := t.name + ".PredictMulti"
+func (y targets) predictMulti(ctx context.Context, t *training, method string, x mat.Matrix) (*mat.Dense, error) {
 	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
 		means, err := y.means(ctx, t, method, input, rows)
 		return mat.NewDense(rows, y.outputs, means), err
@@ -80,10 +79,10 @@ func (y targets) predictMulti(ctx context.Context, t *training, x mat.Matrix) (*
 }
 
 func regressRow[T matrix.Float](m *KNeighborsRegressorModel, method string, x []T) (mean float64, err error) {
-	if err := m.single(); err != nil {
+	if err := m.needOneTarget(); err != nil {
 		return 0, fmt.Errorf("%s: %w", method, err)
 	}
-	err = pollRow(&m.training, method, x, 0, func(b ballot, _ []float64) { mean = m.mean(b, 0) })
+	err = rowNeighborhood(&m.training, method, x, 0, func(near neighborhood, _ []float64) { mean = m.mean(near, 0) })
 	return mean, err
 }
 
@@ -91,9 +90,9 @@ func regressInto[T matrix.Float](m *KNeighborsRegressorModel, method string, dst
 	if err := checkDestination(method, dst, m.outputs); err != nil {
 		return err
 	}
-	return pollRow(&m.training, method, x, 0, func(b ballot, _ []float64) {
+	return rowNeighborhood(&m.training, method, x, 0, func(near neighborhood, _ []float64) {
 		for col := range dst {
-			dst[col] = m.mean(b, col)
+			dst[col] = m.mean(near, col)
 		}
 	})
 }

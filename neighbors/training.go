@@ -1,10 +1,8 @@
 package neighbors
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
@@ -19,7 +17,6 @@ import (
 // training is what every model and index has: the training rows, and how to search them.
 type training struct {
 	fitted
-	name    string  // that errors and logs put before a method
 	k       int     // NNeighbors
 	weights Weights // empty where nothing is predicted
 	rows    matrix.Host
@@ -36,19 +33,21 @@ func (t *training) shape() matrix.Shape {
 // NSamplesFit returns the number of training rows.
 func (t *training) NSamplesFit() int { return t.rows.Rows }
 
-// describe returns the descriptor of the estimator of this name, to which those that predict add their targets.
-// weights is nil for the one that does not.
-func (t *training) describe(name string, k *int, weights *Weights, metric *data.Metric) estimator.Spec {
-	params := param.List{{Name: "n_neighbors", Field: k, Default: 5, Range: param.Positive}}
+// describe returns the part of the descriptor that every estimator has. weights is nil for the one that does not
+// predict.
+func (t *training) describe(k *int, weights *Weights, metric *data.Metric) estimator.Spec {
+	weighting := param.Param{Name: "weights", Field: new(Weights), Role: param.Placeholder, OmitDefault: true}
 	if weights != nil {
-		params = append(params, param.Param{Name: "weights", Field: weights, Default: Uniform, Choices: param.Words(Uniform, Distance), Also: param.OrNull()})
+		weighting = param.Param{Name: "weights", Field: weights, Default: Uniform, Choices: param.Words(Uniform, Distance), Also: param.OrNull()}
 	}
 	return estimator.Spec{
 		Task: estimator.Search, Supports: estimator.Devices | estimator.Streaming,
-		Params: slices.Concat(params, param.List{estimator.MetricParam(metric, data.InnerProduct)}, estimator.SearchParams(metric)),
-		State:  []estimator.Attribute{estimator.Stored(modelfile.BindRows("x32", "x64", &t.rows)...), estimator.Derived("n_samples_fit", t.NSamplesFit)},
+		Params: append(param.List{
+			{Name: "n_neighbors", Field: k, Default: 5, Range: param.Positive}, weighting, estimator.MetricParam(metric, data.InnerProduct),
+		}, estimator.SearchParams(metric)...),
+		State: []estimator.Attribute{estimator.Stored(modelfile.BindRows("x32", "x64", &t.rows)...), estimator.Derived("n_samples_fit", t.NSamplesFit)},
 		Resolve: func(context.Context, int) error {
-			if t.name, t.k = name, *k; weights == nil {
+			if t.k = *k; weights == nil {
 				return nil
 			}
 			if t.weights = *weights; t.weights == Distance && *metric == data.InnerProduct {
@@ -61,13 +60,16 @@ func (t *training) describe(name string, k *int, weights *Weights, metric *data.
 }
 
 func (t *training) restore(metric data.Metric) error {
-	err := modelfile.RestoreRows(&t.rows)
+	if err := modelfile.RestoreRows(&t.rows); err != nil {
+		return err
+	}
 	t.cols, t.corpus = t.rows.Cols, backend.NewCorpus(matrix.OnHost(t.rows), estimator.Metric(metric))
-	return cmp.Or(err, t.checkVoters(t.rows.Rows))
+	return t.checkEnoughRows(t.rows.Rows)
 }
 
-// checkVoters refuses too few training rows for a model that predicts. One that only searches may be asked for fewer.
-func (t *training) checkVoters(rows int) error {
+// checkEnoughRows refuses fewer than NNeighbors training rows for a model that predicts. One that only searches
+// may be given a smaller k in each query.
+func (t *training) checkEnoughRows(rows int) error {
 	if t.weights == "" {
 		return nil
 	}
@@ -76,7 +78,7 @@ func (t *training) checkVoters(rows int) error {
 
 // copyRows is the whole of a fit, but for the targets.
 func (t *training) copyRows(ctx context.Context, p estimator.Problem, metric data.Metric) error {
-	if err := t.checkVoters(p.Rows); err != nil {
+	if err := t.checkEnoughRows(p.Rows); err != nil {
 		return err
 	}
 	err := estimator.Solve(ctx, p, backend.HostCopy(estimator.Metric(metric)), dispatch.Work{}, func(corpus *backend.Corpus) error {
@@ -88,12 +90,6 @@ func (t *training) copyRows(ctx context.Context, p estimator.Problem, metric dat
 	}
 	p.Report("copying", 1, 1)
 	return ctx.Err()
-}
-
-func prefix(method string, err *error) {
-	if *err != nil {
-		*err = fmt.Errorf("%s: %w", method, *err)
-	}
 }
 
 func checkCount(field string, k, available int) error {

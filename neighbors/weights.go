@@ -24,30 +24,30 @@ const (
 	Distance Weights = "distance"
 )
 
-// ballot is one query's neighbours, and their weights.
-type ballot struct {
+// neighborhood is one query's nearest training rows, nearest first, with their weights in a prediction.
+type neighborhood struct {
 	rows    []int32
 	weights []float64
 	total   float64
 }
 
 // weigh overwrites the keys with weights of at most 1, so that no sum overflows.
-func (t *training) weigh(rows []int32, keys []float64) ballot {
-	b, metric := ballot{rows: rows, weights: keys}, t.corpus.Metric
+func (t *training) weigh(rows []int32, keys []float64) neighborhood {
+	near, metric := neighborhood{rows: rows, weights: keys}, t.corpus.Metric
 	least := metric.Distance(keys[0])
 	for i, key := range keys {
 		keys[i] = 1
 		if distance := metric.Distance(key); t.weights == Distance && distance > least {
 			keys[i] = least / distance
 		}
-		b.total += keys[i]
+		near.total += keys[i]
 	}
-	return b
+	return near
 }
 
-// poll searches for the rows of input, and counts each one's ballot, in parallel. count gets zeroed
-// scratch of the given length, and leaves it zeroed.
-func (t *training) poll(ctx context.Context, method string, input *data.Matrix, scratch int, count func(query int, b ballot, scratch []float64)) error {
+// eachNeighborhood searches for the rows of input, and calls visit with each one's neighbourhood, in parallel.
+// visit gets zeroed scratch of the given length, and must leave it zeroed.
+func (t *training) eachNeighborhood(ctx context.Context, method string, input *data.Matrix, scratch int, visit func(query int, near neighborhood, scratch []float64)) error {
 	k, scratches := t.k, make([][]float64, parallel.Workers())
 	return t.corpus.EachNearest(ctx, method, input, k, func(first int, found ops.Neighbors) error {
 		return parallel.Blocks(ctx, len(scratches), len(found.Rows)/k, 1+(1<<14)/k, func(worker, start, end int) {
@@ -55,7 +55,7 @@ func (t *training) poll(ctx context.Context, method string, input *data.Matrix, 
 				scratches[worker] = make([]float64, scratch)
 			}
 			for i := start; i < end; i++ {
-				count(first+i, t.weigh(found.Rows[i*k:][:k], found.Keys[i*k:][:k]), scratches[worker])
+				visit(first+i, t.weigh(found.Rows[i*k:][:k], found.Keys[i*k:][:k]), scratches[worker])
 			}
 		})
 	})
@@ -68,8 +68,8 @@ type rowScratch struct {
 
 var rowScratches = sync.Pool{New: func() any { return new(rowScratch) }}
 
-// pollRow is poll for one row, on this goroutine.
-func pollRow[T matrix.Float](t *training, method string, x []T, scratch int, count func(b ballot, scratch []float64)) error {
+// rowNeighborhood is eachNeighborhood for one row, on this goroutine.
+func rowNeighborhood[T matrix.Float](t *training, method string, x []T, scratch int, visit func(near neighborhood, scratch []float64)) error {
 	if err := query.Row(method, t.shape().Cols, x); err != nil {
 		return err
 	}
@@ -80,11 +80,11 @@ func pollRow[T matrix.Float](t *training, method string, x []T, scratch int, cou
 	if err := backend.NearestRow(t.corpus, x, own.found); err != nil {
 		return err
 	}
-	count(t.weigh(own.found.Rows, own.found.Keys), own.scratch)
+	visit(t.weigh(own.found.Rows, own.found.Keys), own.scratch)
 	return nil
 }
 
-// checkDestination leaves a model that is not fitted, and so has no outputs, for pollRow to refuse.
+// checkDestination leaves a model that is not fitted, and so has no outputs, for rowNeighborhood to refuse.
 func checkDestination(method string, dst []float64, outputs int) error {
 	if outputs > 0 && len(dst) != outputs {
 		return fmt.Errorf("%s: %w", method, &data.ShapeError{What: "length of dst", Got: len(dst), Want: outputs})

@@ -14,7 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 )
 
-// method is a command that gives a result for each row of DATA.
+// method is a command that calls one of a model's methods, and gives a result for each row of DATA.
 type method struct {
 	name, purpose, exampleOutput string
 	offered                      func(*model) bool
@@ -25,19 +25,20 @@ const inverseName = "inverse-transform"
 
 var methods = []method{
 	{"predict", "Give each row's cluster, class or value", "predicted.csv", predicts, (*model).predict},
-	{"predict-proba", "Give each row's probability of each class", "probabilities.csv", endsIn[probable], (*model).predictProba},
-	{"decision-function", "Give each row's linear score for each class", "scores.csv", endsIn[deciding], (*model).decisionFunction},
-	{"transform", "Map rows into the model's space", "mapped.parquet", endsIn[estimators.Transformer], (*model).transform},
+	{"predict-proba", "Give each row's probability of each class", "probabilities.csv", lastStepIs[probaPredictor], (*model).predictProba},
+	{"decision-function", "Give each row's linear score for each class", "scores.csv", lastStepIs[decisionScorer], (*model).decisionFunction},
+	{"transform", "Map rows into the model's space", "mapped.parquet", lastStepIs[estimators.Transformer], (*model).transform},
 	{inverseName, "Map rows back from the model's space", "restored.csv", inverts, (*model).inverseTransform},
 }
 
-func endsIn[I any](m *model) bool {
+// lastStepIs reports whether the last step of a model implements the interface I.
+func lastStepIs[I any](m *model) bool {
 	_, ok := m.last().model.(I)
 	return ok
 }
 
 func predicts(m *model) bool {
-	return endsIn[estimators.Predictor[[]int]](m) || endsIn[estimators.Predictor[[]float64]](m)
+	return lastStepIs[estimators.Predictor[[]int]](m) || lastStepIs[estimators.Predictor[[]float64]](m)
 }
 
 func inverts(m *model) bool {
@@ -47,15 +48,15 @@ func inverts(m *model) bool {
 	})
 }
 
-// lacks is the error for a command that a model cannot serve.
-func (m *model) lacks(path, command string) error {
+// errUnsupported is the error for a command that a model has no method for. It lists those that it has.
+func (m *model) errUnsupported(path, command string) error {
 	var offered []string
 	for _, method := range methods {
 		if method.offered(m) {
 			offered = append(offered, method.name)
 		}
 	}
-	if endsIn[searcher](m) {
+	if lastStepIs[searcher](m) {
 		offered = append(offered, "kneighbors")
 	}
 	advice := "use " + strings.Join(offered, " or ")
@@ -102,7 +103,7 @@ func (a *application) run(ctx context.Context, args []string, stdout, stderr io.
 		return err
 	}
 	if !a.offered(m) {
-		return m.lacks(modelPath, a.name)
+		return m.errUnsupported(modelPath, a.name)
 	}
 	err = a.output.check([]namedPath{{"MODEL", modelPath}, {"DATA", dataPath}})
 	if err == nil && a.name == "predict" && m.last().task == estimator.Classification {
@@ -141,7 +142,7 @@ func (a *application) apply(ctx context.Context, m *model, in *input) (r result,
 			err = f.locate(call(f.x))
 		}
 	} else if f, err = in.featuresFor(m); err == nil {
-		err = f.locate(m.through(ctx, f.x, call))
+		err = f.locate(m.withLastStepInput(ctx, f.x, call))
 	}
 	return r, err
 }

@@ -32,7 +32,7 @@ func (p *params) classWeights(into *map[int]float64, allowed param.Range) form {
 			weights[className(label, p.classes)] = weight
 		}
 		return weights, len(weights) > 0
-	}, several}
+	}, collectionForm}
 }
 
 func byLabel(weights map[string]float64, classes []string) (map[int]float64, error) {

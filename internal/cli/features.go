@@ -43,11 +43,12 @@ func (in *input) features() (features, error) {
 	if err != nil {
 		return features{}, err
 	}
-	return in.gather(positions, true)
+	return in.featuresAt(positions, true)
 }
 
-// gather makes X. If the columns are the user's to choose, an error says how to leave out those that are not numbers.
-func (in *input) gather(positions []int, optional bool) (f features, err error) {
+// featuresAt makes X from the columns at these positions. If optional, they were the user's to choose, and an
+// error says how to drop those that are not numbers.
+func (in *input) featuresAt(positions []int, optional bool) (f features, err error) {
 	if len(positions) == 0 {
 		return f, fmt.Errorf("%s has no other column left for X", in.set.Path())
 	}
@@ -76,7 +77,7 @@ func (in *input) featuresFor(m *model) (features, error) {
 			return features{}, err
 		}
 	}
-	f, err := in.gather(positions, !byName)
+	f, err := in.featuresAt(positions, !byName)
 	if err != nil {
 		return f, err
 	}
@@ -87,8 +88,8 @@ func (in *input) featuresFor(m *model) (features, error) {
 	return f, nil
 }
 
-// match returns the positions of the wanted columns. Columns that --select lists stand in for them, in order,
-// unless they are those columns.
+// match returns the positions of the columns that the model was fitted to, found by name. If --select lists
+// columns of other names, those stand in for them, in order.
 func (in *input) match(wanted []string, chosen []int) ([]int, error) {
 	candidates := chosen
 	if in.flags.selected == nil {

@@ -68,7 +68,7 @@ func (f *fitFlags) run(ctx context.Context, args []string, stdout, stderr io.Wri
 	if err != nil {
 		return err
 	}
-	if leadsTo(f.out, stdout) || leadsTo(f.result.path, stdout) {
+	if writesTo(f.out, stdout) || writesTo(f.result.path, stdout) {
 		stdout = stderr // or the summary would end up inside the file
 		status.close()
 	}
@@ -123,7 +123,7 @@ func (f *fitFlags) read(ctx context.Context, p plan, path string, status *status
 		return nil, err
 	}
 	t := &training{wantsResult: f.result.path != "", status: status}
-	if t.y, t.weights, err = in.supervision(ctx, f.target, f.weights, p.last().task); err != nil {
+	if t.y, t.weights, err = in.targetsAndWeights(ctx, f.target, f.weights, p.last().task); err != nil {
 		return nil, err
 	}
 	if t.kept, err = in.keep(f.result.kept); err != nil {

@@ -16,7 +16,7 @@ import (
 // outcome is what a fit gives.
 type outcome struct {
 	model   *model
-	reports [][]field     // on each step
+	reports [][]field     // the summary of each step
 	took    time.Duration // without the measures of quality and the result
 	result  result        // if it was wanted
 }
@@ -26,7 +26,7 @@ type fitting struct {
 	plan plan
 	*training
 	outcome
-	failure error // a step's, free of what each pipeline around it adds
+	failure error // a step's own error, without the prefix that each enclosing pipeline adds
 }
 
 func (p plan) fit(ctx context.Context, t *training) (outcome, error) {
@@ -37,18 +37,19 @@ func (p plan) fit(ctx context.Context, t *training) (outcome, error) {
 	}
 	f := fitting{plan: p, training: t, outcome: outcome{model: &model{names: t.names}}}
 	start := time.Now()
-	whole, err := f.from(ctx, 0, t.x)
+	whole, err := f.fitFrom(ctx, 0, t.x)
 	f.model.whole, f.took = whole, f.took+time.Since(start)
 	return f.outcome, cmp.Or(ctx.Err(), f.failure, err)
 }
 
-// from fits step i and those after it. The library's pipelines keep what passes between them on the device.
-func (f *fitting) from(ctx context.Context, i int, x mat.Matrix) (estimators.Model, error) {
+// fitFrom fits step i and those after it, as nested pipelines of the library, which keep the data between steps on
+// the device.
+func (f *fitting) fitFrom(ctx context.Context, i int, x mat.Matrix) (estimators.Model, error) {
 	if i == len(f.plan)-1 {
 		return f.fitStep(ctx, i, x)
 	}
 	first := stage[estimators.Transformer](func(x mat.Matrix) (estimators.Model, error) { return f.fitStep(ctx, i, x) })
-	rest := func(x mat.Matrix) (estimators.Model, error) { return f.from(ctx, i+1, x) }
+	rest := func(x mat.Matrix) (estimators.Model, error) { return f.fitFrom(ctx, i+1, x) }
 	switch f.plan.last().task {
 	case estimator.Classification:
 		return estimators.PipeSupervised(first, supervisedStage[[]int](rest)).Fit(ctx, x, nil, f.options...)
@@ -59,7 +60,7 @@ func (f *fitting) from(ctx context.Context, i int, x mat.Matrix) (estimators.Mod
 	}
 }
 
-// stage is a step of a pipeline that already has its targets and options.
+// stage adapts a function that fits, and that already has its targets and options, to a step of a pipeline.
 type stage[M any] func(mat.Matrix) (estimators.Model, error)
 
 func (s stage[M]) Fit(_ context.Context, x mat.Matrix, _ ...data.FitOption) (none M, _ error) {
@@ -85,9 +86,9 @@ func (f *fitting) fitStep(ctx context.Context, i int, input mat.Matrix) (estimat
 	if err == nil {
 		f.model.steps = append(f.model.steps, fitted{s.class, m})
 		f.reports = append(f.reports, slices.Concat([]field{{"ran on", m.Placement()}, {"time", time.Since(start)}}, summary(m)))
-		aside := time.Now()
-		err = f.useRows(ctx, i, input)
-		f.took -= time.Since(aside)
+		scoringStart := time.Now()
+		err = f.scoreAndPredict(ctx, i, input)
+		f.took -= time.Since(scoringStart)
 	}
 	if err != nil {
 		f.failure = inParameterNames(err, s.spec)
@@ -98,8 +99,9 @@ func (f *fitting) fitStep(ctx context.Context, i int, input mat.Matrix) (estimat
 	return m, err
 }
 
-// useRows does what needs a step's input, which lasts no longer than the step.
-func (f *fitting) useRows(ctx context.Context, i int, input mat.Matrix) error {
+// scoreAndPredict measures a step on its training rows and, for the last step, computes --result. It cannot wait,
+// since the pipeline frees a step's input when the step returns.
+func (f *fitting) scoreAndPredict(ctx context.Context, i int, input mat.Matrix) error {
 	if rows, _ := input.Dims(); rows == 0 { // as on a rank whose file is empty
 		return nil
 	}

@@ -18,32 +18,33 @@ import (
 type form struct {
 	description string               // follows "must be"
 	accept      func(value any) bool // stores the value, if it has this form
-	held        func() (any, bool)   // returns the value, if it has this form
-	rank        rank
+	current     func() (any, bool)   // returns the value, if it has this form
+	precedence  precedence
 }
 
-// rank orders the forms of a parameter: the first that fits takes a value, or shows one.
-type rank int
+// precedence orders the forms of a parameter. The first form that accepts a value stores it, and the first that
+// holds one shows it.
+type precedence int
 
 const (
-	special rank = iota // a word for one state, such as "inf"
-	single
-	several // a list also takes a lone number, unless the parameter has another meaning for that
-	fallback
+	keywordForm    precedence = iota // a word for one state, such as "inf"
+	scalarForm                       // a number, a bool or a choice
+	collectionForm                   // after scalarForm, since a list also accepts a lone number
+	defaultForm                      // a word for the default, such as null
 )
 
-func neverHeld() (any, bool) { return nil, false }
+func neverShown() (any, bool) { return nil, false }
 
 // formsOf returns the forms of a parameter, which follow from the type of its field.
 func (p *params) formsOf(name string, d param.Param) (forms []form) {
 	for _, s := range d.Also {
-		forms = append(forms, spelled(d, s))
+		forms = append(forms, keyword(d, s))
 	}
 	switch field := d.Field.(type) {
 	case nil:
 		return forms
 	case *bool:
-		if slices.ContainsFunc(forms, func(f form) bool { return f.rank == special }) { // it is set by that word alone
+		if slices.ContainsFunc(forms, func(f form) bool { return f.precedence == keywordForm }) { // it is set by that word alone
 			return forms
 		}
 		return append(forms, boolean(field, d.Inverted))
@@ -68,11 +69,11 @@ func (p *params) formsOf(name string, d param.Param) (forms []form) {
 	}
 }
 
-// spelled is the form of a value that stands for a state of the field, or for its default. A null of the second
-// kind is how any state that no other form holds is shown.
-func spelled(d param.Param, s param.Spelling) form {
+// keyword is the form of a fixed JSON value that stands for one state of the field, or for its default. If null
+// stands for the default, it is also how the field is shown when no other form holds its value.
+func keyword(d param.Param, s param.Spelling) form {
 	shown, _ := json.Marshal(s.JSON) // it is JSON
-	f := form{description: string(shown), rank: special, held: func() (any, bool) { return s.JSON, d.Is(s.Value) }}
+	f := form{description: string(shown), precedence: keywordForm, current: func() (any, bool) { return s.JSON, d.Is(s.Value) }}
 	f.accept = func(given any) bool {
 		if given == s.JSON && s.Value != nil {
 			d.Set(s.Value)
@@ -80,7 +81,7 @@ func spelled(d param.Param, s param.Spelling) form {
 		return given == s.JSON
 	}
 	if s.Value == nil {
-		f.rank, f.held = fallback, func() (any, bool) { return nil, s.JSON == nil }
+		f.precedence, f.current = defaultForm, func() (any, bool) { return nil, s.JSON == nil }
 	}
 	if s.Note != "" {
 		f.description += " (" + s.Note + ")"
@@ -88,7 +89,7 @@ func spelled(d param.Param, s param.Spelling) form {
 	return f
 }
 
-// scalar is the form of a field that parse can fill, and whose value counts if it is valid.
+// scalar is the form of the values that parse can read and valid allows.
 func scalar[T any](d param.Param, description string, parse func(any) (T, bool), valid func(T) bool) form {
 	return form{description, func(value any) bool {
 		v, ok := parse(value)
@@ -97,9 +98,13 @@ func scalar[T any](d param.Param, description string, parse func(any) (T, bool),
 		}
 		return ok
 	}, func() (any, bool) {
-		v := reflect.Indirect(reflect.ValueOf(d.Field).Elem()).Convert(reflect.TypeFor[T]()).Interface().(T)
+		field := reflect.Indirect(reflect.ValueOf(d.Field).Elem())
+		if !field.IsValid() { // a nil pointer
+			return nil, false
+		}
+		v := field.Convert(reflect.TypeFor[T]()).Interface().(T)
 		return v, valid(v)
-	}, single}
+	}, scalarForm}
 }
 
 func list(d param.Param) form {
@@ -111,7 +116,7 @@ func list(d param.Param) form {
 	}, func(values []float64) bool {
 		return len(values) > 0 && !slices.ContainsFunc(values, func(v float64) bool { return !d.Range.Contains(v) })
 	})
-	f.rank = several
+	f.precedence = collectionForm
 	return f
 }
 
@@ -122,7 +127,7 @@ func boolean(into *bool, inverted bool) form {
 			*into = on != inverted
 		}
 		return ok
-	}, func() (any, bool) { return *into != inverted, true }, single}
+	}, func() (any, bool) { return *into != inverted, true }, scalarForm}
 }
 
 func word(d param.Param) form {

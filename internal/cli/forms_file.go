@@ -20,7 +20,7 @@ func inlineMatrix(into *mat.Matrix) form {
 			*into = m
 		}
 		return ok
-	}, func() (any, bool) { return *into, *into != nil }, several}
+	}, func() (any, bool) { return *into, *into != nil }, collectionForm}
 }
 
 // file is the form of a parameter that names a data file, which is read along with DATA.
@@ -46,7 +46,7 @@ func (p *params) file(name, description string, use func(*data.Matrix) error) fo
 			return nil
 		})
 		return true
-	}, neverHeld, several}
+	}, neverShown, collectionForm}
 }
 
 func (p *params) matrixFile(name string, into *mat.Matrix) form {

@@ -13,7 +13,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
-// input is DATA, as its columns are shared out.
+// input is the table DATA, and which of its columns the flags have taken for targets, weights or output.
 type input struct {
 	flags *inputFlags
 	set   *column.Set
@@ -118,7 +118,7 @@ func (in *input) companion(ctx context.Context, flag, path string) (*dataio.Tabl
 
 const keepFlag = "--keep"
 
-// keep returns the columns to copy to the output. They leave X, unless they are asked for.
+// keep returns the columns to copy to the output. They are left out of X, unless --select or the model names them.
 func (in *input) keep(values []string) ([]column.Column, error) {
 	positions, err := in.find(keepFlag, values)
 	if err != nil {

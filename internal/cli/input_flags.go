@@ -63,7 +63,7 @@ func character(into *rune) func(string) error {
 // open reads DATA. The sources are the values of flags that may name other files.
 func (f *inputFlags) open(ctx context.Context, path string, status *status, sources ...[]string) (*input, error) {
 	status.show("reading", 0, 0)
-	options := f.options // which are an error for another format, unless some other file takes them
+	options := f.options // CSV options are an error for a binary DATA, unless another source is a CSV file
 	if slices.ContainsFunc(slices.Concat(sources...), func(source string) bool { return isFile(source) && !isBinary(source) }) {
 		options = f.optionsFor(path)
 	}
@@ -78,7 +78,8 @@ func (f *inputFlags) open(ctx context.Context, path string, status *status, sour
 	return &input{flags: f, set: set, names: column.Names(set.All()), rows: table.NumRows(), roles: map[int]string{}}, nil
 }
 
-// emptyData is DATA with no rows, as against an empty file of targets or weights, or a choice of no columns.
+// emptyData marks the error for a DATA with no rows, which --mpi allows. It tells that apart from an empty file of
+// targets or weights, and from a choice of no columns.
 type emptyData struct{ error }
 
 func (e emptyData) Unwrap() error { return e.error }

@@ -21,7 +21,8 @@ type searcher interface {
 	KNeighbors(context.Context, mat.Matrix, int) (neighbors.Neighbors, error)
 }
 
-// searchIndex is every query. NearestNeighbors has them itself, and the others through an index.
+// searchIndex is all four kinds of search. NearestNeighborsModel has them itself, and the models that predict have
+// them on their Index.
 type searchIndex interface {
 	searcher
 	RadiusNeighbors(context.Context, mat.Matrix, float64) (neighbors.Neighbors, error)
@@ -84,8 +85,8 @@ func (s *searchFlags) run(ctx context.Context, args []string, stdout, stderr io.
 	if err != nil {
 		return err
 	}
-	if !endsIn[searcher](m) {
-		return m.lacks(args[0], "kneighbors")
+	if !lastStepIs[searcher](m) {
+		return m.errUnsupported(args[0], "kneighbors")
 	}
 	status := newStatus(stderr)
 	defer status.close()
@@ -99,7 +100,7 @@ func (s *searchFlags) run(ctx context.Context, args []string, stdout, stderr io.
 	if len(args) == 1 {
 		err = query(nil)
 	} else {
-		err = s.input.feed(ctx, m, args[1], status, query)
+		err = s.input.withLastStepInput(ctx, m, args[1], status, query)
 	}
 	if err != nil {
 		return err
@@ -111,8 +112,8 @@ func (s *searchFlags) run(ctx context.Context, args []string, stdout, stderr io.
 	return s.output.write(ctx, stdout, nil, pairsOf(found))
 }
 
-// feed lends use the rows of a file as the model's last step takes them.
-func (f *inputFlags) feed(ctx context.Context, m *model, path string, status *status, use func(*data.Matrix) error) error {
+// withLastStepInput reads a file, and calls use with its rows as the model's last step takes them.
+func (f *inputFlags) withLastStepInput(ctx context.Context, m *model, path string, status *status, use func(*data.Matrix) error) error {
 	in, err := f.open(ctx, path, status)
 	if err != nil {
 		return err
@@ -121,13 +122,13 @@ func (f *inputFlags) feed(ctx context.Context, m *model, path string, status *st
 	if err != nil {
 		return err
 	}
-	return features.locate(m.through(ctx, features.x, use))
+	return features.locate(m.withLastStepInput(ctx, features.x, use))
 }
 
 // search queries the training rows themselves if x is nil.
 func (s *searchFlags) search(ctx context.Context, step fitted, x *data.Matrix) (_ neighbors.Neighbors, err error) {
 	var opened any = step.model
-	if _, searches := opened.(searchIndex); !searches { // a model that predicts has the rest of the searches on its Index
+	if _, searches := opened.(searchIndex); !searches {
 		results := reflect.ValueOf(opened).MethodByName("Index").Call([]reflect.Value{reflect.ValueOf(ctx)})
 		opened = results[0].Interface()
 		err, _ = results[1].Interface().(error)

@@ -20,7 +20,8 @@ const (
 	memoryVariable = "GPUACCEL_MEMORY"
 )
 
-// launchCommand gives run its help and its usage errors. launchIfAsked carries out a correct line.
+// launchCommand gives "gpuaccel run" its help and its usage errors. A correct command line never reaches it:
+// launchIfAsked carries that out.
 func launchCommand() command {
 	return command{
 		name: launchName, arguments: []string{"PROGRAM"}, purpose: "Run a program with acceleration on, and profile it",
@@ -108,7 +109,7 @@ func (l *launch) run(program []string) int {
 	} else {
 		status, err = l.collect(start, os.Stderr)
 	}
-	return conclude(status, err, os.Stderr)
+	return exitStatus(status, err, os.Stderr)
 }
 
 // environment adds to the inherited one. Of two settings of a variable, the later counts.

@@ -19,8 +19,8 @@ const (
 )
 
 func catchSignals() <-chan os.Signal {
-	signals := make(chan os.Signal, 2*len(relayedSignals))
-	for _, s := range relayedSignals {
+	signals := make(chan os.Signal, 2*len(forwardedSignals))
+	for _, s := range forwardedSignals {
 		if !signal.Ignored(s) { // as under nohup, which must reach the child too
 			signal.Notify(signals, s)
 		}
@@ -28,7 +28,7 @@ func catchSignals() <-chan os.Signal {
 	return signals
 }
 
-// runChild runs a program on this process's own streams, relays signals to it, and returns its exit
+// runChild runs a program on this process's own streams, forwards signals to it, and returns its exit
 // status. An error is a failure to start it or to wait for it.
 func runChild(program, env []string, signals <-chan os.Signal) (status int, err error) {
 	child := exec.Command(program[0], program[1:]...)
@@ -63,8 +63,9 @@ func runChild(program, env []string, signals <-chan os.Signal) (status int, err 
 	}
 }
 
-// conclude reports this command's own failure, which never hides the program's.
-func conclude(status int, err error, stderr io.Writer) int {
+// exitStatus prints any error of this command's own, and returns the status to exit with: the program's, unless
+// only this command failed.
+func exitStatus(status int, err error, stderr io.Writer) int {
 	if err == nil {
 		return status
 	}

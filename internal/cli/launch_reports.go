@@ -19,7 +19,8 @@ type reports struct {
 	trace          string
 }
 
-// collect starts the program with the settings that make it keep a journal, and reports on that.
+// collect starts the program with the environment variables that make the library record its calls in a temporary
+// folder, and then prints the profile and writes the trace.
 func (r reports) collect(start func(settings ...string) (int, error), stderr io.Writer) (status int, err error) {
 	folder, err := os.MkdirTemp("", "gpuaccel-profile-")
 	if err == nil {
@@ -41,13 +42,13 @@ func (r reports) collect(start func(settings ...string) (int, error), stderr io.
 }
 
 func (r reports) printTables(folder string, stderr io.Writer) error {
-	var tally profile.Totals
-	read, err := profile.ReadJournals(folder, func(_ profile.Process, call profile.Record) { tally.Add(call) })
+	var totals profile.Totals
+	read, err := profile.ReadJournals(folder, func(_ profile.Process, call profile.Record) { totals.Add(call) })
 	if read.Calls > 0 && r.methods {
-		fmt.Fprintf(stderr, "\ngpuaccel: profile by method\n%s", tally.MethodTable())
+		fmt.Fprintf(stderr, "\ngpuaccel: profile by method\n%s", totals.MethodTable())
 	}
 	if read.Calls > 0 && r.lines {
-		fmt.Fprintf(stderr, "\ngpuaccel: profile by line\n%s", tally.LineTable())
+		fmt.Fprintf(stderr, "\ngpuaccel: profile by line\n%s", totals.LineTable())
 	}
 	if read.Newer > 0 {
 		fmt.Fprintf(stderr, "gpuaccel: calls left out because a newer library recorded them: %d; update this command\n", read.Newer)

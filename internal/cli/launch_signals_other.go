@@ -7,7 +7,7 @@ import (
 	"syscall"
 )
 
-var relayedSignals = []os.Signal{os.Interrupt, syscall.SIGTERM}
+var forwardedSignals = []os.Signal{os.Interrupt, syscall.SIGTERM}
 
 // reachedChildToo holds for Ctrl-C, which goes to every process on a console.
 func reachedChildToo(s os.Signal) bool { return s == os.Interrupt }

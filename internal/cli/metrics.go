@@ -12,12 +12,12 @@ import (
 
 // metric is one way to score a model. Its name is scikit-learn's, less any "_score".
 type metric struct {
-	name    string
-	suits   func(*model) bool
-	usual   bool // it is given when none is chosen
-	target  bool // it needs one
-	weighs  bool // it honours weights
-	measure func(*scoring) (float64, error)
+	name         string
+	appliesTo    func(*model) bool
+	usual        bool // it is given when none is chosen
+	target       bool // it needs a target
+	takesWeights bool // it honours weights
+	measure      func(*scoring) (float64, error)
 }
 
 var allMetrics = slices.Concat([]metric{
@@ -30,10 +30,10 @@ var allMetrics = slices.Concat([]metric{
 }, averaged("precision", metrics.PrecisionScore), averaged("recall", metrics.RecallScore), averaged("f1", metrics.F1Score), []metric{
 	ofProbabilities("log_loss", metrics.LogLoss),
 	ofProbabilities("roc_auc", rocAUC),
-	{name: "inertia", suits: endsIn[centroids], usual: true, weighs: true, measure: (*scoring).inertia},
-	{name: "silhouette", suits: clusters, usual: true, measure: (*scoring).silhouette},
-	{name: "adjusted_rand", suits: clusters, usual: true, target: true, measure: (*scoring).adjustedRand},
-	{name: "trustworthiness", suits: doing(estimator.Projection, estimator.Embedding), usual: true, measure: (*scoring).trustworthiness},
+	{name: "inertia", appliesTo: lastStepIs[centroids], usual: true, takesWeights: true, measure: (*scoring).inertia},
+	{name: "silhouette", appliesTo: clusters, usual: true, measure: (*scoring).silhouette},
+	{name: "adjusted_rand", appliesTo: clusters, usual: true, target: true, measure: (*scoring).adjustedRand},
+	{name: "trustworthiness", appliesTo: hasTask(estimator.Projection, estimator.Embedding), usual: true, measure: (*scoring).trustworthiness},
 })
 
 func metricNamed(name string) *metric {
@@ -43,14 +43,14 @@ func metricNamed(name string) *metric {
 	return nil
 }
 
-func doing(tasks ...estimator.Task) func(*model) bool {
+func hasTask(tasks ...estimator.Task) func(*model) bool {
 	return func(m *model) bool { return slices.Contains(tasks, m.last().task) }
 }
 
 func clusters(m *model) bool { return m.last().task == estimator.Clustering && predicts(m) }
 
 func ofValues(name string, score func(y, predicted mat.Matrix, opts ...data.FitOption) (float64, error)) metric {
-	return metric{name, doing(estimator.Regression), true, true, true, func(s *scoring) (_ float64, err error) {
+	return metric{name, hasTask(estimator.Regression), true, true, true, func(s *scoring) (_ float64, err error) {
 		if s.values == nil {
 			if s.values, err = predictTargets(s.ctx, s.step.model, s.x); err != nil {
 				return 0, s.fail(err)
@@ -65,7 +65,7 @@ func ofValues(name string, score func(y, predicted mat.Matrix, opts ...data.FitO
 }
 
 func ofClasses(name string, usual bool, score func(s *scoring, predicted []int) (float64, error)) metric {
-	return metric{name, doing(estimator.Classification), usual, true, true, func(s *scoring) (float64, error) {
+	return metric{name, hasTask(estimator.Classification), usual, true, true, func(s *scoring) (float64, error) {
 		if err := s.predictLabels(); err != nil {
 			return 0, err
 		}
@@ -87,8 +87,8 @@ func averaged(name string, score func(y, predicted []int, average metrics.Averag
 }
 
 func ofProbabilities(name string, score func(y []int, proba mat.Matrix, classes []int, opts ...data.FitOption) (float64, error)) metric {
-	return metric{name, endsIn[probable], true, true, true, func(s *scoring) (_ float64, err error) {
-		m := s.step.model.(probable)
+	return metric{name, lastStepIs[probaPredictor], true, true, true, func(s *scoring) (_ float64, err error) {
+		m := s.step.model.(probaPredictor)
 		if s.values == nil {
 			if s.values, err = m.PredictProba(s.ctx, s.x); err != nil {
 				return 0, s.fail(err)

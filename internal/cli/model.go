@@ -54,7 +54,7 @@ func (m *model) stepNames() (names []string) {
 
 func (m *model) name() string { return strings.Join(m.stepNames(), ",") }
 
-// stepsOf lays out pipelines within pipelines from first to last.
+// stepsOf flattens nested pipelines into their steps, from first to last.
 func stepsOf(m any) []fitted {
 	switch m := m.(type) {
 	case *pipeline:
@@ -118,8 +118,9 @@ func (m *model) save(ctx context.Context, path string) error {
 	})
 }
 
-// through lends use the rows of x as the last step takes them. x is uploaded at most once.
-func (m *model) through(ctx context.Context, x *data.Matrix, use func(*data.Matrix) error) error {
+// withLastStepInput transforms x by every step but the last, and calls use with the result, which is valid only
+// during that call. x is uploaded at most once.
+func (m *model) withLastStepInput(ctx context.Context, x *data.Matrix, use func(*data.Matrix) error) error {
 	if len(m.steps) == 1 {
 		return use(x)
 	}

@@ -42,7 +42,7 @@ func (f *fitFlags) runOnRanks(ctx context.Context, args []string, stdout, stderr
 	r.status.close()
 
 	p, t, path, err := r.readShard(ctx, args[0], args[1])
-	if err = r.agree(err, -1); err != nil {
+	if err = r.agreeOnError(err, -1); err != nil {
 		return err
 	}
 	whole, err := r.joinShards(p, t, path)
@@ -53,11 +53,11 @@ func (f *fitFlags) runOnRanks(ctx context.Context, args []string, stdout, stderr
 	if err != nil {
 		return err
 	}
-	if leadsTo(f.out, stdout) || leadsTo(f.result.path, stdout) {
+	if writesTo(f.out, stdout) || writesTo(f.result.path, stdout) {
 		stdout = stderr // or the summary would end up inside the file
 	}
 	saved, err := f.save(ctx, o, t)
-	if err = r.agree(err, -1); err != nil || world.Rank() != 0 {
+	if err = r.agreeOnError(err, -1); err != nil || world.Rank() != 0 {
 		return err
 	}
 	if _, err = io.WriteString(stdout, r.report(o, t, whole, saved)); err == nil {
@@ -66,7 +66,7 @@ func (f *fitFlags) runOnRanks(ctx context.Context, args []string, stdout, stderr
 	return err
 }
 
-// readShard also returns the name of this rank's DATA.
+// readShard puts this rank's number into the file names, and reads its rows. It also returns the name of its DATA.
 func (r rankedFit) readShard(ctx context.Context, estimator, path string) (p plan, t *training, _ string, err error) {
 	if r.result.path != "" && !strings.Contains(r.result.path, rankMark) {
 		return nil, nil, "", usagef("with --mpi each rank writes the result of its own rows, so --result needs %s in its name", rankMark)
@@ -125,11 +125,11 @@ func (r rankedFit) fit(ctx context.Context, p plan, t *training) (outcome, error
 	}
 	r.backend.shareMachine(r.world.LocalRank(), r.world.LocalSize())
 	t.options = append(t.options, data.WithCommunicator(r.world))
-	// This carries an error from between the steps to ranks that are already inside the next.
+	// If this rank fails between two steps, ranks.Fit tells the others, which may be waiting inside the next step.
 	o, err := ranks.Fit(ctx, "gpuaccel fit "+p.name(), nil, data.FitOptions{Communicator: r.world}, func(*ranks.Group) (outcome, error) {
 		return p.fit(r.backend.context(ctx), t)
 	})
-	return o, r.agree(err, atFault)
+	return o, r.agreeOnError(err, atFault)
 }
 
 func (r rankedFit) report(o outcome, t *training, whole shard, saved []field) string {

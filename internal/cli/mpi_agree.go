@@ -17,7 +17,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/mpi"
 )
 
-// gatherAll returns every rank's value. Unlike JSON, gob keeps names that are not UTF-8.
+// gatherAll is MPI's all-gather for a Go value. It uses gob which, unlike JSON, keeps names that are not UTF-8.
 func gatherAll[T any](world *mpi.World, own T) ([]T, error) {
 	var encoded bytes.Buffer
 	if err := gob.NewEncoder(&encoded).Encode(own); err != nil {
@@ -31,24 +31,25 @@ func gatherAll[T any](world *mpi.World, own T) ([]T, error) {
 	return all, err
 }
 
-// verdict is an error as it travels, with what decides the exit status.
-type verdict struct {
+// rankError is an error in a form that can be sent between ranks, with what decides the exit status.
+type rankError struct {
 	Text               string
 	Usage, Interrupted bool
 }
 
-// agree gives all ranks one error if any has one: that of the rank at fault, if it is known, or else the first.
-func (r rankedFit) agree(own error, atFault int) error {
-	var v verdict
+// agreeOnError is collective. If any rank has an error, all return the same one: that of the rank atFault, unless
+// that is -1, or else of the lowest rank that failed.
+func (r rankedFit) agreeOnError(own error, atFault int) error {
+	var v rankError
 	if own != nil {
 		_, misused := errors.AsType[usageError](own)
-		v = verdict{own.Error(), misused, errors.Is(own, context.Canceled)}
+		v = rankError{own.Error(), misused, errors.Is(own, context.Canceled)}
 	}
 	all, err := gatherAll(r.world, v)
 	if err != nil {
 		return cmp.Or(own, err)
 	}
-	rank := slices.IndexFunc(all, func(v verdict) bool { return v.Text != "" })
+	rank := slices.IndexFunc(all, func(v rankError) bool { return v.Text != "" })
 	if rank < 0 {
 		return nil
 	}
@@ -56,7 +57,7 @@ func (r rankedFit) agree(own error, atFault int) error {
 		rank = atFault
 	}
 	v = all[rank]
-	if slices.ContainsFunc(all, func(other verdict) bool { return other != v }) && !blamedRank.MatchString(v.Text) {
+	if slices.ContainsFunc(all, func(other rankError) bool { return other != v }) && !blamedRank.MatchString(v.Text) {
 		v.Text = fmt.Sprintf("rank %d: %s", rank, v.Text)
 	}
 	switch {
@@ -77,7 +78,8 @@ type shard struct {
 	TextClasses          bool
 }
 
-// joinShards makes the names of columns and classes the same on every rank. Its errors are too.
+// joinShards is collective. It makes the names of columns and classes the same on every rank, or gives them all
+// the same error.
 func (r rankedFit) joinShards(p plan, t *training, path string) (whole shard, err error) {
 	own := shard{Path: path, Resolved: atomicfile.Resolve(path), Names: t.names, TextClasses: t.names.Classes != nil}
 	own.Host, _ = os.Hostname()
@@ -104,7 +106,7 @@ func (r rankedFit) joinShards(p plan, t *training, path string) (whole shard, er
 	if p.last().task == estimator.Classification {
 		err = cmp.Or(err, r.result.checkText(t.names.Classes))
 	}
-	return whole, r.agree(err, -1)
+	return whole, r.agreeOnError(err, -1)
 }
 
 // checkDistinct keeps one file's rows from counting several times.

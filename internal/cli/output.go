@@ -107,7 +107,7 @@ func (o *outputFlags) write(ctx context.Context, stdout io.Writer, kept []column
 func printRows(ctx context.Context, w io.Writer, columns []column.Column) error {
 	texts := make([][]string, len(columns))
 	for j := range columns {
-		texts[j], _ = columns[j].Strings() // they were made here, or have been settled
+		texts[j], _ = columns[j].Strings() // cannot fail: they were made here, or checked by column.ForWriting
 	}
 	buffered := bufio.NewWriter(w)
 	var line []byte
@@ -125,7 +125,7 @@ func printRows(ctx context.Context, w io.Writer, columns []column.Column) error 
 	return buffered.Flush()
 }
 
-// appendCells puts a comma after each.
+// appendCells appends one row of a column as CSV cells, each followed by a comma.
 func appendCells(line []byte, c *column.Column, texts []string, row int) []byte {
 	switch {
 	case texts != nil:

@@ -91,7 +91,8 @@ func parseValue(text string) any {
 	return text
 }
 
-// declare stores each value that was given, by the first form that accepts it.
+// declare builds the parameters from a descriptor, and stores each value that was given, by the first form that
+// accepts it. It collects the mistakes, so that all are reported together.
 func (p *params) declare(list param.List) {
 	for _, d := range list {
 		name := cmp.Or(d.Command, d.Name)
@@ -104,7 +105,7 @@ func (p *params) declare(list param.List) {
 		}
 	}
 	for _, d := range p.declared {
-		slices.SortStableFunc(d.forms, func(a, b form) int { return int(a.rank - b.rank) })
+		slices.SortStableFunc(d.forms, func(a, b form) int { return int(a.precedence - b.precedence) })
 		value, given := p.given[d.name]
 		if !given || slices.ContainsFunc(d.forms, func(f form) bool { return f.accept(value) }) {
 			continue
@@ -156,7 +157,7 @@ func (p *params) current() (fields []field) {
 			continue
 		}
 		for _, f := range d.forms {
-			if value, held := f.held(); held {
+			if value, ok := f.current(); ok {
 				fields = append(fields, field{d.name, value})
 				break
 			}

@@ -55,8 +55,8 @@ func sameFile(a, b string) bool {
 	return resolved != "" && resolved == atomicfile.Resolve(b)
 }
 
-// leadsTo reports whether writing to path is writing to w.
-func leadsTo(path string, w io.Writer) bool {
+// writesTo reports whether path names the file that w has open, as /dev/stdout does.
+func writesTo(path string, w io.Writer) bool {
 	file, ok := w.(*os.File)
 	if !ok {
 		return false

@@ -78,7 +78,7 @@ func newStep(c class, given map[string]any) step {
 	return s
 }
 
-// finishSettings does what had to wait for the data.
+// finishSettings completes the settings that depend on the data, and passes on the descriptor's advice.
 func (s step) finishSettings(ctx context.Context, t *training) error {
 	for _, finish := range s.params.deferred {
 		if err := finish(ctx, t); err != nil {

@@ -103,11 +103,11 @@ func (in *input) points() (features, error) {
 	all := in.set.All()
 	if in.flags.selected == nil {
 		positions = slices.DeleteFunc(positions, func(j int) bool { return all[j].Kind == column.Text || all[j].Kind == column.Other })
-		if maps := in.maps(positions); len(maps) == 1 {
-			positions = maps[0]
+		if pairs := in.coordinatePairs(positions); len(pairs) == 1 {
+			positions = pairs[0]
 		}
 	}
-	f, err := in.gather(positions, false)
+	f, err := in.featuresAt(positions, false)
 	if err != nil {
 		return f, err
 	}
@@ -118,15 +118,16 @@ func (in *input) points() (features, error) {
 	return f, nil
 }
 
-// maps returns each vector of two numbers among the columns, also in the form that CSV gives it.
-func (in *input) maps(positions []int) (maps [][]int) {
+// coordinatePairs returns the positions of each candidate for the points: a vector column of width 2, or two
+// columns name_0 and name_1, as CSV spells such a vector.
+func (in *input) coordinatePairs(positions []int) (pairs [][]int) {
 	for _, j := range positions {
 		stem, isFirst := strings.CutSuffix(in.names[j], "_0")
 		if c := in.set.All()[j]; c.Kind == column.Vector && c.Width == 2 {
-			maps = append(maps, []int{j})
+			pairs = append(pairs, []int{j})
 		} else if isFirst && slices.Contains(positions, j+1) && in.names[j+1] == stem+"_1" && !slices.Contains(in.names, stem+"_2") {
-			maps = append(maps, []int{j, j + 1})
+			pairs = append(pairs, []int{j, j + 1})
 		}
 	}
-	return maps
+	return pairs
 }

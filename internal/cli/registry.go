@@ -14,7 +14,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 )
 
-// class is an estimator as the command knows it: by its descriptor, and by the methods of its types.
+// class is a type of estimator, such as KMeans: what Python calls its class. The command learns the rest from its
+// descriptor, and from the methods of its settings and model.
 type class struct {
 	name      string // scikit-learn's, which is also the one in model files
 	task      estimator.Task

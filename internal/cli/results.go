@@ -19,11 +19,11 @@ type (
 	multiPredictor interface {
 		PredictMulti(context.Context, mat.Matrix) (*mat.Dense, error)
 	}
-	probable interface {
+	probaPredictor interface {
 		Classes() []int
 		PredictProba(context.Context, mat.Matrix) (*mat.Dense, error)
 	}
-	deciding interface {
+	decisionScorer interface {
 		Classes() []int
 		DecisionFunction(context.Context, mat.Matrix) (*mat.Dense, error)
 	}
@@ -65,8 +65,7 @@ func predictTargets(ctx context.Context, regressor estimators.Model, x *data.Mat
 	return mat.NewDense(len(values), 1, values), nil
 }
 
-// Each of the next methods takes the rows as the last step does.
-
+// predict, predictProba, decisionFunction and transform take the input of the last step.
 func (m *model) predict(ctx context.Context, x *data.Matrix) (result, error) {
 	name := "predicted"
 	if len(m.names.Targets) == 1 {
@@ -98,7 +97,7 @@ func (m *model) predict(ctx context.Context, x *data.Matrix) (result, error) {
 }
 
 func (m *model) predictProba(ctx context.Context, x *data.Matrix) (result, error) {
-	last := m.last().model.(probable)
+	last := m.last().model.(probaPredictor)
 	values, err := last.PredictProba(ctx, x)
 	if err != nil {
 		return result{}, err
@@ -107,7 +106,7 @@ func (m *model) predictProba(ctx context.Context, x *data.Matrix) (result, error
 }
 
 func (m *model) decisionFunction(ctx context.Context, x *data.Matrix) (result, error) {
-	last := m.last().model.(deciding)
+	last := m.last().model.(decisionScorer)
 	values, err := last.DecisionFunction(ctx, x)
 	if err != nil {
 		return result{}, err
@@ -157,7 +156,7 @@ func (m *model) asFeatures(x *data.Matrix) result {
 	return r
 }
 
-// inverseTransform takes rows as the last step gives them.
+// inverseTransform takes the output of the last step, and undoes every step.
 func (m *model) inverseTransform(ctx context.Context, x *data.Matrix) (_ result, err error) {
 	for _, s := range slices.Backward(m.steps) {
 		if x, err = s.model.(invertible).InverseTransform(ctx, x); err != nil {
@@ -207,7 +206,7 @@ func (m *model) trainingClusters(ctx context.Context, x *data.Matrix) (result, e
 	if len(m.steps) == 1 {
 		return r, nil
 	}
-	// The map that was clustered is worth having beside the clusters, if only to plot them.
+	// The embedding that was clustered is saved with the clusters, so that they can be plotted.
 	before := m.steps[len(m.steps)-2]
 	if _, cols := x.Dims(); before.task == estimator.Embedding || before.task == estimator.Projection && cols == 2 {
 		onHost, err := x.ToHost(ctx)

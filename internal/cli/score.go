@@ -67,7 +67,7 @@ func (f *scoreFlags) run(ctx context.Context, args []string, stdout, stderr io.W
 		return err
 	}
 	var scores []field
-	err = m.through(s.ctx, features.x, func(x *data.Matrix) (err error) {
+	err = m.withLastStepInput(s.ctx, features.x, func(x *data.Matrix) (err error) {
 		s.input, s.x = features.x, x
 		scores, err = f.measure(chosen, s, status)
 		return err
@@ -89,30 +89,30 @@ func (f *scoreFlags) choose(m *model, path string) (chosen []metric, err error) 
 	var names []string
 	hasTarget := f.target != nil || m.last().task.NeedsTarget()
 	for _, candidate := range allMetrics {
-		if !candidate.suits(m) {
+		if !candidate.appliesTo(m) {
 			continue
 		}
 		names = append(names, candidate.name)
-		if f.metrics == nil && candidate.usual && (hasTarget || !candidate.target) && (f.weights == nil || candidate.weighs) {
+		if f.metrics == nil && candidate.usual && (hasTarget || !candidate.target) && (f.weights == nil || candidate.takesWeights) {
 			chosen = append(chosen, candidate)
 		}
 	}
 	for _, name := range f.metrics {
-		switch asked := metricNamed(strings.TrimSuffix(strings.ToLower(name), "_score")); {
+		switch requested := metricNamed(strings.TrimSuffix(strings.ToLower(name), "_score")); {
 		case names == nil:
-		case asked == nil || !asked.suits(m):
+		case requested == nil || !requested.appliesTo(m):
 			return nil, usagef("%s has no metric %q; %s", m.name(), name, suggest(name, names, "it has"))
-		case asked.target && !hasTarget:
-			return nil, usagef("%s needs --target", asked.name)
-		case f.weights != nil && !asked.weighs:
-			return nil, usagef("%s takes no --weights", asked.name)
+		case requested.target && !hasTarget:
+			return nil, usagef("%s needs --target", requested.name)
+		case f.weights != nil && !requested.takesWeights:
+			return nil, usagef("%s takes no --weights", requested.name)
 		default:
-			chosen = append(chosen, *asked)
+			chosen = append(chosen, *requested)
 		}
 	}
 	switch {
 	case names == nil:
-		return nil, m.lacks(path, "score")
+		return nil, m.errUnsupported(path, "score")
 	case f.sampleSize < 1:
 		return nil, usagef("--sample-size is %d, but must be at least 1", f.sampleSize)
 	case chosen == nil:
@@ -137,7 +137,7 @@ func (f *scoreFlags) read(ctx context.Context, m *model, path string, status *st
 			return none, usagef("%s lacks %s, the target of the fit; give --target", path, listed(target))
 		}
 	}
-	if s.y, s.weights, err = in.supervision(ctx, target, f.weights, t); err != nil {
+	if s.y, s.weights, err = in.targetsAndWeights(ctx, target, f.weights, t); err != nil {
 		return none, err
 	}
 	switch {

@@ -21,15 +21,15 @@ import (
 type scoring struct {
 	ctx        context.Context
 	step       fitted
-	input, x   *data.Matrix // the rows as the model takes them, and as its last step does
+	input, x   *data.Matrix // the input of the first step, and of the last
 	y          targets
 	weights    []float64
-	sampleSize int // the most rows for a metric that takes the square of their number
+	sampleSize int // the most rows for a metric whose cost is quadratic in them
 
 	labels  []int
 	values  *mat.Dense // predictions or probabilities
 	mapped  *data.Matrix
-	failure error // of the model, as against a metric that is undefined
+	failure error // of the model, which is fatal, whereas a metric that is undefined is only left out
 }
 
 func (s *scoring) weighted() data.FitOption { return data.WithWeights(s.weights) }

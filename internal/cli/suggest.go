@@ -21,9 +21,9 @@ func listed(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-// closest returns the choice that is fewest slips of the keyboard away, if those are few enough.
+// closest returns the choice at the least edit distance from name, if that is at most about a third of its length.
 func closest(name string, choices []string) (meant string, found bool) {
-	const longest = 100 // the search takes the product of the lengths
+	const longest = 100 // editDistance takes time and memory in the product of the lengths
 	typed := []rune(letters(name))
 	limit := (len(typed) + 1) / 3
 	if strings.Trim(name, "-0123456789") == "" || len(typed) > longest {
@@ -31,8 +31,8 @@ func closest(name string, choices []string) (meant string, found bool) {
 	}
 	for _, choice := range choices {
 		if other := []rune(letters(choice)); len(other) <= len(typed)+limit {
-			if slips := editDistance(typed, other); slips <= limit {
-				meant, found, limit = choice, true, slips-1
+			if distance := editDistance(typed, other); distance <= limit {
+				meant, found, limit = choice, true, distance-1
 			}
 		}
 	}
@@ -44,7 +44,8 @@ var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 // letters drops what differs between spellings of one name, such as n_init, n-init and NInit.
 func letters(name string) string { return separators.Replace(strings.ToLower(name)) }
 
-// editDistance counts insertions, deletions, substitutions and swaps of neighbours.
+// editDistance is the optimal string alignment distance (restricted Damerau-Levenshtein): it counts insertions,
+// deletions, substitutions and swaps of adjacent letters.
 func editDistance(a, b []rune) int {
 	cost := make([][]int, len(a)+1)
 	for i := range cost {

@@ -58,7 +58,7 @@ func summary(m estimators.Model) (fields []field) {
 	return fields
 }
 
-// quality scores a step on its training rows, where that costs little beside the fit.
+// quality scores a step on its training rows, where that costs little compared with the fit.
 func quality(ctx context.Context, step fitted, x *data.Matrix, t *training) []field {
 	const sampleSize = 1000
 	s := scoring{ctx: ctx, step: step, x: x, input: x, y: t.y, weights: t.weights, sampleSize: sampleSize}

@@ -19,7 +19,7 @@ type training struct {
 	x           *data.Matrix
 	y           targets
 	weights     []float64        // nil where they are not given
-	options     []data.FitOption // for every step, beside the weights and the progress
+	options     []data.FitOption // for every step, in addition to the weights and the progress
 	features    features
 	names       modelfile.Names
 	kept        []column.Column
@@ -58,8 +58,8 @@ func (y targets) partialLabels() []int {
 	return labels
 }
 
-// supervision reads --target and --weights, either of which may be nil.
-func (in *input) supervision(ctx context.Context, target, weights []string, t estimator.Task) (y targets, w []float64, err error) {
+// targetsAndWeights reads --target and --weights, either of which may be nil.
+func (in *input) targetsAndWeights(ctx context.Context, target, weights []string, t estimator.Task) (y targets, w []float64, err error) {
 	switch {
 	case target != nil && t == estimator.Regression:
 		y, err = in.values(ctx, "--target", target)

@@ -16,13 +16,14 @@ import (
 // validation is the record of a cross-validation.
 type validation struct {
 	alphas []float64 // for each L1 ratio in turn
-	errors []float64 // for each of those, on each fold
+	errors []float64 // mean squared errors, alphas x folds
 }
 
-func (r recipe) pathLength() int { return len(r.Alphas) + r.NAlphas }
+func (r solverSettings) pathLength() int { return len(r.Alphas) + r.NAlphas }
 
-// foldEnds gives the first folds the rows that are left over.
-func (r recipe) foldEnds(p regress.Problem) (ends []int, err error) {
+// foldEnds returns the row at which each fold ends. As in scikit-learn's KFold, the first folds get the rows that
+// are left over.
+func (r solverSettings) foldEnds(p regress.Problem) (ends []int, err error) {
 	const maxProducts = 1 << 29
 	if r.CV > p.Rows {
 		return nil, &data.SettingError{Field: "CV", Value: r.CV, Want: fmt.Sprintf("at most the number of rows in X, %d", p.Rows)}
@@ -41,8 +42,9 @@ func (r recipe) foldEnds(p regress.Problem) (ends []int, err error) {
 	return ends, nil
 }
 
-func (r recipe) validate(s regress.Solver) (v validation, converged bool, err error) {
-	if !r.descends() {
+// crossValidate measures every penalty on every fold.
+func (r solverSettings) crossValidate(s regress.Solver) (v validation, converged bool, err error) {
+	if !r.usesDescent() {
 		l2 := make([]float64, len(r.Alphas))
 		for i, alpha := range r.Alphas {
 			l2[i] = regress.Scaled(r.penalty(alpha, 0), r.penaltyScale(s)).L2
@@ -70,8 +72,9 @@ func (r recipe) validate(s regress.Solver) (v validation, converged bool, err er
 	return v, converged, err
 }
 
-// grid returns the alphas to try, greatest first.
-func (r recipe) grid(first float64) []float64 {
+// grid returns the alphas to try, greatest first. Unless they are given, they are geometric from first, the least
+// alpha that zeroes every coefficient.
+func (r solverSettings) grid(first float64) []float64 {
 	if r.Alphas != nil {
 		alphas := slices.Sorted(slices.Values(r.Alphas))
 		slices.Reverse(alphas)
@@ -89,7 +92,7 @@ func (r recipe) grid(first float64) []float64 {
 
 // best returns the first penalty with the least mean error. Errors within rounding count as equal, so
 // that rounding does not choose.
-func (r recipe) best(v validation) (alpha, l1Ratio float64) {
+func (r solverSettings) best(v validation) (alpha, l1Ratio float64) {
 	sums := make([]float64, len(v.alphas))
 	for i := range sums {
 		sums[i] = floats.SumCompensated(v.errors[i*r.CV:][:r.CV])
