@@ -2,8 +2,10 @@ package estimators_test
 
 import (
 	"slices"
-	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
@@ -13,23 +15,25 @@ func TestSearchesRefuseTinyValuesOnTheDeviceToo(t *testing.T) {
 	const rows, cols = 500, 20
 	ctx, values := gputest.GPU(t), slices.Repeat([]float64{1e-200}, rows*cols)
 	upload := func() *estimators.Matrix {
-		return must(estimators.ToDevice(ctx, must(estimators.FromSlice(rows, cols, values))(t)))(t)
+		x, err := estimators.FromSlice(rows, cols, values)
+		require.NoError(t, err)
+		onDevice, err := estimators.ToDevice(ctx, x)
+		require.NoError(t, err)
+		return onDevice
 	}
 	tiny := upload()
 	defer tiny.Close()
-	for name, err := range map[string]error{
-		"an index": errorOf(estimators.NearestNeighbors{}.Index(ctx, tiny)),
-		"DBSCAN":   errorOf(estimators.DBSCAN{}.Fit(ctx, tiny)),
-		"UMAP":     errorOf(estimators.UMAP{}.Fit(ctx, tiny)),
-	} {
-		if err == nil || !strings.Contains(err.Error(), "too small to square") {
-			t.Errorf("%s: got %v", name, err)
-		}
-	}
+	_, err := estimators.NearestNeighbors{}.Index(ctx, tiny)
+	assert.ErrorContains(t, err, "too small to square")
+	_, err = estimators.DBSCAN{}.Fit(ctx, tiny)
+	assert.ErrorContains(t, err, "too small to square")
+	_, err = estimators.UMAP{}.Fit(ctx, tiny)
+	assert.ErrorContains(t, err, "too small to square")
+
 	values[len(values)-1] = 1
 	ordinary := upload()
 	defer ordinary.Close()
-	if err := must(estimators.NearestNeighbors{}.Index(ctx, ordinary))(t).Close(); err != nil {
-		t.Error(err)
-	}
+	index, err := estimators.NearestNeighbors{}.Index(ctx, ordinary)
+	require.NoError(t, err)
+	assert.NoError(t, index.Close())
 }

@@ -2,10 +2,10 @@ package estimators_test
 
 import (
 	"context"
-	"errors"
 	"reflect"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -29,21 +29,19 @@ func TestANilModelAnswersAsAZeroOne(t *testing.T) {
 		}
 		return results
 	}
-	for name, fit := range fitters(ctx, t) {
-		kind := reflect.TypeOf(must(fit())(t))
+	for name, fit := range fitters(ctx) {
+		kind := reflect.TypeOf(fit(t))
 		for method := range kind.Methods() {
 			ofNil, ofZero := call(reflect.Zero(kind).Method(method.Index)), call(reflect.New(kind.Elem()).Method(method.Index))
 			last := len(ofNil) - 1
 			err, _ := ofNil[last].(error)
-			switch {
-			case method.Name == "UnmarshalBinary":
-				if err == nil {
-					t.Errorf("%s: a nil model was loaded into", name)
-				}
-			case !reflect.DeepEqual(ofNil, ofZero):
-				t.Errorf("%s.%s: nil gives %v, and zero gives %v", name, method.Name, ofNil, ofZero)
-			case method.Type.Out(last) == reflect.TypeFor[error]() && !errors.Is(err, data.ErrNotFitted):
-				t.Errorf("%s.%s: the error is %v", name, method.Name, err)
+			if method.Name == "UnmarshalBinary" {
+				assert.Error(t, err, "%s: a nil model was loaded into", name)
+				continue
+			}
+			assert.Equal(t, ofZero, ofNil, "%s.%s", name, method.Name)
+			if method.Type.Out(last) == reflect.TypeFor[error]() {
+				assert.ErrorIs(t, err, data.ErrNotFitted, "%s.%s", name, method.Name)
 			}
 		}
 	}

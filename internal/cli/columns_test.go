@@ -1,9 +1,10 @@
 package cli
 
 import (
-	"os"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
 )
 
 const (
@@ -14,16 +15,7 @@ const (
 
 func expectOutput(t *testing.T, line, want string) {
 	t.Helper()
-	if got := succeed(t, line); got != want {
-		t.Errorf("%s: got %q, want %q", line, got, want)
-	}
-}
-
-func expectContent(t *testing.T, path, want string) {
-	t.Helper()
-	if got := string(must(os.ReadFile(path))); got != want {
-		t.Errorf("%s holds %q, want %q", path, got, want)
-	}
+	assert.Equal(t, want, succeed(t, line), line)
 }
 
 func TestColumnsAreMatchedByName(t *testing.T) {
@@ -59,10 +51,10 @@ func TestTextClassesComeBack(t *testing.T) {
 	writeText(t, "trees.csv", strings.ReplaceAll(trees, "oak", "=oak"))
 	succeed(t, fitTrees+"--out m")
 	succeed(t, "predict m trees.csv --keep id,girth --out p.tsv")
-	expectText(t, string(must(os.ReadFile("p.tsv"))), `id girth predicted_kind t1 5 "'=oak"`)
+	expectText(t, readText(t, "p.tsv"), `id girth predicted_kind t1 5 "'=oak"`)
 	expectOutput(t, "predict m trees.csv --keep id", "t1,'=oak\nt2,'=oak\nt3,\"ash, white\"\nt4,\"ash, white\"\n")
 	succeed(t, "predict-proba m trees.csv --out p.csv")
-	expectContent(t, "p.csv", "\"probability_=oak\",\"probability_ash, white\"\n1,0\n1,0\n0,1\n0,1\n")
+	assert.Equal(t, "\"probability_=oak\",\"probability_ash, white\"\n1,0\n1,0\n0,1\n0,1\n", readText(t, "p.csv"))
 	expectText(t, succeed(t, "inspect m --json"), `"classes":["=oak","ash, white"]`, `"target_names":["kind"]`)
 }
 
@@ -73,10 +65,10 @@ func TestSeveralTargets(t *testing.T) {
 	writeRows(t, "y.npy", [][]float64{{2, 2}, {4, 3}, {8, 5}})
 	for _, input := range []string{"x.csv --target y.npy", "both.csv --target 1 --target 2", "both.csv --target double,next"} {
 		expectText(t, succeed(t, "fit LinearRegression --out m "+input), "3 rows x 1 columns", "r2 1.0000")
-		expectClose(t, numbers(succeed(t, "predict m x.csv")), 2, 2, 4, 3, 8, 5)
+		expectClose(t, numbers(t, succeed(t, "predict m x.csv")), 2, 2, 4, 3, 8, 5)
 	}
 	succeed(t, "predict m x.csv --out p.csv")
-	expectText(t, string(must(os.ReadFile("p.csv"))), "predicted_double,predicted_next")
+	expectText(t, readText(t, "p.csv"), "predicted_double,predicted_next")
 	refuse(t, exitUsage, "score m both.csv --target next,double", "another order")
 	refuse(t, exitFailure, "score m both.csv --target next", "the number of targets is 1, but must be 2")
 	refuse(t, exitUsage, "fit LassoCV both.csv --target double,next", "takes one")
@@ -91,11 +83,11 @@ func TestEveryFormatGoesOutAndComesIn(t *testing.T) {
 		succeed(t, "transform m p.csv --out "+out)
 		expectOutput(t, "inverse-transform m "+strings.Fields(out)[0], "0,0\n0,2\n8,6\n8,8\n")
 	}
-	expectContent(t, "o.csv", "a,b\n0,0\n0,0.25\n1,0.75\n1,1\n")
+	assert.Equal(t, "a,b\n0,0\n0,0.25\n1,0.75\n1,1\n", readText(t, "o.csv"))
 	refuse(t, exitUsage, "transform m p.csv --out o.csv --format npy", "is named as csv")
 	refuse(t, exitUsage, "transform m p.csv --out o.npy --keep a", "named columns")
 	succeed(t, "transform m p.csv --keep a --out o.csv")
-	expectText(t, string(must(os.ReadFile("o.csv"))), "input_a,a,b")
+	expectText(t, readText(t, "o.csv"), "input_a,a,b")
 }
 
 func TestMessagesGiveTheRemedyAsAFlag(t *testing.T) {

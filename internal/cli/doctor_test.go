@@ -21,7 +21,7 @@ func TestDoctorPointsToTheUsableDevice(t *testing.T) {
 }
 
 func TestMachinesWithNoUsableGPU(t *testing.T) {
-	for remedy, spoil := range map[string]func(*standin.Driver){
+	for remedy, breakDriver := range map[string]func(*standin.Driver){
 		"install the driver":    func(*standin.Driver) { cuda.UseLibrary("./absent.so") },
 		"driver 525 or later":   func(d *standin.Driver) { d.Reset(standin.Machine{Version: 11080}) },
 		"CUDA_VISIBLE_DEVICES":  func(d *standin.Driver) { d.Reset(standin.Machine{Version: 12090}) },
@@ -29,7 +29,7 @@ func TestMachinesWithNoUsableGPU(t *testing.T) {
 		"cuLaunchKernel":        func(d *standin.Driver) { d.Fail("cuLaunchKernel", 0, cuda.CodeIllegalAddress) },
 	} {
 		t.Run(remedy, func(t *testing.T) {
-			spoil(gputest.StandIn(t, standin.Machine{Version: 12090, Devices: standin.Ordinary.Devices[:1]}))
+			breakDriver(gputest.StandIn(t, standin.Machine{Version: 12090, Devices: standin.Ordinary.Devices[:1]}))
 			workspace(t)
 			stdout, stderr := expectStatus(t, exitFailure, "doctor")
 			expectText(t, stdout, remedy, "The CPU path works without a GPU")

@@ -2,11 +2,11 @@ package cli
 
 import (
 	"math"
-	"os"
 	"strings"
 	"testing"
 
-	"github.com/gpuaccel/gpuaccel/dataio"
+	"github.com/stretchr/testify/assert"
+
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
 
@@ -28,9 +28,7 @@ func TestKMeansFromFitToTransform(t *testing.T) {
 			expectFile(t, "labels.npy", 1, 1, 0, 0)
 			succeed(t, "transform m new.npy --out distances.npy"+on)
 			expectFile(t, "distances.npy", 2, 10, 0, 5, 5, 0, 10)
-			if !must(dataio.ReadNPY("distances.npy")).IsFloat32() {
-				t.Error("float32 did not stay float32")
-			}
+			assert.True(t, readMatrix(t, "distances.npy").IsFloat32(), "float32 did not stay float32")
 			for line, want := range map[string]string{
 				"predict m new.npy" + on:   "1\n0\n0\n",
 				"transform m new.npy" + on: "10,0\n5,5\n0,10\n",
@@ -38,9 +36,7 @@ func TestKMeansFromFitToTransform(t *testing.T) {
 					`"params":{"init":[[0,0],[9,9]],"max_iter":300,"n_clusters":2,"n_init":1,"random_state":0,"tol":0.0001},` +
 					`"attributes":{"cluster_centers":[[0,1],[8,7]],"inertia":4,"labels":[0,0,1,1],"n_features_in":2,"n_iter":2}}` + "\n",
 			} {
-				if got := succeed(t, line); got != want {
-					t.Errorf("%s: got %q, want %q", line, got, want)
-				}
+				expectOutput(t, line, want)
 			}
 		})
 	}
@@ -89,7 +85,7 @@ func TestKMeansRefusesBadParameters(t *testing.T) {
 func TestKMeansRefusesBadFiles(t *testing.T) {
 	workspace(t)
 	succeed(t, fitPoints+"--out m")
-	writeText(t, "cut", string(must(os.ReadFile("m"))[:100]))
+	writeText(t, "cut", readText(t, "m")[:100])
 	writeRows(t, "wide.npy", [][]float64{{1, 2, 3}})
 	writeRows(t, "nan.npy", [][]float64{{1, 2}, {3, math.NaN()}})
 	for line, cause := range map[string]string{

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -12,9 +13,10 @@ import (
 	"syscall"
 	"testing"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/cluster"
-	"github.com/gpuaccel/gpuaccel/data"
 )
 
 // A GPU host may have no Go, so the test binary also plays the command and the program under it.
@@ -30,7 +32,9 @@ func TestMain(m *testing.M) {
 		Main()
 	case len(os.Args) > 1 && os.Args[1] == asProgram:
 		for _, step := range os.Args[2:] {
-			play(step)
+			if err := play(step); err != nil {
+				log.Fatal(err)
+			}
 		}
 	default:
 		m.Run()
@@ -38,35 +42,45 @@ func TestMain(m *testing.M) {
 }
 
 // play takes one step of the program.
-func play(step string) {
-	fit := func(ctx context.Context) {
-		must(cluster.KMeans{NClusters: 2}.Fit(ctx, must(data.FromRows([][]float64{{0, 0}, {0, 2}, {8, 6}, {8, 8}}))))
+func play(step string) (err error) {
+	fit := func(ctx context.Context) error {
+		_, err := cluster.KMeans{NClusters: 2}.Fit(ctx, mat.NewDense(4, 2, []float64{0, 0, 0, 2, 8, 6, 8, 8}))
+		return err
 	}
 	switch verb, value, _ := strings.Cut(step, "="); verb {
 	case "fit":
-		fit(context.Background())
+		return fit(context.Background())
 	case "fit-on-cpu":
-		fit(accel.WithMode(context.Background(), accel.CPUOnly))
+		return fit(accel.WithMode(context.Background(), accel.CPUOnly))
 	case "fit-on-gpu":
-		fit(accel.WithMode(context.Background(), accel.RequireGPU))
+		return fit(accel.WithMode(context.Background(), accel.RequireGPU))
 	case "child":
-		must(exec.Command(must(os.Executable()), asProgram, value).Output())
+		return exec.Command(os.Args[0], asProgram, value).Run()
 	case "enabled":
 		fmt.Println(accel.Enabled())
 	case "getenv":
 		fmt.Printf("[%s]\n", os.Getenv(value))
 	case "echo":
-		must(io.Copy(io.MultiWriter(os.Stdout, os.Stderr), os.Stdin))
+		_, err = io.Copy(io.MultiWriter(os.Stdout, os.Stderr), os.Stdin)
 	case "exit":
-		os.Exit(must(strconv.Atoi(value)))
+		status, err := strconv.Atoi(value)
+		if err != nil {
+			return err
+		}
+		os.Exit(status)
 	case "panic":
 		panic("the program crashed")
 	case "kill":
-		_ = must(os.FindProcess(os.Getpid())).Kill()
-		must(io.Copy(io.Discard, os.Stdin))
+		self, err := os.FindProcess(os.Getpid())
+		if err != nil {
+			return err
+		}
+		_ = self.Kill()
+		_, err = io.Copy(io.Discard, os.Stdin) // waits for the signal to arrive
+		return err
 	case "wait":
 		fmt.Println("ready")
-		must(io.Copy(io.Discard, os.Stdin))
+		_, err = io.Copy(io.Discard, os.Stdin)
 	case "catch":
 		caught := make(chan os.Signal, 1)
 		signal.Notify(caught, syscall.SIGTERM)
@@ -75,4 +89,5 @@ func play(step string) {
 	default:
 		fmt.Printf("argument %q\n", step)
 	}
+	return err
 }

@@ -6,10 +6,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/standin"
@@ -22,9 +24,15 @@ type launched struct {
 	temporary      string
 }
 
+func executable(t *testing.T) string {
+	self, err := os.Executable()
+	require.NoError(t, err)
+	return self
+}
+
 // prepareLaunch takes what follows `gpuaccel run`. The word PROGRAM is the test binary's program.
 func prepareLaunch(t *testing.T, line string, env ...string) *launched {
-	self := must(os.Executable())
+	self := executable(t)
 	args := []string{asCommand, "run"}
 	for word := range strings.FieldsSeq(line) {
 		if word == "PROGRAM" {
@@ -44,27 +52,23 @@ func prepareLaunch(t *testing.T, line string, env ...string) *launched {
 func (l *launched) expect(t *testing.T, status int, parts ...string) *launched {
 	t.Helper()
 	if l.Process == nil {
-		check(t, l.Start())
+		require.NoError(t, l.Start())
 	}
 	if err := l.Wait(); !errors.As(err, new(*exec.ExitError)) {
-		check(t, err)
+		require.NoError(t, err)
 	}
-	if got := l.ProcessState.ExitCode(); got != status {
-		t.Errorf("%v: status %d, want %d\n%s", l.Args[2:], got, status, &l.stderr)
-	}
+	assert.Equal(t, status, l.ProcessState.ExitCode(), "the status of %v\n%s", l.Args[2:], &l.stderr)
 	expectText(t, l.stderr.String(), parts...)
-	if left := must(os.ReadDir(l.temporary)); len(left) > 0 {
-		t.Errorf("left %v behind", left)
-	}
+	left, err := os.ReadDir(l.temporary)
+	require.NoError(t, err)
+	assert.Empty(t, left, "temporary files were left behind")
 	return l
 }
 
 // expectCPUFits checks the row of a profile.
 func (l *launched) expectCPUFits(t *testing.T, count string) {
 	t.Helper()
-	if !regexp.MustCompile(`(?m)^KMeans\.Fit +0 +- +` + count + ` `).MatchString(l.stderr.String()) {
-		t.Errorf("want %s fits on the CPU in:\n%s", count, &l.stderr)
-	}
+	assert.Regexp(t, `(?m)^KMeans\.Fit +0 +- +`+count+` `, l.stderr.String())
 }
 
 func TestRunPassesOnStreamsArgumentsAndStatus(t *testing.T) {
@@ -73,9 +77,8 @@ func TestRunPassesOnStreamsArgumentsAndStatus(t *testing.T) {
 		l.Stdin = strings.NewReader("input\n")
 		l.expect(t, 7)
 		want := "true\ninput\nargument \"--profile\"\nargument \"-h\"\nargument \"--\"\n"
-		if l.stdout.String() != want || l.stderr.String() != "input\n" {
-			t.Errorf("got %q and the error stream %q", &l.stdout, &l.stderr)
-		}
+		assert.Equal(t, want, l.stdout.String())
+		assert.Equal(t, "input\n", l.stderr.String())
 	}
 }
 
@@ -93,35 +96,28 @@ func TestRunSetsTheEnvironment(t *testing.T) {
 		{"--profile", "GPUACCEL_PROFILE_SPANS=1", "GPUACCEL_PROFILE_SPANS", "0"},
 	} {
 		l := prepareLaunch(t, c.flags+" -- PROGRAM getenv="+c.variable, c.inherited).expect(t, 0)
-		if got := l.stdout.String(); got != "["+c.want+"]\n" {
-			t.Errorf("%+v: the program saw %s", c, got)
-		}
+		assert.Equal(t, "["+c.want+"]\n", l.stdout.String(), "%+v", c)
 	}
 }
 
 func TestRunLogsEachCallWhenVerbose(t *testing.T) {
 	prepareLaunch(t, "-v -- PROGRAM fit").expect(t, 0, `level=INFO msg="gpuaccel: call" method=KMeans.Fit rows=4 cols=2`)
-	if l := prepareLaunch(t, "-- PROGRAM fit-on-cpu").expect(t, 0); l.stderr.Len() > 0 {
-		t.Errorf("without -v it wrote %q", &l.stderr)
-	}
+	assert.Empty(t, prepareLaunch(t, "-- PROGRAM fit-on-cpu").expect(t, 0).stderr.String(), "without -v")
 }
 
 func TestRunProfilesHoweverTheProgramEnds(t *testing.T) {
 	for ending, status := range map[string]int{"": 0, "exit=3": 3, "panic": 2} {
 		l := prepareLaunch(t, "--profile -- PROGRAM fit-on-cpu child=fit-on-cpu fit-on-cpu "+ending)
 		l.expect(t, status, "KMeans.Fit disabled 3").expectCPUFits(t, "3")
-		if l.stdout.Len() > 0 || strings.Contains(l.stderr.String(), "by line") {
-			t.Errorf("printed too much:\n%s%s", &l.stdout, &l.stderr)
-		}
+		assert.Empty(t, l.stdout.String())
+		assert.NotContains(t, l.stderr.String(), "by line")
 	}
 }
 
 func TestRunProfilesByLine(t *testing.T) {
 	l := prepareLaunch(t, "--line-profile -- PROGRAM fit-on-cpu").expect(t, 0)
-	text := l.stderr.String()
-	if !regexp.MustCompile(`(?m)^launch_program_test\.go:\d+ +KMeans\.Fit +0 +- +1 `).MatchString(text) || strings.Contains(text, "by method") {
-		t.Errorf("got:\n%s", text)
-	}
+	assert.Regexp(t, `(?m)^launch_program_test\.go:\d+ +KMeans\.Fit +0 +- +1 `, l.stderr.String())
+	assert.NotContains(t, l.stderr.String(), "by method")
 }
 
 func TestRunSaysWhenThereWasNoCall(t *testing.T) {
@@ -133,7 +129,9 @@ func TestRunSaysWhenThereWasNoCall(t *testing.T) {
 func TestRunTracesTheGPU(t *testing.T) {
 	var env []string
 	if !gputest.IsReal(t) {
-		env = append(env, "LD_LIBRARY_PATH="+filepath.Dir(must(standin.Build())))
+		driver, err := standin.Build()
+		require.NoError(t, err)
+		env = append(env, "LD_LIBRARY_PATH="+filepath.Dir(driver))
 	}
 	l := prepareLaunch(t, "--profile --trace trace.json -- PROGRAM fit-on-gpu child=fit-on-cpu", env...).expect(t, 0, "KMeans.Fit 1 ")
 	var timeline struct {
@@ -142,21 +140,22 @@ func TestRunTracesTheGPU(t *testing.T) {
 			Pid, Tid int
 		}
 	}
-	check(t, json.Unmarshal(must(os.ReadFile(filepath.Join(l.Dir, "trace.json"))), &timeline))
+	require.NoError(t, json.Unmarshal([]byte(readText(t, filepath.Join(l.Dir, "trace.json"))), &timeline))
 	counts, tracks, processes := map[string]int{}, map[int]string{}, map[int]bool{}
 	for _, e := range timeline.TraceEvents {
 		if e.Ph != "X" {
 			continue
 		}
-		if other, used := tracks[e.Tid]; used && other != e.Cat {
-			t.Errorf("a %s and a %s share a track", e.Cat, other)
+		if other, used := tracks[e.Tid]; used {
+			assert.Equal(t, other, e.Cat, "two kinds of event share a track")
 		}
 		counts[e.Cat]++
 		tracks[e.Tid], processes[e.Pid] = e.Cat, true
 	}
-	if counts["call"] != 2 || counts["copy"] == 0 || counts["kernel"] == 0 || len(processes) != 2 {
-		t.Errorf("the trace has %v from %d processes", counts, len(processes))
-	}
+	assert.Equal(t, 2, counts["call"])
+	assert.Positive(t, counts["copy"])
+	assert.Positive(t, counts["kernel"])
+	assert.Len(t, processes, 2)
 }
 
 func TestRunRefusesBeforeStarting(t *testing.T) {
@@ -176,9 +175,8 @@ func TestRunRefusesBeforeStarting(t *testing.T) {
 		{"--profile -- gpuaccel-no-such-program", exitNotFound, "cannot start gpuaccel-no-such-program"},
 	} {
 		l := prepareLaunch(t, c.line).expect(t, c.status, c.cause)
-		if l.stdout.Len() > 0 || strings.Contains(l.stderr.String(), "no library call") {
-			t.Errorf("%s: went on to print %s%s", c.line, &l.stdout, &l.stderr)
-		}
+		assert.Empty(t, l.stdout.String(), c.line)
+		assert.NotContains(t, l.stderr.String(), "no library call", c.line)
 	}
 }
 
@@ -186,6 +184,6 @@ func TestReportsNameTheRecordsLeftOut(t *testing.T) {
 	folder := t.TempDir()
 	writeText(t, filepath.Join(folder, "1.jsonl"), "{\"v\":999}\n{\"v\":999}\nnoise\n")
 	var stderr strings.Builder
-	check(t, reports{methods: true}.printTables(folder, &stderr))
+	require.NoError(t, reports{methods: true}.printTables(folder, &stderr))
 	expectText(t, stderr.String(), "newer library recorded them: 2", "damaged: 1")
 }

@@ -9,28 +9,32 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 // startUntilReady starts the command away from any terminal, and returns the program's later output.
 func (l *launched) startUntilReady(t *testing.T) *bufio.Scanner {
 	t.Helper()
 	l.Stdout, l.SysProcAttr = nil, &syscall.SysProcAttr{Setsid: true}
-	must(l.StdinPipe()) // keeps the program waiting
-	output := bufio.NewScanner(must(l.StdoutPipe()))
-	check(t, l.Start())
-	if !output.Scan() || output.Text() != "ready" {
-		t.Fatalf("the program printed %q", output.Text())
-	}
+	_, err := l.StdinPipe() // keeps the program waiting
+	require.NoError(t, err)
+	stdout, err := l.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, l.Start())
+	output := bufio.NewScanner(stdout)
+	require.True(t, output.Scan(), "the program printed nothing")
+	require.Equal(t, "ready", output.Text())
 	return output
 }
 
 func TestRunLetsTheProgramHandleASignal(t *testing.T) {
 	l := prepareLaunch(t, "--profile -- PROGRAM catch fit-on-cpu exit=4")
 	output := l.startUntilReady(t)
-	check(t, l.Process.Signal(syscall.SIGTERM))
-	if !output.Scan() || output.Text() != syscall.SIGTERM.String() {
-		t.Errorf("the program caught %q", output.Text())
-	}
+	require.NoError(t, l.Process.Signal(syscall.SIGTERM))
+	assert.True(t, output.Scan(), "the program caught nothing")
+	assert.Equal(t, syscall.SIGTERM.String(), output.Text())
 	l.expect(t, 4).expectCPUFits(t, "1")
 }
 
@@ -41,17 +45,18 @@ func TestRunProfilesAProgramThatASignalEnds(t *testing.T) {
 		}
 		l := prepareLaunch(t, "--profile -- PROGRAM fit-on-cpu wait")
 		l.startUntilReady(t)
-		check(t, l.Process.Signal(s))
+		require.NoError(t, l.Process.Signal(s))
 		l.expect(t, 128+int(s)).expectCPUFits(t, "1")
 	}
 	l := prepareLaunch(t, "--profile -- PROGRAM fit-on-cpu kill")
-	must(l.StdinPipe())
+	_, err := l.StdinPipe()
+	require.NoError(t, err)
 	l.expect(t, 128+int(syscall.SIGKILL)).expectCPUFits(t, "1")
 }
 
 func TestRunProfilesThroughAShell(t *testing.T) {
 	l := prepareLaunch(t, "--profile -- /bin/sh -c", "TMPDIR=.")
-	l.Args = append(l.Args, `cd /; "$0" $1 fit-on-cpu & "$0" $1 fit-on-cpu; wait; exit 9`, must(os.Executable()), asProgram)
+	l.Args = append(l.Args, `cd /; "$0" $1 fit-on-cpu & "$0" $1 fit-on-cpu; wait; exit 9`, executable(t), asProgram)
 	l.temporary = l.Dir
 	l.expect(t, 9).expectCPUFits(t, "2")
 }
@@ -67,7 +72,7 @@ func TestRunFailsIfTheTraceIsLostButKeepsTheProgramsFailure(t *testing.T) {
 	for script, status := range map[string]int{"rmdir out": exitFailure, "rmdir out; exit 6": 6} {
 		l := prepareLaunch(t, "--trace out/trace.json -- /bin/sh -c")
 		l.Args = append(l.Args, script)
-		check(t, os.Mkdir(filepath.Join(l.Dir, "out"), 0o700))
+		require.NoError(t, os.Mkdir(filepath.Join(l.Dir, "out"), 0o700))
 		l.expect(t, status, "cannot write out/trace.json")
 	}
 }

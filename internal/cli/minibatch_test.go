@@ -11,12 +11,10 @@ func TestMiniBatchKMeans(t *testing.T) {
 	expectText(t, succeed(t, "inspect m --json"), `"estimator":"MiniBatchKMeans"`, `"batch_size":2,`, `"init_size":null`,
 		`"max_no_improvement":null`, `"reassignment_ratio":0,`, `"n_iter":5`, `"n_steps":10`)
 	expectText(t, succeed(t, "inspect m"), "batch_size 2")
-	if got := succeed(t, "predict m points.npy"); got != "0\n0\n1\n1\n" {
-		t.Errorf("predicted %q", got)
-	}
+	expectOutput(t, "predict m points.npy", "0\n0\n1\n1\n")
 	succeed(t, fit+"--set compute_labels=false --out m")
 	expectText(t, succeed(t, "inspect m --json"), `"compute_labels":false`, `"labels":[]`)
-	refuse(t, 2, fit+"--set compute_labels=false --result labels.npy", "--result needs the labels")
-	refuse(t, 2, fit+"--set batch_size=0", "batch_size is 0")
-	refuse(t, 2, fit+"--set max_no_improvement=-1", "max_no_improvement is -1")
+	refuse(t, exitUsage, fit+"--set compute_labels=false --result labels.npy", "--result needs the labels")
+	refuse(t, exitUsage, fit+"--set batch_size=0", "batch_size is 0")
+	refuse(t, exitUsage, fit+"--set max_no_improvement=-1", "max_no_improvement is -1")
 }

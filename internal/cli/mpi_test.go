@@ -2,10 +2,13 @@ package cli
 
 import (
 	"fmt"
-	"os"
+	"math"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
@@ -37,9 +40,8 @@ func onRanks(t *testing.T, l mpitest.Launcher, ranks int, line string) (string, 
 func succeedOnRanks(t *testing.T, l mpitest.Launcher, ranks int, line string) string {
 	t.Helper()
 	output, err := onRanks(t, l, ranks, line)
-	if err != nil || strings.Count(output, "Fitted") != 1 {
-		t.Fatalf("%s: %v\n%s", line, err, output)
-	}
+	require.NoError(t, err, "%s\n%s", line, output)
+	require.Equal(t, 1, strings.Count(output, "Fitted"), "%s\n%s", line, output)
 	return output
 }
 
@@ -49,8 +51,8 @@ func TestRanksFitTheModelOfOneProcess(t *testing.T) {
 			workspace(t)
 			writeShards(t, "part", 0, 7, 30, 41, 60)
 			for rank := range 4 {
-				table := must(dataio.Read(t.Context(), fmt.Sprintf("part-%d.csv", rank), dataio.ReadOptions{}))
-				check(t, dataio.Write(t.Context(), fmt.Sprintf("part-%d.parquet", rank), table))
+				table := tableIn(t, fmt.Sprintf("part-%d.csv", rank))
+				require.NoError(t, dataio.Write(t.Context(), fmt.Sprintf("part-%d.parquet", rank), table))
 			}
 			const settings = " --select a,b --set n_clusters=3 --set max_iter=20"
 			output := succeedOnRanks(t, l, 4, "fit kmeans part-{rank}.parquet --out model --result labels-{rank}.npy"+settings)
@@ -74,10 +76,9 @@ func TestRanksAgreeOnClassesAndMayHaveNoRows(t *testing.T) {
 		output := succeedOnRanks(t, l, 3, fmt.Sprintf(c.fit, "part-{rank}.csv")+" --out model --result out-{rank}.csv")
 		expectText(t, output, "part-0.csv has no rows", "to 60 rows")
 		succeed(t, fmt.Sprintf(c.fit, "all.csv")+" --out alone --backend cpu")
-		expectClose(t, numbers(succeed(t, c.apply+" model all.csv --backend cpu")), numbers(succeed(t, c.apply+" alone all.csv --backend cpu"))...)
-		if got, want := succeed(t, "predict model part-2.csv --backend cpu"), string(must(os.ReadFile("out-2.csv"))); !strings.HasSuffix(want, got) {
-			t.Errorf("%s: rank 2 wrote\n%s\nand rank 0's model predicts\n%s", c.fit, want, got)
-		}
+		expectClose(t, numbers(t, succeed(t, c.apply+" model all.csv --backend cpu")), numbers(t, succeed(t, c.apply+" alone all.csv --backend cpu"))...)
+		predicted, written := succeed(t, "predict model part-2.csv --backend cpu"), readText(t, "out-2.csv")
+		assert.True(t, strings.HasSuffix(written, predicted), "%s: rank 2 wrote\n%s\nand rank 0's model predicts\n%s", c.fit, written, predicted)
 	}
 }
 
@@ -87,7 +88,7 @@ func TestTroubleOnOneRankEndsTheCommand(t *testing.T) {
 	writeText(t, "part-0.csv", "a,b\n1,2\n3,5\n")
 	writeText(t, "init-0.csv", "a,b\n1,2\n")
 	writeRows(t, "rows-0.npy", [][]float64{{1, 2}, {3, 5}})
-	writeRows(t, "rows-1.npy", [][]float64{{1, 2}, {3, 5}, {4, numbers("NaN")[0]}})
+	writeRows(t, "rows-1.npy", [][]float64{{1, 2}, {3, 5}, {4, math.NaN()}})
 	const good = "a,b\n0,1\n4,4\n"
 	for _, c := range []struct{ second, line, want string }{
 		{good, "fit PCA other-{rank}.csv", "rank 0: cannot read other-0.csv"},
@@ -101,10 +102,11 @@ func TestTroubleOnOneRankEndsTheCommand(t *testing.T) {
 		{good, "fit DBSCAN part-{rank}.csv", "DBSCAN cannot be fitted across ranks"},
 	} {
 		writeText(t, "part-1.csv", c.second)
-		// A launcher may end the second rank before it has spoken.
-		if output, err := onRanks(t, l, 2, c.line+" --out model"); err == nil || !strings.Contains(output, c.want) || isFile("model") {
-			t.Errorf("%s: got %v and\n%s\nwant a failure with %q", c.line, err, output, c.want)
-		}
+		// A launcher may end the second rank before it has printed its error.
+		output, err := onRanks(t, l, 2, c.line+" --out model")
+		assert.Error(t, err, c.line)
+		assert.Contains(t, output, c.want, c.line)
+		assert.NoFileExists(t, "model", c.line)
 	}
 }
 
@@ -129,9 +131,8 @@ func TestRanksShareTheirMachinesDevices(t *testing.T) {
 		{[]int{}, 0, 1, []int{0, 1}}, {[]int{4, 5, 6, 7}, 1, 2, []int{5, 7}}, {[]int{3}, 1, 2, []int{3}},
 	} {
 		b := backendChoice{name: "auto", devices: c.listed}
-		if b.shareMachine(c.rank, c.ranks); !slices.Equal(b.devices, c.want) {
-			t.Errorf("rank %d of %d, given %v, takes %v and not %v", c.rank, c.ranks, c.listed, b.devices, c.want)
-		}
+		b.shareMachine(c.rank, c.ranks)
+		assert.Equal(t, c.want, b.devices, "rank %d of %d, given %v", c.rank, c.ranks, c.listed)
 	}
 }
 

@@ -6,13 +6,16 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestOutputsNeverOverwriteOtherFiles(t *testing.T) {
 	workspace(t)
 	succeed(t, fitPoints+"--out m --result w.npy")
 	writeText(t, "p", "{}")
-	check(t, os.Link("points.npy", "linked.npy"))
+	require.NoError(t, os.Link("points.npy", "linked.npy"))
 	for line, victim := range map[string]string{
 		fitPoints + "--out ./points.npy":          "DATA",
 		fitPoints + "--result linked.npy":         "DATA",
@@ -43,12 +46,11 @@ func TestSummaryStaysOutOfAResultOnStandardOutput(t *testing.T) {
 		t.Skip("needs /dev/fd")
 	}
 	workspace(t)
-	stdout := must(os.Create("redirected.npy"))
+	stdout, err := os.Create("redirected.npy")
+	require.NoError(t, err)
 	defer stdout.Close()
 	var stderr strings.Builder
-	if status := run(t.Context(), strings.Fields(fmt.Sprint(fitPoints, "--result /dev/fd/", stdout.Fd())), stdout, &stderr); status != 0 {
-		t.Errorf("status %d", status)
-	}
+	assert.Zero(t, run(t.Context(), strings.Fields(fmt.Sprint(fitPoints, "--result /dev/fd/", stdout.Fd())), stdout, &stderr), "the status")
 	expectText(t, stderr.String(), "Fitted KMeans")
 	expectFile(t, "redirected.npy", 1, 0, 0, 1, 1)
 }

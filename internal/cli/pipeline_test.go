@@ -7,6 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/estimators"
@@ -22,15 +25,18 @@ func TestAPipelineIsItsStepsInTurn(t *testing.T) {
 	expectText(t, succeed(t, "fit standardscaler,pca,logisticregression groups.csv --select a,b,c --target kind --set n_components=2 --set C=3 --out m"),
 		"Fitted StandardScaler,PCA,LogisticRegression", "components 2", "accuracy 1.0000")
 	for _, method := range []string{"predict-proba", "decision-function"} {
-		expectClose(t, numbers(succeed(t, method+" m groups.csv")), numbers(succeed(t, method+" last reduced.csv"))...)
+		expectClose(t, numbers(t, succeed(t, method+" m groups.csv")), numbers(t, succeed(t, method+" last reduced.csv"))...)
 	}
 	expectOutput(t, "predict m groups.csv", strings.Repeat("oak\nash\nelm\n", 10))
 	expectText(t, succeed(t, "inspect m --json"), `"estimator":"StandardScaler,PCA,LogisticRegression"`, `"pca__n_components":2`)
 
-	x := must(estimators.FromRows([][]float64{{20, 0, 0}, {0, 20, 0}}))
-	if got := must(must(estimators.Load[estimators.Predictor[[]int]]("m")).Predict(t.Context(), x)); !slices.Equal(got, []int{2, 0}) {
-		t.Errorf("the library predicts %v, not the places of oak and ash", got)
-	}
+	x, err := estimators.FromRows([][]float64{{20, 0, 0}, {0, 20, 0}})
+	require.NoError(t, err)
+	model, err := estimators.Load[estimators.Predictor[[]int]]("m")
+	require.NoError(t, err)
+	got, err := model.Predict(t.Context(), x)
+	require.NoError(t, err)
+	assert.Equal(t, []int{2, 0}, got, "the library predicts the places of oak and ash among the sorted classes")
 }
 
 func TestPipelineParameters(t *testing.T) {
@@ -53,32 +59,33 @@ func TestPipelineParameters(t *testing.T) {
 		refuse(t, exitUsage, "fit "+line+" points.npy", cause)
 	}
 	succeed(t, "fit "+strings.Repeat("PCA,", maxSteps-1)+"PCA points.npy --out m --result r.npy")
-	expectClose(t, numbers(succeed(t, "inverse-transform m r.npy")), 0, 0, 0, 2, 8, 6, 8, 8)
+	expectClose(t, numbers(t, succeed(t, "inverse-transform m r.npy")), 0, 0, 0, 2, 8, 6, 8, 8)
 }
 
 func TestFromEmbeddingsToAPicture(t *testing.T) {
-	const rows, cols = 90, 640 // wide enough to outweigh all else that goes up
+	const rows, cols = 90, 640 // wide enough that the rows outweigh every other upload
 	gputest.GPU(t)
 	workspace(t)
-	x := must(estimators.FromSlice(rows, cols, groupedRows(rows, cols)))
-	check(t, dataio.Write(t.Context(), "e.parquet", must(dataio.NewTable(dataio.VectorColumn("embedding", x)))))
+	x, err := estimators.FromSlice(rows, cols, groupedRows(rows, cols))
+	require.NoError(t, err)
+	table, err := dataio.NewTable(dataio.VectorColumn("embedding", x))
+	require.NoError(t, err)
+	require.NoError(t, dataio.Write(t.Context(), "e.parquet", table))
 	var profile accel.Profile
 	const fit = "fit PCA,UMAP,HDBSCAN e.parquet --set pca__n_components=3 --set n_epochs=20 --set min_cluster_size=20 --backend gpu --result map.csv"
 	var stdout strings.Builder
-	if status := run(accel.WithProfile(t.Context(), &profile), strings.Fields(fit), &stdout, os.Stderr); status != 0 {
-		t.Fatalf("status %d", status)
-	}
+	require.Zero(t, run(accel.WithProfile(t.Context(), &profile), strings.Fields(fit), &stdout, os.Stderr), "the status")
 	expectText(t, stdout.String(), "ran on GPU", "clusters 3", "trustworthiness 0.")
 	uploaded := int64(0)
 	for _, method := range profile.Methods() {
 		uploaded += method.UploadBytes
 	}
-	if size := int64(4 * rows * cols); uploaded < size || uploaded >= 2*size {
-		t.Errorf("%d bytes went up for an input of %d\n%s", uploaded, size, profile.MethodTable())
-	}
-	expectText(t, string(must(os.ReadFile("map.csv"))), "cluster,probability,outlier_score,umap_0,umap_1")
+	const size int64 = 4 * rows * cols
+	assert.GreaterOrEqual(t, uploaded, size, profile.MethodTable())
+	assert.Less(t, uploaded, 2*size, profile.MethodTable())
+	expectText(t, readText(t, "map.csv"), "cluster,probability,outlier_score,umap_0,umap_1")
 	succeed(t, "plot map.csv --out map.svg")
-	expectText(t, string(must(os.ReadFile("map.svg"))), ">umap_0<", ">30<")
+	expectText(t, readText(t, "map.svg"), ">umap_0<", ">30<")
 }
 
 func groupedRows(rows, cols int) []float32 {
@@ -97,23 +104,19 @@ func TestUMAPTakesLabelsAStartAndAGraph(t *testing.T) {
 	const fit = "fit UMAP groups.csv --select a,b,c --backend cpu --set n_epochs=20 --result r.npy "
 	layout := func(flags string) string {
 		succeed(t, fit+flags)
-		return string(must(os.ReadFile("r.npy")))
+		return readText(t, "r.npy")
 	}
 	plain := layout("")
 	succeed(t, "fit NearestNeighbors groups.csv --select a,b,c --out index")
 	succeed(t, "kneighbors index -k 14 --out graph.parquet")
-	if layout("--set precomputed_knn=graph.parquet") != plain {
-		t.Error("the graph of kneighbors gives another layout")
-	}
+	assert.Equal(t, plain, layout("--set precomputed_knn=graph.parquet"), "the graph of kneighbors gives another layout")
 	writeText(t, "start.npy", plain)
-	if layout("--set init=start.npy") == plain {
-		t.Error("the start changed nothing")
-	}
+	assert.NotEqual(t, plain, layout("--set init=start.npy"), "the start changed nothing")
 	writeText(t, "text.csv", "label\n"+strings.Repeat("a\nb\n-1\nb\na\n", 6))
-	check(t, dataio.WriteNPYLabels("numbers.npy", slices.Repeat([]int{1, 2, -1, 2, 1}, 6)))
-	if byText := layout("--target text.csv"); byText == plain || byText != layout("--target numbers.npy") {
-		t.Error("the labels changed nothing, or text and numbers differ")
-	}
+	require.NoError(t, dataio.WriteNPYLabels("numbers.npy", slices.Repeat([]int{1, 2, -1, 2, 1}, 6)))
+	byText := layout("--target text.csv")
+	assert.NotEqual(t, plain, byText, "the labels changed nothing")
+	assert.Equal(t, byText, layout("--target numbers.npy"), "labels as text and as numbers")
 	refuse(t, exitFailure, fit+"--set precomputed_knn=points.npy", "row, neighbor and distance")
 }
 
@@ -121,13 +124,17 @@ func TestDensityResults(t *testing.T) {
 	workspace(t)
 	writeText(t, "line.csv", "x\n0\n1\n2\n3\n50\n51\n52\n53\n500\n")
 	expectText(t, succeed(t, "fit DBSCAN line.csv --set eps=1 --set min_samples=3 --result r.csv --out m"), "clusters 2", "noise 1 rows (11.1%)")
-	expectContent(t, "r.csv", "cluster,core\n0,0\n0,1\n0,1\n0,0\n1,0\n1,1\n1,1\n1,0\n-1,0\n")
+	assert.Equal(t, "cluster,core\n0,0\n0,1\n0,1\n0,0\n1,0\n1,1\n1,1\n1,0\n-1,0\n", readText(t, "r.csv"))
 	refuse(t, exitUsage, "predict m line.csv", "'gpuaccel fit --result'")
 
 	succeed(t, "fit HDBSCAN line.csv --set min_cluster_size=4 --result r.csv --out m")
-	m, r := must(estimators.Load[*estimators.HDBSCANModel]("m")), must(dataio.Read(t.Context(), "r.csv", dataio.ReadOptions{}))
-	expectClose(t, must(r.Floats("probability")), m.Probabilities()...)
-	expectClose(t, must(r.Floats("outlier_score")), m.OutlierScores()...)
+	m, err := estimators.Load[*estimators.HDBSCANModel]("m")
+	require.NoError(t, err)
+	for column, want := range map[string][]float64{"probability": m.Probabilities(), "outlier_score": m.OutlierScores()} {
+		got, err := tableIn(t, "r.csv").Floats(column)
+		require.NoError(t, err)
+		expectClose(t, got, want...)
+	}
 	succeed(t, "predict m line.csv --out labels.npy")
 	expectFile(t, "labels.npy", 1, 0, 0, 0, 0, 1, 1, 1, 1, -1)
 }

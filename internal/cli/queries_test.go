@@ -7,7 +7,11 @@ import (
 	"os"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/dataio"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
 
@@ -53,11 +57,11 @@ func TestKNeighborsRefusals(t *testing.T) {
 func expectScores(t *testing.T, line string, want map[string]float64) {
 	t.Helper()
 	var got map[string]float64
-	check(t, json.Unmarshal([]byte(succeed(t, line+" --json")), &got))
+	require.NoError(t, json.Unmarshal([]byte(succeed(t, line+" --json")), &got))
+	require.Len(t, got, len(want), line)
 	for name, value := range want {
-		if have, ok := got[name]; !ok || len(got) != len(want) || !(math.Abs(have-value) < 1e-9) {
-			t.Errorf("%s: got %v, want %v", line, got, want)
-		}
+		require.Contains(t, got, name, line)
+		approx.Equal(t, value, got[name], approx.Tolerance{Abs: 1e-9}, "%s: %s", line, name)
 	}
 }
 
@@ -83,7 +87,7 @@ func TestScore(t *testing.T) {
 	refuse(t, exitFailure, "score m trees.csv --target id", "none of the model's classes")
 
 	succeed(t, fitPoints+"--out m")
-	check(t, dataio.WriteNPYLabels("truth.npy", []int{7, 7, 3, 3}))
+	require.NoError(t, dataio.WriteNPYLabels("truth.npy", []int{7, 7, 3, 3}))
 	expectScores(t, "score m points.npy --target truth.npy", map[string]float64{
 		"inertia": 4, "adjusted_rand": 1, "silhouette": 1 - 2/(10+math.Sqrt(128)) - 2/(10+math.Sqrt(80)),
 	})
@@ -101,15 +105,16 @@ func TestPlot(t *testing.T) {
 	workspace(t)
 	writeText(t, "trees.csv", trees)
 	succeed(t, "plot trees.csv --labels kind --title Trees --out p.svg")
-	expectText(t, string(must(os.ReadFile("p.svg"))), ">Trees<", ">ash, white<", ">girth<")
+	expectText(t, readText(t, "p.svg"), ">Trees<", ">ash, white<", ">girth<")
 
 	succeed(t, fitPoints+"--result clusters.csv")
 	succeed(t, "plot points.npy --labels clusters.csv --width 400 --out p.png")
-	file := must(os.Open("p.png"))
+	file, err := os.Open("p.png")
+	require.NoError(t, err)
 	defer file.Close()
-	if size := must(png.DecodeConfig(file)); size.Width != 400 || size.Height != 300 {
-		t.Errorf("the picture is %d x %d", size.Width, size.Height)
-	}
+	size, err := png.DecodeConfig(file)
+	require.NoError(t, err)
+	assert.Equal(t, []int{400, 300}, []int{size.Width, size.Height})
 	writeGroups(t, "groups.csv", 9)
 	refuse(t, exitFailure, "plot groups.csv --out p.png", "Choose two with --select")
 	refuse(t, exitUsage, "plot points.npy", "--out is missing")

@@ -4,19 +4,19 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 
-	"github.com/gpuaccel/gpuaccel/dataio"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 )
 
-// writeGroups writes three well-parted groups, with a text class and a target of 1 + 2a - c.
+// writeGroups writes three well-separated groups, with a text class and a target of 1 + 2a - c.
 func writeGroups(t *testing.T, path string, rows int) {
 	random, text := rand.New(rand.NewPCG(1, 2)), "id,a,b,c,kind,y\n"
 	for row := range rows {
@@ -25,6 +25,13 @@ func writeGroups(t *testing.T, path string, rows int) {
 		text += fmt.Sprintf("r%d,%v,%v,%v,%s,%v\n", row, x[0], x[1], x[2], []string{"oak", "ash", "elm"}[row%3], 1+2*x[0]-x[2])
 	}
 	writeText(t, path, text)
+}
+
+func estimatorNamed(t *testing.T, name string) class {
+	t.Helper()
+	e, err := findEstimator(name)
+	require.NoError(t, err)
+	return e
 }
 
 func fitGroups(e class) string {
@@ -40,32 +47,32 @@ func TestEveryEstimatorFitsSavesAndAnswers(t *testing.T) {
 		stdout, _ := expectStatus(t, 0, fit+"--out m")
 		expectText(t, stdout, "Fitted "+e.name+" to 30 rows x 3 columns", "ran on CPU", "time")
 		expectText(t, succeed(t, "inspect m"), e.name, "feature_names_in a, b, c")
-		if loaded := must(estimators.Load[estimators.Model]("m")); reflect.TypeOf(loaded) != reflect.TypeOf(e.blank()) {
-			t.Errorf("the library loads %s as a %T", e.name, loaded)
-		}
-		m := must(loadModel("m"))
+		loaded, err := estimators.Load[estimators.Model]("m")
+		require.NoError(t, err)
+		assert.IsType(t, e.blank(), loaded)
+		m, err := loadModel("m")
+		require.NoError(t, err)
 		for _, method := range methods {
 			if line := method.name + " m groups.csv --backend cpu"; !method.offered(m) {
 				refuse(t, exitUsage, line, "has no "+method.name)
-			} else if method.name != inverseName && strings.Count(succeed(t, line), "\n") != 30 {
-				t.Errorf("%s of %s did not give 30 rows", method.name, e.name)
+			} else if method.name != inverseName {
+				assert.Equal(t, 30, strings.Count(succeed(t, line), "\n"), "rows from %s of %s", method.name, e.name)
 			}
 		}
 
 		// What inspect shows must be what fit takes.
 		shown := succeed(t, "inspect m --json")
 		var d struct{ Params json.RawMessage }
-		check(t, json.Unmarshal([]byte(shown), &d))
+		require.NoError(t, json.Unmarshal([]byte(shown), &d))
 		writeText(t, "p.json", string(d.Params))
 		expectStatus(t, 0, fit+"--out m --params p.json")
-		if again := succeed(t, "inspect m --json"); again != shown {
-			t.Errorf("%s with its own parameters gives\n%.400s\nnot\n%.400s", e.name, again, shown)
-		}
+		assert.Equal(t, shown, succeed(t, "inspect m --json"), "%s with its own parameters", e.name)
 		if e.task != estimator.Search {
 			expectStatus(t, 0, fit+"--result r.parquet --keep id")
-			if r := must(dataio.Read(t.Context(), "r.parquet", dataio.ReadOptions{})); r.NumRows() != 30 || r.Names()[0] != "id" || len(r.Names()) < 2 {
-				t.Errorf("the result of %s has %d rows of %v", e.name, r.NumRows(), r.Names())
-			}
+			r := tableIn(t, "r.parquet")
+			assert.Equal(t, 30, r.NumRows(), e.name)
+			require.Greater(t, len(r.Names()), 1, e.name)
+			assert.Equal(t, "id", r.Names()[0], e.name)
 		}
 	}
 }
@@ -89,7 +96,7 @@ func TestParametersReachTheModel(t *testing.T) {
 		"UMAP n_epochs=0 min_dist=0 init=random":                     `"min_dist":0,"n_components":2,"n_epochs":0,`,
 	} {
 		name, settings, _ := strings.Cut(line, " ")
-		expectStatus(t, 0, fitGroups(must(findEstimator(name)))+"--out m --set "+strings.ReplaceAll(settings, " ", " --set "))
+		expectStatus(t, 0, fitGroups(estimatorNamed(t, name))+"--out m --set "+strings.ReplaceAll(settings, " ", " --set "))
 		expectText(t, succeed(t, "inspect m --json"), want)
 	}
 	for line, cause := range map[string]string{
@@ -106,33 +113,40 @@ func TestParametersReachTheModel(t *testing.T) {
 		"MinMaxScaler feature_range=[0,0]":           "two increasing numbers",
 	} {
 		name, settings, _ := strings.Cut(line, " ")
-		refuse(t, exitUsage, fitGroups(must(findEstimator(name)))+"--set "+strings.ReplaceAll(settings, " ", " --set "), cause)
+		refuse(t, exitUsage, fitGroups(estimatorNamed(t, name))+"--set "+strings.ReplaceAll(settings, " ", " --set "), cause)
 	}
-	refuse(t, exitFailure, fitGroups(must(findEstimator("HDBSCAN")))+"--set min_samples=31", "min_samples is 31, but must be at most 30")
+	refuse(t, exitFailure, fitGroups(estimatorNamed(t, "HDBSCAN"))+"--set min_samples=31", "min_samples is 31, but must be at most 30")
 }
 
 func TestModelsThatTheLibrarySavedAnswerTheSame(t *testing.T) {
-	folder := must(filepath.Abs("../../estimators/testdata/v1"))
-	paths := must(filepath.Glob(filepath.Join(folder, "*.model")))
-	if len(paths) < len(registry()) {
-		t.Fatalf("%s has only %d models", folder, len(paths))
-	}
+	folder, err := filepath.Abs("../../estimators/testdata/v1")
+	require.NoError(t, err)
+	paths, err := filepath.Glob(filepath.Join(folder, "*.model"))
+	require.NoError(t, err)
+	require.GreaterOrEqual(t, len(paths), len(registry()), "models in %s", folder)
 	workspace(t)
 	rows := [][]float64{{12, 0, 1}, {0, 11, -1}, {1, 0, 13}}
 	writeRows(t, "x.npy", rows)
-	x := must(estimators.FromRows(rows))
+	x, err := estimators.FromRows(rows)
+	require.NoError(t, err)
 	for _, path := range paths {
-		writeText(t, "m", string(must(os.ReadFile(path))))
-		if !json.Valid([]byte(succeed(t, "inspect m --json"))) {
-			t.Errorf("%s: inspect gave no JSON", path)
-		}
-		switch m := must(estimators.Load[any](path)).(type) {
+		writeText(t, "m", readText(t, path))
+		assert.True(t, json.Valid([]byte(succeed(t, "inspect m --json"))), "%s: inspect gave no JSON", path)
+		model, err := estimators.Load[any](path)
+		require.NoError(t, err)
+		switch m := model.(type) {
 		case estimators.Predictor[[]float64]:
-			expectClose(t, numbers(succeed(t, "predict m x.npy --backend cpu")), must(m.Predict(t.Context(), x))...)
+			want, err := m.Predict(t.Context(), x)
+			require.NoError(t, err)
+			expectClose(t, numbers(t, succeed(t, "predict m x.npy --backend cpu")), want...)
 		case estimators.Predictor[[]int]:
-			expectClose(t, numbers(succeed(t, "predict m x.npy --backend cpu")), reference.Numbers(must(m.Predict(t.Context(), x)))...)
+			want, err := m.Predict(t.Context(), x)
+			require.NoError(t, err)
+			expectClose(t, numbers(t, succeed(t, "predict m x.npy --backend cpu")), reference.Numbers(want)...)
 		case estimators.Transformer:
-			expectClose(t, numbers(succeed(t, "transform m x.npy --backend cpu")), reference.Elements(must(m.Transform(t.Context(), x)))...)
+			want, err := m.Transform(t.Context(), x)
+			require.NoError(t, err)
+			expectClose(t, numbers(t, succeed(t, "transform m x.npy --backend cpu")), reference.Elements(want)...)
 		}
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -21,20 +23,6 @@ import (
 // fitPoints finds the centres (0, 1) and (8, 7), with an inertia of 4.
 const fitPoints = "fit KMeans points.npy --set init=[[0,0],[9,9]] "
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // workspace moves to a new directory that holds points.npy.
 func workspace(t *testing.T) {
 	t.Chdir(t.TempDir())
@@ -44,84 +32,103 @@ func workspace(t *testing.T) {
 
 func writeRows[T float32 | float64](t *testing.T, path string, rows [][]T) {
 	t.Helper()
-	check(t, dataio.WriteNPY(path, must(data.FromRows(rows))))
+	x, err := data.FromRows(rows)
+	require.NoError(t, err)
+	require.NoError(t, dataio.WriteNPY(path, x))
 }
 
 func writeText(t *testing.T, path, text string) {
 	t.Helper()
-	check(t, os.WriteFile(path, []byte(text), 0o600))
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+}
+
+func readText(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(text)
+}
+
+func readMatrix(t *testing.T, path string) *data.Matrix {
+	t.Helper()
+	x, err := dataio.ReadNPY(path)
+	require.NoError(t, err)
+	return x
+}
+
+func tableIn(t *testing.T, path string) *dataio.Table {
+	t.Helper()
+	table, err := dataio.Read(t.Context(), path, dataio.ReadOptions{})
+	require.NoError(t, err)
+	return table
 }
 
 // expectStatus runs a command line, whose arguments hold no spaces.
 func expectStatus(t *testing.T, want int, line string) (stdout, stderr string) {
 	t.Helper()
 	var out, errOut strings.Builder
-	if got := run(t.Context(), strings.Fields(line), &out, &errOut); got != want {
-		t.Errorf("%s: status %d, want %d\n%s%s", line, got, want, &out, &errOut)
-	}
+	got := run(t.Context(), strings.Fields(line), &out, &errOut)
+	assert.Equal(t, want, got, "the status of %s\n%s%s", line, &out, &errOut)
 	return out.String(), errOut.String()
 }
 
 func succeed(t *testing.T, line string) string {
 	t.Helper()
 	stdout, stderr := expectStatus(t, 0, line)
-	if stderr != "" {
-		t.Errorf("%s: wrote %q to standard error", line, stderr)
-	}
+	assert.Empty(t, stderr, line)
 	return stdout
 }
 
 func refuse(t *testing.T, status int, line, cause string) {
 	t.Helper()
-	if stdout, stderr := expectStatus(t, status, line); stdout != "" || !strings.Contains(stderr, cause) {
-		t.Errorf("%s: printed %q and the error %q; want only an error with %q", line, stdout, stderr, cause)
-	}
+	stdout, stderr := expectStatus(t, status, line)
+	assert.Empty(t, stdout, line)
+	assert.Contains(t, stderr, cause, line)
 }
 
 // expectText ignores the width of spaces.
 func expectText(t *testing.T, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
-		if !strings.Contains(strings.Join(strings.Fields(text), " "), part) {
-			t.Errorf("%q is missing from:\n%s", part, text)
-		}
+		assert.Contains(t, strings.Join(strings.Fields(text), " "), part)
 	}
 }
 
 func expectFile(t *testing.T, path string, cols int, want ...float64) {
 	t.Helper()
-	if got := must(dataio.ReadNPY(path)); !mat.Equal(got, mat.NewDense(len(want)/cols, cols, want)) {
-		t.Errorf("%s holds\n%v\nwant %v", path, mat.Formatted(got), want)
-	}
+	got := readMatrix(t, path)
+	assert.True(t, mat.Equal(got, mat.NewDense(len(want)/cols, cols, want)), "%s holds\n%v\nwant %v", path, mat.Formatted(got), want)
 }
 
 // attribute returns the numbers in one of a saved model's attributes, in order.
 func attribute(t *testing.T, model, name string) []float64 {
 	t.Helper()
 	var d struct{ Attributes map[string]json.RawMessage }
-	check(t, json.Unmarshal([]byte(succeed(t, "inspect --json "+model)), &d))
-	return numbers(string(d.Attributes[name]))
+	require.NoError(t, json.Unmarshal([]byte(succeed(t, "inspect --json "+model)), &d))
+	return numbers(t, string(d.Attributes[name]))
 }
 
-func numbers(text string) (values []float64) {
+func numbers(t *testing.T, text string) (values []float64) {
+	t.Helper()
 	for _, number := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("[],\n", r) }) {
-		values = append(values, must(strconv.ParseFloat(number, 64)))
+		value, err := strconv.ParseFloat(number, 64)
+		require.NoError(t, err)
+		values = append(values, value)
 	}
 	return values
 }
 
+// expectClose compares what the command printed or saved with the right numbers.
 func expectClose(t *testing.T, got []float64, want ...float64) {
 	t.Helper()
-	if err := (reference.Rule{Compare: "close", Rtol: 1e-6, Atol: 1e-9}).Check(got, want); err != nil {
-		t.Errorf("got %v: %v", got, err)
-	}
+	assert.NoError(t, reference.Rule{Compare: "close", Rtol: 1e-6, Atol: 1e-9}.Check(got, want), "got %v", got)
 }
 
 func expectFileCount(t *testing.T, want int) {
 	t.Helper()
-	if entries := must(os.ReadDir(".")); len(entries) != want {
-		t.Errorf("the directory holds %v, want %d files", entries, want)
-	}
+	entries, err := os.ReadDir(".")
+	require.NoError(t, err)
+	assert.Len(t, entries, want, "files in the directory")
 }
 
 func TestHelp(t *testing.T) {
@@ -174,9 +181,8 @@ func TestInterruptedFitLeavesTheOldFiles(t *testing.T) {
 		return stderr.Write(b)
 	})
 	status := run(ctx, strings.Fields(fitPoints+"--set verbose=1 --out m --result r.npy"), io.Discard, cancelOnProgress)
-	if status != exitInterrupted || string(must(os.ReadFile("m"))) != "old" {
-		t.Errorf("got status %d, or the old file changed", status)
-	}
+	assert.Equal(t, exitInterrupted, status)
+	assert.Equal(t, "old", readText(t, "m"))
 	expectText(t, stderr.String(), "iterating 1/300", interruptedMessage)
 	expectFileCount(t, 2)
 }
@@ -187,9 +193,7 @@ func TestReportsAFailureToPrint(t *testing.T) {
 	full := writerFunc(func([]byte) (int, error) { return 0, errors.New("disk full") })
 	for _, line := range []string{fitPoints, "predict m points.npy", "inspect m", "inspect m --json"} {
 		var stderr strings.Builder
-		if status := run(t.Context(), strings.Fields(line), full, &stderr); status != exitFailure {
-			t.Errorf("%s: status %d", line, status)
-		}
+		assert.Equal(t, exitFailure, run(t.Context(), strings.Fields(line), full, &stderr), line)
 		expectText(t, stderr.String(), "disk full")
 	}
 }

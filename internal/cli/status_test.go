@@ -7,10 +7,12 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/gpuaccel/gpuaccel/data"
 )
 
-// terminal passes for one, as the null device does.
+// terminal is a writer that passes for a terminal, by giving the null device's Stat: both are character devices.
 type terminal struct{ strings.Builder }
 
 func (*terminal) Stat() (os.FileInfo, error) { return os.Stat(os.DevNull) }
@@ -27,8 +29,8 @@ func TestProgressShowsOnlyOnATerminal(t *testing.T) {
 		}
 		time.Sleep(time.Second)
 		expectText(t, screen.String(), "1s UMAP: layout [##### ] 50/200")
-		if erased := "\r" + strings.Repeat(" ", lineWidth) + "\r"; !strings.HasSuffix(screen.String(), erased) || pipe.Len() > 0 {
-			t.Errorf("the terminal was left with %q, and the pipe with %q", screen.String(), pipe.String())
-		}
+		erased := "\r" + strings.Repeat(" ", lineWidth) + "\r"
+		assert.True(t, strings.HasSuffix(screen.String(), erased), "the terminal was left with %q", screen.String())
+		assert.Empty(t, pipe.String())
 	})
 }

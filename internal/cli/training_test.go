@@ -4,12 +4,14 @@ import (
 	"math"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/dataio"
 )
 
 func TestWeights(t *testing.T) {
 	workspace(t)
-	check(t, dataio.WriteNPYLabels("w.npy", []int{3, 1, 0, 1}))
+	require.NoError(t, dataio.WriteNPYLabels("w.npy", []int{3, 1, 0, 1}))
 	writeRows(t, "both.npy", [][]float64{{0, 3, 0}, {0, 1, 2}, {8, 0, 6}, {8, 1, 8}})
 	for _, input := range []string{"points.npy --weights w.npy", "both.npy --weights 1"} {
 		succeed(t, "fit KMeans --set init=[[0,0],[9,9]] --out m "+input)
@@ -19,8 +21,8 @@ func TestWeights(t *testing.T) {
 
 func TestBadWeights(t *testing.T) {
 	workspace(t)
-	check(t, dataio.WriteNPYLabels("short.npy", []int{1, 1}))
-	check(t, dataio.WriteNPYLabels("negative.npy", []int{1, 1, -1, 1}))
+	require.NoError(t, dataio.WriteNPYLabels("short.npy", []int{1, 1}))
+	require.NoError(t, dataio.WriteNPYLabels("negative.npy", []int{1, 1, -1, 1}))
 	writeRows(t, "nan.npy", [][]float64{{1, 2, math.NaN()}})
 	refuse(t, exitUsage, fitPoints+"--weights 2", "columns 0 to 1")
 	refuse(t, exitUsage, fitPoints+"--weights -1", "no column -1")

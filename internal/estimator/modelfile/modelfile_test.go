@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"math"
-	"reflect"
 	"slices"
-	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 type toy struct {
@@ -30,9 +31,7 @@ var sample = toy{seed: math.MaxUint64, score: 0.1, weights: []float64{5e-324, -m
 func encoded(t testing.TB) []byte {
 	t.Helper()
 	b, err := Encode(sample.contents())
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return b
 }
 
@@ -50,24 +49,19 @@ func expectOnly(t *testing.T, b []byte, want error) {
 	_, _, readErr := Read(bytes.NewReader(b))
 	for _, err := range []error{readErr, Decode(b, new(toy).contents())} {
 		for _, cause := range []error{ErrForeign, ErrTruncated, ErrDamaged, ErrNewer} {
-			if errors.Is(err, cause) != errors.Is(want, cause) {
-				t.Fatalf("%q: got %v, want %v", b, err, want)
-			}
+			require.Equal(t, errors.Is(want, cause), errors.Is(err, cause), "%q: got %v, want %v", b, err, want)
 		}
 	}
 }
 
 func TestRoundTrip(t *testing.T) {
 	b, estimator, err := Read(bytes.NewReader(encoded(t)))
-	if err != nil || estimator != "Toy" {
-		t.Fatalf("got %q, %v", estimator, err)
-	}
+	require.NoError(t, err)
+	require.Equal(t, "Toy", estimator)
 	var got toy
-	err = Decode(b, got.contents())
+	require.NoError(t, Decode(b, got.contents()))
 	clear(b)
-	if err != nil || !reflect.DeepEqual(got, sample) {
-		t.Errorf("got %+v, %v; want %+v", got, err, sample)
-	}
+	assert.Equal(t, sample, got)
 }
 
 func TestEveryCutAndEveryFlippedBit(t *testing.T) {
@@ -117,28 +111,24 @@ func TestHeadersThatDoNotFit(t *testing.T) {
 		"must be int32":           withArrays(`{"name":"ids","dtype":"int64","shape":[1]}`, 8),
 		"must be float64 in 2":    withArrays(`{"name":"weights","dtype":"float64","shape":[1]}`, 8),
 	} {
-		if err := Decode(b, new(toy).contents()); !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), cause) {
-			t.Errorf("got %v, want damage with %q", err, cause)
-		}
+		err := Decode(b, new(toy).contents())
+		assert.ErrorIs(t, err, ErrDamaged, cause)
+		assert.ErrorContains(t, err, cause)
 	}
-	if err := Decode(frame(`{"estimator":"PCA"}`, nil), new(toy).contents()); err == nil || !strings.Contains(err.Error(), `"PCA"`) {
-		t.Errorf("another estimator: got %v", err)
-	}
+	assert.ErrorContains(t, Decode(frame(`{"estimator":"PCA"}`, nil), new(toy).contents()), `"PCA"`, "another estimator")
 }
 
 func TestSkipsUnknownArrays(t *testing.T) {
 	var got toy
 	err := Decode(withArrays(`{"name":"later","dtype":"int64","shape":[1]},{"name":"ids","dtype":"int32","shape":[2]}`, 16), got.contents())
-	if err != nil || len(got.ids) != 2 {
-		t.Errorf("got %+v, %v", got, err)
-	}
+	require.NoError(t, err)
+	assert.Len(t, got.ids, 2)
 }
 
 func TestRefusesToWriteWhatCannotBeRead(t *testing.T) {
 	for _, m := range []toy{{score: math.NaN()}, {weights: make([]float64, 3), rows: 1, cols: 2}} {
-		if _, err := Encode(m.contents()); err == nil {
-			t.Errorf("encoded %+v", m)
-		}
+		_, err := Encode(m.contents())
+		assert.Error(t, err, "encoded %+v", m)
 	}
 }
 
@@ -148,8 +138,9 @@ func FuzzDecode(f *testing.F) {
 	f.Add(string(text), body)
 	f.Fuzz(func(t *testing.T, text string, body []byte) {
 		var m toy
-		if Decode(frame(text, body), m.contents()) == nil && (len(m.weights) != m.rows*m.cols || 8*len(m.weights)+4*len(m.ids) > len(body)) {
-			t.Errorf("%d bytes gave %+v", len(body), m)
+		if Decode(frame(text, body), m.contents()) == nil {
+			assert.Len(t, m.weights, m.rows*m.cols)
+			assert.LessOrEqual(t, 8*len(m.weights)+4*len(m.ids), len(body))
 		}
 	})
 }
