@@ -13,11 +13,15 @@ bundle=$stage/bundle
 export CGO_ENABLED=0 GOOS=linux
 
 module=$(go list -m)
-uses_gpu='{{range .TestImports}}{{.}} {{end}}{{range .XTestImports}}{{.}} {{end}}'
-go list -f "{{.ImportPath}} $uses_gpu" ./... | grep -E "internal/testing/gputest|^$module/internal/num/(simd|linalg) " | grep -v "^$module/internal/testing/gputest " | while read -r package _; do
-	dir=${package#"$module"/}
-	go test -c -ldflags='-s -w' -o "$bundle/tests/$dir/package.test" "$package"
-done
+# The tests that can reach a GPU, directly or through a suite, and those of the assembly, which depends on the
+# host's processor. Tests of the sources and of generated files would only skip there.
+go list -test -f '{{.ImportPath}} {{join .Deps " "}}' ./... |
+	grep -E "^[^ ]+\.test .*$module/internal/testing/gputest|^$module/internal/num/(simd|linalg)\.test " |
+	grep -vE "^$module/internal/(testing/release|estimator/gen|catalog/supportgen)\.test " |
+	while read -r program _; do
+		package=${program%.test}
+		go test -c -ldflags='-s -w' -o "$bundle/tests/${package#"$module"/}/package.test" "$package"
+	done
 go build -ldflags='-s -w' -o "$bundle/" ./benchmarks ./cmd/gpuaccel
 find . -name testdata -not -path './build/*' -prune -exec cp -r --parents {} "$bundle/tests" \;
 

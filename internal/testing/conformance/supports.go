@@ -83,7 +83,7 @@ func (s *suite) deviceWork() (work func(context.Context) (answers, []record, err
 		}
 	}
 	require.Positive(s, memory.Bytes().Peak, "neither the fit nor the queries used the device")
-	return work, int(memory.Bytes().Peak)
+	return work, memory.Bytes().Peak
 }
 
 // record is part of what the library logs about a call.

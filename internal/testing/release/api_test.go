@@ -9,6 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/internal/testing/release/listing"
 )
 
@@ -18,28 +21,53 @@ func TestTheGoAPIIsAsListed(t *testing.T) {
 	var lines []string
 	for _, path := range paths {
 		pkg, err := imports.Import(path)
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		name := strings.TrimPrefix(path, module)
 		lines = append(lines, name)
 		for _, identifier := range pkg.Scope().Names() {
 			if object := pkg.Scope().Lookup(identifier); object.Exported() {
-				for _, method := range promoted(object) {
-					t.Errorf("%s.%s.%s is promoted from a field, so go doc may hide it and a nil receiver panics", name, identifier, method)
-				}
+				assert.Empty(t, promoted(object), "%s.%s has methods promoted from a field, so go doc may hide them and a nil receiver panics", name, identifier)
 				for _, fact := range describe(object) {
 					lines = append(lines, name+"."+identifier+fact)
 				}
 			}
 		}
 	}
+	published := listing.Published(t, "go.txt")
 	for _, line := range lines {
-		if isInternal(line) {
-			t.Errorf("programs can reach an internal type: %s", line)
+		assert.False(t, isInternal(line), "programs can reach an internal type: %s", line)
+		// This comes before recording, which would make the mistake permanent.
+		if name, ok := strings.CutSuffix(line, " comparable"); ok && !slices.Contains(published, line) {
+			isSettings := slices.ContainsFunc(lines, func(other string) bool { return strings.HasPrefix(other, name+".Fit ") })
+			require.False(t, isSettings, "%s is comparable, so it could never gain a slice; start it with the field _ [0]func()", name)
 		}
 	}
 	listing.Check(t, "go.txt", lines)
+}
+
+var qualifiedName = regexp.MustCompile(`\b([a-z]\w*)\.([A-Z]\w*)`)
+
+func TestGoDocNamesNoInternalPackage(t *testing.T) {
+	paths := publicPackages(t)
+	imports, internal := newImporter(t, paths), map[string]bool{}
+	for _, path := range goList(t, append([]string{"-deps"}, paths...)...) {
+		if strings.HasPrefix(path, module) && isInternal(path) {
+			pkg, err := imports.Import(path)
+			require.NoError(t, err)
+			for _, identifier := range pkg.Scope().Names() {
+				internal[pkg.Name()+"."+identifier] = true
+			}
+		}
+	}
+	require.NotEmpty(t, internal)
+	for _, path := range paths {
+		text := goTool(t, listing.Root(t), nil, "doc", "-all", "./"+strings.TrimPrefix(path, module))
+		for line := range strings.Lines(text) {
+			names := qualifiedName.FindAllString(line, -1)
+			leaks := strings.Contains(line, "internal/") || slices.ContainsFunc(names, func(name string) bool { return internal[name] })
+			assert.False(t, leaks, "go doc %s names an internal package: %s", path, line)
+		}
+	}
 }
 
 func TestTheEnvironmentIsAsListed(t *testing.T) {
@@ -48,9 +76,7 @@ func TestTheEnvironmentIsAsListed(t *testing.T) {
 	names := regexp.MustCompile(`GPUACCEL_[A-Z_]+`).FindAllString(code, -1)
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	for _, name := range names {
-		if !strings.Contains(manual, "`"+name+"`") {
-			t.Errorf("docs/compatibility.md lacks %s", name)
-		}
+		assert.True(t, strings.Contains(manual, "`"+name+"`"), "docs/compatibility.md lacks %s", name)
 	}
 	listing.Check(t, "environment.txt", names)
 }
@@ -107,7 +133,7 @@ func describeType(named *types.Named) (facts []string) {
 	return append(facts, " type"+typeParameters(named.TypeParams())+" "+kind)
 }
 
-// isPlain holds for settings and results, as against models and handles.
+// isPlain reports whether every field is exported, as in settings and results but not in models and handles.
 func isPlain(s *types.Struct) bool {
 	return !slices.ContainsFunc(slices.Collect(s.Fields()), func(field *types.Var) bool { return !field.Exported() })
 }
@@ -132,7 +158,7 @@ func fields(s *types.Struct) (facts []string) {
 
 var unexported = regexp.MustCompile(`\w\.[a-z]`)
 
-// spell leaves out the names of parameters, which may change.
+// spell writes a type as the listing has it. It leaves out the names of parameters, which may change.
 func spell(t types.Type) string {
 	switch t := t.(type) {
 	case *types.Signature:

@@ -1,3 +1,3 @@
-// Package release has only tests: that the API keeps to its listing, and that the manual's code
-// compiles and its links resolve.
+// Package release has only tests, of the module as a whole: that its API keeps to its listing and its imports
+// to their layers, that a program outside it builds, and that the manual's code compiles and its links resolve.
 package release

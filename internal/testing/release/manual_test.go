@@ -9,9 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/gpuaccel/gpuaccel/internal/testing/release/listing"
 )
@@ -58,9 +60,8 @@ var (
 
 func pages(t *testing.T) []string {
 	found, err := filepath.Glob(filepath.Join(listing.Root(t), "docs", "*.md"))
-	if err != nil || len(found) == 0 {
-		t.Fatalf("no pages: %v", err)
-	}
+	require.NoError(t, err)
+	require.NotEmpty(t, found)
 	return append(found, filepath.Join(listing.Root(t), "README.md"))
 }
 
@@ -91,18 +92,17 @@ func compile(t *testing.T, imports types.Importer, whole bool, sources ...string
 	var files []*ast.File
 	for _, source := range sources {
 		file, err := parser.ParseFile(positions, "", source, 0)
-		if err != nil {
-			t.Error(err)
+		if !assert.NoError(t, err) {
 			return
 		}
 		files = append(files, file)
 	}
 	config := types.Config{Importer: imports, Error: func(err error) {
-		if message := err.Error(); whole || !strings.Contains(message, " and not used") {
-			t.Error(message)
+		if whole || !strings.Contains(err.Error(), " and not used") {
+			assert.NoError(t, err)
 		}
 	}}
-	_, _ = config.Check("manual", positions, files, nil) // Error has had every one
+	_, _ = config.Check("manual", positions, files, nil) // config.Error has reported every error
 }
 
 func TestTheManualsLinksResolve(t *testing.T) {
@@ -116,8 +116,8 @@ func TestTheManualsLinksResolve(t *testing.T) {
 			if file != "" {
 				target = filepath.Join(filepath.Dir(page), file)
 			}
-			if _, err := os.Stat(target); err != nil || anchor != "" && !slices.Contains(anchors(read(t, target)), anchor) {
-				t.Errorf("%s: %s leads nowhere", page, match[1])
+			if _, err := os.Stat(target); assert.NoError(t, err, "%s links to %s", page, match[1]) && anchor != "" {
+				assert.Contains(t, anchors(read(t, target)), anchor, "%s links to %s", page, match[1])
 			}
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/gpuaccel/gpuaccel/internal/testing/release/listing"
 )
 
@@ -22,9 +24,7 @@ func goList(t *testing.T, args ...string) []string {
 	command := exec.Command("go", append([]string{"list"}, args...)...)
 	command.Dir, command.Stderr = listing.Root(t), os.Stderr
 	output, err := command.Output()
-	if err != nil {
-		t.Fatalf("go list %v: %v", args, err)
-	}
+	require.NoError(t, err, "go list %v", args)
 	return strings.FieldsFunc(string(output), func(r rune) bool { return r == '\n' })
 }
 
@@ -37,7 +37,7 @@ func publicPackages(t *testing.T) []string {
 
 func isInternal(path string) bool { return strings.Contains(path, "/internal/") }
 
-// newImporter reads the compiler's own account of these packages and of all that they import.
+// newImporter reads the compiler's export data for these packages and for all that they import.
 func newImporter(t *testing.T, paths []string) types.Importer {
 	exports := map[string]string{}
 	for _, line := range goList(t, append([]string{"-deps", "-export", "-f", "{{.ImportPath}} {{.Export}}"}, paths...)...) {
@@ -61,8 +61,6 @@ func sources(t *testing.T, paths ...string) (texts []string) {
 func read(t *testing.T, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return string(text)
 }

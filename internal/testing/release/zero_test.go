@@ -2,12 +2,13 @@ package release
 
 import (
 	"context"
-	"errors"
 	"io"
 	"path/filepath"
 	"reflect"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/accel"
@@ -28,7 +29,7 @@ func TestNilAndZeroHandlesDoNotPanic(t *testing.T) {
 	} {
 		kind := reflect.TypeOf(zero)
 		for method := range kind.Methods() {
-			if method.Name == "At" { // which mat.Matrix requires to
+			if method.Name == "At" { // which mat.Matrix requires to panic
 				continue
 			}
 			callWithZeros(t, reflect.ValueOf(zero), method)
@@ -40,11 +41,6 @@ func TestNilAndZeroHandlesDoNotPanic(t *testing.T) {
 }
 
 func callWithZeros(t *testing.T, receiver reflect.Value, method reflect.Method) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			t.Errorf("%v.%s, nil %v: %v", receiver.Type(), method.Name, receiver.IsNil(), cause)
-		}
-	}()
 	bound := receiver.Method(method.Index)
 	var in []reflect.Value
 	for kind := range bound.Type().Ins() {
@@ -53,17 +49,16 @@ func callWithZeros(t *testing.T, receiver reflect.Value, method reflect.Method) 
 	if bound.Type().IsVariadic() {
 		in = in[:len(in)-1]
 	}
-	bound.Call(in)
+	assert.NotPanics(t, func() { bound.Call(in) }, "%v.%s, nil %v", receiver.Type(), method.Name, receiver.IsNil())
 }
 
 func TestTheLeavesRefuseANilContext(t *testing.T) {
 	var none context.Context
 	path := filepath.Join(t.TempDir(), "y.csv")
-	table, _ := dataio.NewTable(dataio.FloatColumn("y", []float64{1}))
-	_, readErr := dataio.Read(none, path, dataio.ReadOptions{})
-	for i, err := range []error{readErr, dataio.Write(none, path, table), plot.Scatter{}.Encode(none, io.Discard, plot.PNG, mat.NewDense(1, 2, nil), nil)} {
-		if !errors.Is(err, data.ErrInvalidInput) {
-			t.Errorf("call %d: got %v", i, err)
-		}
-	}
+	table, err := dataio.NewTable(dataio.FloatColumn("y", []float64{1}))
+	require.NoError(t, err)
+	_, err = dataio.Read(none, path, dataio.ReadOptions{})
+	assert.ErrorIs(t, err, data.ErrInvalidInput)
+	assert.ErrorIs(t, dataio.Write(none, path, table), data.ErrInvalidInput)
+	assert.ErrorIs(t, plot.Scatter{}.Encode(none, io.Discard, plot.PNG, mat.NewDense(1, 2, nil), nil), data.ErrInvalidInput)
 }

@@ -1,0 +1,92 @@
+package release
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/release/listing"
+)
+
+func goTool(t *testing.T, dir string, env []string, args ...string) string {
+	t.Helper()
+	command := exec.Command("go", args...)
+	command.Dir, command.Env = dir, append(os.Environ(), env...)
+	output, err := command.CombinedOutput()
+	require.NoError(t, err, "go %v\n%s", args, output)
+	return string(output)
+}
+
+const program = `package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gpuaccel/gpuaccel/estimators"
+)
+
+func main() {
+	X, _ := estimators.FromRows([][]float32{{0}, {1}, {10}, {11}})
+	model, err := estimators.KMeans{NClusters: 2}.Fit(context.Background(), X)
+	fmt.Println("inertia", model.Inertia(), err)
+}
+`
+
+func TestAProgramOutsideTheCheckoutNeedsOnlyGo(t *testing.T) {
+	root, dir, env := listing.Root(t), t.TempDir(), []string{"GOFLAGS=-mod=mod", "GOWORK=off"}
+	sources(t, "./estimators") // or the go command would reuse this test's result after an edit
+	for name, text := range map[string]string{"main.go": program, "go.sum": read(t, filepath.Join(root, "go.sum"))} {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	library, binary := strings.TrimSuffix(module, "/"), filepath.Join(dir, "first.exe")
+	goTool(t, dir, env, "mod", "init", "example.com/first")
+	goTool(t, dir, env, "mod", "edit", "-require", library+"@v0.0.0", "-replace", library+"="+root)
+	run := func(t *testing.T, env []string, flags ...string) string {
+		goTool(t, dir, env, append([]string{"build", "-o", binary}, flags...)...)
+		assert.LessOrEqual(t, len(read(t, binary)), 20_000_000, "the program's size in bytes")
+		t.Setenv("GPUACCEL_ENABLED", "1")
+		output, err := exec.Command(binary).CombinedOutput()
+		require.NoError(t, err, "%s", output)
+		assert.Contains(t, string(output), "inertia 1 <nil>")
+		return string(output)
+	}
+	run(t, env)
+	t.Run("links only its own kernels", func(t *testing.T) {
+		if !cuda.Supported {
+			t.Skip("this build has no kernel images")
+		}
+		// KMeans is built on the operation distance, and on the kernels that every operation shares.
+		assert.Equal(t, []string{"distance", "internal", "kmeans"}, linkedKernels(t, read(t, binary)))
+	})
+	t.Run("without cgo", func(t *testing.T) {
+		if !gputest.Long() {
+			t.Skip("compiles the library twice more; set GPUACCEL_TEST_LONG")
+		}
+		env := append(slices.Clip(env), "CGO_ENABLED=0")
+		run(t, env)
+		assert.Contains(t, run(t, env, "-tags", "nogpu"), `reason="no driver"`)
+	})
+}
+
+// linkedKernels returns, in order, the folders of kernels that have an image whose bytes are in a program.
+func linkedKernels(t *testing.T, binary string) (folders []string) {
+	kernels := filepath.Join(listing.Root(t), "kernels")
+	require.NoError(t, fs.WalkDir(os.DirFS(kernels), ".", func(path string, _ fs.DirEntry, err error) error {
+		if err == nil && strings.HasSuffix(path, ".fatbin") && strings.Contains(binary, read(t, filepath.Join(kernels, path))) {
+			folder, _, _ := strings.Cut(path, "/")
+			folders = append(folders, folder)
+		}
+		return err
+	}))
+	return slices.Compact(folders)
+}
