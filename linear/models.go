@@ -7,7 +7,7 @@ import (
 
 // LinearRegressionModel is the result of [LinearRegression.Fit] or FitMulti. It never changes, holds no device memory, and is
 // safe for concurrent use. Its methods return copies.
-type LinearRegressionModel struct {
+type LinearRegressionModel struct { //nolint:revive // scikit-learn's name
 	fitted
 	settings LinearRegression
 	fit      regression `expose:"Coef Intercept Predict PredictRow PredictRow32 Score NTargets PredictMulti PredictMultiRow PredictMultiRow32 ScoreMulti Converged NIter"`

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
-	_ "github.com/gpuaccel/gpuaccel/dataio/arrowio"
+	_ "github.com/gpuaccel/gpuaccel/dataio/arrowio" // lets dataio read and write Arrow files
 	_ "github.com/gpuaccel/gpuaccel/dataio/parquetio"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
