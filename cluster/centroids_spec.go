@@ -29,12 +29,12 @@ type seedingSettings struct {
 
 // describe returns the part of a descriptor that both estimators have.
 func (m *centroids) describe(s seedingSettings) estimator.Spec {
-	clusters := m.clusters()
+	clusters, centersGiven := m.clusters(), func() bool { return *s.centers != nil }
 	return estimator.Spec{
 		Task: estimator.Clustering,
 		Params: param.List{
-			{Name: "n_clusters", Field: s.clusters, Range: param.Positive},
-			{Name: "init", Field: s.init, Choices: param.Words(KMeansPlusPlus, Random), OmitDefault: true},
+			{Name: "n_clusters", Field: s.clusters, Default: 8, Unless: centersGiven, Range: param.Positive},
+			{Name: "init", Field: s.init, Default: KMeansPlusPlus, Unless: centersGiven, Choices: param.Words(KMeansPlusPlus, Random)},
 			{Name: "init", Field: s.centers, Role: param.Bulk},
 			{Name: "n_init", Field: s.runs, Range: param.Positive, Also: []param.Spelling{{JSON: "auto"}}},
 		},
@@ -46,7 +46,7 @@ func (m *centroids) describe(s seedingSettings) estimator.Spec {
 		},
 		Resolve: func(ctx context.Context, _ int) error { return s.resolve(ctx, m.cols) },
 		Advise: func(bool) (warning string, _ error) {
-			if *s.centers != nil && *s.runs > 1 {
+			if centersGiven() && *s.runs > 1 {
 				warning = fmt.Sprintf("init gives the centres, so there is one run, not n_init=%d", *s.runs)
 			}
 			return warning, nil
@@ -54,13 +54,13 @@ func (m *centroids) describe(s seedingSettings) estimator.Spec {
 	}
 }
 
-// resolve fills in the defaults, which depend on whether the centres are given. It copies given ones.
+// resolve fills in the number of runs, and checks and copies centres that are given.
 func (s seedingSettings) resolve(ctx context.Context, cols int) error {
 	if *s.centers == nil {
 		if *s.init == Random {
 			*s.runs = cmp.Or(*s.runs, s.randomRuns)
 		}
-		*s.clusters, *s.init, *s.runs = cmp.Or(*s.clusters, 8), cmp.Or(*s.init, KMeansPlusPlus), cmp.Or(*s.runs, 1)
+		*s.runs = cmp.Or(*s.runs, 1)
 		return nil
 	}
 	values, gotRows, gotCols, err := estimator.HostCopy(ctx, "InitCenters", *s.centers)

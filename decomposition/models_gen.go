@@ -12,6 +12,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
 )
 
 // fitted is embedded in every model.
@@ -28,6 +29,18 @@ type (
 
 func (describer) Describe(m estimator.Model) estimator.Spec {
 	return m.(interface{ spec() estimator.Spec }).spec()
+}
+
+// Fit returns the model of the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+func (s PCA) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*PCAModel, error) {
+	m := &PCAModel{settings: s}
+	return transformer.Fit(ctx, m, x, opts, m.plan)
+}
+
+// FitTransform is Fit and then [PCAModel.Transform] of x, with one upload.
+func (s PCA) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*PCAModel, *data.Matrix, error) {
+	m := &PCAModel{settings: s}
+	return transformer.FitTransform(ctx, m, x, opts, m.plan)
 }
 
 func (m *PCAModel) spec() estimator.Spec {
@@ -105,6 +118,18 @@ func (m *PCAModel) TransformRow(dst, x []float64) error {
 // TransformRow32 is TransformRow for float32.
 func (m *PCAModel) TransformRow32(dst, x []float32) error {
 	return query.OrZero(m).projection.TransformRow32("PCA.TransformRow32", dst, x)
+}
+
+// Fit returns the model of the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+func (s TruncatedSVD) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*TruncatedSVDModel, error) {
+	m := &TruncatedSVDModel{settings: s}
+	return transformer.Fit(ctx, m, x, opts, m.plan)
+}
+
+// FitTransform is Fit and then [TruncatedSVDModel.Transform] of x, with one upload.
+func (s TruncatedSVD) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*TruncatedSVDModel, *data.Matrix, error) {
+	m := &TruncatedSVDModel{settings: s}
+	return transformer.FitTransform(ctx, m, x, opts, m.plan)
 }
 
 func (m *TruncatedSVDModel) spec() estimator.Spec {

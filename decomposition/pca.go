@@ -7,8 +7,6 @@ import (
 	"context"
 	"fmt"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
@@ -18,6 +16,8 @@ import (
 )
 
 // PCA is the settings of principal component analysis. The zero value is scikit-learn's default.
+//
+// A weight is the number of times that its row counts, so the weights must add up to more than 1.
 type PCA struct {
 	// NComponents is how many components to keep. Zero means the lesser of the rows and columns of X,
 	// unless VarianceFraction is set.
@@ -27,19 +27,6 @@ type PCA struct {
 	VarianceFraction float64
 	// Whiten scales each output of Transform to unit variance over the training rows.
 	Whiten bool
-}
-
-// Fit finds the components of x. It takes [data.WithProgress], [data.WithCommunicator] and [data.WithWeights].
-// A weight is the number of times that its row counts, so the weights must add up to more than 1.
-func (p PCA) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*PCAModel, error) {
-	m := &PCAModel{settings: p}
-	return transformer.Fit(ctx, m, x, opts, m.plan)
-}
-
-// FitTransform is Fit and then [PCAModel.Transform] of x, with one upload.
-func (p PCA) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*PCAModel, *data.Matrix, error) {
-	m := &PCAModel{settings: p}
-	return transformer.FitTransform(ctx, m, x, opts, m.plan)
 }
 
 func (m *PCAModel) plan(ctx context.Context, problem estimator.Problem) (transformer.Plan, error) {

@@ -14,22 +14,11 @@ import (
 
 // TruncatedSVD is the settings of a truncated singular value decomposition: [PCA] without centring.
 // The zero value is scikit-learn's default.
+//
+// A weight is the number of times that its row counts.
 type TruncatedSVD struct {
 	// NComponents is how many components to keep. Zero means 2.
 	NComponents int
-}
-
-// Fit finds the components of x. It takes [data.WithProgress], [data.WithCommunicator] and [data.WithWeights],
-// where a weight is the number of times that its row counts.
-func (t TruncatedSVD) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*TruncatedSVDModel, error) {
-	m := &TruncatedSVDModel{settings: t}
-	return transformer.Fit(ctx, m, x, opts, m.plan)
-}
-
-// FitTransform is Fit and then [TruncatedSVDModel.Transform] of x, with one upload.
-func (t TruncatedSVD) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*TruncatedSVDModel, *data.Matrix, error) {
-	m := &TruncatedSVDModel{settings: t}
-	return transformer.FitTransform(ctx, m, x, opts, m.plan)
 }
 
 // TruncatedSVDModel is the result of [TruncatedSVD.Fit]. It never changes, holds no device memory, and is

@@ -46,7 +46,7 @@ func (m *LassoCVModel) describe() estimator.Spec {
 	s := &m.settings
 	spec := describeRegressor(m, &m.cols, constraintParams(&s.NoIntercept, &s.Positive), descentParams(&s.MaxIter, &s.Tol),
 		param.List{foldsParam(&s.CV)}, gridParams(&s.Alphas, &s.NAlphas, &s.Eps))
-	spec.Resolve = func(context.Context, int) error { return resolveGrid(s.Alphas, &s.NAlphas, &s.Eps) }
+	spec.Resolve = func(context.Context, int) error { return checkGrid(s.Alphas, s.NAlphas, s.Eps) }
 	return spec
 }
 
@@ -74,7 +74,7 @@ func (m *ElasticNetCVModel) describe() estimator.Spec {
 		if i := slices.Index(s.L1Ratios, 0); i >= 0 && s.Alphas == nil { // no penalty would zero every coefficient, to start a grid from
 			return &data.SettingError{Field: fmt.Sprintf("L1Ratios[%d]", i), Value: 0.0, Want: "positive, unless Alphas is given"}
 		}
-		return resolveGrid(s.Alphas, &s.NAlphas, &s.Eps)
+		return checkGrid(s.Alphas, s.NAlphas, s.Eps)
 	}
 	return spec
 }

@@ -1,7 +1,6 @@
 package linear
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -86,29 +85,29 @@ func foldsParam(folds *int) param.Param {
 
 // gridParams is the strengths to try. scikit-learn's alphas is either a list, or the length of a grid.
 func gridParams(alphas *[]float64, length *int, eps *float64) param.List {
+	listed := func() bool { return *alphas != nil }
 	return param.List{
 		{Name: "alphas", Field: alphas, Range: param.Positive, Also: param.OrNull(), OmitDefault: true},
-		{Name: "n_alphas", Command: "alphas", Field: length, Range: param.Positive, OmitDefault: true},
+		{Name: "n_alphas", Command: "alphas", Field: length, Default: 100, Unless: listed, Range: param.Positive},
 		{Name: "n_alphas", Field: length, Range: param.Positive, Role: param.Synonym},
-		{Name: "eps", Field: eps, Range: param.Range{Max: 1, OpenMin: true}, OmitDefault: true},
+		{Name: "eps", Field: eps, Default: 1e-3, Unless: listed, Range: param.Range{Max: 1, OpenMin: true}},
 		param.IgnoredJobs(),
 	}
 }
 
-func resolveGrid(alphas []float64, length *int, eps *float64) error {
+func checkGrid(alphas []float64, length int, eps float64) error {
 	// As a Range, this would let the command read a greater count as a list of one alpha.
 	const maxLength = 1 << 20
 	switch {
-	case *length > maxLength:
-		return &data.SettingError{Field: "NAlphas", Value: *length, Want: fmt.Sprintf("from 1 to %d, or zero for the default", maxLength)}
-	case alphas == nil:
-		*length, *eps = cmp.Or(*length, 100), cmp.Or(*eps, 1e-3)
-	case *length != 0:
-		return &data.SettingError{Field: "NAlphas", Value: *length, Want: "zero when Alphas is given"}
-	case *eps != 0:
-		return &data.SettingError{Field: "Eps", Value: *eps, Want: "zero when Alphas is given"}
+	case length > maxLength:
+		return &data.SettingError{Field: "NAlphas", Value: length, Want: fmt.Sprintf("from 1 to %d, or zero for the default", maxLength)}
+	case alphas != nil && length != 0:
+		return &data.SettingError{Field: "NAlphas", Value: length, Want: "zero when Alphas is given"}
+	case alphas != nil && eps != 0:
+		return &data.SettingError{Field: "Eps", Value: eps, Want: "zero when Alphas is given"}
+	default:
+		return nil
 	}
-	return nil
 }
 
 // The attributes are shown in scikit-learn's shapes: with no dimension for a lone target, and with a leading one

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
@@ -17,24 +16,13 @@ import (
 )
 
 // MinMaxScaler is the settings for mapping each column onto one range. The zero value is scikit-learn's default.
+//
+// Rows of no weight are left out of the fit.
 type MinMaxScaler struct {
 	// FeatureRange is where a column's least and greatest values go. Zeros mean 0 and 1.
 	FeatureRange [2]float64
 	// Clip holds the results of Transform within FeatureRange.
 	Clip bool
-}
-
-// Fit measures the columns of x. It takes [data.WithProgress], [data.WithCommunicator] and [data.WithWeights],
-// and leaves out the rows of no weight.
-func (s MinMaxScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MinMaxScalerModel, error) {
-	m := &MinMaxScalerModel{settings: s}
-	return transformer.Fit(ctx, m, x, opts, m.plan)
-}
-
-// FitTransform is Fit and then [MinMaxScalerModel.Transform] of x, with one upload.
-func (s MinMaxScaler) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MinMaxScalerModel, *data.Matrix, error) {
-	m := &MinMaxScalerModel{settings: s}
-	return transformer.FitTransform(ctx, m, x, opts, m.plan)
 }
 
 // MinMaxScalerModel is the result of [MinMaxScaler.Fit]. It never changes, holds no device memory, and is

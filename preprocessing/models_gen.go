@@ -12,6 +12,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
 )
 
 // fitted is embedded in every model.
@@ -28,6 +29,18 @@ type (
 
 func (describer) Describe(m estimator.Model) estimator.Spec {
 	return m.(interface{ spec() estimator.Spec }).spec()
+}
+
+// Fit returns the model of the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+func (s MinMaxScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MinMaxScalerModel, error) {
+	m := &MinMaxScalerModel{settings: s}
+	return transformer.Fit(ctx, m, x, opts, m.plan)
+}
+
+// FitTransform is Fit and then [MinMaxScalerModel.Transform] of x, with one upload.
+func (s MinMaxScaler) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MinMaxScalerModel, *data.Matrix, error) {
+	m := &MinMaxScalerModel{settings: s}
+	return transformer.FitTransform(ctx, m, x, opts, m.plan)
 }
 
 func (m *MinMaxScalerModel) spec() estimator.Spec {
@@ -89,6 +102,18 @@ func (m *MinMaxScalerModel) TransformRow32(dst, x []float32) error {
 	return query.OrZero(m).scaling.TransformRow32("MinMaxScaler.TransformRow32", dst, x)
 }
 
+// Fit returns the model of the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+func (s Normalizer) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*NormalizerModel, error) {
+	m := &NormalizerModel{settings: s}
+	return transformer.Fit(ctx, m, x, opts, m.plan)
+}
+
+// FitTransform is Fit and then [NormalizerModel.Transform] of x, with one upload.
+func (s Normalizer) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*NormalizerModel, *data.Matrix, error) {
+	m := &NormalizerModel{settings: s}
+	return transformer.FitTransform(ctx, m, x, opts, m.plan)
+}
+
 func (m *NormalizerModel) spec() estimator.Spec {
 	spec := m.describe()
 	spec.Name, spec.Settings, spec.Cols, spec.Placement = "Normalizer", &m.settings, &m.cols, &m.placement
@@ -116,6 +141,18 @@ func (m *NormalizerModel) MarshalBinary() ([]byte, error) { return estimator.Mar
 // others may be using. After an error the model is as it was.
 func (m *NormalizerModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
+}
+
+// Fit returns the model of the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+func (s StandardScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*StandardScalerModel, error) {
+	m := &StandardScalerModel{settings: s}
+	return transformer.Fit(ctx, m, x, opts, m.plan)
+}
+
+// FitTransform is Fit and then [StandardScalerModel.Transform] of x, with one upload.
+func (s StandardScaler) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*StandardScalerModel, *data.Matrix, error) {
+	m := &StandardScalerModel{settings: s}
+	return transformer.FitTransform(ctx, m, x, opts, m.plan)
 }
 
 func (m *StandardScalerModel) spec() estimator.Spec {

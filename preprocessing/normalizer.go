@@ -16,6 +16,8 @@ import (
 
 // Normalizer is the settings for scaling each row to a norm of one. A row of zeros stays as it is.
 // The zero value is scikit-learn's default.
+//
+// Its fit checks the rows, and learns only their number of columns.
 type Normalizer struct {
 	// Norm is how a row is measured. Empty means [L2].
 	Norm Norm
@@ -34,19 +36,6 @@ const (
 )
 
 var norms = map[Norm]ops.Norm{L1: ops.L1, L2: ops.L2, Max: ops.MaxNorm}
-
-// Fit checks x, and learns only its number of columns, which no weights could change. It takes
-// [data.WithWeights], [data.WithProgress] and [data.WithCommunicator], as the other steps of a pipeline do.
-func (n Normalizer) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*NormalizerModel, error) {
-	m := &NormalizerModel{settings: n}
-	return transformer.Fit(ctx, m, x, opts, m.plan)
-}
-
-// FitTransform is Fit and then [NormalizerModel.Transform] of x, with one upload.
-func (n Normalizer) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*NormalizerModel, *data.Matrix, error) {
-	m := &NormalizerModel{settings: n}
-	return transformer.FitTransform(ctx, m, x, opts, m.plan)
-}
 
 // NormalizerModel is the result of [Normalizer.Fit]. It never changes, and is safe for concurrent use.
 type NormalizerModel struct {

@@ -7,8 +7,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
@@ -25,18 +23,6 @@ type StandardScaler struct {
 	NoMean bool
 	// NoStd leaves the variance as it is: scikit-learn's with_std=False.
 	NoStd bool
-}
-
-// Fit measures the columns of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
-func (s StandardScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*StandardScalerModel, error) {
-	m := &StandardScalerModel{settings: s}
-	return transformer.Fit(ctx, m, x, opts, m.plan)
-}
-
-// FitTransform is Fit and then [StandardScalerModel.Transform] of x, with one upload.
-func (s StandardScaler) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*StandardScalerModel, *data.Matrix, error) {
-	m := &StandardScalerModel{settings: s}
-	return transformer.FitTransform(ctx, m, x, opts, m.plan)
 }
 
 // StandardScalerModel is the result of [StandardScaler.Fit]. It never changes, holds no device memory, and

@@ -68,11 +68,12 @@ func (s Spec) restore() error {
 	return errors.New("it takes no columns")
 }
 
-func (s Spec) savedParams(omitDefaults bool) (params modelfile.Object) {
+// savedParams returns the keys to write, or else every key that may be read.
+func (s Spec) savedParams(toWrite bool) (params modelfile.Object) {
 	for _, p := range s.Params {
 		value := p.Field
 		switch {
-		case p.Role != param.Setting && p.Role != param.Placeholder, omitDefaults && p.OmitDefault && (p.IsUnset() || p.Is(p.Default)):
+		case p.Role != param.Setting && p.Role != param.Placeholder, toWrite && p.IsOmitted():
 			continue
 		case p.File != nil:
 			value = p.File

@@ -6,7 +6,6 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -26,7 +25,7 @@ type family struct {
 	structs map[string]*ast.StructType
 	methods map[string][]*ast.FuncDecl // by the receiver's type, in the order of the source
 	imports map[string]string          // paths, by the package's name
-	used    map[string]bool            // the paths that generated code needs
+	used    []string                   // the paths that generated code needs
 }
 
 // model is an estimator's model type.
@@ -56,7 +55,7 @@ func findFamilies(root string) (families []*family, err error) {
 func readFamily(dir string) (*family, error) {
 	f := &family{
 		Name: filepath.Base(dir), structs: map[string]*ast.StructType{}, methods: map[string][]*ast.FuncDecl{}, imports: map[string]string{},
-		used: map[string]bool{module + "accel": true, module + "internal/estimator": true, module + "internal/estimator/query": true},
+		used: []string{module + "accel", module + "internal/estimator", module + "internal/estimator/query"},
 	}
 	paths, _ := filepath.Glob(filepath.Join(dir, "*.go")) // the pattern is sound
 	for _, name := range paths {
@@ -82,7 +81,10 @@ func readFamily(dir string) (*family, error) {
 			return nil, err
 		}
 		if f.Models = append(f.Models, m); !m.Has["Settings"] {
-			f.used[module+"internal/estimator/param"] = true
+			f.use(module + "internal/estimator/param")
+		}
+		if m.Has["plan"] {
+			f.use("context", "gonum.org/v1/gonum/mat", module+"data", module+"internal/estimator/transformer")
 		}
 	}
 	slices.SortFunc(f.Models, func(a, b model) int { return strings.Compare(a.Name, b.Name) })
@@ -167,16 +169,18 @@ func (f *family) forwardTo(estimator, field string, method *ast.FuncDecl) forwar
 func (f *family) spell(t ast.Expr) string {
 	for node := range ast.Preorder(t) {
 		if qualified, ok := node.(*ast.SelectorExpr); ok {
-			f.used[f.imports[types.ExprString(qualified.X)]] = true
+			f.use(f.imports[types.ExprString(qualified.X)])
 		}
 	}
 	return types.ExprString(t)
 }
 
+func (f *family) use(paths ...string) { f.used = append(f.used, paths...) }
+
 // Imports returns the paths that the family's generated file needs, in groups: the standard library's, other
 // modules' and ours.
 func (f *family) Imports() (groups [3][]string) {
-	for _, imported := range slices.Sorted(maps.Keys(f.used)) {
+	for _, imported := range slices.Compact(slices.Sorted(slices.Values(f.used))) {
 		group := 0
 		if strings.HasPrefix(imported, module) {
 			group = 2

@@ -2,6 +2,7 @@
 //
 //   - in its package, NFeaturesIn, Placement, MarshalBinary, UnmarshalBinary, Settings unless it has its
 //     own, and a method that forwards to each exported method of the structs that it embeds;
+//   - Fit and FitTransform of its settings, if it has a method plan, which is a transformer.Planner;
 //   - in that package's tests, its place in the list of models that the suites run;
 //   - its aliases in package estimators, and its place in the catalogue that Load and the command read.
 //

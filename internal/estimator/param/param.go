@@ -18,8 +18,11 @@ type Param struct {
 	// increasing pair, or a matrix.
 	Field any
 	// Default replaces a zero, nil or empty field. Without one the field stays so, for the descriptor's
-	// Resolve to fill in if the default depends on other settings.
+	// Resolve to fill in if the default is computed from the data or other settings.
 	Default any
+	// Unless, if set, reports that another setting takes this one's place. The field then gets no default, and is
+	// left out of a model file while it is zero.
+	Unless func() bool
 	// Range bounds a number, or each number of a list or map.
 	Range Range
 	// Choices is the values of a string type; see [Words].
@@ -118,6 +121,11 @@ func (p Param) GoName(settings any) string {
 func (p Param) IsUnset() bool {
 	field := reflect.ValueOf(p.Field).Elem()
 	return field.IsZero() || field.Kind() == reflect.Slice && field.Len() == 0
+}
+
+// IsOmitted reports whether a model file leaves the parameter out.
+func (p Param) IsOmitted() bool {
+	return p.IsUnset() && (p.OmitDefault || p.Unless != nil) || p.OmitDefault && p.Is(p.Default)
 }
 
 // Set stores a value in the field, or in a new variable if the field is a pointer.

@@ -24,7 +24,7 @@ func (list List) Resolve(settings any) error {
 			if err := p.check(p.GoName(settings)); err != nil {
 				return err
 			}
-		case p.Default != nil:
+		case p.Default != nil && (p.Unless == nil || !p.Unless()):
 			p.Set(p.Default)
 		default:
 			reflect.ValueOf(p.Field).Elem().SetZero() // an empty list is the same as none
