@@ -1,6 +1,6 @@
 """The benchmark workloads: float32 .npy files that the library and every peer read alike.
 
-python3 workloads.py DIR [--scale 0.1] [NAME ...]      names: those in SHAPES, and fashion
+python3 workloads.py DIR [--scale 0.1] [NAME ...]      names: those in SHAPES, fashion, and fashion5k for the tests
 """
 
 import argparse
@@ -79,6 +79,11 @@ def main() -> None:
     for name in args.names:
         if name == "fashion":
             np.save(args.dir / "fashion.npy", fashion(args.fashion))
+            continue
+        if name == "fashion5k":
+            labels = gzip.decompress((args.fashion / "train-labels-idx1-ubyte.gz").read_bytes())
+            np.save(args.dir / "fashion5k_X.npy", fashion(args.fashion)[:5000])
+            np.save(args.dir / "fashion5k_y.npy", np.frombuffer(labels, np.uint8, count=5000, offset=8))
             continue
         X = mixture(name, args.scale)
         for suffix, values in (targets(X) if name == "table" else {}).items():
