@@ -8,6 +8,7 @@ import (
 	"sort"
 
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/num/topk"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
@@ -25,7 +26,7 @@ func (p problem) drawRows(count int, random *rand.Rand) []int {
 	// Weighted sampling without replacement (Efraimidis and Spirakis, 2006): keep the rows with the greatest
 	// weight / Exp(1). Every rank draws a number for every row of positive weight, so the sample does not depend
 	// on the number of ranks.
-	ranking, draws := ops.NewRanking(count), 0
+	ranking, draws := topk.New(count), 0
 	for ; draws < p.weights.PositiveBefore; draws++ { // the rows of earlier ranks
 		random.ExpFloat64()
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
 )
@@ -39,4 +40,10 @@ func Probe(s *gpu.Session) error {
 // Take copies the listed rows of a device matrix into a new one.
 func Take(s *gpu.Session, t *matrix.Storage, rows []int) (*matrix.Storage, error) {
 	return input.Take(s, t, rows)
+}
+
+// Checked checks the values of a device matrix, and returns a reader of its rows.
+func Checked(s *gpu.Session, t *matrix.Storage) (ops.Gatherer, error) {
+	src := input.Whole(s, t)
+	return src, src.CheckValues()
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/neighbors"
 )
 
+// copyStart checks InitEmbedding, and returns it in float32. components is zero if any number will do.
 func copyStart(ctx context.Context, given mat.Matrix, rows, components int) ([]float32, error) {
 	m, err := data.FromMatrix(given)
 	var host matrix.Host
@@ -48,8 +49,8 @@ func copyStart(ctx context.Context, given mat.Matrix, rows, components int) ([]f
 	return start, nil
 }
 
-// evenLists is k neighbours for each row.
-func evenLists(indices []int32, distances []float64, rows, k int) *neighbors.Neighbors {
+// fixedLists returns a graph in which every row has k neighbours.
+func fixedLists(indices []int32, distances []float64, rows, k int) *neighbors.Neighbors {
 	offsets := make([]int, rows+1)
 	for i := range offsets {
 		offsets[i] = i * k
@@ -72,18 +73,18 @@ func copyKNN(ctx context.Context, g *neighbors.Neighbors, rows, k int) (*ops.Nei
 	}
 	const block = 2048
 	found := &ops.Neighbors{K: k, Rows: make([]int32, rows*k), Keys: make([]float64, rows*k)}
-	faults := make([]error, parallel.CeilDiv(rows, block))
+	errs := make([]error, parallel.CeilDiv(rows, block))
 	err := parallel.Blocks(ctx, parallel.Workers(), rows, block, func(_, start, end int) {
 		sorted := make([]int32, k)
-		for row := start; row < end && faults[start/block] == nil; row++ {
-			faults[start/block] = copyNeighbors(g, row, found.Rows[row*k:][:k], found.Keys[row*k:][:k], sorted)
+		for row := start; row < end && errs[start/block] == nil; row++ {
+			errs[start/block] = copyNeighbors(g, row, found.Rows[row*k:][:k], found.Keys[row*k:][:k], sorted)
 		}
 	})
-	return found, cmp.Or(err, cmp.Or(faults...))
+	return found, cmp.Or(err, cmp.Or(errs...))
 }
 
 func copyNeighbors(g *neighbors.Neighbors, row int, indices []int32, distances []float64, sorted []int32) error {
-	fault := func(format string, args ...any) error {
+	invalid := func(format string, args ...any) error {
 		return fmt.Errorf("%w: row %d of PrecomputedKNN %s", data.ErrInvalidInput, row, fmt.Sprintf(format, args...))
 	}
 	listed, measured := g.Row(row)
@@ -92,24 +93,24 @@ func copyNeighbors(g *neighbors.Neighbors, row int, indices []int32, distances [
 		switch index, distance := listed[col], measured[col]; {
 		case index == row:
 		case index < 0 || index >= g.Len():
-			return fault("lists row %d, and X has %d", index, g.Len())
+			return invalid("lists row %d, and X has %d", index, g.Len())
 		case !valid.Usable(distance):
 			return &data.ValueError{Input: "PrecomputedKNN.Distances", Row: row, Col: col, Value: distance}
 		case distance < 0:
-			return fault("has the negative distance %v", distance)
+			return invalid("has the negative distance %v", distance)
 		case taken > 0 && distance < distances[taken-1]:
-			return fault("is not in order of distance")
+			return invalid("is not in order of distance")
 		default:
 			indices[taken], distances[taken] = int32(index), distance
 			taken++
 		}
 	}
 	if taken < len(indices) {
-		return fault("lists %d other rows, and NNeighbors calls for %d", taken, len(indices))
+		return invalid("lists %d other rows, and NNeighbors calls for %d", taken, len(indices))
 	}
 	copy(sorted, indices)
 	if slices.Sort(sorted); len(slices.Compact(sorted)) < taken {
-		return fault("lists a row twice")
+		return invalid("lists a row twice")
 	}
 	return nil
 }

@@ -30,11 +30,12 @@ type UMAPModel struct {
 	forces      func() ops.Forces // of Transform
 }
 
+// ready derives what Transform needs from the stored state.
 func (m *UMAPModel) ready() {
 	settings := m.resolved()
 	m.cols, m.corpus = m.rows.Cols, backend.NewCorpus(matrix.OnHost(m.rows), settings.metric)
 	m.forces = sync.OnceValue(func() ops.Forces {
-		f := settings.forces()
+		f := settings.forces(settings.NNeighbors)
 		f.Epochs, f.LearningRate, f.Seed = f.Epochs/3, f.LearningRate/4, settings.seed(seedTransform)
 		return f
 	})
@@ -49,7 +50,7 @@ func (m *UMAPModel) Settings() UMAP {
 		u.InitEmbedding = matrixOf(slices.Clone(m.start), u.NComponents)
 	}
 	if m.given != nil {
-		u.PrecomputedKNN = evenLists(m.given.Rows, slices.Clone(m.given.Keys), m.rows.Rows, m.given.K)
+		u.PrecomputedKNN = fixedLists(m.given.Rows, slices.Clone(m.given.Keys), m.rows.Rows, m.given.K)
 	}
 	return u
 }
@@ -66,14 +67,18 @@ func (m *UMAPModel) Embedding() *data.Matrix {
 func (m *UMAPModel) ApproximateNeighbors() bool { return query.OrZero(m).approximate }
 
 // Transform places the rows of x in the embedding, in float32. A row's position depends on nothing
-// but that row, on any back end, and one at no distance from a training row gets that row's. If x is a
+// but that row, on any back end, and one at distance zero from a training row gets that row's. If x is a
 // device matrix and the call runs on the GPU, so is the result, and the caller closes it.
 func (m *UMAPModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
 	const method = "UMAP.Transform"
 	return query.Matrix(method, m.NFeaturesIn(), x, func(x *data.Matrix, rows int) (*data.Matrix, error) {
 		r, forces, call := m.resolved(), m.forces(), backend.Local(method, x, m.transformWork(rows))
-		return backend.Transform(ctx, call, backend.UMAPTransform(m.corpus), func(mapper ops.UMAP) (*matrix.Storage, error) {
-			layout, err := mapper.Place(matrix.Of(x), r.smoothing(r.NNeighbors, max(*r.LocalConnectivity-1, 0)), m.embedding, forces)
+		return backend.Transform(ctx, call, backend.UMAP(backend.KNNGraph(m.corpus).Unsplit()), func(stages ops.UMAP) (*matrix.Storage, error) {
+			lists, _, err := stages.Search(ops.KNNRequest{K: r.NNeighbors, Queries: matrix.Of(x)})
+			if err != nil {
+				return nil, err
+			}
+			layout, err := stages.Place(lists, r.smoothing(max(*r.LocalConnectivity-1, 0)), m.embedding, forces)
 			if err == nil {
 				err = runEpochs(layout, forces.Epochs, data.FitOptions{}.Report)
 			}
@@ -89,7 +94,7 @@ func matrixOf[T matrix.Float](values []T, cols int) *data.Matrix {
 	return matrix.Wrap[data.Matrix](matrix.OnHost(matrix.HostOf(len(values)/cols, cols, cols, values)))
 }
 
-// copyRows returns a dense copy in host memory. It leaves half the cores to the fit that runs beside it.
+// copyRows returns a dense copy in host memory. It leaves half the cores to the fit that runs at the same time.
 func copyRows(ctx context.Context, x *data.Matrix) (rows matrix.Host, err error) {
 	t := matrix.Of(x)
 	if x.OnDevice() {

@@ -13,12 +13,12 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// principalComponents returns the rows' scores, each component's of unit length, and zeros beyond their rank.
-func (p *problem) principalComponents(ctx context.Context, method string) ([]float32, error) {
+// principalComponents returns the PCA scores, rows x NComponents. Each column has unit length, or is zero beyond the rank.
+func (p *problem) principalComponents(ctx context.Context) ([]float32, error) {
 	start, side := make([]float32, p.n*p.NComponents), min(p.n, p.cols)
 	count := min(p.NComponents, side)
 	work := dispatch.Work{Scan: 3 * dispatch.Scan(p.n, p.cols), ProductFlops: float64(p.n) * float64(p.cols) * float64(side+2*count), Syncs: 8}
-	_, err := backend.Run(ctx, backend.Local(method, p.x, work), backend.Matrix(), func(m ops.Matrix) error {
+	_, err := backend.Run(ctx, backend.Local(p.call.Method, p.x, work), backend.Matrix(), func(m ops.Matrix) error {
 		products, mean, err := p.scatter(m)
 		if err != nil {
 			return err
@@ -30,7 +30,7 @@ func (p *problem) principalComponents(ctx context.Context, method string) ([]flo
 		rank := 0
 		for ; rank < count && values[rank] > 1e-12*values[0] && values[rank] > 0; rank++ {
 			vector := vectors[rank*side:][:side]
-			floats.Scale(math.Copysign(1, floats.Max(vector)+floats.Min(vector)), vector)
+			floats.Scale(math.Copysign(1, floats.Max(vector)+floats.Min(vector)), vector) // makes the largest entry positive
 		}
 		score := func(row, j int) float64 { return vectors[j*side+row] }
 		if side == p.cols && rank > 0 {
@@ -50,7 +50,7 @@ func (p *problem) principalComponents(ctx context.Context, method string) ([]flo
 	return start, err
 }
 
-// scatter returns the centred products of the columns, or of the rows if those are fewer.
+// scatter returns X'X of the centred rows, or XX' if there are fewer rows than columns.
 func (p *problem) scatter(m ops.Matrix) (products, mean []float64, err error) {
 	if p.cols <= p.n {
 		sums, err := centred.GramOf(m, centred.Request{Rows: p.n})

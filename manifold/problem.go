@@ -24,12 +24,8 @@ type problem struct {
 	x       *data.Matrix
 	n, cols int
 	classes []int32 // nil without supervision
-}
 
-// outcome is what a fit finds.
-type outcome struct {
-	embedding   *data.Matrix
-	approximate bool
+	approximate bool // whether solve found the neighbours by NN-descent
 }
 
 // withProblem checks the arguments of a fit, and calls solve. y is nil without supervision.
@@ -50,61 +46,83 @@ func (u UMAP) withProblem(ctx context.Context, method string, x mat.Matrix, y *[
 	})
 }
 
-func (p *problem) solve(ctx context.Context, onDevice bool) (result outcome, err error) {
-	start, err := p.startWithoutGraph(ctx, p.call.Method)
+// solve returns the embedding, which may be on the device if onDevice is set.
+func (p *problem) solve(ctx context.Context, onDevice bool) (embedding *data.Matrix, err error) {
+	start, err := p.startWithoutGraph(ctx)
 	if err != nil {
-		return result, err
+		return nil, err
 	}
-	err = estimator.Solve(ctx, p.call, p.op(), p.work(), func(m ops.UMAP) error {
-		p.call.Report("neighbors", 0, 1)
-		graph, err := m.Graph(p.graphRequest())
+	err = estimator.Solve(ctx, p.call, p.op(), p.work(), func(stages ops.UMAP) error {
+		graph, err := p.fuzzyGraph(stages, p.fuzzyRequest())
 		if err != nil {
 			return err
 		}
-		p.call.Report("neighbors", 1, 1)
-		positions := slices.Clone(start) // the call may come again, on the CPU
+		positions := slices.Clone(start) // the layout overwrites them, and the call may be retried
 		if start == nil {
-			if positions, err = p.spectralStart(ctx, m, graph); err != nil {
+			if positions, err = p.spectralStart(ctx, stages, graph); err != nil {
 				return err
 			}
 		}
 		p.call.Report("layout", 0, *p.NEpochs)
-		layout, err := graph.Layout(positions, p.forces())
+		layout, err := graph.Layout(positions, p.forces(p.NNeighbors-1))
 		if err == nil {
 			err = runEpochs(layout, *p.NEpochs, p.call.Report)
 		}
 		if err != nil {
 			return err
 		}
-		embedding, err := layout.Positions(onDevice)
-		result.embedding, result.approximate = matrix.Wrap[data.Matrix](embedding), graph.Approximate()
+		result, err := layout.Positions(onDevice)
+		embedding = matrix.Wrap[data.Matrix](result)
 		return err
 	})
 	if err != nil {
-		return outcome{}, errors.Join(err, result.embedding.Close())
+		return nil, errors.Join(err, embedding.Close())
 	}
-	return result, nil
+	return embedding, nil
 }
 
 func (p *problem) op() backend.Op[ops.UMAP] {
-	return backend.UMAPFit(backend.NewCorpus(matrix.Of(p.x), p.metric), p.given != nil)
+	if p.given != nil {
+		return backend.UMAP(backend.PrecomputedKNNGraph(*p.given))
+	}
+	return backend.UMAP(backend.KNNGraph(backend.NewCorpus(matrix.Of(p.x), p.metric)))
 }
 
-func (p *problem) graphRequest() ops.GraphRequest {
-	r := ops.GraphRequest{
-		Smoothing: p.smoothing(p.NNeighbors-1, *p.LocalConnectivity), Given: p.given,
-		MayApproximate: !p.ExactNeighbors, Seed: p.seed(seedSearch), Report: func(done, total int) { p.call.Report("descent", done, total) },
-		MixRatio: *p.SetOpMixRatio, Labels: p.classes, Unknown: math.Exp(-1), Different: math.Exp(-2.5 / (1 - *p.TargetWeight)),
+func (p *problem) reporter(stage string) func(done, total int) {
+	return func(done, total int) { p.call.Report(stage, done, total) }
+}
+
+// fuzzyGraph searches for one fewer than NNeighbors, which counts the row itself.
+func (p *problem) fuzzyGraph(stages ops.UMAP, r ops.FuzzyRequest) (ops.FuzzyGraph, error) {
+	p.call.Report("neighbors", 0, 1)
+	lists, approximate, err := stages.Search(ops.KNNRequest{
+		K: p.NNeighbors - 1, MayApproximate: !p.ExactNeighbors, Seed: p.seed(seedSearch), Report: p.reporter("descent"),
+	})
+	if err != nil {
+		return nil, err
+	}
+	p.approximate = approximate
+	graph, err := stages.FuzzyGraph(lists, r)
+	if err == nil {
+		p.call.Report("neighbors", 1, 1)
+	}
+	return graph, err
+}
+
+func (p *problem) fuzzyRequest() ops.FuzzyRequest {
+	r := ops.FuzzyRequest{
+		Smoothing: p.smoothing(*p.LocalConnectivity), MixRatio: *p.SetOpMixRatio,
+		Labels: p.classes, Unknown: math.Exp(-1), Different: math.Exp(-2.5 / (1 - *p.TargetWeight)),
 	}
 	r.Squared = r.Squared && p.given == nil
-	// An edge too weak to act in any epoch does not shape the start either.
-	if r.Floor = 1 / float64(defaultEpochs(p.n)); *p.NEpochs > 10 {
-		r.Floor = 1 / float64(*p.NEpochs)
+	// An edge too weak to be sampled in any epoch does not shape the initial positions either.
+	if r.MinWeight = 1 / float64(defaultEpochs(p.n)); *p.NEpochs > 10 {
+		r.MinWeight = 1 / float64(*p.NEpochs)
 	}
 	return r
 }
 
-// runEpochs stops now and then, to report and to let a device notice cancellation.
+// runEpochs runs the layout in batches of epochs, so that it can report progress and notice cancellation.
 func runEpochs(layout ops.Layout, epochs int, report func(stage string, done, total int)) (err error) {
 	stride := min(max(parallel.CeilDiv(epochs, 10), 10), 50)
 	for first := 0; first < epochs && err == nil; first += stride {
@@ -116,7 +134,7 @@ func runEpochs(layout ops.Layout, epochs int, report func(stage string, done, to
 	return err
 }
 
-// fill solves the problem for a model, which meanwhile copies the rows, and returns the embedding.
+// fill solves the problem, copying the rows into the model meanwhile, and returns the embedding.
 func (p *problem) fill(ctx context.Context, m *UMAPModel, onDevice bool) (*data.Matrix, error) {
 	copied := make(chan error, 1)
 	copying, stop := context.WithCancel(ctx)
@@ -126,19 +144,19 @@ func (p *problem) fill(ctx context.Context, m *UMAPModel, onDevice bool) (*data.
 		m.rows, err = copyRows(copying, p.x)
 		copied <- err
 	}()
-	result, err := p.solve(ctx, onDevice)
+	embedding, err := p.solve(ctx, onDevice)
 	if err != nil {
 		stop()
 	}
 	var positions matrix.Host
 	if err = cmp.Or(err, <-copied); err == nil {
 		// The caller may write to the slice of the matrix that it is given.
-		positions, err = copyRows(ctx, result.embedding)
+		positions, err = copyRows(ctx, embedding)
 	}
 	if err != nil {
-		return nil, errors.Join(err, result.embedding.Close())
+		return nil, errors.Join(err, embedding.Close())
 	}
-	m.embedding, m.approximate = positions.Float32s, result.approximate
+	m.embedding, m.approximate = positions.Float32s, p.approximate
 	m.ready()
-	return result.embedding, nil
+	return embedding, nil
 }

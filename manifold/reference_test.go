@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	cpuumap "github.com/gpuaccel/gpuaccel/fallback/umap"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
@@ -54,7 +55,7 @@ func graphResults(ctx context.Context, t *testing.T, u manifold.UMAP, x *data.Ma
 	}
 	metric, err := ops.MetricOf(u.Metric)
 	require.NoError(t, err)
-	r, k := reference.Results{}, request.K
+	r, k := reference.Results{}, request.Counted-1
 	add := func(key string, values ...float64) { r[key] = append(r[key], values...) }
 	keys := nearest(t, x, nil, metric, k).Keys
 	for i := range len(edges.Offsets) - 1 {
@@ -69,7 +70,7 @@ func graphResults(ctx context.Context, t *testing.T, u manifold.UMAP, x *data.Ma
 				add("edges", float64(i), float64(edge.To), float64(edge.Weight))
 			}
 		}
-		rho, sigma := request.Weigh(make([]float32, k), keys[i*k:][:k], make([]float64, k))
+		rho, sigma := cpuumap.Memberships(request.Smoothing, make([]float32, k), keys[i*k:][:k], make([]float64, k))
 		add("rhos", rho)
 		add("sigmas", sigma)
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/num/rng"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
@@ -50,19 +51,19 @@ const (
 	seedTransform
 )
 
-func (r resolved) seed(use uint64) uint64 { return ops.Mix(r.RandomState, use) }
+func (r resolved) seed(use uint64) uint64 { return rng.SplitMix64(r.RandomState, use) }
 
-// smoothing is for k neighbours, beside which a fitted row counts itself.
-func (r resolved) smoothing(k int, localConnectivity float64) ops.Smoothing {
+func (r resolved) smoothing(localConnectivity float64) ops.Smoothing {
 	return ops.Smoothing{
-		K: k, Counted: r.NNeighbors, Squared: r.metric == ops.Euclidean,
+		Counted: r.NNeighbors, Squared: r.metric == ops.Euclidean,
 		Target: math.Log2(float64(r.NNeighbors)), LocalConnectivity: localConnectivity,
 	}
 }
 
-func (r resolved) forces() ops.Forces {
+// forces describes the layout of a graph in which each row chose k neighbours.
+func (r resolved) forces(k int) ops.Forces {
 	return ops.Forces{
-		Dims: r.NComponents, Epochs: *r.NEpochs, Negatives: *r.NegativeSampleRate, LearningRate: r.LearningRate,
-		Seed: r.seed(seedLayout), Curves: ops.NewCurves(r.A, r.B, *r.RepulsionStrength),
+		Dims: r.NComponents, Epochs: *r.NEpochs, Negatives: *r.NegativeSampleRate, MaxEdges: 4 * max(k, 16),
+		LearningRate: r.LearningRate, Seed: r.seed(seedLayout), Curves: newCurves(r.A, r.B, *r.RepulsionStrength),
 	}
 }

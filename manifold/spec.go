@@ -82,7 +82,7 @@ func (m *UMAPModel) bindPerRow() []modelfile.Array {
 			}),
 		modelfile.Convert("knn_indices", 2, func() ([]int32, []int) { return given.Rows, []int{m.rows.Rows, given.K} },
 			func(indices []int32, shape []int) error {
-				s.PrecomputedKNN = evenLists(indices, graph().Distances, shape[0], shape[1])
+				s.PrecomputedKNN = fixedLists(indices, graph().Distances, shape[0], shape[1])
 				return nil
 			}),
 		modelfile.Convert("knn_distances", 2, func() ([]float64, []int) { return given.Keys, []int{m.rows.Rows, given.K} },

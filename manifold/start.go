@@ -1,88 +1,83 @@
 package manifold
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
+	"github.com/gpuaccel/gpuaccel/internal/num/rng"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/num/spectral"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// Every start spans a cube of this side, with enough jitter to part points that coincide.
+// The initial positions fill a cube of this side, with enough jitter to separate points that coincide.
 const cubeSide, jitter = 10, 1e-4
 
 var wholeCube = cell{size: [2]float32{1, 1}}
 
-// startWithoutGraph returns nil for the spectral start.
-func (p *problem) startWithoutGraph(ctx context.Context, method string) (start []float32, err error) {
+// startWithoutGraph returns the initial positions, rows x NComponents, or nil if they are to come from the graph.
+func (p *problem) startWithoutGraph(ctx context.Context) (start []float32, err error) {
 	switch p.Init {
 	case Spectral:
 		return nil, nil
 	case Random:
 		start = make([]float32, p.n*p.NComponents)
 	case PCA:
-		start, err = p.principalComponents(ctx, method)
+		start, err = p.principalComponents(ctx)
 	default:
 		start = slices.Clone(p.start)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return start, p.stretch(ctx, start, partition{runs: []int{0, 1}}, []cell{wholeCube})
+	return start, p.rescale(ctx, start, &spectral.Partition{Solved: 1}, []cell{wholeCube})
 }
 
-// spectralStart lays out each component of the graph by itself, in a cell of its own.
-func (p *problem) spectralStart(ctx context.Context, m ops.UMAP, graph ops.Graph) ([]float32, error) {
-	roots, err := graph.Components()
+// spectralStart lays out each connected component by its Laplacian eigenvectors, in a cell of its own.
+func (p *problem) spectralStart(ctx context.Context, rows ops.Gatherer, graph ops.Graph) ([]float32, error) {
+	start, parts, err := spectral.Embed(ctx, graph, p.n, p.NComponents, p.seed(seedSubspace), p.reporter("spectral"))
 	if err != nil {
 		return nil, err
 	}
-	count := min(p.NComponents, maxVectors, p.n-1)
-	width := subspaceWidth(count)
-	parts := newPartition(roots, p.n, min(1024, (1<<20)/(width*width)))
-	var start []float32
-	if len(parts.runs) == 1 {
-		start = make([]float32, p.n*p.NComponents)
-	} else if start, err = p.eigenvectors(ctx, graph, parts, count); err != nil {
-		return nil, err
-	}
-	sites, err := p.sites(ctx, m, parts)
+	centroids, err := p.centroids(ctx, rows, &parts)
 	if err != nil {
 		return nil, err
 	}
-	cells, components := make([]cell, len(sites)), make([]int, len(sites))
+	cells, components := make([]cell, len(centroids)), make([]int, len(centroids))
 	for c := range components {
 		components[c] = c
 	}
-	parts.tile(cells, components, sites, wholeCube, p.NComponents)
-	return start, p.stretch(ctx, start, parts, cells)
+	treemap(cells, parts.Sizes, components, centroids, wholeCube, p.NComponents)
+	return start, p.rescale(ctx, start, &parts, cells)
 }
 
-// sites says roughly where components lie among one another: the greatest by classical scaling of a
-// few rows' means, and the rest at random.
-func (p *problem) sites(ctx context.Context, m ops.UMAP, parts partition) ([][2]float32, error) {
-	const mostMeasured, sampled = 64, 8
-	sites := make([][2]float32, len(parts.sizes))
-	for c := range sites {
-		sites[c] = [2]float32{ops.Noise(p.seed(seedCells), 2*c) / 4, ops.Noise(p.seed(seedCells), 2*c+1) / 4}
+// centroids places the components in a plane, for treemap: the largest by classical multidimensional scaling of the
+// mean of a few rows of each, and the rest at random.
+func (p *problem) centroids(ctx context.Context, rows ops.Gatherer, parts *spectral.Partition) ([][2]float32, error) {
+	const maxMeasured, sampled = 64, 8
+	centroids := make([][2]float32, len(parts.Sizes))
+	for c := range centroids {
+		centroids[c] = [2]float32{rng.Uniform(p.seed(seedCells), 2*c) / 4, rng.Uniform(p.seed(seedCells), 2*c+1) / 4}
 	}
-	measured := min(len(sites), mostMeasured, (1<<22)/(sampled*p.cols))
+	measured := min(len(centroids), maxMeasured, (1<<22)/(sampled*p.cols))
 	if measured < 3 {
-		return sites, nil
+		return centroids, nil
 	}
 	var chosen []int
-	for c, first := 0, 0; c < measured; c, first = c+1, first+parts.sizes[c] {
+	for c, first := 0, 0; c < measured; c, first = c+1, first+parts.Sizes[c] {
 		for i := range sampled {
-			chosen = append(chosen, int(parts.Members[first+parts.sizes[c]/sampled*i+parts.sizes[c]%sampled*i/sampled]))
+			chosen = append(chosen, int(parts.Members[first+parts.Sizes[c]/sampled*i+parts.Sizes[c]%sampled*i/sampled]))
 		}
 	}
-	values, err := m.Gather(chosen)
+	values, err := rows.Gather(chosen)
 	if err != nil {
 		return nil, err
 	}
@@ -105,14 +100,43 @@ func (p *problem) sites(ctx context.Context, m ops.UMAP, parts partition) ([][2]
 		return nil, err
 	}
 	for c := range measured {
-		sites[c] = [2]float32{float32(axes[c]), float32(axes[measured+c])}
+		centroids[c] = [2]float32{float32(axes[c]), float32(axes[measured+c])}
 	}
-	return sites, nil
+	return centroids, nil
 }
 
-// stretch makes each component's positions span its cell. Where they have no extent, they scatter over it.
-func (p *problem) stretch(ctx context.Context, positions []float32, parts partition, cells []cell) error {
-	dims, groups := p.NComponents, len(parts.runs)-1
+// cell is a rectangle in the first two dimensions of the unit cube.
+type cell struct{ low, size [2]float32 }
+
+// treemap divides a cell among components by recursive bisection, in proportion to their sizes. They then lie
+// as their centroids do, and do not overlap.
+func treemap(cells []cell, sizes, components []int, centroids [][2]float32, whole cell, axes int) {
+	if len(components) == 1 {
+		cells[components[0]] = whole
+		return
+	}
+	axis, total := 0, 0
+	if axes > 1 && whole.size[1] > whole.size[0] {
+		axis = 1
+	}
+	slices.SortFunc(components, func(a, b int) int { return cmp.Or(cmp.Compare(centroids[a][axis], centroids[b][axis]), a-b) })
+	for _, c := range components {
+		total += sizes[c]
+	}
+	cut, before := 1, sizes[components[0]]
+	for ; cut < len(components)-1 && 2*before+sizes[components[cut]] < total; cut++ {
+		before += sizes[components[cut]]
+	}
+	lower, upper := whole, whole
+	lower.size[axis] *= float32(before) / float32(total)
+	upper.low[axis], upper.size[axis] = whole.low[axis]+lower.size[axis], whole.size[axis]*(float32(total-before)/float32(total))
+	treemap(cells, sizes, components[:cut], centroids, lower, axes)
+	treemap(cells, sizes, components[cut:], centroids, upper, axes)
+}
+
+// rescale scales each component's positions to fill its cell. Where they have no extent, they are drawn at random in it.
+func (p *problem) rescale(ctx context.Context, positions []float32, parts *spectral.Partition, cells []cell) error {
+	dims, groups := p.NComponents, parts.Solved
 	low, high, err := extents(ctx, positions, dims, parts)
 	if err != nil {
 		return err
@@ -123,50 +147,43 @@ func (p *problem) stretch(ctx context.Context, positions []float32, parts partit
 	}
 	return parallel.Blocks(ctx, parallel.Workers(), p.n, 1+(1<<15)/dims, func(_, start, end int) {
 		for v := start; v < end; v++ {
-			c := parts.componentOf(v)
+			c := parts.ComponentOf(v)
 			for d := range dims {
 				i, at := v*dims+d, c*dims+d
-				var share float32
+				var fraction float32
 				if c < groups && low[at] < high[at] {
-					share = (positions[i] - low[at]) / (high[at] - low[at])
+					fraction = (positions[i] - low[at]) / (high[at] - low[at])
 				} else {
-					share = (ops.Noise(scatterKey, i) + 1) / 2
+					fraction = (rng.Uniform(scatterKey, i) + 1) / 2
 				}
 				from, size := (1-cells[c].size[1])/2, cells[c].size[1]
 				if d < 2 {
 					from, size = cells[c].low[d], cells[c].size[d]
 				}
-				positions[i] = cubeSide*(from+size*(fill*share+(1-fill)/2)) + jitter*ops.Noise(jitterKey, i)
+				positions[i] = cubeSide*(from+size*(fill*fraction+(1-fill)/2)) + jitter*rng.Uniform(jitterKey, i)
 			}
 		}
 	})
 }
 
-// extents returns the least and greatest coordinates of each group.
-func extents(ctx context.Context, positions []float32, dims int, parts partition) (low, high []float32, err error) {
-	n, size := len(positions)/dims, (len(parts.runs)-1)*dims
-	block := max(parallel.CeilDiv(n, 16), 1<<14)
-	blocks := parallel.CeilDiv(n, block)
-	lows, highs := make([][]float32, blocks), make([][]float32, blocks)
-	err = parallel.Blocks(ctx, parallel.Workers(), n, block, func(_, start, end int) {
-		low, high := slices.Repeat([]float32{math.MaxFloat32}, size), slices.Repeat([]float32{-math.MaxFloat32}, size)
+// extents returns the least and greatest coordinates of each solved component, as components x dims.
+func extents(ctx context.Context, positions []float32, dims int, parts *spectral.Partition) (low, high []float32, err error) {
+	n, size := len(positions)/dims, parts.Solved*dims
+	low, high = slices.Repeat([]float32{math.MaxFloat32}, size), slices.Repeat([]float32{-math.MaxFloat32}, size)
+	var merging sync.Mutex
+	return low, high, parallel.Blocks(ctx, parallel.Workers(), n, max(parallel.CeilDiv(n, 16), 1<<14), func(_, start, end int) {
+		ownLow, ownHigh := slices.Repeat([]float32{math.MaxFloat32}, size), slices.Repeat([]float32{-math.MaxFloat32}, size)
 		for v := start; v < end; v++ {
-			for d, at := 0, parts.componentOf(v)*dims; d < dims && at < size; d, at = d+1, at+1 {
-				if value := positions[v*dims+d]; value < low[at] || value > high[at] {
-					low[at], high[at] = min(low[at], value), max(high[at], value)
+			for d, at := 0, parts.ComponentOf(v)*dims; d < dims && at < size; d, at = d+1, at+1 {
+				if value := positions[v*dims+d]; value < ownLow[at] || value > ownHigh[at] {
+					ownLow[at], ownHigh[at] = min(ownLow[at], value), max(ownHigh[at], value)
 				}
 			}
 		}
-		lows[start/block], highs[start/block] = low, high
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	low, high = lows[0], highs[0]
-	for b := range blocks {
+		merging.Lock()
+		defer merging.Unlock()
 		for at := range size {
-			low[at], high[at] = min(low[at], lows[b][at]), max(high[at], highs[b][at])
+			low[at], high[at] = min(low[at], ownLow[at]), max(high[at], ownHigh[at])
 		}
-	}
-	return low, high, nil
+	})
 }

@@ -23,13 +23,13 @@ type UMAP struct {
 	// Metric is [data.Euclidean], which empty means, [data.Cosine] or [data.Manhattan].
 	Metric data.Metric
 	// NEpochs is the length of the layout. Nil means 500 for up to 10,000 rows and otherwise 200; with
-	// zero, the result is the start. Transform takes a third as many.
+	// zero, the result is the initial positions. Transform takes a third as many.
 	NEpochs *int
-	// LearningRate is the first epoch's step, which falls evenly to zero. Zero means 1.
+	// LearningRate is the first epoch's step, which falls linearly to zero. Zero means 1.
 	LearningRate float64
-	// Init is how to choose the first positions. Empty means [Spectral], or InitEmbedding if given.
+	// Init is how to choose the initial positions. Empty means [Spectral], or InitEmbedding if given.
 	Init Init
-	// InitEmbedding gives the first positions, one a row. Init must then be empty.
+	// InitEmbedding gives the initial positions, one a row. Init must then be empty.
 	InitEmbedding mat.Matrix
 	// MinDist is how closely points may pack, from zero to Spread. Nil means 0.1.
 	MinDist *float64
@@ -57,7 +57,7 @@ type UMAP struct {
 	RandomState uint64
 }
 
-// Init is a way to choose the first positions. Its values are umap-learn's.
+// Init is a way to choose the initial positions. Its values are umap-learn's.
 type Init string
 
 const (
@@ -76,7 +76,7 @@ func (u UMAP) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*U
 	return model, err
 }
 
-// FitSupervised is Fit that also draws the classes of y apart. A label of -1 is missing.
+// FitSupervised is Fit that also separates the classes of y. A label of -1 is missing.
 func (u UMAP) FitSupervised(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (*UMAPModel, error) {
 	model, _, err := u.fit(ctx, "FitSupervised", x, &y, opts, false)
 	return model, err
@@ -94,7 +94,7 @@ func (u UMAP) Embed(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (
 	return u.embed(ctx, "Embed", x, nil, opts)
 }
 
-// EmbedSupervised is to FitSupervised as Embed is to Fit.
+// EmbedSupervised is Embed with the labels of FitSupervised.
 func (u UMAP) EmbedSupervised(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (*data.Matrix, error) {
 	return u.embed(ctx, "EmbedSupervised", x, &y, opts)
 }
@@ -110,10 +110,10 @@ func (u UMAP) fit(ctx context.Context, method string, x mat.Matrix, y *[]int, op
 }
 
 func (u UMAP) embed(ctx context.Context, method string, x mat.Matrix, y *[]int, opts []data.FitOption) (*data.Matrix, error) {
-	var result outcome
+	var embedding *data.Matrix
 	_, err := u.withProblem(ctx, method, x, y, opts, func(_ *UMAPModel, p *problem) (err error) {
-		result, err = p.solve(ctx, p.x.OnDevice())
+		embedding, err = p.solve(ctx, p.x.OnDevice())
 		return err
 	})
-	return result.embedding, err
+	return embedding, err
 }

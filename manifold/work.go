@@ -6,14 +6,14 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 )
 
-// layoutWork counts the forces of the edges that are due, whose weights add up to about 2 log2 k a row.
+// layoutWork counts the forces of the sampled edges, whose weights add up to about 2 log2 k a row.
 func (r resolved) layoutWork(rows, epochs int) dispatch.Work {
-	forces := 2 * r.smoothing(0, 0).Target * float64(*r.NegativeSampleRate+2) * float64(rows) * float64(epochs)
+	forces := 2 * r.smoothing(0).Target * float64(*r.NegativeSampleRate+2) * float64(rows) * float64(epochs)
 	return dispatch.Work{Scan: 3 * forces * float64(r.NComponents+1), Syncs: 10, TransferBytes: 8 * float64(rows) * float64(r.NComponents)}
 }
 
 func (p *problem) work() dispatch.Work {
-	// An epoch takes the device about as long as a wait, however few the rows.
+	// An epoch takes the device about as long as a synchronisation, however few the rows.
 	work := p.layoutWork(p.n, *p.NEpochs).Plus(dispatch.Work{Scan: 400 * float64(p.n) * float64(p.NNeighbors), Syncs: 100 + float64(*p.NEpochs)})
 	if p.given != nil {
 		return work.Plus(dispatch.Work{TransferBytes: 12 * float64(len(p.given.Rows))})

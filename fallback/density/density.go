@@ -8,14 +8,19 @@ import (
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/fallback/knn"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
 	"github.com/gpuaccel/gpuaccel/internal/num/unionfind"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// Open returns the searches over prepared rows, for the duration of ctx.
-func Open(ctx context.Context, rows *knn.Prepared) ops.Density {
-	return &density{Index: rows.Index(ctx), ctx: ctx, rows: rows}
+// Open checks the values of a matrix that is in use, and returns its searches for the duration of ctx.
+func Open(ctx context.Context, t *matrix.Storage, metric ops.Metric) (ops.Density, error) {
+	rows, err := knn.Prepare(ctx, t, metric)
+	if err != nil {
+		return nil, err
+	}
+	return &density{Index: rows.Index(ctx), ctx: ctx, rows: rows}, nil
 }
 
 type density struct {

@@ -12,7 +12,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 )
 
-// bounds turns a score into bounds on the true distance, in centred and scaled units (ops.Centering).
+// bounds turns a score into bounds on the true distance, in centred and scaled units (robust.Centering).
 //
 // A score is |c|^2/2 - x.c for the quantised vectors, whose squared distance is thus |x|^2 + 2 score.
 // That differs from the true distance d for two reasons. Quantisation moves each vector by at most a

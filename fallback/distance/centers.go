@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/fallback/internal/workers"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/robust"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
@@ -18,7 +19,7 @@ type CenterFilter[T matrix.Float] struct {
 	bounds
 	pool      workers.Pool
 	x         simd.Block[T]
-	centering ops.Centering
+	centering robust.Centering
 	origin    []T
 	blockRows int
 	scratch   []*block  // one for each worker
@@ -46,10 +47,10 @@ type block struct {
 }
 
 // NewCenterFilter returns a filter for the rows of x, which has no centres yet.
-func NewCenterFilter[T matrix.Float](pool workers.Pool, x simd.Block[T], centering ops.Centering, kernel *simd.Filter) *CenterFilter[T] {
+func NewCenterFilter[T matrix.Float](pool workers.Pool, x simd.Block[T], centering robust.Centering, kernel *simd.Filter) *CenterFilter[T] {
 	f := &CenterFilter[T]{
 		Filter: kernel, bounds: boundsFor(x.Cols), pool: pool, x: x,
-		centering: centering, origin: ops.OriginAs[T](centering), scratch: make([]*block, pool.Size),
+		centering: centering, origin: robust.OriginAs[T](centering), scratch: make([]*block, pool.Size),
 	}
 	f.blockRows = parallel.RoundUp(min(max(BlockBytes/2/x.Cols, 1), 96, x.Rows), f.TileRows)
 	f.unscored = slices.Repeat([]float32{float32(math.Inf(1))}, f.blockRows*f.StateSize())
@@ -104,7 +105,7 @@ func (f *CenterFilter[T]) blockOf(worker int) *block {
 	if f.scratch[worker] == nil {
 		n := f.blockRows
 		f.scratch[worker] = &block{
-			Quantized: simd.NewRounded(n, f.x.Cols), state: make([]float32, len(f.unscored)), limits: make([]float32, n),
+			Quantized: simd.NewQuantized(n, f.x.Cols), state: make([]float32, len(f.unscored)), limits: make([]float32, n),
 			top2: make([]simd.Top2, n), flags: make([]uint16, n*ops.MaxPool/16),
 		}
 	}

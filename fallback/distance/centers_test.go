@@ -11,6 +11,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/fallback/internal/workers"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/robust"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
@@ -21,7 +22,7 @@ import (
 func filterOf[T matrix.Float](ctx context.Context, t require.TestingT, x simd.Block[T], kernel *simd.Filter) *CenterFilter[T] {
 	h := matrix.HostOf(x.Rows, x.Cols, x.Stride, x.Values)
 	require.NoError(t, Check(ctx, h))
-	return NewCenterFilter(workers.New(ctx), x, ops.NewCentering(h.Gather(ops.CenteringSample(h.Rows)), h.Cols, h.Float32), kernel)
+	return NewCenterFilter(workers.New(ctx), x, robust.NewCentering(h.Gather(robust.CenteringSample(h.Rows)), h.Cols, h.Float32), kernel)
 }
 
 func checkFilter[T matrix.Float](t *rapid.T, kernel *simd.Filter) {

@@ -18,6 +18,15 @@ func Check(ctx context.Context, h matrix.Host) error {
 	return err
 }
 
+// Checked returns the rows of a matrix that is in use in host memory, or the error of [Check].
+func Checked(ctx context.Context, t *matrix.Storage) (matrix.Host, error) {
+	host, err := t.HostInUse(ctx)
+	if err != nil {
+		return host, err
+	}
+	return host, Check(ctx, host)
+}
+
 // Magnitudes returns the range of a matrix's absolute values, or the error of [Check].
 func Magnitudes(ctx context.Context, h matrix.Host) (valid.Magnitudes, error) {
 	found := slices.Repeat([]extremes{{leastLessOne: math.MaxUint64}}, parallel.Workers())

@@ -3,10 +3,10 @@ package distance
 import (
 	"context"
 	"math"
-	"slices"
 
 	"github.com/gpuaccel/gpuaccel/fallback/internal/workers"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/robust"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
@@ -23,7 +23,7 @@ type Panels struct {
 	*simd.Filter
 	bounds
 	Keys
-	centering ops.Centering
+	centering robust.Centering
 	values    []uint32
 	zeros     []float64 // the origin of the inner product's queries
 
@@ -36,12 +36,7 @@ func NewPanels(ctx context.Context, h matrix.Host, metric ops.Metric, kernel *si
 	if metric == ops.Manhattan {
 		return p, ctx.Err()
 	}
-	var sample []float64
-	for _, row := range ops.CenteringSample(h.Rows) {
-		sample = slices.Grow(sample, h.Cols)[:len(sample)+h.Cols]
-		ops.Prepare(sample[len(sample)-h.Cols:], &h, row, metric)
-	}
-	p.centering = ops.NewCentering(sample, h.Cols, false)
+	p.centering = robust.SearchCentering(h.Gather(robust.CenteringSample(h.Rows)), h.Cols, metric)
 	for _, v := range p.centering.Origin {
 		p.originLength += math.Abs(v) * p.centering.Scale
 	}
@@ -56,7 +51,7 @@ func NewPanels(ctx context.Context, h matrix.Host, metric ops.Metric, kernel *si
 
 func (p *Panels) pack(_, start, end int) {
 	cols := p.Host.Cols
-	wide, quantized := make([]float64, cols), simd.NewRounded(1, cols)
+	wide, quantized := make([]float64, cols), simd.NewQuantized(1, cols)
 	for row := start; row < end; row++ {
 		ops.Prepare(wide, &p.Host, row, ops.Euclidean)
 		if p.Metric == ops.Cosine {

@@ -1,10 +1,9 @@
 package graph
 
 import (
-	"context"
 	"math"
 
-	"github.com/gpuaccel/gpuaccel/fallback/internal/workers"
+	"github.com/gpuaccel/gpuaccel/internal/num/rng"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
@@ -12,9 +11,8 @@ import (
 // subspace is the state of Chebyshev-filtered subspace iteration (Zhou, Saad, Tiago and Chelikowsky, 2006)
 // for the leading eigenvectors of W / D. The caller solves the small Rayleigh-Ritz problems.
 type subspace struct {
-	workers.Pool
+	CSR
 	ops.Groups
-	edges    ops.Adjacency
 	n, width int
 	x, other []float32 // n x width: the vectors, and the previous term of the recurrence or scratch
 	degrees  []float32 // D: each vertex's total weight
@@ -22,14 +20,13 @@ type subspace struct {
 
 type vec8 = [8]float32
 
-// NewSubspace starts from width vectors of ops.Noise, of which the first is all ones. width is a multiple
-// of eight. Vertices of no group hold zeros.
-func NewSubspace(ctx context.Context, edges ops.Adjacency, groups ops.Groups, width int, seed uint64) (ops.Subspace, error) {
-	n := len(edges.Offsets) - 1
-	s := &subspace{workers.New(ctx), groups, edges, n, width, make([]float32, n*width), make([]float32, n*width), make([]float32, n)}
+// Subspace is that of ops.Graph.
+func (g *CSR) Subspace(groups ops.Groups, width int, seed uint64) (ops.Subspace, error) {
+	n := len(g.Offsets) - 1
+	s := &subspace{*g, groups, n, width, make([]float32, n*width), make([]float32, n*width), make([]float32, n)}
 	err := s.eachMember(func(v, _ int) {
 		for i := v * width; i < (v+1)*width; i++ {
-			s.x[i] = ops.Noise(seed, i)
+			s.x[i] = rng.Uniform(seed, i)
 		}
 		s.x[v*width] = 1
 	})
@@ -40,7 +37,7 @@ func NewSubspace(ctx context.Context, edges ops.Adjacency, groups ops.Groups, wi
 }
 
 func (s *subspace) eachMember(visit func(vertex, group int)) error {
-	return s.Each(s.n, meanDegree(s.edges)*s.width, func(start, end int) {
+	return s.Each(s.n, s.meanDegree()*s.width, func(start, end int) {
 		for v := start; v < end; v++ {
 			if s.Of == nil {
 				visit(v, 0)
@@ -54,17 +51,17 @@ func (s *subspace) eachMember(visit func(vertex, group int)) error {
 // weightedSum returns a vertex's elements of W x, for eight vectors from col on. It adds in the order
 // that ops.SumPiece fixes, so that the GPU gets the same bits.
 func (s *subspace) weightedSum(v, col int) (sum vec8) {
-	first, end := int(s.edges.Offsets[v]), int(s.edges.Offsets[v+1])
+	first, end := int(s.Offsets[v]), int(s.Offsets[v+1])
 	for piece := parallel.RoundUp(first, ops.SumPiece); piece+ops.SumPiece <= end; piece += ops.SumPiece {
 		var part vec8
-		s.accumulate(&sum, s.edges.List[first:piece], col)
+		s.accumulate(&sum, s.List[first:piece], col)
 		first = piece + ops.SumPiece
-		s.accumulate(&part, s.edges.List[piece:first], col)
+		s.accumulate(&part, s.List[piece:first], col)
 		for c := range sum {
 			sum[c] += part[c]
 		}
 	}
-	s.accumulate(&sum, s.edges.List[first:end], col)
+	s.accumulate(&sum, s.List[first:end], col)
 	return sum
 }
 
@@ -107,7 +104,7 @@ func (s *subspace) Products() ([]float64, error) {
 	})
 }
 
-func (s *subspace) Refine(rotations []float32, filters []ops.Chebyshev) error {
+func (s *subspace) Refine(rotations []float32, filters []ops.Chebyshev, maxDegree int) error {
 	w := s.width
 	err := s.eachMember(func(v, group int) {
 		rotated := s.other[v*w:][:w]
@@ -119,7 +116,7 @@ func (s *subspace) Refine(rotations []float32, filters []ops.Chebyshev) error {
 		}
 	})
 	s.x, s.other = s.other, s.x
-	for step := int32(0); err == nil && step < ops.HighestDegree(filters); step++ {
+	for step := int32(0); err == nil && step < int32(maxDegree); step++ {
 		err = s.eachMember(func(v, group int) { s.chebyshevStep(v, filters[group], step) })
 		s.x, s.other = s.other, s.x
 	}

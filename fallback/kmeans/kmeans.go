@@ -9,6 +9,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/fallback/internal/workers"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/robust"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
@@ -34,7 +35,7 @@ type rows[T matrix.Float] struct {
 	workers    int
 	magnitudes valid.Magnitudes
 	kernel     *simd.Filter
-	centering  func() ops.Centering
+	centering  func() robust.Centering
 
 	// Made on first use, and shared by the Lloyd runs and seedings that follow one another.
 	filter  *distance.CenterFilter[T]
@@ -48,8 +49,8 @@ type rows[T matrix.Float] struct {
 
 func open[T matrix.Float](ctx context.Context, host matrix.Host, values []T, kernel *simd.Filter) (*rows[T], error) {
 	r := &rows[T]{Host: host, ctx: ctx, values: values, workers: parallel.Workers(), kernel: kernel}
-	r.centering = sync.OnceValue(func() ops.Centering {
-		return ops.NewCentering(host.Gather(ops.CenteringSample(host.Rows)), host.Cols, host.Float32)
+	r.centering = sync.OnceValue(func() robust.Centering {
+		return robust.NewCentering(host.Gather(robust.CenteringSample(host.Rows)), host.Cols, host.Float32)
 	})
 	var err error
 	r.magnitudes, err = distance.Magnitudes(ctx, host)

@@ -7,6 +7,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/exact"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/num/topk"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
@@ -116,9 +117,9 @@ func (p *lloyd[T]) distance(row int) float64 {
 }
 
 func (p *lloyd[T]) Farthest(count int) ([]ops.Ranked, error) {
-	rankings := make([]*ops.Ranking, p.workers)
+	rankings := make([]*topk.Ranking, p.workers)
 	for worker := range rankings {
-		rankings[worker] = ops.NewRanking(count)
+		rankings[worker] = topk.New(count)
 	}
 	err := p.each(1, func(worker, start, end int) {
 		for row := start; row < end; row++ {

@@ -9,6 +9,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/fallback/distance"
 	"github.com/gpuaccel/gpuaccel/fallback/internal/workers"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/rng"
+	"github.com/gpuaccel/gpuaccel/internal/num/robust"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
@@ -50,12 +52,12 @@ func Descend(ctx context.Context, h matrix.Host, metric ops.Metric, k int, seed 
 	if err := d.pack(h, metric); err != nil {
 		return ops.Neighbors{}, err
 	}
-	order, err := d.initFromTrees(ops.Mix(seed, 0))
+	order, err := d.initFromTrees(rng.SplitMix64(seed, 0))
 	fresh, old := newNeighborLists(d.n, min(size, 48)), newNeighborLists(d.n, min(size, 48))
 	rounds, changed := max(5, math.Ilogb(float64(d.n))), d.n*size
 	for round := 0; err == nil && round < rounds && changed > d.n*size/500; round++ {
 		report(round, rounds)
-		if err = d.sample(fresh, old, ops.Mix(seed, uint64(1+round))); err == nil {
+		if err = d.sample(fresh, old, rng.SplitMix64(seed, uint64(1+round))); err == nil {
 			changed, err = d.joinAll(order, fresh, old)
 		}
 	}
@@ -67,12 +69,7 @@ func Descend(ctx context.Context, h matrix.Host, metric ops.Metric, k int, seed 
 
 // pack makes a float32 copy of the rows, centred and scaled so that it keeps their digits, and empties the lists.
 func (d *descent) pack(h matrix.Host, metric ops.Metric) error {
-	chosen, width := ops.CenteringSample(h.Rows), h.Cols
-	sample := make([]float64, len(chosen)*h.Cols)
-	for i, row := range chosen {
-		ops.Prepare(sample[i*h.Cols:][:h.Cols], &h, row, metric)
-	}
-	centering := ops.NewCentering(sample, h.Cols, false)
+	centering, width := robust.SearchCentering(h.Gather(robust.CenteringSample(h.Rows)), h.Cols, metric), h.Cols
 	if metric == ops.Cosine {
 		width++ // for rows of zeros, which are at right angles to all others
 		d.exact.InverseNorms = make([]float64, d.n)
@@ -118,7 +115,7 @@ func (d *descent) sample(fresh, old *neighborLists, key uint64) error {
 				if e&isNew != 0 {
 					lists = fresh
 				}
-				rank := uint32(ops.Mix(key, uint64(min(i, other))<<32|uint64(max(i, other))) >> 34)
+				rank := uint32(rng.SplitMix64(key, uint64(min(i, other))<<32|uint64(max(i, other))) >> 34)
 				lists.offer(i, newEntry(rank, other))
 				lists.offer(other, newEntry(rank, i))
 			}

@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gpuaccel/gpuaccel/internal/num/rng"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
-	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // initFromTrees starts the lists from the leaves of random projection trees, and returns the rows in the order
@@ -23,7 +23,7 @@ func (d *descent) initFromTrees(seed uint64) ([]int32, error) {
 			for i := range orders[tree] {
 				orders[tree][i] = int32(i)
 			}
-			d.grow(&tasks, new(joiner), orders[tree], ops.Mix(seed, uint64(tree)))
+			d.grow(&tasks, new(joiner), orders[tree], rng.SplitMix64(seed, uint64(tree)))
 			return nil
 		})
 	}
@@ -38,11 +38,11 @@ func (d *descent) grow(tasks *errgroup.Group, j *joiner, rows []int32, key uint6
 	for len(rows) >= 3*least && d.Ctx.Err() == nil {
 		margin := max(least, len(rows)/32)
 		cut := min(max(d.split(j, rows, key), margin), len(rows)-margin)
-		left, leftKey := rows[:cut], ops.Mix(key, 0)
+		left, leftKey := rows[:cut], rng.SplitMix64(key, 0)
 		if cut < leastTask || !tasks.TryGo(func() error { d.grow(tasks, new(joiner), left, leftKey); return nil }) {
 			d.grow(tasks, j, left, leftKey)
 		}
-		rows, key = rows[cut:], ops.Mix(key, 1)
+		rows, key = rows[cut:], rng.SplitMix64(key, 1)
 	}
 	if d.Ctx.Err() == nil {
 		j.rows = append(j.rows[:0], rows...)
@@ -53,8 +53,8 @@ func (d *descent) grow(tasks *errgroup.Group, j *joiner, rows []int32, key uint6
 // split moves to the front the rows that are nearer to one random row than to another, and counts them.
 func (d *descent) split(j *joiner, rows []int32, key uint64) (cut int) {
 	const batch = 256
-	state, first := ops.Draw(key, len(rows))
-	state, second := ops.Draw(state, len(rows)-1)
+	state, first := rng.Draw(key, len(rows))
+	state, second := rng.Draw(state, len(rows)-1)
 	a, b := rows[first], rows[(first+1+second)%len(rows)]
 	for start := 0; start < len(rows) && (start%(64*batch) != 63*batch || d.Ctx.Err() == nil); start += batch {
 		j.rows = append(j.rows[:0], rows[start:min(start+batch, len(rows))]...)
@@ -62,7 +62,7 @@ func (d *descent) split(j *joiner, rows []int32, key uint64) (cut int) {
 		for i := range toA {
 			nearer := toA[i] < toB[i]
 			if toA[i] == toB[i] {
-				nearer = ops.Mix(state, uint64(start+i))%2 == 0
+				nearer = rng.SplitMix64(state, uint64(start+i))%2 == 0
 			}
 			if nearer {
 				rows[cut], rows[start+i] = rows[start+i], rows[cut]

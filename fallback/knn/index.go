@@ -16,11 +16,7 @@ import (
 
 // Open checks the values of a matrix that is in use, and returns its index for the duration of ctx.
 func Open(ctx context.Context, t *matrix.Storage, metric ops.Metric) (ops.Index, error) {
-	host, err := t.HostInUse(ctx)
-	if err != nil {
-		return nil, err
-	}
-	p, err := Prepare(ctx, host, metric)
+	p, err := Prepare(ctx, t, metric)
 	if err != nil {
 		return nil, err
 	}
@@ -36,10 +32,10 @@ type Prepared struct {
 	scanners sync.Pool
 }
 
-// Prepare checks the values of the rows, and builds their kd-tree, or else their quantised panels.
-func Prepare(ctx context.Context, h matrix.Host, metric ops.Metric) (*Prepared, error) {
+// Prepare checks the values of rows that are in use, and builds their kd-tree, or else their quantised panels.
+func Prepare(ctx context.Context, t *matrix.Storage, metric ops.Metric) (*Prepared, error) {
+	h, err := distance.Checked(ctx, t)
 	p := &Prepared{host: h, metric: metric}
-	err := distance.Check(ctx, h)
 	if err == nil {
 		p.tree, err = kdtree.Build(ctx, h, metric)
 	}
@@ -95,10 +91,7 @@ func (x *index) newSearch(queries *matrix.Storage) (s Search, count int, err err
 	if queries == nil {
 		return s, x.host.Rows, nil
 	}
-	host, err := queries.HostInUse(x.ctx)
-	if err == nil {
-		err = distance.Check(x.ctx, host)
-	}
+	host, err := distance.Checked(x.ctx, queries)
 	return Search{queries: &host}, host.Rows, err
 }
 
@@ -121,7 +114,7 @@ func (p *Prepared) Run(ctx context.Context, s *Search) error {
 	}
 	return parallel.Blocks(ctx, workers, count, min(max(count/workers/4, 16), 256), func(_, start, end int) {
 		own := s.NewCollector()
-		walk := kdtree.Walk{Tree: p.tree, Components: s.ComponentMarks, CoreKeys: s.CoreMarks, LeftFirst: s.EarlyExit, Seeker: own}
+		walk := kdtree.Walk{Tree: p.tree, Components: s.ComponentMarks, CoreKeys: s.CoreMarks, LeftFirst: s.EarlyExit, Collector: own}
 		for i := start; i < end && ctx.Err() == nil; i++ {
 			query, directed := i, i < p.tree.Count
 			switch {
@@ -138,7 +131,7 @@ func (p *Prepared) Run(ctx context.Context, s *Search) error {
 			if s.queries == nil && directed {
 				p.tree.Point(&walk.Query, i)
 			}
-			walk.Reach = own.Start(query, 0)
+			walk.Bound = own.Start(query, 0)
 			walkFrom(&walk, directed)
 			own.Finish()
 		}

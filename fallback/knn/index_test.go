@@ -65,7 +65,7 @@ func TestSearchIsExactWithTheTreeAndEveryFilter(t *testing.T) {
 		}
 		keys, k := testsearch.Keys(host, queryRows, metric), rapid.IntRange(1, most).Draw(t, "k")
 		limit := rapid.SampledFrom(keys[0]).Draw(t, "limit")
-		p, err := Prepare(ctx, host, metric)
+		p, err := Prepare(ctx, matrix.OnHost(host), metric)
 		require.NoError(t, err)
 		checkSearch(t, p.Index(ctx), queries, keys, k, limit)
 		for _, kernel := range simd.Filters() {
@@ -91,7 +91,7 @@ func TestFewQueriesOfManyRows(t *testing.T) {
 	for _, cols := range []int{3, 40} {
 		host, queryRows := gridRows(random, 40001, cols), gridRows(random, 3, cols)
 		for metric := range ops.Metric(4) {
-			p, err := Prepare(t.Context(), host, metric)
+			p, err := Prepare(t.Context(), matrix.OnHost(host), metric)
 			require.NoError(t, err)
 			if cols == 40 {
 				assert.GreaterOrEqual(t, (&index{Prepared: p}).partsFor(3, 70), 2, "parts")
@@ -118,10 +118,10 @@ func TestCopiesOfOneRowDoNotMakeATreeQuadratic(t *testing.T) {
 	for i := 0; i < len(values); i += 6 {
 		values[i] = 1
 	}
-	p, err := Prepare(t.Context(), matrix.HostOf(n, 2, 2, values), ops.Euclidean)
+	p, err := Prepare(t.Context(), matrix.OnHost(matrix.HostOf(n, 2, 2, values)), ops.Euclidean)
 	require.NoError(t, err)
 	own := countingCollector{offers: new(0)}
-	walk := kdtree.Walk{Tree: p.tree, Seeker: &own, Reach: own.begin(hits{make([]int32, k), make([]float64, k)}, ops.NoComponent)}
+	walk := kdtree.Walk{Tree: p.tree, Collector: &own, Bound: own.begin(hits{make([]int32, k), make([]float64, k)}, ops.NoComponent)}
 	walk.Run()
 	assert.Equal(t, []int32{1, 2, 4, 5}, own.best.rows)
 	assert.LessOrEqual(t, *own.offers, 100)

@@ -137,14 +137,14 @@ func NearestRow[T matrix.Float](p *Prepared, x []T, to ops.Neighbors) {
 	scan := p.scanner()
 	defer p.scanners.Put(scan)
 	own := &scan.oneRow
-	reach := own.begin(hits{to.Rows, to.Keys}, ops.NoComponent)
+	bound := own.begin(hits{to.Rows, to.Keys}, ops.NoComponent)
 	if p.tree != nil {
-		scan.walk.Reach, scan.walk.Seeker = reach, own
+		scan.walk.Bound, scan.walk.Collector = bound, own
 		walkFrom(&scan.walk, ops.PrepareRow(scan.walk.Query[:], x, p.metric))
 		own.Finish()
 		return
 	}
-	q := scan.add(own, reach)
+	q := scan.add(own, bound)
 	q.Directed = ops.PrepareRow(q.Values, x, p.metric)
 	scan.run(context.Background(), nil, 0, p.host.Rows)
 }

@@ -31,8 +31,8 @@ type scanner struct {
 type scanQuery struct {
 	distance.Query
 	collector Collector
-	reach     *kdtree.Bound
-	limit     float64 // reach.Limit when the score limit was last worked out
+	bound     *kdtree.Bound
+	limit     float64 // bound.Limit when the score limit was last worked out
 }
 
 func (p *Prepared) scanner() *scanner {
@@ -44,19 +44,19 @@ func (p *Prepared) scanner() *scanner {
 	}
 	block := blockQueries(p.panels)
 	return &scanner{
-		Panels: p.panels, queries: make([]scanQuery, 0, block), quantized: simd.NewRounded(block, p.host.Cols),
+		Panels: p.panels, queries: make([]scanQuery, 0, block), quantized: simd.NewQuantized(block, p.host.Cols),
 		limits: make([]float32, block), flags: make([]uint16, maxSlabRows/16*p.panels.TileRows),
 	}
 }
 
 // add puts a query in the block, for the caller to prepare.
-func (s *scanner) add(own Collector, reach *kdtree.Bound) *distance.Query {
+func (s *scanner) add(own Collector, bound *kdtree.Bound) *distance.Query {
 	s.queries = s.queries[:len(s.queries)+1]
 	q := &s.queries[len(s.queries)-1]
 	if q.Values == nil {
 		q.Values = make([]float64, s.Host.Cols)
 	}
-	q.collector, q.reach, q.limit = own, reach, math.NaN()
+	q.collector, q.bound, q.limit = own, bound, math.NaN()
 	return &q.Query
 }
 
@@ -82,7 +82,7 @@ func (s *scanner) run(ctx context.Context, components []int32, start, end int) {
 	for i := range s.queries {
 		q := &s.queries[i]
 		q.collector.Finish()
-		q.collector, q.reach = nil, nil
+		q.collector, q.bound = nil, nil
 	}
 	s.queries = s.queries[:0]
 }
@@ -103,7 +103,7 @@ func (s *scanner) preview(ctx context.Context, components []int32, start, end in
 
 // wantsMore reports whether a query may want any row from first on.
 func (s *scanner) wantsMore(q *scanQuery, first int) bool {
-	return s.Metric == ops.InnerProduct || q.reach.Covers(0, int32(first))
+	return s.Metric == ops.InnerProduct || q.bound.Covers(0, int32(first))
 }
 
 // offerSlab offers the rows from first up to last, and reports whether any query still wanted rows.
@@ -119,8 +119,8 @@ func (s *scanner) offerToTile(tile int, components []int32, first, last int) (bu
 	for i := range queries {
 		q := &queries[i]
 		busy = busy || s.wantsMore(q, first)
-		if q.limit != q.reach.Limit && s.Filtered() {
-			q.limit, s.limits[tile+i] = q.reach.Limit, s.ScoreLimit(&q.Query, q.reach.Limit)
+		if q.limit != q.bound.Limit && s.Filtered() {
+			q.limit, s.limits[tile+i] = q.bound.Limit, s.ScoreLimit(&q.Query, q.bound.Limit)
 		}
 	}
 	if !busy {
@@ -155,11 +155,11 @@ func (s *scanner) offerFlagged(q *scanQuery, components []int32, first, last int
 		if components != nil {
 			component = components[row]
 		}
-		if !q.reach.Admits(component) {
+		if !q.bound.Admits(component) {
 			continue
 		}
 		s.measured++
-		if key := s.Key(&q.Query, int(row)); q.reach.Covers(key, row) {
+		if key := s.Key(&q.Query, int(row)); q.bound.Covers(key, row) {
 			q.collector.Offer(row, key)
 		}
 	}

@@ -124,7 +124,7 @@ const maxBlockRows = 256
 
 var unitWeights = slices.Repeat([]float64{1}, maxBlockRows)
 
-// weightsOf returns the weights of up to mostBlockRows rows, to be read only.
+// weightsOf returns the weights of up to maxBlockRows rows, to be read only.
 func (w *workspace) weightsOf(weights *ops.Weights, rows interval) []float64 {
 	if weights == nil {
 		return unitWeights[:rows.len()]

@@ -1,6 +1,9 @@
+// Package umap is the CPU's stages of UMAP (McInnes, Healy and Melville, 2018): the fuzzy graph of the
+// nearest neighbours, and its layout by stochastic gradient descent.
 package umap
 
 import (
+	"context"
 	"math"
 	"slices"
 	"sync/atomic"
@@ -10,22 +13,18 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// fuzzyGraph is UMAP's fuzzy simplicial set over n rows of k neighbours each.
-type fuzzyGraph struct {
+// Open adds UMAP's stages to a k-NN graph, for the duration of ctx.
+func Open(ctx context.Context, knn ops.KNNGraph) ops.UMAP { return stages{knn, workers.New(ctx)} }
+
+type stages struct {
+	ops.KNNGraph
 	workers.Pool
-	n, k        int
-	approximate bool
-	edges       ops.Adjacency
 }
 
-func (g *fuzzyGraph) Approximate() bool { return g.approximate }
-
-func (g *fuzzyGraph) Edges() (ops.Adjacency, error) { return g.edges, nil }
-
-func (g *fuzzyGraph) Components() ([]int32, error) { return graph.Components(g.Ctx, g.edges) }
-
-func (g *fuzzyGraph) Subspace(groups ops.Groups, width int, seed uint64) (ops.Subspace, error) {
-	return graph.NewSubspace(g.Ctx, g.edges, groups, width, seed)
+// fuzzyGraph is UMAP's fuzzy simplicial set over n rows of k neighbours each.
+type fuzzyGraph struct {
+	graph.CSR
+	n, k int
 }
 
 // knnEdges is the directed k-NN graph, n x k.
@@ -36,28 +35,33 @@ type knnEdges struct {
 	incoming []int32 // for each vertex, how many one-way edges lead to it
 }
 
-func (g *fuzzyGraph) build(neighbors ops.Neighbors, r ops.GraphRequest) error {
+func (m stages) FuzzyGraph(lists ops.NeighborLists, r ops.FuzzyRequest) (ops.FuzzyGraph, error) {
+	neighbors, err := lists.OnHost()
+	if err != nil {
+		return nil, err
+	}
+	g := &fuzzyGraph{graph.CSR{Pool: m.Pool}, len(neighbors.Rows) / neighbors.K, neighbors.K}
 	memberships := make([]float32, g.n*g.k)
-	err := g.Each(g.n, 200*g.k, func(start, end int) {
+	err = g.Each(g.n, 200*g.k, func(start, end int) {
 		scratch := make([]float64, g.k)
 		for i := start; i < end; i++ {
-			r.Weigh(memberships[i*g.k:][:g.k], neighbors.Keys[i*g.k:][:g.k], scratch)
+			Memberships(r.Smoothing, memberships[i*g.k:][:g.k], neighbors.Keys[i*g.k:][:g.k], scratch)
 		}
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	l, err := g.symmetrize(neighbors.Rows, memberships, r.MixRatio)
 	if err == nil && r.Labels != nil {
 		err = g.supervise(l, r)
 	}
 	if err == nil {
-		err = g.rescale(l.weights, float32(r.Floor))
+		err = g.rescale(l.weights, float32(r.MinWeight))
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return g.toCSR(l)
+	return g, g.toCSR(l)
 }
 
 // eachEdge visits every edge, with the row that it leaves.
@@ -82,7 +86,7 @@ func (g *fuzzyGraph) symmetrize(to []int32, memberships []float32, mixRatio floa
 			l.oneWay[edge] = true
 			atomic.AddInt32(&l.incoming[to[edge]], 1)
 		}
-		l.weights[edge] = ops.Join(memberships[edge], back, mixRatio)
+		l.weights[edge] = fuzzyUnion(memberships[edge], back, mixRatio)
 	})
 }
 
@@ -105,7 +109,7 @@ func (p *maxWeight) normalize(weight float32) float32 {
 }
 
 // supervise weakens the edges between different or unknown labels, and then restores local connectivity.
-func (g *fuzzyGraph) supervise(l knnEdges, r ops.GraphRequest) error {
+func (g *fuzzyGraph) supervise(l knnEdges, r ops.FuzzyRequest) error {
 	peaks := make([]maxWeight, g.n)
 	err := g.eachEdge(16, func(from, edge int) {
 		switch a, b := r.Labels[from], r.Labels[l.to[edge]]; {
@@ -121,18 +125,18 @@ func (g *fuzzyGraph) supervise(l knnEdges, r ops.GraphRequest) error {
 		return err
 	}
 	return g.eachEdge(16, func(from, edge int) {
-		l.weights[edge] = ops.Join(peaks[from].normalize(l.weights[edge]), peaks[l.to[edge]].normalize(l.weights[edge]), 1)
+		l.weights[edge] = fuzzyUnion(peaks[from].normalize(l.weights[edge]), peaks[l.to[edge]].normalize(l.weights[edge]), 1)
 	})
 }
 
-func (g *fuzzyGraph) rescale(weights []float32, floor float32) error {
+func (g *fuzzyGraph) rescale(weights []float32, minWeight float32) error {
 	var peak maxWeight
 	if err := g.Each(len(weights), 4, func(start, end int) { peak.raise(slices.Max(weights[start:end])) }); err != nil {
 		return err
 	}
 	return g.Each(len(weights), 4, func(start, end int) {
 		for i := start; i < end; i++ {
-			if weights[i] = peak.normalize(weights[i]); weights[i] < floor {
+			if weights[i] = peak.normalize(weights[i]); weights[i] < minWeight {
 				weights[i] = 0
 			}
 		}
@@ -146,7 +150,7 @@ func (g *fuzzyGraph) toCSR(l knnEdges) error {
 		offsets[i+1] = offsets[i] + int64(g.k) + int64(incoming)
 	}
 	list := make([]ops.Arc, offsets[g.n])
-	g.edges = ops.Adjacency{Offsets: offsets, List: list}
+	g.Adjacency = ops.Adjacency{Offsets: offsets, List: list}
 	err := g.eachEdge(16, func(from, edge int) {
 		to := l.to[edge]
 		list[int(offsets[from])+edge-from*g.k] = ops.Arc{To: to, Weight: l.weights[edge]}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/fallback/internal/workers"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/rng"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
@@ -37,11 +38,11 @@ func (l *graphLayout) Advance(first, end int) error {
 	for epoch := first; epoch < end; epoch++ {
 		for part := range ops.EpochParts {
 			err := l.Each(l.n, l.operations(l.k)/ops.EpochParts, func(start, end int) {
-				w := newOptimizer(l.Forces, l.current, l.k, ops.EpochParts, 2)
+				w := newOptimizer(l.Forces, l.current, ops.EpochParts, 2)
 				w.setEpoch(epoch, part)
 				copy(l.next[start*l.Dims:end*l.Dims], l.current[start*l.Dims:])
 				for v := start; v < end; v++ {
-					w.update(l.next[v*l.Dims:][:l.Dims], l.edges.List[l.edges.Offsets[v]:l.edges.Offsets[v+1]], uint64(v))
+					w.update(l.next[v*l.Dims:][:l.Dims], l.Arcs(v), uint64(v))
 				}
 			})
 			if err != nil {
@@ -63,30 +64,30 @@ type queryLayout struct {
 	keys  []uint64 // each row's random stream, from its neighbours and not from its place in the batch
 }
 
-func (m *stages) Place(queries *matrix.Storage, s ops.Smoothing, fixed []float32, f ops.Forces) (ops.Layout, error) {
-	neighbors, err := m.nearest(queries, s.K)
+func (m stages) Place(queries ops.NeighborLists, s ops.Smoothing, fixed []float32, f ops.Forces) (ops.Layout, error) {
+	neighbors, err := queries.OnHost()
 	if err != nil {
 		return nil, err
 	}
-	n := queries.Shape().Rows
-	l := &queryLayout{m.Pool, positions{f, make([]float32, n*f.Dims)}, s.K, fixed, make([]ops.Arc, n*s.K), make([]uint64, n)}
-	return l, l.Each(n, s.K*(200+f.Dims), func(start, end int) {
-		weights, scratch := make([]float32, s.K), make([]float64, s.K)
+	n, k := len(neighbors.Rows)/neighbors.K, neighbors.K
+	l := &queryLayout{m.Pool, positions{f, make([]float32, n*f.Dims)}, k, fixed, make([]ops.Arc, n*k), make([]uint64, n)}
+	return l, l.Each(n, k*(200+f.Dims), func(start, end int) {
+		weights, scratch := make([]float32, k), make([]float64, k)
 		for i := start; i < end; i++ {
-			rows, keys := neighbors.Rows[i*s.K:][:s.K], neighbors.Keys[i*s.K:][:s.K]
+			rows, keys := neighbors.Rows[i*k:][:k], neighbors.Keys[i*k:][:k]
 			if keys[0] == 0 {
 				copy(l.current[i*f.Dims:][:f.Dims], fixed[int(rows[0])*f.Dims:])
 				continue
 			}
-			s.Weigh(weights, keys, scratch)
-			l.keys[i] = ops.Mix(math.Float64bits(keys[0]), uint64(rows[0]))
-			l.begin(i, rows, weights)
+			Memberships(s, weights, keys, scratch)
+			l.keys[i] = rng.SplitMix64(math.Float64bits(keys[0]), uint64(rows[0]))
+			l.startAtMean(i, rows, weights)
 		}
 	})
 }
 
-// begin starts a row at the weighted mean of its neighbours' positions.
-func (l *queryLayout) begin(i int, rows []int32, weights []float32) {
+// startAtMean starts a row at the weighted mean of its neighbours' positions.
+func (l *queryLayout) startAtMean(i int, rows []int32, weights []float32) {
 	edges, peak, total := l.edges[i*l.k:][:l.k], slices.Max(weights), float32(0)
 	for j, row := range rows {
 		edges[j] = ops.Arc{To: row, Weight: weights[j] / peak}
@@ -103,7 +104,7 @@ func (l *queryLayout) begin(i int, rows []int32, weights []float32) {
 
 func (l *queryLayout) Advance(first, end int) error {
 	return l.Each(len(l.keys), (end-first)*l.operations(l.k), func(start, stop int) {
-		w := newOptimizer(l.Forces, l.fixed, l.k, 1, 1)
+		w := newOptimizer(l.Forces, l.fixed, 1, 1)
 		for epoch := first; epoch < end; epoch++ {
 			w.setEpoch(epoch, 0)
 			for i := start; i < stop; i++ {

@@ -9,7 +9,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/fallback/distance"
 	cpuknn "github.com/gpuaccel/gpuaccel/fallback/knn"
-	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -67,18 +66,9 @@ func (c *Corpus) prepared(ctx context.Context) (*cpuknn.Prepared, error) {
 	if p := c.onHost.prepared.Load(); p != nil {
 		return p, nil
 	}
-	p, err := prepare(ctx, c.Rows, c.Metric)
+	p, err := cpuknn.Prepare(ctx, c.Rows, c.Metric)
 	c.onHost.prepared.Store(p)
 	return p, err
-}
-
-// prepare checks the values of rows that are in use, and builds the CPU's index of them.
-func prepare(ctx context.Context, rows *matrix.Storage, metric ops.Metric) (*cpuknn.Prepared, error) {
-	host, err := rows.HostInUse(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return cpuknn.Prepare(ctx, host, metric)
 }
 
 // Keep returns a corpus of the same rows whose index is already built, on the back end that suits a long
@@ -86,7 +76,7 @@ func prepare(ctx context.Context, rows *matrix.Storage, metric ops.Metric) (*cpu
 func (c *Corpus) Keep(ctx context.Context, method string) (*Corpus, accel.Placement, error) {
 	const expectedQueries, expectedNeighbors = 1 << 14, 10
 	kept := &Corpus{Rows: c.Rows, Metric: c.Metric, onHost: c.onHost}
-	call := Call{Method: method, Input: ranks.Alone(matrix.Wrap[data.Matrix](c.Rows)), Work: c.work(expectedQueries, expectedNeighbors)}
+	call := Local(method, matrix.Wrap[data.Matrix](c.Rows), c.work(expectedQueries, expectedNeighbors))
 	placement, err := Run(ctx, call, c.keeping(), func(index *gpuknn.KeptIndex) error {
 		err := kept.Close() // the index of an earlier attempt, whose session failed after making it
 		kept.kept = index
@@ -101,13 +91,9 @@ func (c *Corpus) Keep(ctx context.Context, method string) (*Corpus, accel.Placem
 // keeping returns the operation that builds a lasting index. The CPU's is held by the corpus, so it gives nil.
 func (c *Corpus) keeping() Op[*gpuknn.KeptIndex] {
 	return Op[*gpuknn.KeptIndex]{
-		GPU: func(s *gpu.Session, rows *matrix.Storage, use func(*gpuknn.KeptIndex) error) error {
-			index, err := gpuknn.Keep(s, rows, c.Metric)
-			if err != nil {
-				return err
-			}
-			return use(index)
-		},
+		GPU: once(func(s *gpu.Session, rows *matrix.Storage) (*gpuknn.KeptIndex, error) {
+			return gpuknn.Keep(s, rows, c.Metric)
+		}),
 		CPU: func(ctx context.Context, _ *matrix.Storage) (*gpuknn.KeptIndex, error) {
 			_, err := c.prepared(ctx)
 			return nil, err

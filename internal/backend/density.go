@@ -16,23 +16,15 @@ import (
 func Density(metric ops.Metric) Op[ops.Density] {
 	return Op[ops.Density]{
 		Check: func(ctx context.Context, rows *matrix.Storage) error { return CheckScale(ctx, rows, metric) },
-		GPU: func(s *gpu.Session, rows *matrix.Storage, use func(ops.Density) error) error {
+		GPU: once(func(s *gpu.Session, rows *matrix.Storage) (ops.Density, error) {
 			tree, err := treeOver(s.Context(), rows, metric, kdtree.Build)
-			if err != nil {
-				return err
-			}
-			density, err := gpudensity.Open(s, rows, tree, metric)
-			if err != nil {
-				return err
-			}
-			return use(density)
-		},
-		CPU: func(ctx context.Context, rows *matrix.Storage) (ops.Density, error) {
-			prepared, err := prepare(ctx, rows, metric)
 			if err != nil {
 				return nil, err
 			}
-			return cpudensity.Open(ctx, prepared), nil
+			return gpudensity.Open(s, rows, tree, metric)
+		}),
+		CPU: func(ctx context.Context, rows *matrix.Storage) (ops.Density, error) {
+			return cpudensity.Open(ctx, rows, metric)
 		},
 	}
 }

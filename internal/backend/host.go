@@ -18,13 +18,9 @@ func HostOnly() Op[matrix.Host] {
 // either back end, so it succeeds under accel.RequireGPU, as the searches that follow will.
 func HostCopy(metric ops.Metric) Op[*Corpus] {
 	return Op[*Corpus]{
-		GPU: func(s *gpu.Session, rows *matrix.Storage, use func(*Corpus) error) error {
-			corpus, err := CopyCorpus(s.Context(), rows, metric)
-			if err != nil {
-				return err
-			}
-			return use(corpus)
-		},
+		GPU: once(func(s *gpu.Session, rows *matrix.Storage) (*Corpus, error) {
+			return CopyCorpus(s.Context(), rows, metric)
+		}),
 		CPU: func(ctx context.Context, rows *matrix.Storage) (*Corpus, error) { return CopyCorpus(ctx, rows, metric) },
 	}
 }

@@ -2,9 +2,9 @@ package backend
 
 import (
 	"context"
-	"errors"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend/shards"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
@@ -19,13 +19,10 @@ func (c *Corpus) EachNearest(ctx context.Context, method string, queries *data.M
 		rows, step := all.Shape().Rows, max(MaxBatchResults/k, 1)
 		for first := 0; first < rows; first += step {
 			found, err := c.Nearest(ctx, method, matrix.Wrap[data.Matrix](rowRange(all, first, min(step, rows-first))), k)
-			if bad, ok := errors.AsType[*data.ValueError](err); ok && first > 0 {
-				return &data.ValueError{Input: bad.Input, Row: first + bad.Row, Col: bad.Col, Value: bad.Value}
-			}
-			if err == nil {
-				err = use(first, found)
-			}
 			if err != nil {
+				return shards.Renumber(err, first)
+			}
+			if err := use(first, found); err != nil {
 				return err
 			}
 		}

@@ -45,11 +45,27 @@ func (op Op[B]) Unsplit() Op[B] {
 	return op
 }
 
+// once is the Op.GPU of an operation that does not stream its rows, and so is opened only once.
+func once[B any](open func(*gpu.Session, *matrix.Storage) (B, error)) shards.Opener[B] {
+	return func(s *gpu.Session, rows *matrix.Storage, use func(B) error) error {
+		b, err := open(s, rows)
+		if err != nil {
+			return err
+		}
+		return use(b)
+	}
+}
+
 // Call is one method call of an estimator.
 type Call struct {
 	Method string // such as "KMeans.Fit", for logs and profiles
 	Input  ranks.Input
 	Work   dispatch.Work // over the rows of all ranks
+}
+
+// Local returns a call on rows that no other rank shares, as those of a query are.
+func Local(method string, x *data.Matrix, work dispatch.Work) Call {
+	return Call{Method: method, Input: ranks.Alone(x), Work: work}
 }
 
 // Run calls algorithm with an operation over the input, on the back end that the dispatcher chooses.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 )
@@ -21,7 +20,7 @@ func Stage(ctx context.Context, method string, x *data.Matrix, calls int, use fu
 	}
 	const scansEach, waitsEach = 4, 10
 	work := dispatch.Work{Scan: scansEach * dispatch.Scan(x.Dims()), Syncs: waitsEach}.Times(float64(calls))
-	staged, err := Transform(ctx, Call{Method: method + " (input)", Input: ranks.Alone(x), Work: work}, staging(),
+	staged, err := Transform(ctx, Local(method+" (input)", x, work), staging(),
 		func(uploaded *matrix.Storage) (*matrix.Storage, error) { return uploaded, nil })
 	if err != nil {
 		return err
@@ -33,13 +32,9 @@ func Stage(ctx context.Context, method string, x *data.Matrix, calls int, use fu
 // staging returns the operation that uploads host rows. It gives nil on the CPU, and on a GPU that lacks room.
 func staging() Op[*matrix.Storage] {
 	return Op[*matrix.Storage]{
-		GPU: func(s *gpu.Session, rows *matrix.Storage, use func(*matrix.Storage) error) error {
-			uploaded, err := matrix.Mirror(s, rows.OnHost())
-			if err != nil {
-				return err
-			}
-			return use(uploaded)
-		},
+		GPU: once(func(s *gpu.Session, rows *matrix.Storage) (*matrix.Storage, error) {
+			return matrix.Mirror(s, rows.OnHost())
+		}),
 		CPU: func(context.Context, *matrix.Storage) (*matrix.Storage, error) { return nil, nil },
 	}
 }

@@ -34,7 +34,7 @@ func (c *Corpus) nearestInTree(s *gpu.Session, queries *matrix.Storage, k int) (
 			return none, err
 		}
 	}
-	return gpuknn.NearestInTree(s, p.Tree(), grouped, k)
+	return gpuknn.PutTree(s, p.Tree()).Nearest(grouped, k)
 }
 
 // treeOver checks the values of rows that are in use, and builds their kd-tree on the host. It returns nil
@@ -43,10 +43,7 @@ func treeOver(ctx context.Context, rows *matrix.Storage, metric ops.Metric, buil
 	if !kdtree.Suits(rows.Shape(), metric) {
 		return nil, nil
 	}
-	host, err := rows.HostInUse(ctx)
-	if err == nil {
-		err = distance.Check(ctx, host)
-	}
+	host, err := distance.Checked(ctx, rows)
 	if err != nil {
 		return nil, err
 	}

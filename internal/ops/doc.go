@@ -1,7 +1,7 @@
 // Package ops declares the operations that algorithms are written against: [KMeans], [Matrix], [Index],
-// [Density] and [UMAP]. Package kernels implements each on the GPU and package fallback on the CPU, and
-// backend.Run hands one of the two to an algorithm.
+// [Density], [KNNGraph], [Graph] and [UMAP]. Package kernels implements each on the GPU and package fallback on
+// the CPU, and backend.Run hands one of the two to an algorithm.
 //
-// It also has their request types, and the little arithmetic that the back ends must share to give
-// the same bits. A matrix in a slice is row-major. A method that takes no context stops when that of its call ends.
+// It also has the types of their requests and results.
+// A matrix in a slice is row-major. A method that takes no context stops when that of its call ends.
 package ops

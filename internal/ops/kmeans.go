@@ -11,10 +11,9 @@ import (
 // clusters x cols, in float64. Only one Lloyd or Seeding may be open at a time. A value that is not
 // [valid.Usable] is an error from the first method that reads all the rows, at the latest.
 type KMeans interface {
+	Gatherer
 	// Magnitudes checks every value, and returns the least and greatest that are not zero.
 	Magnitudes() (valid.Magnitudes, error)
-	// Gather copies the listed rows to the host.
-	Gather(rows []int) ([]float64, error)
 	// Subset calls use with a copy of the listed rows, such as a mini-batch. Magnitudes must have been called
 	// first, and use must not call it.
 	Subset(rows []int, use func(KMeans) error) error
@@ -48,6 +47,13 @@ type Lloyd interface {
 
 // Proposal has, for each cluster, the squared distance that its centre would move and its total scaled weight.
 type Proposal struct{ Shifts, Masses []float64 }
+
+// Ranked is a row and the key that it is ranked by.
+type Ranked struct {
+	Row   int
+	Key   float64
+	Label int // its cluster, where it has one
+}
 
 // Relocation moves a row from one cluster to another.
 type Relocation struct{ Row, From, To int }

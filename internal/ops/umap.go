@@ -2,27 +2,28 @@ package ops
 
 import "github.com/gpuaccel/gpuaccel/internal/matrix"
 
-// UMAP is the heavy stages of UMAP (McInnes, Healy and Melville, 2018) over the training rows. From the same
-// neighbours, every stage gives the same bits on every back end. What it returns is valid as long as it is.
+// UMAP adds to the k-NN graph of the training rows the stages that are UMAP's own (McInnes, Healy and Melville, 2018).
+// From the same neighbours, each gives the same bits on every back end. What it returns is valid as long as it is.
 type UMAP interface {
-	// Gather copies the listed rows to the host.
-	Gather(rows []int) ([]float64, error)
-	// Graph builds the rows' k-NN graph, and symmetrises its memberships into the fuzzy simplicial set.
-	Graph(GraphRequest) (Graph, error)
+	KNNGraph
+	// FuzzyGraph symmetrises the memberships of the rows' neighbours into the fuzzy simplicial set.
+	FuzzyGraph(NeighborLists, FuzzyRequest) (FuzzyGraph, error)
 	// Place starts each query at the weighted mean of its neighbours' positions, and returns the layout that
 	// refines it while theirs stay fixed. A query at distance zero from a row takes that row's position for good.
-	Place(queries *matrix.Storage, s Smoothing, positions []float32, f Forces) (Layout, error)
+	Place(queries NeighborLists, s Smoothing, positions []float32, f Forces) (Layout, error)
 }
 
-// GraphRequest describes a fuzzy graph.
-type GraphRequest struct {
-	Smoothing
-	Given *Neighbors // precomputed neighbours, in place of a search
-	// MayApproximate lets a back end whose exact search would be slow use NN-descent.
-	MayApproximate bool
-	Seed           uint64
-	Report         func(done, total int) // the progress of the search
+// Smoothing describes how the keys of a row's neighbours become memberships, as in umap-learn's smooth_knn_dist.
+type Smoothing struct {
+	Counted           int     // the neighbours, and one more where the row counts as its own
+	Squared           bool    // keys are squares of distances
+	Target            float64 // what the memberships add up to
+	LocalConnectivity float64
+}
 
+// FuzzyRequest describes a fuzzy graph.
+type FuzzyRequest struct {
+	Smoothing
 	// An edge whose ends give it the memberships a and b weighs MixRatio (a + b - ab) + (1 - MixRatio) ab:
 	// a mix of fuzzy union and intersection.
 	MixRatio float64
@@ -31,79 +32,17 @@ type GraphRequest struct {
 	// results are joined as a + b - ab.
 	Labels             []int32
 	Unknown, Different float64
-	// Finally weights are divided by the greatest, and those under Floor become zero.
-	Floor float64
+	// Finally weights are divided by the greatest, and those under MinWeight become zero.
+	MinWeight float64
 }
 
-// Graph is a symmetric weighted graph of the rows.
-type Graph interface {
-	// Approximate reports whether the neighbours came from NN-descent.
-	Approximate() bool
-	// Edges returns the graph in host memory.
-	Edges() (Adjacency, error)
-	// Components returns each vertex's component id, which is the least vertex that it can reach by edges of
-	// positive weight; or nil if the graph is connected.
-	Components() ([]int32, error)
-	// Subspace starts width vectors, a multiple of eight: the first is all ones, and the others are [Noise].
-	// Vertices of no group hold zeros.
-	Subspace(groups Groups, width int, seed uint64) (Subspace, error)
+// FuzzyGraph is the fuzzy simplicial set. Each vertex lists its own neighbours, nearest first, and then, in
+// increasing order, the other vertices that have it as a neighbour.
+type FuzzyGraph interface {
+	Graph
 	// Layout starts from these positions, which are rows x f.Dims, and may overwrite them.
 	Layout(start []float32, f Forces) (Layout, error)
 }
-
-// Adjacency is a graph in CSR form. Each vertex lists its own neighbours, nearest first, and then, in increasing
-// order, the other vertices that have it as a neighbour.
-type Adjacency struct {
-	Offsets []int64 // one more than there are vertices
-	List    []Arc
-}
-
-// Arc is one direction of an edge.
-type Arc struct {
-	To     int32
-	Weight float32
-}
-
-// Groups is some connected components of a graph. Their vertices are cut into runs, which are the units of
-// parallel sums.
-type Groups struct {
-	Of      []int32 // each vertex's group, or -1. Nil, with Members, is one group of all
-	Members []int32 // group after group
-	RunEnds []int32 // where each run ends in Members
-}
-
-// Subspace is the state of Chebyshev-filtered subspace iteration: vectors x over the vertices that converge to
-// the leading eigenvectors of the random-walk matrix P = W / D, where W is the weights and D their row sums.
-// Each group is an eigenproblem of its own.
-type Subspace interface {
-	// Products returns the width x width matrices x' D x and then x' W x over each run, for the Rayleigh-Ritz
-	// step. Only their upper triangles are valid.
-	Products() ([]float64, error)
-	// Refine multiplies each group's vectors by its width x width rotation, and then applies its filter.
-	Refine(rotations []float32, filters []Chebyshev) error
-	// Vectors returns vertices x dims values: count vectors from the second on, and then zeros. They are scaled
-	// by the root of D, which makes them eigenvectors of the normalised Laplacian. It ends the subspace.
-	Vectors(count, dims int) ([]float32, error)
-}
-
-// Chebyshev is a filter: the Chebyshev polynomial of that degree in Gain (P - Centre).
-type Chebyshev struct {
-	Centre, Gain float32
-	Degree       int32
-}
-
-// HighestDegree returns how many products with P it takes to apply all the filters.
-func HighestDegree(filters []Chebyshev) (degree int32) {
-	for _, f := range filters {
-		degree = max(degree, f.Degree)
-	}
-	return degree
-}
-
-// SumPiece fixes the order of a sum over a vertex's edges, so that the sum of a vertex of high degree can run in
-// parallel to the same bits. Each aligned block of this many entries of Adjacency.List that belongs wholly to one
-// vertex is summed by itself first.
-const SumPiece = 128
 
 // Layout is the state of the stochastic gradient descent that [Forces] describes.
 type Layout interface {
@@ -113,3 +52,35 @@ type Layout interface {
 	// layout is there, and otherwise on the host.
 	Positions(onDevice bool) (*matrix.Storage, error)
 }
+
+// Forces describes UMAP's layout: stochastic gradient descent with negative sampling. It differs from umap-learn's
+// in being deterministic in parallel. Both back ends follow this scheme to the bit, in float32 with no fused operations.
+//
+// A walk is one vertex going through its own edges. It updates its own position as it goes, and sees the others
+// as they were when the walk began. An edge of weight w is sampled in that fraction of the epochs. It attracts the
+// vertex: twice as hard in a fit, where the other end would have moved too, but never past that end, or small
+// groups would leapfrog out of the embedding. Then Negatives vertices drawn at random repel it.
+//
+// The last edges of a walk have the most effect on where it ends. So each epoch begins at a random edge, and a fit
+// deals the edges out to EpochParts walks, so that groups of vertices can move together as they do in a serial run.
+// A vertex of high degree stops after MaxEdges in an epoch, which keeps its ratio of attraction to repulsion, and
+// balances the load.
+type Forces struct {
+	Dims, Epochs, Negatives, MaxEdges int
+	LearningRate                      float64 // of the first epoch; it falls linearly to zero
+	Seed                              uint64
+	Curves                            *Curves
+}
+
+// EpochParts is the number of walks that each vertex makes in an epoch of a fit.
+const EpochParts = 4
+
+// Curves is look-up tables of the attractive and repulsive force divided by the distance. A look-up is faster than
+// a power and a division, and the same on every processor. Its steps of 2% vanish in the noise of the sampling.
+type Curves struct{ Attraction, Repulsion [CurveSteps]float32 }
+
+// The index of a squared distance in Curves is its float32 bits, shifted right by CurveShift.
+const (
+	CurveShift = 18
+	CurveSteps = 1 << (31 - CurveShift)
+)

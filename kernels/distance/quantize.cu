@@ -3,7 +3,7 @@
 #include "../internal/input/rows.cuh"
 #include "quantize.cuh"
 
-// ops.Centering: the filter works on (x - origin) scale.
+// robust.Centering: the filter works on (x - origin) scale.
 struct Centering {
   const void* origin;  // in the precision of what is quantised
   double scale;

@@ -11,7 +11,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
-	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/num/robust"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
@@ -65,7 +65,7 @@ func NewCenters(s *gpu.Session, capacity, cols int) (q QuantizedCentersParam) {
 // Free releases what NewCenters allocated.
 func (q QuantizedCentersParam) Free(s *gpu.Session) { s.Free(q.Units, q.Bias, q.Maxima) }
 
-// Quantizer centres, scales and quantises vectors, by an ops.Centering that it keeps on the device.
+// Quantizer centres, scales and quantises vectors, by an robust.Centering that it keeps on the device.
 type Quantizer struct {
 	Scale float64
 
@@ -75,10 +75,10 @@ type Quantizer struct {
 }
 
 // NewQuantizer returns the quantizer for float64 vectors, and for float32 ones too if that is asked.
-func NewQuantizer(s *gpu.Session, c ops.Centering, isFloat32 bool) Quantizer {
+func NewQuantizer(s *gpu.Session, c robust.Centering, isFloat32 bool) Quantizer {
 	z := Quantizer{Scale: c.Scale, s: s, cols: len(c.Origin), origin64: gpu.Put(s, c.Origin)}
 	if isFloat32 {
-		z.origin32 = gpu.Put(s, ops.OriginAs[float32](c))
+		z.origin32 = gpu.Put(s, robust.OriginAs[float32](c))
 	}
 	return z
 }

@@ -22,6 +22,14 @@ type CSR struct {
 	ScanLimit int
 }
 
+// Open uploads an adjacency, for the duration of the session.
+func Open(s *gpu.Session, a ops.Adjacency) (ops.Graph, error) {
+	if len(a.List) == 0 {
+		a.List = make([]ops.Arc, 1) // which no vertex lists, since an allocation cannot be empty
+	}
+	return &CSR{Session: s, Vertices: len(a.Offsets) - 1, Offsets: gpu.Put(s, a.Offsets), Arcs: gpu.Put(s, a.List), MaxArcs: len(a.List)}, s.Err()
+}
+
 func (g *CSR) param() adjacencyParam {
 	return adjacencyParam{Offsets: g.Offsets, Arcs: g.Arcs, Vertices: g.Vertices, ScanLimit: g.ScanLimit}
 }

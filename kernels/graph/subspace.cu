@@ -80,7 +80,7 @@ KERNEL(subspace_sum_pieces, kThreads, 1, Subspace s, const int* pieces, int64_t 
   });
 }
 
-// The starting vectors: all ones, and then ops.Noise.
+// The starting vectors: all ones, and then rng.Uniform.
 KERNEL(subspace_start, kThreads, 1, Subspace s, uint64_t seed) {
   s.each_element([&](int64_t i, int64_t, int64_t col, int) { s.x[i] = col == 0 ? 1 : float(int(splitmix64(seed, i) >> 40) - (1 << 23)) * 0x1p-23f; });
 }

@@ -72,7 +72,7 @@ func (u *subspace) Products() ([]float64, error) {
 	return u.productsOnHost, gpu.Get(u.s, u.productsOnHost, u.products)
 }
 
-func (u *subspace) Refine(rotations []float32, filters []ops.Chebyshev) error {
+func (u *subspace) Refine(rotations []float32, filters []ops.Chebyshev, maxDegree int) error {
 	if u.rotations == 0 {
 		u.rotations, u.filters = u.s.Alloc(4*len(rotations)), u.s.Alloc(gpu.Dense(filters).Size())
 	}
@@ -80,7 +80,7 @@ func (u *subspace) Refine(rotations []float32, filters []ops.Chebyshev) error {
 	u.s.Upload(u.filters, gpu.Dense(filters))
 	launchSubspaceRotate(u.s, u.elementGrid(), subspaceRotateArgs{S: u.subspaceParam, Rotations: u.rotations})
 	u.X, u.Other = u.Other, u.X
-	for step := range int(ops.HighestDegree(filters)) {
+	for step := range maxDegree {
 		u.sumPieces()
 		launchSubspaceChebyshev(u.s, u.elementGrid(), subspaceChebyshevArgs{S: u.subspaceParam, Filters: u.filters, Step: step})
 		u.X, u.Other = u.Other, u.X

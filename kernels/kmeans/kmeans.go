@@ -7,6 +7,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/robust"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/kernels/distance"
@@ -22,11 +23,11 @@ import (
 // and likewise any subset that is larger than a block.
 func Run(s *gpu.Session, t *matrix.Storage, onHost func() (ops.KMeans, error), algorithm func(ops.KMeans) error) error {
 	return input.Run(s, t, func(src *input.Source) error {
-		sample, err := src.Gather(ops.CenteringSample(src.Rows))
+		sample, err := src.Gather(robust.CenteringSample(src.Rows))
 		if err != nil {
 			return err
 		}
-		quantizer := distance.NewQuantizer(s, ops.NewCentering(sample, src.Cols, src.Float32), src.Float32)
+		quantizer := distance.NewQuantizer(s, robust.NewCentering(sample, src.Cols, src.Float32), src.Float32)
 		r := &rows{Source: src, s: s, onHost: onHost, quantizer: quantizer}
 		if err := r.prepare(); err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/num/exact"
+	"github.com/gpuaccel/gpuaccel/internal/num/topk"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/kernels/distance"
@@ -150,7 +151,7 @@ func (l *lloyd) Accept() {
 func (l *lloyd) Farthest(count int) ([]ops.Ranked, error) {
 	const maxAtOnce = 1 << 18
 	onDevice := l.scratch // idle once a block is labelled, and large enough
-	ranking, size := ops.NewRanking(count), min(l.BlockRows, maxAtOnce)
+	ranking, size := topk.New(count), min(l.BlockRows, maxAtOnce)
 	distances, clusters := make([]float64, size), make([]int32, size)
 	err := l.eachLabelled(func(b input.Block, labels cuda.Ptr) {
 		l.ownDistances(b, l.weights, l.centers, labels, onDevice)

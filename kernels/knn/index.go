@@ -1,12 +1,11 @@
-// Package knn is exact neighbour search on the GPU: ops.Index by brute force through the distance filter,
-// and for few columns by walking a kd-tree.
+// Package knn is exact neighbour search on the GPU: ops.Index and ops.KNNGraph by brute force through the
+// distance filter, and for few columns by walking a kd-tree.
 package knn
 
 import (
 	"cmp"
 	"math"
 	"math/big"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -14,7 +13,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
-	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/num/robust"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/kernels/distance"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
@@ -52,16 +51,11 @@ type quantizedIndex struct {
 
 // Open returns the index of a source, for the duration of its session.
 func Open(src *input.Source, metric ops.Metric) (*Index, error) {
-	sample, err := src.Gather(ops.CenteringSample(src.Rows))
+	sample, err := src.Gather(robust.CenteringSample(src.Rows))
 	if err != nil {
 		return nil, err
 	}
-	if metric == ops.Cosine {
-		for row := range slices.Chunk(sample, src.Cols) {
-			floats.Scale(simd.InverseNorm(row), row)
-		}
-	}
-	s, centering := src.Session, ops.NewCentering(sample, src.Cols, false)
+	s, centering := src.Session, robust.SearchCentering(sample, src.Cols, metric)
 	x := &Index{src, quantizedIndex{metric: metric, scale: centering.Scale}}
 	x.keyNoise = float64(src.Cols+16) * 0x1p-51 * floats.Norm(centering.Origin, 2) * centering.Scale
 	if metric != ops.Manhattan {

@@ -49,17 +49,47 @@ func (x *Index) Nearest(queries *matrix.Storage, k int) (ops.Neighbors, error) {
 	return ops.Neighbors{K: k, Rows: rows(), Keys: keys()}, nil
 }
 
-// NearestOnDevice is Nearest into new device arrays of int32 and float64, which the caller frees.
-func (x *Index) NearestOnDevice(queries *matrix.Storage, k int) (rows, keys cuda.Ptr, err error) {
-	q, err := x.newSearch(queries, k)
+// Search is that of ops.KNNGraph. It is always exact, and leaves its [Lists] on the device.
+func (x *Index) Search(r ops.KNNRequest) (lists ops.NeighborLists, approximate bool, err error) {
+	q, err := x.newSearch(r.Queries, r.K)
 	if err != nil {
-		return 0, 0, err
+		return nil, false, err
 	}
-	rows, keys = q.s.Alloc(4*q.queries.Rows*k), q.s.Alloc(8*q.queries.Rows*k)
-	return rows, keys, q.run(func(batch input.Block) {
+	n, k := q.queries.Rows, r.K
+	l := Lists{q.s, n, k, q.s.Alloc(4 * n * k), q.s.Alloc(8 * n * k)}
+	return l, false, q.run(func(batch input.Block) {
 		launchCopyTopK(q.s, launch.GridStride(q.s, batch.Rows*k),
-			copyTopKArgs{TopK: q.topK, Queries: batch.Rows, Rows: rows.Add(4 * batch.First * k), Keys: keys.Add(8 * batch.First * k)})
+			copyTopKArgs{TopK: q.topK, Queries: batch.Rows, Rows: l.Rows.Add(4 * batch.First * k), Keys: l.Keys.Add(8 * batch.First * k)})
 	})
+}
+
+// Lists is ops.Neighbors in device memory.
+type Lists struct {
+	s          *gpu.Session
+	Queries, K int
+	Rows, Keys cuda.Ptr // Queries x K of int32, and of float64
+}
+
+// OnHost downloads the lists. It makes their host memory while the device is still working.
+func (l Lists) OnHost() (ops.Neighbors, error) {
+	if err := l.s.Err(); err != nil {
+		return ops.Neighbors{}, err
+	}
+	rows, keys := launch.MakeAhead[int32](l.Queries*l.K), launch.MakeAhead[float64](l.Queries*l.K)
+	_ = gpu.Get(l.s, rows(), l.Rows)
+	return ops.Neighbors{K: l.K, Rows: rows(), Keys: keys()}, gpu.Get(l.s, keys(), l.Keys)
+}
+
+// OnDevice returns the lists of a search in this session as they are, and uploads any others. The caller may free them.
+func OnDevice(s *gpu.Session, lists ops.NeighborLists) (Lists, error) {
+	if l, ok := lists.(Lists); ok && l.s == s {
+		return l, nil
+	}
+	n, err := lists.OnHost()
+	if err != nil {
+		return Lists{}, err
+	}
+	return Lists{s, len(n.Rows) / n.K, n.K, gpu.Put(s, n.Rows), gpu.Put(s, n.Keys)}, s.Err()
 }
 
 // Within is that of ops.Index.

@@ -1,3 +1,5 @@
+// Package umap is ops.UMAP on the GPU: the fuzzy graph and the layout. Package knn finds the neighbours, and
+// package graph the components and the spectral start.
 package umap
 
 import (
@@ -7,24 +9,38 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/kernels/graph"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
+	"github.com/gpuaccel/gpuaccel/kernels/knn"
 )
 
-// fuzzyGraph is the ops.Graph of rows that each chose k neighbours. Those are the first k arcs of each vertex.
+// Open adds UMAP's stages to a k-NN graph, for the duration of the session.
+func Open(s *gpu.Session, knn ops.KNNGraph) ops.UMAP { return stages{knn, s} }
+
+type stages struct {
+	ops.KNNGraph
+	s *gpu.Session
+}
+
+// fuzzyGraph is the ops.FuzzyGraph of rows that each chose k neighbours. Those are the first k arcs of each vertex.
 type fuzzyGraph struct {
 	graph.CSR
 	k int
 }
 
-func smoothingOf(s ops.Smoothing) smoothingParam {
-	return smoothingParam{K: s.K, Counted: s.Counted, Squared: launch.Flag(s.Squared), Target: s.Target, LocalConnectivity: s.LocalConnectivity}
+func smoothingOf(s ops.Smoothing, k int) smoothingParam {
+	return smoothingParam{K: k, Counted: s.Counted, Squared: launch.Flag(s.Squared), Target: s.Target, LocalConnectivity: s.LocalConnectivity}
 }
 
-// newFuzzyGraph takes n x K neighbours and their keys, and frees them. fuzzy_graph.cu explains the steps.
-func newFuzzyGraph(s *gpu.Session, n int, neighbors, keys cuda.Ptr, r ops.GraphRequest) *fuzzyGraph {
-	size := n * r.K
-	grid, edges := launch.GridStride(s, size), directedEdgesParam{To: neighbors, Weights: s.Alloc(4 * size), Tickets: s.Alloc(4 * size), Rows: n, K: r.K}
+// FuzzyGraph frees the lists. fuzzy_graph.cu explains the steps.
+func (m stages) FuzzyGraph(lists ops.NeighborLists, r ops.FuzzyRequest) (ops.FuzzyGraph, error) {
+	found, err := knn.OnDevice(m.s, lists)
+	if err != nil {
+		return nil, err
+	}
+	s, n, k, neighbors, keys := m.s, found.Queries, found.K, found.Rows, found.Keys
+	size := n * k
+	grid, edges := launch.GridStride(s, size), directedEdgesParam{To: neighbors, Weights: s.Alloc(4 * size), Tickets: s.Alloc(4 * size), Rows: n, K: k}
 	firsts, maxWeight := s.Zeroed(4*(n+1)), s.Zeroed(4)
-	launchUmapMemberships(s, launch.GridStride(s, n), umapMembershipsArgs{Smoothing: smoothingOf(r.Smoothing), Rows: n, Keys: keys})
+	launchUmapMemberships(s, launch.GridStride(s, n), umapMembershipsArgs{Smoothing: smoothingOf(r.Smoothing, k), Rows: n, Keys: keys})
 	launchUmapSymmetrize(s, grid, umapSymmetrizeArgs{Edges: edges, Memberships: keys, MixRatio: r.MixRatio, OneWayCounts: firsts, MaxWeight: maxWeight})
 	s.Free(keys)
 	if r.Labels != nil {
@@ -35,17 +51,17 @@ func newFuzzyGraph(s *gpu.Session, n int, neighbors, keys cuda.Ptr, r ops.GraphR
 		s.Free(labels, maxima)
 	}
 	maxArcs := 2 * size // if no two rows chose each other
-	g := graph.CSR{Session: s, Vertices: n, Offsets: s.Alloc(8 * (n + 1)), Arcs: s.Alloc(graph.ArcBytes * maxArcs), MaxArcs: maxArcs, ScanLimit: r.K}
+	g := graph.CSR{Session: s, Vertices: n, Offsets: s.Alloc(8 * (n + 1)), Arcs: s.Alloc(graph.ArcBytes * maxArcs), MaxArcs: maxArcs, ScanLimit: k}
 	starts, sources := s.Zeroed(4*(size+1)), s.Alloc(4*size)
 	prefixSum(s, firsts, n+1)
 	launchUmapCountBuckets(s, grid, umapCountBucketsArgs{Edges: edges, Firsts: firsts, Sizes: starts})
 	prefixSum(s, starts, size+1)
 	launchUmapFillBuckets(s, grid, umapFillBucketsArgs{Edges: edges, Firsts: firsts, Starts: starts, Sources: sources, Offsets: g.Offsets})
 	launchUmapWriteArcs(s, grid, umapWriteArcsArgs{
-		Edges: edges, Firsts: firsts, Starts: starts, Sources: sources, MaxWeight: maxWeight, Least: r.Floor, Arcs: g.Arcs,
+		Edges: edges, Firsts: firsts, Starts: starts, Sources: sources, MaxWeight: maxWeight, Least: r.MinWeight, Arcs: g.Arcs,
 	})
 	s.Free(neighbors, edges.Weights, edges.Tickets, firsts, maxWeight, starts, sources)
-	return &fuzzyGraph{g, r.K}
+	return &fuzzyGraph{g, k}, s.Err()
 }
 
 // prefixSum replaces each int32 count with the sum of those before it.
@@ -59,5 +75,3 @@ func prefixSum(s *gpu.Session, counts cuda.Ptr, size int) {
 	}
 	launchPrefixSumScan(s, grid, args)
 }
-
-func (g *fuzzyGraph) Approximate() bool { return false }

@@ -25,7 +25,7 @@ struct Layout {
   int64_t count;
   const float* now;       // the vertices' own positions, vertices x dims
   float *next, *scratch;  // likewise; only SpaceWalker<0> needs scratch
-  const float* curves;    // ops.Curves: the table of pulls, and then that of pushes
+  const float* curves;    // ops.Curves: the table of attraction, and then that of repulsion
   int64_t dims, epochs, negatives, max_walked, parts;
   double learning_rate, pulls;  // pulls multiplies each pull: 2 in a fit, where both ends would move
   uint64_t seed;
@@ -36,7 +36,7 @@ struct Layout {
   }
 };
 
-// ops.Draw: a number below n, from a linear congruential generator.
+// rng.Draw: a number below n, from a linear congruential generator.
 DEVICE unsigned draw(uint64_t& state, unsigned n) {
   state = state * 6364136223846793005 + 1442695040888963407;
   return unsigned((state >> 32) * n >> 32);
@@ -142,7 +142,7 @@ DEVICE void walk(const Layout& l, int first_epoch, int end_epoch, int part) {
       for (int j = 0; j < kAtOnce; j++) weight[j] = i + j * parts < walked ? arc(i + j * parts)->weight : 0;
 #pragma unroll
       for (int j = 0; j < kAtOnce; j++) {
-        unsigned rate = unsigned(weight[j] * 65536);  // ops.Due
+        unsigned rate = unsigned(weight[j] * 65536);  // as isSampled does on the CPU
         due |= unsigned(((epoch + 1u) * rate & 0xffff) < rate) << j;
       }
       for (; due; due &= due - 1) walker.act(l, arc(i + (__ffsll(due) - 1) * parts)->to, random, steps);

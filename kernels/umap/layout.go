@@ -9,6 +9,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/kernels/graph"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
+	"github.com/gpuaccel/gpuaccel/kernels/knn"
 )
 
 // layout is what both kinds of ops.Layout hold.
@@ -21,7 +22,7 @@ type layout struct {
 
 // newLayout adds the forces to a graph and its first positions, and chooses the kernel for their dimensions.
 func newLayout(s *gpu.Session, p layoutParam, f ops.Forces) layout {
-	p.Curves, p.MaxWalked = gpu.Put(s, unsafe.Slice(f.Curves, 1)), ops.MostWalked(p.K)
+	p.Curves, p.MaxWalked = gpu.Put(s, unsafe.Slice(f.Curves, 1)), f.MaxEdges
 	p.Dims, p.Epochs, p.Negatives, p.LearningRate, p.Seed = f.Dims, f.Epochs, f.Negatives, f.LearningRate, f.Seed
 	l := layout{layoutParam: p, s: s}
 	switch {
@@ -80,17 +81,22 @@ func (l *fitLayout) Advance(first, end int) error {
 // queryLayout moves new rows among fixed ones. They do not see each other, so one launch runs many epochs, in place.
 type queryLayout struct{ layout }
 
-// newQueryLayout takes n x K neighbours and their keys, and frees them.
-func newQueryLayout(s *gpu.Session, n int, neighbors, keys cuda.Ptr, smoothing ops.Smoothing, fixed []float32, f ops.Forces) *queryLayout {
-	defer s.Free(neighbors, keys)
+// Place frees the lists.
+func (m stages) Place(queries ops.NeighborLists, smoothing ops.Smoothing, fixed []float32, f ops.Forces) (ops.Layout, error) {
+	found, err := knn.OnDevice(m.s, queries)
+	if err != nil {
+		return nil, err
+	}
+	s, n, k := m.s, found.Queries, found.K
+	defer s.Free(found.Rows, found.Keys)
 	l := &queryLayout{newLayout(s, layoutParam{
-		Arcs: s.Alloc(graph.ArcBytes * n * smoothing.K), Vertices: n, K: smoothing.K, Count: len(fixed) / f.Dims, Now: s.Alloc(4 * n * f.Dims), Parts: 1, Pulls: 1,
+		Arcs: s.Alloc(graph.ArcBytes * n * k), Vertices: n, K: k, Count: len(fixed) / f.Dims, Now: s.Alloc(4 * n * f.Dims), Parts: 1, Pulls: 1,
 	}, f)}
 	l.Next, l.RngKeys, l.Others = l.Now, s.Alloc(8*n), gpu.Put(s, fixed)
 	launchUmapPlace(s, launch.GridStride(s, n), umapPlaceArgs{
-		Smoothing: smoothingOf(smoothing), Queries: n, Rows: neighbors, Keys: keys, Fixed: l.Others, Dims: f.Dims, Arcs: l.Arcs, RngKeys: l.RngKeys, Positions: l.Now,
+		Smoothing: smoothingOf(smoothing, k), Queries: n, Rows: found.Rows, Keys: found.Keys, Fixed: l.Others, Dims: f.Dims, Arcs: l.Arcs, RngKeys: l.RngKeys, Positions: l.Now,
 	})
-	return l
+	return l, s.Err()
 }
 
 func (l *queryLayout) Advance(first, end int) error {

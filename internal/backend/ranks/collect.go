@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/gpuaccel/gpuaccel/internal/num/topk"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
@@ -108,7 +109,7 @@ func (g *Group) Best(rows []ops.Ranked, count int, own error) ([]ops.Ranked, err
 		flat = append(flat, float64(r.Row), r.Key, float64(r.Label))
 	}
 	flat, err := Concat(g, "best", flat, own)
-	ranking := ops.NewRanking(count)
+	ranking := topk.New(count)
 	for ; len(flat) >= 3; flat = flat[3:] {
 		ranking.Offer(ops.Ranked{Row: int(flat[0]), Key: flat[1], Label: int(flat[2])})
 	}

@@ -62,7 +62,7 @@ func OnDevices[B any](host matrix.Host, shares []dispatch.Share, open Opener[B],
 func (w *deviceWorker[B]) hold(share dispatch.Share, rows *matrix.Storage, open Opener[B]) {
 	defer close(w.opened)
 	defer func() { w.panicked = recover() }()
-	w.err = renumber(share.Run(func(s *gpu.Session) error {
+	w.err = Renumber(share.Run(func(s *gpu.Session) error {
 		w.session = s
 		return open(s, rows, func(backend B) error {
 			w.opened <- backend

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/internal/num/exact"
+	"github.com/gpuaccel/gpuaccel/internal/num/topk"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
@@ -84,7 +85,7 @@ func addCluster(total ops.ClusterSums, parts []ops.ClusterSums, cluster int) {
 
 func (l *lloyd) Farthest(count int) ([]ops.Ranked, error) {
 	own, err := collectCurrent(l, func(part ops.PartialLloyd) ([]ops.Ranked, error) { return part.Farthest(count) })
-	ranking := ops.NewRanking(count)
+	ranking := topk.New(count)
 	for i, found := range own {
 		for _, far := range found {
 			far.Row += l.Group.First() + l.parts[i].First

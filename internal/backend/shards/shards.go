@@ -19,12 +19,8 @@ type Part[B any] struct {
 	First, Rows int
 }
 
-type gatherer interface {
-	Gather(rows []int) ([]float64, error)
-}
-
 // set is the parts of one process, in order. It may have none.
-type set[B gatherer] struct {
+type set[B ops.Gatherer] struct {
 	ranks.Input
 	ctx   context.Context
 	parts []Part[B]
@@ -32,7 +28,7 @@ type set[B gatherer] struct {
 
 // each visits the parts concurrently.
 func (s *set[B]) each(visit func(i int, p Part[B]) error) error {
-	return rootCause(concurrently(len(s.parts), func(i int) error { return renumber(visit(i, s.parts[i]), s.parts[i].First) }))
+	return rootCause(concurrently(len(s.parts), func(i int) error { return Renumber(visit(i, s.parts[i]), s.parts[i].First) }))
 }
 
 func rootCause(errs []error) error {
@@ -42,8 +38,8 @@ func rootCause(errs []error) error {
 	return nil
 }
 
-// renumber converts the row number in a part's error to one among the process's rows.
-func renumber(err error, first int) error {
+// Renumber converts the row number in the error of a range of rows, which starts at first, to one among all.
+func Renumber(err error, first int) error {
 	if bad, ok := errors.AsType[*data.ValueError](err); ok && first > 0 {
 		return &data.ValueError{Input: bad.Input, Row: first + bad.Row, Col: bad.Col, Value: bad.Value}
 	}
@@ -77,7 +73,7 @@ func concurrently(n int, task func(i int) error) []error {
 }
 
 // collect visits the parts concurrently, and returns their results in order.
-func collect[B gatherer, T any](s *set[B], visit func(i int, p Part[B]) (T, error)) ([]T, error) {
+func collect[B ops.Gatherer, T any](s *set[B], visit func(i int, p Part[B]) (T, error)) ([]T, error) {
 	results := make([]T, len(s.parts))
 	err := s.each(func(i int, p Part[B]) (err error) {
 		results[i], err = visit(i, p)

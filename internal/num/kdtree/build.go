@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/rng"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
@@ -114,8 +115,9 @@ func loadWidest[T matrix.Float](values []T, stride, cols int, entries []entry) {
 func selectLeast(entries []entry, count int) (tied []entry, before int) {
 	random := uint64(len(entries))
 	draw := func() float64 {
-		random = random*6364136223846793005 + 1442695040888963407
-		return entries[(random>>32)*uint64(len(entries))>>32].value
+		var i int
+		random, i = rng.Draw(random, len(entries))
+		return entries[i].value
 	}
 	for count > 0 && count < len(entries) {
 		a, b, c := draw(), draw(), draw()

@@ -22,7 +22,7 @@ func leavesMeasured(t *testing.T, values []float64, cols int, metric ops.Metric)
 	for i := range own.keys {
 		own.keys[i] = own.Limit
 	}
-	walk := Walk{Tree: tree, Reach: &own.Bound, Seeker: &own}
+	walk := Walk{Tree: tree, Bound: &own.Bound, Collector: &own}
 	tree.Point(&walk.Query, tree.Count/3)
 	walk.Run()
 	return walk.leaves

@@ -26,7 +26,7 @@ func (t *Tree) prunes() bool {
 		return true
 	}
 	var own trial
-	walk := Walk{Tree: t, Reach: &own.Bound, Seeker: &own}
+	walk := Walk{Tree: t, Bound: &own.Bound, Collector: &own}
 	for i := range trials {
 		own.Bound = Bound{Limit: math.Inf(1), Component: NoRow}
 		for j := range own.keys {

@@ -38,17 +38,17 @@ type Walk struct {
 	CoreKeys   Marks[float64] // optional: core distances
 	LeftFirst  bool           // rather than nearest first
 
-	Query  Point
-	Reach  *Bound
-	Seeker Collector
-	keys   [LeafRows]float64
-	leaves int // measured so far
+	Query     Point
+	Bound     *Bound
+	Collector Collector
+	keys      [LeafRows]float64
+	leaves    int // measured so far
 }
 
 // Run searches the whole tree.
 func (w *Walk) Run() {
 	w.inner(0)
-	if w.Components.Nodes == nil || w.Reach.Admits(w.Components.Nodes[w.Nodes()]) {
+	if w.Components.Nodes == nil || w.Bound.Admits(w.Components.Nodes[w.Nodes()]) {
 		for _, row := range w.Undirected() {
 			if !w.offerAtRightAngles(row) {
 				return
@@ -68,22 +68,22 @@ func (w *Walk) RunUndirected() {
 
 // offerAtRightAngles offers a row at a cosine distance of 1, and reports whether a later one may be wanted.
 func (w *Walk) offerAtRightAngles(row int32) bool {
-	if !w.Reach.Covers(1, row) {
+	if !w.Bound.Covers(1, row) {
 		return false
 	}
 	component := row
 	if w.Components.Rows != nil {
 		component = w.Components.Rows[row]
 	}
-	if w.Reach.Admits(component) {
-		w.Seeker.Offer(row, 1)
+	if w.Bound.Admits(component) {
+		w.Collector.Offer(row, 1)
 	}
 	return true
 }
 
 func (w *Walk) inner(parent int) {
 	var bounds [4]float64
-	least, bound := (*[4]int32)(w.LeastRows[4*parent+1:]), w.Reach
+	least, bound := (*[4]int32)(w.LeastRows[4*parent+1:]), w.Bound
 	for left := w.Short.Boxes(&w.Query, w.Boxes[parent*8*w.Width:], bound.Limit, &bounds); left != 0; {
 		next := bits.TrailingZeros32(left) % 4
 		for rest := left & (left - 1); rest != 0 && !w.LeftFirst; rest &= rest - 1 {
@@ -106,7 +106,7 @@ func (w *Walk) inner(parent int) {
 }
 
 func (w *Walk) leaf(first int) {
-	bound, rows := w.Reach, (*[LeafRows]int32)(w.Rows[first:])
+	bound, rows := w.Bound, (*[LeafRows]int32)(w.Rows[first:])
 	components := rows
 	w.leaves++
 	if w.Components.Places != nil {
@@ -114,7 +114,7 @@ func (w *Walk) leaf(first int) {
 	}
 	for left := w.Leaf(&w.Query, w.Points[first*w.Width:], bound.Limit, &w.keys); left != 0; left &= left - 1 {
 		if i := bits.TrailingZeros32(left) % LeafRows; bound.Admits(components[i]) && bound.Covers(w.keys[i], rows[i]) {
-			w.Seeker.Offer(rows[i], w.keys[i])
+			w.Collector.Offer(rows[i], w.keys[i])
 		}
 	}
 }

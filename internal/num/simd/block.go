@@ -46,13 +46,16 @@ func (b Block[T]) address() *byte   { return &b.Bytes()[0] }
 func (b Block[T]) isFloat32() bool  { return sizeOf[T]() == 4 }
 func (b Block[T]) strideBytes() int { return b.Stride * sizeOf[T]() }
 
-// vectorCols returns how many columns the assembly takes, which leaves up to three for the Go twin.
-func (b Block[T]) vectorCols() int {
-	if !useAVX2 || b.Rows == 0 {
+// vectorLen returns how many of n values the assembly takes, which leaves up to three for the Go twin.
+func vectorLen(n int) int {
+	if !useAVX2 {
 		return 0
 	}
-	return b.Cols &^ 3
+	return n &^ 3
 }
+
+// vectorCols is vectorLen of the columns, or zero if there are no rows.
+func (b Block[T]) vectorCols() int { return vectorLen(b.Cols * min(b.Rows, 1)) }
 
 var noOrigin [16]float64
 

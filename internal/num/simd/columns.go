@@ -51,9 +51,8 @@ func addRowsGo[T Float](sums []float64, x Block[T], origin, factors []float64, f
 
 // AddScaled is AddRows for one row that is already in the cache.
 func AddScaled(sums []float64, factor float64, x []float64) {
-	x, done := x[:len(sums)], 0
-	if useAVX2 && len(x) >= 4 {
-		done = len(x) &^ 3
+	x, done := x[:len(sums)], vectorLen(len(sums))
+	if done > 0 {
 		addScaledAVX2(&sums[0], &x[0], done, factor)
 	}
 	for col := done; col < len(x); col++ {

@@ -5,10 +5,8 @@ import "math"
 // Exp replaces each value, which is not positive, by its exponential to within a few rounding units.
 // A result too small for a normal number may be zero.
 func Exp(values []float64) {
-	done := len(values) &^ 3
-	if !useAVX2 {
-		done = 0
-	} else if done > 0 {
+	done := vectorLen(len(values))
+	if done > 0 {
 		expAVX2(&values[0], done/4)
 	}
 	for i := done; i < len(values); i++ {
@@ -18,10 +16,8 @@ func Exp(values []float64) {
 
 // Log1p replaces each value, which is from 0 to 1e300, by log(1 + x), to within a few rounding units.
 func Log1p(values []float64) {
-	done := len(values) &^ 3
-	if !useAVX2 {
-		done = 0
-	} else if done > 0 {
+	done := vectorLen(len(values))
+	if done > 0 {
 		log1pAVX2(&values[0], done/4)
 	}
 	for i := done; i < len(values); i++ {

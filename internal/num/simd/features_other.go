@@ -4,12 +4,39 @@ package simd
 
 const useAVX2 = false
 
-func vectorFilters() []*Filter { return nil }
+func vectorFilters() []*Filter         { return nil }
+func vectorProducts() []*productKernel { return nil }
 
-// Declared by assembly on amd64, and behind useAVX2 everywhere.
+// The rest of this file is declared by assembly on amd64, and is behind useAVX2 everywhere.
 var (
 	squaredDistance32AVX2 func(x *float32, center *float64, n int) float64
 	squaredDistance64AVX2 func(x, center *float64, n int) float64
 	addExactlyAVX2        func(pairs, residuals *float64, x *byte, isFloat32 bool, groups int, weight float64, errors bool) uint32
 	roundAVX2             func(pairs *[2]int16, pairStride int, steps, norms *float32, x *byte, isFloat32 bool, rows, cols, stride int, list *int32, origin *byte, scale float64)
+
+	scaledDistance32AVX2, absoluteDistance32AVX2, plainProduct32AVX2 func(x *float32, other *float64, n int, constant float64) float64
+	scaledDistance64AVX2, absoluteDistance64AVX2, plainProduct64AVX2 func(x, other *float64, n int, constant float64) float64
+
+	leafSquaresAVX2, leafLengthsAVX2, boxSquaresAVX2, boxLengthsAVX2 func(query, values *float64, width int, scale, limit float64, keys *float64) uint32
+	pairSquaresAVX2, pairLengthsAVX2                                 func(outA, outB, a, b, rows *float32, rowBytes int, list *int32, quads int)
 )
+
+// As variables, these would make their arguments escape.
+
+func dotsAVX2(*float64, *byte, bool, int, int, int, *float64, int, *float64)    {}
+func chainsAVX2(*[8]float64, *byte, bool, int, *float64, int, *[8]*float64)     {}
+func shiftAVX2(*float64, int, *byte, bool, int, int, int, *float64)             {}
+func toStripsAVX2(*float64, int, *float64, int, int, int, int)                  {}
+func addScaledAVX2(_, _ *float64, _ int, _ float64)                             {}
+func addRowsAVX2(*float64, *byte, bool, int, int, int, *float64, int, *float64) {}
+func expAVX2(*float64, int)                                                     {}
+func log1pAVX2(*float64, int)                                                   {}
+func reduceAVX2(_ *float64, _, _, _ int, _, _, _, _ *float64)                   {}
+func rotateAVX2(*[16]float64, *[2]float64, int)                                 {}
+func reflectAVX2(*[16]float64, *float64, int)                                   {}
+
+func addMomentsAVX2(_, _, _, _ *float64, _ *byte, _ bool, _, _, _ int, _, _ *float64) {}
+
+func rescaleAVX2(_ *byte, _ int, _ *byte, _ bool, _, _, _ int, _, _, _ *float64, _, _ float64) int {
+	return 0
+}

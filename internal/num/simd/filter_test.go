@@ -13,7 +13,7 @@ import (
 // drawRounded returns vectors of nearly full length. Their steps are powers of two, so that a score is
 // rounded alike with and without fused multiply-adds.
 func drawRounded(random *rand.Rand, count, cols int) *Quantized {
-	r, x := NewRounded(count, cols), make([]float64, cols)
+	r, x := NewQuantized(count, cols), make([]float64, cols)
 	for i := range count {
 		for col := range x {
 			x[col] = random.NormFloat64()

@@ -37,8 +37,8 @@ func testRowRoutines[T Float](t *testing.T) {
 
 // Both twins must keep to what the filter's bounds assume: half a step in each column, and the true norm.
 func checkRounding[T Float](t *testing.T, x, origin []T) {
-	for name, round := range map[string]func(*Quantized, int, Block[T], []int32, []T, T){"fastest": Quantize[T], "go": roundGo[T]} {
-		r := NewRounded(16, len(x))
+	for name, round := range map[string]func(*Quantized, int, Block[T], []int32, []T, T){"fastest": Quantize[T], "go": quantizeGo[T]} {
+		r := NewQuantized(16, len(x))
 		round(r, 1, Packed(x, len(x)), make([]int32, 14), origin, 4)
 		step, norm := float64(r.Steps[14]), 0.0
 		for col := range 2 * pairsIn(len(x)) {

@@ -8,13 +8,13 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/num/newton"
-	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/num/robust"
 )
 
 // firstPass takes the columns' moments. It chooses the origin, and returns the mean outer product of
 // (x - origin, 1), or its diagonal.
 func (f *fit) firstPass(level hessianKind) (*newton.Matrix, error) {
-	sample, err := f.matrix.Gather(ops.CenteringSample(f.Rows))
+	sample, err := f.matrix.Gather(robust.CenteringSample(f.Rows))
 	if err != nil {
 		return nil, err
 	}

@@ -1,32 +1,28 @@
-package ops
+// Package topk selects the rows with the greatest keys, in bounded memory.
+package topk
 
 import (
 	"cmp"
 	"math"
 	"slices"
-)
 
-// Ranked is a row and the key that it is ranked by.
-type Ranked struct {
-	Row   int
-	Key   float64
-	Label int // its cluster, where it has one
-}
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+)
 
 // Ranking is a top-k selection: it keeps the rows with the greatest positive keys, ties to the lowest row.
 type Ranking struct {
 	count int
 	least float64 // no smaller key can still get in
-	rows  []Ranked
+	rows  []ops.Ranked
 }
 
-// NewRanking returns a ranking that keeps count rows.
-func NewRanking(count int) *Ranking {
+// New returns a ranking that keeps count rows.
+func New(count int) *Ranking {
 	return &Ranking{count: count, least: math.SmallestNonzeroFloat64}
 }
 
 // Offer enters a row. Rows may come in any order.
-func (r *Ranking) Offer(row Ranked) {
+func (r *Ranking) Offer(row ops.Ranked) {
 	if row.Key < r.least {
 		return
 	}
@@ -36,8 +32,8 @@ func (r *Ranking) Offer(row Ranked) {
 }
 
 // Best returns the rows kept, greatest key first.
-func (r *Ranking) Best() []Ranked {
-	slices.SortFunc(r.rows, func(a, b Ranked) int { return cmp.Or(cmp.Compare(b.Key, a.Key), a.Row-b.Row) })
+func (r *Ranking) Best() []ops.Ranked {
+	slices.SortFunc(r.rows, func(a, b ops.Ranked) int { return cmp.Or(cmp.Compare(b.Key, a.Key), a.Row-b.Row) })
 	r.rows = r.rows[:min(len(r.rows), r.count)]
 	return r.rows
 }

@@ -1,4 +1,5 @@
-package ops
+// Package robust estimates where rows lie, and their scale, from a small sample that may have outliers.
+package robust
 
 import (
 	"math"
@@ -6,6 +7,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // Centering is the shift and scale applied before rows are quantised for the low-precision distance filter:
@@ -63,6 +65,15 @@ func NewCentering(sample []float64, cols int, isFloat32 bool) Centering {
 		c.Scale = math.Ldexp(1, max(-limit, min(-math.Ilogb(extents[len(extents)/2]), limit)))
 	}
 	return c
+}
+
+// SearchCentering is NewCentering for the rows of a k-NN search, which are of unit length under the cosine.
+// It overwrites the sample.
+func SearchCentering(sample []float64, cols int, metric ops.Metric) Centering {
+	for row := range slices.Chunk(sample, cols) {
+		ops.PrepareRow(row, row, metric)
+	}
+	return NewCentering(sample, cols, false)
 }
 
 // OriginAs returns the origin in the precision of the data.

@@ -1,19 +1,14 @@
-package ops
+package umap
 
-import "math"
+import (
+	"math"
 
-// Smoothing turns the keys of a row's neighbours into memberships, as umap-learn's smooth_knn_dist does, but
-// by Newton's method in place of bisection. kernels/umap/weights.cuh is its GPU twin.
-type Smoothing struct {
-	K                 int     // neighbours
-	Counted           int     // K, and one more where the row counts as its own neighbour
-	Squared           bool    // keys are squares of distances
-	Target            float64 // what the memberships add up to
-	LocalConnectivity float64
-}
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+)
 
-// Weigh writes the memberships exp(-(distance - rho) / sigma), at most one. offsets is scratch, and may be keys.
-func (s Smoothing) Weigh(weights []float32, keys, offsets []float64) (rho, sigma float64) {
+// Memberships writes a row's memberships exp(-(distance - rho) / sigma), at most one. It is umap-learn's
+// smooth_knn_dist, by Newton's method in place of bisection, and kernels/umap/weights.cuh is its twin. offsets is scratch.
+func Memberships(s ops.Smoothing, weights []float32, keys, offsets []float64) (rho, sigma float64) {
 	const maxInvSigma, tolerance, maxSteps = 1000, 1e-7, 64
 	sum, zeros := 0.0, 0
 	for j, distance := range keys {
@@ -24,7 +19,7 @@ func (s Smoothing) Weigh(weights []float32, keys, offsets []float64) (rho, sigma
 			zeros++
 		}
 	}
-	rho = s.nearestDistance(offsets[zeros:])
+	rho = nearestDistance(s, offsets[zeros:])
 	// Measuring in the row's mean distance makes the search the same at any scale.
 	unit := max(sum/float64(s.Counted), 0x1p-1000)
 	for j, distance := range offsets {
@@ -55,7 +50,7 @@ func (s Smoothing) Weigh(weights []float32, keys, offsets []float64) (rho, sigma
 
 // nearestDistance returns rho: the distance to neighbour number LocalConnectivity, interpolated among those
 // that are not zero.
-func (s Smoothing) nearestDistance(positive []float64) float64 {
+func nearestDistance(s ops.Smoothing, positive []float64) float64 {
 	if len(positive) == 0 {
 		return 0
 	}
@@ -82,8 +77,8 @@ func decay(x float64) float64 {
 	return float64(p * math.Float64frombits(uint64(1023-halvings)<<52))
 }
 
-// Join returns the weight of an edge whose ends give it the memberships a and b; see GraphRequest.MixRatio.
-func Join(a, b float32, mixRatio float64) float32 {
+// fuzzyUnion returns the weight of an edge whose ends give it the memberships a and b; see ops.FuzzyRequest.
+func fuzzyUnion(a, b float32, mixRatio float64) float32 {
 	both := float64(float64(a) * float64(b))
 	return float32(math.FMA(mixRatio, (float64(a)+float64(b)-both)-both, both))
 }

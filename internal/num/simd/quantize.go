@@ -5,7 +5,7 @@ import (
 )
 
 // Quantized is vectors quantised to 16-bit integers, which multiply twice as fast as float32. Each has its own
-// quantisation step, chosen to make its norm RoundedLength steps, so that no dot product overflows 32 bits.
+// quantisation step, chosen to make its norm QuantizedLength steps, so that no dot product overflows 32 bits.
 type Quantized struct {
 	Steps []float32
 	Norms []float32 // squared, of the quantised vectors
@@ -22,8 +22,8 @@ const (
 	leastNorm = 1e-30
 )
 
-// NewRounded returns room for some vectors.
-func NewRounded(count, cols int) *Quantized {
+// NewQuantized returns room for some vectors.
+func NewQuantized(count, cols int) *Quantized {
 	stride := padded(pairsIn(cols), 16) | 16 // an odd number of cache lines, so that rows fall in different cache sets
 	return &Quantized{
 		Steps: make([]float32, count), Norms: make([]float32, count),
@@ -44,14 +44,14 @@ func Quantize[T Float](to *Quantized, first int, x Block[T], list []int32, origi
 		}
 	}
 	if !useAVX2 || len(list) == 0 {
-		roundGo(to, first, x, list, origin, scale)
+		quantizeGo(to, first, x, list, origin, scale)
 		return
 	}
 	roundAVX2(&to.pairs[first*to.stride], 4*to.stride, &steps[0], &norms[0],
 		x.address(), x.isFloat32(), len(list), x.Cols, x.strideBytes(), &list[0], Packed(origin, x.Cols).address(), float64(scale))
 }
 
-func roundGo[T Float](to *Quantized, first int, x Block[T], list []int32, origin []T, scale T) {
+func quantizeGo[T Float](to *Quantized, first int, x Block[T], list []int32, origin []T, scale T) {
 	for i, row := range list {
 		values, pairs := x.Row(int(row)), to.pairs[(first+i)*to.stride:][:to.stride]
 		var squared float32

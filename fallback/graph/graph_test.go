@@ -16,11 +16,11 @@ func TestComponentsIgnoreEdgesOfNoWeight(t *testing.T) {
 			{To: 3, Weight: 1}, {To: 3, Weight: middle}, {To: 2, Weight: 1}, {To: 1, Weight: 1}, {To: 0, Weight: 1}, {To: 1, Weight: middle},
 		}}
 	}
-	roots, err := graph.Components(t.Context(), path(0))
+	roots, err := graph.Open(t.Context(), path(0)).Components()
 	require.NoError(t, err)
 	require.Equal(t, []int32{0, 1, 1, 0}, roots)
 
-	roots, err = graph.Components(t.Context(), path(0.5))
+	roots, err = graph.Open(t.Context(), path(0.5)).Components()
 	require.NoError(t, err)
 	require.Nil(t, roots)
 }
