@@ -9,8 +9,6 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-func init() { groups["algebra"] = linearAlgebra }
-
 // linearAlgebra writes the float64 routines. Their strides are in bytes.
 func linearAlgebra() {
 	for vectors := 1; vectors <= 3; vectors++ {

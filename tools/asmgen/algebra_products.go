@@ -132,12 +132,7 @@ func dots(masks Mem) {
 			for i, sum := range sums {
 				CMPQ(left, U8(4*i))
 				JLE(LabelRef(done))
-				v := YMM()
-				if size == 4 {
-					VCVTPS2PD(loadVector(at(x, 16*i), xMask, 16*i, XMM()), v)
-				} else {
-					loadVector(at(x, 32*i), xMask, 32*i, v)
-				}
+				v := widenedUnder(x, xMask, 4*size*i, size)
 				VSUBPD(loadVector(at(origin, 32*i), mask, 32*i, YMM()), v, v)
 				VFMADD231PD(loadVector(at(coef, 32*i), mask, 32*i, YMM()), v, sum)
 			}

@@ -40,7 +40,7 @@ func (s instructionSet) overPanels(epilogue func(scores [][2]reg.VecVirtual)) {
 	SHLQ(U8(2), stride)
 	countDown("panel", count, func() {
 		// An address has one index register, so each base serves three rows.
-		bases := []reg.GPVirtual{param("rows")}
+		bases := []reg.Register{param("rows")}
 		for len(bases) < s.rows/3 {
 			next := GP64()
 			LEAQ(Mem{Base: bases[len(bases)-1], Index: stride, Scale: 2}, next)
@@ -66,9 +66,7 @@ func (s instructionSet) overPanels(epilogue func(scores [][2]reg.VecVirtual)) {
 						return at(bases[row/3], 4*pair).Idx(stride, uint8(row%3))
 					})
 				}
-				for _, base := range bases {
-					advance(4*unrolled, base)
-				}
+				advance(4*unrolled, bases...)
 				advance(2*unrolled*s.bytes(), panel)
 			})
 		}
@@ -83,8 +81,7 @@ func (s instructionSet) overPanels(epilogue func(scores [][2]reg.VecVirtual)) {
 		}
 		epilogue(scores)
 	})
-	VZEROUPPER()
-	RET()
+	leave()
 }
 
 // addPair adds the products of two columns to each sum.

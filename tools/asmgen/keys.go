@@ -8,8 +8,6 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-func init() { groups["keys"] = searchKeys }
-
 func searchKeys() {
 	masks := maskTable()
 	for _, bits := range []int{32, 64} {
@@ -35,37 +33,8 @@ func searchKeys() {
 // broadcast to every lane.
 func sumKey(name string, bits int, masks Mem, add func(x, other, constant, sum reg.VecVirtual)) {
 	declare(fmt.Sprintf("%s%dAVX2", name, bits), fmt.Sprintf("func(x *float%d, other *float64, n int, constant float64) float64", bits))
-	x, other, n, size, constant := param("x"), param("other"), param("n"), bits/8, YMM()
-	VBROADCASTSD(paramAddress("constant"), constant)
-	sums := []reg.VecVirtual{zeroed(), zeroed(), zeroed(), zeroed()}
-	overRow(n, 16, func(tail bool) {
-		var xMask, otherMask reg.Register
-		if tail {
-			xMask, otherMask = tailMask(masks, n, size), tailMask(masks, n, 8)
-		}
-		for i, sum := range sums {
-			wide := YMM()
-			if bits == 32 {
-				VCVTPS2PD(loadVector(at(x, 16*i), xMask, 16*i, XMM()), wide)
-			} else {
-				loadVector(at(x, 32*i), xMask, 32*i, wide)
-			}
-			add(wide, loadVector(at(other, 32*i), otherMask, 32*i, YMM()), constant, sum)
-		}
-		ADDQ(U32(16*size), x)
-		ADDQ(U32(16*8), other)
-	})
-	high, total := XMM(), XMM()
-	for _, i := range []int{0, 2} {
-		VHADDPD(sums[i+1], sums[i], sums[i])
-		VEXTRACTF128(U8(1), sums[i], high)
-		VADDPD(high, sums[i].AsX(), sums[i].AsX())
-	}
-	VHADDPD(sums[2].AsX(), sums[0].AsX(), total)
-	VHADDPD(total, total, total)
-	VZEROUPPER()
-	Store(total, ReturnIndex(0))
-	RET()
+	x, other, n, constant := param("x"), param("other"), param("n"), broadcast64(paramAddress("constant"))
+	sumRow(x, other, n, bits/8, masks, false, func(x, other, sum reg.VecVirtual) { add(x, other, constant, sum) })
 }
 
 // fourKeys writes simd.Short.Leaf or Boxes: the keys of short rows, or the lower bounds of boxes, four to a register.
@@ -85,8 +54,7 @@ func fourKeys(absolute, boxes bool) {
 		VPSRLQ(U8(1), constant, constant)
 	}
 	term := func(col int) reg.VecVirtual {
-		v := YMM()
-		VBROADCASTSD(at(query, 8*col), v)
+		v := broadcast64(at(query, 8*col))
 		if boxes {
 			nearest := YMM()
 			VMAXPD(at(values, col*columnBytes), v, nearest)

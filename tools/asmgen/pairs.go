@@ -6,14 +6,12 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-func init() {
-	groups["pairs"] = func() {
-		pairDistances("pairSquaresAVX2", func(difference, _, sum reg.VecVirtual) { VFMADD231PS(difference, difference, sum) })
-		pairDistances("pairLengthsAVX2", func(difference, magnitude, sum reg.VecVirtual) {
-			VANDPS(magnitude, difference, difference)
-			VADDPS(difference, sum, sum)
-		})
-	}
+func pairRoutines() {
+	pairDistances("pairSquaresAVX2", func(difference, _, sum reg.VecVirtual) { VFMADD231PS(difference, difference, sum) })
+	pairDistances("pairLengthsAVX2", func(difference, magnitude, sum reg.VecVirtual) {
+		VANDPS(magnitude, difference, difference)
+		VADDPS(difference, sum, sum)
+	})
 }
 
 // pairDistances measures two rows against four at a time, with every pair's sum in the same order.
@@ -33,14 +31,12 @@ func pairDistances(name string, add func(difference, magnitude, sum reg.VecVirtu
 			IMULQ(rowBytes, others[j])
 			ADDQ(rows, others[j])
 		}
-		offset, own := GP64(), [2]reg.VecVirtual{YMM(), YMM()}
+		offset := GP64()
 		XORQ(offset, offset)
 		Label("columns")
-		VMOVUPS(Mem{Base: a, Index: offset, Scale: 1}, own[0])
-		VMOVUPS(Mem{Base: b, Index: offset, Scale: 1}, own[1])
+		own := [2]reg.VecVirtual{avx2.load(indexed(a, offset, 1)), avx2.load(indexed(b, offset, 1))}
 		for j, row := range others {
-			other := YMM()
-			VMOVUPS(Mem{Base: row, Index: offset, Scale: 1}, other)
+			other := avx2.load(indexed(row, offset, 1))
 			for i := range own {
 				difference := YMM()
 				VSUBPS(other, own[i], difference)
@@ -62,6 +58,5 @@ func pairDistances(name string, add func(difference, magnitude, sum reg.VecVirtu
 		}
 		ADDQ(U8(16), list)
 	})
-	VZEROUPPER()
-	RET()
+	leave()
 }

@@ -77,9 +77,9 @@ type centering struct {
 }
 
 func newCentering(masks Mem, size int) centering {
-	rest, scale := param("cols"), YMM()
+	rest := param("cols")
 	ANDQ(U8(15), rest)
-	VBROADCASTSD(paramAddress("scale"), scale)
+	scale := broadcast64(paramAddress("scale"))
 	if size == 4 {
 		VCVTPD2PSY(scale, scale.AsX())
 		VBROADCASTSS(scale.AsX(), scale)

@@ -44,19 +44,14 @@ func loadVector(from Mem, mask reg.Register, maskOffset int, to reg.VecVirtual) 
 	return to
 }
 
-// overRow runs step on each whole group of n elements, and then once on the remainder.
-func overRow(n reg.Register, group int, step func(tail bool)) {
-	Label("groups")
-	CMPQ(n, U8(group))
-	JL(LabelRef("tail"))
-	step(false)
-	SUBQ(U8(group), n)
-	JMP(LabelRef("groups"))
-	Label("tail")
-	TESTQ(n, n)
-	JZ(LabelRef("done"))
-	step(true)
-	Label("done")
+// widenedUnder is widened for elements that a mask may cut short. The offset applies to both.
+func widenedUnder(x, mask reg.Register, offset, size int) reg.VecVirtual {
+	v := YMM()
+	if size == 8 {
+		return loadVector(at(x, offset), mask, offset, v)
+	}
+	VCVTPS2PD(loadVector(at(x, offset), mask, offset, XMM()), v)
+	return v
 }
 
 func zeroed() reg.VecVirtual {
@@ -67,37 +62,44 @@ func zeroed() reg.VecVirtual {
 
 func squaredDistance(bits int, masks Mem) {
 	declare(fmt.Sprintf("squaredDistance%dAVX2", bits), fmt.Sprintf("func(x *float%d, center *float64, n int) float64", bits))
-	x, center, n, size := param("x"), param("center"), param("n"), bits/8
+	sumRow(param("x"), param("center"), param("n"), bits/8, masks, true, func(x, center, sum reg.VecVirtual) {
+		VSUBPD(center, x, x)
+		VFMADD231PD(x, x, sum)
+	})
+}
+
+// sumRow writes the rest of a routine that returns a sum over the n elements of x, of that size, and the n float64 of
+// other. It takes sixteen at a time, and then the tail under a mask; with shortTail it skips the vectors past the end.
+func sumRow(x, other, n reg.Register, size int, masks Mem, shortTail bool, add func(x, other, sum reg.VecVirtual)) {
 	sums := []reg.VecVirtual{zeroed(), zeroed(), zeroed(), zeroed()}
-	overRow(n, 16, func(tail bool) {
-		var xMask, centerMask reg.Register
-		if tail {
-			xMask, centerMask = tailMask(masks, n, size), tailMask(masks, n, 8)
-		}
+	addSixteen := func(xMask, otherMask reg.Register, stopAtEnd bool) {
 		for i, sum := range sums {
-			difference := YMM()
-			if bits == 32 {
-				VCVTPS2PD(loadVector(at(x, 16*i), xMask, 16*i, XMM()), difference)
-			} else {
-				loadVector(at(x, 32*i), xMask, 32*i, difference)
-			}
-			VSUBPD(loadVector(at(center, 32*i), centerMask, 32*i, YMM()), difference, difference)
-			VFMADD231PD(difference, difference, sum)
-			if tail && i < 3 {
+			add(widenedUnder(x, xMask, 4*size*i, size), loadVector(at(other, 32*i), otherMask, 32*i, YMM()), sum)
+			if stopAtEnd && i < 3 {
 				CMPQ(n, U8(4*(i+1)))
 				JLE(LabelRef("done"))
 			}
 		}
-		ADDQ(U32(16*size), x)
-		ADDQ(U32(16*8), center)
-	})
-	high := XMM()
+		advance(16*size, x)
+		advance(16*8, other)
+	}
+	Label("groups")
+	CMPQ(n, U8(16))
+	JL(LabelRef("tail"))
+	addSixteen(nil, nil, false)
+	SUBQ(U8(16), n)
+	JMP(LabelRef("groups"))
+	Label("tail")
+	TESTQ(n, n)
+	JZ(LabelRef("done"))
+	addSixteen(tailMask(masks, n, size), tailMask(masks, n, 8), shortTail)
+	Label("done")
+	high, total := XMM(), XMM()
 	for _, i := range []int{0, 2} {
 		VHADDPD(sums[i+1], sums[i], sums[i])
 		VEXTRACTF128(U8(1), sums[i], high)
 		VADDPD(high, sums[i].AsX(), sums[i].AsX())
 	}
-	total := XMM()
 	VHADDPD(sums[2].AsX(), sums[0].AsX(), total)
 	VHADDPD(total, total, total)
 	VZEROUPPER()
