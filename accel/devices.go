@@ -33,11 +33,7 @@ func WithDevices(ctx context.Context, ids ...int) context.Context {
 // Devices starts the driver and lists the GPUs. If there are none, it returns an
 // [*UnavailableError] that says why.
 func Devices() ([]Device, error) {
-	driver, err := cuda.Open()
-	if err != nil {
-		return nil, noDevices(err)
-	}
-	found, err := driver.Devices()
+	found, err := cuda.Devices()
 	if err != nil {
 		return nil, noDevices(err)
 	}

@@ -1,8 +1,6 @@
 package accel
 
-import (
-	"fmt"
-)
+import "fmt"
 
 // Reason is why a call did not run on the GPU. Its value is what logs show.
 type Reason string

@@ -31,7 +31,7 @@ func (e absence) Unwrap() error { return ErrNoGPU }
 type Driver struct {
 	Version int // 1000 x major + 10 x minor
 
-	addresses [functionCount]uintptr
+	addresses []uintptr // by function
 	started   atomic.Bool
 	devices   func() ([]*Device, error)
 }
@@ -55,7 +55,7 @@ func load(path string) (*Driver, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNoDriver, err)
 	}
-	d := &Driver{}
+	d := &Driver{addresses: make([]uintptr, len(functionNames))}
 	d.devices = sync.OnceValues(d.start)
 	var missing string
 	for f, name := range functionNames {
@@ -113,13 +113,18 @@ func (d *Driver) start() ([]*Device, error) {
 	return devices, nil
 }
 
-// Lookup starts the driver if need be, and returns the device with this ordinal.
-func Lookup(ordinal int) (*Device, error) {
+// Devices loads and starts the driver if need be, and lists its devices.
+func Devices() ([]*Device, error) {
 	driver, err := Open()
 	if err != nil {
 		return nil, err
 	}
-	devices, err := driver.Devices()
+	return driver.Devices()
+}
+
+// Lookup returns the one of [Devices] with this ordinal.
+func Lookup(ordinal int) (*Device, error) {
+	devices, err := Devices()
 	if err != nil {
 		return nil, err
 	}

@@ -1,99 +1,60 @@
 package cuda
 
-// function indexes the driver's entry points.
+// function is one of the driver's entry points: an index into functionNames and Driver.addresses.
 type function int
 
-const (
-	cuInit function = iota
-	cuDriverGetVersion
-	cuGetErrorName
-	cuDeviceGetCount
-	cuDeviceGet
-	cuDeviceGetName
-	cuDeviceGetAttribute
-	cuDeviceTotalMem
-	cuDevicePrimaryCtxRetain
-	cuCtxPushCurrent
-	cuCtxPopCurrent
-	cuMemAlloc
-	cuMemFree
-	cuMemAllocManaged
-	cuMemPrefetchAsync
-	cuMemAdvise
-	cuMemPoolGetAttribute
-	cuMemPoolTrimTo
-	cuMemPoolCreate
-	cuMemPoolSetAttribute
-	cuMemAllocFromPoolAsync
-	cuMemFreeAsync
-	cuMemHostAlloc
-	cuMemFreeHost
-	cuMemHostRegister
-	cuMemHostUnregister
-	cuMemcpyHtoDAsync
-	cuMemcpyDtoHAsync
-	cuMemsetD8Async
-	cuStreamCreate
-	cuStreamDestroy
-	cuStreamSynchronize
-	cuStreamWaitEvent
-	cuEventCreate
-	cuEventDestroy
-	cuEventRecord
-	cuEventSynchronize
-	cuEventElapsedTime
-	cuPointerGetAttribute
-	cuModuleLoadData
-	cuModuleGetFunction
-	cuFuncSetAttribute
-	cuLaunchKernel
-	functionCount
-)
+// functionNames lists the symbols that a driver must have.
+var functionNames []string
+
+func entryPoint(symbol string) function {
+	functionNames = append(functionNames, symbol)
+	return function(len(functionNames) - 1)
+}
 
 // The symbols that cuda.h of CUDA 12 maps each name to. A name without its suffix often exists
 // too, with 32-bit sizes.
-var functionNames = [functionCount]string{
-	cuInit:                   "cuInit",
-	cuDriverGetVersion:       "cuDriverGetVersion",
-	cuGetErrorName:           "cuGetErrorName",
-	cuDeviceGetCount:         "cuDeviceGetCount",
-	cuDeviceGet:              "cuDeviceGet",
-	cuDeviceGetName:          "cuDeviceGetName",
-	cuDeviceGetAttribute:     "cuDeviceGetAttribute",
-	cuDeviceTotalMem:         "cuDeviceTotalMem_v2",
-	cuDevicePrimaryCtxRetain: "cuDevicePrimaryCtxRetain",
-	cuCtxPushCurrent:         "cuCtxPushCurrent_v2",
-	cuCtxPopCurrent:          "cuCtxPopCurrent_v2",
-	cuMemAlloc:               "cuMemAlloc_v2",
-	cuMemFree:                "cuMemFree_v2",
-	cuMemAllocManaged:        "cuMemAllocManaged",
-	cuMemPrefetchAsync:       "cuMemPrefetchAsync",
-	cuMemAdvise:              "cuMemAdvise",
-	cuMemPoolGetAttribute:    "cuMemPoolGetAttribute",
-	cuMemPoolTrimTo:          "cuMemPoolTrimTo",
-	cuMemPoolCreate:          "cuMemPoolCreate",
-	cuMemPoolSetAttribute:    "cuMemPoolSetAttribute",
-	cuMemAllocFromPoolAsync:  "cuMemAllocFromPoolAsync",
-	cuMemFreeAsync:           "cuMemFreeAsync",
-	cuMemFreeHost:            "cuMemFreeHost",
-	cuMemHostAlloc:           "cuMemHostAlloc",
-	cuMemHostRegister:        "cuMemHostRegister_v2",
-	cuMemHostUnregister:      "cuMemHostUnregister",
-	cuMemcpyHtoDAsync:        "cuMemcpyHtoDAsync_v2",
-	cuMemcpyDtoHAsync:        "cuMemcpyDtoHAsync_v2",
-	cuMemsetD8Async:          "cuMemsetD8Async",
-	cuStreamCreate:           "cuStreamCreate",
-	cuStreamDestroy:          "cuStreamDestroy_v2",
-	cuStreamSynchronize:      "cuStreamSynchronize",
-	cuStreamWaitEvent:        "cuStreamWaitEvent",
-	cuEventCreate:            "cuEventCreate",
-	cuEventDestroy:           "cuEventDestroy_v2",
-	cuEventRecord:            "cuEventRecord",
-	cuEventSynchronize:       "cuEventSynchronize",
-	cuEventElapsedTime:       "cuEventElapsedTime",
-	cuPointerGetAttribute:    "cuPointerGetAttribute",
-	cuModuleLoadData:         "cuModuleLoadData",
-	cuModuleGetFunction:      "cuModuleGetFunction",
-	cuFuncSetAttribute:       "cuFuncSetAttribute",
-	cuLaunchKernel:           "cuLaunchKernel",
-}
+var (
+	cuInit                   = entryPoint("cuInit")
+	cuDriverGetVersion       = entryPoint("cuDriverGetVersion")
+	cuGetErrorName           = entryPoint("cuGetErrorName")
+	cuDeviceGetCount         = entryPoint("cuDeviceGetCount")
+	cuDeviceGet              = entryPoint("cuDeviceGet")
+	cuDeviceGetName          = entryPoint("cuDeviceGetName")
+	cuDeviceGetAttribute     = entryPoint("cuDeviceGetAttribute")
+	cuDeviceTotalMem         = entryPoint("cuDeviceTotalMem_v2")
+	cuDevicePrimaryCtxRetain = entryPoint("cuDevicePrimaryCtxRetain")
+	cuCtxPushCurrent         = entryPoint("cuCtxPushCurrent_v2")
+	cuCtxPopCurrent          = entryPoint("cuCtxPopCurrent_v2")
+	cuMemAlloc               = entryPoint("cuMemAlloc_v2")
+	cuMemFree                = entryPoint("cuMemFree_v2")
+	cuMemAllocManaged        = entryPoint("cuMemAllocManaged")
+	cuMemPrefetchAsync       = entryPoint("cuMemPrefetchAsync")
+	cuMemAdvise              = entryPoint("cuMemAdvise")
+	cuMemPoolGetAttribute    = entryPoint("cuMemPoolGetAttribute")
+	cuMemPoolTrimTo          = entryPoint("cuMemPoolTrimTo")
+	cuMemPoolCreate          = entryPoint("cuMemPoolCreate")
+	cuMemPoolSetAttribute    = entryPoint("cuMemPoolSetAttribute")
+	cuMemAllocFromPoolAsync  = entryPoint("cuMemAllocFromPoolAsync")
+	cuMemFreeAsync           = entryPoint("cuMemFreeAsync")
+	cuMemHostAlloc           = entryPoint("cuMemHostAlloc")
+	cuMemFreeHost            = entryPoint("cuMemFreeHost")
+	cuMemHostRegister        = entryPoint("cuMemHostRegister_v2")
+	cuMemHostUnregister      = entryPoint("cuMemHostUnregister")
+	cuMemcpyHtoDAsync        = entryPoint("cuMemcpyHtoDAsync_v2")
+	cuMemcpyDtoHAsync        = entryPoint("cuMemcpyDtoHAsync_v2")
+	cuMemsetD8Async          = entryPoint("cuMemsetD8Async")
+	cuStreamCreate           = entryPoint("cuStreamCreate")
+	cuStreamDestroy          = entryPoint("cuStreamDestroy_v2")
+	cuStreamSynchronize      = entryPoint("cuStreamSynchronize")
+	cuStreamWaitEvent        = entryPoint("cuStreamWaitEvent")
+	cuEventCreate            = entryPoint("cuEventCreate")
+	cuEventDestroy           = entryPoint("cuEventDestroy_v2")
+	cuEventRecord            = entryPoint("cuEventRecord")
+	cuEventSynchronize       = entryPoint("cuEventSynchronize")
+	cuEventElapsedTime       = entryPoint("cuEventElapsedTime")
+	cuPointerGetAttribute    = entryPoint("cuPointerGetAttribute")
+	cuModuleLoadData         = entryPoint("cuModuleLoadData")
+	cuModuleGetFunction      = entryPoint("cuModuleGetFunction")
+	cuFuncSetAttribute       = entryPoint("cuFuncSetAttribute")
+	cuLaunchKernel           = entryPoint("cuLaunchKernel")
+)

@@ -57,11 +57,7 @@ func Listed(ctx context.Context) ([]*cuda.Device, error) {
 		return nil, err
 	}
 	if len(ordinals) == 0 {
-		driver, err := cuda.Open()
-		if err != nil {
-			return nil, err
-		}
-		return driver.Devices()
+		return cuda.Devices()
 	}
 	devices := make([]*cuda.Device, len(ordinals))
 	for i, ordinal := range ordinals {
