@@ -1,6 +1,7 @@
 package data
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -80,10 +81,8 @@ func FromArrowStream[A ArrowArray, R ArrowRecord[A]](ctx context.Context, stream
 			parts[j] = append(parts[j], chosen[j])
 		}
 	}
-	for _, err := range []error{ctx.Err(), stream.Err()} {
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", method, err)
-		}
+	if err := cmp.Or(ctx.Err(), stream.Err()); err != nil {
+		return nil, fmt.Errorf("%s: %w", method, err)
 	}
 	joined := make([]column.Column, len(parts))
 	for j := range parts {

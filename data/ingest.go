@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"reflect"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -90,8 +89,7 @@ func isNil(x mat.Matrix) bool {
 	if t, ok := x.(mat.Transpose); ok {
 		return isNil(t.Matrix)
 	}
-	v := reflect.ValueOf(x)
-	return x == nil || v.Kind() == reflect.Pointer && v.IsNil()
+	return isNilPointer(x)
 }
 
 func checkDims(rows, cols int) error {

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -29,10 +30,5 @@ func isCaller(function, file string) bool {
 }
 
 func hasPrefix(s string, prefixes ...string) bool {
-	for _, prefix := range prefixes {
-		if strings.HasPrefix(s, prefix) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s, prefix) })
 }

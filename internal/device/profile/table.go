@@ -72,14 +72,9 @@ func align(lines [][]string, wordColumns int) string {
 }
 
 func sharedFolder(rows []Row) (shared string) {
-	first := true
-	for _, r := range rows {
-		if r.File == "" {
-			continue
-		}
-		if first {
+	for i, r := range slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return r.File == "" }) {
+		if i == 0 {
 			shared, _ = path.Split(r.File)
-			first = false
 		}
 		for !strings.HasPrefix(r.File, shared) {
 			shared, _ = path.Split(strings.TrimSuffix(shared, "/"))

@@ -66,7 +66,7 @@ func storeByName(c *column.Column, array any, ranges []indexRange) bool {
 		values := reflect.ValueOf(array).MethodByName("Values").Call(nil)[0]
 		halves := unsafe.Slice((*uint16)(values.UnsafePointer()), values.Len()*int(values.Type().Elem().Size())/2)
 		collect(c, ranges, func(i int) float32 { return column.Float16(halves[i]) })
-	case isDecimal(name):
+	case decimalType.MatchString(name):
 		decimals := array.(interface{ ValueStr(int) string })
 		collect(c, ranges, func(i int) float64 {
 			if v, err := strconv.ParseFloat(decimals.ValueStr(i), 64); err == nil {
@@ -80,9 +80,7 @@ func storeByName(c *column.Column, array any, ranges []indexRange) bool {
 	return true
 }
 
-// isDecimal refuses a precision or scale of three digits or more, for which Arrow could format gigabytes of text.
-func isDecimal(name string) bool { return decimalType.MatchString(name) }
-
+// decimalType refuses a precision or scale of three digits or more, for which Arrow could format gigabytes of text.
 var decimalType = regexp.MustCompile(`^decimal\d*\(\d\d?, -?\d\d?\)$`)
 
 func storeCoded[A Array](c *column.Column, array A, coded dictionary[A], ranges []indexRange) bool {

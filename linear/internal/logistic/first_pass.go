@@ -82,18 +82,14 @@ func (f *fit) centredProducts(level hessianKind) (mean centred.Mean, products []
 // isDominated reports whether outliers dominate a column's variance: over a quarter of the nonzero differences
 // between consecutive sampled rows are under a hundredth of its standard deviation.
 func isDominated(sample []float64, cols, col int, variance float64) bool {
-	var room [32]float64
-	differences := room[:0]
+	nonzero, small := 0, 0
 	for i := col + cols; i < len(sample); i += cols {
 		if difference := math.Abs(sample[i] - sample[i-cols]); difference > 0 {
-			differences = append(differences, difference)
+			nonzero++
+			if 1e4*difference*difference < variance {
+				small++
+			}
 		}
 	}
-	small := 0
-	for _, difference := range differences {
-		if 1e4*difference*difference < variance {
-			small++
-		}
-	}
-	return 4*small > len(differences)
+	return 4*small > nonzero
 }

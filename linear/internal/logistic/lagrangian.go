@@ -53,7 +53,7 @@ func (l *lagrangian) tune(times, objective, l2 float64) {
 	l.rho, l.tunedAt = rho, objective
 }
 
-// floor is the objective under which to tune again. It is zero for a nil receiver.
+// retuneBelow returns the objective under which to tune again. It is zero for a nil receiver.
 func (l *lagrangian) retuneBelow() float64 {
 	if l == nil {
 		return 0

@@ -2,6 +2,7 @@ package regress
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -84,7 +85,7 @@ func (s *subset) factors(v []float64) []float64 {
 // heldError returns the mean squared error on the held rows, averaged over the targets.
 func (s *subset) heldError(held, coef [][]float64) (mean float64) {
 	for target, b := range coef {
-		residual := append([]float64(nil), s.heldTargets[target]...)
+		residual := slices.Clone(s.heldTargets[target])
 		for col, share := range b {
 			if share != 0 {
 				floats.AddScaled(residual, -share, held[col])
