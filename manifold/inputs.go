@@ -10,7 +10,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -41,7 +40,7 @@ func copyStart(ctx context.Context, given mat.Matrix, rows, components int) ([]f
 				return nil, &data.ValueError{Input: "InitEmbedding", Row: row, Col: col, Value: v}
 			}
 			if math.Abs(v) > maxPosition {
-				return nil, setting.Within(fmt.Sprintf("InitEmbedding at row %d, column %d", row, col), v, -maxPosition, maxPosition)
+				return nil, valid.Within(fmt.Sprintf("InitEmbedding at row %d, column %d", row, col), v, -maxPosition, maxPosition)
 			}
 			start = append(start, float32(v))
 		}

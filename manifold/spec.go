@@ -12,22 +12,23 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/neighbors"
 )
 
 func (m *UMAPModel) describe() estimator.Spec {
 	s, embedded, dims := &m.settings, m.rows.Rows, m.settings.NComponents
+	initGiven := func() bool { return s.InitEmbedding != nil }
 	return estimator.Spec{
 		Task: estimator.Embedding, Supports: estimator.Devices | estimator.Streaming,
 		Params: param.List{
 			{Name: "n_neighbors", Field: &s.NNeighbors, Default: 15, Range: param.Between(2, math.MaxInt32)},
-			{Name: "n_components", Field: &s.NComponents, Range: param.Between(1, maxComponents)},
+			{Name: "n_components", Field: &s.NComponents, Default: 2, Unless: initGiven, Range: param.Between(1, maxComponents)},
 			estimator.MetricParam(&s.Metric),
 			{Name: "n_epochs", Field: &s.NEpochs, Range: param.Between(0, math.MaxInt32), Also: param.OrNull()},
 			{Name: "learning_rate", Field: &s.LearningRate, Default: 1, Range: param.Range{Max: maxLearningRate, OpenMin: true}},
-			{Name: "init", Field: &s.Init, Choices: param.Words(Spectral, PCA, Random), OmitDefault: true},
+			{Name: "init", Field: &s.Init, Default: Spectral, Unless: initGiven, Choices: param.Words(Spectral, PCA, Random)},
 			{Name: "init", Field: &s.InitEmbedding, Role: param.Bulk},
 			{Name: "min_dist", Field: &s.MinDist, Default: 0.1, Range: param.NotNegative},
 			{Name: "spread", Field: &s.Spread, Default: 1, Range: param.Between(1e-12, 1e12)},
@@ -101,11 +102,11 @@ func (m *UMAPModel) resolve(ctx context.Context, rows int) (err error) {
 	case u.InitEmbedding != nil && u.Init != "":
 		return &data.SettingError{Field: "Init", Value: fmt.Sprintf("%q", u.Init), Want: "empty when InitEmbedding is given"}
 	case *u.MinDist > u.Spread:
-		return setting.Within("MinDist", *u.MinDist, 0, u.Spread)
+		return valid.Within("MinDist", *u.MinDist, 0, u.Spread)
 	case rows < 2:
 		return fmt.Errorf("%w: X has %d row, and a neighbour graph needs at least 2", data.ErrInvalidInput, rows)
 	case u.NNeighbors > math.MaxInt32/rows:
-		return setting.Within("NNeighbors", u.NNeighbors, 2, math.MaxInt32/rows)
+		return valid.Within("NNeighbors", u.NNeighbors, 2, math.MaxInt32/rows)
 	case u.A == 0 && u.B == 0:
 		u.A, u.B = fitCurve(*u.MinDist, u.Spread)
 	case u.A == 0:
@@ -113,11 +114,12 @@ func (m *UMAPModel) resolve(ctx context.Context, rows int) (err error) {
 	case u.B == 0:
 		return &data.SettingError{Field: "B", Value: u.B, Want: "positive when A is given"}
 	}
-	if u.InitEmbedding == nil {
-		u.Init, u.NComponents = cmp.Or(u.Init, Spectral), cmp.Or(u.NComponents, 2)
-	} else if m.start, err = copyStart(ctx, u.InitEmbedding, rows, u.NComponents); err == nil {
+	if u.InitEmbedding != nil {
+		if m.start, err = copyStart(ctx, u.InitEmbedding, rows, u.NComponents); err != nil {
+			return err
+		}
 		u.NComponents = len(m.start) / rows
-		err = setting.Within("NComponents", u.NComponents, 1, maxComponents)
+		err = valid.Within("NComponents", u.NComponents, 1, maxComponents)
 	}
 	if err == nil && u.PrecomputedKNN != nil {
 		m.given, err = copyKNN(ctx, u.PrecomputedKNN, rows, u.NNeighbors-1)

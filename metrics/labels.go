@@ -8,7 +8,6 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
@@ -110,7 +109,7 @@ func F1Score(yTrue, yPred []int, average Average, opts ...data.FitOption) (_ flo
 
 func averaged(yTrue, yPred []int, average Average, opts []data.FitOption, score func(classCounts) float64) (float64, error) {
 	c, err := compare(yTrue, yPred, opts)
-	if err = cmp.Or(err, setting.OneOf("average", average, Binary, Micro, Macro, Weighted)); err != nil {
+	if err = cmp.Or(err, valid.OneOf("average", average, Binary, Micro, Macro, Weighted)); err != nil {
 		return 0, err
 	}
 	counts := c.countByClass()

@@ -11,7 +11,6 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -62,7 +61,7 @@ func ROCAUCScore(yTrue []int, score []float64, opts ...data.FitOption) (_ float6
 func ROCAUCScoreOVR(yTrue []int, proba mat.Matrix, labels []int, average Average, opts ...data.FitOption) (_ float64, err error) {
 	defer name("ROCAUCScoreOVR", &err)
 	f, err := newForecast(yTrue, proba, labels, opts)
-	if err = cmp.Or(err, setting.OneOf("average", average, Macro, Weighted, Micro)); err != nil {
+	if err = cmp.Or(err, valid.OneOf("average", average, Macro, Weighted, Micro)); err != nil {
 		return 0, err
 	}
 	var scored []scoredRow

@@ -10,8 +10,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
 // training is what every model and index has: the training rows, and how to search them.
@@ -96,7 +96,7 @@ func checkCount(field string, k, available int) error {
 	if k > available {
 		return &data.SettingError{Field: field, Value: k, Want: fmt.Sprintf("at most %d, the number of rows to choose from", available)}
 	}
-	return setting.Count(field, k)
+	return valid.Count(field, k)
 }
 
 func checkTargets(targets, rows int) error {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
@@ -34,7 +33,7 @@ func MetricOf(name data.Metric, allowed ...data.Metric) (Metric, error) {
 		allowed = metricNames
 	}
 	name = cmp.Or(name, data.Euclidean)
-	if err := setting.OneOf("Metric", name, allowed...); err != nil {
+	if err := valid.OneOf("Metric", name, allowed...); err != nil {
 		return 0, err
 	}
 	return Metric(slices.Index(metricNames, name)), nil

@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/setting"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
 // Resolve checks each setting against its range, and fills in the defaults. settings points at the struct
@@ -66,7 +66,7 @@ func (p Param) check(name string) error {
 		}
 	}
 	if field.Kind() == reflect.String {
-		return setting.OneOf(name, field.String(), p.Choices...)
+		return valid.OneOf(name, field.String(), p.Choices...)
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-// Package valid says which numbers the library can compute on, and holds the errors for the others.
+// Package valid says which numbers and arguments the library can compute on, and holds the errors for the others.
 package valid
 
 import (

@@ -42,7 +42,7 @@ var layers = [][]string{
 
 	// Matrices, and checks of arguments.
 	{"internal/estimator/query"},
-	{"internal/matrix/valid", "internal/estimator/setting"},
+	{"internal/matrix/valid"},
 	{"data"},
 	{"internal/matrix"},
 
