@@ -137,12 +137,10 @@ func (a *application) apply(ctx context.Context, m *model, in *input) (r result,
 		return err
 	}
 	var f features
-	if a.name == inverseName {
-		if f, err = in.features(); err == nil {
-			err = f.locate(call(f.x))
-		}
-	} else if f, err = in.featuresFor(m); err == nil {
-		err = f.locate(m.withLastStepInput(ctx, f.x, call))
+	if a.name != inverseName {
+		err = m.withLastStepInput(ctx, in, call)
+	} else if f, err = in.features(); err == nil {
+		err = f.locate(call(f.x))
 	}
 	return r, err
 }

@@ -18,8 +18,6 @@ type features struct {
 	table *dataio.Table
 }
 
-func (f features) names() []string { return ownNames(f.table) }
-
 // chosen applies --select and --drop. Without --select, the columns that have a role are left out.
 func (in *input) chosen() ([]int, error) {
 	positions, err := in.find("--select", in.flags.selected)

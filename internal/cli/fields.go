@@ -50,10 +50,7 @@ func brief(value any) string {
 		rows, cols := v.Dims()
 		return fmt.Sprintf("%d x %d array", rows, cols)
 	case []string:
-		if len(v) > longest {
-			return fmt.Sprintf("%s and %d more", strings.Join(v[:longest], ", "), len(v)-longest)
-		}
-		return strings.Join(v, ", ")
+		return listedUpTo(longest, v)
 	case []float64:
 		if len(v) <= longest {
 			return fmt.Sprintf("%.6g", v)

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 )
 
 type fitFlags struct {
@@ -64,7 +65,7 @@ func (f *fitFlags) run(ctx context.Context, args []string, stdout, stderr io.Wri
 	if err != nil {
 		return err
 	}
-	o, err := p.fit(f.backend.context(ctx), t)
+	done, err := p.fit(f.backend.context(ctx), t)
 	if err != nil {
 		return err
 	}
@@ -72,24 +73,13 @@ func (f *fitFlags) run(ctx context.Context, args []string, stdout, stderr io.Wri
 		stdout = stderr // or the summary would end up inside the file
 		status.close()
 	}
-	saved, err := f.save(ctx, o, t)
+	saved, err := f.save(ctx, done)
 	if err != nil {
 		return err
 	}
 	status.close()
-	if _, err = io.WriteString(stdout, o.report(t, saved)); err != nil {
-		return err
-	}
-	o.warnUnlessConverged(status)
-	return nil
-}
-
-func (o outcome) warnUnlessConverged(status *status) {
-	for _, s := range o.model.steps {
-		if m, ok := s.model.(iterative); ok && !m.Converged() {
-			status.warn("%s did not converge; raise max_iter or tol, with --set", s.name)
-		}
-	}
+	rows, cols := t.x.Dims()
+	return done.report(stdout, rows, cols, saved)
 }
 
 // prepare makes every check that does not need the data.
@@ -132,8 +122,7 @@ func (f *fitFlags) read(ctx context.Context, p plan, path string, status *status
 	if t.features, err = in.features(); err != nil {
 		return nil, err
 	}
-	t.x, t.names.Columns, t.names.Targets = t.features.x, t.features.names(), t.y.names
-	t.names.Classes = t.y.classes.Names
+	t.names = modelfile.Names{Columns: ownNames(t.table), Targets: t.y.names, Classes: t.y.classes.Names}
 	if p.last().task == estimator.Classification {
 		return t, f.result.checkText(t.names.Classes)
 	}
@@ -141,36 +130,48 @@ func (f *fitFlags) read(ctx context.Context, p plan, path string, status *status
 }
 
 // save writes the outputs, and returns what the summary says of them.
-func (f *fitFlags) save(ctx context.Context, o outcome, t *training) ([]field, error) {
-	t.status.show("writing", 0, 0)
+func (f *fitFlags) save(ctx context.Context, done *fitting) ([]field, error) {
+	done.status.show("writing", 0, 0)
 	saved := []field{{"model", cmp.Or(f.out, "not saved; give --out")}}
 	if f.out != "" {
-		if err := o.model.save(ctx, f.out); err != nil {
+		if err := done.model.save(ctx, f.out); err != nil {
 			return nil, err
 		}
 	}
-	if !t.wantsResult {
+	if !done.wantsResult {
 		return saved, nil
 	}
-	return append(saved, field{"result", f.result.path}), f.result.write(ctx, nil, t.kept, o.result)
+	return append(saved, field{"result", f.result.path}), f.result.write(ctx, nil, done.kept, done.result)
 }
 
-func (o outcome) report(t *training, saved []field) string {
-	rows, cols := t.x.Dims()
-	title := fmt.Sprintf("Fitted %s to %d rows x %d columns", o.model.name(), rows, cols)
-	var inputs []field
-	if t.names.Columns != nil {
-		inputs = []field{{"columns", t.names.Columns}}
+// report prints the summary of a fit to rows x cols, and then warns of each step that did not converge.
+func (f *fitting) report(stdout io.Writer, rows, cols int, saved []field) error {
+	title := fmt.Sprintf("Fitted %s to %d rows x %d columns", f.model.name(), rows, cols)
+	if _, err := io.WriteString(stdout, f.sections(title, saved)); err != nil {
+		return err
 	}
-	if len(o.reports) == 1 {
-		return section(title, slices.Concat(inputs, o.reports[0], saved))
-	}
-	text := section(title, slices.Concat(inputs, []field{{"time", o.took}}, saved))
-	for i, s := range o.model.steps {
-		if i > 0 && s.model.Placement() == o.model.steps[i-1].model.Placement() {
-			o.reports[i][0].value = "the same"
+	for _, s := range f.model.steps {
+		if m, ok := s.model.(iterative); ok && !m.Converged() {
+			f.status.warn("%s did not converge; raise max_iter or tol, with --set", s.name)
 		}
-		text += section(s.name, o.reports[i])
+	}
+	return nil
+}
+
+func (f *fitting) sections(title string, saved []field) string {
+	var inputs []field
+	if f.names.Columns != nil {
+		inputs = []field{{"columns", f.names.Columns}}
+	}
+	if len(f.reports) == 1 {
+		return section(title, slices.Concat(inputs, f.reports[0], saved))
+	}
+	text := section(title, slices.Concat(inputs, []field{{"time", f.took}}, saved))
+	for i, s := range f.model.steps {
+		if i > 0 && s.model.Placement() == f.model.steps[i-1].model.Placement() {
+			f.reports[i][0].value = "the same"
+		}
+		text += section(s.name, f.reports[i])
 	}
 	return text
 }

@@ -13,33 +13,28 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 )
 
-// outcome is what a fit gives.
-type outcome struct {
+// fitting is a fit under way, and then its outcome.
+type fitting struct {
+	plan plan
+	*training
 	model   *model
 	reports [][]field     // the summary of each step
 	took    time.Duration // without the measures of quality and the result
 	result  result        // if it was wanted
+	failure error         // a step's own error, without the prefix that each enclosing pipeline adds
 }
 
-// fitting is a fit under way.
-type fitting struct {
-	plan plan
-	*training
-	outcome
-	failure error // a step's own error, without the prefix that each enclosing pipeline adds
-}
-
-func (p plan) fit(ctx context.Context, t *training) (outcome, error) {
+func (p plan) fit(ctx context.Context, t *training) (*fitting, error) {
 	for _, s := range p {
 		if err := s.finishSettings(ctx, t); err != nil {
-			return outcome{}, err
+			return nil, err
 		}
 	}
-	f := fitting{plan: p, training: t, outcome: outcome{model: &model{names: t.names}}}
+	f := &fitting{plan: p, training: t, model: &model{names: t.names}}
 	start := time.Now()
 	whole, err := f.fitFrom(ctx, 0, t.x)
 	f.model.whole, f.took = whole, f.took+time.Since(start)
-	return f.outcome, cmp.Or(ctx.Err(), f.failure, err)
+	return f, cmp.Or(ctx.Err(), f.failure, err)
 }
 
 // fitFrom fits step i and those after it, as nested pipelines of the library, which keep the data between steps on
@@ -93,7 +88,7 @@ func (f *fitting) fitStep(ctx context.Context, i int, input mat.Matrix) (estimat
 	if err != nil {
 		f.failure = inParameterNames(err, s.spec)
 		if i == 0 {
-			f.failure = f.features.locate(f.failure)
+			f.failure = f.locate(f.failure)
 		}
 	}
 	return m, err

@@ -61,9 +61,9 @@ func (p *params) formsOf(name string, d param.Param) (forms []form) {
 	case *map[int]float64:
 		return append(forms, p.classWeights(field, d.Range))
 	case *mat.Matrix:
-		return append(forms, inlineMatrix(field), p.matrixFile(name, field))
+		return append(forms, inlineMatrix(field), fileForm(p, name, "a data file", field, matrixOf))
 	case **neighbors.Neighbors:
-		return append(forms, p.graphFile(name, field))
+		return append(forms, fileForm(p, name, "a file that 'gpuaccel kneighbors' wrote", field, graphOf))
 	default:
 		return append(forms, word(d))
 	}

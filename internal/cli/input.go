@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
@@ -131,22 +131,7 @@ func (in *input) keep(values []string) ([]column.Column, error) {
 	}
 	kept, fault := column.ForWriting(in.columns(positions))
 	if fault != nil {
-		return nil, fmt.Errorf("%s: %s: %w", keepFlag, in.set.Path(), columnError(fault))
+		return nil, fmt.Errorf("%s: %s: %w", keepFlag, in.set.Path(), (*data.ColumnError)(fault))
 	}
 	return kept, nil
-}
-
-func isFile(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-// asFiles returns the values of a flag as inputs, in case they are files rather than columns.
-func asFiles(flag string, values []string) (inputs []namedPath) {
-	for _, value := range values {
-		if isFile(value) {
-			inputs = append(inputs, namedPath{flag, value})
-		}
-	}
-	return inputs
 }

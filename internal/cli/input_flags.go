@@ -101,11 +101,5 @@ func readTable(ctx context.Context, path string, options dataio.ReadOptions) (*d
 		return nil, usagef("for standard input, give /dev/stdin")
 	}
 	table, err := dataio.Read(ctx, path, options)
-	if bad, ok := errors.AsType[*data.SettingError](err); ok {
-		return nil, usageError{inFlagNames(bad)}
-	}
-	if err != nil {
-		return nil, err
-	}
-	return table, nil
+	return table, inFlagNames(err)
 }

@@ -4,9 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"reflect"
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 )
 
 func inspectCommand() command {
@@ -41,21 +44,33 @@ func inspect(path string, asJSON bool, stdout io.Writer) error {
 	return err
 }
 
-// describe gives a step's parameters and attributes, with the names that the training file had.
-func (m *model) describe(i int) (params, attributes []field) {
-	params, attributes = m.steps[i].describe(m.steps[i].model, m.names.Classes)
-	for j, f := range attributes {
-		if labels, ok := f.value.([]int); ok && f.name == "classes" && m.names.Classes != nil {
-			attributes[j].value = classNames(labels, m.names.Classes)
+// describe gives a step's parameters and attributes under scikit-learn's names, with the names that the training
+// file gave to columns and classes. It may copy large arrays.
+func (m *model) describe(i int) (settings, attributes []field) {
+	s := m.steps[i]
+	// A model may keep a large setting in another form, so the parameters are read from a copy of its Settings.
+	copied := estimator.Describe(s.blank())
+	reflect.ValueOf(copied.Settings).Elem().Set(reflect.ValueOf(s.model).MethodByName("Settings").Call(nil)[0])
+	p := params{classes: m.names.Classes}
+	p.declare(copied.Params)
+	for _, a := range estimator.Describe(s.model).State {
+		if a.Show == nil {
+			continue
 		}
+		value := a.Show()
+		if labels, ok := value.([]int); ok && a.Name == "classes" && m.names.Classes != nil {
+			value = classNames(labels, m.names.Classes)
+		}
+		attributes = append(attributes, field{a.Name, value})
 	}
+	attributes = append(attributes, field{"n_features_in", s.model.NFeaturesIn()})
 	if i == 0 && m.names.Columns != nil {
 		attributes = append(attributes, field{"feature_names_in", m.names.Columns})
 	}
-	if m.steps[i].task.NeedsTarget() && m.names.Targets != nil {
+	if s.task.NeedsTarget() && m.names.Targets != nil {
 		attributes = append(attributes, field{"target_names", m.names.Targets})
 	}
-	return params, attributes
+	return p.current(), attributes
 }
 
 type description struct {
@@ -67,7 +82,7 @@ type description struct {
 // description names a pipeline and its parameters as fit takes them.
 func (m *model) description() description {
 	d := description{m.name(), map[string]any{}, map[string]any{}}
-	for i, prefix := range prefixes(m.stepNames()) {
+	for i, prefix := range prefixes(namesOf(m.steps)) {
 		if len(m.steps) == 1 {
 			prefix = ""
 		}

@@ -97,10 +97,11 @@ func (s *searchFlags) run(ctx context.Context, args []string, stdout, stderr io.
 		found, err = s.search(ctx, m.last(), x)
 		return inParameterNames(err, estimator.Describe(m.last().model))
 	}
+	var in *input
 	if len(args) == 1 {
 		err = query(nil)
-	} else {
-		err = s.input.withLastStepInput(ctx, m, args[1], status, query)
+	} else if in, err = s.input.open(ctx, args[1], status); err == nil {
+		err = m.withLastStepInput(ctx, in, query)
 	}
 	if err != nil {
 		return err
@@ -110,19 +111,6 @@ func (s *searchFlags) run(ctx context.Context, args []string, stdout, stderr io.
 		return errors.New("no row has a neighbour within --radius, so there is nothing to write")
 	}
 	return s.output.write(ctx, stdout, nil, pairsOf(found))
-}
-
-// withLastStepInput reads a file, and calls use with its rows as the model's last step takes them.
-func (f *inputFlags) withLastStepInput(ctx context.Context, m *model, path string, status *status, use func(*data.Matrix) error) error {
-	in, err := f.open(ctx, path, status)
-	if err != nil {
-		return err
-	}
-	features, err := in.featuresFor(m)
-	if err != nil {
-		return err
-	}
-	return features.locate(m.withLastStepInput(ctx, features.x, use))
 }
 
 // search queries the training rows themselves if x is nil.

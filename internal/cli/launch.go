@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -95,26 +97,23 @@ func (l *launch) check(program []string) error {
 	}
 }
 
-// run returns the exit status.
+// run returns the status to exit with: the program's, unless only this command failed.
 func (l *launch) run(program []string) int {
 	// Caught from now on, so that no signal ends this process before it has reported and cleaned up.
 	signals := catchSignals()
-	start := func(extra ...string) (int, error) {
-		return runChild(program, append(l.environment(os.Environ()), extra...), signals)
+	status, err := l.collect(func(extra ...string) (int, error) {
+		return runChild(program, append(l.environment(), extra...), signals)
+	})
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "gpuaccel: %v\n", err)
+		return cmp.Or(status, exitFailure)
 	}
-	var status int
-	var err error
-	if l.reports == (reports{}) {
-		status, err = start()
-	} else {
-		status, err = l.collect(start, os.Stderr)
-	}
-	return exitStatus(status, err, os.Stderr)
+	return status
 }
 
 // environment adds to the inherited one. Of two settings of a variable, the later counts.
-func (l *launch) environment(inherited []string) []string {
-	env := slices.DeleteFunc(inherited, func(setting string) bool {
+func (l *launch) environment() []string {
+	env := slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		name, value, _ := strings.Cut(setting, "=")
 		return l.disableUVM && name == memoryVariable && strings.EqualFold(strings.TrimSpace(value), "managed")
 	})

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -61,17 +60,4 @@ func runChild(program, env []string, signals <-chan os.Signal) (status int, err 
 			return child.ProcessState.ExitCode(), nil
 		}
 	}
-}
-
-// exitStatus prints any error of this command's own, and returns the status to exit with: the program's, unless
-// only this command failed.
-func exitStatus(status int, err error, stderr io.Writer) int {
-	if err == nil {
-		return status
-	}
-	fmt.Fprintf(stderr, "gpuaccel: %v\n", err)
-	if status == 0 {
-		return exitFailure
-	}
-	return status
 }

@@ -20,8 +20,11 @@ type reports struct {
 }
 
 // collect starts the program with the environment variables that make the library record its calls in a temporary
-// folder, and then prints the profile and writes the trace.
-func (r reports) collect(start func(settings ...string) (int, error), stderr io.Writer) (status int, err error) {
+// folder, and then prints the profile and writes the trace. With nothing to report, it only starts the program.
+func (r reports) collect(start func(settings ...string) (int, error)) (status int, err error) {
+	if r == (reports{}) {
+		return start()
+	}
 	folder, err := os.MkdirTemp("", "gpuaccel-profile-")
 	if err == nil {
 		defer os.RemoveAll(folder)
@@ -38,7 +41,7 @@ func (r reports) collect(start func(settings ...string) (int, error), stderr io.
 	if status, err = start(profile.FolderVariable+"="+folder, spans); err != nil {
 		return status, err
 	}
-	return status, cmp.Or(r.printTables(folder, stderr), r.writeTrace(folder, origin))
+	return status, cmp.Or(r.printTables(folder, os.Stderr), r.writeTrace(folder, origin))
 }
 
 func (r reports) printTables(folder string, stderr io.Writer) error {

@@ -1,11 +1,18 @@
 package cli
 
 import (
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/metrics"
 )
@@ -24,15 +31,15 @@ var allMetrics = slices.Concat([]metric{
 	ofValues("r2", metrics.R2ScoreMulti),
 	ofValues("mean_squared_error", metrics.MeanSquaredErrorMulti),
 	ofValues("mean_absolute_error", metrics.MeanAbsoluteErrorMulti),
-	ofClasses("accuracy", true, func(s *scoring, predicted []int) (float64, error) {
-		return metrics.AccuracyScore(s.y.classes.Values, predicted, s.weighted())
+	ofClasses("accuracy", true, func(s *scoring) (float64, error) {
+		return metrics.AccuracyScore(s.y.classes.Values, s.labels, s.weighted())
 	}),
 }, averaged("precision", metrics.PrecisionScore), averaged("recall", metrics.RecallScore), averaged("f1", metrics.F1Score), []metric{
 	ofProbabilities("log_loss", metrics.LogLoss),
 	ofProbabilities("roc_auc", rocAUC),
 	{name: "inertia", appliesTo: lastStepIs[centroids], usual: true, takesWeights: true, measure: (*scoring).inertia},
-	{name: "silhouette", appliesTo: clusters, usual: true, measure: (*scoring).silhouette},
-	{name: "adjusted_rand", appliesTo: clusters, usual: true, target: true, measure: (*scoring).adjustedRand},
+	{name: "silhouette", appliesTo: clusters, usual: true, measure: withLabels((*scoring).silhouette)},
+	{name: "adjusted_rand", appliesTo: clusters, usual: true, target: true, measure: withLabels((*scoring).adjustedRand)},
 	{name: "trustworthiness", appliesTo: hasTask(estimator.Projection, estimator.Embedding), usual: true, measure: (*scoring).trustworthiness},
 })
 
@@ -64,13 +71,8 @@ func ofValues(name string, score func(y, predicted mat.Matrix, opts ...data.FitO
 	}}
 }
 
-func ofClasses(name string, usual bool, score func(s *scoring, predicted []int) (float64, error)) metric {
-	return metric{name, hasTask(estimator.Classification), usual, true, true, func(s *scoring) (float64, error) {
-		if err := s.predictLabels(); err != nil {
-			return 0, err
-		}
-		return score(s, s.labels)
-	}}
+func ofClasses(name string, usual bool, measure func(*scoring) (float64, error)) metric {
+	return metric{name, hasTask(estimator.Classification), usual, true, true, withLabels(measure)}
 }
 
 func averaged(name string, score func(y, predicted []int, average metrics.Average, opts ...data.FitOption) (float64, error)) (all []metric) {
@@ -79,8 +81,8 @@ func averaged(name string, score func(y, predicted []int, average metrics.Averag
 		if average != metrics.Binary {
 			full += "_" + string(average)
 		}
-		all = append(all, ofClasses(full, average == metrics.Macro, func(s *scoring, predicted []int) (float64, error) {
-			return score(s.y.classes.Values, predicted, average, s.weighted())
+		all = append(all, ofClasses(full, average == metrics.Macro, func(s *scoring) (float64, error) {
+			return score(s.y.classes.Values, s.labels, average, s.weighted())
 		}))
 	}
 	return all
@@ -101,4 +103,105 @@ func ofProbabilities(name string, score func(y []int, proba mat.Matrix, classes 
 // rocAUC is the mean over classes, each against the rest, which for two is the area of either.
 func rocAUC(y []int, proba mat.Matrix, classes []int, opts ...data.FitOption) (float64, error) {
 	return metrics.ROCAUCScoreOVR(y, proba, classes, metrics.Macro, opts...)
+}
+
+// scoring is what metrics work from. It keeps the model's answers, so that each is computed once.
+type scoring struct {
+	ctx        context.Context
+	step       fitted
+	input, x   *data.Matrix // the input of the first step, and of the last
+	y          targets
+	weights    []float64
+	sampleSize int // the most rows for a metric whose cost is quadratic in them
+
+	labels  []int
+	values  *mat.Dense // predictions or probabilities
+	mapped  *data.Matrix
+	failure error // of the model, which is fatal, whereas a metric that is undefined is only left out
+}
+
+func (s *scoring) weighted() data.FitOption { return data.WithWeights(s.weights) }
+
+// onCPU is for metrics, which have no GPU path. --backend chooses only where the model runs.
+func (s *scoring) onCPU() context.Context { return accel.WithMode(s.ctx, accel.CPUOnly) }
+
+func (s *scoring) fail(err error) error {
+	s.failure = err
+	return err
+}
+
+// withLabels runs a measure that reads the predicted labels.
+func withLabels(measure func(*scoring) (float64, error)) func(*scoring) (float64, error) {
+	return func(s *scoring) (_ float64, err error) {
+		if s.labels == nil {
+			if s.labels, err = s.step.model.(estimators.Predictor[[]int]).Predict(s.ctx, s.x); err != nil {
+				return 0, s.fail(err)
+			}
+		}
+		return measure(s)
+	}
+}
+
+func (s *scoring) inertia() (float64, error) {
+	negated, err := s.step.model.(interface {
+		Score(context.Context, mat.Matrix, ...data.FitOption) (float64, error)
+	}).Score(s.ctx, s.x, s.weighted())
+	return math.Abs(negated), s.fail(err)
+}
+
+func (s *scoring) adjustedRand() (float64, error) {
+	return metrics.AdjustedRandScore(s.y.classes.Values, s.labels)
+}
+
+func (s *scoring) silhouette() (float64, error) {
+	rows := slices.DeleteFunc(s.sample(), func(row int) bool { return s.labels[row] == cluster.Noise })
+	if len(rows) == 0 {
+		return 0, errors.New("every row is noise")
+	}
+	labels, errLabels := estimators.Take(s.labels, rows)
+	x, errRows := hostRows(s.ctx, s.x, rows)
+	if err := errors.Join(errLabels, errRows); err != nil {
+		return 0, s.fail(err)
+	}
+	return metrics.SilhouetteScore(s.onCPU(), x, labels, s.distance())
+}
+
+func (s *scoring) trustworthiness() (_ float64, err error) {
+	if s.mapped == nil {
+		if s.mapped, err = transformed(s.ctx, s.step.model.(estimators.Transformer), s.x); err != nil {
+			return 0, s.fail(err)
+		}
+	}
+	rows := s.sample()
+	before, errBefore := hostRows(s.ctx, s.input, rows)
+	after, errAfter := hostRows(s.ctx, s.mapped, rows)
+	if err := errors.Join(errBefore, errAfter); err != nil {
+		return 0, s.fail(err)
+	}
+	return metrics.Trustworthiness(s.onCPU(), before, after, 0, s.distance())
+}
+
+// distance is the last step's own metric, if it has one.
+func (s *scoring) distance() data.Metric {
+	for _, p := range estimator.Describe(s.step.model).Params {
+		if metric, ok := p.Field.(*data.Metric); ok {
+			return *metric
+		}
+	}
+	return data.Euclidean
+}
+
+// sample draws the same rows every time.
+func (s *scoring) sample() []int {
+	rows, _ := s.x.Dims()
+	return slices.Sorted(slices.Values(rand.New(rand.NewPCG(0, 0)).Perm(rows)[:min(rows, s.sampleSize)]))
+}
+
+func hostRows(ctx context.Context, x *data.Matrix, rows []int) (*data.Matrix, error) {
+	taken, err := estimators.TakeRows(ctx, x, rows)
+	if err != nil {
+		return nil, err
+	}
+	onHost, err := taken.ToHost(ctx)
+	return onHost, errors.Join(err, taken.Close())
 }

@@ -45,14 +45,7 @@ type (
 
 func (m *model) last() fitted { return m.steps[len(m.steps)-1] }
 
-func (m *model) stepNames() (names []string) {
-	for _, s := range m.steps {
-		names = append(names, s.name)
-	}
-	return names
-}
-
-func (m *model) name() string { return strings.Join(m.stepNames(), ",") }
+func (m *model) name() string { return strings.Join(namesOf(m.steps), ",") }
 
 // stepsOf flattens nested pipelines into their steps, from first to last.
 func stepsOf(m any) []fitted {
@@ -118,15 +111,24 @@ func (m *model) save(ctx context.Context, path string) error {
 	})
 }
 
-// withLastStepInput transforms x by every step but the last, and calls use with the result, which is valid only
-// during that call. x is uploaded at most once.
-func (m *model) withLastStepInput(ctx context.Context, x *data.Matrix, use func(*data.Matrix) error) error {
-	if len(m.steps) == 1 {
-		return use(x)
+// withLastStepInput finds the model's columns in DATA, and calls use with them as the last step takes them.
+func (m *model) withLastStepInput(ctx context.Context, in *input, use func(*data.Matrix) error) error {
+	f, err := in.featuresFor(m)
+	if err != nil {
+		return err
 	}
-	return backend.Stage(ctx, "Pipeline", x, len(m.steps), func(x *data.Matrix) error {
+	return m.withTransformed(ctx, f, use)
+}
+
+// withTransformed transforms X by every step but the last, and calls use with the result, which is valid only
+// during that call. X is uploaded at most once.
+func (m *model) withTransformed(ctx context.Context, f features, use func(*data.Matrix) error) error {
+	if len(m.steps) == 1 {
+		return f.locate(use(f.x))
+	}
+	return f.locate(backend.Stage(ctx, "Pipeline", f.x, len(m.steps), func(x *data.Matrix) error {
 		return transformAll(ctx, m.steps[:len(m.steps)-1], x, use)
-	})
+	}))
 }
 
 func transformAll(ctx context.Context, steps []fitted, x *data.Matrix, use func(*data.Matrix) error) error {

@@ -49,21 +49,18 @@ func (f *fitFlags) runOnRanks(ctx context.Context, args []string, stdout, stderr
 	if err != nil {
 		return err
 	}
-	o, err := r.fit(ctx, p, t)
+	done, err := r.fit(ctx, p, t)
 	if err != nil {
 		return err
 	}
 	if writesTo(f.out, stdout) || writesTo(f.result.path, stdout) {
 		stdout = stderr // or the summary would end up inside the file
 	}
-	saved, err := f.save(ctx, o, t)
+	saved, err := f.save(ctx, done)
 	if err = r.agreeOnError(err, -1); err != nil || world.Rank() != 0 {
 		return err
 	}
-	if _, err = io.WriteString(stdout, r.report(o, t, whole, saved)); err == nil {
-		o.warnUnlessConverged(r.status)
-	}
-	return err
+	return r.report(stdout, done, whole, saved)
 }
 
 // readShard puts this rank's number into the file names, and reads its rows. It also returns the name of its DATA.
@@ -90,7 +87,7 @@ func (r rankedFit) readShard(ctx context.Context, estimator, path string) (p pla
 	if hasNoRows(path, err) {
 		r.status.warn("%s has no rows, so rank %d adds none and writes no result", path, r.world.Rank())
 		none := features{new(data.Matrix), column.Wrap[dataio.Table](column.NewSet(nil, false))}
-		t, err = &training{x: none.x, features: none, status: r.status}, nil
+		t, err = &training{features: none, status: r.status}, nil
 	}
 	return p, t, path, err
 }
@@ -107,7 +104,7 @@ func hasNoRows(path string, err error) bool {
 
 var blamedRank = regexp.MustCompile(`rank (\d+): `)
 
-func (r rankedFit) fit(ctx context.Context, p plan, t *training) (outcome, error) {
+func (r rankedFit) fit(ctx context.Context, p plan, t *training) (*fitting, error) {
 	// Every rank hears of a bad value, but only the one that has it can say where it is in its file.
 	atFault := -1
 	for i, s := range p {
@@ -126,14 +123,14 @@ func (r rankedFit) fit(ctx context.Context, p plan, t *training) (outcome, error
 	r.backend.shareMachine(r.world.LocalRank(), r.world.LocalSize())
 	t.options = append(t.options, data.WithCommunicator(r.world))
 	// If this rank fails between two steps, ranks.Fit tells the others, which may be waiting inside the next step.
-	o, err := ranks.Fit(ctx, "gpuaccel fit "+p.name(), nil, data.FitOptions{Communicator: r.world}, func(*ranks.Group) (outcome, error) {
+	done, err := ranks.Fit(ctx, "gpuaccel fit "+p.name(), nil, data.FitOptions{Communicator: r.world}, func(*ranks.Group) (*fitting, error) {
 		return p.fit(r.backend.context(ctx), t)
 	})
-	return o, r.agreeOnError(err, atFault)
+	return done, r.agreeOnError(err, atFault)
 }
 
-func (r rankedFit) report(o outcome, t *training, whole shard, saved []field) string {
-	for _, fields := range o.reports {
+func (r rankedFit) report(stdout io.Writer, done *fitting, whole shard, saved []field) error {
+	for _, fields := range done.reports {
 		for i, f := range fields {
 			if text, ok := f.value.(string); ok && r.world.Size() > 1 {
 				fields[i].value = strings.Replace(text, "the training rows", "the rows of rank 0", 1)
@@ -143,6 +140,5 @@ func (r rankedFit) report(o outcome, t *training, whole shard, saved []field) st
 	if r.result.path != "" && r.world.Size() > 1 {
 		saved = []field{saved[0], {"result", "a file for each rank, such as " + r.result.path}}
 	}
-	_, body, _ := strings.Cut(o.report(t, slices.Concat([]field{{"ranks", r.world.Size()}}, saved)), "\n")
-	return fmt.Sprintf("Fitted %s to %d rows x %d columns\n%s", o.model.name(), whole.Rows, whole.Cols, body)
+	return done.report(stdout, whole.Rows, whole.Cols, slices.Concat([]field{{"ranks", r.world.Size()}}, saved))
 }

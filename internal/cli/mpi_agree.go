@@ -126,11 +126,11 @@ func (r rankedFit) checkDistinct(all []shard) error {
 }
 
 // commonNames returns the names that the shards share, where they have any.
-func commonNames(all []shard, what string, namesOf func(shard) []string) (names []string, err error) {
+func commonNames(all []shard, what string, namesIn func(shard) []string) (names []string, err error) {
 	alike := func(a, b string) bool { return strings.EqualFold(strings.TrimSpace(a), strings.TrimSpace(b)) }
 	var first shard
 	for _, s := range all {
-		switch own := namesOf(s); {
+		switch own := namesIn(s); {
 		case names == nil:
 			first, names = s, own
 		case own != nil && !slices.EqualFunc(own, names, alike):

@@ -126,15 +126,6 @@ func (p *params) declare(list param.List) {
 	}
 }
 
-func (p *params) has(name string) bool {
-	_, given := p.given[name]
-	return given
-}
-
-func (p *params) later(finish func(context.Context, *training) error) {
-	p.deferred = append(p.deferred, finish)
-}
-
 func (d parameter) wanted() string {
 	var descriptions []string
 	for _, f := range d.forms {

@@ -65,3 +65,18 @@ func writesTo(path string, w io.Writer) bool {
 	named, errNamed := os.Stat(path)
 	return errOpen == nil && errNamed == nil && os.SameFile(open, named)
 }
+
+func isFile(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// asFiles returns the values of a flag as inputs, in case they are files rather than columns.
+func asFiles(flag string, values []string) (inputs []namedPath) {
+	for _, value := range values {
+		if isFile(value) {
+			inputs = append(inputs, namedPath{flag, value})
+		}
+	}
+	return inputs
+}

@@ -100,14 +100,7 @@ func (s step) finishSettings(ctx context.Context, t *training) error {
 
 func (p plan) last() step { return p[len(p)-1] }
 
-func (p plan) stepNames() (names []string) {
-	for _, s := range p {
-		names = append(names, s.name)
-	}
-	return names
-}
-
-func (p plan) name() string { return strings.Join(p.stepNames(), ",") }
+func (p plan) name() string { return strings.Join(namesOf(p), ",") }
 
 // prefixes returns what comes before the parameters of each step, as in scikit-learn's make_pipeline.
 func prefixes(steps []string) []string {
@@ -130,7 +123,7 @@ func prefixes(steps []string) []string {
 func (p plan) assign(name string, value any) error {
 	var known, candidates []string
 	var owners []step
-	for i, prefix := range prefixes(p.stepNames()) {
+	for i, prefix := range prefixes(namesOf(p)) {
 		for _, own := range p[i].params.names() {
 			switch {
 			case strings.HasSuffix(name, own) && strings.EqualFold(name, prefix+own):
@@ -152,10 +145,10 @@ func (p plan) assign(name string, value any) error {
 		return fmt.Errorf("several steps have %s; write %s", name, strings.Join(candidates, " or "))
 	}
 	for _, s := range owners {
-		if s.params.has(name) && len(owners) == 1 {
-			return fmt.Errorf("%s and %s are one parameter; give it once", name, candidates[0])
-		} else if !s.params.has(name) {
+		if _, prefixed := s.params.given[name]; !prefixed {
 			s.params.given[name] = value
+		} else if len(owners) == 1 {
+			return fmt.Errorf("%s and %s are one parameter; give it once", name, candidates[0])
 		}
 	}
 	return nil

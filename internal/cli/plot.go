@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 	"github.com/gpuaccel/gpuaccel/plot"
 )
@@ -76,16 +74,12 @@ func (p *plotFlags) run(ctx context.Context, args []string, _, stderr io.Writer)
 	if err != nil {
 		return err
 	}
-	if names := points.names(); len(names) == 2 {
+	if names := ownNames(points.table); len(names) == 2 {
 		p.scatter.XLabel, p.scatter.YLabel = names[0], names[1]
 	}
 	p.scatter.Names = y.classes.Names
 	status.show("drawing", 0, 0)
-	err = p.scatter.Save(ctx, p.out, points.x, y.classes.Values)
-	if bad, ok := errors.AsType[*data.SettingError](err); ok {
-		return usageError{inFlagNames(bad)}
-	}
-	return points.locate(err)
+	return points.locate(inFlagNames(p.scatter.Save(ctx, p.out, points.x, y.classes.Values)))
 }
 
 // mentions reports whether --select or --drop lists a column.

@@ -35,34 +35,27 @@ func classOf(m estimator.Model) class {
 	return class{spec.Name, spec.Task, reflect.TypeOf(m)}
 }
 
+func (c class) className() string { return c.name }
+
+// namesOf returns the names of classes, or of the steps that embed them.
+func namesOf[C interface{ className() string }](classes []C) (names []string) {
+	for _, c := range classes {
+		names = append(names, c.className())
+	}
+	return names
+}
+
 func findEstimator(name string) (class, error) {
-	var names []string
 	for _, c := range registry() {
 		if strings.EqualFold(c.name, name) {
 			return c, nil
 		}
-		names = append(names, c.name)
 	}
-	return class{}, fmt.Errorf("unknown estimator %q; %s", name, suggest(name, names, "this release has"))
+	return class{}, fmt.Errorf("unknown estimator %q; %s", name, suggest(name, namesOf(registry()), "this release has"))
 }
 
 func (c class) blank() estimator.Model {
 	return reflect.New(c.modelType.Elem()).Interface().(estimator.Model)
-}
-
-// describe gives a model's parameters and attributes under scikit-learn's names. It may copy large arrays.
-func (c class) describe(m estimator.Model, classes []string) (settings, attributes []field) {
-	// A model may keep a large setting in another form, so the parameters are read from a copy of its Settings.
-	copied := estimator.Describe(c.blank())
-	reflect.ValueOf(copied.Settings).Elem().Set(reflect.ValueOf(m).MethodByName("Settings").Call(nil)[0])
-	p := params{classes: classes}
-	p.declare(copied.Params)
-	for _, a := range estimator.Describe(m).State {
-		if a.Show != nil {
-			attributes = append(attributes, field{a.Name, a.Show()})
-		}
-	}
-	return p.current(), append(attributes, field{"n_features_in", m.NFeaturesIn()})
 }
 
 // fitSettings calls whichever method of the step's settings takes these targets.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gonum.org/v1/gonum/mat"
@@ -216,4 +217,18 @@ func (m *model) trainingClusters(ctx context.Context, x *data.Matrix) (result, e
 		r.extras = append(r.extras, dataio.VectorColumn(before.outputName(), onHost))
 	}
 	return r, nil
+}
+
+func className(label int, classes []string) string {
+	if label >= 0 && label < len(classes) {
+		return classes[label]
+	}
+	return strconv.Itoa(label)
+}
+
+func classNames(labels []int, classes []string) (names []string) {
+	for _, label := range labels {
+		names = append(names, className(label, classes))
+	}
+	return names
 }

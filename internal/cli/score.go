@@ -67,13 +67,13 @@ func (f *scoreFlags) run(ctx context.Context, args []string, stdout, stderr io.W
 		return err
 	}
 	var scores []field
-	err = m.withLastStepInput(s.ctx, features.x, func(x *data.Matrix) (err error) {
+	err = m.withTransformed(s.ctx, features, func(x *data.Matrix) (err error) {
 		s.input, s.x = features.x, x
 		scores, err = f.measure(chosen, s, status)
 		return err
 	})
 	if err != nil {
-		return features.locate(err)
+		return err
 	}
 	status.close()
 	if f.asJSON {

@@ -16,11 +16,10 @@ import (
 
 // training is the input of a fit.
 type training struct {
-	x           *data.Matrix
+	features
 	y           targets
 	weights     []float64        // nil where they are not given
 	options     []data.FitOption // for every step, in addition to the weights and the progress
-	features    features
 	names       modelfile.Names
 	kept        []column.Column
 	wantsResult bool

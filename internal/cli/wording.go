@@ -3,12 +3,12 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
-	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
 // reworded is an error of the library in the command's terms.
@@ -43,9 +43,14 @@ func inParameterNames(err error, spec estimator.Spec) error {
 
 var wordStart = regexp.MustCompile(`\B[A-Z]`)
 
-// inFlagNames names the flag that sets a field.
-func inFlagNames(bad *data.SettingError) error {
-	return &data.SettingError{Field: "--" + strings.ToLower(wordStart.ReplaceAllString(bad.Field, "-$0")), Value: bad.Value, Want: bad.Want}
+// inFlagNames makes an error about a field of the library's settings a usage error that names its flag.
+func inFlagNames(err error) error {
+	bad, ok := errors.AsType[*data.SettingError](err)
+	if !ok {
+		return err
+	}
+	flag := "--" + strings.ToLower(wordStart.ReplaceAllString(bad.Field, "-$0"))
+	return usageError{&data.SettingError{Field: flag, Value: bad.Value, Want: bad.Want}}
 }
 
 var readOption = regexp.MustCompile(`the (delimiter|decimal|header|encoding|skip-lines|max-bytes) option`)
@@ -56,8 +61,6 @@ func withOptionsAsFlags(err error) string {
 	return readOption.ReplaceAllString(text, "--$1")
 }
 
-func columnError(fault *column.Fault) error { return new(data.ColumnError(*fault)) }
-
 var plainWord = regexp.MustCompile(`^[\w,./-]+$`)
 
 // shellWord quotes text, if it needs that to be pasted into a command line.
@@ -66,4 +69,67 @@ func shellWord(text string) string {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// suggest offers the choice that name was probably meant to be, or else lists them after the introduction.
+func suggest(name string, choices []string, introduction string) string {
+	if meant, found := closest(name, choices); found {
+		return fmt.Sprintf("did you mean %q?", meant)
+	}
+	return introduction + " " + listed(choices)
+}
+
+func listed(names []string) string { return listedUpTo(24, names) }
+
+func listedUpTo(shown int, names []string) string {
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}
+
+// closest returns the choice at the least edit distance from name, if that is at most about a third of its length.
+func closest(name string, choices []string) (meant string, found bool) {
+	const longest = 100 // editDistance takes time and memory in the product of the lengths
+	typed := []rune(letters(name))
+	limit := (len(typed) + 1) / 3
+	if strings.Trim(name, "-0123456789") == "" || len(typed) > longest {
+		return "", false
+	}
+	for _, choice := range choices {
+		if other := []rune(letters(choice)); len(other) <= len(typed)+limit {
+			if distance := editDistance(typed, other); distance <= limit {
+				meant, found, limit = choice, true, distance-1
+			}
+		}
+	}
+	return meant, found
+}
+
+var separators = strings.NewReplacer("_", "", "-", "", " ", "")
+
+// letters drops what differs between spellings of one name, such as n_init, n-init and NInit.
+func letters(name string) string { return separators.Replace(strings.ToLower(name)) }
+
+// editDistance is the optimal string alignment distance (restricted Damerau-Levenshtein): it counts insertions,
+// deletions, substitutions and swaps of adjacent letters.
+func editDistance(a, b []rune) int {
+	cost := make([][]int, len(a)+1)
+	for i := range cost {
+		cost[i] = make([]int, len(b)+1)
+		for j := range cost[i] {
+			switch {
+			case i == 0 || j == 0:
+				cost[i][j] = i + j
+			case a[i-1] == b[j-1]:
+				cost[i][j] = cost[i-1][j-1]
+			default:
+				cost[i][j] = 1 + min(cost[i-1][j-1], cost[i-1][j], cost[i][j-1])
+				if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+					cost[i][j] = min(cost[i][j], 1+cost[i-2][j-2])
+				}
+			}
+		}
+	}
+	return cost[len(a)][len(b)]
 }
