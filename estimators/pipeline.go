@@ -137,15 +137,6 @@ func withTransformed(ctx context.Context, step Transformer, x *Matrix, next func
 	return next(output)
 }
 
-// withStaged calls use with x, which it first uploads if that pays off over this many calls.
-func withStaged(ctx context.Context, method string, x mat.Matrix, calls int, use func(*Matrix) error) error {
-	input, err := data.FromMatrix(x)
-	if err != nil {
-		return err
-	}
-	return backend.Stage(ctx, method, input, calls, use)
-}
-
 // withMethod returns a model as the interface Method, or an error that says it lacks the named method.
 func withMethod[Method any](model any, name string) (Method, error) {
 	method, ok := model.(Method)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 )
 
@@ -40,9 +41,13 @@ func callLast[Method, R any, T Transformer, M any](ctx context.Context, s *steps
 	if !s.fitted {
 		return result, fmt.Errorf("%s: %w", method, data.ErrNotFitted)
 	}
+	var input *Matrix
 	last, err := withMethod[Method](s.last, name)
 	if err == nil {
-		err = withStaged(ctx, method, x, calls, func(input *Matrix) error {
+		input, err = data.FromMatrix(x)
+	}
+	if err == nil {
+		err = backend.Stage(ctx, method, input, calls, func(input *Matrix) error {
 			return withTransformed(ctx, s.first, input, func(between *Matrix) (err error) {
 				result, err = call(last, between)
 				return err

@@ -68,7 +68,7 @@ func SilhouetteSamples(ctx context.Context, x mat.Matrix, labels []int, metric d
 	return silhouettes(ctx, "SilhouetteSamples", x, labels, metric, opts)
 }
 
-func silhouettes(ctx context.Context, function string, x mat.Matrix, labels []int, metricName data.Metric, opts []data.FitOption) (scores []float64, err error) {
+func silhouettes(ctx context.Context, function string, x mat.Matrix, labels []int, metricName data.Metric, opts []data.FitOption) ([]float64, error) {
 	metric, metricErr := ops.MetricOf(metricName, data.Euclidean, data.Cosine, data.Manhattan)
 	input, err := matrixOf("X", x)
 	if err = cmp.Or(metricErr, err); err != nil {
@@ -82,11 +82,9 @@ func silhouettes(ctx context.Context, function string, x mat.Matrix, labels []in
 	if k := len(clusters.Labels); k < 2 || k == rows {
 		return nil, invalid("there are %d clusters of %d rows, but must be at least 2, and fewer than the rows", k, rows)
 	}
-	err = overPairs(ctx, function, input, opts, func(host matrix.Host, given data.FitOptions) (err error) {
-		scores, err = measureSilhouettes(ctx, host, clusters, metric, given)
-		return err
+	return overPairs(ctx, function, input, opts, func(host matrix.Host, given data.FitOptions) ([]float64, error) {
+		return measureSilhouettes(ctx, host, clusters, metric, given)
 	})
-	return scores, err
 }
 
 func measureSilhouettes(ctx context.Context, host matrix.Host, clusters classes.Encoded, metric ops.Metric, given data.FitOptions) ([]float64, error) {

@@ -20,21 +20,21 @@ import (
 const tile = 32
 
 // overPairs dispatches a score that measures every pair of the rows of x.
-func overPairs(ctx context.Context, function string, x *data.Matrix, opts []data.FitOption, score func(matrix.Host, data.FitOptions) error) error {
+func overPairs[S any](ctx context.Context, function string, x *data.Matrix, opts []data.FitOption, measure func(matrix.Host, data.FitOptions) (S, error)) (score S, err error) {
 	given := data.Options(opts...)
 	switch {
 	case given.Communicator != nil:
-		return ranks.ErrRefused
+		return score, ranks.ErrRefused
 	case given.Weights != nil:
-		return invalid("it does not weigh rows; leave out WithWeights")
+		return score, invalid("it does not weigh rows; leave out WithWeights")
 	}
-	_, err := backend.Run(ctx, backend.Call{Method: function, Input: ranks.Alone(x)}, backend.HostOnly(), func(host matrix.Host) error {
-		if err := valid.Check("X", host); err != nil {
-			return err
+	_, err = backend.Run(ctx, backend.Call{Method: function, Input: ranks.Alone(x)}, backend.HostOnly(), func(host matrix.Host) (err error) {
+		if err = valid.Check("X", host); err == nil {
+			score, err = measure(host, given)
 		}
-		return score(host, given)
+		return err
 	})
-	return err
+	return score, err
 }
 
 // eachTile visits the tiles in parallel. To report progress from this goroutine it takes them in batches.

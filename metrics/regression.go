@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -69,10 +70,7 @@ func overTargets(truth, predicted matrix.Host, opts []data.FitOption, score func
 	if predicted.Cols != truth.Cols {
 		return 0, &data.ShapeError{What: "number of columns in yPred", Got: predicted.Cols, Want: truth.Cols}
 	}
-	if err := valid.Check("yTrue", truth); err != nil {
-		return 0, err
-	}
-	if err := valid.Check("yPred", predicted); err != nil {
+	if err := cmp.Or(valid.Check("yTrue", truth), valid.Check("yPred", predicted)); err != nil {
 		return 0, err
 	}
 	var mean float64

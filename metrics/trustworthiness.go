@@ -39,17 +39,16 @@ func Trustworthiness(ctx context.Context, x, embedded mat.Matrix, nNeighbors int
 	case k < 1 || k > (n-1)/2:
 		return 0, &data.SettingError{Field: "nNeighbors", Value: k, Want: fmt.Sprintf("positive, and less than half of the %d rows", n)}
 	}
-	err = overPairs(ctx, "Trustworthiness", input, opts, func(original matrix.Host, given data.FitOptions) error {
+	return overPairs(ctx, "Trustworthiness", input, opts, func(original matrix.Host, given data.FitOptions) (float64, error) {
 		layout, err := matrix.Of(output).Host(ctx)
 		if err == nil {
 			err = valid.Check("embedded", layout)
 		}
-		if err == nil {
-			score, err = measureTrust(ctx, original, layout, k, measure, given)
+		if err != nil {
+			return 0, err
 		}
-		return err
+		return measureTrust(ctx, original, layout, k, measure, given)
 	})
-	return score, err
 }
 
 func measureTrust(ctx context.Context, original, layout matrix.Host, k int, measure ops.Metric, given data.FitOptions) (float64, error) {
