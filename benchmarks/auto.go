@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/gpuaccel/gpuaccel/accel"
@@ -24,28 +25,37 @@ var (
 	}{{"tall", 4, 8}, {"tall", 32, 64}, {"mid", 128, 1024}, {"embed", 768, 16}}
 )
 
-type visitMethod func(method string, call func(context.Context) error) error
+// method is an estimator call, and whether it is to be timed on the input at hand.
+type method struct {
+	name  string
+	timed bool
+	call  func(context.Context) error
+}
 
-// methods passes each estimator call that is to be timed on x to visit.
-type methods func(ctx context.Context, x *data.Matrix, clusters int, visit visitMethod) error
+// methods fits the models that its calls on x need, and lists those calls.
+type methods func(ctx context.Context, x *data.Matrix, clusters int) ([]method, error)
 
 // compareModes times each method over a grid of shapes, on both back ends and in Auto, and reports how much slower
 // Auto's choice was than the faster back end.
-func (eachMethod methods) compareModes(ctx context.Context, c config) error {
+func (list methods) compareModes(ctx context.Context, c config) error {
 	fmt.Printf("\n%-16s %9s %5s %5s %11s %11s %11s  %s\n", "method", "rows", "cols", "k", "CPU ms", "GPU ms", "Auto ms", "choice, and its time over the better")
 	worst := 0.0
 	for _, shape := range gridShapes {
-		rows, err := c.leadingRows(ctx, shape.workload, shape.cols)
+		all, err := c.workload(ctx, shape.workload)
 		if err != nil {
 			return err
 		}
 		for _, n := range gridRows {
-			x, clusters := rows(n), min(shape.clusters, n/4)
+			x, clusters := firstRows(all, n, shape.cols), min(shape.clusters, n/4)
 			if x == nil {
 				break
 			}
-			err := eachMethod(accel.WithMode(ctx, accel.RequireGPU), x, clusters, func(method string, call func(context.Context) error) error {
-				times, onGPU, err := timeModes(ctx, call)
+			calls, err := list(accel.WithMode(ctx, accel.RequireGPU), x, clusters)
+			if err != nil {
+				return err
+			}
+			for _, m := range slices.DeleteFunc(calls, func(m method) bool { return !m.timed }) {
+				times, onGPU, err := timeModes(ctx, m.call)
 				if err != nil {
 					return err
 				}
@@ -55,11 +65,7 @@ func (eachMethod methods) compareModes(ctx context.Context, c config) error {
 				}
 				regret := chosen / min(times[0], times[1])
 				worst = max(worst, regret)
-				fmt.Printf("%-16s %9d %5d %5d %11.3f %11.3f %11.3f  %s %.2f\n", method, n, shape.cols, clusters, times[0], times[1], times[2], name, regret)
-				return nil
-			})
-			if err != nil {
-				return err
+				fmt.Printf("%-16s %9d %5d %5d %11.3f %11.3f %11.3f  %s %.2f\n", m.name, n, shape.cols, clusters, times[0], times[1], times[2], name, regret)
 			}
 		}
 	}
@@ -67,33 +73,24 @@ func (eachMethod methods) compareModes(ctx context.Context, c config) error {
 	return nil
 }
 
-func kMeansMethods(ctx context.Context, x *data.Matrix, clusters int, visit visitMethod) error {
+func kMeansMethods(ctx context.Context, x *data.Matrix, clusters int) ([]method, error) {
 	const mostDistances, mostBatchedRows = 1e8, 1e5 // more rows only mean more of the same steps
-	settings := cluster.KMeans{NClusters: clusters, MaxIter: 30}
-	model, err := settings.Fit(ctx, x)
-	if err != nil {
-		return err
-	}
 	n, _ := x.Dims()
-	err = errors.Join(
-		visit("Fit", func(ctx context.Context) error { return second(settings.Fit(ctx, x)) }),
-		visit("Predict", func(ctx context.Context) error { return second(model.Predict(ctx, x)) }))
-	if err == nil && float64(n)*float64(clusters) <= mostDistances {
-		err = visit("Transform", func(ctx context.Context) error { return second(model.Transform(ctx, x)) })
-	}
-	if err == nil && n <= mostBatchedRows {
-		err = visit("MiniBatch.Fit", func(ctx context.Context) error {
-			return second(cluster.MiniBatchKMeans{NClusters: clusters}.Fit(ctx, x))
-		})
-	}
-	return err
+	settings, batched := cluster.KMeans{NClusters: clusters, MaxIter: 30}, cluster.MiniBatchKMeans{NClusters: clusters}
+	model, err := settings.Fit(ctx, x)
+	return []method{
+		{"Fit", true, func(ctx context.Context) error { return second(settings.Fit(ctx, x)) }},
+		{"Predict", true, func(ctx context.Context) error { return second(model.Predict(ctx, x)) }},
+		{"Transform", float64(n)*float64(clusters) <= mostDistances, func(ctx context.Context) error { return second(model.Transform(ctx, x)) }},
+		{"MiniBatch.Fit", n <= mostBatchedRows, func(ctx context.Context) error { return second(batched.Fit(ctx, x)) }},
+	}, err
 }
 
 // otherMethods takes every second size, and leaves out those at which the CPU would take seconds.
-func otherMethods(ctx context.Context, x *data.Matrix, _ int, visit visitMethod) error {
+func otherMethods(ctx context.Context, x *data.Matrix, _ int) ([]method, error) {
 	n, cols := x.Dims()
 	if n%3 == 0 || n*cols > 2e8 {
-		return nil
+		return nil, nil
 	}
 	y, classes := make([]float64, n), make([]int, n)
 	for i := range y {
@@ -104,25 +101,15 @@ func otherMethods(ctx context.Context, x *data.Matrix, _ int, visit visitMethod)
 	ridge, ridgeErr := linear.Ridge{}.Fit(ctx, x, y)
 	pca, pcaErr := decomposition.PCA{NComponents: min(cols, 32)}.Fit(ctx, x)
 	nearest, nearestErr := neighbors.NearestNeighbors{}.Fit(ctx, x)
-	err := errors.Join(ridgeErr, pcaErr, nearestErr)
-	for _, method := range []struct {
-		name     string
-		mostRows int
-		call     func(context.Context) error
-	}{
-		{"Ridge.Fit", n, func(ctx context.Context) error { return second(linear.Ridge{}.Fit(ctx, x, y)) }},
-		{"Ridge.Predict", n, func(ctx context.Context) error { return second(ridge.Predict(ctx, x)) }},
-		{"Logistic.Fit", 1e6, func(ctx context.Context) error { return second(linear.LogisticRegression{}.Fit(ctx, x, classes)) }},
-		{"PCA.Transform", n, func(ctx context.Context) error { return second(pca.Transform(ctx, x)) }},
-		{"KNeighbors", 1e4, func(ctx context.Context) error { return second(nearest.KNeighbors(ctx, x, 15)) }},
-		{"UMAP.Fit", 1e4, func(ctx context.Context) error { return second(manifold.UMAP{}.Fit(ctx, x)) }},
-		{"HDBSCAN.Fit", 1e4, func(ctx context.Context) error { return second(cluster.HDBSCAN{}.Fit(ctx, x)) }},
-	} {
-		if err == nil && n <= method.mostRows {
-			err = visit(method.name, method.call)
-		}
-	}
-	return err
+	return []method{
+		{"Ridge.Fit", true, func(ctx context.Context) error { return second(linear.Ridge{}.Fit(ctx, x, y)) }},
+		{"Ridge.Predict", true, func(ctx context.Context) error { return second(ridge.Predict(ctx, x)) }},
+		{"Logistic.Fit", n <= 1e6, func(ctx context.Context) error { return second(linear.LogisticRegression{}.Fit(ctx, x, classes)) }},
+		{"PCA.Transform", true, func(ctx context.Context) error { return second(pca.Transform(ctx, x)) }},
+		{"KNeighbors", n <= 1e4, func(ctx context.Context) error { return second(nearest.KNeighbors(ctx, x, 15)) }},
+		{"UMAP.Fit", n <= 1e4, func(ctx context.Context) error { return second(manifold.UMAP{}.Fit(ctx, x)) }},
+		{"HDBSCAN.Fit", n <= 1e4, func(ctx context.Context) error { return second(cluster.HDBSCAN{}.Fit(ctx, x)) }},
+	}, errors.Join(ridgeErr, pcaErr, nearestErr)
 }
 
 // timeModes returns milliseconds on the CPU, on the GPU and in Auto, and where Auto ran.

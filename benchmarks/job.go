@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/linear"
 )
 
 // job is one task, which gpuaccel and each peer (another library) do on the same input.
@@ -57,7 +58,10 @@ var jobs = []job{
 	kMeansJob("kmeans-mid-default", "mid", 1024, 0),
 	kMeansJob("kmeans-embed-default", "embed", 1024, 0),
 	kMeansJob("kmeans-fashion", "fashion", 10, 0),
-	ridgeJob(), lassoJob(), ridgeCVJob(), lassoCVJob(),
+	regressionJob("ridge", linear.Ridge{}, 0, exactOnly),
+	regressionJob("lasso", linear.Lasso{Alpha: new(lassoAlpha)}, lassoAlpha, cpuPeers),
+	regressionJob("ridge-cv", linear.RidgeCV{}, 0, nil),
+	regressionJob("lasso-cv", linear.LassoCV{}, 0, nil),
 	logisticJob("logistic", "table_classes", exactOnly), logisticJob("logistic-10", "table_classes10", cpuPeers),
 	pcaJob(), scalerJob(), knnJob(),
 	umapJob("umap-fashion", "fashion"), umapJob("umap-mid", "mid"),
@@ -72,10 +76,11 @@ func leading(x mat.Matrix, n int) *mat.Dense {
 	return first
 }
 
-func column(values []int) mat.Matrix {
-	m := mat.NewDense(len(values), 1, nil)
+// matrixOf cuts whole numbers into rows of this length.
+func matrixOf(values []int, cols int) mat.Matrix {
+	m := mat.NewDense(len(values)/cols, cols, nil)
 	for i, v := range values {
-		m.Set(i, 0, float64(v))
+		m.Set(i/cols, i%cols, float64(v))
 	}
 	return m
 }

@@ -22,12 +22,9 @@ const lassoAlpha = 0.01
 func meanOverRows(ctx context.Context, x *data.Matrix, loss func(i int, row, scratch []float64) float64) (float64, error) {
 	const block = 1 << 12
 	n, cols := x.Dims()
-	values, err := data.ToSlice[float32](ctx, x)
-	if err != nil {
-		return 0, err
-	}
+	values := valuesOf(x)
 	sums := make([]float64, parallel.CeilDiv(n, block))
-	err = parallel.Blocks(ctx, parallel.Workers(), n, block, func(_, start, end int) {
+	err := parallel.Blocks(ctx, parallel.Workers(), n, block, func(_, start, end int) {
 		row, scratch := make([]float64, cols), make([]float64, cols)
 		for i := start; i < end; i++ {
 			for col, v := range values[i*cols:][:cols] {
@@ -74,13 +71,6 @@ func regressionJob[M linearModel](name string, settings estimators.Supervised[[]
 		},
 	}
 }
-
-func ridgeJob() job { return regressionJob("ridge", linear.Ridge{}, 0, exactOnly) }
-func lassoJob() job {
-	return regressionJob("lasso", linear.Lasso{Alpha: new(lassoAlpha)}, lassoAlpha, cpuPeers)
-}
-func ridgeCVJob() job { return regressionJob("ridge-cv", linear.RidgeCV{}, 0, nil) }
-func lassoCVJob() job { return regressionJob("lasso-cv", linear.LassoCV{}, 0, nil) }
 
 func logisticJob(name, target string, peers []string) job {
 	return job{

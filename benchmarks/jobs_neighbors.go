@@ -32,12 +32,7 @@ func knnJob() job {
 				}
 				found, err := index.KNeighbors(ctx, firstTenth(x), nearest)
 				return func() outcome {
-					var rows []int
-					for i := range found.Len() {
-						own, _ := found.Row(i)
-						rows = append(rows, own...)
-					}
-					return outcome{result: mat.NewDense(found.Len(), nearest, mat.Col(nil, 0, column(rows)))}
+					return outcome{result: matrixOf(found.Indices, nearest)}
 				}, errors.Join(err, index.Close())
 			}
 		},
@@ -106,7 +101,7 @@ func densityJob[M interface{ Labels() []int }](j job, fit func(context.Context, 
 		return func(ctx context.Context, x *data.Matrix) (func() outcome, error) {
 			model, err := fit(ctx, x)
 			return func() outcome {
-				return outcome{result: column(model.Labels()), remark: fmt.Sprintf("%d clusters", slices.Max(model.Labels())+1)}
+				return outcome{result: matrixOf(model.Labels(), 1), remark: fmt.Sprintf("%d clusters", slices.Max(model.Labels())+1)}
 			}, err
 		}
 	}

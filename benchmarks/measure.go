@@ -64,16 +64,21 @@ func (c config) measure(ctx context.Context, j job) (results []result, failures 
 	return results, failures
 }
 
+// timeResident copies x to the GPU, and times calls on the copy after one to warm up. The caller closes the
+// copy, even after an error.
+func (c config) timeResident(ctx context.Context, run call, x *data.Matrix) (r result, resident *data.Matrix, err error) {
+	if resident, err = data.ToDevice(ctx, x); err != nil {
+		return r, nil, err
+	}
+	if _, err = run(ctx, resident); err == nil {
+		r, err = timeCalls(ctx, run, resident, c.repeats)
+	}
+	return r, resident, err
+}
+
 func (c config) onGPU(ctx context.Context, run call, x *data.Matrix) (r result, err error) {
-	resident, err := data.ToDevice(ctx, x)
-	if err != nil {
-		return r, err
-	}
+	onDevice, resident, err := c.timeResident(ctx, run, x)
 	defer func() { err = errors.Join(err, resident.Close()) }()
-	if _, err := run(ctx, resident); err != nil {
-		return r, err
-	}
-	onDevice, err := timeCalls(ctx, run, resident, c.repeats)
 	if err != nil {
 		return r, err
 	}

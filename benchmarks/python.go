@@ -15,6 +15,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 )
 
 var (
@@ -98,3 +99,6 @@ func (c config) peer(ctx context.Context, name string, j job) (r result, err err
 	r.result, err = dataio.ReadNPY(c.path("result"))
 	return r, err
 }
+
+// valuesOf returns the numbers of a workload, row after row, without a copy.
+func valuesOf(workload *data.Matrix) []float32 { return matrix.Of(workload).OnHost().Float32s }
