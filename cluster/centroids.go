@@ -84,16 +84,9 @@ func (m *centroids) Transform(ctx context.Context, method string, x mat.Matrix) 
 	})
 }
 
-// PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation.
-func (m *centroids) PredictRow(method string, x []float64) (int, error) {
-	return predictRow(m, method, x)
-}
-
-// PredictRow32 is PredictRow for float32.
-func (m *centroids) PredictRow32(method string, x []float32) (int, error) {
-	return predictRow(m, method, x)
-}
-
+// predictRow is Predict for one row, on the calling goroutine, with no log and no allocation.
+//
+//gen:export PredictRow
 func predictRow[T matrix.Float](m *centroids, method string, x []T) (int, error) {
 	if err := query.Row(method, m.cols, x); err != nil {
 		return 0, err

@@ -7,8 +7,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
@@ -86,12 +84,9 @@ func (m *DBSCANModel) restore() error {
 	return nil
 }
 
-// Fit clusters the rows of x. It takes [data.WithWeights] and [data.WithProgress].
-func (d DBSCAN) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*DBSCANModel, error) {
-	m := &DBSCANModel{settings: d}
-	return estimator.Fit(ctx, m, "Fit", x, opts, m.fit)
-}
-
+// fit clusters the rows of x. It takes [data.WithWeights] and [data.WithProgress].
+//
+//gen:export Fit
 func (m *DBSCANModel) fit(ctx context.Context, p estimator.Problem) error {
 	d, metric := m.settings, estimator.Metric(m.settings.Metric)
 	limit := metric.Limit(d.Eps)

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
@@ -62,12 +61,9 @@ func (h HDBSCAN) keyAlpha(metric ops.Metric) float64 {
 	return h.Alpha
 }
 
-// Fit clusters the rows of x, and keeps a copy of them to predict from. It takes [data.WithProgress].
-func (h HDBSCAN) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*HDBSCANModel, error) {
-	m := &HDBSCANModel{settings: h}
-	return estimator.Fit(ctx, m, "Fit", x, opts, m.fit)
-}
-
+// fit clusters the rows of x, and keeps a copy of them to predict from. It takes [data.WithProgress].
+//
+//gen:export Fit
 func (m *HDBSCANModel) fit(ctx context.Context, p estimator.Problem) error {
 	h, metric := m.settings, estimator.Metric(m.settings.Metric)
 	return estimator.Solve(ctx, p, backend.Density(metric), densityWork(p.Shape, metric, h.MinSamples, 4), func(rows ops.Density) (err error) {

@@ -8,7 +8,6 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -48,16 +47,15 @@ const (
 	Random Init = "random"
 )
 
-// Fit clusters the rows of x. It takes [data.WithWeights], [data.WithProgress] and
+// fit clusters the rows of x. It takes [data.WithWeights], [data.WithProgress] and
 // [data.WithCommunicator], with which the model's labels are those of this rank's rows.
-func (k KMeans) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*KMeansModel, error) {
-	m := &KMeansModel{settings: k}
-	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error {
-		if err := enoughRows(p, m.settings.NClusters); err != nil {
-			return err
-		}
-		return m.solve(ctx, p, backend.KMeans(), m.settings.work(p.Rows, p.Cols), false, m.settings.bestRun)
-	})
+//
+//gen:export Fit
+func (m *KMeansModel) fit(ctx context.Context, p estimator.Problem) error {
+	if err := enoughRows(p, m.settings.NClusters); err != nil {
+		return err
+	}
+	return m.solve(ctx, p, backend.KMeans(), m.settings.work(p.Rows, p.Cols), false, m.settings.bestRun)
 }
 
 // bestRun returns the best of NInit runs.

@@ -54,19 +54,18 @@ type MiniBatchKMeans struct {
 	RandomState uint64
 }
 
-// Fit clusters the rows of x. It takes [data.WithProgress], and [data.WithWeights], in proportion to
+// fit clusters the rows of x. It takes [data.WithProgress], and [data.WithWeights], in proportion to
 // which it draws the batches.
-func (k MiniBatchKMeans) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MiniBatchKMeansModel, error) {
-	m := &MiniBatchKMeansModel{settings: k}
-	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error {
-		k := m.settings
-		if err := enoughRows(p, k.NClusters); err != nil {
-			return err
-		}
-		return m.solve(ctx, p, backend.KMeans().Unsplit(), k.fitWork(p.Rows, p.Cols), false, func(p problem) (r run, err error) {
-			r, m.batchHistory, err = k.fit(p)
-			return r, err
-		})
+//
+//gen:export Fit
+func (m *MiniBatchKMeansModel) fit(ctx context.Context, p estimator.Problem) error {
+	k := m.settings
+	if err := enoughRows(p, k.NClusters); err != nil {
+		return err
+	}
+	return m.solve(ctx, p, backend.KMeans().Unsplit(), k.fitWork(p.Rows, p.Cols), false, func(p problem) (r run, err error) {
+		r, m.batchHistory, err = k.fit(p)
+		return r, err
 	})
 }
 

@@ -111,6 +111,56 @@ func (m *KMeansModel) MarshalBinary() ([]byte, error) { return estimator.Marshal
 // others may be using. After an error the model is as it was.
 func (m *KMeansModel) UnmarshalBinary(encoded []byte) error { return estimator.Unmarshal(m, encoded) }
 
+func (m *MiniBatchKMeansModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement = "MiniBatchKMeans", &m.settings, &m.cols, &m.placement
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *MiniBatchKMeansModel) Settings() MiniBatchKMeans {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *MiniBatchKMeansModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// Placement returns where the model was fitted, and why.
+func (m *MiniBatchKMeansModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *MiniBatchKMeansModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *MiniBatchKMeansModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
+// Fit clusters the rows of x. It takes [data.WithWeights] and [data.WithProgress].
+func (s DBSCAN) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*DBSCANModel, error) {
+	m := &DBSCANModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p) })
+}
+
+// Fit clusters the rows of x, and keeps a copy of them to predict from. It takes [data.WithProgress].
+func (s HDBSCAN) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*HDBSCANModel, error) {
+	m := &HDBSCANModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p) })
+}
+
+// Fit clusters the rows of x. It takes [data.WithWeights], [data.WithProgress] and
+// [data.WithCommunicator], with which the model's labels are those of this rank's rows.
+func (s KMeans) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*KMeansModel, error) {
+	m := &KMeansModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p) })
+}
+
 // ClusterCenters returns the centres, one a row. They are float64 whatever the input was.
 func (m *KMeansModel) ClusterCenters() *mat.Dense {
 	return query.OrZero(m).centroids.ClusterCenters()
@@ -154,43 +204,19 @@ func (m *KMeansModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix
 
 // PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation.
 func (m *KMeansModel) PredictRow(x []float64) (int, error) {
-	return query.OrZero(m).centroids.PredictRow("KMeans.PredictRow", x)
+	return predictRow(&query.OrZero(m).centroids, "KMeans.PredictRow", x)
 }
 
 // PredictRow32 is PredictRow for float32.
 func (m *KMeansModel) PredictRow32(x []float32) (int, error) {
-	return query.OrZero(m).centroids.PredictRow32("KMeans.PredictRow32", x)
+	return predictRow(&query.OrZero(m).centroids, "KMeans.PredictRow32", x)
 }
 
-func (m *MiniBatchKMeansModel) spec() estimator.Spec {
-	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "MiniBatchKMeans", &m.settings, &m.cols, &m.placement
-	return spec
-}
-
-// Settings returns the settings of the fit, with their defaults filled in.
-func (m *MiniBatchKMeansModel) Settings() MiniBatchKMeans {
-	settings := query.OrZero(m).settings
-	param.Unshare(&settings)
-	return settings
-}
-
-// NFeaturesIn returns the number of columns that the model takes.
-func (m *MiniBatchKMeansModel) NFeaturesIn() int { return query.OrZero(m).cols }
-
-// Placement returns where the model was fitted, and why.
-func (m *MiniBatchKMeansModel) Placement() accel.Placement { return query.OrZero(m).placement }
-
-// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
-// gives the same answers.
-func (m *MiniBatchKMeansModel) MarshalBinary() ([]byte, error) {
-	return estimator.Marshal(query.OrZero(m))
-}
-
-// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
-// others may be using. After an error the model is as it was.
-func (m *MiniBatchKMeansModel) UnmarshalBinary(encoded []byte) error {
-	return estimator.Unmarshal(m, encoded)
+// Fit clusters the rows of x. It takes [data.WithProgress], and [data.WithWeights], in proportion to
+// which it draws the batches.
+func (s MiniBatchKMeans) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MiniBatchKMeansModel, error) {
+	m := &MiniBatchKMeansModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p) })
 }
 
 // ClusterCenters returns the centres, one a row. They are float64 whatever the input was.
@@ -236,10 +262,10 @@ func (m *MiniBatchKMeansModel) Transform(ctx context.Context, x mat.Matrix) (*da
 
 // PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation.
 func (m *MiniBatchKMeansModel) PredictRow(x []float64) (int, error) {
-	return query.OrZero(m).centroids.PredictRow("MiniBatchKMeans.PredictRow", x)
+	return predictRow(&query.OrZero(m).centroids, "MiniBatchKMeans.PredictRow", x)
 }
 
 // PredictRow32 is PredictRow for float32.
 func (m *MiniBatchKMeansModel) PredictRow32(x []float32) (int, error) {
-	return query.OrZero(m).centroids.PredictRow32("MiniBatchKMeans.PredictRow32", x)
+	return predictRow(&query.OrZero(m).centroids, "MiniBatchKMeans.PredictRow32", x)
 }

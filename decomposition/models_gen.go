@@ -70,56 +70,6 @@ func (m *PCAModel) MarshalBinary() ([]byte, error) { return estimator.Marshal(qu
 // others may be using. After an error the model is as it was.
 func (m *PCAModel) UnmarshalBinary(encoded []byte) error { return estimator.Unmarshal(m, encoded) }
 
-// Components returns the axes, one in each row, by decreasing singular value. Those of a fit are
-// orthonormal, and the entry of greatest magnitude in each is positive.
-func (m *PCAModel) Components() *mat.Dense {
-	return query.OrZero(m).projection.Components()
-}
-
-// NComponents returns the number of components.
-func (m *PCAModel) NComponents() int {
-	return query.OrZero(m).projection.NComponents()
-}
-
-// ExplainedVariance returns the variance of the training rows along each component. With n rows, PCA
-// divides by n - 1 and TruncatedSVD by n.
-func (m *PCAModel) ExplainedVariance() []float64 {
-	return query.OrZero(m).projection.ExplainedVariance()
-}
-
-// ExplainedVarianceRatio returns each component's share of the total variance, or zeros if there is none.
-func (m *PCAModel) ExplainedVarianceRatio() []float64 {
-	return query.OrZero(m).projection.ExplainedVarianceRatio()
-}
-
-// SingularValues returns the length of the training rows' coordinates along each component.
-func (m *PCAModel) SingularValues() []float64 {
-	return query.OrZero(m).projection.SingularValues()
-}
-
-// Transform returns the coordinates of the rows of x along the components, in the precision of x. PCA centres
-// the rows first, and TruncatedSVD does not. If x is a device matrix and the call runs on the GPU, so is the
-// result, and the caller closes it.
-func (m *PCAModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
-	return query.OrZero(m).projection.Transform(ctx, "PCA.Transform", x)
-}
-
-// InverseTransform returns the rows whose coordinates are x, and is otherwise as Transform.
-func (m *PCAModel) InverseTransform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
-	return query.OrZero(m).projection.InverseTransform(ctx, "PCA.InverseTransform", x)
-}
-
-// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation.
-// dst has a place for each component, and does not overlap x.
-func (m *PCAModel) TransformRow(dst, x []float64) error {
-	return query.OrZero(m).projection.TransformRow("PCA.TransformRow", dst, x)
-}
-
-// TransformRow32 is TransformRow for float32.
-func (m *PCAModel) TransformRow32(dst, x []float32) error {
-	return query.OrZero(m).projection.TransformRow32("PCA.TransformRow32", dst, x)
-}
-
 // Fit returns the model of the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
 func (s TruncatedSVD) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*TruncatedSVDModel, error) {
 	m := &TruncatedSVDModel{settings: s}
@@ -165,6 +115,56 @@ func (m *TruncatedSVDModel) UnmarshalBinary(encoded []byte) error {
 
 // Components returns the axes, one in each row, by decreasing singular value. Those of a fit are
 // orthonormal, and the entry of greatest magnitude in each is positive.
+func (m *PCAModel) Components() *mat.Dense {
+	return query.OrZero(m).projection.Components()
+}
+
+// NComponents returns the number of components.
+func (m *PCAModel) NComponents() int {
+	return query.OrZero(m).projection.NComponents()
+}
+
+// ExplainedVariance returns the variance of the training rows along each component. With n rows, PCA
+// divides by n - 1 and TruncatedSVD by n.
+func (m *PCAModel) ExplainedVariance() []float64 {
+	return query.OrZero(m).projection.ExplainedVariance()
+}
+
+// ExplainedVarianceRatio returns each component's share of the total variance, or zeros if there is none.
+func (m *PCAModel) ExplainedVarianceRatio() []float64 {
+	return query.OrZero(m).projection.ExplainedVarianceRatio()
+}
+
+// SingularValues returns the length of the training rows' coordinates along each component.
+func (m *PCAModel) SingularValues() []float64 {
+	return query.OrZero(m).projection.SingularValues()
+}
+
+// Transform returns the coordinates of the rows of x along the components, in the precision of x. PCA centres
+// the rows first, and TruncatedSVD does not. If x is a device matrix and the call runs on the GPU, so is the
+// result, and the caller closes it.
+func (m *PCAModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return query.OrZero(m).projection.Transform(ctx, "PCA.Transform", x)
+}
+
+// InverseTransform returns the rows whose coordinates are x, and is otherwise as Transform.
+func (m *PCAModel) InverseTransform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return query.OrZero(m).projection.InverseTransform(ctx, "PCA.InverseTransform", x)
+}
+
+// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation.
+// dst has a place for each component, and does not overlap x.
+func (m *PCAModel) TransformRow(dst []float64, x []float64) error {
+	return transformRow(&query.OrZero(m).projection, "PCA.TransformRow", dst, x)
+}
+
+// TransformRow32 is TransformRow for float32.
+func (m *PCAModel) TransformRow32(dst []float32, x []float32) error {
+	return transformRow(&query.OrZero(m).projection, "PCA.TransformRow32", dst, x)
+}
+
+// Components returns the axes, one in each row, by decreasing singular value. Those of a fit are
+// orthonormal, and the entry of greatest magnitude in each is positive.
 func (m *TruncatedSVDModel) Components() *mat.Dense {
 	return query.OrZero(m).projection.Components()
 }
@@ -204,11 +204,11 @@ func (m *TruncatedSVDModel) InverseTransform(ctx context.Context, x mat.Matrix) 
 
 // TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation.
 // dst has a place for each component, and does not overlap x.
-func (m *TruncatedSVDModel) TransformRow(dst, x []float64) error {
-	return query.OrZero(m).projection.TransformRow("TruncatedSVD.TransformRow", dst, x)
+func (m *TruncatedSVDModel) TransformRow(dst []float64, x []float64) error {
+	return transformRow(&query.OrZero(m).projection, "TruncatedSVD.TransformRow", dst, x)
 }
 
 // TransformRow32 is TransformRow for float32.
-func (m *TruncatedSVDModel) TransformRow32(dst, x []float32) error {
-	return query.OrZero(m).projection.TransformRow32("TruncatedSVD.TransformRow32", dst, x)
+func (m *TruncatedSVDModel) TransformRow32(dst []float32, x []float32) error {
+	return transformRow(&query.OrZero(m).projection, "TruncatedSVD.TransformRow32", dst, x)
 }

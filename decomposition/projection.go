@@ -148,17 +148,10 @@ func (m *projection) InverseTransform(ctx context.Context, method string, x mat.
 	})
 }
 
-// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation.
+// transformRow is Transform for one row, on the calling goroutine, with no log and no allocation.
 // dst has a place for each component, and does not overlap x.
-func (m *projection) TransformRow(method string, dst, x []float64) error {
-	return transformRow(m, method, dst, x)
-}
-
-// TransformRow32 is TransformRow for float32.
-func (m *projection) TransformRow32(method string, dst, x []float32) error {
-	return transformRow(m, method, dst, x)
-}
-
+//
+//gen:export TransformRow
 func transformRow[T matrix.Float](m *projection, method string, dst, x []T) error {
 	return transformer.Row(method, dst, x, m.cols, m.count, func() bool {
 		simd.Affine(dst, x, m.forward.Origin, m.forward.Coef, m.forward.Bias)

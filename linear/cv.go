@@ -1,13 +1,5 @@
 package linear
 
-import (
-	"context"
-
-	"gonum.org/v1/gonum/mat"
-
-	"github.com/gpuaccel/gpuaccel/data"
-)
-
 // RidgeCV is the settings of a [Ridge] whose Alpha has the least mean squared error in K-fold
 // cross-validation. scikit-learn's default is to leave one row out instead.
 type RidgeCV struct {
@@ -57,24 +49,4 @@ type ElasticNetCV struct {
 	MaxIter int
 	// Tol is as in [ElasticNet]. Nil means 1e-4.
 	Tol *float64
-}
-
-// Fit chooses a penalty, and regresses y on all the rows of x with it.
-func (s RidgeCV) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*RidgeCVModel, error) {
-	return fitRegressor(ctx, &RidgeCVModel{settings: s}, "Fit", x, oneTarget(y), opts)
-}
-
-// FitMulti is Fit for each column of y, with the one penalty that is best on average.
-func (s RidgeCV) FitMulti(ctx context.Context, x, y mat.Matrix, opts ...data.FitOption) (*RidgeCVModel, error) {
-	return fitRegressor(ctx, &RidgeCVModel{settings: s}, "FitMulti", x, manyTargets(ctx, y), opts)
-}
-
-// Fit chooses a penalty, and regresses y on all the rows of x with it.
-func (s LassoCV) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*LassoCVModel, error) {
-	return fitRegressor(ctx, &LassoCVModel{settings: s}, "Fit", x, oneTarget(y), opts)
-}
-
-// Fit chooses a penalty, and regresses y on all the rows of x with it.
-func (s ElasticNetCV) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*ElasticNetCVModel, error) {
-	return fitRegressor(ctx, &ElasticNetCVModel{settings: s}, "Fit", x, oneTarget(y), opts)
 }

@@ -1,11 +1,6 @@
 package linear
 
 import (
-	"context"
-	"fmt"
-	"slices"
-
-	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 )
@@ -14,13 +9,13 @@ import (
 // safe for concurrent use. Its methods return copies.
 type RidgeCVModel struct {
 	fitted
-	settings RidgeCV
-	fit      regression `expose:"Coef Intercept Predict PredictRow PredictRow32 Score NTargets PredictMulti PredictMultiRow PredictMultiRow32 ScoreMulti Alpha Alphas MSEPath"`
+	settings   RidgeCV
+	regression regression `expose:"Fit FitMulti Coef Intercept Predict PredictRow PredictRow32 Score NTargets PredictMulti PredictMultiRow PredictMultiRow32 ScoreMulti Alpha Alphas MSEPath"`
 }
 
 func (m *RidgeCVModel) describe() estimator.Spec {
 	s := &m.settings
-	return describeRegressor(m, &m.cols, param.List{
+	return m.regression.describe(s, &m.cols, param.List{
 		{Name: "fit_intercept", Field: &s.NoIntercept, Inverted: true},
 		{Name: "positive", Field: new(bool), Role: param.Placeholder},
 		{Name: "cv", Field: &s.CV, Default: 5, Range: param.AtLeast(2)},
@@ -29,60 +24,33 @@ func (m *RidgeCVModel) describe() estimator.Spec {
 	})
 }
 
-func (m *RidgeCVModel) parts() (*regression, solverSettings) {
-	s := &m.settings
-	return &m.fit, solverSettings{NoIntercept: s.NoIntercept, Alphas: s.Alphas, CV: s.CV}
-}
-
 // LassoCVModel is the result of [LassoCV.Fit]. It never changes, holds no device memory, and is
 // safe for concurrent use. Its methods return copies.
 type LassoCVModel struct {
 	fitted
-	settings LassoCV
-	fit      regression `expose:"Coef Intercept Predict PredictRow PredictRow32 Score Converged NIter DualGap Alpha Alphas MSEPath"`
+	settings   LassoCV
+	regression regression `expose:"Fit Coef Intercept Predict PredictRow PredictRow32 Score Converged NIter DualGap Alpha Alphas MSEPath"`
 }
 
 func (m *LassoCVModel) describe() estimator.Spec {
 	s := &m.settings
-	spec := describeRegressor(m, &m.cols, constraintParams(&s.NoIntercept, &s.Positive), descentParams(&s.MaxIter, &s.Tol),
+	return m.regression.describe(s, &m.cols, constraintParams(&s.NoIntercept, &s.Positive), descentParams(&s.MaxIter, &s.Tol),
 		param.List{foldsParam(&s.CV)}, gridParams(&s.Alphas, &s.NAlphas, &s.Eps))
-	spec.Resolve = func(context.Context, int) error { return checkGrid(s.Alphas, s.NAlphas, s.Eps) }
-	return spec
-}
-
-func (m *LassoCVModel) parts() (*regression, solverSettings) {
-	s := &m.settings
-	return &m.fit, solverSettings{NoIntercept: s.NoIntercept, Positive: s.Positive, MaxIter: s.MaxIter, Tol: s.Tol, Alphas: s.Alphas, NAlphas: s.NAlphas, Eps: s.Eps, CV: s.CV}
 }
 
 // ElasticNetCVModel is the result of [ElasticNetCV.Fit]. It never changes, holds no device memory, and is
 // safe for concurrent use. Its methods return copies.
 type ElasticNetCVModel struct {
 	fitted
-	settings ElasticNetCV
-	fit      regression `expose:"Coef Intercept Predict PredictRow PredictRow32 Score Converged NIter DualGap Alpha Alphas MSEPath L1Ratio"`
+	settings   ElasticNetCV
+	regression regression `expose:"Fit Coef Intercept Predict PredictRow PredictRow32 Score Converged NIter DualGap Alpha Alphas MSEPath L1Ratio"`
 }
 
 func (m *ElasticNetCVModel) describe() estimator.Spec {
 	s := &m.settings
-	spec := describeRegressor(m, &m.cols, constraintParams(&s.NoIntercept, &s.Positive), descentParams(&s.MaxIter, &s.Tol), param.List{
+	return m.regression.describe(s, &m.cols, constraintParams(&s.NoIntercept, &s.Positive), descentParams(&s.MaxIter, &s.Tol), param.List{
 		foldsParam(&s.CV),
 		{Name: "l1_ratios", Command: "l1_ratio", Field: &s.L1Ratios, Default: []float64{0.5}, Range: param.Fraction},
 		{Name: "l1_ratios", Field: &s.L1Ratios, Range: param.Fraction, Role: param.Synonym},
 	}, gridParams(&s.Alphas, &s.NAlphas, &s.Eps))
-	spec.Resolve = func(context.Context, int) error {
-		if i := slices.Index(s.L1Ratios, 0); i >= 0 && s.Alphas == nil { // no penalty would zero every coefficient, to start a grid from
-			return &data.SettingError{Field: fmt.Sprintf("L1Ratios[%d]", i), Value: 0.0, Want: "positive, unless Alphas is given"}
-		}
-		return checkGrid(s.Alphas, s.NAlphas, s.Eps)
-	}
-	return spec
-}
-
-func (m *ElasticNetCVModel) parts() (*regression, solverSettings) {
-	s := &m.settings
-	return &m.fit, solverSettings{
-		NoIntercept: s.NoIntercept, Positive: s.Positive, MaxIter: s.MaxIter, Tol: s.Tol,
-		Alphas: s.Alphas, NAlphas: s.NAlphas, Eps: s.Eps, CV: s.CV, L1Ratios: s.L1Ratios,
-	}
 }

@@ -3,6 +3,7 @@ package linear
 import (
 	"context"
 	"fmt"
+	"reflect"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -70,17 +71,40 @@ type solverSettings struct {
 // that of Ridge, which has a closed form.
 func (r solverSettings) usesDescent() bool { return r.Tol != nil }
 
-func fitRegressor[M regressor](ctx context.Context, m M, method string, x mat.Matrix, y targetReader, opts []data.FitOption) (M, error) {
-	return estimator.Fit(ctx, m, method, x, opts, func(ctx context.Context, p estimator.Problem) error {
-		f, r := m.parts()
-		problem, err := r.problem(p, y)
-		if err != nil {
-			return err
+// solverSettingsOf copies each field of a regressor's settings to the one of the same name.
+func solverSettingsOf(settings any) (r solverSettings) {
+	for field, value := range reflect.ValueOf(settings).Elem().Fields() {
+		if field.IsExported() {
+			reflect.ValueOf(&r).Elem().FieldByName(field.Name).Set(value)
 		}
-		return estimator.Solve(ctx, p, backend.Matrix(), r.work(problem), func(x ops.Matrix) (err error) {
-			*f, err = r.solve(ctx, x, problem, p.Report)
-			return err
-		})
+	}
+	return r
+}
+
+// fit regresses y on the rows of x. An estimator that cross-validates first chooses its penalty.
+//
+//gen:export Fit
+func (f *regression) fit(ctx context.Context, p estimator.Problem, y []float64) error {
+	return f.fitTargets(ctx, p, oneTarget(y))
+}
+
+// fitMulti is Fit for each column of y. Lasso and ElasticNet penalise each by itself, and RidgeCV chooses
+// the one penalty that is best on average.
+//
+//gen:export FitMulti
+func (f *regression) fitMulti(ctx context.Context, p estimator.Problem, y mat.Matrix) error {
+	return f.fitTargets(ctx, p, manyTargets(ctx, y))
+}
+
+func (f *regression) fitTargets(ctx context.Context, p estimator.Problem, y targetReader) error {
+	r := f.solver
+	problem, err := r.problem(p, y)
+	if err != nil {
+		return err
+	}
+	return estimator.Solve(ctx, p, backend.Matrix(), r.work(problem), func(x ops.Matrix) (err error) {
+		*f, err = r.solve(ctx, x, problem, p.Report)
+		return err
 	})
 }
 
@@ -107,6 +131,7 @@ func (r solverSettings) solve(ctx context.Context, m ops.Matrix, p regress.Probl
 		return f, err
 	}
 	report("summing", 1, 1)
+	f.solver = r
 	f.alpha, f.l1Ratio = r.fixedPenalty()
 	converged := true
 	if r.CV > 0 {

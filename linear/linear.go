@@ -5,11 +5,7 @@
 package linear
 
 import (
-	"context"
-
 	"gonum.org/v1/gonum/mat"
-
-	"github.com/gpuaccel/gpuaccel/data"
 )
 
 // LinearRegression is the settings of ordinary least squares. Where many coefficients fit equally well,
@@ -61,64 +57,28 @@ type ElasticNet struct {
 	Tol *float64
 }
 
-// Fit regresses y on the rows of x.
-func (s LinearRegression) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*LinearRegressionModel, error) {
-	return fitRegressor(ctx, &LinearRegressionModel{settings: s}, "Fit", x, oneTarget(y), opts)
-}
-
-// FitMulti regresses each column of y on the rows of x.
-func (s LinearRegression) FitMulti(ctx context.Context, x, y mat.Matrix, opts ...data.FitOption) (*LinearRegressionModel, error) {
-	return fitRegressor(ctx, &LinearRegressionModel{settings: s}, "FitMulti", x, manyTargets(ctx, y), opts)
-}
-
-// Fit regresses y on the rows of x.
-func (s Ridge) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*RidgeModel, error) {
-	return fitRegressor(ctx, &RidgeModel{settings: s}, "Fit", x, oneTarget(y), opts)
-}
-
-// FitMulti regresses each column of y on the rows of x.
-func (s Ridge) FitMulti(ctx context.Context, x, y mat.Matrix, opts ...data.FitOption) (*RidgeModel, error) {
-	return fitRegressor(ctx, &RidgeModel{settings: s}, "FitMulti", x, manyTargets(ctx, y), opts)
-}
-
-// Fit regresses y on the rows of x.
-func (s Lasso) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*LassoModel, error) {
-	return fitRegressor(ctx, &LassoModel{settings: s}, "Fit", x, oneTarget(y), opts)
-}
-
-// FitMulti regresses each column of y on the rows of x, with a penalty of its own.
-func (s Lasso) FitMulti(ctx context.Context, x, y mat.Matrix, opts ...data.FitOption) (*LassoModel, error) {
-	return fitRegressor(ctx, &LassoModel{settings: s}, "FitMulti", x, manyTargets(ctx, y), opts)
-}
-
-// Fit regresses y on the rows of x.
-func (s ElasticNet) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*ElasticNetModel, error) {
-	return fitRegressor(ctx, &ElasticNetModel{settings: s}, "Fit", x, oneTarget(y), opts)
-}
-
-// FitMulti regresses each column of y on the rows of x, with a penalty of its own.
-func (s ElasticNet) FitMulti(ctx context.Context, x, y mat.Matrix, opts ...data.FitOption) (*ElasticNetModel, error) {
-	return fitRegressor(ctx, &ElasticNetModel{settings: s}, "FitMulti", x, manyTargets(ctx, y), opts)
-}
-
 // NewLinearRegressionModel serves a model that was fitted elsewhere, from scikit-learn's coef_ and
 // intercept_. coef has a row for each target; intercept has as many values, or is nil for zeros. The
 // model has the default settings.
 func NewLinearRegressionModel(coef mat.Matrix, intercept []float64) (*LinearRegressionModel, error) {
-	return newRegressor(new(LinearRegressionModel), coef, intercept)
+	m := new(LinearRegressionModel)
+	return newRegressor(m, &m.regression, coef, intercept)
 }
 
 // NewRidgeModel is as [NewLinearRegressionModel].
 func NewRidgeModel(coef mat.Matrix, intercept []float64) (*RidgeModel, error) {
-	return newRegressor(new(RidgeModel), coef, intercept)
+	m := new(RidgeModel)
+	return newRegressor(m, &m.regression, coef, intercept)
 }
 
 // NewLassoModel is as [NewLinearRegressionModel].
 func NewLassoModel(coef mat.Matrix, intercept []float64) (*LassoModel, error) {
-	return newRegressor(new(LassoModel), coef, intercept)
+	m := new(LassoModel)
+	return newRegressor(m, &m.regression, coef, intercept)
 }
 
 // NewElasticNetModel is as [NewLinearRegressionModel].
 func NewElasticNetModel(coef mat.Matrix, intercept []float64) (*ElasticNetModel, error) {
-	return newRegressor(new(ElasticNetModel), coef, intercept)
+	m := new(ElasticNetModel)
+	return newRegressor(m, &m.regression, coef, intercept)
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
@@ -35,14 +33,11 @@ type LogisticRegression struct {
 	Tol *float64
 }
 
-// Fit learns to predict the labels y, which may be any integers, from the rows of x. It takes
+// fit learns to predict the labels y, which may be any integers, from the rows of x. It takes
 // [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
 // A label whose rows have no weight is not a class.
-func (l LogisticRegression) Fit(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (*LogisticRegressionModel, error) {
-	m := &LogisticRegressionModel{settings: l}
-	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p, y) })
-}
-
+//
+//gen:export Fit
 func (m *LogisticRegressionModel) fit(ctx context.Context, p estimator.Problem, y []int) error {
 	l, input, rows, cols := m.settings, p.Input, p.Rows, p.Cols
 	if len(y) != input.OwnRows() {

@@ -12,36 +12,9 @@ import (
 	"github.com/gpuaccel/gpuaccel/linear/internal/logistic"
 )
 
-// PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation.
-func (m *LogisticRegressionModel) PredictRow(x []float64) (int, error) {
-	return labelOfRow(m, "LogisticRegression.PredictRow", x)
-}
-
-// PredictRow32 is PredictRow for float32.
-func (m *LogisticRegressionModel) PredictRow32(x []float32) (int, error) {
-	return labelOfRow(m, "LogisticRegression.PredictRow32", x)
-}
-
-// PredictProbaRow is PredictProba as PredictRow is Predict. It fills dst, which has a place for each class.
-func (m *LogisticRegressionModel) PredictProbaRow(dst, x []float64) error {
-	return probaOfRow(m, "LogisticRegression.PredictProbaRow", dst, x)
-}
-
-// PredictProbaRow32 is PredictProbaRow for float32.
-func (m *LogisticRegressionModel) PredictProbaRow32(dst []float64, x []float32) error {
-	return probaOfRow(m, "LogisticRegression.PredictProbaRow32", dst, x)
-}
-
-// DecisionFunctionRow is DecisionFunction as PredictRow is Predict. It fills dst, which has a place for each output.
-func (m *LogisticRegressionModel) DecisionFunctionRow(dst, x []float64) error {
-	return decisionOfRow(m, "LogisticRegression.DecisionFunctionRow", dst, x)
-}
-
-// DecisionFunctionRow32 is DecisionFunctionRow for float32.
-func (m *LogisticRegressionModel) DecisionFunctionRow32(dst []float64, x []float32) error {
-	return decisionOfRow(m, "LogisticRegression.DecisionFunctionRow32", dst, x)
-}
-
+// labelOfRow is Predict for one row, on the calling goroutine, with no log and no allocation.
+//
+//gen:export PredictRow
 func labelOfRow[T matrix.Float](m *LogisticRegressionModel, method string, x []T) (int, error) {
 	if err := query.Row(method, m.NFeaturesIn(), x); err != nil {
 		return 0, err
@@ -64,6 +37,9 @@ func labelOfRow[T matrix.Float](m *LogisticRegressionModel, method string, x []T
 	return m.classes[class], nil
 }
 
+// probaOfRow is PredictProba as PredictRow is Predict. It fills dst, which has a place for each class.
+//
+//gen:export PredictProbaRow
 func probaOfRow[T matrix.Float](m *LogisticRegressionModel, method string, dst []float64, x []T) error {
 	err := query.Row(method, m.NFeaturesIn(), x)
 	if err == nil {
@@ -78,6 +54,9 @@ func probaOfRow[T matrix.Float](m *LogisticRegressionModel, method string, dst [
 	return err
 }
 
+// decisionOfRow is DecisionFunction as PredictRow is Predict. It fills dst, which has a place for each output.
+//
+//gen:export DecisionFunctionRow
 func decisionOfRow[T matrix.Float](m *LogisticRegressionModel, method string, dst []float64, x []T) error {
 	err := query.Row(method, m.NFeaturesIn(), x)
 	if err == nil {

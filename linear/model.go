@@ -17,17 +17,11 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// regressor is the model of any of the least-squares estimators.
-type regressor interface {
-	estimator.Model
-	// parts returns what it learns, and its resolved settings.
-	parts() (*regression, solverSettings)
-}
-
 // regression is what any regressor learns; each model exposes the methods that apply to it. It predicts coef . (x
 // - origin) + bias. The origin lies among the training rows, which avoids cancellation against the intercept when
 // columns have a large offset.
 type regression struct {
+	solver         solverSettings
 	affine         ops.Affine
 	alpha, l1Ratio float64
 	validation     validation
@@ -87,7 +81,7 @@ func (f *regression) check() error {
 }
 
 // newRegressor gives a model with the default settings coefficients that were found elsewhere.
-func newRegressor[M regressor](m M, coef mat.Matrix, intercept []float64) (none M, _ error) {
+func newRegressor[M estimator.Model](m M, f *regression, coef mat.Matrix, intercept []float64) (none M, _ error) {
 	ctx, spec := context.Background(), estimator.Describe(m)
 	values, targets, cols, err := estimator.HostCopy(ctx, "coef", coef)
 	bias := slices.Clone(ops.OrZeros(intercept, targets))
@@ -101,8 +95,7 @@ func newRegressor[M regressor](m M, coef mat.Matrix, intercept []float64) (none 
 	if err != nil {
 		return none, fmt.Errorf("New%sModel: %w", spec.Name, err)
 	}
-	f, r := m.parts()
 	f.affine, f.converged, *spec.Cols = ops.Affine{Origin: make([]float64, cols), Coef: values, Bias: bias}, true, cols
-	f.alpha, f.l1Ratio = r.fixedPenalty()
+	f.alpha, f.l1Ratio = f.solver.fixedPenalty()
 	return m, nil
 }

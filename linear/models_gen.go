@@ -59,78 +59,6 @@ func (m *ElasticNetModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
 }
 
-// Coef returns the coefficients, with a row for each target. They are float64 whatever the input was.
-func (m *ElasticNetModel) Coef() *mat.Dense {
-	return query.OrZero(m).fit.Coef()
-}
-
-// Intercept returns the intercept of each target.
-func (m *ElasticNetModel) Intercept() []float64 {
-	return query.OrZero(m).fit.Intercept()
-}
-
-// NTargets returns the number of values that the model predicts for a row.
-func (m *ElasticNetModel) NTargets() int {
-	return query.OrZero(m).fit.NTargets()
-}
-
-// Converged reports whether every coordinate descent met its stopping rule, in any cross-validation too, rather
-// than ending at its limit. A fit that has a closed form has converged.
-func (m *ElasticNetModel) Converged() bool {
-	return query.OrZero(m).fit.Converged()
-}
-
-// NIter returns the sweeps and Newton steps of the longest descent on all the rows. It is 0 if none was needed,
-// as in LinearRegression and Ridge without Positive.
-func (m *ElasticNetModel) NIter() int {
-	return query.OrZero(m).fit.NIter()
-}
-
-// DualGap bounds how far any target's objective is above its least value.
-func (m *ElasticNetModel) DualGap() float64 {
-	return query.OrZero(m).fit.DualGap()
-}
-
-// Predict returns the prediction for each row of x. The model must have one target.
-func (m *ElasticNetModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	return query.OrZero(m).fit.Predict(ctx, "ElasticNet.Predict", x)
-}
-
-// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
-func (m *ElasticNetModel) PredictRow(x []float64) (float64, error) {
-	return query.OrZero(m).fit.PredictRow("ElasticNet.PredictRow", x)
-}
-
-// PredictRow32 is PredictRow for float32.
-func (m *ElasticNetModel) PredictRow32(x []float32) (float64, error) {
-	return query.OrZero(m).fit.PredictRow32("ElasticNet.PredictRow32", x)
-}
-
-// Score returns the R² of Predict against y. It takes [data.WithWeights].
-func (m *ElasticNetModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).fit.Score(ctx, "ElasticNet.Score", x, y, opts...)
-}
-
-// PredictMulti returns the predictions for each row of x, a column for each target.
-func (m *ElasticNetModel) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
-	return query.OrZero(m).fit.PredictMulti(ctx, "ElasticNet.PredictMulti", x)
-}
-
-// PredictMultiRow is PredictRow for any number of targets. dst has a place for each, and does not overlap x.
-func (m *ElasticNetModel) PredictMultiRow(dst, x []float64) error {
-	return query.OrZero(m).fit.PredictMultiRow("ElasticNet.PredictMultiRow", dst, x)
-}
-
-// PredictMultiRow32 is PredictMultiRow for float32.
-func (m *ElasticNetModel) PredictMultiRow32(dst []float64, x []float32) error {
-	return query.OrZero(m).fit.PredictMultiRow32("ElasticNet.PredictMultiRow32", dst, x)
-}
-
-// ScoreMulti is Score averaged over the targets, one a column of y.
-func (m *ElasticNetModel) ScoreMulti(ctx context.Context, x, y mat.Matrix, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).fit.ScoreMulti(ctx, "ElasticNet.ScoreMulti", x, y, opts...)
-}
-
 func (m *ElasticNetCVModel) spec() estimator.Spec {
 	spec := m.describe()
 	spec.Name, spec.Settings, spec.Cols, spec.Placement = "ElasticNetCV", &m.settings, &m.cols, &m.placement
@@ -162,73 +90,6 @@ func (m *ElasticNetCVModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
 }
 
-// Coef returns the coefficients, with a row for each target. They are float64 whatever the input was.
-func (m *ElasticNetCVModel) Coef() *mat.Dense {
-	return query.OrZero(m).fit.Coef()
-}
-
-// Intercept returns the intercept of each target.
-func (m *ElasticNetCVModel) Intercept() []float64 {
-	return query.OrZero(m).fit.Intercept()
-}
-
-// Converged reports whether every coordinate descent met its stopping rule, in any cross-validation too, rather
-// than ending at its limit. A fit that has a closed form has converged.
-func (m *ElasticNetCVModel) Converged() bool {
-	return query.OrZero(m).fit.Converged()
-}
-
-// NIter returns the sweeps and Newton steps of the longest descent on all the rows. It is 0 if none was needed,
-// as in LinearRegression and Ridge without Positive.
-func (m *ElasticNetCVModel) NIter() int {
-	return query.OrZero(m).fit.NIter()
-}
-
-// DualGap bounds how far any target's objective is above its least value.
-func (m *ElasticNetCVModel) DualGap() float64 {
-	return query.OrZero(m).fit.DualGap()
-}
-
-// Alpha returns the strength that was chosen.
-func (m *ElasticNetCVModel) Alpha() float64 {
-	return query.OrZero(m).fit.Alpha()
-}
-
-// L1Ratio returns the L1 penalty's share that was chosen.
-func (m *ElasticNetCVModel) L1Ratio() float64 {
-	return query.OrZero(m).fit.L1Ratio()
-}
-
-// Alphas returns the strengths that were tried; in ElasticNetCV, for each L1 ratio in turn.
-func (m *ElasticNetCVModel) Alphas() []float64 {
-	return query.OrZero(m).fit.Alphas()
-}
-
-// MSEPath returns the mean squared errors, with a row for each of Alphas and a column for each fold.
-func (m *ElasticNetCVModel) MSEPath() *mat.Dense {
-	return query.OrZero(m).fit.MSEPath()
-}
-
-// Predict returns the prediction for each row of x. The model must have one target.
-func (m *ElasticNetCVModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	return query.OrZero(m).fit.Predict(ctx, "ElasticNetCV.Predict", x)
-}
-
-// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
-func (m *ElasticNetCVModel) PredictRow(x []float64) (float64, error) {
-	return query.OrZero(m).fit.PredictRow("ElasticNetCV.PredictRow", x)
-}
-
-// PredictRow32 is PredictRow for float32.
-func (m *ElasticNetCVModel) PredictRow32(x []float32) (float64, error) {
-	return query.OrZero(m).fit.PredictRow32("ElasticNetCV.PredictRow32", x)
-}
-
-// Score returns the R² of Predict against y. It takes [data.WithWeights].
-func (m *ElasticNetCVModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).fit.Score(ctx, "ElasticNetCV.Score", x, y, opts...)
-}
-
 func (m *LassoModel) spec() estimator.Spec {
 	spec := m.describe()
 	spec.Name, spec.Settings, spec.Cols, spec.Placement = "Lasso", &m.settings, &m.cols, &m.placement
@@ -256,78 +117,6 @@ func (m *LassoModel) MarshalBinary() ([]byte, error) { return estimator.Marshal(
 // others may be using. After an error the model is as it was.
 func (m *LassoModel) UnmarshalBinary(encoded []byte) error { return estimator.Unmarshal(m, encoded) }
 
-// Coef returns the coefficients, with a row for each target. They are float64 whatever the input was.
-func (m *LassoModel) Coef() *mat.Dense {
-	return query.OrZero(m).fit.Coef()
-}
-
-// Intercept returns the intercept of each target.
-func (m *LassoModel) Intercept() []float64 {
-	return query.OrZero(m).fit.Intercept()
-}
-
-// NTargets returns the number of values that the model predicts for a row.
-func (m *LassoModel) NTargets() int {
-	return query.OrZero(m).fit.NTargets()
-}
-
-// Converged reports whether every coordinate descent met its stopping rule, in any cross-validation too, rather
-// than ending at its limit. A fit that has a closed form has converged.
-func (m *LassoModel) Converged() bool {
-	return query.OrZero(m).fit.Converged()
-}
-
-// NIter returns the sweeps and Newton steps of the longest descent on all the rows. It is 0 if none was needed,
-// as in LinearRegression and Ridge without Positive.
-func (m *LassoModel) NIter() int {
-	return query.OrZero(m).fit.NIter()
-}
-
-// DualGap bounds how far any target's objective is above its least value.
-func (m *LassoModel) DualGap() float64 {
-	return query.OrZero(m).fit.DualGap()
-}
-
-// Predict returns the prediction for each row of x. The model must have one target.
-func (m *LassoModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	return query.OrZero(m).fit.Predict(ctx, "Lasso.Predict", x)
-}
-
-// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
-func (m *LassoModel) PredictRow(x []float64) (float64, error) {
-	return query.OrZero(m).fit.PredictRow("Lasso.PredictRow", x)
-}
-
-// PredictRow32 is PredictRow for float32.
-func (m *LassoModel) PredictRow32(x []float32) (float64, error) {
-	return query.OrZero(m).fit.PredictRow32("Lasso.PredictRow32", x)
-}
-
-// Score returns the R² of Predict against y. It takes [data.WithWeights].
-func (m *LassoModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).fit.Score(ctx, "Lasso.Score", x, y, opts...)
-}
-
-// PredictMulti returns the predictions for each row of x, a column for each target.
-func (m *LassoModel) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
-	return query.OrZero(m).fit.PredictMulti(ctx, "Lasso.PredictMulti", x)
-}
-
-// PredictMultiRow is PredictRow for any number of targets. dst has a place for each, and does not overlap x.
-func (m *LassoModel) PredictMultiRow(dst, x []float64) error {
-	return query.OrZero(m).fit.PredictMultiRow("Lasso.PredictMultiRow", dst, x)
-}
-
-// PredictMultiRow32 is PredictMultiRow for float32.
-func (m *LassoModel) PredictMultiRow32(dst []float64, x []float32) error {
-	return query.OrZero(m).fit.PredictMultiRow32("Lasso.PredictMultiRow32", dst, x)
-}
-
-// ScoreMulti is Score averaged over the targets, one a column of y.
-func (m *LassoModel) ScoreMulti(ctx context.Context, x, y mat.Matrix, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).fit.ScoreMulti(ctx, "Lasso.ScoreMulti", x, y, opts...)
-}
-
 func (m *LassoCVModel) spec() estimator.Spec {
 	spec := m.describe()
 	spec.Name, spec.Settings, spec.Cols, spec.Placement = "LassoCV", &m.settings, &m.cols, &m.placement
@@ -354,68 +143,6 @@ func (m *LassoCVModel) MarshalBinary() ([]byte, error) { return estimator.Marsha
 // UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
 // others may be using. After an error the model is as it was.
 func (m *LassoCVModel) UnmarshalBinary(encoded []byte) error { return estimator.Unmarshal(m, encoded) }
-
-// Coef returns the coefficients, with a row for each target. They are float64 whatever the input was.
-func (m *LassoCVModel) Coef() *mat.Dense {
-	return query.OrZero(m).fit.Coef()
-}
-
-// Intercept returns the intercept of each target.
-func (m *LassoCVModel) Intercept() []float64 {
-	return query.OrZero(m).fit.Intercept()
-}
-
-// Converged reports whether every coordinate descent met its stopping rule, in any cross-validation too, rather
-// than ending at its limit. A fit that has a closed form has converged.
-func (m *LassoCVModel) Converged() bool {
-	return query.OrZero(m).fit.Converged()
-}
-
-// NIter returns the sweeps and Newton steps of the longest descent on all the rows. It is 0 if none was needed,
-// as in LinearRegression and Ridge without Positive.
-func (m *LassoCVModel) NIter() int {
-	return query.OrZero(m).fit.NIter()
-}
-
-// DualGap bounds how far any target's objective is above its least value.
-func (m *LassoCVModel) DualGap() float64 {
-	return query.OrZero(m).fit.DualGap()
-}
-
-// Alpha returns the strength that was chosen.
-func (m *LassoCVModel) Alpha() float64 {
-	return query.OrZero(m).fit.Alpha()
-}
-
-// Alphas returns the strengths that were tried; in ElasticNetCV, for each L1 ratio in turn.
-func (m *LassoCVModel) Alphas() []float64 {
-	return query.OrZero(m).fit.Alphas()
-}
-
-// MSEPath returns the mean squared errors, with a row for each of Alphas and a column for each fold.
-func (m *LassoCVModel) MSEPath() *mat.Dense {
-	return query.OrZero(m).fit.MSEPath()
-}
-
-// Predict returns the prediction for each row of x. The model must have one target.
-func (m *LassoCVModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	return query.OrZero(m).fit.Predict(ctx, "LassoCV.Predict", x)
-}
-
-// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
-func (m *LassoCVModel) PredictRow(x []float64) (float64, error) {
-	return query.OrZero(m).fit.PredictRow("LassoCV.PredictRow", x)
-}
-
-// PredictRow32 is PredictRow for float32.
-func (m *LassoCVModel) PredictRow32(x []float32) (float64, error) {
-	return query.OrZero(m).fit.PredictRow32("LassoCV.PredictRow32", x)
-}
-
-// Score returns the R² of Predict against y. It takes [data.WithWeights].
-func (m *LassoCVModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).fit.Score(ctx, "LassoCV.Score", x, y, opts...)
-}
 
 func (m *LinearRegressionModel) spec() estimator.Spec {
 	spec := m.describe()
@@ -446,73 +173,6 @@ func (m *LinearRegressionModel) MarshalBinary() ([]byte, error) {
 // others may be using. After an error the model is as it was.
 func (m *LinearRegressionModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
-}
-
-// Coef returns the coefficients, with a row for each target. They are float64 whatever the input was.
-func (m *LinearRegressionModel) Coef() *mat.Dense {
-	return query.OrZero(m).fit.Coef()
-}
-
-// Intercept returns the intercept of each target.
-func (m *LinearRegressionModel) Intercept() []float64 {
-	return query.OrZero(m).fit.Intercept()
-}
-
-// NTargets returns the number of values that the model predicts for a row.
-func (m *LinearRegressionModel) NTargets() int {
-	return query.OrZero(m).fit.NTargets()
-}
-
-// Converged reports whether every coordinate descent met its stopping rule, in any cross-validation too, rather
-// than ending at its limit. A fit that has a closed form has converged.
-func (m *LinearRegressionModel) Converged() bool {
-	return query.OrZero(m).fit.Converged()
-}
-
-// NIter returns the sweeps and Newton steps of the longest descent on all the rows. It is 0 if none was needed,
-// as in LinearRegression and Ridge without Positive.
-func (m *LinearRegressionModel) NIter() int {
-	return query.OrZero(m).fit.NIter()
-}
-
-// Predict returns the prediction for each row of x. The model must have one target.
-func (m *LinearRegressionModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	return query.OrZero(m).fit.Predict(ctx, "LinearRegression.Predict", x)
-}
-
-// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
-func (m *LinearRegressionModel) PredictRow(x []float64) (float64, error) {
-	return query.OrZero(m).fit.PredictRow("LinearRegression.PredictRow", x)
-}
-
-// PredictRow32 is PredictRow for float32.
-func (m *LinearRegressionModel) PredictRow32(x []float32) (float64, error) {
-	return query.OrZero(m).fit.PredictRow32("LinearRegression.PredictRow32", x)
-}
-
-// Score returns the R² of Predict against y. It takes [data.WithWeights].
-func (m *LinearRegressionModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).fit.Score(ctx, "LinearRegression.Score", x, y, opts...)
-}
-
-// PredictMulti returns the predictions for each row of x, a column for each target.
-func (m *LinearRegressionModel) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
-	return query.OrZero(m).fit.PredictMulti(ctx, "LinearRegression.PredictMulti", x)
-}
-
-// PredictMultiRow is PredictRow for any number of targets. dst has a place for each, and does not overlap x.
-func (m *LinearRegressionModel) PredictMultiRow(dst, x []float64) error {
-	return query.OrZero(m).fit.PredictMultiRow("LinearRegression.PredictMultiRow", dst, x)
-}
-
-// PredictMultiRow32 is PredictMultiRow for float32.
-func (m *LinearRegressionModel) PredictMultiRow32(dst []float64, x []float32) error {
-	return query.OrZero(m).fit.PredictMultiRow32("LinearRegression.PredictMultiRow32", dst, x)
-}
-
-// ScoreMulti is Score averaged over the targets, one a column of y.
-func (m *LinearRegressionModel) ScoreMulti(ctx context.Context, x, y mat.Matrix, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).fit.ScoreMulti(ctx, "LinearRegression.ScoreMulti", x, y, opts...)
 }
 
 func (m *LogisticRegressionModel) spec() estimator.Spec {
@@ -573,73 +233,6 @@ func (m *RidgeModel) MarshalBinary() ([]byte, error) { return estimator.Marshal(
 // others may be using. After an error the model is as it was.
 func (m *RidgeModel) UnmarshalBinary(encoded []byte) error { return estimator.Unmarshal(m, encoded) }
 
-// Coef returns the coefficients, with a row for each target. They are float64 whatever the input was.
-func (m *RidgeModel) Coef() *mat.Dense {
-	return query.OrZero(m).fit.Coef()
-}
-
-// Intercept returns the intercept of each target.
-func (m *RidgeModel) Intercept() []float64 {
-	return query.OrZero(m).fit.Intercept()
-}
-
-// NTargets returns the number of values that the model predicts for a row.
-func (m *RidgeModel) NTargets() int {
-	return query.OrZero(m).fit.NTargets()
-}
-
-// Converged reports whether every coordinate descent met its stopping rule, in any cross-validation too, rather
-// than ending at its limit. A fit that has a closed form has converged.
-func (m *RidgeModel) Converged() bool {
-	return query.OrZero(m).fit.Converged()
-}
-
-// NIter returns the sweeps and Newton steps of the longest descent on all the rows. It is 0 if none was needed,
-// as in LinearRegression and Ridge without Positive.
-func (m *RidgeModel) NIter() int {
-	return query.OrZero(m).fit.NIter()
-}
-
-// Predict returns the prediction for each row of x. The model must have one target.
-func (m *RidgeModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	return query.OrZero(m).fit.Predict(ctx, "Ridge.Predict", x)
-}
-
-// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
-func (m *RidgeModel) PredictRow(x []float64) (float64, error) {
-	return query.OrZero(m).fit.PredictRow("Ridge.PredictRow", x)
-}
-
-// PredictRow32 is PredictRow for float32.
-func (m *RidgeModel) PredictRow32(x []float32) (float64, error) {
-	return query.OrZero(m).fit.PredictRow32("Ridge.PredictRow32", x)
-}
-
-// Score returns the R² of Predict against y. It takes [data.WithWeights].
-func (m *RidgeModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).fit.Score(ctx, "Ridge.Score", x, y, opts...)
-}
-
-// PredictMulti returns the predictions for each row of x, a column for each target.
-func (m *RidgeModel) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
-	return query.OrZero(m).fit.PredictMulti(ctx, "Ridge.PredictMulti", x)
-}
-
-// PredictMultiRow is PredictRow for any number of targets. dst has a place for each, and does not overlap x.
-func (m *RidgeModel) PredictMultiRow(dst, x []float64) error {
-	return query.OrZero(m).fit.PredictMultiRow("Ridge.PredictMultiRow", dst, x)
-}
-
-// PredictMultiRow32 is PredictMultiRow for float32.
-func (m *RidgeModel) PredictMultiRow32(dst []float64, x []float32) error {
-	return query.OrZero(m).fit.PredictMultiRow32("Ridge.PredictMultiRow32", dst, x)
-}
-
-// ScoreMulti is Score averaged over the targets, one a column of y.
-func (m *RidgeModel) ScoreMulti(ctx context.Context, x, y mat.Matrix, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).fit.ScoreMulti(ctx, "Ridge.ScoreMulti", x, y, opts...)
-}
-
 func (m *RidgeCVModel) spec() estimator.Spec {
 	spec := m.describe()
 	spec.Name, spec.Settings, spec.Cols, spec.Placement = "RidgeCV", &m.settings, &m.cols, &m.placement
@@ -667,72 +260,594 @@ func (m *RidgeCVModel) MarshalBinary() ([]byte, error) { return estimator.Marsha
 // others may be using. After an error the model is as it was.
 func (m *RidgeCVModel) UnmarshalBinary(encoded []byte) error { return estimator.Unmarshal(m, encoded) }
 
+// Fit regresses y on the rows of x. An estimator that cross-validates first chooses its penalty.
+func (s ElasticNetCV) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*ElasticNetCVModel, error) {
+	m := &ElasticNetCVModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fit(ctx, p, y) })
+}
+
+// Coef returns the coefficients, with a row for each target. They are float64 whatever the input was.
+func (m *ElasticNetCVModel) Coef() *mat.Dense {
+	return query.OrZero(m).regression.Coef()
+}
+
+// Intercept returns the intercept of each target.
+func (m *ElasticNetCVModel) Intercept() []float64 {
+	return query.OrZero(m).regression.Intercept()
+}
+
+// Converged reports whether every coordinate descent met its stopping rule, in any cross-validation too, rather
+// than ending at its limit. A fit that has a closed form has converged.
+func (m *ElasticNetCVModel) Converged() bool {
+	return query.OrZero(m).regression.Converged()
+}
+
+// NIter returns the sweeps and Newton steps of the longest descent on all the rows. It is 0 if none was needed,
+// as in LinearRegression and Ridge without Positive.
+func (m *ElasticNetCVModel) NIter() int {
+	return query.OrZero(m).regression.NIter()
+}
+
+// DualGap bounds how far any target's objective is above its least value.
+func (m *ElasticNetCVModel) DualGap() float64 {
+	return query.OrZero(m).regression.DualGap()
+}
+
+// Alpha returns the strength that was chosen.
+func (m *ElasticNetCVModel) Alpha() float64 {
+	return query.OrZero(m).regression.Alpha()
+}
+
+// L1Ratio returns the L1 penalty's share that was chosen.
+func (m *ElasticNetCVModel) L1Ratio() float64 {
+	return query.OrZero(m).regression.L1Ratio()
+}
+
+// Alphas returns the strengths that were tried; in ElasticNetCV, for each L1 ratio in turn.
+func (m *ElasticNetCVModel) Alphas() []float64 {
+	return query.OrZero(m).regression.Alphas()
+}
+
+// MSEPath returns the mean squared errors, with a row for each of Alphas and a column for each fold.
+func (m *ElasticNetCVModel) MSEPath() *mat.Dense {
+	return query.OrZero(m).regression.MSEPath()
+}
+
+// Predict returns the prediction for each row of x. The model must have one target.
+func (m *ElasticNetCVModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
+	return query.OrZero(m).regression.Predict(ctx, "ElasticNetCV.Predict", x)
+}
+
+// Score returns the R² of Predict against y. It takes [data.WithWeights].
+func (m *ElasticNetCVModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
+	return query.OrZero(m).regression.Score(ctx, "ElasticNetCV.Score", x, y, opts...)
+}
+
+// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
+func (m *ElasticNetCVModel) PredictRow(x []float64) (float64, error) {
+	return predictOne(&query.OrZero(m).regression, "ElasticNetCV.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *ElasticNetCVModel) PredictRow32(x []float32) (float64, error) {
+	return predictOne(&query.OrZero(m).regression, "ElasticNetCV.PredictRow32", x)
+}
+
+// Fit regresses y on the rows of x. An estimator that cross-validates first chooses its penalty.
+func (s ElasticNet) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*ElasticNetModel, error) {
+	m := &ElasticNetModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fit(ctx, p, y) })
+}
+
+// FitMulti is Fit for each column of y. Lasso and ElasticNet penalise each by itself, and RidgeCV chooses
+// the one penalty that is best on average.
+func (s ElasticNet) FitMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (*ElasticNetModel, error) {
+	m := &ElasticNetModel{settings: s}
+	return estimator.Fit(ctx, m, "FitMulti", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fitMulti(ctx, p, y) })
+}
+
+// Coef returns the coefficients, with a row for each target. They are float64 whatever the input was.
+func (m *ElasticNetModel) Coef() *mat.Dense {
+	return query.OrZero(m).regression.Coef()
+}
+
+// Intercept returns the intercept of each target.
+func (m *ElasticNetModel) Intercept() []float64 {
+	return query.OrZero(m).regression.Intercept()
+}
+
+// NTargets returns the number of values that the model predicts for a row.
+func (m *ElasticNetModel) NTargets() int {
+	return query.OrZero(m).regression.NTargets()
+}
+
+// Converged reports whether every coordinate descent met its stopping rule, in any cross-validation too, rather
+// than ending at its limit. A fit that has a closed form has converged.
+func (m *ElasticNetModel) Converged() bool {
+	return query.OrZero(m).regression.Converged()
+}
+
+// NIter returns the sweeps and Newton steps of the longest descent on all the rows. It is 0 if none was needed,
+// as in LinearRegression and Ridge without Positive.
+func (m *ElasticNetModel) NIter() int {
+	return query.OrZero(m).regression.NIter()
+}
+
+// DualGap bounds how far any target's objective is above its least value.
+func (m *ElasticNetModel) DualGap() float64 {
+	return query.OrZero(m).regression.DualGap()
+}
+
+// Predict returns the prediction for each row of x. The model must have one target.
+func (m *ElasticNetModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
+	return query.OrZero(m).regression.Predict(ctx, "ElasticNet.Predict", x)
+}
+
+// Score returns the R² of Predict against y. It takes [data.WithWeights].
+func (m *ElasticNetModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
+	return query.OrZero(m).regression.Score(ctx, "ElasticNet.Score", x, y, opts...)
+}
+
+// PredictMulti returns the predictions for each row of x, a column for each target.
+func (m *ElasticNetModel) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	return query.OrZero(m).regression.PredictMulti(ctx, "ElasticNet.PredictMulti", x)
+}
+
+// ScoreMulti is Score averaged over the targets, one a column of y.
+func (m *ElasticNetModel) ScoreMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (float64, error) {
+	return query.OrZero(m).regression.ScoreMulti(ctx, "ElasticNet.ScoreMulti", x, y, opts...)
+}
+
+// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
+func (m *ElasticNetModel) PredictRow(x []float64) (float64, error) {
+	return predictOne(&query.OrZero(m).regression, "ElasticNet.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *ElasticNetModel) PredictRow32(x []float32) (float64, error) {
+	return predictOne(&query.OrZero(m).regression, "ElasticNet.PredictRow32", x)
+}
+
+// PredictMultiRow is PredictRow for any number of targets. dst has a place for each, and does not overlap x.
+func (m *ElasticNetModel) PredictMultiRow(dst []float64, x []float64) error {
+	return predictInto(&query.OrZero(m).regression, "ElasticNet.PredictMultiRow", dst, x)
+}
+
+// PredictMultiRow32 is PredictMultiRow for float32.
+func (m *ElasticNetModel) PredictMultiRow32(dst []float64, x []float32) error {
+	return predictInto(&query.OrZero(m).regression, "ElasticNet.PredictMultiRow32", dst, x)
+}
+
+// Fit regresses y on the rows of x. An estimator that cross-validates first chooses its penalty.
+func (s LassoCV) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*LassoCVModel, error) {
+	m := &LassoCVModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fit(ctx, p, y) })
+}
+
+// Coef returns the coefficients, with a row for each target. They are float64 whatever the input was.
+func (m *LassoCVModel) Coef() *mat.Dense {
+	return query.OrZero(m).regression.Coef()
+}
+
+// Intercept returns the intercept of each target.
+func (m *LassoCVModel) Intercept() []float64 {
+	return query.OrZero(m).regression.Intercept()
+}
+
+// Converged reports whether every coordinate descent met its stopping rule, in any cross-validation too, rather
+// than ending at its limit. A fit that has a closed form has converged.
+func (m *LassoCVModel) Converged() bool {
+	return query.OrZero(m).regression.Converged()
+}
+
+// NIter returns the sweeps and Newton steps of the longest descent on all the rows. It is 0 if none was needed,
+// as in LinearRegression and Ridge without Positive.
+func (m *LassoCVModel) NIter() int {
+	return query.OrZero(m).regression.NIter()
+}
+
+// DualGap bounds how far any target's objective is above its least value.
+func (m *LassoCVModel) DualGap() float64 {
+	return query.OrZero(m).regression.DualGap()
+}
+
+// Alpha returns the strength that was chosen.
+func (m *LassoCVModel) Alpha() float64 {
+	return query.OrZero(m).regression.Alpha()
+}
+
+// Alphas returns the strengths that were tried; in ElasticNetCV, for each L1 ratio in turn.
+func (m *LassoCVModel) Alphas() []float64 {
+	return query.OrZero(m).regression.Alphas()
+}
+
+// MSEPath returns the mean squared errors, with a row for each of Alphas and a column for each fold.
+func (m *LassoCVModel) MSEPath() *mat.Dense {
+	return query.OrZero(m).regression.MSEPath()
+}
+
+// Predict returns the prediction for each row of x. The model must have one target.
+func (m *LassoCVModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
+	return query.OrZero(m).regression.Predict(ctx, "LassoCV.Predict", x)
+}
+
+// Score returns the R² of Predict against y. It takes [data.WithWeights].
+func (m *LassoCVModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
+	return query.OrZero(m).regression.Score(ctx, "LassoCV.Score", x, y, opts...)
+}
+
+// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
+func (m *LassoCVModel) PredictRow(x []float64) (float64, error) {
+	return predictOne(&query.OrZero(m).regression, "LassoCV.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *LassoCVModel) PredictRow32(x []float32) (float64, error) {
+	return predictOne(&query.OrZero(m).regression, "LassoCV.PredictRow32", x)
+}
+
+// Fit regresses y on the rows of x. An estimator that cross-validates first chooses its penalty.
+func (s Lasso) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*LassoModel, error) {
+	m := &LassoModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fit(ctx, p, y) })
+}
+
+// FitMulti is Fit for each column of y. Lasso and ElasticNet penalise each by itself, and RidgeCV chooses
+// the one penalty that is best on average.
+func (s Lasso) FitMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (*LassoModel, error) {
+	m := &LassoModel{settings: s}
+	return estimator.Fit(ctx, m, "FitMulti", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fitMulti(ctx, p, y) })
+}
+
+// Coef returns the coefficients, with a row for each target. They are float64 whatever the input was.
+func (m *LassoModel) Coef() *mat.Dense {
+	return query.OrZero(m).regression.Coef()
+}
+
+// Intercept returns the intercept of each target.
+func (m *LassoModel) Intercept() []float64 {
+	return query.OrZero(m).regression.Intercept()
+}
+
+// NTargets returns the number of values that the model predicts for a row.
+func (m *LassoModel) NTargets() int {
+	return query.OrZero(m).regression.NTargets()
+}
+
+// Converged reports whether every coordinate descent met its stopping rule, in any cross-validation too, rather
+// than ending at its limit. A fit that has a closed form has converged.
+func (m *LassoModel) Converged() bool {
+	return query.OrZero(m).regression.Converged()
+}
+
+// NIter returns the sweeps and Newton steps of the longest descent on all the rows. It is 0 if none was needed,
+// as in LinearRegression and Ridge without Positive.
+func (m *LassoModel) NIter() int {
+	return query.OrZero(m).regression.NIter()
+}
+
+// DualGap bounds how far any target's objective is above its least value.
+func (m *LassoModel) DualGap() float64 {
+	return query.OrZero(m).regression.DualGap()
+}
+
+// Predict returns the prediction for each row of x. The model must have one target.
+func (m *LassoModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
+	return query.OrZero(m).regression.Predict(ctx, "Lasso.Predict", x)
+}
+
+// Score returns the R² of Predict against y. It takes [data.WithWeights].
+func (m *LassoModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
+	return query.OrZero(m).regression.Score(ctx, "Lasso.Score", x, y, opts...)
+}
+
+// PredictMulti returns the predictions for each row of x, a column for each target.
+func (m *LassoModel) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	return query.OrZero(m).regression.PredictMulti(ctx, "Lasso.PredictMulti", x)
+}
+
+// ScoreMulti is Score averaged over the targets, one a column of y.
+func (m *LassoModel) ScoreMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (float64, error) {
+	return query.OrZero(m).regression.ScoreMulti(ctx, "Lasso.ScoreMulti", x, y, opts...)
+}
+
+// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
+func (m *LassoModel) PredictRow(x []float64) (float64, error) {
+	return predictOne(&query.OrZero(m).regression, "Lasso.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *LassoModel) PredictRow32(x []float32) (float64, error) {
+	return predictOne(&query.OrZero(m).regression, "Lasso.PredictRow32", x)
+}
+
+// PredictMultiRow is PredictRow for any number of targets. dst has a place for each, and does not overlap x.
+func (m *LassoModel) PredictMultiRow(dst []float64, x []float64) error {
+	return predictInto(&query.OrZero(m).regression, "Lasso.PredictMultiRow", dst, x)
+}
+
+// PredictMultiRow32 is PredictMultiRow for float32.
+func (m *LassoModel) PredictMultiRow32(dst []float64, x []float32) error {
+	return predictInto(&query.OrZero(m).regression, "Lasso.PredictMultiRow32", dst, x)
+}
+
+// Fit regresses y on the rows of x. An estimator that cross-validates first chooses its penalty.
+func (s LinearRegression) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*LinearRegressionModel, error) {
+	m := &LinearRegressionModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fit(ctx, p, y) })
+}
+
+// FitMulti is Fit for each column of y. Lasso and ElasticNet penalise each by itself, and RidgeCV chooses
+// the one penalty that is best on average.
+func (s LinearRegression) FitMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (*LinearRegressionModel, error) {
+	m := &LinearRegressionModel{settings: s}
+	return estimator.Fit(ctx, m, "FitMulti", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fitMulti(ctx, p, y) })
+}
+
+// Coef returns the coefficients, with a row for each target. They are float64 whatever the input was.
+func (m *LinearRegressionModel) Coef() *mat.Dense {
+	return query.OrZero(m).regression.Coef()
+}
+
+// Intercept returns the intercept of each target.
+func (m *LinearRegressionModel) Intercept() []float64 {
+	return query.OrZero(m).regression.Intercept()
+}
+
+// NTargets returns the number of values that the model predicts for a row.
+func (m *LinearRegressionModel) NTargets() int {
+	return query.OrZero(m).regression.NTargets()
+}
+
+// Converged reports whether every coordinate descent met its stopping rule, in any cross-validation too, rather
+// than ending at its limit. A fit that has a closed form has converged.
+func (m *LinearRegressionModel) Converged() bool {
+	return query.OrZero(m).regression.Converged()
+}
+
+// NIter returns the sweeps and Newton steps of the longest descent on all the rows. It is 0 if none was needed,
+// as in LinearRegression and Ridge without Positive.
+func (m *LinearRegressionModel) NIter() int {
+	return query.OrZero(m).regression.NIter()
+}
+
+// Predict returns the prediction for each row of x. The model must have one target.
+func (m *LinearRegressionModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
+	return query.OrZero(m).regression.Predict(ctx, "LinearRegression.Predict", x)
+}
+
+// Score returns the R² of Predict against y. It takes [data.WithWeights].
+func (m *LinearRegressionModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
+	return query.OrZero(m).regression.Score(ctx, "LinearRegression.Score", x, y, opts...)
+}
+
+// PredictMulti returns the predictions for each row of x, a column for each target.
+func (m *LinearRegressionModel) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	return query.OrZero(m).regression.PredictMulti(ctx, "LinearRegression.PredictMulti", x)
+}
+
+// ScoreMulti is Score averaged over the targets, one a column of y.
+func (m *LinearRegressionModel) ScoreMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (float64, error) {
+	return query.OrZero(m).regression.ScoreMulti(ctx, "LinearRegression.ScoreMulti", x, y, opts...)
+}
+
+// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
+func (m *LinearRegressionModel) PredictRow(x []float64) (float64, error) {
+	return predictOne(&query.OrZero(m).regression, "LinearRegression.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *LinearRegressionModel) PredictRow32(x []float32) (float64, error) {
+	return predictOne(&query.OrZero(m).regression, "LinearRegression.PredictRow32", x)
+}
+
+// PredictMultiRow is PredictRow for any number of targets. dst has a place for each, and does not overlap x.
+func (m *LinearRegressionModel) PredictMultiRow(dst []float64, x []float64) error {
+	return predictInto(&query.OrZero(m).regression, "LinearRegression.PredictMultiRow", dst, x)
+}
+
+// PredictMultiRow32 is PredictMultiRow for float32.
+func (m *LinearRegressionModel) PredictMultiRow32(dst []float64, x []float32) error {
+	return predictInto(&query.OrZero(m).regression, "LinearRegression.PredictMultiRow32", dst, x)
+}
+
+// Fit learns to predict the labels y, which may be any integers, from the rows of x. It takes
+// [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+// A label whose rows have no weight is not a class.
+func (s LogisticRegression) Fit(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (*LogisticRegressionModel, error) {
+	m := &LogisticRegressionModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p, y) })
+}
+
+// PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation.
+func (m *LogisticRegressionModel) PredictRow(x []float64) (int, error) {
+	return labelOfRow(query.OrZero(m), "LogisticRegression.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *LogisticRegressionModel) PredictRow32(x []float32) (int, error) {
+	return labelOfRow(query.OrZero(m), "LogisticRegression.PredictRow32", x)
+}
+
+// PredictProbaRow is PredictProba as PredictRow is Predict. It fills dst, which has a place for each class.
+func (m *LogisticRegressionModel) PredictProbaRow(dst []float64, x []float64) error {
+	return probaOfRow(query.OrZero(m), "LogisticRegression.PredictProbaRow", dst, x)
+}
+
+// PredictProbaRow32 is PredictProbaRow for float32.
+func (m *LogisticRegressionModel) PredictProbaRow32(dst []float64, x []float32) error {
+	return probaOfRow(query.OrZero(m), "LogisticRegression.PredictProbaRow32", dst, x)
+}
+
+// DecisionFunctionRow is DecisionFunction as PredictRow is Predict. It fills dst, which has a place for each output.
+func (m *LogisticRegressionModel) DecisionFunctionRow(dst []float64, x []float64) error {
+	return decisionOfRow(query.OrZero(m), "LogisticRegression.DecisionFunctionRow", dst, x)
+}
+
+// DecisionFunctionRow32 is DecisionFunctionRow for float32.
+func (m *LogisticRegressionModel) DecisionFunctionRow32(dst []float64, x []float32) error {
+	return decisionOfRow(query.OrZero(m), "LogisticRegression.DecisionFunctionRow32", dst, x)
+}
+
+// Fit regresses y on the rows of x. An estimator that cross-validates first chooses its penalty.
+func (s RidgeCV) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*RidgeCVModel, error) {
+	m := &RidgeCVModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fit(ctx, p, y) })
+}
+
+// FitMulti is Fit for each column of y. Lasso and ElasticNet penalise each by itself, and RidgeCV chooses
+// the one penalty that is best on average.
+func (s RidgeCV) FitMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (*RidgeCVModel, error) {
+	m := &RidgeCVModel{settings: s}
+	return estimator.Fit(ctx, m, "FitMulti", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fitMulti(ctx, p, y) })
+}
+
 // Coef returns the coefficients, with a row for each target. They are float64 whatever the input was.
 func (m *RidgeCVModel) Coef() *mat.Dense {
-	return query.OrZero(m).fit.Coef()
+	return query.OrZero(m).regression.Coef()
 }
 
 // Intercept returns the intercept of each target.
 func (m *RidgeCVModel) Intercept() []float64 {
-	return query.OrZero(m).fit.Intercept()
+	return query.OrZero(m).regression.Intercept()
 }
 
 // NTargets returns the number of values that the model predicts for a row.
 func (m *RidgeCVModel) NTargets() int {
-	return query.OrZero(m).fit.NTargets()
+	return query.OrZero(m).regression.NTargets()
 }
 
 // Alpha returns the strength that was chosen.
 func (m *RidgeCVModel) Alpha() float64 {
-	return query.OrZero(m).fit.Alpha()
+	return query.OrZero(m).regression.Alpha()
 }
 
 // Alphas returns the strengths that were tried; in ElasticNetCV, for each L1 ratio in turn.
 func (m *RidgeCVModel) Alphas() []float64 {
-	return query.OrZero(m).fit.Alphas()
+	return query.OrZero(m).regression.Alphas()
 }
 
 // MSEPath returns the mean squared errors, with a row for each of Alphas and a column for each fold.
 func (m *RidgeCVModel) MSEPath() *mat.Dense {
-	return query.OrZero(m).fit.MSEPath()
+	return query.OrZero(m).regression.MSEPath()
 }
 
 // Predict returns the prediction for each row of x. The model must have one target.
 func (m *RidgeCVModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	return query.OrZero(m).fit.Predict(ctx, "RidgeCV.Predict", x)
-}
-
-// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
-func (m *RidgeCVModel) PredictRow(x []float64) (float64, error) {
-	return query.OrZero(m).fit.PredictRow("RidgeCV.PredictRow", x)
-}
-
-// PredictRow32 is PredictRow for float32.
-func (m *RidgeCVModel) PredictRow32(x []float32) (float64, error) {
-	return query.OrZero(m).fit.PredictRow32("RidgeCV.PredictRow32", x)
+	return query.OrZero(m).regression.Predict(ctx, "RidgeCV.Predict", x)
 }
 
 // Score returns the R² of Predict against y. It takes [data.WithWeights].
 func (m *RidgeCVModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).fit.Score(ctx, "RidgeCV.Score", x, y, opts...)
+	return query.OrZero(m).regression.Score(ctx, "RidgeCV.Score", x, y, opts...)
 }
 
 // PredictMulti returns the predictions for each row of x, a column for each target.
 func (m *RidgeCVModel) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
-	return query.OrZero(m).fit.PredictMulti(ctx, "RidgeCV.PredictMulti", x)
+	return query.OrZero(m).regression.PredictMulti(ctx, "RidgeCV.PredictMulti", x)
+}
+
+// ScoreMulti is Score averaged over the targets, one a column of y.
+func (m *RidgeCVModel) ScoreMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (float64, error) {
+	return query.OrZero(m).regression.ScoreMulti(ctx, "RidgeCV.ScoreMulti", x, y, opts...)
+}
+
+// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
+func (m *RidgeCVModel) PredictRow(x []float64) (float64, error) {
+	return predictOne(&query.OrZero(m).regression, "RidgeCV.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *RidgeCVModel) PredictRow32(x []float32) (float64, error) {
+	return predictOne(&query.OrZero(m).regression, "RidgeCV.PredictRow32", x)
 }
 
 // PredictMultiRow is PredictRow for any number of targets. dst has a place for each, and does not overlap x.
-func (m *RidgeCVModel) PredictMultiRow(dst, x []float64) error {
-	return query.OrZero(m).fit.PredictMultiRow("RidgeCV.PredictMultiRow", dst, x)
+func (m *RidgeCVModel) PredictMultiRow(dst []float64, x []float64) error {
+	return predictInto(&query.OrZero(m).regression, "RidgeCV.PredictMultiRow", dst, x)
 }
 
 // PredictMultiRow32 is PredictMultiRow for float32.
 func (m *RidgeCVModel) PredictMultiRow32(dst []float64, x []float32) error {
-	return query.OrZero(m).fit.PredictMultiRow32("RidgeCV.PredictMultiRow32", dst, x)
+	return predictInto(&query.OrZero(m).regression, "RidgeCV.PredictMultiRow32", dst, x)
+}
+
+// Fit regresses y on the rows of x. An estimator that cross-validates first chooses its penalty.
+func (s Ridge) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*RidgeModel, error) {
+	m := &RidgeModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fit(ctx, p, y) })
+}
+
+// FitMulti is Fit for each column of y. Lasso and ElasticNet penalise each by itself, and RidgeCV chooses
+// the one penalty that is best on average.
+func (s Ridge) FitMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (*RidgeModel, error) {
+	m := &RidgeModel{settings: s}
+	return estimator.Fit(ctx, m, "FitMulti", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fitMulti(ctx, p, y) })
+}
+
+// Coef returns the coefficients, with a row for each target. They are float64 whatever the input was.
+func (m *RidgeModel) Coef() *mat.Dense {
+	return query.OrZero(m).regression.Coef()
+}
+
+// Intercept returns the intercept of each target.
+func (m *RidgeModel) Intercept() []float64 {
+	return query.OrZero(m).regression.Intercept()
+}
+
+// NTargets returns the number of values that the model predicts for a row.
+func (m *RidgeModel) NTargets() int {
+	return query.OrZero(m).regression.NTargets()
+}
+
+// Converged reports whether every coordinate descent met its stopping rule, in any cross-validation too, rather
+// than ending at its limit. A fit that has a closed form has converged.
+func (m *RidgeModel) Converged() bool {
+	return query.OrZero(m).regression.Converged()
+}
+
+// NIter returns the sweeps and Newton steps of the longest descent on all the rows. It is 0 if none was needed,
+// as in LinearRegression and Ridge without Positive.
+func (m *RidgeModel) NIter() int {
+	return query.OrZero(m).regression.NIter()
+}
+
+// Predict returns the prediction for each row of x. The model must have one target.
+func (m *RidgeModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
+	return query.OrZero(m).regression.Predict(ctx, "Ridge.Predict", x)
+}
+
+// Score returns the R² of Predict against y. It takes [data.WithWeights].
+func (m *RidgeModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
+	return query.OrZero(m).regression.Score(ctx, "Ridge.Score", x, y, opts...)
+}
+
+// PredictMulti returns the predictions for each row of x, a column for each target.
+func (m *RidgeModel) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	return query.OrZero(m).regression.PredictMulti(ctx, "Ridge.PredictMulti", x)
 }
 
 // ScoreMulti is Score averaged over the targets, one a column of y.
-func (m *RidgeCVModel) ScoreMulti(ctx context.Context, x, y mat.Matrix, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).fit.ScoreMulti(ctx, "RidgeCV.ScoreMulti", x, y, opts...)
+func (m *RidgeModel) ScoreMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (float64, error) {
+	return query.OrZero(m).regression.ScoreMulti(ctx, "Ridge.ScoreMulti", x, y, opts...)
+}
+
+// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
+func (m *RidgeModel) PredictRow(x []float64) (float64, error) {
+	return predictOne(&query.OrZero(m).regression, "Ridge.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *RidgeModel) PredictRow32(x []float32) (float64, error) {
+	return predictOne(&query.OrZero(m).regression, "Ridge.PredictRow32", x)
+}
+
+// PredictMultiRow is PredictRow for any number of targets. dst has a place for each, and does not overlap x.
+func (m *RidgeModel) PredictMultiRow(dst []float64, x []float64) error {
+	return predictInto(&query.OrZero(m).regression, "Ridge.PredictMultiRow", dst, x)
+}
+
+// PredictMultiRow32 is PredictMultiRow for float32.
+func (m *RidgeModel) PredictMultiRow32(dst []float64, x []float32) error {
+	return predictInto(&query.OrZero(m).regression, "Ridge.PredictMultiRow32", dst, x)
 }

@@ -29,16 +29,6 @@ func (f *regression) Predict(ctx context.Context, method string, x mat.Matrix) (
 	})
 }
 
-// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
-func (f *regression) PredictRow(method string, x []float64) (float64, error) {
-	return predictOne(f, method, x)
-}
-
-// PredictRow32 is PredictRow for float32.
-func (f *regression) PredictRow32(method string, x []float32) (float64, error) {
-	return predictOne(f, method, x)
-}
-
 // Score returns the R² of Predict against y. It takes [data.WithWeights].
 func (f *regression) Score(ctx context.Context, method string, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
 	if err := f.needOneTarget("ScoreMulti"); err != nil {
@@ -56,16 +46,6 @@ func (f *regression) PredictMulti(ctx context.Context, method string, x mat.Matr
 		}
 		return mat.NewDense(rows, len(f.affine.Bias), predicted), nil
 	})
-}
-
-// PredictMultiRow is PredictRow for any number of targets. dst has a place for each, and does not overlap x.
-func (f *regression) PredictMultiRow(method string, dst, x []float64) error {
-	return predictInto(f, method, dst, x)
-}
-
-// PredictMultiRow32 is PredictMultiRow for float32.
-func (f *regression) PredictMultiRow32(method string, dst []float64, x []float32) error {
-	return predictInto(f, method, dst, x)
 }
 
 // ScoreMulti is Score averaged over the targets, one a column of y.
@@ -111,6 +91,9 @@ func (f *regression) score(ctx context.Context, method string, x mat.Matrix, rea
 	})
 }
 
+// predictOne is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
+//
+//gen:export PredictRow
 func predictOne[T matrix.Float](f *regression, method string, x []T) (float64, error) {
 	if err := f.needOneTarget("PredictMultiRow"); err != nil {
 		return 0, fmt.Errorf("%s: %w", method, err)
@@ -122,6 +105,9 @@ func predictOne[T matrix.Float](f *regression, method string, x []T) (float64, e
 	return out[0], nil
 }
 
+// predictInto is PredictRow for any number of targets. dst has a place for each, and does not overlap x.
+//
+//gen:export PredictMultiRow
 func predictInto[T matrix.Float](f *regression, method string, dst []float64, x []T) error {
 	if err := query.Row(method, len(f.affine.Origin), x); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package linear
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,11 +13,11 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
-// describeRegressor returns the descriptor of a regressor with these parameters. The files of all of them have the
+// describe returns the descriptor of a regressor with these settings and parameters.
+// The files of all of them have the
 // same attributes, and the command shows those that the model has a method for.
-func describeRegressor(m regressor, cols *int, params ...param.List) estimator.Spec {
-	f, r := m.parts()
-	v := &f.validation
+func (f *regression) describe(settings any, cols *int, params ...param.List) estimator.Spec {
+	r, v := f.solver, &f.validation
 	targets, tried, folds := len(f.affine.Bias), len(v.alphas), len(v.errors)/max(len(v.alphas), 1)
 	own := slices.Concat(params...)
 	for _, name := range []string{"alpha", "l1_ratio", "max_iter", "tol", "cv", "l1_ratios", "alphas", "n_alphas", "eps"} {
@@ -43,8 +44,12 @@ func describeRegressor(m regressor, cols *int, params ...param.List) estimator.S
 			shownIf(r.usesDescent(), estimator.Scalar("n_iter", &f.iterations)), shownIf(r.usesDescent(), estimator.Scalar("dual_gap", &f.gap)),
 			estimator.Scalar("converged", &f.converged).Hidden(),
 		},
+		Resolve: func(context.Context, int) error {
+			f.solver = solverSettingsOf(settings)
+			return f.solver.checkGrid()
+		},
 		Restore: func() error {
-			switch _, r := m.parts(); {
+			switch r := f.solver; {
 			case targets == 0 || len(f.affine.Bias) != targets || len(f.affine.Origin) != *cols:
 				return errors.New("its coef, origin and bias do not fit together")
 			case targets > 1 && r.CV > 0 && r.usesDescent():
@@ -95,16 +100,18 @@ func gridParams(alphas *[]float64, length *int, eps *float64) param.List {
 	}
 }
 
-func checkGrid(alphas []float64, length int, eps float64) error {
+func (r solverSettings) checkGrid() error {
 	// As a Range, this would let the command read a greater count as a list of one alpha.
 	const maxLength = 1 << 20
-	switch {
-	case length > maxLength:
-		return &data.SettingError{Field: "NAlphas", Value: length, Want: fmt.Sprintf("from 1 to %d, or zero for the default", maxLength)}
-	case alphas != nil && length != 0:
-		return &data.SettingError{Field: "NAlphas", Value: length, Want: "zero when Alphas is given"}
-	case alphas != nil && eps != 0:
-		return &data.SettingError{Field: "Eps", Value: eps, Want: "zero when Alphas is given"}
+	switch ridge := slices.Index(r.L1Ratios, 0); {
+	case ridge >= 0 && r.Alphas == nil: // no L2 penalty zeroes every coefficient, to start a grid from
+		return &data.SettingError{Field: fmt.Sprintf("L1Ratios[%d]", ridge), Value: 0.0, Want: "positive, unless Alphas is given"}
+	case r.NAlphas > maxLength:
+		return &data.SettingError{Field: "NAlphas", Value: r.NAlphas, Want: fmt.Sprintf("from 1 to %d, or zero for the default", maxLength)}
+	case r.Alphas != nil && r.NAlphas != 0:
+		return &data.SettingError{Field: "NAlphas", Value: r.NAlphas, Want: "zero when Alphas is given"}
+	case r.Alphas != nil && r.Eps != 0:
+		return &data.SettingError{Field: "Eps", Value: r.Eps, Want: "zero when Alphas is given"}
 	default:
 		return nil
 	}

@@ -31,7 +31,7 @@ type KNeighborsClassifier struct {
 // KNeighborsClassifierModel is the result of [KNeighborsClassifier.Fit]. It never changes, holds no
 // device memory, and is safe for concurrent use.
 type KNeighborsClassifierModel struct {
-	training
+	training `expose:"NSamplesFit KNeighbors"`
 	trainingLabels
 	settings KNeighborsClassifier
 }
@@ -59,29 +59,23 @@ type trainingLabels struct {
 	codes   []int32 // positions in classes
 }
 
-// Fit checks and copies the rows of x and their labels. It takes [data.WithProgress].
+// fit checks and copies the rows of x and their labels. It takes [data.WithProgress].
 //
 // The model's Placement is the back end that Fit was given. Fit only copies to the host, and each query is placed
 // by itself.
-func (k KNeighborsClassifier) Fit(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (*KNeighborsClassifierModel, error) {
-	m := &KNeighborsClassifierModel{settings: k}
-	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error {
-		if err := checkTargets(len(y), p.Rows); err != nil {
-			return err
-		}
-		encoded := classes.Encode(y)
-		m.trainingLabels = trainingLabels{encoded.Labels, encoded.Codes}
-		return m.copyRows(ctx, p, m.settings.Metric)
-	})
+//
+//gen:export Fit
+func (m *KNeighborsClassifierModel) fit(ctx context.Context, p estimator.Problem, y []int) error {
+	if err := checkTargets(len(y), p.Rows); err != nil {
+		return err
+	}
+	encoded := classes.Encode(y)
+	m.trainingLabels = trainingLabels{encoded.Labels, encoded.Codes}
+	return m.copyRows(ctx, p, m.settings.Metric)
 }
 
 // Classes returns the distinct labels, in increasing order.
 func (m *KNeighborsClassifierModel) Classes() []int { return slices.Clone(query.OrZero(m).classes) }
-
-// KNeighbors is as [NearestNeighborsModel.KNeighbors].
-func (m *KNeighborsClassifierModel) KNeighbors(ctx context.Context, x mat.Matrix, k int) (Neighbors, error) {
-	return query.OrZero(m).kNeighbors(ctx, "KNeighborsClassifier.KNeighbors", x, k)
-}
 
 // Predict returns the label that wins each row's vote, the least among those that tie.
 func (m *KNeighborsClassifierModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
@@ -93,27 +87,6 @@ func (m *KNeighborsClassifierModel) Predict(ctx context.Context, x mat.Matrix) (
 func (m *KNeighborsClassifierModel) PredictProba(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 	m = query.OrZero(m)
 	return m.predictProba(ctx, &m.training, "KNeighborsClassifier.PredictProba", x)
-}
-
-// PredictRow is Predict for one row, on the calling goroutine, with no log. After the first call it
-// does not allocate.
-func (m *KNeighborsClassifierModel) PredictRow(x []float64) (int, error) {
-	return classifyRow(query.OrZero(m), "KNeighborsClassifier.PredictRow", x)
-}
-
-// PredictRow32 is PredictRow for float32.
-func (m *KNeighborsClassifierModel) PredictRow32(x []float32) (int, error) {
-	return classifyRow(query.OrZero(m), "KNeighborsClassifier.PredictRow32", x)
-}
-
-// PredictProbaRow is PredictProba as PredictRow is Predict. It fills dst, which has a place for each class.
-func (m *KNeighborsClassifierModel) PredictProbaRow(dst, x []float64) error {
-	return probaRow(query.OrZero(m), "KNeighborsClassifier.PredictProbaRow", dst, x)
-}
-
-// PredictProbaRow32 is PredictProbaRow for float32.
-func (m *KNeighborsClassifierModel) PredictProbaRow32(dst []float64, x []float32) error {
-	return probaRow(query.OrZero(m), "KNeighborsClassifier.PredictProbaRow32", dst, x)
 }
 
 // Score returns the accuracy of Predict against y. It takes [data.WithWeights].
@@ -178,11 +151,18 @@ func (y trainingLabels) predictProba(ctx context.Context, t *training, method st
 	})
 }
 
+// classifyRow is Predict for one row, on the calling goroutine, with no log. After the first call it
+// does not allocate.
+//
+//gen:export PredictRow
 func classifyRow[T matrix.Float](m *KNeighborsClassifierModel, method string, x []T) (label int, err error) {
 	err = rowNeighborhood(&m.training, method, x, len(m.classes), func(near neighborhood, votes []float64) { label = m.majorityClass(near, votes) })
 	return label, err
 }
 
+// probaRow is PredictProba as PredictRow is Predict. It fills dst, which has a place for each class.
+//
+//gen:export PredictProbaRow
 func probaRow[T matrix.Float](m *KNeighborsClassifierModel, method string, dst []float64, x []T) error {
 	if err := checkDestination(method, dst, len(m.classes)); err != nil {
 		return err

@@ -18,6 +18,9 @@ type Index struct {
 	state training // whose corpus is nil after Close
 }
 
+// index prepares the training rows for many queries. The caller closes it.
+//
+//gen:export Index
 func (t *training) index(ctx context.Context, method string) (*Index, error) {
 	return ifFitted(t, method, func() (_ *Index, err error) {
 		index := &Index{state: training{k: t.k, weights: t.weights}}

@@ -3,7 +3,12 @@
 package neighbors
 
 import (
+	"context"
+
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
@@ -56,11 +61,6 @@ func (m *KNeighborsClassifierModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
 }
 
-// NSamplesFit returns the number of training rows.
-func (m *KNeighborsClassifierModel) NSamplesFit() int {
-	return query.OrZero(m).training.NSamplesFit()
-}
-
 func (m *KNeighborsRegressorModel) spec() estimator.Spec {
 	spec := m.describe()
 	spec.Name, spec.Settings, spec.Cols, spec.Placement = "KNeighborsRegressor", &m.settings, &m.cols, &m.placement
@@ -90,11 +90,6 @@ func (m *KNeighborsRegressorModel) MarshalBinary() ([]byte, error) {
 // others may be using. After an error the model is as it was.
 func (m *KNeighborsRegressorModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
-}
-
-// NSamplesFit returns the number of training rows.
-func (m *KNeighborsRegressorModel) NSamplesFit() int {
-	return query.OrZero(m).training.NSamplesFit()
 }
 
 func (m *NearestNeighborsModel) spec() estimator.Spec {
@@ -128,7 +123,187 @@ func (m *NearestNeighborsModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
 }
 
+// KNeighbors is as [NearestNeighborsModel.KNeighbors].
+func (m *ClassifierIndex) KNeighbors(ctx context.Context, queries mat.Matrix, k int) (Neighbors, error) {
+	return query.OrZero(m).index.KNeighbors(ctx, queries, k)
+}
+
+// TrainingKNeighbors is as [NearestNeighborsModel.TrainingKNeighbors].
+func (m *ClassifierIndex) TrainingKNeighbors(ctx context.Context, k int) (Neighbors, error) {
+	return query.OrZero(m).index.TrainingKNeighbors(ctx, k)
+}
+
+// RadiusNeighbors is as [NearestNeighborsModel.RadiusNeighbors].
+func (m *ClassifierIndex) RadiusNeighbors(ctx context.Context, queries mat.Matrix, radius float64) (Neighbors, error) {
+	return query.OrZero(m).index.RadiusNeighbors(ctx, queries, radius)
+}
+
+// TrainingRadiusNeighbors is as [NearestNeighborsModel.TrainingRadiusNeighbors].
+func (m *ClassifierIndex) TrainingRadiusNeighbors(ctx context.Context, radius float64) (Neighbors, error) {
+	return query.OrZero(m).index.TrainingRadiusNeighbors(ctx, radius)
+}
+
+// Placement returns where the index is kept, and why.
+func (m *ClassifierIndex) Placement() accel.Placement {
+	return query.OrZero(m).index.Placement()
+}
+
+// Close waits for the queries that are running, and frees the index. Closing it again does nothing.
+func (m *ClassifierIndex) Close() error {
+	return query.OrZero(m).index.Close()
+}
+
+// Fit checks and copies the rows of x and their labels. It takes [data.WithProgress].
+//
+// The model's Placement is the back end that Fit was given. Fit only copies to the host, and each query is placed
+// by itself.
+func (s KNeighborsClassifier) Fit(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (*KNeighborsClassifierModel, error) {
+	m := &KNeighborsClassifierModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p, y) })
+}
+
+// PredictRow is Predict for one row, on the calling goroutine, with no log. After the first call it
+// does not allocate.
+func (m *KNeighborsClassifierModel) PredictRow(x []float64) (int, error) {
+	return classifyRow(query.OrZero(m), "KNeighborsClassifier.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *KNeighborsClassifierModel) PredictRow32(x []float32) (int, error) {
+	return classifyRow(query.OrZero(m), "KNeighborsClassifier.PredictRow32", x)
+}
+
+// PredictProbaRow is PredictProba as PredictRow is Predict. It fills dst, which has a place for each class.
+func (m *KNeighborsClassifierModel) PredictProbaRow(dst []float64, x []float64) error {
+	return probaRow(query.OrZero(m), "KNeighborsClassifier.PredictProbaRow", dst, x)
+}
+
+// PredictProbaRow32 is PredictProbaRow for float32.
+func (m *KNeighborsClassifierModel) PredictProbaRow32(dst []float64, x []float32) error {
+	return probaRow(query.OrZero(m), "KNeighborsClassifier.PredictProbaRow32", dst, x)
+}
+
+// KNeighbors returns the k nearest training rows to each row of x. Zero means NNeighbors.
+func (m *KNeighborsClassifierModel) KNeighbors(ctx context.Context, x mat.Matrix, k int) (Neighbors, error) {
+	return query.OrZero(m).training.kNeighbors(ctx, "KNeighborsClassifier.KNeighbors", x, k)
+}
+
+// NSamplesFit returns the number of training rows.
+func (m *KNeighborsClassifierModel) NSamplesFit() int {
+	return query.OrZero(m).training.NSamplesFit()
+}
+
+// Fit checks and copies the rows of x and their targets. It takes [data.WithProgress].
+//
+// The model's Placement is the back end that Fit was given. Fit only copies to the host, and each query is placed
+// by itself.
+func (s KNeighborsRegressor) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*KNeighborsRegressorModel, error) {
+	m := &KNeighborsRegressorModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p, y) })
+}
+
+// FitMulti is Fit for several targets, one a column of y.
+func (s KNeighborsRegressor) FitMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (*KNeighborsRegressorModel, error) {
+	m := &KNeighborsRegressorModel{settings: s}
+	return estimator.Fit(ctx, m, "FitMulti", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fitMulti(ctx, p, y) })
+}
+
+// PredictRow is Predict for one row, on the calling goroutine, with no log. After the first call it
+// does not allocate.
+func (m *KNeighborsRegressorModel) PredictRow(x []float64) (float64, error) {
+	return regressRow(query.OrZero(m), "KNeighborsRegressor.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *KNeighborsRegressorModel) PredictRow32(x []float32) (float64, error) {
+	return regressRow(query.OrZero(m), "KNeighborsRegressor.PredictRow32", x)
+}
+
+// PredictMultiRow is PredictRow for any number of targets. dst has a place for each.
+func (m *KNeighborsRegressorModel) PredictMultiRow(dst []float64, x []float64) error {
+	return regressInto(query.OrZero(m), "KNeighborsRegressor.PredictMultiRow", dst, x)
+}
+
+// PredictMultiRow32 is PredictMultiRow for float32.
+func (m *KNeighborsRegressorModel) PredictMultiRow32(dst []float64, x []float32) error {
+	return regressInto(query.OrZero(m), "KNeighborsRegressor.PredictMultiRow32", dst, x)
+}
+
+// KNeighbors returns the k nearest training rows to each row of x. Zero means NNeighbors.
+func (m *KNeighborsRegressorModel) KNeighbors(ctx context.Context, x mat.Matrix, k int) (Neighbors, error) {
+	return query.OrZero(m).training.kNeighbors(ctx, "KNeighborsRegressor.KNeighbors", x, k)
+}
+
+// NSamplesFit returns the number of training rows.
+func (m *KNeighborsRegressorModel) NSamplesFit() int {
+	return query.OrZero(m).training.NSamplesFit()
+}
+
+// Fit checks and copies the rows of x. It takes [data.WithProgress].
+//
+// The model's Placement is the back end that Fit was given. Fit only copies to the host, and each query is placed
+// by itself.
+func (s NearestNeighbors) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*NearestNeighborsModel, error) {
+	m := &NearestNeighborsModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p) })
+}
+
+// Index prepares the training rows for many queries. The caller closes it.
+func (m *NearestNeighborsModel) Index(ctx context.Context) (*Index, error) {
+	return query.OrZero(m).training.index(ctx, "NearestNeighbors.Index")
+}
+
+// KNeighbors returns the k nearest training rows to each row of x. Zero means NNeighbors.
+func (m *NearestNeighborsModel) KNeighbors(ctx context.Context, x mat.Matrix, k int) (Neighbors, error) {
+	return query.OrZero(m).training.kNeighbors(ctx, "NearestNeighbors.KNeighbors", x, k)
+}
+
+// RadiusNeighbors returns the training rows at a distance of at most radius from each row of x.
+func (m *NearestNeighborsModel) RadiusNeighbors(ctx context.Context, x mat.Matrix, radius float64) (Neighbors, error) {
+	return query.OrZero(m).training.radiusNeighbors(ctx, "NearestNeighbors.RadiusNeighbors", x, radius)
+}
+
+// TrainingKNeighbors is KNeighbors of the training rows. None is its own neighbour, but its copies are.
+func (m *NearestNeighborsModel) TrainingKNeighbors(ctx context.Context, k int) (Neighbors, error) {
+	return query.OrZero(m).training.trainingKNeighbors(ctx, "NearestNeighbors.TrainingKNeighbors", k)
+}
+
+// TrainingRadiusNeighbors is RadiusNeighbors of the training rows. None is its own neighbour.
+func (m *NearestNeighborsModel) TrainingRadiusNeighbors(ctx context.Context, radius float64) (Neighbors, error) {
+	return query.OrZero(m).training.trainingRadiusNeighbors(ctx, "NearestNeighbors.TrainingRadiusNeighbors", radius)
+}
+
 // NSamplesFit returns the number of training rows.
 func (m *NearestNeighborsModel) NSamplesFit() int {
 	return query.OrZero(m).training.NSamplesFit()
+}
+
+// KNeighbors is as [NearestNeighborsModel.KNeighbors].
+func (m *RegressorIndex) KNeighbors(ctx context.Context, queries mat.Matrix, k int) (Neighbors, error) {
+	return query.OrZero(m).index.KNeighbors(ctx, queries, k)
+}
+
+// TrainingKNeighbors is as [NearestNeighborsModel.TrainingKNeighbors].
+func (m *RegressorIndex) TrainingKNeighbors(ctx context.Context, k int) (Neighbors, error) {
+	return query.OrZero(m).index.TrainingKNeighbors(ctx, k)
+}
+
+// RadiusNeighbors is as [NearestNeighborsModel.RadiusNeighbors].
+func (m *RegressorIndex) RadiusNeighbors(ctx context.Context, queries mat.Matrix, radius float64) (Neighbors, error) {
+	return query.OrZero(m).index.RadiusNeighbors(ctx, queries, radius)
+}
+
+// TrainingRadiusNeighbors is as [NearestNeighborsModel.TrainingRadiusNeighbors].
+func (m *RegressorIndex) TrainingRadiusNeighbors(ctx context.Context, radius float64) (Neighbors, error) {
+	return query.OrZero(m).index.TrainingRadiusNeighbors(ctx, radius)
+}
+
+// Placement returns where the index is kept, and why.
+func (m *RegressorIndex) Placement() accel.Placement {
+	return query.OrZero(m).index.Placement()
+}
+
+// Close waits for the queries that are running, and frees the index. Closing it again does nothing.
+func (m *RegressorIndex) Close() error {
+	return query.OrZero(m).index.Close()
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 )
 
@@ -37,13 +36,14 @@ func (m *NearestNeighborsModel) describe() estimator.Spec {
 	return m.training.describe(&m.settings.NNeighbors, nil, &m.settings.Metric)
 }
 
-// Fit checks and copies the rows of x. It takes [data.WithProgress].
+// fit checks and copies the rows of x. It takes [data.WithProgress].
 //
 // The model's Placement is the back end that Fit was given. Fit only copies to the host, and each query is placed
 // by itself.
-func (n NearestNeighbors) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*NearestNeighborsModel, error) {
-	m := &NearestNeighborsModel{settings: n}
-	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.copyRows(ctx, p, m.settings.Metric) })
+//
+//gen:export Fit
+func (m *NearestNeighborsModel) fit(ctx context.Context, p estimator.Problem) error {
+	return m.copyRows(ctx, p, m.settings.Metric)
 }
 
 // Index prepares x for many queries without the copy that Fit makes. The caller closes the index, and
@@ -64,29 +64,4 @@ func (n NearestNeighbors) Index(ctx context.Context, x mat.Matrix) (*Index, erro
 	}
 	m.corpus = backend.NewCorpus(matrix.Of(input), metric)
 	return m.index(ctx, "NearestNeighbors.Index")
-}
-
-// KNeighbors returns the k nearest training rows to each row of x. Zero means NNeighbors.
-func (m *NearestNeighborsModel) KNeighbors(ctx context.Context, x mat.Matrix, k int) (Neighbors, error) {
-	return query.OrZero(m).kNeighbors(ctx, "NearestNeighbors.KNeighbors", x, k)
-}
-
-// TrainingKNeighbors is KNeighbors of the training rows. None is its own neighbour, but its copies are.
-func (m *NearestNeighborsModel) TrainingKNeighbors(ctx context.Context, k int) (Neighbors, error) {
-	return query.OrZero(m).trainingKNeighbors(ctx, "NearestNeighbors.TrainingKNeighbors", k)
-}
-
-// RadiusNeighbors returns the training rows at a distance of at most radius from each row of x.
-func (m *NearestNeighborsModel) RadiusNeighbors(ctx context.Context, x mat.Matrix, radius float64) (Neighbors, error) {
-	return query.OrZero(m).radiusNeighbors(ctx, "NearestNeighbors.RadiusNeighbors", x, radius)
-}
-
-// TrainingRadiusNeighbors is RadiusNeighbors of the training rows. None is its own neighbour.
-func (m *NearestNeighborsModel) TrainingRadiusNeighbors(ctx context.Context, radius float64) (Neighbors, error) {
-	return query.OrZero(m).trainingRadiusNeighbors(ctx, "NearestNeighbors.TrainingRadiusNeighbors", radius)
-}
-
-// Index prepares the training rows for many queries. The caller closes it.
-func (m *NearestNeighborsModel) Index(ctx context.Context) (*Index, error) {
-	return query.OrZero(m).index(ctx, "NearestNeighbors.Index")
 }

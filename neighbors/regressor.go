@@ -27,7 +27,7 @@ type KNeighborsRegressor struct {
 // KNeighborsRegressorModel is the result of [KNeighborsRegressor.Fit] or FitMulti. It never changes,
 // holds no device memory, and is safe for concurrent use.
 type KNeighborsRegressorModel struct {
-	training
+	training `expose:"NSamplesFit KNeighbors"`
 	targets
 	settings KNeighborsRegressor
 }
@@ -46,39 +46,36 @@ func (m *KNeighborsRegressorModel) describe() estimator.Spec {
 	return spec
 }
 
-// Fit checks and copies the rows of x and their targets. It takes [data.WithProgress].
+// fit checks and copies the rows of x and their targets. It takes [data.WithProgress].
 //
 // The model's Placement is the back end that Fit was given. Fit only copies to the host, and each query is placed
 // by itself.
-func (k KNeighborsRegressor) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*KNeighborsRegressorModel, error) {
-	return k.fit(ctx, "Fit", x, opts, func() (targets, error) { return targets{slices.Clone(y), 1}, nil })
+//
+//gen:export Fit
+func (m *KNeighborsRegressorModel) fit(ctx context.Context, p estimator.Problem, y []float64) error {
+	m.targets = targets{slices.Clone(y), 1}
+	return m.keepRows(ctx, p)
 }
 
-// FitMulti is Fit for several targets, one a column of y.
-func (k KNeighborsRegressor) FitMulti(ctx context.Context, x, y mat.Matrix, opts ...data.FitOption) (*KNeighborsRegressorModel, error) {
-	return k.fit(ctx, "FitMulti", x, opts, func() (targets, error) { return copyTargets(ctx, y) })
+// fitMulti is Fit for several targets, one a column of y.
+//
+//gen:export FitMulti
+func (m *KNeighborsRegressorModel) fitMulti(ctx context.Context, p estimator.Problem, y mat.Matrix) (err error) {
+	if m.targets, err = copyTargets(ctx, y); err != nil {
+		return err
+	}
+	return m.keepRows(ctx, p)
 }
 
-func (k KNeighborsRegressor) fit(ctx context.Context, method string, x mat.Matrix, opts []data.FitOption, take func() (targets, error)) (*KNeighborsRegressorModel, error) {
-	m := &KNeighborsRegressorModel{settings: k}
-	return estimator.Fit(ctx, m, method, x, opts, func(ctx context.Context, p estimator.Problem) (err error) {
-		if m.targets, err = take(); err == nil {
-			err = m.check(p.Rows)
-		}
-		if err != nil {
-			return err
-		}
-		return m.copyRows(ctx, p, m.settings.Metric)
-	})
+func (m *KNeighborsRegressorModel) keepRows(ctx context.Context, p estimator.Problem) error {
+	if err := m.check(p.Rows); err != nil {
+		return err
+	}
+	return m.copyRows(ctx, p, m.settings.Metric)
 }
 
 // NTargets returns the number of targets.
 func (m *KNeighborsRegressorModel) NTargets() int { return query.OrZero(m).outputs }
-
-// KNeighbors is as [NearestNeighborsModel.KNeighbors].
-func (m *KNeighborsRegressorModel) KNeighbors(ctx context.Context, x mat.Matrix, k int) (Neighbors, error) {
-	return query.OrZero(m).kNeighbors(ctx, "KNeighborsRegressor.KNeighbors", x, k)
-}
 
 // Predict returns the prediction for each row of x. The model must have one target.
 func (m *KNeighborsRegressorModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
@@ -90,27 +87,6 @@ func (m *KNeighborsRegressorModel) Predict(ctx context.Context, x mat.Matrix) ([
 func (m *KNeighborsRegressorModel) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 	m = query.OrZero(m)
 	return m.predictMulti(ctx, &m.training, "KNeighborsRegressor.PredictMulti", x)
-}
-
-// PredictRow is Predict for one row, on the calling goroutine, with no log. After the first call it
-// does not allocate.
-func (m *KNeighborsRegressorModel) PredictRow(x []float64) (float64, error) {
-	return regressRow(query.OrZero(m), "KNeighborsRegressor.PredictRow", x)
-}
-
-// PredictRow32 is PredictRow for float32.
-func (m *KNeighborsRegressorModel) PredictRow32(x []float32) (float64, error) {
-	return regressRow(query.OrZero(m), "KNeighborsRegressor.PredictRow32", x)
-}
-
-// PredictMultiRow is PredictRow for any number of targets. dst has a place for each.
-func (m *KNeighborsRegressorModel) PredictMultiRow(dst, x []float64) error {
-	return regressInto(query.OrZero(m), "KNeighborsRegressor.PredictMultiRow", dst, x)
-}
-
-// PredictMultiRow32 is PredictMultiRow for float32.
-func (m *KNeighborsRegressorModel) PredictMultiRow32(dst []float64, x []float32) error {
-	return regressInto(query.OrZero(m), "KNeighborsRegressor.PredictMultiRow32", dst, x)
 }
 
 // Score returns the R² of Predict against y. It takes [data.WithWeights].

@@ -97,22 +97,34 @@ func (t *training) toNeighbors(ctx context.Context, rows []int32, keys []float64
 	return n, err
 }
 
+// kNeighbors returns the k nearest training rows to each row of x. Zero means NNeighbors.
+//
+//gen:export KNeighbors
 func (t *training) kNeighbors(ctx context.Context, method string, x mat.Matrix, k int) (Neighbors, error) {
 	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, _ int) (Neighbors, error) {
 		return t.nearestOf(ctx, method, input, k)
 	})
 }
 
+// radiusNeighbors returns the training rows at a distance of at most radius from each row of x.
+//
+//gen:export RadiusNeighbors
 func (t *training) radiusNeighbors(ctx context.Context, method string, x mat.Matrix, radius float64) (Neighbors, error) {
 	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, _ int) (Neighbors, error) {
 		return t.withinOf(ctx, method, input, radius)
 	})
 }
 
+// trainingKNeighbors is KNeighbors of the training rows. None is its own neighbour, but its copies are.
+//
+//gen:export TrainingKNeighbors
 func (t *training) trainingKNeighbors(ctx context.Context, method string, k int) (Neighbors, error) {
 	return ifFitted(t, method, func() (Neighbors, error) { return t.nearestOf(ctx, method, nil, k) })
 }
 
+// trainingRadiusNeighbors is RadiusNeighbors of the training rows. None is its own neighbour.
+//
+//gen:export TrainingRadiusNeighbors
 func (t *training) trainingRadiusNeighbors(ctx context.Context, method string, radius float64) (Neighbors, error) {
 	return ifFitted(t, method, func() (Neighbors, error) { return t.withinOf(ctx, method, nil, radius) })
 }

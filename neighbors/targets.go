@@ -78,6 +78,10 @@ func (y targets) predictMulti(ctx context.Context, t *training, method string, x
 	})
 }
 
+// regressRow is Predict for one row, on the calling goroutine, with no log. After the first call it
+// does not allocate.
+//
+//gen:export PredictRow
 func regressRow[T matrix.Float](m *KNeighborsRegressorModel, method string, x []T) (mean float64, err error) {
 	if err := m.needOneTarget(); err != nil {
 		return 0, fmt.Errorf("%s: %w", method, err)
@@ -86,6 +90,9 @@ func regressRow[T matrix.Float](m *KNeighborsRegressorModel, method string, x []
 	return mean, err
 }
 
+// regressInto is PredictRow for any number of targets. dst has a place for each.
+//
+//gen:export PredictMultiRow
 func regressInto[T matrix.Float](m *KNeighborsRegressorModel, method string, dst []float64, x []T) error {
 	if err := checkDestination(method, dst, m.outputs); err != nil {
 		return err

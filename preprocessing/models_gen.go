@@ -74,34 +74,6 @@ func (m *MinMaxScalerModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
 }
 
-// NSamplesSeen returns the number of training rows, or the sum of their weights, over all ranks. It is 0
-// for a model that was fitted elsewhere.
-func (m *MinMaxScalerModel) NSamplesSeen() float64 {
-	return query.OrZero(m).scaling.NSamplesSeen()
-}
-
-// Transform returns the rescaled rows of x, in the precision of x. If x is a device matrix and the call
-// runs on the GPU, so is the result, and the caller closes it.
-func (m *MinMaxScalerModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
-	return query.OrZero(m).scaling.Transform(ctx, "MinMaxScaler.Transform", x)
-}
-
-// InverseTransform undoes the scaling, and is otherwise as Transform.
-func (m *MinMaxScalerModel) InverseTransform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
-	return query.OrZero(m).scaling.InverseTransform(ctx, "MinMaxScaler.InverseTransform", x)
-}
-
-// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation.
-// dst is as long as x, and may be x itself.
-func (m *MinMaxScalerModel) TransformRow(dst, x []float64) error {
-	return query.OrZero(m).scaling.TransformRow("MinMaxScaler.TransformRow", dst, x)
-}
-
-// TransformRow32 is TransformRow for float32.
-func (m *MinMaxScalerModel) TransformRow32(dst, x []float32) error {
-	return query.OrZero(m).scaling.TransformRow32("MinMaxScaler.TransformRow32", dst, x)
-}
-
 // Fit returns the model of the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
 func (s Normalizer) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*NormalizerModel, error) {
 	m := &NormalizerModel{settings: s}
@@ -188,6 +160,45 @@ func (m *StandardScalerModel) UnmarshalBinary(encoded []byte) error {
 
 // NSamplesSeen returns the number of training rows, or the sum of their weights, over all ranks. It is 0
 // for a model that was fitted elsewhere.
+func (m *MinMaxScalerModel) NSamplesSeen() float64 {
+	return query.OrZero(m).scaling.NSamplesSeen()
+}
+
+// Transform returns the rescaled rows of x, in the precision of x. If x is a device matrix and the call
+// runs on the GPU, so is the result, and the caller closes it.
+func (m *MinMaxScalerModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return query.OrZero(m).scaling.Transform(ctx, "MinMaxScaler.Transform", x)
+}
+
+// InverseTransform undoes the scaling, and is otherwise as Transform.
+func (m *MinMaxScalerModel) InverseTransform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return query.OrZero(m).scaling.InverseTransform(ctx, "MinMaxScaler.InverseTransform", x)
+}
+
+// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation.
+// dst is as long as x, and may be x itself.
+func (m *MinMaxScalerModel) TransformRow(dst []float64, x []float64) error {
+	return rescaleRow(&query.OrZero(m).scaling, "MinMaxScaler.TransformRow", dst, x)
+}
+
+// TransformRow32 is TransformRow for float32.
+func (m *MinMaxScalerModel) TransformRow32(dst []float32, x []float32) error {
+	return rescaleRow(&query.OrZero(m).scaling, "MinMaxScaler.TransformRow32", dst, x)
+}
+
+// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation.
+// dst is as long as x, and may be x itself.
+func (m *NormalizerModel) TransformRow(dst []float64, x []float64) error {
+	return normalizeRow(query.OrZero(m), "Normalizer.TransformRow", dst, x)
+}
+
+// TransformRow32 is TransformRow for float32.
+func (m *NormalizerModel) TransformRow32(dst []float32, x []float32) error {
+	return normalizeRow(query.OrZero(m), "Normalizer.TransformRow32", dst, x)
+}
+
+// NSamplesSeen returns the number of training rows, or the sum of their weights, over all ranks. It is 0
+// for a model that was fitted elsewhere.
 func (m *StandardScalerModel) NSamplesSeen() float64 {
 	return query.OrZero(m).scaling.NSamplesSeen()
 }
@@ -205,11 +216,11 @@ func (m *StandardScalerModel) InverseTransform(ctx context.Context, x mat.Matrix
 
 // TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation.
 // dst is as long as x, and may be x itself.
-func (m *StandardScalerModel) TransformRow(dst, x []float64) error {
-	return query.OrZero(m).scaling.TransformRow("StandardScaler.TransformRow", dst, x)
+func (m *StandardScalerModel) TransformRow(dst []float64, x []float64) error {
+	return rescaleRow(&query.OrZero(m).scaling, "StandardScaler.TransformRow", dst, x)
 }
 
 // TransformRow32 is TransformRow for float32.
-func (m *StandardScalerModel) TransformRow32(dst, x []float32) error {
-	return query.OrZero(m).scaling.TransformRow32("StandardScaler.TransformRow32", dst, x)
+func (m *StandardScalerModel) TransformRow32(dst []float32, x []float32) error {
+	return rescaleRow(&query.OrZero(m).scaling, "StandardScaler.TransformRow32", dst, x)
 }

@@ -88,17 +88,10 @@ func (m *NormalizerModel) Transform(ctx context.Context, x mat.Matrix) (*data.Ma
 	return transformer.Transform(ctx, "Normalizer.Transform", x, m.NFeaturesIn(), m.NFeaturesIn(), 0, m.normalize)
 }
 
-// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation.
+// normalizeRow is Transform for one row, on the calling goroutine, with no log and no allocation.
 // dst is as long as x, and may be x itself.
-func (m *NormalizerModel) TransformRow(dst, x []float64) error {
-	return normalizeRow(m, "Normalizer.TransformRow", dst, x)
-}
-
-// TransformRow32 is TransformRow for float32.
-func (m *NormalizerModel) TransformRow32(dst, x []float32) error {
-	return normalizeRow(m, "Normalizer.TransformRow32", dst, x)
-}
-
+//
+//gen:export TransformRow
 func normalizeRow[T matrix.Float](m *NormalizerModel, method string, dst, x []T) error {
 	return transformer.Row(method, dst, x, m.NFeaturesIn(), m.NFeaturesIn(), func() bool { return rownorm.Apply(m.norm, dst, x) })
 }

@@ -77,17 +77,10 @@ func (m *scaling) InverseTransform(ctx context.Context, method string, x mat.Mat
 	return transformer.Transform(ctx, method, x, m.cols, m.cols, 0, func(x ops.Matrix) (*matrix.Storage, error) { return x.Rescale(m.backward) })
 }
 
-// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation.
+// rescaleRow is Transform for one row, on the calling goroutine, with no log and no allocation.
 // dst is as long as x, and may be x itself.
-func (m *scaling) TransformRow(method string, dst, x []float64) error {
-	return rescaleRow(m, method, dst, x)
-}
-
-// TransformRow32 is TransformRow for float32.
-func (m *scaling) TransformRow32(method string, dst, x []float32) error {
-	return rescaleRow(m, method, dst, x)
-}
-
+//
+//gen:export TransformRow
 func rescaleRow[T matrix.Float](m *scaling, method string, dst, x []T) error {
 	return transformer.Row(method, dst, x, m.cols, m.cols, func() bool {
 		s := &m.forward

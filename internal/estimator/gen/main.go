@@ -1,14 +1,9 @@
-// Gen writes the code that follows from the estimators' descriptors. For each model with a method describe:
+// Gen writes the code that follows from the estimators' descriptors: each family's models_gen.go and list of
+// models for the test suites, the aliases of package estimators, and the catalogue that Load and the command read.
+// docs/adding-an-estimator.md says which methods a model gets, and from what.
 //
-//   - in its package, NFeaturesIn, Placement, MarshalBinary, UnmarshalBinary, Settings unless it has its
-//     own, and a method that forwards to each exported method of the structs that it embeds;
-//   - Fit and FitTransform of its settings, if it has a method plan, which is a transformer.Planner;
-//   - in that package's tests, its place in the list of models that the suites run;
-//   - its aliases in package estimators, and its place in the catalogue that Load and the command read.
-//
-// Embedding alone would not do for forwarding: a promoted method panics on a nil model, go doc hides it, and it
-// cannot know the estimator's name. A forwarded method's parameter "method" is given that, as in "PCA.Transform".
-// A named field with a tag such as `expose:"Coef Intercept"` has just those methods forwarded.
+// Embedding alone could not share methods among models: a promoted method panics on a nil model, go doc hides it,
+// and it cannot know the estimator's name.
 //
 // It reads only syntax, so it works while the generated code is stale or missing.
 package main
