@@ -6,10 +6,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -61,3 +66,72 @@ func (m *PCAModel) plan(ctx context.Context, problem estimator.Problem) (transfo
 		return nil
 	}), nil
 }
+
+// PCAModel is the result of [PCA.Fit]. It never changes, holds no device memory, and is safe for
+// concurrent use. Its methods return copies.
+type PCAModel struct {
+	projection
+	settings               PCA
+	samples, noiseVariance float64
+}
+
+// NewPCAModel returns a model that was fitted elsewhere, from scikit-learn's components_, mean_ and
+// explained_variance_. The last may be nil unless the settings whiten. Its other attributes are nil or zero.
+func NewPCAModel(settings PCA, components mat.Matrix, mean, explainedVariance []float64) (*PCAModel, error) {
+	m := &PCAModel{settings: settings}
+	m.mean, m.variance = slices.Clone(mean), slices.Clone(explainedVariance)
+	return estimator.New(m, m.setComponents(components))
+}
+
+func (m *PCAModel) describe() estimator.Spec {
+	s := &m.settings
+	return estimator.Spec{
+		Task: estimator.Projection, Supports: estimator.OfRowSums,
+		Params: param.List{
+			{Name: "n_components", Field: &s.NComponents, Range: param.Positive, Also: param.OrNull()},
+			{Name: "variance_fraction", Command: "n_components", Field: &s.VarianceFraction, Range: param.Range{Max: 1, OpenMin: true, OpenMax: true}},
+			{Name: "whiten", Field: &s.Whiten},
+			param.IgnoredChoice("svd_solver", "auto", "full", "covariance_eigh", "arpack", "randomized"),
+			param.IgnoredFlag("copy"), param.IgnoredSeed(),
+		},
+		State: append(m.state(), estimator.Vector("mean", &m.mean), estimator.Derived("n_components", m.NComponents),
+			estimator.Scalar("n_samples", &m.samples), estimator.Scalar("noise_variance", &m.noiseVariance)),
+		Resolve: func(context.Context, int) error {
+			if s.VarianceFraction > 0 && s.NComponents != 0 {
+				return &data.SettingError{Field: "NComponents", Value: s.NComponents, Want: "zero when VarianceFraction is set"}
+			}
+			return nil
+		},
+		Restore: m.restore,
+	}
+}
+
+// restore checks and completes a model that did not come from a fit.
+func (m *PCAModel) restore() error {
+	if m.settings.VarianceFraction == 0 {
+		m.settings.NComponents = cmp.Or(m.settings.NComponents, m.count)
+	}
+	err := cmp.Or(m.check(), estimator.CheckVector("mean", m.mean, m.cols, estimator.Unbounded))
+	switch {
+	case err != nil:
+		return err
+	case m.settings.NComponents != 0 && m.settings.NComponents != m.count:
+		return &data.ShapeError{What: "number of components", Got: m.count, Want: m.settings.NComponents}
+	case m.settings.Whiten && m.variance == nil:
+		return &data.SettingError{Field: "Whiten", Value: true, Want: "false without the explained variance"}
+	case m.samples < 0 || m.noiseVariance < 0:
+		return fmt.Errorf("it has %v samples and a noise variance of %v", m.samples, m.noiseVariance)
+	}
+	m.prepare(m.settings.Whiten)
+	return nil
+}
+
+// Mean returns the mean of the training rows.
+func (m *PCAModel) Mean() []float64 { return slices.Clone(query.OrZero(m).mean) }
+
+// NSamples returns the number of training rows, or the sum of their weights, over all ranks. It is 0 for a
+// model from [NewPCAModel].
+func (m *PCAModel) NSamples() float64 { return query.OrZero(m).samples }
+
+// NoiseVariance returns the mean variance along the components that were not kept, or zero if all were.
+func (m *PCAModel) NoiseVariance() float64 { return query.OrZero(m).noiseVariance }

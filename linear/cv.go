@@ -1,5 +1,10 @@
 package linear
 
+import (
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
+)
+
 // RidgeCV is the settings of a [Ridge] whose Alpha has the least mean squared error in K-fold
 // cross-validation. scikit-learn's default is to leave one row out instead.
 type RidgeCV struct {
@@ -9,6 +14,25 @@ type RidgeCV struct {
 	CV int
 	// NoIntercept holds the intercept at zero.
 	NoIntercept bool
+}
+
+// RidgeCVModel is the result of [RidgeCV.Fit] or FitMulti. It never changes, holds no device memory, and is
+// safe for concurrent use. Its methods return copies.
+type RidgeCVModel struct {
+	fitted
+	settings   RidgeCV
+	regression regression `expose:"Fit FitMulti Coef Intercept Predict PredictRow PredictRow32 Score NTargets PredictMulti PredictMultiRow PredictMultiRow32 ScoreMulti Alpha Alphas MSEPath"`
+}
+
+func (m *RidgeCVModel) describe() estimator.Spec {
+	s := &m.settings
+	return m.regression.describe(s, &m.cols, param.List{
+		{Name: "fit_intercept", Field: &s.NoIntercept, Inverted: true},
+		{Name: "positive", Field: new(bool), Role: param.Placeholder},
+		{Name: "cv", Field: &s.CV, Default: 5, Range: param.AtLeast(2)},
+		{Name: "alphas", Field: &s.Alphas, Default: []float64{0.1, 1, 10}, Range: param.Positive},
+		param.IgnoredChoice("scoring", "neg_mean_squared_error"),
+	})
 }
 
 // LassoCV is the settings of an [ElasticNetCV] whose only L1 ratio is 1. The zero value is scikit-learn's default.
@@ -27,6 +51,20 @@ type LassoCV struct {
 	MaxIter int
 	// Tol is as in [ElasticNet]. Nil means 1e-4.
 	Tol *float64
+}
+
+// LassoCVModel is the result of [LassoCV.Fit]. It never changes, holds no device memory, and is
+// safe for concurrent use. Its methods return copies.
+type LassoCVModel struct {
+	fitted
+	settings   LassoCV
+	regression regression `expose:"Fit Coef Intercept Predict PredictRow PredictRow32 Score Converged NIter DualGap Alpha Alphas MSEPath"`
+}
+
+func (m *LassoCVModel) describe() estimator.Spec {
+	s := &m.settings
+	return m.regression.describe(s, &m.cols, constraintParams(&s.NoIntercept, &s.Positive), descentParams(&s.MaxIter, &s.Tol),
+		param.List{foldsParam(&s.CV)}, gridParams(&s.Alphas, &s.NAlphas, &s.Eps))
 }
 
 // ElasticNetCV is the settings of an [ElasticNet] whose Alpha and L1Ratio have the least mean squared
@@ -49,4 +87,21 @@ type ElasticNetCV struct {
 	MaxIter int
 	// Tol is as in [ElasticNet]. Nil means 1e-4.
 	Tol *float64
+}
+
+// ElasticNetCVModel is the result of [ElasticNetCV.Fit]. It never changes, holds no device memory, and is
+// safe for concurrent use. Its methods return copies.
+type ElasticNetCVModel struct {
+	fitted
+	settings   ElasticNetCV
+	regression regression `expose:"Fit Coef Intercept Predict PredictRow PredictRow32 Score Converged NIter DualGap Alpha Alphas MSEPath L1Ratio"`
+}
+
+func (m *ElasticNetCVModel) describe() estimator.Spec {
+	s := &m.settings
+	return m.regression.describe(s, &m.cols, constraintParams(&s.NoIntercept, &s.Positive), descentParams(&s.MaxIter, &s.Tol), param.List{
+		foldsParam(&s.CV),
+		{Name: "l1_ratios", Command: "l1_ratio", Field: &s.L1Ratios, Default: []float64{0.5}, Range: param.Fraction},
+		{Name: "l1_ratios", Field: &s.L1Ratios, Range: param.Fraction, Role: param.Synonym},
+	}, gridParams(&s.Alphas, &s.NAlphas, &s.Eps))
 }

@@ -2,7 +2,6 @@ package linear
 
 import (
 	"context"
-	"fmt"
 	"reflect"
 
 	"gonum.org/v1/gonum/mat"
@@ -36,23 +35,12 @@ func manyTargets(ctx context.Context, y mat.Matrix) targetReader {
 		if rows == 0 && ranks.HasNoRows(y) {
 			return matrix.Host{}, nil
 		}
-		host, err := hostMatrix(ctx, "y", y)
+		host, err := estimator.OnHost(ctx, "y", y)
 		if err == nil && host.Rows != rows {
 			err = &data.ShapeError{What: "number of rows in y", Got: host.Rows, Want: rows}
 		}
 		return host, err
 	}
-}
-
-func hostMatrix(ctx context.Context, name string, m mat.Matrix) (host matrix.Host, err error) {
-	input, err := data.FromMatrix(m)
-	if err == nil {
-		host, err = matrix.Of(input).Host(ctx)
-	}
-	if err != nil {
-		return host, fmt.Errorf("%s: %w", name, err)
-	}
-	return host, nil
 }
 
 // solverSettings is the settings of any least-squares regressor, with their defaults filled in. Those that it

@@ -6,6 +6,9 @@ package linear
 
 import (
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 )
 
 // LinearRegression is the settings of ordinary least squares. Where many coefficients fit equally well,
@@ -17,6 +20,19 @@ type LinearRegression struct { //nolint:revive // scikit-learn's name
 	Positive bool
 }
 
+// LinearRegressionModel is the result of [LinearRegression.Fit] or FitMulti. It never changes, holds no device memory, and is
+// safe for concurrent use. Its methods return copies.
+type LinearRegressionModel struct { //nolint:revive // scikit-learn's name
+	fitted
+	settings   LinearRegression
+	regression regression `expose:"Fit FitMulti Coef Intercept Predict PredictRow PredictRow32 Score NTargets PredictMulti PredictMultiRow PredictMultiRow32 ScoreMulti Converged NIter"`
+}
+
+func (m *LinearRegressionModel) describe() estimator.Spec {
+	s := &m.settings
+	return m.regression.describe(s, &m.cols, constraintParams(&s.NoIntercept, &s.Positive), param.List{param.IgnoredJobs()})
+}
+
 // Ridge is the settings of a fit that minimises sum(w r^2) + Alpha |b|^2, for weights w, residuals r and
 // coefficients b. The zero value is scikit-learn's default.
 type Ridge struct {
@@ -24,6 +40,26 @@ type Ridge struct {
 	Alpha *float64
 	// NoIntercept and Positive are as in [LinearRegression].
 	NoIntercept, Positive bool
+}
+
+// RidgeModel is the result of [Ridge.Fit] or FitMulti. It never changes, holds no device memory, and is
+// safe for concurrent use. Its methods return copies.
+type RidgeModel struct {
+	fitted
+	settings   Ridge
+	regression regression `expose:"Fit FitMulti Coef Intercept Predict PredictRow PredictRow32 Score NTargets PredictMulti PredictMultiRow PredictMultiRow32 ScoreMulti Converged NIter"`
+}
+
+func (m *RidgeModel) describe() estimator.Spec {
+	s := &m.settings
+	return m.regression.describe(s, &m.cols, constraintParams(&s.NoIntercept, &s.Positive), param.List{
+		alphaParam(&s.Alpha),
+		// The solution is direct, so it is what each solver aims at, within any tolerance.
+		param.IgnoredChoice("solver", "auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"),
+		{Name: "max_iter", Field: new(int), Range: param.Positive, Also: param.OrNull(), Role: param.Ignored},
+		{Name: "tol", Field: new(float64), Range: param.NotNegative, Role: param.Ignored},
+		param.IgnoredSeed(),
+	})
 }
 
 // Lasso is the settings of an [ElasticNet] whose L1Ratio is 1. The zero value is scikit-learn's default.
@@ -36,6 +72,19 @@ type Lasso struct {
 	MaxIter int
 	// Tol is as in [ElasticNet]. Nil means 1e-4.
 	Tol *float64
+}
+
+// LassoModel is the result of [Lasso.Fit] or FitMulti. It never changes, holds no device memory, and is
+// safe for concurrent use. Its methods return copies.
+type LassoModel struct {
+	fitted
+	settings   Lasso
+	regression regression `expose:"Fit FitMulti Coef Intercept Predict PredictRow PredictRow32 Score NTargets PredictMulti PredictMultiRow PredictMultiRow32 ScoreMulti Converged NIter DualGap"`
+}
+
+func (m *LassoModel) describe() estimator.Spec {
+	s := &m.settings
+	return m.regression.describe(s, &m.cols, constraintParams(&s.NoIntercept, &s.Positive), param.List{alphaParam(&s.Alpha)}, descentParams(&s.MaxIter, &s.Tol))
 }
 
 // ElasticNet is the settings of a fit that minimises
@@ -55,6 +104,22 @@ type ElasticNet struct {
 	// Tol is the duality gap at which a fit has converged, as a fraction of the variance of y (its mean
 	// square, with no intercept). A few more steps then usually reach the optimum itself. Nil means 1e-4.
 	Tol *float64
+}
+
+// ElasticNetModel is the result of [ElasticNet.Fit] or FitMulti. It never changes, holds no device memory, and is
+// safe for concurrent use. Its methods return copies.
+type ElasticNetModel struct {
+	fitted
+	settings   ElasticNet
+	regression regression `expose:"Fit FitMulti Coef Intercept Predict PredictRow PredictRow32 Score NTargets PredictMulti PredictMultiRow PredictMultiRow32 ScoreMulti Converged NIter DualGap"`
+}
+
+func (m *ElasticNetModel) describe() estimator.Spec {
+	s := &m.settings
+	return m.regression.describe(s, &m.cols, constraintParams(&s.NoIntercept, &s.Positive), param.List{
+		alphaParam(&s.Alpha),
+		{Name: "l1_ratio", Field: &s.L1Ratio, Default: 0.5, Range: param.Fraction},
+	}, descentParams(&s.MaxIter, &s.Tol))
 }
 
 // NewLinearRegressionModel serves a model that was fitted elsewhere, from scikit-learn's coef_ and

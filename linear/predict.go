@@ -109,10 +109,7 @@ func predictOne[T matrix.Float](f *regression, method string, x []T) (float64, e
 //
 //gen:export PredictMultiRow
 func predictInto[T matrix.Float](f *regression, method string, dst []float64, x []T) error {
-	if err := query.Row(method, len(f.affine.Origin), x); err != nil {
-		return err
-	}
-	if err := checkDestination(method, dst, len(f.affine.Bias)); err != nil {
+	if err := cmp.Or(query.Row(method, len(f.affine.Origin), x), query.Dst(method, len(dst), len(f.affine.Bias))); err != nil {
 		return err
 	}
 	if simd.Affine(dst, x, f.affine.Origin, f.affine.Coef, f.affine.Bias); !valid.Finite(dst...) {

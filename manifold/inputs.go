@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
@@ -19,14 +19,10 @@ import (
 
 // copyStart checks InitEmbedding, and returns it in float32. components is zero if any number will do.
 func copyStart(ctx context.Context, given mat.Matrix, rows, components int) ([]float32, error) {
-	m, err := data.FromMatrix(given)
-	var host matrix.Host
-	if err == nil {
-		host, err = matrix.Of(m).Host(ctx)
-	}
+	host, err := estimator.OnHost(ctx, "InitEmbedding", given)
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("InitEmbedding: %w", err)
+		return nil, err
 	case host.Rows != rows:
 		return nil, &data.ShapeError{What: "number of rows in InitEmbedding", Got: host.Rows, Want: rows}
 	case components > 0 && host.Cols != components:

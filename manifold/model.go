@@ -9,7 +9,6 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
@@ -95,16 +94,10 @@ func matrixOf[T matrix.Float](values []T, cols int) *data.Matrix {
 }
 
 // copyRows returns a dense copy in host memory. It leaves half the cores to the fit that runs at the same time.
-func copyRows(ctx context.Context, x *data.Matrix) (rows matrix.Host, err error) {
+func copyRows(ctx context.Context, x *data.Matrix) (matrix.Host, error) {
 	t := matrix.Of(x)
 	if x.OnDevice() {
-		err = t.Use(func() error {
-			return gpu.Run(ctx, t.Device(), func(s *gpu.Session) (err error) {
-				rows, err = matrix.Download(s, t.Shape(), t.Values())
-				return err
-			})
-		})
-		return rows, err
+		return t.Head(ctx, t.Shape().Rows)
 	}
 	return t.OnHost().Clone(ctx, (parallel.Workers()+1)/2)
 }

@@ -164,7 +164,7 @@ func classifyRow[T matrix.Float](m *KNeighborsClassifierModel, method string, x 
 //
 //gen:export PredictProbaRow
 func probaRow[T matrix.Float](m *KNeighborsClassifierModel, method string, dst []float64, x []T) error {
-	if err := checkDestination(method, dst, len(m.classes)); err != nil {
+	if err := query.Dst(method, len(dst), len(m.classes)); err != nil {
 		return err
 	}
 	return rowNeighborhood(&m.training, method, x, 0, func(near neighborhood, _ []float64) { m.probabilities(near, dst) })

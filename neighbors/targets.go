@@ -94,7 +94,7 @@ func regressRow[T matrix.Float](m *KNeighborsRegressorModel, method string, x []
 //
 //gen:export PredictMultiRow
 func regressInto[T matrix.Float](m *KNeighborsRegressorModel, method string, dst []float64, x []T) error {
-	if err := checkDestination(method, dst, m.outputs); err != nil {
+	if err := query.Dst(method, len(dst), m.outputs); err != nil {
 		return err
 	}
 	return rowNeighborhood(&m.training, method, x, 0, func(near neighborhood, _ []float64) {

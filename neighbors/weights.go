@@ -2,7 +2,6 @@ package neighbors
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -81,14 +80,6 @@ func rowNeighborhood[T matrix.Float](t *training, method string, x []T, scratch 
 		return err
 	}
 	visit(t.weigh(own.found.Rows, own.found.Keys), own.scratch)
-	return nil
-}
-
-// checkDestination leaves a model that is not fitted, and so has no outputs, for rowNeighborhood to refuse.
-func checkDestination(method string, dst []float64, outputs int) error {
-	if outputs > 0 && len(dst) != outputs {
-		return fmt.Errorf("%s: %w", method, &data.ShapeError{What: "length of dst", Got: len(dst), Want: outputs})
-	}
 	return nil
 }
 

@@ -135,3 +135,11 @@ func (w *workspace) weightsOf(weights *ops.Weights, rows interval) []float64 {
 	}
 	return values
 }
+
+func (m *matrixOps[T]) Sample(own []int) (sample ops.Matrix, release func(), err error) {
+	rows, err := m.host.Take(m.ctx, own)
+	if err == nil {
+		sample, err = Open(m.ctx, matrix.OnHost(rows))
+	}
+	return sample, func() {}, err
+}

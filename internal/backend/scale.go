@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -21,14 +20,7 @@ func CheckScale(ctx context.Context, t *matrix.Storage, metric ops.Metric) error
 	if ctx == nil || !metric.MayUnderflow(shape) { // the call itself refuses a nil context
 		return nil
 	}
-	var host matrix.Host
-	shape.Rows = min(shape.Rows, 1+sampledValues/shape.Cols)
-	err := t.Use(func() error {
-		return gpu.Run(ctx, t.Device(), func(s *gpu.Session) (err error) {
-			host, err = matrix.Download(s, shape, t.Values())
-			return err
-		})
-	})
+	host, err := t.Head(ctx, 1+sampledValues/shape.Cols)
 	if err != nil || slices.ContainsFunc(host.Float64s, valid.Squarable) {
 		return err
 	}

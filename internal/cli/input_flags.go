@@ -11,8 +11,8 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
-	_ "github.com/gpuaccel/gpuaccel/dataio/arrowio" // lets dataio read and write Arrow files
-	_ "github.com/gpuaccel/gpuaccel/dataio/parquetio"
+	_ "github.com/gpuaccel/gpuaccel/dataio/arrowio"   // lets dataio read and write Arrow files
+	_ "github.com/gpuaccel/gpuaccel/dataio/parquetio" // and Parquet files
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 

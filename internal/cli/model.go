@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"strings"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -37,28 +38,17 @@ type loadable interface {
 	encoding.BinaryUnmarshaler
 }
 
-// The pipelines as they are loaded and fitted here: with steps of any type.
-type (
-	pipeline                  = estimators.PipelineModel[estimators.Transformer, estimators.Model]
-	supervisedPipeline[Y any] = estimators.SupervisedPipelineModel[Y, estimators.Transformer, estimators.Predictor[Y]]
-)
-
 func (m *model) last() fitted { return m.steps[len(m.steps)-1] }
 
 func (m *model) name() string { return strings.Join(namesOf(m.steps), ",") }
 
 // stepsOf flattens nested pipelines into their steps, from first to last.
 func stepsOf(m any) []fitted {
-	switch m := m.(type) {
-	case *pipeline:
-		return append(stepsOf(m.First()), stepsOf(m.Last())...)
-	case *supervisedPipeline[[]int]:
-		return append(stepsOf(m.First()), stepsOf(m.Last())...)
-	case *supervisedPipeline[[]float64]:
-		return append(stepsOf(m.First()), stepsOf(m.Last())...)
+	if step, ok := m.(estimator.Model); ok {
+		return []fitted{{classOf(step), step}}
 	}
-	step := m.(estimator.Model) // as every model in a file is
-	return []fitted{{classOf(step), step}}
+	part := func(name string) any { return reflect.ValueOf(m).MethodByName(name).Call(nil)[0].Interface() }
+	return append(stepsOf(part("First")), stepsOf(part("Last"))...)
 }
 
 func loadModel(path string) (*model, error) {
@@ -83,7 +73,9 @@ func readModel(r io.Reader) (*model, error) {
 		return nil, err
 	}
 	whole, isPipeline := map[string]loadable{
-		"Pipeline": new(pipeline), "ClassifierPipeline": new(supervisedPipeline[[]int]), "RegressorPipeline": new(supervisedPipeline[[]float64]),
+		"Pipeline":           new(estimators.PipelineModel[estimators.Transformer, estimators.Model]),
+		"ClassifierPipeline": new(estimators.SupervisedPipelineModel[[]int, estimators.Transformer, estimators.Predictor[[]int]]),
+		"RegressorPipeline":  new(estimators.SupervisedPipelineModel[[]float64, estimators.Transformer, estimators.Predictor[[]float64]]),
 	}[name]
 	if !isPipeline {
 		if whole, err = catalog.New(name); err != nil {

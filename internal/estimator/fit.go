@@ -104,17 +104,25 @@ func New[M Model](m M, copyErr error) (none M, err error) {
 	return m, nil
 }
 
-// HostCopy returns a matrix argument as row-major float64 that shares nothing with it. name is for errors.
-func HostCopy(ctx context.Context, name string, m mat.Matrix) (values []float64, rows, cols int, err error) {
-	given, err := data.FromMatrix(m)
+// OnHost returns a matrix argument in host memory, which may be its own. name is for errors.
+func OnHost(ctx context.Context, name string, m mat.Matrix) (host matrix.Host, err error) {
+	input, err := data.FromMatrix(m)
 	if err == nil {
-		values, err = data.ToSlice[float64](ctx, given)
+		host, err = matrix.Of(input).Host(ctx)
 	}
 	if err != nil {
-		return nil, 0, 0, fmt.Errorf("%s: %w", name, err)
+		return host, fmt.Errorf("%s: %w", name, err)
 	}
-	rows, cols = given.Dims()
-	return slices.Clone(values), rows, cols, nil
+	return host, nil
+}
+
+// HostCopy is OnHost as row-major float64 that shares nothing with the argument.
+func HostCopy(ctx context.Context, name string, m mat.Matrix) (values []float64, rows, cols int, err error) {
+	host, err := OnHost(ctx, name, m)
+	if err == nil {
+		values, err = data.ToSlice[float64](ctx, matrix.Wrap[data.Matrix](matrix.OnHost(host)))
+	}
+	return slices.Clone(values), host.Rows, host.Cols, err
 }
 
 // DenseCopy returns a copy of a row-major attribute, which is empty for a model that is not fitted.

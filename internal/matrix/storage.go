@@ -153,6 +153,19 @@ func (m *Storage) hostUnder(ctx context.Context, hold func(func() error) error) 
 	return host, nil
 }
 
+// Head returns a new host copy of the first rows of a device matrix, with no log record.
+func (t *Storage) Head(ctx context.Context, rows int) (host Host, err error) {
+	shape := t.Shape()
+	shape.Rows = min(shape.Rows, rows)
+	err = t.Use(func() error {
+		return gpu.Run(ctx, t.Device(), func(s *gpu.Session) (err error) {
+			host, err = Download(s, shape, t.Values())
+			return err
+		})
+	})
+	return host, err
+}
+
 // Download copies contiguous device rows into new host memory.
 func Download(s *gpu.Session, shape Shape, values cuda.Ptr) (Host, error) {
 	if err := s.Err(); err != nil {

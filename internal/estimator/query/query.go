@@ -51,6 +51,15 @@ func Row[T matrix.Float](method string, width int, x []T) error {
 	return nil
 }
 
+// Dst checks the length of the slice that a row method fills. A model that is not fitted has no outputs, and is left
+// for Row to refuse.
+func Dst(method string, length, outputs int) error {
+	if outputs > 0 && length != outputs {
+		return fmt.Errorf("%s: %w", method, &data.ShapeError{What: "length of dst", Got: length, Want: outputs})
+	}
+	return nil
+}
+
 // Accepts checks a number of columns.
 func Accepts(width, cols int) error {
 	switch {

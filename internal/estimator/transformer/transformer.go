@@ -3,6 +3,7 @@
 package transformer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -108,14 +109,9 @@ func Transform(ctx context.Context, method string, x mat.Matrix, width, outputs,
 
 // Row is Transform for one row. apply reports whether its results are finite.
 func Row[T matrix.Float](method string, dst, x []T, width, outputs int, apply func() (finite bool)) error {
-	switch err := query.Row(method, width, x); {
-	case err != nil:
-		return err
-	case len(dst) != outputs:
-		return fmt.Errorf("%s: %w", method, &data.ShapeError{What: "length of dst", Got: len(dst), Want: outputs})
-	case !apply():
+	err := cmp.Or(query.Row(method, width, x), query.Dst(method, len(dst), outputs))
+	if err == nil && !apply() {
 		return fmt.Errorf("%s: %w", method, valid.ErrOverflow)
-	default:
-		return nil
 	}
+	return err
 }
