@@ -89,6 +89,10 @@ type (
 	// NearestNeighborsModel is [neighbors.NearestNeighborsModel].
 	NearestNeighborsModel = neighbors.NearestNeighborsModel
 
+	// MaxAbsScaler is [preprocessing.MaxAbsScaler].
+	MaxAbsScaler = preprocessing.MaxAbsScaler
+	// MaxAbsScalerModel is [preprocessing.MaxAbsScalerModel].
+	MaxAbsScalerModel = preprocessing.MaxAbsScalerModel
 	// MinMaxScaler is [preprocessing.MinMaxScaler].
 	MinMaxScaler = preprocessing.MinMaxScaler
 	// MinMaxScalerModel is [preprocessing.MinMaxScalerModel].

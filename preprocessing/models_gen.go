@@ -32,6 +32,49 @@ func (describer) Describe(m estimator.Model) estimator.Spec {
 }
 
 // Fit returns the model of the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+func (s MaxAbsScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MaxAbsScalerModel, error) {
+	m := &MaxAbsScalerModel{settings: s}
+	return transformer.Fit(ctx, m, x, opts, m.plan)
+}
+
+// FitTransform is Fit and then [MaxAbsScalerModel.Transform] of x, with one upload.
+func (s MaxAbsScaler) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MaxAbsScalerModel, *data.Matrix, error) {
+	m := &MaxAbsScalerModel{settings: s}
+	return transformer.FitTransform(ctx, m, x, opts, m.plan)
+}
+
+func (m *MaxAbsScalerModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement = "MaxAbsScaler", &m.settings, &m.cols, &m.placement
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *MaxAbsScalerModel) Settings() MaxAbsScaler {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *MaxAbsScalerModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// Placement returns where the model was fitted, and why.
+func (m *MaxAbsScalerModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *MaxAbsScalerModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *MaxAbsScalerModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
+// Fit returns the model of the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
 func (s MinMaxScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MinMaxScalerModel, error) {
 	m := &MinMaxScalerModel{settings: s}
 	return transformer.Fit(ctx, m, x, opts, m.plan)
@@ -156,6 +199,34 @@ func (m *StandardScalerModel) MarshalBinary() ([]byte, error) {
 // others may be using. After an error the model is as it was.
 func (m *StandardScalerModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
+}
+
+// NSamplesSeen returns the number of training rows, or the sum of their weights, over all ranks. It is 0
+// for a model that was fitted elsewhere.
+func (m *MaxAbsScalerModel) NSamplesSeen() float64 {
+	return query.OrZero(m).scaling.NSamplesSeen()
+}
+
+// Transform returns the rescaled rows of x, in the precision of x. If x is a device matrix and the call
+// runs on the GPU, so is the result, and the caller closes it.
+func (m *MaxAbsScalerModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return query.OrZero(m).scaling.Transform(ctx, "MaxAbsScaler.Transform", x)
+}
+
+// InverseTransform undoes the scaling, and is otherwise as Transform.
+func (m *MaxAbsScalerModel) InverseTransform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return query.OrZero(m).scaling.InverseTransform(ctx, "MaxAbsScaler.InverseTransform", x)
+}
+
+// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation.
+// dst is as long as x, and may be x itself.
+func (m *MaxAbsScalerModel) TransformRow(dst []float64, x []float64) error {
+	return rescaleRow(&query.OrZero(m).scaling, "MaxAbsScaler.TransformRow", dst, x)
+}
+
+// TransformRow32 is TransformRow for float32.
+func (m *MaxAbsScalerModel) TransformRow32(dst []float32, x []float32) error {
+	return rescaleRow(&query.OrZero(m).scaling, "MaxAbsScaler.TransformRow32", dst, x)
 }
 
 // NSamplesSeen returns the number of training rows, or the sum of their weights, over all ranks. It is 0

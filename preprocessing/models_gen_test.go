@@ -9,6 +9,7 @@ import (
 
 // models has a zero model of each of the package's estimators, for the suites.
 var models = []estimator.Model{
+	new(preprocessing.MaxAbsScalerModel),
 	new(preprocessing.MinMaxScalerModel),
 	new(preprocessing.NormalizerModel),
 	new(preprocessing.StandardScalerModel),

@@ -33,6 +33,7 @@ func Models() []estimator.Model {
 		new(neighbors.KNeighborsClassifierModel),
 		new(neighbors.KNeighborsRegressorModel),
 		new(neighbors.NearestNeighborsModel),
+		new(preprocessing.MaxAbsScalerModel),
 		new(preprocessing.MinMaxScalerModel),
 		new(preprocessing.NormalizerModel),
 		new(preprocessing.StandardScalerModel),
