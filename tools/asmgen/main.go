@@ -24,7 +24,7 @@ func distanceRoutines() {
 	for _, bits := range []int{32, 64} {
 		squaredDistance(bits, masks)
 	}
-	round(masks)
+	quantize(masks)
 	addExactly()
 	for _, set := range []instructionSet{avx2, avx512} {
 		set.track()

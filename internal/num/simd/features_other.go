@@ -12,7 +12,7 @@ var (
 	squaredDistance32AVX2 func(x *float32, center *float64, n int) float64
 	squaredDistance64AVX2 func(x, center *float64, n int) float64
 	addExactlyAVX2        func(pairs, residuals *float64, x *byte, isFloat32 bool, groups int, weight float64, errors bool) uint32
-	roundAVX2             func(pairs *[2]int16, pairStride int, steps, norms *float32, x *byte, isFloat32 bool, rows, cols, stride int, list *int32, origin *byte, scale float64)
+	quantizeAVX2          func(pairs *[2]int16, pairStride int, steps, norms *float32, x *byte, isFloat32 bool, rows, cols, stride int, list *int32, origin *byte, scale float64)
 
 	scaledDistance32AVX2, absoluteDistance32AVX2, plainProduct32AVX2 func(x *float32, other *float64, n int, constant float64) float64
 	scaledDistance64AVX2, absoluteDistance64AVX2, plainProduct64AVX2 func(x, other *float64, n int, constant float64) float64

@@ -83,7 +83,7 @@ func (f *Filter) Within(t Tile, limits []float32, flags []uint16, flagStride int
 	f.within(&r.pairs[t.First*r.stride], r.stride, pairsIn(r.cols), &r.Steps[t.First], &t.Panels[0], count, &limits[0], &flags[0], flagStride)
 }
 
-// Top2 is a top-2: the two least of some scores, and the argmin.
+// Top2 is the two least of some scores, and the argmin.
 type Top2 struct {
 	Least, Second float32
 	Center        int32

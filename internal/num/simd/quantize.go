@@ -47,7 +47,7 @@ func Quantize[T Float](to *Quantized, first int, x Block[T], list []int32, origi
 		quantizeGo(to, first, x, list, origin, scale)
 		return
 	}
-	roundAVX2(&to.pairs[first*to.stride], 4*to.stride, &steps[0], &norms[0],
+	quantizeAVX2(&to.pairs[first*to.stride], 4*to.stride, &steps[0], &norms[0],
 		x.address(), x.isFloat32(), len(list), x.Cols, x.strideBytes(), &list[0], Packed(origin, x.Cols).address(), float64(scale))
 }
 

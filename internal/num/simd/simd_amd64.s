@@ -224,9 +224,9 @@ done:
 	MOVSD        X0, ret+24(FP)
 	RET
 
-// func roundAVX2(pairs *[2]int16, pairStride int, steps *float32, norms *float32, x *byte, isFloat32 bool, rows int, cols int, stride int, list *int32, origin *byte, scale float64)
+// func quantizeAVX2(pairs *[2]int16, pairStride int, steps *float32, norms *float32, x *byte, isFloat32 bool, rows int, cols int, stride int, list *int32, origin *byte, scale float64)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·roundAVX2(SB), NOSPLIT, $0-96
+TEXT ·quantizeAVX2(SB), NOSPLIT, $0-96
 	MOVB         isFloat32+40(FP), AL
 	TESTB        AL, AL
 	JZ           double

@@ -9,7 +9,7 @@ func squaredDistance32AVX2(x *float32, center *float64, n int) float64
 func squaredDistance64AVX2(x *float64, center *float64, n int) float64
 
 //go:noescape
-func roundAVX2(pairs *[2]int16, pairStride int, steps *float32, norms *float32, x *byte, isFloat32 bool, rows int, cols int, stride int, list *int32, origin *byte, scale float64)
+func quantizeAVX2(pairs *[2]int16, pairStride int, steps *float32, norms *float32, x *byte, isFloat32 bool, rows int, cols int, stride int, list *int32, origin *byte, scale float64)
 
 //go:noescape
 func addExactlyAVX2(pairs *float64, residuals *float64, x *byte, isFloat32 bool, groups int, weight float64, errors bool) uint32

@@ -8,16 +8,16 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// As in internal/num/simd/rounded.go.
-const roundedLength, leastNorm = 32700, 1e-30
+// As in internal/num/simd/quantize.go.
+const quantizedLength, leastNorm = 32700, 1e-30
 
 func constant32(name string, v float32) Mem { return ConstData(name, U32(math.Float32bits(v))) }
 
-// round writes simd.Quantize, the quantiser. It finds every row's step before it quantises any, which keeps the
+// quantize writes simd.Quantize. It finds every row's step before it quantises any, which keeps the
 // dependency chains short enough to overlap.
-func round(masks Mem) {
-	declare("roundAVX2", "func(pairs *[2]int16, pairStride int, steps, norms *float32, "+rowParams+", list *int32, origin *byte, scale float64)")
-	floor, perLength, one := constant32("leastNorm", leastNorm), constant32("perLength", 1.0/roundedLength), constant32("one", 1)
+func quantize(masks Mem) {
+	declare("quantizeAVX2", "func(pairs *[2]int16, pairStride int, steps, norms *float32, "+rowParams+", list *int32, origin *byte, scale float64)")
+	floor, perLength, one := constant32("leastNorm", leastNorm), constant32("perLength", 1.0/quantizedLength), constant32("one", 1)
 	inBothPrecisions(func(size int) {
 		f := newCentering(masks, size)
 
