@@ -31,7 +31,7 @@ func (m *centroids) Labels() []int { return m.outcome.IntLabels() }
 // Inertia returns the weighted sum of squared distances from the training rows to their centres.
 func (m *centroids) Inertia() float64 { return m.outcome.Inertia }
 
-// NIter returns the number of iterations, each a pass over the data or, for MiniBatchKMeans, as many rows.
+// NIter returns the number of iterations, in passes over the data: each covers as many rows as the training data has.
 func (m *centroids) NIter() int { return m.iterations }
 
 // Converged reports whether the fit met its stopping rule, rather than ending at MaxIter.

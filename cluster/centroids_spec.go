@@ -92,7 +92,7 @@ func bindCenters(centers *mat.Matrix) modelfile.Array {
 	})
 }
 
-// bindLabels saves labels as int32, where the model keeps them in as few bytes as it can.
+// bindLabels saves labels as int32, though the model keeps them in the narrowest type that fits.
 func bindLabels(labels *ops.Labels) modelfile.Array {
 	return modelfile.Convert("labels", 1, func() (wide []int32, _ []int) {
 		if *labels != nil {

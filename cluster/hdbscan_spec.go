@@ -82,7 +82,7 @@ func (m *HDBSCANModel) restore() error {
 	return nil
 }
 
-// shownEdge is a CondensedEdge under the names of the hdbscan package.
+// shownEdge is a CondensedEdge as "gpuaccel inspect" shows it, with the names of Python's hdbscan package.
 type shownEdge struct {
 	Parent    int `json:"parent"`
 	Child     int `json:"child"`

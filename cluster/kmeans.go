@@ -59,7 +59,7 @@ func (m *KMeansModel) fit(ctx context.Context, p estimator.Problem) error {
 	return m.solve(ctx, p, backend.KMeans(), m.settings.work(p.Rows, p.Cols), false, m.settings.bestRun)
 }
 
-// bestRun returns the best of NInit runs.
+// bestRun returns the run of least inertia among NInit.
 func (k KMeans) bestRun(p problem) (best run, err error) {
 	tolerance, err := p.tolerance(*k.Tol)
 	if err != nil {

@@ -21,6 +21,7 @@ type fitted struct {
 	placement accel.Placement
 }
 
+// These let package estimator reach a model's unexported descriptor; see [estimator.Hook].
 type (
 	hook      = estimator.Hook[describer]
 	describer struct{}
@@ -176,7 +177,7 @@ func (m *KMeansModel) Inertia() float64 {
 	return query.OrZero(m).centroids.Inertia()
 }
 
-// NIter returns the number of iterations, each a pass over the data or, for MiniBatchKMeans, as many rows.
+// NIter returns the number of iterations, in passes over the data: each covers as many rows as the training data has.
 func (m *KMeansModel) NIter() int {
 	return query.OrZero(m).centroids.NIter()
 }
@@ -234,7 +235,7 @@ func (m *MiniBatchKMeansModel) Inertia() float64 {
 	return query.OrZero(m).centroids.Inertia()
 }
 
-// NIter returns the number of iterations, each a pass over the data or, for MiniBatchKMeans, as many rows.
+// NIter returns the number of iterations, in passes over the data: each covers as many rows as the training data has.
 func (m *MiniBatchKMeansModel) NIter() int {
 	return query.OrZero(m).centroids.NIter()
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 )
 
-// textbookPlusPlus is greedy k-means++ (Arthur and Vassilvitskii, 2007) in one dimension, with a fresh draw for every candidate.
+// textbookPlusPlus is greedy k-means++ in one dimension, with a fresh draw for every candidate.
 func textbookPlusPlus(points, weights []float64, clusters int, random *rand.Rand) (centers []float64) {
 	potential := func(centers []float64) (cumulative []float64, total float64) {
 		for i, x := range points {

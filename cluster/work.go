@@ -7,7 +7,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 )
 
-// The expected size of each call, from which accel chooses a back end.
+// The expected size of each call, from which the dispatcher chooses a back end.
 
 // labelling is one pass that finds the nearest centre to each row.
 func labelling(n, cols, clusters int) dispatch.Work {

@@ -22,6 +22,7 @@ type fitted struct {
 	placement accel.Placement
 }
 
+// These let package estimator reach a model's unexported descriptor; see [estimator.Hook].
 type (
 	hook      = estimator.Hook[describer]
 	describer struct{}
@@ -31,7 +32,7 @@ func (describer) Describe(m estimator.Model) estimator.Spec {
 	return m.(interface{ spec() estimator.Spec }).spec()
 }
 
-// Fit returns the model of the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+// Fit fits a model to the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
 func (s PCA) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*PCAModel, error) {
 	m := &PCAModel{settings: s}
 	return transformer.Fit(ctx, m, x, opts, m.plan)
@@ -70,7 +71,7 @@ func (m *PCAModel) MarshalBinary() ([]byte, error) { return estimator.Marshal(qu
 // others may be using. After an error the model is as it was.
 func (m *PCAModel) UnmarshalBinary(encoded []byte) error { return estimator.Unmarshal(m, encoded) }
 
-// Fit returns the model of the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+// Fit fits a model to the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
 func (s TruncatedSVD) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*TruncatedSVDModel, error) {
 	m := &TruncatedSVDModel{settings: s}
 	return transformer.Fit(ctx, m, x, opts, m.plan)

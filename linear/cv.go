@@ -6,11 +6,12 @@ import (
 )
 
 // RidgeCV is the settings of a [Ridge] whose Alpha has the least mean squared error in K-fold
-// cross-validation. scikit-learn's default is to leave one row out instead.
+// cross-validation. scikit-learn's default is to leave one row out instead. Several targets share the one Alpha that is
+// best on average.
 type RidgeCV struct {
 	// Alphas are the strengths to try, all positive. Empty means 0.1, 1 and 10.
 	Alphas []float64
-	// CV is the number of folds, which are runs of rows, as in scikit-learn's KFold. Zero means 5.
+	// CV is the number of folds, each of consecutive rows, as in scikit-learn's KFold. Zero means 5.
 	CV int
 	// NoIntercept holds the intercept at zero.
 	NoIntercept bool
@@ -79,7 +80,7 @@ type ElasticNetCV struct {
 	NAlphas int
 	// Eps is its last value over its first. Zero means 1e-3.
 	Eps float64
-	// CV is the number of folds, which are runs of rows, as in scikit-learn's KFold. Zero means 5.
+	// CV is the number of folds, each of consecutive rows, as in scikit-learn's KFold. Zero means 5.
 	CV int
 	// NoIntercept and Positive are as in [LinearRegression].
 	NoIntercept, Positive bool
@@ -89,8 +90,8 @@ type ElasticNetCV struct {
 	Tol *float64
 }
 
-// ElasticNetCVModel is the result of [ElasticNetCV.Fit]. It never changes, holds no device memory, and is
-// safe for concurrent use. Its methods return copies.
+// ElasticNetCVModel is the result of [ElasticNetCV.Fit]. It never changes, holds no device memory, and is safe for
+// concurrent use. Its methods return copies. Alphas and MSEPath list each L1 ratio's strengths in turn.
 type ElasticNetCVModel struct {
 	fitted
 	settings   ElasticNetCV

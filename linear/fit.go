@@ -69,15 +69,14 @@ func solverSettingsOf(settings any) (r solverSettings) {
 	return r
 }
 
-// fit regresses y on the rows of x. An estimator that cross-validates first chooses its penalty.
+// fit regresses y on the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
 //
 //gen:export Fit
 func (f *regression) fit(ctx context.Context, p estimator.Problem, y []float64) error {
 	return f.fitTargets(ctx, p, oneTarget(y))
 }
 
-// fitMulti is Fit for each column of y. Lasso and ElasticNet penalise each by itself, and RidgeCV chooses
-// the one penalty that is best on average.
+// fitMulti is Fit for several targets, one a column of y. Each gets its own row of coefficients.
 //
 //gen:export FitMulti
 func (f *regression) fitMulti(ctx context.Context, p estimator.Problem, y mat.Matrix) error {

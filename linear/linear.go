@@ -54,7 +54,7 @@ func (m *RidgeModel) describe() estimator.Spec {
 	s := &m.settings
 	return m.regression.describe(s, &m.cols, constraintParams(&s.NoIntercept, &s.Positive), param.List{
 		alphaParam(&s.Alpha),
-		// The solution is direct, so it is what each solver aims at, within any tolerance.
+		// The solution is exact, so the choice of solver and its stopping rule cannot matter.
 		param.IgnoredChoice("solver", "auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"),
 		{Name: "max_iter", Field: new(int), Range: param.Positive, Also: param.OrNull(), Role: param.Ignored},
 		{Name: "tol", Field: new(float64), Range: param.NotNegative, Role: param.Ignored},
@@ -91,7 +91,7 @@ func (m *LassoModel) describe() estimator.Spec {
 //
 //	sum(w r^2) / (2 sum(w)) + Alpha L1Ratio |b|_1 + Alpha (1 - L1Ratio) |b|^2 / 2
 //
-// for weights w, residuals r and coefficients b. The zero value is scikit-learn's default.
+// for weights w, residuals r and coefficients b, for each target by itself. The zero value is scikit-learn's default.
 type ElasticNet struct {
 	// Alpha is the strength of the penalty. Nil means 1.
 	Alpha *float64

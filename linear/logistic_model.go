@@ -160,7 +160,7 @@ func labelOfRow[T matrix.Float](m *LogisticRegressionModel, method string, x []T
 	return m.classes[class], nil
 }
 
-// probaOfRow is PredictProba as PredictRow is Predict. It fills dst, which has a place for each class.
+// probaOfRow is PredictProba for one row, and runs as PredictRow does. It fills dst, which has a place for each class.
 //
 //gen:export PredictProbaRow
 func probaOfRow[T matrix.Float](m *LogisticRegressionModel, method string, dst []float64, x []T) error {
@@ -174,7 +174,8 @@ func probaOfRow[T matrix.Float](m *LogisticRegressionModel, method string, dst [
 	return err
 }
 
-// decisionOfRow is DecisionFunction as PredictRow is Predict. It fills dst, which has a place for each output.
+// decisionOfRow is DecisionFunction for one row, and runs as PredictRow does. It fills dst, which has a place for each
+// output.
 //
 //gen:export DecisionFunctionRow
 func decisionOfRow[T matrix.Float](m *LogisticRegressionModel, method string, dst []float64, x []T) error {

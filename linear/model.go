@@ -47,24 +47,24 @@ func (f *regression) Intercept() []float64 {
 // NTargets returns the number of values that the model predicts for a row.
 func (f *regression) NTargets() int { return len(f.affine.Bias) }
 
-// Converged reports whether every coordinate descent met its stopping rule, in any cross-validation too, rather
-// than ending at its limit. A fit that has a closed form has converged.
+// Converged reports whether every coordinate descent that the fit ran, for any target or fold, met its stopping rule
+// before its limit. It is true if the fit needed none.
 func (f *regression) Converged() bool { return f.converged }
 
-// NIter returns the sweeps and Newton steps of the longest descent on all the rows. It is 0 if none was needed,
-// as in LinearRegression and Ridge without Positive.
+// NIter returns the iterations (sweeps and Newton steps) of the coordinate descent that found Coef, the most for any
+// target. It is 0 for a direct solution, as with no L1 penalty and no Positive.
 func (f *regression) NIter() int { return f.iterations }
 
-// DualGap bounds how far any target's objective is above its least value.
+// DualGap returns the duality gap, which bounds how far any target's objective is above its minimum.
 func (f *regression) DualGap() float64 { return f.gap }
 
-// Alpha returns the strength that was chosen.
+// Alpha returns the penalty strength that cross-validation chose.
 func (f *regression) Alpha() float64 { return f.alpha }
 
-// L1Ratio returns the L1 penalty's share that was chosen.
+// L1Ratio returns the L1 penalty's share that cross-validation chose.
 func (f *regression) L1Ratio() float64 { return f.l1Ratio }
 
-// Alphas returns the strengths that were tried; in ElasticNetCV, for each L1 ratio in turn.
+// Alphas returns the strengths that were tried, in the order of MSEPath's rows.
 func (f *regression) Alphas() []float64 { return slices.Clone(f.validation.alphas) }
 
 // MSEPath returns the mean squared errors, with a row for each of Alphas and a column for each fold.

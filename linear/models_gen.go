@@ -21,6 +21,7 @@ type fitted struct {
 	placement accel.Placement
 }
 
+// These let package estimator reach a model's unexported descriptor; see [estimator.Hook].
 type (
 	hook      = estimator.Hook[describer]
 	describer struct{}
@@ -260,7 +261,7 @@ func (m *RidgeCVModel) MarshalBinary() ([]byte, error) { return estimator.Marsha
 // others may be using. After an error the model is as it was.
 func (m *RidgeCVModel) UnmarshalBinary(encoded []byte) error { return estimator.Unmarshal(m, encoded) }
 
-// Fit regresses y on the rows of x. An estimator that cross-validates first chooses its penalty.
+// Fit regresses y on the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
 func (s ElasticNetCV) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*ElasticNetCVModel, error) {
 	m := &ElasticNetCVModel{settings: s}
 	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fit(ctx, p, y) })
@@ -276,34 +277,34 @@ func (m *ElasticNetCVModel) Intercept() []float64 {
 	return query.OrZero(m).regression.Intercept()
 }
 
-// Converged reports whether every coordinate descent met its stopping rule, in any cross-validation too, rather
-// than ending at its limit. A fit that has a closed form has converged.
+// Converged reports whether every coordinate descent that the fit ran, for any target or fold, met its stopping rule
+// before its limit. It is true if the fit needed none.
 func (m *ElasticNetCVModel) Converged() bool {
 	return query.OrZero(m).regression.Converged()
 }
 
-// NIter returns the sweeps and Newton steps of the longest descent on all the rows. It is 0 if none was needed,
-// as in LinearRegression and Ridge without Positive.
+// NIter returns the iterations (sweeps and Newton steps) of the coordinate descent that found Coef, the most for any
+// target. It is 0 for a direct solution, as with no L1 penalty and no Positive.
 func (m *ElasticNetCVModel) NIter() int {
 	return query.OrZero(m).regression.NIter()
 }
 
-// DualGap bounds how far any target's objective is above its least value.
+// DualGap returns the duality gap, which bounds how far any target's objective is above its minimum.
 func (m *ElasticNetCVModel) DualGap() float64 {
 	return query.OrZero(m).regression.DualGap()
 }
 
-// Alpha returns the strength that was chosen.
+// Alpha returns the penalty strength that cross-validation chose.
 func (m *ElasticNetCVModel) Alpha() float64 {
 	return query.OrZero(m).regression.Alpha()
 }
 
-// L1Ratio returns the L1 penalty's share that was chosen.
+// L1Ratio returns the L1 penalty's share that cross-validation chose.
 func (m *ElasticNetCVModel) L1Ratio() float64 {
 	return query.OrZero(m).regression.L1Ratio()
 }
 
-// Alphas returns the strengths that were tried; in ElasticNetCV, for each L1 ratio in turn.
+// Alphas returns the strengths that were tried, in the order of MSEPath's rows.
 func (m *ElasticNetCVModel) Alphas() []float64 {
 	return query.OrZero(m).regression.Alphas()
 }
@@ -323,7 +324,7 @@ func (m *ElasticNetCVModel) Score(ctx context.Context, x mat.Matrix, y []float64
 	return query.OrZero(m).regression.Score(ctx, "ElasticNetCV.Score", x, y, opts...)
 }
 
-// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
+// PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation. It gives the same bits.
 func (m *ElasticNetCVModel) PredictRow(x []float64) (float64, error) {
 	return predictOne(&query.OrZero(m).regression, "ElasticNetCV.PredictRow", x)
 }
@@ -333,14 +334,13 @@ func (m *ElasticNetCVModel) PredictRow32(x []float32) (float64, error) {
 	return predictOne(&query.OrZero(m).regression, "ElasticNetCV.PredictRow32", x)
 }
 
-// Fit regresses y on the rows of x. An estimator that cross-validates first chooses its penalty.
+// Fit regresses y on the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
 func (s ElasticNet) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*ElasticNetModel, error) {
 	m := &ElasticNetModel{settings: s}
 	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fit(ctx, p, y) })
 }
 
-// FitMulti is Fit for each column of y. Lasso and ElasticNet penalise each by itself, and RidgeCV chooses
-// the one penalty that is best on average.
+// FitMulti is Fit for several targets, one a column of y. Each gets its own row of coefficients.
 func (s ElasticNet) FitMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (*ElasticNetModel, error) {
 	m := &ElasticNetModel{settings: s}
 	return estimator.Fit(ctx, m, "FitMulti", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fitMulti(ctx, p, y) })
@@ -361,19 +361,19 @@ func (m *ElasticNetModel) NTargets() int {
 	return query.OrZero(m).regression.NTargets()
 }
 
-// Converged reports whether every coordinate descent met its stopping rule, in any cross-validation too, rather
-// than ending at its limit. A fit that has a closed form has converged.
+// Converged reports whether every coordinate descent that the fit ran, for any target or fold, met its stopping rule
+// before its limit. It is true if the fit needed none.
 func (m *ElasticNetModel) Converged() bool {
 	return query.OrZero(m).regression.Converged()
 }
 
-// NIter returns the sweeps and Newton steps of the longest descent on all the rows. It is 0 if none was needed,
-// as in LinearRegression and Ridge without Positive.
+// NIter returns the iterations (sweeps and Newton steps) of the coordinate descent that found Coef, the most for any
+// target. It is 0 for a direct solution, as with no L1 penalty and no Positive.
 func (m *ElasticNetModel) NIter() int {
 	return query.OrZero(m).regression.NIter()
 }
 
-// DualGap bounds how far any target's objective is above its least value.
+// DualGap returns the duality gap, which bounds how far any target's objective is above its minimum.
 func (m *ElasticNetModel) DualGap() float64 {
 	return query.OrZero(m).regression.DualGap()
 }
@@ -398,7 +398,7 @@ func (m *ElasticNetModel) ScoreMulti(ctx context.Context, x mat.Matrix, y mat.Ma
 	return query.OrZero(m).regression.ScoreMulti(ctx, "ElasticNet.ScoreMulti", x, y, opts...)
 }
 
-// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
+// PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation. It gives the same bits.
 func (m *ElasticNetModel) PredictRow(x []float64) (float64, error) {
 	return predictOne(&query.OrZero(m).regression, "ElasticNet.PredictRow", x)
 }
@@ -418,7 +418,7 @@ func (m *ElasticNetModel) PredictMultiRow32(dst []float64, x []float32) error {
 	return predictInto(&query.OrZero(m).regression, "ElasticNet.PredictMultiRow32", dst, x)
 }
 
-// Fit regresses y on the rows of x. An estimator that cross-validates first chooses its penalty.
+// Fit regresses y on the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
 func (s LassoCV) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*LassoCVModel, error) {
 	m := &LassoCVModel{settings: s}
 	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fit(ctx, p, y) })
@@ -434,29 +434,29 @@ func (m *LassoCVModel) Intercept() []float64 {
 	return query.OrZero(m).regression.Intercept()
 }
 
-// Converged reports whether every coordinate descent met its stopping rule, in any cross-validation too, rather
-// than ending at its limit. A fit that has a closed form has converged.
+// Converged reports whether every coordinate descent that the fit ran, for any target or fold, met its stopping rule
+// before its limit. It is true if the fit needed none.
 func (m *LassoCVModel) Converged() bool {
 	return query.OrZero(m).regression.Converged()
 }
 
-// NIter returns the sweeps and Newton steps of the longest descent on all the rows. It is 0 if none was needed,
-// as in LinearRegression and Ridge without Positive.
+// NIter returns the iterations (sweeps and Newton steps) of the coordinate descent that found Coef, the most for any
+// target. It is 0 for a direct solution, as with no L1 penalty and no Positive.
 func (m *LassoCVModel) NIter() int {
 	return query.OrZero(m).regression.NIter()
 }
 
-// DualGap bounds how far any target's objective is above its least value.
+// DualGap returns the duality gap, which bounds how far any target's objective is above its minimum.
 func (m *LassoCVModel) DualGap() float64 {
 	return query.OrZero(m).regression.DualGap()
 }
 
-// Alpha returns the strength that was chosen.
+// Alpha returns the penalty strength that cross-validation chose.
 func (m *LassoCVModel) Alpha() float64 {
 	return query.OrZero(m).regression.Alpha()
 }
 
-// Alphas returns the strengths that were tried; in ElasticNetCV, for each L1 ratio in turn.
+// Alphas returns the strengths that were tried, in the order of MSEPath's rows.
 func (m *LassoCVModel) Alphas() []float64 {
 	return query.OrZero(m).regression.Alphas()
 }
@@ -476,7 +476,7 @@ func (m *LassoCVModel) Score(ctx context.Context, x mat.Matrix, y []float64, opt
 	return query.OrZero(m).regression.Score(ctx, "LassoCV.Score", x, y, opts...)
 }
 
-// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
+// PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation. It gives the same bits.
 func (m *LassoCVModel) PredictRow(x []float64) (float64, error) {
 	return predictOne(&query.OrZero(m).regression, "LassoCV.PredictRow", x)
 }
@@ -486,14 +486,13 @@ func (m *LassoCVModel) PredictRow32(x []float32) (float64, error) {
 	return predictOne(&query.OrZero(m).regression, "LassoCV.PredictRow32", x)
 }
 
-// Fit regresses y on the rows of x. An estimator that cross-validates first chooses its penalty.
+// Fit regresses y on the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
 func (s Lasso) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*LassoModel, error) {
 	m := &LassoModel{settings: s}
 	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fit(ctx, p, y) })
 }
 
-// FitMulti is Fit for each column of y. Lasso and ElasticNet penalise each by itself, and RidgeCV chooses
-// the one penalty that is best on average.
+// FitMulti is Fit for several targets, one a column of y. Each gets its own row of coefficients.
 func (s Lasso) FitMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (*LassoModel, error) {
 	m := &LassoModel{settings: s}
 	return estimator.Fit(ctx, m, "FitMulti", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fitMulti(ctx, p, y) })
@@ -514,19 +513,19 @@ func (m *LassoModel) NTargets() int {
 	return query.OrZero(m).regression.NTargets()
 }
 
-// Converged reports whether every coordinate descent met its stopping rule, in any cross-validation too, rather
-// than ending at its limit. A fit that has a closed form has converged.
+// Converged reports whether every coordinate descent that the fit ran, for any target or fold, met its stopping rule
+// before its limit. It is true if the fit needed none.
 func (m *LassoModel) Converged() bool {
 	return query.OrZero(m).regression.Converged()
 }
 
-// NIter returns the sweeps and Newton steps of the longest descent on all the rows. It is 0 if none was needed,
-// as in LinearRegression and Ridge without Positive.
+// NIter returns the iterations (sweeps and Newton steps) of the coordinate descent that found Coef, the most for any
+// target. It is 0 for a direct solution, as with no L1 penalty and no Positive.
 func (m *LassoModel) NIter() int {
 	return query.OrZero(m).regression.NIter()
 }
 
-// DualGap bounds how far any target's objective is above its least value.
+// DualGap returns the duality gap, which bounds how far any target's objective is above its minimum.
 func (m *LassoModel) DualGap() float64 {
 	return query.OrZero(m).regression.DualGap()
 }
@@ -551,7 +550,7 @@ func (m *LassoModel) ScoreMulti(ctx context.Context, x mat.Matrix, y mat.Matrix,
 	return query.OrZero(m).regression.ScoreMulti(ctx, "Lasso.ScoreMulti", x, y, opts...)
 }
 
-// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
+// PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation. It gives the same bits.
 func (m *LassoModel) PredictRow(x []float64) (float64, error) {
 	return predictOne(&query.OrZero(m).regression, "Lasso.PredictRow", x)
 }
@@ -571,14 +570,13 @@ func (m *LassoModel) PredictMultiRow32(dst []float64, x []float32) error {
 	return predictInto(&query.OrZero(m).regression, "Lasso.PredictMultiRow32", dst, x)
 }
 
-// Fit regresses y on the rows of x. An estimator that cross-validates first chooses its penalty.
+// Fit regresses y on the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
 func (s LinearRegression) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*LinearRegressionModel, error) {
 	m := &LinearRegressionModel{settings: s}
 	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fit(ctx, p, y) })
 }
 
-// FitMulti is Fit for each column of y. Lasso and ElasticNet penalise each by itself, and RidgeCV chooses
-// the one penalty that is best on average.
+// FitMulti is Fit for several targets, one a column of y. Each gets its own row of coefficients.
 func (s LinearRegression) FitMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (*LinearRegressionModel, error) {
 	m := &LinearRegressionModel{settings: s}
 	return estimator.Fit(ctx, m, "FitMulti", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fitMulti(ctx, p, y) })
@@ -599,14 +597,14 @@ func (m *LinearRegressionModel) NTargets() int {
 	return query.OrZero(m).regression.NTargets()
 }
 
-// Converged reports whether every coordinate descent met its stopping rule, in any cross-validation too, rather
-// than ending at its limit. A fit that has a closed form has converged.
+// Converged reports whether every coordinate descent that the fit ran, for any target or fold, met its stopping rule
+// before its limit. It is true if the fit needed none.
 func (m *LinearRegressionModel) Converged() bool {
 	return query.OrZero(m).regression.Converged()
 }
 
-// NIter returns the sweeps and Newton steps of the longest descent on all the rows. It is 0 if none was needed,
-// as in LinearRegression and Ridge without Positive.
+// NIter returns the iterations (sweeps and Newton steps) of the coordinate descent that found Coef, the most for any
+// target. It is 0 for a direct solution, as with no L1 penalty and no Positive.
 func (m *LinearRegressionModel) NIter() int {
 	return query.OrZero(m).regression.NIter()
 }
@@ -631,7 +629,7 @@ func (m *LinearRegressionModel) ScoreMulti(ctx context.Context, x mat.Matrix, y 
 	return query.OrZero(m).regression.ScoreMulti(ctx, "LinearRegression.ScoreMulti", x, y, opts...)
 }
 
-// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
+// PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation. It gives the same bits.
 func (m *LinearRegressionModel) PredictRow(x []float64) (float64, error) {
 	return predictOne(&query.OrZero(m).regression, "LinearRegression.PredictRow", x)
 }
@@ -669,7 +667,7 @@ func (m *LogisticRegressionModel) PredictRow32(x []float32) (int, error) {
 	return labelOfRow(query.OrZero(m), "LogisticRegression.PredictRow32", x)
 }
 
-// PredictProbaRow is PredictProba as PredictRow is Predict. It fills dst, which has a place for each class.
+// PredictProbaRow is PredictProba for one row, and runs as PredictRow does. It fills dst, which has a place for each class.
 func (m *LogisticRegressionModel) PredictProbaRow(dst []float64, x []float64) error {
 	return probaOfRow(query.OrZero(m), "LogisticRegression.PredictProbaRow", dst, x)
 }
@@ -679,7 +677,8 @@ func (m *LogisticRegressionModel) PredictProbaRow32(dst []float64, x []float32) 
 	return probaOfRow(query.OrZero(m), "LogisticRegression.PredictProbaRow32", dst, x)
 }
 
-// DecisionFunctionRow is DecisionFunction as PredictRow is Predict. It fills dst, which has a place for each output.
+// DecisionFunctionRow is DecisionFunction for one row, and runs as PredictRow does. It fills dst, which has a place for each
+// output.
 func (m *LogisticRegressionModel) DecisionFunctionRow(dst []float64, x []float64) error {
 	return decisionOfRow(query.OrZero(m), "LogisticRegression.DecisionFunctionRow", dst, x)
 }
@@ -689,14 +688,13 @@ func (m *LogisticRegressionModel) DecisionFunctionRow32(dst []float64, x []float
 	return decisionOfRow(query.OrZero(m), "LogisticRegression.DecisionFunctionRow32", dst, x)
 }
 
-// Fit regresses y on the rows of x. An estimator that cross-validates first chooses its penalty.
+// Fit regresses y on the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
 func (s RidgeCV) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*RidgeCVModel, error) {
 	m := &RidgeCVModel{settings: s}
 	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fit(ctx, p, y) })
 }
 
-// FitMulti is Fit for each column of y. Lasso and ElasticNet penalise each by itself, and RidgeCV chooses
-// the one penalty that is best on average.
+// FitMulti is Fit for several targets, one a column of y. Each gets its own row of coefficients.
 func (s RidgeCV) FitMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (*RidgeCVModel, error) {
 	m := &RidgeCVModel{settings: s}
 	return estimator.Fit(ctx, m, "FitMulti", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fitMulti(ctx, p, y) })
@@ -717,12 +715,12 @@ func (m *RidgeCVModel) NTargets() int {
 	return query.OrZero(m).regression.NTargets()
 }
 
-// Alpha returns the strength that was chosen.
+// Alpha returns the penalty strength that cross-validation chose.
 func (m *RidgeCVModel) Alpha() float64 {
 	return query.OrZero(m).regression.Alpha()
 }
 
-// Alphas returns the strengths that were tried; in ElasticNetCV, for each L1 ratio in turn.
+// Alphas returns the strengths that were tried, in the order of MSEPath's rows.
 func (m *RidgeCVModel) Alphas() []float64 {
 	return query.OrZero(m).regression.Alphas()
 }
@@ -752,7 +750,7 @@ func (m *RidgeCVModel) ScoreMulti(ctx context.Context, x mat.Matrix, y mat.Matri
 	return query.OrZero(m).regression.ScoreMulti(ctx, "RidgeCV.ScoreMulti", x, y, opts...)
 }
 
-// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
+// PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation. It gives the same bits.
 func (m *RidgeCVModel) PredictRow(x []float64) (float64, error) {
 	return predictOne(&query.OrZero(m).regression, "RidgeCV.PredictRow", x)
 }
@@ -772,14 +770,13 @@ func (m *RidgeCVModel) PredictMultiRow32(dst []float64, x []float32) error {
 	return predictInto(&query.OrZero(m).regression, "RidgeCV.PredictMultiRow32", dst, x)
 }
 
-// Fit regresses y on the rows of x. An estimator that cross-validates first chooses its penalty.
+// Fit regresses y on the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
 func (s Ridge) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*RidgeModel, error) {
 	m := &RidgeModel{settings: s}
 	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fit(ctx, p, y) })
 }
 
-// FitMulti is Fit for each column of y. Lasso and ElasticNet penalise each by itself, and RidgeCV chooses
-// the one penalty that is best on average.
+// FitMulti is Fit for several targets, one a column of y. Each gets its own row of coefficients.
 func (s Ridge) FitMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (*RidgeModel, error) {
 	m := &RidgeModel{settings: s}
 	return estimator.Fit(ctx, m, "FitMulti", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.regression.fitMulti(ctx, p, y) })
@@ -800,14 +797,14 @@ func (m *RidgeModel) NTargets() int {
 	return query.OrZero(m).regression.NTargets()
 }
 
-// Converged reports whether every coordinate descent met its stopping rule, in any cross-validation too, rather
-// than ending at its limit. A fit that has a closed form has converged.
+// Converged reports whether every coordinate descent that the fit ran, for any target or fold, met its stopping rule
+// before its limit. It is true if the fit needed none.
 func (m *RidgeModel) Converged() bool {
 	return query.OrZero(m).regression.Converged()
 }
 
-// NIter returns the sweeps and Newton steps of the longest descent on all the rows. It is 0 if none was needed,
-// as in LinearRegression and Ridge without Positive.
+// NIter returns the iterations (sweeps and Newton steps) of the coordinate descent that found Coef, the most for any
+// target. It is 0 for a direct solution, as with no L1 penalty and no Positive.
 func (m *RidgeModel) NIter() int {
 	return query.OrZero(m).regression.NIter()
 }
@@ -832,7 +829,7 @@ func (m *RidgeModel) ScoreMulti(ctx context.Context, x mat.Matrix, y mat.Matrix,
 	return query.OrZero(m).regression.ScoreMulti(ctx, "Ridge.ScoreMulti", x, y, opts...)
 }
 
-// PredictRow is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
+// PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation. It gives the same bits.
 func (m *RidgeModel) PredictRow(x []float64) (float64, error) {
 	return predictOne(&query.OrZero(m).regression, "Ridge.PredictRow", x)
 }

@@ -91,7 +91,7 @@ func (f *regression) score(ctx context.Context, method string, x mat.Matrix, rea
 	})
 }
 
-// predictOne is Predict for one row, to the bit, on the calling goroutine, with no log and no allocation.
+// predictOne is Predict for one row, on the calling goroutine, with no log and no allocation. It gives the same bits.
 //
 //gen:export PredictRow
 func predictOne[T matrix.Float](f *regression, method string, x []T) (float64, error) {

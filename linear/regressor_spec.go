@@ -13,15 +13,14 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
-// describe returns the descriptor of a regressor with these settings and parameters.
-// The files of all of them have the
+// describe returns the descriptor of a regressor with these settings and parameters. Every regressor's file has the
 // same attributes, and the command shows those that the model has a method for.
 func (f *regression) describe(settings any, cols *int, params ...param.List) estimator.Spec {
 	r, v := f.solver, &f.validation
 	targets, tried, folds := len(f.affine.Bias), len(v.alphas), len(v.errors)/max(len(v.alphas), 1)
 	own := slices.Concat(params...)
 	for _, name := range []string{"alpha", "l1_ratio", "max_iter", "tol", "cv", "l1_ratios", "alphas", "n_alphas", "eps"} {
-		// A file with another regressor's setting is damaged, not newer.
+		// Loading skips unknown keys, so list other regressors' settings, to refuse a file that has one.
 		if !slices.ContainsFunc(own, func(p param.Param) bool { return p.Name == name && p.Role == param.Setting }) {
 			own = append(own, param.Param{Name: name, Field: new(any), Role: param.Placeholder, OmitDefault: true})
 		}
@@ -101,7 +100,7 @@ func gridParams(alphas *[]float64, length *int, eps *float64) param.List {
 }
 
 func (r solverSettings) checkGrid() error {
-	// As a Range, this would let the command read a greater count as a list of one alpha.
+	// This is not n_alphas' Range, since the command would then read a larger alphas=N as a list of one alpha.
 	const maxLength = 1 << 20
 	switch ridge := slices.Index(r.L1Ratios, 0); {
 	case ridge >= 0 && r.Alphas == nil: // no L2 penalty zeroes every coefficient, to start a grid from

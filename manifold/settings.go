@@ -18,7 +18,7 @@ const (
 
 // resolved is checked settings with no default left open. It shares nothing with the caller.
 type resolved struct {
-	UMAP // without the two fields that have a row for each row
+	UMAP // without InitEmbedding and PrecomputedKNN
 	perRow
 	metric ops.Metric
 }

@@ -68,7 +68,8 @@ func (m *UMAPModel) describe() estimator.Spec {
 	}
 }
 
-// bindPerRow saves from perRow, and loads into the settings, so that resolve checks a file as it does a caller.
+// bindPerRow binds InitEmbedding and PrecomputedKNN. They are saved from the model's perRow, but loaded into the
+// settings, so that resolve checks a file's as it does a caller's.
 func (m *UMAPModel) bindPerRow() []modelfile.Array {
 	s, given := &m.settings, cmp.Or(m.given, new(ops.Neighbors))
 	graph := func() *neighbors.Neighbors {
@@ -94,7 +95,8 @@ func (m *UMAPModel) bindPerRow() []modelfile.Array {
 	}
 }
 
-// resolve fills in the defaults that depend on the rows or on other settings, and moves two fields to perRow.
+// resolve fills in the defaults that depend on the rows or on other settings, and moves InitEmbedding and
+// PrecomputedKNN to perRow.
 func (m *UMAPModel) resolve(ctx context.Context, rows int) (err error) {
 	u := &m.settings
 	u.NNeighbors, u.NEpochs = min(u.NNeighbors, rows), cmp.Or(u.NEpochs, new(defaultEpochs(rows)))

@@ -20,7 +20,7 @@ type UMAP struct {
 	NNeighbors int
 	// NComponents is the dimension of the embedding. Zero means the columns of InitEmbedding, or else 2.
 	NComponents int
-	// Metric is [data.Euclidean], which empty means, [data.Cosine] or [data.Manhattan].
+	// Metric is how distance is measured: any but the inner product. Empty means [data.Euclidean].
 	Metric data.Metric
 	// NEpochs is the length of the layout. Nil means 500 for up to 10,000 rows and otherwise 200; with
 	// zero, the result is the initial positions. Transform takes a third as many.

@@ -53,7 +53,6 @@ func (m *KNeighborsClassifierModel) describe() estimator.Spec {
 	return spec
 }
 
-// trainingLabels is the training rows' labels.
 type trainingLabels struct {
 	classes []int
 	codes   []int32 // positions in classes
@@ -61,8 +60,7 @@ type trainingLabels struct {
 
 // fit checks and copies the rows of x and their labels. It takes [data.WithProgress].
 //
-// The model's Placement is the back end that Fit was given. Fit only copies to the host, and each query is placed
-// by itself.
+// The copy is in host memory, whichever back end the model's Placement names. Each query is dispatched separately.
 //
 //gen:export Fit
 func (m *KNeighborsClassifierModel) fit(ctx context.Context, p estimator.Problem, y []int) error {
@@ -160,7 +158,7 @@ func classifyRow[T matrix.Float](m *KNeighborsClassifierModel, method string, x 
 	return label, err
 }
 
-// probaRow is PredictProba as PredictRow is Predict. It fills dst, which has a place for each class.
+// probaRow is PredictProba for one row, and runs as PredictRow does. It fills dst, which has a place for each class.
 //
 //gen:export PredictProbaRow
 func probaRow[T matrix.Float](m *KNeighborsClassifierModel, method string, dst []float64, x []T) error {

@@ -21,6 +21,7 @@ type fitted struct {
 	placement accel.Placement
 }
 
+// These let package estimator reach a model's unexported descriptor; see [estimator.Hook].
 type (
 	hook      = estimator.Hook[describer]
 	describer struct{}
@@ -155,8 +156,7 @@ func (m *ClassifierIndex) Close() error {
 
 // Fit checks and copies the rows of x and their labels. It takes [data.WithProgress].
 //
-// The model's Placement is the back end that Fit was given. Fit only copies to the host, and each query is placed
-// by itself.
+// The copy is in host memory, whichever back end the model's Placement names. Each query is dispatched separately.
 func (s KNeighborsClassifier) Fit(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (*KNeighborsClassifierModel, error) {
 	m := &KNeighborsClassifierModel{settings: s}
 	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p, y) })
@@ -173,7 +173,7 @@ func (m *KNeighborsClassifierModel) PredictRow32(x []float32) (int, error) {
 	return classifyRow(query.OrZero(m), "KNeighborsClassifier.PredictRow32", x)
 }
 
-// PredictProbaRow is PredictProba as PredictRow is Predict. It fills dst, which has a place for each class.
+// PredictProbaRow is PredictProba for one row, and runs as PredictRow does. It fills dst, which has a place for each class.
 func (m *KNeighborsClassifierModel) PredictProbaRow(dst []float64, x []float64) error {
 	return probaRow(query.OrZero(m), "KNeighborsClassifier.PredictProbaRow", dst, x)
 }
@@ -183,7 +183,7 @@ func (m *KNeighborsClassifierModel) PredictProbaRow32(dst []float64, x []float32
 	return probaRow(query.OrZero(m), "KNeighborsClassifier.PredictProbaRow32", dst, x)
 }
 
-// KNeighbors returns the k nearest training rows to each row of x. Zero means NNeighbors.
+// KNeighbors returns the k nearest training rows to each row of x. A k of zero means NNeighbors.
 func (m *KNeighborsClassifierModel) KNeighbors(ctx context.Context, x mat.Matrix, k int) (Neighbors, error) {
 	return query.OrZero(m).training.kNeighbors(ctx, "KNeighborsClassifier.KNeighbors", x, k)
 }
@@ -195,8 +195,7 @@ func (m *KNeighborsClassifierModel) NSamplesFit() int {
 
 // Fit checks and copies the rows of x and their targets. It takes [data.WithProgress].
 //
-// The model's Placement is the back end that Fit was given. Fit only copies to the host, and each query is placed
-// by itself.
+// The copy is in host memory, whichever back end the model's Placement names. Each query is dispatched separately.
 func (s KNeighborsRegressor) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*KNeighborsRegressorModel, error) {
 	m := &KNeighborsRegressorModel{settings: s}
 	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p, y) })
@@ -229,7 +228,7 @@ func (m *KNeighborsRegressorModel) PredictMultiRow32(dst []float64, x []float32)
 	return regressInto(query.OrZero(m), "KNeighborsRegressor.PredictMultiRow32", dst, x)
 }
 
-// KNeighbors returns the k nearest training rows to each row of x. Zero means NNeighbors.
+// KNeighbors returns the k nearest training rows to each row of x. A k of zero means NNeighbors.
 func (m *KNeighborsRegressorModel) KNeighbors(ctx context.Context, x mat.Matrix, k int) (Neighbors, error) {
 	return query.OrZero(m).training.kNeighbors(ctx, "KNeighborsRegressor.KNeighbors", x, k)
 }
@@ -241,8 +240,7 @@ func (m *KNeighborsRegressorModel) NSamplesFit() int {
 
 // Fit checks and copies the rows of x. It takes [data.WithProgress].
 //
-// The model's Placement is the back end that Fit was given. Fit only copies to the host, and each query is placed
-// by itself.
+// The copy is in host memory, whichever back end the model's Placement names. Each query is dispatched separately.
 func (s NearestNeighbors) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*NearestNeighborsModel, error) {
 	m := &NearestNeighborsModel{settings: s}
 	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p) })
@@ -253,7 +251,7 @@ func (m *NearestNeighborsModel) Index(ctx context.Context) (*Index, error) {
 	return query.OrZero(m).training.index(ctx, "NearestNeighbors.Index")
 }
 
-// KNeighbors returns the k nearest training rows to each row of x. Zero means NNeighbors.
+// KNeighbors returns the k nearest training rows to each row of x. A k of zero means NNeighbors.
 func (m *NearestNeighborsModel) KNeighbors(ctx context.Context, x mat.Matrix, k int) (Neighbors, error) {
 	return query.OrZero(m).training.kNeighbors(ctx, "NearestNeighbors.KNeighbors", x, k)
 }

@@ -48,8 +48,7 @@ func (m *KNeighborsRegressorModel) describe() estimator.Spec {
 
 // fit checks and copies the rows of x and their targets. It takes [data.WithProgress].
 //
-// The model's Placement is the back end that Fit was given. Fit only copies to the host, and each query is placed
-// by itself.
+// The copy is in host memory, whichever back end the model's Placement names. Each query is dispatched separately.
 //
 //gen:export Fit
 func (m *KNeighborsRegressorModel) fit(ctx context.Context, p estimator.Problem, y []float64) error {

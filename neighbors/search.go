@@ -97,7 +97,7 @@ func (t *training) toNeighbors(ctx context.Context, rows []int32, keys []float64
 	return n, err
 }
 
-// kNeighbors returns the k nearest training rows to each row of x. Zero means NNeighbors.
+// kNeighbors returns the k nearest training rows to each row of x. A k of zero means NNeighbors.
 //
 //gen:export KNeighbors
 func (t *training) kNeighbors(ctx context.Context, method string, x mat.Matrix, k int) (Neighbors, error) {

@@ -33,8 +33,7 @@ func (t *training) shape() matrix.Shape {
 // NSamplesFit returns the number of training rows.
 func (t *training) NSamplesFit() int { return t.rows.Rows }
 
-// describe returns the part of the descriptor that every estimator has. weights is nil for the one that does not
-// predict.
+// describe returns the part of the descriptor that every estimator has. weights is nil for NearestNeighbors.
 func (t *training) describe(k *int, weights *Weights, metric *data.Metric) estimator.Spec {
 	weighting := param.Param{Name: "weights", Field: new(Weights), Role: param.Placeholder, OmitDefault: true}
 	if weights != nil {

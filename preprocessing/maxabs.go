@@ -54,7 +54,6 @@ func (m *MaxAbsScalerModel) plan(_ context.Context, p estimator.Problem) (transf
 	}), nil
 }
 
-// finish checks the attributes, and derives the rest.
 func (m *MaxAbsScalerModel) finish() error {
 	if m.cols = len(m.maxAbs); m.cols == 0 {
 		return data.ErrEmpty

@@ -62,7 +62,6 @@ func (m *MinMaxScalerModel) plan(_ context.Context, p estimator.Problem) (transf
 	}), nil
 }
 
-// finish checks the attributes, and derives the rest.
 func (m *MinMaxScalerModel) finish() error {
 	if m.cols = len(m.least); m.cols == 0 {
 		return data.ErrEmpty
@@ -93,7 +92,7 @@ func (m *MinMaxScalerModel) DataMin() []float64 { return slices.Clone(query.OrZe
 // DataMax returns the greatest value of each column.
 func (m *MinMaxScalerModel) DataMax() []float64 { return slices.Clone(query.OrZero(m).greatest) }
 
-// DataRange returns DataMax less DataMin.
+// DataRange returns DataMax minus DataMin.
 func (m *MinMaxScalerModel) DataRange() []float64 {
 	m = query.OrZero(m)
 	return floats.SubTo(make([]float64, m.cols), m.greatest, m.least)

@@ -22,6 +22,7 @@ type fitted struct {
 	placement accel.Placement
 }
 
+// These let package estimator reach a model's unexported descriptor; see [estimator.Hook].
 type (
 	hook      = estimator.Hook[describer]
 	describer struct{}
@@ -31,7 +32,7 @@ func (describer) Describe(m estimator.Model) estimator.Spec {
 	return m.(interface{ spec() estimator.Spec }).spec()
 }
 
-// Fit returns the model of the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+// Fit fits a model to the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
 func (s MaxAbsScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MaxAbsScalerModel, error) {
 	m := &MaxAbsScalerModel{settings: s}
 	return transformer.Fit(ctx, m, x, opts, m.plan)
@@ -74,7 +75,7 @@ func (m *MaxAbsScalerModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
 }
 
-// Fit returns the model of the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+// Fit fits a model to the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
 func (s MinMaxScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MinMaxScalerModel, error) {
 	m := &MinMaxScalerModel{settings: s}
 	return transformer.Fit(ctx, m, x, opts, m.plan)
@@ -117,7 +118,7 @@ func (m *MinMaxScalerModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
 }
 
-// Fit returns the model of the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+// Fit fits a model to the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
 func (s Normalizer) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*NormalizerModel, error) {
 	m := &NormalizerModel{settings: s}
 	return transformer.Fit(ctx, m, x, opts, m.plan)
@@ -158,7 +159,7 @@ func (m *NormalizerModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
 }
 
-// Fit returns the model of the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+// Fit fits a model to the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
 func (s StandardScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*StandardScalerModel, error) {
 	m := &StandardScalerModel{settings: s}
 	return transformer.Fit(ctx, m, x, opts, m.plan)

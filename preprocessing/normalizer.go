@@ -69,7 +69,6 @@ func (m *NormalizerModel) plan(_ context.Context, p estimator.Problem) (transfor
 	}, m.normalize), m.finish()
 }
 
-// finish checks the attributes, and derives the rest.
 func (m *NormalizerModel) finish() error {
 	if m.cols < 1 {
 		return &data.SettingError{Field: "nFeatures", Value: m.cols, Want: "at least 1"}

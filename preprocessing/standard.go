@@ -75,7 +75,6 @@ func (m *StandardScalerModel) plan(_ context.Context, p estimator.Problem) (tran
 	}, m.rescale), nil
 }
 
-// finish checks the attributes, and derives the rest.
 func (m *StandardScalerModel) finish() error {
 	m.cols = cmp.Or(len(m.mean), len(m.scale))
 	err := cmp.Or(
@@ -104,7 +103,7 @@ func (m *StandardScalerModel) finish() error {
 // Mean returns the mean of each column, even with NoMean.
 func (m *StandardScalerModel) Mean() []float64 { return slices.Clone(query.OrZero(m).mean) }
 
-// Var returns the variance of each column, divided by the number of rows. It is nil with NoStd.
+// Var returns the population variance of each column, whose divisor is NSamplesSeen. It is nil with NoStd.
 func (m *StandardScalerModel) Var() []float64 { return slices.Clone(query.OrZero(m).variance) }
 
 // Scale returns what each column is divided by: its standard deviation, or 1 if it is constant. It is nil with NoStd.

@@ -8,8 +8,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// subspace is the state of Chebyshev-filtered subspace iteration (Zhou, Saad, Tiago and Chelikowsky, 2006)
-// for the leading eigenvectors of W / D. The caller solves the small Rayleigh-Ritz problems.
+// subspace is the CPU's ops.Subspace.
 type subspace struct {
 	CSR
 	ops.Groups

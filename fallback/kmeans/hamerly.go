@@ -7,7 +7,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 )
 
-// hamerly is Hamerly's bounds (Hamerly, 2010), which spare a row its search until the centres have moved
+// hamerly is the bounds of Hamerly (2010), which spare a row its search until the centres have moved
 // far enough to change its label. Only the difference of the two bounds is kept, in the filter's scaled units.
 type hamerly struct {
 	margins []float32 // for each row, a lower bound on how much farther every other centre is than its own

@@ -13,8 +13,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// seeding is the state of greedy k-means++ (Arthur and Vassilvitskii, 2007). A row's mass is its weight
-// times its squared distance to the nearest chosen centre, in fixed point so that sums are exact.
+// seeding is the CPU's ops.Seeding.
 type seeding[T matrix.Float] struct {
 	*rows[T]
 	weights *ops.Weights

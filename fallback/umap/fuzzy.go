@@ -1,4 +1,4 @@
-// Package umap is the CPU's stages of UMAP (McInnes, Healy and Melville, 2018): the fuzzy graph of the
+// Package umap is the CPU's stages of ops.UMAP: the fuzzy graph of the
 // nearest neighbours, and its layout by stochastic gradient descent.
 package umap
 

@@ -60,7 +60,7 @@ func JSONNumber(v float64) any {
 	return v
 }
 
-// Unbounded is the least value, for [CheckVector], of an attribute that may have any.
+// Unbounded is the argument least of [CheckVector] for an attribute with no lower bound.
 const Unbounded = -math.MaxFloat64
 
 // CheckVector checks that an attribute has this length, and that its values are finite and at least least.

@@ -47,7 +47,7 @@ func Unmarshal[T any, M interface {
 	return nil
 }
 
-// restore holds what was decoded to the rules of a fit.
+// restore validates a model that was just decoded: its settings as a fit would, and then its State.
 func (s Spec) restore() error {
 	for _, p := range s.Params {
 		if p.Role == param.Placeholder && !p.IsUnset() {
@@ -68,7 +68,8 @@ func (s Spec) restore() error {
 	return errors.New("it takes no columns")
 }
 
-// savedParams returns the keys to write, or else every key that may be read.
+// savedParams returns the "params" object of the file: with toWrite the keys to write, and otherwise every key that may
+// be read.
 func (s Spec) savedParams(toWrite bool) (params modelfile.Object) {
 	for _, p := range s.Params {
 		value := p.Field
@@ -85,7 +86,8 @@ func (s Spec) savedParams(toWrite bool) (params modelfile.Object) {
 	return params
 }
 
-// contents puts the placement last, unless the State lists it.
+// contents binds the model's fields to the parts of its file. The placement is the last scalar, unless the State lists
+// it.
 func (s Spec) contents(params modelfile.Object) modelfile.Contents {
 	state, attributes := s.State, modelfile.Object{}
 	if placement := PlacementAt(s.Placement); !slices.ContainsFunc(state, func(a Attribute) bool { return a.Name == placement.Name }) {
@@ -100,7 +102,7 @@ func (s Spec) contents(params modelfile.Object) modelfile.Contents {
 	return c
 }
 
-// PlacementAt is for a State in whose file the placement is not the last scalar.
+// PlacementAt is the placement as an attribute. A State lists it only if its files have other scalars after it.
 func PlacementAt(p *accel.Placement) Attribute {
 	return Scalar("placement", (*modelfile.Placement)(p)).Hidden()
 }

@@ -29,7 +29,7 @@ type Problem struct {
 	placement *accel.Placement
 }
 
-// Fit is the prologue of every fit. It refuses the options that the descriptor does not support, keeps the ranks
+// Fit is what every estimator's Fit calls. It refuses the options that the descriptor does not support, keeps the ranks
 // in step, and checks x, the settings and the weights. Then fit fills in m, a new model that holds only its
 // settings. Any error is prefixed with the estimator's name and the method's.
 func Fit[M Model](ctx context.Context, m M, method string, x mat.Matrix, opts []data.FitOption, fit func(context.Context, Problem) error) (none M, err error) {
@@ -54,7 +54,7 @@ func Fit[M Model](ctx context.Context, m M, method string, x mat.Matrix, opts []
 
 func (p *Problem) open(ctx context.Context, spec Spec, g *ranks.Group, x mat.Matrix, weights []float64) (err error) {
 	open := g.OpenMatrix
-	if spec.Task == Clustering { // which has no algorithm for wide data that needs every rank's weights
+	if spec.Task == Clustering { // only the wide-data solvers need every rank's weights, and clustering has none
 		open = g.Open
 	}
 	switch {
@@ -88,8 +88,8 @@ func (s Spec) ResolveSettings(ctx context.Context, rows int) error {
 	return s.Resolve(ctx, rows)
 }
 
-// New completes a model whose settings and State were fitted elsewhere, for a function New...Model. An
-// error in copying those comes first.
+// New completes a model whose settings and State were fitted elsewhere, for a function New...Model. If copyErr, the
+// caller's error from copying its arguments, is not nil, New returns that.
 func New[M Model](m M, copyErr error) (none M, err error) {
 	spec := Describe(m)
 	if err = copyErr; err == nil {
@@ -104,7 +104,7 @@ func New[M Model](m M, copyErr error) (none M, err error) {
 	return m, nil
 }
 
-// OnHost returns a matrix argument in host memory, which may be its own. name is for errors.
+// OnHost returns a matrix argument in host memory, with no copy if it is there already. Errors call it name.
 func OnHost(ctx context.Context, name string, m mat.Matrix) (host matrix.Host, err error) {
 	input, err := data.FromMatrix(m)
 	if err == nil {

@@ -8,14 +8,14 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// MetricParam is the metric of an estimator that takes any true distance, and perhaps more.
+// MetricParam is the parameter "metric": Euclidean, cosine, Manhattan, and any listed in more.
 func MetricParam(field *data.Metric, more ...data.Metric) param.Param {
 	choices := append([]data.Metric{data.Euclidean, data.Cosine, data.Manhattan}, more...)
 	return param.Param{Name: "metric", Field: field, Default: data.Euclidean, Choices: param.Words(choices...)}
 }
 
-// SearchParams is what scikit-learn's estimators that search for neighbours take beside their metric. Its
-// default metric is "minkowski", whose power p chooses between two of ours.
+// SearchParams is the other parameters of scikit-learn's neighbour searches, which only the command takes.
+// scikit-learn's default metric is "minkowski", whose power p chooses between two of ours.
 func SearchParams(metric *data.Metric) param.List {
 	var power int
 	return param.List{

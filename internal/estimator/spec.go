@@ -1,4 +1,4 @@
-// Package estimator is what all estimators share: the descriptor, the prologue of every fit, and saving.
+// Package estimator is what all estimators share: the descriptor, the checks that begin every fit, and saving.
 //
 // A model's unexported method describe returns a [Spec]. Its checks, model file, command parameters, alias,
 // loading, enrolment in the test suites and row in the manual follow from that, by the code here or by
@@ -13,8 +13,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 )
 
-// Spec is the descriptor of an estimator. It points into one model, so that the same declaration
-// serves to check and to show, to write and to read. Making one must not change the model.
+// Spec is the descriptor of an estimator. It holds pointers to the fields of one model, so that one declaration serves
+// to validate, inspect, save and load that model. Making one must not change the model.
 type Spec struct {
 	Task     Task
 	Supports Support
@@ -28,8 +28,8 @@ type Spec struct {
 	Resolve func(ctx context.Context, rows int) error
 	// Restore checks a State that did not come from a fit, and derives whatever else queries need.
 	Restore func() error
-	// Advise, if set, lets the command remark on valid settings before it fits. wantsResult is whether it
-	// will ask for the training rows' labels or predictions.
+	// Advise, if set, lets "gpuaccel fit" warn of, or refuse, settings that are valid but probably a mistake.
+	// wantsResult is whether --result was given.
 	Advise func(wantsResult bool) (warning string, err error)
 
 	// Generated code fills in the rest.
@@ -39,14 +39,14 @@ type Spec struct {
 	Placement *accel.Placement
 }
 
-// Task is what an estimator is for. Its value heads its group in the command's help.
+// Task is what an estimator is for. Its value is a heading in the command's help.
 type Task string
 
 // The tasks.
 const (
 	Clustering     Task = "clustering"
 	Projection     Task = "projection"
-	Embedding      Task = "embedding" // for which classes are optional
+	Embedding      Task = "embedding" // may be supervised by classes
 	Scaling        Task = "scaling"
 	Regression     Task = "regression"
 	Classification Task = "classification"
@@ -74,7 +74,8 @@ const (
 	// Streaming is passing rows that do not fit on the GPU through it in blocks.
 	Streaming
 
-	// OfRowSums is what comes with the operations that only add up over rows, such as ops.Matrix.
+	// OfRowSums is all four. A fit that reads X only through sums over its rows, as with ops.Matrix, gets them from its
+	// operation.
 	OfRowSums = Weights | Ranks | Devices | Streaming
 )
 

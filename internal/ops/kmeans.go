@@ -25,7 +25,7 @@ type KMeans interface {
 	Seeding(first []float64, weights *Weights) (Seeding, error)
 }
 
-// Lloyd is the state of Lloyd's algorithm (Lloyd, 1982): the centres, and each row's label, which is the
+// Lloyd is the state of Lloyd's algorithm: the centres, and each row's label, which is the
 // argmin of its distances to them. Ties go to the lowest index.
 type Lloyd interface {
 	// Step labels the rows, and proposes each cluster's weighted mean as its centre. A cluster with no

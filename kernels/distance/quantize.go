@@ -65,7 +65,7 @@ func NewCenters(s *gpu.Session, capacity, cols int) (q QuantizedCentersParam) {
 // Free releases what NewCenters allocated.
 func (q QuantizedCentersParam) Free(s *gpu.Session) { s.Free(q.Units, q.Bias, q.Maxima) }
 
-// Quantizer centres, scales and quantises vectors, by an robust.Centering that it keeps on the device.
+// Quantizer centres, scales and quantises vectors, by a robust.Centering that it keeps on the device.
 type Quantizer struct {
 	Scale float64
 
@@ -74,7 +74,7 @@ type Quantizer struct {
 	origin32, origin64 cuda.Ptr
 }
 
-// NewQuantizer returns the quantizer for float64 vectors, and for float32 ones too if that is asked.
+// NewQuantizer returns the quantiser for float64 vectors, and optionally for float32 ones too.
 func NewQuantizer(s *gpu.Session, c robust.Centering, isFloat32 bool) Quantizer {
 	z := Quantizer{Scale: c.Scale, s: s, cols: len(c.Origin), origin64: gpu.Put(s, c.Origin)}
 	if isFloat32 {

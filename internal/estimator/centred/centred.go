@@ -24,7 +24,7 @@ const (
 	// the mean, before the pass is repeated.
 	maxCancellation = 64
 	maxPasses       = 4
-	// minSumOfSquares is the smallest sum of squares whose terms have not compensation digits to underflow.
+	// minSumOfSquares is the smallest sum of squares whose terms have lost no digits to underflow.
 	minSumOfSquares = 1e-280
 )
 
@@ -42,7 +42,7 @@ func (m Mean) Slice(start, end int) Mean {
 	return Mean{m.Origin[start:end:end], m.Offset[start:end:end]}
 }
 
-// recentred returns an origin nearer the mean, or nil if this one compensation few digits to cancellation.
+// recentred returns an origin nearer the mean, or nil if this one loses few digits to cancellation.
 func (m Mean) recentred(variance func(col int) float64) (origin []float64) {
 	for col, offset := range m.Offset {
 		if moved := m.Origin[col] + offset; offset*offset > maxCancellation*variance(col) && moved != m.Origin[col] {

@@ -21,11 +21,11 @@ type family struct {
 	Models   []model
 	Wrappers []wrapper
 
-	structs map[string]*ast.StructType
-	offers  map[string][]offer // by the type that they belong to, in the order of the source
-	methods map[string]bool    // every one that is written by hand, as "Type.name"
-	imports map[string]string  // paths, by the package's name
-	used    []string           // the paths that generated code needs
+	structs    map[string]*ast.StructType
+	wrappables map[string][]wrappable // by the type that they belong to, in the order of the source
+	methods    map[string]bool        // every one that is written by hand, as "Type.name"
+	imports    map[string]string      // paths, by the package's name
+	used       []string               // the paths that generated code needs
 }
 
 // model is an estimator's model type.
@@ -50,7 +50,7 @@ func findFamilies(root string) (families []*family, err error) {
 
 func readFamily(dir string) (*family, error) {
 	f := &family{
-		Name: filepath.Base(dir), structs: map[string]*ast.StructType{}, offers: map[string][]offer{}, methods: map[string]bool{},
+		Name: filepath.Base(dir), structs: map[string]*ast.StructType{}, wrappables: map[string][]wrappable{}, methods: map[string]bool{},
 		imports: map[string]string{},
 		used:    []string{module + "accel", module + "internal/estimator", module + "internal/estimator/query"},
 	}
@@ -87,6 +87,7 @@ func readFamily(dir string) (*family, error) {
 	return f, nil
 }
 
+// note is the visitor that records a file's imports, structs and functions.
 func (f *family) note(node ast.Node) (descend bool) {
 	switch node := node.(type) {
 	case *ast.ImportSpec:

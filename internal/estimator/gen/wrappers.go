@@ -11,14 +11,14 @@ import (
 	"strings"
 )
 
-// offer is a function that a public method can wrap.
-type offer struct {
+// wrappable is a function that a generated method can call: an exported method, or one marked //gen:export.
+type wrappable struct {
 	name, doc string // of that method
 	decl      *ast.FuncDecl
 	element   string // for a generic function, what its type parameter T stands for
 }
 
-// wrapper is a public method that calls an offer.
+// wrapper is a generated public method, as models.tmpl takes it.
 type wrapper struct {
 	Doc, Name, Params, Results string
 	Type                       string // the model or other exported struct
@@ -28,7 +28,7 @@ type wrapper struct {
 
 var directive = regexp.MustCompile(`^//gen:export (\w+)$`)
 
-// noteFunc records a method, and what it or a generic function offers.
+// noteFunc records a hand-written method, and any wrappable. A generic function gives two: for float64 and float32.
 func (f *family) noteFunc(decl *ast.FuncDecl) {
 	name, owners := "", decl.Type.Params // a generic function belongs to its first parameter
 	if decl.Recv != nil {
@@ -51,17 +51,18 @@ func (f *family) noteFunc(decl *ast.FuncDecl) {
 	switch doc := name + strings.TrimPrefix(strings.TrimSpace(decl.Doc.Text()), decl.Name.Name); {
 	case name == "":
 	case decl.Recv == nil:
-		f.offers[owner] = append(f.offers[owner], offer{name, doc, decl, "float64"}, offer{name + "32", name + "32 is " + name + " for float32.", decl, "float32"})
+		f.wrappables[owner] = append(f.wrappables[owner], wrappable{name, doc, decl, "float64"}, wrappable{name + "32", name + "32 is " + name + " for float32.", decl, "float32"})
 	default:
-		f.offers[owner] = append(f.offers[owner], offer{name, doc, decl, ""})
+		f.wrappables[owner] = append(f.wrappables[owner], wrappable{name, doc, decl, ""})
 	}
 }
 
-// wrap gives the public type a method for each offer of a struct that selector leads to, or for those exposed,
-// and goes on into that struct's fields.
+// wrap gives the type public a wrapper for each wrappable of the struct typeName, or for only those in exposed if that
+// is not nil. selector is the path to that struct, such as ".regression". It then recurses into the fields that are
+// embedded or have an expose tag.
 func (f *family) wrap(public, typeName, selector string, exposed []string) error {
 	missing := slices.Clone(exposed)
-	for _, o := range f.offers[typeName] {
+	for _, o := range f.wrappables[typeName] {
 		if (exposed == nil || slices.Contains(exposed, o.name)) && !f.methods[public+"."+o.name] {
 			f.Wrappers = append(f.Wrappers, f.wrapperOf(public, selector, o))
 		}
@@ -88,7 +89,7 @@ func (f *family) wrap(public, typeName, selector string, exposed []string) error
 	return nil
 }
 
-func (f *family) wrapperOf(public, selector string, o offer) wrapper {
+func (f *family) wrapperOf(public, selector string, o wrappable) wrapper {
 	w := wrapper{Doc: "// " + strings.ReplaceAll(o.doc, "\n", "\n// "), Name: o.name, Type: public}
 	estimator, fields := strings.TrimSuffix(public, "Model"), o.decl.Type.Params.List
 	var params, args, results []string

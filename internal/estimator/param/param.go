@@ -39,7 +39,7 @@ type Param struct {
 	// Command is the name that the command knows the parameter by, if that is not Name. Parameters may
 	// share one, as scikit-learn's n_components is either a count or a fraction.
 	Command string
-	// Also is other values that the command accepts.
+	// Also is special values that the command accepts, such as null or "auto". Their Values need not be in Range.
 	Also []Spelling
 	// Apply, if set, runs once the command has stored every value, and maps this one onto other fields.
 	// given is the JSON values by name.
@@ -52,18 +52,19 @@ type Role int
 const (
 	// Setting is a field of the settings, which files hold in their header and the command takes and shows.
 	Setting Role = iota
-	// Bulk is a Setting that is too large for the header, and is saved among the arrays.
+	// Bulk is a Setting that is too large for the header, such as a matrix. The descriptor's State saves it as arrays.
 	Bulk
 	// Synonym is another way to give the command a setting. It is neither saved nor shown.
 	Synonym
 	// Ignored is a choice of scikit-learn's that cannot change the answer. The command checks and drops
 	// it, so that settings written for Python still work.
 	Ignored
-	// Placeholder is a key of the file that no setting stands behind, and that must be zero.
+	// Placeholder is a key of the model file that is a setting of related estimators but not of this one. It must be
+	// zero or absent.
 	Placeholder
 )
 
-// Spelling is a JSON value that stands for a state of the field.
+// Spelling maps a special JSON value to a value of the field, as "inf" to math.Inf(1).
 type Spelling struct {
 	JSON  any    // nil, a string or a json.Number
 	Value any    // of the field; nil leaves the default
@@ -95,7 +96,7 @@ func IgnoredChoice(name string, choices ...string) Param {
 	return Param{Name: name, Field: new(string), Choices: choices, Role: Ignored}
 }
 
-// IgnoredSeed is the random_state of a solver that draws nothing here.
+// IgnoredSeed is an [Ignored] random_state, for a solver that is deterministic here.
 func IgnoredSeed() Param {
 	seed := RandomState(new(uint64))
 	seed.Role = Ignored

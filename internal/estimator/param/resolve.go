@@ -13,8 +13,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
-// Resolve checks each setting against its range, and fills in the defaults. settings points at the struct
-// that the list is tied to, which afterwards shares no memory with the one that it was copied from.
+// Resolve checks each setting against its range, and fills in the defaults. settings points at the struct that the list
+// is tied to. It is first passed to [Unshare].
 func (list List) Resolve(settings any) error {
 	Unshare(settings)
 	for _, p := range list {

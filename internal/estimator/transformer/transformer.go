@@ -31,7 +31,7 @@ type Plan struct {
 	Transform Mapping
 }
 
-// Planner checks a problem against the model's settings.
+// Planner is a model's method plan. It checks a problem against the settings, and returns how to fit it.
 type Planner func(context.Context, estimator.Problem) (Plan, error)
 
 // Fit is a transformer's Fit. m is as in [estimator.Fit].
@@ -49,7 +49,7 @@ func FitTransform[M estimator.Model](ctx context.Context, m M, x mat.Matrix, opt
 	return m, result, nil
 }
 
-// run maps the rows into result, unless that is nil. It may leave one there beside an error.
+// run fits the model and, unless result is nil, maps the rows into it. The caller closes a result even after an error.
 func (planner Planner) run(ctx context.Context, p estimator.Problem, result **data.Matrix) error {
 	plan, err := planner(ctx, p)
 	if err != nil {
@@ -82,7 +82,7 @@ func (planner Planner) run(ctx context.Context, p estimator.Problem, result **da
 	return err
 }
 
-// MapWork is the work of mapping each row to so many outputs, with so many products for each.
+// MapWork is the work of mapping each row to outputs values, each of which costs products multiply-adds.
 func MapWork(shape matrix.Shape, outputs, products int) dispatch.Work {
 	results := float64(shape.Rows) * float64(outputs)
 	return dispatch.Work{

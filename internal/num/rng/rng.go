@@ -5,7 +5,7 @@ package rng
 // Golden is 2^64 over the golden ratio: SplitMix64's increment.
 const Golden = 0x9e3779b97f4a7c15
 
-// SplitMix64 (Steele, Lea and Flood, 2014) as a counter-based generator: it returns the random bits of a key at a counter.
+// SplitMix64 returns the random bits of a key at a counter. It is the generator of Steele, Lea and Flood (2014).
 func SplitMix64(key, counter uint64) uint64 {
 	z := key + (counter+1)*Golden
 	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9

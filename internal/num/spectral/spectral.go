@@ -17,14 +17,14 @@ import (
 const (
 	maxVectors   = 124  // further dimensions are left as zeros
 	guardVectors = 3    // beyond those wanted, which widen the spectral gap that the filter works on
-	maxProducts  = 512  // sparse matrix products in all, after which the vectors are reritzVectors as they are
+	maxProducts  = 512  // sparse matrix products in all, after which the vectors are returned as they are
 	maxDegree    = 48   // of the filter between two Rayleigh-Ritz steps, each of which waits for the device
 	maxGrowth    = 1000 // of one vector over another between those steps, which float32 can bear
 	tolerance    = 0.01 // on the change in an eigenvalue at one step, relative to its distance from one
 )
 
 // Embed returns n x dims values. Within each solved component of a graph of n vertices, column j is the unit eigenvector
-// of the normalised Laplacian with the least eigenvalue but j + 1, so the trivial one is left out. All else is zero.
+// of the normalised Laplacian with eigenvalue number j + 1, counting up from the trivial one as 0. All else is zero.
 // report gets the progress in sparse matrix products.
 func Embed(ctx context.Context, graph ops.Graph, n, dims int, seed uint64, report func(done, total int)) ([]float32, Partition, error) {
 	roots, err := graph.Components()

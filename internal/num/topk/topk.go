@@ -9,7 +9,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// Ranking is a top-k selection: it keeps the rows with the greatest positive keys, ties to the lowest row.
+// Ranking keeps the rows with the greatest positive keys, ties to the lowest row.
 type Ranking struct {
 	count int
 	least float64 // no smaller key can still get in

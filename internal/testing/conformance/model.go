@@ -53,7 +53,7 @@ func (s *suite) nothingIsShared() {
 	assert.Equal(s, file, s.marshal(model), "overwriting its input and results changed the model")
 }
 
-// overwrite overwrites every number that a caller could reach through v.
+// overwrite changes every number that a caller could reach through v.
 func overwrite(v reflect.Value) {
 	if !v.IsValid() || !v.CanInterface() {
 		return

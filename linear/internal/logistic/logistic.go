@@ -1,4 +1,4 @@
-// Package logistic fits logistic regression to a [ops.Matrix], in few passes over its rows.
+// Package logistic fits logistic regression to an [ops.Matrix], in few passes over its rows.
 package logistic
 
 import (
