@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"reflect"
+	"slices"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/catalog"
@@ -73,15 +74,13 @@ func Load[M any](path string) (model M, err error) {
 
 // isThirdParty reports whether M is a model from outside the library, whose file may be in any format.
 func isThirdParty[M any]() bool {
-	var model M
-	switch any(model).(type) {
-	case estimator.Model, nestable:
-		return false
-	case encoding.BinaryUnmarshaler:
-		return true
-	default:
+	wanted := reflect.TypeFor[M]()
+	if wanted.Kind() != reflect.Pointer || !wanted.Implements(reflect.TypeFor[encoding.BinaryUnmarshaler]()) {
 		return false
 	}
+	// The type decides, not its methods: a third party's type may embed one of the library's models.
+	isPipeline := wanted.Elem().PkgPath() == reflect.TypeFor[KFold]().PkgPath()
+	return !isPipeline && !slices.ContainsFunc(catalog.Models(), func(m estimator.Model) bool { return reflect.TypeOf(m) == wanted })
 }
 
 func decode[M any](depth int, encoded []byte) (none M, err error) {

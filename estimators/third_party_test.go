@@ -1,8 +1,10 @@
 package estimators_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -63,6 +65,21 @@ func TestAThirdPartysModelLoadsByItsType(t *testing.T) {
 	assert.Equal(t, []float64{2, 4}, load[*centererModel](t, path).means)
 	_, err := estimators.Load[estimators.Model](path)
 	assert.ErrorIs(t, err, estimators.ErrNotAModelFile)
+}
+
+// labelledScaler embeds one of the library's models, and saves it after a label of its own.
+type labelledScaler struct{ estimators.MinMaxScalerModel }
+
+func (m *labelledScaler) UnmarshalBinary(file []byte) error {
+	return m.MinMaxScalerModel.UnmarshalBinary(bytes.TrimPrefix(file, []byte("label")))
+}
+
+func TestAThirdPartysModelMayEmbedOneOfOurs(t *testing.T) {
+	file, err := fit(gputest.CPU(t), t, estimators.MinMaxScaler{}, twoRows).MarshalBinary()
+	require.NoError(t, err)
+	path := filepath.Join(t.TempDir(), "model")
+	require.NoError(t, os.WriteFile(path, append([]byte("label"), file...), 0o600))
+	assert.Equal(t, []float64{4, 8}, load[*labelledScaler](t, path).DataMax())
 }
 
 func TestAPipelineWithAThirdPartysStepLoadsOnlyByItsType(t *testing.T) {

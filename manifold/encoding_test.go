@@ -20,7 +20,7 @@ func TestASavedModelIsTheSame(t *testing.T) {
 	rows, _ := blobs(1, 30, 3, 1, 0)
 	for i, u := range []manifold.UMAP{
 		{Metric: data.Cosine, RandomState: math.MaxUint64, MinDist: new(0.0), ExactNeighbors: true},
-		{NNeighbors: 5, InitEmbedding: normal(t, 3, 30, 4), PrecomputedKNN: knnGraph(t, fromRows(t, rows), 6), A: 2, B: 0.7},
+		{NNeighbors: 5, NComponents: -1, InitEmbedding: normal(t, 3, 30, 4), PrecomputedKNN: knnGraph(t, fromRows(t, rows), 6), A: 2, B: 0.7},
 	} {
 		model, loaded := fit(ctx, t, u, reference.InPrecision(t, rows, i == 0)), new(manifold.UMAPModel)
 		file, err := model.MarshalBinary()

@@ -20,11 +20,15 @@ import (
 func (m *UMAPModel) describe() estimator.Spec {
 	s, embedded, dims := &m.settings, m.rows.Rows, m.settings.NComponents
 	initGiven := func() bool { return s.InitEmbedding != nil }
+	components := param.Between(1, maxComponents)
+	if initGiven() && dims < 0 {
+		components = param.Between(float64(dims), maxComponents) // InitEmbedding's columns replace any count below 1
+	}
 	return estimator.Spec{
 		Task: estimator.Embedding, Supports: estimator.Devices | estimator.Streaming,
 		Params: param.List{
 			{Name: "n_neighbors", Field: &s.NNeighbors, Default: 15, Range: param.Between(2, math.MaxInt32)},
-			{Name: "n_components", Field: &s.NComponents, Default: 2, Unless: initGiven, Range: param.Between(1, maxComponents)},
+			{Name: "n_components", Field: &s.NComponents, Default: 2, Unless: initGiven, Range: components},
 			estimator.MetricParam(&s.Metric),
 			{Name: "n_epochs", Field: &s.NEpochs, Range: param.Between(0, math.MaxInt32), Also: param.OrNull()},
 			{Name: "learning_rate", Field: &s.LearningRate, Default: 1, Range: param.Range{Max: maxLearningRate, OpenMin: true}},

@@ -1,7 +1,6 @@
 package neighbors
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -41,14 +40,18 @@ func (m *KNeighborsClassifierModel) describe() estimator.Spec {
 	spec := m.training.describe(&s.NNeighbors, &s.Weights, &s.Metric)
 	spec.Task = estimator.Classification
 	spec.State = append(spec.State, estimator.Stored(modelfile.BindInts("classes", &m.classes), modelfile.Bind("y", &m.codes)), estimator.Derived("classes", m.Classes))
+	restoreRows := spec.Restore
 	spec.Restore = func() error {
+		if err := restoreRows(); err != nil {
+			return err
+		}
 		switch n := len(m.classes); {
 		case !slices.IsSorted(m.classes) || len(slices.Compact(slices.Clone(m.classes))) < n:
 			return errors.New("its classes are not increasing integers")
-		case n > m.rows.Rows || slices.ContainsFunc(m.codes, func(code int32) bool { return code < 0 || int(code) >= n }):
+		case n > m.NSamplesFit() || slices.ContainsFunc(m.codes, func(code int32) bool { return code < 0 || int(code) >= n }):
 			return errors.New("its labels do not fit its classes")
 		}
-		return cmp.Or(m.restore(s.Metric), checkTargets(len(m.codes), m.rows.Rows))
+		return checkTargets(len(m.codes), m.NSamplesFit())
 	}
 	return spec
 }

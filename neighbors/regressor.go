@@ -36,12 +36,13 @@ func (m *KNeighborsRegressorModel) describe() estimator.Spec {
 	s := &m.settings
 	spec := m.training.describe(&s.NNeighbors, &s.Weights, &s.Metric)
 	spec.Task = estimator.Regression
-	spec.State = append(spec.State, estimator.Stored(modelfile.Bind("y", &m.values, new(m.rows.Rows), &m.outputs)))
+	spec.State = append(spec.State, estimator.Stored(modelfile.Bind("y", &m.values, new(m.NSamplesFit()), &m.outputs)))
+	restoreRows := spec.Restore
 	spec.Restore = func() error {
-		if err := m.restore(s.Metric); err != nil {
+		if err := restoreRows(); err != nil {
 			return err
 		}
-		return m.check(m.rows.Rows)
+		return m.check(m.NSamplesFit())
 	}
 	return spec
 }

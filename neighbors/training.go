@@ -17,9 +17,8 @@ import (
 // training is what every model and index has: the training rows, and how to search them.
 type training struct {
 	fitted
-	k       int     // NNeighbors
-	weights Weights // empty where nothing is predicted
-	rows    matrix.Host
+	k       int             // NNeighbors
+	weights Weights         // empty where nothing is predicted
 	corpus  *backend.Corpus // nil if it is not fitted
 }
 
@@ -31,7 +30,7 @@ func (t *training) shape() matrix.Shape {
 }
 
 // NSamplesFit returns the number of training rows.
-func (t *training) NSamplesFit() int { return t.rows.Rows }
+func (t *training) NSamplesFit() int { return t.shape().Rows }
 
 // describe returns the part of the descriptor that every estimator has. weights is nil for NearestNeighbors.
 func (t *training) describe(k *int, weights *Weights, metric *data.Metric) estimator.Spec {
@@ -39,12 +38,16 @@ func (t *training) describe(k *int, weights *Weights, metric *data.Metric) estim
 	if weights != nil {
 		weighting = param.Param{Name: "weights", Field: weights, Default: Uniform, Choices: param.Words(Uniform, Distance), Also: param.OrNull()}
 	}
+	var rows matrix.Host // not a field, since its slices would stop programs from comparing models with ==
+	if t.corpus != nil {
+		rows = t.corpus.Rows.OnHost()
+	}
 	return estimator.Spec{
 		Task: estimator.Search, Supports: estimator.Devices | estimator.Streaming,
 		Params: append(param.List{
 			{Name: "n_neighbors", Field: k, Default: 5, Range: param.Positive}, weighting, estimator.MetricParam(metric, data.InnerProduct),
 		}, estimator.SearchParams(metric)...),
-		State: []estimator.Attribute{estimator.Stored(modelfile.BindRows("x32", "x64", &t.rows)...), estimator.Derived("n_samples_fit", t.NSamplesFit)},
+		State: []estimator.Attribute{estimator.Stored(modelfile.BindRows("x32", "x64", &rows)...), estimator.Derived("n_samples_fit", t.NSamplesFit)},
 		Resolve: func(context.Context, int) error {
 			if t.k = *k; weights == nil {
 				return nil
@@ -54,16 +57,16 @@ func (t *training) describe(k *int, weights *Weights, metric *data.Metric) estim
 			}
 			return nil
 		},
-		Restore: func() error { return t.restore(*metric) },
+		Restore: func() error { return t.restore(rows, *metric) },
 	}
 }
 
-func (t *training) restore(metric data.Metric) error {
-	if err := modelfile.RestoreRows(&t.rows); err != nil {
+func (t *training) restore(rows matrix.Host, metric data.Metric) error {
+	if err := modelfile.RestoreRows(&rows); err != nil {
 		return err
 	}
-	t.cols, t.corpus = t.rows.Cols, backend.NewCorpus(matrix.OnHost(t.rows), estimator.Metric(metric))
-	return t.checkEnoughRows(t.rows.Rows)
+	t.cols, t.corpus = rows.Cols, backend.NewCorpus(matrix.OnHost(rows), estimator.Metric(metric))
+	return t.checkEnoughRows(rows.Rows)
 }
 
 // checkEnoughRows refuses fewer than NNeighbors training rows for a model that predicts. One that only searches
@@ -81,7 +84,7 @@ func (t *training) copyRows(ctx context.Context, p estimator.Problem, metric dat
 		return err
 	}
 	err := estimator.Solve(ctx, p, backend.HostCopy(estimator.Metric(metric)), dispatch.Work{}, func(corpus *backend.Corpus) error {
-		t.corpus, t.rows = corpus, corpus.Rows.OnHost()
+		t.corpus = corpus
 		return nil
 	})
 	if err != nil {

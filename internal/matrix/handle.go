@@ -2,7 +2,10 @@ package matrix
 
 // Handle is what data.Matrix embeds. Its methods are unexported, so the library can reach a matrix's
 // storage through [Of] and [Wrap], while programs and go doc see nothing.
-type Handle struct{ storage *Storage }
+type Handle struct {
+	_       [0]func() // == would compare addresses, not values
+	storage *Storage
+}
 
 func (h *Handle) matrixHandle() *Handle { return h }
 

@@ -50,6 +50,13 @@ func TestUnsetFieldsTakeTheirDefaults(t *testing.T) {
 	assert.Equal(t, settings{Count: 8, Rate: 1, Tol: new(1e-4), Method: "fast", Bounds: [2]float64{0, 1}}, s)
 }
 
+// A model file records -0 as it was given, and must be written back unchanged.
+func TestNegativeZeroKeepsItsSign(t *testing.T) {
+	s := settings{Rate: math.Copysign(0, -1)}
+	require.NoError(t, param.List{{Name: "rate", Field: &s.Rate, Range: param.NotNegative}}.Resolve(&s))
+	assert.True(t, math.Signbit(s.Rate))
+}
+
 func TestGivenValuesStay(t *testing.T) {
 	given := settings{Count: -1, Rate: 5e-324, Tol: new(0.0), Epochs: new(1), Method: "exact", Alphas: []float64{0}, Bounds: [2]float64{-1, 0}}
 	s := given

@@ -26,7 +26,7 @@ func (list List) Resolve(settings any) error {
 			}
 		case p.Default != nil && (p.Unless == nil || !p.Unless()):
 			p.Set(p.Default)
-		default:
+		case reflect.TypeOf(p.Field).Elem().Kind() == reflect.Slice:
 			reflect.ValueOf(p.Field).Elem().SetZero() // an empty list is the same as none
 		}
 	}

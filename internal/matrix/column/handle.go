@@ -2,7 +2,10 @@ package column
 
 // Handle is what dataio.Table embeds, so that the library can reach a table's columns through [Of] and [Wrap],
 // while programs and go doc see nothing.
-type Handle struct{ set *Set }
+type Handle struct {
+	_   [0]func() // == would compare addresses, not values
+	set *Set
+}
 
 func (h *Handle) columnHandle() *Handle { return h }
 
