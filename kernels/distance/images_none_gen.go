@@ -6,5 +6,6 @@ package distance
 
 // This build loads no driver, and so carries no images.
 var (
+	cellsImage    string
 	quantizeImage string
 )

@@ -30,6 +30,13 @@ type QuantizedRowsParam struct {
 	Norms cuda.Ptr // RowNorms*
 }
 
+// cellOriginsParam is struct CellOrigins of cells.cu.
+type cellOriginsParam struct {
+	Scaled cuda.Ptr // const double*
+	Count  int
+	Scale  float64
+}
+
 // centeringParam is struct Centering of quantize.cu.
 type centeringParam struct {
 	Origin cuda.Ptr // const void*
@@ -41,6 +48,37 @@ type CenterRangeParam struct {
 	First  int
 	End    int
 	Splits int
+}
+
+// nearestOriginsArgs is the parameters of the launchers below.
+type nearestOriginsArgs struct {
+	Rows    input.RowsParam
+	List    cuda.Ptr // const int*
+	Factors cuda.Ptr // const double*
+	Origins cellOriginsParam
+	Cells   cuda.Ptr // u64*
+}
+
+var nearestOriginsKernel = cuda.Kernel{Image: &cellsImage, Name: "nearest_origins"}
+
+// launchNearestOrigins queues nearest_origins of cells.cu.
+func launchNearestOrigins(s *gpu.Session, grid cuda.Grid, args nearestOriginsArgs) {
+	s.Launch(nearestOriginsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// originDistancesArgs is the parameters of the launchers below.
+type originDistancesArgs struct {
+	Rows      input.RowsParam
+	Factors   cuda.Ptr // const double*
+	Origins   cellOriginsParam
+	Distances cuda.Ptr // float*
+}
+
+var originDistancesKernel = cuda.Kernel{Image: &cellsImage, Name: "origin_distances"}
+
+// launchOriginDistances queues origin_distances of cells.cu.
+func launchOriginDistances(s *gpu.Session, grid cuda.Grid, args originDistancesArgs) {
+	s.Launch(originDistancesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
 // quantizeRowsArgs is the parameters of the launchers below.

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
-	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
@@ -55,16 +54,29 @@ func NewCentering(sample []float64, cols int, isFloat32 bool) Centering {
 		}
 		extents = append(extents, extent)
 	}
-	extents = slices.DeleteFunc(extents, func(e float64) bool { return e == 0 || !valid.Usable(e) })
-	if len(extents) > 0 {
-		limit := 480
-		if isFloat32 {
-			limit = 120
-		}
-		slices.Sort(extents)
-		c.Scale = math.Ldexp(1, max(-limit, min(-math.Ilogb(extents[len(extents)/2]), limit)))
+	if typical, ok := medianMagnitude(extents); ok {
+		c.Scale = powerOfTwo(-math.Ilogb(typical), isFloat32)
 	}
 	return c
+}
+
+// medianMagnitude returns the median of the values that are positive and finite, if there are any. It overwrites them.
+func medianMagnitude(values []float64) (median float64, ok bool) {
+	values = slices.DeleteFunc(values, func(v float64) bool { return !(v > 0 && v <= math.MaxFloat64) })
+	if len(values) == 0 {
+		return 0, false
+	}
+	slices.Sort(values)
+	return values[len(values)/2], true
+}
+
+// powerOfTwo returns a scale, limited so that it can be squared in float64, and for float32 rows held in float32.
+func powerOfTwo(exponent int, isFloat32 bool) float64 {
+	limit := 480
+	if isFloat32 {
+		limit = 120
+	}
+	return math.Ldexp(1, max(-limit, min(exponent, limit)))
 }
 
 // SearchCentering is NewCentering for the rows of a k-NN search, which are of unit length under the cosine.
