@@ -37,11 +37,11 @@ type methods func(ctx context.Context, x *data.Matrix, clusters int) ([]method, 
 
 // compareModes times each method over a grid of shapes, on both back ends and in Auto, and reports how much slower
 // Auto's choice was than the faster back end.
-func (list methods) compareModes(ctx context.Context, c config) error {
-	fmt.Printf("\n%-16s %9s %5s %5s %11s %11s %11s  %s\n", "method", "rows", "cols", "k", "CPU ms", "GPU ms", "Auto ms", "choice, and its time over the better")
+func (list methods) compareModes(ctx context.Context, b *bench) error {
+	fmt.Fprintf(b.out, "\n%-16s %9s %5s %5s %11s %11s %11s  %s\n", "method", "rows", "cols", "k", "CPU ms", "GPU ms", "Auto ms", "choice, and its time over the better")
 	worst := 0.0
 	for _, shape := range gridShapes {
-		all, err := c.workload(ctx, shape.workload)
+		all, err := b.workload(ctx, shape.workload)
 		if err != nil {
 			return err
 		}
@@ -65,11 +65,11 @@ func (list methods) compareModes(ctx context.Context, c config) error {
 				}
 				regret := chosen / min(times[0], times[1])
 				worst = max(worst, regret)
-				fmt.Printf("%-16s %9d %5d %5d %11.3f %11.3f %11.3f  %s %.2f\n", m.name, n, shape.cols, clusters, times[0], times[1], times[2], name, regret)
+				fmt.Fprintf(b.out, "%-16s %9d %5d %5d %11.3f %11.3f %11.3f  %s %.2f\n", m.name, n, shape.cols, clusters, times[0], times[1], times[2], name, regret)
 			}
 		}
 	}
-	fmt.Printf("At worst, Auto's choice took %.2fx the time of the better back end.\n", worst)
+	fmt.Fprintf(b.out, "At worst, Auto's choice took %.2fx the time of the better back end.\n", worst)
 	return nil
 }
 

@@ -2,40 +2,44 @@ package main
 
 import (
 	"context"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
-
-	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/linear"
 )
 
 // job is one task, which gpuaccel and each peer (another library) do on the same input.
 type job struct {
-	name, workload string
-	target         string   // the workload of y, if it has one
-	peers          []string // the peers that can do it
-	args           []string // for its function in peers.py: the name, and then numbers
+	name, workload  string
+	target, queries string   // the workload's other files, if the job uses them
+	rows            int      // how many of its first rows to use at full scale; zero means all
+	peers           []string // the peers that can do it
+	baseline        string   // a like job on easier input, which this one should not be much slower than
 
-	// prepare does what is not timed, and returns the call that is.
-	prepare func(in inputs) call
+	// prepare does what is not timed, on inputs in host memory.
+	prepare func(ctx context.Context, in inputs) (task, error)
 
-	// loss judges a result, in float64 on a fixed sample of rows. Less is better.
-	loss     func(ctx context.Context, in inputs, result mat.Matrix) (float64, error)
-	lossName string
+	lossName string // what judges.py measures; less is better
 	// Our loss may exceed another runner's by this fraction of it, and by this much more.
 	relativeSlack, slack float64
+	twoSided             bool // the loss is the answer itself, so it must not be much less either
 	sameBits             bool // our two back ends must give identical results
 }
 
-// inputs is a job's data, in host memory.
-type inputs struct {
-	x *data.Matrix
-	y []float64
+// task is a job's work on particular inputs.
+type task struct {
+	run     call
+	words   []any // the same for the Python scripts: a name, and then numbers
+	queries int   // how many rows are queries
 }
 
-// call does a job on x, which is the job's input in host or device memory, and ends with its results in host
-// memory. describe converts them for comparison, and is not timed.
-type call func(ctx context.Context, x *data.Matrix) (describe func() outcome, err error)
+// call does a job on inputs in host or device memory, and ends with its results in host memory. describe converts
+// them for comparison, and is not timed.
+type call func(ctx context.Context, in inputs) (describe func() outcome, err error)
+
+// always is the prepare of a job that has nothing to prepare.
+func always(run call, words ...any) func(context.Context, inputs) (task, error) {
+	return func(context.Context, inputs) (task, error) { return task{run: run, words: words}, nil }
+}
 
 // outcome is a result, in the form that peers.py saves it in.
 type outcome struct {
@@ -44,28 +48,36 @@ type outcome struct {
 	remark string
 }
 
-var (
-	gpuPeers  = []string{"flashlib", "flashlib16", "sklearn"}
-	cpuPeers  = []string{"sklearn"}
-	exactOnly = []string{"flashlib", "sklearn"} // for jobs on which FlashLib's 16-bit mode fails
-)
+func (o outcome) equal(other outcome) bool {
+	return slices.Equal(o.labels, other.labels) && mat.Equal(o.result, other.result)
+}
 
-var jobs = []job{
-	kMeansJob("kmeans-tall", "tall", 64, 20),
-	kMeansJob("kmeans-mid", "mid", 1024, 20),
-	kMeansJob("kmeans-embed", "embed", 1024, 20),
-	kMeansJob("kmeans-tall-default", "tall", 64, 0),
-	kMeansJob("kmeans-mid-default", "mid", 1024, 0),
-	kMeansJob("kmeans-embed-default", "embed", 1024, 0),
-	kMeansJob("kmeans-fashion", "fashion", 10, 0),
-	regressionJob("ridge", linear.Ridge{}, 0, exactOnly),
-	regressionJob("lasso", linear.Lasso{Alpha: new(lassoAlpha)}, lassoAlpha, cpuPeers),
-	regressionJob("ridge-cv", linear.RidgeCV{}, 0, nil),
-	regressionJob("lasso-cv", linear.LassoCV{}, 0, nil),
-	logisticJob("logistic", "table_classes", exactOnly), logisticJob("logistic-10", "table_classes10", cpuPeers),
-	pcaJob(), scalerJob(), knnJob(),
-	umapJob("umap-fashion", "fashion"), umapJob("umap-mid", "mid"),
-	hdbscanJob("hdbscan", "low"), hdbscanJob("hdbscan-long", "long"), hdbscanJob("hdbscan-wide", "wide"), dbscanJob(),
+// on names a job and gives it a workload.
+func (j job) on(name, workload string) job {
+	j.name, j.workload = name, workload
+	return j
+}
+
+func (j job) against(peers ...string) job {
+	j.peers = peers
+	return j
+}
+
+func (j job) first(rows int) job {
+	j.rows = rows
+	return j
+}
+
+func (j job) withTarget(suffix string) job {
+	j.target = j.workload + suffix
+	return j
+}
+
+func (j job) comparedTo(baseline string) job {
+	if baseline != j.name {
+		j.baseline = baseline
+	}
+	return j
 }
 
 // leading returns up to n of the first rows, in float64.

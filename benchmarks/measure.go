@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/gpuaccel/gpuaccel/accel"
-	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 )
@@ -22,38 +21,43 @@ type result struct {
 	runner     string
 	ResidentMS float64 `json:"resident_ms"`
 	HostMS     float64 `json:"host_ms"`
-	loss       float64
+	loss       *float64
 
 	// Measured for gpuaccel only:
 	spans     []gpu.Span
 	hostShare float64 // Go memory allocated by a call, results included, over the size of the input
 }
 
-func (r result) ours() bool { return r.runner == "gpu" || r.runner == "cpu" }
+func isOurs(runner string) bool { return runner == "gpu" || runner == "cpu" }
+
+// ms is the time with the data where the runner wants it.
+func (r result) ms() float64 { return cmp.Or(r.ResidentMS, r.HostMS) }
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1e3 }
 
 // measure runs every runner that it can, and reports those that failed.
-func (c config) measure(ctx context.Context, j job) (results []result, failures error) {
-	in, err := c.inputs(ctx, j)
+func (b *bench) measure(ctx context.Context, j job) (results []result, failures error) {
+	in, err := b.inputs(ctx, j)
 	if err != nil {
 		return nil, err
 	}
-	for _, runner := range c.runners {
-		var r result
-		switch {
-		case runner == "gpu":
-			r, err = c.onGPU(accel.WithMode(ctx, accel.RequireGPU), j.prepare(in), in.x)
-		case runner == "cpu":
-			r, err = timeCalls(accel.WithMode(ctx, accel.CPUOnly), j.prepare(in), in.x, 1)
-		case slices.Contains(j.peers, runner):
-			r, err = c.peer(ctx, runner, j)
-		default:
+	t, err := b.prepare(ctx, j, in)
+	if err != nil {
+		return nil, err
+	}
+	for _, runner := range b.runners {
+		if !isOurs(runner) && !slices.Contains(j.peers, runner) {
 			continue
 		}
-		if r.runner = runner; err == nil {
-			r.loss, err = j.loss(accel.WithMode(ctx, accel.CPUOnly), in, r.result)
+		problem, file := b.problem(j, in, t), filepath.Join(cmp.Or(b.keep, b.scratch), j.name+"."+runner+".npy")
+		var r result
+		if !isOurs(runner) {
+			r, err = b.timePeer(ctx, runner, problem, file)
+		} else if r, err = b.timeOurs(ctx, runner, t.run, in); err == nil {
+			err = dataio.WriteNPY(file, r.result)
 		}
-		if err == nil && c.keep != "" {
-			err = dataio.WriteNPY(filepath.Join(c.keep, j.name+"."+runner+".npy"), r.result)
+		if err == nil && b.judge {
+			err = b.judges.call(ctx, &r.loss, "loss", problem, file)
 		}
 		if err != nil {
 			failures = errors.Join(failures, fmt.Errorf("%s on %s: %w", runner, j.name, err))
@@ -64,55 +68,82 @@ func (c config) measure(ctx context.Context, j job) (results []result, failures 
 	return results, failures
 }
 
-// timeResident copies x to the GPU, and times calls on the copy after one to warm up. The caller closes the
-// copy, even after an error.
-func (c config) timeResident(ctx context.Context, run call, x *data.Matrix) (r result, resident *data.Matrix, err error) {
-	if resident, err = data.ToDevice(ctx, x); err != nil {
-		return r, nil, err
+// prepare keeps off the GPU unless that is being timed.
+func (b *bench) prepare(ctx context.Context, j job, in inputs) (task, error) {
+	mode := accel.CPUOnly
+	if slices.Contains(b.runners, "gpu") {
+		mode = accel.RequireGPU
 	}
-	if _, err = run(ctx, resident); err == nil {
-		r, err = timeCalls(ctx, run, resident, c.repeats)
-	}
-	return r, resident, err
+	return j.prepare(accel.WithMode(ctx, mode), in)
 }
 
-func (c config) onGPU(ctx context.Context, run call, x *data.Matrix) (r result, err error) {
-	onDevice, resident, err := c.timeResident(ctx, run, x)
-	defer func() { err = errors.Join(err, resident.Close()) }()
-	if err != nil {
-		return r, err
+func (b *bench) timePeer(ctx context.Context, peer string, problem map[string]any, file string) (result, error) {
+	ctx, cancel := context.WithTimeout(ctx, b.timeout)
+	defer cancel()
+	r, how := result{runner: peer}, map[string]any{
+		"repeats": b.repeats, "cpu_repeats": b.cpuRepeats, "patience": b.patience.Seconds(), "from_host": b.fromHost,
 	}
-	var usage gpu.Usage
-	if usage.Tracing = c.kernels; c.kernels {
-		if _, err := run(gpu.WithUsage(ctx, &usage), resident); err != nil {
-			return r, err
-		}
+	return r, b.peers.call(ctx, &r, "measure", peer, problem, how, file)
+}
+
+// timeOurs takes the best call on the CPU, where other programs and a cold start can only add time, and the median
+// on the GPU, after one call to warm up.
+func (b *bench) timeOurs(ctx context.Context, runner string, run call, in inputs) (r result, err error) {
+	ctx, cancel := context.WithTimeout(ctx, b.timeout)
+	defer cancel()
+	if runner == "cpu" {
+		r, err = b.timeCalls(accel.WithMode(ctx, accel.CPUOnly), run, in, b.cpuRepeats, 0)
+	} else {
+		r, err = b.onGPU(accel.WithMode(ctx, accel.RequireGPU), run, in)
 	}
-	r, err = timeCalls(ctx, run, x, c.repeats)
-	r.spans, r.ResidentMS, r.remark = usage.Spans, onDevice.HostMS, onDevice.remark
+	r.runner = runner
 	return r, err
 }
 
-// timeCalls returns the median time, and the last outcome.
-func timeCalls(ctx context.Context, run call, x *data.Matrix, repeats int) (result, error) {
-	n, cols := x.Dims()
-	calls := make([]result, repeats)
+func (b *bench) onGPU(ctx context.Context, run call, in inputs) (r result, err error) {
+	const median = 0.5
+	resident, err := in.toDevice(ctx)
+	defer func() { err = errors.Join(err, resident.close()) }()
+	if err == nil {
+		_, err = run(ctx, resident)
+	}
+	if err == nil {
+		r, err = b.timeCalls(ctx, run, resident, b.repeats, median)
+		r.ResidentMS, r.HostMS = r.HostMS, 0
+	}
+	if err == nil && b.kernels {
+		usage := gpu.Usage{Tracing: true}
+		_, err = run(gpu.WithUsage(ctx, &usage), resident)
+		r.spans = usage.Spans
+	}
+	if err == nil && b.fromHost {
+		var fromHost result
+		fromHost, err = b.timeCalls(ctx, run, in, b.repeats, median)
+		r.HostMS, r.hostShare = fromHost.HostMS, fromHost.hostShare
+	}
+	return r, err
+}
+
+// timeCalls returns a quantile of the calls' times, and the last outcome. It stops early when its patience runs out.
+func (b *bench) timeCalls(ctx context.Context, run call, in inputs, repeats int, quantile float64) (result, error) {
+	n, cols := in.x.Dims()
+	var calls []result
 	var describe func() outcome
-	for i := range calls {
+	for began := time.Now(); len(calls) == 0 || len(calls) < repeats && time.Since(began) < b.patience; {
 		var before, after runtime.MemStats
 		var err error
 		runtime.GC() // frees the previous result: describe is dead here, as it is set again before it is read
 		runtime.ReadMemStats(&before)
 		start := time.Now()
-		if describe, err = run(ctx, x); err != nil {
+		if describe, err = run(ctx, in); err != nil {
 			return result{}, err
 		}
-		calls[i].HostMS = time.Since(start).Seconds() * 1e3
+		took := time.Since(start)
 		runtime.ReadMemStats(&after)
-		calls[i].hostShare = float64(after.TotalAlloc-before.TotalAlloc) / float64(4*n*cols)
+		calls = append(calls, result{HostMS: milliseconds(took), hostShare: float64(after.TotalAlloc-before.TotalAlloc) / float64(4*n*cols)})
 	}
 	slices.SortFunc(calls, func(a, b result) int { return cmp.Compare(a.HostMS, b.HostMS) })
-	median := calls[repeats/2]
-	median.outcome = describe()
-	return median, nil
+	chosen := calls[int(quantile*float64(len(calls)-1))]
+	chosen.outcome = describe()
+	return chosen, nil
 }

@@ -1,104 +1,81 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	_ "embed"
+	"embed"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
-
-	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/dataio"
-	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"slices"
+	"strings"
 )
 
-var (
-	//go:embed workloads.py
-	workloadsScript string
-	//go:embed peers.py
-	peersScript string
-)
+//go:embed *.py
+var scripts embed.FS
 
-// script runs Python source and returns the last line that it prints.
-func (c config) script(ctx context.Context, source string, args ...string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
-	defer cancel()
-	command := exec.CommandContext(ctx, c.python, append([]string{"-c", source}, args...)...)
-	command.Stderr = os.Stderr
-	output, err := command.Output()
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.python, errors.Join(err, ctx.Err()))
+// module calls the functions of one of the scripts, through server.py. Its process starts at the first call and
+// lasts until close, since importing the peers takes longer than most jobs.
+type module struct {
+	python, folder, name string
+	env                  []string // added to the environment
+
+	process  *exec.Cmd
+	requests io.Writer
+	replies  *json.Decoder
+}
+
+func (m *module) start() error {
+	process := exec.Command(m.python, filepath.Join(m.folder, "server.py"), m.name) //nolint:noctx // it outlives the call that starts it
+	// Some hosts pin OpenBLAS to an old kernel, which would slow the peers.
+	process.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "OPENBLAS_CORETYPE=") || strings.HasPrefix(v, "OPENBLAS_L2_SIZE=")
+	}), m.env...)
+	process.Stderr = os.Stderr
+	requests, inErr := process.StdinPipe()
+	replies, outErr := process.StdoutPipe()
+	if err := errors.Join(inErr, outErr, process.Start()); err != nil {
+		return err
 	}
-	output = bytes.TrimSpace(output)
-	return output[bytes.LastIndexByte(output, '\n')+1:], nil
+	m.process, m.requests, m.replies = process, requests, json.NewDecoder(replies)
+	return nil
 }
 
-func (c config) path(name string) string {
-	return filepath.Join(c.dir, strconv.FormatFloat(c.scale, 'g', -1, 64), name+".npy")
-}
-
-// lastRead caches a workload, for consecutive jobs that use it.
-var lastRead struct {
-	name string
-	x    *data.Matrix
-}
-
-// workload reads an input as float32, after writing it if it is not there yet.
-func (c config) workload(ctx context.Context, name string) (x *data.Matrix, err error) {
-	if lastRead.name == name {
-		return lastRead.x, nil
-	}
-	if x, err = dataio.ReadNPY(c.path(name)); errors.Is(err, fs.ErrNotExist) {
-		if _, err = c.script(ctx, workloadsScript, filepath.Dir(c.path(name)), name, "--scale", fmt.Sprint(c.scale)); err == nil {
-			x, err = dataio.ReadNPY(c.path(name))
+// call stores the function's value in result, unless that is nil. If ctx ends first, it stops the process, and the
+// next call starts another.
+func (m *module) call(ctx context.Context, result any, function string, args ...any) error {
+	if m.process == nil {
+		if err := m.start(); err != nil {
+			return err
 		}
 	}
-	if err != nil {
-		return nil, fmt.Errorf("workload %s: %w", name, err)
-	}
-	values, err := data.ToSlice[float32](ctx, x)
-	if err != nil {
-		return nil, err
-	}
-	n, cols := x.Dims()
-	if x, err = data.FromSlice(n, cols, values); err == nil {
-		lastRead.name, lastRead.x = name, x
-	}
-	return x, err
-}
-
-func (c config) inputs(ctx context.Context, j job) (in inputs, err error) {
-	if in.x, err = c.workload(ctx, j.workload); err != nil || j.target == "" {
-		return in, err
-	}
-	y, err := dataio.ReadNPY(c.path(j.target))
+	process := m.process.Process
+	defer context.AfterFunc(ctx, func() { _ = process.Kill() })()
+	reply := struct {
+		Value any    `json:"value"`
+		Error string `json:"error"`
+	}{Value: result}
+	err := json.NewEncoder(m.requests).Encode(append([]any{function}, args...))
 	if err == nil {
-		in.y, err = data.ToSlice[float64](ctx, y)
+		err = m.replies.Decode(&reply)
 	}
-	return in, err
-}
-
-func (c config) peer(ctx context.Context, name string, j job) (r result, err error) {
-	y := "-"
-	if j.target != "" {
-		y = c.path(j.target)
-	}
-	timings, err := c.script(ctx, peersScript, append([]string{name, c.path(j.workload), y, c.path("result")}, j.args...)...)
 	if err != nil {
-		return r, err
+		m.close()
+		return fmt.Errorf("%s.py stopped: %w", m.name, errors.Join(ctx.Err(), err))
 	}
-	if err := json.Unmarshal(timings, &r); err != nil {
-		return r, err
+	if reply.Error != "" {
+		return errors.New(reply.Error)
 	}
-	r.result, err = dataio.ReadNPY(c.path("result"))
-	return r, err
+	return nil
 }
 
-// valuesOf returns the numbers of a workload, row after row, without a copy.
-func valuesOf(workload *data.Matrix) []float32 { return matrix.Of(workload).OnHost().Float32s }
+func (m *module) close() {
+	if m.process != nil {
+		_ = m.process.Process.Kill()
+		_ = m.process.Wait()
+		m.process = nil
+	}
+}

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-
-	"gonum.org/v1/gonum/mat"
 )
 
 func find(results []result, runner string) *result {
@@ -21,15 +19,26 @@ func find(results []result, runner string) *result {
 	return nil
 }
 
-func report(w io.Writer, j job, results []result) {
+func measured(ms float64) string {
+	if ms == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%.1f", ms)
+}
+
+// report prints a job's results. baseline is those of its baseline, if that has run.
+func report(w io.Writer, j job, results, baseline []result) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "\n%s\tresident ms\tfrom host ms\t%s\t\n", j.name, j.lossName)
 	for _, r := range results {
-		resident := "-"
-		if r.ResidentMS > 0 {
-			resident = fmt.Sprintf("%.1f", r.ResidentMS)
+		loss, remarks := "-", remarks(r, results)
+		if r.loss != nil {
+			loss = fmt.Sprintf("%.9g", *r.loss)
 		}
-		fmt.Fprintf(table, "  %s\t%s\t%.1f\t%.9g\t%s\n", r.runner, resident, r.HostMS, r.loss, remark(r, results))
+		if base := find(baseline, r.runner); base != nil && isOurs(r.runner) {
+			remarks = append(remarks, fmt.Sprintf("%.2fx the time of %s", r.ms()/base.ms(), j.baseline))
+		}
+		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\n", r.runner, measured(r.ResidentMS), measured(r.HostMS), loss, strings.Join(remarks, "; "))
 	}
 	_ = table.Flush()
 	if ours := find(results, "gpu"); ours != nil {
@@ -44,37 +53,46 @@ func reportKernels(w io.Writer, r *result) {
 		launches[span.Name]++
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(times), func(a, b string) int { return cmp.Compare(times[b], times[a]) }) {
-		fmt.Fprintf(w, "    %-20s %8.2f ms in %d\n", name, times[name].Seconds()*1e3, launches[name])
+		fmt.Fprintf(w, "    %-20s %8.2f ms in %d\n", name, milliseconds(times[name]), launches[name])
 	}
 }
 
-// remark gives the particulars of our calls, and for a peer how much faster we are.
-func remark(r result, results []result) string {
-	if r.ours() {
-		return strings.TrimPrefix(fmt.Sprintf("%s, Go memory +%.1f%%", r.remark, 100*r.hostShare), ", ")
+// remarks gives the particulars of our calls, and for a peer how much faster we are.
+func remarks(r result, results []result) (list []string) {
+	if r.remark != "" {
+		list = append(list, r.remark)
 	}
-	var ratios []string
-	if gpu := find(results, "gpu"); gpu != nil && r.ResidentMS > 0 {
-		ratios = append(ratios, fmt.Sprintf("our GPU path is %.2fx as fast resident, %.2fx from host", r.ResidentMS/gpu.ResidentMS, r.HostMS/gpu.HostMS))
-	} else if gpu != nil {
-		ratios = append(ratios, fmt.Sprintf("our GPU path is %.0fx as fast from host", r.HostMS/gpu.HostMS))
+	if isOurs(r.runner) {
+		return append(list, fmt.Sprintf("Go memory +%.1f%%", 100*r.hostShare))
+	}
+	compare := func(format string, theirs, ours float64) {
+		if theirs > 0 && ours > 0 {
+			list = append(list, fmt.Sprintf(format, theirs/ours))
+		}
+	}
+	if gpu := find(results, "gpu"); gpu != nil {
+		compare("our GPU path is %.2fx as fast resident", r.ResidentMS, gpu.ResidentMS)
+		compare("our GPU path is %.2fx as fast from host", r.HostMS, gpu.HostMS)
 	}
 	if cpu := find(results, "cpu"); cpu != nil && r.ResidentMS == 0 {
-		ratios = append(ratios, fmt.Sprintf("our CPU path is %.2fx as fast", r.HostMS/cpu.HostMS))
+		compare("our CPU path is %.2fx as fast", r.HostMS, cpu.HostMS)
 	}
-	return strings.Join(ratios, "; ")
+	return list
 }
 
 // checkQuality fails if our back ends differ where they must not, or if a peer's result is clearly better.
 func checkQuality(j job, results []result) (failures error) {
-	gpu, cpu := find(results, "gpu"), find(results, "cpu")
-	if j.sameBits && gpu != nil && cpu != nil && (!slices.Equal(gpu.labels, cpu.labels) || !mat.Equal(gpu.result, cpu.result)) {
+	if gpu, cpu := find(results, "gpu"), find(results, "cpu"); j.sameBits && gpu != nil && cpu != nil && !gpu.equal(cpu.outcome) {
 		failures = fmt.Errorf("%s: the GPU and the CPU disagree", j.name)
 	}
+	near := func(loss, other float64) bool { return loss <= other*(1+j.relativeSlack)+j.slack }
 	for _, ours := range results {
 		for _, other := range results {
-			if ours.ours() && !(ours.loss <= other.loss*(1+j.relativeSlack)+j.slack) {
-				failures = errors.Join(failures, fmt.Errorf("%s: %s reached %g, and %s %g", j.name, ours.runner, ours.loss, other.runner, other.loss))
+			if !isOurs(ours.runner) || ours.loss == nil || other.loss == nil {
+				continue
+			}
+			if !near(*ours.loss, *other.loss) || j.twoSided && !near(*other.loss, *ours.loss) {
+				failures = errors.Join(failures, fmt.Errorf("%s: %s reached %g, and %s %g", j.name, ours.runner, *ours.loss, other.runner, *other.loss))
 			}
 		}
 	}

@@ -15,14 +15,19 @@ import (
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
-// studies measure the library against itself, on a GPU.
-var studies = map[string]func(context.Context, config) error{
-	"streaming":   streaming,
-	"small-fits":  smallFits,
-	"auto":        methods(kMeansMethods).compareModes,
-	"auto-others": methods(otherMethods).compareModes,
-	"precisions":  precisions,
-	"shapes":      awkwardShapes,
+// studies measure the library against itself. All but the sweeps need a GPU.
+var studies = map[string]step{
+	"sweep":         sweeps(operations...),
+	"sweep-knn":     sweeps(operations[0]),
+	"sweep-kmeans":  sweeps(operations[1]),
+	"sweep-dbscan":  sweeps(operations[2]),
+	"sweep-hdbscan": sweeps(operations[3]),
+	"streaming":     streaming,
+	"small-fits":    smallFits,
+	"auto":          methods(kMeansMethods).compareModes,
+	"auto-others":   methods(otherMethods).compareModes,
+	"precisions":    precisions,
+	"shapes":        awkwardShapes,
 }
 
 // medianTime calls run until it has been timed this many times, or for a second.
@@ -45,9 +50,9 @@ func gigabytesPerSecond(bytes int64, took time.Duration) float64 {
 
 // streaming fits kmeans-embed with device memory limited to a quarter of the input's size, from pageable and from
 // pinned host memory.
-func streaming(ctx context.Context, c config) error {
-	j := jobs[2]
-	x, err := c.workload(ctx, j.workload)
+func streaming(ctx context.Context, b *bench) error {
+	j := jobNamed("kmeans-embed")
+	x, err := b.workload(ctx, j.workload)
 	if err != nil {
 		return err
 	}
@@ -68,9 +73,9 @@ func streaming(ctx context.Context, c config) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("\n%s in %d MB of device memory\n", j.name, bytes/4/1e6)
+	fmt.Fprintf(b.out, "\n%s in %d MB of device memory\n", j.name, bytes/4/1e6)
 	for i, input := range []*data.Matrix{x, pinned} {
-		upload, err := medianTime(c.repeats, func() error {
+		upload, err := medianTime(b.repeats, func() error {
 			resident, err := data.ToDevice(ctx, input)
 			return errors.Join(err, resident.Close())
 		})
@@ -88,21 +93,21 @@ func streaming(ctx context.Context, c config) error {
 		}
 		moved := profile.Methods()[0].UploadBytes
 		rate, best := gigabytesPerSecond(moved, took), gigabytesPerSecond(bytes, upload)
-		fmt.Printf("  %s memory: the same labels in %v; %.1f GB moved at %.1f GB/s, %.0f%% of one upload's %.1f\n",
+		fmt.Fprintf(b.out, "  %s memory: the same labels in %v; %.1f GB moved at %.1f GB/s, %.0f%% of one upload's %.1f\n",
 			[]string{"ordinary", "pinned"}[i], took.Round(time.Millisecond), float64(moved)/1e9, rate, 100*rate/best, best)
 	}
 	return nil
 }
 
 // smallFits compares memory resources where allocation is much of the work.
-func smallFits(ctx context.Context, c config) error {
+func smallFits(ctx context.Context, b *bench) error {
 	const rows, fits = 20000, 300
-	x, err := c.workload(ctx, "tall")
+	x, err := b.workload(ctx, "tall")
 	if err != nil {
 		return err
 	}
 	settings, small := cluster.KMeans{NClusters: 8, MaxIter: 5}, firstRows(x, rows, 32)
-	fmt.Printf("\n%d fits of %d x 32, with 8 clusters and 5 iterations\n", fits, rows)
+	fmt.Fprintf(b.out, "\n%d fits of %d x 32, with 8 clusters and 5 iterations\n", fits, rows)
 	for _, r := range []struct {
 		name     string
 		resource memres.Resource
@@ -112,7 +117,7 @@ func smallFits(ctx context.Context, c config) error {
 		if err != nil {
 			return err
 		}
-		fmt.Printf("  %-14s %v a fit\n", r.name, took.Round(time.Microsecond))
+		fmt.Fprintf(b.out, "  %-14s %v a fit\n", r.name, took.Round(time.Microsecond))
 	}
 	return nil
 }
@@ -127,19 +132,23 @@ func firstRows(workload *data.Matrix, n, cols int) *data.Matrix {
 }
 
 // residentMS times a job on a copy of x on the GPU.
-func (c config) residentMS(ctx context.Context, j job, x *data.Matrix) (float64, error) {
-	r, resident, err := c.timeResident(accel.WithMode(ctx, accel.RequireGPU), j.prepare(inputs{x: x}), x)
-	return r.HostMS, errors.Join(err, resident.Close())
+func (b *bench) residentMS(ctx context.Context, j job, x *data.Matrix) (float64, error) {
+	t, err := j.prepare(ctx, inputs{x: x})
+	if err != nil {
+		return 0, err
+	}
+	residentOnly := *b
+	residentOnly.fromHost, residentOnly.kernels = false, false
+	r, err := residentOnly.timeOurs(ctx, "gpu", t.run, inputs{x: x})
+	return r.ResidentMS, err
 }
 
 // precisions times jobs on float32 and on float64 input, scaled so that float32 cannot hold its values.
-func precisions(ctx context.Context, c config) error {
-	fmt.Println("\nwith data on the GPU: float32 ms, float64 ms")
-	for _, j := range jobs {
-		if !slices.Contains([]string{"kmeans-tall", "kmeans-mid", "kmeans-embed", "knn"}, j.name) {
-			continue
-		}
-		x, err := c.workload(ctx, j.workload)
+func precisions(ctx context.Context, b *bench) error {
+	fmt.Fprintln(b.out, "\nwith data on the GPU: float32 ms, float64 ms")
+	for _, name := range []string{"kmeans-tall", "kmeans-mid", "knn", "kmeans-embed"} {
+		j := jobNamed(name)
+		x, err := b.workload(ctx, j.workload)
 		if err != nil {
 			return err
 		}
@@ -151,43 +160,43 @@ func precisions(ctx context.Context, c config) error {
 			}
 		})
 		wide, err := data.FromSlice(n, cols, values)
-		ms32, err32 := c.residentMS(ctx, j, x)
-		ms64, err64 := c.residentMS(ctx, j, wide)
+		ms32, err32 := b.residentMS(ctx, j, x)
+		ms64, err64 := b.residentMS(ctx, j, wide)
 		if err := errors.Join(err, err32, err64); err != nil {
 			return err
 		}
-		fmt.Printf("  %-13s %7.1f %7.1f  %.2fx\n", j.name, ms32, ms64, ms64/ms32)
+		fmt.Fprintf(b.out, "  %-13s %7.1f %7.1f  %.2fx\n", j.name, ms32, ms64, ms64/ms32)
 	}
 	return nil
 }
 
 // awkwardShapes times KMeans and neighbour search on shapes that no kernel was made for.
-func awkwardShapes(ctx context.Context, c config) error {
+func awkwardShapes(ctx context.Context, b *bench) error {
 	const iterations = 10
 	clusters := []int{2, 10, 100, 1000, 20_000}
-	fmt.Printf("\nwith data on the GPU: ms for %d KMeans iterations with %v clusters, and for knn\n", iterations, clusters)
+	fmt.Fprintf(b.out, "\nwith data on the GPU: ms for %d KMeans iterations with %v clusters, and for knn\n", iterations, clusters)
 	for _, shape := range []struct {
 		cols  int
 		apart float32
 	}{{2, 100}, {3, 0}, {100, 0}, {1537, 0}} {
-		n, cols := int(c.scale*1e6), shape.cols
+		n, cols := int(b.scale*1e6), shape.cols
 		x, err := latentRows(ctx, n, cols, shape.apart)
 		if err != nil {
 			return err
 		}
 		var row []job
 		for _, k := range clusters {
-			row = append(row, kMeansJob("", "", min(k, n), iterations))
+			row = append(row, kMeansJob(min(k, n), iterations))
 		}
-		fmt.Printf("  %d x %-5d", n, cols)
-		for _, j := range append(row, knnJob()) {
-			ms, err := c.residentMS(ctx, j, x)
+		fmt.Fprintf(b.out, "  %d x %-5d", n, cols)
+		for _, j := range append(row, jobNamed("knn")) {
+			ms, err := b.residentMS(ctx, j, x)
 			if err != nil {
 				return err
 			}
-			fmt.Printf(" %8.1f", ms)
+			fmt.Fprintf(b.out, " %8.1f", ms)
 		}
-		fmt.Println()
+		fmt.Fprintln(b.out)
 	}
 	return nil
 }

@@ -1,22 +1,30 @@
 """The benchmark workloads: float32 .npy files that the library and every peer read alike.
 
-python3 workloads.py DIR [--scale 0.1] [NAME ...]      names: those in SHAPES, fashion, and fashion5k for the tests
+python3 workloads.py DIR [--scale 0.1] [NAME ...]      names: those in WORKLOADS, fashion, and fashion5k for the tests
 """
 
 import argparse
 import gzip
+import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.random import Generator, default_rng
 from numpy.typing import NDArray
 
+Array = NDArray[np.generic]
 Floats = NDArray[np.float32]
+Files = dict[str, Array]  # by what each adds to the workload's name
 
-BLOCK = 50_000
+QUERIES = 10_000
+FASHION = Path("/usr/share/datasets/fashion-mnist")
+CORES = ThreadPoolExecutor(os.cpu_count())
 
 # name: (rows, columns, mixture components, latent dimensions). A name's position is its seed.
-SHAPES = {
+MIXTURES = {
     "tall": (10_000_000, 32, 200, 16),
     "mid": (1_000_000, 128, 300, 24),
     "embed": (1_000_000, 768, 300, 48),
@@ -24,41 +32,149 @@ SHAPES = {
     "low": (200_000, 8, 50, 8),
     "long": (1_000_000, 5, 50, 5),
     "wide": (200_000, 128, 300, 24),
+    "longer": (10_000_000, 5, 50, 5),
+    "short": (20_000, 200, 20, 100),
 }
 
 
-def mixture(name: str, scale: float = 1.0) -> Floats:
-    """Overlapping Gaussian groups on a low-dimensional subspace, plus noise in every column."""
-    rows, cols, groups, latent = SHAPES[name]
-    rows = int(rows * scale)
-    seed = list(SHAPES).index(name)
-    rng = np.random.default_rng(seed)
-    spread = 6.0 if name in ("low", "long") else 1.5
-    centres = (spread * rng.standard_normal((groups, latent))).astype(np.float32)
-    basis = np.linalg.qr(rng.standard_normal((cols, latent)))[0].T.astype(np.float32)
-    X = np.empty((rows, cols), np.float32)
+def draw(rows: float, cols: int, seed: int, fill: Callable[[Generator, slice, int], Floats], block: int = 25_000) -> Floats:
+    """Fills a matrix on all cores. Each block of rows has its own random stream, so the cores do not change the result."""
+    X = np.empty((int(rows), cols), np.float32)
 
-    def fill(start: int) -> None:
-        r = np.random.default_rng([seed, start])
-        n = min(BLOCK, rows - start)
-        z = centres[r.integers(groups, size=n)] + r.standard_normal((n, latent), np.float32)
-        X[start : start + n] = z @ basis + 0.3 * r.standard_normal((n, cols), np.float32)
+    def one(start: int) -> None:
+        n = min(block, len(X) - start)
+        X[start : start + n] = fill(default_rng([seed, start]), slice(start, start + n), n)
 
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(fill, range(0, rows, BLOCK)))
+    list(CORES.map(one, range(0, len(X), block)))
     return X
 
 
-def targets(X: Floats) -> dict[str, Floats]:
+def normal(r: Generator, *shape: int) -> Floats:
+    return r.standard_normal(shape, np.float32)
+
+
+def normalise(X: Floats) -> None:
+    X /= np.linalg.norm(X, axis=1, keepdims=True)
+
+
+def response(X: Floats, r: Generator) -> tuple[Floats, Floats]:
+    """A linear function of the rows, and the same with an intercept and noise."""
+    signal = X @ (r.standard_normal(X.shape[1]) / np.sqrt(X.shape[1])).astype(np.float32)
+    return signal, signal + 3 + normal(r, len(X))
+
+
+def targets(X: Floats) -> Files:
     """A noisy linear response, and two and ten classes drawn from logistic models."""
-    rng = np.random.default_rng(99)
+    r = default_rng(99)
     rows, cols = X.shape
-    signal = X @ (rng.standard_normal(cols) / np.sqrt(cols)).astype(np.float32)
-    y = signal + 3 + rng.standard_normal(rows, np.float32)
-    classes = rng.random(rows) < 1 / (1 + np.exp(-2 * signal))
-    scores = X @ (2 * rng.standard_normal((cols, 10)) / np.sqrt(cols)).astype(np.float32)
-    ten = (scores + rng.gumbel(size=scores.shape)).argmax(1)
-    return {"y": y, "classes": classes.astype(np.float32), "classes10": ten.astype(np.float32)}
+    signal, y = response(X, r)
+    classes = r.random(rows) < 1 / (1 + np.exp(-2 * signal))
+    scores = X @ (2 * r.standard_normal((cols, 10)) / np.sqrt(cols)).astype(np.float32)
+    ten = (scores + r.gumbel(size=scores.shape)).argmax(1)
+    return {"_y": y, "_classes": classes.astype(np.float32), "_classes10": ten.astype(np.float32)}
+
+
+def mixture(name: str, scale: float) -> Files:
+    """Overlapping Gaussian groups on a low-dimensional subspace, plus noise in every column."""
+    rows, cols, groups, latent = MIXTURES[name]
+    seed = list(MIXTURES).index(name)
+    r = default_rng(seed)
+    spread = 6.0 if cols <= 8 else 1.5
+    centres = (spread * r.standard_normal((groups, latent))).astype(np.float32)
+    basis = np.linalg.qr(r.standard_normal((cols, latent)))[0].T.astype(np.float32)
+
+    def fill(r: Generator, _: slice, n: int) -> Floats:
+        z = centres[r.integers(groups, size=n)] + normal(r, n, latent)
+        return np.asarray(z @ basis + 0.3 * normal(r, n, cols), np.float32)
+
+    X = draw(rows * scale, cols, seed, fill, block=50_000)
+    return {"": X} | (targets(X) if name in ("table", "short") else {})
+
+
+def embeddings(rows: int, cols: int, scale: float) -> Files:
+    """Like text embeddings: 1,000 overlapping topics of unequal size on a curved surface, a shared direction, unit length."""
+    r = default_rng(1)
+    centres, bend = normal(r, 1000, 24), normal(r, 24, 256) / 5
+    spectrum = np.arange(4, cols + 4, dtype=np.float32) ** -0.5
+    spectrum /= np.linalg.norm(spectrum)
+    basis, shared = normal(r, 256, cols) / 12 * spectrum, normal(r, cols) / cols**0.5
+    shares = 1 / np.arange(20, 1020)
+    topics = np.empty(int(rows * scale), np.int64)
+
+    def fill(topics: NDArray[np.int64], r: Generator, at: slice, n: int) -> Floats:
+        topics[at] = r.choice(1000, n, p=shares / shares.sum())
+        X = np.tanh((centres[topics[at]] + normal(r, n, 24)) @ bend) @ basis
+        for part in np.array_split(X, max(1, X.size >> 18)):  # in place, and in pieces that stay in cache
+            part += 0.2 * spectrum * normal(r, *part.shape)
+            part += shared
+            normalise(part)
+        return np.asarray(X, np.float32)
+
+    queries = draw(QUERIES, cols, 2, partial(fill, np.empty(QUERIES, np.int64)))
+    return {"": draw(len(topics), cols, 1, partial(fill, topics)), "_y": topics, "_queries": queries}
+
+
+def separated_groups(scale: float) -> Files:
+    """1M x 768 rows of unit length in 1,000 well-separated groups, which take turns row by row."""
+    centres, spectrum = normal(default_rng(6), 1000, 768), np.arange(4, 772, dtype=np.float32) ** -0.5
+
+    def fill(r: Generator, _: slice, n: int) -> Floats:
+        X = normal(r, n, 768)
+        for part in np.split(X, range(1000, n, 1000)):
+            part[:] = 0.1 + spectrum * (centres[: len(part)] + part)
+            normalise(part)
+        return X
+
+    return {"": draw(1e6 * scale, 768, 6, fill), "_queries": draw(QUERIES, 768, 7, fill)}
+
+
+def with_trait(trait: str, scale: float) -> Files:
+    """1M x 64 normal rows, or the same with one trait of real tables."""
+
+    def fill(r: Generator, _: slice, n: int) -> Floats:
+        X = normal(r, n, 64)
+        if trait == "mixed-units":
+            X[:, 0] = 1e4 * r.integers(8, size=n)
+        if trait == "binary":
+            X = (X > 1.645).astype(np.float32)
+        if trait == "duplicates":
+            X[::3] = normal(default_rng(0), 20, 64)[r.integers(20, size=len(X[::3]))]
+        return X
+
+    return {"": draw(1e6 * scale, 64, 3, fill)}
+
+
+def towns(apart: float, scale: float) -> Files:
+    """1M points on a map, in four groups at the corners of a square with this side."""
+
+    def fill(r: Generator, _: slice, n: int) -> Floats:
+        return (normal(r, n, 2) + r.random((n, 2)) + apart * r.integers(2, size=(n, 2))).astype(np.float32)
+
+    return {"": draw(1e6 * scale, 2, 8, fill)}
+
+
+def design(categories: int, scale: float) -> Files:
+    """5,000 x 2,000 with a response. Each category fills 250 columns, one-hot, whose sum repeats the intercept."""
+    r = default_rng(9)
+    X = normal(r, int(5000 * scale), 2000)
+    for start in range(0, 250 * categories, 250):
+        X[:, start : start + 250] = np.eye(250)[r.integers(250, size=len(X))]
+    return {"": X, "_y": response(X, r)[1]}
+
+
+WORKLOADS: dict[str, Callable[[float], Files]] = {
+    **{name: partial(mixture, name) for name in MIXTURES},
+    **{trait: partial(with_trait, trait) for trait in ("normal", "mixed-units", "binary", "duplicates")},
+    "text": partial(embeddings, 1_000_000, 768),
+    "text128": partial(embeddings, 1_000_000, 128),
+    "text4096": partial(embeddings, 200_000, 4096),
+    "text8192": partial(embeddings, 200_000, 8192),
+    "groups": separated_groups,
+    "map": partial(towns, 100),
+    "town": partial(towns, 0),
+    "full-rank": partial(design, 0),
+    "one-hot": partial(design, 4),
+}
 
 
 def fashion(folder: Path) -> NDArray[np.uint8]:
@@ -68,27 +184,37 @@ def fashion(folder: Path) -> NDArray[np.uint8]:
     return np.frombuffer(b"".join(parts), np.uint8).reshape(-1, 784)
 
 
+def files_of(name: str, scale: float, fashion_folder: Path) -> Files:
+    if name == "fashion":
+        return {"": fashion(fashion_folder)}
+    if name == "fashion5k":
+        labels = gzip.decompress((fashion_folder / "train-labels-idx1-ubyte.gz").read_bytes())
+        return {"_X": fashion(fashion_folder)[:5000], "_y": np.frombuffer(labels, np.uint8, count=5000, offset=8)}
+    return WORKLOADS[name](scale)
+
+
+def write(folder: str, names: list[str], scale: float, fashion_folder: Path = FASHION) -> None:
+    """Writes several workloads at a time. X gets its name last, so a workload whose X is there is whole."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+
+    def one(name: str) -> None:
+        for suffix, values in sorted(files_of(name, scale, fashion_folder).items(), reverse=True):
+            unfinished = Path(folder, f"{name}{suffix}.{os.getpid()}.npy")
+            np.save(unfinished, values)
+            unfinished.replace(Path(folder, f"{name}{suffix}.npy"))
+
+    with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) // 2)) as writers:
+        list(writers.map(one, names))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("dir", type=Path)
-    parser.add_argument("names", nargs="*", default=list(SHAPES))
+    parser.add_argument("dir")
+    parser.add_argument("names", nargs="*", default=list(WORKLOADS))
     parser.add_argument("--scale", type=float, default=1.0, help="fraction of the rows")
-    parser.add_argument("--fashion", type=Path, default=Path("/usr/share/datasets/fashion-mnist"), help="Fashion-MNIST's folder")
+    parser.add_argument("--fashion", type=Path, default=FASHION, help="Fashion-MNIST's folder")
     args = parser.parse_intermixed_args()
-    args.dir.mkdir(parents=True, exist_ok=True)
-    for name in args.names:
-        if name == "fashion":
-            np.save(args.dir / "fashion.npy", fashion(args.fashion))
-            continue
-        if name == "fashion5k":
-            labels = gzip.decompress((args.fashion / "train-labels-idx1-ubyte.gz").read_bytes())
-            np.save(args.dir / "fashion5k_X.npy", fashion(args.fashion)[:5000])
-            np.save(args.dir / "fashion5k_y.npy", np.frombuffer(labels, np.uint8, count=5000, offset=8))
-            continue
-        X = mixture(name, args.scale)
-        for suffix, values in (targets(X) if name == "table" else {}).items():
-            np.save(args.dir / f"{name}_{suffix}.npy", values)
-        np.save(args.dir / f"{name}.npy", X)
+    write(args.dir, args.names, args.scale, args.fashion)
 
 
 if __name__ == "__main__":

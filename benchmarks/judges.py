@@ -1,0 +1,150 @@
+"""Measures of a result's quality, in float64 and with none of the library's arithmetic. Less is better."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from problem import Problem, load
+
+JUDGED = 300  # rows, where each must be compared with all the others
+CORES = ThreadPoolExecutor(os.cpu_count())
+
+
+def total(X: Any, part: Callable[[Any, slice], Any]) -> Any:
+    """Sums part(rows, where they are in X) over blocks of rows, on all cores."""
+    block = min(4096, max(256, (1 << 20) // X.shape[1]))
+    blocks = [slice(start, start + block) for start in range(0, len(X), block)]
+    return sum(CORES.map(lambda at: part(X[at].astype(np.float64), at), blocks))
+
+
+def squared_distances(A: Any, B: Any) -> Any:
+    squares = (-2 * A) @ B.T
+    squares += np.einsum("ij,ij->i", A, A)[:, None]
+    squares += np.einsum("ij,ij->i", B, B)
+    return np.maximum(squares, 0, out=squares)
+
+
+def spread_out(n: int) -> Any:
+    return np.unique(np.linspace(0, n - 1, JUDGED).astype(int))
+
+
+def mean_squared_distance(X: Any, centres: Any) -> Any:
+    return total(X, lambda rows, _: squared_distances(rows, centres).min(1).sum()) / len(X)
+
+
+def missed_neighbours(p: Problem, found: Any) -> Any:
+    """1 - recall. Of the rows that are clearly nearer than the farthest one found, those not found were missed."""
+    queries, found = p.queries[:JUDGED].astype(np.float64), found[:JUDGED].astype(int)
+    squares = np.square(p.X[found] - queries[:, None]).sum(2)
+    rounding = 1e-13 * (squares.max(1) + np.square(queries).sum(1))
+    radius = (squares.max(1) - rounding)[:, None]
+    nearer = total(p.X, lambda rows, _: (squared_distances(queries, rows) < radius).sum(1))
+    repeats = (np.diff(np.sort(found), axis=1) == 0).sum(1)
+    return np.minimum(nearer - (squares < radius).sum(1) + repeats, found.shape[1]).mean() / found.shape[1]
+
+
+def misjudged_noise(X: Any, labels: Any, eps: float, samples: int) -> Any:
+    """The share of rows that are wrongly noise, or wrongly not. A row is noise if no core row is within eps."""
+
+    def within(chosen: Any) -> Any:
+        near, A = np.empty((len(chosen), len(X)), bool), X[chosen].astype(np.float64)
+        total(X, lambda rows, at: np.less_equal(squared_distances(A, rows), eps * eps, out=near[:, at]).size)
+        return near
+
+    judged = spread_out(len(X))
+    near = within(judged)
+    sparse = near.sum(1) < samples
+    others = np.flatnonzero(near[sparse].any(0))
+    cores = others[within(others).sum(1) >= samples]
+    return np.mean((sparse & ~near[:, cores].any(1)) != (labels[judged] < 0))
+
+
+def half_squared_error(p: Problem, model: Any) -> Any:
+    return total(p.X, lambda rows, at: np.square(rows @ model[:-1] + model[-1] - p.y[at]).sum()) / len(p.X) / 2
+
+
+def logistic_objective(X: Any, classes: Any, model: Any) -> Any:
+    """The mean log loss with scikit-learn's default penalty. With two classes, the first has no coefficients."""
+    model = np.vstack([0 * model, model]) if len(model) == 1 else model
+    coef, intercept = np.ascontiguousarray(model[:, :-1]), model[:, -1]
+
+    def log_loss(rows: Any, at: slice) -> Any:
+        z = rows @ coef.T
+        z += intercept
+        z -= z.max(1, keepdims=True)
+        own = z[np.arange(len(z)), classes[at]].sum()
+        return np.log(np.exp(z, out=z).sum(1)).sum() - own
+
+    return (total(X, log_loss) + np.square(coef).sum() / 2) / len(X)
+
+
+def variance_left(X: Any, components: Any, centred: bool) -> Any:
+    # Orthonormalise them first, since components that are slightly too long would seem to explain more variance.
+    basis = np.linalg.qr(components.T)[0]
+
+    def moments(rows: Any, _: slice) -> Any:
+        return np.append(rows.sum(0), np.vdot(rows, rows) - np.square(rows @ basis).sum())
+
+    means = total(X, moments) / len(X)
+    mean = means[:-1] * centred
+    return means[-1] - mean @ mean + np.square(mean @ basis).sum()
+
+
+def silhouette_error(X: Any, labels: Any, found: Any) -> Any:
+    judged, sizes = spread_out(len(X)), np.bincount(labels)
+    A, members, own = X[judged].astype(np.float64), np.eye(len(sizes)), (np.arange(len(judged)), labels[judged])
+    sums = total(X, lambda rows, at: np.sqrt(squared_distances(A, rows)) @ members[labels[at]])
+    a = sums[own] / np.maximum(sizes[own[1]] - 1, 1)
+    sums[own] = sums[:, sizes == 0] = np.inf
+    b = (sums / np.maximum(sizes, 1)).min(1)
+    return np.abs(found[judged] - (sizes[own[1]] > 1) * (b - a) / np.maximum(a, b)).max()
+
+
+def untrustworthiness(X: Any, layout: Any, k: int) -> Any:
+    n = len(X)
+
+    def penalty(rows: Any, at: slice) -> Any:
+        near = np.argpartition(squared_distances(layout[at], layout), k)[:, : k + 1]  # with the row itself, whose rank is 0
+        squares = squared_distances(rows, X.astype(np.float64))
+        ranks = np.array([(squares < limit[:, None]).sum(1) for limit in np.take_along_axis(squares, near, 1).T])
+        return np.maximum(ranks - k, 0).sum()
+
+    return 2 * total(X, penalty) / (n * k * (2 * n - 3 * k - 1))
+
+
+def judge(p: Problem, result: Any) -> Any:
+    match p.task:
+        case ["kmeans", *_]:
+            return mean_squared_distance(p.X[-20_000:], result)
+        case ["knn", _]:
+            return missed_neighbours(p, result)
+        case ["dbscan", eps, samples]:
+            return misjudged_noise(p.X, result[:, 0], eps, samples)
+        case ["hdbscan", *_]:
+            return np.mean(result < 0)
+        case ["umap", _]:
+            return untrustworthiness(p.X[:5000], result[:5000], 15)
+        case ["lasso", alpha]:
+            return half_squared_error(p, result[0]) + alpha * np.abs(result[0, :-1]).sum()
+        case ["ridge", alpha]:
+            return half_squared_error(p, result[0]) + alpha * np.square(result[0, :-1]).sum() / len(p.X) / 2
+        case ["least-squares" | "cross-validated" | "leave-one-out"]:
+            return half_squared_error(p, result[0])
+        case ["logistic", classes]:
+            return logistic_objective(p.X, np.unique(p.y % classes, return_inverse=True)[1], result)
+        case ["pca" | "svd" as method, _]:
+            return variance_left(p.X, result, centred=method == "pca")
+        case ["scaler"]:
+            return total(p.X, lambda rows, _: np.square(rows - result).sum()) / len(p.X)
+        case ["silhouette", clusters]:
+            return silhouette_error(p.X, p.y % clusters, result[:, 0])
+        case ["trustworthiness", _]:
+            return 1 - result[0, 0]
+    raise ValueError(f"no judge for {p.task}")
+
+
+def loss(spec: dict[str, Any], result_file: str) -> float:
+    return float(judge(load(spec), np.load(result_file).astype(np.float64)))

@@ -1,0 +1,52 @@
+"""The CPU peers: scikit-learn, hdbscan and umap-learn. Each returns an array, or a linear model's coefficients and intercept."""
+
+from typing import Any
+
+from sklearn import cluster, decomposition, linear_model, manifold, metrics, neighbors, preprocessing
+
+from problem import Problem
+
+
+def solve(p: Problem) -> Any:
+    X, y = p.X, p.y
+    match p.task:
+        case ["kmeans", clusters, 0]:
+            return cluster.KMeans(clusters, random_state=0).fit(X).cluster_centers_
+        case ["kmeans", clusters, iterations]:
+            return cluster.KMeans(clusters, init=X[:clusters], n_init=1, max_iter=iterations, tol=0).fit(X).cluster_centers_
+        case ["least-squares"]:
+            model = linear_model.LinearRegression().fit(X, y)
+        case ["ridge", alpha]:
+            model = linear_model.Ridge(alpha).fit(X, y)
+        case ["leave-one-out"]:
+            model = linear_model.RidgeCV().fit(X, y)
+        case ["lasso", alpha]:
+            model = linear_model.Lasso(alpha, precompute=True).fit(X, y)  # its faster setting for tall data
+        case ["logistic", classes]:
+            model = linear_model.LogisticRegression().fit(X, y % classes)
+        case ["pca", components]:
+            return decomposition.PCA(components).fit(X).components_
+        case ["svd", components]:
+            return decomposition.TruncatedSVD(components).fit(X).components_
+        case ["scaler"]:
+            return preprocessing.StandardScaler().fit(X).mean_[None]
+        case ["knn", k]:
+            return neighbors.NearestNeighbors(n_neighbors=k, algorithm="brute").fit(X).kneighbors(p.queries)[1]
+        case ["dbscan", eps, samples]:
+            return cluster.DBSCAN(eps, min_samples=samples, n_jobs=-1).fit(X).labels_
+        case ["hdbscan", size, samples]:
+            import hdbscan
+
+            # This package does not count a point among its own samples.
+            return hdbscan.HDBSCAN(size, samples - 1, core_dist_n_jobs=-1).fit(X).labels_
+        case ["umap", epochs]:
+            import umap
+
+            return umap.UMAP(n_epochs=epochs).fit_transform(X)
+        case ["silhouette", clusters]:
+            return metrics.silhouette_samples(X, y % clusters)
+        case ["trustworthiness", k]:
+            return [manifold.trustworthiness(X, X[:, :2], n_neighbors=k)]
+        case _:
+            raise ValueError(f"no CPU peer for {p.task}")
+    return model.coef_, model.intercept_
