@@ -99,7 +99,7 @@ func Describe(m Model) Spec { return m.describeModel(m) }
 // that without being public, and a registry filled by init would link every estimator into each program.
 type Hook[D interface{ Describe(Model) Spec }] struct{}
 
-func (Hook[D]) describeModel(m Model) Spec {
+func (Hook[D]) describeModel(m Model) Spec { //nolint:unused // called through Model, which the linter misses for a generic type
 	var describer D
 	return describer.Describe(m)
 }

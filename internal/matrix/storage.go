@@ -154,12 +154,12 @@ func (m *Storage) hostUnder(ctx context.Context, hold func(func() error) error) 
 }
 
 // Head returns a new host copy of the first rows of a device matrix, with no log record.
-func (t *Storage) Head(ctx context.Context, rows int) (host Host, err error) {
-	shape := t.Shape()
+func (m *Storage) Head(ctx context.Context, rows int) (host Host, err error) {
+	shape := m.Shape()
 	shape.Rows = min(shape.Rows, rows)
-	err = t.Use(func() error {
-		return gpu.Run(ctx, t.Device(), func(s *gpu.Session) (err error) {
-			host, err = Download(s, shape, t.Values())
+	err = m.Use(func() error {
+		return gpu.Run(ctx, m.Device(), func(s *gpu.Session) (err error) {
+			host, err = Download(s, shape, m.Values())
 			return err
 		})
 	})
