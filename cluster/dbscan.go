@@ -142,9 +142,9 @@ func connectedComponents(ctx context.Context, rows ops.Density, limit float64, c
 	n := len(core)
 	sets, components, sizes := make(unionfind.Sets, n), make([]int32, n), make([]int32, n)
 	pending, active := slices.Clone(core), make([]bool, n)
-	err := eachRow(ctx, n, func(row int) { sets[row], components[row] = int32(row), ops.NoComponent })
+	err := parallel.Each(ctx, n, func(row int) { sets[row], components[row] = int32(row), ops.NoComponent })
 	for round := 0; err == nil; round++ {
-		err = eachRow(ctx, n, func(row int) {
+		err = parallel.Each(ctx, n, func(row int) {
 			if sizes[row] = 0; core[row] {
 				components[row] = sets.Find(int32(row))
 			}
@@ -180,7 +180,7 @@ func (m *DBSCANModel) renumber(ctx context.Context) error {
 		}
 	}
 	m.clusters = len(roots)
-	return eachRow(ctx, len(m.labels), func(row int) {
+	return parallel.Each(ctx, len(m.labels), func(row int) {
 		if number, found := slices.BinarySearch(roots, m.labels[row]); found {
 			m.labels[row] = int32(number)
 		}

@@ -176,3 +176,38 @@ func rowLambdas(model *cluster.HDBSCANModel) (lambdas []float64) {
 	}
 	return lambdas
 }
+
+// Core distances past the size of the k-NN graph are found by selection, which ties, copies and far-off rows all test.
+func TestHDBSCANWithLargeMinSamplesOnSmallInputs(t *testing.T) {
+	for name, change := range map[string]func(row int, v float64) float64{
+		"groups":         func(_ int, v float64) float64 { return v },
+		"integers":       func(_ int, v float64) float64 { return math.Round(v / 3) },
+		"half zero":      func(row int, v float64) float64 { return v * float64(row%2) },
+		"scales of rows": func(row int, v float64) float64 { return math.Ldexp(v, row%40*8-160) },
+	} {
+		for cols, metric := range map[int]ops.Metric{2: ops.Euclidean, 3: ops.Cosine, 5: ops.Manhattan, 17: ops.Euclidean} {
+			rows := blobs(1, 200, cols, 3)
+			for i, row := range rows {
+				for col, v := range row {
+					row[col] = change(i, v)
+				}
+			}
+			x := reference.InPrecision(t, rows, false)
+			minSamples := map[int]int{2: 70, 3: 41, 5: len(rows), 17: 101}[cols]
+			want := kruskalLambdas(pairwiseKeys(x, metric), metric, 1, minSamples, 2)
+			for _, ctx := range []context.Context{gputest.CPU(t), gputest.GPU(t)} {
+				model := fitHDBSCAN(ctx, t, cluster.HDBSCAN{MinClusterSize: 2, MinSamples: minSamples, Metric: metric.Name()}, x)
+				approx.Slices(t, want, rowLambdas(model), approx.Tolerance{}, "%s in %d columns on %v", name, cols, model.Placement())
+			}
+		}
+	}
+}
+
+// Enough rows and columns that trial searches choose between the kd-tree and brute force.
+func TestSmallTreesOnTheDeviceGiveTheCPUsClusters(t *testing.T) {
+	x, hierarchical, flat := reference.InPrecision(t, blobs(2, 2200, 5, 30), true), cluster.HDBSCAN{}, cluster.DBSCAN{Eps: 1}
+	requireSameHierarchy(t, fitHDBSCAN(gputest.CPU(t), t, hierarchical, x), fitHDBSCAN(gputest.GPU(t), t, hierarchical, x))
+	want := fitDBSCAN(gputest.CPU(t), t, flat, x)
+	require.Greater(t, want.NClusters(), 1)
+	require.Equal(t, want.Labels(), fitDBSCAN(gputest.GPU(t), t, flat, x).Labels())
+}

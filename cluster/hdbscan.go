@@ -3,8 +3,6 @@ package cluster
 import (
 	"context"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
@@ -72,20 +70,21 @@ func (m *HDBSCANModel) fit(ctx context.Context, p estimator.Problem) error {
 		}
 		m.rows = m.corpus.Rows.OnHost()
 		p.Report("core distances", 0, 1)
-		var knn ops.Neighbors
-		if m.cores, knn, err = h.coreKeys(ctx, rows, m.rows); err != nil {
-			return err
-		}
-		p.Report("core distances", 1, 1)
-		scaledCores := m.cores
-		if h.Alpha != 1 {
-			scaledCores = floats.ScaleTo(make([]float64, p.Rows), h.keyAlpha(metric), m.cores)
-		}
-		mst, err := minimumSpanningTree(ctx, rows, scaledCores, knn, func(done int) { p.Report("spanning tree", done, p.Rows-1) })
+		mst, err := rows.SpanningTree(ops.SpanningTreeRequest{
+			MinSamples: h.MinSamples, CoreScale: h.keyAlpha(metric), Neighbors: h.graphNeighbors(p.Shape),
+			Report: func(edges int) {
+				if edges == 0 {
+					p.Report("core distances", 1, 1)
+				} else {
+					p.Report("spanning tree", edges, p.Rows-1)
+				}
+			},
+		})
 		if err != nil {
 			return err
 		}
-		tree, err := condense(ctx, mst, metric, h.Alpha, h.MinClusterSize)
+		m.cores = mst.CoreKeys
+		tree, err := condense(ctx, mst.Edges, metric, h.Alpha, h.MinClusterSize)
 		if err == nil {
 			m.flat = h.selectClusters(tree)
 		}
@@ -99,32 +98,16 @@ func densityWork(shape matrix.Shape, metric ops.Metric, k int, searches float64)
 		Plus(dispatch.Work{Syncs: 20, TransferBytes: 100 * float64(shape.Rows)}).Times(searches)
 }
 
-// coreKeys returns each row's core distance, as a key: the distance to its MinSamples-th nearest row, counting
-// itself. For a small MinSamples it also returns the k-NN graph, with a few extra neighbours, from which Boruvka's
-// algorithm gets most of its early edges. For a large one that would take too much memory, so it searches in
-// batches.
-func (h HDBSCAN) coreKeys(ctx context.Context, rows ops.Density, host matrix.Host) (cores []float64, knn ops.Neighbors, err error) {
+// graphNeighbors returns the size of the k-NN graph to keep: a few more than the core distances need, since Boruvka's
+// algorithm gets most of its early edges from it. For a large MinSamples it would take too much memory, and so is zero.
+func (h HDBSCAN) graphNeighbors(shape matrix.Shape) int {
 	const maxKept = 40
-	n, k := host.Rows, h.MinSamples
-	cores = make([]float64, n)
-	if kept := k + 3; kept <= maxKept {
-		if host.Cols > kdtree.MaxCols {
-			kept = max(kept, 16) // a brute-force search costs no more for these, and they spare later ones
-		}
-		if knn, err = rows.Nearest(nil, min(kept, n-1)); err != nil || k == 1 {
-			return cores, knn, err
-		}
-		return cores, knn, eachRow(ctx, n, func(row int) { cores[row] = knn.Keys[row*knn.K+k-2] })
+	kept := h.MinSamples + 3
+	if kept > maxKept {
+		return 0
 	}
-	for first, step := 0, max(backend.MaxBatchResults/k, 1); first < n && err == nil; first += step {
-		batch := host.Slice(first, min(step, n-first))
-		var found ops.Neighbors
-		if found, err = rows.Nearest(matrix.OnHost(batch), k); err != nil {
-			break
-		}
-		// Each row finds itself among the k, at distance zero, so the last is at its core distance. That holds too
-		// for a zero row under the cosine metric, which is at 1 from every row, itself included.
-		err = eachRow(ctx, batch.Rows, func(i int) { cores[first+i] = found.Keys[i*k+k-1] })
+	if shape.Cols > kdtree.MaxCols {
+		kept = max(kept, 16) // a brute-force search costs no more for these, and they spare later ones
 	}
-	return cores, knn, err
+	return min(kept, shape.Rows-1)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // HDBSCANModel is the result of [HDBSCAN.Fit]. It never changes, holds no device memory, and is safe
@@ -30,7 +31,7 @@ func (m *HDBSCANModel) NClusters() int { return query.OrZero(m).flat.count }
 func ofEachRow[T any](m *HDBSCANModel, value func(cluster int32, lambda float64) T) []T {
 	m = query.OrZero(m)
 	values := make([]T, len(m.flat.rowClusters))
-	_ = eachRow(context.Background(), len(values), func(row int) { values[row] = value(m.flat.rowClusters[row], m.flat.rowLambdas[row]) })
+	_ = parallel.Each(context.Background(), len(values), func(row int) { values[row] = value(m.flat.rowClusters[row], m.flat.rowLambdas[row]) })
 	return values
 }
 
@@ -100,7 +101,7 @@ func (m *HDBSCANModel) predict(ctx context.Context, method string, x mat.Matrix)
 		k := min(2*m.settings.MinSamples, len(m.cores))
 		labels, probabilities = make([]int, n), make([]float64, n)
 		return labels, m.corpus.EachNearest(ctx, method, input, k, func(first int, knn ops.Neighbors) error {
-			return eachRow(ctx, len(knn.Rows)/k, func(i int) {
+			return parallel.Each(ctx, len(knn.Rows)/k, func(i int) {
 				labels[first+i], probabilities[first+i] = m.attach(knn.Rows[i*k:][:k], knn.Keys[i*k:][:k])
 			})
 		})

@@ -55,7 +55,7 @@ func TestImagesAreBuiltFromTheseSources(t *testing.T) {
 
 	output, err = run(edited(t, "graph/union_find.cuh", "above == parent", "parent == above"), "-check")
 	assert.Error(t, err)
-	assert.Contains(t, output, "density/images/scan.fatbin is out of date")
+	assert.Contains(t, output, "density/images/boruvka.fatbin is out of date")
 }
 
 func TestLaunchersAreGeneratedFromTheseSources(t *testing.T) {

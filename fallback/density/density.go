@@ -97,6 +97,8 @@ func (b *minEdge) Finish() {
 	b.round.Edges[b.row] = b.best
 }
 
+// MinOutgoingEdges finds each active row's lightest edge to another component. If that edge is heavier than
+// its component's bound, the search may be pruned, and give NoEdge with a lower bound on the weight.
 func (d *density) MinOutgoingEdges(round ops.BoruvkaRound) error {
 	if d.rows.Tree() != nil && d.coreKeys.Nodes == nil {
 		if err := d.rows.Tree().MarkCoreKeys(d.ctx, &d.coreKeys, round.CoreKeys); err != nil {

@@ -6,7 +6,6 @@ import (
 	cpudensity "github.com/gpuaccel/gpuaccel/fallback/density"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
-	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	gpudensity "github.com/gpuaccel/gpuaccel/kernels/density"
 )
@@ -17,11 +16,7 @@ func Density(metric ops.Metric) Op[ops.Density] {
 	return Op[ops.Density]{
 		Check: func(ctx context.Context, rows *matrix.Storage) error { return CheckScale(ctx, rows, metric) },
 		GPU: once(func(s *gpu.Session, rows *matrix.Storage) (ops.Density, error) {
-			tree, err := treeOver(s.Context(), rows, metric, kdtree.Build)
-			if err != nil {
-				return nil, err
-			}
-			return gpudensity.Open(s, rows, tree, metric)
+			return gpudensity.Open(s, rows, metric)
 		}),
 		CPU: func(ctx context.Context, rows *matrix.Storage) (ops.Density, error) {
 			return cpudensity.Open(ctx, rows, metric)

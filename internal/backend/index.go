@@ -57,7 +57,7 @@ func (c *Corpus) Nearest(ctx context.Context, method string, queries *data.Matri
 	if c.suitsTree(rows, k) {
 		op = op.Unsplit()
 		op.GPU = func(s *gpu.Session, _ *matrix.Storage, bruteForce func(ops.Index) error) (err error) {
-			found, err = c.nearestInTree(s, rows, k)
+			found, err = gpuknn.NearestInTree(s, c.Rows, rows, c.Metric, k)
 			// Brute force can stream the corpus, so it takes over if the tree does not fit.
 			if err == nil && found.Rows == nil || err != nil && s.StartOver() {
 				return c.indexOnGPU(s, rows, bruteForce)

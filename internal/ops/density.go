@@ -4,19 +4,14 @@ import (
 	"math"
 	"sync/atomic"
 
-	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/unionfind"
 )
 
 // Density is the searches behind DBSCAN and HDBSCAN, over one matrix. Every slice has an element for each
 // row, and a limit is a key of the [Metric], which is not InnerProduct.
 type Density interface {
-	// Nearest is [Index.Nearest]. Queries are nil, or some of the rows themselves on the host.
-	Nearest(queries *matrix.Storage, k int) (Neighbors, error)
-
-	// MinOutgoingEdges finds each active row's lightest edge to another component. If that edge is heavier than
-	// its component's bound, the search may be pruned, and give NoEdge with a lower bound on the weight.
-	MinOutgoingEdges(BoruvkaRound) error
+	// SpanningTree finds the core distances, and the minimum spanning tree under mutual reachability.
+	SpanningTree(SpanningTreeRequest) (SpanningTree, error)
 
 	// CorePoints reports which rows are core points: those with a total mass of at least need within limit,
 	// themselves included. Masses are integer weights, all 1 if nil. Neither a mass nor need is above 2^62.
@@ -33,8 +28,31 @@ type Density interface {
 // NoComponent is the component id of a row that searches skip.
 const NoComponent = -1
 
-// BoruvkaRound is one round of Boruvka's algorithm for the minimum spanning tree. An edge weighs its mutual
-// reachability: the greatest of its key and the core distances of its two rows, as keys.
+// SpanningTreeRequest asks for HDBSCAN's minimum spanning tree. An edge weighs its mutual reachability: the greatest
+// of its key and the scaled core distances of its two rows, as keys.
+type SpanningTreeRequest struct {
+	MinSamples int     // a row's core distance is that to its MinSamples-th nearest row, counting itself
+	CoreScale  float64 // multiplies the core distances in the weights
+	// Neighbors is the size of a k-NN graph from which to take the core distances and most of the early edges. It is
+	// at least MinSamples - 1, or else zero for no graph.
+	Neighbors int
+	Report    func(edges int) // called with zero once the core distances are known, and then as edges are found
+}
+
+// SpanningTree is a minimum spanning tree. Its edges are in a total order, which makes it unique: by weight, then by
+// plain key, then by Low and High.
+type SpanningTree struct {
+	CoreKeys []float64 // each row's core distance, as a key, not scaled
+	Edges    []TreeEdge
+}
+
+// TreeEdge is an edge of a spanning tree, between the rows Low < High.
+type TreeEdge struct {
+	Weight    float64
+	Low, High int32
+}
+
+// BoruvkaRound is one round of Boruvka's algorithm for the minimum spanning tree.
 type BoruvkaRound struct {
 	CoreKeys   []float64 // each row's core distance, as a key; the same in every round
 	Components []int32   // each row's component id, which is the number of one of that component's rows
@@ -47,7 +65,6 @@ type BoruvkaRound struct {
 type Edge struct {
 	Weight, Key float64
 	To          int32
-	_           int32
 }
 
 // NoEdge is the far end of an edge that is not known.

@@ -8,6 +8,12 @@ import _ "embed"
 
 // One variable for each image, so that the linker drops those that a program never launches.
 var (
+	//go:embed images/boruvka.fatbin
+	boruvkaImage string
+	//go:embed images/core_keys.fatbin
+	coreKeysImage string
+	//go:embed images/marks.fatbin
+	marksImage string
 	//go:embed images/scan.fatbin
 	scanImage string
 	//go:embed images/walk.fatbin

@@ -6,6 +6,9 @@ package density
 
 // This build loads no driver, and so carries no images.
 var (
-	scanImage string
-	walkImage string
+	boruvkaImage  string
+	coreKeysImage string
+	marksImage    string
+	scanImage     string
+	walkImage     string
 )

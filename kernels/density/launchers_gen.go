@@ -10,6 +10,43 @@ import (
 	"github.com/gpuaccel/gpuaccel/kernels/knn"
 )
 
+// neighborListsParam is struct NeighborLists of boruvka.cu.
+type neighborListsParam struct {
+	Rows cuda.Ptr // const int*
+	Keys cuda.Ptr // const double*
+	K    int
+}
+
+// forestParam is struct Forest of boruvka.cu.
+type forestParam struct {
+	Count        int
+	Knn          neighborListsParam
+	CoreKeys     cuda.Ptr // double*
+	Components   cuda.Ptr // int*
+	Edges        cuda.Ptr // Edge*
+	Exhausted    cuda.Ptr // bool*
+	Active       cuda.Ptr // bool*
+	Bounds       cuda.Ptr // u64*
+	LightestRows cuda.Ptr // int*
+	Sizes        cuda.Ptr // int*
+	Parents      cuda.Ptr // int*
+	Tree         cuda.Ptr // void*
+	Tally        cuda.Ptr // Tally*
+}
+
+// The values of enum EdgeField of boruvka.cu.
+const (
+	edgeFieldEnds   = 0
+	edgeFieldKey    = 1
+	edgeFieldWeight = 2
+)
+
+// coreKeyTaskParam is struct CoreKeyTask of core_keys.cu.
+type coreKeyTaskParam struct {
+	CoreKeys cuda.Ptr // double*
+	K        int
+}
+
 // The values of enum TaskKind of task.cuh.
 const (
 	taskKindMinOutgoingEdge = 0
@@ -30,6 +67,146 @@ type taskParam struct {
 	Bounds     cuda.Ptr // u64*
 	Masses     cuda.Ptr // const u64*
 	Need       uint64
+}
+
+// takeCoreKeysArgs is the parameters of the launchers below.
+type takeCoreKeysArgs struct {
+	Lists    neighborListsParam
+	Count    int
+	Column   int
+	CoreKeys cuda.Ptr // double*
+}
+
+var takeCoreKeysKernel = cuda.Kernel{Image: &boruvkaImage, Name: "take_core_keys"}
+
+// launchTakeCoreKeys queues take_core_keys of boruvka.cu.
+func launchTakeCoreKeys(s *gpu.Session, grid cuda.Grid, args takeCoreKeysArgs) {
+	s.Launch(takeCoreKeysKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// boruvkaStartArgs is the parameters of the launchers below.
+type boruvkaStartArgs struct {
+	F        forestParam
+	CoreKeys cuda.Ptr // const double*
+	Scale    float64
+}
+
+var boruvkaStartKernel = cuda.Kernel{Image: &boruvkaImage, Name: "boruvka_start"}
+
+// launchBoruvkaStart queues boruvka_start of boruvka.cu.
+func launchBoruvkaStart(s *gpu.Session, grid cuda.Grid, args boruvkaStartArgs) {
+	s.Launch(boruvkaStartKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// boruvkaArgs is the parameters of the launchers below.
+type boruvkaArgs struct {
+	F forestParam
+}
+
+var boruvkaUpdateEdgesKernel = cuda.Kernel{Image: &boruvkaImage, Name: "boruvka_update_edges"}
+
+// launchBoruvkaUpdateEdges queues boruvka_update_edges of boruvka.cu.
+func launchBoruvkaUpdateEdges(s *gpu.Session, grid cuda.Grid, args boruvkaArgs) {
+	s.Launch(boruvkaUpdateEdgesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+var boruvkaActivateKernel = cuda.Kernel{Image: &boruvkaImage, Name: "boruvka_activate"}
+
+// launchBoruvkaActivate queues boruvka_activate of boruvka.cu.
+func launchBoruvkaActivate(s *gpu.Session, grid cuda.Grid, args boruvkaArgs) {
+	s.Launch(boruvkaActivateKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+var boruvkaChooseEdgesKernel = cuda.Kernel{Image: &boruvkaImage, Name: "boruvka_choose_edges"}
+
+// launchBoruvkaChooseEdges queues boruvka_choose_edges of boruvka.cu.
+func launchBoruvkaChooseEdges(s *gpu.Session, grid cuda.Grid, args boruvkaArgs) {
+	s.Launch(boruvkaChooseEdgesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+var boruvkaMergeKernel = cuda.Kernel{Image: &boruvkaImage, Name: "boruvka_merge"}
+
+// launchBoruvkaMerge queues boruvka_merge of boruvka.cu.
+func launchBoruvkaMerge(s *gpu.Session, grid cuda.Grid, args boruvkaArgs) {
+	s.Launch(boruvkaMergeKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+var boruvkaRelabelKernel = cuda.Kernel{Image: &boruvkaImage, Name: "boruvka_relabel"}
+
+// launchBoruvkaRelabel queues boruvka_relabel of boruvka.cu.
+func launchBoruvkaRelabel(s *gpu.Session, grid cuda.Grid, args boruvkaArgs) {
+	s.Launch(boruvkaRelabelKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// edgeSortKeysArgs is the parameters of the launchers below.
+type edgeSortKeysArgs struct {
+	F     forestParam
+	Field int      // EdgeField
+	Order cuda.Ptr // int*
+	Keys  cuda.Ptr // u64*
+}
+
+var edgeSortKeysKernel = cuda.Kernel{Image: &boruvkaImage, Name: "edge_sort_keys"}
+
+// launchEdgeSortKeys queues edge_sort_keys of boruvka.cu.
+func launchEdgeSortKeys(s *gpu.Session, grid cuda.Grid, args edgeSortKeysArgs) {
+	s.Launch(edgeSortKeysKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// gatherTreeEdgesArgs is the parameters of the launchers below.
+type gatherTreeEdgesArgs struct {
+	F      forestParam
+	Order  cuda.Ptr // const int*
+	Sorted cuda.Ptr // TreeEdge*
+}
+
+var gatherTreeEdgesKernel = cuda.Kernel{Image: &boruvkaImage, Name: "gather_tree_edges"}
+
+// launchGatherTreeEdges queues gather_tree_edges of boruvka.cu.
+func launchGatherTreeEdges(s *gpu.Session, grid cuda.Grid, args gatherTreeEdgesArgs) {
+	s.Launch(gatherTreeEdgesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// selectCoreKeysArgs is the parameters of the launchers below.
+type selectCoreKeysArgs struct {
+	Tree  knn.TreeParam
+	Task  coreKeyTaskParam
+	First int
+}
+
+var selectCoreKeysSquaredKernel = cuda.Kernel{Image: &coreKeysImage, Name: "select_core_keys_squared"}
+
+// launchSelectCoreKeysSquared queues select_core_keys_squared of core_keys.cu.
+func launchSelectCoreKeysSquared(s *gpu.Session, grid cuda.Grid, args selectCoreKeysArgs) {
+	s.Launch(selectCoreKeysSquaredKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+var selectCoreKeysAbsoluteKernel = cuda.Kernel{Image: &coreKeysImage, Name: "select_core_keys_absolute"}
+
+// launchSelectCoreKeysAbsolute queues select_core_keys_absolute of core_keys.cu.
+func launchSelectCoreKeysAbsolute(s *gpu.Session, grid cuda.Grid, args selectCoreKeysArgs) {
+	s.Launch(selectCoreKeysAbsoluteKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// markArgs is the parameters of the launchers below.
+type markArgs struct {
+	Tree   knn.TreeParam
+	Level  int
+	Values cuda.Ptr // const void*
+}
+
+var markComponentsKernel = cuda.Kernel{Image: &marksImage, Name: "mark_components"}
+
+// launchMarkComponents queues mark_components of marks.cu.
+func launchMarkComponents(s *gpu.Session, grid cuda.Grid, args markArgs) {
+	s.Launch(markComponentsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+var markCoreKeysKernel = cuda.Kernel{Image: &marksImage, Name: "mark_core_keys"}
+
+// launchMarkCoreKeys queues mark_core_keys of marks.cu.
+func launchMarkCoreKeys(s *gpu.Session, grid cuda.Grid, args markArgs) {
+	s.Launch(markCoreKeysKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
 // scanDensityArgs is the parameters of the launchers below.

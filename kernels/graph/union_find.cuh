@@ -1,4 +1,4 @@
-// A lock-free concurrent union-find, with path halving: the twin of package unionfind.
+// A lock-free concurrent union-find, with path splitting: the twin of package unionfind.
 //
 // A root is always linked under a lesser one, so a set's root is its least member whatever the order of the threads. And
 // a parent only ever moves towards the root, so a stale one is still an ancestor.

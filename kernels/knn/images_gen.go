@@ -18,4 +18,6 @@ var (
 	selectImage string
 	//go:embed images/tree.fatbin
 	treeImage string
+	//go:embed images/tree_build.fatbin
+	treeBuildImage string
 )

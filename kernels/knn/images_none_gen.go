@@ -11,4 +11,5 @@ var (
 	indexImage         string
 	selectImage        string
 	treeImage          string
+	treeBuildImage     string
 )

@@ -11,6 +11,22 @@ import (
 	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
 )
 
+// TreeParam is struct Tree of tree.cuh.
+type TreeParam struct {
+	Points          cuda.Ptr // double*
+	Boxes           cuda.Ptr // double*
+	Rows            cuda.Ptr // int*
+	LeastRows       cuda.Ptr // int*
+	Count           int
+	Undirected      int
+	Width           int
+	Depth           int
+	Scale           float64
+	PlaceComponents cuda.Ptr // int*
+	NodeComponents  cuda.Ptr // int*
+	NodeCoreKeys    cuda.Ptr // double*
+}
+
 // The values of enum Metric of search.cuh.
 const (
 	metricEuclidean    = 0
@@ -41,22 +57,6 @@ type QueriesParam struct {
 	Quantized distance.QuantizedRowsParam
 }
 
-// TreeParam is struct Tree of tree.cuh.
-type TreeParam struct {
-	Points          cuda.Ptr // const double*
-	Boxes           cuda.Ptr // const double*
-	Rows            cuda.Ptr // const int*
-	LeastRows       cuda.Ptr // const int*
-	Count           int
-	Undirected      int
-	Width           int
-	Depth           int
-	Scale           float64
-	PlaceComponents cuda.Ptr // const int*
-	NodeComponents  cuda.Ptr // const int*
-	NodeCoreKeys    cuda.Ptr // const double*
-}
-
 // hitsParam is struct Hits of hits.cuh.
 type hitsParam struct {
 	Lists    cuda.Ptr // Hit*
@@ -82,10 +82,30 @@ type overflowParam struct {
 
 // nearestTaskParam is struct NearestTask of tree.cu.
 type nearestTaskParam struct {
-	Rows cuda.Ptr // int*
-	Keys cuda.Ptr // double*
-	K    int
-	Own  int
+	Rows   cuda.Ptr // int*
+	Keys   cuda.Ptr // double*
+	K      int
+	Own    int
+	Shared int
+}
+
+// shortSearchParam is struct ShortSearch of tree.cu.
+type shortSearchParam struct {
+	nearestTaskParam
+}
+
+// pointsParam is struct Points of tree_build.cu.
+type pointsParam struct {
+	Rows         input.RowsParam
+	InverseNorms cuda.Ptr // double*
+}
+
+// runsParam is struct Runs of tree_build.cu.
+type runsParam struct {
+	Order   cuda.Ptr // int*
+	Count   int
+	RunBits int
+	Splits  cuda.Ptr // Split*
 }
 
 // collectArgs is the parameters of the launchers below.
@@ -296,4 +316,88 @@ var walkNearestAbsoluteKernel = cuda.Kernel{Image: &treeImage, Name: "walk_neare
 // launchWalkNearestAbsolute queues walk_nearest_absolute of tree.cu.
 func launchWalkNearestAbsolute(s *gpu.Session, grid cuda.Grid, args walkNearestArgs) {
 	s.Launch(walkNearestAbsoluteKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// walkTrialArgs is the parameters of the launchers below.
+type walkTrialArgs struct {
+	Tree    TreeParam
+	Task    shortSearchParam
+	Samples int
+	Reached cuda.Ptr // unsigned*
+}
+
+var walkTrialKernel = cuda.Kernel{Image: &treeImage, Name: "walk_trial"}
+
+// launchWalkTrial queues walk_trial of tree.cu.
+func launchWalkTrial(s *gpu.Session, grid cuda.Grid, args walkTrialArgs) {
+	s.Launch(walkTrialKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// treeListRowsArgs is the parameters of the launchers below.
+type treeListRowsArgs struct {
+	Points pointsParam
+	Order  cuda.Ptr // int*
+	Keys   cuda.Ptr // u64*
+}
+
+var treeListRowsKernel = cuda.Kernel{Image: &treeBuildImage, Name: "tree_list_rows"}
+
+// launchTreeListRows queues tree_list_rows of tree_build.cu.
+func launchTreeListRows(s *gpu.Session, grid cuda.Grid, args treeListRowsArgs) {
+	s.Launch(treeListRowsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// treeChooseSplitsArgs is the parameters of the launchers below.
+type treeChooseSplitsArgs struct {
+	Points pointsParam
+	Runs   runsParam
+}
+
+var treeChooseSplitsKernel = cuda.Kernel{Image: &treeBuildImage, Name: "tree_choose_splits"}
+
+// launchTreeChooseSplits queues tree_choose_splits of tree_build.cu.
+func launchTreeChooseSplits(s *gpu.Session, grid cuda.Grid, args treeChooseSplitsArgs) {
+	s.Launch(treeChooseSplitsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// treeSortKeysArgs is the parameters of the launchers below.
+type treeSortKeysArgs struct {
+	Points pointsParam
+	Runs   runsParam
+	Keys   cuda.Ptr // u64*
+}
+
+var treeSortKeysKernel = cuda.Kernel{Image: &treeBuildImage, Name: "tree_sort_keys"}
+
+// launchTreeSortKeys queues tree_sort_keys of tree_build.cu.
+func launchTreeSortKeys(s *gpu.Session, grid cuda.Grid, args treeSortKeysArgs) {
+	s.Launch(treeSortKeysKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// treeFillLeavesArgs is the parameters of the launchers below.
+type treeFillLeavesArgs struct {
+	Points     pointsParam
+	Order      cuda.Ptr // const int*
+	Undirected cuda.Ptr // const int*
+	Tree       TreeParam
+}
+
+var treeFillLeavesKernel = cuda.Kernel{Image: &treeBuildImage, Name: "tree_fill_leaves"}
+
+// launchTreeFillLeaves queues tree_fill_leaves of tree_build.cu.
+func launchTreeFillLeaves(s *gpu.Session, grid cuda.Grid, args treeFillLeavesArgs) {
+	s.Launch(treeFillLeavesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// treeJoinBoxesArgs is the parameters of the launchers below.
+type treeJoinBoxesArgs struct {
+	Tree  TreeParam
+	Level int
+}
+
+var treeJoinBoxesKernel = cuda.Kernel{Image: &treeBuildImage, Name: "tree_join_boxes"}
+
+// launchTreeJoinBoxes queues tree_join_boxes of tree_build.cu.
+func launchTreeJoinBoxes(s *gpu.Session, grid cuda.Grid, args treeJoinBoxesArgs) {
+	s.Launch(treeJoinBoxesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }

@@ -6,23 +6,32 @@
 
 #include "reach.cuh"
 
-constexpr int kMaxCols = 16, kLeafRows = 32, kWalkWarps = 4;
+constexpr int kMaxCols = 16, kLeafRows = 32, kWalkWarps = 4, kWalkThreads = 32 * kWalkWarps;
 
 // kdtree.Tree. A row's place is its position among the leaves. Rows that the cosine can give no direction come after those.
 struct Tree {
-  const double *points, *boxes;
-  const int *rows, *least_rows;
+  double *points, *boxes;
+  int *rows, *least_rows;
   int64_t count, undirected, width, depth;
   double scale;
 
-  const int *place_components, *node_components;  // optional: component ids, by place and by node
-  const double* node_core_keys;                   // optional: the least core key under each node
+  int *place_components, *node_components;  // optional: component ids, by place and by node
+  double* node_core_keys;                   // optional: the least core key under each node
 
   // The place of the first row that has no direction.
   DEVICE int64_t past_leaves() const { return ceil_div(count, kLeafRows) * kLeafRows; }
   // The number of the first node at a level: (4^level - 1) / 3.
   DEVICE static int first_at(int level) { return 0x55555555u & ((1u << 2 * level) - 1); }
+  // Each four places are stored column after column.
+  DEVICE int64_t point_offset(int64_t place, int col) const { return (place / 4 * width + col) * 4 + place % 4; }
+  // A node's bounding box: column c has its least value at index 8 c, and its greatest at 8 c + 4. Siblings are interleaved.
+  DEVICE double* box(int node) const { return boxes + int64_t((node - 1) / 4) * (8 * int(width)) + (node - 1) % 4; }
 };
+
+template <class T>
+DEVICE T warp_min(T v) {
+  return warp_reduce<32>(v, [](T a, T b) { return lesser(a, b); });
+}
 
 template <int N>
 struct Terms {
@@ -54,7 +63,7 @@ class Walk {
   // The lane's query is the point at a place of another tree, or of the same.
   DEVICE Walk(const Tree& tree, const Tree& queries, int64_t place) : tree(tree), width(tree.width) {
 #pragma unroll
-    for (int col = 0; col < kMaxCols; col++) query[col] = col < width ? queries.points[(place / 4 * width + col) * 4 + place % 4] : 0;
+    for (int col = 0; col < kMaxCols; col++) query[col] = col < width ? queries.points[queries.point_offset(place, col)] : 0;
   }
 
   // Returns the leaf that is nearest to the first lane's query, or near it.
@@ -93,17 +102,17 @@ class Walk {
     }
   }
 
- private:
-  DEVICE static double term(double difference) { return Absolute ? fabs(difference) : __dmul_rn(difference, difference); }
-
   // The least key that any point in a node's box can have.
   DEVICE double bound(int node) const {
-    const double* box = tree.boxes + int64_t((node - 1) / 4) * 8 * width + (node - 1) % 4;
+    const double* box = tree.box(node);
     return __dmul_rn(tree.scale, pairwise<0, kMaxCols>(width, [&](int col) {
                        double below = __ldg(box + 8 * col) - query[col], above = query[col] - __ldg(box + 8 * col + 4);
                        return term(below > 0 ? below : above > 0 ? above : 0);
                      }));
   }
+
+ private:
+  DEVICE static double term(double difference) { return Absolute ? fabs(difference) : __dmul_rn(difference, difference); }
 
   // Offers the task those of a leaf's rows that are within reach.
   template <class Task, class State>
@@ -158,21 +167,28 @@ DEVICE void offer_at_right_angles(const Job& task, State& s, const int* list, in
   }
 }
 
-// Runs a task's search for each query, with a thread for each place and so a warp for each leaf.
+// Ends a pass over the tree, and reports whether the search needs another. A task that may overloads this.
+template <class Job, class State>
+DEVICE bool search_again(const Job&, State&) {
+  return false;
+}
+
+// Runs a task's search for the query at a place. A warp's places are those of one leaf.
 template <bool Absolute, class State, class Job>
-DEVICE void walk_for_leaf(const Tree& tree, const Tree& queries, const Job& task) {
-  int64_t place = thread_in_grid();
+DEVICE void walk_for_leaf(const Tree& tree, const Tree& queries, const Job& task, int64_t place) {
   bool directed = place < queries.past_leaves();  // alike for a whole warp
   bool active = place < (directed ? queries.count : queries.past_leaves() + queries.undirected) && task.is_active(queries.rows[place]);
   if (!__any_sync(kFullMask, active)) return;
   State s = {};
   s.close();
   if (active) task.start(s, queries.rows[place]);
-  if (directed) {
-    Walk<Absolute> walk(tree, queries, place);
-    walk.run(task, s, task.exits_early() ? 0 : walk.home());
-  }
-  if (!directed || !tree.node_components || s.admits(tree.node_components[Tree::first_at(tree.depth + 1)]))
-    offer_at_right_angles(task, s, directed ? tree.rows + tree.past_leaves() : nullptr, tree.undirected + (directed ? 0 : tree.count));
+  do {
+    if (directed) {
+      Walk<Absolute> walk(tree, queries, place);
+      walk.run(task, s, task.exits_early() ? 0 : walk.home());
+    }
+    if (!directed || !tree.node_components || s.admits(tree.node_components[Tree::first_at(tree.depth + 1)]))
+      offer_at_right_angles(task, s, directed ? tree.rows + tree.past_leaves() : nullptr, tree.undirected + (directed ? 0 : tree.count));
+  } while (__any_sync(kFullMask, active && search_again(task, s)));
   if (active) task.finish(s, true);
 }

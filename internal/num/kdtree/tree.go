@@ -1,5 +1,5 @@
-// Package kdtree is a kd-tree for rows of few columns. Its arrays are flat, so that
-// kernels/knn/tree.cuh walks the same tree on the GPU.
+// Package kdtree is the CPU's kd-tree for rows of few columns. The GPU builds its own, with the same [Layout];
+// see kernels/knn/tree.cuh.
 package kdtree
 
 import (
@@ -24,17 +24,40 @@ const NoRow = math.MaxInt32
 // Point is a row as the tree holds it: padded with zeros, and of unit length under the cosine.
 type Point = [MaxCols]float64
 
-// Tree is a complete 4-ary kd-tree, stored implicitly: node p has the children 4p + 1 to 4p + 4. The rows fill its leaves
-// from the left, and a row's place is its position among them.
+// Layout is the shape of a complete 4-ary kd-tree, stored implicitly: node p has the children 4p + 1 to 4p + 4. The rows
+// fill its leaves from the left, and a row's place is its position among them.
 //
 // Under the cosine a row of zeros is undirected: it is equally far from everything, so it is in no leaf.
 // Such rows take the places after the last leaf, in order.
-type Tree struct {
+type Layout struct {
 	simd.Short
 	Metric       ops.Metric
 	Count, Depth int // the rows in leaves, and the levels below the root
 	FirstLeaf    int // which is also the number of inner nodes
+}
 
+// NewLayout returns the layout for count rows that have a direction.
+func NewLayout(count, cols int, metric ops.Metric) Layout {
+	l := Layout{Metric: metric, Count: count, Depth: 1, FirstLeaf: 1}
+	l.Short = simd.Short{Width: parallel.RoundUp(cols, 2), Absolute: metric == ops.Manhattan, Scale: 1}
+	if metric == ops.Cosine {
+		l.Scale = 0.5
+	}
+	for 1<<(2*l.Depth) < l.Leaves() {
+		l.Depth, l.FirstLeaf = l.Depth+1, 4*l.FirstLeaf+1
+	}
+	return l
+}
+
+// Leaves returns how many leaves hold rows.
+func (l *Layout) Leaves() int { return parallel.CeilDiv(l.Count, LeafRows) }
+
+// Nodes returns the length of an array by node.
+func (l *Layout) Nodes() int { return 4*l.FirstLeaf + 1 }
+
+// Tree is a kd-tree in host memory.
+type Tree struct {
+	Layout
 	Points    []float64 // by place, as Short.Leaf takes them; NaN past the last
 	Rows      []int32   // by place
 	Boxes     []float64 // of each inner node's children, as Short.Boxes takes them
@@ -49,16 +72,15 @@ func Suits(shape matrix.Shape, metric ops.Metric) bool {
 // Build returns the tree of usable rows, the same for any number of workers. It is nil if no tree suits
 // them or would save work.
 func Build(ctx context.Context, h matrix.Host, metric ops.Metric) (*Tree, error) {
-	t, err := Group(ctx, h, metric)
+	t, err := build(ctx, h, metric)
 	if t == nil || !t.prunes() {
 		return nil, err
 	}
 	return t, nil
 }
 
-// Group is Build without the test of whether the tree saves work. It is for queries, which need only be
-// gathered into leaves.
-func Group(ctx context.Context, h matrix.Host, metric ops.Metric) (*Tree, error) {
+// build is Build without the test of whether the tree saves work.
+func build(ctx context.Context, h matrix.Host, metric ops.Metric) (*Tree, error) {
 	if !Suits(h.Shape, metric) {
 		return nil, nil
 	}
@@ -69,14 +91,7 @@ func Group(ctx context.Context, h matrix.Host, metric ops.Metric) (*Tree, error)
 			return nil, err
 		}
 	}
-	t := &Tree{Metric: metric, Count: h.Rows - len(undirected), Depth: 1, FirstLeaf: 1}
-	t.Short = simd.Short{Width: parallel.RoundUp(h.Cols, 2), Absolute: metric == ops.Manhattan, Scale: 1}
-	if metric == ops.Cosine {
-		t.Scale = 0.5
-	}
-	for 1<<(2*t.Depth) < t.Leaves() {
-		t.Depth, t.FirstLeaf = t.Depth+1, 4*t.FirstLeaf+1
-	}
+	t := &Tree{Layout: NewLayout(h.Rows-len(undirected), h.Cols, metric)}
 	order, err := arrange(ctx, &h, undirected)
 	if err != nil {
 		return nil, err
@@ -88,17 +103,11 @@ func Group(ctx context.Context, h matrix.Host, metric ops.Metric) (*Tree, error)
 	return t, nil
 }
 
-// Leaves returns how many leaves hold rows.
-func (t *Tree) Leaves() int { return parallel.CeilDiv(t.Count, LeafRows) }
-
 // Undirected returns the rows that are in no leaf.
 func (t *Tree) Undirected() []int32 { return t.Rows[t.Leaves()*LeafRows:] }
 
 // Total returns the number of all the rows.
 func (t *Tree) Total() int { return t.Count + len(t.Undirected()) }
-
-// Nodes returns the length of an array by node.
-func (t *Tree) Nodes() int { return 4*t.FirstLeaf + 1 }
 
 // Point copies the point at a place.
 func (t *Tree) Point(to *Point, place int) {

@@ -44,7 +44,7 @@ func TestCopiesOfARowShareLeaves(t *testing.T) {
 	for row := range n {
 		oneHot[row*cols+random.IntN(cols)] = 1
 	}
-	tree, err := Group(t.Context(), matrix.HostOf(n, cols, cols, oneHot), ops.Euclidean)
+	tree, err := build(t.Context(), matrix.HostOf(n, cols, cols, oneHot), ops.Euclidean)
 	require.NoError(t, err)
 	changes := 0
 	var last, next Point

@@ -17,12 +17,16 @@ func (t *trial) Offer(_ int32, key float64) {
 	t.Limit = t.keys[len(t.keys)-1]
 }
 
-// prunes runs some trial searches, and reports whether the tree beats brute force. An exact distance costs
-// several times what the prefilter does, so it does not for rows that fill many dimensions evenly. Manhattan
-// distance has no prefilter.
+const fewLeaves = 64
+
+// NeedsTrial reports whether brute force might beat the tree. An exact distance costs several times what the
+// prefilter does, so it does for many rows that fill many dimensions evenly. Manhattan distance has no prefilter.
+func (l *Layout) NeedsTrial() bool { return !l.Absolute && l.Width > 4 && l.Leaves() > fewLeaves }
+
+// prunes runs some trial searches, and reports whether the tree beats brute force.
 func (t *Tree) prunes() bool {
-	const trials, fewLeaves, filterGain = 16, 64, 8
-	if t.Absolute || t.Width <= 4 || t.Leaves() <= fewLeaves {
+	const trials, filterGain = 16, 8
+	if !t.NeedsTrial() {
 		return true
 	}
 	var own trial

@@ -35,6 +35,15 @@ func Blocks(ctx context.Context, workers, n, block int, visit func(worker, start
 	return ctx.Err()
 }
 
+// Each visits [0, n) on every core, in blocks that suit a few operations on each index.
+func Each(ctx context.Context, n int, visit func(i int)) error {
+	return Blocks(ctx, Workers(), n, 1<<13, func(_, start, end int) {
+		for i := start; i < end; i++ {
+			visit(i)
+		}
+	})
+}
+
 // CeilDiv returns how many blocks of size b cover a.
 func CeilDiv(a, b int) int { return (a + b - 1) / b }
 

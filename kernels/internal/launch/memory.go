@@ -46,14 +46,15 @@ func (arrays Slab) Alloc(s *gpu.Session) cuda.Ptr { return arrays.Place(s.Alloc(
 
 // MakeAhead starts making host memory for n results, and returns a function that waits for it. The page faults
 // of touching new memory can take as long as a whole call, so they go on while the device works.
-func MakeAhead[T parallel.Label | float32 | float64](n int) func() []T {
-	pageValues := 4096 / int(unsafe.Sizeof(T(0)))
+func MakeAhead[T any](n int) func() []T {
+	var zero T
+	pageValues := max(4096/int(unsafe.Sizeof(zero)), 1)
 	taskValues := 256 * pageValues
 	get := sync.OnceValue(func() []T {
 		values := make([]T, n)
 		_ = parallel.Blocks(context.Background(), min(parallel.Workers(), 4), n, taskValues, func(_, start, end int) {
 			for i := start; i < end; i += pageValues {
-				values[i] = 0
+				values[i] = zero
 			}
 		})
 		return values

@@ -1,4 +1,4 @@
-package cluster
+package density
 
 import (
 	"cmp"
@@ -7,19 +7,12 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/gpuaccel/gpuaccel/internal/num/unionfind"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
-
-// eachRow visits [0, n) in parallel, in blocks that suit a few operations on each.
-func eachRow(ctx context.Context, n int, visit func(row int)) error {
-	return parallel.Blocks(ctx, parallel.Workers(), n, 1<<13, func(_, start, end int) {
-		for row := start; row < end; row++ {
-			visit(row)
-		}
-	})
-}
 
 // mstEdge is an edge of the minimum spanning tree, between the rows low < high. weight is their mutual
 // reachability and key their plain distance, both as keys of the metric (see ops.Metric).
@@ -66,16 +59,36 @@ type boruvka struct {
 	found        atomic.Int64 // how much of mst is filled
 }
 
+func (d *density) SpanningTree(r ops.SpanningTreeRequest) (ops.SpanningTree, error) {
+	cores, graph, err := d.coreDistances(r)
+	if err != nil {
+		return ops.SpanningTree{}, err
+	}
+	r.Report(0)
+	scaled := cores
+	if r.CoreScale != 1 {
+		scaled = floats.ScaleTo(make([]float64, len(cores)), r.CoreScale, cores)
+	}
+	mst, err := minimumSpanningTree(d.ctx, d, scaled, graph, r.Report)
+	if err != nil {
+		return ops.SpanningTree{}, err
+	}
+	edges := make([]ops.TreeEdge, len(mst))
+	return ops.SpanningTree{CoreKeys: cores, Edges: edges}, parallel.Each(d.ctx, len(mst), func(i int) {
+		edges[i] = ops.TreeEdge{Weight: mst[i].weight, Low: mst[i].low, High: mst[i].high}
+	})
+}
+
 // minimumSpanningTree returns the n-1 edges of the tree under mutual reachability, lightest first. cores has each
 // row's core distance, as a key.
-func minimumSpanningTree(ctx context.Context, rows ops.Density, cores []float64, knn ops.Neighbors, report func(done int)) ([]mstEdge, error) {
+func minimumSpanningTree(ctx context.Context, rows *density, cores []float64, knn ops.Neighbors, report func(done int)) ([]mstEdge, error) {
 	n := len(cores)
 	b := &boruvka{
 		BoruvkaRound: ops.BoruvkaRound{CoreKeys: cores, Components: make([]int32, n), Bounds: make([]ops.Bound, n), Active: make([]bool, n), Edges: make([]ops.Edge, n)},
 		ctx:          ctx, knn: knn, exhausted: make([]bool, n), sets: make(unionfind.Sets, n),
 		roots: make([]int32, n), sizes: make([]int32, n), lightestRows: make([]int32, n), mst: make([]mstEdge, n-1),
 	}
-	err := eachRow(ctx, n, func(i int) {
+	err := parallel.Each(ctx, n, func(i int) {
 		row := int32(i)
 		b.Components[i], b.sets[i], b.roots[i], b.sizes[i], b.lightestRows[i] = row, row, row, 1, ops.NoEdge
 		b.Bounds[i], b.Edges[i], b.exhausted[i] = ops.Unbounded, ops.Edge{Weight: cores[i], To: ops.NoEdge}, knn.K == 0
@@ -94,10 +107,10 @@ func minimumSpanningTree(ctx context.Context, rows ops.Density, cores []float64,
 
 // round is one round of Boruvka's algorithm. It searches only from the rows whose edge is unknown and could still
 // be their component's lightest.
-func (b *boruvka) round(rows ops.Density, skipped int32) error {
+func (b *boruvka) round(rows *density, skipped int32) error {
 	n := len(b.Edges)
 	var searching atomic.Bool
-	err := cmp.Or(eachRow(b.ctx, n, b.updateEdge), eachRow(b.ctx, n, func(row int) {
+	err := cmp.Or(parallel.Each(b.ctx, n, b.updateEdge), parallel.Each(b.ctx, n, func(row int) {
 		component, edge := b.Components[row], &b.Edges[row]
 		b.Active[row] = edge.To == ops.NoEdge && component != skipped && edge.Weight <= b.Bounds[component].Load()
 		if b.Active[row] && !searching.Load() {
@@ -112,13 +125,13 @@ func (b *boruvka) round(rows ops.Density, skipped int32) error {
 	}
 	// Once the context has ended, no later step does anything.
 	return cmp.Or(
-		eachRow(b.ctx, n, func(row int) {
+		parallel.Each(b.ctx, n, func(row int) {
 			if b.Edges[row].To != ops.NoEdge && b.Components[row] != skipped {
 				b.offerEdge(int32(row))
 			}
 		}),
 		b.mergeComponents(),
-		eachRow(b.ctx, n, func(row int) { b.Components[row] = b.sets.Find(b.Components[row]) }))
+		parallel.Each(b.ctx, n, func(row int) { b.Components[row] = b.sets.Find(b.Components[row]) }))
 }
 
 // updateEdge finds what it can of a row's lightest outgoing edge without a search: from the last round, or from

@@ -1,0 +1,78 @@
+package density
+
+import (
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
+	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
+	"github.com/gpuaccel/gpuaccel/kernels/knn"
+)
+
+// maxBatchResults bounds the neighbours (queries x k) that brute force holds at once. Tests lower it.
+var maxBatchResults = 1 << 24
+
+// coreKeys writes each row's core distance, as a key. It returns the k-NN graph if the request asks for one.
+func (d *density) coreKeys(r ops.SpanningTreeRequest, cores cuda.Ptr) (graph neighborListsParam, err error) {
+	if r.Neighbors == 0 {
+		return graph, d.selectCoreKeys(r.MinSamples, cores)
+	}
+	lists, err := d.nearest(r.Neighbors)
+	if r.MinSamples == 1 {
+		d.s.Fill(cores, 0, 8*d.count)
+	} else if err == nil {
+		takeCoreKeys(d.s, lists, r.MinSamples-2, cores)
+	}
+	return neighborListsParam{Rows: lists.Rows, Keys: lists.Keys, K: lists.K}, err
+}
+
+func takeCoreKeys(s *gpu.Session, lists knn.Lists, column int, cores cuda.Ptr) {
+	launchTakeCoreKeys(s, launch.GridStride(s, lists.Queries),
+		takeCoreKeysArgs{Lists: neighborListsParam{Keys: lists.Keys, K: lists.K}, Count: lists.Queries, Column: column, CoreKeys: cores})
+}
+
+func (w *treeWalk) nearest(k int) (knn.Lists, error) { return w.tree.Nearest(w.tree, k), w.s.Err() }
+
+// selectCoreKeys stores no neighbours; see core_keys.cu.
+func (w *treeWalk) selectCoreKeys(k int, cores cuda.Ptr) error {
+	const launchNeighbors = 1 << 30 // few enough that cancellation does not wait long
+	launcher := launchSelectCoreKeysSquared
+	if w.tree.Absolute {
+		launcher = launchSelectCoreKeysAbsolute
+	}
+	wave := 4 * knn.WalkThreads * w.s.Device().Multiprocessors
+	for first, step := 0, parallel.RoundUp(launchNeighbors/k+1, wave); first < w.tree.Places(); first += step {
+		launcher(w.s, launch.Threads(min(step, w.tree.Places()-first), knn.WalkThreads),
+			selectCoreKeysArgs{Tree: w.tree.Param, Task: coreKeyTaskParam{CoreKeys: cores, K: k}, First: first})
+		if err := w.s.Wait(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x bruteForce) nearest(k int) (knn.Lists, error) { return x.listsFor(nil, k) }
+
+func (x bruteForce) listsFor(queries *matrix.Storage, k int) (knn.Lists, error) {
+	lists, _, err := x.Search(ops.KNNRequest{K: k, Queries: queries})
+	if err != nil {
+		return knn.Lists{}, err
+	}
+	return knn.OnDevice(x.Session, lists)
+}
+
+// selectCoreKeys searches in batches. Each row finds itself among the k, at distance zero, so the last is at its core
+// distance. That holds too for a zero row under the cosine, which is at 1 from every row, itself included.
+func (x bruteForce) selectCoreKeys(k int, cores cuda.Ptr) error {
+	for first, step := 0, max(maxBatchResults/k, 1); first < x.Rows; first += step {
+		batch := x.All().Slice(first, min(step, x.Rows-first))
+		lists, err := x.listsFor(matrix.Borrow(x.Session.Device(), batch.Shape, batch.Values), k)
+		if err != nil {
+			return err
+		}
+		takeCoreKeys(x.Session, lists, k-1, cores.Add(8*first))
+		x.Session.Free(lists.Rows, lists.Keys)
+	}
+	return x.Session.Err()
+}
