@@ -3,7 +3,6 @@ package metrics
 import (
 	"cmp"
 	"context"
-	"math"
 	"math/big"
 	"slices"
 
@@ -11,8 +10,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
-	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
@@ -61,8 +60,7 @@ func SilhouetteScore(ctx context.Context, x mat.Matrix, labels []int, metric dat
 // of its cluster and b is the least such mean over the other clusters. A row alone in its cluster
 // scores 0. There must be at least two clusters, and fewer than rows.
 //
-// The metric cannot be [data.InnerProduct]. It runs on the CPU, in time quadratic in the rows, and so fails
-// under [accel.RequireGPU]. It takes [data.WithProgress].
+// The metric cannot be [data.InnerProduct]. Its time is quadratic in the rows. It takes [data.WithProgress].
 func SilhouetteSamples(ctx context.Context, x mat.Matrix, labels []int, metric data.Metric, opts ...data.FitOption) (_ []float64, err error) {
 	defer name("SilhouetteSamples", &err)
 	return silhouettes(ctx, "SilhouetteSamples", x, labels, metric, opts)
@@ -74,7 +72,7 @@ func silhouettes(ctx context.Context, function string, x mat.Matrix, labels []in
 	if err = cmp.Or(metricErr, err); err != nil {
 		return nil, err
 	}
-	rows, _ := input.Dims()
+	rows, cols := input.Dims()
 	if len(labels) != rows {
 		return nil, &data.ShapeError{What: "number of labels", Got: len(labels), Want: rows}
 	}
@@ -82,46 +80,34 @@ func silhouettes(ctx context.Context, function string, x mat.Matrix, labels []in
 	if k := len(clusters.Labels); k < 2 || k == rows {
 		return nil, invalid("there are %d clusters of %d rows, but must be at least 2, and fewer than the rows", k, rows)
 	}
-	return overPairs(ctx, function, input, opts, func(host matrix.Host, given data.FitOptions) ([]float64, error) {
-		return measureSilhouettes(ctx, host, clusters, metric, given)
-	})
-}
-
-func measureSilhouettes(ctx context.Context, host matrix.Host, clusters classes.Encoded, metric ops.Metric, given data.FitOptions) ([]float64, error) {
 	// With each cluster's rows together, a row needs one running sum, however many clusters there are.
-	order := rowNumbers(host.Rows)
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(clusters.Codes[a], clusters.Codes[b]) })
-	s, scores := newPairwise(host, order, metric), make([]float64, host.Rows)
-	err := eachTile(ctx, host.Rows, given, func(start, end int) {
-		var sums, own, nearest [tile]float64
-		for i := range nearest {
-			nearest[i] = math.Inf(1)
+	order, starts := groupRows(clusters)
+	call := backend.Local(function, input, backend.PairwiseWork(rows, cols))
+	return overPairs(ctx, call, backend.Pairwise(metric, order), opts, func(p ops.Pairwise, report func(done, total int)) ([]float64, error) {
+		own, nearest, err := p.MeanDistances(starts, report)
+		if err != nil {
+			return nil, err
 		}
-		cluster, passed := int32(0), 0
-		s.scan(ctx, start, end, func(_ int, keys []float64) {
-			for i, key := range keys {
-				sums[i] += metric.Distance(key)
-			}
-			if passed++; passed < clusters.Counts[cluster] {
-				return
-			}
-			for i := range keys {
-				if clusters.Codes[order[start+i]] == cluster {
-					own[i] = sums[i] / float64(max(passed-1, 1))
-				} else {
-					nearest[i] = min(nearest[i], sums[i]/float64(passed))
-				}
-			}
-			cluster, passed, sums = cluster+1, 0, [tile]float64{}
-		})
-		for i, row := range order[start:end] {
+		scores := make([]float64, rows)
+		for i, row := range order {
 			if clusters.Counts[clusters.Codes[row]] > 1 && nearest[i] != own[i] {
 				scores[row] = (nearest[i] - own[i]) / max(nearest[i], own[i])
 			}
 		}
+		return scores, nil
 	})
-	if err != nil {
-		return nil, err
+}
+
+// groupRows is a stable counting sort of the rows by cluster. starts has where each cluster begins, and then the end.
+func groupRows(clusters classes.Encoded) (order, starts []int32) {
+	order, starts = make([]int32, len(clusters.Codes)), make([]int32, len(clusters.Counts)+1)
+	for c, count := range clusters.Counts {
+		starts[c+1] = starts[c] + int32(count)
 	}
-	return scores, nil
+	next := slices.Clone(starts)
+	for row, c := range clusters.Codes {
+		order[next[c]] = int32(row)
+		next[c]++
+	}
+	return order, starts
 }

@@ -6,8 +6,7 @@
 //
 // A function with no context makes a pass or a sort on the CPU, whatever the mode, and its option is
 // [data.WithWeights]. One with a context measures every pair of rows, and its option is [data.WithProgress].
-// It is logged and profiled as an estimator's call is, but has no GPU path: under [accel.RequireGPU] it
-// fails with an [*accel.UnavailableError].
+// It is dispatched as an estimator's call is, and gives the same bits on the GPU as on the CPU.
 package metrics
 
 import (

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/metrics"
@@ -138,26 +137,6 @@ func TestCancellation(t *testing.T) {
 	assert.ErrorIs(t, err, context.Canceled)
 	_, err = metrics.Trustworthiness(ctx, proba, proba, 2, "")
 	assert.ErrorIs(t, err, context.Canceled)
-}
-
-func TestScoresOverPairsAreDispatched(t *testing.T) {
-	for name, score := range map[string]func(context.Context) (any, error){
-		"SilhouetteScore":   func(ctx context.Context) (any, error) { return metrics.SilhouetteScore(ctx, proba, truth, "") },
-		"SilhouetteSamples": func(ctx context.Context) (any, error) { return metrics.SilhouetteSamples(ctx, proba, truth, "") },
-		"Trustworthiness":   func(ctx context.Context) (any, error) { return metrics.Trustworthiness(ctx, proba, proba, 2, "") },
-	} {
-		var profile accel.Profile
-		_, err := score(accel.WithProfile(accel.WithMode(t.Context(), accel.Auto), &profile))
-		require.NoError(t, err, name)
-		rows := profile.Methods()
-		require.Len(t, rows, 1, name)
-		assert.Equal(t, name, rows[0].Method)
-		assert.Equal(t, 1, rows[0].Fallbacks[accel.UnsupportedSetting], name)
-		_, err = score(accel.WithMode(t.Context(), accel.RequireGPU))
-		var refusal *accel.UnavailableError
-		require.ErrorAs(t, err, &refusal, name)
-		assert.Equal(t, accel.UnsupportedSetting, refusal.Reason, name)
-	}
 }
 
 func TestProgressChangesNoBits(t *testing.T) {

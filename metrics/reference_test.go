@@ -4,7 +4,6 @@ import (
 	"context"
 	"testing"
 
-	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/metrics"
@@ -24,7 +23,6 @@ func evaluate(ctx context.Context, t *testing.T, c reference.Case) (float64, err
 		Labels     []int
 	}
 	c.Decode(t, &params)
-	ctx = accel.WithMode(ctx, accel.CPUOnly)
 	weights := data.WithWeights(c.SampleWeight)
 	switch c.Estimator {
 	case "r2_score":

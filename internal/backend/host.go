@@ -8,12 +8,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// HostOnly returns the operation of a method that has no GPU path: the rows in host memory, with their
-// values unchecked. It fails under accel.RequireGPU.
-func HostOnly() Op[matrix.Host] {
-	return Op[matrix.Host]{CPU: func(ctx context.Context, rows *matrix.Storage) (matrix.Host, error) { return rows.HostInUse(ctx) }}
-}
-
 // HostCopy returns the operation of a fit that only keeps its rows: [CopyCorpus]. That is the same work on
 // either back end, so it succeeds under accel.RequireGPU, as the searches that follow will.
 func HostCopy(metric ops.Metric) Op[*Corpus] {

@@ -56,17 +56,28 @@ func (c *Corpus) Nearest(ctx context.Context, method string, queries *data.Matri
 	rows, op := matrix.Of(queries), c.index()
 	if c.suitsTree(rows, k) {
 		op = op.Unsplit()
-		op.GPU = func(s *gpu.Session, _ *matrix.Storage, bruteForce func(ops.Index) error) (err error) {
-			found, err = gpuknn.NearestInTree(s, c.Rows, rows, c.Metric, k)
-			// Brute force can stream the corpus, so it takes over if the tree does not fit.
-			if err == nil && found.Rows == nil || err != nil && s.StartOver() {
-				return c.indexOnGPU(s, rows, bruteForce)
-			}
+		op.GPU = func(s *gpu.Session, _ *matrix.Storage, _ func(ops.Index) error) (err error) {
+			found, err = c.nearestOnGPU(s, rows, k)
 			return err
 		}
 	}
 	err = c.search(ctx, method, queries, k, op, func(index ops.Index) (err error) {
 		found, err = index.Nearest(rows, k)
+		return err
+	})
+	return found, err
+}
+
+// nearestOnGPU is [ops.Index.Nearest] on one device, through the kd-tree if that suits the search.
+func (c *Corpus) nearestOnGPU(s *gpu.Session, queries *matrix.Storage, k int) (found ops.Neighbors, err error) {
+	if c.suitsTree(queries, k) {
+		// Brute force can stream the corpus, so it takes over if the tree does not fit.
+		if found, err = gpuknn.NearestInTree(s, c.Rows, queries, c.Metric, k); err == nil && found.Rows != nil || err != nil && !s.StartOver() {
+			return found, err
+		}
+	}
+	err = c.indexOnGPU(s, queries, func(index ops.Index) (err error) {
+		found, err = index.Nearest(queries, k)
 		return err
 	})
 	return found, err
@@ -108,10 +119,4 @@ func NearestRow[T matrix.Float](c *Corpus, row []T, found ops.Neighbors) error {
 		cpuknn.NearestRow(p, row, found)
 	}
 	return err
-}
-
-// IndexOnHost returns the CPU's Index over rows that an algorithm has derived. It is a step within a call,
-// and so is neither dispatched nor logged.
-func IndexOnHost(ctx context.Context, rows matrix.Host, metric ops.Metric) (ops.Index, error) {
-	return cpuknn.Open(ctx, matrix.OnHost(rows), metric)
 }

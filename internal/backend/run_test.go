@@ -29,7 +29,7 @@ func smallCall(t *testing.T) backend.Call {
 func nothing[B any](B) error { return nil }
 
 func TestAnOperationWithNoGPUFormGivesItsReason(t *testing.T) {
-	_, err := backend.Run(accel.WithMode(t.Context(), accel.RequireGPU), smallCall(t), backend.HostOnly(), nothing)
+	_, err := backend.Run(accel.WithMode(t.Context(), accel.RequireGPU), smallCall(t), backend.Op[int]{}, nothing)
 	var unavailable *accel.UnavailableError
 	require.ErrorAs(t, err, &unavailable)
 	assert.Equal(t, accel.UnsupportedSetting, unavailable.Reason)

@@ -9,7 +9,6 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/estimators"
@@ -122,9 +121,6 @@ type scoring struct {
 
 func (s *scoring) weighted() data.FitOption { return data.WithWeights(s.weights) }
 
-// onCPU is for metrics, which have no GPU path. --backend chooses only where the model runs.
-func (s *scoring) onCPU() context.Context { return accel.WithMode(s.ctx, accel.CPUOnly) }
-
 func (s *scoring) fail(err error) error {
 	s.failure = err
 	return err
@@ -163,7 +159,7 @@ func (s *scoring) silhouette() (float64, error) {
 	if err := errors.Join(errLabels, errRows); err != nil {
 		return 0, s.fail(err)
 	}
-	return metrics.SilhouetteScore(s.onCPU(), x, labels, s.distance())
+	return metrics.SilhouetteScore(s.ctx, x, labels, s.distance())
 }
 
 func (s *scoring) trustworthiness() (_ float64, err error) {
@@ -178,7 +174,7 @@ func (s *scoring) trustworthiness() (_ float64, err error) {
 	if err := errors.Join(errBefore, errAfter); err != nil {
 		return 0, s.fail(err)
 	}
-	return metrics.Trustworthiness(s.onCPU(), before, after, 0, s.distance())
+	return metrics.Trustworthiness(s.ctx, before, after, 0, s.distance())
 }
 
 // distance is the last step's own metric, if it has one.

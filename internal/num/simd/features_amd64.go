@@ -25,3 +25,14 @@ func vectorProducts() (kernels []*productKernel) {
 	}
 	return kernels
 }
+
+// vectorLanes returns the kernels that this processor can run, the fastest first.
+func vectorLanes() (kernels []*laneKernel) {
+	if useAVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ {
+		kernels = append(kernels, &laneKernel{"avx512", 8, 16, [...]laneSums{squaredLanesAVX512, absoluteLanesAVX512, productLanesAVX512}})
+	}
+	if useAVX2 {
+		kernels = append(kernels, &laneKernel{"avx2", 4, 8, [...]laneSums{squaredLanesAVX2, absoluteLanesAVX2, productLanesAVX2}})
+	}
+	return kernels
+}

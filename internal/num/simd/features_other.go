@@ -6,6 +6,7 @@ const useAVX2 = false
 
 func vectorFilters() []*Filter         { return nil }
 func vectorProducts() []*productKernel { return nil }
+func vectorLanes() []*laneKernel       { return nil }
 
 // The rest of this file is declared by assembly on amd64, and is behind useAVX2 everywhere.
 var (
@@ -30,6 +31,7 @@ func toStripsAVX2(*float64, int, *float64, int, int, int, int)                  
 func addScaledAVX2(_, _ *float64, _ int, _ float64)                             {}
 func addRowsAVX2(*float64, *byte, bool, int, int, int, *float64, int, *float64) {}
 func expAVX2(*float64, int)                                                     {}
+func sqrtAVX2(*float64, int)                                                    {}
 func log1pAVX2(*float64, int)                                                   {}
 func reduceAVX2(_ *float64, _, _, _ int, _, _, _, _ *float64)                   {}
 func rotateAVX2(*[16]float64, *[2]float64, int)                                 {}

@@ -33,12 +33,14 @@ import (
 	"fmt"
 
 	"github.com/gpuaccel/gpuaccel/estimators"
+	"github.com/gpuaccel/gpuaccel/metrics"
 )
 
 func main() {
 	X, _ := estimators.FromRows([][]float32{{0}, {1}, {10}, {11}})
 	model, err := estimators.KMeans{NClusters: 2}.Fit(context.Background(), X)
 	fmt.Println("inertia", model.Inertia(), err)
+	fmt.Println(metrics.AdjustedRandScore([]int{0, 0, 1, 1}, model.Labels()))
 }
 `
 
@@ -65,7 +67,7 @@ func TestAProgramOutsideTheCheckoutNeedsOnlyGo(t *testing.T) {
 		if !cuda.Supported {
 			t.Skip("this build has no kernel images")
 		}
-		// KMeans is built on the operation distance, and on the kernels that every operation shares.
+		// KMeans is built on the operation distance, and on the kernels that every operation shares. The score needs none.
 		assert.Equal(t, []string{"distance", "internal", "kmeans"}, linkedKernels(t, read(t, binary)))
 	})
 	t.Run("without cgo", func(t *testing.T) {
