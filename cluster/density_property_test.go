@@ -170,6 +170,44 @@ func TestDensityWithRowsOfZerosUnderCosineDistance(t *testing.T) {
 	})
 }
 
+// The CPU puts such rows in a ball tree, and scans only the first of each row's copies.
+func TestDensityOfFarGroupsWithCopies(t *testing.T) {
+	rows := blobs(1, 1000, 20, 3)
+	for i, row := range rows {
+		if row[0] = 1e4 * float64(i%3); i%7 == 0 {
+			copy(row, rows[i%4])
+		}
+	}
+	x, ctx := reference.InPrecision(t, rows, true), gputest.CPU(t)
+	for _, metric := range []ops.Metric{ops.Euclidean, ops.Cosine, ops.Manhattan} {
+		keys := pairwiseKeys(x, metric)
+		eps := metric.Distance(slices.Sorted(slices.Values(keys[5]))[8])
+		labels, _ := referenceDBSCAN(keys, metric.Limit(eps), slices.Repeat([]float64{1}, len(rows)), 8)
+		require.Equal(t, labels, fitDBSCAN(ctx, t, cluster.DBSCAN{Eps: eps, MinSamples: 8, Metric: metric.Name()}, x).Labels())
+
+		minSamples := 5 + 20*int(metric)
+		model := fitHDBSCAN(ctx, t, cluster.HDBSCAN{MinClusterSize: 400, MinSamples: minSamples, Metric: metric.Name()}, x)
+		approx.Slices(t, kruskalLambdas(keys, metric, 1, minSamples, 400), rowLambdas(model), approx.Tolerance{}, "under %s", metric.Name())
+	}
+}
+
+// Columns of zeros change no key, but make the CPU walk a kd-tree of projections in place of one of the rows.
+func TestDensityIsTheSameWithColumnsOfZeros(t *testing.T) {
+	rows := blobs(1, 5000, 3, 4)
+	narrow, ctx := reference.InPrecision(t, rows, true), gputest.CPU(t)
+	for i := range rows {
+		rows[i] = slices.Concat(rows[i], make([]float64, 17))
+	}
+	wide := reference.InPrecision(t, rows, true)
+	dbscan := cluster.DBSCAN{Eps: 0.25, MinSamples: 6}
+	want := fitDBSCAN(ctx, t, dbscan, narrow)
+	require.Greater(t, want.NClusters(), 1)
+	require.Equal(t, want.Labels(), fitDBSCAN(ctx, t, dbscan, wide).Labels())
+	for _, h := range []cluster.HDBSCAN{{MinSamples: 5}, {MinSamples: 50}, {MinSamples: 5, Metric: data.Cosine}} {
+		requireSameHierarchy(t, fitHDBSCAN(ctx, t, h, narrow), fitHDBSCAN(ctx, t, h, wide))
+	}
+}
+
 func rowLambdas(model *cluster.HDBSCANModel) (lambdas []float64) {
 	for _, edge := range model.CondensedTree()[:len(model.Labels())] {
 		lambdas = append(lambdas, edge.Lambda)

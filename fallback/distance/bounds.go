@@ -87,6 +87,19 @@ func (b rowBounds) limit(distance float64) float32 {
 	return float32((widened*widened - b.norm + b.roundoff) / 2)
 }
 
+// limitInBall is limit for centres that are within a radius of the origin, and a row whose own distance from the origin is
+// known in float64. Only the score's error is then left, which is in proportion to the radius. So a row far outside
+// the ball can still tell the centres in it apart, as it cannot under limit.
+func (b bounds) limitInBall(distance, length, radius float64) float32 {
+	if !(distance+length+radius < maxDistance) {
+		return float32(math.Inf(1))
+	}
+	squares := distance*distance + length*length
+	score := (distance-length)*(distance+length)/2 + 0x1p-36*squares + Tiny*Tiny
+	score += 1.1 * b.relative * (radius + Tiny) * (2*length + radius + 3*Tiny)
+	return float32(score + 0x1p-23*math.Abs(score))
+}
+
 // quantize writes (x - origin) * scale as vector i of to.
 func quantize(to *simd.Quantized, i int, x, origin []float64, scale float64) {
 	simd.Quantize(to, i, simd.Packed(x, len(x)), []int32{0}, origin, scale)

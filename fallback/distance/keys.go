@@ -1,6 +1,10 @@
 package distance
 
 import (
+	"context"
+	"math"
+
+	"github.com/gpuaccel/gpuaccel/fallback/internal/workers"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -13,6 +17,24 @@ type Keys struct {
 	InverseNorms []float64 // of each row, for the cosine
 }
 
+// NewKeys returns the keys of rows whose values have been checked, and goes on reading them.
+func NewKeys(ctx context.Context, h matrix.Host, metric ops.Metric) (Keys, error) {
+	k := Keys{Host: h, Metric: metric}
+	if metric != ops.Cosine {
+		return k, nil
+	}
+	k.InverseNorms = make([]float64, h.Rows)
+	return k, workers.New(ctx).Each(h.Rows, h.Cols, func(start, end int) {
+		for row := start; row < end; row++ {
+			if h.Float32 {
+				k.InverseNorms[row] = simd.InverseNorm(h.Float32s[row*h.Stride:][:h.Cols])
+			} else {
+				k.InverseNorms[row] = simd.InverseNorm(h.Float64s[row*h.Stride:][:h.Cols])
+			}
+		}
+	})
+}
+
 // Query is one query. The caller fills in its exported fields with ops.Prepare.
 type Query struct {
 	Values   []float64
@@ -20,7 +42,10 @@ type Query struct {
 
 	// Set by [Panels.Quantize].
 	bounds                 rowBounds
-	inverseNorm, originKey float64 // for the inner product
+	length                 float64   // from the cell's origin, scaled
+	shared                 float64   // the squared distance in the cell's constant columns, if they are left out
+	varying                []float64 // scratch for Values without those
+	inverseNorm, originKey float64   // for the inner product
 }
 
 // Key returns the key between a query and a row.
@@ -44,5 +69,27 @@ func keyOf[T matrix.Float](k *Keys, q *Query, row int, x []T) float64 {
 		return 1
 	default:
 		return simd.ScaledSquaredDistance(x, k.InverseNorms[row], q.Values) / 2
+	}
+}
+
+// Length returns the length of the line between two prepared vectors, which obeys the triangle inequality: the Manhattan
+// distance under that metric, and otherwise the Euclidean.
+func (k *Keys) Length(a, b []float64) float64 {
+	if k.Metric == ops.Manhattan {
+		return simd.AbsoluteDistance(a, b)
+	}
+	return math.Sqrt(simd.SquaredDistance(a, b))
+}
+
+// KeyAt returns the key of two vectors that are a Length apart. The inner product has none. Under the cosine a zero
+// vector's true key is greater.
+func (k *Keys) KeyAt(length float64) float64 {
+	switch k.Metric {
+	case ops.Manhattan:
+		return length
+	case ops.Cosine:
+		return length * length / 2
+	default:
+		return length * length
 	}
 }

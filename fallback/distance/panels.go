@@ -3,9 +3,10 @@ package distance
 import (
 	"context"
 	"math"
+	"slices"
+	"sync"
 
 	"github.com/gpuaccel/gpuaccel/fallback/internal/workers"
-	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/robust"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -23,95 +24,128 @@ type Panels struct {
 	*simd.Filter
 	bounds
 	Keys
-	centering robust.Centering
-	values    []uint32
-	zeros     []float64 // the origin of the inner product's queries
+	values []uint32
+	zeros  []float64 // the origin of the inner product's queries
+}
 
+// Cell is rows that are quantised as residuals from one origin. They take the places in the panels from Start,
+// which is the first of a panel, up to End.
+type Cell struct {
+	robust.Centering
+	Start, End int
+	Radius     float64 // the greatest [Keys.Length] from the origin to a row
+
+	// The columns in which every row equals the origin. They add the same to all of a query's keys, and so are left
+	// out of it: a large value there would cost the other columns their precision.
+	constant     []int32
 	originLength float64 // for the inner product: an upper bound on the origin's scaled length
 }
 
-// NewPanels packs rows whose values have been checked, and goes on reading them.
-func NewPanels(ctx context.Context, h matrix.Host, metric ops.Metric, kernel *simd.Filter) (*Panels, error) {
-	p := &Panels{Filter: kernel, bounds: boundsFor(h.Cols), Keys: Keys{Host: h, Metric: metric}}
-	if metric == ops.Manhattan {
-		return p, ctx.Err()
+// NewPanels returns empty panels with this many places.
+func NewPanels(keys Keys, places int, kernel *simd.Filter) *Panels {
+	cols := keys.Host.Cols
+	p := &Panels{Filter: kernel, bounds: boundsFor(cols), Keys: keys, zeros: make([]float64, cols)}
+	if keys.Metric != ops.Manhattan {
+		p.values = make([]uint32, parallel.CeilDiv(places, p.PanelCenters())*p.PanelSize(cols))
 	}
-	p.centering = robust.SearchCentering(h.Gather(robust.CenteringSample(h.Rows)), h.Cols, metric)
-	for _, v := range p.centering.Origin {
-		p.originLength += math.Abs(v) * p.centering.Scale
-	}
-	if metric == ops.Cosine {
-		p.InverseNorms = make([]float64, h.Rows)
-	}
-	width := p.PanelCenters()
-	p.zeros = make([]float64, h.Cols)
-	p.values = make([]uint32, parallel.CeilDiv(h.Rows, width)*p.PanelSize(h.Cols))
-	return p, parallel.Blocks(ctx, parallel.Workers(), h.Rows, parallel.RoundUp(1+workers.TaskElements/h.Cols, width), p.pack)
+	return p
 }
 
-func (p *Panels) pack(_, start, end int) {
+// Pack puts the listed rows in a cell's places, and measures its radius. Cells may be packed concurrently.
+func (p *Panels) Pack(ctx context.Context, c *Cell, rows []int32) error {
+	for _, v := range c.Origin {
+		c.originLength += math.Abs(v) * c.Scale
+	}
+	var lock sync.Mutex
+	packed := false
+	return parallel.Blocks(ctx, parallel.Workers(), len(rows), parallel.RoundUp(1+workers.TaskElements/p.Host.Cols, p.PanelCenters()), func(_, start, end int) {
+		radius, constant := p.pack(c, c.Start+start, rows[start:end])
+		lock.Lock()
+		defer lock.Unlock()
+		if c.Radius = max(c.Radius, radius); packed {
+			constant = slices.DeleteFunc(constant, func(col int32) bool {
+				_, found := slices.BinarySearch(c.constant, col)
+				return !found
+			})
+		}
+		c.constant, packed = constant, true
+	})
+}
+
+// pack returns the radius and constant columns of some of a cell's rows.
+func (p *Panels) pack(c *Cell, first int, rows []int32) (radius float64, constant []int32) {
 	cols := p.Host.Cols
+	constant = AllRows(nil, 0, cols)
 	wide, quantized := make([]float64, cols), simd.NewQuantized(1, cols)
-	for row := start; row < end; row++ {
-		ops.Prepare(wide, &p.Host, row, ops.Euclidean)
-		if p.Metric == ops.Cosine {
-			p.InverseNorms[row] = simd.InverseNorm(wide)
-			for col := range wide {
-				wide[col] *= p.InverseNorms[row]
-			}
+	for i, row := range rows {
+		place, directed := first+i, ops.Prepare(wide, &p.Host, int(row), p.Metric)
+		if radius = max(radius, p.Length(wide, c.Origin)); !p.Filtered() {
+			continue
 		}
-		quantize(quantized, 0, wide, p.centering.Origin, p.centering.Scale)
+		constant = slices.DeleteFunc(constant, func(col int32) bool { return wide[col] != c.Origin[col] })
+		quantize(quantized, 0, wide, c.Origin, c.Scale)
 		switch length := lengthOf(quantized, 0); {
-		case p.Metric != ops.Euclidean && !(length < maxCenterLength), p.Metric == ops.Cosine && p.InverseNorms[row] == 0:
-			p.Fix(p.values, cols, row, float32(math.Inf(-1))) // never ruled out
+		case p.Metric != ops.Euclidean && !(length < maxCenterLength), !directed:
+			p.Fix(p.values, cols, place, float32(math.Inf(-1))) // never ruled out
 		case p.Metric == ops.InnerProduct:
-			p.Place(p.values, row, quantized, 0, float32(-2.1*p.relative*length))
+			p.Place(p.values, place, quantized, 0, float32(-2.1*p.relative*length))
 		default:
-			placeCenter(p.Filter, p.values, cols, row, quantized, 0)
+			placeCenter(p.Filter, p.values, cols, place, quantized, 0)
 		}
 	}
+	return radius, constant
 }
 
-// Quantize writes a query for the micro-kernel, as vector i of to.
-func (p *Panels) Quantize(q *Query, to *simd.Quantized, i int) {
+// Quantize writes a query for the micro-kernel to score against a cell, as vector i of to. length is its
+// [Keys.Length] from the cell's origin.
+func (p *Panels) Quantize(c *Cell, q *Query, length float64, to *simd.Quantized, i int) {
 	switch p.Metric {
 	case ops.Manhattan:
 	case ops.InnerProduct:
-		q.inverseNorm, q.originKey = simd.InverseNorm(q.Values), simd.NegatedProduct(p.centering.Origin, q.Values)
+		q.inverseNorm, q.originKey = simd.InverseNorm(q.Values), simd.NegatedProduct(c.Origin, q.Values)
 		quantize(to, i, q.Values, p.zeros, q.inverseNorm)
 	default:
-		quantize(to, i, q.Values, p.centering.Origin, p.centering.Scale)
-		q.bounds = p.row(to, i)
+		values := q.Values
+		if q.shared = 0; len(c.constant) > 0 && length > 4*c.Radius {
+			q.varying = append(q.varying[:0], values...)
+			for _, col := range c.constant {
+				q.varying[col] = c.Origin[col]
+			}
+			q.shared, values = simd.SquaredDistance(q.varying, values), q.varying
+			length = p.Length(values, c.Origin)
+		}
+		quantize(to, i, values, c.Origin, c.Scale)
+		q.bounds, q.length = p.row(to, i), length*c.Scale
 	}
 }
 
-// ScoreLimit returns a score that no row exceeds if its key is at most limit.
-func (p *Panels) ScoreLimit(q *Query, limit float64) float32 {
+// ScoreLimit returns a score that no row of the cell exceeds if its key is at most limit. The query has a direction.
+func (p *Panels) ScoreLimit(c *Cell, q *Query, limit float64) float32 {
 	everything := float32(math.Inf(1))
 	switch {
 	case limit < -math.MaxFloat64:
 		return -everything
-	case !q.Directed:
-		return everything
 	case p.Metric == ops.InnerProduct:
 		// The origin's key and a row's each have round-off, from the origin's size and from underflow.
 		terms := float64(p.Host.Cols + 8)
-		score := (limit - q.originKey + terms*0x1p-1020) * q.inverseNorm * p.centering.Scale
+		score := (limit - q.originKey + terms*0x1p-1020) * q.inverseNorm * c.Scale
 		if q.inverseNorm == 0 || !(score < maxDistance*maxDistance) {
 			return everything
 		}
 		score = max(score, -maxDistance*maxDistance)
-		return float32(score + math.Abs(score)*0x1p-22 + terms*0x1p-51*p.originLength + Tiny*Tiny)
+		return float32(score + math.Abs(score)*0x1p-22 + terms*0x1p-51*c.originLength + Tiny*Tiny)
 	case p.Metric == ops.Cosine:
 		limit *= 2
 	}
-	return q.bounds.limit(math.Sqrt(max(limit, 0)) * p.centering.Scale)
+	keyRoundoff := float64(p.Host.Cols+256) * 0x1p-55 // of the limit and the shared part together
+	distance := math.Sqrt(max(limit*(1+keyRoundoff)-q.shared, 0)) * c.Scale
+	return min(q.bounds.limit(distance), p.limitInBall(distance, q.length, c.Radius*c.Scale))
 }
 
 // Filtered reports whether the metric has a filter. Without one, every row must be measured.
 func (p *Panels) Filtered() bool { return p.values != nil }
 
-// Slab returns the panels of the rows from start, which is the first of a panel, up to end.
+// Slab returns the panels of the places from start, which is the first of a panel, up to end.
 func (p *Panels) Slab(start, end int) []uint32 {
 	width, size := p.PanelCenters(), p.PanelSize(p.Host.Cols)
 	return p.values[start/width*size : parallel.CeilDiv(end, width)*size]

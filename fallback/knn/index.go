@@ -1,5 +1,5 @@
 // Package knn is nearest-neighbour search on the CPU. Exact search walks a kd-tree where one prunes well,
-// and is otherwise brute force behind the prefilter of package distance. Approximate search is NN-descent.
+// and otherwise scans the cells of a ball tree behind the prefilter of package distance. Approximate search is NN-descent.
 package knn
 
 import (
@@ -11,7 +11,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
-	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // Open checks the values of a matrix that is in use, and returns its index for the duration of ctx.
@@ -27,12 +26,13 @@ func Open(ctx context.Context, t *matrix.Storage, metric ops.Metric) (ops.Index,
 type Prepared struct {
 	host     matrix.Host
 	metric   ops.Metric
-	tree     *kdtree.Tree     // nil for brute force
-	panels   *distance.Panels // nil with a tree
+	tree     *kdtree.Tree // nil for a scan
+	subspace *subspace    // nil unless the kd-tree holds projections
+	balls    *ballTree    // nil with a kd-tree
 	scanners sync.Pool
 }
 
-// Prepare checks the values of rows that are in use, and builds their kd-tree, or else their quantised panels.
+// Prepare checks the values of rows that are in use, and builds their kd-tree, or else their ball tree.
 func Prepare(ctx context.Context, t *matrix.Storage, metric ops.Metric) (*Prepared, error) {
 	h, err := distance.Checked(ctx, t)
 	p := &Prepared{host: h, metric: metric}
@@ -40,12 +40,31 @@ func Prepare(ctx context.Context, t *matrix.Storage, metric ops.Metric) (*Prepar
 		p.tree, err = kdtree.Build(ctx, h, metric)
 	}
 	if err == nil && p.tree == nil {
-		p.panels, err = distance.NewPanels(ctx, h, metric, simd.Filters()[0])
+		err = p.prepareWide(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return p, nil
+}
+
+// prepareWide serves rows whose own columns make no useful kd-tree.
+func (p *Prepared) prepareWide(ctx context.Context) error {
+	keys, err := distance.NewKeys(ctx, p.host, p.metric)
+	if err != nil {
+		return err
+	}
+	if p.host.Cols > kdtree.MaxCols && p.host.Rows >= leastFlatRows {
+		// A false hit costs what scanning some fifty rows does, and a ball tree bounds the scan.
+		if flat := findSubspace(&keys, min(float64(p.host.Rows)/128, 512)); flat != nil {
+			if p.tree, err = flat.tree(ctx); p.tree != nil || err != nil {
+				p.subspace = flat
+				return err
+			}
+		}
+	}
+	p.balls, err = newBallTree(ctx, keys, simd.Filters()[0], leastCrowd)
+	return err
 }
 
 // Rows returns the number of rows.
@@ -75,9 +94,9 @@ type Collector interface {
 type Search struct {
 	queries *matrix.Host // nil for the index's own rows
 	Active  []bool       // which of its own rows are queries; nil for all
-	Parts   int          // that brute force cuts the rows into, each with a collector of its own; 0 means 1
-	// EarlyExit is for collectors that want any one row: a tree is walked from the left rather than
-	// nearest first, and brute force covers only the first part.
+	Parts   int          // that a scan cuts the rows into, each with a collector of its own; 0 means 1
+	// EarlyExit is for collectors that want any one row: a kd-tree is walked from the left rather than
+	// nearest first, and a scan covers at most one part's worth of one cell.
 	EarlyExit bool
 
 	Components     []int32               // optional: each row's component id; see kdtree.Bound
@@ -106,42 +125,7 @@ func (s *Search) self(query int) int32 {
 // Run offers each query's collector the rows within its bound, on every core.
 func (p *Prepared) Run(ctx context.Context, s *Search) error {
 	if p.tree == nil {
-		return p.bruteForce(ctx, s)
+		return p.scan(ctx, s)
 	}
-	count, workers := p.host.Rows, parallel.Workers()
-	if s.queries != nil {
-		count = s.queries.Rows
-	}
-	return parallel.Blocks(ctx, workers, count, min(max(count/workers/4, 16), 256), func(_, start, end int) {
-		own := s.NewCollector()
-		walk := kdtree.Walk{Tree: p.tree, Components: s.ComponentMarks, CoreKeys: s.CoreMarks, LeftFirst: s.EarlyExit, Collector: own}
-		for i := start; i < end && ctx.Err() == nil; i++ {
-			query, directed := i, i < p.tree.Count
-			switch {
-			case s.queries != nil:
-				directed = ops.Prepare(walk.Query[:], s.queries, i, p.metric)
-			case directed: // Its own rows go in leaf order, so that each finds in cache what the last one read.
-				query = int(p.tree.Rows[i])
-			default:
-				query = int(p.tree.Undirected()[i-p.tree.Count])
-			}
-			if s.Active != nil && !s.Active[query] {
-				continue
-			}
-			if s.queries == nil && directed {
-				p.tree.Point(&walk.Query, i)
-			}
-			walk.Bound = own.Start(query, 0)
-			walkFrom(&walk, directed)
-			own.Finish()
-		}
-	})
-}
-
-func walkFrom(walk *kdtree.Walk, directed bool) {
-	if directed {
-		walk.Run()
-	} else {
-		walk.RunUndirected()
-	}
+	return p.walk(ctx, s)
 }

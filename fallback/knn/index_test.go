@@ -40,7 +40,7 @@ func checkSearch(t require.TestingT, index ops.Index, queries *matrix.Storage, k
 	approx.Slices(t, want.Keys, within.Keys, approx.Tolerance{}, "keys within %v", limit)
 }
 
-func TestSearchIsExactWithTheTreeAndEveryFilter(t *testing.T) {
+func TestSearchIsExactWithEveryTreeAndFilter(t *testing.T) {
 	ctx := t.Context()
 	gputest.Check(t, 300, func(t *rapid.T) {
 		rows := testrows.Hostile(t, 200)
@@ -68,9 +68,17 @@ func TestSearchIsExactWithTheTreeAndEveryFilter(t *testing.T) {
 		p, err := Prepare(ctx, matrix.OnHost(host), metric)
 		require.NoError(t, err)
 		checkSearch(t, p.Index(ctx), queries, keys, k, limit)
+		exact, err := distance.NewKeys(ctx, host, metric)
+		require.NoError(t, err)
 		for _, kernel := range simd.Filters() {
 			p = &Prepared{host: host, metric: metric}
-			p.panels, err = distance.NewPanels(ctx, host, metric, kernel)
+			p.balls, err = newBallTree(ctx, exact, kernel, rapid.SampledFrom([]int{1, 4, leastCrowd}).Draw(t, "least crowd"))
+			require.NoError(t, err)
+			checkSearch(t, p.Index(ctx), queries, keys, k, limit)
+		}
+		if flat := findSubspace(&exact, math.Inf(1)); flat != nil {
+			p = &Prepared{host: host, metric: metric, subspace: flat}
+			p.tree, err = flat.tree(ctx)
 			require.NoError(t, err)
 			checkSearch(t, p.Index(ctx), queries, keys, k, limit)
 		}

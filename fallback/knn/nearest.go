@@ -139,12 +139,12 @@ func NearestRow[T matrix.Float](p *Prepared, x []T, to ops.Neighbors) {
 	own := &scan.oneRow
 	bound := own.begin(hits{to.Rows, to.Keys}, ops.NoComponent)
 	if p.tree != nil {
-		scan.walk.Bound, scan.walk.Collector = bound, own
-		walkFrom(&scan.walk, ops.PrepareRow(scan.walk.Query[:], x, p.metric))
+		scan.walker.query.Directed = ops.PrepareRow(scan.walker.query.Values, x, p.metric)
+		scan.walker.search(own, bound)
 		own.Finish()
 		return
 	}
 	q := scan.add(own, bound)
 	q.Directed = ops.PrepareRow(q.Values, x, p.metric)
-	scan.run(context.Background(), nil, 0, p.host.Rows)
+	scan.run(context.Background(), scope{end: p.balls.places()})
 }

@@ -12,26 +12,38 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// scanner is one goroutine's scratch for a brute-force scan of the rows by a block of queries.
+// scanner is one goroutine's scratch for a search of a ball tree by a block of queries. They descend the tree
+// together, so that those which reach a cell scan it as one matrix product.
 type scanner struct {
-	*distance.Panels
-	queries   []scanQuery
+	*ballTree
+	scope
+	queries []scanQuery
+	stack   []*scanQuery // the queries that reached each ball on the way down
+
 	quantized *simd.Quantized
 	limits    []float32 // for each query, the score above which a row is ruled out
 	flags     []uint16
 
 	measured int // exact distances evaluated so far
-	// The runs that preview has offered. The stride is zero if it has not run.
-	previewStart, previewStride int
 
 	oneRow nearest // see NearestRow
-	walk   kdtree.Walk
+	walker *walker
+}
+
+// scope is the rows that a block of queries searches.
+type scope struct {
+	start, end int                 // places
+	glance     int                 // if not zero, a query scans only so many places, of one cell
+	components kdtree.Marks[int32] // optional
 }
 
 type scanQuery struct {
 	distance.Query
 	collector Collector
 	bound     *kdtree.Bound
+	started   bool    // whether it has scanned a cell
+	length    float64 // from the origin of the ball that it last reached
+	child     int     // of that ball, that it belongs to
 	limit     float64 // bound.Limit when the score limit was last worked out
 }
 
@@ -40,12 +52,12 @@ func (p *Prepared) scanner() *scanner {
 		return scan
 	}
 	if p.tree != nil {
-		return &scanner{walk: kdtree.Walk{Tree: p.tree}}
+		return &scanner{walker: p.newWalker()}
 	}
-	block := blockQueries(p.panels)
+	block := blockQueries(p.balls.Panels)
 	return &scanner{
-		Panels: p.panels, queries: make([]scanQuery, 0, block), quantized: simd.NewQuantized(block, p.host.Cols),
-		limits: make([]float32, block), flags: make([]uint16, maxSlabRows/16*p.panels.TileRows),
+		ballTree: p.balls, queries: make([]scanQuery, 0, block), quantized: simd.NewQuantized(block, p.host.Cols),
+		limits: make([]float32, block), flags: make([]uint16, maxSlabRows/16*p.balls.TileRows),
 	}
 }
 
@@ -56,71 +68,115 @@ func (s *scanner) add(own Collector, bound *kdtree.Bound) *distance.Query {
 	if q.Values == nil {
 		q.Values = make([]float64, s.Host.Cols)
 	}
-	q.collector, q.bound, q.limit = own, bound, math.NaN()
+	q.collector, q.bound, q.started = own, bound, false
 	return &q.Query
 }
 
 // run offers rows to the block's collectors, and leaves the block empty.
-func (s *scanner) run(ctx context.Context, components []int32, start, end int) {
+func (s *scanner) run(ctx context.Context, rows scope) {
+	s.scope = rows
 	for i := range s.queries {
-		s.Quantize(&s.queries[i].Query, s.quantized, i)
+		if q := &s.queries[i]; q.Directed {
+			s.stack = append(s.stack, q)
+		} else if s.start == 0 {
+			s.offerAtRightAngles(q)
+		}
+	}
+	s.visit(ctx, s.root, s.stack)
+	for i := range s.queries {
+		q := &s.queries[i]
+		q.collector.Finish()
+		q.collector, q.bound = nil, nil
+	}
+	s.queries, s.stack, s.scope = s.queries[:0], s.stack[:0], scope{}
+}
+
+// offerAtRightAngles serves a query that has no direction, and so is at a cosine distance of 1 from every row.
+func (s *scanner) offerAtRightAngles(q *scanQuery) {
+	for row := int32(0); int(row) < s.Host.Rows && q.bound.Covers(1, row); row++ {
+		s.offer(q, row, 1)
+	}
+}
+
+// visit searches a ball for those of the queries that may want its rows.
+func (s *scanner) visit(ctx context.Context, n *ball, queries []*scanQuery) {
+	if n.End <= s.start || n.Start >= s.end {
+		return
+	}
+	height := len(s.stack)
+	for _, q := range queries {
+		if s.reaches(q, n) {
+			s.stack = append(s.stack, q)
+		}
+	}
+	switch queries = s.stack[height:]; {
+	case len(queries) == 0:
+	case n.children == nil:
+		s.scan(ctx, n, queries)
+	default:
+		s.visitChildren(ctx, n, queries)
+	}
+	s.stack = s.stack[:height]
+}
+
+func (s *scanner) reaches(q *scanQuery, n *ball) bool {
+	if s.glance > 0 && q.started || s.components.Nodes != nil && !q.bound.Admits(s.components.Nodes[n.index]) {
+		return false
+	}
+	q.length = s.Length(q.Values, n.Origin)
+	return q.bound.Covers(s.leastKey(n, q.length), n.leastRow)
+}
+
+// visitChildren goes first to the child that most of the queries belong to, which keeps them together. But a query that has
+// yet to scan a cell goes to its own child first, since that sets the bound by which it prunes the rest.
+func (s *scanner) visitChildren(ctx context.Context, n *ball, queries []*scanQuery) {
+	seconds := 0
+	for _, q := range queries {
+		if q.child = 0; s.KeyAt(s.Length(q.Values, n.pivot)) > n.cut {
+			q.child, seconds = 1, seconds+1
+		}
+	}
+	near, early := 2*seconds/(len(queries)+1), 0
+	for i, q := range queries {
+		if q.child != near && !q.started {
+			queries[i], queries[early] = queries[early], q
+			early++
+		}
+	}
+	s.visit(ctx, n.children[1-near], queries[:early])
+	s.visit(ctx, n.children[near], queries)
+	s.visit(ctx, n.children[1-near], queries[early:])
+}
+
+// scan offers the rows of a leaf to the queries that have just reached it.
+func (s *scanner) scan(ctx context.Context, leaf *ball, queries []*scanQuery) {
+	for i, q := range queries {
+		s.Quantize(&leaf.Cell, &q.Query, q.length, s.quantized, i)
+		q.started, q.limit = true, math.NaN()
 	}
 	bytes := distance.SlabBytes
 	if s.Metric == ops.Manhattan {
 		bytes = 16 << 10 // the rows are read again for each query, from the L1 cache
 	}
 	most := min(parallel.RoundUp(1+bytes/4/s.Host.Cols, firstSlabRows), maxSlabRows)
-	s.previewStride = 0
-	for first, busy := start, true; first < end && busy && ctx.Err() == nil; {
-		last, before := min(first+min(max(first-start, firstSlabRows), most), end), s.measured
-		busy = s.offerSlab(components, first, last)
-		if s.Filtered() && s.previewStride == 0 && first-start >= warmUpRows && 4*(s.measured-before) > (last-first)*len(s.queries) {
-			s.preview(ctx, components, last, end)
-		}
-		first = last
+	start, end := max(leaf.Start, s.start), min(leaf.End, s.end)
+	if s.glance > 0 {
+		end = min(end, start+s.glance)
 	}
-	for i := range s.queries {
-		q := &s.queries[i]
-		q.collector.Finish()
-		q.collector, q.bound = nil, nil
-	}
-	s.queries = s.queries[:0]
-}
-
-// preview tightens the bounds early, by offering short runs from all over the remaining rows in bit-reversed
-// order. The scan then skips those runs. It is for when the filter rules out little, as when the rows are
-// sorted and each slab is nearer than the last.
-func (s *scanner) preview(ctx context.Context, components []int32, start, end int) {
-	const runBits, leastStride = 8, 8 * firstSlabRows
-	stride := parallel.RoundUp(max((end-start)>>runBits+1, leastStride), firstSlabRows)
-	for run := range 1 << runBits {
-		if first := start + stride*int(bits.Reverse8(uint8(run))); first < end && ctx.Err() == nil {
-			s.offerSlab(components, first, min(first+firstSlabRows, end))
+	for first, last, busy := start, 0, true; first < end && busy && ctx.Err() == nil; first = last {
+		last, busy = min(first+min(max(first-start, firstSlabRows), most), end), false
+		for tile := 0; tile < len(queries); tile += s.TileRows {
+			busy = s.offerToTile(leaf, queries[tile:min(tile+s.TileRows, len(queries))], tile, first, last) || busy
 		}
 	}
-	s.previewStart, s.previewStride = start, stride
 }
 
-// wantsMore reports whether a query may want any row from first on.
-func (s *scanner) wantsMore(q *scanQuery, first int) bool {
-	return s.Metric == ops.InnerProduct || q.bound.Covers(0, int32(first))
-}
-
-// offerSlab offers the rows from first up to last, and reports whether any query still wanted rows.
-func (s *scanner) offerSlab(components []int32, first, last int) (busy bool) {
-	for tile := 0; tile < len(s.queries); tile += s.TileRows {
-		busy = s.offerToTile(tile, components, first, last) || busy
-	}
-	return busy
-}
-
-func (s *scanner) offerToTile(tile int, components []int32, first, last int) (busy bool) {
-	queries := s.queries[tile:min(tile+s.TileRows, len(s.queries))]
-	for i := range queries {
-		q := &queries[i]
-		busy = busy || s.wantsMore(q, first)
+// offerToTile offers the places from first up to last to the queries from tile on. It reports whether any still wanted rows.
+func (s *scanner) offerToTile(leaf *ball, queries []*scanQuery, tile, first, last int) (busy bool) {
+	for i, q := range queries {
+		busy = busy || q.bound.Covers(s.leastKey(leaf, q.length), leaf.leastRow)
 		if q.limit != q.bound.Limit && s.Filtered() {
-			q.limit, s.limits[tile+i] = q.bound.Limit, s.ScoreLimit(&q.Query, q.bound.Limit)
+			q.limit, s.limits[tile+i] = q.bound.Limit, s.ScoreLimit(&leaf.Cell, &q.Query, q.bound.Limit)
 		}
 	}
 	if !busy {
@@ -135,32 +191,37 @@ func (s *scanner) offerToTile(tile int, components []int32, first, last int) (bu
 				flags = math.MaxUint16
 			}
 			if flags != 0 {
-				s.offerFlagged(&queries[i], components, first+16*plane, last, flags)
+				s.offerFlagged(queries[i], first+16*plane, last, flags)
 			}
 		}
 	}
 	return true
 }
 
-func (s *scanner) offerFlagged(q *scanQuery, components []int32, first, last int, flags uint16) {
+func (s *scanner) offerFlagged(q *scanQuery, first, last int, flags uint16) {
 	if last-first < 16 {
 		flags &= 1<<(last-first) - 1
 	}
-	if !s.wantsMore(q, first) || s.previewStride > 0 && (first-s.previewStart)%s.previewStride < firstSlabRows {
-		return
-	}
-	for ; flags != 0; flags &= flags - 1 {
-		row := int32(first + bits.TrailingZeros16(flags))
-		component := row
-		if components != nil {
-			component = components[row]
-		}
-		if !q.bound.Admits(component) {
+	for ; flags != 0 && !math.IsInf(q.bound.Limit, -1); flags &= flags - 1 {
+		place := first + bits.TrailingZeros16(flags)
+		if s.components.Places != nil && !q.bound.Admits(s.components.Places[place]) {
 			continue
 		}
+		row := s.rows[place]
 		s.measured++
-		if key := s.Key(&q.Query, int(row)); q.bound.Covers(key, row) {
-			q.collector.Offer(row, key)
+		for key := s.Key(&q.Query, int(row)); row != kdtree.NoRow && q.bound.Covers(key, row); row = s.copies.after(row) {
+			s.offer(q, row, key)
 		}
+	}
+}
+
+// offer passes on a row that is within a query's bound, unless its component is skipped.
+func (s *scanner) offer(q *scanQuery, row int32, key float64) {
+	component := row
+	if s.components.Rows != nil {
+		component = s.components.Rows[row]
+	}
+	if q.bound.Admits(component) {
+		q.collector.Offer(row, key)
 	}
 }

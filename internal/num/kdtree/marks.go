@@ -16,16 +16,19 @@ type Marks[T any] struct{ Rows, Places, Nodes []T }
 
 // MarkComponents lays out each row's component id. A node gets the id that its rows share, ignoring ops.NoComponent.
 func (t *Tree) MarkComponents(ctx context.Context, to *Marks[int32], components []int32) error {
-	return mark(ctx, t, to, components, ops.NoComponent, func(a, b int32) int32 {
-		switch {
-		case a == b || b == ops.NoComponent:
-			return a
-		case a == ops.NoComponent:
-			return b
-		default:
-			return mixed
-		}
-	})
+	return mark(ctx, t, to, components, ops.NoComponent, JoinComponents)
+}
+
+// JoinComponents summarises two component ids, or two summaries, for [Bound.Admits].
+func JoinComponents(a, b int32) int32 {
+	switch {
+	case a == b || b == ops.NoComponent:
+		return a
+	case a == ops.NoComponent:
+		return b
+	default:
+		return mixed
+	}
 }
 
 // MarkCoreKeys lays out each row's core distance, as a key. A node gets the least of its rows'.

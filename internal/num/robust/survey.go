@@ -47,7 +47,7 @@ func NewSurvey(rows ops.Gatherer, shape matrix.Shape, metric ops.Metric, maxCell
 	}
 	cols, central := shape.Cols, CenteringSample(shape.Rows)
 	size := min(max((1<<17)/cols, 64), 512, shape.Rows/rowsPerSample)
-	sample, err := gather(append(central, stratifiedSample(shape.Rows, size)...))
+	sample, err := gather(append(central, StratifiedSample(shape.Rows, size)...))
 	if err != nil {
 		return Survey{}, err
 	}
@@ -65,15 +65,15 @@ func NewSurvey(rows ops.Gatherer, shape matrix.Shape, metric ops.Metric, maxCell
 			break
 		}
 		size = larger
-		if sample, err = gather(stratifiedSample(shape.Rows, size)); err != nil {
+		if sample, err = gather(StratifiedSample(shape.Rows, size)); err != nil {
 			return Survey{}, err
 		}
 	}
 	return s, nil
 }
 
-// stratifiedSample draws one row from each of size equal ranges. Even steps could fall in with a period of the rows.
-func stratifiedSample(rows, size int) []int {
+// StratifiedSample draws one row from each of size equal ranges. Even steps could fall in with a period of the rows.
+func StratifiedSample(rows, size int) []int {
 	sample := make([]int, size)
 	for i := range sample {
 		first, end := i*rows/size, (i+1)*rows/size

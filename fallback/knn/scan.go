@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/gpuaccel/gpuaccel/fallback/distance"
+	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
@@ -13,7 +14,6 @@ const (
 	// first slabs are short. A part is a multiple of firstSlabRows.
 	firstSlabRows = 32
 	maxSlabRows   = 1024
-	warmUpRows    = 512 // after which a filter should rule out most rows
 )
 
 // blockQueries returns how many queries scan the rows together.
@@ -28,40 +28,56 @@ func (x *index) partsFor(queries, k int) int {
 		return 1
 	}
 	const partElements = 1 << 18
-	blocks := parallel.CeilDiv(queries, blockQueries(x.panels))
-	worthwhile := min(x.host.Rows*x.host.Cols*parallel.CeilDiv(queries, x.panels.TileRows)/partElements, x.host.Rows/k/256)
+	rows, blocks := x.balls.places(), parallel.CeilDiv(queries, blockQueries(x.balls.Panels))
+	worthwhile := min(rows*x.host.Cols*parallel.CeilDiv(queries, x.balls.TileRows)/partElements, rows/k/256)
 	return max(1, min(2*parallel.Workers()/blocks, worthwhile))
 }
 
-// bruteForce compares every query with every row. A task is one block of queries and one part of the rows.
-func (p *Prepared) bruteForce(ctx context.Context, s *Search) error {
-	queries := s.queries
-	if queries == nil {
-		queries = &p.host
+// scan searches the ball tree. A task is one block of queries and one part of the places.
+func (p *Prepared) scan(ctx context.Context, s *Search) error {
+	components, err := p.balls.markComponents(ctx, s.Components)
+	if err != nil {
+		return err
 	}
-	count, list := queries.Rows, ops.ActiveRows(s.Active)
-	if s.Active != nil {
+	queries, list := s.queries, []int32(nil)
+	if queries == nil {
+		queries, list = &p.host, p.balls.inOrder(s.Active)
+	}
+	count, workers, parts := queries.Rows, parallel.Workers(), max(s.Parts, 1)
+	if s.queries == nil {
 		count = len(list)
 	}
-	workers, parts := parallel.Workers(), max(s.Parts, 1)
-	partRows := parallel.RoundUp(parallel.CeilDiv(p.host.Rows, parts), firstSlabRows)
+	partRows := parallel.RoundUp(parallel.CeilDiv(p.balls.places(), parts), firstSlabRows)
+	glance := 0
 	if s.EarlyExit {
-		parts = 1
+		glance, partRows, parts = partRows, p.balls.places(), 1
 	}
-	block := min(blockQueries(p.panels), parallel.RoundUp(1+count*parts/workers/2, p.panels.TileRows))
+	block := min(blockQueries(p.balls.Panels), parallel.RoundUp(1+count*parts/workers/2, p.balls.TileRows))
 	return parallel.Blocks(ctx, workers, parallel.CeilDiv(count, block)*parts, 1, func(_, task, _ int) {
 		scan := p.scanner()
 		defer p.scanners.Put(scan)
 		first, part := task/parts*block, task%parts
 		for i := first; i < min(first+block, count); i++ {
 			query := i
-			if s.Active != nil {
+			if s.queries == nil {
 				query = int(list[i])
 			}
 			own := s.NewCollector()
 			q := scan.add(own, own.Start(query, part))
 			q.Directed = ops.Prepare(q.Values, queries, query, p.metric)
 		}
-		scan.run(ctx, s.Components, part*partRows, min((part+1)*partRows, p.host.Rows))
+		scan.run(ctx, scope{part * partRows, (part + 1) * partRows, glance, components})
 	})
+}
+
+// inOrder lists the active rows, or all if active is nil, cell by cell. A block of them then reaches the same few cells.
+func (t *ballTree) inOrder(active []bool) (list []int32) {
+	for _, row := range t.rows {
+		for ; row != kdtree.NoRow; row = t.copies.after(row) {
+			if active == nil || active[row] {
+				list = append(list, row)
+			}
+		}
+	}
+	return list
 }
