@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
@@ -114,10 +115,11 @@ func split(vector column.Column, name func(j int) string) []column.Column {
 // take more memory than the numbers.
 const maxSplit = 1 << 16
 
-func unnamedColumns(m *data.Matrix) (*column.Set, error) {
-	c := VectorColumn("0", m)
-	if c.err == nil && c.parts[0].Width <= maxSplit {
-		c.parts = split(c.parts[0], strconv.Itoa)
+// unnamedColumns views a matrix that was just read.
+func unnamedColumns(m matrix.Host) *column.Set {
+	c := column.Column{Name: "0", Kind: column.Vector, Rows: m.Rows, Width: m.Cols, Stride: m.Stride, Float32s: m.Float32s, Float64s: m.Float64s}
+	if c.Width > maxSplit {
+		return column.NewSet([]column.Column{c}, true)
 	}
-	return column.NewSet(c.parts, true), c.err
+	return column.NewSet(split(c, strconv.Itoa), true)
 }

@@ -2,6 +2,8 @@ package dataio
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -9,7 +11,10 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // chunkElements bounds the scratch memory of a conversion.
@@ -40,10 +45,10 @@ func readNPY(path string) (*data.Matrix, error) {
 	if err != nil {
 		return nil, err
 	}
-	return header.read(body)
+	return header.read(context.Background(), body)
 }
 
-func readNPYTable(file *io.SectionReader, budget *codec.Budget) (*column.Set, error) {
+func readNPYTable(ctx context.Context, file *io.SectionReader, budget *codec.Budget) (*column.Set, error) {
 	header, err := readNPYHeader(file)
 	if err == nil {
 		err = header.checkLength(file.Size() - int64(header.bytes))
@@ -54,27 +59,27 @@ func readNPYTable(file *io.SectionReader, budget *codec.Budget) (*column.Set, er
 	if err != nil {
 		return nil, err
 	}
-	m, err := header.read(file)
+	m, err := header.read(ctx, io.NewSectionReader(file, int64(header.bytes), header.bodyBytes()))
 	if err != nil {
 		return nil, err
 	}
-	return unnamedColumns(m)
+	return unnamedColumns(matrix.Of(m).OnHost()), nil
 }
 
-func (h npyHeader) read(body io.Reader) (*data.Matrix, error) {
+func (h npyHeader) read(ctx context.Context, body io.ReaderAt) (*data.Matrix, error) {
 	if h.code == "f4" {
-		return readBody[float32](body, h)
+		return readBody[float32](ctx, body, h)
 	}
-	return readBody[float64](body, h)
+	return readBody[float64](ctx, body, h)
 }
 
 // checkedBody returns the rest of the file, once it is known to be as long as the header says.
-func checkedBody(file *os.File, h npyHeader) (io.Reader, error) {
+func checkedBody(file *os.File, h npyHeader) (io.ReaderAt, error) {
 	info, err := file.Stat()
 	if err != nil {
 		return nil, err
 	}
-	var body io.Reader = file
+	var body io.ReaderAt = io.NewSectionReader(file, int64(h.bytes), h.bodyBytes())
 	have := info.Size() - int64(h.bytes)
 	if !info.Mode().IsRegular() {
 		// A pipe has no size, so memory must grow only as bytes arrive.
@@ -82,7 +87,7 @@ func checkedBody(file *os.File, h npyHeader) (io.Reader, error) {
 		if have, err = arrived.ReadFrom(io.LimitReader(file, h.bodyBytes()+1)); err != nil {
 			return nil, err
 		}
-		body = arrived
+		body = bytes.NewReader(arrived.Bytes())
 	}
 	return body, h.checkLength(have)
 }
@@ -100,14 +105,25 @@ func (h npyHeader) checkLength(have int64) error {
 	}
 }
 
-func readBody[T float32 | float64](body io.Reader, h npyHeader) (*data.Matrix, error) {
-	values := make([]T, h.rows*h.cols)
-	read := elementReader[T](body, h.dtype)
+// readBody reads on every core, since copying from the operating system's cache is what takes the time.
+func readBody[T float32 | float64](ctx context.Context, body io.ReaderAt, h npyHeader) (*data.Matrix, error) {
+	const taskElements = 16 * chunkElements // a few huge pages, so that cores seldom fault on the same one
+	values, readers := hugepage.Make[T](h.rows*h.cols), make([]elementReader[T], parallel.Workers())
+	for i := range readers {
+		readers[i] = elementReader[T]{body: body, dtype: h.dtype}
+	}
 	var err error
-	if h.columnMajor {
-		err = readColumns(values, h.rows, h.cols, read)
+	if h.columnMajor && len(values) > 0 {
+		err = readColumns(ctx, values, h.rows, h.cols, readers)
 	} else {
-		err = read(values)
+		err = parallel.Blocks(ctx, len(readers), len(values), taskElements, func(worker, start, end int) {
+			for ; start < end; start += chunkElements {
+				readers[worker].read(values[start:min(start+chunkElements, end)], start)
+			}
+		})
+	}
+	for _, r := range readers {
+		err = cmp.Or(err, r.err)
 	}
 	if err != nil {
 		return nil, asTruncation(err)
@@ -115,47 +131,58 @@ func readBody[T float32 | float64](body io.Reader, h npyHeader) (*data.Matrix, e
 	return data.FromSlice(h.rows, h.cols, values)
 }
 
-// elementReader returns a function that fills a slice with the next elements.
-func elementReader[T float32 | float64](body io.Reader, d dtype) func([]T) error {
-	readRaw := func(raw []byte) error {
-		_, err := io.ReadFull(body, raw)
-		if err == nil && d.swapped {
-			swapBytes(raw, d.size)
-		}
-		return err
+// elementReader is one core's reader of an array's elements. It keeps its first error.
+type elementReader[T float32 | float64] struct {
+	body io.ReaderAt
+	dtype
+	unconverted []uint64 // aligned for any element
+	tile        []T
+	err         error
+}
+
+// read fills dst, of at most chunkElements, with the elements from first on.
+func (r *elementReader[T]) read(dst []T, first int) {
+	raw, convert := reinterpret[byte](dst), wideners[r.code]
+	if convert != nil {
+		r.unconverted = slices.Grow(r.unconverted[:0], len(dst))[:len(dst)]
+		raw = reinterpret[byte](r.unconverted)[:len(dst)*r.size]
 	}
-	convert := wideners[d.code]
-	if convert == nil {
-		return func(dst []T) error { return readRaw(reinterpret[byte](dst)) }
+	if n, err := r.body.ReadAt(raw, int64(first)*int64(r.size)); n < len(raw) {
+		r.err = cmp.Or(r.err, err)
 	}
-	scratch := reinterpret[byte](make([]uint64, chunkElements)) // aligned for any element
-	return func(dst []T) error {
-		for chunk := range slices.Chunk(any(dst).([]float64), chunkElements) {
-			raw := scratch[:len(chunk)*d.size]
-			if err := readRaw(raw); err != nil {
-				return err
-			}
-			convert(chunk, raw)
-		}
-		return nil
+	if r.swapped {
+		swapBytes(raw, r.size)
+	}
+	if convert != nil {
+		convert(any(dst).([]float64), raw)
 	}
 }
 
-// readColumns stores elements that arrive column after column as rows.
-func readColumns[T any](values []T, rows, cols int, read func([]T) error) error {
-	chunk := make([]T, min(len(values), chunkElements))
-	row, col := 0, 0
-	for left := len(values); left > 0; left -= len(chunk) {
-		chunk = chunk[:min(left, len(chunk))]
-		if err := read(chunk); err != nil {
-			return err
-		}
-		for _, v := range chunk {
-			values[row*cols+col] = v
-			if row++; row == rows {
-				row, col = 0, col+1
+// readColumns stores as rows the elements that the file has column after column. It transposes tiles that fit in cache.
+func readColumns[T float32 | float64](ctx context.Context, values []T, rows, cols int, readers []elementReader[T]) error {
+	const maxHeight = 2000 // not a power of two, or a row of the tile would fall in one set of the cache
+	height := min(rows, maxHeight)
+	width := min(cols, chunkElements/height)
+	across := parallel.CeilDiv(cols, width)
+	return parallel.Blocks(ctx, len(readers), parallel.CeilDiv(rows, height)*across, 16, func(worker, start, end int) {
+		r := &readers[worker]
+		r.tile = slices.Grow(r.tile[:0], height*width)
+		for number := start; number < end; number++ {
+			top, left := number/across*height, number%across*width
+			tall, wide := min(height, rows-top), min(width, cols-left)
+			tile, run := r.tile[:tall*wide], 1
+			if tall == rows { // whole columns follow each other in the file
+				run = wide
+			}
+			for col := 0; col < wide; col += run {
+				r.read(tile[col*tall:][:run*tall], (left+col)*rows+top)
+			}
+			for row := range tall {
+				to := values[(top+row)*cols+left:][:wide]
+				for col := range to {
+					to[col] = tile[col*tall+row]
+				}
 			}
 		}
-	}
-	return nil
+	})
 }

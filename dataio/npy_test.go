@@ -102,14 +102,18 @@ func TestReadsEveryDtype(t *testing.T) {
 }
 
 func TestArraysOfSeveralChunks(t *testing.T) {
-	const rows, cols = 1001, 137
+	checkSeveralChunks(t, 1001, 137)
+	checkSeveralChunks(t, 16001, 67)
+}
+
+func checkSeveralChunks(t *testing.T, rows, cols int) {
 	stored, values := make([]int32, rows*cols), make([]float64, rows*cols)
 	for i := range stored {
 		stored[i], values[i] = int32(i), float64(i)
 	}
 	for fortran, want := range map[string]mat.Matrix{"False": mat.NewDense(rows, cols, values), "True": mat.NewDense(cols, rows, values).T()} {
 		for descr, body := range map[string]any{">i4": stored, ">f8": values} {
-			got := readArray(t, descr, fortran, "(1001, 137)", binary.BigEndian, body)
+			got := readArray(t, descr, fortran, fmt.Sprintf("(%d, %d)", rows, cols), binary.BigEndian, body)
 			assert.True(t, mat.Equal(got, want), "%s with fortran_order %s is misread", descr, fortran)
 		}
 		path := filepath.Join(t.TempDir(), "x.npy")

@@ -131,7 +131,7 @@ func readInput(ctx context.Context, in input, options ReadOptions) (*column.Set,
 	case options.csv() != csvfile.Options{}:
 		return nil, fmt.Errorf("its format is %s, so the options for CSV do not apply; leave them out", format)
 	case format == NPY:
-		return readNPYTable(in.SectionReader, budget)
+		return readNPYTable(ctx, in.SectionReader, budget)
 	}
 	reader, err := format.linked()
 	if err != nil {

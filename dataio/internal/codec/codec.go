@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 )
 
 // MaxColumns bounds the columns of a file. A vector counts as one.
@@ -46,6 +47,9 @@ func Recover(err *error) {
 func ReadAt(buffer []byte, file *io.SectionReader, offset, length int64) ([]byte, error) {
 	if offset < 0 || length < 0 || length > file.Size()-offset {
 		return nil, ErrTruncated
+	}
+	if buffer == nil {
+		buffer = hugepage.Make[byte](int(length))
 	}
 	buffer = slices.Grow(buffer[:0], int(length))[:length]
 	if n, err := file.ReadAt(buffer, offset); n < len(buffer) {

@@ -12,6 +12,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
@@ -146,7 +147,7 @@ func (g *grid) scannerAt(row int) *scanner {
 
 func (g *grid) parse(ctx context.Context) error {
 	rows, block := len(g.starts), max(1, 1<<16/g.width)
-	g.values = make([]float64, rows*g.width)
+	g.values = hugepage.Make[float64](rows * g.width)
 	workers := min(parallel.Workers(), parallel.CeilDiv(rows, max(block, columnOverhead)))
 	counts, failures := make([][]formCounts, workers), make([]error, parallel.CeilDiv(rows, block))
 	for worker := range counts {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
@@ -36,7 +37,7 @@ func gather[T matrix.Float](columns []Column, width int, stored func(*Column) []
 	if adjacent(columns, width, stored) {
 		return matrix.HostOf(first.Rows, width, first.Stride, stored(first)[:(first.Rows-1)*first.Stride+width])
 	}
-	values := make([]T, first.Rows*width)
+	values := hugepage.Make[T](first.Rows * width)
 	_ = parallel.Blocks(context.Background(), parallel.Workers(), first.Rows, max(16, blockElements/width), func(_, start, end int) {
 		dst := values[start*width:]
 		for i := range columns {
@@ -117,7 +118,7 @@ func concat[T Value](parts []Column, stored func(*Column) []T) []T {
 	for i := range parts {
 		starts[i+1] = starts[i] + len(stored(&parts[i]))
 	}
-	values := make([]T, starts[len(parts)])
+	values := hugepage.Make[T](starts[len(parts)])
 	_ = parallel.Blocks(context.Background(), parallel.Workers(), len(values), 16*blockElements, func(_, start, end int) {
 		after, _ := slices.BinarySearch(starts, start+1)
 		for i := after - 1; start < end; i++ {
