@@ -1,5 +1,5 @@
 // Package decomposition finds the axes along which rows vary most, with the names, defaults and meanings
-// of scikit-learn's sklearn.decomposition. Its solver is exact, and works in float64 whatever the input.
+// of scikit-learn's sklearn.decomposition. Its solvers are not randomised, and converge in float64 whatever the input.
 package decomposition
 
 import (

@@ -2,6 +2,7 @@ package decomposition
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -42,6 +43,9 @@ type axis struct {
 
 // solve returns the axes, and the sum of the eigenvalues of all the others.
 func (s *solver) solve() (axes []axis, rest float64, err error) {
+	if axes, rest, err = s.solveLeading(); !errors.Is(err, errUseDirect) {
+		return axes, rest, err
+	}
 	if s.Cols > s.Rows {
 		return s.solveWide()
 	}
@@ -82,6 +86,27 @@ func (s *solver) setMoments(weight float64, mean centred.Mean, scatters []float6
 	return nil
 }
 
+// measureColumns is setMoments by a pass of its own.
+func (s *solver) measureColumns() error {
+	columns, err := centred.ColumnsOf(s.x, s.Rows, s.Weights)
+	if err != nil {
+		return err
+	}
+	floats.Scale(columns.Weight, columns.Variance)
+	if columns.Underflow != nil && sum(columns.Variance) < minSumOfSquares {
+		return columns.Underflow
+	}
+	return s.setMoments(columns.Weight, columns.Mean, columns.Variance)
+}
+
+// origin returns what is subtracted from the rows, where nil is zero.
+func (s *solver) origin() []float64 {
+	if s.centre {
+		return s.mean.Values()
+	}
+	return nil
+}
+
 // sum is floats.Sum in an order that does not depend on the address of the values.
 func sum(values []float64) float64 { return floats.SumCompensated(values) }
 
@@ -113,7 +138,8 @@ func (s *solver) chooseCount(eigenvalues []float64) (needed int) {
 	return min(s.count, s.rank())
 }
 
-// fitWork leaves out the eigenproblem, which the CPU solves either way.
+// fitWork leaves out the eigenproblem, which the CPU solves either way. Where a fit iterates, its passes take about as
+// long as the Gram matrix that is counted here, or less.
 func fitWork(p estimator.Problem, count int) dispatch.Work {
 	rows, cols, k := float64(p.Rows), float64(p.Cols), float64(count)
 	if p.Cols > p.Rows {

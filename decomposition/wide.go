@@ -3,9 +3,6 @@ package decomposition
 import (
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
-	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
 )
@@ -18,15 +15,7 @@ const spareValues = 1 << 23
 // columns x columns. The eigenvectors of the rows x rows matrix XX' give a basis for the leading axes. Unless
 // those are accurate already, deflate refines them within it (Rayleigh-Ritz).
 func (s *solver) solveWide() (axes []axis, rest float64, err error) {
-	columns, err := centred.ColumnsOf(s.x, s.Rows, s.Weights)
-	if err != nil {
-		return nil, 0, err
-	}
-	floats.Scale(columns.Weight, columns.Variance)
-	if columns.Underflow != nil && sum(columns.Variance) < minSumOfSquares {
-		return nil, 0, columns.Underflow
-	}
-	if err := s.setMoments(columns.Weight, columns.Mean, columns.Variance); err != nil {
+	if err := s.measureColumns(); err != nil {
 		return nil, 0, err
 	}
 	basis, eigenvalues, allAccurate, err := s.leadingBasis()
@@ -54,10 +43,7 @@ func (s *solver) solveWide() (axes []axis, rest float64, err error) {
 // leadingBasis returns an orthonormal basis for the leading axes, a vector in each row, with all the eigenvalues
 // of XX', and whether those that are needed are accurate.
 func (s *solver) leadingBasis() (basis, eigenvalues []float64, allAccurate bool, err error) {
-	var origin []float64
-	if s.centre {
-		origin = s.mean.Values()
-	}
+	origin := s.origin()
 	products, err := s.x.RowProducts(origin)
 	if err != nil {
 		return nil, nil, false, err

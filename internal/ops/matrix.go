@@ -12,6 +12,7 @@ package ops
 type Matrix interface {
 	Stats
 	Products
+	Krylov
 	Maps
 }
 

@@ -3,39 +3,14 @@
 //
 // This is a split-K GEMM. A warp takes one tile of the result and one slice of the rows, four rows to a step. A thread's
 // 16 bytes of a row serve as fragments just as they lie, which only permutes the tile, so there is no shared memory and
-// no barrier: warps of one slice share its rows through the caches. Each writes its own partial result, and add_slices
+// no barrier: warps of one slice share its rows through the caches. Each writes its own partial result, and add_tiles
 // adds those in a fixed order, so that the sums repeat to the bit.
-#include "mma_f64.cuh"
+#include "products.cuh"
 
-constexpr int kTileHeight = 64, kTileWidth = 16;
+constexpr int kTileHeight = 64, kTileWidth = 16, kTileValues = (kTileHeight + 1) * kTileWidth;
 
 struct Tiling {
   int64_t tiles, slices, across;  // across is the tiles in a row of the result
-};
-
-// Count neighbouring columns of a row. Those past its end repeat the last, and their results are ignored.
-template <class T, int Count>
-struct Columns {
-  const T* first;
-  int last;  // the last of the Count that exists
-  double origin[Count];
-
-  DEVICE Columns(const Shifted& x, int64_t col, bool aligned) {
-    col = lesser(col, x.cols - (aligned ? Count : 1));
-    first = static_cast<const T*>(x.values) + col, last = lesser<int64_t>(Count, x.cols - col) - 1;
-#pragma unroll
-    for (int i = 0; i < Count; i++) origin[i] = x.origin[col + lesser(i, last)];
-  }
-
-  template <bool Aligned>
-  DEVICE void load(T (&to)[Count], int64_t offset) const {
-    if constexpr (Aligned) {
-      load_four(to, first + offset, 4, true);
-    } else {
-#pragma unroll
-      for (int i = 0; i < Count; i++) to[i] = first[offset + lesser(i, last)];
-    }
-  }
 };
 
 // A tile's partial result is 64 columns of A by 16 of B, and then the weighted sums of those columns of B.
@@ -90,7 +65,7 @@ DEVICE void multiply_columns(const Shifted& a, const Shifted& b, Weights weights
     }
   }
 
-  double* out = partials + warp_in_grid() * ((kTileHeight + 1) * kTileWidth);
+  double* out = partials + warp_in_grid() * kTileValues;
 #pragma unroll
   for (int n = 0; n < N; n++) {
 #pragma unroll
@@ -111,6 +86,20 @@ DEVICE void multiply_columns(const Shifted& a, const Shifted& b, Weights weights
 CROSS_KERNEL(cross_f32_f32, float, float)
 CROSS_KERNEL(cross_f32_f64, float, double)
 CROSS_KERNEL(cross_f64_f64, double, double)
+
+// Adds up the partial results of a cross kernel, a warp to each value.
+KERNEL(add_tiles, 256, 4, const double* partials, Tiling tiling, int64_t a_cols, int64_t b_cols, Totals totals) {
+  for (int64_t i = warp_in_grid(); i < (a_cols + 1) * b_cols; i += warps_in_grid()) {
+    int64_t a = i / b_cols, b = i % b_cols, down = a == a_cols ? 0 : a / kTileHeight, row = a == a_cols ? kTileHeight : a % kTileHeight;
+    const double* first = partials + (down * tiling.across + b / kTileWidth) * kTileValues + row * kTileWidth + b % kTileWidth;
+    double sum = 0;
+#pragma unroll 8
+    for (int64_t slice = lane_in_warp(); slice < tiling.slices; slice += 32) sum += first[slice * tiling.tiles * kTileValues];
+    sum = warp_sum<32>(sum);
+    if (lane_in_warp() == 0 && a < a_cols) totals.add(a, b, sum);
+    if (lane_in_warp() == 0 && a == a_cols && totals.sums) totals.sums[totals.first_b + b] += sum;
+  }
+}
 
 // totals[i] += the sum of partials[slice][i], by a warp.
 KERNEL(add_slices, 256, 4, const double* partials, int64_t slices, int64_t size, double* totals) {

@@ -10,6 +10,8 @@ import _ "embed"
 var (
 	//go:embed images/cross.fatbin
 	crossImage string
+	//go:embed images/krylov.fatbin
+	krylovImage string
 	//go:embed images/loss.fatbin
 	lossImage string
 	//go:embed images/maps.fatbin

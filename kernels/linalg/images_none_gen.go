@@ -7,6 +7,7 @@ package linalg
 // This build loads no driver, and so carries no images.
 var (
 	crossImage    string
+	krylovImage   string
 	lossImage     string
 	mapsImage     string
 	triangleImage string

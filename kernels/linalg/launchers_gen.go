@@ -23,6 +23,22 @@ type tilingParam struct {
 	Across int
 }
 
+// totalsParam is struct Totals of products.cuh.
+type totalsParam struct {
+	Values    cuda.Ptr // double*
+	Stride    int
+	Sums      cuda.Ptr // double*
+	FirstA    int
+	FirstB    int
+	Symmetric int
+}
+
+// vectorsParam is struct Vectors of krylov.cu.
+type vectorsParam struct {
+	Values cuda.Ptr // const double*
+	Count  int
+}
+
 // The values of enum LossKind of loss.cu.
 const (
 	lossKindSquared     = 0
@@ -52,6 +68,13 @@ const (
 	normL1  = 1
 	normMax = 2
 )
+
+// patchesParam is struct Patches of triangle.cu.
+type patchesParam struct {
+	List   cuda.Ptr // const Patch*
+	Count  int
+	Slices int
+}
 
 // crossArgs is the parameters of the launchers below.
 type crossArgs struct {
@@ -83,6 +106,22 @@ func launchCrossF64F64(s *gpu.Session, grid cuda.Grid, args crossArgs) {
 	s.Launch(crossF64F64Kernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
+// addTilesArgs is the parameters of the launchers below.
+type addTilesArgs struct {
+	Partials cuda.Ptr // const double*
+	Tiling   tilingParam
+	ACols    int
+	BCols    int
+	Totals   totalsParam
+}
+
+var addTilesKernel = cuda.Kernel{Image: &crossImage, Name: "add_tiles"}
+
+// launchAddTiles queues add_tiles of cross.cu.
+func launchAddTiles(s *gpu.Session, grid cuda.Grid, args addTilesArgs) {
+	s.Launch(addTilesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
 // addSlicesArgs is the parameters of the launchers below.
 type addSlicesArgs struct {
 	Partials cuda.Ptr // const double*
@@ -112,6 +151,68 @@ var columnMomentsKernel = cuda.Kernel{Image: &crossImage, Name: "column_moments"
 // launchColumnMoments queues column_moments of cross.cu.
 func launchColumnMoments(s *gpu.Session, grid cuda.Grid, args columnMomentsArgs) {
 	s.Launch(columnMomentsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// vectorDotsArgs is the parameters of the launchers below.
+type vectorDotsArgs struct {
+	A    vectorsParam
+	B    vectorsParam
+	Cols int
+	Out  cuda.Ptr // double*
+}
+
+var vectorDotsKernel = cuda.Kernel{Image: &krylovImage, Name: "vector_dots"}
+
+// launchVectorDots queues vector_dots of krylov.cu.
+func launchVectorDots(s *gpu.Session, grid cuda.Grid, args vectorDotsArgs) {
+	s.Launch(vectorDotsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// vectorMixArgs is the parameters of the launchers below.
+type vectorMixArgs struct {
+	Coef vectorsParam
+	From vectorsParam
+	Cols int
+	Out  cuda.Ptr // double*
+}
+
+var vectorMixKernel = cuda.Kernel{Image: &krylovImage, Name: "vector_mix"}
+
+// launchVectorMix queues vector_mix of krylov.cu.
+func launchVectorMix(s *gpu.Session, grid cuda.Grid, args vectorMixArgs) {
+	s.Launch(vectorMixKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// vectorCopyArgs is the parameters of the launchers below.
+type vectorCopyArgs struct {
+	From       vectorsParam
+	Cols       int
+	Transposed int
+	Out        cuda.Ptr // double*
+}
+
+var vectorCopyKernel = cuda.Kernel{Image: &krylovImage, Name: "vector_copy"}
+
+// launchVectorCopy queues vector_copy of krylov.cu.
+func launchVectorCopy(s *gpu.Session, grid cuda.Grid, args vectorCopyArgs) {
+	s.Launch(vectorCopyKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// residualSquaresArgs is the parameters of the launchers below.
+type residualSquaresArgs struct {
+	X        shiftedParam
+	Along    cuda.Ptr // const double*
+	Basis    vectorsParam
+	Weights  input.WeightsParam
+	Slices   int
+	Partials cuda.Ptr // double*
+}
+
+var residualSquaresKernel = cuda.Kernel{Image: &krylovImage, Name: "residual_squares"}
+
+// launchResidualSquares queues residual_squares of krylov.cu.
+func launchResidualSquares(s *gpu.Session, grid cuda.Grid, args residualSquaresArgs) {
+	s.Launch(residualSquaresKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
 // fusedLossGradientArgs is the parameters of the launchers below.
@@ -225,9 +326,10 @@ func launchGatherColumns(s *gpu.Session, grid cuda.Grid, args gatherColumnsArgs)
 // gramTriangleArgs is the parameters of the launchers below.
 type gramTriangleArgs struct {
 	X        shiftedParam
+	Y        shiftedParam
 	Weights  input.WeightsParam
-	Patches  cuda.Ptr // const Patch*
-	Count    int
+	Patches  patchesParam
+	Steps    int
 	Partials cuda.Ptr // double*
 }
 
@@ -236,4 +338,20 @@ var gramTriangleKernel = cuda.Kernel{Image: &triangleImage, Name: "gram_triangle
 // launchGramTriangle queues gram_triangle of triangle.cu.
 func launchGramTriangle(s *gpu.Session, grid cuda.Grid, args gramTriangleArgs) {
 	s.Launch(gramTriangleKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// addPatchesArgs is the parameters of the launchers below.
+type addPatchesArgs struct {
+	Partials cuda.Ptr // const double*
+	Patches  patchesParam
+	Cols     int
+	Targets  int
+	Totals   totalsParam
+}
+
+var addPatchesKernel = cuda.Kernel{Image: &triangleImage, Name: "add_patches"}
+
+// launchAddPatches queues add_patches of triangle.cu.
+func launchAddPatches(s *gpu.Session, grid cuda.Grid, args addPatchesArgs) {
+	s.Launch(addPatchesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -33,6 +34,16 @@ type operation struct {
 	run   func(ops.Matrix) ([]float64, error)
 }
 
+func gram(r ops.GramRequest) operation {
+	return operation{false, func(m ops.Matrix) (all []float64, err error) {
+		grams, err := m.Gram(r)
+		for _, g := range grams {
+			all = slices.Concat(all, g.Sums, g.Products)
+		}
+		return all, err
+	}}
+}
+
 func operations(ctx context.Context, random *rand.Rand, n, cols, outputs int, weighted bool) map[string]operation {
 	var weights *ops.Weights
 	if weighted {
@@ -51,15 +62,6 @@ func operations(ctx context.Context, random *rand.Rand, n, cols, outputs int, we
 		}
 		values, err := data.ToSlice[float64](ctx, matrix.Wrap[data.Matrix](t))
 		return values, errors.Join(err, t.Close())
-	}
-	gram := func(r ops.GramRequest) operation {
-		return operation{false, func(m ops.Matrix) (all []float64, err error) {
-			grams, err := m.Gram(r)
-			for _, g := range grams {
-				all = slices.Concat(all, g.Sums, g.Products)
-			}
-			return all, err
-		}}
 	}
 	loss := func(kind ops.LossKind, outputs, classes int) operation {
 		o := ops.Objective{Kind: kind, Outputs: outputs, Origin: origin, Weights: weights}
@@ -99,6 +101,7 @@ func operations(ctx context.Context, random *rand.Rand, n, cols, outputs int, we
 	for _, norm := range []ops.Norm{ops.L2, ops.L1, ops.MaxNorm} {
 		all[fmt.Sprint("norm ", norm)] = operation{true, func(m ops.Matrix) ([]float64, error) { return elements(m.Normalize(norm)) }}
 	}
+	maps.Copy(all, krylovOperations(random, origin, weights, outputs))
 	if n <= 300 {
 		all["row products"] = operation{false, func(m ops.Matrix) ([]float64, error) { return m.RowProducts(origin) }}
 	}
@@ -176,6 +179,9 @@ func TestMatrixOperationsNameABadValue(t *testing.T) {
 		x, err := data.ToDevice(ctx, reference.InPrecision(t, slices.Collect(slices.Chunk(values, cols)), math.IsNaN(bad)))
 		require.NoError(t, err)
 		for name, o := range operations(ctx, random, n, cols, 4, true) {
+			if strings.HasPrefix(name, "space") { // it is given only finite rows
+				continue
+			}
 			_, err := o.onGPU(ctx, x)
 			var found *data.ValueError
 			require.ErrorAs(t, err, &found, "%s with %v", name, bad)

@@ -36,3 +36,13 @@ func vectorLanes() (kernels []*laneKernel) {
 	}
 	return kernels
 }
+
+func vectorThins() (kernels []thinKernel) {
+	if useAVX2 && cpu.X86.HasAVX512F {
+		kernels = append(kernels, thinKernel{8, thinDotsAVX512, thinRowsAVX512})
+	}
+	if useAVX2 {
+		kernels = append(kernels, thinKernel{4, thinDotsAVX2, thinRowsAVX2})
+	}
+	return kernels
+}

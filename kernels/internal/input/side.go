@@ -46,6 +46,21 @@ func (d *SideData) OfDuring(b Block, busy func()) cuda.Ptr {
 	return d.values.Add((b.First - d.first) * d.host.RowBytes)
 }
 
+// InParts is Of for work that can take a block in parts. Where a long upload is due, the work on the first part
+// overlaps the upload of the rest.
+func (d *SideData) InParts(b Block, visit func(part Block, entries cuda.Ptr)) {
+	const longBytes, shares = 4 << 20, 6
+	head := b.Rows / shares / RowMultiple * RowMultiple
+	if !d.whole || d.rows > 0 || b.First > 0 || head == 0 || d.host.Size() < longBytes {
+		visit(b, d.Of(b))
+		return
+	}
+	d.rows = d.host.Rows
+	blocks := []Block{b.Slice(0, head), b.Slice(head, b.Rows-head)}
+	parts := []gpu.Part{{To: d.values, From: d.host.Slice(0, head)}, {To: d.values.Add(head * d.host.RowBytes), From: d.host.Slice(head, d.rows-head)}}
+	_ = d.s.Feed(parts, func(i int) { visit(blocks[i], parts[i].To) })
+}
+
 // Memory returns the allocation, for the caller to free.
 func (d *SideData) Memory() cuda.Ptr { return d.values }
 

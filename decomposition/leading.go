@@ -1,0 +1,88 @@
+package decomposition
+
+import (
+	"errors"
+
+	"github.com/gpuaccel/gpuaccel/decomposition/internal/lanczos"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+)
+
+// errUseDirect says that the full eigendecomposition must find the axes.
+var errUseDirect = errors.New("the iteration is not suited to this problem")
+
+// maxCancellation is how many times less than its terms a difference of sums of squares may be, and keep ten digits.
+const maxCancellation = 1e4
+
+// solveLeading is solve for few axes of a large matrix, by block Lanczos iterations on the Gram matrix.
+func (s *solver) solveLeading() (axes []axis, rest float64, err error) {
+	side := min(s.Rows, s.Cols)
+	if s.fraction > 0 || !lanczos.MaySuit(s.count, side) {
+		return nil, 0, errUseDirect
+	}
+	costs, err := s.x.Costs()
+	if err != nil {
+		return nil, 0, err
+	}
+	plan, suits := lanczos.NewPlan(costs, s.count, s.Rows, s.Cols)
+	if !suits {
+		return nil, 0, errUseDirect
+	}
+	if err := s.measureColumns(); err != nil {
+		return nil, 0, err
+	}
+	if !s.canIterate() {
+		return nil, 0, errUseDirect
+	}
+	space := s.x.Space(s.origin(), s.Weights, plan.Vectors())
+	values, basis, err := plan.Solve(s.ctx, space)
+	space.Close()
+	if errors.Is(err, lanczos.ErrTooSlow) {
+		err = errUseDirect
+	}
+	if err == nil {
+		axes, err = s.axesIn(basis, values)
+	}
+	if err != nil || !s.centre {
+		return axes, 0, err
+	}
+	total := sum(s.columnSquares)
+	if rest = total - sum(values); rest*maxCancellation < total {
+		rest, err = s.x.Residual(s.origin(), basis, s.Weights)
+	}
+	return axes, rest, err
+}
+
+// canIterate reports whether the eigenvalues can be squared, and whether the rounded mean centres the rows well enough.
+func (s *solver) canIterate() bool {
+	for col, rounded := range s.origin() {
+		if lost := s.mean.Origin[col] - rounded + s.mean.Offset[col]; s.weight*lost*lost > 1e-14*s.columnScatters[col] {
+			return false
+		}
+	}
+	total := sum(s.columnSquares)
+	return total > 1e-100 && total < 1e100
+}
+
+// axesIn turns eigenpairs into axes. Where a value or a scatter would lack digits, one more pass refines them all within
+// their span (Rayleigh-Ritz).
+func (s *solver) axesIn(basis, values []float64) (axes []axis, err error) {
+	mean := s.mean.Values()
+	for i, value := range values[:countAccurate(values)] {
+		a := axis{basis[i*s.Cols:][:s.Cols], value, value}
+		if !s.centre {
+			along := simd.Dot(a.vector, nil, mean)
+			a.scatter -= s.weight * along * along
+		}
+		if a.scatter*maxCancellation > value {
+			axes = append(axes, a)
+		}
+	}
+	if len(axes) == s.count {
+		return s.canonicalize(axes), nil
+	}
+	g, err := s.gramIn(basis)
+	if err == nil {
+		axes, _, err = s.deflate(g, basis)
+	}
+	return axes, err
+}

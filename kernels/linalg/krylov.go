@@ -1,0 +1,146 @@
+package linalg
+
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
+	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
+	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
+)
+
+const (
+	krylovBlock     = ops.MaxKrylovBlock
+	vectorsTogether = 4 // as in krylov.cu
+)
+
+func (m matrixOps) Costs() (ops.KrylovCosts, error) {
+	// An H100's rates per second, for each multiprocessor. Only devices for data centres have fast float64.
+	const fastFlops, slowFlops, memoryBytes, busBytes, stepSeconds = 400e9, 8e9, 19e9, 25e9, 200e-6
+	device, flops := m.s.Device(), slowFlops
+	if device.Minor == 0 && device.Major < 12 {
+		flops = fastFlops
+	}
+	units, rows, cols, upload := float64(device.Multiprocessors), float64(m.Rows), float64(m.Cols), 0.0
+	if m.Values == 0 {
+		upload = float64(m.Bytes()) / busBytes
+	}
+	thin := func(values float64, bytes int) float64 {
+		return values * max(2*krylovBlock/flops, float64(bytes)/memoryBytes) / units
+	}
+	return ops.KrylovCosts{
+		Block: krylovBlock, Pass: stepSeconds + max(upload, 2*thin(rows*cols, m.ElementBytes())), Form: max(upload, rows*cols*cols/flops/units),
+		Product: stepSeconds + thin(cols*cols, 8), Sweep: 4 * thin(cols, 8),
+	}, m.s.Err()
+}
+
+type space struct {
+	matrixOps
+	request       ops.GramRequest
+	weights       *input.Weights
+	step          int    // the rows in each block of a pass
+	pass, product *cross // with the rows, and with the Gram matrix
+
+	vectors, mixed, small cuda.Ptr // small is a matrix of coefficients or dot products
+	origin, zeros         cuda.Ptr
+	thin                  cuda.Ptr // the right operand of a cross
+	gram                  cuda.Ptr // zero until it is formed
+}
+
+func (m matrixOps) Space(origin []float64, weights *ops.Weights, count int) ops.Space {
+	s := &space{matrixOps: m, request: ops.GramRequest{Origin: origin, Weights: weights}, weights: m.NewWeights(weights)}
+	s.step = m.PassRows(8 * krylovBlock)
+	s.pass = planCross(m.s, matrix.Shape{Rows: s.step, Cols: m.Cols}, krylovBlock)
+	s.product = planCross(m.s, matrix.Shape{Rows: m.Cols, Cols: m.Cols}, krylovBlock)
+	launch.Slab{
+		launch.Array(&s.vectors, 8*count*m.Cols), launch.Array(&s.mixed, 8*count*m.Cols), launch.Array(&s.small, 8*count*count),
+		launch.Array(&s.origin, 8*m.Cols), launch.Array(&s.zeros, 8*max(m.Cols, krylovBlock)),
+		launch.Array(&s.thin, 8*krylovBlock*max(s.step, m.Cols)), s.pass.scratch(), s.product.scratch(),
+	}.Alloc(m.s)
+	m.s.Upload(s.origin, gpu.Dense(ops.OrZeros(origin, m.Cols)))
+	m.s.Fill(s.zeros, 0, 8*max(m.Cols, krylovBlock))
+	return s
+}
+
+func (s *space) Close() { s.s.Free(s.vectors, s.gram, s.weights.Memory()) }
+
+func (s *space) at(first int) cuda.Ptr { return s.vectors.Add(8 * first * s.Cols) }
+
+func (s *space) param(span ops.Span) vectorsParam {
+	return vectorsParam{Values: s.at(span.First), Count: span.Count}
+}
+
+func (s *space) Set(first int, rows []float64) { s.s.Upload(s.at(first), gpu.Dense(rows)) }
+
+func (s *space) Get(span ops.Span) ([]float64, error) {
+	rows := make([]float64, span.Count*s.Cols)
+	return rows, gpu.Get(s.s, rows, s.at(span.First))
+}
+
+func (s *space) Dots(a, b ops.Span) ([]float64, error) {
+	launchVectorDots(s.s, cuda.Grid{Blocks: b.Count, BlocksY: parallel.CeilDiv(a.Count, vectorsTogether), Threads: launch.BlockThreads},
+		vectorDotsArgs{A: s.param(a), B: s.param(b), Cols: s.Cols, Out: s.small})
+	dots := make([]float64, a.Count*b.Count)
+	return dots, gpu.Get(s.s, dots, s.small)
+}
+
+func (s *space) Mix(first int, coef []float64, from ops.Span) {
+	count, grid := len(coef)/from.Count, launch.GridStride(s.s, s.Cols*launch.QuadThreads)
+	grid.BlocksY = parallel.CeilDiv(count, vectorsTogether)
+	s.s.Upload(s.small, gpu.Dense(coef))
+	launchVectorMix(s.s, grid, vectorMixArgs{Coef: vectorsParam{Values: s.small, Count: count}, From: s.param(from), Cols: s.Cols, Out: s.mixed})
+	s.copyVectors(s.at(first), vectorsParam{Values: s.mixed, Count: count}, false)
+}
+
+func (s *space) copyVectors(to cuda.Ptr, from vectorsParam, transposed bool) {
+	launchVectorCopy(s.s, launch.GridStride(s.s, from.Count*s.Cols), vectorCopyArgs{From: from, Cols: s.Cols, Transposed: launch.Flag(transposed), Out: to})
+}
+
+func (s *space) Multiply(first int, from ops.Span, formed bool) error {
+	out := totalsParam{Values: s.at(first), Stride: s.Cols}
+	s.s.Fill(out.Values, 0, 8*from.Count*s.Cols)
+	if !formed {
+		p := projection{s.s, s.origin, affineParam{Coef: s.at(from.First), Bias: s.zeros, Outputs: from.Count}}
+		return s.Pass(s.step, func(b input.Block) {
+			p.apply(b, input.OutputParam{Values: s.thin})
+			s.pass.addTo(out, shifted(b, s.origin), shifted(b.Derived(from.Count, s.thin), s.zeros), s.weights.Param(b))
+		})
+	}
+	if s.gram == 0 {
+		s.gram = s.s.Alloc(8 * (s.Cols + 1) * s.Cols)
+		if err := s.gramInto(s.gram, s.request, func() {}); err != nil {
+			return err
+		}
+	}
+	gram := input.Block{Shape: matrix.Shape{Rows: s.Cols, Cols: s.Cols}, Values: s.gram}
+	s.copyVectors(s.thin, s.param(from), true)
+	s.product.addTo(out, shifted(gram, s.zeros), shifted(gram.Derived(from.Count, s.thin), s.zeros), input.Unweighted)
+	return s.s.Err()
+}
+
+func (m matrixOps) Residual(origin, basis []float64, weights *ops.Weights) (float64, error) {
+	p, w := m.newProjection(ops.Affine{Origin: origin, Coef: basis}), m.NewWeights(weights)
+	step := m.PassRows(8 * p.Outputs)
+	along, sums := m.s.Alloc(8*step*p.Outputs), newAccumulator(m.s, m.Cols, columnSlices(m.s, step, m.Cols))
+	defer p.free()
+	defer sums.free()
+	defer m.s.Free(along, w.Memory())
+	_ = m.Pass(step, func(b input.Block) {
+		slices := columnSlices(m.s, b.Rows, m.Cols)
+		p.apply(b, input.OutputParam{Values: along})
+		launchResidualSquares(m.s, launch.Threads(slices*m.Cols, launch.BlockThreads), residualSquaresArgs{
+			X: shifted(b, p.origin), Along: along, Basis: vectorsParam{Values: p.Coef, Count: p.Outputs}, Weights: w.Param(b), Slices: slices, Partials: sums.partials,
+		})
+		sums.add(slices)
+	})
+	totals, err := sums.take()
+	sum := floats.SumCompensated(totals)
+	if err == nil && !valid.Finite(sum) {
+		err = m.NonFiniteError()
+	}
+	return sum, err
+}
