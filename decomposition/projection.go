@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -26,8 +27,8 @@ type projection struct {
 	components, mean                []float64
 	variance, ratio, singularValues []float64
 
-	forward ops.Affine
-	scales  []float64 // that whitening divides the outputs by
+	forward  ops.Affine
+	backward func() ops.Affine // made on first use, since it is as large as the model
 }
 
 func checkCount(count int, p estimator.Problem) error {
@@ -83,14 +84,24 @@ func (m *projection) check() error {
 // prepare derives what queries need. Whitening leaves a component of no variance unscaled.
 func (m *projection) prepare(whiten bool) {
 	m.forward = ops.Affine{Origin: m.mean, Coef: m.components, Bias: make([]float64, m.count)}
-	m.scales = slices.Repeat([]float64{1}, m.count)
+	scales := slices.Repeat([]float64{1}, m.count)
 	if whiten {
 		m.forward.Coef = slices.Clone(m.components)
 		for i, variance := range m.variance {
-			m.scales[i] = cmp.Or(math.Sqrt(variance), 1)
-			floats.Scale(1/m.scales[i], m.forward.Coef[i*m.cols:][:m.cols])
+			scales[i] = cmp.Or(math.Sqrt(variance), 1)
+			floats.Scale(1/scales[i], m.forward.Coef[i*m.cols:][:m.cols])
 		}
 	}
+	components, bias := m.components, ops.OrZeros(m.mean, m.cols)
+	m.backward = sync.OnceValue(func() ops.Affine {
+		coef := make([]float64, len(components))
+		for i, scale := range scales {
+			for col, v := range components[i*len(bias):][:len(bias)] {
+				coef[col*len(scales)+i] = scale * v
+			}
+		}
+		return ops.Affine{Coef: coef, Bias: bias}
+	})
 }
 
 func (m *projection) planFor(p estimator.Problem, count int, fit func(ops.Matrix) error) transformer.Plan {
@@ -138,13 +149,7 @@ func (m *projection) Transform(ctx context.Context, method string, x mat.Matrix)
 // InverseTransform returns the rows whose coordinates are x, and is otherwise as Transform.
 func (m *projection) InverseTransform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
 	return transformer.Transform(ctx, method, x, m.count, m.cols, m.count, func(x ops.Matrix) (*matrix.Storage, error) {
-		coef := make([]float64, len(m.components))
-		for i, scale := range m.scales {
-			for col, v := range m.components[i*m.cols:][:m.cols] {
-				coef[col*m.count+i] = scale * v
-			}
-		}
-		return x.Transform(ops.Affine{Coef: coef, Bias: ops.OrZeros(m.mean, m.cols)})
+		return x.Transform(m.backward())
 	})
 }
 

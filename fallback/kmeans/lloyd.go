@@ -15,7 +15,7 @@ import (
 type lloyd[T matrix.Float] struct {
 	*rows[T]
 	weights           *ops.Weights
-	centers, proposed []float64
+	centers, proposed []float64       // the centres are the caller's until the first step, so that a query copies none
 	labelled          bool            // whether the labels belong to the centres
 	sums              *clusterSums[T] // nil before the first step
 	hamerly           *hamerly        // nil before the second, since the first is often the only one
@@ -25,7 +25,7 @@ func (r *rows[T]) Lloyd(centers []float64, weights *ops.Weights) ops.Lloyd {
 	if r.labels == nil {
 		r.labels = make([]int32, r.Rows)
 	}
-	return &lloyd[T]{rows: r, weights: weights, centers: slices.Clone(centers)}
+	return &lloyd[T]{rows: r, weights: weights, centers: centers}
 }
 
 // Below this many rows, packing the centres costs more than the filter saves.
@@ -77,8 +77,7 @@ func (p *lloyd[T]) Sums() (ops.ClusterSums, error) {
 }
 
 func (p *lloyd[T]) MoveTo(centers []float64) {
-	copy(p.centers, centers)
-	p.labelled = false
+	p.centers, p.labelled = slices.Clone(centers), false
 }
 
 // sum labels the rows, and brings the sums up to date.
@@ -86,7 +85,7 @@ func (p *lloyd[T]) sum() error {
 	first := p.sums == nil
 	if first {
 		p.sums = newClusterSums(p.rows, len(p.centers)/p.Cols, p.weights)
-		p.proposed = make([]float64, len(p.centers))
+		p.centers, p.proposed = slices.Clone(p.centers), make([]float64, len(p.centers))
 		for row := range p.labels {
 			p.labels[row] = -1
 		}

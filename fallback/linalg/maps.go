@@ -2,6 +2,7 @@ package linalg
 
 import (
 	"math"
+	"slices"
 
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/rownorm"
@@ -20,6 +21,9 @@ func (m *matrixOps[T]) result(values []T, cols int) *matrix.Storage {
 	return matrix.OnHost(matrix.HostOf(m.x.Rows, cols, cols, values))
 }
 
+// Below this many rows, packing the coefficients costs more than the GEMM saves. The row methods' code gives the same bits.
+const minPackedRows = 12
+
 func project[Out, T matrix.Float](m *matrixOps[T], a ops.Affine) ([]Out, error) {
 	outputs := len(a.Bias)
 	out := make([]Out, m.x.Rows*outputs)
@@ -37,6 +41,12 @@ func project[Out, T matrix.Float](m *matrixOps[T], a ops.Affine) ([]Out, error) 
 			}
 			return finite
 		})
+	}
+	if m.x.Rows < minPackedRows {
+		for row := range m.x.Rows {
+			simd.Affine(out[row*outputs:], m.x.Row(row), a.Origin, a.Coef, a.Bias)
+		}
+		return out, m.diagnose(m.ctx.Err(), !slices.ContainsFunc(out, func(v Out) bool { return v*0 != 0 }))
 	}
 	p := m.newProjector(a.Origin, a.Coef)
 	return out, m.eachChunk(m.x.Cols+outputs+m.x.Cols*outputs/32, func(w *workspace, rows interval) bool {

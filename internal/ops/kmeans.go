@@ -19,7 +19,7 @@ type KMeans interface {
 	Subset(rows []int, use func(KMeans) error) error
 	// Distances returns the rows x clusters Euclidean distances, not squared, in the rows' precision.
 	Distances(centers []float64) (*matrix.Storage, error)
-	// Lloyd starts Lloyd's algorithm from these centres.
+	// Lloyd starts Lloyd's algorithm from these centres, which must not change while it is open.
 	Lloyd(centers []float64, weights *Weights) Lloyd
 	// Seeding starts k-means++ with one centre chosen.
 	Seeding(first []float64, weights *Weights) (Seeding, error)

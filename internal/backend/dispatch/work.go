@@ -19,7 +19,7 @@ func Scan(rows, cols int) float64 { return float64(rows) * float64(cols+32) }
 // memory. Cores do that at the speed of memory, several times as fast as most scans.
 func Projection(rows, cols, outputs int) Work {
 	results := float64(rows) * float64(outputs)
-	return Work{Scan: Scan(rows, cols) / 8, ProductFlops: 2 * results * float64(cols), Syncs: 4, TransferBytes: 16 * results}
+	return Work{Scan: Scan(rows, cols) / 8, ProductFlops: 2 * results * float64(cols), Syncs: 4, TransferBytes: 16*results + 8*float64(cols)*float64(outputs)}
 }
 
 // Plus returns the work of both.
