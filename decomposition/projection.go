@@ -28,7 +28,7 @@ type projection struct {
 	variance, ratio, singularValues []float64
 
 	forward  ops.Affine
-	backward func() ops.Affine // made on first use, since it is as large as the model
+	backward *inverse
 }
 
 func checkCount(count int, p estimator.Problem) error {
@@ -92,16 +92,27 @@ func (m *projection) prepare(whiten bool) {
 			floats.Scale(1/scales[i], m.forward.Coef[i*m.cols:][:m.cols])
 		}
 	}
-	components, bias := m.components, ops.OrZeros(m.mean, m.cols)
-	m.backward = sync.OnceValue(func() ops.Affine {
-		coef := make([]float64, len(components))
-		for i, scale := range scales {
-			for col, v := range components[i*len(bias):][:len(bias)] {
-				coef[col*len(scales)+i] = scale * v
+	m.backward = &inverse{scales: scales}
+}
+
+// inverse is the map of InverseTransform. It is made on first use, since it is as large as the model.
+type inverse struct {
+	scales []float64 // that whitening divides the outputs by
+	once   sync.Once
+	affine ops.Affine
+}
+
+func (m *projection) inverse() ops.Affine {
+	b := m.backward
+	b.once.Do(func() {
+		b.affine = ops.Affine{Coef: make([]float64, len(m.components)), Bias: ops.OrZeros(m.mean, m.cols)}
+		for i, scale := range b.scales {
+			for col, v := range m.components[i*m.cols:][:m.cols] {
+				b.affine.Coef[col*m.count+i] = scale * v
 			}
 		}
-		return ops.Affine{Coef: coef, Bias: bias}
 	})
+	return b.affine
 }
 
 func (m *projection) planFor(p estimator.Problem, count int, fit func(ops.Matrix) error) transformer.Plan {
@@ -149,7 +160,7 @@ func (m *projection) Transform(ctx context.Context, method string, x mat.Matrix)
 // InverseTransform returns the rows whose coordinates are x, and is otherwise as Transform.
 func (m *projection) InverseTransform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
 	return transformer.Transform(ctx, method, x, m.count, m.cols, m.count, func(x ops.Matrix) (*matrix.Storage, error) {
-		return x.Transform(m.backward())
+		return x.Transform(m.inverse())
 	})
 }
 
