@@ -21,15 +21,33 @@ type validation struct {
 
 func (r solverSettings) pathLength() int { return len(r.Alphas) + r.NAlphas }
 
-// foldEnds returns the row at which each fold ends. As in scikit-learn's KFold, the first folds get the rows that
-// are left over.
+// folds returns how many errors each penalty has, which is none without cross-validation.
+func (r solverSettings) folds() int {
+	if r.LeaveOneOut {
+		return 1
+	}
+	return r.CV
+}
+
+// foldEnds returns the row at which each fold ends, or nil if the closed form needs no folds. As in scikit-learn's
+// KFold, the first folds get the rows that are left over.
 func (r solverSettings) foldEnds(p regress.Problem) (ends []int, err error) {
 	const maxProducts = 1 << 29
 	if r.CV > p.Rows {
 		return nil, &data.SettingError{Field: "CV", Value: r.CV, Want: fmt.Sprintf("at most the number of rows in X, %d", p.Rows)}
 	}
+	weighted := p.Rows
+	if p.Weights != nil {
+		weighted = p.Weights.Positive
+	}
+	if r.LeaveOneOut && weighted < 2 {
+		return nil, fmt.Errorf("%w: LeaveOneOut needs at least two rows that have weight", data.ErrInvalidInput)
+	}
+	if p.LeaveOneOut && weighted == p.Rows {
+		return nil, nil
+	}
 	size := p.Shape.Cols + p.Targets.Cols
-	if most := max(10, maxProducts/size/size); r.CV > most && !regress.IsWide(p.Shape) {
+	if most := max(10, maxProducts/size/size); r.CV > most && !p.LeaveOneOut && !regress.IsWide(p.Shape) {
 		return nil, &data.SettingError{Field: "CV", Value: r.CV, Want: fmt.Sprintf("at most %d, since each fold has %d x %d sums", most, size, size)}
 	}
 	for fold, start := 1, 0; fold <= r.CV; fold++ {
@@ -50,7 +68,11 @@ func (r solverSettings) crossValidate(s regress.Solver) (v validation, converged
 			l2[i] = regress.Scaled(r.penalty(alpha, 0), r.penaltyScale(s)).L2
 		}
 		v.alphas = slices.Clone(r.Alphas)
-		v.errors, err = s.RidgeErrors(l2)
+		if s.LeaveOneOut {
+			v.errors, err = s.LeaveOneOutErrors(l2, r.LeaveOneOut)
+		} else {
+			v.errors, err = s.RidgeErrors(l2)
+		}
 		return v, true, err
 	}
 	var greatest float64
@@ -95,7 +117,7 @@ func (r solverSettings) grid(first float64) []float64 {
 func (r solverSettings) best(v validation) (alpha, l1Ratio float64) {
 	sums := make([]float64, len(v.alphas))
 	for i := range sums {
-		sums[i] = floats.SumCompensated(v.errors[i*r.CV:][:r.CV])
+		sums[i] = floats.SumCompensated(v.errors[i*r.folds():][:r.folds()])
 	}
 	limit := floats.Min(sums) * (1 + 1e-12)
 	i := max(0, slices.IndexFunc(sums, func(sum float64) bool { return sum <= limit }))

@@ -6,7 +6,7 @@ import (
 )
 
 // RidgeCV is the settings of a [Ridge] whose Alpha has the least mean squared error in K-fold
-// cross-validation. scikit-learn's default is to leave one row out instead. Several targets share the one Alpha that is
+// cross-validation, or with LeaveOneOut, which is scikit-learn's default. Several targets share the one Alpha that is
 // best on average.
 type RidgeCV struct {
 	// Alphas are the strengths to try, all positive. Empty means 0.1, 1 and 10.
@@ -15,6 +15,9 @@ type RidgeCV struct {
 	CV int
 	// NoIntercept holds the intercept at zero.
 	NoIntercept bool
+	// LeaveOneOut holds out each row in turn, in closed form. CV must then be zero. MSEPath has one column, the rows'
+	// weighted mean. A CV equal to the number of rows is as fast, but keeps each row's error and weighs them alike.
+	LeaveOneOut bool
 }
 
 // RidgeCVModel is the result of [RidgeCV.Fit] or FitMulti. It never changes, holds no device memory, and is
@@ -30,7 +33,8 @@ func (m *RidgeCVModel) describe() estimator.Spec {
 	return m.regression.describe(s, &m.cols, param.List{
 		{Name: "fit_intercept", Field: &s.NoIntercept, Inverted: true},
 		{Name: "positive", Field: new(bool), Role: param.Placeholder},
-		{Name: "cv", Field: &s.CV, Default: 5, Range: param.AtLeast(2)},
+		{Name: "cv", Field: &s.CV, Default: 5, Unless: func() bool { return s.LeaveOneOut }, Range: param.AtLeast(2)},
+		{Name: "leave_one_out", Field: &s.LeaveOneOut, OmitDefault: true},
 		{Name: "alphas", Field: &s.Alphas, Default: []float64{0.1, 1, 10}, Range: param.Positive},
 		param.IgnoredChoice("scoring", "neg_mean_squared_error"),
 	})

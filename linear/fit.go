@@ -51,6 +51,7 @@ type solverSettings struct {
 	MaxIter               int
 	Tol                   *float64
 	CV, NAlphas           int
+	LeaveOneOut           bool
 	L1Ratios, Alphas      []float64
 	Eps                   float64
 }
@@ -95,10 +96,16 @@ func (f *regression) fitTargets(ctx context.Context, p estimator.Problem, y targ
 	})
 }
 
+// leastKept is the size from which a device factors a Gram matrix sooner than the host can fetch and factor it, as measured
+// on an H100 with 16 cores. Tests lower it.
+var leastKept = 384
+
 // problem adds the targets and folds to the input.
 func (r solverSettings) problem(checked estimator.Problem, y targetReader) (p regress.Problem, err error) {
 	input := checked.Input
 	p = regress.Problem{Request: centred.Request{Rows: checked.Rows, SideData: input.SideData, Uncentred: r.NoIntercept}, Shape: checked.Shape, Method: checked.Method}
+	p.LeaveOneOut = r.LeaveOneOut || !r.usesDescent() && r.CV == p.Rows
+	p.Keep = !r.usesDescent() && (r.CV == 0 || p.LeaveOneOut) && min(p.Rows, p.Shape.Cols) >= leastKept
 	if p.Targets, err = y(input.OwnRows()); err == nil && input.SideData != input.Group {
 		err = centred.CheckTargets(p.Targets) // before they are gathered, so that the error names this rank
 	}
@@ -121,7 +128,7 @@ func (r solverSettings) solve(ctx context.Context, m ops.Matrix, p regress.Probl
 	f.solver = r
 	f.alpha, f.l1Ratio = r.fixedPenalty()
 	converged := true
-	if r.CV > 0 {
+	if r.folds() > 0 {
 		if f.validation, converged, err = r.crossValidate(solver); err != nil {
 			return f, err
 		}
@@ -180,23 +187,32 @@ func (r solverSettings) stop() lsq.Stop {
 }
 
 // work estimates the fit of a well-conditioned problem, for the dispatcher. It leaves out solving the normal
-// equations, which the host does on any back end.
+// equations where the host does that on any back end.
 func (r solverSettings) work(p regress.Problem) dispatch.Work {
 	rows, cols, targets := float64(p.Rows), float64(p.Shape.Cols), float64(p.Targets.Cols)
 	pass := dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Shape.Cols) / 3, Syncs: 2}
+	solving := func(size float64, matrices int) dispatch.Work {
+		if p.Keep {
+			return dispatch.Work{ProductFlops: size * size * size / 3, Syncs: 12}
+		}
+		return dispatch.Work{TransferBytes: 8 * size * size * float64(max(matrices, 1))}
+	}
 	if !regress.IsWide(p.Shape) {
 		size := cols + targets
-		transferred := rows*float64(p.Targets.RowBytes()) + 8*size*size*float64(max(r.CV, 1))
+		transferred := rows * float64(p.Targets.RowBytes())
 		if p.Weights != nil {
 			transferred += 8 * rows
 		}
-		return pass.Plus(dispatch.Work{ProductFlops: rows * size * size, Syncs: 9, TransferBytes: transferred})
+		if p.LeaveOneOut { // the leverages come from a projection of the rows
+			pass = pass.Plus(dispatch.Work{ProductFlops: 2 * rows * cols * cols, TransferBytes: 8 * rows * cols})
+		}
+		return pass.Plus(dispatch.Work{ProductFlops: rows * size * size, Syncs: 9, TransferBytes: transferred}).Plus(solving(size, len(p.FoldEnds)))
 	}
 	combine := func(sums float64) dispatch.Work {
 		return pass.Plus(dispatch.Work{ProductFlops: 2 * rows * cols * sums, TransferBytes: 8 * cols * sums})
 	}
 	if !r.usesDescent() {
-		return pass.Times(2).Plus(combine(targets)).Plus(dispatch.Work{ProductFlops: rows * rows * cols, TransferBytes: 8 * (rows*rows + 13*cols)})
+		return pass.Times(2).Plus(combine(targets)).Plus(dispatch.Work{ProductFlops: rows * rows * cols, TransferBytes: 8 * 13 * cols}).Plus(solving(rows, 1))
 	}
 	const rounds = 6 // passes over X that growing the active set usually takes
 	return combine(targets).Times(1 + rounds).Plus(combine(float64(r.CV * len(r.ratios()))).Times(1.5 * float64(r.pathLength())))

@@ -24,6 +24,7 @@ type regressionParams struct {
 	NAlphas      int `json:"n_alphas"`
 	Eps          float64
 	CV           int
+	LeaveOneOut  bool  `json:"leave_one_out"`
 	FitIntercept *bool `json:"fit_intercept"`
 	Positive     bool
 }
@@ -40,7 +41,7 @@ func (p regressionParams) fit(ctx context.Context, estimator string, x, y mat.Ma
 	case "ElasticNet":
 		return asRegressionModel(linear.ElasticNet{Alpha: p.Alpha, L1Ratio: p.L1Ratio, NoIntercept: noIntercept, Positive: p.Positive}.FitMulti(ctx, x, y, opts...))
 	case "RidgeCV":
-		return asRegressionModel(linear.RidgeCV{Alphas: p.Alphas, CV: p.CV, NoIntercept: noIntercept}.FitMulti(ctx, x, y, opts...))
+		return asRegressionModel(linear.RidgeCV{Alphas: p.Alphas, CV: p.CV, LeaveOneOut: p.LeaveOneOut, NoIntercept: noIntercept}.FitMulti(ctx, x, y, opts...))
 	case "LassoCV":
 		s := linear.LassoCV{Alphas: p.Alphas, NAlphas: p.NAlphas, Eps: p.Eps, CV: p.CV, NoIntercept: noIntercept, Positive: p.Positive}
 		return asRegressionModel(s.Fit(ctx, x, mat.Col(nil, 0, y), opts...))

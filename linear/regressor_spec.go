@@ -19,7 +19,7 @@ func (f *regression) describe(settings any, cols *int, params ...param.List) est
 	r, v := f.solver, &f.validation
 	targets, tried, folds := len(f.affine.Bias), len(v.alphas), len(v.errors)/max(len(v.alphas), 1)
 	own := slices.Concat(params...)
-	for _, name := range []string{"alpha", "l1_ratio", "max_iter", "tol", "cv", "l1_ratios", "alphas", "n_alphas", "eps"} {
+	for _, name := range []string{"alpha", "l1_ratio", "max_iter", "tol", "cv", "leave_one_out", "l1_ratios", "alphas", "n_alphas", "eps"} {
 		// Loading skips unknown keys, so list other regressors' settings, to refuse a file that has one.
 		if !slices.ContainsFunc(own, func(p param.Param) bool { return p.Name == name && p.Role == param.Setting }) {
 			own = append(own, param.Param{Name: name, Field: new(any), Role: param.Placeholder, OmitDefault: true})
@@ -37,9 +37,9 @@ func (f *regression) describe(settings any, cols *int, params ...param.List) est
 			estimator.Stored(modelfile.Bind("coef", &f.affine.Coef, &targets, cols), modelfile.Bind("origin", &f.affine.Origin),
 				modelfile.Bind("bias", &f.affine.Bias), modelfile.Bind("alphas", &v.alphas), modelfile.Bind("mse_path", &v.errors, &tried, &folds)),
 			estimator.Derived("coef", f.shownCoef), estimator.Derived("intercept", f.shownIntercept),
-			shownIf(r.CV > 0, estimator.Scalar("alpha", &f.alpha)), shownIf(r.L1Ratios != nil, estimator.Scalar("l1_ratio", &f.l1Ratio)),
-			shownIf(r.CV > 0, estimator.Derived("alphas", func() any { return v.shownAlphas(r) })),
-			shownIf(r.CV > 0, estimator.Derived("mse_path", func() any { return f.shownErrors(r) })),
+			shownIf(r.folds() > 0, estimator.Scalar("alpha", &f.alpha)), shownIf(r.L1Ratios != nil, estimator.Scalar("l1_ratio", &f.l1Ratio)),
+			shownIf(r.folds() > 0, estimator.Derived("alphas", func() any { return v.shownAlphas(r) })),
+			shownIf(r.folds() > 0, estimator.Derived("mse_path", func() any { return f.shownErrors(r) })),
 			shownIf(r.usesDescent(), estimator.Scalar("n_iter", &f.iterations)), shownIf(r.usesDescent(), estimator.Scalar("dual_gap", &f.gap)),
 			estimator.Scalar("converged", &f.converged).Hidden(),
 		},
@@ -53,7 +53,7 @@ func (f *regression) describe(settings any, cols *int, params ...param.List) est
 				return errors.New("its coef, origin and bias do not fit together")
 			case targets > 1 && r.CV > 0 && r.usesDescent():
 				return errors.New("it has several targets, which its estimator cannot")
-			case folds != r.CV || tried != len(v.alphas) || tried != len(r.ratios())*r.pathLength():
+			case folds != r.folds() || tried != len(v.alphas) || tried != len(r.ratios())*r.pathLength():
 				return errors.New("its alphas and mse_path do not fit its settings")
 			case f.iterations < 0 || f.gap < 0 || f.alpha < 0 || !slices.Contains(r.ratios(), f.l1Ratio):
 				return errors.New("an attribute is out of range")
@@ -105,6 +105,8 @@ func (r solverSettings) checkGrid() error {
 	switch ridge := slices.Index(r.L1Ratios, 0); {
 	case ridge >= 0 && r.Alphas == nil: // no L2 penalty zeroes every coefficient, to start a grid from
 		return &data.SettingError{Field: fmt.Sprintf("L1Ratios[%d]", ridge), Value: 0.0, Want: "positive, unless Alphas is given"}
+	case r.LeaveOneOut && r.CV != 0:
+		return &data.SettingError{Field: "CV", Value: r.CV, Want: "zero when LeaveOneOut is set"}
 	case r.NAlphas > maxLength:
 		return &data.SettingError{Field: "NAlphas", Value: r.NAlphas, Want: fmt.Sprintf("from 1 to %d, or zero for the default", maxLength)}
 	case r.Alphas != nil && r.NAlphas != 0:

@@ -14,6 +14,7 @@ var suiteCases = []conformance.Case{
 	{Settings: linear.Lasso{Alpha: new(0.01), Tol: new(1e-12)}, Unfinished: linear.Lasso{Alpha: new(0.01), MaxIter: 1}},
 	{Settings: linear.ElasticNet{Tol: new(1e-12)}, Fit: "FitMulti", Unfinished: linear.ElasticNet{Alpha: new(0.01), MaxIter: 1}},
 	{Settings: linear.RidgeCV{}, OrderMatters: true},
+	{Settings: linear.RidgeCV{LeaveOneOut: true}, Variant: "leave one out", OrderMatters: true}, // a repeated row is left out singly
 	{Settings: linear.LassoCV{NAlphas: 5}, Unfinished: linear.LassoCV{NAlphas: 2, MaxIter: 1}, OrderMatters: true},
 	{Settings: linear.ElasticNetCV{NAlphas: 5}, Unfinished: linear.ElasticNetCV{NAlphas: 2, MaxIter: 1}, OrderMatters: true, Slow: true},
 	{Settings: linear.LogisticRegression{}, Unfinished: linear.LogisticRegression{MaxIter: 1}, Slow: true},

@@ -16,6 +16,8 @@ var (
 	lossImage string
 	//go:embed images/maps.fatbin
 	mapsImage string
+	//go:embed images/symmetric.fatbin
+	symmetricImage string
 	//go:embed images/triangle.fatbin
 	triangleImage string
 )

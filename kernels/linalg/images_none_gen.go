@@ -6,9 +6,10 @@ package linalg
 
 // This build loads no driver, and so carries no images.
 var (
-	crossImage    string
-	krylovImage   string
-	lossImage     string
-	mapsImage     string
-	triangleImage string
+	crossImage     string
+	krylovImage    string
+	lossImage      string
+	mapsImage      string
+	symmetricImage string
+	triangleImage  string
 )

@@ -69,6 +69,12 @@ const (
 	normMax = 2
 )
 
+// paddedParam is struct Padded of symmetric.cu.
+type paddedParam struct {
+	Values cuda.Ptr // double*
+	Stride int
+}
+
 // patchesParam is struct Patches of triangle.cu.
 type patchesParam struct {
 	List   cuda.Ptr // const Patch*
@@ -321,6 +327,87 @@ var gatherColumnsKernel = cuda.Kernel{Image: &mapsImage, Name: "gather_columns"}
 // launchGatherColumns queues gather_columns of maps.cu.
 func launchGatherColumns(s *gpu.Session, grid cuda.Grid, args gatherColumnsArgs) {
 	s.Launch(gatherColumnsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// transposeColumnsArgs is the parameters of the launchers below.
+type transposeColumnsArgs struct {
+	X     shiftedParam
+	First int
+	Count int
+	Out   paddedParam
+}
+
+var transposeColumnsKernel = cuda.Kernel{Image: &symmetricImage, Name: "transpose_columns"}
+
+// launchTransposeColumns queues transpose_columns of symmetric.cu.
+func launchTransposeColumns(s *gpu.Session, grid cuda.Grid, args transposeColumnsArgs) {
+	s.Launch(transposeColumnsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// addProductArgs is the parameters of the launchers below.
+type addProductArgs struct {
+	A     paddedParam
+	B     paddedParam
+	Depth int
+	Sign  float64
+	Upper int
+	Base  paddedParam
+	Out   paddedParam
+}
+
+var addProductKernel = cuda.Kernel{Image: &symmetricImage, Name: "add_product"}
+
+// launchAddProduct queues add_product of symmetric.cu.
+func launchAddProduct(s *gpu.Session, grid cuda.Grid, args addProductArgs) {
+	s.Launch(addProductKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// scaleSubmatrixArgs is the parameters of the launchers below.
+type scaleSubmatrixArgs struct {
+	From     paddedParam
+	Chosen   cuda.Ptr // const int64_t*
+	Scale    cuda.Ptr // const double*
+	Count    int
+	Diagonal float64
+	Out      paddedParam
+	Norms    cuda.Ptr // double*
+}
+
+var scaleSubmatrixKernel = cuda.Kernel{Image: &symmetricImage, Name: "scale_submatrix"}
+
+// launchScaleSubmatrix queues scale_submatrix of symmetric.cu.
+func launchScaleSubmatrix(s *gpu.Session, grid cuda.Grid, args scaleSubmatrixArgs) {
+	s.Launch(scaleSubmatrixKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// factorBlockArgs is the parameters of the launchers below.
+type factorBlockArgs struct {
+	Block       paddedParam
+	LeastPivot  float64
+	Reciprocals cuda.Ptr // double*
+}
+
+var factorBlockKernel = cuda.Kernel{Image: &symmetricImage, Name: "factor_block"}
+
+// launchFactorBlock queues factor_block of symmetric.cu.
+func launchFactorBlock(s *gpu.Session, grid cuda.Grid, args factorBlockArgs) {
+	s.Launch(factorBlockKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// substituteArgs is the parameters of the launchers below.
+type substituteArgs struct {
+	Block       paddedParam
+	Reciprocals cuda.Ptr // const double*
+	Backward    int
+	X           paddedParam
+	Mirror      paddedParam
+}
+
+var substituteKernel = cuda.Kernel{Image: &symmetricImage, Name: "substitute"}
+
+// launchSubstitute queues substitute of symmetric.cu.
+func launchSubstitute(s *gpu.Session, grid cuda.Grid, args substituteArgs) {
+	s.Launch(substituteKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
 // gramTriangleArgs is the parameters of the launchers below.

@@ -97,6 +97,7 @@ var (
 		kmeans("KMeans to the end", cluster.KMeans{NClusters: 7, NInit: 3, RandomState: 5}),
 		kmeans("KMeans at random", cluster.KMeans{NClusters: 4, Init: cluster.Random, NInit: 4}),
 		regressor("LinearRegression", linear.LinearRegression{}),
+		regressor("RidgeCV leaving one out", linear.RidgeCV{LeaveOneOut: true}),
 		regressor("Ridge through zero", linear.Ridge{NoIntercept: true, Positive: true}),
 		regressor("ElasticNet", linear.ElasticNet{Tol: new(1e-12)}),
 		regressor("LassoCV", linear.LassoCV{NAlphas: 4, CV: 4, Eps: 0.1, Tol: new(1e-12)}),

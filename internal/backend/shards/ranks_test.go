@@ -1,6 +1,7 @@
 package shards_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/cluster"
+	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/testranks"
@@ -97,6 +99,21 @@ func TestIllConditionedRowsAreRefinedAcrossRanks(t *testing.T) {
 		e.tolerance = 1e-8
 		e.agreesAcross(t, s, s.cut(3, 0, 40), onCPU())
 		pca.agreesAcross(t, s, s.cut(3, 0, 40), onCPU())
+	}
+}
+
+func TestLeaveOneOutErrorsAgreeAcrossRanks(t *testing.T) {
+	for _, s := range []sample{draw(30, 4), draw(5, 4), draw(5, 9)} {
+		s.values[4*s.cols] = 1e7 // which gives this row a leverage of nearly 1
+		for _, settings := range []linear.RidgeCV{{LeaveOneOut: true}, {CV: len(s.y)}} {
+			estimator{"RidgeCV", 1e-7, func(ctx context.Context, s sample, opts []data.FitOption) (answer, error) {
+				m, err := settings.Fit(ctx, s.x(), s.y, opts...)
+				if err != nil {
+					return answer{}, err
+				}
+				return answer{model: flat(m.MSEPath()), placement: m.Placement()}, nil
+			}}.agreesAcross(t, s, s.cut(3, 0), onCPU())
+		}
 	}
 }
 

@@ -21,6 +21,9 @@ type Request struct {
 	FoldEnds []int        // as in ops.GramRequest
 	// Uncentred asks for products about zero, and a Mean of zeros.
 	Uncentred bool
+	// Keep lets a device keep the products of a single fold, for a caller that only factors them. Products is then nil
+	// until [Gram.Fetch], and the memory lasts until the end of the call.
+	Keep bool
 }
 
 // Gram is the total weight, mean and scatter matrix of the vectors z = (x, y) of some rows.
@@ -28,13 +31,19 @@ type Gram struct {
 	Weight float64
 	Mean
 	Products []float64 // the sum of w (z - mean) (z - mean)': Size x Size, both triangles, exactly symmetric
+	kept     *kept
 }
 
 // Size returns the length of z.
 func (g Gram) Size() int { return len(g.Offset) }
 
 // Squares returns a column's sum of squares about its mean.
-func (g Gram) Squares(col int) float64 { return g.Products[col*(g.Size()+1)] }
+func (g Gram) Squares(col int) float64 {
+	if g.kept != nil {
+		return g.kept.diagonal[col]
+	}
+	return g.Products[col*(g.Size()+1)]
+}
 
 // Sums is the result of [GramOf].
 type Sums struct {
@@ -55,26 +64,30 @@ func GramOf(m ops.Matrix, r Request) (s Sums, err error) {
 	cols := len(values) / len(chosen)
 	origin := make([]float64, cols+r.Targets.Cols)
 	if !r.Uncentred {
-		targets, err := r.gatherTargets(chosen)
+		targets, err := r.GatherTargets(chosen)
 		if err != nil {
 			return s, err
 		}
 		origin = append(medians(values, len(chosen)), medians(targets, len(chosen))...)
 	}
 	for pass := 0; origin != nil && pass < maxPasses; pass++ {
+		if s.kept != nil {
+			s.kept.Release()
+		}
 		if s.Folds, err = r.About(m, origin, nil); err != nil {
 			return s, err
 		}
 		s.Gram = Merge(s.Folds...)
 		origin = s.recentred(func(col int) float64 { return s.Squares(col) / s.Weight })
 	}
-	if !valid.Finite(s.Products...) {
+	if !valid.Finite(s.Products...) || s.kept != nil && !valid.Finite(s.kept.diagonal...) {
 		return s, valid.ErrOverflow
 	}
 	return s, s.checkUnderflow(m, r, values, cols)
 }
 
-func (r Request) gatherTargets(rows []int) ([]float64, error) {
+// GatherTargets returns the targets of the listed rows, on whichever rank they are.
+func (r Request) GatherTargets(rows []int) ([]float64, error) {
 	if r.Targets.Cols == 0 {
 		return nil, nil
 	}
@@ -85,14 +98,19 @@ func (r Request) gatherTargets(rows []int) ([]float64, error) {
 // ops.GramRequest, their columns are its coordinates, whose Origin is zero, and then the targets.
 func (r Request) About(m ops.Matrix, origin, basis []float64) ([]Gram, error) {
 	cols := len(origin) - r.Targets.Cols
-	raw, err := m.Gram(ops.GramRequest{
+	request := ops.GramRequest{
 		Origin: origin[:cols], TargetOrigin: origin[cols:], Basis: basis, Weights: r.Weights, Targets: r.Targets, FoldEnds: r.FoldEnds,
-	})
+	}
+	var raw []ops.Gram
+	onDevice, err := r.keep(m, request, origin)
+	if err == nil && onDevice == nil {
+		raw, err = m.Gram(request)
+	}
 	if errors.Is(err, valid.ErrOverflow) {
 		err = cmp.Or(CheckTargets(r.Targets), err)
 	}
-	if err != nil {
-		return nil, err
+	if err != nil || onDevice != nil {
+		return onDevice, err
 	}
 	if basis != nil {
 		origin = append(make([]float64, len(basis)/cols), origin[cols:]...)
@@ -103,7 +121,7 @@ func (r Request) About(m ops.Matrix, origin, basis []float64) ([]Gram, error) {
 		if r.FoldEnds != nil {
 			end = r.FoldEnds[i]
 		}
-		g := Gram{Weight(r.Weights, start, end), Mean{origin, make([]float64, len(origin))}, sums.Products}
+		g := Gram{Weight: Weight(r.Weights, start, end), Mean: Mean{origin, make([]float64, len(origin))}, Products: sums.Products}
 		if !r.Uncentred && g.Weight > 0 {
 			for col, sum := range sums.Sums {
 				g.Offset[col] = sum / g.Weight
@@ -184,7 +202,11 @@ func (s *Sums) checkUnderflow(m ops.Matrix, r Request, sampled []float64, cols i
 			anyUsable = anyUsable || col < cols
 			continue
 		}
-		varies := s.Offset[col] != 0 || slices.ContainsFunc(s.Products[col*size:][:size], func(v float64) bool { return v != 0 })
+		row, err := s.row(col)
+		if err != nil {
+			return err
+		}
+		varies := s.Offset[col] != 0 || slices.ContainsFunc(row, func(v float64) bool { return v != 0 })
 		for i := col; col < cols && i < len(sampled); i += cols {
 			varies = varies || sampled[i] != s.Origin[col]
 		}

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/lapack/gonum"
 
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
@@ -21,9 +20,10 @@ var ErrNotPositive = errors.New("the matrix is not positive definite")
 
 // Cholesky is a factored positive definite matrix. It is safe for concurrent use.
 type Cholesky struct {
-	upper  simd.Block[float64] // U, in A = U'U; below the diagonal it means nothing
-	norm   float64
-	memory *simd.Buffer
+	upper   simd.Block[float64] // U, in A = U'U; below the diagonal it means nothing
+	norm    float64
+	skipped []int // their rows of U are zero, with an infinite pivot
+	memory  *simd.Buffer
 }
 
 var factorMemory = sync.Pool{New: func() any { return new(simd.Buffer) }}
@@ -44,14 +44,21 @@ const (
 // NewCholesky factors the symmetric n x n matrix a, by the blocked left-looking algorithm. It fails with
 // ErrNotPositive or the error of ctx.
 func NewCholesky(ctx context.Context, a []float64, n int) (*Cholesky, error) {
+	return newCholesky(ctx, n, 0, func(i int, row []float64) { copy(row, a[i*n:]) })
+}
+
+// newCholesky factors the matrix whose rows fill writes. leastPivot is as in Submatrix.
+func newCholesky(ctx context.Context, n int, leastPivot float64, fill func(i int, row []float64)) (*Cholesky, error) {
 	c := &Cholesky{memory: factorMemory.Get().(*simd.Buffer)}
 	c.memory.Block(parallel.RoundUp(n, panelRows), parallel.RoundUp(n, panelRows)) // spare room, since the buffer's next matrix is often a little larger
 	c.upper = c.memory.Zeros(n, n)
 	// Rows still to be factored are held negated, since the kernels add.
 	for i := range n {
-		row := a[i*n:][:n]
-		floats.ScaleTo(c.upper.Row(i)[i:], -1, row[i:])
+		row := c.upper.Row(i)
+		fill(i, row)
 		c.norm = max(c.norm, sumOfMagnitudes(row))
+		clear(row[:i])
+		floats.Scale(-1, row[i:])
 	}
 	steps := simd.Steps(nil, panelDepth, c.upper.Stride)
 	for first := 0; first < n; first += panelRows {
@@ -59,7 +66,8 @@ func NewCholesky(ctx context.Context, a []float64, n int) (*Cholesky, error) {
 		if err := c.updatePanel(ctx, first, end, steps); err != nil {
 			return nil, err
 		}
-		if !c.factorPanel(first, end) {
+		if c.factorPanel(first, end, leastPivot); leastPivot == 0 && c.skipped != nil {
+			c.Release()
 			return nil, ErrNotPositive
 		}
 	}
@@ -86,7 +94,7 @@ func (c *Cholesky) updatePanel(ctx context.Context, first, end int, steps []int)
 	})
 }
 
-func (c *Cholesky) factorPanel(first, end int) (positive bool) {
+func (c *Cholesky) factorPanel(first, end int, leastPivot float64) {
 	var factors [panelRows]float64
 	for i := first; i < end; i++ {
 		above, row := c.upper.Slice(first, i).Columns(i, c.upper.Cols), c.upper.Row(i)[i:]
@@ -94,56 +102,13 @@ func (c *Cholesky) factorPanel(first, end int) (positive bool) {
 			factors[k] = above.Row(k)[0]
 		}
 		simd.AddRows(row, above, nil, factors[:])
-		pivot := math.Sqrt(-row[0])
-		if !(pivot > 0 && pivot <= math.MaxFloat64) {
-			return false
+		if !(-row[0] > leastPivot && -row[0] <= math.MaxFloat64) {
+			clear(row)
+			row[0], c.skipped = math.Inf(1), append(c.skipped, i)
+			continue
 		}
+		pivot := math.Sqrt(-row[0])
 		floats.Scale(-1/pivot, row)
 		row[0] = pivot
-	}
-	return true
-}
-
-// Solve replaces each run of n values in b, a right-hand side, by its solution.
-func (c *Cholesky) Solve(b []float64) {
-	n := c.upper.Rows
-	if n == 0 {
-		return
-	}
-	_ = parallel.Blocks(context.Background(), parallel.Workers(), len(b)/n, 1+taskFlops/(8*n*n), func(_, start, end int) {
-		for side := start; side < end; side++ {
-			c.solveOne(b[side*n:][:n])
-		}
-	})
-}
-
-func (c *Cholesky) solveOne(b []float64) {
-	for i := range b {
-		row := c.upper.Row(i)
-		b[i] /= row[i]
-		simd.AddScaled(b[i+1:], -b[i], row[i+1:])
-	}
-	for i := len(b) - 1; i >= 0; i-- {
-		row := c.upper.Row(i)
-		b[i] = (b[i] - simd.Dot(row[i+1:], nil, b[i+1:])) / row[i]
-	}
-}
-
-// Condition estimates the matrix's condition number in the 1-norm, from below, by LAPACK's estimator.
-// It may be +Inf. To judge rank, factor a matrix that is scaled to a unit diagonal.
-func (c *Cholesky) Condition() float64 {
-	n := c.upper.Rows
-	if n == 0 {
-		return 1
-	}
-	scratch, x, signs := make([]float64, n), make([]float64, n), make([]int, n)
-	var state [3]int
-	for inverseNorm, request := 0.0, 0; ; {
-		if inverseNorm, request = (gonum.Implementation{}).Dlacn2(n, scratch, x, signs, inverseNorm, request, &state); request == 0 {
-			return c.norm * inverseNorm
-		}
-		if c.solveOne(x); !(sumOfMagnitudes(x) <= math.MaxFloat64) {
-			return math.Inf(1)
-		}
 	}
 }

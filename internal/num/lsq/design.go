@@ -44,11 +44,11 @@ func invertGram(ctx context.Context, gram [][]float64, support []int, l2 float64
 	}
 	condition := normal.Condition
 	if condition > maxCondition {
-		if normal, err = NewNormal(ctx, gram, support, l2, damping); err != nil || normal.cholesky == nil {
+		if normal, err = NewNormal(ctx, gram, support, l2, damping); err != nil || normal.factor == nil {
 			return inverse{condition: condition}, err
 		}
 	}
-	return inverse{solve: normal.Solve, condition: condition, normal: normal}, nil
+	return inverse{solve: normal.solveOnHost, condition: condition, normal: normal}, nil
 }
 
 // gramDesign works on the Gram matrix alone, by covariance updates.
@@ -153,7 +153,7 @@ func (c *columnDesign) invert(ctx context.Context, support []int, l2 float64) (i
 
 // invertWide goes through the rows' products, by Woodbury's identity.
 func invertWide(ctx context.Context, columns [][]float64, rows int, l2 float64) (inverse, error) {
-	flipped := transpose(columns, rows)
+	flipped := Transpose(columns, rows)
 	gram, err := innerProducts(ctx, flipped)
 	if err != nil {
 		return inverse{}, err
@@ -167,7 +167,7 @@ func invertWide(ctx context.Context, columns [][]float64, rows int, l2 float64) 
 		for i, row := range flipped {
 			shares[i] = floats.Dot(row, v)
 		}
-		normal.Solve(shares)
+		normal.solveOnHost(shares)
 		for i, row := range flipped {
 			floats.AddScaled(v, -shares[i], row)
 		}

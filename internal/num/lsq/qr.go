@@ -122,7 +122,7 @@ func ridgeByQR(ctx context.Context, columns, targets [][]float64, l2 float64) ([
 	wide := isWide(rows, cols)
 	var tall [][]float64
 	if wide {
-		tall = stacked(transpose(columns, rows), cols, l2)
+		tall = stacked(Transpose(columns, rows), cols, l2)
 	} else {
 		tall = stacked(columns, rows, l2)
 	}

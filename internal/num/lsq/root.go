@@ -36,9 +36,7 @@ func (r Root) Rank(ctx context.Context, rounding []float64) (_ *Ranked, err erro
 			continue
 		}
 		floats.ScaleTo(scaled[j], 1/length, column)
-		if ranked.lengths[j], ranked.noise[j] = length, leastNoise; rounding != nil {
-			ranked.noise[j] = min(max(rounding[j]/length, leastNoise), mostNoise)
-		}
+		ranked.lengths[j], ranked.noise[j] = length, columnNoise(rounding, j, length)
 	}
 	ranked.qr, err = factorQR(ctx, scaled, func(q *qr, j int, distance float64) bool {
 		if distance > mostNoise {
@@ -53,6 +51,14 @@ func (r Root) Rank(ctx context.Context, rounding []float64) (_ *Ranked, err erro
 		ranked.targets = append(ranked.targets, ranked.project(slices.Clone(target)))
 	}
 	return ranked, nil
+}
+
+// columnNoise returns the rounding in a column, as a fraction of its length.
+func columnNoise(rounding []float64, col int, length float64) float64 {
+	if rounding == nil {
+		return leastNoise
+	}
+	return min(max(rounding[col]/length, leastNoise), mostNoise)
 }
 
 // noiseOf returns the rounding in a column less a combination of the independent ones.

@@ -36,6 +36,7 @@ type Problem struct {
 	centred.Request // Uncentred is a fit with no intercept
 	Shape           matrix.Shape
 	Method          string // for the log
+	LeaveOneOut     bool   // whether Solver.LeaveOneOutErrors will be called
 }
 
 // Fit predicts Coef (x - Origin) + Bias, with a row of Coef for each target.
@@ -54,6 +55,9 @@ type reduction interface {
 	// The next two return the error on each fold, of a fit to the other folds, for each penalty.
 	ridgeErrors(l2 []float64) ([][]float64, error)
 	pathErrors([]Path, lsq.Stop) (errors [][]float64, converged bool, err error)
+	// leaveOneOut returns the error on each of this rank's rows, or untrusted, for one or more of the first penalties,
+	// which increase.
+	leaveOneOut(l2 []float64) ([][]float64, error)
 	// targetCorrelations returns the centred columns' products with the first target.
 	targetCorrelations() ([]float64, error)
 }
@@ -81,7 +85,8 @@ func IsWide(shape matrix.Shape) bool { return shape.Cols > shape.Rows }
 // Open makes the first pass over the rows.
 func Open(ctx context.Context, m ops.Matrix, p Problem) (s Solver, err error) {
 	s.summary = &summary{Problem: p, ctx: ctx, m: m}
-	if IsWide(p.Shape) {
+	// With no more rows than coefficients every leverage is near 1, which only the dual can bear. It needs every row's targets.
+	if IsWide(p.Shape) || p.LeaveOneOut && p.Rows <= p.Shape.Cols+1 && p.SideData == nil {
 		s.reduction, err = openWide(s.summary)
 	} else {
 		s.reduction, err = openTall(s.summary)
@@ -111,7 +116,7 @@ func (s Solver) Fit(p lsq.Penalty, stop lsq.Stop) (f Fit, err error) {
 			return f, err
 		}
 	}
-	f = Fit{ops.Affine{Origin: slices.Clone(s.xMean.Origin), Coef: slices.Concat(coef...), Bias: s.bias(coef)}, lsq.Outcome{Converged: true}}
+	f = Fit{ops.Affine{Origin: slices.Clone(s.xMean.Origin), Coef: slices.Concat(coef...), Bias: s.bias(coef, s.yMean.Offset)}, lsq.Outcome{Converged: true}}
 	floats.Add(f.Bias, s.yMean.Origin)
 	for _, o := range outcomes {
 		f.Iterations, f.Gap, f.Converged = max(f.Iterations, o.Iterations), max(f.Gap, o.Gap/s.weight), f.Converged && o.Converged
@@ -169,9 +174,9 @@ func interleave(byFold [][]float64) (errors []float64, err error) {
 	return errors, nil
 }
 
-// bias returns the predictions at the origin, less the targets' origin.
-func (s *summary) bias(coef [][]float64) []float64 {
-	bias := slices.Clone(s.yMean.Offset)
+// bias returns the predictions at the origin, given those at the mean.
+func (s *summary) bias(coef [][]float64, means []float64) []float64 {
+	bias := slices.Clone(means)
 	for t := range bias {
 		bias[t] -= floats.Dot(coef[t], s.xMean.Offset)
 	}

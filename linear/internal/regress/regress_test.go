@@ -50,7 +50,7 @@ func problem(t testing.TB, rows, cols int, apart float64) (ops.Matrix, regress.P
 }
 
 func TestConditioningDecidesThePasses(t *testing.T) {
-	for apart, want := range map[float64][]string{1: {"gram"}, 3e-4: {"gram", "loss"}, 0: {"gram", "gram"}} {
+	for apart, want := range map[float64][]string{1: {"gram"}, 3e-4: {"gram", "loss"}, 0: {"gram", "loss"}, 1e-6: {"gram", "loss", "gram"}} {
 		m, p := problem(t, 200, 8, apart)
 		p.FoldEnds = []int{100, 200}
 		w, stop := &watched{rows: m}, lsq.Stop{MaxIter: 100, Tol: 1e-4}

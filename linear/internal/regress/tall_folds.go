@@ -106,13 +106,18 @@ func (t *tall) ridgeErrors(l2 []float64) ([][]float64, error) {
 	return errors, t.runTasks(foldTasks{
 		count: len(l2),
 		plain: func(s split, fold, i int) (float64, error) {
-			coef, normal, err := t.solveNormal(s.training, lsq.Indices(t.Shape.Cols), l2[i], pathCondition)
+			gram := s.training.Matrix(t.ctx)
+			e, err := t.factor(lsq.System{Gram: gram, Chosen: lsq.Indices(t.Shape.Cols), L2: l2[i]})
 			if err != nil {
 				return 0, err
 			}
-			normal.Release()
-			errors[fold][i] = s.heldError(coef...)
-			return normal.Condition, nil
+			defer e.Release()
+			if e.Condition <= pathCondition {
+				var coef [][]float64
+				coef, err = e.regress(gram, t.targetColumns())
+				errors[fold][i] = s.heldError(coef...)
+			}
+			return e.Condition, err
 		},
 		orthogonal: func(s split, root lsq.Root, fold int) func(int) error {
 			rank := sync.OnceValues(func() (*lsq.Ranked, error) { return t.rank(root, 1) })

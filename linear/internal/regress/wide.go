@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
 	"github.com/gpuaccel/gpuaccel/internal/num/lsq"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
@@ -17,10 +18,12 @@ import (
 // wide solves data with more columns than rows in the dual, so that memory is linear in the columns.
 type wide struct {
 	*summary
-	y        []float64
-	all      *subset
-	products func() ([]float64, error) // of the rows, about the origin
-	gathered func() ([]float64, error) // the rows themselves
+	y         []float64
+	all       *subset
+	products  func() ([]float64, error)  // of the rows, about the origin
+	gathered  func() ([]float64, error)  // the rows themselves
+	equations func() (lsq.System, error) // system, made once
+	level     float64                    // that fills its null direction
 }
 
 func openWide(s *summary) (*wide, error) {
@@ -45,7 +48,7 @@ func openWide(s *summary) (*wide, error) {
 		products: sync.OnceValues(func() ([]float64, error) { return s.m.RowProducts(s.xMean.Origin) }),
 		gathered: sync.OnceValues(func() ([]float64, error) { return s.m.Gather(lsq.Indices(s.Rows)) }),
 	}
-	w.all = w.without(0, 0)
+	w.all, w.equations = w.without(0, 0), sync.OnceValues(w.system)
 	for target, y := range w.all.targets {
 		origin, offset := w.all.mean(w.y, target, s.Targets.Cols)
 		s.yMean.Origin, s.yMean.Offset = append(s.yMean.Origin, origin), append(s.yMean.Offset, offset)
@@ -85,52 +88,98 @@ func newDual(s *subset, products []float64, rows int) dual {
 	if s.uncentred {
 		return d
 	}
-	// Centring leaves a null direction that no target lies along. Filling it keeps the matrix nonsingular.
-	level := 0.0
+	diagonal := make([]float64, len(s.rows))
 	for i, row := range s.rows {
-		level += s.weights[i] * products[row*(rows+1)] / float64(len(s.rows))
+		diagonal[i] = products[row*(rows+1)]
 	}
+	level := s.level(diagonal)
 	for i, row := range d.gram {
-		floats.AddScaled(row, cmp.Or(level, 1)*s.roots[i]/s.weight, s.roots)
+		floats.AddScaled(row, level*s.roots[i]/s.weight, s.roots)
 	}
 	return d
 }
 
-// solve returns the dual coefficients of each target, or nil if the condition number is beyond the limit.
-func (w *wide) solve(d dual, l2, limit float64) (duals [][]float64, _ *lsq.Normal, err error) {
-	normal, err := lsq.NewNormal(w.ctx, d.gram, lsq.Indices(len(d.rows)), l2, 0)
+// level returns a typical eigenvalue of the dual matrix, given the rows' squared norms. Centring leaves a null direction
+// that no target lies along, and filling it with this keeps the matrix nonsingular.
+func (s *subset) level(squares []float64) float64 {
+	return cmp.Or(floats.Dot(s.weights, squares)/float64(len(s.rows)), 1)
+}
+
+// system returns the dual equations of all the rows, without their penalty. It is newDual as an update of rank two,
+// which a device can make.
+func (w *wide) system() (s lsq.System, err error) {
+	s = lsq.System{Chosen: w.all.rows, Roots: w.all.roots}
+	if keeper, ok := w.m.(ops.Keeper); ok && w.Keep {
+		s.Gram, err = keeper.KeepRowProducts(w.xMean.Origin)
+	}
+	if err == nil && s.Gram == nil {
+		var products []float64
+		products, err = w.products()
+		s.Gram = linalg.OnHost(w.ctx, lsq.Split(products, w.Rows))
+	}
+	if err != nil || w.Uncentred {
+		return s, err
+	}
+	defer s.Gram.Release()
+	shares := lsq.Scatter(w.all.weights, w.all.rows, w.Rows)
+	floats.Scale(1/w.all.weight, shares)
+	diagonal, err := s.Gram.Diagonal(w.all.rows)
+	if err != nil {
+		return s, err
+	}
+	shift, err := s.Gram.Multiply(shares)
+	if err != nil {
+		return s, err
+	}
+	w.level = w.all.level(diagonal)
+	floats.AddConst(-(floats.Dot(shares, shift)+w.level/w.all.weight)/2, shift)
+	ones := slices.Repeat([]float64{-1}, w.Rows)
+	s.Gram, err = s.Gram.Plus(slices.Concat(ones, shift), slices.Concat(shift, ones))
+	return s, err
+}
+
+// solveDual returns the dual coefficients of each target, or nil if the condition number is beyond the limit.
+func solveDual(s lsq.System, targets [][]float64, limit float64) (duals [][]float64, _ *lsq.Normal, err error) {
+	normal, err := s.Factor()
 	if err != nil || !(normal.Condition <= limit) {
 		return nil, normal, err
 	}
-	for _, y := range d.targets {
-		alpha := slices.Clone(y)
-		normal.Solve(alpha)
-		duals = append(duals, alpha)
-	}
-	return duals, normal, nil
+	flat := slices.Concat(targets...)
+	return lsq.Split(flat, len(targets)), normal, normal.Solve(flat)
 }
 
-// rankRows factors a copy of the rows, and returns the held part of each column too.
-func (w *wide) rankRows(s *subset, l2, condition float64) (*lsq.Ranked, [][]float64, error) {
+// columns returns subset.part of a copy of the rows, for when their products have this condition number.
+func (w *wide) columns(s *subset, condition float64) (fitted, held [][]float64, _ error) {
 	w.logSlowPath("the rows are dependent or nearly so; factoring them on the CPU", condition)
 	values, err := w.gathered()
 	if err != nil {
 		return nil, nil, err
 	}
-	columns, held := s.part(values, w.Shape.Cols)
+	fitted, held = s.part(values, w.Shape.Cols)
+	return fitted, held, nil
+}
+
+// rankRows factors a copy of the rows, and returns the held part of each column too.
+func (w *wide) rankRows(s *subset, l2, condition float64) (*lsq.Ranked, [][]float64, error) {
+	columns, held, err := w.columns(s, condition)
+	if err != nil {
+		return nil, nil, err
+	}
 	ranked, err := w.rank(lsq.Root{Columns: columns, Targets: s.targets}, l2)
 	return ranked, held, err
 }
 
 func (w *wide) ridge(l2 float64) ([][]float64, error) {
-	products, err := w.products()
+	system, err := w.equations()
 	if err != nil {
 		return nil, err
 	}
-	duals, normal, err := w.solve(newDual(w.all, products, w.Rows), l2, refinedCondition)
+	system.L2 = l2
+	duals, normal, err := solveDual(system, w.all.targets, refinedCondition)
 	if err != nil {
 		return nil, err
 	}
+	defer normal.Release()
 	if duals != nil && !w.roundingMatters(l2, normal.Condition) {
 		return w.fromDuals(duals, normal, l2)
 	}
@@ -167,7 +216,9 @@ func (w *wide) fromDuals(duals [][]float64, normal *lsq.Normal, l2 float64) ([][
 		for target, step := range steps {
 			floats.SubTo(step, w.all.targets[target], step)
 			floats.AddScaled(step, -l2, duals[target])
-			normal.Solve(step)
+			if err := normal.Solve(step); err != nil {
+				return nil, err
+			}
 			floats.Add(duals[target], step)
 		}
 		if steps, err = w.combine(subsets, steps); err != nil {
@@ -191,7 +242,7 @@ func (w *wide) ridgeErrors(l2 []float64) ([][]float64, error) {
 	for fold, s := range w.folds() {
 		d, conditions, errs := newDual(s, products, w.Rows), make([]float64, len(l2)), make([]error, len(l2))
 		err := lsq.Each(w.ctx, len(l2), w.Rows*w.Rows*16, func(i int) {
-			duals, normal, err := w.solve(d, l2[i], pathCondition)
+			duals, normal, err := solveDual(lsq.System{Gram: linalg.OnHost(w.ctx, d.gram), Chosen: lsq.Indices(len(d.rows)), L2: l2[i]}, d.targets, pathCondition)
 			if errs[i] = err; err == nil {
 				errors[fold][i], conditions[i] = s.heldError(d.heldProducts, duals), normal.Condition
 			}
