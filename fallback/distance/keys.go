@@ -44,6 +44,7 @@ type Query struct {
 	bounds                 rowBounds
 	length                 float64   // from the cell's origin, scaled
 	shared                 float64   // the squared distance in the cell's constant columns, if they are left out
+	integral               bool      // whether it and the cell are all integers
 	varying                []float64 // scratch for Values without those
 	inverseNorm, originKey float64   // for the inner product
 }

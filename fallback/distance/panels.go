@@ -38,6 +38,8 @@ type Cell struct {
 	// The columns in which every row equals the origin. They add the same to all of a query's keys, and so are left
 	// out of it: a large value there would cost the other columns their precision.
 	constant     []int32
+	maxPenalty   float64 // see ties.go
+	integral     bool    // whether there is a penalty, and every value is an integer
 	originLength float64 // for the inner product: an upper bound on the origin's scaled length
 }
 
@@ -56,10 +58,11 @@ func (p *Panels) Pack(ctx context.Context, c *Cell, rows []int32) error {
 	for _, v := range c.Origin {
 		c.originLength += math.Abs(v) * c.Scale
 	}
+	c.maxPenalty, c.integral = p.penaltyFor(c, rows), true
 	var lock sync.Mutex
 	packed := false
 	return parallel.Blocks(ctx, parallel.Workers(), len(rows), parallel.RoundUp(1+workers.TaskElements/p.Host.Cols, p.PanelCenters()), func(_, start, end int) {
-		radius, constant := p.pack(c, c.Start+start, rows[start:end])
+		radius, constant, integers := p.pack(c, c.Start+start, rows[start:end])
 		lock.Lock()
 		defer lock.Unlock()
 		if c.Radius = max(c.Radius, radius); packed {
@@ -68,14 +71,14 @@ func (p *Panels) Pack(ctx context.Context, c *Cell, rows []int32) error {
 				return !found
 			})
 		}
-		c.constant, packed = constant, true
+		c.constant, c.integral, packed = constant, c.integral && integers, true
 	})
 }
 
-// pack returns the radius and constant columns of some of a cell's rows.
-func (p *Panels) pack(c *Cell, first int, rows []int32) (radius float64, constant []int32) {
+// pack returns the radius and constant columns of some of a cell's rows, and whether they are integers with a penalty.
+func (p *Panels) pack(c *Cell, first int, rows []int32) (radius float64, constant []int32, integers bool) {
 	cols := p.Host.Cols
-	constant = AllRows(nil, 0, cols)
+	constant, integers = AllRows(nil, 0, cols), c.maxPenalty > 0
 	wide, quantized := make([]float64, cols), simd.NewQuantized(1, cols)
 	for i, row := range rows {
 		place, directed := first+i, ops.Prepare(wide, &p.Host, int(row), p.Metric)
@@ -83,17 +86,20 @@ func (p *Panels) pack(c *Cell, first int, rows []int32) (radius float64, constan
 			continue
 		}
 		constant = slices.DeleteFunc(constant, func(col int32) bool { return wide[col] != c.Origin[col] })
+		integers = integers && integral(wide)
 		quantize(quantized, 0, wide, c.Origin, c.Scale)
 		switch length := lengthOf(quantized, 0); {
 		case p.Metric != ops.Euclidean && !(length < maxCenterLength), !directed:
 			p.Fix(p.values, cols, place, float32(math.Inf(-1))) // never ruled out
 		case p.Metric == ops.InnerProduct:
 			p.Place(p.values, place, quantized, 0, float32(-2.1*p.relative*length))
+		case c.maxPenalty > 0 && length < maxCenterLength:
+			p.Place(p.values, place, quantized, 0, float32(float64(quantized.Norms[0])/2+p.penalty(c, row)))
 		default:
 			placeCenter(p.Filter, p.values, cols, place, quantized, 0)
 		}
 	}
-	return radius, constant
+	return radius, constant, integers
 }
 
 // Quantize writes a query for the micro-kernel to score against a cell, as vector i of to. length is its
@@ -106,6 +112,7 @@ func (p *Panels) Quantize(c *Cell, q *Query, length float64, to *simd.Quantized,
 		quantize(to, i, q.Values, p.zeros, q.inverseNorm)
 	default:
 		values := q.Values
+		q.integral = c.integral && integral(values)
 		if q.shared = 0; len(c.constant) > 0 && length > 4*c.Radius {
 			q.varying = append(q.varying[:0], values...)
 			for _, col := range c.constant {
@@ -119,8 +126,9 @@ func (p *Panels) Quantize(c *Cell, q *Query, length float64, to *simd.Quantized,
 	}
 }
 
-// ScoreLimit returns a score that no row of the cell exceeds if its key is at most limit. The query has a direction.
-func (p *Panels) ScoreLimit(c *Cell, q *Query, limit float64) float32 {
+// ScoreLimit returns a score that no row of the cell exceeds if its key is below limit, or equal to it
+// with a row number below tie. The query has a direction.
+func (p *Panels) ScoreLimit(c *Cell, q *Query, limit float64, tie int32) float32 {
 	everything := float32(math.Inf(1))
 	switch {
 	case limit < -math.MaxFloat64:
@@ -139,7 +147,8 @@ func (p *Panels) ScoreLimit(c *Cell, q *Query, limit float64) float32 {
 	}
 	keyRoundoff := float64(p.Host.Cols+256) * 0x1p-55 // of the limit and the shared part together
 	distance := math.Sqrt(max(limit*(1+keyRoundoff)-q.shared, 0)) * c.Scale
-	return min(q.bounds.limit(distance), p.limitInBall(distance, q.length, c.Radius*c.Scale))
+	score := min(q.bounds.limit(distance), p.limitInBall(distance, q.length, c.Radius*c.Scale))
+	return p.allowPenalty(c, q, score, limit, tie)
 }
 
 // Filtered reports whether the metric has a filter. Without one, every row must be measured.

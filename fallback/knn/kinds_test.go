@@ -89,6 +89,23 @@ func TestFarQueriesTellTheRowsOfACellApart(t *testing.T) {
 	assert.Less(t, meanMeasured(t, p, changedRows(5, cols, func(_ int, row []float64) { row[0] = 1e6 }), 1), 100, "along a constant column")
 }
 
+func TestTiesAmongIntegersAreRuledOutByRowNumber(t *testing.T) {
+	const levels, k = 100, 300 // more than the rows that share a level with a query, so that all the rest tie
+	twoHot := func(i int, row []float64) {
+		clear(row)
+		row[i%levels], row[levels+i/levels] = 1, 1
+	}
+	host := changedRows(levels*levels, 2*levels, twoHot)
+	queries := changedRows(4, 2*levels, func(i int, row []float64) { twoHot(3001*i, row) })
+	assert.Less(t, meanMeasured(t, ballsOf(t, host, ops.Euclidean), queries, k), host.Rows/4)
+
+	for _, fraction := range []*float64{new(0.0), &queries.Float64s[7], &host.Float64s[len(host.Float64s)-2]} {
+		*fraction += 0.01
+		keys := testsearch.Keys(host, queries, ops.Euclidean)
+		checkSearch(t, ballsOf(t, host, ops.Euclidean).Index(t.Context()), matrix.OnHost(queries), keys, k, 2)
+	}
+}
+
 func TestCopiesAreLinkedInOrder(t *testing.T) {
 	minusZero := math.Copysign(0, -1)
 	host := matrix.HostOf(6, 2, 2, []float64{1, 0, 0, 0, 2, 0, 1, minusZero, minusZero, 0, 1, 0})

@@ -45,6 +45,7 @@ type scanQuery struct {
 	length    float64 // from the origin of the ball that it last reached
 	child     int     // of that ball, that it belongs to
 	limit     float64 // bound.Limit when the score limit was last worked out
+	tie       int32   // and bound.Tie
 }
 
 func (p *Prepared) scanner() *scanner {
@@ -175,8 +176,8 @@ func (s *scanner) scan(ctx context.Context, leaf *ball, queries []*scanQuery) {
 func (s *scanner) offerToTile(leaf *ball, queries []*scanQuery, tile, first, last int) (busy bool) {
 	for i, q := range queries {
 		busy = busy || q.bound.Covers(s.leastKey(leaf, q.length), leaf.leastRow)
-		if q.limit != q.bound.Limit && s.Filtered() {
-			q.limit, s.limits[tile+i] = q.bound.Limit, s.ScoreLimit(&leaf.Cell, &q.Query, q.bound.Limit)
+		if b := q.bound; (q.limit != b.Limit || q.tie != b.Tie) && s.Filtered() {
+			q.limit, q.tie, s.limits[tile+i] = b.Limit, b.Tie, s.ScoreLimit(&leaf.Cell, &q.Query, b.Limit, b.Tie)
 		}
 	}
 	if !busy {
