@@ -28,8 +28,8 @@ func Open(s *gpu.Session, t *matrix.Storage, metric ops.Metric) (ops.Density, er
 		}
 		tree.Free()
 	}
-	index, err := knn.Open(src, metric)
-	d.searcher = bruteForce{index}
+	scan, err := newBruteForce(src, metric)
+	d.searcher = scan
 	return d, err
 }
 

@@ -209,12 +209,25 @@ func launchMarkCoreKeys(s *gpu.Session, grid cuda.Grid, args markArgs) {
 	s.Launch(markCoreKeysKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
+// uniteCopiesArgs is the parameters of the launchers below.
+type uniteCopiesArgs struct {
+	Index knn.IndexParam
+	Task  taskParam
+}
+
+var uniteCopiesKernel = cuda.Kernel{Image: &scanImage, Name: "unite_copies"}
+
+// launchUniteCopies queues unite_copies of scan.cu.
+func launchUniteCopies(s *gpu.Session, grid cuda.Grid, args uniteCopiesArgs) {
+	s.Launch(uniteCopiesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
 // scanDensityArgs is the parameters of the launchers below.
 type scanDensityArgs struct {
 	Index   knn.IndexParam
 	Queries knn.QueriesParam
 	Task    taskParam
-	End     int
+	Gaps    cuda.Ptr // const CellGap*
 }
 
 var scanDensity1Kernel = cuda.Kernel{Image: &scanImage, Name: "scan_density_1"}

@@ -1,41 +1,101 @@
 package density
 
 import (
+	"cmp"
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/kernels/distance"
+	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
 	"github.com/gpuaccel/gpuaccel/kernels/knn"
 )
 
+// scanRows is kScanRows of scan.cu.
+const scanRows = 4 * distance.TileVectors
+
 // bruteForce scans a whole index through the distance filter; see scan.cu.
-type bruteForce struct{ *knn.Index }
+type bruteForce struct {
+	*knn.Index
+	rowCells []uint64 // nil if there is one cell
+	gaps     cuda.Ptr
+}
+
+// cellGap is struct CellGap of scan.cu.
+type cellGap struct {
+	cell int32
+	gap  float32
+}
+
+func newBruteForce(src *input.Source, metric ops.Metric) (x bruteForce, err error) {
+	if x.Index, err = knn.Open(src, metric); err != nil || x.Cells.Count == 1 {
+		return x, err
+	}
+	s, cells := x.Session, x.Cells.Count
+	distances, onDevice := make([]float32, cells*cells), s.Alloc(4*cells*cells)
+	defer s.Free(onDevice)
+	x.Cells.Distances(s, input.Block{Shape: matrix.Shape{Rows: cells, Cols: x.Cols}, Values: x.Cells.Origins}, 0, onDevice)
+	_ = gpu.Get(s, distances, onDevice)
+	gaps := make([]cellGap, 0, cells*cells)
+	for home := range cells {
+		distances[home*cells+home] = -1 // so that it comes first
+		for cell, gap := range distances[home*cells:][:cells] {
+			gaps = append(gaps, cellGap{int32(cell), gap})
+		}
+		slices.SortFunc(gaps[home*cells:], func(a, b cellGap) int { return cmp.Compare(a.gap, b.gap) })
+	}
+	x.gaps = gpu.Put(s, gaps)
+	x.rowCells, err = x.RowCells()
+	return x, err
+}
 
 func (x bruteForce) search(t *task) error {
-	const earlyExitShare = 32 // a search that may exit early scans only one slot in this many
-	s, index, listed := x.Session, x.Param(x.All()), ops.ActiveRows(t.active)
-	count, end := len(listed), x.Rows
-	if t.active == nil {
-		count = x.Rows
+	s, index := x.Session, x.Param(x.All())
+	if index.NextCopies != 0 && (t.Kind == taskKindUnion || t.Kind == taskKindUnionEarlyExit) {
+		launchUniteCopies(s, launch.GridStride(s, x.Rows), uniteCopiesArgs{Index: index, Task: t.taskParam})
 	}
-	if t.Kind == taskKindUnionEarlyExit {
-		end = min(parallel.RoundUp(parallel.CeilDiv(end, earlyExitShare), distance.TileVectors), end)
-	}
-	batch, chunks, queries := x.batchRows(count), index.Slots.Chunks, knn.QueriesParam{Rows: index.Rows}
+	listed, counts := x.activeByCell(t.active)
+	batch, chunks := x.batchRows(len(listed)), index.Slots.Chunks
+	queries := knn.QueriesParam{Rows: index.Rows, Bands: knn.BandsParam{Vectors: scanRows}}
+	mostBands := parallel.CeilDiv(batch, scanRows) + len(counts) - 1
 	defer s.Free(launch.Slab{
-		launch.Array(&queries.List, 4*batch), launch.Array(&queries.Quantized.Units, distance.UnitBytes(batch, chunks)),
-		launch.Array(&queries.Quantized.Norms, 8*batch), launch.Array(&queries.Terms, 16*batch),
+		launch.Array(&queries.List, 4*batch), launch.Array(&queries.Bands.List, knn.BandBytes*mostBands),
+		launch.Array(&queries.Quantized.Units, distance.UnitBytes(mostBands*scanRows, chunks)),
+		launch.Array(&queries.Quantized.Norms, 8*batch), launch.Array(&queries.Terms, knn.TermBytes*batch),
 	}.Alloc(s))
 	launcher := distance.ByChunks(chunks, launchScanDensity1, launchScanDensity2, launchScanDensity3, launchScanDensity4, launchScanDensityWide)
-	for first := 0; first < count && s.Err() == nil; first += batch {
-		size := min(batch, count-first)
-		s.Upload(queries.List, gpu.Dense(rowsFrom(listed, first, size)))
-		queries.Quantized.Count, queries.Quantized.Chunks = size, chunks
+	for first := 0; first < len(listed) && s.Err() == nil; first += batch {
+		size := min(batch, len(listed)-first)
+		bands := knn.CutBands(knn.CountsWithin(counts, first, size), scanRows)
+		s.Upload(queries.List, gpu.Dense(listed[first:][:size]))
+		s.Upload(queries.Bands.List, gpu.Dense(bands))
+		queries.Bands.Positions, queries.Quantized.Count, queries.Quantized.Chunks = size, len(bands)*scanRows, chunks
 		x.QuantizeOwnQueries(index, queries)
-		launcher(s, launch.Warps(distance.Tiles(size), 4), scanDensityArgs{Index: index, Queries: queries, Task: t.taskParam, End: end})
+		launcher(s, launch.Warps(4*len(bands), 4), scanDensityArgs{Index: index, Queries: queries, Task: t.taskParam, Gaps: x.gaps})
 	}
 	return s.Err()
+}
+
+// activeByCell lists the active rows, or with nil all of them, cell after cell. It returns how many each cell has.
+func (x bruteForce) activeByCell(active []bool) (listed, counts []int32) {
+	byCell := make([][]int32, x.Cells.Count)
+	for row := range x.Rows {
+		if active == nil || active[row] {
+			var cell uint64
+			if x.rowCells != nil {
+				cell = x.rowCells[row]
+			}
+			byCell[cell] = append(byCell[cell], int32(row))
+		}
+	}
+	for _, rows := range byCell {
+		counts = append(counts, int32(len(rows)))
+	}
+	return slices.Concat(byCell...), counts
 }
 
 // batchRows returns the rows for each launch: whole waves, which are the rows that fill the device once, and few
@@ -45,16 +105,4 @@ func (x bruteForce) batchRows(count int) int {
 	wave := 8 * distance.TileVectors * x.Session.Device().Multiprocessors
 	waves := launchProducts / float64(wave) / float64(x.Rows) / float64(x.Cols+distance.ChunkCols)
 	return max(1, min(count, wave*int(min(max(waves, 1), 16))))
-}
-
-// rowsFrom returns part of a list, where nil lists every row.
-func rowsFrom(listed []int32, first, count int) []int32 {
-	if listed != nil {
-		return listed[first:][:count]
-	}
-	rows := make([]int32, count)
-	for i := range rows {
-		rows[i] = int32(first + i)
-	}
-	return rows
 }

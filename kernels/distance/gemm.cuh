@@ -132,9 +132,24 @@ class NarrowMainLoop {
   uint4 held[Chunks][8];
 };
 
+// A band is this many tiles of rows, which one block of ring.cuh takes at once.
+constexpr int kBandTiles = 3;
+
+// The centres that one band is scored against, which start at a multiple of kCenterGroup.
+struct alignas(8) CenterSpan {
+  int first, count;
+};
+
 // The centres from first, a multiple of kCenterGroup, up to end. Their groups are dealt round-robin to `splits` workers.
 struct CenterRange {
   int64_t first, end, splits;
+  const CenterSpan* spans;  // optional, by band, for rows in cells: first and end then count within the band's span
+
+  DEVICE CenterRange of_band(uint32_t band) const {
+    if (!spans) return *this;
+    CenterSpan span = spans[band];
+    return {span.first + int(first), span.first + lesser(int(end), span.count), splits, nullptr};
+  }
 };
 
 // Which rows and centres a warp takes, when `split` warps share each tile of rows.

@@ -48,6 +48,7 @@ type CenterRangeParam struct {
 	First  int
 	End    int
 	Splits int
+	Spans  cuda.Ptr // const CenterSpan*
 }
 
 // nearestOriginsArgs is the parameters of the launchers below.

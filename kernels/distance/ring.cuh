@@ -8,7 +8,7 @@
 #include "gemm.cuh"
 #include "hopper.cuh"
 
-constexpr int kRowTiles = 3, kCenterTiles = kCenterGroup / kTile, kStages = 8;
+constexpr int kRowTiles = kBandTiles, kCenterTiles = kCenterGroup / kTile, kStages = 8;
 constexpr int kChunkBytes = 16 * kChunkUnits, kStageBytes = (kRowTiles + kCenterTiles) * kChunkBytes;
 
 // A position in the ring buffer. Each stage has two mbarriers: filled by the producer, and drained by the consumers.
@@ -28,7 +28,8 @@ DEVICE int tiles_of(const Quantized& quantized) { return ceil_div(quantized.coun
 template <class Visit>
 DEVICE void each_task(const Quantized& rows, const CenterRange& range, Visit visit) {
   uint32_t bands = (tiles_of(rows) + kRowTiles - 1) / kRowTiles;
-  for (uint32_t task = blockIdx.x; task < bands * uint32_t(range.splits); task += gridDim.x) visit(task % bands * kRowTiles, task / bands);
+  for (uint32_t task = blockIdx.x; task < bands * uint32_t(range.splits); task += gridDim.x)
+    visit(task % bands * kRowTiles, task / bands, range.of_band(task % bands));
 }
 
 template <class Visit>
@@ -40,7 +41,7 @@ DEVICE void each_group(const CenterRange& range, uint32_t split, Visit visit) {
 // The producer. Each of the first lanes copies one tile's chunks. Tiles past the end repeat the last.
 DEVICE void fill_ring(Ring ring, const QuantizedRows& rows, const QuantizedCenters& centers, const CenterRange& range) {
   int lane = lane_in_warp(), chunks = rows.chunks, last = tiles_of(lane < kRowTiles ? Quantized(rows) : Quantized(centers)) - 1;
-  each_task(rows, range, [&](int row_tile, int split) {
+  each_task(rows, range, [&](int row_tile, int split, const CenterRange& range) {
     // If the chunks of a row divide the stages, a stage always holds the same chunk of the rows, which is copied only once.
     uint32_t rows_until = kStages % chunks == 0 ? ring.step + kStages : ~0u;
     each_group(range, split, [&](uint32_t first) {
@@ -104,7 +105,7 @@ DEVICE void ring_main_loop(const QuantizedRows& rows, const QuantizedCenters& ce
     claim_registers<160>();
     int tile_in_block = __shfl_sync(kFullMask, threadIdx.x / 128, 0);
     if (tile_in_block == kRowTiles - 1) pass_turn(0);
-    each_task(rows, range, [&](int row_tile, int split) {
+    each_task(rows, range, [&](int row_tile, int split, const CenterRange& range) {
       work(int64_t(row_tile + tile_in_block) * kTile + warp_in_block() % 4 * 16 + quad_in_warp(), split, [&](auto epilogue) {
         each_group(range, split, [&](uint32_t first) {
           float2 bias[kCenterGroup / 8];

@@ -6,7 +6,7 @@
 #include "top2.cuh"
 
 RING_KERNEL(argmin_hopper, QuantizedRows rows, QuantizedCenters centers, int* labels, AmbiguousRows ambiguous) {
-  ring_main_loop(rows, centers, CenterRange{0, centers.count, 1}, [&](int64_t first_row, int, auto main_loop) {
+  ring_main_loop(rows, centers, CenterRange{0, centers.count, 1, nullptr}, [&](int64_t first_row, int, auto main_loop) {
     Top2Centers top2s[2];
     main_loop([&](const RingGroup& scores, uint32_t first) {
 #pragma unroll

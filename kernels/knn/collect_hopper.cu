@@ -5,9 +5,9 @@
 #include "../distance/ring.cuh"
 #include "hits.cuh"
 
-RING_KERNEL(collect_hopper, QuantizedRows queries, QuantizedCenters slots, CenterRange range, Hits hits) {
-  ring_main_loop(queries, slots, range, [&](int64_t position, int split, auto main_loop) {
-    Collector<RingGroup> collector(hits, queries.count, position, split);
+RING_KERNEL(collect_hopper, QuantizedRows queries, Bands bands, QuantizedCenters slots, CenterRange range, Hits hits) {
+  ring_main_loop(queries, slots, range, [&](int64_t vector, int split, auto main_loop) {
+    Collector<RingGroup> collector(hits, bands.rest_from(vector), split);
     main_loop([&](const RingGroup& scores, uint32_t first) { collector.epilogue(scores, first); });
     collector.finish();
   });

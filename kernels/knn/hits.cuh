@@ -5,10 +5,11 @@
 #pragma once
 
 #include "../distance/gemm.cuh"
+#include "bands.cuh"
 
 struct alignas(8) Hit {
   float score;
-  uint32_t slot;  // which may be padding, past the last row
+  uint32_t slot;  // which may be padding
 };
 
 struct Hits {
@@ -21,12 +22,13 @@ struct Hits {
   DEVICE int& count(int64_t position, int part) const { return counts[position * parts + part]; }
 };
 
-// Appends hits from each group of Scores, for this thread's queries: those at position, position + 8, and so on.
+// Appends hits from each group of Scores, for this thread's queries: every eighth of those that are left in its band.
 template <class Group>
 class Collector {
  public:
-  DEVICE Collector(const Hits& hits, int64_t queries, int64_t position, int split)
-      : hits(hits), first(uint32_t(position * hits.parts) + 4 * split + lane_in_quad()), own_queries(ceil_div(queries - position, 8)) {
+  DEVICE Collector(const Hits& hits, Band rest, int split)
+      : hits(hits), first(uint32_t(rest.first * hits.parts) + 4 * split + lane_in_quad()), own_queries((rest.count + 7) / 8) {
+    int64_t position = rest.first;
     list = hits.list(position, 4 * split + lane_in_quad());
 #pragma unroll
     for (int r = 0; r < Group::kRows; r++) {

@@ -8,12 +8,16 @@ import _ "embed"
 
 // One variable for each image, so that the linker drops those that a program never launches.
 var (
+	//go:embed images/arrange.fatbin
+	arrangeImage string
 	//go:embed images/collect.fatbin
 	collectImage string
 	//go:embed images/collect_hopper.fatbin
 	collectHopperImage string
 	//go:embed images/index.fatbin
 	indexImage string
+	//go:embed images/pairs.fatbin
+	pairsImage string
 	//go:embed images/select.fatbin
 	selectImage string
 	//go:embed images/tree.fatbin

@@ -6,9 +6,11 @@ package knn
 
 // This build loads no driver, and so carries no images.
 var (
+	arrangeImage       string
 	collectImage       string
 	collectHopperImage string
 	indexImage         string
+	pairsImage         string
 	selectImage        string
 	treeImage          string
 	treeBuildImage     string

@@ -4,8 +4,6 @@ package knn
 
 import (
 	"cmp"
-	"math"
-	"math/big"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -18,6 +16,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/kernels/distance"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
+	"github.com/gpuaccel/gpuaccel/kernels/internal/radix"
 )
 
 // Run calls algorithm with an index of a matrix's rows. When memory runs out it calls it again from the start, with
@@ -37,72 +36,88 @@ func Run(s *gpu.Session, t *matrix.Storage, metric ops.Metric, algorithm func(op
 type Index struct {
 	*input.Source
 	quantizedIndex
+	sorter radix.Pairs // the scratch of arrange
 }
 
 // quantizedIndex is the part of an index that does not belong to a session. search.cuh describes its fields.
 type quantizedIndex struct {
+	Cells           distance.Cells
 	metric          ops.Metric
 	scale, keyNoise float64
 	slots           distance.QuantizedCentersParam
+	layout          []cell // of the block that is in the slots
 
-	storage                        cuda.Ptr // of the slots and all that follows
-	origin, inverseNorms, unusable cuda.Ptr
+	storage                     cuda.Ptr // of the slots and all that follows
+	slotRows, nextCopies, cells cuda.Ptr
+	inverseNorms, unusable      cuda.Ptr
 }
 
 // Open returns the index of a source, for the duration of its session.
 func Open(src *input.Source, metric ops.Metric) (*Index, error) {
-	sample, err := src.Gather(robust.CenteringSample(src.Rows))
+	const leastCellRows = 2 * distance.CenterGroup // on average, so that padding adds at most half to the slots
+	// Rows of either precision are centred in float64.
+	survey, err := robust.NewSurvey(src, matrix.Shape{Rows: src.Rows, Cols: src.Cols}, metric, min(src.BlockRows/leastCellRows, robust.MaxCells))
 	if err != nil {
 		return nil, err
 	}
-	s, centering := src.Session, robust.SearchCentering(sample, src.Cols, metric)
-	x := &Index{src, quantizedIndex{metric: metric, scale: centering.Scale}}
-	x.keyNoise = float64(src.Cols+16) * 0x1p-51 * floats.Norm(centering.Origin, 2) * centering.Scale
+	s, x := src.Session, &Index{Source: src, quantizedIndex: quantizedIndex{metric: metric, scale: survey.Scale}}
+	x.keyNoise = float64(src.Cols+16) * 0x1p-51 * floats.Norm(survey.Origin, 2) * survey.Scale
 	if metric != ops.Manhattan {
 		x.slots.Chunks = distance.Chunks(src.Cols)
 	}
-	x.storage = launch.Slab{
-		launch.Array(&x.slots.Units, distance.UnitBytes(src.BlockRows, x.slots.Chunks)),
-		launch.Array(&x.slots.Bias, distance.BiasBytes(src.BlockRows)),
-		launch.Array(&x.slots.Maxima, 8),
-		launch.Array(&x.origin, 8*src.Cols),
-		launch.Array(&x.unusable, 4),
-		launch.Array(&x.inverseNorms, 8*src.BlockRows*launch.Flag(metric == ops.Cosine)),
-	}.Alloc(s)
-	s.Upload(x.origin, gpu.Dense(centering.Origin))
+	x.storage = x.arrays(survey).Alloc(s)
+	x.Cells.Upload(s, survey)
 	s.Fill(x.unusable, 0, 4)
+	var scratch cuda.Ptr
+	if x.isArranged() {
+		scratch = x.sorter.Arrays(src.BlockRows).Alloc(s)
+	}
 	if !x.IsWhole() {
 		return x, s.Err()
 	}
+	defer s.Free(scratch)
 	x.Upload()
 	return x, x.quantize(x.All())
 }
 
-// Param returns a block of the index as kernels take it.
-func (x *Index) Param(b input.Block) IndexParam {
-	slots := x.slots
-	slots.Count = b.Rows
-	return IndexParam{
-		Rows: b.Param(), First: b.First, Stride: scatteringStride(b.Rows), InverseNorms: x.inverseNorms, Slots: slots,
-		Metric: int(x.metric), Origin: x.origin, Scale: x.scale, KeyNoise: x.keyNoise,
+// arrays lists what lasts as long as the index. An array that it does without stays null.
+func (x *Index) arrays(survey robust.Survey) launch.Slab {
+	slots := x.BlockRows + (survey.Cells()-1)*distance.CenterGroup
+	arrays := append(launch.Slab{
+		launch.Array(&x.slots.Units, distance.UnitBytes(slots, x.slots.Chunks)),
+		launch.Array(&x.slots.Bias, distance.BiasBytes(slots)),
+		launch.Array(&x.slots.Maxima, 8),
+		launch.Array(&x.slotRows, 4*distance.Tiles(slots)*distance.TileVectors),
+		launch.Array(&x.unusable, 4),
+	}, x.Cells.Arrays(survey)...)
+	if x.metric == ops.Cosine {
+		arrays = append(arrays, launch.Array(&x.inverseNorms, 8*x.BlockRows))
 	}
+	if survey.HasCopies {
+		arrays = append(arrays, launch.Array(&x.nextCopies, 4*x.BlockRows))
+	}
+	if survey.HasCopies || survey.Cells() > 1 {
+		arrays = append(arrays, launch.Array(&x.cells, cellBytes*survey.Cells()))
+	}
+	return arrays
 }
 
-// scatteringStride steps through n rows by the golden ratio, as Fibonacci hashing does, so that any run of steps
-// samples them evenly. It is coprime with n, so n steps reach every row.
-func scatteringStride(n int) int {
-	stride := int(float64(n) / math.Phi)
-	for new(big.Int).GCD(nil, nil, big.NewInt(int64(n)), big.NewInt(int64(stride))).Int64() != 1 {
-		stride++
+// Param returns the block that is in the slots, as kernels take it.
+func (x *Index) Param(b input.Block) IndexParam {
+	slots, last := x.slots, x.layout[len(x.layout)-1]
+	slots.Count = int(last.first + last.count)
+	return IndexParam{
+		Rows: b.Param(), First: b.First, SlotRows: x.slotRows, NextCopies: x.nextCopies, InverseNorms: x.inverseNorms, Slots: slots,
+		Cells: x.cells, CellCount: x.Cells.Count, Origins: x.Cells.Origins, Metric: int(x.metric), Scale: x.scale, KeyNoise: x.keyNoise,
 	}
-	return stride
 }
 
 // quantize fills the slots from a block. It fails if any value is not usable.
 func (x *Index) quantize(b input.Block) error {
-	s := x.Session
+	s, order := x.Session, x.arrange(b)
+	index := x.Param(b)
 	s.Fill(x.slots.Maxima, 0, 8)
-	launchQuantizeIndex(s, distance.QuantizeGrid(s, b.Rows), quantizeIndexArgs{Index: x.Param(b), Limit: valid.MaxMagnitude, Unusable: x.unusable})
+	launchQuantizeIndex(s, distance.QuantizeGrid(s, index.Slots.Count), quantizeIndexArgs{Index: index, Order: order, Limit: valid.MaxMagnitude, Unusable: x.unusable})
 	var unusable [1]uint32
 	if err := gpu.Get(s, unusable[:], x.unusable); err != nil || unusable[0] == 0 {
 		return err

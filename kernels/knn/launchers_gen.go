@@ -39,19 +39,30 @@ const (
 type IndexParam struct {
 	Rows         input.RowsParam
 	First        int
-	Stride       int
+	SlotRows     cuda.Ptr // int*
+	NextCopies   cuda.Ptr // int*
 	InverseNorms cuda.Ptr // double*
 	Slots        distance.QuantizedCentersParam
+	Cells        cuda.Ptr // Cell*
+	CellCount    int
+	Origins      cuda.Ptr // const double*
 	Metric       int      // Metric
-	Origin       cuda.Ptr // const double*
 	Scale        float64
 	KeyNoise     float64
+}
+
+// BandsParam is struct Bands of bands.cuh.
+type BandsParam struct {
+	List      cuda.Ptr // const Band*
+	Vectors   int
+	Positions int
 }
 
 // QueriesParam is struct Queries of search.cuh.
 type QueriesParam struct {
 	Rows      input.RowsParam
 	List      cuda.Ptr // const int*
+	Bands     BandsParam
 	Own       int
 	Terms     cuda.Ptr // QueryTerms*
 	Quantized distance.QuantizedRowsParam
@@ -66,7 +77,7 @@ type hitsParam struct {
 	Capacity int
 }
 
-// topKParam is struct TopK of select.cu.
+// topKParam is struct TopK of top_k.cuh.
 type topKParam struct {
 	Rows      cuda.Ptr // int*
 	Keys      cuda.Ptr // double*
@@ -74,10 +85,19 @@ type topKParam struct {
 	RadiusKey float64
 }
 
-// overflowParam is struct Overflow of select.cu.
-type overflowParam struct {
-	List  cuda.Ptr // int*
-	Count cuda.Ptr // unsigned*
+// pairSetParam is struct PairSet of pairs.cuh.
+type pairSetParam struct {
+	Ranks  cuda.Ptr // int*
+	Counts cuda.Ptr // unsigned*
+	Cells  int
+}
+
+// pairChunkParam is struct PairChunk of pairs.cuh.
+type pairChunkParam struct {
+	Set    pairSetParam
+	Starts cuda.Ptr // const int*
+	First  int
+	Count  int
 }
 
 // nearestTaskParam is struct NearestTask of tree.cu.
@@ -108,9 +128,66 @@ type runsParam struct {
 	Splits  cuda.Ptr // Split*
 }
 
+// inverseRowNormsArgs is the parameters of the launchers below.
+type inverseRowNormsArgs struct {
+	Rows         input.RowsParam
+	InverseNorms cuda.Ptr // double*
+}
+
+var inverseRowNormsKernel = cuda.Kernel{Image: &arrangeImage, Name: "inverse_row_norms"}
+
+// launchInverseRowNorms queues inverse_row_norms of arrange.cu.
+func launchInverseRowNorms(s *gpu.Session, grid cuda.Grid, args inverseRowNormsArgs) {
+	s.Launch(inverseRowNormsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// shuffleRowsArgs is the parameters of the launchers below.
+type shuffleRowsArgs struct {
+	Count int
+	Order cuda.Ptr // int*
+}
+
+var shuffleRowsKernel = cuda.Kernel{Image: &arrangeImage, Name: "shuffle_rows"}
+
+// launchShuffleRows queues shuffle_rows of arrange.cu.
+func launchShuffleRows(s *gpu.Session, grid cuda.Grid, args shuffleRowsArgs) {
+	s.Launch(shuffleRowsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// hashRowsArgs is the parameters of the launchers below.
+type hashRowsArgs struct {
+	Index    IndexParam
+	Hashes   cuda.Ptr // u64*
+	Order    cuda.Ptr // int*
+	Limit    float64
+	Unusable cuda.Ptr // unsigned*
+}
+
+var hashRowsKernel = cuda.Kernel{Image: &arrangeImage, Name: "hash_rows"}
+
+// launchHashRows queues hash_rows of arrange.cu.
+func launchHashRows(s *gpu.Session, grid cuda.Grid, args hashRowsArgs) {
+	s.Launch(hashRowsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// linkCopiesArgs is the parameters of the launchers below.
+type linkCopiesArgs struct {
+	Index IndexParam
+	Order cuda.Ptr // const int*
+	Cells cuda.Ptr // u64*
+}
+
+var linkCopiesKernel = cuda.Kernel{Image: &arrangeImage, Name: "link_copies"}
+
+// launchLinkCopies queues link_copies of arrange.cu.
+func launchLinkCopies(s *gpu.Session, grid cuda.Grid, args linkCopiesArgs) {
+	s.Launch(linkCopiesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
 // collectArgs is the parameters of the launchers below.
 type collectArgs struct {
 	Queries distance.QuantizedRowsParam
+	Bands   BandsParam
 	Slots   distance.QuantizedCentersParam
 	Range   distance.CenterRangeParam
 	Hits    hitsParam
@@ -176,6 +253,7 @@ func launchCollectManhattanF64(s *gpu.Session, grid cuda.Grid, args collectManha
 // collectHopperArgs is the parameters of the launchers below.
 type collectHopperArgs struct {
 	Queries distance.QuantizedRowsParam
+	Bands   BandsParam
 	Slots   distance.QuantizedCentersParam
 	Range   distance.CenterRangeParam
 	Hits    hitsParam
@@ -191,6 +269,7 @@ func launchCollectHopper(s *gpu.Session, grid cuda.Grid, args collectHopperArgs)
 // quantizeIndexArgs is the parameters of the launchers below.
 type quantizeIndexArgs struct {
 	Index    IndexParam
+	Order    cuda.Ptr // const int*
 	Limit    float64
 	Unusable cuda.Ptr // unsigned*
 }
@@ -217,6 +296,37 @@ func launchQuantizeQueries(s *gpu.Session, grid cuda.Grid, args quantizeQueriesA
 	s.Launch(quantizeQueriesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
+// chooseCellsArgs is the parameters of the launchers below.
+type chooseCellsArgs struct {
+	Index     IndexParam
+	Queries   int
+	Distances cuda.Ptr // const float*
+	HomeOnly  int
+	TopK      topKParam
+	Set       pairSetParam
+}
+
+var chooseCellsKernel = cuda.Kernel{Image: &pairsImage, Name: "choose_cells"}
+
+// launchChooseCells queues choose_cells of pairs.cu.
+func launchChooseCells(s *gpu.Session, grid cuda.Grid, args chooseCellsArgs) {
+	s.Launch(chooseCellsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// listPairsArgs is the parameters of the launchers below.
+type listPairsArgs struct {
+	Chunk   pairChunkParam
+	Queries int
+	List    cuda.Ptr // int*
+}
+
+var listPairsKernel = cuda.Kernel{Image: &pairsImage, Name: "list_pairs"}
+
+// launchListPairs queues list_pairs of pairs.cu.
+func launchListPairs(s *gpu.Session, grid cuda.Grid, args listPairsArgs) {
+	s.Launch(listPairsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
 // setLimitsArgs is the parameters of the launchers below.
 type setLimitsArgs struct {
 	Index   IndexParam
@@ -234,11 +344,11 @@ func launchSetLimits(s *gpu.Session, grid cuda.Grid, args setLimitsArgs) {
 
 // pruneHitsArgs is the parameters of the launchers below.
 type pruneHitsArgs struct {
-	Index    IndexParam
-	Queries  QueriesParam
-	Hits     hitsParam
-	K        int
-	Overflow overflowParam
+	Index      IndexParam
+	Queries    QueriesParam
+	Hits       hitsParam
+	K          int
+	Overflowed pairSetParam
 }
 
 var pruneHitsKernel = cuda.Kernel{Image: &selectImage, Name: "prune_hits"}
@@ -269,6 +379,7 @@ func launchRerankHits(s *gpu.Session, grid cuda.Grid, args rerankHitsArgs) {
 type mergeTopKArgs struct {
 	Index   IndexParam
 	Queries QueriesParam
+	Chunk   pairChunkParam
 	TopK    topKParam
 	Hits    hitsParam
 	Room    int

@@ -1,4 +1,4 @@
-// Which rows a search still wants. It is the twin of the reach of a walk in package kdtree.
+// Which rows a search still wants. It is the twin of kdtree.Bound.
 #pragma once
 
 #include "../internal/launch/device.cuh"

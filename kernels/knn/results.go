@@ -108,6 +108,46 @@ func (x *Index) Within(queries *matrix.Storage, limit float64) (ops.Neighborhood
 	return result, err
 }
 
+// foundRow is struct Found of select.cu.
+type foundRow struct {
+	key        float64
+	row, query int32
+}
+
+// takeFound waits for the device, and hands on what a radius search has found. A failure sticks to the session.
+func (q *search) takeFound() {
+	var count [1]int32
+	if gpu.Get(q.s, count[:], q.status.Add(4*foundAt)) != nil || count[0] == 0 {
+		return
+	}
+	found := make([]foundRow, count[0])
+	_ = gpu.Get(q.s, found, q.found)
+	q.s.Fill(q.status.Add(4*foundAt), 0, 4)
+	if q.nextCopies != 0 && q.copies == nil {
+		q.copies = make([]int32, q.block.Rows.Count)
+		_ = gpu.Get(q.s, q.copies, q.nextCopies)
+	}
+	if q.s.Err() == nil {
+		q.onFound(q.withCopies(found))
+	}
+}
+
+// withCopies appends the later copies of each row that was found.
+func (q *search) withCopies(found []foundRow) []foundRow {
+	if q.copies == nil {
+		return found
+	}
+	first := int32(q.block.First)
+	for _, f := range found {
+		for row := q.copies[f.row-first]; row >= 0; row = q.copies[row] {
+			if f.row = first + row; !q.own || int(f.row) != q.current.First+int(f.query) {
+				found = append(found, f)
+			}
+		}
+	}
+	return found
+}
+
 // appendInOrder adds what was found for one batch to the result, and sets that batch's ends. The device finds
 // rows in any order, so a counting sort groups them by query, and each query's are then sorted.
 func appendInOrder(ctx context.Context, result *ops.Neighborhoods, ends []int, pieces [][]foundRow) {

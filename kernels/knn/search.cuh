@@ -4,6 +4,7 @@
 
 #include "../distance/filter.cuh"
 #include "../internal/input/lanes.cuh"
+#include "bands.cuh"
 
 enum Metric : int64_t { kEuclidean, kCosine, kInnerProduct, kManhattan };  // as ops.Metric
 
@@ -31,39 +32,71 @@ struct AnyVector {
   }
 };
 
-// A block of the index. A slot is a position in its quantised copy. Slots take the rows in a scattered order, so that the
-// first slots are a fair sample however the rows are sorted.
+// The slots of the rows that are nearest to one origin; see robust.Survey.
+struct Cell {
+  int first, count;  // first is a multiple of kCenterGroup
+  int rows_before;   // the counts of the cells before it
+  unsigned radius;   // a bound on its rows' scaled distances from the origin, as the bits of a float
+};
+
+// A block of the index. A slot is a position in its quantised copy, which arrange.cu lays out: by cell, shuffled within
+// each, and with one slot for all the copies of a row.
 struct Index {
   Rows rows;
-  int64_t first;          // the number of its first row in the whole index
-  int64_t stride;         // in rows, from one slot to the next; coprime with their count
-  double* inverse_norms;  // of each row, for the cosine
-  QuantizedCenters slots;
+  int64_t first;           // the number of its first row in the whole index
+  int* slot_rows;          // -1 for the padding between cells
+  int* next_copies;        // for each row, the next that is equal to it, or -1; null if copies have slots of their own
+  double* inverse_norms;   // of each row, for the cosine
+  QuantizedCenters slots;  // each row less its cell's origin
+
+  Cell* cells;  // null if every row has a slot, in one cell
+  int64_t cell_count;
+  const double* origins;  // [cell][col]
 
   Metric metric;
-  const double* origin;  // with scale, the filter's centring
   double scale;
   double key_noise;  // the round-off in an exact inner product, as a score of a query of length 1
 
-  DEVICE int64_t row_in(int64_t slot) const { return u64(slot) * stride % u64(rows.count); }
+  DEVICE int row_in(int64_t slot) const { return slot < slots.count ? slot_rows[slot] : -1; }
+  DEVICE int next_copy(int row) const { return next_copies ? next_copies[row] : -1; }
+  DEVICE double factor_of(int row) const { return metric == kCosine ? inverse_norms[row] : 1; }  // keys see a row's values times this
+  DEVICE Cell cell(int number) const { return cells ? cells[number] : Cell{0, int(slots.count), 0, 0}; }
+  DEVICE const double* origin(int cell) const { return origins + cell * rows.cols; }
+
+  // The scaled distance that a key stands for, under the metrics that have cells.
+  DEVICE double distance_at(double key) const { return sqrt(greater(key, 0.0) * (metric == kCosine ? 2 : 1)) * scale; }
+
+  // Whether no row of a cell can have a key this low, for a query at these scaled distances from its origin and from any
+  // other. Both tests are the triangle inequality, and the second uses that a row is nearer to its own origin than to that one.
+  DEVICE bool is_beyond(double key, float radius, float from_origin, float from_other) const {
+    constexpr float kSlack = 0x1p-18f;  // for the rounding of the distances
+    from_origin *= 1 - kSlack;
+    return fmaxf(from_origin - radius, (from_origin - from_other * (1 + kSlack)) / 2) > distance_at(key) * (1 + kSlack) + 1e-14;
+  }
 };
 
 // What is known about a query. For the cosine, factor is its inverse norm. For the inner product, a score is
 // factor x (key + offset).
 struct QueryTerms {
   double factor, offset;
+  int64_t cell;  // whose origin it is quantised from
 };
 
-// A batch of queries, or the listed ones among them. Arrays with an entry for each query go by its position in the list.
+// Pairs of a query and a cell to search for it, sorted by cell. Arrays with an entry for each go by its position in the list.
 struct Queries {
   Rows rows;
   const int* list;  // the row at each position; null for all the rows
-  int64_t own;      // if the queries are the index's own rows, the number of the first; otherwise negative
+  Bands bands;
+  int64_t own;  // if the queries are the index's own rows, the number of the first; otherwise negative
   QueryTerms* terms;
-  QuantizedRows quantized;
+  QuantizedRows quantized;  // whose units go by the bands, and whose norms by position
 
+  DEVICE int64_t count() const { return bands.positions; }
   DEVICE int64_t row_at(int64_t position) const { return list ? list[position] : position; }
 };
+
+// A bound on the length that a vector had before it was quantised.
+DEVICE float true_length(RowNorms norms, const Quantized& of) { return approx_sqrt(norms.squared) * (1.001f + of.chunks * 0x1p-21f) + norms.residual; }
 
 // The key of ops.Metric between a row of the index and a query, by a quad. The whole warp calls it.
 DEVICE double exact_key(const Index& index, int64_t row, bool in_range, const Queries& queries, int64_t position) {
@@ -103,8 +136,7 @@ class Limits {
     if (index.metric == kManhattan) return for_score(key * index.scale);
     if (index.metric == kInnerProduct)
       return trusted(queries.terms[position].factor * (key + queries.terms[position].offset) + product_error());
-    double radius = sqrt(greater(key, 0.0) * (index.metric == kCosine ? 2 : 1)) * index.scale;
-    return ErrorBounds(index.slots).radius_limit(norms(), radius * (1 + 0x1p-22));
+    return ErrorBounds(index.slots).radius_limit(norms(), index.distance_at(key) * (1 + 0x1p-22));
   }
 
  private:

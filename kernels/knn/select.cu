@@ -1,46 +1,34 @@
 // Exact top-k selection from the filter's hits.
 //
-// The index is scored in ranges that grow eightfold. After each, the k-th least score so far proves a tighter limit. So a
-// query gathers about 7 k hits a range, and only those that survive to the end are re-ranked in float64. A query whose
-// hits overflow its lists is searched again, in ranges too short for that.
+// The index is scored in ranges that grow up to eightfold. After each, the k-th least score so far proves a tighter limit. So a
+// query gathers at most about 7 k hits a range, and only those that survive to the end are re-ranked in float64. A query whose
+// hits overflow its lists is searched again with longer ones, and at last in ranges too short for that.
 #include "hits.cuh"
-#include "reach.cuh"
+#include "pairs.cuh"
 #include "search.cuh"
+#include "top_k.cuh"
 
-struct Neighbor {
-  double key;
-  int row;
-  int padding;  // a member, so that it has a value when it is copied with the rest
-
-  DEVICE bool before(const Neighbor& other) const { return key < other.key || (key == other.key && row < other.row); }
-};
-
-// The k nearest rows so far for each query of the batch, in order. Rows start as -1. A k of zero is a radius search.
-struct TopK {
-  int* rows;
-  double* keys;
-  int64_t k;
-  double radius_key;
-
-  DEVICE Neighbor at(int64_t query, int64_t rank) const {
-    int row = rows[query * k + rank];
-    return row < 0 ? Neighbor{INFINITY, kNoRow} : Neighbor{keys[query * k + rank], row};
-  }
-
-  // What a row must come before, to be among the results.
-  DEVICE Neighbor threshold(int64_t query) const { return k ? at(query, k - 1) : Neighbor{radius_key, kNoRow}; }
-};
-
-// A grid-stride loop with a warp for each index.
-template <class Visit>
-DEVICE void each_warp(int64_t end, Visit visit) {
-  for (int64_t i = thread_in_grid() / 32; i < end; i += threads_in_grid() / 32) visit(i);
+// The row that a query leaves out of its results, as a row of this block. It may be outside the block.
+DEVICE int64_t self_of(const Index& index, const Queries& queries, int64_t position) {
+  return queries.own < 0 ? -2 : queries.own + queries.row_at(position) - index.first;
 }
+
+// A row, or if it is to be left out, its next copy or -1.
+DEVICE int other_than(int64_t self, const Index& index, int row) { return row >= 0 && row == self ? index.next_copy(row) : row; }
 
 // Sets each query's limit on the scores, from its exact results so far.
 KERNEL(set_limits, 256, 1, Index index, Queries queries, TopK top_k, Hits hits) {
-  for (int64_t position = thread_in_grid(); position < queries.quantized.count; position += threads_in_grid())
-    hits.limits[position] = Limits(index, queries, position).for_key(top_k.threshold(queries.row_at(position)).key);
+  grid_stride(queries.count(), [&](int64_t position) {
+    int64_t query = queries.row_at(position);
+    if (index.metric != kCosine || queries.terms[position].factor != 0 || top_k.k == 0) {
+      hits.limits[position] = Limits(index, queries, position).for_key(top_k.threshold(query).key);
+      return;
+    }
+    // Every row ties for a query with no direction, so the first rows win with no search.
+    hits.limits[position] = -INFINITY;
+    for (int rank = 0; rank < top_k.k; rank++)
+      top_k.rows[query * top_k.k + rank] = rank + (queries.own >= 0 && rank >= queries.own + query), top_k.keys[query * top_k.k + rank] = 1;
+  });
 }
 
 // Shares a query's hits among the lanes of a warp.
@@ -65,46 +53,65 @@ class HitWalk {
   const Hit* list = nullptr;
 };
 
-// Maps a float's bits to an integer that orders as the float does, and back.
-DEVICE int ordinal_flip(int bits) { return bits < 0 ? bits ^ 0x7fffffff : bits; }
-DEVICE int ordinal(float score) { return ordinal_flip(__float_as_uint(score)); }
-
-// Bisects for a score that at least k hits do not exceed, and few more. It is infinity if there are fewer than k hits.
-DEVICE float kth_score(const Hits& hits, int64_t position, int k) {
-  int low = 0x7fffffff, high = -low, total = 0;
-  Hit hit;
-  for (HitWalk walk(hits, position); walk.next(hit); total++) low = lesser(low, ordinal(hit.score)), high = greater(high, ordinal(hit.score));
-  if ((total = warp_sum<32>(total)) < k) return INFINITY;
-  low = warp_reduce<32>(low, [](int a, int b) { return lesser(a, b); }), high = warp_reduce<32>(high, [](int a, int b) { return greater(a, b); });
-  while (low < high && total > k) {
-    int middle = (int64_t(low) + high) >> 1, below = 0;
-    for (HitWalk walk(hits, position); walk.next(hit);) below += ordinal(hit.score) <= middle;
-    if ((below = warp_sum<32>(below)) < k)
-      low = middle + 1;
-    else
-      high = middle, total = below;
+// Visits this lane's share of a query's hits, as HitWalk does, but with several loads in flight.
+template <class Visit>
+DEVICE void each_hit(const Hits& hits, int64_t position, Visit visit) {
+  int width = lesser<int64_t>(hits.parts, 32), sharers = 32 / width;
+  for (int part = lane_in_warp() % width; part < hits.parts; part += 32) {
+    const Hit* list = hits.list(position, part);
+    int count = hits.count(position, part);
+#pragma unroll 4
+    for (int entry = lane_in_warp() / width; entry < count; entry += sharers) visit(list[entry * int(hits.parts)]);
   }
-  return __uint_as_float(ordinal_flip(high));
 }
 
-// The positions of the queries that have lost hits.
-struct Overflow {
-  int* list;
-  unsigned* count;
+// Splits a query's hits at a pivot: how many score at most that, and the nearest scores on either side.
+struct Partition {
+  int count = 0;
+  float least = INFINITY, below = -INFINITY, above = INFINITY;
+
+  DEVICE Partition(const Hits& hits, int64_t position, float pivot) {
+    each_hit(hits, position, [&](Hit hit) {
+      least = fminf(least, hit.score);
+      if (hit.score <= pivot)
+        count++, below = fmaxf(below, hit.score);
+      else
+        above = fminf(above, hit.score);
+    });
+    auto min = [](float a, float b) { return fminf(a, b); };
+    count = warp_sum<32>(count), least = warp_reduce<32>(least, min), below = -warp_reduce<32>(-below, min), above = warp_reduce<32>(above, min);
+  }
 };
 
+// Bisects for a score that at least k hits do not exceed, and few more. It is infinity if there are fewer than k hits.
+// Each step moves an end onto an actual score, so that ties take few steps, and scores closer than their error count as ties.
+DEVICE float kth_score(const Hits& hits, int64_t position, int k, const Limits& limits) {
+  Partition all(hits, position, INFINITY);
+  if (all.count < k) return INFINITY;
+  float low = all.least, high = all.below, error = limits.for_score(low) - low;
+  for (int count = all.count; high - low > (error < INFINITY ? error / 8 : 0) && count > k + k / 16;) {
+    float middle = low + (high - low) / 2;
+    if (Partition split(hits, position, middle < high ? middle : low); split.count < k)
+      low = split.above;
+    else
+      high = split.below, count = split.count;
+  }
+  return high;
+}
+
 // Tightens each query's limit to what its k best scores prove, unless k is zero, and drops the hits
-// beyond it. A query that has lost hits is listed, and gets no more.
-KERNEL(prune_hits, 256, 4, Index index, Queries queries, Hits hits, int64_t k, Overflow overflow) {
-  each_warp(queries.quantized.count, [&](int64_t position) {
+// beyond it. A query that has lost hits is added to `overflowed`, and gets no more.
+KERNEL(prune_hits, 256, 4, Index index, Queries queries, Hits hits, int64_t k, PairSet overflowed) {
+  each_warp(queries.count(), [&](int64_t position) {
     bool lost = false;
     for (int part = lane_in_warp(); part < hits.parts; part += 32) lost |= hits.count(position, part) > hits.capacity;
     float limit = hits.limits[position];
     if ((lost = __any_sync(kFullMask, lost))) {
       limit = -INFINITY;
-      if (lane_in_warp() == 0) overflow.list[atomicAdd(overflow.count, 1u)] = position;
+      if (lane_in_warp() == 0) overflowed.add(queries.row_at(position), queries.terms[position].cell);
     } else if (k > 0) {
-      limit = fminf(limit, Limits(index, queries, position).for_score(kth_score(hits, position, k)));
+      Limits limits(index, queries, position);
+      limit = fminf(limit, limits.for_score(kth_score(hits, position, k, limits)));
     } else {
       return;
     }
@@ -132,18 +139,15 @@ KERNEL(prune_hits, 256, 4, Index index, Queries queries, Hits hits, int64_t k, O
 // kept) for each eight, with kept true in the first lane of a quad whose row comes before the threshold.
 template <class Keep>
 DEVICE void measure(const Index& index, const Queries& queries, int64_t position, bool has, uint32_t slot, const Neighbor& threshold, Keep keep) {
-  has = has && slot < index.rows.count;
-  int row = has ? index.row_in(slot) : 0;
-  has = has && !(queries.own >= 0 && index.first + row == queries.own + queries.row_at(position));
+  int row = has ? other_than(self_of(index, queries, position), index, index.row_in(slot)) : -1;
   // Once the threshold has the least possible key, as among many duplicates, only a lower row number can beat it.
-  bool keyless = index.metric == kCosine && queries.terms[position].factor == 0;
-  bool at_least_key = keyless ? threshold.key <= 1 : index.metric != kInnerProduct && threshold.key <= 0;
-  has = has && !(at_least_key && index.first + row > threshold.row);
+  bool at_least_key = index.metric != kInnerProduct && threshold.key <= 0;
+  has = row >= 0 && !(at_least_key && index.first + row > threshold.row);
   for (unsigned waiting = __ballot_sync(kFullMask, has); waiting;) {
     int lane = -1;
     for (int quad = 0; quad < 8 && waiting; quad++, waiting &= waiting - 1)
       if (quad == quad_in_warp()) lane = __ffsll(waiting) - 1;
-    int own_row = __shfl_sync(kFullMask, row, greater(lane, 0));
+    int own_row = __shfl_sync(kFullMask, greater(row, 0), greater(lane, 0));
     uint32_t own_slot = __shfl_sync(kFullMask, slot, greater(lane, 0));
     Neighbor candidate{exact_key(index, own_row, lane >= 0, queries, position), int(index.first + own_row)};
     keep(candidate, own_slot, lane >= 0 && lane_in_quad() == 0 && candidate.before(threshold));
@@ -160,7 +164,7 @@ struct WarpCount {
   }
 };
 
-// A result of a radius search.
+// A result of a radius search. It stands for the later copies of the row too.
 struct Found {
   double key;
   int row, query;
@@ -169,7 +173,7 @@ struct Found {
 // Measures hits exactly, with a warp for each part, so that even one query's keep the device busy. Those that come before
 // the threshold go to found, or if that is null stay as hits.
 KERNEL(rerank_hits, 256, 2, Index index, Queries queries, TopK top_k, Hits hits, Found* found, unsigned* found_count) {
-  each_warp(queries.quantized.count * hits.parts, [&](int64_t task) {
+  each_warp(queries.count() * hits.parts, [&](int64_t task) {
     int64_t position = task / hits.parts, part = task % hits.parts, query = queries.row_at(position);
     Hit* list = hits.list(position, part);
     int count = hits.count(position, part), survivors = 0;
@@ -214,18 +218,19 @@ DEVICE void sort_neighbors(Neighbor* list, int count) {
 constexpr int kSharedRoom = 256;
 
 // Measures each query's hits exactly, and merges them into its top-k. A warp sorts in `room` entries, a power of two that
-// is at least k + 8: in shared memory, or if they are too many, in its share of spill.
-KERNEL(merge_top_k, 128, 4, Index index, Queries queries, TopK top_k, Hits hits, int64_t room, Neighbor* spill) {
+// is at least k + 8: in shared memory, or if they are too many, in its share of spill. A query that has several
+// positions, for several cells, is merged by the warp of the first.
+KERNEL(merge_top_k, 128, 4, Index index, Queries queries, PairChunk chunk, TopK top_k, Hits hits, int64_t room, Neighbor* spill) {
   __shared__ Neighbor shared[4][kSharedRoom];
   Neighbor* list = room <= kSharedRoom ? shared[warp_in_block()] : spill + thread_in_grid() / 32 * room;
-  each_warp(queries.quantized.count, [&](int64_t position) {
+  each_warp(queries.count(), [&](int64_t position) {
     int64_t query = queries.row_at(position);
+    if (index.cell_count > 1 && chunk.next_position(query, -1) != position) return;
     Neighbor threshold = top_k.threshold(query);
     int count = -1;  // until a candidate makes it worth loading the top-k
-    auto keep = [&](Neighbor candidate, uint32_t, bool kept) {
+    auto keep = [&](Neighbor candidate, bool kept) {
       WarpCount lanes(kept);
       if (count < 0) {
-        if (lanes.all == 0) return;
         count = top_k.rows[query * top_k.k] < 0 ? 0 : top_k.k;
         for (int rank = lane_in_warp(); rank < count; rank += 32) list[rank] = top_k.at(query, rank);
       }
@@ -236,9 +241,18 @@ KERNEL(merge_top_k, 128, 4, Index index, Queries queries, TopK top_k, Hits hits,
       if (kept) list[count + lanes.before] = candidate;
       count += lanes.all;
     };
-    Hit hit{};
-    HitWalk walk(hits, position);
-    for (bool has; __any_sync(kFullMask, has = walk.next(hit));) measure(index, queries, position, has, hit.slot, threshold, keep);
+    auto keep_copies = [&](Neighbor candidate, uint32_t, bool kept) {
+      for (int copies = 0; copies < top_k.k && __any_sync(kFullMask, kept); copies++) {
+        keep(candidate, kept);
+        int row = kept ? other_than(self_of(index, queries, position), index, index.next_copy(candidate.row - index.first)) : -1;
+        candidate.row = index.first + row, kept = row >= 0 && candidate.before(threshold);
+      }
+    };
+    for (int at = position; at >= 0; at = index.cell_count > 1 ? chunk.next_position(query, at) : -1) {
+      Hit hit{};
+      HitWalk walk(hits, at);
+      for (bool has; __any_sync(kFullMask, has = walk.next(hit));) measure(index, queries, at, has, hit.slot, threshold, keep_copies);
+    }
     if (count < 0) return;
     sort_neighbors(list, count);
     for (int rank = lane_in_warp(); rank < lesser<int64_t>(count, top_k.k); rank += 32)

@@ -1,5 +1,5 @@
-// UMAP's membership strengths: the twins of those in internal/ops, which explains them. They give the same bits, so no
-// product may fuse with a sum unless the source says fma.
+// UMAP's membership strengths: the twins of those in fallback/umap/weights.go, which explains them. They give the same
+// bits, so no product may fuse with a sum unless the source says fma.
 #pragma once
 
 #include "../internal/launch/device.cuh"
@@ -27,11 +27,11 @@ struct Smoothing {
     return fma(local_connectivity - double(whole), positive[whole] - below, below);
   }
 
-  // Overwrites a row's k keys with its memberships, exp(-(distance - rho) / sigma). Newton's method finds the
-  // sharpness, which is 1 / sigma in units of the row's mean distance.
+  // Overwrites a row's k keys with its memberships, exp(-(distance - rho) / sigma). Newton's method finds
+  // 1 / sigma, in units of the row's mean distance.
   DEVICE void weigh(double* values) const {
-    constexpr double kMaxSharpness = 1000, kTolerance = 1e-7;
-    double sum = 0, sharpness = 0;
+    constexpr double kMaxInvSigma = 1000, kTolerance = 1e-7;
+    double sum = 0, inv_sigma = 0;
     int64_t zeros = 0;
     for (int64_t j = 0; j < k; j++) {
       double distance = squared ? sqrt(values[j]) : values[j];
@@ -43,17 +43,17 @@ struct Smoothing {
     for (int step = 0; step < 64; step++) {
       double excess = -target, derivative = 0;
       for (int64_t j = 0; j < k; j++) {
-        double w = decay(__dmul_rn(values[j], sharpness));
+        double w = decay(__dmul_rn(values[j], inv_sigma));
         excess += w, derivative = fma(values[j], w, derivative);
       }
       if (derivative == 0 || full) {
-        sharpness = kMaxSharpness;
+        inv_sigma = kMaxInvSigma;
       } else if (excess > kTolerance) {
-        sharpness = lesser(sharpness + excess / derivative, kMaxSharpness);
+        inv_sigma = lesser(inv_sigma + excess / derivative, kMaxInvSigma);
       }
-      if (excess <= kTolerance || sharpness == kMaxSharpness) break;
+      if (excess <= kTolerance || inv_sigma == kMaxInvSigma) break;
     }
-    for (int64_t j = 0; j < k; j++) values[j] = decay(__dmul_rn(values[j], sharpness));
+    for (int64_t j = 0; j < k; j++) values[j] = decay(__dmul_rn(values[j], inv_sigma));
   }
 };
 

@@ -34,7 +34,7 @@ func (s Survey) Cells() int { return len(s.Origins) / len(s.Origin) }
 // NewSurvey samples rows, which need not have been checked, and finds up to maxCells origins. Under the cosine they
 // are among the rows scaled to unit length. The inner product and the Manhattan distance always have one cell.
 func NewSurvey(rows ops.Gatherer, shape matrix.Shape, metric ops.Metric, maxCells int) (Survey, error) {
-	const rowsPerSample, samplesPerCell = 16, 16
+	const rowsPerSample, samplesPerCell = 16, 32
 	if metric != ops.Euclidean && metric != ops.Cosine {
 		maxCells = 1
 	}
@@ -101,13 +101,24 @@ func (s *Survey) addOrigins(sample []float64, maxCells int) []float64 {
 	const patience = 24
 	cols := len(s.Origin)
 	distances := slices.Repeat([]float64{math.Inf(1)}, len(sample)/cols)
-	approach := func(origin []float64) {
+	nearest, gaps := make([]int, len(distances)), make([]float64, 0, maxCells)
+	approach := func(cell int) {
+		origin := s.Origins[cell*cols:][:cols]
+		gaps = gaps[:0]
+		for earlier := range slices.Chunk(s.Origins[:(cell+1)*cols], cols) {
+			gaps = append(gaps, simd.SquaredDistance(earlier, origin))
+		}
 		for i := range distances {
-			distances[i] = min(distances[i], simd.SquaredDistance(sample[i*cols:][:cols], origin))
+			if gaps[nearest[i]] >= 4*distances[i] { // by the triangle inequality, the row is no nearer to this origin
+				continue
+			}
+			if d := simd.SquaredDistance(sample[i*cols:][:cols], origin); d < distances[i] {
+				distances[i], nearest[i] = d, cell
+			}
 		}
 	}
-	for origin := range slices.Chunk(s.Origins, cols) {
-		approach(origin)
+	for cell := range s.Cells() {
+		approach(cell)
 	}
 	untried := make([]int, len(distances))
 	for i := range untried {
@@ -122,21 +133,22 @@ func (s *Survey) addOrigins(sample []float64, maxCells int) []float64 {
 		}
 		candidate := untried[pick]
 		untried[pick], untried = untried[len(untried)-1], untried[:len(untried)-1]
-		if row := sample[candidate*cols:][:cols]; isCrowded(row, distances[candidate], sample) {
+		if row := sample[candidate*cols:][:cols]; isCrowded(row, distances[candidate], sample, distances) {
 			s.Origins, misses = append(s.Origins, row...), -1
-			approach(row)
+			approach(s.Cells() - 1)
 		}
 	}
 	return distances
 }
 
 // isCrowded reports whether several other sampled rows are far nearer to a row than its origin is, at this squared distance.
-func isCrowded(row []float64, fromOrigin float64, sample []float64) bool {
+func isCrowded(row []float64, fromOrigin float64, sample, distances []float64) bool {
 	const ratio = 10 // of distances. In 64 columns the filter's error about doubles a query's candidates there
 	limit, lead := fromOrigin/(ratio*ratio), min(len(row), 16)
 	wanted := 2 + max(1, len(sample)/len(row)/512)
-	for other := range slices.Chunk(sample, len(row)) {
-		if simd.SquaredDistance(other[:lead], row) < limit { // the first columns rule out nearly all
+	for i, distance := range distances {
+		// A near row is about as far from its own origin. That, or else the first columns, rules out nearly all.
+		if other := sample[i*len(row):][:len(row)]; math.Abs(distance-fromOrigin) < 3*fromOrigin/ratio && simd.SquaredDistance(other[:lead], row) < limit {
 			if d := simd.SquaredDistance(other, row); d > 0 && d < limit {
 				if wanted--; wanted == 0 {
 					return !slices.ContainsFunc(row, func(v float64) bool { return !valid.Usable(v) })

@@ -90,6 +90,14 @@ struct alignas(16) uint4 { unsigned x, y, z, w; };
 inline void __syncwarp() { standin::meet_warp(nullptr, [](void* const*) {}); }
 inline void __syncthreads() { standin::meet_block(); }
 
+inline bool __syncthreads_or(bool vote) {
+  static bool any;  // one block runs at a time
+  __syncthreads(), any = false;
+  __syncthreads(), any |= vote;
+  __syncthreads();
+  return any;
+}
+
 template <class T>
 T __shfl_xor_sync(unsigned, T v, int distance) { return standin::shuffle(v, threadIdx.x % 32 ^ distance); }
 

@@ -1,0 +1,50 @@
+package cluster_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/gpuaccel/gpuaccel/cluster"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
+	"github.com/gpuaccel/gpuaccel/internal/testing/testrows"
+)
+
+// checkDensityTrait holds the GPU to the CPU's bits, with the distance at which half the rows have left their clusters as eps.
+func checkDensityTrait(t *testing.T, rows [][]float64, metric data.Metric) {
+	x, tree := reference.InPrecision(t, rows, true), cluster.HDBSCAN{MinClusterSize: 10, MinSamples: 4, Metric: metric}
+	want := fitHDBSCAN(gputest.CPU(t), t, tree, x)
+	requireSameHierarchy(t, want, fitHDBSCAN(gputest.GPU(t), t, tree, x))
+
+	var distances []float64
+	for _, edge := range want.CondensedTree() {
+		if distance := 1 / edge.Lambda; distance > 0 {
+			distances = append(distances, distance)
+		}
+	}
+	slices.Sort(distances)
+	flat := cluster.DBSCAN{Eps: distances[len(distances)/2], MinSamples: 4, Metric: metric}
+	onCPU, onGPU := fitDBSCAN(gputest.CPU(t), t, flat, x), fitDBSCAN(gputest.GPU(t), t, flat, x)
+	require.Equal(t, onCPU.CoreSampleIndices(), onGPU.CoreSampleIndices())
+	require.Equal(t, onCPU.Labels(), onGPU.Labels())
+}
+
+func TestSmallDensityWithCellsAndCopies(t *testing.T) {
+	checkDensityTrait(t, testrows.Traits[len(testrows.Traits)-1].Rows(1600, 20), data.Euclidean)
+}
+
+func TestDensityIsTheSameOnEveryTrait(t *testing.T) {
+	n := 1100
+	if gputest.IsReal(t) {
+		n = 12_000
+	}
+	for _, trait := range testrows.Traits {
+		t.Run(trait.Name, func(t *testing.T) {
+			checkDensityTrait(t, trait.Rows(n, 20), data.Euclidean)
+			checkDensityTrait(t, trait.Rows(n, 20), data.Cosine)
+		})
+	}
+}
