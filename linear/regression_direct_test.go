@@ -112,6 +112,27 @@ func TestOneHotColumnsGetTheLeastNorm(t *testing.T) {
 	}
 }
 
+func TestLeavingOutTheOnlyRowOfACategory(t *testing.T) {
+	ctx := gputest.CPU(t)
+	x, y := oneHotRows(60, 14, 5)
+	weights, alphas := slices.Repeat([]float64{1, 3, 0.5}, 20), []float64{1e-13, 1e-9, 1e-6, 1}
+	for _, noIntercept := range []bool{false, true} {
+		model, err := linear.RidgeCV{Alphas: alphas, CV: 60, NoIntercept: noIntercept}.Fit(ctx, x, y, data.WithWeights(weights))
+		require.NoError(t, err)
+		for i, alpha := range alphas {
+			for row := range 3 {
+				without := slices.Clone(weights)
+				without[row] = 0
+				refit, err := linear.Ridge{Alpha: &alpha, NoIntercept: noIntercept}.Fit(ctx, x, y, data.WithWeights(without))
+				require.NoError(t, err)
+				predicted, err := refit.PredictRow(x.RawRowView(row))
+				require.NoError(t, err)
+				approx.Equal(t, math.Abs(y[row]-predicted), math.Sqrt(model.MSEPath().At(i, row)), approx.Tolerance{Rel: 1e-6}, "row %d, alpha %g", row, alpha)
+			}
+		}
+	}
+}
+
 func TestSmallFactorsOnTheDeviceAgreeWithTheCPU(t *testing.T) {
 	linear.KeepSmallGrams(t)
 	gpu := gputest.GPU(t)

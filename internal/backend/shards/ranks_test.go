@@ -104,7 +104,7 @@ func TestIllConditionedRowsAreRefinedAcrossRanks(t *testing.T) {
 
 func TestLeaveOneOutErrorsAgreeAcrossRanks(t *testing.T) {
 	for _, s := range []sample{draw(30, 4), draw(5, 4), draw(5, 9)} {
-		s.values[4*s.cols] = 1e7 // which gives this row a leverage of nearly 1
+		s.values[1], s.values[4*s.cols] = 1e7, 1e7 // which gives these rows leverages of nearly 1
 		for _, settings := range []linear.RidgeCV{{LeaveOneOut: true}, {CV: len(s.y)}} {
 			estimator{"RidgeCV", 1e-7, func(ctx context.Context, s sample, opts []data.FitOption) (answer, error) {
 				m, err := settings.Fit(ctx, s.x(), s.y, opts...)

@@ -41,10 +41,7 @@ func (t *tall) leaveOneOut(l2 []float64) ([][]float64, error) {
 			forms[i][row] += simd.Dot(z, nil, factors[first:][:len(z)])
 		}
 	})
-	intercept := 1 / t.weight
-	if t.Uncentred {
-		intercept = 0
-	}
+	intercept := t.interceptVariance()
 	for i := range errors {
 		least := max(leastComplement*inverse.Growth[i], t.leastComplement(e, l2[i]))
 		for row, form := range forms[i] {
@@ -55,6 +52,14 @@ func (t *tall) leaveOneOut(l2 []float64) ([][]float64, error) {
 		}
 	}
 	return errors, err
+}
+
+// interceptVariance returns what the intercept adds to x' inverse x, for a centred row x.
+func (s *summary) interceptVariance() float64 {
+	if s.Uncentred {
+		return 0
+	}
+	return 1 / s.weight
 }
 
 // leastComplement returns the least 1 - h that round-off in the Gram matrix leaves about five digits of. That error grows
