@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/num/topk"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
@@ -50,11 +49,13 @@ func (p problem) drawRows(count int, random *rand.Rand) []int {
 func localTrials(clusters int) int { return 2 + int(math.Log(float64(clusters))) }
 
 // poolSize is how many candidates to draw at once. It is no more than are likely to be used, and keeps both their
-// values and the prefilter, which has a bit for each candidate and row, small compared with X.
-func poolSize(n, cols, clusters int) int {
+// values and the prefilter, which has a bit for each candidate and row, small compared with X. While the centres are few,
+// each new one changes many distances, and a pool soon goes out of date.
+func poolSize(n, cols, clusters, chosen int) int {
 	const smallPool = 1 << 17 // elements
-	byBits, byValues, byNeed := max(cols/32*32, 32), max(n/32, smallPool/cols), 2*(clusters-1)*localTrials(clusters)
-	return max(min(ops.MaxPool, byBits, byValues, byNeed), localTrials(clusters))
+	trials := localTrials(clusters)
+	byBits, byValues, byNeed := max(cols/32*32, 32), max(n/32, smallPool/cols), 2*(clusters-chosen)*trials
+	return max(min(ops.MaxPool, byBits, byValues, byNeed, trials+chosen/2*(trials+2)), trials)
 }
 
 // kMeansPlusPlus chooses centres by greedy k-means++ (Arthur and Vassilvitskii, 2007).
@@ -73,101 +74,92 @@ func (p problem) kMeansPlusPlus(clusters int, random *rand.Rand) ([]float64, err
 	}
 	defer seeding.Close()
 	centers := append(make([]float64, 0, clusters*p.cols), first...)
-	for len(centers) < cap(centers) {
-		pool, err := p.drawPool(seeding, poolSize(p.n, p.cols, clusters), random)
+	draws := sampler{seeding: seeding, rows: p.n, random: random}
+	for chosen := 1; chosen < clusters; {
+		drawn, err := draws.draw(poolSize(p.n, p.cols, clusters, chosen))
 		if err != nil {
 			return nil, err
 		}
-		if pool == nil { // every row sits on a centre
-			return append(centers, slices.Repeat(first, clusters-len(centers)/p.cols)...), nil
+		if drawn == nil { // every row sits on a centre
+			return append(centers, slices.Repeat(first, clusters-chosen)...), nil
 		}
-		for drawnAt := len(centers); len(centers) < cap(centers); {
-			candidates := pool.take(localTrials(clusters), centers[drawnAt:], random)
-			if candidates == nil {
-				break
-			}
-			gains, err := seeding.Gains(pool.scale, candidates)
+		pool, err := newPool(p.rows, draws, drawn, localTrials(clusters))
+		if err != nil {
+			return nil, err
+		}
+		for chosen < clusters {
+			winners, err := pool.choose(min(clusters-chosen, speculation(chosen)))
 			if err != nil {
 				return nil, err
 			}
-			best := candidates[slices.Index(gains, slices.Max(gains))]
-			if err := seeding.Choose(best); err != nil {
-				return nil, err
+			if len(winners) == 0 {
+				break
 			}
-			centers = append(centers, pool.row(best)...)
-			p.report("seeding", len(centers)/p.cols, clusters)
+			for _, winner := range winners {
+				centers, chosen = append(centers, pool.row(winner)...), chosen+1
+				p.report("seeding", chosen, clusters)
+			}
 		}
 	}
 	return centers, nil
 }
 
-// pool is candidates for the next few centres.
-type pool struct {
-	drawn  []ops.Located
-	values []float64 // candidates x columns
-	scale  float64   // turns weight x squared distance into an integer mass
-	next   int       // the first candidate not yet tried
+// speculation is how many centres to try for at once. The more there are, the less a new one changes the others' gains.
+func speculation(chosen int) int {
+	const centersPerGuess = 12
+	return min(1+chosen/centersPerGuess, ops.MaxTrials)
 }
 
-func (p *pool) row(candidate int) []float64 {
-	cols := len(p.values) / len(p.drawn)
-	return p.values[candidate*cols:][:cols]
+// sampler draws rows in proportion to their mass, which is weight x squared distance to the nearest centre.
+type sampler struct {
+	seeding ops.Seeding
+	rows    int
+	random  *rand.Rand
+	scale   float64 // turns a mass into an integer, so that sums are exact
+	coarse  uint64  // the total below which a finer scale is due
 }
 
-// take accepts count candidates by rejection sampling, given the centres chosen since the pool was drawn. It
-// returns nil if the pool runs out.
-func (p *pool) take(count int, newCenters []float64, random *rand.Rand) []int {
-	var taken []int
-	for ; len(taken) < count; p.next++ {
-		if p.next == len(p.drawn) {
-			return nil
-		}
-		x, threshold := p.row(p.next), random.Float64()*p.drawn[p.next].Distance
-		if len(newCenters) == 0 || threshold < simd.SquaredDistance(x, newCenters[simd.Nearest(x, newCenters)*len(x):]) {
-			taken = append(taken, p.next)
-		}
-	}
-	return taken
-}
-
-// drawPool draws rows in proportion to their mass, which is weight x squared distance to the nearest centre, and
-// runs the prefilter that marks the rows to which each candidate may be nearer. It returns nil if no row has any
-// mass.
-func (p problem) drawPool(seeding ops.Seeding, size int, random *rand.Rand) (*pool, error) {
-	peak, err := seeding.Peak()
-	if err != nil || peak == 0 {
+// draw returns nil if no row has any mass.
+func (s *sampler) draw(count int) ([]ops.Located, error) {
+	before, err := s.cumulativeMasses()
+	if err != nil || before == nil {
 		return nil, err
 	}
-	// Masses are fixed point, so that their sums are exact. This is the finest scale that keeps the total below
-	// 2^62.
-	next := &pool{scale: math.Ldexp(1, min(61-bits.Len(uint(p.n))-math.Ilogb(peak), 1023))}
-	masses, err := seeding.Masses(next.scale)
-	if err != nil {
-		return nil, err
-	}
-	before := make([]uint64, len(masses)+1)
-	for block, mass := range masses {
-		before[block+1] = before[block] + mass
-	}
-	total := before[len(masses)]
-	if total == 0 {
-		return nil, nil
-	}
-	targets := make([]ops.Target, size)
+	targets := make([]ops.Target, count)
 	for i := range targets {
-		point := random.Uint64N(total)
-		block := sort.Search(len(masses), func(b int) bool { return before[b+1] > point })
+		point := s.random.Uint64N(before[len(before)-1])
+		block := sort.Search(len(before)-1, func(b int) bool { return before[b+1] > point })
 		targets[i] = ops.Target{Block: uint64(block), Offset: point - before[block]}
 	}
-	if next.drawn, err = seeding.Locate(next.scale, targets); err != nil {
-		return nil, err
+	return s.seeding.Locate(s.scale, targets)
+}
+
+// cumulativeMasses returns the mass before each block of rows and then the total, or nil if that is zero. Masses only fall, so
+// a scale serves until they have lost some of their bits.
+func (s *sampler) cumulativeMasses() ([]uint64, error) {
+	const spareBits = 6
+	for rescale := s.scale == 0; ; rescale = true {
+		if rescale {
+			peak, err := s.seeding.Peak()
+			if err != nil || peak == 0 {
+				return nil, err
+			}
+			s.scale = math.Ldexp(1, min(61-bits.Len(uint(s.rows))-math.Ilogb(peak), 1023)) // the finest that keeps the total below 2^62
+		}
+		masses, err := s.seeding.Masses(s.scale)
+		before := make([]uint64, len(masses)+1)
+		for block, mass := range masses {
+			before[block+1] = before[block] + mass
+		}
+		total := before[len(masses)]
+		if err != nil || rescale && total == 0 {
+			return nil, err
+		}
+		if rescale {
+			s.coarse = total >> spareBits
+		}
+		if total > s.coarse {
+			return before, nil
+		}
 	}
-	rows := make([]int, len(targets))
-	for i, candidate := range next.drawn {
-		rows[i] = candidate.Row
-	}
-	if next.values, err = p.rows.Gather(rows); err != nil {
-		return nil, err
-	}
-	return next, seeding.Prefilter(next.values)
 }

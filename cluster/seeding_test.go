@@ -73,3 +73,59 @@ func TestPooledSeedingHasTheTextbookDistribution(t *testing.T) {
 		}
 	}
 }
+
+// boundedSeeding bounds each gain by its true value times a random factor, as a GPU does.
+type boundedSeeding struct {
+	ops.Seeding
+	looseness float64
+	random    *rand.Rand
+	calls     *int // of Gains
+}
+
+func (s boundedSeeding) Prefilter(scale float64, pool []float64) ([]uint64, error) {
+	bounds, err := s.Seeding.Prefilter(scale, pool)
+	for c := 0; c < len(bounds) && err == nil; c++ {
+		var gain []uint64
+		gain, err = s.Seeding.Gains(scale, []ops.Trial{{Candidates: []int{c}}})
+		bounds[c] = gain[0] + uint64(s.looseness*s.random.Float64()*float64(gain[0]))
+	}
+	return bounds, err
+}
+
+func (s boundedSeeding) Gains(scale float64, trials []ops.Trial) ([]uint64, error) {
+	*s.calls++
+	return s.Seeding.Gains(scale, trials)
+}
+
+type boundedRows struct {
+	ops.KMeans
+	seeding boundedSeeding
+}
+
+func (r boundedRows) Seeding(first []float64, weights *ops.Weights) (_ ops.Seeding, err error) {
+	r.seeding.Seeding, err = r.KMeans.Seeding(first, weights)
+	return r.seeding, err
+}
+
+func TestBoundsOnGainsSavePassesAndChangeNoChoice(t *testing.T) {
+	const n, cols, clusters = 2000, 3, 200
+	random, values := rand.New(rand.NewPCG(3, 4)), make([]float64, n*cols)
+	for i := range values {
+		values[i] = float64(random.IntN(12)) // so that gains tie
+	}
+	rows, err := cpukmeans.Open(t.Context(), matrix.OnHost(matrix.HostOf(n, cols, cols, values)))
+	require.NoError(t, err)
+	seed := func(rows ops.KMeans) []float64 {
+		centers, err := problem{rows: rows, n: n, cols: cols, report: func(string, int, int) {}}.kMeansPlusPlus(clusters, rand.New(rand.NewPCG(1, 2)))
+		require.NoError(t, err)
+		return centers
+	}
+	want := seed(rows)
+	for _, looseness := range []float64{0, 0.2, 2} {
+		calls := 0
+		require.Equal(t, want, seed(boundedRows{rows, boundedSeeding{looseness: looseness, random: random, calls: &calls}}), "looseness %v", looseness)
+		if looseness == 0 {
+			require.Less(t, calls, clusters*3/4)
+		}
+	}
+}

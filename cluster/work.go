@@ -40,7 +40,7 @@ func (k KMeans) seedingWork(n, cols int) dispatch.Work {
 	if k.Init != KMeansPlusPlus {
 		return dispatch.Work{}
 	}
-	tried, pool := k.NClusters*localTrials(k.NClusters), poolSize(n, cols, k.NClusters)
+	tried, pool := k.NClusters*localTrials(k.NClusters), poolSize(n, cols, k.NClusters, (k.NClusters+1)/2)
 	// The j-th centre's candidates each come nearer to about 1/j of the rows.
 	measured := float64(n) * float64(localTrials(k.NClusters)) * math.Log(float64(k.NClusters))
 	return labelling(n, cols, pool).Plus(dispatch.Work{Syncs: 4}).Times(1 + float64(tried)/float64(pool)).

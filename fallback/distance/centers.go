@@ -60,19 +60,25 @@ func NewCenterFilter[T matrix.Float](pool workers.Pool, x simd.Block[T], centeri
 // SetCenters quantises and packs the centres, count x cols, and goes on reading them. It stops short only
 // when the context has ended, in which case every later call fails too.
 func (f *CenterFilter[T]) SetCenters(centers []float64) {
+	f.reserve(centers)
+	_ = parallel.Blocks(f.pool.Ctx, f.pool.Size, f.count, parallel.RoundUp(1+workers.TaskElements/f.x.Cols, f.PanelCenters()), f.pack)
+}
+
+func (f *CenterFilter[T]) reserve(centers []float64) {
 	cols, width := f.x.Cols, f.PanelCenters()
 	count := len(centers) / cols
 	size := parallel.CeilDiv(count, width) * f.PanelSize(cols)
 	f.centers, f.count, f.panels = centers, count, slices.Grow(f.panels[:0], size)[:size]
-	_ = parallel.Blocks(f.pool.Ctx, f.pool.Size, count, parallel.RoundUp(1+workers.TaskElements/cols, width), func(worker, start, end int) {
-		b := f.blockOf(worker)
-		for j := start; j < end; j++ {
-			quantize(b.Quantized, 0, centers[j*cols:][:cols], f.centering.Origin, f.centering.Scale)
-			placeCenter(f.Filter, f.panels, cols, j, b.Quantized, 0)
-		}
-	})
 	for j := count; j%width != 0; j++ {
 		f.Fix(f.panels, cols, j, math.MaxFloat32)
+	}
+}
+
+func (f *CenterFilter[T]) pack(worker, start, end int) {
+	b, cols := f.blockOf(worker), f.x.Cols
+	for j := start; j < end; j++ {
+		quantize(b.Quantized, 0, f.centers[j*cols:][:cols], f.centering.Origin, f.centering.Scale)
+		placeCenter(f.Filter, f.panels, cols, j, b.Quantized, 0)
 	}
 }
 
@@ -89,16 +95,24 @@ func AllRows(list []int32, start, end int) []int32 {
 
 // eachBlock quantises the selected rows a block at a time, in parallel.
 func (f *CenterFilter[T]) eachBlock(selected RowSelector, visit func(worker int, b *block, list []int32)) error {
-	const taskProducts = 1 << 21
-	taskRows := f.blockRows * max(1, min(taskProducts/len(f.panels)/f.blockRows, 32))
-	return parallel.Blocks(f.pool.Ctx, f.pool.Size, f.x.Rows, taskRows, func(worker, start, end int) {
+	return parallel.Blocks(f.pool.Ctx, f.pool.Size, f.x.Rows, f.taskRows(), func(worker, start, end int) {
 		b := f.blockOf(worker)
 		b.listed = selected(slices.Grow(b.listed[:0], end-start), start, end)
-		for list := range slices.Chunk(b.listed, f.blockRows) {
-			simd.Quantize(b.Quantized, 0, f.x, list, f.origin, T(f.centering.Scale))
-			visit(worker, b, list)
-		}
+		f.eachListed(worker, b.listed, visit)
 	})
+}
+
+func (f *CenterFilter[T]) taskRows() int {
+	const taskProducts = 1 << 21
+	return f.blockRows * max(1, min(taskProducts/len(f.panels)/f.blockRows, 32))
+}
+
+func (f *CenterFilter[T]) eachListed(worker int, rows []int32, visit func(worker int, b *block, list []int32)) {
+	b := f.blockOf(worker)
+	for list := range slices.Chunk(rows, f.blockRows) {
+		simd.Quantize(b.Quantized, 0, f.x, list, f.origin, T(f.centering.Scale))
+		visit(worker, b, list)
+	}
 }
 
 func (f *CenterFilter[T]) blockOf(worker int) *block {
@@ -118,38 +132,47 @@ type Match struct {
 	Margin float32 // every other centre is farther by at least this, in centred and scaled units
 }
 
-// Argmin calls found with each selected row's nearest centre, from several workers at once. The GEMM's
-// epilogue keeps each row's top-2 scores, and a row whose bounds on those two overlap is re-ranked exactly.
-func (f *CenterFilter[T]) Argmin(selected RowSelector, found func(worker, row int, v Match)) error {
+// score finds the top-2 of a block's rows. It reports false if the context has ended.
+func (f *CenterFilter[T]) score(b *block, rows int) bool {
 	panelSize := f.PanelSize(f.x.Cols)
 	slab := max(1, SlabBytes/4/panelSize) * panelSize
-	return f.eachBlock(selected, func(worker int, b *block, list []int32) {
-		copy(b.state, f.unscored)
-		for offset := 0; offset < len(f.panels); offset += slab {
-			if offset > 0 && f.pool.Ctx.Err() != nil {
-				return
-			}
-			panels := f.panels[offset:min(offset+slab, len(f.panels))]
-			for i := 0; i < len(list); i += f.TileRows {
-				f.Track(simd.Tile{Rows: b.Quantized, First: i, Panels: panels}, offset/panelSize*f.PanelCenters(), b.state[i*f.StateSize():])
-			}
+	copy(b.state[:parallel.RoundUp(rows, f.TileRows)*f.StateSize()], f.unscored)
+	for offset := 0; offset < len(f.panels); offset += slab {
+		if offset > 0 && f.pool.Ctx.Err() != nil {
+			return false
 		}
-		f.ReduceTop2(b.state, b.top2[:len(list)])
-		b.ambiguous = b.ambiguous[:0]
-		for i, row := range list {
-			own, best := f.row(b.Quantized, i), b.top2[i]
-			upper := own.upper(best.Least)
-			if margin := float32(own.lower(best.Second) - upper); margin > 0 {
-				found(worker, int(row), Match{int(best.Center), margin})
-			} else {
-				b.ambiguous = append(b.ambiguous, ambiguousRow{i: i, row: int(row), limit: own.limit(upper), distance: math.Inf(1)})
-			}
+		panels := f.panels[offset:min(offset+slab, len(f.panels))]
+		for i := 0; i < rows; i += f.TileRows {
+			f.Track(simd.Tile{Rows: b.Quantized, First: i, Panels: panels}, offset/panelSize*f.PanelCenters(), b.state[i*f.StateSize():])
 		}
-		f.rerank(b, b.ambiguous)
-		for _, d := range b.ambiguous {
-			found(worker, d.row, Match{Center: d.center})
+	}
+	f.ReduceTop2(b.state, b.top2[:rows])
+	return true
+}
+
+// prove calls found for the rows of a block whose scores prove their labels, and lists the others as ambiguous.
+func (f *CenterFilter[T]) prove(worker int, b *block, list []int32, found func(worker, row int, v Match)) {
+	if b.ambiguous = b.ambiguous[:0]; !f.score(b, len(list)) {
+		return
+	}
+	for i, row := range list {
+		own, best := f.row(b.Quantized, i), b.top2[i]
+		upper := own.upper(best.Least)
+		if margin := float32(own.lower(best.Second) - upper); margin > 0 {
+			found(worker, int(row), Match{int(best.Center), margin})
+		} else {
+			b.ambiguous = append(b.ambiguous, ambiguousRow{i: i, row: int(row), limit: own.limit(upper), distance: math.Inf(1)})
 		}
-	})
+	}
+}
+
+// label calls found for all the rows of a block.
+func (f *CenterFilter[T]) label(worker int, b *block, list []int32, found func(worker, row int, v Match)) {
+	f.prove(worker, b, list, found)
+	f.rerank(b, b.ambiguous)
+	for _, d := range b.ambiguous {
+		found(worker, d.row, Match{Center: d.center})
+	}
 }
 
 // Prefilter flags each centre, of at most ops.MaxPool, that may be nearer to a row than its radius.

@@ -25,9 +25,14 @@ func filterOf[T matrix.Float](ctx context.Context, t require.TestingT, x simd.Bl
 	return NewCenterFilter(workers.New(ctx), x, robust.NewCentering(h.Gather(robust.CenteringSample(h.Rows)), h.Cols, h.Float32), kernel)
 }
 
+func cellFilterOf[T matrix.Float](f *CenterFilter[T]) *CellFilter[T] {
+	_, isFloat32 := any(T(0)).(float32)
+	return NewCellFilter(f, isFloat32)
+}
+
 func checkFilter[T matrix.Float](t *rapid.T, kernel *simd.Filter) {
 	drawn := testrows.Hostile(t, 250)
-	centers, cols := testrows.Centers(t, drawn, 300), len(drawn[0])
+	centers, cols := testrows.Centers(t, drawn, rapid.SampledFrom([]int{3, 300}).Draw(t, "most centres")), len(drawn[0])
 	var values []T
 	for _, v := range slices.Concat(drawn...) {
 		values = append(values, T(v))
@@ -38,8 +43,7 @@ func checkFilter[T matrix.Float](t *rapid.T, kernel *simd.Filter) {
 		radii[row] = simd.SquaredDistance(x.Row(row), centers[row%(len(centers)/cols)*cols:])
 	}
 	f := filterOf(t.Context(), t, x, kernel)
-	f.SetCenters(centers)
-	require.NoError(t, f.Argmin(AllRows, func(_, row int, v Match) { matches[row] = v }))
+	require.NoError(t, cellFilterOf(f).Argmin(centers, AllRows, func(_, row int, v Match) { matches[row] = v }))
 	f.SetCenters(centers[:min(len(centers), ops.MaxPool*cols)])
 	require.NoError(t, f.Prefilter(radii, flags))
 	for row, v := range matches {
@@ -73,7 +77,6 @@ func TestUnderflowInEveryColumnIsATie(t *testing.T) {
 	const cols = maxFilteredCols
 	values := slices.Concat(slices.Repeat([]float64{0x1.6p-538}, cols), make([]float64, cols))
 	f, labels := filterOf(t.Context(), t, simd.Packed(values, cols), simd.Filters()[0]), []int{-1, -1}
-	f.SetCenters(values)
-	require.NoError(t, f.Argmin(AllRows, func(_, row int, v Match) { labels[row] = v.Center }))
+	require.NoError(t, cellFilterOf(f).Argmin(values, AllRows, func(_, row int, v Match) { labels[row] = v.Center }))
 	require.Equal(t, []int{0, 0}, labels)
 }

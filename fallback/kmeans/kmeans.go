@@ -64,13 +64,11 @@ func (r *rows[T]) each(operations int, visit func(worker, start, end int)) error
 	return parallel.Blocks(r.ctx, r.workers, r.Rows, max(1, workers.TaskElements/r.Cols/operations), visit)
 }
 
-// filterFor returns the rows' distance filter, set to these centres.
-func (r *rows[T]) filterFor(centers []float64) *distance.CenterFilter[T] {
+func (r *rows[T]) centerFilter() *distance.CenterFilter[T] {
 	if r.filter == nil {
 		x := simd.Block[T]{Values: r.values, Rows: r.Rows, Cols: r.Cols, Stride: r.Stride}
 		r.filter = distance.NewCenterFilter(workers.Pool{Ctx: r.ctx, Size: r.workers}, x, r.centering(), r.kernel)
 	}
-	r.filter.SetCenters(centers)
 	return r.filter
 }
 

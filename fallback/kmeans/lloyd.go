@@ -15,10 +15,11 @@ import (
 type lloyd[T matrix.Float] struct {
 	*rows[T]
 	weights           *ops.Weights
-	centers, proposed []float64       // the centres are the caller's until the first step, so that a query copies none
-	labelled          bool            // whether the labels belong to the centres
-	sums              *clusterSums[T] // nil before the first step
-	hamerly           *hamerly        // nil before the second, since the first is often the only one
+	centers, proposed []float64               // the centres are the caller's until the first step, so that a query copies none
+	labelled          bool                    // whether the labels belong to the centres
+	sums              *clusterSums[T]         // nil before the first step
+	hamerly           *hamerly                // nil before the second, since the first is often the only one
+	cells             *distance.CellFilter[T] // nil until the rows are first filtered
 }
 
 func (r *rows[T]) Lloyd(centers []float64, weights *ops.Weights) ops.Lloyd {
@@ -36,14 +37,17 @@ func (p *lloyd[T]) label(keepBounds bool, found func(worker, row, center int)) e
 	clusters := len(p.centers) / p.Cols
 	p.labelled = true
 	if clusters > 1 && p.Rows >= minFilteredRows {
-		f, selected := p.filterFor(p.centers), distance.AllRows
+		if p.cells == nil {
+			p.cells = distance.NewCellFilter(p.centerFilter(), p.Float32)
+		}
+		selected := distance.AllRows
 		if p.hamerly != nil {
 			p.hamerly.moveTo(p.centers, p.centering().Scale)
 			selected = p.hamerly.stale(p.labels)
 		} else if keepBounds {
 			p.hamerly = &hamerly{make([]float32, p.Rows), slices.Clone(p.centers), make([]float32, clusters)}
 		}
-		return f.Argmin(selected, func(worker, row int, v distance.Match) {
+		return p.cells.Argmin(p.centers, selected, func(worker, row int, v distance.Match) {
 			if found(worker, row, v.Center); p.hamerly != nil {
 				p.hamerly.margins[row] = v.Margin
 			}

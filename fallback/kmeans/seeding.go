@@ -18,6 +18,7 @@ type seeding[T matrix.Float] struct {
 	*rows[T]
 	weights *ops.Weights
 	pool    []float64 // the candidate centres of the last Prefilter
+	total   uint64    // of the last Masses
 }
 
 func (r *rows[T]) Seeding(first []float64, weights *ops.Weights) (ops.Seeding, error) {
@@ -58,11 +59,16 @@ func (s *seeding[T]) Peak() (float64, error) {
 
 func (s *seeding[T]) Masses(scale float64) ([]uint64, error) {
 	totals := make([]uint64, parallel.CeilDiv(s.Rows, ops.MassBlock))
-	return totals, s.scan(func(_, start, end int) {
+	err := s.scan(func(_, start, end int) {
 		for row := start; row < end; row++ {
 			totals[row/ops.MassBlock] += s.mass(row, s.nearest[row], scale)
 		}
 	})
+	s.total = 0
+	for _, mass := range totals {
+		s.total += mass
+	}
+	return totals, err
 }
 
 func (s *seeding[T]) Locate(scale float64, targets []ops.Target) ([]ops.Located, error) {
@@ -78,16 +84,19 @@ func (s *seeding[T]) Locate(scale float64, targets []ops.Target) ([]ops.Located,
 	return found, nil
 }
 
-func (s *seeding[T]) Prefilter(pool []float64) error {
+// Prefilter bounds each gain by the whole mass, since the micro-kernel gives flags and not scores.
+func (s *seeding[T]) Prefilter(_ float64, pool []float64) ([]uint64, error) {
+	bounds := slices.Repeat([]uint64{s.total}, len(pool)/s.Cols)
 	size := parallel.CeilDiv(len(pool)/s.Cols, 16) * s.Rows
 	s.pool, s.flags = pool, slices.Grow(s.flags[:0], size)[:size]
 	if s.Rows < minFilteredRows {
 		for i := range s.flags {
 			s.flags[i] = math.MaxUint16
 		}
-		return nil
+		return bounds, nil
 	}
-	return s.filterFor(pool).Prefilter(s.nearest, s.flags)
+	s.centerFilter().SetCenters(pool)
+	return bounds, s.filter.Prefilter(s.nearest, s.flags)
 }
 
 // candidateSet is one bit for each candidate, in the layout of a row's flags.
@@ -120,21 +129,38 @@ func (s *seeding[T]) eachFlagged(candidates []int, task func(set *candidateSet, 
 	return parallel.Blocks(s.ctx, s.workers, s.Rows, block, func(_, start, end int) { task(&set, start, end) })
 }
 
-func (s *seeding[T]) Gains(scale float64, candidates []int) ([]uint64, error) {
-	gains := make([]uint64, len(candidates))
-	return gains, s.eachFlagged(candidates, func(set *candidateSet, start, end int) {
-		var own [ops.MaxPool]uint64
-		s.eachNearer(set, start, end, func(row, candidate int, distance float64) {
-			own[candidate] += s.mass(row, s.nearest[row]-distance, scale)
+func (s *seeding[T]) Gains(scale float64, trials []ops.Trial) (all []uint64, err error) {
+	for number, trial := range trials {
+		gains := make([]uint64, len(trial.Candidates))
+		err = s.eachFlagged(trial.Candidates, func(set *candidateSet, start, end int) {
+			var own [ops.MaxPool]uint64
+			s.eachNearer(set, start, end, func(row, candidate int, distance float64) {
+				if before := s.nearestGiven(row, trials[:number]); distance < before {
+					own[candidate] += s.mass(row, before-distance, scale)
+				}
+			})
+			for i, candidate := range trial.Candidates {
+				atomic.AddUint64(&gains[i], own[candidate])
+			}
 		})
-		for i, candidate := range candidates {
-			atomic.AddUint64(&gains[i], own[candidate])
-		}
-	})
+		all = append(all, gains...)
+	}
+	return all, err
 }
 
-func (s *seeding[T]) Choose(candidate int) error {
-	return s.eachFlagged([]int{candidate}, func(set *candidateSet, start, end int) {
+// nearestGiven returns a row's squared distance to the nearest centre, or guess of these trials.
+func (s *seeding[T]) nearestGiven(row int, trials []ops.Trial) float64 {
+	nearest := s.nearest[row]
+	for _, trial := range trials {
+		if c := trial.Guess; s.flags[c/16*s.Rows+row]>>(c%16)&1 != 0 {
+			nearest = min(nearest, simd.SquaredDistance(s.row(row), s.pool[c*s.Cols:]))
+		}
+	}
+	return nearest
+}
+
+func (s *seeding[T]) Choose(candidates []int) error {
+	return s.eachFlagged(candidates, func(set *candidateSet, start, end int) {
 		s.eachNearer(set, start, end, func(row, _ int, distance float64) { s.nearest[row] = distance })
 	})
 }

@@ -89,16 +89,26 @@ type Seeding interface {
 	// Locate returns the row at which the cumulative mass of its block passes each target.
 	Locate(scale float64, targets []Target) ([]Located, error)
 
-	// Prefilter takes a pool of up to MaxPool candidate centres. In one pass it notes which rows each might
-	// come nearer to, so that Gains and Choose need measure only those.
-	Prefilter(pool []float64) error
-	// Gains returns how much mass each candidate would remove. Candidates are positions in the pool, in
-	// increasing order, and each may be listed in only one call.
-	Gains(scale float64, candidates []int) ([]uint64, error)
-	// Choose makes a candidate a centre.
-	Choose(candidate int) error
+	// Prefilter follows Masses, and takes a pool of up to MaxPool candidate centres. In one pass it notes which rows each
+	// might come nearer to, so that Gains and Choose need measure only those. It returns an upper bound on each one's gain,
+	// which differs between back ends.
+	Prefilter(scale float64, pool []float64) ([]uint64, error)
+	// Gains returns how much mass each candidate of up to MaxTrials trials would remove, in their order, if the guesses of the
+	// earlier trials were centres. Candidates are positions in the pool, in increasing order.
+	Gains(scale float64, trials []Trial) ([]uint64, error)
+	// Choose makes some candidates centres.
+	Choose(candidates []int) error
 	Close()
 }
+
+// Trial is one or more candidates for a centre, and the one that is likely to win.
+type Trial struct {
+	Candidates []int
+	Guess      int
+}
+
+// MaxTrials is the most that one call of Gains takes.
+const MaxTrials = 16
 
 // Sizes that the back ends must share, since they shape the random draws.
 const (

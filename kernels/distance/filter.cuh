@@ -54,11 +54,19 @@ struct QuantizedCenters : Quantized {
   CenterMaxima* maxima;
 };
 
+// Lengths fall into bins, four to an octave from 2^-16 on. A table by bin can then say how long the centres up to some
+// length really are, which is far less than that where a few are distant from the rest.
+constexpr int kLengthBins = 128;
+
+DEVICE int length_bin(float length) { return lesser(greater(int(__float_as_uint(length) >> 21) - 4 * (127 - 16), 0), kLengthBins - 1); }
+
 // Turns a score or a distance into a limit on the scores that can matter to a row. An infinite limit proves nothing.
 class ErrorBounds {
  public:
-  DEVICE explicit ErrorBounds(const QuantizedCenters& centers)
-      : max_length(__uint_as_float(centers.maxima->length)),
+  // longest_by_bin is optional. It bounds the length of the centres in each bin and those below it.
+  DEVICE explicit ErrorBounds(const QuantizedCenters& centers, const float* longest_by_bin = nullptr)
+      : longest_by_bin(longest_by_bin),
+        max_length(__uint_as_float(centers.maxima->length)),
         max_residual(__uint_as_float(centers.maxima->residual)),
         // Tensor cores truncate. This allows a whole unit in the last place for each of the 17 terms
         // of an instruction and for its result, and covers the float32 norms and the index bits.
@@ -70,8 +78,9 @@ class ErrorBounds {
     float length = approx_sqrt(row.squared), squared = fmaxf(row.squared + 2 * least, 0);
     float approx_radius = approx_sqrt((squared + 9 * roundoff * row.squared) * (1 + 4 * roundoff));
     Errors e = errors(row, length, length + approx_radius + 2 * row.residual);
-    float radius = approx_sqrt(squared + e.sum + roundoff * row.squared);
-    return trusted(e, least + kSlack * (e.sum + 2 * e.residual * (radius + e.residual)));
+    float radius = approx_sqrt(squared + e.sum + roundoff * row.squared) + e.residual;
+    // Moving the row changes the gap between two scores by at most that move times the distance between the two centres.
+    return trusted(e, least + kSlack * (e.sum + 2 * (row.residual * fminf(radius, e.center_length) + e.center_residual * radius)));
   }
 
   // A centre that scores above the result is truly farther from the row than `radius`, in centred and scaled units.
@@ -86,21 +95,24 @@ class ErrorBounds {
   static constexpr float kSlack = 1.01f;  // for the rounding of the bounds themselves
 
   struct Errors {
-    float center_length;  // a bound on the length of any centre that matters
-    float residual;       // of row and centre together
-    float sum;            // the round-off in twice a score
+    float center_length;    // a bound on the length of any centre that matters
+    float center_residual;  // and on its residual
+    float residual;         // of row and centre together
+    float sum;              // the round-off in twice a score
   };
 
   // A centre that matters is near the row, which bounds its length. So a far outlier does not loosen every row's bound.
   DEVICE Errors errors(RowNorms row, float length, float center_length) const {
     center_length = fminf(kSlack * (center_length + 2 * subnormal), max_length);
-    return {center_length, row.residual + fminf(kSlack * 0x1p-11f * center_length + subnormal, max_residual),
-            roundoff * center_length * (2 * length + center_length)};
+    if (longest_by_bin) center_length = fminf(center_length, __ldg(longest_by_bin + length_bin(center_length)));
+    float center_residual = fminf(kSlack * 0x1p-11f * center_length + subnormal, max_residual);
+    return {center_length, center_residual, row.residual + center_residual, roundoff * center_length * (2 * length + center_length)};
   }
 
   DEVICE float trusted(Errors e, float limit) const {
     return e.center_length < kLongCenter && roundoff < 1.0f / 32 && limit < kNeverWins ? limit : INFINITY;
   }
 
+  const float* longest_by_bin;
   float max_length, max_residual, roundoff, subnormal;
 };

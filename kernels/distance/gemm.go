@@ -7,21 +7,21 @@ import (
 	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
 )
 
-// narrowChunks is the most chunks of a row that a main loop keeps in registers.
-const narrowChunks = 4
+// NarrowChunks is the most chunks of a row that a main loop keeps in registers.
+const NarrowChunks = 4
 
 // ByChunks chooses the launcher for rows of this many chunks, from those of a family that GEMM_KERNELS declares.
 func ByChunks[Launcher any](chunks int, one, two, three, four, wide Launcher) Launcher {
-	if chunks < 1 || chunks > narrowChunks {
+	if chunks < 1 || chunks > NarrowChunks {
 		return wide
 	}
-	return [narrowChunks]Launcher{one, two, three, four}[chunks-1]
+	return [NarrowChunks]Launcher{one, two, three, four}[chunks-1]
 }
 
 // Grid returns the grid of a kernel that uses WarpShare, and how many of its warps share each tile of rows.
 func Grid(rows int, centers QuantizedCentersParam) (grid cuda.Grid, split int) {
 	warps, split := 4, 1
-	if centers.Chunks > narrowChunks {
+	if centers.Chunks > NarrowChunks {
 		// Warps that share a tile of rows read it from memory once between them.
 		warps = 8
 		for split < 4 && 2*split <= Tiles(centers.Count) {

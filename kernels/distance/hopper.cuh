@@ -62,9 +62,10 @@ DEVICE void await_products() {
 }
 
 // Keeps the compiler from moving uses of the accumulators across a fence or a wait.
+template <int Halves>
 DEVICE void pin(float (&sums)[32][4]) {
 #pragma unroll
-  for (int i = 0; i < 128; i++) asm volatile("" : "+f"(sums[i / 4][i % 4])::"memory");
+  for (int i = 0; i < 64 * Halves; i++) asm volatile("" : "+f"(sums[i / 4][i % 4])::"memory");
 }
 
 #define FOUR(n) "+f"(sums[n][0]), "+f"(sums[n][1]), "+f"(sums[n][2]), "+f"(sums[n][3])

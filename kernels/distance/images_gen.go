@@ -12,4 +12,6 @@ var (
 	cellsImage string
 	//go:embed images/quantize.fatbin
 	quantizeImage string
+	//go:embed images/slots.fatbin
+	slotsImage string
 )

@@ -8,4 +8,5 @@ package distance
 var (
 	cellsImage    string
 	quantizeImage string
+	slotsImage    string
 )

@@ -37,10 +37,24 @@ type cellOriginsParam struct {
 	Scale  float64
 }
 
+// SlotsParam is struct Slots of slots.cuh.
+type SlotsParam struct {
+	Rows  cuda.Ptr // const int*
+	Cells cuda.Ptr // const int*
+}
+
 // centeringParam is struct Centering of quantize.cu.
 type centeringParam struct {
-	Origin cuda.Ptr // const void*
-	Scale  float64
+	Origins cuda.Ptr // const void*
+	Scale   float64
+}
+
+// cellPlanParam is struct CellPlan of slots.cu.
+type cellPlanParam struct {
+	Anchors   cuda.Ptr // double*
+	Origins   cuda.Ptr // double*
+	Origins32 cuda.Ptr // float*
+	Crowded   cuda.Ptr // unsigned*
 }
 
 // CenterRangeParam is struct CenterRange of gemm.cuh.
@@ -85,6 +99,7 @@ func launchOriginDistances(s *gpu.Session, grid cuda.Grid, args originDistancesA
 // quantizeRowsArgs is the parameters of the launchers below.
 type quantizeRowsArgs struct {
 	Rows       input.RowsParam
+	Slots      SlotsParam
 	Centering  centeringParam
 	To         QuantizedRowsParam
 	Magnitudes cuda.Ptr // Magnitudes*
@@ -101,8 +116,9 @@ func launchQuantizeRows(s *gpu.Session, grid cuda.Grid, args quantizeRowsArgs) {
 type quantizeCentersArgs struct {
 	Centers   cuda.Ptr // const double*
 	Cols      int
+	Barred    cuda.Ptr // const uint8_t*
 	Centering centeringParam
-	To        QuantizedCentersParam
+	All       QuantizedCentersParam
 }
 
 var quantizeCentersKernel = cuda.Kernel{Image: &quantizeImage, Name: "quantize_centers"}
@@ -110,4 +126,79 @@ var quantizeCentersKernel = cuda.Kernel{Image: &quantizeImage, Name: "quantize_c
 // launchQuantizeCenters queues quantize_centers of quantize.cu.
 func launchQuantizeCenters(s *gpu.Session, grid cuda.Grid, args quantizeCentersArgs) {
 	s.Launch(quantizeCentersKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// tabulateLengthsArgs is the parameters of the launchers below.
+type tabulateLengthsArgs struct {
+	All          QuantizedCentersParam
+	LongestByBin cuda.Ptr // float*
+}
+
+var tabulateLengthsKernel = cuda.Kernel{Image: &quantizeImage, Name: "tabulate_lengths"}
+
+// launchTabulateLengths queues tabulate_lengths of quantize.cu.
+func launchTabulateLengths(s *gpu.Session, grid cuda.Grid, args tabulateLengthsArgs) {
+	s.Launch(tabulateLengthsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// placeOriginsArgs is the parameters of the launchers below.
+type placeOriginsArgs struct {
+	Centers        input.RowsParam
+	PresentOrigins input.RowsParam
+	Plan           cellPlanParam
+}
+
+var placeOriginsKernel = cuda.Kernel{Image: &slotsImage, Name: "place_origins"}
+
+// launchPlaceOrigins queues place_origins of slots.cu.
+func launchPlaceOrigins(s *gpu.Session, grid cuda.Grid, args placeOriginsArgs) {
+	s.Launch(placeOriginsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// keyByCellArgs is the parameters of the launchers below.
+type keyByCellArgs struct {
+	Nearest cuda.Ptr // const int*
+	Count   int
+	Cells   int
+	Keys    cuda.Ptr // u64*
+	Rows    cuda.Ptr // int*
+}
+
+var keyByCellKernel = cuda.Kernel{Image: &slotsImage, Name: "key_by_cell"}
+
+// launchKeyByCell queues key_by_cell of slots.cu.
+func launchKeyByCell(s *gpu.Session, grid cuda.Grid, args keyByCellArgs) {
+	s.Launch(keyByCellKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// fillSlotsArgs is the parameters of the launchers below.
+type fillSlotsArgs struct {
+	SortedRows cuda.Ptr // const int*
+	Sizes      cuda.Ptr // const unsigned*
+	Cells      int
+	Slots      int
+	SlotRows   cuda.Ptr // int*
+	BandCells  cuda.Ptr // int*
+}
+
+var fillSlotsKernel = cuda.Kernel{Image: &slotsImage, Name: "fill_slots"}
+
+// launchFillSlots queues fill_slots of slots.cu.
+func launchFillSlots(s *gpu.Session, grid cuda.Grid, args fillSlotsArgs) {
+	s.Launch(fillSlotsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// spanBandsArgs is the parameters of the launchers below.
+type spanBandsArgs struct {
+	Slots   SlotsParam
+	Bands   int
+	Centers QuantizedCentersParam
+	Spans   cuda.Ptr // CenterSpan*
+}
+
+var spanBandsKernel = cuda.Kernel{Image: &slotsImage, Name: "span_bands"}
+
+// launchSpanBands queues span_bands of slots.cu.
+func launchSpanBands(s *gpu.Session, grid cuda.Grid, args spanBandsArgs) {
+	s.Launch(spanBandsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }

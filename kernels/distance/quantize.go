@@ -22,6 +22,7 @@ const (
 	TileVectors = input.RowMultiple
 	CenterGroup = 256
 	ChunkCols   = 32
+	lengthBins  = 128
 	chunkBytes  = TileVectors * ChunkCols * 2
 )
 
@@ -55,41 +56,35 @@ func (q QuantizedRowsParam) Slice(first, count int) QuantizedRowsParam {
 	return q
 }
 
-// NewCenters returns room for up to capacity quantised centres.
-func NewCenters(s *gpu.Session, capacity, cols int) (q QuantizedCentersParam) {
-	q.Chunks = Chunks(cols)
-	q.Maxima, q.Units, q.Bias = s.Alloc(8), s.Alloc(UnitBytes(capacity, q.Chunks)), s.Alloc(BiasBytes(capacity))
-	return q
-}
-
-// Free releases what NewCenters allocated.
-func (q QuantizedCentersParam) Free(s *gpu.Session) { s.Free(q.Units, q.Bias, q.Maxima) }
-
-// Quantizer centres, scales and quantises vectors, by a robust.Centering that it keeps on the device.
+// Quantizer centres, scales and quantises vectors, by origins that it keeps on the device.
 type Quantizer struct {
 	Scale float64
+	Cells int
+	Slots SlotsParam // which row lies where in the quantised copy
 
-	s                  *gpu.Session
-	cols               int
-	origin32, origin64 cuda.Ptr
+	s                    *gpu.Session
+	cols                 int
+	origins32, origins64 cuda.Ptr
+	spans                cuda.Ptr // for RingCenters
+	spanned              int      // the number of centres that they are for
 }
 
-// NewQuantizer returns the quantiser for float64 vectors, and optionally for float32 ones too.
+// NewQuantizer returns the quantiser of one cell for float64 vectors, and optionally for float32 ones too.
 func NewQuantizer(s *gpu.Session, c robust.Centering, isFloat32 bool) Quantizer {
-	z := Quantizer{Scale: c.Scale, s: s, cols: len(c.Origin), origin64: gpu.Put(s, c.Origin)}
+	z := Quantizer{Scale: c.Scale, Cells: 1, s: s, cols: len(c.Origin), origins64: gpu.Put(s, c.Origin)}
 	if isFloat32 {
-		z.origin32 = gpu.Put(s, robust.OriginAs[float32](c))
+		z.origins32 = gpu.Put(s, robust.OriginAs[float32](c))
 	}
 	return z
 }
 
-// Rows quantises a block into as many rows, and adds its values to magnitudes: MagnitudeBytes that start as zeros.
-func (z Quantizer) Rows(to QuantizedRowsParam, b input.Block, magnitudes cuda.Ptr) {
-	centering := centeringParam{Origin: z.origin64, Scale: z.Scale}
+// Rows quantises a block into its slots, and adds its values to magnitudes: MagnitudeBytes that start as zeros.
+func (z *Quantizer) Rows(to QuantizedRowsParam, b input.Block, magnitudes cuda.Ptr) {
+	centering := centeringParam{Origins: z.origins64, Scale: z.Scale}
 	if b.Float32 {
-		centering.Origin = z.origin32
+		centering.Origins = z.origins32
 	}
-	launchQuantizeRows(z.s, QuantizeGrid(z.s, b.Rows), quantizeRowsArgs{Rows: b.Param(), Centering: centering, To: to, Magnitudes: magnitudes})
+	launchQuantizeRows(z.s, QuantizeGrid(z.s, to.Count), quantizeRowsArgs{Rows: b.Param(), Slots: z.Slots, Centering: centering, To: to, Magnitudes: magnitudes})
 }
 
 // MagnitudeBytes is the size of struct Magnitudes of quantize.cu.
@@ -104,10 +99,53 @@ func GetMagnitudes(s *gpu.Session, magnitudes cuda.Ptr) (valid.Magnitudes, error
 	return valid.Magnitudes{Least: math.Float64frombits(^found[0]), Greatest: math.Float64frombits(found[1])}, nil
 }
 
-// Centers quantises count float64 centres that are on the device.
-func (z Quantizer) Centers(to *QuantizedCentersParam, centers cuda.Ptr, count int) {
+// Centers is quantised centres, with a copy for each cell. The zero value holds none.
+type Centers struct {
+	QuantizedCentersParam          // the first cell's copy, from which kernels find the others
+	LongestByBin          cuda.Ptr // each cell's table for ErrorBounds of filter.cuh
+	room                  int      // for this many vectors, in all the copies
+}
+
+// Free releases the centres' memory.
+func (c *Centers) Free(s *gpu.Session) { s.Free(c.Units) }
+
+// Reserve makes room for count centres, unless there is enough. It is one allocation.
+func (z *Quantizer) Reserve(to *Centers, count int) {
+	vectors := z.copiedVectors(count)
+	if vectors <= to.room {
+		return
+	}
+	to.Free(z.s)
+	to.Chunks, to.room = Chunks(z.cols), vectors
+	cells := min(parallel.CeilDiv(vectors, CenterGroup), MaxCells) // the most that this room can serve
+	launch.Slab{
+		launch.Array(&to.Units, UnitBytes(vectors, to.Chunks)), launch.Array(&to.Bias, BiasBytes(vectors)), launch.Array(&to.Maxima, 8*cells),
+		launch.Array(&to.LongestByBin, 4*lengthBins*cells),
+	}.Alloc(z.s)
+	if z.Cells > 1 {
+		z.s.Fill(to.Units, 0, UnitBytes(vectors, to.Chunks)) // the ring reads the padding between copies
+	}
+}
+
+// copiedVectors returns how many vectors the cells' copies of count centres span.
+func (z *Quantizer) copiedVectors(count int) int {
+	return (z.Cells-1)*parallel.RoundUp(count, CenterGroup) + count
+}
+
+// Centers quantises count float64 centres that are on the device. barred, unless it is zero, has a byte for each
+// that is set if the centre must never win.
+func (z *Quantizer) Centers(to *Centers, centers cuda.Ptr, count int, barred cuda.Ptr) {
+	z.Reserve(to, count)
 	to.Count = count
-	z.s.Fill(to.Maxima, 0, 8)
-	launchQuantizeCenters(z.s, launch.Threads(Tiles(count)*TileVectors*launch.QuadThreads, 64),
-		quantizeCentersArgs{Centers: centers, Cols: z.cols, Centering: centeringParam{Origin: z.origin64, Scale: z.Scale}, To: *to})
+	z.s.Fill(to.Maxima, 0, 8*z.Cells)
+	grid := launch.Threads(Tiles(count)*TileVectors*launch.QuadThreads, 64)
+	grid.BlocksY = z.Cells
+	launchQuantizeCenters(z.s, grid, quantizeCentersArgs{
+		Centers: centers, Cols: z.cols, Barred: barred, Centering: centeringParam{Origins: z.origins64, Scale: z.Scale}, All: to.QuantizedCentersParam,
+	})
+}
+
+// TabulateLengths follows Centers, for the kernels that use LongestByBin.
+func (z *Quantizer) TabulateLengths(c *Centers) {
+	launchTabulateLengths(z.s, cuda.Grid{Blocks: z.Cells, Threads: lengthBins}, tabulateLengthsArgs{All: c.QuantizedCentersParam, LongestByBin: c.LongestByBin})
 }

@@ -39,7 +39,9 @@ DEVICE void each_group(const CenterRange& range, uint32_t split, Visit visit) {
 }
 
 // The producer. Each of the first lanes copies one tile's chunks. Tiles past the end repeat the last.
+template <int Halves>
 DEVICE void fill_ring(Ring ring, const QuantizedRows& rows, const QuantizedCenters& centers, const CenterRange& range) {
+  constexpr int kCopied = kRowTiles + kCenterTiles / 2 * Halves;
   int lane = lane_in_warp(), chunks = rows.chunks, last = tiles_of(lane < kRowTiles ? Quantized(rows) : Quantized(centers)) - 1;
   each_task(rows, range, [&](int row_tile, int split, const CenterRange& range) {
     // If the chunks of a row divide the stages, a stage always holds the same chunk of the rows, which is copied only once.
@@ -51,9 +53,9 @@ DEVICE void fill_ring(Ring ring, const QuantizedRows& rows, const QuantizedCente
       for (int chunk = 0; chunk < chunks; chunk++, ring.step++, from += kChunkUnits) {
         int skipped = ring.step < rows_until ? 0 : kRowTiles;
         ring.drained().wait(ring.parity() ^ 1);
-        if (lane == 0) ring.filled().arrive_expecting(kStageBytes - skipped * kChunkBytes);
+        if (lane == 0) ring.filled().arrive_expecting((kCopied - skipped) * kChunkBytes);
         __syncwarp();
-        if (lane >= skipped && lane < kRowTiles + kCenterTiles) bulk_copy(ring.stage() + lane * kChunkBytes, from, kChunkBytes, ring.filled());
+        if (lane >= skipped && lane < kCopied) bulk_copy(ring.stage() + lane * kChunkBytes, from, kChunkBytes, ring.filled());
       }
     });
   });
@@ -62,9 +64,10 @@ DEVICE void fill_ring(Ring ring, const QuantizedRows& rows, const QuantizedCente
 using RingGroup = Scores<1, kCenterGroup / 8>;
 
 // A consumer's products over all the chunks, for one group of centres.
+template <int Halves>
 DEVICE void add_chunks(RingGroup& scores, Ring& ring, int chunks, int tile_in_block) {
   constexpr int kHeadStart = 3;  // chunks that a warpgroup starts before the next may; all three must fit in the ring together
-  pin(scores.v[0]);
+  pin<Halves>(scores.v[0]);
   await_turn(tile_in_block);
 #pragma unroll 1
   for (int chunk = 0; chunk < chunks; chunk++, ring.step++) {
@@ -74,7 +77,7 @@ DEVICE void add_chunks(RingGroup& scores, Ring& ring, int chunks, int tile_in_bl
 #pragma unroll
     for (int offset = 0; offset < 64; offset += 32) {
       start_product<0>(scores.v[0], operand_at(a + offset), operand_at(b + offset));
-      start_product<1>(scores.v[0], operand_at(a + offset), operand_at(b + 2 * kChunkBytes + offset));
+      if (Halves == 2) start_product<1>(scores.v[0], operand_at(a + offset), operand_at(b + 2 * kChunkBytes + offset));
     }
     commit_products();
     if (chunk + 1 == lesser(chunks, kHeadStart)) pass_turn((tile_in_block + 1) % kRowTiles);
@@ -82,13 +85,14 @@ DEVICE void add_chunks(RingGroup& scores, Ring& ring, int chunks, int tile_in_bl
     if (chunk > 0 && lane_in_warp() == 0) ring.drained(1).arrive();
   }
   await_products<0>();
-  pin(scores.v[0]);
+  pin<Halves>(scores.v[0]);
   if (lane_in_warp() == 0) ring.drained(1).arrive();
 }
 
 // Calls work(row, split, main_loop) for each task of each consumer thread, whose rows are row and row + 8.
 // work calls main_loop(epilogue) once, which calls epilogue(scores, first centre) for each group of centres.
-template <class Work>
+// With one half, only the first half of each group is scored.
+template <int Halves = 2, class Work>
 DEVICE void ring_main_loop(const QuantizedRows& rows, const QuantizedCenters& centers, const CenterRange& range, Work work) {
   extern __shared__ char stages[];
   __shared__ uint64_t barriers[2 * kStages];
@@ -100,7 +104,7 @@ DEVICE void ring_main_loop(const QuantizedRows& rows, const QuantizedCenters& ce
   __syncthreads();
   if (warp_in_block() >= 4 * kRowTiles) {
     shed_registers<32>();
-    if (warp_in_block() == 4 * kRowTiles) fill_ring(ring, rows, centers, range);
+    if (warp_in_block() == 4 * kRowTiles) fill_ring<Halves>(ring, rows, centers, range);
   } else {
     claim_registers<160>();
     int tile_in_block = __shfl_sync(kFullMask, threadIdx.x / 128, 0);
@@ -111,7 +115,7 @@ DEVICE void ring_main_loop(const QuantizedRows& rows, const QuantizedCenters& ce
           float2 bias[kCenterGroup / 8];
           load_bias(bias, centers, first);
           RingGroup scores(bias);
-          add_chunks(scores, ring, rows.chunks, tile_in_block);
+          add_chunks<Halves>(scores, ring, rows.chunks, tile_in_block);
           epilogue(scores, first);
         });
       });

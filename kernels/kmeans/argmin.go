@@ -9,30 +9,46 @@ import (
 )
 
 // argmin labels a quantised block's rows with their nearest centres, as argmin.cu explains.
-// scratch has 8 bytes for each row, and 8 more.
-func (r *rows) argmin(b input.Block, exactCenters cuda.Ptr, centers distance.QuantizedCentersParam, scratch, labels cuda.Ptr) {
-	s, quantized, multiprocessors := r.s, r.quantized.Slice(0, b.Rows), r.s.Device().Multiprocessors
-	ambiguous := ambiguousRowsParam{List: scratch.Add(8), Capacity: b.Rows, Counts: scratch}
-	s.Fill(ambiguous.Counts, 0, 8)
-	switch {
-	case distance.SuitsRing(s.Device(), argminHopperKernel, centers.Count):
-		launchArgminHopper(s, distance.RingGrid(s, b.Rows, 1), argminHopperArgs{Rows: quantized, Centers: centers, Labels: labels, Ambiguous: ambiguous})
-	case centers.Count <= distance.TileVectors && centers.Chunks <= 2:
-		grid, launcher := launch.Threads(b.Rows, 128), launchArgminFew1
-		if centers.Chunks == 2 {
-			launcher = launchArgminFew2
-		}
-		grid.Blocks = min(grid.Blocks, (4-centers.Chunks)*multiprocessors) // as many as are resident at once
-		launcher(s, grid, argminFewArgs{Rows: quantized, Centers: centers, Labels: labels, Ambiguous: ambiguous})
-	default:
-		grid, split := distance.Grid(b.Rows, centers)
-		launcher := distance.ByChunks(centers.Chunks, launchArgmin1, launchArgmin2, launchArgmin3, launchArgmin4, launchArgminWide)
-		launcher(s, grid, argminArgs{Rows: quantized, Centers: centers, Split: split, Labels: labels, Ambiguous: ambiguous})
+func (l *lloyd) argmin(b input.Block, centers centerSet) {
+	ambiguous := l.filter(b, false)
+	if l.adapt(centers, ambiguous) {
+		l.quantizeCenters(centers)
+		l.filter(b, false)
 	}
-	// Rows with many candidates are usually too few to fill the device. So latency is what counts, and a block
-	// has as many warps as can share the centres.
-	const rowsPerBlock, centersPerStep, maxWarps = 32, 32, 12
-	warps := min(parallel.CeilDiv(centers.Count, centersPerStep), maxWarps)
-	grid := cuda.Grid{Blocks: min(parallel.CeilDiv(b.Rows, rowsPerBlock), maxWarps/warps*multiprocessors), Threads: warps * launch.WarpThreads}
-	launchRerank(s, grid, rerankArgs{Rows: b.Param(), Quantized: quantized, ExactCenters: exactCenters, Centers: centers, Ambiguous: ambiguous, Labels: labels})
+	const rerankWarps, resident = 8, 2 // as in rerank.cu
+	grid := launch.Warps(min(parallel.CeilDiv(b.Rows, 8), resident*rerankWarps*l.s.Device().Multiprocessors), rerankWarps)
+	launchRerank(l.s, grid, rerankArgs{
+		Rows: b.Param(), Quantized: l.quantizedRows(b), Slots: l.quantizer.Slots, ExactCenters: centers.values,
+		Centers: l.quantizedCenters.QuantizedCentersParam, Ambiguous: ambiguous, Labels: l.labels,
+	})
+}
+
+// filter labels the rows by their scores, and lists in the scratch memory those whose labels that does not prove. If
+// nearly is set, even those get a centre that is nearly the nearest, which Hopper's epilogue does not promise where scores tie.
+func (l *lloyd) filter(b input.Block, nearly bool) ambiguousRowsParam {
+	s, rows, slots, centers := l.s, l.quantizedRows(b), l.quantizer.Slots, l.quantizedCenters.QuantizedCentersParam
+	ambiguous := ambiguousRowsParam{List: l.scratch.Add(8), Capacity: b.Rows, Counts: l.scratch}
+	s.Fill(ambiguous.Counts, 0, 8)
+	var table cuda.Ptr
+	if l.tabulates() && !nearly {
+		table = l.quantizedCenters.LongestByBin
+	}
+	switch {
+	case !nearly && distance.SuitsRing(s.Device(), argminHopperKernel, centers.Count):
+		copies, spans := l.quantizer.RingCenters(rows, centers)
+		launchArgminHopper(s, distance.RingGrid(s, rows.Count, 1),
+			argminHopperArgs{Rows: rows, Slots: slots, Centers: centers, LongestByBin: table, Copies: copies, Spans: spans, Labels: l.labels, Ambiguous: ambiguous})
+	case centers.Count <= distance.TileVectors && centers.Chunks <= 2:
+		grid, launcher := launch.Threads(rows.Count, 128), distance.ByChunks(centers.Chunks, launchArgminFew1, launchArgminFew2, nil, nil, nil)
+		if l.tabulates() {
+			launcher = distance.ByChunks(centers.Chunks, launchArgminFewCells1, launchArgminFewCells2, nil, nil, nil)
+		}
+		grid.Blocks = min(grid.Blocks, (4-centers.Chunks)*s.Device().Multiprocessors) // as many as are resident at once
+		launcher(s, grid, argminFewArgs{Rows: rows, Slots: slots, Centers: centers, LongestByBin: table, Labels: l.labels, Ambiguous: ambiguous})
+	default:
+		grid, split := distance.Grid(rows.Count, centers)
+		launcher := distance.ByChunks(centers.Chunks, launchArgmin1, launchArgmin2, launchArgmin3, launchArgmin4, launchArgminWide)
+		launcher(s, grid, argminArgs{Rows: rows, Slots: slots, Centers: centers, LongestByBin: table, Split: split, Labels: l.labels, Ambiguous: ambiguous})
+	}
+	return ambiguous
 }

@@ -5,8 +5,10 @@
 #include "../distance/ring.cuh"
 #include "top2.cuh"
 
-RING_KERNEL(argmin_hopper, QuantizedRows rows, QuantizedCenters centers, int* labels, AmbiguousRows ambiguous) {
-  ring_main_loop(rows, centers, CenterRange{0, centers.count, 1, nullptr}, [&](int64_t first_row, int, auto main_loop) {
+// The ring takes all the cells' copies as one set of centres, and spans says which of them each band is scored against.
+RING_KERNEL(argmin_hopper, QuantizedRows rows, Slots slots, QuantizedCenters centers, QuantizedCenters copies, const CenterSpan* spans,
+            const float* longest_by_bin, int* labels, AmbiguousRows ambiguous) {
+  ring_main_loop(rows, copies, CenterRange{0, centers.count, 1, spans}, [&](int64_t first_slot, int, auto main_loop) {
     Top2Centers top2s[2];
     main_loop([&](const RingGroup& scores, uint32_t first) {
 #pragma unroll
@@ -23,9 +25,12 @@ RING_KERNEL(argmin_hopper, QuantizedRows rows, QuantizedCenters centers, int* la
       auto take = [&](auto v) { return __shfl_xor_sync(kFullMask, v, distance); };
       top2.enter(Top2Centers{take(given.least), take(given.second), take(given.rest), take(given.center), take(given.runner_up)});
     }
-    int64_t row = first_row + 8 * r;
-    if (lane_in_quad() < 2 && row < rows.count)
-      ambiguous.label_row(row, top2, ErrorBounds(centers).runner_up_limit(rows.norms[row], top2.least), labels);
+    int64_t slot = first_slot + 8 * r;
+    if (lane_in_quad() >= 2 || slot >= rows.count) return;
+    int cell = slots.cell(slot);
+    top2.center -= first_center(centers, cell), top2.runner_up -= first_center(centers, cell);
+    ErrorBounds bounds = bounds_in_cell(centers, longest_by_bin, cell);
+    ambiguous.label_row(slots, slot, top2, bounds.runner_up_limit(rows.norms[slot], top2.least), labels);
   });
 }
 #endif

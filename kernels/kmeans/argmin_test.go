@@ -43,6 +43,7 @@ func checkNearest(ctx context.Context, t require.TestingT, x *matrix.Storage, ce
 func TestNearestIsExactOnHostileRows(t *testing.T) { kerneltest.EachVariant(t, testHostileRows) }
 
 func testHostileRows(t *testing.T) {
+	kmeans.AllowSmallCells(t)
 	ctx, cases := gputest.GPU(t), 50
 	if gputest.IsReal(t) {
 		cases = 1000

@@ -1,12 +1,47 @@
 // Exact float64 distances, a quad to a row, for the steps that need the number itself and not only the argmin.
 #include "../internal/input/rows.cuh"
 #include "exact.cuh"
+#include "prefetch.cuh"
+
+// Prefetches the rows that this warp takes in the next turn of each_quad, if they are too short to keep the memory busy.
+DEVICE void prefetch_next_turn(const Rows& rows, const int* labels, int64_t row) {
+  int64_t later = row - quad_in_warp() + threads_in_grid() / 4, bytes = rows.cols * (rows.is_float32 ? 4 : 8);
+  if (bytes > 512 || later + 8 > rows.count) return;
+  warp_prefetch(static_cast<const char*>(rows.values) + later * bytes, 8 * bytes);
+  if (labels) warp_prefetch(labels + later, 8 * sizeof(int));
+}
 
 // Each row's squared distance to its own centre, or to the first if labels is null. Rows of no weight get zero.
 KERNEL(own_distances, 256, 4, Rows rows, Weights weights, const double* centers, const int* labels, double* out) {
   each_quad(rows.count, [&](int64_t row) {
+    prefetch_next_turn(rows, labels, row);
     double distance = rows.distance(row, centers, labels && row < rows.count ? labels[row] : 0);
     if (row < rows.count && lane_in_quad() == 0) out[row] = weights.at(row) > 0 ? distance : 0;
+  });
+}
+
+// The greatest of each group of `size` distances, with a warp for each.
+KERNEL(group_maxima, 256, 1, const double* distances, int64_t count, int64_t size, double* maxima) {
+  int64_t group = thread_in_grid() / 32;
+  double own = 0;
+  for (int64_t row = group * size + lane_in_warp(); row < lesser(count, (group + 1) * size); row += 32) own = greater(own, distances[row]);
+  own = warp_reduce<32>(own, [](double a, double b) { return greater(a, b); });
+  if (lane_in_warp() == 0 && group * size < count) maxima[group] = own;
+}
+
+// ops.Ranked.
+struct Ranked {
+  int64_t row;
+  double key;
+  int64_t label;
+};
+
+// Copies out the rows of the listed groups. Those past the end get a key of zero.
+KERNEL(take_groups, 256, 1, const double* distances, const int* labels, int64_t count, int64_t size, const Ranked* groups, int64_t listed,
+       Ranked* out) {
+  grid_stride(listed * size, [&](int64_t i) {
+    int64_t row = groups[i / size].row * size + i % size;
+    out[i] = row < count ? Ranked{row, distances[row], labels[row]} : Ranked{};
   });
 }
 
@@ -18,6 +53,7 @@ KERNEL(inertia, 256, 4, Rows rows, Weights weights, const double* centers, const
   ExactSum sum{block_limbs, 1, window};
   Pair own;
   each_quad(rows.count, [&](int64_t row) {
+    prefetch_next_turn(rows, labels, row);
     double distance = rows.distance(row, centers, row < rows.count ? labels[row] : 0);
     if (row < rows.count && lane_in_quad() == 0) sum.add(own, __dmul_rn(weights.at(row), distance));
   });

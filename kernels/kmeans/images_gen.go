@@ -16,6 +16,12 @@ var (
 	argminHopperImage string
 	//go:embed images/distances.fatbin
 	distancesImage string
+	//go:embed images/prefilter.fatbin
+	prefilterImage string
+	//go:embed images/prefilter_hopper.fatbin
+	prefilterHopperImage string
+	//go:embed images/rerank.fatbin
+	rerankImage string
 	//go:embed images/seeding.fatbin
 	seedingImage string
 	//go:embed images/sums.fatbin

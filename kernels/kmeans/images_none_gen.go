@@ -6,10 +6,13 @@ package kmeans
 
 // This build loads no driver, and so carries no images.
 var (
-	argminImage       string
-	argminFewImage    string
-	argminHopperImage string
-	distancesImage    string
-	seedingImage      string
-	sumsImage         string
+	argminImage          string
+	argminFewImage       string
+	argminHopperImage    string
+	distancesImage       string
+	prefilterImage       string
+	prefilterHopperImage string
+	rerankImage          string
+	seedingImage         string
+	sumsImage            string
 )

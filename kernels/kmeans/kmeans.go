@@ -28,7 +28,7 @@ func Run(s *gpu.Session, t *matrix.Storage, onHost func() (ops.KMeans, error), a
 			return err
 		}
 		quantizer := distance.NewQuantizer(s, robust.NewCentering(sample, src.Cols, src.Float32), src.Float32)
-		r := &rows{Source: src, s: s, onHost: onHost, quantizer: quantizer}
+		r := &rows{Source: src, s: s, onHost: onHost, quantizer: quantizer, ungrouped: quantizer}
 		if err := r.prepare(); err != nil {
 			return err
 		}
@@ -43,6 +43,8 @@ type rows struct {
 	s          *gpu.Session
 	onHost     func() (ops.KMeans, error)
 	quantizer  distance.Quantizer
+	ungrouped  distance.Quantizer // of one cell, for subsets
+	isSubset   bool
 	quantized  distance.QuantizedRowsParam
 	magnitudes cuda.Ptr          // what quantising has measured so far
 	measured   *valid.Magnitudes // nil until a pass has checked every value
@@ -50,7 +52,7 @@ type rows struct {
 }
 
 func (r *rows) prepare() error {
-	r.quantized = distance.NewRows(r.s, r.BlockRows, r.Cols)
+	r.quantized = distance.NewRows(r.s, distance.SlotsFor(r.BlockRows, r.mostCells()), r.Cols)
 	r.magnitudes = r.s.Zeroed(distance.MagnitudeBytes)
 	if !r.IsWhole() {
 		return r.s.Err()
@@ -63,7 +65,7 @@ func (r *rows) prepare() error {
 
 // quantize puts a block into the quantised copy, from that row on.
 func (r *rows) quantize(b input.Block, at int) {
-	r.quantizer.Rows(r.quantized.Slice(at, b.Rows), b, r.magnitudes)
+	r.quantizer.Rows(r.quantized.Slice(at, r.quantizedRows(b).Count), b, r.magnitudes)
 }
 
 // eachQuantized visits the rows a block at a time, with that block in the quantised copy. It fails if any value is not usable.
@@ -111,7 +113,7 @@ func (r *rows) Subset(list []int, use func(ops.KMeans) error) error {
 		}
 		return host.Subset(list, use)
 	}
-	subset := &rows{Source: input.OfBlock(r.s, r.GatherOnDevice(list)), s: r.s, quantizer: r.quantizer}
+	subset := &rows{Source: input.OfBlock(r.s, r.GatherOnDevice(list)), s: r.s, quantizer: r.ungrouped, isSubset: true}
 	err := subset.prepare()
 	defer r.s.Free(subset.Values, subset.quantized.Units, subset.magnitudes)
 	if err != nil {

@@ -24,7 +24,7 @@ type windowParam struct {
 	Limbs int
 }
 
-// massesParam is struct Masses of seeding.cu.
+// massesParam is struct Masses of seeding.cuh.
 type massesParam struct {
 	Nearest cuda.Ptr // double*
 	Count   int
@@ -32,10 +32,18 @@ type massesParam struct {
 	Scale   float64
 }
 
+// prefilteredParam is struct Prefiltered of seeding.cuh.
+type prefilteredParam struct {
+	Flags  cuda.Ptr // u64*
+	Bounds cuda.Ptr // u64*
+}
+
 // poolParam is struct Pool of seeding.cu.
 type poolParam struct {
 	Candidates cuda.Ptr // const double*
 	Flags      cuda.Ptr // const u64*
+	Slots      distance.SlotsParam
+	Tiles      int
 	Sharers    int
 }
 
@@ -43,6 +51,14 @@ type poolParam struct {
 type candidateSetParam struct {
 	Low  uint64
 	High uint64
+}
+
+// trialsParam is struct Trials of seeding.cu.
+type trialsParam struct {
+	Candidates   candidateSetParam
+	Firsts       candidateSetParam
+	EarlyGuesses uint64
+	LateGuesses  uint64
 }
 
 // labelsParam is struct Labels of sums.cu.
@@ -68,11 +84,13 @@ type clusterSumsParam struct {
 
 // argminArgs is the parameters of the launchers below.
 type argminArgs struct {
-	Rows      distance.QuantizedRowsParam
-	Centers   distance.QuantizedCentersParam
-	Split     int
-	Labels    cuda.Ptr // int*
-	Ambiguous ambiguousRowsParam
+	Rows         distance.QuantizedRowsParam
+	Slots        distance.SlotsParam
+	Centers      distance.QuantizedCentersParam
+	LongestByBin cuda.Ptr // const float*
+	Split        int
+	Labels       cuda.Ptr // int*
+	Ambiguous    ambiguousRowsParam
 }
 
 var argmin1Kernel = cuda.Kernel{Image: &argminImage, Name: "argmin_1"}
@@ -110,29 +128,14 @@ func launchArgminWide(s *gpu.Session, grid cuda.Grid, args argminArgs) {
 	s.Launch(argminWideKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
-// rerankArgs is the parameters of the launchers below.
-type rerankArgs struct {
-	Rows         input.RowsParam
-	Quantized    distance.QuantizedRowsParam
-	ExactCenters cuda.Ptr // const double*
-	Centers      distance.QuantizedCentersParam
-	Ambiguous    ambiguousRowsParam
-	Labels       cuda.Ptr // int*
-}
-
-var rerankKernel = cuda.Kernel{Image: &argminImage, Name: "rerank"}
-
-// launchRerank queues rerank of argmin.cu.
-func launchRerank(s *gpu.Session, grid cuda.Grid, args rerankArgs) {
-	s.Launch(rerankKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
-}
-
 // argminFewArgs is the parameters of the launchers below.
 type argminFewArgs struct {
-	Rows      distance.QuantizedRowsParam
-	Centers   distance.QuantizedCentersParam
-	Labels    cuda.Ptr // int*
-	Ambiguous ambiguousRowsParam
+	Rows         distance.QuantizedRowsParam
+	Slots        distance.SlotsParam
+	Centers      distance.QuantizedCentersParam
+	LongestByBin cuda.Ptr // const float*
+	Labels       cuda.Ptr // int*
+	Ambiguous    ambiguousRowsParam
 }
 
 var argminFew1Kernel = cuda.Kernel{Image: &argminFewImage, Name: "argmin_few_1"}
@@ -142,6 +145,13 @@ func launchArgminFew1(s *gpu.Session, grid cuda.Grid, args argminFewArgs) {
 	s.Launch(argminFew1Kernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
+var argminFewCells1Kernel = cuda.Kernel{Image: &argminFewImage, Name: "argmin_few_cells_1"}
+
+// launchArgminFewCells1 queues argmin_few_cells_1 of argmin_few.cu.
+func launchArgminFewCells1(s *gpu.Session, grid cuda.Grid, args argminFewArgs) {
+	s.Launch(argminFewCells1Kernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
 var argminFew2Kernel = cuda.Kernel{Image: &argminFewImage, Name: "argmin_few_2"}
 
 // launchArgminFew2 queues argmin_few_2 of argmin_few.cu.
@@ -149,12 +159,23 @@ func launchArgminFew2(s *gpu.Session, grid cuda.Grid, args argminFewArgs) {
 	s.Launch(argminFew2Kernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
+var argminFewCells2Kernel = cuda.Kernel{Image: &argminFewImage, Name: "argmin_few_cells_2"}
+
+// launchArgminFewCells2 queues argmin_few_cells_2 of argmin_few.cu.
+func launchArgminFewCells2(s *gpu.Session, grid cuda.Grid, args argminFewArgs) {
+	s.Launch(argminFewCells2Kernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
 // argminHopperArgs is the parameters of the launchers below.
 type argminHopperArgs struct {
-	Rows      distance.QuantizedRowsParam
-	Centers   distance.QuantizedCentersParam
-	Labels    cuda.Ptr // int*
-	Ambiguous ambiguousRowsParam
+	Rows         distance.QuantizedRowsParam
+	Slots        distance.SlotsParam
+	Centers      distance.QuantizedCentersParam
+	Copies       distance.QuantizedCentersParam
+	Spans        cuda.Ptr // const CenterSpan*
+	LongestByBin cuda.Ptr // const float*
+	Labels       cuda.Ptr // int*
+	Ambiguous    ambiguousRowsParam
 }
 
 var argminHopperKernel = cuda.Kernel{Image: &argminHopperImage, Name: "argmin_hopper"}
@@ -178,6 +199,39 @@ var ownDistancesKernel = cuda.Kernel{Image: &distancesImage, Name: "own_distance
 // launchOwnDistances queues own_distances of distances.cu.
 func launchOwnDistances(s *gpu.Session, grid cuda.Grid, args ownDistancesArgs) {
 	s.Launch(ownDistancesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// groupMaximaArgs is the parameters of the launchers below.
+type groupMaximaArgs struct {
+	Distances cuda.Ptr // const double*
+	Count     int
+	Size      int
+	Maxima    cuda.Ptr // double*
+}
+
+var groupMaximaKernel = cuda.Kernel{Image: &distancesImage, Name: "group_maxima"}
+
+// launchGroupMaxima queues group_maxima of distances.cu.
+func launchGroupMaxima(s *gpu.Session, grid cuda.Grid, args groupMaximaArgs) {
+	s.Launch(groupMaximaKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// takeGroupsArgs is the parameters of the launchers below.
+type takeGroupsArgs struct {
+	Distances cuda.Ptr // const double*
+	Labels    cuda.Ptr // const int*
+	Count     int
+	Size      int
+	Groups    cuda.Ptr // const Ranked*
+	Listed    int
+	Out       cuda.Ptr // Ranked*
+}
+
+var takeGroupsKernel = cuda.Kernel{Image: &distancesImage, Name: "take_groups"}
+
+// launchTakeGroups queues take_groups of distances.cu.
+func launchTakeGroups(s *gpu.Session, grid cuda.Grid, args takeGroupsArgs) {
+	s.Launch(takeGroupsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
 // inertiaArgs is the parameters of the launchers below.
@@ -227,6 +281,89 @@ func launchNarrowLabels(s *gpu.Session, grid cuda.Grid, args narrowLabelsArgs) {
 	s.Launch(narrowLabelsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
+// prefilterArgs is the parameters of the launchers below.
+type prefilterArgs struct {
+	Rows   distance.QuantizedRowsParam
+	Slots  distance.SlotsParam
+	Pool   distance.QuantizedCentersParam
+	Split  int
+	Masses massesParam
+	Scale  float64
+	Found  prefilteredParam
+}
+
+var prefilter1Kernel = cuda.Kernel{Image: &prefilterImage, Name: "prefilter_1"}
+
+// launchPrefilter1 queues prefilter_1 of prefilter.cu.
+func launchPrefilter1(s *gpu.Session, grid cuda.Grid, args prefilterArgs) {
+	s.Launch(prefilter1Kernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+var prefilter2Kernel = cuda.Kernel{Image: &prefilterImage, Name: "prefilter_2"}
+
+// launchPrefilter2 queues prefilter_2 of prefilter.cu.
+func launchPrefilter2(s *gpu.Session, grid cuda.Grid, args prefilterArgs) {
+	s.Launch(prefilter2Kernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+var prefilter3Kernel = cuda.Kernel{Image: &prefilterImage, Name: "prefilter_3"}
+
+// launchPrefilter3 queues prefilter_3 of prefilter.cu.
+func launchPrefilter3(s *gpu.Session, grid cuda.Grid, args prefilterArgs) {
+	s.Launch(prefilter3Kernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+var prefilter4Kernel = cuda.Kernel{Image: &prefilterImage, Name: "prefilter_4"}
+
+// launchPrefilter4 queues prefilter_4 of prefilter.cu.
+func launchPrefilter4(s *gpu.Session, grid cuda.Grid, args prefilterArgs) {
+	s.Launch(prefilter4Kernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+var prefilterWideKernel = cuda.Kernel{Image: &prefilterImage, Name: "prefilter_wide"}
+
+// launchPrefilterWide queues prefilter_wide of prefilter.cu.
+func launchPrefilterWide(s *gpu.Session, grid cuda.Grid, args prefilterArgs) {
+	s.Launch(prefilterWideKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// ringPrefilterArgs is the parameters of the launchers below.
+type ringPrefilterArgs struct {
+	Rows   distance.QuantizedRowsParam
+	Slots  distance.SlotsParam
+	Pool   distance.QuantizedCentersParam
+	Copies distance.QuantizedCentersParam
+	Spans  cuda.Ptr // const CenterSpan*
+	Masses massesParam
+	Scale  float64
+	Found  prefilteredParam
+}
+
+var ringPrefilterKernel = cuda.Kernel{Image: &prefilterHopperImage, Name: "ring_prefilter"}
+
+// launchRingPrefilter queues ring_prefilter of prefilter_hopper.cu.
+func launchRingPrefilter(s *gpu.Session, grid cuda.Grid, args ringPrefilterArgs) {
+	s.Launch(ringPrefilterKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// rerankArgs is the parameters of the launchers below.
+type rerankArgs struct {
+	Rows         input.RowsParam
+	Quantized    distance.QuantizedRowsParam
+	Slots        distance.SlotsParam
+	ExactCenters cuda.Ptr // const double*
+	Centers      distance.QuantizedCentersParam
+	Ambiguous    ambiguousRowsParam
+	Labels       cuda.Ptr // int*
+}
+
+var rerankKernel = cuda.Kernel{Image: &rerankImage, Name: "rerank"}
+
+// launchRerank queues rerank of rerank.cu.
+func launchRerank(s *gpu.Session, grid cuda.Grid, args rerankArgs) {
+	s.Launch(rerankKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
 // peakMassArgs is the parameters of the launchers below.
 type peakMassArgs struct {
 	Masses massesParam
@@ -267,57 +404,12 @@ func launchLocateTargets(s *gpu.Session, grid cuda.Grid, args locateTargetsArgs)
 	s.Launch(locateTargetsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
-// prefilterArgs is the parameters of the launchers below.
-type prefilterArgs struct {
-	Rows    distance.QuantizedRowsParam
-	Pool    distance.QuantizedCentersParam
-	Split   int
-	Nearest cuda.Ptr // const double*
-	Scale   float64
-	Flags   cuda.Ptr // u64*
-}
-
-var prefilter1Kernel = cuda.Kernel{Image: &seedingImage, Name: "prefilter_1"}
-
-// launchPrefilter1 queues prefilter_1 of seeding.cu.
-func launchPrefilter1(s *gpu.Session, grid cuda.Grid, args prefilterArgs) {
-	s.Launch(prefilter1Kernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
-}
-
-var prefilter2Kernel = cuda.Kernel{Image: &seedingImage, Name: "prefilter_2"}
-
-// launchPrefilter2 queues prefilter_2 of seeding.cu.
-func launchPrefilter2(s *gpu.Session, grid cuda.Grid, args prefilterArgs) {
-	s.Launch(prefilter2Kernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
-}
-
-var prefilter3Kernel = cuda.Kernel{Image: &seedingImage, Name: "prefilter_3"}
-
-// launchPrefilter3 queues prefilter_3 of seeding.cu.
-func launchPrefilter3(s *gpu.Session, grid cuda.Grid, args prefilterArgs) {
-	s.Launch(prefilter3Kernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
-}
-
-var prefilter4Kernel = cuda.Kernel{Image: &seedingImage, Name: "prefilter_4"}
-
-// launchPrefilter4 queues prefilter_4 of seeding.cu.
-func launchPrefilter4(s *gpu.Session, grid cuda.Grid, args prefilterArgs) {
-	s.Launch(prefilter4Kernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
-}
-
-var prefilterWideKernel = cuda.Kernel{Image: &seedingImage, Name: "prefilter_wide"}
-
-// launchPrefilterWide queues prefilter_wide of seeding.cu.
-func launchPrefilterWide(s *gpu.Session, grid cuda.Grid, args prefilterArgs) {
-	s.Launch(prefilterWideKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
-}
-
 // candidateGainsArgs is the parameters of the launchers below.
 type candidateGainsArgs struct {
 	Rows   input.RowsParam
 	Masses massesParam
 	Pool   poolParam
-	Set    candidateSetParam
+	Trials trialsParam
 	Totals cuda.Ptr // u64*
 }
 
@@ -328,19 +420,19 @@ func launchCandidateGains(s *gpu.Session, grid cuda.Grid, args candidateGainsArg
 	s.Launch(candidateGainsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
-// chooseCandidateArgs is the parameters of the launchers below.
-type chooseCandidateArgs struct {
-	Rows      input.RowsParam
-	Nearest   cuda.Ptr // double*
-	Pool      poolParam
-	Candidate int
+// chooseCandidatesArgs is the parameters of the launchers below.
+type chooseCandidatesArgs struct {
+	Rows    input.RowsParam
+	Nearest cuda.Ptr // u64*
+	Pool    poolParam
+	Set     candidateSetParam
 }
 
-var chooseCandidateKernel = cuda.Kernel{Image: &seedingImage, Name: "choose_candidate"}
+var chooseCandidatesKernel = cuda.Kernel{Image: &seedingImage, Name: "choose_candidates"}
 
-// launchChooseCandidate queues choose_candidate of seeding.cu.
-func launchChooseCandidate(s *gpu.Session, grid cuda.Grid, args chooseCandidateArgs) {
-	s.Launch(chooseCandidateKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+// launchChooseCandidates queues choose_candidates of seeding.cu.
+func launchChooseCandidates(s *gpu.Session, grid cuda.Grid, args chooseCandidatesArgs) {
+	s.Launch(chooseCandidatesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
 // countMovesArgs is the parameters of the launchers below.

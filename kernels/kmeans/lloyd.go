@@ -4,7 +4,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/num/exact"
-	"github.com/gpuaccel/gpuaccel/internal/num/topk"
+	"github.com/gpuaccel/gpuaccel/internal/num/robust"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/kernels/distance"
@@ -16,14 +16,16 @@ import (
 // step to step, and only the rows that change cluster are summed again; streamed rows are labelled and summed afresh.
 type lloyd struct {
 	*rows
-	clusters          int
-	weights           *input.Weights
-	centers, proposed cuda.Ptr
-	quantizedCenters  distance.QuantizedCentersParam
-	storage           cuda.Ptr // of the first centres, the labels and the scratch
-	labels, scratch   cuda.Ptr // of argmin
-	known             cuda.Ptr // where every row's label under the centres is, or zero
-	ahead             bool     // whether labels belong to the proposal, and not to the centres
+	clusters              int
+	weights               *input.Weights
+	centers, proposed     centerSet
+	quantizedCenters      distance.Centers
+	storage               cuda.Ptr // of the first centres, the labels and the scratch
+	labels, scratch       cuda.Ptr // of argmin. The scratch has 8 bytes for each row, and 8 more
+	labellings, nextCheck int      // how many there have been, and after how many to check how well the filter works
+	strained              bool     // whether a check has found many rows ambiguous
+	known                 cuda.Ptr // where every row's label under the centres is, or zero
+	ahead                 bool     // whether labels belong to the proposal, and not to the centres
 
 	// From the first step on:
 	sums   *clusterSums
@@ -38,11 +40,12 @@ var _ ops.PartialLloyd = (*lloyd)(nil)
 func (r *rows) Lloyd(centers []float64, weights *ops.Weights) ops.Lloyd {
 	l := &lloyd{rows: r, clusters: len(centers) / r.Cols, weights: r.NewWeights(weights)}
 	l.storage = launch.Slab{
-		launch.Array(&l.centers, 8*len(centers)), launch.Array(&l.labels, l.labelBytes()), launch.Array(&l.scratch, 8*(r.BlockRows+1)),
+		launch.Array(&l.centers.values, 8*len(centers)), launch.Array(&l.centers.copies, l.clusters), launch.Array(&l.proposed.copies, l.clusters),
+		launch.Array(&l.labels, l.labelBytes()), launch.Array(&l.scratch, 8*(r.BlockRows+1)),
 	}.Alloc(r.s)
-	l.quantizedCenters = distance.NewCenters(r.s, l.clusters, r.Cols)
+	r.quantizer.Reserve(&l.quantizedCenters, l.clusters)
 	r.s.Fill(l.labels, 0, l.labelBytes())
-	r.s.Upload(l.centers, gpu.Dense(centers))
+	l.MoveTo(centers)
 	return l
 }
 
@@ -56,12 +59,12 @@ func (l *lloyd) eachLabelled(visit func(b input.Block, labels cuda.Ptr)) error {
 	if l.known != 0 {
 		return l.eachQuantized(func(b input.Block) { visit(b, l.known) })
 	}
-	l.quantizer.Centers(&l.quantizedCenters, l.centers, l.clusters)
+	l.quantizeCenters(l.centers)
 	if l.IsWhole() {
 		l.known = l.labels
 	}
 	return l.eachQuantized(func(b input.Block) {
-		l.argmin(b, l.centers, l.quantizedCenters, l.scratch, l.labels)
+		l.argmin(b, l.centers)
 		visit(b, l.labels)
 	})
 }
@@ -70,8 +73,8 @@ func (l *lloyd) eachLabelled(visit func(b input.Block, labels cuda.Ptr)) error {
 // The device then has work while the host decides whether to go on.
 func (l *lloyd) labelAhead() {
 	l.known, l.ahead = l.summed, true
-	l.quantizer.Centers(&l.quantizedCenters, l.proposed, l.clusters)
-	l.argmin(l.All(), l.proposed, l.quantizedCenters, l.scratch, l.labels)
+	l.quantizeCenters(l.proposed)
+	l.argmin(l.All(), l.proposed)
 }
 
 func (l *lloyd) Step() (ops.Proposal, error) {
@@ -79,7 +82,8 @@ func (l *lloyd) Step() (ops.Proposal, error) {
 	if err := l.sum(); err != nil {
 		return ops.Proposal{}, err
 	}
-	return l.sums.means(l.centers, l.proposed, func() {
+	l.proposed.hasCopies = false
+	return l.sums.means(l.centers.values, l.proposed.values, func() {
 		if lookAhead {
 			l.labelAhead()
 			l.prepareCenters()
@@ -98,7 +102,8 @@ func (l *lloyd) Sums() (ops.ClusterSums, error) {
 }
 
 func (l *lloyd) MoveTo(centers []float64) {
-	l.s.Upload(l.centers, gpu.Dense(centers))
+	l.s.Upload(l.centers.values, gpu.Dense(centers))
+	l.barCopies(&l.centers, centers)
 	l.known = 0
 }
 
@@ -114,7 +119,7 @@ func (l *lloyd) sum() error {
 			return err
 		}
 		l.sums = newClusterSums(l.s, l.clusters, l.Cols, max(l.BlockRows, l.clusters), ops.SumWindow(magnitudes, l.Shape, l.weights.Host),
-			launch.Slab{launch.Array(&l.summed, l.labelBytes()), launch.Array(&l.proposed, 8*l.clusters*l.Cols)})
+			launch.Slab{launch.Array(&l.summed, l.labelBytes()), launch.Array(&l.proposed.values, 8*l.clusters*l.Cols)})
 	} else if afresh {
 		l.s.Fill(l.sums.limbs, 0, l.sums.bytes())
 	}
@@ -139,34 +144,19 @@ func (l *lloyd) Relocate(moves []ops.Relocation) (ops.Proposal, error) {
 	l.sums.move(b, scaled, counted, counted.Add(4*padded))
 	defer l.sums.move(b, scaled, counted, counted.Add(8*padded))
 	l.ahead = false
-	return l.sums.means(l.centers, l.proposed, func() {})
+	proposal, err := l.sums.means(l.centers.values, l.proposed.values, func() {})
+	if err == nil && len(moves) > 1 && robust.RepaysCopies(l.clusters, l.Rows) {
+		means := make([]float64, l.clusters*l.Cols)
+		err = gpu.Get(l.s, means, l.proposed.values)
+		l.barCopies(&l.proposed, means)
+	}
+	return proposal, err
 }
 
 func (l *lloyd) Accept() {
 	if l.centers, l.proposed, l.known = l.proposed, l.centers, 0; l.ahead {
 		l.known, l.ahead = l.labels, false
 	}
-}
-
-func (l *lloyd) Farthest(count int) ([]ops.Ranked, error) {
-	const maxAtOnce = 1 << 18
-	onDevice := l.scratch // idle once a block is labelled, and large enough
-	ranking, size := topk.New(count), min(l.BlockRows, maxAtOnce)
-	distances, clusters := make([]float64, size), make([]int32, size)
-	err := l.eachLabelled(func(b input.Block, labels cuda.Ptr) {
-		l.ownDistances(b, l.weights, l.centers, labels, onDevice)
-		for first := 0; first < b.Rows; first += size {
-			n := min(size, b.Rows-first)
-			_ = gpu.Get(l.s, clusters[:n], labels.Add(4*first))
-			if gpu.Get(l.s, distances[:n], onDevice.Add(8*first)) != nil {
-				return
-			}
-			for i, squared := range distances[:n] {
-				ranking.Offer(ops.Ranked{Row: b.First + first + i, Key: squared, Label: int(clusters[i])})
-			}
-		}
-	})
-	return ranking.Best(), err
 }
 
 func (l *lloyd) Assignment(wanted ops.Wanted) (outcome ops.Assignment, err error) {
@@ -178,7 +168,7 @@ func (l *lloyd) Assignment(wanted ops.Wanted) (outcome ops.Assignment, err error
 		addInertia := func() {
 			if wanted.Inertia {
 				launchInertia(l.s, launch.GridStride(l.s, b.Rows*launch.QuadThreads),
-					inertiaArgs{Rows: b.Param(), Weights: weights, Centers: l.centers, Labels: labels, Window: windowOf(window), Limbs: sum})
+					inertiaArgs{Rows: b.Param(), Weights: weights, Centers: l.centers.values, Labels: labels, Window: windowOf(window), Limbs: sum})
 			}
 		}
 		if !wanted.Labels {
@@ -209,7 +199,7 @@ func (l *lloyd) Centers() ([]float64, error) {
 	l.prepareCenters()
 	centers := l.hostCenters()
 	l.hostCenters = nil
-	return centers, gpu.Get(l.s, centers, l.centers)
+	return centers, gpu.Get(l.s, centers, l.centers.values)
 }
 
 func (l *lloyd) Close() {

@@ -1,7 +1,7 @@
 // The top-2 epilogue of the nearest-centre search, and the list of the rows whose label it cannot prove.
 #pragma once
 
-#include "../distance/filter.cuh"
+#include "../distance/slots.cuh"
 
 constexpr uint32_t kIndexMask = (1 << kIndexBits) - 1;
 
@@ -56,7 +56,7 @@ struct Top2Centers {
 
 // A row that has more than one centre within the error bound of its best score, and so must be re-ranked in float64.
 struct AmbiguousRow {
-  int row;
+  int row;  // with many candidates, its slot
   union {
     float limit;    // with many candidates: no centre that scores above it can be the nearest
     int runner_up;  // with two: the only centre that may be nearer than the row's label
@@ -71,7 +71,7 @@ struct AmbiguousRows {
 
   DEVICE AmbiguousRow& pair(int64_t number) const { return list[capacity - 1 - number]; }
 
-  DEVICE void add_many(int row, float limit) const { list[atomicAdd(&counts[0], 1u)] = {row, {limit}}; }
+  DEVICE void add_many(int slot, float limit) const { list[atomicAdd(&counts[0], 1u)] = {slot, {limit}}; }
 
   DEVICE void add_pair(int row, int runner_up) const {
     AmbiguousRow entry{row, {}};
@@ -79,11 +79,13 @@ struct AmbiguousRows {
     pair(atomicAdd(&counts[1], 1u)) = entry;
   }
 
-  // Gives the row its best centre, and lists it unless all others score above the limit.
-  DEVICE void label_row(int row, const Top2Centers& top2, float limit, int* labels) const {
+  // Gives the row in a slot its best centre, and lists it unless all others score above the limit.
+  DEVICE void label_row(const Slots& slots, int slot, const Top2Centers& top2, float limit, int* labels) const {
+    int row = slots.row(slot);
+    if (row < 0) return;
     labels[row] = top2.center;
     if (!(top2.rest > limit))
-      add_many(row, limit);
+      add_many(slot, limit);
     else if (!(top2.second > limit))
       add_pair(row, top2.runner_up);
   }

@@ -12,6 +12,7 @@ import (
 // row however the rows are blocked, so the draws are those of one process.
 type seeding struct {
 	*kmeansOps
+	cols   int
 	own    []ops.Seeding
 	blocks []massBlock // of this process, from the last Masses
 }
@@ -23,7 +24,7 @@ type massBlock struct {
 }
 
 func (r *kmeansOps) Seeding(first []float64, weights *ops.Weights) (ops.Seeding, error) {
-	s := &seeding{kmeansOps: r, own: make([]ops.Seeding, len(r.parts))}
+	s := &seeding{kmeansOps: r, cols: len(first), own: make([]ops.Seeding, len(r.parts))}
 	err := r.each(func(i int, p Part[ops.KMeans]) (err error) {
 		s.own[i], err = p.Backend.Seeding(first, r.weights(weights, p))
 		return err
@@ -83,23 +84,32 @@ func (s *seeding) Locate(scale float64, targets []ops.Target) ([]ops.Located, er
 	return found, nil
 }
 
-func (s *seeding) Prefilter(pool []float64) error {
-	return s.each(func(i int, _ Part[ops.KMeans]) error { return s.own[i].Prefilter(pool) })
+func (s *seeding) Prefilter(scale float64, pool []float64) ([]uint64, error) {
+	return s.sum("bounds", len(pool)/s.cols, func(part ops.Seeding) ([]uint64, error) { return part.Prefilter(scale, pool) })
 }
 
-func (s *seeding) Gains(scale float64, candidates []int) ([]uint64, error) {
-	own, err := collect(s.set, func(i int, _ Part[ops.KMeans]) ([]uint64, error) { return s.own[i].Gains(scale, candidates) })
-	total := make([]uint64, len(candidates))
-	for _, gains := range own {
-		for i, gain := range gains {
-			total[i] += gain
+func (s *seeding) Gains(scale float64, trials []ops.Trial) ([]uint64, error) {
+	count := 0
+	for _, trial := range trials {
+		count += len(trial.Candidates)
+	}
+	return s.sum("gains", count, func(part ops.Seeding) ([]uint64, error) { return part.Gains(scale, trials) })
+}
+
+// sum adds up count masses over all the parts and ranks.
+func (s *seeding) sum(step string, count int, masses func(ops.Seeding) ([]uint64, error)) ([]uint64, error) {
+	own, err := collect(s.set, func(i int, _ Part[ops.KMeans]) ([]uint64, error) { return masses(s.own[i]) })
+	total := make([]uint64, count)
+	for _, part := range own {
+		for i, mass := range part {
+			total[i] += mass
 		}
 	}
-	return total, ranks.Sum(s.Group, "gains", total, err)
+	return total, ranks.Sum(s.Group, step, total, err)
 }
 
-func (s *seeding) Choose(candidate int) error {
-	return s.each(func(i int, _ Part[ops.KMeans]) error { return s.own[i].Choose(candidate) })
+func (s *seeding) Choose(candidates []int) error {
+	return s.each(func(i int, _ Part[ops.KMeans]) error { return s.own[i].Choose(candidates) })
 }
 
 func (s *seeding) Close() {

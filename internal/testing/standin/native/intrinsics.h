@@ -169,6 +169,11 @@ T __ldg(const T* p) { return *p; }
 
 inline float from_half(uint16_t h) { return standin::half_values[h]; }
 inline float approx_sqrt(float v) { return v < 0x1p-126f && v >= 0 ? 0 : sqrtf(v) * (1 - 0x1p-22f); }  // as low as hardware may give
+inline uint32_t __byte_perm(uint32_t low, uint32_t high, uint32_t selector) {
+  uint32_t picked = 0;
+  for (int i = 0; i < 4; i++) picked |= uint32_t((uint64_t(high) << 32 | low) >> 8 * (selector >> 4 * i & 7) & 0xff) << 8 * i;
+  return picked;
+}
 inline uint32_t merge_bits(uint32_t a, uint32_t b, uint32_t mask) { return (a & ~mask) | (b & mask); }
 inline float __fmul_rn(float a, float b) { return a * b; }
 inline double __dmul_rn(double a, double b) { return a * b; }
