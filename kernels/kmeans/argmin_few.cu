@@ -71,6 +71,10 @@ DEVICE void argmin_few(const QuantizedRows& rows, const Slots& slots, const Quan
                        AmbiguousRows ambiguous) {
   constexpr int kRows = 32;
   uint32_t count = rows.count, own = center_of(quad_in_warp()), step = threads_in_grid() / 32 * kRows, first = thread_in_grid() / 32 * kRows;
+  if (slots.rows) {  // a block then takes consecutive slots, so that it seldom changes cell
+    uint32_t share = (count + step - 1) / step * blockDim.x;
+    step = blockDim.x, first = blockIdx.x * share + warp_in_block() * kRows, count = lesser(count, (blockIdx.x + 1) * share);
+  }
   // The step is a whole number of tiles, so a thread's units are a constant distance apart.
   const uint4* next = rows.units + size_t(first / kTile) * (Chunks * kChunkUnits) + (first % kTile * 4 + unit_in_chunk(quad_in_warp()));
   uint4 units[Chunks][4];

@@ -32,15 +32,17 @@ func (l *lloyd) adapt(centers centerSet, ambiguous ambiguousRowsParam) bool {
 	if l.labellings++; cells < 2 || l.labellings < l.nextCheck {
 		return false
 	}
-	l.nextCheck = max(2*l.labellings, l.labellings*l.labellings) // a check stalls the device, so it is made ever more rarely
-
 	var counts [2]uint32 // of rows with many candidates, and with a pair
 	if gpu.Get(l.s, counts[:], ambiguous.Counts) != nil {
 		return false
 	}
 	const manyCost, untabulatedShare, ungroupedShare = 4, 16, 4 // in pairs, and as divisors of the rows
 	cost := manyCost*int(counts[0]) + int(counts[1])
-	if l.strained = l.strained || cost > l.Rows/untabulatedShare; cost <= l.Rows/ungroupedShare {
+	l.nextCheck = max(4, l.labellings*l.labellings) // a check stalls the device, so it is made ever more rarely
+	if !l.strained && cost > l.Rows/untabulatedShare {
+		l.strained, l.nextCheck = true, l.labellings+1
+	}
+	if cost <= l.Rows/ungroupedShare {
 		return false
 	}
 	values := input.Block{Shape: matrix.Shape{Rows: l.clusters, Cols: l.Cols}, Values: centers.values}
