@@ -73,6 +73,31 @@ func keyOf[T matrix.Float](k *Keys, q *Query, row int, x []T) float64 {
 	}
 }
 
+// Prefetch is for a loop over scattered rows, which calls it with each index. Every so often it reads from the next few
+// rows, so that their cache misses overlap. The processor fetches the rest of a long row by itself.
+func (k *Keys) Prefetch(rows []int32, i int) {
+	const batch = 16
+	if i%batch != 0 {
+		return
+	}
+	if h, rows := &k.Host, rows[i:min(i+batch, len(rows))]; h.Float32 {
+		touch(h.Float32s, rows, h.Stride, h.Cols, 16)
+	} else {
+		touch(h.Float64s, rows, h.Stride, h.Cols, 8)
+	}
+}
+
+//go:noinline
+func touch[T matrix.Float](values []T, rows []int32, stride, cols, perLine int) (sum T) {
+	const lines = 8
+	for _, row := range rows {
+		for col := 0; col < min(cols, lines*perLine); col += perLine {
+			sum += values[int(row)*stride+col]
+		}
+	}
+	return sum
+}
+
 // Length returns the length of the line between two prepared vectors, which obeys the triangle inequality: the Manhattan
 // distance under that metric, and otherwise the Euclidean.
 func (k *Keys) Length(a, b []float64) float64 {

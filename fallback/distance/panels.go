@@ -78,28 +78,45 @@ func (p *Panels) Pack(ctx context.Context, c *Cell, rows []int32) error {
 // pack returns the radius and constant columns of some of a cell's rows, and whether they are integers with a penalty.
 func (p *Panels) pack(c *Cell, first int, rows []int32) (radius float64, constant []int32, integers bool) {
 	cols := p.Host.Cols
+	batch := min(max(batchValues/cols, 1), 16)
+	wide, quantized := simd.Packed(make([]float64, batch*cols), cols), simd.NewQuantized(batch, cols)
+	list := AllRows(nil, 0, batch)
 	constant, integers = AllRows(nil, 0, cols), c.maxPenalty > 0
-	wide, quantized := make([]float64, cols), simd.NewQuantized(1, cols)
-	for i, row := range rows {
-		place, directed := first+i, ops.Prepare(wide, &p.Host, int(row), p.Metric)
-		if radius = max(radius, p.Length(wide, c.Origin)); !p.Filtered() {
-			continue
+	for rows := range slices.Chunk(rows, batch) {
+		for i, row := range rows {
+			ops.Prepare(wide.Row(i), &p.Host, int(row), p.Metric)
 		}
-		constant = slices.DeleteFunc(constant, func(col int32) bool { return wide[col] != c.Origin[col] })
-		integers = integers && integral(wide)
-		quantize(quantized, 0, wide, c.Origin, c.Scale)
-		switch length := lengthOf(quantized, 0); {
-		case p.Metric != ops.Euclidean && !(length < maxCenterLength), !directed:
-			p.Fix(p.values, cols, place, float32(math.Inf(-1))) // never ruled out
-		case p.Metric == ops.InnerProduct:
-			p.Place(p.values, place, quantized, 0, float32(-2.1*p.relative*length))
-		case c.maxPenalty > 0 && length < maxCenterLength:
-			p.Place(p.values, place, quantized, 0, float32(float64(quantized.Norms[0])/2+p.penalty(c, row)))
-		default:
-			placeCenter(p.Filter, p.values, cols, place, quantized, 0)
+		for i := range rows {
+			values := wide.Row(i)
+			radius, integers = max(radius, p.Length(values, c.Origin)), integers && integral(values)
+			constant = slices.DeleteFunc(constant, func(col int32) bool { return values[col] != c.Origin[col] })
 		}
+		if p.Filtered() {
+			simd.Quantize(quantized, 0, wide, list[:len(rows)], c.Origin, c.Scale)
+			for i, row := range rows {
+				p.place(c, first+i, row, quantized, i)
+			}
+		}
+		first += len(rows)
 	}
 	return radius, constant, integers
+}
+
+// batchValues is how many values are quantised in one call. They stay in the L1 cache.
+const batchValues = 1 << 10
+
+// place puts a row, which is vector i of from, in a place.
+func (p *Panels) place(c *Cell, place int, row int32, from *simd.Quantized, i int) {
+	switch length := lengthOf(from, i); {
+	case p.Metric != ops.Euclidean && !(length < maxCenterLength), p.Metric == ops.Cosine && p.InverseNorms[row] == 0:
+		p.Fix(p.values, p.Host.Cols, place, float32(math.Inf(-1))) // never ruled out
+	case p.Metric == ops.InnerProduct:
+		p.Place(p.values, place, from, i, float32(-2.1*p.relative*length))
+	case c.maxPenalty > 0 && length < maxCenterLength:
+		p.Place(p.values, place, from, i, float32(float64(from.Norms[i])/2+p.penalty(c, row)))
+	default:
+		placeCenter(p.Filter, p.values, p.Host.Cols, place, from, i)
+	}
 }
 
 // Quantize writes a query for the micro-kernel to score against a cell, as vector i of to. length is its

@@ -95,7 +95,7 @@ func (t *ballTree) layOut(n *ball, rows []int32) {
 // shuffle puts short runs of rows in a random order. A scan's bound then tightens quickly however the rows came: sorted,
 // each would be nearer than the last.
 func shuffle(rows []int32) {
-	type run = [4]int32
+	type run = [16]int32
 	const length = len(run{})
 	for i := 1; i < len(rows)/length; i++ {
 		j := int(rng.SplitMix64(0, uint64(i)) % uint64(i+1))

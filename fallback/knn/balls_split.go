@@ -67,17 +67,25 @@ func (b builder) crowdedRow(sample [][]float64, origin []float64, count int) (pi
 	const mostProbes, leastPairs = 32, 4
 	extent := b.sortedLengths(sample, origin)[(len(sample)-1)*15/16]
 	confused := extent / min(max(6400/float64(len(origin)), 8), 100)
-	probes, pairs, farthest := min(len(sample), mostProbes), 0, -1.0
-	for i := range probes {
-		probe := i * len(sample) / probes
-		length, before := b.Length(sample[probe], origin), pairs
-		for other, row := range sample {
-			if other != probe && b.Length(row, sample[probe]) < max(length/2, confused) {
-				pairs++
+	probes := min(len(sample), mostProbes)
+	var lengths [mostProbes]float64
+	var crowds [mostProbes]int
+	_ = b.Each(probes, 2*len(sample)*len(origin), func(start, end int) {
+		for i := start; i < end; i++ {
+			probe := i * len(sample) / probes
+			lengths[i] = b.Length(sample[probe], origin)
+			near := max(lengths[i]/2, confused)
+			for other, row := range sample {
+				if other != probe && b.Length(row, sample[probe]) < near {
+					crowds[i]++
+				}
 			}
 		}
-		if pairs > before && length > farthest {
-			pivot, farthest = sample[probe], length
+	})
+	pairs, farthest := 0, -1.0
+	for i, crowd := range crowds {
+		if pairs += crowd; crowd > 0 && lengths[i] > farthest {
+			pivot, farthest = sample[i*len(sample)/probes], lengths[i]
 		}
 	}
 	if pairs < leastPairs || pairs*count < b.leastCrowd*probes*len(sample) {
@@ -90,9 +98,10 @@ func (b builder) crowdedRow(sample [][]float64, origin []float64, count int) (pi
 // for much less towards the ends, which keeps the tree shallow.
 func widestGap(values []float64) (middle float64) {
 	widest, margin := -1.0, 1+len(values)/128
+	ample := (values[len(values)-1] - values[0]) / 8 // a wider gap is no safer
 	for i := margin; i <= len(values)-margin; i++ {
 		gap, balance := values[i]-values[i-1], float64(i*(len(values)-i))
-		if weighted := gap * balance * balance; weighted > widest {
+		if weighted := min(gap, ample) * balance * balance; weighted > widest {
 			widest, middle = weighted, values[i-1]+gap/2
 		}
 	}
@@ -104,6 +113,7 @@ func (b builder) partition(n *ball, rows []int32) (first int) {
 	pivot, above := distance.Query{Values: n.pivot, Directed: true}, make([]uint8, len(rows))
 	_ = b.Each(len(rows), 4*b.Host.Cols, func(start, end int) {
 		for i := start; i < end; i++ {
+			b.Prefetch(rows, i)
 			above[i] = oneIf(b.Key(&pivot, int(rows[i])) > n.cut)
 		}
 	})

@@ -23,6 +23,8 @@ type scanner struct {
 	quantized *simd.Quantized
 	limits    []float32 // for each query, the score above which a row is ruled out
 	flags     []uint16
+	flagged   []flaggedRun
+	ahead     []int32 // the first row of each, to prefetch
 
 	measured int // exact distances evaluated so far
 
@@ -186,23 +188,34 @@ func (s *scanner) offerToTile(leaf *ball, queries []*scanQuery, tile, first, las
 	if s.Filtered() {
 		s.Within(simd.Tile{Rows: s.quantized, First: tile, Panels: s.Slab(first, last)}, s.limits[tile:], s.flags, s.TileRows)
 	}
+	flagged, ahead := s.flagged[:0], s.ahead[:0]
 	for plane := range parallel.CeilDiv(last-first, 16) {
+		start := first + 16*plane
 		for i, flags := range s.flags[plane*s.TileRows:][:len(queries)] {
 			if !s.Filtered() {
 				flags = math.MaxUint16
 			}
 			if flags != 0 {
-				s.offerFlagged(queries[i], first+16*plane, last, flags)
+				flagged = append(flagged, flaggedRun{start, flags & (1<<min(last-start, 16) - 1), uint16(i)})
+				ahead = append(ahead, s.rows[min(start+bits.TrailingZeros16(flags), last-1)])
 			}
 		}
 	}
+	for i, run := range flagged {
+		s.Prefetch(ahead, i)
+		s.offerFlagged(queries[run.query], run.start, run.flags)
+	}
+	s.flagged, s.ahead = flagged, ahead
 	return true
 }
 
-func (s *scanner) offerFlagged(q *scanQuery, first, last int, flags uint16) {
-	if last-first < 16 {
-		flags &= 1<<(last-first) - 1
-	}
+// flaggedRun is those of 16 places that the filter has not ruled out for one query of a tile.
+type flaggedRun struct {
+	start        int
+	flags, query uint16
+}
+
+func (s *scanner) offerFlagged(q *scanQuery, first int, flags uint16) {
 	for ; flags != 0 && !math.IsInf(q.bound.Limit, -1); flags &= flags - 1 {
 		place := first + bits.TrailingZeros16(flags)
 		if s.components.Places != nil && !q.bound.Admits(s.components.Places[place]) {

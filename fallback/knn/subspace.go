@@ -14,6 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/robust"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // subspace lets a kd-tree serve rows of many columns that vary in few directions, by filter and refine. The tree holds each
@@ -43,7 +44,7 @@ func findSubspace(keys *distance.Keys, mostFalseHits float64) *subspace {
 	for i, row := range residuals {
 		ops.PrepareRow(row, row, keys.Metric)
 		floats.Sub(row, s.origin)
-		squares[i] = floats.Dot(row, row)
+		squares[i], points[i] = floats.Dot(row, row), make([]float64, 0, maxDirections)
 		lengths[i] = math.Sqrt(squares[i])
 	}
 	var basis []float64
@@ -54,11 +55,11 @@ func findSubspace(keys *distance.Keys, mostFalseHits float64) *subspace {
 		}
 		basis = append(basis, direction...)
 		for i, row := range residuals {
-			along := floats.Dot(row, direction)
+			along := simd.Dot(row, nil, direction)
 			floats.AddScaled(row, -along, direction)
 			points[i], squares[i] = append(points[i], along), floats.Dot(row, row)
 		}
-		if hits := float64(h.Rows) * s.falseHitRate(points, squares, lengths); hits < fewest {
+		if hits := s.falseHits(points, squares, lengths, fewest); hits < fewest {
 			fewest, s.basis = hits, simd.Packed(basis, h.Cols)
 		}
 	}
@@ -68,19 +69,21 @@ func findSubspace(keys *distance.Keys, mostFalseHits float64) *subspace {
 	return s
 }
 
-// falseHitRate returns the share of sampled pairs whose coordinates are about as near as their residuals are long, or as
-// round-off allows. The tree cannot rule those out. Copies of a row count, since it cannot prune among their ties either.
-func (s *subspace) falseHitRate(points [][]float64, squaredResiduals, lengths []float64) float64 {
-	hits, pairs := 0, 0
-	for i := 0; i < len(points); i += 4 {
+// falseHits estimates how many rows the tree cannot rule out for a query, and stops counting at most. Those are the pairs whose
+// coordinates are about as near as their residuals are long, or as round-off allows. Copies of a row count, since the tree
+// cannot prune among their ties either.
+func (s *subspace) falseHits(points [][]float64, squaredResiduals, lengths []float64, most float64) (hits float64) {
+	const stride = 8 // between the points that stand for queries
+	perPair := float64(s.Host.Rows) / float64(parallel.CeilDiv(len(points), stride)*len(points))
+	for i := 0; i < len(points) && hits < most; i += stride {
 		slack := s.slack(lengths[i])
-		for j := range i {
-			if pairs++; simd.SquaredDistance(points[i], points[j]) <= 4*(squaredResiduals[i]+squaredResiduals[j])+slack*slack {
-				hits++
+		for j := range points {
+			if j != i && simd.SquaredDistance(points[i], points[j]) <= 4*(squaredResiduals[i]+squaredResiduals[j])+slack*slack {
+				hits += perPair
 			}
 		}
 	}
-	return float64(hits) / float64(max(pairs, 1))
+	return hits
 }
 
 // orthonormalTo returns the unit vector along the part of v that is outside a basis, or nil if round-off leaves none.
