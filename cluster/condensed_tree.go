@@ -26,7 +26,9 @@ func (c condensedTree) summarize() []clusterSummary {
 	all := make([]clusterSummary, len(c.parents))
 	leave := func(cluster int32, rows int, lambda float64) {
 		s := &all[cluster]
-		s.size, s.death = s.size+rows, max(s.death, lambda)
+		if s.size += rows; lambda > s.death {
+			s.death = lambda
+		}
 		if birth := c.births[cluster]; lambda > birth { // both may be infinite
 			s.stability += float64(float64(rows) * (lambda - birth))
 		}

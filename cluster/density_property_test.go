@@ -221,6 +221,7 @@ func TestHDBSCANWithLargeMinSamplesOnSmallInputs(t *testing.T) {
 		"groups":         func(_ int, v float64) float64 { return v },
 		"integers":       func(_ int, v float64) float64 { return math.Round(v / 3) },
 		"half zero":      func(row int, v float64) float64 { return v * float64(row%2) },
+		"a far-off few":  func(row int, v float64) float64 { return v + 1e9*float64(row/190) },
 		"scales of rows": func(row int, v float64) float64 { return math.Ldexp(v, row%40*8-160) },
 	} {
 		for cols, metric := range map[int]ops.Metric{2: ops.Euclidean, 3: ops.Cosine, 5: ops.Manhattan, 17: ops.Euclidean} {
@@ -241,9 +242,9 @@ func TestHDBSCANWithLargeMinSamplesOnSmallInputs(t *testing.T) {
 	}
 }
 
-// Enough rows and columns that trial searches choose between the kd-tree and brute force.
+// Enough rows and columns that the build takes a radix sort, and that trial searches choose between the tree and brute force.
 func TestSmallTreesOnTheDeviceGiveTheCPUsClusters(t *testing.T) {
-	x, hierarchical, flat := reference.InPrecision(t, blobs(2, 2200, 5, 30), true), cluster.HDBSCAN{}, cluster.DBSCAN{Eps: 1}
+	x, hierarchical, flat := reference.InPrecision(t, blobs(2, 4200, 5, 30), true), cluster.HDBSCAN{}, cluster.DBSCAN{Eps: 1}
 	requireSameHierarchy(t, fitHDBSCAN(gputest.CPU(t), t, hierarchical, x), fitHDBSCAN(gputest.GPU(t), t, hierarchical, x))
 	want := fitDBSCAN(gputest.CPU(t), t, flat, x)
 	require.Greater(t, want.NClusters(), 1)

@@ -84,7 +84,7 @@ func (m *HDBSCANModel) fit(ctx context.Context, p estimator.Problem) error {
 			return err
 		}
 		m.cores = mst.CoreKeys
-		tree, err := condense(ctx, mst.Edges, metric, h.Alpha, h.MinClusterSize)
+		tree, err := condense(ctx, mst, metric, h.Alpha, h.MinClusterSize)
 		if err == nil {
 			m.flat = h.selectClusters(tree)
 		}

@@ -23,8 +23,14 @@ func (h HDBSCAN) selectClusters(c condensedTree) flatClusters {
 		f.selected = f.topmost(h.epsilonSearch(f))
 	}
 	f.labels = slices.Repeat([]int32{-1}, len(c.parents))
-	for row, cluster := range c.rowClusters {
-		if selected := f.selectedFor(cluster, c.rowLambdas[row]); selected >= 0 && f.labels[selected] < 0 {
+	most := 0
+	for cluster, selected := range f.selected {
+		if int(selected) == cluster {
+			most++
+		}
+	}
+	for row := 0; row < len(c.rowClusters) && f.count < most; row++ {
+		if selected := f.selectedFor(c.rowClusters[row], c.rowLambdas[row]); selected >= 0 && f.labels[selected] < 0 {
 			f.labels[selected] = int32(f.count)
 			f.count++
 		}

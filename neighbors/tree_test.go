@@ -2,6 +2,7 @@ package neighbors_test
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -16,6 +17,26 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/testing/testrows"
 	"github.com/gpuaccel/gpuaccel/neighbors"
 )
+
+// A leaf's rows are filtered in float32, whose range and precision these rows exceed.
+func TestKDTreeSearchOfSmallInputsAtEveryScale(t *testing.T) {
+	defer func(pairs float64) { backend.MinWalkedPairs = pairs }(backend.MinWalkedPairs)
+	backend.MinWalkedPairs = 0
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, scale := range []float64{1e-60, 1e-44, 1e-21, 1, 1.8e19, 3.3e38, 1e60} {
+		for _, spread := range []float64{1e-7, 0.1} {
+			values := make([]float64, 2*60)
+			for i := range values {
+				values[i] = scale * (float64(random.IntN(2)) + spread*random.NormFloat64())
+			}
+			for _, metric := range []data.Metric{data.Euclidean, data.Manhattan} {
+				x := matrix(t, 2, values...)
+				model := fit(gputest.CPU(t), t, neighbors.NearestNeighbors{Metric: metric}, x)
+				require.Equal(t, kNeighbors(gputest.CPU(t), t, model, x, 4), kNeighbors(gputest.GPU(t), t, model, x, 4), "%s, scale %g, spread %g", metric, scale, spread)
+			}
+		}
+	}
+}
 
 func TestKDTreeSearchAgreesOnBothBackEnds(t *testing.T) {
 	defer func(pairs float64) { backend.MinWalkedPairs = pairs }(backend.MinWalkedPairs)

@@ -14,15 +14,15 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// mstEdge is an edge of the minimum spanning tree, between the rows low < high. weight is their mutual
-// reachability and key their plain distance, both as keys of the metric (see ops.Metric).
+// mstEdge is an edge of the minimum spanning tree, which the component of the row from chose. weight is its rows'
+// mutual reachability and key their plain distance, both as keys of the metric (see ops.Metric).
 type mstEdge struct {
 	weight, key float64
-	low, high   int32
+	from, to    int32
 }
 
 func mstEdgeOf(row int32, e ops.Edge) mstEdge {
-	return mstEdge{e.Weight, e.Key, min(row, e.To), max(row, e.To)}
+	return mstEdge{e.Weight, e.Key, row, e.To}
 }
 
 // compareEdges is a total order, which makes the minimum spanning tree unique. Among the edges of one row it
@@ -34,7 +34,7 @@ func compareEdges(a, b mstEdge) int {
 	case a.weight > b.weight:
 		return 1
 	default:
-		return cmp.Or(cmp.Compare(a.key, b.key), int(a.low-b.low), int(a.high-b.high))
+		return cmp.Or(cmp.Compare(a.key, b.key), int(min(a.from, a.to)-min(b.from, b.to)), int(max(a.from, a.to)-max(b.from, b.to)))
 	}
 }
 
@@ -43,10 +43,10 @@ func compareEdges(a, b mstEdge) int {
 //
 // Three shortcuts spare most rows a search in most rounds. A row's lightest outgoing edge stays valid until its
 // ends are in one component, and its weight is then a lower bound on the next. A row's k nearest neighbours often
-// prove which edge is lightest. And the largest component is skipped, since the edges of the others are enough to
-// halve their number.
+// prove which edge is lightest. And after the first round the largest component is skipped, since the edges of the
+// others are enough to halve their number.
 type boruvka struct {
-	ops.BoruvkaRound
+	boruvkaRound
 	ctx       context.Context
 	knn       ops.Neighbors // of each row, unless K is zero
 	exhausted []bool        // by row: all its nearest neighbours are in its own component
@@ -69,40 +69,58 @@ func (d *density) SpanningTree(r ops.SpanningTreeRequest) (ops.SpanningTree, err
 	if r.CoreScale != 1 {
 		scaled = floats.ScaleTo(make([]float64, len(cores)), r.CoreScale, cores)
 	}
-	mst, err := minimumSpanningTree(d.ctx, d, scaled, graph, r.Report)
-	if err != nil {
-		return ops.SpanningTree{}, err
-	}
-	edges := make([]ops.TreeEdge, len(mst))
-	return ops.SpanningTree{CoreKeys: cores, Edges: edges}, parallel.Each(d.ctx, len(mst), func(i int) {
-		edges[i] = ops.TreeEdge{Weight: mst[i].weight, Low: mst[i].low, High: mst[i].high}
-	})
+	tree, err := minimumSpanningTree(d.ctx, d, scaled, graph, r.Report)
+	tree.CoreKeys = cores
+	return tree, err
 }
 
-// minimumSpanningTree returns the n-1 edges of the tree under mutual reachability, lightest first. cores has each
-// row's core distance, as a key.
-func minimumSpanningTree(ctx context.Context, rows *density, cores []float64, knn ops.Neighbors, report func(done int)) ([]mstEdge, error) {
+// minimumSpanningTree returns the tree under mutual reachability. cores has each row's core distance, as a key.
+func minimumSpanningTree(ctx context.Context, rows *density, cores []float64, knn ops.Neighbors, report func(done int)) (tree ops.SpanningTree, err error) {
 	n := len(cores)
 	b := &boruvka{
-		BoruvkaRound: ops.BoruvkaRound{CoreKeys: cores, Components: make([]int32, n), Bounds: make([]ops.Bound, n), Active: make([]bool, n), Edges: make([]ops.Edge, n)},
+		boruvkaRound: boruvkaRound{CoreKeys: cores, Components: make([]int32, n), Bounds: make([]weightBound, n), Active: make([]bool, n), Edges: make([]ops.Edge, n)},
 		ctx:          ctx, knn: knn, exhausted: make([]bool, n), sets: make(unionfind.Sets, n),
 		roots: make([]int32, n), sizes: make([]int32, n), lightestRows: make([]int32, n), mst: make([]mstEdge, n-1),
 	}
-	err := parallel.Each(ctx, n, func(i int) {
+	err = parallel.Each(ctx, n, func(i int) {
 		row := int32(i)
 		b.Components[i], b.sets[i], b.roots[i], b.sizes[i], b.lightestRows[i] = row, row, row, 1, ops.NoEdge
-		b.Bounds[i], b.Edges[i], b.exhausted[i] = ops.Unbounded, ops.Edge{Weight: cores[i], To: ops.NoEdge}, knn.K == 0
+		b.Bounds[i], b.Edges[i], b.exhausted[i] = unbounded, ops.Edge{Weight: cores[i], To: ops.NoEdge}, knn.K == 0
 	})
-	for largest := int32(0); err == nil && len(b.roots) > 1; largest = b.compactRoots() {
+	for largest := int32(ops.NoComponent); err == nil && len(b.roots) > 1; {
 		if err = b.round(rows, largest); err != nil {
-			return nil, err
+			return tree, err
+		}
+		if largest = b.compactRoots(); tree.Fragments == nil {
+			tree.FragmentCount = len(b.roots)
+			tree.Fragments, err = b.numberComponents()
 		}
 		report(int(b.found.Load()))
 	}
 	if err != nil {
-		return nil, err
+		return tree, err
 	}
-	return b.mst, sortEdges(ctx, b.mst)
+	tree.Edges = make([]ops.TreeEdge, n-1)
+	return tree, cmp.Or(sortEdges(ctx, b.mst), parallel.Each(ctx, n-1, func(i int) {
+		e := b.mst[i]
+		from, to := tree.Fragments[e.from], tree.Fragments[e.to]
+		if tree.Edges[i] = (ops.TreeEdge{Weight: e.weight, From: ^from, To: to}); from == to {
+			tree.Edges[i].From = e.from
+		}
+	}))
+}
+
+// numberComponents returns each row's component as an index of roots.
+func (b *boruvka) numberComponents() ([]int32, error) {
+	numbers := make([]int32, len(b.Components))
+	for i, root := range b.roots {
+		numbers[root] = int32(i)
+	}
+	return numbers, parallel.Each(b.ctx, len(numbers), func(row int) {
+		if root := b.Components[row]; int(root) != row {
+			numbers[row] = numbers[root]
+		}
+	})
 }
 
 // round is one round of Boruvka's algorithm. It searches only from the rows whose edge is unknown and could still
@@ -118,7 +136,7 @@ func (b *boruvka) round(rows *density, skipped int32) error {
 		}
 	}))
 	if err == nil && searching.Load() {
-		err = rows.MinOutgoingEdges(b.BoruvkaRound)
+		err = rows.MinOutgoingEdges(b.boruvkaRound)
 	}
 	if err != nil {
 		return err
@@ -188,7 +206,7 @@ func (b *boruvka) mergeComponents() error {
 			if row := b.lightestRows[root]; row != ops.NoEdge && b.sets.Union(row, b.Edges[row].To) {
 				added = append(added, mstEdgeOf(row, b.Edges[row]))
 			}
-			b.lightestRows[root], b.Bounds[root] = ops.NoEdge, ops.Unbounded
+			b.lightestRows[root], b.Bounds[root] = ops.NoEdge, unbounded
 		}
 		copy(b.mst[int(b.found.Add(int64(len(added))))-len(added):], added)
 	})

@@ -48,7 +48,7 @@ var stopSearch = math.Inf(-1) // as a bound, it ends the query
 // weighs the mutual reachability distance, as a key: the greatest of its own and its ends' core distances.
 type minEdge struct {
 	kdtree.Bound
-	round *ops.BoruvkaRound
+	round *boruvkaRound
 	// Whether to prune by the component's lightest edge so far. Brute force costs the same under any
 	// bound, so it finds each row's own lightest edge instead, which later rounds reuse.
 	bounded bool
@@ -99,7 +99,7 @@ func (b *minEdge) Finish() {
 
 // MinOutgoingEdges finds each active row's lightest edge to another component. If that edge is heavier than
 // its component's bound, the search may be pruned, and give NoEdge with a lower bound on the weight.
-func (d *density) MinOutgoingEdges(round ops.BoruvkaRound) error {
+func (d *density) MinOutgoingEdges(round boruvkaRound) error {
 	if d.rows.Tree() != nil && d.coreKeys.Nodes == nil {
 		if err := d.rows.Tree().MarkCoreKeys(d.ctx, &d.coreKeys, round.CoreKeys); err != nil {
 			return err

@@ -1,11 +1,6 @@
 package ops
 
-import (
-	"math"
-	"sync/atomic"
-
-	"github.com/gpuaccel/gpuaccel/internal/num/unionfind"
-)
+import "github.com/gpuaccel/gpuaccel/internal/num/unionfind"
 
 // Density is the searches behind DBSCAN and HDBSCAN, over one matrix. Every slice has an element for each
 // row, and a limit is a key of the [Metric], which is not InnerProduct.
@@ -40,25 +35,23 @@ type SpanningTreeRequest struct {
 }
 
 // SpanningTree is a minimum spanning tree. Its edges are in a total order, which makes it unique: by weight, then by
-// plain key, then by Low and High.
+// plain key, then by the lesser and the greater of their rows.
+//
+// A fragment is a component after the first round of Boruvka's algorithm, which takes each row's lightest edge. It grows
+// from one row, a row at a time, and a row has joined it before any other edge reaches that row. So single linkage needs only
+// the fragments at an edge's ends, whose state fits in a cache where that of the rows would not.
 type SpanningTree struct {
-	CoreKeys []float64 // each row's core distance, as a key, not scaled
-	Edges    []TreeEdge
+	CoreKeys      []float64 // each row's core distance, as a key, not scaled
+	Fragments     []int32   // each row's fragment; they are numbered from zero, in no set order
+	FragmentCount int
+	Edges         []TreeEdge
 }
 
-// TreeEdge is an edge of a spanning tree, between the rows Low < High.
+// TreeEdge is an edge of a spanning tree. To is a fragment. From is the row that joins it or, if negative, ^From is
+// another fragment.
 type TreeEdge struct {
-	Weight    float64
-	Low, High int32
-}
-
-// BoruvkaRound is one round of Boruvka's algorithm for the minimum spanning tree.
-type BoruvkaRound struct {
-	CoreKeys   []float64 // each row's core distance, as a key; the same in every round
-	Components []int32   // each row's component id, which is the number of one of that component's rows
-	Bounds     []Bound   // by component; the back end may lower one to the weight of an edge that leaves it
-	Active     []bool    // the rows to search from
-	Edges      []Edge    // the result, written for the active rows
+	Weight   float64
+	From, To int32
 }
 
 // Edge is an edge out of one row: its mutual reachability, its plain key, and the row at its far end.
@@ -73,23 +66,6 @@ const NoEdge = -1
 // Before orders one row's edges by weight, then key, then far end.
 func (e Edge) Before(f Edge) bool {
 	return e.Weight < f.Weight || e.Weight == f.Weight && (e.Key < f.Key || e.Key == f.Key && e.To < f.To)
-}
-
-// Bound is an upper bound on a weight, with an atomic minimum. It holds the bits of a float64, which order
-// as the weights do because those are not negative.
-type Bound uint64
-
-// Unbounded is above every weight.
-var Unbounded = Bound(math.Float64bits(math.Inf(1)))
-
-// Load returns the weight.
-func (b *Bound) Load() float64 { return math.Float64frombits(atomic.LoadUint64((*uint64)(b))) }
-
-// Lower makes the bound at most weight.
-func (b *Bound) Lower(weight float64) {
-	for old := b.Load(); weight < old; old = b.Load() {
-		atomic.CompareAndSwapUint64((*uint64)(b), math.Float64bits(old), math.Float64bits(weight))
-	}
 }
 
 // ActiveRows lists the rows that are marked active.

@@ -11,25 +11,27 @@ struct NeighborLists {
 
 // What the host reads after each round.
 struct Tally {
-  u64 found;    // edges of the tree
-  u64 largest;  // the size of the largest component in the high half, and its id in the low
+  u64 found;      // edges of the tree
+  u64 largest;    // the size of the largest component in the high half, and its id in the low
+  u64 fragments;  // that have a number
 };
 
 // ops.TreeEdge.
 struct TreeEdge {
   double weight;
-  int low, high;
+  int from, to;
 };
 
-// An edge with all that its place in the total order depends on.
-struct KeyedEdge : TreeEdge {
-  double key;
+// An edge out of a row, with all that its place in the total order depends on.
+struct KeyedEdge {
+  double weight, key;
+  int from, to;
 
-  DEVICE KeyedEdge(int row, const Edge& e) : TreeEdge{e.weight, lesser(row, e.to), greater(row, e.to)}, key(e.key) {}
+  DEVICE KeyedEdge(int row, const Edge& e) : weight(e.weight), key(e.key), from(row), to(e.to) {}
 
-  DEVICE bool before(const KeyedEdge& e) const {
-    return weight != e.weight ? weight < e.weight : key != e.key ? key < e.key : low != e.low ? low < e.low : high < e.high;
-  }
+  // Both rows as one number, where there are `count` rows.
+  DEVICE u64 ends(u64 count = 1u << 31) const { return lesser(from, to) * count + greater(from, to); }
+  DEVICE bool before(const KeyedEdge& e) const { return weight != e.weight ? weight < e.weight : key != e.key ? key < e.key : ends() < e.ends(); }
 };
 
 // The state of the algorithm. A component's id is the number of its root.
@@ -40,6 +42,7 @@ struct Forest {
 
   // By row.
   int* components;
+  int* fragments;   // as in ops.SpanningTree
   Edge* edges;      // its lightest outgoing edge; if that is not known, the weight is a lower bound
   bool* exhausted;  // whether all its nearest neighbours are in its own component
   bool* active;
@@ -67,7 +70,7 @@ KERNEL(take_core_keys, 256, 1, NeighborLists lists, int64_t count, int64_t colum
 }
 
 KERNEL(boruvka_start, 256, 1, Forest f, const double* core_keys, double scale) {
-  if (thread_in_grid() == 0) *f.tally = {0, 0};
+  if (thread_in_grid() == 0) *f.tally = {0, unsigned(kNoComponent), 0};
   grid_stride(f.count, [&](int64_t row) {
     f.core_keys[row] = __dmul_rn(core_keys[row], scale);
     f.components[row] = f.parents[row] = row, f.sizes[row] = 1;
@@ -146,6 +149,19 @@ KERNEL(boruvka_relabel, 256, 1, Forest f) {
   warp_atomic_max(&f.tally->largest, largest);
 }
 
+// After the first round, these number the roots and then give the other rows their root's number.
+KERNEL(boruvka_number_fragments, 256, 1, Forest f) {
+  grid_stride(f.count, [&](int64_t row) {
+    if (f.components[row] == row) f.fragments[row] = atomicAdd(&f.tally->fragments, u64(1));
+  });
+}
+
+KERNEL(boruvka_label_fragments, 256, 1, Forest f) {
+  grid_stride(f.count, [&](int64_t row) {
+    if (f.components[row] != row) f.fragments[row] = f.fragments[f.components[row]];
+  });
+}
+
 // The fields of the total order, least significant first, as a radix sort takes them.
 enum EdgeField : int64_t { kEnds, kKey, kWeight };
 
@@ -154,10 +170,14 @@ KERNEL(edge_sort_keys, 256, 1, Forest f, EdgeField field, int* order, u64* keys)
   grid_stride(f.count - 1, [&](int64_t i) {
     if (field == kEnds) order[i] = i;
     const KeyedEdge& e = static_cast<const KeyedEdge*>(f.tree)[order[i]];
-    keys[i] = field == kEnds ? u64(e.low) * f.count + e.high : __double_as_longlong(field == kKey ? e.key : e.weight);
+    keys[i] = field == kEnds ? e.ends(f.count) : __double_as_longlong(field == kKey ? e.key : e.weight);
   });
 }
 
 KERNEL(gather_tree_edges, 256, 1, Forest f, const int* order, TreeEdge* sorted) {
-  grid_stride(f.count - 1, [&](int64_t i) { sorted[i] = static_cast<const KeyedEdge*>(f.tree)[order[i]]; });
+  grid_stride(f.count - 1, [&](int64_t i) {
+    const KeyedEdge& e = static_cast<const KeyedEdge*>(f.tree)[order[i]];
+    int from = f.fragments[e.from], to = f.fragments[e.to];
+    sorted[i] = {e.weight, from == to ? e.from : ~from, to};
+  });
 }

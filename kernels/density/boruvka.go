@@ -1,6 +1,7 @@
 package density
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"slices"
@@ -14,38 +15,38 @@ import (
 )
 
 // SpanningTree runs Boruvka's algorithm with its state on the device; see boruvka.cu.
-func (d *density) SpanningTree(r ops.SpanningTreeRequest) (ops.SpanningTree, error) {
+func (d *density) SpanningTree(r ops.SpanningTreeRequest) (tree ops.SpanningTree, err error) {
 	s, n, f := d.s, d.count, forestParam{Count: d.count}
-	coresOnHost, edgesOnHost := launch.MakeAhead[float64](n), launch.MakeAhead[ops.TreeEdge](n-1)
+	coresOnHost, fragmentsOnHost, edgesOnHost := launch.MakeAhead[float64](n), launch.MakeAhead[int32](n), launch.MakeAhead[ops.TreeEdge](n-1)
 	var cores cuda.Ptr
-	defer s.Free(launch.Slab{launch.Array(&cores, 8*n), launch.Array(&f.Tree, 24*n)}.Alloc(s))
-	var err error
+	defer s.Free(launch.Slab{launch.Array(&cores, 8*n), launch.Array(&f.Fragments, 4*n), launch.Array(&f.Tree, 24*n)}.Alloc(s))
 	if f.Knn, err = d.coreKeys(r, cores); err != nil {
-		return ops.SpanningTree{}, err
+		return tree, err
 	}
-	if err := gpu.Get(s, coresOnHost(), cores); err != nil {
-		return ops.SpanningTree{}, err
+	if err := s.Wait(); err != nil {
+		return tree, err
 	}
 	r.Report(0)
-	if err := d.boruvka(f, cores, r); err != nil {
-		return ops.SpanningTree{}, err
+	if tree.FragmentCount, err = d.boruvka(f, cores, r); err != nil {
+		return tree, err
 	}
-	return ops.SpanningTree{CoreKeys: coresOnHost(), Edges: edgesOnHost()}, d.sortEdges(f, edgesOnHost())
+	tree.CoreKeys, tree.Fragments, tree.Edges = coresOnHost(), fragmentsOnHost(), edgesOnHost()
+	return tree, cmp.Or(gpu.Get(s, tree.CoreKeys, cores), gpu.Get(s, tree.Fragments, f.Fragments), d.sortEdges(f, tree.Edges))
 }
 
-// boruvka fills the forest's tree, and frees its neighbour lists.
-func (d *density) boruvka(f forestParam, cores cuda.Ptr, r ops.SpanningTreeRequest) error {
+// boruvka fills the forest's tree and fragments, and frees its neighbour lists.
+func (d *density) boruvka(f forestParam, cores cuda.Ptr, r ops.SpanningTreeRequest) (fragments int, err error) {
 	s, n, grid := d.s, d.count, launch.GridStride(d.s, d.count)
 	defer s.Free(f.Knn.Rows, f.Knn.Keys, launch.Slab{
 		launch.Array(&f.CoreKeys, 8*n), launch.Array(&f.Components, 4*n), launch.Array(&f.Edges, 24*n), launch.Array(&f.Exhausted, n),
 		launch.Array(&f.Active, n), launch.Array(&f.Bounds, 8*n), launch.Array(&f.LightestRows, 4*n), launch.Array(&f.Sizes, 4*n),
-		launch.Array(&f.Parents, 4*n), launch.Array(&f.Tally, 16),
+		launch.Array(&f.Parents, 4*n), launch.Array(&f.Tally, 24),
 	}.Alloc(s))
 	launchBoruvkaStart(s, grid, boruvkaStartArgs{F: f, CoreKeys: cores, Scale: r.CoreScale})
 	search := task{taskParam: taskParam{
 		Kind: taskKindMinOutgoingEdge, Limit: math.Inf(1), Components: f.Components, Active: f.Active, Results: f.Edges, CoreKeys: f.CoreKeys,
 	}}
-	// Brute force costs the same under any bound. So it ignores them and finds each row's own edge, which later rounds reuse.
+	// Bounds spare brute force little. So it ignores them and finds each row's own edge, which later rounds reuse.
 	if _, walks := d.searcher.(*treeWalk); walks {
 		search.Bounds = f.Bounds
 	} else {
@@ -56,17 +57,22 @@ func (d *density) boruvka(f forestParam, cores cuda.Ptr, r ops.SpanningTreeReque
 		launchBoruvkaActivate(s, grid, args)
 		if search.active == nil || gpu.Get(s, search.active, f.Active) == nil && slices.Contains(search.active, true) {
 			if err := d.search(&search); err != nil {
-				return err
+				return 0, err
 			}
 		}
 		launchBoruvkaChooseEdges(s, grid, args)
 		launchBoruvkaMerge(s, grid, args)
 		launchBoruvkaRelabel(s, grid, args)
 		if err := gpu.Get(s, found, f.Tally); err != nil {
-			return err
+			return 0, err
+		}
+		if fragments == 0 {
+			fragments = n - found[0]
+			launchBoruvkaNumberFragments(s, grid, args)
+			launchBoruvkaLabelFragments(s, grid, args)
 		}
 	}
-	return nil
+	return fragments, nil
 }
 
 // sortEdges downloads the tree's edges in their total order, by a stable sort on each field from the least significant.

@@ -41,9 +41,9 @@ func (w *treeWalk) selectCoreKeys(k int, cores cuda.Ptr) error {
 	if w.tree.Absolute {
 		launcher = launchSelectCoreKeysAbsolute
 	}
-	wave := 4 * knn.WalkThreads * w.s.Device().Multiprocessors
-	for first, step := 0, parallel.RoundUp(launchNeighbors/k+1, wave); first < w.tree.Places(); first += step {
-		launcher(w.s, launch.Threads(min(step, w.tree.Places()-first), knn.WalkThreads),
+	wave := 4 * knn.WalkWarps * w.s.Device().Multiprocessors
+	for first, step := 0, parallel.RoundUp(launchNeighbors/k/w.tree.Param.Packet+1, wave); first < w.tree.Packets(); first += step {
+		launcher(w.s, launch.Warps(min(step, w.tree.Packets()-first), knn.WalkWarps),
 			selectCoreKeysArgs{Tree: w.tree.Param, Task: coreKeyTaskParam{CoreKeys: cores, K: k}, First: first})
 		if err := w.s.Wait(); err != nil {
 			return err

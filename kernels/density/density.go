@@ -22,7 +22,7 @@ func Open(s *gpu.Session, t *matrix.Storage, metric ops.Metric) (ops.Density, er
 		if err != nil {
 			return nil, err
 		}
-		if prunes, _ := tree.Prunes(); prunes {
+		if prunes, _ := tree.Prunes(tree); prunes || tree.PrunesForOneRow() {
 			d.searcher = newTreeWalk(s, tree)
 			return d, s.Err()
 		}

@@ -23,6 +23,7 @@ type forestParam struct {
 	Knn          neighborListsParam
 	CoreKeys     cuda.Ptr // double*
 	Components   cuda.Ptr // int*
+	Fragments    cuda.Ptr // int*
 	Edges        cuda.Ptr // Edge*
 	Exhausted    cuda.Ptr // bool*
 	Active       cuda.Ptr // bool*
@@ -136,6 +137,20 @@ var boruvkaRelabelKernel = cuda.Kernel{Image: &boruvkaImage, Name: "boruvka_rela
 // launchBoruvkaRelabel queues boruvka_relabel of boruvka.cu.
 func launchBoruvkaRelabel(s *gpu.Session, grid cuda.Grid, args boruvkaArgs) {
 	s.Launch(boruvkaRelabelKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+var boruvkaNumberFragmentsKernel = cuda.Kernel{Image: &boruvkaImage, Name: "boruvka_number_fragments"}
+
+// launchBoruvkaNumberFragments queues boruvka_number_fragments of boruvka.cu.
+func launchBoruvkaNumberFragments(s *gpu.Session, grid cuda.Grid, args boruvkaArgs) {
+	s.Launch(boruvkaNumberFragmentsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+var boruvkaLabelFragmentsKernel = cuda.Kernel{Image: &boruvkaImage, Name: "boruvka_label_fragments"}
+
+// launchBoruvkaLabelFragments queues boruvka_label_fragments of boruvka.cu.
+func launchBoruvkaLabelFragments(s *gpu.Session, grid cuda.Grid, args boruvkaArgs) {
+	s.Launch(boruvkaLabelFragmentsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
 // edgeSortKeysArgs is the parameters of the launchers below.

@@ -45,6 +45,6 @@ func (w *treeWalk) search(t *task) error {
 		w.mark(launchMarkCoreKeys, t.CoreKeys)
 		tree.NodeCoreKeys = w.marked.NodeCoreKeys
 	}
-	launcher(w.s, launch.Threads(w.tree.Places(), knn.WalkThreads), walkDensityArgs{Tree: tree, Task: t.taskParam})
+	launcher(w.s, launch.Warps(w.tree.Packets(), knn.WalkWarps), walkDensityArgs{Tree: tree, Task: t.taskParam})
 	return w.s.Err()
 }

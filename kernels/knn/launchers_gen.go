@@ -19,9 +19,11 @@ type TreeParam struct {
 	LeastRows       cuda.Ptr // int*
 	Count           int
 	Undirected      int
-	Width           int
 	Depth           int
+	Cols            int
+	Width           int
 	Scale           float64
+	Packet          int
 	PlaceComponents cuda.Ptr // int*
 	NodeComponents  cuda.Ptr // int*
 	NodeCoreKeys    cuda.Ptr // double*
@@ -432,6 +434,7 @@ func launchWalkNearestAbsolute(s *gpu.Session, grid cuda.Grid, args walkNearestA
 // walkTrialArgs is the parameters of the launchers below.
 type walkTrialArgs struct {
 	Tree    TreeParam
+	Queries TreeParam
 	Task    shortSearchParam
 	Samples int
 	Reached cuda.Ptr // unsigned*
@@ -458,8 +461,8 @@ func launchTreeListRows(s *gpu.Session, grid cuda.Grid, args treeListRowsArgs) {
 	s.Launch(treeListRowsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
-// treeChooseSplitsArgs is the parameters of the launchers below.
-type treeChooseSplitsArgs struct {
+// treeArgs is the parameters of the launchers below.
+type treeArgs struct {
 	Points pointsParam
 	Runs   runsParam
 }
@@ -467,8 +470,15 @@ type treeChooseSplitsArgs struct {
 var treeChooseSplitsKernel = cuda.Kernel{Image: &treeBuildImage, Name: "tree_choose_splits"}
 
 // launchTreeChooseSplits queues tree_choose_splits of tree_build.cu.
-func launchTreeChooseSplits(s *gpu.Session, grid cuda.Grid, args treeChooseSplitsArgs) {
+func launchTreeChooseSplits(s *gpu.Session, grid cuda.Grid, args treeArgs) {
 	s.Launch(treeChooseSplitsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+var treeSortShortRunsKernel = cuda.Kernel{Image: &treeBuildImage, Name: "tree_sort_short_runs"}
+
+// launchTreeSortShortRuns queues tree_sort_short_runs of tree_build.cu.
+func launchTreeSortShortRuns(s *gpu.Session, grid cuda.Grid, args treeArgs) {
+	s.Launch(treeSortShortRunsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
 // treeSortKeysArgs is the parameters of the launchers below.

@@ -62,7 +62,7 @@ struct NearestTask {
 
 #define WALK_KERNEL(name, absolute)                                                        \
   KERNEL(name, kWalkThreads, 4, Tree tree, Tree queries, NearestTask task) {               \
-    walk_for_leaf<absolute, NearestTask::Heap>(tree, queries, task, thread_in_grid());     \
+    walk_packet<absolute, NearestTask::Heap>(tree, queries, task, thread_in_grid() / 32);   \
   }
 WALK_KERNEL(walk_nearest_squared, false)
 WALK_KERNEL(walk_nearest_absolute, true)
@@ -78,14 +78,16 @@ struct ShortSearch : NearestTask {
   }
 };
 
-// Estimates what share of the leaves a walk measures. Each warp starts a search for one leaf's rows, and counts how many of
+// Estimates what share of the leaves a walk measures. Each warp starts a search for one packet, and counts how many of
 // `samples` random leaves are then within the reach of any. A whole walk would take milliseconds just when it does not pay.
-KERNEL(walk_trial, kWalkThreads, 4, Tree tree, ShortSearch task, int64_t samples, unsigned* reached) {
+KERNEL(walk_trial, kWalkThreads, 4, Tree tree, Tree queries, ShortSearch task, int64_t samples, unsigned* reached) {
   uint64_t warp = thread_in_grid() / 32, leaves = tree.count / kLeafRows;
-  Walk<false> walk(tree, tree, warp * leaves / (threads_in_grid() / 32) * kLeafRows + lane_in_warp());
+  int64_t place = queries.own_place(warp * (queries.count / queries.packet) / (threads_in_grid() / 32));
+  if (queries.count == 0) return;
+  Walk<false> walk(tree, queries, lesser(place, queries.count - 1));
   ShortSearch::State s = {};
   task.start(s, 0);
-  walk.run(task, s, walk.home());
+  walk.run(task, s);
   s.limit = s.keys[0], s.tie_row = s.rows[0];
   unsigned count = 0;
   for (int i = 0; i < samples; i++) {

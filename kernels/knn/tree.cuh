@@ -1,25 +1,29 @@
-// Packet traversal of the kd-tree of package kdtree: a warp walks it for the 32 queries of one leaf at once.
+// Packet traversal of the kd-tree of package kdtree: a warp walks it for a packet of up to 32 queries at once.
 //
-// Those lie close together, so they want nearly the same nodes. The warp enters any node that one of them wants, which
-// leaves it with no stack, no divergence, and loads that all its lanes share.
+// Those come from one leaf, so they lie close together and want nearly the same nodes. The warp enters any node that one of
+// them wants, which leaves it with one stack, no divergence, and loads that all its lanes share.
 #pragma once
 
 #include "reach.cuh"
 
-constexpr int kMaxCols = 16, kLeafRows = 32, kWalkWarps = 4, kWalkThreads = 32 * kWalkWarps;
+constexpr int kMaxCols = 16, kLeafRows = 32, kMaxDepth = 13, kWalkWarps = 4, kWalkThreads = 32 * kWalkWarps;
 
 // kdtree.Tree. A row's place is its position among the leaves. Rows that the cosine can give no direction come after those.
 struct Tree {
   double *points, *boxes;
   int *rows, *least_rows;
-  int64_t count, undirected, width, depth;
-  double scale;
+  int64_t count, undirected, depth;
+  int64_t cols, width;  // width is even, and a column past cols is zero
+  double scale;         // of the keys: a half under the cosine, and otherwise one
+  int64_t packet;  // as queries: how many of them a warp takes, a power of two up to 32
 
   int *place_components, *node_components;  // optional: component ids, by place and by node
   double* node_core_keys;                   // optional: the least core key under each node
 
   // The place of the first row that has no direction.
   DEVICE int64_t past_leaves() const { return ceil_div(count, kLeafRows) * kLeafRows; }
+  // The place of this lane's query. Lanes past the packet's end repeat the others.
+  DEVICE int64_t own_place(int64_t number) const { return number * packet + (lane_in_warp() & (packet - 1)); }
   // The number of the first node at a level: (4^level - 1) / 3.
   DEVICE static int first_at(int level) { return 0x55555555u & ((1u << 2 * level) - 1); }
   // Each four places are stored column after column.
@@ -66,88 +70,137 @@ class Walk {
     for (int col = 0; col < kMaxCols; col++) query[col] = col < width ? queries.points[queries.point_offset(place, col)] : 0;
   }
 
-  // Returns the leaf that is nearest to the first lane's query, or near it.
-  DEVICE unsigned home() const {
-    int node = 0;
-    for (int level = 0; level < tree.depth; level++) {
-      int best = 4 * node + 1;
-      double least = INFINITY;
-#pragma unroll 1
-      for (int child = 4 * node + 1; child <= 4 * node + 4; child++)
-        if (double key = bound(child); key < least) best = child, least = key;
-      node = __shfl_sync(kFullMask, best, 0);
-    }
-    return node - Tree::first_at(tree.depth);
-  }
-
-  // Takes the home leaf first, then its siblings, then those of its parent, and so on outwards.
+  // A depth-first search that takes the nearer children first.
   template <class Task, class State>
-  DEVICE void run(const Task& task, State& s, unsigned home) const {
-    int depth = tree.depth, height = depth - 1;
-    for (unsigned passed = 0; passed < 1u << 2 * depth;) {
-      int node = Tree::first_at(depth - height) + ((home ^ passed) >> 2 * height);
-      bool wanted = s.open() && (!tree.node_components || s.admits(tree.node_components[node])) &&
-                    (!tree.node_core_keys || task.allows(s, tree.node_core_keys[node]));
-      if (__any_sync(kFullMask, wanted && s.covers(bound(node), tree.least_rows[node]))) {
-        if (height > 0) {
-          height--;
-          continue;
+  DEVICE void run(const Task& task, State& s) const {
+    __shared__ int stacks[kWalkWarps][3 * kMaxDepth + 1];
+    int* stack = stacks[warp_in_block()];
+    auto wants = [&](int node, double key) -> bool {
+      return s.covers(key, tree.least_rows[node]) & (!tree.node_components || s.admits(tree.node_components[node])) &
+             (!tree.node_core_keys || task.allows(s, tree.node_core_keys[node]));
+    };
+    for (int node = 0, top = 0, first_leaf = Tree::first_at(tree.depth);; node = stack[--top]) {
+      if (node >= first_leaf) {
+        if (__any_sync(kFullMask, wants(node, bound(node)))) measure(task, s, node - first_leaf);
+      } else {
+        Terms<4> keys = child_bounds(node);
+        unsigned lanes[4];  // that want each child
+#pragma unroll
+        for (int i = 0; i < 4; i++) lanes[i] = __ballot_sync(kFullMask, wants(4 * node + 1 + i, keys.v[i]));
+        __syncwarp();
+        // The first lane that wants any sets the order. Ties go from the left, where copies of a row have their lowest numbers.
+        if (lane_in_warp() == __ffsll(lanes[0] | lanes[1] | lanes[2] | lanes[3]) - 1) {
+#pragma unroll
+          for (int i = 0; i < 4; i++) {
+            int later = 0;
+#pragma unroll
+            for (int j = 0; j < 4; j++)
+              if (j != i) later += lanes[j] && (i < j) == (task.exits_early() || keys.v[lesser(i, j)] <= keys.v[greater(i, j)]);
+            if (lanes[i]) stack[top + later] = 4 * node + 1 + i;
+          }
         }
-        measure(task, s, home ^ passed);
+        __syncwarp();
+#pragma unroll
+        for (int i = 0; i < 4; i++) top += lanes[i] != 0;
       }
-      passed += 1u << 2 * height;
-      height = (__ffsll(passed) - 1) / 2;
-      // Away from home, leaves are taken from the left, where copies of a row have their lowest numbers.
-      home = home >> 2 * height << 2 * height;
+      if (top == 0) return;
     }
   }
 
   // The least key that any point in a node's box can have.
   DEVICE double bound(int node) const {
     const double* box = tree.box(node);
-    return __dmul_rn(tree.scale, pairwise<0, kMaxCols>(width, [&](int col) {
-                       double below = __ldg(box + 8 * col) - query[col], above = query[col] - __ldg(box + 8 * col + 4);
-                       return term(below > 0 ? below : above > 0 ? above : 0);
-                     }));
+    return __dmul_rn(tree.scale, pairwise<0, kMaxCols>(width, [&](int col) { return gap_term(col, __ldg(box + 8 * col), __ldg(box + 8 * col + 4)); }));
   }
 
  private:
   DEVICE static double term(double difference) { return Absolute ? fabs(difference) : __dmul_rn(difference, difference); }
 
+  // The term for the gap between the query and one side of a box. Signs are tested as integers, which spares the float64 units.
+  DEVICE double gap_term(int col, double low, double high) const {
+    double below = low - query[col], above = query[col] - high;
+    return term(__double_as_longlong(below) >= 0 ? below : __double_as_longlong(above) >= 0 ? above : 0);
+  }
+
+  DEVICE Terms<4> child_bounds(int node) const {
+    const double2* boxes = reinterpret_cast<const double2*>(tree.box(4 * node + 1));
+    Terms<4> keys = pairwise<0, kMaxCols>(width, [&](int col) {
+      Terms<4> terms;
+#pragma unroll
+      for (int pair = 0; pair < 2; pair++) {
+        double2 low = __ldg(boxes + 4 * col + pair), high = __ldg(boxes + 4 * col + 2 + pair);
+        terms.v[2 * pair] = gap_term(col, low.x, high.x), terms.v[2 * pair + 1] = gap_term(col, low.y, high.y);
+      }
+      return terms;
+    });
+#pragma unroll
+    for (int i = 0; i < 4; i++) keys.v[i] = __dmul_rn(keys.v[i], tree.scale);
+    return keys;
+  }
+
   // Offers the task those of a leaf's rows that are within reach.
   template <class Task, class State>
   DEVICE void measure(const Task& task, State& s, int64_t leaf) const {
-    __shared__ double2 all_points[kWalkWarps][kLeafRows * kMaxCols / 2];
     __shared__ int all_rows[kWalkWarps][kLeafRows], all_components[kWalkWarps][kLeafRows];
-    double2* points = all_points[warp_in_block()];
     int *rows = all_rows[warp_in_block()], *components = all_components[warp_in_block()], lane = lane_in_warp();
-
-    const double2* from = reinterpret_cast<const double2*>(tree.points) + leaf * (kLeafRows / 2) * width;
     __syncwarp();
-#pragma unroll
-    for (int pair = 0; pair < kMaxCols / 2; pair++)
-      if (2 * pair < width) points[32 * pair + lane] = __ldg(from + 32 * pair + lane);
     rows[lane] = tree.rows[leaf * kLeafRows + lane];
     components[lane] = (tree.place_components ? tree.place_components : tree.rows)[leaf * kLeafRows + lane];
     task.refresh(s);
+    unsigned near = filter(leaf, s.limit);
+    if (tree.place_components) {
+#pragma unroll
+      for (int i = 0; i < kLeafRows; i++) near &= ~(unsigned(!s.admits(components[i])) << i);
+    }
+    const double* points = tree.points + tree.point_offset(leaf * kLeafRows, 0);
+#pragma unroll 1
+    for (; near != 0 && s.open(); near &= near - 1) {
+      unsigned i = __ffsll(near) - 1;
+      const double* point = points + (i / 4 * 4 * width + i % 4);
+      double key = __dmul_rn(tree.scale, pairwise<0, kMaxCols>(width, [&](int col) { return term(query[col] - __ldg(point + 4 * col)); }));
+      if (s.admits(components[i]) && s.covers(key, rows[i])) task.offer(s, rows[i], key);
+    }
+  }
+
+  // Measures a leaf's rows in float32, and returns a bit for each whose exact key may be within the limit.
+  //
+  // The query q and the rows are taken relative to a corner of the leaf's box. Rounding them then adds at most
+  // 2^-24 (2 |q| + d) to a distance d, and (a + b)^2 <= (1 + t) a^2 + (1 + 1 / t) b^2, with t = 2^-10, bounds its square.
+  // The margins also cover the sums' round-off and underflow. Near overflow, every row passes.
+  DEVICE unsigned filter(int64_t leaf, double limit) const {
+    __shared__ float4 all_offsets[kWalkWarps][kMaxCols][kLeafRows / 4];
+    auto offsets = all_offsets[warp_in_block()];
+    const double* corner = tree.box(Tree::first_at(tree.depth) + leaf);
+    const double* point = tree.points + tree.point_offset(leaf * kLeafRows + lane_in_warp(), 0);
+#pragma unroll
+    for (int pair = 0; pair < kMaxCols; pair += 2) {
+      if (pair >= width) break;
+#pragma unroll
+      for (int col = pair; col < pair + 2; col++) reinterpret_cast<float*>(offsets[col])[lane_in_warp()] = __ldg(point + 4 * col) - __ldg(corner + 8 * col);
+    }
     __syncwarp();
 
-#pragma unroll 1
-    for (int first = 0; first < kLeafRows; first += 4, points += 2 * width) {
-      Terms<4> keys = pairwise<0, kMaxCols>(width, [&](int col) {
-        double2 low = points[2 * col], high = points[2 * col + 1];
-        return Terms<4>{term(query[col] - low.x), term(query[col] - low.y), term(query[col] - high.x), term(query[col] - high.y)};
-      });
-      unsigned near = 0;
+    auto add = [](float& sum, float difference) { sum = Absolute ? sum + fabsf(difference) : fmaf(difference, difference, sum); };
+    float keys[kLeafRows] = {}, own_key = 0;
 #pragma unroll
-      for (int i = 0; i < 4; i++) near |= unsigned((keys.v[i] = __dmul_rn(keys.v[i], tree.scale)) <= s.limit) << i;
-#pragma unroll 1
-      for (; near != 0; near &= near - 1) {
-        int i = __ffsll(near) - 1;
-        double key = i == 0 ? keys.v[0] : i == 1 ? keys.v[1] : i == 2 ? keys.v[2] : keys.v[3];
-        if (s.admits(components[first + i]) && s.covers(key, rows[first + i])) task.offer(s, rows[first + i], key);
+    for (int col = 0; col < kMaxCols; col++) {
+      if (col > 0 && col >= int(tree.cols)) break;
+      float own = query[col] - __ldg(corner + 8 * col);
+      add(own_key, own);
+#pragma unroll
+      for (int i = 0; i < kLeafRows; i += 4) {
+        float4 four = offsets[col][i / 4];
+        add(keys[i], own - four.x), add(keys[i + 1], own - four.y), add(keys[i + 2], own - four.z), add(keys[i + 3], own - four.w);
       }
     }
+    float unscaled = tree.scale < 1 ? 2 * limit : limit;
+    if (!(unscaled + own_key < 0x1p126f)) return kFullMask;
+    float threshold = unscaled * (1 + 0x1p-9f) + own_key * (Absolute ? 0x1p-22f : 0x1p-35f) + 0x1p-120f;
+    unsigned near = 0;
+#pragma unroll
+    for (int i = 0; i < kLeafRows; i++)
+      if (keys[i] <= threshold) near |= 1u << i;
+    return near;
   }
 
   const Tree& tree;
@@ -173,20 +226,19 @@ DEVICE bool search_again(const Job&, State&) {
   return false;
 }
 
-// Runs a task's search for the query at a place. A warp's places are those of one leaf.
+// Runs a task's search for one packet of queries, which are at consecutive places.
 template <bool Absolute, class State, class Job>
-DEVICE void walk_for_leaf(const Tree& tree, const Tree& queries, const Job& task, int64_t place) {
+DEVICE void walk_packet(const Tree& tree, const Tree& queries, const Job& task, int64_t packet) {
+  int64_t place = queries.own_place(packet);
   bool directed = place < queries.past_leaves();  // alike for a whole warp
-  bool active = place < (directed ? queries.count : queries.past_leaves() + queries.undirected) && task.is_active(queries.rows[place]);
+  bool active = lane_in_warp() < queries.packet && place < (directed ? queries.count : queries.past_leaves() + queries.undirected) &&
+                task.is_active(queries.rows[place]);
   if (!__any_sync(kFullMask, active)) return;
   State s = {};
   s.close();
   if (active) task.start(s, queries.rows[place]);
   do {
-    if (directed) {
-      Walk<Absolute> walk(tree, queries, place);
-      walk.run(task, s, task.exits_early() ? 0 : walk.home());
-    }
+    if (directed) Walk<Absolute>(tree, queries, place).run(task, s);
     if (!directed || !tree.node_components || s.admits(tree.node_components[Tree::first_at(tree.depth + 1)]))
       offer_at_right_angles(task, s, directed ? tree.rows + tree.past_leaves() : nullptr, tree.undirected + (directed ? 0 : tree.count));
   } while (__any_sync(kFullMask, active && search_again(task, s)));

@@ -6,12 +6,15 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
 )
 
-// WalkThreads is the threads in a block of a walk. There is one for each place, and so a warp for each leaf.
-const WalkThreads = 4 * launch.WarpThreads
+// WalkWarps is the warps in a block of a walk, each of which takes one packet of queries.
+const WalkWarps = 4
+
+const walkThreads = WalkWarps * launch.WarpThreads
 
 // Tree is a kd-tree in device memory.
 type Tree struct {
@@ -22,6 +25,18 @@ type Tree struct {
 
 // Places returns the number of places: those of the leaves, and then those of the undirected rows.
 func (t *Tree) Places() int { return t.Leaves()*kdtree.LeafRows + t.Param.Undirected }
+
+// Packets returns how many warps search from the tree's rows.
+func (t *Tree) Packets() int { return parallel.CeilDiv(t.Places(), t.Param.Packet) }
+
+// shrinkPackets prepares the tree's rows to be the queries of a search among this many. Queries that are far fewer than those
+// lie far apart and share little of a walk, so their packets are made smaller until they fill the device.
+func (t *Tree) shrinkPackets(rows int) {
+	const warpsEach, least = 32, 4 // warps for each multiprocessor, and queries in a packet
+	for t.Param.Packet > least && t.Packets() < min(warpsEach*t.s.Device().Multiprocessors, rows/kdtree.LeafRows) {
+		t.Param.Packet /= 2
+	}
+}
 
 // Free releases the tree before its session ends.
 func (t *Tree) Free() { t.s.Free(t.Param.Points) }
@@ -34,14 +49,16 @@ func NearestInTree(s *gpu.Session, rows, queries *matrix.Storage, metric ops.Met
 		return none, err
 	}
 	defer tree.Free()
-	if prunes, err := tree.Prunes(); !prunes {
-		return none, err
-	}
 	grouped := tree
 	if queries != nil {
 		if grouped, err = treeOf(s, queries, metric); err != nil {
 			return none, err
 		}
+		defer grouped.Free()
+		grouped.shrinkPackets(tree.Count)
+	}
+	if prunes, err := tree.Prunes(grouped); !prunes {
+		return none, err
 	}
 	return tree.Nearest(grouped, k).OnHost()
 }
@@ -63,13 +80,13 @@ func treeOf(s *gpu.Session, rows *matrix.Storage, metric ops.Metric) (*Tree, err
 // Nearest queues a search for the k nearest rows. The queries are grouped into a tree of their own. If that is this
 // tree, each is left out of its own result.
 func (t *Tree) Nearest(queries *Tree, k int) Lists {
-	const leafBytes, blocksAtOnce = 18 << 10, 4 // the walk's own shared memory, and its launch bound
+	const leafBytes, blocksAtOnce = 10 << 10, 4 // the walk's own shared memory, and its launch bound
 	count, launcher := queries.Count+queries.Param.Undirected, launchWalkNearestSquared
 	if t.Absolute {
 		launcher = launchWalkNearestAbsolute
 	}
 	task := nearestTaskParam{Rows: t.s.Alloc(4 * count * k), Keys: t.s.Alloc(8 * count * k), K: k, Own: launch.Flag(queries == t)}
-	grid := launch.Threads(queries.Places(), WalkThreads)
+	grid := launch.Warps(queries.Packets(), WalkWarps)
 	if blocksAtOnce*(leafBytes+heapBytes(k)) <= t.s.Device().MaxSharedBytes {
 		task.Shared, grid.SharedBytes = 1, heapBytes(k)
 	}
@@ -78,19 +95,31 @@ func (t *Tree) Nearest(queries *Tree, k int) Lists {
 }
 
 // heapBytes is the size of a block's heaps.
-func heapBytes(k int) int { return 12 * k * WalkThreads }
+func heapBytes(k int) int { return 12 * k * walkThreads }
 
-// Prunes runs some trial searches, and reports whether the tree beats brute force.
-func (t *Tree) Prunes() (bool, error) {
-	const trials, samples, k = 64, 128, 12
-	const filterGain = 3 // how many times faster the distance filter scores a pair than a walk measures one
-	if !t.NeedsTrial() {
-		return true, nil
-	}
+// Prunes runs some trial searches, and reports whether the tree beats brute force for these queries.
+func (t *Tree) Prunes(queries *Tree) (bool, error) {
+	const filterPairs = 128 // for each row that a walk's warp measures, the distance filter scores this many pairs
+	prunes := !t.NeedsTrial() || filterPairs*t.trialShare(queries.Param) <= float64(queries.Param.Packet)
+	return prunes && t.s.Err() == nil, t.s.Err()
+}
+
+// PrunesForOneRow reports whether a search from just one of the tree's rows measures few leaves. It may where Prunes is
+// false, since a trial is too short for a packet of scattered rows, as heavy tails give, and overrates its reach.
+func (t *Tree) PrunesForOneRow() bool {
+	const maxShare = 0.1
+	lone := t.Param
+	lone.Packet = 1
+	return t.trialShare(lone) <= maxShare
+}
+
+// trialShare estimates the share of the leaves that a walk measures for one packet.
+func (t *Tree) trialShare(queries TreeParam) float64 {
+	const trials, samples, k = 256, 32, 12
 	reached, counter := []uint32{0}, t.s.Zeroed(4)
 	defer t.s.Free(counter)
-	grid := cuda.Grid{Blocks: trials * launch.WarpThreads / WalkThreads, Threads: WalkThreads, SharedBytes: heapBytes(k)}
-	launchWalkTrial(t.s, grid, walkTrialArgs{Tree: t.Param, Task: shortSearchParam{nearestTaskParam{K: k, Shared: 1}}, Samples: samples, Reached: counter})
-	err := gpu.Get(t.s, reached, counter)
-	return err == nil && filterGain*reached[0] <= trials*samples, err
+	grid := cuda.Grid{Blocks: trials / WalkWarps, Threads: walkThreads, SharedBytes: heapBytes(k)}
+	launchWalkTrial(t.s, grid, walkTrialArgs{Tree: t.Param, Queries: queries, Task: shortSearchParam{nearestTaskParam{K: k, Shared: 1}}, Samples: samples, Reached: counter})
+	_ = gpu.Get(t.s, reached, counter) // a failure sticks to the session
+	return float64(reached[0]) / (trials * samples)
 }

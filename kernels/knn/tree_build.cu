@@ -1,4 +1,4 @@
-// Builds the kd-tree of tree.cuh from the top down, with one radix sort for each level of binary splits.
+// Builds the kd-tree of tree.cuh from the top down, with one sort for each level of binary splits.
 //
 // At each level the order is cut into aligned runs, whose length is a power of two, and each run is sorted so that its
 // halves lie apart. The sort key is the run's number and then a short, lossy code for a row's position along the run's
@@ -102,6 +102,30 @@ KERNEL(tree_sort_keys, 256, 1, Points points, Runs runs, u64* keys) {
     int64_t run = place >> runs.run_bits;
     keys[place] = u64(run) << 24 | runs.splits[run].code(points, runs.order[place]);
   });
+}
+
+constexpr int kShortRun = 4096;
+
+// Sorts runs of up to kShortRun rows by their codes, in one launch where a radix sort takes many: a bitonic sort in shared memory.
+KERNEL(tree_sort_short_runs, 512, 2, Points points, Runs runs) {
+  __shared__ u64 keys[kShortRun];
+  int64_t first = int64_t(blockIdx.x) * kShortRun;
+  int run_rows = 1 << runs.run_bits, count = lesser<int64_t>(runs.count - first, kShortRun), padded = (count + run_rows - 1) & -run_rows;
+  int* order = runs.order + first;
+  for (int i = threadIdx.x; i < padded; i += blockDim.x)
+    keys[i] = i < count ? u64(runs.splits[(first + i) >> runs.run_bits].code(points, order[i])) << 32 | order[i] : ~u64(0);
+  for (int size = 2; size <= run_rows; size *= 2) {
+    for (int stride = size / 2; stride > 0; stride /= 2) {
+      __syncthreads();
+      for (int pair = threadIdx.x; pair < padded / 2; pair += blockDim.x) {
+        // A merge's first step compares mirror images, so that every sequence may be ascending.
+        int low = 2 * pair - (pair & (stride - 1)), high = low ^ (2 * stride == size ? size - 1 : stride);
+        if (u64 a = keys[low], b = keys[high]; b < a) keys[low] = b, keys[high] = a;
+      }
+    }
+  }
+  __syncthreads();
+  for (int i = threadIdx.x; i < count; i += blockDim.x) order[i] = int(keys[i]);
 }
 
 // A warp for each leaf, even an empty one, copies its rows and measures its box.

@@ -55,17 +55,25 @@ func (b *treeBuilder) listRows() (undirected cuda.Ptr) {
 
 // split sorts each run of 2^runBits rows along its widest column.
 func (b *treeBuilder) split(runBits int) {
-	const codeBits = 24
+	const codeBits, shortRun, sortThreads = 24, 4096, 512 // as in tree_build.cu
 	b.runs.Order, b.runs.RunBits = b.order.Values, runBits
 	runs := parallel.CeilDiv(b.runs.Count, 1<<runBits)
-	launchTreeChooseSplits(b.s, launch.Warps(runs, 4), treeChooseSplitsArgs{Points: b.points, Runs: b.runs})
+	launchTreeChooseSplits(b.s, launch.Warps(runs, 4), treeArgs{Points: b.points, Runs: b.runs})
+	if 1<<runBits <= shortRun {
+		grid := cuda.Grid{Blocks: parallel.CeilDiv(b.runs.Count, shortRun), Threads: sortThreads}
+		launchTreeSortShortRuns(b.s, grid, treeArgs{Points: b.points, Runs: b.runs})
+		return
+	}
 	launchTreeSortKeys(b.s, launch.GridStride(b.s, b.runs.Count), treeSortKeysArgs{Points: b.points, Runs: b.runs, Keys: b.order.Keys})
 	b.order.Sort(b.s, b.runs.Count, parallel.CeilDiv(codeBits+bits.Len(uint(runs-1)), 8))
 }
 
 // fill makes the tree from the finished order.
 func (b *treeBuilder) fill(l kdtree.Layout, undirected cuda.Ptr) *Tree {
-	t := &Tree{Layout: l, s: b.s, Param: TreeParam{Count: l.Count, Undirected: b.points.Rows.Count - l.Count, Width: l.Width, Depth: l.Depth, Scale: l.Scale}}
+	t := &Tree{Layout: l, s: b.s, Param: TreeParam{
+		Count: l.Count, Undirected: b.points.Rows.Count - l.Count, Cols: b.points.Rows.Cols, Width: l.Width, Depth: l.Depth, Scale: l.Scale,
+		Packet: kdtree.LeafRows,
+	}}
 	launch.Slab{
 		launch.Array(&t.Param.Points, 8*l.Width*l.Leaves()*kdtree.LeafRows), launch.Array(&t.Param.Rows, 4*t.Places()),
 		launch.Array(&t.Param.Boxes, 8*8*l.Width*l.FirstLeaf), launch.Array(&t.Param.LeastRows, 4*l.Nodes()),

@@ -58,3 +58,18 @@ var scatterByDigitKernel = cuda.Kernel{Image: &radixImage, Name: "scatter_by_dig
 func launchScatterByDigit(s *gpu.Session, grid cuda.Grid, args scatterByDigitArgs) {
 	s.Launch(scatterByDigitKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
+
+// sortShortListArgs is the parameters of the launchers below.
+type sortShortListArgs struct {
+	Pass      digitPassParam
+	Values    cuda.Ptr // const int*
+	KeysOut   cuda.Ptr // u64*
+	ValuesOut cuda.Ptr // int*
+}
+
+var sortShortListKernel = cuda.Kernel{Image: &radixImage, Name: "sort_short_list"}
+
+// launchSortShortList queues sort_short_list of radix.cu.
+func launchSortShortList(s *gpu.Session, grid cuda.Grid, args sortShortListArgs) {
+	s.Launch(sortShortListKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}

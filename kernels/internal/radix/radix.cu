@@ -78,3 +78,18 @@ KERNEL(scatter_by_digit, 32 * kSortWarps, 4, DigitPass pass, const int* values, 
     }
   }
 }
+
+// The whole sort of a short list, in one launch. A thread for each key counts those that go before it, and one for each digit
+// finds its total. The pass is the last, and the bytes above it are ignored.
+KERNEL(sort_short_list, 32 * kSortWarps, 4, DigitPass pass, const int* values, u64* keys_out, int* values_out) {
+  int own = thread_in_grid(), count = pass.count, ignored = 56 - pass.shift, place = 0, total = 0;
+  u64 key = pass.keys[lesser(own, count - 1)];
+#pragma unroll 8
+  for (int i = 0; i < count; i++) {
+    u64 other = pass.keys[i];
+    place += i < own ? other << ignored <= key << ignored : other << ignored < key << ignored;
+    total += pass.digit_of(other) == own;
+  }
+  if (own < count) keys_out[place] = key, values_out[place] = values[own];
+  if (own < kDigits) pass.totals[own] = total;
+}

@@ -28,6 +28,9 @@ func chunking(count int) (chunks, chunkKeys int) {
 
 const maxChunks = 4096
 
+// maxShortList is few enough keys that comparing every pair takes less than the passes' launches.
+const maxShortList = 2048
+
 // Arrays lists the memory for up to capacity pairs, which is a little over 24 bytes each.
 func (p *Pairs) Arrays(capacity int) launch.Slab {
 	return launch.Slab{
@@ -40,6 +43,13 @@ func (p *Pairs) Arrays(capacity int) launch.Slab {
 // Sort orders the first count pairs, at least one, by the low bytes of their keys. Equal keys keep their order.
 func (p *Pairs) Sort(s *gpu.Session, count, bytes int) {
 	pass := digitPassParam{Count: count, Offsets: p.offsets, Totals: p.Totals}
+	if count <= maxShortList {
+		pass.Keys, pass.Shift = p.Keys, 8*(bytes-1)
+		launchSortShortList(s, launch.Threads(max(count, digits), sortWarps*launch.WarpThreads),
+			sortShortListArgs{Pass: pass, Values: p.Values, KeysOut: p.spareKeys, ValuesOut: p.spareValues})
+		p.swap()
+		return
+	}
 	pass.Chunks, pass.ChunkKeys = chunking(count)
 	grid := launch.Warps(pass.Chunks, sortWarps)
 	for i := range bytes {
@@ -47,6 +57,10 @@ func (p *Pairs) Sort(s *gpu.Session, count, bytes int) {
 		launchCountDigits(s, grid, countDigitsArgs{Pass: pass})
 		launchScanDigits(s, launch.Warps(digits*sortWarps, sortWarps), scanDigitsArgs{Pass: pass})
 		launchScatterByDigit(s, grid, scatterByDigitArgs{Pass: pass, Values: p.Values, KeysOut: p.spareKeys, ValuesOut: p.spareValues})
-		p.Keys, p.spareKeys, p.Values, p.spareValues = p.spareKeys, p.Keys, p.spareValues, p.Values
+		p.swap()
 	}
+}
+
+func (p *Pairs) swap() {
+	p.Keys, p.spareKeys, p.Values, p.spareValues = p.spareKeys, p.Keys, p.spareValues, p.Values
 }

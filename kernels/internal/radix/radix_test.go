@@ -44,6 +44,8 @@ func TestSmallSortsAreStable(t *testing.T) {
 	checkSort(t, 33, 8, 1<<64-1)
 	checkSort(t, 5000, 3, 0xff0301)
 	checkSort(t, 1025, 1, 0xff00)
+	checkSort(t, 2048, 2, 0xff0301)
+	checkSort(t, 2049, 1, 0xff00)
 }
 
 func TestALongSortIsStable(t *testing.T) {
