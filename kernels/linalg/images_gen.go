@@ -16,6 +16,10 @@ var (
 	lossImage string
 	//go:embed images/maps.fatbin
 	mapsImage string
+	//go:embed images/softmax.fatbin
+	softmaxImage string
+	//go:embed images/softmax_hopper.fatbin
+	softmaxHopperImage string
 	//go:embed images/symmetric.fatbin
 	symmetricImage string
 	//go:embed images/triangle.fatbin

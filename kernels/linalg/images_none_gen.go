@@ -6,10 +6,12 @@ package linalg
 
 // This build loads no driver, and so carries no images.
 var (
-	crossImage     string
-	krylovImage    string
-	lossImage      string
-	mapsImage      string
-	symmetricImage string
-	triangleImage  string
+	crossImage         string
+	krylovImage        string
+	lossImage          string
+	mapsImage          string
+	softmaxImage       string
+	softmaxHopperImage string
+	symmetricImage     string
+	triangleImage      string
 )

@@ -69,6 +69,39 @@ const (
 	normMax = 2
 )
 
+// halvesParam is struct Halves of softmax.cuh.
+type halvesParam struct {
+	Units  cuda.Ptr // uint4*
+	Chunks int
+}
+
+// halfModelParam is struct HalfModel of softmax.cuh.
+type halfModelParam struct {
+	halvesParam
+	Affine cuda.Ptr // float2*
+	Tiles  int
+}
+
+// softmaxBlockParam is struct SoftmaxBlock of softmax.cuh.
+type softmaxBlockParam struct {
+	Rows       int
+	RowTiles   int
+	ClassTiles int
+	Labels     cuda.Ptr // const int*
+	Terms      halvesParam
+	Tiles      cuda.Ptr // float2*
+	Own        cuda.Ptr // float*
+	Totals     cuda.Ptr // float4*
+}
+
+// slicedProductParam is struct SlicedProduct of softmax.cuh.
+type slicedProductParam struct {
+	Values    cuda.Ptr // float*
+	Slices    int
+	TermTiles int
+	ColTiles  int
+}
+
 // paddedParam is struct Padded of symmetric.cu.
 type paddedParam struct {
 	Values cuda.Ptr // double*
@@ -253,6 +286,21 @@ func launchLossDerivatives(s *gpu.Session, grid cuda.Grid, args lossDerivativesA
 	s.Launch(lossDerivativesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
+// lossCurvaturesArgs is the parameters of the launchers below.
+type lossCurvaturesArgs struct {
+	All     cuda.Ptr // double*
+	Rows    int
+	Outputs int
+	Weights input.WeightsParam
+}
+
+var lossCurvaturesKernel = cuda.Kernel{Image: &lossImage, Name: "loss_curvatures"}
+
+// launchLossCurvatures queues loss_curvatures of loss.cu.
+func launchLossCurvatures(s *gpu.Session, grid cuda.Grid, args lossCurvaturesArgs) {
+	s.Launch(lossCurvaturesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
 // projectArgs is the parameters of the launchers below.
 type projectArgs struct {
 	X      shiftedParam
@@ -327,6 +375,143 @@ var gatherColumnsKernel = cuda.Kernel{Image: &mapsImage, Name: "gather_columns"}
 // launchGatherColumns queues gather_columns of maps.cu.
 func launchGatherColumns(s *gpu.Session, grid cuda.Grid, args gatherColumnsArgs) {
 	s.Launch(gatherColumnsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// softmaxQuantizeRowsArgs is the parameters of the launchers below.
+type softmaxQuantizeRowsArgs struct {
+	X      shiftedParam
+	Scales cuda.Ptr // const double*
+	To     halvesParam
+}
+
+var softmaxQuantizeRowsKernel = cuda.Kernel{Image: &softmaxImage, Name: "softmax_quantize_rows"}
+
+// launchSoftmaxQuantizeRows queues softmax_quantize_rows of softmax.cu.
+func launchSoftmaxQuantizeRows(s *gpu.Session, grid cuda.Grid, args softmaxQuantizeRowsArgs) {
+	s.Launch(softmaxQuantizeRowsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// softmaxQuantizeModelArgs is the parameters of the launchers below.
+type softmaxQuantizeModelArgs struct {
+	Point   cuda.Ptr // const double*
+	Classes int
+	Cols    int
+	Units   cuda.Ptr // const double*
+	To      halfModelParam
+}
+
+var softmaxQuantizeModelKernel = cuda.Kernel{Image: &softmaxImage, Name: "softmax_quantize_model"}
+
+// launchSoftmaxQuantizeModel queues softmax_quantize_model of softmax.cu.
+func launchSoftmaxQuantizeModel(s *gpu.Session, grid cuda.Grid, args softmaxQuantizeModelArgs) {
+	s.Launch(softmaxQuantizeModelKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// softmaxScoresArgs is the parameters of the launchers below.
+type softmaxScoresArgs struct {
+	X     halvesParam
+	Model halfModelParam
+	Split int
+	Block softmaxBlockParam
+}
+
+var softmaxScoresKernel = cuda.Kernel{Image: &softmaxImage, Name: "softmax_scores"}
+
+// launchSoftmaxScores queues softmax_scores of softmax.cu.
+func launchSoftmaxScores(s *gpu.Session, grid cuda.Grid, args softmaxScoresArgs) {
+	s.Launch(softmaxScoresKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// softmaxRowsArgs is the parameters of the launchers below.
+type softmaxRowsArgs struct {
+	Block    softmaxBlockParam
+	Weights  input.WeightsParam
+	Partials cuda.Ptr // double*
+}
+
+var softmaxRowsKernel = cuda.Kernel{Image: &softmaxImage, Name: "softmax_rows"}
+
+// launchSoftmaxRows queues softmax_rows of softmax.cu.
+func launchSoftmaxRows(s *gpu.Session, grid cuda.Grid, args softmaxRowsArgs) {
+	s.Launch(softmaxRowsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// softmaxResidualsArgs is the parameters of the launchers below.
+type softmaxResidualsArgs struct {
+	Block     softmaxBlockParam
+	Slices    int
+	Curvature int
+	Partials  cuda.Ptr // double*
+}
+
+var softmaxResidualsKernel = cuda.Kernel{Image: &softmaxImage, Name: "softmax_residuals"}
+
+// launchSoftmaxResiduals queues softmax_residuals of softmax.cu.
+func launchSoftmaxResiduals(s *gpu.Session, grid cuda.Grid, args softmaxResidualsArgs) {
+	s.Launch(softmaxResidualsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// softmaxProductsArgs is the parameters of the launchers below.
+type softmaxProductsArgs struct {
+	X        halvesParam
+	Terms    halvesParam
+	RowTiles int
+	Out      slicedProductParam
+}
+
+var softmaxProductsKernel = cuda.Kernel{Image: &softmaxImage, Name: "softmax_products"}
+
+// launchSoftmaxProducts queues softmax_products of softmax.cu.
+func launchSoftmaxProducts(s *gpu.Session, grid cuda.Grid, args softmaxProductsArgs) {
+	s.Launch(softmaxProductsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// softmaxAddArgs is the parameters of the launchers below.
+type softmaxAddArgs struct {
+	Product  slicedProductParam
+	TermSums cuda.Ptr // const double*
+	Units    cuda.Ptr // const double*
+	Parts    int
+	Classes  int
+	Cols     int
+	Totals   cuda.Ptr // double*
+}
+
+var softmaxAddKernel = cuda.Kernel{Image: &softmaxImage, Name: "softmax_add"}
+
+// launchSoftmaxAdd queues softmax_add of softmax.cu.
+func launchSoftmaxAdd(s *gpu.Session, grid cuda.Grid, args softmaxAddArgs) {
+	s.Launch(softmaxAddKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// softmaxScoresHopperArgs is the parameters of the launchers below.
+type softmaxScoresHopperArgs struct {
+	X     halvesParam
+	Model halfModelParam
+	Split int
+	Block softmaxBlockParam
+}
+
+var softmaxScoresHopperKernel = cuda.Kernel{Image: &softmaxHopperImage, Name: "softmax_scores_hopper"}
+
+// launchSoftmaxScoresHopper queues softmax_scores_hopper of softmax_hopper.cu.
+func launchSoftmaxScoresHopper(s *gpu.Session, grid cuda.Grid, args softmaxScoresHopperArgs) {
+	s.Launch(softmaxScoresHopperKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// softmaxProductsHopperArgs is the parameters of the launchers below.
+type softmaxProductsHopperArgs struct {
+	X        halvesParam
+	Terms    halvesParam
+	RowTiles int
+	Out      slicedProductParam
+}
+
+var softmaxProductsHopperKernel = cuda.Kernel{Image: &softmaxHopperImage, Name: "softmax_products_hopper"}
+
+// launchSoftmaxProductsHopper queues softmax_products_hopper of softmax_hopper.cu.
+func launchSoftmaxProductsHopper(s *gpu.Session, grid cuda.Grid, args softmaxProductsHopperArgs) {
+	s.Launch(softmaxProductsHopperKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
 // transposeColumnsArgs is the parameters of the launchers below.

@@ -1,5 +1,5 @@
 // Package linalg is ops.Matrix on the GPU: column moments, Gram matrices, the losses of linear models, and maps
-// from each row to a new one. All its arithmetic is float64.
+// from each row to a new one. Its arithmetic is float64, except for the fp16 passes of softmax.cu.
 package linalg
 
 import (

@@ -28,28 +28,34 @@ type loss struct {
 // fusedCols is the columns that each thread of the fused kernel holds.
 const fusedCols = 8
 
-func (m matrixOps) Loss(o ops.Objective) ops.Loss {
-	l := loss{
+func (m matrixOps) newLoss(o ops.Objective) loss {
+	return loss{
 		matrixOps: m, kind: o.Kind, outputs: o.Outputs, origin: m.putOrigin(o.Origin, m.Cols), targetOrigin: m.putOrigin(o.TargetOrigin, o.Outputs),
 		point: m.s.Alloc(8 * o.Outputs * (m.Cols + 1)), weights: m.NewWeights(o.Weights),
 		classes: m.NewSideData(gpu.Dense(o.Classes)), targets: m.NewTargets(o.Targets),
 	}
+}
+
+func (m matrixOps) Loss(o ops.Objective) ops.Loss {
+	l := m.newLoss(o)
 	if o.Outputs == 1 && o.Kind != ops.Multinomial && m.Cols <= fusedCols*launch.BlockThreads {
 		f := fusedLoss{loss: l, width: max(launch.QuadThreads, 1<<bits.Len(uint(m.Cols-1)/fusedCols))}
 		f.sums = newAccumulator(m.s, m.Cols+2, threadsIn(f.grid(m.BlockRows))/f.width)
 		return f
 	}
-	step := m.PassRows(8 * o.Outputs)
+	return m.newStagedLoss(l)
+}
+
+func (m matrixOps) newStagedLoss(l loss) stagedLoss {
+	step := m.PassRows(8 * l.outputs)
 	return stagedLoss{
-		loss: l, step: step, z: m.s.Alloc(8 * step * o.Outputs), zeros: m.putOrigin(nil, o.Outputs),
-		value:    newAccumulator(m.s, 1, threadsIn(launch.GridStride(m.s, step))/launch.WarpThreads),
-		gradient: newCross(m.s, matrix.Shape{Rows: step, Cols: m.Cols, Float32: m.Float32}, o.Outputs),
+		loss: l, step: step, z: m.s.Alloc(8 * step * l.outputs), zeros: m.putOrigin(nil, l.outputs),
+		value:    newAccumulator(m.s, 1, threadsIn(launch.GridStride(m.s, step*launch.QuadThreads))/launch.WarpThreads),
+		gradient: newCross(m.s, matrix.Shape{Rows: step, Cols: m.Cols, Float32: m.Float32}, l.outputs),
 	}
 }
 
 func threadsIn(grid cuda.Grid) int { return grid.Blocks * grid.Threads }
-
-func (l loss) moveTo(coef, bias []float64) { l.s.Upload(l.point, gpu.Dense(slices.Concat(coef, bias))) }
 
 func (l loss) truth(b input.Block) groundTruthParam {
 	return groundTruthParam{Kind: int(l.kind), Classes: l.classes.Of(b), Targets: l.targets.Of(b), Origin: l.targetOrigin, Weights: l.weights.Param(b)}
@@ -80,7 +86,7 @@ func (l fusedLoss) grid(rows int) cuda.Grid {
 }
 
 func (l fusedLoss) At(coef, bias []float64) (ops.LossGradient, error) {
-	l.moveTo(coef, bias)
+	l.s.Upload(l.point, gpu.Dense(slices.Concat(coef, bias)))
 	_ = l.Pass(l.PassRows(0), func(b input.Block) {
 		grid := l.grid(b.Rows)
 		launchFusedLossGradient(l.s, grid, fusedLossGradientArgs{X: shifted(b, l.origin), Coef: l.point, Truth: l.truth(b), Width: l.width, Partials: l.sums.partials})
@@ -106,19 +112,39 @@ type stagedLoss struct {
 }
 
 func (l stagedLoss) At(coef, bias []float64) (ops.LossGradient, error) {
-	l.moveTo(coef, bias)
-	model := projection{l.s, l.origin, affineParam{Coef: l.point, Bias: l.point.Add(8 * len(coef)), Outputs: l.outputs}}
+	values := slices.Concat(coef, bias)
+	value, err := l.inPlace(values, nil)
+	return ops.LossGradient{Value: value, Coef: values[:len(coef):len(coef)], Bias: values[len(coef):]}, err
+}
+
+// inPlace returns the loss, and replaces the coefficients and then the biases by their gradient. Unless it is nil,
+// curvature receives that of an ops.SoftmaxRequest, laid out in the same way.
+func (l stagedLoss) inPlace(values, curvature []float64) (float64, error) {
+	var curvatures products
+	if curvature != nil {
+		curvatures = newCross(l.s, matrix.Shape{Rows: l.step, Cols: l.Cols, Float32: l.Float32}, l.outputs)
+		defer curvatures.free()
+	}
+	l.s.Upload(l.point, gpu.Dense(values))
+	model := projection{l.s, l.origin, affineParam{Coef: l.point, Bias: l.point.Add(8 * l.outputs * l.Cols), Outputs: l.outputs}}
 	_ = l.Pass(l.step, func(b input.Block) {
 		model.apply(b, input.OutputParam{Values: l.z})
-		grid := launch.GridStride(l.s, b.Rows)
+		grid := launch.GridStride(l.s, b.Rows*launch.QuadThreads)
 		launchLossDerivatives(l.s, grid, lossDerivativesArgs{All: l.z, Rows: b.Rows, Outputs: l.outputs, Truth: l.truth(b), Partials: l.value.partials})
 		l.value.add(threadsIn(grid) / launch.WarpThreads)
-		l.gradient.add(shifted(b, l.origin), shifted(b.Derived(l.outputs, l.z), l.zeros), input.Unweighted)
+		x, terms := shifted(b, l.origin), shifted(b.Derived(l.outputs, l.z), l.zeros)
+		if l.gradient.add(x, terms, input.Unweighted); curvature != nil {
+			launchLossCurvatures(l.s, launch.GridStride(l.s, b.Rows*l.outputs), lossCurvaturesArgs{All: l.z, Rows: b.Rows, Outputs: l.outputs, Weights: l.weights.Param(b)})
+			curvatures.add(x, terms, input.Unweighted)
+		}
 	})
+	if curvature != nil {
+		curvatures.takeInto(curvature)
+	}
 	value, _ := l.value.take()
-	result := ops.LossGradient{Value: value[0], Coef: make([]float64, len(coef)), Bias: make([]float64, len(bias))}
-	l.gradient.take(result.Coef, l.Cols, result.Bias)
-	return l.checked(result)
+	l.gradient.takeInto(values)
+	_, err := l.checked(ops.LossGradient{Value: value[0], Coef: values})
+	return value[0], err
 }
 
 func (l stagedLoss) Close() {

@@ -81,13 +81,18 @@ func (p products) add(a, b shiftedParam, weights input.WeightsParam) {
 // afresh. It reports whether all are finite.
 func (p products) take(out []float64, stride int, sums []float64) (finite bool) {
 	totals := make([]float64, p.totalBytes()/8)
-	_ = gpu.Get(p.s, totals, p.totals)
-	p.s.Fill(p.totals, 0, p.totalBytes())
+	p.takeInto(totals)
 	for j := range p.bCols {
 		copy(out[j*stride:], totals[j*p.aCols:][:p.aCols])
 	}
 	copy(sums, totals[p.aCols*p.bCols:])
 	return valid.Finite(totals[:p.aCols*p.bCols]...)
+}
+
+// takeInto is take, with the rows of the product and then the sums packed in one slice.
+func (p products) takeInto(totals []float64) {
+	_ = gpu.Get(p.s, totals, p.totals)
+	p.s.Fill(p.totals, 0, p.totalBytes())
 }
 
 func (p products) free() { p.s.Free(p.totals) }

@@ -148,14 +148,16 @@ type loss struct {
 	own []ops.Loss
 }
 
+// objective narrows o to the rows of one part.
+func (m matrixOps) objective(o ops.Objective, p matrixPart) ops.Objective {
+	if o.Weights, o.Targets = m.weights(o.Weights, p), o.Targets.Slice(m.offset(p), p.Rows); o.Classes != nil {
+		o.Classes = o.Classes[m.offset(p):][:p.Rows]
+	}
+	return o
+}
+
 func (m matrixOps) Loss(whole ops.Objective) ops.Loss {
-	own, _ := collect(m.set, func(_ int, p matrixPart) (ops.Loss, error) {
-		o := whole
-		if o.Weights, o.Targets = m.weights(o.Weights, p), o.Targets.Slice(m.offset(p), p.Rows); o.Classes != nil {
-			o.Classes = o.Classes[m.offset(p):][:p.Rows]
-		}
-		return p.Backend.Loss(o), nil
-	})
+	own, _ := collect(m.set, func(_ int, p matrixPart) (ops.Loss, error) { return p.Backend.Loss(m.objective(whole, p)), nil })
 	return loss{m, own}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/lapack/gonum"
@@ -23,10 +24,11 @@ func (c *Cholesky) solve(ctx context.Context, b []float64, lower bool) error {
 		c.solveOne(b, lower)
 		return nil
 	}
-	if sides := len(b) / n; sides >= simd.Pad {
-		buffers := make([]simd.Buffer, parallel.Workers())
-		return parallel.Blocks(ctx, len(buffers), sides, stripWidth, func(worker, start, end int) {
-			c.solveStrip(b[start*n:end*n], lower, &buffers[worker])
+	if sides := len(b) / n; sides > 2 {
+		return parallel.Blocks(ctx, parallel.Workers(), sides, stripWidth, func(_, start, end int) {
+			memory := stripMemory.Get().(*simd.Buffer)
+			defer stripMemory.Put(memory)
+			c.solveStrip(b[start*n:end*n], lower, memory)
 		})
 	}
 	return parallel.Blocks(ctx, parallel.Workers(), len(b)/n, 1+taskFlops/(8*n*n), func(_, start, end int) {
@@ -47,6 +49,8 @@ func (c *Cholesky) solveOne(b []float64, lower bool) {
 		b[i] = (b[i] - simd.Dot(row[i+1:], nil, b[i+1:])) / row[i]
 	}
 }
+
+var stripMemory = sync.Pool{New: func() any { return new(simd.Buffer) }}
 
 // solveStrip is blocked substitution (BLAS's TRSM), which leaves nearly all the work to GEMM. The kernels add, so
 // each sweep leaves its solution negated.

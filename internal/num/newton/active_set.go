@@ -15,9 +15,8 @@ import (
 func (l *lasso) activeSetStep(ctx context.Context, stepDamping float64) ([]float64, error) {
 	size, factors := l.Blocks[0].Size, make([]*factor, len(l.Blocks))
 	for b := range factors {
-		var err error
-		factors[b], err = newFactor(ctx, l.block(b), l.l2, stepDamping, func(i int) bool { return l.x[b*size+i] == 0 && l.l1[b*size+i] > 0 })
-		if err != nil {
+		factors[b] = planFactor(l.Blocks[b].times(l.gamma), l.l2, func(i int) bool { return l.x[b*size+i] == 0 && l.l1[b*size+i] > 0 })
+		if err := factors[b].factorize(ctx, stepDamping); err != nil {
 			return nil, err
 		}
 	}
@@ -29,7 +28,7 @@ func (l *lasso) activeSetStep(ctx context.Context, stepDamping float64) ([]float
 	for i := 0; i <= len(l.vectors) && ctx.Err() == nil; i++ {
 		solved := slices.Clone(residual)
 		for b, f := range factors {
-			f.solve(solved[b*size:][:size], f.Scale)
+			f.solve(solved[b*size:][:size])
 		}
 		remaining := floats.Dot(residual, solved)
 		if first = cmp.Or(first, remaining); !(remaining > 1e-4*first) {

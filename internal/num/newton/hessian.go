@@ -1,19 +1,14 @@
 package newton
 
-import (
-	"context"
-	"errors"
-	"math"
-
-	"gonum.org/v1/gonum/floats"
-
-	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
-)
+import "gonum.org/v1/gonum/floats"
 
 // Hessian is a block-diagonal approximation of the loss's second derivatives. Its blocks all have one size.
 type Hessian struct {
 	Blocks []Block
 	Exact  bool // it is the true Hessian, so the L-BFGS history has nothing to add
+	// Solve, if not nil, takes the place of Blocks where there is no L1 penalty. It multiplies v by the inverse of
+	// gamma H + L2, for some H that the caller may keep up to date as the loss is evaluated.
+	Solve func(v []float64, gamma float64) error
 }
 
 // Block is Scale times a matrix, which it may share with others.
@@ -21,6 +16,8 @@ type Block struct {
 	*Matrix
 	Scale float64
 }
+
+func (b Block) times(factor float64) Block { return Block{b.Matrix, factor * b.Scale} }
 
 // Matrix is symmetric and positive semi-definite.
 type Matrix struct {
@@ -30,7 +27,8 @@ type Matrix struct {
 
 func (m *Matrix) isDiagonal() bool { return len(m.Values) == m.Size }
 
-func (m *Matrix) diagonal(i int) float64 {
+// Diagonal returns the value in row and column i.
+func (m *Matrix) Diagonal(i int) float64 {
 	if m.isDiagonal() {
 		return m.Values[i]
 	}
@@ -55,7 +53,7 @@ func (c Hessian) addColumn(out []float64, factor float64, i int) {
 
 func (c Hessian) diagonal(i int) float64 {
 	size := c.Blocks[0].Size
-	return c.Blocks[i/size].Scale * c.Blocks[i/size].diagonal(i%size)
+	return c.Blocks[i/size].Scale * c.Blocks[i/size].Diagonal(i%size)
 }
 
 func (c Hessian) times(v []float64) []float64 {
@@ -66,75 +64,4 @@ func (c Hessian) times(v []float64) []float64 {
 		}
 	}
 	return out
-}
-
-// damping is the fraction of its diagonal that is added to a matrix, in case it is singular.
-const damping = 1e-13
-
-// factor is the Cholesky factorisation of a block plus the L2 penalty, over the free variables.
-type factor struct {
-	Block
-	free       []int
-	units      []float64 // the Jacobi scaling, which gives the sum a unit diagonal
-	cholesky   *linalg.Cholesky
-	reuseRatio float64 // it may be reused for a block whose Scale is within this ratio of its own
-}
-
-// newFactor leaves out the variables whose diagonal is zero, and those that are held. It damps by the fraction
-// added, and raises that until the factorisation succeeds.
-func newFactor(ctx context.Context, b Block, l2 []float64, added float64, held func(i int) bool) (*factor, error) {
-	f, penaltyShare := &factor{Block: b, reuseRatio: 16}, 0.0
-	for i := range b.Size {
-		if sum := b.Scale*b.diagonal(i) + l2[i]; sum > 1e-300 && !held(i) {
-			f.free, f.units = append(f.free, i), append(f.units, 1/math.Sqrt(sum))
-			if b.diagonal(i) > 0 {
-				penaltyShare += l2[i] / sum
-			}
-		}
-	}
-	n := len(f.free)
-	if penaltyShare > 0.01*float64(n) {
-		f.reuseRatio = 2
-	}
-	if b.isDiagonal() || n == 0 {
-		f.reuseRatio = 1
-		floats.Scale(1/math.Sqrt(1+added), f.units)
-		return f, nil
-	}
-	scaled := make([]float64, n*n)
-	for i, row := range f.free {
-		from, to, unit := b.Values[row*b.Size:], scaled[i*n:], b.Scale*f.units[i]
-		for j, col := range f.free {
-			to[j] = from[col] * f.units[j] * unit
-		}
-	}
-	for ; ; added *= 100 {
-		for i := range n {
-			scaled[i*(n+1)] = 1 + added
-		}
-		var err error
-		if f.cholesky, err = linalg.NewCholesky(ctx, scaled, n); !errors.Is(err, linalg.ErrNotPositive) || added > float64(n) {
-			return f, err
-		}
-	}
-}
-
-// canReplace reports whether the factor is near enough, once scaled, to that of b.
-func (f *factor) canReplace(b Block) bool {
-	return f.Matrix == b.Matrix && b.Scale <= f.Scale*f.reuseRatio && f.Scale <= b.Scale*f.reuseRatio
-}
-
-// solve replaces v by the solution for a block of the given scale.
-func (f *factor) solve(v []float64, scale float64) {
-	packed := make([]float64, len(f.free))
-	for i, at := range f.free {
-		packed[i] = v[at] * f.units[i]
-	}
-	if f.cholesky != nil {
-		f.cholesky.Solve(packed)
-	}
-	clear(v)
-	for i, at := range f.free {
-		v[at] = packed[i] * f.units[i] * (f.Scale / scale)
-	}
 }

@@ -3,7 +3,6 @@ package newton
 import (
 	"errors"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -24,18 +23,26 @@ type line struct {
 // trial is a point on a line.
 type trial struct {
 	point
+	secant                  // from the start
 	length, derivativeRatio float64
 }
 
+// discard recycles a trial's vectors.
+func (l line) discard(t trial) { l.pool.give(t.x, t.gradient, t.step, t.change) }
+
 // at evaluates the point at a step length, where 1 is the target. Its value is infinite if the loss overflows.
 func (l line) at(length float64) (t trial, err error) {
-	x := slices.Clone(l.target)
-	for i := 0; length != 1 && i < len(x); i++ {
-		x[i] = l.x[i] + length*(x[i]-l.x[i])
-		if length > 1 && l.L1[i] > 0 && (l.target[i] == 0 || (x[i] < 0) != (l.target[i] < 0)) {
-			x[i] = 0 // beyond the target, the L1 penalty holds a variable that reaches zero
+	x := l.pool.take()
+	sweep(len(x), func(start, end int) float64 {
+		copy(x[start:end], l.target[start:end])
+		for i := start; length != 1 && i < end; i++ {
+			x[i] = l.x[i] + length*(x[i]-l.x[i])
+			if length > 1 && l.sparse && l.L1[i] > 0 && (l.target[i] == 0 || (x[i] < 0) != (l.target[i] < 0)) {
+				x[i] = 0 // beyond the target, the L1 penalty holds a variable that reaches zero
+			}
 		}
-	}
+		return 0
+	})
 	l.Recenter(x)
 	t.length = length
 	if t.point, err = l.evaluate(x); errors.Is(err, valid.ErrOverflow) {
@@ -43,7 +50,12 @@ func (l line) at(length float64) (t trial, err error) {
 		return t, nil
 	}
 	if err == nil {
-		t.derivativeRatio = 1 + floats.Dot(difference(x, l.x), difference(t.gradient, l.gradient))/(length*l.derivative)
+		t.step, t.change = l.pool.take(), l.pool.take()
+		t.product = sweep(len(x), func(start, end int) float64 {
+			step := floats.SubTo(t.step[start:end], x[start:end], l.x[start:end])
+			return floats.Dot(step, floats.SubTo(t.change[start:end], t.gradient[start:end], l.gradient[start:end]))
+		})
+		t.derivativeRatio = 1 + t.product/(length*l.derivative)
 	}
 	return t, err
 }
@@ -71,8 +83,9 @@ func (l line) refine(best trial, tooFar float64) (trial, error) {
 			tooFar = next.length
 		}
 		if next.value < best.value {
-			best, steep = next, math.Abs(next.derivativeRatio) > level
+			best, next, steep = next, best, math.Abs(next.derivativeRatio) > level
 		}
+		l.discard(next)
 	}
 	return best, nil
 }

@@ -15,20 +15,25 @@ type model struct {
 	gamma   float64
 	l2      []float64 // the same for each block
 	secants []secant  // oldest first
-	factors []*factor
+	updates int
+	factors Factors
+	pool    *pool
 }
 
 // secant is one of L-BFGS's pairs (s, y): a step, and the change that it made in the gradient.
 type secant struct {
 	step, change []float64
 	product      float64   // s . y
+	earlier      []float64 // y . s of each earlier pair, the latest first, once they are needed
 	hv           []float64 // Hessian times s, once it is needed
 }
 
-func newModel(c Hessian, l2 []float64) *model { return &model{Hessian: c, gamma: 1, l2: l2} }
+func newModel(c Hessian, l2 []float64, vectors *pool) *model {
+	return &model{Hessian: c, gamma: 1, l2: l2, factors: Factors{L2: l2}, pool: vectors}
+}
 
 func (m *model) replace(c Hessian) {
-	if m.Hessian, m.gamma, m.factors = c, 1, nil; c.Exact {
+	if m.Hessian, m.gamma, m.factors.kept = c, 1, nil; c.Exact {
 		m.secants = nil
 	}
 	for i := range m.secants {
@@ -37,18 +42,30 @@ func (m *model) replace(c Hessian) {
 }
 
 // update records a step, and moves gamma half way, on a log scale, towards the value that agrees with it.
-func (m *model) update(ctx context.Context, step, change []float64) error {
-	s := secant{step: step, change: change, product: floats.Dot(step, change)}
+func (m *model) update(ctx context.Context, s secant) error {
 	if !(s.product > 1e-300) {
+		m.pool.give(s.step, s.change)
 		return nil
 	}
-	memory := min(max(1<<25/len(step), 3), 20)
-	m.secants = append(slices.Delete(m.secants, 0, max(0, len(m.secants)+1-memory)), s)
-	expected := slices.Clone(change)
+	memory := min(max(1<<25/len(s.step), 3), 20)
+	if m.Solve != nil { // it is up to date, so old steps add little for the time that long vectors take
+		memory = min(max(1<<19/len(s.step), 5), memory)
+	}
+	if len(m.secants) >= memory {
+		m.pool.give(m.secants[0].step, m.secants[0].change)
+		m.secants = slices.Delete(m.secants, 0, 1)
+	}
+	m.secants = append(m.secants, s)
+	// A solve with long vectors can cost as much as an evaluation, and gamma drifts slowly under a Hessian that is up to date.
+	if m.updates++; m.Solve != nil && len(s.step) > serialLength && m.updates%8 != 0 {
+		return nil
+	}
+	expected := clone(m.pool.take(), s.change)
+	defer m.pool.give(expected)
 	if err := m.precondition(ctx, expected); err != nil {
 		return err
 	}
-	if ratio := floats.Dot(expected, change) / s.product; ratio > 0 {
+	if ratio := dots(len(expected), [][2][]float64{{expected, s.change}})[0] / s.product; ratio > 0 {
 		m.gamma *= min(max(math.Sqrt(ratio), 0.1), 10)
 	}
 	if m.Exact { // one flat direction could raise it without end, until no step predicted any decrease
@@ -57,53 +74,54 @@ func (m *model) update(ctx context.Context, step, change []float64) error {
 	return nil
 }
 
-func (m *model) block(i int) Block { return Block{m.Blocks[i].Matrix, m.gamma * m.Blocks[i].Scale} }
-
-// solve returns the model's inverse times v, by the two-loop recursion.
-func (m *model) solve(ctx context.Context, v []float64) ([]float64, error) {
-	v = slices.Clone(v)
-	alphas := make([]float64, len(m.secants))
-	for i, s := range slices.Backward(m.secants) {
-		alphas[i] = floats.Dot(s.step, v) / s.product
-		floats.AddScaled(v, -alphas[i], s.change)
-	}
-	if err := m.precondition(ctx, v); err != nil {
-		return nil, err
+// solve writes the model's inverse times v to out. It is the two-loop recursion in the compact form of Byrd, Nocedal and
+// Schnabel (1994): the loops run on dot products, so that long vectors are swept only four times.
+func (m *model) solve(ctx context.Context, out, v []float64) error {
+	var pairs [][2][]float64
+	for _, s := range m.secants {
+		pairs = append(pairs, [2][]float64{s.step, v})
 	}
 	for i, s := range m.secants {
-		floats.AddScaled(v, alphas[i]-floats.Dot(s.change, v)/s.product, s.step)
+		for j := i - 1; s.earlier == nil && j >= 0; j-- {
+			pairs = append(pairs, [2][]float64{m.secants[j].step, s.change})
+		}
 	}
-	return v, ctx.Err()
+	count, products := len(m.secants), dots(len(v), pairs)
+	factors, products := products[:count], products[count:]
+	for i := range m.secants {
+		if s := &m.secants[i]; s.earlier == nil {
+			s.earlier, products = products[:i], products[i:]
+		}
+	}
+	for i, s := range slices.Backward(m.secants) {
+		factors[i] /= -s.product
+		for j := range i {
+			factors[j] += factors[i] * s.earlier[i-1-j]
+		}
+	}
+	if err := m.precondition(ctx, combine(out, v, factors, func(i int) []float64 { return m.secants[i].change })); err != nil {
+		return err
+	}
+
+	for i, s := range m.secants {
+		pairs[i] = [2][]float64{s.change, out}
+	}
+	for i, product := range dots(len(v), pairs[:count]) {
+		for j := range i {
+			product += factors[j] * m.secants[i].earlier[i-1-j]
+		}
+		factors[i] = -factors[i] - product/m.secants[i].product
+	}
+	combine(out, out, factors, func(i int) []float64 { return m.secants[i].step })
+	return ctx.Err()
 }
 
 // precondition solves in place with the initial matrix: the model without its updates.
 func (m *model) precondition(ctx context.Context, v []float64) error {
-	var used []*factor
-	for i := range m.Blocks {
-		b := m.block(i)
-		f, err := m.factorFor(ctx, b)
-		if err != nil {
-			return err
-		}
-		if f.solve(v[i*b.Size:][:b.Size], b.Scale); f.cholesky != nil && !slices.Contains(used, f) {
-			used = append(used, f)
-		}
+	if m.Solve != nil {
+		return m.Solve(v, m.gamma)
 	}
-	m.factors = used
-	return nil
-}
-
-func (m *model) factorFor(ctx context.Context, b Block) (*factor, error) {
-	for _, f := range m.factors {
-		if f.canReplace(b) {
-			return f, nil
-		}
-	}
-	f, err := newFactor(ctx, b, m.l2, damping, func(int) bool { return false })
-	if err == nil && f.cholesky != nil {
-		m.factors = append(m.factors, f)
-	}
-	return f, err
+	return m.factors.Solve(ctx, m.Blocks, m.gamma, v)
 }
 
 // explicit is the model with its updates written out, as a sum of weight x vector vector'.

@@ -9,15 +9,18 @@ package newton
 import (
 	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 )
 
 // Problem is to minimise Loss(x) + sum(L1 |x| + L2 x^2 / 2).
 type Problem struct {
-	// Loss is not negative. It may fail with [valid.ErrOverflow] far from the start.
-	Loss   func(x []float64) (value float64, gradient []float64, err error)
-	L1, L2 []float64
+	// Loss writes the gradient, and returns a value that is not negative. It may fail with [valid.ErrOverflow] far from
+	// the start.
+	Loss          func(x, gradient []float64) (value float64, err error)
+	Approximation Approximation // nil if Loss is always exact
+	L1, L2        []float64     // L1 is nil if there is no such penalty
 	// Recenter moves x in place to the least penalty, along directions that leave the loss unchanged.
 	Recenter func(x []float64)
 
@@ -31,6 +34,8 @@ type Problem struct {
 	// zero it is called at every step, and if it is infinite only when a step fails or convergence must be confirmed.
 	Refresh     func(x []float64) (Hessian, error)
 	RefreshCost float64
+	// LastResort puts off the first refresh until half of MaxIter has gone, and then unless the rest would not be enough.
+	LastResort bool
 	// Confirm accepts convergence only from a step that used a fresh Hessian.
 	Confirm bool
 
@@ -40,6 +45,18 @@ type Problem struct {
 	Report  func(done int)
 	// StopBelow interrupts the search, which has then not converged, once the objective is below it.
 	StopBelow float64
+}
+
+// Approximation controls a loss that is evaluated in low precision, and made exact at a few points, as in iterative
+// refinement. A search converges only by a step from such a point.
+type Approximation interface {
+	// Noise returns the error of the latest value, as a fraction of it. Zero means that it and its gradient were exact.
+	Noise() float64
+	// Review is told what fraction of the objective the next step is expected to remove. It reports whether the
+	// loss at the step's start is to be evaluated again first.
+	Review(decrement float64) (revised bool)
+	// Abandon makes all later evaluations exact, and reports whether they were not already.
+	Abandon() (changed bool)
 }
 
 // Result is where a search ended.
@@ -62,6 +79,7 @@ const (
 type point struct {
 	x, gradient []float64
 	value       float64
+	noise       float64 // as Approximation gives it
 }
 
 type search struct {
@@ -69,6 +87,8 @@ type search struct {
 	ctx context.Context
 	point
 	model       *model
+	pool        *pool
+	sparse      bool      // there is an L1 penalty
 	decrements  []float64 // of each step since the Hessian was refreshed
 	patience    int       // the steps to take before another refresh is considered
 	stepDamping float64   // the damping of active-set steps under an L1 penalty, which adapts
@@ -76,12 +96,13 @@ type search struct {
 
 // Minimize searches from p.Start.
 func Minimize(ctx context.Context, p Problem) (result Result, err error) {
-	s := &search{Problem: p, ctx: ctx, model: newModel(p.Hessian, p.L2), patience: 12, stepDamping: damping}
-	if s.point, err = s.evaluate(p.Start); err != nil {
+	s := &search{Problem: p, ctx: ctx, pool: &pool{length: len(p.Start)}, sparse: p.L1 != nil, patience: 12, stepDamping: damping}
+	s.model = newModel(p.Hessian, p.L2, s.pool)
+	if s.point, err = s.evaluate(clone(s.pool.take(), p.Start)); err != nil {
 		return result, err
 	}
 	goodEnough := vanished * s.value
-	if floats.Max(p.L1) == 0 && floats.Max(p.L2) == 0 {
+	if !s.sparse && floats.Max(p.L2) == 0 {
 		goodEnough = max(goodEnough, min(p.Tol*p.Tol, 1e-4)*s.value)
 	}
 	best, stalls, mustRefresh := math.Inf(1), 0, false
@@ -108,6 +129,13 @@ func Minimize(ctx context.Context, p Problem) (result Result, err error) {
 		met := taken.solved && taken.length == 1 && taken.decrement <= p.Tol*p.Tol && trusted
 		stuck := taken.length == 0
 		met = met || taken.decrement <= negligible || stalls >= 3 || stuck && taken.decrement <= max(p.Tol*p.Tol, noise)
+		met = met && taken.exact
+		if !met && (stuck || s.value <= goodEnough) && p.Approximation != nil && p.Approximation.Abandon() {
+			if err := s.reevaluate(); err != nil {
+				return result, err
+			}
+			stuck = false
+		}
 		result.Converged = met && (fresh || !p.Confirm) || s.value <= goodEnough
 		result.Interrupted = !result.Converged && s.value < p.StopBelow
 		// A direction that a subsample's Hessian missed makes a step overshoot, or inflates gamma for all the others.
@@ -129,6 +157,10 @@ func (s *search) worthRefreshing() bool {
 		return true
 	case math.IsInf(s.RefreshCost, 1) || steps < s.patience:
 		return false
+	case s.LastResort:
+		earlier, least := slices.Min(s.decrements[:steps/2]), slices.Min(s.decrements)
+		rate := math.Log(earlier/least) / float64(steps-steps/2)
+		return 2*steps >= s.MaxIter && rate*float64(s.MaxIter-steps) < math.Log(least/max(s.Tol*s.Tol, negligible))
 	case steps == 1:
 		return s.decrements[0] > 1e-4
 	}
@@ -143,7 +175,7 @@ func (s *search) refresh() error {
 		return err
 	}
 	s.model.replace(hessian)
-	s.Estimated = false
+	s.Estimated, s.LastResort = false, false
 	// If even exact Hessians keep going stale, the problem calls for Newton's method.
 	if s.decrements = s.decrements[:0]; hessian.Exact {
 		s.patience = max(s.patience/2, 1)

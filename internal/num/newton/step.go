@@ -8,19 +8,36 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
-func (s *search) evaluate(x []float64) (point, error) {
-	value, gradient, err := s.Loss(x)
-	if err != nil {
-		return point{}, err
+func (s *search) evaluate(x []float64) (p point, err error) {
+	p = point{x: x, gradient: s.pool.take()}
+	if p.value, err = s.Loss(x, p.gradient); err != nil {
+		return p, err
 	}
-	for i, v := range x {
-		gradient[i] += s.L2[i] * v
-		value += s.L1[i]*math.Abs(v) + s.L2[i]*v*v/2
+	if s.Approximation != nil {
+		p.noise = s.Approximation.Noise()
 	}
-	if !valid.Finite(value) {
-		return point{}, valid.ErrOverflow
+	p.value += sweep(len(x), func(start, end int) (penalty float64) {
+		gradient, l2 := p.gradient[start:end], s.L2[start:end]
+		for i, v := range x[start:end] {
+			gradient[i] += l2[i] * v
+			penalty += l2[i] * v * v / 2
+		}
+		for i := start; s.sparse && i < end; i++ {
+			penalty += s.L1[i] * math.Abs(x[i])
+		}
+		return penalty
+	})
+	if !valid.Finite(p.value) {
+		return p, valid.ErrOverflow
 	}
-	return point{x, gradient, value}, nil
+	return p, nil
+}
+
+// reevaluate follows a change in the approximation of the loss.
+func (s *search) reevaluate() (err error) {
+	s.pool.give(s.gradient)
+	s.point, err = s.evaluate(s.x)
+	return err
 }
 
 // step is the outcome of one iteration.
@@ -29,24 +46,24 @@ type step struct {
 	solved          bool    // the model's minimum was found
 	length          float64 // as a fraction of the way there; zero if no step helped
 	derivativeRatio float64 // the directional derivative at the step's end, over that at its start
+	exact           bool    // it was chosen from an exact gradient
 }
 
 // step is a backtracking line search towards the model's minimum, with the Armijo condition and quadratic
 // interpolation.
 func (s *search) step() (taken step, err error) {
-	target, solved, err := s.target()
-	if err != nil {
+	l, taken, err := s.aim()
+	if err == nil && s.Approximation != nil && s.Approximation.Review(taken.decrement) {
+		s.pool.give(l.target)
+		if err = s.reevaluate(); err == nil {
+			l, taken, err = s.aim()
+		}
+	}
+	if err != nil || taken.decrement == math.MaxFloat64 {
 		return taken, err
 	}
-	derivative := 0.0
-	for i, v := range target {
-		derivative += s.gradient[i]*(v-s.x[i]) + s.L1[i]*(math.Abs(v)-math.Abs(s.x[i]))
-	}
-	if taken.decrement, taken.solved = math.Abs(derivative)/2/s.value, solved; !valid.Finite(taken.decrement) {
-		taken.decrement = math.MaxFloat64
-		return taken, nil
-	}
-	l, tooFar := line{s, target, derivative}, math.Inf(1)
+	defer s.pool.give(l.target)
+	derivative, tooFar := l.derivative, math.Inf(1)
 	for length, tries := 1.0, 0; derivative < 0 && tries < 40 && (tries == 0 || length*taken.decrement >= negligible); tries++ {
 		next, err := l.at(length)
 		if err != nil {
@@ -54,19 +71,16 @@ func (s *search) step() (taken step, err error) {
 		}
 		// Where the decrease is lost in round-off, the derivative still shows whether the step overshot.
 		rise := next.value - s.value
-		if rise <= 1e-4*length*derivative || rise <= noise*s.value && next.derivativeRatio > -0.8 {
+		if rise <= 1e-4*length*derivative || rise <= max(noise, s.noise, next.noise)*s.value && next.derivativeRatio > -0.8 {
 			taken.length, taken.derivativeRatio = length, next.derivativeRatio
 			if s.model.Exact && taken.decrement > noise {
 				if next, err = l.refine(next, tooFar); err != nil {
 					return taken, err
 				}
 			}
-			delta, change := difference(next.x, s.x), difference(next.gradient, s.gradient)
-			if s.point = next.point; s.RefreshCost == 0 {
-				break
-			}
-			return taken, s.model.update(s.ctx, delta, change)
+			return taken, s.moveTo(next)
 		}
+		l.discard(next)
 		if tooFar = length; math.IsInf(rise, 1) {
 			length /= 1000
 		} else {
@@ -76,16 +90,45 @@ func (s *search) step() (taken step, err error) {
 	return taken, nil
 }
 
-// target returns the minimum of the model plus the L1 penalty.
-func (s *search) target() (x []float64, solved bool, err error) {
-	if floats.Max(s.L1) > 0 {
-		return s.sparseTarget()
+// moveTo ends a step.
+func (s *search) moveTo(next trial) error {
+	s.pool.give(s.x, s.gradient)
+	if s.point = next.point; s.RefreshCost == 0 {
+		s.pool.give(next.step, next.change)
+		return nil
 	}
-	move, err := s.model.solve(s.ctx, s.gradient)
-	if err != nil {
-		return nil, false, err
-	}
-	return difference(s.x, move), true, nil
+	return s.model.update(s.ctx, next.secant)
 }
 
-func difference(a, b []float64) []float64 { return floats.SubTo(make([]float64, len(a)), a, b) }
+// aim returns the line to the minimum of the model plus the L1 penalty, and what is known of the step before it is taken.
+func (s *search) aim() (l line, taken step, err error) {
+	l, taken = line{search: s, target: s.pool.take()}, step{solved: true, exact: s.noise == 0}
+	if s.sparse {
+		var target []float64
+		target, taken.solved, err = s.sparseTarget()
+		copy(l.target, target)
+	} else {
+		err = s.model.solve(s.ctx, l.target, s.gradient)
+	}
+	if err != nil {
+		return l, taken, err
+	}
+	l.derivative = sweep(len(s.x), func(start, end int) (sum float64) {
+		x, gradient, target := s.x[start:end], s.gradient[start:end], l.target[start:end]
+		if !s.sparse {
+			floats.SubTo(target, x, target)
+		}
+		for i, v := range target {
+			term := gradient[i] * (v - x[i])
+			if s.sparse {
+				term += s.L1[start+i] * (math.Abs(v) - math.Abs(x[i]))
+			}
+			sum += term
+		}
+		return sum
+	})
+	if taken.decrement = math.Abs(l.derivative) / 2 / s.value; !valid.Finite(taken.decrement) {
+		taken.decrement = math.MaxFloat64
+	}
+	return l, taken, nil
+}

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"unsafe"
+
+	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 )
 
 // Pad is the number of float64 in the widest SIMD vector. A Product's rows and columns are padded to it.
@@ -20,7 +22,7 @@ func (b *Buffer) Block(rows, cols int) Block[float64] {
 	stride := padded(cols, Pad) | Pad
 	size := padded(rows, Pad) * stride
 	if len(b.memory) < size+Pad {
-		b.memory = make([]float64, size+Pad)
+		b.memory = hugepage.Make[float64](size + Pad)
 	}
 	toLine := int(-uintptr(unsafe.Pointer(&b.memory[0])) % 64 / 8)
 	return Block[float64]{b.memory[toLine:][:size], rows, cols, stride}

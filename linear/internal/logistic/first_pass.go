@@ -2,6 +2,7 @@ package logistic
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -29,22 +30,27 @@ func (f *fit) firstPass(level hessianKind) (*newton.Matrix, error) {
 	if level != diagonal {
 		stride = f.Cols + 1
 	}
+	variances, dominated := make([]float64, f.Cols), make([]bool, f.Cols)
+	for col := range variances {
+		variances[col] = products[col*stride] / f.Weight
+		dominated[col] = isDominated(sample, f.Cols, col, variances[col])
+	}
+	f.outliers = slices.Contains(dominated, true)
 	if !f.Intercept {
-		variances := make([]float64, f.Cols)
-		for col := range variances {
-			variances[col] = products[col*stride] / f.Weight
-		}
 		f.lagrangian = f.newLagrangian(floats.AddTo(make([]float64, f.Cols), mean.Origin, mean.Offset), variances)
-		f.Intercept = f.lagrangian != nil
+	}
+	// Outliers call for fresh Hessians, where those can be had.
+	plan := f.plan()
+	f.manyClasses = plan.manyClasses && f.lagrangian == nil && (!f.outliers || plan.later == unchanged)
+	if !f.Intercept && (f.lagrangian != nil || f.manyClasses) {
+		f.Intercept, f.constrained = true, true
 	}
 	f.origin = make([]float64, f.Cols)
 	offsets := make([]float64, f.Cols)
 	for col, middle := range mean.Origin {
-		dominated := isDominated(sample, f.Cols, col, products[col*stride]/f.Weight)
-		f.outliers = f.outliers || dominated
 		switch {
 		case !f.Intercept:
-		case dominated: // once the outliers are fitted, only the other rows add to the Hessian
+		case dominated[col]: // once the outliers are fitted, only the other rows add to the Hessian
 			f.origin[col] = middle
 		default:
 			f.origin[col] = middle + mean.Offset[col]

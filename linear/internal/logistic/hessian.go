@@ -9,6 +9,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
 	"github.com/gpuaccel/gpuaccel/internal/num/newton"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
@@ -113,7 +114,7 @@ func (f *fit) weightedProducts(weights *ops.Weights, total, scale float64, level
 
 // bordered adds the bias's row and column to the columns' products, or with no sums to their squares.
 func (f *fit) bordered(products, sums []float64, total, scale float64) *newton.Matrix {
-	values := make([]float64, 0, len(products)+2*f.Cols+1)
+	values := hugepage.Make[float64](len(products) + 2*f.Cols + 1)[:0]
 	if sums == nil || !f.Intercept {
 		values = append(values, products...)
 		if sums == nil && f.L2 > 0 {

@@ -152,7 +152,7 @@ func (f *fit) methodOfMultipliers(x []float64, search func(x []float64) (newton.
 
 // penalizedLoss is the problem's own objective, without constraintTerm.
 func (f *fit) penalizedLoss(x []float64) (float64, error) {
-	value, _, err := f.meanLoss(x)
+	value, err := f.meanLoss(x, make([]float64, len(x)))
 	for i, v := range x {
 		if i%f.width() < f.Cols {
 			value += f.L1*math.Abs(v) + f.L2*v*v/2

@@ -11,6 +11,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/num/newton"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // Problem is to minimise the weighted mean log loss plus L1 |coef| + L2 |coef|^2 / 2.
@@ -47,6 +49,20 @@ func (p Problem) width() int {
 	return p.Cols
 }
 
+// newVector returns a zero for each variable.
+func (p Problem) newVector() []float64 { return hugepage.Make[float64](p.outputs() * p.width()) }
+
+// eachClass visits the variables of each output, on all cores, and adds up what the visits return in a fixed order.
+func (p Problem) eachClass(visit func(class, start, end int) float64) float64 {
+	width, sums := p.width(), make([]float64, p.outputs())
+	_ = parallel.Blocks(context.Background(), parallel.Workers(), len(sums), 1+1<<14/width, func(_, first, last int) {
+		for class := first; class < last; class++ {
+			sums[class] = visit(class, class*width, (class+1)*width)
+		}
+	})
+	return floats.SumCompensated(sums)
+}
+
 // Solution maps a row to its scores.
 type Solution struct {
 	ops.Affine
@@ -56,13 +72,17 @@ type Solution struct {
 
 type fit struct {
 	Problem
-	ctx        context.Context
-	matrix     ops.Matrix
-	origin     []float64 // what is subtracted from each row
-	loss       ops.Loss
-	outliers   bool        // a few rows dominate the variance of some column
-	lagrangian *lagrangian // if not nil, Intercept is set although the problem has none
-	latest     evaluation
+	ctx         context.Context
+	matrix      ops.Matrix
+	origin      []float64 // what is subtracted from each row
+	loss        ops.Loss
+	outliers    bool // a few rows dominate the variance of some column
+	manyClasses bool // solveManyClasses fits it
+	// constrained says that Intercept is set although the problem has none, so that the columns can be centred. Each bias
+	// must then equal coef . origin, which the lagrangian sees to, or else classBlocks.
+	constrained bool
+	lagrangian  *lagrangian
+	latest      evaluation
 }
 
 // Solve fits the rows of m.
@@ -73,7 +93,7 @@ func (p Problem) Solve(ctx context.Context, m ops.Matrix) (Solution, error) {
 		return Solution{}, err
 	}
 	a := f.unpack(result.X)
-	if f.lagrangian != nil {
+	if f.constrained {
 		a.Origin, a.Bias = make([]float64, p.Cols), make([]float64, len(a.Bias))
 	}
 	if p.Intercept && p.outputs() > 1 {
@@ -98,6 +118,12 @@ func (f *fit) solve() (result newton.Result, err error) {
 	products, err := f.firstPass(plan.first)
 	if err != nil {
 		return result, err
+	}
+	if f.manyClasses && samples {
+		return f.solveManyClassesBySubsample(sampler, plan.stride, products.Values)
+	}
+	if f.manyClasses {
+		return f.solveManyClasses(f.newClassBlocks(products))
 	}
 	f.loss = f.matrix.Loss(f.objective())
 	defer f.loss.Close()
@@ -146,8 +172,12 @@ func (f *fit) search(start []float64, hessian newton.Hessian) newton.Problem {
 	if f.outliers { // they dominate the Hessian until they are fitted, and meanwhile steps predict almost no decrease
 		tol = min(tol, 1e-8)
 	}
+	var l1 []float64
+	if f.L1 > 0 {
+		l1 = f.perVariable(f.L1)
+	}
 	return newton.Problem{
-		Loss: f.evaluate, L1: f.perVariable(f.L1), L2: f.perVariable(f.L2), Recenter: f.recenter,
+		Loss: f.evaluateInto, L1: l1, L2: f.perVariable(f.L2), Recenter: f.recenter,
 		Start: start, Hessian: hessian,
 		Refresh: func(x []float64) (newton.Hessian, error) {
 			if plan.later == unchanged {
@@ -166,7 +196,7 @@ func (p Problem) start(products *newton.Matrix) (x []float64, c newton.Hessian) 
 	if !p.Intercept {
 		shares = slices.Repeat([]float64{1 / float64(len(shares))}, len(shares))
 	}
-	x = make([]float64, p.outputs()*width)
+	x = p.newVector()
 	for k := range p.outputs() {
 		// For steps that sum to zero over the classes, these diagonal blocks act as the full Hessian does.
 		bias, scale := math.Log(shares[k]), shares[k]
@@ -182,7 +212,10 @@ func (p Problem) start(products *newton.Matrix) (x []float64, c newton.Hessian) 
 }
 
 func (p Problem) perVariable(penalty float64) []float64 {
-	one := make([]float64, p.width())
-	floats.AddConst(penalty, one[:p.Cols])
-	return slices.Repeat(one, p.outputs())
+	all := p.newVector()
+	p.eachClass(func(_, start, _ int) float64 {
+		floats.AddConst(penalty, all[start:][:p.Cols])
+		return 0
+	})
+	return all
 }

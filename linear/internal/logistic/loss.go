@@ -35,30 +35,36 @@ func (f *fit) unpack(x []float64) ops.Affine {
 }
 
 func (f *fit) evaluate(x []float64) (value float64, gradient []float64, err error) {
-	if value, gradient, err = f.meanLoss(x); err == nil && f.lagrangian != nil {
-		value += f.constraintTerm(x, gradient)
-	}
+	gradient = make([]float64, len(x))
+	value, err = f.evaluateInto(x, gradient)
 	return value, gradient, err
 }
 
-func (f *fit) meanLoss(x []float64) (value float64, gradient []float64, err error) {
+func (f *fit) evaluateInto(x, gradient []float64) (value float64, err error) {
+	if value, err = f.meanLoss(x, gradient); err == nil && f.lagrangian != nil {
+		value += f.constraintTerm(x, gradient)
+	}
+	return value, err
+}
+
+func (f *fit) meanLoss(x, gradient []float64) (value float64, err error) {
 	if !valid.Finite(x...) {
-		return 0, nil, valid.ErrOverflow
+		return 0, valid.ErrOverflow
 	}
 	if slices.Equal(x, f.latest.x) { // a warm start, which was evaluated before the search
-		return f.latest.value, slices.Clone(f.latest.gradient), nil
+		copy(gradient, f.latest.gradient)
+		return f.latest.value, nil
 	}
 	a := f.unpack(x)
 	grad, err := f.loss.At(a.Coef, a.Bias)
 	if err != nil {
-		return 0, nil, err
+		return 0, err
 	}
-	gradient = make([]float64, 0, len(x))
-	for k, bias := range grad.Bias {
-		if gradient = append(gradient, grad.Coef[k*f.Cols:][:f.Cols]...); f.Intercept {
-			gradient = append(gradient, bias)
-		}
+	if f.Intercept {
+		ops.JoinBias(gradient, grad.Coef, grad.Bias)
+	} else {
+		copy(gradient, grad.Coef)
 	}
 	floats.Scale(1/f.Weight, gradient)
-	return grad.Value / f.Weight, gradient, nil
+	return grad.Value / f.Weight, nil
 }

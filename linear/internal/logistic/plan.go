@@ -21,7 +21,8 @@ const (
 type plan struct {
 	first, later hessianKind
 	laterCost    float64 // in evaluations of the loss; zero if it is too little to matter
-	stride       int     // the warm start fits one row in this many; zero for no warm start
+	manyClasses  bool    // it suits solveManyClasses
+	stride       int     // the subsample has one row in this many; zero for none
 }
 
 // Costs are in numbers read.
@@ -73,6 +74,14 @@ func (p Problem) plan() plan {
 	sampled := min(max(n/32, d*max(32, 5*outputs)), d*max(128, 20*outputs))
 	if chosen.first == perClass && chosen.later >= perClass && chosen.laterCost > 0 && n >= 8*sampled {
 		chosen.stride = int(n / sampled)
+	}
+	// Each class's true block saves more steps than it costs where it is small and a subsample gives it, and where few rows
+	// for each column make the classes nearly separable.
+	trueBlocks := chosen.later == full || chosen.stride > 0 && outputs*factoring(d) <= 10*trivialCost || chosen.later == perClass && n < 4*d
+	if chosen.manyClasses = outputs > 2 && p.L1 == 0 && (p.Intercept || p.L2 > 0) && !trueBlocks; chosen.manyClasses {
+		if chosen.stride = int(n / (256 * d)); chosen.stride < 4 || chosen.first != perClass {
+			chosen.stride = 0
+		}
 	}
 	return chosen
 }

@@ -1,27 +1,41 @@
 package logistic
 
 import (
+	"context"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // recenter uses the softmax's invariance: adding one number to a variable in every class changes no
 // probability. It picks the number that gives the least penalty, or else a mean of zero.
 func (p Problem) recenter(x []float64) {
-	width, values := p.width(), make([]float64, p.outputs())
-	for col := 0; col < width && len(values) > 1; col++ {
-		for k := range values {
-			values[k] = x[k*width+col]
-		}
-		centre := floats.SumCompensated(values) / float64(len(values)) // Sum depends on their address, and ranks must agree
-		if p.L1 > 0 && col < p.Cols {
-			centre = p.leastPenaltyCentre(values, centre)
-		}
-		for k := range values {
-			x[k*width+col] -= centre
-		}
+	const taskValues, band = 1 << 15, 16 // a band of columns is read a few cache lines at a time
+	width, outputs := p.width(), p.outputs()
+	if outputs == 1 {
+		return
 	}
+	_ = parallel.Blocks(context.Background(), parallel.Workers(), width, parallel.RoundUp(1+taskValues/outputs, band), func(_, start, end int) {
+		centres := make([]float64, end-start)
+		for first := 0; first < len(x); first += width {
+			floats.Add(centres, x[first+start:first+end])
+		}
+		floats.Scale(1/float64(outputs), centres)
+		if p.L1 > 0 {
+			values := make([]float64, outputs)
+			for col := start; col < min(end, p.Cols); col++ {
+				for k := range values {
+					values[k] = x[k*width+col]
+				}
+				centres[col-start] = p.leastPenaltyCentre(values, centres[col-start])
+			}
+		}
+		for first := 0; first < len(x); first += width {
+			floats.Sub(x[first+start:first+end], centres)
+		}
+	})
 }
 
 // leastPenaltyCentre returns what to subtract from the values for the least penalty. It sorts them.

@@ -20,34 +20,40 @@ type warmStart struct {
 	hessian newton.Hessian
 }
 
-// fitSubsample makes a warm start from a fit to one row in every stride. That costs less than the Gram matrix
-// of all the rows, and saves most of the steps. It gives up on a subsample that is unlike the whole.
-// squares is the diagonal from firstPass.
-func (f *fit) fitSubsample(sampler ops.Sampler, stride int, squares []float64) (h warmStart, err error) {
+// subsample returns the fit of one row in every stride, and its mean outer product. That is nil for a subsample that is
+// unlike the whole, or in which a class has fewer than perClassRows rows. squares is the diagonal from firstPass.
+func (f *fit) subsample(sampler ops.Sampler, stride, perClassRows int, squares []float64) (part fit, products *newton.Matrix, release func(), err error) {
 	rows := sampleRows(f.SideData.First(), len(f.Classes), stride)
-	part := *f
-	if enough, err := part.keep(rows); err != nil || !enough {
-		return h, err
+	part = *f
+	if enough, err := part.keep(rows, perClassRows); err != nil || !enough {
+		return part, nil, func() {}, err
 	}
-	sample, release, err := sampler.Sample(rows)
-	defer release()
-	if err != nil {
-		return h, err
+	if part.matrix, release, err = sampler.Sample(rows); err != nil {
+		return part, nil, release, err
 	}
-	part.matrix = sample
-	part.loss = sample.Loss(part.objective())
-	defer part.loss.Close()
-
-	products, err := part.weightedProducts(part.Weights, part.Weight, 1/part.Weight, perClass)
-	if err != nil {
-		return h, err
+	if products, err = part.weightedProducts(part.Weights, part.Weight, 1/part.Weight, perClass); err != nil {
+		return part, nil, release, err
 	}
 	for i, square := range squares {
 		// Rare or extreme values may be missed, or be given the weight of many rows.
-		if sampled := products.Values[i*(products.Size+1)]; sampled < square/2 || sampled > 2*square {
-			return h, nil
+		if sampled := products.Diagonal(i); !(sampled >= square/2 && sampled <= 2*square) {
+			return part, nil, release, nil
 		}
 	}
+	return part, products, release, nil
+}
+
+// fitSubsample makes a warm start from a fit to a subsample. That costs less than the Gram matrix of all the rows, and
+// saves most of the steps.
+func (f *fit) fitSubsample(sampler ops.Sampler, stride int, squares []float64) (h warmStart, err error) {
+	part, products, release, err := f.subsample(sampler, stride, 2*f.width(), squares)
+	defer release()
+	if products == nil {
+		return h, err
+	}
+	part.loss = part.matrix.Loss(part.objective())
+	defer part.loss.Close()
+
 	search := part.search(part.start(products))
 	search.RefreshCost, search.Confirm, search.Tol, search.MaxIter, search.Report = math.Inf(1), false, 0.01, 40, func(int) {}
 	search.Refresh = func([]float64) (newton.Hessian, error) { return search.Hessian, nil }
@@ -85,7 +91,7 @@ func sampleRows(first, count, stride int) []int {
 }
 
 // keep narrows the classes and weights to some rows, and reports whether each class has enough of them.
-func (f *fit) keep(rows []int) (enough bool, err error) {
+func (f *fit) keep(rows []int, perClassRows int) (enough bool, err error) {
 	count := len(f.Shares)
 	classes, sums := make([]int32, len(rows)), make([]float64, 2*count)
 	totals, squares := sums[:count], sums[count:]
@@ -97,7 +103,7 @@ func (f *fit) keep(rows []int) (enough bool, err error) {
 		return false, err
 	}
 	for class, total := range totals {
-		if !(total*total/squares[class] >= float64(2*f.width())) { // the effective sample size
+		if perClassRows > 0 && !(total*total/squares[class] >= float64(perClassRows)) { // the effective sample size
 			return false, nil
 		}
 	}

@@ -44,7 +44,7 @@ func draw(t *testing.T, classes int, change func(row int, x []float64, class *in
 			x[col] = random.NormFloat64()
 		}
 		for k := range scores {
-			scores[k] = x[k] + x[k+1] - math.Log(random.ExpFloat64())
+			scores[k] = x[k%cols] + x[(k+1)%cols] - math.Log(random.ExpFloat64())
 		}
 		p.Classes[row] = int32(floats.MaxIdx(scores))
 		weights[row] = change(row, x, &p.Classes[row])
@@ -99,8 +99,12 @@ func TestASampleChangesNoAnswer(t *testing.T) {
 		"a few heavy rows": func(row int, _ []float64, _ *int32) float64 { return 1 + 1e4*float64(1-min(row%400, 1)) },
 	}
 	for name, change := range changes {
-		for _, classes := range []int{2, 3} {
-			for _, l1 := range []float64{0, 1e-3} {
+		cases := map[int][]float64{2: {0, 1e-3}, 3: {0, 1e-3}}
+		if slices.Contains([]string{"plain", "rare column", "twins but for a few rows"}, name) {
+			cases[60] = []float64{0} // with many classes, the subsample gives only the Gram matrix
+		}
+		for classes, penalties := range cases {
+			for _, l1 := range penalties {
 				p, m := draw(t, classes, change)
 				w := &watched{Matrix: m, Sampler: m.(ops.Sampler)}
 				p.L1 = l1

@@ -1,0 +1,78 @@
+package logistic
+
+import (
+	"cmp"
+	"math"
+	"sync"
+
+	"github.com/gpuaccel/gpuaccel/internal/num/newton"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+)
+
+// solveManyClassesBySubsample spares the Gram matrix of all the rows, where a subsample's will do. squares is the diagonal
+// from firstPass.
+func (f *fit) solveManyClassesBySubsample(sampler ops.Sampler, stride int, squares []float64) (result newton.Result, err error) {
+	_, products, release, err := f.subsample(sampler, stride, 0, squares)
+	if release(); err != nil {
+		return result, err
+	}
+	if products != nil {
+		// If it is nearly singular, the rows that it left out may be all that tells some columns apart.
+		blocks := f.newClassBlocks(products)
+		if enough, err := blocks.wellConditioned(); err != nil {
+			return result, err
+		} else if enough {
+			return f.solveManyClasses(blocks)
+		}
+	}
+	if products, err = f.weightedProducts(f.Weights, f.Weight, 1/f.Weight, perClass); err != nil {
+		return result, err
+	}
+	return f.solveManyClasses(f.newClassBlocks(products))
+}
+
+// solveManyClasses is L-BFGS on a [mixedLoss], preconditioned by the blocks.
+func (f *fit) solveManyClasses(blocks *classBlocks) (result newton.Result, err error) {
+	var factoring sync.WaitGroup // the host does that while the device makes its first pass
+	factoring.Go(func() { _, _ = blocks.wellConditioned() })
+	defer factoring.Wait()
+
+	units := make([]float64, f.Cols)
+	for col := range units {
+		units[col] = math.Sqrt(blocks.blocks[0].Diagonal(col))
+	}
+	l := &mixedLoss{fit: f, op: f.matrix.Softmax(f.objective(), units), blocks: blocks, best: math.Inf(1)}
+	defer l.op.Close()
+	search := f.search(blocks.null, newton.Hessian{Solve: blocks.solve})
+	search.Loss, search.Approximation = l.at, l
+	if plan := f.plan(); plan.later != unchanged {
+		search.LastResort = true // true blocks cost as much as a great many steps
+		search.Refresh = func(x []float64) (newton.Hessian, error) {
+			fresh, err := f.hessian(x, plan.later)
+			blocks.replace(fresh)
+			return search.Hessian, err
+		}
+	}
+	if search.Start, err = l.start(); err != nil {
+		return result, err
+	}
+	return newton.Minimize(f.ctx, search)
+}
+
+// start chooses the precision to begin with, and returns the first point.
+func (l *mixedLoss) start() (x []float64, err error) {
+	// With no penalty, the search measures its progress from the loss of the model that ignores X.
+	x, penalized, gradient := l.blocks.null, l.L2 > 0, l.newVector()
+	if penalized {
+		_, err = l.at(x, gradient)
+	}
+	suitsHalves, factorErr := l.blocks.wellConditioned()
+	if err = cmp.Or(err, factorErr); err == nil && !suitsHalves && l.Abandon() && penalized {
+		_, err = l.at(x, gradient)
+	}
+	if err != nil || !penalized {
+		return x, err
+	}
+	l.measure = true
+	return l.blocks.discriminant(gradient)
+}
