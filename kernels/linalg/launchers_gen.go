@@ -601,7 +601,6 @@ type gramTriangleArgs struct {
 	Y        shiftedParam
 	Weights  input.WeightsParam
 	Patches  patchesParam
-	Steps    int
 	Partials cuda.Ptr // double*
 }
 

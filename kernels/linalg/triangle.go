@@ -14,7 +14,7 @@ import (
 // As in triangle.cu.
 const (
 	groupCols, patchSlots, patchTiles, patchProducers, fusedTargets = 32, 8, 12, 4, 7
-	stepBytes                                                       = 8 * (4*patchSlots*groupCols + launch.WarpThreads)
+	stageSteps, stepBytes                                           = 6, 8 * (4*patchSlots*groupCols + launch.WarpThreads)
 )
 
 // patch is struct Patch of triangle.cu: the tiles of the Gram matrix that one block forms.
@@ -98,11 +98,10 @@ func (t *triangle) addTo(totals totalsParam, x, y shiftedParam, weights input.We
 		t.s.Upload(t.onDevice, gpu.Dense(t.patches))
 		t.uploaded = true
 	}
-	// Long stages have few barriers. Their limits are the producers' registers and the shared memory.
-	steps := min(4+4*x.IsFloat32, t.s.Device().MaxSharedBytes/(2*stepBytes))
+	shared := min(2*stageSteps*stepBytes, t.s.Device().MaxSharedBytes) // sm_75 has less, and shorter stages
 	for _, wave := range t.waves(x.Count) {
-		grid := cuda.Grid{Blocks: wave.Count * wave.Slices, Threads: (patchTiles + patchProducers) * launch.WarpThreads, SharedBytes: 2 * steps * stepBytes}
-		launchGramTriangle(t.s, grid, gramTriangleArgs{X: x, Y: y, Weights: weights, Patches: wave, Steps: steps, Partials: t.partials})
+		grid := cuda.Grid{Blocks: wave.Count * wave.Slices, Threads: (patchTiles + patchProducers) * launch.WarpThreads, SharedBytes: shared}
+		launchGramTriangle(t.s, grid, gramTriangleArgs{X: x, Y: y, Weights: weights, Patches: wave, Partials: t.partials})
 		launchAddPatches(t.s, launch.GridStride(t.s, wave.Count*patchTiles*groupCols*groupCols),
 			addPatchesArgs{Partials: t.partials, Patches: wave, Cols: x.Cols, Targets: y.Cols, Totals: totals})
 	}

@@ -5,6 +5,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // SideData is host data with an entry for each row of a source, such as weights or targets. It goes to
@@ -46,18 +47,25 @@ func (d *SideData) OfDuring(b Block, busy func()) cuda.Ptr {
 	return d.values.Add((b.First - d.first) * d.host.RowBytes)
 }
 
-// InParts is Of for work that can take a block in parts. Where a long upload is due, the work on the first part
-// overlaps the upload of the rest.
+// InParts is Of for work that can take a block in parts. Where a long upload is due, the parts double in length, so
+// that work starts soon and then overlaps the upload.
 func (d *SideData) InParts(b Block, visit func(part Block, entries cuda.Ptr)) {
-	const longBytes, shares = 4 << 20, 6
-	head := b.Rows / shares / RowMultiple * RowMultiple
-	if !d.whole || d.rows > 0 || b.First > 0 || head == 0 || d.host.Size() < longBytes {
+	const longBytes, firstBytes = 4 << 20, 1 << 20
+	if !d.whole || d.rows > 0 || b.First > 0 || d.host.Size() < longBytes {
 		visit(b, d.Of(b))
 		return
 	}
 	d.rows = d.host.Rows
-	blocks := []Block{b.Slice(0, head), b.Slice(head, b.Rows-head)}
-	parts := []gpu.Part{{To: d.values, From: d.host.Slice(0, head)}, {To: d.values.Add(head * d.host.RowBytes), From: d.host.Slice(head, d.rows-head)}}
+	var parts []gpu.Part
+	var blocks []Block
+	for first, rows := 0, parallel.RoundUp(1+firstBytes/d.host.RowBytes, RowMultiple); first < b.Rows; first, rows = first+rows, 2*rows {
+		uploaded := rows
+		if first+2*rows > b.Rows {
+			rows, uploaded = b.Rows-first, d.rows-first
+		}
+		parts = append(parts, gpu.Part{To: d.values.Add(first * d.host.RowBytes), From: d.host.Slice(first, uploaded)})
+		blocks = append(blocks, b.Slice(first, rows))
+	}
 	_ = d.s.Feed(parts, func(i int) { visit(blocks[i], parts[i].To) })
 }
 
