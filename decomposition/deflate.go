@@ -50,6 +50,7 @@ func (s *solver) deflate(g centred.Gram, basis []float64) (axes []axis, rest flo
 			count, wanted = s.count-len(axes), s.count-len(axes)
 		}
 		found, vectors, err := s.axesOf(g, basis, spectrum, wanted)
+		spectrum.Release()
 		if err != nil {
 			return nil, 0, err
 		}

@@ -21,6 +21,7 @@ type basis struct {
 	locked, size int
 	// The operator in the Krylov vectors and the next block: block tridiagonal, but for an arrowhead after a restart.
 	projected simd.Block[float64]
+	spectrum  *linalg.Spectrum // of the last Rayleigh-Ritz step
 }
 
 // newBasis returns an empty basis for a Krylov space of up to capacity dimensions. vectors needs room for that many, a
@@ -77,29 +78,30 @@ func (b *basis) set(i, j int, v float64) { b.projected.Row(i)[j], b.projected.Ro
 
 // ritz is the Krylov space's estimates of the eigenpairs. It is valid until the basis changes.
 type ritz struct {
-	values   []float64 // greatest first; each is at most the eigenvalue of its rank
-	basis    *basis
-	spectrum *linalg.Spectrum
-	vectors  []float64 // as many as have been needed, in the coordinates of the Krylov vectors
+	values  []float64 // greatest first; each is at most the eigenvalue of its rank
+	basis   *basis
+	vectors []float64 // as many as have been needed, in the coordinates of the Krylov vectors
 }
 
 // rayleighRitz solves the projected problem.
-func (b *basis) rayleighRitz() (*ritz, error) {
+func (b *basis) rayleighRitz() (_ *ritz, err error) {
 	square := make([]float64, 0, b.size*b.size)
 	for i := range b.size {
 		square = append(square, b.projected.Row(i)[:b.size]...)
 	}
-	spectrum, err := linalg.NewSpectrum(b.ctx, square, b.size)
-	if err != nil {
+	if b.spectrum != nil {
+		b.spectrum.Release()
+	}
+	if b.spectrum, err = linalg.NewSpectrum(b.ctx, square, b.size); err != nil {
 		return nil, err
 	}
-	return &ritz{values: spectrum.Values, basis: b, spectrum: spectrum}, nil
+	return &ritz{values: b.spectrum.Values, basis: b}, nil
 }
 
 func (r *ritz) leading(count int) (_ simd.Block[float64], err error) {
 	b := r.basis
 	if len(r.vectors) < count*b.size {
-		r.vectors, err = r.spectrum.Vectors(b.ctx, count)
+		r.vectors, err = b.spectrum.Vectors(b.ctx, count)
 	}
 	return simd.Packed(r.vectors[:count*b.size], b.size), err
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
@@ -22,6 +23,7 @@ func Eigen(ctx context.Context, a []float64, n, k int) (values, vectors []float6
 	if err != nil {
 		return nil, nil, err
 	}
+	defer s.Release()
 	vectors, err = s.Vectors(ctx, k)
 	return s.Values, vectors, err
 }
@@ -38,6 +40,21 @@ type Spectrum struct {
 	reflections simd.Block[float64] // row m has u, of length m, for I - u u'
 	steps       []qlStep
 	places      []int // of each value on the final diagonal
+	memory      *spectrumMemory
+}
+
+// spectrumMemory is reused, since faulting in new pages takes much of a small problem's time.
+type spectrumMemory struct {
+	reflections simd.Buffer
+	rotations   [][2]float64
+}
+
+var spectrumMemories = sync.Pool{New: func() any { return new(spectrumMemory) }}
+
+// Release ends the use of Vectors, and lets another spectrum have the memory. It is optional.
+func (s *Spectrum) Release() {
+	spectrumMemories.Put(s.memory)
+	*s = Spectrum{Values: s.Values}
 }
 
 // NewSpectrum finds the eigenvalues of the symmetric n x n matrix a.
@@ -54,7 +71,8 @@ func NewSpectrum(ctx context.Context, a []float64, n int) (*Spectrum, error) {
 
 	// With the large entries last, where the reduction starts, a graded matrix keeps the digits of its small ones.
 	s := &Spectrum{order: sortedBy(n, func(i int) float64 { return math.Abs(a[i*n+i]) })}
-	s.reflections = new(simd.Buffer).Block(parallel.RoundUp(n, 4), parallel.RoundUp(n, 4))
+	s.memory = spectrumMemories.Get().(*spectrumMemory)
+	s.reflections = s.memory.reflections.Zeros(parallel.RoundUp(n, 4), parallel.RoundUp(n, 4))
 	for i, from := range s.order {
 		row, source := s.reflections.Row(i), a[from*n:][:n]
 		for j, col := range s.order[:min(i|3+1, n)] {
@@ -63,7 +81,8 @@ func NewSpectrum(ctx context.Context, a []float64, n int) (*Spectrum, error) {
 	}
 	diagonal, offDiagonal, err := tridiagonalize(ctx, s.reflections, n)
 	if err == nil {
-		s.steps, err = diagonalize(ctx, diagonal, offDiagonal)
+		s.memory.rotations = slices.Grow(s.memory.rotations, n*n)
+		s.steps, err = diagonalize(ctx, diagonal, offDiagonal, s.memory.rotations[:n*n])
 	}
 	if err != nil {
 		return nil, err

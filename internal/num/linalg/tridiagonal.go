@@ -94,10 +94,10 @@ type qlStep struct {
 // After strictSteps on one eigenvalue, accuracy relative to the whole matrix will do.
 const strictSteps, maxSteps = 20, 100
 
-// diagonalize runs the implicit QL algorithm, and leaves the eigenvalues in diagonal.
-func diagonalize(ctx context.Context, diagonal, offDiagonal []float64) (steps []qlStep, err error) {
+// diagonalize runs the implicit QL algorithm, and leaves the eigenvalues in diagonal. It keeps the rotations, of which
+// there are usually about n², in spare until that is full.
+func diagonalize(ctx context.Context, diagonal, offDiagonal []float64, spare [][2]float64) (steps []qlStep, err error) {
 	n := len(diagonal)
-	var spare [][2]float64
 	for first := range n {
 		if first%16 == 0 && ctx.Err() != nil {
 			return nil, ctx.Err()
