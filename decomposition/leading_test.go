@@ -106,6 +106,7 @@ func TestFewComponentsAgreeWithAll(t *testing.T) {
 	for name, at := range map[string]func(i, j int) float64{
 		"a large mean":     func(i, j int) float64 { return 1e4 + decaying(i, j) },
 		"an enormous mean": func(i, j int) float64 { return 1e4*float64(1+1e9*(j/(cols-1))) + decaying(i, j) },
+		"extreme units":    func(i, j int) float64 { return decaying(i, j) * float64(1+1e14*(j/(cols-1))) },
 		"mixed units":      func(i, j int) float64 { return decaying(i, j) * float64(1+1e9*(j/(cols-1))) },
 	} {
 		x, option := tabulate(rows, cols, at), data.WithWeights(weights)

@@ -109,15 +109,13 @@ func (it *iteration) stepSeconds() float64 {
 	return product + it.costs.Sweep*float64(it.basis.locked+it.basis.size)
 }
 
-// noise is the round-off in a product, in a Krylov space whose greatest value is top. X v is wrong by epsilon times the
-// greatest singular value. Of what X' makes of that, only the part outside the locked vectors remains.
-func (it *iteration) noise(top float64) float64 {
-	return roundOff * math.Sqrt(it.greatest*math.Abs(top))
-}
+// zeroLevel returns the value at which products hold only round-off, since X v is wrong by epsilon times the greatest
+// singular value.
+func (it *iteration) zeroLevel() float64 { return roundOff * roundOff * it.greatest }
 
 // countSound returns how many of the leading Ritz values this Krylov space can be trusted for, once they converge.
 func (it *iteration) countSound(values []float64) int {
-	if values[0] <= it.noise(values[0]) {
+	if values[0] <= it.zeroLevel() {
 		return len(values) // only round-off is left, so any vectors will do
 	}
 	block := it.costs.Block
@@ -133,8 +131,11 @@ func (it *iteration) countSound(values []float64) int {
 // digitsLacking returns by how many powers of ten the worst residual of the leading pairs is too large. Pairs that will be
 // locked must converge to round-off, since their errors pass into the smaller values that follow.
 func (it *iteration) digitsLacking(r *ritz, count int, toRoundOff bool) (float64, error) {
+	if r.values[0] <= it.zeroLevel() {
+		return 0, nil
+	}
 	residuals, err := r.residuals(count)
-	worst, floor := 0.0, max(it.noise(r.values[0]), roundOff*roundOff*it.greatest)
+	worst, floor := 0.0, roundOff*r.values[0]
 	for i, residual := range residuals {
 		allowed := floor
 		if !toRoundOff {
