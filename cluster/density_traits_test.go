@@ -14,6 +14,7 @@ import (
 )
 
 // checkDensityTrait holds the GPU to the CPU's bits, with the distance at which half the rows have left their clusters as eps.
+// Under the cosine the rows have weights, some of them zero.
 func checkDensityTrait(t *testing.T, rows [][]float64, metric data.Metric) {
 	x, tree := reference.InPrecision(t, rows, true), cluster.HDBSCAN{MinClusterSize: 10, MinSamples: 4, Metric: metric}
 	want := fitHDBSCAN(gputest.CPU(t), t, tree, x)
@@ -27,7 +28,15 @@ func checkDensityTrait(t *testing.T, rows [][]float64, metric data.Metric) {
 	}
 	slices.Sort(distances)
 	flat := cluster.DBSCAN{Eps: distances[len(distances)/2], MinSamples: 4, Metric: metric}
-	onCPU, onGPU := fitDBSCAN(gputest.CPU(t), t, flat, x), fitDBSCAN(gputest.GPU(t), t, flat, x)
+	var options []data.FitOption
+	if metric == data.Cosine {
+		weights := make([]float64, len(rows))
+		for i := range weights {
+			weights[i] = float64(i%4) / 2
+		}
+		options = append(options, data.WithWeights(weights))
+	}
+	onCPU, onGPU := fitDBSCAN(gputest.CPU(t), t, flat, x, options...), fitDBSCAN(gputest.GPU(t), t, flat, x, options...)
 	require.Equal(t, onCPU.CoreSampleIndices(), onGPU.CoreSampleIndices())
 	require.Equal(t, onCPU.Labels(), onGPU.Labels())
 }

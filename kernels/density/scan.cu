@@ -66,12 +66,8 @@ DEVICE u64 flag_range(const Index& index, const Queries& queries, Scratch& scrat
   return flagged;
 }
 
-// Offers a row, which stands for its later copies, as far as the searching row itself. Only core points need them all.
-// Copies are equally near to everything, so unions join them beforehand, and Boruvka's algorithm in its first round.
-DEVICE void offer_copies(const Index& index, const Task& task, RowSearch& s, int row, double key) {
-  for (; row >= 0 && row != s.row && s.covers(key, row); row = task.kind == kCorePoints ? index.next_copy(row) : -1) task.offer(s, row, key);
-}
-
+// A slot offers only the first of its copies. That is enough, since copies are equally near to everything: core points
+// count their masses together, unions join them beforehand, and Boruvka's algorithm joins them in its first round.
 KERNEL(unite_copies, 256, 4, Index index, Task task) {
   grid_stride(index.rows.count, [&](int64_t row) {
     if (int copy = index.next_copy(row); copy >= 0 && task.component_of(row) != kNoComponent) task.sets().unite(row, copy);
@@ -98,7 +94,8 @@ DEVICE void offer_flagged(const Index& index, const Queries& queries, Band band,
     int measured = __shfl_sync(kFullMask, row, leader);
     double key = exact_key(index, in_quad ? measured : 0, in_quad != 0, queries, in_quad ? position : 0);
     if (in_quad && lane_in_warp() == leader) {
-      offer_copies(index, task, scratch.searches[own_row(r)], row, key);
+      RowSearch& s = scratch.searches[own_row(r)];
+      if (s.covers(key, row)) task.offer(s, row, key);
       row = -1;
     }
   }
@@ -122,7 +119,7 @@ DEVICE void scan_cell(const Index& index, const Queries& queries, Band band, con
     each_own([&](int i) { scratch.from_origin[i] = scratch.searches[i].open() ? other.squared_distance(scratch.searches[i].row) : 0; });
   auto limit_of = [&](int i) {
     const RowSearch& s = scratch.searches[i];
-    if (!s.open()) return -INFINITY;
+    if (!s.open() || (index.factor_of(s.row) == 0 && !s.covers(1, 0))) return -INFINITY;  // with no direction, every key is 1
     if (!shifted) return index.metric == kManhattan ? INFINITY : Limits(index, queries, band.first + i).for_key(s.limit);
     RowNorms norms = queries.quantized.norms[band.first + i];
     float from_origin = lesser(1e37, sqrt(scratch.from_origin[i]));
@@ -158,7 +155,8 @@ DEVICE void scan_for_rows(const Index& index, const Queries& queries, const Task
     s.close(), s.component = kNoComponent;
     if (i >= band.count) return;
     task.start(s, queries.row_at(band.first + i));
-    if (int copy = index.next_copy(s.row); copy >= 0 && s.admits(task.component_of(copy))) offer_copies(index, task, s, copy, 0);
+    int copy = index.next_copy(s.row);  // which a first copy's own slot would not offer
+    if (copy >= 0 && s.covers(0, copy) && s.admits(task.component_of(copy))) task.offer(s, copy, 0);
   });
   for (int step = 0; step < (task.exits_early() ? 1 : index.cell_count); step++) {
     CellGap next = step == 0 ? CellGap{band.cell, 0} : gaps[band.cell * index.cell_count + step];

@@ -55,8 +55,14 @@ func newBruteForce(src *input.Source, metric ops.Metric) (x bruteForce, err erro
 
 func (x bruteForce) search(t *task) error {
 	s, index := x.Session, x.Param(x.All())
-	if index.NextCopies != 0 && (t.Kind == taskKindUnion || t.Kind == taskKindUnionEarlyExit) {
-		launchUniteCopies(s, launch.GridStride(s, x.Rows), uniteCopiesArgs{Index: index, Task: t.taskParam})
+	param := t.taskParam
+	switch {
+	case index.NextCopies == 0:
+	case t.Kind == taskKindUnion || t.Kind == taskKindUnionEarlyExit:
+		launchUniteCopies(s, launch.GridStride(s, x.Rows), uniteCopiesArgs{Index: index, Task: param})
+	case t.Kind == taskKindCorePoints:
+		param.Components, param.Masses = x.poolMasses(index.NextCopies, param.Masses)
+		defer s.Free(param.Components, param.Masses)
 	}
 	listed, counts := x.activeByCell(t.active)
 	batch, chunks := x.batchRows(len(listed)), index.Slots.Chunks
@@ -75,9 +81,32 @@ func (x bruteForce) search(t *task) error {
 		s.Upload(queries.Bands.List, gpu.Dense(bands))
 		queries.Bands.Positions, queries.Quantized.Count, queries.Quantized.Chunks = size, len(bands)*scanRows, chunks
 		x.QuantizeOwnQueries(index, queries)
-		launcher(s, launch.Warps(4*len(bands), 4), scanDensityArgs{Index: index, Queries: queries, Task: t.taskParam, Gaps: x.gaps})
+		launcher(s, launch.Warps(4*len(bands), 4), scanDensityArgs{Index: index, Queries: queries, Task: param, Gaps: x.gaps})
 	}
 	return s.Err()
+}
+
+// poolMasses gives every copy of a row the mass of them all, and their first as its component, so that they count once.
+func (x bruteForce) poolMasses(nextCopies, masses cuda.Ptr) (components, pooled cuda.Ptr) {
+	const maxMass = 1 << 62 // as ops.Density has it
+	s, next, firsts, sums := x.Session, make([]int32, x.Rows), make([]int32, x.Rows), slices.Repeat([]uint64{1}, x.Rows)
+	if masses != 0 {
+		_ = gpu.Get(s, sums, masses)
+	}
+	if gpu.Get(s, next, nextCopies) != nil {
+		return 0, 0
+	}
+	for row := x.Rows - 1; row >= 0; row-- {
+		if firsts[row] = int32(row); next[row] >= 0 {
+			sums[row] = min(sums[row]+sums[next[row]], maxMass)
+		}
+	}
+	for row, later := range next {
+		if later >= 0 {
+			firsts[later], sums[later] = firsts[row], sums[row]
+		}
+	}
+	return gpu.Put(s, firsts), gpu.Put(s, sums)
 }
 
 // activeByCell lists the active rows, or with nil all of them, cell after cell. It returns how many each cell has.

@@ -14,7 +14,7 @@ import (
 // cell is struct Cell of search.cuh.
 type cell struct {
 	first, count, rowsBefore int32
-	radius                   float32 // measured on the device, and not brought back
+	_                        float32 // the radius, which only the device measures and reads
 }
 
 const cellBytes = 16

@@ -45,7 +45,9 @@ func (k *KeptIndex) Device() *cuda.Device { return k.rows.Device() }
 func (k *KeptIndex) Run(s *gpu.Session, algorithm func(ops.Index) error) error {
 	defer runtime.KeepAlive(k)
 	return k.rows.Use(func() error {
-		return k.owner.Use(func() error { return algorithm(&Index{Source: input.Whole(s, k.rows), quantizedIndex: k.quantizedIndex}) })
+		return k.owner.Use(func() error {
+			return algorithm(&Index{Source: input.Whole(s, k.rows), quantizedIndex: k.quantizedIndex})
+		})
 	})
 }
 

@@ -66,8 +66,8 @@ struct Index {
   // The scaled distance that a key stands for, under the metrics that have cells.
   DEVICE double distance_at(double key) const { return sqrt(greater(key, 0.0) * (metric == kCosine ? 2 : 1)) * scale; }
 
-  // Whether no row of a cell can have a key this low, for a query at these scaled distances from its origin and from any
-  // other. Both tests are the triangle inequality, and the second uses that a row is nearer to its own origin than to that one.
+  // Whether no row of a cell can have a key this low, for a query at the scaled distances from_origin, of that cell, and
+  // from_other, of any other. Both tests are the triangle inequality. The second uses that each row is nearest to its own origin.
   DEVICE bool is_beyond(double key, float radius, float from_origin, float from_other) const {
     constexpr float kSlack = 0x1p-18f;  // for the rounding of the distances
     from_origin *= 1 - kSlack;

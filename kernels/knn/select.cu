@@ -20,11 +20,11 @@ DEVICE int other_than(int64_t self, const Index& index, int row) { return row >=
 KERNEL(set_limits, 256, 1, Index index, Queries queries, TopK top_k, Hits hits) {
   grid_stride(queries.count(), [&](int64_t position) {
     int64_t query = queries.row_at(position);
-    if (index.metric != kCosine || queries.terms[position].factor != 0 || top_k.k == 0) {
+    if (index.metric != kCosine || queries.terms[position].factor != 0 || (top_k.k == 0 && top_k.radius_key >= 1)) {
       hits.limits[position] = Limits(index, queries, position).for_key(top_k.threshold(query).key);
       return;
     }
-    // Every row ties for a query with no direction, so the first rows win with no search.
+    // Every row is at 1 from a query with no direction. So with no search the first rows win, or none is within the radius.
     hits.limits[position] = -INFINITY;
     for (int rank = 0; rank < top_k.k; rank++)
       top_k.rows[query * top_k.k + rank] = rank + (queries.own >= 0 && rank >= queries.own + query), top_k.keys[query * top_k.k + rank] = 1;

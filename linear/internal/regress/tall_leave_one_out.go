@@ -63,8 +63,8 @@ func (s *summary) interceptVariance() float64 {
 }
 
 // leastComplement returns the least 1 - h that round-off in the Gram matrix leaves about five digits of. That error grows
-// with the condition number. But the penalty keeps 1 - h from zero in the same measure, unless it is tiny or the equations
-// were deflated.
+// with the condition number. A penalty bounds both that number and how near 1 - h can come to zero, so with one no row needs the
+// test, unless the penalty is tiny or dependent columns were taken out.
 func (t *tall) leastComplement(e equations, l2 float64) float64 {
 	const margin, afterQR = 1e-11, 1e-6
 	switch {

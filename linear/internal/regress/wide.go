@@ -22,8 +22,8 @@ type wide struct {
 	all       *subset
 	products  func() ([]float64, error)  // of the rows, about the origin
 	gathered  func() ([]float64, error)  // the rows themselves
-	equations func() (lsq.System, error) // system, made once
-	level     float64                    // that fills its null direction
+	equations func() (lsq.System, error) // calls system the first time
+	level     float64                    // the eigenvalue that system gives to the null direction that centring leaves
 }
 
 func openWide(s *summary) (*wide, error) {
