@@ -185,28 +185,38 @@ func (s *scanner) offerToTile(leaf *ball, queries []*scanQuery, tile, first, las
 	if !busy {
 		return false
 	}
+	flags := s.flags[:parallel.CeilDiv(last-first, 16)*s.TileRows]
 	if s.Filtered() {
 		s.Within(simd.Tile{Rows: s.quantized, First: tile, Panels: s.Slab(first, last)}, s.limits[tile:], s.flags, s.TileRows)
-	}
-	flagged, ahead := s.flagged[:0], s.ahead[:0]
-	for plane := range parallel.CeilDiv(last-first, 16) {
-		start := first + 16*plane
-		for i, flags := range s.flags[plane*s.TileRows:][:len(queries)] {
-			if !s.Filtered() {
-				flags = math.MaxUint16
-			}
-			if flags != 0 {
-				flagged = append(flagged, flaggedRun{start, flags & (1<<min(last-start, 16) - 1), uint16(i)})
-				ahead = append(ahead, s.rows[min(start+bits.TrailingZeros16(flags), last-1)])
-			}
+	} else {
+		for i := range flags {
+			flags[i] = math.MaxUint16
 		}
 	}
-	for i, run := range flagged {
-		s.Prefetch(ahead, i)
+	s.flagged, s.ahead = s.flagged[:0], s.ahead[:0]
+	for at := nextFlagged(flags, 0); at < len(flags); at = nextFlagged(flags, at+1) {
+		plane := int(uint32(at) / uint32(s.TileRows))
+		if query, start := at-plane*s.TileRows, first+16*plane; query < len(queries) {
+			s.flagged = append(s.flagged, flaggedRun{start, flags[at] & (1<<min(last-start, 16) - 1), uint16(query)})
+			s.ahead = append(s.ahead, s.rows[min(start+bits.TrailingZeros16(flags[at]), last-1)])
+		}
+	}
+	for i, run := range s.flagged {
+		s.Prefetch(s.ahead, i)
 		s.offerFlagged(queries[run.query], run.start, run.flags)
 	}
-	s.flagged, s.ahead = flagged, ahead
 	return true
+}
+
+// nextFlagged returns the index of the first flags from at on that are not zero, or their length. Nearly all are zero.
+func nextFlagged(flags []uint16, at int) int {
+	for at+4 <= len(flags) && [4]uint16(flags[at:]) == [4]uint16{} {
+		at += 4
+	}
+	for at < len(flags) && flags[at] == 0 {
+		at++
+	}
+	return at
 }
 
 // flaggedRun is those of 16 places that the filter has not ruled out for one query of a tile.
