@@ -2,6 +2,7 @@ package decomposition
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/gpuaccel/gpuaccel/decomposition/internal/lanczos"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
@@ -13,13 +14,16 @@ var errUseDirect = errors.New("the iteration is not suited to this problem")
 // maxCancellation is how many times less than its terms a difference of sums of squares may be, and keep ten digits.
 const maxCancellation = 1e4
 
+// maxSpread is the greatest ratio of two sums of squares at which the iteration finds the lesser to ten digits.
+const maxSpread = 1e19
+
 // solveLeading is solve for few axes of a large matrix, by block Lanczos iterations on the Gram matrix.
 func (s *solver) solveLeading() (axes []axis, rest float64, err error) {
 	side := min(s.Rows, s.Cols)
 	if s.fraction > 0 || !lanczos.MaySuit(s.count, side) {
 		return nil, 0, errUseDirect
 	}
-	costs, err := s.x.Costs()
+	costs, err := s.x.Costs(lanczos.MostVectors(s.count), s.Cols <= s.Rows)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -36,7 +40,7 @@ func (s *solver) solveLeading() (axes []axis, rest float64, err error) {
 	space := s.x.Space(s.origin(), s.Weights, plan.Vectors())
 	values, basis, err := plan.Solve(s.ctx, space)
 	space.Close()
-	if errors.Is(err, lanczos.ErrTooSlow) {
+	if errors.Is(err, lanczos.ErrTooSlow) || err == nil && s.isLost(values[s.count-1], values[0]) {
 		err = errUseDirect
 	}
 	if err == nil {
@@ -48,6 +52,9 @@ func (s *solver) solveLeading() (axes []axis, rest float64, err error) {
 	total := sum(s.columnSquares)
 	if rest = total - sum(values); rest*maxCancellation < total {
 		rest, err = s.x.Residual(s.origin(), basis, s.Weights)
+		if err == nil && s.isLost(rest, values[0]) {
+			err = errUseDirect
+		}
 	}
 	return axes, rest, err
 }
@@ -61,6 +68,14 @@ func (s *solver) canIterate() bool {
 	}
 	total := sum(s.columnSquares)
 	return total > 1e-100 && total < 1e100
+}
+
+// isLost reports whether a sum of squares may come from columns that are lost in the round-off of the greatest eigenvalue.
+// The iteration's vectors mix all the columns, where the direct solver keeps them apart. A tiny sum with no tiny column
+// is only a sign of low rank.
+func (s *solver) isLost(squares, greatest float64) bool {
+	floor := greatest / maxSpread
+	return squares < floor && slices.ContainsFunc(s.columnScatters, func(v float64) bool { return v > 0 && v < floor })
 }
 
 // axesIn turns eigenpairs into axes. Where a value or a scatter would lack digits, one more pass refines them all within

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/accel"
@@ -19,7 +20,9 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
+	"github.com/gpuaccel/gpuaccel/internal/testing/standin"
 	"github.com/gpuaccel/gpuaccel/internal/testing/testranks"
+	"github.com/gpuaccel/gpuaccel/memres"
 )
 
 // reflected returns a matrix with these singular values, whose columns have mean zero. It is a diagonal matrix between
@@ -135,6 +138,42 @@ func TestFewComponentsAgreeWithAll(t *testing.T) {
 	}
 }
 
+// Beside a column or a mean that is 1e12 or more times the others, small components keep the direct solver's digits.
+func TestFewComponentsBesideEnormousOnes(t *testing.T) {
+	random, ctx := rand.New(rand.NewPCG(1, 2)), gputest.CPU(t)
+	tolerance := approx.Tolerance{Rel: 1e-9}
+	for _, shape := range [][2]int{{900, 700}, {650, 1200}} {
+		small := tabulate(shape[0], shape[1], func(_, j int) float64 { return random.NormFloat64() / (1 + float64(j)/3) })
+		fit := func(count int, unit float64) *decomposition.PCAModel {
+			x := mat.DenseCopyOf(small)
+			for i := range shape[0] {
+				x.Set(i, 5, unit*x.At(i, 5))
+			}
+			pca, err := decomposition.PCA{NComponents: count}.Fit(ctx, x)
+			require.NoError(t, err)
+			return pca
+		}
+		// The direct solver is the reference. Beyond this unit, only the first singular value depends on it.
+		side := min(shape[0], shape[1])
+		direct := fit(side, 1e8)
+		for _, unit := range []float64{1e9, 1e12, 1e14} {
+			want := direct.SingularValues()
+			want[0] *= unit / 1e8
+			for _, count := range []int{1, 6} {
+				few, noise := fit(count, unit), floats.Sum(direct.ExplainedVariance()[count:])/float64(side-count)
+				approx.Slices(t, want[:count], few.SingularValues(), tolerance, "%v in units of %g", shape, unit)
+				approx.Equal(t, noise, few.NoiseVariance(), tolerance, "noise variance of %v in units of %g", shape, unit)
+			}
+		}
+		small.Apply(func(_, _ int, v float64) float64 { return v + 1.7e9 }, small)
+		all, err := decomposition.TruncatedSVD{NComponents: 300}.Fit(ctx, small)
+		require.NoError(t, err)
+		few, err := decomposition.TruncatedSVD{NComponents: 4}.Fit(ctx, small)
+		require.NoError(t, err)
+		approx.Slices(t, all.SingularValues()[:4], few.SingularValues(), tolerance, "%v with large means", shape)
+	}
+}
+
 // The ranks' messages show that these fits iterate: they are blocks of vectors, and never a Gram matrix.
 func TestFewComponentsAcrossRanksAndDevices(t *testing.T) {
 	const rows, cols, cut = 820, 800, 300
@@ -154,4 +193,21 @@ func TestFewComponentsAcrossRanksAndDevices(t *testing.T) {
 			assert.Less(t, message.Bytes, 8*cols*cols/10)
 		}
 	})
+}
+
+// Only one rank lacks room for the Gram matrix, and both do without it.
+func TestFewComponentsWhereOneRankHasLittleMemory(t *testing.T) {
+	const rows, cols, cut = 820, 800, 300
+	gputest.StandIn(t, standin.Ordinary)
+	x, values := reflected(rows, cols, func(i int) float64 { return float64(max(3-i, 0)) })
+	ctx, shards := accel.WithDevices(gputest.GPU(t), 1), []mat.Matrix{x.Slice(0, cut, 0, cols), x.Slice(cut, rows, 0, cols)}
+	limits, models := []int{64 << 20, 8 * cols * cols}, make([]*decomposition.PCAModel, len(shards))
+	require.NoError(t, errors.Join(testranks.New(t, 2).Run(func(c data.Communicator) (err error) {
+		limited := memres.WithResource(ctx, memres.Limit(memres.Async(), limits[c.Rank()]))
+		models[c.Rank()], err = decomposition.PCA{NComponents: 3}.Fit(limited, shards[c.Rank()], data.WithCommunicator(c))
+		return err
+	})...))
+	for _, model := range models {
+		approx.Slices(t, values[:3], model.SingularValues(), approx.Tolerance{Rel: 1e-12})
+	}
 }

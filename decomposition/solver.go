@@ -138,8 +138,8 @@ func (s *solver) chooseCount(eigenvalues []float64) (needed int) {
 	return min(s.count, s.rank())
 }
 
-// fitWork leaves out the eigenproblem, which the CPU solves either way. Where a fit iterates, its passes take about as
-// long as the Gram matrix that is counted here, or less.
+// fitWork counts the direct solver, less its eigenproblem, which the CPU solves on either back end. Where a fit iterates
+// instead, its passes take about as long as the Gram matrix that is counted here, or less.
 func fitWork(p estimator.Problem, count int) dispatch.Work {
 	rows, cols, k := float64(p.Rows), float64(p.Cols), float64(count)
 	if p.Cols > p.Rows {

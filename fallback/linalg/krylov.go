@@ -13,7 +13,7 @@ import (
 )
 
 // Costs are those of about eight cores, whatever the machine has, so that every machine takes the same steps.
-func (m *matrixOps[T]) Costs() (ops.KrylovCosts, error) {
+func (m *matrixOps[T]) Costs(int, bool) (ops.KrylovCosts, error) {
 	const block, squareFlops, thinFlops = simd.Pad, 300e9, 200e9
 	rows, cols := float64(m.x.Rows), float64(m.x.Cols)
 	return ops.KrylovCosts{
@@ -35,6 +35,8 @@ func (m *matrixOps[T]) Space(origin []float64, weights *ops.Weights, count int) 
 }
 
 func (s *space[T]) Close() {}
+
+func (s *space[T]) Agree(values []float64) ([]float64, error) { return values, nil }
 
 func (s *space[T]) Multiply(first int, from ops.Span, formed bool) error {
 	if formed && s.gram.Values == nil {

@@ -2,8 +2,9 @@ package ops
 
 // Krylov is the part of [Matrix] that iterative eigensolvers need. Below, X has its origin subtracted.
 type Krylov interface {
-	// Costs returns the same on every rank, and for any number of cores.
-	Costs() (KrylovCosts, error)
+	// Costs returns the same on every rank, and for any number of cores. A product costs infinity if there is no room
+	// for it in a Space of count vectors. mayForm says whether the caller might ask for the Gram matrix.
+	Costs(count int, mayForm bool) (KrylovCosts, error)
 	// Space makes room for count vectors. The caller closes it.
 	Space(origin []float64, weights *Weights, count int) Space
 	// Residual returns the rows' weighted sum of squared distances from the span of an orthonormal basis, k x cols.
@@ -46,5 +47,7 @@ type Space interface {
 	// Multiply overwrites vectors from first on with the products of a span, which they do not overlap.
 	// If formed is set it uses the Gram matrix itself, which it forms the first time. Otherwise it is X'(W(Xv)).
 	Multiply(first int, from Span, formed bool) error
+	// Agree returns the first rank's values on every rank.
+	Agree(values []float64) ([]float64, error)
 	Close()
 }

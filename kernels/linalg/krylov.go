@@ -1,6 +1,8 @@
 package linalg
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
@@ -18,7 +20,7 @@ const (
 	vectorsTogether = 4 // as in krylov.cu
 )
 
-func (m matrixOps) Costs() (ops.KrylovCosts, error) {
+func (m matrixOps) Costs(count int, mayForm bool) (ops.KrylovCosts, error) {
 	// An H100's rates per second, for each multiprocessor. Only devices for data centres have fast float64.
 	const fastFlops, slowFlops, memoryBytes, busBytes, stepSeconds = 400e9, 8e9, 19e9, 25e9, 200e-6
 	device, flops := m.s.Device(), slowFlops
@@ -32,10 +34,25 @@ func (m matrixOps) Costs() (ops.KrylovCosts, error) {
 	thin := func(values float64, bytes int) float64 {
 		return values * max(2*krylovBlock/flops, float64(bytes)/memoryBytes) / units
 	}
-	return ops.KrylovCosts{
+	costs := ops.KrylovCosts{
 		Block: krylovBlock, Pass: stepSeconds + max(upload, 2*thin(rows*cols, m.ElementBytes())), Form: max(upload, rows*cols*cols/flops/units),
 		Product: stepSeconds + thin(cols*cols, 8), Sweep: 4 * thin(cols, 8),
-	}, m.s.Err()
+	}
+	const weightBytes = 8 // for each row of a block
+	bytes := (&space{matrixOps: m}).plan(count).Bytes() + weightBytes*m.BlockRows
+	if !m.canAlloc(bytes) {
+		costs.Pass, costs.Product = math.Inf(1), math.Inf(1)
+	} else if !mayForm || !m.canAlloc(bytes+weightBytes*m.BlockRows+m.formBytes()) {
+		costs.Product = math.Inf(1)
+	}
+	return costs, m.s.Err()
+}
+
+// formBytes returns the memory of the Gram matrix with its sums, and of the origin and the scratch that forming it takes.
+func (m matrixOps) formBytes() int {
+	g := gramPass{features: m.Cols}
+	scratch := g.plan(m.s, matrix.Shape{Rows: m.BlockRows, Cols: m.Cols})
+	return 8*(m.Cols+1)*m.Cols + append(scratch, launch.Array(&g.origin, 8*m.Cols)).Bytes()
 }
 
 type space struct {
@@ -53,20 +70,28 @@ type space struct {
 
 func (m matrixOps) Space(origin []float64, weights *ops.Weights, count int) ops.Space {
 	s := &space{matrixOps: m, request: ops.GramRequest{Origin: origin, Weights: weights}, weights: m.NewWeights(weights)}
-	s.step = m.PassRows(8 * krylovBlock)
-	s.pass = planCross(m.s, matrix.Shape{Rows: s.step, Cols: m.Cols}, krylovBlock)
-	s.product = planCross(m.s, matrix.Shape{Rows: m.Cols, Cols: m.Cols}, krylovBlock)
-	launch.Slab{
-		launch.Array(&s.vectors, 8*count*m.Cols), launch.Array(&s.mixed, 8*count*m.Cols), launch.Array(&s.small, 8*count*count),
-		launch.Array(&s.origin, 8*m.Cols), launch.Array(&s.zeros, 8*max(m.Cols, krylovBlock)),
-		launch.Array(&s.thin, 8*krylovBlock*max(s.step, m.Cols)), s.pass.scratch(), s.product.scratch(),
-	}.Alloc(m.s)
+	s.plan(count).Alloc(m.s)
 	m.s.Upload(s.origin, gpu.Dense(ops.OrZeros(origin, m.Cols)))
 	m.s.Fill(s.zeros, 0, 8*max(m.Cols, krylovBlock))
 	return s
 }
 
+// plan chooses the kernels, and returns the arrays of a space of count vectors.
+func (s *space) plan(count int) launch.Slab {
+	m := s.matrixOps
+	s.step = m.PassRows(8 * krylovBlock)
+	s.pass = planCross(m.s, matrix.Shape{Rows: s.step, Cols: m.Cols}, krylovBlock)
+	s.product = planCross(m.s, matrix.Shape{Rows: m.Cols, Cols: m.Cols}, krylovBlock)
+	return launch.Slab{
+		launch.Array(&s.vectors, 8*count*m.Cols), launch.Array(&s.mixed, 8*count*m.Cols), launch.Array(&s.small, 8*count*count),
+		launch.Array(&s.origin, 8*m.Cols), launch.Array(&s.zeros, 8*max(m.Cols, krylovBlock)),
+		launch.Array(&s.thin, 8*krylovBlock*max(s.step, m.Cols)), s.pass.scratch(), s.product.scratch(),
+	}
+}
+
 func (s *space) Close() { s.s.Free(s.vectors, s.gram, s.weights.Memory()) }
+
+func (s *space) Agree(values []float64) ([]float64, error) { return values, nil }
 
 func (s *space) at(first int) cuda.Ptr { return s.vectors.Add(8 * first * s.Cols) }
 

@@ -2,6 +2,7 @@ package linalg_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/kerneltest"
+	"github.com/gpuaccel/gpuaccel/memres"
 )
 
 func krylovOperations(random *rand.Rand, origin []float64, weights *ops.Weights, outputs int) map[string]operation {
@@ -48,6 +50,29 @@ func TestSmallGramAndKrylovProducts(t *testing.T) {
 			all[name].checkAgainstCPU(ctx, t, x, x, fmt.Sprintf("%s of %d columns", name, cols))
 		}
 	}
+}
+
+// Under any limit, a product whose cost is finite has the memory that it needs.
+func TestKrylovCostsKnowWhatFits(t *testing.T) {
+	const cols, count = 132, 40
+	ctx, random := gputest.GPU(t), rand.New(rand.NewPCG(1, 6))
+	x, offered := randomMatrix(t, random, 20, cols, false), map[[2]bool]bool{}
+	multiply := operation{run: func(m ops.Matrix) ([]float64, error) {
+		costs, err := m.Costs(count, true)
+		pass, product := !math.IsInf(costs.Pass, 1), !math.IsInf(costs.Product, 1)
+		if offered[[2]bool{pass, product}] = true; err != nil || !pass {
+			return nil, err
+		}
+		space := m.Space(nil, nil, count)
+		defer space.Close()
+		space.Set(0, kerneltest.Normals(random, cols))
+		return nil, space.Multiply(1, ops.Span{Count: 1}, product)
+	}}
+	for limit := 32 << 10; !offered[[2]bool{true, true}]; limit += limit / 32 {
+		_, err := multiply.onGPU(memres.WithResource(ctx, memres.Limit(memres.Async(), limit)), x)
+		require.NoError(t, err, "with %d bytes", limit)
+	}
+	require.Equal(t, map[[2]bool]bool{{false, false}: true, {true, false}: true, {true, true}: true}, offered)
 }
 
 // Targets of several megabytes are uploaded while the first rows are multiplied.

@@ -14,7 +14,7 @@ import (
 // and then the block that extends that space next.
 type basis struct {
 	ctx                   context.Context
-	vectors               ops.Vectors
+	vectors               ops.Space
 	cols, block, capacity int
 	random                *rand.PCG
 
@@ -26,7 +26,7 @@ type basis struct {
 
 // newBasis returns an empty basis for a Krylov space of up to capacity dimensions. vectors needs room for that many, a
 // block, and all that will be locked, which together must be fewer than cols.
-func newBasis(ctx context.Context, vectors ops.Vectors, cols, block, capacity int) *basis {
+func newBasis(ctx context.Context, vectors ops.Space, cols, block, capacity int) *basis {
 	side := capacity + block
 	return &basis{
 		ctx: ctx, vectors: vectors, cols: cols, block: block, capacity: capacity,
@@ -83,7 +83,8 @@ type ritz struct {
 	vectors []float64 // as many as have been needed, in the coordinates of the Krylov vectors
 }
 
-// rayleighRitz solves the projected problem.
+// rayleighRitz solves the projected problem. Processors may round its solution differently, so every rank takes the first
+// one's values and vectors. The ranks then keep the same basis, and stop and restart together.
 func (b *basis) rayleighRitz() (_ *ritz, err error) {
 	square := make([]float64, 0, b.size*b.size)
 	for i := range b.size {
@@ -95,15 +96,21 @@ func (b *basis) rayleighRitz() (_ *ritz, err error) {
 	if b.spectrum, err = linalg.NewSpectrum(b.ctx, square, b.size); err != nil {
 		return nil, err
 	}
-	return &ritz{values: b.spectrum.Values, basis: b}, nil
+	values, err := b.vectors.Agree(b.spectrum.Values)
+	return &ritz{values: values, basis: b}, err
 }
 
 func (r *ritz) leading(count int) (_ simd.Block[float64], err error) {
 	b := r.basis
 	if len(r.vectors) < count*b.size {
-		r.vectors, err = b.spectrum.Vectors(b.ctx, count)
+		if r.vectors, err = b.spectrum.Vectors(b.ctx, count); err == nil {
+			r.vectors, err = b.vectors.Agree(r.vectors)
+		}
+		if err != nil {
+			return simd.Block[float64]{}, err
+		}
 	}
-	return simd.Packed(r.vectors[:count*b.size], b.size), err
+	return simd.Packed(r.vectors[:count*b.size], b.size), nil
 }
 
 // residual returns A v - value v for a Ritz vector, which lies in the span of the next block, in its coordinates.
@@ -116,12 +123,15 @@ func (b *basis) residual(vector []float64) []float64 {
 // residuals returns |A v - value v| for the leading pairs, within the complement of the locked vectors.
 func (r *ritz) residuals(count int) ([]float64, error) {
 	vectors, err := r.leading(count)
+	if err != nil {
+		return nil, err
+	}
 	norms := make([]float64, count)
 	for i := range norms {
 		along := r.basis.residual(vectors.Row(i))
 		norms[i] = math.Sqrt(simd.Dot(along, nil, along))
 	}
-	return norms, err
+	return norms, nil
 }
 
 // restart shrinks the Krylov space to its leading Ritz vectors.

@@ -17,8 +17,11 @@ type Plan struct {
 }
 
 // MaySuit reports whether count is few enough, among side eigenvalues, for a plan to be worth making.
-func MaySuit(count, side int) bool {
-	return count+capacity(count, ops.MaxKrylovBlock)+ops.MaxKrylovBlock < side
+func MaySuit(count, side int) bool { return MostVectors(count) < side }
+
+// MostVectors bounds [Plan.Vectors] on every back end.
+func MostVectors(count int) int {
+	return count + capacity(count, ops.MaxKrylovBlock) + ops.MaxKrylovBlock
 }
 
 // capacity is the dimensions at which a Krylov space is restarted.

@@ -6,10 +6,13 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// Costs are the greatest of the parts'.
-func (m matrixOps) Costs() (ops.KrylovCosts, error) {
+// partVectors is the size of each part's space: a block and its product.
+const partVectors = 2 * ops.MaxKrylovBlock
+
+// Costs are the greatest of the parts', so what one part has no room for, none attempts.
+func (m matrixOps) Costs(_ int, mayForm bool) (ops.KrylovCosts, error) {
 	own, err := collect(m.set, func(_ int, p matrixPart) ([]float64, error) {
-		c, err := p.Backend.Costs()
+		c, err := p.Backend.Costs(partVectors, mayForm)
 		return []float64{float64(c.Block), c.Pass, c.Form, c.Product}, err
 	})
 	greatest := func(lists [][]float64) []float64 {
@@ -43,12 +46,12 @@ func (m matrixOps) Residual(origin, basis []float64, weights *ops.Weights) (floa
 type space struct {
 	*vectors.Host
 	m   matrixOps
-	own []ops.Space // each has room for a block and its product
+	own []ops.Space
 }
 
 func (m matrixOps) Space(origin []float64, weights *ops.Weights, count int) ops.Space {
 	own, _ := collect(m.set, func(_ int, p matrixPart) (ops.Space, error) {
-		return p.Backend.Space(origin, m.weights(weights, p), 2*ops.MaxKrylovBlock), nil
+		return p.Backend.Space(origin, m.weights(weights, p), partVectors), nil
 	})
 	return space{vectors.New(m.ctx, count, m.Shape.Cols), m, own}
 }
@@ -64,6 +67,13 @@ func (s space) Multiply(first int, from ops.Span, formed bool) error {
 	})
 	s.Set(first, total)
 	return err
+}
+
+func (s space) Agree(values []float64) ([]float64, error) {
+	if s.m.Group.Rank() > 0 {
+		values = nil
+	}
+	return ranks.Concat(s.m.Group, "agree", values, nil)
 }
 
 func (s space) Close() {
