@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -102,12 +103,48 @@ func TestLogisticOfManyClassesSaysWhenItStoppedShort(t *testing.T) {
 	})
 }
 
+func TestLogisticOfManyClassesFitsClassesTooLightForFP16(t *testing.T) {
+	x, y := drawClasses(1, 640, 6, 90, 2)
+	weights := make([]float64, len(y))
+	for row, label := range y {
+		if weights[row] = 1; label < 5 {
+			weights[row] = 1e-12
+		}
+	}
+	objective := func(ctx context.Context) []float64 {
+		return []float64{penalizedLoss(t, fitLogistic(ctx, t, linear.LogisticRegression{}, x, y, data.WithWeights(weights)), x, y, weights)}
+	}
+	approx.Slices(t, objective(gputest.CPU(t)), objective(gputest.GPU(t)), approx.Tolerance{Rel: 3e-8})
+}
+
+func TestLogisticOfManyClassesTakesFewStepsOnSkewedData(t *testing.T) {
+	t.Run("one heavy row", func(t *testing.T) {
+		x, y := drawClasses(1, 2000, 20, 60, 2)
+		weights := slices.Repeat([]float64{1}, len(y))
+		weights[300] = 1e6
+		assert.Less(t, fitLogistic(gputest.CPU(t), t, linear.LogisticRegression{}, x, y, data.WithWeights(weights)).NIter(), 60)
+	})
+	t.Run("log-normal columns", func(t *testing.T) {
+		x, y := drawClasses(1, 2000, 20, 60, 2)
+		x.Apply(func(_, _ int, v float64) float64 { return math.Exp(v) }, x)
+		assert.Less(t, fitLogistic(gputest.CPU(t), t, linear.LogisticRegression{}, x, y).NIter(), 50)
+	})
+	t.Run("many rare indicators", func(t *testing.T) {
+		x, y := drawClasses(1, 3000, 130, 40, 2)
+		x.Apply(func(_, _ int, v float64) float64 { return min(max(math.Ceil(v-2), 0), 1) }, x)
+		assert.Less(t, fitLogistic(gputest.CPU(t), t, linear.LogisticRegression{C: 100, MaxIter: 1000}, x, y).NIter(), 70)
+	})
+}
+
 func TestLogisticOfManyClassesStreams(t *testing.T) {
 	x, y := manyClasses()
 	want := probabilities(gputest.CPU(t), t, fitLogistic(gputest.CPU(t), t, linear.LogisticRegression{}, x, y), x)
-	tooLittle := 8 * len(want) // for the scores of all the rows, and so for one block of them
-	model := fitLogistic(memres.WithResource(gputest.GPU(t), memres.Limit(memres.Default(), tooLittle)), t, linear.LogisticRegression{}, x, y)
-	approx.Slices(t, want, probabilities(gputest.CPU(t), t, model, x), approx.Tolerance{Abs: 2e-4})
+	for name, limit := range map[string]int{"no room for all the scores": 8 * len(want), "no room for fp16": 150 << 10} {
+		t.Run(name, func(t *testing.T) {
+			model := fitLogistic(memres.WithResource(gputest.GPU(t), memres.Limit(memres.Default(), limit)), t, linear.LogisticRegression{}, x, y)
+			approx.Slices(t, want, probabilities(gputest.CPU(t), t, model, x), approx.Tolerance{Abs: 2e-4})
+		})
+	}
 }
 
 func TestLogisticOfManyVariablesIsTheSameOnAnyNumberOfCores(t *testing.T) {

@@ -120,25 +120,18 @@ func (l stagedLoss) At(coef, bias []float64) (ops.LossGradient, error) {
 // inPlace returns the loss, and replaces the coefficients and then the biases by their gradient. Unless it is nil,
 // curvature receives that of an ops.SoftmaxRequest, laid out in the same way.
 func (l stagedLoss) inPlace(values, curvature []float64) (float64, error) {
-	var curvatures products
-	if curvature != nil {
-		curvatures = newCross(l.s, matrix.Shape{Rows: l.step, Cols: l.Cols, Float32: l.Float32}, l.outputs)
-		defer curvatures.free()
-	}
 	l.s.Upload(l.point, gpu.Dense(values))
-	model := projection{l.s, l.origin, affineParam{Coef: l.point, Bias: l.point.Add(8 * l.outputs * l.Cols), Outputs: l.outputs}}
-	_ = l.Pass(l.step, func(b input.Block) {
-		model.apply(b, input.OutputParam{Values: l.z})
-		grid := launch.GridStride(l.s, b.Rows*launch.QuadThreads)
-		launchLossDerivatives(l.s, grid, lossDerivativesArgs{All: l.z, Rows: b.Rows, Outputs: l.outputs, Truth: l.truth(b), Partials: l.value.partials})
-		l.value.add(threadsIn(grid) / launch.WarpThreads)
-		x, terms := shifted(b, l.origin), shifted(b.Derived(l.outputs, l.z), l.zeros)
-		if l.gradient.add(x, terms, input.Unweighted); curvature != nil {
-			launchLossCurvatures(l.s, launch.GridStride(l.s, b.Rows*l.outputs), lossCurvaturesArgs{All: l.z, Rows: b.Rows, Outputs: l.outputs, Weights: l.weights.Param(b)})
-			curvatures.add(x, terms, input.Unweighted)
-		}
-	})
-	if curvature != nil {
+	switch {
+	case curvature == nil:
+		l.pass(&l.gradient, nil)
+	case l.isShortOfMemory(): // the two take turns with one product's memory
+		l.pass(nil, &l.gradient)
+		l.gradient.takeInto(curvature)
+		l.pass(&l.gradient, nil)
+	default:
+		curvatures := newCross(l.s, matrix.Shape{Rows: l.step, Cols: l.Cols, Float32: l.Float32}, l.outputs)
+		defer curvatures.free()
+		l.pass(&l.gradient, &curvatures)
 		curvatures.takeInto(curvature)
 	}
 	value, _ := l.value.take()
@@ -146,6 +139,28 @@ func (l stagedLoss) inPlace(values, curvature []float64) (float64, error) {
 	_, err := l.checked(ops.LossGradient{Value: value[0], Coef: values})
 	return value[0], err
 }
+
+// pass adds every row's terms to the products that are not nil, and with the gradient adds up the loss.
+func (l stagedLoss) pass(gradient, curvatures *products) {
+	model := projection{l.s, l.origin, affineParam{Coef: l.point, Bias: l.point.Add(8 * l.outputs * l.Cols), Outputs: l.outputs}}
+	_ = l.Pass(l.step, func(b input.Block) {
+		model.apply(b, input.OutputParam{Values: l.z})
+		grid := launch.GridStride(l.s, b.Rows*launch.QuadThreads)
+		launchLossDerivatives(l.s, grid, lossDerivativesArgs{All: l.z, Rows: b.Rows, Outputs: l.outputs, Truth: l.truth(b), Partials: l.value.partials})
+		x, terms := shifted(b, l.origin), shifted(b.Derived(l.outputs, l.z), l.zeros)
+		if gradient != nil {
+			l.value.add(threadsIn(grid) / launch.WarpThreads)
+			gradient.add(x, terms, input.Unweighted)
+		}
+		if curvatures != nil {
+			launchLossCurvatures(l.s, launch.GridStride(l.s, b.Rows*l.outputs), lossCurvaturesArgs{All: l.z, Rows: b.Rows, Outputs: l.outputs, Weights: l.weights.Param(b)})
+			curvatures.add(x, terms, input.Unweighted)
+		}
+	})
+}
+
+// isShortOfMemory reports whether the rows are streamed in the smallest blocks, so that running out of memory would end the call.
+func (m matrixOps) isShortOfMemory() bool { return !m.IsWhole() && m.BlockRows <= input.RowMultiple }
 
 func (l stagedLoss) Close() {
 	l.free()

@@ -18,9 +18,12 @@ const (
 	hopperDown, hopperAcross, hopperStages      = 3, 4, 8
 )
 
-// softmax is ops.Softmax: the kernels of softmax.cu, and the staged loss for float64.
+// exactSoftmax is ops.Softmax in float64, whatever precision is asked for. It needs no more memory than the staged loss.
+type exactSoftmax struct{ stagedLoss }
+
+// softmax adds the fp16 kernels of softmax.cu.
 type softmax struct {
-	stagedLoss
+	exactSoftmax
 	hopper               bool // the GEMMs are those of softmax_hopper.cu
 	blockRows            int
 	classTiles, colTiles int
@@ -35,7 +38,11 @@ type softmax struct {
 }
 
 func (m matrixOps) Softmax(o ops.Objective, units []float64) ops.Softmax {
-	l := &softmax{stagedLoss: m.newStagedLoss(m.newLoss(o)), classTiles: softmaxTiles(o.Outputs), colTiles: softmaxTiles(m.Cols)}
+	exact := exactSoftmax{m.newStagedLoss(m.newLoss(o))}
+	if m.isShortOfMemory() {
+		return exact
+	}
+	l := &softmax{exactSoftmax: exact, classTiles: softmaxTiles(o.Outputs), colTiles: softmaxTiles(m.Cols)}
 	device := m.s.Device()
 	l.hopper = device.Major == 9 && device.Minor == 0 && !launch.PortableOnly && !device.Lacks(softmaxScoresHopperKernel)
 	scales := make([]float64, len(units))
@@ -104,10 +111,14 @@ func (l *softmax) residualSlices(rowTiles int) int {
 }
 
 func (l *softmax) At(r ops.SoftmaxRequest) (value float64, exact bool, err error) {
-	if r.Precision != ops.Double {
-		value, err = l.inHalves(r)
-		return value, false, err
+	if r.Precision == ops.Double {
+		return l.exactSoftmax.At(r)
 	}
+	value, err = l.inHalves(r)
+	return value, false, err
+}
+
+func (l exactSoftmax) At(r ops.SoftmaxRequest) (value float64, exact bool, err error) {
 	// The gradient's memory serves for both transfers, since touching new memory would take longer than they do.
 	coef, _ := ops.SplitBias(r.Gradient, r.Point, l.Cols)
 	value, err = l.inPlace(r.Gradient, r.Curvature)
@@ -182,7 +193,7 @@ func (l *softmax) addBlock(b input.Block, parts int, split bool) {
 }
 
 func (l *softmax) Close() {
-	l.stagedLoss.Close()
+	l.exactSoftmax.Close()
 	l.s.Free(l.units, l.scales, l.memory, l.rows.Units)
 	l.halfValue.free()
 	l.termSums.free()

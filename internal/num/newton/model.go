@@ -48,7 +48,8 @@ func (m *model) update(ctx context.Context, s secant) error {
 		return nil
 	}
 	memory := min(max(1<<25/len(s.step), 3), 20)
-	if m.Solve != nil { // it is up to date, so old steps add little for the time that long vectors take
+	// Under a Hessian that is up to date, old steps add little for the time that long vectors take, unless the search is slow.
+	if m.Solve != nil && m.updates < 24 {
 		memory = min(max(1<<19/len(s.step), 5), memory)
 	}
 	if len(m.secants) >= memory {

@@ -8,10 +8,13 @@ package newton
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
 // Problem is to minimise Loss(x) + sum(L1 |x| + L2 x^2 / 2).
@@ -26,6 +29,9 @@ type Problem struct {
 
 	Start   []float64
 	Hessian Hessian // of the loss, at or near Start
+	// Fallback, unless it is nil, takes the place of Start if the objective there is over FallbackValue.
+	Fallback      []float64
+	FallbackValue float64
 	// Estimated says that Hessian comes from a subsample and may miss some directions. It is refreshed as soon
 	// as a step shows that.
 	Estimated bool
@@ -34,7 +40,8 @@ type Problem struct {
 	// zero it is called at every step, and if it is infinite only when a step fails or convergence must be confirmed.
 	Refresh     func(x []float64) (Hessian, error)
 	RefreshCost float64
-	// LastResort puts off the first refresh until half of MaxIter has gone, and then unless the rest would not be enough.
+	// LastResort makes the first refresh wait until the search looks set to take over MaxIter steps, or over 80,
+	// which leaves a margin under the usual limit of 100.
 	LastResort bool
 	// Confirm accepts convergence only from a step that used a fresh Hessian.
 	Confirm bool
@@ -98,7 +105,12 @@ type search struct {
 func Minimize(ctx context.Context, p Problem) (result Result, err error) {
 	s := &search{Problem: p, ctx: ctx, pool: &pool{length: len(p.Start)}, sparse: p.L1 != nil, patience: 12, stepDamping: damping}
 	s.model = newModel(p.Hessian, p.L2, s.pool)
-	if s.point, err = s.evaluate(clone(s.pool.take(), p.Start)); err != nil {
+	s.point, err = s.evaluate(clone(s.pool.take(), p.Start))
+	if p.Fallback != nil && (errors.Is(err, valid.ErrOverflow) || err == nil && s.value > p.FallbackValue) {
+		clone(s.x, p.Fallback)
+		err = s.reevaluate()
+	}
+	if err != nil {
 		return result, err
 	}
 	goodEnough := vanished * s.value
@@ -150,7 +162,7 @@ func Minimize(ctx context.Context, p Problem) (result Result, err error) {
 
 // worthRefreshing weighs the cost of a new Hessian against the steps that remain at the present linear rate.
 func (s *search) worthRefreshing() bool {
-	const manySteps = 30
+	const manySteps, mostSteps = 30, 80
 	steps := len(s.decrements)
 	switch {
 	case s.RefreshCost == 0:
@@ -160,7 +172,8 @@ func (s *search) worthRefreshing() bool {
 	case s.LastResort:
 		earlier, least := slices.Min(s.decrements[:steps/2]), slices.Min(s.decrements)
 		rate := math.Log(earlier/least) / float64(steps-steps/2)
-		return 2*steps >= s.MaxIter && rate*float64(s.MaxIter-steps) < math.Log(least/max(s.Tol*s.Tol, negligible))
+		budget := min(s.MaxIter, mostSteps)
+		return 3*steps >= budget && rate*float64(budget-steps) < math.Log(least/max(s.Tol*s.Tol, negligible))
 	case steps == 1:
 		return s.decrements[0] > 1e-4
 	}

@@ -36,7 +36,7 @@ func (f *fit) newClassBlocks(products *newton.Matrix) *classBlocks {
 	c := &classBlocks{fit: f, null: null, blocks: hessian.Blocks, centres: f.newVector(), spare: f.newVector()}
 	c.factors.L2, c.wellConditioned = make([]float64, f.width()), sync.OnceValues(c.survivesRounding)
 	floats.AddConst(f.L2, c.factors.L2[:f.Cols])
-	if f.Cols <= maxSpareFactor {
+	if f.Cols <= maxSpareFactor { // larger factors cost too much to make before they are needed
 		c.factors.Margin = 16 // p (1 - p) falls as the classes part
 	}
 	return c

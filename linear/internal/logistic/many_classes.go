@@ -3,6 +3,7 @@ package logistic
 import (
 	"cmp"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/gpuaccel/gpuaccel/internal/num/newton"
@@ -31,6 +32,12 @@ func (f *fit) solveManyClassesBySubsample(sampler ops.Sampler, stride int, squar
 	return f.solveManyClasses(f.newClassBlocks(products))
 }
 
+// costlyBlockCols is the columns from which each class's true block costs more than the steps that it usually saves.
+const costlyBlockCols = 128
+
+// leastHalfTerm is the least that a class's typical weight times probability may be. Under it, its gradient underflows in fp16.
+const leastHalfTerm = 1e-9
+
 // solveManyClasses is L-BFGS on a [mixedLoss], preconditioned by the blocks.
 func (f *fit) solveManyClasses(blocks *classBlocks) (result newton.Result, err error) {
 	var factoring sync.WaitGroup // the host does that while the device makes its first pass
@@ -43,36 +50,44 @@ func (f *fit) solveManyClasses(blocks *classBlocks) (result newton.Result, err e
 	}
 	l := &mixedLoss{fit: f, op: f.matrix.Softmax(f.objective(), units), blocks: blocks, best: math.Inf(1)}
 	defer l.op.Close()
+	if slices.Min(f.Shares)*f.Weight/float64(f.Rows) < leastHalfTerm {
+		l.Abandon()
+	}
 	search := f.search(blocks.null, newton.Hessian{Solve: blocks.solve})
 	search.Loss, search.Approximation = l.at, l
 	if plan := f.plan(); plan.later != unchanged {
-		search.LastResort = true // true blocks cost as much as a great many steps
+		search.LastResort = f.Cols >= costlyBlockCols
 		search.Refresh = func(x []float64) (newton.Hessian, error) {
 			fresh, err := f.hessian(x, plan.later)
 			blocks.replace(fresh)
 			return search.Hessian, err
 		}
 	}
-	if search.Start, err = l.start(); err != nil {
+	if err = l.start(&search); err != nil {
 		return result, err
 	}
 	return newton.Minimize(f.ctx, search)
 }
 
-// start chooses the precision to begin with, and returns the first point.
-func (l *mixedLoss) start() (x []float64, err error) {
+// start chooses the precision to begin with, and the search's first point.
+func (l *mixedLoss) start(search *newton.Problem) (err error) {
 	// With no penalty, the search measures its progress from the loss of the model that ignores X.
 	x, penalized, gradient := l.blocks.null, l.L2 > 0, l.newVector()
 	if penalized {
-		_, err = l.at(x, gradient)
+		search.FallbackValue, err = l.at(x, gradient)
 	}
 	suitsHalves, factorErr := l.blocks.wellConditioned()
 	if err = cmp.Or(err, factorErr); err == nil && !suitsHalves && l.Abandon() && penalized {
-		_, err = l.at(x, gradient)
+		search.FallbackValue, err = l.at(x, gradient)
 	}
 	if err != nil || !penalized {
-		return x, err
+		return err
+	}
+	// Heavy tails or weights can make the discriminant worse than ignoring X, and so certain that it has no curvature to go by.
+	if search.Fallback = x; l.constrained {
+		search.Fallback, search.FallbackValue = l.newVector(), math.Log(float64(len(l.Shares)))
 	}
 	l.measure = true
-	return l.blocks.discriminant(gradient)
+	search.Start, err = l.blocks.discriminant(gradient)
+	return err
 }

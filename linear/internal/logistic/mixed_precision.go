@@ -45,6 +45,8 @@ func (l *mixedLoss) Abandon() (changed bool) {
 	return changed
 }
 
+// Review chooses the next evaluations from the step's decrement: Half, then SplitHalf near the minimum, then a pass in
+// float64 to certify it. It gives up fp16 if progress stalls, or if Tol asks for more than fp16 can give.
 func (l *mixedLoss) Review(decrement float64) (revised bool) {
 	const measureEvery = 8
 	l.steps++
