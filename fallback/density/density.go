@@ -32,13 +32,14 @@ type density struct {
 }
 
 // runWithComponents runs a search in which each query skips the rows of one component, and those of none.
+// One copy of a row is enough for each such search, since its copies are as near and have the same core distance.
 func (d *density) runWithComponents(s knn.Search) error {
 	if d.rows.Tree() != nil {
 		if err := d.rows.Tree().MarkComponents(d.ctx, &d.components, s.Components); err != nil {
 			return err
 		}
 	}
-	s.ComponentMarks, s.CoreMarks = d.components, d.coreKeys
+	s.ComponentMarks, s.CoreMarks, s.OneCopy = d.components, d.coreKeys, true
 	return d.rows.Run(d.ctx, &s)
 }
 
@@ -49,8 +50,8 @@ var stopSearch = math.Inf(-1) // as a bound, it ends the query
 type minEdge struct {
 	kdtree.Bound
 	round *boruvkaRound
-	// Whether to prune by the component's lightest edge so far. Brute force costs the same under any
-	// bound, so it finds each row's own lightest edge instead, which later rounds reuse.
+	// Whether to prune by the component's lightest edge so far. A scan gains less from that bound than a
+	// kd-tree does, so it finds each row's own lightest edge instead, which later rounds reuse.
 	bounded bool
 
 	row   int
@@ -99,10 +100,16 @@ func (b *minEdge) Finish() {
 
 // MinOutgoingEdges finds each active row's lightest edge to another component. If that edge is heavier than
 // its component's bound, the search may be pruned, and give NoEdge with a lower bound on the weight.
+// A row whose first copy is in its component is made inactive, since that copy's edge comes before its own.
 func (d *density) MinOutgoingEdges(round boruvkaRound) error {
 	if d.rows.Tree() != nil && d.coreKeys.Nodes == nil {
 		if err := d.rows.Tree().MarkCoreKeys(d.ctx, &d.coreKeys, round.CoreKeys); err != nil {
 			return err
+		}
+	}
+	for row, first := range d.rows.FirstCopies(math.Inf(1)) {
+		if int(first) != row && round.Components[first] == round.Components[row] {
+			round.Active[row] = false
 		}
 	}
 	return d.runWithComponents(knn.Search{Active: round.Active, Components: round.Components, NewCollector: func() knn.Collector {
@@ -139,8 +146,14 @@ func (c *coreTest) Offer(row int32, _ float64) {
 func (c *coreTest) Finish() { c.isCore[c.Component] = c.mass >= c.need }
 
 func (d *density) CorePoints(limit float64, masses []uint64, need uint64) ([]bool, error) {
-	isCore := make([]bool, d.rows.Rows())
-	return isCore, d.rows.Run(d.ctx, &knn.Search{NewCollector: func() knn.Collector { return &coreTest{limit: limit, masses: masses, need: need, isCore: isCore} }})
+	isCore, firsts, s := make([]bool, d.rows.Rows()), d.rows.FirstCopies(limit), knn.Search{OneCopy: true}
+	if firsts != nil {
+		masses, s.Active = poolMasses(firsts, masses), onlyFirsts(firsts, slices.Repeat([]bool{true}, len(firsts)))
+	}
+	s.NewCollector = func() knn.Collector { return &coreTest{limit: limit, masses: masses, need: need, isCore: isCore} }
+	err := d.rows.Run(d.ctx, &s)
+	shareWithCopies(firsts, isCore)
+	return isCore, err
 }
 
 // unionNeighbors merges a row's set with its neighbours'; with EarlyExit, only with the first that it finds.
@@ -172,6 +185,12 @@ func (l *unionNeighbors) Offer(row int32, _ float64) {
 func (l *unionNeighbors) Finish() { l.search.Active[l.row] = !l.whole || l.Limit == stopSearch }
 
 func (d *density) UnionNeighbors(limit float64, components []int32, active []bool, sets unionfind.Sets, earlyExit bool) error {
+	for row, first := range d.rows.FirstCopies(limit) {
+		if int(first) != row && components[row] != ops.NoComponent {
+			sets.Union(first, int32(row))
+			active[row] = active[row] && (earlyExit || !active[first]) // a whole search from the first serves its copies
+		}
+	}
 	s := knn.Search{Active: active, Components: components, EarlyExit: earlyExit}
 	if earlyExit && d.rows.Tree() == nil {
 		s.Parts = 32
@@ -203,8 +222,10 @@ func (l *minComponent) Offer(row int32, _ float64) {
 func (l *minComponent) Finish() { l.least[l.row] = l.Component }
 
 func (d *density) MinComponents(limit float64, components []int32) ([]int32, error) {
-	least := slices.Clone(components)
-	return least, d.runWithComponents(knn.Search{Active: ops.Unassigned(components), Components: components, NewCollector: func() knn.Collector {
+	least, firsts := slices.Clone(components), d.rows.FirstCopies(limit)
+	err := d.runWithComponents(knn.Search{Active: onlyFirsts(firsts, ops.Unassigned(components)), Components: components, NewCollector: func() knn.Collector {
 		return &minComponent{Bound: kdtree.Bound{Limit: limit, Tie: kdtree.NoRow}, components: components, least: least}
 	}})
+	shareWithCopies(firsts, least)
+	return least, err
 }

@@ -35,6 +35,9 @@ func NewKeys(ctx context.Context, h matrix.Host, metric ops.Metric) (Keys, error
 	})
 }
 
+// Directed reports whether a row has a direction, as all have but a row of zeros under the cosine.
+func (k *Keys) Directed(row int) bool { return k.InverseNorms == nil || k.InverseNorms[row] != 0 }
+
 // Query is one query. The caller fills in its exported fields with ops.Prepare.
 type Query struct {
 	Values   []float64

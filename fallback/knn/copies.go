@@ -27,9 +27,26 @@ func (c copies) after(row int32) int32 {
 	return c[row]
 }
 
+// FirstCopies returns each row's first copy, or nil if the index knows of no copies. Under the cosine, rows of zeros are
+// at 1 from each other, so they count as copies only if limit reaches that.
+func (p *Prepared) FirstCopies(limit float64) []int32 {
+	if p.balls == nil || p.balls.copies == nil {
+		return nil
+	}
+	firsts := distance.AllRows(make([]int32, 0, p.host.Rows), 0, p.host.Rows)
+	for row, later := range p.balls.copies {
+		if later != kdtree.NoRow && (limit >= 1 || p.balls.Directed(row)) {
+			firsts[later] = firsts[row]
+		}
+	}
+	return firsts
+}
+
 // findCopies lists the distinct rows in order, each by its first copy. It does not look for copies if a sample has none.
 func findCopies(ctx context.Context, keys *distance.Keys) (distinct []int32, next copies, err error) {
-	const sampled = 512 // which finds any that are enough to slow a search
+	// The sample is likely to hold two copies of a row that makes up 1% of all. It can miss rarer ones, which are then
+	// measured one by one.
+	const sampled = 512
 	n := keys.Host.Rows
 	sample := robust.StratifiedSample(n, min(n, sampled))
 	firsts, err := firstCopies(ctx, keys, len(sample), func(i int) int { return sample[i] })

@@ -98,6 +98,9 @@ type Search struct {
 	// EarlyExit is for collectors that want any one row: a kd-tree is walked from the left rather than
 	// nearest first, and a scan covers at most one part's worth of one cell.
 	EarlyExit bool
+	// OneCopy is for collectors that gain nothing from a second copy of a row. Of the copies that
+	// [Prepared.FirstCopies] reports, a scan may then offer only the first that the bound admits.
+	OneCopy bool
 
 	Components     []int32               // optional: each row's component id; see kdtree.Bound
 	ComponentMarks kdtree.Marks[int32]   // the same, laid out for the tree

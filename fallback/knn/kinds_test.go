@@ -155,3 +155,23 @@ func TestOnlyFlatRowsOfManyColumnsGetAKDTree(t *testing.T) {
 		}
 	}
 }
+
+func TestZeroRowsAmongFlatRowsAreAtRightAnglesToAll(t *testing.T) {
+	const n, cols, k = 5000, 50, 3
+	host := changedRows(n, cols, func(i int, row []float64) {
+		for col, a, b := 0, row[0], row[1]; col < cols; col++ {
+			row[col] = 3 + a*math.Sin(float64(col)) + b*math.Cos(float64(2*col))
+		}
+		if i%100 == 1 {
+			clear(row)
+		}
+	})
+	p, err := Prepare(t.Context(), matrix.OnHost(host), ops.Cosine)
+	require.NoError(t, err)
+	require.NotNil(t, p.subspace)
+	got, err := p.Index(t.Context()).Nearest(nil, k)
+	require.NoError(t, err)
+	want := testsearch.Find(testsearch.Keys(host, host.Slice(0, 4), ops.Cosine), true, k, math.Inf(1))
+	assert.Equal(t, want.Rows, got.Rows[:4*k])
+	assert.Equal(t, []float64{1, 1, 1}, got.Keys[k:2*k])
+}

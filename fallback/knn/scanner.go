@@ -36,6 +36,7 @@ type scanner struct {
 type scope struct {
 	start, end int                 // places
 	glance     int                 // if not zero, a query scans only so many places, of one cell
+	oneCopy    bool                // see Search.OneCopy
 	components kdtree.Marks[int32] // optional
 }
 
@@ -234,18 +235,22 @@ func (s *scanner) offerFlagged(q *scanQuery, first int, flags uint16) {
 		row := s.rows[place]
 		s.measured++
 		for key := s.Key(&q.Query, int(row)); row != kdtree.NoRow && q.bound.Covers(key, row); row = s.copies.after(row) {
-			s.offer(q, row, key)
+			if s.offer(q, row, key) && s.oneCopy {
+				break
+			}
 		}
 	}
 }
 
-// offer passes on a row that is within a query's bound, unless its component is skipped.
-func (s *scanner) offer(q *scanQuery, row int32, key float64) {
+// offer passes on a row that is within a query's bound, unless its component is skipped, and reports whether it did.
+func (s *scanner) offer(q *scanQuery, row int32, key float64) bool {
 	component := row
 	if s.components.Rows != nil {
 		component = s.components.Rows[row]
 	}
-	if q.bound.Admits(component) {
+	admitted := q.bound.Admits(component)
+	if admitted {
 		q.collector.Offer(row, key)
 	}
+	return admitted
 }

@@ -42,11 +42,12 @@ func (w *walker) search(own kdtree.Collector, bound *kdtree.Bound) {
 	w.walk(own, bound)
 }
 
-// searchFrom is search for the row at a place in the tree.
-func (w *walker) searchFrom(place int, own kdtree.Collector, bound *kdtree.Bound) {
-	if w.query.Directed = place < w.Count; w.query.Directed {
-		w.Point(&w.Query, place)
-		w.unread = int(w.Rows[place])
+// searchFrom is search for one of the tree's own rows, numbered as in rowAt.
+func (w *walker) searchFrom(i int, own kdtree.Collector, bound *kdtree.Bound) {
+	// A tree of projections holds the undirected rows in its leaves too.
+	if w.query.Directed = i < w.Count && (w.subspace == nil || w.subspace.Directed(int(w.Rows[i]))); w.query.Directed {
+		w.Point(&w.Query, i)
+		w.unread = int(w.Rows[i])
 	}
 	w.walk(own, bound)
 }
@@ -73,7 +74,8 @@ func (w *walker) follow() {
 
 func (w *walker) Offer(row int32, _ float64) {
 	if w.unread >= 0 {
-		w.query.Directed, w.unread = ops.Prepare(w.query.Values, &w.subspace.Host, w.unread, w.subspace.Metric), -1
+		ops.Prepare(w.query.Values, &w.subspace.Host, w.unread, w.subspace.Metric)
+		w.unread = -1
 	}
 	if key := w.subspace.Key(&w.query, int(row)); w.exact.Covers(key, row) {
 		w.own.Offer(row, key)
@@ -104,10 +106,10 @@ func (p *Prepared) walk(ctx context.Context, s *Search) error {
 	})
 }
 
-// rowAt returns the row at a place in the kd-tree, where the undirected rows directly follow the others.
-func (p *Prepared) rowAt(place int) int {
-	if place < p.tree.Count {
-		return int(p.tree.Rows[place])
+// rowAt returns the row that is query i of a search from the kd-tree's own rows: those in its leaves by place, and then the rest.
+func (p *Prepared) rowAt(i int) int {
+	if i < p.tree.Count {
+		return int(p.tree.Rows[i])
 	}
-	return int(p.tree.Undirected()[place-p.tree.Count])
+	return int(p.tree.Undirected()[i-p.tree.Count])
 }
