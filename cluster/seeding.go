@@ -48,6 +48,10 @@ func (p problem) drawRows(count int, random *rand.Rand) []int {
 // localTrials is how many candidates greedy k-means++ compares for each centre, as in scikit-learn.
 func localTrials(clusters int) int { return 2 + int(math.Log(float64(clusters))) }
 
+// smallMatrix is the number of elements under which a pass over them costs less than the wait for a device that follows it.
+// Seeding then saves passes rather than work. Tests lower it.
+var smallMatrix = 1 << 22
+
 // poolSize is how many candidates to draw at once. It is no more than are likely to be used, and keeps both their
 // values and the prefilter, which has a bit for each candidate and row, small compared with X. While the centres are few,
 // each new one changes many distances, and a pool soon goes out of date.
@@ -55,7 +59,11 @@ func poolSize(n, cols, clusters, chosen int) int {
 	const smallPool = 1 << 17 // elements
 	trials := localTrials(clusters)
 	byBits, byValues, byNeed := max(cols/32*32, 32), max(n/32, smallPool/cols), 2*(clusters-chosen)*trials
-	return max(min(ops.MaxPool, byBits, byValues, byNeed, trials+chosen/2*(trials+2)), trials)
+	size := min(ops.MaxPool, byBits, byValues, byNeed)
+	if n*cols >= smallMatrix {
+		size = min(size, trials+chosen/2*(trials+2))
+	}
+	return max(size, trials)
 }
 
 // kMeansPlusPlus chooses centres by greedy k-means++ (Arthur and Vassilvitskii, 2007).
@@ -87,6 +95,7 @@ func (p problem) kMeansPlusPlus(clusters int, random *rand.Rand) ([]float64, err
 		if err != nil {
 			return nil, err
 		}
+		pool.eager = p.n*p.cols < smallMatrix
 		for chosen < clusters {
 			winners, err := pool.choose(min(clusters-chosen, speculation(chosen)))
 			if err != nil {

@@ -17,6 +17,7 @@ type pool struct {
 	seeding     ops.Seeding
 	scale       float64
 	localTrials int
+	eager       bool      // whether to measure every candidate, whatever its bound
 	values      []float64 // candidates x columns
 	thresholds  []float64 // a candidate is rejected once a centre is within this squared distance of it
 	gains       []uint64  // exact where measured, and otherwise an upper bound
@@ -105,6 +106,9 @@ func (p *pool) leader(candidates []int) int {
 // it, all that might beat the best so far.
 func (p *pool) contenders(candidates []int) []int {
 	const near = 0.85
+	if p.eager {
+		return slices.Clone(candidates)
+	}
 	least := uint64(near * float64(p.gains[p.leader(candidates)]))
 	if known := slices.DeleteFunc(slices.Clone(candidates), func(c int) bool { return !p.measured[c] }); len(known) > 0 {
 		least = p.gains[p.leader(known)]

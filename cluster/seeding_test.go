@@ -47,7 +47,20 @@ func textbookPlusPlus(points, weights []float64, clusters int, random *rand.Rand
 	return centers
 }
 
+// seedAsLarge makes seeding treat every matrix as a large one, until the test ends.
+func seedAsLarge(t *testing.T) {
+	usual := smallMatrix
+	smallMatrix = 0
+	t.Cleanup(func() { smallMatrix = usual })
+}
+
 func TestPooledSeedingHasTheTextbookDistribution(t *testing.T) {
+	t.Run("small", testSeedingDistribution)
+	seedAsLarge(t)
+	t.Run("large", testSeedingDistribution)
+}
+
+func testSeedingDistribution(t *testing.T) {
 	const clusters, draws = 4, 6000
 	points, weights := []float64{0, 1, 2.5, 5, 7, 11, 12.5, 20}, []float64{1, 2, 1, 3, 0, 1, 1, 0.5}
 	rows, err := cpukmeans.Open(t.Context(), matrix.OnHost(matrix.HostOf(len(points), 1, 1, points)))
@@ -109,6 +122,7 @@ func (r boundedRows) Seeding(first []float64, weights *ops.Weights) (_ ops.Seedi
 
 func TestBoundsOnGainsSavePassesAndChangeNoChoice(t *testing.T) {
 	const n, cols, clusters = 2000, 3, 200
+	seedAsLarge(t)
 	random, values := rand.New(rand.NewPCG(3, 4)), make([]float64, n*cols)
 	for i := range values {
 		values[i] = float64(random.IntN(12)) // so that gains tie

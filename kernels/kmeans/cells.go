@@ -8,8 +8,11 @@ import (
 	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
 )
 
-// rowsPerCell is enough rows for a cell to repay its padding. Tests lower it.
-var rowsPerCell = 2048
+// Tests lower these.
+var (
+	rowsPerCell  = 2048    // enough for a cell to repay its padding
+	leastAdapted = 1 << 26 // in rows x centres x columns. Re-ranking every pair of a smaller problem costs less than the checks
+)
 
 // mostCells returns how many cells the quantised copy has room for. Streamed rows have one, since re-ranking them takes
 // less time than uploading them.
@@ -29,7 +32,7 @@ func (r *rows) quantizedRows(b input.Block) distance.QuantizedRowsParam {
 // the rows into cells around them (distance/slots.cuh). It reports whether the filter must run again.
 func (l *lloyd) adapt(centers centerSet, ambiguous ambiguousRowsParam) bool {
 	cells := min(l.mostCells(), l.clusters, l.Rows/l.clusters) // their copies of the centres are no more than the rows
-	if l.labellings++; cells < 2 || l.labellings < l.nextCheck {
+	if l.labellings++; cells < 2 || l.labellings < l.nextCheck || l.Rows*l.clusters*max(l.Cols, 8) < leastAdapted {
 		return false
 	}
 	var counts [2]uint32 // of rows with many candidates, and with a pair
@@ -37,7 +40,8 @@ func (l *lloyd) adapt(centers centerSet, ambiguous ambiguousRowsParam) bool {
 		return false
 	}
 	const manyCost, untabulatedShare, ungroupedShare = 4, 16, 4 // in pairs, and as divisors of the rows
-	cost := manyCost*int(counts[0]) + int(counts[1])
+	const manyCenters = 1024                                    // beyond these, a pair counts for less, since only its cost does not grow with them
+	cost := manyCost*int(counts[0]) + int(counts[1])*manyCenters/max(l.clusters, manyCenters)
 	l.nextCheck = max(4, l.labellings*l.labellings) // a check stalls the device, so it is made ever more rarely
 	if !l.strained && cost > l.Rows/untabulatedShare {
 		l.strained, l.nextCheck = true, l.labellings+1

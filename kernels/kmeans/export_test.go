@@ -9,9 +9,9 @@ import (
 
 // AllowSmallCells lets a few hundred rows be grouped into cells, until the test ends.
 func AllowSmallCells(t *testing.T) {
-	usual := rowsPerCell
-	rowsPerCell = 32
-	t.Cleanup(func() { rowsPerCell = usual })
+	rows, least := rowsPerCell, leastAdapted
+	rowsPerCell, leastAdapted = 32, 0
+	t.Cleanup(func() { rowsPerCell, leastAdapted = rows, least })
 }
 
 // Cells returns how many cells the rows are in.

@@ -47,12 +47,12 @@ func TestTrafficOfKMeans(t *testing.T) {
 			assert.Equal(t, traffic{gather(16), {Sum: true, Bytes: 8 * k * (d + 1) * limbs}}, sent[marks[1]:marks[2]], "an iteration")
 		}
 	}
-	const trials, pool = 4, 4 // the first pool serves one centre
+	const trials, pool = 4, 32
 	sent, marks := trafficOf(t, e, draw(300, d), "seeding")
 	first := sent[marks[0]-6 : marks[0]]
 	assert.Equal(t, traffic{gather(16), gather(16), gather(8 + 16*pool), first[3], gather(8 + 8*pool), gather(8 + 8*trials)}, first, "a pool and a centre")
 	assert.LessOrEqual(t, first[3].Bytes, 8+8*pool*d)
-	assert.Equal(t, first[5:], sent[marks[1]:marks[2]], "the second centre from a pool")
+	assert.Equal(t, first[5:], sent[marks[0]:marks[1]], "the next centre")
 }
 
 func TestTrafficOfOnePass(t *testing.T) {
