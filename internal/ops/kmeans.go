@@ -86,7 +86,7 @@ type Seeding interface {
 	Peak() (float64, error)
 	// Masses returns the total mass of each block of rows. On one back end, a block is MassBlock rows.
 	Masses(scale float64) ([]uint64, error)
-	// Locate returns the row at which the cumulative mass of its block passes each target.
+	// Locate returns the row at which the cumulative mass of its block passes each of up to MaxPool targets.
 	Locate(scale float64, targets []Target) ([]Located, error)
 
 	// Prefilter follows Masses, and takes a pool of up to MaxPool candidate centres. In one pass it notes which rows each

@@ -15,11 +15,12 @@ import (
 // seeding is the state of k-means++ on rows that are whole. seeding.cu explains its passes.
 type seeding struct {
 	*rows
-	weights       *input.Weights
-	nearest       cuda.Ptr // each row's squared distance to the centres so far
-	pool          cuda.Ptr // the candidate centres, in float64
-	quantizedPool distance.Centers
-	flags, gains  cuda.Ptr
+	weights         *input.Weights
+	nearest         cuda.Ptr // each row's squared distance to the centres so far. It starts the allocation of all but the pool
+	pool            cuda.Ptr // the candidate centres, in float64
+	quantizedPool   distance.Centers
+	flags, gains    cuda.Ptr
+	targets, report cuda.Ptr // for Locate, and for what it or any other step sends back
 
 	bounds    []uint64 // on the pool's gains, until the first are measured
 	loose     bool     // whether they were far above those
@@ -34,8 +35,13 @@ func (r *rows) Seeding(first []float64, weights *ops.Weights) (ops.Seeding, erro
 		}
 		return host.Seeding(first, weights)
 	}
-	k := &seeding{rows: r, weights: r.NewWeights(weights), pool: gpu.Put(r.s, first), nearest: r.s.Alloc(8 * r.Rows)}
-	k.flags, k.gains = r.s.Alloc(8*distance.Tiles(r.quantized.Count)*ops.MaxPool), r.s.Alloc(8*boundCopies*ops.MaxPool)
+	const locatedBytes = 16 // an ops.Target or an ops.Located
+	k := &seeding{rows: r, weights: r.NewWeights(weights), pool: gpu.Put(r.s, first)}
+	launch.Slab{
+		launch.Array(&k.nearest, 8*r.Rows), launch.Array(&k.flags, 8*distance.Tiles(r.quantized.Count)*ops.MaxPool),
+		launch.Array(&k.gains, 8*boundCopies*ops.MaxPool), launch.Array(&k.targets, locatedBytes*ops.MaxPool),
+		launch.Array(&k.report, max(8*parallel.CeilDiv(r.Rows, ops.MassBlock), locatedBytes*ops.MaxPool)),
+	}.Alloc(r.s)
 	r.ownDistances(r.All(), k.weights, k.pool, 0, k.nearest)
 	return k, r.s.Err()
 }
@@ -45,10 +51,10 @@ func (k *seeding) masses(scale float64) massesParam {
 }
 
 func (k *seeding) Peak() (float64, error) {
-	peak, found := make([]float64, 1), k.s.Zeroed(8)
-	defer k.s.Free(found)
-	launchPeakMass(k.s, launch.GridStride(k.s, parallel.CeilDiv(k.Rows, 16)), peakMassArgs{Masses: k.masses(1), Peak: found})
-	err := gpu.Get(k.s, peak, found)
+	peak := make([]float64, 1)
+	k.s.Fill(k.report, 0, 8)
+	launchPeakMass(k.s, launch.GridStride(k.s, parallel.CeilDiv(k.Rows, 16)), peakMassArgs{Masses: k.masses(1), Peak: k.report})
+	err := gpu.Get(k.s, peak, k.report)
 	return peak[0], err
 }
 
@@ -56,18 +62,15 @@ const blockWarps = launch.BlockThreads / launch.WarpThreads
 
 func (k *seeding) Masses(scale float64) ([]uint64, error) {
 	totals := make([]uint64, parallel.CeilDiv(k.Rows, ops.MassBlock))
-	out := k.s.Alloc(8 * len(totals))
-	defer k.s.Free(out)
-	launchBlockMasses(k.s, launch.Warps(len(totals), blockWarps), blockMassesArgs{Masses: k.masses(scale), Totals: out})
-	return totals, gpu.Get(k.s, totals, out)
+	launchBlockMasses(k.s, launch.Warps(len(totals), blockWarps), blockMassesArgs{Masses: k.masses(scale), Totals: k.report})
+	return totals, gpu.Get(k.s, totals, k.report)
 }
 
 func (k *seeding) Locate(scale float64, targets []ops.Target) ([]ops.Located, error) {
 	found := make([]ops.Located, len(targets))
-	list, out := gpu.Put(k.s, targets), k.s.Alloc(len(gpu.Bytes(found)))
-	defer k.s.Free(list, out)
-	launchLocateTargets(k.s, cuda.Grid{Blocks: len(targets), Threads: ops.MassBlock}, locateTargetsArgs{Masses: k.masses(scale), Targets: list, Found: out})
-	return found, gpu.Get(k.s, found, out)
+	k.s.Upload(k.targets, gpu.Dense(targets))
+	launchLocateTargets(k.s, cuda.Grid{Blocks: len(targets), Threads: ops.MassBlock}, locateTargetsArgs{Masses: k.masses(scale), Targets: k.targets, Found: k.report})
+	return found, gpu.Get(k.s, found, k.report)
 }
 
 const boundCopies = 8 // as in seeding.cuh
@@ -175,6 +178,6 @@ func (k *seeding) Choose(candidates []int) error {
 }
 
 func (k *seeding) Close() {
-	k.s.Free(k.weights.Memory(), k.nearest, k.flags, k.pool, k.gains)
+	k.s.Free(k.weights.Memory(), k.nearest, k.pool)
 	k.quantizedPool.Free(k.s)
 }
