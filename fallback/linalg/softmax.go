@@ -9,15 +9,18 @@ import (
 )
 
 // softmax is ops.Softmax in float64, whatever precision is asked for.
-type softmax[T matrix.Float] struct{ loss[T] }
+type softmax[T matrix.Float] struct {
+	loss[T]
+	point []float64 // as the coefficients and then the biases
+}
 
 func (m *matrixOps[T]) Softmax(o ops.Objective, _ []float64) ops.Softmax {
-	return &softmax[T]{loss[T]{m, o}}
+	return &softmax[T]{loss[T]{m, o}, make([]float64, o.Outputs*(m.x.Cols+1))}
 }
 
 func (l *softmax[T]) At(r ops.SoftmaxRequest) (value float64, exact bool, err error) {
 	cols := l.x.Cols
-	coef, bias := ops.SplitBias(make([]float64, len(r.Point)), r.Point, cols)
+	coef, bias := ops.SplitBias(l.point, r.Point, cols)
 	out := slices.Collect(slices.Chunk(r.Gradient, cols+1))
 	out = slices.AppendSeq(out, slices.Chunk(r.Curvature, cols+1))
 	value, err = l.sum(coef, bias, len(out), func(term int, products []float64, total float64) {

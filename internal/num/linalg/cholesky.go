@@ -20,7 +20,9 @@ var ErrNotPositive = errors.New("the matrix is not positive definite")
 
 // Cholesky is a factored positive definite matrix. It is safe for concurrent use.
 type Cholesky struct {
-	upper   simd.Block[float64] // U, in A = U'U; below the diagonal it means nothing
+	// U, in A = U'U; below the diagonal it means nothing. Once it is complete, only panels may be read.
+	upper   simd.Block[float64]
+	panels  []simd.Block[float64] // panelRows rows of U each, from the first one's diagonal on
 	norm    float64
 	skipped []int // their rows of U are zero, with an infinite pivot
 	memory  *simd.Buffer
@@ -71,7 +73,29 @@ func newCholesky(ctx context.Context, n int, leastPivot float64, fill func(i int
 			return nil, ErrNotPositive
 		}
 	}
+	c.pack()
 	return c, nil
+}
+
+// pack moves the panels together, in place. A solve with few right-hand sides waits mostly for memory, and
+// can then prefetch each panel as one run.
+func (c *Cholesky) pack() {
+	u, free := c.upper, c.upper.Values
+	c.panels = make([]simd.Block[float64], parallel.CeilDiv(u.Rows, panelRows))
+	for p := range c.panels {
+		first := p * panelRows
+		to := simd.Block[float64]{Rows: min(panelRows, u.Rows-first), Cols: u.Cols - first, Stride: u.Stride - first}
+		to.Values, free = free[:to.Rows*to.Stride], free[to.Rows*to.Stride:]
+		for i := 0; first > 0 && i < to.Rows; i++ {
+			copy(to.Values[i*to.Stride:][:to.Stride], u.Values[(first+i)*u.Stride+first:])
+		}
+		c.panels[p] = to
+	}
+}
+
+// row returns a row of the complete U, from the diagonal on.
+func (c *Cholesky) row(i int) []float64 {
+	return c.panels[i/panelRows].Row(i % panelRows)[i%panelRows:]
 }
 
 func sumOfMagnitudes(values []float64) (sum float64) {

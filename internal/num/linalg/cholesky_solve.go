@@ -40,13 +40,13 @@ func (c *Cholesky) solve(ctx context.Context, b []float64, lower bool) error {
 
 func (c *Cholesky) solveOne(b []float64, lower bool) {
 	for i := 0; lower && i < len(b); i++ {
-		row := c.upper.Row(i)
-		b[i] /= row[i]
-		simd.AddScaled(b[i+1:], -b[i], row[i+1:])
+		row := c.row(i)
+		b[i] /= row[0]
+		simd.AddScaled(b[i+1:], -b[i], row[1:])
 	}
 	for i := len(b) - 1; i >= 0; i-- {
-		row := c.upper.Row(i)
-		b[i] = (b[i] - simd.Dot(row[i+1:], nil, b[i+1:])) / row[i]
+		row := c.row(i)
+		b[i] = (b[i] - simd.Dot(row[1:], nil, b[i+1:])) / row[0]
 	}
 }
 
@@ -55,7 +55,7 @@ var stripMemory = sync.Pool{New: func() any { return new(simd.Buffer) }}
 // solveStrip is blocked substitution (BLAS's TRSM), which leaves nearly all the work to GEMM. The kernels add, so
 // each sweep leaves its solution negated.
 func (c *Cholesky) solveStrip(b []float64, lower bool, memory *simd.Buffer) {
-	u, n := c.upper, c.upper.Rows
+	n := c.upper.Rows
 	x, sign := memory.Zeros(n, len(b)/n), -1.0
 	for side := range x.Cols {
 		for i, v := range b[side*n:][:n] {
@@ -69,18 +69,7 @@ func (c *Cholesky) solveStrip(b []float64, lower bool, memory *simd.Buffer) {
 	for n > 0 && !slices.ContainsFunc(x.Row(n-1), func(v float64) bool { return v != 0 }) {
 		n-- // trailing zeros stay so, which spares two thirds of the work of an inverse
 	}
-	steps := simd.Steps(nil, panelDepth, 1)
-	for first := (n - 1) / panelRows * panelRows; first >= 0; first -= panelRows {
-		end := min(first+panelRows, n)
-		for top := end; top < n; top += panelDepth {
-			below := x.Slice(top, min(top+panelDepth, n))
-			simd.Product{Left: u.Values[first*u.Stride+top:], Stride: u.Stride, Steps: steps[:below.Rows], Right: below}.AddTo(x.Slice(first, end))
-		}
-		for i := end - 1; i >= first; i-- {
-			simd.AddRows(x.Row(i), x.Slice(i+1, end), nil, u.Row(i)[i+1:])
-			floats.Scale(-1/u.Row(i)[i], x.Row(i))
-		}
-	}
+	c.backward(x.Slice(0, n))
 	for side := range x.Cols {
 		for i := range x.Rows {
 			b[side*x.Rows+i] = sign * x.Values[i*x.Stride+side]
@@ -91,22 +80,46 @@ func (c *Cholesky) solveStrip(b []float64, lower bool, memory *simd.Buffer) {
 // forward multiplies the columns of x by minus the inverse of U'.
 func (c *Cholesky) forward(x simd.Block[float64]) {
 	var factors [panelRows]float64
-	u := c.upper
-	steps := simd.Steps(nil, panelDepth, u.Stride)
-	for first := 0; first < u.Rows; first += panelRows {
-		end := min(first+panelRows, u.Rows)
-		for top := 0; top < first; top += panelDepth {
-			above := x.Slice(top, min(top+panelDepth, first))
-			simd.Product{Left: u.Values[top*u.Stride+first:], Stride: 1, Steps: steps[:above.Rows], Right: above}.AddTo(x.Slice(first, end))
-		}
-		for i := first; i < end; i++ {
-			for k := range i - first {
-				factors[k] = u.Row(first + k)[i]
+	steps := make([]int, panelRows)
+	for p, u := range c.panels {
+		own, below := x.Slice(p*panelRows, p*panelRows+u.Rows), x.Slice(p*panelRows+u.Rows, x.Rows)
+		for i := range u.Rows {
+			for k := range i {
+				factors[k] = u.Values[k*u.Stride+i]
 			}
-			simd.AddRows(x.Row(i), x.Slice(first, i), nil, factors[:])
-			floats.Scale(-1/u.Row(i)[i], x.Row(i))
+			simd.AddRows(own.Row(i), own.Slice(0, i), nil, factors[:])
+			floats.Scale(-1/u.Row(i)[i], own.Row(i))
+		}
+		simd.Product{Left: u.Values[u.Rows:], Stride: 1, Steps: simd.Steps(steps, u.Rows, u.Stride), Right: own, Ahead: c.ahead(p + 1)}.AddTo(below)
+	}
+}
+
+// backward multiplies the columns of x by minus the inverse of U. Rows that x lacks are zero.
+func (c *Cholesky) backward(x simd.Block[float64]) {
+	steps := simd.Steps(nil, min(panelDepth, x.Rows), 1)
+	for p, u := range slices.Backward(c.panels[:parallel.CeilDiv(x.Rows, panelRows)]) {
+		rest, ahead := x.Slice(p*panelRows, x.Rows), c.ahead(p-1)
+		own := rest.Slice(0, min(panelRows, rest.Rows))
+		for top := own.Rows; top < rest.Rows; top += panelDepth {
+			below := rest.Slice(top, min(top+panelDepth, rest.Rows))
+			share := len(ahead) * below.Rows / (rest.Rows - top)
+			simd.Product{Left: u.Values[top:], Stride: u.Stride, Steps: steps[:below.Rows], Right: below, Ahead: ahead[:share]}.AddTo(own)
+			ahead = ahead[share:]
+		}
+		for i := own.Rows - 1; i >= 0; i-- {
+			simd.AddRows(own.Row(i), own.Slice(i+1, own.Rows), nil, u.Row(i)[i+1:])
+			floats.Scale(-1/u.Row(i)[i], own.Row(i))
 		}
 	}
+}
+
+// ahead returns the memory of panel p, if there is one and the cache has room to prefetch it.
+func (c *Cholesky) ahead(p int) []byte {
+	const mostCols = 1024
+	if p < 0 || p >= len(c.panels) || c.panels[p].Cols > mostCols {
+		return nil
+	}
+	return c.panels[p].Bytes()
 }
 
 // Condition is [EstimateCondition] of the matrix.

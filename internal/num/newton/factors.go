@@ -22,7 +22,10 @@ type Factors struct {
 	L2 []float64 // what is added to the diagonal of each block
 	// Margin, if not zero, is for blocks that share one matrix: factors are also made and kept for scales this many times
 	// less than theirs. Idle cores make those at the same time, where later each would hold up a step.
-	Margin  float64
+	Margin float64
+	// Before and After, unless they are nil, change each block's part of a vector on either side of its solve, while it is in the cache.
+	Before, After func(block int, v []float64)
+
 	kept    []*factor
 	scratch [][]float64 // for each worker
 }
@@ -55,12 +58,18 @@ func (s *Factors) Solve(ctx context.Context, blocks []Block, gamma float64, v []
 		}
 		packed := s.scratch[worker][:0]
 		for _, k := range b.blocks {
+			if s.Before != nil {
+				s.Before(k, v[k*size:][:size])
+			}
 			packed = b.pack(packed, v[k*size:][:size])
 		}
 		s.scratch[worker] = packed
 		b.solvePacked(packed)
 		for j, k := range b.blocks {
 			b.unpack(v[k*size:][:size], packed[j*len(b.free):], gamma*blocks[k].Scale)
+			if s.After != nil {
+				s.After(k, v[k*size:][:size])
+			}
 		}
 	})
 }

@@ -32,32 +32,37 @@ func (l line) discard(t trial) { l.pool.give(t.x, t.gradient, t.step, t.change) 
 
 // at evaluates the point at a step length, where 1 is the target. Its value is infinite if the loss overflows.
 func (l line) at(length float64) (t trial, err error) {
-	x := l.pool.take()
+	x, from := l.pool.take(), l.target
+	if length != 1 {
+		from = l.interpolate(x, length)
+	}
+	l.Recenter(x, from)
+	t.length, t.step, t.change = length, l.pool.take(), l.pool.take()
+	defer l.pool.stock(2)() // the model may keep step and change
+	t.point, t.product, err = l.evaluate(x, func(gradient []float64, start, end int) float64 {
+		step := floats.SubTo(t.step[start:end], x[start:end], l.x[start:end])
+		return floats.Dot(step, floats.SubTo(t.change[start:end], gradient, l.gradient[start:end]))
+	})
+	if errors.Is(err, valid.ErrOverflow) {
+		t.value = math.Inf(1)
+		return t, nil
+	}
+	t.derivativeRatio = 1 + t.product/(length*l.derivative)
+	return t, err
+}
+
+// interpolate writes the point at a step length to x.
+func (l line) interpolate(x []float64, length float64) []float64 {
 	sweep(len(x), func(start, end int) float64 {
-		copy(x[start:end], l.target[start:end])
-		for i := start; length != 1 && i < end; i++ {
-			x[i] = l.x[i] + length*(x[i]-l.x[i])
+		for i := start; i < end; i++ {
+			x[i] = l.x[i] + length*(l.target[i]-l.x[i])
 			if length > 1 && l.sparse && l.L1[i] > 0 && (l.target[i] == 0 || (x[i] < 0) != (l.target[i] < 0)) {
 				x[i] = 0 // beyond the target, the L1 penalty holds a variable that reaches zero
 			}
 		}
 		return 0
 	})
-	l.Recenter(x)
-	t.length = length
-	if t.point, err = l.evaluate(x); errors.Is(err, valid.ErrOverflow) {
-		t.value = math.Inf(1)
-		return t, nil
-	}
-	if err == nil {
-		t.step, t.change = l.pool.take(), l.pool.take()
-		t.product = sweep(len(x), func(start, end int) float64 {
-			step := floats.SubTo(t.step[start:end], x[start:end], l.x[start:end])
-			return floats.Dot(step, floats.SubTo(t.change[start:end], t.gradient[start:end], l.gradient[start:end]))
-		})
-		t.derivativeRatio = 1 + t.product/(length*l.derivative)
-	}
-	return t, err
+	return x
 }
 
 // refine extends or bisects an accepted step until the directional derivative is small, as the strong Wolfe

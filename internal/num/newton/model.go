@@ -75,9 +75,9 @@ func (m *model) update(ctx context.Context, s secant) error {
 	return nil
 }
 
-// solve writes the model's inverse times v to out. It is the two-loop recursion in the compact form of Byrd, Nocedal and
-// Schnabel (1994): the loops run on dot products, so that long vectors are swept only four times.
-func (m *model) solve(ctx context.Context, out, v []float64) error {
+// solve writes the model's inverse times v to out, but for a last term that the caller adds in a sweep of its own. It is the two-loop
+// recursion in the compact form of Byrd, Nocedal and Schnabel (1994): the loops run on dot products, so that long vectors are swept only four times.
+func (m *model) solve(ctx context.Context, out, v []float64) (last combination, err error) {
 	var pairs [][2][]float64
 	for _, s := range m.secants {
 		pairs = append(pairs, [2][]float64{s.step, v})
@@ -100,8 +100,9 @@ func (m *model) solve(ctx context.Context, out, v []float64) error {
 			factors[j] += factors[i] * s.earlier[i-1-j]
 		}
 	}
-	if err := m.precondition(ctx, combine(out, v, factors, func(i int) []float64 { return m.secants[i].change })); err != nil {
-		return err
+	changes := combination{factors, func(i int) []float64 { return m.secants[i].change }}
+	if err := m.precondition(ctx, combine(out, v, changes)); err != nil {
+		return last, err
 	}
 
 	for i, s := range m.secants {
@@ -113,8 +114,7 @@ func (m *model) solve(ctx context.Context, out, v []float64) error {
 		}
 		factors[i] = -factors[i] - product/m.secants[i].product
 	}
-	combine(out, out, factors, func(i int) []float64 { return m.secants[i].step })
-	return ctx.Err()
+	return combination{factors, func(i int) []float64 { return m.secants[i].step }}, ctx.Err()
 }
 
 // precondition solves in place with the initial matrix: the model without its updates.

@@ -24,8 +24,8 @@ type Problem struct {
 	Loss          func(x, gradient []float64) (value float64, err error)
 	Approximation Approximation // nil if Loss is always exact
 	L1, L2        []float64     // L1 is nil if there is no such penalty
-	// Recenter moves x in place to the least penalty, along directions that leave the loss unchanged.
-	Recenter func(x []float64)
+	// Recenter writes x to out, which may be x, moved to the least penalty along directions that leave the loss unchanged.
+	Recenter func(out, x []float64)
 
 	Start   []float64
 	Hessian Hessian // of the loss, at or near Start
@@ -105,7 +105,9 @@ type search struct {
 func Minimize(ctx context.Context, p Problem) (result Result, err error) {
 	s := &search{Problem: p, ctx: ctx, pool: &pool{length: len(p.Start)}, sparse: p.L1 != nil, patience: 12, stepDamping: damping}
 	s.model = newModel(p.Hessian, p.L2, s.pool)
-	s.point, err = s.evaluate(clone(s.pool.take(), p.Start))
+	wait := s.pool.stock(5) // for the first step's target and trial
+	s.point, _, err = s.evaluate(clone(s.pool.take(), p.Start), nil)
+	wait()
 	if p.Fallback != nil && (errors.Is(err, valid.ErrOverflow) || err == nil && s.value > p.FallbackValue) {
 		clone(s.x, p.Fallback)
 		err = s.reevaluate()

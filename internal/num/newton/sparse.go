@@ -35,7 +35,7 @@ func (s *search) sparseTarget() (x []float64, solved bool, err error) {
 			enough = false
 		}
 		recentered := slices.Clone(l.x)
-		s.Recenter(recentered)
+		s.Recenter(recentered, recentered)
 		gained += l.try(recentered)
 		move, err := l.activeSetStep(s.ctx, s.stepDamping)
 		if err != nil {

@@ -8,16 +8,17 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
-func (s *search) evaluate(x []float64) (p point, err error) {
+// evaluate returns the point at x. Unless it is nil, it calls then for each finished run of the gradient, and adds up the results.
+func (s *search) evaluate(x []float64, then func(gradient []float64, start, end int) float64) (p point, sum float64, err error) {
 	p = point{x: x, gradient: s.pool.take()}
 	if p.value, err = s.Loss(x, p.gradient); err != nil {
-		return p, err
+		return p, 0, err
 	}
 	if s.Approximation != nil {
 		p.noise = s.Approximation.Noise()
 	}
-	p.value += sweep(len(x), func(start, end int) (penalty float64) {
-		gradient, l2 := p.gradient[start:end], s.L2[start:end]
+	sums := sweepSums(len(x), 2, func(start, end int, sums []float64) {
+		gradient, l2, penalty := p.gradient[start:end], s.L2[start:end], 0.0
 		for i, v := range x[start:end] {
 			gradient[i] += l2[i] * v
 			penalty += l2[i] * v * v / 2
@@ -25,18 +26,20 @@ func (s *search) evaluate(x []float64) (p point, err error) {
 		for i := start; s.sparse && i < end; i++ {
 			penalty += s.L1[i] * math.Abs(x[i])
 		}
-		return penalty
+		if sums[0] = penalty; then != nil {
+			sums[1] = then(gradient, start, end)
+		}
 	})
-	if !valid.Finite(p.value) {
-		return p, valid.ErrOverflow
+	if p.value += sums[0]; !valid.Finite(p.value) {
+		return p, 0, valid.ErrOverflow
 	}
-	return p, nil
+	return p, sums[1], nil
 }
 
 // reevaluate follows a change in the approximation of the loss.
 func (s *search) reevaluate() (err error) {
 	s.pool.give(s.gradient)
-	s.point, err = s.evaluate(s.x)
+	s.point, _, err = s.evaluate(s.x, nil)
 	return err
 }
 
@@ -103,12 +106,13 @@ func (s *search) moveTo(next trial) error {
 // aim returns the line to the minimum of the model plus the L1 penalty, and what is known of the step before it is taken.
 func (s *search) aim() (l line, taken step, err error) {
 	l, taken = line{search: s, target: s.pool.take()}, step{solved: true, exact: s.noise == 0}
+	var last combination
 	if s.sparse {
 		var target []float64
 		target, taken.solved, err = s.sparseTarget()
 		copy(l.target, target)
 	} else {
-		err = s.model.solve(s.ctx, l.target, s.gradient)
+		last, err = s.model.solve(s.ctx, l.target, s.gradient)
 	}
 	if err != nil {
 		return l, taken, err
@@ -116,6 +120,7 @@ func (s *search) aim() (l line, taken step, err error) {
 	l.derivative = sweep(len(s.x), func(start, end int) (sum float64) {
 		x, gradient, target := s.x[start:end], s.gradient[start:end], l.target[start:end]
 		if !s.sparse {
+			last.addTo(l.target, start, end)
 			floats.SubTo(target, x, target)
 		}
 		for i, v := range target {

@@ -2,6 +2,7 @@ package newton
 
 import (
 	"context"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -45,19 +46,30 @@ func dots(n int, pairs [][2][]float64) []float64 {
 	})
 }
 
-// combine writes base plus a linear combination of the terms to out, which may be base.
-func combine(out, base, factors []float64, term func(i int) []float64) []float64 {
+// combination is a linear combination of vectors.
+type combination struct {
+	factors []float64
+	term    func(i int) []float64
+}
+
+// addTo adds one run of the combination to that of out.
+func (c combination) addTo(out []float64, start, end int) {
+	for i, factor := range c.factors {
+		floats.AddScaled(out[start:end], factor, c.term(i)[start:end])
+	}
+}
+
+// combine writes base plus a combination to out.
+func combine(out, base []float64, c combination) []float64 {
 	sweepSums(len(out), 0, func(start, end int, _ []float64) {
 		copy(out[start:end], base[start:end])
-		for i, factor := range factors {
-			floats.AddScaled(out[start:end], factor, term(i)[start:end])
-		}
+		c.addTo(out, start, end)
 	})
 	return out
 }
 
 // clone is a copy on all cores.
-func clone(to, from []float64) []float64 { return combine(to, from, nil, nil) }
+func clone(to, from []float64) []float64 { return combine(to, from, combination{}) }
 
 // pool recycles vectors of one length, since touching new memory costs more than the arithmetic on it.
 type pool struct {
@@ -74,6 +86,26 @@ func (p *pool) take() []float64 {
 	v := p.free[last]
 	p.free = p.free[:last]
 	return v
+}
+
+// stock makes long vectors in the background until count are free, so that their page faults overlap with a device's work.
+// The caller waits before it returns.
+func (p *pool) stock(count int) (wait func()) {
+	if p.length <= serialLength || len(p.free) >= count {
+		return func() {}
+	}
+	var making sync.WaitGroup
+	made := make([][]float64, count-len(p.free))
+	for i := range made {
+		making.Go(func() {
+			made[i] = hugepage.Make[float64](p.length)
+			sweep(p.length, func(start, end int) float64 { clear(made[i][start:end]); return 0 })
+		})
+	}
+	return func() {
+		making.Wait()
+		p.give(made...)
+	}
 }
 
 func (p *pool) give(vectors ...[]float64) {

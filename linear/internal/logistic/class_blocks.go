@@ -36,6 +36,10 @@ func (f *fit) newClassBlocks(products *newton.Matrix) *classBlocks {
 	c := &classBlocks{fit: f, null: null, blocks: hessian.Blocks, centres: f.newVector(), spare: f.newVector()}
 	c.factors.L2, c.wellConditioned = make([]float64, f.width()), sync.OnceValues(c.survivesRounding)
 	floats.AddConst(f.L2, c.factors.L2[:f.Cols])
+	// The blocks are for rows that are measured from each class's centre.
+	last := f.width() - 1
+	c.factors.Before = func(k int, v []float64) { floats.AddScaled(v[:last], -v[last], c.centre(k)) }
+	c.factors.After = func(k int, v []float64) { v[last] -= floats.Dot(v[:last], c.centre(k)) }
 	if f.Cols <= maxSpareFactor { // larger factors cost too much to make before they are needed
 		c.factors.Margin = 16 // p (1 - p) falls as the classes part
 	}
@@ -94,22 +98,16 @@ func (c *classBlocks) project(v []float64, gamma float64) error {
 
 // solveFree multiplies v by the inverse of gamma times the blocks, plus the L2 penalty.
 func (c *classBlocks) solveFree(v []float64, gamma float64) error {
-	c.eachClass(func(_, start, end int) float64 {
-		floats.AddScaled(v[start:end-1], -v[end-1], c.centres[start:end-1])
-		return 0
-	})
-	err := c.factors.Solve(c.ctx, c.blocks, gamma, v)
-	c.eachClass(func(_, start, end int) float64 {
-		v[end-1] -= floats.Dot(v[start:end-1], c.centres[start:end-1])
-		return 0
-	})
-	return err
+	return c.factors.Solve(c.ctx, c.blocks, gamma, v)
 }
+
+func (c *classBlocks) centre(class int) []float64 { return c.centres[class*c.width():][:c.width()-1] }
 
 // discriminant returns a start like that of linear discriminant analysis, given the gradient of the null model.
 // The coefficients are Newton's step from there, and each bias falls by half of the score that its class's mean row gains.
 func (c *classBlocks) discriminant(gradient []float64) ([]float64, error) {
-	x := floats.ScaleTo(c.newVector(), -1, gradient)
+	x := c.newVector()
+	c.eachClass(func(_, start, end int) float64 { floats.ScaleTo(x[start:end], -1, gradient[start:end]); return 0 })
 	if err := c.solveFree(x, 1); err != nil {
 		return nil, err
 	}
@@ -118,7 +116,7 @@ func (c *classBlocks) discriminant(gradient []float64) ([]float64, error) {
 		x[end-1] = c.null[end-1] + (floats.Dot(coef, gradient[start:end-1])-c.L2*floats.Dot(coef, coef))/c.Shares[k]/2
 		return 0
 	})
-	c.recenter(x)
+	c.recenter(x, x)
 	return x, c.project(x, 1)
 }
 

@@ -34,7 +34,7 @@ func (f *fit) continuation(squares []float64) ([]float64, error) {
 		for first := 0; first < len(x); first += f.width() {
 			floats.AddScaled(search.L2[first:][:f.Cols], added, squares)
 		}
-		search.Tol, search.MaxIter, search.StopBelow, search.Recenter = 0.03, 20, 0, func([]float64) {}
+		search.Tol, search.MaxIter, search.StopBelow, search.Recenter = 0.03, 20, 0, func(out, x []float64) { copy(out, x) }
 		stage, err := newton.Minimize(f.ctx, search)
 		if err != nil {
 			return nil, err

@@ -207,7 +207,7 @@ func (p Problem) start(products *newton.Matrix) (x []float64, c newton.Hessian) 
 			x[k*width+p.Cols] = bias
 		}
 	}
-	p.recenter(x)
+	p.recenter(x, x)
 	return x, c
 }
 

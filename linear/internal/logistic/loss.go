@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 )
 
 // evaluation is the mean loss at x.
@@ -24,13 +25,13 @@ func (f *fit) objective() ops.Objective {
 }
 
 func (f *fit) unpack(x []float64) ops.Affine {
-	a := ops.Affine{Origin: f.origin, Coef: make([]float64, 0, len(x)), Bias: make([]float64, f.outputs())}
-	for k := range a.Bias {
-		own := x[k*f.width():]
-		if a.Coef = append(a.Coef, own[:f.Cols]...); f.Intercept {
-			a.Bias[k] = own[f.Cols]
+	a := ops.Affine{Origin: f.origin, Coef: hugepage.Make[float64](f.outputs() * f.Cols), Bias: make([]float64, f.outputs())}
+	f.eachClass(func(k, start, end int) float64 {
+		if copy(a.Coef[k*f.Cols:][:f.Cols], x[start:end]); f.Intercept {
+			a.Bias[k] = x[end-1]
 		}
-	}
+		return 0
+	})
 	return a
 }
 

@@ -10,14 +10,17 @@ import (
 )
 
 // recenter uses the softmax's invariance: adding one number to a variable in every class changes no
-// probability. It picks the number that gives the least penalty, or else a mean of zero.
-func (p Problem) recenter(x []float64) {
-	const taskValues, band = 1 << 15, 16 // a band of columns is read a few cache lines at a time
-	width, outputs := p.width(), p.outputs()
+// probability. It picks the number that gives the least penalty, or else a mean of zero. It writes to out, which may be x.
+func (p Problem) recenter(out, x []float64) {
+	const taskValues, lineValues = 1 << 15, 8
+	width, outputs, workers := p.width(), p.outputs(), parallel.Workers()
 	if outputs == 1 {
+		copy(out, x)
 		return
 	}
-	_ = parallel.Blocks(context.Background(), parallel.Workers(), width, parallel.RoundUp(1+taskValues/outputs, band), func(_, start, end int) {
+	// Each core takes one band of columns, since wide bands read memory fastest.
+	band := parallel.RoundUp(max(1+taskValues/outputs, parallel.CeilDiv(width, workers)), lineValues)
+	_ = parallel.Blocks(context.Background(), workers, width, band, func(_, start, end int) {
 		centres := make([]float64, end-start)
 		for first := 0; first < len(x); first += width {
 			floats.Add(centres, x[first+start:first+end])
@@ -33,7 +36,7 @@ func (p Problem) recenter(x []float64) {
 			}
 		}
 		for first := 0; first < len(x); first += width {
-			floats.Sub(x[first+start:first+end], centres)
+			floats.SubTo(out[first+start:first+end], x[first+start:first+end], centres)
 		}
 	})
 }
