@@ -63,7 +63,7 @@ func (s seedingSettings) resolve(ctx context.Context, cols int) error {
 		*s.runs = cmp.Or(*s.runs, 1)
 		return nil
 	}
-	values, gotRows, gotCols, err := estimator.HostCopy(ctx, "InitCenters", *s.centers)
+	values, gotRows, gotCols, err := s.ownCenters(ctx)
 	switch {
 	case *s.init != "":
 		return &data.SettingError{Field: "Init", Value: fmt.Sprintf("%q", *s.init), Want: "empty when InitCenters is given"}
@@ -76,6 +76,15 @@ func (s seedingSettings) resolve(ctx context.Context, cols int) error {
 	}
 	*s.centers, *s.clusters, *s.runs = mat.NewDense(gotRows, cols, values), gotRows, 1
 	return valid.Check("InitCenters", matrix.HostOf(gotRows, cols, cols, values))
+}
+
+// ownCenters returns the given centres as values that the caller cannot change. A *mat.Dense was copied with the other settings.
+func (s seedingSettings) ownCenters(ctx context.Context) (values []float64, rows, cols int, err error) {
+	if dense, ok := (*s.centers).(*mat.Dense); ok && dense != nil && !dense.IsEmpty() {
+		raw := dense.RawMatrix()
+		return raw.Data, raw.Rows, raw.Cols, nil
+	}
+	return estimator.HostCopy(ctx, "InitCenters", *s.centers)
 }
 
 // bindCenters saves InitCenters, which resolve has made dense.
