@@ -36,7 +36,11 @@ func (l *lloyd) filter(b input.Block, nearly bool) ambiguousRowsParam {
 	switch {
 	case !nearly && distance.SuitsRing(s.Device(), argminHopperKernel, centers.Count):
 		copies, spans := l.quantizer.RingCenters(rows, centers)
-		launchArgminHopper(s, distance.RingGrid(s, rows.Count, 1),
+		launcher := launchArgminHopper
+		if l.quantizer.Cells > 1 {
+			launcher = launchArgminHopperCells
+		}
+		launcher(s, distance.RingGrid(s, rows.Count, 1),
 			argminHopperArgs{Rows: rows, Slots: slots, Centers: centers, LongestByBin: table, Copies: copies, Spans: spans, Labels: l.labels, Ambiguous: ambiguous})
 	case centers.Count <= distance.TileVectors && centers.Chunks <= 2:
 		grid, launcher := launch.Threads(rows.Count, 128), distance.ByChunks(centers.Chunks, launchArgminFew1, launchArgminFew2, nil, nil, nil)

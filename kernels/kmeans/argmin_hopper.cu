@@ -6,8 +6,8 @@
 #include "top2.cuh"
 
 // The ring takes all the cells' copies as one set of centres, and spans says which of them each band is scored against.
-RING_KERNEL(argmin_hopper, QuantizedRows rows, Slots slots, QuantizedCenters centers, QuantizedCenters copies, const CenterSpan* spans,
-            const float* longest_by_bin, int* labels, AmbiguousRows ambiguous) {
+DEVICE void argmin(const QuantizedRows& rows, const Slots& slots, const QuantizedCenters& centers, const QuantizedCenters& copies,
+                   const CenterSpan* spans, const float* longest_by_bin, int* labels, const AmbiguousRows& ambiguous) {
   ring_main_loop(rows, copies, CenterRange{0, centers.count, 1, spans}, [&](int64_t first_slot, int, auto main_loop) {
     Top2Centers top2s[2];
     main_loop([&](const RingGroup& scores, uint32_t first) {
@@ -33,4 +33,14 @@ RING_KERNEL(argmin_hopper, QuantizedRows rows, Slots slots, QuantizedCenters cen
     ambiguous.label_row(slots, slot, top2, bounds.runner_up_limit(rows.norms[slot], top2.least), labels);
   });
 }
+
+// Rows in one cell have a kernel of their own, in which the range of centres is a constant that stays in uniform registers.
+#define ARGMIN_KERNEL(name, in_cells)                                                                                            \
+  RING_KERNEL(name, QuantizedRows rows, Slots slots, QuantizedCenters centers, QuantizedCenters copies, const CenterSpan* spans, \
+              const float* longest_by_bin, int* labels, AmbiguousRows ambiguous) {                                               \
+    argmin(rows, in_cells ? slots : Slots{}, centers, in_cells ? copies : centers, in_cells ? spans : nullptr, longest_by_bin,   \
+           labels, ambiguous);                                                                                                   \
+  }
+ARGMIN_KERNEL(argmin_hopper, false)
+ARGMIN_KERNEL(argmin_hopper_cells, true)
 #endif

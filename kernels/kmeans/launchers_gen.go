@@ -185,6 +185,13 @@ func launchArgminHopper(s *gpu.Session, grid cuda.Grid, args argminHopperArgs) {
 	s.Launch(argminHopperKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
+var argminHopperCellsKernel = cuda.Kernel{Image: &argminHopperImage, Name: "argmin_hopper_cells"}
+
+// launchArgminHopperCells queues argmin_hopper_cells of argmin_hopper.cu.
+func launchArgminHopperCells(s *gpu.Session, grid cuda.Grid, args argminHopperArgs) {
+	s.Launch(argminHopperCellsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
 // ownDistancesArgs is the parameters of the launchers below.
 type ownDistancesArgs struct {
 	Rows    input.RowsParam
