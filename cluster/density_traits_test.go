@@ -57,3 +57,22 @@ func TestDensityIsTheSameOnEveryTrait(t *testing.T) {
 		})
 	}
 }
+
+// Rows too large for fp16: one alone, one that is a core point by its weight, two together, and two copies.
+func TestDBSCANOfHugeOutliers(t *testing.T) {
+	rows := blobs(3, 300, 20, 30)
+	for i, col := range []int{0, 1, 2, 2, 3} {
+		rows[i] = slices.Clone(rows[0])
+		rows[i][col] = 1e9
+	}
+	rows[3][5], rows[5] = rows[3][5]+1, rows[4]
+	weights := slices.Repeat([]float64{1}, len(rows))
+	weights[1] = 2
+	x := reference.InPrecision(t, rows, true)
+	for minSamples, want := range map[int][]int{1: {0, 1, 2, 2, 3, 3}, 2: {cluster.Noise, 0, 1, 1, 2, 2}} {
+		settings := cluster.DBSCAN{Eps: 6, MinSamples: minSamples}
+		got := fitDBSCAN(gputest.GPU(t), t, settings, x, data.WithWeights(weights)).Labels()
+		require.Equal(t, want, got[:len(want)])
+		require.Equal(t, fitDBSCAN(gputest.CPU(t), t, settings, x, data.WithWeights(weights)).Labels(), got)
+	}
+}

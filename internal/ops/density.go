@@ -13,7 +13,7 @@ type Density interface {
 	CorePoints(limit float64, masses []uint64, need uint64) ([]bool, error)
 	// UnionNeighbors merges, in the union-find sets, each active row with the rows within limit that have a
 	// component id other than its own, and then marks it inactive. Rows with the same id are already merged.
-	// With earlyExit it may abandon the search of any row, which then stays active.
+	// With earlyExit it may abandon the search of any row, which then stays active. So may a row with no other within limit.
 	UnionNeighbors(limit float64, components []int32, active []bool, sets unionfind.Sets, earlyExit bool) error
 	// MinComponents labels border points: for each row with no component id it returns the least id within
 	// limit, and for the others their own.

@@ -3,6 +3,7 @@ package density
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
@@ -23,6 +24,7 @@ type bruteForce struct {
 	*knn.Index
 	rowCells []uint64 // nil if there is one cell
 	gaps     cuda.Ptr
+	outliers func() ([]outlier, error) // found when first wanted
 }
 
 // cellGap is struct CellGap of scan.cu.
@@ -32,6 +34,7 @@ type cellGap struct {
 }
 
 func newBruteForce(src *input.Source, metric ops.Metric) (x bruteForce, err error) {
+	x.outliers = sync.OnceValues(func() ([]outlier, error) { return findOutliers(x.Index) })
 	if x.Index, err = knn.Open(src, metric); err != nil || x.Cells.Count == 1 {
 		return x, err
 	}
@@ -64,7 +67,26 @@ func (x bruteForce) search(t *task) error {
 		param.Components, param.Masses = x.poolMasses(index.NextCopies, param.Masses)
 		defer s.Free(param.Components, param.Masses)
 	}
-	listed, counts := x.activeByCell(t.active)
+	var isolated []bool
+	if t.Kind != taskKindMinOutgoingEdge {
+		var err error
+		if isolated, err = x.isolatedOutliers(t.Limit); err != nil {
+			return err
+		}
+	}
+	if isolated != nil && t.Kind == taskKindCorePoints { // the other tasks leave such a row as it is
+		alone := param
+		alone.Limit = -1 // so that it counts its own mass, and searches for no more
+		x.scan(index, alone, func(row int) bool { return isolated[row] })
+	}
+	x.scan(index, param, func(row int) bool { return (t.active == nil || t.active[row]) && (isolated == nil || !isolated[row]) })
+	return s.Err()
+}
+
+// scan runs a task for the chosen rows.
+func (x bruteForce) scan(index knn.IndexParam, param taskParam, chosen func(row int) bool) {
+	s := x.Session
+	listed, counts := x.byCell(chosen)
 	batch, chunks := x.batchRows(len(listed)), index.Slots.Chunks
 	queries := knn.QueriesParam{Rows: index.Rows, Bands: knn.BandsParam{Vectors: scanRows}}
 	mostBands := parallel.CeilDiv(batch, scanRows) + len(counts) - 1
@@ -83,7 +105,6 @@ func (x bruteForce) search(t *task) error {
 		x.QuantizeOwnQueries(index, queries)
 		launcher(s, launch.Warps(4*len(bands), 4), scanDensityArgs{Index: index, Queries: queries, Task: param, Gaps: x.gaps})
 	}
-	return s.Err()
 }
 
 // poolMasses gives every copy of a row the mass of them all, and their first as its component, so that they count once.
@@ -109,11 +130,11 @@ func (x bruteForce) poolMasses(nextCopies, masses cuda.Ptr) (components, pooled 
 	return gpu.Put(s, firsts), gpu.Put(s, sums)
 }
 
-// activeByCell lists the active rows, or with nil all of them, cell after cell. It returns how many each cell has.
-func (x bruteForce) activeByCell(active []bool) (listed, counts []int32) {
+// byCell lists the chosen rows, cell after cell. It returns how many each cell has.
+func (x bruteForce) byCell(chosen func(row int) bool) (listed, counts []int32) {
 	byCell := make([][]int32, x.Cells.Count)
 	for row := range x.Rows {
-		if active == nil || active[row] {
+		if chosen(row) {
 			var cell uint64
 			if x.rowCells != nil {
 				cell = x.rowCells[row]

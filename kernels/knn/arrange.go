@@ -70,3 +70,23 @@ func (x *Index) RowCells() ([]uint64, error) {
 	x.Cells.Assign(x.Session, x.All(), 0, x.inverseNorms, onDevice)
 	return cells, gpu.Get(x.Session, cells, onDevice)
 }
+
+// SaturatedRows returns the rows of a whole index that are so far from their origins that they may have saturated fp16,
+// or the first of each one's copies.
+func (x *Index) SaturatedRows() (rows []int, err error) {
+	const long = 50_000 // under kLongCenter of filter.cuh by more than the bounds' slack
+	var longest [1]float32
+	if err := gpu.Get(x.Session, longest[:], x.slots.Maxima); err != nil || longest[0] < long {
+		return nil, err
+	}
+	count := x.Param(x.All()).Slots.Count
+	biases, slotRows := make([]float32, count), make([]int32, count)
+	_ = gpu.Get(x.Session, biases, x.slots.Bias)
+	err = gpu.Get(x.Session, slotRows, x.slotRows)
+	for slot, row := range slotRows {
+		if row >= 0 && biases[slot] >= long*long/2 {
+			rows = append(rows, int(row))
+		}
+	}
+	return rows, err
+}
