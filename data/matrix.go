@@ -1,6 +1,6 @@
 // Package data holds what every estimator takes and returns: the matrix, fit options and errors.
 //
-// Estimators accept any [mat.Matrix], one sample a row. A [Matrix] adds float32 and device memory.
+// Estimators accept any [mat.Matrix], one sample a row. A [Matrix] adds float32, device memory and a schema.
 package data
 
 import (
@@ -81,7 +81,12 @@ func (m *Matrix) ToHost(ctx context.Context) (*Matrix, error) {
 	if err != nil {
 		return nil, fmt.Errorf("ToHost: %w", err)
 	}
-	return matrix.Wrap[Matrix](matrix.OnHost(host)), nil
+	return m.movedTo(matrix.OnHost(host)), nil
+}
+
+// movedTo returns a copy of the rows as a matrix with the same schema.
+func (m *Matrix) movedTo(copied *matrix.Storage) *Matrix {
+	return matrix.WithSchema(matrix.Wrap[Matrix](copied), matrix.SchemaOf(m))
 }
 
 // ToDevice copies x to the GPU, so that several calls can use it with one upload.
@@ -111,7 +116,7 @@ func (m *Matrix) upload(ctx context.Context) (*Matrix, error) {
 		uploaded, err = matrix.Upload(ctx, device, host)
 		return err
 	})
-	return matrix.Wrap[Matrix](uploaded), err
+	return m.movedTo(uploaded), err
 }
 
 // ToSlice returns the elements of m, row after row. Where m already holds them in that form and

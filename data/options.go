@@ -29,11 +29,24 @@ func WithCommunicator(c Communicator) FitOption {
 	return func(f *fitOptions) { f.Communicator = c }
 }
 
+// WithClassNames gives the text that each label stands for, from label 0. A classifier remembers it.
+func WithClassNames(names []string) FitOption {
+	return func(f *fitOptions) { f.ClassNames = names }
+}
+
+// WithTarget gives each row's class or number to a transformer that learns from it, such as a TargetEncoder.
+// Other estimators ignore it. A supervised pipeline passes it to its steps by itself.
+func WithTarget[E int | float64](y []E) FitOption {
+	return func(f *fitOptions) { f.Target = y }
+}
+
 // FitOptions is what the options of one call chose.
 type FitOptions struct {
 	Weights      []float64      // from [WithWeights], unchecked; nil for equal weights
 	Progress     func(Progress) // from [WithProgress], or nil
 	Communicator Communicator   // from [WithCommunicator]; nil for a process that fits alone
+	ClassNames   []string       // from [WithClassNames], or nil
+	Target       any            // from [WithTarget]: a []int, a []float64 or nil
 }
 
 // fitOptions keeps programs from writing a FitOption of their own.

@@ -26,7 +26,7 @@ func Stage(ctx context.Context, method string, x *data.Matrix, calls int, use fu
 		return err
 	}
 	defer func() { err = errors.Join(err, staged.Close()) }()
-	return use(cmp.Or(staged, x))
+	return use(matrix.WithSchema(cmp.Or(staged, x), matrix.SchemaOf(x)))
 }
 
 // staging returns the operation that uploads host rows. It gives nil on the CPU, and on a GPU that lacks room.

@@ -12,10 +12,14 @@ import (
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
-// Take copies the listed rows of x, to the host or the device that x is on. If that device is full, it
+// Take copies the listed rows of x, with its schema, to the host or the device that x is on. If that device is full, it
 // copies them to the host.
 func Take(ctx context.Context, x *data.Matrix, rows []int) (*data.Matrix, error) {
-	input := matrix.Of(x)
+	taken, err := take(ctx, matrix.Of(x), rows)
+	return matrix.WithSchema(taken, matrix.SchemaOf(x)), err
+}
+
+func take(ctx context.Context, input *matrix.Storage, rows []int) (*data.Matrix, error) {
 	if ctx == nil {
 		return nil, valid.ErrNilContext
 	}
