@@ -9,7 +9,6 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
@@ -149,19 +148,6 @@ func (s *scoring) adjustedRand() (float64, error) {
 	return metrics.AdjustedRandScore(s.y.classes.Values, s.labels)
 }
 
-func (s *scoring) silhouette() (float64, error) {
-	rows := slices.DeleteFunc(s.sample(), func(row int) bool { return s.labels[row] == cluster.Noise })
-	if len(rows) == 0 {
-		return 0, errors.New("every row is noise")
-	}
-	labels, errLabels := estimators.Take(s.labels, rows)
-	x, errRows := hostRows(s.ctx, s.x, rows)
-	if err := errors.Join(errLabels, errRows); err != nil {
-		return 0, s.fail(err)
-	}
-	return metrics.SilhouetteScore(s.ctx, x, labels, s.distance())
-}
-
 func (s *scoring) trustworthiness() (_ float64, err error) {
 	if s.mapped == nil {
 		if s.mapped, err = transformed(s.ctx, s.step.model.(estimators.Transformer), s.x); err != nil {
@@ -190,8 +176,11 @@ func (s *scoring) distance() data.Metric {
 // sample draws the same rows every time.
 func (s *scoring) sample() []int {
 	rows, _ := s.x.Dims()
-	return slices.Sorted(slices.Values(rand.New(rand.NewPCG(0, 0)).Perm(rows)[:min(rows, s.sampleSize)]))
+	return slices.Sorted(slices.Values(shuffledRows(rows)[:min(rows, s.sampleSize)]))
 }
+
+// shuffledRows returns the row numbers in a random order that is the same every time.
+func shuffledRows(rows int) []int { return rand.New(rand.NewPCG(0, 0)).Perm(rows) }
 
 func hostRows(ctx context.Context, x *data.Matrix, rows []int) (*data.Matrix, error) {
 	taken, err := estimators.TakeRows(ctx, x, rows)

@@ -42,7 +42,7 @@ Without --metric it gives the usual metrics for the model.
 			flags.StringArrayVar(&s.target, "target", nil, "the right answers, from `COLUMNS|FILE`; by default, the columns that the fit had")
 			flags.StringArrayVar(&s.weights, "weights", nil, "each row's weight, from a `COLUMN|FILE`")
 			flags.StringSliceVar(&s.metrics, "metric", nil, "give only these `METRICS`")
-			flags.IntVar(&s.sampleSize, "sample-size", 5000, "use at most `N` rows for silhouette and trustworthiness")
+			flags.IntVar(&s.sampleSize, "sample-size", 5000, "sample `N` rows for silhouette and trustworthiness")
 			flags.BoolVar(&s.asJSON, "json", false, "print an object of the scores, with every digit")
 			s.backend, s.input = backendFlag(flags), defineInput(flags)
 			return s.run
