@@ -64,7 +64,14 @@ func (g *grid) columns(l layout, decimal rune) []column.Column {
 			c.Name = "Unnamed: " + strconv.Itoa(j)
 		}
 		c.Texts = func() ([]string, *column.Fault) { return g.texts(c, j) }
-		if 2*int(g.counts[j].count[notNumber]) <= rows {
+		if 2*int(g.counts[j].count[notNumber]) > rows {
+			c.Exact = func() (column.Column, *column.Fault) {
+				texts, fault := c.Strings()
+				exact := column.Column{Rows: rows}
+				column.Store(&exact, texts)
+				return exact, fault
+			}
+		} else {
 			c.Kind = column.Number
 			for i, v := range conventions {
 				proven[i] = proven[i] || g.counts[j].earliest(v.sure, v.grouped) != never

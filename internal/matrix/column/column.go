@@ -4,6 +4,8 @@ package column
 import (
 	"fmt"
 	"math"
+	"slices"
+	"time"
 )
 
 // Kind is what a column's cells are.
@@ -15,6 +17,19 @@ const (
 	Vector Kind = "vector"
 	Text   Kind = "text"
 	Other  Kind = "other"
+)
+
+// Type says what a column's numbers stand for.
+type Type uint8
+
+// The types. A Boolean is a Number whose Float64s are 0 or 1. The rest are of the kind Other, and count ticks in Ints.
+const (
+	Plain     Type = iota
+	Boolean        // false or true
+	Date           // since 1970
+	Timestamp      // since 1970
+	TimeOfDay      // since midnight
+	Duration
 )
 
 // Column is a column of any kind. A fault in it is reported only when it is used.
@@ -29,7 +44,26 @@ type Column struct {
 	Float32s      []float32
 	Float64s      []float64
 	Ints          []int64
-	Fault         *Fault // why there are no numbers
+
+	Type Type
+	Tick time.Duration // the unit of a time: a day for a Date, and otherwise at most a second
+	Zone string        // of a Timestamp, which counts from 1970 in UTC even so; empty for a local time
+
+	// A Text has a position in Dictionary for each row. Entries may repeat, and may be unused.
+	Codes      []int32
+	Dictionary []string
+	Bare       []bool // which entries had no quotes in a text file, if known
+
+	Nulls []bool // which rows are missing; nil if none is. What is stored for such a row means nothing
+
+	Fault     *Fault // why a matrix with no schema cannot have the column
+	tolerated *Fault // is Fault, if that is only because the column has nulls, text or times
+
+	// Exact, if not nil, returns the cells in a form that loses nothing, for a column whose stored values do: text
+	// for a decimal or a structure, say.
+	Exact func() (Column, *Fault)
+	// Spelling, if not nil, is how a text file wrote these numbers. See [Verbatim].
+	Spelling *Column
 
 	// Texts returns the cells as text, or nil if they are better taken as numbers. It may be nil.
 	Texts func() ([]string, *Fault)
@@ -72,15 +106,74 @@ func Store[T Value](c *Column, values []T) {
 	case []int64:
 		c.Ints = values
 	case []string:
-		c.Kind = Text
-		c.Fault = c.FaultAt(-1, "it holds text, not numbers; drop the column, or use it as labels")
-		c.Texts = func() ([]string, *Fault) { return values, nil }
+		codes := make([]int32, len(values))
+		for i := range codes {
+			codes[i] = int32(i)
+		}
+		c.StoreText(codes, values)
 	}
 }
 
-// Null marks the first row that is null or holds one.
+// StoreText makes the column dictionary-encoded text. The code of a null row may be anything.
+func (c *Column) StoreText(codes []int32, dictionary []string) {
+	c.Kind, c.Width, c.Stride, c.Codes, c.Dictionary = Text, 1, 1, codes, dictionary
+	c.tolerate(c.FaultAt(-1, "it holds text, not numbers; drop the column, or use it as labels"))
+	c.Texts = func() ([]string, *Fault) {
+		texts := make([]string, len(codes))
+		for row, code := range codes {
+			if code >= 0 && int(code) < len(dictionary) {
+				texts[row] = dictionary[code]
+			}
+		}
+		return texts, nil
+	}
+}
+
+// StoreTimes makes the column a Date, Timestamp, TimeOfDay or Duration. typeName is the file's word for it.
+func (c *Column) StoreTimes(ticks []int64, t Type, tick time.Duration, typeName string) {
+	c.Width, c.Stride, c.Ints, c.Type, c.Tick = 1, 1, ticks, t, tick
+	c.Unusable(typeName)
+	c.tolerate(c.Fault)
+}
+
+// SetNulls says which rows are missing. It must follow the call that stores the values.
+func (c *Column) SetNulls(nulls []bool) {
+	if row := slices.Index(nulls, true); row >= 0 {
+		if c.Nulls = nulls; c.Kind != Other {
+			c.NullElement(row)
+		}
+	}
+}
+
+// NullElement marks the first row of a Vector in which an element is null, and is stored as NaN.
+func (c *Column) NullElement(row int) {
+	if c.Defect() == nil && (c.Fault == nil || c.Fault.Row < 0 || row < c.Fault.Row) {
+		c.Null(row)
+		c.tolerate(c.Fault)
+	}
+}
+
+func (c *Column) tolerate(fault *Fault) { c.Fault, c.tolerated = fault, fault }
+
+// Defect returns why even a matrix with a schema cannot have the stored values, or nil.
+func (c *Column) Defect() *Fault {
+	if c.Fault == c.tolerated {
+		return nil
+	}
+	return c.Fault
+}
+
+// IsNull reports whether a row is missing.
+func (c *Column) IsNull(row int) bool { return c.Nulls != nil && c.Nulls[row] }
+
+// Null marks a column as unusable from a row that is null or holds one.
 func (c *Column) Null(row int) {
 	c.Fault, c.Texts = c.FaultAt(row, "a value is null; fill it in, remove the row, or drop the column"), nil
+}
+
+// Skip marks a column that was not read, since it was not [Wanted].
+func (c *Column) Skip() {
+	c.Kind, c.Fault = Other, c.FaultAt(-1, "it was not among the columns to read")
 }
 
 // Ragged marks the first row whose length is not that of the first.
