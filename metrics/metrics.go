@@ -11,6 +11,7 @@ package metrics
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"gonum.org/v1/gonum/floats"
@@ -22,6 +23,14 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
+
+// ErrUndefined matches the error for sound input that has no score, as when a ROC curve is asked of rows of one class.
+// Such an error matches [data.ErrInvalidInput] too. Cross-validation goes on past a split that gives one.
+var ErrUndefined = errors.New("the score is undefined")
+
+type undefinedError struct{ error }
+
+func (e undefinedError) Unwrap() []error { return []error{e.error, ErrUndefined} }
 
 // name puts the function's name before its error.
 func name(function string, err *error) {

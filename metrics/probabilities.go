@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -33,29 +32,6 @@ func LogLoss(yTrue []int, proba mat.Matrix, labels []int, opts ...data.FitOption
 	}), nil
 }
 
-// ROCAUCScore returns the area under the ROC curve: the chance that a row of the greater of two labels
-// scores above a row of the lesser. A tie counts as half.
-func ROCAUCScore(yTrue []int, score []float64, opts ...data.FitOption) (_ float64, err error) {
-	defer name("ROCAUCScore", &err)
-	weights, err := paired(len(yTrue), "score", len(score), opts)
-	if err != nil {
-		return 0, err
-	}
-	truth := classes.Encode(yTrue)
-	if len(truth.Labels) != 2 {
-		return 0, &data.ShapeError{What: "number of labels in yTrue", Got: len(truth.Labels), Want: 2}
-	}
-	scored := make([]scoredRow, len(score))
-	for row, v := range score {
-		if !valid.Finite(v) {
-			return 0, &data.ValueError{Input: "score", Row: row, Col: -1, Value: v}
-		}
-		scored[row] = scoredRow{v, weights.At(row), truth.Codes[row] == 1}
-	}
-	area, _, err := areaUnderCurve(scored)
-	return area, err
-}
-
 // ROCAUCScoreOVR averages [ROCAUCScore] over each label against the rest, by [Macro] (the default),
 // [Weighted] or [Micro]. proba and labels are as for [LogLoss].
 func ROCAUCScoreOVR(yTrue []int, proba mat.Matrix, labels []int, average Average, opts ...data.FitOption) (_ float64, err error) {
@@ -73,7 +49,9 @@ func ROCAUCScoreOVR(yTrue []int, proba mat.Matrix, labels []int, average Average
 		if average == Micro && class < len(f.Labels)-1 {
 			continue
 		}
-		area, support, err := areaUnderCurve(scored)
+		ranked := rank(scored)
+		area, err := ranked.areaUnderROC()
+		support := ranked.positives
 		if scored = scored[:0]; average != Weighted {
 			support = 1
 		}
@@ -83,33 +61,6 @@ func ROCAUCScoreOVR(yTrue []int, proba mat.Matrix, labels []int, average Average
 		sum, total = sum+support*area, total+support
 	}
 	return sum / total, nil
-}
-
-type scoredRow struct {
-	score, weight float64
-	positive      bool
-}
-
-// areaUnderCurve sorts the rows by score, and returns the weighted Mann-Whitney statistic and the weight of the positives.
-func areaUnderCurve(scored []scoredRow) (area, positives float64, err error) {
-	slices.SortFunc(scored, func(a, b scoredRow) int { return cmp.Compare(a.score, b.score) })
-	var negatives, tiedPositives, tiedNegatives float64
-	for i, t := range scored {
-		if t.positive {
-			tiedPositives += t.weight
-		} else {
-			tiedNegatives += t.weight
-		}
-		if i == len(scored)-1 || scored[i+1].score != t.score {
-			area += tiedPositives * (negatives + tiedNegatives/2)
-			positives, negatives = positives+tiedPositives, negatives+tiedNegatives
-			tiedPositives, tiedNegatives = 0, 0
-		}
-	}
-	if positives == 0 || negatives == 0 {
-		return 0, positives, invalid("the curve needs a positive and a negative row, each with some weight")
-	}
-	return min(area/positives/negatives, 1), positives, nil
 }
 
 // forecast is checked probabilities, and true labels numbered as their columns are.
@@ -169,7 +120,7 @@ func (f *forecast) renumber(labels []int) error {
 	for i, label := range f.Labels {
 		var listed bool
 		if codes[i], listed = columns[label]; !listed {
-			return invalid("yTrue has %d, which is not in labels", label)
+			return undefinedError{invalid("yTrue has %d, which is not in labels", label)}
 		}
 	}
 	f.Recode(func(code int32) int32 { return codes[code] })

@@ -113,7 +113,7 @@ func (t target) squaredError() (float64, error) {
 
 func (t target) r2() (float64, error) {
 	if len(t.truth) < 2 {
-		return 0, invalid("the score needs at least two rows")
+		return 0, undefinedError{invalid("the score needs at least two rows")}
 	}
 	// Measured from one of its own values, a constant target has a deviation of exactly zero.
 	first := 0
