@@ -6,12 +6,14 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/scorers"
 	"github.com/gpuaccel/gpuaccel/metrics"
 )
 
@@ -25,16 +27,7 @@ type metric struct {
 	measure      func(*scoring) (float64, error)
 }
 
-var allMetrics = slices.Concat([]metric{
-	ofValues("r2", metrics.R2ScoreMulti),
-	ofValues("mean_squared_error", metrics.MeanSquaredErrorMulti),
-	ofValues("mean_absolute_error", metrics.MeanAbsoluteErrorMulti),
-	ofClasses("accuracy", true, func(s *scoring) (float64, error) {
-		return metrics.AccuracyScore(s.y.classes.Values, s.labels, s.weighted())
-	}),
-}, averaged("precision", metrics.PrecisionScore), averaged("recall", metrics.RecallScore), averaged("f1", metrics.F1Score), []metric{
-	ofProbabilities("log_loss", metrics.LogLoss),
-	ofProbabilities("roc_auc", rocAUC),
+var allMetrics = slices.Concat(supervisedMetrics(), []metric{
 	{name: "inertia", appliesTo: lastStepIs[centroids], usual: true, takesWeights: true, measure: (*scoring).inertia},
 	{name: "silhouette", appliesTo: clusters, usual: true, measure: withLabels((*scoring).silhouette)},
 	{name: "adjusted_rand", appliesTo: clusters, usual: true, target: true, measure: withLabels((*scoring).adjustedRand)},
@@ -54,53 +47,22 @@ func hasTask(tasks ...estimator.Task) func(*model) bool {
 
 func clusters(m *model) bool { return m.last().task == estimator.Clustering && predicts(m) }
 
-func ofValues(name string, score func(y, predicted mat.Matrix, opts ...data.FitOption) (float64, error)) metric {
-	return metric{name, hasTask(estimator.Regression), true, true, true, func(s *scoring) (_ float64, err error) {
-		if s.values == nil {
-			if s.values, err = predictTargets(s.ctx, s.step.model, s.x); err != nil {
-				return 0, s.fail(err)
+// supervisedMetrics is those of regressors and classifiers, which the library's scorers share.
+func supervisedMetrics() (all []metric) {
+	for _, m := range scorers.All() {
+		all = append(all, metric{strings.TrimSuffix(m.Name, "_score"), hasTask(m.Task), m.Usual, true, true, func(s *scoring) (float64, error) {
+			if s.rows == nil {
+				s.rows = &scorers.Rows{Model: s.step.model, X: s.x, Labels: s.y.classes.Values, Weights: s.weights}
+				if s.y.values != nil {
+					s.rows.Values = s.y.values
+				}
 			}
-		}
-		_, given := s.y.values.Dims()
-		if _, predicted := s.values.Dims(); given != predicted {
-			return 0, s.fail(&data.ShapeError{What: "number of targets", Got: given, Want: predicted})
-		}
-		return score(s.y.values, s.values, s.weighted())
-	}}
-}
-
-func ofClasses(name string, usual bool, measure func(*scoring) (float64, error)) metric {
-	return metric{name, hasTask(estimator.Classification), usual, true, true, withLabels(measure)}
-}
-
-func averaged(name string, score func(y, predicted []int, average metrics.Average, opts ...data.FitOption) (float64, error)) (all []metric) {
-	for _, average := range []metrics.Average{metrics.Binary, metrics.Macro, metrics.Micro, metrics.Weighted} {
-		full := name
-		if average != metrics.Binary {
-			full += "_" + string(average)
-		}
-		all = append(all, ofClasses(full, average == metrics.Macro, func(s *scoring) (float64, error) {
-			return score(s.y.classes.Values, s.labels, average, s.weighted())
-		}))
+			value, err := s.rows.Measure(s.ctx, m)
+			s.failure = s.rows.Failure
+			return value, err
+		}})
 	}
 	return all
-}
-
-func ofProbabilities(name string, score func(y []int, proba mat.Matrix, classes []int, opts ...data.FitOption) (float64, error)) metric {
-	return metric{name, lastStepIs[probaPredictor], true, true, true, func(s *scoring) (_ float64, err error) {
-		m := s.step.model.(probaPredictor)
-		if s.values == nil {
-			if s.values, err = m.PredictProba(s.ctx, s.x); err != nil {
-				return 0, s.fail(err)
-			}
-		}
-		return score(s.y.classes.Values, s.values, m.Classes(), s.weighted())
-	}}
-}
-
-// rocAUC is the mean over classes, each against the rest, which for two is the area of either.
-func rocAUC(y []int, proba mat.Matrix, classes []int, opts ...data.FitOption) (float64, error) {
-	return metrics.ROCAUCScoreOVR(y, proba, classes, metrics.Macro, opts...)
 }
 
 // scoring is what metrics work from. It keeps the model's answers, so that each is computed once.
@@ -113,7 +75,7 @@ type scoring struct {
 	sampleSize int // the most rows for a metric whose cost is quadratic in them
 
 	labels  []int
-	values  *mat.Dense // predictions or probabilities
+	rows    *scorers.Rows
 	mapped  *data.Matrix
 	failure error // of the model, which is fatal, whereas a metric that is undefined is only left out
 }

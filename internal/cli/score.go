@@ -29,8 +29,9 @@ func scoreCommand() command {
 		details: dataHelp + "\n" + modelHelp + `
 
 Without --metric it gives the usual metrics for the model.
-  regression      r2, mean_squared_error, mean_absolute_error
-  classification  accuracy, log_loss, roc_auc; precision, recall and f1, also with _macro, _micro or _weighted
+  regression      r2, mean_squared_error, root_mean_squared_error, mean_absolute_error
+  classification  accuracy, balanced_accuracy, log_loss, brier, roc_auc, roc_auc_ovr_weighted, average_precision;
+                  precision, recall and f1, also with _macro, _micro or _weighted
   clustering      inertia, silhouette; adjusted_rand, against --target
   PCA and UMAP    trustworthiness`,
 		examples: []string{

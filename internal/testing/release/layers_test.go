@@ -26,7 +26,7 @@ var layers = [][]string{
 
 	// Estimators.
 	{"estimators"},
-	{"internal/catalog"},
+	{"internal/catalog", "internal/scorers"},
 	{"cluster", "manifold"},
 	{"decomposition", "linear", "neighbors", "preprocessing"},
 	{"metrics"},
