@@ -39,7 +39,7 @@ func (m *centroids) Converged() bool { return m.converged }
 
 // Predict returns the nearest centre to each row of x, the lowest index among those that tie.
 func (m *centroids) Predict(ctx context.Context, method string, x mat.Matrix) ([]int, error) {
-	return query.Matrix(method, m.cols, x, func(input *data.Matrix, n int) ([]int, error) {
+	return query.Matrix(ctx, method, m.takes(), x, func(input *data.Matrix, n int) ([]int, error) {
 		outcome, err := m.assign(ctx, method, input, n, nil, ops.Wanted{Labels: true})
 		return outcome.IntLabels(), err
 	})
@@ -48,7 +48,7 @@ func (m *centroids) Predict(ctx context.Context, method string, x mat.Matrix) ([
 // Score returns the inertia of x, negated so that greater is better. It takes [data.WithWeights].
 func (m *centroids) Score(ctx context.Context, method string, x mat.Matrix, opts ...data.FitOption) (float64, error) {
 	options := data.Options(opts...)
-	return query.Matrix(method, m.cols, x, func(input *data.Matrix, n int) (float64, error) {
+	return query.Matrix(ctx, method, m.takes(), x, func(input *data.Matrix, n int) (float64, error) {
 		if options.Progress != nil {
 			return 0, fmt.Errorf("%w: it does not report progress; leave out WithProgress", data.ErrInvalidInput)
 		}
@@ -78,7 +78,7 @@ func (m *centroids) assign(ctx context.Context, method string, input *data.Matri
 // Transform returns the Euclidean distance from each row of x to each centre, in the precision of x.
 // If x is a device matrix and the call runs on the GPU, so is the result, and the caller closes it.
 func (m *centroids) Transform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
-	return query.Matrix(method, m.cols, x, func(input *data.Matrix, _ int) (*data.Matrix, error) {
+	return query.Matrix(ctx, method, m.takes(), x, func(input *data.Matrix, _ int) (*data.Matrix, error) {
 		call := backend.Local(method, input, transformWork(input, m.clusters()))
 		return backend.Transform(ctx, call, backend.KMeans(), func(rows ops.KMeans) (*matrix.Storage, error) { return rows.Distances(m.centers) })
 	})

@@ -97,7 +97,7 @@ func (m *HDBSCANModel) ApproximatePredict(ctx context.Context, x mat.Matrix) (la
 }
 
 func (m *HDBSCANModel) predict(ctx context.Context, method string, x mat.Matrix) (labels []int, probabilities []float64, err error) {
-	labels, err = query.Matrix(method, m.NFeaturesIn(), x, func(input *data.Matrix, n int) ([]int, error) {
+	labels, err = query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, n int) ([]int, error) {
 		k := min(2*m.settings.MinSamples, len(m.cores))
 		labels, probabilities = make([]int, n), make([]float64, n)
 		return labels, m.corpus.EachNearest(ctx, method, input, k, func(first int, knn ops.Neighbors) error {

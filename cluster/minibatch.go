@@ -80,6 +80,12 @@ func (m *MiniBatchKMeansModel) fit(ctx context.Context, p estimator.Problem) err
 // After an error it returns previous, so that a bad batch loses nothing. It takes the options of Fit.
 func (k MiniBatchKMeans) PartialFit(ctx context.Context, previous *MiniBatchKMeansModel, batch mat.Matrix, opts ...data.FitOption) (*MiniBatchKMeansModel, error) {
 	m := &MiniBatchKMeansModel{settings: k}
+	if previous != nil && previous.names != nil { // later batches are matched by name, as queries are
+		var err error
+		if batch, err = query.Matrix(ctx, "MiniBatchKMeans.PartialFit", previous.takes(), batch, func(aligned *data.Matrix, _ int) (mat.Matrix, error) { return aligned, nil }); err != nil {
+			return previous, err
+		}
+	}
 	_, err := estimator.Fit(ctx, m, "PartialFit", batch, opts, func(ctx context.Context, p estimator.Problem) (err error) {
 		k, expected := m.settings, m.settings
 		if previous != nil {

@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"context"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
 
 // fitted is embedded in every model.
@@ -19,7 +21,10 @@ type fitted struct {
 	hook
 	cols      int // that the model takes, or zero if it is not fitted
 	placement accel.Placement
+	names     *schema.Names // of the training table, or nil
 }
+
+func (f *fitted) takes() query.Input { return query.Input{Cols: f.cols, Names: f.names} }
 
 // These let package estimator reach a model's unexported descriptor; see [estimator.Hook].
 type (
@@ -33,7 +38,7 @@ func (describer) Describe(m estimator.Model) estimator.Spec {
 
 func (m *DBSCANModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "DBSCAN", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "DBSCAN", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
@@ -46,6 +51,9 @@ func (m *DBSCANModel) Settings() DBSCAN {
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *DBSCANModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *DBSCANModel) FeatureNamesIn() []string { return slices.Clone(estimator.NamesOf(m).Columns) }
 
 // Placement returns where the model was fitted, and why.
 func (m *DBSCANModel) Placement() accel.Placement { return query.OrZero(m).placement }
@@ -60,7 +68,7 @@ func (m *DBSCANModel) UnmarshalBinary(encoded []byte) error { return estimator.U
 
 func (m *HDBSCANModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "HDBSCAN", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "HDBSCAN", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
@@ -73,6 +81,9 @@ func (m *HDBSCANModel) Settings() HDBSCAN {
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *HDBSCANModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *HDBSCANModel) FeatureNamesIn() []string { return slices.Clone(estimator.NamesOf(m).Columns) }
 
 // Placement returns where the model was fitted, and why.
 func (m *HDBSCANModel) Placement() accel.Placement { return query.OrZero(m).placement }
@@ -87,7 +98,7 @@ func (m *HDBSCANModel) UnmarshalBinary(encoded []byte) error { return estimator.
 
 func (m *KMeansModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "KMeans", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "KMeans", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
@@ -100,6 +111,9 @@ func (m *KMeansModel) Settings() KMeans {
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *KMeansModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *KMeansModel) FeatureNamesIn() []string { return slices.Clone(estimator.NamesOf(m).Columns) }
 
 // Placement returns where the model was fitted, and why.
 func (m *KMeansModel) Placement() accel.Placement { return query.OrZero(m).placement }
@@ -114,7 +128,7 @@ func (m *KMeansModel) UnmarshalBinary(encoded []byte) error { return estimator.U
 
 func (m *MiniBatchKMeansModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "MiniBatchKMeans", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "MiniBatchKMeans", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
@@ -127,6 +141,11 @@ func (m *MiniBatchKMeansModel) Settings() MiniBatchKMeans {
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *MiniBatchKMeansModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *MiniBatchKMeansModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
 
 // Placement returns where the model was fitted, and why.
 func (m *MiniBatchKMeansModel) Placement() accel.Placement { return query.OrZero(m).placement }

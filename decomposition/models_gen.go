@@ -4,6 +4,7 @@ package decomposition
 
 import (
 	"context"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
 
 // fitted is embedded in every model.
@@ -20,7 +22,10 @@ type fitted struct {
 	hook
 	cols      int // that the model takes, or zero if it is not fitted
 	placement accel.Placement
+	names     *schema.Names // of the training table, or nil
 }
+
+func (f *fitted) takes() query.Input { return query.Input{Cols: f.cols, Names: f.names} }
 
 // These let package estimator reach a model's unexported descriptor; see [estimator.Hook].
 type (
@@ -46,7 +51,7 @@ func (s PCA) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOpt
 
 func (m *PCAModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "PCA", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "PCA", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
@@ -59,6 +64,9 @@ func (m *PCAModel) Settings() PCA {
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *PCAModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *PCAModel) FeatureNamesIn() []string { return slices.Clone(estimator.NamesOf(m).Columns) }
 
 // Placement returns where the model was fitted, and why.
 func (m *PCAModel) Placement() accel.Placement { return query.OrZero(m).placement }
@@ -85,7 +93,7 @@ func (s TruncatedSVD) FitTransform(ctx context.Context, x mat.Matrix, opts ...da
 
 func (m *TruncatedSVDModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "TruncatedSVD", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "TruncatedSVD", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
@@ -98,6 +106,11 @@ func (m *TruncatedSVDModel) Settings() TruncatedSVD {
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *TruncatedSVDModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *TruncatedSVDModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
 
 // Placement returns where the model was fitted, and why.
 func (m *TruncatedSVDModel) Placement() accel.Placement { return query.OrZero(m).placement }

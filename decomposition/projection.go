@@ -13,6 +13,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
@@ -154,12 +155,12 @@ func (m *projection) project(x ops.Matrix) (*matrix.Storage, error) { return x.T
 // the rows first, and TruncatedSVD does not. If x is a device matrix and the call runs on the GPU, so is the
 // result, and the caller closes it.
 func (m *projection) Transform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
-	return transformer.Transform(ctx, method, x, m.cols, m.count, m.cols, m.project)
+	return transformer.Transform(ctx, method, x, m.takes(), m.count, m.cols, m.project)
 }
 
 // InverseTransform returns the rows whose coordinates are x, and is otherwise as Transform.
 func (m *projection) InverseTransform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
-	return transformer.Transform(ctx, method, x, m.count, m.cols, m.count, func(x ops.Matrix) (*matrix.Storage, error) {
+	return transformer.Transform(ctx, method, x, query.Input{Cols: m.count}, m.cols, m.count, func(x ops.Matrix) (*matrix.Storage, error) {
 		return x.Transform(m.inverse())
 	})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
 
 // The names of pipelines in files, by what they predict. They are permanent.
@@ -22,6 +23,7 @@ const maxNesting = 16
 // savedSteps holds each step as a whole file of its own.
 type savedSteps struct {
 	first, last []byte
+	names       schema.Names // a copy of the outer steps', which is where format version 1 began by keeping them
 	// The Go type of a step from outside the library, whose bytes do not say what they are.
 	types struct {
 		First string `json:"first_type,omitempty"`
@@ -56,7 +58,7 @@ func decodeStep[M any](depth int, position, goType string, encoded []byte) (M, e
 
 func (s *savedSteps) contents(name string) modelfile.Contents {
 	return modelfile.Contents{
-		Estimator: name, Params: &struct{}{}, Attributes: &s.types,
+		Estimator: name, Params: &struct{}{}, Attributes: &s.types, Names: &s.names,
 		Arrays: []modelfile.Array{modelfile.Bind("first", &s.first), modelfile.Bind("last", &s.last)},
 	}
 }
@@ -101,6 +103,9 @@ func (s *steps[T, M]) marshal(name string, depth int) (encoded []byte, err error
 		return nil, fmt.Errorf("Pipeline.MarshalBinary: %w", err)
 	}
 	saved.types.First, saved.types.Last = thirdPartyType(s.first, saved.first), thirdPartyType(s.last, saved.last)
+	if depth == 0 {
+		saved.names = s.outerNames()
+	}
 	return modelfile.Encode(saved.contents(name))
 }
 
@@ -120,6 +125,9 @@ func (s *steps[T, M]) unmarshal(name string, depth int, encoded []byte) (err err
 	}
 	if err == nil {
 		loaded.last, err = decodeStep[M](depth+1, "last", saved.types.Last, saved.last)
+	}
+	if err == nil {
+		err = loaded.addNames(saved.names)
 	}
 	if err != nil {
 		return fmt.Errorf("Pipeline.UnmarshalBinary: %w", err)

@@ -46,6 +46,9 @@ func callLast[Method, R any, T Transformer, M any](ctx context.Context, s *steps
 	if err == nil {
 		input, err = data.FromMatrix(x)
 	}
+	if takes := inputOf(s.first); err == nil && takes.Names != nil { // here, so that x is uploaded only as the model takes it
+		input, err = takes.Align(ctx, input)
+	}
 	if err == nil {
 		err = backend.Stage(ctx, method, input, calls, func(input *Matrix) error {
 			return withTransformed(ctx, s.first, input, func(between *Matrix) (err error) {

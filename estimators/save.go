@@ -73,8 +73,9 @@ func Load[M any](path string) (model M, err error) {
 }
 
 // isThirdParty reports whether M is a model from outside the library, whose file may be in any format.
-func isThirdParty[M any]() bool {
-	wanted := reflect.TypeFor[M]()
+func isThirdParty[M any]() bool { return isThirdPartyType(reflect.TypeFor[M]()) }
+
+func isThirdPartyType(wanted reflect.Type) bool {
 	if wanted.Kind() != reflect.Pointer || !wanted.Implements(reflect.TypeFor[encoding.BinaryUnmarshaler]()) {
 		return false
 	}

@@ -34,7 +34,7 @@ type LogisticRegression struct {
 }
 
 // fit learns to predict the labels y, which may be any integers, from the rows of x. It takes
-// [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+// [data.WithWeights], [data.WithClassNames], [data.WithProgress] and [data.WithCommunicator].
 // A label whose rows have no weight is not a class.
 //
 //gen:export Fit
@@ -57,6 +57,9 @@ func (m *LogisticRegressionModel) fit(ctx context.Context, p estimator.Problem, 
 		SideData: input.SideData, Report: func(done int) { p.Report("iterating", done, l.MaxIter) },
 	}
 	m.classes = labelled.Labels
+	if err := estimator.CheckClassNames(m.names, m.classes); err != nil {
+		return err
+	}
 	return estimator.Solve(ctx, p, backend.Matrix(), problem.Work(), func(x ops.Matrix) (err error) {
 		m.solution, err = problem.Solve(ctx, x)
 		return err

@@ -35,6 +35,9 @@ type LogisticRegressionModel struct {
 // Classes returns the labels, in increasing order.
 func (m *LogisticRegressionModel) Classes() []int { return slices.Clone(query.OrZero(m).classes) }
 
+// ClassNames returns the text of each label, from label 0, if the model was fitted with [data.WithClassNames].
+func (m *LogisticRegressionModel) ClassNames() []string { return slices.Clone(estimator.NamesOf(m).Classes) }
+
 // Coef returns the coefficients, a row for each output.
 func (m *LogisticRegressionModel) Coef() *mat.Dense {
 	m = query.OrZero(m)
@@ -65,7 +68,7 @@ func (m *LogisticRegressionModel) outputs() int { return len(m.solution.Bias) }
 // Predict returns the likeliest label of each row of x, the least among those that tie.
 func (m *LogisticRegressionModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
 	const method = "LogisticRegression.Predict"
-	return query.Matrix(method, m.NFeaturesIn(), x, func(input *data.Matrix, rows int) ([]int, error) {
+	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, rows int) ([]int, error) {
 		return m.predict(ctx, method, input, rows)
 	})
 }
@@ -73,7 +76,7 @@ func (m *LogisticRegressionModel) Predict(ctx context.Context, x mat.Matrix) ([]
 // PredictProba returns each row's probabilities, a column for each of Classes.
 func (m *LogisticRegressionModel) PredictProba(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 	const method = "LogisticRegression.PredictProba"
-	return query.Matrix(method, m.NFeaturesIn(), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
+	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
 		scores, err := project(ctx, method, input, m.solution.Affine)
 		if err != nil {
 			return nil, err
@@ -86,7 +89,7 @@ func (m *LogisticRegressionModel) PredictProba(ctx context.Context, x mat.Matrix
 // DecisionFunction returns each row's scores, a column for each output.
 func (m *LogisticRegressionModel) DecisionFunction(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 	const method = "LogisticRegression.DecisionFunction"
-	return query.Matrix(method, m.NFeaturesIn(), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
+	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
 		scores, err := project(ctx, method, input, m.solution.Affine)
 		if err != nil {
 			return nil, err
@@ -98,7 +101,7 @@ func (m *LogisticRegressionModel) DecisionFunction(ctx context.Context, x mat.Ma
 // Score returns the accuracy of Predict against y. It takes [data.WithWeights].
 func (m *LogisticRegressionModel) Score(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (float64, error) {
 	const method = "LogisticRegression.Score"
-	return query.Matrix(method, m.NFeaturesIn(), x, func(input *data.Matrix, rows int) (float64, error) {
+	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, rows int) (float64, error) {
 		if len(y) != rows {
 			return 0, &data.ShapeError{What: "number of rows in y", Got: len(y), Want: rows}
 		}

@@ -4,6 +4,7 @@ package linear
 
 import (
 	"context"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
 
 // fitted is embedded in every model.
@@ -19,7 +21,10 @@ type fitted struct {
 	hook
 	cols      int // that the model takes, or zero if it is not fitted
 	placement accel.Placement
+	names     *schema.Names // of the training table, or nil
 }
+
+func (f *fitted) takes() query.Input { return query.Input{Cols: f.cols, Names: f.names} }
 
 // These let package estimator reach a model's unexported descriptor; see [estimator.Hook].
 type (
@@ -33,7 +38,7 @@ func (describer) Describe(m estimator.Model) estimator.Spec {
 
 func (m *ElasticNetModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "ElasticNet", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "ElasticNet", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
@@ -46,6 +51,11 @@ func (m *ElasticNetModel) Settings() ElasticNet {
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *ElasticNetModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *ElasticNetModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
 
 // Placement returns where the model was fitted, and why.
 func (m *ElasticNetModel) Placement() accel.Placement { return query.OrZero(m).placement }
@@ -62,7 +72,7 @@ func (m *ElasticNetModel) UnmarshalBinary(encoded []byte) error {
 
 func (m *ElasticNetCVModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "ElasticNetCV", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "ElasticNetCV", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
@@ -75,6 +85,11 @@ func (m *ElasticNetCVModel) Settings() ElasticNetCV {
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *ElasticNetCVModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *ElasticNetCVModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
 
 // Placement returns where the model was fitted, and why.
 func (m *ElasticNetCVModel) Placement() accel.Placement { return query.OrZero(m).placement }
@@ -93,7 +108,7 @@ func (m *ElasticNetCVModel) UnmarshalBinary(encoded []byte) error {
 
 func (m *LassoModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "Lasso", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "Lasso", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
@@ -106,6 +121,9 @@ func (m *LassoModel) Settings() Lasso {
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *LassoModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *LassoModel) FeatureNamesIn() []string { return slices.Clone(estimator.NamesOf(m).Columns) }
 
 // Placement returns where the model was fitted, and why.
 func (m *LassoModel) Placement() accel.Placement { return query.OrZero(m).placement }
@@ -120,7 +138,7 @@ func (m *LassoModel) UnmarshalBinary(encoded []byte) error { return estimator.Un
 
 func (m *LassoCVModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "LassoCV", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "LassoCV", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
@@ -133,6 +151,9 @@ func (m *LassoCVModel) Settings() LassoCV {
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *LassoCVModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *LassoCVModel) FeatureNamesIn() []string { return slices.Clone(estimator.NamesOf(m).Columns) }
 
 // Placement returns where the model was fitted, and why.
 func (m *LassoCVModel) Placement() accel.Placement { return query.OrZero(m).placement }
@@ -147,7 +168,7 @@ func (m *LassoCVModel) UnmarshalBinary(encoded []byte) error { return estimator.
 
 func (m *LinearRegressionModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "LinearRegression", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "LinearRegression", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
@@ -160,6 +181,11 @@ func (m *LinearRegressionModel) Settings() LinearRegression {
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *LinearRegressionModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *LinearRegressionModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
 
 // Placement returns where the model was fitted, and why.
 func (m *LinearRegressionModel) Placement() accel.Placement { return query.OrZero(m).placement }
@@ -178,7 +204,7 @@ func (m *LinearRegressionModel) UnmarshalBinary(encoded []byte) error {
 
 func (m *LogisticRegressionModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "LogisticRegression", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "LogisticRegression", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
@@ -191,6 +217,11 @@ func (m *LogisticRegressionModel) Settings() LogisticRegression {
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *LogisticRegressionModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *LogisticRegressionModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
 
 // Placement returns where the model was fitted, and why.
 func (m *LogisticRegressionModel) Placement() accel.Placement { return query.OrZero(m).placement }
@@ -209,7 +240,7 @@ func (m *LogisticRegressionModel) UnmarshalBinary(encoded []byte) error {
 
 func (m *RidgeModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "Ridge", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "Ridge", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
@@ -222,6 +253,9 @@ func (m *RidgeModel) Settings() Ridge {
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *RidgeModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *RidgeModel) FeatureNamesIn() []string { return slices.Clone(estimator.NamesOf(m).Columns) }
 
 // Placement returns where the model was fitted, and why.
 func (m *RidgeModel) Placement() accel.Placement { return query.OrZero(m).placement }
@@ -236,7 +270,7 @@ func (m *RidgeModel) UnmarshalBinary(encoded []byte) error { return estimator.Un
 
 func (m *RidgeCVModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "RidgeCV", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "RidgeCV", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
@@ -249,6 +283,9 @@ func (m *RidgeCVModel) Settings() RidgeCV {
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *RidgeCVModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *RidgeCVModel) FeatureNamesIn() []string { return slices.Clone(estimator.NamesOf(m).Columns) }
 
 // Placement returns where the model was fitted, and why.
 func (m *RidgeCVModel) Placement() accel.Placement { return query.OrZero(m).placement }
@@ -316,12 +353,12 @@ func (m *ElasticNetCVModel) MSEPath() *mat.Dense {
 
 // Predict returns the prediction for each row of x. The model must have one target.
 func (m *ElasticNetCVModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	return query.OrZero(m).regression.Predict(ctx, "ElasticNetCV.Predict", x)
+	return query.OrZero(m).regression.Predict(ctx, "ElasticNetCV.Predict", query.OrZero(m).takes(), x)
 }
 
 // Score returns the R² of Predict against y. It takes [data.WithWeights].
 func (m *ElasticNetCVModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).regression.Score(ctx, "ElasticNetCV.Score", x, y, opts...)
+	return query.OrZero(m).regression.Score(ctx, "ElasticNetCV.Score", query.OrZero(m).takes(), x, y, opts...)
 }
 
 // PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation. It gives the same bits.
@@ -380,22 +417,22 @@ func (m *ElasticNetModel) DualGap() float64 {
 
 // Predict returns the prediction for each row of x. The model must have one target.
 func (m *ElasticNetModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	return query.OrZero(m).regression.Predict(ctx, "ElasticNet.Predict", x)
+	return query.OrZero(m).regression.Predict(ctx, "ElasticNet.Predict", query.OrZero(m).takes(), x)
 }
 
 // Score returns the R² of Predict against y. It takes [data.WithWeights].
 func (m *ElasticNetModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).regression.Score(ctx, "ElasticNet.Score", x, y, opts...)
+	return query.OrZero(m).regression.Score(ctx, "ElasticNet.Score", query.OrZero(m).takes(), x, y, opts...)
 }
 
 // PredictMulti returns the predictions for each row of x, a column for each target.
 func (m *ElasticNetModel) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
-	return query.OrZero(m).regression.PredictMulti(ctx, "ElasticNet.PredictMulti", x)
+	return query.OrZero(m).regression.PredictMulti(ctx, "ElasticNet.PredictMulti", query.OrZero(m).takes(), x)
 }
 
 // ScoreMulti is Score averaged over the targets, one a column of y.
 func (m *ElasticNetModel) ScoreMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).regression.ScoreMulti(ctx, "ElasticNet.ScoreMulti", x, y, opts...)
+	return query.OrZero(m).regression.ScoreMulti(ctx, "ElasticNet.ScoreMulti", query.OrZero(m).takes(), x, y, opts...)
 }
 
 // PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation. It gives the same bits.
@@ -468,12 +505,12 @@ func (m *LassoCVModel) MSEPath() *mat.Dense {
 
 // Predict returns the prediction for each row of x. The model must have one target.
 func (m *LassoCVModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	return query.OrZero(m).regression.Predict(ctx, "LassoCV.Predict", x)
+	return query.OrZero(m).regression.Predict(ctx, "LassoCV.Predict", query.OrZero(m).takes(), x)
 }
 
 // Score returns the R² of Predict against y. It takes [data.WithWeights].
 func (m *LassoCVModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).regression.Score(ctx, "LassoCV.Score", x, y, opts...)
+	return query.OrZero(m).regression.Score(ctx, "LassoCV.Score", query.OrZero(m).takes(), x, y, opts...)
 }
 
 // PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation. It gives the same bits.
@@ -532,22 +569,22 @@ func (m *LassoModel) DualGap() float64 {
 
 // Predict returns the prediction for each row of x. The model must have one target.
 func (m *LassoModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	return query.OrZero(m).regression.Predict(ctx, "Lasso.Predict", x)
+	return query.OrZero(m).regression.Predict(ctx, "Lasso.Predict", query.OrZero(m).takes(), x)
 }
 
 // Score returns the R² of Predict against y. It takes [data.WithWeights].
 func (m *LassoModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).regression.Score(ctx, "Lasso.Score", x, y, opts...)
+	return query.OrZero(m).regression.Score(ctx, "Lasso.Score", query.OrZero(m).takes(), x, y, opts...)
 }
 
 // PredictMulti returns the predictions for each row of x, a column for each target.
 func (m *LassoModel) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
-	return query.OrZero(m).regression.PredictMulti(ctx, "Lasso.PredictMulti", x)
+	return query.OrZero(m).regression.PredictMulti(ctx, "Lasso.PredictMulti", query.OrZero(m).takes(), x)
 }
 
 // ScoreMulti is Score averaged over the targets, one a column of y.
 func (m *LassoModel) ScoreMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).regression.ScoreMulti(ctx, "Lasso.ScoreMulti", x, y, opts...)
+	return query.OrZero(m).regression.ScoreMulti(ctx, "Lasso.ScoreMulti", query.OrZero(m).takes(), x, y, opts...)
 }
 
 // PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation. It gives the same bits.
@@ -611,22 +648,22 @@ func (m *LinearRegressionModel) NIter() int {
 
 // Predict returns the prediction for each row of x. The model must have one target.
 func (m *LinearRegressionModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	return query.OrZero(m).regression.Predict(ctx, "LinearRegression.Predict", x)
+	return query.OrZero(m).regression.Predict(ctx, "LinearRegression.Predict", query.OrZero(m).takes(), x)
 }
 
 // Score returns the R² of Predict against y. It takes [data.WithWeights].
 func (m *LinearRegressionModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).regression.Score(ctx, "LinearRegression.Score", x, y, opts...)
+	return query.OrZero(m).regression.Score(ctx, "LinearRegression.Score", query.OrZero(m).takes(), x, y, opts...)
 }
 
 // PredictMulti returns the predictions for each row of x, a column for each target.
 func (m *LinearRegressionModel) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
-	return query.OrZero(m).regression.PredictMulti(ctx, "LinearRegression.PredictMulti", x)
+	return query.OrZero(m).regression.PredictMulti(ctx, "LinearRegression.PredictMulti", query.OrZero(m).takes(), x)
 }
 
 // ScoreMulti is Score averaged over the targets, one a column of y.
 func (m *LinearRegressionModel) ScoreMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).regression.ScoreMulti(ctx, "LinearRegression.ScoreMulti", x, y, opts...)
+	return query.OrZero(m).regression.ScoreMulti(ctx, "LinearRegression.ScoreMulti", query.OrZero(m).takes(), x, y, opts...)
 }
 
 // PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation. It gives the same bits.
@@ -650,7 +687,7 @@ func (m *LinearRegressionModel) PredictMultiRow32(dst []float64, x []float32) er
 }
 
 // Fit learns to predict the labels y, which may be any integers, from the rows of x. It takes
-// [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+// [data.WithWeights], [data.WithClassNames], [data.WithProgress] and [data.WithCommunicator].
 // A label whose rows have no weight is not a class.
 func (s LogisticRegression) Fit(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (*LogisticRegressionModel, error) {
 	m := &LogisticRegressionModel{settings: s}
@@ -732,22 +769,22 @@ func (m *RidgeCVModel) MSEPath() *mat.Dense {
 
 // Predict returns the prediction for each row of x. The model must have one target.
 func (m *RidgeCVModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	return query.OrZero(m).regression.Predict(ctx, "RidgeCV.Predict", x)
+	return query.OrZero(m).regression.Predict(ctx, "RidgeCV.Predict", query.OrZero(m).takes(), x)
 }
 
 // Score returns the R² of Predict against y. It takes [data.WithWeights].
 func (m *RidgeCVModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).regression.Score(ctx, "RidgeCV.Score", x, y, opts...)
+	return query.OrZero(m).regression.Score(ctx, "RidgeCV.Score", query.OrZero(m).takes(), x, y, opts...)
 }
 
 // PredictMulti returns the predictions for each row of x, a column for each target.
 func (m *RidgeCVModel) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
-	return query.OrZero(m).regression.PredictMulti(ctx, "RidgeCV.PredictMulti", x)
+	return query.OrZero(m).regression.PredictMulti(ctx, "RidgeCV.PredictMulti", query.OrZero(m).takes(), x)
 }
 
 // ScoreMulti is Score averaged over the targets, one a column of y.
 func (m *RidgeCVModel) ScoreMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).regression.ScoreMulti(ctx, "RidgeCV.ScoreMulti", x, y, opts...)
+	return query.OrZero(m).regression.ScoreMulti(ctx, "RidgeCV.ScoreMulti", query.OrZero(m).takes(), x, y, opts...)
 }
 
 // PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation. It gives the same bits.
@@ -811,22 +848,22 @@ func (m *RidgeModel) NIter() int {
 
 // Predict returns the prediction for each row of x. The model must have one target.
 func (m *RidgeModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	return query.OrZero(m).regression.Predict(ctx, "Ridge.Predict", x)
+	return query.OrZero(m).regression.Predict(ctx, "Ridge.Predict", query.OrZero(m).takes(), x)
 }
 
 // Score returns the R² of Predict against y. It takes [data.WithWeights].
 func (m *RidgeModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).regression.Score(ctx, "Ridge.Score", x, y, opts...)
+	return query.OrZero(m).regression.Score(ctx, "Ridge.Score", query.OrZero(m).takes(), x, y, opts...)
 }
 
 // PredictMulti returns the predictions for each row of x, a column for each target.
 func (m *RidgeModel) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
-	return query.OrZero(m).regression.PredictMulti(ctx, "Ridge.PredictMulti", x)
+	return query.OrZero(m).regression.PredictMulti(ctx, "Ridge.PredictMulti", query.OrZero(m).takes(), x)
 }
 
 // ScoreMulti is Score averaged over the targets, one a column of y.
 func (m *RidgeModel) ScoreMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (float64, error) {
-	return query.OrZero(m).regression.ScoreMulti(ctx, "Ridge.ScoreMulti", x, y, opts...)
+	return query.OrZero(m).regression.ScoreMulti(ctx, "Ridge.ScoreMulti", query.OrZero(m).takes(), x, y, opts...)
 }
 
 // PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation. It gives the same bits.

@@ -20,8 +20,8 @@ import (
 )
 
 // Predict returns the prediction for each row of x. The model must have one target.
-func (f *regression) Predict(ctx context.Context, method string, x mat.Matrix) ([]float64, error) {
-	return query.Matrix(method, len(f.affine.Origin), x, func(input *data.Matrix, _ int) ([]float64, error) {
+func (f *regression) Predict(ctx context.Context, method string, takes query.Input, x mat.Matrix) ([]float64, error) {
+	return query.Matrix(ctx, method, takes, x, func(input *data.Matrix, _ int) ([]float64, error) {
 		if err := f.needOneTarget("PredictMulti"); err != nil {
 			return nil, err
 		}
@@ -30,16 +30,16 @@ func (f *regression) Predict(ctx context.Context, method string, x mat.Matrix) (
 }
 
 // Score returns the R² of Predict against y. It takes [data.WithWeights].
-func (f *regression) Score(ctx context.Context, method string, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
+func (f *regression) Score(ctx context.Context, method string, takes query.Input, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
 	if err := f.needOneTarget("ScoreMulti"); err != nil {
 		return 0, fmt.Errorf("%s: %w", method, err)
 	}
-	return f.score(ctx, method, x, oneTarget(y), opts)
+	return f.score(ctx, method, takes, x, oneTarget(y), opts)
 }
 
 // PredictMulti returns the predictions for each row of x, a column for each target.
-func (f *regression) PredictMulti(ctx context.Context, method string, x mat.Matrix) (*mat.Dense, error) {
-	return query.Matrix(method, len(f.affine.Origin), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
+func (f *regression) PredictMulti(ctx context.Context, method string, takes query.Input, x mat.Matrix) (*mat.Dense, error) {
+	return query.Matrix(ctx, method, takes, x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
 		predicted, err := project(ctx, method, input, f.affine)
 		if err != nil {
 			return nil, err
@@ -49,8 +49,8 @@ func (f *regression) PredictMulti(ctx context.Context, method string, x mat.Matr
 }
 
 // ScoreMulti is Score averaged over the targets, one a column of y.
-func (f *regression) ScoreMulti(ctx context.Context, method string, x, y mat.Matrix, opts ...data.FitOption) (float64, error) {
-	return f.score(ctx, method, x, manyTargets(ctx, y), opts)
+func (f *regression) ScoreMulti(ctx context.Context, method string, takes query.Input, x, y mat.Matrix, opts ...data.FitOption) (float64, error) {
+	return f.score(ctx, method, takes, x, manyTargets(ctx, y), opts)
 }
 
 func (f *regression) needOneTarget(instead string) error {
@@ -70,8 +70,8 @@ func project(ctx context.Context, method string, x *data.Matrix, a ops.Affine) (
 	return outputs, err
 }
 
-func (f *regression) score(ctx context.Context, method string, x mat.Matrix, read targetReader, opts []data.FitOption) (float64, error) {
-	return query.Matrix(method, len(f.affine.Origin), x, func(input *data.Matrix, rows int) (float64, error) {
+func (f *regression) score(ctx context.Context, method string, takes query.Input, x mat.Matrix, read targetReader, opts []data.FitOption) (float64, error) {
+	return query.Matrix(ctx, method, takes, x, func(input *data.Matrix, rows int) (float64, error) {
 		y, err := read(rows)
 		if err == nil && y.Cols != len(f.affine.Bias) {
 			err = &data.ShapeError{What: "number of columns in y", Got: y.Cols, Want: len(f.affine.Bias)}

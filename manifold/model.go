@@ -70,7 +70,7 @@ func (m *UMAPModel) ApproximateNeighbors() bool { return query.OrZero(m).approxi
 // device matrix and the call runs on the GPU, so is the result, and the caller closes it.
 func (m *UMAPModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
 	const method = "UMAP.Transform"
-	return query.Matrix(method, m.NFeaturesIn(), x, func(x *data.Matrix, rows int) (*data.Matrix, error) {
+	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(x *data.Matrix, rows int) (*data.Matrix, error) {
 		r, forces, call := m.resolved(), m.forces(), backend.Local(method, x, m.transformWork(rows))
 		return backend.Transform(ctx, call, backend.UMAP(backend.KNNGraph(m.corpus).Unsplit()), func(stages ops.UMAP) (*matrix.Storage, error) {
 			lists, _, err := stages.Search(ops.KNNRequest{K: r.NNeighbors, Queries: matrix.Of(x)})

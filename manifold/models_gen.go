@@ -3,9 +3,12 @@
 package manifold
 
 import (
+	"slices"
+
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
 
 // fitted is embedded in every model.
@@ -13,7 +16,10 @@ type fitted struct {
 	hook
 	cols      int // that the model takes, or zero if it is not fitted
 	placement accel.Placement
+	names     *schema.Names // of the training table, or nil
 }
+
+func (f *fitted) takes() query.Input { return query.Input{Cols: f.cols, Names: f.names} }
 
 // These let package estimator reach a model's unexported descriptor; see [estimator.Hook].
 type (
@@ -27,12 +33,15 @@ func (describer) Describe(m estimator.Model) estimator.Spec {
 
 func (m *UMAPModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "UMAP", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "UMAP", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *UMAPModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *UMAPModel) FeatureNamesIn() []string { return slices.Clone(estimator.NamesOf(m).Columns) }
 
 // Placement returns where the model was fitted, and why.
 func (m *UMAPModel) Placement() accel.Placement { return query.OrZero(m).placement }

@@ -61,7 +61,7 @@ type trainingLabels struct {
 	codes   []int32 // positions in classes
 }
 
-// fit checks and copies the rows of x and their labels. It takes [data.WithProgress].
+// fit checks and copies the rows of x and their labels. It takes [data.WithClassNames] and [data.WithProgress].
 //
 // The copy is in host memory, whichever back end the model's Placement names. Each query is dispatched separately.
 //
@@ -72,11 +72,17 @@ func (m *KNeighborsClassifierModel) fit(ctx context.Context, p estimator.Problem
 	}
 	encoded := classes.Encode(y)
 	m.trainingLabels = trainingLabels{encoded.Labels, encoded.Codes}
+	if err := estimator.CheckClassNames(m.names, m.classes); err != nil {
+		return err
+	}
 	return m.copyRows(ctx, p, m.settings.Metric)
 }
 
 // Classes returns the distinct labels, in increasing order.
 func (m *KNeighborsClassifierModel) Classes() []int { return slices.Clone(query.OrZero(m).classes) }
+
+// ClassNames returns the text of each label, from label 0, if the model was fitted with [data.WithClassNames].
+func (m *KNeighborsClassifierModel) ClassNames() []string { return slices.Clone(estimator.NamesOf(m).Classes) }
 
 // Predict returns the label that wins each row's vote, the least among those that tie.
 func (m *KNeighborsClassifierModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
@@ -93,7 +99,7 @@ func (m *KNeighborsClassifierModel) PredictProba(ctx context.Context, x mat.Matr
 // Score returns the accuracy of Predict against y. It takes [data.WithWeights].
 func (m *KNeighborsClassifierModel) Score(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (float64, error) {
 	const method = "KNeighborsClassifier.Score"
-	return query.Matrix(method, m.NFeaturesIn(), x, func(input *data.Matrix, rows int) (float64, error) {
+	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, rows int) (float64, error) {
 		if err := checkTargets(len(y), rows); err != nil {
 			return 0, err
 		}
@@ -140,13 +146,13 @@ func (y trainingLabels) classify(ctx context.Context, t *training, method string
 }
 
 func (y trainingLabels) predict(ctx context.Context, t *training, method string, x mat.Matrix) ([]int, error) {
-	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, rows int) ([]int, error) {
+	return query.Matrix(ctx, method, t.takes(), x, func(input *data.Matrix, rows int) ([]int, error) {
 		return y.classify(ctx, t, method, input, rows)
 	})
 }
 
 func (y trainingLabels) predictProba(ctx context.Context, t *training, method string, x mat.Matrix) (*mat.Dense, error) {
-	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
+	return query.Matrix(ctx, method, t.takes(), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
 		proba := mat.NewDense(rows, len(y.classes), nil)
 		return proba, t.eachNeighborhood(ctx, method, input, 0, func(i int, near neighborhood, _ []float64) { y.probabilities(near, proba.RawRowView(i)) })
 	})

@@ -23,7 +23,7 @@ type Index struct {
 //gen:export Index
 func (t *training) index(ctx context.Context, method string) (*Index, error) {
 	return ifFitted(t, method, func() (_ *Index, err error) {
-		index := &Index{state: training{k: t.k, weights: t.weights}}
+		index := &Index{state: training{fitted: t.fitted, k: t.k, weights: t.weights}}
 		index.state.corpus, index.state.placement, err = t.corpus.Keep(ctx, method)
 		return index, err
 	})

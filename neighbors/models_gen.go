@@ -4,6 +4,7 @@ package neighbors
 
 import (
 	"context"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
 
 // fitted is embedded in every model.
@@ -19,7 +21,10 @@ type fitted struct {
 	hook
 	cols      int // that the model takes, or zero if it is not fitted
 	placement accel.Placement
+	names     *schema.Names // of the training table, or nil
 }
+
+func (f *fitted) takes() query.Input { return query.Input{Cols: f.cols, Names: f.names} }
 
 // These let package estimator reach a model's unexported descriptor; see [estimator.Hook].
 type (
@@ -33,7 +38,7 @@ func (describer) Describe(m estimator.Model) estimator.Spec {
 
 func (m *KNeighborsClassifierModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "KNeighborsClassifier", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "KNeighborsClassifier", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
@@ -46,6 +51,11 @@ func (m *KNeighborsClassifierModel) Settings() KNeighborsClassifier {
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *KNeighborsClassifierModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *KNeighborsClassifierModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
 
 // Placement returns where the model was fitted, and why.
 func (m *KNeighborsClassifierModel) Placement() accel.Placement { return query.OrZero(m).placement }
@@ -64,7 +74,7 @@ func (m *KNeighborsClassifierModel) UnmarshalBinary(encoded []byte) error {
 
 func (m *KNeighborsRegressorModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "KNeighborsRegressor", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "KNeighborsRegressor", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
@@ -77,6 +87,11 @@ func (m *KNeighborsRegressorModel) Settings() KNeighborsRegressor {
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *KNeighborsRegressorModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *KNeighborsRegressorModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
 
 // Placement returns where the model was fitted, and why.
 func (m *KNeighborsRegressorModel) Placement() accel.Placement { return query.OrZero(m).placement }
@@ -95,7 +110,7 @@ func (m *KNeighborsRegressorModel) UnmarshalBinary(encoded []byte) error {
 
 func (m *NearestNeighborsModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "NearestNeighbors", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "NearestNeighbors", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
@@ -108,6 +123,11 @@ func (m *NearestNeighborsModel) Settings() NearestNeighbors {
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *NearestNeighborsModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *NearestNeighborsModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
 
 // Placement returns where the model was fitted, and why.
 func (m *NearestNeighborsModel) Placement() accel.Placement { return query.OrZero(m).placement }
@@ -154,7 +174,7 @@ func (m *ClassifierIndex) Close() error {
 	return query.OrZero(m).index.Close()
 }
 
-// Fit checks and copies the rows of x and their labels. It takes [data.WithProgress].
+// Fit checks and copies the rows of x and their labels. It takes [data.WithClassNames] and [data.WithProgress].
 //
 // The copy is in host memory, whichever back end the model's Placement names. Each query is dispatched separately.
 func (s KNeighborsClassifier) Fit(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (*KNeighborsClassifierModel, error) {

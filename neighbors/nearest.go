@@ -14,7 +14,9 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
 
 // NearestNeighbors is the settings of a search. The zero value is scikit-learn's default.
@@ -55,12 +57,17 @@ func (n NearestNeighbors) Index(ctx context.Context, x mat.Matrix) (*Index, erro
 	if err == nil {
 		input, err = data.FromMatrix(x)
 	}
+	given := matrix.SchemaOf(input)
 	if err == nil {
-		err = backend.CheckScale(ctx, matrix.Of(input), metric)
+		err = query.Forms(0).Admit(given)
+	}
+	if err == nil {
+		err = query.Explain(backend.CheckScale(ctx, matrix.Of(input), metric), input)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("NearestNeighbors.Index: %w", err)
 	}
-	m.corpus = backend.NewCorpus(matrix.Of(input), metric)
+	m.cols, m.corpus = matrix.Of(input).Shape().Cols, backend.NewCorpus(matrix.Of(input), metric)
+	m.names = &schema.Names{Columns: given.Names(), Schema: given}
 	return m.index(ctx, "NearestNeighbors.Index")
 }

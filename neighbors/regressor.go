@@ -100,7 +100,7 @@ func (m *KNeighborsRegressorModel) ScoreMulti(ctx context.Context, x, y mat.Matr
 }
 
 func (m *KNeighborsRegressorModel) score(ctx context.Context, method string, x mat.Matrix, opts []data.FitOption, take func() (targets, error)) (float64, error) {
-	return query.Matrix(method, m.NFeaturesIn(), x, func(input *data.Matrix, rows int) (float64, error) {
+	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, rows int) (float64, error) {
 		truth, err := take()
 		if err == nil {
 			err = truth.check(rows)

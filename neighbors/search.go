@@ -101,7 +101,7 @@ func (t *training) toNeighbors(ctx context.Context, rows []int32, keys []float64
 //
 //gen:export KNeighbors
 func (t *training) kNeighbors(ctx context.Context, method string, x mat.Matrix, k int) (Neighbors, error) {
-	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, _ int) (Neighbors, error) {
+	return query.Matrix(ctx, method, t.takes(), x, func(input *data.Matrix, _ int) (Neighbors, error) {
 		return t.nearestOf(ctx, method, input, k)
 	})
 }
@@ -110,7 +110,7 @@ func (t *training) kNeighbors(ctx context.Context, method string, x mat.Matrix, 
 //
 //gen:export RadiusNeighbors
 func (t *training) radiusNeighbors(ctx context.Context, method string, x mat.Matrix, radius float64) (Neighbors, error) {
-	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, _ int) (Neighbors, error) {
+	return query.Matrix(ctx, method, t.takes(), x, func(input *data.Matrix, _ int) (Neighbors, error) {
 		return t.withinOf(ctx, method, input, radius)
 	})
 }

@@ -63,7 +63,7 @@ func (y targets) means(ctx context.Context, t *training, method string, input *d
 }
 
 func (y targets) predict(ctx context.Context, t *training, method string, x mat.Matrix) ([]float64, error) {
-	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, rows int) ([]float64, error) {
+	return query.Matrix(ctx, method, t.takes(), x, func(input *data.Matrix, rows int) ([]float64, error) {
 		if err := y.needOneTarget(); err != nil {
 			return nil, err
 		}
@@ -72,7 +72,7 @@ func (y targets) predict(ctx context.Context, t *training, method string, x mat.
 }
 
 func (y targets) predictMulti(ctx context.Context, t *training, method string, x mat.Matrix) (*mat.Dense, error) {
-	return query.Matrix(method, t.shape().Cols, x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
+	return query.Matrix(ctx, method, t.takes(), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
 		means, err := y.means(ctx, t, method, input, rows)
 		return mat.NewDense(rows, y.outputs, means), err
 	})

@@ -4,6 +4,7 @@ package preprocessing
 
 import (
 	"context"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
 
 // fitted is embedded in every model.
@@ -20,7 +22,10 @@ type fitted struct {
 	hook
 	cols      int // that the model takes, or zero if it is not fitted
 	placement accel.Placement
+	names     *schema.Names // of the training table, or nil
 }
+
+func (f *fitted) takes() query.Input { return query.Input{Cols: f.cols, Names: f.names} }
 
 // These let package estimator reach a model's unexported descriptor; see [estimator.Hook].
 type (
@@ -46,7 +51,7 @@ func (s MaxAbsScaler) FitTransform(ctx context.Context, x mat.Matrix, opts ...da
 
 func (m *MaxAbsScalerModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "MaxAbsScaler", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "MaxAbsScaler", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
@@ -59,6 +64,11 @@ func (m *MaxAbsScalerModel) Settings() MaxAbsScaler {
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *MaxAbsScalerModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *MaxAbsScalerModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
 
 // Placement returns where the model was fitted, and why.
 func (m *MaxAbsScalerModel) Placement() accel.Placement { return query.OrZero(m).placement }
@@ -89,7 +99,7 @@ func (s MinMaxScaler) FitTransform(ctx context.Context, x mat.Matrix, opts ...da
 
 func (m *MinMaxScalerModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "MinMaxScaler", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "MinMaxScaler", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
@@ -102,6 +112,11 @@ func (m *MinMaxScalerModel) Settings() MinMaxScaler {
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *MinMaxScalerModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *MinMaxScalerModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
 
 // Placement returns where the model was fitted, and why.
 func (m *MinMaxScalerModel) Placement() accel.Placement { return query.OrZero(m).placement }
@@ -132,7 +147,7 @@ func (s Normalizer) FitTransform(ctx context.Context, x mat.Matrix, opts ...data
 
 func (m *NormalizerModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "Normalizer", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "Normalizer", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
@@ -145,6 +160,11 @@ func (m *NormalizerModel) Settings() Normalizer {
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *NormalizerModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *NormalizerModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
 
 // Placement returns where the model was fitted, and why.
 func (m *NormalizerModel) Placement() accel.Placement { return query.OrZero(m).placement }
@@ -173,7 +193,7 @@ func (s StandardScaler) FitTransform(ctx context.Context, x mat.Matrix, opts ...
 
 func (m *StandardScalerModel) spec() estimator.Spec {
 	spec := m.describe()
-	spec.Name, spec.Settings, spec.Cols, spec.Placement = "StandardScaler", &m.settings, &m.cols, &m.placement
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "StandardScaler", &m.settings, &m.cols, &m.placement, &m.names
 	return spec
 }
 
@@ -186,6 +206,11 @@ func (m *StandardScalerModel) Settings() StandardScaler {
 
 // NFeaturesIn returns the number of columns that the model takes.
 func (m *StandardScalerModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *StandardScalerModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
 
 // Placement returns where the model was fitted, and why.
 func (m *StandardScalerModel) Placement() accel.Placement { return query.OrZero(m).placement }

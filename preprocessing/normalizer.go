@@ -8,6 +8,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/rownorm"
@@ -84,7 +85,7 @@ func (m *NormalizerModel) normalize(x ops.Matrix) (*matrix.Storage, error) {
 // Transform returns the normalised rows of x, in the precision of x. If x is a device matrix and the call
 // runs on the GPU, so is the result, and the caller closes it.
 func (m *NormalizerModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
-	return transformer.Transform(ctx, "Normalizer.Transform", x, m.NFeaturesIn(), m.NFeaturesIn(), 0, m.normalize)
+	return transformer.Transform(ctx, "Normalizer.Transform", x, query.OrZero(m).takes(), m.NFeaturesIn(), 0, m.normalize)
 }
 
 // normalizeRow is Transform for one row, on the calling goroutine, with no log and no allocation.

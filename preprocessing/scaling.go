@@ -69,12 +69,12 @@ func (m *scaling) NSamplesSeen() float64 { return m.samples }
 // Transform returns the rescaled rows of x, in the precision of x. If x is a device matrix and the call
 // runs on the GPU, so is the result, and the caller closes it.
 func (m *scaling) Transform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
-	return transformer.Transform(ctx, method, x, m.cols, m.cols, 0, m.rescale)
+	return transformer.Transform(ctx, method, x, m.takes(), m.cols, 0, m.rescale)
 }
 
 // InverseTransform undoes the scaling, and is otherwise as Transform.
 func (m *scaling) InverseTransform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
-	return transformer.Transform(ctx, method, x, m.cols, m.cols, 0, func(x ops.Matrix) (*matrix.Storage, error) { return x.Rescale(m.backward) })
+	return transformer.Transform(ctx, method, x, m.takes(), m.cols, 0, func(x ops.Matrix) (*matrix.Storage, error) { return x.Rescale(m.backward) })
 }
 
 // rescaleRow is Transform for one row, on the calling goroutine, with no log and no allocation.

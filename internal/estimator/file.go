@@ -12,6 +12,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
 
 // errMissingSetting is a file that leaves a default open, which no fit does.
@@ -23,7 +25,7 @@ func Marshal(m Model) ([]byte, error) {
 	if *spec.Cols == 0 {
 		return nil, fmt.Errorf("%s.MarshalBinary: %w", spec.Name, data.ErrNotFitted)
 	}
-	return modelfile.Encode(spec.contents(spec.savedParams(true)))
+	return modelfile.Encode(spec.contents(spec.savedParams(true), query.OrZero(*spec.Names)))
 }
 
 // Unmarshal is every model's UnmarshalBinary. It changes m only if the whole file is sound.
@@ -32,11 +34,11 @@ func Unmarshal[T any, M interface {
 	Model
 }](m M, encoded []byte) (err error) {
 	loaded := M(new(T))
-	spec := Describe(loaded)
+	spec, names := Describe(loaded), new(schema.Names)
 	if m == nil || m.NFeaturesIn() != 0 {
 		err = fmt.Errorf("the model is nil or already fitted, and models never change; load into new(%sModel)", spec.Name)
-	} else if err = modelfile.Decode(encoded, spec.contents(spec.savedParams(false))); err == nil {
-		if err = spec.restore(); err != nil {
+	} else if err = modelfile.Decode(encoded, spec.contents(spec.savedParams(false), names)); err == nil {
+		if err = spec.restore(*names); err != nil {
 			err = fmt.Errorf("%w: %w", modelfile.ErrDamaged, err)
 		}
 	}
@@ -48,7 +50,7 @@ func Unmarshal[T any, M interface {
 }
 
 // restore validates a model that was just decoded: its settings as a fit would, and then its State.
-func (s Spec) restore() error {
+func (s Spec) restore(names schema.Names) error {
 	for _, p := range s.Params {
 		if p.Role == param.Placeholder && !p.IsUnset() {
 			return fmt.Errorf("it sets %s, which belongs to another estimator", p.Name)
@@ -62,10 +64,20 @@ func (s Spec) restore() error {
 	if after, _ := json.Marshal(s.savedParams(true)); !bytes.Equal(before, after) {
 		return errMissingSetting
 	}
-	if err := s.Restore(); err != nil || *s.Cols > 0 {
-		return err
+	// A model that holds its width as a scalar may read its schema in Restore. Others learn their width only there.
+	if *s.Cols > 0 {
+		if err := s.addNames(names); err != nil {
+			return err
+		}
 	}
-	return errors.New("it takes no columns")
+	switch err := s.Restore(); {
+	case err != nil:
+		return err
+	case *s.Cols <= 0:
+		return errors.New("it takes no columns")
+	default:
+		return s.addNames(names)
+	}
 }
 
 // savedParams returns the "params" object of the file: with toWrite the keys to write, and otherwise every key that may
@@ -88,12 +100,12 @@ func (s Spec) savedParams(toWrite bool) (params modelfile.Object) {
 
 // contents binds the model's fields to the parts of its file. The placement is the last scalar, unless the State lists
 // it.
-func (s Spec) contents(params modelfile.Object) modelfile.Contents {
+func (s Spec) contents(params modelfile.Object, names *schema.Names) modelfile.Contents {
 	state, attributes := s.State, modelfile.Object{}
 	if placement := PlacementAt(s.Placement); !slices.ContainsFunc(state, func(a Attribute) bool { return a.Name == placement.Name }) {
 		state = append(slices.Clip(state), placement)
 	}
-	c := modelfile.Contents{Estimator: s.Name, Params: &params, Attributes: &attributes}
+	c := modelfile.Contents{Estimator: s.Name, Params: &params, Attributes: &attributes, Names: names}
 	for _, a := range state {
 		if c.Arrays = append(c.Arrays, a.arrays...); a.scalar != nil {
 			attributes = append(attributes, modelfile.Member{Name: a.Name, Value: a.scalar})

@@ -13,7 +13,9 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
@@ -23,10 +25,13 @@ type Problem struct {
 	matrix.Shape        // over all ranks
 	Method       string // such as "KMeans.Fit"
 	Input        ranks.Input
-	Weights      *ops.Weights // nil for equal weights
+	Schema       *schema.Schema // of X, or nil
+	Target       any            // from data.WithTarget, unchecked
+	Weights      *ops.Weights   // nil for equal weights
 	Report       func(stage string, done, total int)
 
 	placement *accel.Placement
+	names     **schema.Names
 }
 
 // Fit is what every estimator's Fit calls. It refuses the options that the descriptor does not support, keeps the ranks
@@ -34,16 +39,16 @@ type Problem struct {
 // settings. Any error is prefixed with the estimator's name and the method's.
 func Fit[M Model](ctx context.Context, m M, method string, x mat.Matrix, opts []data.FitOption, fit func(context.Context, Problem) error) (none M, err error) {
 	spec, options := Describe(m), data.Options(opts...)
-	p := Problem{Method: spec.Name + "." + method, Report: options.Report, placement: spec.Placement}
+	p := Problem{Method: spec.Name + "." + method, Target: options.Target, Report: options.Report, placement: spec.Placement, names: spec.Names}
 	if !spec.Supports.Has(Ranks) {
 		err = ranks.Refuse(options)
 	}
 	if err == nil {
 		m, err = ranks.Fit(ctx, p.Method, reflect.ValueOf(spec.Settings).Elem().Interface(), options, func(g *ranks.Group) (M, error) {
-			if err := p.open(ctx, spec, g, x, options.Weights); err != nil {
+			if err := p.open(ctx, spec, g, x, options); err != nil {
 				return none, err
 			}
-			return m, fit(ctx, p)
+			return m, query.Explain(fit(ctx, p), p.Input.Own)
 		})
 	}
 	if err != nil {
@@ -52,7 +57,7 @@ func Fit[M Model](ctx context.Context, m M, method string, x mat.Matrix, opts []
 	return m, nil
 }
 
-func (p *Problem) open(ctx context.Context, spec Spec, g *ranks.Group, x mat.Matrix, weights []float64) (err error) {
+func (p *Problem) open(ctx context.Context, spec Spec, g *ranks.Group, x mat.Matrix, options data.FitOptions) (err error) {
 	open := g.OpenMatrix
 	if spec.Task == Clustering { // only the wide-data solvers need every rank's weights, and clustering has none
 		open = g.Open
@@ -60,15 +65,18 @@ func (p *Problem) open(ctx context.Context, spec Spec, g *ranks.Group, x mat.Mat
 	switch {
 	case ctx == nil:
 		return valid.ErrNilContext
-	case weights != nil && !spec.Supports.Has(Weights):
+	case options.Weights != nil && !spec.Supports.Has(Weights):
 		return fmt.Errorf("%w: it does not weigh rows; leave out WithWeights", data.ErrInvalidInput)
 	}
 	if p.Input, err = open(x); err != nil {
 		return err
 	}
 	p.Shape, *spec.Cols = p.Input.Shape, p.Input.Shape.Cols
+	if err = p.rememberNames(spec, options.ClassNames); err != nil {
+		return err
+	}
 	if err = spec.ResolveSettings(ctx, p.Rows); err == nil {
-		p.Weights, err = p.Input.Weights(weights)
+		p.Weights, err = p.Input.Weights(options.Weights)
 	}
 	return err
 }

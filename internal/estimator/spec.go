@@ -11,6 +11,8 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
 
 // Spec is the descriptor of an estimator. It holds pointers to the fields of one model, so that one declaration serves
@@ -18,7 +20,9 @@ import (
 type Spec struct {
 	Task     Task
 	Supports Support
-	Params   param.List
+	// Accepts is what X may hold beyond plain numbers. [Fit] refuses the rest, and names the step that would mend it.
+	Accepts query.Forms
+	Params  param.List
 	// State is the fitted attributes, in the order of the model file.
 	State []Attribute
 
@@ -37,6 +41,7 @@ type Spec struct {
 	Settings  any    // points at the model's settings struct
 	Cols      *int   // the columns that the model takes, or zero if it is not fitted
 	Placement *accel.Placement
+	Names     **schema.Names // what the model remembers of its training table, or nil
 }
 
 // Task is what an estimator is for. Its value is a heading in the command's help.
@@ -48,6 +53,7 @@ const (
 	Projection     Task = "projection"
 	Embedding      Task = "embedding" // may be supervised by classes
 	Scaling        Task = "scaling"
+	Encoding       Task = "encoding" // turns a table into plain numbers, or derives more from them
 	Regression     Task = "regression"
 	Classification Task = "classification"
 	Search         Task = "search"
@@ -55,7 +61,7 @@ const (
 
 // Tasks returns every task.
 func Tasks() []Task {
-	return []Task{Clustering, Projection, Embedding, Scaling, Regression, Classification, Search}
+	return []Task{Clustering, Projection, Embedding, Scaling, Encoding, Regression, Classification, Search}
 }
 
 // NeedsTarget reports whether Fit takes a y.
@@ -73,8 +79,11 @@ const (
 	Devices
 	// Streaming is passing rows that do not fit on the GPU through it in blocks.
 	Streaming
+	// Target is data.WithTarget, for a transformer. Its FitTransform is cross-fitted, and so differs from Transform of the
+	// training rows.
+	Target
 
-	// OfRowSums is all four. A fit that reads X only through sums over its rows, as with ops.Matrix, gets them from its
+	// OfRowSums is the first four. A fit that reads X only through sums over its rows, as with ops.Matrix, gets them from its
 	// operation.
 	OfRowSums = Weights | Ranks | Devices | Streaming
 )
@@ -85,6 +94,7 @@ func (s Support) Has(wanted Support) bool { return s&wanted == wanted }
 // Model is a pointer to a model of the library's own.
 type Model interface {
 	NFeaturesIn() int
+	FeatureNamesIn() []string
 	Placement() accel.Placement
 	encoding.BinaryMarshaler
 	encoding.BinaryUnmarshaler

@@ -61,12 +61,12 @@ func TestTrafficOfOnePass(t *testing.T) {
 		estimator
 		collectives, bytes int
 	}{
-		{ridge, 10, products(1, d+1)},
-		{lasso, 10, products(1, d+1)},
-		{ridgeCV, 10, products(2, d+1)},
-		{pca, 8, products(1, d)},
-		{standard, 8, 8 + 32*d},
-		{minMax, 7, 8 + 32*d},
+		{ridge, 11, products(1, d+1)},
+		{lasso, 11, products(1, d+1)},
+		{ridgeCV, 11, products(2, d+1)},
+		{pca, 9, products(1, d)},
+		{standard, 9, 8 + 32*d},
+		{minMax, 8, 8 + 32*d},
 	} {
 		for _, rows := range []int{300, 3000} {
 			sent, _ := trafficOf(t, test.estimator, draw(rows, d), "")

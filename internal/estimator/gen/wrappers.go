@@ -106,6 +106,8 @@ func (f *family) wrapperOf(public, selector string, o wrappable) wrapper {
 			switch arg := name.Name; {
 			case arg == "method":
 				args = append(args, strconv.Quote(estimator+"."+o.name))
+			case spelled == "query.Input":
+				args = append(args, "query.OrZero(m).takes()")
 			case spelled == "estimator.Problem":
 				w.Estimator, callee = estimator, "m"+selector+"."+o.decl.Name.Name
 				params, args = append(params, "x mat.Matrix"), append(args, "p")

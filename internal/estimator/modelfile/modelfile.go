@@ -21,6 +21,7 @@ type Contents struct {
 	Params     any    // a pointer for encoding/json
 	Attributes any    // likewise, for whatever is too small to be an array
 	Arrays     []Array
+	Names      *Names // may be nil
 }
 
 // Placement is [accel.Placement] as an attribute. It is only a record: nothing else in a file depends on it.
@@ -43,10 +44,11 @@ type header struct {
 func Encode(c Contents) ([]byte, error) {
 	params, paramsErr := json.Marshal(c.Params)
 	attributes, attributesErr := json.Marshal(c.Attributes)
-	if err := cmp.Or(paramsErr, attributesErr); err != nil {
+	names, namesErr := encodeNames(c.Names)
+	if err := cmp.Or(paramsErr, attributesErr, namesErr); err != nil {
 		return nil, err
 	}
-	h := header{Estimator: c.Estimator, Params: params, Attributes: attributes, Arrays: []entry{}}
+	h := header{Estimator: c.Estimator, Params: params, Attributes: attributes, Arrays: []entry{}, Names: names}
 	var bodies []any
 	bodyBytes := 0
 	for _, array := range c.Arrays {
@@ -85,6 +87,9 @@ func Decode(b []byte, c Contents) error {
 		return fmt.Errorf("the file holds a %.40q model, not a %q one", h.Estimator, c.Estimator)
 	}
 	err = cmp.Or(json.Unmarshal(h.Params, c.Params), json.Unmarshal(h.Attributes, c.Attributes), fillArrays(c.Arrays, h.Arrays, body))
+	if err == nil && c.Names != nil && h.Names != nil {
+		err = json.Unmarshal(h.Names, c.Names)
+	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}

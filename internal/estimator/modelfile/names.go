@@ -3,25 +3,35 @@ package modelfile
 import (
 	"encoding/json"
 	"fmt"
+
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
 
-// Names is what the training file called things. It is optional, and no model depends on it.
-type Names struct {
-	Columns []string `json:"columns,omitempty"` // of X, in order; a column of vectors has one name
-	Targets []string `json:"targets,omitempty"`
-	Classes []string `json:"classes,omitempty"` // the text that each label stands for, from label 0
+// Names is what the training table called things. It is optional.
+type Names = schema.Names
+
+// encodeNames returns the header's key "names", or nil if there are none.
+func encodeNames(names *Names) (json.RawMessage, error) {
+	if names == nil || names.IsEmpty() {
+		return nil, nil
+	}
+	saved, err := names.ToSave()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(saved)
 }
 
 // WithNames returns a file that holds the same model as b, and these names.
 func WithNames(b []byte, names Names) ([]byte, error) {
-	if len(names.Columns)+len(names.Targets)+len(names.Classes) == 0 {
+	if names.IsEmpty() {
 		return b, nil
 	}
 	h, body, err := open(b)
 	if err != nil {
 		return nil, err
 	}
-	if h.Names, err = json.Marshal(names); err != nil {
+	if h.Names, err = encodeNames(&names); err != nil {
 		return nil, err
 	}
 	text, err := json.Marshal(h)

@@ -1,8 +1,9 @@
-// Package query checks the input of a fitted model's methods. A model is described by its width: the
-// columns that it takes, or zero if it is nil or not fitted.
+// Package query is the gate between a caller's matrix and a model: it checks the input, and lines up its columns and
+// categories with those of the fit. A model's width is the columns that it takes, or zero if it is nil or not fitted.
 package query
 
 import (
+	"context"
 	"fmt"
 
 	"gonum.org/v1/gonum/mat"
@@ -20,15 +21,16 @@ func OrZero[Model any](m *Model) *Model {
 	return m
 }
 
-// Matrix checks the shape of x, calls compute, and names the method in any error.
-func Matrix[T any](method string, width int, x mat.Matrix, compute func(input *data.Matrix, rows int) (T, error)) (result T, err error) {
+// Matrix aligns x with what a model takes, calls compute, and names the method in any error.
+func Matrix[T any](ctx context.Context, method string, takes Input, x mat.Matrix, compute func(input *data.Matrix, rows int) (T, error)) (result T, err error) {
 	input, err := data.FromMatrix(x)
-	rows, cols := input.Dims()
+	rows, _ := input.Dims()
 	if err == nil {
-		err = Accepts(width, cols)
+		input, err = takes.Align(ctx, input)
 	}
 	if err == nil {
 		result, err = compute(input, rows)
+		err = Explain(err, input)
 	}
 	if err != nil {
 		var zero T

@@ -99,9 +99,9 @@ func withResult(work dispatch.Work, input *data.Matrix) dispatch.Work {
 	return work
 }
 
-// Transform serves a query of a model that takes width columns, or none if it is not fitted.
-func Transform(ctx context.Context, method string, x mat.Matrix, width, outputs, products int, apply Mapping) (*data.Matrix, error) {
-	return query.Matrix(method, width, x, func(input *data.Matrix, _ int) (*data.Matrix, error) {
+// Transform serves a query of a model.
+func Transform(ctx context.Context, method string, x mat.Matrix, takes query.Input, outputs, products int, apply Mapping) (*data.Matrix, error) {
+	return query.Matrix(ctx, method, takes, x, func(input *data.Matrix, _ int) (*data.Matrix, error) {
 		work := withResult(MapWork(matrix.Of(input).Shape(), outputs, products), input)
 		work.TransferBytes += 8 * float64(outputs) * float64(products) // the model, which outweighs a few rows
 		return backend.Transform(ctx, backend.Local(method, input, work), backend.Matrix(), apply)
