@@ -15,7 +15,8 @@ import (
 // HDBSCAN is the settings of hierarchical density-based clustering. The zero value is scikit-learn's
 // default.
 //
-// The spanning tree is exact, and the same input gives the same bits on every back end.
+// The spanning tree is exact, and the same input gives the same bits on every back end. The clusters do not depend on
+// the order of the rows.
 type HDBSCAN struct {
 	// MinClusterSize is the fewest rows that make a cluster, at least 2. Zero means 5.
 	MinClusterSize int
@@ -86,7 +87,7 @@ func (m *HDBSCANModel) fit(ctx context.Context, p estimator.Problem) error {
 		m.cores = mst.CoreKeys
 		tree, err := condense(ctx, mst, metric, h.Alpha, h.MinClusterSize)
 		if err == nil {
-			m.flat = h.selectClusters(tree)
+			m.flat = h.selectClusters(tree, p.Shape)
 		}
 		return err
 	})

@@ -56,7 +56,7 @@ func (m *HDBSCANModel) Probabilities() []float64 {
 // of the greatest in the cluster that it leaves.
 func (m *HDBSCANModel) OutlierScores() []float64 {
 	return ofEachRow(m, func(cluster int32, lambda float64) float64 {
-		return 1 - fractionOf(lambda, m.flat.summaries[cluster].maxLambda)
+		return 1 - m.flat.fractionOf(lambda, m.flat.summaries[cluster].maxLambda)
 	})
 }
 

@@ -78,7 +78,7 @@ func (m *HDBSCANModel) restore() error {
 	if !(min(slices.Min(m.cores), slices.Min(tree.rowLambdas), slices.Min(tree.births)) >= 0) || math.IsInf(slices.Max(m.cores), 1) {
 		return errors.New("a distance is negative or not a number")
 	}
-	m.cols, m.corpus, m.flat = m.rows.Cols, backend.NewCorpus(matrix.OnHost(m.rows), estimator.Metric(m.settings.Metric)), m.settings.selectClusters(tree)
+	m.cols, m.corpus, m.flat = m.rows.Cols, backend.NewCorpus(matrix.OnHost(m.rows), estimator.Metric(m.settings.Metric)), m.settings.selectClusters(tree, m.rows.Shape)
 	return nil
 }
 

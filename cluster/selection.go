@@ -1,6 +1,10 @@
 package cluster
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+)
 
 // flatClusters is a flat clustering: a selection of disjoint clusters from the condensed tree.
 type flatClusters struct {
@@ -11,11 +15,13 @@ type flatClusters struct {
 	count     int
 	// If the root is selected (AllowSingleCluster), the rows that leave it before this lambda are noise.
 	rootThreshold float64
+	ceiling       float64 // the greatest lambda that probabilities and outlier scores tell apart
 }
 
 // selectClusters selects clusters as the settings ask, and labels them in the order of their first rows.
-func (h HDBSCAN) selectClusters(c condensedTree) flatClusters {
+func (h HDBSCAN) selectClusters(c condensedTree, rows matrix.Shape) flatClusters {
 	f := flatClusters{condensedTree: c, summaries: c.summarize()}
+	f.ceiling = f.densityOfCopies(h.leastLambdaOfCopies(rows))
 	if f.rootThreshold = f.summaries[0].death; h.ClusterSelectionEpsilon > 0 {
 		f.rootThreshold = 1 / h.ClusterSelectionEpsilon
 	}
@@ -41,13 +47,15 @@ func (h HDBSCAN) selectClusters(c condensedTree) flatClusters {
 // candidates flags the leaves or, for excess of mass, each cluster whose stability is at least the total of the
 // best selection among its descendants.
 func (h HDBSCAN) candidates(f flatClusters) []bool {
+	const tie = 1 - 1e-10 // stabilities are summed in the order of the rows, whose round-off must not break a tie
 	flagged, below := make([]bool, len(f.parents)), make([]float64, len(f.parents))
 	for cluster, s := range slices.Backward(f.summaries) {
+		allowed := cluster > 0 || h.AllowSingleCluster
 		if h.ClusterSelectionMethod == Leaf {
-			flagged[cluster] = !s.splits && cluster > 0
+			flagged[cluster] = allowed && !s.splits
 			continue
 		}
-		flagged[cluster] = s.stability >= below[cluster] && (h.MaxClusterSize == 0 || s.size <= h.MaxClusterSize) && (cluster > 0 || h.AllowSingleCluster)
+		flagged[cluster] = allowed && s.stability >= tie*below[cluster] && (h.MaxClusterSize == 0 || s.size <= h.MaxClusterSize)
 		if flagged[cluster] {
 			below[cluster] = s.stability
 		}
@@ -99,21 +107,4 @@ func (f *flatClusters) selectedFor(cluster int32, lambda float64) int32 {
 		return -1
 	}
 	return f.selected[cluster]
-}
-
-// membership returns the label and membership probability of a row that falls out of cluster at lambda.
-func (f *flatClusters) membership(cluster int32, lambda float64) (label int, probability float64) {
-	selected := f.selectedFor(cluster, lambda)
-	if selected < 0 || f.labels[selected] < 0 {
-		return Noise, 0
-	}
-	return int(f.labels[selected]), fractionOf(lambda, f.summaries[selected].death)
-}
-
-// fractionOf is min(lambda/most, 1), where either may be infinite.
-func fractionOf(lambda, most float64) float64 {
-	if lambda >= most {
-		return 1
-	}
-	return lambda / most
 }

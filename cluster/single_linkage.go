@@ -40,7 +40,8 @@ type linkage struct {
 	// By cluster, in the order found, so that each comes before its parent.
 	parents   []int32
 	births    []float64
-	ancestors []int32 // a union-find with path halving, whose roots are the clusters with no parent yet
+	deaths    []float64 // the lambda of the edge that made it
+	ancestors []int32   // a union-find with path halving, whose roots are the clusters with no parent yet
 }
 
 const noCluster = -1
@@ -85,7 +86,7 @@ func (l *linkage) merge(large, small int32, weight float64) {
 	}
 	switch a, b := -l.links[large], -l.links[small]; {
 	case b >= l.minSize: // a true split, into two clusters
-		parent := l.newCluster()
+		parent := l.newCluster(weight)
 		for _, child := range [...]int32{l.topCluster(a - l.minSize), l.topCluster(b - l.minSize)} {
 			l.parents[child], l.ancestors[child], l.births[child] = parent, parent, l.lambda(weight)
 		}
@@ -100,7 +101,7 @@ func (l *linkage) merge(large, small int32, weight float64) {
 // grow gives a small component its new size, which may make it a cluster.
 func (l *linkage) grow(root, size int32, weight float64) {
 	if l.links[root] = -size; size >= l.minSize {
-		l.enter(root, l.newCluster(), weight)
+		l.enter(root, l.newCluster(weight), weight)
 	}
 }
 
@@ -108,9 +109,10 @@ func (l *linkage) enter(root, cluster int32, weight float64) {
 	l.links[root], l.lambdas[root] = -(l.minSize + cluster), l.lambda(weight)
 }
 
-func (l *linkage) newCluster() int32 {
+func (l *linkage) newCluster(weight float64) int32 {
 	cluster := int32(len(l.parents))
 	l.parents, l.births, l.ancestors = append(l.parents, noCluster), append(l.births, 0), append(l.ancestors, cluster)
+	l.deaths = append(l.deaths, l.lambda(weight))
 	return cluster
 }
 
@@ -122,23 +124,26 @@ func (l *linkage) topCluster(cluster int32) int32 {
 	return cluster
 }
 
-// tree numbers the clusters from the top down. A row leaves with its fragment's root, unless its edge now holds a cluster.
+// tree returns the hierarchy. A row leaves with its fragment's root, unless its edge now holds a cluster.
 func (l *linkage) tree(ctx context.Context, mst ops.SpanningTree) (condensedTree, error) {
-	n, last := len(mst.Fragments), int32(len(l.parents)-1)
-	c := condensedTree{parents: l.parents, births: l.births, rowClusters: mst.Fragments, rowLambdas: make([]float64, n)}
-	slices.Reverse(c.parents)
-	slices.Reverse(c.births)
-	for cluster := range c.parents[1:] {
-		c.parents[cluster+1] = last - c.parents[cluster+1]
+	n := len(mst.Fragments)
+	c, numbers := l.mergeTies()
+	c.rowClusters, c.rowLambdas = mst.Fragments, make([]float64, n)
+	leave := func(row int, cluster int32, lambda float64) {
+		// A row that leaves at a split is in none of its parts, whichever of them its edge led to.
+		if cluster = numbers[cluster]; cluster > 0 && lambda == c.births[cluster] {
+			cluster = c.parents[cluster]
+		}
+		c.rowClusters[row], c.rowLambdas[row] = cluster, lambda
 	}
 	return c, cmp.Or(
 		parallel.Each(ctx, n, func(row int) {
 			root := l.root(mst.Fragments[row])
-			c.rowClusters[row], c.rowLambdas[row] = last+l.links[root]+l.minSize, l.lambdas[root]
+			leave(row, -l.links[root]-l.minSize, l.lambdas[root])
 		}),
 		parallel.Each(ctx, n-1, func(i int) {
 			if e := mst.Edges[i]; e.To != noCluster {
-				c.rowClusters[e.From], c.rowLambdas[e.From] = last-e.To, l.lambda(e.Weight)
+				leave(int(e.From), e.To, l.lambda(e.Weight))
 			}
 		}))
 }
