@@ -133,6 +133,10 @@ func (s *solver) canonicalize(axes []axis) []axis {
 			}
 		}
 	}
-	slices.SortStableFunc(axes, func(a, b axis) int { return cmp.Compare(b.eigenvalue, a.eigenvalue) })
+	sortAxes(axes)
 	return axes
+}
+
+func sortAxes(axes []axis) {
+	slices.SortStableFunc(axes, func(a, b axis) int { return cmp.Compare(b.eigenvalue, a.eigenvalue) })
 }

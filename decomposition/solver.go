@@ -43,6 +43,14 @@ type axis struct {
 
 // solve returns the axes, and the sum of the eigenvalues of all the others.
 func (s *solver) solve() (axes []axis, rest float64, err error) {
+	if axes, rest, err = s.decompose(); err == nil {
+		err = s.zeroRounding(axes)
+	}
+	return axes, rest, err
+}
+
+// decompose is solve for the numbers just as they are, by the method that suits their shape.
+func (s *solver) decompose() (axes []axis, rest float64, err error) {
 	if axes, rest, err = s.solveLeading(); !errors.Is(err, errUseDirect) {
 		return axes, rest, err
 	}
@@ -110,12 +118,17 @@ func (s *solver) origin() []float64 {
 // sum is floats.Sum in an order that does not depend on the address of the values.
 func sum(values []float64) float64 { return floats.SumCompensated(values) }
 
+// countedRows returns how many rows have any weight.
+func (s *solver) countedRows() int {
+	if s.Weights != nil {
+		return s.Weights.Positive
+	}
+	return s.Rows
+}
+
 // rank returns an upper bound on the rank of the weighted, and perhaps centred, rows.
 func (s *solver) rank() int {
-	rows := s.Rows
-	if s.Weights != nil {
-		rows = s.Weights.Positive
-	}
+	rows := s.countedRows()
 	if s.centre {
 		rows--
 	}
