@@ -55,6 +55,9 @@ func (m *DBSCANModel) NFeaturesIn() int { return query.OrZero(m).cols }
 // FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
 func (m *DBSCANModel) FeatureNamesIn() []string { return slices.Clone(estimator.NamesOf(m).Columns) }
 
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *DBSCANModel) Schema() []data.Field { return estimator.FieldsOf(estimator.NamesOf(m).Schema) }
+
 // Placement returns where the model was fitted, and why.
 func (m *DBSCANModel) Placement() accel.Placement { return query.OrZero(m).placement }
 
@@ -84,6 +87,9 @@ func (m *HDBSCANModel) NFeaturesIn() int { return query.OrZero(m).cols }
 
 // FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
 func (m *HDBSCANModel) FeatureNamesIn() []string { return slices.Clone(estimator.NamesOf(m).Columns) }
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *HDBSCANModel) Schema() []data.Field { return estimator.FieldsOf(estimator.NamesOf(m).Schema) }
 
 // Placement returns where the model was fitted, and why.
 func (m *HDBSCANModel) Placement() accel.Placement { return query.OrZero(m).placement }
@@ -115,6 +121,9 @@ func (m *KMeansModel) NFeaturesIn() int { return query.OrZero(m).cols }
 // FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
 func (m *KMeansModel) FeatureNamesIn() []string { return slices.Clone(estimator.NamesOf(m).Columns) }
 
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *KMeansModel) Schema() []data.Field { return estimator.FieldsOf(estimator.NamesOf(m).Schema) }
+
 // Placement returns where the model was fitted, and why.
 func (m *KMeansModel) Placement() accel.Placement { return query.OrZero(m).placement }
 
@@ -145,6 +154,11 @@ func (m *MiniBatchKMeansModel) NFeaturesIn() int { return query.OrZero(m).cols }
 // FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
 func (m *MiniBatchKMeansModel) FeatureNamesIn() []string {
 	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *MiniBatchKMeansModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
 }
 
 // Placement returns where the model was fitted, and why.

@@ -37,7 +37,7 @@ func (describer) Describe(m estimator.Model) estimator.Spec {
 	return m.(interface{ spec() estimator.Spec }).spec()
 }
 
-// Fit fits a model to the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+// Fit fits a model to the rows of x. It takes [data.WithProgress], and the options that docs/support.md lists.
 func (s PCA) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*PCAModel, error) {
 	m := &PCAModel{settings: s}
 	return transformer.Fit(ctx, m, x, opts, m.plan)
@@ -68,6 +68,9 @@ func (m *PCAModel) NFeaturesIn() int { return query.OrZero(m).cols }
 // FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
 func (m *PCAModel) FeatureNamesIn() []string { return slices.Clone(estimator.NamesOf(m).Columns) }
 
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *PCAModel) Schema() []data.Field { return estimator.FieldsOf(estimator.NamesOf(m).Schema) }
+
 // Placement returns where the model was fitted, and why.
 func (m *PCAModel) Placement() accel.Placement { return query.OrZero(m).placement }
 
@@ -79,7 +82,7 @@ func (m *PCAModel) MarshalBinary() ([]byte, error) { return estimator.Marshal(qu
 // others may be using. After an error the model is as it was.
 func (m *PCAModel) UnmarshalBinary(encoded []byte) error { return estimator.Unmarshal(m, encoded) }
 
-// Fit fits a model to the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+// Fit fits a model to the rows of x. It takes [data.WithProgress], and the options that docs/support.md lists.
 func (s TruncatedSVD) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*TruncatedSVDModel, error) {
 	m := &TruncatedSVDModel{settings: s}
 	return transformer.Fit(ctx, m, x, opts, m.plan)
@@ -110,6 +113,11 @@ func (m *TruncatedSVDModel) NFeaturesIn() int { return query.OrZero(m).cols }
 // FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
 func (m *TruncatedSVDModel) FeatureNamesIn() []string {
 	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *TruncatedSVDModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
 }
 
 // Placement returns where the model was fitted, and why.

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
@@ -119,7 +120,7 @@ func (m *projection) inverse() ops.Affine {
 func (m *projection) planFor(p estimator.Problem, count int, fit func(ops.Matrix) error) transformer.Plan {
 	return transformer.Plan{
 		Work: fitWork(p, count), TransformWork: transformer.MapWork(p.Shape, count, p.Cols),
-		Fit: fit, Transform: m.project,
+		Steps: transformer.On(backend.Matrix(), fit, m.project, nil),
 	}
 }
 

@@ -91,3 +91,11 @@ func (m *SupervisedPipelineModel[Y, T, M]) FeatureNamesIn() []string {
 func (m *SupervisedPipelineModel[Y, T, M]) ClassNames() []string {
 	return slices.Clone(namesOf(m).Classes)
 }
+
+// Schema returns the fields that the first step was fitted to, or nil if it was given only numbers.
+func (m *PipelineModel[T, M]) Schema() []data.Field { return estimator.FieldsOf(namesOf(m).Schema) }
+
+// Schema returns the fields that the first step was fitted to, or nil if it was given only numbers.
+func (m *SupervisedPipelineModel[Y, T, M]) Schema() []data.Field {
+	return estimator.FieldsOf(namesOf(m).Schema)
+}

@@ -57,6 +57,11 @@ func (m *ElasticNetModel) FeatureNamesIn() []string {
 	return slices.Clone(estimator.NamesOf(m).Columns)
 }
 
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *ElasticNetModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
 // Placement returns where the model was fitted, and why.
 func (m *ElasticNetModel) Placement() accel.Placement { return query.OrZero(m).placement }
 
@@ -89,6 +94,11 @@ func (m *ElasticNetCVModel) NFeaturesIn() int { return query.OrZero(m).cols }
 // FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
 func (m *ElasticNetCVModel) FeatureNamesIn() []string {
 	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *ElasticNetCVModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
 }
 
 // Placement returns where the model was fitted, and why.
@@ -125,6 +135,9 @@ func (m *LassoModel) NFeaturesIn() int { return query.OrZero(m).cols }
 // FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
 func (m *LassoModel) FeatureNamesIn() []string { return slices.Clone(estimator.NamesOf(m).Columns) }
 
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *LassoModel) Schema() []data.Field { return estimator.FieldsOf(estimator.NamesOf(m).Schema) }
+
 // Placement returns where the model was fitted, and why.
 func (m *LassoModel) Placement() accel.Placement { return query.OrZero(m).placement }
 
@@ -154,6 +167,9 @@ func (m *LassoCVModel) NFeaturesIn() int { return query.OrZero(m).cols }
 
 // FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
 func (m *LassoCVModel) FeatureNamesIn() []string { return slices.Clone(estimator.NamesOf(m).Columns) }
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *LassoCVModel) Schema() []data.Field { return estimator.FieldsOf(estimator.NamesOf(m).Schema) }
 
 // Placement returns where the model was fitted, and why.
 func (m *LassoCVModel) Placement() accel.Placement { return query.OrZero(m).placement }
@@ -185,6 +201,11 @@ func (m *LinearRegressionModel) NFeaturesIn() int { return query.OrZero(m).cols 
 // FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
 func (m *LinearRegressionModel) FeatureNamesIn() []string {
 	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *LinearRegressionModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
 }
 
 // Placement returns where the model was fitted, and why.
@@ -223,6 +244,11 @@ func (m *LogisticRegressionModel) FeatureNamesIn() []string {
 	return slices.Clone(estimator.NamesOf(m).Columns)
 }
 
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *LogisticRegressionModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
 // Placement returns where the model was fitted, and why.
 func (m *LogisticRegressionModel) Placement() accel.Placement { return query.OrZero(m).placement }
 
@@ -257,6 +283,9 @@ func (m *RidgeModel) NFeaturesIn() int { return query.OrZero(m).cols }
 // FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
 func (m *RidgeModel) FeatureNamesIn() []string { return slices.Clone(estimator.NamesOf(m).Columns) }
 
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *RidgeModel) Schema() []data.Field { return estimator.FieldsOf(estimator.NamesOf(m).Schema) }
+
 // Placement returns where the model was fitted, and why.
 func (m *RidgeModel) Placement() accel.Placement { return query.OrZero(m).placement }
 
@@ -286,6 +315,9 @@ func (m *RidgeCVModel) NFeaturesIn() int { return query.OrZero(m).cols }
 
 // FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
 func (m *RidgeCVModel) FeatureNamesIn() []string { return slices.Clone(estimator.NamesOf(m).Columns) }
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *RidgeCVModel) Schema() []data.Field { return estimator.FieldsOf(estimator.NamesOf(m).Schema) }
 
 // Placement returns where the model was fitted, and why.
 func (m *RidgeCVModel) Placement() accel.Placement { return query.OrZero(m).placement }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
@@ -42,6 +43,9 @@ func (m *UMAPModel) NFeaturesIn() int { return query.OrZero(m).cols }
 
 // FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
 func (m *UMAPModel) FeatureNamesIn() []string { return slices.Clone(estimator.NamesOf(m).Columns) }
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *UMAPModel) Schema() []data.Field { return estimator.FieldsOf(estimator.NamesOf(m).Schema) }
 
 // Placement returns where the model was fitted, and why.
 func (m *UMAPModel) Placement() accel.Placement { return query.OrZero(m).placement }

@@ -57,6 +57,11 @@ func (m *KNeighborsClassifierModel) FeatureNamesIn() []string {
 	return slices.Clone(estimator.NamesOf(m).Columns)
 }
 
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *KNeighborsClassifierModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
 // Placement returns where the model was fitted, and why.
 func (m *KNeighborsClassifierModel) Placement() accel.Placement { return query.OrZero(m).placement }
 
@@ -93,6 +98,11 @@ func (m *KNeighborsRegressorModel) FeatureNamesIn() []string {
 	return slices.Clone(estimator.NamesOf(m).Columns)
 }
 
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *KNeighborsRegressorModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
 // Placement returns where the model was fitted, and why.
 func (m *KNeighborsRegressorModel) Placement() accel.Placement { return query.OrZero(m).placement }
 
@@ -127,6 +137,11 @@ func (m *NearestNeighborsModel) NFeaturesIn() int { return query.OrZero(m).cols 
 // FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
 func (m *NearestNeighborsModel) FeatureNamesIn() []string {
 	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *NearestNeighborsModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
 }
 
 // Placement returns where the model was fitted, and why.

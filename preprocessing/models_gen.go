@@ -37,7 +37,7 @@ func (describer) Describe(m estimator.Model) estimator.Spec {
 	return m.(interface{ spec() estimator.Spec }).spec()
 }
 
-// Fit fits a model to the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+// Fit fits a model to the rows of x. It takes [data.WithProgress], and the options that docs/support.md lists.
 func (s MaxAbsScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MaxAbsScalerModel, error) {
 	m := &MaxAbsScalerModel{settings: s}
 	return transformer.Fit(ctx, m, x, opts, m.plan)
@@ -70,6 +70,11 @@ func (m *MaxAbsScalerModel) FeatureNamesIn() []string {
 	return slices.Clone(estimator.NamesOf(m).Columns)
 }
 
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *MaxAbsScalerModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
 // Placement returns where the model was fitted, and why.
 func (m *MaxAbsScalerModel) Placement() accel.Placement { return query.OrZero(m).placement }
 
@@ -85,7 +90,7 @@ func (m *MaxAbsScalerModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
 }
 
-// Fit fits a model to the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+// Fit fits a model to the rows of x. It takes [data.WithProgress], and the options that docs/support.md lists.
 func (s MinMaxScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MinMaxScalerModel, error) {
 	m := &MinMaxScalerModel{settings: s}
 	return transformer.Fit(ctx, m, x, opts, m.plan)
@@ -118,6 +123,11 @@ func (m *MinMaxScalerModel) FeatureNamesIn() []string {
 	return slices.Clone(estimator.NamesOf(m).Columns)
 }
 
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *MinMaxScalerModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
 // Placement returns where the model was fitted, and why.
 func (m *MinMaxScalerModel) Placement() accel.Placement { return query.OrZero(m).placement }
 
@@ -133,7 +143,7 @@ func (m *MinMaxScalerModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
 }
 
-// Fit fits a model to the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+// Fit fits a model to the rows of x. It takes [data.WithProgress], and the options that docs/support.md lists.
 func (s Normalizer) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*NormalizerModel, error) {
 	m := &NormalizerModel{settings: s}
 	return transformer.Fit(ctx, m, x, opts, m.plan)
@@ -166,6 +176,11 @@ func (m *NormalizerModel) FeatureNamesIn() []string {
 	return slices.Clone(estimator.NamesOf(m).Columns)
 }
 
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *NormalizerModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
 // Placement returns where the model was fitted, and why.
 func (m *NormalizerModel) Placement() accel.Placement { return query.OrZero(m).placement }
 
@@ -179,7 +194,7 @@ func (m *NormalizerModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
 }
 
-// Fit fits a model to the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+// Fit fits a model to the rows of x. It takes [data.WithProgress], and the options that docs/support.md lists.
 func (s StandardScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*StandardScalerModel, error) {
 	m := &StandardScalerModel{settings: s}
 	return transformer.Fit(ctx, m, x, opts, m.plan)
@@ -210,6 +225,11 @@ func (m *StandardScalerModel) NFeaturesIn() int { return query.OrZero(m).cols }
 // FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
 func (m *StandardScalerModel) FeatureNamesIn() []string {
 	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *StandardScalerModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
 }
 
 // Placement returns where the model was fitted, and why.

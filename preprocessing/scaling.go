@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
@@ -23,7 +24,7 @@ import (
 func onePass(p estimator.Problem, fit func(ops.Matrix) error, transform transformer.Mapping) transformer.Plan {
 	return transformer.Plan{
 		Work: dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Cols) / 4, Syncs: 2}, TransformWork: transformer.MapWork(p.Shape, p.Cols, 0),
-		Fit: fit, Transform: transform,
+		Steps: transformer.On(backend.Matrix(), fit, transform, nil),
 	}
 }
 

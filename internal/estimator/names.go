@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
 
@@ -66,3 +67,6 @@ func CheckClassNames(names *schema.Names, labels []int) error {
 	return fmt.Errorf("%w: the labels run from %d to %d, and there are class names for 0 to %d",
 		data.ErrInvalidInput, labels[0], labels[len(labels)-1], len(classes)-1)
 }
+
+// FieldsOf returns a schema as programs see it.
+func FieldsOf(s *schema.Schema) []data.Field { return matrix.WithSchema(new(data.Matrix), s).Schema() }

@@ -17,6 +17,13 @@ type neighborListsParam struct {
 	K    int
 }
 
+// tallyParam is struct Tally of boruvka.cu.
+type tallyParam struct {
+	Found     uint64
+	Largest   uint64
+	Fragments uint64
+}
+
 // forestParam is struct Forest of boruvka.cu.
 type forestParam struct {
 	Count        int

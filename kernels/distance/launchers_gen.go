@@ -49,6 +49,12 @@ type centeringParam struct {
 	Scale   float64
 }
 
+// magnitudesParam is struct Magnitudes of quantize.cu.
+type magnitudesParam struct {
+	LeastInverted uint64
+	Greatest      uint64
+}
+
 // cellPlanParam is struct CellPlan of slots.cu.
 type cellPlanParam struct {
 	Anchors   cuda.Ptr // double*

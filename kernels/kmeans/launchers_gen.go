@@ -18,6 +18,13 @@ type ambiguousRowsParam struct {
 	Counts   cuda.Ptr // unsigned*
 }
 
+// rankedParam is struct Ranked of distances.cu.
+type rankedParam struct {
+	Row   int
+	Key   float64
+	Label int
+}
+
 // windowParam is struct Window of exact.cuh.
 type windowParam struct {
 	Low   int
@@ -36,6 +43,18 @@ type massesParam struct {
 type prefilteredParam struct {
 	Flags  cuda.Ptr // u64*
 	Bounds cuda.Ptr // u64*
+}
+
+// targetParam is struct Target of seeding.cu.
+type targetParam struct {
+	Block  uint64
+	Offset uint64
+}
+
+// locatedParam is struct Located of seeding.cu.
+type locatedParam struct {
+	Row      int
+	Distance float64
 }
 
 // poolParam is struct Pool of seeding.cu.

@@ -60,6 +60,13 @@ type BandsParam struct {
 	Positions int
 }
 
+// queryTermsParam is struct QueryTerms of search.cuh.
+type queryTermsParam struct {
+	Factor float64
+	Offset float64
+	Cell   int
+}
+
 // QueriesParam is struct Queries of search.cuh.
 type QueriesParam struct {
 	Rows      input.RowsParam
@@ -120,6 +127,12 @@ type shortSearchParam struct {
 type pointsParam struct {
 	Rows         input.RowsParam
 	InverseNorms cuda.Ptr // double*
+}
+
+// splitParam is struct Split of tree_build.cu.
+type splitParam struct {
+	Columns uint64
+	Pivot   int
 }
 
 // runsParam is struct Runs of tree_build.cu.

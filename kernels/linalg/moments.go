@@ -1,8 +1,6 @@
 package linalg
 
 import (
-	"math"
-
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -36,15 +34,7 @@ func (m matrixOps) Moments(origin []float64, weights *ops.Weights) (ops.Moments,
 	}
 	found := ops.Moments{Sums: totals[:m.Cols:m.Cols], Squares: totals[m.Cols:]}
 	for col := range m.Cols {
-		found.Min, found.Max = append(found.Min, -fromOrderedBits(ordered[col])), append(found.Max, fromOrderedBits(ordered[m.Cols+col]))
+		found.Min, found.Max = append(found.Min, -ops.FromOrderedBits(ordered[col])), append(found.Max, ops.FromOrderedBits(ordered[m.Cols+col]))
 	}
 	return found, err
-}
-
-// fromOrderedBits undoes ordered_bits of cross.cu.
-func fromOrderedBits(bits uint64) float64 {
-	if bits>>63 == 0 {
-		return math.Float64frombits(^bits)
-	}
-	return math.Float64frombits(bits &^ (1 << 63))
 }

@@ -117,6 +117,7 @@ func (d *declarations) fields(texts map[string]string, statements []string) (fie
 			f := field{name: match[2], cType: parts[1] + match[1], goType: numbers[parts[2]]}
 			if match[1] != "" {
 				f.goType = "cuda.Ptr"
+				d.addElement(texts, parts[2])
 			} else if f.goType == "" {
 				if f.named, err = d.resolve(texts, parts[2]); err != nil {
 					return nil, fmt.Errorf("%s: %w", f.name, err)
@@ -126,6 +127,14 @@ func (d *declarations) fields(texts map[string]string, statements []string) (fie
 		}
 	}
 	return fields, nil
+}
+
+// addElement declares the element type of an array too, if that is a struct that Go can fill.
+func (d *declarations) addElement(texts map[string]string, name string) {
+	known := len(d.types)
+	if _, err := d.resolve(texts, name); err != nil {
+		d.types = d.types[:known]
+	}
 }
 
 // resolve finds a struct or an enum that is declared at the top level of one of the texts.

@@ -113,13 +113,18 @@ func (s *set[B]) Gather(list []int) ([]float64, error) {
 
 // mapRows joins the parts' results for this process's rows. Those of several are in host memory.
 func (s *set[B]) mapRows(apply func(B) (*matrix.Storage, error)) (*matrix.Storage, error) {
+	return s.mapParts(func(p Part[B]) (*matrix.Storage, error) { return apply(p.Backend) })
+}
+
+// mapParts is mapRows for a map that needs to know which rows it has.
+func (s *set[B]) mapParts(apply func(Part[B]) (*matrix.Storage, error)) (*matrix.Storage, error) {
 	switch len(s.parts) {
 	case 0:
 		return new(matrix.Storage), nil
 	case 1:
-		return apply(s.parts[0].Backend)
+		return apply(s.parts[0])
 	}
-	results, err := collect(s, func(_ int, p Part[B]) (*matrix.Storage, error) { return apply(p.Backend) })
+	results, err := collect(s, func(_ int, p Part[B]) (*matrix.Storage, error) { return apply(p) })
 	if err != nil {
 		return nil, err
 	}

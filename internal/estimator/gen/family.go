@@ -52,7 +52,7 @@ func readFamily(dir string) (*family, error) {
 	f := &family{
 		Name: filepath.Base(dir), structs: map[string]*ast.StructType{}, wrappables: map[string][]wrappable{}, methods: map[string]bool{},
 		imports: map[string]string{},
-		used:    []string{"slices", module + "internal/matrix/schema", module + "accel", module + "internal/estimator", module + "internal/estimator/query"},
+		used:    []string{"slices", module + "data", module + "internal/matrix/schema", module + "accel", module + "internal/estimator", module + "internal/estimator/query"},
 	}
 	paths, _ := filepath.Glob(filepath.Join(dir, "*.go")) // the pattern is sound
 	for _, name := range paths {

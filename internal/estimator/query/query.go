@@ -56,8 +56,16 @@ func Row[T matrix.Float](method string, width int, x []T) error {
 // Dst checks the length of the slice that a row method fills. A model that is not fitted has no outputs, and is left
 // for Row to refuse.
 func Dst(method string, length, outputs int) error {
+	if err := Length(length, outputs); err != nil {
+		return fmt.Errorf("%s: %w", method, err)
+	}
+	return nil
+}
+
+// Length is Dst, with no method in its error.
+func Length(length, outputs int) error {
 	if outputs > 0 && length != outputs {
-		return fmt.Errorf("%s: %w", method, &data.ShapeError{What: "length of dst", Got: length, Want: outputs})
+		return &data.ShapeError{What: "length of dst", Got: length, Want: outputs}
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-// Package transformer is what the decompositions and scalers share: a fit that can also map its rows in the
+// Package transformer is what the decompositions, scalers and encoders share: a fit that can also map its rows in the
 // same call, and the queries that map rows.
 package transformer
 
@@ -16,6 +16,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
@@ -26,9 +27,34 @@ type Mapping func(ops.Matrix) (*matrix.Storage, error)
 // Plan is how to fit a model, and then to map its training rows.
 type Plan struct {
 	Work, TransformWork dispatch.Work
-	// Fit fills in the model. It may be started again, on another back end.
-	Fit       func(ops.Matrix) error
-	Transform Mapping
+	Steps               Steps
+}
+
+// Steps runs a plan's fit and, unless result is nil, maps the rows into it. [On] makes one.
+type Steps func(ctx context.Context, p estimator.Problem, work dispatch.Work, result **data.Matrix) error
+
+// On returns the steps of a plan on an operation. fit fills in the model, and may be started again on another back
+// end. output, unless it is nil, returns the schema of the result once the model is fitted.
+func On[B any](op backend.Op[B], fit func(B) error, transform func(B) (*matrix.Storage, error), output func() *schema.Schema) Steps {
+	return func(ctx context.Context, p estimator.Problem, work dispatch.Work, result **data.Matrix) error {
+		return estimator.Solve(ctx, p, op, work, func(x B) error {
+			p.Report("fitting", 0, 1)
+			if result == nil {
+				return fit(x)
+			}
+			if err := (*result).Close(); err != nil { // that of an earlier attempt
+				return err
+			}
+			if err := fit(x); err != nil {
+				return err
+			}
+			mapped, err := transform(x)
+			if *result = matrix.Wrap[data.Matrix](mapped); output != nil {
+				*result = matrix.WithSchema(*result, output())
+			}
+			return err
+		})
+	}
 }
 
 // Planner is a model's method plan. It checks a problem against the settings, and returns how to fit it.
@@ -61,22 +87,7 @@ func (planner Planner) run(ctx context.Context, p estimator.Problem, result **da
 	if result != nil {
 		plan.Work = plan.Work.Plus(withResult(plan.TransformWork, p.Input.Own))
 	}
-	err = estimator.Solve(ctx, p, backend.Matrix(), plan.Work, func(x ops.Matrix) error {
-		p.Report("fitting", 0, 1)
-		if result == nil {
-			return plan.Fit(x)
-		}
-		if err := (*result).Close(); err != nil { // that of an earlier attempt
-			return err
-		}
-		if err := plan.Fit(x); err != nil {
-			return err
-		}
-		mapped, err := plan.Transform(x)
-		*result = matrix.Wrap[data.Matrix](mapped)
-		return err
-	})
-	if err == nil {
+	if err = plan.Steps(ctx, p, plan.Work, result); err == nil {
 		p.Report("fitting", 1, 1)
 	}
 	return err
@@ -102,10 +113,15 @@ func withResult(work dispatch.Work, input *data.Matrix) dispatch.Work {
 // Transform serves a query of a model.
 func Transform(ctx context.Context, method string, x mat.Matrix, takes query.Input, outputs, products int, apply Mapping) (*data.Matrix, error) {
 	return query.Matrix(ctx, method, takes, x, func(input *data.Matrix, _ int) (*data.Matrix, error) {
-		work := withResult(MapWork(matrix.Of(input).Shape(), outputs, products), input)
-		work.TransferBytes += 8 * float64(outputs) * float64(products) // the model, which outweighs a few rows
-		return backend.Transform(ctx, backend.Local(method, input, work), backend.Matrix(), apply)
+		return Map(ctx, method, input, backend.Matrix(), outputs, products, apply)
 	})
+}
+
+// Map is the call within Transform, on any operation. The input is already as the model takes it.
+func Map[B any](ctx context.Context, method string, input *data.Matrix, op backend.Op[B], outputs, products int, apply func(B) (*matrix.Storage, error)) (*data.Matrix, error) {
+	work := withResult(MapWork(matrix.Of(input).Shape(), outputs, products), input)
+	work.TransferBytes += 8 * float64(outputs) * float64(products) // the model, which outweighs a few rows
+	return backend.Transform(ctx, backend.Local(method, input, work), op, apply)
 }
 
 // Row is Transform for one row. apply reports whether its results are finite.

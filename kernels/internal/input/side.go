@@ -32,7 +32,11 @@ func (d *SideData) Of(b Block) cuda.Ptr { return d.OfDuring(b, func() {}) }
 
 // OfDuring is Of, with any upload overlapping the work that busy queues.
 func (d *SideData) OfDuring(b Block, busy func()) cuda.Ptr {
-	if d.values == 0 || b.First >= d.first && b.First+b.Rows <= d.first+d.rows {
+	if d.values == 0 {
+		busy()
+		return 0
+	}
+	if b.First >= d.first && b.First+b.Rows <= d.first+d.rows {
 		busy()
 	} else {
 		if d.first, d.rows = b.First, b.Rows; d.whole {

@@ -159,7 +159,8 @@ void atomicMax(T* p, T v) { *p = *p < v ? v : *p; }
 template <class T>
 void atomicMin(T* p, T v) { *p = v < *p ? v : *p; }
 
-inline int atomicCAS(int* p, int expected, int v) { return *p == expected ? (*p = v, expected) : *p; }
+template <class T>
+T atomicCAS(T* p, T expected, T v) { return *p == expected ? (*p = v, expected) : *p; }
 
 template <class T>
 T* dynamic_shared() { return reinterpret_cast<T*>(standin::dynamic_shared_memory); }

@@ -1,0 +1,103 @@
+package preprocessing
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+)
+
+// mapping is what the model of every imputer and encoder is: a list of features, which one pass computes from each
+// row. A model derives them from its attributes, both after its fit and after loading.
+type mapping struct {
+	fitted
+	features []ops.Feature
+	output   *schema.Schema // a field for each column of the result
+}
+
+// columns returns a field for each column of the fit.
+func (m *mapping) columns() []schema.Field { return m.takes().Schema().Columns(m.cols) }
+
+// setFeatures completes the model. outputs has a field for each column that the features make.
+func (m *mapping) setFeatures(features []ops.Feature, outputs []schema.Field) error {
+	if len(outputs) == 0 {
+		return fmt.Errorf("%w: it would give no columns", data.ErrInvalidInput)
+	}
+	m.features, m.output = features, &schema.Schema{Fields: outputs}
+	return nil
+}
+
+// planPasses is the plan of a fit that reads the rows about this many times, and ends by calling setFeatures.
+func (m *mapping) planPasses(p estimator.Problem, passes float64, fit func(ops.Table) error) transformer.Plan {
+	return transformer.Plan{
+		Work: dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Cols), Syncs: 2}.Times(passes), TransformWork: transformer.MapWork(p.Shape, 2*p.Cols, 0),
+		Steps: transformer.On(backend.Table(), fit, m.apply, func() *schema.Schema { return m.output }),
+	}
+}
+
+func (m *mapping) apply(x ops.Table) (*matrix.Storage, error) { return x.Map(m.features, nil) }
+
+// FeatureNamesOut returns the name of each column of the result. Columns that had none are called x0, x1 and so on.
+func (m *mapping) FeatureNamesOut() []string { return m.output.Names() }
+
+// Transform returns the mapped rows of x, with the names of FeatureNamesOut and in the precision of x. If x is a device
+// matrix and the call runs on the GPU, so is the result, and the caller closes it.
+func (m *mapping) Transform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
+	return query.Matrix(ctx, method, m.takes(), x, func(input *data.Matrix, _ int) (*data.Matrix, error) {
+		mapped, err := transformer.Map(ctx, method, input, backend.Table(), m.output.Cols(), 0, m.apply)
+		return matrix.WithSchema(mapped, m.output), m.nameUnseen(err, matrix.SchemaOf(input))
+	})
+}
+
+// mapRow is Transform for one row, on the calling goroutine, with no log and no allocation. A category in x is its
+// position in the model's Schema. dst has a place for each of FeatureNamesOut, and does not overlap x.
+//
+//gen:export TransformRow
+func mapRow[T matrix.Float](m *mapping, method string, dst, x []T) error {
+	err := cmp.Or(query.Accepts(m.cols, len(x)), query.Length(len(dst), len(m.output.All())))
+	if err == nil {
+		err = ops.MapRow(dst, x, m.features, 0)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", method, m.nameUnseen(err, m.takes().Schema()))
+	}
+	return nil
+}
+
+// nameUnseen rewords the error of a value that is sound, but that a feature refuses. s is the schema of the input.
+func (m *mapping) nameUnseen(err error, s *schema.Schema) error {
+	bad, ok := errors.AsType[*data.ValueError](err)
+	if !ok || !valid.Usable(bad.Value) && !(math.IsNaN(bad.Value) && m.encodes(bad.Col)) {
+		return err
+	}
+	field, value := s.Columns(m.cols)[bad.Col], fmt.Sprint("the category ", bad.Value)
+	switch code := int(bad.Value); {
+	case math.IsNaN(bad.Value):
+		value = "a missing value"
+	case code >= 0 && code < len(field.Categories) && float64(code) == bad.Value:
+		value = fmt.Sprintf("the category %.80q", field.Categories[code])
+	case field.Kind == schema.Category:
+		value = "its category"
+	}
+	return &data.ColumnError{Column: field.Name, Row: bad.Row, Problem: value + " was not seen in the fit; set HandleUnknown to accept such rows"}
+}
+
+// encodes reports whether a feature takes the column's values for categories.
+func (m *mapping) encodes(col int) bool {
+	return slices.ContainsFunc(m.features, func(f ops.Feature) bool { return f.Col == col && f.Table != nil })
+}
