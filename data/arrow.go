@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"strings"
 
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/arrowcolumn"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
 
 // ArrowArray is satisfied by arrow.Array, in any version of Arrow.
@@ -44,17 +46,37 @@ type ArrowStream[R any] interface {
 // A single column of float32 or float64, or of lists of them, is not copied: keep the record retained
 // while the matrix is in use. A null, a ragged row or another type gives a [*ColumnError].
 func FromArrow[A ArrowArray](record ArrowRecord[A], columns ...string) (*Matrix, error) {
-	chosen, err := arrowColumns(record, columns)
+	return fromArrow("FromArrow", record, columns, false)
+}
+
+// FromArrowWithSchema is [FromArrow] for a table as it really is: the matrix has a [Matrix.Schema], and nulls are missing
+// values. Strings and binary values are categories, whether or not they are dictionary-encoded. Dates, timestamps and times
+// of day are times, and a duration is a number of seconds.
+func FromArrowWithSchema[A ArrowArray](record ArrowRecord[A], columns ...string) (*Matrix, error) {
+	return fromArrow("FromArrowWithSchema", record, columns, true)
+}
+
+func fromArrow[A ArrowArray](method string, record ArrowRecord[A], columns []string, withSchema bool) (*Matrix, error) {
+	chosen, err := arrowColumns(new(arrowcolumn.Converter), record, columns)
 	if err != nil {
-		return nil, fmt.Errorf("FromArrow: %w", err)
+		return nil, fmt.Errorf("%s: %w", method, err)
 	}
-	return gatherColumns("FromArrow", chosen)
+	return gatherColumns(method, chosen, withSchema)
 }
 
 // FromArrowStream is [FromArrow] for all the records of a stream, one below another. The result is a
 // copy, and an error counts rows from the start of the stream.
 func FromArrowStream[A ArrowArray, R ArrowRecord[A]](ctx context.Context, stream ArrowStream[R], columns ...string) (*Matrix, error) {
-	const method = "FromArrowStream"
+	return fromArrowStream[A](ctx, "FromArrowStream", stream, columns, false)
+}
+
+// FromArrowStreamWithSchema is [FromArrowWithSchema] for all the records of a stream, whose dictionaries may differ.
+func FromArrowStreamWithSchema[A ArrowArray, R ArrowRecord[A]](ctx context.Context, stream ArrowStream[R], columns ...string) (*Matrix, error) {
+	return fromArrowStream[A](ctx, "FromArrowStreamWithSchema", stream, columns, true)
+}
+
+func fromArrowStream[A ArrowArray, R ArrowRecord[A]](ctx context.Context, method string, stream ArrowStream[R], columns []string, withSchema bool) (*Matrix, error) {
+	converter := new(arrowcolumn.Converter)
 	if isNilPointer(stream) {
 		return nil, fmt.Errorf("%s: %w: the stream is nil", method, ErrEmpty)
 	}
@@ -64,7 +86,7 @@ func FromArrowStream[A ArrowArray, R ArrowRecord[A]](ctx context.Context, stream
 	var parts [][]column.Column // parts[j] has column j of every record so far
 	for ctx.Err() == nil && stream.Next() {
 		record := stream.Record()
-		chosen, err := arrowColumns[A](record, columns)
+		chosen, err := arrowColumns[A](converter, record, columns)
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("%s: %w", method, err)
@@ -88,12 +110,12 @@ func FromArrowStream[A ArrowArray, R ArrowRecord[A]](ctx context.Context, stream
 	for j := range parts {
 		joined[j] = column.Join(parts[j])
 	}
-	return gatherColumns(method, joined)
+	return gatherColumns(method, joined, withSchema)
 }
 
 // arrowColumns converts the wanted columns, or by default all but pandas' index. It returns none for a record that
 // has no rows.
-func arrowColumns[A ArrowArray](record ArrowRecord[A], wanted []string) ([]column.Column, error) {
+func arrowColumns[A ArrowArray](converter *arrowcolumn.Converter, record ArrowRecord[A], wanted []string) ([]column.Column, error) {
 	if isNilPointer(record) {
 		return nil, fmt.Errorf("%w: the record is nil", ErrEmpty)
 	}
@@ -116,25 +138,37 @@ func arrowColumns[A ArrowArray](record ArrowRecord[A], wanted []string) ([]colum
 	chosen := make([]column.Column, len(positions))
 	for i, j := range positions {
 		var err error
-		if chosen[i], err = arrowcolumn.Read(names[j], record.Column(j), int(record.NumRows())); err != nil {
+		if chosen[i], err = arrowcolumn.Read(converter, names[j], record.Column(j), int(record.NumRows())); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrInvalidInput, err)
 		}
 	}
 	return chosen, nil
 }
 
-func gatherColumns(method string, columns []column.Column) (*Matrix, error) {
+func gatherColumns(method string, columns []column.Column, withSchema bool) (*Matrix, error) {
 	if len(columns) == 0 {
 		return nil, fmt.Errorf("%s: %w: there are no rows or no columns", method, ErrEmpty)
 	}
-	host, fault := column.Gather(columns)
+	var host matrix.Host
+	var fields *schema.Schema
+	var fault *column.Fault
+	if withSchema {
+		host, fields, fault = column.GatherWithSchema(columns, false)
+	} else {
+		host, fault = column.Gather(columns)
+	}
 	if fault != nil {
 		return nil, fmt.Errorf("%s: %w", method, (*ColumnError)(fault))
 	}
 	if err := checkDims(host.Rows, host.Cols); err != nil {
 		return nil, fmt.Errorf("%s: %w", method, err)
 	}
-	return matrix.Wrap[Matrix](matrix.OnHost(host)), nil
+	for _, field := range fields.All() {
+		for i, text := range field.Categories {
+			field.Categories[i] = strings.Clone(text) // a model keeps it after the record is released
+		}
+	}
+	return matrix.WithSchema(matrix.Wrap[Matrix](matrix.OnHost(host)), fields), nil
 }
 
 func isNilPointer(x any) bool {

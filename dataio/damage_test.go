@@ -145,8 +145,10 @@ func fuzzFiles(f *testing.F, patterns ...string) {
 	f.Fuzz(func(t *testing.T, content []byte) { _ = survive(t, dir, content, options{MaxBytes: 1 << 20}) })
 }
 
-func FuzzReadParquet(f *testing.F) { fuzzFiles(f, "tables/*.parquet") }
-func FuzzReadArrow(f *testing.F)   { fuzzFiles(f, "tables/*.arrow*", "tables/*.feather") }
+func FuzzReadParquet(f *testing.F) { fuzzFiles(f, "tables/*.parquet", "columnar/*.parquet") }
+func FuzzReadArrow(f *testing.F) {
+	fuzzFiles(f, "tables/*.arrow*", "tables/*.feather", "columnar/*.arrow*")
+}
 
 func FuzzReadCSV(f *testing.F) {
 	for _, c := range csvCases {

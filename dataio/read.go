@@ -26,7 +26,8 @@ type ReadOptions struct {
 	Encoding  string // "utf-8", "utf-16le", "utf-16be" or "windows-1252"
 	SkipLines int    // lines above the table, counted as an editor does
 
-	// MaxBytes is what a compressed or encoded file may expand to. Zero is 256 MiB plus 200 times its size.
+	// MaxBytes is what a compressed or encoded file may expand to. Zero is 256 MiB plus 200 times its size,
+	// or 65,536 times for Parquet and Arrow.
 	MaxBytes int64
 }
 
@@ -34,8 +35,8 @@ func (o ReadOptions) csv() csvfile.Options {
 	return csvfile.Options{Delimiter: o.Delimiter, Decimal: o.Decimal, Header: o.Header, Encoding: o.Encoding, SkipLines: o.SkipLines}
 }
 
-// Read reads a table from a .npy, CSV, Arrow IPC or Parquet file, which may be gzipped or a pipe.
-// The content decides the format, whatever the name.
+// Read reads a table from a .npy, CSV, Arrow IPC or Parquet file, which may be gzipped or a pipe, or from a folder
+// of Parquet files. The content decides the format, whatever the name.
 func Read(ctx context.Context, path string, options ReadOptions) (*Table, error) {
 	set, err := readPath(ctx, path, options)
 	if err != nil {
@@ -69,6 +70,9 @@ func readPath(ctx context.Context, path string, options ReadOptions) (*column.Se
 	info, err := file.Stat()
 	if err != nil {
 		return nil, err
+	}
+	if info.IsDir() {
+		return readFolder(ctx, path, options)
 	}
 	in := input{SectionReader: io.NewSectionReader(file, 0, info.Size())}
 	if !info.Mode().IsRegular() {
@@ -137,6 +141,7 @@ func readInput(ctx context.Context, in input, options ReadOptions) (*column.Set,
 	if err != nil {
 		return nil, err
 	}
+	budget.AllowColumnar()
 	columns, err := reader.Read(ctx, in.SectionReader, budget)
 	return column.NewSet(columns, false), err
 }

@@ -8,8 +8,6 @@ import (
 	"fmt"
 
 	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/array"
-	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
@@ -42,7 +40,7 @@ func FromRecord(record arrow.Record) (*dataio.Table, error) {
 	if record == nil {
 		return nil, fmt.Errorf("FromRecord: %w: the record is nil", data.ErrEmpty)
 	}
-	columns, err := columnsOf(record)
+	columns, err := columnsOf(newConverter(record.Schema(), nil), record)
 	if err != nil {
 		return nil, fmt.Errorf("FromRecord: %w: %w", data.ErrInvalidInput, err)
 	}
@@ -50,10 +48,10 @@ func FromRecord(record arrow.Record) (*dataio.Table, error) {
 	return column.Wrap[dataio.Table](column.NewSet(columns, false)), nil
 }
 
-func columnsOf(record arrow.Record) (columns []column.Column, err error) {
+func columnsOf(converter *arrowcolumn.Converter, record arrow.Record) (columns []column.Column, err error) {
 	columns = make([]column.Column, record.NumCols())
 	for j := range columns {
-		if columns[j], err = arrowcolumn.Read(record.ColumnName(j), record.Column(j), int(record.NumRows())); err != nil {
+		if columns[j], err = arrowcolumn.Read(converter, record.ColumnName(j), record.Column(j), int(record.NumRows())); err != nil {
 			return nil, err
 		}
 	}
@@ -63,51 +61,4 @@ func columnsOf(record arrow.Record) (columns []column.Column, err error) {
 func markIndex(columns []column.Column, schema *arrow.Schema) {
 	pandas, _ := schema.Metadata().GetValue("pandas")
 	column.MarkIndex(columns, pandas)
-}
-
-func newRecord(columns []column.Column) arrow.Record {
-	fields, arrays := make([]arrow.Field, len(columns)), make([]arrow.Array, len(columns))
-	for j := range columns {
-		arrays[j] = newArray(&columns[j])
-		defer arrays[j].Release()
-		fields[j] = arrow.Field{Name: columns[j].Name, Type: arrays[j].DataType()}
-	}
-	return array.NewRecord(arrow.NewSchema(fields, nil), arrays, -1)
-}
-
-func newArray(c *column.Column) arrow.Array {
-	if texts, _ := c.Strings(); texts != nil {
-		return newStrings(texts)
-	}
-	element, raw := arrow.PrimitiveTypes.Int64, arrow.Int64Traits.CastToBytes(c.Ints)
-	if c.Float32s != nil {
-		element, raw = arrow.PrimitiveTypes.Float32, arrow.Float32Traits.CastToBytes(c.Float32s)
-	} else if c.Float64s != nil {
-		element, raw = arrow.PrimitiveTypes.Float64, arrow.Float64Traits.CastToBytes(c.Float64s)
-	}
-	values := array.NewData(element, c.Rows*c.Width, []*memory.Buffer{nil, memory.NewBufferBytes(raw)}, nil, 0, 0)
-	defer values.Release()
-	if c.Kind != column.Vector {
-		return array.MakeFromData(values)
-	}
-	lists := array.NewData(arrow.FixedSizeListOf(int32(c.Width), element), c.Rows, []*memory.Buffer{nil}, []arrow.ArrayData{values}, 0, 0)
-	defer lists.Release()
-	return array.MakeFromData(lists)
-}
-
-func newStrings(texts []string) arrow.Array {
-	var size int64
-	for _, text := range texts {
-		size += int64(len(text))
-	}
-	kind := arrow.BinaryTypes.String
-	if size >= 1<<31 {
-		kind = arrow.BinaryTypes.LargeString
-	}
-	builder := array.NewBuilder(memory.NewGoAllocator(), kind).(array.StringLikeBuilder)
-	defer builder.Release()
-	for _, text := range texts {
-		builder.Append(text)
-	}
-	return builder.NewArray()
 }

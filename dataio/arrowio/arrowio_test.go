@@ -141,3 +141,38 @@ func TestResultsComeOutAsArrow(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, dataio.Labels{Values: []int{1, 0}, Names: []string{"cat", "dog"}}, labels)
 }
+
+func TestStreamsWithASchema(t *testing.T) {
+	mem := memory.NewCheckedAllocator(memory.DefaultAllocator)
+	coded := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String}
+	records := []arrow.Record{recordOf(t, mem, coded, `["b", null]`), recordOf(t, mem, coded, `["a", "b"]`)}
+	stream, err := array.NewRecordReader(records[0].Schema(), records)
+	require.NoError(t, err)
+	m, err := data.FromArrowStreamWithSchema(t.Context(), stream)
+	require.Equal(t, "4 false [1 NaN 0 1]", show(m, err))
+	for _, record := range records {
+		clear(record.Column(0).(*array.Dictionary).Dictionary().(*array.String).ValueBytes())
+		record.Release()
+	}
+	stream.Release()
+	mem.AssertSize(t, 0)
+	assert.Equal(t, []data.Field{{Name: "v", Kind: data.Category, Width: 1, Categories: []string{"a", "b"}}}, m.Schema())
+}
+
+func TestSlicesWithASchema(t *testing.T) {
+	for _, c := range []struct {
+		kind       arrow.DataType
+		json, want string
+	}{
+		{arrow.FixedWidthTypes.Boolean, "[false, null, true]", "2 false [NaN 1] boolean"},
+		{arrow.FixedWidthTypes.Date32, "[0, null, -1]", "2 false [NaN -86400] time"},
+		{arrow.FixedWidthTypes.Timestamp_ms, "[0, null, 1500]", "2 false [NaN 1.5] time"},
+		{arrow.BinaryTypes.LargeString, `["a", null, "b"]`, "2 false [NaN 0] category"},
+		{lists[2], "[[9, 9], null, [1, null]]", "2 true [NaN NaN 1 NaN] number"},
+		{lists[3], "[[9], null, [1, 2]]", "2 true [NaN NaN 1 2] number"},
+	} {
+		m, err := data.FromArrowWithSchema(recordOf(t, memory.DefaultAllocator, c.kind, c.json).NewSlice(1, 3))
+		require.NoError(t, err, "%v", c.kind)
+		assert.Equal(t, c.want, fmt.Sprint(show(m, err), " ", m.Schema()[0].Kind), "%v", c.kind)
+	}
+}

@@ -6,75 +6,125 @@ import (
 	"io"
 
 	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/arrio"
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
+	"github.com/gpuaccel/gpuaccel/dataio/internal/arrowmeta"
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/arrowcolumn"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
-func readFile(ctx context.Context, file *io.SectionReader, budget *codec.Budget) (_ []column.Column, err error) {
+func readFile(ctx context.Context, file *io.SectionReader, budget *codec.Budget) ([]column.Column, error) {
+	return read(ctx, file, false, budget)
+}
+
+func readStream(ctx context.Context, file *io.SectionReader, budget *codec.Budget) ([]column.Column, error) {
+	return read(ctx, file, true, budget)
+}
+
+func read(ctx context.Context, file *io.SectionReader, isStream bool, budget *codec.Budget) (_ []column.Column, err error) {
 	defer codec.Recover(&err)
-	mem := allocator{most: budget.Left()}
-	if err := (&guard{file: file, budget: budget}).checkFile(); err != nil {
-		return nil, err
-	}
-	reader, err := ipc.NewFileReader(file, ipc.WithAllocator(mem))
+	messages, err := arrowmeta.Open(file, isStream, budget, func(names []string) []bool { return column.Choose(ctx, names) })
 	if err != nil {
 		return nil, err
 	}
-	defer reader.Close()
-	return readRecords(ctx, reader, reader.Schema())
-}
-
-func readStream(ctx context.Context, file *io.SectionReader, budget *codec.Budget) (_ []column.Column, err error) {
-	defer codec.Recover(&err)
-	mem := allocator{most: budget.Left()}
-	if err := (&guard{file: file, budget: budget}).checkStream(); err != nil {
-		return nil, err
-	}
-	reader, err := ipc.NewReader(file, ipc.WithAllocator(mem))
+	source := &messageReader{Messages: messages}
+	reader, err := ipc.NewReaderFromMessageReader(source, ipc.WithAllocator(allocator{most: budget.Left()}))
 	if err != nil {
 		return nil, err
 	}
-	defer reader.Release()
-	return readRecords(ctx, reader, reader.Schema())
-}
-
-func readRecords(ctx context.Context, reader arrio.Reader, schema *arrow.Schema) ([]column.Column, error) {
-	parts := make([][]column.Column, schema.NumFields())
-	for ctx.Err() == nil {
-		record, err := reader.Read()
-		if err == io.EOF { //nolint:errorlint // a wrapped one is a buffer that ended early
-			break
-		}
-		if err != nil {
-			return nil, errors.New("the file is damaged: " + err.Error())
-		}
+	converter := newConverter(reader.Schema(), messages.Scales)
+	converter.Spend = budget.Spend
+	parts, rows := make([][]column.Column, reader.Schema().NumFields()), 0
+	for ctx.Err() == nil && reader.Next() {
+		record := reader.Record()
 		if record.NumRows() <= 0 {
 			continue
 		}
-		columns, err := columnsOf(record)
+		record.Retain() // for the columns, until the garbage collector takes them all
+		columns, err := columnsOf(converter, record)
 		if err != nil {
 			return nil, err
 		}
 		for j := range columns {
 			parts[j] = append(parts[j], columns[j])
 		}
+		rows += int(record.NumRows())
 	}
-	if ctx.Err() != nil || len(parts) == 0 || parts[0] == nil {
+	switch {
+	case ctx.Err() != nil:
 		return nil, ctx.Err()
+	case source.err != nil:
+		return nil, source.err
+	case reader.Err() != nil:
+		return nil, errors.New("the file is damaged: " + reader.Err().Error()) // not wrapped, since it may be io.EOF
+	case rows == 0:
+		return nil, nil
 	}
-	columns := make([]column.Column, len(parts))
-	for j := range parts {
-		if columns[j] = parts[j][0]; len(parts[j]) > 1 {
-			columns[j] = column.Join(parts[j])
+	columns := make([]column.Column, len(messages.Names))
+	for j, name := range messages.Names {
+		if columns[j] = (column.Column{Name: name, Rows: rows}); !messages.Chosen[j] {
+			columns[j].Skip()
+			continue
 		}
-		parts[j] = nil
+		if columns[j], err = budget.Join(parts[0]); err != nil {
+			return nil, err
+		}
+		parts[0], parts = nil, parts[1:]
 	}
-	markIndex(columns, schema)
+	markIndex(columns, reader.Schema())
 	return columns, nil
+}
+
+// messageReader is the ipc.MessageReader of checked messages.
+type messageReader struct {
+	*arrowmeta.Messages
+	err error // why a message was refused, which Arrow would reword
+}
+
+func (r *messageReader) Message() (*ipc.Message, error) {
+	metadata, body, err := r.Next()
+	if err == nil {
+		return ipc.NewMessage(memory.NewBufferBytes(metadata), memory.NewBufferBytes(body)), nil
+	}
+	if !errors.Is(err, io.EOF) {
+		r.err = err
+	}
+	return nil, err
+}
+
+func (*messageReader) Retain()  {}
+func (*messageReader) Release() {}
+
+// newConverter notes the types that Arrow v17 knows only as fixed-size binary: UUIDs, and the decimals in scales.
+func newConverter(schema *arrow.Schema, scales map[int]int) *arrowcolumn.Converter {
+	c := &arrowcolumn.Converter{Scales: map[any]int{}, UUIDs: map[any]bool{}}
+	place := 0
+	var visit func(fields []arrow.Field)
+	visit = func(fields []arrow.Field) {
+		for _, field := range fields {
+			stored := field.Type
+			if extension, ok := stored.(arrow.ExtensionType); ok {
+				stored = extension.StorageType()
+			}
+			if coded, ok := stored.(*arrow.DictionaryType); ok {
+				stored = coded.ValueType
+			}
+			if scale, ok := scales[place]; ok {
+				c.Scales[stored] = scale
+			}
+			if extension, _ := field.Metadata.GetValue(ipc.ExtensionTypeKeyName); extension == arrowcolumn.UUIDExtension {
+				c.UUIDs[stored] = true
+			}
+			place++
+			if nested, ok := stored.(arrow.NestedType); ok {
+				visit(nested.Fields())
+			}
+		}
+	}
+	visit(schema.Fields())
+	return c
 }
 
 // allocator refuses any buffer of more than most bytes. It leaves freeing to the garbage collector, so that columns

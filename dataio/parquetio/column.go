@@ -1,102 +1,89 @@
 package parquetio
 
 import (
-	"encoding/binary"
-	"fmt"
-	"math"
-	"math/big"
-	"strconv"
-	"unsafe"
-
-	"github.com/parquet-go/parquet-go/format"
-
+	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
-var le = binary.LittleEndian
-
-// readColumn chooses how the field's bytes become values.
-func (r *reader) readColumn(c *column.Column, f *field) error {
-	if f.structure {
-		c.Unusable("a structure, a map or nested lists")
-		return nil
+// assemble reads a node, and rebuilds its lists and structures from the levels, as in Dremel (Melnik et al., 2010).
+// The column has a row for each item of the list around it, or each row of the table; an empty or null list has one that
+// is null. It also returns the first leaf below the node, whose levels are the node's too.
+func (r *reader) assemble(n *node) (*column.Column, *leaf, error) {
+	items, l, err := r.assembleItems(n)
+	if err != nil || !n.isRepeated() {
+		return items, l, err
 	}
-	m, scale, name := meaningOf(f.leaf)
-	physical, size := f.leaf.Type.V, int(f.leaf.TypeLength.V)
-	integer := physical == format.Int32 || physical == format.Int64
-	if integer {
-		size = 4 << (physical - format.Int32)
+	lists := column.Lists{TypeName: "a list of something other than numbers", Elements: *items, Spend: r.budget.Spend}
+	c := &column.Column{Name: n.field().Name}
+	if l.definitions == nil && l.repetition == 1 {
+		c.Rows, lists.Bounds = int(r.NumRows), func(row int) (int, int) { return row * l.width, (row + 1) * l.width }
+		return c, l, c.StoreLists(lists)
 	}
-	var err error
-	switch {
-	case m == asStored && physical == format.Float:
-		err = readValues(r, c, f, fixed(physical, 4, decodeFloats))
-	case m == asStored && physical == format.Double:
-		err = readValues(r, c, f, fixed(physical, 8, each(8, func(b []byte) float64 { return math.Float64frombits(le.Uint64(b)) })))
-	case m == half && physical == format.FixedLenByteArray && size == 2:
-		err = readValues(r, c, f, fixed(physical, 2, each(2, func(b []byte) float32 { return column.Float16(le.Uint16(b)) })))
-	case m == asStored && physical == format.Boolean:
-		err = readValues(r, c, f, fixed(physical, 1, each(1, func(b []byte) float64 { return float64(b[0]) })))
-	case m == unsigned && physical == format.Int64:
-		err = readValues(r, c, f, fixed(physical, 8, each(8, func(b []byte) float64 { return float64(le.Uint64(b)) })))
-	case (m == asStored || m == unsigned) && integer && f.lists > 0:
-		err = readValues(r, c, f, fixed(physical, size, each(size, func(b []byte) float64 { return float64(integerOf(b, m)) })))
-	case (m == asStored || m == unsigned) && integer:
-		err = readValues(r, c, f, fixed(physical, size, each(size, func(b []byte) int64 { return integerOf(b, m) })))
-	case m == decimal && (integer || physical == format.FixedLenByteArray && size > 0 && size <= 32):
-		err = readValues(r, c, f, fixed(physical, size, each(size, func(b []byte) float64 { return decimalOf(b, integer, scale) })))
-	case m == text && physical == format.ByteArray && f.lists == 0:
-		err = readValues(r, c, f, r.decodeStrings)
-	case f.lists > 0:
-		c.Unusable("a list of " + name)
-	default:
-		c.Unusable(name)
-	}
-	if err != nil && r.ctx.Err() == nil {
-		return fmt.Errorf("column %.80q: %w", c.Name, err)
-	}
-	return err
-}
-
-func each[T any](size int, convert func([]byte) T) func([]T, []byte) {
-	return func(dst []T, raw []byte) {
-		for i := range dst {
-			dst[i] = convert(raw[i*size:][:size])
+	var bounds [][2]int
+	item := 0
+	for i := range l.entries {
+		repetition, definition := l.levels(i)
+		if repetition < n.repetition {
+			bounds, lists.Nulls = append(bounds, [2]int{item, item}), append(lists.Nulls, definition < n.definition-1)
+		}
+		if repetition <= n.repetition {
+			if item++; definition >= n.definition {
+				bounds[len(bounds)-1][1] = item
+			}
 		}
 	}
+	c.Rows, lists.Bounds = len(bounds), func(row int) (int, int) { return bounds[row][0], bounds[row][1] }
+	return c, l, c.StoreLists(lists)
 }
 
-func decodeFloats(dst []float32, raw []byte) {
-	if binary.NativeEndian.Uint16([]byte{1, 0}) == 1 {
-		copy(bytesOf(dst), raw)
-	} else {
-		each(4, func(b []byte) float32 { return math.Float32frombits(le.Uint32(b)) })(dst, raw)
-	}
-}
-
-func bytesOf(values []float32) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 4*len(values))
-}
-
-func integerOf(b []byte, m meaning) int64 {
+// assembleItems is assemble for the items of a repeated node.
+func (r *reader) assembleItems(n *node) (c *column.Column, l *leaf, err error) {
+	c = &column.Column{Name: n.field().Name}
 	switch {
-	case len(b) == 8:
-		return int64(le.Uint64(b))
-	case m == unsigned:
-		return int64(le.Uint32(b))
+	case n.isLeaf():
+		l = &leaf{node: n}
+		err = r.readEntries(c, l)
+	case len(n.children) == 1 && (n.isRepeated() || n.children[0].isRepeated()): // the wrappers of a list or a map
+		return r.assemble(n.children[0])
 	default:
-		return int64(int32(le.Uint32(b)))
+		var fields []column.Column
+		for _, child := range n.children {
+			if child.firstLeaf == child.endLeaf {
+				continue // an empty group stores nothing
+			}
+			field, below, err := r.assemble(child)
+			if err != nil {
+				return nil, nil, err
+			}
+			if l == nil {
+				l, c.Rows = below, field.Rows
+			}
+			if fields = append(fields, *field); field.Rows != c.Rows {
+				return nil, nil, codec.ErrTruncated
+			}
+			fields[len(fields)-1].Name = child.Name
+		}
+		c.StoreStructures("a structure or a map", fields)
 	}
+	if err == nil && l.definitions != nil {
+		nulls := make([]bool, 0, c.Rows)
+		for i, definition := range l.definitions {
+			if l.repetitions[i] <= n.repetition {
+				nulls = append(nulls, definition < n.definition)
+			}
+		}
+		c.SetNulls(nulls)
+	}
+	return c, l, err
 }
 
-// decimalOf converts a decimal by way of its text, so that it is rounded only once.
-func decimalOf(b []byte, integer bool, scale int) float64 {
-	unscaled := new(big.Int)
-	if integer {
-		unscaled.SetInt64(integerOf(b, asStored))
-	} else if unscaled.SetBytes(b); b[0] >= 0x80 {
-		unscaled.Sub(unscaled, new(big.Int).Lsh(big.NewInt(1), uint(8*len(b))))
+func (l *leaf) levels(entry int) (repetition, definition byte) {
+	switch {
+	case l.definitions != nil:
+		return l.repetitions[entry], l.definitions[entry]
+	case entry%l.width == 0:
+		return 0, l.definition
+	default:
+		return l.repetition, l.definition
 	}
-	v, _ := strconv.ParseFloat(unscaled.String()+"e"+strconv.Itoa(-scale), 64)
-	return v
 }

@@ -2,21 +2,18 @@
 //
 //	import _ "github.com/gpuaccel/gpuaccel/dataio/parquetio"
 //
-// parquet-go supplies the metadata, the encodings and the writer. The loop over pages is written here, so
-// that each claimed size is checked first, and pages are decoded in parallel straight into the result.
+// parquet-go decodes and writes the pages. It allocates whatever a file claims, so sizes are checked before it sees them.
 package parquetio
 
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
-	"errors"
+	"fmt"
 	"io"
-	"math"
-
-	"github.com/parquet-go/parquet-go/format"
+	"time"
 
 	"github.com/gpuaccel/gpuaccel/dataio"
+	"github.com/gpuaccel/gpuaccel/dataio/internal/arrowmeta"
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
@@ -26,10 +23,11 @@ func init() { codec.Linked[string(dataio.Parquet)] = codec.Codec{Read: read, Wri
 
 // reader is one file.
 type reader struct {
-	ctx    context.Context
-	file   *io.SectionReader
-	budget *codec.Budget
-	meta   format.FileMetaData
+	footer
+	ctx       context.Context
+	file      *io.SectionReader
+	budget    *codec.Budget
+	durations map[string]time.Duration // the unit of each column that is one, by name
 }
 
 func read(ctx context.Context, file *io.SectionReader, budget *codec.Budget) (_ []column.Column, err error) {
@@ -38,26 +36,41 @@ func read(ctx context.Context, file *io.SectionReader, budget *codec.Budget) (_ 
 	if err := r.readFooter(); err != nil {
 		return nil, err
 	}
-	fields, leaves, err := parseSchema(r.meta.Schema)
+	root, err := parseSchema(r.Schema)
 	if err == nil {
-		err = r.checkGroups(leaves)
+		err = r.checkGroups(root.endLeaf)
 	}
-	if err != nil || r.meta.NumRows == 0 {
+	if err != nil || r.NumRows == 0 {
 		return nil, err
 	}
-	columns := make([]column.Column, len(fields))
-	err = r.each(len(fields), func(j int) error {
-		columns[j] = column.Column{Name: fields[j].name, Rows: int(r.meta.NumRows)}
-		return r.readColumn(&columns[j], &fields[j])
-	})
-	pandas := ""
-	for _, pair := range r.meta.KeyValueMetadata {
-		if pair.Key == "pandas" {
-			pandas = pair.Value
-		}
+	r.durations = arrowmeta.Durations(r.lookUp("ARROW:schema"))
+	columns := make([]column.Column, len(root.children))
+	for j, field := range root.children {
+		columns[j] = column.Column{Name: field.Name, Rows: int(r.NumRows)}
 	}
-	column.MarkIndex(columns, pandas)
+	chosen := column.Choose(ctx, column.Names(columns))
+	err = r.each(len(columns), func(j int) error {
+		if !chosen[j] {
+			columns[j].Skip()
+			return nil
+		}
+		return r.readColumn(&columns[j], root.children[j])
+	})
+	column.MarkIndex(columns, r.lookUp("pandas"))
 	return columns, err
+}
+
+func (r *reader) readColumn(into *column.Column, field *node) error {
+	if field.firstLeaf == field.endLeaf {
+		into.Unusable("an empty structure")
+		return nil
+	}
+	c, _, err := r.assemble(field)
+	if err != nil {
+		return cmp.Or(r.ctx.Err(), fmt.Errorf("column %.80q: %w", field.Name, err))
+	}
+	*into = *c
+	return nil
 }
 
 // each runs jobs in parallel, and returns the error of the first that failed.
@@ -68,53 +81,4 @@ func (r *reader) each(jobs int, run func(i int) error) error {
 		failures[i] = run(i)
 	})
 	return cmp.Or(stopped, cmp.Or(failures...))
-}
-
-var errEncrypted = errors.New("it is encrypted; save a plain copy")
-
-func (r *reader) readFooter() error {
-	const trailer = 8 // the footer's length, and the magic
-	end, err := codec.ReadAt(nil, r.file, r.file.Size()-trailer, trailer)
-	switch {
-	case err != nil:
-		return err
-	case string(end[4:]) == "PARE":
-		return errEncrypted
-	case string(end[4:]) != "PAR1":
-		return codec.ErrTruncated
-	}
-	length := int64(binary.LittleEndian.Uint32(end))
-	footer, err := codec.ReadAt(nil, r.file, r.file.Size()-trailer-length, length)
-	if err == nil {
-		_, err = decodeThrift(footer, &r.meta)
-	}
-	if err == nil && r.meta.EncryptionAlgorithm.Value != nil {
-		return errEncrypted
-	}
-	return err
-}
-
-// checkGroups makes sure that the row groups add up to the table, and fit in the file.
-func (r *reader) checkGroups(leaves int) error {
-	rows, left := int64(0), r.file.Size()
-	for i := range r.meta.RowGroups {
-		group := &r.meta.RowGroups[i]
-		if rows += group.NumRows; group.NumRows < 0 || group.NumRows > math.MaxInt32 || len(group.Columns) != leaves {
-			return codec.ErrTruncated
-		}
-		for j := range group.Columns {
-			size := group.Columns[j].MetaData.TotalCompressedSize
-			if group.Columns[j].FilePath != "" {
-				return errors.New("it only describes other files; read one of those")
-			}
-			if left -= size; size < 0 || left < 0 {
-				return codec.ErrTruncated
-			}
-		}
-	}
-	// Some old writers left the total at zero.
-	if r.meta.NumRows = cmp.Or(r.meta.NumRows, rows); rows != r.meta.NumRows || rows > math.MaxInt32 {
-		return codec.ErrTruncated
-	}
-	return nil
 }

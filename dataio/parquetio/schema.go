@@ -3,6 +3,7 @@ package parquetio
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
@@ -10,103 +11,117 @@ import (
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
 )
 
-// field is a column at the top of the schema.
-type field struct {
-	name      string
-	structure bool // it is neither one value nor one list of values
-
-	leaf       *format.SchemaElement
-	chunk      int  // the index of the leaf's column chunk in a row group
-	lists      int  // repeated levels above the leaf
-	defined    byte // the definition level of a value that is not null
-	emptyLevel byte // the definition level of an empty list
+// node is an element of the schema's tree.
+type node struct {
+	*format.SchemaElement
+	parent                 *node
+	children               []*node
+	firstLeaf, endLeaf     int  // the column chunks of a row group that lie below it
+	repetition, definition byte // the highest levels that reach it
 }
 
-func parseSchema(elements []format.SchemaElement) (fields []field, leaves int, err error) {
-	if len(elements) == 0 || elements[0].NumChildren.V < 0 || int(elements[0].NumChildren.V) >= len(elements) {
-		return nil, 0, codec.ErrTruncated
-	}
+var errSchema = errors.New("its schema is damaged")
+
+// parseSchema returns the root of a tree whose elements are listed depth first.
+func parseSchema(elements []format.SchemaElement) (*node, error) {
 	if len(elements) > codec.MaxColumns {
-		return nil, 0, fmt.Errorf("it has more than %d columns", codec.MaxColumns)
+		return nil, fmt.Errorf("it has more than %d columns", codec.MaxColumns)
 	}
-	fields, rest := make([]field, elements[0].NumChildren.V), elements[1:]
-	for i := range fields {
-		f := &fields[i]
-		f.chunk = leaves
-		depth := 0
-		for pending := 1; pending > 0; pending-- {
-			if len(rest) == 0 || rest[0].NumChildren.V < 0 {
-				return nil, 0, errors.New("its schema is damaged")
+	leaves := 0
+	var parse func(parent *node, depth int) *node
+	parse = func(parent *node, depth int) *node {
+		if len(elements) == 0 || elements[0].NumChildren.V < 0 || depth > maxDepth {
+			return nil
+		}
+		n := &node{SchemaElement: &elements[0], parent: parent, firstLeaf: leaves}
+		if elements = elements[1:]; parent != nil {
+			if n.repetition, n.definition = parent.repetition, parent.definition; n.isRepeated() {
+				n.repetition++
 			}
-			e := &rest[0]
-			if depth++; depth == 1 {
-				f.name = e.Name
+			if n.isRepeated() || n.RepetitionType.V == format.Optional {
+				n.definition++
 			}
-			f.descend(e)
-			if rest, pending = rest[1:], pending+int(e.NumChildren.V); e.NumChildren.V == 0 && e.Type.Valid {
-				f.leaf = e
+			if n.isLeaf() {
 				leaves++
 			}
 		}
-		// A list is a repeated leaf, alone or inside one or two groups.
-		f.structure = f.structure || f.leaf == nil || f.lists > 1 || depth > 1+2*f.lists
-	}
-	return fields, leaves, nil
-}
-
-func (f *field) descend(e *format.SchemaElement) {
-	f.structure = f.structure || e.NumChildren.V > 1
-	switch e.RepetitionType.V {
-	case format.Repeated:
-		f.emptyLevel = f.defined
-		f.lists++
-		f.defined++
-	case format.Optional:
-		f.defined++
-	}
-}
-
-// meaning is what the bytes of a leaf stand for.
-type meaning int
-
-const (
-	unusable meaning = iota
-	asStored
-	unsigned
-	half
-	decimal
-	text
-)
-
-// meaningOf also returns the scale of a decimal, and a name for the type.
-func meaningOf(e *format.SchemaElement) (m meaning, scale int, name string) {
-	physical := e.Type.V
-	if logical := e.LogicalType.Value; logical != nil {
-		switch t := logical.(type) {
-		case *format.StringType, *format.EnumType:
-			m = text
-		case *format.IntType:
-			if m = unsigned; t.IsSigned {
-				m = asStored
+		for range n.NumChildren.V {
+			child := parse(n, depth+1)
+			if child == nil {
+				return nil
 			}
-		case *format.Float16Type:
-			m = half
-		case *format.DecimalType:
-			m, scale = decimal, int(t.Scale)
+			n.children = append(n.children, child)
 		}
-		return m, scale, fmt.Sprint(logical)
+		n.endLeaf = leaves
+		return n
 	}
-	switch converted := e.ConvertedType.V; {
-	case !e.ConvertedType.Valid && physical == format.ByteArray, e.ConvertedType.Valid && (converted == deprecated.UTF8 || converted == deprecated.Enum):
-		m = text // old writers left strings unmarked
-	case !e.ConvertedType.Valid, converted >= deprecated.Int8 && converted <= deprecated.Int64:
-		m = asStored
-	case converted >= deprecated.Uint8 && converted <= deprecated.Uint64:
-		m = unsigned
-	case converted == deprecated.Decimal:
-		m, scale = decimal, int(e.Scale.V)
+	if root := parse(nil, 0); root != nil {
+		return root, nil
+	}
+	return nil, errSchema
+}
+
+func (n *node) isLeaf() bool     { return n.NumChildren.V == 0 && n.Type.Valid }
+func (n *node) isRepeated() bool { return n.RepetitionType.V == format.Repeated }
+
+// field returns the column of the table that the node is part of.
+func (n *node) field() *node {
+	for n.parent.parent != nil {
+		n = n.parent
+	}
+	return n
+}
+
+// bits returns the least that a value takes in the PLAIN encoding.
+func (n *node) bits() int64 {
+	switch n.Type.V {
+	case format.Boolean:
+		return 1
+	case format.Int64, format.Double:
+		return 64
+	case format.Int96:
+		return 96
+	case format.FixedLenByteArray:
+		return max(1, 8*int64(n.TypeLength.V))
 	default:
-		return unusable, 0, "a date, a time or a document"
+		return 32
 	}
-	return m, scale, physical.String()
+}
+
+// logicalType returns what a leaf's values stand for, which old writers gave as a converted type. It may be nil.
+func (n *node) logicalType() any {
+	if n.LogicalType.Value != nil || !n.ConvertedType.Valid {
+		return n.LogicalType.Value
+	}
+	switch n.ConvertedType.V {
+	case deprecated.UTF8, deprecated.Enum, deprecated.Json:
+		return &format.StringType{}
+	case deprecated.Uint8, deprecated.Uint16, deprecated.Uint32, deprecated.Uint64:
+		return &format.IntType{}
+	case deprecated.Decimal:
+		return &format.DecimalType{Scale: n.Scale.V}
+	case deprecated.Date:
+		return &format.DateType{}
+	case deprecated.TimeMillis:
+		return &format.TimeType{Unit: units[time.Millisecond].TimeUnit()}
+	case deprecated.TimeMicros:
+		return &format.TimeType{Unit: units[time.Microsecond].TimeUnit()}
+	case deprecated.TimestampMillis:
+		return &format.TimestampType{IsAdjustedToUTC: true, Unit: units[time.Millisecond].TimeUnit()}
+	case deprecated.TimestampMicros:
+		return &format.TimestampType{IsAdjustedToUTC: true, Unit: units[time.Microsecond].TimeUnit()}
+	default:
+		return nil
+	}
+}
+
+func tickOf(unit format.TimeUnit) time.Duration {
+	switch unit.Value.(type) {
+	case *format.MilliSeconds:
+		return time.Millisecond
+	case *format.MicroSeconds:
+		return time.Microsecond
+	default:
+		return time.Nanosecond
+	}
 }

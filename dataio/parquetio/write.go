@@ -1,91 +1,98 @@
 package parquetio
 
 import (
+	"bufio"
+	"bytes"
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
-// ordered keeps columns in their order, where a Group sorts them by name.
-type ordered struct {
-	parquet.Group
-	fields []parquet.Field
-}
-
-func (o ordered) Fields() []parquet.Field { return o.fields }
-
 const (
-	batchValues = 1 << 16
-	groupValues = 1 << 25 // the writer holds a row group in memory
+	batchValues = 1 << 12
+	groupValues = 1 << 25 // of all columns together
+	magic       = "PAR1"
 )
 
+// write has parquet-go write each column chunk as a file of its own, and joins those under one footer. A writer of
+// the whole table would hold several buffers for every column at once, and takes at most 65,534 columns.
 func write(w io.Writer, columns []column.Column) error {
-	schema, texts, width := ordered{Group: parquet.Group{}}, make([][]string, len(columns)), 0
+	columns = slices.Clone(columns)
+	width, rows, taken := 0, columns[0].Rows, map[string]bool{}
 	for j := range columns {
 		c := &columns[j]
-		if schema.Group[c.Name] != nil {
+		if taken[c.Name] {
 			return fmt.Errorf("two columns are named %q, which Parquet does not allow; select the others", c.Name)
 		}
-		texts[j], _ = c.Strings()
-		schema.Group[c.Name] = nodeOf(c)
-		schema.fields = append(schema.fields, parquet.Group{c.Name: nodeOf(c)}.Fields()...)
-		width += c.Width
+		*c, taken[c.Name], width = representable(c), true, width+c.Width
 	}
-	writer := parquet.NewWriter(w, parquet.NewSchema("table", schema), parquet.Compression(&parquet.Snappy),
-		parquet.MaxRowsPerRowGroup(int64(max(1, groupValues/width))))
-	batch := make([]parquet.Row, max(1, batchValues/width))
-	for start := 0; start < columns[0].Rows; start += len(batch) {
-		batch = batch[:min(len(batch), columns[0].Rows-start)]
-		for i := range batch {
-			batch[i] = batch[i][:0]
-			for j := range columns {
-				batch[i] = appendCell(batch[i], &columns[j], texts[j], start+i, j)
+	meta := format.FileMetaData{NumRows: int64(rows), Schema: make([]format.SchemaElement, 1, 1+len(columns))}
+	meta.Schema[0] = format.SchemaElement{Name: "table", NumChildren: thrift.New(int32(len(columns)))}
+	out, chunks, at := bufio.NewWriter(w), chunkWriter{writers: map[string]*parquet.Writer{}}, int64(len(magic))
+	_, _ = out.WriteString(magic) // out keeps its first error
+	for start, step := 0, max(1, groupValues/width); start < rows; start += step {
+		group := format.RowGroup{NumRows: int64(min(step, rows-start)), Columns: make([]format.ColumnChunk, len(columns))}
+		for j := range columns {
+			own, content, err := chunks.write(&columns[j], start, start+int(group.NumRows))
+			if err == nil {
+				_, err = out.Write(content)
+			}
+			if err != nil {
+				return err
+			}
+			chunk, shift := own.RowGroups[0].Columns[0].MetaData, at-int64(len(magic))
+			if chunk.DataPageOffset += shift; chunk.DictionaryPageOffset != 0 {
+				chunk.DictionaryPageOffset += shift
+			}
+			own.Schema[1].Name, chunk.PathInSchema[0] = columns[j].Name, columns[j].Name
+			group.Columns[j].MetaData, at = chunk, at+int64(len(content))
+			if group.TotalByteSize += chunk.TotalUncompressedSize; start == 0 {
+				meta.Version, meta.CreatedBy = own.Version, own.CreatedBy
+				meta.Schema, meta.ColumnOrders = append(meta.Schema, own.Schema[1:]...), append(meta.ColumnOrders, own.ColumnOrders...)
 			}
 		}
-		if _, err := writer.WriteRows(batch); err != nil {
-			return err
-		}
+		meta.RowGroups = append(meta.RowGroups, group)
 	}
-	return writer.Close()
+	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), &meta)
+	_, _ = out.Write(append(le.AppendUint32(encoded, uint32(len(encoded))), magic...))
+	return cmp.Or(err, out.Flush())
 }
 
-func nodeOf(c *column.Column) parquet.Node {
-	node := parquet.Int(64)
-	switch {
-	case c.Kind == column.Text:
-		node = parquet.Encoded(parquet.String(), &parquet.RLEDictionary)
-	case c.Float32s != nil:
-		node = parquet.Leaf(parquet.FloatType)
-	case c.Float64s != nil:
-		node = parquet.Leaf(parquet.DoubleType)
-	}
-	if c.Kind == column.Vector {
-		return parquet.List(node)
-	}
-	return node
+// chunkWriter writes files of one column and one row group.
+type chunkWriter struct {
+	writers map[string]*parquet.Writer // by the column's type
+	file    bytes.Buffer
+	batch   []parquet.Value
 }
 
-func appendCell(dst parquet.Row, c *column.Column, texts []string, row, j int) parquet.Row {
-	definition := 0
-	if c.Kind == column.Vector {
-		definition = 1
+// write returns the file's footer, and its column chunk, which lasts until the next call.
+func (w *chunkWriter) write(c *column.Column, start, end int) (meta format.FileMetaData, content []byte, err error) {
+	node := nodeOf(c)
+	writer := w.writers[node.String()]
+	if w.file.Reset(); writer == nil {
+		writer = parquet.NewWriter(&w.file, parquet.NewSchema("table", parquet.Group{"column": node}), parquet.Compression(&parquet.Snappy))
+		w.writers[node.String()] = writer
 	}
-	for k := range c.Width {
-		var v parquet.Value
-		switch i := row*c.Width + k; {
-		case texts != nil:
-			v = parquet.ByteArrayValue([]byte(texts[i]))
-		case c.Float32s != nil:
-			v = parquet.FloatValue(c.Float32s[i])
-		case c.Float64s != nil:
-			v = parquet.DoubleValue(c.Float64s[i])
-		default:
-			v = parquet.Int64Value(c.Ints[i])
+	writer.Reset(&w.file)
+	for row := start; row < end && err == nil; row++ {
+		if w.batch = appendCell(w.batch, c, row); len(w.batch) >= batchValues || row == end-1 {
+			_, err = writer.ColumnWriters()[0].WriteRowValues(w.batch)
+			w.batch = w.batch[:0]
 		}
-		dst = append(dst, v.Level(min(k, 1), definition, j))
 	}
-	return dst
+	if err = cmp.Or(err, writer.Close()); err != nil {
+		return meta, nil, err
+	}
+	file := w.file.Bytes()[:w.file.Len()-len(magic)-4]
+	if _, err = decodeThrift(file[len(file)-int(le.Uint32(w.file.Bytes()[len(file):])):], &meta); err != nil {
+		return meta, nil, err
+	}
+	return meta, file[len(magic):][:meta.RowGroups[0].Columns[0].MetaData.TotalCompressedSize], nil
 }

@@ -2,6 +2,7 @@
 package codec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,16 +61,41 @@ func ReadAt(buffer []byte, file *io.SectionReader, offset, length int64) ([]byte
 
 // Budget is how many bytes a file may expand to. It is safe for concurrent use.
 type Budget struct {
-	limit int64
-	spent atomic.Int64
+	limit    int64
+	columnar int64 // the limit if the file proves to be Parquet or Arrow
+	spent    atomic.Int64
 }
 
 // NewBudget returns a budget of limit bytes, or if that is zero the default for a file of this size.
 func NewBudget(fileSize, limit int64) *Budget {
-	if limit == 0 {
-		limit = 256<<20 + 200*fileSize
+	const base, most = 256 << 20, 1 << 56
+	return &Budget{
+		limit:    min(cmp.Or(limit, base+200*fileSize), most),
+		columnar: min(cmp.Or(limit, base+min(fileSize, most/columnarRatio)*columnarRatio), most),
 	}
-	return &Budget{limit: min(limit, 1<<56)}
+}
+
+// columnarRatio admits a constant column, of which a row group of a million rows takes about 150 bytes.
+const columnarRatio = 1 << 16
+
+// AllowColumnar raises a default limit to that of Parquet and Arrow, whose counts are checked against each other first.
+// It must come before any concurrent use.
+func (b *Budget) AllowColumnar() { b.limit = b.columnar }
+
+// Join is [column.Join], with the cost of parts that hold only null lists, and so take their width from another.
+func (b *Budget) Join(parts []column.Column) (column.Column, error) {
+	if len(parts) == 1 {
+		return parts[0], nil
+	}
+	width := slices.MaxFunc(parts, func(a, b column.Column) int { return a.Width - b.Width }).Width
+	for i := range parts {
+		if parts[i].Nulls != nil {
+			if err := b.Spend(int64(parts[i].Rows), 8*int64(width-parts[i].Width)); err != nil {
+				return column.Column{}, err
+			}
+		}
+	}
+	return column.Join(parts), nil
 }
 
 // Left returns the bytes not yet spent.

@@ -1,153 +1,159 @@
 package arrowcolumn
 
 import (
-	"math"
+	"math/big"
 	"reflect"
-	"regexp"
-	"strconv"
+	"slices"
+	"strings"
+	"time"
 	"unsafe"
 
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
-type dictionary[A any] interface {
-	Dictionary() A
-	GetValueIndex(i int) int
-}
-
-// store gives c the elements in ranges, and reports whether their type is one that it can hold.
-func store[A Array](c *column.Column, array A, ranges []indexRange) bool {
-	switch a := any(array).(type) {
+// readValues converts an array that holds no other arrays.
+func (r *reader[A]) readValues(c *column.Column, array Array, start int, isUUID bool) {
+	end := start + c.Rows
+	switch a := array.(type) {
 	case interface{ Float32Values() []float32 }:
-		share(c, a.Float32Values(), ranges)
+		column.Store(c, share(a.Float32Values(), start, end))
 	case interface{ Float64Values() []float64 }:
-		share(c, a.Float64Values(), ranges)
-	case interface{ Int8Values() []int8 }:
-		integers(c, a.Int8Values(), ranges)
-	case interface{ Int16Values() []int16 }:
-		integers(c, a.Int16Values(), ranges)
-	case interface{ Int32Values() []int32 }:
-		integers(c, a.Int32Values(), ranges)
+		column.Store(c, share(a.Float64Values(), start, end))
 	case interface{ Int64Values() []int64 }:
-		integers(c, a.Int64Values(), ranges)
+		column.Store(c, share(a.Int64Values(), start, end))
+	case interface{ Int8Values() []int8 }:
+		column.Store(c, widen(c, a.Int8Values(), start))
+	case interface{ Int16Values() []int16 }:
+		column.Store(c, widen(c, a.Int16Values(), start))
+	case interface{ Int32Values() []int32 }:
+		column.Store(c, widen(c, a.Int32Values(), start))
 	case interface{ Uint8Values() []uint8 }:
-		integers(c, a.Uint8Values(), ranges)
+		column.Store(c, widen(c, a.Uint8Values(), start))
 	case interface{ Uint16Values() []uint16 }:
-		integers(c, a.Uint16Values(), ranges)
+		column.Store(c, widen(c, a.Uint16Values(), start))
 	case interface{ Uint32Values() []uint32 }:
-		integers(c, a.Uint32Values(), ranges)
+		column.Store(c, widen(c, a.Uint32Values(), start))
 	case interface{ Uint64Values() []uint64 }:
-		convert[float64](c, a.Uint64Values(), ranges)
+		c.StoreUnsigned(widen(c, a.Uint64Values(), start))
 	case interface{ Value(int) bool }:
-		collect(c, ranges, func(i int) float64 {
+		c.Type = column.Boolean
+		column.Store(c, collect(c, start, func(i int) (v float64) {
 			if a.Value(i) {
-				return 1
+				v = 1
 			}
-			return 0
-		})
+			return v
+		}))
 	case interface{ Value(int) string }:
-		if c.Kind == column.Vector {
-			return false
+		storeTexts(c, array, start, a.Value)
+	case interface{ Value(int) []byte }:
+		if scale, ok := r.Scales[dataType(array).Interface()]; ok {
+			storeDecimals(c, array, start, scale, a.Value)
+		} else if isUUID || r.UUIDs[dataType(array).Interface()] {
+			storeTexts(c, array, start, func(i int) string { return column.UUIDText(string(a.Value(i))) })
+		} else {
+			c.Type = column.Binary
+			storeTexts(c, array, start, func(i int) string { return column.BinaryText(string(a.Value(i))) })
 		}
-		collect(c, ranges, a.Value)
-	case dictionary[A]:
-		return storeCoded(c, array, a, ranges)
 	default:
-		return storeByName(c, array, ranges)
+		readByName(c, array, start)
 	}
-	return true
 }
 
-// storeByName handles float16 and decimals. Their accessors return Arrow's own types, which no interface here can
-// name, so they are recognised by the name of their data type.
-func storeByName(c *column.Column, array any, ranges []indexRange) bool {
-	switch name := typeName(array); {
+// readByName handles the types whose accessors return Arrow's own types.
+func readByName(c *column.Column, array Array, start int) {
+	kind := dataType(array)
+	switch name := call(kind.MethodByName("Name")).String(); {
+	case name == "null":
+		column.Store(c, make([]float64, c.Rows))
 	case name == "float16":
-		values := reflect.ValueOf(array).MethodByName("Values").Call(nil)[0]
-		halves := unsafe.Slice((*uint16)(values.UnsafePointer()), values.Len()*int(values.Type().Elem().Size())/2)
-		collect(c, ranges, func(i int) float32 { return column.Float16(halves[i]) })
-	case decimalType.MatchString(name):
-		decimals := array.(interface{ ValueStr(int) string })
-		collect(c, ranges, func(i int) float64 {
-			if v, err := strconv.ParseFloat(decimals.ValueStr(i), 64); err == nil {
-				return v
-			}
-			return math.NaN() // a null
-		})
-	default:
-		return false
+		halves := view[uint16](call(reflect.ValueOf(array).MethodByName("Values")))
+		column.Store(c, collect(c, start, func(i int) float32 { return column.Float16(halves[i]) }))
+	case strings.HasPrefix(name, "decimal"):
+		values := call(reflect.ValueOf(array).MethodByName("Values"))
+		raw, size := view[byte](values), int(values.Type().Elem().Size())
+		storeDecimals(c, array, start, int(kind.Elem().FieldByName("Scale").Int()), func(i int) []byte { return raw[i*size:][:size] })
+	case timeTypes[name] != column.Plain:
+		storeTimes(c, array, start, name)
+	default: // intervals and unions
+		c.StoreOther(typeName(array), func(row int) string { return array.(interface{ ValueStr(int) string }).ValueStr(start + row) })
 	}
-	return true
 }
 
-// decimalType refuses a precision or scale of three digits or more, for which Arrow could format gigabytes of text.
-var decimalType = regexp.MustCompile(`^decimal\d*\(\d\d?, -?\d\d?\)$`)
-
-func storeCoded[A Array](c *column.Column, array A, coded dictionary[A], ranges []indexRange) bool {
-	entries := column.Column{Kind: c.Kind}
-	if !store(&entries, coded.Dictionary(), []indexRange{{0, coded.Dictionary().Len()}}) {
-		return false
-	}
-	switch {
-	case entries.Texts != nil:
-		texts, _ := entries.Texts()
-		lookUp(c, array, coded, texts, ranges)
-	case entries.Float32s != nil:
-		lookUp(c, array, coded, entries.Float32s, ranges)
-	case entries.Ints != nil:
-		lookUp(c, array, coded, entries.Ints, ranges)
-	default:
-		lookUp(c, array, coded, entries.Float64s, ranges)
-	}
-	return true
+var timeTypes = map[string]column.Type{
+	"date32": column.Date, "date64": column.Date, "timestamp": column.Timestamp,
+	"time32": column.TimeOfDay, "time64": column.TimeOfDay, "duration": column.Duration,
 }
 
-func lookUp[A Array, T column.Value](c *column.Column, array A, coded dictionary[A], entries []T, ranges []indexRange) {
-	collect(c, ranges, func(i int) (v T) {
-		if !array.IsNull(i) {
-			v = entries[coded.GetValueIndex(i)]
+func storeTimes(c *column.Column, array Array, start int, name string) {
+	a := reflect.ValueOf(array)
+	accessors := []reflect.Value{
+		a.MethodByName("TimestampValues"), a.MethodByName("DurationValues"), a.MethodByName("Date32Values"),
+		a.MethodByName("Date64Values"), a.MethodByName("Time32Values"), a.MethodByName("Time64Values"),
+	}
+	var ticks []int64
+	if values := call(accessors[slices.IndexFunc(accessors, reflect.Value.IsValid)]); strings.HasSuffix(name, "32") {
+		ticks = widen(c, view[int32](values), start)
+	} else {
+		ticks = widen(c, view[int64](values), start)
+	}
+	tick := 24 * time.Hour
+	switch kind := dataType(array).Elem(); name {
+	case "date32":
+	case "date64":
+		for row, milliseconds := range ticks {
+			ticks[row] = time.UnixMilli(milliseconds).Truncate(tick).Unix() / int64(tick/time.Second)
 		}
-		return v
+	case "timestamp":
+		c.Zone = kind.FieldByName("TimeZone").String()
+		fallthrough
+	default:
+		tick = [...]time.Duration{time.Second, time.Millisecond, time.Microsecond, time.Nanosecond}[kind.FieldByName("Unit").Int()]
+	}
+	c.StoreTimes(ticks, timeTypes[name], tick, typeName(array))
+}
+
+// storeDecimals takes each value as a little-endian integer.
+func storeDecimals(c *column.Column, array Array, start, scale int, value func(i int) []byte) {
+	if scale < -column.MaxScale || scale > column.MaxScale {
+		c.Unusable(typeName(array))
+		return
+	}
+	if c.Rows > 0 {
+		value(start + c.Rows - 1) // as in collect
+	}
+	c.StoreDecimals(scale, func(row int, into *big.Int) {
+		raw := append(make([]byte, 0, 32), value(start+row)...)
+		slices.Reverse(raw)
+		column.SetTwosComplement(into, raw)
 	})
 }
 
-func share[T float32 | float64](c *column.Column, values []T, ranges []indexRange) {
-	if len(ranges) == 1 {
-		column.Store(c, values[ranges[0].start:ranges[0].end:ranges[0].end])
-	} else {
-		convert[T](c, values, ranges)
+func storeTexts(c *column.Column, array Array, start int, value func(i int) string) {
+	if last := start + c.Rows - 1; c.Rows > 0 && !array.IsNull(last) {
+		value(last) // as in collect
 	}
-}
-
-type integer interface {
-	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32
-}
-
-func integers[S integer](c *column.Column, values []S, ranges []indexRange) {
-	if c.Kind == column.Vector {
-		convert[float64](c, values, ranges)
-	} else {
-		convert[int64](c, values, ranges)
-	}
-}
-
-func convert[T float32 | float64 | int64, S integer | uint64 | float32 | float64](c *column.Column, values []S, ranges []indexRange) {
-	collect(c, ranges, func(i int) T { return T(values[i]) })
-}
-
-func collect[T column.Value](c *column.Column, ranges []indexRange, at func(i int) T) {
-	count := 0
-	for _, s := range ranges {
-		if s.end > s.start {
-			at(s.end - 1) // a length that the array does not have panics here, before it is allocated
-		}
-		count += s.end - s.start
-	}
-	values := make([]T, 0, count)
-	for _, s := range ranges {
-		for i := s.start; i < s.end; i++ {
-			values = append(values, at(i))
+	codes, texts := make([]int32, c.Rows), make([]string, 0, c.Rows)
+	for row := range codes {
+		if !array.IsNull(start + row) {
+			codes[row], texts = int32(len(texts)), append(texts, value(start+row))
 		}
 	}
-	column.Store(c, values)
+	c.StoreText(codes, texts)
+}
+
+// share never returns nil, by which a column would not know its type.
+func share[T any](values []T, start, end int) []T {
+	if start == end {
+		return []T{}
+	}
+	return slices.Clip(values)[start:end:end]
+}
+
+func widen[S int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](c *column.Column, values []S, start int) []int64 {
+	return collect(c, start, func(i int) int64 { return int64(values[i]) })
+}
+
+// view returns the memory of a slice as another type.
+func view[T any](slice reflect.Value) []T {
+	return unsafe.Slice((*T)(slice.UnsafePointer()), slice.Len()*int(slice.Type().Elem().Size())/int(unsafe.Sizeof(*new(T))))
 }

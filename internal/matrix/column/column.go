@@ -30,6 +30,11 @@ const (
 	Timestamp      // since 1970
 	TimeOfDay      // since midnight
 	Duration
+
+	// These say how to write a column of Parquet's or Arrow's.
+	Unsigned // a Number whose Ints are the bits of a uint64; only [Column.Exact] gives one
+	Binary   // a Text from [BinaryText]
+	JSON     // a Text whose cells are JSON values, such as decimals
 )
 
 // Column is a column of any kind. A fault in it is reported only when it is used.

@@ -76,4 +76,3 @@ func scatter[T matrix.Float, S float32 | float64 | int64](dst []T, stride int, s
 		}
 	}
 }
-

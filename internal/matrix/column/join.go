@@ -10,6 +10,7 @@ import (
 
 // Join concatenates the parts of a column, such as Arrow's batches. Each is contiguous and has at least one row.
 func Join(parts []Column) Column {
+	parts = unify(parts)
 	first := &parts[0]
 	joined := Column{Name: first.Name, Kind: first.Kind, Width: first.Width, Index: first.Index, Type: first.Type, Tick: first.Tick, Zone: first.Zone}
 	var tolerated *Fault
@@ -28,7 +29,7 @@ func Join(parts []Column) Column {
 		}
 		joined.Rows += part.Rows
 	}
-	if slices.ContainsFunc(parts, func(c Column) bool { return c.Exact != nil }) {
+	if joined.Fault != nil || slices.ContainsFunc(parts, func(c Column) bool { return c.Exact != nil }) {
 		joined.Exact = func() (Column, *Fault) { return joinExact(parts) }
 	}
 	switch {
@@ -55,14 +56,6 @@ func (f Fault) below(rows int) *Fault {
 		f.Row += rows
 	}
 	return &f
-}
-
-func joinExact(parts []Column) (Column, *Fault) {
-	exact, fault := ForWriting(parts)
-	if fault != nil {
-		return Column{}, fault
-	}
-	return Join(exact), nil
 }
 
 func numberType(c *Column) [2]bool { return [2]bool{c.Float32s != nil, c.Float64s != nil} }

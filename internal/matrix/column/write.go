@@ -2,6 +2,7 @@ package column
 
 import (
 	"math"
+	"math/big"
 	"strconv"
 	"time"
 )
@@ -63,8 +64,10 @@ func (c *Column) AppendCell(dst []byte, row, j int) []byte {
 		return append(dst, c.Dictionary[c.Codes[row]]...)
 	case c.Type == Boolean:
 		return strconv.AppendBool(dst, c.At(row, j) != 0)
+	case c.Type == Unsigned:
+		return strconv.AppendUint(dst, uint64(c.Ints[row]), 10)
 	case c.Type == Duration:
-		return strconv.AppendFloat(dst, c.Seconds(row), 'f', -1, 64)
+		return append(dst, decimalText(big.NewInt(c.Ints[row]), len(strconv.Itoa(int(time.Second/c.Tick)))-1)...)
 	case c.Type != Plain:
 		return c.appendTime(dst, row)
 	case c.Ints != nil:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/extensions"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -56,4 +57,32 @@ func TestRecordsAndStreams(t *testing.T) {
 	values, err := data.ToSlice[float32](t.Context(), list)
 	require.NoError(t, err)
 	assert.Same(t, &stored[2], &values[0], "the list was copied")
+}
+
+func TestRecordsWithASchema(t *testing.T) {
+	fixed := arrow.FixedWidthTypes
+	for _, c := range []struct {
+		kind        arrow.DataType
+		value, want string
+	}{
+		{&arrow.Decimal32Type{Precision: 7, Scale: 2}, `"-6.25"`, "[NaN -6.25] number []"},
+		{&arrow.Decimal256Type{Precision: 50, Scale: 2}, `"-6.25"`, "[NaN -6.25] number []"},
+		{fixed.Boolean, "true", "[NaN 1] boolean []"},
+		{arrow.BinaryTypes.StringView, `"a"`, "[NaN 0] category [a]"},
+		{&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String}, `"a"`, "[NaN 0] category [a]"},
+		{extensions.NewUUIDType(), `"00000000-0000-0000-0000-00000000002a"`, "[NaN 0] category [00000000-0000-0000-0000-00000000002a]"},
+		{fixed.Date32, `"1970-01-02"`, "[NaN 86400] time []"},
+		{fixed.Date64, `"1969-12-31"`, "[NaN -86400] time []"},
+		{&arrow.TimestampType{Unit: arrow.Millisecond, TimeZone: "UTC"}, "1500", "[NaN 1.5] time []"},
+		{fixed.Time32s, "60", "[NaN 60] time []"},
+		{fixed.Time64us, "500000", "[NaN 0.5] time []"},
+		{fixed.Duration_ms, "250", "[NaN 0.25] number []"},
+	} {
+		values, _, err := array.FromJSON(memory.DefaultAllocator, c.kind, strings.NewReader("[null, null, "+c.value+"]"))
+		require.NoError(t, err, "%v", c.kind)
+		record := array.NewRecordBatch(arrow.NewSchema([]arrow.Field{{Name: "v", Type: c.kind}}, nil), []arrow.Array{values}, -1)
+		m, err := data.FromArrowWithSchema(record.NewSlice(1, 3))
+		require.NoError(t, err, "%v", c.kind)
+		assert.Equal(t, c.want, fmt.Sprintf("%s %s %s", show(m, err), m.Schema()[0].Kind, m.Schema()[0].Categories), "%v", c.kind)
+	}
 }

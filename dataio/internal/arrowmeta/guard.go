@@ -1,10 +1,6 @@
-package arrowio
+package arrowmeta
 
 import (
-	"encoding/binary"
-	"errors"
-	"io"
-
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
@@ -12,18 +8,21 @@ import (
 
 // guard checks every length in a file's metadata, since Arrow's reader allocates whatever they claim.
 type guard struct {
-	file   *io.SectionReader
 	budget *codec.Budget
 	unread int64 // bytes that the walk of a schema may still visit; tables that share children could make it endless
 	fields int64
 
 	record       needs
+	columns      []needs         // what each adds to record
 	dictionaries map[int64]needs // by id
 }
 
 // The slot numbers of fields, and the type tags, in the tables of Arrow's Schema.fbs, Message.fbs and File.fbs.
 const (
 	footerSchema, footerDictionaries, footerBatches     = 1, 2, 3
+	messageVersion, footerVersion, durationUnit         = 0, 0, 0
+	decimalPrecision, decimalScale, decimalBits         = 0, 1, 2
+	decimalType, fixedBinaryType, durationType          = 7, 15, 18
 	messageType, messageHeader, messageBodyLength       = 1, 2, 3
 	schemaFields, schemaMetadata                        = 1, 2
 	fieldName, fieldTypeTag, fieldType                  = 0, 2, 3
@@ -41,12 +40,6 @@ const (
 	maxZstdWindow  = 128 << 20
 	bytesPerColumn = 512 // what Arrow's structures and ours take for a column of a batch, roughly
 )
-
-func (g *guard) read(offset, length int64) []byte {
-	b, err := codec.ReadAt(nil, g.file, offset, length)
-	check(err)
-	return b
-}
 
 // refusal is the panic by which a failed check unwinds to catch. A bad offset gets there too, as a runtime panic.
 type refusal struct{ error }
@@ -72,65 +65,8 @@ func catch(err *error) {
 	}
 }
 
-func (g *guard) checkFile() (err error) {
-	defer catch(&err)
-	const trailer = 10 // the footer's length, and the magic
-	end := g.read(g.file.Size()-trailer, trailer)
-	require(string(end[4:]) == "ARROW1")
-	length := int64(binary.LittleEndian.Uint32(end))
-	footer := root(g.read(g.file.Size()-trailer-length, length))
-	g.checkSchema(footer.child(footerSchema))
-	left := g.file.Size()
-	for _, slot := range []int{footerDictionaries, footerBatches} {
-		for blocks := footer.vector(slot, 24); len(blocks) > 0; blocks = blocks[24:] {
-			start := int64At(blocks)
-			body, end := g.checkMessage(start)
-			left -= end - start
-			require(body-start == int64(binary.LittleEndian.Uint32(blocks[8:])) && end-body == int64At(blocks[16:]) && left >= 0)
-		}
-	}
-	return nil
-}
-
-func (g *guard) checkStream() (err error) {
-	defer catch(&err)
-	for at := int64(0); at < g.file.Size(); {
-		if string(g.read(at, 8)) == "\xff\xff\xff\xff\x00\x00\x00\x00" {
-			if at+8 < g.file.Size() {
-				return errors.New("more follows the end of its stream; save one table in a file")
-			}
-			break
-		}
-		_, at = g.checkMessage(at)
-	}
-	return nil
-}
-
-// checkMessage returns where the message's body begins and ends.
-func (g *guard) checkMessage(at int64) (body, end int64) {
-	prefix := g.read(at, 8)
-	if string(prefix[:4]) == "\xff\xff\xff\xff" { // files from before Arrow 0.15 lack this marker
-		prefix, at = prefix[4:], at+4
-	}
-	length := int64(binary.LittleEndian.Uint32(prefix))
-	message := root(g.read(at+4, length))
-	body, size := at+4+length, message.int64(messageBodyLength)
-	require(size >= 0 && size <= g.file.Size()-body)
-	switch header := message.child(messageHeader); message.byte(messageType) {
-	case schemaMessage:
-		g.checkSchema(header)
-	case dictionaryMessage:
-		g.checkBatch(header.child(dictionaryData), g.dictionaries[header.int64(dictionaryID)], body, size)
-	case batchMessage:
-		check(g.budget.Spend(g.fields, bytesPerColumn))
-		g.checkBatch(header, g.record, body, size)
-	default:
-		check(errors.New("it holds a tensor or some other message that is not part of a table"))
-	}
-	return body, body + size
-}
-
-func (g *guard) checkBatch(batch flatTable, need needs, body, size int64) {
+func (g *guard) checkBatch(batch flatTable, need needs, body []byte) {
+	size := int64(len(body))
 	check(g.budget.Allows(batch.int64(batchLength), 8))
 	for nodes := batch.vector(batchNodes, 16); len(nodes) > 0; nodes = nodes[16:] {
 		check(g.budget.Spend(int64At(nodes), 8)) // even a bit may become a float64
@@ -145,14 +81,13 @@ func (g *guard) checkBatch(batch flatTable, need needs, body, size int64) {
 		offset, length := int64At(buffers), int64At(buffers[8:])
 		require(offset >= 0 && length >= 0 && length <= size-offset && length <= left)
 		if left -= length; length > 0 && batch.has(batchCompression) {
-			g.checkCompressed(body+offset, length, batch.child(batchCompression).byte(compressionCodec) == zstdCodec)
+			g.checkCompressed(body[offset:][:length], batch.child(batchCompression).byte(compressionCodec) == zstdCodec)
 		}
 	}
 }
 
-func (g *guard) checkCompressed(at, length int64, isZstd bool) {
-	head := g.read(at, min(length, 8+zstd.HeaderMaxSize))
-	claimed := int64At(head)
+func (g *guard) checkCompressed(buffer []byte, isZstd bool) {
+	claimed, length := int64At(buffer), int64(len(buffer))
 	if claimed == -1 { // stored as it is
 		return
 	}
@@ -160,7 +95,7 @@ func (g *guard) checkCompressed(at, length int64, isZstd bool) {
 		require(claimed <= codec.MaxLZ4Ratio*length)
 	} else if claimed != 0 {
 		var frame zstd.Header
-		require(frame.Decode(head[8:]) == nil && !frame.Skippable && frame.WindowSize <= maxZstdWindow && claimed <= codec.MaxZstdRatio*length)
+		require(frame.Decode(buffer[8:]) == nil && !frame.Skippable && frame.WindowSize <= maxZstdWindow && claimed <= codec.MaxZstdRatio*length)
 		require(!frame.HasFCS || frame.FrameContentSize == uint64(claimed))
 	}
 	check(g.budget.Spend(claimed, 1))

@@ -1,4 +1,4 @@
-package arrowio
+package arrowmeta
 
 import (
 	"encoding/binary"
@@ -31,6 +31,8 @@ func (t flatTable) has(slot int) bool    { return t.offset(slot) != 0 }
 func (t flatTable) byte(slot int) byte   { return t.table().GetByteSlot(vtableOffset(slot), 0) }
 func (t flatTable) int64(slot int) int64 { return t.table().GetInt64Slot(vtableOffset(slot), 0) }
 
+func (t flatTable) int32(slot int) int32 { return t.table().GetInt32Slot(vtableOffset(slot), 0) }
+
 func (t flatTable) child(slot int) flatTable {
 	require(t.has(slot))
 	return flatTable{t.bytes, t.table().Indirect(t.at + t.offset(slot))}
@@ -44,6 +46,13 @@ func (t flatTable) vector(slot, size int) []byte {
 	return t.bytes[t.table().Vector(t.offset(slot)):][:int64(t.table().VectorLen(t.offset(slot)))*int64(size)]
 }
 
+// truncate shortens a vector, in place.
+func (t flatTable) truncate(slot, length int) {
+	if t.has(slot) {
+		flatbuffers.WriteUint32(t.bytes[t.table().Vector(t.offset(slot))-4:], uint32(length))
+	}
+}
+
 func (t flatTable) tables(slot int) iter.Seq[flatTable] {
 	return func(yield func(flatTable) bool) {
 		for i := range flatbuffers.UOffsetT(len(t.vector(slot, 4)) / 4) {
@@ -54,4 +63,6 @@ func (t flatTable) tables(slot int) iter.Seq[flatTable] {
 	}
 }
 
-func int64At(b []byte) int64 { return int64(binary.LittleEndian.Uint64(b)) }
+var le = binary.LittleEndian
+
+func int64At(b []byte) int64 { return int64(le.Uint64(b)) }

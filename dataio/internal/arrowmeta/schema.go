@@ -1,4 +1,4 @@
-package arrowio
+package arrowmeta
 
 import (
 	"errors"
@@ -35,7 +35,7 @@ func ownNeeds(field flatTable) needs {
 func (g *guard) checkSchema(schema flatTable) {
 	g.unread = 16 * int64(len(schema.bytes)) // writers may share a string between fields
 	g.checkMetadata(schema, schemaMetadata)
-	g.dictionaries = map[int64]needs{}
+	g.dictionaries, g.columns, g.fields = map[int64]needs{}, nil, 0
 	g.record = g.checkFields(schema, schemaFields, 0)
 }
 
@@ -70,7 +70,9 @@ func (g *guard) checkFields(owner flatTable, slot, depth int) (total needs) {
 			require(!seen || shared == need)
 			g.dictionaries[id], need = need, needs{nodes: 1, buffers: 2}
 		}
-		total = total.plus(need)
+		if total = total.plus(need); depth == 0 {
+			g.columns = append(g.columns, need)
+		}
 	}
 	return total
 }

@@ -1,0 +1,133 @@
+package dataio_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/mat"
+	"pgregory.net/rapid"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/dataio"
+)
+
+// ramp returns a float32 matrix of 0, 1, 2 and so on.
+func ramp(t *testing.T, rows, cols int) *data.Matrix {
+	values := make([]float32, rows*cols)
+	for i := range values {
+		values[i] = float32(i)
+	}
+	x, err := data.FromSlice(rows, cols, values)
+	require.NoError(t, err)
+	return x
+}
+
+// onePage returns a file of one required column, whose PLAIN values take size bytes before compression.
+func onePage(t *testing.T, leaf format.SchemaElement, rows int32, c format.CompressionCodec, size int, body []byte) []byte {
+	page := append(thriftOf(t, &format.PageHeader{
+		UncompressedPageSize: int32(size), CompressedPageSize: int32(len(body)), DataPageHeader: thrift.New(format.DataPageHeader{NumValues: rows}),
+	}), body...)
+	chunk := format.ColumnMetaData{Type: leaf.Type.V, Codec: c, NumValues: int64(rows), DataPageOffset: 4, TotalCompressedSize: int64(len(page))}
+	return parquetOf(page, thriftOf(t, &format.FileMetaData{
+		Schema:           []format.SchemaElement{{NumChildren: thrift.New[int32](1)}, leaf},
+		RowGroups:        []format.RowGroup{{NumRows: int64(rows), Columns: []format.ColumnChunk{{MetaData: chunk}}}},
+		KeyValueMetadata: []format.KeyValue{{Key: "key", Value: "value"}},
+	}))
+}
+
+// pyarrow writes none of these forms.
+func TestWhatOtherWritersWrite(t *testing.T) {
+	decimal := format.SchemaElement{Name: "x", Type: thrift.New(format.ByteArray), ConvertedType: thrift.New(deprecated.Decimal), Scale: thrift.New[int32](2)}
+	plain := []byte("\x01\x00\x00\x00\xff\x02\x00\x00\x00\x01\x00")
+	block, err := parquet.Lz4Raw.Encode(nil, plain)
+	require.NoError(t, err)
+	framed := append(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(len(plain))), uint32(len(block))), block...)
+
+	file := onePage(t, decimal, 2, format.Uncompressed, len(plain), plain)
+	footer := len(file) - 8 - int(binary.LittleEndian.Uint32(file[len(file)-8:]))
+	require.Contains(t, string(file), "key\x18\x05value")
+	for name, content := range map[string][]byte{
+		"a decimal as BYTE_ARRAY": file,
+		"a key with no value":     parquetOf(file[4:footer], bytes.Replace(file[footer:len(file)-8], []byte("\x18\x05value"), nil, 1)),
+		"Hadoop's LZ4":            onePage(t, decimal, 2, format.Lz4, len(plain), framed),
+		"LZ4 with no framing":     onePage(t, decimal, 2, format.Lz4, len(plain), block),
+	} {
+		assert.Equal(t, "[x] [-0.01 2.56]", show(readContent(t, t.TempDir(), content, options{})), name)
+	}
+}
+
+func TestAVeryCompressibleFileIsRead(t *testing.T) {
+	const rows = 1 << 20 // as in pyarrow's row groups
+	run := append(binary.AppendUvarint(nil, rows<<1), 1)
+	body := append(binary.LittleEndian.AppendUint32(nil, uint32(len(run))), run...)
+	page := append(thriftOf(t, &format.PageHeader{
+		UncompressedPageSize: int32(len(body)), CompressedPageSize: int32(len(body)),
+		DataPageHeader: thrift.New(format.DataPageHeader{NumValues: rows, Encoding: format.RLE}),
+	}), body...)
+	const cols = 36 // 288 MiB as float64
+	meta := format.FileMetaData{Schema: []format.SchemaElement{{NumChildren: thrift.New[int32](cols)}}, RowGroups: []format.RowGroup{{NumRows: rows}}}
+	for j := range cols {
+		chunk := format.ColumnMetaData{NumValues: rows, DataPageOffset: int64(4 + j*len(page)), TotalCompressedSize: int64(len(page))}
+		meta.Schema = append(meta.Schema, format.SchemaElement{Name: strconv.Itoa(j), Type: thrift.New(format.Boolean)})
+		meta.RowGroups[0].Columns = append(meta.RowGroups[0].Columns, format.ColumnChunk{MetaData: chunk})
+	}
+	ones, err := parseTable(t, t.TempDir(), parquetOf(bytes.Repeat(page, cols), thriftOf(t, &meta))).Floats("35")
+	require.NoError(t, err)
+	assert.Equal(t, []float64{rows, 1, 1}, []float64{float64(len(ones)), slices.Min(ones), slices.Max(ones)})
+}
+
+func TestAWideResultTakesLittleMemory(t *testing.T) {
+	x, names := ramp(t, 20, 5000), make([]string, 5000)
+	for j := range names {
+		names[j] = fmt.Sprint("x", j)
+	}
+	table, path := newTable(t, dataio.MatrixColumns(names, x)), filepath.Join(t.TempDir(), "x.parquet")
+	used := allocated(func() { require.NoError(t, dataio.Write(t.Context(), path, table)) })
+	assert.Less(t, used, uint64(32<<20), "bytes allocated in all, most of them for a moment")
+	again := readTable(t, path)
+	assert.Equal(t, names, again.Names())
+	assert.True(t, mat.Equal(x, matrixOf(t, again)), "the numbers did not come back")
+}
+
+// parquet-go's row writer, with tiny pages and groups, puts nulls and the ends of lists at every kind of boundary.
+func TestListsAndNullsAcrossPages(t *testing.T) {
+	dir := t.TempDir()
+	schema := parquet.NewSchema("table", parquet.Group{"v": parquet.Optional(parquet.List(parquet.Optional(parquet.Leaf(parquet.DoubleType))))})
+	rapid.Check(t, func(r *rapid.T) {
+		var file bytes.Buffer
+		writer := parquet.NewWriter(&file, schema, parquet.PageBufferSize(rapid.IntRange(8, 100).Draw(r, "page")),
+			parquet.MaxRowsPerRowGroup(rapid.Int64Range(1, 20).Draw(r, "group")), parquet.DataPageVersion(rapid.IntRange(1, 2).Draw(r, "version")))
+		var want []string
+		// Mostly lists of two numbers; -1 is a null list, and 4 a list of a null and a number.
+		for i, length := range rapid.SliceOfN(rapid.SampledFrom([]int{2, 2, 2, 2, 2, 2, -1, 0, 1, 3, 4}), 1, 30).Draw(r, "lengths") {
+			row, cells := parquet.Row{}, []string{}
+			for k := range length {
+				row, cells = append(row, parquet.DoubleValue(float64(i+k)).Level(min(k, 1), 3, 0)), append(cells, strconv.Itoa(i+k))
+			}
+			if length == 4 {
+				row, cells = parquet.Row{parquet.NullValue().Level(0, 2, 0), row[1]}, []string{"null", cells[1]}
+			} else if length <= 0 {
+				row = parquet.Row{parquet.NullValue().Level(0, 1+length, 0)}
+			}
+			if want = append(want, "["+strings.Join(cells, ",")+"]"); length < 0 {
+				want[i] = "∅"
+			}
+			_, err := writer.WriteRows([]parquet.Row{row})
+			require.NoError(r, err)
+		}
+		require.NoError(r, writer.Close())
+		assert.Equal(r, strings.Join(want, "|"), exactCells(t, parseTable(r, dir, file.Bytes()), "v"))
+	})
+}
