@@ -46,8 +46,7 @@ var unfinished sync.Map // of *os.File
 
 func (d destination) write(fill func(io.Writer) error) error {
 	if d.inPlace {
-		// O_APPEND is right for both of a shell's redirections: >> appends, and > has truncated the file already.
-		stream, err := os.OpenFile(d.path, os.O_WRONLY|os.O_APPEND, 0)
+		stream, err := d.openInPlace()
 		if err != nil {
 			return err
 		}

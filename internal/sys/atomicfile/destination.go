@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 // destination is what a path leads to.
@@ -14,6 +13,8 @@ type destination struct {
 	path    string
 	old     fs.FileInfo // nil for a new file
 	inPlace bool
+	own     bool // the path names the descriptor fd of this process
+	fd      int
 }
 
 // Resolve returns the absolute path, free of links, of the file that Write would create or replace.
@@ -38,11 +39,16 @@ func locate(path string) (destination, error) {
 		return destination{}, err
 	case old.IsDir():
 		return destination{}, errors.New("it is a directory")
-	case !old.Mode().IsRegular():
+	}
+	to, err := followLinks(path, old)
+	if old != nil && !old.Mode().IsRegular() && !to.inPlace {
 		return destination{path: path, inPlace: true}, nil
 	}
-	// Links are followed one by one, since the last may dangle, and /dev/stdout leads through a
-	// descriptor to a regular file when the shell redirects it.
+	return to, err
+}
+
+// followLinks takes them one by one, since the last may dangle, and /dev/stdout leads through a descriptor.
+func followLinks(path string, old fs.FileInfo) (_ destination, err error) {
 	const maxLinks = 255
 	for range maxLinks {
 		dir, name := filepath.Split(path)
@@ -51,7 +57,7 @@ func locate(path string) (destination, error) {
 		}
 		path = filepath.Join(dir, name)
 		if holdsDescriptors(dir) {
-			return destination{path: path, inPlace: true}, nil
+			return descriptorAt(path, old != nil)
 		}
 		if path = follow(path); path == "" {
 			return destination{path: filepath.Join(dir, name), old: old}, nil
@@ -71,8 +77,4 @@ func follow(path string) string {
 	default: // not Join, which would cancel ".." against a link
 		return filepath.Dir(path) + string(filepath.Separator) + target
 	}
-}
-
-func holdsDescriptors(dir string) bool {
-	return dir == "/dev/fd" || strings.HasPrefix(dir, "/proc/") && filepath.Base(dir) == "fd"
 }
