@@ -24,6 +24,10 @@ type Field struct {
 	Kind       Kind
 	Width      int      // the number of columns
 	Categories []string // of a Category; some may occur in no row
+
+	// How a file's cells were read, so that a later file can be read in the same way.
+	Format  string   // of a Time whose dates are all numbers: "dmy", "mdy" or "ymd"
+	Missing []string // the markers of a missing value, if they are not the usual ones
 }
 
 // Schema returns a copy of the matrix's fields, from left to right, or nil if it is only numbers.
@@ -32,7 +36,9 @@ type Field struct {
 // finds its columns by name, and categories by their text. See docs/tables.md.
 func (m *Matrix) Schema() (fields []Field) {
 	for _, f := range matrix.SchemaOf(m).All() {
-		fields = append(fields, Field{Name: f.Name, Kind: Kind(f.Kind), Width: f.Width, Categories: slices.Clone(f.Categories)})
+		fields = append(fields, Field{
+			Name: f.Name, Kind: Kind(f.Kind), Width: f.Width, Categories: slices.Clone(f.Categories), Format: f.Format, Missing: slices.Clone(f.Missing),
+		})
 	}
 	return fields
 }

@@ -91,6 +91,31 @@ func MatrixColumns(names []string, x mat.Matrix) Column {
 	return Column{parts: split(c.parts[0], func(j int) string { return names[j] })}
 }
 
+// SchemaColumns is a column for each field of x, with its name: categories are text again, times are times, and NaN is
+// a missing value. Without a schema, the columns are x0, x1 and so on.
+func SchemaColumns(x mat.Matrix) Column {
+	whole := VectorColumn("", x)
+	if whole.err != nil {
+		return whole
+	}
+	m, _ := x.(*data.Matrix)
+	parts, fault := column.Scatter(whole.parts[0], matrix.SchemaOf(m))
+	if fault != nil {
+		return Column{err: new(data.ColumnError(*fault))}
+	}
+	return Column{parts: parts}
+}
+
+// TableColumns is the columns of t with their cells as they were typed, so that identifiers such as 00742 can go
+// beside results unchanged.
+func TableColumns(t *Table) Column {
+	parts, fault := column.Verbatim(t.set().Data())
+	if fault != nil {
+		return Column{err: t.explain(fault)}
+	}
+	return Column{parts: parts}
+}
+
 func storeMatrix[T float32 | float64](c *column.Column, m *data.Matrix) error {
 	values, err := data.ToSlice[T](context.Background(), m)
 	column.Store(c, values)
@@ -101,7 +126,7 @@ func storeMatrix[T float32 | float64](c *column.Column, m *data.Matrix) error {
 func split(vector column.Column, name func(j int) string) []column.Column {
 	parts := make([]column.Column, vector.Width)
 	for j := range parts {
-		parts[j] = column.Column{Name: name(j), Kind: column.Number, Rows: vector.Rows, Width: 1, Stride: vector.Stride}
+		parts[j] = column.Column{Name: name(j), Kind: column.Number, Rows: vector.Rows, Width: 1, Stride: vector.Stride, Nulls: vector.Nulls}
 		if vector.Float32s != nil {
 			parts[j].Float32s = vector.Float32s[j:]
 		} else {

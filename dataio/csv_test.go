@@ -59,7 +59,10 @@ func TestSavedFormsGiveTheCleanResult(t *testing.T) {
 			for _, v := range want.RawRowView(i) {
 				cells = append(cells, strings.Replace(strconv.FormatFloat(v, 'g', -1, 64), ".", mark, 1))
 			}
-			text += blank() + line(strconv.Itoa(i), append(cells, classes[i])...)
+			if header || i > 0 { // inside the table, delimiters would make a row of missing values
+				text += pick("gap", "", "", end, " "+end)
+			}
+			text += line(strconv.Itoa(i), append(cells, classes[i])...)
 		}
 		text = strings.TrimSuffix(text+blank(), pick("last", "", end))
 		content, err := rapid.SampledFrom([]encoding.Encoding{

@@ -17,12 +17,13 @@ type Labels struct {
 }
 
 // Labels returns a column of whole numbers or of text as classes. Text is numbered in sorted order.
+// An empty cell, a null or a marker such as NA is an error; see [Table.DropMissing] and [CellOptions].
 func (t *Table) Labels(name string) (Labels, error) {
 	c, err := t.scalar(name)
 	if err != nil {
 		return Labels{}, err
 	}
-	texts, fault := c.Strings()
+	texts, fault := c.Classes()
 	if fault != nil {
 		return Labels{}, t.explain(fault)
 	}

@@ -30,16 +30,24 @@ func WriteNPYLabels(path string, labels []int) error {
 
 func npyEncoder(t *Table) (func(io.Writer) error, error) {
 	columns := t.set().Data()
+	nulls := false
 	for _, c := range columns {
-		if c.Kind == column.Text {
+		switch nulls = nulls || c.Nulls != nil; {
+		case c.Kind == column.Text:
 			return nil, t.explain(c.FaultAt(-1, "it holds text, which a .npy file cannot; write CSV, Parquet or Arrow"))
+		case c.Tick != 0:
+			return nil, t.explain(c.FaultAt(-1, "it holds times, which a .npy file cannot; write CSV, Parquet or Arrow"))
 		}
 	}
 	flat := len(columns) == 1 && columns[0].Kind == column.Number
-	if c := columns[0]; flat && c.Ints != nil && c.Fault == nil {
+	if c := columns[0]; flat && c.Ints != nil && c.Fault == nil && !nulls {
 		return arrayEncoder[int64]("<i8", fmt.Sprintf("(%d,)", c.Rows), c.Ints), nil
 	}
-	m, err := t.Matrix()
+	gather := t.Matrix
+	if nulls {
+		gather = t.MatrixWithSchema // they become NaN
+	}
+	m, err := gather()
 	if err != nil {
 		return nil, err
 	}

@@ -36,13 +36,33 @@ func (o ReadOptions) csv() csvfile.Options {
 }
 
 // Read reads a table from a .npy, CSV, Arrow IPC or Parquet file, which may be gzipped or a pipe, or from a folder
-// of Parquet files. The content decides the format, whatever the name.
+// of Parquet files. The content decides the format, whatever the name. Repeated names of columns become a, a.1 and so on.
 func Read(ctx context.Context, path string, options ReadOptions) (*Table, error) {
 	set, err := readPath(ctx, path, options)
 	if err != nil {
 		return nil, cannotRead(path, err)
 	}
+	set.RenameRepeats()
 	return column.Wrap[Table](set.From(path)), nil
+}
+
+// ReadColumns is [Read] and then [Table.Select], but spends no time or memory on decoding the other columns.
+func ReadColumns(ctx context.Context, path string, options ReadOptions, names ...string) (*Table, error) {
+	if ctx == nil {
+		return nil, cannotRead(path, valid.ErrNilContext)
+	}
+	t, err := Read(column.WithWanted(ctx, func(all []string) []bool {
+		wanted := make([]bool, len(all))
+		positions, _ := column.Find(all, names) // Select reports a wrong name
+		for _, j := range positions {
+			wanted[j] = true
+		}
+		return wanted
+	}), path, options)
+	if err != nil {
+		return nil, err
+	}
+	return t.Select(names...)
 }
 
 func cannotRead(path string, err error) error {
@@ -62,21 +82,26 @@ func readPath(ctx context.Context, path string, options ReadOptions) (*column.Se
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
+	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
 	if info.IsDir() {
 		return readFolder(ctx, path, options)
 	}
-	in := input{SectionReader: io.NewSectionReader(file, 0, info.Size())}
-	if !info.Mode().IsRegular() {
-		content, err := io.ReadAll(cancellable{ctx: ctx, r: file})
+	var in input
+	if info.Mode().IsRegular() {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		if info, err = file.Stat(); err != nil { // it may have been replaced meanwhile
+			return nil, err
+		}
+		in.SectionReader = io.NewSectionReader(file, 0, info.Size())
+	} else {
+		content, err := readPipe(ctx, path)
 		if err != nil {
 			return nil, err
 		}

@@ -26,7 +26,7 @@ const (
 	Number Kind = "number"
 	Vector Kind = "vector" // equally long lists of numbers
 	Text   Kind = "text"
-	Other  Kind = "other" // dates, structures and the like, which can only be dropped
+	Other  Kind = "other" // times, which only a matrix with a schema can have; structures and the like
 )
 
 func (t *Table) set() *column.Set {
@@ -94,11 +94,12 @@ func (t *Table) Drop(names ...string) (*Table, error) {
 }
 
 // Matrix sets the columns side by side, a vector taking as many as it has elements. It is float32 if
-// they all are. It shares the table's memory where it can.
+// they all are. It shares the table's memory where it can. Every cell must be a number; for any other table
+// use [Table.MatrixWithSchema].
 func (t *Table) Matrix() (*data.Matrix, error) {
-	columns := t.set().Data()
-	if len(columns) == 0 || t.NumRows() == 0 {
-		return nil, t.inFile(fmt.Errorf("%w: the table has %d rows and %d columns", data.ErrEmpty, t.NumRows(), len(columns)))
+	columns, err := t.features()
+	if err != nil {
+		return nil, err
 	}
 	host, fault := column.Gather(columns)
 	if fault != nil {
@@ -107,18 +108,24 @@ func (t *Table) Matrix() (*data.Matrix, error) {
 	return matrix.Wrap[data.Matrix](matrix.OnHost(host)), nil
 }
 
-// Floats returns a copy of a column of numbers, such as a target or weights.
+func (t *Table) features() ([]column.Column, error) {
+	columns := t.set().Data()
+	if len(columns) == 0 || t.NumRows() == 0 {
+		return nil, t.inFile(fmt.Errorf("%w: the table has %d rows and %d columns", data.ErrEmpty, t.NumRows(), len(columns)))
+	}
+	return columns, nil
+}
+
+// Floats returns a copy of a column of numbers, such as a target or weights. An empty cell, a null or a marker such as
+// NA is an error; see [Table.DropMissing].
 func (t *Table) Floats(name string) ([]float64, error) {
 	c, err := t.scalar(name)
 	if err != nil {
 		return nil, err
 	}
-	if c.Fault != nil {
-		return nil, t.explain(c.Fault)
-	}
-	values := make([]float64, c.Rows)
-	for i := range values {
-		values[i] = c.At(i, 0)
+	values, fault := c.Floats()
+	if fault != nil {
+		return nil, t.explain(fault)
 	}
 	return values, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/cell"
 )
 
 // A sample ends after sampleRecords records, or after sampleCells cells once it has fewRecords.
@@ -42,7 +43,7 @@ func takeSample(s scanner) sample {
 		}
 		before := p.numberBytes
 		for _, c := range r.cells {
-			if isNumber(c.text) {
+			if cell.IsNumber(c.text) {
 				p.numberBytes += len(c.text)
 			}
 		}
@@ -108,7 +109,7 @@ func detectDelimiter(s scanner, decimal rune) (byte, error) {
 }
 
 func hasSpacedNumbers(r record) bool {
-	return slices.ContainsFunc(r.cells, func(c cell) bool { return strings.Contains(c.text, " ") && onlyNumbers(c.text) })
+	return slices.ContainsFunc(r.cells, func(c field) bool { return strings.Contains(c.text, " ") && onlyNumbers(c.text) })
 }
 
 var beforeComma = regexp.MustCompile(`^[-+]?\d[\d.]*$`)
@@ -124,8 +125,8 @@ func commaInEveryNumber(p sample) (first record, found bool) {
 			whole += "," + r.cells[1].text
 		}
 		switch {
-		case len(r.cells) == 1 && (!found || isNumber(whole)): // a header, or a whole number
-		case len(r.cells) != 2 || r.cells[0].quoted || r.cells[1].quoted || !beforeComma.MatchString(r.cells[0].text) || !isNumber(whole):
+		case len(r.cells) == 1 && (!found || cell.IsNumber(whole)): // a header, or a whole number
+		case len(r.cells) != 2 || r.cells[0].quoted || r.cells[1].quoted || !beforeComma.MatchString(r.cells[0].text) || !cell.IsNumber(whole):
 			return first, false
 		case !found:
 			first, found = r, true
@@ -146,5 +147,5 @@ func takeSeparatorLine(s *scanner) (delimiter byte, found bool) {
 }
 
 func validDelimiter(r rune) bool {
-	return r > 0 && r < 0x80 && !strings.ContainsRune("\"\r\n.+-eE"+decimalDigits, r)
+	return r > 0 && r < 0x80 && !strings.ContainsRune("\"\r\n.+-eE0123456789", r)
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gpuaccel/gpuaccel/internal/matrix/cell"
 )
 
 // layout is where a table begins in its file.
@@ -13,6 +15,7 @@ type layout struct {
 	first  record
 	header bool // first names the columns
 	width  int
+	body   []record // a sample of the rows
 }
 
 // shape is what the body of a sample shows about each column.
@@ -30,15 +33,15 @@ func newShape(p sample) shape {
 		}
 	}
 	for j := range s.width {
-		numbers := s.count(j, 0, func(c cell) bool { return isNumber(c.text) })
-		texts := s.count(j, 0, func(c cell) bool { return !isNumber(c.text) && !isMissing(c.text) })
+		numbers := s.count(j, 0, func(c field) bool { return cell.IsNumber(c.text) })
+		texts := s.count(j, 0, func(c field) bool { return !cell.IsNumber(c.text) && !cell.IsNoNumber(c.text) })
 		s.numeric = append(s.numeric, numbers > 0 && numbers >= texts)
 	}
 	return s
 }
 
 // count returns how many cells of a column, below a line, pass a test.
-func (s shape) count(j, line int, test func(cell) bool) (n int) {
+func (s shape) count(j, line int, test func(field) bool) (n int) {
 	for _, r := range s.body {
 		if r.line > line && test(r.cells[j]) {
 			n++
@@ -52,10 +55,10 @@ func (s shape) count(j, line int, test func(cell) bool) (n int) {
 func (s shape) compare(r record) (names, numbers []int) {
 	for j, c := range r.cells[:min(len(r.cells), s.width)] {
 		switch {
-		case !s.numeric[j] || isMissing(c.text):
-		case !isNumber(c.text):
+		case !s.numeric[j] || cell.IsNoNumber(c.text):
+		case !cell.IsNumber(c.text):
 			names = append(names, j)
-		case c.quoted && allDigits(c.text) && s.count(j, r.line, func(c cell) bool { return !c.quoted }) > 0:
+		case c.quoted && cell.AllDigits(c.text) && s.count(j, r.line, func(c field) bool { return !c.quoted }) > 0:
 			names = append(names, j)
 		default:
 			numbers = append(numbers, j)
@@ -81,7 +84,8 @@ func findLayout(p sample, options Options) (layout, error) {
 	} else if l.header, err = s.isHeader(l.first); err != nil {
 		return l, err
 	}
-	if l.header {
+	if l.body = p.records[at:]; l.header {
+		l.body = l.body[1:]
 		l.width = max(l.width, l.first.filled())
 	}
 	names, _ := s.compare(l.first)
@@ -101,7 +105,7 @@ func findLayout(p sample, options Options) (layout, error) {
 // onlyNumbers reports whether text may be a row that has some other delimiter.
 func onlyNumbers(text string) bool {
 	parts := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(",;|\t ", r) })
-	return len(parts) > 0 && !slices.ContainsFunc(parts, func(part string) bool { return !isNumber(part) })
+	return len(parts) > 0 && !slices.ContainsFunc(parts, func(part string) bool { return !cell.IsNumber(part) })
 }
 
 func (s shape) isTitle(records []record) bool {
@@ -112,7 +116,7 @@ func (s shape) isTitle(records []record) bool {
 			return true
 		}
 		nextNames, _ := s.compare(records[1])
-		return r.filled() == 1 && !isNumber(r.cells[0].text) || len(nextNames) > 0 && (len(names) > 0 || len(numbers) == 0)
+		return r.filled() == 1 && !cell.IsNumber(r.cells[0].text) || len(nextNames) > 0 && (len(names) > 0 || len(numbers) == 0)
 	}
 	// A line as wide as the table is a title only if a header follows it, and it has a comment mark, a number, or a
 	// blank line after it.
@@ -128,12 +132,12 @@ func (s shape) isHeader(r record) (bool, error) {
 	}
 	recurring := 0 // cells of text that come again below, as a class does
 	for j, c := range r.cells[:s.width] {
-		if !s.numeric[j] && !c.empty() && s.count(j, r.line, func(below cell) bool { return below.text == c.text }) > 0 {
+		if !s.numeric[j] && !c.empty() && s.count(j, r.line, func(below field) bool { return below.text == c.text }) > 0 {
 			recurring++
 		}
 	}
 	if !slices.Contains(s.numeric, true) {
-		return recurring < s.width, nil
+		return recurring < s.width && !s.hasValue(r), nil
 	}
 	names, numbers := s.compare(r)
 	start, counts := counting(r, numbers)
@@ -152,6 +156,18 @@ func (s shape) isHeader(r record) (bool, error) {
 	default:
 		return false, nil
 	}
+}
+
+// hasValue reports whether r has a time or an amount of money above others, as a row of data does.
+func (s shape) hasValue(r record) bool {
+	isTime := func(c field) bool { _, ok := cell.ScanTime(c.text); return ok && !cell.IsNumber(c.text) }
+	isAmount := func(c field) bool { return cell.ParseAmount(c.text).Unit != "" }
+	for j, c := range r.cells[:s.width] {
+		if isTime(c) && s.count(j, r.line, isTime) > 0 || isAmount(c) && s.count(j, r.line, isAmount) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func undecidedHeader(r record, j int, problem string) error {
@@ -176,7 +192,7 @@ func (s shape) wholeAboveFractions(r record, columns []int) bool {
 	previous := -1
 	for _, j := range columns {
 		v, err := strconv.Atoi(r.cells[j].text)
-		if err != nil || v <= previous || s.count(j, r.line, func(c cell) bool { return allDigits(strings.TrimPrefix(c.text, "-")) }) > 0 {
+		if err != nil || v <= previous || s.count(j, r.line, func(c field) bool { return cell.AllDigits(strings.TrimPrefix(c.text, "-")) }) > 0 {
 			return false
 		}
 		previous = v

@@ -6,14 +6,14 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/cell"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
-	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
-	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // Options are those of dataio.ReadOptions.
@@ -40,17 +40,6 @@ func (o Options) check() error {
 	}
 }
 
-// grid is the rows of a table, with every cell read as a number where it is one.
-type grid struct {
-	text      string
-	delimiter byte
-	width     int
-	starts    []int
-	lines     []int32
-	values    []float64
-	counts    []formCounts
-}
-
 // Read parses content, which it keeps.
 func Read(ctx context.Context, content []byte, options Options, budget *codec.Budget) (*column.Set, error) {
 	if err := options.check(); err != nil {
@@ -64,24 +53,42 @@ func Read(ctx context.Context, content []byte, options Options, budget *codec.Bu
 	if err != nil {
 		return nil, err
 	}
-	g := &grid{text: text, delimiter: s.delimiter, width: l.width}
-	if err := g.findRows(ctx, s, budget); err != nil {
+	f := &file{text: text, delimiter: s.delimiter, width: l.width, quotesMarkText: l.quotesMarkText()}
+	g := &grid{file: f, locale: cell.Locale{Decimal: options.Decimal, Semicolons: s.delimiter == ';'}}
+	if err := g.findRows(ctx, s, l.header, budget); err != nil {
 		return nil, err
 	}
 	if len(g.starts) == 0 {
 		return nil, fmt.Errorf("%w: it has a header and no rows; if that line is data, set the header option to false", data.ErrEmpty)
 	}
-	if err := budget.Spend(int64(len(g.starts)+columnOverhead), 8*int64(g.width)); err != nil {
+	if err := budget.Spend(columnOverhead, 8*int64(f.width)); err != nil {
 		return nil, err
 	}
-	if err := g.parse(ctx); err != nil {
+	f.nameColumns(l)
+	var wanted []int
+	for j, chosen := range column.Choose(ctx, f.names) {
+		if chosen {
+			wanted = append(wanted, j)
+		}
+	}
+	if err := budget.Spend(int64(len(g.starts)), 8*int64(len(wanted))); err != nil {
 		return nil, err
 	}
-	return column.NewSet(g.columns(l, options.Decimal), !l.header), nil
+	if err := g.parse(ctx, wanted); err != nil {
+		return nil, err
+	}
+	if err := g.findLocale(ctx, wanted); err != nil {
+		return nil, err
+	}
+	columns := make([]column.Column, f.width)
+	for j := range columns {
+		columns[j] = g.column(j)
+	}
+	return column.NewSet(columns, !l.header), nil
 }
 
 // columnOverhead is about the memory that an empty column takes, in float64s.
-const columnOverhead = 64
+const columnOverhead = 96
 
 // findTable returns a scanner at the first row of data.
 func findTable(text string, options Options) (s scanner, l layout, err error) {
@@ -108,91 +115,40 @@ func findTable(text string, options Options) (s scanner, l layout, err error) {
 	return s, l, err
 }
 
-// findRows notes where each row starts. It is the only serial pass, so it splits a line into cells only if the line
-// has a quote or is too short.
-func (g *grid) findRows(ctx context.Context, s scanner, budget *codec.Budget) (err error) {
-	var cells []cell
-	for s.skipBlank() {
-		start, line := s.at, s.line
-		if end := s.lineEnd(); end-start >= g.width-1 && strings.IndexByte(s.text[start:end], '"') < 0 {
-			s.passBreak(end)
-		} else if cells, err = g.row(&s, cells); err != nil {
-			return err
-		} else if g.width > 1 && (record{cells: cells}).filled() == 0 {
-			continue
-		}
-		g.starts, g.lines = append(g.starts, start), append(g.lines, int32(min(line, math.MaxInt32)))
-		if len(g.starts)%(1<<14) == 0 {
-			if err := cmp.Or(ctx.Err(), budget.Spend(1<<14, 12)); err != nil {
-				return err
+// file is what is known of a table before its rows are read.
+type file struct {
+	text           string
+	delimiter      byte
+	width          int
+	names          []string
+	index          []bool // which columns are pandas' index
+	quotesMarkText bool
+}
+
+func (f *file) nameColumns(l layout) {
+	f.names, f.index = make([]string, l.width), make([]bool, l.width)
+	leading := l.header
+	for j := range f.names {
+		name := strconv.Itoa(j)
+		if l.header {
+			name = strings.Clone(strings.TrimSpace(l.first.cells[j].value()))
+			if j == 0 && !l.first.cells[0].quoted {
+				name = strings.TrimPrefix(name, "# ") // as numpy.savetxt writes a header
 			}
 		}
+		leading = leading && name == "" && j < l.width-1
+		f.names[j], f.index[j] = cmp.Or(name, "Unnamed: "+strconv.Itoa(j)), leading || column.IsIndexName(name)
 	}
-	return nil
+	f.names = column.Distinct(f.names)
 }
 
-// row reads a record that must be as wide as the table, but for trailing delimiters.
-func (g *grid) row(s *scanner, cells []cell) ([]cell, error) {
-	line, most := s.line, g.width+codec.MaxColumns
-	cells, err := s.cells(cells[:0], most)
-	if err == nil && (len(cells) < g.width || len(cells) > most || (record{cells: cells}).filled() > g.width) {
-		err = widthError(line, len(cells), g.width)
+// quotesMarkText reports whether "NA" in quotes differs from NA without. It does unless the file quotes all its text.
+func (l layout) quotesMarkText() bool {
+	anyBare := l.width == 1
+	isBareText := func(c field) bool {
+		anyBare = anyBare || !c.quoted && !c.empty()
+		return !c.quoted && !c.empty() && !cell.IsNumber(c.text)
 	}
-	return cells, err
-}
-
-func (g *grid) scannerAt(row int) *scanner {
-	return &scanner{text: g.text, delimiter: g.delimiter, at: g.starts[row], line: int(g.lines[row])}
-}
-
-func (g *grid) parse(ctx context.Context) error {
-	rows, block := len(g.starts), max(1, 1<<16/g.width)
-	g.values = hugepage.Make[float64](rows * g.width)
-	workers := min(parallel.Workers(), parallel.CeilDiv(rows, max(block, columnOverhead)))
-	counts, failures := make([][]formCounts, workers), make([]error, parallel.CeilDiv(rows, block))
-	for worker := range counts {
-		counts[worker] = make([]formCounts, g.width)
-	}
-	err := parallel.Blocks(ctx, workers, rows, block, func(worker, start, end int) {
-		var cells []cell
-		var err error
-		for row := start; row < end; row++ {
-			if cells, err = g.row(g.scannerAt(row), cells); err != nil {
-				failures[start/block] = err
-				return
-			}
-			values, seen := g.values[row*g.width:][:g.width], counts[worker]
-			for j := range values {
-				v, f := parseNumber(cells[j].text)
-				values[j] = v
-				seen[j].add(f, row)
-			}
-		}
-	})
-	g.counts = counts[0]
-	for _, other := range counts[1:] {
-		for j := range other {
-			g.counts[j].merge(&other[j])
-		}
-	}
-	return cmp.Or(err, cmp.Or(failures...))
-}
-
-// cell rescans a row for its j-th cell. That cannot fail, since parse has read the row.
-func (g *grid) cell(row, j int, scratch *[]cell) cell {
-	*scratch, _ = g.scannerAt(row).cells((*scratch)[:0], j)
-	return (*scratch)[j]
-}
-
-func (l layout) names() []string {
-	names := make([]string, l.width)
-	for j := range names {
-		if names[j] = strconv.Itoa(j); l.header {
-			names[j] = strings.Clone(strings.TrimSpace(l.first.cells[j].value()))
-		}
-	}
-	if l.header && !l.first.cells[0].quoted {
-		names[0] = strings.TrimPrefix(names[0], "# ") // as numpy.savetxt writes a header
-	}
-	return names
+	return slices.ContainsFunc(l.body, func(r record) bool { return slices.ContainsFunc(r.cells, isBareText) }) ||
+		anyBare && slices.ContainsFunc(l.first.cells, isBareText)
 }

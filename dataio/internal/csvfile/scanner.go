@@ -3,23 +3,25 @@ package csvfile
 import (
 	"fmt"
 	"strings"
+
+	"github.com/gpuaccel/gpuaccel/internal/matrix/cell"
 )
 
-// cell is a field without its quotes, or else without its surrounding spaces.
-type cell struct {
+// field is a cell without its quotes, or else without its surrounding spaces.
+type field struct {
 	text   string
 	quoted bool
 }
 
-func (c cell) empty() bool { return c.text == "" }
+func (c field) empty() bool { return c.text == "" }
 
 // value undoes the doubling of quotes, and the apostrophe that Write puts before a formula.
-func (c cell) value() string {
+func (c field) value() string {
 	text := c.text
 	if c.quoted {
 		text = strings.ReplaceAll(text, `""`, `"`)
 	}
-	if strings.HasPrefix(text, "'") && looksLikeFormula(text) {
+	if strings.HasPrefix(text, "'") && cell.LooksLikeFormula(text) {
 		return text[1:]
 	}
 	return text
@@ -28,7 +30,7 @@ func (c cell) value() string {
 // record is a row that is not blank.
 type record struct {
 	start, line int
-	cells       []cell
+	cells       []field
 }
 
 // filled returns the number of cells up to the last that is not empty.
@@ -80,35 +82,42 @@ func (s *scanner) passBreak(end int) {
 
 // skipBlank skips lines that hold only spaces and delimiters, and reports whether a record follows.
 func (s *scanner) skipBlank() bool {
-	for i := s.at; i < len(s.text); {
-		switch b := s.text[i]; {
-		case b == '\n' || b == '\r':
-			s.passBreak(i)
-			i = s.at
-		case b == s.delimiter || s.isPadding(b):
-			i++
-		default:
+	for !s.done() {
+		if blank, _ := s.passBlank(); !blank {
 			return true
 		}
 	}
-	s.at = len(s.text)
 	return false
 }
 
+// passBlank moves past the line if it holds only spaces and delimiters, and reports whether it had a delimiter.
+func (s *scanner) passBlank() (blank, delimited bool) {
+	i := s.at
+	for ; i < len(s.text) && s.text[i] != '\n' && s.text[i] != '\r'; i++ {
+		if b := s.text[i]; !s.isPadding(b) {
+			if delimited = true; b != s.delimiter {
+				return false, false
+			}
+		}
+	}
+	s.passBreak(i)
+	return true, delimited
+}
+
 // cells appends the cells of the next record to dst, and stops once there are more than most.
-func (s *scanner) cells(dst []cell, most int) ([]cell, error) {
+func (s *scanner) cells(dst []field, most int) ([]field, error) {
 	text, i := s.text, s.at
 	for len(dst) <= most {
 		for i < len(text) && s.isPadding(text[i]) {
 			i++
 		}
-		start, next := i, cell{}
+		start, next := i, field{}
 		if i < len(text) && text[i] == '"' {
 			end := closingQuote(text, i+1)
 			if end < 0 {
 				return dst, fmt.Errorf("line %d, cell %d: a quote is never closed; close it, or double it if it is part of the text", s.line, len(dst)+1)
 			}
-			next, i = cell{text[i+1 : end], true}, end+1
+			next, i = field{text[i+1 : end], true}, end+1
 		}
 		rest := i
 		for i < len(text) {
@@ -129,7 +138,7 @@ func (s *scanner) cells(dst []cell, most int) ([]cell, error) {
 			s.line += breaks
 		}
 		if !next.quoted || end > rest {
-			next = cell{text: text[start:end]}
+			next = field{text: text[start:end]}
 		}
 		if dst = append(dst, next); i == len(text) || text[i] == '\n' || text[i] == '\r' {
 			break

@@ -57,7 +57,10 @@ type Column struct {
 	// A Text has a position in Dictionary for each row. Entries may repeat, and may be unused.
 	Codes      []int32
 	Dictionary []string
-	Bare       []bool // which entries had no quotes in a text file, if known
+	Bare       []bool // which entries of a text file were not marked as text by quotes
+	AsTyped    bool   // the text is passed through, so a signed number in it is not escaped as a formula
+
+	entries []float64 // the number for each code, in a column that is about to be gathered
 
 	Nulls []bool // which rows are missing; nil if none is. What is stored for such a row means nothing
 
@@ -69,6 +72,10 @@ type Column struct {
 	Exact func() (Column, *Fault)
 	// Spelling, if not nil, is how a text file wrote these numbers. See [Verbatim].
 	Spelling *Column
+
+	Hint     Hint
+	Source   Source // if not nil, the stored values are only those of cells that are plainly numbers, or NaN
+	Position int    // in the source
 
 	// Texts returns the cells as text, or nil if they are better taken as numbers. It may be nil.
 	Texts func() ([]string, *Fault)
@@ -122,7 +129,7 @@ func Store[T Value](c *Column, values []T) {
 // StoreText makes the column dictionary-encoded text. The code of a null row may be anything.
 func (c *Column) StoreText(codes []int32, dictionary []string) {
 	c.Kind, c.Width, c.Stride, c.Codes, c.Dictionary = Text, 1, 1, codes, dictionary
-	c.tolerate(c.FaultAt(-1, "it holds text, not numbers; drop the column, or use it as labels"))
+	c.Tolerate(c.FaultAt(-1, "it holds text, not numbers; drop the column, or use it as labels"))
 	c.Texts = func() ([]string, *Fault) {
 		texts := make([]string, len(codes))
 		for row, code := range codes {
@@ -138,7 +145,7 @@ func (c *Column) StoreText(codes []int32, dictionary []string) {
 func (c *Column) StoreTimes(ticks []int64, t Type, tick time.Duration, typeName string) {
 	c.Width, c.Stride, c.Ints, c.Type, c.Tick = 1, 1, ticks, t, tick
 	c.Unusable(typeName)
-	c.tolerate(c.Fault)
+	c.Tolerate(c.Fault)
 }
 
 // SetNulls says which rows are missing. It must follow the call that stores the values.
@@ -154,11 +161,12 @@ func (c *Column) SetNulls(nulls []bool) {
 func (c *Column) NullElement(row int) {
 	if c.Defect() == nil && (c.Fault == nil || c.Fault.Row < 0 || row < c.Fault.Row) {
 		c.Null(row)
-		c.tolerate(c.Fault)
+		c.Tolerate(c.Fault)
 	}
 }
 
-func (c *Column) tolerate(fault *Fault) { c.Fault, c.tolerated = fault, fault }
+// Tolerate sets a Fault that concerns only a matrix with no schema.
+func (c *Column) Tolerate(fault *Fault) { c.Fault, c.tolerated = fault, fault }
 
 // Defect returns why even a matrix with a schema cannot have the stored values, or nil.
 func (c *Column) Defect() *Fault {

@@ -2,6 +2,7 @@ package column
 
 import (
 	"context"
+	"math"
 
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
@@ -41,6 +42,8 @@ func gather[T matrix.Float](columns []Column, width int, stored func(*Column) []
 		dst := values[start*width:]
 		for i := range columns {
 			switch c := &columns[i]; {
+			case c.entries != nil:
+				lookUp(dst, width, c, start, end)
 			case c.Float32s != nil:
 				scatter(dst, width, c.Float32s[start*c.Stride:], c, end-start)
 			case c.Float64s != nil:
@@ -67,6 +70,16 @@ func adjacent[T matrix.Float](columns []Column, width int, stored func(*Column) 
 		at += c.Width
 	}
 	return true
+}
+
+func lookUp[T matrix.Float](dst []T, stride int, c *Column, start, end int) {
+	for i, code := range c.Codes[start:end] {
+		if c.IsNull(start + i) {
+			dst[i*stride] = T(math.NaN())
+		} else {
+			dst[i*stride] = T(c.entries[code])
+		}
+	}
 }
 
 func scatter[T matrix.Float, S float32 | float64 | int64](dst []T, stride int, src []S, c *Column, rows int) {

@@ -12,7 +12,7 @@ import (
 func Join(parts []Column) Column {
 	parts = unify(parts)
 	first := &parts[0]
-	joined := Column{Name: first.Name, Kind: first.Kind, Width: first.Width, Index: first.Index, Type: first.Type, Tick: first.Tick, Zone: first.Zone}
+	joined := Column{Name: first.Name, Kind: first.Kind, Width: first.Width, Index: first.Index, Type: first.Type, Tick: first.Tick, Zone: first.Zone, AsTyped: first.AsTyped}
 	var tolerated *Fault
 	for i := range parts {
 		part := &parts[i]
@@ -46,7 +46,7 @@ func Join(parts []Column) Column {
 	}
 	joined.Kind = first.Kind
 	joined.SetNulls(concatNulls(parts, joined.Rows))
-	joined.tolerate(tolerated)
+	joined.Tolerate(tolerated)
 	return joined
 }
 

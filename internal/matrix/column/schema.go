@@ -1,7 +1,6 @@
 package column
 
 import (
-	"maps"
 	"math"
 	"slices"
 
@@ -9,13 +8,21 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
 
-// GatherWithSchema is [Gather] for columns that may hold nulls, text and times.
+// GatherWithSchema is [Gather] for columns that may hold missing values, text and times. It follows their hints.
 func GatherWithSchema(columns []Column, unnamed bool) (matrix.Host, *schema.Schema, *Fault) {
 	s := &schema.Schema{Fields: make([]schema.Field, len(columns)), Unnamed: unnamed}
 	encoded := make([]Column, len(columns))
+	texts := asText(columns, (*Column).needsText)
 	for i := range columns {
+		c := &columns[i]
 		var fault *Fault
-		if encoded[i], s.Fields[i], fault = columns[i].encode(); fault != nil {
+		if texts[i] != nil {
+			encoded[i], s.Fields[i], fault = c.encodeText(texts[i])
+			texts[i] = nil
+		} else if fault = c.Defect(); fault == nil {
+			encoded[i], s.Fields[i] = c.encodeStored()
+		}
+		if fault != nil {
 			return matrix.Host{}, nil, fault
 		}
 	}
@@ -23,67 +30,50 @@ func GatherWithSchema(columns []Column, unnamed bool) (matrix.Host, *schema.Sche
 	return host, s, fault
 }
 
-// encode returns the column as the numbers of a matrix, and the field that explains them.
-func (c *Column) encode() (Column, schema.Field, *Fault) {
-	field := schema.Field{Name: c.Name, Kind: schema.Number, Width: c.Width}
-	numbers := Column{Name: c.Name, Kind: Vector, Rows: c.Rows, Width: c.Width}
-	at := c.At
-	switch {
-	case c.Defect() != nil:
-		return numbers, field, c.Fault
-	case c.Kind == Text:
-		var codes []float64
-		field.Kind = schema.Category
-		field.Categories, codes = c.categories()
-		at = func(row, _ int) float64 { return codes[c.Codes[row]] }
-	case c.Tick != 0:
-		if at = func(row, _ int) float64 { return c.Seconds(row) }; c.Type != Duration {
-			field.Kind = schema.Time
-		}
-	case c.Type == Boolean && c.Width == 1:
-		field.Kind = schema.Boolean
-		fallthrough
-	default:
-		if c.Nulls == nil {
-			numbers = *c
-			numbers.Fault = nil
-			return numbers, field, nil
-		}
-	}
-	if c.Float32s != nil {
-		Store(&numbers, withNaNs[float32](c, at))
-	} else {
-		Store(&numbers, withNaNs[float64](c, at))
-	}
-	return numbers, field, nil
+// encodeText returns the column as the numbers of a matrix, and the field that explains them.
+func (c *Column) encodeText(text *Column) (Column, schema.Field, *Fault) {
+	r := newReading(c, text)
+	fault := r.finish()
+	field := schema.Field{Name: c.Name, Kind: r.field.Kind, Width: 1, Categories: r.field.Categories, Format: r.field.Format, Missing: r.field.Missing}
+	return Column{Name: c.Name, Rows: c.Rows, Width: 1, Codes: text.Codes, Nulls: text.Nulls, entries: r.values}, field, fault
 }
 
-func withNaNs[T matrix.Float](c *Column, at func(row, j int) float64) []T {
+func (c *Column) encodeStored() (Column, schema.Field) {
+	expected := c.expected()
+	field := schema.Field{Name: c.Name, Kind: schema.Number, Width: c.Width, Missing: expected.Missing}
+	at, chosen := c.At, c.chosenNumbers()
+	switch {
+	case c.Tick != 0:
+		if at = func(row, _ int) float64 { return c.Seconds(row) }; c.Type != Duration {
+			field.Kind, field.Format = schema.Time, expected.Format
+		}
+	case c.Type == Boolean && c.Width == 1 && expected.Kind != schema.Number:
+		field.Kind = schema.Boolean
+	}
+	if c.Tick == 0 && c.Nulls == nil && chosen == nil {
+		numbers := *c
+		numbers.Fault = nil
+		return numbers, field
+	}
+	numbers := Column{Name: c.Name, Kind: Vector, Rows: c.Rows, Width: c.Width}
+	if c.Float32s != nil {
+		Store(&numbers, withNaNs[float32](c, at, chosen))
+	} else {
+		Store(&numbers, withNaNs[float64](c, at, chosen))
+	}
+	return numbers, field
+}
+
+func withNaNs[T matrix.Float](c *Column, at func(row, j int) float64, chosen []float64) []T {
 	values := make([]T, 0, c.Rows*c.Width)
 	for row := range c.Rows {
 		for j := range c.Width {
-			if c.IsNull(row) {
-				values = append(values, T(math.NaN()))
-			} else {
-				values = append(values, T(at(row, j)))
+			v := at(row, j)
+			if c.IsNull(row) || slices.Contains(chosen, v) {
+				v = math.NaN()
 			}
+			values = append(values, T(v))
 		}
 	}
 	return values
-}
-
-// categories returns the distinct entries of the dictionary, sorted, and each entry's place among them.
-func (c *Column) categories() (sorted []string, codes []float64) {
-	places := map[string]float64{}
-	for _, text := range c.Dictionary {
-		places[text] = 0
-	}
-	sorted, codes = slices.Sorted(maps.Keys(places)), make([]float64, len(c.Dictionary))
-	for i, text := range sorted {
-		places[text] = float64(i)
-	}
-	for i, text := range c.Dictionary {
-		codes[i] = places[text]
-	}
-	return sorted, codes
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -47,30 +48,76 @@ func Names(columns []Column) []string {
 	return names
 }
 
-// Find returns the position of each wanted name. An exact match is preferred to one that ignores
-// case and surrounding spaces.
-func Find(names, wanted []string) ([]int, *Fault) {
-	fold := func(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
-	exact, folded := map[string][]int{}, map[string][]int{}
+// Finder looks columns up by name. An exact match is preferred to one that ignores case and surrounding spaces.
+type Finder struct {
+	names         []string
+	exact, folded map[string][]int
+}
+
+func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+// NewFinder indexes names.
+func NewFinder(names []string) Finder {
+	f := Finder{names, map[string][]int{}, map[string][]int{}}
 	for i, name := range names {
-		exact[name], folded[fold(name)] = append(exact[name], i), append(folded[fold(name)], i)
+		f.exact[name], f.folded[fold(name)] = append(f.exact[name], i), append(f.folded[fold(name)], i)
 	}
-	positions := make([]int, len(wanted))
+	return f
+}
+
+// Find returns the position of a name.
+func (f Finder) Find(name string) (int, *Fault) {
+	matches := f.exact[name]
+	if matches == nil {
+		matches = f.folded[fold(name)]
+	}
+	switch len(matches) {
+	case 0:
+		return 0, &Fault{Column: name, Row: -1, Problem: "there is no such column among " + list(f.names)}
+	case 1:
+		return matches[0], nil
+	default:
+		return 0, &Fault{Column: name, Row: -1, Problem: fmt.Sprintf("%d columns have that name; rename them", len(matches))}
+	}
+}
+
+// Find returns the position of each wanted name, as a [Finder] does.
+func Find(names, wanted []string) ([]int, *Fault) {
+	finder, positions := NewFinder(names), make([]int, len(wanted))
 	for i, name := range wanted {
-		matches := exact[name]
-		if matches == nil {
-			matches = folded[fold(name)]
-		}
-		switch len(matches) {
-		case 0:
-			return nil, &Fault{Column: name, Row: -1, Problem: "there is no such column among " + list(names)}
-		case 1:
-			positions[i] = matches[0]
-		default:
-			return nil, &Fault{Column: name, Row: -1, Problem: fmt.Sprintf("%d columns have that name; rename them", len(matches))}
+		var fault *Fault
+		if positions[i], fault = finder.Find(name); fault != nil {
+			return nil, fault
 		}
 	}
 	return positions, nil
+}
+
+// Distinct returns the names with each repeat renamed as pandas does it: a, a.1, a.2.
+func Distinct(names []string) []string {
+	distinct, uses := slices.Clone(names), make(map[string]int, len(names))
+	for _, name := range names {
+		uses[name] = 0
+	}
+	for i, name := range names {
+		for taken := true; taken; uses[name]++ {
+			if taken = uses[name] > 0; taken {
+				distinct[i] = name + "." + strconv.Itoa(uses[name])
+				_, taken = uses[distinct[i]]
+			}
+		}
+	}
+	return distinct
+}
+
+// RenameRepeats gives the columns [Distinct] names.
+func (s *Set) RenameRepeats() {
+	for i, name := range Distinct(Names(s.columns)) {
+		c := &s.columns[i]
+		if c.Name = name; c.Fault != nil {
+			c.Fault.Column = name
+		}
+	}
 }
 
 func list(names []string) string {

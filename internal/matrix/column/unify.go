@@ -62,7 +62,7 @@ func (c *Column) widen() {
 	if narrow := *c; c.Exact == nil && slices.ContainsFunc(c.Ints, losesDigits) {
 		c.Exact = func() (Column, *Fault) { return narrow.AsText(), nil }
 	}
-	c.Float64s, c.Float32s, c.Ints = withNaNs[float64](c, c.At), nil, nil
+	c.Float64s, c.Float32s, c.Ints = withNaNs[float64](c, c.At, nil), nil, nil
 }
 
 // TicksOf returns times in a unit that divides their own, and whether they all fit in it.

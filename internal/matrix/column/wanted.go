@@ -16,7 +16,7 @@ func WithWanted(ctx context.Context, wanted Wanted) context.Context {
 // Choose returns, for each of a file's columns, whether to read it.
 func Choose(ctx context.Context, names []string) []bool {
 	if wanted, _ := ctx.Value(wantedKey{}).(Wanted); wanted != nil {
-		if chosen := wanted(names); chosen != nil {
+		if chosen := wanted(Distinct(names)); chosen != nil {
 			return chosen
 		}
 	}

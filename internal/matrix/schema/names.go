@@ -41,7 +41,7 @@ func (n Names) Or(other Names) Names {
 func (n Names) ToSave() (Names, error) {
 	implied := n.Columns != nil
 	for _, f := range n.Schema.All() {
-		implied = implied && f.Kind == Number && f.Width == 1 && !f.Unused
+		implied = implied && f.Kind == Number && f.Width == 1 && !f.Unused && f.Missing == nil
 		// JSON would replace the bad bytes, and the category would then match no row.
 		if i := slices.IndexFunc(f.Categories, func(text string) bool { return !utf8.ValidString(text) }); i >= 0 {
 			return n, fmt.Errorf("the category %.80q of column %.80q is not UTF-8, so it cannot be saved", f.Categories[i], f.Name)

@@ -34,6 +34,8 @@ type Field struct {
 	// Format is how a Time was written in the text file that it came from, if it was. A model keeps it, since a
 	// later file or record may be too short to show whether the day or the month comes first.
 	Format string `json:"format,omitempty"`
+	// Missing is the markers of a missing value that were chosen for the column, with "" among them, or nil for the usual ones.
+	Missing []string `json:"missing,omitempty"`
 	// Unused is set in a model's schema for a field that the model ignores, and that named input may therefore lack.
 	Unused bool `json:"unused,omitempty"`
 }

@@ -1,0 +1,36 @@
+package dataio
+
+import (
+	"context"
+	"io"
+	"os"
+)
+
+// readPipe reads all of a pipe or a device. Both opening and reading one may block for ever, and not every kind can be
+// interrupted, so another goroutine does the waiting.
+func readPipe(ctx context.Context, path string) ([]byte, error) {
+	type result struct {
+		content []byte
+		err     error
+	}
+	done := make(chan result, 1)
+	go func() {
+		file, err := os.Open(path)
+		if err != nil {
+			done <- result{err: err}
+			return
+		}
+		defer file.Close()
+		defer context.AfterFunc(ctx, func() { _ = file.Close() })()
+		content, err := io.ReadAll(cancellable{ctx: ctx, r: file})
+		done <- result{content, err}
+	}()
+	select {
+	case r := <-done:
+		if r.err == nil || ctx.Err() == nil {
+			return r.content, r.err
+		}
+	case <-ctx.Done():
+	}
+	return nil, ctx.Err()
+}
