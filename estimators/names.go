@@ -3,7 +3,6 @@ package estimators
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -27,7 +26,7 @@ func (m *SupervisedPipelineModel[Y, T, M]) ends() (first, last any) { return m.s
 func endsOf(model any) (first, last estimator.Model) {
 	whole, ok := model.(composite)
 	if !ok {
-		if own, ok := model.(estimator.Model); ok && !isThirdPartyType(reflect.TypeOf(own)) {
+		if own, ok := model.(estimator.Model); ok && estimator.IsOwn(own) {
 			return own, own
 		}
 		return nil, nil

@@ -10,6 +10,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 )
 
@@ -34,6 +35,24 @@ func (s *steps[T, M]) placement() accel.Placement {
 	return accel.Placement{}
 }
 
+// pipelineModel is a fitted pipeline of either kind.
+type pipelineModel interface {
+	composite
+	isPipeline()
+}
+
+func (*PipelineModel[T, M]) isPipeline()              {}
+func (*SupervisedPipelineModel[Y, T, M]) isPipeline() {}
+
+// finalStep returns the model that gives a pipeline's answers, through any nesting.
+func finalStep(model any) any {
+	if whole, ok := model.(pipelineModel); ok && estimator.IsOwn(model) {
+		_, last := whole.ends()
+		return finalStep(last)
+	}
+	return model
+}
+
 // callLast maps x by the first step, and calls the named method of the last, which Method declares.
 func callLast[Method, R any, T Transformer, M any](ctx context.Context, s *steps[T, M], name string, x mat.Matrix, call func(Method, *Matrix) (R, error)) (result R, err error) {
 	const calls = 2
@@ -43,6 +62,9 @@ func callLast[Method, R any, T Transformer, M any](ctx context.Context, s *steps
 	}
 	var input *Matrix
 	last, err := withMethod[Method](s.last, name)
+	if err == nil {
+		_, err = withMethod[Method](finalStep(s.last), name) // a nested pipeline would say so only after the work
+	}
 	if err == nil {
 		input, err = data.FromMatrix(x)
 	}
@@ -102,12 +124,20 @@ func (m *PipelineModel[T, M]) Transform(ctx context.Context, x mat.Matrix) (*Mat
 	given, _ := x.(*data.Matrix)
 	return callLast(ctx, m.shared(), "Transform", x, func(last Transformer, between *Matrix) (*Matrix, error) {
 		output, err := last.Transform(ctx, between)
-		if err != nil || given.OnDevice() || !output.OnDevice() {
+		if err != nil {
 			return output, err
 		}
-		onHost, err := output.ToHost(ctx)
-		return onHost, errors.Join(err, output.Close())
+		return placeLike(ctx, output, given)
 	})
+}
+
+// placeLike brings a result to the host, unless the caller's own input is on the device.
+func placeLike(ctx context.Context, output, given *Matrix) (*Matrix, error) {
+	if given.OnDevice() || !output.OnDevice() {
+		return output, nil
+	}
+	onHost, err := output.ToHost(ctx)
+	return onHost, errors.Join(err, output.Close())
 }
 
 // SupervisedPipelineModel is the result of [SupervisedPipeline.Fit]. Each of its queries maps the rows
@@ -137,10 +167,26 @@ func (m *SupervisedPipelineModel[Y, T, M]) Predict(ctx context.Context, x mat.Ma
 
 // PredictProba returns the last step's probabilities, with a column for each of its classes.
 func (m *SupervisedPipelineModel[Y, T, M]) PredictProba(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
-	type probaPredictor interface {
+	type method interface {
 		PredictProba(context.Context, mat.Matrix) (*mat.Dense, error)
 	}
-	return callLast(ctx, m.shared(), "PredictProba", x, func(last probaPredictor, x *Matrix) (*mat.Dense, error) { return last.PredictProba(ctx, x) })
+	return callLast(ctx, m.shared(), "PredictProba", x, func(last method, x *Matrix) (*mat.Dense, error) { return last.PredictProba(ctx, x) })
+}
+
+// DecisionFunction returns the last step's scores, such as log-odds.
+func (m *SupervisedPipelineModel[Y, T, M]) DecisionFunction(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	type method interface {
+		DecisionFunction(context.Context, mat.Matrix) (*mat.Dense, error)
+	}
+	return callLast(ctx, m.shared(), "DecisionFunction", x, func(last method, x *Matrix) (*mat.Dense, error) { return last.DecisionFunction(ctx, x) })
+}
+
+// Classes returns the last step's labels, in the order of PredictProba's columns, or nil if it has none.
+func (m *SupervisedPipelineModel[Y, T, M]) Classes() []int {
+	if last, ok := any(m.Last()).(interface{ Classes() []int }); ok && m.shared().fitted {
+		return last.Classes()
+	}
+	return nil
 }
 
 // Score returns the last step's score. It takes the options that that does.

@@ -1,0 +1,148 @@
+package estimators
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+)
+
+// stepOptions is the options for the steps before the last.
+type stepOptions struct {
+	given []FitOption
+	// target is a supervised pipeline's y. Only steps that cross-fit get it: a third party's may refuse options that the
+	// caller did not give.
+	target FitOption
+}
+
+// targetOption returns y as an option, or nil if it is of a type that transformers do not take.
+func targetOption(y any) FitOption {
+	switch y := y.(type) {
+	case []int:
+		return data.WithTarget(y)
+	case []float64:
+		return data.WithTarget(y)
+	default:
+		return nil
+	}
+}
+
+var errNilStep = fmt.Errorf("%w: a step is nil", data.ErrInvalidInput)
+
+// fitFirst fits the first step into model, and calls fitLast with the training rows as it maps them.
+func fitFirst[T Transformer](ctx context.Context, first Unsupervised[T], last any, x mat.Matrix, opts stepOptions, model *T, fitLast func(*Matrix) error) error {
+	const method, calls = "Pipeline.Fit", 3
+	// The steps share their own errors among ranks, and this shares those that come between them.
+	_, err := ranks.Fit(ctx, method, nil, data.Options(opts.given...), func(g *ranks.Group) (none struct{}, _ error) {
+		if first == nil || last == nil {
+			return none, errNilStep
+		}
+		input, err := g.Read(x)
+		if err != nil {
+			return none, err
+		}
+		return none, backend.Stage(ctx, method, input, calls, func(input *Matrix) error { return fitThrough(ctx, first, input, opts, model, fitLast) })
+	})
+	return err
+}
+
+// nested is a pipeline as a step of another, which passes on its rows without mapping them twice.
+type nested[M any] interface {
+	fitThrough(ctx context.Context, x *Matrix, opts stepOptions, model *M, next func(*Matrix) error) error
+}
+
+var _ nested[*PipelineModel[Transformer, any]] = Pipeline[Transformer, any]{}
+
+//nolint:unused // it is reached through nested, which the linter cannot follow
+func (p Pipeline[T, M]) fitThrough(ctx context.Context, x *Matrix, opts stepOptions, model **PipelineModel[T, M], next func(*Matrix) error) error {
+	if p.First == nil || p.Last == nil {
+		return errNilStep
+	}
+	*model = &PipelineModel[T, M]{steps[T, M]{fitted: true}}
+	return fitThrough(ctx, p.First, x, opts, &(*model).steps.first, func(between *Matrix) error {
+		return fitThrough(ctx, p.Last, between, opts, &(*model).steps.last, next)
+	})
+}
+
+// fitThrough fits a step into model, and calls next with its output for the training rows, which is valid only
+// during that call.
+func fitThrough[M any](ctx context.Context, step Unsupervised[M], x *Matrix, opts stepOptions, model *M, next func(*Matrix) error) (err error) {
+	if inner, ok := step.(nested[M]); ok {
+		return inner.fitThrough(ctx, x, opts, model, next)
+	}
+	var output *Matrix
+	if *model, output, err = fitStep(ctx, step, x, opts); err != nil {
+		return err
+	}
+	if output != nil {
+		return useAndClose(output, x, next)
+	}
+	// An embedding's own coordinates for the training rows are better than what Transform would give them as new
+	// rows.
+	if embedded, ok := any(*model).(interface{ Embedding() *Matrix }); ok {
+		return next(embedded.Embedding())
+	}
+	transformer, err := withMethod[Transformer](*model, "Transform")
+	if err != nil {
+		return err
+	}
+	if ranks.HasNoRows(x) {
+		return next(x)
+	}
+	return withTransformed(ctx, transformer, x, next)
+}
+
+// fitStep fits one estimator. It also returns its output for the training rows, if that is cross-fitted.
+func fitStep[M any](ctx context.Context, step Unsupervised[M], x *Matrix, opts stepOptions) (model M, output *Matrix, err error) {
+	type fitTransformer interface {
+		FitTransform(context.Context, mat.Matrix, ...FitOption) (M, *Matrix, error)
+	}
+	if adapted, ok := step.(estimator.Step[M]); ok {
+		return adapted(ctx, x, append(slices.Clip(opts.given), opts.target))
+	}
+	if own, ok := step.(fitTransformer); ok && estimator.CrossFits(step) {
+		return own.FitTransform(ctx, x, append(slices.Clip(opts.given), opts.target)...)
+	}
+	model, err = step.Fit(ctx, x, opts.given...)
+	return model, nil, err
+}
+
+// withTransformed calls next with the output of a step, and then frees it.
+func withTransformed(ctx context.Context, step Transformer, x *Matrix, next func(*Matrix) error) error {
+	output, err := step.Transform(ctx, x)
+	if err != nil {
+		return err
+	}
+	return useAndClose(output, x, next)
+}
+
+// useAndClose calls use with a step's output, and then frees that, unless it is the step's input under any schema.
+func useAndClose(output, input *Matrix, use func(*Matrix) error) (err error) {
+	if matrix.Of(output) != matrix.Of(input) {
+		defer func() { err = errors.Join(err, output.Close()) }()
+	}
+	return use(output)
+}
+
+// withMethod returns a model as the interface Method, or an error that says it lacks the named method.
+func withMethod[Method any](model any, name string) (Method, error) {
+	method, ok := model.(Method)
+	if !ok {
+		return method, noMethodError(fmt.Sprintf("%v: a %T has no %s", data.ErrInvalidInput, model, name))
+	}
+	return method, nil
+}
+
+// noMethodError lets a caller tell a missing method from bad rows, and try another.
+type noMethodError string
+
+func (e noMethodError) Error() string { return string(e) }
+func (noMethodError) Unwrap() []error { return []error{data.ErrInvalidInput, errors.ErrUnsupported} }

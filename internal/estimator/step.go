@@ -1,0 +1,54 @@
+package estimator
+
+import (
+	"context"
+	"errors"
+	"path"
+	"reflect"
+	"strings"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+)
+
+// Step adapts a function to a step of a pipeline. Beside the model it may return its output for the rows x, which the
+// pipeline then passes on and closes, in place of what Transform would give.
+type Step[M any] func(ctx context.Context, x mat.Matrix, opts []data.FitOption) (M, *data.Matrix, error)
+
+// Fit returns only the model.
+func (s Step[M]) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (M, error) {
+	model, output, err := s(ctx, x, opts)
+	return model, errors.Join(err, output.Close())
+}
+
+// IsOwn reports whether a value's type is declared in one of the library's public packages. Methods cannot tell,
+// since a third party's type may embed one of the library's.
+func IsOwn(value any) bool {
+	t := reflect.TypeOf(value)
+	if t != nil && t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return t != nil && path.Dir(t.PkgPath()) == path.Dir(reflect.TypeFor[data.Matrix]().PkgPath()) && !strings.HasSuffix(t.PkgPath(), "_test")
+}
+
+// CrossFits reports whether settings are those of a library estimator that has [Target].
+func CrossFits(settings any) bool {
+	if !IsOwn(settings) {
+		return false
+	}
+	fit := reflect.ValueOf(settings).MethodByName("FitTransform")
+	if !fit.IsValid() {
+		return false
+	}
+	blank, ok := reflect.New(fit.Type().Out(0).Elem()).Interface().(Model)
+	return ok && Describe(blank).Supports.Has(Target)
+}
+
+// FitTransform calls that method of the library's settings, which must have it.
+func FitTransform(ctx context.Context, settings any, x mat.Matrix, opts []data.FitOption) (Model, *data.Matrix, error) {
+	results := reflect.ValueOf(settings).MethodByName("FitTransform").CallSlice(
+		[]reflect.Value{reflect.ValueOf(&ctx).Elem(), reflect.ValueOf(&x).Elem(), reflect.ValueOf(opts)})
+	err, _ := results[2].Interface().(error)
+	return results[0].Interface().(Model), results[1].Interface().(*data.Matrix), err
+}
