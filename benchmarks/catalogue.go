@@ -53,6 +53,8 @@ var jobs = slices.Concat(
 
 		leaveOneOutJob().on("ridge-leave-one-out", "short").withTarget("_y"),
 		leastSquaresJob("full-rank"), leastSquaresJob("one-hot"),
+
+		readCSVJob().on("read-csv", "mixed"),
 	},
 )
 

@@ -17,6 +17,7 @@ import (
 // inputs is a job's data.
 type inputs struct {
 	x       *data.Matrix
+	path    string // of the workload
 	y       []float64
 	queries *data.Matrix // nil unless they have a file of their own
 }
@@ -90,7 +91,7 @@ func (b *bench) inputs(ctx context.Context, j job) (in inputs, err error) {
 	if in.x, err = b.workload(ctx, j.workload); err != nil {
 		return in, err
 	}
-	if j.rows > 0 {
+	if in.path = b.path(j.workload); j.rows > 0 {
 		in.x = head(in.x, b.scaled(j.rows))
 	}
 	if j.queries != "" {

@@ -1,9 +1,10 @@
-"""The CPU peers: scikit-learn, hdbscan and umap-learn. Each returns an array, or a linear model's coefficients and intercept."""
+"""The CPU peers. Each returns an array, or a linear model's coefficients and intercept."""
 
 from typing import Any
 
 from sklearn import cluster, decomposition, linear_model, manifold, metrics, neighbors, preprocessing
 
+from mixed import read_csv
 from problem import Problem
 
 
@@ -47,6 +48,8 @@ def solve(p: Problem) -> Any:
             return metrics.silhouette_samples(X, y % clusters)
         case ["trustworthiness", k]:
             return [manifold.trustworthiness(X, X[:, :2], n_neighbors=k)]
+        case ["read-csv", path]:
+            return read_csv(path, len(X))
         case _:
             raise ValueError(f"no CPU peer for {p.task}")
     return model.coef_, model.intercept_

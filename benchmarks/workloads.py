@@ -15,6 +15,8 @@ import numpy as np
 from numpy.random import Generator, default_rng
 from numpy.typing import NDArray
 
+from mixed import COLUMNS, mixed_rows
+
 Array = NDArray[np.generic]
 Floats = NDArray[np.float32]
 Files = dict[str, Array]  # by what each adds to the workload's name
@@ -174,6 +176,7 @@ WORKLOADS: dict[str, Callable[[float], Files]] = {
     "town": partial(towns, 0),
     "full-rank": partial(design, 0),
     "one-hot": partial(design, 4),
+    "mixed": lambda scale: {"": draw(5e6 * scale, len(COLUMNS), 10, mixed_rows)},
 }
 
 

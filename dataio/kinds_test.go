@@ -18,7 +18,7 @@ const (
 	money     = "-2.50|∅|0.07|1000.00"
 	asMoney   = "number [-2.5 NaN 0.07 1000]"
 	words     = "b|∅||é"
-	asWords   = `category ["" "b" "é"] [1 NaN 0 2]`
+	asWords   = `category ["b" "é"] [0 NaN NaN 1]`
 	dates     = "1969-12-31|∅|2024-02-29|9999-12-31"
 	asDates   = "time [-86400 NaN 1.7091648e+09 2.534022144e+11]"
 	asMoments = "time [-1 NaN 1.709208e+09 2.534022144e+11]"

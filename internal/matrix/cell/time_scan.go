@@ -31,7 +31,7 @@ func ScanTime(text string) (t Time, looksLike bool) {
 	if t.IsClock() {
 		looksLike = ok
 	} else { // what follows a whole date may be a clock or a zone that is unknown here
-		looksLike = t.looksLikeDate() && (ok || t.digits[0] == 4 && t.count == 3 || t.digits[2] == 4 || t.hasClock)
+		looksLike = t.looksLikeDate() && (ok || t.digits[0] == 4 && t.count == 3 || t.digits[2] == 4 || t.hasClock && !t.compact())
 	}
 	t.invalid = t.invalid || !ok || !looksLike
 	return t, looksLike
@@ -59,12 +59,14 @@ func (t *Time) scanNumber(text string) (rest string, ok bool) {
 	}
 	// The numbers of a date have the same mark between them, and never only a space.
 	switch b := rest[0]; {
+	case t.compact():
+		return rest, b == 'T' || b == ' ' || isDigit(b)
 	case b == '-' || b == '/' || b == '.':
 		ok, t.separator = t.separator == 0 || t.separator == b, b
 		return rest, ok
 	case b == ' ' || b == ',' || b == ':':
 		next := strings.TrimLeft(rest, " ,:")
-		return rest, t.compact() || next == "" || !isDigit(next[0])
+		return rest, next == "" || !isDigit(next[0])
 	default:
 		return rest, true
 	}
