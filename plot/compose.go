@@ -38,10 +38,20 @@ func printable(s string, most int) string {
 	return string(runes)
 }
 
+func newAxes(title, xLabel, yLabel string, view view) *plot.Plot {
+	p := plot.New()
+	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = printable(title, 100), printable(xLabel, 80), printable(yLabel, 80)
+	p.Title.TextStyle.Font, p.Title.TextStyle.Color, p.Title.Padding = style(14, ink).Font, ink, 6
+	for i, axis := range []*plot.Axis{&p.X, &p.Y} {
+		axis.Min, axis.Max, axis.Padding = view.low[i], view.high[i], 0
+		axis.Label.TextStyle.Font, axis.Label.TextStyle.Color = style(11, ink).Font, ink
+		axis.Tick.Label.Font, axis.Tick.Label.Color = style(9, faint).Font, faint
+		axis.Color, axis.Tick.Color, axis.Tick.Length, axis.Tick.Marker = faint, faint, 4, plot.TickerFunc(ticks)
+	}
+	return p
+}
+
 func (s Scatter) compose(ctx context.Context, c draw.Canvas, pixel vg.Length, points []float64, classes classes) error {
-	c.SetColor(color.White)
-	c.Fill(c.Path())
-	c = draw.Crop(c, margin, -margin, margin, -margin)
 	listed := classes.listed(c)
 	c = classes.drawLegend(c, listed)
 
@@ -51,15 +61,7 @@ func (s Scatter) compose(ctx context.Context, c draw.Canvas, pixel vg.Length, po
 		c.FillText(note, c.Min, outlierNote(view.outliers))
 		c = draw.Crop(c, 0, 0, 14, 0)
 	}
-	p := plot.New()
-	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = printable(s.Title, 100), printable(s.XLabel, 80), printable(s.YLabel, 80)
-	p.Title.TextStyle.Font, p.Title.TextStyle.Color, p.Title.Padding = style(14, ink).Font, ink, 6
-	for i, axis := range []*plot.Axis{&p.X, &p.Y} {
-		axis.Min, axis.Max, axis.Padding = view.low[i], view.high[i], 0
-		axis.Label.TextStyle.Font, axis.Label.TextStyle.Color = style(11, ink).Font, ink
-		axis.Tick.Label.Font, axis.Tick.Label.Color = style(9, faint).Font, faint
-		axis.Color, axis.Tick.Color, axis.Tick.Length, axis.Tick.Marker = faint, faint, 4, plot.TickerFunc(ticks)
-	}
+	p := newAxes(s.Title, s.XLabel, s.YLabel, view)
 	p.Draw(c)
 
 	area := p.DataCanvas(c)

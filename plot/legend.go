@@ -32,20 +32,34 @@ func (c classes) drawLegend(canvas draw.Canvas, listed []int) draw.Canvas {
 	if len(listed) < len(c.all) {
 		more = fmt.Sprintf("and %d more", len(c.all)-len(listed))
 	}
+	entries := make([]legendEntry, len(listed))
+	for line, i := range listed {
+		entries[line] = legendEntry{c.all[i].colour, c.all[i].name, strconv.Itoa(c.all[i].size)}
+	}
+	return drawLegend(canvas, entries, more)
+}
+
+type legendEntry struct {
+	colour       color.Color
+	name, figure string
+}
+
+// drawLegend draws the entries, and then the line more, at the right of the canvas. It returns the rest of it.
+func drawLegend(canvas draw.Canvas, entries []legendEntry, more string) draw.Canvas {
 	name, count := style(10, ink), style(9, faint)
 	name.YAlign, count.YAlign, count.XAlign = text.YCenter, text.YCenter, text.XRight
-	width, names := count.Width(more), make([]string, len(listed))
-	for line, i := range listed {
+	width, names := count.Width(more), make([]string, len(entries))
+	for line, entry := range entries {
 		for most := 40; most == 40 || most > 2 && name.Width(names[line]) > canvas.Size().X/4; most-- {
-			names[line] = printable(c.all[i].name, most)
+			names[line] = printable(entry.name, most)
 		}
-		width = max(width, swatch+name.Width(names[line])+gap+count.Width(strconv.Itoa(c.all[i].size)))
+		width = max(width, swatch+name.Width(names[line])+gap+count.Width(entry.figure))
 	}
 	left, y := canvas.Max.X-width, canvas.Max.Y-lineHeight/2
-	for line, i := range listed {
-		canvas.DrawGlyph(draw.GlyphStyle{Color: c.all[i].colour, Radius: 4, Shape: draw.CircleGlyph{}}, vg.Point{X: left + 4, Y: y - 1})
+	for line, entry := range entries {
+		canvas.DrawGlyph(draw.GlyphStyle{Color: entry.colour, Radius: 4, Shape: draw.CircleGlyph{}}, vg.Point{X: left + 4, Y: y - 1})
 		canvas.FillText(name, vg.Point{X: left + swatch, Y: y}, names[line])
-		canvas.FillText(count, vg.Point{X: canvas.Max.X, Y: y}, strconv.Itoa(c.all[i].size))
+		canvas.FillText(count, vg.Point{X: canvas.Max.X, Y: y}, entry.figure)
 		y -= lineHeight
 	}
 	canvas.FillText(count, vg.Point{X: canvas.Max.X, Y: y}, more)
