@@ -42,6 +42,11 @@ func Take(s *gpu.Session, t *matrix.Storage, rows []int) (*matrix.Storage, error
 	return input.Take(s, t, rows)
 }
 
+// Permute copies a device matrix. The columns from first up to end of row r come from row order[r].
+func Permute(s *gpu.Session, t *matrix.Storage, first, end int, order []int) (*matrix.Storage, error) {
+	return input.Permute(s, t, first, end, order)
+}
+
 // Checked checks the values of a device matrix, and returns a reader of its rows.
 func Checked(s *gpu.Session, t *matrix.Storage) (ops.Gatherer, error) {
 	src := input.Whole(s, t)

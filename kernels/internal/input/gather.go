@@ -67,6 +67,17 @@ func Take(s *gpu.Session, t *matrix.Storage, rows []int) (*matrix.Storage, error
 	return matrix.Adopt(s, shape, taken)
 }
 
+// Permute copies a device matrix. The columns from first up to end of row r come from row order[r].
+func Permute(s *gpu.Session, t *matrix.Storage, first, end int, order []int) (*matrix.Storage, error) {
+	shape := t.Shape()
+	list, permuted, words := gpu.Put(s, order), s.Alloc(shape.Bytes()), shape.ElementBytes()/4
+	defer s.Free(list)
+	launchPermuteColumns(s, launch.GridStride(s, shape.Bytes()/4), permuteColumnsArgs{
+		From: t.Values(), RowWords: shape.Cols * words, FirstWord: first * words, EndWord: end * words, List: list, Count: shape.Rows, To: permuted,
+	})
+	return matrix.Adopt(s, shape, permuted)
+}
+
 // CheckValues returns an error for the first number that is not usable.
 func (src *Source) CheckValues() error {
 	if src.Host != nil {

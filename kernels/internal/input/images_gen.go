@@ -10,4 +10,6 @@ import _ "embed"
 var (
 	//go:embed images/gather.fatbin
 	gatherImage string
+	//go:embed images/permute.fatbin
+	permuteImage string
 )

@@ -6,5 +6,6 @@ package input
 
 // This build loads no driver, and so carries no images.
 var (
-	gatherImage string
+	gatherImage  string
+	permuteImage string
 )

@@ -74,3 +74,21 @@ var findUnusableKernel = cuda.Kernel{Image: &gatherImage, Name: "find_unusable"}
 func launchFindUnusable(s *gpu.Session, grid cuda.Grid, args findUnusableArgs) {
 	s.Launch(findUnusableKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
+
+// permuteColumnsArgs is the parameters of the launchers below.
+type permuteColumnsArgs struct {
+	From      cuda.Ptr // const uint32_t*
+	RowWords  int
+	FirstWord int
+	EndWord   int
+	List      cuda.Ptr // const int64_t*
+	Count     int
+	To        cuda.Ptr // uint32_t*
+}
+
+var permuteColumnsKernel = cuda.Kernel{Image: &permuteImage, Name: "permute_columns"}
+
+// launchPermuteColumns queues permute_columns of permute.cu.
+func launchPermuteColumns(s *gpu.Session, grid cuda.Grid, args permuteColumnsArgs) {
+	s.Launch(permuteColumnsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
