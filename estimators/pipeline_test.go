@@ -79,6 +79,10 @@ func TestPipelinesAndSearchesUploadOnce(t *testing.T) {
 			_, err := estimators.GridSearch(ctx, []estimators.Ridge{{}, {Alpha: new(9.0)}}, x, y, split(t, estimators.KFold{NSplits: 2}, rows), nil)
 			return err
 		},
+		"out of fold": func(ctx context.Context) error {
+			_, err := estimators.CrossValPredict(ctx, estimators.Ridge{}, x, y, split(t, estimators.KFold{NSplits: 2}, rows))
+			return err
+		},
 	} {
 		profile := new(accel.Profile)
 		require.NoError(t, call(accel.WithProfile(gputest.GPU(t), profile)))

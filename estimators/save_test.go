@@ -39,6 +39,8 @@ func fitters(ctx context.Context) map[string]func(testing.TB) estimators.Model {
 		"Pipeline":           estimators.Pipe(features, estimators.KMeans{NClusters: 3}),
 		"RegressorPipeline":  estimators.PipeSupervised(features, estimators.Ridge{}),
 		"ClassifierPipeline": estimators.PipeSupervised(features, estimators.LogisticRegression{}),
+
+		"CalibratedClassifierCV": estimators.CalibratedClassifierCV{Estimator: estimators.Any(estimators.LogisticRegression{}), CV: estimators.KFold{NSplits: 2}},
 	}
 	for _, model := range catalog.Models() {
 		spec := estimator.Describe(model)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/folds"
 )
 
 // Split is the rows to fit on and the rows to judge by. [Take] and [TakeRows] copy them out.
@@ -39,19 +40,16 @@ func (k KFold) Split(rows int) ([]Split, error) {
 // Stratified is scikit-learn's StratifiedKFold: folds in which each class has nearly the share that it
 // has of y. A class with fewer rows than there are folds is missing from some.
 func (k KFold) Stratified(y []int) ([]Split, error) {
-	folds := cmp.Or(k.NSplits, 5)
-	if folds < 2 || folds > len(y) {
-		return nil, fmt.Errorf("KFold: %w", &data.SettingError{Field: "NSplits", Value: folds, Want: fmt.Sprintf("from 2 to the number of rows, %d", len(y))})
-	}
-	if err := checkSeed(k.RandomState, k.Shuffle, "zero unless Shuffle is set"); err != nil {
+	count, err := k.check(len(y), "rows")
+	if err != nil {
 		return nil, fmt.Errorf("KFold: %w", err)
 	}
 	foldOf, dealt := make([]int, len(y)), 0
 	for _, rows := range rowsOfClasses(y, k.Shuffle, k.RandomState) {
 		// Round robin fixes how many rows of the class each fold gets, and the fold takes that many consecutive ones.
-		shares := make([]int, folds)
+		shares := make([]int, count)
 		for range rows {
-			shares[dealt%folds]++
+			shares[dealt%count]++
 			dealt++
 		}
 		for fold, share := range shares {
@@ -61,11 +59,24 @@ func (k KFold) Stratified(y []int) ([]Split, error) {
 			rows = rows[share:]
 		}
 	}
-	splits := make([]Split, folds)
-	for fold := range splits {
-		splits[fold] = splitBy(len(y), func(row int) bool { return foldOf[row] == fold })
+	return testEach(count, len(y), func(row int) int { return foldOf[row] }), nil
+}
+
+// check returns the number of folds, among which this many things are to be dealt.
+func (k KFold) check(things int, what string) (count int, _ error) {
+	if count = cmp.Or(k.NSplits, 5); count < 2 || count > things {
+		return 0, &data.SettingError{Field: "NSplits", Value: count, Want: fmt.Sprintf("from 2 to the number of %s, %d", what, things)}
 	}
-	return splits, nil
+	return count, checkSeed(k.RandomState, k.Shuffle, "zero unless Shuffle is set")
+}
+
+// testEach returns a split that tests each fold.
+func testEach(count, rows int, foldOf func(row int) int) []Split {
+	splits := make([]Split, count)
+	for fold := range splits {
+		splits[fold] = splitBy(rows, func(row int) bool { return foldOf(row) == fold })
+	}
+	return splits
 }
 
 // TrainTestSplit holds out some rows for testing.
@@ -152,22 +163,10 @@ func splitBy(rows int, tested func(row int) bool) (split Split) {
 
 // Take copies the listed elements, such as the targets or weights of a [Split].
 func Take[E any](values []E, rows []int) ([]E, error) {
-	if err := checkRows(rows, len(values)); err != nil {
+	if err := folds.CheckRows(rows, len(values)); err != nil {
 		return nil, fmt.Errorf("Take: %w", err)
 	}
-	return take(values, rows), nil
-}
-
-// take gives nil for nil.
-func take[E any](values []E, rows []int) []E {
-	if values == nil {
-		return nil
-	}
-	taken := make([]E, len(rows))
-	for i, row := range rows {
-		taken[i] = values[row]
-	}
-	return taken
+	return folds.Take(values, rows), nil
 }
 
 // TakeRows copies the listed rows, in the precision of x. If x is a device matrix so is the result,
@@ -175,7 +174,7 @@ func take[E any](values []E, rows []int) []E {
 func TakeRows(ctx context.Context, x mat.Matrix, rows []int) (*Matrix, error) {
 	input, err := data.FromMatrix(x)
 	if n, _ := input.Dims(); err == nil {
-		err = checkRows(rows, n)
+		err = folds.CheckRows(rows, n)
 	}
 	if err == nil {
 		input, err = backend.Take(ctx, input, rows)
@@ -184,14 +183,4 @@ func TakeRows(ctx context.Context, x mat.Matrix, rows []int) (*Matrix, error) {
 		return nil, fmt.Errorf("TakeRows: %w", err)
 	}
 	return input, nil
-}
-
-func checkRows(rows []int, n int) error {
-	if len(rows) == 0 {
-		return fmt.Errorf("%w: no rows are listed", data.ErrInvalidInput)
-	}
-	if i := slices.IndexFunc(rows, func(row int) bool { return row < 0 || row >= n }); i >= 0 {
-		return fmt.Errorf("%w: row %d is listed, and there are %d", data.ErrInvalidInput, rows[i], n)
-	}
-	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/linear/internal/logistic"
 )
@@ -43,7 +44,7 @@ func (m *LogisticRegressionModel) fit(ctx context.Context, p estimator.Problem, 
 	if len(y) != input.OwnRows() {
 		return &data.ShapeError{What: "number of rows in y", Got: len(y), Want: input.OwnRows()}
 	}
-	labelled, err := l.weighClasses(input, y, p.Weights)
+	labelled, err := l.weighClasses(input, y, p.Weights, classes.Known(ctx))
 	if err != nil {
 		return err
 	}

@@ -40,8 +40,9 @@ func (c weightedLabels) perWeight(v float64) float64 {
 	return v / c.total
 }
 
-// weighClasses encodes y and applies the class weights. It drops the classes that have no weight.
-func (l LogisticRegression) weighClasses(input ranks.Input, y []int, sampleWeights *ops.Weights) (c weightedLabels, err error) {
+// weighClasses encodes y and applies the class weights. It drops the classes that have no weight. known is the labels
+// of a cross-validation that y is a part of.
+func (l LogisticRegression) weighClasses(input ranks.Input, y []int, sampleWeights *ops.Weights, known []int) (c weightedLabels, err error) {
 	c.sampleWeights = sampleWeights
 	if y, err = input.Labels(y); err != nil {
 		return c, err
@@ -55,7 +56,7 @@ func (l LogisticRegression) weighClasses(input ranks.Input, y []int, sampleWeigh
 		return c, err
 	}
 	if l.Balanced || len(l.ClassWeight) > 0 {
-		factors, err := l.classWeights(c.Labels, totals)
+		factors, err := l.classWeights(c.Labels, totals, known)
 		if err != nil {
 			return c, err
 		}
@@ -86,7 +87,7 @@ func (l LogisticRegression) weighClasses(input ranks.Input, y []int, sampleWeigh
 }
 
 // classWeights returns the weight of each class, given the classes' total sample weights.
-func (l LogisticRegression) classWeights(labels []int, totals []float64) ([]float64, error) {
+func (l LogisticRegression) classWeights(labels []int, totals []float64, known []int) ([]float64, error) {
 	factors, present, listed := make([]float64, len(labels)), 0.0, 0
 	for _, total := range totals {
 		if total > 0 {
@@ -108,10 +109,15 @@ func (l LogisticRegression) classWeights(labels []int, totals []float64) ([]floa
 			factors[class] = factor
 		}
 	}
+	mistyped := false
+	for label := range l.ClassWeight {
+		_, inY := slices.BinarySearch(labels, label)
+		mistyped = mistyped || !inY && !slices.Contains(known, label)
+	}
 	switch {
 	// A class that is not listed is ordinary, and so is a listed label that y lacks. Both at once most likely mean
 	// a mistyped label.
-	case listed < len(labels) && listed < len(l.ClassWeight):
+	case listed < len(labels) && mistyped:
 		return nil, &data.SettingError{Field: "ClassWeight", Value: l.ClassWeight, Want: "of labels in y, unless it lists them all"}
 	case slices.Max(factors) == 0:
 		return nil, &data.SettingError{Field: "ClassWeight", Value: l.ClassWeight, Want: "positive for at least 2 classes"}

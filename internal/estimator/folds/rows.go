@@ -1,9 +1,11 @@
-// Package folds hands parts of a matrix, with their options, to fits and queries.
+// Package folds runs a cross-validation: it hands the rows of each split, with their options, to fits and queries.
 package folds
 
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
@@ -37,4 +39,27 @@ func Renumber(err error, rows []int) error {
 		return &data.ColumnError{Column: bad.Column, Row: rows[bad.Row], Line: bad.Line, Problem: bad.Problem}
 	}
 	return err
+}
+
+// CheckRows checks a list of rows of a matrix that has n.
+func CheckRows(rows []int, n int) error {
+	if len(rows) == 0 {
+		return fmt.Errorf("%w: no rows are listed", data.ErrInvalidInput)
+	}
+	if i := slices.IndexFunc(rows, func(row int) bool { return row < 0 || row >= n }); i >= 0 {
+		return fmt.Errorf("%w: row %d is listed, and there are %d", data.ErrInvalidInput, rows[i], n)
+	}
+	return nil
+}
+
+// Take copies the listed elements. If values or rows is nil, it returns values itself.
+func Take[E any](values []E, rows []int) []E {
+	if values == nil || rows == nil {
+		return values
+	}
+	taken := make([]E, len(rows))
+	for i, row := range rows {
+		taken[i] = values[row]
+	}
+	return taken
 }
