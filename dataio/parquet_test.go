@@ -21,6 +21,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
 // ramp returns a float32 matrix of 0, 1, 2 and so on.
@@ -130,4 +131,21 @@ func TestListsAndNullsAcrossPages(t *testing.T) {
 		require.NoError(r, writer.Close())
 		assert.Equal(r, strings.Join(want, "|"), exactCells(t, parseTable(r, dir, file.Bytes()), "v"))
 	})
+}
+
+func TestAMiscountOfNullsIsIgnored(t *testing.T) {
+	want := strings.Repeat(`|[{"y":1},null]|∅|[]`, 300)[1:]
+	assert.Equal(t, want, exactCells(t, readTable(t, "testdata/columnar/miscounted.parquet"), "v"))
+}
+
+func TestColumnsOfOneTypeWithAndWithoutNulls(t *testing.T) {
+	table := readTable(t, "testdata/columnar/hive")
+	both := append(columnNamed(t, table, "year"), columnNamed(t, table, "year")[0], columnNamed(t, table, "year")[0])
+	both[0].Name, both[2].Name = "before", "after"
+	both[0].Nulls, both[2].Nulls = nil, nil
+	path := filepath.Join(t.TempDir(), "x.parquet")
+	require.NoError(t, dataio.Write(t.Context(), path, column.Wrap[dataio.Table](column.NewSet(both, false))))
+	table = readTable(t, path)
+	assert.Equal(t, "9|10|∅", exactCells(t, table, "year"))
+	assert.Equal(t, "9|10|0", exactCells(t, table, "after"))
 }

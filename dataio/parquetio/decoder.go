@@ -81,27 +81,42 @@ func (r *reader) decode(leaf *node, chunk *parquet.FileColumnChunk, pages []*pag
 	return nil
 }
 
-// enqueue returns the bytes that the page has for its values.
+// enqueue adds a page as an uncompressed one of version 1, and returns the bytes that it has for its values. Version 2
+// states its count of nulls, which parquet-go would believe, and which pyarrow gets wrong for structures inside lists.
 func (r *reader) enqueue(q *queue, leaf *node, p *page) (_ int64, err error) {
-	header := p.header
-	if q.stored, err = codec.ReadAt(q.stored, r.file, p.at, int64(header.CompressedPageSize)); err != nil {
+	if q.stored, err = codec.ReadAt(q.stored, r.file, p.at, p.stored); err != nil {
 		return 0, err
 	}
-	if header.CRC != 0 && uint32(header.CRC) != crc32.ChecksumIEEE(q.stored) {
+	if p.checksum != 0 && p.checksum != crc32.ChecksumIEEE(q.stored) {
 		return 0, errors.New("a page is damaged: its checksum does not match")
 	}
-	header.CRC, header.CompressedPageSize = 0, header.UncompressedPageSize
+	if err := r.budget.Allows(p.size, 1); err != nil {
+		return 0, err
+	}
+	levels, values := []byte(nil), q.stored
+	for i, most := range [2]byte{leaf.repetition, leaf.definition} {
+		if p.kind == format.DataPageV2 && most > 0 {
+			levels = append(le.AppendUint32(levels, uint32(p.levels[i])), values[:p.levels[i]]...)
+		}
+		values = values[p.levels[i]:]
+	}
+	size := len(levels) + int(p.size-p.levels[0]-p.levels[1])
+	header := format.PageHeader{UncompressedPageSize: int32(size), CompressedPageSize: int32(size)}
+	if p.kind == format.DictionaryPage {
+		header.Type, header.DictionaryPageHeader = p.kind, thrift.New(format.DictionaryPageHeader{NumValues: int32(p.count)})
+	} else {
+		header.DataPageHeader = thrift.New(format.DataPageHeader{
+			NumValues: int32(p.count), Encoding: p.encoding, RepetitionLevelEncoding: format.RLE, DefinitionLevelEncoding: format.RLE,
+		})
+	}
 	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), &header)
-	size := int(header.UncompressedPageSize)
-	if err = cmp.Or(err, r.budget.Allows(int64(size), 1)); err != nil {
+	if err != nil {
 		return 0, err
 	}
 	q.Write(encoded)
 	q.Grow(size)
 	body := q.AvailableBuffer()[:size]
-	if p.codec == format.Uncompressed || int64(size) == p.levels {
-		copy(body, q.stored)
-	} else if copy(body, q.stored[:p.levels]); !inflate(body[p.levels:], q.stored[p.levels:], p.codec) {
+	if rest := body[copy(body, levels):]; len(rest) > 0 && !inflate(rest, values, p.codec) {
 		return 0, errors.New("a page is damaged: it does not decompress to the size in its header")
 	}
 	q.Write(body)
@@ -110,16 +125,10 @@ func (r *reader) enqueue(q *queue, leaf *node, p *page) (_ int64, err error) {
 
 // checkCounts compares the counts inside a page with its header, and returns the bytes that it has for its values.
 func (r *reader) checkCounts(leaf *node, p *page, c *cursor) (size int64, err error) {
-	n, v2 := uint64(p.count), &p.header.DataPageHeaderV2.V
-	lengths := [2]int32{v2.RepetitionLevelsByteLength, v2.DefinitionLevelsByteLength}
-	for i, most := range [2]byte{leaf.repetition, leaf.definition} {
-		switch width := uint64(bits.Len8(most)); {
-		case p.header.Type == format.DataPageV2 && most == 0:
-			c.take(uint64(lengths[i]))
-		case p.header.Type == format.DataPageV2:
-			c.runs(uint64(lengths[i]), width, n)
-		case p.header.Type == format.DataPage && most > 0:
-			c.runs(c.uint(4), width, n)
+	n := uint64(p.count)
+	for _, most := range [2]byte{leaf.repetition, leaf.definition} {
+		if p.kind != format.DictionaryPage && most > 0 {
+			c.runs(c.uint(4), uint64(bits.Len8(most)), n)
 		}
 	}
 	size, prefixes := int64(len(c.rest)), int64(0)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"unsafe"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -12,20 +13,19 @@ import (
 
 // page is a page whose header has been checked against the file.
 type page struct {
-	header   format.PageHeader
-	at       int64 // where its body is
-	codec    format.CompressionCodec
-	encoding format.Encoding
-	levels   int64 // the bytes of levels that version 2 keeps uncompressed, before the values
-	count    int   // of entries: values, nulls and empty lists
-	first    int   // the index of its first entry in the column
+	kind             format.PageType
+	at, stored, size int64 // where its body is, and its length before and after decompression
+	checksum         uint32
+	codec            format.CompressionCodec
+	encoding         format.Encoding
+	levels           [2]int64 // the bytes of repetition and definition levels that version 2 keeps uncompressed, before the values
+	count            int      // of entries: values, nulls and empty lists
+	first            int      // the index of its first entry in the column
 
 	dictionary *page // of its row group, if it refers to that
 
 	repetitions, definitions []byte // its levels once decoded, unless they are regular
 }
-
-const bytesPerPage = 512 // what a page above takes, roughly
 
 // findPages returns the data pages of a leaf, and the number of its entries.
 func (r *reader) findPages(leaf *node) (pages []*page, total int, err error) {
@@ -41,10 +41,10 @@ func (r *reader) findPages(leaf *node) (pages []*page, total int, err error) {
 		var dictionary *page
 		for end, left := min(at+c.TotalCompressedSize, r.file.Size()), c.NumValues; left != 0; {
 			p := &page{codec: c.Codec, first: total}
-			if err := cmp.Or(r.readHeader(p, at, end), r.ctx.Err(), r.budget.Spend(1, bytesPerPage)); err != nil {
+			if err := cmp.Or(r.readHeader(p, at, end), r.ctx.Err(), r.budget.Spend(1, int64(unsafe.Sizeof(*p)))); err != nil {
 				return nil, 0, err
 			}
-			switch at = p.at + int64(p.header.CompressedPageSize); p.header.Type {
+			switch at = p.at + p.stored; p.kind {
 			case format.DictionaryPage:
 				dictionary = p
 			case format.DataPage, format.DataPageV2:
@@ -63,27 +63,28 @@ func (r *reader) findPages(leaf *node) (pages []*page, total int, err error) {
 
 // readHeader tries longer reads until the header parses, since its length is not stored and statistics can make it long.
 func (r *reader) readHeader(p *page, at, end int64) error {
+	var h format.PageHeader
 	for guess := int64(256); p.at == 0; guess *= 16 {
 		encoded, err := codec.ReadAt(nil, r.file, at, min(guess, end-at))
 		if err != nil {
 			return err
 		}
-		if length, err := decodeThrift(encoded, &p.header); err == nil {
+		if length, err := decodeThrift(encoded, &h); err == nil {
 			p.at = at + int64(length)
 		} else if !errors.Is(err, codec.ErrTruncated) || guess >= end-at {
 			return err
 		}
 	}
-	switch h := &p.header; h.Type {
+	p.kind, p.stored, p.size, p.checksum = h.Type, int64(h.CompressedPageSize), int64(h.UncompressedPageSize), uint32(h.CRC)
+	switch p.kind {
 	case format.DictionaryPage:
-		p.count, h.DictionaryPageHeader.V.Encoding = int(h.DictionaryPageHeader.V.NumValues), format.Plain
+		p.count = int(h.DictionaryPageHeader.V.NumValues)
 	case format.DataPage:
-		v := &h.DataPageHeader.V
-		p.count, p.encoding, v.Statistics = int(v.NumValues), v.Encoding, format.Statistics{}
+		p.count, p.encoding = int(h.DataPageHeader.V.NumValues), h.DataPageHeader.V.Encoding
 	case format.DataPageV2:
 		v := &h.DataPageHeaderV2.V
-		p.count, p.encoding, v.Statistics = int(v.NumValues), v.Encoding, format.Statistics{}
-		p.levels = int64(uint32(v.RepetitionLevelsByteLength)) + int64(uint32(v.DefinitionLevelsByteLength))
+		p.count, p.encoding = int(v.NumValues), v.Encoding
+		p.levels = [2]int64{int64(uint32(v.RepetitionLevelsByteLength)), int64(uint32(v.DefinitionLevelsByteLength))}
 		if v.IsCompressed.Valid && !v.IsCompressed.V {
 			p.codec = format.Uncompressed
 		}
@@ -100,10 +101,9 @@ func (p *page) isCoded() bool {
 
 // fits reports whether the page's bytes can expand to the size that it claims, and those can hold its count.
 func (p *page) fits(leaf *node) bool {
-	stored, size := int64(p.header.CompressedPageSize), int64(p.header.UncompressedPageSize)
-	mayBeNull := leaf.definition > 0 && p.header.Type != format.DictionaryPage
-	return p.count >= 0 && p.levels <= min(stored, size) && (mayBeNull || p.holds(leaf, int64(p.count), size)) &&
-		(size <= maxRatios[p.codec]*stored || p.codec == format.Brotli && size <= 8<<20)
+	mayBeNull := leaf.definition > 0 && p.kind != format.DictionaryPage
+	return p.count >= 0 && p.levels[0]+p.levels[1] <= min(p.stored, p.size) && (mayBeNull || p.holds(leaf, int64(p.count), p.size)) &&
+		(p.size <= maxRatios[p.codec]*p.stored || p.codec == format.Brotli && p.size <= 8<<20)
 }
 
 // holds reports whether size bytes are enough for n values in the page's encoding.

@@ -32,6 +32,8 @@ var zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
 // limit, its LZ4 does so on any damage until memory runs out, and it lacks the LZ4 that Hadoop and Spark write.
 func inflate(dst, src []byte, c format.CompressionCodec) bool {
 	switch c {
+	case format.Uncompressed:
+		return copy(dst, src) == len(dst)
 	case format.Snappy:
 		if size, _ := s2.DecodedLen(src); size != len(dst) {
 			return false

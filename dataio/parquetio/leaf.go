@@ -76,10 +76,10 @@ func runsOf(pages []*page) (runs [][]*page) {
 	for i, p := range pages {
 		if left <= 0 || p.dictionary != pages[i-1].dictionary {
 			if runs, left = append(runs, nil), 4<<20; p.dictionary != nil {
-				left += 16 * int64(p.dictionary.header.UncompressedPageSize)
+				left += 16 * p.dictionary.size
 			}
 		}
-		runs[len(runs)-1], left = append(runs[len(runs)-1], p), left-int64(p.header.UncompressedPageSize)-int64(p.count)
+		runs[len(runs)-1], left = append(runs[len(runs)-1], p), left-p.size-int64(p.count)
 	}
 	return runs
 }

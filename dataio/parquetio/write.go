@@ -67,18 +67,19 @@ func write(w io.Writer, columns []column.Column) error {
 
 // chunkWriter writes files of one column and one row group.
 type chunkWriter struct {
-	writers map[string]*parquet.Writer // by the column's type
+	writers map[string]*parquet.Writer // by their schema
 	file    bytes.Buffer
 	batch   []parquet.Value
 }
 
 // write returns the file's footer, and its column chunk, which lasts until the next call.
 func (w *chunkWriter) write(c *column.Column, start, end int) (meta format.FileMetaData, content []byte, err error) {
-	node := nodeOf(c)
-	writer := w.writers[node.String()]
+	schema := parquet.NewSchema("table", parquet.Group{"column": nodeOf(c)})
+	key := schema.String()
+	writer := w.writers[key]
 	if w.file.Reset(); writer == nil {
-		writer = parquet.NewWriter(&w.file, parquet.NewSchema("table", parquet.Group{"column": node}), parquet.Compression(&parquet.Snappy))
-		w.writers[node.String()] = writer
+		writer = parquet.NewWriter(&w.file, schema, parquet.Compression(&parquet.Snappy))
+		w.writers[key] = writer
 	}
 	writer.Reset(&w.file)
 	for row := start; row < end && err == nil; row++ {

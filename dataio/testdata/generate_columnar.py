@@ -74,6 +74,9 @@ def write_kinds() -> None:
     pq.write_table(table, HERE / "kinds.parquet", row_group_size=2, write_statistics=False)
     options = {"data_page_version": "2.0", "use_dictionary": False, "store_decimal_as_integer": True}
     pq.write_table(table, HERE / "kinds_version2.parquet", write_statistics=False, **options)
+    # In version 2, pyarrow miscounts the nulls of a page like this one.
+    inner = pa.array([[{"y": 1}, None], None, []] * 300, pa.list_(pa.struct({"y": pa.int64()})))
+    pq.write_table(pa.table({"v": inner}), HERE / "miscounted.parquet", write_statistics=False, **options)
     times = table.select(["seconds", "nanoseconds"])
     pq.write_table(times, HERE / "kinds_int96.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
 
