@@ -51,3 +51,19 @@ func Describe(t ops.Table, operands []ops.Operand, weights *ops.Weights) ([]Stat
 	}
 	return found, nil
 }
+
+// IsConstant reports whether values from least to greatest differ only by rounding in their own precision, as 0.1 + 0.2
+// and 0.3 do. A scaler treats them as equal, since it would otherwise magnify that noise. Whole numbers that the
+// precision holds exactly, such as counts and times, are never noise.
+func IsConstant(least, greatest float64, isFloat32 bool) bool {
+	const ulps = 4 // what a few arithmetic operations lose
+	epsilon := 0x1p-52
+	if isFloat32 {
+		epsilon = 0x1p-23
+	}
+	size, spread := max(math.Abs(least), math.Abs(greatest)), greatest-least
+	if spread >= 1 && size*epsilon <= 2 {
+		return false
+	}
+	return spread <= ulps*epsilon*size
+}

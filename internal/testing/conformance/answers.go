@@ -96,16 +96,23 @@ func (s *suite) rowsOf(result any) (rows [][]float64) {
 	return rows
 }
 
-// agree compares each query's answers, within a fraction of the greatest of them. NaN agrees with nothing.
+// agree compares each query's answers, within a fraction of the greatest of them. NaN agrees with nothing, but for a
+// missing value that a scaler keeps.
 func (s *suite) agree(what string, tolerance float64, got, want answers) {
 	s.Helper()
 	for name, rows := range want {
-		values, greatest := slices.Concat(rows...), 0.0
+		values, found, greatest := slices.Concat(rows...), slices.Concat(got[name]...), 0.0
+		if s.keepsMissing() {
+			var wantMissing, gotMissing []int
+			values, wantMissing = present(values)
+			found, gotMissing = present(found)
+			require.Equal(s, wantMissing, gotMissing, "%s: the missing values of %s", what, name)
+		}
 		for _, v := range values {
 			greatest = max(greatest, math.Abs(v))
 		}
 		require.NotEmpty(s, rows, "%s: %s", what, name)
 		require.False(s, math.IsInf(greatest, 0), "%s: %s gave an infinity", what, name)
-		approx.Slices(s, values, slices.Concat(got[name]...), approx.Tolerance{Abs: tolerance * greatest}, "%s: %s", what, name)
+		approx.Slices(s, values, found, approx.Tolerance{Abs: tolerance * greatest}, "%s: %s", what, name)
 	}
 }

@@ -41,7 +41,7 @@ func yForm(receiver reflect.Value, name string) reflect.Type {
 
 // apply calls a method that takes a context and rows, with whatever else it needs.
 func apply(ctx context.Context, receiver reflect.Value, name string, in sample, opts ...any) (reflect.Value, error) {
-	args, method := []any{ctx, in.x}, receiver.MethodByName(name).Type()
+	args, method := []any{ctx, in.input()}, receiver.MethodByName(name).Type()
 	switch form := yForm(receiver, name); {
 	case form != nil:
 		args = append(args, in.y(form))
@@ -49,7 +49,7 @@ func apply(ctx context.Context, receiver reflect.Value, name string, in sample, 
 		args = append(args, reflect.ValueOf(2).Convert(method.In(2)).Interface())
 	}
 	if method.IsVariadic() {
-		args = append(append(args, data.WithWeights(in.weights)), opts...)
+		args = append(append(args, data.WithWeights(in.weights), in.target()), opts...)
 	}
 	return call(receiver, name, args...)
 }

@@ -15,12 +15,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
 
 // Case is settings to check an estimator with, in place of its zero ones. An estimator may have several.
-// The rows have [Cols] columns, and lie in three groups around [Centers].
+// The rows have [Cols] columns, and lie in three groups around [Centers]. For an estimator that accepts more
+// than numbers they are a table, with a column or some cells of each form that it accepts.
 type Case struct {
 	Settings any    // a value with a method Fit
 	Variant  string // tells apart cases of one type
@@ -34,6 +36,10 @@ type Case struct {
 	OrderMatters bool
 	// Tolerance is how far equivalent fits may differ, as a fraction of their greatest answer. Zero means 1e-9.
 	Tolerance float64
+	// Refuses is the forms that the descriptor accepts, but that these settings do not.
+	Refuses query.Forms
+	// Classes gives a transformer that takes a target labels, in place of numbers.
+	Classes bool
 	// Slow keeps the case off the stand-in driver unless GPUACCEL_TEST_LONG is set.
 	Slow bool
 }
@@ -75,6 +81,9 @@ var checks = []struct {
 	{"back ends", (*suite).backEndsAgree},
 	{"sharing", (*suite).nothingIsShared},
 	{"files", (*suite).filesAnswerTheSame},
+	{"names", (*suite).columnsAreMatchedByName},
+	{"forms", (*suite).otherFormsAreRefused},
+	{"results", (*suite).resultsAreDescribed},
 	{"convergence", (*suite).convergenceIsReported},
 	{"progress", (*suite).progressIsNotIgnored},
 	{"ranks", (*suite).communicatorIsNotIgnored},
@@ -91,6 +100,7 @@ type suite struct {
 	Case
 	*testing.T
 	spec        estimator.Spec
+	forms       query.Forms // that train and test hold
 	ctx         context.Context
 	onGPU       bool
 	quick       bool // on the stand-in without GPUACCEL_TEST_LONG, where slow checks are skipped
@@ -111,9 +121,19 @@ func eachCase(t *testing.T, models []estimator.Model, cases []Case, test func(su
 			own = []Case{{Settings: reflect.Zero(reflect.TypeOf(spec.Settings).Elem()).Interface()}}
 		}
 		for _, c := range own {
-			t.Run(strings.TrimSpace(spec.Name+" "+c.Variant), func(t *testing.T) {
-				test(suite{Case: c.withDefaults(), T: t, spec: spec, train: draw(1, 45), test: draw(2, 7), model: reflect.ValueOf(model)})
-			})
+			run := func(name string, forms query.Forms) {
+				t.Run(strings.TrimSpace(name+" "+c.Variant), func(t *testing.T) {
+					s := suite{Case: c.withDefaults(), T: t, spec: spec, forms: forms, model: reflect.ValueOf(model)}
+					s.train, s.test = s.shaped(draw(1, 45)), s.shaped(draw(2, 7))
+					test(s)
+				})
+			}
+			if forms := spec.Accepts &^ c.Refuses; forms == 0 || spec.Task == estimator.Encoding {
+				run(spec.Name, forms)
+			} else { // plain numbers take another path, where NaN is an error
+				run(spec.Name, 0)
+				run(spec.Name+" of a table", forms)
+			}
 		}
 	}
 }

@@ -5,12 +5,14 @@ import (
 	"math"
 	"reflect"
 	"regexp"
+	"slices"
 
 	"github.com/stretchr/testify/assert"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 )
 
 var nan = math.NaN()
@@ -40,6 +42,14 @@ func (s *suite) refusedShape(what, method string, err error, got, want int) {
 	}
 }
 
+// badValues returns what X may not hold.
+func (s *suite) badValues() []float64 {
+	if s.forms.Has(query.Missing) {
+		return []float64{math.Inf(1), math.Inf(-1)}
+	}
+	return []float64{nan, math.Inf(1), math.Inf(-1)}
+}
+
 // badInputIsNamed serves fits and queries alike.
 func (s *suite) badInputIsNamed(receiver reflect.Value, method string, good sample, takesWeights bool) {
 	try := func(change func(*sample)) error {
@@ -49,7 +59,7 @@ func (s *suite) badInputIsNamed(receiver reflect.Value, method string, good samp
 		return err
 	}
 	n, form := len(good.ids), yForm(receiver, method)
-	for i, v := range []float64{nan, math.Inf(1), math.Inf(-1)} {
+	for i, v := range s.badValues() {
 		if s.quick && i > 0 {
 			break
 		}
@@ -73,6 +83,11 @@ func (s *suite) badInputIsNamed(receiver reflect.Value, method string, good samp
 		s.refusedShape("a long y", method, try(func(in *sample) { in.x = short.x }), n, n-1)
 		s.refused("no y", method, try(func(in *sample) { in.labels, in.targets, in.multi = nil, nil, nil }), data.ErrInvalidInput)
 	}
+	if good.targetForm != nil && method == s.Fit {
+		s.refused("no target", method, try(func(in *sample) { in.targetForm = nil }), data.ErrInvalidInput)
+		s.refusedShape("a short target", method, try(func(in *sample) { in.labels, in.targets = in.labels[1:], in.targets[1:] }), n-1, n)
+		s.refused("NaN in the target", method, try(func(in *sample) { in.targetForm, in.targets[2] = reflect.TypeOf(in.targets), nan }), data.ErrInvalidInput)
+	}
 	if !takesWeights {
 		return
 	}
@@ -82,7 +97,7 @@ func (s *suite) badInputIsNamed(receiver reflect.Value, method string, good samp
 	s.refusedShape("too few weights", method, try(func(in *sample) { in.weights = []float64{1} }), 1, n)
 	s.refused("weights of zero", method, try(func(in *sample) { in.weights = make([]float64, n) }), data.ErrInvalidInput)
 	if method == s.Fit { // a row of no weight is still checked
-		s.refusedValue(method, try(func(in *sample) { *in = in.weighted(); in.rows.Set(3, 1, nan) }), "X", 3, 1)
+		s.refusedValue(method, try(func(in *sample) { *in = in.weighted(); in.rows.Set(3, 2, s.badValues()[0]) }), "X", 3, 2)
 	}
 }
 
@@ -101,7 +116,9 @@ func (s *suite) badQueriesAreNamed() {
 			width := len(s.expected()[name][0])
 			_, err := callRow(s.model, form, width, 1, 2)
 			s.refusedShape("a short row", form, err, 2, Cols)
-			_, err = callRow(s.model, form, width, 1, 2, nan, 4)
+			row := slices.Clone(s.test.rows.RawRowView(0))
+			row[2] = s.badValues()[0]
+			_, err = callRow(s.model, form, width, row...)
 			s.refusedValue(form, err, "X", 0, 2)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -88,6 +89,14 @@ func (s *suite) rowFormAgrees(name string, want [][]float64) {
 		require.NoError(s, err)
 		got = append(got, slices.Concat(s.rowsOf(result.Interface())...))
 	}
+	if transform, ok := s.model.MethodByName(name).Interface().(func(dst, x []float64) error); ok && name == "TransformRow" && s.forms != 0 {
+		dst := make([]float64, len(want[0]))
+		assert.Zero(s, testing.AllocsPerRun(2, func() {
+			for i := range want {
+				_ = transform(dst, s.test.rows.RawRowView(i)) // checked above
+			}
+		}), "allocations for a row")
+	}
 	tolerance := 0.0
 	if strings.HasSuffix(name, "32") { // whose results may be float32
 		tolerance = 1e-7
@@ -101,7 +110,7 @@ func (s *suite) workersChangeNoBits() {
 	if s.Slow || len(s.queries()) == 0 || s.onGPU && !gputest.IsReal(s) {
 		rows = 600
 	}
-	train := draw(4, rows)
+	train := s.shaped(draw(4, rows))
 	if s.supports(estimator.Weights) {
 		train = train.weighted()
 	}

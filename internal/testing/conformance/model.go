@@ -40,8 +40,8 @@ func (s *suite) nothingIsShared() {
 	trainBefore, testBefore := train.clone(), test.clone()
 	model := s.fit(train)
 	want, file := s.ask(model, train, test), slices.Clone(s.marshal(model))
-	assert.Equal(s, trainBefore, train, "the fit wrote to X, y or the weights")
-	assert.Equal(s, testBefore, test, "a query wrote to X, y or the weights")
+	s.unchanged(trainBefore, train, "the fit wrote to X, y or the weights")
+	s.unchanged(testBefore, test, "a query wrote to X, y or the weights")
 	for _, input := range []any{train.rows, train.labels, train.targets, train.multi, train.weights} {
 		overwrite(reflect.ValueOf(input))
 	}
@@ -53,7 +53,13 @@ func (s *suite) nothingIsShared() {
 	assert.Equal(s, file, s.marshal(model), "overwriting its input and results changed the model")
 }
 
-// overwrite changes every number that a caller could reach through v.
+func (s *suite) unchanged(before, after sample, message string) {
+	assert.True(s, sameBits(before.rows, after.rows), message)
+	before.rows, before.x = after.rows, after.x // which NaN would make unequal
+	assert.Equal(s, before, after, message)
+}
+
+// overwrite changes every number and string that a caller could reach through v.
 func overwrite(v reflect.Value) {
 	if !v.IsValid() || !v.CanInterface() {
 		return
@@ -74,6 +80,8 @@ func overwrite(v reflect.Value) {
 		for i := range v.NumField() {
 			overwrite(v.Field(i))
 		}
+	case v.CanSet() && kind == reflect.String:
+		v.SetString("overwritten")
 	case v.CanSet() && v.CanInt():
 		v.SetInt(v.Int() + 7)
 	case v.CanSet() && v.CanFloat():

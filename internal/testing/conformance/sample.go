@@ -7,6 +7,10 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
 
 // Cols is the width of the suite's rows.
@@ -26,6 +30,9 @@ type sample struct {
 	targets []float64
 	multi   *mat.Dense
 	weights []float64
+
+	schema     *schema.Schema // nil for plain numbers
+	targetForm reflect.Type   // of data.WithTarget, for a fit that takes it
 }
 
 // noise is normal, with a standard deviation of 0.5, and rounded so that float32 holds it.
@@ -58,7 +65,7 @@ func (s sample) pick(rows ...int) sample {
 		picked.ids, picked.labels = append(picked.ids, s.ids[row]), append(picked.labels, s.labels[row])
 		picked.targets = append(picked.targets, s.targets[row])
 	}
-	picked.x = picked.rows
+	picked.x, picked.schema, picked.targetForm = picked.rows, s.schema, s.targetForm
 	return picked
 }
 
@@ -89,6 +96,30 @@ func (s sample) weighted() sample {
 func (s sample) as(x mat.Matrix) sample {
 	s.x = x
 	return s
+}
+
+// input returns x under the schema. One that is empty or of another width, to be refused, stays as it is.
+func (s sample) input() mat.Matrix {
+	if s.schema == nil {
+		return s.x
+	}
+	x, err := data.FromMatrix(s.x)
+	if _, cols := x.Dims(); err != nil || cols != s.schema.Cols() {
+		return s.x
+	}
+	return matrix.WithSchema(x, s.schema)
+}
+
+// target returns the option that gives a transformer its y. It is nil, which fits ignore, for the others.
+func (s sample) target() data.FitOption {
+	switch s.targetForm {
+	case nil:
+		return nil
+	case reflect.TypeFor[[]int]():
+		return data.WithTarget(s.labels)
+	default:
+		return data.WithTarget(s.targets)
+	}
 }
 
 // y returns the targets in the form that a method takes.

@@ -43,7 +43,7 @@ func (s *suite) streamingIsAsDeclared() {
 	s.shorten()
 	// With this shape the rows take more memory than what is kept for each row or for each pair of columns.
 	const rows, cols = 2000, 64
-	s.train, s.test = draw(5, rows).widened(cols), s.test.widened(cols)
+	s.train, s.test = s.shaped(draw(5, rows).widened(cols)), s.shaped(draw(2, 7).widened(cols))
 	work, peak := s.deviceWork()
 	want, streamed := s.fitAndAsk(s.train), false
 	for limit := peak * 7 / 8; limit > 0 && !streamed; limit = limit * 3 / 4 {

@@ -47,12 +47,7 @@ type Results map[string][]float64
 
 // Run checks what compute returns for each case in a file.
 func Run(t *testing.T, file string, compute func(context.Context, *testing.T, Case) (Results, error)) {
-	text, err := os.ReadFile(filepath.Join(testdata(t), "cases", file))
-	require.NoError(t, err)
-	var cases []Case
-	require.NoError(t, json.Unmarshal(text, &cases), file)
-	require.NotEmpty(t, cases, file)
-	for _, c := range cases {
+	for _, c := range load[Case](t, file) {
 		for _, precision := range []string{"float64", "float32"} {
 			rules := c.Tolerance
 			if c.isFloat32 = precision == "float32"; c.isFloat32 {
@@ -69,6 +64,14 @@ func Run(t *testing.T, file string, compute func(context.Context, *testing.T, Ca
 			})
 		}
 	}
+}
+
+func load[C any](t *testing.T, file string) (cases []C) {
+	text, err := os.ReadFile(filepath.Join(testdata(t), "cases", file))
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(text, &cases), file)
+	require.NotEmpty(t, cases, file)
+	return cases
 }
 
 func (c Case) check(t *testing.T, rules map[string]Rule, got Results, err error) {
