@@ -101,6 +101,10 @@ type (
 	Normalizer = preprocessing.Normalizer
 	// NormalizerModel is [preprocessing.NormalizerModel].
 	NormalizerModel = preprocessing.NormalizerModel
+	// RobustScaler is [preprocessing.RobustScaler].
+	RobustScaler = preprocessing.RobustScaler
+	// RobustScalerModel is [preprocessing.RobustScalerModel].
+	RobustScalerModel = preprocessing.RobustScalerModel
 	// StandardScaler is [preprocessing.StandardScaler].
 	StandardScaler = preprocessing.StandardScaler
 	// StandardScalerModel is [preprocessing.StandardScalerModel].

@@ -35,7 +35,7 @@ func NewMaxAbsScalerModel(settings MaxAbsScaler, maxAbs []float64) (*MaxAbsScale
 
 func (m *MaxAbsScalerModel) describe() estimator.Spec {
 	return estimator.Spec{
-		Task: estimator.Scaling, Supports: estimator.OfRowSums,
+		Task: estimator.Scaling, Supports: estimator.OfRowSums, Accepts: query.Missing,
 		Params: param.List{{Name: "clip", Field: &m.settings.Clip}, param.IgnoredFlag("copy")},
 		State: []estimator.Attribute{
 			estimator.Vector("max_abs", &m.maxAbs), estimator.Derived("scale", m.Scale), estimator.Scalar("n_samples_seen", &m.samples),
@@ -45,7 +45,11 @@ func (m *MaxAbsScalerModel) describe() estimator.Spec {
 }
 
 func (m *MaxAbsScalerModel) plan(_ context.Context, p estimator.Problem) (transformer.Plan, error) {
-	return m.planExtremes(p, func(least, greatest []float64) error {
+	return m.planScaling(p, func(x scalerFit) error {
+		least, greatest, err := x.extremes()
+		if err != nil {
+			return err
+		}
 		m.maxAbs = make([]float64, p.Cols)
 		for col := range m.maxAbs {
 			m.maxAbs[col] = max(-least[col], greatest[col])

@@ -3,6 +3,7 @@ package preprocessing
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
@@ -10,8 +11,10 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/tabular"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
 )
 
@@ -31,16 +34,19 @@ type MinMaxScalerModel struct {
 	scaling
 	settings        MinMaxScaler
 	least, greatest []float64
+	noise           []int // the columns whose range is only rounding, which depends on the precision of the fit
 }
 
 // NewMinMaxScalerModel returns a model that was fitted elsewhere, from scikit-learn's data_min_ and data_max_.
 func NewMinMaxScalerModel(settings MinMaxScaler, dataMin, dataMax []float64) (*MinMaxScalerModel, error) {
-	return estimator.New(&MinMaxScalerModel{settings: settings, least: slices.Clone(dataMin), greatest: slices.Clone(dataMax)}, nil)
+	m := &MinMaxScalerModel{settings: settings, least: slices.Clone(dataMin), greatest: slices.Clone(dataMax)}
+	m.findNoise(false)
+	return estimator.New(m, nil)
 }
 
 func (m *MinMaxScalerModel) describe() estimator.Spec {
 	return estimator.Spec{
-		Task: estimator.Scaling, Supports: estimator.OfRowSums,
+		Task: estimator.Scaling, Supports: estimator.OfRowSums, Accepts: query.Missing,
 		Params: param.List{
 			{Name: "feature_range", Field: &m.settings.FeatureRange, Default: [2]float64{0, 1}},
 			{Name: "clip", Field: &m.settings.Clip},
@@ -49,17 +55,29 @@ func (m *MinMaxScalerModel) describe() estimator.Spec {
 		State: []estimator.Attribute{
 			estimator.Vector("data_min", &m.least), estimator.Vector("data_max", &m.greatest),
 			estimator.Derived("data_range", m.DataRange), estimator.Derived("min", m.Min), estimator.Derived("scale", m.Scale),
-			estimator.Scalar("n_samples_seen", &m.samples),
+			estimator.Scalar("n_samples_seen", &m.samples), estimator.Stored(modelfile.BindInts("noise_features", &m.noise)),
 		},
 		Restore: m.finish,
 	}
 }
 
 func (m *MinMaxScalerModel) plan(_ context.Context, p estimator.Problem) (transformer.Plan, error) {
-	return m.planExtremes(p, func(least, greatest []float64) error {
-		m.least, m.greatest = least, greatest
+	return m.planScaling(p, func(x scalerFit) (err error) {
+		if m.least, m.greatest, err = x.extremes(); err != nil {
+			return err
+		}
+		m.findNoise(p.Float32)
 		return m.finish()
 	}), nil
+}
+
+func (m *MinMaxScalerModel) findNoise(isFloat32 bool) {
+	m.noise = nil
+	for col := range min(len(m.least), len(m.greatest)) {
+		if m.least[col] < m.greatest[col] && tabular.IsConstant(m.least[col], m.greatest[col], isFloat32) {
+			m.noise = append(m.noise, col)
+		}
+	}
 }
 
 func (m *MinMaxScalerModel) finish() error {
@@ -69,6 +87,7 @@ func (m *MinMaxScalerModel) finish() error {
 	if err := cmp.Or(
 		estimator.CheckVector("dataMin", m.least, m.cols, estimator.Unbounded),
 		estimator.CheckVector("dataMax", m.greatest, m.cols, estimator.Unbounded),
+		checkColumnList("noise_features", m.noise, m.cols),
 	); err != nil {
 		return err
 	}
@@ -79,11 +98,24 @@ func (m *MinMaxScalerModel) finish() error {
 	for col, width := range widths {
 		widths[col] = cmp.Or(width, 1)
 	}
+	for _, col := range m.noise {
+		widths[col] = 1
+	}
 	err := m.prepare(m.least, widths, low, high-low)
 	if m.settings.Clip {
 		m.forward.Low, m.forward.High = low, high
 	}
 	return err
+}
+
+// checkColumnList checks that a stored attribute lists columns in increasing order.
+func checkColumnList(name string, list []int, cols int) error {
+	for i, col := range list {
+		if col < 0 || col >= cols || i > 0 && col <= list[i-1] {
+			return fmt.Errorf("%s is not an increasing list of its %d columns", name, cols)
+		}
+	}
+	return nil
 }
 
 // DataMin returns the least value of each column.
@@ -98,7 +130,7 @@ func (m *MinMaxScalerModel) DataRange() []float64 {
 	return floats.SubTo(make([]float64, m.cols), m.greatest, m.least)
 }
 
-// Scale returns what each column is multiplied by. A constant column counts as having a range of 1.
+// Scale returns what each column is multiplied by. A column that is constant up to rounding counts as having a range of 1.
 func (m *MinMaxScalerModel) Scale() []float64 { return slices.Clone(query.OrZero(m).forward.Scale) }
 
 // Min returns what zero maps to in each column, without clipping.

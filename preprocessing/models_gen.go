@@ -195,6 +195,59 @@ func (m *NormalizerModel) UnmarshalBinary(encoded []byte) error {
 }
 
 // Fit fits a model to the rows of x. It takes [data.WithProgress], and the options that docs/support.md lists.
+func (s RobustScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*RobustScalerModel, error) {
+	m := &RobustScalerModel{settings: s}
+	return transformer.Fit(ctx, m, x, opts, m.plan)
+}
+
+// FitTransform is Fit and then [RobustScalerModel.Transform] of x, with one upload.
+func (s RobustScaler) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*RobustScalerModel, *data.Matrix, error) {
+	m := &RobustScalerModel{settings: s}
+	return transformer.FitTransform(ctx, m, x, opts, m.plan)
+}
+
+func (m *RobustScalerModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "RobustScaler", &m.settings, &m.cols, &m.placement, &m.names
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *RobustScalerModel) Settings() RobustScaler {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *RobustScalerModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *RobustScalerModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *RobustScalerModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *RobustScalerModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *RobustScalerModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *RobustScalerModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
+// Fit fits a model to the rows of x. It takes [data.WithProgress], and the options that docs/support.md lists.
 func (s StandardScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*StandardScalerModel, error) {
 	m := &StandardScalerModel{settings: s}
 	return transformer.Fit(ctx, m, x, opts, m.plan)
@@ -253,8 +306,8 @@ func (m *MaxAbsScalerModel) NSamplesSeen() float64 {
 	return query.OrZero(m).scaling.NSamplesSeen()
 }
 
-// Transform returns the rescaled rows of x, in the precision of x. If x is a device matrix and the call
-// runs on the GPU, so is the result, and the caller closes it.
+// Transform returns the rescaled rows of x, with its names and in its precision. A missing value stays NaN. If x is a
+// device matrix and the call runs on the GPU, so is the result, and the caller closes it.
 func (m *MaxAbsScalerModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
 	return query.OrZero(m).scaling.Transform(ctx, "MaxAbsScaler.Transform", x)
 }
@@ -265,7 +318,7 @@ func (m *MaxAbsScalerModel) InverseTransform(ctx context.Context, x mat.Matrix) 
 }
 
 // TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation.
-// dst is as long as x, and may be x itself.
+// dst is as long as x, and may be x itself. NaN is a missing value if the model has a Schema.
 func (m *MaxAbsScalerModel) TransformRow(dst []float64, x []float64) error {
 	return rescaleRow(&query.OrZero(m).scaling, "MaxAbsScaler.TransformRow", dst, x)
 }
@@ -281,8 +334,8 @@ func (m *MinMaxScalerModel) NSamplesSeen() float64 {
 	return query.OrZero(m).scaling.NSamplesSeen()
 }
 
-// Transform returns the rescaled rows of x, in the precision of x. If x is a device matrix and the call
-// runs on the GPU, so is the result, and the caller closes it.
+// Transform returns the rescaled rows of x, with its names and in its precision. A missing value stays NaN. If x is a
+// device matrix and the call runs on the GPU, so is the result, and the caller closes it.
 func (m *MinMaxScalerModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
 	return query.OrZero(m).scaling.Transform(ctx, "MinMaxScaler.Transform", x)
 }
@@ -293,7 +346,7 @@ func (m *MinMaxScalerModel) InverseTransform(ctx context.Context, x mat.Matrix) 
 }
 
 // TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation.
-// dst is as long as x, and may be x itself.
+// dst is as long as x, and may be x itself. NaN is a missing value if the model has a Schema.
 func (m *MinMaxScalerModel) TransformRow(dst []float64, x []float64) error {
 	return rescaleRow(&query.OrZero(m).scaling, "MinMaxScaler.TransformRow", dst, x)
 }
@@ -316,12 +369,40 @@ func (m *NormalizerModel) TransformRow32(dst []float32, x []float32) error {
 
 // NSamplesSeen returns the number of training rows, or the sum of their weights, over all ranks. It is 0
 // for a model that was fitted elsewhere.
+func (m *RobustScalerModel) NSamplesSeen() float64 {
+	return query.OrZero(m).scaling.NSamplesSeen()
+}
+
+// Transform returns the rescaled rows of x, with its names and in its precision. A missing value stays NaN. If x is a
+// device matrix and the call runs on the GPU, so is the result, and the caller closes it.
+func (m *RobustScalerModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return query.OrZero(m).scaling.Transform(ctx, "RobustScaler.Transform", x)
+}
+
+// InverseTransform undoes the scaling, and is otherwise as Transform.
+func (m *RobustScalerModel) InverseTransform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return query.OrZero(m).scaling.InverseTransform(ctx, "RobustScaler.InverseTransform", x)
+}
+
+// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation.
+// dst is as long as x, and may be x itself. NaN is a missing value if the model has a Schema.
+func (m *RobustScalerModel) TransformRow(dst []float64, x []float64) error {
+	return rescaleRow(&query.OrZero(m).scaling, "RobustScaler.TransformRow", dst, x)
+}
+
+// TransformRow32 is TransformRow for float32.
+func (m *RobustScalerModel) TransformRow32(dst []float32, x []float32) error {
+	return rescaleRow(&query.OrZero(m).scaling, "RobustScaler.TransformRow32", dst, x)
+}
+
+// NSamplesSeen returns the number of training rows, or the sum of their weights, over all ranks. It is 0
+// for a model that was fitted elsewhere.
 func (m *StandardScalerModel) NSamplesSeen() float64 {
 	return query.OrZero(m).scaling.NSamplesSeen()
 }
 
-// Transform returns the rescaled rows of x, in the precision of x. If x is a device matrix and the call
-// runs on the GPU, so is the result, and the caller closes it.
+// Transform returns the rescaled rows of x, with its names and in its precision. A missing value stays NaN. If x is a
+// device matrix and the call runs on the GPU, so is the result, and the caller closes it.
 func (m *StandardScalerModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
 	return query.OrZero(m).scaling.Transform(ctx, "StandardScaler.Transform", x)
 }
@@ -332,7 +413,7 @@ func (m *StandardScalerModel) InverseTransform(ctx context.Context, x mat.Matrix
 }
 
 // TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation.
-// dst is as long as x, and may be x itself.
+// dst is as long as x, and may be x itself. NaN is a missing value if the model has a Schema.
 func (m *StandardScalerModel) TransformRow(dst []float64, x []float64) error {
 	return rescaleRow(&query.OrZero(m).scaling, "StandardScaler.TransformRow", dst, x)
 }

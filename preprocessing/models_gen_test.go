@@ -12,5 +12,6 @@ var models = []estimator.Model{
 	new(preprocessing.MaxAbsScalerModel),
 	new(preprocessing.MinMaxScalerModel),
 	new(preprocessing.NormalizerModel),
+	new(preprocessing.RobustScalerModel),
 	new(preprocessing.StandardScalerModel),
 }

@@ -6,11 +6,13 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 	"github.com/gpuaccel/gpuaccel/internal/num/rownorm"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
@@ -64,10 +66,7 @@ func (m *NormalizerModel) describe() estimator.Spec {
 
 // plan reads the rows only to check their values.
 func (m *NormalizerModel) plan(_ context.Context, p estimator.Problem) (transformer.Plan, error) {
-	return onePass(p, func(x ops.Matrix) error {
-		_, err := x.Moments(nil, nil)
-		return err
-	}, m.normalize), m.finish()
+	return onePass(p, transformer.On(backend.Matrix(), checkComplete, m.normalize, func() *schema.Schema { return asNumbers(p.Schema) })), m.finish()
 }
 
 func (m *NormalizerModel) finish() error {
@@ -82,10 +81,14 @@ func (m *NormalizerModel) normalize(x ops.Matrix) (*matrix.Storage, error) {
 	return x.Normalize(m.norm)
 }
 
-// Transform returns the normalised rows of x, in the precision of x. If x is a device matrix and the call
-// runs on the GPU, so is the result, and the caller closes it.
+// Transform returns the normalised rows of x, with its names and in its precision. If x is a device matrix and the
+// call runs on the GPU, so is the result, and the caller closes it.
 func (m *NormalizerModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
-	return transformer.Transform(ctx, "Normalizer.Transform", x, query.OrZero(m).takes(), m.NFeaturesIn(), 0, m.normalize)
+	const method = "Normalizer.Transform"
+	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, _ int) (*data.Matrix, error) {
+		result, err := transformer.Map(ctx, method, input, backend.Matrix(), m.cols, 0, m.normalize)
+		return matrix.WithSchema(result, asNumbers(matrix.SchemaOf(input))), err
+	})
 }
 
 // normalizeRow is Transform for one row, on the calling goroutine, with no log and no allocation.

@@ -1,50 +1,33 @@
-// Package preprocessing rescales columns and rows, with the names, defaults and meanings of
-// scikit-learn's sklearn.preprocessing. It computes in float64 whatever the input.
+// Package preprocessing rescales columns and rows, fills in missing values and encodes categories, with the names,
+// defaults and meanings of scikit-learn's sklearn.preprocessing and sklearn.impute. It computes in float64 whatever the input.
 package preprocessing
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
-
-// onePass is the plan of a fit that reads each value once.
-func onePass(p estimator.Problem, fit func(ops.Matrix) error, transform transformer.Mapping) transformer.Plan {
-	return transformer.Plan{
-		Work: dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Cols) / 4, Syncs: 2}, TransformWork: transformer.MapWork(p.Shape, p.Cols, 0),
-		Steps: transformer.On(backend.Matrix(), fit, transform, nil),
-	}
-}
 
 // scaling is what every scaler's model is: an affine map of each column, and its inverse.
 type scaling struct {
 	fitted
 	samples           float64
 	forward, backward ops.Scaling
-}
-
-// planExtremes is the plan of a scaler that needs only each column's least and greatest value.
-func (m *scaling) planExtremes(p estimator.Problem, fit func(least, greatest []float64) error) transformer.Plan {
-	return onePass(p, func(x ops.Matrix) error {
-		moments, err := x.Moments(nil, p.Weights)
-		if err != nil {
-			return err
-		}
-		m.samples = p.Weights.Unscale(centred.Weight(p.Weights, 0, p.Rows))
-		return fit(moments.Min, moments.Max)
-	}, m.rescale)
 }
 
 // prepare sets each column's map to offset + (x - origin) span / width.
@@ -61,30 +44,78 @@ func (m *scaling) prepare(origin, widths []float64, offset, span float64) error 
 	return estimator.CheckVector("samples seen", []float64{m.samples}, 1, 0)
 }
 
-func (m *scaling) rescale(x ops.Matrix) (*matrix.Storage, error) { return x.Rescale(m.forward) }
+// prepareCentred sets each column's map to (x - center) / scale. A nil scale is ones.
+func (m *scaling) prepareCentred(center, scale []float64, leaveCenter bool) error {
+	if leaveCenter {
+		center = make([]float64, m.cols)
+	}
+	if scale == nil {
+		scale = slices.Repeat([]float64{1}, m.cols)
+	}
+	return m.prepare(center, scale, 0, 1)
+}
 
 // NSamplesSeen returns the number of training rows, or the sum of their weights, over all ranks. It is 0
 // for a model that was fitted elsewhere.
 func (m *scaling) NSamplesSeen() float64 { return m.samples }
 
-// Transform returns the rescaled rows of x, in the precision of x. If x is a device matrix and the call
-// runs on the GPU, so is the result, and the caller closes it.
+// Transform returns the rescaled rows of x, with its names and in its precision. A missing value stays NaN. If x is a
+// device matrix and the call runs on the GPU, so is the result, and the caller closes it.
 func (m *scaling) Transform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
-	return transformer.Transform(ctx, method, x, m.takes(), m.cols, 0, m.rescale)
+	return m.transform(ctx, method, x, &m.forward)
 }
 
 // InverseTransform undoes the scaling, and is otherwise as Transform.
 func (m *scaling) InverseTransform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
-	return transformer.Transform(ctx, method, x, m.takes(), m.cols, 0, func(x ops.Matrix) (*matrix.Storage, error) { return x.Rescale(m.backward) })
+	return m.transform(ctx, method, x, &m.backward)
+}
+
+func (m *scaling) transform(ctx context.Context, method string, x mat.Matrix, s *ops.Scaling) (*data.Matrix, error) {
+	return query.Matrix(ctx, method, m.takes(), x, func(input *data.Matrix, _ int) (*data.Matrix, error) {
+		given := matrix.SchemaOf(input)
+		result, err := transformer.Map(ctx, method, input, backend.MatrixAndTable(), m.cols, 0, func(x ops.MatrixAndTable) (*matrix.Storage, error) {
+			return (&gaps{allowed: given != nil}).rescale(x, s)
+		})
+		return matrix.WithSchema(result, asNumbers(given)), err
+	})
+}
+
+// asNumbers returns the schema of rescaled columns, where a boolean is no longer 0 or 1.
+func asNumbers(s *schema.Schema) *schema.Schema {
+	if !slices.ContainsFunc(s.All(), func(f schema.Field) bool { return f.Kind != schema.Number }) {
+		return s
+	}
+	fields := make([]schema.Field, len(s.Fields))
+	for i, f := range s.Fields {
+		fields[i] = schema.Field{Name: f.Name, Kind: schema.Number, Width: f.Width}
+	}
+	return s.With(fields)
 }
 
 // rescaleRow is Transform for one row, on the calling goroutine, with no log and no allocation.
-// dst is as long as x, and may be x itself.
+// dst is as long as x, and may be x itself. NaN is a missing value if the model has a Schema.
 //
 //gen:export TransformRow
 func rescaleRow[T matrix.Float](m *scaling, method string, dst, x []T) error {
-	return transformer.Row(method, dst, x, m.cols, m.cols, func() bool {
-		s := &m.forward
-		return simd.Rescale(simd.Packed(dst, m.cols), simd.Packed(x, m.cols), s.Origin, s.Scale, s.Offset, s.Low, s.High)
-	})
+	s := &m.forward
+	if m.names == nil || m.names.Schema == nil || !slices.ContainsFunc(x, func(v T) bool { return math.IsNaN(float64(v)) }) {
+		return transformer.Row(method, dst, x, m.cols, m.cols, func() bool {
+			return simd.Rescale(simd.Packed(dst, m.cols), simd.Packed(x, m.cols), s.Origin, s.Scale, s.Offset, s.Low, s.High)
+		})
+	}
+	err := cmp.Or(query.Accepts(m.cols, len(x)), query.Length(len(dst), m.cols))
+	for col := 0; err == nil && col < m.cols; col++ {
+		err = ops.MapRow(dst[col:], x, []ops.Feature{scaledColumn(s, col)}, 0)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", method, err)
+	}
+	return nil
+}
+
+// scaledColumn returns one column's map as a feature, which gives the same bits and keeps NaN.
+func scaledColumn(s *ops.Scaling, col int) ops.Feature {
+	f := ops.Copy(ops.Operand{Col: col})
+	f.Origin, f.Scale, f.Offset, f.Low, f.High = s.Origin[col], s.Scale[col], s.Offset[col], s.Low, s.High
+	return f
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/tabular"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
-	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // StandardScaler is the settings for giving each column a mean of zero and a variance of one.
@@ -41,7 +41,7 @@ func NewStandardScalerModel(mean, scale []float64) (*StandardScalerModel, error)
 
 func (m *StandardScalerModel) describe() estimator.Spec {
 	return estimator.Spec{
-		Task: estimator.Scaling, Supports: estimator.OfRowSums,
+		Task: estimator.Scaling, Supports: estimator.OfRowSums, Accepts: query.Missing,
 		Params: param.List{
 			{Name: "with_mean", Field: &m.settings.NoMean, Inverted: true},
 			{Name: "with_std", Field: &m.settings.NoStd, Inverted: true},
@@ -56,23 +56,26 @@ func (m *StandardScalerModel) describe() estimator.Spec {
 }
 
 func (m *StandardScalerModel) plan(_ context.Context, p estimator.Problem) (transformer.Plan, error) {
-	return onePass(p, func(x ops.Matrix) error {
-		columns, err := centred.ColumnsOf(x, p.Rows, p.Weights)
+	return m.planScaling(p, func(x scalerFit) error {
+		columns, err := x.moments()
 		if err != nil {
 			return err
 		}
-		m.mean, m.samples = columns.Values(), p.Weights.Unscale(columns.Weight)
-		if !m.settings.NoStd {
-			if columns.Underflow != nil {
-				return columns.Underflow
+		m.mean, m.variance, m.scale = make([]float64, p.Cols), make([]float64, p.Cols), make([]float64, p.Cols)
+		for col, c := range columns {
+			if m.mean[col], m.variance[col], m.scale[col] = c.Mean, c.Variance, 1; m.settings.NoStd || tabular.IsConstant(c.Min, c.Max, p.Float32) {
+				continue
 			}
-			m.variance, m.scale = columns.Variance, make([]float64, p.Cols)
-			for col, variance := range m.variance {
-				m.scale[col] = cmp.Or(math.Sqrt(variance), 1)
+			if err := centred.CheckSquares("X", col, c.Variance, c.Max-c.Min); err != nil {
+				return err
 			}
+			m.scale[col] = math.Sqrt(c.Variance)
+		}
+		if m.settings.NoStd {
+			m.variance, m.scale = nil, nil
 		}
 		return m.finish()
-	}, m.rescale), nil
+	}), nil
 }
 
 func (m *StandardScalerModel) finish() error {
@@ -90,14 +93,7 @@ func (m *StandardScalerModel) finish() error {
 	case m.mean == nil && !m.settings.NoMean || (m.scale == nil) != m.settings.NoStd:
 		return errors.New("its attributes do not fit its settings")
 	}
-	origin, widths := m.mean, m.scale
-	if m.settings.NoMean {
-		origin = make([]float64, m.cols)
-	}
-	if m.settings.NoStd {
-		widths = slices.Repeat([]float64{1}, m.cols)
-	}
-	return m.prepare(origin, widths, 0, 1)
+	return m.prepareCentred(m.mean, m.scale, m.settings.NoMean)
 }
 
 // Mean returns the mean of each column, even with NoMean.
@@ -106,5 +102,6 @@ func (m *StandardScalerModel) Mean() []float64 { return slices.Clone(query.OrZer
 // Var returns the population variance of each column, whose divisor is NSamplesSeen. It is nil with NoStd.
 func (m *StandardScalerModel) Var() []float64 { return slices.Clone(query.OrZero(m).variance) }
 
-// Scale returns what each column is divided by: its standard deviation, or 1 if it is constant. It is nil with NoStd.
+// Scale returns what each column is divided by: its standard deviation, or 1 if it is constant up to rounding.
+// It is nil with NoStd.
 func (m *StandardScalerModel) Scale() []float64 { return slices.Clone(query.OrZero(m).scale) }

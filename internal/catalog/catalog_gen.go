@@ -36,6 +36,7 @@ func Models() []estimator.Model {
 		new(preprocessing.MaxAbsScalerModel),
 		new(preprocessing.MinMaxScalerModel),
 		new(preprocessing.NormalizerModel),
+		new(preprocessing.RobustScalerModel),
 		new(preprocessing.StandardScalerModel),
 	}
 }

@@ -23,6 +23,12 @@ type Table interface {
 	Map(features []Feature, groups []int32) (*matrix.Storage, error)
 }
 
+// MatrixAndTable is both operations over the same rows, for an algorithm that needs some passes of each.
+type MatrixAndTable struct {
+	Matrix Matrix
+	Table  Table
+}
+
 // Operand is a number that is read from each row.
 type Operand struct {
 	Col  int

@@ -22,6 +22,9 @@ func Run(s *gpu.Session, t *matrix.Storage, algorithm func(ops.Matrix) error) er
 	})
 }
 
+// Over returns the operation on rows that another has opened.
+func Over(src *input.Source) ops.Matrix { return matrixOps{src, src.Session} }
+
 type matrixOps struct {
 	*input.Source
 	s *gpu.Session

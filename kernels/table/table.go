@@ -23,6 +23,11 @@ func Run(s *gpu.Session, t *matrix.Storage, algorithm func(ops.Table) error) err
 	})
 }
 
+// RunBeside is Run for an algorithm that also needs another operation, which open makes of the same rows.
+func RunBeside[B any](s *gpu.Session, t *matrix.Storage, open func(*input.Source) B, algorithm func(B, ops.Table) error) error {
+	return Run(s, t, func(x ops.Table) error { return algorithm(open(x.(table).Source), x) })
+}
+
 type table struct {
 	*input.Source
 	s *gpu.Session

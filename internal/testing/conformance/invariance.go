@@ -89,11 +89,11 @@ func (s *suite) rowFormAgrees(name string, want [][]float64) {
 		require.NoError(s, err)
 		got = append(got, slices.Concat(s.rowsOf(result.Interface())...))
 	}
-	if transform, ok := s.model.MethodByName(name).Interface().(func(dst, x []float64) error); ok && name == "TransformRow" && s.forms != 0 {
+	if model, ok := s.model.Interface().(interface{ TransformRow(dst, x []float64) error }); ok && name == "TransformRow" && s.forms != 0 {
 		dst := make([]float64, len(want[0]))
 		assert.Zero(s, testing.AllocsPerRun(2, func() {
 			for i := range want {
-				_ = transform(dst, s.test.rows.RawRowView(i)) // checked above
+				_ = model.TransformRow(dst, s.test.rows.RawRowView(i)) // checked above
 			}
 		}), "allocations for a row")
 	}

@@ -83,5 +83,5 @@ func (s *suite) untouched(x mat.Matrix, want *mat.Dense) {
 		storage := matrix.Of(m)
 		x = matrix.Wrap[data.Matrix](matrix.Borrow(storage.Device(), storage.Shape(), storage.Values()))
 	}
-	assert.True(s, sameBits(x, want), "X was written to")
+	assert.True(s, sameValues(x, want), "X was written to")
 }

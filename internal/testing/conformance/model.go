@@ -54,7 +54,7 @@ func (s *suite) nothingIsShared() {
 }
 
 func (s *suite) unchanged(before, after sample, message string) {
-	assert.True(s, sameBits(before.rows, after.rows), message)
+	assert.True(s, sameValues(before.rows, after.rows), message)
 	before.rows, before.x = after.rows, after.x // which NaN would make unequal
 	assert.Equal(s, before, after, message)
 }

@@ -126,8 +126,8 @@ func (s *suite) resultsAreDescribed() {
 	}
 }
 
-// sameBits is mat.Equal for matrices that may have missing values.
-func sameBits(a, b mat.Matrix) bool {
+// sameValues is mat.Equal for matrices that may have missing values.
+func sameValues(a, b mat.Matrix) bool {
 	return slices.EqualFunc(mat.DenseCopyOf(a).RawMatrix().Data, mat.DenseCopyOf(b).RawMatrix().Data,
-		func(v, w float64) bool { return math.Float64bits(v) == math.Float64bits(w) })
+		func(v, w float64) bool { return v == w || math.IsNaN(v) && math.IsNaN(w) })
 }

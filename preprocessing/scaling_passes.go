@@ -1,0 +1,134 @@
+package preprocessing
+
+import (
+	"errors"
+	"math"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/tabular"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+)
+
+// gaps is what one call of a scaler knows of missing values. Most tables have none, so it first tries ops.Matrix, which is
+// faster, and turns to ops.Table when that meets a NaN. Names therefore cost nothing, and change no bits.
+type gaps struct {
+	allowed bool // the input has a schema
+	found   bool
+}
+
+// either calls complete, or else withGaps.
+func (g *gaps) either(complete, withGaps func() error) error {
+	if !g.found {
+		err := complete()
+		bad, ok := errors.AsType[*data.ValueError](err)
+		if g.found = g.allowed && ok && math.IsNaN(bad.Value); !g.found {
+			return err
+		}
+	}
+	return withGaps()
+}
+
+func (g *gaps) rescale(x ops.MatrixAndTable, s *ops.Scaling) (result *matrix.Storage, err error) {
+	err = g.either(func() (err error) {
+		result, err = x.Matrix.Rescale(*s)
+		return err
+	}, func() (err error) {
+		features := make([]ops.Feature, len(s.Scale))
+		for col := range features {
+			features[col] = scaledColumn(s, col)
+		}
+		result, err = x.Table.Map(features, nil)
+		return err
+	})
+	return result, err
+}
+
+// checkComplete reads the rows only to refuse NaN and other values that cannot be used.
+func checkComplete(x ops.Matrix) error {
+	_, err := x.Moments(nil, nil)
+	return err
+}
+
+// quantilePasses is about how many times tabular.Quantiles reads the rows.
+const quantilePasses = 4
+
+// scalerFit is the passes that a scaler's fit may make.
+type scalerFit struct {
+	estimator.Problem
+	ops.MatrixAndTable
+	*gaps
+}
+
+// onePass is the work of a fit that reads each value once, and of mapping its rows.
+func onePass(p estimator.Problem, steps transformer.Steps) transformer.Plan {
+	return transformer.Plan{
+		Work: dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Cols) / 4, Syncs: 2}, TransformWork: transformer.MapWork(p.Shape, p.Cols, 0), Steps: steps,
+	}
+}
+
+// planScaling is the plan of a fit that ends by calling prepare.
+func (m *scaling) planScaling(p estimator.Problem, fit func(scalerFit) error) transformer.Plan {
+	g := &gaps{allowed: p.Schema != nil}
+	return onePass(p, transformer.On(backend.MatrixAndTable(), func(x ops.MatrixAndTable) error {
+		if p.Input.Group != nil && g.allowed { // an error ends the fit on every rank, so they must look first
+			summaries, err := x.Table.Summarize(tabular.Columns(p.Cols), nil, nil)
+			if err != nil {
+				return err
+			}
+			for _, s := range summaries {
+				g.found = g.found || int(s.Count) < p.Rows
+			}
+		}
+		m.samples = p.Weights.Unscale(centred.Weight(p.Weights, 0, p.Rows))
+		return fit(scalerFit{p, x, g})
+	}, func(x ops.MatrixAndTable) (*matrix.Storage, error) {
+		return g.rescale(x, &m.forward)
+	}, func() *schema.Schema { return asNumbers(p.Schema) }))
+}
+
+// extremes returns each column's least and greatest value. A column with no values counts as zeros.
+func (x scalerFit) extremes() (least, greatest []float64, err error) {
+	err = x.either(func() error {
+		moments, err := x.Matrix.Moments(nil, x.Weights)
+		least, greatest = moments.Min, moments.Max
+		return err
+	}, func() error {
+		summaries, err := x.Table.Summarize(tabular.Columns(x.Cols), nil, x.Weights)
+		least, greatest = make([]float64, x.Cols), make([]float64, x.Cols)
+		for col, s := range summaries {
+			if s.Min <= s.Max {
+				least[col], greatest[col] = s.Min, s.Max
+			}
+		}
+		return err
+	})
+	return least, greatest, err
+}
+
+// moments returns each column's mean, variance and extremes. A column with no values counts as zeros.
+func (x scalerFit) moments() (columns []tabular.Statistics, err error) {
+	err = x.either(func() error {
+		found, err := centred.ColumnsOf(x.Matrix, x.Rows, x.Weights)
+		columns = make([]tabular.Statistics, x.Cols)
+		for col, mean := range found.Values() {
+			columns[col] = tabular.Statistics{Mean: mean, Variance: found.Variance[col], Min: found.Min[col], Max: found.Max[col]}
+		}
+		return err
+	}, func() (err error) {
+		columns, err = tabular.Describe(x.Table, tabular.Columns(x.Cols), x.Weights)
+		for col, s := range columns {
+			if s.Min > s.Max {
+				columns[col] = tabular.Statistics{}
+			}
+		}
+		return err
+	})
+	return columns, err
+}
