@@ -45,17 +45,19 @@ type CalibratedClassifierCV struct {
 // Fit takes the options that [CrossValScore] does. x is uploaded at most once.
 func (c CalibratedClassifierCV) Fit(ctx context.Context, x mat.Matrix, y []int, opts ...FitOption) (*CalibratedClassifierCVModel, error) {
 	const method = "CalibratedClassifierCV.Fit"
-	m := &CalibratedClassifierCVModel{method: cmp.Or(c.Method, Sigmoid), classes: classes.Encode(y).Labels}
+	m := &CalibratedClassifierCVModel{classes: classes.Encode(y).Labels}
+	m.settings.Method, m.settings.NoEnsemble = cmp.Or(c.Method, Sigmoid), c.NoEnsemble
 	splits, err := c.splits(y, len(m.classes))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", method, err)
 	}
 	s := supervisedSearch([]Candidate[[]int]{c.Estimator}, y)
 	if err := s.withPlan(ctx, method, x, splits, opts, func(ctx context.Context, plan folds.Plan) error {
-		return m.fit(ctx, s, plan, !c.NoEnsemble)
+		return m.fit(ctx, s, plan)
 	}); err != nil {
 		return nil, err
 	}
+	m.learnInput()
 	return m, nil
 }
 
@@ -76,7 +78,7 @@ func (c CalibratedClassifierCV) splits(y []int, classes int) ([]Split, error) {
 	}
 }
 
-func (m *CalibratedClassifierCVModel) fit(ctx context.Context, s search[Predictor[[]int]], plan folds.Plan, ensemble bool) error {
+func (m *CalibratedClassifierCVModel) fit(ctx context.Context, s search[Predictor[[]int]], plan folds.Plan) error {
 	samples := make([][]calibrate.Sample, len(m.classes))
 	var last calibratedMember
 	err := s.eachFit(ctx, plan, func(_, _ int, model any, test folds.Part) error {
@@ -92,7 +94,7 @@ func (m *CalibratedClassifierCVModel) fit(ctx context.Context, s search[Predicto
 		if err := m.collect(samples, last, scores, test); err != nil {
 			return err
 		}
-		if ensemble {
+		if !m.settings.NoEnsemble {
 			m.join(last, samples)
 			clear(samples)
 		}
@@ -103,7 +105,7 @@ func (m *CalibratedClassifierCVModel) fit(ctx context.Context, s search[Predicto
 		return err
 	case last.model == nil:
 		return fmt.Errorf("%w: no split has two classes to train on and some weight to test on", data.ErrInvalidInput)
-	case ensemble:
+	case !m.settings.NoEnsemble:
 		return m.check()
 	}
 	model, err := s.fit(ctx, 0, plan.Whole())
@@ -142,7 +144,7 @@ func (m *CalibratedClassifierCVModel) join(member calibratedMember, samples [][]
 	for class, ofClass := range samples {
 		switch {
 		case len(ofClass) == 0 || !m.needsCurve(member, class):
-		case m.method == Isotonic:
+		case m.settings.Method == Isotonic:
 			member.curves[class] = calibrate.FitIsotonic(ofClass)
 		default:
 			member.curves[class] = calibrate.FitSigmoid(ofClass)

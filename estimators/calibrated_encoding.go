@@ -1,11 +1,13 @@
 package estimators
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
@@ -19,7 +21,8 @@ const calibratedName = "CalibratedClassifierCV"
 // savedCalibration holds the members' own files one after another, and likewise a curve for each member and class.
 type savedCalibration struct {
 	params struct {
-		Method CalibrationMethod `json:"method"`
+		Method   CalibrationMethod `json:"method"`
+		Ensemble bool              `json:"ensemble"`
 	}
 	attributes struct {
 		Decision bool `json:"decision_function"`
@@ -56,17 +59,14 @@ func (m *CalibratedClassifierCVModel) marshalAt(depth int) ([]byte, error) {
 
 func (m *CalibratedClassifierCVModel) toSave(depth int) (*savedCalibration, error) {
 	switch {
-	case m.first() == nil:
+	case !m.isFitted():
 		return nil, data.ErrNotFitted
 	case depth >= maxNesting:
 		return nil, errTooDeep
 	}
-	saved := &savedCalibration{classes: m.classes}
-	saved.params.Method, saved.attributes.Decision = m.method, m.members[0].decision
-	if depth == 0 {
-		saved.names = namesOf(m)
-		saved.names.Schema = nil
-	}
+	saved := &savedCalibration{classes: m.classes, names: estimator.NamesOf(m)}
+	saved.params.Method, saved.params.Ensemble, saved.attributes.Decision = m.settings.Method, !m.settings.NoEnsemble, m.members[0].decision
+	saved.names.Schema = nil // the members have it
 	for _, member := range m.members {
 		file, err := marshalAt(depth+1, member.model)
 		if err != nil {
@@ -90,7 +90,7 @@ func (m *CalibratedClassifierCVModel) unmarshalAt(depth int, encoded []byte) (er
 	var saved savedCalibration
 	var loaded *CalibratedClassifierCVModel
 	switch {
-	case m == nil || m.first() != nil:
+	case m == nil || m.isFitted():
 		err = errors.New("the model is nil or already fitted, and models never change")
 	case depth >= maxNesting:
 		err = fmt.Errorf("%w: %w", ErrDamagedFile, errTooDeep)
@@ -107,12 +107,13 @@ func (m *CalibratedClassifierCVModel) unmarshalAt(depth int, encoded []byte) (er
 }
 
 func (s *savedCalibration) restore(depth int) (*CalibratedClassifierCVModel, error) {
-	m := &CalibratedClassifierCVModel{method: s.params.Method, classes: s.classes}
+	m := &CalibratedClassifierCVModel{classes: s.classes}
+	m.settings.Method, m.settings.NoEnsemble = s.params.Method, !s.params.Ensemble
 	files, filesFit := cutInto(s.files, s.fileSizes)
 	curves, curvesFit := cutInto(s.curves, s.curveSizes)
 	switch {
-	case m.method != Sigmoid && m.method != Isotonic:
-		return nil, fmt.Errorf("%w: its method is %.40q", ErrDamagedFile, m.method)
+	case m.settings.Method != Sigmoid && m.settings.Method != Isotonic:
+		return nil, fmt.Errorf("%w: its method is %.40q", ErrDamagedFile, m.settings.Method)
 	case len(m.classes) < 2 || !slices.Equal(m.classes, slices.Compact(slices.Sorted(slices.Values(m.classes)))):
 		return nil, fmt.Errorf("%w: it needs at least 2 classes, in increasing order", ErrDamagedFile)
 	case !filesFit || !curvesFit || len(files) == 0 || len(curves) != len(files)*len(m.classes):
@@ -127,7 +128,8 @@ func (s *savedCalibration) restore(depth int) (*CalibratedClassifierCVModel, err
 		copy(member.curves, curves[i*len(m.classes):])
 		m.members = append(m.members, member)
 	}
-	if err := m.check(); err != nil {
+	m.learnInput()
+	if err := cmp.Or(m.check(), estimator.AddNames(m, s.names)); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamagedFile, err)
 	}
 	return m, nil
@@ -156,7 +158,7 @@ func (m *CalibratedClassifierCVModel) check() error {
 			case len(curve) == 0:
 			case !valid.Finite(curve...):
 				return valid.ErrOverflow
-			case !m.needsCurve(member, class), m.method == Sigmoid && len(curve) != 2, m.method == Isotonic && !calibrate.Isotonic(curve).IsValid():
+			case !m.needsCurve(member, class), m.settings.Method == Sigmoid && len(curve) != 2, m.settings.Method == Isotonic && !calibrate.Isotonic(curve).IsValid():
 				return fmt.Errorf("the curve of class %d is malformed", m.classes[class])
 			}
 		}

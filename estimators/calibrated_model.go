@@ -14,6 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/metrics"
 )
@@ -21,7 +22,12 @@ import (
 // CalibratedClassifierCVModel is the result of [CalibratedClassifierCV.Fit]. It never changes, holds no device memory, and is
 // safe for concurrent use. It takes its input as the classifiers inside it do: by name, if they were fitted with names.
 type CalibratedClassifierCVModel struct {
-	method  CalibrationMethod
+	calibratedHook
+	settings  CalibratedClassifierCV
+	cols      int
+	placement accel.Placement
+	names     *schema.Names
+
 	classes []int
 	members []calibratedMember
 }
@@ -37,44 +43,7 @@ func (m *CalibratedClassifierCVModel) Estimators() (models []Predictor[[]int]) {
 	return models
 }
 
-// first returns the first classifier, which answers for all of them, or nil.
-func (m *CalibratedClassifierCVModel) first() any {
-	if m == nil || len(m.members) == 0 {
-		return nil
-	}
-	return m.members[0].model
-}
-
-func (m *CalibratedClassifierCVModel) ends() (first, last any) { return m.first(), m.first() }
-
-// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
-func (m *CalibratedClassifierCVModel) FeatureNamesIn() []string {
-	return slices.Clone(namesOf(m).Columns)
-}
-
-// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
-func (m *CalibratedClassifierCVModel) Schema() []data.Field {
-	return estimator.FieldsOf(namesOf(m).Schema)
-}
-
-// ClassNames returns the text of each label, from label 0, if the model was fitted [WithClassNames].
-func (m *CalibratedClassifierCVModel) ClassNames() []string { return slices.Clone(namesOf(m).Classes) }
-
-// NFeaturesIn returns the number of columns that the classifiers take, or zero if they do not say.
-func (m *CalibratedClassifierCVModel) NFeaturesIn() int {
-	if first, ok := m.first().(interface{ NFeaturesIn() int }); ok {
-		return first.NFeaturesIn()
-	}
-	return 0
-}
-
-// Placement returns where the first classifier was fitted, and why. The curves are fitted on the CPU.
-func (m *CalibratedClassifierCVModel) Placement() accel.Placement {
-	if first, ok := m.first().(interface{ Placement() accel.Placement }); ok {
-		return first.Placement()
-	}
-	return accel.Placement{}
-}
+func (m *CalibratedClassifierCVModel) isFitted() bool { return m != nil && len(m.members) > 0 }
 
 // Predict returns the likeliest label of each row of x, the least among those that tie.
 func (m *CalibratedClassifierCVModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
@@ -123,10 +92,13 @@ func (m *CalibratedClassifierCVModel) Score(ctx context.Context, x mat.Matrix, y
 }
 
 func (m *CalibratedClassifierCVModel) logProbabilities(ctx context.Context, method string, x mat.Matrix) (logs *mat.Dense, err error) {
-	if m.first() == nil {
+	if !m.isFitted() {
 		return nil, fmt.Errorf("%s: %w", method, data.ErrNotFitted)
 	}
 	input, err := data.FromMatrix(x)
+	if takes := estimator.InputOf(m); err == nil && takes.Names != nil { // here, so that x is uploaded only as the members take it
+		input, err = takes.Align(ctx, input)
+	}
 	if err == nil {
 		err = backend.Stage(ctx, method, input, len(m.members), func(input *Matrix) (err error) {
 			logs, err = m.average(ctx, input)

@@ -79,7 +79,7 @@ var calibrationScratch = sync.Pool{New: func() any { return new([]float64) }}
 
 // withRowLogs calls use with the logarithms of one row's probabilities, which last only for that call.
 func withRowLogs[T float32 | float64](m *CalibratedClassifierCVModel, method string, x []T, use func([]float64) error) error {
-	if m.first() == nil {
+	if !m.isFitted() {
 		return fmt.Errorf("%s: %w", method, data.ErrNotFitted)
 	}
 	scratch, classes := calibrationScratch.Get().(*[]float64), len(m.classes)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
@@ -32,14 +33,31 @@ func WithRows(ctx context.Context, x *data.Matrix, rows []int, use func(*data.Ma
 
 // Renumber makes an error about one of the listed rows name its place in the whole input.
 func Renumber(err error, rows []int) error {
-	if bad, ok := errors.AsType[*data.ValueError](err); ok && (bad.Input == "X" || bad.Input == "y") && bad.Row < len(rows) {
-		return &data.ValueError{Input: bad.Input, Row: rows[bad.Row], Col: bad.Col, Value: bad.Value}
-	}
 	if bad, ok := errors.AsType[*data.ColumnError](err); ok && bad.Row >= 0 && bad.Row < len(rows) {
-		return &data.ColumnError{Column: bad.Column, Row: rows[bad.Row], Line: bad.Line, Problem: bad.Problem}
+		inWhole := *bad
+		inWhole.Row = rows[bad.Row]
+		err = replace(err, bad, &inWhole)
+	}
+	if bad, ok := errors.AsType[*data.ValueError](err); ok && (bad.Input == "X" || bad.Input == "y") && bad.Row < len(rows) {
+		inWhole := *bad
+		inWhole.Row = rows[bad.Row]
+		err = replace(err, bad, &inWhole)
 	}
 	return err
 }
+
+// replacedError is an error in which one cause has been corrected. [errors.As] finds the correction first.
+type replacedError struct {
+	text   string
+	causes []error
+}
+
+func replace(err, cause, corrected error) error {
+	return &replacedError{strings.Replace(err.Error(), cause.Error(), corrected.Error(), 1), []error{corrected, err}}
+}
+
+func (e *replacedError) Error() string   { return e.text }
+func (e *replacedError) Unwrap() []error { return e.causes }
 
 // CheckRows checks a list of rows of a matrix that has n.
 func CheckRows(rows []int, n int) error {
