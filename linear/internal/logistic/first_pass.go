@@ -1,7 +1,6 @@
 package logistic
 
 import (
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -33,9 +32,11 @@ func (f *fit) firstPass(level hessianKind) (*newton.Matrix, error) {
 	variances, dominated := make([]float64, f.Cols), make([]bool, f.Cols)
 	for col := range variances {
 		variances[col] = products[col*stride] / f.Weight
-		dominated[col] = isDominated(sample, f.Cols, col, variances[col])
+		spread := newSpread(sample, f.Cols, col)
+		dominated[col] = spread.isDominated(variances[col], mean.Offset[col], f.Weight)
+		f.extreme = f.extreme || spread.isExtreme(products[col*stride])
 	}
-	f.outliers = slices.Contains(dominated, true)
+	f.outliers = f.extreme || slices.Contains(dominated, true)
 	if !f.Intercept {
 		f.lagrangian = f.newLagrangian(floats.AddTo(make([]float64, f.Cols), mean.Origin, mean.Offset), variances)
 	}
@@ -83,19 +84,4 @@ func (f *fit) centredProducts(level hessianKind) (mean centred.Mean, products []
 	}
 	sums, err := centred.GramOf(f.matrix, centred.Request{Rows: f.Rows, Weights: f.Weights})
 	return sums.Mean, sums.Products, sums.Underflow, err
-}
-
-// isDominated reports whether outliers dominate a column's variance: over a quarter of the nonzero differences
-// between consecutive sampled rows are under a hundredth of its standard deviation.
-func isDominated(sample []float64, cols, col int, variance float64) bool {
-	nonzero, small := 0, 0
-	for i := col + cols; i < len(sample); i += cols {
-		if difference := math.Abs(sample[i] - sample[i-cols]); difference > 0 {
-			nonzero++
-			if 1e4*difference*difference < variance {
-				small++
-			}
-		}
-	}
-	return 4*small > nonzero
 }

@@ -24,11 +24,7 @@ func (f *fit) hessian(x []float64, level hessianKind) (newton.Hessian, error) {
 
 func (f *fit) lossHessian(x []float64, level hessianKind) (c newton.Hessian, err error) {
 	outputs, classes := f.outputs(), len(f.Shares)
-	scores, err := f.matrix.Project(f.unpack(x))
-	if err != nil {
-		return c, err
-	}
-	proba, err := Probabilities(f.ctx, scores, classes)
+	proba, err := f.probabilities(f.unpack(x))
 	if err != nil {
 		return c, err
 	}
@@ -76,6 +72,15 @@ func (f *fit) lossHessian(x []float64, level hessianKind) (c newton.Hessian, err
 	}
 	c.Blocks = []newton.Block{{Matrix: &newton.Matrix{Size: size, Values: hessian}, Scale: 1}}
 	return c, nil
+}
+
+// probabilities returns those of this rank's rows, as rows x classes.
+func (f *fit) probabilities(a ops.Affine) ([]float64, error) {
+	scores, err := f.matrix.Project(a)
+	if err != nil {
+		return nil, err
+	}
+	return Probabilities(f.ctx, scores, len(f.Shares))
 }
 
 // complement is 1 - p[k], without its cancellation near certainty.

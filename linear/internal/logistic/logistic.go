@@ -77,6 +77,7 @@ type fit struct {
 	origin      []float64 // what is subtracted from each row
 	loss        ops.Loss
 	outliers    bool // a few rows dominate the variance of some column
+	extreme     bool // by so much that they may halt the search early; see confirm
 	manyClasses bool // solveManyClasses fits it
 	// constrained says that Intercept is set although the problem has none, so that the columns can be centred. Each bias
 	// must then equal coef . origin, which the lagrangian sees to, or else classBlocks.
@@ -104,7 +105,11 @@ func (p Problem) Solve(ctx context.Context, m ops.Matrix) (Solution, error) {
 		}
 		floats.AddConst(-excess/float64(len(a.Bias)), a.Bias)
 	}
-	return Solution{a, result.Iterations, result.Converged}, nil
+	solution := Solution{a, result.Iterations, result.Converged}
+	if f.extreme {
+		return f.confirm(p, solution)
+	}
+	return solution, nil
 }
 
 func (f *fit) solve() (result newton.Result, err error) {

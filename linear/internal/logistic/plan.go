@@ -63,7 +63,7 @@ func (p Problem) plan() plan {
 		{diagonal, outputs * (scan + weightTransfer), 400, chosen.first == diagonal},
 	} {
 		cost := evaluation + option.cost
-		if option.fits && n*outputs <= max(maxScratch, n*d/2, n) && cost <= max(option.most*evaluation, bearableCost) {
+		if option.fits && p.probabilitiesFit() && cost <= max(option.most*evaluation, bearableCost) {
 			if chosen.later, chosen.laterCost = option.hessianKind, cost/evaluation; cost <= trivialCost && option.hessianKind == full {
 				chosen.laterCost = 0
 			}
@@ -84,6 +84,12 @@ func (p Problem) plan() plan {
 		}
 	}
 	return chosen
+}
+
+// probabilitiesFit reports whether host memory may hold the probabilities of every row.
+func (p Problem) probabilitiesFit() bool {
+	n := float64(p.Rows)
+	return n*float64(p.outputs()) <= max(maxScratch, n*float64(p.width())/2, n)
 }
 
 // Work is the expected size of a fit.
