@@ -5,8 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
@@ -27,6 +25,8 @@ type UMAPModel struct {
 	approximate bool
 	corpus      *backend.Corpus   // of the rows
 	forces      func() ops.Forces // of Transform
+	ties        func() tieFinder
+	zeroRow     func() int // firstZeroRow
 }
 
 // ready derives what Transform needs from the stored state.
@@ -37,6 +37,10 @@ func (m *UMAPModel) ready() {
 		f := settings.forces(settings.NNeighbors)
 		f.Epochs, f.LearningRate, f.Seed = f.Epochs/3, f.LearningRate/4, settings.seed(seedTransform)
 		return f
+	})
+	m.zeroRow, m.ties = sync.OnceValue(m.firstZeroRow), sync.OnceValue(func() tieFinder {
+		finder, _ := newTieFinder(settings.metric, m.rows.Shape, func(rows []int) ([]float64, error) { return m.rows.Gather(rows), nil })
+		return finder
 	})
 }
 
@@ -64,30 +68,6 @@ func (m *UMAPModel) Embedding() *data.Matrix {
 
 // ApproximateNeighbors reports whether the fit found its neighbours by NN-descent.
 func (m *UMAPModel) ApproximateNeighbors() bool { return query.OrZero(m).approximate }
-
-// Transform places the rows of x in the embedding, in float32. A row's position depends on nothing
-// but that row, on any back end, and one at distance zero from a training row gets that row's. If x is a
-// device matrix and the call runs on the GPU, so is the result, and the caller closes it.
-func (m *UMAPModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
-	const method = "UMAP.Transform"
-	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(x *data.Matrix, rows int) (*data.Matrix, error) {
-		r, forces, call := m.resolved(), m.forces(), backend.Local(method, x, m.transformWork(rows))
-		return backend.Transform(ctx, call, backend.UMAP(backend.KNNGraph(m.corpus).Unsplit()), func(stages ops.UMAP) (*matrix.Storage, error) {
-			lists, _, err := stages.Search(ops.KNNRequest{K: r.NNeighbors, Queries: matrix.Of(x)})
-			if err != nil {
-				return nil, err
-			}
-			layout, err := stages.Place(lists, r.smoothing(max(*r.LocalConnectivity-1, 0)), m.embedding, forces)
-			if err == nil {
-				err = runEpochs(layout, forces.Epochs, data.FitOptions{}.Report)
-			}
-			if err != nil {
-				return nil, err
-			}
-			return layout.Positions(x.OnDevice())
-		})
-	})
-}
 
 func matrixOf[T matrix.Float](values []T, cols int) *data.Matrix {
 	return matrix.Wrap[data.Matrix](matrix.OnHost(matrix.HostOf(len(values)/cols, cols, cols, values)))

@@ -98,6 +98,9 @@ func (p *problem) fuzzyGraph(stages ops.UMAP, r ops.FuzzyRequest) (ops.FuzzyGrap
 	lists, approximate, err := stages.Search(ops.KNNRequest{
 		K: p.NNeighbors - 1, MayApproximate: !p.ExactNeighbors, Seed: p.seed(seedSearch), Report: p.reporter("descent"),
 	})
+	if err == nil {
+		lists, err = p.withoutUnrelated(lists, stages.Gather)
+	}
 	if err != nil {
 		return nil, err
 	}

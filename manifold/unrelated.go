@@ -1,0 +1,157 @@
+package manifold
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/robust"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+)
+
+// Where rows have one length, as they all do under the cosine, a row is equally far from every row that it has nothing in
+// common with. A search breaks that tie by row number, so a row with too few true neighbours lists the first rows of X.
+// Those would become hubs, and be dragged out of their groups. This file finds such unrelated neighbours.
+
+// gather is the method of [ops.Gatherer].
+type gather func(rows []int) ([]float64, error)
+
+// tieFinder knows the key between unrelated rows.
+type tieFinder struct {
+	metric    ops.Metric
+	cols      int
+	length    float64 // the key between most training rows and a row of zeros; zero if they have no common one
+	tolerance float64 // keys tie if they are within this fraction of each other
+	distances bool    // the lists hold distances in place of keys
+}
+
+// newTieFinder samples the training rows, unless the metric says their length.
+func newTieFinder(metric ops.Metric, shape matrix.Shape, rows gather) (tieFinder, error) {
+	f := tieFinder{metric: metric, cols: shape.Cols, length: 1, tolerance: 0x1p-40}
+	if metric == ops.Cosine {
+		return f, nil
+	}
+	if f.length = 0; shape.Float32 {
+		f.tolerance = 0x1p-20
+	}
+	sample, err := rows(robust.CenteringSample(shape.Rows))
+	if err != nil {
+		return f, err
+	}
+	var lengths []float64
+	for row := range slices.Chunk(sample, f.cols) {
+		if length := f.lengthOf(row); length > 0 {
+			lengths = append(lengths, length)
+		}
+	}
+	slices.Sort(lengths)
+	for i, half := 0, len(lengths)/2; i+half < len(lengths); i++ {
+		if f.ties(lengths[i], lengths[i+half]) {
+			f.length = lengths[half]
+		}
+	}
+	return f, nil
+}
+
+func (f tieFinder) ties(a, b float64) bool { return math.Abs(a-b) <= f.tolerance*b }
+
+// lengthOf returns what a row adds to its key from an unrelated one.
+func (f tieFinder) lengthOf(row []float64) (length float64) {
+	for _, v := range row {
+		switch f.metric {
+		case ops.Euclidean:
+			length += float64(v * v)
+		case ops.Manhattan:
+			length += math.Abs(v)
+		default:
+			return 0
+		}
+	}
+	return length
+}
+
+// listed returns a key in the form that the lists have.
+func (f tieFinder) listed(key float64) float64 {
+	if f.distances {
+		return f.metric.Distance(key)
+	}
+	return key
+}
+
+// shortList is a row whose list of neighbours ends in unrelated rows.
+type shortList struct {
+	row, related int  // related is how many come before those
+	zero         bool // it is a row of zeros under the cosine, which no search finds its copies for
+}
+
+// find returns the short lists among those of some rows, and all the lists if there are any. Without a common length it
+// leaves the lists where they are, which may be a device.
+func (f tieFinder) find(lists ops.NeighborLists, rows gather) (found ops.Neighbors, short []shortList, err error) {
+	if f.length == 0 {
+		return found, nil, nil
+	}
+	if found, err = lists.OnHost(); err != nil {
+		return found, nil, err
+	}
+	k, least := found.K, f.listed(f.length)*(1-f.tolerance)
+	var candidates []int
+	for row := range len(found.Keys) / k {
+		// One unrelated row after related ones has too little weight to matter; after copies, it has full weight.
+		keys := found.Keys[row*k:][:k]
+		if last := keys[k-1]; last >= least && (k == 1 || keys[k-2] < f.tolerance*least || f.ties(keys[k-2], last)) {
+			candidates = append(candidates, row)
+		}
+	}
+	for batch := range slices.Chunk(candidates, 1+1<<20/f.cols) {
+		values, err := rows(batch)
+		if err != nil {
+			return found, nil, err
+		}
+		for i, row := range batch {
+			own, keys := values[i*f.cols:][:f.cols], found.Keys[row*k:][:k]
+			if unrelated := f.listed(f.length + f.lengthOf(own)); f.ties(keys[k-1], unrelated) {
+				related := slices.IndexFunc(keys, func(key float64) bool { return f.ties(key, unrelated) })
+				short = append(short, shortList{row, related, f.metric == ops.Cosine && simd.InverseNorm(own) == 0})
+			}
+		}
+	}
+	if short != nil { // the caller changes them, and they may be the model's
+		found.Rows, found.Keys = slices.Clone(found.Rows), slices.Clone(found.Keys)
+	}
+	return found, short, nil
+}
+
+// withoutUnrelated returns a fit's lists with no edge between unrelated rows. Every list must keep its length, so such an edge becomes
+// a loop, which pulls on nothing. Rows of zeros are joined to each other, as any other copies are.
+func (p *problem) withoutUnrelated(lists ops.NeighborLists, rows gather) (ops.NeighborLists, error) {
+	finder, err := newTieFinder(p.metric, p.call.Shape, rows)
+	if err != nil {
+		return nil, err
+	}
+	finder.distances = p.given != nil
+	found, short, err := finder.find(lists, rows)
+	if err != nil || short == nil {
+		return lists, err
+	}
+	k := found.K
+	var zeros []int32
+	for _, s := range short {
+		if s.zero && len(zeros) <= k {
+			zeros = append(zeros, int32(s.row))
+		}
+	}
+	for _, s := range short {
+		listed, keys, next := found.Rows[s.row*k:][:k], found.Keys[s.row*k:][:k], s.related
+		for _, other := range zeros {
+			if s.zero && next < k && int(other) != s.row {
+				listed[next], keys[next] = other, 0
+				next++
+			}
+		}
+		for ; next < k; next++ {
+			listed[next], keys[next] = int32(s.row), keys[k-1]
+		}
+	}
+	return found, nil
+}
