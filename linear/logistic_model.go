@@ -36,7 +36,9 @@ type LogisticRegressionModel struct {
 func (m *LogisticRegressionModel) Classes() []int { return slices.Clone(query.OrZero(m).classes) }
 
 // ClassNames returns the text of each label, from label 0, if the model was fitted with [data.WithClassNames].
-func (m *LogisticRegressionModel) ClassNames() []string { return slices.Clone(estimator.NamesOf(m).Classes) }
+func (m *LogisticRegressionModel) ClassNames() []string {
+	return slices.Clone(estimator.NamesOf(m).Classes)
+}
 
 // Coef returns the coefficients, a row for each output.
 func (m *LogisticRegressionModel) Coef() *mat.Dense {

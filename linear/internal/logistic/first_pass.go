@@ -32,9 +32,9 @@ func (f *fit) firstPass(level hessianKind) (*newton.Matrix, error) {
 	variances, dominated := make([]float64, f.Cols), make([]bool, f.Cols)
 	for col := range variances {
 		variances[col] = products[col*stride] / f.Weight
-		spread := newSpread(sample, f.Cols, col)
-		dominated[col] = spread.isDominated(variances[col], mean.Offset[col], f.Weight)
-		f.extreme = f.extreme || spread.isExtreme(products[col*stride])
+		var extreme bool
+		dominated[col], extreme = outliersIn(sample, f.Cols, col, variances[col], mean.Offset[col], f.Weight)
+		f.extreme = f.extreme || extreme
 	}
 	f.outliers = f.extreme || slices.Contains(dominated, true)
 	if !f.Intercept {
