@@ -3,6 +3,8 @@ package column
 import (
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/gpuaccel/gpuaccel/internal/matrix/cell"
 )
@@ -11,8 +13,8 @@ import (
 // a Text. Any may have Nulls. A text file's column is text unless its numbers say all that its cells do.
 func ForWriting(columns []Column) ([]Column, *Fault) { return forWriting(columns, false) }
 
-// Verbatim is [ForWriting] for columns that are only passed through, such as identifiers. Numbers from a text file
-// also get their Spelling, which is what a text file then gets.
+// Verbatim is [ForWriting] for columns that are only passed through, such as identifiers. A text file's column stays
+// numbers only if they would be written as they were typed. It then has their Spelling, for another text file.
 func Verbatim(columns []Column) ([]Column, *Fault) { return forWriting(columns, true) }
 
 func forWriting(columns []Column, verbatim bool) ([]Column, *Fault) {
@@ -23,13 +25,16 @@ func forWriting(columns []Column, verbatim bool) ([]Column, *Fault) {
 	settled := make([]Column, len(columns))
 	for i, c := range columns {
 		switch {
-		case c.Source != nil && isText(&c):
+		case c.Source != nil && (isText(&c) || verbatim && !c.spelledAs(typed[i], "") && !c.spelledAs(typed[i], ".0")):
 			if c = *typed[i]; slices.Contains(c.Dictionary, "") {
 				c.Nulls = where(c.Rows, func(row int) bool { return c.Dictionary[c.Codes[row]] == "" })
 			}
 		case c.Source != nil:
 			if c.Kind, c.Spelling = Number, typed[i]; c.count(cell.Marker) > 0 {
 				c.Nulls = where(c.Rows, func(row int) bool { return math.IsNaN(c.At(row, 0)) })
+			}
+			if verbatim && !slices.ContainsFunc(typed[i].Dictionary, func(text string) bool { return strings.ContainsAny(text, ".e") }) {
+				c.Ints, c.Float64s = rounded[int64](&c, 1), nil
 			}
 		case c.Exact != nil:
 			var fault *Fault
@@ -61,6 +66,23 @@ func forWriting(columns []Column, verbatim bool) ([]Column, *Fault) {
 		s.Kind = c.Kind
 	}
 	return settled, nil
+}
+
+// spelledAs reports whether each cell is empty, or is its number in the fewest digits. whole follows a whole number.
+func (c *Column) spelledAs(typed *Column, whole string) bool {
+	var shortest []byte
+	for row, code := range typed.Codes {
+		text, v := typed.Dictionary[code], c.At(row, 0)
+		if strings.Contains(text, "e") {
+			shortest = strconv.AppendFloat(shortest[:0], v, 'e', -1, 64)
+		} else if shortest = strconv.AppendFloat(shortest[:0], v, 'f', -1, 64); v == math.Trunc(v) {
+			shortest = append(shortest, whole...)
+		}
+		if text != "" && (text != string(shortest) || text == "-0" || math.IsNaN(v)) {
+			return false
+		}
+	}
+	return true
 }
 
 func where(rows int, test func(row int) bool) []bool {
