@@ -3,7 +3,8 @@ package dataio
 import (
 	"context"
 	"io"
-	"os"
+
+	"github.com/gpuaccel/gpuaccel/internal/sys/atomicfile"
 )
 
 // readPipe reads all of a pipe or a device. Both opening and reading one may block for ever, and not every kind can be
@@ -15,7 +16,7 @@ func readPipe(ctx context.Context, path string) ([]byte, error) {
 	}
 	done := make(chan result, 1)
 	go func() {
-		file, err := os.Open(path)
+		file, err := atomicfile.Open(path)
 		if err != nil {
 			done <- result{err: err}
 			return

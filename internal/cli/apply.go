@@ -107,14 +107,18 @@ func (a *application) run(ctx context.Context, args []string, stdout, stderr io.
 	}
 	err = a.output.check([]namedPath{{"MODEL", modelPath}, {"DATA", dataPath}})
 	if err == nil && a.name == "predict" && m.last().task == estimator.Classification {
-		err = a.output.checkText(m.names.Classes)
+		err = a.output.checkText(m.names().Classes)
 	}
 	if err != nil {
 		return err
 	}
 	status := newStatus(stderr)
 	defer status.close()
-	in, err := a.input.open(ctx, dataPath, status)
+	need := needs{kept: a.output.kept}
+	if a.name != inverseName {
+		need.model = m
+	}
+	in, err := a.input.open(ctx, dataPath, status, need)
 	if err != nil {
 		return err
 	}
@@ -134,12 +138,12 @@ func (a *application) run(ctx context.Context, args []string, stdout, stderr io.
 func (a *application) apply(ctx context.Context, m *model, in *input) (r result, err error) {
 	call := func(x *data.Matrix) (err error) {
 		r, err = a.call(m, ctx, x)
-		return err
+		return inParameterNames(err, m.last().spec())
 	}
 	var f features
 	if a.name != inverseName {
 		err = m.withLastStepInput(ctx, in, call)
-	} else if f, err = in.features(); err == nil {
+	} else if f, err = in.outputsOf(m); err == nil {
 		err = f.locate(call(f.x))
 	}
 	return r, err

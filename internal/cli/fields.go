@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,9 +30,35 @@ func section(title string, fields []field) string {
 	var text strings.Builder
 	fmt.Fprintln(&text, title)
 	for _, f := range fields {
-		fmt.Fprintf(&text, "  %-*s %s\n", width, f.name, brief(f.value))
+		lines := linesOf(f.value)
+		if lines == nil {
+			fmt.Fprintf(&text, "  %-*s %s\n", width, f.name, brief(f.value))
+			continue
+		}
+		if len(lines) > mostLines {
+			lines = append(lines[:mostLines], field{fmt.Sprint("and ", len(lines)-mostLines, " more"), "'gpuaccel inspect --json' has them all"})
+		}
+		for line := range strings.Lines(section(f.name, lines)) {
+			text.WriteString("  " + line)
+		}
 	}
 	return text.String()
+}
+
+// mostLines keeps a report on a very wide table from hiding the rest.
+const mostLines = 100
+
+// linesOf returns a report, which is a slice of values that print as "name: text". It returns nil for anything else.
+func linesOf(value any) (lines []field) {
+	list := reflect.ValueOf(value)
+	if list.Kind() != reflect.Slice || !list.Type().Elem().Implements(reflect.TypeFor[fmt.Stringer]()) {
+		return nil
+	}
+	for _, element := range list.Seq2() {
+		name, text, _ := strings.Cut(fmt.Sprint(element.Interface()), ": ")
+		lines = append(lines, field{name, text})
+	}
+	return lines
 }
 
 func brief(value any) string {
@@ -51,6 +78,14 @@ func brief(value any) string {
 		return fmt.Sprintf("%d x %d array", rows, cols)
 	case []string:
 		return listedUpTo(longest, v)
+	case [][]string:
+		lists := make([]string, len(v))
+		for i := range v {
+			lists[i] = "[" + listedUpTo(longest/2, v[i]) + "]"
+		}
+		return listedUpTo(longest/2, lists)
+	case json.RawMessage:
+		return string(v)
 	case []float64:
 		if len(v) <= longest {
 			return fmt.Sprintf("%.6g", v)
@@ -74,7 +109,9 @@ func object(fields []field) map[string]any {
 		case mat.Matrix:
 			f.value = rowsOf(v)
 		case float64:
-			f.value = estimator.JSONNumber(v)
+			f.value = jsonNumber(v)
+		case []float64:
+			f.value = jsonNumbers(v)
 		case []int:
 			f.value = append([]int{}, v...) // empty, rather than null
 		}
@@ -83,11 +120,30 @@ func object(fields []field) map[string]any {
 	return members
 }
 
-func rowsOf(m mat.Matrix) [][]float64 {
+// jsonNumber makes a missing value null.
+func jsonNumber(v float64) any {
+	if math.IsNaN(v) {
+		return nil
+	}
+	return estimator.JSONNumber(v)
+}
+
+func jsonNumbers(values []float64) any {
+	if !slices.ContainsFunc(values, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 1) }) {
+		return values
+	}
+	spelled := make([]any, len(values))
+	for i, v := range values {
+		spelled[i] = jsonNumber(v)
+	}
+	return spelled
+}
+
+func rowsOf(m mat.Matrix) []any {
 	count, _ := m.Dims()
-	rows := make([][]float64, count)
+	rows := make([]any, count)
 	for i := range rows {
-		rows[i] = mat.Row(nil, i, m)
+		rows[i] = jsonNumbers(mat.Row(nil, i, m))
 	}
 	return rows
 }

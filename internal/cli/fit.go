@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 )
 
 type fitFlags struct {
@@ -27,10 +26,12 @@ func fitCommand() command {
 	return command{
 		name: "fit", arguments: []string{"ESTIMATOR", "DATA"}, purpose: "Fit an estimator, or a pipeline of them, to the rows of a file",
 		details: dataHelp + "\n\nESTIMATOR is one of these, in any letter case. 'gpuaccel help ESTIMATOR' lists its parameters.\n" + estimatorList() +
-			"\nSeveral, with commas between, make a pipeline. Where steps share a parameter, write step__parameter.",
+			"\nSeveral, with commas between, make a pipeline. Where steps share a parameter, write step__parameter.\n" +
+			"For a table with missing values, categories or dates, put " + vectorizer + " first.",
 		examples: []string{
 			"gpuaccel fit KMeans points.npy --set n_clusters=10 --out points.model --result labels.npy",
 			"gpuaccel fit LogisticRegression flowers.csv --target species --drop id --out flowers.model",
+			"gpuaccel fit TableVectorizer,LogisticRegression penguins.csv --target species --out penguins.model",
 			"gpuaccel fit StandardScaler,Ridge homes.csv --target price,rent --set alpha=10 --out homes.model",
 			"gpuaccel fit PCA,UMAP,HDBSCAN texts.parquet --select embedding --keep title --set pca__n_components=50 --result map.csv",
 		},
@@ -44,7 +45,7 @@ func fitCommand() command {
 			f.result = defineOutput(flags, "result", "save the training rows' clusters, embedding or predictions to a `FILE`").keeping(flags)
 			f.backend = backendFlag(flags)
 			flags.BoolVar(&f.mpi, "mpi", false, "fit one model to the files of all MPI ranks; {rank} in a file's name is each one's number")
-			f.input = defineInput(flags)
+			f.input = defineInput(flags).droppingMissing(flags, "target or weight")
 			return f.run
 		},
 	}
@@ -108,12 +109,12 @@ func (f *fitFlags) prepare(names, dataPath string) (plan, error) {
 }
 
 func (f *fitFlags) read(ctx context.Context, p plan, path string, status *status) (*training, error) {
-	in, err := f.input.open(ctx, path, status, f.target, f.weights)
+	in, err := f.input.open(ctx, path, status, needs{sources: slices.Concat(f.target, f.weights), kept: f.result.kept})
 	if err != nil {
 		return nil, err
 	}
 	t := &training{wantsResult: f.result.path != "", status: status}
-	if t.y, t.weights, err = in.targetsAndWeights(ctx, f.target, f.weights, p.last().task); err != nil {
+	if t.y, t.weights, err = in.targetsAndWeights(ctx, f.target, f.weights, p.targetKind(), nil); err != nil {
 		return nil, err
 	}
 	if t.kept, err = in.keep(f.result.kept); err != nil {
@@ -122,9 +123,8 @@ func (f *fitFlags) read(ctx context.Context, p plan, path string, status *status
 	if t.features, err = in.features(); err != nil {
 		return nil, err
 	}
-	t.names = modelfile.Names{Columns: ownNames(t.table), Targets: t.y.names, Classes: t.y.classes.Names}
 	if p.last().task == estimator.Classification {
-		return t, f.result.checkText(t.names.Classes)
+		return t, f.result.checkText(t.y.classes.Names)
 	}
 	return t, nil
 }
@@ -160,8 +160,8 @@ func (f *fitting) report(stdout io.Writer, rows, cols int, saved []field) error 
 
 func (f *fitting) sections(title string, saved []field) string {
 	var inputs []field
-	if f.names.Columns != nil {
-		inputs = []field{{"columns", f.names.Columns}}
+	if columns := f.model.names().Columns; columns != nil {
+		inputs = []field{{"columns", columns}}
 	}
 	if len(f.reports) == 1 {
 		return section(title, slices.Concat(inputs, f.reports[0], saved))

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -11,7 +12,20 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
+
+// training is the input of a fit.
+type training struct {
+	features
+	y           targets
+	weights     []float64        // nil where they are not given
+	options     []data.FitOption // for every step, in addition to the weights and the progress
+	kept        []column.Column
+	wantsResult bool
+	status      *status
+}
 
 // fitting is a fit under way, and then its outcome.
 type fitting struct {
@@ -30,7 +44,7 @@ func (p plan) fit(ctx context.Context, t *training) (*fitting, error) {
 			return nil, err
 		}
 	}
-	f := &fitting{plan: p, training: t, model: &model{names: t.names}}
+	f := &fitting{plan: p, training: t, model: new(model)}
 	start := time.Now()
 	whole, err := f.fitFrom(ctx, 0, t.x)
 	f.model.whole, f.took = whole, f.took+time.Since(start)
@@ -41,9 +55,16 @@ func (p plan) fit(ctx context.Context, t *training) (*fitting, error) {
 // the device.
 func (f *fitting) fitFrom(ctx context.Context, i int, x mat.Matrix) (estimators.Model, error) {
 	if i == len(f.plan)-1 {
-		return f.fitStep(ctx, i, x)
+		m, crossFitted, err := f.fitStep(ctx, i, x)
+		return m, errors.Join(err, crossFitted.Close())
 	}
-	first := stage[estimators.Transformer](func(x mat.Matrix) (estimators.Model, error) { return f.fitStep(ctx, i, x) })
+	first := estimator.Step[estimators.Transformer](func(_ context.Context, x mat.Matrix, _ []data.FitOption) (estimators.Transformer, *data.Matrix, error) {
+		m, crossFitted, err := f.fitStep(ctx, i, x)
+		if err != nil {
+			return nil, nil, errors.Join(err, crossFitted.Close())
+		}
+		return m.(estimators.Transformer), crossFitted, nil
+	})
 	rest := func(x mat.Matrix) (estimators.Model, error) { return f.fitFrom(ctx, i+1, x) }
 	switch f.plan.last().task {
 	case estimator.Classification:
@@ -72,31 +93,36 @@ func (s supervisedStage[Y]) Fit(ctx context.Context, x mat.Matrix, _ Y, _ ...dat
 	return stage[estimators.Predictor[Y]](s).Fit(ctx, x)
 }
 
-func (f *fitting) fitStep(ctx context.Context, i int, input mat.Matrix) (estimators.Model, error) {
+// fitStep also returns the output for the training rows of a step that learns from the target. The caller closes it.
+func (f *fitting) fitStep(ctx context.Context, i int, input mat.Matrix) (estimators.Model, *data.Matrix, error) {
 	s := f.plan[i]
 	f.status.show(s.name, 0, 0)
 	opts := append([]data.FitOption{data.WithWeights(f.weights), data.WithProgress(f.status.follow(s.name, s.verbose))}, f.options...)
 	start := time.Now()
-	m, err := s.fit(ctx, input, f.y, opts)
+	m, crossFitted, err := s.fit(ctx, input, f.y, opts)
+	if err == nil && s.task.NeedsTarget() {
+		err = estimator.AddNames(m, schema.Names{Targets: f.y.names})
+	}
 	if err == nil {
 		f.model.steps = append(f.model.steps, fitted{s.class, m})
 		f.reports = append(f.reports, slices.Concat([]field{{"ran on", m.Placement()}, {"time", time.Since(start)}}, summary(m)))
 		scoringStart := time.Now()
-		err = f.scoreAndPredict(ctx, i, input)
+		err = f.scoreAndPredict(ctx, i, input, crossFitted)
 		f.took -= time.Since(scoringStart)
 	}
 	if err != nil {
-		f.failure = inParameterNames(err, s.spec)
+		locate := f.locateNamed
 		if i == 0 {
-			f.failure = f.locate(f.failure)
+			locate = f.locate
 		}
+		f.failure = f.withPreparation(locate(inParameterNames(err, s.spec)), namesOf(f.plan))
 	}
-	return m, err
+	return m, crossFitted, err
 }
 
 // scoreAndPredict measures a step on its training rows and, for the last step, computes --result. It cannot wait,
 // since the pipeline frees a step's input when the step returns.
-func (f *fitting) scoreAndPredict(ctx context.Context, i int, input mat.Matrix) error {
+func (f *fitting) scoreAndPredict(ctx context.Context, i int, input mat.Matrix, crossFitted *data.Matrix) error {
 	if rows, _ := input.Dims(); rows == 0 { // as on a rank whose file is empty
 		return nil
 	}
@@ -105,7 +131,13 @@ func (f *fitting) scoreAndPredict(ctx context.Context, i int, input mat.Matrix) 
 		return err
 	}
 	f.reports[i] = append(f.reports[i], quality(ctx, f.model.last(), x, f.training)...)
-	if f.wantsResult && i == len(f.plan)-1 {
+	switch {
+	case !f.wantsResult || i < len(f.plan)-1:
+	case crossFitted != nil: // which is what another model may be fitted to without seeing its own targets
+		if x, err = crossFitted.ToHost(ctx); err == nil {
+			f.result = f.model.asOutputs(x)
+		}
+	default:
 		f.result, err = f.model.trainingResult(ctx, x)
 	}
 	return err

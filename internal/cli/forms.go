@@ -65,6 +65,9 @@ func (p *params) formsOf(name string, d param.Param) (forms []form) {
 	case **neighbors.Neighbors:
 		return append(forms, fileForm(p, name, "a file that 'gpuaccel kneighbors' wrote", field, graphOf))
 	default:
+		if d.Choices == nil {
+			return append(forms, anyJSON(d))
+		}
 		return append(forms, word(d))
 	}
 }

@@ -24,8 +24,8 @@ Usage:
 Commands:
 ` + list.String() + `
 Examples:
-  gpuaccel fit LogisticRegression flowers.csv --target species --out flowers.model
-  gpuaccel predict flowers.model new.csv --out predicted.csv
+  gpuaccel fit TableVectorizer,LogisticRegression penguins.csv --target species --out penguins.model
+  gpuaccel predict penguins.model new.csv --out predicted.csv
   gpuaccel fit PCA,UMAP,HDBSCAN embeddings.parquet --set pca__n_components=50 --result map.csv
   gpuaccel plot map.csv --out map.png
   gpuaccel help fit
@@ -86,8 +86,14 @@ func (e class) help() string {
 	example := "gpuaccel fit " + e.name + " data.csv"
 	if e.task.NeedsTarget() {
 		example += " --target COLUMN"
+	} else if newStep(e, nil).learnsFromTarget() {
+		example += " [--target COLUMN]"
 	}
-	return fmt.Sprintf("%s, for %s.\n\n%s\nAlso accepted, since they cannot change the answer: %s\n\nExample:\n  %s --set %s=VALUE --out saved.model\n",
+	ignored := ""
+	if others != nil {
+		ignored = "Also accepted, since they cannot change the answer: " + strings.Join(others, ", ") + "\n\n"
+	}
+	return fmt.Sprintf("%s, for %s.\n\n%s\n%sExample:\n  %s --set %s=VALUE --out saved.model\n",
 		e.name, e.task, section("Parameters, with the meanings and defaults of scikit-learn or umap-learn:", settings),
-		strings.Join(others, ", "), example, settings[0].name)
+		ignored, example, settings[0].name)
 }

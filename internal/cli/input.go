@@ -8,18 +8,19 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
 // input is the table DATA, and which of its columns the flags have taken for targets, weights or output.
 type input struct {
-	flags *inputFlags
-	set   *column.Set
-	names []string
-	rows  int
-	roles map[int]string // the flag that took a column out of X, by its position
+	flags  *inputFlags
+	status *status
+	set    *column.Set
+	names  []string
+	rows   int            // of the file
+	taken  []int          // the rows of the file that set has, or nil for all
+	roles  map[int]string // the flag that took a column out of X, by its position
 }
 
 // find returns the positions of the columns that a flag's values list.
@@ -113,12 +114,12 @@ func (in *input) companion(ctx context.Context, flag, path string) (*dataio.Tabl
 	if table.NumRows() != in.rows {
 		return nil, fmt.Errorf("%s: %s has %d rows, but %s has %d", flag, path, table.NumRows(), in.set.Path(), in.rows)
 	}
-	return table, nil
+	return takeRows(table, in.taken).WithCells(dataio.CellOptions{Missing: in.flags.cells.missing})
 }
 
 const keepFlag = "--keep"
 
-// keep returns the columns to copy to the output. They are left out of X, unless --select or the model names them.
+// keep returns the columns to copy to the output, as they were typed. They are left out of X, unless --select or the model names them.
 func (in *input) keep(values []string) ([]column.Column, error) {
 	positions, err := in.find(keepFlag, values)
 	if err != nil {
@@ -129,9 +130,9 @@ func (in *input) keep(values []string) ([]column.Column, error) {
 			in.roles[position] = keepFlag
 		}
 	}
-	kept, fault := column.ForWriting(in.columns(positions))
+	kept, fault := column.Verbatim(in.columns(positions))
 	if fault != nil {
-		return nil, fmt.Errorf("%s: %s: %w", keepFlag, in.set.Path(), (*data.ColumnError)(fault))
+		return nil, fmt.Errorf("%s: %w", keepFlag, in.explain(in.set, fault))
 	}
 	return kept, nil
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"strconv"
 	"unicode/utf8"
@@ -16,19 +17,22 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
-const dataHelp = `DATA is a CSV, Parquet, Arrow or .npy file with one sample a row. COLUMNS are names, or positions
-from zero, with commas between.`
+const dataHelp = `DATA is a CSV, Parquet, Arrow or .npy file, or a folder of Parquet parts, with one sample a row. COLUMNS are
+names, or positions from zero, with commas between.`
 
 // inputFlags is how to read DATA, for every command that has it.
 type inputFlags struct {
 	selected, dropped []string
 	options           dataio.ReadOptions
+	cells             cellFlags
+	dropMissing       bool
 }
 
 func defineInput(flags *pflag.FlagSet) *inputFlags {
 	f := new(inputFlags)
 	flags.StringArrayVar(&f.selected, "select", nil, "use only these `COLUMNS`")
 	flags.StringArrayVar(&f.dropped, "drop", nil, "leave out these `COLUMNS`")
+	f.cells.define(flags)
 	flags.Func("delimiter", "CSV: the `CHARACTER` between cells, or tab or space", character(&f.options.Delimiter))
 	flags.Func("decimal", "CSV: the decimal `MARK`, a point or a comma", character(&f.options.Decimal))
 	flags.Func("header", "CSV: whether the first line names the columns, `true|false`", func(text string) error {
@@ -47,6 +51,15 @@ func defineInput(flags *pflag.FlagSet) *inputFlags {
 	return f
 }
 
+// droppingMissing adds --drop-missing, for a verb that has targets or labels. what is the columns that it looks at.
+func (f *inputFlags) droppingMissing(flags *pflag.FlagSet, what string) *inputFlags {
+	flags.BoolVar(&f.dropMissing, "drop-missing", false, "skip the rows whose "+what+" is missing")
+	return f
+}
+
+// isZero reports whether none of the flags was given.
+func (f *inputFlags) isZero() bool { return reflect.ValueOf(*f).IsZero() }
+
 func character(into *rune) func(string) error {
 	return func(text string) error {
 		if named, ok := map[string]string{"tab": "\t", `\t`: "\t", "space": " "}[text]; ok {
@@ -60,14 +73,14 @@ func character(into *rune) func(string) error {
 	}
 }
 
-// open reads DATA. The sources are the values of flags that may name other files.
-func (f *inputFlags) open(ctx context.Context, path string, status *status, sources ...[]string) (*input, error) {
+// open reads the columns of DATA that are needed.
+func (f *inputFlags) open(ctx context.Context, path string, status *status, need needs) (*input, error) {
 	status.show("reading", 0, 0)
 	options := f.options // CSV options are an error for a binary DATA, unless another source is a CSV file
-	if slices.ContainsFunc(slices.Concat(sources...), func(source string) bool { return isFile(source) && !isBinary(source) }) {
+	if slices.ContainsFunc(need.sources, func(source string) bool { return isFile(source) && !isBinary(source) }) {
 		options = f.optionsFor(path)
 	}
-	table, err := readTable(ctx, path, options)
+	table, err := readTable(column.WithWanted(ctx, f.wanted(need)), path, options)
 	if errors.Is(err, data.ErrEmpty) {
 		return nil, emptyData{err}
 	}
@@ -75,7 +88,8 @@ func (f *inputFlags) open(ctx context.Context, path string, status *status, sour
 		return nil, err
 	}
 	set := column.Of(table)
-	return &input{flags: f, set: set, names: column.Names(set.All()), rows: table.NumRows(), roles: map[int]string{}}, nil
+	in := &input{flags: f, status: status, set: set, names: column.Names(set.All()), rows: table.NumRows(), roles: map[int]string{}}
+	return in, in.applyCellFlags()
 }
 
 // emptyData marks the error for a DATA with no rows, which --mpi allows. It tells that apart from an empty file of
@@ -93,7 +107,7 @@ func (f *inputFlags) optionsFor(path string) dataio.ReadOptions {
 
 func isBinary(path string) bool {
 	format, err := dataio.FormatOf(path)
-	return err == nil && format != dataio.CSV && format != dataio.TSV && format != dataio.GzipCSV
+	return isFolder(path) || err == nil && format != dataio.CSV && format != dataio.TSV && format != dataio.GzipCSV
 }
 
 func readTable(ctx context.Context, path string, options dataio.ReadOptions) (*dataio.Table, error) {

@@ -3,13 +3,16 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
 
 func inspectCommand() command {
@@ -38,6 +41,10 @@ func inspect(path string, asJSON bool, stdout io.Writer) error {
 	for i, s := range m.steps {
 		params, attributes := m.describe(i)
 		fit := append([]field{{"fitted on", s.model.Placement()}}, summary(s.model)...)
+		fit = slices.DeleteFunc(fit, func(f field) bool { return linesOf(f.value) != nil }) // a report is among the attributes
+		if columns := m.schema(); i == 0 && columns != nil {
+			fit = append(fit, field{"takes", columns})
+		}
 		text += section(s.name, fit) + section("Parameters", params) + section("Attributes", attributes) + "\n"
 	}
 	_, err = io.WriteString(stdout, strings.TrimSuffix(text, "\n"))
@@ -47,28 +54,28 @@ func inspect(path string, asJSON bool, stdout io.Writer) error {
 // describe gives a step's parameters and attributes under scikit-learn's names, with the names that the training
 // file gave to columns and classes. It may copy large arrays.
 func (m *model) describe(i int) (settings, attributes []field) {
-	s := m.steps[i]
+	s, names := m.steps[i], m.names()
 	// A model may keep a large setting in another form, so the parameters are read from a copy of its Settings.
 	copied := estimator.Describe(s.blank())
 	reflect.ValueOf(copied.Settings).Elem().Set(reflect.ValueOf(s.model).MethodByName("Settings").Call(nil)[0])
-	p := params{classes: m.names.Classes}
+	p := params{classes: names.Classes}
 	p.declare(copied.Params)
-	for _, a := range estimator.Describe(s.model).State {
+	for _, a := range s.spec().State {
 		if a.Show == nil {
 			continue
 		}
 		value := a.Show()
-		if labels, ok := value.([]int); ok && a.Name == "classes" && m.names.Classes != nil {
-			value = classNames(labels, m.names.Classes)
+		if labels, ok := value.([]int); ok && a.Name == "classes" && names.Classes != nil {
+			value = classNames(labels, names.Classes)
 		}
 		attributes = append(attributes, field{a.Name, value})
 	}
 	attributes = append(attributes, field{"n_features_in", s.model.NFeaturesIn()})
-	if i == 0 && m.names.Columns != nil {
-		attributes = append(attributes, field{"feature_names_in", m.names.Columns})
+	if i == 0 && names.Columns != nil {
+		attributes = append(attributes, field{"feature_names_in", names.Columns})
 	}
-	if s.task.NeedsTarget() && m.names.Targets != nil {
-		attributes = append(attributes, field{"target_names", m.names.Targets})
+	if s.task.NeedsTarget() && names.Targets != nil {
+		attributes = append(attributes, field{"target_names", names.Targets})
 	}
 	return p.current(), attributes
 }
@@ -77,11 +84,42 @@ type description struct {
 	Estimator  string         `json:"estimator"`
 	Params     map[string]any `json:"params"`
 	Attributes map[string]any `json:"attributes"`
+	Schema     []shownField   `json:"schema,omitempty"`
+}
+
+// shownField is a field of X as a line of a report.
+type shownField schema.Field
+
+func (f shownField) String() string {
+	text := f.Name + ": " + string(f.Kind)
+	switch {
+	case f.Unused:
+		return text + ", not used"
+	case f.Width > 1:
+		return fmt.Sprintf("%s, %d wide", text, f.Width)
+	case f.Categories != nil:
+		return fmt.Sprintf("%s (%s)", text, listedUpTo(6, f.Categories))
+	case f.Format != "":
+		return fmt.Sprintf("%s (%s)", text, f.Format)
+	}
+	return text
+}
+
+// schema returns the fields of X, unless they are all plain numbers, of which feature_names_in says enough.
+func (m *model) schema() (shown []shownField) {
+	fields := m.names().Schema.All()
+	if !slices.ContainsFunc(fields, func(f schema.Field) bool { return f.Kind != schema.Number || f.Unused || f.Missing != nil }) {
+		return nil
+	}
+	for _, f := range fields {
+		shown = append(shown, shownField(f))
+	}
+	return shown
 }
 
 // description names a pipeline and its parameters as fit takes them.
 func (m *model) description() description {
-	d := description{m.name(), map[string]any{}, map[string]any{}}
+	d := description{m.name(), map[string]any{}, map[string]any{}, m.schema()}
 	for i, prefix := range prefixes(namesOf(m.steps)) {
 		if len(m.steps) == 1 {
 			prefix = ""

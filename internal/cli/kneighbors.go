@@ -12,7 +12,6 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
-	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/neighbors"
 )
 
@@ -67,7 +66,7 @@ func (s *searchFlags) check(args []string) error {
 		return usagef("give --n-neighbors or --radius, not both")
 	case hasK && s.k < 1:
 		return usagef("--n-neighbors is %d, but must be at least 1", s.k)
-	case len(args) == 1 && (s.input.selected != nil || s.input.dropped != nil || s.input.options != dataio.ReadOptions{}):
+	case len(args) == 1 && !s.input.isZero():
 		return usagef("the flags for reading DATA need DATA")
 	}
 	inputs := []namedPath{{"MODEL", args[0]}}
@@ -95,12 +94,12 @@ func (s *searchFlags) run(ctx context.Context, args []string, stdout, stderr io.
 	query := func(x *data.Matrix) (err error) {
 		status.show("searching", 0, 0)
 		found, err = s.search(ctx, m.last(), x)
-		return inParameterNames(err, estimator.Describe(m.last().model))
+		return inParameterNames(err, m.last().spec())
 	}
 	var in *input
 	if len(args) == 1 {
 		err = query(nil)
-	} else if in, err = s.input.open(ctx, args[1], status); err == nil {
+	} else if in, err = s.input.open(ctx, args[1], status, needs{model: m}); err == nil {
 		err = m.withLastStepInput(ctx, in, query)
 	}
 	if err != nil {

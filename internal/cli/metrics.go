@@ -69,7 +69,7 @@ func supervisedMetrics() (all []metric) {
 type scoring struct {
 	ctx        context.Context
 	step       fitted
-	input, x   *data.Matrix // the input of the first step, and of the last
+	input, x   *data.Matrix // X once it is numbers, and the input of the last step
 	y          targets
 	weights    []float64
 	sampleSize int // the most rows for a metric whose cost is quadratic in them
@@ -127,7 +127,7 @@ func (s *scoring) trustworthiness() (_ float64, err error) {
 
 // distance is the last step's own metric, if it has one.
 func (s *scoring) distance() data.Metric {
-	for _, p := range estimator.Describe(s.step.model).Params {
+	for _, p := range s.step.spec().Params {
 		if metric, ok := p.Field.(*data.Metric); ok {
 			return *metric
 		}

@@ -15,10 +15,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
-	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 	"github.com/gpuaccel/gpuaccel/mpi"
 )
 
@@ -45,7 +43,7 @@ func (f *fitFlags) runOnRanks(ctx context.Context, args []string, stdout, stderr
 	if err = r.agreeOnError(err, -1); err != nil {
 		return err
 	}
-	whole, err := r.joinShards(p, t, path)
+	whole, err := r.joinShards(ctx, p, t, path)
 	if err != nil {
 		return err
 	}
@@ -86,7 +84,7 @@ func (r rankedFit) readShard(ctx context.Context, estimator, path string) (p pla
 	t, err = r.read(ctx, p, path, r.status)
 	if hasNoRows(path, err) {
 		r.status.warn("%s has no rows, so rank %d adds none and writes no result", path, r.world.Rank())
-		none := features{new(data.Matrix), column.Wrap[dataio.Table](column.NewSet(nil, false))}
+		none := features{x: new(data.Matrix)}
 		t, err = &training{features: none, status: r.status}, nil
 	}
 	return p, t, path, err
@@ -109,15 +107,15 @@ func (r rankedFit) fit(ctx context.Context, p plan, t *training) (*fitting, erro
 	atFault := -1
 	for i, s := range p {
 		p[i].verbose = s.verbose && r.world.Rank() == 0
-		p[i].fit = func(ctx context.Context, x mat.Matrix, y targets, opts []data.FitOption) (estimator.Model, error) {
-			m, err := s.fit(ctx, x, y, opts)
+		p[i].fit = func(ctx context.Context, x mat.Matrix, y targets, opts []data.FitOption) (estimator.Model, *data.Matrix, error) {
+			m, crossFitted, err := s.fit(ctx, x, y, opts)
 			if errors.Is(err, ranks.ErrRefused) {
-				return m, reworded{err, s.name + " cannot be fitted across ranks; leave out --mpi"}
+				return m, crossFitted, reworded{err, s.name + " cannot be fitted across ranks; leave out --mpi"}
 			}
 			if match := blamedRank.FindStringSubmatch(fmt.Sprint(err)); match != nil {
 				atFault, _ = strconv.Atoi(match[1])
 			}
-			return m, err
+			return m, crossFitted, err
 		}
 	}
 	r.backend.shareMachine(r.world.LocalRank(), r.world.LocalSize())

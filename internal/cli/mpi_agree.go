@@ -7,13 +7,8 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 
-	"github.com/gpuaccel/gpuaccel/internal/estimator"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
-	"github.com/gpuaccel/gpuaccel/internal/sys/atomicfile"
 	"github.com/gpuaccel/gpuaccel/mpi"
 )
 
@@ -68,75 +63,4 @@ func (r rankedFit) agreeOnError(own error, atFault int) error {
 	default:
 		return errors.New(v.Text)
 	}
-}
-
-// shard is what a rank has read, or all of them together.
-type shard struct {
-	Host, Path, Resolved string
-	Rows, Cols           int
-	Names                modelfile.Names // with classes that are numbers written out
-	TextClasses          bool
-}
-
-// joinShards is collective. It makes the names of columns and classes the same on every rank, or gives them all
-// the same error.
-func (r rankedFit) joinShards(p plan, t *training, path string) (whole shard, err error) {
-	own := shard{Path: path, Resolved: atomicfile.Resolve(path), Names: t.names, TextClasses: t.names.Classes != nil}
-	own.Host, _ = os.Hostname()
-	own.Rows, own.Cols = t.x.Dims()
-	own.Names.Classes = t.y.classes.Recode(nil).Names
-	all, err := gatherAll(r.world, own)
-	if err != nil {
-		return whole, err
-	}
-	if err := r.checkDistinct(all); err != nil {
-		return whole, err
-	}
-	for _, s := range all {
-		whole.Rows, whole.Cols, whole.TextClasses = whole.Rows+s.Rows, max(whole.Cols, s.Cols), whole.TextClasses || s.TextClasses
-		whole.Names.Classes = append(whole.Names.Classes, s.Names.Classes...)
-	}
-	var errTargets error
-	t.names.Columns, err = commonNames(all, "columns", func(s shard) []string { return s.Names.Columns })
-	t.names.Targets, errTargets = commonNames(all, "targets", func(s shard) []string { return s.Names.Targets })
-	if err = cmp.Or(err, errTargets); whole.TextClasses {
-		t.y.classes = t.y.classes.Recode(slices.Compact(slices.Sorted(slices.Values(whole.Names.Classes))))
-		t.names.Classes = t.y.classes.Names
-	}
-	if p.last().task == estimator.Classification {
-		err = cmp.Or(err, r.result.checkText(t.names.Classes))
-	}
-	return whole, r.agreeOnError(err, -1)
-}
-
-// checkDistinct keeps one file's rows from counting several times.
-func (r rankedFit) checkDistinct(all []shard) error {
-	readers, paths := map[[2]string]int{}, map[string]bool{}
-	for rank, s := range all {
-		file := [2]string{s.Host, cmp.Or(s.Resolved, s.Path)}
-		if other, seen := readers[file]; seen && s.Rows > 0 {
-			return usagef("ranks %d and %d both read %s; give each its own rows, with %s in the name of DATA", other, rank, s.Path, rankMark)
-		}
-		readers[file], paths[s.Path] = rank, true
-	}
-	if len(paths) == 1 && len(all) > 1 && r.world.Rank() == 0 {
-		r.status.warn("every rank reads %s; unless each has its own, its rows count %d times", all[0].Path, len(all))
-	}
-	return nil
-}
-
-// commonNames returns the names that the shards share, where they have any.
-func commonNames(all []shard, what string, namesIn func(shard) []string) (names []string, err error) {
-	alike := func(a, b string) bool { return strings.EqualFold(strings.TrimSpace(a), strings.TrimSpace(b)) }
-	var first shard
-	for _, s := range all {
-		switch own := namesIn(s); {
-		case names == nil:
-			first, names = s, own
-		case own != nil && !slices.EqualFunc(own, names, alike):
-			return nil, fmt.Errorf("the ranks' %s differ: %s has %s, and %s has %s; list them, in one order, with %s",
-				what, first.Path, listed(names), s.Path, listed(own), map[string]string{"columns": "--select", "targets": "--target"}[what])
-		}
-	}
-	return names, nil
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -90,31 +91,53 @@ func (o *outputFlags) write(ctx context.Context, stdout io.Writer, kept []column
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
-	kept = slices.Clone(kept)
-	for i := range kept {
-		for kept[i].Name == "" || slices.Contains(table.Names(), kept[i].Name) {
-			kept[i].Name = strings.TrimSuffix("input_"+kept[i].Name, "_")
-		}
-	}
-	all := append(kept, column.Of(table).All()...) //nolint:gocritic // kept is a copy
+	answers := column.Of(table).All()
+	all := append(renamedApart(kept, answers), answers...)
 	if o.path == "" {
-		return printRows(ctx, stdout, all)
+		return printRows(ctx, stdout, all, len(kept))
 	}
 	return dataio.WriteAs(ctx, o.path, o.format, column.Wrap[dataio.Table](column.NewSet(all, false)))
 }
 
-// printRows prints CSV with no header, and with enough digits to read back exactly.
-func printRows(ctx context.Context, w io.Writer, columns []column.Column) error {
-	texts := make([][]string, len(columns))
-	for j := range columns {
-		texts[j], _ = columns[j].Strings() // cannot fail: they were made here, or checked by column.ForWriting
+// renamedApart returns the kept columns, with the prefix input_ on those whose names are a result's. The names that CSV
+// gives to the elements of a vector count too.
+func renamedApart(kept, answers []column.Column) []column.Column {
+	spellings := func(c *column.Column) []string {
+		names := []string{c.Name}
+		for j := 0; c.Kind == column.Vector && j < c.Width; j++ {
+			names = append(names, c.Name+"_"+strconv.Itoa(j))
+		}
+		return names
 	}
+	taken := map[string]bool{"": true}
+	take := func(c *column.Column) {
+		for _, name := range spellings(c) {
+			taken[name] = true
+		}
+	}
+	for i := 0; i < len(answers) && len(kept) > 0; i++ {
+		take(&answers[i])
+	}
+	kept = slices.Clone(kept)
+	for i := range kept {
+		for slices.ContainsFunc(spellings(&kept[i]), func(name string) bool { return taken[name] }) {
+			kept[i].Name = strings.TrimSuffix("input_"+kept[i].Name, "_")
+		}
+		take(&kept[i])
+	}
+	return kept
+}
+
+// printRows prints CSV with no header, and with enough digits to read back exactly. The first columns are kept ones.
+func printRows(ctx context.Context, w io.Writer, columns []column.Column, kept int) error {
 	buffered := bufio.NewWriter(w)
 	var line []byte
 	for row := range columns[0].Rows {
 		line = line[:0]
-		for j := range columns {
-			line = appendCells(line, &columns[j], texts[j], row)
+		for i := range columns {
+			for j := range columns[i].Width {
+				line = append(appendCell(line, &columns[i], row, j, i < kept), ',')
+			}
 		}
 		line[len(line)-1] = '\n'
 		_, err := buffered.Write(line)
@@ -125,31 +148,20 @@ func printRows(ctx context.Context, w io.Writer, columns []column.Column) error 
 	return buffered.Flush()
 }
 
-// appendCells appends one row of a column as CSV cells, each followed by a comma.
-func appendCells(line []byte, c *column.Column, texts []string, row int) []byte {
-	switch {
-	case texts != nil:
-		return append(append(line, textCell(texts[row])...), ',')
-	case c.Ints != nil:
-		return append(strconv.AppendInt(line, c.Ints[row*c.Stride], 10), ',')
+// appendCell appends element j of a row. Printed rows are mostly for a person or a shell, so only a cell that would
+// otherwise be several has quotes.
+func appendCell(line []byte, c *column.Column, row, j int, kept bool) []byte {
+	if !kept && c.Kind != column.Text && c.Type == column.Plain && c.Ints == nil && !c.IsNull(row) {
+		bits := 64
+		if c.Float32s != nil {
+			bits = 32
+		}
+		return strconv.AppendFloat(line, c.At(row, j), 'g', -1, bits)
 	}
-	bits := 64
-	if c.Float32s != nil {
-		bits = 32
-	}
-	for j := range c.Width {
-		line = append(strconv.AppendFloat(line, c.At(row, j), 'g', -1, bits), ',')
+	start := len(line)
+	line = c.AppendCSV(line, row, j)
+	if cell := line[start:]; bytes.HasPrefix(cell, []byte(`"`)) && !bytes.ContainsAny(cell[1:len(cell)-1], ",\"\r\n") {
+		return append(line[:start], cell[1:len(cell)-1]...)
 	}
 	return line
-}
-
-// textCell keeps text from being taken for several cells, or by a spreadsheet for a formula.
-func textCell(text string) string {
-	if strings.IndexAny(text, "=+-@\t\r\n") == 0 {
-		text = "'" + text
-	}
-	if strings.ContainsAny(text, ",\"\r\n") {
-		text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
-	}
-	return text
 }

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,7 +29,11 @@ func checkModelName(path string) error {
 func checkOutputs(inputs []namedPath, outputs ...namedPath) error {
 	taken := slices.Clone(inputs)
 	for _, out := range outputs {
-		clash := slices.IndexFunc(taken, func(other namedPath) bool { return sameFile(out.path, other.path) })
+		clash := slices.IndexFunc(taken, func(other namedPath) bool {
+			// What is written to a socket is not what is read from it.
+			return sameFile(out.path, other.path) && !(hasMode(out.path, fs.ModeSocket) && slices.Contains(inputs, other))
+		})
+		folder := slices.IndexFunc(inputs, func(in namedPath) bool { return isInFolder(out.path, in.path) })
 		switch {
 		case out.path == "":
 			continue
@@ -35,6 +41,8 @@ func checkOutputs(inputs []namedPath, outputs ...namedPath) error {
 			return usagef("%s takes a file; for standard output, give /dev/stdout", out.name)
 		case clash >= 0:
 			return usagef("%s %s would overwrite %s; choose another file", out.name, out.path, taken[clash].name)
+		case folder >= 0:
+			return usagef("%s %s is in the folder %s, whose files are the parts of %s; choose another place", out.name, out.path, inputs[folder].path, inputs[folder].name)
 		}
 		if err := atomicfile.Check(out.path); err != nil {
 			return err
@@ -55,6 +63,21 @@ func sameFile(a, b string) bool {
 	return resolved != "" && resolved == atomicfile.Resolve(b)
 }
 
+// isInFolder reports whether writing to path would replace a part of a folder, or add one to it.
+func isInFolder(path, folder string) (found bool) {
+	if path == "" || !isFolder(folder) {
+		return false
+	}
+	parent := filepath.Dir(cmp.Or(atomicfile.Resolve(path), path))
+	// Every entry is compared, since any may be a link to elsewhere.
+	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, _ fs.DirEntry, _ error) error { // reading DATA reports errors
+		name = filepath.Join(folder, name)
+		found = found || sameFile(name, parent) || sameFile(name, path)
+		return nil
+	})
+	return found
+}
+
 // writesTo reports whether path names the file that w has open, as /dev/stdout does.
 func writesTo(path string, w io.Writer) bool {
 	file, ok := w.(*os.File)
@@ -69,6 +92,13 @@ func writesTo(path string, w io.Writer) bool {
 func isFile(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
+}
+
+func isFolder(path string) bool { return hasMode(path, fs.ModeDir) }
+
+func hasMode(path string, mode fs.FileMode) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&mode != 0
 }
 
 // asFiles returns the values of a flag as inputs, in case they are files rather than columns.

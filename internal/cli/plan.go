@@ -24,7 +24,7 @@ type step struct {
 	class
 	spec    estimator.Spec // whose settings the parameters are stored in
 	params  *params
-	fit     func(context.Context, mat.Matrix, targets, []data.FitOption) (estimator.Model, error)
+	fit     func(context.Context, mat.Matrix, targets, []data.FitOption) (m estimator.Model, crossFitted *data.Matrix, _ error)
 	verbose bool
 }
 
@@ -154,10 +154,24 @@ func (p plan) assign(name string, value any) error {
 	return nil
 }
 
+// embeds reports whether a step may be supervised by classes.
+func (p plan) embeds() bool {
+	return slices.ContainsFunc(p, func(s step) bool { return s.task == estimator.Embedding })
+}
+
+func (s step) learnsFromTarget() bool { return s.spec.Supports.Has(estimator.Target) }
+
+func (p plan) targetKind() targetKind {
+	if t := p.last().task; t.NeedsTarget() || p.embeds() {
+		return targetKindOf(t)
+	}
+	return eitherTarget
+}
+
 // checkTarget refuses a target that no step would use, and the lack of one that is needed.
 func (p plan) checkTarget(given bool) error {
 	last := p.last()
-	switch mayUse := slices.ContainsFunc(p, func(s step) bool { return s.task == estimator.Embedding }); {
+	switch mayUse := p.embeds() || slices.ContainsFunc(p, step.learnsFromTarget); {
 	case last.task.NeedsTarget() && !given:
 		return usagef("%s needs --target, the column or file that it is to predict", last.name)
 	case !last.task.NeedsTarget() && given && !mayUse:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 	"github.com/gpuaccel/gpuaccel/plot"
 )
@@ -39,7 +40,7 @@ saved. They are coloured by --labels, or else by the column "cluster" if there i
 			flags.IntVar(&p.scatter.Width, "width", 0, "the width in `PIXELS`; with no height either, 1600 by 1200")
 			flags.IntVar(&p.scatter.Height, "height", 0, "the height in `PIXELS`")
 			flags.BoolVar(&p.scatter.KeepOutliers, "keep-outliers", false, "fit the axes to every point, however far")
-			p.input = defineInput(flags)
+			p.input = defineInput(flags).droppingMissing(flags, "label or coordinate")
 			return p.run
 		},
 	}
@@ -57,20 +58,11 @@ func (p *plotFlags) run(ctx context.Context, args []string, _, stderr io.Writer)
 	}
 	status := newStatus(stderr)
 	defer status.close()
-	in, err := p.input.open(ctx, args[0], status, p.labels)
+	in, err := p.input.open(ctx, args[0], status, needs{sources: p.labels, kept: []string{clusterColumn}})
 	if err != nil {
 		return err
 	}
-	if p.labels == nil && slices.Contains(in.names, clusterColumn) && !in.mentions(clusterColumn) {
-		p.labels = []string{clusterColumn}
-	}
-	var y targets
-	if p.labels != nil {
-		if y, err = in.classes(ctx, "--labels", p.labels); err != nil {
-			return err
-		}
-	}
-	points, err := in.points()
+	points, y, err := p.read(ctx, in)
 	if err != nil {
 		return err
 	}
@@ -82,17 +74,47 @@ func (p *plotFlags) run(ctx context.Context, args []string, _, stderr io.Writer)
 	return points.locate(inFlagNames(p.scatter.Save(ctx, p.out, points.x, y.classes.Values)))
 }
 
+// read returns the points and their labels.
+func (p *plotFlags) read(ctx context.Context, in *input) (points features, y targets, err error) {
+	if p.labels == nil && slices.Contains(in.names, clusterColumn) && !in.mentions(clusterColumn) {
+		p.labels = []string{clusterColumn}
+	}
+	var labels *dataio.Table
+	if p.labels != nil {
+		labels, err = in.source(ctx, "--labels", p.labels)
+	}
+	if labels != nil && p.input.cells.missing == nil && !p.input.dropMissing { // NA can have a colour like any other label
+		labels, err = labels.WithCells(dataio.CellOptions{Missing: []string{}})
+	}
+	if err != nil {
+		return points, y, err
+	}
+	coordinates, err := in.coordinates()
+	if err == nil {
+		err = in.dropMissing(&labels, &coordinates)
+	}
+	if err == nil && labels != nil {
+		y, err = in.classes("--labels", labels)
+	}
+	if err != nil {
+		return points, y, err
+	}
+	points = features{table: coordinates, in: in}
+	points.x, err = in.numbers(column.Of(coordinates))
+	return points, y, err
+}
+
 // mentions reports whether --select or --drop lists a column.
 func (in *input) mentions(name string) bool {
 	positions, _ := in.find("", slices.Concat(in.flags.selected, in.flags.dropped)) // a mistake is reported later
 	return slices.Contains(positions, slices.Index(in.names, name))
 }
 
-// points finds the two coordinates of each row.
-func (in *input) points() (features, error) {
+// coordinates finds the two coordinates of each row.
+func (in *input) coordinates() (*dataio.Table, error) {
 	positions, err := in.chosen()
 	if err != nil {
-		return features{}, err
+		return nil, err
 	}
 	all := in.set.All()
 	if in.flags.selected == nil {
@@ -101,15 +123,16 @@ func (in *input) points() (features, error) {
 			positions = pairs[0]
 		}
 	}
-	f, err := in.featuresAt(positions, false)
-	if err != nil {
-		return f, err
+	table := in.table(positions)
+	switch cols := widthOf(in.columns(positions)); cols {
+	case 0:
+		return nil, in.errNoColumns()
+	case 2:
+		return table, nil
+	default:
+		return nil, fmt.Errorf("a plot takes 2 columns, and %s gives %d (%s)\nChoose two with --select, or make a map first: gpuaccel fit UMAP %[1]s --result map.csv",
+			in.set.Path(), cols, listed(table.Names()))
 	}
-	if _, cols := f.x.Dims(); cols != 2 {
-		return f, fmt.Errorf("a plot takes 2 columns, and %s gives %d (%s)\nChoose two with --select, or make a map first: gpuaccel fit UMAP %[1]s --result map.csv",
-			in.set.Path(), cols, listed(f.table.Names()))
-	}
-	return f, nil
 }
 
 // coordinatePairs returns the positions of each candidate for the points: a vector column of width 2, or two

@@ -58,13 +58,17 @@ func (c class) blank() estimator.Model {
 	return reflect.New(c.modelType.Elem()).Interface().(estimator.Model)
 }
 
-// fitSettings calls whichever method of the step's settings takes these targets.
-func (s step) fitSettings(ctx context.Context, x mat.Matrix, y targets, opts []data.FitOption) (estimator.Model, error) {
+// fitSettings calls whichever method of the step's settings takes these targets. A transformer that learns from them
+// also gives its cross-fitted output.
+func (s step) fitSettings(ctx context.Context, x mat.Matrix, y targets, opts []data.FitOption) (estimator.Model, *data.Matrix, error) {
+	if target := y.forTransformer(); target != nil && s.learnsFromTarget() {
+		return estimator.FitTransform(ctx, s.spec.Settings, x, append(opts, target))
+	}
 	settings := reflect.ValueOf(s.spec.Settings)
 	method, args := settings.MethodByName("Fit"), []any{ctx, x}
 	switch multi := settings.MethodByName("FitMulti"); {
 	case s.task == estimator.Classification:
-		args = append(args, y.classes.Values)
+		args, opts = append(args, y.classes.Values), append(opts, data.WithClassNames(y.classes.Names))
 	case s.task == estimator.Embedding && y.classes.Values != nil:
 		method, args = settings.MethodByName("FitSupervised"), append(args, y.partialLabels())
 	case s.task == estimator.Regression && multi.IsValid():
@@ -72,7 +76,7 @@ func (s step) fitSettings(ctx context.Context, x mat.Matrix, y targets, opts []d
 	case s.task == estimator.Regression:
 		values, err := y.oneColumn()
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		args = append(args, values)
 	}
@@ -82,5 +86,5 @@ func (s step) fitSettings(ctx context.Context, x mat.Matrix, y targets, opts []d
 	}
 	out := method.CallSlice(in)
 	err, _ := out[1].Interface().(error)
-	return out[0].Interface().(estimator.Model), err
+	return out[0].Interface().(estimator.Model), nil, err
 }

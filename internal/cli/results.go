@@ -3,9 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
-	"strings"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -31,6 +29,7 @@ type (
 	invertible interface {
 		InverseTransform(context.Context, mat.Matrix) (*data.Matrix, error)
 	}
+	namesOutputs  interface{ FeatureNamesOut() []string }
 	embedded      interface{ Embedding() *data.Matrix }
 	softClusterer interface {
 		ApproximatePredict(context.Context, mat.Matrix) (labels []int, probabilities []float64, err error)
@@ -66,11 +65,11 @@ func predictTargets(ctx context.Context, regressor estimators.Model, x *data.Mat
 	return mat.NewDense(len(values), 1, values), nil
 }
 
-// predict, predictProba, decisionFunction and transform take the input of the last step.
+// predict, predictProba and decisionFunction take the input of the last step.
 func (m *model) predict(ctx context.Context, x *data.Matrix) (result, error) {
 	name := "predicted"
-	if len(m.names.Targets) == 1 {
-		name += "_" + m.names.Targets[0]
+	if len(m.names().Targets) == 1 {
+		name += "_" + m.names().Targets[0]
 	}
 	switch last := m.last().model.(type) {
 	case softClusterer:
@@ -84,8 +83,8 @@ func (m *model) predict(ctx context.Context, x *data.Matrix) (result, error) {
 		switch _, count := values.Dims(); count {
 		case 1:
 			return resultOf(dataio.MatrixColumns([]string{name}, values)), nil
-		case len(m.names.Targets):
-			return resultOf(dataio.MatrixColumns(prefixed("predicted_", m.names.Targets), values)), nil
+		case len(m.names().Targets):
+			return resultOf(dataio.MatrixColumns(prefixed("predicted_", m.names().Targets), values)), nil
 		default:
 			return resultOf(dataio.VectorColumn(name, values)), nil
 		}
@@ -94,7 +93,7 @@ func (m *model) predict(ctx context.Context, x *data.Matrix) (result, error) {
 	if m.last().task == estimator.Clustering {
 		return resultOf(integers(clusterColumn, labels)), err
 	}
-	return resultOf(dataio.LabelColumn(name, dataio.Labels{Values: labels, Names: m.names.Classes})), err
+	return resultOf(dataio.LabelColumn(name, dataio.Labels{Values: labels, Names: m.names().Classes})), err
 }
 
 func (m *model) predictProba(ctx context.Context, x *data.Matrix) (result, error) {
@@ -120,51 +119,9 @@ func (m *model) decisionFunction(ctx context.Context, x *data.Matrix) (result, e
 }
 
 func (m *model) byClass(prefix string, classes []int, values *mat.Dense) result {
-	r := resultOf(dataio.MatrixColumns(prefixed(prefix, classNames(classes, m.names.Classes)), values))
+	r := resultOf(dataio.MatrixColumns(prefixed(prefix, classNames(classes, m.names().Classes)), values))
 	r.array = []dataio.Column{dataio.VectorColumn(prefix, values)}
 	return r
-}
-
-func (m *model) transform(ctx context.Context, x *data.Matrix) (result, error) {
-	mapped, err := transformed(ctx, m.last().model.(estimators.Transformer), x)
-	if err != nil {
-		return result{}, err
-	}
-	if slices.ContainsFunc(m.steps, func(s fitted) bool { return s.task != estimator.Scaling }) {
-		return resultOf(dataio.VectorColumn(m.last().outputName(), mapped)), nil
-	}
-	return m.asFeatures(mapped), nil
-}
-
-func (f fitted) outputName() string {
-	if f.task == estimator.Clustering {
-		return "distance"
-	}
-	return strings.ToLower(f.name)
-}
-
-// asFeatures names rows that have the columns of X.
-func (m *model) asFeatures(x *data.Matrix) result {
-	_, cols := x.Dims()
-	array := dataio.VectorColumn("x", x)
-	r := result{main: []dataio.Column{array}, array: []dataio.Column{array}}
-	switch len(m.names.Columns) {
-	case cols:
-		r.main[0] = dataio.MatrixColumns(m.names.Columns, x)
-	case 1:
-		r.main[0] = dataio.VectorColumn(m.names.Columns[0], x)
-	}
-	return r
-}
-
-// inverseTransform takes the output of the last step, and undoes every step.
-func (m *model) inverseTransform(ctx context.Context, x *data.Matrix) (_ result, err error) {
-	for _, s := range slices.Backward(m.steps) {
-		if x, err = s.model.(invertible).InverseTransform(ctx, x); err != nil {
-			return result{}, err
-		}
-	}
-	return m.asFeatures(x), nil
 }
 
 // trainingResult is what --result holds.
@@ -174,7 +131,7 @@ func (m *model) trainingResult(ctx context.Context, x *data.Matrix) (result, err
 		return m.trainingClusters(ctx, x)
 	case estimator.Embedding:
 		return resultOf(dataio.VectorColumn(last.outputName(), last.model.(embedded).Embedding())), nil
-	case estimator.Projection, estimator.Scaling:
+	case estimator.Projection, estimator.Scaling, estimator.Encoding:
 		return m.transform(ctx, x)
 	case estimator.Regression, estimator.Classification:
 		return m.predict(ctx, x)

@@ -139,7 +139,8 @@ func (c command) run(ctx context.Context, args []string, stdout, stderr io.Write
 	act := c.define(flags)
 	wantsHelp := flags.BoolP("help", "h", false, "show this help")
 	err := flags.ParseAll(args, func(flag *pflag.Flag, value string) error {
-		if value == "" { // usually an unset shell variable, which must not pass for an absent flag
+		// An empty value is usually an unset shell variable, which must not pass for an absent flag.
+		if value == "" && flag.Name != missingFlag {
 			return fmt.Errorf("--%s is empty", flag.Name)
 		}
 		return flags.Set(flag.Name, value)
@@ -191,4 +192,5 @@ func explainFlag(err error, flags *pflag.FlagSet) error {
 // usualNames is what other programs call some flags.
 var usualNames = map[string]string{
 	"o": "out", "output": "out", "columns": "select", "sep": "delimiter", "color": "labels", "colour": "labels", "no-header": "header",
+	"na-values": missingFlag, "date-format": "time-format", "categorical": "categories", "dropna": "drop-missing",
 }

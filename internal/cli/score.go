@@ -45,7 +45,7 @@ Without --metric it gives the usual metrics for the model.
 			flags.StringSliceVar(&s.metrics, "metric", nil, "give only these `METRICS`")
 			flags.IntVar(&s.sampleSize, "sample-size", 5000, "sample `N` rows for silhouette and trustworthiness")
 			flags.BoolVar(&s.asJSON, "json", false, "print an object of the scores, with every digit")
-			s.backend, s.input = backendFlag(flags), defineInput(flags)
+			s.backend, s.input = backendFlag(flags), defineInput(flags).droppingMissing(flags, "target or weight")
 			return s.run
 		},
 	}
@@ -68,8 +68,8 @@ func (f *scoreFlags) run(ctx context.Context, args []string, stdout, stderr io.W
 		return err
 	}
 	var scores []field
-	err = m.withTransformed(s.ctx, features, func(x *data.Matrix) (err error) {
-		s.input, s.x = features.x, x
+	err = m.withTransformed(s.ctx, features, func(encoded, x *data.Matrix) (err error) {
+		s.input, s.x = encoded, x
 		scores, err = f.measure(chosen, s, status)
 		return err
 	})
@@ -125,35 +125,36 @@ func (f *scoreFlags) choose(m *model, path string) (chosen []metric, err error) 
 }
 
 func (f *scoreFlags) read(ctx context.Context, m *model, path string, status *status, s *scoring) (none features, _ error) {
-	in, err := f.input.open(ctx, path, status, f.target, f.weights)
+	names := m.names()
+	in, err := f.input.open(ctx, path, status, needs{model: m, sources: slices.Concat(f.target, f.weights), kept: names.Targets})
 	if err != nil {
 		return none, err
 	}
 	target, t := f.target, m.last().task
 	if target == nil && t.NeedsTarget() {
-		if target = m.names.Targets; target == nil {
+		if target = names.Targets; target == nil {
 			return none, usagef("%s needs --target, the column or file of right answers", m.name())
 		}
 		if slices.ContainsFunc(target, func(name string) bool { _, err := in.position(name); return err != nil || in.set.Unnamed() }) {
 			return none, usagef("%s lacks %s, the target of the fit; give --target", path, listed(target))
 		}
 	}
-	if s.y, s.weights, err = in.targetsAndWeights(ctx, target, f.weights, t); err != nil {
+	if s.y, s.weights, err = in.targetsAndWeights(ctx, target, f.weights, targetKindOf(t), m); err != nil {
 		return none, err
 	}
 	switch {
-	case t == estimator.Classification && m.names.Classes != nil:
-		s.y.classes = s.y.classes.Recode(m.names.Classes)
-		if !slices.ContainsFunc(s.y.classes.Values, func(label int) bool { return label < len(m.names.Classes) }) {
-			return none, fmt.Errorf("the target has none of the model's classes, which are %s", listed(m.names.Classes))
+	case t == estimator.Classification && names.Classes != nil:
+		s.y.classes = s.y.classes.Recode(names.Classes)
+		if !slices.ContainsFunc(s.y.classes.Values, func(label int) bool { return label < len(names.Classes) }) {
+			return none, fmt.Errorf("the target has none of the model's classes, which are %s", listed(names.Classes))
 		}
-		if unknown := s.y.classes.Names[len(m.names.Classes):]; len(unknown) > 0 {
+		if unknown := s.y.classes.Names[len(names.Classes):]; len(unknown) > 0 {
 			status.warn("the fit never saw the classes %s", listed(unknown))
 		}
 	case t == estimator.Classification && s.y.classes.Names != nil:
 		return none, fmt.Errorf("the target is text, such as %q, but the model's classes are numbers", s.y.classes.Names[0])
-	case t == estimator.Regression && !slices.Equal(s.y.names, m.names.Targets) && slices.Equal(sorted(s.y.names), sorted(m.names.Targets)):
-		return none, usagef("the targets are in another order than the fit's, which is %s", listed(m.names.Targets))
+	case t == estimator.Regression && !slices.Equal(s.y.names, names.Targets) && slices.Equal(sorted(s.y.names), sorted(names.Targets)):
+		return none, usagef("the targets are in another order than the fit's, which is %s", listed(names.Targets))
 	}
 	return in.featuresFor(m)
 }

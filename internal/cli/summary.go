@@ -9,7 +9,6 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 )
 
@@ -33,7 +32,7 @@ type (
 )
 
 // summary is the few facts that tell how a fit went.
-func summary(m estimators.Model) (fields []field) {
+func summary(m estimator.Model) (fields []field) {
 	if m, ok := m.(iterative); ok && (m.NIter() > 0 || !m.Converged()) {
 		fields = []field{{"iterations", m.NIter()}, {"converged", map[bool]string{true: "yes", false: "no"}[m.Converged()]}}
 	}
@@ -54,6 +53,23 @@ func summary(m estimators.Model) (fields []field) {
 		fields = append(fields, field{"alpha chosen", m.Alpha()})
 	case graphBased:
 		fields = append(fields, field{"neighbours", map[bool]string{true: "approximate", false: "exact"}[m.ApproximateNeighbors()]})
+	}
+	return append(fields, encodingSummary(m)...)
+}
+
+// encodingSummary is how many columns an encoder gives, and any report that it has of them.
+func encodingSummary(m estimator.Model) (fields []field) {
+	spec := estimator.Describe(m)
+	if spec.Task != estimator.Encoding {
+		return nil
+	}
+	if named, ok := m.(namesOutputs); ok {
+		fields = append(fields, field{"gives", fmt.Sprintf("%d columns", len(named.FeatureNamesOut()))})
+	}
+	for _, a := range spec.State {
+		if a.Show != nil && linesOf(a.Show()) != nil {
+			fields = append(fields, field{a.Name, a.Show()})
+		}
 	}
 	return fields
 }

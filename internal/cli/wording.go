@@ -23,7 +23,8 @@ func (e reworded) Unwrap() error { return e.err }
 var (
 	goName = regexp.MustCompile(`\b[A-Z]\w*\b`)
 	// goDefaults rewords what the library says of zero values, which are parameters left out.
-	goDefaults = strings.NewReplacer(", or zero for the default", "", "must be zero when", "must be left out when", ".FitMulti:", ".Fit:")
+	goDefaults = strings.NewReplacer(", or zero for the default", "", "must be zero when", "must be left out when", ".FitMulti:", ".Fit:",
+		".FitTransform:", ".Fit:", "data.WithTarget", "--target", "WithTarget", "--target", "WithWeights", "--weights")
 )
 
 // inParameterNames turns the Go fields that an error mentions into parameters.
@@ -53,7 +54,7 @@ func inFlagNames(err error) error {
 	return usageError{&data.SettingError{Field: flag, Value: bad.Value, Want: bad.Want}}
 }
 
-var readOption = regexp.MustCompile(`the (delimiter|decimal|header|encoding|skip-lines|max-bytes) option`)
+var readOption = regexp.MustCompile(`the (delimiter|decimal|header|encoding|skip-lines|max-bytes|missing|categories|time-format|drop-missing) option( \([\w.]+ in Go\))?`)
 
 // withOptionsAsFlags names the flags for the remedies that dataio offers.
 func withOptionsAsFlags(err error) string {
