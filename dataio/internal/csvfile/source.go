@@ -40,6 +40,7 @@ type dictionary struct {
 	known [2]map[string]int32 // bare and quoted
 	cells []field
 	hits  int
+	room  int // the worker's share of the rows
 }
 
 // Of a column whose cells seldom repeat, such as times, a dictionary stops looking for repeats after trialEntries.
@@ -64,6 +65,8 @@ func (d *dictionary) code(c field) int32 {
 		if len(*known) < maxKnown {
 			(*known)[c.text] = int32(len(d.cells))
 		}
+	} else if len(d.cells) == cap(d.cells) {
+		d.cells = slices.Grow(d.cells, max(d.room-len(d.cells), d.room/8))
 	}
 	d.cells = append(d.cells, c)
 	return int32(len(d.cells) - 1)
@@ -78,6 +81,9 @@ func (g *grid) Cells(positions []int) []column.Column {
 	}
 	for worker := range dictionaries {
 		dictionaries[worker] = make([]dictionary, len(positions), len(positions)+1)
+		for k := range positions {
+			dictionaries[worker][k].room = rows / workers
+		}
 	}
 	block := g.blockRows()
 	owners := make([]int, (rows+block-1)/block) // the worker that did each block
