@@ -99,7 +99,7 @@ func WithNames(x mat.Matrix, names ...string) (*Matrix, error) {
 		return nil, fmt.Errorf("WithNames: %w", err)
 	}
 	fields := slices.Clone(matrix.SchemaOf(m).All())
-	if _, cols := m.Dims(); len(names) != len(fields) {
+	if _, cols := m.Dims(); fields == nil || len(names) != len(fields) {
 		fields = matrix.SchemaOf(m).Columns(cols)
 	}
 	if len(names) != len(fields) {

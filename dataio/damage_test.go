@@ -11,7 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 )
 
 // survive reads content and uses every column, which must neither panic nor take much memory.
@@ -29,10 +31,40 @@ func survive(t *testing.T, dir string, content []byte, o options) (err error) {
 			if chosen, err := table.Select(name, table.Names()[0]); err == nil {
 				show(chosen, nil)
 			}
+			useWithSchema(t, table, name)
 		}
 	})
 	assert.LessOrEqual(t, used, 24<<20+2000*uint64(len(content)), "bytes allocated for a file of %d; error %v", len(content), err)
 	return err
+}
+
+// useWithSchema takes a column as a real table's, in each way that a hint allows.
+func useWithSchema(t *testing.T, table *dataio.Table, name string) {
+	t.Helper()
+	one, err := table.Select(name)
+	if err != nil {
+		return
+	}
+	for _, o := range []dataio.CellOptions{
+		{}, {Categories: []string{name}, Missing: []string{"1"}}, {TimeFormats: map[string]string{name: "dmy"}},
+		{Like: []data.Field{{Name: name, Kind: data.Boolean}}},
+	} {
+		hinted, err := one.WithCells(o)
+		if err != nil {
+			continue
+		}
+		if m, err := hinted.MatrixWithSchema(); err == nil {
+			rows, cols := m.Dims()
+			assert.Equal(t, table.NumRows(), rows, "the rows of column %q", name)
+			assert.NoError(t, matrix.SchemaOf(m).Check(cols))
+			_, _ = dataio.NewTable(dataio.SchemaColumns(m))
+		}
+		if kept, err := hinted.DropMissing(); err == nil {
+			_, _ = kept.Floats(name)
+			_, _ = kept.Labels(name)
+			_, _ = dataio.NewTable(dataio.TableColumns(kept))
+		}
+	}
 }
 
 func withFooter(t *testing.T, path string, change func(*format.FileMetaData)) []byte {
@@ -153,6 +185,9 @@ func FuzzReadArrow(f *testing.F) {
 func FuzzReadCSV(f *testing.F) {
 	for _, c := range csvCases {
 		f.Add([]byte(c.text), byte(c.options.Delimiter), byte(c.options.Decimal), byte(c.options.SkipLines))
+	}
+	for _, c := range schemaCases {
+		f.Add([]byte(c.text), byte(0), byte(0), byte(0))
 	}
 	f.Add(zipped(f, []byte("\xff\xfea\x00\n\x001\x00")), byte(0), byte(0), byte(0))
 	dir := f.TempDir()

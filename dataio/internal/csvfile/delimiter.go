@@ -92,10 +92,13 @@ func detectDelimiter(s scanner, decimal rune) (byte, error) {
 			break
 		}
 		s.delimiter = ' '
-		if p := takeSample(s); p.width > 1 && 2*p.numberBytes >= len(p.body)*p.width && p.agreeing > best.agreeing && p.numberBytes > best.numberBytes {
+		if p := takeSample(s); p.width > 1 && 2*p.numberBytes >= len(p.body)*p.width && p.agreeing > best.agreeing && p.numberBytes > best.numberBytes && !isOneValue(s, p) {
 			return ' ', nil
 		}
 	case ',':
+		if isOneValue(s, best) {
+			return noDelimiter, nil
+		}
 		r, found := commaInEveryNumber(best)
 		if found && decimal == 0 {
 			return 0, fmt.Errorf(`line %d, column 1: %.40q may be one number or two; set the decimal option to "," for one, or the delimiter option to "," for two`,
@@ -106,6 +109,20 @@ func detectDelimiter(s scanner, decimal rune) (byte, error) {
 		}
 	}
 	return chosen, nil
+}
+
+// isOneValue reports whether a sample only splits values such as 4 March 2026 or 12 %, below a header that it does not.
+func isOneValue(s scanner, p sample) bool {
+	if len(p.records[0].cells) == p.width {
+		return false
+	}
+	s.delimiter = noDelimiter
+	lines := takeSample(s).records
+	return len(lines) > 1 && !slices.ContainsFunc(lines[1:], func(r record) bool {
+		t, _ := cell.ScanTime(r.cells[0].text)
+		_, isTime := t.In("")
+		return !isTime && cell.ParseAmount(r.cells[0].text).Unit == "" && !cell.IsMissing(r.cells[0].text)
+	})
 }
 
 func hasSpacedNumbers(r record) bool {

@@ -40,6 +40,9 @@ func ParseAmount(text string) (a Amount) {
 	if a.value, a.Form = ParseNumber(strings.ReplaceAll(text, " ", "\u00a0")); negative {
 		a.value = -a.value
 	}
+	if a.Form == maybeComma && (a.Unit == "$" || a.Unit == "£" || a.Unit == "¥") { // these are written with a decimal point
+		a.value, a.Form = math.Round(1000*a.value), groupedPoint
+	}
 	return a
 }
 

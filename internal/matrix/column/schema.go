@@ -12,6 +12,10 @@ import (
 func GatherWithSchema(columns []Column, unnamed bool) (matrix.Host, *schema.Schema, *Fault) {
 	s := &schema.Schema{Fields: make([]schema.Field, len(columns)), Unnamed: unnamed}
 	encoded := make([]Column, len(columns))
+	// As a sample to fit on, a spreadsheet's total would outweigh the rest. A fitted model can only give it a row.
+	if c := &columns[0]; c.Source != nil && c.Hint.Field == nil && c.Source.EndsInTotal() {
+		return matrix.Host{}, nil, c.FaultAt(c.Rows-1, "this line is the total of those above, and not a row of data; remove it")
+	}
 	texts := asText(columns, (*Column).needsText)
 	for i := range columns {
 		c := &columns[i]

@@ -13,6 +13,8 @@ type Source interface {
 	Locale(position int) cell.Locale
 	// Count returns how many of that column's cells have a form.
 	Count(position int, form cell.Form) int
+	// EndsInTotal reports whether the last row is labelled as a total, and has the sum of a column.
+	EndsInTotal() bool
 }
 
 func (c *Column) count(form cell.Form) int { return c.Source.Count(c.Position, form) }
