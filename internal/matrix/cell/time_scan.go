@@ -137,7 +137,9 @@ func (t *Time) scanWord(text string) (rest string, ok bool) {
 		if !unicode.IsLetter(r) {
 			break
 		}
-		end += size
+		if end += size; r == '日' {
+			break
+		}
 	}
 	word, rest := text[:end], text[end:]
 	switch word {
