@@ -101,10 +101,18 @@ type (
 	Normalizer = preprocessing.Normalizer
 	// NormalizerModel is [preprocessing.NormalizerModel].
 	NormalizerModel = preprocessing.NormalizerModel
+	// PolynomialFeatures is [preprocessing.PolynomialFeatures].
+	PolynomialFeatures = preprocessing.PolynomialFeatures
+	// PolynomialFeaturesModel is [preprocessing.PolynomialFeaturesModel].
+	PolynomialFeaturesModel = preprocessing.PolynomialFeaturesModel
 	// RobustScaler is [preprocessing.RobustScaler].
 	RobustScaler = preprocessing.RobustScaler
 	// RobustScalerModel is [preprocessing.RobustScalerModel].
 	RobustScalerModel = preprocessing.RobustScalerModel
+	// SimpleImputer is [preprocessing.SimpleImputer].
+	SimpleImputer = preprocessing.SimpleImputer
+	// SimpleImputerModel is [preprocessing.SimpleImputerModel].
+	SimpleImputerModel = preprocessing.SimpleImputerModel
 	// StandardScaler is [preprocessing.StandardScaler].
 	StandardScaler = preprocessing.StandardScaler
 	// StandardScalerModel is [preprocessing.StandardScalerModel].

@@ -195,6 +195,59 @@ func (m *NormalizerModel) UnmarshalBinary(encoded []byte) error {
 }
 
 // Fit fits a model to the rows of x. It takes [data.WithProgress], and the options that docs/support.md lists.
+func (s PolynomialFeatures) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*PolynomialFeaturesModel, error) {
+	m := &PolynomialFeaturesModel{settings: s}
+	return transformer.Fit(ctx, m, x, opts, m.plan)
+}
+
+// FitTransform is Fit and then [PolynomialFeaturesModel.Transform] of x, with one upload.
+func (s PolynomialFeatures) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*PolynomialFeaturesModel, *data.Matrix, error) {
+	m := &PolynomialFeaturesModel{settings: s}
+	return transformer.FitTransform(ctx, m, x, opts, m.plan)
+}
+
+func (m *PolynomialFeaturesModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "PolynomialFeatures", &m.settings, &m.cols, &m.placement, &m.names
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *PolynomialFeaturesModel) Settings() PolynomialFeatures {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *PolynomialFeaturesModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *PolynomialFeaturesModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *PolynomialFeaturesModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *PolynomialFeaturesModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *PolynomialFeaturesModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *PolynomialFeaturesModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
+// Fit fits a model to the rows of x. It takes [data.WithProgress], and the options that docs/support.md lists.
 func (s RobustScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*RobustScalerModel, error) {
 	m := &RobustScalerModel{settings: s}
 	return transformer.Fit(ctx, m, x, opts, m.plan)
@@ -244,6 +297,59 @@ func (m *RobustScalerModel) MarshalBinary() ([]byte, error) {
 // UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
 // others may be using. After an error the model is as it was.
 func (m *RobustScalerModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
+// Fit fits a model to the rows of x. It takes [data.WithProgress], and the options that docs/support.md lists.
+func (s SimpleImputer) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*SimpleImputerModel, error) {
+	m := &SimpleImputerModel{settings: s}
+	return transformer.Fit(ctx, m, x, opts, m.plan)
+}
+
+// FitTransform is Fit and then [SimpleImputerModel.Transform] of x, with one upload.
+func (s SimpleImputer) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*SimpleImputerModel, *data.Matrix, error) {
+	m := &SimpleImputerModel{settings: s}
+	return transformer.FitTransform(ctx, m, x, opts, m.plan)
+}
+
+func (m *SimpleImputerModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "SimpleImputer", &m.settings, &m.cols, &m.placement, &m.names
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *SimpleImputerModel) Settings() SimpleImputer {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *SimpleImputerModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *SimpleImputerModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *SimpleImputerModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *SimpleImputerModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *SimpleImputerModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *SimpleImputerModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
 }
 
@@ -367,6 +473,28 @@ func (m *NormalizerModel) TransformRow32(dst []float32, x []float32) error {
 	return normalizeRow(query.OrZero(m), "Normalizer.TransformRow32", dst, x)
 }
 
+// FeatureNamesOut returns the name of each column of the result. Columns that had none are called x0, x1 and so on.
+func (m *PolynomialFeaturesModel) FeatureNamesOut() []string {
+	return query.OrZero(m).mapping.FeatureNamesOut()
+}
+
+// Transform returns the mapped rows of x, with the names of FeatureNamesOut and in the precision of x. If x is a device
+// matrix and the call runs on the GPU, so is the result, and the caller closes it.
+func (m *PolynomialFeaturesModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return query.OrZero(m).mapping.Transform(ctx, "PolynomialFeatures.Transform", x)
+}
+
+// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation. A category in x is its
+// position in the model's Schema. dst has a place for each of FeatureNamesOut, and does not overlap x.
+func (m *PolynomialFeaturesModel) TransformRow(dst []float64, x []float64) error {
+	return mapRow(&query.OrZero(m).mapping, "PolynomialFeatures.TransformRow", dst, x)
+}
+
+// TransformRow32 is TransformRow for float32.
+func (m *PolynomialFeaturesModel) TransformRow32(dst []float32, x []float32) error {
+	return mapRow(&query.OrZero(m).mapping, "PolynomialFeatures.TransformRow32", dst, x)
+}
+
 // NSamplesSeen returns the number of training rows, or the sum of their weights, over all ranks. It is 0
 // for a model that was fitted elsewhere.
 func (m *RobustScalerModel) NSamplesSeen() float64 {
@@ -393,6 +521,28 @@ func (m *RobustScalerModel) TransformRow(dst []float64, x []float64) error {
 // TransformRow32 is TransformRow for float32.
 func (m *RobustScalerModel) TransformRow32(dst []float32, x []float32) error {
 	return rescaleRow(&query.OrZero(m).scaling, "RobustScaler.TransformRow32", dst, x)
+}
+
+// FeatureNamesOut returns the name of each column of the result. Columns that had none are called x0, x1 and so on.
+func (m *SimpleImputerModel) FeatureNamesOut() []string {
+	return query.OrZero(m).mapping.FeatureNamesOut()
+}
+
+// Transform returns the mapped rows of x, with the names of FeatureNamesOut and in the precision of x. If x is a device
+// matrix and the call runs on the GPU, so is the result, and the caller closes it.
+func (m *SimpleImputerModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return query.OrZero(m).mapping.Transform(ctx, "SimpleImputer.Transform", x)
+}
+
+// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation. A category in x is its
+// position in the model's Schema. dst has a place for each of FeatureNamesOut, and does not overlap x.
+func (m *SimpleImputerModel) TransformRow(dst []float64, x []float64) error {
+	return mapRow(&query.OrZero(m).mapping, "SimpleImputer.TransformRow", dst, x)
+}
+
+// TransformRow32 is TransformRow for float32.
+func (m *SimpleImputerModel) TransformRow32(dst []float32, x []float32) error {
+	return mapRow(&query.OrZero(m).mapping, "SimpleImputer.TransformRow32", dst, x)
 }
 
 // NSamplesSeen returns the number of training rows, or the sum of their weights, over all ranks. It is 0

@@ -12,6 +12,8 @@ var models = []estimator.Model{
 	new(preprocessing.MaxAbsScalerModel),
 	new(preprocessing.MinMaxScalerModel),
 	new(preprocessing.NormalizerModel),
+	new(preprocessing.PolynomialFeaturesModel),
 	new(preprocessing.RobustScalerModel),
+	new(preprocessing.SimpleImputerModel),
 	new(preprocessing.StandardScalerModel),
 }

@@ -3,11 +3,18 @@ package preprocessing_test
 import (
 	"testing"
 
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/testing/conformance"
+	"github.com/gpuaccel/gpuaccel/preprocessing"
 )
 
 // An estimator that has no case here runs with its zero settings.
-var suiteCases = []conformance.Case{}
+var suiteCases = []conformance.Case{
+	{Settings: preprocessing.SimpleImputer{AddIndicator: true}, Refuses: query.Categories},
+	{Settings: preprocessing.SimpleImputer{Strategy: preprocessing.Median}, Variant: "median", Refuses: query.Categories},
+	{Settings: preprocessing.SimpleImputer{Strategy: preprocessing.MostFrequent, MissingCategory: "east"}, Variant: "most frequent"},
+	{Settings: preprocessing.SimpleImputer{Strategy: preprocessing.Constant, FillValue: new(-1.0)}, Variant: "constant", Slow: true},
+}
 
 func TestConformance(t *testing.T) { conformance.Run(t, models, suiteCases) }
 

@@ -58,7 +58,7 @@ func (t *table[T]) Distinct(intervals []ops.Interval, limit int) ([]ops.ValueCou
 				continue
 			}
 			for row := start; row < end; row++ {
-				if v := in.Part.Of(float64(t.values[row*t.Stride+in.Col])); in.Low <= v && v <= in.High {
+				if v := in.Part.Of(ops.Read(&in.Operand, t.values[row*t.Stride+in.Col])); in.Low <= v && v <= in.High {
 					c.add(v, maxCode)
 				}
 			}

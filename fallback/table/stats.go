@@ -42,7 +42,7 @@ func (t *table[T]) summarize(into *ops.Summary, o ops.Operand, origin float64, w
 	var weight, sum, squares float64
 	least, greatest := into.Min, into.Max
 	for row := start; row < end; row++ {
-		v := float64(t.values[row*t.Stride+o.Col])
+		v := ops.Read(&o, t.values[row*t.Stride+o.Col])
 		if !(math.Abs(v) <= valid.MaxMagnitude) {
 			if math.IsNaN(v) {
 				continue
@@ -129,7 +129,7 @@ func (t *table[T]) tallyBatch(binnings []ops.Binning, terms ops.Terms) ([][]int6
 func (t *table[T]) tally(histogram []int64, b *ops.Binning, terms ops.Terms, start, end int) {
 	slots := b.Slots()
 	for row := start; row < end; row++ {
-		slot := b.Slot(b.Part.Of(float64(t.values[row*t.Stride+b.Col])))
+		slot := b.Slot(b.Part.Of(ops.Read(&b.Operand, t.values[row*t.Stride+b.Col])))
 		if slot < 0 {
 			continue
 		}

@@ -36,7 +36,9 @@ func Models() []estimator.Model {
 		new(preprocessing.MaxAbsScalerModel),
 		new(preprocessing.MinMaxScalerModel),
 		new(preprocessing.NormalizerModel),
+		new(preprocessing.PolynomialFeaturesModel),
 		new(preprocessing.RobustScalerModel),
+		new(preprocessing.SimpleImputerModel),
 		new(preprocessing.StandardScalerModel),
 	}
 }

@@ -86,6 +86,12 @@ func brief(value any) string {
 		return listedUpTo(longest/2, lists)
 	case json.RawMessage:
 		return string(v)
+	case []any:
+		texts := make([]string, len(v))
+		for i, element := range v {
+			texts[i] = brief(element)
+		}
+		return brief(texts)
 	case []float64:
 		if len(v) <= longest {
 			return fmt.Sprintf("%.6g", v)

@@ -134,14 +134,18 @@ func boolean(into *bool, inverted bool) form {
 }
 
 func word(d param.Param) form {
+	asText := func(value any) (string, bool) {
+		text, ok := value.(string)
+		return text, ok
+	}
+	if d.Choices == nil {
+		return scalar(d, "text", asText, func(text string) bool { return text != "" })
+	}
 	var quoted []string
 	for _, choice := range d.Choices {
 		quoted = append(quoted, strconv.Quote(choice))
 	}
-	return scalar(d, strings.Join(quoted, " or "), func(value any) (string, bool) {
-		text, ok := value.(string)
-		return text, ok
-	}, func(text string) bool { return slices.Contains(d.Choices, text) })
+	return scalar(d, strings.Join(quoted, " or "), asText, func(text string) bool { return slices.Contains(d.Choices, text) })
 }
 
 func asFloat(value any) (float64, bool) {

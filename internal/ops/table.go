@@ -33,6 +33,17 @@ type MatrixAndTable struct {
 type Operand struct {
 	Col  int
 	Part Part
+	// With Marked, a value that equals Marker in the matrix's precision is missing too.
+	Marked bool
+	Marker float64
+}
+
+// Read returns a value from an operand's column, or NaN for its marker.
+func Read[T matrix.Float](o *Operand, v T) float64 {
+	if o.Marked && v == T(o.Marker) {
+		return math.NaN()
+	}
+	return float64(v)
 }
 
 // Part is the whole of a value, or a part of the date and time in UTC that it gives in seconds since 1970.

@@ -67,7 +67,7 @@ func MapRow[T matrix.Float](dst, x []T, features []Feature, group int) error {
 			}
 			continue
 		}
-		raw := float64(x[f.Col])
+		raw := Read(&f.Operand, x[f.Col])
 		if math.Abs(raw) > valid.MaxMagnitude {
 			return badValue(f.Col, raw)
 		}
@@ -126,7 +126,7 @@ func multiply[T matrix.Float](out, x []T, factors []int) error {
 // CheckOperands returns the error of [Table.Summarize] for one row, or nil.
 func CheckOperands[T matrix.Float](x []T, operands []Operand) error {
 	for _, o := range operands {
-		if v := float64(x[o.Col]); math.Abs(v) > valid.MaxMagnitude {
+		if v := Read(&o, x[o.Col]); math.Abs(v) > valid.MaxMagnitude {
 			return badValue(o.Col, v)
 		}
 	}

@@ -38,8 +38,9 @@ const (
 
 // operandParam is struct Operand of operand.cuh.
 type operandParam struct {
-	Col  int
-	Part int // TimePart
+	Col    int
+	Part   int // TimePart
+	Marker float64
 }
 
 // featureParam is struct Feature of table_map.cu.

@@ -71,7 +71,7 @@ func (t table) putFeatures(features []ops.Feature) (params, numbers cuda.Ptr) {
 		}
 		offsets[i] = [2]int{all.add(keys), all.add(f.Table)}
 		list[i] = featureParam{
-			Kind: int(f.Kind), Operand: operandOf(f.Operand), FirstOutput: first, Width: f.Width, KeyCount: len(keys),
+			Kind: int(f.Kind), Operand: t.operandOf(f.Operand), FirstOutput: first, Width: f.Width, KeyCount: len(keys),
 			Fill: f.Fill, Origin: f.Origin, Scale: f.Scale, Offset: f.Offset, Low: f.Low, High: f.High,
 		}
 		first += f.Width

@@ -27,8 +27,12 @@ DEVICE_CALL int64_t part_of_time(double v, TimePart part) {
 struct Operand {
   int64_t col;
   TimePart part;
+  double marker;  // a value that is missing too, in the precision of the rows, or NaN
 
-  DEVICE double raw(const Rows& x, int64_t row) const { return x.at(row * x.cols + col); }
+  DEVICE double raw(const Rows& x, int64_t row) const {
+    double v = x.at(row * x.cols + col);
+    return v == marker ? double(NAN) : v;
+  }
 
   // That part of a raw value. NaN stays, and -0 becomes 0.
   DEVICE double of(double v) const { return part == kWhole || v != v ? v + 0.0 : double(part_of_time(v, part)); }

@@ -18,7 +18,7 @@ func (t table) Summarize(operands []ops.Operand, origin []float64, weights *ops.
 	}
 	var list []operandParam
 	for _, o := range operands {
-		list = append(list, operandOf(o))
+		list = append(list, t.operandOf(o))
 	}
 	step, found := t.PassRows(0), slices.Repeat([]ops.Summary{ops.NoValues}, len(operands))
 	widest, _ := t.share(step, len(operands))
@@ -38,8 +38,8 @@ func (t table) Summarize(operands []ops.Operand, origin []float64, weights *ops.
 	return found, t.explain(args.Failed, func(x []float64, _ int) error { return ops.CheckOperands(x, operands) })
 }
 
-func intervalOf(in ops.Interval) intervalParam {
-	return intervalParam{Operand: operandOf(in.Operand), Low: in.Low, High: in.High}
+func (t table) intervalOf(in ops.Interval) intervalParam {
+	return intervalParam{Operand: t.operandOf(in.Operand), Low: in.Low, High: in.High}
 }
 
 func (t table) Tally(binnings []ops.Binning, terms ops.Terms) ([][]int64, error) {
@@ -55,7 +55,7 @@ func (t table) Tally(binnings []ops.Binning, terms ops.Terms) ([][]int64, error)
 	numbers, entries := keys.put(t.s), t.s.Zeroed(8*len(total))
 	for i, b := range binnings {
 		list[i] = binningParam{
-			Interval: intervalOf(b.Interval), Keys: numbers.Add(offsets[i]), KeyCount: len(b.Keys), Shift: -1, Slots: b.Slots(), Histogram: entries.Add(8 * starts[i]),
+			Interval: t.intervalOf(b.Interval), Keys: numbers.Add(offsets[i]), KeyCount: len(b.Keys), Shift: -1, Slots: b.Slots(), Histogram: entries.Add(8 * starts[i]),
 		}
 		if histograms[i] = total[starts[i]:starts[i+1]:starts[i+1]]; b.Digits {
 			list[i].Shift = b.Shift
@@ -97,7 +97,7 @@ func (t table) countInTables(intervals []ops.Interval, listed []int, most, table
 	type entry struct{ key, count uint64 }
 	var list []intervalParam
 	for _, i := range listed {
-		list = append(list, intervalOf(intervals[i]))
+		list = append(list, t.intervalOf(intervals[i]))
 	}
 	tableBytes := 16 << tableBits
 	args := tableDistinctArgs{

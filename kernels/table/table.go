@@ -3,6 +3,7 @@ package table
 
 import (
 	"errors"
+	"math"
 
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
@@ -40,7 +41,15 @@ func (t table) share(rows, count int) (shareParam, cuda.Grid) {
 	return shareParam{Count: count, Slices: slices}, launch.Threads(count*slices, launch.BlockThreads)
 }
 
-func operandOf(o ops.Operand) operandParam { return operandParam{Col: o.Col, Part: int(o.Part)} }
+func (t table) operandOf(o ops.Operand) operandParam {
+	switch {
+	case !o.Marked:
+		o.Marker = math.NaN()
+	case t.Float32:
+		o.Marker = float64(float32(o.Marker))
+	}
+	return operandParam{Col: o.Col, Part: int(o.Part), Marker: o.Marker}
+}
 
 // noRow is the value of a kernel's "failed" while no row has: the greatest that atomicMin can see.
 const noRow = -1

@@ -242,6 +242,36 @@ func TestEachKindOfFeatureSmall(t *testing.T) {
 	})
 }
 
+func TestAMarkerIsMissingInEveryPassSmall(t *testing.T) {
+	const marker = -99.9 // which float32 rounds
+	t.Run("float64", func(t *testing.T) {
+		everywhere(t, [][]float64{{3}, {marker}, {nan}, {0}, {marker}}, skipsMarker(marker))
+	})
+	t.Run("float32", func(t *testing.T) {
+		everywhere(t, [][]float32{{3}, {marker}, {float32(nan)}, {0}, {marker}}, skipsMarker(marker))
+	})
+}
+
+func skipsMarker(marker float64) func(*testing.T, ops.Table) error {
+	o := ops.Operand{Marked: true, Marker: marker}
+	return func(t *testing.T, table ops.Table) error {
+		summaries, err := table.Summarize([]ops.Operand{o}, nil, nil)
+		require.NoError(t, err)
+		assert.Equal(t, []ops.Summary{{Count: 2, Weight: 2, Sum: 3, Squares: 9, Max: 3}}, summaries)
+		found, err := table.Distinct([]ops.Interval{o.Everything()}, 5)
+		require.NoError(t, err)
+		assert.Equal(t, []float64{0, 3}, found[0].Values)
+		histograms, err := table.Tally([]ops.Binning{{Interval: o.Everything(), Keys: ops.Keys{3}}}, ops.Terms{})
+		require.NoError(t, err)
+		assert.Equal(t, [][]int64{{1, 3, 1}}, histograms)
+		filled := ops.Copy(o)
+		filled.Fill = 7
+		got, err := mapped(t, table, []ops.Feature{filled, {Kind: ops.IsMissing, Operand: o, Width: 1}}, nil)
+		assert.Equal(t, bitsOf([]float64{3, 0, 7, 1, 7, 1, 0, 0, 7, 1}), got)
+		return err
+	}
+}
+
 func TestTimesAreTakenApartAsTheCalendarDoes(t *testing.T) {
 	rows := draw(t)
 	for i, day := range []string{"2000-02-29", "1900-03-01", "1969-12-31", "2024-12-31", "0000-01-01", "2100-03-01"} {

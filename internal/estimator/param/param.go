@@ -25,7 +25,7 @@ type Param struct {
 	Unless func() bool
 	// Range bounds a number, or each number of a list or map.
 	Range Range
-	// Choices is the values of a string type; see [Words].
+	// Choices is the values of a string type; see [Words]. Without any it is free text.
 	Choices []string
 	// Inverted is for a bool that is the opposite of scikit-learn's, so that false can be its default.
 	Inverted bool

@@ -13,6 +13,7 @@ type Range struct {
 
 // The common ranges.
 var (
+	Finite      = Range{Min: -math.MaxFloat64, Max: math.MaxFloat64}
 	NotNegative = Range{Max: math.MaxFloat64}
 	Positive    = Range{Max: math.MaxFloat64, OpenMin: true}
 	Fraction    = Range{Max: 1}
@@ -35,6 +36,8 @@ func (r Range) Describe(integer bool) string {
 		r.Min++
 	}
 	switch unbounded := r.Max == math.MaxFloat64; {
+	case r == Finite:
+		return "a finite number"
 	case integer && unbounded:
 		return fmt.Sprintf("an integer of at least %.0f", r.Min)
 	case integer:

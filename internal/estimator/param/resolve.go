@@ -65,7 +65,7 @@ func (p Param) check(name string) error {
 			return &data.SettingError{Field: name, Value: value, Want: "finite and increasing"}
 		}
 	}
-	if field.Kind() == reflect.String {
+	if field.Kind() == reflect.String && p.Choices != nil {
 		return valid.OneOf(name, field.String(), p.Choices...)
 	}
 	return nil

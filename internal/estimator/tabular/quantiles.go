@@ -15,6 +15,11 @@ func Quantiles(t ops.Table, operands []ops.Operand, fractions ...float64) ([][]f
 	if err != nil {
 		return nil, err
 	}
+	return QuantilesOf(t, operands, summaries, fractions...)
+}
+
+// QuantilesOf is Quantiles for a caller that has the operands' unweighted summaries.
+func QuantilesOf(t ops.Table, operands []ops.Operand, summaries []ops.Summary, fractions ...float64) ([][]float64, error) {
 	var searches []*search
 	for i, s := range summaries {
 		for _, fraction := range fractions {
