@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/metrics"
 )
@@ -171,7 +172,7 @@ func softmaxKeys(dst, logits []float64) {
 	top := floats.MaxIdx(logits)
 	copy(dst, logits)
 	dst[top] = math.Inf(-1)
-	logOdds := logits[top] - floats.LogSumExp(dst)
+	logOdds := logits[top] - logSumExp(dst)
 	logTop := -math.Log1p(math.Exp(-logOdds))
 	for class, z := range logits {
 		dst[class] = z - logits[top] + logTop
@@ -179,4 +180,18 @@ func softmaxKeys(dst, logits []float64) {
 	if logOdds > 0 {
 		dst[top] = logOdds
 	}
+}
+
+// logSumExp overwrites the values, so that it can use the vector units.
+func logSumExp(values []float64) float64 {
+	const negligible = -700
+	greatest := floats.Max(values)
+	if math.IsInf(greatest, 0) {
+		return greatest
+	}
+	for i, v := range values {
+		values[i] = max(v-greatest, negligible)
+	}
+	simd.Exp(values)
+	return greatest + math.Log(floats.Sum(values))
 }
