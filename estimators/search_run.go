@@ -133,7 +133,7 @@ func (s search[M]) scoreAll(ctx context.Context, plan folds.Plan) ([][][]float64
 
 func (s search[M]) scoreOne(ctx context.Context, model any, test folds.Part) []score {
 	if test.IsWeightless() {
-		return slices.Repeat([]score{{err: fmt.Errorf("%w: %w: the test rows have no weight", data.ErrInvalidInput, metrics.ErrUndefined)}}, s.metrics)
+		return slices.Repeat([]score{{err: fmt.Errorf("%w: %w", metrics.ErrUndefined, folds.ErrWeightless)}}, s.metrics)
 	}
 	return s.score(ctx, model, test)
 }

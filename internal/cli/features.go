@@ -17,6 +17,7 @@ type features struct {
 	x     *data.Matrix
 	table *dataio.Table
 	in    *input
+	rows  []int // those of table that x has, or nil for all
 }
 
 // chosen applies --select and --drop. Without --select, the columns that have a role are left out.

@@ -37,10 +37,7 @@ func fitCommand() command {
 		},
 		define: func(flags *pflag.FlagSet) action {
 			f := new(fitFlags)
-			flags.StringArrayVar(&f.target, "target", nil, "what to predict, from `COLUMNS|FILE`")
-			flags.StringArrayVar(&f.weights, "weights", nil, "each row's weight, from a `COLUMN|FILE`")
-			flags.StringArrayVar(&f.assignments, "set", nil, "one parameter, as `name=value`; repeatable, and overrides --params")
-			flags.StringVar(&f.params, "params", "", "parameters, as an object in `FILE.json`")
+			f.defineTraining(flags)
 			flags.StringVar(&f.out, "out", "", "save the fitted `MODEL`")
 			f.result = defineOutput(flags, "result", "save the training rows' clusters, embedding or predictions to a `FILE`").keeping(flags)
 			f.backend = backendFlag(flags)
@@ -49,6 +46,14 @@ func fitCommand() command {
 			return f.run
 		},
 	}
+}
+
+// defineTraining defines the flags that cv shares.
+func (f *fitFlags) defineTraining(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&f.target, "target", nil, "what to predict, from `COLUMNS|FILE`")
+	flags.StringArrayVar(&f.weights, "weights", nil, "each row's weight, from a `COLUMN|FILE`")
+	flags.StringArrayVar(&f.assignments, "set", nil, "one parameter, as `name=value`; repeatable, and overrides --params")
+	flags.StringVar(&f.params, "params", "", "parameters, as an object in `FILE.json`")
 }
 
 func (f *fitFlags) run(ctx context.Context, args []string, stdout, stderr io.Writer) error {

@@ -39,11 +39,22 @@ type fitting struct {
 }
 
 func (p plan) fit(ctx context.Context, t *training) (*fitting, error) {
+	if err := p.finishSettings(ctx, t); err != nil {
+		return nil, err
+	}
+	return p.fitFinished(ctx, t)
+}
+
+func (p plan) finishSettings(ctx context.Context, t *training) error {
 	for _, s := range p {
 		if err := s.finishSettings(ctx, t); err != nil {
-			return nil, err
+			return err
 		}
 	}
+	return nil
+}
+
+func (p plan) fitFinished(ctx context.Context, t *training) (*fitting, error) {
 	f := &fitting{plan: p, training: t, model: new(model)}
 	start := time.Now()
 	whole, err := f.fitFrom(ctx, 0, t.x)
@@ -123,7 +134,7 @@ func (f *fitting) fitStep(ctx context.Context, i int, input mat.Matrix) (estimat
 // scoreAndPredict measures a step on its training rows and, for the last step, computes --result. It cannot wait,
 // since the pipeline frees a step's input when the step returns.
 func (f *fitting) scoreAndPredict(ctx context.Context, i int, input mat.Matrix, crossFitted *data.Matrix) error {
-	if rows, _ := input.Dims(); rows == 0 { // as on a rank whose file is empty
+	if rows, _ := input.Dims(); rows == 0 || f.rows != nil { // a rank whose file is empty, or a split of cv
 		return nil
 	}
 	x, err := data.FromMatrix(input)

@@ -40,6 +40,14 @@ func (in *input) renumber(err error) error {
 	return reworded{err, strings.Replace(err.Error(), bad.Error(), inFile.Error(), 1)}
 }
 
+// inTable returns the row of the table that a row of X came from.
+func (f features) inTable(row int) int {
+	if row >= 0 && row < len(f.rows) {
+		return f.rows[row]
+	}
+	return row
+}
+
 // line returns a row's line in a text file, and otherwise 0.
 func (f features) line(row int) int {
 	for _, c := range column.Of(f.table).All() {
@@ -69,7 +77,7 @@ func (f features) locateNamed(err error) error {
 	if !ok || f.in == nil || strings.Contains(err.Error(), f.in.set.Path()+": ") {
 		return err
 	}
-	inFile := data.ColumnError{Column: bad.Column, Row: f.in.fileRow(bad.Row), Line: f.line(bad.Row), Problem: bad.Problem}
+	inFile := data.ColumnError{Column: bad.Column, Row: f.in.fileRow(f.inTable(bad.Row)), Line: f.line(f.inTable(bad.Row)), Problem: bad.Problem}
 	if unprepared, ok := errors.AsType[*query.UnpreparedError](err); ok {
 		inFile.Problem = unprepared.Fault
 	}
@@ -83,8 +91,8 @@ func (f features) locateValue(err error, bad data.ValueError) error {
 			bad.Col -= max(c.Width, 1)
 			continue
 		}
-		row, name := fmt.Sprint("row ", f.in.fileRow(bad.Row)), c.Name
-		if line := f.line(bad.Row); line > 0 {
+		row, name := fmt.Sprint("row ", f.in.fileRow(f.inTable(bad.Row))), c.Name
+		if line := f.line(f.inTable(bad.Row)); line > 0 {
 			row = fmt.Sprint("line ", line)
 		}
 		if !set.Unnamed() {

@@ -66,7 +66,7 @@ func commands() []command {
 	for _, m := range methods {
 		all = append(all, m.command())
 	}
-	return append(all, kNeighborsCommand(), scoreCommand(), plotCommand(), inspectCommand(), launchCommand(), doctorCommand())
+	return append(all, kNeighborsCommand(), scoreCommand(), cvCommand(), plotCommand(), inspectCommand(), launchCommand(), doctorCommand())
 }
 
 // usageError is a mistake in the command line, rather than a failure to carry it out.

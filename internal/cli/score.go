@@ -42,13 +42,18 @@ Without --metric it gives the usual metrics for the model.
 			s := new(scoreFlags)
 			flags.StringArrayVar(&s.target, "target", nil, "the right answers, from `COLUMNS|FILE`; by default, the columns that the fit had")
 			flags.StringArrayVar(&s.weights, "weights", nil, "each row's weight, from a `COLUMN|FILE`")
-			flags.StringSliceVar(&s.metrics, "metric", nil, "give only these `METRICS`")
-			flags.IntVar(&s.sampleSize, "sample-size", 5000, "sample `N` rows for silhouette and trustworthiness")
-			flags.BoolVar(&s.asJSON, "json", false, "print an object of the scores, with every digit")
+			s.defineMetrics(flags, "print an object of the scores, with every digit")
 			s.backend, s.input = backendFlag(flags), defineInput(flags).droppingMissing(flags, "target or weight")
 			return s.run
 		},
 	}
+}
+
+// defineMetrics defines the flags that cv shares.
+func (f *scoreFlags) defineMetrics(flags *pflag.FlagSet, jsonUsage string) {
+	flags.StringSliceVar(&f.metrics, "metric", nil, "give only these `METRICS`")
+	flags.IntVar(&f.sampleSize, "sample-size", 5000, "sample `N` rows for silhouette and trustworthiness")
+	flags.BoolVar(&f.asJSON, "json", false, jsonUsage)
 }
 
 func (f *scoreFlags) run(ctx context.Context, args []string, stdout, stderr io.Writer) error {

@@ -24,6 +24,7 @@ type status struct {
 	start       time.Time
 	redraw      *time.Timer // nil where there is no line, or no longer one
 	drawn       bool
+	prefix      string // of every label
 	label       string
 	done, total int
 }
@@ -51,7 +52,14 @@ func isTerminal(w io.Writer) bool {
 func (s *status) show(label string, done, total int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.label, s.done, s.total = label, done, total
+	s.label, s.done, s.total = s.prefix+label, done, total
+}
+
+// setPrefix says which round of the work the labels that follow belong to.
+func (s *status) setPrefix(prefix string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.prefix = prefix
 }
 
 // follow returns the progress function of a fit. A verbose one also prints every report.

@@ -73,8 +73,9 @@ func targetKindOf(t estimator.Task) targetKind {
 }
 
 // targetsAndWeights reads --target and --weights, either of which may be nil. Since --drop-missing applies to them, it
-// comes before any other use of the rows. If m is not nil, the target is read as its fit's was.
-func (in *input) targetsAndWeights(ctx context.Context, target, weights []string, kind targetKind, m *model) (y targets, w []float64, err error) {
+// comes before any other use of the rows. If m is not nil, the target is read as its fit's was. The flag also
+// applies to the other tables, which may be nil.
+func (in *input) targetsAndWeights(ctx context.Context, target, weights []string, kind targetKind, m *model, others ...**dataio.Table) (y targets, w []float64, err error) {
 	var answers, weighing *dataio.Table
 	if target != nil {
 		if answers, err = in.source(ctx, "--target", target); err != nil {
@@ -87,10 +88,10 @@ func (in *input) targetsAndWeights(ctx context.Context, target, weights []string
 			return y, nil, err
 		}
 	}
-	if in.flags.dropMissing && target == nil && weights == nil {
+	if in.flags.dropMissing && target == nil && weights == nil && !slices.ContainsFunc(others, func(t **dataio.Table) bool { return *t != nil }) {
 		return y, nil, usagef("--drop-missing is for --target and --weights; a SimpleImputer or %s step fills in the missing values of X", vectorizer)
 	}
-	if err = in.dropMissing(&answers, &weighing); err != nil {
+	if err = in.dropMissing(append([]**dataio.Table{&answers, &weighing}, others...)...); err != nil {
 		return y, nil, err
 	}
 	switch {

@@ -110,5 +110,8 @@ func (p Part) FitOptions() []data.FitOption {
 	return opts
 }
 
-// IsWeightless reports whether the part has weights, and all are zero. No score is defined on such rows.
+// ErrWeightless is why a part whose weights are all zero has no score.
+var ErrWeightless = fmt.Errorf("%w: the test rows have no weight", data.ErrInvalidInput)
+
+// IsWeightless reports whether the part has weights, and all are zero.
 func (p Part) IsWeightless() bool { return p.Options.Weights != nil && slices.Max(p.Options.Weights) == 0 }
