@@ -89,6 +89,14 @@ type (
 	// NearestNeighborsModel is [neighbors.NearestNeighborsModel].
 	NearestNeighborsModel = neighbors.NearestNeighborsModel
 
+	// LabelBinarizer is [preprocessing.LabelBinarizer].
+	LabelBinarizer = preprocessing.LabelBinarizer
+	// LabelBinarizerModel is [preprocessing.LabelBinarizerModel].
+	LabelBinarizerModel = preprocessing.LabelBinarizerModel
+	// LabelEncoder is [preprocessing.LabelEncoder].
+	LabelEncoder = preprocessing.LabelEncoder
+	// LabelEncoderModel is [preprocessing.LabelEncoderModel].
+	LabelEncoderModel = preprocessing.LabelEncoderModel
 	// MaxAbsScaler is [preprocessing.MaxAbsScaler].
 	MaxAbsScaler = preprocessing.MaxAbsScaler
 	// MaxAbsScalerModel is [preprocessing.MaxAbsScalerModel].
@@ -101,6 +109,14 @@ type (
 	Normalizer = preprocessing.Normalizer
 	// NormalizerModel is [preprocessing.NormalizerModel].
 	NormalizerModel = preprocessing.NormalizerModel
+	// OneHotEncoder is [preprocessing.OneHotEncoder].
+	OneHotEncoder = preprocessing.OneHotEncoder
+	// OneHotEncoderModel is [preprocessing.OneHotEncoderModel].
+	OneHotEncoderModel = preprocessing.OneHotEncoderModel
+	// OrdinalEncoder is [preprocessing.OrdinalEncoder].
+	OrdinalEncoder = preprocessing.OrdinalEncoder
+	// OrdinalEncoderModel is [preprocessing.OrdinalEncoderModel].
+	OrdinalEncoderModel = preprocessing.OrdinalEncoderModel
 	// PolynomialFeatures is [preprocessing.PolynomialFeatures].
 	PolynomialFeatures = preprocessing.PolynomialFeatures
 	// PolynomialFeaturesModel is [preprocessing.PolynomialFeaturesModel].
@@ -117,4 +133,12 @@ type (
 	StandardScaler = preprocessing.StandardScaler
 	// StandardScalerModel is [preprocessing.StandardScalerModel].
 	StandardScalerModel = preprocessing.StandardScalerModel
+	// TableVectorizer is [preprocessing.TableVectorizer].
+	TableVectorizer = preprocessing.TableVectorizer
+	// TableVectorizerModel is [preprocessing.TableVectorizerModel].
+	TableVectorizerModel = preprocessing.TableVectorizerModel
+	// TargetEncoder is [preprocessing.TargetEncoder].
+	TargetEncoder = preprocessing.TargetEncoder
+	// TargetEncoderModel is [preprocessing.TargetEncoderModel].
+	TargetEncoderModel = preprocessing.TargetEncoderModel
 )

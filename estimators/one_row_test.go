@@ -40,7 +40,7 @@ func largeModel(ctx context.Context, t *testing.T, spec estimator.Spec, x *mat.D
 			args = append(args, reflect.ValueOf(y))
 		}
 	}
-	results := method.Call(args)
+	results := method.Call(append(args, reflect.ValueOf(data.WithTarget(mat.Col(nil, 0, x)))))
 	require.Nil(t, results[1].Interface())
 	return results[0]
 }
@@ -81,7 +81,12 @@ func TestAQueryOfOneRowCopiesNoModel(t *testing.T) {
 					continue
 				}
 				var one any
-				assert.Less(t, leastAllocated(func() { one, err = ask(x.Slice(0, 1, 0, cols)) }), uint64(10<<10), "bytes allocated by %s", method.Name)
+				limit := uint64(10 << 10)
+				if all, ok := all.(mat.Matrix); ok && spec.Task == estimator.Encoding { // whose result may itself be larger
+					_, outputs := all.Dims()
+					limit += uint64(8 * outputs)
+				}
+				assert.Less(t, leastAllocated(func() { one, err = ask(x.Slice(0, 1, 0, cols)) }), limit, "bytes allocated by %s", method.Name)
 				require.NoError(t, err, method.Name)
 				if all, ok := all.(mat.Matrix); ok {
 					approx.Slices(t, mat.Row(nil, 0, all), mat.Row(nil, 0, one.(mat.Matrix)), approx.Tolerance{}, method.Name)

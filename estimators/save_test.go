@@ -18,6 +18,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/estimators"
@@ -31,6 +32,8 @@ import (
 var addFiles = flag.Bool("add-model-files", false, "write the version 1 files that are missing; existing ones never change")
 
 const storedRows, storedCols = 40, 3
+
+var askedRows = []float64{11, 0.5, -1, 0, 13, 0.25, 1, -2, 12.5}
 
 // fitters fits every kind of model, under its name in a file: each estimator with its defaults, and the pipelines.
 func fitters(ctx context.Context) map[string]func(testing.TB) estimators.Model {
@@ -57,12 +60,15 @@ func fitters(ctx context.Context) map[string]func(testing.TB) estimators.Model {
 func fitAny(ctx context.Context, t testing.TB, settings any) estimators.Model {
 	x, classes, y := threeGroups(t, storedRows, storedCols)
 	method, args := reflect.ValueOf(settings).MethodByName("Fit"), []reflect.Value{reflect.ValueOf(ctx), reflect.ValueOf(x)}
+	if _, encodes := method.Type().Out(0).MethodByName("Categories"); encodes { // which must have seen the values that it is asked about
+		args[1] = reflect.ValueOf(mat.NewDense(storedRows, storedCols, slices.Repeat(askedRows, storedRows)[:storedRows*storedCols]))
+	}
 	for _, targets := range []any{classes, y} {
 		if method.Type().In(2) == reflect.TypeOf(targets) {
 			args = append(args, reflect.ValueOf(targets))
 		}
 	}
-	results := method.Call(args)
+	results := method.Call(append(args, reflect.ValueOf(data.WithTarget(y))))
 	err, _ := results[1].Interface().(error)
 	require.NoError(t, err)
 	return results[0].Interface().(estimators.Model)
@@ -72,7 +78,7 @@ func storedFile(name string) string { return filepath.Join("testdata", "v1", nam
 
 // answers is what a model says about some new rows, by each method that it has.
 func answers(ctx context.Context, model estimators.Model) (all []float64, err error) {
-	x, _ := data.FromSlice(3, storedCols, []float64{11, 0.5, -1, 0, 13, 0.25, 1, -2, 12.5})
+	x, _ := data.FromSlice(3, storedCols, askedRows)
 	note := func(values []float64, failure error) { all, err = append(all, values...), errors.Join(err, failure) }
 	if m, ok := model.(estimators.Predictor[[]float64]); ok {
 		note(m.Predict(ctx, x))

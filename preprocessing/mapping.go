@@ -28,6 +28,7 @@ type mapping struct {
 	fitted
 	features []ops.Feature
 	output   *schema.Schema // a field for each column of the result
+	ofLabels bool           // it encodes targets, so it has no HandleUnknown, and a missing value is never a category
 }
 
 // columns returns a field for each column of the fit.
@@ -44,9 +45,14 @@ func (m *mapping) setFeatures(features []ops.Feature, outputs []schema.Field) er
 
 // planPasses is the plan of a fit that reads the rows about this many times, and ends by calling setFeatures.
 func (m *mapping) planPasses(p estimator.Problem, passes float64, fit func(ops.Table) error) transformer.Plan {
+	return m.planSteps(p, passes, fit, m.apply)
+}
+
+// planSteps is planPasses for a model that has its own way to map its training rows.
+func (m *mapping) planSteps(p estimator.Problem, passes float64, fit func(ops.Table) error, transform func(ops.Table) (*matrix.Storage, error)) transformer.Plan {
 	return transformer.Plan{
 		Work: dispatch.Work{Scan: dispatch.Scan(p.Rows, p.Cols), Syncs: 2}.Times(passes), TransformWork: transformer.MapWork(p.Shape, 2*p.Cols, 0),
-		Steps: transformer.On(backend.Table(), fit, m.apply, func() *schema.Schema { return m.output }),
+		Steps: transformer.On(backend.Table(), fit, transform, func() *schema.Schema { return m.output }),
 	}
 }
 
@@ -88,7 +94,7 @@ func mapRow[T matrix.Float](m *mapping, method string, dst, x []T) error {
 // nameUnseen rewords the error of a value that is sound, but that a feature refuses. s is the schema of the input.
 func (m *mapping) nameUnseen(err error, s *schema.Schema) error {
 	bad, ok := errors.AsType[*data.ValueError](err)
-	if !ok || !valid.Usable(bad.Value) && !(math.IsNaN(bad.Value) && m.encodes(bad.Col)) {
+	if !ok || !valid.Usable(bad.Value) && !(math.IsNaN(bad.Value) && m.encodes(bad.Col) && !m.ofLabels) {
 		return err
 	}
 	field, value := s.Columns(m.cols)[bad.Col], fmt.Sprint("the category ", bad.Value)
@@ -100,7 +106,11 @@ func (m *mapping) nameUnseen(err error, s *schema.Schema) error {
 	case field.Kind == schema.Category:
 		value = "its category"
 	}
-	return &data.ColumnError{Column: field.Name, Row: bad.Row, Problem: value + " was not seen in the fit; set HandleUnknown to accept such rows"}
+	problem := value + " was not seen in the fit"
+	if !m.ofLabels {
+		problem += "; set HandleUnknown to accept such rows"
+	}
+	return &data.ColumnError{Column: field.Name, Row: bad.Row, Problem: problem}
 }
 
 // encodes reports whether a feature takes the column's values for categories.

@@ -38,6 +38,112 @@ func (describer) Describe(m estimator.Model) estimator.Spec {
 }
 
 // Fit fits a model to the rows of x. It takes [data.WithProgress], and the options that docs/support.md lists.
+func (s LabelBinarizer) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*LabelBinarizerModel, error) {
+	m := &LabelBinarizerModel{settings: s}
+	return transformer.Fit(ctx, m, x, opts, m.plan)
+}
+
+// FitTransform is Fit and then [LabelBinarizerModel.Transform] of x, with one upload.
+func (s LabelBinarizer) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*LabelBinarizerModel, *data.Matrix, error) {
+	m := &LabelBinarizerModel{settings: s}
+	return transformer.FitTransform(ctx, m, x, opts, m.plan)
+}
+
+func (m *LabelBinarizerModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "LabelBinarizer", &m.settings, &m.cols, &m.placement, &m.names
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *LabelBinarizerModel) Settings() LabelBinarizer {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *LabelBinarizerModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *LabelBinarizerModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *LabelBinarizerModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *LabelBinarizerModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *LabelBinarizerModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *LabelBinarizerModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
+// Fit fits a model to the rows of x. It takes [data.WithProgress], and the options that docs/support.md lists.
+func (s LabelEncoder) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*LabelEncoderModel, error) {
+	m := &LabelEncoderModel{settings: s}
+	return transformer.Fit(ctx, m, x, opts, m.plan)
+}
+
+// FitTransform is Fit and then [LabelEncoderModel.Transform] of x, with one upload.
+func (s LabelEncoder) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*LabelEncoderModel, *data.Matrix, error) {
+	m := &LabelEncoderModel{settings: s}
+	return transformer.FitTransform(ctx, m, x, opts, m.plan)
+}
+
+func (m *LabelEncoderModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "LabelEncoder", &m.settings, &m.cols, &m.placement, &m.names
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *LabelEncoderModel) Settings() LabelEncoder {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *LabelEncoderModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *LabelEncoderModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *LabelEncoderModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *LabelEncoderModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *LabelEncoderModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *LabelEncoderModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
+// Fit fits a model to the rows of x. It takes [data.WithProgress], and the options that docs/support.md lists.
 func (s MaxAbsScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MaxAbsScalerModel, error) {
 	m := &MaxAbsScalerModel{settings: s}
 	return transformer.Fit(ctx, m, x, opts, m.plan)
@@ -191,6 +297,112 @@ func (m *NormalizerModel) MarshalBinary() ([]byte, error) { return estimator.Mar
 // UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
 // others may be using. After an error the model is as it was.
 func (m *NormalizerModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
+// Fit fits a model to the rows of x. It takes [data.WithProgress], and the options that docs/support.md lists.
+func (s OneHotEncoder) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*OneHotEncoderModel, error) {
+	m := &OneHotEncoderModel{settings: s}
+	return transformer.Fit(ctx, m, x, opts, m.plan)
+}
+
+// FitTransform is Fit and then [OneHotEncoderModel.Transform] of x, with one upload.
+func (s OneHotEncoder) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*OneHotEncoderModel, *data.Matrix, error) {
+	m := &OneHotEncoderModel{settings: s}
+	return transformer.FitTransform(ctx, m, x, opts, m.plan)
+}
+
+func (m *OneHotEncoderModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "OneHotEncoder", &m.settings, &m.cols, &m.placement, &m.names
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *OneHotEncoderModel) Settings() OneHotEncoder {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *OneHotEncoderModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *OneHotEncoderModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *OneHotEncoderModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *OneHotEncoderModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *OneHotEncoderModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *OneHotEncoderModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
+// Fit fits a model to the rows of x. It takes [data.WithProgress], and the options that docs/support.md lists.
+func (s OrdinalEncoder) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*OrdinalEncoderModel, error) {
+	m := &OrdinalEncoderModel{settings: s}
+	return transformer.Fit(ctx, m, x, opts, m.plan)
+}
+
+// FitTransform is Fit and then [OrdinalEncoderModel.Transform] of x, with one upload.
+func (s OrdinalEncoder) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*OrdinalEncoderModel, *data.Matrix, error) {
+	m := &OrdinalEncoderModel{settings: s}
+	return transformer.FitTransform(ctx, m, x, opts, m.plan)
+}
+
+func (m *OrdinalEncoderModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "OrdinalEncoder", &m.settings, &m.cols, &m.placement, &m.names
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *OrdinalEncoderModel) Settings() OrdinalEncoder {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *OrdinalEncoderModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *OrdinalEncoderModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *OrdinalEncoderModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *OrdinalEncoderModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *OrdinalEncoderModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *OrdinalEncoderModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
 }
 
@@ -406,6 +618,176 @@ func (m *StandardScalerModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
 }
 
+// Fit fits a model to the rows of x. It takes [data.WithProgress], and the options that docs/support.md lists.
+func (s TableVectorizer) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*TableVectorizerModel, error) {
+	m := &TableVectorizerModel{settings: s}
+	return transformer.Fit(ctx, m, x, opts, m.plan)
+}
+
+// FitTransform is Fit and then [TableVectorizerModel.Transform] of x, with one upload.
+func (s TableVectorizer) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*TableVectorizerModel, *data.Matrix, error) {
+	m := &TableVectorizerModel{settings: s}
+	return transformer.FitTransform(ctx, m, x, opts, m.plan)
+}
+
+func (m *TableVectorizerModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "TableVectorizer", &m.settings, &m.cols, &m.placement, &m.names
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *TableVectorizerModel) Settings() TableVectorizer {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *TableVectorizerModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *TableVectorizerModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *TableVectorizerModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *TableVectorizerModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *TableVectorizerModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *TableVectorizerModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
+// Fit fits a model to the rows of x. It takes [data.WithProgress], and the options that docs/support.md lists.
+func (s TargetEncoder) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*TargetEncoderModel, error) {
+	m := &TargetEncoderModel{settings: s}
+	return transformer.Fit(ctx, m, x, opts, m.plan)
+}
+
+// FitTransform is Fit and then [TargetEncoderModel.Transform] of x, with one upload.
+func (s TargetEncoder) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*TargetEncoderModel, *data.Matrix, error) {
+	m := &TargetEncoderModel{settings: s}
+	return transformer.FitTransform(ctx, m, x, opts, m.plan)
+}
+
+func (m *TargetEncoderModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "TargetEncoder", &m.settings, &m.cols, &m.placement, &m.names
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *TargetEncoderModel) Settings() TargetEncoder {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *TargetEncoderModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *TargetEncoderModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *TargetEncoderModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *TargetEncoderModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *TargetEncoderModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *TargetEncoderModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
+// Classes returns the distinct labels of the first target, in sorted order. Categories has those of every target.
+func (m *LabelBinarizerModel) Classes() []string {
+	return query.OrZero(m).labelling.Classes()
+}
+
+// Categories returns those of each column, in the order of their encodings. Numbers are spelled out, and a missing value is "".
+func (m *LabelBinarizerModel) Categories() [][]string {
+	return query.OrZero(m).labelling.categorical.Categories()
+}
+
+// FeatureNamesOut returns the name of each column of the result. Columns that had none are called x0, x1 and so on.
+func (m *LabelBinarizerModel) FeatureNamesOut() []string {
+	return query.OrZero(m).labelling.categorical.mapping.FeatureNamesOut()
+}
+
+// Transform returns the mapped rows of x, with the names of FeatureNamesOut and in the precision of x. If x is a device
+// matrix and the call runs on the GPU, so is the result, and the caller closes it.
+func (m *LabelBinarizerModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return query.OrZero(m).labelling.categorical.mapping.Transform(ctx, "LabelBinarizer.Transform", x)
+}
+
+// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation. A category in x is its
+// position in the model's Schema. dst has a place for each of FeatureNamesOut, and does not overlap x.
+func (m *LabelBinarizerModel) TransformRow(dst []float64, x []float64) error {
+	return mapRow(&query.OrZero(m).labelling.categorical.mapping, "LabelBinarizer.TransformRow", dst, x)
+}
+
+// TransformRow32 is TransformRow for float32.
+func (m *LabelBinarizerModel) TransformRow32(dst []float32, x []float32) error {
+	return mapRow(&query.OrZero(m).labelling.categorical.mapping, "LabelBinarizer.TransformRow32", dst, x)
+}
+
+// Classes returns the distinct labels of the first target, in sorted order. Categories has those of every target.
+func (m *LabelEncoderModel) Classes() []string {
+	return query.OrZero(m).labelling.Classes()
+}
+
+// Categories returns those of each column, in the order of their encodings. Numbers are spelled out, and a missing value is "".
+func (m *LabelEncoderModel) Categories() [][]string {
+	return query.OrZero(m).labelling.categorical.Categories()
+}
+
+// FeatureNamesOut returns the name of each column of the result. Columns that had none are called x0, x1 and so on.
+func (m *LabelEncoderModel) FeatureNamesOut() []string {
+	return query.OrZero(m).labelling.categorical.mapping.FeatureNamesOut()
+}
+
+// Transform returns the mapped rows of x, with the names of FeatureNamesOut and in the precision of x. If x is a device
+// matrix and the call runs on the GPU, so is the result, and the caller closes it.
+func (m *LabelEncoderModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return query.OrZero(m).labelling.categorical.mapping.Transform(ctx, "LabelEncoder.Transform", x)
+}
+
+// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation. A category in x is its
+// position in the model's Schema. dst has a place for each of FeatureNamesOut, and does not overlap x.
+func (m *LabelEncoderModel) TransformRow(dst []float64, x []float64) error {
+	return mapRow(&query.OrZero(m).labelling.categorical.mapping, "LabelEncoder.TransformRow", dst, x)
+}
+
+// TransformRow32 is TransformRow for float32.
+func (m *LabelEncoderModel) TransformRow32(dst []float32, x []float32) error {
+	return mapRow(&query.OrZero(m).labelling.categorical.mapping, "LabelEncoder.TransformRow32", dst, x)
+}
+
 // NSamplesSeen returns the number of training rows, or the sum of their weights, over all ranks. It is 0
 // for a model that was fitted elsewhere.
 func (m *MaxAbsScalerModel) NSamplesSeen() float64 {
@@ -471,6 +853,60 @@ func (m *NormalizerModel) TransformRow(dst []float64, x []float64) error {
 // TransformRow32 is TransformRow for float32.
 func (m *NormalizerModel) TransformRow32(dst []float32, x []float32) error {
 	return normalizeRow(query.OrZero(m), "Normalizer.TransformRow32", dst, x)
+}
+
+// Categories returns those of each column, in the order of their encodings. Numbers are spelled out, and a missing value is "".
+func (m *OneHotEncoderModel) Categories() [][]string {
+	return query.OrZero(m).categorical.Categories()
+}
+
+// FeatureNamesOut returns the name of each column of the result. Columns that had none are called x0, x1 and so on.
+func (m *OneHotEncoderModel) FeatureNamesOut() []string {
+	return query.OrZero(m).categorical.mapping.FeatureNamesOut()
+}
+
+// Transform returns the mapped rows of x, with the names of FeatureNamesOut and in the precision of x. If x is a device
+// matrix and the call runs on the GPU, so is the result, and the caller closes it.
+func (m *OneHotEncoderModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return query.OrZero(m).categorical.mapping.Transform(ctx, "OneHotEncoder.Transform", x)
+}
+
+// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation. A category in x is its
+// position in the model's Schema. dst has a place for each of FeatureNamesOut, and does not overlap x.
+func (m *OneHotEncoderModel) TransformRow(dst []float64, x []float64) error {
+	return mapRow(&query.OrZero(m).categorical.mapping, "OneHotEncoder.TransformRow", dst, x)
+}
+
+// TransformRow32 is TransformRow for float32.
+func (m *OneHotEncoderModel) TransformRow32(dst []float32, x []float32) error {
+	return mapRow(&query.OrZero(m).categorical.mapping, "OneHotEncoder.TransformRow32", dst, x)
+}
+
+// Categories returns those of each column, in the order of their encodings. Numbers are spelled out, and a missing value is "".
+func (m *OrdinalEncoderModel) Categories() [][]string {
+	return query.OrZero(m).categorical.Categories()
+}
+
+// FeatureNamesOut returns the name of each column of the result. Columns that had none are called x0, x1 and so on.
+func (m *OrdinalEncoderModel) FeatureNamesOut() []string {
+	return query.OrZero(m).categorical.mapping.FeatureNamesOut()
+}
+
+// Transform returns the mapped rows of x, with the names of FeatureNamesOut and in the precision of x. If x is a device
+// matrix and the call runs on the GPU, so is the result, and the caller closes it.
+func (m *OrdinalEncoderModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return query.OrZero(m).categorical.mapping.Transform(ctx, "OrdinalEncoder.Transform", x)
+}
+
+// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation. A category in x is its
+// position in the model's Schema. dst has a place for each of FeatureNamesOut, and does not overlap x.
+func (m *OrdinalEncoderModel) TransformRow(dst []float64, x []float64) error {
+	return mapRow(&query.OrZero(m).categorical.mapping, "OrdinalEncoder.TransformRow", dst, x)
+}
+
+// TransformRow32 is TransformRow for float32.
+func (m *OrdinalEncoderModel) TransformRow32(dst []float32, x []float32) error {
+	return mapRow(&query.OrZero(m).categorical.mapping, "OrdinalEncoder.TransformRow32", dst, x)
 }
 
 // FeatureNamesOut returns the name of each column of the result. Columns that had none are called x0, x1 and so on.
@@ -571,4 +1007,53 @@ func (m *StandardScalerModel) TransformRow(dst []float64, x []float64) error {
 // TransformRow32 is TransformRow for float32.
 func (m *StandardScalerModel) TransformRow32(dst []float32, x []float32) error {
 	return rescaleRow(&query.OrZero(m).scaling, "StandardScaler.TransformRow32", dst, x)
+}
+
+// FeatureNamesOut returns the name of each column of the result. Columns that had none are called x0, x1 and so on.
+func (m *TableVectorizerModel) FeatureNamesOut() []string {
+	return query.OrZero(m).mapping.FeatureNamesOut()
+}
+
+// Transform returns the mapped rows of x, with the names of FeatureNamesOut and in the precision of x. If x is a device
+// matrix and the call runs on the GPU, so is the result, and the caller closes it.
+func (m *TableVectorizerModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return query.OrZero(m).mapping.Transform(ctx, "TableVectorizer.Transform", x)
+}
+
+// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation. A category in x is its
+// position in the model's Schema. dst has a place for each of FeatureNamesOut, and does not overlap x.
+func (m *TableVectorizerModel) TransformRow(dst []float64, x []float64) error {
+	return mapRow(&query.OrZero(m).mapping, "TableVectorizer.TransformRow", dst, x)
+}
+
+// TransformRow32 is TransformRow for float32.
+func (m *TableVectorizerModel) TransformRow32(dst []float32, x []float32) error {
+	return mapRow(&query.OrZero(m).mapping, "TableVectorizer.TransformRow32", dst, x)
+}
+
+// Categories returns those of each column, in the order of their encodings. Numbers are spelled out, and a missing value is "".
+func (m *TargetEncoderModel) Categories() [][]string {
+	return query.OrZero(m).categorical.Categories()
+}
+
+// FeatureNamesOut returns the name of each column of the result. Columns that had none are called x0, x1 and so on.
+func (m *TargetEncoderModel) FeatureNamesOut() []string {
+	return query.OrZero(m).categorical.mapping.FeatureNamesOut()
+}
+
+// Transform returns the mapped rows of x, with the names of FeatureNamesOut and in the precision of x. If x is a device
+// matrix and the call runs on the GPU, so is the result, and the caller closes it.
+func (m *TargetEncoderModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return query.OrZero(m).categorical.mapping.Transform(ctx, "TargetEncoder.Transform", x)
+}
+
+// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation. A category in x is its
+// position in the model's Schema. dst has a place for each of FeatureNamesOut, and does not overlap x.
+func (m *TargetEncoderModel) TransformRow(dst []float64, x []float64) error {
+	return mapRow(&query.OrZero(m).categorical.mapping, "TargetEncoder.TransformRow", dst, x)
+}
+
+// TransformRow32 is TransformRow for float32.
+func (m *TargetEncoderModel) TransformRow32(dst []float32, x []float32) error {
+	return mapRow(&query.OrZero(m).categorical.mapping, "TargetEncoder.TransformRow32", dst, x)
 }

@@ -9,11 +9,17 @@ import (
 
 // models has a zero model of each of the package's estimators, for the suites.
 var models = []estimator.Model{
+	new(preprocessing.LabelBinarizerModel),
+	new(preprocessing.LabelEncoderModel),
 	new(preprocessing.MaxAbsScalerModel),
 	new(preprocessing.MinMaxScalerModel),
 	new(preprocessing.NormalizerModel),
+	new(preprocessing.OneHotEncoderModel),
+	new(preprocessing.OrdinalEncoderModel),
 	new(preprocessing.PolynomialFeaturesModel),
 	new(preprocessing.RobustScalerModel),
 	new(preprocessing.SimpleImputerModel),
 	new(preprocessing.StandardScalerModel),
+	new(preprocessing.TableVectorizerModel),
+	new(preprocessing.TargetEncoderModel),
 }

@@ -33,12 +33,18 @@ func Models() []estimator.Model {
 		new(neighbors.KNeighborsClassifierModel),
 		new(neighbors.KNeighborsRegressorModel),
 		new(neighbors.NearestNeighborsModel),
+		new(preprocessing.LabelBinarizerModel),
+		new(preprocessing.LabelEncoderModel),
 		new(preprocessing.MaxAbsScalerModel),
 		new(preprocessing.MinMaxScalerModel),
 		new(preprocessing.NormalizerModel),
+		new(preprocessing.OneHotEncoderModel),
+		new(preprocessing.OrdinalEncoderModel),
 		new(preprocessing.PolynomialFeaturesModel),
 		new(preprocessing.RobustScalerModel),
 		new(preprocessing.SimpleImputerModel),
 		new(preprocessing.StandardScalerModel),
+		new(preprocessing.TableVectorizerModel),
+		new(preprocessing.TargetEncoderModel),
 	}
 }

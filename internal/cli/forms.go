@@ -56,6 +56,8 @@ func (p *params) formsOf(name string, d param.Param) (forms []form) {
 		return append(forms, scalar(d, d.Range.Describe(false), asFloat, d.Range.Contains))
 	case *[]float64:
 		return append(forms, list(d))
+	case *[][]string:
+		return append(forms, categoryLists(d))
 	case *[2]float64:
 		return append(forms, scalar(d, "two increasing numbers, such as [-1,1]", asPair, func(r [2]float64) bool { return r[0] < r[1] }))
 	case *map[int]float64:

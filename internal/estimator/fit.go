@@ -27,6 +27,7 @@ type Problem struct {
 	Input        ranks.Input
 	Schema       *schema.Schema // of X, or nil
 	Target       any            // from data.WithTarget, unchecked
+	ClassNames   []string       // from data.WithClassNames, unchecked
 	Weights      *ops.Weights   // nil for equal weights
 	Report       func(stage string, done, total int)
 
@@ -39,7 +40,7 @@ type Problem struct {
 // settings. Any error is prefixed with the estimator's name and the method's.
 func Fit[M Model](ctx context.Context, m M, method string, x mat.Matrix, opts []data.FitOption, fit func(context.Context, Problem) error) (none M, err error) {
 	spec, options := Describe(m), data.Options(opts...)
-	p := Problem{Method: spec.Name + "." + method, Target: options.Target, Report: options.Report, placement: spec.Placement, names: spec.Names}
+	p := Problem{Method: spec.Name + "." + method, Target: options.Target, ClassNames: options.ClassNames, Report: options.Report, placement: spec.Placement, names: spec.Names}
 	if !spec.Supports.Has(Ranks) {
 		err = ranks.Refuse(options)
 	}

@@ -14,8 +14,8 @@ type List []Param
 type Param struct {
 	// Name is scikit-learn's. It is permanent, since model files and the command use it.
 	Name string
-	// Field points at a number, a pointer to one, a bool, a string type, a list or map of numbers, an
-	// increasing pair, or a matrix.
+	// Field points at a number, a pointer to one, a bool, a string type, a list or map of numbers, lists of
+	// strings, an increasing pair, or a matrix.
 	Field any
 	// Default replaces a zero, nil or empty field. Without one the field stays so, for the descriptor's
 	// Resolve to fill in if the default is computed from the data or other settings.

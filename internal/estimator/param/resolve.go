@@ -98,6 +98,11 @@ func Unshare(settings any) {
 			*v = clone(*v)
 		case *[]float64:
 			*v = slices.Clone(*v)
+		case *[][]string:
+			*v = slices.Clone(*v)
+			for i, list := range *v {
+				(*v)[i] = slices.Clone(list)
+			}
 		case *map[int]float64:
 			*v = maps.Clone(*v)
 		case *mat.Matrix:

@@ -40,6 +40,8 @@ type Case struct {
 	Refuses query.Forms
 	// Classes gives a transformer that takes a target labels, in place of numbers.
 	Classes bool
+	// OptionalTarget says that such a transformer also fits without one.
+	OptionalTarget bool
 	// Slow keeps the case off the stand-in driver unless GPUACCEL_TEST_LONG is set.
 	Slow bool
 }

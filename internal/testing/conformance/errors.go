@@ -84,7 +84,11 @@ func (s *suite) badInputIsNamed(receiver reflect.Value, method string, good samp
 		s.refused("no y", method, try(func(in *sample) { in.labels, in.targets, in.multi = nil, nil, nil }), data.ErrInvalidInput)
 	}
 	if good.targetForm != nil && method == s.Fit {
-		s.refused("no target", method, try(func(in *sample) { in.targetForm = nil }), data.ErrInvalidInput)
+		if err := try(func(in *sample) { in.targetForm = nil }); s.OptionalTarget {
+			assert.NoError(s, err, "no target")
+		} else {
+			s.refused("no target", method, err, data.ErrInvalidInput)
+		}
 		s.refusedShape("a short target", method, try(func(in *sample) { in.labels, in.targets = in.labels[1:], in.targets[1:] }), n-1, n)
 		s.refused("NaN in the target", method, try(func(in *sample) { in.targetForm, in.targets[2] = reflect.TypeOf(in.targets), nan }), data.ErrInvalidInput)
 	}

@@ -1,0 +1,184 @@
+package preprocessing
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/preprocessing/internal/categories"
+)
+
+// TableVectorizer is the settings for turning any table into plain numbers. It imputes and standardises numbers, keeps
+// booleans, encodes categories by how many there are, takes dates apart, and leaves out identifiers and constants.
+// [TableVectorizerModel.Report] says what it did to each column. Its model accepts unseen categories and missing values anywhere.
+//
+// It learns from [data.WithTarget] if that is given, and FitTransform is then cross-fitted as a [TargetEncoder]'s is.
+type TableVectorizer struct {
+	_ [0]func()
+	// MaxCategories is the most outputs that a column of categories gets. One with more categories is encoded by the target. If
+	// there is none, or it has more classes than this, the column's rarest categories share an output. Zero means 40.
+	MaxCategories int
+	// RandomState seeds the folds of the cross-fitting.
+	RandomState uint64
+}
+
+// TableVectorizerModel is the result of [TableVectorizer.Fit]. It never changes, holds no device memory, and is
+// safe for concurrent use. Its methods return copies.
+type TableVectorizerModel struct {
+	mapping
+	settings   TableVectorizer
+	steps      []step           // at least one for each column, from left to right
+	saved      categories.Saved // a column for each step that encodes categories
+	encodings  []float64        // of the steps that use the target, end to end
+	classNames []string         // of that target
+	report     []ColumnReport
+}
+
+// step is one thing that a TableVectorizer does with a column, or with a part of a date.
+type step struct {
+	ops.Operand
+	action      action
+	mean, scale float64
+	column      categories.Column // only during the fit
+}
+
+// action is a kind of step. Its values are in model files, and so are permanent.
+type action int
+
+const (
+	standardize action = iota
+	keepBoolean
+	indicateMissing
+	encodeOneHot
+	encodeByTarget
+	dropConstant
+	dropEmpty
+	dropIdentifier
+)
+
+func (a action) encodes() bool { return a == encodeOneHot || a == encodeByTarget }
+
+func (a action) drops() bool { return a >= dropConstant }
+
+func (m *TableVectorizerModel) describe() estimator.Spec {
+	return estimator.Spec{
+		Task: estimator.Encoding, Supports: estimator.OfRowSums | estimator.Target, Accepts: query.AnyTable,
+		Params: param.List{
+			{Name: "max_categories", Field: &m.settings.MaxCategories, Default: 40, Range: param.AtLeast(2)},
+			param.RandomState(&m.settings.RandomState),
+		},
+		State: []estimator.Attribute{
+			estimator.Scalar("n_features_in", &m.cols).Hidden(), estimator.Scalar("class_names", &m.classNames).Hidden(),
+			estimator.Stored(modelfile.Convert("steps", 2, m.packSteps, m.unpackSteps)), m.saved.Attribute(),
+			estimator.Vector("encodings", &m.encodings).Hidden(),
+			estimator.Derived("columns", m.Report), estimator.Derived("feature_names_out", m.FeatureNamesOut),
+		},
+		Restore: m.finish,
+	}
+}
+
+func (m *TableVectorizerModel) plan(_ context.Context, p estimator.Problem) (transformer.Plan, error) {
+	means := categories.Means{Standardize: true}
+	if p.Target != nil {
+		_, continuous := p.Target.([]float64)
+		target, err := categories.ReadTarget(p, continuous)
+		if err != nil {
+			return transformer.Plan{}, err
+		}
+		if len(target.Classes.Labels) <= m.settings.MaxCategories {
+			means.Target = target
+		}
+	}
+	var byTarget []categories.Column
+	fit := func(x ops.Table) (err error) {
+		if m.steps, err = (survey{x, p, p.Schema.Columns(p.Cols), m.settings.MaxCategories, means.Target != nil}).steps(); err != nil {
+			return err
+		}
+		m.saved, byTarget = categories.Saved{}, nil
+		for i, s := range m.steps {
+			if m.steps[i].column = (categories.Column{}); s.action.encodes() {
+				m.saved.Add(s.column)
+			}
+			if s.action == encodeByTarget {
+				byTarget = append(byTarget, s.column)
+			}
+		}
+		if byTarget != nil {
+			m.classNames = classNames(p, means.Classes.Labels)
+			if m.encodings, _, err = means.Fit(x, byTarget); err != nil {
+				return err
+			}
+		}
+		p.SetSchema(m.markUnused(p.Schema))
+		return m.finish()
+	}
+	return m.planSteps(p, 4, fit, func(x ops.Table) (*matrix.Storage, error) {
+		if byTarget == nil {
+			return m.apply(x)
+		}
+		return means.CrossFit(x, byTarget, categories.Folds{Count: defaultFolds, Shuffle: true, Seed: m.settings.RandomState}, m.features)
+	}), nil
+}
+
+// markUnused returns the schema that the model remembers, which lacks the categories of the fields that it leaves out.
+func (m *TableVectorizerModel) markUnused(s *schema.Schema) *schema.Schema {
+	if s == nil {
+		return nil
+	}
+	fields, steps := slices.Clone(s.Fields), m.stepsOfFields(s.Fields)
+	for i := range fields {
+		if fields[i].Unused = !slices.ContainsFunc(steps[i], func(s step) bool { return !s.action.drops() }); fields[i].Unused {
+			fields[i].Categories = nil
+		}
+	}
+	return s.With(fields)
+}
+
+// stepsOfFields splits the steps among the fields, which may be several columns wide.
+func (m *TableVectorizerModel) stepsOfFields(fields []schema.Field) (split [][]step) {
+	end, rest := 0, m.steps
+	for _, f := range fields {
+		count := 0
+		for end += f.Width; count < len(rest) && rest[count].Col < end; {
+			count++
+		}
+		split, rest = append(split, rest[:count]), rest[count:]
+	}
+	return split
+}
+
+// stepWidth is the numbers that a file holds for a step: its column, part, action, mean and scale.
+const stepWidth = 5
+
+var errSteps = errors.New("its steps do not fit its columns")
+
+func (m *TableVectorizerModel) packSteps() (values []float64, shape []int) {
+	for _, s := range m.steps {
+		values = append(values, float64(s.Col), float64(s.Part), float64(s.action), s.mean, s.scale)
+	}
+	return values, []int{len(m.steps), stepWidth}
+}
+
+func (m *TableVectorizerModel) unpackSteps(values []float64, shape []int) error {
+	if shape[1] != stepWidth || !valid.Finite(values...) {
+		return errSteps
+	}
+	last := -1
+	for v := range slices.Chunk(values, stepWidth) {
+		s := step{Operand: ops.Operand{Col: int(v[0]), Part: ops.Part(v[1])}, action: action(v[2]), mean: v[3], scale: v[4]}
+		if s.Col < max(last, 0) || s.Col > last+1 || s.Part < ops.Whole || s.Part > ops.Minute || s.action < 0 || s.action > dropIdentifier {
+			return errSteps
+		}
+		m.steps, last = append(m.steps, s), s.Col
+	}
+	return nil
+}
