@@ -13,11 +13,21 @@ type counter struct {
 	codes  []int32 // grows to hold the greatest small whole number so far
 	others map[float64]int
 	size   int
+	// A map that outgrows the cache is far slower than sorting. So where no limit can be reached, and the number of
+	// distinct values need not be known on the way, the values that come after that are only listed.
+	mayList bool
+	listed  []uint64 // as ops.OrderedBits
 }
+
+const cachedKeys = 1 << 12
 
 func (c *counter) add(v float64, maxCode int) {
 	code := int(v)
 	if uint(code) > uint(maxCode) || float64(code) != v {
+		if c.mayList && len(c.others) >= cachedKeys {
+			c.listed = append(c.listed, ops.OrderedBits(v))
+			return
+		}
 		if c.others == nil {
 			c.others = map[float64]int{}
 		}
@@ -57,8 +67,10 @@ func (t *table[T]) Distinct(intervals []ops.Interval, limit int) ([]ops.ValueCou
 				*c = counter{}
 				continue
 			}
+			c.mayList = limit >= t.Rows
+			low, span := in.Bits()
 			for row := start; row < end; row++ {
-				if v := in.Part.Of(ops.Read(&in.Operand, t.values[row*t.Stride+in.Col])); in.Low <= v && v <= in.High {
+				if v := in.Part.Of(ops.Read(&in.Operand, t.values[row*t.Stride+in.Col])); ops.OrderedBits(v)-low <= span {
 					c.add(v, maxCode)
 				}
 			}
@@ -76,12 +88,15 @@ func (t *table[T]) Distinct(intervals []ops.Interval, limit int) ([]ops.ValueCou
 		if found[i].TooMany = tooMany[i].Load(); found[i].TooMany {
 			return
 		}
-		counts := map[float64]int{}
+		counts, listed := map[float64]int{}, []uint64(nil)
 		for _, counters := range own {
 			if counters != nil {
 				counters[i].addTo(counts)
+				listed = append(listed, counters[i].listed...)
 			}
 		}
-		found[i] = ops.CountsOf(counts, limit)
+		if found[i] = ops.CountsOf(counts, limit); len(listed) > 0 {
+			found[i] = ops.MergeCounts([]ops.ValueCounts{found[i], countBySorting(listed)}, limit)
+		}
 	})
 }

@@ -126,7 +126,22 @@ func (t *table[T]) tallyBatch(binnings []ops.Binning, terms ops.Terms) ([][]int6
 	return own[0], err
 }
 
+// countDigits is tally for a pass of radix select, which is most of the time of a quantile.
+func (t *table[T]) countDigits(histogram []int64, b *ops.Binning, start, end int) {
+	low, span := b.Bits()
+	o, shift, values, stride := b.Operand, uint(b.Shift)%64, t.values[b.Col:], t.Stride
+	for row := start; row < end; row++ {
+		if offset := ops.OrderedBits(o.Part.Of(ops.Read(&o, values[row*stride]))) - low; offset <= span {
+			histogram[offset>>shift]++
+		}
+	}
+}
+
 func (t *table[T]) tally(histogram []int64, b *ops.Binning, terms ops.Terms, start, end int) {
+	if b.Digits && terms.Group == nil && terms.Values == nil {
+		t.countDigits(histogram, b, start, end)
+		return
+	}
 	slots := b.Slots()
 	for row := start; row < end; row++ {
 		slot := b.Slot(b.Part.Of(ops.Read(&b.Operand, t.values[row*t.Stride+b.Col])))

@@ -21,7 +21,7 @@ func (s *Summary) Merge(t Summary) {
 	*s = Summary{s.Count + t.Count, s.Weight + t.Weight, s.Sum + t.Sum, s.Squares + t.Squares, min(s.Min, t.Min), max(s.Max, t.Max), s.Fractions + t.Fractions}
 }
 
-// Interval is the values of an operand from Low to High, both included.
+// Interval is the values of an operand from Low to High, both included. Low is not above High.
 type Interval struct {
 	Operand
 	Low, High float64
@@ -29,6 +29,13 @@ type Interval struct {
 
 // Everything returns the interval that has every value that is not missing.
 func (o Operand) Everything() Interval { return Interval{o, math.Inf(-1), math.Inf(1)} }
+
+// Bits returns the interval as [OrderedBits]: it has v if OrderedBits(v) - low <= span. That is one comparison, where
+// the first of two would be mispredicted for half the rows.
+func (in Interval) Bits() (low, span uint64) {
+	low = OrderedBits(in.Low)
+	return low, OrderedBits(in.High+0) - low
+}
 
 // ValueCounts is distinct values in increasing order, and how many rows have each.
 type ValueCounts struct {
@@ -53,17 +60,31 @@ func CountsOf(counts map[float64]int, limit int) (sorted ValueCounts) {
 }
 
 // MergeCounts joins the counts of different rows.
-func MergeCounts(parts []ValueCounts, limit int) ValueCounts {
-	counts := map[float64]int{}
+func MergeCounts(parts []ValueCounts, limit int) (all ValueCounts) {
 	for _, part := range parts {
-		if part.TooMany {
-			return part
-		}
-		for i, v := range part.Values {
-			counts[v] += part.Counts[i]
+		if all = merge(all, part); part.TooMany || len(all.Values) > limit {
+			return ValueCounts{TooMany: true}
 		}
 	}
-	return CountsOf(counts, limit)
+	return all
+}
+
+func merge(a, b ValueCounts) ValueCounts {
+	if len(a.Values) == 0 {
+		return b
+	}
+	size := len(a.Values) + len(b.Values)
+	values, counts, j := make([]float64, 0, size), make([]int, 0, size), 0
+	for i, v := range a.Values {
+		for ; j < len(b.Values) && b.Values[j] < v; j++ {
+			values, counts = append(values, b.Values[j]), append(counts, b.Counts[j])
+		}
+		if values, counts = append(values, v), append(counts, a.Counts[i]); j < len(b.Values) && b.Values[j] == v {
+			counts[len(counts)-1] += b.Counts[j]
+			j++
+		}
+	}
+	return ValueCounts{Values: append(values, b.Values[j:]...), Counts: append(counts, b.Counts[j:]...)}
 }
 
 // Keys is distinct values in increasing order. They give each value a slot: its position among them, or one of two

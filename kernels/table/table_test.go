@@ -174,6 +174,21 @@ func TestDistinctCountsUpToItsLimit(t *testing.T) {
 	}
 }
 
+func TestDistinctCountsColumnsOfManyValues(t *testing.T) {
+	random, rows, counts := rand.New(rand.NewPCG(3, 4)), make([][]float64, 24_000), map[float64]int{}
+	for i := range rows {
+		rows[i] = []float64{float64(random.IntN(20_000)-10_000) / 7}
+		counts[rows[i][0]]++
+	}
+	everywhere(t, rows, func(t *testing.T, table ops.Table) error {
+		found, err := table.Distinct([]ops.Interval{ops.Operand{}.Everything()}, len(rows))
+		if err == nil {
+			assert.Equal(t, ops.CountsOf(counts, len(rows)), found[0])
+		}
+		return err
+	})
+}
+
 func TestTallyAddsTermsByGroupAndSlot(t *testing.T) {
 	rows := draw(t)
 	terms, keys, want := ops.Terms{Groups: 3, Width: 2}, ops.Keys{0, 2, 6}, make([]int64, 3*5*2)
