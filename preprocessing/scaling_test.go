@@ -112,7 +112,7 @@ func TestRoundingNoiseIsNotScaledUp(t *testing.T) {
 			value, noisy float64
 		}{
 			{false, 0.3, math.Nextafter(0.3, 1)}, {false, -3e20, math.Nextafter(-3e20, 0)}, {false, 3e-200, math.Nextafter(3e-200, 1)},
-			{true, 0.3, next32(0.3)}, {true, -1000.1, next32(-1000.1)},
+			{false, 1 - 0x1p-50, 1 + 0x1p-50}, {true, 0.3, next32(0.3)}, {true, -1000.1, next32(-1000.1)},
 		} {
 			for _, rows := range [][]float64{{c.noisy, c.value, c.value}, {c.noisy, c.value, math.NaN(), c.noisy, c.value}} {
 				got := transformertest.Transform(ctx, t, fit(oneColumn(t, c.isFloat32, rows...)), oneColumn(t, false, 1.5*c.value))

@@ -116,7 +116,7 @@ func TestStatisticsSkipMissingValuesAndRowsOfNoWeight(t *testing.T) {
 				mean += (v - repeated[0]) / float64(len(repeated))
 			}
 			for _, v := range repeated {
-				variance += math.Pow(v-repeated[0]-mean, 2) / float64(len(repeated))
+				variance += (v - repeated[0] - mean) * (v - repeated[0] - mean) / float64(len(repeated))
 			}
 			got := found[col]
 			approx.Slices(t, []float64{repeated[0] + mean, variance}, []float64{got.Mean, got.Variance}, approx.Tolerance{Rel: 1e-11})

@@ -72,7 +72,9 @@ write(
 
 write(
     "standard_scaler_missing.json",
-    cases(StandardScaler, ["mean", "var", "scale"], default=(PLAIN, {}), constant=(FULL, {}), no_mean=(PLAIN, {"with_mean": False}))
+    cases(
+        StandardScaler, ["mean", "var", "scale"], default=(PLAIN, {}), constant=(FULL, {}), no_mean=(PLAIN, {"with_mean": False})
+    )
     + [case("weights", StandardScaler(), {}, *PLAIN, weights=np.arange(17) % 4 * 1.5, attributes=["mean", "var"])],
 )
 write(

@@ -56,10 +56,9 @@ func Describe(t ops.Table, operands []ops.Operand, weights *ops.Weights) ([]Stat
 // and 0.3 do. A scaler treats them as equal, since it would otherwise magnify that noise. Whole numbers that the
 // precision holds exactly, such as counts and times, are never noise.
 func IsConstant(least, greatest float64, isFloat32 bool) bool {
-	const ulps = 4 // what a few arithmetic operations lose
-	epsilon := 0x1p-52
+	epsilon, ulps := 0x1p-52, 10.0 // what a short sum may lose
 	if isFloat32 {
-		epsilon = 0x1p-23
+		epsilon, ulps = 0x1p-23, 4 // with so few digits, ten is often a real spread
 	}
 	size, spread := max(math.Abs(least), math.Abs(greatest)), greatest-least
 	if spread >= 1 && size*epsilon <= 2 {
