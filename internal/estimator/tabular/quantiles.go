@@ -21,13 +21,15 @@ func Quantiles(t ops.Table, operands []ops.Operand, fractions ...float64) ([][]f
 // QuantilesOf is Quantiles for a caller that has the operands' unweighted summaries.
 func QuantilesOf(t ops.Table, operands []ops.Operand, summaries []ops.Summary, fractions ...float64) ([][]float64, error) {
 	var searches []*search
+	longest := 0
 	for i, s := range summaries {
+		longest = max(longest, int(s.Count))
 		for _, fraction := range fractions {
 			whole, position := ops.Interval{Operand: operands[i], Low: s.Min, High: s.Max}, fraction*(s.Count-1)
 			searches = append(searches, &search{whole, int(math.Floor(position))}, &search{whole, int(math.Ceil(position))})
 		}
 	}
-	if err := selectAll(t, searches); err != nil {
+	if err := selectAll(t, searches, longest); err != nil {
 		return nil, err
 	}
 	quantiles := make([][]float64, len(operands))
@@ -52,15 +54,17 @@ type search struct {
 }
 
 // selectAll narrows each search to one value by radix select. Each round counts the values of the intervals that have
-// few, which ends those searches, and splits the others by their next digit.
-func selectAll(t ops.Table, searches []*search) error {
+// few, which ends those searches, and splits the others by their next digit. No operand has more values than longest.
+func selectAll(t ops.Table, searches []*search, longest int) error {
+	// Shorter columns get shorter digits, so that the scratch memory stays well below the size of the rows.
+	digitBits := min(max(bits.Len(uint(longest))-5, 5), 13)
 	const batch = 1 << 10 // bounds the histograms of a wide table
 	for pending := range slices.Chunk(searches, batch) {
-		for steps := []func(ops.Table, []*search) error{finishFew, narrow}; ; steps[0], steps[1] = steps[1], steps[0] {
+		for steps := []func(ops.Table, []*search, int) error{finishFew, narrow}; ; steps[0], steps[1] = steps[1], steps[0] {
 			if pending = slices.DeleteFunc(slices.Clone(pending), func(s *search) bool { return s.Low >= s.High }); len(pending) == 0 {
 				break
 			}
-			if err := steps[0](t, pending); err != nil {
+			if err := steps[0](t, pending, digitBits); err != nil {
 				return err
 			}
 		}
@@ -80,8 +84,8 @@ func intervalsOf(searches []*search) (intervals []ops.Interval, positions []int)
 	return intervals, positions
 }
 
-func finishFew(t ops.Table, searches []*search) error {
-	const few = 1000
+func finishFew(t ops.Table, searches []*search, digitBits int) error {
+	few := 1<<(digitBits-3) - 1
 	intervals, positions := intervalsOf(searches)
 	found, err := t.Distinct(intervals, few)
 	for i := 0; err == nil && i < len(searches); i++ {
@@ -93,8 +97,7 @@ func finishFew(t ops.Table, searches []*search) error {
 	return err
 }
 
-func narrow(t ops.Table, searches []*search) error {
-	const digitBits = 13
+func narrow(t ops.Table, searches []*search, digitBits int) error {
 	intervals, positions := intervalsOf(searches)
 	binnings := make([]ops.Binning, len(intervals))
 	for i, in := range intervals {
