@@ -108,7 +108,7 @@ func (f shownField) String() string {
 // schema returns the fields of X, unless they are all plain numbers, of which feature_names_in says enough.
 func (m *model) schema() (shown []shownField) {
 	fields := m.names().Schema.All()
-	if !slices.ContainsFunc(fields, func(f schema.Field) bool { return f.Kind != schema.Number || f.Unused || f.Missing != nil }) {
+	if !slices.ContainsFunc(fields, func(f schema.Field) bool { return !f.Kind.IsNumeric() || f.Unused || f.Missing != nil }) {
 		return nil
 	}
 	for _, f := range fields {
