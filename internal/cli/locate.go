@@ -77,11 +77,25 @@ func (f features) locateNamed(err error) error {
 	if !ok || f.in == nil || strings.Contains(err.Error(), f.in.set.Path()+": ") {
 		return err
 	}
-	inFile := data.ColumnError{Column: bad.Column, Row: f.in.fileRow(f.inTable(bad.Row)), Line: f.line(f.inTable(bad.Row)), Problem: bad.Problem}
+	row, problem := f.inTable(bad.Row), bad.Problem
 	if unprepared, ok := errors.AsType[*query.UnpreparedError](err); ok {
-		inFile.Problem = unprepared.Fault
+		if problem = unprepared.Fault; row < 0 {
+			row = f.firstWord(bad.Column)
+		}
 	}
+	inFile := data.ColumnError{Column: bad.Column, Row: f.in.fileRow(row), Line: f.line(row), Problem: problem}
 	return reworded{err, f.in.set.Path() + ": " + inFile.Error()}
+}
+
+// firstWord returns the first row in which a text file's column has something other than a number, or -1. It shows why
+// the column was not taken for numbers.
+func (f features) firstWord(name string) int {
+	for _, c := range column.Of(f.table).All() {
+		if c.Name == name && c.Source != nil && c.Fault != nil && c.Fault.Row >= 0 && !c.Missing()[c.Fault.Row] {
+			return c.Fault.Row
+		}
+	}
+	return -1
 }
 
 func (f features) locateValue(err error, bad data.ValueError) error {
@@ -114,11 +128,11 @@ func (f features) withPreparation(err error, steps []string) error {
 	}
 	others := slices.DeleteFunc(slices.Clone(steps), func(name string) bool { return name == vectorizer })
 	err = fmt.Errorf("%w\nTo fill in missing values and encode categories and dates, give %s as the estimator", err, strings.Join(slices.Insert(others, 0, vectorizer), ","))
-	fields, columns := matrix.SchemaOf(f.x).All(), column.Of(f.table).All()
-	return withDropAdvice(err, columns, func(c *column.Column) bool {
-		i := slices.IndexFunc(columns, func(other column.Column) bool { return other.Name == c.Name })
-		return i < len(fields) && !fields[i].Kind.IsNumeric()
-	})
+	notNumbers := map[string]bool{}
+	for _, field := range matrix.SchemaOf(f.x).All() {
+		notNumbers[field.Name] = !field.Kind.IsNumeric()
+	}
+	return withDropAdvice(err, column.Of(f.table).All(), func(c *column.Column) bool { return notNumbers[c.Name] })
 }
 
 // withRefit adds, to the error for a column that a saved model cannot take, how to get one that could.
