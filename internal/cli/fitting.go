@@ -108,7 +108,12 @@ func (s supervisedStage[Y]) Fit(ctx context.Context, x mat.Matrix, _ Y, _ ...dat
 func (f *fitting) fitStep(ctx context.Context, i int, input mat.Matrix) (estimators.Model, *data.Matrix, error) {
 	s := f.plan[i]
 	f.status.show(s.name, 0, 0)
-	opts := append([]data.FitOption{data.WithWeights(f.weights), data.WithProgress(f.status.follow(s.name, s.verbose))}, f.options...)
+	weights := f.weights
+	// The weights are meant for what follows, so a step that only prepares columns need not take them.
+	if prepares := s.task == estimator.Encoding || s.task == estimator.Scaling; prepares && i < len(f.plan)-1 && !s.spec.Supports.Has(estimator.Weights) {
+		weights = nil
+	}
+	opts := append([]data.FitOption{data.WithWeights(weights), data.WithProgress(f.status.follow(s.name, s.verbose))}, f.options...)
 	start := time.Now()
 	m, crossFitted, err := s.fit(ctx, input, f.y, opts)
 	if err == nil && s.task.NeedsTarget() {

@@ -137,8 +137,8 @@ func (f features) withPreparation(err error, steps []string) error {
 
 // withRefit adds, to the error for a column that a saved model cannot take, how to get one that could.
 func (m *model) withRefit(err error) error {
-	if !isUnprepared(err) || m.encodingSteps() > 0 {
+	if !isUnprepared(err) {
 		return err
 	}
-	return fmt.Errorf("%w\nThe model takes only numbers; mend DATA, or fit %s,%s instead", err, vectorizer, m.name())
+	return fmt.Errorf("%w\nThe model has no step for that; mend DATA, or fit %s,%s instead", err, vectorizer, m.name())
 }

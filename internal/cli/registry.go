@@ -61,6 +61,7 @@ func (c class) blank() estimator.Model {
 // fitSettings calls whichever method of the step's settings takes these targets. A transformer that learns from them
 // also gives its cross-fitted output.
 func (s step) fitSettings(ctx context.Context, x mat.Matrix, y targets, opts []data.FitOption) (estimator.Model, *data.Matrix, error) {
+	opts = append(opts, data.WithClassNames(y.classes.Names))
 	if target := y.forTransformer(); target != nil && s.learnsFromTarget() {
 		return estimator.FitTransform(ctx, s.spec.Settings, x, append(opts, target))
 	}
@@ -68,7 +69,7 @@ func (s step) fitSettings(ctx context.Context, x mat.Matrix, y targets, opts []d
 	method, args := settings.MethodByName("Fit"), []any{ctx, x}
 	switch multi := settings.MethodByName("FitMulti"); {
 	case s.task == estimator.Classification:
-		args, opts = append(args, y.classes.Values), append(opts, data.WithClassNames(y.classes.Names))
+		args = append(args, y.classes.Values)
 	case s.task == estimator.Embedding && y.classes.Values != nil:
 		method, args = settings.MethodByName("FitSupervised"), append(args, y.partialLabels())
 	case s.task == estimator.Regression && multi.IsValid():
@@ -86,5 +87,8 @@ func (s step) fitSettings(ctx context.Context, x mat.Matrix, y targets, opts []d
 	}
 	out := method.CallSlice(in)
 	err, _ := out[1].Interface().(error)
+	if err != nil && s.learnsFromTarget() && strings.Contains(err.Error(), "WithTarget") {
+		err = usagef("%s needs --target, with one column to encode the categories by", s.name)
+	}
 	return out[0].Interface().(estimator.Model), nil, err
 }

@@ -21,10 +21,11 @@ func (e reworded) Error() string { return e.text }
 func (e reworded) Unwrap() error { return e.err }
 
 var (
-	goName = regexp.MustCompile(`\b[A-Z]\w*\b`)
+	// goName also matches quoted text whole, which is the user's and stays as it is.
+	goName = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\b[A-Z]\w*\b`)
 	// goDefaults rewords what the library says of zero values, which are parameters left out.
 	goDefaults = strings.NewReplacer(", or zero for the default", "", "must be zero when", "must be left out when", ".FitMulti:", ".Fit:",
-		".FitTransform:", ".Fit:", "data.WithTarget", "--target", "WithTarget", "--target", "WithWeights", "--weights")
+		".FitTransform:", ".Fit:", "WithWeights", "--weights")
 )
 
 // inParameterNames turns the Go fields that an error mentions into parameters.
@@ -32,14 +33,21 @@ func inParameterNames(err error, spec estimator.Spec) error {
 	if !errors.Is(err, data.ErrInvalidInput) {
 		return err
 	}
-	return reworded{err, goDefaults.Replace(goName.ReplaceAllStringFunc(err.Error(), func(word string) string {
-		for _, p := range spec.Params {
-			if p.GoName(spec.Settings) == word {
-				return cmp.Or(p.Command, p.Name)
+	reword := func(text string) string {
+		return goDefaults.Replace(goName.ReplaceAllStringFunc(text, func(word string) string {
+			for _, p := range spec.Params {
+				if p.GoName(spec.Settings) == word {
+					return cmp.Or(p.Command, p.Name)
+				}
 			}
-		}
-		return word
-	}))}
+			return word
+		}))
+	}
+	text := reword(err.Error())
+	if bad, ok := errors.AsType[*data.ColumnError](err); ok { // which is printed anew, with its place in the file
+		err = errors.Join(&data.ColumnError{Column: bad.Column, Row: bad.Row, Line: bad.Line, Problem: reword(bad.Problem)}, err)
+	}
+	return reworded{err, text}
 }
 
 var wordStart = regexp.MustCompile(`\B[A-Z]`)
