@@ -2,6 +2,7 @@ package dataio_test
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -136,6 +137,52 @@ func TestEveryKindIsKeptExactly(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestKeptCellsInCSV(t *testing.T) {
+	chosen, err := readTable(t, "testdata/columnar/kinds.parquet").Select("id", "unsigned", "decimal32", "binary", "zoned", "duration", "tags")
+	require.NoError(t, err)
+	path := filepath.Join(t.TempDir(), "x.csv")
+	require.NoError(t, dataio.Write(t.Context(), path, chosen))
+	assert.Equal(t, []string{
+		`9007199254740993,18446744073709551615,-2.50,\xff00,1969-12-31T23:59:59Z,-1.500000000,"[""a\"""",null]"`, ",,,,,,NA",
+	}, strings.Split(string(fileBytes(t, path)), "\n")[1:3])
+}
+
+// FuzzColumnarUse reads the columns in a mask, uses each as a feature, and writes them all.
+func FuzzColumnarUse(f *testing.F) {
+	for _, path := range testFiles(f, "columnar/kinds*", "tables/sample_delta*", "tables/sample_views*") {
+		f.Add(fileBytes(f, path), ^uint64(0))
+		f.Add(fileBytes(f, path), uint64(0xaaaaaaaaaaaaaaaa))
+	}
+	path := filepath.Join(f.TempDir(), "x")
+	f.Fuzz(func(t *testing.T, content []byte, mask uint64) { useColumnar(t, path, content, mask) })
+}
+
+func useColumnar(t *testing.T, path string, content []byte, mask uint64) {
+	require.NoError(t, os.WriteFile(path, content, 0o600))
+	used := allocated(func() {
+		table, err := dataio.Read(column.WithWanted(t.Context(), func(names []string) (chosen []bool) {
+			for j := range names {
+				chosen = append(chosen, mask>>(j%64)&1 == 1)
+			}
+			return chosen
+		}), path, options{MaxBytes: 1 << 20})
+		if err != nil {
+			return
+		}
+		for _, c := range column.Of(table).All() {
+			if host, _, fault := column.GatherWithSchema([]column.Column{c}, false); fault == nil {
+				assert.Equal(t, table.NumRows(), host.Rows, "rows of column %q as a feature", c.Name)
+			}
+			if exact, fault := column.Verbatim([]column.Column{c}); fault == nil {
+				text := exact[0].AsText()
+				require.Equal(t, table.NumRows(), text.Rows, "rows of column %q as text", c.Name)
+				text.AppendCSV(nil, text.Rows-1, 0)
+			}
+		}
+	})
+	assert.LessOrEqual(t, used, 64<<20+2000*uint64(len(content)), "bytes allocated for a file of %d", len(content))
 }
 
 // readOnly reads the named columns.

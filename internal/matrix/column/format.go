@@ -22,7 +22,7 @@ func (c *Column) AppendCSV(dst []byte, row, j int) []byte {
 	if !c.AsTyped || cell.LooksLikeFormula(text) && (text[0] <= ' ' || cell.ParseAmount(text).Form == cell.Word) {
 		text = cell.Escape(text)
 	}
-	return cell.AppendCSV(dst, text, !c.isBare(row) && cell.LooksLikeValue(text))
+	return cell.AppendCSV(dst, text, !c.isBare(row) && c.Type != JSON && cell.LooksLikeValue(text))
 }
 
 // AppendCell appends element j of a row as text, with no quotes. A null is empty, a time is in ISO 8601, a duration
