@@ -27,7 +27,7 @@ type ReadOptions struct {
 	SkipLines int    // lines above the table, counted as an editor does
 
 	// MaxBytes is what a compressed or encoded file may expand to. Zero is 256 MiB plus 200 times its size,
-	// or 65,536 times for Parquet and Arrow.
+	// and up to 8 GiB more for Parquet and Arrow.
 	MaxBytes int64
 }
 

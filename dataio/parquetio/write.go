@@ -35,7 +35,7 @@ func write(w io.Writer, columns []column.Column) error {
 	}
 	meta := format.FileMetaData{NumRows: int64(rows), Schema: make([]format.SchemaElement, 1, 1+len(columns))}
 	meta.Schema[0] = format.SchemaElement{Name: "table", NumChildren: thrift.New(int32(len(columns)))}
-	out, chunks, at := bufio.NewWriter(w), chunkWriter{writers: map[string]*parquet.Writer{}}, int64(len(magic))
+	out, chunks, at := bufio.NewWriter(w), chunkWriter{writers: map[string]*parquet.GenericWriter[any]{}}, int64(len(magic))
 	_, _ = out.WriteString(magic) // out keeps its first error
 	for start, step := 0, max(1, groupValues/width); start < rows; start += step {
 		group := format.RowGroup{NumRows: int64(min(step, rows-start)), Columns: make([]format.ColumnChunk, len(columns))}
@@ -67,7 +67,7 @@ func write(w io.Writer, columns []column.Column) error {
 
 // chunkWriter writes files of one column and one row group.
 type chunkWriter struct {
-	writers map[string]*parquet.Writer // by their schema
+	writers map[string]*parquet.GenericWriter[any] // by their schema
 	file    bytes.Buffer
 	batch   []parquet.Value
 }
@@ -78,7 +78,7 @@ func (w *chunkWriter) write(c *column.Column, start, end int) (meta format.FileM
 	key := schema.String()
 	writer := w.writers[key]
 	if w.file.Reset(); writer == nil {
-		writer = parquet.NewWriter(&w.file, schema, parquet.Compression(&parquet.Snappy))
+		writer = parquet.NewGenericWriter[any](&w.file, schema, parquet.Compression(&parquet.Snappy))
 		w.writers[key] = writer
 	}
 	writer.Reset(&w.file)

@@ -2,7 +2,6 @@
 package codec
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,25 +61,23 @@ func ReadAt(buffer []byte, file *io.SectionReader, offset, length int64) ([]byte
 // Budget is how many bytes a file may expand to. It is safe for concurrent use.
 type Budget struct {
 	limit    int64
-	columnar int64 // the limit if the file proves to be Parquet or Arrow
+	columnar int64 // what is added to the limit if the file proves to be Parquet or Arrow
 	spent    atomic.Int64
 }
 
 // NewBudget returns a budget of limit bytes, or if that is zero the default for a file of this size.
 func NewBudget(fileSize, limit int64) *Budget {
-	const base, most = 256 << 20, 1 << 56
-	return &Budget{
-		limit:    min(cmp.Or(limit, base+200*fileSize), most),
-		columnar: min(cmp.Or(limit, base+min(fileSize, most/columnarRatio)*columnarRatio), most),
+	if limit != 0 {
+		return &Budget{limit: min(limit, 1<<56)}
 	}
+	// A million rows of a constant column take about 150 bytes of Parquet.
+	const columnarRatio, mostColumnar = 1 << 16, 8 << 30
+	return &Budget{limit: min(256<<20+200*fileSize, 1<<56), columnar: min(fileSize, mostColumnar/columnarRatio) * columnarRatio}
 }
-
-// columnarRatio admits a constant column, of which a row group of a million rows takes about 150 bytes.
-const columnarRatio = 1 << 16
 
 // AllowColumnar raises a default limit to that of Parquet and Arrow, whose counts are checked against each other first.
 // It must come before any concurrent use.
-func (b *Budget) AllowColumnar() { b.limit = b.columnar }
+func (b *Budget) AllowColumnar() { b.limit, b.columnar = b.limit+b.columnar, 0 }
 
 // Join is [column.Join], with the cost of parts that hold only null lists, and so take their width from another.
 func (b *Budget) Join(parts []column.Column) (column.Column, error) {
