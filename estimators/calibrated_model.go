@@ -22,7 +22,8 @@ import (
 // CalibratedClassifierCVModel is the result of [CalibratedClassifierCV.Fit]. It never changes, holds no device memory, and is
 // safe for concurrent use. It takes its input as the classifiers inside it do: by name, if they were fitted with names.
 type CalibratedClassifierCVModel struct {
-	calibratedHook
+	calibratedHook //nolint:unused // it gives the method of estimator.Model, which the linter misses for a generic type
+
 	settings  CalibratedClassifierCV
 	cols      int
 	placement accel.Placement

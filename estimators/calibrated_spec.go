@@ -11,11 +11,14 @@ import (
 )
 
 // A calibrated model has a descriptor, so that pipelines and the command read its names as they do any classifier's.
+//
+//nolint:unused // they are reached through a generic type, which the linter cannot follow
 type (
 	calibratedHook      = estimator.Hook[calibratedDescriber]
 	calibratedDescriber struct{}
 )
 
+//nolint:unused // likewise
 func (calibratedDescriber) Describe(model estimator.Model) estimator.Spec {
 	return model.(interface{ calibratedSpec() estimator.Spec }).calibratedSpec()
 }

@@ -114,4 +114,6 @@ func (p Part) FitOptions() []data.FitOption {
 var ErrWeightless = fmt.Errorf("%w: the test rows have no weight", data.ErrInvalidInput)
 
 // IsWeightless reports whether the part has weights, and all are zero.
-func (p Part) IsWeightless() bool { return p.Options.Weights != nil && slices.Max(p.Options.Weights) == 0 }
+func (p Part) IsWeightless() bool {
+	return p.Options.Weights != nil && slices.Max(p.Options.Weights) == 0
+}
