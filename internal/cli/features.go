@@ -71,7 +71,10 @@ func (in *input) featuresOf(columns []column.Column, unnamed bool) (f features, 
 
 // isPlain reports whether a column is only numbers, and nothing says to take them for anything else.
 func isPlain(c *column.Column) bool {
-	return c.Fault == nil && c.Type == column.Plain && c.Hint.Field == nil && c.Hint.Kind == "" && c.Hint.Missing == nil
+	if like := c.Hint.Field; like != nil && (like.Kind != schema.Number || like.Missing != nil) {
+		return false
+	}
+	return c.Fault == nil && c.Type == column.Plain && c.Hint.Kind == "" && c.Hint.Missing == nil
 }
 
 // widthOf returns how many columns of a matrix these would make.

@@ -55,9 +55,7 @@ func (in *input) asFields(fields []schema.Field, found [][]int) (columns []colum
 			continue
 		}
 		for _, c := range in.columns(found[i]) {
-			if f.Kind != schema.Number || f.Missing != nil || c.Fault != nil || c.Type != column.Plain {
-				c.Hint.Field = &fields[i]
-			}
+			c.Hint.Field = &fields[i]
 			columns = append(columns, c)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
@@ -22,6 +23,7 @@ type shard struct {
 	Rows, Cols           int
 	Names                schema.Names // with classes that are numbers written out
 	TextClasses          bool
+	HasClasses, HasValue bool   // which target a transformer would get
 	Blank                []bool // which fields have no value in any row, and so no kind to speak of
 }
 
@@ -32,6 +34,8 @@ func (r rankedFit) joinShards(ctx context.Context, p plan, t *training, path str
 	own.Host, _ = os.Hostname()
 	own.Rows, own.Cols = t.x.Dims()
 	own.Names = schema.Names{Columns: matrix.SchemaOf(t.x).Names(), Schema: matrix.SchemaOf(t.x), Targets: t.y.names, Classes: t.y.classes.Recode(nil).Names}
+	own.HasClasses = t.y.classes.Values != nil
+	own.HasValue = !own.HasClasses && t.y.forTransformer() != nil
 	for _, c := range column.Of(t.table).All() {
 		own.Blank = append(own.Blank, c.Fault != nil && !slices.Contains(c.Missing(), false))
 	}
@@ -45,6 +49,11 @@ func (r rankedFit) joinShards(ctx context.Context, p plan, t *training, path str
 	for _, s := range all {
 		whole.Rows, whole.Cols, whole.TextClasses = whole.Rows+s.Rows, max(whole.Cols, s.Cols), whole.TextClasses || s.TextClasses
 		whole.Names.Classes = append(whole.Names.Classes, s.Names.Classes...)
+		if own.Rows == 0 && s.HasClasses { // a rank with no rows must still make the same calls
+			t.y.classes.Values = []int{}
+		} else if own.Rows == 0 && s.HasValue {
+			t.y.values = new(data.Matrix)
+		}
 	}
 	var errTargets error
 	_, err = commonNames(all, "columns", func(s shard) []string { return s.Names.Columns })

@@ -31,7 +31,7 @@ func checkOutputs(inputs []namedPath, outputs ...namedPath) error {
 	for _, out := range outputs {
 		clash := slices.IndexFunc(taken, func(other namedPath) bool {
 			// What is written to a socket is not what is read from it.
-			return sameFile(out.path, other.path) && !(hasMode(out.path, fs.ModeSocket) && slices.Contains(inputs, other))
+			return sameFile(out.path, other.path) && (!hasMode(out.path, fs.ModeSocket) || !slices.Contains(inputs, other))
 		})
 		folder := slices.IndexFunc(inputs, func(in namedPath) bool { return isInFolder(out.path, in.path) })
 		switch {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
 
 // withLastStepInput finds the model's columns in DATA, and calls use with them as the last step takes them.
@@ -36,7 +39,32 @@ func (m *model) withTransformed(ctx context.Context, f features, use func(encode
 	} else if err == nil {
 		err = backend.Stage(ctx, "Pipeline", x, len(m.steps), through)
 	}
+	if task := m.last().task; err == nil && task != estimator.Encoding && task != estimator.Scaling { // whose output shows them
+		f.warnOfUnseen(m.fields(), x)
+	}
 	return m.withRefit(f.locate(err))
+}
+
+// warnOfUnseen tells of categories that the fit did not have, which are often only spelt differently. x is aligned with
+// the fit's fields, so their codes follow the known ones.
+func (f features) warnOfUnseen(fitted []schema.Field, x *data.Matrix) {
+	var found []string
+	rows, _ := x.Dims()
+	given, col := matrix.SchemaOf(x).All(), 0
+	for i := range min(len(given), len(fitted)) {
+		known, count, example := len(fitted[i].Categories), 0, ""
+		for row := 0; row < rows && len(given[i].Categories) > known && !fitted[i].Unused; row++ {
+			if code := x.At(row, col); code >= float64(known) {
+				count, example = count+1, cmp.Or(example, given[i].Categories[int(code)])
+			}
+		}
+		if col += given[i].Width; count > 0 {
+			found = append(found, fmt.Sprintf("%s (%d of %d rows, such as %.40q)", fitted[i].Name, count, rows, example))
+		}
+	}
+	if found != nil {
+		f.in.status.warn("%s has categories that the fit never saw, in %s", f.in.set.Path(), listedUpTo(6, found))
+	}
 }
 
 func transformAll(ctx context.Context, steps []fitted, x *data.Matrix, use func(*data.Matrix) error) error {

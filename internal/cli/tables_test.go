@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -60,7 +61,9 @@ func TestATableIsFittedInOneCommand(t *testing.T) {
 		expectOutput(t, "predict-proba m one.csv"+flags, want)
 	}
 	writeText(t, "new.csv", "zip,city,day,amount\n007,Paris,,\nZ99,,04/03/2026,2\n")
-	assert.Len(t, numbers(t, succeed(t, "predict-proba m new.csv")), 4)
+	stdout, stderr := expectStatus(t, 0, "predict-proba m new.csv")
+	assert.Len(t, numbers(t, stdout), 4)
+	expectText(t, stderr, `never saw, in zip (1 of 2 rows, such as "Z99"), city (1 of 2 rows, such as "Paris")`)
 	writeText(t, "new.csv", "zip,city,day,amount\n007,Lima,04/03/2026,1\n007,Lima,04/03/2026,lots\n")
 	refuse(t, exitFailure, "predict m new.csv", `new.csv: line 3, column "amount": "lots"`)
 }
@@ -158,4 +161,11 @@ func TestRanksShareTheirCategories(t *testing.T) {
 	succeedOnRanks(t, l, 4, fit+"part-{rank}.csv --out together")
 	succeed(t, fit+"orders.csv --out alone")
 	expectClose(t, numbers(t, succeed(t, "predict-proba together orders.csv")), numbers(t, succeed(t, "predict-proba alone orders.csv"))...)
+
+	// Cross-fitting takes the rows in the order of the ranks.
+	writeText(t, "orders.csv", ordersHeader+strings.Join(slices.Concat(lines[30:45], lines[:30], lines[45:]), ""))
+	const regress = "fit TableVectorizer,Ridge --target amount --drop-missing --set max_categories=2 --time-format dmy --backend cpu "
+	expectText(t, succeedOnRanks(t, l, 4, regress+"part-{rank}.csv --out together"), "target-encoded")
+	expectStatus(t, 0, regress+"orders.csv --out alone")
+	expectClose(t, numbers(t, succeed(t, "predict together orders.csv")), numbers(t, succeed(t, "predict alone orders.csv"))...)
 }

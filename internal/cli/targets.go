@@ -22,13 +22,14 @@ type targets struct {
 
 // oneColumn returns the values for a regressor that takes one target.
 func (y targets) oneColumn() ([]float64, error) {
-	if y.values == nil { // as on a rank whose file is empty
+	switch rows, count := y.values.Dims(); {
+	case rows == 0: // as on a rank whose file is empty
 		return nil, nil
-	}
-	if _, count := y.values.Dims(); count != 1 {
+	case count != 1:
 		return nil, usagef("--target gives %d targets, and this estimator takes one", count)
+	default:
+		return mat.Col(nil, 0, y.values), nil
 	}
-	return mat.Col(nil, 0, y.values), nil
 }
 
 // forTransformer returns the option that gives the target to a transformer that learns from it. That is nil if there is
@@ -37,7 +38,7 @@ func (y targets) forTransformer() data.FitOption {
 	if y.classes.Values != nil {
 		return data.WithTarget(y.classes.Values)
 	}
-	if values, _ := y.oneColumn(); values != nil {
+	if values, err := y.oneColumn(); y.values != nil && err == nil {
 		return data.WithTarget(values)
 	}
 	return nil
