@@ -32,7 +32,7 @@ func (p Pipeline[T, M]) Fit(ctx context.Context, x mat.Matrix, opts ...FitOption
 	if err != nil {
 		return nil, fmt.Errorf("Pipeline.Fit: %w", err)
 	}
-	model.steps.fitted = true
+	model.steps.finish()
 	return model, nil
 }
 
@@ -51,13 +51,13 @@ func PipeSupervised[Y any, T Transformer, M Predictor[Y]](first Unsupervised[T],
 // [data.WithTarget]. One that learns from it passes on cross-fitted rows, so that no row's target leaks into its features.
 func (p SupervisedPipeline[Y, T, M]) Fit(ctx context.Context, x mat.Matrix, y Y, opts ...FitOption) (*SupervisedPipelineModel[Y, T, M], error) {
 	model := new(SupervisedPipelineModel[Y, T, M])
-	err := fitFirst(ctx, p.First, p.Last, x, stepOptions{opts, targetOption(y)}, &model.steps.first, func(between *Matrix) (err error) {
+	err := fitFirst(ctx, p.First, p.Last, x, stepOptions{given: opts, target: targetOption(y)}, &model.steps.first, func(between *Matrix) (err error) {
 		model.steps.last, err = p.Last.Fit(ctx, between, y, opts...)
 		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("Pipeline.Fit: %w", err)
 	}
-	model.steps.fitted = true
+	model.steps.finish()
 	return model, nil
 }

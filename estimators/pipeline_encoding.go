@@ -111,7 +111,7 @@ func (s *steps[T, M]) marshal(name string, depth int) (encoded []byte, err error
 
 func (s *steps[T, M]) unmarshal(name string, depth int, encoded []byte) (err error) {
 	var saved savedSteps
-	loaded := steps[T, M]{fitted: true}
+	var loaded steps[T, M]
 	switch {
 	case s.fitted:
 		return errNotBlank
@@ -132,6 +132,7 @@ func (s *steps[T, M]) unmarshal(name string, depth int, encoded []byte) (err err
 	if err != nil {
 		return fmt.Errorf("Pipeline.UnmarshalBinary: %w", err)
 	}
+	loaded.finish()
 	*s = loaded
 	return nil
 }

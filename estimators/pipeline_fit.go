@@ -21,6 +21,10 @@ type stepOptions struct {
 	// target is a supervised pipeline's y. Only steps that cross-fit get it: a third party's may refuse options that the
 	// caller did not give.
 	target FitOption
+	// special, unless it is nil, is set once a step gives rows that its Transform would not. While it is false, the step
+	// that has isLast passes on nil, since its consumer has a cheaper way to Transform.
+	special *bool
+	isLast  bool
 }
 
 // targetOption returns y as an option, or nil if it is of a type that transformers do not take.
@@ -61,15 +65,30 @@ type nested[M any] interface {
 
 var _ nested[*PipelineModel[Transformer, any]] = Pipeline[Transformer, any]{}
 
-//nolint:unused // it is reached through nested, which the linter cannot follow
 func (p Pipeline[T, M]) fitThrough(ctx context.Context, x *Matrix, opts stepOptions, model **PipelineModel[T, M], next func(*Matrix) error) error {
 	if p.First == nil || p.Last == nil {
 		return errNilStep
 	}
-	*model = &PipelineModel[T, M]{steps[T, M]{fitted: true}}
-	return fitThrough(ctx, p.First, x, opts, &(*model).steps.first, func(between *Matrix) error {
-		return fitThrough(ctx, p.Last, between, opts, &(*model).steps.last, next)
+	*model = new(PipelineModel[T, M])
+	s := &(*model).steps
+	firstOpts := opts
+	firstOpts.isLast = false
+	return fitThrough(ctx, p.First, x, firstOpts, &s.first, func(between *Matrix) error {
+		return fitThrough(ctx, p.Last, between, opts, &s.last, func(output *Matrix) error {
+			s.finish()
+			return next(output)
+		})
 	})
+}
+
+// erasedPipeline is nested, for a caller that does not know the model's type.
+type erasedPipeline interface {
+	fitErased(ctx context.Context, x *Matrix, opts stepOptions, next func(model any, output *Matrix) error) error
+}
+
+func (p Pipeline[T, M]) fitErased(ctx context.Context, x *Matrix, opts stepOptions, next func(any, *Matrix) error) error {
+	var model *PipelineModel[T, M]
+	return p.fitThrough(ctx, x, opts, &model, func(output *Matrix) error { return next(model, output) })
 }
 
 // fitThrough fits a step into model, and calls next with its output for the training rows, which is valid only
@@ -78,38 +97,52 @@ func fitThrough[M any](ctx context.Context, step Unsupervised[M], x *Matrix, opt
 	if inner, ok := step.(nested[M]); ok {
 		return inner.fitThrough(ctx, x, opts, model, next)
 	}
+	if erased, ok := step.(estimator.Erased[M]); ok && estimator.IsOwn(erased.Settings) {
+		if inner, ok := erased.Settings.(erasedPipeline); ok {
+			return inner.fitErased(ctx, x, opts, func(fitted any, output *Matrix) error {
+				*model = fitted.(M)
+				return next(output)
+			})
+		}
+	}
 	var output *Matrix
 	if *model, output, err = fitStep(ctx, step, x, opts); err != nil {
 		return err
 	}
-	if output != nil {
-		return useAndClose(output, x, next)
-	}
-	// An embedding's own coordinates for the training rows are better than what Transform would give them as new
-	// rows.
-	if embedded, ok := any(*model).(interface{ Embedding() *Matrix }); ok {
-		return next(embedded.Embedding())
+	embedded, embeds := any(*model).(interface{ Embedding() *Matrix })
+	if opts.special != nil {
+		*opts.special = *opts.special || output != nil || embeds
 	}
 	transformer, err := withMethod[Transformer](*model, "Transform")
-	if err != nil {
+	switch {
+	case output != nil:
+		return useAndClose(output, x, next)
+	case embeds: // its own coordinates for the training rows are better than what Transform would give them as new rows
+		return next(embedded.Embedding())
+	case err != nil:
 		return err
-	}
-	if ranks.HasNoRows(x) {
+	case opts.isLast && !*opts.special:
+		return next(nil)
+	case ranks.HasNoRows(x):
 		return next(x)
+	default:
+		return withTransformed(ctx, transformer, x, next)
 	}
-	return withTransformed(ctx, transformer, x, next)
 }
 
 // fitStep fits one estimator. It also returns its output for the training rows, if that is cross-fitted.
 func fitStep[M any](ctx context.Context, step Unsupervised[M], x *Matrix, opts stepOptions) (model M, output *Matrix, err error) {
-	type fitTransformer interface {
-		FitTransform(context.Context, mat.Matrix, ...FitOption) (M, *Matrix, error)
+	var settings any = step
+	withTarget := append(slices.Clip(opts.given), opts.target)
+	switch step := step.(type) {
+	case estimator.Step[M]:
+		return step(ctx, x, withTarget)
+	case estimator.Erased[M]:
+		settings = step.Settings
 	}
-	if adapted, ok := step.(estimator.Step[M]); ok {
-		return adapted(ctx, x, append(slices.Clip(opts.given), opts.target))
-	}
-	if own, ok := step.(fitTransformer); ok && estimator.CrossFits(step) {
-		return own.FitTransform(ctx, x, append(slices.Clip(opts.given), opts.target)...)
+	if estimator.CrossFits(settings) {
+		fitted, output, err := estimator.FitTransform(ctx, settings, x, withTarget)
+		return fitted.(M), output, err
 	}
 	model, err = step.Fit(ctx, x, opts.given...)
 	return model, nil, err

@@ -10,7 +10,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 )
 
@@ -19,13 +18,14 @@ type steps[T Transformer, M any] struct {
 	first  T
 	last   M
 	fitted bool
+	joint  *joint // nil until it is fitted
 }
 
 func (s *steps[T, M]) width() int {
-	if first, ok := any(s.first).(interface{ NFeaturesIn() int }); ok && s.fitted {
-		return first.NFeaturesIn()
+	if !s.fitted {
+		return 0
 	}
-	return 0
+	return widthOf(s.first)
 }
 
 func (s *steps[T, M]) placement() accel.Placement {
@@ -33,24 +33,6 @@ func (s *steps[T, M]) placement() accel.Placement {
 		return last.Placement()
 	}
 	return accel.Placement{}
-}
-
-// pipelineModel is a fitted pipeline of either kind.
-type pipelineModel interface {
-	composite
-	isPipeline()
-}
-
-func (*PipelineModel[T, M]) isPipeline()              {}
-func (*SupervisedPipelineModel[Y, T, M]) isPipeline() {}
-
-// finalStep returns the model that gives a pipeline's answers, through any nesting.
-func finalStep(model any) any {
-	if whole, ok := model.(pipelineModel); ok && estimator.IsOwn(model) {
-		_, last := whole.ends()
-		return finalStep(last)
-	}
-	return model
 }
 
 // callLast maps x by the first step, and calls the named method of the last, which Method declares.
@@ -63,7 +45,7 @@ func callLast[Method, R any, T Transformer, M any](ctx context.Context, s *steps
 	var input *Matrix
 	last, err := withMethod[Method](s.last, name)
 	if err == nil {
-		_, err = withMethod[Method](finalStep(s.last), name) // a nested pipeline would say so only after the work
+		_, err = withMethod[Method](s.joint.final, name) // a nested pipeline would say so only after the work
 	}
 	if err == nil {
 		input, err = data.FromMatrix(x)
@@ -167,10 +149,7 @@ func (m *SupervisedPipelineModel[Y, T, M]) Predict(ctx context.Context, x mat.Ma
 
 // PredictProba returns the last step's probabilities, with a column for each of its classes.
 func (m *SupervisedPipelineModel[Y, T, M]) PredictProba(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
-	type method interface {
-		PredictProba(context.Context, mat.Matrix) (*mat.Dense, error)
-	}
-	return callLast(ctx, m.shared(), "PredictProba", x, func(last method, x *Matrix) (*mat.Dense, error) { return last.PredictProba(ctx, x) })
+	return callLast(ctx, m.shared(), "PredictProba", x, func(last probabilityPredictor, x *Matrix) (*mat.Dense, error) { return last.PredictProba(ctx, x) })
 }
 
 // DecisionFunction returns the last step's scores, such as log-odds.
@@ -200,4 +179,8 @@ type supervisedScorer[Y any] interface {
 
 type unsupervisedScorer interface {
 	Score(context.Context, mat.Matrix, ...FitOption) (float64, error)
+}
+
+type probabilityPredictor interface {
+	PredictProba(context.Context, mat.Matrix) (*mat.Dense, error)
 }

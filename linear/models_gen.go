@@ -33,7 +33,11 @@ type (
 )
 
 func (describer) Describe(m estimator.Model) estimator.Spec {
-	return m.(interface{ spec() estimator.Spec }).spec()
+	spec := m.(interface{ spec() estimator.Spec }).spec()
+	if transformer, ok := m.(interface{ describeOutput() estimator.Output }); ok {
+		spec.Output = transformer.describeOutput
+	}
+	return spec
 }
 
 func (m *ElasticNetModel) spec() estimator.Spec {

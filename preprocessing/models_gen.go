@@ -34,7 +34,11 @@ type (
 )
 
 func (describer) Describe(m estimator.Model) estimator.Spec {
-	return m.(interface{ spec() estimator.Spec }).spec()
+	spec := m.(interface{ spec() estimator.Spec }).spec()
+	if transformer, ok := m.(interface{ describeOutput() estimator.Output }); ok {
+		spec.Output = transformer.describeOutput
+	}
+	return spec
 }
 
 // Fit fits a model to the rows of x. It takes [data.WithProgress], and the options that docs/support.md lists.

@@ -13,6 +13,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // Spec is the descriptor of an estimator. It holds pointers to the fields of one model, so that one declaration serves
@@ -42,6 +43,14 @@ type Spec struct {
 	Cols      *int   // the columns that the model takes, or zero if it is not fitted
 	Placement *accel.Placement
 	Names     **schema.Names // what the model remembers of its training table, or nil
+	// Output is the model's method describeOutput, if it has one. Only a fitted model may be asked.
+	Output func() Output
+}
+
+// Output describes what a transformer gives, for the pipelines and ColumnTransformers that hold it.
+type Output struct {
+	Schema   *schema.Schema // nil for plain numbers
+	Features []ops.Feature  // which compute it in one pass, or nil
 }
 
 // Task is what an estimator is for. Its value is a heading in the command's help.

@@ -22,6 +22,21 @@ func (s Step[M]) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) 
 	return model, errors.Join(err, output.Close())
 }
 
+// Erased is settings whose type is known only at run time, as a step of a pipeline. Their Fit takes no targets, and gives an M.
+type Erased[M any] struct{ Settings any }
+
+// Fit calls that of the settings.
+func (e Erased[M]) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (M, error) {
+	results := reflect.ValueOf(e.Settings).MethodByName("Fit").CallSlice(fitArguments(ctx, x, opts))
+	model, _ := results[0].Interface().(M)
+	err, _ := results[1].Interface().(error)
+	return model, err
+}
+
+func fitArguments(ctx context.Context, x mat.Matrix, opts []data.FitOption) []reflect.Value {
+	return []reflect.Value{reflect.ValueOf(&ctx).Elem(), reflect.ValueOf(&x).Elem(), reflect.ValueOf(opts)}
+}
+
 // IsOwn reports whether a value's type is declared in one of the library's public packages. Methods cannot tell,
 // since a third party's type may embed one of the library's.
 func IsOwn(value any) bool {
@@ -47,8 +62,7 @@ func CrossFits(settings any) bool {
 
 // FitTransform calls that method of the library's settings, which must have it.
 func FitTransform(ctx context.Context, settings any, x mat.Matrix, opts []data.FitOption) (Model, *data.Matrix, error) {
-	results := reflect.ValueOf(settings).MethodByName("FitTransform").CallSlice(
-		[]reflect.Value{reflect.ValueOf(&ctx).Elem(), reflect.ValueOf(&x).Elem(), reflect.ValueOf(opts)})
+	results := reflect.ValueOf(settings).MethodByName("FitTransform").CallSlice(fitArguments(ctx, x, opts))
 	err, _ := results[2].Interface().(error)
 	return results[0].Interface().(Model), results[1].Interface().(*data.Matrix), err
 }

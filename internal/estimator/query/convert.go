@@ -105,7 +105,7 @@ func recodeTexts(texts []string, wanted *schema.Field) recoding {
 func recodeNumbers(host matrix.Host, col int, kind schema.Kind, wanted *schema.Field) (recoding, error) {
 	spellings := map[float64][]int{}
 	for code, text := range wanted.Categories {
-		if v, ok := valueOf(text, kind); ok {
+		if v, ok := ValueOf(text, kind); ok {
 			spellings[v] = append(spellings[v], code)
 		}
 	}
@@ -127,8 +127,8 @@ func recodeNumbers(host matrix.Host, col int, kind schema.Kind, wanted *schema.F
 	return func(v float64) float64 { return float64(spellings[v][0]) }, nil
 }
 
-// valueOf returns the number or boolean that a category spells.
-func valueOf(text string, kind schema.Kind) (float64, bool) {
+// ValueOf returns the number or boolean that a category spells.
+func ValueOf(text string, kind schema.Kind) (float64, bool) {
 	if kind != schema.Boolean {
 		v, err := strconv.ParseFloat(text, 64)
 		return v, err == nil
