@@ -1,0 +1,150 @@
+package estimators
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/record"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+)
+
+// RecordModel answers for one record at a time, given by column name, as encoding/json decodes an object. It never
+// changes, and is safe for concurrent use. docs/serving.md lists the values that a record may hold.
+//
+// A record must have a key for each column that the model uses, so that a misspelt one is an error. Other keys are
+// ignored, and nil is a missing value. An error about a value is a [*data.ColumnError] that names its key.
+type RecordModel struct {
+	_          [0]func()
+	model      any
+	final      any    // the step that gives the answers
+	joint      *joint // nil unless the model is a pipeline
+	reader     *record.Reader
+	takes      *schema.Schema
+	outputs    int      // of Transform
+	classNames []string // by label
+	classes    []string // the text of each column of the probabilities
+}
+
+// Prediction is a model's answer for one record. The fields that its task does not have are zero.
+type Prediction struct {
+	_ [0]func()
+	// Label is the class or the cluster.
+	Label int
+	// Class is the label's text if the model has class names, and otherwise the label in decimal.
+	Class string
+	// Probabilities has each class's probability, by its text as in Class.
+	Probabilities map[string]float64
+	// Values is a regressor's prediction for each of its targets.
+	Values []float64
+}
+
+// NewRecordModel prepares a model or a pipeline that was fitted to named columns. A record may lack the optional keys,
+// whose values are then missing.
+func NewRecordModel(model any, optional ...string) (*RecordModel, error) {
+	err := checkFitted("given", model)
+	if err != nil {
+		return nil, fmt.Errorf("NewRecordModel: %w", err)
+	}
+	names := namesOf(model)
+	m := &RecordModel{model: model, final: finalStep(model), joint: jointOf(model), takes: names.Schema, classNames: names.Classes}
+	if m.reader, err = record.NewReader(m.takes, optional); err != nil {
+		return nil, fmt.Errorf("NewRecordModel: %w", err)
+	}
+	m.outputs, _ = outputOf(model)
+	if classifier, ok := m.final.(interface{ Classes() []int }); ok {
+		for _, label := range classifier.Classes() {
+			m.classes = append(m.classes, m.classText(label))
+		}
+	}
+	return m, nil
+}
+
+func (m *RecordModel) classText(label int) string {
+	if label >= 0 && label < len(m.classNames) {
+		return m.classNames[label]
+	}
+	return strconv.Itoa(label)
+}
+
+// Predict returns the class and its probabilities, the cluster, or the values for one record. It uses the row methods,
+// on the calling goroutine. Only where a step lacks them does it make a call of one row, under ctx.
+func (m *RecordModel) Predict(ctx context.Context, values map[string]any) (Prediction, error) {
+	return answer(ctx, m, "Predict", values, m.predictRow, m.predictMatrix)
+}
+
+// Transform returns a transformer's output for one record, and is otherwise as Predict.
+func (m *RecordModel) Transform(ctx context.Context, values map[string]any) ([]float64, error) {
+	return answer(ctx, m, "Transform", values, m.transformRow, m.transformMatrix)
+}
+
+// answer reads a record, and gives it to the final step by ofRow, or else to the whole model by ofMatrix.
+func answer[R any](ctx context.Context, m *RecordModel, method string, values map[string]any,
+	ofRow func([]float64) (R, error), ofMatrix func(context.Context, *Matrix) (R, error),
+) (result R, err error) {
+	var row []float64
+	var unseen map[int]string
+	switch {
+	case m == nil || m.reader == nil:
+		err = data.ErrNotFitted
+	case ctx == nil:
+		err = valid.ErrNilContext
+	default:
+		if err = ctx.Err(); err == nil {
+			row, unseen, err = m.reader.Read(values)
+		}
+	}
+	if err == nil && m.joint == nil {
+		result, err = ofRow(row)
+		err = query.ExplainRow(err, m.takes)
+	} else if err == nil {
+		err = throughRow(m.joint, row, func(x []float64) (err error) {
+			result, err = ofRow(x)
+			return err
+		})
+	}
+	// Only a matrix has the text of an unseen category, for an encoder's error to quote.
+	if err != nil && (errors.Is(err, errors.ErrUnsupported) || unseen != nil) {
+		result, err = ofMatrix(ctx, m.asMatrix(row, unseen))
+	}
+	if err != nil {
+		return *new(R), fmt.Errorf("RecordModel.%s: %w", method, m.aboutTheKey(err))
+	}
+	return result, nil
+}
+
+func (m *RecordModel) asMatrix(row []float64, unseen map[int]string) *Matrix {
+	fields := slices.Clone(m.takes.Fields)
+	for i, text := range unseen {
+		fields[i].Categories = append(slices.Clip(fields[i].Categories), text)
+	}
+	return matrix.WithSchema(matrix.Wrap[Matrix](matrix.OnHost(matrix.HostOf(1, len(row), len(row), row))), m.takes.With(fields))
+}
+
+// aboutTheKey rewords an error about a column for the sender of a record, to whom steps and row numbers mean nothing.
+func (m *RecordModel) aboutTheKey(err error) error {
+	bad, ok := errors.AsType[*data.ColumnError](err)
+	if !ok {
+		return err
+	}
+	problem := bad.Problem
+	if unprepared, ok := errors.AsType[*query.UnpreparedError](err); ok {
+		problem = unprepared.Fault + ", which this model cannot take"
+	}
+	// After a ColumnTransformer, a column's name is its key with prefixes.
+	key, keys := bad.Column, m.takes.Names()
+	for more := true; !slices.Contains(keys, key); {
+		if _, key, more = strings.Cut(key, "__"); !more {
+			key = bad.Column
+			break
+		}
+	}
+	return &data.ColumnError{Column: key, Row: -1, Problem: problem}
+}

@@ -1,0 +1,91 @@
+package estimators
+
+import (
+	"context"
+	"errors"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
+)
+
+func (m *RecordModel) predictRow(x []float64) (p Prediction, err error) {
+	switch final := m.final.(type) {
+	case rowPredictor[int]:
+		if p.Label, err = final.PredictRow(x); err != nil || m.classes == nil {
+			return m.labelled(p.Label, nil), err
+		}
+		method, err := withMethod[rowProbabilities](final, "PredictProbaRow")
+		if err != nil {
+			return p, err
+		}
+		probabilities := make([]float64, len(m.classes))
+		err = method.PredictProbaRow(probabilities, x)
+		return m.labelled(p.Label, probabilities), err
+	case interface {
+		NTargets() int
+		PredictMultiRow(dst, x []float64) error
+	}:
+		p.Values = make([]float64, final.NTargets())
+		return p, final.PredictMultiRow(p.Values, x)
+	case rowPredictor[float64]:
+		value, err := final.PredictRow(x)
+		return Prediction{Values: []float64{value}}, err
+	default:
+		return p, errors.ErrUnsupported
+	}
+}
+
+func (m *RecordModel) predictMatrix(ctx context.Context, x *Matrix) (p Prediction, err error) {
+	if regressor, ok := m.model.(Predictor[[]float64]); ok {
+		p.Values, err = regressor.Predict(ctx, x)
+		return p, err
+	}
+	predictor, err := withMethod[Predictor[[]int]](m.model, "Predict")
+	if err != nil {
+		return p, err
+	}
+	labels, err := predictor.Predict(ctx, x)
+	if err != nil {
+		return p, err
+	}
+	if classifier, ok := m.model.(probabilityPredictor); ok && m.classes != nil {
+		if all, err := classifier.PredictProba(ctx, x); !errors.Is(err, errors.ErrUnsupported) {
+			if err != nil {
+				return p, err
+			}
+			return m.labelled(labels[0], mat.Row(nil, 0, all)), nil
+		}
+	}
+	return m.labelled(labels[0], nil), nil
+}
+
+func (m *RecordModel) labelled(label int, probabilities []float64) Prediction {
+	p := Prediction{Label: label, Class: m.classText(label)}
+	if len(probabilities) > 0 && len(probabilities) == len(m.classes) {
+		p.Probabilities = make(map[string]float64, len(m.classes))
+		for i, text := range m.classes {
+			p.Probabilities[text] = probabilities[i]
+		}
+	}
+	return p
+}
+
+func (m *RecordModel) transformRow(x []float64) ([]float64, error) {
+	if m.outputs == 0 {
+		return nil, errors.ErrUnsupported
+	}
+	output := make([]float64, m.outputs)
+	return output, transformRow(m.final, output, x)
+}
+
+func (m *RecordModel) transformMatrix(ctx context.Context, x *Matrix) (output []float64, err error) {
+	transformer, err := withMethod[Transformer](m.model, "Transform")
+	if err == nil {
+		err = withTransformed(ctx, transformer, x, func(mapped *Matrix) (err error) {
+			output, err = data.ToSlice[float64](ctx, mapped)
+			return err
+		})
+	}
+	return output, err
+}

@@ -1,0 +1,170 @@
+package record
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/cell"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+)
+
+// scalar is a value of a record, whatever its Go type.
+type scalar struct {
+	kind   schema.Kind // Category for text; empty for what is no scalar
+	number float64     // NaN if the value is missing
+	text   string      // for a number, its exact digits if float64 may have rounded them
+}
+
+func scalarOf(value any) scalar {
+	switch v := value.(type) {
+	case nil:
+		return scalar{kind: schema.Number, number: math.NaN()}
+	case json.Number:
+		number, err := strconv.ParseFloat(string(v), 64)
+		if errors.Is(err, strconv.ErrSyntax) {
+			return scalar{kind: schema.Category, text: string(v)}
+		}
+		return scalar{schema.Number, number, string(v)}
+	case time.Time:
+		if v.IsZero() {
+			return scalarOf(nil)
+		}
+		return scalar{kind: schema.Time, number: float64(v.Unix()) + float64(v.Truncate(time.Microsecond).Nanosecond())/1e9}
+	}
+	switch v := reflect.ValueOf(value); {
+	case v.CanFloat():
+		return scalar{kind: schema.Number, number: v.Float()}
+	case v.CanInt() || v.CanUint():
+		s := scalar{kind: schema.Number}
+		if v.CanInt() {
+			s.number = float64(v.Int())
+		} else {
+			s.number = float64(v.Uint())
+		}
+		if math.Abs(s.number) >= exactBelow {
+			s.text = fmt.Sprintf("%d", value)
+		}
+		return s
+	case v.Kind() == reflect.String:
+		return scalar{kind: schema.Category, text: v.String()}
+	case v.Kind() == reflect.Bool && v.Bool():
+		return scalar{kind: schema.Boolean, number: 1}
+	case v.Kind() == reflect.Bool:
+		return scalar{kind: schema.Boolean}
+	case v.Kind() == reflect.Pointer && v.IsNil():
+		return scalarOf(nil)
+	case v.Kind() == reflect.Pointer && v.Elem().Kind() != reflect.Pointer && v.Elem().Kind() != reflect.Interface:
+		return scalarOf(v.Elem().Interface())
+	default:
+		return scalar{}
+	}
+}
+
+// exactBelow is where float64 begins to round whole numbers.
+const exactBelow = 1 << 53
+
+// describe names the kind of a value in JSON's words.
+func describe(value any) string {
+	switch kind := scalarOf(value).kind; {
+	case kind == schema.Category:
+		return "text"
+	case kind != "":
+		return "a " + string(kind)
+	case reflect.TypeOf(value).Kind() == reflect.Slice:
+		return "a list"
+	case reflect.TypeOf(value).Kind() == reflect.Map:
+		return "an object"
+	default:
+		return fmt.Sprintf("a %T", value)
+	}
+}
+
+// number reads one value of a Number, Boolean or Time field.
+func (f *field) number(value any) (float64, error) {
+	switch s := scalarOf(value); {
+	case s.kind == schema.Category:
+		v, err := cell.Parse(s.text, &f.Field)
+		if err != nil {
+			return 0, err
+		}
+		return f.checked(v)
+	case math.IsNaN(s.number), s.kind == f.Kind, s.kind.IsNumeric() && f.Kind.IsNumeric():
+		return f.checked(s.number)
+	case f.Kind == schema.Time: // a number might count seconds or milliseconds, or spell a date
+		return 0, fmt.Errorf("it is %s, but must be a date or time, as text", describe(value))
+	default:
+		return 0, fmt.Errorf("it is %s, but must be a %s", describe(value), f.Kind)
+	}
+}
+
+func (f *field) checked(v float64) (float64, error) {
+	switch {
+	case math.IsNaN(v), f.Kind != schema.Time && cell.IsChosen(v, f.Missing):
+		return math.NaN(), nil
+	case !valid.Usable(v):
+		return 0, fmt.Errorf("%v is too large", v)
+	case f.Kind == schema.Boolean && v != 0 && v != 1:
+		return 0, fmt.Errorf("%v is not true or false", v)
+	default:
+		return v, nil
+	}
+}
+
+// spelling is a number or a boolean that the text of a category spells.
+type spelling struct {
+	kind   schema.Kind
+	number float64
+}
+
+func (f *field) index() {
+	f.codes, f.spelled = make(map[string]int, len(f.Categories)), map[spelling][]int{}
+	for code, text := range f.Categories {
+		f.codes[text] = code
+		for _, kind := range []schema.Kind{schema.Number, schema.Boolean} {
+			if v, ok := query.ValueOf(text, kind); ok {
+				f.spelled[spelling{kind, v}] = append(f.spelled[spelling{kind, v}], code)
+			}
+		}
+	}
+}
+
+// code reads the value of a Category field. It also returns the text of a category that the fit did not have.
+func (f *field) code(value any) (code float64, unseen string, err error) {
+	s := scalarOf(value)
+	switch {
+	case s.kind == "" || s.kind == schema.Time:
+		return 0, "", fmt.Errorf("it is %s, but must be a category, as text", describe(value))
+	case math.IsNaN(s.number):
+		return math.NaN(), "", nil
+	case s.kind != schema.Category && (s.text == "" || math.Abs(s.number) < exactBelow):
+		switch codes := f.spelled[spelling{s.kind, s.number}]; {
+		case len(codes) == 1:
+			return float64(codes[0]), "", nil
+		case len(codes) > 1:
+			return 0, "", fmt.Errorf("%v may be the category %.40q or %.40q; give it as text", value, f.Categories[codes[0]], f.Categories[codes[1]])
+		case s.kind == schema.Boolean:
+			s.text = strconv.FormatBool(s.number != 0)
+		default:
+			s.text = strconv.FormatFloat(s.number, 'f', -1, 64)
+		}
+	}
+	text := strings.TrimSpace(s.text)
+	for _, candidate := range [...]string{s.text, text} {
+		if code, ok := f.codes[candidate]; ok && text != "" && !slices.Contains(f.Missing, text) {
+			return float64(code), "", nil
+		}
+	}
+	if text == "" || slices.Contains(f.Missing, text) || f.Missing == nil && cell.IsMissing(text) {
+		return math.NaN(), "", nil
+	}
+	return float64(len(f.Categories)), text, nil
+}
