@@ -121,6 +121,8 @@ func blankFor(encoded []byte) (Model, error) {
 		return new(SupervisedPipelineModel[[]int, Transformer, Predictor[[]int]]), nil
 	case name == regressorName:
 		return new(SupervisedPipelineModel[[]float64, Transformer, Predictor[[]float64]]), nil
+	case name == columnTransformerName:
+		return new(ColumnTransformerModel), nil
 	case name == calibratedName:
 		return new(CalibratedClassifierCVModel), nil
 	default:

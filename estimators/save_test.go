@@ -39,7 +39,10 @@ var askedRows = []float64{11, 0.5, -1, 0, 13, 0.25, 1, -2, 12.5}
 func fitters(ctx context.Context) map[string]func(testing.TB) estimators.Model {
 	features := estimators.Pipe(estimators.StandardScaler{}, estimators.PCA{NComponents: 2})
 	all := map[string]any{
-		"Pipeline":           estimators.Pipe(features, estimators.KMeans{NClusters: 3}),
+		"Pipeline": estimators.Pipe(features, estimators.KMeans{NClusters: 3}),
+		"ColumnTransformer": estimators.ColumnTransformer{Remainder: "passthrough", Transformers: []estimators.ColumnStep{
+			{Name: "reduced", Transformer: features, Columns: []string{"x2", "x0"}}, {Name: "scaled", Transformer: estimators.MinMaxScaler{}, Columns: []string{"x0"}},
+		}},
 		"RegressorPipeline":  estimators.PipeSupervised(features, estimators.Ridge{}),
 		"ClassifierPipeline": estimators.PipeSupervised(features, estimators.LogisticRegression{}),
 

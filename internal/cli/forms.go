@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/neighbors"
 )
@@ -64,6 +65,10 @@ func (p *params) formsOf(name string, d param.Param) (forms []form) {
 		return append(forms, p.classWeights(field, d.Range))
 	case *mat.Matrix:
 		return append(forms, inlineMatrix(field), fileForm(p, name, "a data file", field, matrixOf))
+	case *[]estimators.ColumnStep:
+		return append(forms, p.columnSteps(field))
+	case *any:
+		return append(forms, p.remainder(field))
 	case **neighbors.Neighbors:
 		return append(forms, fileForm(p, name, "a file that 'gpuaccel kneighbors' wrote", field, graphOf))
 	default:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
@@ -55,11 +56,14 @@ func inspect(path string, asJSON bool, stdout io.Writer) error {
 // file gave to columns and classes. It may copy large arrays.
 func (m *model) describe(i int) (settings, attributes []field) {
 	s, names := m.steps[i], m.names()
-	// A model may keep a large setting in another form, so the parameters are read from a copy of its Settings.
-	copied := estimator.Describe(s.blank())
-	reflect.ValueOf(copied.Settings).Elem().Set(reflect.ValueOf(s.model).MethodByName("Settings").Call(nil)[0])
-	p := params{classes: names.Classes}
-	p.declare(copied.Params)
+	if columns, ok := s.model.(*estimators.ColumnTransformerModel); ok {
+		settings, attributes = describeColumns(columns)
+	} else { // a model may keep a large setting in another form, so the parameters are read from a copy of its Settings
+		copied, p := estimator.Describe(s.blank()), params{classes: names.Classes}
+		reflect.ValueOf(copied.Settings).Elem().Set(reflect.ValueOf(s.model).MethodByName("Settings").Call(nil)[0])
+		p.declare(copied.Params)
+		settings = p.current()
+	}
 	for _, a := range s.spec().State {
 		if a.Show == nil {
 			continue
@@ -77,7 +81,7 @@ func (m *model) describe(i int) (settings, attributes []field) {
 	if s.task.NeedsTarget() && names.Targets != nil {
 		attributes = append(attributes, field{"target_names", names.Targets})
 	}
-	return p.current(), attributes
+	return settings, attributes
 }
 
 type description struct {

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/catalog"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 )
@@ -24,7 +25,7 @@ type class struct {
 
 // registry returns every estimator of the library.
 var registry = sync.OnceValue(func() (all []class) {
-	for _, m := range catalog.Models() {
+	for _, m := range append(catalog.Models(), new(estimators.ColumnTransformerModel)) {
 		all = append(all, classOf(m))
 	}
 	return all

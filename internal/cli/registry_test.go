@@ -39,6 +39,9 @@ func fitGroups(e class) string {
 	if estimator.Describe(e.blank()).Supports.Has(estimator.Target) {
 		target = "--target y "
 	}
+	if e.name == "ColumnTransformer" { // its defaults drop every column
+		target += "--set remainder=StandardScaler "
+	}
 	return "fit " + e.name + " groups.csv --select a,b,c --backend cpu " + target
 }
 

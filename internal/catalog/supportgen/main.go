@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/catalog"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
@@ -40,7 +41,7 @@ func main() {
 
 func page() string {
 	text := heading
-	for _, m := range catalog.Models() {
+	for _, m := range append(catalog.Models(), new(estimators.ColumnTransformerModel)) {
 		spec, model := estimator.Describe(m), reflect.TypeOf(m)
 		var queries []string
 		for _, name := range []string{"Predict", "PredictProba", "DecisionFunction", "Transform", "InverseTransform", "KNeighbors", "Score"} {

@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"kernels/internal/kerneltest"},
 	{"internal/testing"},
 	{"cmd", "examples", "benchmarks"},
-	{"internal/cli"},
+	{"internal/cli", "internal/catalog/supportgen"},
 	{"dataio", "plot", "mpi"},
 
 	// Estimators.

@@ -1,0 +1,129 @@
+package estimators
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+)
+
+// assembly is a ColumnTransformer's result in the making.
+type assembly struct {
+	*ColumnTransformerModel
+	method string
+	x      *Matrix
+	pieces []*Matrix // the result of each part, or nil while its features are to compute that
+}
+
+// assemble returns the result for x as a new matrix. known is nil, or has the results of any parts, which it closes.
+func (m *ColumnTransformerModel) assemble(ctx context.Context, method string, x *Matrix, known []*Matrix) (result *Matrix, err error) {
+	a := assembly{m, method, x, make([]*Matrix, len(m.parts))}
+	copy(a.pieces, known)
+	if err = a.callModels(ctx, false); err == nil {
+		// A fused pass knows only the position of a bad value. Its step says what is wrong, and how to mend it.
+		if result, err = a.join(ctx); errors.Is(err, data.ErrInvalidInput) {
+			if err = a.callModels(ctx, true); err == nil {
+				result, err = a.join(ctx)
+			}
+		}
+	}
+	if err == nil {
+		result = matrix.WithSchema(result, a.schema())
+	}
+	return result, errors.Join(err, closeAll(a.pieces, x))
+}
+
+// callModels computes the pieces of the parts that have no features, or of all.
+func (a *assembly) callModels(ctx context.Context, all bool) (err error) {
+	for i := range a.parts {
+		p := &a.parts[i]
+		if a.pieces[i] == nil && !p.dropped && (all || p.features == nil) {
+			a.pieces[i], err = p.transform(ctx, a.method, a.x)
+		}
+		if _, cols := a.pieces[i].Dims(); err == nil && a.pieces[i] != nil && cols != len(p.outputs) {
+			err = &data.ShapeError{What: "number of columns in its result", Got: cols, Want: len(p.outputs)}
+		}
+		if err != nil {
+			return p.blame(err)
+		}
+	}
+	return nil
+}
+
+// join sets the pieces and the outputs of the other parts' features side by side, in whichever way copies less.
+func (a *assembly) join(ctx context.Context) (*Matrix, error) {
+	inputs, features, cols := []*Matrix{a.x}, []ops.Feature(nil), a.cols
+	for i, p := range a.parts {
+		if a.pieces[i] == nil {
+			features = append(features, p.features...)
+			continue
+		}
+		inputs = append(inputs, a.pieces[i])
+		for range p.outputs {
+			features, cols = append(features, ops.Copy(ops.Operand{Col: cols})), cols+1
+		}
+	}
+	switch fusedCols := len(a.output.Fields) - (cols - a.cols); {
+	case len(inputs) == 1:
+		return mapFeatures(ctx, a.method, a.x, features)
+	case fusedCols <= cols:
+		return a.concat(ctx)
+	}
+	// One-hot columns far outnumber the input's, so the pieces join the input, and one pass writes the whole result.
+	widened, err := backend.Concat(ctx, inputs)
+	if err != nil {
+		return nil, err
+	}
+	result, err := mapFeatures(ctx, a.method, widened, features)
+	return result, errors.Join(err, widened.Close())
+}
+
+// concat is join with a pass for each run of neighbouring parts that have features.
+func (a *assembly) concat(ctx context.Context) (result *Matrix, err error) {
+	var blocks, mapped []*Matrix
+	var pending []ops.Feature
+	defer func() { err = errors.Join(err, closeAll(mapped, nil)) }()
+	for i, p := range a.parts {
+		if a.pieces[i] == nil {
+			pending = append(pending, p.features...)
+		}
+		if len(pending) > 0 && (a.pieces[i] != nil || i == len(a.parts)-1) {
+			block, err := mapFeatures(ctx, a.method, a.x, pending)
+			if err != nil {
+				return nil, err
+			}
+			blocks, mapped, pending = append(blocks, block), append(mapped, block), nil
+		}
+		if a.pieces[i] != nil {
+			blocks = append(blocks, a.pieces[i])
+		}
+	}
+	return backend.Concat(ctx, blocks)
+}
+
+// schema returns that of the result. It has the categories of this call, which may include some that the fit did not have.
+func (a *assembly) schema() *schema.Schema {
+	if !slices.ContainsFunc(a.output.Fields, isCategory) {
+		return a.output
+	}
+	fields, columns := slices.Clone(a.output.Fields), matrix.SchemaOf(a.x).Columns(a.cols)
+	outputs := fields
+	for i, p := range a.parts {
+		actual := matrix.SchemaOf(a.pieces[i]).Columns(len(p.outputs))
+		if p.model == nil && !p.dropped {
+			actual = p.pick(columns).Fields
+		}
+		for col, f := range actual {
+			if isCategory(outputs[col]) && len(f.Categories) > len(outputs[col].Categories) {
+				outputs[col].Categories = f.Categories
+			}
+		}
+		outputs = outputs[len(p.outputs):]
+	}
+	return a.output.With(fields)
+}
