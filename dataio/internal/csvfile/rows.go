@@ -31,8 +31,11 @@ func (g *grid) findRows(ctx context.Context, s scanner, header bool, budget *cod
 			continue
 		} else if blank {
 			start = blankRow
-		} else if end := s.lineEnd(); end-start >= g.width-1 && strings.IndexByte(s.text[start:end], '"') < 0 {
-			s.passBreak(end)
+			if err := budget.Spend(int64(g.width), 1); err != nil { // one delimiter may stand for a whole row
+				return err
+			}
+		} else if lineEnd := s.lineEnd(); lineEnd-start >= g.width-1 && strings.IndexByte(s.text[start:lineEnd], '"') < 0 {
+			s.passBreak(lineEnd)
 		} else if cells, err = g.row(&s, cells); err != nil {
 			return err
 		} else if g.width > 1 && (record{cells: cells}).filled() == 0 {
