@@ -23,7 +23,9 @@ def mixed_rows(r: Generator, _: slice, n: int) -> NDArray[np.float32]:
         r.normal(0, 1e5, n),
     ]
     codes = [levels * r.random(n) ** 2 for levels in LEVELS.values()]
-    X = np.floor(np.column_stack([*numbers, *codes, r.random(n) < 0.3, 1440 * r.integers(2000, size=n), r.integers(3e6, size=n)]))
+    X = np.floor(
+        np.column_stack([*numbers, *codes, r.random(n) < 0.3, 1440 * r.integers(2000, size=n), r.integers(3_000_000, size=n)])
+    )
     for name, share in {"income": 0.1, "weight": 0.02, "region": 0.01, "job": 0.05, "joined": 0.02}.items():
         X[r.random(n) < share, COLUMNS.index(name)] = np.nan
     return X.astype(np.float32)

@@ -103,7 +103,7 @@ func TestIdentifiersAreWrittenAsTyped(t *testing.T) {
 		path := filepath.Join(t.TempDir(), name)
 		require.NoError(t, dataio.Write(t.Context(), path, table))
 		assert.Equal(t, "zip:category[00742 _ 7] big:category[9007199254740993 7 8] phone:category[+15550100 -5 9] flag:category[TRUE false _] "+
-			"mixed:category[NA NA x y] price:number[1.5 _ 2] hex:category[12e3 1 2] n:number[-1 2 3]", describe(readTable(t, path).MatrixWithSchema()), name)
+			"mixed:category[NA NA x y] price:category[1.50 _ 2.0] hex:category[12e3 1 2] n:number[-1 2 3]", describe(readTable(t, path).MatrixWithSchema()), name)
 	}
 
 	require.NoError(t, dataio.Write(t.Context(), path, parseTable(t, t.TempDir(), []byte("id,n\n007,1\n=1+1,2\n"))))
