@@ -55,6 +55,8 @@ var jobs = slices.Concat(
 		leastSquaresJob("full-rank"), leastSquaresJob("one-hot"),
 
 		readCSVJob().on("read-csv", "mixed"),
+		encodeJob(10).on("encode", "mixed"),
+		encodeJob(12).on("encode-dates", "mixed").first(2_000_000),
 	},
 )
 

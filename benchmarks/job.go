@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/data"
 )
 
 // job is one task, which gpuaccel and each peer (another library) do on the same input.
@@ -28,8 +30,9 @@ type job struct {
 // task is a job's work on particular inputs.
 type task struct {
 	run     call
-	words   []any // the same for the Python scripts: a name, and then numbers
-	queries int   // how many rows are queries
+	x       *data.Matrix // what run is given in place of the workload, unless it is nil
+	words   []any        // the same for the Python scripts: a name, and then numbers
+	queries int          // how many rows are queries
 }
 
 // call does a job on inputs in host or device memory, and ends with its results in host memory. describe converts

@@ -143,6 +143,8 @@ def judge(p: Problem, result: Any) -> Any:
             return silhouette_error(p.X, p.y % clusters, result[:, 0])
         case ["trustworthiness", _]:
             return 1 - result[0, 0]
+        case ["encode", _]:
+            return np.mean(np.square(result))
         case ["read-csv", _]:
             return np.mean(~np.isclose(result, p.X[-1000:], rtol=1e-12, atol=0, equal_nan=True))
     raise ValueError(f"no judge for {p.task}")

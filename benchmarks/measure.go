@@ -45,6 +45,7 @@ func (b *bench) measure(ctx context.Context, j job) (results []result, failures 
 	if err != nil {
 		return nil, err
 	}
+	in.x = cmp.Or(t.x, in.x)
 	for _, runner := range b.runners {
 		if !isOurs(runner) && !slices.Contains(j.peers, runner) {
 			continue

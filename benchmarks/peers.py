@@ -34,11 +34,11 @@ def converted(p: Problem, convert: Callable[[Any], Any]) -> Problem:
 
 
 def time_cpu(p: Problem, how: dict[str, Any]) -> Outcome:
-    from peers_cpu import solve
+    from peers_cpu import prepared, solve
 
     # Enough rows to start thread pools and worker processes, and to compile umap-learn's code for large inputs.
     warm = {"hdbscan": 20_000, "umap": 5000}.get(p.task[0], 2000)
-    p = converted(p, np.array)
+    p = prepared(converted(p, np.array))
     solve(converted(p, lambda array: array[:warm]))
     times, result = repeat(lambda: solve(p), how["cpu_repeats"], how["patience"])
     return {"host_ms": min(times)}, result

@@ -8,6 +8,15 @@ from mixed import read_csv
 from problem import Problem
 
 
+def prepared(p: Problem) -> Problem:
+    """Does what is not timed."""
+    if p.task[0] != "encode":
+        return p
+    from encoding import table_and_target  # it needs pandas, which most jobs do not
+
+    return Problem(p.task, *table_and_target(p.X, p.task[1]), None)
+
+
 def solve(p: Problem) -> Any:
     X, y = p.X, p.y
     match p.task:
@@ -48,6 +57,10 @@ def solve(p: Problem) -> Any:
             return metrics.silhouette_samples(X, y % clusters)
         case ["trustworthiness", k]:
             return [manifold.trustworthiness(X, X[:, :2], n_neighbors=k)]
+        case ["encode", _]:
+            from encoding import encode
+
+            return encode(X, y)
         case ["read-csv", path]:
             return read_csv(path, len(X))
         case _:
