@@ -128,7 +128,9 @@ func TestLabelEncoderReference(t *testing.T) {
 func TestLabelBinarizerReference(t *testing.T) {
 	encoderReference(t, "label_binarizer.json", func(p encoderParams) transformertest.Settings[*preprocessing.LabelBinarizerModel] {
 		return preprocessing.LabelBinarizer{NegLabel: p.NegLabel, PosLabel: p.PosLabel}
-	}, func(m *preprocessing.LabelBinarizerModel) map[string]any { return map[string]any{"classes": m.Classes()} })
+	}, func(m *preprocessing.LabelBinarizerModel) map[string]any {
+		return map[string]any{"classes": m.Classes()}
+	})
 }
 
 func TestTableVectorizerReference(t *testing.T) {

@@ -99,10 +99,16 @@ func (m *TargetEncoderModel) plan(_ context.Context, p estimator.Problem) (none 
 	var columns []categories.Column
 	means, folds := categories.Means{Target: target, Smooth: s.Smooth}, categories.Folds{Count: s.CV, Shuffle: !s.NoShuffle, Seed: s.RandomState}
 	return m.planSteps(p, 3, func(x ops.Table) (err error) {
-		if columns, err = m.find(x, p, s.Categories, false); err == nil {
-			m.encodings, m.targetMean, err = means.Fit(x, columns)
+		if columns, err = m.find(x, p, s.Categories, false); err != nil {
+			return err
 		}
-		if err != nil {
+		for col, c := range columns {
+			if !target.Affords(c) {
+				return &data.ColumnError{Column: m.columns()[col].Name, Row: -1, Problem: fmt.Sprintf(
+					"its %d categories are too many to encode for each of %d classes; if the target is a number, set TargetType to %q", len(c.Values), len(m.classNames), ContinuousTarget)}
+			}
+		}
+		if m.encodings, m.targetMean, err = means.Fit(x, columns); err != nil {
 			return err
 		}
 		return m.finish()

@@ -75,18 +75,21 @@ func (p Part) ofTime(v float64) float64 {
 	if math.IsNaN(v) {
 		return v
 	}
-	switch t := time.Unix(int64(math.Floor(min(max(v, -maxSeconds), maxSeconds))), 0).UTC(); p {
-	case Year:
-		return float64(t.Year())
-	case Month:
-		return float64(t.Month())
-	case Day:
-		return float64(t.Day())
+	const day, week = 24 * 3600, 7 * 24 * 3600
+	seconds := int64(math.Floor(min(max(v, -maxSeconds), maxSeconds)))
+	// The parts of a week need no calendar. 1970 began on a Thursday, and whole weeks are added so that the count is positive.
+	switch sinceMonday := uint64(seconds + 3*day + week<<28); p {
 	case Weekday:
-		return float64((t.Weekday() + 6) % 7)
+		return float64(sinceMonday % week / day)
 	case Hour:
-		return float64(t.Hour())
+		return float64(sinceMonday % day / 3600)
+	case Minute:
+		return float64(sinceMonday % 3600 / 60)
+	case Year:
+		return float64(time.Unix(seconds, 0).UTC().Year())
+	case Month:
+		return float64(time.Unix(seconds, 0).UTC().Month())
 	default:
-		return float64(t.Minute())
+		return float64(time.Unix(seconds, 0).UTC().Day())
 	}
 }

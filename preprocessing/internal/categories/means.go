@@ -20,6 +20,15 @@ type Means struct {
 	Standardize bool
 }
 
+// maxCells bounds the categories of a column times the classes, since cross-fitting takes a histogram of those for each fold.
+const maxCells = 1 << 23
+
+// Affords reports whether a column has few enough categories for the target's classes.
+func (t *Target) Affords(c Column) bool {
+	width := Width(len(t.Classes.Labels))
+	return width == 1 || len(c.Values) <= maxCells/width
+}
+
 // Fit returns the encodings of the columns end to end, each categories x [Width], and that of an unseen category.
 func (m Means) Fit(t ops.Table, columns []Column) (encodings, unseen []float64, err error) {
 	tallies, err := m.histograms(t, columns, 1, nil)
