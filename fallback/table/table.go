@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/fallback/internal/workers"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
@@ -52,6 +53,9 @@ func (t *table[T]) cachedRows() int { return max(64, workers.TaskElements/2/t.Co
 
 func (t *table[T]) Map(features []ops.Feature, groups []int32) (*matrix.Storage, error) {
 	outputs := ops.Outputs(features)
+	if err := valid.HostResult(matrix.Shape{Rows: t.Rows, Cols: outputs, Float32: t.Float32}); err != nil {
+		return nil, err
+	}
 	out := hugepage.Make[T](t.Rows * outputs)
 	// Long chunks keep cores from faulting in the same pages of the result.
 	elements := min(max(t.Rows*outputs/(8*parallel.Workers()), workers.TaskElements), 32*workers.TaskElements)
@@ -71,6 +75,9 @@ func (t *table[T]) Map(features []ops.Feature, groups []int32) (*matrix.Storage,
 
 // Concat sets matrices of equal height side by side. The result is float32 if they all are.
 func Concat(ctx context.Context, parts []matrix.Host, shape matrix.Shape) (matrix.Host, error) {
+	if err := valid.HostResult(shape); err != nil {
+		return matrix.Host{}, err
+	}
 	if shape.Float32 {
 		return concat[float32](ctx, parts, shape)
 	}

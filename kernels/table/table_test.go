@@ -19,6 +19,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/memres"
@@ -331,6 +332,21 @@ func TestTheFirstBadRowIsNamedSmall(t *testing.T) {
 		_, err = table.Map([]ops.Feature{{Kind: ops.Product, Width: 1, Factors: []int{2, 2}}}, nil)
 		assert.ErrorIs(t, err, valid.ErrOverflow)
 		return nil
+	})
+}
+
+func TestAResultLargerThanTheMachineIsRefused(t *testing.T) {
+	if hostmemory.Total() == 0 {
+		t.Skip("the machine's memory is unknown")
+	}
+	const size = 1 << 22 // and so 64 TiB
+	x, err := data.FromSlice(size, 1, make([]float32, size))
+	require.NoError(t, err)
+	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
+		_, err := backend.Transform(ctx, backend.Local("test", x, dispatch.Work{}), backend.Table(), func(table ops.Table) (*matrix.Storage, error) {
+			return table.Map([]ops.Feature{{Kind: ops.OneHot, Width: size, Table: []float64{-1, -1}}}, nil)
+		})
+		assert.ErrorContains(t, err, "of 4194304 x 4194304, would take 65536.0 GiB")
 	})
 }
 

@@ -3,6 +3,7 @@ package input
 import (
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
 )
 
@@ -24,6 +25,9 @@ func (src *Source) MapToHost(cols int, apply func(Block, OutputParam)) ([]float6
 func (src *Source) mapRows(shape matrix.Shape, onDevice bool, apply func(Block, OutputParam)) (*matrix.Storage, error) {
 	s, step, held := src.Session, src.PassRows(0), shape.Rows
 	if !onDevice {
+		if err := valid.HostResult(shape); err != nil {
+			return nil, err
+		}
 		step = src.PassRows(shape.RowBytes())
 		held = step
 	}
