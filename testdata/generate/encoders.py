@@ -42,7 +42,9 @@ def encoder_case(estimator: Any, name: str, frames: Frames, params: Fields, attr
     if "categories" in given:  # JSON has null where scikit-learn has NaN
         given["categories"] = [[np.nan if c is None else c for c in listed] for listed in given["categories"]]
     if estimator is TargetEncoder:  # no shuffle of NumPy's can be repeated in Go
-        folds = KFold if np.asarray(options["y"]).dtype.kind == "f" or params.get("target_type") == "continuous" else StratifiedKFold
+        folds = (
+            KFold if np.asarray(options["y"]).dtype.kind == "f" or params.get("target_type") == "continuous" else StratifiedKFold
+        )
         given["cv"] = folds(given.get("cv", 5))
     encoder = estimator(**given)
     found = case(name, encoder, params, *frames, **options)
@@ -141,13 +143,21 @@ TARGETS: dict[str, tuple[Any, Fields]] = {
 }
 write(
     "target_encoder.json",
-    [encoder_case(TargetEncoder, name, UNSEEN, params, ["encodings", "target_mean"], y=y) for name, (y, params) in TARGETS.items()],
+    [
+        encoder_case(TargetEncoder, name, UNSEEN, params, ["encodings", "target_mean"], y=y)
+        for name, (y, params) in TARGETS.items()
+    ],
 )
 
 
 def label_case(name: str, encoder: Any, params: Fields, train: list[Any], test: list[Any], error: bool = False) -> Fields:
     """Runs an encoder of labels, whose results have no names in scikit-learn."""
-    found: Fields = {"name": name, "params": params, "X": columns(pd.DataFrame({"y": train})), "X_test": columns(pd.DataFrame({"y": test}))}
+    found: Fields = {
+        "name": name,
+        "params": params,
+        "X": columns(pd.DataFrame({"y": train})),
+        "X_test": columns(pd.DataFrame({"y": test})),
+    }
     try:
         results = {"fit_transform": encoder.fit_transform(train), "transform": encoder.transform(test)}
     except ValueError:
