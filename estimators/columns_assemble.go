@@ -20,8 +20,9 @@ type assembly struct {
 	pieces []*Matrix // the result of each part, or nil while its features are to compute that
 }
 
-// assemble returns the result for x as a new matrix. known is nil, or has the results of any parts, which it closes.
-func (m *ColumnTransformerModel) assemble(ctx context.Context, method string, x *Matrix, known []*Matrix) (result *Matrix, err error) {
+// assemble returns the result for x as a new matrix, which is on the host unless the caller gave a device matrix. known
+// is nil, or has the results of any parts, which it closes.
+func (m *ColumnTransformerModel) assemble(ctx context.Context, method string, x, given *Matrix, known []*Matrix) (result *Matrix, err error) {
 	a := assembly{m, method, x, make([]*Matrix, len(m.parts))}
 	copy(a.pieces, known)
 	if err = a.callModels(ctx, false); err == nil {
@@ -32,10 +33,10 @@ func (m *ColumnTransformerModel) assemble(ctx context.Context, method string, x 
 			}
 		}
 	}
-	if err == nil {
-		result = matrix.WithSchema(result, a.schema())
+	if err = errors.Join(err, closeAll(a.pieces, x)); err != nil {
+		return nil, errors.Join(err, result.Close())
 	}
-	return result, errors.Join(err, closeAll(a.pieces, x))
+	return placeLike(ctx, matrix.WithSchema(result, a.schema()), given)
 }
 
 // callModels computes the pieces of the parts that have no features, or of all.

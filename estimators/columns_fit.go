@@ -53,17 +53,15 @@ func (s ColumnTransformer) fit(ctx context.Context, method string, x mat.Matrix,
 			return err
 		}
 		given := p.Input.Own
-		return backend.Stage(ctx, p.Method, given, 2*len(steps), func(staged *Matrix) (err error) {
-			p.Input.Own = staged
+		return stage(ctx, p.Method, given, 2*len(steps), p.Input.Group == nil, func(staged *Matrix) (err error) {
+			p.Input.Own, m.parts = staged, nil
 			f := columnFit{p: p, opts: opts, wantsRows: result != nil, special: make([]*Matrix, len(steps))}
 			defer func() { err = errors.Join(err, closeAll(f.special, nil)) }()
 			if err = f.fitParts(ctx, m, steps, chosen); err != nil || result == nil {
 				return err
 			}
-			if ranks.HasNoRows(staged) {
-				*result = new(Matrix)
-			} else if *result, err = m.assemble(ctx, p.Method, staged, f.special); err == nil {
-				*result, err = placeLike(ctx, *result, given)
+			if *result = new(Matrix); !ranks.HasNoRows(staged) {
+				*result, err = m.assemble(ctx, p.Method, staged, given, f.special)
 			}
 			return err
 		})

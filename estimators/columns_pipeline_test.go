@@ -17,6 +17,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
+	"github.com/gpuaccel/gpuaccel/internal/testing/testranks"
 )
 
 // witness is a last step that keeps the rows that it was fitted to.
@@ -67,6 +68,28 @@ func TestAColumnTransformerUploadsOnce(t *testing.T) {
 	assert.GreaterOrEqual(t, up, int64(bytes))
 	assert.Less(t, up, int64(bytes*5/4), "beyond X, only y is as long as a column")
 	assert.Less(t, down, int64(bytes/cols))
+}
+
+func TestARankOfAColumnTransformerMayHaveNoRows(t *testing.T) {
+	ctx := gputest.CPU(t)
+	x, _, labels := people(t, 40)
+	pipeline := estimators.PipeSupervised(estimators.ColumnTransformer{Transformers: columnSteps{
+		{Name: "num", Transformer: estimators.Pipe(estimators.SimpleImputer{}, estimators.StandardScaler{}), Kinds: []data.Kind{data.Number}},
+		{Name: "city", Transformer: estimators.TargetEncoder{}, Columns: []string{"city"}},
+		{Name: "kept", Transformer: "passthrough", Columns: []string{"member"}},
+	}}, estimators.Ridge{})
+	y, predictions := reference.Numbers(labels), make([][]float64, 2)
+	errs := testranks.New(t, 2).Run(func(c data.Communicator) error {
+		model, err := pipeline.Fit(ctx, []mat.Matrix{nil, x}[c.Rank()], y[:len(y)*c.Rank()], data.WithCommunicator(c))
+		if err == nil {
+			predictions[c.Rank()], err = model.Predict(ctx, x)
+		}
+		return err
+	})
+	for rank, err := range errs {
+		require.NoError(t, err)
+		assert.NoError(t, roundOff.Check(predictions[rank], must(fitSupervised(ctx, t, pipeline, x, y).Predict(ctx, x))(t)))
+	}
 }
 
 func TestColumnTransformersNestOnlySoDeep(t *testing.T) {

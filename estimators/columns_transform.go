@@ -8,7 +8,6 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 )
@@ -21,15 +20,13 @@ func (m *ColumnTransformerModel) Transform(ctx context.Context, x mat.Matrix) (*
 	given, _ := x.(*Matrix)
 	return query.Matrix(ctx, method, m.takes(), x, func(input *Matrix, _ int) (result *Matrix, err error) {
 		transform := func(input *Matrix) (err error) {
-			if result, err = m.assemble(ctx, method, input, nil); err == nil {
-				result, err = placeLike(ctx, result, given)
-			}
+			result, err = m.assemble(ctx, method, input, given, nil)
 			return err
 		}
 		if m.features != nil { // one pass needs no staging
 			err = transform(input)
 		} else {
-			err = backend.Stage(ctx, method, input, len(m.parts), transform)
+			err = stage(ctx, method, input, len(m.parts), true, transform)
 		}
 		if err != nil {
 			return nil, errors.Join(err, result.Close())

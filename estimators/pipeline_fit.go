@@ -9,7 +9,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
@@ -53,7 +52,8 @@ func fitFirst[T Transformer](ctx context.Context, first Unsupervised[T], last an
 		if err != nil {
 			return none, err
 		}
-		return none, backend.Stage(ctx, method, input, calls, func(input *Matrix) error { return fitThrough(ctx, first, input, opts, model, fitLast) })
+		_, hasEffects := first.(estimator.Step[T]) // the command reports on each step as it ends
+		return none, stage(ctx, method, input, calls, g == nil && !hasEffects, func(input *Matrix) error { return fitThrough(ctx, first, input, opts, model, fitLast) })
 	})
 	return err
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 )
 
@@ -54,7 +53,7 @@ func callLast[Method, R any, T Transformer, M any](ctx context.Context, s *steps
 		input, err = takes.Align(ctx, input)
 	}
 	if err == nil {
-		err = backend.Stage(ctx, method, input, calls, func(input *Matrix) error {
+		err = stage(ctx, method, input, calls, true, func(input *Matrix) error {
 			return withTransformed(ctx, s.first, input, func(between *Matrix) (err error) {
 				result, err = call(last, between)
 				return err

@@ -103,6 +103,15 @@ func TestAPipelineStreamsWhatDoesNotFit(t *testing.T) {
 	assert.NoError(t, roundOff.Check(got.Last().Coef().RawRowView(0), want.Last().Coef().RawRowView(0)))
 }
 
+func TestAPipelineStreamsWhatItsStepsMakeTooWide(t *testing.T) {
+	const rows, cols = 3000, 4 // which become 35
+	x, _, y := threeGroups(t, rows, cols)
+	pipeline := estimators.PipeSupervised(estimators.PolynomialFeatures{Degree: new(3)}, estimators.Ridge{})
+	scarce := memres.WithResource(gputest.GPU(t), memres.Limit(memres.Default(), 8*rows*30))
+	got, want := fitSupervised(scarce, t, pipeline, x, y), fitSupervised(gputest.CPU(t), t, pipeline, x, y)
+	assert.NoError(t, roundOff.Check(must(got.Predict(scarce, x))(t), must(want.Predict(gputest.CPU(t), x))(t)))
+}
+
 func TestAPipelineSharesNothingWithItsInput(t *testing.T) {
 	x, classes, _ := threeGroups(t, 30, 3)
 	ctx := gputest.GPU(t)
