@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/linear"
 )
 
@@ -55,8 +56,9 @@ var jobs = slices.Concat(
 		leastSquaresJob("full-rank"), leastSquaresJob("one-hot"),
 
 		readCSVJob().on("read-csv", "mixed"),
-		encodeJob(10).on("encode", "mixed"),
-		encodeJob(12).on("encode-dates", "mixed").first(2_000_000),
+		encodeJob(10, estimators.TableVectorizer{}).on("encode", "mixed"),
+		encodeJob(10, mixedSteps).on("encode-columns", "mixed"),
+		encodeJob(12, estimators.TableVectorizer{}).on("encode-dates", "mixed").first(2_000_000),
 	},
 )
 

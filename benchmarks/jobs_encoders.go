@@ -10,13 +10,24 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
-	"github.com/gpuaccel/gpuaccel/preprocessing"
 )
+
+type fitTransformer[M any] interface {
+	FitTransform(context.Context, mat.Matrix, ...data.FitOption) (M, *data.Matrix, error)
+}
+
+// mixedSteps is the peer's ColumnTransformer, for the columns before the dates.
+var mixedSteps = estimators.ColumnTransformer{Remainder: "passthrough", Transformers: []estimators.ColumnStep{
+	{Name: "numbers", Transformer: estimators.Pipe(estimators.StandardScaler{}, estimators.SimpleImputer{AddIndicator: true}), Kinds: []data.Kind{data.Number}},
+	{Name: "few", Transformer: estimators.OneHotEncoder{HandleUnknown: "ignore"}, Columns: []string{"plan", "region", "job"}},
+	{Name: "many", Transformer: estimators.TargetEncoder{}, Columns: []string{"product"}},
+}}
 
 // encodeJob turns the first cols columns of the mixed table into numbers. Its peer in encoding.py is a ColumnTransformer that
 // gives the same features. The two draw different folds, so they are judged by Transform.
-func encodeJob(cols int) job {
+func encodeJob[M estimators.Transformer](cols int, encoder fitTransformer[M]) job {
 	return job{
 		peers: []string{"sklearn"}, lossName: "mean square of the features", relativeSlack: 1e-9, twoSided: true,
 		prepare: func(_ context.Context, in inputs) (task, error) {
@@ -26,7 +37,7 @@ func encodeJob(cols int) job {
 			}
 			table, y := leadingColumns(whole, rowsOf(whole), cols), mixedTarget(whole)
 			return task{x: table, words: []any{"encode", cols}, run: func(ctx context.Context, in inputs) (func() outcome, error) {
-				model, encoded, err := preprocessing.TableVectorizer{}.FitTransform(ctx, in.x, data.WithTarget(y))
+				model, encoded, err := encoder.FitTransform(ctx, in.x, data.WithTarget(y))
 				if err != nil {
 					return nil, err
 				}

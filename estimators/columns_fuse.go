@@ -29,8 +29,8 @@ func fuse(inner []ops.Feature, model any) []ops.Feature {
 	return fused
 }
 
-// substitute makes f read what inner reads, and reports whether it could. It can where inner only selects columns and
-// fills in missing values.
+// substitute makes f read what inner reads, and reports whether it could. It can where inner only selects columns, and
+// fills in or indicates missing values.
 func substitute(f *ops.Feature, inner []ops.Feature) bool {
 	if f.Kind == ops.Product {
 		f.Factors = slices.Clone(f.Factors)
@@ -46,6 +46,8 @@ func substitute(f *ops.Feature, inner []ops.Feature) bool {
 	case selects(source):
 		f.Col = source.Col
 		return true
+	case source.Kind == ops.IsMissing && f.Kind == ops.Scaled && f.Operand == ops.Operand{Col: f.Col}:
+		return tabulate(f, source.Operand)
 	case !fills(source) || f.Operand != ops.Operand{Col: f.Col} || f.Kind == ops.IsMissing:
 		return false
 	}
@@ -64,6 +66,14 @@ func substitute(f *ops.Feature, inner []ops.Feature) bool {
 	f.Table = slices.Clone(f.Table)
 	copy(f.Table[f.Keys.MissingSlot()*width:][:width], f.Table[slot*width:])
 	return slot == f.Keys.Slot(float64(float32(source.Fill)))
+}
+
+// tabulate turns f, which scales an indicator of missing values, into a table of its two results.
+func tabulate(f *ops.Feature, indicated ops.Operand) bool {
+	ofOne, ofZero, table := *f, *f, make([]float64, 2)
+	ofOne.Col, ofZero.Col = 0, 1
+	*f = ops.Feature{Kind: ops.Lookup, Operand: indicated, Width: 1, Table: table} // with no keys, a value is missing or unknown
+	return ops.MapRow(table, []float64{1, 0}, []ops.Feature{ofOne, ofZero}, 0) == nil
 }
 
 // fills reports whether a feature keeps every value that is not missing.

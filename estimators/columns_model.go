@@ -17,7 +17,8 @@ import (
 // ColumnTransformerModel is the result of [ColumnTransformer.Fit]. It never changes, holds no device memory, and is
 // safe for concurrent use.
 type ColumnTransformerModel struct {
-	columnsHook
+	columnsHook //nolint:unused // it gives the method of estimator.Model
+
 	settings  ColumnTransformer // with words in place of the steps' settings
 	cols      int
 	placement accel.Placement
@@ -30,11 +31,14 @@ type ColumnTransformerModel struct {
 }
 
 // The model has a descriptor, as a family's has. It is not in a family, since those cannot load the models within it.
+//
+//nolint:unused // they are reached through a generic type, which the linter cannot follow
 type (
 	columnsHook      = estimator.Hook[columnsDescriber]
 	columnsDescriber struct{}
 )
 
+//nolint:unused // likewise
 func (columnsDescriber) Describe(m estimator.Model) estimator.Spec {
 	return m.(interface{ spec() estimator.Spec }).spec()
 }

@@ -95,6 +95,7 @@ func TestFusedStepsGiveTheirModelsBits(t *testing.T) {
 		{Name: "c", Transformer: namedSteps["mode and ordinal"], Columns: []string{"age", "city"}},
 		{Name: "d", Transformer: estimators.Pipe(marked, estimators.RobustScaler{}), Columns: []string{"age"}},
 		{Name: "e", Transformer: estimators.PolynomialFeatures{}, Columns: []string{"height", "member"}},
+		{Name: "g", Transformer: estimators.Pipe(estimators.SimpleImputer{AddIndicator: true}, estimators.StandardScaler{}), Columns: []string{"height", "age"}},
 		{Name: "f", Transformer: estimators.TableVectorizer{}, Columns: []string{"joined", "id", "city"}},
 	}
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
@@ -117,11 +118,11 @@ func TestFusedStepsGiveTheirModelsBits(t *testing.T) {
 // Steps that must be called are joined to the others in one of two ways, by which has more columns.
 func TestCalledAndFusedStepsKeepTheirOrder(t *testing.T) {
 	x, _, _ := people(t, 30)
-	flagged := estimators.ColumnStep{Name: "called", Transformer: namedSteps["flag and scale"], Columns: []string{"age"}}
+	called := estimators.ColumnStep{Name: "called", Transformer: estimators.Pipe(estimators.MinMaxScaler{}, estimators.SimpleImputer{}), Columns: []string{"age"}}
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		for _, column := range []string{"member", "id"} {
 			model := fit(ctx, t, estimators.ColumnTransformer{Transformers: columnSteps{
-				{Name: "before", Transformer: lenientOneHot, Columns: []string{column}}, flagged, {Name: "after", Transformer: "passthrough", Columns: []string{"height"}},
+				{Name: "before", Transformer: lenientOneHot, Columns: []string{column}}, called, {Name: "after", Transformer: "passthrough", Columns: []string{"height"}},
 			}}, x)
 			var first, want mat.Dense
 			first.Augment(transform(ctx, t, model.NamedTransformer("before"), x), transform(ctx, t, model.NamedTransformer("called"), x))

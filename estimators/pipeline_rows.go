@@ -92,7 +92,7 @@ func callRow[Method any, E matrix.Float](j *joint, name string, x []E, call func
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("Pipeline.%s: %w", name, err)
+		return fmt.Errorf("%s: %w", "Pipeline."+name, err)
 	}
 	return nil
 }

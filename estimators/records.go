@@ -139,12 +139,11 @@ func (m *RecordModel) aboutTheKey(err error) error {
 		problem = unprepared.Fault + ", which this model cannot take"
 	}
 	// After a ColumnTransformer, a column's name is its key with prefixes.
-	key, keys := bad.Column, m.takes.Names()
-	for more := true; !slices.Contains(keys, key); {
-		if _, key, more = strings.Cut(key, "__"); !more {
-			key = bad.Column
-			break
+	keys := m.takes.Names()
+	for key, more := bad.Column, true; more; _, key, more = strings.Cut(key, "__") {
+		if slices.Contains(keys, key) {
+			return &data.ColumnError{Column: key, Row: -1, Problem: problem}
 		}
 	}
-	return &data.ColumnError{Column: key, Row: -1, Problem: problem}
+	return &data.ColumnError{Column: bad.Column, Row: -1, Problem: problem}
 }

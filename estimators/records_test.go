@@ -86,6 +86,16 @@ func TestARecordIsARowOfTheTable(t *testing.T) {
 	}
 }
 
+func TestACalibratedClassifierAnswersARecord(t *testing.T) {
+	ctx := gputest.CPU(t)
+	x, records, labels := people(t, 60)
+	calibrated := estimators.CalibratedClassifierCV{Estimator: estimators.Any(estimators.PipeSupervised(estimators.TableVectorizer{}, estimators.LogisticRegression{}))}
+	model := fitSupervised(ctx, t, calibrated, x, labels, estimators.WithClassNames([]string{"no", "yes"}))
+	want := must(model.PredictProba(ctx, x))(t)
+	got := must(must(estimators.NewRecordModel(model))(t).Predict(ctx, records[3]))(t)
+	assert.Equal(t, map[string]float64{"no": want.At(3, 0), "yes": want.At(3, 1)}, got.Probabilities)
+}
+
 func TestEveryTaskAnswersARecord(t *testing.T) {
 	ctx := gputest.CPU(t)
 	numbers, classes, y := threeGroups(t, 40, 3)

@@ -33,7 +33,7 @@ func TestAMessyFileIsTrainedOnAndServed(t *testing.T) {
 		{name: "cells as the file has them", status: 200, class: "no",
 			body: `{"id": "C1", "joined": "03/04/2022", "plan": "business ", "monthly_fee": "44.5", "support_calls": "0", "autopay": "TRUE", "note": []}`},
 		{name: "a new plan", body: changed("basic", "student"), status: 200, class: "yes"},
-		{name: "a misspelt key", body: changed("support_calls", "suport_calls"), status: 422, key: "support_calls", problem: "no such key"},
+		{name: "a misspelt key", body: changed("support_calls", "support_cals"), status: 422, key: "support_calls", problem: "no such key"},
 		{name: "a word for a number", body: changed("null", `"cheap"`), status: 422, key: "monthly_fee", problem: `"cheap" is not a number`},
 		{name: "no such day", body: changed("2024-03-09", "31/02/2024"), status: 422, key: "joined", problem: "not a date"},
 		{name: "cut short", body: unhappy[:20], status: 400, problem: "one JSON object"},

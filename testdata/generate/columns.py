@@ -25,18 +25,29 @@ STEPS: dict[str, Any] = {
     "one-hot": OneHotEncoder(handle_unknown="ignore"),
     "strict one-hot": OneHotEncoder(),
     "fill and one-hot": make_pipeline(SimpleImputer(strategy="constant"), OneHotEncoder(handle_unknown="ignore")),
-    "mode and ordinal": make_pipeline(SimpleImputer(strategy="most_frequent"), OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)),
+    "mode and ordinal": make_pipeline(
+        SimpleImputer(strategy="most_frequent"), OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+    ),
 }
 KINDS = {"number": make_column_selector(dtype_include=np.number), "category": make_column_selector(dtype_exclude=np.number)}
 KINDS["time"] = make_column_selector(dtype_include="datetime")
 
 
-def columns_case(name: str, *steps: tuple[str, str, list[str] | str], remainder: str = "drop", prefix: bool = True, error: bool = False) -> Fields:
+def columns_case(
+    name: str, *steps: tuple[str, str, list[str] | str], remainder: str = "drop", prefix: bool = True, error: bool = False
+) -> Fields:
     """Each step is its name, a key of STEPS, and its columns or their kind."""
     transformers = [(step, STEPS[key], KINDS[chosen] if isinstance(chosen, str) else chosen) for step, key, chosen in steps]
-    transformer = ColumnTransformer(transformers, remainder=STEPS[remainder], verbose_feature_names_out=prefix, sparse_threshold=0)
-    listed = [{"name": step, "transformer": key} | ({"kinds": [chosen]} if isinstance(chosen, str) else {"columns": chosen}) for step, key, chosen in steps]
-    return case(name, transformer, {"transformers": listed, "remainder": remainder, "NoPrefix": not prefix}, TRAIN, TEST, error=error)
+    transformer = ColumnTransformer(
+        transformers, remainder=STEPS[remainder], verbose_feature_names_out=prefix, sparse_threshold=0
+    )
+    listed = [
+        {"name": step, "transformer": key} | ({"kinds": [chosen]} if isinstance(chosen, str) else {"columns": chosen})
+        for step, key, chosen in steps
+    ]
+    return case(
+        name, transformer, {"transformers": listed, "remainder": remainder, "NoPrefix": not prefix}, TRAIN, TEST, error=error
+    )
 
 
 write(
@@ -46,8 +57,15 @@ write(
         columns_case("in the order listed", ("cat", "one-hot", ["plan", "city"]), ("num", "scale", ["income", "height"])),
         columns_case("the remainder passes", ("gone", "drop", ["plan"]), ("num", "scale", ["income"]), remainder="passthrough"),
         columns_case("the remainder is fitted", ("cat", "mode and ordinal", "category"), remainder="flag and scale"),
-        columns_case("a column twice", ("kept", "passthrough", ["height"]), ("pca", "fill and reduce", "number"), ("poly", "fill and multiply", ["height", "children"])),
-        columns_case("text stays text", ("cat", "fill text", "category"), ("none", "scale", "time"), remainder="passthrough", prefix=False),
+        columns_case(
+            "a column twice",
+            ("kept", "passthrough", ["height"]),
+            ("pca", "fill and reduce", "number"),
+            ("poly", "fill and multiply", ["height", "children"]),
+        ),
+        columns_case(
+            "text stays text", ("cat", "fill text", "category"), ("none", "scale", "time"), remainder="passthrough", prefix=False
+        ),
         columns_case("no such column", ("num", "scale", ["height", "weight"]), error=True),
         columns_case("an unseen category", ("cat", "strict one-hot", ["city"]), error=True),
     ],

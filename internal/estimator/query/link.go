@@ -45,7 +45,7 @@ func (in Input) Link(given *schema.Schema, cols int) (Link, error) {
 		switch from := present[sources[col]]; {
 		case from.Kind == schema.Category && to.Kind == schema.Category:
 			link[col].Codes = codesOf(from.Categories, to)
-		case from.Kind != to.Kind && !(from.Kind.IsNumeric() && to.Kind.IsNumeric()):
+		case from.Kind != to.Kind && (!from.Kind.IsNumeric() || !to.Kind.IsNumeric()):
 			return nil, &data.ColumnError{Column: from.Name, Row: -1, Problem: fmt.Sprintf("it is a %s, and in the fit it was a %s", from.Kind, to.Kind)}
 		}
 		unchanged = unchanged && sources[col] == col && link[col].Codes == nil
