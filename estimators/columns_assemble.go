@@ -46,7 +46,11 @@ func (a *assembly) callModels(ctx context.Context, all bool) (err error) {
 		if a.pieces[i] == nil && !p.dropped && (all || p.features == nil) {
 			a.pieces[i], err = p.transform(ctx, a.method, a.x)
 		}
-		if _, cols := a.pieces[i].Dims(); err == nil && a.pieces[i] != nil && cols != len(p.outputs) {
+		switch rows, cols := a.pieces[i].Dims(); {
+		case err != nil || a.pieces[i] == nil && (p.dropped || p.features != nil):
+		case rows != matrix.Of(a.x).Shape().Rows:
+			err = &data.ShapeError{What: "number of rows in its result", Got: rows, Want: matrix.Of(a.x).Shape().Rows}
+		case cols != len(p.outputs):
 			err = &data.ShapeError{What: "number of columns in its result", Got: cols, Want: len(p.outputs)}
 		}
 		if err != nil {
@@ -56,32 +60,27 @@ func (a *assembly) callModels(ctx context.Context, all bool) (err error) {
 	return nil
 }
 
-// join sets the pieces and the outputs of the other parts' features side by side, in whichever way copies less.
+// join sets the pieces and the outputs of the other parts' features side by side. On the host, one pass writes the result
+// with gaps for the pieces, which spares a second copy of what may be many one-hot columns.
 func (a *assembly) join(ctx context.Context) (*Matrix, error) {
-	inputs, features, cols := []*Matrix{a.x}, []ops.Feature(nil), a.cols
+	var features []ops.Feature
 	for i, p := range a.parts {
-		if a.pieces[i] == nil {
+		switch piece := a.pieces[i]; {
+		case piece == nil:
 			features = append(features, p.features...)
-			continue
+		case a.x.OnDevice() || piece.OnDevice() || piece.IsFloat32() != a.x.IsFloat32():
+			return a.concat(ctx)
+		default: // zeros, whatever the value
+			features = append(features, ops.Feature{Kind: ops.OneHot, Operand: p.copies[0].Operand, Width: len(p.outputs), Table: []float64{-1, -1}})
 		}
-		inputs = append(inputs, a.pieces[i])
-		for range p.outputs {
-			features, cols = append(features, ops.Copy(ops.Operand{Col: cols})), cols+1
+	}
+	result, err := mapFeatures(ctx, a.method, a.x, features)
+	for i, col := 0, 0; i < len(a.parts) && err == nil; i, col = i+1, col+len(a.parts[i].outputs) {
+		if a.pieces[i] != nil {
+			err = matrix.Of(result).OnHost().Paste(ctx, col, matrix.Of(a.pieces[i]).OnHost())
 		}
 	}
-	switch fusedCols := len(a.output.Fields) - (cols - a.cols); {
-	case len(inputs) == 1:
-		return mapFeatures(ctx, a.method, a.x, features)
-	case fusedCols <= cols:
-		return a.concat(ctx)
-	}
-	// One-hot columns far outnumber the input's, so the pieces join the input, and one pass writes the whole result.
-	widened, err := backend.Concat(ctx, inputs)
-	if err != nil {
-		return nil, err
-	}
-	result, err := mapFeatures(ctx, a.method, widened, features)
-	return result, errors.Join(err, widened.Close())
+	return result, err
 }
 
 // concat is join with a pass for each run of neighbouring parts that have features.

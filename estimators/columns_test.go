@@ -115,7 +115,6 @@ func TestFusedStepsGiveTheirModelsBits(t *testing.T) {
 	})
 }
 
-// Steps that must be called are joined to the others in one of two ways, by which has more columns.
 func TestCalledAndFusedStepsKeepTheirOrder(t *testing.T) {
 	x, _, _ := people(t, 30)
 	called := estimators.ColumnStep{Name: "called", Transformer: estimators.Pipe(estimators.MinMaxScaler{}, estimators.SimpleImputer{}), Columns: []string{"age"}}

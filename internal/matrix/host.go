@@ -113,6 +113,16 @@ func (h Host) copyRows(ctx context.Context, workers, count int, row func(int) in
 	})
 }
 
+// Paste overwrites the columns from col on with those of another matrix, which has the same rows and precision.
+func (h Host) Paste(ctx context.Context, col int, part Host) error {
+	from, to := part.Source(), h.Source()
+	return parallel.Blocks(ctx, parallel.Workers(), h.Rows, 1+(2<<20)/h.RowBytes(), func(_, start, end int) {
+		for row := start; row < end; row++ {
+			copy(to.Bytes[row*to.Stride+col*h.ElementBytes():], from.Bytes[row*from.Stride:][:from.RowBytes])
+		}
+	})
+}
+
 // GatherColumns copies the listed columns into one float64 slice, row after row.
 func (h Host) GatherColumns(cols []int) []float64 {
 	values := make([]float64, 0, h.Rows*len(cols))
