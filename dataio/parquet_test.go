@@ -69,22 +69,36 @@ func TestWhatOtherWritersWrite(t *testing.T) {
 	}
 }
 
-func TestAVeryCompressibleFileIsRead(t *testing.T) {
-	const rows = 1 << 20 // as in pyarrow's row groups
-	run := append(binary.AppendUvarint(nil, rows<<1), 1)
+// allTrue returns a file of constant booleans, with padding bytes that nothing refers to.
+func allTrue(t *testing.T, rows int64, cols, padding int) []byte {
+	run := append(binary.AppendUvarint(nil, uint64(rows)<<1), 1)
 	body := append(binary.LittleEndian.AppendUint32(nil, uint32(len(run))), run...)
 	page := append(thriftOf(t, &format.PageHeader{
 		UncompressedPageSize: int32(len(body)), CompressedPageSize: int32(len(body)),
-		DataPageHeader: thrift.New(format.DataPageHeader{NumValues: rows, Encoding: format.RLE}),
+		DataPageHeader: thrift.New(format.DataPageHeader{NumValues: int32(rows), Encoding: format.RLE}),
 	}), body...)
-	const cols = 36 // 288 MiB as float64
-	meta := format.FileMetaData{Schema: []format.SchemaElement{{NumChildren: thrift.New[int32](cols)}}, RowGroups: []format.RowGroup{{NumRows: rows}}}
+	meta := format.FileMetaData{Schema: []format.SchemaElement{{NumChildren: thrift.New(int32(cols))}}, RowGroups: []format.RowGroup{{NumRows: rows}}}
 	for j := range cols {
 		chunk := format.ColumnMetaData{NumValues: rows, DataPageOffset: int64(4 + j*len(page)), TotalCompressedSize: int64(len(page))}
 		meta.Schema = append(meta.Schema, format.SchemaElement{Name: strconv.Itoa(j), Type: thrift.New(format.Boolean)})
 		meta.RowGroups[0].Columns = append(meta.RowGroups[0].Columns, format.ColumnChunk{MetaData: chunk})
 	}
-	ones, err := parseTable(t, t.TempDir(), parquetOf(bytes.Repeat(page, cols), thriftOf(t, &meta))).Floats("35")
+	return parquetOf(append(bytes.Repeat(page, cols), make([]byte, padding)...), thriftOf(t, &meta))
+}
+
+func TestASmallFileCannotTakeGigabytes(t *testing.T) {
+	for _, padding := range []int{0, 20 << 10, 1 << 20} {
+		var err error
+		content := allTrue(t, 140e6, 1, padding) // just over 1 GiB as float64
+		used := allocated(func() { _, err = readContent(t, t.TempDir(), content, options{}) })
+		assert.ErrorContains(t, err, "max-bytes", "a file of %d bytes", len(content))
+		assert.Less(t, used, uint64(8<<20), "bytes allocated")
+	}
+}
+
+func TestAVeryCompressibleFileIsRead(t *testing.T) {
+	const rows = 1 << 20 // as in pyarrow's row groups; 36 columns are 288 MiB as float64
+	ones, err := parseTable(t, t.TempDir(), allTrue(t, rows, 36, 0)).Floats("35")
 	require.NoError(t, err)
 	assert.Equal(t, []float64{rows, 1, 1}, []float64{float64(len(ones)), slices.Min(ones), slices.Max(ones)})
 }

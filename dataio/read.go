@@ -26,8 +26,8 @@ type ReadOptions struct {
 	Encoding  string // "utf-8", "utf-16le", "utf-16be" or "windows-1252"
 	SkipLines int    // lines above the table, counted as an editor does
 
-	// MaxBytes is what a compressed or encoded file may expand to. Zero is 256 MiB plus 200 times its size,
-	// and up to 8 GiB more for Parquet and Arrow.
+	// MaxBytes is what a compressed or encoded file may expand to. Zero is 256 MiB plus 200 times its size.
+	// For Parquet and Arrow it is 500 times, or up to 1 GiB if that is more.
 	MaxBytes int64
 }
 

@@ -61,7 +61,7 @@ func ReadAt(buffer []byte, file *io.SectionReader, offset, length int64) ([]byte
 // Budget is how many bytes a file may expand to. It is safe for concurrent use.
 type Budget struct {
 	limit    int64
-	columnar int64 // what is added to the limit if the file proves to be Parquet or Arrow
+	columnar int64 // the limit if the file proves to be Parquet or Arrow
 	spent    atomic.Int64
 }
 
@@ -70,14 +70,16 @@ func NewBudget(fileSize, limit int64) *Budget {
 	if limit != 0 {
 		return &Budget{limit: min(limit, 1<<56)}
 	}
-	// A million rows of a constant column take about 150 bytes of Parquet.
-	const columnarRatio, mostColumnar = 1 << 16, 8 << 30
-	return &Budget{limit: min(256<<20+200*fileSize, 1<<56), columnar: min(fileSize, mostColumnar/columnarRatio) * columnarRatio}
+	fileSize = min(fileSize, 1<<46)
+	// One-hot booleans expand about 400 times. A constant column does far more, but so does a crafted file, so that is
+	// allowed only up to 1 GiB.
+	columnar := max(256<<20+500*fileSize, min(256<<20+fileSize<<16, 1<<30))
+	return &Budget{limit: 256<<20 + 200*fileSize, columnar: columnar}
 }
 
 // AllowColumnar raises a default limit to that of Parquet and Arrow, whose counts are checked against each other first.
 // It must come before any concurrent use.
-func (b *Budget) AllowColumnar() { b.limit, b.columnar = b.limit+b.columnar, 0 }
+func (b *Budget) AllowColumnar() { b.limit = max(b.limit, b.columnar) }
 
 // Join is [column.Join], with the cost of parts that hold only null lists, and so take their width from another.
 func (b *Budget) Join(parts []column.Column) (column.Column, error) {
