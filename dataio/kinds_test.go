@@ -122,7 +122,7 @@ func TestEveryKindIsKeptExactly(t *testing.T) {
 		copies := map[string]*dataio.Table{"as read": table}
 		for _, format := range []dataio.Format{dataio.Parquet, dataio.Arrow, dataio.ArrowStream} {
 			again := filepath.Join(t.TempDir(), "again")
-			require.NoError(t, dataio.WriteAs(t.Context(), again, format, table))
+			require.NoError(t, dataio.WriteAs(t.Context(), again, format, newTable(t, dataio.TableColumns(table))))
 			copies[string(format)] = readTable(t, again)
 		}
 		for format, written := range copies {

@@ -47,7 +47,7 @@ func encoder(format Format, t *Table) (func(io.Writer) error, error) {
 	if format == NPY {
 		return npyEncoder(t)
 	}
-	columns, fault := column.ForWriting(t.set().Data())
+	columns, fault := column.ForTable(t.set().Data())
 	if fault != nil {
 		return nil, t.explain(fault)
 	}

@@ -27,7 +27,7 @@ func ToRecord(t *dataio.Table) (arrow.Record, error) {
 	if t.NumRows() == 0 {
 		return nil, fmt.Errorf("ToRecord: %w: the table has no rows or no columns", data.ErrEmpty)
 	}
-	columns, fault := column.ForWriting(column.Of(t).Data())
+	columns, fault := column.ForTable(column.Of(t).Data())
 	if fault != nil {
 		return nil, fmt.Errorf("ToRecord: %w", new(data.ColumnError(*fault)))
 	}

@@ -57,7 +57,7 @@ type Column struct {
 	Codes      []int32
 	Dictionary []string
 	Bare       []bool // which entries of a text file were not marked as text by quotes
-	AsTyped    bool   // the text is passed through, so a signed number in it is not escaped as a formula
+	AsTyped    bool   // the cells are passed through: a signed number is not escaped as a formula, and a boolean stays one
 
 	entries []float64 // the number for each code, in a column that is about to be gathered
 

@@ -63,7 +63,7 @@ func (c *Column) decode(f *schema.Field) *Fault {
 		c.StoreTimes(rounded[int64](&numbers, float64(time.Second)/float64(tick)), t, tick, "time")
 	case schema.Boolean:
 		if first(func(v float64) bool { return v != 0 && v != 1 }) < 0 {
-			c.Float32s, c.Type = nil, Boolean
+			c.Float32s, c.Type, c.AsTyped = nil, Boolean, true
 			Store(c, rounded[float64](&numbers, 1))
 		}
 	}
