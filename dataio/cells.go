@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -26,7 +27,7 @@ type CellOptions struct {
 	// The format under "" is for any other column that turns out to be dates.
 	TimeFormats map[string]string
 	// Like is a fitted model's schema. Its columns are read as they were for the fit, however few rows there are now.
-	// They are found by name, or by position if the table has no names. The other options override it.
+	// They are found by name, or by position if either has no names. The other options override it.
 	Like []data.Field
 }
 
@@ -65,13 +66,17 @@ func (t *Table) WithCells(options CellOptions) (*Table, error) {
 // hintLike leaves a field that the table lacks for the model to report, since it may not need it.
 func (t *Table) hintLike(columns []column.Column, fields []data.Field) {
 	finder := column.NewFinder(column.Names(columns))
+	numbered := true // as the fields of a file with no header are
+	for i, f := range fields {
+		numbered = numbered && f.Name == strconv.Itoa(i)
+	}
 	for i, f := range fields {
 		j, fault := finder.Find(f.Name)
-		if !t.HasNames() && len(fields) == len(columns) {
+		if (!t.HasNames() || numbered && fault != nil) && len(fields) == len(columns) {
 			j, fault = i, nil
 		}
 		if fault == nil && slices.Contains([]data.Kind{data.Number, data.Boolean, data.Category, data.Time}, f.Kind) {
-			columns[j].Hint.Field = &schema.Field{Kind: schema.Kind(f.Kind), Categories: slices.Clone(f.Categories), Format: f.Format, Missing: slices.Clone(f.Missing)}
+			columns[j].Hint.Field = &schema.Field{Name: f.Name, Kind: schema.Kind(f.Kind), Categories: slices.Clone(f.Categories), Format: f.Format, Missing: slices.Clone(f.Missing)}
 		}
 	}
 }

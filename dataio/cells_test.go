@@ -106,6 +106,11 @@ var schemaCases = []struct {
 	{text: lines("1"), options: cells{Categories: []string{"y"}}, want: `column "y": there is no such column`},
 	{text: "a,a,a.1,a\n1,2,3,4\n", want: "a:number[1] a.2:number[2] a.1:number[3] a.3:number[4]"},
 
+	// Files with no header.
+	{text: "p,k,s\np,x,s\ne,x,y\n", want: "0:category[p p e] 1:category[k x x] 2:category[s s y]"},
+	{text: "text,spam\nhello,ham\nwin,spam\n", want: "text:category[hello win] spam:category[ham spam]"},
+	{text: "18.0   8   130.0\t\"ford torino\"\n25.0   4   ?\t\"ford pinto\"\n", want: "0:number[18 25] 1:number[8 4] 2:number[130 _] 3:category[ford torino ford pinto]"},
+
 	// Numbers.
 	{text: lines("1", "NA", "oops", "4"), want: `line 4, column "x": "oops" is not a number; correct it, add it to the missing option`},
 	{text: lines("NA", "NA", "NA", "1", "oops"), want: `line 6, column "x": "oops" is not a number`},
@@ -133,6 +138,7 @@ var schemaCases = []struct {
 	{text: "x\n4 March 2026\n5 May 2026\n", want: "x:time[2026-03-04 2026-05-05]"},
 	{text: "x\nMarch 4, 2026\nMay 5, 2026\n", want: "x:time[2026-03-04 2026-05-05]"},
 	{text: "2026-01-01,a\n2026-01-02,b\n", want: "0:time[2026-01-01 2026-01-02] 1:category[a b]"},
+	{text: lines("Sun Oct 03 02:35:22 +0100 2021"), want: "x:time[2021-10-03T01:35:22]"},
 	{text: lines("01/01/2026"), want: "x:time[2026-01-01]"},
 	{text: lines("01/01/2026", "03/04/2026"), want: `line 3, column "x": "03/04/2026" is ambiguous, and no other row shows the date's format; set the time-format option to DD/MM/YYYY or MM/DD/YYYY`},
 	{text: lines("25/03/26"), want: "set the time-format option to DD/MM/YYYY or YY/MM/DD"},
@@ -168,6 +174,29 @@ func TestALaterFileIsReadAsTheFitWas(t *testing.T) {
 	assert.Contains(t, describe(readWithSchema(t, "03/04/2026,007,NA,1,,5\n", like)), "0:timedmy[2026-04-03] 1:category[007] 2:category[NA] 3:boolean[1]")
 	assert.Contains(t, describe(readWithSchema(t, "age,n\nold,1\n", like)), `line 2, column "age": "old" is not a number`)
 	assert.Contains(t, describe(readWithSchema(t, "day,n\n12/25/2026,1\n", like)), "is not a date or time like 31/12/2026")
+}
+
+func TestALaterFileMayRespellCategories(t *testing.T) {
+	fit, err := readWithSchema(t, "grade,size,ok\n1,1.0,True\n2,2.0,maybe\n02,2,False\n", cells{Categories: []string{"grade", "size"}})
+	require.NoError(t, err)
+	assert.Equal(t, "grade:category[2 02 3.0 002] size:category[1.0 2 2.0 _] ok:category[True False MAYBE _]",
+		describe(readWithSchema(t, "grade,size,ok\n2.0,1,TRUE\n02,2,false\n3.0,2.0,MAYBE\n002,,\n", cells{Like: fit.Schema()})))
+}
+
+func TestARowOfCategoriesIsNotLostAsAHeader(t *testing.T) {
+	fit, err := readWithSchema(t, "red,s\nblue,m\nred,m\nblue,s\n", cells{})
+	require.NoError(t, err)
+	read := func(text string, o options) string {
+		table, err := readContent(t, t.TempDir(), []byte(text), o)
+		require.NoError(t, err)
+		table, err = table.WithCells(cells{Like: fit.Schema()})
+		require.NoError(t, err)
+		return describe(table.MatrixWithSchema())
+	}
+	assert.Contains(t, read("red,s\nblue,m\n", options{}), `column "red": its name is one of the model's categories, so the first line may be data; set the header option`)
+	assert.Equal(t, "0:category[red blue] 1:category[s m]", read("red,s\nblue,m\n", options{Header: new(false)}))
+	assert.Equal(t, "red:category[blue] s:category[m]", read("red,s\nblue,m\n", options{Header: new(true)}))
+	assert.Equal(t, "colour:category[blue] size:category[m]", read("colour,size\nblue,m\n", options{}))
 }
 
 func TestALargeFileIsJudgedAsAWhole(t *testing.T) {

@@ -92,7 +92,10 @@ func detectDelimiter(s scanner, decimal rune) (byte, error) {
 			break
 		}
 		s.delimiter = ' '
-		if p := takeSample(s); p.width > 1 && 2*p.numberBytes >= len(p.body)*p.width && p.agreeing > best.agreeing && p.numberBytes > best.numberBytes && !isOneValue(s, p) {
+		p := takeSample(s)
+		// Aligned numbers may have a tab before a last column of names.
+		agrees := p.agreeing > best.agreeing || p.agreeing == best.agreeing && slices.ContainsFunc(best.records, hasAlignedNumbers)
+		if p.width > 1 && 2*p.numberBytes >= len(p.body)*p.width && agrees && p.numberBytes > best.numberBytes && !isOneValue(s, p) {
 			return ' ', nil
 		}
 	case ',':
@@ -127,6 +130,10 @@ func isOneValue(s scanner, p sample) bool {
 
 func hasSpacedNumbers(r record) bool {
 	return slices.ContainsFunc(r.cells, func(c field) bool { return strings.Contains(c.text, " ") && onlyNumbers(c.text) })
+}
+
+func hasAlignedNumbers(r record) bool {
+	return slices.ContainsFunc(r.cells, func(c field) bool { return strings.Contains(c.text, "  ") && onlyNumbers(c.text) })
 }
 
 var beforeComma = regexp.MustCompile(`^[-+]?\d[\d.]*$`)

@@ -14,6 +14,7 @@ import (
 type layout struct {
 	first  record
 	header bool // first names the columns
+	guess  bool // it is a header only because a line of text above others usually is
 	width  int
 	body   []record // a sample of the rows
 }
@@ -35,6 +36,7 @@ func findLayout(p sample, options Options) (layout, error) {
 	} else if l.header, err = s.isHeader(l.first); err != nil {
 		return l, err
 	}
+	l.guess = l.header && options.Header == nil && !slices.Contains(s.numeric, true)
 	if l.body = p.records[at:]; l.header {
 		l.body = l.body[1:]
 		l.width = max(l.width, l.first.filled())
@@ -88,7 +90,7 @@ func (s shape) isHeader(r record) (bool, error) {
 		}
 	}
 	if !slices.Contains(s.numeric, true) {
-		return recurring < s.width && !s.hasValue(r), nil
+		return 2*recurring <= s.width && !s.hasValue(r), nil
 	}
 	names, numbers := s.compare(r)
 	start, counts := counting(r, numbers)

@@ -53,7 +53,7 @@ func Read(ctx context.Context, content []byte, options Options, budget *codec.Bu
 	if err != nil {
 		return nil, err
 	}
-	f := &file{text: text, delimiter: s.delimiter, width: l.width, quotesMarkText: l.quotesMarkText()}
+	f := &file{text: text, delimiter: s.delimiter, width: l.width, guessedHeader: l.guess, quotesMarkText: l.quotesMarkText()}
 	g := &grid{file: f, locale: cell.Locale{Decimal: options.Decimal, Semicolons: s.delimiter == ';'}}
 	if err := g.findRows(ctx, s, l.header, budget); err != nil {
 		return nil, err
@@ -122,8 +122,12 @@ type file struct {
 	width          int
 	names          []string
 	index          []bool // which columns are pandas' index
+	guessedHeader  bool
 	quotesMarkText bool
 }
+
+// GuessedHeader is part of column.Source.
+func (f *file) GuessedHeader() bool { return f.guessedHeader }
 
 func (f *file) nameColumns(l layout) {
 	f.names, f.index = make([]string, l.width), make([]bool, l.width)

@@ -20,7 +20,7 @@ func ScanTime(text string) (t Time, looksLike bool) {
 			rest, ok = t.scanNumber(rest)
 		case b == ' ' || b == ',' || b == '.' || b == ':' && t.looksLikeDate():
 			rest = rest[1:]
-		case (b == '+' || b == '-') && t.hasClock && t.looksLikeDate():
+		case (b == '+' || b == '-') && t.hasClock && (t.looksLikeDate() || t.lacksYear()):
 			rest, ok = t.scanOffset(rest)
 		case b == '-' || b == '/':
 			rest, ok = rest[1:], t.count > 0 || t.month != 0
@@ -36,6 +36,9 @@ func ScanTime(text string) (t Time, looksLike bool) {
 	t.invalid = t.invalid || !ok || !looksLike
 	return t, looksLike
 }
+
+// lacksYear reports whether the year is still to come, as it is after the zone in Sun Oct 03 02:35:22 +0000 2021.
+func (t *Time) lacksYear() bool { return t.month != 0 && t.count == 1 && t.digits[0] <= 2 }
 
 // cutNumber reads up to most digits.
 func cutNumber(text string, most int) (n, digits int, rest string) {
@@ -123,7 +126,9 @@ func (t *Time) scanOffset(text string) (rest string, ok bool) {
 	if text[0] == '-' {
 		offset = -offset
 	}
-	t.clock -= offset
+	if t.clock -= offset; t.lacksYear() {
+		return rest, digits == 2 && more == 2 && hours <= 23 && minutes <= 59
+	}
 	return "", digits > 0 && more != 1 && hours <= 23 && minutes <= 59 && (rest == "" || rest[0] == '[' || rest[0] == ' ' && countDigits(rest[1:]) == 0)
 }
 

@@ -19,7 +19,10 @@ func GatherWithSchema(columns []Column, unnamed bool) (matrix.Host, *schema.Sche
 	texts := asText(columns, (*Column).needsText)
 	for i := range columns {
 		c := &columns[i]
-		var fault *Fault
+		fault := c.doubtHeader()
+		if fault != nil {
+			return matrix.Host{}, nil, fault
+		}
 		if texts[i] != nil {
 			encoded[i], s.Fields[i], fault = c.encodeText(texts[i])
 			texts[i] = nil

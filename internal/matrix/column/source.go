@@ -15,6 +15,8 @@ type Source interface {
 	Count(position int, form cell.Form) int
 	// EndsInTotal reports whether the last row is labelled as a total, and has the sum of a column.
 	EndsInTotal() bool
+	// GuessedHeader reports whether the first line was taken for names though all is text, so that nothing showed it.
+	GuessedHeader() bool
 }
 
 func (c *Column) count(form cell.Form) int { return c.Source.Count(c.Position, form) }
@@ -57,6 +59,9 @@ func asText(columns []Column, test func(*Column) bool) []*Column {
 	for i := range columns {
 		if c := &columns[i]; c.Source == nil && test(c) {
 			texts[i] = c.spelled()
+		}
+		if fit := columns[i].Hint.Field; texts[i] != nil && fit != nil && len(fit.Categories) > 0 {
+			texts[i] = texts[i].respelled(fit.Categories)
 		}
 	}
 	return texts
