@@ -28,6 +28,9 @@ type Field struct {
 	// How a file's cells were read, so that a later file can be read in the same way.
 	Format  string   // of a Time whose dates are all numbers: "dmy", "mdy" or "ymd"
 	Missing []string // the markers of a missing value, if they are not the usual ones
+
+	// Unused is set in a model's Schema for a field that it ignores, which named input and records may lack.
+	Unused bool
 }
 
 // Schema returns a copy of the matrix's fields, from left to right, or nil if it is only numbers.
@@ -37,7 +40,8 @@ type Field struct {
 func (m *Matrix) Schema() (fields []Field) {
 	for _, f := range matrix.SchemaOf(m).All() {
 		fields = append(fields, Field{
-			Name: f.Name, Kind: Kind(f.Kind), Width: f.Width, Categories: slices.Clone(f.Categories), Format: f.Format, Missing: slices.Clone(f.Missing),
+			Name: f.Name, Kind: Kind(f.Kind), Width: f.Width, Categories: slices.Clone(f.Categories),
+			Format: f.Format, Missing: slices.Clone(f.Missing), Unused: f.Unused,
 		})
 	}
 	return fields

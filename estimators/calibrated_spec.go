@@ -38,7 +38,7 @@ func (m *CalibratedClassifierCVModel) calibratedSpec() estimator.Spec {
 }
 
 // learnInput works out what the model takes from its members. Each was fitted to other rows, and so may ignore other
-// fields: the model needs a field if any of them does.
+// fields, or have appended a category: the model needs a field if any of them does, and has its longest list.
 func (m *CalibratedClassifierCVModel) learnInput() {
 	if first, ok := m.members[0].model.(interface {
 		NFeaturesIn() int
@@ -50,7 +50,8 @@ func (m *CalibratedClassifierCVModel) learnInput() {
 	if fields := slices.Clone(names.Schema.All()); fields != nil {
 		for _, member := range m.members {
 			for i, f := range namesOf(member.model).Schema.All() {
-				if i < len(fields) && fields[i].Unused && f.Name == fields[i].Name && f.Width == fields[i].Width {
+				if i < len(fields) && f.Name == fields[i].Name && f.Width == fields[i].Width &&
+					(fields[i].Unused || len(f.Categories) > len(fields[i].Categories)) {
 					fields[i] = f
 				}
 			}

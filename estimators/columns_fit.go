@@ -123,17 +123,14 @@ func (f *columnFit) check(ctx context.Context, part columnPart) error {
 func (f *columnFit) fitPart(ctx context.Context, part *columnPart, settings any, special **Matrix) error {
 	return part.withSelected(ctx, f.p.Method, f.p.Input.Own, func(x *Matrix) (err error) {
 		var model any
-		if step := (estimator.Erased[any]{Settings: settings}); f.wantsRows {
-			err = fitThrough(ctx, step, x, stepOptions{given: f.opts, special: new(bool), isLast: true}, &model, func(output *Matrix) (err error) {
-				if !ranks.HasNoRows(output) { // a copy, since the step frees its output on return
-					*special, err = backend.Concat(ctx, []*Matrix{output})
-					*special = matrix.WithSchema(*special, matrix.SchemaOf(output))
-				}
-				return err
-			})
-		} else {
-			model, err = step.Fit(ctx, x, f.opts...)
-		}
+		opts := stepOptions{given: f.opts, special: new(bool), isLast: true, fitOnly: !f.wantsRows}
+		err = fitThrough(ctx, estimator.Erased[any]{Settings: settings}, x, opts, &model, func(output *Matrix) (err error) {
+			if !ranks.HasNoRows(output) { // a copy, since the step frees its output on return
+				*special, err = backend.Concat(ctx, []*Matrix{output})
+				*special = matrix.WithSchema(*special, matrix.SchemaOf(output))
+			}
+			return err
+		})
 		if err == nil {
 			_, err = withMethod[Transformer](finalStep(model), "Transform")
 		}

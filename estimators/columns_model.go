@@ -107,15 +107,11 @@ func (m *ColumnTransformerModel) asTaken(s *schema.Schema) *schema.Schema {
 			}
 		}
 	}
-	fields, col := slices.Clone(s.Fields), 0
-	for i := range fields {
-		f := &fields[i]
+	return s.Edited(func(col int, f *schema.Field) {
 		if f.Categories, f.Unused = columns[col].Categories, !slices.Contains(used[col:][:f.Width], true); f.Unused {
 			f.Categories = nil
 		}
-		col += f.Width
-	}
-	return s.With(fields)
+	})
 }
 
 // NamedTransformer returns the model of the step with this name, which may be "remainder". It is nil if there is no such

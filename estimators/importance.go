@@ -30,8 +30,8 @@ type Permutations struct {
 // Importance is how far a model's score falls when one field is shuffled among the rows.
 type Importance struct {
 	Name      string    // of the field, or x0, x1 and so on for the columns of a matrix with no schema
-	Mean, Std float64   // of Drops
-	Drops     []float64 // one for each repeat
+	Mean, Std float64   // of Values
+	Values    []float64 // one for each repeat
 }
 
 // PermutationImportance measures how much a fitted model relies on each field of its input, and returns them in the
@@ -105,12 +105,12 @@ func (p Permutations) measure(ctx context.Context, x *Matrix, options data.FitOp
 			if err = errors.Join(err, shuffled.Close()); err != nil {
 				return nil, fmt.Errorf("with %.80q shuffled: %w", field.Name, err)
 			}
-			all[i].Drops, first = append(all[i].Drops, baseline-value), first+field.Width
+			all[i].Values, first = append(all[i].Values, baseline-value), first+field.Width
 			options.Report("permuting", repeat*len(fields)+i+1, repeats*len(fields))
 		}
 	}
 	for i, field := range fields {
-		all[i].Name, all[i].Mean, all[i].Std = field.Name, folds.Mean(all[i].Drops), folds.Std(all[i].Drops)
+		all[i].Name, all[i].Mean, all[i].Std = field.Name, folds.Mean(all[i].Values), folds.Std(all[i].Values)
 	}
 	return all, nil
 }

@@ -50,9 +50,9 @@ func TestAFieldIsShuffledAsOne(t *testing.T) {
 			all, err := estimators.PermutationImportance(ctx, struct{}{}, x, make([]int, 9), inPlace, estimators.Permutations{NRepeats: 2})
 			require.NoError(t, err)
 			assert.Equal(t, []estimators.Importance{
-				{Name: "town", Mean: 1000, Drops: []float64{1000, 1000}},
-				{Name: "vector", Mean: 110, Drops: []float64{110, 110}},
-				{Name: "age", Mean: 1, Drops: []float64{1, 1}},
+				{Name: "town", Mean: 1000, Values: []float64{1000, 1000}},
+				{Name: "vector", Mean: 110, Values: []float64{110, 110}},
+				{Name: "age", Mean: 1, Values: []float64{1, 1}},
 			}, all)
 			assert.Equal(t, slices.Concat(rows...), reference.Elements(x))
 		}

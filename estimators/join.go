@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
@@ -76,6 +77,20 @@ func (s *steps[T, M]) finish() {
 	if j.link, err = takes.Link(given, j.cols); err != nil {
 		j.mismatch = fmt.Errorf("the last step cannot take the %d columns that the first gives: %w", j.cols, err)
 	}
+}
+
+// recodes reports whether any step within a model has other categories than those that it is given.
+func recodes(model any) bool {
+	if j := jointOf(model); j != nil {
+		return j.link.Recodes() || recodes(j.first) || recodes(j.last)
+	}
+	switch m := model.(type) {
+	case *ColumnTransformerModel:
+		return slices.ContainsFunc(m.parts, func(p columnPart) bool { return p.link.Recodes() || recodes(p.model) })
+	case *CalibratedClassifierCVModel:
+		return slices.ContainsFunc(m.members, func(member calibratedMember) bool { return recodes(member.model) })
+	}
+	return false
 }
 
 // pipelineModel is a fitted pipeline of either kind.

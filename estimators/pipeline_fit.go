@@ -24,7 +24,11 @@ type stepOptions struct {
 	// that has isLast passes on nil, since its consumer has a cheaper way to Transform.
 	special *bool
 	isLast  bool
+	// fitOnly makes the step that has isLast always pass on nil.
+	fitOnly bool
 }
+
+func (o stepOptions) skipsOutput() bool { return o.isLast && o.fitOnly }
 
 // targetOption returns y as an option, or nil if it is of a type that transformers do not take.
 func targetOption(y any) FitOption {
@@ -117,6 +121,8 @@ func fitThrough[M any](ctx context.Context, step Unsupervised[M], x *Matrix, opt
 	switch {
 	case output != nil:
 		return useAndClose(output, x, next)
+	case opts.skipsOutput():
+		return next(nil)
 	case embeds: // its own coordinates for the training rows are better than what Transform would give them as new rows
 		return next(embedded.Embedding())
 	case err != nil:
@@ -140,11 +146,15 @@ func fitStep[M any](ctx context.Context, step Unsupervised[M], x *Matrix, opts s
 	case estimator.Erased[M]:
 		settings = step.Settings
 	}
-	if estimator.CrossFits(settings) {
+	given := opts.given
+	switch spec := estimator.DescribeTransformer(settings); {
+	case spec.Supports.Has(estimator.Target) && !opts.skipsOutput():
 		fitted, output, err := estimator.FitTransform(ctx, settings, x, withTarget)
 		return fitted.(M), output, err
+	case spec.SkipsWeights():
+		given = append(slices.Clip(given), data.WithWeights(nil))
 	}
-	model, err = step.Fit(ctx, x, opts.given...)
+	model, err = step.Fit(ctx, x, given...)
 	return model, nil, err
 }
 

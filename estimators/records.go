@@ -28,6 +28,7 @@ type RecordModel struct {
 	joint      *joint // nil unless the model is a pipeline
 	reader     *record.Reader
 	takes      *schema.Schema
+	needsText  bool     // a later step may know a category that the first does not
 	outputs    int      // of Transform
 	classNames []string // by label
 	classes    []string // the text of each column of the probabilities
@@ -59,6 +60,7 @@ func NewRecordModel(model any, optional ...string) (*RecordModel, error) {
 		return nil, fmt.Errorf("NewRecordModel: %w", err)
 	}
 	m.outputs, _ = outputOf(model)
+	m.needsText = recodes(model)
 	if classifier, ok := m.final.(interface{ Classes() []int }); ok {
 		for _, label := range classifier.Classes() {
 			m.classes = append(m.classes, m.classText(label))
@@ -75,7 +77,7 @@ func (m *RecordModel) classText(label int) string {
 }
 
 // Predict returns the class and its probabilities, the cluster, or the values for one record. It uses the row methods,
-// on the calling goroutine. Only where a step lacks them does it make a call of one row, under ctx.
+// on the calling goroutine. Only where they cannot answer does it make a call of one row, under ctx.
 func (m *RecordModel) Predict(ctx context.Context, values map[string]any) (Prediction, error) {
 	return answer(ctx, m, "Predict", values, m.predictRow, m.predictMatrix)
 }
@@ -110,8 +112,8 @@ func answer[R any](ctx context.Context, m *RecordModel, method string, values ma
 			return err
 		})
 	}
-	// Only a matrix has the text of an unseen category, for an encoder's error to quote.
-	if err != nil && (errors.Is(err, errors.ErrUnsupported) || unseen != nil) {
+	// Only a matrix has the text of an unseen category, for a later step to look up, or for an encoder's error to quote.
+	if errors.Is(err, errors.ErrUnsupported) || unseen != nil && (err != nil || m.needsText) {
 		result, err = ofMatrix(ctx, m.asMatrix(row, unseen))
 	}
 	if err != nil {

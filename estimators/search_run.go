@@ -90,8 +90,11 @@ func (s search[M]) eachFit(ctx context.Context, plan folds.Plan, use func(split,
 			if err = folds.Renumber(err, train.Rows); err == nil {
 				err = folds.Renumber(use(split, candidate, model, test), test.Rows)
 			}
+			if err != nil && s.candidates > 1 {
+				err = fmt.Errorf("candidate %d: %w", candidate, err)
+			}
 			if err != nil {
-				return fmt.Errorf("candidate %d: %w", candidate, err)
+				return err
 			}
 			plan.Options.Report("cross-validating", split*s.candidates+candidate+1, len(plan.Splits)*s.candidates)
 		}

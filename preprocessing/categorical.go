@@ -3,12 +3,12 @@ package preprocessing
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/tabular"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/preprocessing/internal/categories"
@@ -55,6 +55,16 @@ func (m *categorical) state(others ...estimator.Attribute) []estimator.Attribute
 	}, others...)
 }
 
+// planFind is the plan of a fit that only finds the categories, and then calls finish.
+func (m *categorical) planFind(p estimator.Problem, given [][]string, unknown UnknownPolicy, finish func() error) transformer.Plan {
+	return m.planPasses(p, 1, func(x ops.Table) error {
+		if _, err := m.find(x, p, given, unknown == UnknownError); err != nil {
+			return err
+		}
+		return finish()
+	})
+}
+
 // find learns the categories of each column, but for those that given has a list for. If strict, the rows may have no others.
 func (m *categorical) find(x ops.Table, p estimator.Problem, given [][]string, strict bool) ([]categories.Column, error) {
 	if given != nil && len(given) != p.Cols {
@@ -84,13 +94,8 @@ func (m *categorical) find(x ops.Table, p estimator.Problem, given [][]string, s
 		columns[col] = c
 		m.saved.Add(c)
 	}
-	if p.Schema != nil { // which gains the given categories that no row has
-		remembered, col := slices.Clone(p.Schema.Fields), 0
-		for i := range remembered {
-			remembered[i].Categories, col = fields[col].Categories, col+remembered[i].Width
-		}
-		p.SetSchema(p.Schema.With(remembered))
-	}
+	// The schema gains the given categories that no row has.
+	p.SetSchema(p.Schema.Edited(func(col int, f *schema.Field) { f.Categories = fields[col].Categories }))
 	return columns, nil
 }
 

@@ -30,7 +30,7 @@ func (m *SimpleImputerModel) plan(_ context.Context, p estimator.Problem) (trans
 
 func (m *SimpleImputerModel) fit(p estimator.Problem, x ops.Table) error {
 	// A query may be the first to have the marker, which must then have a known code.
-	p.SetSchema(editFields(p.Schema, func(_ int, f *schema.Field) { addCategory(f, m.settings.missingText()) }))
+	p.SetSchema(p.Schema.Edited(func(_ int, f *schema.Field) { addCategory(f, m.settings.missingText()) }))
 	counts, err := m.findStatistics(x, p.Rows)
 	if err != nil {
 		return err
@@ -52,7 +52,7 @@ func (m *SimpleImputerModel) fit(p estimator.Problem, x ops.Table) error {
 	if slices.Max(counts) == 0 && !m.settings.KeepEmptyFeatures && !m.settings.AddIndicator {
 		return fmt.Errorf("%w: every value is missing, so no column would be left; set KeepEmptyFeatures to keep them", data.ErrInvalidInput)
 	}
-	p.SetSchema(editFields(m.takes().Schema(), func(col int, f *schema.Field) {
+	p.SetSchema(m.takes().Schema().Edited(func(col int, f *schema.Field) {
 		switch {
 		case math.IsNaN(m.statistics[col]):
 			f.Unused = f.Width == 1 && !m.settings.AddIndicator
@@ -121,19 +121,6 @@ func mode(found ops.ValueCounts, texts []string) (best float64) {
 		}
 	}
 	return best
-}
-
-// editFields returns a changed copy of a schema, or nil for nil. edit is given each field's first column.
-func editFields(s *schema.Schema, edit func(col int, f *schema.Field)) *schema.Schema {
-	if s == nil {
-		return nil
-	}
-	fields, col := slices.Clone(s.Fields), 0
-	for i := range fields {
-		edit(col, &fields[i])
-		col += fields[i].Width
-	}
-	return s.With(fields)
 }
 
 // addCategory returns the code of a text in a field of categories, and appends it if it is new.

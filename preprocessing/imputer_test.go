@@ -89,10 +89,13 @@ func TestSimpleImputerOfCategories(t *testing.T) {
 		filled, err := m.Transform(ctx, words("Pune", "none", nil, "Lima").Matrix(t))
 		require.NoError(t, err)
 		words("Pune", "missing_value", "missing_value", "Lima").Check(t, filled)
-		for _, code := range []float64{-1, 0.5, 4} {
+		for _, code := range []float64{-1, 0.5} {
 			_, err = m.Transform(ctx, mat.NewDense(1, 1, []float64{code}))
-			assert.ErrorContains(t, err, "from 0 to 3", "the code %v", code)
+			assert.ErrorContains(t, err, "is not a position", "the code %v", code)
 		}
+		filled, err = m.Transform(ctx, mat.NewDense(1, 1, []float64{4}))
+		require.NoError(t, err)
+		words("(unseen)").Check(t, filled)
 	})
 }
 

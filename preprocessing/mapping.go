@@ -65,14 +65,9 @@ func (m *mapping) FeatureNamesOut() []string { return m.output.Names() }
 // matrix and the call runs on the GPU, so is the result, and the caller closes it.
 func (m *mapping) Transform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
 	return query.Matrix(ctx, method, m.takes(), x, func(input *data.Matrix, _ int) (*data.Matrix, error) {
-		output := m.outputFor(matrix.SchemaOf(input))
-		mapped, err := transformer.Map(ctx, method, input, backend.Table(), m.output.Cols(), 0, func(x ops.Table) (*matrix.Storage, error) {
-			if err := m.checkCodes(x, output); err != nil {
-				return nil, err
-			}
-			return m.apply(x)
-		})
-		return matrix.WithSchema(mapped, output), m.nameUnseen(err, matrix.SchemaOf(input))
+		mapped, err := transformer.Map(ctx, method, input, backend.Table(), m.output.Cols(), 0, m.apply)
+		given := matrix.SchemaOf(input)
+		return matrix.WithSchema(mapped, m.outputFor(given)), m.nameUnseen(err, given)
 	})
 }
 

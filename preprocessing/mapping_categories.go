@@ -1,11 +1,9 @@
 package preprocessing
 
 import (
-	"fmt"
 	"iter"
 	"slices"
 
-	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
@@ -34,24 +32,4 @@ func (m *mapping) outputFor(input *schema.Schema) *schema.Schema {
 		output.Fields[col].Categories = columns[source.Col].Categories
 	}
 	return output
-}
-
-// checkCodes keeps a number that stands for no category out of the result. Only input without a schema can have one.
-func (m *mapping) checkCodes(x ops.Table, output *schema.Schema) error {
-	var operands []ops.Operand
-	var fields []schema.Field
-	for col, source := range m.copiedCategories() {
-		operands, fields = append(operands, source), append(fields, output.Fields[col])
-	}
-	if operands == nil {
-		return nil
-	}
-	summaries, err := x.Summarize(operands, nil, nil)
-	for i := 0; err == nil && i < len(summaries); i++ {
-		if s, count := summaries[i], len(fields[i].Categories); s.Min < 0 || s.Max >= float64(count) || s.Fractions > 0 {
-			return &data.ColumnError{Column: fields[i].Name, Row: -1,
-				Problem: fmt.Sprintf("it holds categories, so its numbers must be their positions in the model's Schema, from 0 to %d", count-1)}
-		}
-	}
-	return err
 }

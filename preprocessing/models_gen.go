@@ -798,6 +798,12 @@ func (m *MaxAbsScalerModel) NSamplesSeen() float64 {
 	return query.OrZero(m).scaling.NSamplesSeen()
 }
 
+// FeatureNamesOut returns the name of each column of the result, which is that of the input. Columns that had none are
+// called x0, x1 and so on.
+func (m *MaxAbsScalerModel) FeatureNamesOut() []string {
+	return query.OrZero(m).scaling.FeatureNamesOut()
+}
+
 // Transform returns the rescaled rows of x, with its names and in its precision. A missing value stays NaN. If x is a
 // device matrix and the call runs on the GPU, so is the result, and the caller closes it.
 func (m *MaxAbsScalerModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
@@ -824,6 +830,12 @@ func (m *MaxAbsScalerModel) TransformRow32(dst []float32, x []float32) error {
 // for a model that was fitted elsewhere.
 func (m *MinMaxScalerModel) NSamplesSeen() float64 {
 	return query.OrZero(m).scaling.NSamplesSeen()
+}
+
+// FeatureNamesOut returns the name of each column of the result, which is that of the input. Columns that had none are
+// called x0, x1 and so on.
+func (m *MinMaxScalerModel) FeatureNamesOut() []string {
+	return query.OrZero(m).scaling.FeatureNamesOut()
 }
 
 // Transform returns the rescaled rows of x, with its names and in its precision. A missing value stays NaN. If x is a
@@ -941,6 +953,12 @@ func (m *RobustScalerModel) NSamplesSeen() float64 {
 	return query.OrZero(m).scaling.NSamplesSeen()
 }
 
+// FeatureNamesOut returns the name of each column of the result, which is that of the input. Columns that had none are
+// called x0, x1 and so on.
+func (m *RobustScalerModel) FeatureNamesOut() []string {
+	return query.OrZero(m).scaling.FeatureNamesOut()
+}
+
 // Transform returns the rescaled rows of x, with its names and in its precision. A missing value stays NaN. If x is a
 // device matrix and the call runs on the GPU, so is the result, and the caller closes it.
 func (m *RobustScalerModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
@@ -989,6 +1007,12 @@ func (m *SimpleImputerModel) TransformRow32(dst []float32, x []float32) error {
 // for a model that was fitted elsewhere.
 func (m *StandardScalerModel) NSamplesSeen() float64 {
 	return query.OrZero(m).scaling.NSamplesSeen()
+}
+
+// FeatureNamesOut returns the name of each column of the result, which is that of the input. Columns that had none are
+// called x0, x1 and so on.
+func (m *StandardScalerModel) FeatureNamesOut() []string {
+	return query.OrZero(m).scaling.FeatureNamesOut()
 }
 
 // Transform returns the rescaled rows of x, with its names and in its precision. A missing value stays NaN. If x is a

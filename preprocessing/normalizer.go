@@ -81,6 +81,13 @@ func (m *NormalizerModel) normalize(x ops.Matrix) (*matrix.Storage, error) {
 	return x.Normalize(m.norm)
 }
 
+// FeatureNamesOut returns the name of each column of the result, which is that of the input. Columns that had none are
+// called x0, x1 and so on.
+func (m *NormalizerModel) FeatureNamesOut() []string {
+	takes := query.OrZero(m).takes()
+	return takes.Schema().ColumnNames(takes.Cols)
+}
+
 // Transform returns the normalised rows of x, with its names and in its precision. If x is a device matrix and the
 // call runs on the GPU, so is the result, and the caller closes it.
 func (m *NormalizerModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {

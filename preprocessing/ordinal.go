@@ -71,12 +71,7 @@ func (m *OrdinalEncoderModel) describe() estimator.Spec {
 }
 
 func (m *OrdinalEncoderModel) plan(_ context.Context, p estimator.Problem) (transformer.Plan, error) {
-	return m.planPasses(p, 1, func(x ops.Table) error {
-		if _, err := m.find(x, p, m.settings.Categories, m.settings.HandleUnknown == UnknownError); err != nil {
-			return err
-		}
-		return m.finish()
-	}), nil
+	return m.planFind(p, m.settings.Categories, m.settings.HandleUnknown, m.finish), nil
 }
 
 func (m *OrdinalEncoderModel) finish() error {

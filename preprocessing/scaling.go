@@ -59,6 +59,10 @@ func (m *scaling) prepareCentred(center, scale []float64, leaveCenter bool) erro
 // for a model that was fitted elsewhere.
 func (m *scaling) NSamplesSeen() float64 { return m.samples }
 
+// FeatureNamesOut returns the name of each column of the result, which is that of the input. Columns that had none are
+// called x0, x1 and so on.
+func (m *scaling) FeatureNamesOut() []string { return m.takes().Schema().ColumnNames(m.cols) }
+
 // Transform returns the rescaled rows of x, with its names and in its precision. A missing value stays NaN. If x is a
 // device matrix and the call runs on the GPU, so is the result, and the caller closes it.
 func (m *scaling) Transform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {

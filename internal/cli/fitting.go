@@ -109,8 +109,7 @@ func (f *fitting) fitStep(ctx context.Context, i int, input mat.Matrix) (estimat
 	s := f.plan[i]
 	f.status.show(s.name, 0, 0)
 	weights := f.weights
-	// The weights are meant for what follows, so a step that only prepares columns need not take them.
-	if prepares := s.task == estimator.Encoding || s.task == estimator.Scaling; prepares && i < len(f.plan)-1 && !s.spec.Supports.Has(estimator.Weights) {
+	if i < len(f.plan)-1 && s.spec.SkipsWeights() {
 		weights = nil
 	}
 	opts := append([]data.FitOption{data.WithWeights(weights), data.WithProgress(f.status.follow(s.name, s.verbose))}, f.options...)

@@ -47,17 +47,24 @@ func IsOwn(value any) bool {
 	return t != nil && path.Dir(t.PkgPath()) == path.Dir(reflect.TypeFor[data.Matrix]().PkgPath()) && !strings.HasSuffix(t.PkgPath(), "_test")
 }
 
-// CrossFits reports whether settings are those of a library estimator that has [Target].
-func CrossFits(settings any) bool {
+// DescribeTransformer returns the descriptor of a blank model for the settings of one of the library's transformers, and
+// otherwise a zero one.
+func DescribeTransformer(settings any) Spec {
 	if !IsOwn(settings) {
-		return false
+		return Spec{}
 	}
-	fit := reflect.ValueOf(settings).MethodByName("FitTransform")
-	if !fit.IsValid() {
-		return false
+	if fit := reflect.ValueOf(settings).MethodByName("FitTransform"); fit.IsValid() {
+		if blank, ok := reflect.New(fit.Type().Out(0).Elem()).Interface().(Model); ok {
+			return Describe(blank)
+		}
 	}
-	blank, ok := reflect.New(fit.Type().Out(0).Elem()).Interface().(Model)
-	return ok && Describe(blank).Supports.Has(Target)
+	return Spec{}
+}
+
+// SkipsWeights reports whether a pipeline keeps its weights from the estimator. They are meant for what follows, so a step
+// that only prepares columns need not take them.
+func (s Spec) SkipsWeights() bool {
+	return s.Name != "" && (s.Task == Encoding || s.Task == Scaling) && !s.Supports.Has(Weights)
 }
 
 // FitTransform calls that method of the library's settings, which must have it.

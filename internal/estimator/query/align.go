@@ -26,6 +26,9 @@ func (in Input) Schema() *schema.Schema { return OrZero(in.Names).Schema }
 func (in Input) Align(ctx context.Context, x *data.Matrix) (*data.Matrix, error) {
 	_, cols := x.Dims()
 	given, wanted := matrix.SchemaOf(x), in.Schema()
+	if given == nil && in.Cols > 0 && in.Cols == cols {
+		return fromCodes(ctx, x, wanted)
+	}
 	if in.Cols == 0 || given == nil || given == wanted || wanted != nil && slices.EqualFunc(given.Fields, wanted.Fields, sameField) {
 		return matrix.WithSchema(x, wanted), Accepts(in.Cols, cols)
 	}
@@ -70,11 +73,8 @@ const absent = -1
 // locate returns the column of given that serves as each column of wanted. Wide fields are compared element by
 // element, so that a vector still matches after CSV has split it into name_0, name_1 and so on.
 func locate(given, wanted *schema.Schema) ([]int, error) {
-	present, needed := columnNames(given), columnNames(wanted)
-	sources := make([]int, len(needed))
-	for col := range sources {
-		sources[col] = col
-	}
+	present, needed := given.ColumnNames(given.Cols()), wanted.ColumnNames(wanted.Cols())
+	sources := positions(len(needed))
 	if given.Unnamed || wanted.Unnamed || slices.Equal(present, needed) { // which lets names repeat
 		return sources, Accepts(len(needed), len(present))
 	}
@@ -122,9 +122,10 @@ func checkWidths(given, wanted *schema.Schema) error {
 	return nil
 }
 
-func columnNames(s *schema.Schema) (names []string) {
-	for _, c := range s.Columns(s.Cols()) {
-		names = append(names, c.Name)
+func positions(n int) []int {
+	all := make([]int, n)
+	for i := range all {
+		all[i] = i
 	}
-	return names
+	return all
 }

@@ -42,13 +42,18 @@ func convert(ctx context.Context, x *data.Matrix, wanted *schema.Schema, sources
 	if unchanged {
 		return matrix.WithSchema(x, wanted.With(fields)), nil
 	}
+	return gathered(ctx, x, wanted.With(fields), sources, recodings, shape.Float32)
+}
+
+// gathered returns the recoded columns sources of x, on the host and under the schema s.
+func gathered(ctx context.Context, x *data.Matrix, s *schema.Schema, sources []int, recodings []recoding, isFloat32 bool) (*data.Matrix, error) {
 	host, err := matrix.Of(x).Host(ctx)
-	if err == nil && shape.Float32 {
+	if err == nil && isFloat32 {
 		host, err = gather[float32](ctx, host, sources, recodings)
 	} else if err == nil {
 		host, err = gather[float64](ctx, host, sources, recodings)
 	}
-	return matrix.WithSchema(matrix.Wrap[data.Matrix](matrix.OnHost(host)), wanted.With(fields)), err
+	return matrix.WithSchema(matrix.Wrap[data.Matrix](matrix.OnHost(host)), s), err
 }
 
 // recode returns how to turn column col of x, which given describes, into the field wanted. It appends to that the
@@ -83,12 +88,12 @@ func recodeTexts(texts []string, wanted *schema.Field) recoding {
 		return nil
 	}
 	// The input's are indexed, and not the model's, so that a query of a few rows builds a small map.
-	codes, positions := slices.Repeat([]float64{absent}, len(texts)), make(map[string]int, len(texts))
+	codes, places := slices.Repeat([]float64{absent}, len(texts)), make(map[string]int, len(texts))
 	for i, text := range texts {
-		positions[text] = i
+		places[text] = i
 	}
 	for code, text := range wanted.Categories {
-		if i, ok := positions[text]; ok {
+		if i, ok := places[text]; ok {
 			codes[i] = float64(code)
 		}
 	}

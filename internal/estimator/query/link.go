@@ -56,6 +56,11 @@ func (in Input) Link(given *schema.Schema, cols int) (Link, error) {
 	return link, nil
 }
 
+// Recodes reports whether any category changes its code.
+func (l Link) Recodes() bool {
+	return slices.ContainsFunc(l, func(s Source) bool { return s.Codes != nil })
+}
+
 func codesOf(texts []string, wanted schema.Field) (codes []float64) {
 	recode := recodeTexts(texts, &wanted)
 	if recode == nil && len(wanted.Categories) == len(texts) {

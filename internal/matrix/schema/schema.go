@@ -106,9 +106,30 @@ func (s *Schema) Columns(cols int) []Field {
 	return columns
 }
 
+// ColumnNames returns the names of [Schema.Columns].
+func (s *Schema) ColumnNames(cols int) (names []string) {
+	for _, c := range s.Columns(cols) {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
 // With returns a copy that has other fields.
 func (s *Schema) With(fields []Field) *Schema {
 	return &Schema{Fields: fields, Unnamed: s == nil || s.Unnamed}
+}
+
+// Edited returns a changed copy, or nil for nil. edit is given each field's first column.
+func (s *Schema) Edited(edit func(col int, f *Field)) *Schema {
+	if s == nil {
+		return nil
+	}
+	fields, col := slices.Clone(s.Fields), 0
+	for i := range fields {
+		edit(col, &fields[i])
+		col += fields[i].Width
+	}
+	return s.With(fields)
 }
 
 // Check returns an error if the schema cannot be that of a matrix of cols columns.
