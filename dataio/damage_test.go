@@ -14,6 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
 // survive reads content and uses every column, which must neither panic nor take much memory.
@@ -45,9 +46,10 @@ func useWithSchema(t *testing.T, table *dataio.Table, name string) {
 	if err != nil {
 		return
 	}
+	_, _ = column.ForTable(column.Of(one).All())
 	for _, o := range []dataio.CellOptions{
 		{}, {Categories: []string{name}, Missing: []string{"1"}}, {TimeFormats: map[string]string{name: "dmy"}},
-		{Like: []data.Field{{Name: name, Kind: data.Boolean}}},
+		{Like: []data.Field{{Name: name, Kind: data.Boolean}}}, {Like: []data.Field{{Name: name, Kind: data.Category, Categories: []string{"1.0", "True"}}}},
 	} {
 		hinted, err := one.WithCells(o)
 		if err != nil {

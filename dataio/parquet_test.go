@@ -96,6 +96,25 @@ func TestASmallFileCannotTakeGigabytes(t *testing.T) {
 	}
 }
 
+func TestListsAndStringsCountAgainstTheLimit(t *testing.T) {
+	type lists struct {
+		X []float32 `parquet:"x,list"`
+	}
+	type texts struct {
+		X string `parquet:"x,dict"`
+	}
+	const rows = 100_000
+	var empty, same bytes.Buffer
+	require.NoError(t, parquet.Write(&empty, make([]lists, rows)))
+	require.NoError(t, parquet.Write(&same, make([]texts, rows)))
+	for name, file := range map[string][]byte{"lists": empty.Bytes(), "strings": same.Bytes()} {
+		_, err := readContent(t, t.TempDir(), file, options{MaxBytes: 10 * rows})
+		assert.ErrorContains(t, err, "max-bytes", name)
+		_, err = readContent(t, t.TempDir(), file, options{MaxBytes: 30 * rows})
+		assert.NoError(t, err, name)
+	}
+}
+
 func TestAVeryCompressibleFileIsRead(t *testing.T) {
 	const rows = 1 << 20 // as in pyarrow's row groups; 36 columns are 288 MiB as float64
 	ones, err := parseTable(t, t.TempDir(), allTrue(t, rows, 36, 0)).Floats("35")

@@ -19,8 +19,12 @@ func (r *reader) assemble(n *node) (*column.Column, *leaf, error) {
 		c.Rows, lists.Bounds = int(r.NumRows), func(row int) (int, int) { return row * l.width, (row + 1) * l.width }
 		return c, l, c.StoreLists(lists)
 	}
-	var bounds [][2]int
-	item := 0
+	rows := l.countWithin(n.repetition - 1)
+	if err := r.budget.Spend(int64(rows), 17); err != nil {
+		return nil, nil, err
+	}
+	bounds, item := make([][2]int, 0, rows), 0
+	lists.Nulls = make([]bool, 0, rows)
 	for i := range l.entries {
 		repetition, definition := l.levels(i)
 		if repetition < n.repetition {
@@ -66,6 +70,9 @@ func (r *reader) assembleItems(n *node) (c *column.Column, l *leaf, err error) {
 		c.StoreStructures("a structure or a map", fields)
 	}
 	if err == nil && l.definitions != nil {
+		if err := r.budget.Spend(int64(c.Rows), 1); err != nil { // again at each depth of a structure
+			return nil, nil, err
+		}
 		nulls := make([]bool, 0, c.Rows)
 		for i, definition := range l.definitions {
 			if l.repetitions[i] <= n.repetition {
@@ -75,6 +82,16 @@ func (r *reader) assembleItems(n *node) (c *column.Column, l *leaf, err error) {
 		c.SetNulls(nulls)
 	}
 	return c, l, err
+}
+
+// countWithin returns how many entries have at most this repetition level.
+func (l *leaf) countWithin(most byte) (n int) {
+	for i := range l.entries {
+		if repetition, _ := l.levels(i); repetition <= most {
+			n++
+		}
+	}
+	return n
 }
 
 func (l *leaf) levels(entry int) (repetition, definition byte) {

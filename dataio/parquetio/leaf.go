@@ -118,7 +118,7 @@ func (l *leaf) joinLevels(r *reader) error {
 	if l.entries == rows*l.width && l.width <= math.MaxInt32 && !slices.ContainsFunc(l.pages, func(p *page) bool { return p.definitions != nil }) {
 		return nil
 	}
-	if err := r.budget.Spend(int64(l.entries), 3); err != nil { // and a flag for nulls
+	if err := r.budget.Spend(int64(l.entries), 2); err != nil {
 		return err
 	}
 	l.repetitions, l.definitions = bytes.Repeat([]byte{l.repetition}, l.entries), bytes.Repeat([]byte{l.definition}, l.entries)

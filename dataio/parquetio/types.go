@@ -162,7 +162,10 @@ func (r *reader) readBytes(c *column.Column, l *leaf) error {
 		}
 		return dst, nil
 	})
-	if c.Rows = len(codes); err != nil {
+	if c.Rows = len(codes); err == nil {
+		err = r.budget.Spend(int64(c.Rows), 8) // for the number that each code becomes
+	}
+	if err != nil {
 		return err
 	}
 	spell := column.BinaryText // old writers left their strings unmarked, and it leaves those as they are
