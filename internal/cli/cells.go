@@ -81,7 +81,7 @@ func (m *model) readsTarget(table *dataio.Table) *dataio.Table {
 	for i := range columns {
 		c, field := &columns[i], like
 		// Text classes such as 007 may all look like numbers in a shorter file.
-		if like.Categories != nil && (c.Kind == column.Text || c.Kind == column.Number && c.Type == column.Plain && c.Source != nil) {
+		if like.Categories != nil && (c.Kind == column.Text || c.Kind == column.Number && c.Source != nil) {
 			field.Kind = schema.Category
 		}
 		if field.Kind != "" || field.Missing != nil {

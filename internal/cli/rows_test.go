@@ -90,6 +90,14 @@ func TestClassesAreReadAsInTheFit(t *testing.T) {
 	expectText(t, succeed(t, "score m one.csv --metric accuracy"), "accuracy 1")
 }
 
+func TestASpreadsheetMayRespellBooleanClasses(t *testing.T) {
+	workspace(t)
+	writeText(t, "fit.csv", "a,y\n1,True\n2,True\n8,False\n9,False\n")
+	writeText(t, "later.csv", "a,y\n1,TRUE\n9,FALSE\n")
+	succeed(t, "fit LogisticRegression fit.csv --target y --out m")
+	assert.Regexp(t, `accuracy +1\n`, succeed(t, "score m later.csv --target y"))
+}
+
 func TestAPlotTakesMissingValues(t *testing.T) {
 	workspace(t)
 	writeText(t, "pets.csv", pets)
