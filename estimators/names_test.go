@@ -15,6 +15,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
+	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/testranks"
 )
 
@@ -58,6 +59,18 @@ func TestNamesInTheFirstReleasesFilesAreUsedAndKept(t *testing.T) {
 				"the outermost header, which is all that the first release reads")
 		})
 	}
+}
+
+// The command fitted this pipeline to examples/serve/subscribers.csv. Its schema has an unused id, a date's format and categories.
+func TestAStoredModelOfATableAnswersTheSame(t *testing.T) {
+	path := filepath.Join("testdata", "named", "Table.model")
+	model := load[estimators.Model](t, path)
+	assert.Equal(t, readFile(t, path), marshal(t, model), "saving it again does not give the same file")
+	records, err := estimators.NewRecordModel(model)
+	require.NoError(t, err)
+	p, err := records.Predict(t.Context(), map[string]any{"joined": "03/04/2024", "plan": "basic", "monthly_fee": nil, "support_calls": 6, "autopay": false})
+	require.NoError(t, err)
+	approx.Equal(t, 0.002977947613586204, p.Probabilities["no"], approx.Tolerance{Rel: 1e-12})
 }
 
 func TestClassNamesMustCoverTheLabels(t *testing.T) {

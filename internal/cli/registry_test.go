@@ -134,7 +134,7 @@ func TestModelsThatTheLibrarySavedAnswerTheSame(t *testing.T) {
 	require.NoError(t, err)
 	require.GreaterOrEqual(t, len(paths), len(registry()), "models in %s", folder)
 	workspace(t)
-	rows := [][]float64{{12, 0, 1}, {0, 11, -1}, {1, 0, 13}}
+	rows := [][]float64{{11, 0.5, -1}, {0, 13, 0.25}, {1, -2, 12.5}} // the categories of the stored encoders
 	writeRows(t, "x.npy", rows)
 	x, err := estimators.FromRows(rows)
 	require.NoError(t, err)
