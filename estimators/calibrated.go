@@ -95,7 +95,7 @@ func (m *CalibratedClassifierCVModel) fit(ctx context.Context, s search[Predicto
 			return err
 		}
 		if !m.settings.NoEnsemble {
-			m.join(last, samples)
+			m.addMember(last, samples)
 			clear(samples)
 		}
 		return nil
@@ -112,7 +112,7 @@ func (m *CalibratedClassifierCVModel) fit(ctx context.Context, s search[Predicto
 	if err != nil {
 		return err
 	}
-	m.join(m.newMember(model, last.decision), samples)
+	m.addMember(m.newMember(model, last.decision), samples)
 	return m.check()
 }
 
@@ -139,8 +139,8 @@ func (m *CalibratedClassifierCVModel) collect(samples [][]calibrate.Sample, memb
 	return nil
 }
 
-// join fits a member's curves, and adds it to the model.
-func (m *CalibratedClassifierCVModel) join(member calibratedMember, samples [][]calibrate.Sample) {
+// addMember fits a member's curves, and adds it to the model.
+func (m *CalibratedClassifierCVModel) addMember(member calibratedMember, samples [][]calibrate.Sample) {
 	for class, ofClass := range samples {
 		switch {
 		case len(ofClass) == 0 || !m.needsCurve(member, class):

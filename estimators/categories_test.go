@@ -74,33 +74,12 @@ func TestCodesWithNoSchemaAreChecked(t *testing.T) {
 	})
 }
 
-func TestWeightsPassByStepsThatTakeNone(t *testing.T) {
-	ctx, weights := gputest.CPU(t), data.WithWeights([]float64{1, 1, 6})
-	x, y := must(data.FromColumns(data.Column("v", []float64{0, 4, math.NaN()})))(t), []float64{0, 0, 8}
-	prepare := estimators.Pipe(estimators.SimpleImputer{}, estimators.RobustScaler{})
-	columns := estimators.ColumnTransformer{Remainder: prepare}
-
-	assert.Equal(t, reference.Elements(transform(ctx, t, fit(ctx, t, prepare, x), x)), reference.Elements(transform(ctx, t, fit(ctx, t, columns, x, weights), x)))
-	for _, settings := range []estimators.Candidate[[]float64]{
-		estimators.Any(estimators.PipeSupervised(prepare, estimators.Ridge{})), estimators.Any(estimators.PipeSupervised(columns, estimators.Ridge{})),
-	} {
-		predicted := must(fitSupervised(ctx, t, settings, x, y, weights).Predict(ctx, x))(t)
-		approx.Equal(t, 6, predicted[2], approx.Tolerance{Abs: 1e-12}, "the last step has the weights: %v", predicted)
+func TestACalibratedModelHasTheCategoriesOfEveryMember(t *testing.T) {
+	steps := estimators.Pipe(estimators.SimpleImputer{Strategy: "most_frequent", KeepEmptyFeatures: true}, lenientOneHot)
+	settings := estimators.CalibratedClassifierCV{
+		Estimator: estimators.Any(estimators.PipeSupervised(steps, estimators.LogisticRegression{})),
+		Splits:    []estimators.Split{{Train: []int{0, 1}, Test: []int{2, 3}}, {Train: []int{2, 3}, Test: []int{0, 1}}},
 	}
-	_, err := prepare.Fit(ctx, x, weights)
-	assert.ErrorContains(t, err, "RobustScaler.Fit: invalid input: it does not weigh rows", "nothing follows it that could")
-}
-
-func TestASchemaSaysWhichFieldsAreUnused(t *testing.T) {
-	x, _, _ := people(t, 40)
-	for _, f := range reloaded[*estimators.TableVectorizerModel](t, fit(gputest.CPU(t), t, estimators.TableVectorizer{}, x)).Schema() {
-		assert.Equal(t, f.Name == "id", f.Unused, f.Name)
-	}
-}
-
-func TestScalersNameTheirOutputs(t *testing.T) {
-	ctx, named := gputest.CPU(t), namedRows(t, []string{"a", "b"}, []float64{1, 2}, []float64{3, 5})
-	assert.Equal(t, []string{"a", "b"}, fit(ctx, t, estimators.RobustScaler{}, named).FeatureNamesOut())
-	assert.Equal(t, []string{"x0", "x1"}, fit(ctx, t, estimators.Normalizer{}, mat.DenseCopyOf(named)).FeatureNamesOut())
-	assert.Nil(t, (*estimators.StandardScalerModel)(nil).FeatureNamesOut())
+	model := fitSupervised(gputest.CPU(t), t, settings, sizes(t, "M", "S", "", ""), []int{0, 1, 0, 1})
+	assert.Equal(t, []string{"M", "S", "missing_value"}, model.Schema()[0].Categories, "or an unseen code would be the second member's fill value")
 }

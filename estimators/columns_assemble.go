@@ -54,7 +54,7 @@ func (a *assembly) callModels(ctx context.Context, all bool) (err error) {
 			err = &data.ShapeError{What: "number of columns in its result", Got: cols, Want: len(p.outputs)}
 		}
 		if err != nil {
-			return p.blame(err)
+			return p.wrapError(err)
 		}
 	}
 	return nil

@@ -56,7 +56,7 @@ func (m *ColumnTransformerModel) marshalAt(depth int) ([]byte, error) {
 			encoded, err = marshalAt(depth+1, p.model)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("ColumnTransformer.MarshalBinary: %w", p.blame(err))
+			return nil, fmt.Errorf("ColumnTransformer.MarshalBinary: %w", p.wrapError(err))
 		}
 		s := &copied.saved
 		s.sizes, s.models = append(s.sizes, savedSizes{len(p.cols), len(encoded)}), append(s.models, encoded...)
@@ -126,7 +126,7 @@ func (m *ColumnTransformerModel) restoreParts(depth int) error {
 				_, err = withMethod[Transformer](finalStep(p.model), "Transform")
 			}
 			if err != nil {
-				return p.blame(err)
+				return p.wrapError(err)
 			}
 		}
 		m.parts, s.columns, s.models = append(m.parts, p), s.columns[size.Columns:], s.models[size.Bytes:]

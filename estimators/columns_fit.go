@@ -55,13 +55,13 @@ func (s ColumnTransformer) fit(ctx context.Context, method string, x mat.Matrix,
 		given := p.Input.Own
 		return stage(ctx, p.Method, given, 2*len(steps), p.Input.Group == nil, func(staged *Matrix) (err error) {
 			p.Input.Own, m.parts = staged, nil
-			f := columnFit{p: p, opts: opts, wantsRows: result != nil, special: make([]*Matrix, len(steps))}
-			defer func() { err = errors.Join(err, closeAll(f.special, nil)) }()
+			f := columnFit{p: p, opts: opts, wantsRows: result != nil, fitOutputs: make([]*Matrix, len(steps))}
+			defer func() { err = errors.Join(err, closeAll(f.fitOutputs, nil)) }()
 			if err = f.fitParts(ctx, m, steps, chosen); err != nil || result == nil {
 				return err
 			}
 			if *result = new(Matrix); !ranks.HasNoRows(staged) {
-				*result, err = m.assemble(ctx, p.Method, staged, given, f.special)
+				*result, err = m.assemble(ctx, p.Method, staged, given, f.fitOutputs)
 			}
 			return err
 		})
@@ -70,10 +70,10 @@ func (s ColumnTransformer) fit(ctx context.Context, method string, x mat.Matrix,
 
 // columnFit is a fit under way.
 type columnFit struct {
-	p         estimator.Problem
-	opts      []FitOption
-	wantsRows bool
-	special   []*Matrix // each step's output for the training rows, where its Transform would give other rows
+	p          estimator.Problem
+	opts       []FitOption
+	wantsRows  bool
+	fitOutputs []*Matrix // each step's output for the training rows, where its Transform would give other rows
 }
 
 func (f *columnFit) fitParts(ctx context.Context, m *ColumnTransformerModel, steps []ColumnStep, chosen [][]int) error {
@@ -87,7 +87,7 @@ func (f *columnFit) fitParts(ctx context.Context, m *ColumnTransformerModel, ste
 		case step.word() == passthroughWord:
 			err = f.check(ctx, part)
 		default:
-			if err = f.fitPart(ctx, &part, step.Transformer, &f.special[i]); err == nil {
+			if err = f.fitPart(ctx, &part, step.Transformer, &f.fitOutputs[i]); err == nil {
 				described[i].Transformer = modelName(part.model)
 			}
 			if placed, ok := part.model.(Model); ok && err == nil {
@@ -95,7 +95,7 @@ func (f *columnFit) fitParts(ctx context.Context, m *ColumnTransformerModel, ste
 			}
 		}
 		if err != nil {
-			return part.blame(err)
+			return part.wrapError(err)
 		}
 		m.parts = append(m.parts, part)
 	}
@@ -120,14 +120,14 @@ func (f *columnFit) check(ctx context.Context, part columnPart) error {
 	})
 }
 
-func (f *columnFit) fitPart(ctx context.Context, part *columnPart, settings any, special **Matrix) error {
+func (f *columnFit) fitPart(ctx context.Context, part *columnPart, settings any, fitOutput **Matrix) error {
 	return part.withSelected(ctx, f.p.Method, f.p.Input.Own, func(x *Matrix) (err error) {
 		var model any
-		opts := stepOptions{given: f.opts, special: new(bool), isLast: true, fitOnly: !f.wantsRows}
+		opts := stepOptions{given: f.opts, differsFromTransform: new(bool), isLast: true, fitOnly: !f.wantsRows}
 		err = fitThrough(ctx, estimator.Erased[any]{Settings: settings}, x, opts, &model, func(output *Matrix) (err error) {
 			if !ranks.HasNoRows(output) { // a copy, since the step frees its output on return
-				*special, err = backend.Concat(ctx, []*Matrix{output})
-				*special = matrix.WithSchema(*special, matrix.SchemaOf(output))
+				*fitOutput, err = backend.Concat(ctx, []*Matrix{output})
+				*fitOutput = matrix.WithSchema(*fitOutput, matrix.SchemaOf(output))
 			}
 			return err
 		})

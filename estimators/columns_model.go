@@ -72,7 +72,7 @@ func (m *ColumnTransformerModel) finish() error {
 	for i := range m.parts {
 		p := &m.parts[i]
 		if err := p.finish(columns); err != nil {
-			return p.blame(err)
+			return p.wrapError(err)
 		}
 		for _, f := range p.outputs {
 			if f.Unused, f.Missing = false, nil; !m.settings.NoPrefix {

@@ -90,8 +90,8 @@ func (p *columnPart) measure(ctx context.Context, x *Matrix) error {
 	}), row.Close())
 }
 
-// blame names the step in an error.
-func (p *columnPart) blame(err error) error { return fmt.Errorf("step %q: %w", p.name, err) }
+// wrapError names the step in an error.
+func (p *columnPart) wrapError(err error) error { return fmt.Errorf("step %q: %w", p.name, err) }
 
 // selected returns the part's columns of x, with their names and categories. It may share the storage of x.
 func (p *columnPart) selected(ctx context.Context, method string, x *Matrix) (*Matrix, error) {
@@ -142,7 +142,7 @@ func transformPartRow[E matrix.Float](p *columnPart, dst, x []E) error {
 	}
 	s := scratchPool.Get().(*scratch)
 	defer scratchPool.Put(s)
-	values := room[E](s, len(p.cols)+len(p.link))
+	values := buffer[E](s, len(p.cols)+len(p.link))
 	selected := values[:len(p.cols)]
 	if err := ops.MapRow(selected, x, p.copies, 0); err != nil {
 		return err

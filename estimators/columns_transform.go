@@ -19,6 +19,9 @@ func (m *ColumnTransformerModel) Transform(ctx context.Context, x mat.Matrix) (*
 	m = query.OrZero(m)
 	given, _ := x.(*Matrix)
 	return query.Matrix(ctx, method, m.takes(), x, func(input *Matrix, _ int) (result *Matrix, err error) {
+		if m.takes().Schema() == nil { // its steps know the columns as x0, x1 and so on, whatever they are called now
+			input = matrix.WithSchema(input, nil)
+		}
 		transform := func(input *Matrix) (err error) {
 			result, err = m.assemble(ctx, method, input, given, nil)
 			return err
@@ -52,7 +55,7 @@ func transformColumnsRow[E matrix.Float](m *ColumnTransformerModel, method strin
 	for i := 0; i < len(m.parts) && err == nil; i++ {
 		if p := &m.parts[i]; !p.dropped {
 			if err = transformPartRow(p, dst[:len(p.outputs)], x); err != nil {
-				err = p.blame(err)
+				err = p.wrapError(err)
 			}
 			dst = dst[len(p.outputs):]
 		}

@@ -86,7 +86,7 @@ type Candidate[Y any] = Supervised[Y, Predictor[Y]]
 // Any hides the type of the model that some settings fit, so that one slice can hold different families and pipelines.
 // A type assertion gets it back.
 func Any[Y any, M Predictor[Y]](settings Supervised[Y, M]) Candidate[Y] {
-	if settings == nil {
+	if isNil(settings) {
 		return nil
 	}
 	return anyFamily[Y, M]{settings}

@@ -77,9 +77,15 @@ func outOfFold[E, M any](ctx context.Context, method string, settings Supervised
 
 func checkPartition(splits []folds.Split, rows int) error {
 	tested := make([]int, rows)
-	for _, split := range splits {
+	testedBy := make([]int, rows) // counting from 1
+	for i, split := range splits {
 		for _, row := range split.Test {
-			tested[row]++
+			tested[row], testedBy[row] = tested[row]+1, i+1
+		}
+		for _, row := range split.Train {
+			if testedBy[row] == i+1 {
+				return fmt.Errorf("%w: split %d both trains on and tests row %d", data.ErrInvalidInput, i, row)
+			}
 		}
 	}
 	for row, times := range tested {

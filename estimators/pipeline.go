@@ -22,7 +22,7 @@ func Pipe[T Transformer, M any](first Unsupervised[T], last Unsupervised[M]) Pip
 	return Pipeline[T, M]{first, last}
 }
 
-// Fit fits each step in turn, and gives each of them the options.
+// Fit fits each step in turn, and gives each of them the options. Weights pass by an earlier scaler or imputer that takes none.
 func (p Pipeline[T, M]) Fit(ctx context.Context, x mat.Matrix, opts ...FitOption) (*PipelineModel[T, M], error) {
 	model := new(PipelineModel[T, M])
 	err := fitFirst(ctx, p.First, p.Last, x, stepOptions{given: opts}, &model.steps.first, func(between *Matrix) (err error) {

@@ -20,10 +20,10 @@ type stepOptions struct {
 	// target is a supervised pipeline's y. Only steps that cross-fit get it: a third party's may refuse options that the
 	// caller did not give.
 	target FitOption
-	// special, unless it is nil, is set once a step gives rows that its Transform would not. While it is false, the step
-	// that has isLast passes on nil, since its consumer has a cheaper way to Transform.
-	special *bool
-	isLast  bool
+	// differsFromTransform, unless it is nil, is set once a step gives rows that its Transform would not. While it is
+	// false, the step that has isLast passes on nil, since its consumer has a cheaper way to Transform.
+	differsFromTransform *bool
+	isLast               bool
 	// fitOnly makes the step that has isLast always pass on nil.
 	fitOnly bool
 }
@@ -49,7 +49,7 @@ func fitFirst[T Transformer](ctx context.Context, first Unsupervised[T], last an
 	const method, calls = "Pipeline.Fit", 3
 	// The steps share their own errors among ranks, and this shares those that come between them.
 	_, err := ranks.Fit(ctx, method, nil, data.Options(opts.given...), func(g *ranks.Group) (none struct{}, _ error) {
-		if first == nil || last == nil {
+		if isNil(first) || isNil(last) {
 			return none, errNilStep
 		}
 		input, err := g.Read(x)
@@ -70,7 +70,7 @@ type nested[M any] interface {
 var _ nested[*PipelineModel[Transformer, any]] = Pipeline[Transformer, any]{}
 
 func (p Pipeline[T, M]) fitThrough(ctx context.Context, x *Matrix, opts stepOptions, model **PipelineModel[T, M], next func(*Matrix) error) error {
-	if p.First == nil || p.Last == nil {
+	if isNil(p.First) || isNil(p.Last) {
 		return errNilStep
 	}
 	*model = new(PipelineModel[T, M])
@@ -114,8 +114,8 @@ func fitThrough[M any](ctx context.Context, step Unsupervised[M], x *Matrix, opt
 		return err
 	}
 	embedded, embeds := any(*model).(interface{ Embedding() *Matrix })
-	if opts.special != nil {
-		*opts.special = *opts.special || output != nil || embeds
+	if opts.differsFromTransform != nil {
+		*opts.differsFromTransform = *opts.differsFromTransform || output != nil || embeds
 	}
 	transformer, err := withMethod[Transformer](*model, "Transform")
 	switch {
@@ -127,7 +127,7 @@ func fitThrough[M any](ctx context.Context, step Unsupervised[M], x *Matrix, opt
 		return next(embedded.Embedding())
 	case err != nil:
 		return err
-	case opts.isLast && !*opts.special:
+	case opts.isLast && !*opts.differsFromTransform:
 		return next(nil)
 	case ranks.HasNoRows(x):
 		return next(x)

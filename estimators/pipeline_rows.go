@@ -29,8 +29,8 @@ type scratch struct {
 
 var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
 
-// room returns n values of a scratch.
-func room[E matrix.Float](s *scratch, n int) []E {
+// buffer returns n values of a scratch.
+func buffer[E matrix.Float](s *scratch, n int) []E {
 	values, ok := any(&s.float64s).(*[]E)
 	if !ok {
 		values = any(&s.float32s).(*[]E)
@@ -67,7 +67,7 @@ func throughRow[E matrix.Float](j *joint, x []E, use func([]E) error) error {
 	}
 	s := scratchPool.Get().(*scratch)
 	defer scratchPool.Put(s)
-	values := room[E](s, j.cols+len(j.link))
+	values := buffer[E](s, j.cols+len(j.link))
 	between := values[:j.cols]
 	if err := transformRow(j.first, between, x); err != nil {
 		return query.ExplainRow(err, j.firstTakes)

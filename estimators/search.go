@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/folds"
 	"github.com/gpuaccel/gpuaccel/metrics"
 )
@@ -127,7 +129,13 @@ func orOwnScore[Y, M any](scorer Scorer[Y, M]) Scorer[Y, M] {
 }
 
 func hasNil[S any](candidates []S) bool {
-	return slices.ContainsFunc(candidates, func(settings S) bool { return any(settings) == nil })
+	return slices.ContainsFunc(candidates, func(settings S) bool { return isNil(settings) })
+}
+
+// isNil also finds a nil pointer to the library's settings, whose Fit would panic. A third party's may work.
+func isNil(settings any) bool {
+	v := reflect.ValueOf(settings)
+	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() && estimator.IsOwn(settings)
 }
 
 // score is one metric of one model.

@@ -78,7 +78,7 @@ func (m *scaling) transform(ctx context.Context, method string, x mat.Matrix, s 
 	return query.Matrix(ctx, method, m.takes(), x, func(input *data.Matrix, _ int) (*data.Matrix, error) {
 		given := matrix.SchemaOf(input)
 		result, err := transformer.Map(ctx, method, input, backend.MatrixAndTable(), m.cols, 0, func(x ops.MatrixAndTable) (*matrix.Storage, error) {
-			return (&gaps{allowed: given != nil}).rescale(x, s)
+			return (&missingValues{allowed: given != nil}).rescale(x, s)
 		})
 		return matrix.WithSchema(result, asNumbers(given)), err
 	})

@@ -16,15 +16,15 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// gaps is what one call of a scaler knows of missing values. Most tables have none, so it first tries ops.Matrix, which is
+// missingValues is what one call of a scaler knows of missing values. Most tables have none, so it first tries ops.Matrix, which is
 // faster, and turns to ops.Table when that meets a NaN. Names therefore cost nothing, and change no bits.
-type gaps struct {
+type missingValues struct {
 	allowed bool // the input has a schema
 	found   bool
 }
 
-// either calls complete, or else withGaps.
-func (g *gaps) either(complete, withGaps func() error) error {
+// either calls complete, or else withMissing.
+func (g *missingValues) either(complete, withMissing func() error) error {
 	if !g.found {
 		err := complete()
 		bad, ok := errors.AsType[*data.ValueError](err)
@@ -32,10 +32,10 @@ func (g *gaps) either(complete, withGaps func() error) error {
 			return err
 		}
 	}
-	return withGaps()
+	return withMissing()
 }
 
-func (g *gaps) rescale(x ops.MatrixAndTable, s *ops.Scaling) (result *matrix.Storage, err error) {
+func (g *missingValues) rescale(x ops.MatrixAndTable, s *ops.Scaling) (result *matrix.Storage, err error) {
 	err = g.either(func() (err error) {
 		result, err = x.Matrix.Rescale(*s)
 		return err
@@ -63,7 +63,7 @@ const quantilePasses = 4
 type scalerFit struct {
 	estimator.Problem
 	ops.MatrixAndTable
-	*gaps
+	*missingValues
 }
 
 // onePass is the work of a fit that reads each value once, and of mapping its rows.
@@ -75,7 +75,7 @@ func onePass(p estimator.Problem, steps transformer.Steps) transformer.Plan {
 
 // planScaling is the plan of a fit that ends by calling prepare.
 func (m *scaling) planScaling(p estimator.Problem, fit func(scalerFit) error) transformer.Plan {
-	g := &gaps{allowed: p.Schema != nil}
+	g := &missingValues{allowed: p.Schema != nil}
 	return onePass(p, transformer.On(backend.MatrixAndTable(), func(x ops.MatrixAndTable) error {
 		if p.Input.Group != nil && g.allowed { // an error ends the fit on every rank, so they must look first
 			summaries, err := x.Table.Summarize(tabular.Columns(p.Cols), nil, nil)

@@ -100,7 +100,7 @@ func (m *TableVectorizerModel) plan(_ context.Context, p estimator.Problem) (tra
 	}
 	var byTarget []categories.Column
 	fit := func(x ops.Table) (err error) {
-		if m.steps, err = (survey{x, p, p.Schema.Columns(p.Cols), m.settings.MaxCategories, means.Target}).steps(); err != nil {
+		if m.steps, err = (profiler{x, p, p.Schema.Columns(p.Cols), m.settings.MaxCategories, means.Target}).steps(); err != nil {
 			return err
 		}
 		m.saved, byTarget = categories.Saved{}, nil

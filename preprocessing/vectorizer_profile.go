@@ -15,8 +15,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/preprocessing/internal/categories"
 )
 
-// survey chooses a TableVectorizer's steps. It looks only at counts and sums, so the order of the rows does not matter.
-type survey struct {
+// profiler chooses a TableVectorizer's steps. It looks only at counts and sums, so the order of the rows does not matter.
+type profiler struct {
 	ops.Table
 	estimator.Problem
 	fields        []schema.Field // one for each column
@@ -30,7 +30,7 @@ const maxKeys = 1 << 18
 var dateParts = []ops.Part{ops.Year, ops.Month, ops.Day, ops.Weekday, ops.Hour, ops.Minute}
 
 // steps returns those of every column, from left to right.
-func (s survey) steps() (steps []step, err error) {
+func (s profiler) steps() (steps []step, err error) {
 	var numbers []ops.Operand
 	for col := range s.fields {
 		if s.fields[col].Kind != schema.Category {
@@ -79,7 +79,7 @@ func (s survey) steps() (steps []step, err error) {
 }
 
 // toCount returns the operands whose distinct values matter.
-func (s survey) toCount(statistics []tabular.Statistics) (operands []ops.Operand) {
+func (s profiler) toCount(statistics []tabular.Statistics) (operands []ops.Operand) {
 	col := 0
 	for _, f := range s.Schema.All() {
 		switch st := statistics[col]; {
@@ -96,7 +96,7 @@ func (s survey) toCount(statistics []tabular.Statistics) (operands []ops.Operand
 	return operands
 }
 
-func (s survey) ofCategories(c categories.Column) step {
+func (s profiler) ofCategories(c categories.Column) step {
 	chosen := step{Operand: c.Operand, action: encodeOneHot, column: c.Sorted(&s.fields[c.Col])}
 	switch {
 	case len(c.Present().Values) == 0:
@@ -121,7 +121,7 @@ func ofDatePart(c categories.Column) []step {
 	return []step{{Operand: c.Operand, mean: mean, scale: reciprocal(math.Sqrt(variance))}}
 }
 
-func (s survey) ofNumbers(col int, st tabular.Statistics) []step {
+func (s profiler) ofNumbers(col int, st tabular.Statistics) []step {
 	// The range stands in for a variance that underflows.
 	chosen := step{Operand: ops.Operand{Col: col}, mean: st.Mean, scale: reciprocal(cmp.Or(math.Sqrt(st.Variance), st.Max-st.Min))}
 	switch {
@@ -145,7 +145,7 @@ func reciprocal(v float64) float64 {
 
 // indicators returns one for each column that is missing in some rows and not in others. The elements of a vector share
 // one if they are missing equally often, as they are when whole vectors are.
-func (s survey) indicators(statistics []tabular.Statistics, judged []bool) (steps []step) {
+func (s profiler) indicators(statistics []tabular.Statistics, judged []bool) (steps []step) {
 	first := 0
 	for _, f := range fieldsOf(s.Schema, s.Cols) {
 		end := first + f.Width
