@@ -116,9 +116,9 @@ func RandomCandidates[S any](n int, seed uint64, draw func(*rand.Rand) S) (candi
 }
 
 // LogUniform draws a number between two positive ones, so that each power of ten is as likely as any other. That suits
-// a penalty. Other bounds give NaN, which a fit refuses.
+// a penalty. Other bounds, or no generator, give NaN, which a fit refuses.
 func LogUniform(random *rand.Rand, low, high float64) float64 {
-	if !(low > 0 && high >= low) {
+	if random == nil || !(low > 0 && high >= low) {
 		return math.NaN()
 	}
 	from, to := math.Log(low), math.Log(high)
