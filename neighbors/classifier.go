@@ -82,7 +82,9 @@ func (m *KNeighborsClassifierModel) fit(ctx context.Context, p estimator.Problem
 func (m *KNeighborsClassifierModel) Classes() []int { return slices.Clone(query.OrZero(m).classes) }
 
 // ClassNames returns the text of each label, from label 0, if the model was fitted with [data.WithClassNames].
-func (m *KNeighborsClassifierModel) ClassNames() []string { return slices.Clone(estimator.NamesOf(m).Classes) }
+func (m *KNeighborsClassifierModel) ClassNames() []string {
+	return slices.Clone(estimator.NamesOf(m).Classes)
+}
 
 // Predict returns the label that wins each row's vote, the least among those that tie.
 func (m *KNeighborsClassifierModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
