@@ -3,6 +3,7 @@ package backend
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
@@ -16,19 +17,20 @@ import (
 // Take copies the listed rows of x, with its schema, to the host or the device that x is on. If that device is full, it
 // copies them to the host.
 func Take(ctx context.Context, x *data.Matrix, rows []int) (*data.Matrix, error) {
-	taken, err := copyOf(ctx, matrix.Of(x),
+	taken, err := copyOf(ctx, []*data.Matrix{x},
 		func(s *gpu.Session) (*matrix.Storage, error) { return kernels.Take(s, matrix.Of(x), rows) },
-		func(host matrix.Host) (matrix.Host, error) { return host.Take(ctx, rows) })
+		func(hosts []matrix.Host) (matrix.Host, error) { return hosts[0].Take(ctx, rows) })
 	return matrix.WithSchema(taken, matrix.SchemaOf(x)), err
 }
 
 // Permute copies x as [Take] does, but the columns from first up to end of row r come from row order[r].
 func Permute(ctx context.Context, x *data.Matrix, first, end int, order []int) (*data.Matrix, error) {
-	permuted, err := copyOf(ctx, matrix.Of(x),
+	permuted, err := copyOf(ctx, []*data.Matrix{x},
 		func(s *gpu.Session) (*matrix.Storage, error) {
 			return kernels.Permute(s, matrix.Of(x), first, end, order)
 		},
-		func(host matrix.Host) (matrix.Host, error) {
+		func(hosts []matrix.Host) (matrix.Host, error) {
+			host := hosts[0]
 			copied, err := host.Clone(ctx, parallel.Workers())
 			from, to, size := host.Source(), copied.Source(), host.ElementBytes()
 			for row, source := range order {
@@ -39,31 +41,44 @@ func Permute(ctx context.Context, x *data.Matrix, first, end int, order []int) (
 	return matrix.WithSchema(permuted, matrix.SchemaOf(x)), err
 }
 
-func copyOf(ctx context.Context, input *matrix.Storage, onDevice func(*gpu.Session) (*matrix.Storage, error), onHost func(matrix.Host) (matrix.Host, error)) (*data.Matrix, error) {
+// copyOf makes a new matrix from the inputs: on their device if they are all on one that has room, and otherwise on the host.
+func copyOf(ctx context.Context, inputs []*data.Matrix, onDevice func(*gpu.Session) (*matrix.Storage, error), onHost func([]matrix.Host) (matrix.Host, error)) (_ *data.Matrix, err error) {
 	if ctx == nil {
 		return nil, valid.ErrNilContext
 	}
-	if device := input.Device(); device != nil {
-		var taken *matrix.Storage
-		err := input.Use(func() error {
+	device := matrix.Of(inputs[0]).Device()
+	if device != nil && !slices.ContainsFunc(inputs, func(x *data.Matrix) bool { return matrix.Of(x).Device() != device }) {
+		var copied *matrix.Storage
+		err := useAll(inputs, func() error {
 			return gpu.Run(ctx, device, func(s *gpu.Session) (err error) {
-				taken, err = onDevice(s)
+				copied, err = onDevice(s)
 				return err
 			})
 		})
 		if err == nil {
-			return matrix.Wrap[data.Matrix](taken), nil
+			return matrix.Wrap[data.Matrix](copied), nil
 		}
-		if err = errors.Join(err, matrix.Wrap[data.Matrix](taken).Close()); !errors.Is(err, memres.ErrOutOfMemory) {
+		if err = errors.Join(err, matrix.Wrap[data.Matrix](copied).Close()); !errors.Is(err, memres.ErrOutOfMemory) {
 			return nil, err
 		}
 	}
-	host, err := input.Host(ctx)
-	if err == nil {
-		host, err = onHost(host)
+	hosts := make([]matrix.Host, len(inputs))
+	for i, x := range inputs {
+		if hosts[i], err = matrix.Of(x).Host(ctx); err != nil {
+			return nil, err
+		}
 	}
+	host, err := onHost(hosts)
 	if err != nil {
 		return nil, err
 	}
 	return matrix.Wrap[data.Matrix](matrix.OnHost(host)), nil
+}
+
+// useAll keeps every input from being freed until work returns.
+func useAll(inputs []*data.Matrix, work func() error) error {
+	if len(inputs) == 0 {
+		return work()
+	}
+	return matrix.Of(inputs[0]).Use(func() error { return useAll(inputs[1:], work) })
 }
