@@ -1,0 +1,2 @@
+// Package boosting is ops.Boosting on the CPU.
+package boosting
