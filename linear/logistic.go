@@ -7,7 +7,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/linear/internal/logistic"
 )
@@ -44,7 +43,7 @@ func (m *LogisticRegressionModel) fit(ctx context.Context, p estimator.Problem, 
 	if len(y) != input.OwnRows() {
 		return &data.ShapeError{What: "number of rows in y", Got: len(y), Want: input.OwnRows()}
 	}
-	labelled, err := l.weighClasses(input, y, p.Weights, classes.Known(ctx))
+	labelled, err := l.weighClasses(ctx, input, y, p.Weights)
 	if err != nil {
 		return err
 	}

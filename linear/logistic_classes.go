@@ -10,7 +10,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
-	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
@@ -40,15 +39,14 @@ func (c weightedLabels) perWeight(v float64) float64 {
 	return v / c.total
 }
 
-// weighClasses encodes y and applies the class weights. It drops the classes that have no weight. known is the labels
-// of a cross-validation that y is a part of.
-func (l LogisticRegression) weighClasses(input ranks.Input, y []int, sampleWeights *ops.Weights, known []int) (c weightedLabels, err error) {
+// weighClasses encodes y and applies the class weights. It drops the classes that have no weight.
+func (l LogisticRegression) weighClasses(ctx context.Context, input ranks.Input, y []int, sampleWeights *ops.Weights) (c weightedLabels, err error) {
 	c.sampleWeights = sampleWeights
 	if y, err = input.Labels(y); err != nil {
 		return c, err
 	}
 	c.Encoded, c.weights, c.group = classes.Encode(y), c.sampleWeights, input.SideData
-	if err := c.mergeRankClasses(); err != nil {
+	if err := c.Merge(c.group); err != nil {
 		return c, err
 	}
 	totals, err := c.totals()
@@ -56,7 +54,7 @@ func (l LogisticRegression) weighClasses(input ranks.Input, y []int, sampleWeigh
 		return c, err
 	}
 	if l.Balanced || len(l.ClassWeight) > 0 {
-		factors, err := l.classWeights(c.Labels, totals, known)
+		factors, err := classes.Factors(ctx, c.Labels, totals, l.ClassWeight, l.Balanced)
 		if err != nil {
 			return c, err
 		}
@@ -86,48 +84,6 @@ func (l LogisticRegression) weighClasses(input ranks.Input, y []int, sampleWeigh
 	return c, nil
 }
 
-// classWeights returns the weight of each class, given the classes' total sample weights.
-func (l LogisticRegression) classWeights(labels []int, totals []float64, known []int) ([]float64, error) {
-	factors, present, listed := make([]float64, len(labels)), 0.0, 0
-	for _, total := range totals {
-		if total > 0 {
-			present++
-		}
-	}
-	each := floats.SumCompensated(totals) / present
-	for class, label := range labels {
-		factor, isListed := l.ClassWeight[label]
-		switch {
-		case isListed:
-			listed++
-		case l.Balanced:
-			factor = each / totals[class]
-		default:
-			factor = 1
-		}
-		if totals[class] > 0 {
-			factors[class] = factor
-		}
-	}
-	mistyped := false
-	for label := range l.ClassWeight {
-		_, inY := slices.BinarySearch(labels, label)
-		mistyped = mistyped || !inY && !slices.Contains(known, label)
-	}
-	switch {
-	// A class that is not listed is ordinary, and so is a listed label that y lacks. Both at once most likely mean
-	// a mistyped label.
-	case listed < len(labels) && mistyped:
-		return nil, &data.SettingError{Field: "ClassWeight", Value: l.ClassWeight, Want: "of labels in y, unless it lists them all"}
-	case slices.Max(factors) == 0:
-		return nil, &data.SettingError{Field: "ClassWeight", Value: l.ClassWeight, Want: "positive for at least 2 classes"}
-	case !valid.Finite(factors...):
-		return nil, valid.ErrOverflow
-	default:
-		return factors, nil
-	}
-}
-
 func (c *weightedLabels) applyClassWeights(factors []float64) (err error) {
 	c.greatest = slices.Max(factors)
 	for class := range factors {
@@ -141,27 +97,6 @@ func (c *weightedLabels) applyClassWeights(factors []float64) (err error) {
 	})
 	c.weights, err = c.group.NewWeights(values)
 	return err
-}
-
-// mergeRankClasses re-encodes this rank's labels against the union of all ranks' classes.
-func (c *weightedLabels) mergeRankClasses() error {
-	if c.group == nil {
-		return nil
-	}
-	all, err := c.group.ConcatInts("classes", c.Labels)
-	if err != nil {
-		return err
-	}
-	slices.Sort(all)
-	all = slices.Compact(all)
-	codes, counts := make([]int32, len(c.Labels)), make([]int, len(all))
-	for class, label := range c.Labels {
-		code, _ := slices.BinarySearch(all, label)
-		codes[class], counts[code] = int32(code), c.Counts[class]
-	}
-	c.Recode(func(code int32) int32 { return codes[code] })
-	c.Labels, c.Counts = all, counts
-	return nil
 }
 
 // totals returns the scaled weight of each class, over all ranks.

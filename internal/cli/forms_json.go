@@ -35,6 +35,12 @@ func describeType(t reflect.Type) string {
 	switch t.Kind() {
 	case reflect.String:
 		return "text"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Int:
+		return "an integer"
+	case reflect.Pointer:
+		return describeType(t.Elem())
 	case reflect.Slice:
 		return "a list, each " + describeType(t.Elem())
 	case reflect.Struct, reflect.Map:

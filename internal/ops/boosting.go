@@ -7,6 +7,9 @@ type Boosting interface {
 	// Start bins the rows and puts them all in node 0. It returns how many slots for histograms it has, from
 	// [MinSlots] to those asked for, or a [data.ValueError] for the first value that is neither missing nor [valid.Usable].
 	Start(p *BoostingProblem) (slots int, err error)
+	// Speculation returns how many rows a round may move for splits that the tree may not keep: about as many as cost what
+	// another round would. It changes the time, never the tree.
+	Speculation() int
 	// Gradients computes every output's gradients from the scores. It sums the losses too if the problem has Scored.
 	Gradients() (GradientStats, error)
 	// Splits carries out a round, and returns the best split for each of its searches.
@@ -35,10 +38,11 @@ type BoostingProblem struct {
 	Slots   int
 }
 
-// Limits of a round.
+// Limits of a call.
 const (
-	MinSlots  = 2
-	MaxBuilds = 512
+	MinSlots    = 2
+	MaxBuilds   = 512 // and as many moves
+	MaxPrefixes = 1024
 )
 
 // BoostingPlanes is the planes of a feature's histogram in boosting. A node's histogram has those of each feature in turn.

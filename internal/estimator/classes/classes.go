@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
@@ -34,7 +36,7 @@ func Encode(y []int) Encoded {
 	if len(y) == 0 {
 		return Encoded{}
 	}
-	e := Encoded{Codes: make([]int32, len(y))}
+	e := Encoded{Codes: hugepage.Make[int32](len(y))}
 	histograms := make([]histogram, min(parallel.Workers(), parallel.CeilDiv(len(y), block)))
 	for i := range histograms {
 		histograms[i].low, histograms[i].high = y[0], y[0]
@@ -108,4 +110,25 @@ func (e *Encoded) Recode(to func(code int32) int32) {
 			e.Codes[row] = to(e.Codes[row])
 		}
 	})
+}
+
+// Merge re-encodes this rank's labels against the union of all ranks' classes.
+func (e *Encoded) Merge(group *ranks.Group) error {
+	if group == nil {
+		return nil
+	}
+	all, err := group.ConcatInts("classes", e.Labels)
+	if err != nil {
+		return err
+	}
+	slices.Sort(all)
+	all = slices.Compact(all)
+	codes, counts := make([]int32, len(e.Labels)), make([]int, len(all))
+	for class, label := range e.Labels {
+		code, _ := slices.BinarySearch(all, label)
+		codes[class], counts[code] = int32(code), e.Counts[class]
+	}
+	e.Recode(func(code int32) int32 { return codes[code] })
+	e.Labels, e.Counts = all, counts
+	return nil
 }

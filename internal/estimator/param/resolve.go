@@ -92,18 +92,25 @@ func Unshare(settings any) {
 			continue
 		}
 		switch v := value.Addr().Interface().(type) {
+		case **bool:
+			*v = clone(*v)
 		case **int:
 			*v = clone(*v)
 		case **float64:
 			*v = clone(*v)
+		case *[]int:
+			*v = slices.Clone(*v)
 		case *[]float64:
 			*v = slices.Clone(*v)
-		case *[][]string:
+		case *[]string:
 			*v = slices.Clone(*v)
-			for i, list := range *v {
-				(*v)[i] = slices.Clone(list)
-			}
+		case *[][]int:
+			*v = cloneLists(*v)
+		case *[][]string:
+			*v = cloneLists(*v)
 		case *map[int]float64:
+			*v = maps.Clone(*v)
+		case *map[string]int:
 			*v = maps.Clone(*v)
 		case *mat.Matrix:
 			if dense, ok := (*v).(*mat.Dense); ok && dense != nil && !dense.IsEmpty() {
@@ -118,4 +125,12 @@ func clone[T any](p *T) *T {
 		return nil
 	}
 	return new(*p)
+}
+
+func cloneLists[T any](lists [][]T) [][]T {
+	lists = slices.Clone(lists)
+	for i, list := range lists {
+		lists[i] = slices.Clone(list)
+	}
+	return lists
 }
