@@ -2,20 +2,26 @@ package ops
 
 // Forest grows the trees of a random forest. A tree is the same bits on every back end.
 type Forest interface {
-	Gatherer
+	Table
 	// Bin bins this back end's rows and keeps them. firstRow is the number of the first, over all devices and ranks. It returns a
 	// [data.ValueError] for the first value that is neither missing nor [valid.Usable].
 	Bin(features []Binned, firstRow int) error
 	// Bins returns what Bin made, as rows x features on the host. The caller must not change it.
 	Bins() ([]uint8, error)
 	// Grow returns count trees, from number first on. It calls grown, from one goroutine at a time, with how many more are done.
-	Grow(p *ForestProblem, first, count int, grown func(trees int)) ([]Tree, error)
+	Grow(p *ForestProblem, first, count int, grown func(trees int)) ([]ForestTree, error)
+}
+
+// ForestTree is a tree, and the decrease in impurity times weight that each feature's splits made.
+type ForestTree struct {
+	Tree
+	Gains []float64
 }
 
 // ForestProblem decides every tree of a forest. Its slices with an entry for each row cover all devices and ranks.
 //
 // A tree's root has the rows of positive weight, the key [ForestProblem.RootKey] and depth 0. A node is a leaf if it is at MaxDepth,
-// if its rows all have one class or one target, if no feature has a candidate, or if the best one's decrease is under MinDecrease.
+// if its rows all have one class or one target, or if no feature has a candidate.
 //
 // A node searches the first MaxFeatures of its [FeatureDraw]. The greatest score wins, and of equals the first drawn. If none of
 // those has a candidate, the best candidate of the next feature that has any wins.
@@ -24,12 +30,8 @@ type Forest interface {
 // with rows. The missing values go right, or else left if there are any, and each side needs MinRows and MinWeight. The
 // [Criterion] scores it. Of equal scores, the missing values go right, and then the shortest prefix wins.
 //
-// Let a be the prefix's last place in the order, and b the next place that has rows. The places up to (a+b-1)/2 go left, so the
-// threshold is Edges[(a+b-1)/2]. If there is no b, every place goes left, and the threshold is +Inf. If the node has no missing values,
-// those of new rows go left if that side has more weight. The split of feature f has the test TestOf(f).
-//
-// Nodes are numbered breadth first, and leaves and sets follow in that order. A cover is the float32 of a node's weight. A leaf has
-// float64(sum)/float64(weight) for each class, but only for the second of two, or else [ForestProblem.Mean].
+// Package internal/num/grown does the rest for every back end. It prunes the tree to MinDecrease and MaxLeaves, numbers the nodes, and
+// puts each threshold in the middle of the run of empty bins that the split lies in. The split of feature f has the test TestOf(f).
 type ForestProblem struct {
 	Features []Binned
 	Rows     int     // under 2^31
@@ -52,21 +54,19 @@ type ForestProblem struct {
 	MaxDepth, MaxFeatures int // at least 1, and the second at most the number of features
 	// A node of fewer than MinSplitRows rows is a leaf. A row counts once, whatever its weight.
 	MinSplitRows, MinRows int
-	MinWeight             int64 // at least 1
-	MinDecrease           float64
+	MinWeight             int64   // at least 1
+	MinDecrease           float64 // of a split's gain, as a float32
+	MaxLeaves             int     // 0 for no limit
 
 	// SubsetRows has an entry for each feature, which is 0 or at least [MinSubsetRows]. A node with that many rows, unless it is 0,
-	// orders all the bins from 0 to len(Edges) by [ForestProblem.SubsetKey] and then by number. Its split is then Categorical, with
-	// a set of [SubsetWords] words that holds the bins that go left.
+	// orders all the bins from 0 to len(Edges) by [ForestProblem.SubsetKey] and then by number. Its split is then a set: the bins at
+	// the places up to grown.Middle, or all of them if only missing values go right.
 	SubsetRows []int
 	Smoothing  float64 // positive
 }
 
-// Limits of a split into subsets of categories.
-const (
-	MinSubsetRows = 512
-	SubsetWords   = HistogramBins / 32
-)
+// MinSubsetRows is the fewest rows of a node that orders categories for itself.
+const MinSubsetRows = 512
 
 // Width returns how many values a leaf has.
 func (p *ForestProblem) Width() int {
@@ -76,8 +76,11 @@ func (p *ForestProblem) Width() int {
 	return p.Classes
 }
 
-// Mean returns the value of a leaf of a regression tree.
+// Mean returns the value of a leaf that has one: its mean target, or the share of the second of two classes.
 func (p *ForestProblem) Mean(sum, weight int64) float64 {
+	if p.Classes > 0 {
+		return float64(sum) / float64(weight)
+	}
 	return p.Offset + float64(float64(sum)/float64(weight)*p.Unit)
 }
 
