@@ -45,8 +45,8 @@ func lookUp(table []float64, code float64) float64 {
 type Tree struct {
 	Output, Width int // each leaf adds to Width outputs, from Output on
 	Nodes         []Node
-	Covers        []float32 // the weight of the training rows that reached each node, for TreeSHAP
-	Values        []float64 // Width for each leaf
+	Covers        []float32 // the weight of the training rows that reached each node, for TreeSHAP; or nil
+	Values        []float64 // Width for each leaf; leaves may share them
 	// Sets holds the categories of the nodes that test them. Each set is its length in words, and then those words,
 	// with category c at bit c%32 of word c/32.
 	Sets []uint32
@@ -95,4 +95,17 @@ func (t *Tree) GoesLeft(n Node, v float64) bool {
 		set := t.Sets[int(n.Threshold):]
 		return v > -1 && v < 32*float64(set[0]) && set[1+int(v)/32]>>(int(v)%32)&1 != 0
 	}
+}
+
+// LeafOf returns the values of the leaf that a row reaches. It is the definition that the faster walks must match.
+func (t *Tree) LeafOf(inputs []TreeInput, row []float64) []float64 {
+	n := t.Nodes[0]
+	for !n.IsLeaf() {
+		in, next := &inputs[n.Test.Input()], n.Child
+		if !t.GoesLeft(n, in.Of(row[in.Col])) {
+			next++
+		}
+		n = t.Nodes[next]
+	}
+	return t.Values[int(^n.Child)*t.Width:][:t.Width]
 }

@@ -1,0 +1,131 @@
+package ops
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// Link turns the sums of an ensemble into predictions. An output's score is its sum over Divisor, and its prediction is
+// Func of Scale times the score. For either number, zero means 1.
+type Link struct {
+	Func           LinkFunc
+	Divisor, Scale float64
+}
+
+// LinkFunc is an inverse link function. kernels/inference/link.cuh has the twins, in this order.
+type LinkFunc int
+
+// The functions.
+const (
+	IdentityLink LinkFunc = iota
+	SigmoidLink
+	SoftmaxLink // over all the outputs
+	ExpLink
+	SoftplusLink     // log(1 + e^z)
+	SignedSquareLink // z |z|
+	StepLink         // 1 above zero, and otherwise 0
+)
+
+var linkNames = []string{"identity", "sigmoid", "softmax", "exp", "softplus", "signed_square", "step"}
+
+// MarshalText returns the name that model files use.
+func (f LinkFunc) MarshalText() ([]byte, error) { return []byte(linkNames[f]), nil }
+
+// UnmarshalText is the inverse of MarshalText.
+func (f *LinkFunc) UnmarshalText(text []byte) error {
+	if *f = LinkFunc(slices.Index(linkNames, string(text))); *f < 0 {
+		return fmt.Errorf("%.40q is not a known link", text)
+	}
+	return nil
+}
+
+// Resolved returns the link with its defaults filled in.
+func (l Link) Resolved() Link { return Link{l.Func, cmp.Or(l.Divisor, 1), cmp.Or(l.Scale, 1)} }
+
+// Apply turns one row's scores into predictions, in place.
+func (l Link) Apply(scores []float64) {
+	scale := cmp.Or(l.Scale, 1)
+	for k, score := range scores {
+		z := float64(scale * score)
+		switch l.Func {
+		case SigmoidLink:
+			_, z = sigmoids(z)
+		case ExpLink:
+			z = math.Exp(z)
+		case SoftplusLink:
+			z = max(z, 0) + math.Log1p(math.Exp(-math.Abs(z)))
+		case SignedSquareLink:
+			z *= math.Abs(z)
+		case StepLink:
+			if z = 0; scale*score > 0 {
+				z = 1
+			}
+		case IdentityLink, SoftmaxLink:
+		}
+		scores[k] = z
+	}
+	if l.Func == SoftmaxLink {
+		softmax(scores)
+	}
+}
+
+// Probabilities turns one row's scores, which are the first outputs entries of p, into a probability for each class. A single
+// output is that of the second of two classes.
+func (l Link) Probabilities(p []float64, outputs int) {
+	switch {
+	case outputs > 1:
+		l.Apply(p)
+	case l.Func == SigmoidLink:
+		p[0], p[1] = sigmoids(cmp.Or(l.Scale, 1) * p[0])
+	default:
+		l.Apply(p[:1])
+		p[0], p[1] = 1-p[0], p[0]
+	}
+}
+
+// Class returns the likeliest class from one row's scores, the first of those that tie. It compares scores, and not
+// probabilities, since only they are the same bits everywhere.
+func (l Link) Class(scores []float64) (class int) {
+	if len(scores) == 1 && scores[0] > l.Boundary() {
+		return 1
+	}
+	for k, score := range scores {
+		if score > scores[class] {
+			class = k
+		}
+	}
+	return class
+}
+
+// Boundary returns the score of a single output above which the second class is the likelier.
+func (l Link) Boundary() float64 {
+	switch l.Func {
+	case IdentityLink:
+		return 0.5 / cmp.Or(l.Scale, 1)
+	default:
+		return 0
+	}
+}
+
+// sigmoids returns the logistic function of -z and of z. Neither is found by subtraction, so a small one keeps its digits.
+func sigmoids(z float64) (negative, positive float64) {
+	odds := math.Exp(-math.Abs(z))
+	greater := 1 / (1 + odds)
+	if z < 0 {
+		return greater, odds * greater
+	}
+	return odds * greater, greater
+}
+
+func softmax(z []float64) {
+	peak, sum := slices.Max(z), 0.0
+	for k := range z {
+		z[k] = math.Exp(z[k] - peak)
+		sum += z[k]
+	}
+	for k := range z {
+		z[k] /= sum
+	}
+}
