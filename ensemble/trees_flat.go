@@ -27,22 +27,27 @@ type flatTrees struct {
 }
 
 const (
-	inputFields = 3 // the column, the length of the lookup or noLookup, and whether zero is missing
+	inputFields = 3 // the column, the length of the lookup or noLookup, and flags
 	treeFields  = 6 // the first output, the width, and the lengths of the nodes, covers, values and sets
 	noLookup    = -1
+
+	zeroIsMissingFlag, float32CodeFlag = 1, 2
 )
 
 func flatten(e *ops.Ensemble) *flatTrees {
 	f := new(flatTrees)
 	for _, in := range e.Inputs {
-		length, zeroIsMissing := int32(len(in.Lookup)), int32(0)
+		length, flags := int32(len(in.Lookup)), int32(0)
 		if in.Lookup == nil {
 			length = noLookup
 		}
 		if in.ZeroIsMissing {
-			zeroIsMissing = 1
+			flags |= zeroIsMissingFlag
 		}
-		f.inputs, f.lookups = append(f.inputs, int32(in.Col), length, zeroIsMissing), append(f.lookups, in.Lookup...)
+		if in.Float32Code {
+			flags |= float32CodeFlag
+		}
+		f.inputs, f.lookups = append(f.inputs, int32(in.Col), length, flags), append(f.lookups, in.Lookup...)
 	}
 	nodes, covers, values := 0, make([][]float32, len(e.Trees)), make([][]float64, len(e.Trees))
 	for i, t := range e.Trees {
@@ -88,7 +93,7 @@ func (f *flatTrees) unflatten() (inputs []ops.TreeInput, trees []ops.Tree, err e
 		return nil, nil, errTreeArrays
 	}
 	for field := range slices.Chunk(f.inputs, inputFields) {
-		in := ops.TreeInput{Col: int(field[0]), ZeroIsMissing: field[2] != 0}
+		in := ops.TreeInput{Col: int(field[0]), ZeroIsMissing: field[2]&zeroIsMissingFlag != 0, Float32Code: field[2]&float32CodeFlag != 0}
 		if field[1] != noLookup {
 			in.Lookup = append([]float64{}, take(&f.lookups, field[1], &err)...)
 		}

@@ -19,7 +19,7 @@ type regressor struct{ supervised }
 // Predict returns the prediction for each row of x.
 func (r *regressor) Predict(ctx context.Context, method string, takes query.Input, x mat.Matrix) ([]float64, error) {
 	return query.Matrix(ctx, method, takes, x, func(input *data.Matrix, _ int) ([]float64, error) {
-		return r.answers(ctx, method, input, ops.Predictions)
+		return r.values(ctx, method, input)
 	})
 }
 
@@ -29,7 +29,7 @@ func (r *regressor) Score(ctx context.Context, method string, takes query.Input,
 		if len(y) != rows {
 			return 0, &data.ShapeError{What: "number of rows in y", Got: len(y), Want: rows}
 		}
-		predicted, err := r.answers(ctx, method, input, ops.Predictions)
+		predicted, err := r.values(ctx, method, input)
 		if err != nil {
 			return 0, err
 		}
@@ -37,10 +37,27 @@ func (r *regressor) Score(ctx context.Context, method string, takes query.Input,
 	})
 }
 
+func (r *regressor) values(ctx context.Context, method string, x *data.Matrix) ([]float64, error) {
+	if err := r.needOneTarget("PredictMulti"); err != nil {
+		return nil, err
+	}
+	return r.answers(ctx, method, x, ops.Predictions)
+}
+
+func (r *regressor) needOneTarget(instead string) error {
+	if r.outputs() > 1 {
+		return fmt.Errorf("%w: the model has %d targets; use %s", data.ErrInvalidInput, r.outputs(), instead)
+	}
+	return nil
+}
+
 // valueOfRow is Predict for one row, on the calling goroutine, with no log and no allocation.
 //
 //gen:export PredictRow
 func valueOfRow[T matrix.Float](r *regressor, method string, x []T) (float64, error) {
+	if err := r.needOneTarget("PredictMultiRow"); err != nil {
+		return 0, fmt.Errorf("%s: %w", method, err)
+	}
 	var value [1]float64
 	if err := answerRow(&r.trees, method, ops.Predictions, value[:], x); err != nil {
 		return 0, err
@@ -55,3 +72,20 @@ func (r *regressor) restore() error {
 	}
 	return err
 }
+
+// multiRegressor is a regressor that may have several targets.
+type multiRegressor struct{ regressor }
+
+// PredictMulti returns the predictions for each row of x, a column for each target.
+func (r *multiRegressor) PredictMulti(ctx context.Context, method string, takes query.Input, x mat.Matrix) (*mat.Dense, error) {
+	return r.answerMatrix(ctx, method, takes, x, ops.Predictions)
+}
+
+// valuesOfRow is PredictRow for any number of targets. It fills dst, which has a place for each.
+//
+//gen:export PredictMultiRow
+func valuesOfRow[T matrix.Float](r *multiRegressor, method string, dst []float64, x []T) error {
+	return answerRow(&r.trees, method, ops.Predictions, dst, x)
+}
+
+func (r *multiRegressor) restore() error { return r.supervised.restore() }

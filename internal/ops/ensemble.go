@@ -17,6 +17,8 @@ type TreeInput struct {
 	Lookup []float64
 	// ZeroIsMissing takes values within [NearZero] of zero for missing, as LightGBM can.
 	ZeroIsMissing bool
+	// Float32Code reads a category's code as XGBoost does: rounded to float32, and in no set if it is negative.
+	Float32Code bool
 }
 
 // NearZero is LightGBM's bound on the values that count as zero.
@@ -29,6 +31,10 @@ func (in *TreeInput) Of(v float64) float64 {
 		return lookUp(in.Lookup, v)
 	case in.ZeroIsMissing && math.Abs(v) <= NearZero:
 		return math.NaN()
+	case in.Float32Code && float32(v) < 0:
+		return -1
+	case in.Float32Code:
+		return float64(float32(v))
 	default:
 		return v
 	}
