@@ -3,7 +3,7 @@ package ops
 // Boosting is the passes over the rows that gradient boosting needs. It keeps each row's bins, scores, gradients and
 // node; the algorithm keeps the trees. Every result is the same bits on every back end.
 type Boosting interface {
-	Gatherer
+	Table // for choosing the bins
 	// Start bins the rows and puts them all in node 0. It returns how many slots for histograms it has, from
 	// [MinSlots] to those asked for, or a [data.ValueError] for the first value that is neither missing nor [valid.Usable].
 	Start(p *BoostingProblem) (slots int, err error)
