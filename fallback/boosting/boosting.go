@@ -65,6 +65,9 @@ func (b *booster) Start(p *ops.BoostingProblem) (int, error) {
 	})
 }
 
+// Speculation is small, since a round's fixed cost is only that of waking the cores.
+func (b *booster) Speculation() int { return 0 }
+
 func (b *booster) Splits(r *ops.Round) ([]ops.Split, error) {
 	if err := b.move(r.Moves); err != nil {
 		return nil, err

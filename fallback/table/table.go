@@ -31,6 +31,8 @@ type table[T matrix.Float] struct {
 
 func (t *table[T]) Gather(rows []int) ([]float64, error) { return t.Host.Gather(rows), nil }
 
+func (t *table[T]) Sample(rows []int) (matrix.Host, error) { return t.Take(t.ctx, rows) }
+
 func (t *table[T]) row(i int) []T { return t.values[i*t.Stride:][:t.Cols] }
 
 // eachChunk visits the rows in parallel chunks of this length, and returns the error of the earliest that has one.

@@ -11,6 +11,8 @@ import (
 // that no operand names is never read. All but the float64 sums of Summarize are the same bits everywhere.
 type Table interface {
 	Gatherer
+	// Sample is Gather for many rows, at least one. It keeps their precision where it can.
+	Sample(rows []int) (matrix.Host, error)
 	// Summarize describes each operand, with sums about its origin, where a nil origin is zero. It returns a
 	// [data.ValueError] for the first value that is neither missing nor [valid.Usable].
 	Summarize(operands []Operand, origin []float64, weights *Weights) ([]Summary, error)

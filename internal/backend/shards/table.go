@@ -26,6 +26,11 @@ func side[T any](t tableOps, values []T, width int, p tablePart) []T {
 	return values[t.offset(p)*width:][:p.Rows*width]
 }
 
+func (t tableOps) Sample(rows []int) (matrix.Host, error) {
+	values, err := t.Gather(rows)
+	return matrix.HostOf(len(rows), t.Shape.Cols, t.Shape.Cols, values), err
+}
+
 func (t tableOps) Summarize(operands []ops.Operand, origin []float64, weights *ops.Weights) ([]ops.Summary, error) {
 	own, err := collect(t.set, func(_ int, p tablePart) ([]ops.Summary, error) {
 		return p.Backend.Summarize(operands, origin, t.weights(weights, p))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
@@ -58,13 +59,28 @@ func (src *Source) Select(rows []int) (selected *Source, release func(), err err
 
 // Take copies the listed rows of a device matrix into a new one.
 func Take(s *gpu.Session, t *matrix.Storage, rows []int) (*matrix.Storage, error) {
-	shape := t.Shape()
+	shape, taken := takeRows(s, t.Shape(), t.Values(), rows)
+	return matrix.Adopt(s, shape, taken)
+}
+
+// Sample copies the listed rows to the host, in their own precision.
+func (src *Source) Sample(rows []int) (matrix.Host, error) {
+	s := src.Session
+	if src.Host != nil {
+		return src.Host.Take(s.Context(), rows)
+	}
+	shape, taken := takeRows(s, src.Shape, src.Values, rows)
+	defer s.Free(taken)
+	return matrix.Download(s, shape, taken)
+}
+
+func takeRows(s *gpu.Session, shape matrix.Shape, from cuda.Ptr, rows []int) (matrix.Shape, cuda.Ptr) {
 	shape.Rows = len(rows)
 	list, taken := gpu.Put(s, rows), s.Alloc(shape.Bytes())
 	defer s.Free(list)
 	launchTakeRows(s, launch.GridStride(s, shape.Bytes()/4),
-		takeRowsArgs{From: t.Values(), RowWords: shape.RowBytes() / 4, List: list, Count: len(rows), To: taken})
-	return matrix.Adopt(s, shape, taken)
+		takeRowsArgs{From: from, RowWords: shape.RowBytes() / 4, List: list, Count: len(rows), To: taken})
+	return shape, taken
 }
 
 // Permute copies a device matrix. The columns from first up to end of row r come from row order[r].
