@@ -60,8 +60,8 @@ type BandsParam struct {
 	Positions int
 }
 
-// queryTermsParam is struct QueryTerms of search.cuh.
-type queryTermsParam struct {
+// QueryTermsParam is struct QueryTerms of search.cuh.
+type QueryTermsParam struct {
 	Factor float64
 	Offset float64
 	Cell   int

@@ -19,10 +19,11 @@ type kernel struct {
 
 // field is a kernel's parameter, or a member of a struct that is one.
 type field struct {
-	name   string // empty for a base class
-	cType  string
-	goType string    // of a pointer or a number
-	named  *typeDecl // of a struct or an enum
+	name    string // empty for a base class
+	cType   string
+	goType  string    // of a pointer or a number
+	named   *typeDecl // of a struct or an enum
+	element *typeDecl // that a pointer points at, if Go can fill it
 }
 
 // typeDecl is a struct or an enum that some kernel takes.
@@ -92,9 +93,9 @@ func (d *declarations) add(source string) error {
 // export marks the types, at any depth, that a package takes from others.
 func export(fields []field, dir string) {
 	for _, f := range fields {
-		if f.named != nil {
-			f.named.exported = f.named.exported || path.Dir(f.named.file) != dir
-			export(f.named.fields, dir)
+		if t := cmp.Or(f.named, f.element); t != nil {
+			t.exported = t.exported || path.Dir(t.file) != dir
+			export(t.fields, dir)
 		}
 	}
 }
@@ -116,8 +117,7 @@ func (d *declarations) fields(texts map[string]string, statements []string) (fie
 			}
 			f := field{name: match[2], cType: parts[1] + match[1], goType: numbers[parts[2]]}
 			if match[1] != "" {
-				f.goType = "cuda.Ptr"
-				d.addElement(texts, parts[2])
+				f.goType, f.element = "cuda.Ptr", d.addElement(texts, parts[2])
 			} else if f.goType == "" {
 				if f.named, err = d.resolve(texts, parts[2]); err != nil {
 					return nil, fmt.Errorf("%s: %w", f.name, err)
@@ -130,11 +130,14 @@ func (d *declarations) fields(texts map[string]string, statements []string) (fie
 }
 
 // addElement declares the element type of an array too, if that is a struct that Go can fill.
-func (d *declarations) addElement(texts map[string]string, name string) {
+func (d *declarations) addElement(texts map[string]string, name string) *typeDecl {
 	known := len(d.types)
-	if _, err := d.resolve(texts, name); err != nil {
+	t, err := d.resolve(texts, name)
+	if err != nil {
 		d.types = d.types[:known]
+		return nil
 	}
+	return t
 }
 
 // resolve finds a struct or an enum that is declared at the top level of one of the texts.
