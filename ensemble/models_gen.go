@@ -3,8 +3,15 @@
 package ensemble
 
 import (
+	"context"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
@@ -31,4 +38,240 @@ func (describer) Describe(m estimator.Model) estimator.Spec {
 		spec.Output = transformer.describeOutput
 	}
 	return spec
+}
+
+func (m *HistGradientBoostingClassifierModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "HistGradientBoostingClassifier", &m.settings, &m.cols, &m.placement, &m.names
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *HistGradientBoostingClassifierModel) Settings() HistGradientBoostingClassifier {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *HistGradientBoostingClassifierModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *HistGradientBoostingClassifierModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *HistGradientBoostingClassifierModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *HistGradientBoostingClassifierModel) Placement() accel.Placement {
+	return query.OrZero(m).placement
+}
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *HistGradientBoostingClassifierModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *HistGradientBoostingClassifierModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
+func (m *HistGradientBoostingRegressorModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "HistGradientBoostingRegressor", &m.settings, &m.cols, &m.placement, &m.names
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *HistGradientBoostingRegressorModel) Settings() HistGradientBoostingRegressor {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *HistGradientBoostingRegressorModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *HistGradientBoostingRegressorModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *HistGradientBoostingRegressorModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *HistGradientBoostingRegressorModel) Placement() accel.Placement {
+	return query.OrZero(m).placement
+}
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *HistGradientBoostingRegressorModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *HistGradientBoostingRegressorModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
+// Fit learns to predict the labels y, which may be any integers, from the rows of x. It takes
+// [data.WithWeights], [data.WithClassNames], [data.WithProgress] and [data.WithCommunicator].
+// A label whose rows have no weight is not a class.
+func (s HistGradientBoostingClassifier) Fit(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (*HistGradientBoostingClassifierModel, error) {
+	m := &HistGradientBoostingClassifierModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p, y) })
+}
+
+// DecisionFunction returns each row's scores: one column for two classes, the log odds of the second, and otherwise a column
+// for each class.
+func (m *HistGradientBoostingClassifierModel) DecisionFunction(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	return query.OrZero(m).boostedClassifier.DecisionFunction(ctx, "HistGradientBoostingClassifier.DecisionFunction", query.OrZero(m).takes(), x)
+}
+
+// DecisionFunctionRow is DecisionFunction for one row, and runs as PredictRow does. It fills dst, which has a place for each
+// of its columns.
+func (m *HistGradientBoostingClassifierModel) DecisionFunctionRow(dst []float64, x []float64) error {
+	return decisionOfRow(&query.OrZero(m).boostedClassifier, "HistGradientBoostingClassifier.DecisionFunctionRow", dst, x)
+}
+
+// DecisionFunctionRow32 is DecisionFunctionRow for float32.
+func (m *HistGradientBoostingClassifierModel) DecisionFunctionRow32(dst []float64, x []float32) error {
+	return decisionOfRow(&query.OrZero(m).boostedClassifier, "HistGradientBoostingClassifier.DecisionFunctionRow32", dst, x)
+}
+
+// Classes returns the labels, in increasing order.
+func (m *HistGradientBoostingClassifierModel) Classes() []int {
+	return query.OrZero(m).boostedClassifier.classifier.Classes()
+}
+
+// ClassNames returns the text of each label, from label 0, if the model was fitted with [data.WithClassNames].
+func (m *HistGradientBoostingClassifierModel) ClassNames() []string {
+	return query.OrZero(m).boostedClassifier.classifier.ClassNames()
+}
+
+// Predict returns the likeliest label of each row of x, the least among those that tie.
+func (m *HistGradientBoostingClassifierModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
+	return query.OrZero(m).boostedClassifier.classifier.Predict(ctx, "HistGradientBoostingClassifier.Predict", query.OrZero(m).takes(), x)
+}
+
+// PredictProba returns each row's probabilities, a column for each of Classes.
+func (m *HistGradientBoostingClassifierModel) PredictProba(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	return query.OrZero(m).boostedClassifier.classifier.PredictProba(ctx, "HistGradientBoostingClassifier.PredictProba", query.OrZero(m).takes(), x)
+}
+
+// Score returns the accuracy of Predict against y. It takes [data.WithWeights].
+func (m *HistGradientBoostingClassifierModel) Score(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (float64, error) {
+	return query.OrZero(m).boostedClassifier.classifier.Score(ctx, "HistGradientBoostingClassifier.Score", query.OrZero(m).takes(), x, y, opts...)
+}
+
+// PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation.
+func (m *HistGradientBoostingClassifierModel) PredictRow(x []float64) (int, error) {
+	return labelOfRow(&query.OrZero(m).boostedClassifier.classifier, "HistGradientBoostingClassifier.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *HistGradientBoostingClassifierModel) PredictRow32(x []float32) (int, error) {
+	return labelOfRow(&query.OrZero(m).boostedClassifier.classifier, "HistGradientBoostingClassifier.PredictRow32", x)
+}
+
+// PredictProbaRow is PredictProba for one row, and runs as PredictRow does. It fills dst, which has a place for each class.
+func (m *HistGradientBoostingClassifierModel) PredictProbaRow(dst []float64, x []float64) error {
+	return probaOfRow(&query.OrZero(m).boostedClassifier.classifier, "HistGradientBoostingClassifier.PredictProbaRow", dst, x)
+}
+
+// PredictProbaRow32 is PredictProbaRow for float32.
+func (m *HistGradientBoostingClassifierModel) PredictProbaRow32(dst []float64, x []float32) error {
+	return probaOfRow(&query.OrZero(m).boostedClassifier.classifier, "HistGradientBoostingClassifier.PredictProbaRow32", dst, x)
+}
+
+// FeatureImportances returns each column's share of the gain of all the splits. The shares sum to 1, unless no tree has
+// a split.
+func (m *HistGradientBoostingClassifierModel) FeatureImportances() []float64 {
+	return query.OrZero(m).boostedClassifier.classifier.supervised.FeatureImportances()
+}
+
+// NTrees returns the number of trees.
+func (m *HistGradientBoostingClassifierModel) NTrees() int {
+	return query.OrZero(m).boostedClassifier.classifier.supervised.trees.NTrees()
+}
+
+// NIter returns the number of iterations, which early stopping can make less than MaxIter.
+func (m *HistGradientBoostingClassifierModel) NIter() int {
+	return query.OrZero(m).history.NIter()
+}
+
+// TrainScore returns the negative mean loss of the training rows, before the first iteration and after each. It is nil
+// unless early stopping was on.
+func (m *HistGradientBoostingClassifierModel) TrainScore() []float64 {
+	return query.OrZero(m).history.TrainScore()
+}
+
+// ValidationScore is TrainScore for the rows that early stopping held out, and is nil if it held out none.
+func (m *HistGradientBoostingClassifierModel) ValidationScore() []float64 {
+	return query.OrZero(m).history.ValidationScore()
+}
+
+// Fit regresses y on the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+func (s HistGradientBoostingRegressor) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*HistGradientBoostingRegressorModel, error) {
+	m := &HistGradientBoostingRegressorModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p, y) })
+}
+
+// Predict returns the prediction for each row of x.
+func (m *HistGradientBoostingRegressorModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
+	return query.OrZero(m).regressor.Predict(ctx, "HistGradientBoostingRegressor.Predict", query.OrZero(m).takes(), x)
+}
+
+// Score returns the R² of Predict against y. It takes [data.WithWeights].
+func (m *HistGradientBoostingRegressorModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
+	return query.OrZero(m).regressor.Score(ctx, "HistGradientBoostingRegressor.Score", query.OrZero(m).takes(), x, y, opts...)
+}
+
+// PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation.
+func (m *HistGradientBoostingRegressorModel) PredictRow(x []float64) (float64, error) {
+	return valueOfRow(&query.OrZero(m).regressor, "HistGradientBoostingRegressor.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *HistGradientBoostingRegressorModel) PredictRow32(x []float32) (float64, error) {
+	return valueOfRow(&query.OrZero(m).regressor, "HistGradientBoostingRegressor.PredictRow32", x)
+}
+
+// FeatureImportances returns each column's share of the gain of all the splits. The shares sum to 1, unless no tree has
+// a split.
+func (m *HistGradientBoostingRegressorModel) FeatureImportances() []float64 {
+	return query.OrZero(m).regressor.supervised.FeatureImportances()
+}
+
+// NTrees returns the number of trees.
+func (m *HistGradientBoostingRegressorModel) NTrees() int {
+	return query.OrZero(m).regressor.supervised.trees.NTrees()
+}
+
+// NIter returns the number of iterations, which early stopping can make less than MaxIter.
+func (m *HistGradientBoostingRegressorModel) NIter() int {
+	return query.OrZero(m).history.NIter()
+}
+
+// TrainScore returns the negative mean loss of the training rows, before the first iteration and after each. It is nil
+// unless early stopping was on.
+func (m *HistGradientBoostingRegressorModel) TrainScore() []float64 {
+	return query.OrZero(m).history.TrainScore()
+}
+
+// ValidationScore is TrainScore for the rows that early stopping held out, and is nil if it held out none.
+func (m *HistGradientBoostingRegressorModel) ValidationScore() []float64 {
+	return query.OrZero(m).history.ValidationScore()
 }

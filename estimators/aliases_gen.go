@@ -5,6 +5,7 @@ package estimators
 import (
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/decomposition"
+	"github.com/gpuaccel/gpuaccel/ensemble"
 	"github.com/gpuaccel/gpuaccel/linear"
 	"github.com/gpuaccel/gpuaccel/manifold"
 	"github.com/gpuaccel/gpuaccel/neighbors"
@@ -37,6 +38,15 @@ type (
 	TruncatedSVD = decomposition.TruncatedSVD
 	// TruncatedSVDModel is [decomposition.TruncatedSVDModel].
 	TruncatedSVDModel = decomposition.TruncatedSVDModel
+
+	// HistGradientBoostingClassifier is [ensemble.HistGradientBoostingClassifier].
+	HistGradientBoostingClassifier = ensemble.HistGradientBoostingClassifier
+	// HistGradientBoostingClassifierModel is [ensemble.HistGradientBoostingClassifierModel].
+	HistGradientBoostingClassifierModel = ensemble.HistGradientBoostingClassifierModel
+	// HistGradientBoostingRegressor is [ensemble.HistGradientBoostingRegressor].
+	HistGradientBoostingRegressor = ensemble.HistGradientBoostingRegressor
+	// HistGradientBoostingRegressorModel is [ensemble.HistGradientBoostingRegressorModel].
+	HistGradientBoostingRegressorModel = ensemble.HistGradientBoostingRegressorModel
 
 	// ElasticNet is [linear.ElasticNet].
 	ElasticNet = linear.ElasticNet

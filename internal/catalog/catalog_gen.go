@@ -5,6 +5,7 @@ package catalog
 import (
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/decomposition"
+	"github.com/gpuaccel/gpuaccel/ensemble"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/linear"
 	"github.com/gpuaccel/gpuaccel/manifold"
@@ -21,6 +22,8 @@ func Models() []estimator.Model {
 		new(cluster.MiniBatchKMeansModel),
 		new(decomposition.PCAModel),
 		new(decomposition.TruncatedSVDModel),
+		new(ensemble.HistGradientBoostingClassifierModel),
+		new(ensemble.HistGradientBoostingRegressorModel),
 		new(linear.ElasticNetModel),
 		new(linear.ElasticNetCVModel),
 		new(linear.LassoModel),
