@@ -51,7 +51,7 @@ var lossLinks = map[ops.TreeLoss]ops.LinkFunc{
 }
 
 func (s boostingSettings) holdout() boost.Holdout {
-	return boost.Holdout{Enabled: s.EarlyStopping, Size: *s.ValidationFraction, Seed: s.Seed}
+	return boost.Holdout{Enabled: s.EarlyStopping, Size: *s.ValidationFraction, Seed: s.RandomState}
 }
 
 // limit returns a limit on the size of a tree, for which anything below 1 means none.
@@ -75,7 +75,7 @@ func (s boostingSettings) fit(ctx context.Context, p estimator.Problem, targets 
 		Targets: targets, Rows: p.Rows, Cols: p.Cols, LearningRate: s.LearningRate, L2: s.L2Regularization, MaxIter: s.MaxIter,
 		MaxLeaves: limit(s.MaxLeafNodes), MaxDepth: limit(s.MaxDepth), MinRows: s.MinSamplesLeaf,
 		Columns:  boost.Columns{Groups: s.InteractionCst, PerPath: s.MaxInteractions, Fraction: s.MaxFeatures},
-		Stopping: boost.Stopping{Patience: s.NIterNoChange, Tol: *s.Tol}, Seed: s.Seed,
+		Stopping: boost.Stopping{Patience: s.NIterNoChange, Tol: *s.Tol}, Seed: s.RandomState,
 		Report: func(done int) { p.Report("boosting", done, s.MaxIter) },
 	}
 	return estimator.Solve(ctx, p, backend.Boosting(), problem.Work(), func(x ops.Boosting) error {

@@ -52,8 +52,8 @@ type HistGradientBoostingClassifier struct {
 	NIterNoChange int
 	// Tol is in the units of the loss. Nil means 1e-7.
 	Tol *float64
-	// Seed chooses the held-out rows and each node's columns.
-	Seed uint64
+	// RandomState seeds the choice of the held-out rows and each node's columns.
+	RandomState uint64
 
 	// ClassWeight multiplies the weights of the rows that have a label. Labels left out keep theirs.
 	ClassWeight map[int]float64

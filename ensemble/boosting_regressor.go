@@ -73,8 +73,8 @@ type HistGradientBoostingRegressor struct {
 	NIterNoChange int
 	// Tol is in the units of the loss. Nil means 1e-7.
 	Tol *float64
-	// Seed chooses the held-out rows and each node's columns.
-	Seed uint64
+	// RandomState seeds the choice of the held-out rows and each node's columns.
+	RandomState uint64
 }
 
 // HistGradientBoostingRegressorModel is the result of [HistGradientBoostingRegressor.Fit]. It never changes, holds no

@@ -24,7 +24,7 @@ type boostingSettings struct {
 	EarlyStopping           *bool
 	ValidationFraction, Tol *float64
 	NIterNoChange           int
-	Seed                    uint64
+	RandomState             uint64
 }
 
 // boostingSettingsOf copies each field from the one of the same name in either's settings.
@@ -70,7 +70,7 @@ func boostingParams(settings any) param.List {
 		{Name: "validation_fraction", Field: field("ValidationFraction"), Default: 0.1, Range: param.NotNegative, Also: []param.Spelling{{Value: 0.0, Note: "the training rows"}}},
 		{Name: "n_iter_no_change", Field: field("NIterNoChange"), Default: 10, Range: param.Positive},
 		{Name: "tol", Field: field("Tol"), Default: 1e-7, Range: param.NotNegative},
-		param.RandomState(field("Seed").(*uint64)),
+		param.RandomState(field("RandomState").(*uint64)),
 		param.IgnoredChoice("scoring", "loss"),
 	}, binningParams(field("MaxBins").(*int), field("CategoricalFeatures").(*[]int), field("CategoricalNames").(*[]string))...)
 }

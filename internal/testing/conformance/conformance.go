@@ -132,7 +132,7 @@ func eachCase(t *testing.T, models []estimator.Model, cases []Case, test func(su
 			}
 			if forms := spec.Accepts &^ c.Refuses; forms == 0 || spec.Task == estimator.Encoding {
 				run(spec.Name, forms)
-			} else { // plain numbers take another path, where NaN is an error
+			} else { // plain numbers take another path
 				run(spec.Name, 0)
 				run(spec.Name+" of a table", forms)
 			}

@@ -42,9 +42,9 @@ func (s *suite) refusedShape(what, method string, err error, got, want int) {
 	}
 }
 
-// badValues returns what X may not hold.
+// badValues returns what X may not hold. Only a scaler needs a schema to take NaN for a missing value.
 func (s *suite) badValues() []float64 {
-	if s.forms.Has(query.Missing) {
+	if s.forms.Has(query.Missing) || (s.spec.Accepts&^s.Refuses).Has(query.Missing) && s.spec.Task != estimator.Scaling {
 		return []float64{math.Inf(1), math.Inf(-1)}
 	}
 	return []float64{nan, math.Inf(1), math.Inf(-1)}
