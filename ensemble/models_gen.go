@@ -126,6 +126,47 @@ func (m *HistGradientBoostingRegressorModel) UnmarshalBinary(encoded []byte) err
 	return estimator.Unmarshal(m, encoded)
 }
 
+func (m *IsolationForestModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "IsolationForest", &m.settings, &m.cols, &m.placement, &m.names
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *IsolationForestModel) Settings() IsolationForest {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *IsolationForestModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *IsolationForestModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *IsolationForestModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *IsolationForestModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *IsolationForestModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *IsolationForestModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
 // Fit learns to predict the labels y, which may be any integers, from the rows of x. It takes
 // [data.WithWeights], [data.WithClassNames], [data.WithProgress] and [data.WithCommunicator].
 // A label whose rows have no weight is not a class.
@@ -202,6 +243,29 @@ func (m *HistGradientBoostingClassifierModel) FeatureImportances() []float64 {
 	return query.OrZero(m).boostedClassifier.classifier.supervised.FeatureImportances()
 }
 
+// NContributions returns the length of a row of Contributions.
+func (m *HistGradientBoostingClassifierModel) NContributions() int {
+	return query.OrZero(m).boostedClassifier.classifier.supervised.trees.NContributions()
+}
+
+// Contributions returns the TreeSHAP values of each row of x. For each of the model's outputs in turn, a row has a value for
+// each column of the fit and then the bias, and these add up to that output's raw score. docs/explaining.md has the outputs
+// and scores of each model.
+func (m *HistGradientBoostingClassifierModel) Contributions(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	return query.OrZero(m).boostedClassifier.classifier.supervised.trees.Contributions(ctx, "HistGradientBoostingClassifier.Contributions", query.OrZero(m).takes(), x)
+}
+
+// ContributionsRow is Contributions for one row, on the calling goroutine, with no log and, after the first call, no
+// allocation. It fills dst, whose length is NContributions.
+func (m *HistGradientBoostingClassifierModel) ContributionsRow(dst []float64, x []float64) error {
+	return contributionsOfRow(&query.OrZero(m).boostedClassifier.classifier.supervised.trees, "HistGradientBoostingClassifier.ContributionsRow", dst, x)
+}
+
+// ContributionsRow32 is ContributionsRow for float32.
+func (m *HistGradientBoostingClassifierModel) ContributionsRow32(dst []float64, x []float32) error {
+	return contributionsOfRow(&query.OrZero(m).boostedClassifier.classifier.supervised.trees, "HistGradientBoostingClassifier.ContributionsRow32", dst, x)
+}
+
 // NTrees returns the number of trees.
 func (m *HistGradientBoostingClassifierModel) NTrees() int {
 	return query.OrZero(m).boostedClassifier.classifier.supervised.trees.NTrees()
@@ -255,6 +319,29 @@ func (m *HistGradientBoostingRegressorModel) FeatureImportances() []float64 {
 	return query.OrZero(m).regressor.supervised.FeatureImportances()
 }
 
+// NContributions returns the length of a row of Contributions.
+func (m *HistGradientBoostingRegressorModel) NContributions() int {
+	return query.OrZero(m).regressor.supervised.trees.NContributions()
+}
+
+// Contributions returns the TreeSHAP values of each row of x. For each of the model's outputs in turn, a row has a value for
+// each column of the fit and then the bias, and these add up to that output's raw score. docs/explaining.md has the outputs
+// and scores of each model.
+func (m *HistGradientBoostingRegressorModel) Contributions(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	return query.OrZero(m).regressor.supervised.trees.Contributions(ctx, "HistGradientBoostingRegressor.Contributions", query.OrZero(m).takes(), x)
+}
+
+// ContributionsRow is Contributions for one row, on the calling goroutine, with no log and, after the first call, no
+// allocation. It fills dst, whose length is NContributions.
+func (m *HistGradientBoostingRegressorModel) ContributionsRow(dst []float64, x []float64) error {
+	return contributionsOfRow(&query.OrZero(m).regressor.supervised.trees, "HistGradientBoostingRegressor.ContributionsRow", dst, x)
+}
+
+// ContributionsRow32 is ContributionsRow for float32.
+func (m *HistGradientBoostingRegressorModel) ContributionsRow32(dst []float64, x []float32) error {
+	return contributionsOfRow(&query.OrZero(m).regressor.supervised.trees, "HistGradientBoostingRegressor.ContributionsRow32", dst, x)
+}
+
 // NTrees returns the number of trees.
 func (m *HistGradientBoostingRegressorModel) NTrees() int {
 	return query.OrZero(m).regressor.supervised.trees.NTrees()
@@ -274,4 +361,94 @@ func (m *HistGradientBoostingRegressorModel) TrainScore() []float64 {
 // ValidationScore is TrainScore for the rows that early stopping held out, and is nil if it held out none.
 func (m *HistGradientBoostingRegressorModel) ValidationScore() []float64 {
 	return query.OrZero(m).history.ValidationScore()
+}
+
+// Fit grows the trees on samples of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+func (s IsolationForest) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*IsolationForestModel, error) {
+	m := &IsolationForestModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p) })
+}
+
+// MaxSamples returns how many rows each tree drew.
+func (m *IsolationForestModel) MaxSamples() int {
+	return query.OrZero(m).detector.MaxSamples()
+}
+
+// Offset returns the score below which a row is an outlier.
+func (m *IsolationForestModel) Offset() float64 {
+	return query.OrZero(m).detector.Offset()
+}
+
+// ScoreSamples returns the negated anomaly score of each row of x, from -1 for the most unusual up to 0. Rows that are no
+// easier to isolate than the average score -0.5 or more.
+func (m *IsolationForestModel) ScoreSamples(ctx context.Context, x mat.Matrix) ([]float64, error) {
+	return query.OrZero(m).detector.ScoreSamples(ctx, "IsolationForest.ScoreSamples", query.OrZero(m).takes(), x)
+}
+
+// DecisionFunction returns ScoreSamples less Offset, which is negative for outliers.
+func (m *IsolationForestModel) DecisionFunction(ctx context.Context, x mat.Matrix) ([]float64, error) {
+	return query.OrZero(m).detector.DecisionFunction(ctx, "IsolationForest.DecisionFunction", query.OrZero(m).takes(), x)
+}
+
+// Predict returns -1 for each row of x that is an outlier, and 1 for the others.
+func (m *IsolationForestModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
+	return query.OrZero(m).detector.Predict(ctx, "IsolationForest.Predict", query.OrZero(m).takes(), x)
+}
+
+// ScoreSamplesRow is ScoreSamples for one row, on the calling goroutine, with no log and no allocation.
+func (m *IsolationForestModel) ScoreSamplesRow(x []float64) (float64, error) {
+	return scoreOfRow(&query.OrZero(m).detector, "IsolationForest.ScoreSamplesRow", x)
+}
+
+// ScoreSamplesRow32 is ScoreSamplesRow for float32.
+func (m *IsolationForestModel) ScoreSamplesRow32(x []float32) (float64, error) {
+	return scoreOfRow(&query.OrZero(m).detector, "IsolationForest.ScoreSamplesRow32", x)
+}
+
+// DecisionFunctionRow is DecisionFunction for one row, and runs as ScoreSamplesRow does.
+func (m *IsolationForestModel) DecisionFunctionRow(x []float64) (float64, error) {
+	return marginOfRow(&query.OrZero(m).detector, "IsolationForest.DecisionFunctionRow", x)
+}
+
+// DecisionFunctionRow32 is DecisionFunctionRow for float32.
+func (m *IsolationForestModel) DecisionFunctionRow32(x []float32) (float64, error) {
+	return marginOfRow(&query.OrZero(m).detector, "IsolationForest.DecisionFunctionRow32", x)
+}
+
+// PredictRow is Predict for one row, and runs as ScoreSamplesRow does.
+func (m *IsolationForestModel) PredictRow(x []float64) (int, error) {
+	return verdictOfRow(&query.OrZero(m).detector, "IsolationForest.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *IsolationForestModel) PredictRow32(x []float32) (int, error) {
+	return verdictOfRow(&query.OrZero(m).detector, "IsolationForest.PredictRow32", x)
+}
+
+// NContributions returns the length of a row of Contributions.
+func (m *IsolationForestModel) NContributions() int {
+	return query.OrZero(m).detector.trees.NContributions()
+}
+
+// Contributions returns the TreeSHAP values of each row of x. For each of the model's outputs in turn, a row has a value for
+// each column of the fit and then the bias, and these add up to that output's raw score. docs/explaining.md has the outputs
+// and scores of each model.
+func (m *IsolationForestModel) Contributions(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	return query.OrZero(m).detector.trees.Contributions(ctx, "IsolationForest.Contributions", query.OrZero(m).takes(), x)
+}
+
+// ContributionsRow is Contributions for one row, on the calling goroutine, with no log and, after the first call, no
+// allocation. It fills dst, whose length is NContributions.
+func (m *IsolationForestModel) ContributionsRow(dst []float64, x []float64) error {
+	return contributionsOfRow(&query.OrZero(m).detector.trees, "IsolationForest.ContributionsRow", dst, x)
+}
+
+// ContributionsRow32 is ContributionsRow for float32.
+func (m *IsolationForestModel) ContributionsRow32(dst []float64, x []float32) error {
+	return contributionsOfRow(&query.OrZero(m).detector.trees, "IsolationForest.ContributionsRow32", dst, x)
+}
+
+// NTrees returns the number of trees.
+func (m *IsolationForestModel) NTrees() int {
+	return query.OrZero(m).detector.trees.NTrees()
 }

@@ -11,4 +11,5 @@ import (
 var models = []estimator.Model{
 	new(ensemble.HistGradientBoostingClassifierModel),
 	new(ensemble.HistGradientBoostingRegressorModel),
+	new(ensemble.IsolationForestModel),
 }

@@ -25,8 +25,9 @@ type trees struct {
 	link        ops.Link
 	importances []float64 // of each column, or nil
 
-	engine *backend.Trees
-	loaded *flatTrees // only between decoding a file and restore
+	engine    *backend.Trees
+	explained *lazyPlan
+	loaded    *flatTrees // only between decoding a file and restore
 }
 
 // setTrees ends a fit. gains is nil, or has the total gain of the splits on each column.
@@ -37,7 +38,7 @@ func (t *trees) setTrees(e ops.Ensemble, link ops.Link, gains []float64) {
 			t.importances[col] /= total
 		}
 	}
-	t.engine = backend.NewTrees(e, link)
+	t.engine, t.explained = backend.NewTrees(e, link), new(lazyPlan)
 }
 
 // NTrees returns the number of trees.

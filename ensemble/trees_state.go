@@ -59,7 +59,7 @@ func (t *trees) restore() (err error) {
 	if err == nil && !(t.link.Divisor >= 1 && t.link.Divisor <= math.MaxFloat64 && t.link.Scale != 0 && math.Abs(t.link.Scale) <= math.MaxFloat64) {
 		err = errors.New("the link needs a finite divisor of at least 1, and a finite scale other than 0")
 	}
-	t.engine = backend.NewTrees(t.ensemble, t.link)
+	t.engine, t.explained = backend.NewTrees(t.ensemble, t.link), new(lazyPlan)
 	return err
 }
 

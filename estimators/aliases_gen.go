@@ -47,6 +47,10 @@ type (
 	HistGradientBoostingRegressor = ensemble.HistGradientBoostingRegressor
 	// HistGradientBoostingRegressorModel is [ensemble.HistGradientBoostingRegressorModel].
 	HistGradientBoostingRegressorModel = ensemble.HistGradientBoostingRegressorModel
+	// IsolationForest is [ensemble.IsolationForest].
+	IsolationForest = ensemble.IsolationForest
+	// IsolationForestModel is [ensemble.IsolationForestModel].
+	IsolationForestModel = ensemble.IsolationForestModel
 
 	// ElasticNet is [linear.ElasticNet].
 	ElasticNet = linear.ElasticNet

@@ -89,7 +89,7 @@ func (m *PipelineModel[T, M]) NFeaturesIn() int { return m.shared().width() }
 // Placement returns where the last step was fitted, and why.
 func (m *PipelineModel[T, M]) Placement() accel.Placement { return m.shared().placement() }
 
-// Predict returns the last step's cluster for each row.
+// Predict returns the last step's cluster for each row, or an outlier detector's -1 or 1.
 func (m *PipelineModel[T, M]) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
 	return callLast(ctx, m.shared(), "Predict", x, func(last Predictor[[]int], x *Matrix) ([]int, error) { return last.Predict(ctx, x) })
 }

@@ -37,7 +37,7 @@ type RecordModel struct {
 // Prediction is a model's answer for one record. The fields that its task does not have are zero.
 type Prediction struct {
 	_ [0]func()
-	// Label is the class or the cluster.
+	// Label is the class or the cluster. An outlier detector gives -1 for an outlier, and otherwise 1.
 	Label int
 	// Class is the label's text if the model has class names, and otherwise the label in decimal.
 	Class string
@@ -45,6 +45,8 @@ type Prediction struct {
 	Probabilities map[string]float64
 	// Values is a regressor's prediction for each of its targets.
 	Values []float64
+	// Score is an outlier detector's ScoreSamples, which is lower for a more unusual record.
+	Score float64
 }
 
 // NewRecordModel prepares a model or a pipeline that was fitted to named columns. A record may lack the optional keys,
@@ -76,8 +78,8 @@ func (m *RecordModel) classText(label int) string {
 	return strconv.Itoa(label)
 }
 
-// Predict returns the class and its probabilities, the cluster, or the values for one record. It uses the row methods,
-// on the calling goroutine. Only where they cannot answer does it make a call of one row, under ctx.
+// Predict returns the class and its probabilities, the cluster, the values, or the outlier score for one record. It uses the row
+// methods, on the calling goroutine. Only where they cannot answer does it make a call of one row, under ctx.
 func (m *RecordModel) Predict(ctx context.Context, values map[string]any) (Prediction, error) {
 	return answer(ctx, m, "Predict", values, m.predictRow, m.predictMatrix)
 }

@@ -7,10 +7,17 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 )
 
 func (m *RecordModel) predictRow(x []float64) (p Prediction, err error) {
 	switch final := m.final.(type) {
+	case interface {
+		estimator.OutlierDetector
+		rowScorer
+	}:
+		score, err := final.ScoreSamplesRow(x)
+		return m.scored(score, final), err
 	case rowPredictor[int]:
 		if p.Label, err = final.PredictRow(x); err != nil || m.classes == nil {
 			return m.labelled(p.Label, nil), err
@@ -37,6 +44,17 @@ func (m *RecordModel) predictRow(x []float64) (p Prediction, err error) {
 }
 
 func (m *RecordModel) predictMatrix(ctx context.Context, x *Matrix) (p Prediction, err error) {
+	if detector, ok := m.final.(estimator.OutlierDetector); ok {
+		whole, err := withMethod[sampleScorer](m.model, "ScoreSamples")
+		if err != nil {
+			return p, err
+		}
+		scores, err := whole.ScoreSamples(ctx, x)
+		if err != nil {
+			return p, err
+		}
+		return m.scored(scores[0], detector), nil
+	}
 	if regressor, ok := m.model.(Predictor[[]float64]); ok {
 		p.Values, err = regressor.Predict(ctx, x)
 		return p, err
@@ -58,6 +76,12 @@ func (m *RecordModel) predictMatrix(ctx context.Context, x *Matrix) (p Predictio
 		}
 	}
 	return m.labelled(labels[0], nil), nil
+}
+
+func (m *RecordModel) scored(score float64, detector estimator.OutlierDetector) Prediction {
+	p := m.labelled(estimator.OutlierLabel(score-detector.Offset()), nil)
+	p.Score = score
+	return p
 }
 
 func (m *RecordModel) labelled(label int, probabilities []float64) Prediction {

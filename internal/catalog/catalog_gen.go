@@ -24,6 +24,7 @@ func Models() []estimator.Model {
 		new(decomposition.TruncatedSVDModel),
 		new(ensemble.HistGradientBoostingClassifierModel),
 		new(ensemble.HistGradientBoostingRegressorModel),
+		new(ensemble.IsolationForestModel),
 		new(linear.ElasticNetModel),
 		new(linear.ElasticNetCVModel),
 		new(linear.LassoModel),

@@ -24,9 +24,9 @@ type method struct {
 const inverseName = "inverse-transform"
 
 var methods = []method{
-	{"predict", "Give each row's cluster, class or value", "predicted.csv", predicts, (*model).predict},
+	{"predict", "Give each row's cluster, class or value, or whether it is an outlier", "predicted.csv", predicts, (*model).predict},
 	{"predict-proba", "Give each row's probability of each class", "probabilities.csv", lastStepIs[probaPredictor], (*model).predictProba},
-	{"decision-function", "Give each row's linear score for each class", "scores.csv", lastStepIs[decisionScorer], (*model).decisionFunction},
+	{"decision-function", "Give each row's raw score for each class, or as an outlier", "scores.csv", decides, (*model).decisionFunction},
 	{"transform", "Map rows into the model's space", "mapped.parquet", lastStepIs[estimators.Transformer], (*model).transform},
 	{inverseName, "Map rows back from the model's space", "restored.csv", inverts, (*model).inverseTransform},
 }
@@ -39,6 +39,10 @@ func lastStepIs[I any](m *model) bool {
 
 func predicts(m *model) bool {
 	return lastStepIs[estimators.Predictor[[]int]](m) || lastStepIs[estimators.Predictor[[]float64]](m)
+}
+
+func decides(m *model) bool {
+	return lastStepIs[decisionScorer](m) || lastStepIs[estimator.OutlierDetector](m)
 }
 
 func inverts(m *model) bool {
@@ -72,9 +76,10 @@ and others are ignored. Where either has no names, they are taken in order.`
 // application is a call of one of a saved model's methods.
 type application struct {
 	method
-	input   *inputFlags
-	output  *outputFlags
-	backend *backendChoice
+	input    *inputFlags
+	output   *outputFlags
+	backend  *backendChoice
+	explains bool // predict --contributions
 }
 
 func (m method) command() command {
@@ -91,7 +96,11 @@ func (m method) command() command {
 		},
 		define: func(flags *pflag.FlagSet) action {
 			output := defineOutput(flags, "out", "save the rows to a `FILE`").keeping(flags)
-			return (&application{method: m, output: output, backend: backendFlag(flags), input: defineInput(flags)}).run
+			a := &application{method: m, output: output, backend: backendFlag(flags), input: defineInput(flags)}
+			if m.name == "predict" {
+				flags.BoolVar(&a.explains, "contributions", false, "for a model of trees, add what each column contributes to the row's raw score (TreeSHAP)")
+			}
+			return a.run
 		},
 	}
 }
@@ -105,8 +114,11 @@ func (a *application) run(ctx context.Context, args []string, stdout, stderr io.
 	if !a.offered(m) {
 		return m.errUnsupported(modelPath, a.name)
 	}
+	if a.explains && !lastStepIs[explainer](m) {
+		return usagef("--contributions is for models of trees, and %s is a %s model", modelPath, m.name())
+	}
 	err = a.output.check([]namedPath{{"MODEL", modelPath}, {"DATA", dataPath}})
-	if err == nil && a.name == "predict" && m.last().task == estimator.Classification {
+	if err == nil && a.name == "predict" && !a.explains && m.last().task == estimator.Classification {
 		err = a.output.checkText(m.names().Classes)
 	}
 	if err != nil {
@@ -137,7 +149,9 @@ func (a *application) run(ctx context.Context, args []string, stdout, stderr io.
 
 func (a *application) apply(ctx context.Context, m *model, in *input) (r result, err error) {
 	call := func(x *data.Matrix) (err error) {
-		r, err = a.call(m, ctx, x)
+		if r, err = a.call(m, ctx, x); err == nil && a.explains {
+			r, err = m.withContributions(ctx, x, r)
+		}
 		return inParameterNames(err, m.last().spec())
 	}
 	var f features

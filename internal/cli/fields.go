@@ -48,8 +48,11 @@ func section(title string, fields []field) string {
 // mostLines keeps a report on a very wide table from hiding the rest.
 const mostLines = 100
 
-// linesOf returns a report, which is a slice of values that print as "name: text". It returns nil for anything else.
+// linesOf returns a report, which is fields, or a slice of values that print as "name: text". It returns nil for anything else.
 func linesOf(value any) (lines []field) {
+	if fields, ok := value.([]field); ok {
+		return fields
+	}
 	list := reflect.ValueOf(value)
 	if list.Kind() != reflect.Slice || !list.Type().Elem().Implements(reflect.TypeFor[fmt.Stringer]()) {
 		return nil

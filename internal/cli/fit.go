@@ -33,13 +33,14 @@ func fitCommand() command {
 			"gpuaccel fit LogisticRegression flowers.csv --target species --drop id --out flowers.model",
 			"gpuaccel fit TableVectorizer,LogisticRegression penguins.csv --target species --out penguins.model",
 			"gpuaccel fit StandardScaler,Ridge homes.csv --target price,rent --set alpha=10 --out homes.model",
+			"gpuaccel fit IsolationForest payments.csv --keep id --set contamination=0.01 --result scores.csv",
 			"gpuaccel fit PCA,UMAP,HDBSCAN texts.parquet --select embedding --keep title --set pca__n_components=50 --result map.csv",
 		},
 		define: func(flags *pflag.FlagSet) action {
 			f := new(fitFlags)
 			f.defineTraining(flags)
 			flags.StringVar(&f.out, "out", "", "save the fitted `MODEL`")
-			f.result = defineOutput(flags, "result", "save the training rows' clusters, embedding or predictions to a `FILE`").keeping(flags)
+			f.result = defineOutput(flags, "result", "save the training rows' clusters, embedding, predictions or outlier scores to a `FILE`").keeping(flags)
 			f.backend = backendFlag(flags)
 			flags.BoolVar(&f.mpi, "mpi", false, "fit one model to the files of all MPI ranks; {rank} in a file's name is each one's number")
 			f.input = defineInput(flags).droppingMissing(flags, "target or weight")

@@ -85,10 +85,11 @@ func keyword(d param.Param, s param.Spelling) form {
 	shown, _ := json.Marshal(s.JSON) // it is JSON
 	f := form{description: string(shown), precedence: keywordForm, current: func() (any, bool) { return s.JSON, d.Is(s.Value) }}
 	f.accept = func(given any) bool {
-		if given == s.JSON && s.Value != nil {
+		matches := given == s.JSON || isSameFloat(given, s.JSON)
+		if matches && s.Value != nil {
 			d.Set(s.Value)
 		}
-		return given == s.JSON
+		return matches
 	}
 	if s.Value == nil {
 		f.precedence, f.current = defaultForm, func() (any, bool) { return nil, s.JSON == nil }
@@ -159,6 +160,17 @@ func asFloat(value any) (float64, bool) {
 	number, _ := value.(json.Number)
 	v, err := number.Float64()
 	return v, err == nil
+}
+
+// isSameFloat reports whether two values are equal numbers that Python would not read as integers, as 1.0 and 1e0 are.
+func isSameFloat(a, b any) bool {
+	isFloat := func(value any) bool {
+		number, _ := value.(json.Number)
+		return strings.ContainsAny(string(number), ".eE")
+	}
+	x, _ := asFloat(a)
+	y, _ := asFloat(b)
+	return isFloat(a) && isFloat(b) && x == y
 }
 
 // asInteger accepts 3.0 and 1e3 too, since many JSON writers have only floats.

@@ -63,7 +63,7 @@ func namesFor(t estimator.Task, separator string) string {
 
 func estimatorList() (text string) {
 	for _, t := range estimator.Tasks() {
-		text += fmt.Sprintf("  %-16s%s\n", t, namesFor(t, ", "))
+		text += fmt.Sprintf("  %-19s%s\n", t, namesFor(t, ", "))
 	}
 	return text
 }

@@ -46,7 +46,7 @@ func inspect(path string, asJSON bool, stdout io.Writer) error {
 		if columns := m.schema(); i == 0 && columns != nil {
 			fit = append(fit, field{"takes", columns})
 		}
-		text += section(s.name, fit) + section("Parameters", params) + section("Attributes", attributes) + "\n"
+		text += section(s.name, fit) + section("Parameters", params) + section("Attributes", s.withNamedImportances(attributes)) + "\n"
 	}
 	_, err = io.WriteString(stdout, strings.TrimSuffix(text, "\n"))
 	return err
@@ -77,6 +77,8 @@ func (m *model) describe(i int) (settings, attributes []field) {
 	attributes = append(attributes, field{"n_features_in", s.model.NFeaturesIn()})
 	if i == 0 && names.Columns != nil {
 		attributes = append(attributes, field{"feature_names_in", names.Columns})
+	} else if _, ok := s.model.(ranksColumns); ok && i > 0 { // or nothing would say which columns the importances are of
+		attributes = append(attributes, field{"feature_names_in", s.columnNames()})
 	}
 	if s.task.NeedsTarget() && names.Targets != nil {
 		attributes = append(attributes, field{"target_names", names.Targets})

@@ -27,15 +27,16 @@ type metric struct {
 	measure      func(*scoring) (float64, error)
 }
 
-var allMetrics = slices.Concat(supervisedMetrics(), []metric{
+var allMetrics = slices.Concat(supervisedMetrics(), outlierMetrics(), []metric{
 	{name: "inertia", appliesTo: lastStepIs[centroids], usual: true, takesWeights: true, measure: (*scoring).inertia},
 	{name: "silhouette", appliesTo: clusters, usual: true, measure: withLabels((*scoring).silhouette)},
 	{name: "adjusted_rand", appliesTo: clusters, usual: true, target: true, measure: withLabels((*scoring).adjustedRand)},
 	{name: "trustworthiness", appliesTo: hasTask(estimator.Projection, estimator.Embedding), usual: true, measure: (*scoring).trustworthiness},
 })
 
-func metricNamed(name string) *metric {
-	if i := slices.IndexFunc(allMetrics, func(m metric) bool { return m.name == name }); i >= 0 {
+// metricNamed returns the metric of this name that applies to the model, or nil.
+func (m *model) metricNamed(name string) *metric {
+	if i := slices.IndexFunc(allMetrics, func(c metric) bool { return c.name == name && c.appliesTo(m) }); i >= 0 {
 		return &allMetrics[i]
 	}
 	return nil
@@ -74,10 +75,11 @@ type scoring struct {
 	weights    []float64
 	sampleSize int // the most rows for a metric whose cost is quadratic in them
 
-	labels  []int
-	rows    *scorers.Rows
-	mapped  *data.Matrix
-	failure error // of the model, which is fatal, whereas a metric that is undefined is only left out
+	labels    []int
+	decisions []float64 // of an outlier detector
+	rows      *scorers.Rows
+	mapped    *data.Matrix
+	failure   error // of the model, which is fatal, whereas a metric that is undefined is only left out
 }
 
 func (s *scoring) weighted() data.FitOption { return data.WithWeights(s.weights) }

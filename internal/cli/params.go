@@ -81,7 +81,11 @@ func parseValue(text string) any {
 		return value
 	}
 	if v, err := strconv.ParseFloat(text, 64); err == nil && math.Abs(v) <= math.MaxFloat64 { // such as .5
-		return json.Number(strconv.FormatFloat(v, 'g', -1, 64))
+		number := strconv.FormatFloat(v, 'g', -1, 64)
+		if strings.Contains(text, ".") && !strings.ContainsAny(number, ".e") { // 1. is a fraction, where 1 is a count
+			number += ".0"
+		}
+		return json.Number(number)
 	}
 	if tuple, ok := strings.CutPrefix(text, "("); ok && strings.HasSuffix(tuple, ")") {
 		if value, err := parseJSON([]byte("[" + tuple[:len(tuple)-1] + "]")); err == nil {

@@ -72,6 +72,8 @@ func (m *model) predict(ctx context.Context, x *data.Matrix) (result, error) {
 		name += "_" + m.names().Targets[0]
 	}
 	switch last := m.last().model.(type) {
+	case estimator.OutlierDetector:
+		return detectOutliers(ctx, last, x)
 	case softClusterer:
 		labels, probabilities, err := last.ApproximatePredict(ctx, x)
 		return resultOf(integers(clusterColumn, labels), dataio.FloatColumn("probability", probabilities)), err
@@ -106,6 +108,10 @@ func (m *model) predictProba(ctx context.Context, x *data.Matrix) (result, error
 }
 
 func (m *model) decisionFunction(ctx context.Context, x *data.Matrix) (result, error) {
+	if detector, ok := m.last().model.(estimator.OutlierDetector); ok {
+		_, decisions, err := outlierScores(ctx, detector, x)
+		return resultOf(dataio.FloatColumn(decisionColumn, decisions)), err
+	}
 	last := m.last().model.(decisionScorer)
 	values, err := last.DecisionFunction(ctx, x)
 	if err != nil {
@@ -133,7 +139,7 @@ func (m *model) trainingResult(ctx context.Context, x *data.Matrix) (result, err
 		return resultOf(dataio.VectorColumn(last.outputName(), last.model.(embedded).Embedding())), nil
 	case estimator.Projection, estimator.Scaling, estimator.Encoding:
 		return m.transform(ctx, x)
-	case estimator.Regression, estimator.Classification:
+	case estimator.Regression, estimator.Classification, estimator.OutlierDetection:
 		return m.predict(ctx, x)
 	default:
 		return result{}, fmt.Errorf("%s has no result", last.name)

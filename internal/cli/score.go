@@ -33,6 +33,7 @@ Without --metric it gives the usual metrics for the model.
   classification  accuracy, balanced_accuracy, log_loss, brier, roc_auc, roc_auc_ovr_weighted, average_precision;
                   precision, recall and f1, also with _macro, _micro or _weighted
   clustering      inertia, silhouette; adjusted_rand, against --target
+  outliers        outlier_share; roc_auc and average_precision, against a --target whose rarer class is the outliers
   PCA and UMAP    trustworthiness`,
 		examples: []string{
 			"gpuaccel score flowers.model test.csv",
@@ -104,9 +105,9 @@ func (f *scoreFlags) choose(m *model, path string) (chosen []metric, err error) 
 		}
 	}
 	for _, name := range f.metrics {
-		switch requested := metricNamed(strings.TrimSuffix(strings.ToLower(name), "_score")); {
+		switch requested := m.metricNamed(strings.TrimSuffix(strings.ToLower(name), "_score")); {
 		case names == nil:
-		case requested == nil || !requested.appliesTo(m):
+		case requested == nil:
 			return nil, usagef("%s has no metric %q; %s", m.name(), name, suggest(name, names, "it has"))
 		case requested.target && !hasTarget:
 			return nil, usagef("%s needs --target", requested.name)

@@ -78,13 +78,15 @@ func encodingSummary(m estimator.Model) (fields []field) {
 func quality(ctx context.Context, step fitted, x *data.Matrix, t *training) []field {
 	const sampleSize = 1000
 	s := scoring{ctx: ctx, step: step, x: x, input: x, y: t.y, weights: t.weights, sampleSize: sampleSize}
-	name, scope := "", "on the training rows"
+	alone, name, scope := &model{steps: []fitted{step}}, "", "on the training rows"
 	switch _, searches := step.model.(searcher); {
 	case searches: // its fit is only a copy, and a score would be a whole search
 	case step.task == estimator.Regression:
 		name = "r2"
 	case step.task == estimator.Classification:
 		name = "accuracy"
+	case step.task == estimator.OutlierDetection && lastStepIs[estimator.OutlierDetector](alone):
+		name = "outlier_share"
 	case step.task == estimator.Embedding:
 		rows, _ := x.Dims()
 		name, scope, s.mapped = "trustworthiness", fmt.Sprintf("on %d rows", min(rows, sampleSize)), step.model.(embedded).Embedding()
@@ -92,7 +94,7 @@ func quality(ctx context.Context, step fitted, x *data.Matrix, t *training) []fi
 	if name == "" {
 		return nil
 	}
-	value, err := metricNamed(name).measure(&s)
+	value, err := alone.metricNamed(name).measure(&s)
 	if err != nil { // such as too few rows, which is no fault of the fit
 		return nil
 	}

@@ -74,6 +74,9 @@ type Spelling struct {
 // OrNull lets the command take Python's None for the default.
 func OrNull() []Spelling { return []Spelling{{}} }
 
+// OrWhole is for a fraction that shares its name in the command with a count. As in Python, 1.0 is then all, and 1 is one.
+func OrWhole() []Spelling { return []Spelling{{JSON: json.Number("1.0"), Value: 1.0, Note: "all"}} }
+
 // Words returns the values of a string type as Choices.
 func Words[T ~string](choices ...T) []string {
 	words := make([]string, len(choices))

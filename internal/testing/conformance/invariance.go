@@ -64,7 +64,7 @@ func (s *suite) batchesDoNotMatter() {
 	}
 	whole := s.expected()
 	for _, name := range s.queries() {
-		if strings.HasPrefix(name, "Score") {
+		if name == "Score" || name == "ScoreMulti" {
 			continue
 		}
 		for _, rows := range [][]int{{3}, {6, 0, 6, 2}} {
