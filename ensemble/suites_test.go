@@ -18,6 +18,7 @@ var suiteCases = []conformance.Case{
 		},
 		Variant: "quantile", OrderMatters: true, Slow: true,
 	},
+	{Settings: ensemble.IsolationForest{NEstimators: 3, MaxSamples: 16, Contamination: 0.25}, OrderMatters: true},
 }
 
 func TestConformance(t *testing.T) { conformance.Run(t, models, suiteCases) }
