@@ -10,8 +10,8 @@ import (
 // An estimator that has no case here runs with its zero settings.
 var suiteCases = []conformance.Case{
 	// MinSamplesLeaf counts rows, so only at 1 are weights the same as repeats. Gradients are float32.
-	{Settings: ensemble.HistGradientBoostingClassifier{MaxIter: 2, MaxLeafNodes: 4, MinSamplesLeaf: 1}, Tolerance: 1e-6},
-	{Settings: ensemble.HistGradientBoostingRegressor{MaxIter: 3, MaxLeafNodes: 4, MinSamplesLeaf: 1}, Tolerance: 1e-6},
+	{Settings: ensemble.HistGradientBoostingClassifier{MaxIter: 2, MaxLeafNodes: 4, MinSamplesLeaf: 1}, CountsRows: true, Tolerance: 1e-6},
+	{Settings: ensemble.HistGradientBoostingRegressor{MaxIter: 3, MaxLeafNodes: 4, MinSamplesLeaf: 1}, CountsRows: true, Tolerance: 1e-6},
 	{
 		Settings: ensemble.HistGradientBoostingRegressor{
 			Loss: ensemble.QuantileLoss, Quantile: 0.7, MaxIter: 3, MinSamplesLeaf: 4, MaxFeatures: 0.5, EarlyStopping: new(true),

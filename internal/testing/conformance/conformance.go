@@ -34,6 +34,9 @@ type Case struct {
 	// OrderMatters says that the fit draws or splits rows by their position, so shuffling or repeating
 	// them gives another answer.
 	OrderMatters bool
+	// CountsRows says that in a table, the fit judges rare categories or places missing values by their number of rows, so
+	// that weights are not the same as repeats.
+	CountsRows bool
 	// Tolerance is how far equivalent fits may differ, as a fraction of their greatest answer. Zero means 1e-9.
 	Tolerance float64
 	// Refuses is the forms that the descriptor accepts, but that these settings do not.

@@ -35,7 +35,7 @@ func (s *suite) weightsAreRepeats() {
 		return
 	}
 	got := s.fitAndAsk(weighted)
-	if s.OrderMatters {
+	if s.OrderMatters || s.CountsRows && s.forms != 0 {
 		assert.NotEqual(s, s.expected(), got, "the weights changed nothing")
 		return
 	}
