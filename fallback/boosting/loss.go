@@ -50,7 +50,7 @@ func derivatives(loss ops.TreeLoss, quantile, target, score float32, scored bool
 	case ops.SquaredLoss:
 		return residual, 1, float32(residual*residual) * 0.5
 	case ops.AbsoluteLoss:
-		if residual > 0 {
+		if residual >= 0 {
 			return 1, 1, residual
 		}
 		return -1, 1, -residual

@@ -50,7 +50,7 @@ DEVICE Derivatives derivatives(TreeLoss loss, float quantile, float target, floa
     case kSquared:
       return {residual, 1, times(times(residual, residual), 0.5f)};
     case kAbsolute:
-      return residual > 0 ? Derivatives{1, 1, residual} : Derivatives{-1, 1, -residual};
+      return residual >= 0 ? Derivatives{1, 1, residual} : Derivatives{-1, 1, -residual};
     case kQuantile:
       if (residual < 0) quantile -= 1;
       return {quantile, 1, times(quantile, residual)};

@@ -61,7 +61,8 @@ func OfClasses(ctx context.Context, in ranks.Input, y []int, sample *ops.Weights
 		return nil, fmt.Errorf("%w: y needs at least 2 classes with some weight, and has only %v", data.ErrInvalidInput, t.Labels)
 	}
 	t.hessianUnit /= greatest
-	if err := t.weigh(ctx, c, factors, h); err != nil {
+	strata, err := t.weigh(ctx, c, factors, h)
+	if err != nil {
 		return nil, err
 	}
 	// The values take the codes' place, since faulting in new memory costs more than the pass itself.
@@ -74,31 +75,44 @@ func OfClasses(ctx context.Context, in ranks.Input, y []int, sample *ops.Weights
 	}); err != nil {
 		return nil, err
 	}
-	return t, t.startAtPriors(ctx, counts)
+	totals, err := t.classTotals(ctx, strata, factors)
+	if err != nil {
+		return nil, err
+	}
+	t.startAtPriors(totals)
+	return t, nil
+}
+
+// classTotals returns the training weight of each class, and then the weight that is held out.
+func (t *Targets) classTotals(ctx context.Context, strata []stratum, factors []float64) (totals []float64, err error) {
+	if t.sample == nil {
+		heldOut := 0.0
+		for class, s := range strata {
+			if weight := float64(float32(factors[class])); weight > 0 {
+				totals, heldOut = append(totals, float64(s.rows-s.drawn)*weight), heldOut+float64(float64(s.drawn)*weight)
+			}
+		}
+		return append(totals, heldOut), nil
+	}
+	sums, err := exactSums(ctx, t.group, len(t.Values), len(t.Labels)+1, func(a *accumulator, start, end int) {
+		for row := start; row < end; row++ {
+			if set, weight := t.setOf(row); set == training {
+				a.add(int(t.Values[row]), weight)
+			} else {
+				a.add(len(t.Labels), weight)
+			}
+		}
+	})
+	for _, sum := range sums {
+		totals = append(totals, sum.Hi)
+	}
+	return totals, err
 }
 
 // startAtPriors makes the baseline predict each class's share of the training weight.
-func (t *Targets) startAtPriors(ctx context.Context, counts []float64) error {
-	totals, classes := counts, len(t.Labels)
-	if t.Weights != nil {
-		sums, err := exactSums(ctx, t.group, len(t.Values), classes+1, func(a *accumulator, start, end int) {
-			for row := start; row < end; row++ {
-				if set, weight := t.setOf(row); set == training {
-					a.add(int(t.Values[row]), weight)
-				} else {
-					a.add(classes, weight)
-				}
-			}
-		})
-		if err != nil {
-			return err
-		}
-		for class := range classes {
-			totals[class] = sums[class].Hi
-		}
-		t.losses[validation] = lossMap{weight: sums[classes].Hi, factor: 1}
-	}
-	t.losses[training].factor = 1
+func (t *Targets) startAtPriors(totals []float64) {
+	classes := len(t.Labels)
+	t.losses = [sets]lossMap{training: {factor: 1}, validation: {weight: totals[classes], factor: 1}}
 	for _, total := range totals[:classes] {
 		t.losses[training].weight += total
 	}
@@ -115,5 +129,4 @@ func (t *Targets) startAtPriors(ctx context.Context, counts []float64) error {
 		t.base[output] -= mean
 		t.firstScores = append(t.firstScores, float32(t.base[output]))
 	}
-	return nil
 }

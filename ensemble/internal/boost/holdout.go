@@ -130,14 +130,13 @@ func (h Holdout) strata(counts []int64, factors []float64) (strata []stratum, en
 const leastWeight, greatestWeight = 0x1p-100, 2 - 0x1p-23
 
 // weigh sets the rows' weights: their own, times a factor of at most 1 for their class, and negative if they are held out.
-func (t *Targets) weigh(ctx context.Context, c *census, factors []float64, h Holdout) error {
-	strata, enabled, err := h.strata(c.totals, factors)
-	t.scored = enabled
+func (t *Targets) weigh(ctx context.Context, c *census, factors []float64, h Holdout) (strata []stratum, err error) {
+	strata, t.scored, err = h.strata(c.totals, factors)
 	if err != nil || t.sample == nil && slices.Min(factors) == 1 && !slices.ContainsFunc(strata, func(s stratum) bool { return s.drawn > 0 }) {
-		return err
+		return strata, err
 	}
 	t.Weights = hugepage.Make[float32](c.rows)
-	return parallel.Blocks(ctx, parallel.Workers(), c.rows, c.block, func(_, start, end int) {
+	return strata, parallel.Blocks(ctx, parallel.Workers(), c.rows, c.block, func(_, start, end int) {
 		own := append(padded[stratum](len(strata))[:0], strata...)
 		for class := range own {
 			own[class].seek(c.before[start/c.block][class])

@@ -35,7 +35,7 @@ func OfNumbers(ctx context.Context, in ranks.Input, y []float64, sample *ops.Wei
 	}
 	c, err := t.takeCensus(ctx, nil, len(y), 1)
 	if err == nil {
-		err = t.weigh(ctx, c, []float64{1}, h)
+		_, err = t.weigh(ctx, c, []float64{1}, h)
 	}
 	if err != nil {
 		return nil, err
@@ -52,9 +52,10 @@ func OfNumbers(ctx context.Context, in ranks.Input, y []float64, sample *ops.Wei
 
 func checkNumbers(ctx context.Context, y []float64, loss ops.TreeLoss) error {
 	least, rule := math.Inf(-1), ""
-	if loss == ops.PoissonLoss {
+	switch loss {
+	case ops.PoissonLoss:
 		least, rule = 0, "the Poisson loss needs targets that are not negative"
-	} else if loss == ops.GammaLoss {
+	case ops.GammaLoss:
 		least, rule = math.SmallestNonzeroFloat64, "the gamma loss needs targets above zero"
 	}
 	errs := make([]error, parallel.CeilDiv(len(y), block))
