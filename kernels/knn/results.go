@@ -56,7 +56,7 @@ func (x *Index) Search(r ops.KNNRequest) (lists ops.NeighborLists, approximate b
 		return nil, false, err
 	}
 	n, k := q.queries.Rows, r.K
-	l := Lists{q.s, n, k, q.s.Alloc(4 * n * k), q.s.Alloc(8 * n * k)}
+	l := NewLists(q.s, n, k)
 	return l, false, q.run(func(batch input.Block) {
 		launchCopyTopK(q.s, launch.GridStride(q.s, batch.Rows*k),
 			copyTopKArgs{TopK: q.topK, Queries: batch.Rows, Rows: l.Rows.Add(4 * batch.First * k), Keys: l.Keys.Add(8 * batch.First * k)})
@@ -68,6 +68,11 @@ type Lists struct {
 	s          *gpu.Session
 	Queries, K int
 	Rows, Keys cuda.Ptr // Queries x K of int32, and of float64
+}
+
+// NewLists returns uninitialised lists.
+func NewLists(s *gpu.Session, queries, k int) Lists {
+	return Lists{s, queries, k, s.Alloc(4 * queries * k), s.Alloc(8 * queries * k)}
 }
 
 // OnHost downloads the lists. It makes their host memory while the device is still working.

@@ -150,6 +150,31 @@ void mma_tiles(float (&c)[M][N][4], const uint32_t (&a)[M][4], const uint32_t (&
   standin::meet_warp(&own, [](void* const* lanes) { standin::multiply_fragments(M, N, lanes); });
 }
 
+template <int N>
+void mma_int8(int (&c)[N][4], uint4 upper, uint4 lower, const uint4 (&b)[N]) {
+  struct Operands {
+    int (*c)[4];
+    uint4 a[2];
+    const uint4* b;
+  } own{c, {upper, lower}, b};
+  standin::meet_warp(&own, [](void* const* lanes) {
+    int8_t left[16][64], right[8 * N][64];
+    for (int lane = 0; lane < 32; lane++) {
+      auto* of = static_cast<Operands*>(lanes[lane]);
+      for (int half = 0; half < 2; half++) memcpy(&left[8 * half + lane / 4][lane % 4 * 16], of->a + half, 16);
+      for (int n = 0; n < N; n++) memcpy(&right[8 * n + lane / 4][lane % 4 * 16], of->b + n, 16);
+    }
+    for (int lane = 0; lane < 32; lane++) {
+      for (int i = 0; i < 4 * N; i++) {
+        const int8_t *x = left[i % 4 / 2 * 8 + lane / 4], *y = right[i / 4 * 8 + lane % 4 * 2 + i % 2];
+        int sum = 0;
+        for (int k = 0; k < 64; k++) sum += x[k] * y[k];
+        static_cast<Operands*>(lanes[lane])->c[i / 4][i % 4] += sum;
+      }
+    }
+  });
+}
+
 template <class T>
 T atomicAdd(T* p, T v) { return (*p += v) - v; }
 
@@ -180,6 +205,7 @@ inline float __fmul_rn(float a, float b) { return a * b; }
 inline double __dmul_rn(double a, double b) { return a * b; }
 inline unsigned __funnelshift_l(unsigned low, unsigned high, int by) { return (uint64_t(high) << 32 | low) << by >> 32; }
 inline int __ffsll(long long v) { return __builtin_ffsll(v); }
+inline int __clzll(long long v) { return v ? __builtin_clzll(v) : 64; }
 inline int __popc(unsigned v) { return __builtin_popcount(v); }
 inline int __popcll(unsigned long long v) { return __builtin_popcountll(v); }
 inline unsigned __float_as_uint(float v) { return standin::bits_as<unsigned>(v); }
