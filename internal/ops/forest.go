@@ -30,8 +30,8 @@ type ForestTree struct {
 // with rows. The missing values go right, or else left if there are any, and each side needs MinRows and MinWeight. The
 // [Criterion] scores it. Of equal scores, the missing values go right, and then the shortest prefix wins.
 //
-// Package internal/num/grown does the rest for every back end. It prunes the tree to MinDecrease and MaxLeaves, numbers the nodes, and
-// puts each threshold in the middle of the run of empty bins that the split lies in. The split of feature f has the test TestOf(f).
+// Package internal/num/grown does the rest for every back end. It prunes the tree by MinDecrease, MaxLeaves and LeafCost, numbers the
+// nodes, and puts each threshold in the middle of the run of empty bins that the split lies in. Feature f is input f.
 type ForestProblem struct {
 	Features []Binned
 	Rows     int     // under 2^31
@@ -57,6 +57,7 @@ type ForestProblem struct {
 	MinWeight             int64   // at least 1
 	MinDecrease           float64 // of a split's gain, as a float32
 	MaxLeaves             int     // 0 for no limit
+	LeafCost              float64 // the gain that a subtree must have for each leaf that it adds, or be pruned
 
 	// SubsetRows has an entry for each feature, which is 0 or at least [MinSubsetRows]. A node with that many rows, unless it is 0,
 	// orders all the bins from 0 to len(Edges) by [ForestProblem.SubsetKey] and then by number. Its split is then a set: the bins at

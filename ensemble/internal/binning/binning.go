@@ -22,6 +22,8 @@ type Problem struct {
 	MaxBins     int // from 2 to ops.MissingBin, besides that one
 	// MaxCategories is the most that a column may have and not be target-encoded. Zero, or more than MaxBins, means MaxBins.
 	MaxCategories int
+	// Ordered numbers the bins of categories by their mean targets, so that trees may also split them as numbers.
+	Ordered bool
 	// Tails makes the bins narrower towards the ends of a column, and uses them all, in place of scikit-learn's quantiles.
 	Tails bool
 

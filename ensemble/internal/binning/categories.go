@@ -29,7 +29,8 @@ func (p *Problem) categorical(x ops.Table) (map[int][]ops.Binned, error) {
 	features := map[int][]ops.Binned{}
 	var encoder *encoder
 	for _, c := range columns {
-		if len(c.codes) <= min(p.MaxBins, cmp.Or(p.MaxCategories, p.MaxBins)) {
+		fits := len(c.codes) <= min(p.MaxBins, cmp.Or(p.MaxCategories, p.MaxBins))
+		if fits && (!p.Ordered || len(c.codes) <= 2) {
 			features[c.col] = []ops.Binned{c.binEach()}
 			continue
 		}
@@ -38,7 +39,12 @@ func (p *Problem) categorical(x ops.Table) (map[int][]ops.Binned, error) {
 				return nil, err
 			}
 		}
-		if features[c.col], err = encoder.encode(x, c); err != nil {
+		if fits {
+			features[c.col], err = encoder.order(x, c)
+		} else {
+			features[c.col], err = encoder.encode(x, c)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -21,13 +21,10 @@ func (e *encoder) encode(x ops.Table, c column) ([]ops.Binned, error) {
 	for output := range features {
 		f := &features[output]
 		f.Col, f.Lookup = c.col, missingTable(c.tableLength())
-		totals := make([]moments, len(c.codes))
-		for fold := range folds {
+		for range folds {
 			f.Folds = append(f.Folds, missingTable(len(f.Lookup)))
-			for slot := range totals {
-				totals[slot] = totals[slot].plus(e.momentsAt(tallies[0], c.codes.Slots(), output, fold, slot))
-			}
 		}
+		totals := e.totals(tallies[0], c, output)
 		mean, smoothing := shrinkage(totals, c.rows)
 		set := func(to *float64, weight, sum int64) {
 			if weight > 0 {
@@ -44,6 +41,17 @@ func (e *encoder) encode(x ops.Table, c column) ([]ops.Binned, error) {
 		}
 	}
 	return features, nil
+}
+
+// totals returns one output's moments of each category, over all the folds.
+func (e *encoder) totals(tally []int64, c column, output int) []moments {
+	totals := make([]moments, len(c.codes))
+	for fold := range folds {
+		for slot := range totals {
+			totals[slot] = totals[slot].plus(e.momentsAt(tally, c.codes.Slots(), output, fold, slot))
+		}
+	}
+	return totals
 }
 
 // repeated keeps up to limit of the commonest categories, and none that has only one row. The rest will be missing.

@@ -30,6 +30,14 @@ func Gather[T Number](g *Group, step string, values []T, own error) ([][]T, erro
 	return all, nil
 }
 
+// GatherBytes is Gather for bytes.
+func (g *Group) GatherBytes(step string, values []byte, own error) ([][]byte, error) {
+	if g == nil {
+		return [][]byte{values}, own
+	}
+	return g.exchange(step, values, own)
+}
+
 // GatherEqual is Gather where every rank must give the same number of values.
 func GatherEqual[T Number](g *Group, step string, values []T, own error) ([][]T, error) {
 	all, err := Gather(g, step, values, own)

@@ -17,7 +17,9 @@ type Finisher struct {
 
 // Finish prunes a tree, numbers its nodes breadth first, and gives them their thresholds and values. It keeps nothing of t.
 func (f *Finisher) Finish(p *ops.ForestProblem, t *Tree) ops.ForestTree {
-	f.arrange(p, t)
+	if f.arrange(p, t); p.LeafCost > 0 {
+		f.pruneByCost(p.LeafCost)
+	}
 	out := ops.ForestTree{
 		Tree:  ops.Tree{Width: p.Width(), Nodes: make([]ops.Node, len(f.nodes)), Covers: make([]float32, len(f.nodes))},
 		Gains: make([]float64, len(p.Features)),
@@ -46,7 +48,7 @@ func (f *Finisher) Finish(p *ops.ForestProblem, t *Tree) ops.ForestTree {
 
 // arrange lists the nodes that pruning leaves.
 func (f *Finisher) arrange(p *ops.ForestProblem, t *Tree) {
-	kept := f.pruner.splits(p, t)
+	kept := f.pruner.bestFirst(p, t)
 	order, nodes := append(f.order[:0], int32(t.Root)), f.nodes[:0]
 	for i := 0; i < len(order); i++ {
 		n := t.Nodes[order[i]]

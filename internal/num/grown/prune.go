@@ -2,9 +2,31 @@ package grown
 
 import (
 	"container/heap"
+	"slices"
 
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
+
+// pruneByCost is minimal cost-complexity pruning (Breiman et al., 1984): a subtree stays if it gains more than its leaves' cost.
+func (f *Finisher) pruneByCost(cost float64) {
+	profits := make([]float64, len(f.nodes))
+	for i, n := range slices.Backward(f.nodes) {
+		if n.Child == 0 {
+			continue
+		}
+		if profits[i] = float64(n.Gain) - cost + profits[n.Child] + profits[n.Child+1]; profits[i] <= 0 {
+			profits[i], f.nodes[i].Child = 0, 0
+		}
+	}
+	order, nodes := []int32{f.order[0]}, []Node{f.nodes[0]}
+	for i := 0; i < len(nodes); i++ {
+		if child := nodes[i].Child; child != 0 {
+			nodes[i].Child = int32(len(nodes))
+			order, nodes = append(order, f.order[child:child+2]...), append(nodes, f.nodes[child:child+2]...)
+		}
+	}
+	f.order, f.nodes = order, nodes
+}
 
 // pruner limits a tree's leaves. A node's split depends only on its path, so choosing among the splits of the grown tree gives
 // the tree that best-first growth would. It is a heap of the splits that could be made next.
@@ -17,8 +39,8 @@ type offer struct {
 	node, serial int32 // of equal gains, the earliest offered wins
 }
 
-// splits returns the nodes that stay split, or nil if there is no limit.
-func (h *pruner) splits(p *ops.ForestProblem, t *Tree) map[int32]bool {
+// bestFirst returns the nodes that stay split, or nil if there is no limit.
+func (h *pruner) bestFirst(p *ops.ForestProblem, t *Tree) map[int32]bool {
 	if p.MaxLeaves == 0 {
 		return nil
 	}

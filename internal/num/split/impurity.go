@@ -29,10 +29,8 @@ func GiniDecrease(score float64, squares, weight int64) float64 {
 	return max(0, score-float64(squares)/float64(weight))
 }
 
-// EntropyScore takes each side's sum of the [XLogX] of its classes' weights.
-func EntropyScore(leftTerms, rightTerms, left, right int64) float64 {
-	return float64(leftTerms - XLogX(left) + rightTerms - XLogX(right))
-}
+// EntropyScore takes each side's sum of the [XLogX] of its classes' weights, less that of its own weight.
+func EntropyScore(left, right int64) float64 { return float64(left + right) }
 
 // EntropyDecrease takes the node's sum of terms and its weight.
 func EntropyDecrease(score float64, terms, weight int64) float64 {
