@@ -84,7 +84,7 @@ func (m *HistGradientBoostingClassifierModel) describe() estimator.Spec {
 		if s.Balanced && len(s.ClassWeight) > 0 {
 			return &data.SettingError{Field: "ClassWeight", Value: s.ClassWeight, Want: "empty when Balanced is set"}
 		}
-		return boostingSettingsOf(s).check()
+		return settingsOf[boostingSettings](s).check()
 	}
 	return spec
 }
@@ -95,7 +95,7 @@ func (m *HistGradientBoostingClassifierModel) describe() estimator.Spec {
 //
 //gen:export Fit
 func (m *HistGradientBoostingClassifierModel) fit(ctx context.Context, p estimator.Problem, y []int) error {
-	s, weights := boostingSettingsOf(&m.settings), boost.ClassWeights{ByLabel: m.settings.ClassWeight, Balanced: m.settings.Balanced}
+	s, weights := settingsOf[boostingSettings](&m.settings), boost.ClassWeights{ByLabel: m.settings.ClassWeight, Balanced: m.settings.Balanced}
 	targets, err := boost.OfClasses(ctx, p.Input, y, p.Weights, weights, s.holdout())
 	if err != nil {
 		return err

@@ -97,7 +97,7 @@ func (m *HistGradientBoostingRegressorModel) describe() estimator.Spec {
 		if s.Loss == QuantileLoss && s.Quantile == 0 {
 			return &data.SettingError{Field: "Quantile", Value: s.Quantile, Want: "a number between 0 and 1 for the quantile loss"}
 		}
-		return boostingSettingsOf(s).check()
+		return settingsOf[boostingSettings](s).check()
 	}
 	return spec
 }
@@ -106,7 +106,7 @@ func (m *HistGradientBoostingRegressorModel) describe() estimator.Spec {
 //
 //gen:export Fit
 func (m *HistGradientBoostingRegressorModel) fit(ctx context.Context, p estimator.Problem, y []float64) error {
-	s := boostingSettingsOf(&m.settings)
+	s := settingsOf[boostingSettings](&m.settings)
 	targets, err := boost.OfNumbers(ctx, p.Input, y, p.Weights, treeLosses[m.settings.Loss], m.settings.Quantile, s.holdout())
 	if err != nil {
 		return err

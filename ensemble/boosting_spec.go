@@ -2,7 +2,6 @@ package ensemble
 
 import (
 	"math"
-	"reflect"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
@@ -27,14 +26,6 @@ type boostingSettings struct {
 	RandomState             uint64
 }
 
-// boostingSettingsOf copies each field from the one of the same name in either's settings.
-func boostingSettingsOf(settings any) (s boostingSettings) {
-	for field, value := range reflect.ValueOf(&s).Elem().Fields() {
-		value.Set(reflect.ValueOf(settings).Elem().FieldByName(field.Name))
-	}
-	return s
-}
-
 // describeBoosting returns the part of the descriptor that the classifier and the regressor share.
 func describeBoosting(settings any, t *trees, h *history, state []estimator.Attribute, restore func() error) estimator.Spec {
 	return estimator.Spec{
@@ -44,13 +35,13 @@ func describeBoosting(settings any, t *trees, h *history, state []estimator.Attr
 			if err := restore(); err != nil {
 				return err
 			}
-			return h.check(t, boostingSettingsOf(settings).MaxIter)
+			return h.check(t, settingsOf[boostingSettings](settings).MaxIter)
 		},
 	}
 }
 
 func boostingParams(settings any) param.List {
-	field := func(name string) any { return reflect.ValueOf(settings).Elem().FieldByName(name).Addr().Interface() }
+	field := fieldsOf(settings)
 	return append(param.List{
 		{Name: "learning_rate", Field: field("LearningRate"), Default: 0.1, Range: param.Positive},
 		{Name: "max_iter", Field: field("MaxIter"), Default: 100, Range: param.Positive},

@@ -167,6 +167,88 @@ func (m *IsolationForestModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
 }
 
+func (m *RandomForestClassifierModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "RandomForestClassifier", &m.settings, &m.cols, &m.placement, &m.names
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *RandomForestClassifierModel) Settings() RandomForestClassifier {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *RandomForestClassifierModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *RandomForestClassifierModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *RandomForestClassifierModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *RandomForestClassifierModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *RandomForestClassifierModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *RandomForestClassifierModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
+func (m *RandomForestRegressorModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "RandomForestRegressor", &m.settings, &m.cols, &m.placement, &m.names
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *RandomForestRegressorModel) Settings() RandomForestRegressor {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *RandomForestRegressorModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *RandomForestRegressorModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *RandomForestRegressorModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *RandomForestRegressorModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *RandomForestRegressorModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *RandomForestRegressorModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
 // Fit learns to predict the labels y, which may be any integers, from the rows of x. It takes
 // [data.WithWeights], [data.WithClassNames], [data.WithProgress] and [data.WithCommunicator].
 // A label whose rows have no weight is not a class.
@@ -451,4 +533,163 @@ func (m *IsolationForestModel) ContributionsRow32(dst []float64, x []float32) er
 // NTrees returns the number of trees.
 func (m *IsolationForestModel) NTrees() int {
 	return query.OrZero(m).detector.trees.NTrees()
+}
+
+// Fit learns to predict the labels y, which may be any integers, from the rows of x. It takes
+// [data.WithWeights], [data.WithClassNames], [data.WithProgress] and [data.WithCommunicator].
+// A label whose rows have no weight is not a class.
+func (s RandomForestClassifier) Fit(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (*RandomForestClassifierModel, error) {
+	m := &RandomForestClassifierModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p, y) })
+}
+
+// Classes returns the labels, in increasing order.
+func (m *RandomForestClassifierModel) Classes() []int {
+	return query.OrZero(m).classifier.Classes()
+}
+
+// ClassNames returns the text of each label, from label 0, if the model was fitted with [data.WithClassNames].
+func (m *RandomForestClassifierModel) ClassNames() []string {
+	return query.OrZero(m).classifier.ClassNames()
+}
+
+// Predict returns the likeliest label of each row of x, the least among those that tie.
+func (m *RandomForestClassifierModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
+	return query.OrZero(m).classifier.Predict(ctx, "RandomForestClassifier.Predict", query.OrZero(m).takes(), x)
+}
+
+// PredictProba returns each row's probabilities, a column for each of Classes.
+func (m *RandomForestClassifierModel) PredictProba(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	return query.OrZero(m).classifier.PredictProba(ctx, "RandomForestClassifier.PredictProba", query.OrZero(m).takes(), x)
+}
+
+// Score returns the accuracy of Predict against y. It takes [data.WithWeights].
+func (m *RandomForestClassifierModel) Score(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (float64, error) {
+	return query.OrZero(m).classifier.Score(ctx, "RandomForestClassifier.Score", query.OrZero(m).takes(), x, y, opts...)
+}
+
+// PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation.
+func (m *RandomForestClassifierModel) PredictRow(x []float64) (int, error) {
+	return labelOfRow(&query.OrZero(m).classifier, "RandomForestClassifier.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *RandomForestClassifierModel) PredictRow32(x []float32) (int, error) {
+	return labelOfRow(&query.OrZero(m).classifier, "RandomForestClassifier.PredictRow32", x)
+}
+
+// PredictProbaRow is PredictProba for one row, and runs as PredictRow does. It fills dst, which has a place for each class.
+func (m *RandomForestClassifierModel) PredictProbaRow(dst []float64, x []float64) error {
+	return probaOfRow(&query.OrZero(m).classifier, "RandomForestClassifier.PredictProbaRow", dst, x)
+}
+
+// PredictProbaRow32 is PredictProbaRow for float32.
+func (m *RandomForestClassifierModel) PredictProbaRow32(dst []float64, x []float32) error {
+	return probaOfRow(&query.OrZero(m).classifier, "RandomForestClassifier.PredictProbaRow32", dst, x)
+}
+
+// FeatureImportances returns each column's share of the gain of all the splits. The shares sum to 1, unless no tree has
+// a split.
+func (m *RandomForestClassifierModel) FeatureImportances() []float64 {
+	return query.OrZero(m).classifier.supervised.FeatureImportances()
+}
+
+// NContributions returns the length of a row of Contributions.
+func (m *RandomForestClassifierModel) NContributions() int {
+	return query.OrZero(m).classifier.supervised.trees.NContributions()
+}
+
+// Contributions returns the TreeSHAP values of each row of x. For each of the model's outputs in turn, a row has a value for
+// each column of the fit and then the bias, and these add up to that output's raw score. docs/explaining.md has the outputs
+// and scores of each model.
+func (m *RandomForestClassifierModel) Contributions(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	return query.OrZero(m).classifier.supervised.trees.Contributions(ctx, "RandomForestClassifier.Contributions", query.OrZero(m).takes(), x)
+}
+
+// ContributionsRow is Contributions for one row, on the calling goroutine, with no log and, after the first call, no
+// allocation. It fills dst, whose length is NContributions.
+func (m *RandomForestClassifierModel) ContributionsRow(dst []float64, x []float64) error {
+	return contributionsOfRow(&query.OrZero(m).classifier.supervised.trees, "RandomForestClassifier.ContributionsRow", dst, x)
+}
+
+// ContributionsRow32 is ContributionsRow for float32.
+func (m *RandomForestClassifierModel) ContributionsRow32(dst []float64, x []float32) error {
+	return contributionsOfRow(&query.OrZero(m).classifier.supervised.trees, "RandomForestClassifier.ContributionsRow32", dst, x)
+}
+
+// NTrees returns the number of trees.
+func (m *RandomForestClassifierModel) NTrees() int {
+	return query.OrZero(m).classifier.supervised.trees.NTrees()
+}
+
+// OOBScore returns the accuracy or R² of the out-of-bag predictions, over the rows that have one and have any weight. Without
+// the setting OOBScore it is zero.
+func (m *RandomForestClassifierModel) OOBScore() float64 {
+	return query.OrZero(m).outOfBag.OOBScore()
+}
+
+// Fit regresses y on the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+func (s RandomForestRegressor) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*RandomForestRegressorModel, error) {
+	m := &RandomForestRegressorModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p, y) })
+}
+
+// Predict returns the prediction for each row of x.
+func (m *RandomForestRegressorModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
+	return query.OrZero(m).regressor.Predict(ctx, "RandomForestRegressor.Predict", query.OrZero(m).takes(), x)
+}
+
+// Score returns the R² of Predict against y. It takes [data.WithWeights].
+func (m *RandomForestRegressorModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
+	return query.OrZero(m).regressor.Score(ctx, "RandomForestRegressor.Score", query.OrZero(m).takes(), x, y, opts...)
+}
+
+// PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation.
+func (m *RandomForestRegressorModel) PredictRow(x []float64) (float64, error) {
+	return valueOfRow(&query.OrZero(m).regressor, "RandomForestRegressor.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *RandomForestRegressorModel) PredictRow32(x []float32) (float64, error) {
+	return valueOfRow(&query.OrZero(m).regressor, "RandomForestRegressor.PredictRow32", x)
+}
+
+// FeatureImportances returns each column's share of the gain of all the splits. The shares sum to 1, unless no tree has
+// a split.
+func (m *RandomForestRegressorModel) FeatureImportances() []float64 {
+	return query.OrZero(m).regressor.supervised.FeatureImportances()
+}
+
+// NContributions returns the length of a row of Contributions.
+func (m *RandomForestRegressorModel) NContributions() int {
+	return query.OrZero(m).regressor.supervised.trees.NContributions()
+}
+
+// Contributions returns the TreeSHAP values of each row of x. For each of the model's outputs in turn, a row has a value for
+// each column of the fit and then the bias, and these add up to that output's raw score. docs/explaining.md has the outputs
+// and scores of each model.
+func (m *RandomForestRegressorModel) Contributions(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	return query.OrZero(m).regressor.supervised.trees.Contributions(ctx, "RandomForestRegressor.Contributions", query.OrZero(m).takes(), x)
+}
+
+// ContributionsRow is Contributions for one row, on the calling goroutine, with no log and, after the first call, no
+// allocation. It fills dst, whose length is NContributions.
+func (m *RandomForestRegressorModel) ContributionsRow(dst []float64, x []float64) error {
+	return contributionsOfRow(&query.OrZero(m).regressor.supervised.trees, "RandomForestRegressor.ContributionsRow", dst, x)
+}
+
+// ContributionsRow32 is ContributionsRow for float32.
+func (m *RandomForestRegressorModel) ContributionsRow32(dst []float64, x []float32) error {
+	return contributionsOfRow(&query.OrZero(m).regressor.supervised.trees, "RandomForestRegressor.ContributionsRow32", dst, x)
+}
+
+// NTrees returns the number of trees.
+func (m *RandomForestRegressorModel) NTrees() int {
+	return query.OrZero(m).regressor.supervised.trees.NTrees()
+}
+
+// OOBScore returns the accuracy or R² of the out-of-bag predictions, over the rows that have one and have any weight. Without
+// the setting OOBScore it is zero.
+func (m *RandomForestRegressorModel) OOBScore() float64 {
+	return query.OrZero(m).outOfBag.OOBScore()
 }

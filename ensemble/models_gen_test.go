@@ -12,4 +12,6 @@ var models = []estimator.Model{
 	new(ensemble.HistGradientBoostingClassifierModel),
 	new(ensemble.HistGradientBoostingRegressorModel),
 	new(ensemble.IsolationForestModel),
+	new(ensemble.RandomForestClassifierModel),
+	new(ensemble.RandomForestRegressorModel),
 }

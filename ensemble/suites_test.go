@@ -19,6 +19,12 @@ var suiteCases = []conformance.Case{
 		Variant: "quantile", OrderMatters: true, Slow: true,
 	},
 	{Settings: ensemble.IsolationForest{NEstimators: 3, MaxSamples: 16, Contamination: 0.25}, OrderMatters: true},
+	{Settings: ensemble.RandomForestClassifier{NEstimators: 2}, OrderMatters: true},
+	{Settings: ensemble.RandomForestRegressor{NEstimators: 2, MaxDepth: 3}, OrderMatters: true},
+	{Settings: ensemble.RandomForestClassifier{NEstimators: 7, MaxSamples: 15, OOBScore: true}, Variant: "out of bag", OrderMatters: true, Slow: true},
+	// Without a bootstrap, weights are the same as repeats.
+	{Settings: ensemble.RandomForestClassifier{NEstimators: 2, NoBootstrap: true, Criterion: ensemble.EntropyCriterion}, Variant: "entropy", Slow: true},
+	{Settings: ensemble.RandomForestRegressor{NEstimators: 2, NoBootstrap: true, MaxLeafNodes: 6}, Variant: "best first", Slow: true},
 }
 
 func TestConformance(t *testing.T) { conformance.Run(t, models, suiteCases) }

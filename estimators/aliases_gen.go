@@ -51,6 +51,14 @@ type (
 	IsolationForest = ensemble.IsolationForest
 	// IsolationForestModel is [ensemble.IsolationForestModel].
 	IsolationForestModel = ensemble.IsolationForestModel
+	// RandomForestClassifier is [ensemble.RandomForestClassifier].
+	RandomForestClassifier = ensemble.RandomForestClassifier
+	// RandomForestClassifierModel is [ensemble.RandomForestClassifierModel].
+	RandomForestClassifierModel = ensemble.RandomForestClassifierModel
+	// RandomForestRegressor is [ensemble.RandomForestRegressor].
+	RandomForestRegressor = ensemble.RandomForestRegressor
+	// RandomForestRegressorModel is [ensemble.RandomForestRegressorModel].
+	RandomForestRegressorModel = ensemble.RandomForestRegressorModel
 
 	// ElasticNet is [linear.ElasticNet].
 	ElasticNet = linear.ElasticNet

@@ -25,6 +25,8 @@ func Models() []estimator.Model {
 		new(ensemble.HistGradientBoostingClassifierModel),
 		new(ensemble.HistGradientBoostingRegressorModel),
 		new(ensemble.IsolationForestModel),
+		new(ensemble.RandomForestClassifierModel),
+		new(ensemble.RandomForestRegressorModel),
 		new(linear.ElasticNetModel),
 		new(linear.ElasticNetCVModel),
 		new(linear.LassoModel),
