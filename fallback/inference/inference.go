@@ -1,91 +1,144 @@
-// Package inference is ops.Inference on the CPU: it walks rows down the trees of an ensemble.
+// Package inference is ops.Inference on the CPU: it walks rows down the trees of an ensemble, eight walks at a time.
 package inference
 
 import (
+	"cmp"
 	"context"
-	"math"
+	"sync"
+	"unsafe"
 
-	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/packed"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// Model is an ensemble that has passed its Check, and its link.
-type Model struct {
-	ensemble *ops.Ensemble
-	link     ops.Link
-}
-
-// New returns the model of an ensemble.
-func New(e *ops.Ensemble, link ops.Link) *Model { return &Model{e, link.Resolved()} }
-
 // Open returns the operation on a matrix that is in use, for the duration of ctx.
-func (m *Model) Open(ctx context.Context, t *matrix.Storage) (ops.Inference, error) {
+func Open(ctx context.Context, t *matrix.Storage, m *packed.Model) (ops.Inference, error) {
 	host, err := t.HostInUse(ctx)
-	return batch{m, host, ctx}, err
+	switch {
+	case err != nil:
+		return nil, err
+	case !host.Float32:
+		return &batch[uint64, uint32, float64]{host, ctx, m, m.Wide(), host.Float64s}, nil
+	case m.Narrow() == nil:
+		return &batch[uint64, uint32, float32]{host, ctx, m, m.Wide(), host.Float32s}, nil
+	default:
+		return &batch[uint32, uint16, float32]{host, ctx, m, m.Narrow(), host.Float32s}, nil
+	}
 }
 
-type batch struct {
-	*Model
+type batch[K packed.Key, H packed.Half, T matrix.Float] struct {
 	matrix.Host
-	ctx context.Context
+	ctx    context.Context
+	model  *packed.Model
+	nodes  []packed.Node[K, H]
+	values []T
 }
 
-func (b batch) Answer(a ops.Answer) ([]float64, error) {
-	width := a.Width(len(b.ensemble.Base))
-	out := make([]float64, b.Rows*width)
-	for row := range b.Rows {
-		if err := AnswerRow(b.Model, a, out[row*width:][:width], b.Gather([]int{row})); err != nil {
-			return nil, ops.AtRow(err, row)
-		}
+func (b *batch[K, H, T]) outputs() int { return len(b.model.Ensemble.Base) }
+
+func (b *batch[K, H, T]) row(i int) []T { return b.values[i*b.Stride:][:b.Cols] }
+
+func (b *batch[K, H, T]) Answer(a ops.Answer) ([]float64, error) {
+	width := a.Width(b.outputs())
+	if err := valid.HostResult(matrix.Shape{Rows: b.Rows, Cols: width}); err != nil {
+		return nil, err
 	}
-	return out, b.ctx.Err()
+	answers := hugepage.Unzeroed[float64](b.Rows * width)
+	return answers, b.eachRow(func(row int, scores []float64) error {
+		dst := answers[row*width:][:width]
+		copy(dst, scores)
+		return b.model.Link.Answer(a, dst, len(scores))
+	})
 }
 
-func (b batch) Labels(classes []int) ([]int, error) {
-	labels := make([]int, b.Rows)
-	for row := range labels {
-		class, err := ClassOfRow(b.Model, b.Gather([]int{row}))
-		if err != nil {
-			return nil, ops.AtRow(err, row)
-		}
-		labels[row] = classes[class]
-	}
-	return labels, b.ctx.Err()
+func (b *batch[K, H, T]) Labels(classes []int) ([]int, error) {
+	labels := hugepage.Unzeroed[int](b.Rows)
+	return labels, b.eachRow(func(row int, scores []float64) error {
+		labels[row] = classes[b.model.Link.Class(scores)]
+		return nil
+	})
 }
 
-// ClassOfRow returns the likeliest class of one row.
-func ClassOfRow[T matrix.Float](m *Model, x []T) (int, error) {
-	scores := make([]float64, len(m.ensemble.Base))
-	err := AnswerRow(m, ops.Scores, scores, x)
-	return m.link.Class(scores), err
+// blockRows returns how many rows go through one tree before the next. Small trees take few, whose keys stay in the first cache.
+// A large tree comes from main memory for each block, so it takes as many as the scratch memory and the cores' shares allow.
+func (b *batch[K, H, T]) blockRows() int {
+	const leastRows, scratchBytes = 64, 4 << 20
+	l := b.model.Layout()
+	rowBytes := 2*len(l.Slots)*int(unsafe.Sizeof(K(0))) + 8*b.outputs()
+	rows := min(len(b.nodes)/max(len(l.Trees), 1)/4, parallel.CeilDiv(b.Rows, parallel.Workers()))
+	return parallel.RoundUp(max(min(max(rows, leastRows), scratchBytes/rowBytes, b.Rows), 1), lanes)
 }
 
-// AnswerRow fills dst with the answer for one row.
-func AnswerRow[T matrix.Float](m *Model, a ops.Answer, dst []float64, x []T) error {
-	e, row := m.ensemble, make([]float64, len(x))
-	for col, v := range x {
-		if row[col] = float64(v); math.Abs(row[col]) > valid.MaxMagnitude {
-			return &data.ValueError{Input: "X", Col: col, Value: row[col]}
+// eachRow visits each row's scores, on all cores. A bad value's error comes before any other, and the first row's before the rest.
+func (b *batch[K, H, T]) eachRow(visit func(row int, scores []float64) error) error {
+	var first struct {
+		sync.Mutex
+		row          int
+		value, other error
+	}
+	l, outputs, step := b.model.Layout(), b.outputs(), b.blockRows()
+	err := parallel.Blocks(b.ctx, parallel.Workers(), b.Rows, step, func(_, start, end int) {
+		sums, pooled := borrow[float64](nil, (end-start)*outputs)
+		defer giveBack(pooled)
+		badValue, other := b.sumBlock(l, sums, start, end), error(nil)
+		for row := start; row < end && badValue == nil && other == nil; row++ {
+			other = visit(row, sums[(row-start)*outputs:][:outputs])
+		}
+		if badValue == nil && other == nil {
+			return
+		}
+		first.Lock()
+		defer first.Unlock()
+		if first.other = cmp.Or(first.other, other); badValue != nil && (first.value == nil || start < first.row) {
+			first.row, first.value = start, badValue
+		}
+	})
+	return cmp.Or(err, first.value, first.other)
+}
+
+// sumBlock computes the scores of some rows, with a row in each lane.
+func (b *batch[K, H, T]) sumBlock(l *packed.Layout, sums []float64, start, end int) error {
+	outputs, tests, groups := b.outputs(), 2*len(l.Slots), parallel.CeilDiv(end-start, lanes)
+	cells, pooledCells := borrow[[lanes]K](nil, groups*tests)
+	defer giveBack(pooledCells)
+	leaves, pooledLeaves := borrow[uint32](nil, groups*lanes)
+	defer giveBack(pooledLeaves)
+	for first := start; first < end; first += lanes {
+		last := min(first+lanes, end) - 1
+		for row := first; row <= last; row++ {
+			if err := check(b.row(row)); err != nil {
+				return ops.AtRow(err, row)
+			}
+			copy(sums[(row-start)*outputs:], b.model.Ensemble.Base)
+		}
+		fill[K](l, cells[(first-start)/lanes*tests:], b.values[first*b.Stride:last*b.Stride+b.Cols], b.Stride)
+	}
+	for i, t := range l.Trees {
+		if i%256 == 255 && b.ctx.Err() != nil {
+			break
+		}
+		from := packed.Start{Roots: [lanes]uint32{t.Root, t.Root, t.Root, t.Root, t.Root, t.Root, t.Root, t.Root}, Steps: t.Steps}
+		if walk(l, b.nodes, cells, &from, t.HasSets, leaves); t.Output != packed.Several {
+			addValues(sums[t.Output:], outputs, l.Values, leaves[:end-start])
+			continue
+		}
+		for row, leaf := range leaves[:end-start] {
+			addEntries(sums[row*outputs:], l.Entries[leaf:])
 		}
 	}
-	scores := dst[:copy(dst, e.Base)]
-	for i := range e.Trees {
-		for k, v := range e.Trees[i].LeafOf(e.Inputs, row) {
-			scores[e.Trees[i].Output+k] += v
-		}
-	}
-	for k := range scores {
-		scores[k] /= m.link.Divisor
-	}
-	if a == ops.Predictions {
-		m.link.Apply(scores)
-	} else if a == ops.Probabilities {
-		m.link.Probabilities(dst, len(scores))
-	}
-	if !valid.Finite(dst...) {
-		return valid.ErrOverflow
-	}
+	divide(sums, b.model.Link.Divisor)
 	return nil
+}
+
+// addValues adds each row's leaf to its sum. The sums are stride apart.
+//
+//go:noinline
+func addValues(sums []float64, stride int, values []float64, leaves []uint32) {
+	for row, leaf := range leaves {
+		sums[row*stride] += values[leaf]
+	}
 }

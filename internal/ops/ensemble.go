@@ -99,7 +99,7 @@ func (t *Tree) GoesLeft(n Node, v float64) bool {
 		return v <= n.Threshold
 	default:
 		set := t.Sets[int(n.Threshold):]
-		return v > -1 && v < 32*float64(set[0]) && set[1+int(v)/32]>>(int(v)%32)&1 != 0
+		return v > -1 && max(v, 0) < 32*float64(set[0]) && set[1+int(v)/32]>>(int(v)%32)&1 != 0
 	}
 }
 

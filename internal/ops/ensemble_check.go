@@ -16,6 +16,8 @@ const (
 	MaxEnsembleSize = math.MaxInt32
 	// MaxTreeInputs bounds the inputs, and the columns that they come from.
 	MaxTreeInputs = 1 << 24
+	// MaxSetWords bounds the length of a set of categories.
+	MaxSetWords = 1 << 25
 )
 
 // Check returns the first fault of an ensemble over rows of cols columns. If there is none, every walk ends at a leaf, reads
@@ -93,5 +95,6 @@ func (t *Tree) check(inputs, outputs int) error {
 }
 
 func (t *Tree) hasSetAt(start float64) bool {
-	return start >= 0 && start == math.Trunc(start) && start < float64(len(t.Sets)) && start+float64(t.Sets[int(start)]) < float64(len(t.Sets))
+	return start >= 0 && start == math.Trunc(start) && start < float64(len(t.Sets)) &&
+		t.Sets[int(start)] <= MaxSetWords && int(t.Sets[int(start)]) < len(t.Sets)-int(start)
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
 // Link turns the sums of an ensemble into predictions. An output's score is its sum over Divisor, and its prediction is
@@ -14,7 +16,7 @@ type Link struct {
 	Divisor, Scale float64
 }
 
-// LinkFunc is an inverse link function. kernels/inference/link.cuh has the twins, in this order.
+// LinkFunc is an inverse link function. kernels/inference/link.cu has the twins of those up to StepLink, in this order.
 type LinkFunc int
 
 // The functions.
@@ -85,6 +87,21 @@ func (l Link) Probabilities(p []float64, outputs int) {
 	}
 }
 
+// Answer turns one row's scores, which are the first outputs entries of dst, into an answer.
+func (l Link) Answer(a Answer, dst []float64, outputs int) error {
+	switch a {
+	case Predictions:
+		l.Apply(dst)
+	case Probabilities:
+		l.Probabilities(dst, outputs)
+	case Scores:
+	}
+	if !valid.Finite(dst...) {
+		return valid.ErrOverflow
+	}
+	return nil
+}
+
 // Class returns the likeliest class from one row's scores, the first of those that tie. It compares scores, and not
 // probabilities, since only they are the same bits everywhere.
 func (l Link) Class(scores []float64) (class int) {
@@ -101,12 +118,10 @@ func (l Link) Class(scores []float64) (class int) {
 
 // Boundary returns the score of a single output above which the second class is the likelier.
 func (l Link) Boundary() float64 {
-	switch l.Func {
-	case IdentityLink:
+	if l.Func == IdentityLink {
 		return 0.5 / cmp.Or(l.Scale, 1)
-	default:
-		return 0
 	}
+	return 0
 }
 
 // sigmoids returns the logistic function of -z and of z. Neither is found by subtraction, so a small one keeps its digits.

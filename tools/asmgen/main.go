@@ -1,4 +1,4 @@
-// Asmgen writes the amd64 assembly of internal/num/simd, where each routine is documented by its Go twin.
+// Asmgen writes the amd64 assembly of internal/num/simd and the fallbacks, where each routine is documented by its Go twin.
 package main
 
 import (
@@ -10,7 +10,7 @@ import (
 )
 
 // groups has a function for each assembly file, under the name that -group takes.
-var groups = map[string]func(){"simd": distanceRoutines, "algebra": linearAlgebra, "keys": searchKeys, "pairs": pairRoutines, "tiles": tileRoutines, "thin": thinProducts}
+var groups = map[string]func(){"simd": distanceRoutines, "algebra": linearAlgebra, "keys": searchKeys, "pairs": pairRoutines, "tiles": tileRoutines, "thin": thinProducts, "trees": treeWalks}
 
 func main() {
 	group := flag.String("group", "simd", "the routines to write")
