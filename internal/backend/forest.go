@@ -7,11 +7,12 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/backend/shards"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	gpuforest "github.com/gpuaccel/gpuaccel/kernels/forest"
 )
 
 // Forest returns the operation that grows a random forest's trees.
 func Forest() Op[ops.Forest] {
-	return Op[ops.Forest]{CPU: cpuforest.Open, Join: shards.Forest}
+	return Op[ops.Forest]{GPU: gpuforest.Run, CPU: cpuforest.Open, Join: shards.Forest}
 }
 
 // ForestWork is the expected size of growing trees, each from a sample of this many of the rows. A node searches this many features.

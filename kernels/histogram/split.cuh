@@ -27,14 +27,32 @@ struct FoundSplit {
 };
 
 // Turns the warp's values into their running sums, from start on, and returns their own total.
-DEVICE int64_t running_sums(int64_t (&values)[kLaneBins], int64_t start) {
+template <class T>
+DEVICE T running_sums(T (&values)[kLaneBins], T start) {
 #pragma unroll
   for (int i = 1; i < kLaneBins; i++) values[i] += values[i - 1];
-  int64_t before = warp_exclusive_sum(values[kLaneBins - 1]);
-  int64_t total = __shfl_sync(kFullMask, before + values[kLaneBins - 1], 31);
+  T before = warp_exclusive_sum(values[kLaneBins - 1]);
+  T total = __shfl_sync(kFullMask, before + values[kLaneBins - 1], 31);
 #pragma unroll
   for (int i = 0; i < kLaneBins; i++) values[i] += before + start;
   return total;
+}
+
+// Sorts by counting: raises each place that is 0 by how many of the warp's keys come before its own, with equal keys in the order of
+// their bins. The other places are -1, and their keys infinite.
+DEVICE void count_earlier_keys(const double (&keys)[kLaneBins], int (&place)[kLaneBins]) {
+  int first = kLaneBins * lane_in_warp(), all = -1;
+#pragma unroll
+  for (int i = 0; i < kLaneBins; i++) all &= place[i];
+  for (unsigned lanes = __ballot_sync(kFullMask, all == 0); lanes; lanes &= lanes - 1) {
+    int lane = __ffsll(lanes) - 1;
+#pragma unroll
+    for (int j = 0; j < kLaneBins; j++) {
+      double other = __shfl_sync(kFullMask, keys[j], lane);
+#pragma unroll
+      for (int i = 0; i < kLaneBins; i++) place[i] += place[i] >= 0 && (other < keys[i] || (other == keys[i] && kLaneBins * lane + j < first + i));
+    }
+  }
 }
 
 // The order of a histogram's bins. Histogram is a function of a plane and a bin.
@@ -60,7 +78,7 @@ struct BinOrder {
     length = warp_sum<32>(length);
   }
 
-  // Categories are sorted by counting the keys that come before each. scratch is kBins bytes of shared memory.
+  // Categories are sorted by their keys. scratch is kBins bytes of shared memory.
   DEVICE void of_categories(const SplitRule& rule, uint8_t* scratch) {
     int first = kLaneBins * lane_in_warp();
     int64_t rows = 0, weight = 0;
@@ -77,15 +95,7 @@ struct BinOrder {
       rest |= unsigned(filled && !ordered) << i;
       length += ordered;
     }
-    for (unsigned lanes = __ballot_sync(kFullMask, length > 0); lanes; lanes &= lanes - 1) {
-      int lane = __ffsll(lanes) - 1;
-#pragma unroll
-      for (int j = 0; j < kLaneBins; j++) {
-        double other = __shfl_sync(kFullMask, keys[j], lane);
-#pragma unroll
-        for (int i = 0; i < kLaneBins; i++) place[i] += place[i] >= 0 && (other < keys[i] || (other == keys[i] && kLaneBins * lane + j < first + i));
-      }
-    }
+    count_earlier_keys(keys, place);
     length = warp_sum<32>(length);
 #pragma unroll
     for (int i = 0; i < kLaneBins; i++)

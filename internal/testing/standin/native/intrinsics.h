@@ -204,6 +204,7 @@ inline uint32_t merge_bits(uint32_t a, uint32_t b, uint32_t mask) { return (a & 
 inline float __fmul_rn(float a, float b) { return a * b; }
 inline double __dmul_rn(double a, double b) { return a * b; }
 inline unsigned __funnelshift_l(unsigned low, unsigned high, int by) { return (uint64_t(high) << 32 | low) << by >> 32; }
+inline int __clz(unsigned v) { return v ? __builtin_clz(v) : 32; }
 inline int __ffsll(long long v) { return __builtin_ffsll(v); }
 inline int __clzll(long long v) { return v ? __builtin_clzll(v) : 64; }
 inline int __popc(unsigned v) { return __builtin_popcount(v); }
