@@ -46,6 +46,7 @@ var jobs = slices.Concat(
 
 		searchJob("groups", 10), searchJob("groups", 100), searchJob("text", 10), searchJob("text", 100),
 		topicsJob(10), topicsJob(100), topicsJob(1000),
+		boostingJob(8, 0).on("boosting-text", "text").withTarget("_y"),
 		pcaJob(50).on("pca-text4096", "text4096"),
 		svdJob(50).on("svd-text4096", "text4096"),
 		regressionJob(linear.Ridge{}, "ridge", 1).on("ridge-text8192", "text8192").withTarget("_y").against("torch", "sklearn"),
@@ -54,6 +55,11 @@ var jobs = slices.Concat(
 
 		leaveOneOutJob().on("ridge-leave-one-out", "short").withTarget("_y"),
 		leastSquaresJob("full-rank"), leastSquaresJob("one-hot"),
+
+		boostingJob(8, 0).on("boosting-depth8", "events").withTarget("_y"),
+		boostingJob(0, 31).on("boosting-leaves31", "events").withTarget("_y"),
+		predictionJob(8, 0).on("predict-depth8", "events").withTarget("_y"),
+		predictionJob(0, 31).on("predict-leaves31", "events").withTarget("_y"),
 
 		readCSVJob().on("read-csv", "mixed"),
 		encodeJob(10, estimators.TableVectorizer{}).on("encode", "mixed"),

@@ -19,7 +19,7 @@ type inputs struct {
 	x       *data.Matrix
 	path    string // of the workload
 	y       []float64
-	queries *data.Matrix // nil unless they have a file of their own
+	queries *data.Matrix // nil unless they have a file of their own, or are held out
 }
 
 // toDevice copies the matrices to the GPU. The caller closes the copy, even after an error.
@@ -91,6 +91,10 @@ func (b *bench) inputs(ctx context.Context, j job) (in inputs, err error) {
 	if in.x, err = b.workload(ctx, j.workload); err != nil {
 		return in, err
 	}
+	if j.heldOut > 0 {
+		all, count := matrix.Of(in.x).OnHost(), b.scaled(j.heldOut)
+		in.x, in.queries = head(in.x, all.Rows-count), matrix.Wrap[data.Matrix](matrix.OnHost(all.Slice(all.Rows-count, count)))
+	}
 	if in.path = b.path(j.workload); j.rows > 0 {
 		in.x = head(in.x, b.scaled(j.rows))
 	}
@@ -114,6 +118,7 @@ func (b *bench) inputs(ctx context.Context, j job) (in inputs, err error) {
 func (b *bench) problem(j job, in inputs, t task) map[string]any {
 	spec := map[string]any{
 		"task": t.words, "x": b.path(j.workload), "rows": rowsOf(in.x), "y": "", "queries": b.path(j.workload), "query_rows": t.queries,
+		"held_out": j.heldOut > 0 && t.queries > 0,
 	}
 	if j.target != "" {
 		spec["y"] = b.path(j.target)

@@ -14,6 +14,7 @@ type job struct {
 	name, workload  string
 	target, queries string   // the workload's other files, if the job uses them
 	rows            int      // how many of its first rows to use at full scale; zero means all
+	heldOut         int      // how many of its last rows to keep for queries instead, at full scale
 	peers           []string // the peers that can do it
 	baseline        string   // a like job on easier input, which this one should not be much slower than
 

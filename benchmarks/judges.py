@@ -71,14 +71,14 @@ def logistic_objective(X: Any, classes: Any, model: Any) -> Any:
     model = np.vstack([0 * model, model]) if len(model) == 1 else model
     coef, intercept = np.ascontiguousarray(model[:, :-1]), model[:, -1]
 
-    def log_loss(rows: Any, at: slice) -> Any:
+    def cross_entropy(rows: Any, at: slice) -> Any:
         z = rows @ coef.T
         z += intercept
         z -= z.max(1, keepdims=True)
         own = z[np.arange(len(z)), classes[at]].sum()
         return np.log(np.exp(z, out=z).sum(1)).sum() - own
 
-    return (total(X, log_loss) + np.square(coef).sum() / 2) / len(X)
+    return (total(X, cross_entropy) + np.square(coef).sum() / 2) / len(X)
 
 
 def variance_left(X: Any, components: Any, centred: bool) -> Any:
@@ -115,6 +115,22 @@ def untrustworthiness(X: Any, layout: Any, k: int) -> Any:
     return 2 * total(X, penalty) / (n * k * (2 * n - 3 * k - 1))
 
 
+def log_loss(classes: Any, probabilities: Any) -> Any:
+    return -np.log(np.where(classes == 1, probabilities, 1 - probabilities).clip(1e-15)).mean()
+
+
+def ranks(values: Any) -> Any:
+    """From 0 to 1, with their mean for equal values."""
+    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (counts.cumsum() - counts / 2)[which] / len(values)
+
+
+def disagreement_on_outliers(X: Any, normality: Any) -> Any:
+    """1 - Spearman's correlation with the sum of the logarithms of each column's tail probability, as in Li and others' ECOD."""
+    tails = sum(np.log(np.minimum(share, 1 - share)) for share in map(ranks, X.T))
+    return 1 - np.corrcoef(ranks(tails), ranks(normality))[0, 1]
+
+
 def judge(p: Problem, result: Any) -> Any:
     match p.task:
         case ["kmeans", *_]:
@@ -143,6 +159,14 @@ def judge(p: Problem, result: Any) -> Any:
             return silhouette_error(p.X, p.y % clusters, result[:, 0])
         case ["trustworthiness", _]:
             return 1 - result[0, 0]
+        case ["boosting", *_]:
+            return log_loss(p.held_out_y % 2, result[:, 0])
+        case ["predict", *_]:
+            return log_loss(p.y[-len(result) :] % 2, result[:, 0])
+        case ["forest", _]:
+            return np.mean((result[:, 0] > 0.5) != p.held_out_y % 2)
+        case ["isolation"]:
+            return disagreement_on_outliers(p.X[-len(result) :], result[:, 0])
         case ["encode", _]:
             return np.mean(np.square(result))
         case ["read-csv", _]:

@@ -74,16 +74,38 @@ def time_gpu(peer: str, p: Problem, how: dict[str, Any]) -> Outcome:
     return timings, download(result)
 
 
+def time_trees(peer: str, p: Problem, how: dict[str, Any]) -> Outcome:
+    from peers_trees import steps, upload
+
+    X = np.array(p.X)
+    run, result_of = steps(peer, p)
+    if not on_gpu(peer):
+        run(X[:2000])  # starts its threads
+        times, value = repeat(lambda: run(X), how["cpu_repeats"], how["patience"])
+        return {"host_ms": min(times)}, result_of(value)
+    resident = upload(peer, X)
+    run(resident)
+    times, value = repeat(lambda: run(resident), how["repeats"], how["patience"])
+    timings, result = {"resident_ms": statistics.median_low(times)}, result_of(value)
+    if how["from_host"]:
+        timings["host_ms"] = statistics.median_low(repeat(lambda: run(X), how["repeats"], how["patience"])[0])
+    return timings, result
+
+
 def on_gpu(peer: str) -> bool:
-    return peer in ("flashlib", "flashlib16", "torch")
+    return peer in ("flashlib", "flashlib16", "torch", "xgboost")
 
 
 def preload(peer: str) -> None:
-    importlib.import_module("peers_gpu" if on_gpu(peer) else "peers_cpu")
+    importlib.import_module(peer if peer in ("xgboost", "lightgbm") else "peers_gpu" if on_gpu(peer) else "peers_cpu")
 
 
 def measure(peer: str, spec: dict[str, Any], how: dict[str, Any], result_file: str) -> dict[str, float]:
-    timings, result = time_gpu(peer, load(spec), how) if on_gpu(peer) else time_cpu(load(spec), how)
+    p = load(spec)
+    if p.task[0] in ("boosting", "predict", "forest", "isolation"):
+        timings, result = time_trees(peer, p, how)
+    else:
+        timings, result = time_gpu(peer, p, how) if on_gpu(peer) else time_cpu(p, how)
     if isinstance(result, tuple):
         result = np.column_stack([np.atleast_2d(result[0]), np.atleast_1d(result[1])])
     np.save(result_file, np.ascontiguousarray(result, np.float64).reshape(len(result), -1))

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+JUDGED_LAST = 200_000  # of a result that has a number for every row
+
 
 @dataclass
 class Problem:
@@ -14,13 +16,17 @@ class Problem:
     X: Any
     y: Any
     queries: Any
+    held_out_y: Any = None  # of the queries, if they are the last rows of the workload
 
 
 def load(spec: dict[str, Any]) -> Problem:
     """Maps the files that `problem` in inputs.go names. Rows that are not read cost nothing."""
 
-    def rows(key: str, count: int) -> Any:
-        return np.asarray(np.load(spec[key], mmap_mode="r")[:count]) if spec[key] else None
+    def rows(key: str, count: int, last: bool = False) -> Any:
+        part = slice(-count, None) if last else slice(count)
+        return np.asarray(np.load(spec[key], mmap_mode="r")[part]) if spec[key] else None
 
     X = rows("x", spec["rows"]).astype(np.float32, copy=False)
-    return Problem(spec["task"], X, rows("y", spec["rows"]), rows("queries", spec["query_rows"]))
+    queries, held_out = spec["query_rows"], spec["held_out"]
+    held_out_y = rows("y", queries, last=True) if held_out else None
+    return Problem(spec["task"], X, rows("y", spec["rows"]), rows("queries", queries, last=held_out), held_out_y)

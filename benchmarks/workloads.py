@@ -164,6 +164,23 @@ def design(categories: int, scale: float) -> Files:
     return {"": X, "_y": response(X, r)[1]}
 
 
+def events(scale: float) -> Files:
+    """10M x 28, some columns skewed and some of few values, with a noisy class that depends on their interactions."""
+    classes = np.empty(int(1e7 * scale), np.int64)
+
+    def fill(r: Generator, at: slice, n: int) -> Floats:
+        X = normal(r, n, 28)
+        waves = np.sin(2 * X[:, :6] * X[:, 6:12]).sum(1) / 2
+        gated = np.where(X[:, 12] > 0.5, X[:, 13], 0) + np.where(X[:, 15:20].max(1) > 1.5, X[:, 20], 0)
+        additive = np.abs(X[:, 14]) - 0.8 + 0.2 * X[:, 21:25].sum(1)
+        classes[at] = r.random(n) < 1 / (1 + np.exp(-1.5 * (waves + gated + additive)))
+        X[:, 6:10] = np.exp(X[:, 6:10])
+        X[:, 22:26] = np.round(2 * X[:, 22:26])
+        return X
+
+    return {"": draw(len(classes), 28, 4, fill), "_y": classes}
+
+
 WORKLOADS: dict[str, Callable[[float], Files]] = {
     **{name: partial(mixture, name) for name in MIXTURES},
     **{trait: partial(with_trait, trait) for trait in ("normal", "mixed-units", "binary", "duplicates")},
@@ -172,6 +189,7 @@ WORKLOADS: dict[str, Callable[[float], Files]] = {
     "text4096": partial(embeddings, 200_000, 4096),
     "text8192": partial(embeddings, 200_000, 8192),
     "groups": separated_groups,
+    "events": events,
     "map": partial(towns, 100),
     "town": partial(towns, 0),
     "full-rank": partial(design, 0),
