@@ -6,6 +6,7 @@ package boosting
 
 import (
 	"context"
+	"math/bits"
 
 	"github.com/gpuaccel/gpuaccel/fallback/histogram"
 	"github.com/gpuaccel/gpuaccel/fallback/internal/workers"
@@ -24,13 +25,14 @@ func Open(ctx context.Context, t *matrix.Storage) (ops.Boosting, error) {
 		return nil, err
 	}
 	host, err := t.HostInUse(ctx)
-	return &booster{Table: x, pool: workers.New(ctx), x: host}, err
+	return &booster{Table: x, ctx: ctx, x: host}, err
 }
 
 type booster struct {
 	ops.Table
 	ops.BoostingProblem
-	pool workers.Pool
+	ctx  context.Context
+	team *parallel.Team
 	x    matrix.Host
 
 	bins      histogram.Layout // by row for histograms, and by feature for moves
@@ -38,31 +40,41 @@ type booster struct {
 	gradients [][2]float32     // outputs x rows: the weighted negative gradient and Hessian
 	partition
 	builder
+	blocks   []block // of each worker
 	searcher *split.Searcher
 	built    []int64 // the result of Histograms
 }
 
 func (b *booster) Start(p *ops.BoostingProblem) (int, error) {
 	rows, features := b.x.Rows, len(p.Features)
-	*b = booster{Table: b.Table, BoostingProblem: *p, pool: b.pool, x: b.x, searcher: split.NewSearcher(p.Features)}
-	stride := parallel.RoundUp(features, groupFeatures)
+	*b = booster{Table: b.Table, BoostingProblem: *p, ctx: b.ctx, x: b.x, searcher: split.NewSearcher(p.Features)}
+	b.team = b.searcher.Team
+	stride := rowStride(features)
 	b.bins = histogram.Layout{
 		ByRow: hugepage.Make[uint8](rows * stride), RowStride: stride,
 		ByFeature: hugepage.Make[uint8](features * rows), FeatureStride: rows,
 	}
-	if err := histogram.Bin(b.pool.Ctx, b.x, p.Features, p.FirstRow, b.bins); err != nil {
+	if err := histogram.Bin(b.ctx, b.x, p.Features, p.FirstRow, b.bins); err != nil {
 		return 0, err
 	}
 	b.scores, b.gradients = hugepage.Make[float32](len(p.Base)*rows), hugepage.Make[[2]float32](len(p.Base)*rows)
-	b.partition = newPartition(rows, p.Weights, b.pool.Size)
-	b.scratch = make([]*scratch, b.pool.Size)
-	return split.Slots(features, p.Slots), b.pool.Each(rows, len(p.Base), func(start, end int) {
+	b.partition = newPartition(rows, p.Weights, b.team.Size())
+	b.scratch, b.blocks = make([]scratch, b.team.Size()), make([]block, b.team.Size())
+	return split.Slots(features, p.Slots), workers.New(b.ctx).Each(rows, len(p.Base), func(start, end int) {
 		for output, base := range p.Base {
 			for row := start; row < end; row++ {
 				b.scores[output*rows+row] = base
 			}
 		}
 	})
+}
+
+// rowStride pads a row of bins to a power of two or to whole cache lines, so that a panel of it is in one line.
+func rowStride(features int) int {
+	if features >= panelFeatures {
+		return parallel.RoundUp(features, panelFeatures)
+	}
+	return 1 << bits.Len(uint(features-1))
 }
 
 // Speculation is small, since a round's fixed cost is only that of waking the cores.
@@ -81,7 +93,7 @@ func (b *booster) Splits(r *ops.Round) ([]ops.Split, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.searcher.Search(b.pool.Ctx, r)
+	return b.searcher.Search(b.ctx, r)
 }
 
 func (b *booster) Histograms(r *ops.Round) ([]int64, error) {
@@ -115,7 +127,7 @@ func (b *booster) Update(output int, values []float32) error {
 
 func (b *booster) Residuals(q *ops.ResidualQuery) ([]int64, error) {
 	const bins = ops.HistogramBins
-	sums := make([][]int64, b.pool.Size)
+	sums := make([][]int64, b.team.Size())
 	sums[0] = make([]int64, len(q.Prefixes)*bins)
 	err := b.eachTile(b.x.Rows, func(worker int, t *tile) {
 		if !t.training {

@@ -1,8 +1,7 @@
 package boosting
 
 import (
-	"sync"
-
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/num/split"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
@@ -10,120 +9,157 @@ import (
 
 const (
 	panelFeatures = 64   // a task's features, which are one cache line of a row
-	groupFeatures = 8    // the features of one pass over a block, whose cells fit in the L1 cache
-	blockRows     = 2048 // few enough to stay in the L2 cache between those passes
+	blockRows     = 2048 // few enough to stay in the L2 cache while one group of features after another reads them
 
-	// A cell is the sum of gradients, and then the sum of Hessians with the count of rows above it, so that a row
-	// is one 16-byte addition. A task has too few rows for either to overflow.
-	countShift  = 44
-	maxTaskRows = 1<<(countShift-ops.GradientBits) - 1 - maxTileRows
+	// A task's cells must be added to the others', which costs as much as some hundreds of rows.
+	minTaskRows, maxTaskRows = 1 << 12, simd.MaxCellRows - maxTileRows
 )
 
-type cell = [2]int64
-
-// builder is the state of a round's builds.
+// builder is the state of a round's builds. All cells are zero between rounds.
 type builder struct {
-	scratch []*scratch // of each worker
-	panels  []panel
-	tasks   []task
+	scratch  []scratch // of each worker
+	tasks    []task
+	shared   []panel        // those that have several tasks
+	partials [][]simd.Cells // the cells of those tasks
 }
 
 // panel is some features of one build.
 type panel struct {
 	node, first, features int
 	histogram, parent     []int64
-	mutex                 sync.Mutex
-	started               bool // and so histogram has this round's sums
+	firstPartial, parts   int
 }
 
 // task is the rows of a panel that are in a range of tiles.
-type task struct{ panel, firstTile, endTile int }
+type task struct {
+	panel
+	firstTile, endTile int
+	partial            []simd.Cells // nil if the panel has no other task
+}
 
 type scratch struct {
-	cells [panelFeatures][ops.HistogramBins]cell // all zero between tasks
-	terms [blockRows]cell
-	rows  [blockRows]int
+	cells      []simd.Cells
+	terms      []simd.Cell
+	rows, next []int // of a block, and of the one after it
 }
 
 // build sums the round's histograms. to returns where each goes, and any parent's to subtract it from.
 func (b *booster) build(r *ops.Round, to func(build int) (histogram, parent []int64)) error {
-	b.panels, b.tasks = b.panels[:0], b.tasks[:0]
-	total := 0
-	for _, build := range r.Builds {
-		_, rows := b.count(build.Node)
-		total += rows
-	}
-	// Every task ends by adding its cells to the histogram, so a node is divided only as far as the cores need.
-	const minTaskRows = 1 << 12
-	taskRows := min(max(total*parallel.CeilDiv(len(b.Features), panelFeatures)/(4*b.pool.Size), minTaskRows), maxTaskRows)
-	for i, build := range r.Builds {
-		histogram, parent := to(i)
-		for first := 0; first < len(b.Features); first += panelFeatures {
-			b.addTasks(build.Node, taskRows)
-			b.panels = append(b.panels, panel{node: build.Node, first: first, features: min(panelFeatures, len(b.Features)-first), histogram: histogram, parent: parent})
+	b.plan(r, to)
+	err := b.team.Blocks(b.ctx, len(b.tasks), 1, func(worker, i, _ int) {
+		s, t := &b.scratch[worker], &b.tasks[i]
+		if s.cells == nil {
+			*s = scratch{b.newCells(), make([]simd.Cell, blockRows), make([]int, blockRows), make([]int, blockRows)}
 		}
-	}
-	return parallel.Blocks(b.pool.Ctx, b.pool.Size, len(b.tasks), 1, func(worker, i, _ int) {
-		if b.scratch[worker] == nil {
-			b.scratch[worker] = new(scratch)
+		if t.partial != nil {
+			b.sum(t.partial, s, r, t)
+			return
 		}
-		b.sum(b.scratch[worker], r, b.tasks[i])
-		b.flush(b.scratch[worker], &b.panels[b.tasks[i].panel])
+		b.sum(s.cells, s, r, t)
+		for f := range t.features {
+			b.unpack(&t.panel, f, s.cells, false)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	width := min(panelFeatures, len(b.Features))
+	return b.team.Blocks(b.ctx, len(b.shared)*width, 2, func(_, start, end int) {
+		for i := start; i < end; i++ {
+			p, f := &b.shared[i/width], i%width
+			for part := 0; part < p.parts && f < p.features; part++ {
+				b.unpack(p, f, b.partials[p.firstPartial+part], part > 0)
+			}
+		}
 	})
 }
 
-// addTasks divides the next panel into one or more tasks of about this many rows.
-func (b *booster) addTasks(node, taskRows int) {
-	first, rows := 0, 0
-	for i := range b.tiles {
-		if rows >= taskRows {
-			b.tasks = append(b.tasks, task{len(b.panels), first, i})
-			first, rows = i, 0
-		}
-		if b.tiles[i].training {
-			rows += len(b.tiles[i].rowsOf(node))
-		}
-	}
-	b.tasks = append(b.tasks, task{len(b.panels), first, len(b.tiles)})
-}
+func (b *booster) newCells() []simd.Cells { return make([]simd.Cells, min(panelFeatures, len(b.Features))) }
 
-// sum adds a task's rows to the cells.
-func (b *booster) sum(s *scratch, r *ops.Round, task task) {
-	p, gradients := &b.panels[task.panel], b.gradients[r.Output*b.x.Rows:]
-	for _, t := range b.tiles[task.firstTile:task.endTile] {
-		if !t.training {
-			continue
-		}
-		for _, offset := range t.rowsOf(p.node) {
-			row := t.first + int(offset)
-			g, h := ops.Quantize(gradients[row][0], gradients[row][1], r.GradientScale, r.HessianScale)
-			for f, bin := range b.bins.ByRow[row*b.bins.RowStride+p.first:][:p.features] {
-				s.cells[f][bin][0] += int64(g)
-				s.cells[f][bin][1] += int64(h) + 1<<countShift
+// plan lists the tasks. It divides a panel's rows only as far as the cores need.
+func (b *booster) plan(r *ops.Round, to func(build int) (histogram, parent []int64)) {
+	b.tasks, b.shared = b.tasks[:0], b.shared[:0]
+	taskRows, partials := 0, 0
+	for _, build := range r.Builds {
+		_, rows := b.count(build.Node)
+		taskRows += rows * parallel.CeilDiv(len(b.Features), panelFeatures)
+	}
+	const tasksPerHelper = 3
+	taskRows = min(max(taskRows/(1+tasksPerHelper*(b.team.Size()-1)), minTaskRows), maxTaskRows)
+	for i, build := range r.Builds {
+		p := panel{node: build.Node}
+		p.histogram, p.parent = to(i)
+		for ; p.first < len(b.Features); p.first += panelFeatures {
+			p.features = min(panelFeatures, len(b.Features)-p.first)
+			parts := b.divide(p, taskRows)
+			if len(parts) == 1 {
+				continue
 			}
-		}
-	}
-}
-
-// flush moves the cells into a panel's histogram, and takes them from its parent's.
-func (b *booster) flush(s *scratch, p *panel) {
-	const bins = ops.HistogramBins
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	for f := range p.features {
-		at := (p.first + f) * split.FeatureSize
-		histogram := p.histogram[at:][:split.FeatureSize]
-		if !p.started {
-			clear(histogram)
-		}
-		for bin, c := range &s.cells[f] {
-			for plane, v := range [...]int64{int64(uint64(c[1]) >> countShift), c[1] & (1<<countShift - 1), c[0]} {
-				if histogram[plane*bins+bin] += v; p.parent != nil {
-					p.parent[at+plane*bins+bin] -= v
+			p.firstPartial, p.parts = partials, len(parts)
+			b.shared = append(b.shared, p)
+			for j := range parts {
+				if partials == len(b.partials) {
+					b.partials = append(b.partials, b.newCells())
 				}
+				parts[j].partial = b.partials[partials]
+				partials++
 			}
 		}
-		clear(s.cells[f][:])
 	}
-	p.started = true
+}
+
+// divide adds one or more tasks of about this many rows, and returns them.
+func (b *booster) divide(p panel, taskRows int) []task {
+	before, first, rows := len(b.tasks), 0, 0
+	for i := range b.tiles {
+		if t := &b.tiles[i]; t.training && len(t.rowsOf(p.node)) > 0 {
+			if rows >= taskRows {
+				b.tasks = append(b.tasks, task{panel: p, firstTile: first, endTile: i})
+				first, rows = i, 0
+			}
+			rows += len(t.rowsOf(p.node))
+		}
+	}
+	b.tasks = append(b.tasks, task{panel: p, firstTile: first, endTile: len(b.tiles)})
+	return b.tasks[before:]
+}
+
+// sum adds a task's rows to the cells, a block at a time. Its first passes over a block prefetch the next one's rows.
+func (b *booster) sum(cells []simd.Cells, s *scratch, r *ops.Round, t *task) {
+	gradients, bins, stride := b.gradients[r.Output*b.x.Rows:], b.bins.ByRow[t.first:], b.bins.RowStride
+	groups := parallel.CeilDiv(t.features, simd.GroupFeatures)
+	reader := nodeReader{node: t.node, tiles: b.tiles[t.firstTile:t.endTile]}
+	for rows, next := reader.read(s.rows), s.next; len(rows) > 0 && b.ctx.Err() == nil; rows, next = next, rows {
+		next = reader.read(next)
+		simd.GatherTerms(s.terms, gradients, rows, [2]float32{r.GradientScale, r.HessianScale})
+		for group := range groups {
+			// Half the passes share the bins, and the others the gradients.
+			var ahead simd.Prefetch
+			if half := (groups + 1) / 2; group < half {
+				ahead = simd.PrefetchOf(bins, stride, share(next, group, half))
+			} else {
+				ahead = simd.PrefetchOf(gradients, 1, share(next, group-half, groups-half))
+			}
+			first := group * t.features / groups
+			simd.AddTerms(share(cells[:t.features], group, groups), bins[first:], stride, rows, s.terms, ahead)
+		}
+	}
+}
+
+// share returns one of some nearly equal parts.
+func share[T any](all []T, part, parts int) []T {
+	return all[part*len(all)/parts : (part+1)*len(all)/parts]
+}
+
+// unpack moves one feature's cells into the panel's histogram. It skips the bins that no row can have.
+func (b *booster) unpack(p *panel, f int, cells []simd.Cells, add bool) {
+	const lastFour = ops.HistogramBins - 4
+	at := (p.first + f) * split.FeatureSize
+	var parent *simd.Planes
+	if p.parent != nil {
+		parent = (*simd.Planes)(p.parent[at:])
+	}
+	used := min(parallel.RoundUp(len(b.Features[p.first+f].Edges)+1, 4), lastFour)
+	simd.Unpack((*simd.Planes)(p.histogram[at:]), parent, &cells[f], 0, used, add)
+	simd.Unpack((*simd.Planes)(p.histogram[at:]), parent, &cells[f], lastFour, ops.HistogramBins, add)
 }

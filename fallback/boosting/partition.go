@@ -1,12 +1,13 @@
 package boosting
 
 import (
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // The limits of a tile's length. Its rows are numbered in 16 bits, and its part of a column stays in cache.
-const minTileRows, maxTileRows = 1 << 13, 1 << 15
+const minTileRows, maxTileRows = 1 << 12, 1 << 15
 
 // tile is the training rows in a range, or else the other rows in it, which move but are in no histogram.
 type tile struct {
@@ -85,10 +86,14 @@ func (p *partition) count(node int) (rows, training int) {
 	return rows, training
 }
 
-// eachTile visits the tiles, on as many cores as a few operations on this many rows are worth.
+// eachTile visits the tiles in parallel, for a few operations on this many rows in all.
 func (b *booster) eachTile(rows int, visit func(worker int, t *tile)) error {
-	const rowsPerWorker = 1 << 14
-	return parallel.Blocks(b.pool.Ctx, min(b.pool.Size, 1+rows/rowsPerWorker), len(b.tiles), 1, func(worker, i, _ int) { visit(worker, &b.tiles[i]) })
+	const taskRows = 1 << 12
+	return b.team.Blocks(b.ctx, len(b.tiles), 1+len(b.tiles)*taskRows/(rows+1), func(worker, start, end int) {
+		for i := start; i < end; i++ {
+			visit(worker, &b.tiles[i])
+		}
+	})
 }
 
 func (b *booster) move(moves []ops.Move) error {
@@ -115,18 +120,34 @@ func (b *booster) move(moves []ops.Move) error {
 		for i := range moves {
 			m := &moves[i]
 			s, column := t.spans[m.Node], b.bins.ByFeature[m.Feature*b.bins.FeatureStride+t.first:]
-			middle := s.start + int32(divide(t.grouped[s.start:s.end], t.rowsOf(m.Node), b.spare[worker], column, &b.sides[i]))
+			middle := s.start + int32(simd.Partition(t.grouped[s.start:s.end], t.rowsOf(m.Node), b.spare[worker], column, &b.sides[i]))
 			t.spans[m.Child], t.spans[m.Child+1] = span{s.start, middle}, span{middle, s.end}
 		}
 	})
 }
 
-// divide is a stable partition of rows into out, which may be the same memory. It returns how many go left.
-func divide(out, rows, spare []uint16, column []uint8, goesLeft *[ops.HistogramBins]uint8) (left int) {
-	for i, row := range rows {
-		out[left], spare[i-left] = row, row
-		left += int(goesLeft[column[row]])
+// nodeReader reads the numbers of a node's training rows in some tiles.
+type nodeReader struct {
+	node  int
+	tiles []tile
+	done  int // rows of the first tile
+}
+
+// read fills a buffer to its capacity, or as far as the rows go.
+func (r *nodeReader) read(buffer []int) []int {
+	buffer, n := buffer[:cap(buffer)], 0
+	for ; len(r.tiles) > 0; r.tiles, r.done = r.tiles[1:], 0 {
+		if t := &r.tiles[0]; t.training {
+			rows := t.rowsOf(r.node)[r.done:]
+			rows = rows[:min(len(rows), len(buffer)-n)]
+			first, to := t.first, buffer[n:][:len(rows)]
+			for i, row := range rows {
+				to[i] = first + int(row)
+			}
+			if r.done, n = r.done+len(rows), n+len(rows); n == len(buffer) {
+				break
+			}
+		}
 	}
-	copy(out[left:], spare)
-	return left
+	return buffer[:n]
 }

@@ -38,26 +38,16 @@ type binner[T matrix.Float] struct {
 	Layout
 	values   []T
 	features []ops.Binned
-	edges    [][ops.HistogramBins]int64 // of each feature, as keys, and padded with the greatest
+	edges    []searchTree // of each feature
 	firstRow int
 }
 
 func newBinner[T matrix.Float](x matrix.Host, values []T, features []ops.Binned, firstRow int, out Layout) *binner[T] {
-	b := &binner[T]{x, out, values, features, make([][ops.HistogramBins]int64, len(features)), firstRow}
+	b := &binner[T]{x, out, values, features, make([]searchTree, len(features)), firstRow}
 	for f := range features {
-		for i := range b.edges[f] {
-			if b.edges[f][i] = math.MaxInt64; i < len(features[f].Edges) {
-				b.edges[f][i] = keyOf(features[f].Edges[i])
-			}
-		}
+		b.edges[f].set(features[f].Edges)
 	}
 	return b
-}
-
-// keyOf returns an integer that orders as the number does. Integers can be compared without a branch.
-func keyOf(v float64) int64 {
-	bits := int64(math.Float64bits(v + 0))
-	return bits ^ int64(uint64(bits>>63)>>1)
 }
 
 func (b *binner[T]) run(ctx context.Context) error {
@@ -76,24 +66,46 @@ func (b *binner[T]) run(ctx context.Context) error {
 
 // block bins some rows, and reports whether their values are usable.
 func (b *binner[T]) block(first, count int) bool {
+	var keys [blockRows]uint64
 	var bins [blockRows]uint8
 	for f := range b.features {
-		feature, column := &b.features[f], b.values[first*b.Stride+b.features[f].Col:]
-		for i := range count {
-			v := float64(column[i*b.Stride])
-			if math.Abs(v) > valid.MaxMagnitude {
-				return false
-			}
-			bins[i] = feature.Bin(v, b.firstRow+first+i)
+		if !b.read(keys[:count], &b.features[f], first) {
+			return false
 		}
+		b.edges[f].search(&bins, &keys, count)
 		if b.ByFeature != nil {
 			copy(b.ByFeature[f*b.FeatureStride+first:], bins[:count])
 		}
 		if b.ByRow != nil {
+			to, stride := b.ByRow[first*b.RowStride+f:], b.RowStride
 			for i, bin := range bins[:count] {
-				b.ByRow[(first+i)*b.RowStride+f] = bin
+				to[i*stride] = bin
 			}
 		}
+	}
+	return true
+}
+
+// read sets the keys of a feature's numbers from a row on, and reports whether its values are usable.
+func (b *binner[T]) read(keys []uint64, feature *ops.Binned, first int) bool {
+	column, stride, input := b.values[first*b.Stride+feature.Col:], b.Stride, feature.TreeInput
+	plain := input.Lookup == nil && !input.ZeroIsMissing && !input.Float32Code
+	for i := range keys {
+		v := float64(column[i*stride])
+		if v > valid.MaxMagnitude || v < -valid.MaxMagnitude {
+			return false
+		}
+		if !plain {
+			if feature.Folds != nil {
+				input.Lookup = feature.Folds[ops.FoldOf(b.firstRow+first+i, len(feature.Folds))]
+			}
+			v = input.Of(v)
+		}
+		key := ops.OrderedBits(v + 0)
+		if math.IsNaN(v) {
+			key = missingKey
+		}
+		keys[i] = key
 	}
 	return true
 }
