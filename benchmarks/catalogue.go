@@ -60,6 +60,8 @@ var jobs = slices.Concat(
 		boostingJob(0, 31).on("boosting-leaves31", "events").withTarget("_y"),
 		predictionJob(8, 0).on("predict-depth8", "events").withTarget("_y"),
 		predictionJob(0, 31).on("predict-leaves31", "events").withTarget("_y"),
+		forestJob(16).on("forest", "events").withTarget("_y").first(1_000_000),
+		isolationJob().on("isolation", "events"),
 
 		readCSVJob().on("read-csv", "mixed"),
 		encodeJob(10, estimators.TableVectorizer{}).on("encode", "mixed"),

@@ -70,3 +70,27 @@ func predictionJob(depth, leaves int) job {
 	}
 	return j
 }
+
+func forestJob(depth int) job {
+	j := classifierJob(ensemble.RandomForestClassifier{MaxDepth: depth}, "forest", depth)
+	j.peers, j.lossName, j.slack = []string{"flashlib", "sklearn"}, "1 - test accuracy", 0.003
+	return j
+}
+
+// isolationJob times a fit and the scores of all its rows. Its slack allows for each runner's own random trees.
+func isolationJob() job {
+	return job{
+		peers: []string{"sklearn"}, lossName: "1 - rank correlation with ECOD", slack: 0.05,
+		prepare: always(func(ctx context.Context, in inputs) (func() outcome, error) {
+			model, err := ensemble.IsolationForest{}.Fit(ctx, in.x)
+			if err != nil {
+				return nil, err
+			}
+			scores, err := model.ScoreSamples(ctx, in.x)
+			return func() outcome {
+				last := scores[max(0, len(scores)-heldOutRows):]
+				return outcome{result: mat.NewVecDense(len(last), last)}
+			}, err
+		}, "isolation"),
+	}
+}
