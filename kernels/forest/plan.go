@@ -16,7 +16,7 @@ import (
 // tuning changes the time, and never a tree.
 var tuning = struct {
 	pieceRows   int // the most that a block sums, if global histograms can be afforded
-	rowBytes    int // what those may take for each row of a large node
+	rowBytes    int // what those may take for each row of a large node, or else a byte for each feature
 	blockPlanes int // of histograms, in a block's shared memory
 	batchRows   int // over all its trees: enough to fill the device, and few enough for the host to keep pace
 	batchVisits int // rows times features in a level, which bounds a launch's time
@@ -98,7 +98,7 @@ func (pl *plan) layOut(leastTile int) error {
 		}
 	}
 	f.HistogramWords = valueWord + f.ValuePlanes + f.MaxFeatures*(f.FirstValuePlane+f.ValuePlanes)*ops.HistogramBins
-	f.PieceRows, f.LargeRows = tuning.pieceRows, max(tuning.pieceRows, 4*f.HistogramWords/tuning.rowBytes)
+	f.PieceRows, f.LargeRows = tuning.pieceRows, max(tuning.pieceRows, 4*f.HistogramWords/max(tuning.rowBytes, f.MaxFeatures))
 	return nil
 }
 
