@@ -64,7 +64,9 @@ func (b *batch) arrays() launch.Slab {
 }
 
 // drawnBytes is the size of the bootstrap samples' weights, which borrow one array of entries.
-func (b *batch) drawnBytes() int { return 4 * b.trees * b.sample.Rows * launch.Flag(b.sample.Draws > 0) }
+func (b *batch) drawnBytes() int {
+	return 4 * b.trees * b.sample.Rows * launch.Flag(b.sample.Draws > 0)
+}
 
 // grow grows count trees, from number first on. Their roots are the first nodes.
 func (b *batch) grow(first, count int) error {
@@ -83,10 +85,10 @@ func (b *batch) grow(first, count int) error {
 		}
 		if c.Large > 0 {
 			s.Fill(l.Histograms, 0, 4*b.forest.HistogramWords*int(c.Large))
-			b.sum(s, b.blocks(c.Pieces), forestArgs{Forest: b.forest, Level: *l})
+			b.sum(s, b.blocks(c.Pieces), forestSumArgs{Forest: b.forest, Level: *l})
 		}
 		if c.Open > 0 {
-			b.closeNodes(s, b.blocks(c.Open), forestArgs{Forest: b.forest, Level: *l})
+			b.closeNodes(s, b.blocks(c.Open), forestCloseArgs{Forest: b.forest, Level: *l})
 			chunks := int(c.Open+c.Pieces) * parallel.CeilDiv(b.forest.PieceRows, chunkRows) // roughly the most
 			launchForestPartition(s, launch.GridStride(s, chunks*launch.WarpThreads), forestPartitionArgs{Forest: b.forest, Level: *l})
 		}

@@ -5,7 +5,7 @@
 //
 //	small   up to 32 rows   a warp, which grows its whole subtree without histograms (subtrees.cu)
 //	medium                  a block, which sums histograms in shared memory (nodes.cu)
-//	large                   a block, after one for each piece has added to histograms in global memory
+//	large                   a block, after one for each piece has added to histograms in global memory (pieces.cu)
 //
 // Nodes are numbered as they come. The host's cores put each tree in order while the next batch grows.
 package forest

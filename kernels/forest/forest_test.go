@@ -15,6 +15,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/standin"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/kerneltest"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
@@ -65,6 +66,13 @@ func TestRandomForestsAgree(t *testing.T) {
 		r.Features = min(oneOf("features", 2, 1, 5, 11), r.Cols)
 		r.agree(ctx, t)
 	})
+}
+
+func TestThousandsOfClassesFitTheLeastSharedMemory(t *testing.T) {
+	machine := standin.Ordinary
+	machine.Devices = []standin.Device{{Memory: 1 << 30, Capability: 75}}
+	gputest.StandIn(t, machine)
+	recipe{Rows: 60, Cols: 8, Classes: 4000, Features: 8, Depth: 3, Trees: 1}.agree(gputest.GPU(t), t)
 }
 
 // fullSize are the shapes of problem that must be fast.

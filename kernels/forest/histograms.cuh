@@ -23,6 +23,17 @@ DEVICE void add_sum(uint32_t* to, int, uint32_t v) {
   if (v) atomicAdd(to, v);
 }
 
+DEVICE uint32_t* histogram_of(const Forest& forest, const Level& level, const OpenNode& node) {
+  return node.histogram < 0 ? nullptr : level.histograms + node.histogram * forest.histogram_words;
+}
+
+// Lists the features at count positions. Each warp has one, which it alone reads until the next barrier.
+DEVICE void draw_group(const FeatureDraw& draw, int first, int count, int* features) {
+  __syncwarp();
+  if (lane_in_warp() == 0 && warp_in_block() < count) features[warp_in_block()] = draw.at(first + warp_in_block());
+  __syncwarp();
+}
+
 template <class C>
 struct BlockSums {
   const Forest& forest;
@@ -45,7 +56,7 @@ struct BlockSums {
   }
 
   DEVICE int total_words() const { return kValueWord + forest.value_planes; }
-  DEVICE int tiles_of(unsigned values) const { return C::kByClasses ? (values + unsigned(forest.tile_planes) - 1) / unsigned(forest.tile_planes) : 1; }
+  DEVICE int tiles_of(unsigned values) const { return C::kByClasses ? 1 + (values - 1) / unsigned(forest.tile_planes) : 1; }
   DEVICE uint32_t* planes_of(int feature) const { return planes + feature * feature_words; }
 
   // Where a large node's histogram of the feature at a position starts.

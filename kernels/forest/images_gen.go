@@ -10,6 +10,8 @@ import _ "embed"
 var (
 	//go:embed images/nodes.fatbin
 	nodesImage string
+	//go:embed images/pieces.fatbin
+	piecesImage string
 	//go:embed images/sample.fatbin
 	sampleImage string
 	//go:embed images/subtrees.fatbin

@@ -7,6 +7,7 @@ package forest
 // This build loads no driver, and so carries no images.
 var (
 	nodesImage    string
+	piecesImage   string
 	sampleImage   string
 	subtreesImage string
 )

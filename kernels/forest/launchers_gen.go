@@ -85,66 +85,72 @@ type sampleParam struct {
 	Sizes       cuda.Ptr // uint32_t*
 }
 
-// forestArgs is the parameters of the launchers below.
-type forestArgs struct {
+// forestCloseArgs is the parameters of the launchers below.
+type forestCloseArgs struct {
 	Forest forestParam
 	Level  levelParam
-}
-
-var forestSumSquaredErrorKernel = cuda.Kernel{Image: &nodesImage, Name: "forest_sum_squared_error"}
-
-// launchForestSumSquaredError queues forest_sum_squared_error of nodes.cu.
-func launchForestSumSquaredError(s *gpu.Session, grid cuda.Grid, args forestArgs) {
-	s.Launch(forestSumSquaredErrorKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
 var forestCloseSquaredErrorKernel = cuda.Kernel{Image: &nodesImage, Name: "forest_close_squared_error"}
 
 // launchForestCloseSquaredError queues forest_close_squared_error of nodes.cu.
-func launchForestCloseSquaredError(s *gpu.Session, grid cuda.Grid, args forestArgs) {
+func launchForestCloseSquaredError(s *gpu.Session, grid cuda.Grid, args forestCloseArgs) {
 	s.Launch(forestCloseSquaredErrorKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
-}
-
-var forestSumTwoClassesKernel = cuda.Kernel{Image: &nodesImage, Name: "forest_sum_two_classes"}
-
-// launchForestSumTwoClasses queues forest_sum_two_classes of nodes.cu.
-func launchForestSumTwoClasses(s *gpu.Session, grid cuda.Grid, args forestArgs) {
-	s.Launch(forestSumTwoClassesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
 var forestCloseTwoClassesKernel = cuda.Kernel{Image: &nodesImage, Name: "forest_close_two_classes"}
 
 // launchForestCloseTwoClasses queues forest_close_two_classes of nodes.cu.
-func launchForestCloseTwoClasses(s *gpu.Session, grid cuda.Grid, args forestArgs) {
+func launchForestCloseTwoClasses(s *gpu.Session, grid cuda.Grid, args forestCloseArgs) {
 	s.Launch(forestCloseTwoClassesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
-}
-
-var forestSumGiniKernel = cuda.Kernel{Image: &nodesImage, Name: "forest_sum_gini"}
-
-// launchForestSumGini queues forest_sum_gini of nodes.cu.
-func launchForestSumGini(s *gpu.Session, grid cuda.Grid, args forestArgs) {
-	s.Launch(forestSumGiniKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
 var forestCloseGiniKernel = cuda.Kernel{Image: &nodesImage, Name: "forest_close_gini"}
 
 // launchForestCloseGini queues forest_close_gini of nodes.cu.
-func launchForestCloseGini(s *gpu.Session, grid cuda.Grid, args forestArgs) {
+func launchForestCloseGini(s *gpu.Session, grid cuda.Grid, args forestCloseArgs) {
 	s.Launch(forestCloseGiniKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
-}
-
-var forestSumEntropyKernel = cuda.Kernel{Image: &nodesImage, Name: "forest_sum_entropy"}
-
-// launchForestSumEntropy queues forest_sum_entropy of nodes.cu.
-func launchForestSumEntropy(s *gpu.Session, grid cuda.Grid, args forestArgs) {
-	s.Launch(forestSumEntropyKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
 var forestCloseEntropyKernel = cuda.Kernel{Image: &nodesImage, Name: "forest_close_entropy"}
 
 // launchForestCloseEntropy queues forest_close_entropy of nodes.cu.
-func launchForestCloseEntropy(s *gpu.Session, grid cuda.Grid, args forestArgs) {
+func launchForestCloseEntropy(s *gpu.Session, grid cuda.Grid, args forestCloseArgs) {
 	s.Launch(forestCloseEntropyKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// forestSumArgs is the parameters of the launchers below.
+type forestSumArgs struct {
+	Forest forestParam
+	Level  levelParam
+}
+
+var forestSumSquaredErrorKernel = cuda.Kernel{Image: &piecesImage, Name: "forest_sum_squared_error"}
+
+// launchForestSumSquaredError queues forest_sum_squared_error of pieces.cu.
+func launchForestSumSquaredError(s *gpu.Session, grid cuda.Grid, args forestSumArgs) {
+	s.Launch(forestSumSquaredErrorKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+var forestSumTwoClassesKernel = cuda.Kernel{Image: &piecesImage, Name: "forest_sum_two_classes"}
+
+// launchForestSumTwoClasses queues forest_sum_two_classes of pieces.cu.
+func launchForestSumTwoClasses(s *gpu.Session, grid cuda.Grid, args forestSumArgs) {
+	s.Launch(forestSumTwoClassesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+var forestSumGiniKernel = cuda.Kernel{Image: &piecesImage, Name: "forest_sum_gini"}
+
+// launchForestSumGini queues forest_sum_gini of pieces.cu.
+func launchForestSumGini(s *gpu.Session, grid cuda.Grid, args forestSumArgs) {
+	s.Launch(forestSumGiniKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+var forestSumEntropyKernel = cuda.Kernel{Image: &piecesImage, Name: "forest_sum_entropy"}
+
+// launchForestSumEntropy queues forest_sum_entropy of pieces.cu.
+func launchForestSumEntropy(s *gpu.Session, grid cuda.Grid, args forestSumArgs) {
+	s.Launch(forestSumEntropyKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
 // forestDrawArgs is the parameters of the launchers below.

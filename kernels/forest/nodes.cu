@@ -2,52 +2,6 @@
 #include "histograms.cuh"
 #include "scan.cuh"
 
-DEVICE uint32_t* histogram_of(const Forest& forest, const Level& level, const OpenNode& node) {
-  return node.histogram < 0 ? nullptr : level.histograms + node.histogram * forest.histogram_words;
-}
-
-// Lists the features at count positions. Each warp has one, which it alone reads until the next barrier.
-DEVICE void draw_group(const FeatureDraw& draw, int first, int count, int* features) {
-  __syncwarp();
-  if (lane_in_warp() == 0 && warp_in_block() < count) features[warp_in_block()] = draw.at(first + warp_in_block());
-  __syncwarp();
-}
-
-// Adds a piece of a large node to its histogram.
-template <class C>
-DEVICE void sum_piece(const Forest& forest, const Level& level) {
-  __shared__ int features[kMaxGroup];
-  Part piece = level.pieces[blockIdx.x];
-  OpenNode node = level.open[piece.node];
-  uint32_t *histogram = histogram_of(forest, level, node), start = node.start + piece.first;
-  auto add = [&](uint32_t* to, int stride, bool is_first_value, uint32_t word) {
-    if (word && is_first_value && kHasWideSums<C>)
-      add_wide(to, stride, word);
-    else if (word)
-      atomicAdd(to, word);
-  };
-
-  BlockSums<C> sums(forest, level.entries + start, lesser<uint32_t>(node.rows - piece.first, forest.piece_rows));
-  for (int label = threadIdx.x; C::kByClasses && label < forest.classes; label += blockDim.x) sums.slots[label] = label;
-  sums.total(level.entries[node.start].target);
-  for (int i = threadIdx.x; i < sums.total_words(); i += blockDim.x) add(histogram + i, 1, i == kValueWord, sums.totals[i]);
-  if (!forest.may_split(level.depth, node.rows)) return;
-
-  int tiles = sums.tiles_of(forest.value_planes);
-  sums.sort_by_tile(tiles, level.next_entries + start);
-  FeatureDraw draw(node.key, forest.features);
-  for (int first = 0; first < forest.max_features; first += sums.group) {
-    int count = lesser<int>(sums.group, forest.max_features - first);
-    draw_group(draw, first, count, features);
-    for (int tile = 0; tile < tiles; tile++) {
-      sums.sum_tile(features, count, tile, tile == 0);
-      if (warp_in_block() >= count) continue;
-      uint32_t* to = sums.global_planes(histogram, first + warp_in_block());
-      sums.each_word(tile, tile == 0, [&](uint32_t word, int at) { add(to + at, kBins, at / kBins == forest.first_value_plane, word); });
-    }
-  }
-}
-
 // What a node's totals come to.
 struct Summary {
   int64_t sum;            // the criterion's
@@ -110,7 +64,8 @@ DEVICE void search_group(const Forest& forest, BlockSums<C>& sums, const Summary
       }
       if (is_first && takes_subsets) {
         CategorySums of_bins{planes, values + heaviest % tile_planes * kBins, kHasWideSums<C>, !C::kByClasses && !summary.heaviest};
-        order_categories(orders[warp], forest.subsets[feature].bins, of_bins, double(summary.subset_sum) / sums.totals[kWeightWord], forest.smoothing);
+        double mean = double(summary.subset_sum) / sums.totals[kWeightWord];
+        order_categories(orders[warp], forest.subsets[feature].bins, of_bins, mean, forest.smoothing);
       }
       if (scans) scan.add_values(lesser(tile_planes, summary.slots - tile * tile_planes));
     }
@@ -201,7 +156,8 @@ DEVICE void close_node(const Forest& forest, const Level& level) {
     make_leaf<C>(forest, level, node, sums.totals, summary);
 }
 
-#define NODES(name, Criterion)                                                                                      \
-  KERNEL(forest_sum_##name, 32 * kMaxGroup, 4, Forest forest, Level level) { sum_piece<Criterion>(forest, level); } \
-  KERNEL(forest_close_##name, 32 * kMaxGroup, Criterion::kByClasses ? 2 : 3, Forest forest, Level level) { close_node<Criterion>(forest, level); }
-FOR_EACH_CRITERION(NODES)
+#define CLOSE(name, Criterion)                                                                             \
+  KERNEL(forest_close_##name, 32 * kMaxGroup, Criterion::kByClasses ? 2 : 3, Forest forest, Level level) { \
+    close_node<Criterion>(forest, level);                                                                  \
+  }
+FOR_EACH_CRITERION(CLOSE)

@@ -32,8 +32,9 @@ const (
 
 // kernels are those of one criterion.
 type kernels struct {
-	sum, closeNodes func(*gpu.Session, cuda.Grid, forestArgs)
-	subtrees        func(*gpu.Session, cuda.Grid, forestSubtreesArgs)
+	sum        func(*gpu.Session, cuda.Grid, forestSumArgs)
+	closeNodes func(*gpu.Session, cuda.Grid, forestCloseArgs)
+	subtrees   func(*gpu.Session, cuda.Grid, forestSubtreesArgs)
 }
 
 // plan is a problem on the device, and how its nodes are searched.
@@ -66,7 +67,8 @@ func newPlan(s *gpu.Session, p *ops.ForestProblem) (*plan, error) {
 	f, leastTile := &pl.forest, 1
 	switch {
 	case p.Criterion == ops.SquaredError:
-		pl.kernels, f.ValuePlanes, leastTile = kernels{launchForestSumSquaredError, launchForestCloseSquaredError, launchForestSubtreesSquaredError}, 2, 2
+		pl.kernels = kernels{launchForestSumSquaredError, launchForestCloseSquaredError, launchForestSubtreesSquaredError}
+		f.ValuePlanes, leastTile = 2, 2
 	case p.Criterion == ops.Entropy:
 		pl.kernels = kernels{launchForestSumEntropy, launchForestCloseEntropy, launchForestSubtreesEntropy}
 	case p.Classes == 2:
@@ -92,7 +94,8 @@ func (pl *plan) layOut(leastTile int) error {
 		}
 		f.TilePlanes = evenly(f.ValuePlanes, most)
 		// The layout is that of BlockSums.
-		bytes := group*((f.FirstValuePlane+f.TilePlanes)*planeBytes+16) + 4*(valueWord+f.ValuePlanes+parallel.CeilDiv(f.ValuePlanes, f.TilePlanes)) + 2*f.Classes
+		planes, tiles := group*((f.FirstValuePlane+f.TilePlanes)*planeBytes+16), parallel.CeilDiv(f.ValuePlanes, f.TilePlanes)
+		bytes := planes + 4*(valueWord+f.ValuePlanes) + 4*tiles + 2*f.Classes
 		if pl.block = (cuda.Grid{Threads: group * launch.WarpThreads, SharedBytes: bytes}); bytes <= room {
 			break
 		}

@@ -50,14 +50,19 @@ func (f *Finisher) Finish(p *ops.ForestProblem, t *Tree) ops.ForestTree {
 func (f *Finisher) arrange(p *ops.ForestProblem, t *Tree) {
 	kept := f.pruner.bestFirst(p, t)
 	order, nodes := append(f.order[:0], int32(t.Root)), f.nodes[:0]
-	for i := 0; i < len(order); i++ {
-		n := t.Nodes[order[i]]
-		if n.Child != 0 && float64(n.Gain) >= p.MinDecrease && (kept == nil || kept[order[i]]) {
-			order, n.Child = append(order, n.Child, n.Child+1), int32(len(order))
-		} else {
-			n.Child = 0
+	for len(nodes) < len(order) {
+		// A level's nodes may lie far apart. Copying them first lets their cache misses overlap.
+		first := len(nodes)
+		for _, node := range order[first:] {
+			nodes = append(nodes, t.Nodes[node])
 		}
-		nodes = append(nodes, n)
+		for i := first; i < len(nodes); i++ {
+			if n := &nodes[i]; n.Child != 0 && float64(n.Gain) >= p.MinDecrease && (kept == nil || kept[order[i]]) {
+				order, n.Child = append(order, n.Child, n.Child+1), int32(len(order))
+			} else {
+				n.Child = 0
+			}
+		}
 	}
 	f.order, f.nodes = order, nodes
 }
