@@ -74,7 +74,9 @@ func (b *booster) build(r *ops.Round, to func(build int) (histogram, parent []in
 	})
 }
 
-func (b *booster) newCells() []simd.Cells { return make([]simd.Cells, min(panelFeatures, len(b.Features))) }
+func (b *booster) newCells() []simd.Cells {
+	return make([]simd.Cells, min(panelFeatures, len(b.Features)))
+}
 
 // plan lists the tasks. It divides a panel's rows only as far as the cores need.
 func (b *booster) plan(r *ops.Round, to func(build int) (histogram, parent []int64)) {

@@ -35,8 +35,8 @@ func (s *Searcher) Search(ctx context.Context, r *ops.Round) ([]ops.Split, error
 	})
 }
 
-func (s *Searcher) histogram(slot, feature int) *[FeatureSize]int64 {
-	return (*[FeatureSize]int64)(s.slots[slot][feature*FeatureSize:])
+func (s *Searcher) histogram(slot, feature int) *Histogram {
+	return (*Histogram)(s.slots[slot][feature*FeatureSize:])
 }
 
 // choose completes a split that has only its Total.
@@ -44,7 +44,7 @@ func (s *Searcher) choose(split *ops.Split, scanner *Scanner, rule *ops.SplitRul
 	best := None
 	try := func(f int) {
 		if ceilings[f] > best || ceilings[f] == best && f < split.Feature {
-			score, left := scanner.Best(s.histogram(search.Slot, f)[:], &s.features[f], rule, search.Bounds)
+			score, left := scanner.Best(s.histogram(search.Slot, f), &s.features[f], rule, search.Bounds)
 			if score > best || score == best && f < split.Feature {
 				best, split.Feature, split.Left = score, f, left
 			}
@@ -67,10 +67,10 @@ func (s *Searcher) ceiling(scanner *Scanner, rule *ops.SplitRule, search *ops.Se
 		return None
 	}
 	if feature.Categorical || feature.Monotone != 0 || search.Bounds != ops.Unbounded || total.Rows >= simd.MaxScored>>ops.GradientBits {
-		score, _ := scanner.Best(h[:], feature, rule, search.Bounds)
+		score, _ := scanner.Best(h, feature, rule, search.Bounds)
 		return score
 	}
-	used, missing := len(feature.Edges)+1, totalsAt(h, ops.MissingBin)
+	used, missing := uint8(len(feature.Edges)+1), totalsAt(h, ops.MissingBin)
 	greatest := greatestScore(h, used, ops.Totals{}, missing, total, rule)
 	if missing.Rows > 0 {
 		greatest = max(greatest, greatestScore(h, used, missing, ops.Totals{}, total, rule))
@@ -80,14 +80,13 @@ func (s *Searcher) ceiling(scanner *Scanner, rule *ops.SplitRule, search *ops.Se
 }
 
 // greatestScore is about that of the best split of the used bins, when the sides also have these other rows.
-func greatestScore(h *[FeatureSize]int64, used int, left, right, total ops.Totals, rule *ops.SplitRule) float64 {
-	tooFew := func(side ops.Totals) bool { return side.Rows < rule.MinRows || side.Weight < rule.MinWeight }
+func greatestScore(h *Histogram, used uint8, left, right, total ops.Totals, rule *ops.SplitRule) float64 {
 	// The last bin on the left may be from first up to end. left is the side without that bin.
-	first, end := 0, used
-	for ; first < end && tooFew(plus(left, totalsAt(h, first))); first++ {
+	first, end := uint8(0), used
+	for ; first < end && tooSmall(plus(left, totalsAt(h, first)), rule); first++ {
 		left = plus(left, totalsAt(h, first))
 	}
-	for ; first < end && tooFew(right); end-- {
+	for ; first < end && tooSmall(right, rule); end-- {
 		right = plus(right, totalsAt(h, end-1))
 	}
 	if first == end {
@@ -100,22 +99,13 @@ func greatestScore(h *[FeatureSize]int64, used int, left, right, total ops.Total
 		[2]int64{left.Weight, left.Sum}, [2]int64{total.Weight, total.Sum}, rule.L2)
 }
 
-func totalsAt(h *[FeatureSize]int64, bin int) ops.Totals {
-	bin = int(uint8(bin))
-	return ops.Totals{Rows: h[ops.RowsPlane*bins+bin], Weight: h[ops.WeightPlane*bins+bin], Sum: h[ops.SumPlane*bins+bin]}
-}
-
-func plus(a, b ops.Totals) ops.Totals {
-	return ops.Totals{Rows: a.Rows + b.Rows, Weight: a.Weight + b.Weight, Sum: a.Sum + b.Sum}
-}
-
 var everyBin = ops.BinSet{math.MaxUint64, math.MaxUint64, math.MaxUint64, math.MaxUint64}
 
 // totalOf sums some bins of a feature.
 func (s *Searcher) totalOf(slot, feature int, set *ops.BinSet) (total ops.Totals) {
 	h := s.histogram(slot, feature)
-	for bin := range len(s.features[feature].Edges) + 1 {
-		if set.Has(uint8(bin)) {
+	for bin := range uint8(len(s.features[feature].Edges) + 1) {
+		if set.Has(bin) {
 			total = plus(total, totalsAt(h, bin))
 		}
 	}

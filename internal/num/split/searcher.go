@@ -7,9 +7,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// FeatureSize is the length of one feature's histogram in boosting.
-const FeatureSize = ops.BoostingPlanes * bins
-
 // slotBudget bounds the bytes of a Searcher's slots. It is a constant, so that ranks agree.
 const slotBudget = 1 << 30
 
@@ -35,7 +32,7 @@ func NewSearcher(features []ops.Binned) *Searcher {
 	return &Searcher{Team: team, features: features, scanners: make([]Scanner, team.Size())}
 }
 
-// Slot returns a slot's histogram, which it allocates on first use. A bin past a feature's edges, MissingBin aside, must stay empty.
+// Slot returns a slot's sums, which it allocates on first use. It has a [Histogram] for each feature.
 func (s *Searcher) Slot(slot int) []int64 {
 	for len(s.slots) <= slot {
 		s.slots = append(s.slots, nil)

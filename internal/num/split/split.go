@@ -31,35 +31,51 @@ func Value(rule *ops.SplitRule, bounds ops.Bounds, sum, weight int64) float64 {
 	return v
 }
 
-// Score returns a side's score for one plane of sums.
+// Score returns a side's score.
 func Score(rule *ops.SplitRule, bounds ops.Bounds, sum, weight int64) float64 {
 	return float64(float64(sum) * Value(rule, bounds, sum, weight))
 }
 
+// Histogram is that of one feature in boosting. Its bins past the feature's edges are empty, MissingBin aside.
+type Histogram = [FeatureSize]int64
+
+// FeatureSize is the length of a Histogram.
+const FeatureSize = ops.BoostingPlanes * bins
+
+func totalsAt(h *Histogram, bin uint8) ops.Totals {
+	return ops.Totals{Rows: h[ops.RowsPlane*bins+int(bin)], Weight: h[ops.WeightPlane*bins+int(bin)], Sum: h[ops.SumPlane*bins+int(bin)]}
+}
+
+func plus(a, b ops.Totals) ops.Totals {
+	return ops.Totals{Rows: a.Rows + b.Rows, Weight: a.Weight + b.Weight, Sum: a.Sum + b.Sum}
+}
+
+func tooSmall(side ops.Totals, rule *ops.SplitRule) bool {
+	return side.Rows < rule.MinRows || side.Weight < rule.MinWeight
+}
+
 // Scanner is the scratch memory of one goroutine's searches.
 type Scanner struct {
-	order               []uint8
-	keys                [bins]float64
-	total, rest, prefix []int64 // a sum for each plane
+	order       []uint8
+	keys        [bins]float64
+	total, rest ops.Totals
 }
 
 // Best returns the score of a histogram's best split, and the bins that go left.
 //
 // The candidates are the prefixes of an order of the bins, with the rest of the bins all on one side. Numbers are in their
-// own order, and the rest is the missing values. Categories are sorted by the mean of their first plane of sums, which is
-// optimal for one plane (Fisher, 1958), and the rest is the rare ones. Of equal scores, the rest goes right, and then
-// the shortest prefix wins.
-func (s *Scanner) Best(histogram []int64, feature *ops.Binned, rule *ops.SplitRule, bounds ops.Bounds) (best float64, left ops.BinSet) {
-	s.arrange(histogram, feature, rule)
+// own order, and the rest is the missing values. Categories are sorted by their means, which is optimal (Fisher, 1958),
+// and the rest is the rare ones. Of equal scores, the rest goes right, and then the shortest prefix wins.
+func (s *Scanner) Best(h *Histogram, feature *ops.Binned, rule *ops.SplitRule, bounds ops.Bounds) (best float64, left ops.BinSet) {
+	s.arrange(h, feature, rule)
 	best, bestLength, bestRestLeft := None, 0, false
 	for _, restLeft := range [2]bool{false, true} {
-		clear(s.prefix)
-		first, last := 1, len(s.order)
+		prefix, first, last := ops.Totals{}, 1, len(s.order)
 		if restLeft {
-			copy(s.prefix, s.rest)
+			prefix = s.rest
 		}
 		switch half := (len(s.order) + 1) / 2; {
-		case feature.Categorical && len(s.order) < 2, restLeft && !feature.Categorical && s.rest[ops.RowsPlane] == 0:
+		case feature.Categorical && len(s.order) < 2, restLeft && !feature.Categorical && s.rest.Rows == 0:
 			continue
 		case feature.Categorical && restLeft: // as in scikit-learn, rare categories join the side that has more categories
 			first, last = len(s.order)-half+1, len(s.order)-1
@@ -67,13 +83,14 @@ func (s *Scanner) Best(histogram []int64, feature *ops.Binned, rule *ops.SplitRu
 			last = half
 		}
 		for i, bin := range s.order[:last] {
-			for plane := range s.prefix {
-				s.prefix[plane] += histogram[plane*bins+int(bin)]
-			}
-			if i+1 < first {
+			prefix = plus(prefix, totalsAt(h, bin))
+			other := s.total.Minus(prefix)
+			if i+1 < first || tooSmall(prefix, rule) || tooSmall(other, rule) {
 				continue
 			}
-			if score := s.score(feature.Monotone, rule, bounds); score > best {
+			value, otherValue := Value(rule, bounds, prefix.Sum, prefix.Weight), Value(rule, bounds, other.Sum, other.Weight)
+			score := float64(float64(prefix.Sum)*value) + float64(float64(other.Sum)*otherValue)
+			if score > best && !(feature.Monotone > 0 && value > otherValue || feature.Monotone < 0 && value < otherValue) {
 				best, bestLength, bestRestLeft = score, i+1, restLeft
 			}
 		}
@@ -81,67 +98,43 @@ func (s *Scanner) Best(histogram []int64, feature *ops.Binned, rule *ops.SplitRu
 	if bestLength == 0 {
 		return None, left
 	}
-	return best, s.leftBins(histogram, feature, bestLength, bestRestLeft)
+	return best, s.leftBins(h, feature, bestLength, bestRestLeft)
 }
 
 // arrange finds the order, which has no empty bins, and sums the rest and the total.
-func (s *Scanner) arrange(histogram []int64, feature *ops.Binned, rule *ops.SplitRule) {
-	planes := len(histogram) / bins
-	if len(s.total) != planes {
-		s.total, s.rest, s.prefix = make([]int64, planes), make([]int64, planes), make([]int64, planes)
-	}
-	for plane := range planes {
-		s.total[plane] = 0
-		for _, v := range histogram[plane*bins:][:bins] {
-			s.total[plane] += v
+func (s *Scanner) arrange(h *Histogram, feature *ops.Binned, rule *ops.SplitRule) {
+	missing := totalsAt(h, ops.MissingBin)
+	order, total := s.order[:0], missing
+	for bin := range uint8(len(feature.Edges) + 1) {
+		if own := totalsAt(h, bin); own.Rows > 0 {
+			order, total = append(order, bin), plus(total, own)
 		}
 	}
-	clear(s.rest)
-	s.order = s.order[:0]
-	rowsPerWeight := float64(s.total[ops.RowsPlane]) / float64(s.total[ops.WeightPlane])
-	for bin, rows := range histogram[:bins] {
-		if rows == 0 {
-			continue
-		}
-		ordered := bin != ops.MissingBin
-		if feature.Categorical {
-			weight := float64(histogram[ops.WeightPlane*bins+bin])
-			ordered = weight*rowsPerWeight >= rule.MinSupport
-			s.keys[bin] = -float64(histogram[ops.SumPlane*bins+bin]) / (weight + rule.Smoothing)
-		}
-		if ordered {
-			s.order = append(s.order, uint8(bin))
-			continue
-		}
-		for plane := range planes {
-			s.rest[plane] += histogram[plane*bins+bin]
+	if s.order, s.total, s.rest = order, total, missing; !feature.Categorical {
+		return
+	}
+	if missing.Rows > 0 {
+		order = append(order, ops.MissingBin)
+	}
+	s.order, s.rest = order[:0], ops.Totals{}
+	rowsPerWeight := float64(total.Rows) / float64(total.Weight)
+	for _, bin := range order {
+		if own := totalsAt(h, bin); float64(own.Weight)*rowsPerWeight >= rule.MinSupport {
+			s.order, s.keys[bin] = append(s.order, bin), -float64(own.Sum)/(float64(own.Weight)+rule.Smoothing)
+		} else {
+			s.rest = plus(s.rest, own)
 		}
 	}
-	if feature.Categorical {
-		slices.SortFunc(s.order, func(a, b uint8) int { return cmp.Or(cmp.Compare(s.keys[a], s.keys[b]), cmp.Compare(a, b)) })
-	}
-}
-
-// score scores the split whose left side has the sums in prefix.
-func (s *Scanner) score(monotone int, rule *ops.SplitRule, bounds ops.Bounds) (score float64) {
-	rows, weight := s.prefix[ops.RowsPlane], s.prefix[ops.WeightPlane]
-	otherRows, otherWeight := s.total[ops.RowsPlane]-rows, s.total[ops.WeightPlane]-weight
-	if min(rows, otherRows) < rule.MinRows || min(weight, otherWeight) < rule.MinWeight {
-		return None
-	}
-	for plane := ops.SumPlane; plane < len(s.total); plane++ {
-		sum, otherSum := s.prefix[plane], s.total[plane]-s.prefix[plane]
-		value, otherValue := Value(rule, bounds, sum, weight), Value(rule, bounds, otherSum, otherWeight)
-		if monotone > 0 && value > otherValue || monotone < 0 && value < otherValue {
-			return None
+	slices.SortFunc(s.order, func(a, b uint8) int {
+		if s.keys[a] == s.keys[b] {
+			return int(a) - int(b)
 		}
-		score += float64(float64(sum)*value) + float64(float64(otherSum)*otherValue)
-	}
-	return score
+		return cmp.Compare(s.keys[a], s.keys[b])
+	})
 }
 
 // leftBins returns the set of a candidate, in which the bins that this node has no rows of have a side too.
-func (s *Scanner) leftBins(histogram []int64, feature *ops.Binned, length int, restLeft bool) (left ops.BinSet) {
+func (s *Scanner) leftBins(h *Histogram, feature *ops.Binned, length int, restLeft bool) (left ops.BinSet) {
 	if feature.Categorical {
 		side := s.order[:length]
 		if restLeft {
@@ -158,10 +151,10 @@ func (s *Scanner) leftBins(histogram []int64, feature *ops.Binned, length int, r
 	}
 	for bin := range last + 1 {
 		left.Add(uint8(bin))
-		rows += histogram[bin]
+		rows += h[bin]
 	}
 	// Where the node has no missing values, those of new rows go with the most rows.
-	if restLeft || s.rest[ops.RowsPlane] == 0 && 2*rows > s.total[ops.RowsPlane] {
+	if restLeft || s.rest.Rows == 0 && 2*rows > s.total.Rows {
 		left.Add(ops.MissingBin)
 	}
 	return left
