@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
+	"github.com/gpuaccel/gpuaccel/internal/sys/gunzip"
 )
 
 // Format is a kind of file. Its value is its usual extension.
@@ -75,7 +76,7 @@ func sniff(head []byte) (Format, error) {
 		return "", errors.New("the file is empty")
 	case starts(npyMagic):
 		return NPY, nil
-	case starts("\x1f\x8b"):
+	case starts(gunzip.Magic):
 		return GzipCSV, nil
 	case binary && (starts("PAR1") || starts("PARE")):
 		return Parquet, nil

@@ -35,3 +35,24 @@ func readPipe(ctx context.Context, path string) ([]byte, error) {
 	}
 	return nil, ctx.Err()
 }
+
+// cancellable stops a long read or write when ctx ends.
+type cancellable struct {
+	ctx context.Context
+	r   io.Reader
+	w   io.Writer
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.r.Read(p)
+}
+
+func (c cancellable) Write(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.w.Write(p)
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/dataio/internal/csvfile"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/sys/gunzip"
 )
 
 // ReadOptions say how to read a file that is ambiguous. The zero value detects everything from the content, and
@@ -137,11 +138,19 @@ func (in input) format() (Format, error) {
 	return sniff(head)
 }
 
+func (in input) gunzipped(ctx context.Context, budget *codec.Budget) (input, error) {
+	content, size, err := gunzip.Read(ctx, in.SectionReader, budget.Left())
+	if err == nil {
+		err = budget.Spend(size, 1)
+	}
+	return inMemory(content), err
+}
+
 func readInput(ctx context.Context, in input, options ReadOptions) (*column.Set, error) {
 	budget := codec.NewBudget(in.Size(), options.MaxBytes)
 	format, err := in.format()
 	if format == GzipCSV {
-		if in, err = gunzip(ctx, in.SectionReader, budget); err == nil {
+		if in, err = in.gunzipped(ctx, budget); err == nil {
 			format, err = in.format()
 		}
 	}
@@ -169,25 +178,4 @@ func readInput(ctx context.Context, in input, options ReadOptions) (*column.Set,
 	budget.AllowColumnar()
 	columns, err := reader.Read(ctx, in.SectionReader, budget)
 	return column.NewSet(columns, false), err
-}
-
-// cancellable stops a long read or write when ctx ends.
-type cancellable struct {
-	ctx context.Context
-	r   io.Reader
-	w   io.Writer
-}
-
-func (c cancellable) Read(p []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return c.r.Read(p)
-}
-
-func (c cancellable) Write(p []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return c.w.Write(p)
 }

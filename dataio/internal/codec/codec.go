@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+	"github.com/gpuaccel/gpuaccel/internal/sys/gunzip"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 )
 
@@ -74,7 +75,7 @@ func NewBudget(fileSize, limit int64) *Budget {
 	// One-hot booleans expand about 400 times. A constant column does far more, but so does a crafted file, so that is
 	// allowed only up to 1 GiB.
 	columnar := max(256<<20+500*fileSize, min(256<<20+fileSize<<16, 1<<30))
-	return &Budget{limit: 256<<20 + 200*fileSize, columnar: columnar}
+	return &Budget{limit: gunzip.UsualLimit(fileSize), columnar: columnar}
 }
 
 // AllowColumnar raises a default limit to that of Parquet and Arrow, whose counts are checked against each other first.
