@@ -61,6 +61,9 @@ func (r *Reader) Read(record map[string]any) (row []float64, unseen map[int]stri
 		dst := rest[:f.Width]
 		rest = rest[f.Width:]
 		value, present := record[f.Name]
+		if !present && !f.Unused {
+			value, present = withSpaces(record, f.Name)
+		}
 		var text string
 		switch {
 		case !present && !f.optional && !f.Unused:
@@ -89,6 +92,22 @@ func (r *Reader) Read(record map[string]any) (row []float64, unseen map[int]stri
 
 func fault(key string, err error) error {
 	return &data.ColumnError{Column: key, Row: -1, Problem: err.Error()}
+}
+
+// withSpaces finds the only key that has spaces where a name has underscores, as the names that LightGBM saves do.
+func withSpaces(record map[string]any, name string) (value any, found bool) {
+	if !strings.Contains(name, "_") {
+		return nil, false
+	}
+	for key, v := range record {
+		if len(key) == len(name) && strings.ReplaceAll(key, " ", "_") == name {
+			if found {
+				return nil, false
+			}
+			value, found = v, true
+		}
+	}
+	return value, found
 }
 
 func absent(record map[string]any, key string) error {

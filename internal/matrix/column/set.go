@@ -49,18 +49,26 @@ func Names(columns []Column) []string {
 }
 
 // Finder looks columns up by name. An exact match is preferred to one that ignores case and surrounding spaces.
+// Failing both, underscores may stand for a column's spaces, as they do in the names that LightGBM saves.
 type Finder struct {
-	names         []string
-	exact, folded map[string][]int
+	names                      []string
+	exact, folded, underscored map[string][]int
 }
 
 func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
+// underscored folds a name so that it is the same before and after LightGBM has replaced its spaces. The names of a CSV
+// file have lost those around them.
+func underscored(name string) string {
+	return strings.Trim(strings.ReplaceAll(fold(name), " ", "_"), "_")
+}
+
 // NewFinder indexes names.
 func NewFinder(names []string) Finder {
-	f := Finder{names, map[string][]int{}, map[string][]int{}}
+	f := Finder{names, map[string][]int{}, map[string][]int{}, map[string][]int{}}
 	for i, name := range names {
 		f.exact[name], f.folded[fold(name)] = append(f.exact[name], i), append(f.folded[fold(name)], i)
+		f.underscored[underscored(name)] = append(f.underscored[underscored(name)], i)
 	}
 	return f
 }
@@ -70,6 +78,9 @@ func (f Finder) Find(name string) (int, *Fault) {
 	matches := f.exact[name]
 	if matches == nil {
 		matches = f.folded[fold(name)]
+	}
+	if matches == nil && strings.Contains(name, "_") {
+		matches = f.underscored[underscored(name)]
 	}
 	switch len(matches) {
 	case 0:
