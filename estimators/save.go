@@ -81,7 +81,7 @@ func isThirdPartyType(wanted reflect.Type) bool {
 	}
 	// The type decides, not its methods: a third party's type may embed one of the library's models.
 	isPipeline := wanted.Elem().PkgPath() == reflect.TypeFor[KFold]().PkgPath()
-	return !isPipeline && !slices.ContainsFunc(catalog.Models(), func(m estimator.Model) bool { return reflect.TypeOf(m) == wanted })
+	return !isPipeline && !slices.ContainsFunc(catalog.All(), func(m estimator.Model) bool { return reflect.TypeOf(m) == wanted })
 }
 
 func decode[M any](depth int, encoded []byte) (none M, err error) {

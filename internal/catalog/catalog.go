@@ -10,7 +10,7 @@ import (
 
 // New returns a zero model of the estimator that a file names.
 func New(name string) (estimator.Model, error) {
-	for _, m := range Models() {
+	for _, m := range All() {
 		if estimator.Describe(m).Name == name {
 			return m, nil
 		}

@@ -54,3 +54,11 @@ func Models() []estimator.Model {
 		new(preprocessing.TargetEncoderModel),
 	}
 }
+
+// All returns [Models], and then those that are imported and cannot be fitted.
+func All() []estimator.Model {
+	return append(Models(),
+		new(ensemble.ImportedClassifierModel),
+		new(ensemble.ImportedRegressorModel),
+	)
+}

@@ -42,6 +42,9 @@ func inspect(path string, asJSON bool, stdout io.Writer) error {
 	for i, s := range m.steps {
 		params, attributes := m.describe(i)
 		fit := append([]field{{"fitted on", s.model.Placement()}}, summary(s.model)...)
+		if s.isImported() {
+			fit = importSummary(s)
+		}
 		fit = slices.DeleteFunc(fit, func(f field) bool { return linesOf(f.value) != nil }) // a report is among the attributes
 		if columns := m.schema(); i == 0 && columns != nil {
 			fit = append(fit, field{"takes", columns})
@@ -58,7 +61,7 @@ func (m *model) describe(i int) (settings, attributes []field) {
 	s, names := m.steps[i], m.names()
 	if columns, ok := s.model.(*estimators.ColumnTransformerModel); ok {
 		settings, attributes = describeColumns(columns)
-	} else { // a model may keep a large setting in another form, so the parameters are read from a copy of its Settings
+	} else if !s.isImported() { // a model may keep a large setting in another form, so the parameters are read from a copy of its Settings
 		copied, p := estimator.Describe(s.blank()), params{classes: names.Classes}
 		reflect.ValueOf(copied.Settings).Elem().Set(reflect.ValueOf(s.model).MethodByName("Settings").Call(nil)[0])
 		p.declare(copied.Params)

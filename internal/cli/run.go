@@ -62,7 +62,7 @@ type command struct {
 type action func(ctx context.Context, args []string, stdout, stderr io.Writer) error
 
 func commands() []command {
-	all := []command{fitCommand()}
+	all := []command{fitCommand(), importCommand()}
 	for _, m := range methods {
 		all = append(all, m.command())
 	}

@@ -36,6 +36,8 @@ type Spec struct {
 	// Advise, if set, lets "gpuaccel fit" warn of, or refuse, settings that are valid but probably a mistake.
 	// wantsResult is whether --result was given.
 	Advise func(wantsResult bool) (warning string, err error)
+	// Adopt is set for a model that is imported, not fitted. It fills a zero model from what its importer has read, and checks it.
+	Adopt func(read any) error
 
 	// Generated code fills in the rest.
 	Name      string // of the settings type, which is scikit-learn's

@@ -28,9 +28,16 @@ const (
 	SoftplusLink     // log(1 + e^z)
 	SignedSquareLink // z |z|
 	StepLink         // 1 above zero, and otherwise 0
+
+	// These keep XGBoost's quantiles and expectiles from crossing.
+	SortedLink     // the scores in increasing order
+	CumulativeLink // the first score, and then the output before plus LeastStep plus the softplus of the score
 )
 
-var linkNames = []string{"identity", "sigmoid", "softmax", "exp", "softplus", "signed_square", "step"}
+// LeastStep is the least gap between the outputs of CumulativeLink.
+const LeastStep = 1e-6
+
+var linkNames = []string{"identity", "sigmoid", "softmax", "exp", "softplus", "signed_square", "step", "sorted", "cumulative"}
 
 // MarshalText returns the name that model files use.
 func (f LinkFunc) MarshalText() ([]byte, error) { return []byte(linkNames[f]), nil }
@@ -57,19 +64,25 @@ func (l Link) Apply(scores []float64) {
 		case ExpLink:
 			z = math.Exp(z)
 		case SoftplusLink:
-			z = max(z, 0) + math.Log1p(math.Exp(-math.Abs(z)))
+			z = softplus(z)
+		case CumulativeLink:
+			if k > 0 {
+				z = scores[k-1] + LeastStep + softplus(z)
+			}
 		case SignedSquareLink:
 			z *= math.Abs(z)
 		case StepLink:
 			if z = 0; scale*score > 0 {
 				z = 1
 			}
-		case IdentityLink, SoftmaxLink:
+		case IdentityLink, SoftmaxLink, SortedLink:
 		}
 		scores[k] = z
 	}
 	if l.Func == SoftmaxLink {
 		softmax(scores)
+	} else if l.Func == SortedLink {
+		slices.Sort(scores)
 	}
 }
 
@@ -133,6 +146,8 @@ func sigmoids(z float64) (negative, positive float64) {
 	}
 	return odds * greater, greater
 }
+
+func softplus(z float64) float64 { return max(z, 0) + math.Log1p(math.Exp(-math.Abs(z))) }
 
 func softmax(z []float64) {
 	peak, sum := slices.Max(z), 0.0

@@ -19,6 +19,7 @@ const module = "github.com/gpuaccel/gpuaccel/"
 type family struct {
 	Name     string
 	Models   []model
+	Imported []model // which have no settings, and so no fit
 	Wrappers []wrapper
 
 	structs    map[string]*ast.StructType
@@ -32,6 +33,7 @@ type family struct {
 type model struct {
 	Name                 string // of the estimator
 	HasSettings, HasPlan bool   // whether those methods are written by hand
+	IsImported           bool
 }
 
 func findFamilies(root string) (families []*family, err error) {
@@ -41,7 +43,7 @@ func findFamilies(root string) (families []*family, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if len(f.Models) > 0 {
+		if len(f.All()) > 0 {
 			families = append(families, f)
 		}
 	}
@@ -75,7 +77,11 @@ func readFamily(dir string) (*family, error) {
 		if !f.methods[typeName+".describe"] {
 			continue
 		}
-		m := model{strings.TrimSuffix(typeName, "Model"), f.methods[typeName+".Settings"], f.methods[typeName+".plan"]}
+		m := model{strings.TrimSuffix(typeName, "Model"), f.methods[typeName+".Settings"], f.methods[typeName+".plan"], false}
+		if m.IsImported = f.structs[m.Name] == nil; m.IsImported {
+			f.Imported = append(f.Imported, m)
+			continue
+		}
 		if f.Models = append(f.Models, m); !m.HasSettings {
 			f.use(module + "internal/estimator/param")
 		}
@@ -86,6 +92,9 @@ func readFamily(dir string) (*family, error) {
 	slices.SortFunc(f.Models, func(a, b model) int { return strings.Compare(a.Name, b.Name) })
 	return f, nil
 }
+
+// All returns every model type.
+func (f *family) All() []model { return slices.Concat(f.Models, f.Imported) }
 
 // note is the visitor that records a file's imports, structs and functions.
 func (f *family) note(node ast.Node) (descend bool) {
