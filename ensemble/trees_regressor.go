@@ -76,6 +76,9 @@ func (r *regressor) restore() error {
 // multiRegressor is a regressor that may have several targets.
 type multiRegressor struct{ regressor }
 
+// NTargets returns how many numbers the model predicts for a row.
+func (r *multiRegressor) NTargets() int { return r.outputs() }
+
 // PredictMulti returns the predictions for each row of x, a column for each target.
 func (r *multiRegressor) PredictMulti(ctx context.Context, method string, takes query.Input, x mat.Matrix) (*mat.Dense, error) {
 	return r.answerMatrix(ctx, method, takes, x, ops.Predictions)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"flag"
+	"fmt"
 	"hash/crc32"
 	"io/fs"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,6 +23,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/ensemble/importer"
 	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/catalog"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
@@ -56,8 +59,41 @@ func fitters(ctx context.Context) map[string]func(testing.TB) estimators.Model {
 	for name, settings := range all {
 		fitters[name] = func(t testing.TB) estimators.Model { return fitAny(ctx, t, settings) }
 	}
+	for name, objective := range map[string]string{"ImportedClassifier": "binary sigmoid:0.5", "ImportedRegressor": "poisson"} {
+		fitters[name] = func(t testing.TB) estimators.Model {
+			model, err := importer.Read[estimators.Model](ctx, strings.NewReader(fmt.Sprintf(lightGBMModel, objective)), importer.Options{})
+			require.NoError(t, err)
+			return model
+		}
+	}
 	return fitters
 }
+
+// lightGBMModel has a split on categories, and one that takes zero for missing.
+const lightGBMModel = `tree
+version=v4
+num_tree_per_iteration=1
+max_feature_idx=2
+objective=%s
+feature_names=Column_0 Column_1 Column_2
+
+Tree=0
+num_leaves=3
+num_cat=1
+split_feature=1 0
+split_gain=3 1
+threshold=0 5
+decision_type=1 4
+left_child=-1 -2
+right_child=1 -3
+leaf_value=0.75 -0.5 0.125
+leaf_count=10 20 10
+internal_count=40 30
+cat_boundaries=0 1
+cat_threshold=1
+
+end of trees
+`
 
 // fitAny calls the method Fit, with whichever targets it takes.
 func fitAny(ctx context.Context, t testing.TB, settings any) estimators.Model {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/ensemble/importer"
@@ -52,7 +53,7 @@ func TestAnswersAreTheLibrarysOwn(t *testing.T) {
 			}
 			f.checkRows(ctx, t, m)
 			f.checkFloat32(ctx, t, m)
-			f.checkImportances(t, m)
+			f.checkExplanations(ctx, t, m)
 		})
 	}
 }
@@ -106,14 +107,22 @@ func (f fixture) checkFloat32(ctx context.Context, t *testing.T, m estimator.Mod
 	approx.Slices(t, predictions(ctx, t, m, f.rows()), predictions(ctx, t, m, x), approx.Tolerance{}, "float32")
 }
 
-func (f fixture) checkImportances(t *testing.T, m estimator.Model) {
+type explainer interface {
+	FeatureImportances() []float64
+	Contributions(context.Context, mat.Matrix) (*mat.Dense, error)
+}
+
+func (f fixture) checkExplanations(ctx context.Context, t *testing.T, m estimator.Model) {
 	if f.Gains == nil {
 		return
 	}
+	contributions, err := m.(explainer).Contributions(ctx, f.rows().Slice(0, 8, 0, 4))
+	require.NoError(t, err)
+	approx.Slices(t, f.Contributions, contributions.RawMatrix().Data, f.tolerance(), "contributions")
 	if total := floats.Sum(f.Gains); total > 0 {
 		floats.Scale(1/total, f.Gains)
 	}
-	approx.Slices(t, f.Gains, m.(interface{ FeatureImportances() []float64 }).FeatureImportances(), approx.Tolerance{Abs: 1e-6}, "importances")
+	approx.Slices(t, f.Gains, m.(explainer).FeatureImportances(), approx.Tolerance{Abs: 1e-6}, "importances")
 }
 
 // checkTable gives the records as named columns, in another order and so with other codes than in training.

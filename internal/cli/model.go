@@ -72,7 +72,7 @@ func loadModel(path string) (*model, error) {
 		return &model{whole, stepsOf(whole)}, nil
 	}
 	if err = cmp.Or(errors.Unwrap(err), err); errors.Is(err, estimators.ErrNotAModelFile) { // without the name of the Go function
-		err = fmt.Errorf("%w; MODEL is a file that 'gpuaccel fit --out' wrote", err)
+		err = fmt.Errorf("%w; MODEL is a file that 'gpuaccel fit --out' wrote, or 'gpuaccel import'", err)
 	}
 	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Op == "open" {
 		return nil, err

@@ -9,11 +9,13 @@ import (
 	"github.com/gpuaccel/gpuaccel/ensemble/importer/internal/draft"
 )
 
+const categoriesKey = "pandas_categorical:"
+
 // categoriesOf returns the names of categories by column. The file lists them for each column of pandas' type category,
 // in order, but does not say which columns those were. They need not be the ones that LightGBM split as categories:
 // it takes an ordered one as numbers, and can be told to take any column of integers as categories.
 func categoriesOf(header *section, trailer string) (map[int][]string, error) {
-	text, found := lineAfter(trailer, "pandas_categorical:")
+	text, found := lineAfter(trailer, categoriesKey)
 	if !found {
 		return nil, nil
 	}

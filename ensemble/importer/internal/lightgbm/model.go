@@ -36,8 +36,8 @@ func Read(ctx context.Context, content []byte, options draft.Options) (*draft.Mo
 		return nil, draft.ErrForeign
 	case version != "v2" && version != "v3" && version != "v4":
 		return nil, draft.Unsupportedf("its LightGBM format is %.40q, and this release knows v2 to v4; save it from LightGBM 2.2 to 4.x, or upgrade gpuaccel", version)
-	case !isWhole || strings.Contains(trailer, "\nparameters:") && !strings.Contains(trailer, "\nend of parameters"):
-		return nil, errors.New("the file is truncated: it ends among its trees or its parameters")
+	case !isWhole || isCutShort(trailer):
+		return nil, errors.New("the file is truncated")
 	}
 	m, err := modelOf(header, len(trees), len(text))
 	if err != nil {
@@ -60,6 +60,14 @@ func Read(ctx context.Context, content []byte, options draft.Options) (*draft.Mo
 		return readTree(t, sectionOf(trees[i]), m.Cols)
 	})
 	return m, err
+}
+
+// isCutShort reports whether what follows the trees stops inside a section, and so may have lost the names of categories.
+// Each section is optional.
+func isCutShort(trailer string) bool {
+	lastLine := trailer[strings.LastIndexByte(trailer, '\n')+1:]
+	return strings.Contains(trailer, "\nparameters:") && !strings.Contains(trailer, "\nend of parameters") ||
+		lastLine != "" && strings.HasPrefix(categoriesKey, lastLine)
 }
 
 // modelOf reads the header.
