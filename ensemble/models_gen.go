@@ -249,6 +249,74 @@ func (m *RandomForestRegressorModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
 }
 
+func (m *ImportedClassifierModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "ImportedClassifier", new(struct{}), &m.cols, &m.placement, &m.names
+	return spec
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *ImportedClassifierModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *ImportedClassifierModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *ImportedClassifierModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *ImportedClassifierModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *ImportedClassifierModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *ImportedClassifierModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
+func (m *ImportedRegressorModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "ImportedRegressor", new(struct{}), &m.cols, &m.placement, &m.names
+	return spec
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *ImportedRegressorModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *ImportedRegressorModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *ImportedRegressorModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *ImportedRegressorModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *ImportedRegressorModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *ImportedRegressorModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
 // Fit learns to predict the labels y, which may be any integers, from the rows of x. It takes
 // [data.WithWeights], [data.WithClassNames], [data.WithProgress] and [data.WithCommunicator].
 // A label whose rows have no weight is not a class.
@@ -443,6 +511,196 @@ func (m *HistGradientBoostingRegressorModel) TrainScore() []float64 {
 // ValidationScore is TrainScore for the rows that early stopping held out, and is nil if it held out none.
 func (m *HistGradientBoostingRegressorModel) ValidationScore() []float64 {
 	return query.OrZero(m).history.ValidationScore()
+}
+
+// DecisionFunction returns each row's scores: one column for two classes, the log odds of the second, and otherwise a column
+// for each class.
+func (m *ImportedClassifierModel) DecisionFunction(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	return query.OrZero(m).boostedClassifier.DecisionFunction(ctx, "ImportedClassifier.DecisionFunction", query.OrZero(m).takes(), x)
+}
+
+// DecisionFunctionRow is DecisionFunction for one row, and runs as PredictRow does. It fills dst, which has a place for each
+// of its columns.
+func (m *ImportedClassifierModel) DecisionFunctionRow(dst []float64, x []float64) error {
+	return decisionOfRow(&query.OrZero(m).boostedClassifier, "ImportedClassifier.DecisionFunctionRow", dst, x)
+}
+
+// DecisionFunctionRow32 is DecisionFunctionRow for float32.
+func (m *ImportedClassifierModel) DecisionFunctionRow32(dst []float64, x []float32) error {
+	return decisionOfRow(&query.OrZero(m).boostedClassifier, "ImportedClassifier.DecisionFunctionRow32", dst, x)
+}
+
+// Classes returns the labels, in increasing order.
+func (m *ImportedClassifierModel) Classes() []int {
+	return query.OrZero(m).boostedClassifier.classifier.Classes()
+}
+
+// ClassNames returns the text of each label, from label 0, if the model was fitted with [data.WithClassNames].
+func (m *ImportedClassifierModel) ClassNames() []string {
+	return query.OrZero(m).boostedClassifier.classifier.ClassNames()
+}
+
+// Predict returns the likeliest label of each row of x, the least among those that tie.
+func (m *ImportedClassifierModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
+	return query.OrZero(m).boostedClassifier.classifier.Predict(ctx, "ImportedClassifier.Predict", query.OrZero(m).takes(), x)
+}
+
+// PredictProba returns each row's probabilities, a column for each of Classes.
+func (m *ImportedClassifierModel) PredictProba(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	return query.OrZero(m).boostedClassifier.classifier.PredictProba(ctx, "ImportedClassifier.PredictProba", query.OrZero(m).takes(), x)
+}
+
+// Score returns the accuracy of Predict against y. It takes [data.WithWeights].
+func (m *ImportedClassifierModel) Score(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (float64, error) {
+	return query.OrZero(m).boostedClassifier.classifier.Score(ctx, "ImportedClassifier.Score", query.OrZero(m).takes(), x, y, opts...)
+}
+
+// PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation.
+func (m *ImportedClassifierModel) PredictRow(x []float64) (int, error) {
+	return labelOfRow(&query.OrZero(m).boostedClassifier.classifier, "ImportedClassifier.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *ImportedClassifierModel) PredictRow32(x []float32) (int, error) {
+	return labelOfRow(&query.OrZero(m).boostedClassifier.classifier, "ImportedClassifier.PredictRow32", x)
+}
+
+// PredictProbaRow is PredictProba for one row, and runs as PredictRow does. It fills dst, which has a place for each class.
+func (m *ImportedClassifierModel) PredictProbaRow(dst []float64, x []float64) error {
+	return probaOfRow(&query.OrZero(m).boostedClassifier.classifier, "ImportedClassifier.PredictProbaRow", dst, x)
+}
+
+// PredictProbaRow32 is PredictProbaRow for float32.
+func (m *ImportedClassifierModel) PredictProbaRow32(dst []float64, x []float32) error {
+	return probaOfRow(&query.OrZero(m).boostedClassifier.classifier, "ImportedClassifier.PredictProbaRow32", dst, x)
+}
+
+// FeatureImportances returns each column's share of the gain of all the splits. The shares sum to 1, unless no tree has
+// a split.
+func (m *ImportedClassifierModel) FeatureImportances() []float64 {
+	return query.OrZero(m).boostedClassifier.classifier.supervised.FeatureImportances()
+}
+
+// NContributions returns the length of a row of Contributions.
+func (m *ImportedClassifierModel) NContributions() int {
+	return query.OrZero(m).boostedClassifier.classifier.supervised.trees.NContributions()
+}
+
+// Contributions returns the TreeSHAP values of each row of x. For each of the model's outputs in turn, a row has a value for
+// each column of the fit and then the bias, and these add up to that output's raw score. docs/explaining.md has the outputs
+// and scores of each model.
+func (m *ImportedClassifierModel) Contributions(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	return query.OrZero(m).boostedClassifier.classifier.supervised.trees.Contributions(ctx, "ImportedClassifier.Contributions", query.OrZero(m).takes(), x)
+}
+
+// ContributionsRow is Contributions for one row, on the calling goroutine, with no log and, after the first call, no
+// allocation. It fills dst, whose length is NContributions.
+func (m *ImportedClassifierModel) ContributionsRow(dst []float64, x []float64) error {
+	return contributionsOfRow(&query.OrZero(m).boostedClassifier.classifier.supervised.trees, "ImportedClassifier.ContributionsRow", dst, x)
+}
+
+// ContributionsRow32 is ContributionsRow for float32.
+func (m *ImportedClassifierModel) ContributionsRow32(dst []float64, x []float32) error {
+	return contributionsOfRow(&query.OrZero(m).boostedClassifier.classifier.supervised.trees, "ImportedClassifier.ContributionsRow32", dst, x)
+}
+
+// NTrees returns the number of trees.
+func (m *ImportedClassifierModel) NTrees() int {
+	return query.OrZero(m).boostedClassifier.classifier.supervised.trees.NTrees()
+}
+
+// Objective returns the loss that the model was trained with, as its library names it.
+func (m *ImportedClassifierModel) Objective() string {
+	return query.OrZero(m).origin.Objective()
+}
+
+// NIter returns the number of boosting rounds that were imported.
+func (m *ImportedClassifierModel) NIter() int {
+	return query.OrZero(m).origin.NIter()
+}
+
+// NTargets returns how many numbers the model predicts for a row.
+func (m *ImportedRegressorModel) NTargets() int {
+	return query.OrZero(m).multiRegressor.NTargets()
+}
+
+// PredictMulti returns the predictions for each row of x, a column for each target.
+func (m *ImportedRegressorModel) PredictMulti(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	return query.OrZero(m).multiRegressor.PredictMulti(ctx, "ImportedRegressor.PredictMulti", query.OrZero(m).takes(), x)
+}
+
+// PredictMultiRow is PredictRow for any number of targets. It fills dst, which has a place for each.
+func (m *ImportedRegressorModel) PredictMultiRow(dst []float64, x []float64) error {
+	return valuesOfRow(&query.OrZero(m).multiRegressor, "ImportedRegressor.PredictMultiRow", dst, x)
+}
+
+// PredictMultiRow32 is PredictMultiRow for float32.
+func (m *ImportedRegressorModel) PredictMultiRow32(dst []float64, x []float32) error {
+	return valuesOfRow(&query.OrZero(m).multiRegressor, "ImportedRegressor.PredictMultiRow32", dst, x)
+}
+
+// Predict returns the prediction for each row of x.
+func (m *ImportedRegressorModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error) {
+	return query.OrZero(m).multiRegressor.regressor.Predict(ctx, "ImportedRegressor.Predict", query.OrZero(m).takes(), x)
+}
+
+// Score returns the R² of Predict against y. It takes [data.WithWeights].
+func (m *ImportedRegressorModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
+	return query.OrZero(m).multiRegressor.regressor.Score(ctx, "ImportedRegressor.Score", query.OrZero(m).takes(), x, y, opts...)
+}
+
+// PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation.
+func (m *ImportedRegressorModel) PredictRow(x []float64) (float64, error) {
+	return valueOfRow(&query.OrZero(m).multiRegressor.regressor, "ImportedRegressor.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *ImportedRegressorModel) PredictRow32(x []float32) (float64, error) {
+	return valueOfRow(&query.OrZero(m).multiRegressor.regressor, "ImportedRegressor.PredictRow32", x)
+}
+
+// FeatureImportances returns each column's share of the gain of all the splits. The shares sum to 1, unless no tree has
+// a split.
+func (m *ImportedRegressorModel) FeatureImportances() []float64 {
+	return query.OrZero(m).multiRegressor.regressor.supervised.FeatureImportances()
+}
+
+// NContributions returns the length of a row of Contributions.
+func (m *ImportedRegressorModel) NContributions() int {
+	return query.OrZero(m).multiRegressor.regressor.supervised.trees.NContributions()
+}
+
+// Contributions returns the TreeSHAP values of each row of x. For each of the model's outputs in turn, a row has a value for
+// each column of the fit and then the bias, and these add up to that output's raw score. docs/explaining.md has the outputs
+// and scores of each model.
+func (m *ImportedRegressorModel) Contributions(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	return query.OrZero(m).multiRegressor.regressor.supervised.trees.Contributions(ctx, "ImportedRegressor.Contributions", query.OrZero(m).takes(), x)
+}
+
+// ContributionsRow is Contributions for one row, on the calling goroutine, with no log and, after the first call, no
+// allocation. It fills dst, whose length is NContributions.
+func (m *ImportedRegressorModel) ContributionsRow(dst []float64, x []float64) error {
+	return contributionsOfRow(&query.OrZero(m).multiRegressor.regressor.supervised.trees, "ImportedRegressor.ContributionsRow", dst, x)
+}
+
+// ContributionsRow32 is ContributionsRow for float32.
+func (m *ImportedRegressorModel) ContributionsRow32(dst []float64, x []float32) error {
+	return contributionsOfRow(&query.OrZero(m).multiRegressor.regressor.supervised.trees, "ImportedRegressor.ContributionsRow32", dst, x)
+}
+
+// NTrees returns the number of trees.
+func (m *ImportedRegressorModel) NTrees() int {
+	return query.OrZero(m).multiRegressor.regressor.supervised.trees.NTrees()
+}
+
+// Objective returns the loss that the model was trained with, as its library names it.
+func (m *ImportedRegressorModel) Objective() string {
+	return query.OrZero(m).origin.Objective()
+}
+
+// NIter returns the number of boosting rounds that were imported.
+func (m *ImportedRegressorModel) NIter() int {
+	return query.OrZero(m).origin.NIter()
 }
 
 // Fit grows the trees on samples of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].

@@ -59,6 +59,10 @@ type (
 	RandomForestRegressor = ensemble.RandomForestRegressor
 	// RandomForestRegressorModel is [ensemble.RandomForestRegressorModel].
 	RandomForestRegressorModel = ensemble.RandomForestRegressorModel
+	// ImportedClassifierModel is [ensemble.ImportedClassifierModel].
+	ImportedClassifierModel = ensemble.ImportedClassifierModel
+	// ImportedRegressorModel is [ensemble.ImportedRegressorModel].
+	ImportedRegressorModel = ensemble.ImportedRegressorModel
 
 	// ElasticNet is [linear.ElasticNet].
 	ElasticNet = linear.ElasticNet
