@@ -58,26 +58,24 @@ struct BlockHistogram {
         words[i] = lane / 4 & distance ? b : a, words[i + distance] = lane / 4 & distance ? a : b;
       }
     }
-    unsigned g = terms.gradient, h = terms.hessian;
+    // Each step shifts in a bit for whether its sum wrapped around, so the steps need no branch.
+    unsigned g = terms.gradient, h = terms.hessian, g_wraps = 0, h_wraps = 0;
+    auto bin_at = [&](unsigned word, int step) { return __byte_perm(word, 0, 0x4440 | (lane ^ step) % 4); };
 #pragma unroll
-    for (int w = 0; w < 8; w++) {
-      unsigned at[4], old_g[4], old_h[4], wrapped = 0;
+    for (int step = 0; step < kStripFeatures; step++) {
+      unsigned at = bin_at(words[step / 4], step) * kStripFeatures + (lane ^ step);
+      if (Counts) atomicAdd(counts + at, 1u), g_wraps = __funnelshift_l(signed_wrap(atomicAdd(gradients + at, g), g), g_wraps, 1);
+      if (Hessians) h_wraps = __funnelshift_l(unsigned_wrap(atomicAdd(hessians + at, h), h), h_wraps, 1);
+    }
+    for (unsigned wraps = g_wraps | h_wraps; wraps; wraps &= wraps - 1) {
+      int bit = __ffsll(wraps) - 1, step = kStripFeatures - 1 - bit, feature = lane ^ step;
+      if (feature >= features) continue;
+      unsigned word = 0;
 #pragma unroll
-      for (int i = 0; i < 4; i++) {
-        at[i] = __byte_perm(words[w], 0, 0x4440 | (lane % 4 ^ i)) * kStripFeatures + (lane ^ (4 * w + i));
-        if (Counts) atomicAdd(counts + at[i], 1u), old_g[i] = atomicAdd(gradients + at[i], g);
-        if (Hessians) old_h[i] = atomicAdd(hessians + at[i], h);
-      }
-#pragma unroll
-      for (int i = 0; i < 4; i++) wrapped |= (Counts ? signed_wrap(old_g[i], g) : 0) | (Hessians ? unsigned_wrap(old_h[i], h) : 0);
-      if (int(wrapped) >= 0) continue;
-#pragma unroll
-      for (int i = 0; i < 4; i++) {
-        int feature = at[i] % kStripFeatures;
-        u64* sum = total + feature * kFeatureSums + at[i] / kStripFeatures;
-        if (Counts && int(signed_wrap(old_g[i], g)) < 0 && feature < features) atomicAdd(sum + kSumPlane * kBins, u64(int(g) < 0 ? -1 : 1) << 32);
-        if (Hessians && int(unsigned_wrap(old_h[i], h)) < 0 && feature < features) atomicAdd(sum + kWeightPlane * kBins, u64(1) << 32);
-      }
+      for (int i = 0; i < 8; i++) word = step / 4 == i ? words[i] : word;
+      u64* sum = total + feature * kFeatureSums + bin_at(word, step);
+      if (g_wraps >> bit & 1) atomicAdd(sum + kSumPlane * kBins, u64(int(g) < 0 ? -1 : 1) << 32);
+      if (h_wraps >> bit & 1) atomicAdd(sum + kWeightPlane * kBins, u64(1) << 32);
     }
   }
 
