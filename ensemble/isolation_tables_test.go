@@ -1,0 +1,150 @@
+package ensemble_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/ensemble"
+	"github.com/gpuaccel/gpuaccel/estimators"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/testranks"
+	"github.com/gpuaccel/gpuaccel/preprocessing"
+)
+
+// visits has two columns of numbers, which are zero for a typical row, and one of categories.
+func visits(t *testing.T, numbers mat.Matrix, cities ...string) *data.Matrix {
+	if numbers == nil {
+		numbers = mat.NewDense(len(cities), 2, nil)
+	}
+	x, err := data.FromColumns(data.Column("a", mat.Col(nil, 0, numbers)), data.Column("b", mat.Col(nil, 1, numbers)), data.Column("city", cities))
+	require.NoError(t, err)
+	return x
+}
+
+// citiesOf lists each city as often as its count, which follows it.
+func citiesOf(pairs ...any) (cities []string) {
+	for pair := range slices.Chunk(pairs, 2) {
+		cities = append(cities, slices.Repeat([]string{pair[0].(string)}, pair[1].(int))...)
+	}
+	return cities
+}
+
+func TestRarerCategoriesScoreLower(t *testing.T) {
+	for name, cities := range map[string][]string{
+		"mixed":          citiesOf("common", 2000, "other", 1700, "fewer", 280, "rare", 20),
+		"nearly uniform": citiesOf("common", 3999, "rare", 1),
+	} {
+		m := isolate(t, ensemble.IsolationForest{NEstimators: 300}, visits(t, normalCloud(len(cities), 2), cities...))
+		scores := outlierScores(t, m, visits(t, nil, "common", "rare", "unseen", "", "fewer"))
+		assert.Greater(t, scores[0], -0.5, name)
+		assert.Less(t, scores[4], scores[0]-0.05, name)
+		assert.Less(t, scores[1], -0.6, name)
+		assert.LessOrEqual(t, scores[2], scores[1], name)
+		assert.Equal(t, scores[2], scores[3], "%s: an unseen category and a missing one", name)
+	}
+}
+
+func TestAMissingValueIsAsUnusualAsItWasInTheFit(t *testing.T) {
+	x, gap := normalCloud(2000, 2), mat.NewDense(1, 2, []float64{math.NaN(), 0})
+	never := outlierScores(t, isolate(t, ensemble.IsolationForest{}, x), gap)[0]
+	for row := 0; row < 2000; row += 3 {
+		x.Set(row, 0, math.NaN())
+	}
+	assert.Less(t, never, -0.6)
+	assert.Greater(t, outlierScores(t, isolate(t, ensemble.IsolationForest{}, x), gap)[0], -0.5)
+
+	m := isolate(t, ensemble.IsolationForest{}, visits(t, normalCloud(900, 2), citiesOf("north", 300, "", 300, "south", 300)...))
+	scores := outlierScores(t, m, visits(t, nil, "", "unseen"))
+	assert.Greater(t, scores[0], -0.5)
+	assert.Equal(t, scores[0], scores[1])
+}
+
+func TestAColumnOfIdentifiersHidesNoOutlier(t *testing.T) {
+	ids := make([]string, 20_000)
+	for i := range ids {
+		ids[i] = fmt.Sprint("id", i)
+	}
+	m := isolate(t, ensemble.IsolationForest{}, visits(t, normalCloud(len(ids), 2), ids...))
+	scores := outlierScores(t, m, visits(t, mat.NewDense(4, 2, []float64{0, 0, 0, 0, 4, -4, 4, -4}), "id7", "new", "id7", "new"))
+	assert.Greater(t, min(scores[0], scores[1]), -0.5)
+	assert.Less(t, max(scores[2], scores[3]), -0.6)
+}
+
+func TestIsolationTreesAreTheSameEverywhere(t *testing.T) {
+	cities := citiesOf("north", 200, "", 30, "rare", 2, "south", 168)
+	numbers, weights, settings := normalCloud(400, 2), make([]float64, 400), ensemble.IsolationForest{NEstimators: 5, MaxSamples: 50, Contamination: 0.2}
+	for row := range weights {
+		weights[row] = float64(row%5) / 3
+	}
+	x := visits(t, numbers, cities...)
+	want := isolate(t, settings, x, data.WithWeights(weights))
+	same := func(got *ensemble.IsolationForestModel) {
+		assert.Equal(t, want.Offset(), got.Offset())
+		assert.Equal(t, outlierScores(t, want, x), outlierScores(t, got, x))
+	}
+	for _, devices := range [][]int{{0}, {0, 0}} {
+		got, err := settings.Fit(accel.WithDevices(gputest.GPU(t), devices...), x, data.WithWeights(weights))
+		require.NoError(t, err)
+		same(got)
+	}
+	cuts, parts, models := []int{0, 0, 150, 400}, make([]mat.Matrix, 3), make([]*ensemble.IsolationForestModel, 3)
+	for rank := 1; rank < 3; rank++ {
+		var rows []int
+		for row := cuts[rank]; row < cuts[rank+1]; row++ {
+			rows = append(rows, row)
+		}
+		var err error
+		parts[rank], err = estimators.TakeRows(t.Context(), x, rows)
+		require.NoError(t, err)
+	}
+	for rank, err := range testranks.New(t, 3).Run(func(c data.Communicator) (err error) {
+		rank := c.Rank()
+		models[rank], err = settings.Fit(gputest.CPU(t), parts[rank], data.WithWeights(weights[cuts[rank]:cuts[rank+1]]), data.WithCommunicator(c))
+		return err
+	}) {
+		require.NoError(t, err)
+		same(models[rank])
+	}
+}
+
+func TestPipelinesAndRecordsScoreOutliers(t *testing.T) {
+	ctx, train := gputest.CPU(t), visits(t, normalCloud(300, 2), citiesOf("north", 200, "south", 100)...)
+	test := visits(t, mat.NewDense(2, 2, []float64{0, 0, 5, -5}), "north", "east")
+	records := []map[string]any{{"a": 0, "b": 0, "city": "north"}, {"a": 5, "b": -5, "city": "east"}}
+	pipeline, err := estimators.Pipe(preprocessing.TableVectorizer{}, ensemble.IsolationForest{}).Fit(ctx, train)
+	require.NoError(t, err)
+	encoded, err := pipeline.First().Transform(ctx, test)
+	require.NoError(t, err)
+	want, alone := outlierScores(t, pipeline.Last(), encoded), isolate(t, ensemble.IsolationForest{}, train)
+
+	scores, err := pipeline.ScoreSamples(ctx, test)
+	require.NoError(t, err)
+	assert.Equal(t, want, scores)
+	decisions, err := pipeline.DecisionFunction(ctx, test)
+	require.NoError(t, err)
+	assert.Equal(t, []float64{want[0] + 0.5, want[1] + 0.5}, decisions)
+	row, row32, got := []float64{0, 0, 0}, []float32{0, 0, 0}, [4]float64{}
+	got[0], _ = pipeline.ScoreSamplesRow(row)
+	got[1], _ = pipeline.ScoreSamplesRow32(row32)
+	got[2], _ = pipeline.DecisionFunctionRow(row)
+	got[3], _ = pipeline.DecisionFunctionRow32(row32)
+	assert.Equal(t, [4]float64{want[0], want[0], decisions[0], decisions[0]}, got)
+
+	for model, scores := range map[any][]float64{pipeline: want, alone: outlierScores(t, alone, test)} {
+		served, err := estimators.NewRecordModel(model)
+		require.NoError(t, err)
+		for i, label := range []int{1, -1} {
+			p, err := served.Predict(ctx, records[i])
+			require.NoError(t, err)
+			assert.Equal(t, estimators.Prediction{Label: label, Class: fmt.Sprint(label), Score: scores[i]}, p)
+		}
+	}
+}
