@@ -17,7 +17,7 @@ func NewShapleyPlan(e *Ensemble, cols int, divisor float64) (*ShapleyPlan, error
 		ShapleyPlan: &ShapleyPlan{Cols: cols, Bias: slices.Clone(e.Base)}, ensemble: e, divisor: divisor,
 		inputs: map[int]int{}, rules: map[int]int{}, latest: slices.Repeat([]pathEntry{notOnPath}, cols),
 	}
-	byOutput := make([][]*Tree, len(e.Base))
+	byOutput, splits := make([][]*Tree, len(e.Base)), 0
 	for i := range e.Trees {
 		t := &e.Trees[i]
 		if t.Covers == nil && len(t.Nodes) > 1 {
@@ -26,7 +26,9 @@ func NewShapleyPlan(e *Ensemble, cols int, divisor float64) (*ShapleyPlan, error
 		for k := range t.Width {
 			byOutput[t.Output+k] = append(byOutput[t.Output+k], t)
 		}
+		splits += len(t.Nodes) / 2
 	}
+	b.Splits = make([]ShapleySplit, 0, splits)
 	for output, trees := range byOutput {
 		for _, t := range trees {
 			b.addTree(t, output)

@@ -64,7 +64,7 @@ DEVICE bool goes_left(const ShapleySplit& s, const uint32_t* sets, double v) {
   if (v != v) return s.test & kMissingLeft;
   if (!(s.test & kCategorical)) return v <= s.threshold;
   const uint32_t* set = sets + int64_t(s.threshold);
-  return v > -1 && v < 32.0 * set[0] && set[1 + int64_t(v) / 32] >> (int64_t(v) % 32) & 1;
+  return v > -1 && trunc(v) < 32.0 * set[0] && set[1 + int64_t(v) / 32] >> (int64_t(v) % 32) & 1;
 }
 
 // What the threads of a warp keep of a split while they walk its subtree. Each array has the lanes last, so accesses coalesce.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -179,26 +180,30 @@ func TestTreesWithoutCoversAreRefused(t *testing.T) {
 // BenchmarkContributions times whole calls from host memory, on each back end.
 func BenchmarkContributions(b *testing.B) {
 	for _, c := range testtrees.Benchmarks[:6] {
-		e := c.Grow()
-		plan, steps := planOf(b, &e, c.Cols, 1), 0
-		for _, g := range plan.Groups {
-			steps += g.Steps
+		b.Run(c.Name, func(b *testing.B) { timeShape(b, c.Shape) })
+	}
+}
+
+func timeShape(b *testing.B, shape testtrees.Shape) {
+	e := shape.Grow()
+	plan, steps := planOf(b, &e, shape.Cols, 1), 0
+	for _, g := range plan.Groups {
+		steps += g.Steps
+	}
+	time := func(b *testing.B, ctx context.Context, rows int) {
+		x := wrap(testtrees.Uniform[float32](shape, rows))
+		for b.Loop() {
+			_, err := explain(ctx, plan, x)
+			require.NoError(b, err)
 		}
-		time := func(b *testing.B, ctx context.Context, rows int) {
-			x := wrap(testtrees.Uniform[float32](c.Shape, rows))
-			for b.Loop() {
-				_, err := explain(ctx, plan, x)
-				require.NoError(b, err)
-			}
-			b.ReportMetric(float64(b.N*rows)/b.Elapsed().Seconds(), "rows/s")
-			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rows)/float64(steps), "ns/step")
-		}
-		b.Run(c.Name+"/cpu", func(b *testing.B) { time(b, gputest.CPU(b), max(1<<26/steps, 128)) })
-		for _, rows := range []int{1000, min(1<<34/steps, 1<<25/plan.Width())} {
-			b.Run(fmt.Sprint(c.Name, "/gpu/", rows), func(b *testing.B) {
-				gputest.RequireReal(b)
-				time(b, gputest.GPU(b), rows)
-			})
-		}
+		b.ReportMetric(float64(b.N*rows)/b.Elapsed().Seconds(), "rows/s")
+		b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rows)/float64(steps), "ns/step")
+	}
+	b.Run("cpu", func(b *testing.B) { time(b, gputest.CPU(b), 64*runtime.GOMAXPROCS(0)*max(1, 1<<20/steps)) })
+	for _, rows := range []int{1000, min(1<<24/(1+steps>>10), 1<<25/plan.Width())} {
+		b.Run(fmt.Sprint("gpu/", rows), func(b *testing.B) {
+			gputest.RequireReal(b)
+			time(b, gputest.GPU(b), rows)
+		})
 	}
 }

@@ -10,7 +10,10 @@ import (
 )
 
 // groups has a function for each assembly file, under the name that -group takes.
-var groups = map[string]func(){"simd": distanceRoutines, "algebra": linearAlgebra, "keys": searchKeys, "pairs": pairRoutines, "tiles": tileRoutines, "thin": thinProducts, "histogram": histogramRoutines, "trees": treeWalks}
+var groups = map[string]func(){
+	"simd": distanceRoutines, "algebra": linearAlgebra, "keys": searchKeys, "pairs": pairRoutines, "tiles": tileRoutines,
+	"thin": thinProducts, "histogram": histogramRoutines, "trees": treeWalks, "branching": branchingRoutines,
+}
 
 func main() {
 	group := flag.String("group", "simd", "the routines to write")

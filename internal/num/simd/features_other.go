@@ -38,6 +38,9 @@ func reduceAVX2(_ *float64, _, _, _ int, _, _, _, _ *float64)                   
 func rotateAVX2(*[16]float64, *[2]float64, int)                                 {}
 func reflectAVX2(*[16]float64, *float64, int)                                   {}
 
+func divideAVX2(_ *float64, _ *uint8, _ int, _, _, _ *[4]float64)                     {}
+func joinAVX2(_ *float64, _ *uint8, _ int, _, _, _ *[4]float64, _, _ int, _ *float64) {}
+
 func addMomentsAVX2(_, _, _, _ *float64, _ *byte, _ bool, _, _, _ int, _, _ *float64) {}
 
 func rescaleAVX2(_ *byte, _ int, _ *byte, _ bool, _, _, _ int, _, _, _ *float64, _, _ float64) int {
