@@ -52,9 +52,13 @@ func TestRarerCategoriesScoreLower(t *testing.T) {
 	}
 }
 
-func TestAMissingValueIsAsUnusualAsItWasInTheFit(t *testing.T) {
+func TestAMissingValueIsUnusualOnlyIfTheFitHadNone(t *testing.T) {
 	x, gap := normalCloud(2000, 2), mat.NewDense(1, 2, []float64{math.NaN(), 0})
 	never := outlierScores(t, isolate(t, ensemble.IsolationForest{}, x), gap)[0]
+	x.Set(0, 0, math.NaN())
+	weights := append([]float64{0}, slices.Repeat([]float64{1}, 1999)...)
+	assert.Less(t, outlierScores(t, isolate(t, ensemble.IsolationForest{}, x, data.WithWeights(weights)), gap)[0], -0.6, "missing in a row of no weight")
+	assert.Greater(t, outlierScores(t, isolate(t, ensemble.IsolationForest{}, x), gap)[0], -0.5, "missing once")
 	for row := 0; row < 2000; row += 3 {
 		x.Set(row, 0, math.NaN())
 	}

@@ -25,49 +25,60 @@ type Problem struct {
 	ReportDone func(trees int)
 }
 
+// forest is a problem, and what its trees need to know of all the rows.
+type forest struct {
+	*Problem
+	inputs     []ops.TreeInput
+	hadMissing []bool // for each column
+}
+
 // Grow checks every value of x, and returns trees whose leaves hold path lengths. Input i reads column i. It is collective
 // over ranks.
 func Grow(ctx context.Context, x ops.Table, p *Problem) (e ops.Ensemble, err error) {
-	cols := len(p.Columns)
-	if _, err = x.Summarize(tabular.Columns(cols), nil, nil); err != nil {
+	cols, f := len(p.Columns), forest{Problem: p}
+	summaries, err := x.Summarize(tabular.Columns(cols), nil, p.Rows.presence)
+	if err != nil {
 		return e, err
 	}
-	if e.Inputs, err = inputsOf(x, p); err != nil {
+	for _, s := range summaries {
+		f.hadMissing = append(f.hadMissing, s.Weight < float64(p.Rows.Present))
+	}
+	if f.inputs, err = inputsOf(x, p); err != nil {
 		return e, err
 	}
-	e.Base, e.Trees = []float64{0}, make([]ops.Tree, p.Trees)
+	e = ops.Ensemble{Inputs: f.inputs, Base: []float64{0}, Trees: make([]ops.Tree, p.Trees)}
 	// A batch has enough trees for the cores, and otherwise a bounded number of values. Ranks must agree on its size.
 	const leastTrees, mostValues = 16, 1 << 23
 	batch := max(leastTrees, mostValues/(p.Samples*cols))
 	for first := 0; first < p.Trees && err == nil; first += batch {
 		trees := e.Trees[first:min(first+batch, p.Trees)]
-		if err = p.growBatch(ctx, x, e.Inputs, first, trees); err == nil {
+		if err = f.growBatch(ctx, x, first, trees); err == nil {
 			p.ReportDone(first + len(trees))
 		}
 	}
 	return e, err
 }
 
-func (p *Problem) growBatch(ctx context.Context, x ops.Gatherer, inputs []ops.TreeInput, first int, trees []ops.Tree) error {
+func (f *forest) growBatch(ctx context.Context, x ops.Gatherer, first int, trees []ops.Tree) error {
 	randoms, samples := make([]random, len(trees)), make([][]int, len(trees))
 	err := parallel.Blocks(ctx, parallel.Workers(), len(trees), 1, func(_, i, _ int) {
-		randoms[i].key = rng.SplitMix64(rng.SplitMix64(p.Seed, 0), uint64(first+i))
-		samples[i] = p.Rows.sample(&randoms[i], p.Samples, p.Bootstrap)
+		randoms[i].key = rng.SplitMix64(rng.SplitMix64(f.Seed, 0), uint64(first+i))
+		samples[i] = f.Rows.sample(&randoms[i], f.Samples, f.Bootstrap)
 	})
 	if err != nil {
 		return err
 	}
-	values, err := x.Gather(rowsToFetch(samples, p.Rows.rows))
+	values, err := x.Gather(rowsToFetch(samples, f.Rows.rows))
 	if err != nil {
 		return err
 	}
-	for col, in := range inputs {
-		for i := col; in.Lookup != nil && i < len(values); i += len(inputs) {
+	for col, in := range f.inputs {
+		for i := col; in.Lookup != nil && i < len(values); i += len(f.inputs) {
 			values[i] = in.Of(values[i])
 		}
 	}
 	return parallel.Blocks(ctx, parallel.Workers(), len(trees), 1, func(_, i, _ int) {
-		trees[i] = growTree(ctx, &randoms[i], inputs, values, samples[i], p.Features, depthFor(p.Samples))
+		trees[i] = f.growTree(ctx, &randoms[i], values, samples[i])
 	})
 }
 

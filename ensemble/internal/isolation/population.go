@@ -17,10 +17,11 @@ import (
 type Population struct {
 	Present int // rows that have weight
 
-	input ranks.Input
-	rows  int
-	total int64   // of the weights, in fixed point
-	ends  []int64 // their running sum; nil without weights
+	input    ranks.Input
+	presence *ops.Weights // 1 for those rows, or nil for all
+	rows     int
+	total    int64   // of the weights, in fixed point
+	ends     []int64 // their running sum; nil without weights
 }
 
 // oneCopy is the weight of a copy in fixed point.
@@ -44,7 +45,7 @@ func NewPopulation(in ranks.Input, weights *ops.Weights) (*Population, error) {
 		}
 	}
 	unit := max(least, sum/mostCopies)
-	p.Present, p.total, p.ends = weights.Positive, 0, make([]int64, p.rows)
+	p.Present, p.presence, p.total, p.ends = weights.Positive, weights.Presence(), 0, make([]int64, p.rows)
 	for row, w := range all {
 		p.total += int64(math.Round(w * weights.Scale / unit * oneCopy))
 		p.ends[row] = p.total

@@ -11,9 +11,9 @@ import (
 // grower grows one tree. A row is a position in values.
 type grower struct {
 	ops.Tree
+	*forest
 	*random
 	ctx      context.Context
-	inputs   []ops.TreeInput
 	values   []float64 // rows x inputs, as the inputs read them
 	sample   []int
 	columns  []int // the tree's; those known to be constant in a node come first
@@ -24,15 +24,15 @@ type grower struct {
 	uniform    map[int]bool // whether a categorical column is constant in the whole sample, once that has been asked
 }
 
-func growTree(ctx context.Context, r *random, inputs []ops.TreeInput, values []float64, sample []int, features, maxDepth int) ops.Tree {
+func (f *forest) growTree(ctx context.Context, r *random, values []float64, sample []int) ops.Tree {
 	g := &grower{
-		Tree: ops.Tree{Width: 1, Nodes: make([]ops.Node, 1), Covers: []float32{float32(len(sample))}}, random: r, ctx: ctx, inputs: inputs, values: values,
-		sample: sample, columns: count(len(inputs)), maxDepth: maxDepth, column: make([]float64, len(sample)), uniform: map[int]bool{},
+		Tree: ops.Tree{Width: 1, Nodes: make([]ops.Node, 1), Covers: []float32{float32(len(sample))}}, random: r, ctx: ctx, forest: f, values: values,
+		sample: sample, columns: count(len(f.inputs)), maxDepth: depthFor(f.Samples), column: make([]float64, len(sample)), uniform: map[int]bool{},
 	}
-	for i := range features {
+	for i := range f.Features {
 		g.drawColumn(i)
 	}
-	g.columns = g.columns[:features]
+	g.columns = g.columns[:f.Features]
 	g.grow(0, 0, sample, 0)
 	return g.Tree
 }
@@ -89,7 +89,7 @@ func (g *grower) read(col int, rows []int) []float64 {
 }
 
 // splitNumbers draws a threshold between the extremes. Missing values go to a random side. If the node has none, they go
-// with the fewer rows, so that one that comes later scores as an extreme value would.
+// with the most rows, as in scikit-learn; but with the fewest if no training row had one, so that it scores as an extreme value.
 func (g *grower) splitNumbers(col int, column []float64) (split ops.Node, found bool) {
 	least, greatest, missing := math.Inf(1), math.Inf(-1), 0
 	for _, v := range column {
@@ -116,7 +116,7 @@ func (g *grower) splitNumbers(col int, column []float64) (split ops.Node, found 
 			left++
 		}
 	}
-	if isToss := missing > 0 || 2*left == len(column); isToss && g.below(2) == 0 || !isToss && 2*left < len(column) {
+	if isToss := missing > 0 || 2*left == len(column); isToss && g.below(2) == 0 || !isToss && (2*left > len(column)) == g.hadMissing[col] {
 		split.Test |= ops.MissingLeft
 	}
 	return split, true

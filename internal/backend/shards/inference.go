@@ -23,7 +23,7 @@ func (parts inferenceOps) Labels(classes []int) ([]int, error) {
 	return concatenate(parts, func(b ops.Inference) ([]int, error) { return b.Labels(classes) })
 }
 
-func concatenate[T any](parts inferenceOps, ask func(ops.Inference) ([]T, error)) ([]T, error) {
+func concatenate[B, T any](parts []Part[B], ask func(B) ([]T, error)) ([]T, error) {
 	results := make([][]T, len(parts))
 	err := rootCause(concurrently(len(parts), func(i int) (err error) {
 		results[i], err = ask(parts[i].Backend)
