@@ -108,7 +108,7 @@ func (t Totals) Minus(part Totals) Totals {
 // them. Each row adds its weight, quantised as a Hessian is. The result has HistogramBins sums for each of Prefixes.
 type ResidualQuery struct {
 	Groups      []int32  // for each node, an index into Prefixes, or -1 to leave out its rows
-	Prefixes    []uint32 // only keys whose bits above the byte equal this are counted
+	Prefixes    []uint32 // only keys whose bits above the byte, shifted down, equal this are counted
 	Shift       int      // of the byte: 24, 16, 8 or 0
 	WeightScale float32
 }

@@ -98,6 +98,20 @@ func (p *Problem) roundFor(output int, stats ops.GradientStats) ops.Round {
 	return r
 }
 
+// Under a logarithmic link, a leaf whose rows are r times as likely as predicted has a Newton step of about r, though the best step
+// is log r. With a rare class that ruins the fit. So, as with XGBoost's max_delta_step, a tree adds at most maxStep to a score,
+// unless the learning rate is so high that this would clip an ordinary Newton step.
+const maxStep, ordinaryNewtonStep = 3, 10
+
+// stepBounds returns the values that a tree's leaves may have, in its histograms' units.
+func (p *Problem) stepBounds(r *ops.Round) ops.Bounds {
+	if p.Loss < ops.PoissonLoss {
+		return ops.Unbounded
+	}
+	bound := max(maxStep/p.LearningRate, ordinaryNewtonStep) * (float64(r.GradientScale) / float64(r.HessianScale))
+	return ops.Bounds{Lower: -bound, Upper: bound}
+}
+
 // mostLeaves returns how many leaves the limits on rows and depth allow below a node.
 func (p *Problem) mostLeaves(rows int64, depth int) int {
 	return int(max(min(rows/int64(p.MinRows), 1<<min(p.MaxDepth-depth, 30)), 1))

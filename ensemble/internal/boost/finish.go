@@ -53,6 +53,10 @@ func (g *grower) finish(r *Result) error {
 	if g.reach[output] += greatest; !(g.reach[output] < maxScore) {
 		return errDiverged
 	}
+	covers, err := g.covers(s)
+	if err != nil {
+		return err
+	}
 	byNode := make([]float32, len(g.nodes))
 	for id, leaf := range s.leafOf {
 		if leaf != noLeaf {
@@ -62,17 +66,42 @@ func (g *grower) finish(r *Result) error {
 	if err := g.x.Update(output, byNode); err != nil { // first, so that a device works while the host goes on
 		return err
 	}
-	g.writeNodes(&tree, s)
+	g.writeNodes(&tree, s, covers)
 	g.addGains(r.Gains, s)
 	r.Ensemble.Trees = append(r.Ensemble.Trees, tree)
 	return nil
 }
 
-func (g *grower) writeNodes(tree *ops.Tree, s shape) {
+// covers returns, by id, the weight of the training rows in each of the tree's nodes, up to a factor.
+func (g *grower) covers(s shape) ([]float64, error) {
+	covers := make([]float64, len(g.nodes))
+	for _, leaf := range s.leaves {
+		if covers[leaf.id] = float64(leaf.totals.Rows); g.weighted {
+			covers[leaf.id] = float64(leaf.totals.Weight) / float64(g.round.HessianScale)
+		}
+	}
+	if g.weighted && g.Loss >= ops.PoissonLoss { // whose Hessians are not the weights, so they take another pass
+		for leaves := range s.batches() {
+			sums, err := g.residuals(s, leaves, make([]uint64, len(leaves)), 24)
+			if err != nil {
+				return nil, err
+			}
+			for i, leaf := range leaves {
+				covers[s.leaves[leaf].id] = float64(sumOf(sums[i*ops.HistogramBins:])) / weightScale
+			}
+		}
+	}
+	for _, n := range slices.Backward(s.nodes[1:]) {
+		covers[n.parent.id] += covers[n.id]
+	}
+	return covers, nil
+}
+
+func (g *grower) writeNodes(tree *ops.Tree, s shape, covers []float64) {
 	tree.Nodes, tree.Covers = make([]ops.Node, len(s.nodes)), make([]float32, len(s.nodes))
 	child := int32(1)
 	for i, n := range s.nodes {
-		if tree.Covers[i] = float32(n.totals.Rows); !n.kept {
+		if tree.Covers[i] = float32(covers[n.id]); !n.kept {
 			tree.Nodes[i] = ops.Leaf(int(s.leafOf[n.id]))
 			continue
 		}

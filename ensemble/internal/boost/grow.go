@@ -59,7 +59,7 @@ func (g *grower) grow(ctx context.Context, r ops.Round, key uint64) error {
 	g.round, g.key, g.nodes = r, key, g.nodes[:0]
 	g.slots.reset()
 	g.beginRound()
-	root := g.add(node{bounds: ops.Unbounded, floor: math.Inf(1)})
+	root := g.add(node{bounds: g.stepBounds(&r), floor: math.Inf(1)})
 	g.build(root, ops.NoSlot)
 	g.search(root)
 	if err := g.runRound(ctx); err != nil {

@@ -132,7 +132,8 @@ const leastWeight, greatestWeight = 0x1p-100, 2 - 0x1p-23
 // weigh sets the rows' weights: their own, times a factor of at most 1 for their class, and negative if they are held out.
 func (t *Targets) weigh(ctx context.Context, c *census, factors []float64, h Holdout) (strata []stratum, err error) {
 	strata, t.scored, err = h.strata(c.totals, factors)
-	if err != nil || t.sample == nil && slices.Min(factors) == 1 && !slices.ContainsFunc(strata, func(s stratum) bool { return s.drawn > 0 }) {
+	t.weighted = t.sample != nil || slices.Min(factors) < 1
+	if err != nil || !t.weighted && !slices.ContainsFunc(strata, func(s stratum) bool { return s.drawn > 0 }) {
 		return strata, err
 	}
 	t.Weights = hugepage.Make[float32](c.rows)

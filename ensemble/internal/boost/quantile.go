@@ -41,11 +41,15 @@ type bracket struct {
 	fraction     float64
 }
 
-func (s *selection) bracket(histogram []int64) (b bracket) {
-	var total int64
+func sumOf(histogram []int64) (total int64) {
 	for _, weight := range histogram[:ops.HistogramBins] {
 		total += weight
 	}
+	return total
+}
+
+func (s *selection) bracket(histogram []int64) (b bracket) {
+	total := sumOf(histogram)
 	if s.unit == 0 {
 		b.lower.weight = min(int64(math.Ceil(s.quantile*float64(total))), total) - 1
 		b.upper = b.lower
@@ -98,18 +102,21 @@ func (s *selection) of(groups []int) ([]float64, error) {
 	return values, nil
 }
 
-func (t *Targets) selection(keyBits int, weightScale float32) selection {
+// weightScale turns weights, which are under 2, into integers.
+const weightScale = 1 << (ops.GradientBits - 1)
+
+func (t *Targets) selection(keyBits int) selection {
 	s := selection{quantile: t.quantile, keyBits: keyBits}
-	if t.sample == nil {
-		s.unit = int64(weightScale)
+	if !t.weighted {
+		s.unit = weightScale
 	}
 	return s
 }
 
 // quantileOf returns the loss's quantile of the training rows' targets.
 func (t *Targets) quantileOf(ctx context.Context, y []float64) (float64, error) {
-	const weightScale, sign = 1 << (ops.GradientBits - 1), 1 << 63
-	s := t.selection(64, weightScale)
+	const sign = 1 << 63
+	s := t.selection(64)
 	s.value = func(key uint64) float64 { return math.Float64frombits(key ^ (uint64(int64(^key)>>63) | sign)) }
 	s.count = func(_ []int, prefixes []uint64, shift int) ([]int64, error) {
 		parts := make([][ops.HistogramBins]int64, parallel.Workers())

@@ -1,6 +1,7 @@
 package boost
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -9,27 +10,12 @@ import (
 // refitLeaves sets each leaf's value to the quantile of its rows' residuals, since the absolute and quantile losses have
 // no curvature for a Newton step (Friedman, "Greedy function approximation", 2001, section 4.2).
 func (g *grower) refitLeaves(s shape) error {
-	q := ops.ResidualQuery{Groups: make([]int32, len(g.nodes)), WeightScale: g.round.HessianScale}
-	selector := g.selection(32, q.WeightScale)
+	selector := g.selection(32)
 	selector.value = func(key uint64) float64 { return float64(ops.ResidualOf(uint32(key))) }
 	selector.count = func(leaves []int, prefixes []uint64, shift int) ([]int64, error) {
-		q.Prefixes, q.Shift = q.Prefixes[:0], shift
-		for _, prefix := range prefixes {
-			q.Prefixes = append(q.Prefixes, uint32(prefix))
-		}
-		for id, leaf := range s.leafOf {
-			q.Groups[id] = -1
-			if group, found := slices.BinarySearch(leaves, int(leaf)); found {
-				q.Groups[id] = int32(group)
-			}
-		}
-		return g.x.Residuals(&q)
+		return g.residuals(s, leaves, prefixes, shift)
 	}
-	all := make([]int, len(s.leaves))
-	for i := range all {
-		all[i] = i
-	}
-	for leaves := range slices.Chunk(all, ops.MaxPrefixes) {
+	for leaves := range s.batches() {
 		values, err := selector.of(leaves)
 		if err != nil {
 			return err
@@ -38,12 +24,35 @@ func (g *grower) refitLeaves(s shape) error {
 			s.leaves[leaf].value = values[i]
 		}
 	}
-	g.restoreMonotony(s)
+	g.restoreMonotonicity(s)
 	return nil
 }
 
-// restoreMonotony bounds refitted leaves as growth bounded the gradients' means, which they have replaced.
-func (g *grower) restoreMonotony(s shape) {
+// batches divides the numbers of the leaves into as many as one pass can take.
+func (s shape) batches() iter.Seq[[]int] {
+	all := make([]int, len(s.leaves))
+	for i := range all {
+		all[i] = i
+	}
+	return slices.Chunk(all, ops.MaxPrefixes)
+}
+
+// residuals is [ops.Boosting.Residuals] for some leaves, in increasing order.
+func (g *grower) residuals(s shape, leaves []int, prefixes []uint64, shift int) ([]int64, error) {
+	q := ops.ResidualQuery{Groups: slices.Repeat([]int32{-1}, len(s.leafOf)), Shift: shift, WeightScale: weightScale}
+	for _, prefix := range prefixes {
+		q.Prefixes = append(q.Prefixes, uint32(prefix))
+	}
+	for id, leaf := range s.leafOf {
+		if group, found := slices.BinarySearch(leaves, int(leaf)); found {
+			q.Groups[id] = int32(group)
+		}
+	}
+	return g.x.Residuals(&q)
+}
+
+// restoreMonotonicity bounds refitted leaves as growth bounded the gradients' means, which they have replaced.
+func (g *grower) restoreMonotonicity(s shape) {
 	for _, n := range slices.Backward(s.nodes) {
 		if left, right := n.children[0], n.children[1]; n.kept {
 			share := float64(right.totals.Weight) / float64(n.totals.Weight)

@@ -14,7 +14,8 @@ type Targets struct {
 	group    *ranks.Group // the ranks that hold the other rows' targets, or nil if all are here
 	sample   *ops.Weights
 	quantile float64
-	scored   bool
+	weighted bool // Weights does more than hold out rows
+	scored   bool // the fit may stop early
 
 	base        []float64 // the model's baseline, for each output
 	firstScores []float32 // the back end's

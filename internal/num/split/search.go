@@ -66,7 +66,8 @@ func (s *Searcher) ceiling(scanner *Scanner, rule *ops.SplitRule, search *ops.Se
 	if search.Features != nil && search.Features[f/64]>>(f%64)&1 == 0 {
 		return None
 	}
-	if feature.Categorical || feature.Monotone != 0 || search.Bounds != ops.Unbounded || total.Rows >= simd.MaxScored>>ops.GradientBits {
+	mayRaise := search.Bounds.Lower > 0 || search.Bounds.Upper < 0 // bounds on either side of zero only lower a score
+	if feature.Categorical || feature.Monotone != 0 || mayRaise || total.Rows >= simd.MaxScored>>ops.GradientBits {
 		score, _ := scanner.Best(h, feature, rule, search.Bounds)
 		return score
 	}
