@@ -72,7 +72,7 @@ struct BlockHistogram {
       if (feature >= features) continue;
       unsigned word = 0;
 #pragma unroll
-      for (int i = 0; i < 8; i++) word = step / 4 == i ? words[i] : word;
+      for (int i = 0; i < 8; i++) word |= words[i] & -(step / 4 == i);  // indexing would move words out of registers
       u64* sum = total + feature * kFeatureSums + bin_at(word, step);
       if (g_wraps >> bit & 1) atomicAdd(sum + kSumPlane * kBins, u64(int(g) < 0 ? -1 : 1) << 32);
       if (h_wraps >> bit & 1) atomicAdd(sum + kWeightPlane * kBins, u64(1) << 32);
