@@ -20,7 +20,7 @@ type classifier interface {
 // booster has 100 trees, each with a limit on its depth or else on its leaves.
 func booster(depth, leaves int) ensemble.HistGradientBoostingClassifier {
 	if depth > 0 {
-		leaves = 1 << depth
+		leaves = -1
 	}
 	return ensemble.HistGradientBoostingClassifier{MaxDepth: depth, MaxLeafNodes: leaves, EarlyStopping: new(false)}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/fallback/internal/workers"
 	"github.com/gpuaccel/gpuaccel/fallback/table"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/num/split"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
@@ -51,13 +52,14 @@ func (b *booster) Start(p *ops.BoostingProblem) (int, error) {
 	b.team = b.searcher.Team
 	stride := rowStride(features)
 	b.bins = histogram.Layout{
-		ByRow: hugepage.Make[uint8](rows * stride), RowStride: stride,
+		ByRow: hugepage.Make[uint8](rows*stride + simd.RareFeatures), RowStride: stride,
 		ByFeature: hugepage.Make[uint8](features * rows), FeatureStride: rows,
 	}
 	if err := histogram.Bin(b.ctx, b.x, p.Features, p.FirstRow, b.bins); err != nil {
 		return 0, err
 	}
 	b.scores, b.gradients = hugepage.Make[float32](len(p.Base)*rows), hugepage.Make[[2]float32](len(p.Base)*rows)
+	b.usual = b.findUsual()
 	b.partition = newPartition(rows, p.Weights, b.team.Size())
 	b.scratch, b.blocks = make([]scratch, b.team.Size()), make([]block, b.team.Size())
 	return split.Slots(features, p.Slots), workers.New(b.ctx).Each(rows, len(p.Base), func(start, end int) {
@@ -77,7 +79,7 @@ func rowStride(features int) int {
 	return 1 << bits.Len(uint(features-1))
 }
 
-// Speculation is small, since a round's fixed cost is only that of waking the cores.
+// Speculation is none, since a round's fixed cost is less than that of one more histogram.
 func (b *booster) Speculation() int { return 0 }
 
 func (b *booster) Splits(r *ops.Round) ([]ops.Split, error) {

@@ -40,6 +40,9 @@ func newNaive(random *rand.Rand, rows, cols int, loss ops.TreeLoss, weighted boo
 		if values[i] = random.Float32(); random.IntN(9) == 0 {
 			values[i] = float32(math.NaN())
 		}
+		if col := i % cols; col >= panelFeatures && random.IntN(12) > 0 { // later panels are sparse
+			values[i] = []float32{0, 0.5, float32(math.NaN())}[col%3]
+		}
 	}
 	for range rows {
 		if n.Targets = append(n.Targets, float32(random.IntN(max(2, len(n.Base))))); weighted {
@@ -116,6 +119,9 @@ func compare(t *testing.T, rows, cols int, loss ops.TreeLoss, weighted bool) {
 	require.NoError(t, err)
 	_, err = b.Start(&n.BoostingProblem)
 	require.NoError(t, err)
+	for panel, usual := range b.(*booster).usual {
+		require.Equal(t, panel > 0, usual != nil)
+	}
 	for tree := range 2 {
 		stats, err := b.Gradients()
 		require.NoError(t, err)
@@ -160,7 +166,7 @@ func TestTilesPanelsAndCoresChangeNoSum(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for _, cores := range []int{1, 5} {
 		runtime.GOMAXPROCS(cores)
-		compare(t, 9001, panelFeatures+11, ops.BinomialLoss, false)
+		compare(t, 4500, 2*panelFeatures+21, ops.BinomialLoss, false)
 		compare(t, 40_003, 2, ops.MultinomialLoss, true)
 	}
 }

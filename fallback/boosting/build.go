@@ -2,7 +2,6 @@ package boosting
 
 import (
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
-	"github.com/gpuaccel/gpuaccel/internal/num/split"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
@@ -17,7 +16,8 @@ const (
 
 // builder is the state of a round's builds. All cells are zero between rounds.
 type builder struct {
-	scratch  []scratch // of each worker
+	scratch  []scratch    // of each worker
+	usual    []*usualBins // of each panel, or nil if it is dense
 	tasks    []task
 	shared   []panel        // those that have several tasks
 	partials [][]simd.Cells // the cells of those tasks
@@ -124,44 +124,4 @@ func (b *booster) divide(p panel, taskRows int) []task {
 	}
 	b.tasks = append(b.tasks, task{panel: p, firstTile: first, endTile: len(b.tiles)})
 	return b.tasks[before:]
-}
-
-// sum adds a task's rows to the cells, a block at a time. Its first passes over a block prefetch the next one's rows.
-func (b *booster) sum(cells []simd.Cells, s *scratch, r *ops.Round, t *task) {
-	gradients, bins, stride := b.gradients[r.Output*b.x.Rows:], b.bins.ByRow[t.first:], b.bins.RowStride
-	groups := parallel.CeilDiv(t.features, simd.GroupFeatures)
-	reader := nodeReader{node: t.node, tiles: b.tiles[t.firstTile:t.endTile]}
-	for rows, next := reader.read(s.rows), s.next; len(rows) > 0 && b.ctx.Err() == nil; rows, next = next, rows {
-		next = reader.read(next)
-		simd.GatherTerms(s.terms, gradients, rows, [2]float32{r.GradientScale, r.HessianScale})
-		for group := range groups {
-			// Half the passes share the bins, and the others the gradients.
-			var ahead simd.Prefetch
-			if half := (groups + 1) / 2; group < half {
-				ahead = simd.PrefetchOf(bins, stride, share(next, group, half))
-			} else {
-				ahead = simd.PrefetchOf(gradients, 1, share(next, group-half, groups-half))
-			}
-			first := group * t.features / groups
-			simd.AddTerms(share(cells[:t.features], group, groups), bins[first:], stride, rows, s.terms, ahead)
-		}
-	}
-}
-
-// share returns one of some nearly equal parts.
-func share[T any](all []T, part, parts int) []T {
-	return all[part*len(all)/parts : (part+1)*len(all)/parts]
-}
-
-// unpack moves one feature's cells into the panel's histogram. It skips the bins that no row can have.
-func (b *booster) unpack(p *panel, f int, cells []simd.Cells, add bool) {
-	const lastFour = ops.HistogramBins - 4
-	at := (p.first + f) * split.FeatureSize
-	var parent *simd.Planes
-	if p.parent != nil {
-		parent = (*simd.Planes)(p.parent[at:])
-	}
-	used := min(parallel.RoundUp(len(b.Features[p.first+f].Edges)+1, 4), lastFour)
-	simd.Unpack((*simd.Planes)(p.histogram[at:]), parent, &cells[f], 0, used, add)
-	simd.Unpack((*simd.Planes)(p.histogram[at:]), parent, &cells[f], lastFour, ops.HistogramBins, add)
 }

@@ -340,6 +340,61 @@ row1:
 under1:
 	RET
 
+// func addRareTermsAVX2(cells *[260][2]int64, features uint64, bins *byte, stride int, rows *int, terms *[2]int64, n int, usual *[64]byte)
+// Requires: AVX, AVX2, BMI, MMX+
+TEXT ·addRareTermsAVX2(SB), NOSPLIT, $0-64
+	MOVQ    cells+0(FP), AX
+	MOVQ    features+8(FP), CX
+	MOVQ    bins+16(FP), DX
+	MOVQ    stride+24(FP), BX
+	MOVQ    terms+40(FP), SI
+	MOVQ    rows+32(FP), DI
+	MOVQ    n+48(FP), R8
+	MOVQ    usual+56(FP), R9
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+
+row:
+	CMPQ       R8, $0x08
+	JLE        compare
+	MOVQ       64(DI), R9
+	IMULQ      BX, R9
+	PREFETCHT0 (DX)(R9*1)
+
+compare:
+	MOVQ      (DI), R9
+	IMULQ     BX, R9
+	ADDQ      DX, R9
+	VMOVDQU   (SI), X2
+	VPCMPEQB  (R9), Y0, Y3
+	VPMOVMSKB Y3, R10
+	VPCMPEQB  32(R9), Y1, Y3
+	VPMOVMSKB Y3, R11
+	SHLQ      $0x20, R11
+	ORQ       R10, R11
+	NOTQ      R11
+	ANDQ      CX, R11
+	JZ        next
+
+feature:
+	TZCNTQ  R11, R10
+	MOVBLZX (R9)(R10*1), R12
+	IMUL3Q  $0x00000208, R10, R10
+	LEAQ    (R10)(R12*2), R10
+	VPADDQ  (AX)(R10*8), X2, X3
+	VMOVDQU X3, (AX)(R10*8)
+	LEAQ    -1(R11), R10
+	ANDQ    R10, R11
+	JNZ     feature
+
+next:
+	ADDQ $0x08, DI
+	ADDQ $0x10, SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
 // func unpackCellsAVX2(histogram *int64, parent *int64, cells *[2]int64, fours int, keep int64)
 // Requires: AVX, AVX2
 TEXT ·unpackCellsAVX2(SB), NOSPLIT, $0-40

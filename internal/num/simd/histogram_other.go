@@ -6,6 +6,7 @@ package simd
 
 func gatherTermsAVX2(*Cell, *[2]float32, *int, int, *[2]float32)                 {}
 func addTermsAVX2(*Cells, int, *byte, int, *int, *Cell, int, *byte, int, *int)   {}
+func addRareTermsAVX2(*Cells, uint64, *byte, int, *int, *Cell, int, *[64]byte)   {}
 func unpackCellsAVX2(_, _ *int64, _ *Cell, _ int, _ int64)                       {}
 func partitionAMD64(_, _, _ *uint16, _ int, _ *byte, _ *[256]byte) int           { return 0 }
 func greatestScoreAVX2(_, _ *int64, _ int, _ *[2]int64, _, _, _ float64) float64 { return 0 }

@@ -9,6 +9,9 @@ func gatherTermsAVX2(terms *[2]int64, gradients *[2]float32, rows *int, n int, s
 func addTermsAVX2(cells *[260][2]int64, features int, bins *byte, stride int, rows *int, terms *[2]int64, n int, ahead *byte, aheadStride int, aheadRows *int)
 
 //go:noescape
+func addRareTermsAVX2(cells *[260][2]int64, features uint64, bins *byte, stride int, rows *int, terms *[2]int64, n int, usual *[64]byte)
+
+//go:noescape
 func unpackCellsAVX2(histogram *int64, parent *int64, cells *[2]int64, fours int, keep int64)
 
 //go:noescape

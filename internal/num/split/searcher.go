@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
@@ -38,7 +39,7 @@ func (s *Searcher) Slot(slot int) []int64 {
 		s.slots = append(s.slots, nil)
 	}
 	if s.slots[slot] == nil {
-		s.slots[slot] = make([]int64, len(s.features)*FeatureSize)
+		s.slots[slot] = hugepage.Make[int64](len(s.features) * FeatureSize)
 	}
 	return s.slots[slot]
 }
