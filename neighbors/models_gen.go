@@ -277,7 +277,7 @@ func (m *KNeighborsRegressorModel) NSamplesFit() int {
 	return query.OrZero(m).training.NSamplesFit()
 }
 
-// Fit checks and copies the rows of x. It takes [data.WithProgress].
+// Fit checks and copies the rows of x, and builds their index if Recall is set. It takes [data.WithProgress].
 //
 // The copy is in host memory, whichever back end the model's Placement names. Each query is dispatched separately.
 func (s NearestNeighbors) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*NearestNeighborsModel, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/fallback/distance"
 	cpuknn "github.com/gpuaccel/gpuaccel/fallback/knn"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -21,19 +22,42 @@ type Corpus struct {
 	Rows   *matrix.Storage
 	Metric ops.Metric
 
-	onHost *hostIndex
-	kept   *gpuknn.KeptIndex // the index that Keep left on a device, if any
+	onHost *lazy[cpuknn.Prepared]
+	kept   *gpuknn.KeptIndex // the exact index that Keep left on a device, if any
+
+	file  *ops.CalibratedFile // nil if every search is exact
+	codes codes               // of the file
 }
 
-// hostIndex is the CPU's index, which the first call that needs it builds.
-type hostIndex struct {
+// lazy is an index on the CPU, which the first call that needs it builds.
+type lazy[T any] struct {
 	building chan struct{} // a lock that a cancelled call can stop waiting for
-	prepared atomic.Pointer[cpuknn.Prepared]
+	prepared atomic.Pointer[T]
+}
+
+func newLazy[T any]() *lazy[T] { return &lazy[T]{building: make(chan struct{}, 1)} }
+
+func (l *lazy[T]) get(ctx context.Context, build func() (*T, error)) (*T, error) {
+	if p := l.prepared.Load(); p != nil {
+		return p, nil
+	}
+	select {
+	case l.building <- struct{}{}:
+		defer func() { <-l.building }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if p := l.prepared.Load(); p != nil {
+		return p, nil
+	}
+	p, err := build()
+	l.prepared.Store(p)
+	return p, err
 }
 
 // NewCorpus returns a corpus that refers to the rows, without copying or checking them.
 func NewCorpus(t *matrix.Storage, metric ops.Metric) *Corpus {
-	return &Corpus{Rows: t, Metric: metric, onHost: &hostIndex{building: make(chan struct{}, 1)}}
+	return &Corpus{Rows: t, Metric: metric, onHost: newLazy[cpuknn.Prepared]()}
 }
 
 // CopyCorpus returns a corpus with its own host copy of rows that are in use, and checks their values.
@@ -54,27 +78,18 @@ func CopyCorpus(ctx context.Context, t *matrix.Storage, metric ops.Metric) (*Cor
 
 // prepared returns the CPU's index. The rows must be in use.
 func (c *Corpus) prepared(ctx context.Context) (*cpuknn.Prepared, error) {
-	if p := c.onHost.prepared.Load(); p != nil {
-		return p, nil
-	}
-	select {
-	case c.onHost.building <- struct{}{}:
-		defer func() { <-c.onHost.building }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	if p := c.onHost.prepared.Load(); p != nil {
-		return p, nil
-	}
-	p, err := cpuknn.Prepare(ctx, c.Rows, c.Metric)
-	c.onHost.prepared.Store(p)
-	return p, err
+	return c.onHost.get(ctx, func() (*cpuknn.Prepared, error) { return cpuknn.Prepare(ctx, c.Rows, c.Metric) })
 }
+
+// The run of queries that Keep prepares for.
+const expectedQueries, expectedNeighbors = 1 << 14, 10
 
 // Keep returns a corpus of the same rows whose index is already built, on the back end that suits a long
 // run of queries. The caller closes it, once no call is using it.
 func (c *Corpus) Keep(ctx context.Context, method string) (*Corpus, accel.Placement, error) {
-	const expectedQueries, expectedNeighbors = 1 << 14, 10
+	if c.file != nil {
+		return c.keepCodes(ctx, method)
+	}
 	kept := &Corpus{Rows: c.Rows, Metric: c.Metric, onHost: c.onHost}
 	call := Local(method, matrix.Wrap[data.Matrix](c.Rows), c.work(expectedQueries, expectedNeighbors))
 	placement, err := Run(ctx, call, c.keeping(), func(index *gpuknn.KeptIndex) error {
@@ -101,10 +116,22 @@ func (c *Corpus) keeping() Op[*gpuknn.KeptIndex] {
 	}
 }
 
+// keptOn returns the device on which Keep left an index, or nil.
+func (c *Corpus) keptOn() *cuda.Device {
+	switch {
+	case c.kept != nil:
+		return c.kept.Device()
+	case c.codes.kept != nil:
+		return c.codes.kept.Device()
+	default:
+		return nil
+	}
+}
+
 // Close frees what Keep left on a device.
 func (c *Corpus) Close() error {
 	if c.kept == nil {
-		return nil
+		return c.codes.kept.close()
 	}
 	return c.kept.Close()
 }

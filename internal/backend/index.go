@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -8,8 +9,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	cpuknn "github.com/gpuaccel/gpuaccel/fallback/knn"
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
-	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/backend/shards"
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -20,21 +21,27 @@ import (
 // passes to the index itself.
 func (c *Corpus) index() Op[ops.Index] {
 	op := Op[ops.Index]{GPU: c.indexOnGPU, CPU: c.indexOnCPU}
-	if c.kept == nil && c.Rows.Device() == nil {
+	if c.keptOn() == nil && c.Rows.Device() == nil {
 		op.Split, op.SplitRows = c.indexOnDevices, c.Rows.Shape().Rows
 	}
 	return op
 }
 
 func (c *Corpus) indexOnGPU(s *gpu.Session, _ *matrix.Storage, use func(ops.Index) error) error {
-	switch {
+	switch kept := c.codes.kept; {
+	case kept != nil && kept.rows.Device() == s.Device():
+		return kept.rows.Use(func() error { return gpuknn.Run(s, kept.rows, c.Metric, use) })
 	case c.kept == nil && c.Rows.Device() == nil:
 		return gpuknn.Run(s, c.Rows, c.Metric, use)
 	case c.kept == nil || c.kept.Device() != s.Device():
-		return &accel.UnavailableError{Reason: accel.UnsupportedInput, Err: fmt.Errorf("the index is not on GPU %d", s.Device().Ordinal)}
+		return notOn(s.Device())
 	default:
 		return c.kept.Run(s, use)
 	}
+}
+
+func notOn(device *cuda.Device) error {
+	return &accel.UnavailableError{Reason: accel.UnsupportedInput, Err: fmt.Errorf("the index is not on GPU %d", device.Ordinal)}
 }
 
 func (c *Corpus) indexOnCPU(ctx context.Context, _ *matrix.Storage) (ops.Index, error) {
@@ -51,8 +58,19 @@ func (c *Corpus) indexOnDevices(ctx context.Context, shares []dispatch.Share, us
 	}))
 }
 
-// Nearest runs [ops.Index.Nearest] as one call. Nil queries are the corpus's own rows.
-func (c *Corpus) Nearest(ctx context.Context, method string, queries *data.Matrix, k int) (found ops.Neighbors, err error) {
+// Nearest returns the k nearest rows to each query: through the corpus's file if that serves k, and otherwise exactly.
+// Nil queries are the corpus's own rows.
+func (c *Corpus) Nearest(ctx context.Context, method string, queries *data.Matrix, k int) (ops.Neighbors, error) {
+	if c.file != nil {
+		if probe, ok := c.file.Probe(k, c.codes.all); ok {
+			return c.probeFully(ctx, method, queries, probe)
+		}
+	}
+	return c.NearestExactly(ctx, method, queries, k)
+}
+
+// NearestExactly runs [ops.Index.Nearest] as one call.
+func (c *Corpus) NearestExactly(ctx context.Context, method string, queries *data.Matrix, k int) (found ops.Neighbors, err error) {
 	rows, op := matrix.Of(queries), c.index()
 	if c.suitsTree(rows, k) {
 		op = op.Unsplit()
@@ -94,16 +112,27 @@ func (c *Corpus) Within(ctx context.Context, method string, queries *data.Matrix
 
 // search serves queries for k rows each, or for a radius if k is zero.
 func (c *Corpus) search(ctx context.Context, method string, queries *data.Matrix, k int, op Op[ops.Index], algorithm func(ops.Index) error) error {
-	input := queries
-	if queries == nil {
-		input = matrix.Wrap[data.Matrix](c.Rows)
+	work := c.work(c.inputOf(queries).Shape().Rows, k)
+	if queries != nil && !c.keepsRows() {
+		work.TransferBytes += float64(c.Rows.Shape().Bytes())
 	}
-	call := Call{Method: method, Input: ranks.Alone(input)}
-	if call.Work = c.work(call.Input.Shape.Rows, k); queries != nil && c.kept == nil {
-		call.Work.TransferBytes += float64(c.Rows.Shape().Bytes())
-	}
-	if c.kept != nil && ctx != nil {
-		ctx = gpu.WithOrdinal(ctx, c.kept.Device().Ordinal)
+	return serve(ctx, c, Local(method, matrix.Wrap[data.Matrix](c.inputOf(queries)), work), op, algorithm)
+}
+
+// inputOf returns the input of a call: the queries, or for nil the corpus's own rows.
+func (c *Corpus) inputOf(queries *data.Matrix) *matrix.Storage {
+	return cmp.Or(matrix.Of(queries), c.Rows)
+}
+
+// keepsRows reports whether Keep left the rows on a device.
+func (c *Corpus) keepsRows() bool {
+	return c.kept != nil || c.codes.kept != nil && c.codes.kept.HasRows()
+}
+
+// serve is Run with the corpus's rows in use, and with the device of its index chosen.
+func serve[B any](ctx context.Context, c *Corpus, call Call, op Op[B], algorithm func(B) error) error {
+	if device := c.keptOn(); device != nil && ctx != nil {
+		ctx = gpu.WithOrdinal(ctx, device.Ordinal)
 	}
 	return c.Rows.Use(func() error {
 		_, err := Run(ctx, call, op, algorithm)

@@ -30,7 +30,7 @@ func SearchWork(index matrix.Shape, metric ops.Metric, queries, k int) dispatch.
 func (c *Corpus) work(queries, k int) dispatch.Work {
 	shape := c.Rows.Shape()
 	work := SearchWork(shape, c.Metric, queries, k)
-	if c.kept != nil && c.onHost.prepared.Load() == nil {
+	if c.keepsRows() && c.onHost.prepared.Load() == nil {
 		work.Scan += 4 * dispatch.Scan(shape.Rows, shape.Cols) // the CPU would first have to build its index
 	}
 	return work

@@ -63,8 +63,9 @@ type Scope struct {
 	// A whole list weighs its rows plus those of an average list, since probing it has a fixed cost too. A list with only
 	// some rows allowed weighs that share, so that a filtered search goes on until it has seen as many rows that it may return.
 	// A list that weighs nothing is never probed. The total is under 2^32.
-	Weights []uint32
-	Rows    int // how many are allowed
+	Weights  []uint32
+	Rows     int  // how many are allowed
+	IsUneven bool // whether being allowed is correlated with a row's position
 }
 
 // NewScope returns the scope of the allowed rows, or of all if that is nil.
@@ -74,7 +75,13 @@ func (f *InvertedFile) NewScope(allowed RowSet) *Scope {
 	for word, set := range allowed {
 		for ; set != 0; set &= set - 1 {
 			s.Weights[f.Rows.Of[64*word+bits.TrailingZeros64(set)]]++
+			s.Rows++
 		}
+	}
+	if allowed == nil {
+		s.Rows = len(f.Rows.Of)
+	} else {
+		s.IsUneven = isUneven(s.Weights, sizes, float64(s.Rows)/float64(len(f.Rows.Of)))
 	}
 	average := len(f.Rows.Of) / len(sizes)
 	for list, size := range sizes {
@@ -82,7 +89,6 @@ func (f *InvertedFile) NewScope(allowed RowSet) *Scope {
 		if allowed != nil {
 			count = int(s.Weights[list])
 		}
-		s.Rows += count
 		s.Weights[list] = uint32(count + count*average/max(int(size), 1))
 	}
 	return s

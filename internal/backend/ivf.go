@@ -1,0 +1,142 @@
+package backend
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	cpuivf "github.com/gpuaccel/gpuaccel/fallback/ivf"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+)
+
+// codes is what the back ends derive from a corpus's inverted file.
+type codes struct {
+	all    *ops.Scope
+	onHost *lazy[cpuivf.Prepared]
+	kept   *deviceCodes // what Keep left on a device, if anything
+}
+
+// File returns the corpus's inverted file, or nil if all its searches are exact.
+func (c *Corpus) File() *ops.CalibratedFile { return c.file }
+
+// WithFile returns a corpus of the same rows that searches through a file of them, or exactly if that is nil. If only the
+// efforts are new, it takes over what Keep left on a device.
+func (c *Corpus) WithFile(file *ops.CalibratedFile) *Corpus {
+	with := NewCorpus(c.Rows, c.Metric)
+	switch with.file = file; {
+	case file == nil:
+	case c.file != nil && c.file.InvertedFile == file.InvertedFile:
+		with.codes = c.codes
+	default:
+		with.codes = codes{all: file.NewScope(nil), onHost: newLazy[cpuivf.Prepared]()}
+	}
+	return with
+}
+
+// preparedCodes returns the CPU's codes. The rows must be in use.
+func (c *Corpus) preparedCodes(ctx context.Context) (*cpuivf.Prepared, error) {
+	return c.codes.onHost.get(ctx, func() (*cpuivf.Prepared, error) { return cpuivf.Prepare(ctx, c.Rows, c.file.InvertedFile) })
+}
+
+// approximateIndex makes an ops.ApproximateIndex of a function.
+type approximateIndex func(*matrix.Storage, ops.Probe) (ops.Neighbors, error)
+
+func (f approximateIndex) Nearest(queries *matrix.Storage, p ops.Probe) (ops.Neighbors, error) {
+	return f(queries, p)
+}
+
+func (c *Corpus) codesOnCPU(ctx context.Context, _ *matrix.Storage) (ops.ApproximateIndex, error) {
+	prepared, err := c.preparedCodes(ctx)
+	return approximateIndex(func(queries *matrix.Storage, p ops.Probe) (ops.Neighbors, error) {
+		return prepared.Nearest(ctx, queries, p)
+	}), err
+}
+
+// codesOnGPU uses the codes that are kept, or else derives some for this call.
+func (c *Corpus) codesOnGPU(s *gpu.Session, _ *matrix.Storage, use func(ops.ApproximateIndex) error) (err error) {
+	d := c.codes.kept
+	if d == nil {
+		if d, err = c.encode(s); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, d.close()) }()
+	}
+	if d.Device() != s.Device() {
+		return notOn(s.Device())
+	}
+	return use(approximateIndex(func(queries *matrix.Storage, p ops.Probe) (ops.Neighbors, error) {
+		return d.nearest(s, c.Metric, queries, p)
+	}))
+}
+
+// Probe runs [ops.ApproximateIndex.Nearest] as one call, on a corpus that has a file. Nil queries are its own rows.
+func (c *Corpus) Probe(ctx context.Context, method string, queries *data.Matrix, p ops.Probe) (found ops.Neighbors, err error) {
+	input := c.inputOf(queries)
+	work := c.probeWork(input.Shape().Rows, p)
+	switch shape := c.Rows.Shape(); {
+	case c.codes.kept == nil && queries != nil:
+		work.TransferBytes += float64(shape.Bytes())
+	case c.codes.kept != nil && c.codes.onHost.prepared.Load() == nil:
+		work.Scan += encodingScans * dispatch.Scan(shape.Rows, shape.Cols) // the CPU would first have to derive its codes
+	}
+	op := Op[ops.ApproximateIndex]{GPU: c.codesOnGPU, CPU: c.codesOnCPU}
+	err = serve(ctx, c, Local(method, matrix.Wrap[data.Matrix](input), work), op, func(index ops.ApproximateIndex) (err error) {
+		found, err = index.Nearest(matrix.Of(queries), p)
+		return err
+	})
+	return found, err
+}
+
+// encodingScans is the work of deriving codes, in passes over the rows.
+const encodingScans = 2
+
+// probeWork is the expected size of a search through the file, apart from deriving the codes.
+func (c *Corpus) probeWork(queries int, p ops.Probe) dispatch.Work {
+	shape, count := c.Rows.Shape(), float64(queries)
+	scored := float64(len(c.file.Rows.Sizes)) + p.ScannedRows(shape.Rows)
+	return dispatch.Work{
+		// Codes are half as wide as the filter's values. A few queries share no list, and wait for memory.
+		FilterFlops: (count + 3*min(count, 64)) * scored * float64(shape.Cols+32),
+		Scan:        dispatch.Scan(queries, shape.Cols) * (1 + float64(p.Candidates)/4),
+		Syncs:       1, TransferBytes: 12 * count * float64(p.K),
+	}
+}
+
+// probeFully is Probe of all the rows, with an exact search for the rare query whose lists hold fewer than it wants.
+func (c *Corpus) probeFully(ctx context.Context, method string, queries *data.Matrix, p ops.Probe) (ops.Neighbors, error) {
+	found, err := c.Probe(ctx, method, queries, p)
+	var short []int
+	for last := p.K - 1; last < len(found.Rows); last += p.K {
+		if found.Rows[last] < 0 {
+			short = append(short, last/p.K)
+		}
+	}
+	if err != nil || short == nil {
+		return found, err
+	}
+	taken, err := Take(ctx, matrix.Wrap[data.Matrix](c.inputOf(queries)), short)
+	if err != nil {
+		return found, err
+	}
+	k := p.K
+	if queries == nil {
+		k++
+	}
+	exact, err := c.NearestExactly(ctx, method, taken, k)
+	if err = errors.Join(err, taken.Close()); err != nil {
+		return found, err
+	}
+	for i, query := range short {
+		rows, keys := exact.Rows[i*k:][:k], exact.Keys[i*k:][:k]
+		if own := slices.Index(rows, int32(query)); queries == nil && own >= 0 {
+			rows, keys = slices.Delete(rows, own, own+1), slices.Delete(keys, own, own+1)
+		}
+		copy(found.Rows[query*p.K:], rows[:p.K])
+		copy(found.Keys[query*p.K:], keys[:p.K])
+	}
+	return found, nil
+}

@@ -1,0 +1,73 @@
+package ops
+
+import (
+	"math"
+	"slices"
+)
+
+// CalibratedFile is an inverted file, with the efforts at which searches of it reached some recall. It is immutable.
+type CalibratedFile struct {
+	*InvertedFile
+	Efforts []Effort // by increasing K
+	// Filtered is Efforts for a scope that is uneven. A query may then be far from every row that it may return, and
+	// its nearest are spread over more lists. It is empty unless the build expected filters.
+	Filtered []Effort
+}
+
+// Effort is a search for K rows, and the recall that it reached. Its Candidates have room for the query's own row.
+type Effort struct {
+	K, Candidates, Budget int
+	Recall                float64
+}
+
+// MeasuredRecall returns the recall at a k that the file was calibrated for. It is 1 for a nil file, which means exact search.
+func (f *CalibratedFile) MeasuredRecall(k int) float64 {
+	if f == nil {
+		return 1
+	}
+	return f.Efforts[slices.IndexFunc(f.Efforts, func(e Effort) bool { return e.K == k })].Recall
+}
+
+// Probe returns the effort for k rows of a scope. It reports false where exact search is needed, or is cheaper.
+func (f *CalibratedFile) Probe(k int, scope *Scope) (Probe, bool) {
+	efforts := f.Efforts
+	if scope.IsUneven {
+		efforts = f.Filtered
+	}
+	next := slices.IndexFunc(efforts, func(e Effort) bool { return e.K >= k })
+	if next < 0 {
+		return Probe{}, false
+	}
+	above := efforts[next]
+	p := Probe{K: k, Candidates: above.Candidates, Budget: above.Budget, Scope: scope}
+	if next > 0 && k < above.K {
+		// A budget grows as a power of k, and so is convex in its logarithm: the chord lies above it. The eighth root
+		// stands in for the logarithm, since it is the same bits on every machine. Spare candidates are interpolated likewise.
+		root := func(k int) float64 { return math.Sqrt(math.Sqrt(math.Sqrt(float64(k)))) }
+		below := efforts[next-1]
+		share := (root(k) - root(below.K)) / (root(above.K) - root(below.K))
+		between := func(from, to int) int { return from + int(math.Ceil(share*float64(to-from))) }
+		p.Budget = between(below.Budget, above.Budget)
+		p.Candidates = min(k+between(below.Candidates-below.K, above.Candidates-above.K), MaxCandidates)
+	}
+	return p, p.ScannedRows(len(f.Rows.Of)) < float64(scope.Rows)
+}
+
+// ScannedRows returns about how many of a file's rows a query scores. Half of a budget goes to the lists' fixed costs,
+// and rows that are not allowed are scored too, unless their whole list can be skipped.
+func (p Probe) ScannedRows(rows int) float64 {
+	return min(float64(rows), float64(p.Budget)/2*float64(rows)/float64(max(p.Scope.Rows, 1)))
+}
+
+// isUneven reports whether the lists' counts of allowed rows vary more than if those were drawn at random, by Pearson's
+// chi-squared statistic. Adding 1 to each variance keeps a few stray rows from counting.
+func isUneven(counts []uint32, sizes []int32, share float64) bool {
+	statistic := 0.0
+	for list, size := range sizes {
+		expected := float64(share * float64(size))
+		excess := float64(counts[list]) - expected
+		statistic += excess * excess / (float64(expected*(1-share)) + 1)
+	}
+	lists := float64(len(sizes))
+	return statistic-lists > math.Sqrt(32*lists) // four standard deviations
+}
