@@ -89,6 +89,7 @@ func Run[B any](ctx context.Context, call Call, op Op[B], algorithm func(B) erro
 
 	use := algorithm // given one back end that has all this process's rows
 	if group != nil {
+		group.NextAlgorithm()
 		own, onParts := call.Input.OwnRows(), joined(ctx, call.Input, op, algorithm)
 		if own == 0 {
 			return accel.Placement{Backend: accel.CPU, Reason: accel.UnsupportedInput, Detail: "this rank has no rows"}, onParts(nil)

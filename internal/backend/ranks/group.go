@@ -101,6 +101,9 @@ func (g *Group) leave(err error) error {
 	return nil
 }
 
+// NextAlgorithm comes before the first Attempt at each algorithm of a fit.
+func (g *Group) NextAlgorithm() { g.attempts, g.solved = 0, false }
+
 // Attempt runs an algorithm until every rank has finished it. A back end may call it again after a
 // failure of its own, and the other ranks then start again too, on the back ends that they have.
 func (g *Group) Attempt(algorithm func() error) error {
