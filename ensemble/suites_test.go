@@ -19,6 +19,7 @@ var suiteCases = []conformance.Case{
 		Variant: "quantile", OrderMatters: true, Slow: true,
 	},
 	{Settings: ensemble.IsolationForest{NEstimators: 3, MaxSamples: 16, Contamination: 0.25}, OrderMatters: true},
+	{Settings: ensemble.IsolationForest{NEstimators: 3, SampleFraction: 0.5, MaxFeatures: 3, Bootstrap: true}, Variant: "auto", OrderMatters: true, Slow: true},
 	{Settings: ensemble.RandomForestClassifier{NEstimators: 2}, OrderMatters: true},
 	{Settings: ensemble.RandomForestRegressor{NEstimators: 2, MaxDepth: 3}, OrderMatters: true},
 	{Settings: ensemble.RandomForestClassifier{NEstimators: 7, MaxSamples: 15, OOBScore: true}, Variant: "out of bag", OrderMatters: true, Slow: true},
