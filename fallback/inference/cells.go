@@ -2,6 +2,7 @@ package inference
 
 import (
 	"math"
+	"unsafe"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
@@ -15,27 +16,34 @@ const lanes = packed.Lanes
 // a step need not ask where missing values go: in the second their key is zero.
 type cell[K packed.Key] interface{ [1]K | [lanes]K }
 
+// check returns an error for the first value that is neither missing nor usable.
 func check[T matrix.Float](x []T) error {
-	for col, v := range x {
+	// Squares that sum to less than the limit clear most rows at a few values a cycle.
+	var a, b, c, d T
+	rest := x
+	for ; len(rest) >= 4; rest = rest[4:] {
+		a, b, c, d = a+rest[0]*rest[0], b+rest[1]*rest[1], c+rest[2]*rest[2], d+rest[3]*rest[3]
+	}
+	if !(float64(a+b+c+d) < valid.MaxMagnitude) {
+		rest = x
+	}
+	for i, v := range rest {
 		if math.Abs(float64(v)) > valid.MaxMagnitude {
-			return &data.ValueError{Input: "X", Col: col, Value: float64(v)}
+			return &data.ValueError{Input: "X", Col: len(x) - len(rest) + i, Value: float64(v)}
 		}
 	}
 	return nil
 }
 
-// fill sets the cells from the rows in x, which are stride apart. Lanes beyond the last row repeat the first.
+// fill sets the cells from the rows in x, which are stride apart: one row, or one for each lane.
 func fill[K packed.Key, C cell[K], T matrix.Float](l *packed.Layout, cells []C, x []T, stride int) {
-	for lane := range len(cells[0]) {
-		row := x
-		if lane*stride < len(x) {
-			row = x[lane*stride:]
-		}
-		cells[0][lane] = 0
-		fillPlain[K](cells[2:], lane, l.PlainCols, row)
-		for i := 1 + len(l.PlainCols); i < len(l.Slots); i++ {
-			s := &l.Slots[i]
-			key := packed.KeyOf[K](s, float64(row[s.Col]))
+	var zero C
+	cells[0] = zero
+	fillPlain[K](cells[2:], l.PlainCols, x, stride)
+	for i := 1 + len(l.PlainCols); i < len(l.Slots); i++ {
+		s := &l.Slots[i]
+		for lane := range len(zero) {
+			key := packed.KeyOf[K](s, float64(x[lane*stride+s.Col]))
 			if cells[2*i][lane], cells[2*i+1][lane] = key, key+1; s.Categorical && key+1 != 0 {
 				cells[2*i+1][lane] = key
 			}
@@ -43,11 +51,16 @@ func fill[K packed.Key, C cell[K], T matrix.Float](l *packed.Layout, cells []C, 
 	}
 }
 
+// fillPlain is most of the work on wide rows. It is apart so that its variables stay in registers.
+//
 //go:noinline
-func fillPlain[K packed.Key, C cell[K], T matrix.Float](cells []C, lane int, cols []int32, row []T) {
-	lane %= len(*new(C))
+func fillPlain[K packed.Key, C cell[K], T matrix.Float](cells []C, cols []int32, x []T, stride int) {
+	pairs := unsafe.Slice((*[2]C)(unsafe.Pointer(unsafe.SliceData(cells))), len(cols))
 	for i, col := range cols {
-		key, pair := packed.NumberKey[K](row[col]), (*[2]C)(cells[2*i:])
-		pair[0][lane], pair[1][lane] = key, key+1
+		pair := &pairs[i]
+		for lane, at := 0, int(col); lane < len(pair[0]); lane, at = lane+1, at+stride {
+			key := packed.NumberKey[K](x[at])
+			pair[0][lane], pair[1][lane] = key, key+1
+		}
 	}
 }

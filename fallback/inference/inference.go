@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"sync"
-	"unsafe"
 
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
@@ -63,16 +62,6 @@ func (b *batch[K, H, T]) Labels(classes []int) ([]int, error) {
 	})
 }
 
-// blockRows returns how many rows go through one tree before the next. Small trees take few, whose keys stay in the first cache.
-// A large tree comes from main memory for each block, so it takes as many as the scratch memory and the cores' shares allow.
-func (b *batch[K, H, T]) blockRows() int {
-	const leastRows, scratchBytes = 64, 4 << 20
-	l := b.model.Layout()
-	rowBytes := 2*len(l.Slots)*int(unsafe.Sizeof(K(0))) + 8*b.outputs()
-	rows := min(len(b.nodes)/max(len(l.Trees), 1)/4, parallel.CeilDiv(b.Rows, parallel.Workers()))
-	return parallel.RoundUp(max(min(max(rows, leastRows), scratchBytes/rowBytes, b.Rows), 1), lanes)
-}
-
 // eachRow visits each row's scores, on all cores. A bad value's error comes before any other, and the first row's before the rest.
 func (b *batch[K, H, T]) eachRow(visit func(row int, scores []float64) error) error {
 	var first struct {
@@ -98,47 +87,4 @@ func (b *batch[K, H, T]) eachRow(visit func(row int, scores []float64) error) er
 		}
 	})
 	return cmp.Or(err, first.value, first.other)
-}
-
-// sumBlock computes the scores of some rows, with a row in each lane.
-func (b *batch[K, H, T]) sumBlock(l *packed.Layout, sums []float64, start, end int) error {
-	outputs, tests, groups := b.outputs(), 2*len(l.Slots), parallel.CeilDiv(end-start, lanes)
-	cells, pooledCells := borrow[[lanes]K](nil, groups*tests)
-	defer giveBack(pooledCells)
-	leaves, pooledLeaves := borrow[uint32](nil, groups*lanes)
-	defer giveBack(pooledLeaves)
-	for first := start; first < end; first += lanes {
-		last := min(first+lanes, end) - 1
-		for row := first; row <= last; row++ {
-			if err := check(b.row(row)); err != nil {
-				return ops.AtRow(err, row)
-			}
-			copy(sums[(row-start)*outputs:], b.model.Ensemble.Base)
-		}
-		fill[K](l, cells[(first-start)/lanes*tests:], b.values[first*b.Stride:last*b.Stride+b.Cols], b.Stride)
-	}
-	for i, t := range l.Trees {
-		if i%256 == 255 && b.ctx.Err() != nil {
-			break
-		}
-		from := packed.Start{Roots: [lanes]uint32{t.Root, t.Root, t.Root, t.Root, t.Root, t.Root, t.Root, t.Root}, Steps: t.Steps}
-		if walk(l, b.nodes, cells, &from, t.HasSets, leaves); t.Output != packed.Several {
-			addValues(sums[t.Output:], outputs, l.Values, leaves[:end-start])
-			continue
-		}
-		for row, leaf := range leaves[:end-start] {
-			addEntries(sums[row*outputs:], l.Entries[leaf:])
-		}
-	}
-	divide(sums, b.model.Link.Divisor)
-	return nil
-}
-
-// addValues adds each row's leaf to its sum. The sums are stride apart.
-//
-//go:noinline
-func addValues(sums []float64, stride int, values []float64, leaves []uint32) {
-	for row, leaf := range leaves {
-		sums[row*stride] += values[leaf]
-	}
 }

@@ -25,31 +25,32 @@ func walk[K packed.Key, H packed.Half, C cell[K]](l *packed.Layout, nodes []pack
 	}
 	starts := unsafe.Slice(start, 1+startStride*(groups-1))
 	for group := range groups {
-		*(*[lanes]uint32)(leaves[group*lanes:]) = walkGo(l, nodes, cells[group*cellStride:], starts[group*startStride].Roots)
+		at := leaves[group*lanes:][:lanes]
+		copy(at, starts[group*startStride].Roots[:])
+		walkGo(l, nodes, cells[group*cellStride:], at)
 	}
 }
 
-// walkGo takes one group from its roots to its leaves.
-func walkGo[K packed.Key, H packed.Half, C cell[K]](l *packed.Layout, nodes []packed.Node[K, H], cells []C, at [lanes]uint32) [lanes]uint32 {
+// walkGo takes one group down, and replaces each root by its leaf's Threshold.
+func walkGo[K packed.Key, H packed.Half, C cell[K]](l *packed.Layout, nodes []packed.Node[K, H], cells []C, at []uint32) {
 	firstSetTest := 2 * l.FirstCategorical
 	for children := H(1); children != 0; {
 		children = 0
-		for lane := range at {
-			n := nodes[at[lane]]
-			key, right := cells[n.Test][lane%len(cells[0])], uint32(0)
+		for lane, i := range at {
+			n := &nodes[i]
+			key, right := cells[n.Test][uint(lane)%uint(len(cells[0]))], uint32(0)
 			if int(n.Test) >= firstSetTest && isInSet(l.Sets[n.Threshold:], uint32(key)) {
 				key = 0
 			}
 			if key > n.Threshold {
 				right = 1
 			}
-			at[lane], children = at[lane]+uint32(n.Child)+right, children|n.Child
+			at[lane], children = i+uint32(n.Child)+right, children|n.Child
 		}
 	}
-	for lane := range at {
-		at[lane] = uint32(nodes[at[lane]].Threshold)
+	for lane, i := range at {
+		at[lane] = uint32(nodes[i].Threshold)
 	}
-	return at
 }
 
 func isInSet(set []uint32, key uint32) bool {

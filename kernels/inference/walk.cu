@@ -81,7 +81,7 @@ struct Sums {
 template <bool HasSets, class Key>
 DEVICE void find_leaves(double (&leaves)[kWalks], const Ensemble& e, int first, const Key* keys, int row_bits) {
   auto nodes = static_cast<const Node<Key>*>(e.nodes);
-  uint32_t at[kWalks], children, first_set_test = 2 * e.first_categorical;
+  uint32_t at[kWalks], children, first_set_test = 2 * e.first_categorical, half_slot_bytes = sizeof(Key) / 2 << row_bits;
   int32_t outputs[kWalks];
   Node<Key> node[kWalks];
 #pragma unroll
@@ -94,7 +94,7 @@ DEVICE void find_leaves(double (&leaves)[kWalks], const Ensemble& e, int first, 
 #pragma unroll
     for (int i = 0; i < kWalks; i++) {
       uint32_t test = node[i].test();
-      Key key = keys[test / 2 << row_bits];
+      Key key = *reinterpret_cast<const Key*>(reinterpret_cast<const char*>(keys) + (test & ~1u) * half_slot_bytes);
       bool right = key + test % 2 > node[i].threshold;
       if (HasSets && test >= first_set_test && right) right = !is_in_set(e.sets + node[i].threshold, key);
       at[i] += node[i].child() + right;
