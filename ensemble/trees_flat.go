@@ -85,7 +85,7 @@ func convert[To, From int32 | uint32 | float32 | float64](from []From) []To {
 	return to
 }
 
-var errTreeArrays = errors.New("the lengths of the trees' arrays do not agree")
+var errTreeArrays = errors.New("the trees' arrays do not fit together")
 
 // unflatten checks only that the arrays fit together, and leaves the rest to Ensemble.Check. It uses up f.
 func (f *flatTrees) unflatten() (inputs []ops.TreeInput, trees []ops.Tree, err error) {
@@ -94,6 +94,9 @@ func (f *flatTrees) unflatten() (inputs []ops.TreeInput, trees []ops.Tree, err e
 	}
 	for field := range slices.Chunk(f.inputs, inputFields) {
 		in := ops.TreeInput{Col: int(field[0]), ZeroIsMissing: field[2]&zeroIsMissingFlag != 0, Float32Code: field[2]&float32CodeFlag != 0}
+		if field[2]&^(zeroIsMissingFlag|float32CodeFlag) != 0 {
+			return nil, nil, errors.New("an input of the trees has an unknown flag")
+		}
 		if field[1] != noLookup {
 			in.Lookup = append([]float64{}, take(&f.lookups, field[1], &err)...)
 		}

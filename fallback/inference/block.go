@@ -18,28 +18,35 @@ func (b *batch[K, H, T]) blockRows() int {
 	return parallel.RoundUp(max(min(max(rows, leastRows), cacheBytes/rowBytes), 1), lanes)
 }
 
-// sumBlock computes the scores of some rows, with a row in each lane.
-func (b *batch[K, H, T]) sumBlock(l *packed.Layout, sums []float64, start, end int) error {
-	outputs, tests, groups := b.outputs(), 2*len(l.Slots), parallel.CeilDiv(end-start, lanes)
-	cells, pooledCells := borrow[[lanes]K](nil, groups*tests)
+// scoreBlock checks some rows and computes their scores. Those that do not fill a group go singly.
+func (b *batch[K, H, T]) scoreBlock(scores []float64, start, end int) error {
+	for row := start; row < end; row++ {
+		if err := check(b.row(row)); err != nil {
+			return ops.AtRow(err, row)
+		}
+	}
+	outputs, groups := b.outputs(), (end-start)/lanes
+	if groups > 0 {
+		b.scoreGroups(scores[:groups*lanes*outputs], start, groups)
+	}
+	for i := groups * lanes; i < end-start; i++ {
+		sumRow(b.model, b.nodes, scores[i*outputs:][:outputs], b.row(start+i))
+	}
+	return nil
+}
+
+// scoreGroups takes rows through one tree after another, with a row in each lane.
+func (b *batch[K, H, T]) scoreGroups(sums []float64, start, groups int) {
+	l, outputs := b.model.Layout(), b.outputs()
+	cells, pooledCells := borrow[[lanes]K](nil, groups*2*len(l.Slots))
 	defer giveBack(pooledCells)
 	leaves, pooledLeaves := borrow[uint32](nil, groups*lanes)
 	defer giveBack(pooledLeaves)
-	for first := start; first < end; first += lanes {
-		x, stride := b.values[first*b.Stride:], b.Stride
-		for row := first; row < min(first+lanes, end); row++ {
-			if err := check(b.row(row)); err != nil {
-				return ops.AtRow(err, row)
-			}
-			copy(sums[(row-start)*outputs:], b.model.Ensemble.Base)
-		}
-		if end-first < lanes { // the spare lanes get rows of zeros
-			x, stride = make([]T, lanes*b.Cols), b.Cols
-			for row := first; row < end; row++ {
-				copy(x[(row-first)*stride:], b.row(row))
-			}
-		}
-		fill[K](l, cells[(first-start)/lanes*tests:], x, stride)
+	for group := range groups {
+		fill[K](l, cells[group*2*len(l.Slots):], b.values[(start+group*lanes)*b.Stride:], b.Stride)
+	}
+	for row := range leaves {
+		copy(sums[row*outputs:], b.model.Ensemble.Base)
 	}
 	for i, t := range l.Trees {
 		if i%256 == 255 && b.ctx.Err() != nil {
@@ -50,15 +57,14 @@ func (b *batch[K, H, T]) sumBlock(l *packed.Layout, sums []float64, start, end i
 		prefetch(values, 2*len(leaves))
 		from := packed.Start{Roots: [lanes]uint32{t.Root, t.Root, t.Root, t.Root, t.Root, t.Root, t.Root, t.Root}, Steps: t.Steps}
 		if walk(l, b.nodes, cells, &from, t.HasSets, leaves); t.Output != packed.Several {
-			addValues(sums[t.Output:], outputs, l.Values, leaves[:end-start])
+			addValues(sums[t.Output:], outputs, l.Values, leaves)
 			continue
 		}
-		for row, leaf := range leaves[:end-start] {
+		for row, leaf := range leaves {
 			addEntries(sums[row*outputs:], l.Entries[leaf:])
 		}
 	}
 	divide(sums, b.model.Link.Divisor)
-	return nil
 }
 
 // addValues adds each row's leaf to its sum. The sums are stride apart.
@@ -71,7 +77,7 @@ func addValues(sums []float64, stride int, values []float64, leaves []uint32) {
 }
 
 // prefetch brings an array into the cache, if this many scattered reads of it are about to miss most of its lines. Reading in
-// order costs a tenth as much for each line. An array of a few lines has probably stayed in the cache.
+// order costs far less for each line. An array of a few lines has probably stayed in the cache.
 func prefetch[E any](values []E, reads int) {
 	const lineBytes, fewLines = 64, 256
 	bytes := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(*new(E))))

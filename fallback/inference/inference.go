@@ -69,11 +69,11 @@ func (b *batch[K, H, T]) eachRow(visit func(row int, scores []float64) error) er
 		row          int
 		value, other error
 	}
-	l, outputs, step := b.model.Layout(), b.outputs(), b.blockRows()
+	outputs, step := b.outputs(), b.blockRows()
 	err := parallel.Blocks(b.ctx, parallel.Workers(), b.Rows, step, func(_, start, end int) {
 		sums, pooled := borrow[float64](nil, (end-start)*outputs)
 		defer giveBack(pooled)
-		badValue, other := b.sumBlock(l, sums, start, end), error(nil)
+		badValue, other := b.scoreBlock(sums, start, end), error(nil)
 		for row := start; row < end && badValue == nil && other == nil; row++ {
 			other = visit(row, sums[(row-start)*outputs:][:outputs])
 		}
