@@ -25,7 +25,7 @@ import (
 func regressorOf(t testing.TB, cols int, e ops.Ensemble, link ops.Link) *HistGradientBoostingRegressorModel {
 	x, err := data.FromSlice(2, cols, make([]float64, 2*cols))
 	require.NoError(t, err)
-	m, err := HistGradientBoostingRegressor{MaxIter: len(e.Trees)}.Fit(gputest.CPU(t), x, []float64{0, 1})
+	m, err := HistGradientBoostingRegressor{MaxIter: len(e.Trees), EarlyStopping: new(false)}.Fit(gputest.CPU(t), x, []float64{0, 1})
 	require.NoError(t, err)
 	m.setTrees(e, link, make([]float64, cols))
 	return m
@@ -124,6 +124,20 @@ func TestAFewRowsOfALargeForestStayOnTheCPU(t *testing.T) {
 	placement, err := backend.Run(ctx, backend.Local("Predict", x, engine.Work(100, 4, 8)), engine.Inference(), func(ops.Inference) error { return nil })
 	require.NoError(t, err)
 	assert.Equal(t, accel.FasterOnCPU, placement.Reason)
+}
+
+func TestSeveralDevicesShareTheRows(t *testing.T) {
+	shape := testtrees.Shape{Cols: 3, Trees: 4, Leaves: 8, Depth: 5, Outputs: 1}
+	c := testtrees.Case{Ensemble: shape.Grow(), Link: ops.Link{Func: ops.SigmoidLink}, X: testtrees.Uniform[float64](shape, 100)}
+	ctx, engine := accel.WithDevices(gputest.GPU(t), 0, 0), backend.NewTrees(c.Ensemble, c.Link)
+	call := backend.Local("Predict", matrix.Wrap[data.Matrix](matrix.OnHost(c.X)), engine.Work(100, 3, 8))
+	placement, err := backend.Run(ctx, call, engine.Inference(), func(op ops.Inference) error { return c.Compare(t, op) })
+	require.NoError(t, err)
+	assert.Equal(t, "rows: 50 on GPU 0, 50 on GPU 0", placement.Detail)
+
+	c.X.Float64s[3*80+1] = math.Inf(1)
+	_, err = backend.Run(ctx, call, engine.Inference(), func(op ops.Inference) error { return c.Compare(t, op) })
+	assert.ErrorContains(t, err, (&data.ValueError{Input: "X", Row: 80, Col: 1, Value: math.Inf(1)}).Error())
 }
 
 func BenchmarkForestFile(b *testing.B) {

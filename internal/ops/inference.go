@@ -1,10 +1,9 @@
 package ops
 
 // Inference passes the rows of a matrix through one [Ensemble] and its [Link]. NaN is a missing value, and the first other
-// value that is not [valid.Usable] gives a [data.ValueError]. Results are in host memory.
+// value that is not [valid.Usable] gives a [data.ValueError]. Results are in host memory, and are the same bits on every back end.
 type Inference interface {
-	// Answer returns Answer.Width numbers for each row, or [valid.ErrOverflow] if the link makes one infinite. Scores are the
-	// same bits on every back end, and the others agree to round-off.
+	// Answer returns Answer.Width numbers for each row, or [valid.ErrOverflow] if the link makes one infinite.
 	Answer(a Answer) ([]float64, error)
 	// Labels returns the entry of classes that [Link.Class] picks for each row.
 	Labels(classes []int) ([]int, error)

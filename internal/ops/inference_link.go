@@ -16,7 +16,7 @@ type Link struct {
 	Divisor, Scale float64
 }
 
-// LinkFunc is an inverse link function. kernels/inference/link.cu has the twins of those up to StepLink, in this order.
+// LinkFunc is an inverse link function. kernels/inference/link.cu has the twins of those up to ExpLink, in this order; the host applies the rest.
 type LinkFunc int
 
 // The functions.
@@ -62,7 +62,7 @@ func (l Link) Apply(scores []float64) {
 		case SigmoidLink:
 			_, z = sigmoids(z)
 		case ExpLink:
-			z = math.Exp(z)
+			z = exp(z)
 		case SoftplusLink:
 			z = softplus(z)
 		case CumulativeLink:
@@ -115,8 +115,8 @@ func (l Link) Answer(a Answer, dst []float64, outputs int) error {
 	return nil
 }
 
-// Class returns the likeliest class from one row's scores, the first of those that tie. It compares scores, and not
-// probabilities, since only they are the same bits everywhere.
+// Class returns the likeliest class from one row's scores, the first of those that tie. It compares scores, which may
+// differ where probabilities round to the same number.
 func (l Link) Class(scores []float64) (class int) {
 	if len(scores) == 1 && scores[0] > l.Boundary() {
 		return 1
@@ -135,27 +135,4 @@ func (l Link) Boundary() float64 {
 		return 0.5 / cmp.Or(l.Scale, 1)
 	}
 	return 0
-}
-
-// sigmoids returns the logistic function of -z and of z. Neither is found by subtraction, so a small one keeps its digits.
-func sigmoids(z float64) (negative, positive float64) {
-	odds := math.Exp(-math.Abs(z))
-	greater := 1 / (1 + odds)
-	if z < 0 {
-		return greater, odds * greater
-	}
-	return odds * greater, greater
-}
-
-func softplus(z float64) float64 { return max(z, 0) + math.Log1p(math.Exp(-math.Abs(z))) }
-
-func softmax(z []float64) {
-	peak, sum := slices.Max(z), 0.0
-	for k := range z {
-		z[k] = math.Exp(z[k] - peak)
-		sum += z[k]
-	}
-	for k := range z {
-		z[k] /= sum
-	}
 }

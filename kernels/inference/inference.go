@@ -74,7 +74,7 @@ func (in inference) Answer(a ops.Answer) ([]float64, error) {
 	switch {
 	case a == ops.Scores:
 		r.final = answers
-	case width == outputs && in.link.Func <= ops.StepLink:
+	case width == outputs && in.link.Func <= ops.ExpLink:
 		r.compute, r.final = in.apply(in.link), answers
 	case in.link.Func == ops.SigmoidLink: // one number crosses the bus for two probabilities
 		r.compute = func(grid cuda.Grid, scores scoresParam, out, _ cuda.Ptr) {

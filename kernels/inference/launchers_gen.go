@@ -20,13 +20,10 @@ type scoresParam struct {
 
 // The values of enum LinkFunc of link.cu.
 const (
-	linkFuncIdentity     = 0
-	linkFuncSigmoid      = 1
-	linkFuncSoftmax      = 2
-	linkFuncExp          = 3
-	linkFuncSoftplus     = 4
-	linkFuncSignedSquare = 5
-	linkFuncStep         = 6
+	linkFuncIdentity = 0
+	linkFuncSigmoid  = 1
+	linkFuncSoftmax  = 2
+	linkFuncExp      = 3
 )
 
 // slotParam is struct Slot of keys.cuh.

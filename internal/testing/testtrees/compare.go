@@ -26,8 +26,8 @@ func (c *Case) Scores() (scores []float64) {
 	return scores
 }
 
-// Compare ends the test unless an operation over the case's rows gives the plain walk's scores and labels exactly, and its other
-// answers to round-off. It returns the operation's first error.
+// Compare ends the test unless an operation over the case's rows gives exactly the plain walk's answers and labels.
+// It returns the operation's first error.
 func (c *Case) Compare(t require.TestingT, op ops.Inference) error {
 	require.NoError(t, c.Ensemble.Check(c.X.Cols))
 	scores, outputs := c.Scores(), len(c.Ensemble.Base)
@@ -43,11 +43,7 @@ func (c *Case) Compare(t require.TestingT, op ops.Inference) error {
 		if err != nil {
 			return err
 		}
-		tolerance := approx.Tolerance{Rel: 1e-14}
-		if a == ops.Scores {
-			tolerance = approx.Tolerance{}
-		}
-		approx.Slices(t, want, got, tolerance, "answer %d", a)
+		approx.Slices(t, want, got, approx.Tolerance{}, "answer %d", a)
 	}
 	var classes, want []int
 	for class := range ops.Probabilities.Width(outputs) {
