@@ -75,7 +75,7 @@ func (s boostingSettings) fit(ctx context.Context, p estimator.Problem, targets 
 		Targets: targets, Rows: p.Rows, Cols: p.Cols, LearningRate: s.LearningRate, L2: s.L2Regularization, MaxIter: s.MaxIter,
 		MaxLeaves: limit(s.MaxLeafNodes), MaxDepth: limit(s.MaxDepth), MinRows: s.MinSamplesLeaf,
 		Columns:  boost.Columns{Groups: s.InteractionCst, PerPath: s.MaxInteractions, Fraction: s.MaxFeatures},
-		Stopping: boost.Stopping{Patience: s.NIterNoChange, Tol: *s.Tol}, Seed: s.RandomState,
+		Stopping: boost.Stopping{Patience: s.NIterNoChange, Tol: s.Tol}, Seed: s.RandomState,
 		Report: func(done int) { p.Report("boosting", done, s.MaxIter) },
 	}
 	return estimator.Solve(ctx, p, backend.Boosting(), problem.Work(), func(x ops.Boosting) error {

@@ -50,7 +50,7 @@ type HistGradientBoostingClassifier struct {
 	ValidationFraction *float64
 	// NIterNoChange is how many iterations may pass without the loss falling by more than Tol. Zero means 10.
 	NIterNoChange int
-	// Tol is in the units of the loss. Nil means 1e-7.
+	// Tol is in the units of the loss. Nil means 1e-7, times the first loss if that is under 1.
 	Tol *float64
 	// RandomState seeds the choice of the held-out rows and each node's columns.
 	RandomState uint64

@@ -60,7 +60,7 @@ func boostingParams(settings any) param.List {
 		{Name: "early_stopping", Field: field("EarlyStopping"), Also: []param.Spelling{{JSON: "auto"}}},
 		{Name: "validation_fraction", Field: field("ValidationFraction"), Default: 0.1, Range: param.NotNegative, Also: []param.Spelling{{Value: 0.0, Note: "the training rows"}}},
 		{Name: "n_iter_no_change", Field: field("NIterNoChange"), Default: 10, Range: param.Positive},
-		{Name: "tol", Field: field("Tol"), Default: 1e-7, Range: param.NotNegative},
+		{Name: "tol", Field: field("Tol"), Range: param.NotNegative, Also: []param.Spelling{{Note: "1e-7, times the first loss if that is under 1"}}},
 		param.RandomState(field("RandomState").(*uint64)),
 		param.IgnoredChoice("scoring", "loss"),
 	}, binningParams(field("MaxBins").(*int), field("CategoricalFeatures").(*[]int), field("CategoricalNames").(*[]string))...)

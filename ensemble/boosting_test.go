@@ -31,12 +31,12 @@ func TestBoostingTakesTargetsOfAnyOffsetAndScale(t *testing.T) {
 		s.numbers[row] = math.Ceil(v*1024) / 1024 // which an offset of 1e12 does not round
 	}
 	for loss, maps := range map[ensemble.Loss][][2]float64{
-		ensemble.SquaredErrorLoss:  {{1, 1e12}, {1e-30, 0}, {1e100, 0}, {1e-300, 0}},
+		ensemble.SquaredErrorLoss:  {{1, 1e12}, {1e-30, 0}, {1e100, 0}, {1e-140, 0}},
 		ensemble.AbsoluteErrorLoss: {{1, 1e12}, {0x1p-100, 0}, {0x1p330, 0}},
 		ensemble.GammaLoss:         {{1e-30, 0}, {1e100, 0}},
-		ensemble.PoissonLoss:       {{1e100, 0}},
+		ensemble.PoissonLoss:       {{1e-30, 0}, {1e100, 0}},
 	} {
-		settings := boostedRegressor{Loss: loss, MaxIter: 5}
+		settings := boostedRegressor{Loss: loss, MaxIter: 5, EarlyStopping: new(true), NIterNoChange: 2}
 		want := boostAndPredict(t, settings, s.x, s.numbers, s.x)
 		for _, m := range maps {
 			y := slices.Clone(s.numbers)

@@ -53,14 +53,14 @@ func (p *Problem) Solve(ctx context.Context, x ops.Boosting, features []ops.Binn
 	for f := range features {
 		r.Ensemble.Inputs = append(r.Ensemble.Inputs, features[f].TreeInput)
 	}
-	g := newGrower(p, x, features, slots)
+	g, stopping := newGrower(p, x, features, slots), p.Stopping
 	for done := 0; done < p.MaxIter || p.scored; done++ {
 		p.Report(done)
 		stats, err := x.Gradients()
 		if err != nil {
 			return r, err
 		}
-		if p.scored && (r.record(p.Targets, stats, p.Stopping) || done == p.MaxIter) {
+		if p.scored && (r.record(p.Targets, stats, &stopping) || done == p.MaxIter) {
 			return r, ctx.Err()
 		}
 		for output := range p.base {
@@ -91,8 +91,10 @@ func (p *Problem) roundFor(output int, stats ops.GradientStats) ops.Round {
 	r := ops.Round{Output: output, GradientScale: ops.ScaleFor(stats.Gradient[output]), HessianScale: ops.ScaleFor(stats.Hessian[output])}
 	const huge = 1e300
 	unit := min(p.hessianUnit*float64(r.HessianScale), huge)
+	// Where all the rows together weigh less than 1, the limit is a share of that, or it could forbid every split.
+	least := minHessian * min(p.hessianUnit, p.losses[training].weight) * float64(r.HessianScale)
 	r.Rule = ops.SplitRule{
-		MinRows: int64(p.MinRows), MinWeight: int64(min(max(math.Ceil(minHessian*unit), 1), 0x1p62)), L2: min(p.L2*unit, huge),
+		MinRows: int64(p.MinRows), MinWeight: int64(min(max(math.Ceil(least), 1), 0x1p62)), L2: min(p.L2*unit, huge),
 		Smoothing: max(categorySupport*unit, 1/huge), MinSupport: categorySupport,
 	}
 	return r
