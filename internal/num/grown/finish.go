@@ -49,7 +49,8 @@ func (f *Finisher) Finish(p *ops.ForestProblem, t *Tree) ops.ForestTree {
 // arrange lists the nodes that pruning leaves.
 func (f *Finisher) arrange(p *ops.ForestProblem, t *Tree) {
 	kept := f.pruner.bestFirst(p, t)
-	order, nodes := append(f.order[:0], int32(t.Root)), f.nodes[:0]
+	order, nodes := f.order[:0], f.nodes[:0]
+	order = append(order, int32(t.Root))
 	for len(nodes) < len(order) {
 		// A level's nodes may lie far apart. Copying them first lets their cache misses overlap.
 		first := len(nodes)
