@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"math"
 	"os"
 	"os/exec"
 	"strings"
@@ -95,5 +96,21 @@ func TestJudges(t *testing.T) {
 		results, err = b.measure(ctx, j)
 		require.NoError(t, err)
 		assert.Greater(t, *results[0].loss, 0.1, name)
+	}
+}
+
+// Held-out rows that did not line up with their classes would score no better than chance.
+func TestTreesAreJudgedOnTheRightRows(t *testing.T) {
+	if exec.CommandContext(t.Context(), "python3", "-c", "import numpy").Run() != nil {
+		t.Skip("needs python3 with NumPy")
+	}
+	ctx, b := gputest.CPU(t), &bench{out: os.Stderr}
+	require.NoError(t, b.flags().Parse(strings.Fields("--scale 0.002 --runners cpu --cpu-repeats 1 --dir "+t.TempDir())))
+	require.NoError(t, b.open(ctx, nil))
+	defer b.close()
+	for name, chance := range map[string]float64{"boosting-leaves31": math.Ln2, "forest": 0.5, "isolation": 1} {
+		results, err := b.measure(ctx, jobNamed(name))
+		require.NoError(t, err)
+		assert.Less(t, *results[0].loss, 0.9*chance, name)
 	}
 }
