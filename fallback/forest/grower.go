@@ -16,7 +16,7 @@ type grower struct {
 	byRow, byFeature []uint8
 
 	weights        []int32 // of every row in this tree
-	root, spare    sample
+	root, spare    []entry // the rows of one level of the tree are in one, and those of the next in the other
 	keys, bestKeys []uint8 // each row's place in the order of the feature being searched, and of the best so far
 	sums           sumSearch
 	classes        *classSearch // nil where one sum describes a side: in regression, and for the Gini impurity of two classes
@@ -55,15 +55,16 @@ func (g *grower) askContext() { g.spent, g.cancelled = 0, g.ctx.Err() != nil }
 func (g *grower) grow(tree int) ops.ForestTree {
 	t := &g.tree
 	t.Nodes, t.Sets, t.Classes = append(t.Nodes[:0], grown.Node{}), t.Sets[:0], t.Classes[:0]
-	if g.visit(0, g.draw(tree), g.p.RootKey(tree), 0); g.cancelled {
+	rows := g.draw(tree)
+	if g.visit(0, rows, g.spare, g.p.RootKey(tree), 0); g.cancelled {
 		return ops.ForestTree{}
 	}
 	return g.finisher.Finish(g.p, t)
 }
 
-// node is a sample with its totals. Those of its classes are in the classSearch.
+// node is some rows with their totals. Those of its classes are in the classSearch.
 type node struct {
-	sample
+	rows        []entry
 	weight, sum int64
 }
 
@@ -77,9 +78,9 @@ type choice struct {
 }
 
 // visit grows the subtree of a node.
-func (g *grower) visit(index int, s sample, key uint64, depth int) {
-	p, n, known := g.p, g.total(s), len(g.constants)
-	if depth == p.MaxDepth || len(s.rows) < max(p.MinSplitRows, 2*p.MinRows) || n.weight < 2*p.MinWeight || g.isPure(&n) {
+func (g *grower) visit(index int, rows, spare []entry, key uint64, depth int) {
+	p, n, known := g.p, g.total(rows), len(g.constants)
+	if depth == p.MaxDepth || len(rows) < max(p.MinSplitRows, 2*p.MinRows) || n.weight < 2*p.MinWeight || g.isPure(&n) {
 		g.tree.Nodes[index] = g.leaf(&n)
 		return
 	}
@@ -90,9 +91,9 @@ func (g *grower) visit(index int, s sample, key uint64, depth int) {
 		child := len(g.tree.Nodes)
 		g.tree.Nodes[index] = grown.Node{Child: int32(child), Weight: int32(n.weight), Feature: int32(feature), Gain: gain, Detail: g.detail(&n, feature, best)}
 		g.tree.Nodes = append(g.tree.Nodes, grown.Node{}, grown.Node{})
-		left, right := g.partition(s, g.bestKeys, best.last, best.missingLeft)
-		g.visit(child, left, ops.ChildKey(key, 0), depth+1)
-		g.visit(child+1, right, ops.ChildKey(key, 1), depth+1)
+		lefts := partition(spare, rows, g.bestKeys, best.last, best.missingLeft)
+		g.visit(child, spare[:lefts], rows[:lefts], ops.ChildKey(key, 0), depth+1)
+		g.visit(child+1, spare[lefts:len(rows)], rows[lefts:], ops.ChildKey(key, 1), depth+1)
 	}
 	for _, feature := range g.constants[known:] {
 		g.isConstant[feature] = false
@@ -100,15 +101,15 @@ func (g *grower) visit(index int, s sample, key uint64, depth int) {
 	g.constants = g.constants[:known]
 }
 
-func (g *grower) total(s sample) node {
+func (g *grower) total(rows []entry) node {
 	if g.classes != nil {
-		return node{sample: s, weight: g.classes.start(s)}
+		return node{rows: rows, weight: g.classes.start(rows)}
 	}
 	var weight, sum int64
-	for i, w := range s.weights {
-		weight, sum = weight+int64(w), sum+s.values[i]
+	for _, e := range rows {
+		weight, sum = weight+int64(e.weight), sum+e.value
 	}
-	return node{s, weight, sum}
+	return node{rows, weight, sum}
 }
 
 func (g *grower) isPure(n *node) bool {
@@ -119,7 +120,7 @@ func (g *grower) isPure(n *node) bool {
 		return n.sum == 0 || n.sum == n.weight
 	default:
 		targets := g.p.Targets
-		return !slices.ContainsFunc(n.rows[1:], func(row int32) bool { return targets[row] != targets[n.rows[0]] })
+		return !slices.ContainsFunc(n.rows[1:], func(e entry) bool { return targets[e.row] != targets[n.rows[0].row] })
 	}
 }
 
@@ -136,14 +137,14 @@ func (g *grower) search(n *node, key uint64) (best choice, bestFeature int) {
 		if g.isConstant[feature] || !g.spend(len(n.rows)) {
 			continue
 		}
-		if g.gather(n.sample, feature); g.takesSubsets(n, feature) {
+		if g.gather(n.rows, feature); g.takesSubsets(n, feature) {
 			g.reorder(n, feature)
 		}
 		var found choice
-		if g.classes != nil {
-			found = g.classes.best(n, g.keys)
+		if bins := len(p.Features[feature].Edges) + 1; g.classes != nil {
+			found = g.classes.best(n, g.keys, bins)
 		} else {
-			found = g.sums.best(p, n, g.keys)
+			found = g.sums.best(p, n, g.keys, bins)
 		}
 		if found.constant {
 			g.isConstant[feature], g.constants = true, append(g.constants, feature)

@@ -1,34 +1,27 @@
 package forest
 
 import (
-	"slices"
-
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// sample is the rows of a node, in increasing order.
-type sample struct {
-	rows, weights []int32
-	// values has each row's class if the node is searched by classes. Otherwise it has its weight times its target, which
-	// for two classes is 0 or 1.
-	values []int64
+// entry is a row of a tree's sample.
+type entry struct {
+	row, weight int32
+	// value is the row's class if nodes are searched by classes. Otherwise it is its weight times its target, which for two
+	// classes is 0 or 1.
+	value int64
 }
 
-func (s sample) slice(start, end int) sample {
-	return sample{s.rows[start:end], s.weights[start:end], s.values[start:end]}
-}
-
-// resize makes room for this many rows, and a few more, since bootstrap samples differ a little in size.
-func (s *sample) resize(rows int) {
-	if cap(s.rows) < rows {
-		room := rows + rows/64
-		*s = sample{make([]int32, room), make([]int32, room), make([]int64, room)}
+// resized returns an array of this length. A new one has room for a few more, since bootstrap samples differ a little in size.
+func resized[T any](array []T, length int) []T {
+	if cap(array) < length {
+		return make([]T, length, length+length/64)
 	}
-	*s = s.slice(0, rows)
+	return array[:length]
 }
 
 // draw returns the sample of a tree's root.
-func (g *grower) draw(tree int) sample {
+func (g *grower) draw(tree int) []entry {
 	p, weights := g.p, g.weights
 	if p.Draws > 0 {
 		clear(weights)
@@ -41,62 +34,64 @@ func (g *grower) draw(tree int) sample {
 		size += int(min(w, 1))
 	}
 	// Every row is written, and overwritten if it has no weight, since a branch on that could not be predicted.
-	g.root.resize(size + 1)
-	s, next := g.root, 0
+	g.root, g.spare = resized(g.root, size+1), resized(g.spare, size)
+	g.keys, g.bestKeys = resized(g.keys, size), resized(g.bestKeys, size)
+	sample, next := g.root, 0
 	for row, w := range weights {
-		s.rows[next], s.weights[next] = int32(row), w
+		sample[next] = entry{int32(row), w, 0}
 		next += int(min(w, 1))
 	}
-	s = s.slice(0, size)
-	for i, row := range s.rows {
+	for i, e := range sample[:size] {
 		switch {
 		case g.classes != nil:
-			s.values[i] = int64(p.Labels[row])
+			sample[i].value = int64(p.Labels[e.row])
 		case p.Classes > 0:
-			s.values[i] = int64(s.weights[i] * p.Labels[row])
+			sample[i].value = int64(e.weight * p.Labels[e.row])
 		default:
-			s.values[i] = int64(s.weights[i]) * p.Targets[row]
+			sample[i].value = int64(e.weight) * p.Targets[e.row]
 		}
 	}
-	g.spare.resize(size)
-	g.keys, g.bestKeys = slices.Grow(g.keys[:0], size), slices.Grow(g.bestKeys[:0], size)
-	return s
+	return sample[:size]
 }
 
-// gather sets keys to the sample's bins of a feature, from the layout in which the node's features touch fewer cache lines.
-func (g *grower) gather(s sample, feature int) {
+// column is one feature's bins.
+type column struct {
+	bins   []uint8
+	stride int
+}
+
+func (c column) at(row int32) uint8 { return c.bins[int(row)*c.stride] }
+
+// column reads from the layout in which the features of a node with this many rows touch fewer cache lines.
+func (g *grower) column(feature, rows int) column {
 	const line = 64
-	p, features, keys := g.p, len(g.p.Features), g.keys[:len(s.rows)]
-	g.keys = keys
-	if p.MaxFeatures*min(len(keys), 1+p.Rows/line) < len(keys)*min(p.MaxFeatures, 1+features/line) {
-		column := g.byFeature[feature*p.Rows:][:p.Rows]
-		for i, row := range s.rows {
-			keys[i] = column[row]
-		}
-		return
+	p, features := g.p, len(g.p.Features)
+	if p.MaxFeatures*min(rows, 1+p.Rows/line) < rows*min(p.MaxFeatures, 1+features/line) {
+		return column{g.byFeature[feature*p.Rows:], 1}
 	}
-	bins := g.byRow[feature:]
-	for i, row := range s.rows {
-		keys[i] = bins[int(row)*features]
+	return column{g.byRow[feature:], features}
+}
+
+// gather sets keys to the bins of a node's rows.
+func (g *grower) gather(rows []entry, feature int) {
+	g.keys = g.keys[:len(rows)]
+	c, keys := g.column(feature, len(rows)), g.keys
+	for i := range rows {
+		keys[i] = c.at(rows[i].row)
 	}
 }
 
-// partition divides a sample stably, and with no branches. Keys up to last go left.
-func (g *grower) partition(s sample, keys []uint8, last uint8, missingLeft bool) (left, right sample) {
+// partition copies the rows whose keys are up to last to the start of dst, and returns how many they are. The others fill it from
+// its end, backwards, so both sides still read the bins in runs.
+func partition(dst, rows []entry, keys []uint8, last uint8, missingLeft bool) (lefts int) {
 	var shift uint8
 	if missingLeft { // adding 1 wraps the missing bin around to the first
 		shift, last = ops.HistogramBins-ops.MissingBin, last+1
 	}
-	spare, lefts := g.spare, 0
-	for i, key := range keys {
-		row, weight, value := s.rows[i], s.weights[i], s.values[i]
-		s.rows[lefts], s.weights[lefts], s.values[lefts] = row, weight, value
-		spare.rows[i-lefts], spare.weights[i-lefts], spare.values[i-lefts] = row, weight, value
-		lefts += 1 + (int(last)-int(key+shift))>>63
+	for i, key := range keys[:len(rows)] {
+		right := (int(last) - int(key+shift)) >> 63 // all ones or none, since a branch could not be predicted
+		dst[lefts+(len(rows)-1-i)&right] = rows[i]
+		lefts += 1 + right
 	}
-	right = s.slice(lefts, len(keys))
-	copy(right.rows, spare.rows)
-	copy(right.weights, spare.weights)
-	copy(right.values, spare.values)
-	return s.slice(0, lefts), right
+	return lefts
 }

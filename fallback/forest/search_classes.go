@@ -51,16 +51,16 @@ func (c *classSearch) entropyTerm(weight int64) int64 {
 }
 
 // start sums a node's classes, and returns its weight.
-func (c *classSearch) start(s sample) (weight int64) {
+func (c *classSearch) start(rows []entry) (weight int64) {
 	for _, class := range c.present {
 		c.totals[class] = 0
 	}
 	c.present, c.terms = c.present[:0], 0
-	for i, class := range s.values {
-		if c.totals[class] == 0 {
-			c.present = append(c.present, int32(class))
+	for _, e := range rows {
+		if c.totals[e.value] == 0 {
+			c.present = append(c.present, int32(e.value))
 		}
-		c.totals[class] += int64(s.weights[i])
+		c.totals[e.value] += int64(e.weight)
 	}
 	for _, class := range c.present {
 		w := c.totals[class]
@@ -80,12 +80,12 @@ func (c *classSearch) decrease(n *node, score float64) float64 {
 	return split.GiniDecrease(score, c.terms, n.weight)
 }
 
-func (c *classSearch) best(n *node, keys []uint8) choice {
+func (c *classSearch) best(n *node, keys []uint8, bins int) choice {
 	var order []uint8
-	if len(keys) >= ops.HistogramBins*len(c.present) {
-		order = c.groupByHistogram(n, keys)
+	if len(keys) >= bins*len(c.present) {
+		order = c.groupByHistogram(n, keys, bins)
 	} else {
-		order = c.groupBySorting(n, keys)
+		order = c.groupBySorting(n, keys, bins)
 	}
 	best := choice{score: split.None, hasMissing: c.rows[ops.MissingBin] != 0}
 	switch {
@@ -105,19 +105,19 @@ func (c *classSearch) best(n *node, keys []uint8) choice {
 }
 
 // groupBySorting makes an item of each row, by a counting sort.
-func (c *classSearch) groupBySorting(n *node, keys []uint8) []uint8 {
-	var occupied ops.BinSet
+func (c *classSearch) groupBySorting(n *node, keys []uint8, bins int) []uint8 {
 	for _, key := range keys {
 		c.rows[key]++
-		occupied.Add(key)
+		c.places.mark(key)
 	}
-	order, start := c.places.list(&occupied), int32(0)
-	for _, place := range c.places[:len(order)+1] {
+	order, start := c.places.list(bins), int32(0)
+	for _, place := range order {
 		c.ends[place], start = start, start+c.rows[place]
 	}
+	c.ends[ops.MissingBin] = start
 	items := slices.Grow(c.items[:0], len(keys))[:len(keys)]
 	for i, key := range keys {
-		items[c.ends[key]] = grown.ClassWeight{Class: int32(n.values[i]), Weight: n.weights[i]}
+		items[c.ends[key]] = grown.ClassWeight{Class: int32(n.rows[i].value), Weight: n.rows[i].weight}
 		c.ends[key]++
 	}
 	c.items = items
@@ -125,31 +125,27 @@ func (c *classSearch) groupBySorting(n *node, keys []uint8) []uint8 {
 }
 
 // groupByHistogram makes an item of each class in each place, which are fewer than a large node's rows.
-func (c *classSearch) groupByHistogram(n *node, keys []uint8) []uint8 {
+func (c *classSearch) groupByHistogram(n *node, keys []uint8, bins int) []uint8 {
 	classes := c.p.Classes
 	if c.histogram == nil {
 		c.histogram = make([]int32, ops.HistogramBins*classes)
 	}
-	histogram, weights, labels := c.histogram, n.weights[:len(keys)], n.values[:len(keys)]
+	histogram, rows := c.histogram, n.rows[:len(keys)]
 	for i, key := range keys {
 		c.rows[key]++
-		histogram[int(key)*classes+int(labels[i])] += weights[i]
+		c.places.mark(key)
+		histogram[int(key)*classes+int(rows[i].value)] += rows[i].weight
 	}
-	var occupied ops.BinSet
-	items := c.items[:0]
-	for place, rows := range c.rows {
-		if rows == 0 {
-			continue
-		}
+	order, items := c.places.list(bins), c.items[:0]
+	for _, place := range order[:len(order)+1] {
 		for _, class := range c.present {
-			w := &histogram[place*classes+int(class)]
+			w := &histogram[int(place)*classes+int(class)]
 			items, *w = append(items, grown.ClassWeight{Class: class, Weight: *w}), 0
 		}
 		c.ends[place] = int32(len(items))
-		occupied.Add(uint8(place))
 	}
 	c.items = items
-	return c.places.list(&occupied)
+	return order
 }
 
 // sides is a candidate: its left side's weight, and each side's sum of terms.
@@ -191,7 +187,7 @@ func (c *classSearch) scan(n *node, order []uint8, missing []grown.ClassWeight, 
 			score = split.EntropyScore(s.left-c.entropyTerm(s.weight), s.right-c.entropyTerm(other))
 		}
 		if score > best.score {
-			best.score, best.last, best.next, best.missingLeft = score, place, c.places[i+1], missing != nil
+			best.score, best.last, best.next, best.missingLeft = score, place, c.places.after(i), missing != nil
 		}
 	}
 }

@@ -1,30 +1,11 @@
 package forest
 
 import (
-	"math/bits"
+	"math"
 
 	"github.com/gpuaccel/gpuaccel/internal/num/split"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
-
-// places is those that have rows, in order, so that a small node's search takes time in proportion to its rows and not to the bins.
-type places [ops.HistogramBins]uint8
-
-// list returns a set's places without the missing bin. That follows the slice's end, as the next place of the last cut.
-func (p *places) list(set *ops.BinSet) []uint8 {
-	n := 0
-	for i, word := range set {
-		for ; word != 0; word &= word - 1 {
-			p[uint8(n)] = uint8(64*i + bits.TrailingZeros64(word))
-			n++
-		}
-	}
-	if set.Has(ops.MissingBin) {
-		n--
-	}
-	p[uint8(n)] = ops.MissingBin
-	return p[:n]
-}
 
 // cell is a bin of a histogram, or one side of a candidate.
 type cell struct {
@@ -32,7 +13,10 @@ type cell struct {
 	sum  int64
 }
 
-const oneRow = 1 << 32
+const (
+	oneRow = 1 << 32
+	signs  = -1<<63 | 1<<31 // of a size's halves
+)
 
 // sumSearch searches a histogram that has one sum of targets. Its cells are zero between searches.
 type sumSearch struct {
@@ -40,9 +24,13 @@ type sumSearch struct {
 	places places
 }
 
-func (h *sumSearch) best(p *ops.ForestProblem, n *node, keys []uint8) choice {
-	occupied := h.fill(n, keys)
-	order, missing := h.places.list(&occupied), h.cells[ops.MissingBin]
+func (h *sumSearch) best(p *ops.ForestProblem, n *node, keys []uint8, bins int) choice {
+	for i, key := range keys[:len(n.rows)] {
+		c, e := &h.cells[key], &n.rows[i]
+		c.size, c.sum = c.size+oneRow+int64(e.weight), c.sum+e.value
+		h.places.mark(key)
+	}
+	order, missing := h.places.list(bins), h.cells[ops.MissingBin]
 	best := choice{score: split.None, hasMissing: missing.size != 0}
 	switch {
 	case len(order) == 0 || len(order) == 1 && !best.hasMissing:
@@ -60,41 +48,24 @@ func (h *sumSearch) best(p *ops.ForestProblem, n *node, keys []uint8) choice {
 	return best
 }
 
-func (h *sumSearch) fill(n *node, keys []uint8) (occupied ops.BinSet) {
-	weights, values := n.weights[:len(keys)], n.values[:len(keys)]
-	if len(keys) < ops.HistogramBins {
-		for i, key := range keys {
-			c := &h.cells[key]
-			c.size, c.sum = c.size+oneRow+int64(weights[i]), c.sum+values[i]
-			occupied.Add(key)
-		}
-		return occupied
-	}
-	for i, key := range keys {
-		c := &h.cells[key]
-		c.size, c.sum = c.size+oneRow+int64(weights[i]), c.sum+values[i]
-	}
-	for place := range h.cells {
-		occupied[place/64] |= uint64(-h.cells[place].size) >> 63 << (place % 64)
-	}
-	return occupied
-}
-
 // scan tries each prefix of an order, on a left side that starts with the missing values or with nothing.
 func (h *sumSearch) scan(p *ops.ForestProblem, n *node, order []uint8, left cell, best *choice) {
-	missingLeft, top, at := left.size != 0, best.score, -1
-	minRows, maxRows, minWeight, maxWeight := int64(p.MinRows), int64(len(n.rows)-p.MinRows), p.MinWeight, n.weight-p.MinWeight
+	// The bits of scores, which are never negative, order as they do, and comparing integers needs no branch.
+	missingLeft, top, at := left.size != 0, int64(math.Float64bits(best.score)), -1
+	least := int64(p.MinRows)*oneRow + p.MinWeight
+	total := cell{int64(len(n.rows))*oneRow + n.weight, n.sum}
 	for i, place := range order {
 		left.size, left.sum = left.size+h.cells[place].size, left.sum+h.cells[place].sum
-		rows, weight := left.size>>32, int64(uint32(left.size))
-		if (rows-minRows)|(maxRows-rows)|(weight-minWeight)|(maxWeight-weight) < 0 {
+		right := total.size - left.size
+		if ((left.size-least)|(right-least))&signs != 0 {
 			continue
 		}
-		if score := split.SquaredErrorScore(left.sum, n.sum-left.sum, weight, n.weight-weight); score > top {
+		score := int64(math.Float64bits(split.SquaredErrorScore(left.sum, total.sum-left.sum, int64(int32(left.size)), int64(int32(right)))))
+		if score > top {
 			top, at = score, i
 		}
 	}
 	if at >= 0 {
-		best.score, best.last, best.next, best.missingLeft = top, h.places[at], h.places[at+1], missingLeft
+		best.score, best.last, best.next, best.missingLeft = math.Float64frombits(uint64(top)), order[at], h.places.after(at), missingLeft
 	}
 }

@@ -20,11 +20,11 @@ func (g *grower) order(n *node, feature int) []uint8 {
 		heaviest, nodeSum = g.heaviest(n)
 	}
 	for i, bin := range g.keys {
-		w := int64(n.weights[i])
+		w := int64(n.rows[i].weight)
 		weights[bin] += w
 		if g.classes == nil {
-			sums[bin] += n.values[i]
-		} else if n.values[i] == heaviest {
+			sums[bin] += n.rows[i].value
+		} else if n.rows[i].value == heaviest {
 			sums[bin] += w
 		}
 	}
@@ -65,7 +65,7 @@ func (g *grower) reorder(n *node, feature int) {
 
 // subset returns the bins that a choice sends left.
 func (g *grower) subset(n *node, feature int, c choice) (left ops.BinSet) {
-	g.gather(n.sample, feature)
+	g.gather(n.rows, feature)
 	order := g.order(n, feature)
 	if c.next != ops.MissingBin {
 		order = order[:grown.Middle(int(c.last), int(c.next))+1]
