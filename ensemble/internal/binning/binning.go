@@ -24,6 +24,8 @@ type Problem struct {
 	MaxCategories int
 	// Ordered numbers the bins of categories by their mean targets, so that trees may also split them as numbers.
 	Ordered bool
+	// Coarse gives a target encoding only as many bins as its precision merits. Deep trees would fit noise in the others.
+	Coarse bool
 	// Tails makes the bins narrower towards the ends of a column, and uses them all, in place of scikit-learn's quantiles.
 	Tails bool
 
@@ -44,11 +46,14 @@ func Choose(ctx context.Context, x ops.Table, p Problem) ([]ops.Binned, error) {
 		return nil, err
 	}
 	var features []ops.Binned
+	var maxBins []int // of each
 	for col := range p.Input.Shape.Cols {
 		if categorical[col] == nil {
-			features = append(features, ops.Binned{TreeInput: ops.TreeInput{Col: col}})
+			features, maxBins = append(features, ops.Binned{TreeInput: ops.TreeInput{Col: col}}), append(maxBins, p.MaxBins)
 		}
-		features = append(features, categorical[col]...)
+		for _, f := range categorical[col] {
+			features, maxBins = append(features, f.Binned), append(maxBins, p.binsFor(f))
+		}
 	}
 	// A task reads neighbouring columns together, since they share cache lines.
 	const lineValues = 16
@@ -57,7 +62,7 @@ func Choose(ctx context.Context, x ops.Table, p Problem) ([]ops.Binned, error) {
 	return features, parallel.Blocks(ctx, len(sorters), len(features), group, func(worker, start, end int) {
 		for i, values := range sorters[worker].read(s, features[start:end]) {
 			if f := &features[start+i]; !f.Categorical {
-				f.Edges = sorters[worker].distribution(values, s.weights).edges(p.MaxBins, p.Tails)
+				f.Edges = sorters[worker].distribution(values, s.weights).edges(maxBins[start+i], p.Tails)
 			}
 		}
 	})

@@ -20,18 +20,32 @@ type column struct {
 	rows  []int64 // of each
 }
 
+// feature is made from a column of categories.
+type feature struct {
+	ops.Binned
+	signalToNoise float64 // of a target encoding: the variance of its values over that of their errors
+}
+
+// binsFor gives a coarse encoding bins about half a standard error wide.
+func (p *Problem) binsFor(f feature) int {
+	if !p.Coarse || f.Folds == nil {
+		return p.MaxBins
+	}
+	return int(min(max(math.Ceil(10*math.Sqrt(f.signalToNoise)), 2), float64(p.MaxBins)))
+}
+
 // categorical returns the features of each column that has categories. Those that are target-encoded have no Edges yet.
-func (p *Problem) categorical(x ops.Table) (map[int][]ops.Binned, error) {
+func (p *Problem) categorical(x ops.Table) (map[int][]feature, error) {
 	columns, err := p.count(x)
 	if err != nil {
 		return nil, err
 	}
-	features := map[int][]ops.Binned{}
+	features := map[int][]feature{}
 	var encoder *encoder
 	for _, c := range columns {
 		fits := len(c.codes) <= min(p.MaxBins, cmp.Or(p.MaxCategories, p.MaxBins))
 		if fits && (!p.Ordered || len(c.codes) <= 2) {
-			features[c.col] = []ops.Binned{c.binEach()}
+			features[c.col] = []feature{{Binned: c.binEach()}}
 			continue
 		}
 		if encoder == nil {

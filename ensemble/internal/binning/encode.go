@@ -11,13 +11,13 @@ const maxCells = 1 << 22
 //
 // They are cross-fitted: a training row gets the mean in the other folds, so its own target never reaches its feature. If
 // those have none of its category it is missing, as an unseen one will be, and so the trees learn what to do with those.
-func (e *encoder) encode(x ops.Table, c column) ([]ops.Binned, error) {
+func (e *encoder) encode(x ops.Table, c column) ([]feature, error) {
 	c = c.repeated(maxCells / (e.Groups * e.Width))
 	tallies, err := x.Tally([]ops.Binning{{Interval: ops.Operand{Col: c.col}.Everything(), Keys: c.codes}}, e.Terms)
 	if err != nil {
 		return nil, err
 	}
-	features := make([]ops.Binned, max(e.classes, 1))
+	features := make([]feature, max(e.classes, 1))
 	for output := range features {
 		f := &features[output]
 		f.Col, f.Lookup = c.col, missingTable(c.tableLength())
@@ -30,6 +30,14 @@ func (e *encoder) encode(x ops.Table, c column) ([]ops.Binned, error) {
 			if weight > 0 {
 				*to = (float64(sum) + float64(smoothing*mean)) / (float64(weight) + smoothing)
 			}
+		}
+		var weight, squares float64
+		for _, total := range totals {
+			w := float64(total.weight)
+			weight, squares = weight+w, squares+float64(w*w)
+		}
+		if weight > 0 {
+			f.signalToNoise = squares / weight / smoothing // the weight of a typical row's category, over that of the prior
 		}
 		for slot, total := range totals {
 			code := int(c.codes[slot])

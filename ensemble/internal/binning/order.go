@@ -10,8 +10,8 @@ import (
 
 // order returns a bin for each category, in the order of their mean targets, which are shrunk as encodings are. For more than two
 // classes the order is along the first principal component of the classes' shares (Coppersmith, Hong and Hosking, 1999).
-func (e *encoder) order(x ops.Table, c column) ([]ops.Binned, error) {
-	feature := c.binEach()
+func (e *encoder) order(x ops.Table, c column) ([]feature, error) {
+	f := c.binEach()
 	tallies, err := x.Tally([]ops.Binning{{Interval: ops.Operand{Col: c.col}.Everything(), Keys: c.codes}}, e.Terms)
 	if err != nil {
 		return nil, err
@@ -31,9 +31,9 @@ func (e *encoder) order(x ops.Table, c column) ([]ops.Binned, error) {
 	}
 	slices.SortStableFunc(slots, func(a, b int) int { return cmp.Compare(dot(deviations[a], axis), dot(deviations[b], axis)) })
 	for bin, slot := range slots {
-		feature.Lookup[int(c.codes[slot])] = float64(bin)
+		f.Lookup[int(c.codes[slot])] = float64(bin)
 	}
-	return []ops.Binned{feature}, nil
+	return []feature{{Binned: f}}, nil
 }
 
 // principalAxis is the power method. It is written out, as dot is, so that it rounds alike on every processor.

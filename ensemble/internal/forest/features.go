@@ -12,18 +12,19 @@ import (
 // A tree that picks the best subset of categories in every node fits noise in the small ones, and prefers such splits to those of
 // numbers. So the categories are ordered once, by their targets in all the rows, as Wright and König advise in "Splitting on categorical
 // predictors in random forests" (2019). Only a node with many rows of each orders them again, which finds interactions.
-var (
+const (
 	subsetRowsPerCategory = 20
 	subsetSmoothing       = 10.0 // in rows
 	// With fewer rows than this for each category, even the one order would fit noise, and the column is target-encoded.
-	minRowsPerCategory = 10
+	minRowsPerCategory = 50
+	fewCategories      = 16 // which have too few orders for that, and always keep a bin each
 )
 
 // chooseFeatures sets the features, and what depends on them.
 func (f *Fit) chooseFeatures(ctx context.Context, x ops.Table, p *ops.ForestProblem, weight int64) (err error) {
 	problem := binning.Problem{
-		Input: f.Input, Schema: f.Schema, Categorical: f.Categorical, MaxBins: f.MaxBins, Tails: true, Ordered: true,
-		MaxCategories: max(f.weightedRows()/minRowsPerCategory, 16), Classes: p.Classes, Targets: make([]float32, p.Rows),
+		Input: f.Input, Schema: f.Schema, Categorical: f.Categorical, MaxBins: f.MaxBins, Tails: true, Ordered: true, Coarse: true,
+		MaxCategories: max(f.weightedRows()/minRowsPerCategory, fewCategories), Classes: p.Classes, Targets: make([]float32, p.Rows),
 	}
 	if f.Weights != nil {
 		problem.Weights = make([]float32, p.Rows)

@@ -81,7 +81,7 @@ func (f *Finisher) split(p *ops.ForestProblem, t *Tree, n *Node, out *ops.Tree) 
 			out.Sets = append(out.Sets, uint32(t.Sets[n.Detail>>32][word/2]>>(word%2*32)))
 		}
 	case next != ops.MissingBin:
-		node.Threshold = p.Features[n.Feature].Edges[Middle(last, next)]
+		node.Threshold = p.Features[n.Feature].Edges[(last+next)/2] // a bin exactly half way goes left, as its value does in scikit-learn
 	}
 	return node
 }

@@ -41,5 +41,5 @@ func Subset(index int) int64 { return int64(index)<<32 | isSubset }
 // Span is a leaf whose classes are this part of Tree.Classes, each once, in any order.
 func Span(start, count int) int64 { return int64(start)<<32 | int64(count) }
 
-// Middle returns the last place that goes left, for a split between two places that have rows.
+// Middle returns the last place of a subset, for a split between two places that have rows.
 func Middle(last, next int) int { return (last + next - 1) / 2 }
