@@ -2,7 +2,6 @@ package ensemble_test
 
 import (
 	"context"
-	"encoding"
 	"math"
 	"testing"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/testranks"
 )
@@ -23,7 +23,7 @@ var everyForestPath = map[string]any{
 
 // savedForest returns the file of a weighted fit, which has every bit of the trees.
 func (s boostingRows) savedForest(ctx context.Context, settings any, opts ...data.FitOption) (_ []byte, err error) {
-	var model encoding.BinaryMarshaler
+	var model estimator.Model
 	opts = append(opts, data.WithWeights(s.weights))
 	if classifier, ok := settings.(forestClassifier); ok {
 		model, err = classifier.Fit(ctx, s.x, s.labels, opts...)
@@ -33,6 +33,7 @@ func (s boostingRows) savedForest(ctx context.Context, settings any, opts ...dat
 	if err != nil {
 		return nil, err
 	}
+	*estimator.Describe(model).Placement = accel.Placement{} // which the file records too
 	return model.MarshalBinary()
 }
 

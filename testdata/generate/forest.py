@@ -53,7 +53,7 @@ CASES = [
     case("least_decrease", "diabetes", min_impurity_decrease=60, weighted=True),
     case("best_first", "diabetes", max_leaf_nodes=13),
     case("cost_complexity", "diabetes", ccp_alpha=70),
-    case("missing", "diabetes", missing=True, min_samples_leaf=8),
+    case("missing", "diabetes", missing=True, min_samples_leaf=14, weighted=True),
     case("binary", "breast_cancer", min_samples_leaf=15, min_impurity_decrease=0.004, weighted=True),
     case("binary_entropy", "breast_cancer", criterion="entropy", min_samples_leaf=15, weighted=True),
     case("classes", "digits", min_samples_leaf=10, min_impurity_decrease=0.02, weighted=True),
