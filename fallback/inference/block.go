@@ -21,7 +21,7 @@ func (b *batch[K, H, T]) blockRows() int {
 // scoreBlock checks some rows and computes their scores. Those that do not fill a group go singly.
 func (b *batch[K, H, T]) scoreBlock(scores []float64, start, end int) error {
 	for row := start; row < end; row++ {
-		if err := check(b.row(row)); err != nil {
+		if err := ops.CheckTreeRow(b.row(row)); err != nil {
 			return ops.AtRow(err, row)
 		}
 	}

@@ -1,12 +1,9 @@
 package inference
 
 import (
-	"math"
 	"unsafe"
 
-	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
-	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/num/packed"
 )
 
@@ -15,25 +12,6 @@ const lanes = packed.Lanes
 // cell is the key that a Node.Test reads, for a single row or for a group with a row in each lane. Each slot has two cells, so that
 // a step need not ask where missing values go: in the second their key is zero.
 type cell[K packed.Key] interface{ [1]K | [lanes]K }
-
-// check returns an error for the first value that is neither missing nor usable.
-func check[T matrix.Float](x []T) error {
-	// Squares that sum to less than the limit clear most rows at a few values a cycle.
-	var a, b, c, d T
-	rest := x
-	for ; len(rest) >= 4; rest = rest[4:] {
-		a, b, c, d = a+rest[0]*rest[0], b+rest[1]*rest[1], c+rest[2]*rest[2], d+rest[3]*rest[3]
-	}
-	if !(float64(a+b+c+d) < valid.MaxMagnitude) {
-		rest = x
-	}
-	for i, v := range rest {
-		if math.Abs(float64(v)) > valid.MaxMagnitude {
-			return &data.ValueError{Input: "X", Col: len(x) - len(rest) + i, Value: float64(v)}
-		}
-	}
-	return nil
-}
 
 // fill sets the cells from the rows in x, which are stride apart: one row, or one for each lane.
 func fill[K packed.Key, C cell[K], T matrix.Float](l *packed.Layout, cells []C, x []T, stride int) {

@@ -28,7 +28,7 @@ func ClassOfRow[T matrix.Float](m *packed.Model, x []T) (int, error) {
 }
 
 func scoreRow[T matrix.Float](m *packed.Model, scores []float64, x []T) error {
-	if err := check(x); err != nil {
+	if err := ops.CheckTreeRow(x); err != nil {
 		return err
 	}
 	if isFloat32[T]() {

@@ -1,13 +1,5 @@
 package ops
 
-import (
-	"math"
-
-	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/matrix"
-	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
-)
-
 // Shapley gives the path-dependent TreeSHAP values (Lundberg et al., 2020) of a matrix's rows under one [ShapleyPlan].
 type Shapley interface {
 	// Contributions returns rows x outputs x (columns + 1) numbers in host memory, with each output's bias last. They are the
@@ -87,14 +79,4 @@ type ShapleyWalk struct{ Root, Quadrature int }
 type ShapleyGroup struct {
 	Output, First, End int
 	Steps              int // the splits that its walks visit
-}
-
-// CheckTreeRow returns a [data.ValueError] for the first value that is neither missing nor [valid.Usable].
-func CheckTreeRow[T matrix.Float](x []T) error {
-	for col, v := range x {
-		if math.Abs(float64(v)) > valid.MaxMagnitude {
-			return &data.ValueError{Input: "X", Col: col, Value: float64(v)}
-		}
-	}
-	return nil
 }

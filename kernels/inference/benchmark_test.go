@@ -1,12 +1,9 @@
 package inference
 
 import (
+	"context"
 	"fmt"
-	"runtime"
-	"runtime/debug"
-	"slices"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -20,65 +17,70 @@ import (
 	"github.com/gpuaccel/gpuaccel/kernels/internal/kerneltest"
 )
 
-func BenchmarkVariants(b *testing.B) {
-	gputest.RequireReal(b)
+// eachBenchmark gives visit each shape's model, and its rows on the host and on the device. The stand-in gets only a few.
+func eachBenchmark(b *testing.B, visit func(b *testing.B, m *packed.Model, host, onDevice *data.Matrix)) {
 	for _, c := range testtrees.Benchmarks {
-		ctx := gputest.GPU(b)
-		host := matrix.Wrap[data.Matrix](matrix.OnHost(testtrees.Uniform[float32](c.Shape, c.Rows)))
-		x, err := data.ToDevice(ctx, host)
-		require.NoError(b, err)
-		m := packed.New(c.Grow(), ops.Link{Func: ops.SigmoidLink})
-		measure := func(x *data.Matrix, what string, before func()) string {
-			var times []float64
-			usage := &gpu.Usage{Tracing: true}
-			for i := range 6 {
-				own := ctx
-				if i == 5 {
-					own = gpu.WithUsage(ctx, usage)
-				}
-				before()
-				start := time.Now()
-				require.NoError(b, kerneltest.InSession(own, func(s *gpu.Session) error {
-					return Run(s, matrix.Of(x), m, func(op ops.Inference) (err error) {
-						switch what {
-						case "labels":
-							_, err = op.Labels(make([]int, 1001))
-						case "values":
-							_, err = op.Answer(ops.Predictions)
-						default:
-							_, err = op.Answer(ops.Probabilities)
-						}
-						return err
-					})
-				}))
-				times = append(times, time.Since(start).Seconds()*1e3)
+		b.Run(c.Name, func(b *testing.B) {
+			if !gputest.IsReal(b) {
+				c.Rows = 300
 			}
-			spans := map[string]time.Duration{}
-			for _, span := range usage.Spans {
-				spans[span.Name] += span.Duration.Round(10 * time.Microsecond)
-			}
-			return fmt.Sprintf("%s %.1f ms %v", what, slices.Sorted(slices.Values(times[:5]))[2], spans)
-		}
-		for _, v := range [][2]int{{128, 16}, {256, 32}, {256, 64}, {512, 64}, {1024, 128}} {
-			blockThreads, tileBytes = v[0], v[1]<<10
-			fmt.Println(c.Name, v, measure(x, "labels", func() {}))
-		}
-		blockThreads, tileBytes = 256, 32<<10
-		fmt.Println(c.Name, "from host", measure(host, "labels", runtime.GC))
-		if c.Name != "forest1000" {
-			fmt.Println(c.Name, measure(x, "proba", runtime.GC))
-		}
-		if c.Name == "depth8" {
-			for resultVariant = range 2 {
-				for _, what := range []string{"labels", "values", "proba"} {
-					fmt.Println("variant", resultVariant, "reused", measure(x, what, runtime.GC))
-					fmt.Println("variant", resultVariant, "fresh", measure(x, what, debug.FreeOSMemory))
-				}
-			}
-			resultVariant, chunkBytes = 0, 4<<20
-			fmt.Println("chunks of 4 MiB", measure(x, "proba", runtime.GC))
-			chunkBytes = 12 << 20
-		}
-		require.NoError(b, x.Close())
+			host := matrix.Wrap[data.Matrix](matrix.OnHost(testtrees.Uniform[float32](c.Shape, c.Rows)))
+			onDevice, err := data.ToDevice(gputest.GPU(b), host)
+			require.NoError(b, err)
+			defer onDevice.Close()
+			visit(b, packed.New(c.Grow(), ops.Link{Func: ops.SigmoidLink}), host, onDevice)
+		})
 	}
+}
+
+// measure times whole calls, and reports each kernel's time in a traced one.
+func measure(b *testing.B, m *packed.Model, x *data.Matrix, wantsLabels bool) {
+	ctx, usage := gputest.GPU(b), &gpu.Usage{Tracing: true}
+	call := func(ctx context.Context) {
+		require.NoError(b, kerneltest.InSession(ctx, func(s *gpu.Session) error {
+			if tileBytes+8*walksPerThread*blockThreads > s.Device().MaxSharedBytes {
+				b.Skip("the device has too little shared memory")
+			}
+			return Run(s, matrix.Of(x), m, func(op ops.Inference) (err error) {
+				if wantsLabels {
+					_, err = op.Labels(make([]int, 1+len(m.Ensemble.Base)))
+				} else {
+					_, err = op.Answer(ops.Probabilities)
+				}
+				return err
+			})
+		}))
+	}
+	call(ctx)
+	call(gpu.WithUsage(ctx, usage))
+	for b.Loop() {
+		call(ctx)
+	}
+	times := map[string]float64{}
+	for _, span := range usage.Spans {
+		times[span.Name] += 1e3 * span.Duration.Seconds()
+	}
+	for name, ms := range times {
+		b.ReportMetric(ms, name+"-ms")
+	}
+}
+
+func BenchmarkPredict(b *testing.B) {
+	eachBenchmark(b, func(b *testing.B, m *packed.Model, host, onDevice *data.Matrix) {
+		b.Run("labels", func(b *testing.B) { measure(b, m, onDevice, true) })
+		b.Run("from host", func(b *testing.B) { measure(b, m, host, true) })
+		if len(m.Ensemble.Base) < 100 { // or they would take gigabytes
+			b.Run("probabilities", func(b *testing.B) { measure(b, m, onDevice, false) })
+		}
+	})
+}
+
+func BenchmarkBlockShapes(b *testing.B) {
+	defer func(threads, bytes int) { blockThreads, tileBytes = threads, bytes }(blockThreads, tileBytes)
+	eachBenchmark(b, func(b *testing.B, m *packed.Model, _, onDevice *data.Matrix) {
+		for _, shape := range [][2]int{{128, 16}, {256, 32}, {256, 64}, {512, 64}, {1024, 128}} {
+			blockThreads, tileBytes = shape[0], shape[1]<<10
+			b.Run(fmt.Sprintf("%d threads, %d KiB", shape[0], shape[1]), func(b *testing.B) { measure(b, m, onDevice, true) })
+		}
+	})
 }

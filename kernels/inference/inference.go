@@ -14,7 +14,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
-	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
 )
 
 // Run calls algorithm with a matrix's rows and a model on the session's device. When memory runs out it calls it again from
@@ -36,32 +35,22 @@ type inference struct {
 	link ops.Link
 }
 
-var resultVariant = 0
-
-func makeResult[T float64 | int](n int) func() []T {
-	if resultVariant == 1 {
-		return launch.MakeAhead[T](n)
-	}
-	values := hugepage.Unzeroed[T](n)
-	return func() []T { return values }
-}
-
 func (in inference) Labels(classes []int) ([]int, error) {
-	labels := makeResult[int](in.Rows)
+	labels := hugepage.Unzeroed[int](in.Rows)
 	err := pass(in, results[int32]{
 		width: 1,
 		compute: func(grid cuda.Grid, scores scoresParam, out, _ cuda.Ptr) {
 			launchLinkClasses(in.s, grid, linkClassesArgs{Scores: scores, Boundary: in.link.Boundary(), Out: out})
 		},
 		expand: func(first int, likeliest []int32) error {
-			dst := labels()[first:]
+			dst := labels[first:]
 			for i, class := range likeliest {
 				dst[i] = classes[class]
 			}
 			return nil
 		},
 	})
-	return labels(), err
+	return labels, err
 }
 
 func (in inference) Answer(a ops.Answer) ([]float64, error) {
@@ -70,7 +59,7 @@ func (in inference) Answer(a ops.Answer) ([]float64, error) {
 	if err := valid.HostResult(matrix.Shape{Rows: in.Rows, Cols: width}); err != nil {
 		return nil, err
 	}
-	answers, r := makeResult[float64](in.Rows*width), results[float64]{width: outputs, compute: in.apply(ops.Link{Scale: 1})}
+	answers, r := hugepage.Unzeroed[float64](in.Rows*width), results[float64]{width: outputs, compute: in.apply(ops.Link{Scale: 1})}
 	switch {
 	case a == ops.Scores:
 		r.final = answers
@@ -81,7 +70,7 @@ func (in inference) Answer(a ops.Answer) ([]float64, error) {
 			launchLinkTwoClasses(in.s, grid, linkTwoClassesArgs{Scores: scores, Scale: in.link.Scale, Out: out})
 		}
 		r.expand = func(first int, signed []float64) error {
-			dst := answers()[2*first:]
+			dst := answers[2*first:]
 			for i, v := range signed {
 				lesser, class := math.Abs(v), int(math.Float64bits(v)>>63)
 				dst[2*i+class], dst[2*i+1-class] = lesser, 1-lesser
@@ -90,7 +79,7 @@ func (in inference) Answer(a ops.Answer) ([]float64, error) {
 		}
 	default: // the host applies the link to the scores
 		r.expand = func(first int, scores []float64) (err error) {
-			dst := answers()[first*width:]
+			dst := answers[first*width:]
 			for ; len(scores) > 0 && err == nil; dst, scores = dst[width:], scores[outputs:] {
 				copy(dst, scores[:outputs])
 				err = in.link.Answer(a, dst[:width], outputs)
@@ -98,8 +87,7 @@ func (in inference) Answer(a ops.Answer) ([]float64, error) {
 			return err
 		}
 	}
-	err := pass(in, r)
-	return answers(), err
+	return answers, pass(in, r)
 }
 
 func (in inference) apply(link ops.Link) func(cuda.Grid, scoresParam, cuda.Ptr, cuda.Ptr) {

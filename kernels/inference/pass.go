@@ -22,11 +22,12 @@ type results[T int32 | float64] struct {
 	compute func(grid cuda.Grid, scores scoresParam, out, overflowed cuda.Ptr)
 	// Either they are downloaded into final, or expand is given them on all cores, for some rows from first on. It fails only
 	// by overflow.
-	final  func() []T
+	final  []T
 	expand func(first int, values []T) error
 }
 
-// pass takes every row through the trees.
+// pass takes every row through the trees. The host's cores fault in the result's pages as they fill them with one chunk, while the
+// device works on the next.
 func pass[T int32 | float64](in inference, r results[T]) error {
 	s, resultBytes, sumBytes := in.s, r.width*int(unsafe.Sizeof(T(0))), 8*in.ensemble.Outputs
 	step := max(min(chunkBytes/resultBytes, input.MaxScratchBytes/(sumBytes+in.spilledBytes()), in.BlockRows), 1)
@@ -45,7 +46,7 @@ func pass[T int32 | float64](in inference, r results[T]) error {
 	// The copy is queued before the next chunk's kernels, so one buffer on the device is enough.
 	download := func(queueNext func()) {
 		if r.expand == nil {
-			_ = gpu.GetAhead(s, r.final()[queued.First*r.width:][:queued.Rows*r.width], out, queueNext)
+			_ = gpu.GetAhead(s, r.final[queued.First*r.width:][:queued.Rows*r.width], out, queueNext)
 		} else if gpu.GetAhead(s, buffer[:queued.Rows*r.width], out, queueNext) == nil {
 			_ = parallel.Blocks(s.Context(), parallel.Workers(), queued.Rows, 1+(1<<16)/r.width, func(_, start, end int) {
 				if r.expand(queued.First+start, buffer[start*r.width:end*r.width]) != nil {

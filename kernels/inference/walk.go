@@ -12,7 +12,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
 )
 
-// The shape of a block of walk.cu.
+// The shape of a block of walk.cu. BenchmarkBlockShapes tries others.
 var (
 	blockThreads = 256
 	tileBytes    = 32 << 10 // of keys, which leaves room for several blocks and for the nodes in L1

@@ -55,7 +55,7 @@ type Layout struct {
 	nodes   int
 }
 
-// Tree is what a walk needs beside the nodes.
+// Tree is what a walk needs beside the nodes. It, Entry and Node go to the device as they are.
 type Tree struct {
 	Root    uint32
 	Output  int32 // or Several
