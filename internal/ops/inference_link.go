@@ -79,10 +79,12 @@ func (l Link) Apply(scores []float64) {
 		}
 		scores[k] = z
 	}
-	if l.Func == SoftmaxLink {
+	switch l.Func {
+	case SoftmaxLink:
 		softmax(scores)
-	} else if l.Func == SortedLink {
+	case SortedLink:
 		slices.Sort(scores)
+	default:
 	}
 }
 
