@@ -138,7 +138,7 @@ func (p *Problem) Work() dispatch.Work {
 	depth := min(1.6*math.Log2(leaves), float64(p.MaxDepth))
 	tree := dispatch.Work{
 		// Below the root, each level builds the histograms of about a quarter of the rows.
-		Scan:       float64(p.Rows) * float64(p.Cols+rowOverhead) * (1 + depth/4) / 2,
+		Scan:       float64(p.Rows) * float64(p.Cols+rowOverhead) * (1 + depth/4),
 		ExactFlops: 2 * float64(p.Cols) * min(leaves*ops.HistogramBins, float64(p.Rows)*depth) * flopsPerBin,
 		Syncs:      waitsInRound * (depth + 2 + leaves/ops.MaxBuilds),
 	}

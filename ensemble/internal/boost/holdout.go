@@ -138,8 +138,9 @@ func (t *Targets) weigh(ctx context.Context, c *census, factors []float64, h Hol
 	}
 	t.Weights = hugepage.Make[float32](c.rows)
 	return strata, parallel.Blocks(ctx, parallel.Workers(), c.rows, c.block, func(_, start, end int) {
-		own := append(padded[stratum](len(strata))[:0], strata...)
+		own := padded[stratum](len(strata))
 		for class := range own {
+			own[class] = strata[class]
 			own[class].seek(c.before[start/c.block][class])
 		}
 		for row := start; row < end; row++ {
