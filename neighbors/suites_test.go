@@ -10,6 +10,9 @@ import (
 
 // An estimator that has no case here runs with its zero settings.
 var suiteCases = []conformance.Case{
+	{Settings: neighbors.NearestNeighbors{}},
+	// These rows are too few for an index. TestFaultsInAnApproximateSearch has enough.
+	{Settings: neighbors.NearestNeighbors{Recall: 0.9, Compress: true}, Variant: "at a recall", Slow: true},
 	{Settings: neighbors.KNeighborsRegressor{Weights: "distance", Metric: data.Cosine}},
 	{Settings: neighbors.KNeighborsRegressor{}, Variant: "several targets", Fit: "FitMulti", Slow: true},
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/neighbors"
 )
 
 // What a model may be able to tell of its fit.
@@ -51,6 +52,10 @@ func summary(m estimator.Model) (fields []field) {
 		}
 	case crossValidated:
 		fields = append(fields, field{"alpha chosen", m.Alpha()})
+	case *neighbors.NearestNeighborsModel:
+		if m.Settings().Recall > 0 {
+			fields = append(fields, field{"recall", fmt.Sprintf("%.4f at %d neighbours", m.MeasuredRecall(), m.Settings().NNeighbors)})
+		}
 	case graphBased:
 		fields = append(fields, field{"neighbours", map[bool]string{true: "approximate", false: "exact"}[m.ApproximateNeighbors()]})
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
 	"github.com/gpuaccel/gpuaccel/internal/num/robust"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/memres"
 )
 
 // Settings is what a file is built for.
@@ -39,6 +40,16 @@ func (s Settings) bits() int {
 // MinRows is the fewest rows that get a file. Fewer are searched quickly anyway, and are too few to calibrate with.
 const MinRows = 4096
 
+// Limits is the least sizes of a build. Tests lower them, down to 256 rows.
+var Limits = Sizes{Rows: MinRows, ListRows: 128, Queries: 2048}
+
+// Sizes is the type of [Limits].
+type Sizes struct {
+	Rows     int
+	ListRows int // on average. Shorter lists cost more to probe than to scan
+	Queries  int // of the calibration, which takes up to four times as many where their recall varies more
+}
+
 // maxRows keeps the weights of a scope within 32 bits.
 const maxRows = math.MaxInt32 / 2
 
@@ -48,7 +59,7 @@ const maxK = ops.MaxCandidates / 2
 // Suits reports whether rows of this shape may gain from a file.
 func Suits(shape matrix.Shape, s Settings) bool {
 	return s.Recall > 0 && s.Recall < 1 && s.K <= maxK && s.Metric != ops.Manhattan &&
-		shape.Rows >= MinRows && shape.Rows <= maxRows && shape.Cols <= ops.MaxIndexedCols && !kdtree.Suits(shape, s.Metric)
+		shape.Rows >= max(Limits.Rows, s.K+maxCopies) && shape.Rows <= maxRows && shape.Cols <= ops.MaxIndexedCols && !kdtree.Suits(shape, s.Metric)
 }
 
 // Build returns the calibrated file of some rows, or nil if exact search serves them better, and where it divided them.
@@ -112,11 +123,11 @@ func newBuild(ctx context.Context, method string, rows *data.Matrix, s Settings)
 	if b.Report == nil {
 		b.Report = func(string, int, int) {}
 	}
-	// A query scores every centre, and a build takes time in proportion to their number, while shorter lists save ever
-	// less. Lists of under 128 rows cost more to probe than to scan.
-	b.lists = min(int(3*math.Sqrt(float64(b.Rows))), b.Rows/128)
-	queries := min(queriesFor(s), b.Rows-sampledPerList*b.lists)
-	drawn := robust.StratifiedSample(b.Rows, sampledPerList*b.lists+queries)
+	// A query scores every centre, and a build takes time in proportion to their number, while shorter lists save ever less.
+	b.lists = min(int(3*math.Sqrt(float64(b.Rows))), b.Rows/Limits.ListRows)
+	sampled := min(sampledPerList*b.lists, b.Rows/2)
+	queries := min(queriesFor(s), b.Rows-sampled)
+	drawn := robust.StratifiedSample(b.Rows, sampled+queries)
 	held := robust.StratifiedSample(len(drawn), queries)
 	for i, row := range drawn {
 		if len(held) > 0 && held[0] == i {
@@ -131,11 +142,15 @@ func newBuild(ctx context.Context, method string, rows *data.Matrix, s Settings)
 // staged runs steps with the rows on the device, if the dispatcher chooses it and there is room, so that they are uploaded once.
 func (b *build) staged(steps func() error) error {
 	given := b.rows
-	defer func() { b.rows = given }()
-	return backend.Stage(b.ctx, b.method, given, 1+b.lists/64, func(rows *data.Matrix) error {
-		b.rows = rows
+	isUploaded := false
+	err := backend.Stage(b.ctx, b.method, given, 1+b.lists/64, func(rows *data.Matrix) error {
+		b.rows, isUploaded = rows, rows.OnDevice() && !given.OnDevice()
 		return steps()
 	})
+	if b.rows = given; isUploaded && errors.Is(err, memres.ErrOutOfMemory) {
+		return steps() // which can stream the rows
+	}
+	return err
 }
 
 // withRows calls use with a copy of the listed rows, where the rows are.
