@@ -5,14 +5,17 @@ import (
 	"image/png"
 	"math"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
+	"github.com/gpuaccel/gpuaccel/internal/testing/recalltest"
 )
 
 func TestKNeighbors(t *testing.T) {
@@ -120,4 +123,17 @@ func TestPlot(t *testing.T) {
 	refuse(t, exitUsage, "plot points.npy", "--out is missing")
 	refuse(t, exitUsage, "plot points.npy --out p.jpg", "png")
 	refuse(t, exitUsage, "plot points.npy --out p.png --width 1", "--width is 1")
+}
+
+func TestKNeighborsAtARecall(t *testing.T) {
+	recalltest.SmallBuilds(t)
+	workspace(t)
+	x, err := data.FromSlice(400, 17, recalltest.Embeddings(1, 400, 17, 3, 7).Float32s)
+	require.NoError(t, err)
+	require.NoError(t, dataio.WriteNPY("rows.npy", x))
+	succeed(t, "fit NearestNeighbors rows.npy --set recall=0.8 --set compress=true --out m")
+	assert.Regexp(t, `recall +0\.[89]\d+ at 5 neighbours`, succeed(t, "inspect m"))
+	assert.Regexp(t, `"measured_recall":0\.[89]`, succeed(t, "inspect m --json"))
+	assert.Equal(t, 400*5, strings.Count(succeed(t, "kneighbors m"), "\n"))
+	refuse(t, exitUsage, "fit NearestNeighbors rows.npy --set recall=95 --out m", "recall")
 }

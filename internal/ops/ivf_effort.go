@@ -10,7 +10,7 @@ type CalibratedFile struct {
 	*InvertedFile
 	Efforts []Effort // by increasing K
 	// Filtered is Efforts for a scope that is uneven. A query may then be far from every row that it may return, and
-	// its nearest are spread over more lists. It is empty unless the build expected filters.
+	// its nearest are spread over more lists. It is measured on half of the rows, and is empty unless the build expected filters.
 	Filtered []Effort
 }
 
@@ -50,7 +50,11 @@ func (f *CalibratedFile) Probe(k int, scope *Scope) (Probe, bool) {
 		p.Budget = between(below.Budget, above.Budget)
 		p.Candidates = min(k+between(below.Candidates-below.K, above.Candidates-above.K), MaxCandidates)
 	}
-	return p, p.ScannedRows(len(f.Rows.Of)) < float64(scope.Rows)
+	rows := len(f.Rows.Of)
+	if scope.IsUneven { // at worst a query needs a fixed share of the scope
+		p.Budget = max(p.Budget, int(int64(p.Budget)*2*int64(scope.Rows)/int64(rows)))
+	}
+	return p, p.ScannedRows(rows) < float64(scope.Rows)
 }
 
 // ScannedRows returns about how many of a file's rows a query scores. Half of a budget goes to the lists' fixed costs,

@@ -30,7 +30,7 @@ func (b *build) calibrate(rows *data.Matrix) (*backend.Corpus, accel.Placement, 
 	file := &ops.CalibratedFile{InvertedFile: b.file}
 	err = b.withRows(rows, b.queries, func(queries *data.Matrix) error {
 		c := calibration{build: b, corpus: corpus, queries: queries, scope: b.file.NewScope(nil)}
-		exact, err := corpus.NearestExactly(b.ctx, b.step("finding true neighbours"), queries, slices.Max(b.ks())+maxCopies)
+		exact, err := corpus.NearestExactly(b.ctx, b.step("finding true neighbours"), queries, b.depth())
 		if err != nil {
 			return err
 		}
@@ -38,6 +38,9 @@ func (b *build) calibrate(rows *data.Matrix) (*backend.Corpus, accel.Placement, 
 		file.Efforts, err = c.efforts("calibrating")
 		return err
 	})
+	if err == nil && file.Efforts != nil && b.Filters {
+		file.Filtered, err = b.filteredEfforts(corpus, rows)
+	}
 	if err != nil || file.Efforts == nil {
 		return nil, placement, errors.Join(err, corpus.Close())
 	}
@@ -48,6 +51,9 @@ func (b *build) calibrate(rows *data.Matrix) (*backend.Corpus, accel.Placement, 
 func (b *build) ks() []int {
 	return append([]int{b.K}, slices.DeleteFunc([]int{1, 10, 100}, func(k int) bool { return k == b.K })...)
 }
+
+// depth returns how many true neighbours each query needs.
+func (b *build) depth() int { return slices.Max(b.ks()) + maxCopies }
 
 // calibration searches for the queries whose true neighbours within a scope are known.
 type calibration struct {
