@@ -160,6 +160,7 @@ func TestContributionsToAPathLengthNameTheOddColumn(t *testing.T) {
 	assert.Positive(t, min(values[0], values[1], values[3]))
 	score, err := m.ScoreSamplesRow(row)
 	require.NoError(t, err)
+	assert.Zero(t, steadyAllocations(func() { _, _ = m.PredictRow(row) }))
 	average := 2*(math.Log(255)+0.5772156649) - 2*255./256
 	approx.Equal(t, score, -math.Exp2(-(values[0]+values[1]+values[2]+values[3]+values[4])/average), approx.Tolerance{Rel: 1e-7})
 }

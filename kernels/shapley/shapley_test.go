@@ -43,7 +43,7 @@ func explain(ctx context.Context, plan *ops.ShapleyPlan, x *data.Matrix) (values
 }
 
 // compare holds the CPU to an oracle, and the GPU and single rows to the CPU's bits.
-func compare(t require.TestingT, cpu, gpu context.Context, e *ops.Ensemble, divisor float64, x matrix.Host, oracle func(*ops.Ensemble, int, []float64) []float64) {
+func compare(cpu, gpu context.Context, t require.TestingT, e *ops.Ensemble, divisor float64, x matrix.Host, oracle func(*ops.Ensemble, int, []float64) []float64) {
 	plan := planOf(t, e, x.Cols, divisor)
 	var want, singly []float64
 	for row := range x.Rows {
@@ -73,7 +73,7 @@ func TestSmallEnsemblesHaveTheShapleyValuesOfTheDefinition(t *testing.T) {
 				c.Ensemble.Trees[i].Covers = append(c.Ensemble.Trees[i].Covers, float32(1+node*node%11))
 			}
 		}
-		compare(t, cpu, gpu, &c.Ensemble, c.Link.Resolved().Divisor, c.X, bruteForce)
+		compare(cpu, gpu, t, &c.Ensemble, c.Link.Resolved().Divisor, c.X, bruteForce)
 	})
 }
 
@@ -103,7 +103,7 @@ func TestDeepTreesLoseNoDigits(t *testing.T) {
 	for _, c := range [][2]int{{8, 8}, {9, 9}, {17, 17}, {70, 70}, {150, 12}} {
 		e, x := chain(c[0], c[1]), testtrees.Uniform[float64](testtrees.Shape{Cols: c[1]}, 3)
 		copy(x.Float64s, slices.Repeat([]float64{0.5}, c[1])) // this row goes all the way down
-		compare(t, gputest.CPU(t), gputest.GPU(t), &e, 1, x, bySizes)
+		compare(gputest.CPU(t), gputest.GPU(t), t, &e, 1, x, bySizes)
 	}
 }
 

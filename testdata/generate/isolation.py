@@ -32,7 +32,12 @@ def case(name: str, dataset: str, params: dict[str, Any]) -> dict[str, Any]:
         "data": {"X": {"file": file}, "X_test": {"file": file, "rows": [0, 240, STEP]}},
         "params": params,
         "expected": expected | {"mean_score": round(model.score_samples(x).mean(), 4), "max_samples": model.max_samples_},
-        "tolerance": {"score_samples": rule, "offset": rule | {"atol": 0.008}, "mean_score": rule | {"atol": 0.004}, "max_samples": {"compare": "exact"}},
+        "tolerance": {
+            "score_samples": rule,
+            "offset": rule | {"atol": 0.008},
+            "mean_score": rule | {"atol": 0.004},
+            "max_samples": {"compare": "exact"},
+        },
     }
 
 
