@@ -82,7 +82,7 @@ func TestAQueryOfOneRowCopiesNoModel(t *testing.T) {
 				}
 				var one any
 				limit := uint64(10 << 10)
-				if all, ok := all.(mat.Matrix); ok && spec.Task == estimator.Encoding { // whose result may itself be larger
+				if all, ok := all.(mat.Matrix); ok && (spec.Task == estimator.Encoding || method.Name == "Contributions") { // whose result may itself be larger
 					_, outputs := all.Dims()
 					limit += uint64(8 * outputs)
 				}
