@@ -93,6 +93,7 @@ type Collector interface {
 // Search is a batch of queries.
 type Search struct {
 	queries *matrix.Host // nil for the index's own rows
+	allowed ops.RowSet   // if not nil, a scan need not measure other rows
 	Active  []bool       // which of its own rows are queries; nil for all
 	Parts   int          // that a scan cuts the rows into, each with a collector of its own; 0 means 1
 	// EarlyExit is for collectors that want any one row: a kd-tree is walked from the left rather than

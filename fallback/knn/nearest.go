@@ -105,6 +105,11 @@ func (n *nearest) Finish() {
 }
 
 func (x *index) Nearest(queries *matrix.Storage, k int) (ops.Neighbors, error) {
+	return x.nearest(queries, k, nil)
+}
+
+// nearest searches the allowed rows, or all if that is nil.
+func (x *index) nearest(queries *matrix.Storage, k int, allowed ops.RowSet) (ops.Neighbors, error) {
 	s, count, err := x.newSearch(queries)
 	if err != nil {
 		return ops.Neighbors{}, err
@@ -112,15 +117,27 @@ func (x *index) Nearest(queries *matrix.Storage, k int) (ops.Neighbors, error) {
 	s.Parts = x.partsFor(count, k)
 	all := hits{make([]int32, count*s.Parts*k), make([]float64, count*s.Parts*k)}
 	s.NewCollector = func() Collector { return &nearest{search: &s, all: all, k: k} }
-	if err = x.Run(x.ctx, &s); err != nil || s.Parts == 1 {
-		return ops.Neighbors{K: k, Rows: all.rows, Keys: all.keys}, err
+	if s.allowed = allowed; allowed != nil {
+		s.NewCollector = func() Collector { return &nearestAmong{nearest{search: &s, all: all, k: k}} }
 	}
+	if err = x.Run(x.ctx, &s); err != nil {
+		return ops.Neighbors{}, err
+	}
+	return mergeParts(x.ctx, all, s.Parts, k)
+}
+
+// mergeParts returns each query's k nearest, from those of each part of the rows.
+func mergeParts(ctx context.Context, all hits, parts, k int) (ops.Neighbors, error) {
+	if parts == 1 {
+		return ops.Neighbors{K: k, Rows: all.rows, Keys: all.keys}, nil
+	}
+	count := len(all.rows) / (parts * k)
 	best := hits{make([]int32, count*k), make([]float64, count*k)}
-	err = parallel.Blocks(x.ctx, parallel.Workers(), count, 32, func(_, start, end int) {
+	err := parallel.Blocks(ctx, parallel.Workers(), count, 32, func(_, start, end int) {
 		var merged nearest
 		for query := start; query < end; query++ {
 			merged.begin(best.slice(query*k, (query+1)*k), ops.NoComponent)
-			for i := query * s.Parts * k; i < (query+1)*s.Parts*k; i++ {
+			for i := query * parts * k; i < (query+1)*parts*k; i++ {
 				if merged.Covers(all.keys[i], all.rows[i]) {
 					merged.Offer(all.rows[i], all.keys[i])
 				}

@@ -66,7 +66,7 @@ func (p *Prepared) scan(ctx context.Context, s *Search) error {
 			q := scan.add(own, own.Start(query, part))
 			q.Directed = ops.Prepare(q.Values, queries, query, p.metric)
 		}
-		scan.run(ctx, scope{part * partRows, (part + 1) * partRows, glance, s.OneCopy, components})
+		scan.run(ctx, scope{part * partRows, (part + 1) * partRows, glance, s.OneCopy, components, s.allowed})
 	})
 }
 

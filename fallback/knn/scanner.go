@@ -38,6 +38,7 @@ type scope struct {
 	glance     int                 // if not zero, a query scans only so many places, of one cell
 	oneCopy    bool                // see Search.OneCopy
 	components kdtree.Marks[int32] // optional
+	allowed    ops.RowSet          // optional
 }
 
 type scanQuery struct {
@@ -233,6 +234,12 @@ func (s *scanner) offerFlagged(q *scanQuery, first int, flags uint16) {
 			continue
 		}
 		row := s.rows[place]
+		for s.allowed != nil && row != kdtree.NoRow && !s.allowed.Has(int(row)) {
+			row = s.copies.after(row)
+		}
+		if row == kdtree.NoRow {
+			continue
+		}
 		s.measured++
 		for key := s.Key(&q.Query, int(row)); row != kdtree.NoRow && q.bound.Covers(key, row); row = s.copies.after(row) {
 			if s.offer(q, row, key) && s.oneCopy {

@@ -14,6 +14,13 @@ type Index interface {
 	Within(queries *matrix.Storage, limit float64) (Neighborhoods, error)
 }
 
+// FilteredIndex is an [Index] on one back end, which can leave rows out.
+type FilteredIndex interface {
+	// NearestAmong is Nearest among the allowed rows, of which there are at least k. Queries are not nil, and the metric is
+	// not Manhattan. It scores every row, and slows down as fewer are allowed.
+	NearestAmong(queries *matrix.Storage, k int, allowed RowSet) (Neighbors, error)
+}
+
 // Neighbors is the result of a k-NN search. Rows and Keys are queries x K.
 type Neighbors struct {
 	K    int

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 )
@@ -66,36 +67,42 @@ type Scope struct {
 	Weights  []uint32
 	Rows     int  // how many are allowed
 	IsUneven bool // whether being allowed is correlated with a row's position
+
+	counts []int32 // of the allowed rows in each list
 }
 
 // NewScope returns the scope of the allowed rows, or of all if that is nil.
 func (f *InvertedFile) NewScope(allowed RowSet) *Scope {
-	sizes := f.Rows.Sizes
-	s := &Scope{Allowed: allowed, Weights: make([]uint32, len(sizes))}
-	for word, set := range allowed {
-		for ; set != 0; set &= set - 1 {
-			s.Weights[f.Rows.Of[64*word+bits.TrailingZeros64(set)]]++
-			s.Rows++
-		}
-	}
 	if allowed == nil {
-		s.Rows = len(f.Rows.Of)
-	} else {
-		s.IsUneven = isUneven(s.Weights, sizes, float64(s.Rows)/float64(len(f.Rows.Of)))
+		return f.scopeOf(nil, f.Rows.Sizes)
 	}
-	average := len(f.Rows.Of) / len(sizes)
-	for list, size := range sizes {
-		count := int(size)
-		if allowed != nil {
-			count = int(s.Weights[list])
-		}
-		s.Weights[list] = uint32(count + count*average/max(int(size), 1))
-	}
-	return s
+	return f.Rescope(&Scope{Allowed: NoRows(len(f.Rows.Of)), counts: make([]int32, len(f.Rows.Sizes))}, allowed)
 }
 
-// RowSet has row r at bit r%64 of word r/64. It has a word for every row, and no bit past the last.
-type RowSet []uint64
+// Rescope is NewScope of a set that is not nil. It visits only the rows in which that differs from another scope's.
+func (f *InvertedFile) Rescope(from *Scope, allowed RowSet) *Scope {
+	before, counts := from.Allowed, slices.Clone(from.counts)
+	if before == nil {
+		before = AllRows(len(f.Rows.Of))
+	}
+	for i, word := range allowed {
+		for changed := word ^ before[i]; changed != 0; changed &= changed - 1 {
+			bit := bits.TrailingZeros64(changed)
+			counts[f.Rows.Of[64*i+bit]] += 2*int32(word>>bit&1) - 1
+		}
+	}
+	return f.scopeOf(allowed, counts)
+}
 
-// Has reports whether a row is in the set.
-func (s RowSet) Has(row int) bool { return s[row/64]>>(row%64)&1 != 0 }
+func (f *InvertedFile) scopeOf(allowed RowSet, counts []int32) *Scope {
+	sizes := f.Rows.Sizes
+	s := &Scope{Allowed: allowed, Weights: make([]uint32, len(sizes)), counts: counts}
+	average := len(f.Rows.Of) / len(sizes)
+	for list, size := range sizes {
+		count := int(counts[list])
+		s.Weights[list] = uint32(count + count*average/max(int(size), 1))
+		s.Rows += count
+	}
+	s.IsUneven = allowed != nil && isUneven(counts, sizes, float64(s.Rows)/float64(len(f.Rows.Of)))
+	return s
+}

@@ -65,7 +65,7 @@ func (p Probe) ScannedRows(rows int) float64 {
 
 // isUneven reports whether the lists' counts of allowed rows vary more than if those were drawn at random, by Pearson's
 // chi-squared statistic. Adding 1 to each variance keeps a few stray rows from counting.
-func isUneven(counts []uint32, sizes []int32, share float64) bool {
+func isUneven(counts, sizes []int32, share float64) bool {
 	statistic := 0.0
 	for list, size := range sizes {
 		expected := float64(share * float64(size))

@@ -18,6 +18,8 @@ var (
 	indexImage string
 	//go:embed images/pairs.fatbin
 	pairsImage string
+	//go:embed images/restrict.fatbin
+	restrictImage string
 	//go:embed images/select.fatbin
 	selectImage string
 	//go:embed images/tree.fatbin

@@ -11,6 +11,7 @@ var (
 	collectHopperImage string
 	indexImage         string
 	pairsImage         string
+	restrictImage      string
 	selectImage        string
 	treeImage          string
 	treeBuildImage     string

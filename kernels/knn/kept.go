@@ -41,6 +41,9 @@ func Keep(s *gpu.Session, t *matrix.Storage, metric ops.Metric) (*KeptIndex, err
 // Device returns where the index is.
 func (k *KeptIndex) Device() *cuda.Device { return k.rows.Device() }
 
+// Rows returns the rows on that device.
+func (k *KeptIndex) Rows() *matrix.Storage { return k.rows }
+
 // Run calls algorithm with the index, in a session on its device.
 func (k *KeptIndex) Run(s *gpu.Session, algorithm func(ops.Index) error) error {
 	defer runtime.KeepAlive(k)

@@ -342,6 +342,20 @@ func launchListPairs(s *gpu.Session, grid cuda.Grid, args listPairsArgs) {
 	s.Launch(listPairsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
+// restrictIndexArgs is the parameters of the launchers below.
+type restrictIndexArgs struct {
+	Index   IndexParam
+	Allowed cuda.Ptr // const uint64_t*
+	View    IndexParam
+}
+
+var restrictIndexKernel = cuda.Kernel{Image: &restrictImage, Name: "restrict_index"}
+
+// launchRestrictIndex queues restrict_index of restrict.cu.
+func launchRestrictIndex(s *gpu.Session, grid cuda.Grid, args restrictIndexArgs) {
+	s.Launch(restrictIndexKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
 // setLimitsArgs is the parameters of the launchers below.
 type setLimitsArgs struct {
 	Index   IndexParam

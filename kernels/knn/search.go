@@ -18,6 +18,8 @@ type search struct {
 	topK    topKParam        // of a batch; K is zero for a radius search
 	onFound func([]foundRow) // takes what a radius search finds
 
+	restriction restriction // zero unless the search is filtered
+
 	current input.Block // the batch of queries
 	block   IndexParam  // the block of the index
 	copies  []int32     // that block's next_copies, once a radius search has needed them
@@ -59,7 +61,7 @@ func (q *search) run(done func(batch input.Block)) error {
 }
 
 func (q *search) searchBlock(b input.Block) error {
-	if q.block = q.Param(b); !q.IsWhole() {
+	if q.block = q.restriction.view(q.s, q.Param(b)); !q.IsWhole() {
 		q.copies = nil
 	}
 	q.clearPending()
