@@ -1,10 +1,13 @@
 // Package ivf is ops.ApproximateIndex on the CPU.
+//
+// A batch of queries chooses its lists, and is then regrouped by list, so that each list is read from memory once and scored as
+// a small product of integer matrices. Only scores under a query's running limit leave the inner loop.
 package ivf
 
 import (
-	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/gpuaccel/gpuaccel/fallback/distance"
 	"github.com/gpuaccel/gpuaccel/fallback/internal/workers"
@@ -12,23 +15,27 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/num/sq"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // Prepared is the codes of an inverted file, and the rows, which it goes on reading. It is safe for concurrent use.
 type Prepared struct {
 	rows         matrix.Host
 	file         *ops.InvertedFile
+	dim          int
 	groups, fine level
+	noOrigin     []float64 // zeros
+	noCenter     []float32
+	batches      *sync.Pool // apart, or the runtime would hold on to the codes for as long as to the pool
 }
 
-// level is some lists, with their members' codes.
+// level is some lists, with their members' codes. Each list starts a tile, and has its members in order.
 type level struct {
-	dim       int
-	isProduct bool
-	centers   [][]float32
-	members   [][]int32
-	codes     []int8
-	terms     []sq.Terms
+	sq.Tiles
+	centers    []float32 // embedded
+	sizes      []int32
+	firstTiles []int32 // for each list, and then the number of tiles
+	members    []int32 // for each slot, or -1
 }
 
 // Prepare checks the values of rows that are in use, and quantises them.
@@ -37,121 +44,73 @@ func Prepare(ctx context.Context, rows *matrix.Storage, file *ops.InvertedFile) 
 	if err != nil {
 		return nil, err
 	}
-	p := &Prepared{rows: host, file: file}
-	p.fine, err = p.newLevel(ctx, file.Rows, file.Bits, func(row int) []float32 { return p.embedRow(host.Gather([]int{row})) })
-	if err == nil {
-		p.groups, err = p.newLevel(ctx, file.Groups, 8, func(list int) []float32 { return p.fine.centers[list] })
+	p := &Prepared{rows: host, file: file, dim: sq.Dim(host.Cols), noOrigin: make([]float64, host.Cols), batches: new(sync.Pool)}
+	p.noCenter = make([]float32, p.dim)
+	p.fine, err = p.newLevel(ctx, file.Rows, file.Bits, func(scratch []float32, members []int32) []float32 {
+		if len(members) > rowsAhead {
+			prefetchRow(&host, members[rowsAhead])
+		}
+		p.embedRow(scratch, &host, members[0], false)
+		return scratch
+	})
+	if err != nil {
+		return nil, err
 	}
+	p.groups, err = p.newLevel(ctx, file.Groups, 8, func(_ []float32, members []int32) []float32 { return p.center(&p.fine, members[0]) })
 	if err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
-func embed(x []float64, factor float64, origin []float64, scale float64) []float32 {
-	v := make([]float32, sq.Dim(len(x)))
-	sq.Embed(v, x, factor, origin, scale)
-	return v
-}
+func (p *Prepared) center(l *level, list int32) []float32 { return l.centers[int(list)*p.dim:][:p.dim] }
 
-func (p *Prepared) embedRow(x []float64) []float32 {
-	if p.file.Metric == ops.Cosine {
-		return embed(x, simd.InverseNorm(x), p.file.Origin, p.file.Scale)
-	}
-	return embed(x, 1, p.file.Origin, p.file.Scale)
-}
+func (p *Prepared) isProduct() bool { return p.file.Metric == ops.InnerProduct }
 
-func (p *Prepared) newLevel(ctx context.Context, lists ops.Lists, bits int, embedded func(member int) []float32) (level, error) {
-	l := level{dim: sq.Dim(p.rows.Cols), isProduct: p.file.Metric == ops.InnerProduct, members: make([][]int32, len(lists.Sizes))}
-	for center := range slices.Chunk(lists.Centers, p.rows.Cols) {
-		l.centers = append(l.centers, embed(center, 1, p.file.Origin, p.file.Scale))
-	}
-	for member, list := range lists.Of {
-		l.members[list] = append(l.members[list], int32(member))
-	}
-	l.codes, l.terms = make([]int8, l.dim*len(lists.Of)), make([]sq.Terms, len(lists.Of))
-	return l, workers.New(ctx).Each(len(lists.Of), 16*l.dim, func(start, end int) {
-		for i := start; i < end; i++ {
-			if l.terms[i] = sq.Quantize(l.codes[i*l.dim:], embedded(i), l.centers[lists.Of[i]], bits); l.isProduct {
-				l.terms[i].Bias = 0
-			}
-		}
-	})
-}
-
-type scored struct {
-	score        float32
-	list, member int32
-}
-
-func byScore(a, b scored) int {
-	return cmp.Or(cmp.Compare(a.score, b.score), int(a.list-b.list), int(a.member-b.member))
-}
-
-// scan appends the scores of a list's allowed members.
-func (l *level) scan(scores []scored, query []float32, list int32, bias float32, allowed ops.RowSet) []scored {
-	var terms sq.Terms
-	codes := make([]int8, l.dim)
-	if l.isProduct {
-		terms = sq.Quantize(codes, query, nil, 8)
-		terms.Bias = bias
+func (p *Prepared) embedRow(dst []float32, h *matrix.Host, row int32, isQuery bool) {
+	if h.Float32 {
+		embed(p, dst, h.Float32s[int(row)*h.Stride:][:h.Cols], isQuery)
 	} else {
-		terms = sq.Quantize(codes, query, l.centers[list], 8)
-		terms.Step *= 2
+		embed(p, dst, h.Float64s[int(row)*h.Stride:][:h.Cols], isQuery)
 	}
-	for _, member := range l.members[list] {
-		if allowed == nil || allowed.Has(int(member)) {
-			var product int32
-			for i, code := range l.codes[int(member)*l.dim:][:len(codes)] {
-				product += int32(code) * int32(codes[i])
+}
+
+func embed[T matrix.Float](p *Prepared, dst []float32, x []T, isQuery bool) {
+	switch {
+	case isQuery && p.isProduct():
+		sq.EmbedUnordered(dst, x, simd.InverseNorm(x), p.noOrigin, 1)
+	case p.file.Metric == ops.Cosine:
+		sq.EmbedUnordered(dst, x, simd.InverseNorm(x), p.file.Origin, p.file.Scale)
+	default:
+		sq.EmbedUnordered(dst, x, 1, p.file.Origin, p.file.Scale)
+	}
+}
+
+// newLevel quantises the members of some lists. Embedded returns the first of those that remain in a list.
+func (p *Prepared) newLevel(ctx context.Context, lists ops.Lists, bits int, embedded func(scratch []float32, members []int32) []float32) (level, error) {
+	count, cols := len(lists.Sizes), p.rows.Cols
+	l := level{centers: make([]float32, count*p.dim), sizes: lists.Sizes, firstTiles: make([]int32, count+1)}
+	for list, size := range lists.Sizes {
+		l.firstTiles[list+1] = l.firstTiles[list] + (size+sq.Lanes-1)/sq.Lanes
+	}
+	tiles, filled := int(l.firstTiles[count]), make([]int, count)
+	l.Tiles, l.members = sq.NewTiles(tiles, p.dim, bits), slices.Repeat([]int32{-1}, tiles*sq.Lanes)
+	for member, list := range lists.Of {
+		l.members[l.firstSlot(list)+filled[list]] = int32(member)
+		filled[list]++
+	}
+	return l, workers.New(ctx).Each(count, p.dim*parallel.CeilDiv(len(lists.Of), count), func(start, end int) {
+		v, codes := make([]float32, p.dim), make([]int8, p.dim)
+		for list := int32(start); list < int32(end) && ctx.Err() == nil; list++ {
+			center, members := p.center(&l, list), l.membersOf(list)
+			sq.EmbedUnordered(center, lists.Centers[int(list)*cols:][:cols], 1, p.file.Origin, p.file.Scale)
+			for i := range members {
+				l.Set(l.firstSlot(list)+i, embedded(v, members[i:]), center, !p.isProduct(), codes)
 			}
-			scores = append(scores, scored{sq.Score(terms, l.terms[member], product), list, member})
-		}
-	}
-	return scores
-}
-
-// choose writes a query's candidates, padded with -1.
-func (p *Prepared) choose(candidates []int32, query []float64, probe ops.Probe) {
-	v := p.embedRow(query)
-	if p.fine.isProduct {
-		v = embed(query, simd.InverseNorm(query), nil, 1)
-	}
-	var lists, rows []scored
-	for group := range p.groups.centers {
-		lists = p.groups.scan(lists, v, int32(group), 0, nil)
-	}
-	slices.SortFunc(lists, byScore)
-	for spent := 0; spent < probe.Budget && len(lists) > 0; lists = lists[1:] {
-		spent += int(probe.Scope.Weights[lists[0].member])
-		rows = p.fine.scan(rows, v, lists[0].member, lists[0].score, probe.Scope.Allowed)
-	}
-	slices.SortFunc(rows, byScore)
-	for i := range candidates {
-		if candidates[i] = -1; i < len(rows) {
-			candidates[i] = rows[i].member
-		}
-	}
-}
-
-// Nearest is that of ops.ApproximateIndex.
-func (p *Prepared) Nearest(ctx context.Context, queries *matrix.Storage, probe ops.Probe) (found ops.Neighbors, err error) {
-	host, firstOwn := p.rows, 0
-	if queries != nil {
-		if host, err = distance.Checked(ctx, queries); err != nil {
-			return found, err
-		}
-		firstOwn = -1
-	}
-	candidates := make([]int32, host.Rows*probe.Candidates)
-	err = workers.New(ctx).Each(host.Rows, workers.TaskElements, func(start, end int) {
-		for i := start; i < end; i++ {
-			p.choose(candidates[i*probe.Candidates:][:probe.Candidates], host.Gather([]int{i}), probe)
 		}
 	})
-	if err != nil {
-		return found, err
-	}
-	found = ops.Neighbors{K: probe.K, Rows: make([]int32, host.Rows*probe.K), Keys: make([]float64, host.Rows*probe.K)}
-	return found, Rerank(ctx, p.rows, p.file.Metric, host, firstOwn, candidates, found)
 }
+
+func (l *level) firstSlot(list int32) int { return int(l.firstTiles[list]) * sq.Lanes }
+
+func (l *level) membersOf(list int32) []int32 { return l.members[l.firstSlot(list):][:l.sizes[list]] }

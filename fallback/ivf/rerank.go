@@ -1,14 +1,13 @@
 package ivf
 
 import (
-	"cmp"
 	"context"
 	"math"
-	"slices"
 
 	"github.com/gpuaccel/gpuaccel/fallback/internal/workers"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/num/sq"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
@@ -18,29 +17,80 @@ import (
 func Rerank(ctx context.Context, rows matrix.Host, metric ops.Metric, queries matrix.Host, firstOwn int, candidates []int32, found ops.Neighbors) error {
 	each := len(candidates) / queries.Rows
 	return workers.New(ctx).Each(queries.Rows, each*rows.Cols, func(start, end int) {
-		query, measured := make([]float64, rows.Cols), make([]ops.Ranked, 0, each)
+		var r reranker
 		for i := start; i < end; i++ {
-			isDirected := ops.Prepare(query, &queries, i, metric)
-			measured = measured[:0]
-			for _, candidate := range candidates[i*each:][:each] {
-				switch row := int(candidate); {
-				case row < 0 || firstOwn >= 0 && row == firstOwn+i:
-				case rows.Float32:
-					measured = append(measured, ops.Ranked{Row: row, Key: keyOf(metric, rows.Float32s[row*rows.Stride:][:rows.Cols], query, isDirected)})
-				default:
-					measured = append(measured, ops.Ranked{Row: row, Key: keyOf(metric, rows.Float64s[row*rows.Stride:][:rows.Cols], query, isDirected)})
-				}
+			own := -1
+			if firstOwn >= 0 {
+				own = firstOwn + i
 			}
-			slices.SortFunc(measured, func(a, b ops.Ranked) int { return cmp.Or(cmp.Compare(a.Key, b.Key), a.Row-b.Row) })
-			for j := range found.K {
-				result := ops.Ranked{Row: -1, Key: math.Inf(1)}
-				if j < len(measured) {
-					result = measured[j]
-				}
-				found.Rows[i*found.K+j], found.Keys[i*found.K+j] = int32(result.Row), result.Key
-			}
+			r.measure(&rows, metric, &queries, i, own, candidates[i*each:][:each], found)
 		}
 	})
+}
+
+// rowsAhead is how early a listed row is prefetched, since the processor cannot predict it.
+const rowsAhead = 4
+
+func prefetchRow(h *matrix.Host, row int32) {
+	switch {
+	case row < 0:
+	case h.Float32:
+		sq.Prefetch(h.Float32s[int(row)*h.Stride:][:h.Cols])
+	default:
+		sq.Prefetch(h.Float64s[int(row)*h.Stride:][:h.Cols])
+	}
+}
+
+// reranker is the scratch memory for measuring candidates.
+type reranker struct{ query []float64 }
+
+// measure fills one query's part of found. It passes over the row own.
+func (r *reranker) measure(rows *matrix.Host, metric ops.Metric, queries *matrix.Host, query, own int, candidates []int32, found ops.Neighbors) {
+	for _, row := range candidates[:min(rowsAhead, len(candidates))] {
+		prefetchRow(rows, row)
+	}
+	r.query = resize(r.query, rows.Cols)
+	isDirected := ops.Prepare(r.query, queries, query, metric)
+	best := ranking{rows: found.Rows[query*found.K:][:found.K], keys: found.Keys[query*found.K:][:found.K]}
+	for i, row := range candidates {
+		if i+rowsAhead < len(candidates) {
+			prefetchRow(rows, candidates[i+rowsAhead])
+		}
+		switch at := int(row) * rows.Stride; {
+		case row < 0 || int(row) == own:
+		case rows.Float32:
+			best.insert(row, keyOf(metric, rows.Float32s[at:][:rows.Cols], r.query, isDirected))
+		default:
+			best.insert(row, keyOf(metric, rows.Float64s[at:][:rows.Cols], r.query, isDirected))
+		}
+	}
+	for i := best.count; i < found.K; i++ {
+		best.rows[i], best.keys[i] = -1, math.Inf(1)
+	}
+}
+
+// ranking is the nearest rows so far, by key and then row.
+type ranking struct {
+	rows  []int32
+	keys  []float64
+	count int
+}
+
+// insert is a step of insertion sort. It looks for the place in long strides first.
+func (r *ranking) insert(row int32, key float64) {
+	at := r.count
+	for _, stride := range [...]int{16, 1} {
+		for at >= stride && (key < r.keys[at-stride] || key == r.keys[at-stride] && row < r.rows[at-stride]) {
+			at -= stride
+		}
+	}
+	if at == len(r.rows) {
+		return
+	}
+	r.count = min(r.count+1, len(r.rows))
+	copy(r.rows[at+1:r.count], r.rows[at:])
+	copy(r.keys[at+1:r.count], r.keys[at:])
+	r.rows[at], r.keys[at] = row, key
 }
 
 func keyOf[T matrix.Float](metric ops.Metric, x []T, query []float64, isDirected bool) float64 {

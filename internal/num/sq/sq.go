@@ -27,24 +27,28 @@ func Embed[T simd.Float](dst []float32, x []T, factor float64, origin []float64,
 	for i := range stride {
 		out := dst[i*mixed:][:mixed]
 		for j := range out {
-			col, v := j*stride+i, 0.0
-			if col < len(x) {
-				if v = float64(float64(x[col]) * factor); origin != nil {
-					v -= origin[col]
-				}
-			}
-			if out[j] = min(max(float32(v*scale), -maxValue), maxValue); int32(uint32(col*col)*0x9e3779b1) < 0 {
-				out[j] = -out[j]
-			}
+			out[j] = embedColumn(x, j*stride+i, factor, origin, scale)
 		}
 		for distance := 1; distance < mixed; distance *= 2 {
-			for j := range out {
-				if j&distance == 0 {
+			for first := 0; first < mixed; first += 2 * distance {
+				for j := first; j < first+distance; j++ {
 					out[j], out[j+distance] = out[j]+out[j+distance], out[j]-out[j+distance]
 				}
 			}
 		}
 	}
+}
+
+// embedColumn returns a value before the Hadamard transform, with its random sign.
+func embedColumn[T simd.Float](x []T, col int, factor float64, origin []float64, scale float64) float32 {
+	v := 0.0
+	if col < len(x) {
+		if v = float64(float64(x[col]) * factor); origin != nil {
+			v -= origin[col]
+		}
+	}
+	clamped := min(max(float32(v*scale), -maxValue), maxValue)
+	return math.Float32frombits(math.Float32bits(clamped) ^ uint32(col*col)*0x9e3779b1&(1<<31))
 }
 
 // Terms is what a score needs of a vector beside its codes.
@@ -61,19 +65,26 @@ func Quantize(codes []int8, v, center []float32, bits int) Terms {
 		}
 		return v[i] - center[i]
 	}
-	var greatest, step, inverse float32
+	var greatest float32
 	for i := range v {
 		greatest = max(greatest, residual(i), -residual(i))
 	}
-	if levels := float32(int(1)<<(bits-1) - 1); greatest >= minValue {
-		step, inverse = greatest/levels, levels/greatest
-	}
+	step, inverse := stepFor(greatest, bits)
 	var squares int32
 	for i := range v {
 		codes[i] = int8(math.RoundToEven(float64(float32(residual(i) * inverse))))
 		squares += int32(codes[i]) * int32(codes[i])
 	}
 	return Terms{step, float32(step*step) * float32(squares)}
+}
+
+// stepFor returns the step at which the greatest residual gets the greatest code, and its inverse.
+func stepFor(greatest float32, bits int) (step, inverse float32) {
+	if greatest < minValue {
+		return 0, 0
+	}
+	levels := float32(int(1)<<(bits-1) - 1)
+	return greatest / levels, levels / greatest
 }
 
 // Score estimates a squared distance from the product of two vectors' codes, if the query's Step is doubled first.
