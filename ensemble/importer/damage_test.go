@@ -69,7 +69,7 @@ func TestDamageIsNamed(t *testing.T) {
 			{`"categories_nodes":\[\d+`, `"categories_nodes":[77`, "lists none"},
 			{`"offsets":\[0`, `"offsets":[99`, "offsets are out of range"},
 			{`"feature_names":\[`, `"feature_names":["extra",`, "6 names for 5 columns"},
-			{`"feature_names":\[`, `"feature_names":[3,`, "cannot be a JSON number"},
+			{`"feature_names":\[`, `"feature_names":[3,`, "cannot be this JSON number"},
 			{`body`, "b\xf6dy", "not UTF-8"},
 		},
 		"xgboost-3.2.0/frame.ubj": {

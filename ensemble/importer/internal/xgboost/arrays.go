@@ -2,17 +2,19 @@ package xgboost
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"strconv"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/gpuaccel/gpuaccel/ensemble/importer/internal/ubjson"
 )
 
 // array is valid JSON that should be a list of numbers, or refer to a typed one. It is nil if its key is absent.
-type array = json.RawMessage
+type array = jsontext.Value
 
 // anyLength is the length to ask of an array that may have any, or be absent.
 const anyLength = -1
@@ -79,7 +81,7 @@ func decode[T any](d *arrays, name string, a array, length int, parse func([]byt
 	return values
 }
 
-// parseList splits at commas, which is several times faster than encoding/json, and allows flags and nulls among numbers.
+// parseList splits at commas, which is faster than decoding by reflection, and allows flags and nulls among numbers.
 func parseList[T any](list []byte, parse func([]byte) (T, bool)) (values []T, ok bool) {
 	if len(bytes.TrimSpace(list)) == 0 {
 		return nil, true

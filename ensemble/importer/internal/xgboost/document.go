@@ -4,9 +4,11 @@ package xgboost
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/gpuaccel/gpuaccel/ensemble/importer/internal/draft"
 	"github.com/gpuaccel/gpuaccel/ensemble/importer/internal/ubjson"
@@ -14,12 +16,15 @@ import (
 
 // document is the parts of a file that predictions depend on. XGBoost writes its parameters as strings.
 type document struct {
-	Version json.RawMessage `json:"version"`
-	Learner *learner        `json:"learner"`
+	identity
+	Learner *learner `json:"learner"`
+}
 
-	// These show what else a file is.
-	Snapshot     *struct{}       `json:"Model"`
-	LightGBMDump json.RawMessage `json:"max_feature_idx"`
+// identity is the keys that show what wrote a file.
+type identity struct {
+	Version      jsontext.Value `json:"version"`
+	Snapshot     *struct{}      `json:"Model"`
+	LightGBMDump jsontext.Value `json:"max_feature_idx"`
 }
 
 type learner struct {
@@ -53,12 +58,12 @@ type forest struct {
 		Trees    int `json:"num_trees,string"`
 		Parallel int `json:"num_parallel_tree,string"`
 	} `json:"gbtree_model_param"`
-	Trees      []json.RawMessage `json:"trees"` // which are decoded in parallel
+	Trees      []jsontext.Value `json:"trees"` // which are decoded in parallel
 	Outputs    array             `json:"tree_info"`
 	Starts     array             `json:"iteration_indptr"` // each round's first tree
 	Weights    array             `json:"weight_drop"`
 	Categories struct {
-		Columns []json.RawMessage `json:"enc"`
+		Columns []jsontext.Value `json:"enc"`
 	} `json:"cats"`
 }
 
@@ -79,9 +84,12 @@ func ReadUBJSON(ctx context.Context, content []byte, options draft.Options) (*dr
 func read(ctx context.Context, text []byte, typed []ubjson.Array, fileSize int, options draft.Options) (*draft.Model, error) {
 	var doc document
 	err := unmarshal(text, &doc)
-	switch _, isSyntax := errors.AsType[*json.SyntaxError](err); {
-	case isSyntax:
-		return nil, fmt.Errorf("its JSON is truncated or damaged: %w", err)
+	if err != nil { // the version comes last, and a newer one would explain the error
+		if syntax, ok := errors.AsType[*jsontext.SyntacticError](json.Unmarshal(text, &doc.identity)); ok {
+			return nil, fmt.Errorf("its JSON is truncated or damaged: %w, within %.80q", syntax.Err, syntax.JSONPointer)
+		}
+	}
+	switch {
 	case doc.LightGBMDump != nil:
 		return nil, draft.Unsupportedf(`it is the output of LightGBM's dump_model, which LightGBM cannot load either; call save_model("model.txt") instead`)
 	case doc.Snapshot != nil:
@@ -101,11 +109,12 @@ func read(ctx context.Context, text []byte, typed []ubjson.Array, fileSize int, 
 	return r.model(ctx, options)
 }
 
-// unmarshal is json.Unmarshal, with errors that do not speak of Go's types.
+// unmarshal is json.Unmarshal, with errors that do not speak of Go's types. The package mirrors Go's encoding/json/v2, which
+// skips long arrays several times faster than the first version.
 func unmarshal(text []byte, v any) error {
 	err := json.Unmarshal(text, v)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%.80q cannot be a JSON %.40s", wrong.Field, wrong.Value)
+	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
+		return fmt.Errorf("%.80q cannot be this JSON %v", wrong.JSONPointer, wrong.JSONKind)
 	}
 	return err
 }
