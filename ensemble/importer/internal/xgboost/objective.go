@@ -77,5 +77,5 @@ func (r *reader) logit(p float32) float64 {
 	if !r.version.before(3, 2, 0) && p >= 0 && p <= 1 {
 		p = min(max(p, least), 1-least)
 	}
-	return min(max(-math.Log(float64(float32(1/p)-1)), -ops.MaxLeafValue), ops.MaxLeafValue)
+	return -math.Log(float64(float32(1/p) - 1))
 }
