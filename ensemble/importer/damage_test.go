@@ -3,30 +3,30 @@ package importer_test
 import (
 	"bytes"
 	"fmt"
-	"math"
 	"regexp"
-	"runtime"
+	"runtime/metrics"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/ensemble/importer"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
-	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
 
 // readFrugally fails the test if reading allocates more than a fixed amount, and a multiple of the content.
-func readFrugally(t testing.TB, content []byte) (estimator.Model, error) {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
+func readFrugally(t require.TestingT, content []byte) (estimator.Model, error) {
+	allocated := func() uint64 {
+		samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+		metrics.Read(samples)
+		return samples[0].Value.Uint64()
+	}
+	before := allocated()
 	m, err := read(content, importer.Options{})
-	runtime.ReadMemStats(&after)
-	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(128<<20+500*len(content)), "bytes allocated")
+	require.Less(t, allocated()-before, uint64(128<<20+500*len(content)), "bytes allocated")
 	if err != nil {
 		require.ErrorIs(t, err, data.ErrInvalidInput)
 	}
@@ -151,38 +151,4 @@ func TestLargeCodesDoNotExhaustMemory(t *testing.T) {
 		list(func(int) int { return 1<<24 - 1 }), counting, counting, list(func(int) int { return 1 })))
 	_, err := readFrugally(t, content)
 	assert.ErrorContains(t, err, "their codes are so large")
-}
-
-func FuzzXGBoostJSON(f *testing.F)   { fuzz(f, ".json") }
-func FuzzXGBoostUBJSON(f *testing.F) { fuzz(f, ".ubj") }
-func FuzzLightGBM(f *testing.F)      { fuzz(f, ".txt") }
-
-// fuzz holds that any content is refused, or gives a model that answers, explains, saves and loads.
-func fuzz(f *testing.F, extension string) {
-	seen := map[string]bool{}
-	for _, seed := range slices.Backward(fixtures(f)) {
-		if _, name, _ := strings.Cut(seed.name, "/"); strings.HasSuffix(name, extension) && !seen[name] {
-			seen[name] = true
-			f.Add(regexp.MustCompile(`(?m)^\[.*\n`).ReplaceAll(seed.content, nil)) // without LightGBM's many parameters
-		}
-	}
-	f.Fuzz(func(t *testing.T, content []byte) {
-		if bytes.HasPrefix(content, []byte("\x1f\x8b")) { // which has a limit of its own
-			return
-		}
-		m, err := readFrugally(t, content)
-		if err != nil || m.NFeaturesIn() > 1000 {
-			return
-		}
-		ctx, x := gputest.CPU(t), mat.NewDense(3, m.NFeaturesIn(), nil)
-		x.Apply(func(row, _ int, _ float64) float64 { return []float64{0, 3, math.NaN()}[row] }, x)
-		// The answers may overflow, and a tree may have no covers, so errors are allowed.
-		_, _ = m.(explainer).Contributions(ctx, x)
-		switch m := saveAndLoad(t, m).(type) {
-		case classifier:
-			_, _ = m.PredictProba(ctx, x)
-		case regressor:
-			_, _ = m.PredictMulti(ctx, x)
-		}
-	})
 }

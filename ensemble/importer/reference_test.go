@@ -58,7 +58,7 @@ func TestAnswersAreTheLibrarysOwn(t *testing.T) {
 	}
 }
 
-func saveAndLoad(t *testing.T, m estimator.Model) estimator.Model {
+func saveAndLoad(t require.TestingT, m estimator.Model) estimator.Model {
 	saved, err := m.MarshalBinary()
 	require.NoError(t, err)
 	var loaded estimator.Model = new(estimators.ImportedRegressorModel)

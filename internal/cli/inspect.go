@@ -49,7 +49,10 @@ func inspect(path string, asJSON bool, stdout io.Writer) error {
 		if columns := m.schema(); i == 0 && columns != nil {
 			fit = append(fit, field{"takes", columns})
 		}
-		text += section(s.name, fit) + section("Parameters", params) + section("Attributes", s.withNamedImportances(attributes)) + "\n"
+		if text += section(s.name, fit); !s.isImported() {
+			text += section("Parameters", params)
+		}
+		text += section("Attributes", s.withNamedImportances(attributes)) + "\n"
 	}
 	_, err = io.WriteString(stdout, strings.TrimSuffix(text, "\n"))
 	return err

@@ -95,8 +95,16 @@ def cases() -> data.Archive:
     rows, test = data.probes([], False), [(X, np.where(np.arange(data.ROWS) % 4 == 0, 1 - BINARY, BINARY))]
     stopping = {"callbacks": [lgb.early_stopping(2, verbose=False)]}
     model = lgb.LGBMClassifier(n_estimators=50, **COMMON).fit(X, BINARY, eval_set=test, **stopping)
-    archive.add("estimator_stopped", saved(model.booster_), kind="classifier", rows=plain(rows), predict=plain(model.predict_proba(rows)[:, 1]))
-    archive.add("dump", {"json": json.dumps(lgb.train(COMMON, lgb.Dataset(X, VALUE), 1).dump_model()).encode()}, error="dump_model")
+    archive.add(
+        "estimator_stopped",
+        saved(model.booster_),
+        kind="classifier",
+        rows=plain(rows),
+        predict=plain(model.predict_proba(rows)[:, 1]),
+    )
+    archive.add(
+        "dump", {"json": json.dumps(lgb.train(COMMON, lgb.Dataset(X, VALUE), 1).dump_model()).encode()}, error="dump_model"
+    )
     if MAJOR >= 3:
         linear = lgb.train({**COMMON, "linear_tree": True}, lgb.Dataset(X, VALUE), 2)
         archive.add("linear", saved(linear), error="linear trees")

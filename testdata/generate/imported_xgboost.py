@@ -35,7 +35,7 @@ def matrix(rows: Any, label: Any = None, codes: bool = False) -> Any:
 
 
 def boundaries(model: Any) -> list[tuple[int, list[float]]]:
-    """Returns each threshold, the float32 before it, and the float64 values around the point where rounding passes between them."""
+    """Returns each threshold, the float32 before it, and the float64 values around their midpoint."""
     booster = json.loads(saved(model)["json"])["learner"]["gradient_booster"]
     found = {}
     for tree in booster.get("gbtree", booster)["model"]["trees"]:
@@ -74,7 +74,16 @@ def add_objectives() -> None:
     add("softprob", CLASSES, "classifier", objective="multi:softprob", num_class=3)
     add("poisson", POSITIVE, objective="count:poisson")
     add("dart", VALUE, rounds=2 * ROUNDS, booster="dart", rate_drop=0.5, one_drop=1)
-    add("parallel", CLASSES, "classifier", objective="multi:softprob", num_class=3, num_parallel_tree=2, subsample=0.7, max_depth=2)
+    add(
+        "parallel",
+        CLASSES,
+        "classifier",
+        objective="multi:softprob",
+        num_class=3,
+        num_parallel_tree=2,
+        subsample=0.7,
+        max_depth=2,
+    )
     add("pruned", VALUE, tree_method="exact", gamma=60, max_depth=5)
     if VERSION >= (1, 6):
         add("partition", VALUE, codes=True, max_cat_to_onehot=1)
@@ -126,7 +135,9 @@ def add_estimators() -> None:
         model = xgb.XGBRegressor(n_estimators=1, missing=-999.0, **options).fit(np.nan_to_num(X), VALUE)
         archive.add("estimator_missing", saved(model), error="missing=-999")
     for name, frame in (("frame", FRAME), ("frame_accented", data.ACCENTED)) if VERSION >= (1, 6) else ():
-        model = xgb.XGBRegressor(n_estimators=2 * ROUNDS, enable_categorical=True, **{**options, "max_depth": 4}).fit(frame, FRAME_VALUE)
+        model = xgb.XGBRegressor(n_estimators=2 * ROUNDS, enable_categorical=True, **{**options, "max_depth": 4}).fit(
+            frame, FRAME_VALUE
+        )
         asked, records = data.table_of(frame)
         case = {"kind": "regressor", "records": records, "predict": plain(model.predict(asked))}
         garbled = name == "frame_accented" and (3, 1) <= VERSION < (3, 4)
@@ -138,7 +149,10 @@ def add_estimators() -> None:
 def add_refusals() -> None:
     model = xgb.train(COMMON, matrix(X, VALUE), 1)
     archive.add("linear", saved(xgb.train({"booster": "gblinear", "nthread": 1}, matrix(X, VALUE), 1)), error="gblinear")
-    dumps = {"json": ("[\n" + ",\n".join(model.get_dump(dump_format="json")) + "\n]").encode(), **saved(model, ("txt",), "dump_model")}
+    dumps = {
+        "json": ("[\n" + ",\n".join(model.get_dump(dump_format="json")) + "\n]").encode(),
+        **saved(model, ("txt",), "dump_model"),
+    }
     archive.add("dump", dumps, error="dump_model")
     archive.add("config", {"json": model.save_config().encode()}, error="save_config")
     archive.add("pickle", {"head": pickle.dumps(model)[:100]}, error="pickle")

@@ -3,6 +3,7 @@ package lightgbm
 import (
 	"encoding/json"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -95,6 +96,9 @@ func (c candidate) evidence(categories int) (score int) {
 // dynamic program for a longest common subsequence, which here also counts the ways to each best score.
 func match(candidates []candidate, lists [][]any) (cols []int) {
 	const mostCells = 1 << 22
+	if len(candidates)-len(lists) >= mostCells/len(lists) { // so wide a table is matched only by its categorical columns
+		candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return !c.isCategorical })
+	}
 	skips := len(candidates) - len(lists)
 	if skips < 0 || skips >= mostCells/len(lists) {
 		return nil
