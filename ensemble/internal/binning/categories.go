@@ -26,12 +26,14 @@ type feature struct {
 	signalToNoise float64 // of a target encoding: the variance of its values over that of their errors
 }
 
-// binsFor gives a coarse encoding bins about half a standard error wide.
+// binsPerRatio gives two bins to an encoding that is mostly noise. It was chosen on held-out rows of real and synthetic tables.
+const binsPerRatio = 7
+
 func (p *Problem) binsFor(f feature) int {
 	if !p.Coarse || f.Folds == nil {
 		return p.MaxBins
 	}
-	return int(min(max(math.Ceil(10*math.Sqrt(f.signalToNoise)), 2), float64(p.MaxBins)))
+	return int(min(max(math.Ceil(binsPerRatio*f.signalToNoise), 2), float64(p.MaxBins)))
 }
 
 // categorical returns the features of each column that has categories. Those that are target-encoded have no Edges yet.
