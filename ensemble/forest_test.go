@@ -13,6 +13,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/ensemble"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
@@ -138,6 +139,15 @@ func TestAForestNamesWhatIsWrong(t *testing.T) {
 		assert.ErrorIs(t, err, data.ErrInvalidInput, want)
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestAForestRefusesClassesThatCannotFitInMemory(t *testing.T) {
+	if hostmemory.Total() == 0 {
+		t.Skip("the size of the memory is unknown")
+	}
+	const rows = 100_000
+	_, err := forestClassifier{NEstimators: 10_000}.Fit(gputest.CPU(t), mat.NewDense(rows, 1, nil), rand.Perm(rows))
+	assert.ErrorContains(t, err, "100000 classes")
 }
 
 func TestAForestTakesLimitsOfAnySize(t *testing.T) {

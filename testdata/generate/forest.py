@@ -1,7 +1,7 @@
 """Writes testdata/cases/forest.json. Run it from the top of the checkout.
 
-With no bootstrap and every column, a forest of one tree is a decision tree, and with at most 255 values in a column the bins lose nothing.
-Only ties between columns are left to chance, so each case must give the same answers for several seeds.
+With no bootstrap and every column, a forest of one tree is a decision tree, and with at most 255 values in a column the bins
+lose nothing. Only ties between columns are left to chance, so each case must give the same answers for several seeds.
 """
 
 import json
