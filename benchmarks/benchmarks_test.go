@@ -62,6 +62,8 @@ func TestQualityCheck(t *testing.T) {
 	require.Error(t, checkQuality(job{slack: 0.1}, results(1.2, 1)))
 	require.NoError(t, checkQuality(job{slack: 0.1}, results(1, 2)))
 	require.Error(t, checkQuality(job{slack: 0.1, twoSided: true}, results(1, 2)))
+	require.NoError(t, checkQuality(job{maxLoss: 0.05}, results(0.04, 0.01)))
+	require.Error(t, checkQuality(job{maxLoss: 0.05}, results(0.06, 0.07)))
 	require.ErrorContains(t, checkQuality(job{sameBits: true}, []result{
 		{runner: "cpu", outcome: outcome{result: matrixOf([]int{1}, 1)}},
 		{runner: "gpu", outcome: outcome{result: matrixOf([]int{2}, 1)}},
@@ -77,7 +79,7 @@ func TestJudges(t *testing.T) {
 	require.NoError(t, b.flags().Parse(strings.Fields("--scale 0.002 --runners cpu --cpu-repeats 1 --dir "+t.TempDir())))
 	require.NoError(t, b.open(ctx, nil))
 	defer b.close()
-	for _, name := range []string{"knn-mixed-units", "knn-binary", "dbscan-duplicates", "silhouette"} {
+	for _, name := range []string{"knn-mixed-units", "knn-binary", "recall-duplicates-99", "dbscan-duplicates", "silhouette"} {
 		j := jobNamed(name)
 		results, err := b.measure(ctx, j)
 		require.NoError(t, err)
@@ -86,7 +88,7 @@ func TestJudges(t *testing.T) {
 		prepare := j.prepare
 		j.prepare = func(ctx context.Context, in inputs) (task, error) {
 			planted, err := prepare(ctx, in)
-			planted.run = func(context.Context, inputs) (func() outcome, error) {
+			planted.open, planted.run = nil, func(context.Context, inputs) (func() outcome, error) {
 				var wrong mat.Dense
 				wrong.Apply(func(_, _ int, v float64) float64 { return v - 1 }, results[0].result)
 				return func() outcome { return outcome{result: &wrong} }, nil

@@ -68,6 +68,8 @@ var jobs = slices.Concat(
 		encodeJob(10, mixedSteps).on("encode-columns", "mixed"),
 		encodeJob(12, estimators.TableVectorizer{}).on("encode-dates", "mixed").first(2_000_000),
 	},
+	indexJobs("text"), indexJobs("text128"),
+	recallJobs("groups", true), recallJobs("fashion", false), recallJobs("duplicates", false),
 )
 
 // operations are those whose speed depends most on the kind of data. The sweep has them too.
@@ -87,9 +89,7 @@ func onTrait(workload string) (list []job) {
 }
 
 func searchJob(workload string, k int) job {
-	j := knnJob(k, 1).on(fmt.Sprintf("knn-%s-%d", workload, k), workload).comparedTo("knn-" + workload + "-10")
-	j.queries = workload + "_queries"
-	return j
+	return knnJob(k, 1).on(fmt.Sprintf("knn-%s-%d", workload, k), workload).withQueries().comparedTo("knn-" + workload + "-10")
 }
 
 func topicsJob(classes int) job {

@@ -24,13 +24,16 @@ type job struct {
 	lossName string // what judges.py measures; less is better
 	// Our loss may exceed another runner's by this fraction of it, and by this much more.
 	relativeSlack, slack float64
-	twoSided             bool // the loss is the answer itself, so it must not be much less either
-	sameBits             bool // our two back ends must give identical results
+	maxLoss              float64 // if it is not zero, our loss is held to this instead
+	twoSided             bool    // the loss is the answer itself, so it must not be much less either
+	sameBits             bool    // our two back ends must give identical results
 }
 
 // task is a job's work on particular inputs.
 type task struct {
-	run     call
+	run call
+	// open, if it is set, gives each of our runners its own run, once it has built an index of x. That is not timed.
+	open    func(ctx context.Context, x *data.Matrix) (run call, closeIndex func() error, err error)
 	x       *data.Matrix // what run is given in place of the workload, unless it is nil
 	words   []any        // the same for the Python scripts: a name, and then numbers
 	queries int          // how many rows are queries
@@ -74,6 +77,11 @@ func (j job) first(rows int) job {
 
 func (j job) withTarget(suffix string) job {
 	j.target = j.workload + suffix
+	return j
+}
+
+func (j job) withQueries() job {
+	j.queries = j.workload + "_queries"
 	return j
 }
 

@@ -1,8 +1,11 @@
 """Measures of a result's quality, in float64 and with none of the library's arithmetic. Less is better."""
 
+import hashlib
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,14 +13,15 @@ import numpy as np
 from problem import Problem, load
 
 JUDGED = 300  # rows, where each must be compared with all the others
+RECALL_QUERIES = 2000  # which measure a recall of 0.96 with a standard error of about 0.002
 CORES = ThreadPoolExecutor(os.cpu_count())
 
 
-def total(X: Any, part: Callable[[Any, slice], Any]) -> Any:
+def total(X: Any, part: Callable[[Any, slice], Any], add: Callable[[Any, Any], Any] = np.add) -> Any:
     """Sums part(rows, where they are in X) over blocks of rows, on all cores."""
     block = min(4096, max(256, (1 << 20) // X.shape[1]))
     blocks = [slice(start, start + block) for start in range(0, len(X), block)]
-    return sum(CORES.map(lambda at: part(X[at].astype(np.float64), at), blocks))
+    return reduce(add, CORES.map(lambda at: part(X[at].astype(np.float64), at), blocks))
 
 
 def squared_distances(A: Any, B: Any) -> Any:
@@ -44,6 +48,29 @@ def missed_neighbours(p: Problem, found: Any) -> Any:
     nearer = total(p.X, lambda rows, _: (squared_distances(queries, rows) < radius).sum(1))
     repeats = (np.diff(np.sort(found), axis=1) == 0).sum(1)
     return np.minimum(nearer - (squares < radius).sum(1) + repeats, found.shape[1]).mean() / found.shape[1]
+
+
+def kth_squares(X: Any, queries: Any, k: int) -> Any:
+    """Each query's squared distance to its k-th neighbour. It is kept beside the scripts, for the other jobs and the peers."""
+
+    def least(squares: Any) -> Any:
+        squares.partition(min(k, squares.shape[1]) - 1)
+        return squares[:, :k].copy()
+
+    kept = Path(__file__).with_name(f"kth-{k}-{len(X)}-{hashlib.sha256(queries.tobytes() + X[0].tobytes()).hexdigest()}.npy")
+    if not kept.exists():
+        nearest = total(X, lambda rows, _: least(squared_distances(queries, rows)), lambda a, b: least(np.hstack([a, b])))
+        np.save(kept, nearest.max(1))
+    return np.load(kept)
+
+
+def recall(p: Problem, found: Any) -> float:
+    """The share of the results that are distinct rows, no farther than the true k-th. So any of several tied rows counts."""
+    queries, found = p.queries[:RECALL_QUERIES].astype(np.float64), np.sort(found[:RECALL_QUERIES].astype(int))
+    limit = kth_squares(p.X, queries, found.shape[1])
+    limit += 1e-12 * (limit + np.square(queries).sum(1))  # for rounding
+    near = np.square(p.X[found] - queries[:, None]).sum(2) <= limit[:, None]
+    return float(np.mean(near & (np.diff(found, axis=1, prepend=-1) > 0)))
 
 
 def misjudged_noise(X: Any, labels: Any, eps: float, samples: int) -> Any:
@@ -137,6 +164,8 @@ def judge(p: Problem, result: Any) -> Any:
             return mean_squared_distance(p.X[-20_000:], result)
         case ["knn", _]:
             return missed_neighbours(p, result)
+        case ["index", *_]:
+            return 1 - recall(p, result)
         case ["dbscan", eps, samples]:
             return misjudged_noise(p.X, result[:, 0], eps, samples)
         case ["hdbscan", *_]:

@@ -21,6 +21,7 @@ type result struct {
 	runner     string
 	ResidentMS float64 `json:"resident_ms"`
 	HostMS     float64 `json:"host_ms"`
+	Setting    string  `json:"setting"` // what a peer was tuned to
 	loss       *float64
 
 	// Measured for gpuaccel only:
@@ -54,7 +55,7 @@ func (b *bench) measure(ctx context.Context, j job) (results []result, failures 
 		var r result
 		if !isOurs(runner) {
 			r, err = b.timePeer(ctx, runner, problem, file)
-		} else if r, err = b.timeOurs(ctx, runner, t.run, in); err == nil {
+		} else if r, err = b.timeTask(ctx, runner, t, in); err == nil {
 			err = dataio.WriteNPY(file, r.result)
 		}
 		if err == nil && b.judge {
@@ -85,6 +86,23 @@ func (b *bench) timePeer(ctx context.Context, peer string, problem map[string]an
 		"repeats": b.repeats, "cpu_repeats": b.cpuRepeats, "patience": b.patience.Seconds(), "from_host": b.fromHost,
 	}
 	return r, b.peers.call(ctx, &r, "measure", peer, problem, how, file)
+}
+
+// timeTask is timeOurs, with the task's index open if it has one.
+func (b *bench) timeTask(ctx context.Context, runner string, t task, in inputs) (result, error) {
+	if t.open == nil {
+		return b.timeOurs(ctx, runner, t.run, in)
+	}
+	mode := accel.RequireGPU
+	if runner == "cpu" {
+		mode = accel.CPUOnly
+	}
+	run, closeIndex, err := t.open(accel.WithMode(ctx, mode), in.x)
+	if err != nil {
+		return result{}, err
+	}
+	r, err := b.timeOurs(ctx, runner, run, in)
+	return r, errors.Join(err, closeIndex())
 }
 
 // timeOurs takes the best call on the CPU, where other programs and a cold start can only add time, and the median

@@ -5,28 +5,17 @@
 
 import importlib
 import statistics
-import time
 import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from problem import Problem, load
+from problem import Problem, load, repeat
 
-Outcome = tuple[dict[str, float], Any]
+Outcome = tuple[dict[str, Any], Any]
 
 warnings.filterwarnings("ignore", "The given NumPy array is not writable")
-
-
-def repeat(run: Callable[[], Any], repeats: int, patience: float) -> tuple[list[float], Any]:
-    """The milliseconds of each call, and the last result. It stops early once the calls have taken `patience` seconds."""
-    times: list[float] = []
-    while not times or len(times) < repeats and sum(times) < patience * 1e3:
-        start = time.perf_counter()
-        result = run()
-        times.append((time.perf_counter() - start) * 1e3)
-    return times, result
 
 
 def converted(p: Problem, convert: Callable[[Any], Any]) -> Problem:
@@ -93,17 +82,21 @@ def time_trees(peer: str, p: Problem, how: dict[str, Any]) -> Outcome:
 
 
 def on_gpu(peer: str) -> bool:
-    return peer in ("flashlib", "flashlib16", "torch", "xgboost")
+    return peer in ("flashlib", "flashlib16", "cagra", "torch", "xgboost")
 
 
 def preload(peer: str) -> None:
-    importlib.import_module(peer if peer in ("xgboost", "lightgbm") else "peers_gpu" if on_gpu(peer) else "peers_cpu")
+    importlib.import_module(peer if peer in ("xgboost", "lightgbm", "faiss") else "peers_gpu" if on_gpu(peer) else "peers_cpu")
 
 
-def measure(peer: str, spec: dict[str, Any], how: dict[str, Any], result_file: str) -> dict[str, float]:
+def measure(peer: str, spec: dict[str, Any], how: dict[str, Any], result_file: str) -> dict[str, Any]:
     p = load(spec)
     if p.task[0] in ("boosting", "predict", "forest", "isolation"):
         timings, result = time_trees(peer, p, how)
+    elif p.task[0] == "index":
+        from peers_index import time_index
+
+        timings, result = time_index(peer, spec["x"], p, how)
     else:
         timings, result = time_gpu(peer, p, how) if on_gpu(peer) else time_cpu(p, how)
     if isinstance(result, tuple):

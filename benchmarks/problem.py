@@ -1,5 +1,7 @@
 """A job as the peers and the judges see it."""
 
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,3 +32,13 @@ def load(spec: dict[str, Any]) -> Problem:
     queries, held_out = spec["query_rows"], spec["held_out"]
     held_out_y = rows("y", queries, last=True) if held_out else None
     return Problem(spec["task"], X, rows("y", spec["rows"]), rows("queries", queries, last=held_out), held_out_y)
+
+
+def repeat(run: Callable[[], Any], repeats: int, patience: float) -> tuple[list[float], Any]:
+    """The milliseconds of each call, and the last result. It stops early once the calls have taken `patience` seconds."""
+    times: list[float] = []
+    while not times or len(times) < repeats and sum(times) < patience * 1e3:
+        start = time.perf_counter()
+        result = run()
+        times.append((time.perf_counter() - start) * 1e3)
+    return times, result

@@ -59,8 +59,8 @@ func reportKernels(w io.Writer, r *result) {
 
 // remarks gives the particulars of our calls, and for a peer how much faster we are.
 func remarks(r result, results []result) (list []string) {
-	if r.remark != "" {
-		list = append(list, r.remark)
+	if remark := cmp.Or(r.remark, r.Setting); remark != "" {
+		list = append(list, remark)
 	}
 	if isOurs(r.runner) {
 		return append(list, fmt.Sprintf("Go memory +%.1f%%", 100*r.hostShare))
@@ -87,6 +87,12 @@ func checkQuality(j job, results []result) (failures error) {
 	}
 	near := func(loss, other float64) bool { return loss <= other*(1+j.relativeSlack)+j.slack }
 	for _, ours := range results {
+		if j.maxLoss > 0 {
+			if isOurs(ours.runner) && ours.loss != nil && !(*ours.loss <= j.maxLoss) {
+				failures = errors.Join(failures, fmt.Errorf("%s: %s reached %g, and at most %.3g is allowed", j.name, ours.runner, *ours.loss, j.maxLoss))
+			}
+			continue
+		}
 		for _, other := range results {
 			if !isOurs(ours.runner) || ours.loss == nil || other.loss == nil {
 				continue
