@@ -59,9 +59,9 @@ type forest struct {
 		Parallel int `json:"num_parallel_tree,string"`
 	} `json:"gbtree_model_param"`
 	Trees      []jsontext.Value `json:"trees"` // which are decoded in parallel
-	Outputs    array             `json:"tree_info"`
-	Starts     array             `json:"iteration_indptr"` // each round's first tree
-	Weights    array             `json:"weight_drop"`
+	Outputs    array            `json:"tree_info"`
+	Starts     array            `json:"iteration_indptr"` // each round's first tree
+	Weights    array            `json:"weight_drop"`
 	Categories struct {
 		Columns []jsontext.Value `json:"enc"`
 	} `json:"cats"`
