@@ -53,9 +53,16 @@ func (n NearestNeighbors) approximation() ivf.Settings {
 // fitApproximately builds the index from the rows where they are, and meanwhile copies them.
 func (m *NearestNeighborsModel) fitApproximately(ctx context.Context, p estimator.Problem, settings ivf.Settings) error {
 	settings.Report, p.Report = p.Report, func(string, int, int) {}
+	building, stop := context.WithCancel(ctx)
+	defer stop()
 	copied := make(chan error, 1)
-	go func() { copied <- m.copyRows(ctx, p, m.settings.Metric) }()
-	file, placement, err := ivf.Build(ctx, p.Method, p.Input.Own, settings)
+	go func() {
+		err := m.copyRows(ctx, p, m.settings.Metric)
+		if copied <- err; err != nil {
+			stop()
+		}
+	}()
+	file, placement, err := ivf.Build(building, p.Method, p.Input.Own, settings)
 	if err = cmp.Or(<-copied, err, ctx.Err()); err != nil {
 		return err
 	}
