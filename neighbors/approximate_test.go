@@ -52,6 +52,11 @@ func TestApproximateAnswersDoNotDependOnTheBackEndOrOnWhereTheRowsAreSmall(t *te
 		want := kNeighbors(cpu, t, model, queries, 0)
 		assert.Equal(t, want, kNeighbors(gpu, t, model, queries, 0))
 
+		if gputest.Thorough(t) {
+			assert.Equal(t, want, kNeighbors(cpu, t, fitApproximately(accel.WithDevices(gpu, 0, 0), t, settings, x), queries, 0))
+			assert.Equal(t, want, kNeighbors(cpu, t, fitApproximately(gpu, t, settings, onDevice), queries, 0))
+		}
+
 		kept, err := model.Index(gpu)
 		require.NoError(t, err)
 		uncopied, err := settings.Index(gpu, onDevice)

@@ -38,23 +38,27 @@ func (f *CalibratedFile) Probe(k int, scope *Scope) (Probe, bool) {
 	if next < 0 {
 		return Probe{}, false
 	}
-	above := efforts[next]
-	p := Probe{K: k, Candidates: above.Candidates, Budget: above.Budget, Scope: scope}
-	if next > 0 && k < above.K {
-		// A budget grows as a power of k, and so is convex in its logarithm: the chord lies above it. The eighth root
-		// stands in for the logarithm, since it is the same bits on every machine. Spare candidates are interpolated likewise.
-		root := func(k int) float64 { return math.Sqrt(math.Sqrt(math.Sqrt(float64(k)))) }
-		below := efforts[next-1]
-		share := (root(k) - root(below.K)) / (root(above.K) - root(below.K))
-		between := func(from, to int) int { return from + int(math.Ceil(share*float64(to-from))) }
-		p.Budget = between(below.Budget, above.Budget)
-		p.Candidates = min(k+between(below.Candidates-below.K, above.Candidates-above.K), MaxCandidates)
+	p := Probe{K: k, Candidates: efforts[next].Candidates, Budget: efforts[next].Budget, Scope: scope}
+	if next > 0 && k < efforts[next].K {
+		p.Candidates, p.Budget = interpolate(efforts[next-1], efforts[next], k)
 	}
 	rows := len(f.Rows.Of)
 	if scope.IsUneven { // at worst a query needs a fixed share of the scope
 		p.Budget = max(p.Budget, int(int64(p.Budget)*2*int64(scope.Rows)/int64(rows)))
 	}
 	return p, p.ScannedRows(rows) < float64(scope.Rows)
+}
+
+// interpolate returns an effort for a k between two others that errs upwards. It uses only square roots, which are the same bits
+// on every machine.
+func interpolate(below, above Effort, k int) (candidates, budget int) {
+	// A budget grows as a power of k, and so is convex in its logarithm, for which the eighth root stands in: the chord lies above it.
+	fourthRoot := func(k int) float64 { return math.Sqrt(math.Sqrt(float64(k))) }
+	from, at, to := math.Sqrt(fourthRoot(below.K)), math.Sqrt(fourthRoot(k)), math.Sqrt(fourthRoot(above.K))
+	chord := func(a, b int) int { return a + int(math.Ceil((at-from)/(to-from)*float64(b-a))) }
+	// A steep rise may instead be a step, at the size of the rows' tightest clusters, and k may be past it.
+	pastStep := int(float64(above.Budget) * fourthRoot(k) / fourthRoot(above.K))
+	return min(k+chord(below.Candidates-below.K, above.Candidates-above.K), MaxCandidates), max(chord(below.Budget, above.Budget), pastStep)
 }
 
 // ScannedRows returns about how many of a file's rows a query scores. Half of a budget goes to the lists' fixed costs,

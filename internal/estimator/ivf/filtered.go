@@ -24,13 +24,11 @@ func (b *build) filteredEfforts(corpus *backend.Corpus, rows *data.Matrix) (effo
 		return nil, nil
 	}
 	err = b.withRows(rows, outside, func(queries *data.Matrix) error {
-		// Probing every list, with all the candidates that there can be, is as good as exact beside the efforts that are tried.
-		everything := ops.Probe{K: b.depth(), Candidates: ops.MaxCandidates, Budget: 2 * b.Rows, Scope: c.scope}
-		nearest, err := corpus.Probe(b.ctx, b.step("finding true neighbours"), queries, everything)
+		exact, err := corpus.NearestAmong(b.ctx, b.step("finding true neighbours"), queries, b.depth(), allowed)
 		if err != nil {
 			return err
 		}
-		c.queries, c.truth = queries, newTruth(nearest, outside, b.Metric)
+		c.queries, c.truth = queries, newTruth(exact, outside, b.Metric)
 		efforts, err = c.efforts("calibrating filters")
 		return err
 	})

@@ -94,6 +94,26 @@ func TestNewQueriesGetTheRecallThatWasAsked(t *testing.T) {
 	}
 }
 
+func TestTheRecallHoldsForAKJustPastTheSizeOfTightClusters(t *testing.T) {
+	ctx, size := atScale(t)
+	const clusterRows = 12
+	centers, random := recalltest.Embeddings(1, size/clusterRows, 32, 8, 49), rand.New(rand.NewPCG(1, 1))
+	around := func(rows int) matrix.Host {
+		h := matrix.NewHost(matrix.Shape{Rows: rows, Cols: 32, Float32: true})
+		for i := range h.Float32s {
+			h.Float32s[i] = centers.Float32s[i%len(centers.Float32s)] + 2*float32(random.NormFloat64())
+		}
+		return h
+	}
+	rows, queries := around(clusterRows*centers.Rows), wrap(around(2000))
+	corpus := keep(ctx, t, rows, ivf.Settings{Recall: 0.9, K: 10})
+	require.Len(t, corpus.File().Efforts, 3)
+	exact := nearest(ctx, t, backend.NewCorpus(matrix.OnHost(rows), ops.Euclidean), queries, 24)
+	for _, k := range []int{15, 18, 24} {
+		assert.GreaterOrEqual(t, recalltest.Recall(exact, nearest(ctx, t, corpus, queries, k)), 0.89, "k = %d", k)
+	}
+}
+
 func TestListsAreEvenWhateverTheRows(t *testing.T) {
 	recalltest.SmallBuilds(t)
 	rows := recalltest.Embeddings(1, 3000, 17, 3, 7)
