@@ -38,6 +38,7 @@ var jobs = slices.Concat(
 		hdbscanJob(25, 15).on("hdbscan-longer", "longer"),
 		hdbscanJob(25, 5).on("hdbscan-wide", "wide"),
 	},
+	largeUMAPJobs(),
 	onTrait("normal"), onTrait("mixed-units"), onTrait("binary"), onTrait("duplicates"),
 	[]job{
 		roughKMeansJob(1000).on("kmeans-town", "town").against("sklearn"),

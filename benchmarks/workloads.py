@@ -186,6 +186,7 @@ WORKLOADS: dict[str, Callable[[float], Files]] = {
     **{trait: partial(with_trait, trait) for trait in ("normal", "mixed-units", "binary", "duplicates")},
     "text": partial(embeddings, 1_000_000, 768),
     "text128": partial(embeddings, 1_000_000, 128),
+    "text128-long": partial(embeddings, 10_000_000, 128),
     "text4096": partial(embeddings, 200_000, 4096),
     "text8192": partial(embeddings, 200_000, 8192),
     "groups": separated_groups,

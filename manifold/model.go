@@ -66,7 +66,7 @@ func (m *UMAPModel) Embedding() *data.Matrix {
 	return matrixOf(slices.Clone(m.embedding), m.settings.NComponents)
 }
 
-// ApproximateNeighbors reports whether the fit found its neighbours by NN-descent.
+// ApproximateNeighbors reports whether the fit found its neighbours by an approximate search.
 func (m *UMAPModel) ApproximateNeighbors() bool { return query.OrZero(m).approximate }
 
 func matrixOf[T matrix.Float](values []T, cols int) *data.Matrix {

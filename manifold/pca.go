@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
@@ -14,11 +15,11 @@ import (
 )
 
 // principalComponents returns the PCA scores, rows x NComponents. Each column has unit length, or is zero beyond the rank.
-func (p *problem) principalComponents(ctx context.Context) ([]float32, error) {
+func (p *problem) principalComponents(ctx context.Context, x *data.Matrix) ([]float32, error) {
 	start, side := make([]float32, p.n*p.NComponents), min(p.n, p.cols)
 	count := min(p.NComponents, side)
 	work := dispatch.Work{Scan: 3 * dispatch.Scan(p.n, p.cols), ProductFlops: float64(p.n) * float64(p.cols) * float64(side+2*count), Syncs: 8}
-	_, err := backend.Run(ctx, backend.Local(p.call.Method, p.x, work), backend.Matrix(), func(m ops.Matrix) error {
+	_, err := backend.Run(ctx, backend.Local(p.call.Method, x, work), backend.Matrix(), func(m ops.Matrix) error {
 		products, mean, err := p.scatter(m)
 		if err != nil {
 			return err

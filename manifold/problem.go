@@ -23,9 +23,13 @@ type problem struct {
 	call    estimator.Problem
 	x       *data.Matrix
 	n, cols int
-	classes []int32 // nil without supervision
+	classes []int32 // of each vertex; nil without supervision
 
-	approximate bool // whether solve found the neighbours by NN-descent
+	// A large input's graph comes from an inverted file, which also numbers its vertices. Otherwise these are nil.
+	found   *backend.FoundGraph
+	numbers ops.Numbering
+
+	approximate bool // whether solve's neighbours were
 }
 
 // withProblem checks the arguments of a fit, and calls solve. y is nil without supervision.
@@ -47,10 +51,24 @@ func (u UMAP) withProblem(ctx context.Context, method string, x mat.Matrix, y *[
 }
 
 // solve returns the embedding, which may be on the device if onDevice is set.
-func (p *problem) solve(ctx context.Context, onDevice bool) (embedding *data.Matrix, err error) {
-	start, err := p.startWithoutGraph(ctx)
-	if err != nil {
-		return nil, err
+func (p *problem) solve(ctx context.Context, onDevice bool) (*data.Matrix, error) {
+	var embedding *data.Matrix
+	start, err := p.prepare(ctx)
+	if err == nil {
+		embedding, err = p.layOut(ctx, start, onDevice)
+	}
+	if err = errors.Join(err, p.found.Close()); err != nil {
+		return nil, errors.Join(err, embedding.Close())
+	}
+	return embedding, nil
+}
+
+// layOut builds the fuzzy graph and runs its layout, from the spectral start if start is nil. The caller closes the
+// embedding even after an error.
+func (p *problem) layOut(ctx context.Context, start []float32, onDevice bool) (embedding *data.Matrix, err error) {
+	forces := p.forces(p.NNeighbors - 1)
+	if p.numbers != nil {
+		forces.Windows = windowsFor(p.n)
 	}
 	err = estimator.Solve(ctx, p.call, p.op(), p.work(), func(stages ops.UMAP) error {
 		graph, err := p.fuzzyGraph(stages, p.fuzzyRequest())
@@ -64,7 +82,7 @@ func (p *problem) solve(ctx context.Context, onDevice bool) (embedding *data.Mat
 			}
 		}
 		p.call.Report("layout", 0, *p.NEpochs)
-		layout, err := graph.Layout(positions, p.forces(p.NNeighbors-1))
+		layout, err := graph.Layout(positions, forces)
 		if err == nil {
 			err = runEpochs(layout, *p.NEpochs, p.call.Report)
 		}
@@ -75,13 +93,13 @@ func (p *problem) solve(ctx context.Context, onDevice bool) (embedding *data.Mat
 		embedding = matrix.Wrap[data.Matrix](result)
 		return err
 	})
-	if err != nil {
-		return nil, errors.Join(err, embedding.Close())
-	}
-	return embedding, nil
+	return embedding, err
 }
 
 func (p *problem) op() backend.Op[ops.UMAP] {
+	if p.found != nil {
+		return backend.UMAP(p.found.Op())
+	}
 	if p.given != nil {
 		return backend.UMAP(backend.PrecomputedKNNGraph(*p.given))
 	}
@@ -115,7 +133,7 @@ func (p *problem) fuzzyGraph(stages ops.UMAP, r ops.FuzzyRequest) (ops.FuzzyGrap
 func (p *problem) fuzzyRequest() ops.FuzzyRequest {
 	r := ops.FuzzyRequest{
 		Smoothing: p.smoothing(*p.LocalConnectivity), MixRatio: *p.SetOpMixRatio,
-		Labels: p.classes, Unknown: math.Exp(-1), Different: math.Exp(-2.5 / (1 - *p.TargetWeight)),
+		Numbers: p.numbers, Labels: p.classes, Unknown: math.Exp(-1), Different: math.Exp(-2.5 / (1 - *p.TargetWeight)),
 	}
 	r.Squared = r.Squared && p.given == nil
 	// An edge too weak to be sampled in any epoch does not shape the initial positions either.

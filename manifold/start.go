@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
 	"github.com/gpuaccel/gpuaccel/internal/num/rng"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
@@ -24,14 +25,14 @@ const cubeSide, jitter = 10, 1e-4
 var wholeCube = cell{size: [2]float32{1, 1}}
 
 // startWithoutGraph returns the initial positions, rows x NComponents, or nil if they are to come from the graph.
-func (p *problem) startWithoutGraph(ctx context.Context) (start []float32, err error) {
+func (p *problem) startWithoutGraph(ctx context.Context, x *data.Matrix) (start []float32, err error) {
 	switch p.Init {
 	case Spectral:
 		return nil, nil
 	case Random:
 		start = make([]float32, p.n*p.NComponents)
 	case PCA:
-		start, err = p.principalComponents(ctx)
+		start, err = p.principalComponents(ctx, x)
 	default:
 		start = slices.Clone(p.start)
 	}
@@ -77,7 +78,7 @@ func (p *problem) centroids(ctx context.Context, rows ops.Gatherer, parts *spect
 			chosen = append(chosen, int(parts.Members[first+parts.Sizes[c]/sampled*i+parts.Sizes[c]%sampled*i/sampled]))
 		}
 	}
-	values, err := rows.Gather(chosen)
+	values, err := rows.Gather(p.numbers.RowsOf(chosen))
 	if err != nil {
 		return nil, err
 	}

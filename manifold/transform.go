@@ -52,30 +52,29 @@ func (m *UMAPModel) place(stages ops.UMAP, lists ops.NeighborLists, among []floa
 // first of the fit's. It also returns the queries that have no neighbour to be placed by.
 func (m *UMAPModel) withoutUnrelated(ctx context.Context, lists ops.NeighborLists, x *data.Matrix) (_ ops.NeighborLists, unplaced []int, err error) {
 	var queries matrix.Host
-	found, short, err := m.ties().find(lists, func(rows []int) (_ []float64, err error) {
+	gatherQueries := func(rows []int) (_ []float64, err error) {
 		if queries.Rows == 0 {
 			if queries, err = matrix.Of(x).HostInUse(ctx); err != nil {
 				return nil, err
 			}
 		}
 		return queries.Gather(rows), nil
-	})
-	if err != nil || short == nil {
-		return lists, nil, err
 	}
-	for _, s := range short {
-		switch listed := found.Rows[s.row*found.K:][:found.K]; {
-		case s.zero && m.zeroRow() >= 0:
-			listed[0], found.Keys[s.row*found.K] = int32(m.zeroRow()), 0
-		case s.related == 0:
-			unplaced = append(unplaced, s.row)
-		default:
-			for j := s.related; j < len(listed); j++ {
-				listed[j] = listed[j-s.related]
+	lists, err = m.ties().edit(lists, gatherQueries, func(short []shortList) {
+		for _, s := range short {
+			switch {
+			case s.zero && m.zeroRow() >= 0:
+				s.listed[0], s.keys[0] = int32(m.zeroRow()), 0
+			case s.related == 0:
+				unplaced = append(unplaced, s.row)
+			default:
+				for j := s.related; j < len(s.listed); j++ {
+					s.listed[j] = s.listed[j-s.related]
+				}
 			}
 		}
-	}
-	return found, unplaced, nil
+	})
+	return lists, unplaced, err
 }
 
 // firstZeroRow returns the first training row that is all zeros, or -1.

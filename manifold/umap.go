@@ -51,7 +51,7 @@ type UMAP struct {
 	// PrecomputedKNN gives each row's neighbours, nearest first, instead of a search. A row may list
 	// itself, which is skipped. The first NNeighbors - 1 others are used, and there must be that many.
 	PrecomputedKNN *neighbors.Neighbors
-	// ExactNeighbors forbids NN-descent, which the CPU otherwise uses where exact search would be slow.
+	// ExactNeighbors forbids the approximate search that a fit otherwise uses where an exact one would be slow.
 	ExactNeighbors bool
 	// RandomState seeds every random choice. Zero is a seed like any other.
 	RandomState uint64

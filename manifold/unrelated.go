@@ -83,43 +83,52 @@ func (f tieFinder) listed(key float64) float64 {
 type shortList struct {
 	row, related int  // related is how many come before those
 	zero         bool // it is a row of zeros under the cosine, which no search finds its copies for
+	listed       []int32
+	keys         []float64
 }
 
-// find returns the short lists among those of some rows, and all the lists if there are any. Without a common length it
-// leaves the lists where they are, which may be a device.
-func (f tieFinder) find(lists ops.NeighborLists, rows gather) (found ops.Neighbors, short []shortList, err error) {
+// edit lets change rewrite the short lists among those of some rows, if there are any. The others stay where they are,
+// which may be a device.
+func (f tieFinder) edit(lists ops.NeighborLists, rows gather, change func([]shortList)) (ops.NeighborLists, error) {
 	if f.length == 0 {
-		return found, nil, nil
+		return lists, nil
 	}
-	if found, err = lists.OnHost(); err != nil {
-		return found, nil, err
+	least := f.listed(f.length) * (1 - f.tolerance)
+	reaching, found, err := lists.Reaching(least)
+	if err != nil {
+		return nil, err
 	}
-	k, least := found.K, f.listed(f.length)*(1-f.tolerance)
-	var candidates []int
-	for row := range len(found.Keys) / k {
+	k := found.K
+	var candidates, short []shortList
+	for i, row := range reaching {
 		// One unrelated row after related ones has too little weight to matter; after copies, it has full weight.
-		keys := found.Keys[row*k:][:k]
-		if last := keys[k-1]; last >= least && (k == 1 || keys[k-2] < f.tolerance*least || f.ties(keys[k-2], last)) {
-			candidates = append(candidates, row)
+		if keys := found.Keys[i*k:][:k]; k == 1 || keys[k-2] < f.tolerance*least || f.ties(keys[k-2], keys[k-1]) {
+			candidates = append(candidates, shortList{row: int(row), listed: found.Rows[i*k:][:k], keys: keys})
 		}
 	}
 	for batch := range slices.Chunk(candidates, 1+1<<20/f.cols) {
-		values, err := rows(batch)
-		if err != nil {
-			return found, nil, err
+		wanted := make([]int, len(batch))
+		for i, s := range batch {
+			wanted[i] = s.row
 		}
-		for i, row := range batch {
-			own, keys := values[i*f.cols:][:f.cols], found.Keys[row*k:][:k]
-			if unrelated := f.listed(f.length + f.lengthOf(own)); f.ties(keys[k-1], unrelated) {
-				related := slices.IndexFunc(keys, func(key float64) bool { return f.ties(key, unrelated) })
-				short = append(short, shortList{row, related, f.metric == ops.Cosine && simd.InverseNorm(own) == 0})
+		values, err := rows(wanted)
+		if err != nil {
+			return nil, err
+		}
+		for i, s := range batch {
+			own := values[i*f.cols:][:f.cols]
+			if unrelated := f.listed(f.length + f.lengthOf(own)); f.ties(s.keys[k-1], unrelated) {
+				s.related = slices.IndexFunc(s.keys, func(key float64) bool { return f.ties(key, unrelated) })
+				s.zero = f.metric == ops.Cosine && simd.InverseNorm(own) == 0
+				short = append(short, s)
 			}
 		}
 	}
-	if short != nil { // the caller changes them, and they may be the model's
-		found.Rows, found.Keys = slices.Clone(found.Rows), slices.Clone(found.Keys)
+	if short == nil {
+		return lists, nil
 	}
-	return found, short, nil
+	change(short)
+	return lists.Replace(reaching, found)
 }
 
 // withoutUnrelated returns a fit's lists with no edge between unrelated rows. Every list must keep its length, so such an edge becomes
@@ -130,11 +139,11 @@ func (p *problem) withoutUnrelated(lists ops.NeighborLists, rows gather) (ops.Ne
 		return nil, err
 	}
 	finder.distances = p.given != nil
-	found, short, err := finder.find(lists, rows)
-	if err != nil || short == nil {
-		return lists, err
-	}
-	k := found.K
+	return finder.edit(lists, rows, loopUnrelated)
+}
+
+func loopUnrelated(short []shortList) {
+	k := len(short[0].keys)
 	var zeros []int32
 	for _, s := range short {
 		if s.zero && len(zeros) <= k {
@@ -142,7 +151,7 @@ func (p *problem) withoutUnrelated(lists ops.NeighborLists, rows gather) (ops.Ne
 		}
 	}
 	for _, s := range short {
-		listed, keys, next := found.Rows[s.row*k:][:k], found.Keys[s.row*k:][:k], s.related
+		listed, keys, next := s.listed, s.keys, s.related
 		for _, other := range zeros {
 			if s.zero && next < k && int(other) != s.row {
 				listed[next], keys[next] = other, 0
@@ -153,5 +162,4 @@ func (p *problem) withoutUnrelated(lists ops.NeighborLists, rows gather) (ops.Ne
 			listed[next], keys[next] = int32(s.row), keys[k-1]
 		}
 	}
-	return found, nil
 }

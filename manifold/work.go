@@ -15,6 +15,9 @@ func (r resolved) layoutWork(rows, epochs int) dispatch.Work {
 func (p *problem) work() dispatch.Work {
 	// An epoch takes the device about as long as a synchronisation, however few the rows.
 	work := p.layoutWork(p.n, *p.NEpochs).Plus(dispatch.Work{Scan: 400 * float64(p.n) * float64(p.NNeighbors), Syncs: 100 + float64(*p.NEpochs)})
+	if p.found != nil {
+		return work
+	}
 	if p.given != nil {
 		return work.Plus(dispatch.Work{TransferBytes: 12 * float64(len(p.given.Rows))})
 	}

@@ -24,7 +24,8 @@ type stages struct {
 // fuzzyGraph is UMAP's fuzzy simplicial set over n rows of k neighbours each.
 type fuzzyGraph struct {
 	graph.CSR
-	n, k int
+	n, k    int
+	numbers ops.Numbering
 }
 
 // knnEdges is the directed k-NN graph, n x k.
@@ -37,10 +38,13 @@ type knnEdges struct {
 
 func (m stages) FuzzyGraph(lists ops.NeighborLists, r ops.FuzzyRequest) (ops.FuzzyGraph, error) {
 	neighbors, err := lists.OnHost()
+	if err == nil && r.Numbers != nil {
+		neighbors, err = m.renumber(neighbors, r.Numbers)
+	}
 	if err != nil {
 		return nil, err
 	}
-	g := &fuzzyGraph{graph.CSR{Pool: m.Pool}, len(neighbors.Rows) / neighbors.K, neighbors.K}
+	g := &fuzzyGraph{graph.CSR{Pool: m.Pool}, len(neighbors.Rows) / neighbors.K, neighbors.K, r.Numbers}
 	memberships := make([]float32, g.n*g.k)
 	err = g.Each(g.n, 200*g.k, func(start, end int) {
 		scratch := make([]float64, g.k)
@@ -62,6 +66,21 @@ func (m stages) FuzzyGraph(lists ops.NeighborLists, r ops.FuzzyRequest) (ops.Fuz
 		return nil, err
 	}
 	return g, g.toCSR(l)
+}
+
+// renumber turns the lists of rows into those of vertices.
+func (m stages) renumber(lists ops.Neighbors, numbers ops.Numbering) (_ ops.Neighbors, err error) {
+	if lists.Rows, err = ops.ByVertex(m.Ctx, numbers, lists.Rows); err == nil {
+		lists.Keys, err = ops.ByVertex(m.Ctx, numbers, lists.Keys)
+	}
+	if err != nil {
+		return lists, err
+	}
+	return lists, m.Each(len(lists.Rows), 8, func(start, end int) {
+		for i := start; i < end; i++ {
+			lists.Rows[i] = numbers[lists.Rows[i]]
+		}
+	})
 }
 
 // eachEdge visits every edge, with the row that it leaves.

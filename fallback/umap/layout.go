@@ -27,21 +27,27 @@ func (p *positions) operations(k int) int { return k * (p.Negatives + 2) * (p.Di
 type graphLayout struct {
 	*fuzzyGraph
 	positions
-	next []float32
+	next, pool []float32
 }
 
 func (g *fuzzyGraph) Layout(start []float32, f ops.Forces) (ops.Layout, error) {
-	return &graphLayout{g, positions{f, start}, make([]float32, len(start))}, nil
+	return &graphLayout{g, positions{f, start}, make([]float32, len(start)), make([]float32, f.Windows*ops.WindowSamples*f.Dims)}, nil
 }
 
 func (l *graphLayout) Advance(first, end int) error {
 	for epoch := first; epoch < end; epoch++ {
 		for part := range ops.EpochParts {
+			if err := l.fillPool(l.PoolKey(epoch, part)); err != nil {
+				return err
+			}
 			err := l.Each(l.n, l.operations(l.k)/ops.EpochParts, func(start, end int) {
 				w := newOptimizer(l.Forces, l.current, ops.EpochParts, 2)
 				w.setEpoch(epoch, part)
 				copy(l.next[start*l.Dims:end*l.Dims], l.current[start*l.Dims:])
 				for v := start; v < end; v++ {
+					if l.Windows > 0 && (v == start || v%ops.WindowVertices == 0) {
+						w.drawFrom(l.pool[v/ops.WindowVertices%l.Windows*ops.WindowSamples*l.Dims:][:ops.WindowSamples*l.Dims])
+					}
 					w.update(l.next[v*l.Dims:][:l.Dims], l.Arcs(v), uint64(v))
 				}
 			})
@@ -52,6 +58,23 @@ func (l *graphLayout) Advance(first, end int) error {
 		}
 	}
 	return nil
+}
+
+// fillPool fills the pool of negative samples, if there is one, with the positions of random vertices.
+func (l *graphLayout) fillPool(key uint64) error {
+	return l.Each(l.Windows*ops.WindowSamples, 32+l.Dims, func(start, end int) {
+		for slot := start; slot < end; slot++ {
+			_, v := rng.Draw(rng.SplitMix64(key, uint64(slot)), l.n)
+			copy(l.pool[slot*l.Dims:], l.current[v*l.Dims:][:l.Dims])
+		}
+	})
+}
+
+func (l *graphLayout) Positions(onDevice bool) (_ *matrix.Storage, err error) {
+	if l.current, err = ops.ByRow(l.Ctx, l.numbers, l.current); err != nil {
+		return nil, err
+	}
+	return l.positions.Positions(onDevice)
 }
 
 // queryLayout moves new rows among fixed ones.

@@ -10,8 +10,8 @@ import (
 // optimizer takes one vertex's SGD steps at a time, with negative sampling, by the scheme of ops.Forces.
 type optimizer struct {
 	ops.Forces
-	others                []float32 // count x Dims: the positions that attract and repel
-	count                 int
+	others, window        []float32 // the positions that attract, and those that repel
+	count                 int       // of the window's positions
 	epoch, part, parts    int
 	key                   uint64
 	attractionScale, step float32 // a multiple of the attraction, and the learning rate
@@ -23,10 +23,13 @@ type optimizer struct {
 func newOptimizer(f ops.Forces, others []float32, parts int, attractionScale float32) *optimizer {
 	const cacheLine = 16 // float32s of padding, against false sharing
 	return &optimizer{
-		Forces: f, others: others, count: len(others) / f.Dims, parts: parts, attractionScale: attractionScale,
+		Forces: f, others: others, window: others, count: len(others) / f.Dims, parts: parts, attractionScale: attractionScale,
 		from: make([]float32, f.Dims, f.Dims+cacheLine), sampled: make([]int32, f.MaxEdges),
 	}
 }
+
+// drawFrom sets the positions that negative samples come from.
+func (o *optimizer) drawFrom(window []float32) { o.window, o.count = window, len(window)/o.Dims }
 
 func (o *optimizer) setEpoch(epoch, part int) {
 	o.epoch, o.part, o.key, o.step = epoch, part, rng.SplitMix64(o.Seed, uint64(epoch)), float32(o.LearningRate*(1-float64(epoch)/float64(o.Epochs)))
@@ -50,12 +53,12 @@ func (o *optimizer) update(own []float32, edges []ops.Arc, stream uint64) {
 		return
 	}
 	for _, to := range list[:count] {
-		o.move(own, own, int(to), o.Curves.Attraction[:], o.attractionScale*o.step)
+		o.move(own, own, o.others[int(to)*len(own):], o.Curves.Attraction[:], o.attractionScale*o.step)
 		copy(o.from, own)
 		for range o.Negatives {
 			var drawn int
 			random, drawn = rng.Draw(random, o.count)
-			o.move(own, o.from, drawn, o.Curves.Repulsion[:], o.step)
+			o.move(own, o.from, o.window[drawn*len(own):], o.Curves.Repulsion[:], o.step)
 		}
 	}
 }
@@ -71,8 +74,8 @@ func curveIndex(squared float32) uint32 {
 }
 
 // move adds to own the force that another vertex exerts on the position from.
-func (o *optimizer) move(own, from []float32, vertex int, curve []float32, step float32) {
-	other, squared := o.others[vertex*len(own):][:len(own)], float32(0)
+func (o *optimizer) move(own, from, other, curve []float32, step float32) {
+	other, squared := other[:len(own)], float32(0)
 	from = from[:len(own)]
 	for c, v := range other {
 		d := from[c] - v
@@ -103,7 +106,7 @@ func clipForce(v float32) float32 {
 
 // update2D is the loop of update for two dimensions, with the position in registers.
 func (o *optimizer) update2D(x, y float32, sampled []int32, random uint64) (float32, float32) {
-	others, count, curves, step, attractionStep := o.others, o.count, o.Curves, o.step, o.attractionScale*o.step
+	others, window, count, curves, step, attractionStep := o.others, o.window, o.count, o.Curves, o.step, o.attractionScale*o.step
 	for _, to := range sampled {
 		dy, dx := y-others[2*int(to)+1], x-others[2*int(to)]
 		force := o.capAttraction(curves.Attraction[curveIndex(float32(dx*dx)+float32(dy*dy))])
@@ -112,7 +115,7 @@ func (o *optimizer) update2D(x, y float32, sampled []int32, random uint64) (floa
 		for range o.Negatives {
 			var drawn int
 			random, drawn = rng.Draw(random, count)
-			dy, dx = fromY-others[2*drawn+1], fromX-others[2*drawn]
+			dy, dx = fromY-window[2*drawn+1], fromX-window[2*drawn]
 			force = curves.Repulsion[curveIndex(float32(dx*dx)+float32(dy*dy))]
 			x, y = x+float32(step*clipForce(force*dx)), y+float32(step*clipForce(force*dy))
 		}

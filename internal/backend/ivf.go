@@ -3,6 +3,7 @@ package backend
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -11,6 +12,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // codes is what the back ends derive from a corpus's inverted file.
@@ -109,34 +111,41 @@ func (c *Corpus) probeWork(queries int, p ops.Probe) dispatch.Work {
 // probeFully is Probe of all the rows, with an exact search for the rare query whose lists hold fewer than it wants.
 func (c *Corpus) probeFully(ctx context.Context, method string, queries *data.Matrix, p ops.Probe) (ops.Neighbors, error) {
 	found, err := c.Probe(ctx, method, queries, p)
-	var short []int
-	for last := p.K - 1; last < len(found.Rows); last += p.K {
-		if found.Rows[last] < 0 {
-			short = append(short, last/p.K)
-		}
-	}
-	if err != nil || short == nil {
-		return found, err
-	}
-	taken, err := Take(ctx, matrix.Wrap[data.Matrix](c.inputOf(queries)), short)
 	if err != nil {
 		return found, err
 	}
-	k := p.K
+	short, lists, _ := found.Reaching(math.Inf(1))
+	if err := c.fillExactly(ctx, method, queries, short, lists); err != nil {
+		return found, err
+	}
+	full, _ := found.Replace(short, lists)
+	return full.OnHost()
+}
+
+// fillExactly overwrites lists with the exact neighbours of the listed queries.
+func (c *Corpus) fillExactly(ctx context.Context, method string, queries *data.Matrix, listed []int32, lists ops.Neighbors) error {
+	if len(listed) == 0 {
+		return nil
+	}
+	taken, err := Take(ctx, matrix.Wrap[data.Matrix](c.inputOf(queries)), parallel.Widen(listed))
+	if err != nil {
+		return err
+	}
+	k := lists.K
 	if queries == nil {
 		k++
 	}
 	exact, err := c.NearestExactly(ctx, method, taken, k)
 	if err = errors.Join(err, taken.Close()); err != nil {
-		return found, err
+		return err
 	}
-	for i, query := range short {
+	for i, query := range listed {
 		rows, keys := exact.Rows[i*k:][:k], exact.Keys[i*k:][:k]
-		if own := slices.Index(rows, int32(query)); queries == nil && own >= 0 {
+		if own := slices.Index(rows, query); queries == nil && own >= 0 {
 			rows, keys = slices.Delete(rows, own, own+1), slices.Delete(keys, own, own+1)
 		}
-		copy(found.Rows[query*p.K:], rows[:p.K])
-		copy(found.Keys[query*p.K:], keys[:p.K])
+		copy(lists.Rows[i*lists.K:], rows[:lists.K])
+		copy(lists.Keys[i*lists.K:], keys[:lists.K])
 	}
-	return found, nil
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
@@ -104,7 +105,12 @@ func (h Host) Clone(ctx context.Context, workers int) (Host, error) {
 }
 
 func (h Host) copyRows(ctx context.Context, workers, count int, row func(int) int) (Host, error) {
-	copied := NewHost(Shape{count, h.Cols, h.Float32})
+	var copied Host
+	if h.Float32 {
+		copied = HostOf(count, h.Cols, h.Cols, hugepage.Unzeroed[float32](count*h.Cols))
+	} else {
+		copied = HostOf(count, h.Cols, h.Cols, hugepage.Unzeroed[float64](count*h.Cols))
+	}
 	from, to := h.Source(), copied.Source()
 	return copied, parallel.Blocks(ctx, workers, count, 1+(2<<20)/h.RowBytes(), func(_, start, end int) {
 		for i := start; i < end; i++ {

@@ -6,7 +6,7 @@ import "github.com/gpuaccel/gpuaccel/internal/matrix"
 type KNNGraph interface {
 	Gatherer
 	// Search finds each row's K nearest others, sorted as an [Index] sorts them. The matrix must have that many.
-	// approximate reports whether they came from NN-descent.
+	// approximate reports whether they came from an inverted file or NN-descent.
 	Search(KNNRequest) (lists NeighborLists, approximate bool, err error)
 }
 
@@ -20,15 +20,6 @@ type KNNRequest struct {
 	Seed           uint64
 	Report         func(done, total int) // the progress, in rounds
 }
-
-// NeighborLists is the result of a search, left where it was found so that the next step need not cross PCIe.
-// It is valid as long as its operation is, or until it is passed to another step, which may free it.
-type NeighborLists interface {
-	OnHost() (Neighbors, error)
-}
-
-// OnHost makes Neighbors a NeighborLists.
-func (n Neighbors) OnHost() (Neighbors, error) { return n, nil }
 
 // Graph is the passes over an [Adjacency] that spectral methods need. Every back end gives the same bits.
 // Package spectral has the eigensolver that drives them.

@@ -1,6 +1,9 @@
 package ops
 
-import "github.com/gpuaccel/gpuaccel/internal/matrix"
+import (
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/num/rng"
+)
 
 // UMAP adds to the k-NN graph of the training rows the stages that are UMAP's own (McInnes, Healy and Melville, 2018).
 // From the same neighbours, each gives the same bits on every back end. What it returns is valid as long as it is.
@@ -34,13 +37,15 @@ type FuzzyRequest struct {
 	Unknown, Different float64
 	// Finally weights are divided by the greatest, and those under MinWeight become zero.
 	MinWeight float64
+	// Numbers is the rows' vertices. The lists, and the Positions of a layout, go by row. All else goes by vertex.
+	Numbers Numbering
 }
 
 // FuzzyGraph is the fuzzy simplicial set. Each vertex lists its own neighbours, nearest first, and then, in
 // increasing order, the other vertices that have it as a neighbour.
 type FuzzyGraph interface {
 	Graph
-	// Layout starts from these positions, which are rows x f.Dims, and may overwrite them.
+	// Layout starts from these positions, which are vertices x f.Dims, and may overwrite them.
 	Layout(start []float32, f Forces) (Layout, error)
 }
 
@@ -70,6 +75,18 @@ type Forces struct {
 	LearningRate                      float64 // of the first epoch; it falls linearly to zero
 	Seed                              uint64
 	Curves                            *Curves
+	// Windows, unless it is zero, makes a fit draw its negative samples from memory that stays in the cache. Before each
+	// round of walks, a pool is filled with the positions of Windows x WindowSamples random vertices. Each WindowVertices
+	// consecutive vertices then draw from the next window of the pool, in rotation. Every vertex is still equally likely.
+	Windows int
+}
+
+// The sizes of a window of [Forces].
+const WindowSamples, WindowVertices = 256, 128
+
+// PoolKey returns the key of a round's random numbers. Slot i of the pool takes the vertex that it draws at the counter i.
+func (f *Forces) PoolKey(epoch, part int) uint64 {
+	return rng.SplitMix64(^f.Seed, uint64(epoch*EpochParts+part))
 }
 
 // EpochParts is the number of walks that each vertex makes in an epoch of a fit.

@@ -4,6 +4,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
 )
@@ -93,6 +94,6 @@ func (u *subspace) Vectors(count, dims int) ([]float32, error) {
 	out := u.s.Alloc(4 * size)
 	defer u.s.Free(out, u.Groups, u.members, u.runEnds, u.X, u.Other, u.Degrees, u.pieces, u.PieceSums, u.products, u.rotations, u.filters)
 	launchSubspaceVectors(u.s, launch.GridStride(u.s, size), subspaceVectorsArgs{S: u.subspaceParam, Count: count, Dims: dims, Out: out})
-	vectors := make([]float32, size)
+	vectors := hugepage.Make[float32](size)
 	return vectors, gpu.Get(u.s, vectors, out)
 }

@@ -16,6 +16,8 @@ var (
 	collectHopperImage string
 	//go:embed images/index.fatbin
 	indexImage string
+	//go:embed images/lists.fatbin
+	listsImage string
 	//go:embed images/pairs.fatbin
 	pairsImage string
 	//go:embed images/restrict.fatbin

@@ -10,6 +10,7 @@ var (
 	collectImage       string
 	collectHopperImage string
 	indexImage         string
+	listsImage         string
 	pairsImage         string
 	restrictImage      string
 	selectImage        string

@@ -86,6 +86,12 @@ type hitsParam struct {
 	Capacity int
 }
 
+// neighborListsParam is struct NeighborLists of lists.cu.
+type neighborListsParam struct {
+	Rows cuda.Ptr // int*
+	Keys cuda.Ptr // double*
+}
+
 // topKParam is struct TopK of top_k.cuh.
 type topKParam struct {
 	Rows      cuda.Ptr // int*
@@ -309,6 +315,41 @@ var quantizeQueriesKernel = cuda.Kernel{Image: &indexImage, Name: "quantize_quer
 // launchQuantizeQueries queues quantize_queries of index.cu.
 func launchQuantizeQueries(s *gpu.Session, grid cuda.Grid, args quantizeQueriesArgs) {
 	s.Launch(quantizeQueriesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// listsFindReachingArgs is the parameters of the launchers below.
+type listsFindReachingArgs struct {
+	Keys    cuda.Ptr // const double*
+	Queries int
+	K       int
+	Least   float64
+	Count   cuda.Ptr // int*
+	Found   cuda.Ptr // int*
+}
+
+var listsFindReachingKernel = cuda.Kernel{Image: &listsImage, Name: "lists_find_reaching"}
+
+// launchListsFindReaching queues lists_find_reaching of lists.cu.
+func launchListsFindReaching(s *gpu.Session, grid cuda.Grid, args listsFindReachingArgs) {
+	s.Launch(listsFindReachingKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// listsCopyArgs is the parameters of the launchers below.
+type listsCopyArgs struct {
+	From    neighborListsParam
+	To      neighborListsParam
+	Count   int
+	K       int
+	Sources cuda.Ptr // const int*
+	Targets cuda.Ptr // const int*
+	Numbers cuda.Ptr // const int*
+}
+
+var listsCopyKernel = cuda.Kernel{Image: &listsImage, Name: "lists_copy"}
+
+// launchListsCopy queues lists_copy of lists.cu.
+func launchListsCopy(s *gpu.Session, grid cuda.Grid, args listsCopyArgs) {
+	s.Launch(listsCopyKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
 // chooseCellsArgs is the parameters of the launchers below.

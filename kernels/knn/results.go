@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -66,40 +65,6 @@ func (x *Index) Search(r ops.KNNRequest) (lists ops.NeighborLists, approximate b
 		launchCopyTopK(q.s, launch.GridStride(q.s, batch.Rows*k),
 			copyTopKArgs{TopK: q.topK, Queries: batch.Rows, Rows: l.Rows.Add(4 * batch.First * k), Keys: l.Keys.Add(8 * batch.First * k)})
 	})
-}
-
-// Lists is ops.Neighbors in device memory.
-type Lists struct {
-	s          *gpu.Session
-	Queries, K int
-	Rows, Keys cuda.Ptr // Queries x K of int32, and of float64
-}
-
-// NewLists returns uninitialised lists.
-func NewLists(s *gpu.Session, queries, k int) Lists {
-	return Lists{s, queries, k, s.Alloc(4 * queries * k), s.Alloc(8 * queries * k)}
-}
-
-// OnHost downloads the lists. It makes their host memory while the device is still working.
-func (l Lists) OnHost() (ops.Neighbors, error) {
-	if err := l.s.Err(); err != nil {
-		return ops.Neighbors{}, err
-	}
-	rows, keys := launch.MakeAhead[int32](l.Queries*l.K), launch.MakeAhead[float64](l.Queries*l.K)
-	_ = gpu.Get(l.s, rows(), l.Rows)
-	return ops.Neighbors{K: l.K, Rows: rows(), Keys: keys()}, gpu.Get(l.s, keys(), l.Keys)
-}
-
-// OnDevice returns the lists of a search in this session as they are, and uploads any others. The caller may free them.
-func OnDevice(s *gpu.Session, lists ops.NeighborLists) (Lists, error) {
-	if l, ok := lists.(Lists); ok && l.s == s {
-		return l, nil
-	}
-	n, err := lists.OnHost()
-	if err != nil {
-		return Lists{}, err
-	}
-	return Lists{s, len(n.Rows) / n.K, n.K, gpu.Put(s, n.Rows), gpu.Put(s, n.Keys)}, s.Err()
 }
 
 // Within is that of ops.Index.

@@ -23,7 +23,8 @@ type stages struct {
 // fuzzyGraph is the ops.FuzzyGraph of rows that each chose k neighbours. Those are the first k arcs of each vertex.
 type fuzzyGraph struct {
 	graph.CSR
-	k int
+	k       int
+	numbers cuda.Ptr // null if the vertices are numbered as the rows are
 }
 
 func smoothingOf(s ops.Smoothing, k int) smoothingParam {
@@ -35,6 +36,11 @@ func (m stages) FuzzyGraph(lists ops.NeighborLists, r ops.FuzzyRequest) (ops.Fuz
 	found, err := knn.OnDevice(m.s, lists)
 	if err != nil {
 		return nil, err
+	}
+	var numbers cuda.Ptr
+	if r.Numbers != nil {
+		numbers = gpu.Put(m.s, r.Numbers)
+		found = found.Renumber(numbers)
 	}
 	s, n, k, neighbors, keys := m.s, found.Queries, found.K, found.Rows, found.Keys
 	size := n * k
@@ -61,7 +67,7 @@ func (m stages) FuzzyGraph(lists ops.NeighborLists, r ops.FuzzyRequest) (ops.Fuz
 		Edges: edges, Firsts: firsts, Starts: starts, Sources: sources, MaxWeight: maxWeight, Least: r.MinWeight, Arcs: g.Arcs,
 	})
 	s.Free(neighbors, edges.Weights, edges.Tickets, firsts, maxWeight, starts, sources)
-	return &fuzzyGraph{g, k}, s.Err()
+	return &fuzzyGraph{g, k, numbers}, s.Err()
 }
 
 // prefixSum replaces each int32 count with the sum of those before it.

@@ -35,6 +35,8 @@ type layoutParam struct {
 	K            int
 	RngKeys      cuda.Ptr // const uint64_t*
 	Others       cuda.Ptr // const float*
+	Pool         cuda.Ptr // const float*
+	Windows      int
 	Count        int
 	Now          cuda.Ptr // const float*
 	Next         cuda.Ptr // float*
@@ -249,4 +251,37 @@ var umapLayoutAnyKernel = cuda.Kernel{Image: &layoutImage, Name: "umap_layout_an
 // launchUmapLayoutAny queues umap_layout_any of layout.cu.
 func launchUmapLayoutAny(s *gpu.Session, grid cuda.Grid, args umapLayoutArgs) {
 	s.Launch(umapLayoutAnyKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// umapFillPoolArgs is the parameters of the launchers below.
+type umapFillPoolArgs struct {
+	Positions cuda.Ptr // const float*
+	Vertices  int
+	Dims      int
+	Key       uint64
+	Slots     int
+	Pool      cuda.Ptr // float*
+}
+
+var umapFillPoolKernel = cuda.Kernel{Image: &layoutImage, Name: "umap_fill_pool"}
+
+// launchUmapFillPool queues umap_fill_pool of layout.cu.
+func launchUmapFillPool(s *gpu.Session, grid cuda.Grid, args umapFillPoolArgs) {
+	s.Launch(umapFillPoolKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// umapOrderByRowArgs is the parameters of the launchers below.
+type umapOrderByRowArgs struct {
+	Positions cuda.Ptr // const float*
+	Numbers   cuda.Ptr // const int*
+	Rows      int
+	Dims      int
+	Out       cuda.Ptr // float*
+}
+
+var umapOrderByRowKernel = cuda.Kernel{Image: &layoutImage, Name: "umap_order_by_row"}
+
+// launchUmapOrderByRow queues umap_order_by_row of layout.cu.
+func launchUmapOrderByRow(s *gpu.Session, grid cuda.Grid, args umapOrderByRowArgs) {
+	s.Launch(umapOrderByRowKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }

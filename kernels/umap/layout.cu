@@ -7,7 +7,8 @@
 #include "../graph/adjacency.cuh"
 #include "../internal/launch/random.cuh"
 
-constexpr int kWalkThreads = 128;
+constexpr int kWalkThreads = 128;    // ops.WindowVertices
+constexpr int kWindowSamples = 256;  // ops.WindowSamples
 constexpr int kCurveShift = 18, kCurveSteps = 1 << (31 - kCurveShift);
 
 // The step sizes of an epoch.
@@ -21,14 +22,17 @@ struct Layout {
   const Arc* arcs;
   int64_t vertices, k;
   const uint64_t* rng_keys;  // of each vertex's random stream; null is its number
-  const float* others;       // the positions that arcs lead to, count x dims
-  int64_t count;
+  const float* others;       // the positions that arcs lead to
+  const float* pool;         // the positions that negative samples come from: windows x count x dims
+  int64_t windows, count;
   const float* now;       // the vertices' own positions, vertices x dims
   float *next, *scratch;  // likewise; only SpaceWalker<0> needs scratch
   const float* curves;    // ops.Curves: the table of attraction, and then that of repulsion
   int64_t dims, epochs, negatives, max_walked, parts;
   double learning_rate, pulls;  // pulls multiplies each pull: 2 in a fit, where both ends would move
   uint64_t seed;
+
+  DEVICE const float* window() const { return pool + blockIdx.x % unsigned(windows) * count * dims; }
 
   DEVICE float force(bool push, float squared, Steps steps) const {
     float force = __ldg(curves + push * kCurveSteps + (__float_as_uint(squared) >> kCurveShift) % kCurveSteps);
@@ -47,8 +51,9 @@ DEVICE float shift(float step, float force, float difference) { return __fmul_rn
 // Moves a vertex in two dimensions. act applies one edge's pull, and its pushes.
 struct PlaneWalker {
   float2 own;
+  const float2* window;
 
-  DEVICE PlaneWalker(const Layout& l, int64_t v) : own(reinterpret_cast<const float2*>(l.now)[v]) {}
+  DEVICE PlaneWalker(const Layout& l, int64_t v) : own(reinterpret_cast<const float2*>(l.now)[v]), window(reinterpret_cast<const float2*>(l.window())) {}
   DEVICE void store(const Layout& l, int64_t v) const { reinterpret_cast<float2*>(l.next)[v] = own; }
 
   DEVICE void move(const Layout& l, float2 from, float2 other, bool push, Steps steps) {
@@ -59,12 +64,12 @@ struct PlaneWalker {
 
   DEVICE void act(const Layout& l, int to, uint64_t& random, Steps steps) {
     constexpr int kAtOnce = 5;
-    auto at = [&](unsigned v) { return __ldg(reinterpret_cast<const float2*>(l.others) + v); };
-    float2 target = at(to), drawn[kAtOnce];
+    auto negative = [&] { return __ldg(window + draw(random, unsigned(l.count))); };
+    float2 target = __ldg(reinterpret_cast<const float2*>(l.others) + to), drawn[kAtOnce];
     int left = int(l.negatives);
     if (left >= kAtOnce) {
 #pragma unroll
-      for (int j = 0; j < kAtOnce; j++) drawn[j] = at(draw(random, unsigned(l.count)));
+      for (int j = 0; j < kAtOnce; j++) drawn[j] = negative();
     }
     move(l, own, target, false, steps);
     float2 from = own;
@@ -73,7 +78,7 @@ struct PlaneWalker {
       for (int j = 0; j < kAtOnce; j++) move(l, from, drawn[j], true, steps);
       left -= kAtOnce;
     }
-    for (; left > 0; left--) move(l, from, at(draw(random, unsigned(l.count))), true, steps);
+    for (; left > 0; left--) move(l, from, negative(), true, steps);
   }
 };
 
@@ -82,6 +87,7 @@ template <int Most>
 struct SpaceWalker {
   float registers[2][Most ? Most : 1];
   float* memory[2];
+  const float* window;
   int dims;
 
   DEVICE float& own(int c) { return Most ? registers[0][c] : memory[0][c]; }
@@ -98,7 +104,8 @@ struct SpaceWalker {
     }
   }
 
-  DEVICE SpaceWalker(const Layout& l, int64_t v) : memory{l.next + v * l.dims, Most ? nullptr : l.scratch + v * l.dims}, dims(int(l.dims)) {
+  DEVICE SpaceWalker(const Layout& l, int64_t v)
+      : memory{l.next + v * l.dims, Most ? nullptr : l.scratch + v * l.dims}, window(l.window()), dims(int(l.dims)) {
     each_dim([&](int c) { own(c) = l.now[v * dims + c]; });
   }
   DEVICE void store(const Layout& l, int64_t v) {
@@ -108,7 +115,7 @@ struct SpaceWalker {
   DEVICE void act(const Layout& l, int to, uint64_t& random, Steps steps) {
     for (int turn = 0; turn <= int(l.negatives); turn++) {
       if (turn < 2) each_dim([&](int c) { from(c) = own(c); });
-      const float* other = l.others + int64_t(turn ? draw(random, unsigned(l.count)) : to) * dims;
+      const float* other = (turn ? window : l.others) + int64_t(turn ? draw(random, unsigned(l.count)) : to) * dims;
       float squared = 0;
       each_dim([&](int c) { squared += __fmul_rn(from(c) - __ldg(other + c), from(c) - __ldg(other + c)); });
       float force = l.force(turn > 0, squared, steps);
@@ -161,3 +168,16 @@ LAYOUT_KERNEL(umap_layout_4, SpaceWalker<4>, 8)
 LAYOUT_KERNEL(umap_layout_16, SpaceWalker<16>, 4)
 LAYOUT_KERNEL(umap_layout_64, SpaceWalker<64>, 2)
 LAYOUT_KERNEL(umap_layout_any, SpaceWalker<0>, 8)
+
+// Fills the pool of negative samples with the positions of random vertices.
+KERNEL(umap_fill_pool, 256, 1, const float* positions, int64_t vertices, int64_t dims, uint64_t key, int64_t slots, float* pool) {
+  grid_stride(slots * dims, [&](int64_t i) {
+    uint64_t random = splitmix64(key, i / dims);
+    pool[i] = positions[draw(random, unsigned(vertices)) * dims + i % dims];
+  });
+}
+
+// ops.ByRow.
+KERNEL(umap_order_by_row, 256, 1, const float* positions, const int* numbers, int64_t rows, int64_t dims, float* out) {
+  grid_stride(rows * dims, [&](int64_t i) { out[i] = positions[numbers[i / dims] * dims + i % dims]; });
+}

@@ -23,6 +23,7 @@ type layout struct {
 // newLayout adds the forces to a graph and its first positions, and chooses the kernel for their dimensions.
 func newLayout(s *gpu.Session, p layoutParam, f ops.Forces) layout {
 	p.Curves, p.MaxWalked = gpu.Put(s, unsafe.Slice(f.Curves, 1)), f.MaxEdges
+	p.Windows = max(f.Windows, 1) // without a pool, all the positions are one window
 	p.Dims, p.Epochs, p.Negatives, p.LearningRate, p.Seed = f.Dims, f.Epochs, f.Negatives, f.LearningRate, f.Seed
 	l := layout{layoutParam: p, s: s}
 	switch {
@@ -42,7 +43,7 @@ func newLayout(s *gpu.Session, p layoutParam, f ops.Forces) layout {
 
 // walk queues one part of each epoch from first up to end.
 func (l *layout) walk(first, end, part int) {
-	l.launcher(l.s, launch.Threads(l.Vertices, 128), umapLayoutArgs{L: l.layoutParam, FirstEpoch: first, EndEpoch: end, Part: part})
+	l.launcher(l.s, launch.Threads(l.Vertices, ops.WindowVertices), umapLayoutArgs{L: l.layoutParam, FirstEpoch: first, EndEpoch: end, Part: part})
 }
 
 func (l *layout) Positions(onDevice bool) (*matrix.Storage, error) {
@@ -56,14 +57,21 @@ func (l *layout) Positions(onDevice bool) (*matrix.Storage, error) {
 }
 
 // fitLayout moves all the vertices at once. Each launch reads one buffer of positions and writes the other.
-type fitLayout struct{ layout }
+type fitLayout struct {
+	layout
+	forces  ops.Forces
+	numbers cuda.Ptr
+}
 
 func (g *fuzzyGraph) Layout(start []float32, f ops.Forces) (ops.Layout, error) {
 	s := g.Session
 	l := &fitLayout{newLayout(s, layoutParam{
 		Offsets: g.Offsets, Arcs: g.Arcs, Vertices: g.Vertices, K: g.k, Count: g.Vertices, Now: gpu.Put(s, start), Parts: ops.EpochParts, Pulls: 2,
-	}, f)}
+	}, f), f, g.numbers}
 	l.Next, l.onHost = s.Alloc(4*len(start)), start
+	if f.Windows > 0 {
+		l.Pool, l.Count = s.Alloc(4*f.Windows*ops.WindowSamples*f.Dims), ops.WindowSamples
+	}
 	return l, s.Err()
 }
 
@@ -71,11 +79,31 @@ func (l *fitLayout) Advance(first, end int) error {
 	for epoch := first; epoch < end; epoch++ {
 		for part := range ops.EpochParts {
 			l.Others = l.Now
+			l.fillPool(epoch, part)
 			l.walk(epoch, epoch+1, part)
 			l.Now, l.Next = l.Next, l.Now
 		}
 	}
 	return l.s.Wait()
+}
+
+func (l *fitLayout) fillPool(epoch, part int) {
+	slots := l.forces.Windows * ops.WindowSamples
+	if slots == 0 {
+		l.Pool = l.Now
+		return
+	}
+	launchUmapFillPool(l.s, launch.GridStride(l.s, slots*l.Dims),
+		umapFillPoolArgs{Positions: l.Now, Vertices: l.Vertices, Dims: l.Dims, Key: l.forces.PoolKey(epoch, part), Slots: slots, Pool: l.Pool})
+}
+
+func (l *fitLayout) Positions(onDevice bool) (*matrix.Storage, error) {
+	if l.numbers != 0 {
+		launchUmapOrderByRow(l.s, launch.GridStride(l.s, l.Vertices*l.Dims),
+			umapOrderByRowArgs{Positions: l.Now, Numbers: l.numbers, Rows: l.Vertices, Dims: l.Dims, Out: l.Next})
+		l.Now = l.Next
+	}
+	return l.layout.Positions(onDevice)
 }
 
 // queryLayout moves new rows among fixed ones. They do not see each other, so one launch runs many epochs, in place.
@@ -93,6 +121,7 @@ func (m stages) Place(queries ops.NeighborLists, smoothing ops.Smoothing, fixed 
 		Arcs: s.Alloc(graph.ArcBytes * n * k), Vertices: n, K: k, Count: len(fixed) / f.Dims, Now: s.Alloc(4 * n * f.Dims), Parts: 1, Pulls: 1,
 	}, f)}
 	l.Next, l.RngKeys, l.Others = l.Now, s.Alloc(8*n), gpu.Put(s, fixed)
+	l.Pool = l.Others
 	launchUmapPlace(s, launch.GridStride(s, n), umapPlaceArgs{
 		Smoothing: smoothingOf(smoothing, k), Queries: n, Rows: found.Rows, Keys: found.Keys, Fixed: l.Others, Dims: f.Dims, Arcs: l.Arcs, RngKeys: l.RngKeys, Positions: l.Now,
 	})

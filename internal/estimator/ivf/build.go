@@ -107,6 +107,8 @@ type build struct {
 	method string
 	rows   *data.Matrix
 
+	isForGraph bool // whether every search will be for K rows
+
 	lists           int   // how many k-means starts with
 	sample, queries []int // the rows for k-means, and others for calibration
 	file            *ops.InvertedFile

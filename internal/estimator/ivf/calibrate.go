@@ -49,6 +49,9 @@ func (b *build) calibrate(rows *data.Matrix) (*backend.Corpus, accel.Placement, 
 
 // ks returns the numbers of neighbours to calibrate for, the settings' first. Efforts for others are interpolated.
 func (b *build) ks() []int {
+	if b.isForGraph {
+		return []int{b.K}
+	}
 	return append([]int{b.K}, slices.DeleteFunc([]int{1, 10, 100}, func(k int) bool { return k == b.K })...)
 }
 

@@ -3,6 +3,7 @@
 package spectral
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -59,12 +60,18 @@ func iterate(ctx context.Context, space ops.Subspace, parts Partition, width, co
 		if err != nil {
 			return err
 		}
+		errs := make([]error, len(solvers))
+		err = parallel.Blocks(ctx, parallel.Workers(), len(solvers), 8, func(_, start, end int) {
+			for g := start; g < end; g++ {
+				runs := products[2*square*parts.runs[g] : 2*square*parts.runs[g+1]]
+				errs[g] = solvers[g].rotate(ctx, runs, width, count, rotations[g*square:][:square])
+			}
+		})
+		if err = cmp.Or(err, cmp.Or(errs...)); err != nil {
+			return err
+		}
 		degree = 0
 		for g := range solvers {
-			runs := products[2*square*parts.runs[g] : 2*square*parts.runs[g+1]]
-			if err := solvers[g].rotate(ctx, runs, width, count, rotations[g*square:][:square]); err != nil {
-				return err
-			}
 			filters[g] = solvers[g].filter(min(maxDegree, maxProducts-done))
 			degree = max(degree, int(filters[g].Degree))
 		}

@@ -20,7 +20,7 @@ func Make[T any](n int) []T {
 
 // Unzeroed is Make for an array whose every value will be written before it is read. Make clears reused memory on one core,
 // which can take longer than all the cores take to fill it.
-func Unzeroed[T int | int32 | float64](n int) []T {
+func Unzeroed[T int | int32 | float32 | float64](n int) []T {
 	size := n * int(unsafe.Sizeof(T(0)))
 	if size < leastBytes {
 		return make([]T, n)

@@ -19,6 +19,13 @@ func SmallBuilds(t testing.TB) {
 	t.Cleanup(func() { ivf.Limits = usual })
 }
 
+// SmallGraphs makes every k-NN graph that can come from an inverted file do so, until the test ends.
+func SmallGraphs(t testing.TB) {
+	usual := ivf.MinGraphWork
+	ivf.MinGraphWork = 0
+	t.Cleanup(func() { ivf.MinGraphWork = usual })
+}
+
 // Embeddings returns float32 rows near a space of few dimensions, in overlapping topics. Rows of any seed come from one
 // distribution. Row r has topic r modulo topics.
 func Embeddings(seed uint64, rows, cols, dimensions, topics int) matrix.Host {
