@@ -224,6 +224,10 @@ func TestFaultsInAnApproximateSearch(t *testing.T) {
 		faults.Suite{Call: search(model.Index), MaxPoints: 6}.Run(t)
 		return
 	}
-	t.Run("kept", faults.Suite{Call: search(model.Index)}.Run)
+	t.Run("kept", faults.Suite{Call: search(model.Index), MaxPoints: 100}.Run)
+	t.Run("derived", faults.Suite{Call: func(ctx context.Context) (any, error) { return model.KNeighbors(ctx, queries, 0) }}.Run)
 	t.Run("built", faults.Suite{Call: search(func(ctx context.Context) (*neighbors.Index, error) { return settings.Index(ctx, x) }), MaxPoints: 12}.Run)
+	compressed := fitApproximately(gputest.CPU(t), t, neighbors.NearestNeighbors{Recall: 0.8, Compress: true}, topics(t, 1, 300, 128))
+	queries = topics(t, 2, 20, 128)
+	t.Run("only the codes", faults.Suite{Call: search(compressed.Index), Limit: 300 * 128 * 4, MaxPoints: 20}.Run)
 }

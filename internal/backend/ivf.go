@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -58,21 +59,25 @@ func (c *Corpus) codesOnCPU(ctx context.Context, _ *matrix.Storage) (ops.Approxi
 	}), err
 }
 
-// codesOnGPU uses the codes that are kept, or else derives some for this call.
-func (c *Corpus) codesOnGPU(s *gpu.Session, _ *matrix.Storage, use func(ops.ApproximateIndex) error) (err error) {
-	d := c.codes.kept
-	if d == nil {
-		if d, err = c.encode(s); err != nil {
-			return err
+// probing returns the operation that searches through the file. A GPU that has no kept codes derives some, which release frees
+// once the call's session has ended.
+func (c *Corpus) probing() (op Op[ops.ApproximateIndex], release func() error) {
+	var derived *deviceCodes
+	onGPU := func(s *gpu.Session, _ *matrix.Storage) (_ ops.ApproximateIndex, err error) {
+		if c.codes.kept == nil {
+			if derived, err = c.encode(s); err != nil {
+				return nil, err
+			}
 		}
-		defer func() { err = errors.Join(err, d.close()) }()
+		d := cmp.Or(c.codes.kept, derived)
+		if d.Device() != s.Device() {
+			return nil, notOn(s.Device())
+		}
+		return approximateIndex(func(queries *matrix.Storage, p ops.Probe) (ops.Neighbors, error) {
+			return d.nearest(s, c.Metric, queries, p)
+		}), nil
 	}
-	if d.Device() != s.Device() {
-		return notOn(s.Device())
-	}
-	return use(approximateIndex(func(queries *matrix.Storage, p ops.Probe) (ops.Neighbors, error) {
-		return d.nearest(s, c.Metric, queries, p)
-	}))
+	return Op[ops.ApproximateIndex]{GPU: once(onGPU), CPU: c.codesOnCPU}, func() error { return derived.close() }
 }
 
 // Probe runs [ops.ApproximateIndex.Nearest] as one call, on a corpus that has a file. Nil queries are its own rows.
@@ -85,12 +90,12 @@ func (c *Corpus) Probe(ctx context.Context, method string, queries *data.Matrix,
 	case c.codes.kept != nil && c.codes.onHost.prepared.Load() == nil:
 		work.Scan += encodingScans * dispatch.Scan(shape.Rows, shape.Cols) // the CPU would first have to derive its codes
 	}
-	op := Op[ops.ApproximateIndex]{GPU: c.codesOnGPU, CPU: c.codesOnCPU}
+	op, release := c.probing()
 	err = serve(ctx, c, Local(method, matrix.Wrap[data.Matrix](input), work), op, func(index ops.ApproximateIndex) (err error) {
 		found, err = index.Nearest(matrix.Of(queries), p)
 		return err
 	})
-	return found, err
+	return found, errors.Join(err, release())
 }
 
 // encodingScans is the work of deriving codes, in passes over the rows.

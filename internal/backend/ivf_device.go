@@ -21,8 +21,8 @@ import (
 // deviceCodes is a file's codes on a device, and the rows that candidates are measured against.
 type deviceCodes struct {
 	*gpuivf.Index
-	rows       *matrix.Storage // on that device if there was room, and otherwise on the host
-	isUploaded bool            // whether rows is a copy, to be freed with the codes
+	rows     *matrix.Storage // on that device if there was room, and otherwise on the host
+	uploaded *matrix.Storage // owns the rows' memory, if they are a copy
 }
 
 // keepCodes is Keep for a corpus that has a file.
@@ -54,21 +54,25 @@ func (c *Corpus) keepCodes(ctx context.Context, method string) (*Corpus, accel.P
 
 // encode derives the codes on the session's device. It takes the rows there too, if that leaves room to search.
 func (c *Corpus) encode(s *gpu.Session) (d *deviceCodes, err error) {
+	var values cuda.Ptr
 	d = &deviceCodes{rows: c.Rows}
 	switch device := c.Rows.Device(); {
 	case device == nil:
-		if values := c.roomForRows(s); values != 0 {
+		if values = c.roomForRows(s); values != 0 {
 			s.Upload(values, c.Rows.OnHost().Source())
-			if d.rows, err = matrix.Adopt(s, c.Rows.Shape(), values); err != nil {
-				return nil, err
-			}
-			d.isUploaded = true
+			d.rows = matrix.Borrow(s.Device(), c.Rows.Shape(), values)
 		}
 	case device != s.Device():
 		return nil, notOn(s.Device())
 	}
+	// Until this succeeds the session owns the copy, since after a failure only it knows when its kernels have stopped.
 	if d.Index, err = gpuivf.Keep(s, d.rows, c.file.InvertedFile); err != nil {
-		return nil, errors.Join(err, d.close())
+		return nil, err
+	}
+	if values != 0 {
+		if d.uploaded, err = matrix.Adopt(s, matrix.Shape{}, values); err != nil {
+			return nil, errors.Join(err, d.close())
+		}
 	}
 	return d, nil
 }
@@ -87,15 +91,16 @@ func (c *Corpus) roomForRows(s *gpu.Session) cuda.Ptr {
 	return s.AllocSpare(shape.Bytes())
 }
 
-// close frees the device's memory. d may be nil.
-func (d *deviceCodes) close() (err error) {
-	if d != nil && d.Index != nil {
-		err = d.Close()
+// close frees the device's memory, which no session may be using. d may be nil.
+func (d *deviceCodes) close() error {
+	switch {
+	case d == nil:
+		return nil
+	case d.uploaded == nil:
+		return d.Close()
+	default:
+		return errors.Join(d.Close(), d.rows.Close(), d.uploaded.Close())
 	}
-	if d != nil && d.isUploaded {
-		err = errors.Join(err, d.rows.Close())
-	}
-	return err
 }
 
 // nearest is that of ops.ApproximateIndex.

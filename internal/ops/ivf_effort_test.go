@@ -70,3 +70,10 @@ func TestAScopeGetsTheEffortThatItsSizeAndShapeNeed(t *testing.T) {
 		}
 	}
 }
+
+func TestASteepRiseInEffortIsTakenForAStep(t *testing.T) {
+	f := evenFile()
+	f.Efforts[1].Budget, f.Efforts[2].Budget = 200, 10_000
+	p, _ := f.Probe(11, f.NewScope(nil))
+	assert.Greater(t, p.Budget, 5000)
+}

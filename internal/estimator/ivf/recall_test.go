@@ -106,11 +106,11 @@ func TestTheRecallHoldsForAKJustPastTheSizeOfTightClusters(t *testing.T) {
 		return h
 	}
 	rows, queries := around(clusterRows*centers.Rows), wrap(around(2000))
-	corpus := keep(ctx, t, rows, ivf.Settings{Recall: 0.9, K: 10})
+	corpus := keep(ctx, t, rows, ivf.Settings{Recall: 0.97, K: 10})
 	require.Len(t, corpus.File().Efforts, 3)
 	exact := nearest(ctx, t, backend.NewCorpus(matrix.OnHost(rows), ops.Euclidean), queries, 24)
 	for _, k := range []int{15, 18, 24} {
-		assert.GreaterOrEqual(t, recalltest.Recall(exact, nearest(ctx, t, corpus, queries, k)), 0.89, "k = %d", k)
+		assert.GreaterOrEqual(t, recalltest.Recall(exact, nearest(ctx, t, corpus, queries, k)), 0.96, "k = %d", k)
 	}
 }
 
