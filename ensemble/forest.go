@@ -57,7 +57,7 @@ type outOfBag struct {
 // the setting OOBScore it is zero.
 func (o *outOfBag) OOBScore() float64 { return o.score }
 
-func (o *outOfBag) state(name string) []estimator.Attribute {
+func (o *outOfBag) outOfBagState(name string) []estimator.Attribute {
 	shown := func() any {
 		if o.predictions == nil {
 			return nil
@@ -69,7 +69,7 @@ func (o *outOfBag) state(name string) []estimator.Attribute {
 	}
 }
 
-func (o *outOfBag) check(wanted bool, width int) error {
+func (o *outOfBag) checkOutOfBag(wanted bool, width int) error {
 	if wanted != (len(o.predictions) > 0) || len(o.predictions)%width != 0 {
 		return errors.New("its out-of-bag predictions do not suit its settings and outputs")
 	}

@@ -100,7 +100,7 @@ func (m *RandomForestClassifierModel) describe() estimator.Spec {
 			{JSON: "balanced", Value: true}, {JSON: "balanced_subsample", Value: true, Note: "the same"},
 		}},
 	)
-	spec.State = append(m.classifier.state(), m.outOfBag.state("oob_decision_function")...)
+	spec.State = append(m.state(), m.outOfBagState("oob_decision_function")...)
 	spec.Resolve = func(context.Context, int) error {
 		if s.Balanced && len(s.ClassWeight) > 0 {
 			return &data.SettingError{Field: "ClassWeight", Value: s.ClassWeight, Want: "empty when Balanced is set"}
@@ -108,10 +108,10 @@ func (m *RandomForestClassifierModel) describe() estimator.Spec {
 		return checkForest(s)
 	}
 	spec.Restore = func() error {
-		if err := m.classifier.restore(); err != nil {
+		if err := m.restore(); err != nil {
 			return err
 		}
-		return cmp.Or(checkAveraged(&m.trees, s.NEstimators), m.outOfBag.check(s.OOBScore, len(m.classes)))
+		return cmp.Or(checkAveraged(&m.trees, s.NEstimators), m.checkOutOfBag(s.OOBScore, len(m.classes)))
 	}
 	return spec
 }

@@ -73,13 +73,13 @@ func (m *RandomForestRegressorModel) describe() estimator.Spec {
 	spec := describeForest(s, nil, 1.0)
 	spec.Task = estimator.Regression
 	spec.Params = append(spec.Params, param.IgnoredChoice("criterion", "squared_error"))
-	spec.State = append(m.regressor.state(), m.outOfBag.state("oob_prediction")...)
+	spec.State = append(m.state(), m.outOfBagState("oob_prediction")...)
 	spec.Resolve = func(context.Context, int) error { return checkForest(s) }
 	spec.Restore = func() error {
-		if err := m.regressor.restore(); err != nil {
+		if err := m.restore(); err != nil {
 			return err
 		}
-		return cmp.Or(checkAveraged(&m.trees, s.NEstimators), m.outOfBag.check(s.OOBScore, 1))
+		return cmp.Or(checkAveraged(&m.trees, s.NEstimators), m.checkOutOfBag(s.OOBScore, 1))
 	}
 	return spec
 }
