@@ -13,7 +13,7 @@ import (
 )
 
 // scratchBytes is about the most memory that a call takes beside its results.
-const scratchBytes = 64 << 20
+var scratchBytes = 64 << 20
 
 // Nearest is that of ops.ApproximateIndex.
 func (p *Prepared) Nearest(ctx context.Context, queries *matrix.Storage, probe ops.Probe) (_ ops.Neighbors, err error) {
