@@ -25,12 +25,13 @@ type batch struct {
 	rows       []int32 // of the queries
 	embedded   []float32
 	selections []selection
+	keys       []key // the selections' memory
 	scanners   []*scanner
 
 	listQuota, rowQuota quota
-	probes              [][]key // each query's lists
-	ends                []int32 // of each list's visits; all zero between batches
-	probed              []int32 // the lists that have any
+	probes              [][]visit // for each panel of queries
+	ends                []int32   // of each list's visits; all zero between batches
+	probed              []int32   // the lists that have any
 	visits              []visit
 	tasks               []task
 }
@@ -40,22 +41,23 @@ type task struct{ list, start, end int32 }
 
 func (b *batch) embeddedQuery(query int32) []float32 { return b.embedded[int(query)*b.dim:][:b.dim] }
 
-// resize returns a slice of that length, with the elements that it had when it was last as long.
+// resize returns a slice of that length. Elements within its capacity keep their old values, and so their own memory.
 func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 // search answers the queries in b.rows, on up to so many cores.
 func (b *batch) search(ctx context.Context, cores int) error {
 	n := len(b.rows)
-	b.embedded, b.selections, b.probes = resize(b.embedded, n*b.dim), resize(b.selections, n), resize(b.probes, n)
-	b.scanners = resize(b.scanners, cores)
+	b.embedded, b.selections, b.probes = resize(b.embedded, n*b.dim), resize(b.selections, n), resize(b.probes, parallel.CeilDiv(n, sq.PanelRows))
+	b.keys, b.scanners = resize(b.keys, n*roomFor(b.Candidates)), resize(b.scanners, cores)
 	b.listQuota, b.rowQuota = quota{b.Budget, b.groups.members, b.Scope.Weights}, quota{budget: b.Candidates}
 	if err := b.each(ctx, cores, n, sq.PanelRows, (*batch).chooseLists); err != nil {
 		return err
 	}
-	// Waking another core takes about as long as reading this much.
-	const bytesPerCore = 256 << 10
+	// Waking another core takes about as long as reading a block's codes.
+	const blockBytes = 256 << 10
 	bytes := b.groupByList()
-	if err := b.each(ctx, min(cores, 1+bytes/bytesPerCore), len(b.tasks), 1, (*batch).scanLists); err != nil {
+	blocks := int(min(bytes/blockBytes, int64(len(b.tasks))))
+	if err := b.each(ctx, cores, len(b.tasks), parallel.CeilDiv(len(b.tasks), max(blocks, 1)), (*batch).scanLists); err != nil {
 		return err
 	}
 	return b.each(ctx, cores, n, sq.PanelRows, (*batch).rerank)
@@ -82,34 +84,40 @@ func (b *batch) scanner(worker int) *scanner {
 // chooseLists embeds a panel of queries, and finds the lists that each probes.
 func (b *batch) chooseLists(s *scanner, start, end int) {
 	var visits [sq.PanelRows]visit
+	room := roomFor(b.Candidates)
 	for i, row := range b.rows[start:end] {
 		if start+i+rowsAhead < len(b.rows) {
 			prefetchRow(&b.queries, b.rows[start+i+rowsAhead])
 		}
 		visits[i].query = int32(start + i)
 		b.embedRow(b.embeddedQuery(visits[i].query), &b.queries, row, true)
-		b.selections[start+i].reset()
-		s.lists[i].reset()
+		b.selections[start+i].reset(b.keys[(start+i)*room:][:0:room])
+		s.lists[i].reset(s.lists[i].keys)
 	}
 	for group := range b.groups.sizes {
 		s.scan(b, &b.groups, int32(group), nil, visits[:end-start], &b.listQuota, func(i int, _ visit) *selection { return &s.lists[i] })
 	}
+	probes := b.probes[start/sq.PanelRows][:0]
 	for i := range end - start {
-		s.lists[i].prune(&b.listQuota)
-		chosen := slices.DeleteFunc(s.lists[i].keys, func(k key) bool { return b.Scope.Weights[b.groups.members[k.slot()]] == 0 })
-		b.probes[start+i] = append(b.probes[start+i][:0], chosen...)
+		s.lists[i].prune(&b.listQuota, &s.scratch)
+		probes = slices.Grow(probes, len(s.lists[i].keys)*(end-start-i))
+		for _, k := range s.lists[i].keys {
+			if list := b.groups.members[k.slot()]; b.Scope.Weights[list] > 0 {
+				probes = append(probes, visit{int32(start + i), list, k.score()})
+			}
+		}
 	}
+	b.probes[start/sq.PanelRows] = probes
 }
 
 // groupByList turns the probes into tasks by a counting sort, and returns how many bytes of codes those read.
-func (b *batch) groupByList() (bytes int) {
+func (b *batch) groupByList() (bytes int64) {
 	const maxVisits = 32 * sq.PanelRows // so that cores share a popular list, and notice a cancellation
 	b.ends, b.probed, b.tasks = resize(b.ends, len(b.fine.sizes)), b.probed[:0], b.tasks[:0]
 	for _, probes := range b.probes {
-		for _, k := range probes {
-			list := b.groups.members[k.slot()]
-			if b.ends[list]++; b.ends[list] == 1 {
-				b.probed = append(b.probed, list)
+		for _, v := range probes {
+			if b.ends[v.list]++; b.ends[v.list] == 1 {
+				b.probed = append(b.probed, v.list)
 			}
 		}
 	}
@@ -119,15 +127,15 @@ func (b *batch) groupByList() (bytes int) {
 		for start := total; start < end; start += maxVisits {
 			b.tasks = append(b.tasks, task{list, start, min(start+maxVisits, end)})
 		}
-		bytes += parallel.CeilDiv(int(b.ends[list]), sq.PanelRows) * int(b.fine.firstTiles[list+1]-b.fine.firstTiles[list]) * b.fine.TileBytes()
+		panels, tiles := parallel.CeilDiv(int(b.ends[list]), sq.PanelRows), b.fine.firstTiles[list+1]-b.fine.firstTiles[list]
+		bytes += int64(panels) * int64(tiles) * int64(b.fine.TileBytes())
 		b.ends[list], total = total, end
 	}
 	b.visits = resize(b.visits, int(total))
-	for query, probes := range b.probes {
-		for _, k := range probes {
-			list := b.groups.members[k.slot()]
-			b.visits[b.ends[list]] = visit{int32(query), k.score()}
-			b.ends[list]++
+	for _, probes := range b.probes {
+		for _, v := range probes {
+			b.visits[b.ends[v.list]] = v
+			b.ends[v.list]++
 		}
 	}
 	clear(b.ends)
@@ -135,14 +143,17 @@ func (b *batch) groupByList() (bytes int) {
 }
 
 func (b *batch) scanLists(s *scanner, start, end int) {
-	for _, t := range b.tasks[start:end] {
-		s.scan(b, &b.fine, t.list, b.Scope.Allowed, b.visits[t.start:t.end], &b.rowQuota, func(_ int, v visit) *selection { return &b.selections[v.query] })
+	for i := start; i < end; i++ {
+		t, next := b.tasks[i], b.tasks[min(i+1, len(b.tasks)-1)].list
+		s.nextTile = int(b.fine.firstTiles[next])
+		sq.Prefetch(b.center(&b.fine, next))
+		s.scan(b, &b.fine, t.list, b.Scope.Allowed, b.visits[t.start:t.end:len(b.visits)], &b.rowQuota, func(_ int, v visit) *selection { return &b.selections[v.query] })
 	}
 }
 
 func (b *batch) rerank(s *scanner, start, end int) {
 	for query := start; query < end; query++ {
-		b.selections[query].prune(&b.rowQuota)
+		b.selections[query].prune(&b.rowQuota, &s.scratch)
 		s.candidates = s.candidates[:0]
 		for _, k := range b.selections[query].keys {
 			s.candidates = append(s.candidates, b.fine.members[k.slot()])

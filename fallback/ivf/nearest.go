@@ -38,9 +38,9 @@ func (p *Prepared) Nearest(ctx context.Context, queries *matrix.Storage, probe o
 
 // batchSize returns how many queries fit in so much memory.
 func (p *Prepared) batchSize(probe ops.Probe, bytes int) int {
-	const keyBytes, probeBytes = 8, 24 // with room for slices to have grown
+	const keyBytes, probeBytes = 8, 32 // a probe is held twice, with room to grow
 	lists := int(probe.ScannedRows(p.rows.Rows) / float64(p.rows.Rows) * float64(len(p.fine.sizes)))
-	return max(sq.PanelRows, bytes/(4*p.dim+keyBytes*(3*probe.Candidates+4*spareKeys)+probeBytes*lists))
+	return max(sq.PanelRows, bytes/(4*p.dim+keyBytes*roomFor(probe.Candidates)+probeBytes*lists))
 }
 
 // searchQueries has all the cores share each batch, since only a large one has many queries for each list.

@@ -9,27 +9,34 @@ import (
 
 // visit is a query's turn at a list.
 type visit struct {
-	query int32   // in the batch
+	query int32 // in the batch
+	list  int32
 	score float32 // of the list
 }
+
+// maxOffered is room for a tile's hits on top of those that are waiting.
+const maxOffered = 2 * sq.Lanes
 
 // scanner is a worker's scratch memory.
 type scanner struct {
 	*sq.Panel
 	reranker
-	lanes      []uint16 // for each tile of the list, those that may be returned
+	tiles      []tile // of the list, if they have a member that may be returned
 	selections [sq.PanelRows]*selection
 	// A query's hits wait here, so that its selection is seldom locked.
-	hits   [sq.PanelRows][2 * sq.Lanes]key
+	hits   [sq.PanelRows][maxOffered]key
 	counts [sq.PanelRows]int
 
+	scratch    []key
+	nextTile   int // the first of the list that is likely to be scanned next
 	lists      [sq.PanelRows]selection
 	candidates []int32
 }
 
-// scan offers the allowed members of a list to the selection of each query that visits it.
+// scan offers the allowed members of a list to the selection of each query that visits it. The capacity of visits
+// extends over those that are likely to come next.
 func (s *scanner) scan(b *batch, l *level, list int32, allowed ops.RowSet, visits []visit, q *quota, selectionOf func(i int, v visit) *selection) {
-	s.findLanes(l.membersOf(list), allowed)
+	s.findTiles(l, list, allowed)
 	center := b.center(l, list)
 	if b.isProduct() {
 		center = b.noCenter
@@ -45,44 +52,60 @@ func (s *scanner) scan(b *batch, l *level, list int32, allowed ops.RowSet, visit
 			s.selections[i] = selectionOf(i, v)
 			s.Limits[i] = s.selections[i].limitScore()
 		}
-		for _, v := range visits[len(panel):min(2*sq.PanelRows, len(visits))] {
-			sq.Prefetch(b.embeddedQuery(v.query))
+		if len(b.rows) > sq.PanelRows {
+			b.prefetch(visits[len(panel):min(len(panel)+sq.PanelRows, cap(visits))])
 		}
-		s.scanTiles(l, int(l.firstTiles[list]), len(panel), q)
+		s.scanTiles(l, len(panel), q)
 	}
 }
 
-func (s *scanner) findLanes(members []int32, allowed ops.RowSet) {
-	s.lanes = s.lanes[:0]
-	for ; len(members) > 0; members = members[min(sq.Lanes, len(members)):] {
-		tile := members[:min(sq.Lanes, len(members))]
-		lanes := uint16(1<<len(tile) - 1)
+func (b *batch) prefetch(visits []visit) {
+	for _, v := range visits {
+		sq.Prefetch(b.embeddedQuery(v.query))
+		sq.Prefetch(b.selections[v.query:][:1])
+	}
+}
+
+// tile is the number of a tile, and its lanes that may be returned.
+type tile struct {
+	number int32
+	lanes  uint16
+}
+
+func (s *scanner) findTiles(l *level, list int32, allowed ops.RowSet) {
+	s.tiles = s.tiles[:0]
+	for members, number := l.membersOf(list), l.firstTiles[list]; len(members) > 0; number++ {
+		count := min(sq.Lanes, len(members))
+		lanes := uint16(1<<count - 1)
 		if allowed != nil {
 			lanes = 0
-			for lane, row := range tile {
+			for lane, row := range members[:count] {
 				lanes |= uint16(allowed[uint32(row)/64]>>(uint32(row)%64)&1) << lane
 			}
 		}
-		s.lanes = append(s.lanes, lanes)
+		if members = members[count:]; lanes != 0 {
+			s.tiles = append(s.tiles, tile{number, lanes})
+		}
 	}
 }
 
-func (s *scanner) scanTiles(l *level, firstTile, queries int, q *quota) {
-	for i, lanes := range s.lanes {
-		if lanes == 0 {
-			continue
+func (s *scanner) scanTiles(l *level, queries int, q *quota) {
+	for i, t := range s.tiles {
+		next := s.nextTile
+		if i+1 < len(s.tiles) {
+			next = int(s.tiles[i+1].number)
 		}
-		s.Score(queries, &l.Tiles, firstTile+i)
+		s.Score(queries, &l.Tiles, int(t.number), next)
 		var hitQueries uint
 		for query, hits := range s.Hits[:queries] {
-			hitQueries |= (uint(hits&lanes) + 0xffff) >> 16 << (query & 7)
+			hitQueries |= (uint(hits&t.lanes) + 0xffff) >> 16 << (query & 7)
 		}
 		for ; hitQueries != 0; hitQueries &= hitQueries - 1 {
 			query := bits.TrailingZeros(hitQueries)
 			count := s.counts[query]
-			for hits := s.Hits[query] & lanes; hits != 0; hits &= hits - 1 {
+			for hits := s.Hits[query] & t.lanes; hits != 0; hits &= hits - 1 {
 				lane := bits.TrailingZeros16(hits)
-				s.hits[query][count] = newKey(s.Scores[query][lane], (firstTile+i)*sq.Lanes+lane)
+				s.hits[query][count] = newKey(s.Scores[query][lane], int(t.number)*sq.Lanes+lane)
 				count++
 			}
 			if s.counts[query] = count; count >= sq.Lanes {
@@ -98,6 +121,6 @@ func (s *scanner) scanTiles(l *level, firstTile, queries int, q *quota) {
 }
 
 func (s *scanner) flush(query int, q *quota) {
-	s.selections[query].offer(s.hits[query][:s.counts[query]], q)
+	s.selections[query].offer(s.hits[query][:s.counts[query]], q, &s.scratch)
 	s.Limits[query], s.counts[query] = s.selections[query].limitScore(), 0
 }

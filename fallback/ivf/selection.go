@@ -3,6 +3,7 @@ package ivf
 import (
 	"math"
 	"math/bits"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -51,26 +52,35 @@ type selection struct {
 // spareKeys is how many keys gather between prunings, beyond as many as were kept.
 const spareKeys = 16
 
-func (s *selection) reset() {
-	s.keys, s.pruneAt = s.keys[:0], 2*spareKeys
+// roomFor returns how many keys a selection of so many can come to hold.
+func roomFor(wanted int) int { return 2*wanted + spareKeys + maxOffered }
+
+// reset empties the selection, which then starts in the memory of room.
+func (s *selection) reset(room []key) {
+	s.keys, s.pruneAt = room[:0], 2*spareKeys
 	s.limit.Store(uint64(newKey(float32(math.Inf(1)), 0)))
 }
 
 func (s *selection) limitScore() float32 { return key(s.limit.Load()).score() }
 
-// offer enters some keys. Several goroutines may call it at once.
-func (s *selection) offer(keys []key, q *quota) {
+// offer enters up to maxOffered keys. Several goroutines may call it at once.
+func (s *selection) offer(keys []key, q *quota, scratch *[]key) {
 	s.lock.Lock()
-	first := len(s.keys)
-	s.keys = append(s.keys, keys...)
-	if s.keys = s.keys[:first+partition(s.keys[first:], key(s.limit.Load()))]; len(s.keys) >= s.pruneAt {
-		s.prune(q)
+	count, limit := len(s.keys), key(s.limit.Load())
+	all := slices.Grow(s.keys, len(keys))[:count+len(keys)]
+	for _, k := range keys {
+		all[count] = k
+		count += isUnder(k, limit)
+	}
+	if s.keys = all[:count]; count >= s.pruneAt {
+		s.prune(q, scratch)
 	}
 	s.lock.Unlock()
 }
 
 // prune leaves just the keys that are wanted, roughly in order. It is quickselect, with weights.
-func (s *selection) prune(q *quota) {
+func (s *selection) prune(q *quota, scratch *[]key) {
+	*scratch = resize(*scratch, len(s.keys))
 	keys, missing := s.keys, q.budget
 	// The keys before low are wanted, and those from high on are not.
 	for low, high := 0, len(keys); low < high && missing > 0; {
@@ -81,7 +91,7 @@ func (s *selection) prune(q *quota) {
 		if high-low == 2 {
 			keys[low], pivot = min(a, c), max(a, c)
 		}
-		at := low + partition(keys[low:last], pivot)
+		at := low + partition(keys[low:last], *scratch, pivot)
 		keys[last] = keys[at]
 		keys[at] = pivot
 		below := q.weigh(keys[low:at])
@@ -97,13 +107,19 @@ func (s *selection) prune(q *quota) {
 	s.pruneAt = 2*len(s.keys) + spareKeys
 }
 
-// partition moves the keys under the pivot to the front, and returns their number. It has no branch to mispredict.
-func partition(keys []key, pivot key) (under int) {
+// partition moves the keys under the pivot to the front, and returns their number. It has no branch to mispredict, and
+// the others go by way of scratch so that no load waits for a store.
+func partition(keys, scratch []key, pivot key) (under int) {
+	scratch = scratch[:len(keys)]
 	for i, k := range keys {
-		keys[i] = keys[under]
-		keys[under] = k
-		_, isUnder := bits.Sub64(uint64(k), uint64(pivot), 0)
-		under += int(isUnder)
+		keys[under], scratch[i-under] = k, k
+		under += isUnder(k, pivot)
 	}
+	copy(keys[under:], scratch)
 	return under
+}
+
+func isUnder(k, limit key) int {
+	_, borrow := bits.Sub64(uint64(k), uint64(limit), 0)
+	return int(borrow)
 }

@@ -16,7 +16,7 @@ const (
 
 // scoreTile writes sq.Panel.Score for so many queries.
 func (s instructionSet) scoreTile(queries int) {
-	declare(fmt.Sprintf("score%d%s", queries, s.name), "func(header, scores *float32, hits *uint16, codes *int8, stride int, tile *uint32, octets, bits int)")
+	declare(fmt.Sprintf("score%d%s", queries, s.name), "func(header, scores *float32, hits *uint16, codes *int8, stride int, tile, ahead *uint32, octets, bits int)")
 	header, tile, stride := param("header"), param("tile"), param("stride")
 	// An address has one index register, so each base serves three queries.
 	bases := []reg.Register{param("codes")}
@@ -73,8 +73,9 @@ const atMost = U8(0x12)
 
 // multiplyCodes adds the products of a tile's codes, eight columns at a time.
 func (s instructionSet) multiplyCodes(sums [][2]reg.VecVirtual, tile reg.Register, bases []reg.Register, queryAt func(q, quad int) Mem) {
-	const prefetchBytes = 3072
-	line, octets := copyOf(tile), param("octets")
+	line, ahead, octets := copyOf(tile), param("ahead"), param("octets")
+	PREFETCHT0(at(ahead, tileSteps))
+	PREFETCHT0(at(ahead, tileBiases))
 	var ones reg.VecVirtual
 	if s.lanes == 8 {
 		ones = s.repeated(0x00010001)
@@ -109,7 +110,7 @@ func (s instructionSet) multiplyCodes(sums [][2]reg.VecVirtual, tile reg.Registe
 		}
 		repeat(octets, func() {
 			for i := range bits / 4 {
-				PREFETCHT0(at(line, prefetchBytes+64*i))
+				PREFETCHT0(at(ahead, tileCodes+64*i))
 			}
 			for quad := range 2 {
 				for half := range 16 / s.lanes {
@@ -123,7 +124,7 @@ func (s instructionSet) multiplyCodes(sums [][2]reg.VecVirtual, tile reg.Registe
 					add(members, offset, quad, half)
 				}
 			}
-			advance(16*bits, line)
+			advance(16*bits, line, ahead)
 			advance(8, bases...)
 		})
 	}

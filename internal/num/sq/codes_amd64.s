@@ -278,9 +278,9 @@ loop12:
 	JNZ        loop12
 	RET
 
-// func score1AVX2(header *float32, scores *float32, hits *uint16, codes *int8, stride int, tile *uint32, octets int, bits int)
+// func score1AVX2(header *float32, scores *float32, hits *uint16, codes *int8, stride int, tile *uint32, ahead *uint32, octets int, bits int)
 // Requires: AVX, AVX2, MMX+
-TEXT ·score1AVX2(SB), NOSPLIT, $0-64
+TEXT ·score1AVX2(SB), NOSPLIT, $0-72
 	MOVQ         header+0(FP), AX
 	MOVQ         tile+40(FP), CX
 	MOVQ         stride+32(FP), DX
@@ -288,19 +288,22 @@ TEXT ·score1AVX2(SB), NOSPLIT, $0-64
 	VXORPS       Y0, Y0, Y0
 	VXORPS       Y1, Y1, Y1
 	MOVQ         CX, BX
-	MOVQ         octets+48(FP), SI
-	MOVL         $0x00010001, DI
-	VMOVD        DI, X2
+	MOVQ         ahead+48(FP), SI
+	MOVQ         octets+56(FP), DI
+	PREFETCHT0   (SI)
+	PREFETCHT0   64(SI)
+	MOVL         $0x00010001, R8
+	VMOVD        R8, X2
 	VBROADCASTSS X2, Y2
-	CMPQ         bits+56(FP), $0x04
+	CMPQ         bits+64(FP), $0x04
 	JE           nibbles
-	MOVL         $0x80808080, DI
-	VMOVD        DI, X3
+	MOVL         $0x80808080, R8
+	VMOVD        R8, X3
 	VBROADCASTSS X3, Y3
 
 loop13:
-	PREFETCHT0   3072(BX)
-	PREFETCHT0   3136(BX)
+	PREFETCHT0   128(SI)
+	PREFETCHT0   192(SI)
 	VMOVUPS      128(BX), Y4
 	VPSUBB       Y3, Y4, Y4
 	VPABSB       Y4, Y5
@@ -334,21 +337,22 @@ loop13:
 	VPMADDWD     Y2, Y6, Y6
 	VPADDD       Y6, Y1, Y1
 	ADDQ         $0x00000080, BX
+	ADDQ         $0x00000080, SI
 	ADDQ         $0x00000008, DX
-	DECQ         SI
+	DECQ         DI
 	JNZ          loop13
 	JMP          scores
 
 nibbles:
-	MOVL         $0x08080808, DI
-	VMOVD        DI, X3
+	MOVL         $0x08080808, R8
+	VMOVD        R8, X3
 	VBROADCASTSS X3, Y3
-	MOVL         $0x0f0f0f0f, DI
-	VMOVD        DI, X4
+	MOVL         $0x0f0f0f0f, R8
+	VMOVD        R8, X4
 	VBROADCASTSS X4, Y4
 
 loop14:
-	PREFETCHT0   3072(BX)
+	PREFETCHT0   128(SI)
 	VMOVUPS      128(BX), Y5
 	VANDPS       Y4, Y5, Y5
 	VPSUBB       Y3, Y5, Y5
@@ -388,8 +392,9 @@ loop14:
 	VPMADDWD     Y2, Y7, Y7
 	VPADDD       Y7, Y1, Y1
 	ADDQ         $0x00000040, BX
+	ADDQ         $0x00000040, SI
 	ADDQ         $0x00000008, DX
-	DECQ         SI
+	DECQ         DI
 	JNZ          loop14
 
 scores:
@@ -419,9 +424,9 @@ scores:
 	VZEROUPPER
 	RET
 
-// func score4AVX2(header *float32, scores *float32, hits *uint16, codes *int8, stride int, tile *uint32, octets int, bits int)
+// func score4AVX2(header *float32, scores *float32, hits *uint16, codes *int8, stride int, tile *uint32, ahead *uint32, octets int, bits int)
 // Requires: AVX, AVX2, MMX+
-TEXT ·score4AVX2(SB), NOSPLIT, $0-64
+TEXT ·score4AVX2(SB), NOSPLIT, $0-72
 	MOVQ         header+0(FP), AX
 	MOVQ         tile+40(FP), CX
 	MOVQ         stride+32(FP), DX
@@ -437,19 +442,22 @@ TEXT ·score4AVX2(SB), NOSPLIT, $0-64
 	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
 	MOVQ         CX, DI
-	MOVQ         octets+48(FP), R8
-	MOVL         $0x00010001, R9
-	VMOVD        R9, X8
+	MOVQ         ahead+48(FP), R8
+	MOVQ         octets+56(FP), R9
+	PREFETCHT0   (R8)
+	PREFETCHT0   64(R8)
+	MOVL         $0x00010001, R10
+	VMOVD        R10, X8
 	VBROADCASTSS X8, Y8
-	CMPQ         bits+56(FP), $0x04
+	CMPQ         bits+64(FP), $0x04
 	JE           nibbles
-	MOVL         $0x80808080, R9
-	VMOVD        R9, X9
+	MOVL         $0x80808080, R10
+	VMOVD        R10, X9
 	VBROADCASTSS X9, Y9
 
 loop15:
-	PREFETCHT0   3072(DI)
-	PREFETCHT0   3136(DI)
+	PREFETCHT0   128(R8)
+	PREFETCHT0   192(R8)
 	VMOVUPS      128(DI), Y10
 	VPSUBB       Y9, Y10, Y10
 	VPABSB       Y10, Y11
@@ -543,22 +551,23 @@ loop15:
 	VPMADDWD     Y8, Y12, Y12
 	VPADDD       Y12, Y7, Y7
 	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000080, R8
 	ADDQ         $0x00000008, BX
 	ADDQ         $0x00000008, SI
-	DECQ         R8
+	DECQ         R9
 	JNZ          loop15
 	JMP          scores
 
 nibbles:
-	MOVL         $0x08080808, R9
-	VMOVD        R9, X9
+	MOVL         $0x08080808, R10
+	VMOVD        R10, X9
 	VBROADCASTSS X9, Y9
-	MOVL         $0x0f0f0f0f, R9
-	VMOVD        R9, X10
+	MOVL         $0x0f0f0f0f, R10
+	VMOVD        R10, X10
 	VBROADCASTSS X10, Y10
 
 loop16:
-	PREFETCHT0   3072(DI)
+	PREFETCHT0   128(R8)
 	VMOVUPS      128(DI), Y11
 	VANDPS       Y10, Y11, Y11
 	VPSUBB       Y9, Y11, Y11
@@ -658,9 +667,10 @@ loop16:
 	VPMADDWD     Y8, Y13, Y13
 	VPADDD       Y13, Y7, Y7
 	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, R8
 	ADDQ         $0x00000008, BX
 	ADDQ         $0x00000008, SI
-	DECQ         R8
+	DECQ         R9
 	JNZ          loop16
 
 scores:
@@ -753,40 +763,44 @@ scores:
 	VZEROUPPER
 	RET
 
-// func score1AVX512(header *float32, scores *float32, hits *uint16, codes *int8, stride int, tile *uint32, octets int, bits int)
+// func score1AVX512(header *float32, scores *float32, hits *uint16, codes *int8, stride int, tile *uint32, ahead *uint32, octets int, bits int)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·score1AVX512(SB), NOSPLIT, $0-64
-	MOVQ   header+0(FP), AX
-	MOVQ   tile+40(FP), CX
-	MOVQ   stride+32(FP), DX
-	MOVQ   codes+24(FP), DX
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	MOVQ   CX, BX
-	MOVQ   octets+48(FP), SI
-	CMPQ   bits+56(FP), $0x04
-	JE     nibbles
+TEXT ·score1AVX512(SB), NOSPLIT, $0-72
+	MOVQ       header+0(FP), AX
+	MOVQ       tile+40(FP), CX
+	MOVQ       stride+32(FP), DX
+	MOVQ       codes+24(FP), DX
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	MOVQ       CX, BX
+	MOVQ       ahead+48(FP), SI
+	MOVQ       octets+56(FP), DI
+	PREFETCHT0 (SI)
+	PREFETCHT0 64(SI)
+	CMPQ       bits+64(FP), $0x04
+	JE         nibbles
 
 loop17:
-	PREFETCHT0    3072(BX)
-	PREFETCHT0    3136(BX)
+	PREFETCHT0    128(SI)
+	PREFETCHT0    192(SI)
 	VMOVUPS       128(BX), Z2
 	VPDPBUSD.BCST (DX), Z2, Z0
 	VMOVUPS       192(BX), Z2
 	VPDPBUSD.BCST 4(DX), Z2, Z1
 	ADDQ          $0x00000080, BX
+	ADDQ          $0x00000080, SI
 	ADDQ          $0x00000008, DX
-	DECQ          SI
+	DECQ          DI
 	JNZ           loop17
 	JMP           scores
 
 nibbles:
-	MOVL         $0x0f0f0f0f, DI
-	VMOVD        DI, X2
+	MOVL         $0x0f0f0f0f, R8
+	VMOVD        R8, X2
 	VBROADCASTSS X2, Z2
 
 loop18:
-	PREFETCHT0    3072(BX)
+	PREFETCHT0    128(SI)
 	VMOVUPS       128(BX), Z3
 	VANDPS        Z2, Z3, Z3
 	VPDPBUSD.BCST (DX), Z3, Z0
@@ -795,8 +809,9 @@ loop18:
 	VANDPS        Z2, Z3, Z3
 	VPDPBUSD.BCST 4(DX), Z3, Z1
 	ADDQ          $0x00000040, BX
+	ADDQ          $0x00000040, SI
 	ADDQ          $0x00000008, DX
-	DECQ          SI
+	DECQ          DI
 	JNZ           loop18
 
 scores:
@@ -819,41 +834,44 @@ scores:
 	VZEROUPPER
 	RET
 
-// func score8AVX512(header *float32, scores *float32, hits *uint16, codes *int8, stride int, tile *uint32, octets int, bits int)
+// func score8AVX512(header *float32, scores *float32, hits *uint16, codes *int8, stride int, tile *uint32, ahead *uint32, octets int, bits int)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·score8AVX512(SB), NOSPLIT, $0-64
-	MOVQ   header+0(FP), AX
-	MOVQ   tile+40(FP), CX
-	MOVQ   stride+32(FP), DX
-	MOVQ   codes+24(FP), BX
-	LEAQ   (BX)(DX*2), SI
-	ADDQ   DX, SI
-	LEAQ   (SI)(DX*2), DI
-	ADDQ   DX, DI
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
-	VXORPS Z12, Z12, Z12
-	VXORPS Z13, Z13, Z13
-	VXORPS Z14, Z14, Z14
-	VXORPS Z15, Z15, Z15
-	MOVQ   CX, R8
-	MOVQ   octets+48(FP), R9
-	CMPQ   bits+56(FP), $0x04
-	JE     nibbles
+TEXT ·score8AVX512(SB), NOSPLIT, $0-72
+	MOVQ       header+0(FP), AX
+	MOVQ       tile+40(FP), CX
+	MOVQ       stride+32(FP), DX
+	MOVQ       codes+24(FP), BX
+	LEAQ       (BX)(DX*2), SI
+	ADDQ       DX, SI
+	LEAQ       (SI)(DX*2), DI
+	ADDQ       DX, DI
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	MOVQ       CX, R8
+	MOVQ       ahead+48(FP), R9
+	MOVQ       octets+56(FP), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	CMPQ       bits+64(FP), $0x04
+	JE         nibbles
 
 loop19:
-	PREFETCHT0    3072(R8)
-	PREFETCHT0    3136(R8)
+	PREFETCHT0    128(R9)
+	PREFETCHT0    192(R9)
 	VMOVUPS       128(R8), Z16
 	VPDPBUSD.BCST (BX), Z16, Z0
 	VPDPBUSD.BCST (BX)(DX*1), Z16, Z2
@@ -873,20 +891,21 @@ loop19:
 	VPDPBUSD.BCST 4(DI), Z16, Z13
 	VPDPBUSD.BCST 4(DI)(DX*1), Z16, Z15
 	ADDQ          $0x00000080, R8
+	ADDQ          $0x00000080, R9
 	ADDQ          $0x00000008, BX
 	ADDQ          $0x00000008, SI
 	ADDQ          $0x00000008, DI
-	DECQ          R9
+	DECQ          R10
 	JNZ           loop19
 	JMP           scores
 
 nibbles:
-	MOVL         $0x0f0f0f0f, R10
-	VMOVD        R10, X16
+	MOVL         $0x0f0f0f0f, R11
+	VMOVD        R11, X16
 	VBROADCASTSS X16, Z16
 
 loop20:
-	PREFETCHT0    3072(R8)
+	PREFETCHT0    128(R9)
 	VMOVUPS       128(R8), Z17
 	VANDPS        Z16, Z17, Z17
 	VPDPBUSD.BCST (BX), Z17, Z0
@@ -909,10 +928,11 @@ loop20:
 	VPDPBUSD.BCST 4(DI), Z17, Z13
 	VPDPBUSD.BCST 4(DI)(DX*1), Z17, Z15
 	ADDQ          $0x00000040, R8
+	ADDQ          $0x00000040, R9
 	ADDQ          $0x00000008, BX
 	ADDQ          $0x00000008, SI
 	ADDQ          $0x00000008, DI
-	DECQ          R9
+	DECQ          R10
 	JNZ           loop20
 
 scores:

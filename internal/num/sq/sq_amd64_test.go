@@ -47,7 +47,7 @@ func scoreAll(t require.TestingT, queries, members, centers [][2][]float32, bits
 		panel.Set(i, query[1], center[1], &tiles)
 		panel.Limits[i] = want[i][i%len(members)]
 	}
-	panel.Score(len(queries), &tiles, 1)
+	panel.Score(len(queries), &tiles, 1, 2)
 	for i, scores := range want {
 		require.Equal(t, scores, panel.Scores[i][:len(members)])
 		for lane, score := range scores {

@@ -18,13 +18,13 @@ func roundResidualsAVX2(codes *int8, v *float32, center *float32, blocks int, in
 func prefetchLines(first *byte, lines int)
 
 //go:noescape
-func score1AVX2(header *float32, scores *float32, hits *uint16, codes *int8, stride int, tile *uint32, octets int, bits int)
+func score1AVX2(header *float32, scores *float32, hits *uint16, codes *int8, stride int, tile *uint32, ahead *uint32, octets int, bits int)
 
 //go:noescape
-func score4AVX2(header *float32, scores *float32, hits *uint16, codes *int8, stride int, tile *uint32, octets int, bits int)
+func score4AVX2(header *float32, scores *float32, hits *uint16, codes *int8, stride int, tile *uint32, ahead *uint32, octets int, bits int)
 
 //go:noescape
-func score1AVX512(header *float32, scores *float32, hits *uint16, codes *int8, stride int, tile *uint32, octets int, bits int)
+func score1AVX512(header *float32, scores *float32, hits *uint16, codes *int8, stride int, tile *uint32, ahead *uint32, octets int, bits int)
 
 //go:noescape
-func score8AVX512(header *float32, scores *float32, hits *uint16, codes *int8, stride int, tile *uint32, octets int, bits int)
+func score8AVX512(header *float32, scores *float32, hits *uint16, codes *int8, stride int, tile *uint32, ahead *uint32, octets int, bits int)

@@ -84,19 +84,20 @@ func (p *Panel) Set(query int, v, center []float32, t *Tiles) {
 }
 
 // Score sets the Scores and Hits of the first so many queries. Those of the others are then undefined.
-func (p *Panel) Score(queries int, t *Tiles, tile int) {
-	words := t.tile(tile)
+// Meanwhile it prefetches the next tile, which need not exist.
+func (p *Panel) Score(queries int, t *Tiles, tile, next int) {
+	words, ahead := t.tile(tile), &t.words[min(next*t.tileWords(), len(t.words)-1)]
 	_ = p.codes[(PanelRows-1)*p.stride+t.dim-1]
 	switch {
 	case useVNNI && queries == 1:
-		score1AVX512(&p.Steps[0], &p.Scores[0][0], &p.Hits[0], &p.codes[0], p.stride, &words[0], t.dim/8, t.bits)
+		score1AVX512(&p.Steps[0], &p.Scores[0][0], &p.Hits[0], &p.codes[0], p.stride, &words[0], ahead, t.dim/8, t.bits)
 	case useVNNI:
-		score8AVX512(&p.Steps[0], &p.Scores[0][0], &p.Hits[0], &p.codes[0], p.stride, &words[0], t.dim/8, t.bits)
+		score8AVX512(&p.Steps[0], &p.Scores[0][0], &p.Hits[0], &p.codes[0], p.stride, &words[0], ahead, t.dim/8, t.bits)
 	case useAVX2 && queries == 1:
-		score1AVX2(&p.Steps[0], &p.Scores[0][0], &p.Hits[0], &p.codes[0], p.stride, &words[0], t.dim/8, t.bits)
+		score1AVX2(&p.Steps[0], &p.Scores[0][0], &p.Hits[0], &p.codes[0], p.stride, &words[0], ahead, t.dim/8, t.bits)
 	case useAVX2:
 		for first := 0; first < queries; first += 4 {
-			score4AVX2(&p.Steps[first], &p.Scores[first][0], &p.Hits[first], &p.codes[first*p.stride], p.stride, &words[0], t.dim/8, t.bits)
+			score4AVX2(&p.Steps[first], &p.Scores[first][0], &p.Hits[first], &p.codes[first*p.stride], p.stride, &words[0], ahead, t.dim/8, t.bits)
 		}
 	default:
 		for query := range queries {
@@ -105,28 +106,30 @@ func (p *Panel) Score(queries int, t *Tiles, tile int) {
 	}
 }
 
+// scoreGo keeps two lanes in the halves of each 64-bit integer, so that one multiplication serves both.
 func (p *Panel) scoreGo(query int, words []uint32, t *Tiles) {
-	codes := p.codes[query*p.stride:][:t.dim]
+	const bothHalves = 1<<32 + 1
+	codes, mask := p.codes[query*p.stride:][:t.dim], int64(1<<t.bits-1)*bothHalves
 	p.Hits[query] = 0
-	for lane := range Lanes {
-		product := -p.offsets[query]
-		for col, at := 0, headerLines*Lanes+lane; col < len(codes); col, at = col+8, at+t.bits/4*Lanes {
-			low, high := words[at], uint32(0)
+	for first := 0; first < Lanes; first += 2 {
+		sums := -int64(p.offsets[query]) * bothHalves
+		for col, at := 0, headerLines*Lanes+first; col < len(codes); col, at = col+8, at+t.bits/4*Lanes {
+			low := int64(words[at]) | int64(words[at+1])<<32
+			high := low >> 4
 			if t.bits == 8 {
-				high = words[at+Lanes]
-			} else {
-				low, high = low&0x0f0f0f0f, low>>4&0x0f0f0f0f
+				high = int64(words[at+Lanes]) | int64(words[at+Lanes+1])<<32
 			}
-			octet := (*[8]int8)(codes[col:])
-			product += dotOfFour(low, octet[0], octet[1], octet[2], octet[3]) + dotOfFour(high, octet[4], octet[5], octet[6], octet[7])
+			q := (*[8]int8)(codes[col:])
+			sums += low&mask*int64(q[0]) + low>>8&mask*int64(q[1]) + low>>16&mask*int64(q[2]) + low>>24&mask*int64(q[3]) +
+				high&mask*int64(q[4]) + high>>8&mask*int64(q[5]) + high>>16&mask*int64(q[6]) + high>>24&mask*int64(q[7])
 		}
-		member := Terms{math.Float32frombits(words[lane]), math.Float32frombits(words[Lanes+lane])}
-		if p.Scores[query][lane] = Score(Terms{p.Steps[query], p.Biases[query]}, member, product); p.Scores[query][lane] <= p.Limits[query] {
-			p.Hits[query] |= 1 << lane
+		// A negative lower half has borrowed from the upper.
+		for i, product := range [2]int32{int32(sums), int32((sums + 1<<31) >> 32)} {
+			lane := first + i
+			member := Terms{math.Float32frombits(words[lane]), math.Float32frombits(words[Lanes+lane])}
+			if p.Scores[query][lane] = Score(Terms{p.Steps[query], p.Biases[query]}, member, product); p.Scores[query][lane] <= p.Limits[query] {
+				p.Hits[query] |= 1 << lane
+			}
 		}
 	}
-}
-
-func dotOfFour(bytes uint32, a, b, c, d int8) int32 {
-	return int32(bytes&0xff)*int32(a) + int32(bytes>>8&0xff)*int32(b) + int32(bytes>>16&0xff)*int32(c) + int32(bytes>>24)*int32(d)
 }

@@ -45,7 +45,7 @@ func quantize(codes []int8, v, center []float32, bits int) (_ Terms, sum int32) 
 }
 
 // Prefetch starts to fetch the beginning of x from memory. The processor sees for itself that the rest will follow.
-func Prefetch[T simd.Float](x []T) {
+func Prefetch[T any](x []T) {
 	const lineBytes, maxLines = 64, 16
 	if useAVX2 {
 		prefetchLines((*byte)(unsafe.Pointer(&x[0])), min(len(x)*int(unsafe.Sizeof(x[0]))/lineBytes+1, maxLines))
