@@ -39,7 +39,10 @@ func (p *Prepared) Nearest(ctx context.Context, queries *matrix.Storage, probe o
 // batchSize returns how many queries fit in so much memory.
 func (p *Prepared) batchSize(probe ops.Probe, bytes int) int {
 	const keyBytes, probeBytes = 8, 32 // a probe is held twice, with room to grow
-	lists := int(probe.ScannedRows(p.rows.Rows) / float64(p.rows.Rows) * float64(len(p.fine.sizes)))
+	lists := len(p.fine.sizes)
+	if !probe.Scope.IsUneven { // or else the lists near a query may weigh next to nothing, however many they are
+		lists = int(float64(lists) * probe.ScannedRows(p.rows.Rows) / float64(p.rows.Rows))
+	}
 	return max(sq.PanelRows, bytes/(4*p.dim+keyBytes*roomFor(probe.Candidates)+probeBytes*lists))
 }
 

@@ -28,8 +28,8 @@ type scanner struct {
 	counts [sq.PanelRows]int
 
 	scratch    []key
-	nextTile   int // the first of the list that is likely to be scanned next
-	lists      [sq.PanelRows]selection
+	nextTile   int                     // the first of the list that is likely to be scanned next
+	lists      [sq.PanelRows]selection // of the lists to probe, for a panel of queries
 	candidates []int32
 }
 
