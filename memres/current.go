@@ -13,8 +13,6 @@ var (
 	deviceChoices sync.Map // ordinal to Resource
 )
 
-type contextKey struct{}
-
 // SetCurrent makes later calls allocate from r on all devices, apart from those given their own
 // with [SetCurrentOn]; nil undoes the choice. Memory that is already allocated goes back to the resource
 // that made it.
@@ -38,7 +36,7 @@ func SetCurrentOn(device int, r Resource) {
 // WithResource returns a context whose calls allocate from r on every device; nil undoes the choice
 // of an outer context.
 func WithResource(ctx context.Context, r Resource) context.Context {
-	return context.WithValue(ctx, contextKey{}, r)
+	return context.WithValue(ctx, toggle.ResourceKey{}, r)
 }
 
 // Current returns the process's resource: the one given to [SetCurrent], or else the one that
@@ -59,7 +57,7 @@ func Current() Resource {
 // CurrentFor returns the resource that a call with this context uses on a device: the context's,
 // or else the device's, or else [Current].
 func CurrentFor(ctx context.Context, device int) Resource {
-	if r, ok := ctx.Value(contextKey{}).(Resource); ok {
+	if r, ok := ctx.Value(toggle.ResourceKey{}).(Resource); ok {
 		return r
 	}
 	if r, ok := deviceChoices.Load(device); ok {

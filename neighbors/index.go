@@ -24,7 +24,9 @@ type Index struct {
 func (t *training) index(ctx context.Context, method string) (*Index, error) {
 	return ifFitted(t, method, func() (_ *Index, err error) {
 		index := &Index{state: training{fitted: t.fitted, k: t.k, weights: t.weights}}
-		index.state.corpus, index.state.placement, err = t.corpus.Keep(ctx, method)
+		if index.state.corpus, index.state.placement, err = t.corpus.Keep(ctx, method); err == nil {
+			index.state.corpus.MergeQueries()
+		}
 		return index, err
 	})
 }

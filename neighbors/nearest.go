@@ -82,6 +82,7 @@ func (n NearestNeighbors) Index(ctx context.Context, x mat.Matrix) (*Index, erro
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", method, err)
 	}
+	index.state.corpus.MergeQueries()
 	index.state.cols, index.state.names = matrix.Of(input).Shape().Cols, &schema.Names{Columns: given.Names(), Schema: given}
 	return index, nil
 }

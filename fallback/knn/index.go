@@ -5,6 +5,7 @@ package knn
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gpuaccel/gpuaccel/fallback/distance"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
@@ -30,6 +31,8 @@ type Prepared struct {
 	subspace *subspace    // nil unless the kd-tree holds projections
 	balls    *ballTree    // nil with a kd-tree
 	scanners sync.Pool
+
+	recentScan atomic.Int64 // a moving average
 }
 
 // Prepare checks the values of rows that are in use, and builds their kd-tree, or else their ball tree.
@@ -64,11 +67,17 @@ func (p *Prepared) prepareWide(ctx context.Context) error {
 		}
 	}
 	p.balls, err = newBallTree(ctx, keys, simd.Filters()[0], leastCrowd)
+	if err == nil && p.balls.root.children == nil {
+		p.recentScan.Store(int64(p.balls.places()))
+	}
 	return err
 }
 
 // Rows returns the number of rows.
 func (p *Prepared) Rows() int { return p.host.Rows }
+
+// RecentScan returns about how many rows each query of the latest searches scanned. It is zero with a kd-tree.
+func (p *Prepared) RecentScan() int { return int(p.recentScan.Load()) }
 
 // Tree returns the rows' tree, or nil if they have none.
 func (p *Prepared) Tree() *kdtree.Tree { return p.tree }

@@ -2,6 +2,7 @@ package knn
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/gpuaccel/gpuaccel/fallback/distance"
 	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
@@ -53,7 +54,8 @@ func (p *Prepared) scan(ctx context.Context, s *Search) error {
 		glance, partRows, parts = partRows, p.balls.places(), 1
 	}
 	block := min(blockQueries(p.balls.Panels), parallel.RoundUp(1+count*parts/workers/2, p.balls.TileRows))
-	return parallel.Blocks(ctx, workers, parallel.CeilDiv(count, block)*parts, 1, func(_, task, _ int) {
+	var scanned atomic.Int64
+	err = parallel.Blocks(ctx, workers, parallel.CeilDiv(count, block)*parts, 1, func(_, task, _ int) {
 		scan := p.scanner()
 		defer p.scanners.Put(scan)
 		first, part := task/parts*block, task%parts
@@ -67,7 +69,12 @@ func (p *Prepared) scan(ctx context.Context, s *Search) error {
 			q.Directed = ops.Prepare(q.Values, queries, query, p.metric)
 		}
 		scan.run(ctx, scope{part * partRows, (part + 1) * partRows, glance, s.OneCopy, components, s.allowed})
+		scanned.Add(int64(scan.scanned))
 	})
+	if err == nil && count > 0 {
+		p.recentScan.Store((3*p.recentScan.Load() + scanned.Load()/int64(count)) / 4) // a lost update does no harm
+	}
+	return err
 }
 
 // inOrder lists the active rows, or all if active is nil, cell by cell. A block of them then reaches the same few cells.

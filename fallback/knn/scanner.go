@@ -27,6 +27,7 @@ type scanner struct {
 	ahead     []int32 // the first row of each, to prefetch
 
 	measured int // exact distances evaluated so far
+	scanned  int // pairs of a query and a row, in the latest run
 
 	oneRow nearest // see NearestRow
 	walker *walker
@@ -79,7 +80,7 @@ func (s *scanner) add(own Collector, bound *kdtree.Bound) *distance.Query {
 
 // run offers rows to the block's collectors, and leaves the block empty.
 func (s *scanner) run(ctx context.Context, rows scope) {
-	s.scope = rows
+	s.scope, s.scanned = rows, 0
 	for i := range s.queries {
 		if q := &s.queries[i]; q.Directed {
 			s.stack = append(s.stack, q)
@@ -170,6 +171,7 @@ func (s *scanner) scan(ctx context.Context, leaf *ball, queries []*scanQuery) {
 	}
 	for first, last, busy := start, 0, true; first < end && busy && ctx.Err() == nil; first = last {
 		last, busy = min(first+min(max(first-start, firstSlabRows), most), end), false
+		s.scanned += (last - first) * len(queries)
 		for tile := 0; tile < len(queries); tile += s.TileRows {
 			busy = s.offerToTile(leaf, queries[tile:min(tile+s.TileRows, len(queries))], tile, first, last) || busy
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/fallback/distance"
 	cpuknn "github.com/gpuaccel/gpuaccel/fallback/knn"
+	"github.com/gpuaccel/gpuaccel/internal/backend/batch"
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
@@ -27,6 +28,8 @@ type Corpus struct {
 
 	file  *ops.CalibratedFile // nil if every search is exact
 	codes codes               // of the file
+
+	merger *batch.Merger[mergeKey, ops.Neighbors] // nil unless MergeQueries was called
 }
 
 // lazy is an index on the CPU, which the first call that needs it builds.

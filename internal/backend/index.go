@@ -61,10 +61,15 @@ func (c *Corpus) indexOnDevices(ctx context.Context, shares []dispatch.Share, us
 // Nearest returns the k nearest rows to each query: through the corpus's file if that serves k, and otherwise exactly.
 // Nil queries are the corpus's own rows.
 func (c *Corpus) Nearest(ctx context.Context, method string, queries *data.Matrix, k int) (ops.Neighbors, error) {
-	if c.file != nil {
-		if probe, ok := c.file.Probe(k, c.codes.all); ok {
-			return c.probeFully(ctx, method, queries, probe)
-		}
+	if c.merger != nil && c.GainsFromBatches(ctx, k) {
+		return c.nearestMerged(ctx, method, queries, k)
+	}
+	return c.nearest(ctx, method, queries, k)
+}
+
+func (c *Corpus) nearest(ctx context.Context, method string, queries *data.Matrix, k int) (ops.Neighbors, error) {
+	if probe, ok := c.probeFor(k); ok {
+		return c.probeFully(ctx, method, queries, probe)
 	}
 	return c.NearestExactly(ctx, method, queries, k)
 }

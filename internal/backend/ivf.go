@@ -83,19 +83,33 @@ func (c *Corpus) probing() (op Op[ops.ApproximateIndex], release func() error) {
 // Probe runs [ops.ApproximateIndex.Nearest] as one call, on a corpus that has a file. Nil queries are its own rows.
 func (c *Corpus) Probe(ctx context.Context, method string, queries *data.Matrix, p ops.Probe) (found ops.Neighbors, err error) {
 	input := c.inputOf(queries)
-	work := c.probeWork(input.Shape().Rows, p)
-	switch shape := c.Rows.Shape(); {
-	case c.codes.kept == nil && queries != nil:
-		work.TransferBytes += float64(shape.Bytes())
-	case c.codes.kept != nil && c.codes.onHost.prepared.Load() == nil:
-		work.Scan += encodingScans * dispatch.Scan(shape.Rows, shape.Cols) // the CPU would first have to derive its codes
-	}
+	work := c.probeCallWork(input.Shape().Rows, p, queries == nil)
 	op, release := c.probing()
 	err = serve(ctx, c, Local(method, matrix.Wrap[data.Matrix](input), work), op, func(index ops.ApproximateIndex) (err error) {
 		found, err = index.Nearest(matrix.Of(queries), p)
 		return err
 	})
 	return found, errors.Join(err, release())
+}
+
+// probeFor returns the effort of a search of all the rows, or false if that is to be exact.
+func (c *Corpus) probeFor(k int) (ops.Probe, bool) {
+	if c.file == nil {
+		return ops.Probe{}, false
+	}
+	return c.file.Probe(k, c.codes.all)
+}
+
+// probeCallWork is probeWork and whatever a back end must do first. areOwn says that the call's input is the corpus's rows.
+func (c *Corpus) probeCallWork(queries int, p ops.Probe, areOwn bool) dispatch.Work {
+	work := c.probeWork(queries, p)
+	switch shape := c.Rows.Shape(); {
+	case c.codes.kept == nil && !areOwn:
+		work.TransferBytes += float64(shape.Bytes())
+	case c.codes.kept != nil && c.codes.onHost.prepared.Load() == nil:
+		work.Scan += encodingScans * dispatch.Scan(shape.Rows, shape.Cols) // the CPU would first have to derive its codes
+	}
+	return work
 }
 
 // encodingScans is the work of deriving codes, in passes over the rows.

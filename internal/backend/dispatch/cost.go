@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
@@ -37,15 +38,14 @@ const (
 // cost is the time that a call is expected to take on each back end.
 type cost struct{ cpu, gpu time.Duration }
 
-func estimate(call Call) cost {
-	work := call.Work
+func estimate(input matrix.Shape, work Work) cost {
 	serial := work.Scan/coreScan + work.FilterFlops/coreFilterFlops + work.ExactFlops/coreExactFlops + work.ProductFlops/coreProductFlops
 	// Workers wake one after another, so a short parallel step gets few of them. The CPU has about as many
 	// parallel steps as the GPU has synchronisations.
 	cpu := min(serial, serial/float64(parallel.Workers())+math.Sqrt(coreWake.Seconds()*work.Syncs*serial))
 	gpu := work.Scan/gpuScan + work.FilterFlops/gpuFilterFlops + work.ExactFlops/gpuExactFlops + work.ProductFlops/gpuProductFlops +
-		(work.TransferBytes+float64(call.Input.Shape().Bytes()))/pcieBytes + work.Syncs*gpuWait.Seconds() + gpuCall.Seconds()
-	filterSetup := float64(call.Input.Shape().Cols) * filterSetupPerColumn.Seconds()
+		(work.TransferBytes+float64(input.Bytes()))/pcieBytes + work.Syncs*gpuWait.Seconds() + gpuCall.Seconds()
+	filterSetup := float64(input.Cols) * filterSetupPerColumn.Seconds()
 	if work.FilterFlops > 0 {
 		cpu, gpu = cpu+filterSetup, gpu+filterSetup
 	}
@@ -70,7 +70,7 @@ var missedSavings atomic.Int64
 // all the calls so far (the break-even rule of the ski-rental problem). So a short program never waits
 // for it, and a service soon gets it.
 func worthStarting(call Call) error {
-	c := estimate(call)
+	c := estimate(call.Input.Shape(), call.Work)
 	if c.gpu < c.cpu && time.Duration(missedSavings.Add(int64(c.cpu-c.gpu))) > gpuStart {
 		return nil
 	}

@@ -8,14 +8,15 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/sys/logging"
 )
 
 func logsCalls(ctx context.Context) bool { return logging.Logger().Enabled(ctx, slog.LevelInfo) }
 
-func logCall(ctx context.Context, call Call, placement accel.Placement, usage *gpu.Usage, took time.Duration, err error) {
-	shape := call.Input.Shape()
-	attrs := []slog.Attr{slog.String("method", call.Method), slog.Int("rows", shape.Rows), slog.Int("cols", shape.Cols)}
+func logCall(ctx context.Context, method string, shape matrix.Shape, o Outcome, took time.Duration) {
+	placement := o.Placement
+	attrs := []slog.Attr{slog.String("method", method), slog.Int("rows", shape.Rows), slog.Int("cols", shape.Cols)}
 	for _, field := range [][2]string{
 		{"backend", string(placement.Backend)},
 		{"device", placement.Device},
@@ -26,12 +27,15 @@ func logCall(ctx context.Context, call Call, placement accel.Placement, usage *g
 			attrs = append(attrs, slog.String(field[0], field[1]))
 		}
 	}
-	if usage.Streamed {
+	if o.batchRows > 0 {
+		attrs = append(attrs, slog.Int("batch", o.batchRows))
+	}
+	if o.Usage.Streamed {
 		attrs = append(attrs, slog.Bool("streamed", true))
 	}
 	attrs = append(attrs, slog.Duration("duration", took))
-	if err != nil {
-		attrs = append(attrs, slog.Any("error", err))
+	if o.Err != nil {
+		attrs = append(attrs, slog.Any("error", o.Err))
 	}
 	logging.Logger().LogAttrs(ctx, slog.LevelInfo, "gpuaccel: call", attrs...)
 }

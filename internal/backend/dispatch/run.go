@@ -1,5 +1,5 @@
 // Package dispatch chooses the back end of a call, by the mode and a cost model, falls back from the GPU
-// to the CPU, and logs and profiles the call. Its only caller is backend.Run.
+// to the CPU, and logs and profiles the call. Only backend.Run calls [Run].
 package dispatch
 
 import (
@@ -7,13 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/device/profile"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/sys/toggle"
@@ -52,31 +50,28 @@ func Run(ctx context.Context, call Call, paths Paths) (placement accel.Placement
 	if err := ctx.Err(); err != nil {
 		return accel.Placement{}, err
 	}
-	watch, logged := profile.Begin(ctx), logsCalls(ctx)
-	var usage *gpu.Usage
-	if watch != nil {
-		usage = &watch.Usage
-	} else if logged {
-		usage = new(gpu.Usage)
+	shared, _ := ctx.Value(sharedKey{}).(*Shared)
+	var report Report
+	if shared != nil {
+		report = shared.wanted
+	} else {
+		report = BeginReport(ctx, call.Method, call.Input.Shape())
 	}
-	if logged {
+	usage := report.newUsage()
+	if report.isLogged {
 		ctx = context.WithValue(ctx, methodKey{}, call.Method)
 	}
-	start := time.Now()
 	err = call.Input.Use(func() (err error) {
 		placement, err = place(ctx, call, paths, usage)
 		return err
 	})
-	took := time.Since(start)
-	if watch != nil {
-		shape := call.Input.Shape()
-		watch.End(profile.Record{
-			Method: call.Method, Rows: shape.Rows, Cols: shape.Cols,
-			Backend: string(placement.Backend), Reason: string(placement.Reason), Failed: err != nil,
-		})
+	if usage == nil {
+		return placement, err
 	}
-	if logged {
-		logCall(ctx, call, placement, usage, took, err)
+	if outcome := (Outcome{Placement: placement, Usage: *usage, Err: err}); shared != nil {
+		shared.record(call.Input.Shape(), outcome)
+	} else {
+		report.End(ctx, outcome)
 	}
 	return placement, err
 }
@@ -141,7 +136,7 @@ func tryGPU(ctx context.Context, mode accel.Mode, call Call, paths Paths, usage 
 	}
 	// Data that is on the device stays there, and so do the results that follow it.
 	if mode == accel.Auto && call.Input.Device() == nil {
-		if err := estimate(call).verdict(); err != nil {
+		if err := estimate(call.Input.Shape(), call.Work).verdict(); err != nil {
 			return accel.Placement{}, err
 		}
 	}

@@ -23,6 +23,12 @@ func WithOrdinals(ctx context.Context, ordinals ...int) context.Context {
 	return context.WithValue(ctx, deviceKey{}, slices.Clone(ordinals))
 }
 
+// ChosenOrdinals returns the list that [WithOrdinals] left in ctx, if any.
+func ChosenOrdinals(ctx context.Context) (ordinals []int, chosen bool) {
+	ordinals, chosen = ctx.Value(deviceKey{}).([]int)
+	return ordinals, chosen
+}
+
 var firstOnly = []int{0}
 
 // ordinalsOf returns the ordinals that ctx names, or else the environment. An empty list means all.
@@ -30,7 +36,7 @@ func ordinalsOf(ctx context.Context) (ordinals []int, err error) {
 	if ctx == nil {
 		return nil, ErrNilContext
 	}
-	if ordinals, chosen := ctx.Value(deviceKey{}).([]int); chosen {
+	if ordinals, chosen := ChosenOrdinals(ctx); chosen {
 		return ordinals, nil
 	}
 	value := os.Getenv(devicesVariable)

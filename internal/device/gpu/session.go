@@ -53,7 +53,7 @@ func Run(ctx context.Context, device *cuda.Device, work func(*Session) error) (e
 			err = s.err
 		}
 	}()
-	if s.usage, _ = ctx.Value(usageKey{}).(*Usage); s.usage != nil && s.usage.Tracing {
+	if s.usage = UsageOf(ctx); s.usage != nil && s.usage.Tracing {
 		if s.trace, err = newTracer(stream, s.usage); err != nil {
 			return err
 		}

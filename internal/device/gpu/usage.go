@@ -37,6 +37,12 @@ func WithUsage(ctx context.Context, usage *Usage) context.Context {
 	return context.WithValue(ctx, usageKey{}, usage)
 }
 
+// UsageOf returns what [WithUsage] left in ctx, or nil.
+func UsageOf(ctx context.Context) *Usage {
+	usage, _ := ctx.Value(usageKey{}).(*Usage)
+	return usage
+}
+
 // Add counts the work of a session that ran at the same time as others.
 func (u *Usage) Add(other *Usage) {
 	u.Uploads = Traffic{u.Uploads.Bytes + other.Uploads.Bytes, u.Uploads.Time + other.Uploads.Time}

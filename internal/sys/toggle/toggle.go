@@ -13,6 +13,9 @@ const Variable = "GPUACCEL_ENABLED"
 // ModeKey is the context key under which package accel leaves an accel.Mode for the dispatcher.
 type ModeKey struct{}
 
+// ResourceKey is the context key under which package memres leaves a memres.Resource.
+type ResourceKey struct{}
+
 var installed atomic.Bool
 
 // Set turns acceleration on from the program, as accel.Install does. Set(false) leaves it to [Variable].

@@ -1,0 +1,56 @@
+package dispatch
+
+import (
+	"context"
+	"time"
+
+	"github.com/gpuaccel/gpuaccel/accel"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/device/profile"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+)
+
+// Report is the log line and the profile record of a call that has begun.
+type Report struct {
+	method   string
+	shape    matrix.Shape // of the input
+	start    time.Time
+	watch    *profile.Watch // nil unless it is profiled
+	isLogged bool
+}
+
+// Outcome is how a call went.
+type Outcome struct {
+	Placement accel.Placement
+	Usage     gpu.Usage
+	Err       error
+	batchRows int // of the batch that served it, if it shared one
+}
+
+// BeginReport starts the clock of a call. It allocates nothing unless a profile is on.
+func BeginReport(ctx context.Context, method string, input matrix.Shape) Report {
+	return Report{method: method, shape: input, start: time.Now(), watch: profile.Begin(ctx), isLogged: logsCalls(ctx)}
+}
+
+// newUsage returns nil if nobody would read it, since measuring transfers adds waits.
+func (r Report) newUsage() *gpu.Usage {
+	if r.watch == nil && !r.isLogged {
+		return nil
+	}
+	return &gpu.Usage{Tracing: r.watch != nil && r.watch.Usage.Tracing}
+}
+
+// End logs and profiles the call. It must be called on the caller's goroutine, where a profile finds the caller's line.
+func (r Report) End(ctx context.Context, o Outcome) {
+	took := time.Since(r.start)
+	if r.watch != nil {
+		r.watch.Usage = o.Usage
+		r.watch.End(profile.Record{
+			Method: r.method, Rows: r.shape.Rows, Cols: r.shape.Cols,
+			Backend: string(o.Placement.Backend), Reason: string(o.Placement.Reason), Failed: o.Err != nil,
+		})
+	}
+	if r.isLogged {
+		logCall(ctx, r.method, r.shape, o, took)
+	}
+}
