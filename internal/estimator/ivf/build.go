@@ -37,15 +37,12 @@ func (s Settings) bits() int {
 	return 8
 }
 
-// MinRows is the fewest rows that get a file. Fewer are searched quickly anyway, and are too few to calibrate with.
-const MinRows = 4096
-
 // Limits is the least sizes of a build. Tests lower them, down to 256 rows.
-var Limits = Sizes{Rows: MinRows, ListRows: 128, Queries: 2048}
+var Limits = Sizes{Rows: 4096, ListRows: 128, Queries: 2048}
 
 // Sizes is the type of [Limits].
 type Sizes struct {
-	Rows     int
+	Rows     int // fewer are searched quickly anyway, and are too few to calibrate with
 	ListRows int // on average. Shorter lists cost more to probe than to scan
 	Queries  int // of the calibration, which takes up to four times as many where their recall varies more
 }

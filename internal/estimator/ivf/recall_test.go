@@ -95,6 +95,9 @@ func TestNewQueriesGetTheRecallThatWasAsked(t *testing.T) {
 }
 
 func TestTheRecallHoldsForAKJustPastTheSizeOfTightClusters(t *testing.T) {
+	if !gputest.Thorough(t) {
+		t.Skip("the step shows only with more rows; set GPUACCEL_TEST_LONG")
+	}
 	ctx, size := atScale(t)
 	const clusterRows = 12
 	centers, random := recalltest.Embeddings(1, size/clusterRows, 32, 8, 49), rand.New(rand.NewPCG(1, 1))
