@@ -7,8 +7,7 @@
 #include "../graph/adjacency.cuh"
 #include "../internal/launch/random.cuh"
 
-constexpr int kWalkThreads = 128;    // ops.WindowVertices
-constexpr int kWindowSamples = 256;  // ops.WindowSamples
+constexpr int kWalkThreads = 128;  // ops.WindowVertices
 constexpr int kCurveShift = 18, kCurveSteps = 1 << (31 - kCurveShift);
 
 // The step sizes of an epoch.
