@@ -18,6 +18,14 @@ import (
 // maxUnindexedQueries is the most queries for which the CPU measures every listed row. More repay building an index of them.
 const maxUnindexedQueries = 16
 
+// NearestInScope is Nearest among the allowed rows of a scope of the corpus's file, of which there are at least k. queries is not nil.
+func (c *Corpus) NearestInScope(ctx context.Context, method string, queries *data.Matrix, k int, scope *ops.Scope) (ops.Neighbors, error) {
+	if probe, ok := c.file.Probe(k, scope); ok {
+		return c.probeFully(ctx, method, queries, probe)
+	}
+	return c.NearestAmong(ctx, method, queries, k, scope.Allowed)
+}
+
 // NearestAmong is NearestExactly among the allowed rows, of which there are at least k. queries is not nil.
 func (c *Corpus) NearestAmong(ctx context.Context, method string, queries *data.Matrix, k int, allowed ops.RowSet) (found ops.Neighbors, err error) {
 	count := allowed.Len()

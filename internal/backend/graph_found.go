@@ -36,7 +36,7 @@ func (c *Corpus) FindGraph(ctx context.Context, method string, p ops.Probe) (_ *
 	switch {
 	case err != nil:
 	case g.kept != nil:
-		err = c.fillExactly(ctx, method, nil, g.short, g.listed)
+		err = c.fillExactly(ctx, method, nil, g.short, nil, g.listed)
 	default:
 		g.listed, err = c.probeFully(ctx, method, nil, p)
 	}

@@ -127,22 +127,22 @@ func (c *Corpus) probeWork(queries int, p ops.Probe) dispatch.Work {
 	}
 }
 
-// probeFully is Probe of all the rows, with an exact search for the rare query whose lists hold fewer than it wants.
+// probeFully is Probe, with an exact search for the rare query whose lists hold fewer than it wants.
 func (c *Corpus) probeFully(ctx context.Context, method string, queries *data.Matrix, p ops.Probe) (ops.Neighbors, error) {
 	found, err := c.Probe(ctx, method, queries, p)
 	if err != nil {
 		return found, err
 	}
 	short, lists, _ := found.Reaching(math.Inf(1))
-	if err := c.fillExactly(ctx, method, queries, short, lists); err != nil {
+	if err := c.fillExactly(ctx, method, queries, short, p.Scope.Allowed, lists); err != nil {
 		return found, err
 	}
 	full, _ := found.Replace(short, lists)
 	return full.OnHost()
 }
 
-// fillExactly overwrites lists with the exact neighbours of the listed queries.
-func (c *Corpus) fillExactly(ctx context.Context, method string, queries *data.Matrix, listed []int32, lists ops.Neighbors) error {
+// fillExactly overwrites lists with the exact neighbours of the listed queries, among the allowed rows unless that is nil.
+func (c *Corpus) fillExactly(ctx context.Context, method string, queries *data.Matrix, listed []int32, allowed ops.RowSet, lists ops.Neighbors) error {
 	if len(listed) == 0 {
 		return nil
 	}
@@ -154,7 +154,12 @@ func (c *Corpus) fillExactly(ctx context.Context, method string, queries *data.M
 	if queries == nil {
 		k++
 	}
-	exact, err := c.NearestExactly(ctx, method, taken, k)
+	var exact ops.Neighbors
+	if allowed != nil {
+		exact, err = c.NearestAmong(ctx, method, taken, k, allowed)
+	} else {
+		exact, err = c.NearestExactly(ctx, method, taken, k)
+	}
 	if err = errors.Join(err, taken.Close()); err != nil {
 		return err
 	}

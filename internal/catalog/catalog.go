@@ -2,6 +2,7 @@
 package catalog
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
@@ -14,6 +15,9 @@ func New(name string) (estimator.Model, error) {
 		if estimator.Describe(m).Name == name {
 			return m, nil
 		}
+	}
+	if name == modelfile.Collection {
+		return nil, errors.New("it holds a collection of vectors, not a model; open it with neighbors.LoadCollection")
 	}
 	return nil, fmt.Errorf("%w: it holds a %.40q model, which this release does not have; upgrade gpuaccel", modelfile.ErrNewer, name)
 }

@@ -20,7 +20,7 @@ type Array struct {
 	name, dtype string
 	dims        int
 	get         func() (slice any, shape []int)
-	set         func(raw []byte, shape []int) error
+	set         func(from source, bytes int, shape []int) error
 }
 
 // Bind ties the array of this name to values, in row-major order, and to its dimensions. With none
@@ -49,9 +49,9 @@ func Convert[T Element](name string, dims int, get func() (values []T, shape []i
 	return Array{
 		name: name, dtype: fmt.Sprintf("%T", element), dims: dims,
 		get: func() (any, []int) { return get() },
-		set: func(raw []byte, shape []int) error {
-			values := make([]T, len(raw)/binary.Size(element))
-			if _, err := binary.Decode(raw, le, values); err != nil {
+		set: func(from source, bytes int, shape []int) error {
+			values := make([]T, bytes/binary.Size(element))
+			if err := from.fill(values); err != nil {
 				return err
 			}
 			return set(values, shape)
@@ -100,11 +100,31 @@ func (e entry) size(limit int) (int, error) {
 	return size, nil
 }
 
-func (a Array) fill(e entry, raw []byte) error {
+// source is the arrays of a file, which are read in order.
+type source interface {
+	fill(values any) error // a slice of elements
+	skip(bytes int) error
+}
+
+// inMemory is the source of the bytes that are left.
+type inMemory []byte
+
+func (b *inMemory) fill(values any) error {
+	bytes, err := binary.Decode(*b, le, values)
+	*b = (*b)[bytes:]
+	return err
+}
+
+func (b *inMemory) skip(bytes int) error {
+	*b = (*b)[bytes:]
+	return nil
+}
+
+func (a Array) fill(e entry, from source, bytes int) error {
 	if e.Dtype != a.dtype || len(e.Shape) != a.dims {
 		return fmt.Errorf("array %q is %s in %d dimensions, but must be %s in %d", a.name, e.Dtype, len(e.Shape), a.dtype, a.dims)
 	}
-	return a.set(raw, e.Shape)
+	return a.set(from, bytes, e.Shape)
 }
 
 // BindRows ties the training rows that a model keeps, which are dense, to the array of their precision.

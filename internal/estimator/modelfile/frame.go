@@ -32,13 +32,22 @@ const (
 
 var le = binary.LittleEndian
 
+var errChecksum = fmt.Errorf("%w: its checksum does not match", ErrDamaged)
+
+func frameBytes(header []byte, bodyBytes int) int {
+	return preambleBytes + len(header) + bodyBytes + checksumBytes
+}
+
 // startFrame returns the preamble and the header, with room for the rest.
 func startFrame(header []byte, bodyBytes int) []byte {
-	size := preambleBytes + len(header) + bodyBytes + checksumBytes
-	b := append(make([]byte, 0, size), magic...)
-	b = le.AppendUint32(b, version)
+	return appendStart(make([]byte, 0, frameBytes(header, bodyBytes)), header, bodyBytes)
+}
+
+// appendStart appends the preamble and the header to an empty slice.
+func appendStart(b, header []byte, bodyBytes int) []byte {
+	b = le.AppendUint32(append(b, magic...), version)
 	b = le.AppendUint32(b, uint32(len(header)))
-	b = le.AppendUint64(b, uint64(size))
+	b = le.AppendUint64(b, uint64(frameBytes(header, bodyBytes)))
 	return append(seal(b), header...)
 }
 
@@ -76,18 +85,27 @@ func checkPreamble(b []byte) (int64, error) {
 	return int64(size), nil
 }
 
+// checkSize checks the preamble that b begins with against the length that the file has.
+func checkSize(b []byte, have int64) error {
+	switch size, err := checkPreamble(b); {
+	case err != nil:
+		return err
+	case have < size:
+		return fmt.Errorf("%w: it has %d of its %d bytes", ErrTruncated, have, size)
+	case have > size:
+		return fmt.Errorf("%w: more follows its %d bytes", ErrDamaged, size)
+	default:
+		return nil
+	}
+}
+
 // openFrame checks a whole file, and returns its parts.
 func openFrame(b []byte) (header, body []byte, err error) {
-	size, err := checkPreamble(b)
-	switch {
-	case err != nil:
+	if err := checkSize(b, int64(len(b))); err != nil {
 		return nil, nil, err
-	case int64(len(b)) < size:
-		return nil, nil, fmt.Errorf("%w: it has %d of its %d bytes", ErrTruncated, len(b), size)
-	case int64(len(b)) > size:
-		return nil, nil, fmt.Errorf("%w: more follows its %d bytes", ErrDamaged, size)
-	case !isSealed(b):
-		return nil, nil, fmt.Errorf("%w: its checksum does not match", ErrDamaged)
+	}
+	if !isSealed(b) {
+		return nil, nil, errChecksum
 	}
 	bodyAt := preambleBytes + int(le.Uint32(b[headerBytesAt:]))
 	return b[preambleBytes:bodyAt], b[bodyAt : len(b)-checksumBytes], nil

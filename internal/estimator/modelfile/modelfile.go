@@ -42,28 +42,7 @@ type header struct {
 
 // Encode returns the file that holds c.
 func Encode(c Contents) ([]byte, error) {
-	params, paramsErr := json.Marshal(c.Params)
-	attributes, attributesErr := json.Marshal(c.Attributes)
-	names, namesErr := encodeNames(c.Names)
-	if err := cmp.Or(paramsErr, attributesErr, namesErr); err != nil {
-		return nil, err
-	}
-	h := header{Estimator: c.Estimator, Params: params, Attributes: attributes, Arrays: []entry{}, Names: names}
-	var bodies []any
-	bodyBytes := 0
-	for _, array := range c.Arrays {
-		values, shape := array.get()
-		have := binary.Size(values)
-		if have == 0 {
-			continue
-		}
-		e := entry{array.name, array.dtype, shape}
-		if size, err := e.size(have); err != nil || size != have {
-			return nil, fmt.Errorf("array %q has %d bytes, which do not make the shape %v", e.Name, have, e.Shape)
-		}
-		h.Arrays, bodies, bodyBytes = append(h.Arrays, e), append(bodies, values), bodyBytes+have
-	}
-	text, err := json.Marshal(h)
+	text, bodies, bodyBytes, err := layOut(c)
 	if err != nil {
 		return nil, err
 	}
@@ -76,6 +55,35 @@ func Encode(c Contents) ([]byte, error) {
 	return seal(b), nil
 }
 
+// layOut returns the header of the file that holds c, and the slices that follow it.
+func layOut(c Contents) (text []byte, bodies []any, bodyBytes int, err error) {
+	params, paramsErr := json.Marshal(c.Params)
+	attributes, attributesErr := json.Marshal(c.Attributes)
+	names, namesErr := encodeNames(c.Names)
+	if err := cmp.Or(paramsErr, attributesErr, namesErr); err != nil {
+		return nil, nil, 0, err
+	}
+	h := header{Estimator: c.Estimator, Params: params, Attributes: attributes, Arrays: []entry{}, Names: names}
+	for _, array := range c.Arrays {
+		values, shape := array.get()
+		have := binary.Size(values)
+		if have == 0 {
+			continue
+		}
+		e := entry{array.name, array.dtype, shape}
+		if size, err := e.size(have); err != nil || size != have {
+			return nil, nil, 0, fmt.Errorf("array %q has %d bytes, which do not make the shape %v", e.Name, have, e.Shape)
+		}
+		h.Arrays, bodies, bodyBytes = append(h.Arrays, e), append(bodies, values), bodyBytes+have
+	}
+	text, err = json.Marshal(h)
+	return text, bodies, bodyBytes, err
+}
+
+func otherEstimator(found, wanted string) error {
+	return fmt.Errorf("the file holds a %.40q model, not a %q one", found, wanted)
+}
+
 // Decode fills the variables of c from a file, and keeps no reference to it. The caller checks that
 // they make a model, and wraps [ErrDamaged] if they do not.
 func Decode(b []byte, c Contents) error {
@@ -84,9 +92,9 @@ func Decode(b []byte, c Contents) error {
 		return err
 	}
 	if h.Estimator != c.Estimator {
-		return fmt.Errorf("the file holds a %.40q model, not a %q one", h.Estimator, c.Estimator)
+		return otherEstimator(h.Estimator, c.Estimator)
 	}
-	err = cmp.Or(json.Unmarshal(h.Params, c.Params), json.Unmarshal(h.Attributes, c.Attributes), fillArrays(c.Arrays, h.Arrays, body))
+	err = cmp.Or(json.Unmarshal(h.Params, c.Params), json.Unmarshal(h.Attributes, c.Attributes), fillArrays(c.Arrays, h.Arrays, len(body), new(inMemory(body))))
 	if err == nil && c.Names != nil && h.Names != nil {
 		err = json.Unmarshal(h.Names, c.Names)
 	}
@@ -126,14 +134,14 @@ func open(b []byte) (h header, body []byte, err error) {
 	return h, body, nil
 }
 
-func fillArrays(arrays []Array, entries []entry, body []byte) error {
+func fillArrays(arrays []Array, entries []entry, bodyBytes int, body source) error {
 	wanted := map[string]Array{}
 	for _, array := range arrays {
 		wanted[array.name] = array
 	}
 	seen := map[string]bool{}
 	for _, e := range entries {
-		size, err := e.size(len(body))
+		size, err := e.size(bodyBytes)
 		if err != nil {
 			return err
 		}
@@ -141,13 +149,16 @@ func fillArrays(arrays []Array, entries []entry, body []byte) error {
 			return fmt.Errorf("array %.40q appears twice", e.Name)
 		}
 		if array, ok := wanted[e.Name]; ok {
-			if err := array.fill(e, body[:size]); err != nil {
-				return err
-			}
+			err = array.fill(e, body, size)
+		} else {
+			err = body.skip(size)
 		}
-		seen[e.Name], body = true, body[size:]
+		if err != nil {
+			return err
+		}
+		seen[e.Name], bodyBytes = true, bodyBytes-size
 	}
-	if len(body) > 0 {
+	if bodyBytes > 0 {
 		return errors.New("some of its bytes belong to no array")
 	}
 	return nil
