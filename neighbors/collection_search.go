@@ -86,9 +86,11 @@ func (c *Collection[K]) search(ctx context.Context, method string, queries *matr
 	if err != nil {
 		return nil, err
 	}
-	hits := make([]Hit[K], len(found.IDs))
-	for i, id := range found.IDs {
-		hits[i] = Hit[K]{id, found.Distances[i]}
+	hits := make([]Hit[K], 0, queries.Shape().Rows*found.K)
+	for first := found.First; len(hits) < cap(hits); first += found.Stride {
+		for at := first; at < first+found.K; at++ {
+			hits = append(hits, Hit[K]{found.IDs[at], found.Distances[at]})
+		}
 	}
 	return hits, nil
 }

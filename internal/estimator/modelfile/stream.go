@@ -57,8 +57,8 @@ func Write(ctx context.Context, w io.Writer, c Contents) error {
 }
 
 // Scan is [Decode] from a stream of a known size, and takes little more memory than the arrays. Those are given by
-// bind, once the rest of c is filled. It gets the number of arrays in the file.
-func Scan(ctx context.Context, r io.Reader, size int64, c Contents, bind func(arrays int) ([]Array, error)) error {
+// bind, once the rest of c is filled. It gets the names of the arrays in the file.
+func Scan(ctx context.Context, r io.Reader, size int64, c Contents, bind func(names []string) ([]Array, error)) error {
 	preamble, err := io.ReadAll(io.LimitReader(r, preambleBytes))
 	if err != nil {
 		return err
@@ -127,7 +127,7 @@ func (s *scanner) fill(values any) error {
 	})
 }
 
-func (s *scanner) scan(headerBytes int, c Contents, bind func(arrays int) ([]Array, error)) error {
+func (s *scanner) scan(headerBytes int, c Contents, bind func(names []string) ([]Array, error)) error {
 	text, err := s.next(headerBytes)
 	if err != nil {
 		return err
@@ -140,7 +140,11 @@ func (s *scanner) scan(headerBytes int, c Contents, bind func(arrays int) ([]Arr
 		err = cmp.Or(json.Unmarshal(h.Params, c.Params), json.Unmarshal(h.Attributes, c.Attributes))
 	}
 	if err == nil {
-		c.Arrays, err = bind(len(h.Arrays))
+		names := make([]string, len(h.Arrays))
+		for i, e := range h.Arrays {
+			names[i] = e.Name
+		}
+		c.Arrays, err = bind(names)
 	}
 	if err == nil {
 		err = fillArrays(c.Arrays, h.Arrays, s.left, s)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend/batch"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/ivf"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
@@ -45,6 +46,7 @@ type Collection[K ID] struct {
 	Settings
 	limits  Sizes
 	current atomic.Pointer[snapshot[K]] // nil after Close
+	batches batch.Merger[batchKey[K], Found[K]]
 
 	changing chan struct{} // a lock that takes changes in turn, and that a cancelled one can stop waiting for
 	mutex    sync.Mutex    // held briefly, to replace the snapshot or to change a merge

@@ -85,9 +85,16 @@ func Read[K ID](ctx context.Context, method string, r io.Reader, size int64, che
 	var params Params
 	var found attributes
 	var saved []savedPart
-	err := modelfile.Scan(ctx, r, size, modelfile.Contents{Estimator: modelfile.Collection, Params: &params, Attributes: &found}, func(arrays int) ([]modelfile.Array, error) {
-		if found.Segments < 0 || found.Segments > arrays {
-			return nil, fmt.Errorf("its %d arrays cannot make %d segments", arrays, found.Segments)
+	err := modelfile.Scan(ctx, r, size, modelfile.Contents{Estimator: modelfile.Collection, Params: &params, Attributes: &found}, func(names []string) ([]modelfile.Array, error) {
+		if found.Segments < 0 || found.Segments > len(names) {
+			return nil, fmt.Errorf("its %d arrays cannot make %d segments", len(names), found.Segments)
+		}
+		// Arrays that a later release adds are skipped, but never vectors.
+		for _, name := range names {
+			var segment int
+			if _, err := fmt.Sscanf(name, "segment%d_vectors", &segment); err == nil && segment >= found.Segments {
+				return nil, fmt.Errorf("the vectors of %.40q belong to no segment", name)
+			}
 		}
 		saved = make([]savedPart, found.Segments+1)
 		for i := range found.Segments {

@@ -12,11 +12,12 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// Found is the answers to some queries. IDs and Distances are queries x K, and each answer is ordered by key and then by id.
+// Found is the answers to some queries, each ordered by key and then by id. That of query i is the K entries from
+// First + i Stride on. Other calls may share the arrays.
 type Found[K ID] struct {
-	K         int
-	IDs       []K
-	Distances []float64
+	K, First, Stride int
+	IDs              []K
+	Distances        []float64
 }
 
 // source is a segment or the buffer, in one search.
@@ -27,8 +28,8 @@ type source[K ID] struct {
 	found ops.Neighbors
 }
 
-// Search returns the k nearest allowed vectors to each query, or all if they are fewer.
-func (c *Collection[K]) Search(ctx context.Context, method string, x *matrix.Storage, k int, filter *Filter[K]) (Found[K], error) {
+// search is Search of float32 queries in the current snapshot.
+func (c *Collection[K]) search(ctx context.Context, method string, x *data.Matrix, k int, filter *Filter[K]) (Found[K], error) {
 	s := c.acquire()
 	if s == nil {
 		return Found[K]{}, ErrClosed
@@ -38,20 +39,16 @@ func (c *Collection[K]) Search(ctx context.Context, method string, x *matrix.Sto
 	if err != nil {
 		return Found[K]{}, err
 	}
-	// Queries that are on a device stay there, and each search checks them.
-	if x.Device() == nil || !x.Shape().Float32 || allowed == 0 {
-		rows, err := vectorsOf(ctx, x)
-		if err != nil {
-			return Found[K]{}, err
-		}
-		x = matrix.OnHost(rows)
+	if allowed == 0 {
+		_, err := vectorsOf(ctx, matrix.Of(x)) // no segment is left to check them
+		return Found[K]{}, err
 	}
 	const maxResults = 1 << 35 // about a terabyte; asking the runtime for more would end the program
-	queries, k := x.Shape().Rows, min(k, allowed)
+	queries, k := matrix.Of(x).Shape().Rows, min(k, allowed)
 	if float64(queries)*float64(k) > maxResults {
 		return Found[K]{}, fmt.Errorf("%w: %d neighbours for each of %d rows are too many to hold; ask in batches", data.ErrInvalidInput, k, queries)
 	}
-	if err := searchEach(ctx, method, sources, matrix.Wrap[data.Matrix](x), k); err != nil {
+	if err := searchEach(ctx, method, sources, x, k); err != nil {
 		return Found[K]{}, err
 	}
 	return mergeAnswers(ctx, sources, c.Metric, queries, k)
@@ -79,7 +76,7 @@ func (c *Collection[K]) sources(ctx context.Context, s *snapshot[K], filter *Fil
 
 // searchEach searches the sources. For a few queries it does so side by side, since each search then mostly waits.
 func searchEach[K ID](ctx context.Context, method string, sources []source[K], queries *data.Matrix, k int) error {
-	const fewQueries = 64
+	const fewQueries = 256
 	var others errgroup.Group
 	var err error
 	for i := len(sources) - 1; i >= 0 && err == nil; i-- {
@@ -120,7 +117,7 @@ func (s *source[K]) nearest(ctx context.Context, method string, queries *data.Ma
 // mergeAnswers takes each query's k nearest from the sources' sorted answers.
 func mergeAnswers[K ID](ctx context.Context, sources []source[K], metric ops.Metric, queries, k int) (Found[K], error) {
 	const taskResults = 1 << 13
-	found := Found[K]{K: k, IDs: make([]K, queries*k), Distances: make([]float64, queries*k)}
+	found := Found[K]{K: k, Stride: k, IDs: make([]K, queries*k), Distances: make([]float64, queries*k)}
 	return found, parallel.Blocks(ctx, parallel.Workers(), queries, 1+taskResults/(k+1), func(_, start, end int) {
 		taken := make([]int, len(sources))
 		for query := start; query < end; query++ {
