@@ -177,7 +177,7 @@ func TestAMergedIndexThatDidNotFitBesideTheOldOneMovesToTheGPU(t *testing.T) {
 	m.put(count(0, n), normal(1, n*cols))
 	m.delete(0)
 	var profile accel.Profile
-	require.NoError(t, m.Compact(accel.WithProfile(accel.WithMode(ctx, accel.PreferGPU), &profile)))
+	require.NoError(t, m.Compact(accel.WithProfile(accel.WithMode(ctx, accel.Auto), &profile)))
 	require.Equal(t, map[accel.Reason]int{accel.OutOfMemory: 1}, profile.Methods()[0].Fallbacks)
 	assert.Equal(t, accel.GPU, m.Placement().Backend)
 	m.checkSearch(normal(2, cols), 5, nil, nil)
