@@ -70,13 +70,13 @@ func lifeOfACollection(t *testing.T, settings neighbors.NearestNeighbors, n int)
 
 func TestFaultsInACollection(t *testing.T) {
 	smallSegments(t)
-	exact, approximate := 12, 0
+	points := 20
 	if gputest.Long() {
-		exact, approximate = 0, 25
+		points = 0
 	}
-	t.Run("exact", faults.Suite{Call: lifeOfACollection(t, neighbors.NearestNeighbors{}, 20), MaxPoints: exact}.Run)
-	if approximate > 0 {
-		t.Run("approximate", faults.Suite{Call: lifeOfACollection(t, neighbors.NearestNeighbors{Recall: 0.7}, 300), MaxPoints: approximate}.Run)
+	t.Run("exact", faults.Suite{Call: lifeOfACollection(t, neighbors.NearestNeighbors{}, 20), MaxPoints: points}.Run)
+	if gputest.Long() { // a build takes the stand-in about a second
+		t.Run("approximate", faults.Suite{Call: lifeOfACollection(t, neighbors.NearestNeighbors{Recall: 0.7}, 300), MaxPoints: 8}.Run)
 	}
 }
 

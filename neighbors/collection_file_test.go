@@ -132,7 +132,11 @@ func TestADamagedCollectionIsRefused(t *testing.T) {
 	m.put([]string{"id-a", "id-b", "id-c", "id-d", "id-e", "id-f", "id-g", "id-h", "id-i"}, []float32{1, 2, 3, 4, 5, 6, 7, 8, 9})
 	m.put([]string{"id-b"}, []float32{10})
 	encoded := savedBytes(m)
-	for at := range encoded {
+	stride := 7
+	if gputest.Long() {
+		stride = 1
+	}
+	for at := 0; at < len(encoded); at += stride {
 		_, err := loadBytes[string](t, dir, encoded[:at])
 		require.ErrorIs(t, err, modelfile.ErrTruncated, "cut to %d bytes", at)
 		changed := slices.Clone(encoded)

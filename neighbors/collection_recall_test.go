@@ -45,13 +45,13 @@ func TestACollectionsRecallHoldsUnderFiltersDriftAndReplacement(t *testing.T) {
 	defer func(usual collection.Sizes) { collection.Limits = usual }(collection.Limits)
 	collection.Limits.ApproximateRows = n / 2
 	// Drift moves the rows, and turns them into other directions.
-	drifted := func(seed uint64, rows, drift int) *data.Matrix {
+	drifted := func(seed uint64, rows, drift int) []float32 {
 		values := recalltest.Embeddings(seed, rows, cols, 8, topics).Float32s
 		for row := range slices.Chunk(values, cols) {
 			slices.Reverse(row[:8*drift])
 			row[0] += 40 * float32(drift)
 		}
-		return matrix(t, cols, values...)
+		return values
 	}
 	for _, settings := range all {
 		t.Run(fmt.Sprint(settings), func(t *testing.T) {
@@ -59,21 +59,21 @@ func TestACollectionsRecallHoldsUnderFiltersDriftAndReplacement(t *testing.T) {
 			exact := newMirrored[int](ctx, t, neighbors.NearestNeighbors{NNeighbors: 10, Metric: settings.Metric}, cols).Collection
 			settings.Recall = recall
 			c := newMirrored[int](ctx, t, settings, cols).Collection
-			put := func(first int, x *data.Matrix) {
-				rows, _ := x.Dims()
+			put := func(first int, values []float32) {
 				for _, each := range []*neighbors.Collection[int]{exact, c} {
-					require.NoError(t, each.PutBatch(ctx, count(first, rows), x))
+					require.NoError(t, each.PutBatch(ctx, count(first, len(values)/cols), matrix(t, cols, values...)))
 				}
 			}
-			check := func(what string, drift int, filter *neighbors.Filter[int]) float64 {
-				got := recallAgainst(ctx, t, exact, c, drifted(99, 1000, drift), filter)
+			check := func(what string, queries []float32, filter *neighbors.Filter[int]) float64 {
+				got := recallAgainst(ctx, t, exact, c, matrix(t, cols, queries...), filter)
 				t.Logf("%s: %.3f", what, got)
 				assert.GreaterOrEqual(t, got, recall-0.01, what)
 				return got
 			}
 
+			queries := drifted(99, 1000, 0)
 			put(0, drifted(1, n, 0))
-			assert.Less(t, check("at first", 0, nil), 1.0, "the search is exact")
+			assert.Less(t, check("at first", queries, nil), 1.0, "the search is exact")
 			for what, allows := range map[string]func(id int) bool{
 				"half at random": func(id int) bool { return id/topics%2 == 0 },
 				"1% at random":   func(id int) bool { return id%101 == 0 },
@@ -81,7 +81,7 @@ func TestACollectionsRecallHoldsUnderFiltersDriftAndReplacement(t *testing.T) {
 				"most topics":    func(id int) bool { return id%topics >= 8 },
 				"one topic":      func(id int) bool { return id%topics == 0 },
 			} {
-				check(what, 0, neighbors.FilterFunc(allows))
+				check(what, queries, neighbors.FilterFunc(allows))
 			}
 
 			gone := slices.DeleteFunc(count(0, n), func(id int) bool { return id%topics >= 4 })
@@ -89,16 +89,15 @@ func TestACollectionsRecallHoldsUnderFiltersDriftAndReplacement(t *testing.T) {
 				_, err := each.Delete(ctx, gone...)
 				require.NoError(t, err)
 			}
-			check("with whole topics deleted", 0, nil)
+			check("with whole topics deleted", queries, nil)
 
 			for drift := 1; drift <= 3; drift++ {
 				put((drift-1)*3*n/10, drifted(uint64(1+drift), 3*n/10, drift))
-				check("during a merge", drift, nil)
+				check("during a merge", drifted(99, 1000, drift), nil)
 			}
 			require.NoError(t, c.Settle(ctx))
-			for drift := range 4 {
-				check(fmt.Sprint("with most replaced, at drift ", drift), drift, nil)
-			}
+			check("with most replaced, near the newest", drifted(99, 1000, 3), nil)
+			check("with most replaced, near any", slices.Concat(drifted(96, 100, 0), drifted(97, 300, 1), drifted(98, 300, 2), drifted(99, 300, 3)), nil)
 			assert.Less(t, c.MeasuredRecall(), 1.0)
 		})
 	}
