@@ -26,6 +26,7 @@ type job struct {
 	relativeSlack, slack float64
 	maxLoss              float64 // if it is not zero, our loss is held to this instead
 	twoSided             bool    // the loss is the answer itself, so it must not be much less either
+	asGoodAsBaseline     bool    // the baseline's loss counts as another runner's
 	sameBits             bool    // our two back ends must give identical results
 }
 

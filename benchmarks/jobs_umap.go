@@ -22,7 +22,7 @@ func largeUMAPJobs() (list []job) {
 func umapFitJob(exact bool) job {
 	const epochs = 200
 	return job{
-		lossName: "1 - trustworthiness", slack: 0.005,
+		lossName: "1 - trustworthiness", slack: 0.005, asGoodAsBaseline: true,
 		prepare: always(func(ctx context.Context, in inputs) (func() outcome, error) {
 			model, err := manifold.UMAP{Metric: data.Cosine, NEpochs: new(epochs), ExactNeighbors: exact}.Fit(ctx, in.x)
 			return func() outcome {
@@ -30,4 +30,14 @@ func umapFitJob(exact bool) job {
 			}, err
 		}, "umap", epochs),
 	}
+}
+
+// rivalsOf returns the results of a job's baseline as those of a peer, if the job must be as good.
+func (b *bench) rivalsOf(j job) (rivals []result) {
+	for _, r := range b.results[j.baseline] {
+		if r.runner = j.baseline + " on " + r.runner; j.asGoodAsBaseline {
+			rivals = append(rivals, r)
+		}
+	}
+	return rivals
 }

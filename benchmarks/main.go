@@ -176,7 +176,7 @@ func (b *bench) close() {
 func (j job) run(ctx context.Context, b *bench) error {
 	results, err := b.measure(ctx, j)
 	report(b.out, j, results, b.results[j.baseline])
-	err = errors.Join(err, checkQuality(j, results))
+	err = errors.Join(err, checkQuality(j, slices.Concat(results, b.rivalsOf(j))))
 	if err != nil {
 		fmt.Fprintln(b.out, "  FAILED:", err)
 		err = fmt.Errorf("%s failed", j.name)

@@ -3,6 +3,7 @@ package manifold_test
 import (
 	"context"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -133,6 +134,16 @@ func TestLargeEmbeddingOfADeviceMatrixStaysThere(t *testing.T) {
 	defer func() { assert.NoError(t, got.Close()) }()
 	assert.True(t, got.OnDevice())
 	requireSamePositions(t, embed(gputest.CPU(t), t, u, x), got)
+}
+
+func TestLargeFitReportsItsStages(t *testing.T) {
+	var stages []string
+	var last data.Progress
+	fit(gputest.CPU(t), t, manifold.UMAP{NNeighbors: 4, NEpochs: new(1)}, largeRows(t, 20), data.WithProgress(func(p data.Progress) {
+		assert.True(t, p.Stage != last.Stage || p.Done > last.Done, p)
+		stages, last = append(stages, p.Stage), p
+	}))
+	assert.Equal(t, []string{"clustering", "assigning", "calibrating", "neighbors", "spectral", "layout"}, slices.Compact(stages))
 }
 
 func TestLargeFitNamesABadValue(t *testing.T) {

@@ -112,7 +112,9 @@ func (p *problem) reporter(stage string) func(done, total int) {
 
 // fuzzyGraph searches for one fewer than NNeighbors, which counts the row itself.
 func (p *problem) fuzzyGraph(stages ops.UMAP, r ops.FuzzyRequest) (ops.FuzzyGraph, error) {
-	p.call.Report("neighbors", 0, 1)
+	if p.found == nil {
+		p.call.Report("neighbors", 0, 1)
+	}
 	lists, approximate, err := stages.Search(ops.KNNRequest{
 		K: p.NNeighbors - 1, MayApproximate: !p.ExactNeighbors, Seed: p.seed(seedSearch), Report: p.reporter("descent"),
 	})

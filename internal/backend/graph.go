@@ -29,7 +29,7 @@ func Graph(edges ops.Adjacency) Op[ops.Graph] {
 func KNNGraph(c *Corpus) Op[ops.KNNGraph] {
 	return Op[ops.KNNGraph]{
 		GPU: func(s *gpu.Session, _ *matrix.Storage, use func(ops.KNNGraph) error) error {
-			return gpuknn.Run(s, c.Rows, c.Metric, func(index ops.Index) error { return use(index.(*gpuknn.Index)) })
+			return gpuknn.Run(s, c.Rows, c.Metric, func(index ops.Index) error { return use(deviceSearch{index.(*gpuknn.Index), c}) })
 		},
 		CPU: func(ctx context.Context, _ *matrix.Storage) (ops.KNNGraph, error) {
 			return hostSearch{hostRows{ctx, c.Rows}, c, nil}, nil
@@ -39,6 +39,23 @@ func KNNGraph(c *Corpus) Op[ops.KNNGraph] {
 		},
 		SplitRows: c.Rows.Shape().Rows,
 	}
+}
+
+// deviceSearch is a k-NN graph on one device.
+type deviceSearch struct {
+	*gpuknn.Index
+	corpus *Corpus
+}
+
+// Search tries the kd-tree first, unless an earlier attempt ran out of memory and the rows now come in blocks.
+func (d deviceSearch) Search(r ops.KNNRequest) (lists ops.NeighborLists, approximate bool, err error) {
+	if d.IsWhole() && d.corpus.suitsTree(r.Queries, r.K) {
+		rows := matrix.Borrow(d.Session.Device(), d.Shape, d.Values)
+		if lists, err = gpuknn.ListsInTree(d.Session, rows, r.Queries, d.corpus.Metric, r.K); lists != nil || err != nil {
+			return lists, false, err
+		}
+	}
+	return d.Index.Search(r)
 }
 
 // hostSearch is a k-NN graph whose lists are in host memory.

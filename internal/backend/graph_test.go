@@ -18,6 +18,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/spectral"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -238,6 +239,19 @@ func TestKNNGraphIsThatOfBruteForce(t *testing.T) {
 	t.Run("two devices", func(t *testing.T) {
 		assert.Equal(t, "rows: 75 on GPU 0, 75 on GPU 0", check(accel.WithDevices(gputest.GPU(t), 0, 0), t).Detail)
 	})
+}
+
+func TestKNNGraphOfFewColumnsWalksATree(t *testing.T) {
+	defer func(usual float64) { backend.MinWalkedPairs = usual }(backend.MinWalkedPairs)
+	backend.MinWalkedPairs = 0
+	x, ctx := normalRows(t, 1, 300, 2), gputest.GPU(t)
+	for _, queries := range []*matrix.Storage{nil, matrix.Of(normalRows(t, 2, 9, 2))} {
+		request, usage := ops.KNNRequest{K: 4, Queries: queries}, &gpu.Usage{Tracing: true}
+		want, _, _ := searchGraph(gputest.CPU(t), t, x, ops.Euclidean, request)
+		got, _, _ := searchGraph(gpu.WithUsage(ctx, usage), t, x, ops.Euclidean, request)
+		assert.Equal(t, want, got)
+		assert.True(t, slices.ContainsFunc(usage.Spans, func(s gpu.Span) bool { return s.Name == "walk_nearest_squared" }))
+	}
 }
 
 func TestKNNGraphUsesNNDescentOnlyIfAllowed(t *testing.T) {

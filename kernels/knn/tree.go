@@ -43,7 +43,16 @@ func (t *Tree) Free() { t.s.Free(t.Param.Points) }
 
 // NearestInTree is ops.Index.Nearest through a kd-tree, which it builds. It returns no neighbours if the tree would
 // not save work. The rows and the queries must fit in device memory.
-func NearestInTree(s *gpu.Session, rows, queries *matrix.Storage, metric ops.Metric, k int) (none ops.Neighbors, err error) {
+func NearestInTree(s *gpu.Session, rows, queries *matrix.Storage, metric ops.Metric, k int) (ops.Neighbors, error) {
+	lists, err := ListsInTree(s, rows, queries, metric, k)
+	if lists == nil {
+		return ops.Neighbors{}, err
+	}
+	return lists.OnHost()
+}
+
+// ListsInTree is NearestInTree that leaves its [Lists] on the device, and returns nil for none.
+func ListsInTree(s *gpu.Session, rows, queries *matrix.Storage, metric ops.Metric, k int) (none ops.NeighborLists, err error) {
 	tree, err := treeOf(s, rows, metric)
 	if err != nil {
 		return none, err
@@ -60,7 +69,7 @@ func NearestInTree(s *gpu.Session, rows, queries *matrix.Storage, metric ops.Met
 	if prunes, err := tree.Prunes(grouped); !prunes {
 		return none, err
 	}
-	return tree.Nearest(grouped, k).OnHost()
+	return tree.Nearest(grouped, k), s.Err()
 }
 
 // treeOf is BuildTree for rows that are in use anywhere. It keeps no copy of them but the tree's.

@@ -28,6 +28,8 @@ type Settings struct {
 	Filters  bool    // whether to calibrate for uneven scopes too
 	// Report, if set, is told of the stages' progress.
 	Report func(stage string, done, total int)
+
+	isForGraph bool // whether the file serves one search of its own rows, for K each
 }
 
 func (s Settings) bits() int {
@@ -103,8 +105,6 @@ type build struct {
 	ctx    context.Context
 	method string
 	rows   *data.Matrix
-
-	isForGraph bool // whether every search will be for K rows
 
 	lists           int   // how many k-means starts with
 	sample, queries []int // the rows for k-means, and others for calibration

@@ -15,6 +15,9 @@ import (
 // queriesFor returns how many queries measure a recall with a standard error of about 0.0025. A query's neighbours tend to be
 // missed together, so that however many it has, they count as no more than about five independent trials.
 func queriesFor(s Settings) int {
+	if s.isForGraph { // whose recall is only a guide
+		return Limits.Queries / 2
+	}
 	const standardError = 0.0025
 	variance := s.Recall * (1 - s.Recall) * (0.2 + 0.8/float64(s.K))
 	return min(max(int(variance/(standardError*standardError)), Limits.Queries), 4*Limits.Queries)

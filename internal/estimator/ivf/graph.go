@@ -30,8 +30,8 @@ func Graph(ctx context.Context, method string, rows *data.Matrix, s Settings) (g
 	if !SuitsGraph(matrix.Of(rows).Shape(), s) {
 		return nil, nil, nil
 	}
+	s.isForGraph = true
 	b := newBuild(ctx, method, rows, s)
-	b.isForGraph = true
 	find := func() (err error) {
 		graph, err = b.findGraph()
 		return err
