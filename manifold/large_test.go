@@ -97,7 +97,7 @@ func TestLargeFitDoesNotDependOnDevicesOrMemory(t *testing.T) {
 	}
 	contexts := map[string]context.Context{"no room for the codes": limited(size / 4)}
 	if gputest.Thorough(t) {
-		contexts["two devices"], contexts["room for the codes"], contexts["little room"] = accel.WithDevices(gputest.GPU(t), 0, 0), limited(size), limited(5*size/2)
+		contexts["two devices"], contexts["no room for the rows"], contexts["little room"] = accel.WithDevices(gputest.GPU(t), 0, 0), limited(size), limited(5*size/2)
 	}
 	for name, ctx := range contexts {
 		got := fit(ctx, t, u, x)
