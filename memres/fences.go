@@ -17,7 +17,7 @@ type fences struct {
 type fenceSet uint16
 
 // fence is an event, and the streams that are known to be ordered after it. The driver may give a new stream the
-// handle of a closed one. That does no harm, since closing a stream waits for its work.
+// handle of a closed one. That does no harm, since closing or recycling a stream waits for its work.
 type fence struct {
 	event      *cuda.Event
 	recordedOn uintptr

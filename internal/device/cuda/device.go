@@ -28,6 +28,7 @@ type Device struct {
 	context atomic.Uintptr
 	lost    atomic.Pointer[Error]
 	code    codeCache
+	streams streamPool
 }
 
 // CUdevice_attribute values.

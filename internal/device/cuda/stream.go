@@ -26,11 +26,14 @@ func (d *Device) NewStream() (*Stream, error) {
 // Release calls free with a stream to give memory back on. If none can be created, as on a lost
 // device, it passes the default stream, so that memory resources still account for the release.
 func (d *Device) Release(free func(*Stream) error) error {
-	s := &Stream{device: d}
-	if err := d.callWithRetry(cuStreamCreate, uintptr(unsafe.Pointer(&s.handle)), nonBlocking); err != nil {
-		return errors.Join(err, free(&Stream{device: d}))
+	s := d.idleStream()
+	if s == nil {
+		s = &Stream{device: d}
+		if err := d.callWithRetry(cuStreamCreate, uintptr(unsafe.Pointer(&s.handle)), nonBlocking); err != nil {
+			return errors.Join(err, free(&Stream{device: d}))
+		}
 	}
-	return errors.Join(free(s), s.Close())
+	return errors.Join(free(s), s.Recycle())
 }
 
 // Device returns the stream's device.

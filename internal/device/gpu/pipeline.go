@@ -39,7 +39,7 @@ func (s *Session) pipeline(parts []piece, visit func(part int)) {
 	if s.Wait() != nil {
 		return
 	}
-	copies, err := s.Device().NewStream()
+	copies, err := s.Device().TakeStream()
 	if err != nil {
 		s.fail(err)
 		return
@@ -155,7 +155,7 @@ func (p *pipeline) close(copiers *errgroup.Group) {
 	defer p.account(piece{download: p.parts[0].download}, time.Now())
 	close(p.todo)
 	p.fail(copiers.Wait())
-	p.fail(p.copies.Close())
+	p.fail(p.copies.Recycle())
 	for _, event := range p.finished {
 		p.fail(event.Close())
 	}

@@ -27,6 +27,7 @@ type Session struct {
 	lastRefused int    // the size of the allocation that the previous attempt failed on
 	usage       *Usage // nil unless the context has one
 	trace       *tracer
+	small       smallCopies
 	err         error
 }
 
@@ -39,7 +40,7 @@ func Run(ctx context.Context, device *cuda.Device, work func(*Session) error) (e
 	if err := device.Usable(); err != nil {
 		return err
 	}
-	stream, err := device.NewStream()
+	stream, err := device.TakeStream()
 	if err != nil {
 		return err
 	}
@@ -48,7 +49,8 @@ func Run(ctx context.Context, device *cuda.Device, work func(*Session) error) (e
 	defer func() {
 		s.freeAll()
 		s.fail(s.trace.close())
-		s.fail(stream.Close())
+		s.fail(stream.Recycle())
+		s.releaseStage()
 		if err == nil {
 			err = s.err
 		}
@@ -90,6 +92,7 @@ func (s *Session) Streaming() {
 func (s *Session) Wait() error {
 	if s.Err() == nil {
 		s.fail(s.stream.Synchronize())
+		s.releaseStage()
 	}
 	return s.err
 }

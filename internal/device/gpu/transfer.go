@@ -16,7 +16,8 @@ func Put[T any](s *Session, values []T) cuda.Ptr {
 	return p
 }
 
-// Upload copies host memory, which is free to change once it returns.
+// Upload copies host memory, which is free to change once it returns. The copy may only have been queued: the session's
+// later work finds it in place, and another session's does after a Wait.
 func (s *Session) Upload(to cuda.Ptr, from Source) {
 	s.copy(piece{device: to, host: from, size: from.Size()})
 }
@@ -74,7 +75,7 @@ func (s *Session) getBatch(to []byte, from cuda.Ptr, meanwhile func()) {
 	s.fail(parallel.Blocks(s.ctx, parallel.Workers(), len(pieces), 1, func(_, i, _ int) { pieces[i].arrive(stages[i]) }))
 }
 
-// copy runs a transfer to its end: on the session's own stream, unless it is large.
+// copy runs a transfer: on the session's own stream, unless it is large.
 func (s *Session) copy(whole piece) {
 	if whole.size > batchBytes || whole.size > stageBytes && !whole.download {
 		s.pipeline([]piece{whole}, func(int) {})
@@ -91,15 +92,9 @@ func (s *Session) copy(whole piece) {
 		s.getBatch(whole.host.Bytes, whole.device, func() {})
 		return
 	}
-	stage, err := takeStage(s.Device())
-	if err != nil {
-		s.fail(err)
-		return
+	if s.copySmall(whole); s.usage != nil && !whole.download {
+		_ = s.Wait() // so that the upload is timed
 	}
-	defer returnStage(s.Device(), stage)
-	s.fail(whole.queue(s.stream, stage, s.trace))
-	s.fail(s.stream.Synchronize())
-	whole.arrive(stage)
 }
 
 // Part is one step of Feed. With no rows it stands for memory that is already in place.

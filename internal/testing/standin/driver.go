@@ -66,13 +66,16 @@ type Counts struct {
 	Idle                int64 // bytes that the driver's pools keep unused
 }
 
-// Held is what has been taken from the driver and not given back.
+// Held is what has been taken from the driver and not given back, apart from the streams that the library keeps idle for later calls.
 type Held struct{ Bytes, Allocations, Streams, Events, HostRanges int64 }
 
 // Counts returns the bookkeeping.
 func (d *Driver) Counts() Counts {
 	var counts Counts
 	d.counts(&counts)
+	if loaded, err := cuda.Open(); err == nil {
+		counts.Streams -= int64(loaded.IdleStreams())
+	}
 	return counts
 }
 
