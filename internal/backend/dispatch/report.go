@@ -12,12 +12,15 @@ import (
 
 // Report is the log line and the profile record of a call that has begun.
 type Report struct {
-	method   string
-	shape    matrix.Shape // of the input
-	start    time.Time
-	watch    *profile.Watch // nil unless it is profiled
-	isLogged bool
+	method string
+	shape  matrix.Shape // of the input
+	start  time.Time
+	watch  *profile.Watch // nil unless it is profiled
+	wanted
 }
+
+// wanted is what must be noted while a call runs.
+type wanted struct{ isLogged, isProfiled, isTraced bool }
 
 // Outcome is how a call went.
 type Outcome struct {
@@ -29,15 +32,16 @@ type Outcome struct {
 
 // BeginReport starts the clock of a call. It allocates nothing unless a profile is on.
 func BeginReport(ctx context.Context, method string, input matrix.Shape) Report {
-	return Report{method: method, shape: input, start: time.Now(), watch: profile.Begin(ctx), isLogged: logsCalls(ctx)}
+	watch := profile.Begin(ctx)
+	return Report{method, input, time.Now(), watch, wanted{logsCalls(ctx), watch != nil, watch != nil && watch.Usage.Tracing}}
 }
 
 // newUsage returns nil if nobody would read it, since measuring transfers adds waits.
-func (r Report) newUsage() *gpu.Usage {
-	if r.watch == nil && !r.isLogged {
+func (w wanted) newUsage() *gpu.Usage {
+	if !w.isProfiled && !w.isLogged {
 		return nil
 	}
-	return &gpu.Usage{Tracing: r.watch != nil && r.watch.Usage.Tracing}
+	return &gpu.Usage{Tracing: w.isTraced}
 }
 
 // End logs and profiles the call. It must be called on the caller's goroutine, where a profile finds the caller's line.

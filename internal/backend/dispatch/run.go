@@ -53,7 +53,7 @@ func Run(ctx context.Context, call Call, paths Paths) (placement accel.Placement
 	shared, _ := ctx.Value(sharedKey{}).(*Shared)
 	var report Report
 	if shared != nil {
-		report = shared.wanted
+		report.wanted = shared.wanted
 	} else {
 		report = BeginReport(ctx, call.Method, call.Input.Shape())
 	}

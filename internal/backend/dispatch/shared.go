@@ -43,7 +43,7 @@ func ExpectsGPU(ctx context.Context, input matrix.Shape, work Work) bool {
 // profiled there: each call reports it as its own, under its own context.
 type Shared struct {
 	rows   int
-	wanted Report // asks for all that any call does
+	wanted wanted // by any of the calls
 
 	mutex sync.Mutex
 	runs  []sharedRun
@@ -59,10 +59,8 @@ type sharedKey struct{}
 // Add counts a call in, before the batch begins.
 func (s *Shared) Add(call Report) {
 	s.rows += call.shape.Rows
-	s.wanted.isLogged = s.wanted.isLogged || call.isLogged
-	if call.watch != nil {
-		s.wanted.watch = call.watch
-	}
+	w := s.wanted
+	s.wanted = wanted{w.isLogged || call.isLogged, w.isProfiled || call.isProfiled, w.isTraced || call.isTraced}
 }
 
 // Context returns the context for the batch.
@@ -92,7 +90,7 @@ func (s *Shared) Report(ctx context.Context, call Report, first int) {
 			run.batchRows = s.rows
 		}
 		own.End(ctx, run.Outcome)
-		if call.watch != nil || call.isLogged {
+		if call.isProfiled || call.isLogged {
 			call = BeginReport(ctx, call.method, call.shape) // the first record has all the time
 		}
 	}
