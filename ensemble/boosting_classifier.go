@@ -1,11 +1,12 @@
 package ensemble
 
 import (
+	"cmp"
 	"context"
 
-	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/ensemble/internal/boost"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 )
 
@@ -81,10 +82,7 @@ func (m *HistGradientBoostingClassifierModel) describe() estimator.Spec {
 		param.IgnoredChoice("loss", "log_loss"),
 	)
 	spec.Resolve = func(context.Context, int) error {
-		if s.Balanced && len(s.ClassWeight) > 0 {
-			return &data.SettingError{Field: "ClassWeight", Value: s.ClassWeight, Want: "empty when Balanced is set"}
-		}
-		return settingsOf[boostingSettings](s).check()
+		return cmp.Or(classes.CheckWeights(s.ClassWeight, s.Balanced), settingsOf[boostingSettings](s).check())
 	}
 	return spec
 }

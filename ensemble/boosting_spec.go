@@ -29,7 +29,7 @@ type boostingSettings struct {
 // describeBoosting returns the part of the descriptor that the classifier and the regressor share.
 func describeBoosting(settings any, t *trees, h *history, state []estimator.Attribute, restore func() error) estimator.Spec {
 	return estimator.Spec{
-		Supports: estimator.OfRowSums, Accepts: query.Missing | query.Categories | query.Times,
+		Supports: estimator.OfRowSums, Accepts: query.AnyTable,
 		Params: boostingParams(settings), State: append(state, h.attributes()...),
 		Restore: func() error {
 			if err := restore(); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
@@ -102,10 +103,7 @@ func (m *RandomForestClassifierModel) describe() estimator.Spec {
 	)
 	spec.State = append(m.state(), m.outOfBagState("oob_decision_function")...)
 	spec.Resolve = func(context.Context, int) error {
-		if s.Balanced && len(s.ClassWeight) > 0 {
-			return &data.SettingError{Field: "ClassWeight", Value: s.ClassWeight, Want: "empty when Balanced is set"}
-		}
-		return checkForest(s)
+		return cmp.Or(classes.CheckWeights(s.ClassWeight, s.Balanced), checkForest(s))
 	}
 	spec.Restore = func() error {
 		if err := m.restore(); err != nil {

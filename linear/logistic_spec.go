@@ -13,6 +13,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
@@ -55,10 +56,7 @@ func (m *LogisticRegressionModel) describe() estimator.Spec {
 			estimator.Derived("n_iter", func() []int { return []int{m.NIter()} }),
 		},
 		Resolve: func(context.Context, int) error {
-			if s.Balanced && len(s.ClassWeight) > 0 {
-				return &data.SettingError{Field: "ClassWeight", Value: s.ClassWeight, Want: "empty when Balanced is set"}
-			}
-			return nil
+			return classes.CheckWeights(s.ClassWeight, s.Balanced)
 		},
 		Restore: m.restore,
 	}

@@ -10,6 +10,14 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
+// CheckWeights refuses the settings ClassWeight and Balanced together.
+func CheckWeights(classWeight map[int]float64, balanced bool) error {
+	if balanced && len(classWeight) > 0 {
+		return &data.SettingError{Field: "ClassWeight", Value: classWeight, Want: "empty when Balanced is set"}
+	}
+	return nil
+}
+
 // Factors returns the weight of each class by the settings ClassWeight and Balanced, given the classes' total sample weights.
 func Factors(ctx context.Context, labels []int, totals []float64, classWeight map[int]float64, balanced bool) ([]float64, error) {
 	factors, present, listed := make([]float64, len(labels)), 0.0, 0
