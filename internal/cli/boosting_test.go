@@ -36,6 +36,18 @@ func TestBoostingFitsATableWithNoOtherStep(t *testing.T) {
 	expectText(t, succeed(t, "cv HistGradientBoostingClassifier --set max_iter=40 --folds 2 --metric roc_auc"+flags), "roc_auc")
 }
 
+func TestTheSummaryOfTreesHasTheirScoreOnOtherRows(t *testing.T) {
+	writeDeliveries(t)
+	const flags = " deliveries.csv --out m --backend cpu --target "
+	expectText(t, succeed(t, "fit HistGradientBoostingClassifier --set max_iter=3 --set early_stopping=true"+flags+"late"), "iterations 3", "on the held-out rows")
+	assert.NotContains(t, succeed(t, "fit HistGradientBoostingClassifier --set max_iter=3"+flags+"late"), "held-out")
+	expectText(t, succeed(t, "inspect m"), "iterations 3", "early_stopping auto")
+
+	expectText(t, succeed(t, "fit RandomForestClassifier --set oob_score=true --set max_features=1.0"+flags+"late"), "out of bag accuracy 1.0000")
+	expectText(t, succeed(t, "fit RandomForestRegressor --set oob_score=true --set n_estimators=10"+flags+"zip"), "out of bag r2")
+	assert.NotContains(t, succeed(t, "fit RandomForestClassifier --set n_estimators=2"+flags+"late"), "out of bag")
+}
+
 func TestBoostingTakesScikitLearnsSpellings(t *testing.T) {
 	writeDeliveries(t)
 	type settings = ensemble.HistGradientBoostingClassifier

@@ -92,12 +92,18 @@ func keyword(d param.Param, s param.Spelling) form {
 		return matches
 	}
 	if s.Value == nil {
-		f.precedence, f.current = defaultForm, func() (any, bool) { return nil, s.JSON == nil }
+		f.precedence, f.current = defaultForm, func() (any, bool) { return s.JSON, s.JSON == nil || isUndecided(d) }
 	}
 	if s.Note != "" {
 		f.description += " (" + s.Note + ")"
 	}
 	return f
+}
+
+// isUndecided reports whether a parameter is a bool that is neither true nor false, which only its keyword can show.
+func isUndecided(d param.Param) bool {
+	field, ok := d.Field.(**bool)
+	return ok && *field == nil
 }
 
 // scalar is the form of the values that parse can read and valid allows.

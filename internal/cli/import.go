@@ -126,9 +126,9 @@ func readCategories(path string) (categories map[string][]string, err error) {
 
 func (f fitted) isImported() bool { return f.spec().Adopt != nil }
 
-// shown returns the value of an attribute that the model has.
-func (f fitted) shown(name string) any {
-	for _, a := range f.spec().State {
+// attributeOf returns the value of a model's attribute, or nil if it has none of that name.
+func attributeOf(m estimator.Model, name string) any {
+	for _, a := range estimator.Describe(m).State {
 		if a.Name == name && a.Show != nil {
 			return a.Show()
 		}
@@ -137,17 +137,17 @@ func (f fitted) shown(name string) any {
 }
 
 func importSummary(f fitted) []field {
-	rounds := fmt.Sprint(f.shown("n_iter"))
-	if all := f.shown("n_iter_in_file"); all != f.shown("n_iter") {
+	rounds := fmt.Sprint(attributeOf(f.model, "n_iter"))
+	if all := attributeOf(f.model, "n_iter_in_file"); all != attributeOf(f.model, "n_iter") {
 		rounds = fmt.Sprintf("the first %s of %v", rounds, all)
 	}
-	return []field{{"imported from", f.shown("source")}, {"objective", f.shown("objective")}, {"iterations", rounds}, {"trees", f.shown("n_trees")}}
+	return []field{{"imported from", attributeOf(f.model, "source")}, {"objective", attributeOf(f.model, "objective")}, {"iterations", rounds}, {"trees", attributeOf(f.model, "n_trees")}}
 }
 
 // codedColumns returns the names, or else the positions, of the categorical columns that take numbers.
 func codedColumns(m *model) (names []string) {
 	fields := m.names().Schema.All()
-	for _, col := range m.last().shown("coded_features").([]int) {
+	for _, col := range attributeOf(m.last().model, "coded_features").([]int) {
 		if name := strconv.Itoa(col); fields == nil {
 			names = append(names, name)
 		} else {

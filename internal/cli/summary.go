@@ -30,7 +30,14 @@ type (
 	}
 	crossValidated interface{ Alpha() float64 }
 	graphBased     interface{ ApproximateNeighbors() bool }
+	boosted        interface {
+		NIter() int
+		ValidationScore() []float64
+	}
 )
+
+// usualScores names what a model's Score method gives.
+var usualScores = map[estimator.Task]string{estimator.Regression: "r2", estimator.Classification: "accuracy"}
 
 // summary is the few facts that tell how a fit went.
 func summary(m estimator.Model) (fields []field) {
@@ -58,6 +65,14 @@ func summary(m estimator.Model) (fields []field) {
 		}
 	case graphBased:
 		fields = append(fields, field{"neighbours", map[bool]string{true: "approximate", false: "exact"}[m.ApproximateNeighbors()]})
+	case boosted:
+		fields = append(fields, field{"iterations", m.NIter()})
+		if scores := m.ValidationScore(); scores != nil {
+			fields = append(fields, field{"loss", fmt.Sprintf("%.4g on the held-out rows", -scores[len(scores)-1])})
+		}
+	}
+	if score := attributeOf(m, "oob_score"); score != nil {
+		fields = append(fields, field{"out of bag", fmt.Sprintf("%s %.4f", usualScores[estimator.Describe(m).Task], score)})
 	}
 	return append(fields, encodingSummary(m)...)
 }
@@ -86,10 +101,8 @@ func quality(ctx context.Context, step fitted, x *data.Matrix, t *training) []fi
 	alone, name, scope := &model{steps: []fitted{step}}, "", "on the training rows"
 	switch _, searches := step.model.(searcher); {
 	case searches: // its fit is only a copy, and a score would be a whole search
-	case step.task == estimator.Regression:
-		name = "r2"
-	case step.task == estimator.Classification:
-		name = "accuracy"
+	case usualScores[step.task] != "":
+		name = usualScores[step.task]
 	case step.task == estimator.OutlierDetection && lastStepIs[estimator.OutlierDetector](alone):
 		name = "outlier_share"
 	case step.task == estimator.Embedding:
