@@ -113,7 +113,7 @@ func TestAForestStopsWhenCancelled(t *testing.T) {
 	defer cancel()
 	reports := 0
 	_, err := forestRegressor{NEstimators: 100_000}.Fit(ctx, s.x, s.numbers, data.WithProgress(func(p data.Progress) {
-		if reports++; p.Done == 3 {
+		if reports++; p.Done >= 3 {
 			cancel()
 		}
 	}))
@@ -148,6 +148,32 @@ func TestAForestRefusesClassesThatCannotFitInMemory(t *testing.T) {
 	const rows = 100_000
 	_, err := forestClassifier{NEstimators: 10_000}.Fit(gputest.CPU(t), mat.NewDense(rows, 1, nil), rand.Perm(rows))
 	assert.ErrorContains(t, err, "100000 classes")
+}
+
+func TestAForestIsRefusedByTheSizeOfItsTrees(t *testing.T) {
+	if total := hostmemory.Total(); total == 0 || total > 2<<40 {
+		t.Skip("the forest may fit in the memory")
+	}
+	const rows, trees = 100_000, 1 << 20
+	x, y := mat.NewDense(rows, 3, nil), make([]float64, rows)
+	for row := range y {
+		x.SetRow(row, []float64{float64(row % 50), float64(row / 50 % 50), float64(row / 2500)})
+		y[row] = float64(row)
+	}
+	settings := forestRegressor{NEstimators: trees, NoBootstrap: true}
+	_, err := settings.Fit(gputest.CPU(t), x, y)
+	require.ErrorIs(t, err, data.ErrInvalidInput)
+	assert.ErrorContains(t, err, "1048576 trees of about 199999 nodes")
+
+	// The same limits give small trees when the targets are constant, so that fit goes on.
+	ctx, cancel := context.WithCancel(gputest.CPU(t))
+	defer cancel()
+	_, err = settings.Fit(ctx, x, make([]float64, rows), data.WithProgress(func(p data.Progress) {
+		if p.Done > 0 {
+			cancel()
+		}
+	}))
+	assert.ErrorIs(t, err, context.Canceled)
 }
 
 func TestAForestTakesLimitsOfAnySize(t *testing.T) {

@@ -5,17 +5,14 @@ package forest
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
-	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
 // Fit is the input of a fit. Every rank has the labels or targets and the weights of all the rows.
@@ -58,18 +55,7 @@ func (f *Fit) Prepare(ctx context.Context) (_ *Prepared, err error) {
 		err = f.quantize(ctx, &p, weight)
 	}
 	f.limit(&p, weight)
-	return &Prepared{f, p, weight}, cmp.Or(err, f.checkSize(&p))
-}
-
-// checkSize refuses classes so many that the leaves would exhaust the memory, as when y is really a number or an identifier.
-// Each class has a leaf of its own if the limits allow, with a value for every class.
-func (f *Fit) checkSize(p *ops.ForestProblem) error {
-	leaves := min(p.Classes, 1<<min(p.MaxDepth, 30), cmp.Or(p.MaxLeaves, p.Rows), cmp.Or(p.Draws, p.Rows), 1+p.Rows/p.MinRows)
-	if size, total := 8*float64(f.NEstimators)*float64(leaves)*float64(p.Classes), hostmemory.Total(); total > 0 && size > total {
-		return fmt.Errorf("%w: y has %d classes, whose leaves would take about %.0f GiB, and the machine has %.1f; limit the trees' size, or use a regressor if y is a number",
-			data.ErrInvalidInput, p.Classes, size/(1<<30), total/(1<<30))
-	}
-	return nil
+	return &Prepared{f, p, weight}, cmp.Or(err, f.checkClasses(&p))
 }
 
 // Work estimates the fit, for the dispatcher.
@@ -90,6 +76,9 @@ func (f *Prepared) Grow(ctx context.Context, x ops.Forest) (forest Forest, err e
 		return forest, err
 	}
 	if err := x.Bin(p.Features, 0); err != nil {
+		return forest, err
+	}
+	if err := f.checkTrees(x, p); err != nil {
 		return forest, err
 	}
 	trees, err := x.Grow(p, 0, f.NEstimators, func(trees int) {
