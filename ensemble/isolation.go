@@ -49,11 +49,10 @@ type IsolationForestModel struct {
 
 func (m *IsolationForestModel) describe() estimator.Spec {
 	s, fraction, auto := &m.settings, param.Range{Max: 1, OpenMin: true}, []param.Spelling{{JSON: "auto", Value: 0}}
-	const mostTrees = 1 << 24
 	return estimator.Spec{
 		Task: estimator.OutlierDetection, Supports: estimator.OfRowSums, Accepts: query.AnyTable,
 		Params: param.List{
-			{Name: "n_estimators", Field: &s.NEstimators, Default: 100, Range: param.Between(1, mostTrees)},
+			{Name: "n_estimators", Field: &s.NEstimators, Default: 100, Range: param.Between(1, maxForestTrees)},
 			{Name: "max_samples", Field: &s.MaxSamples, Default: 256, Unless: func() bool { return s.SampleFraction != 0 }, Range: param.Positive, Also: []param.Spelling{{JSON: "auto"}}},
 			{Name: "sample_fraction", Command: "max_samples", Field: &s.SampleFraction, Range: fraction, Also: param.OrWhole()},
 			{Name: "contamination", Field: &s.Contamination, Range: param.Range{Max: 0.5, OpenMin: true}, Also: auto},
@@ -123,8 +122,8 @@ func (s IsolationForest) problem(p estimator.Problem) (*isolation.Problem, error
 	}
 	return &isolation.Problem{
 		Rows: rows, Columns: p.Schema.Columns(p.Cols), Trees: s.NEstimators, Samples: samples, Bootstrap: s.Bootstrap, Seed: s.RandomState,
-		Features:   cmp.Or(s.MaxFeatures, max(1, int(s.FeatureFraction*float64(p.Cols)))),
-		ReportDone: func(trees int) { p.Report("trees", trees, s.NEstimators) },
+		Features: cmp.Or(s.MaxFeatures, max(1, int(s.FeatureFraction*float64(p.Cols)))),
+		Report:   func(done int) { p.Report("growing", done, s.NEstimators) },
 	}, nil
 }
 

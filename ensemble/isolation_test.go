@@ -131,7 +131,7 @@ func TestIsolationWeightsAreRepeatsWhateverTheirScale(t *testing.T) {
 func TestIsolationSettingsThatDoNotSuitTheRowsAreNamed(t *testing.T) {
 	for field, settings := range map[string]ensemble.IsolationForest{
 		"MaxFeatures": {MaxFeatures: 4}, "SampleFraction": {SampleFraction: 0.01}, "MaxSamples": {MaxSamples: 2, SampleFraction: 0.5},
-		"Contamination": {Contamination: 0.51}, "FeatureFraction": {FeatureFraction: math.NaN()}, "NEstimators": {NEstimators: math.MaxInt32},
+		"Contamination": {Contamination: 0.51}, "FeatureFraction": {FeatureFraction: math.NaN()}, "NEstimators": {NEstimators: 1<<20 + 1},
 	} {
 		_, err := settings.Fit(gputest.CPU(t), normalCloud(10, 3))
 		var bad *data.SettingError

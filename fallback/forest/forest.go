@@ -3,7 +3,6 @@ package forest
 
 import (
 	"context"
-	"sync"
 
 	"github.com/gpuaccel/gpuaccel/fallback/histogram"
 	"github.com/gpuaccel/gpuaccel/fallback/table"
@@ -46,21 +45,23 @@ func (f *forest) Grow(p *ops.ForestProblem, first, count int, grown func(trees i
 		return nil, err
 	}
 	trees, growers := make([]ops.ForestTree, count), make([]*grower, parallel.Workers())
-	var reporting sync.Mutex
+	var done parallel.Tally
 	err = parallel.Blocks(f.ctx, len(growers), count, 1, func(worker, i, _ int) {
 		if growers[worker] == nil {
 			growers[worker] = newGrower(f.ctx, p, f.bins, byFeature)
 		}
-		if trees[i] = growers[worker].grow(first + i); f.ctx.Err() == nil {
-			reporting.Lock()
-			defer reporting.Unlock()
-			grown(1)
+		if trees[i] = growers[worker].grow(first + i); f.ctx.Err() != nil {
+			return
+		}
+		if done.Add(1); worker == 0 { // which is the calling goroutine
+			done.Flush(grown)
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	return trees, nil
+	done.Flush(grown)
+	return trees, f.ctx.Err()
 }
 
 func transpose(ctx context.Context, byRow []uint8, rows, features int) ([]uint8, error) {

@@ -8,7 +8,7 @@ type Forest interface {
 	Bin(features []Binned, firstRow int) error
 	// Bins returns what Bin made, as rows x features on the host. The caller must not change it.
 	Bins() ([]uint8, error)
-	// Grow returns count trees, from number first on. It calls grown, from one goroutine at a time, with how many more are done.
+	// Grow returns count trees, from number first on. It calls grown, on the calling goroutine, with how many more are done.
 	Grow(p *ForestProblem, first, count int, grown func(trees int)) ([]ForestTree, error)
 }
 

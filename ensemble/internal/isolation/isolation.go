@@ -15,14 +15,14 @@ import (
 
 // Problem is a forest to grow.
 type Problem struct {
-	Rows       *Population
-	Columns    []schema.Field
-	Trees      int
-	Samples    int // rows for each tree; at most Rows.Present
-	Features   int // columns for each tree
-	Bootstrap  bool
-	Seed       uint64
-	ReportDone func(trees int)
+	Rows      *Population
+	Columns   []schema.Field
+	Trees     int
+	Samples   int // rows for each tree; at most Rows.Present
+	Features  int // columns for each tree
+	Bootstrap bool
+	Seed      uint64
+	Report    func(done int)
 }
 
 // forest is a problem, and what its trees need to know of all the rows.
@@ -36,6 +36,7 @@ type forest struct {
 // over ranks.
 func Grow(ctx context.Context, x ops.Table, p *Problem) (e ops.Ensemble, err error) {
 	cols, f := len(p.Columns), forest{Problem: p}
+	p.Report(0)
 	summaries, err := x.Summarize(tabular.Columns(cols), nil, p.Rows.presence)
 	if err != nil {
 		return e, err
@@ -53,7 +54,7 @@ func Grow(ctx context.Context, x ops.Table, p *Problem) (e ops.Ensemble, err err
 	for first := 0; first < p.Trees && err == nil; first += batch {
 		trees := e.Trees[first:min(first+batch, p.Trees)]
 		if err = f.growBatch(ctx, x, first, trees); err == nil {
-			p.ReportDone(first + len(trees))
+			p.Report(first + len(trees))
 		}
 	}
 	return e, err

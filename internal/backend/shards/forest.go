@@ -4,11 +4,11 @@ import (
 	"context"
 	"encoding/binary"
 	"slices"
-	"sync"
 	"unsafe"
 
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // Forest joins parts into one operation that is tree-parallel: each part bins its own rows, is given those of all the others,
@@ -62,21 +62,21 @@ func (f *forestOps) Grow(p *ops.ForestProblem, first, count int, grown func(tree
 
 	whole, trees := *p, make([]ops.ForestTree, count)
 	whole.Bins = f.bins
-	var reporting sync.Mutex
+	var done parallel.Tally
 	err = f.set.each(func(i int, part Part[ops.Forest]) error {
 		from, to := start(before[group.Rank()]+i), start(before[group.Rank()]+i+1)
 		if from == to {
 			return nil
 		}
 		share, err := part.Backend.Grow(&whole, first+from, to-from, func(trees int) {
-			reporting.Lock()
-			defer reporting.Unlock()
-			grown(trees)
+			if done.Add(trees); i == 0 { // which is the calling goroutine
+				done.Flush(grown)
+			}
 		})
 		copy(trees[from:], share)
 		return err
 	})
-	if group == nil {
+	if done.Flush(grown); group == nil {
 		return trees, err
 	}
 	for rank, parts := range before {
