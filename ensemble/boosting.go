@@ -74,7 +74,7 @@ func (s boostingSettings) fit(ctx context.Context, p estimator.Problem, targets 
 	problem := boost.Problem{
 		Targets: targets, Rows: p.Rows, Cols: p.Cols, LearningRate: s.LearningRate, L2: s.L2Regularization, MaxIter: s.MaxIter,
 		MaxLeaves: limit(s.MaxLeafNodes), MaxDepth: limit(s.MaxDepth), MinRows: s.MinSamplesLeaf,
-		Columns:  boost.Columns{Groups: s.InteractionCst, PerPath: s.MaxInteractions, Fraction: s.MaxFeatures},
+		Columns:  boost.Columns{Groups: s.InteractionCst, PerPath: s.MaxInteractions, Fraction: s.FeatureFraction},
 		Stopping: boost.Stopping{Patience: s.NIterNoChange, Tol: s.Tol}, Seed: s.RandomState,
 		Report: func(done int) { p.Report("boosting", done, s.MaxIter) },
 	}

@@ -28,7 +28,7 @@ func everyBoostingPath() map[string]any {
 	binary.Balanced, binary.ClassWeight = false, map[int]float64{0: 0.3, 5: 0}
 	return map[string]any{
 		"multiclass": classifier, "binary": binary,
-		"squared":  regressor(ensemble.SquaredErrorLoss, func(s *boostedRegressor) { s.MaxFeatures, s.MaxLeafNodes = 0.6, -1 }),
+		"squared":  regressor(ensemble.SquaredErrorLoss, func(s *boostedRegressor) { s.FeatureFraction, s.MaxLeafNodes = 0.6, -1 }),
 		"absolute": regressor(ensemble.AbsoluteErrorLoss, func(s *boostedRegressor) { s.EarlyStopping = nil }),
 		"quantile": regressor(ensemble.QuantileLoss, func(s *boostedRegressor) { s.Quantile = 0.3 }),
 		"poisson":  regressor(ensemble.PoissonLoss, func(s *boostedRegressor) { s.L2Regularization, s.MaxDepth = 2, 2 }),

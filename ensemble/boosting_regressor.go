@@ -46,8 +46,8 @@ type HistGradientBoostingRegressor struct {
 	MinSamplesLeaf int
 	// L2Regularization penalises the squares of the leaves' values.
 	L2Regularization float64
-	// MaxFeatures is the fraction of the columns that is drawn for each node to split on. Zero means 1.
-	MaxFeatures float64
+	// FeatureFraction is the fraction of the columns that is drawn for each node to split on. Zero means 1.
+	FeatureFraction float64
 	// MaxBins is the most bins for a column's values, from 2 to 255. Zero means 255.
 	MaxBins int
 

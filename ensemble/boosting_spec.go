@@ -11,7 +11,7 @@ import (
 
 // boostingSettings is the settings that the classifier and the regressor share.
 type boostingSettings struct {
-	LearningRate, L2Regularization, MaxFeatures              float64
+	LearningRate, L2Regularization, FeatureFraction          float64
 	MaxIter, MaxLeafNodes, MaxDepth, MinSamplesLeaf, MaxBins int
 
 	CategoricalFeatures, MonotonicCst []int
@@ -49,7 +49,7 @@ func boostingParams(settings any) param.List {
 		{Name: "max_depth", Field: field("MaxDepth"), Range: param.Positive, Also: []param.Spelling{{Note: "no limit"}}},
 		{Name: "min_samples_leaf", Field: field("MinSamplesLeaf"), Default: 20, Range: param.Positive},
 		{Name: "l2_regularization", Field: field("L2Regularization"), Default: 0, Range: param.NotNegative},
-		{Name: "max_features", Field: field("MaxFeatures"), Default: 1, Range: param.Range{Max: 1, OpenMin: true}},
+		{Name: "max_features", Field: field("FeatureFraction"), Default: 1, Range: param.Range{Max: 1, OpenMin: true}},
 		{Name: "monotonic_cst", Field: field("MonotonicCst"), Also: param.OrNull()},
 		{Name: "monotonic_by_name", Command: "monotonic_cst", Field: field("MonotonicByName")},
 		{Name: "interaction_cst", Field: field("InteractionCst"), Also: param.OrNull()},

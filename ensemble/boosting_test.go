@@ -108,7 +108,7 @@ func TestBoostingStopsWhenHeldOutRowsStopImproving(t *testing.T) {
 func TestBoostingDrawsColumnsByItsSeed(t *testing.T) {
 	s := drawBoostingRows(6, 300, 4)
 	with := func(seed uint64, fraction float64) []float64 {
-		return boostAndPredict(t, boostedRegressor{MaxIter: 3, MaxFeatures: fraction, RandomState: seed}, s.x, s.numbers, s.x)
+		return boostAndPredict(t, boostedRegressor{MaxIter: 3, FeatureFraction: fraction, RandomState: seed}, s.x, s.numbers, s.x)
 	}
 	assert.Equal(t, with(1, 0.5), with(1, 0.5))
 	assert.NotEqual(t, with(1, 0.5), with(2, 0.5))

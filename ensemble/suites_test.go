@@ -14,7 +14,7 @@ var suiteCases = []conformance.Case{
 	{Settings: ensemble.HistGradientBoostingRegressor{MaxIter: 3, MaxLeafNodes: 4, MinSamplesLeaf: 1}, CountsRows: true, Tolerance: 1e-6},
 	{
 		Settings: ensemble.HistGradientBoostingRegressor{
-			Loss: ensemble.QuantileLoss, Quantile: 0.7, MaxIter: 3, MinSamplesLeaf: 4, MaxFeatures: 0.5, EarlyStopping: new(true),
+			Loss: ensemble.QuantileLoss, Quantile: 0.7, MaxIter: 3, MinSamplesLeaf: 4, FeatureFraction: 0.5, EarlyStopping: new(true),
 		},
 		Variant: "quantile", OrderMatters: true, Slow: true,
 	},
