@@ -82,7 +82,10 @@ type Forces struct {
 }
 
 // The sizes of a window of [Forces].
-const WindowSamples, WindowVertices = 256, 128
+const (
+	WindowSamples  = 256
+	WindowVertices = 128
+)
 
 // PoolKey returns the key of a round's random numbers. Slot i of the pool takes the vertex that it draws at the counter i.
 func (f *Forces) PoolKey(epoch, part int) uint64 {
