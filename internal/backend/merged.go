@@ -50,6 +50,9 @@ func (c *Corpus) GainsFromBatches(ctx context.Context, k int) bool {
 	// A row that one query scans is likely to serve another of a small batch only if each scans a good share of the rows.
 	const smallBatch = 8
 	shared := centers + scanned*min(1, smallBatch*scanned/float64(shape.Rows))
+	if isProbed {
+		shared /= 4 // codes are narrower than the filter's values, and a batch of probes stops all the cores three times
+	}
 	return shared*float64(shape.Cols) >= float64(MinScanToMerge*parallel.Workers())
 }
 
