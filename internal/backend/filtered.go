@@ -58,9 +58,15 @@ func (c *Corpus) suitsMask(allowed, queries int) bool {
 // NearestListed is NearestAmong for a list of rows, whose order breaks ties. Its cost is in proportion to the list.
 func (c *Corpus) NearestListed(ctx context.Context, method string, queries *data.Matrix, k int, listed []int32) (found ops.Neighbors, err error) {
 	input := matrix.Of(queries)
+	var gathered *data.Matrix // which outlives the session, since a failed search may leave kernels queued that read it
 	op := Op[ops.Neighbors]{
 		GPU: func(s *gpu.Session, _ *matrix.Storage, use func(ops.Neighbors) error) error {
-			return c.listedOnGPU(s, input, k, listed, use)
+			rows, err := c.gather(s, parallel.Widen(listed))
+			if err != nil {
+				return err
+			}
+			gathered = matrix.Wrap[data.Matrix](rows)
+			return c.gatheredOnGPU(s, rows, input, k, use)
 		},
 		CPU: func(ctx context.Context, _ *matrix.Storage) (ops.Neighbors, error) {
 			return c.listedOnCPU(ctx, input, k, listed)
@@ -70,7 +76,7 @@ func (c *Corpus) NearestListed(ctx context.Context, method string, queries *data
 		found = atPositions(positions, listed)
 		return nil
 	})
-	return found, err
+	return found, errors.Join(err, gathered.Close())
 }
 
 // NearestOfFew is NearestListed for rows on the host that are too few to keep an index of. The CPU answers a few queries
@@ -124,19 +130,14 @@ func (c *Corpus) listedOnCPU(ctx context.Context, queries *matrix.Storage, k int
 	return index.Nearest(queries, k)
 }
 
-func (c *Corpus) listedOnGPU(s *gpu.Session, queries *matrix.Storage, k int, listed []int32, use func(ops.Neighbors) error) error {
-	taken, err := c.gather(s, parallel.Widen(listed))
-	if err != nil {
-		return err
-	}
-	err = gpuknn.Run(s, taken, c.Metric, func(index ops.Index) error {
+func (c *Corpus) gatheredOnGPU(s *gpu.Session, rows, queries *matrix.Storage, k int, use func(ops.Neighbors) error) error {
+	return gpuknn.Run(s, rows, c.Metric, func(index ops.Index) error {
 		found, err := index.Nearest(queries, k)
 		if err != nil {
 			return err
 		}
 		return use(found)
 	})
-	return errors.Join(err, taken.Close())
 }
 
 // gather copies the listed rows: on the session's device if they are there and it has room, and otherwise on the host.

@@ -3,6 +3,7 @@ package backend_test
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/testing/faults"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/internal/testing/testrows"
@@ -84,4 +86,20 @@ func TestAFilteredSearchStreamsRowsThatDoNotFit(t *testing.T) {
 	rows := testrows.Traits[0].Rows(n+3, cols)
 	ctx := memres.WithResource(gputest.GPU(t), memres.Limit(memres.Default(), 4*n*cols))
 	checkFilters(ctx, t, backend.NewCorpus(matrix.Of(reference.InPrecision(t, rows[:n], true)), ops.Euclidean), slices.Repeat(rows[n:], 6))
+}
+
+// The gathered rows must outlast the kernels that a failed search has left in its queue.
+func TestFaultsInASearchOfListedRows(t *testing.T) {
+	const n, cols = 40, 17
+	rows := testrows.Traits[0].Rows(n+1, cols)
+	x, queries := reference.InPrecision(t, rows[:n], true), reference.InPrecision(t, rows[n:], true)
+	suite := faults.Suite{Call: func(ctx context.Context) (any, error) {
+		onDevice, _, err := backend.NewCorpus(matrix.Of(x), ops.Euclidean).Keep(ctx, "test")
+		if err != nil {
+			return nil, err
+		}
+		found, err := onDevice.NearestListed(ctx, "test", queries, 2, []int32{3, 5, 8, 13})
+		return found, errors.Join(err, onDevice.Close())
+	}}
+	suite.Run(t)
 }
