@@ -37,8 +37,9 @@ func (b *build) calibrate(rows *data.Matrix) (*backend.Corpus, accel.Placement, 
 		if err != nil {
 			return err
 		}
-		c.truth = newTruth(exact, b.queries, b.Metric)
-		file.Efforts, err = c.efforts("calibrating")
+		if c.truth, err = b.newTruth(exact, rows, b.queries); err == nil {
+			file.Efforts, err = c.efforts("calibrating")
+		}
 		return err
 	})
 	if err == nil && file.Efforts != nil && b.Filters {

@@ -28,8 +28,10 @@ func (b *build) filteredEfforts(corpus *backend.Corpus, rows *data.Matrix) (effo
 		if err != nil {
 			return err
 		}
-		c.queries, c.truth = queries, newTruth(exact, outside, b.Metric)
-		efforts, err = c.efforts("calibrating filters")
+		c.queries = queries
+		if c.truth, err = b.newTruth(exact, rows, outside); err == nil {
+			efforts, err = c.efforts("calibrating filters")
+		}
 		return err
 	})
 	return efforts, err

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
@@ -20,41 +22,86 @@ type truth struct {
 	copies  int       // the most that any of them has
 }
 
-// heldOut is a query, and the range of keys that its copies have.
+// heldOut is a query, and the range of keys that its copies have. Under the inner product other rows may tie with them.
 type heldOut struct {
 	index, copies   int
 	least, greatest float64
 }
 
-func (q heldOut) isCopy(key float64) bool { return key >= q.least && key <= q.greatest }
+func (q heldOut) tiesWithCopies(key float64) bool { return key >= q.least && key <= q.greatest }
 
 // newTruth takes the exact neighbours of the listed rows, maxCopies more than will be asked for.
-func newTruth(exact ops.Neighbors, rows []int, metric ops.Metric) *truth {
-	t := &truth{Neighbors: exact}
-	for i, row := range rows {
-		keys, q := exact.Keys[i*exact.K:][:exact.K], heldOut{index: i, least: math.Inf(1)}
-		if metric != ops.InnerProduct {
+func (b *build) newTruth(exact ops.Neighbors, rows *data.Matrix, listed []int) (*truth, error) {
+	t := &truth{Neighbors: exact, queries: make([]heldOut, len(listed))}
+	ties := make([][]int, len(listed))
+	for i, row := range listed {
+		neighbors, keys := exact.Rows[i*exact.K:][:exact.K], exact.Keys[i*exact.K:][:exact.K]
+		q := heldOut{index: i, least: math.Inf(1)}
+		if b.Metric != ops.InnerProduct {
 			// A row that is a hundred times nearer than the last neighbour is as good as a copy.
 			q.least, q.greatest = 0, keys[exact.K-1]/1e4
-		} else if own := slices.Index(exact.Rows[i*exact.K:][:exact.K], int32(row)); own >= 0 {
+		} else if own := slices.Index(neighbors, int32(row)); own >= 0 {
 			q.least, q.greatest = keys[own], keys[own]
 		}
-		for _, key := range keys {
-			if q.isCopy(key) {
-				q.copies++
+		for j, key := range keys {
+			if !q.tiesWithCopies(key) {
+				continue
+			}
+			if q.copies++; b.Metric == ops.InnerProduct && int(neighbors[j]) != row {
+				ties[i] = append(ties[i], int(neighbors[j]))
 			}
 		}
-		if q.copies <= maxCopies {
-			t.queries = append(t.queries, q)
-		}
+		t.queries[i] = q
 	}
+	if err := b.eachUnequal(rows, listed, ties, func(i int) { t.queries[i].copies-- }); err != nil {
+		return nil, err
+	}
+	t.queries = slices.DeleteFunc(t.queries, func(q heldOut) bool { return q.copies > maxCopies })
 	// Copies take candidates, so a few queries with many would raise everyone's effort.
 	slices.SortStableFunc(t.queries, func(a, b heldOut) int { return a.copies - b.copies })
 	if len(t.queries) > 0 {
 		t.copies = max(1, t.queries[len(t.queries)*15/16].copies)
 		t.queries = slices.DeleteFunc(t.queries, func(q heldOut) bool { return q.copies > t.copies })
 	}
-	return t
+	return t, nil
+}
+
+// eachUnequal calls visit(i) for each row in others[i] that differs from row listed[i].
+func (b *build) eachUnequal(rows *data.Matrix, listed []int, others [][]int, visit func(i int)) error {
+	const maxValues = 1 << 22 // to copy at a time
+	var wanted, queries []int
+	for i, row := range listed {
+		if len(others[i]) > 0 {
+			wanted, queries = append(append(wanted, row), others[i]...), append(queries, i)
+		}
+		if len(wanted) == 0 || len(wanted)*b.Cols < maxValues && i+1 < len(listed) {
+			continue
+		}
+		err := b.withRows(rows, wanted, func(taken *data.Matrix) (err error) {
+			host := matrix.Of(taken).OnHost()
+			if taken.OnDevice() {
+				if host, err = matrix.Of(taken).Head(b.ctx, len(wanted)); err != nil {
+					return err
+				}
+			}
+			at := 0
+			for _, query := range queries {
+				own := host.Gather([]int{at})
+				for range others[query] {
+					if at++; !slices.Equal(own, host.Gather([]int{at})) {
+						visit(query)
+					}
+				}
+				at++
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		wanted, queries = wanted[:0], queries[:0]
+	}
+	return nil
 }
 
 // recall returns the share of their k nearest that the queries found, and its standard error. found has t.copies more than k
@@ -62,13 +109,15 @@ func newTruth(exact ops.Neighbors, rows []int, metric ops.Metric) *truth {
 func (t *truth) recall(found ops.Neighbors, k int) (mean, standardError float64) {
 	var sum, squares int
 	for _, q := range t.queries {
-		keys, hits := t.Keys[q.index*t.K:][:t.K], 0
+		keys, hits, copies := t.Keys[q.index*t.K:][:t.K], 0, 0
 		limit := keys[k-1]
 		if limit >= q.least {
 			limit = keys[k-1+q.copies]
 		}
 		for _, key := range found.Keys[q.index*found.K:][:found.K] {
-			if key <= limit && hits < k && !q.isCopy(key) {
+			if copies < q.copies && q.tiesWithCopies(key) {
+				copies++
+			} else if key <= limit && hits < k {
 				hits++
 			}
 		}
