@@ -2,7 +2,6 @@ package backend
 
 import (
 	"context"
-	"math/bits"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend/batch"
@@ -15,7 +14,7 @@ import (
 // mergeKey says which values of k one search can serve.
 type mergeKey struct {
 	probedK int // what a file finds depends on k, so those must be equal
-	kBits   int // an exact answer begins with that for any smaller k, so those need only cost about the same
+	kClass  int
 }
 
 // MergeQueries makes Nearest merge small calls that run at the same time. Call it before the first.
@@ -57,8 +56,7 @@ func (c *Corpus) GainsFromBatches(ctx context.Context, k int) bool {
 }
 
 func (c *Corpus) nearestMerged(ctx context.Context, method string, queries *data.Matrix, k int) (ops.Neighbors, error) {
-	const cheapK = 16 // up to which k hardly matters
-	key := mergeKey{kBits: bits.Len(uint(max(k, cheapK) - 1))}
+	key := mergeKey{kClass: batch.ClassOf(k)}
 	if _, isProbed := c.probeFor(k); isProbed {
 		key.probedK = k
 	}

@@ -6,6 +6,7 @@ package batch
 
 import (
 	"context"
+	"math/bits"
 	"slices"
 	"sync"
 	"time"
@@ -28,6 +29,13 @@ type Call[Key comparable] struct {
 	Key     Key          // only calls with equal keys are merged
 	Queries *data.Matrix // may be nil
 	K       int          // a batch is searched for the greatest of its calls'
+}
+
+// ClassOf is equal for the values of k that one exact search should serve. Its answer begins with that for any smaller k, so
+// they need only cost about the same.
+func ClassOf(k int) int {
+	const cheapK = 16 // up to which k hardly matters
+	return bits.Len(uint(max(k, cheapK) - 1))
 }
 
 // Search answers queries, each regardless of the others, and keeps no reference to them. For a batch, one call's Search serves

@@ -2,7 +2,6 @@ package collection
 
 import (
 	"context"
-	"math/bits"
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -33,8 +32,7 @@ func (c *Collection[K]) Search(ctx context.Context, method string, x *matrix.Sto
 		return c.search(ctx, method, call.Queries, k, filter)
 	}
 	if c.Recall == 0 {
-		// An exact answer begins with that for any smaller k, so those need only cost about the same.
-		call.Key.k = bits.Len(uint(max(k, 16) - 1))
+		call.Key.k = batch.ClassOf(k)
 	}
 	all, first, err := c.batches.Do(ctx, call, func(ctx context.Context, queries *data.Matrix, k int) (Found[K], error) {
 		return c.search(ctx, method, queries, k, filter)
