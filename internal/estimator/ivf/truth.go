@@ -106,9 +106,23 @@ func (b *build) eachUnequal(rows *data.Matrix, listed []int, others [][]int, vis
 
 // recall returns the share of their k nearest that the queries found, and its standard error. found has t.copies more than k
 // for each. A row that ties with the k-th nearest counts.
+//
+// Under the inner product a query need not probe the list of its own copies, so the share may be lower if they count.
 func (t *truth) recall(found ops.Neighbors, k int) (mean, standardError float64) {
+	mean, standardError = t.recallWithout(t.copies, found, k)
+	if t.copies > 1 {
+		if withCopies, itsError := t.recallWithout(1, found, k); withCopies < mean {
+			return withCopies, itsError
+		}
+	}
+	return mean, standardError
+}
+
+// recallWithout is recall with up to so many of each query's copies left out.
+func (t *truth) recallWithout(most int, found ops.Neighbors, k int) (mean, standardError float64) {
 	var sum, squares int
 	for _, q := range t.queries {
+		q.copies = min(q.copies, most)
 		keys, hits, copies := t.Keys[q.index*t.K:][:t.K], 0, 0
 		limit := keys[k-1]
 		if limit >= q.least {

@@ -36,6 +36,11 @@ func TestTheRecallHoldsAmongTies(t *testing.T) {
 			}
 		}},
 		"a row of bits has the same product with itself as with any superset": {ops.InnerProduct, toBits},
+		"a query's copies may be in a list that it does not probe": {ops.InnerProduct, func(h matrix.Host) {
+			for i, v := range h.Float32s {
+				h.Float32s[i] = float32(math.Copysign(1, float64(v)))
+			}
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			rows, queries := recalltest.Embeddings(1, size/2, 20, 5, 19), recalltest.Embeddings(2, 2000, 20, 5, 19)
