@@ -39,7 +39,16 @@ const maxResults = 1 << 36
 
 // nearest searches for the rows of input, or for the training rows if that is nil.
 func (t *training) nearest(ctx context.Context, method string, input *data.Matrix, k int) (ops.Neighbors, error) {
-	queries, _ := input.Dims()
+	_, k, err := t.resultShape(input, k)
+	if err != nil {
+		return ops.Neighbors{}, err
+	}
+	return t.corpus.Nearest(ctx, method, input, k)
+}
+
+// resultShape returns how many queries a search has, and how many neighbours each gets.
+func (t *training) resultShape(input *data.Matrix, k int) (queries, each int, err error) {
+	queries, _ = input.Dims()
 	available, field := t.shape().Rows, "k"
 	if input == nil {
 		queries, available = available, available-1
@@ -49,20 +58,25 @@ func (t *training) nearest(ctx context.Context, method string, input *data.Matri
 	}
 	k = cmp.Or(k, t.k)
 	if err := checkCount(field, k, available); err != nil {
-		return ops.Neighbors{}, err
+		return 0, 0, err
 	}
 	if float64(queries)*float64(k) > maxResults {
-		return ops.Neighbors{}, fmt.Errorf("%w: %d neighbours for each of %d rows are too many to hold; ask in batches", data.ErrInvalidInput, k, queries)
+		return 0, 0, fmt.Errorf("%w: %d neighbours for each of %d rows are too many to hold; ask in batches", data.ErrInvalidInput, k, queries)
 	}
-	return t.corpus.Nearest(ctx, method, input, k)
+	return queries, k, nil
 }
 
 func (t *training) nearestOf(ctx context.Context, method string, input *data.Matrix, k int) (Neighbors, error) {
-	found, err := t.nearest(ctx, method, input, k)
+	queries, k, err := t.resultShape(input, k)
 	if err != nil {
 		return Neighbors{}, err
 	}
-	return t.toNeighbors(ctx, found.Rows, found.Keys, len(found.Rows)/found.K, func(query int) int { return (query + 1) * found.K })
+	indices := parallel.MakeAhead[int](queries * k)
+	found, err := t.corpus.Nearest(ctx, method, input, k)
+	if err != nil {
+		return Neighbors{}, err
+	}
+	return t.toNeighbors(ctx, indices(), found.Rows, found.Keys, queries, func(query int) int { return (query + 1) * k })
 }
 
 func (t *training) withinOf(ctx context.Context, method string, input *data.Matrix, radius float64) (Neighbors, error) {
@@ -74,14 +88,14 @@ func (t *training) withinOf(ctx context.Context, method string, input *data.Matr
 	if err != nil {
 		return Neighbors{}, err
 	}
-	return t.toNeighbors(ctx, found.Rows, found.Keys, len(found.Ends), func(query int) int { return found.Ends[query] })
+	return t.toNeighbors(ctx, make([]int, len(found.Rows)), found.Rows, found.Keys, len(found.Ends), func(query int) int { return found.Ends[query] })
 }
 
-// toNeighbors makes the public form of a search's result. It turns the keys into distances in place. end gives the
-// position after the last result of a query.
-func (t *training) toNeighbors(ctx context.Context, rows []int32, keys []float64, queries int, end func(query int) int) (Neighbors, error) {
+// toNeighbors makes the public form of a search's result. It fills indices, and turns the keys into distances in place.
+// end gives the position after the last result of a query.
+func (t *training) toNeighbors(ctx context.Context, indices []int, rows []int32, keys []float64, queries int, end func(query int) int) (Neighbors, error) {
 	const taskResults = 1 << 15
-	n, metric := Neighbors{make([]int, len(rows)), keys, make([]int, queries+1)}, t.corpus.Metric
+	n, metric := Neighbors{indices, keys, make([]int, queries+1)}, t.corpus.Metric
 	err := parallel.Blocks(ctx, parallel.Workers(), queries, 1+taskResults/(1+len(rows)/queries), func(_, first, last int) {
 		start := 0
 		if first > 0 {

@@ -133,7 +133,9 @@ func (b *booster) sum(page pageParam, lists listsParam, scales scalesParam) {
 	const threads, planeBytes = 1024, 4 * ops.HistogramBins * histogram.StripFeatures
 	s, args := b.s, boostSumArgs{Page: page, Lists: lists, Scales: scales, Slots: b.slots}
 	blocks := min(s.Device().Multiprocessors, histogram.Strips(b.slots.Features)*(lists.Count+page.Rows/threads))
-	planes := func(count int) cuda.Grid { return cuda.Grid{Blocks: blocks, Threads: threads, SharedBytes: count * planeBytes} }
+	planes := func(count int) cuda.Grid {
+		return cuda.Grid{Blocks: blocks, Threads: threads, SharedBytes: count * planeBytes}
+	}
 	switch {
 	case b.p.Weights == nil && b.p.Loss <= ops.QuantileLoss:
 		_, hessian := ops.Quantize(0, 1, 1, float32(scales.Hessian))

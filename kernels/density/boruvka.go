@@ -17,7 +17,7 @@ import (
 // SpanningTree runs Boruvka's algorithm with its state on the device; see boruvka.cu.
 func (d *density) SpanningTree(r ops.SpanningTreeRequest) (tree ops.SpanningTree, err error) {
 	s, n, f := d.s, d.count, forestParam{Count: d.count}
-	coresOnHost, fragmentsOnHost, edgesOnHost := launch.MakeAhead[float64](n), launch.MakeAhead[int32](n), launch.MakeAhead[ops.TreeEdge](n-1)
+	coresOnHost, fragmentsOnHost, edgesOnHost := parallel.MakeAhead[float64](n), parallel.MakeAhead[int32](n), parallel.MakeAhead[ops.TreeEdge](n-1)
 	var cores cuda.Ptr
 	defer s.Free(launch.Slab{launch.Array(&cores, 8*n), launch.Array(&f.Fragments, 4*n), launch.Array(&f.Tree, 24*n)}.Alloc(s))
 	if f.Knn, err = d.coreKeys(r, cores); err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
 	"github.com/gpuaccel/gpuaccel/kernels/knn"
@@ -22,12 +23,11 @@ func (x *Index) Nearest(s *gpu.Session, queries *matrix.Storage, p ops.Probe) (f
 		return lists.OnHost()
 	}
 	n := queries.Shape().Rows
-	rows, keys := launch.MakeAhead[int32](n*p.K), launch.MakeAhead[float64](n*p.K)
+	rows, keys := parallel.MakeAhead[int32](n*p.K), parallel.MakeAhead[float64](n*p.K)
 	err = x.download(s, queries, p, 12*p.K, func(q *search, b input.Block, out cuda.Ptr) {
 		q.rerank(whole(b), out.Add(8*b.Rows*p.K), out)
-	}, func(b input.Block, results []byte) {
-		keyBytes := copy(gpu.Bytes(keys()[b.First*p.K:][:b.Rows*p.K]), results)
-		copy(gpu.Bytes(rows()[b.First*p.K:][:b.Rows*p.K]), results[keyBytes:])
+	}, func(b input.Block, get func(...[]byte) error) error {
+		return get(gpu.Bytes(keys()[b.First*p.K:][:b.Rows*p.K]), gpu.Bytes(rows()[b.First*p.K:][:b.Rows*p.K]))
 	})
 	if err != nil {
 		return found, err
@@ -39,17 +39,20 @@ func (x *Index) Nearest(s *gpu.Session, queries *matrix.Storage, p ops.Probe) (f
 // padded with -1. The slice is valid during the call.
 func (x *Index) FindCandidates(s *gpu.Session, queries *matrix.Storage, p ops.Probe, visit func(first int, candidates []int32)) error {
 	var candidates []int32
-	return x.download(s, queries, p, 4*p.Candidates, nil, func(b input.Block, results []byte) {
+	return x.download(s, queries, p, 4*p.Candidates, nil, func(b input.Block, get func(...[]byte) error) error {
 		candidates = slices.Grow(candidates[:0], b.Rows*p.Candidates)[:b.Rows*p.Candidates]
-		copy(gpu.Bytes(candidates), results)
-		visit(b.First, candidates)
+		err := get(gpu.Bytes(candidates))
+		if err == nil {
+			visit(b.First, candidates)
+		}
+		return err
 	})
 }
 
-// download searches, and hands receive each batch's results, of that many bytes for a query. They are the candidates,
-// unless finish makes others of them. The flag for a bad value lies just before them, so that a batch needs one transfer.
+// download searches, and lets receive get each batch's results, of that many bytes for a query. They are the candidates,
+// unless finish makes others of them. The flag for a bad value lies just before them, so that a small batch needs one transfer.
 func (x *Index) download(s *gpu.Session, queries *matrix.Storage, p ops.Probe, queryBytes int,
-	finish func(q *search, b input.Block, out cuda.Ptr), receive func(b input.Block, results []byte),
+	finish func(q *search, b input.Block, out cuda.Ptr), receive func(b input.Block, get func(parts ...[]byte) error) error,
 ) error {
 	const flagBytes = 8
 	return x.use(func() error {
@@ -63,22 +66,41 @@ func (x *Index) download(s *gpu.Session, queries *matrix.Storage, p ops.Probe, q
 			q.candidates = out.Add(flagBytes)
 		}
 		s.Fill(q.unusable, 0, flagBytes)
-		host := launch.MakeAhead[byte](flagBytes + q.batch*queryBytes)
 		return q.eachBatch(func(b input.Block) error {
 			if q.choose(whole(b)); finish != nil {
 				finish(q, b, out.Add(flagBytes))
 			}
-			results := host()[:flagBytes+b.Rows*queryBytes]
-			if err := gpu.Get(s, results, out); err != nil {
-				return err
-			}
-			if results[0] != 0 {
+			return receive(b, func(parts ...[]byte) error {
+				flag := make([]byte, flagBytes)
+				if err := getParts(s, out, append([][]byte{flag}, parts...)); err != nil || flag[0] == 0 {
+					return err
+				}
 				return q.queries.NonFiniteError()
-			}
-			receive(b, results[flagBytes:])
-			return nil
+			})
 		})
 	})
+}
+
+// getParts downloads consecutive arrays: in one transfer if they are short, where waiting costs more than copying them again.
+func getParts(s *gpu.Session, from cuda.Ptr, parts [][]byte) error {
+	const shortBytes = 128 << 10
+	total := 0
+	for _, part := range parts {
+		total += len(part)
+	}
+	var all []byte
+	if total <= shortBytes {
+		all = make([]byte, total)
+		_ = gpu.Get(s, all, from)
+	}
+	for _, part := range parts {
+		if total <= shortBytes {
+			all = all[copy(part, all):]
+		} else {
+			_, from = gpu.Get(s, part, from), from.Add(len(part))
+		}
+	}
+	return s.Err()
 }
 
 // Graph is Nearest of the index's own rows, which it leaves on the device. It takes them list by list, so that the

@@ -24,11 +24,11 @@ func (r *rows) prepareLabels(clusters int) {
 	switch bytes := ops.LabelBytes(clusters); {
 	case r.hostLabels != nil && r.hostLabels.bytes() == bytes:
 	case bytes == 1:
-		r.hostLabels = hostLabelsOf[uint8](launch.MakeAhead[uint8](r.Rows))
+		r.hostLabels = hostLabelsOf[uint8](parallel.MakeAhead[uint8](r.Rows))
 	case bytes == 2:
-		r.hostLabels = hostLabelsOf[uint16](launch.MakeAhead[uint16](r.Rows))
+		r.hostLabels = hostLabelsOf[uint16](parallel.MakeAhead[uint16](r.Rows))
 	default:
-		r.hostLabels = hostLabelsOf[int32](launch.MakeAhead[int32](r.Rows))
+		r.hostLabels = hostLabelsOf[int32](parallel.MakeAhead[int32](r.Rows))
 	}
 }
 

@@ -191,7 +191,7 @@ func (l *lloyd) Assignment(wanted ops.Wanted) (outcome ops.Assignment, err error
 // prepareCenters starts making host memory for the centres.
 func (l *lloyd) prepareCenters() {
 	if l.hostCenters == nil {
-		l.hostCenters = launch.MakeAhead[float64](l.clusters * l.Cols)
+		l.hostCenters = parallel.MakeAhead[float64](l.clusters * l.Cols)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
 )
 
@@ -29,7 +30,7 @@ func (l Lists) OnHost() (ops.Neighbors, error) {
 	if err := l.s.Err(); err != nil {
 		return ops.Neighbors{}, err
 	}
-	rows, keys := launch.MakeAhead[int32](l.Queries*l.K), launch.MakeAhead[float64](l.Queries*l.K)
+	rows, keys := parallel.MakeAhead[int32](l.Queries*l.K), parallel.MakeAhead[float64](l.Queries*l.K)
 	_ = gpu.Get(l.s, rows(), l.Rows)
 	return ops.Neighbors{K: l.K, Rows: rows(), Keys: keys()}, gpu.Get(l.s, keys(), l.Keys)
 }

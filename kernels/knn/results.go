@@ -42,7 +42,7 @@ func (x *Index) Nearest(queries *matrix.Storage, k int) (ops.Neighbors, error) {
 
 func (q *search) nearest() (ops.Neighbors, error) {
 	k := q.topK.K
-	rows, keys := launch.MakeAhead[int32](q.queries.Rows*k), launch.MakeAhead[float64](q.queries.Rows*k)
+	rows, keys := parallel.MakeAhead[int32](q.queries.Rows*k), parallel.MakeAhead[float64](q.queries.Rows*k)
 	err := q.run(func(batch input.Block) {
 		_ = gpu.Get(q.s, rows()[batch.First*k:][:batch.Rows*k], q.topK.Rows)
 		_ = gpu.Get(q.s, keys()[batch.First*k:][:batch.Rows*k], q.topK.Keys)

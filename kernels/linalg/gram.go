@@ -8,6 +8,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
 )
@@ -15,11 +16,11 @@ import (
 func (m matrixOps) Gram(r ops.GramRequest) ([]ops.Gram, error) {
 	size, finite := m.gramFeatures(r)+r.Targets.Cols, true
 	var grams []ops.Gram
-	next := launch.MakeAhead[float64]((size + 1) * size)
+	next := parallel.MakeAhead[float64]((size + 1) * size)
 	err := m.gramOnDevice(r, func(totals cuda.Ptr) {
 		values := next()
 		if len(grams)+1 < len(r.FoldEnds) {
-			next = launch.MakeAhead[float64](len(values))
+			next = parallel.MakeAhead[float64](len(values))
 		}
 		_ = gpu.Get(m.s, values, totals)
 		grams = append(grams, ops.Gram{Products: values[: size*size : size*size], Sums: values[size*size:]})

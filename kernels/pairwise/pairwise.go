@@ -120,7 +120,7 @@ func (p *packed) MeanDistances(starts []int32, report func(done, total int)) (ow
 }
 
 func (p *packed) Keys(listed []int32, k int) ([]float64, error) {
-	s, keys := p.s, launch.MakeAhead[float64](len(listed))
+	s, keys := p.s, parallel.MakeAhead[float64](len(listed))
 	args := listedKeysArgs{Panels: p.panels, Term: p.term, Listed: gpu.Put(s, listed), K: k, Keys: s.Alloc(8 * len(listed))}
 	defer s.Free(args.Listed, args.Keys)
 	launchListedKeys(s, launch.GridStride(s, len(listed)), args)
@@ -128,7 +128,7 @@ func (p *packed) Keys(listed []int32, k int) ([]float64, error) {
 }
 
 func (p *packed) Histograms(bounds []float64, k int, report func(done, total int)) ([]int32, error) {
-	s, counts := p.s, launch.MakeAhead[int32](len(bounds))
+	s, counts := p.s, parallel.MakeAhead[int32](len(bounds))
 	h := histogramsParam{Bounds: gpu.Put(s, bounds), Counts: s.Zeroed(4 * len(bounds)), K: k}
 	defer s.Free(h.Bounds, h.Counts)
 	countTiles := launchCountTilesSquared

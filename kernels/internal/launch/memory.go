@@ -1,10 +1,6 @@
 package launch
 
 import (
-	"context"
-	"sync"
-	"unsafe"
-
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
@@ -43,24 +39,3 @@ func (arrays Slab) Place(storage cuda.Ptr) cuda.Ptr {
 
 // Alloc places the arrays in new memory, and returns that. It is also the start of the first.
 func (arrays Slab) Alloc(s *gpu.Session) cuda.Ptr { return arrays.Place(s.Alloc(arrays.Bytes())) }
-
-// MakeAhead starts making host memory for n results, and returns a function that waits for it. The page faults
-// of touching new memory can take as long as a whole call, so they go on while the device works.
-func MakeAhead[T any](n int) func() []T {
-	var zero T
-	pageValues := max(4096/int(unsafe.Sizeof(zero)), 1)
-	taskValues := 256 * pageValues
-	get := sync.OnceValue(func() []T {
-		values := make([]T, n)
-		_ = parallel.Blocks(context.Background(), min(parallel.Workers(), 4), n, taskValues, func(_, start, end int) {
-			for i := start; i < end; i += pageValues {
-				values[i] = zero
-			}
-		})
-		return values
-	})
-	if n > taskValues/4 {
-		go get()
-	}
-	return get
-}
