@@ -13,7 +13,7 @@ struct Codes {
   int64_t chunks, bits;
 
   DEVICE int chunk_bytes() const { return kChunkCodes / 8 * bits; }
-  DEVICE uint8_t* at(int64_t vector, int64_t chunk) const { return bytes + ((vector / 8 * chunks + chunk) * 8 + vector % 8) * chunk_bytes(); }
+  DEVICE uint8_t* at(unsigned vector) const { return bytes + (vector / 8 * chunks * 8 + vector % 8) * chunk_bytes(); }  // its first chunk
 };
 
 // The lists of an inverted file: its rows around their centres, or those centres around their groups'.
@@ -27,40 +27,44 @@ struct Level {
 };
 
 // A warp quantises v - center, where a null center is zero, and returns the step and the bias.
-DEVICE float2 quantize(const Codes& out, int64_t vector, const float* v, const float* center) {
+DEVICE float2 quantize(const Codes& out, unsigned vector, const float* v, const float* center) {
   int fours = out.chunks * kChunkCodes / 4;
   auto residual = [&](int i) {
+    if (i >= fours) return float4{};
     float4 a = reinterpret_cast<const float4*>(v)[i], b = center ? reinterpret_cast<const float4*>(center)[i] : float4{};
     return float4{a.x - b.x, a.y - b.y, a.z - b.z, a.w - b.w};
   };
+  // Both passes find the first residuals in registers, and read any others twice.
+  constexpr int kHeld = 6;
+  float4 held[kHeld];
+#pragma unroll
+  for (int j = 0; j < kHeld; j++) held[j] = residual(32 * j + lane_in_warp());
+  auto each = [&](auto visit) {
+#pragma unroll
+    for (int j = 0; j < kHeld; j++)
+      if (32 * j < fours) visit(32 * j + lane_in_warp(), held[j]);
+    for (int first = 32 * kHeld; first < fours; first += 32) visit(first + lane_in_warp(), residual(first + lane_in_warp()));
+  };
   float greatest = 0;
-#pragma unroll 3
-  for (int i = lane_in_warp(); i < fours; i += 32) {
-    float4 r = residual(i);
-    greatest = fmaxf(fmaxf(greatest, fmaxf(fabsf(r.x), fabsf(r.y))), fmaxf(fabsf(r.z), fabsf(r.w)));
-  }
+  each([&](int, float4 r) { greatest = fmaxf(fmaxf(greatest, fmaxf(fabsf(r.x), fabsf(r.y))), fmaxf(fabsf(r.z), fabsf(r.w))); });
   greatest = warp_reduce<32>(greatest, [](float a, float b) { return fmaxf(a, b); });
   float levels = out.bits == 8 ? 127 : 7, step = 0, inverse = 0;
   if (greatest >= 0x1p-60f) step = greatest / levels, inverse = levels / greatest;
 
   int squares = 0;
-  for (int first = 0; first < fours; first += 32) {
-    int i = first + lane_in_warp();
-    float4 r = i < fours ? residual(i) : float4{};
-    float values[4] = {r.x, r.y, r.z, r.w};
-    unsigned word = 0;
-#pragma unroll
-    for (int j = 0; j < 4; j++) {
-      int code = int(__float_as_uint(__fmul_rn(values[j], inverse) + 0x1.8p23f)) - 0x4b400000;  // the sum rounds it to an integer
-      squares += code * code, word |= unsigned(code & 0xff) << 8 * j;
-    }
-    unsigned* chunk = reinterpret_cast<unsigned*>(out.at(vector, i / 16));
+  uint8_t* first_chunk = out.at(vector);
+  each([&](int i, float4 r) {
+    // The sum rounds a value to an integer, which is left in its low byte.
+    auto code = [&](float value) { return __float_as_uint(__fmul_rn(value, inverse) + 0x1.8p23f); };
+    unsigned word = __byte_perm(__byte_perm(code(r.x), code(r.y), 0x40), __byte_perm(code(r.z), code(r.w), 0x40), 0x5410);
+    squares = __dp4a(int(word), int(word), squares);
+    unsigned* chunk = reinterpret_cast<unsigned*>(first_chunk + i / 16 * 8 * out.chunk_bytes());
     if (out.bits == 8) {
       if (i < fours) chunk[i % 16] = word;
     } else {
       unsigned next = __shfl_xor_sync(kFullMask, word, 1);
       if (i < fours && i % 2 == 0) chunk[i % 16 / 2] = (word & 0x0f0f0f0f) | (next << 4 & 0xf0f0f0f0);
     }
-  }
+  });
   return {step, __fmul_rn(__fmul_rn(step, step), float(warp_sum<32>(squares)))};
 }

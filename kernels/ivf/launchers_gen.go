@@ -224,10 +224,11 @@ func launchIvfQuantizePairs(s *gpu.Session, grid cuda.Grid, args ivfQuantizePair
 
 // ivfScanArgs is the parameters of the launchers below.
 type ivfScanArgs struct {
-	Level   levelParam
-	Probes  probesParam
-	Pairs   pairsParam
-	Allowed cuda.Ptr // const uint64_t*
+	Level        levelParam
+	Probes       probesParam
+	Pairs        pairsParam
+	Allowed      cuda.Ptr // const uint64_t*
+	StagedChunks int
 }
 
 var ivfScan8Kernel = cuda.Kernel{Image: &scanImage, Name: "ivf_scan_8"}

@@ -4,6 +4,7 @@
 #include "probes.cuh"
 
 constexpr int kPanelPairs = 64;
+constexpr int kPanelUnits = kPanelPairs * kChunkCodes / sizeof(uint4);  // in a chunk of a panel's codes
 
 // A pair is a probe in the order of the lists. Each list's start at a multiple of 8.
 struct alignas(16) Pair {
@@ -54,57 +55,72 @@ KERNEL(ivf_place_pairs, 1024, 1, Level level, Probes probes, Pairs pairs) {
   if (threadIdx.x == blockDim.x - 1) pairs.starts[level.lists] = before >> 32;
 }
 
-// The warps of query blockIdx.x quantise its residual from each list that it probes.
+// The warps of query blockIdx.x quantise its residual from each list that it probes. A warp's lanes look up its next 32 probes at once.
 KERNEL(ivf_quantize_pairs, 128, 8, Level level, Probes probes, const float* embedded, Pairs pairs) {
   int64_t query = blockIdx.x, dim = level.codes.chunks * kChunkCodes;
-  int warps = blockDim.x / 32, count = probes.counts[2 * query];
-  for (int i = blockIdx.y * warps + warp_in_block(); i < count; i += gridDim.y * warps) {
-    Probe probe = probes.of(query, i);
+  int warps = blockDim.x / 32 * gridDim.y, count = probes.counts[2 * query];
+  Codes codes{pairs.codes.bytes, pairs.codes.chunks, 8};
+  for (int first = blockIdx.y * (blockDim.x / 32) + warp_in_block(); first < count; first += 32 * warps) {
+    bool in_range = first + lane_in_warp() * warps < count;
+    Probe probe = probes.of(query, in_range ? first + lane_in_warp() * warps : first);
     int pair = pairs.starts[probe.list] + probe.rank;
-    float2 terms = quantize(pairs.codes, pair, embedded + query * dim, level.is_inner_product ? nullptr : level.centers + probe.list * dim);
-    if (level.is_inner_product)
-      terms.y = probe.bias;
-    else
-      terms.x *= 2;
-    if (lane_in_warp() == 0) static_cast<Pair*>(pairs.pairs)[pair] = {terms.x, terms.y, query * probes.max_tiles + probe.first_tile};
+    float2 own = {};
+    for (int lane = 0; lane < 32 && first + lane * warps < count; lane++) {
+      const float* center = level.centers + __shfl_sync(kFullMask, probe.list, lane) * dim;
+      float2 terms = quantize(codes, __shfl_sync(kFullMask, pair, lane), embedded + query * dim, level.is_inner_product ? nullptr : center);
+      if (lane == lane_in_warp()) own = level.is_inner_product ? float2{terms.x, probe.bias} : float2{2 * terms.x, terms.y};
+    }
+    if (in_range) static_cast<Pair*>(pairs.pairs)[pair] = {own.x, own.y, query * probes.max_tiles + probe.first_tile};
   }
 }
 
-// This thread's 16 codes of a fragment. Those of 4 bits are left in the high halves of the bytes, which keeps their signs.
+// This thread's 16 codes of a member. Those of 4 bits are left in the high halves of the bytes, which keeps their signs.
 template <int Bits>
-DEVICE uint4 load_members(const uint8_t* fragment) {
-  if (Bits == 8) return __ldg(reinterpret_cast<const uint4*>(fragment) + lane_in_warp());
-  u64 both = __ldg(reinterpret_cast<const u64*>(fragment) + lane_in_warp());
+DEVICE uint4 load_member(const uint8_t* codes) {
+  if (Bits == 8) return __ldg(reinterpret_cast<const uint4*>(codes));
+  u64 both = __ldg(reinterpret_cast<const u64*>(codes));
   unsigned first = both, second = both >> 32, high = 0xf0f0f0f0;
   return {first << 4 & high, first & high, second << 4 & high, second & high};
 }
 
-// A warp scores a tile of members for 16 x M of a panel's pairs.
+// A block's panel. Its pairs are in shared memory, and so are the first chunks of their codes, which every tile reads.
+struct StagedPanel : Panel {
+  const Pair* records;
+  const uint4 *staged, *codes;  // [chunk][pair / 8][lane] and [pair / 8][chunk][lane], from this lane on
+  int staged_chunks;
+};
+
+// A warp scores a tile of members for 16 x M of a panel's pairs. The members go to the columns of the product in such
+// an order that a thread's scores are of slots 4t to 4t + 3 in each half of the tile.
 template <int Bits, int M>
-DEVICE void scan_tile(const Level& level, const Probes& probes, const Pairs& pairs, const uint64_t* allowed, const Panel& panel, int offset) {
-  constexpr int N = kTileSlots / 8, kFragmentBytes = 8 * kChunkCodes / 8 * Bits;
+DEVICE void scan_tile(const Level& level, const Probes& probes, const uint64_t* allowed, const StagedPanel& panel, int offset) {
+  constexpr int N = kTileSlots / 8, kMemberBytes = kChunkCodes / 8 * Bits;
   int tile = panel.first_tile + offset, chunks = level.codes.chunks, products[M][N][4] = {};
-  const uint4* a = reinterpret_cast<const uint4*>(pairs.codes.bytes) + int64_t(panel.first_pair / 8) * chunks * 32 + lane_in_warp();
-  const uint8_t* b = level.codes.bytes + int64_t(tile) * N * chunks * kFragmentBytes;
-  // The members come from device memory, so they are loaded a chunk ahead. The block's pairs stay in the cache.
-  uint4 members[N], next[N];
+  const uint8_t* b = level.codes.at(tile * kTileSlots + quad_in_warp() / 2 * 4 + quad_in_warp() % 2) + lane_in_quad() * kMemberBytes / 4;
+  auto load = [&](int n, int chunk) { return load_member<Bits>(b + ((n / 2 * 2 * chunks + chunk) * 8 + n % 2 * 2) * kMemberBytes); };
+  // The members come from device memory, so they are loaded a chunk ahead.
+  uint4 next[N];
 #pragma unroll
-  for (int n = 0; n < N; n++) next[n] = load_members<Bits>(b + n * chunks * kFragmentBytes);
-#pragma unroll 1
-  for (int chunk = 0; chunk < chunks; chunk++) {
+  for (int n = 0; n < N; n++) next[n] = load(n, 0);
+  auto multiply = [&](int chunk, const uint4* a, int stride) {
+    uint4 members[N];
 #pragma unroll
     for (int n = 0; n < N; n++) {
       members[n] = next[n];
-      if (chunk + 1 < chunks) next[n] = load_members<Bits>(b + (n * chunks + chunk + 1) * kFragmentBytes);
+      if (chunk + 1 < chunks) next[n] = load(n, chunk + 1);
     }
 #pragma unroll
-    for (int m = 0; m < M; m++) mma_int8(products[m], __ldg(a + (2 * m * chunks + chunk) * 32), __ldg(a + ((2 * m + 1) * chunks + chunk) * 32), members);
-  }
+    for (int m = 0; m < M; m++) mma_int8(products[m], a[2 * m * stride], a[(2 * m + 1) * stride], members);
+  };
+#pragma unroll 1
+  for (int chunk = 0; chunk < panel.staged_chunks; chunk++) multiply(chunk, panel.staged + chunk * kPanelUnits, 32);
+#pragma unroll 1
+  for (int chunk = panel.staged_chunks; chunk < chunks; chunk++) multiply(chunk, panel.codes + chunk * 32, chunks * 32);
 
   float4 terms[N];  // of two members
 #pragma unroll
   for (int n = 0; n < N; n++) {
-    int64_t slot = int64_t(tile) * kTileSlots + 8 * n + 2 * lane_in_quad();
+    int64_t slot = int64_t(tile) * kTileSlots + n / 2 * 16 + 4 * lane_in_quad() + n % 2 * 2;
     terms[n] = __ldg(reinterpret_cast<const float4*>(level.terms + slot));
     if (allowed || offset == panel.tiles - 1) {
       auto is_out = [&](int row) { return row < 0 || (allowed && !(allowed[row / 64] >> row % 64 & 1)); };
@@ -115,18 +131,20 @@ DEVICE void scan_tile(const Level& level, const Probes& probes, const Pairs& pai
 #pragma unroll
   for (int row = 0; row < 2 * M; row++) {
     bool in_range = 8 * row + quad_in_warp() < panel.pairs;
-    Pair pair = static_cast<const Pair*>(pairs.pairs)[panel.first_pair + (in_range ? 8 * row + quad_in_warp() : 0)];
-    auto score = [&](float step, float bias, int product) {
-      return (pair.bias + bias) - __fmul_rn(__fmul_rn(pair.step, step), float(product >> (8 - Bits)));
+    Pair pair = panel.records[in_range ? 8 * row + quad_in_warp() : 0];
+    auto two_scores = [&](int n) {
+      auto score = [&](float step, float bias, int i) {
+        return (pair.bias + bias) - __fmul_rn(__fmul_rn(pair.step, step), float(products[row / 2][n][row % 2 * 2 + i] >> (8 - Bits)));
+      };
+      return float2{score(terms[n].x, terms[n].y, 0), score(terms[n].z, terms[n].w, 1)};
     };
     float least = INFINITY;
-    float2* out = reinterpret_cast<float2*>(probes.scores + (pair.first_tile + offset) * kTileSlots) + lane_in_quad();
+    float4* out = reinterpret_cast<float4*>(probes.scores + (pair.first_tile + offset) * kTileSlots) + lane_in_quad();
 #pragma unroll
-    for (int n = 0; n < N; n++) {
-      const int* two = products[row / 2][n] + row % 2 * 2;
-      float2 scores = {score(terms[n].x, terms[n].y, two[0]), score(terms[n].z, terms[n].w, two[1])};
-      least = fminf(least, fminf(scores.x, scores.y));
-      if (in_range) out[4 * n] = scores;
+    for (int half = 0; half < 2; half++) {
+      float2 low = two_scores(2 * half), high = two_scores(2 * half + 1);
+      least = fminf(least, fminf(fminf(low.x, low.y), fminf(high.x, high.y)));
+      if (in_range) out[4 * half] = {low.x, low.y, high.x, high.y};
     }
     least = warp_reduce<4>(least, [](float x, float y) { return fminf(x, y); });
     if (in_range && lane_in_quad() == 0) probes.minima[pair.first_tile + offset] = score_key(least, tile);
@@ -135,19 +153,35 @@ DEVICE void scan_tile(const Level& level, const Probes& probes, const Pairs& pai
 
 // The gridDim.y blocks of panel blockIdx.x share its list's tiles.
 template <int Bits>
-DEVICE void scan(const Level& level, const Probes& probes, const Pairs& pairs, const uint64_t* allowed) {
+DEVICE void scan(const Level& level, const Probes& probes, const Pairs& pairs, const uint64_t* allowed, int staged_chunks) {
   if (blockIdx.x >= pairs.starts[level.lists]) return;
-  Panel panel = static_cast<const Panel*>(pairs.panels)[blockIdx.x];
-  int warps = blockDim.x / 32;
+  Panel own = static_cast<const Panel*>(pairs.panels)[blockIdx.x];
+  int warps = blockDim.x / 32, chunks = level.codes.chunks;
+  if (int(blockIdx.y) * warps >= own.tiles) return;
+  Pair* records = dynamic_shared<Pair>();
+  uint4* staged = reinterpret_cast<uint4*>(records + kPanelPairs) + lane_in_warp();
+  const uint4* codes = reinterpret_cast<const uint4*>(pairs.codes.at(own.first_pair)) + lane_in_warp();
+  if (threadIdx.x < own.pairs) records[threadIdx.x] = static_cast<const Pair*>(pairs.pairs)[own.first_pair + threadIdx.x];
+  for (int group = warp_in_block(); 8 * group < own.pairs; group += warps) {
+#pragma unroll 6
+    for (int chunk = 0; chunk < staged_chunks; chunk++) staged[chunk * kPanelUnits + group * 32] = __ldg(codes + (group * chunks + chunk) * 32);
+  }
+  __syncthreads();
+  StagedPanel panel{own, records, staged, codes, staged_chunks};
   for (int offset = blockIdx.y * warps + warp_in_block(); offset < panel.tiles; offset += gridDim.y * warps) {
     if (panel.pairs > 32)
-      scan_tile<Bits, 4>(level, probes, pairs, allowed, panel, offset);
+      scan_tile<Bits, 4>(level, probes, allowed, panel, offset);
     else if (panel.pairs > 16)
-      scan_tile<Bits, 2>(level, probes, pairs, allowed, panel, offset);
+      scan_tile<Bits, 2>(level, probes, allowed, panel, offset);
     else
-      scan_tile<Bits, 1>(level, probes, pairs, allowed, panel, offset);
+      scan_tile<Bits, 1>(level, probes, allowed, panel, offset);
   }
 }
 
-KERNEL(ivf_scan_8, 128, 4, Level level, Probes probes, Pairs pairs, const uint64_t* allowed) { scan<8>(level, probes, pairs, allowed); }
-KERNEL(ivf_scan_4, 128, 4, Level level, Probes probes, Pairs pairs, const uint64_t* allowed) { scan<4>(level, probes, pairs, allowed); }
+#define SCAN_KERNEL(bits)                                                                                                         \
+  KERNEL(ivf_scan_##bits, 128, 4, Level level, Probes probes, Pairs pairs, const uint64_t* allowed, int64_t staged_chunks) { \
+    scan<bits>(level, probes, pairs, allowed, staged_chunks);                                                                     \
+  }
+
+SCAN_KERNEL(8)
+SCAN_KERNEL(4)

@@ -12,8 +12,12 @@ import (
 	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
 )
 
-// maxScratchBytes bounds a batch. Each batch reads the codes again, so larger ones are faster.
-const maxScratchBytes = 2 << 30
+const (
+	// A batch takes at most maxScratchBytes, and a twelfth of the device. Each reads the codes again, so larger ones are faster.
+	maxScratchBytes = 6 << 30
+	recordBytes     = 16 // of a probe, a pair or a panel
+	maxStagedChunks = 12 // which lets four blocks of the scan share a Hopper multiprocessor
+)
 
 // search is one call's queries, and the scratch memory for a batch of them.
 type search struct {
@@ -55,7 +59,7 @@ func (x *Index) newSearch(s *gpu.Session, queries *matrix.Storage, p ops.Probe, 
 	q.probes.MaxProbes, q.probes.MaxTiles = q.scope.bounds(&x.fine, q.Budget)
 
 	const sampled = 1 << 10
-	fitting := max(1, sampled*maxScratchBytes/q.arrays(sampled).Bytes())
+	fitting := max(1, sampled*min(maxScratchBytes, s.Device().Memory/12)/q.arrays(sampled).Bytes())
 	even := parallel.CeilDiv(q.queries.Rows, parallel.CeilDiv(q.queries.Rows, fitting))
 	q.batch, q.storage = allocBatch(s, even, func(batch int) launch.Slab { return append(q.arrays(batch), results(batch)...) })
 	q.centers.Totals, q.centers.Probes, q.centers.Counts, q.centers.Minima = q.probes.Totals, q.probes.Probes, q.probes.Counts, q.probes.Minima
@@ -76,7 +80,6 @@ func room(l *level, probes *probesParam, batch int) (pairs, panels int) {
 
 // arrays lists the scratch memory. The two levels share all but their scores.
 func (q *search) arrays(batch int) launch.Slab {
-	const recordBytes = 16 // of a probe, a pair or a panel
 	groupPairs, groupPanels := room(&q.groups, &q.centers, batch)
 	pairs, panels := room(&q.fine, &q.probes, batch)
 	pairs, panels = max(pairs, groupPairs), max(panels, groupPanels)
@@ -147,8 +150,11 @@ func (q *search) scan(l *level, probes *probesParam, queries int, allowed cuda.P
 	if l.Codes.Bits == 4 {
 		launchScan = launchIvfScan4
 	}
-	launchScan(s, cuda.Grid{Blocks: panels, BlocksY: spread(s, parallel.CeilDiv(panels, 2), parallel.CeilDiv(l.maxTiles, warps)), Threads: threads},
-		ivfScanArgs{Level: l.levelParam, Probes: *probes, Pairs: q.pairs, Allowed: allowed})
+	staged := min(l.Codes.Chunks, maxStagedChunks)
+	launchScan(s, cuda.Grid{
+		Blocks: panels, BlocksY: spread(s, parallel.CeilDiv(panels, 2), parallel.CeilDiv(l.maxTiles, warps)), Threads: threads,
+		SharedBytes: panelPairs * (recordBytes + staged*chunkCodes),
+	}, ivfScanArgs{Level: l.levelParam, Probes: *probes, Pairs: q.pairs, Allowed: allowed, StagedChunks: staged})
 }
 
 // rerank queues measuring a batch's candidates. Results go by the queries' rows.

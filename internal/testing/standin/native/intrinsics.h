@@ -207,6 +207,10 @@ inline unsigned __funnelshift_l(unsigned low, unsigned high, int by) { return (u
 inline int __clz(unsigned v) { return v ? __builtin_clz(v) : 32; }
 inline int __ffsll(long long v) { return __builtin_ffsll(v); }
 inline int __clzll(long long v) { return v ? __builtin_clzll(v) : 64; }
+inline int __dp4a(int a, int b, int sum) {
+  for (int i = 0; i < 32; i += 8) sum += int8_t(a >> i) * int8_t(b >> i);
+  return sum;
+}
 inline int __popc(unsigned v) { return __builtin_popcount(v); }
 inline int __popcll(unsigned long long v) { return __builtin_popcountll(v); }
 inline unsigned __float_as_uint(float v) { return standin::bits_as<unsigned>(v); }
