@@ -99,7 +99,7 @@ func TestMessagesGiveTheRemedyAsAFlag(t *testing.T) {
 		"fit PCA trees.csv":                 "add --drop id,kind",
 		"fit PCA commas.csv":                `set --decimal to ","`,
 		"fit PCA years.csv":                 "set --header",
-		"fit Ridge trees.csv --target kind": "use LogisticRegression or",
+		"fit Ridge trees.csv --target kind": "use one of HistGradientBoostingClassifier, RandomForestClassifier, LogisticRegression",
 		"fit PCA points.npy --header true":  "do not apply",
 	} {
 		refuse(t, exitFailure, line, cause)

@@ -123,7 +123,7 @@ func holdsClasses(table *dataio.Table) bool {
 func (in *input) values(flag string, table *dataio.Table) (y targets, err error) {
 	if y.values, err = in.numbers(column.Of(table)); err != nil {
 		if flag == "--target" && holdsClasses(table) {
-			err = fmt.Errorf("%w; to predict classes, use %s", err, namesFor(estimator.Classification, " or "))
+			err = fmt.Errorf("%w; to predict classes, use one of %s", err, namesFor(estimator.Classification, ", "))
 		}
 		return y, fmt.Errorf("%s: %w", flag, err)
 	}
