@@ -25,7 +25,7 @@ func atScale(t *testing.T) (ctx context.Context, rows int) {
 	case gputest.IsReal(t):
 		return gputest.GPU(t), 200_000
 	case gputest.Long():
-		return gputest.CPU(t), 40_000
+		return gputest.CPU(t), 200_000
 	default:
 		return gputest.CPU(t), 10_000
 	}

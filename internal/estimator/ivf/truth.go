@@ -18,7 +18,8 @@ const maxCopies = 28
 // any search finds: they would hide that the neighbours of a new query are missed.
 type truth struct {
 	ops.Neighbors
-	queries []heldOut // those that have enough other neighbours
+	all     []heldOut
+	queries []heldOut // those that can stand for new ones
 	copies  int       // the most that any of them has
 }
 
@@ -26,6 +27,7 @@ type truth struct {
 type heldOut struct {
 	index, copies   int
 	least, greatest float64
+	isSeen          bool // k-means had a copy of it
 }
 
 func (q heldOut) tiesWithCopies(key float64) bool { return key >= q.least && key <= q.greatest }
@@ -47,6 +49,8 @@ func (b *build) newTruth(exact ops.Neighbors, rows *data.Matrix, listed []int) (
 			if !q.tiesWithCopies(key) {
 				continue
 			}
+			_, isSampled := slices.BinarySearch(b.sample, int(neighbors[j]))
+			q.isSeen = q.isSeen || isSampled
 			if q.copies++; b.Metric == ops.InnerProduct && int(neighbors[j]) != row {
 				ties[i] = append(ties[i], int(neighbors[j]))
 			}
@@ -56,7 +60,12 @@ func (b *build) newTruth(exact ops.Neighbors, rows *data.Matrix, listed []int) (
 	if err := b.eachUnequal(rows, listed, ties, func(i int) { t.queries[i].copies-- }); err != nil {
 		return nil, err
 	}
+	t.all = slices.Clone(t.queries)
 	t.queries = slices.DeleteFunc(t.queries, func(q heldOut) bool { return q.copies > maxCopies })
+	// The centres lean towards the rows that k-means saw, whose neighbours are then easier to find than a new query's.
+	if unseen := slices.DeleteFunc(slices.Clone(t.queries), func(q heldOut) bool { return q.isSeen }); len(unseen) >= Limits.Queries/4 {
+		t.queries = unseen
+	}
 	// Copies take candidates, so a few queries with many would raise everyone's effort.
 	slices.SortStableFunc(t.queries, func(a, b heldOut) int { return a.copies - b.copies })
 	if len(t.queries) > 0 {
@@ -109,19 +118,19 @@ func (b *build) eachUnequal(rows *data.Matrix, listed []int, others [][]int, vis
 //
 // Under the inner product a query need not probe the list of its own copies, so the share may be lower if they count.
 func (t *truth) recall(found ops.Neighbors, k int) (mean, standardError float64) {
-	mean, standardError = t.recallWithout(t.copies, found, k)
-	if t.copies > 1 {
-		if withCopies, itsError := t.recallWithout(1, found, k); withCopies < mean {
+	mean, standardError = t.recallWithout(t.copies, t.queries, found, k)
+	if t.copies > 1 || len(t.all) > len(t.queries) {
+		if withCopies, itsError := t.recallWithout(1, t.all, found, k); withCopies < mean {
 			return withCopies, itsError
 		}
 	}
 	return mean, standardError
 }
 
-// recallWithout is recall with up to so many of each query's copies left out.
-func (t *truth) recallWithout(most int, found ops.Neighbors, k int) (mean, standardError float64) {
+// recallWithout is the recall of some queries, with up to so many of each one's copies left out.
+func (t *truth) recallWithout(most int, queries []heldOut, found ops.Neighbors, k int) (mean, standardError float64) {
 	var sum, squares int
-	for _, q := range t.queries {
+	for _, q := range queries {
 		q.copies = min(q.copies, most)
 		keys, hits, copies := t.Keys[q.index*t.K:][:t.K], 0, 0
 		limit := keys[k-1]
@@ -137,7 +146,7 @@ func (t *truth) recallWithout(most int, found ops.Neighbors, k int) (mean, stand
 		}
 		sum, squares = sum+hits, squares+hits*hits
 	}
-	n := float64(len(t.queries))
-	variance := float64(len(t.queries)*squares-sum*sum) / (n * n)
+	n := float64(len(queries))
+	variance := float64(len(queries)*squares-sum*sum) / (n * n)
 	return float64(sum) / (n * float64(k)), math.Sqrt(variance/n) / float64(k)
 }
