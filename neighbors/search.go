@@ -37,15 +37,6 @@ func (n Neighbors) Row(i int) (indices []int, distances []float64) {
 // maxResults is a terabyte of neighbours. Asking the runtime for more would end the program.
 const maxResults = 1 << 36
 
-// nearest searches for the rows of input, or for the training rows if that is nil.
-func (t *training) nearest(ctx context.Context, method string, input *data.Matrix, k int) (ops.Neighbors, error) {
-	_, k, err := t.resultShape(input, k)
-	if err != nil {
-		return ops.Neighbors{}, err
-	}
-	return t.corpus.Nearest(ctx, method, input, k)
-}
-
 // resultShape returns how many queries a search has, and how many neighbours each gets.
 func (t *training) resultShape(input *data.Matrix, k int) (queries, each int, err error) {
 	queries, _ = input.Dims()
@@ -66,6 +57,7 @@ func (t *training) resultShape(input *data.Matrix, k int) (queries, each int, er
 	return queries, k, nil
 }
 
+// nearestOf searches for the rows of input, or for the training rows if that is nil.
 func (t *training) nearestOf(ctx context.Context, method string, input *data.Matrix, k int) (Neighbors, error) {
 	queries, k, err := t.resultShape(input, k)
 	if err != nil {
