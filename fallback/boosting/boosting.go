@@ -156,7 +156,7 @@ func (b *booster) addResiduals(sums *[ops.HistogramBins]int64, q *ops.ResidualQu
 	_, weight := ops.Quantize(0, 1, 1, q.WeightScale)
 	for _, offset := range rows {
 		row := first + int(offset)
-		key := ops.ResidualKey(b.Targets[row]-b.scores[row]) >> q.Shift
+		key := ops.OrderedBits32(b.Targets[row]-b.scores[row]) >> q.Shift
 		if key>>8 != prefix {
 			continue
 		}

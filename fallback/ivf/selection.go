@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
 // key is a score and then a slot, in bits that are ordered as those are. Slots are in order of list and then member, so the
@@ -13,16 +15,12 @@ import (
 type key uint64
 
 func newKey(score float32, slot int) key {
-	word := math.Float32bits(score + 0) // the sum turns -0 into 0
-	return key(word^(uint32(int32(word)>>31)|1<<31))<<32 | key(slot)
+	return key(ops.OrderedBits32(score+0))<<32 | key(slot) // the sum turns -0 into 0
 }
 
 func (k key) slot() uint32 { return uint32(k) }
 
-func (k key) score() float32 {
-	word := uint32(k >> 32)
-	return math.Float32frombits(word ^ (uint32(int32(^word)>>31) | 1<<31))
-}
+func (k key) score() float32 { return ops.FromOrderedBits32(uint32(k >> 32)) }
 
 // quota is how many of the least keys are wanted: the fewest whose members' weights reach the budget.
 type quota struct {

@@ -53,8 +53,7 @@ func (g *FoundGraph) findOnDevice(s *gpu.Session, d *deviceCodes, p ops.Probe) e
 	if g.kept = nil; err != nil || s == nil {
 		return err
 	}
-	room := s.AllocSpare(bytesPerEdge * d.rows.Shape().Rows * p.K)
-	if s.Free(room); room == 0 {
+	if !s.HasRoom(bytesPerEdge * d.rows.Shape().Rows * p.K) {
 		return s.Err()
 	}
 	lists, err := d.Graph(s, p)

@@ -104,7 +104,7 @@ func (t Totals) Minus(part Totals) Totals {
 	return Totals{t.Rows - part.Rows, t.Weight - part.Weight, t.Sum - part.Sum}
 }
 
-// ResidualQuery asks for histograms of one byte of the training rows' residuals, target minus score, as [ResidualKey] gives
+// ResidualQuery asks for histograms of one byte of the training rows' residuals, target minus score, as [OrderedBits32] gives
 // them. Each row adds its weight, quantised as a Hessian is. The result has HistogramBins sums for each of Prefixes.
 type ResidualQuery struct {
 	Groups      []int32  // for each node, an index into Prefixes, or -1 to leave out its rows

@@ -63,14 +63,3 @@ func (s *LossSum) Merge(other LossSum) {
 func (s *LossSum) Value() float64 {
 	return float64(float64(s[2])*0x1p-68) + float64(float64(s[1])*0x1p-38) + float64(float64(s[0])*0x1p-8)
 }
-
-// ResidualKey returns bits that order as the residuals do.
-func ResidualKey(residual float32) uint32 {
-	bits := math.Float32bits(residual)
-	return bits ^ (uint32(int32(bits)>>31) | 1<<31)
-}
-
-// ResidualOf is the inverse of ResidualKey.
-func ResidualOf(key uint32) float32 {
-	return math.Float32frombits(key ^ (uint32(int32(^key)>>31) | 1<<31))
-}

@@ -158,17 +158,3 @@ type Terms struct {
 
 // Size returns the length of the histogram of a binning.
 func (t Terms) Size(b *Binning) int { return max(t.Groups, 1) * b.Slots() * max(t.Width, 1) }
-
-// OrderedBits maps a float64 to an integer that orders as it does.
-func OrderedBits(v float64) uint64 {
-	bits := math.Float64bits(v)
-	return bits ^ (uint64(int64(bits)>>63) | 1<<63)
-}
-
-// FromOrderedBits undoes OrderedBits.
-func FromOrderedBits(bits uint64) float64 {
-	if bits>>63 == 0 {
-		return math.Float64frombits(^bits)
-	}
-	return math.Float64frombits(bits &^ (1 << 63))
-}

@@ -79,16 +79,10 @@ func (b *booster) affordableSlots() int {
 	}
 	for b.s.Reclaim != nil && b.s.Reclaim() { //nolint:revive // the rows are read only once more, so cached blocks are no use
 	}
-	for slots > ops.MinSlots && !hasRoom(b.s, 4*slots*b.slotBytes()) {
+	for slots > ops.MinSlots && !b.s.HasRoom(4*slots*b.slotBytes()) {
 		slots = max(slots/2, ops.MinSlots)
 	}
 	return slots
-}
-
-func hasRoom(s *gpu.Session, bytes int) bool {
-	p := s.AllocSpare(bytes)
-	s.Free(p)
-	return p != 0
 }
 
 func (b *booster) Gradients() (stats ops.GradientStats, err error) {

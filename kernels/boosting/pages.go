@@ -55,7 +55,7 @@ func newPages(src *input.Source, p *ops.BoostingProblem) (_ *pages, entries cuda
 		ps.starts[i+1] = ps.starts[i] + bytes
 	}
 	// An eighth is left for the small arrays of each round.
-	allFit := src.IsWhole() || hasRoom(s, (ps.starts[arrayCount]*src.Rows+entryBytes*ps.rows)/8*9)
+	allFit := src.IsWhole() || s.HasRoom((ps.starts[arrayCount]*src.Rows+entryBytes*ps.rows)/8*9)
 	if !allFit {
 		ps.rows = min(ps.rows, src.BlockRows)
 	}

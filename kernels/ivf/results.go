@@ -88,17 +88,17 @@ func getParts(s *gpu.Session, from cuda.Ptr, parts [][]byte) error {
 	for _, part := range parts {
 		total += len(part)
 	}
-	var all []byte
-	if total <= shortBytes {
-		all = make([]byte, total)
-		_ = gpu.Get(s, all, from)
-	}
-	for _, part := range parts {
-		if total <= shortBytes {
-			all = all[copy(part, all):]
-		} else {
-			_, from = gpu.Get(s, part, from), from.Add(len(part))
+	if total > shortBytes {
+		for _, part := range parts {
+			_ = gpu.Get(s, part, from)
+			from = from.Add(len(part))
 		}
+		return s.Err()
+	}
+	all := make([]byte, total)
+	_ = gpu.Get(s, all, from)
+	for _, part := range parts {
+		all = all[copy(part, all):]
 	}
 	return s.Err()
 }

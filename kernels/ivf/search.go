@@ -37,19 +37,13 @@ type search struct {
 }
 
 // newSearch takes the scratch memory. results adds the caller's own arrays for a batch.
-func (x *Index) newSearch(s *gpu.Session, queries *matrix.Storage, p ops.Probe, results func(batch int) launch.Slab) (*search, error) {
+func (x *Index) newSearch(s *gpu.Session, queries *matrix.Storage, p ops.Probe, results func(batch int) launch.Slab) (_ *search, err error) {
 	q := &search{Index: x, Probe: p, s: s, own: queries == nil, scope: x.all}
 	if q.Budget = min(q.Budget, math.MaxUint32); q.own {
 		queries = x.rows
 	}
-	if queries.Device() == s.Device() {
-		q.queries = input.Whole(s, queries)
-	} else {
-		host, err := queries.HostInUse(s.Context())
-		if err != nil {
-			return nil, err
-		}
-		q.queries = input.LeftOnHost(s, host)
+	if q.queries, err = input.InPlace(s, queries); err != nil {
+		return nil, err
 	}
 	if p.Scope.Allowed != nil {
 		q.scope = scope{}

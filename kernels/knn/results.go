@@ -14,19 +14,13 @@ import (
 )
 
 // newSearch reads queries in place if they are on this device, and otherwise uploads them a batch at a time.
-func (x *Index) newSearch(queries *matrix.Storage, k int) (*search, error) {
+func (x *Index) newSearch(queries *matrix.Storage, k int) (_ *search, err error) {
 	q := &search{Index: x, s: x.Session, queries: x.Source, own: queries == nil, topK: topKParam{K: k}}
 	q.quantized.Chunks = x.slots.Chunks
-	switch {
-	case q.own:
-	case queries.Device() == q.s.Device():
-		q.queries = input.Whole(q.s, queries)
-	default:
-		host, err := queries.HostInUse(q.s.Context())
-		if err != nil {
+	if !q.own {
+		if q.queries, err = input.InPlace(q.s, queries); err != nil {
 			return nil, err
 		}
-		q.queries = input.LeftOnHost(q.s, host)
 	}
 	return q, q.s.Err()
 }

@@ -19,14 +19,7 @@ func (m matrixOps) hasRoom(size, bytes int) bool {
 	const matrices, sliceRows = 3, 512 // the scratch is a matrix for each slice of the rows, up to a limit
 	stride := parallel.RoundUp(size, panel)
 	each := 8 * stride * stride
-	return m.canAlloc(matrices*each + min(input.MaxScratchBytes, each*parallel.CeilDiv(max(m.Rows, m.Cols), sliceRows)) + bytes)
-}
-
-// canAlloc reports whether the device has this many bytes to spare.
-func (m matrixOps) canAlloc(bytes int) bool {
-	spare := m.s.AllocSpare(bytes)
-	m.s.Free(spare)
-	return spare != 0
+	return m.s.HasRoom(matrices*each + min(input.MaxScratchBytes, each*parallel.CeilDiv(max(m.Rows, m.Cols), sliceRows)) + bytes)
 }
 
 // checkFinite returns a matrix of products, unless its diagonal, which bounds the rest, is not finite.

@@ -40,9 +40,9 @@ func (m matrixOps) Costs(count int, mayForm bool) (ops.KrylovCosts, error) {
 	}
 	const weightBytes = 8 // for each row of a block
 	bytes := (&space{matrixOps: m}).plan(count).Bytes() + weightBytes*m.BlockRows
-	if !m.canAlloc(bytes) {
+	if !m.s.HasRoom(bytes) {
 		costs.Pass, costs.Product = math.Inf(1), math.Inf(1)
-	} else if !mayForm || !m.canAlloc(bytes+weightBytes*m.BlockRows+m.formBytes()) {
+	} else if !mayForm || !m.s.HasRoom(bytes+weightBytes*m.BlockRows+m.formBytes()) {
 		costs.Product = math.Inf(1)
 	}
 	return costs, m.s.Err()

@@ -24,7 +24,7 @@ func (t *sorter) distribution(values, weights []float64) *distribution {
 	d.values, d.upTo = slices.Grow(d.values[:0], len(values)), slices.Grow(d.upTo[:0], len(values))
 	if weights == nil && t.setKeys(values) {
 		for i, key := range t.keys.sort(0) {
-			d.add(float64(ops.ResidualOf(key)), float64(i+1))
+			d.add(float64(ops.FromOrderedBits32(key)), float64(i+1))
 		}
 		return d
 	}
@@ -52,7 +52,7 @@ func (d *distribution) add(v, upTo float64) {
 
 func usable(v float64) bool { return math.Abs(v) <= valid.MaxMagnitude }
 
-func keyOf(v float64) uint32 { return ops.ResidualKey(float32(v) + 0) }
+func keyOf(v float64) uint32 { return ops.OrderedBits32(float32(v) + 0) }
 
 // setKeys reports whether the keys alone have the values, as they do for float32. They are then quicker to sort.
 func (t *sorter) setKeys(values []float64) bool {

@@ -115,15 +115,13 @@ func (t *Targets) selection(keyBits int) selection {
 
 // quantileOf returns the loss's quantile of the training rows' targets.
 func (t *Targets) quantileOf(ctx context.Context, y []float64) (float64, error) {
-	const sign = 1 << 63
 	s := t.selection(64)
-	s.value = func(key uint64) float64 { return math.Float64frombits(key ^ (uint64(int64(^key)>>63) | sign)) }
+	s.value = ops.FromOrderedBits
 	s.count = func(_ []int, prefixes []uint64, shift int) ([]int64, error) {
 		parts := make([][ops.HistogramBins]int64, parallel.Workers())
 		err := parallel.Blocks(ctx, len(parts), len(y), block, func(worker, start, end int) {
 			for row := start; row < end; row++ {
-				bits := math.Float64bits(y[row])
-				if key := (bits ^ (uint64(int64(bits)>>63) | sign)) >> shift; key>>8 == prefixes[0] && t.weight(row) > 0 {
+				if key := ops.OrderedBits(y[row]) >> shift; key>>8 == prefixes[0] && t.weight(row) > 0 {
 					parts[worker][uint8(key)] += max(int64(t.weight(row)*weightScale), 1)
 				}
 			}

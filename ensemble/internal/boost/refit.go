@@ -11,7 +11,7 @@ import (
 // no curvature for a Newton step (Friedman, "Greedy function approximation", 2001, section 4.2).
 func (g *grower) refitLeaves(s shape) error {
 	selector := g.selection(32)
-	selector.value = func(key uint64) float64 { return float64(ops.ResidualOf(uint32(key))) }
+	selector.value = func(key uint64) float64 { return float64(ops.FromOrderedBits32(uint32(key))) }
 	selector.count = func(leaves []int, prefixes []uint64, shift int) ([]int64, error) {
 		return g.residuals(s, leaves, prefixes, shift)
 	}

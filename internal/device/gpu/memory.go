@@ -27,6 +27,13 @@ func (s *Session) AllocSpare(bytes int) cuda.Ptr {
 	return p
 }
 
+// HasRoom reports whether the device has this many bytes to spare.
+func (s *Session) HasRoom(bytes int) bool {
+	p := s.AllocSpare(bytes)
+	s.Free(p)
+	return p != 0
+}
+
 func (s *Session) allocate(bytes int) (cuda.Ptr, error) {
 	if err := s.Err(); err != nil {
 		return 0, err

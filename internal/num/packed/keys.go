@@ -71,11 +71,9 @@ func categoryKey(v float64) int32 {
 // NumberKey returns the key of a number, which a key of 32 bits takes for a float32.
 func NumberKey[K Key, T float32 | float64](v T) (key K) {
 	if unsafe.Sizeof(key) == 4 {
-		bits := math.Float32bits(float32(v))
-		key = K(bits ^ (uint32(int32(bits)>>31) | 1<<31))
+		key = K(ops.OrderedBits32(float32(v)))
 	} else {
-		bits := math.Float64bits(float64(v))
-		key = K(bits ^ (uint64(int64(bits)>>63) | 1<<63))
+		key = K(ops.OrderedBits(float64(v)))
 	}
 	if v != v { //nolint:gocritic // math.IsNaN would widen a float32
 		key = ^K(0)

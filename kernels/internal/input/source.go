@@ -83,6 +83,18 @@ func LeftOnHost(s *gpu.Session, host matrix.Host) *Source {
 	return &Source{Shape: host.Shape, Session: s, Host: &host}
 }
 
+// InPlace returns rows that are in use as a whole source if they are on the session's device, and otherwise leaves them on the host.
+func InPlace(s *gpu.Session, t *matrix.Storage) (*Source, error) {
+	if t.Device() == s.Device() {
+		return Whole(s, t), nil
+	}
+	host, err := t.HostInUse(s.Context())
+	if err != nil {
+		return nil, err
+	}
+	return LeftOnHost(s, host), nil
+}
+
 func newSource(s *gpu.Session, t *matrix.Storage, blockRows int) *Source {
 	src := &Source{Shape: t.Shape(), Session: s, BlockRows: blockRows}
 	if t.Device() != nil {
