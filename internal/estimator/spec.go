@@ -72,20 +72,21 @@ type Task string
 
 // The tasks.
 const (
-	Clustering       Task = "clustering"
-	Projection       Task = "projection"
-	Embedding        Task = "embedding" // may be supervised by classes
-	Scaling          Task = "scaling"
-	Encoding         Task = "encoding" // turns a table into plain numbers, or derives more from them
-	Regression       Task = "regression"
-	Classification   Task = "classification"
-	Search           Task = "search"
-	OutlierDetection Task = "outlier detection" // see [OutlierDetector]
+	Clustering        Task = "clustering"
+	Projection        Task = "projection"
+	Embedding         Task = "embedding" // may be supervised by classes
+	Scaling           Task = "scaling"
+	Encoding          Task = "encoding" // turns a table into plain numbers, or derives more from them
+	Regression        Task = "regression"
+	Classification    Task = "classification"
+	Search            Task = "search"
+	OutlierDetection  Task = "outlier detection" // see [OutlierDetector]
+	DensityEstimation Task = "density estimation"
 )
 
 // Tasks returns every task.
 func Tasks() []Task {
-	return []Task{Clustering, Projection, Embedding, Scaling, Encoding, Regression, Classification, Search, OutlierDetection}
+	return []Task{Clustering, Projection, Embedding, Scaling, Encoding, Regression, Classification, Search, OutlierDetection, DensityEstimation}
 }
 
 // NeedsTarget reports whether Fit takes a y.
