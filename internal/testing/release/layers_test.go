@@ -28,7 +28,7 @@ var layers = [][]string{
 	{"estimators"},
 	{"internal/catalog", "internal/scorers"},
 	{"cluster", "manifold"},
-	{"decomposition", "ensemble", "linear", "naivebayes", "neighbors", "preprocessing", "text"},
+	{"decomposition", "ensemble", "linear", "naivebayes", "neighbors", "preprocessing", "svm", "text"},
 	{"metrics"},
 	{"internal/estimator"},
 
