@@ -2,13 +2,11 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
@@ -49,15 +47,8 @@ func (m *centroids) Predict(ctx context.Context, method string, x mat.Matrix) ([
 
 // Score returns the inertia of x, negated so that greater is better. It takes [data.WithWeights].
 func (m *centroids) Score(ctx context.Context, method string, x mat.Matrix, opts ...data.FitOption) (float64, error) {
-	options := data.Options(opts...)
 	return query.Matrix(ctx, method, m.takes(), x, func(input *data.Matrix, n int) (float64, error) {
-		if options.Progress != nil {
-			return 0, fmt.Errorf("%w: it does not report progress; leave out WithProgress", data.ErrInvalidInput)
-		}
-		if options.Communicator != nil {
-			return 0, ranks.ErrRefused
-		}
-		weights, err := ops.NewWeights(options.Weights, n)
+		weights, err := estimator.ScoreWeights(n, opts...)
 		if err != nil {
 			return 0, err
 		}

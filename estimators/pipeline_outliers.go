@@ -30,7 +30,7 @@ type (
 	}
 )
 
-// ScoreSamples returns the score that the last step, an outlier detector, gives each row. Lower is more unusual.
+// ScoreSamples returns the last step's score of each row: an outlier detector's, or a log density. Lower is more unusual.
 func (m *PipelineModel[T, M]) ScoreSamples(ctx context.Context, x mat.Matrix) ([]float64, error) {
 	return callLast(ctx, m.shared(), "ScoreSamples", x, func(last sampleScorer, x *Matrix) ([]float64, error) { return last.ScoreSamples(ctx, x) })
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/record"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
@@ -42,11 +43,11 @@ type Prediction struct {
 	Label int
 	// Class is the label's text if the model has class names, and otherwise the label in decimal.
 	Class string
-	// Probabilities has each class's probability, by its text as in Class.
+	// Probabilities has the probability of each class, or of each component of a mixture, by its text as in Class.
 	Probabilities map[string]float64
 	// Values is a regressor's prediction for each of its targets.
 	Values []float64
-	// Score is an outlier detector's ScoreSamples, which is lower for a more unusual record.
+	// Score is ScoreSamples: an outlier detector's score, or a density model's log density. It is lower for a more unusual record.
 	Score float64
 }
 
@@ -69,6 +70,14 @@ func NewRecordModel(model any, optional ...string) (_ *RecordModel, err error) {
 			m.classes = append(m.classes, m.classText(label))
 		}
 	}
+	if mixture, ok := m.final.(interface {
+		probabilityPredictor
+		NComponents() int
+	}); ok && m.classes == nil {
+		for component := range mixture.NComponents() {
+			m.classes = append(m.classes, m.classText(component))
+		}
+	}
 	return m, nil
 }
 
@@ -79,9 +88,12 @@ func (m *RecordModel) classText(label int) string {
 	return strconv.Itoa(label)
 }
 
-// Predict returns the class and its probabilities, the cluster, the values, or the outlier score for one record. It uses the row
-// methods, on the calling goroutine. Only where they cannot answer does it make a call of one row, under ctx.
+// Predict returns the class and its probabilities, the cluster, the values, the outlier score or the log density for one record.
+// It uses the row methods, on the calling goroutine. Only where they cannot answer does it make a call of one row, under ctx.
 func (m *RecordModel) Predict(ctx context.Context, values map[string]any) (Prediction, error) {
+	if _, ok := query.OrZero(m).final.(estimator.DensityModel); ok {
+		return answer(ctx, m, "Predict", values, m.densityOfRow, m.densityOfMatrix)
+	}
 	return answer(ctx, m, "Predict", values, m.predictRow, m.predictMatrix)
 }
 

@@ -78,6 +78,30 @@ func (m *RecordModel) predictMatrix(ctx context.Context, x *Matrix) (p Predictio
 	return m.labelled(labels[0], nil), nil
 }
 
+// densityOfRow is the answer of a density model, to which a mixture adds that of a clusterer.
+func (m *RecordModel) densityOfRow(x []float64) (p Prediction, err error) {
+	density, err := withMethod[rowScorer](m.final, "ScoreSamplesRow")
+	if _, clusters := m.final.(Predictor[[]int]); err == nil && clusters {
+		p, err = m.predictRow(x)
+	}
+	if err == nil {
+		p.Score, err = density.ScoreSamplesRow(x)
+	}
+	return p, err
+}
+
+func (m *RecordModel) densityOfMatrix(ctx context.Context, x *Matrix) (p Prediction, err error) {
+	scores, err := m.final.(sampleScorer).ScoreSamples(ctx, x)
+	if err != nil {
+		return p, err
+	}
+	if _, clusters := m.final.(Predictor[[]int]); clusters {
+		p, err = m.predictMatrix(ctx, x)
+	}
+	p.Score = scores[0]
+	return p, err
+}
+
 func (m *RecordModel) scored(score float64, detector estimator.OutlierDetector) Prediction {
 	p := m.labelled(estimator.OutlierLabel(score-detector.Offset()), nil)
 	p.Score = score

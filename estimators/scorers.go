@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/scorers"
@@ -108,6 +110,27 @@ func NegRootMeanSquaredError[M any](ctx context.Context, model M, x *Matrix, y [
 // NegMeanAbsoluteError is the [Scorer] "neg_mean_absolute_error": minus the mean absolute error.
 func NegMeanAbsoluteError[M any](ctx context.Context, model M, x *Matrix, y []float64, weights []float64) (float64, error) {
 	return scoreBy(ctx, "neg_mean_absolute_error", model, x, y, weights)
+}
+
+// NegBIC is a [Scorer] for [GridSearchUnsupervised]: minus a mixture's Bayesian information criterion.
+func NegBIC[M any](ctx context.Context, model M, x *Matrix, _ []int, weights []float64) (float64, error) {
+	return negatedCriterion(ctx, "BIC", bicScorer.BIC, model, x, weights)
+}
+
+// NegAIC is NegBIC for Akaike's information criterion.
+func NegAIC[M any](ctx context.Context, model M, x *Matrix, _ []int, weights []float64) (float64, error) {
+	return negatedCriterion(ctx, "AIC", aicScorer.AIC, model, x, weights)
+}
+
+func negatedCriterion[Method any](ctx context.Context, name string, criterion func(Method, context.Context, mat.Matrix, ...FitOption) (float64, error),
+	model any, x *Matrix, weights []float64,
+) (float64, error) {
+	mixture, err := withMethod[Method](model, name)
+	if err != nil {
+		return 0, err
+	}
+	value, err := criterion(mixture, ctx, x, WithWeights(weights))
+	return 0 - value, err
 }
 
 func scoreBy[E int | float64](ctx context.Context, name string, model any, x *Matrix, y []E, weights []float64) (float64, error) {

@@ -24,8 +24,8 @@ type method struct {
 const inverseName = "inverse-transform"
 
 var methods = []method{
-	{"predict", "Give each row's cluster, class or value, or whether it is an outlier", "predicted.csv", predicts, (*model).predict},
-	{"predict-proba", "Give each row's probability of each class", "probabilities.csv", lastStepIs[probaPredictor], (*model).predictProba},
+	{"predict", "Give each row's cluster, class, value or log density, or whether it is an outlier", "predicted.csv", predicts, (*model).predict},
+	{"predict-proba", "Give each row's probability of each class or component", "probabilities.csv", givesProbabilities, (*model).predictProba},
 	{"decision-function", "Give each row's raw score for each class, or as an outlier", "scores.csv", decides, (*model).decisionFunction},
 	{"transform", "Map rows into the model's space", "mapped.parquet", lastStepIs[estimators.Transformer], (*model).transform},
 	{inverseName, "Map rows back from the model's space", "restored.csv", inverts, (*model).inverseTransform},
@@ -38,7 +38,11 @@ func lastStepIs[I any](m *model) bool {
 }
 
 func predicts(m *model) bool {
-	return lastStepIs[estimators.Predictor[[]int]](m) || lastStepIs[estimators.Predictor[[]float64]](m)
+	return lastStepIs[estimators.Predictor[[]int]](m) || lastStepIs[estimators.Predictor[[]float64]](m) || lastStepIs[estimator.DensityModel](m)
+}
+
+func givesProbabilities(m *model) bool {
+	return lastStepIs[probaPredictor](m) || lastStepIs[mixtureModel](m)
 }
 
 func decides(m *model) bool {

@@ -135,20 +135,16 @@ func (v *validation) checkDefined() error {
 }
 
 func (v *validation) report(stdout io.Writer, splits string, asJSON bool) error {
-	type summary struct {
-		Mean   float64    `json:"mean"`
-		Std    float64    `json:"std"`
-		Scores []*float64 `json:"scores"` // null where it is undefined
+	type summary struct { // as jsonNumber spells them, since a score may be undefined, and a log-likelihood -Inf
+		Mean   any `json:"mean"`
+		Std    any `json:"std"`
+		Scores any `json:"scores"`
 	}
 	summaries, lines := map[string]summary{}, []field{{"metric", fmt.Sprintf("%-12s %s", "mean", "std")}}
 	for i, m := range v.metrics {
-		s := summary{folds.Mean(v.scores[i]), folds.Std(v.scores[i]), make([]*float64, len(v.scores[i]))}
-		for split, score := range v.scores[i] {
-			if !math.IsNaN(score) {
-				s.Scores[split] = &score
-			}
-		}
-		summaries[m.name], lines = s, append(lines, field{m.name, fmt.Sprintf("%-12.6g %.3g", s.Mean, s.Std)})
+		mean, std := folds.Mean(v.scores[i]), folds.Std(v.scores[i])
+		summaries[m.name] = summary{jsonNumber(mean), jsonNumber(std), jsonNumbers(v.scores[i])}
+		lines = append(lines, field{m.name, fmt.Sprintf("%-12.6g %.3g", mean, std)})
 	}
 	if asJSON {
 		return json.NewEncoder(stdout).Encode(summaries)

@@ -27,7 +27,7 @@ type metric struct {
 	measure      func(*scoring) (float64, error)
 }
 
-var allMetrics = slices.Concat(supervisedMetrics(), outlierMetrics(), []metric{
+var allMetrics = slices.Concat(supervisedMetrics(), outlierMetrics(), densityMetrics(), []metric{
 	{name: "inertia", appliesTo: lastStepIs[centroids], usual: true, takesWeights: true, measure: (*scoring).inertia},
 	{name: "silhouette", appliesTo: clusters, usual: true, measure: withLabels((*scoring).silhouette)},
 	{name: "adjusted_rand", appliesTo: clusters, usual: true, target: true, measure: withLabels((*scoring).adjustedRand)},

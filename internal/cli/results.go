@@ -11,6 +11,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/folds"
 )
 
 // What the last step of a model may be able to do.
@@ -91,14 +92,24 @@ func (m *model) predict(ctx context.Context, x *data.Matrix) (result, error) {
 			return resultOf(dataio.VectorColumn(name, values)), nil
 		}
 	}
+	if m.last().task == estimator.DensityEstimation {
+		return m.withLogDensities(ctx, x, result{})
+	}
 	labels, err := m.last().model.(estimators.Predictor[[]int]).Predict(ctx, x)
-	if m.last().task == estimator.Clustering {
-		return resultOf(integers(clusterColumn, labels)), err
+	if err == nil && m.last().task == estimator.Clustering {
+		return m.withLogDensities(ctx, x, resultOf(integers(clusterColumn, labels)))
 	}
 	return resultOf(dataio.LabelColumn(name, dataio.Labels{Values: labels, Names: m.names().Classes})), err
 }
 
 func (m *model) predictProba(ctx context.Context, x *data.Matrix) (result, error) {
+	if mixture, ok := m.last().model.(mixtureModel); ok {
+		values, err := mixture.PredictProba(ctx, x)
+		if err != nil {
+			return result{}, err
+		}
+		return m.byClass("probability_", folds.Range(0, values.RawMatrix().Cols), values), nil
+	}
 	last := m.last().model.(probaPredictor)
 	values, err := last.PredictProba(ctx, x)
 	if err != nil {
@@ -139,7 +150,7 @@ func (m *model) trainingResult(ctx context.Context, x *data.Matrix) (result, err
 		return resultOf(dataio.VectorColumn(last.outputName(), last.model.(embedded).Embedding())), nil
 	case estimator.Projection, estimator.Scaling, estimator.Encoding:
 		return m.transform(ctx, x)
-	case estimator.Regression, estimator.Classification, estimator.OutlierDetection:
+	case estimator.Regression, estimator.Classification, estimator.OutlierDetection, estimator.DensityEstimation:
 		return m.predict(ctx, x)
 	default:
 		return result{}, fmt.Errorf("%s has no result", last.name)
@@ -167,8 +178,9 @@ func (m *model) trainingClusters(ctx context.Context, x *data.Matrix) (result, e
 		}
 		r.extras = append(r.extras, integers("core", core))
 	}
-	if len(m.steps) == 1 {
-		return r, nil
+	r, err := m.withLogDensities(ctx, x, r)
+	if err != nil || len(m.steps) == 1 {
+		return r, err
 	}
 	// The embedding that was clustered is saved with the clusters, so that they can be plotted.
 	before := m.steps[len(m.steps)-2]

@@ -34,6 +34,7 @@ Without --metric it gives the usual metrics for the model.
   classification  accuracy, balanced_accuracy, log_loss, brier, roc_auc, roc_auc_ovr_weighted, average_precision;
                   precision, recall and f1, also with _macro, _micro or _weighted
   clustering      inertia, silhouette; adjusted_rand, against --target
+  densities       mean_log_likelihood; for a mixture also bic, aic and those of clustering
   outliers        outlier_share; roc_auc and average_precision, against a --target whose rarer class is the outliers
   PCA and UMAP    trustworthiness`,
 		examples: []string{

@@ -105,6 +105,8 @@ func quality(ctx context.Context, step fitted, x *data.Matrix, t *training) []fi
 		name = usualScores[step.task]
 	case step.task == estimator.OutlierDetection && lastStepIs[estimator.OutlierDetector](alone):
 		name = "outlier_share"
+	case lastStepIs[mixtureModel](alone):
+		name = "bic"
 	case step.task == estimator.Embedding:
 		rows, _ := x.Dims()
 		name, scope, s.mapped = "trustworthiness", fmt.Sprintf("on %d rows", min(rows, sampleSize)), step.model.(embedded).Embedding()
