@@ -76,9 +76,3 @@ func decay(x float64) float64 {
 	}
 	return float64(p * math.Float64frombits(uint64(1023-halvings)<<52))
 }
-
-// fuzzyUnion returns the weight of an edge whose ends give it the memberships a and b; see ops.FuzzyRequest.
-func fuzzyUnion(a, b float32, mixRatio float64) float32 {
-	both := float64(float64(a) * float64(b))
-	return float32(math.FMA(mixRatio, (float64(a)+float64(b)-both)-both, both))
-}

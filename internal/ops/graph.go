@@ -1,6 +1,10 @@
 package ops
 
-import "github.com/gpuaccel/gpuaccel/internal/matrix"
+import (
+	"math"
+
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
+)
 
 // KNNGraph builds the directed k-nearest-neighbour graph of a matrix's rows, under one [Metric].
 type KNNGraph interface {
@@ -46,6 +50,16 @@ type Arc struct {
 	To     int32
 	Weight float32
 }
+
+// Join returns the weight of an edge whose ends give it the weights a and b, when a k-NN graph is symmetrised. It is
+// mixRatio (a + b - ab) + (1 - mixRatio) ab: a mix of fuzzy union and intersection. An end that does not list the edge gives zero.
+func Join(a, b float32, mixRatio float64) float32 {
+	both := float64(float64(a) * float64(b))
+	return float32(math.FMA(mixRatio, (float64(a)+float64(b)-both)-both, both))
+}
+
+// MeanMix is the ratio for which [Join] is the mean.
+const MeanMix = 0.5
 
 // Groups is some connected components of a graph. Their vertices are cut into runs, which are the units of
 // parallel sums.

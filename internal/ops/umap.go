@@ -27,8 +27,7 @@ type Smoothing struct {
 // FuzzyRequest describes a fuzzy graph.
 type FuzzyRequest struct {
 	Smoothing
-	// An edge whose ends give it the memberships a and b weighs MixRatio (a + b - ab) + (1 - MixRatio) ab:
-	// a mix of fuzzy union and intersection.
+	// MixRatio is that of [Join].
 	MixRatio float64
 	// With Labels (supervised UMAP), an edge's weight is multiplied by Unknown if either end's label is -1, and
 	// otherwise by Different if they differ. Each end then rescales its edges to a greatest of one, and the two

@@ -12,4 +12,6 @@ var (
 	componentsImage string
 	//go:embed images/subspace.fatbin
 	subspaceImage string
+	//go:embed images/symmetrize.fatbin
+	symmetrizeImage string
 )

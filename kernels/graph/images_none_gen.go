@@ -8,4 +8,5 @@ package graph
 var (
 	componentsImage string
 	subspaceImage   string
+	symmetrizeImage string
 )

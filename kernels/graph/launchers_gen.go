@@ -33,6 +33,15 @@ type subspaceParam struct {
 	PieceSums cuda.Ptr // float*
 }
 
+// DirectedEdgesParam is struct DirectedEdges of directed.cuh.
+type DirectedEdgesParam struct {
+	To      cuda.Ptr // const int*
+	Weights cuda.Ptr // float*
+	Tickets cuda.Ptr // int*
+	Rows    int
+	K       int
+}
+
 // componentsStartArgs is the parameters of the launchers below.
 type componentsStartArgs struct {
 	Graph   adjacencyParam
@@ -184,4 +193,97 @@ var subspaceVectorsKernel = cuda.Kernel{Image: &subspaceImage, Name: "subspace_v
 // launchSubspaceVectors queues subspace_vectors of subspace.cu.
 func launchSubspaceVectors(s *gpu.Session, grid cuda.Grid, args subspaceVectorsArgs) {
 	s.Launch(subspaceVectorsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// symmetrizeJoinArgs is the parameters of the launchers below.
+type symmetrizeJoinArgs struct {
+	Edges        DirectedEdgesParam
+	First        int
+	End          int
+	Weights      cuda.Ptr // const double*
+	MixRatio     float64
+	OneWayCounts cuda.Ptr // int*
+}
+
+var symmetrizeJoinKernel = cuda.Kernel{Image: &symmetrizeImage, Name: "symmetrize_join"}
+
+// launchSymmetrizeJoin queues symmetrize_join of symmetrize.cu.
+func launchSymmetrizeJoin(s *gpu.Session, grid cuda.Grid, args symmetrizeJoinArgs) {
+	s.Launch(symmetrizeJoinKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// prefixSumReduceArgs is the parameters of the launchers below.
+type prefixSumReduceArgs struct {
+	Counts cuda.Ptr // const int*
+	Size   int
+	Range  int
+	Totals cuda.Ptr // int*
+}
+
+var prefixSumReduceKernel = cuda.Kernel{Image: &symmetrizeImage, Name: "prefix_sum_reduce"}
+
+// launchPrefixSumReduce queues prefix_sum_reduce of symmetrize.cu.
+func launchPrefixSumReduce(s *gpu.Session, grid cuda.Grid, args prefixSumReduceArgs) {
+	s.Launch(prefixSumReduceKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// prefixSumScanArgs is the parameters of the launchers below.
+type prefixSumScanArgs struct {
+	Counts cuda.Ptr // int*
+	Size   int
+	Range  int
+	Totals cuda.Ptr // const int*
+}
+
+var prefixSumScanKernel = cuda.Kernel{Image: &symmetrizeImage, Name: "prefix_sum_scan"}
+
+// launchPrefixSumScan queues prefix_sum_scan of symmetrize.cu.
+func launchPrefixSumScan(s *gpu.Session, grid cuda.Grid, args prefixSumScanArgs) {
+	s.Launch(prefixSumScanKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// symmetrizeCountBucketsArgs is the parameters of the launchers below.
+type symmetrizeCountBucketsArgs struct {
+	Edges  DirectedEdgesParam
+	Firsts cuda.Ptr // const int*
+	Sizes  cuda.Ptr // int*
+}
+
+var symmetrizeCountBucketsKernel = cuda.Kernel{Image: &symmetrizeImage, Name: "symmetrize_count_buckets"}
+
+// launchSymmetrizeCountBuckets queues symmetrize_count_buckets of symmetrize.cu.
+func launchSymmetrizeCountBuckets(s *gpu.Session, grid cuda.Grid, args symmetrizeCountBucketsArgs) {
+	s.Launch(symmetrizeCountBucketsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// symmetrizeFillBucketsArgs is the parameters of the launchers below.
+type symmetrizeFillBucketsArgs struct {
+	Edges   DirectedEdgesParam
+	Firsts  cuda.Ptr // const int*
+	Starts  cuda.Ptr // const int*
+	Sources cuda.Ptr // int*
+	Offsets cuda.Ptr // int64_t*
+}
+
+var symmetrizeFillBucketsKernel = cuda.Kernel{Image: &symmetrizeImage, Name: "symmetrize_fill_buckets"}
+
+// launchSymmetrizeFillBuckets queues symmetrize_fill_buckets of symmetrize.cu.
+func launchSymmetrizeFillBuckets(s *gpu.Session, grid cuda.Grid, args symmetrizeFillBucketsArgs) {
+	s.Launch(symmetrizeFillBucketsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// symmetrizeWriteArcsArgs is the parameters of the launchers below.
+type symmetrizeWriteArcsArgs struct {
+	Edges   DirectedEdgesParam
+	Firsts  cuda.Ptr // const int*
+	Starts  cuda.Ptr // const int*
+	Sources cuda.Ptr // const int*
+	Arcs    cuda.Ptr // Arc*
+}
+
+var symmetrizeWriteArcsKernel = cuda.Kernel{Image: &symmetrizeImage, Name: "symmetrize_write_arcs"}
+
+// launchSymmetrizeWriteArcs queues symmetrize_write_arcs of symmetrize.cu.
+func launchSymmetrizeWriteArcs(s *gpu.Session, grid cuda.Grid, args symmetrizeWriteArcsArgs) {
+	s.Launch(symmetrizeWriteArcsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/kernels/graph"
 )
 
 // smoothingParam is struct Smoothing of weights.cuh.
@@ -16,15 +17,6 @@ type smoothingParam struct {
 	Squared           int
 	Target            float64
 	LocalConnectivity float64
-}
-
-// directedEdgesParam is struct DirectedEdges of fuzzy_graph.cu.
-type directedEdgesParam struct {
-	To      cuda.Ptr // const int*
-	Weights cuda.Ptr // float*
-	Tickets cuda.Ptr // int*
-	Rows    int
-	K       int
 }
 
 // layoutParam is struct Layout of layout.cu.
@@ -66,25 +58,9 @@ func launchUmapMemberships(s *gpu.Session, grid cuda.Grid, args umapMembershipsA
 	s.Launch(umapMembershipsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
-// umapSymmetrizeArgs is the parameters of the launchers below.
-type umapSymmetrizeArgs struct {
-	Edges        directedEdgesParam
-	Memberships  cuda.Ptr // const double*
-	MixRatio     float64
-	OneWayCounts cuda.Ptr // int*
-	MaxWeight    cuda.Ptr // unsigned*
-}
-
-var umapSymmetrizeKernel = cuda.Kernel{Image: &fuzzyGraphImage, Name: "umap_symmetrize"}
-
-// launchUmapSymmetrize queues umap_symmetrize of fuzzy_graph.cu.
-func launchUmapSymmetrize(s *gpu.Session, grid cuda.Grid, args umapSymmetrizeArgs) {
-	s.Launch(umapSymmetrizeKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
-}
-
 // umapApplyLabelsArgs is the parameters of the launchers below.
 type umapApplyLabelsArgs struct {
-	Edges        directedEdgesParam
+	Edges        graph.DirectedEdgesParam
 	Labels       cuda.Ptr // const int*
 	Unknown      float64
 	Different    float64
@@ -100,9 +76,8 @@ func launchUmapApplyLabels(s *gpu.Session, grid cuda.Grid, args umapApplyLabelsA
 
 // umapRenormalizeArgs is the parameters of the launchers below.
 type umapRenormalizeArgs struct {
-	Edges        directedEdgesParam
+	Edges        graph.DirectedEdgesParam
 	VertexMaxima cuda.Ptr // const unsigned*
-	MaxWeight    cuda.Ptr // unsigned*
 }
 
 var umapRenormalizeKernel = cuda.Kernel{Image: &fuzzyGraphImage, Name: "umap_renormalize"}
@@ -112,82 +87,31 @@ func launchUmapRenormalize(s *gpu.Session, grid cuda.Grid, args umapRenormalizeA
 	s.Launch(umapRenormalizeKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
-// prefixSumReduceArgs is the parameters of the launchers below.
-type prefixSumReduceArgs struct {
-	Counts cuda.Ptr // const int*
-	Size   int
-	Range  int
-	Totals cuda.Ptr // int*
+// umapMaxWeightArgs is the parameters of the launchers below.
+type umapMaxWeightArgs struct {
+	Edges     graph.DirectedEdgesParam
+	MaxWeight cuda.Ptr // unsigned*
 }
 
-var prefixSumReduceKernel = cuda.Kernel{Image: &fuzzyGraphImage, Name: "prefix_sum_reduce"}
+var umapMaxWeightKernel = cuda.Kernel{Image: &fuzzyGraphImage, Name: "umap_max_weight"}
 
-// launchPrefixSumReduce queues prefix_sum_reduce of fuzzy_graph.cu.
-func launchPrefixSumReduce(s *gpu.Session, grid cuda.Grid, args prefixSumReduceArgs) {
-	s.Launch(prefixSumReduceKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+// launchUmapMaxWeight queues umap_max_weight of fuzzy_graph.cu.
+func launchUmapMaxWeight(s *gpu.Session, grid cuda.Grid, args umapMaxWeightArgs) {
+	s.Launch(umapMaxWeightKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
-// prefixSumScanArgs is the parameters of the launchers below.
-type prefixSumScanArgs struct {
-	Counts cuda.Ptr // int*
-	Size   int
-	Range  int
-	Totals cuda.Ptr // const int*
-}
-
-var prefixSumScanKernel = cuda.Kernel{Image: &fuzzyGraphImage, Name: "prefix_sum_scan"}
-
-// launchPrefixSumScan queues prefix_sum_scan of fuzzy_graph.cu.
-func launchPrefixSumScan(s *gpu.Session, grid cuda.Grid, args prefixSumScanArgs) {
-	s.Launch(prefixSumScanKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
-}
-
-// umapCountBucketsArgs is the parameters of the launchers below.
-type umapCountBucketsArgs struct {
-	Edges  directedEdgesParam
-	Firsts cuda.Ptr // const int*
-	Sizes  cuda.Ptr // int*
-}
-
-var umapCountBucketsKernel = cuda.Kernel{Image: &fuzzyGraphImage, Name: "umap_count_buckets"}
-
-// launchUmapCountBuckets queues umap_count_buckets of fuzzy_graph.cu.
-func launchUmapCountBuckets(s *gpu.Session, grid cuda.Grid, args umapCountBucketsArgs) {
-	s.Launch(umapCountBucketsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
-}
-
-// umapFillBucketsArgs is the parameters of the launchers below.
-type umapFillBucketsArgs struct {
-	Edges   directedEdgesParam
-	Firsts  cuda.Ptr // const int*
-	Starts  cuda.Ptr // const int*
-	Sources cuda.Ptr // int*
-	Offsets cuda.Ptr // int64_t*
-}
-
-var umapFillBucketsKernel = cuda.Kernel{Image: &fuzzyGraphImage, Name: "umap_fill_buckets"}
-
-// launchUmapFillBuckets queues umap_fill_buckets of fuzzy_graph.cu.
-func launchUmapFillBuckets(s *gpu.Session, grid cuda.Grid, args umapFillBucketsArgs) {
-	s.Launch(umapFillBucketsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
-}
-
-// umapWriteArcsArgs is the parameters of the launchers below.
-type umapWriteArcsArgs struct {
-	Edges     directedEdgesParam
-	Firsts    cuda.Ptr // const int*
-	Starts    cuda.Ptr // const int*
-	Sources   cuda.Ptr // const int*
+// umapRescaleArgs is the parameters of the launchers below.
+type umapRescaleArgs struct {
+	Edges     graph.DirectedEdgesParam
 	MaxWeight cuda.Ptr // const unsigned*
 	Least     float64
-	Arcs      cuda.Ptr // Arc*
 }
 
-var umapWriteArcsKernel = cuda.Kernel{Image: &fuzzyGraphImage, Name: "umap_write_arcs"}
+var umapRescaleKernel = cuda.Kernel{Image: &fuzzyGraphImage, Name: "umap_rescale"}
 
-// launchUmapWriteArcs queues umap_write_arcs of fuzzy_graph.cu.
-func launchUmapWriteArcs(s *gpu.Session, grid cuda.Grid, args umapWriteArcsArgs) {
-	s.Launch(umapWriteArcsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+// launchUmapRescale queues umap_rescale of fuzzy_graph.cu.
+func launchUmapRescale(s *gpu.Session, grid cuda.Grid, args umapRescaleArgs) {
+	s.Launch(umapRescaleKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
 // umapPlaceArgs is the parameters of the launchers below.

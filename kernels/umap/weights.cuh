@@ -56,9 +56,3 @@ struct Smoothing {
     for (int64_t j = 0; j < k; j++) values[j] = decay(__dmul_rn(values[j], inv_sigma));
   }
 };
-
-// Blends the fuzzy union of two memberships, a + b - ab, with their intersection, ab.
-DEVICE float join(float a, float b, double mix_ratio) {
-  double both = __dmul_rn(a, b);
-  return float(fma(mix_ratio, (double(a) + double(b) - both) - both, both));
-}
