@@ -15,3 +15,14 @@ const (
 	// SigmoidKernel is tanh(Gamma x·y + Coef0).
 	SigmoidKernel Kernel = "sigmoid"
 )
+
+// GammaRule derives a [Kernel]'s Gamma from the training rows, where the estimator's Gamma is zero.
+type GammaRule string
+
+// The rules, under scikit-learn's names.
+const (
+	// GammaScale is one over the number of columns times the variance of all the values. If they are all equal, it is 1.
+	GammaScale GammaRule = "scale"
+	// GammaAuto is one over the number of columns.
+	GammaAuto GammaRule = "auto"
+)

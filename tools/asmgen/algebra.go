@@ -23,7 +23,6 @@ func linearAlgebra() {
 	addRows()
 	addScaled()
 	addMoments()
-	exponentials()
 	logarithms()
 	reduceStep()
 	rotateStrip()

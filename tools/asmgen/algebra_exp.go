@@ -29,27 +29,6 @@ func polynomial(x reg.VecVirtual, degree int, coefficient func(power int) float6
 	return sum
 }
 
-// exponentials writes x as n ln 2 + r, sums the Taylor series of r, and adds n to the exponent.
-func exponentials() {
-	inPlace("expAVX2", func(x reg.VecVirtual) reg.VecVirtual {
-		const ln2High = 0x1.62e42fefa39efp-1
-		least, inRange, n := broadcastValue(-708), YMM(), YMM()
-		VCMPPD(U8(0x15), least, x, inRange) // "not less than", which is true for NaN
-		VMAXPD(x, least, x)
-		round, bits := broadcastValue(rounder), broadcastValue(math.Log2E)
-		VFMADD213PD(round, x, bits)
-		VSUBPD(round, bits, n)
-		VFNMADD231PD(broadcastValue(ln2High), n, x)
-		VFNMADD231PD(broadcastValue(math.Ln2-ln2High), n, x)
-		y := polynomial(x, 13, func(power int) float64 { return 1 / math.Gamma(float64(power+1)) })
-		VPSLLQ(U8(52), bits, bits)
-		VPADDQ(broadcastValue(1), bits, bits)
-		VMULPD(bits, y, y)
-		VANDPD(inRange, y, y)
-		return y
-	})
-}
-
 // logarithms writes 1 + x as 2^n (1 + f), with 1 + f within a factor of sqrt 2 of one. Its logarithm is
 // twice the inverse hyperbolic tangent of f / (2 + f).
 func logarithms() {

@@ -2894,226 +2894,108 @@ end94:
 	VZEROUPPER
 	RET
 
-// func expAVX2(values *float64, vectors int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·expAVX2(SB), NOSPLIT, $0-16
-	MOVQ values+0(FP), AX
-	MOVQ vectors+8(FP), CX
-
-loop97:
-	VMOVUPS      (AX), Y0
-	VBROADCASTSD constant98<>+0(SB), Y1
-	VCMPPD       $0x15, Y1, Y0, Y2
-	VMAXPD       Y0, Y1, Y0
-	VBROADCASTSD constant99<>+0(SB), Y1
-	VBROADCASTSD constant100<>+0(SB), Y3
-	VFMADD213PD  Y1, Y0, Y3
-	VSUBPD       Y1, Y3, Y1
-	VBROADCASTSD constant101<>+0(SB), Y4
-	VFNMADD231PD Y4, Y1, Y0
-	VBROADCASTSD constant102<>+0(SB), Y4
-	VFNMADD231PD Y4, Y1, Y0
-	VBROADCASTSD constant103<>+0(SB), Y1
-	VBROADCASTSD constant104<>+0(SB), Y4
-	VFMADD213PD  Y4, Y0, Y1
-	VBROADCASTSD constant105<>+0(SB), Y4
-	VFMADD213PD  Y4, Y0, Y1
-	VBROADCASTSD constant106<>+0(SB), Y4
-	VFMADD213PD  Y4, Y0, Y1
-	VBROADCASTSD constant107<>+0(SB), Y4
-	VFMADD213PD  Y4, Y0, Y1
-	VBROADCASTSD constant108<>+0(SB), Y4
-	VFMADD213PD  Y4, Y0, Y1
-	VBROADCASTSD constant109<>+0(SB), Y4
-	VFMADD213PD  Y4, Y0, Y1
-	VBROADCASTSD constant110<>+0(SB), Y4
-	VFMADD213PD  Y4, Y0, Y1
-	VBROADCASTSD constant111<>+0(SB), Y4
-	VFMADD213PD  Y4, Y0, Y1
-	VBROADCASTSD constant112<>+0(SB), Y4
-	VFMADD213PD  Y4, Y0, Y1
-	VBROADCASTSD constant113<>+0(SB), Y4
-	VFMADD213PD  Y4, Y0, Y1
-	VBROADCASTSD constant114<>+0(SB), Y4
-	VFMADD213PD  Y4, Y0, Y1
-	VBROADCASTSD constant115<>+0(SB), Y4
-	VFMADD213PD  Y4, Y0, Y1
-	VBROADCASTSD constant116<>+0(SB), Y4
-	VFMADD213PD  Y4, Y0, Y1
-	VPSLLQ       $0x34, Y3, Y3
-	VBROADCASTSD constant117<>+0(SB), Y0
-	VPADDQ       Y0, Y3, Y3
-	VMULPD       Y3, Y1, Y1
-	VANDPD       Y2, Y1, Y1
-	VMOVUPS      Y1, (AX)
-	ADDQ         $0x00000020, AX
-	DECQ         CX
-	JNZ          loop97
-	VZEROUPPER
-	RET
-
-DATA constant98<>+0(SB)/8, $0xc086200000000000
-GLOBL constant98<>(SB), RODATA|NOPTR, $8
-
-DATA constant99<>+0(SB)/8, $0x4338000000000000
-GLOBL constant99<>(SB), RODATA|NOPTR, $8
-
-DATA constant100<>+0(SB)/8, $0x3ff71547652b82fe
-GLOBL constant100<>(SB), RODATA|NOPTR, $8
-
-DATA constant101<>+0(SB)/8, $0x3fe62e42fefa39ef
-GLOBL constant101<>(SB), RODATA|NOPTR, $8
-
-DATA constant102<>+0(SB)/8, $0x3c7abc9e3b39803f
-GLOBL constant102<>(SB), RODATA|NOPTR, $8
-
-DATA constant103<>+0(SB)/8, $0x3de6124613a86d09
-GLOBL constant103<>(SB), RODATA|NOPTR, $8
-
-DATA constant104<>+0(SB)/8, $0x3e21eed8eff8d898
-GLOBL constant104<>(SB), RODATA|NOPTR, $8
-
-DATA constant105<>+0(SB)/8, $0x3e5ae64567f544e4
-GLOBL constant105<>(SB), RODATA|NOPTR, $8
-
-DATA constant106<>+0(SB)/8, $0x3e927e4fb7789f5c
-GLOBL constant106<>(SB), RODATA|NOPTR, $8
-
-DATA constant107<>+0(SB)/8, $0x3ec71de3a556c734
-GLOBL constant107<>(SB), RODATA|NOPTR, $8
-
-DATA constant108<>+0(SB)/8, $0x3efa01a01a01a01a
-GLOBL constant108<>(SB), RODATA|NOPTR, $8
-
-DATA constant109<>+0(SB)/8, $0x3f2a01a01a01a01a
-GLOBL constant109<>(SB), RODATA|NOPTR, $8
-
-DATA constant110<>+0(SB)/8, $0x3f56c16c16c16c17
-GLOBL constant110<>(SB), RODATA|NOPTR, $8
-
-DATA constant111<>+0(SB)/8, $0x3f81111111111111
-GLOBL constant111<>(SB), RODATA|NOPTR, $8
-
-DATA constant112<>+0(SB)/8, $0x3fa5555555555555
-GLOBL constant112<>(SB), RODATA|NOPTR, $8
-
-DATA constant113<>+0(SB)/8, $0x3fc5555555555555
-GLOBL constant113<>(SB), RODATA|NOPTR, $8
-
-DATA constant114<>+0(SB)/8, $0x3fe0000000000000
-GLOBL constant114<>(SB), RODATA|NOPTR, $8
-
-DATA constant115<>+0(SB)/8, $0x3ff0000000000000
-GLOBL constant115<>(SB), RODATA|NOPTR, $8
-
-DATA constant116<>+0(SB)/8, $0x3ff0000000000000
-GLOBL constant116<>(SB), RODATA|NOPTR, $8
-
-DATA constant117<>+0(SB)/8, $0x3ff0000000000000
-GLOBL constant117<>(SB), RODATA|NOPTR, $8
-
 // func log1pAVX2(values *float64, vectors int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·log1pAVX2(SB), NOSPLIT, $0-16
 	MOVQ values+0(FP), AX
 	MOVQ vectors+8(FP), CX
 
-loop118:
+loop97:
 	VMOVUPS      (AX), Y0
-	VBROADCASTSD constant119<>+0(SB), Y1
+	VBROADCASTSD constant98<>+0(SB), Y1
 	VADDPD       Y1, Y0, Y2
-	VBROADCASTSD constant120<>+0(SB), Y3
+	VBROADCASTSD constant99<>+0(SB), Y3
 	VPSUBQ       Y3, Y2, Y2
 	VPSRLQ       $0x34, Y2, Y2
 	VPSLLQ       $0x34, Y2, Y3
 	VPSUBQ       Y3, Y1, Y3
 	VSUBPD       Y1, Y3, Y1
 	VFMADD231PD  Y3, Y0, Y1
-	VBROADCASTSD constant121<>+0(SB), Y0
+	VBROADCASTSD constant100<>+0(SB), Y0
 	VADDPD       Y0, Y1, Y0
 	VDIVPD       Y0, Y1, Y0
 	VMULPD       Y0, Y0, Y1
-	VBROADCASTSD constant122<>+0(SB), Y3
-	VBROADCASTSD constant123<>+0(SB), Y4
+	VBROADCASTSD constant101<>+0(SB), Y3
+	VBROADCASTSD constant102<>+0(SB), Y4
 	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constant124<>+0(SB), Y4
+	VBROADCASTSD constant103<>+0(SB), Y4
 	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constant125<>+0(SB), Y4
+	VBROADCASTSD constant104<>+0(SB), Y4
 	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constant126<>+0(SB), Y4
+	VBROADCASTSD constant105<>+0(SB), Y4
 	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constant127<>+0(SB), Y4
+	VBROADCASTSD constant106<>+0(SB), Y4
 	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constant128<>+0(SB), Y4
+	VBROADCASTSD constant107<>+0(SB), Y4
 	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constant129<>+0(SB), Y4
+	VBROADCASTSD constant108<>+0(SB), Y4
 	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constant130<>+0(SB), Y4
+	VBROADCASTSD constant109<>+0(SB), Y4
 	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constant131<>+0(SB), Y4
+	VBROADCASTSD constant110<>+0(SB), Y4
 	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constant132<>+0(SB), Y4
+	VBROADCASTSD constant111<>+0(SB), Y4
 	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constant133<>+0(SB), Y1
+	VBROADCASTSD constant112<>+0(SB), Y1
 	VMULPD       Y0, Y3, Y3
 	VORPD        Y1, Y2, Y2
 	VSUBPD       Y1, Y2, Y2
-	VBROADCASTSD constant134<>+0(SB), Y0
+	VBROADCASTSD constant113<>+0(SB), Y0
 	VFMADD231PD  Y0, Y2, Y3
 	VMOVUPS      Y3, (AX)
 	ADDQ         $0x00000020, AX
 	DECQ         CX
-	JNZ          loop118
+	JNZ          loop97
 	VZEROUPPER
 	RET
 
-DATA constant119<>+0(SB)/8, $0x3ff0000000000000
-GLOBL constant119<>(SB), RODATA|NOPTR, $8
+DATA constant98<>+0(SB)/8, $0x3ff0000000000000
+GLOBL constant98<>(SB), RODATA|NOPTR, $8
 
-DATA constant120<>+0(SB)/8, $0x3fe6a09e667f3bcd
-GLOBL constant120<>(SB), RODATA|NOPTR, $8
+DATA constant99<>+0(SB)/8, $0x3fe6a09e667f3bcd
+GLOBL constant99<>(SB), RODATA|NOPTR, $8
 
-DATA constant121<>+0(SB)/8, $0x4000000000000000
-GLOBL constant121<>(SB), RODATA|NOPTR, $8
+DATA constant100<>+0(SB)/8, $0x4000000000000000
+GLOBL constant100<>(SB), RODATA|NOPTR, $8
 
-DATA constant122<>+0(SB)/8, $0x3fb8618618618618
-GLOBL constant122<>(SB), RODATA|NOPTR, $8
+DATA constant101<>+0(SB)/8, $0x3fb8618618618618
+GLOBL constant101<>(SB), RODATA|NOPTR, $8
 
-DATA constant123<>+0(SB)/8, $0x3fbaf286bca1af28
-GLOBL constant123<>(SB), RODATA|NOPTR, $8
+DATA constant102<>+0(SB)/8, $0x3fbaf286bca1af28
+GLOBL constant102<>(SB), RODATA|NOPTR, $8
 
-DATA constant124<>+0(SB)/8, $0x3fbe1e1e1e1e1e1e
-GLOBL constant124<>(SB), RODATA|NOPTR, $8
+DATA constant103<>+0(SB)/8, $0x3fbe1e1e1e1e1e1e
+GLOBL constant103<>(SB), RODATA|NOPTR, $8
 
-DATA constant125<>+0(SB)/8, $0x3fc1111111111111
-GLOBL constant125<>(SB), RODATA|NOPTR, $8
+DATA constant104<>+0(SB)/8, $0x3fc1111111111111
+GLOBL constant104<>(SB), RODATA|NOPTR, $8
 
-DATA constant126<>+0(SB)/8, $0x3fc3b13b13b13b14
-GLOBL constant126<>(SB), RODATA|NOPTR, $8
+DATA constant105<>+0(SB)/8, $0x3fc3b13b13b13b14
+GLOBL constant105<>(SB), RODATA|NOPTR, $8
 
-DATA constant127<>+0(SB)/8, $0x3fc745d1745d1746
-GLOBL constant127<>(SB), RODATA|NOPTR, $8
+DATA constant106<>+0(SB)/8, $0x3fc745d1745d1746
+GLOBL constant106<>(SB), RODATA|NOPTR, $8
 
-DATA constant128<>+0(SB)/8, $0x3fcc71c71c71c71c
-GLOBL constant128<>(SB), RODATA|NOPTR, $8
+DATA constant107<>+0(SB)/8, $0x3fcc71c71c71c71c
+GLOBL constant107<>(SB), RODATA|NOPTR, $8
 
-DATA constant129<>+0(SB)/8, $0x3fd2492492492492
-GLOBL constant129<>(SB), RODATA|NOPTR, $8
+DATA constant108<>+0(SB)/8, $0x3fd2492492492492
+GLOBL constant108<>(SB), RODATA|NOPTR, $8
 
-DATA constant130<>+0(SB)/8, $0x3fd999999999999a
-GLOBL constant130<>(SB), RODATA|NOPTR, $8
+DATA constant109<>+0(SB)/8, $0x3fd999999999999a
+GLOBL constant109<>(SB), RODATA|NOPTR, $8
 
-DATA constant131<>+0(SB)/8, $0x3fe5555555555555
-GLOBL constant131<>(SB), RODATA|NOPTR, $8
+DATA constant110<>+0(SB)/8, $0x3fe5555555555555
+GLOBL constant110<>(SB), RODATA|NOPTR, $8
 
-DATA constant132<>+0(SB)/8, $0x4000000000000000
-GLOBL constant132<>(SB), RODATA|NOPTR, $8
+DATA constant111<>+0(SB)/8, $0x4000000000000000
+GLOBL constant111<>(SB), RODATA|NOPTR, $8
 
-DATA constant133<>+0(SB)/8, $0x4338000000000000
-GLOBL constant133<>(SB), RODATA|NOPTR, $8
+DATA constant112<>+0(SB)/8, $0x4338000000000000
+GLOBL constant112<>(SB), RODATA|NOPTR, $8
 
-DATA constant134<>+0(SB)/8, $0x3fe62e42fefa39ef
-GLOBL constant134<>(SB), RODATA|NOPTR, $8
+DATA constant113<>+0(SB)/8, $0x3fe62e42fefa39ef
+GLOBL constant113<>(SB), RODATA|NOPTR, $8
 
 // func reduceAVX2(a *float64, stride int, first int, pairs int, v *float64, w *float64, u *float64, p *float64)
 // Requires: AVX, FMA3
@@ -3127,7 +3009,7 @@ TEXT ·reduceAVX2(SB), NOSPLIT, $0-64
 	MOVQ first+16(FP), R9
 	MOVQ pairs+24(FP), R12
 
-loop135:
+loop114:
 	LEAQ         (AX)(DX*1), CX
 	VBROADCASTSD (BX)(R9*8), Y0
 	VBROADCASTSD (SI)(R9*8), Y1
@@ -3141,9 +3023,9 @@ loop135:
 	MOVQ         R9, R11
 	ANDQ         $-4, R11
 	SUBQ         $0x04, R11
-	JL           end137
+	JL           end116
 
-loop136:
+loop115:
 	VMOVUPS      (BX)(R10*8), Y8
 	VMOVUPS      (SI)(R10*8), Y9
 	VMOVUPS      (DI)(R10*8), Y10
@@ -3162,9 +3044,9 @@ loop136:
 	VMOVUPS      Y11, (R8)(R10*8)
 	ADDQ         $0x00000004, R10
 	SUBQ         $0x04, R11
-	JGE          loop136
+	JGE          loop115
 
-end137:
+end116:
 	ADDQ         $0x04, R11
 	VMOVUPS      (BX)(R10*8), Y2
 	VMOVUPS      (SI)(R10*8), Y6
@@ -3186,7 +3068,7 @@ end137:
 	LEAQ         (CX)(DX*1), AX
 	ADDQ         $0x00000002, R9
 	DECQ         R12
-	JNZ          loop135
+	JNZ          loop114
 	VZEROUPPER
 	RET
 
@@ -3201,7 +3083,7 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $0-24
 	VMOVUPS 96(AX), Y3
 	MOVQ    count+16(FP), DX
 
-loop138:
+loop117:
 	VBROADCASTSD (CX), Y4
 	VBROADCASTSD 8(CX), Y5
 	VMOVUPS      128(AX), Y6
@@ -3231,7 +3113,7 @@ loop138:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000010, CX
 	DECQ         DX
-	JNZ          loop138
+	JNZ          loop117
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	VMOVUPS      Y2, 64(AX)
@@ -3250,7 +3132,7 @@ TEXT ·reflectAVX2(SB), NOSPLIT, $0-24
 	MOVQ   u+8(FP), CX
 	MOVQ   rows+16(FP), DX
 
-loop139:
+loop118:
 	VBROADCASTSD (CX), Y4
 	VFMADD231PD  (AX), Y4, Y0
 	VFMADD231PD  32(AX), Y4, Y1
@@ -3259,12 +3141,12 @@ loop139:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000008, CX
 	DECQ         DX
-	JNZ          loop139
+	JNZ          loop118
 	MOVQ         strip+0(FP), AX
 	MOVQ         u+8(FP), CX
 	MOVQ         rows+16(FP), DX
 
-loop140:
+loop119:
 	VBROADCASTSD (CX), Y4
 	VMOVUPS      (AX), Y5
 	VFNMADD231PD Y4, Y0, Y5
@@ -3281,6 +3163,6 @@ loop140:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000008, CX
 	DECQ         DX
-	JNZ          loop140
+	JNZ          loop119
 	VZEROUPPER
 	RET

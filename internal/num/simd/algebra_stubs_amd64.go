@@ -45,9 +45,6 @@ func addScaledAVX2(sums *float64, x *float64, cols int, factor float64)
 func addMomentsAVX2(sums *float64, squares *float64, least *float64, greatest *float64, x *byte, isFloat32 bool, rows int, cols int, stride int, origin *float64, factors *float64)
 
 //go:noescape
-func expAVX2(values *float64, vectors int)
-
-//go:noescape
 func log1pAVX2(values *float64, vectors int)
 
 //go:noescape

@@ -4,6 +4,8 @@ import "golang.org/x/sys/cpu"
 
 var useAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasFMA
 
+var useAVX512 = useAVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ
+
 func vectorFilters() []*Filter {
 	var filters []*Filter
 	if useAVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL && cpu.X86.HasAVX512VNNI {
@@ -17,7 +19,7 @@ func vectorFilters() []*Filter {
 
 // vectorProducts returns the kernels that this processor can run, the fastest first.
 func vectorProducts() (kernels []*productKernel) {
-	if useAVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ {
+	if useAVX512 {
 		kernels = append(kernels, &productKernel{"avx512", 8, [...]productTile{productTile1AVX512, productTile2AVX512, productTile3AVX512}})
 	}
 	if useAVX2 {
@@ -28,11 +30,28 @@ func vectorProducts() (kernels []*productKernel) {
 
 // vectorLanes returns the kernels that this processor can run, the fastest first.
 func vectorLanes() (kernels []*laneKernel) {
-	if useAVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ {
+	if useAVX512 {
 		kernels = append(kernels, &laneKernel{"avx512", 8, 16, [...]laneSums{squaredLanesAVX512, absoluteLanesAVX512, productLanesAVX512}})
 	}
 	if useAVX2 {
 		kernels = append(kernels, &laneKernel{"avx2", 4, 8, [...]laneSums{squaredLanesAVX2, absoluteLanesAVX2, productLanesAVX2}})
+	}
+	return kernels
+}
+
+// vectorChains returns the kernels that this processor can run, the fastest first.
+func vectorChains() (kernels []*chainKernel) {
+	if useAVX512 {
+		kernels = append(kernels, &chainKernel{
+			"avx512", chainTile{6, 4, [...]chainSums{squaredChains6AVX512, absoluteChains6AVX512, productChains6AVX512}},
+			chainTile{1, 8, [...]chainSums{squaredChains1AVX512, absoluteChains1AVX512, productChains1AVX512}},
+		})
+	}
+	if useAVX2 {
+		kernels = append(kernels, &chainKernel{
+			"avx2", chainTile{6, 1, [...]chainSums{squaredChains6AVX2, absoluteChains6AVX2, productChains6AVX2}},
+			chainTile{1, 4, [...]chainSums{squaredChains1AVX2, absoluteChains1AVX2, productChains1AVX2}},
+		})
 	}
 	return kernels
 }

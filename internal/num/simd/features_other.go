@@ -2,11 +2,12 @@
 
 package simd
 
-const useAVX2 = false
+const useAVX2, useAVX512 = false, false
 
 func vectorFilters() []*Filter         { return nil }
 func vectorProducts() []*productKernel { return nil }
 func vectorLanes() []*laneKernel       { return nil }
+func vectorChains() []*chainKernel     { return nil }
 func vectorThins() []thinKernel        { return nil }
 func vectorSparses() []sparseKernel    { return nil }
 
@@ -34,7 +35,6 @@ func shiftAVX2(*float64, int, *byte, bool, int, int, int, *float64)             
 func toStripsAVX2(*float64, int, *float64, int, int, int, int)                  {}
 func addScaledAVX2(_, _ *float64, _ int, _ float64)                             {}
 func addRowsAVX2(*float64, *byte, bool, int, int, int, *float64, int, *float64) {}
-func expAVX2(*float64, int)                                                     {}
 func sqrtAVX2(*float64, int)                                                    {}
 func log1pAVX2(*float64, int)                                                   {}
 func reduceAVX2(_ *float64, _, _, _ int, _, _, _, _ *float64)                   {}
@@ -54,3 +54,8 @@ func addMomentsAVX2(_, _, _, _ *float64, _ *byte, _ bool, _, _, _ int, _, _ *flo
 func rescaleAVX2(_ *byte, _ int, _ *byte, _ bool, _, _, _ int, _, _, _ *float64, _, _ float64) int {
 	return 0
 }
+
+func decayAVX2(_ *float64, _ int, _, _ float64)   {}
+func decayAVX512(_ *float64, _ int, _, _ float64) {}
+func expandAVX2(_, _ *float64, _ int, _ float64)  {}
+func leastAVX2(*float64, int) float64             { return 0 }

@@ -44,13 +44,16 @@ func (p Panel) Put(row int, values []float64) {
 type PairTile [PanelRows * PanelRows]float64
 
 // Sqrt takes the square root of each value.
-func (t *PairTile) Sqrt() {
-	if useAVX2 {
-		sqrtAVX2(&t[0], len(t)/4)
-		return
+func (t *PairTile) Sqrt() { Sqrt(t[:]) }
+
+// Sqrt replaces each value by its square root.
+func Sqrt(values []float64) {
+	done := vectorLen(len(values))
+	if done > 0 {
+		sqrtAVX2(&values[0], done/4)
 	}
-	for i, v := range t {
-		t[i] = math.Sqrt(v)
+	for i := done; i < len(values); i++ {
+		values[i] = math.Sqrt(values[i])
 	}
 }
 

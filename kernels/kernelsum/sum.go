@@ -1,0 +1,69 @@
+package kernelsum
+
+import (
+	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
+	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
+	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
+)
+
+// Sum is the scratch memory for weighted sums over a fixed number of references.
+type Sum struct {
+	k        *Kernel
+	w        ops.KernelWeights
+	step     int // the most queries in a launch
+	partials partialsParam
+	starts   cuda.Ptr // each group's first piece
+}
+
+// NewSum prepares for sums of up to so many queries. It does not read w.Values.
+func (k *Kernel) NewSum(mostQueries, references int, w ops.KernelWeights) *Sum {
+	pieces, starts := w.Pieces(nil, references), make([]int, w.Groups()+1)
+	for i, piece := range pieces {
+		starts[piece.Group+1] = i + 1
+	}
+	each := 8 * len(pieces) * w.Outputs
+	step := k.launchQueries(mostQueries, each, k.queryCost(references, w.Outputs))
+	return &Sum{
+		k: k, w: w, step: step, starts: gpu.Put(k.s, starts),
+		partials: partialsParam{Values: k.s.Alloc(min(step, max(mostQueries, 1)) * each), Pieces: gpu.Put(k.s, pieces), Count: len(pieces), Outputs: w.Outputs},
+	}
+}
+
+// launchQueries divides queries evenly among launches that are short enough, and whose scratch memory is bounded.
+func (k *Kernel) launchQueries(queries, scratchPerQuery int, each launch.Cost) int {
+	most := min(launch.Most(k.s, each, blockQueries), max(input.MaxScratchBytes/scratchPerQuery/blockQueries, 1)*blockQueries)
+	queries = max(queries, 1)
+	return parallel.RoundUp(parallel.CeilDiv(queries, parallel.CeilDiv(queries, most)), blockQueries)
+}
+
+// Free releases the memory before the session ends.
+func (s *Sum) Free() { s.k.s.Free(s.starts, s.partials.Values, s.partials.Pieces) }
+
+// Run writes queries x groups x outputs sums to out, or adds them to it. weights is references x outputs. Both are float64.
+func (s *Sum) Run(out cuda.Ptr, queries, references Rows, weights cuda.Ptr, add bool) {
+	s.run(input.OutputParam{Values: out}, 0, queries, references, weights, add)
+}
+
+// run takes the number of the first query, for OffDiagonal.
+func (s *Sum) run(out input.OutputParam, firstQuery int, queries, references Rows, weights cuda.Ptr, add bool) {
+	const share = 512 // of the outputs, for one warp. More have too few pieces to fill the device
+	session, width := s.k.s, s.w.Width()
+	for first := 0; first < queries.Count; first += s.step {
+		part, diagonal := queries.Slice(first, min(s.step, queries.Count-first)), -1
+		if s.w.OffDiagonal {
+			diagonal = s.w.FirstQuery + firstQuery + first
+		}
+		grid := tileGrid(part.Count, s.partials.Count)
+		grid.BlocksY = parallel.CeilDiv(s.w.Outputs, share)
+		launchKernelsumPieces(session, grid, kernelsumPiecesArgs{
+			K: s.k.Param(), A: part.Param(), B: references.Param(), Weights: weights, Share: share, Diagonal: diagonal, Partials: s.partials,
+		})
+		launchKernelsumTotals(session, launch.GridStride(session, part.Count*width), kernelsumTotalsArgs{
+			Partials: s.partials, Starts: s.starts, Queries: part.Count, Groups: s.w.Groups(), Add: launch.Flag(add), Out: out,
+		})
+		out.Values = out.Values.Add((8 >> out.IsFloat32) * part.Count * width)
+	}
+}
