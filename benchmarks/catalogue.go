@@ -39,6 +39,7 @@ var jobs = slices.Concat(
 		hdbscanJob(25, 5).on("hdbscan-wide", "wide"),
 	},
 	largeUMAPJobs(),
+	mixtureJobs(),
 	onTrait("normal"), onTrait("mixed-units"), onTrait("binary"), onTrait("duplicates"),
 	[]job{
 		roughKMeansJob(1000).on("kmeans-town", "town").against("sklearn"),

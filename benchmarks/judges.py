@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+import mixtures
 from problem import Problem, factor, is_sparse, load
 
 JUDGED = 300  # rows, where each must be compared with all the others
@@ -177,6 +178,8 @@ def judge(p: Problem, result: Any) -> Any:
     match p.task:
         case ["kmeans", *_]:
             return mean_squared_distance(p.X, result)
+        case ["mixture", *_]:
+            return mixtures.negative_log_likelihood(p.X, result)
         case ["product", _, transposed]:
             return product_error(p.X[:, : len(result)].T.tocsr() if transposed else p.X, result)
         case ["knn", _]:

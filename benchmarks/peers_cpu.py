@@ -6,6 +6,7 @@ from typing import Any
 from sklearn import cluster, decomposition, linear_model, manifold, metrics, neighbors, preprocessing
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+import mixtures
 from mixed import read_csv
 from problem import Problem, is_sparse
 
@@ -29,6 +30,8 @@ def solve(p: Problem) -> Any:
         case ["kmeans", clusters, iterations]:
             first = X[:clusters].toarray() if is_sparse(X) else X[:clusters]
             return cluster.KMeans(clusters, init=first, n_init=1, max_iter=iterations, tol=0).fit(X).cluster_centers_
+        case ["mixture", *settings]:
+            return mixtures.fit(X, *settings)
         case ["least-squares"]:
             model = linear_model.LinearRegression().fit(X, y)
         case ["ridge", alpha]:

@@ -42,7 +42,7 @@ func (m *centroids) describe(s seedingSettings) estimator.Spec {
 		},
 		State: []estimator.Attribute{
 			estimator.Matrix("cluster_centers", &m.centers, &clusters, &m.cols),
-			estimator.Stored(bindCenters(s.centers), bindLabels(&m.outcome.Labels)), estimator.Derived("labels", m.Labels),
+			estimator.Stored(estimator.BindSetting("init", s.centers), bindLabels(&m.outcome.Labels)), estimator.Derived("labels", m.Labels),
 			estimator.Scalar("inertia", &m.outcome.Inertia), estimator.Scalar("n_iter", &m.iterations),
 			estimator.Scalar("converged", &m.converged).Hidden(),
 		},
@@ -87,20 +87,6 @@ func (s seedingSettings) ownCenters(ctx context.Context) (values []float64, rows
 		return raw.Data, raw.Rows, raw.Cols, nil
 	}
 	return estimator.HostCopy(ctx, "InitCenters", *s.centers)
-}
-
-// bindCenters saves InitCenters, which resolve has made dense.
-func bindCenters(centers *mat.Matrix) modelfile.Array {
-	return modelfile.Convert("init", 2, func() ([]float64, []int) {
-		if *centers == nil {
-			return nil, nil
-		}
-		raw := (*centers).(*mat.Dense).RawMatrix()
-		return raw.Data, []int{raw.Rows, raw.Cols}
-	}, func(values []float64, shape []int) error {
-		*centers = mat.NewDense(shape[0], shape[1], values)
-		return nil
-	})
 }
 
 // bindLabels saves labels as int32, though the model keeps them in the narrowest type that fits.

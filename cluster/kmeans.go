@@ -116,7 +116,7 @@ func NewKMeansModel(centers mat.Matrix) (_ *KMeansModel, err error) {
 func (m *KMeansModel) describe() estimator.Spec {
 	s := &m.settings
 	spec := m.centroids.describe(seedingSettings{&s.NClusters, &s.Init, &s.InitCenters, &s.NInit, 10})
-	spec.Supports = estimator.OfRowSums
+	spec.Supports, spec.Centers = estimator.OfRowSums, startingCenters
 	spec.Params = append(spec.Params, param.List{
 		{Name: "max_iter", Field: &s.MaxIter, Default: 300, Range: param.Positive},
 		{Name: "tol", Field: &s.Tol, Default: 1e-4, Range: param.NotNegative},

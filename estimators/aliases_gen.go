@@ -8,6 +8,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/ensemble"
 	"github.com/gpuaccel/gpuaccel/linear"
 	"github.com/gpuaccel/gpuaccel/manifold"
+	"github.com/gpuaccel/gpuaccel/mixture"
 	"github.com/gpuaccel/gpuaccel/naivebayes"
 	"github.com/gpuaccel/gpuaccel/neighbors"
 	"github.com/gpuaccel/gpuaccel/preprocessing"
@@ -103,6 +104,11 @@ type (
 	UMAP = manifold.UMAP
 	// UMAPModel is [manifold.UMAPModel].
 	UMAPModel = manifold.UMAPModel
+
+	// GaussianMixture is [mixture.GaussianMixture].
+	GaussianMixture = mixture.GaussianMixture
+	// GaussianMixtureModel is [mixture.GaussianMixtureModel].
+	GaussianMixtureModel = mixture.GaussianMixtureModel
 
 	// BernoulliNB is [naivebayes.BernoulliNB].
 	BernoulliNB = naivebayes.BernoulliNB

@@ -9,6 +9,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/linear"
 	"github.com/gpuaccel/gpuaccel/manifold"
+	"github.com/gpuaccel/gpuaccel/mixture"
 	"github.com/gpuaccel/gpuaccel/naivebayes"
 	"github.com/gpuaccel/gpuaccel/neighbors"
 	"github.com/gpuaccel/gpuaccel/preprocessing"
@@ -38,6 +39,7 @@ func Models() []estimator.Model {
 		new(linear.RidgeModel),
 		new(linear.RidgeCVModel),
 		new(manifold.UMAPModel),
+		new(mixture.GaussianMixtureModel),
 		new(naivebayes.BernoulliNBModel),
 		new(naivebayes.ComplementNBModel),
 		new(naivebayes.GaussianNBModel),

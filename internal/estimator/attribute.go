@@ -41,6 +41,20 @@ func Matrix(name string, values *[]float64, rows, cols *int) Attribute {
 // Stored is arrays that are only saved.
 func Stored(arrays ...modelfile.Array) Attribute { return Attribute{arrays: arrays} }
 
+// BindSetting saves a setting that is a matrix, which is either nil or, once it is resolved, a *mat.Dense with no gaps.
+func BindSetting(name string, setting *mat.Matrix) modelfile.Array {
+	return modelfile.Convert(name, 2, func() ([]float64, []int) {
+		if *setting == nil {
+			return nil, nil
+		}
+		raw := (*setting).(*mat.Dense).RawMatrix()
+		return raw.Data, []int{raw.Rows, raw.Cols}
+	}, func(values []float64, shape []int) error {
+		*setting = mat.NewDense(shape[0], shape[1], values)
+		return nil
+	})
+}
+
 // Derived is a value that is only shown.
 func Derived[T any](name string, get func() T) Attribute {
 	return Attribute{Name: name, Show: func() any { return get() }}

@@ -41,6 +41,9 @@ type Spec struct {
 	Advise func(wantsResult bool) (warning string, err error)
 	// Adopt is set for a model that is imported, not fitted. It fills a zero model from what its importer has read, and checks it.
 	Adopt func(read any) error
+	// Centers is set by KMeans, for the estimators that start from its centres. It returns those of each run, and works within the
+	// caller's fit, since ranks cannot nest one fit in another.
+	Centers func(context.Context, Problem, CenterRequest) ([][]float64, error)
 
 	// Generated code fills in the rest.
 	Name      string // of the settings type, which is scikit-learn's
@@ -51,6 +54,14 @@ type Spec struct {
 	Sparse    *bool          // where the model notes that it accepts sparse rows, so that a query need not make a Spec
 	// Output is the model's method describeOutput, if it has one. Only a fitted model may be asked.
 	Output func() Output
+}
+
+// CenterRequest is the settings of [Spec.Centers]. The others are KMeans' defaults.
+type CenterRequest struct {
+	Clusters, Runs int
+	Init           string // a cluster.Init
+	Iterate        bool   // without it, the centres are the rows that Init chooses
+	Seed           uint64
 }
 
 // noteLayout completes a model that is being fitted, loaded or built.

@@ -14,7 +14,7 @@ var groups = map[string]func(){
 	"simd": distanceRoutines, "algebra": linearAlgebra, "keys": searchKeys, "pairs": pairRoutines, "tiles": tileRoutines,
 	"thin": thinProducts, "histogram": histogramRoutines, "trees": treeWalks, "branching": branchingRoutines,
 	"codes": codeRoutines, "sparse": sparseProducts,
-	"chains": chainRoutines,
+	"chains": chainRoutines, "normal": normalRoutines,
 }
 
 func main() {

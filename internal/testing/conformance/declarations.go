@@ -31,7 +31,7 @@ func (s *suite) newSettingsAreNotComparable() {
 }
 
 // notQueries is the methods that take a context but no rows like the training ones. The families test them.
-var notQueries = []string{"Decode", "Encode", "Index", "InverseTransform", "TrainingKNeighbors", "TrainingRadiusNeighbors"}
+var notQueries = []string{"Decode", "Encode", "Index", "InverseTransform", "Sample", "TrainingKNeighbors", "TrainingRadiusNeighbors"}
 
 func (s *suite) noMethodIsPassedOver() {
 	for method := range s.model.Type().Methods() {

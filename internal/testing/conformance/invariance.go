@@ -64,7 +64,7 @@ func (s *suite) batchesDoNotMatter() {
 	}
 	whole := s.expected()
 	for _, name := range s.queries() {
-		if name == "Score" || name == "ScoreMulti" {
+		if s.model.MethodByName(name).Type().Out(0).Kind() == reflect.Float64 { // a score of all the rows
 			continue
 		}
 		for _, rows := range [][]int{{3}, {6, 0, 6, 2}} {

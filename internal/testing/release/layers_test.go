@@ -27,6 +27,7 @@ var layers = [][]string{
 	// Estimators.
 	{"estimators"},
 	{"internal/catalog", "internal/scorers"},
+	{"mixture"},
 	{"cluster", "manifold"},
 	{"decomposition", "ensemble", "linear", "naivebayes", "neighbors", "preprocessing", "svm", "text"},
 	{"metrics"},

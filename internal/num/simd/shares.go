@@ -1,0 +1,67 @@
+package simd
+
+import "math"
+
+// The routines here turn the scores of a mixture's components into weighted moments.
+
+// ColumnMaxima writes the greatest value in each column of x, which has a row. Where there is NaN the result means nothing.
+func ColumnMaxima(greatest []float64, x Block[float64]) {
+	done := x.vectorCols()
+	if greatest = greatest[:x.Cols]; done > 0 {
+		columnMaximaAVX2(&greatest[0], x.address(), x.Rows, done, x.strideBytes())
+	}
+	for col := done; col < x.Cols; col++ {
+		most := x.Values[col]
+		for i := 1; i < x.Rows; i++ {
+			most = max(most, x.Values[i*x.Stride+col])
+		}
+		greatest[col] = most
+	}
+}
+
+// ScaleAbove sets each of out to its x times its factor, or to zero if x is under its least.
+func ScaleAbove(out, x, least, factors []float64) {
+	n := len(out)
+	x, least, factors = x[:n], least[:n], factors[:n]
+	done := vectorLen(n)
+	if done > 0 {
+		scaleAboveAVX2(&out[0], &x[0], &least[0], &factors[0], done)
+	}
+	for i := done; i < n; i++ {
+		if out[i] = 0; x[i] >= least[i] {
+			out[i] = x[i] * factors[i]
+		}
+	}
+}
+
+// Deviations adds the weighted sums of x - center, and of its squares, to the first two rows of moments. It takes the listed rows
+// of x, which it trusts to be in range, and writes each deviation times the square root of its weight to out. Both blocks are from a
+// Buffer. The weights, of which there is at least one, are replaced by their roots.
+func Deviations[T Float](out, moments Block[float64], x Block[T], list []int32, center, weights []float64) {
+	center, weights = center[:x.Cols], weights[:len(list)]
+	done := vectorLen(len(weights))
+	if done > 0 {
+		sqrtAVX2(&weights[0], done/4)
+	}
+	for i := done; i < len(weights); i++ {
+		weights[i] = math.Sqrt(weights[i])
+	}
+	if !useAVX2 {
+		deviationsGo(out, moments, x, list, center, weights)
+		return
+	}
+	_ = out.Row(len(list) - 1)[x.Cols-1]
+	deviationsAVX2(&out.Values[0], out.strideBytes(), &moments.Row(0)[0], &moments.Row(1)[0],
+		x.address(), x.isFloat32(), len(list), x.Cols, x.strideBytes(), &list[0], &center[0], &weights[0])
+}
+
+func deviationsGo[T Float](out, moments Block[float64], x Block[T], list []int32, center, roots []float64) {
+	sums, squares := moments.Row(0), moments.Row(1)
+	for i, root := range roots {
+		to := out.Row(i)
+		for col, v := range x.Row(int(list[i])) {
+			to[col] = (float64(v) - center[col]) * root
+			sums[col], squares[col] = math.FMA(to[col], root, sums[col]), math.FMA(to[col], to[col], squares[col])
+		}
+	}
+}
