@@ -1,17 +1,21 @@
 """The peer and the judge of Gaussian mixtures. A result has a row for each component: its weight, its mean and its covariance."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
 JUDGED = 20_000  # rows
 
+warnings.filterwarnings("ignore", "Best performing initialization did not converge")  # the jobs fix the iterations
+
 
 def fit(X: Any, form: str, components: int, iterations: int, reg_covar: float) -> Any:
     from sklearn.mixture import GaussianMixture  # which the judge does not need
 
-    model = GaussianMixture(components, covariance_type=form, max_iter=iterations, tol=0, reg_covar=reg_covar, random_state=0).fit(X)
-    covariances = np.tile(model.covariances_.ravel(), (components, 1)) if form == "tied" else model.covariances_.reshape(components, -1)
+    model = GaussianMixture(components, covariance_type=form, max_iter=iterations, tol=0, reg_covar=reg_covar, random_state=0)
+    blocks = model.fit(X).covariances_.reshape(1 if form == "tied" else components, -1)
+    covariances = np.broadcast_to(blocks, (components, blocks.shape[1]))
     return np.column_stack([model.weights_, model.means_, covariances])
 
 

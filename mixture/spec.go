@@ -34,6 +34,8 @@ func (m *GaussianMixtureModel) describe() estimator.Spec {
 			{Name: "weights_init", Field: &s.WeightsInit, Range: param.Fraction, Also: param.OrNull()},
 			{Name: "means_init", Field: &s.MeansInit, Role: param.Bulk, Also: param.OrNull()},
 			{Name: "precisions_init", Field: &s.PrecisionsInit, Role: param.Bulk, Also: param.OrNull()},
+			stacked(&s.PrecisionsInit, func(variances []float64) [][]float64 { return slices.Collect(slices.Chunk(variances, 1)) }),
+			stacked(&s.PrecisionsInit, func(matrices [][][]float64) [][]float64 { return slices.Concat(matrices...) }),
 			param.RandomState(&s.RandomState),
 			param.IgnoredFlag("warm_start"), {Name: "verbose_interval", Field: new(int), Range: param.Positive, Role: param.Ignored},
 		},
@@ -48,6 +50,20 @@ func (m *GaussianMixtureModel) describe() estimator.Spec {
 		Resolve: func(ctx context.Context, _ int) error { return s.resolve(ctx, m.cols) },
 		Restore: m.restore,
 	}
+}
+
+// stacked lets the command take precisions_init in another of scikit-learn's shapes, which rowsOf makes a matrix.
+func stacked[T any](into *mat.Matrix, rowsOf func([]T) [][]float64) param.Param {
+	var given []T
+	return param.Param{Name: "precisions_init", Field: &given, Range: param.Positive, Role: param.Synonym, Apply: func(map[string]any) (err error) {
+		if given == nil {
+			return nil
+		}
+		if *into, err = data.FromRows(rowsOf(given)); err != nil {
+			return fmt.Errorf("precisions_init: %w", err)
+		}
+		return nil
+	}}
 }
 
 // ofEachCovariance is an attribute of the covariances' shape. A file has it as a matrix, whatever their type.

@@ -34,7 +34,12 @@ def case(name: str, data: str, form: str, k: int, given: bool = True, repeats: A
     subset = params.pop("subset", {})
     (source, x), (test_source, test) = rows(data, **subset), rows(data, **subset | {"rows": [1, 150, 23]})
     params |= {"n_components": k, "covariance_type": form} | (given_start(x, form, k) if given else {})
-    found = {"name": f"{name} {form}", "estimator": "GaussianMixture", "kind": "value", "data": {"X": source, "X_test": test_source}}
+    found = {
+        "name": f"{name} {form}",
+        "estimator": "GaussianMixture",
+        "kind": "value",
+        "data": {"X": source, "X_test": test_source},
+    }
     if repeats is not None:
         found["sample_weight"] = (repeats / 4).tolist()
     model = GaussianMixture(**params, random_state=0).fit(x if repeats is None else np.repeat(x, repeats, axis=0))
@@ -58,7 +63,10 @@ CASES = [
     *(case("digits", "digits_X", form, 2 if form == "full" else 5, max_iter=4, reg_covar=0.1, subset=DIGITS) for form in TYPES),
     *(case("no iteration", "iris_X", form, 2, given=False, max_iter=0) for form in ("full", "diag")),
     *(case("from k-means", "iris_X", form, 2, given=False, tol=1e-10) for form in TYPES),
-    *(case(init, "iris_X", "diag", 2, given=False, tol=1e-10, n_init=2, init_params=init) for init in ("k-means++", "random", "random_from_data")),
+    *(
+        case(init, "iris_X", "diag", 2, given=False, tol=1e-10, n_init=2, init_params=init)
+        for init in ("k-means++", "random", "random_from_data")
+    ),
     case("one component", "wine_X", "full", 1, given=False, reg_covar=0),
 ]
 
