@@ -158,6 +158,34 @@ def untrustworthiness(X: Any, layout: Any, k: int) -> Any:
     return 2 * total(X, penalty) / (n * k * (2 * n - 3 * k - 1))
 
 
+def nearest_rows(X: Any, chosen: Any, k: int) -> Any:
+    """The k rows nearest to each chosen one, which is among them."""
+    A = X[chosen].astype(np.float64)
+
+    def least(squares: Any, rows: Any) -> Any:
+        kept = np.argpartition(squares, min(k, squares.shape[1]) - 1)[:, :k]
+        return np.take_along_axis(squares, kept, 1), np.take_along_axis(rows, kept, 1)
+
+    def of_block(rows: Any, at: slice) -> Any:
+        return least(squared_distances(A, rows), at.start + np.arange(len(rows))[None])
+
+    return total(X, of_block, lambda a, b: least(*map(np.hstack, zip(a, b, strict=True))))[1]
+
+
+def normalised_cut(X: Any, labels: Any, k: int) -> Any:
+    """The sum, over the clusters, of the share of their rows' edges in the k-NN graph that leave them. It samples each."""
+    samples = [np.flatnonzero(labels == label)[:50] for label in np.unique(labels)]
+    judged = np.concatenate(samples)
+    leaving = (labels[nearest_rows(X, judged, k)] != labels[judged, None]).sum(1) / (k - 1)
+    return leaving @ np.concatenate([np.full(len(rows), 1 / len(rows)) for rows in samples])
+
+
+def roughness(X: Any, layout: Any, k: int) -> Any:
+    """The mean squared distance between neighbours in the layout, whose columns are scaled to unit variance."""
+    judged, scaled = spread_out(len(X)), layout / layout.std(0)
+    return np.square(scaled[nearest_rows(X, judged, k)] - scaled[judged, None]).mean()
+
+
 def log_loss(classes: Any, probabilities: Any) -> Any:
     return -np.log(np.where(classes == 1, probabilities, 1 - probabilities).clip(1e-15)).mean()
 
@@ -192,6 +220,10 @@ def judge(p: Problem, result: Any) -> Any:
             return np.mean(result < 0)
         case ["umap", _]:
             return untrustworthiness(p.X[:5000], result[:5000], 15)
+        case ["spectral", *_]:
+            return normalised_cut(p.X, result[:, 0], 10)
+        case ["spectral-embedding"]:
+            return roughness(p.X, result, 10)
         case ["lasso", alpha]:
             return half_squared_error(p, result[0]) + alpha * np.abs(result[0, :-1]).sum()
         case ["ridge", alpha]:

@@ -61,6 +61,11 @@ def solve(p: Problem) -> Any:
             import umap
 
             return umap.UMAP(n_epochs=epochs).fit_transform(X)
+        case ["spectral", clusters, gamma]:
+            affinity = "rbf" if gamma else "nearest_neighbors"
+            return cluster.SpectralClustering(clusters, affinity=affinity, gamma=gamma, random_state=0, n_jobs=-1).fit(X).labels_
+        case ["spectral-embedding"]:
+            return manifold.SpectralEmbedding(n_neighbors=10, random_state=0, n_jobs=-1).fit_transform(X)
         case ["silhouette", clusters]:
             return metrics.silhouette_samples(X, y % clusters)
         case ["trustworthiness", k]:

@@ -63,6 +63,9 @@ def on_flashlib(p: Problem, half: bool) -> Any:
             return flashlib.flash_knn(p.queries, X, k, tol=tol, backend="triton")[1]
         case ["dbscan", eps, samples]:
             return flashlib.flash_dbscan(X, float(eps), samples, tol=tol)
+        case ["spectral", clusters, 0]:
+            # It does not count a row among its own neighbours.
+            return flashlib.flash_spectral_clustering(X, clusters, n_neighbors=9, tol=tol)
     raise ValueError(f"FlashLib is not set up for {p.task}")
 
 

@@ -187,6 +187,48 @@ func (m *MiniBatchKMeansModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
 }
 
+func (m *SpectralClusteringModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "SpectralClustering", &m.settings, &m.cols, &m.placement, &m.names
+	spec.Sparse = &m.sparse
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *SpectralClusteringModel) Settings() SpectralClustering {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *SpectralClusteringModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *SpectralClusteringModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *SpectralClusteringModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *SpectralClusteringModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *SpectralClusteringModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *SpectralClusteringModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
 // Fit clusters the rows of x. It takes [data.WithWeights] and [data.WithProgress].
 func (s DBSCAN) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*DBSCANModel, error) {
 	m := &DBSCANModel{settings: s}
@@ -313,4 +355,10 @@ func (m *MiniBatchKMeansModel) PredictRow(x []float64) (int, error) {
 // PredictRow32 is PredictRow for float32.
 func (m *MiniBatchKMeansModel) PredictRow32(x []float32) (int, error) {
 	return predictRow(&query.OrZero(m).centroids, "MiniBatchKMeans.PredictRow32", x)
+}
+
+// Fit clusters the rows of x, or with [data.PrecomputedAffinity] the vertices of the graph that x is. It takes [data.WithProgress].
+func (s SpectralClustering) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*SpectralClusteringModel, error) {
+	m := &SpectralClusteringModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p) })
 }

@@ -13,4 +13,5 @@ var models = []estimator.Model{
 	new(cluster.HDBSCANModel),
 	new(cluster.KMeansModel),
 	new(cluster.MiniBatchKMeansModel),
+	new(cluster.SpectralClusteringModel),
 }

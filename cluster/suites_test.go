@@ -13,6 +13,7 @@ var suiteCases = []conformance.Case{
 	{Settings: cluster.KMeans{NClusters: 3}, Variant: "seeded", Unfinished: cluster.KMeans{MaxIter: 1}, OrderMatters: true, Slow: true},
 	{Settings: cluster.MiniBatchKMeans{NClusters: 3}, Unfinished: cluster.MiniBatchKMeans{MaxIter: 1}, OrderMatters: true, Slow: true},
 	{Settings: cluster.DBSCAN{Eps: 2}},
+	{Settings: cluster.SpectralClustering{NClusters: 3, NInit: 1, Gamma: 0.1}, OrderMatters: true, Slow: true},
 }
 
 func TestConformance(t *testing.T) { conformance.Run(t, models, suiteCases) }

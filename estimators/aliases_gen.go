@@ -32,6 +32,10 @@ type (
 	MiniBatchKMeans = cluster.MiniBatchKMeans
 	// MiniBatchKMeansModel is [cluster.MiniBatchKMeansModel].
 	MiniBatchKMeansModel = cluster.MiniBatchKMeansModel
+	// SpectralClustering is [cluster.SpectralClustering].
+	SpectralClustering = cluster.SpectralClustering
+	// SpectralClusteringModel is [cluster.SpectralClusteringModel].
+	SpectralClusteringModel = cluster.SpectralClusteringModel
 
 	// PCA is [decomposition.PCA].
 	PCA = decomposition.PCA
@@ -100,6 +104,10 @@ type (
 	// RidgeCVModel is [linear.RidgeCVModel].
 	RidgeCVModel = linear.RidgeCVModel
 
+	// SpectralEmbedding is [manifold.SpectralEmbedding].
+	SpectralEmbedding = manifold.SpectralEmbedding
+	// SpectralEmbeddingModel is [manifold.SpectralEmbeddingModel].
+	SpectralEmbeddingModel = manifold.SpectralEmbeddingModel
 	// UMAP is [manifold.UMAP].
 	UMAP = manifold.UMAP
 	// UMAPModel is [manifold.UMAPModel].

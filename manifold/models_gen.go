@@ -3,11 +3,15 @@
 package manifold
 
 import (
+	"context"
 	"slices"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
@@ -39,6 +43,48 @@ func (describer) Describe(m estimator.Model) estimator.Spec {
 	return spec
 }
 
+func (m *SpectralEmbeddingModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "SpectralEmbedding", &m.settings, &m.cols, &m.placement, &m.names
+	spec.Sparse = &m.sparse
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *SpectralEmbeddingModel) Settings() SpectralEmbedding {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *SpectralEmbeddingModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *SpectralEmbeddingModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *SpectralEmbeddingModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *SpectralEmbeddingModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *SpectralEmbeddingModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *SpectralEmbeddingModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
 func (m *UMAPModel) spec() estimator.Spec {
 	spec := m.describe()
 	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "UMAP", &m.settings, &m.cols, &m.placement, &m.names
@@ -65,3 +111,9 @@ func (m *UMAPModel) MarshalBinary() ([]byte, error) { return estimator.Marshal(q
 // UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
 // others may be using. After an error the model is as it was.
 func (m *UMAPModel) UnmarshalBinary(encoded []byte) error { return estimator.Unmarshal(m, encoded) }
+
+// Fit embeds the rows of x, or with [data.PrecomputedAffinity] the vertices of the graph that x is. It takes [data.WithProgress].
+func (s SpectralEmbedding) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*SpectralEmbeddingModel, error) {
+	m := &SpectralEmbeddingModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p) })
+}

@@ -9,5 +9,6 @@ import (
 
 // models has a zero model of each of the package's estimators, for the suites.
 var models = []estimator.Model{
+	new(manifold.SpectralEmbeddingModel),
 	new(manifold.UMAPModel),
 }

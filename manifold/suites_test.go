@@ -3,6 +3,7 @@ package manifold_test
 import (
 	"testing"
 
+	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/testing/conformance"
 	"github.com/gpuaccel/gpuaccel/manifold"
 )
@@ -10,6 +11,8 @@ import (
 // An estimator that has no case here runs with its zero settings.
 var suiteCases = []conformance.Case{
 	{Settings: manifold.UMAP{NEpochs: new(10)}, OrderMatters: true, Slow: true},
+	{Settings: manifold.SpectralEmbedding{NNeighbors: 10}, OrderMatters: true, Slow: true},
+	{Settings: manifold.SpectralEmbedding{Affinity: data.RBFAffinity}, Variant: "rbf", Tolerance: 1e-5, Slow: true},
 }
 
 func TestConformance(t *testing.T) { conformance.Run(t, models, suiteCases) }

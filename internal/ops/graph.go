@@ -26,7 +26,7 @@ type KNNRequest struct {
 }
 
 // Graph is the passes over an [Adjacency] that spectral methods need. Every back end gives the same bits.
-// Package spectral has the eigensolver that drives them.
+// Package spectral has the eigensolvers that drive them.
 type Graph interface {
 	// Edges returns the graph in host memory.
 	Edges() (Adjacency, error)
@@ -36,6 +36,10 @@ type Graph interface {
 	// Subspace starts width vectors, a multiple of eight: the first is all ones, and the others are random.
 	// Vertices of no group hold zeros.
 	Subspace(groups Groups, width int, seed uint64) (Subspace, error)
+	// Degrees returns the sum of each vertex's weights, in the order of its arcs.
+	Degrees() ([]float64, error)
+	// Walk returns room for vectors over the vertices, in float64.
+	Walk(BlockShape) (Walk, error)
 }
 
 // Adjacency is an undirected graph of at least one vertex, in CSR form. Both ends list each edge, in any order,

@@ -3,6 +3,8 @@
 package graph
 
 import (
+	"iter"
+
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -58,4 +60,15 @@ func (g *CSR) Components() ([]int32, error) {
 	}
 	onHost := make([]int32, g.Vertices)
 	return onHost, gpu.Get(s, onHost, roots)
+}
+
+// launches divides count units, each of this cost, into the ranges that one launch may take. They begin at multiples of step.
+func launches(s *gpu.Session, count int, each launch.Cost, step int) iter.Seq2[int, int] {
+	return func(yield func(first, end int) bool) {
+		for first, most := 0, launch.Most(s, each, step); first < count; first += most {
+			if !yield(first, min(first+most, count)) {
+				return
+			}
+		}
+	}
 }

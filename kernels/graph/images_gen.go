@@ -8,10 +8,14 @@ import _ "embed"
 
 // One variable for each image, so that the linker drops those that a program never launches.
 var (
+	//go:embed images/blocks.fatbin
+	blocksImage string
 	//go:embed images/components.fatbin
 	componentsImage string
 	//go:embed images/subspace.fatbin
 	subspaceImage string
 	//go:embed images/symmetrize.fatbin
 	symmetrizeImage string
+	//go:embed images/walk.fatbin
+	walkImage string
 )

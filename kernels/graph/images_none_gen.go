@@ -6,7 +6,9 @@ package graph
 
 // This build loads no driver, and so carries no images.
 var (
+	blocksImage     string
 	componentsImage string
 	subspaceImage   string
 	symmetrizeImage string
+	walkImage       string
 )

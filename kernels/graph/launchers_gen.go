@@ -9,6 +9,14 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 )
 
+// blocksParam is struct Blocks of blocks.cu.
+type blocksParam struct {
+	Values   cuda.Ptr // double*
+	Degrees  cuda.Ptr // const double*
+	Vertices int
+	Width    int
+}
+
 // adjacencyParam is struct Adjacency of adjacency.cuh.
 type adjacencyParam struct {
 	Offsets   cuda.Ptr // const int64_t*
@@ -40,6 +48,94 @@ type DirectedEdgesParam struct {
 	Tickets cuda.Ptr // int*
 	Rows    int
 	K       int
+}
+
+// walkProductParam is struct WalkProduct of walk.cu.
+type walkProductParam struct {
+	Graph       adjacencyParam
+	X           cuda.Ptr // const void*
+	SegmentSums cuda.Ptr // void*
+	Packs       int
+	First       int
+	End         int
+}
+
+// recurrenceParam is struct Recurrence of walk.cu.
+type recurrenceParam struct {
+	Rhs      cuda.Ptr // float*
+	Z        cuda.Ptr // float*
+	Previous cuda.Ptr // float*
+	Scales   cuda.Ptr // float*
+	Drives   cuda.Ptr // const float*
+	Shift    float64
+}
+
+// blocksStartArgs is the parameters of the launchers below.
+type blocksStartArgs struct {
+	B       blocksParam
+	To      int
+	GroupOf cuda.Ptr // const int*
+	Groups  int
+	Seed    uint64
+}
+
+var blocksStartKernel = cuda.Kernel{Image: &blocksImage, Name: "blocks_start"}
+
+// launchBlocksStart queues blocks_start of blocks.cu.
+func launchBlocksStart(s *gpu.Session, grid cuda.Grid, args blocksStartArgs) {
+	s.Launch(blocksStartKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// blocksProductsArgs is the parameters of the launchers below.
+type blocksProductsArgs struct {
+	B               blocksParam
+	Left            cuda.Ptr // const int*
+	Lefts           int
+	Right           int
+	SegmentVertices int
+	First           int
+	End             int
+	Partials        cuda.Ptr // double*
+}
+
+var blocksProductsKernel = cuda.Kernel{Image: &blocksImage, Name: "blocks_products"}
+
+// launchBlocksProducts queues blocks_products of blocks.cu.
+func launchBlocksProducts(s *gpu.Session, grid cuda.Grid, args blocksProductsArgs) {
+	s.Launch(blocksProductsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// blocksAddSegmentsArgs is the parameters of the launchers below.
+type blocksAddSegmentsArgs struct {
+	Partials cuda.Ptr // const double*
+	Segments int
+	Size     int
+	Out      cuda.Ptr // double*
+}
+
+var blocksAddSegmentsKernel = cuda.Kernel{Image: &blocksImage, Name: "blocks_add_segments"}
+
+// launchBlocksAddSegments queues blocks_add_segments of blocks.cu.
+func launchBlocksAddSegments(s *gpu.Session, grid cuda.Grid, args blocksAddSegmentsArgs) {
+	s.Launch(blocksAddSegmentsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// blocksCombineArgs is the parameters of the launchers below.
+type blocksCombineArgs struct {
+	B       blocksParam
+	To      int
+	From    cuda.Ptr // const int*
+	Sources int
+	Factors cuda.Ptr // const double*
+	First   int
+	End     int
+}
+
+var blocksCombineKernel = cuda.Kernel{Image: &blocksImage, Name: "blocks_combine"}
+
+// launchBlocksCombine queues blocks_combine of blocks.cu.
+func launchBlocksCombine(s *gpu.Session, grid cuda.Grid, args blocksCombineArgs) {
+	s.Launch(blocksCombineKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
 // componentsStartArgs is the parameters of the launchers below.
@@ -286,4 +382,109 @@ var symmetrizeWriteArcsKernel = cuda.Kernel{Image: &symmetrizeImage, Name: "symm
 // launchSymmetrizeWriteArcs queues symmetrize_write_arcs of symmetrize.cu.
 func launchSymmetrizeWriteArcs(s *gpu.Session, grid cuda.Grid, args symmetrizeWriteArcsArgs) {
 	s.Launch(symmetrizeWriteArcsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// walkDegreesArgs is the parameters of the launchers below.
+type walkDegreesArgs struct {
+	Graph   adjacencyParam
+	Degrees cuda.Ptr // double*
+}
+
+var walkDegreesKernel = cuda.Kernel{Image: &walkImage, Name: "walk_degrees"}
+
+// launchWalkDegrees queues walk_degrees of walk.cu.
+func launchWalkDegrees(s *gpu.Session, grid cuda.Grid, args walkDegreesArgs) {
+	s.Launch(walkDegreesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// walkListSegmentsArgs is the parameters of the launchers below.
+type walkListSegmentsArgs struct {
+	Graph     adjacencyParam
+	Count     cuda.Ptr // int*
+	FirstArcs cuda.Ptr // int64_t*
+}
+
+var walkListSegmentsKernel = cuda.Kernel{Image: &walkImage, Name: "walk_list_segments"}
+
+// launchWalkListSegments queues walk_list_segments of walk.cu.
+func launchWalkListSegments(s *gpu.Session, grid cuda.Grid, args walkListSegmentsArgs) {
+	s.Launch(walkListSegmentsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// walkSegmentsArgs is the parameters of the launchers below.
+type walkSegmentsArgs struct {
+	P         walkProductParam
+	FirstArcs cuda.Ptr // const int64_t*
+}
+
+var walkSegmentsFloat32Kernel = cuda.Kernel{Image: &walkImage, Name: "walk_segments_float32"}
+
+// launchWalkSegmentsFloat32 queues walk_segments_float32 of walk.cu.
+func launchWalkSegmentsFloat32(s *gpu.Session, grid cuda.Grid, args walkSegmentsArgs) {
+	s.Launch(walkSegmentsFloat32Kernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+var walkSegmentsFloat64Kernel = cuda.Kernel{Image: &walkImage, Name: "walk_segments_float64"}
+
+// launchWalkSegmentsFloat64 queues walk_segments_float64 of walk.cu.
+func launchWalkSegmentsFloat64(s *gpu.Session, grid cuda.Grid, args walkSegmentsArgs) {
+	s.Launch(walkSegmentsFloat64Kernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// walkStepArgs is the parameters of the launchers below.
+type walkStepArgs struct {
+	P       walkProductParam
+	Degrees cuda.Ptr // const double*
+	Out     cuda.Ptr // double2*
+}
+
+var walkStepKernel = cuda.Kernel{Image: &walkImage, Name: "walk_step"}
+
+// launchWalkStep queues walk_step of walk.cu.
+func launchWalkStep(s *gpu.Session, grid cuda.Grid, args walkStepArgs) {
+	s.Launch(walkStepKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// walkBeginPolynomialArgs is the parameters of the launchers below.
+type walkBeginPolynomialArgs struct {
+	R        recurrenceParam
+	From     cuda.Ptr // const double*
+	Degrees  cuda.Ptr // const double*
+	Scale    float64
+	Vertices int
+	Width    int
+}
+
+var walkBeginPolynomialKernel = cuda.Kernel{Image: &walkImage, Name: "walk_begin_polynomial"}
+
+// launchWalkBeginPolynomial queues walk_begin_polynomial of walk.cu.
+func launchWalkBeginPolynomial(s *gpu.Session, grid cuda.Grid, args walkBeginPolynomialArgs) {
+	s.Launch(walkBeginPolynomialKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// walkChebyshevArgs is the parameters of the launchers below.
+type walkChebyshevArgs struct {
+	P walkProductParam
+	R recurrenceParam
+}
+
+var walkChebyshevKernel = cuda.Kernel{Image: &walkImage, Name: "walk_chebyshev"}
+
+// launchWalkChebyshev queues walk_chebyshev of walk.cu.
+func launchWalkChebyshev(s *gpu.Session, grid cuda.Grid, args walkChebyshevArgs) {
+	s.Launch(walkChebyshevKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// walkEndPolynomialArgs is the parameters of the launchers below.
+type walkEndPolynomialArgs struct {
+	Z    cuda.Ptr // const float*
+	Size int
+	To   cuda.Ptr // double*
+}
+
+var walkEndPolynomialKernel = cuda.Kernel{Image: &walkImage, Name: "walk_end_polynomial"}
+
+// launchWalkEndPolynomial queues walk_end_polynomial of walk.cu.
+func launchWalkEndPolynomial(s *gpu.Session, grid cuda.Grid, args walkEndPolynomialArgs) {
+	s.Launch(walkEndPolynomialKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }

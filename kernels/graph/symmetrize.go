@@ -21,8 +21,7 @@ func Symmetrize(s *gpu.Session, to, weights cuda.Ptr, rows, k int, mixRatio floa
 	const sectorBytes = 32 // which each step of the search for the reverse edge may read
 	size := rows * k
 	j := Joined{DirectedEdgesParam{To: to, Weights: s.Alloc(4 * size), Tickets: s.Alloc(4 * size), Rows: rows, K: k}, s, s.Zeroed(4 * (rows + 1))}
-	for first, most := 0, launch.Most(s, launch.Cost{Bytes: sectorBytes * float64(k)}, launch.BlockThreads); first < size; first += most {
-		end := min(first+most, size)
+	for first, end := range launches(s, size, launch.Cost{Bytes: sectorBytes * float64(k)}, launch.BlockThreads) {
 		launchSymmetrizeJoin(s, launch.GridStride(s, end-first), symmetrizeJoinArgs{
 			Edges: j.DirectedEdgesParam, First: first, End: end, Weights: weights, MixRatio: mixRatio, OneWayCounts: j.oneWay,
 		})

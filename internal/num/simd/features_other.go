@@ -49,6 +49,8 @@ func overlapMinimaAVX2(_, _ *float32, _, _ int, _ *byte, _ int, _ float32) (int,
 func divideAVX2(_ *float64, _ *uint8, _ int, _, _, _ *[4]float64)                     {}
 func joinAVX2(_ *float64, _ *uint8, _ int, _, _, _ *[4]float64, _, _ int, _ *float64) {}
 
+func chebyshevAVX2(_, _, _, _, _, _ *float32, _, _ int, _ float32) {}
+
 func addMomentsAVX2(_, _, _, _ *float64, _ *byte, _ bool, _, _, _ int, _, _ *float64) {}
 
 func rescaleAVX2(_ *byte, _ int, _ *byte, _ bool, _, _, _ int, _, _, _ *float64, _, _ float64) int {

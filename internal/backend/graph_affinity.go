@@ -1,0 +1,33 @@
+package backend
+
+import (
+	"context"
+
+	cpugraph "github.com/gpuaccel/gpuaccel/fallback/graph"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	gpugraph "github.com/gpuaccel/gpuaccel/kernels/graph"
+)
+
+// NeighborGraph adds symmetrising to a k-NN graph, in the same session, so that the neighbours stay on the device.
+func NeighborGraph(knn Op[ops.KNNGraph]) Op[ops.NeighborGraph] {
+	return extend(knn, gpugraph.OfNeighbors, cpugraph.OfNeighbors)
+}
+
+// KernelGraph returns the graph of the call's input under a kernel, whose references are the same rows. It runs on one device.
+func KernelGraph(references *KernelReferences) Op[ops.KernelGraph] {
+	return extend(references.Sums(),
+		func(s *gpu.Session, sums ops.KernelSums) ops.KernelGraph {
+			return kernelGraph{sums, func(shape ops.BlockShape) ops.Blocks { return gpugraph.NewBlocks(s, shape) }}
+		},
+		func(ctx context.Context, sums ops.KernelSums) ops.KernelGraph {
+			return kernelGraph{sums, func(shape ops.BlockShape) ops.Blocks { return cpugraph.NewBlocks(ctx, shape) }}
+		})
+}
+
+type kernelGraph struct {
+	ops.KernelSums
+	blocks func(ops.BlockShape) ops.Blocks
+}
+
+func (g kernelGraph) Blocks(shape ops.BlockShape) ops.Blocks { return g.blocks(shape) }

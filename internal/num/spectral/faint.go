@@ -1,0 +1,80 @@
+package spectral
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
+)
+
+// A faint vertex has a degree far below the mean, as an outlier has under an RBF kernel. The solver's errors are small under D, so at
+// such a vertex they can be far larger than the true values. But those follow from the neighbours' values, by x = P x / θ.
+type faintVertex struct {
+	vertex int
+	// leastValue is the least |θ| for which that formula is a hundred times as exact as the solver.
+	leastValue float64
+}
+
+func faintVertices(degrees []float64) (faint []faintVertex) {
+	limit := 1e-4 * floats.Sum(degrees) / float64(len(degrees))
+	for v, degree := range degrees {
+		if degree < limit {
+			faint = hostmemory.Append(faint, faintVertex{v, math.Sqrt(degree / limit)})
+		}
+	}
+	return faint
+}
+
+// unsureValue is an element of an eigenvector that is within the solver's error of zero.
+type unsureValue struct {
+	place                int
+	solved, bound, theta float64
+}
+
+// refineFaint recomputes the unsure values of faint vertices from zero, by Jacobi's method, since their neighbours may be faint too.
+// Where that leaves the solver's error, or does not settle, the solver's value stands. block is where the vectors are.
+func (p *problem) refineFaint(d *davidson, block int, e Eigenmap) error {
+	const maxSweeps = 64
+	unsure := p.unsureValues(d, e.Vectors)
+	for _, u := range unsure {
+		e.Vectors[u.place] = 0
+	}
+	image, typical, tolerance := d.take(), 1/math.Sqrt(floats.Sum(p.Degrees)), max(p.Tolerance, roundingResidual)
+	for sweep, moving := 1, len(unsure) > 0; moving && sweep <= maxSweeps; sweep++ {
+		if err := cmp.Or(d.blocks.Write(block, e.Vectors), d.step(image, block)); err != nil {
+			return err
+		}
+		stepped, err := d.blocks.Read(image)
+		if err != nil {
+			return err
+		}
+		moving = false
+		unsure = slices.DeleteFunc(unsure, func(u unsureValue) (givenUp bool) {
+			value := stepped[u.place] / u.theta
+			moved := math.Abs(value-e.Vectors[u.place]) > tolerance*max(typical, math.Abs(value))
+			if givenUp = math.Abs(value) > u.bound || moved && sweep == maxSweeps; givenUp {
+				value = u.solved
+			}
+			e.Vectors[u.place], moving = value, moving || moved
+			return givenUp
+		})
+	}
+	return nil
+}
+
+func (p *problem) unsureValues(d *davidson, vectors []float64) (unsure []unsureValue) {
+	const margin = 100 // over the error at a lone faint vertex, which is its residual over θ
+	for j, theta := range d.values[:min(len(d.values), p.Request.Count-p.groups)] {
+		uncertainty := min(margin*max(d.norms[j], roundingResidual)/math.Abs(theta), max(10*p.Tolerance, margin*roundingResidual))
+		for _, f := range p.faint {
+			place, bound := f.vertex*p.Width+p.groups+j, uncertainty/math.Sqrt(p.Degrees[f.vertex])
+			if math.Abs(vectors[place]) <= bound && math.Abs(theta) > f.leastValue {
+				unsure = hostmemory.Append(unsure, unsureValue{place, vectors[place], bound, theta})
+			}
+		}
+	}
+	return unsure
+}
