@@ -79,6 +79,16 @@ func TestLargeShapesAgree(t *testing.T) {
 	backEndsAgree(t, 9000, 771, 3, false)
 }
 
+func TestSeveralPanelsOfCopiesGiveTheSameModel(t *testing.T) {
+	const copies = 2300
+	ctx, x := gputest.CPU(t), groups(31, 2, 3, 1)
+	copied := mat.NewDense(31*copies, 2, slices.Repeat(x.RawMatrix().Data, copies))
+	for _, form := range forms {
+		settings := startingAt(form, firstRows(x, 3), 2)
+		sameModel(t, fit(ctx, t, settings, x), fit(ctx, t, settings, copied))
+	}
+}
+
 func TestEveryStartIsTheSameOnSeveralDevicesAndRanks(t *testing.T) {
 	x, cuts := groups(60, 3, 3, 3), []int{0, 25, 25, 60}
 	for _, init := range []mixture.Init{mixture.KMeans, mixture.KMeansPlusPlus, mixture.Random, mixture.RandomFromData} {

@@ -8,15 +8,16 @@ import (
 )
 
 func suiteCase(variant string, settings mixture.GaussianMixture, slow bool) conformance.Case {
-	unfinished := settings
-	unfinished.MaxIter = new(1)
+	// These must suit rows of any width.
+	unfinished := mixture.GaussianMixture{NComponents: 2, CovarianceType: settings.CovarianceType, InitParams: settings.InitParams, MaxIter: new(1)}
 	return conformance.Case{Settings: settings, Variant: variant, Unfinished: unfinished, OrderMatters: settings.MeansInit == nil, Slow: slow}
 }
 
-// fromCenters has a start that the rows do not affect.
+// fromCenters has a start that the rows do not affect, whatever InitParams is.
 func fromCenters(form mixture.CovarianceType) mixture.GaussianMixture {
 	return mixture.GaussianMixture{
-		CovarianceType: form, WeightsInit: []float64{0.5, 0.25, 0.25}, MeansInit: conformance.Centers(), PrecisionsInit: identities(form, 3, conformance.Cols),
+		CovarianceType: form, InitParams: mixture.Random,
+		WeightsInit: []float64{0.5, 0.25, 0.25}, MeansInit: conformance.Centers(), PrecisionsInit: identities(form, 3, conformance.Cols),
 	}
 }
 
