@@ -14,7 +14,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
-	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
@@ -78,20 +77,13 @@ func (m *MiniBatchKMeansModel) fit(ctx context.Context, p estimator.Problem) err
 //	}
 //
 // After an error it returns previous, so that a bad batch loses nothing. It takes the options of Fit.
-func (k MiniBatchKMeans) PartialFit(ctx context.Context, previous *MiniBatchKMeansModel, batch mat.Matrix, opts ...data.FitOption) (_ *MiniBatchKMeansModel, err error) {
-	defer hostmemory.Guard().Recover(&err)
+func (k MiniBatchKMeans) PartialFit(ctx context.Context, previous *MiniBatchKMeansModel, batch mat.Matrix, opts ...data.FitOption) (*MiniBatchKMeansModel, error) {
 	m := &MiniBatchKMeansModel{settings: k}
-	if previous != nil && previous.names != nil { // later batches are matched by name, as queries are
-		var err error
-		if batch, err = query.Matrix(ctx, "MiniBatchKMeans.PartialFit", previous.takes(), batch, func(aligned *data.Matrix, _ int) (mat.Matrix, error) { return aligned, nil }); err != nil {
-			return previous, err
-		}
-	}
-	_, err = estimator.Fit(ctx, m, "PartialFit", batch, opts, func(ctx context.Context, p estimator.Problem) (err error) {
+	return estimator.PartialFit(ctx, m, previous, query.OrZero(previous).takes(), batch, opts, func(ctx context.Context, p estimator.Problem) (err error) {
 		k, expected, op := m.settings, m.settings, backend.KMeans()
 		if previous != nil {
 			expected.Init, op = "", backend.KMeansOf(previous.described) // there is no seeding to pay for
-			if err = query.Accepts(previous.cols, p.Cols); err == nil && previous.clusters() != k.NClusters {
+			if previous.clusters() != k.NClusters {
 				err = &data.SettingError{Field: "NClusters", Value: k.NClusters, Want: fmt.Sprintf("the previous model's, %d", previous.clusters())}
 			}
 		} else if k.InitCenters == nil {
@@ -105,10 +97,6 @@ func (k MiniBatchKMeans) PartialFit(ctx context.Context, previous *MiniBatchKMea
 			return r, err
 		})
 	})
-	if err != nil {
-		return previous, err
-	}
-	return m, nil
 }
 
 // seeder returns the KMeans that chooses its first centres in the same way.

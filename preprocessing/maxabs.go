@@ -10,6 +10,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
@@ -46,14 +47,18 @@ func (m *MaxAbsScalerModel) describe() estimator.Spec {
 }
 
 func (m *MaxAbsScalerModel) plan(_ context.Context, p estimator.Problem) (transformer.Plan, error) {
-	return m.planScaling(p, func(x scalerFit) error {
-		least, greatest, err := x.extremes()
+	return m.planAfter(nil, p)
+}
+
+func (m *MaxAbsScalerModel) planAfter(previous *MaxAbsScalerModel, p estimator.Problem) (transformer.Plan, error) {
+	return m.planScaling(p, previous.NSamplesSeen(), func(x scalerFit) error {
+		r, err := x.extremes()
 		if err != nil {
 			return err
 		}
-		m.maxAbs = hostmemory.Make[float64](p.Cols)
-		for col := range m.maxAbs {
-			m.maxAbs[col] = max(-least[col], greatest[col])
+		m.maxAbs = ops.OrZeros(previous.MaxAbs(), p.Cols)
+		for col, earlier := range m.maxAbs {
+			m.maxAbs[col] = max(earlier, -r.least[col], r.greatest[col])
 		}
 		return m.finish()
 	}), nil

@@ -14,7 +14,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/tabular"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
@@ -33,14 +32,14 @@ type MinMaxScaler struct {
 // safe for concurrent use. Its methods return copies.
 type MinMaxScalerModel struct {
 	scaling
-	settings        MinMaxScaler
-	least, greatest []float64
-	noise           []int // the columns whose range is only rounding, which depends on the precision of the fit
+	ranges   // whose weights are nil in a model that was fitted elsewhere, or before there was a PartialFit
+	settings MinMaxScaler
+	noise    []int // the columns whose range is only rounding, which depends on the precision of the fit
 }
 
 // NewMinMaxScalerModel returns a model that was fitted elsewhere, from scikit-learn's data_min_ and data_max_.
 func NewMinMaxScalerModel(settings MinMaxScaler, dataMin, dataMax []float64) (*MinMaxScalerModel, error) {
-	m := &MinMaxScalerModel{settings: settings, least: slices.Clone(dataMin), greatest: slices.Clone(dataMax)}
+	m := &MinMaxScalerModel{settings: settings, ranges: ranges{least: slices.Clone(dataMin), greatest: slices.Clone(dataMax)}}
 	m.findNoise(false)
 	return estimator.New(m, nil)
 }
@@ -56,16 +55,29 @@ func (m *MinMaxScalerModel) describe() estimator.Spec {
 		State: []estimator.Attribute{
 			estimator.Vector("data_min", &m.least), estimator.Vector("data_max", &m.greatest),
 			estimator.Derived("data_range", m.DataRange), estimator.Derived("min", m.Min), estimator.Derived("scale", m.Scale),
-			estimator.Scalar("n_samples_seen", &m.samples), estimator.Stored(modelfile.BindInts("noise_features", &m.noise)),
+			estimator.Scalar("n_samples_seen", &m.samples), estimator.Stored(modelfile.BindInts("noise_features", &m.noise), modelfile.Bind("column_weights", &m.weights)),
 		},
 		Restore: m.finish,
 	}
 }
 
 func (m *MinMaxScalerModel) plan(_ context.Context, p estimator.Problem) (transformer.Plan, error) {
-	return m.planScaling(p, func(x scalerFit) (err error) {
-		if m.least, m.greatest, err = x.extremes(); err != nil {
+	return m.planAfter(nil, p)
+}
+
+func (m *MinMaxScalerModel) planAfter(previous *MinMaxScalerModel, p estimator.Problem) (_ transformer.Plan, err error) {
+	var earlier ranges
+	if previous != nil {
+		if earlier, err = previous.rangesSoFar(); err != nil {
+			return transformer.Plan{}, err
+		}
+	}
+	return m.planScaling(p, previous.NSamplesSeen(), func(x scalerFit) (err error) {
+		if m.ranges, err = x.extremes(); err != nil {
 			return err
+		}
+		if previous != nil {
+			m.ranges = earlier.plus(m.ranges)
 		}
 		m.findNoise(p.Float32)
 		return m.finish()
@@ -75,7 +87,7 @@ func (m *MinMaxScalerModel) plan(_ context.Context, p estimator.Problem) (transf
 func (m *MinMaxScalerModel) findNoise(isFloat32 bool) {
 	m.noise = nil
 	for col := range min(len(m.least), len(m.greatest)) {
-		if m.least[col] < m.greatest[col] && tabular.IsConstant(m.least[col], m.greatest[col], isFloat32) {
+		if m.least[col] < m.greatest[col] && m.isConstant(col, isFloat32) {
 			m.noise = append(m.noise, col)
 		}
 	}
@@ -88,6 +100,7 @@ func (m *MinMaxScalerModel) finish() error {
 	if err := cmp.Or(
 		estimator.CheckVector("dataMin", m.least, m.cols, estimator.Unbounded),
 		estimator.CheckVector("dataMax", m.greatest, m.cols, estimator.Unbounded),
+		estimator.CheckOptional("column_weights", m.weights, m.cols, 0),
 		checkColumnList("noise_features", m.noise, m.cols),
 	); err != nil {
 		return err

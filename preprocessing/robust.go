@@ -73,7 +73,7 @@ func (m *RobustScalerModel) plan(_ context.Context, p estimator.Problem) (transf
 		normalSpread = mathext.NormalQuantile(high) - mathext.NormalQuantile(low)
 	}
 	m.fillsZeros = !m.settings.NoCentering
-	plan := m.planScaling(p, func(x scalerFit) error {
+	plan := m.planScaling(p, 0, func(x scalerFit) error {
 		if !x.allowed {
 			if err := checkComplete(x.Matrix); err != nil {
 				return err

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
@@ -70,6 +72,7 @@ type scalerFit struct {
 	estimator.Problem
 	ops.MatrixAndTable
 	*missingValues
+	weight float64 // of the rows, in the caller's units
 }
 
 // onePass is the work of a fit that reads each value once, and of mapping its rows.
@@ -79,8 +82,8 @@ func onePass(p estimator.Problem, steps transformer.Steps) transformer.Plan {
 	}
 }
 
-// planScaling is the plan of a fit that ends by calling prepare.
-func (m *scaling) planScaling(p estimator.Problem, fit func(scalerFit) error) transformer.Plan {
+// planScaling is the plan of a fit that ends by calling prepare. samplesBefore is the weight of earlier batches.
+func (m *scaling) planScaling(p estimator.Problem, samplesBefore float64, fit func(scalerFit) error) transformer.Plan {
 	g := &missingValues{allowed: p.Schema != nil}
 	return onePass(p, m.onFilled(transformer.On(backend.MatrixAndTable(), func(x ops.MatrixAndTable) error {
 		if p.Input.Group != nil && g.allowed { // an error ends the fit on every rank, so they must look first
@@ -92,8 +95,9 @@ func (m *scaling) planScaling(p estimator.Problem, fit func(scalerFit) error) tr
 				g.found = g.found || int(s.Count) < p.Rows
 			}
 		}
-		m.samples = p.Weights.Unscale(centred.Weight(p.Weights, 0, p.Rows))
-		return fit(scalerFit{p, x, g})
+		weight := p.Weights.Unscale(centred.Weight(p.Weights, 0, p.Rows))
+		m.samples = samplesBefore + weight
+		return fit(scalerFit{p, x, g, weight})
 	}, func(x ops.MatrixAndTable) (*matrix.Storage, error) {
 		return g.rescale(x, &m.forward)
 	}, func() *schema.Schema { return asNumbers(p.Schema) })))
@@ -112,42 +116,44 @@ func (m *scaling) onFilled(steps transformer.Steps) transformer.Steps {
 	}
 }
 
-// extremes returns each column's least and greatest value. A column with no values counts as zeros.
-func (x scalerFit) extremes() (least, greatest []float64, err error) {
+// extremes returns each column's range.
+func (x scalerFit) extremes() (r ranges, err error) {
 	err = x.either(func() error {
 		moments, err := x.Matrix.Moments(nil, x.Weights)
-		least, greatest = moments.Min, moments.Max
+		r = ranges{moments.Min, moments.Max, hostmemory.Make[float64](x.Cols)}
+		floats.AddConst(x.weight, r.weights)
 		return err
 	}, func() error {
 		summaries, err := x.Table.Summarize(tabular.Columns(x.Cols), nil, x.Weights)
-		least, greatest = hostmemory.Make[float64](x.Cols), hostmemory.Make[float64](x.Cols)
+		r = newRanges(x.Cols)
 		for col, s := range summaries {
 			if s.Min <= s.Max {
-				least[col], greatest[col] = s.Min, s.Max
+				r.least[col], r.greatest[col], r.weights[col] = s.Min, s.Max, x.Weights.Unscale(s.Weight)
 			}
 		}
 		return err
 	})
-	return least, greatest, err
+	return r, err
 }
 
-// moments returns each column's mean, variance and extremes. A column with no values counts as zeros.
-func (x scalerFit) moments() (columns []tabular.Statistics, err error) {
+// moments returns each column's mean, variance and range. A column with no values counts as zeros.
+func (x scalerFit) moments() (moments centred.Running, r ranges, err error) {
 	err = x.either(func() error {
 		found, err := centred.ColumnsOf(x.Matrix, x.Rows, x.Weights)
-		columns = hostmemory.Make[tabular.Statistics](x.Cols)
-		for col, mean := range found.Values() {
-			columns[col] = tabular.Statistics{Mean: mean, Variance: found.Variance[col], Min: found.Min[col], Max: found.Max[col]}
-		}
+		moments = found.Running(x.weight)
+		r = ranges{found.Min, found.Max, moments.Weights}
 		return err
-	}, func() (err error) {
-		columns, err = tabular.Describe(x.Table, tabular.Columns(x.Cols), x.Weights)
+	}, func() error {
+		columns, err := tabular.Describe(x.Table, tabular.Columns(x.Cols), x.Weights)
+		moments, r = centred.NewRunning(x.Cols), newRanges(x.Cols)
+		r.weights = moments.Weights
 		for col, s := range columns {
-			if s.Min > s.Max {
-				columns[col] = tabular.Statistics{}
+			if s.Min <= s.Max {
+				moments.Weights[col], moments.Mean[col], moments.Residual[col], moments.Variance[col] = s.Weight, s.Mean, s.Residual, s.Variance
+				r.least[col], r.greatest[col] = s.Min, s.Max
 			}
 		}
 		return err
 	})
-	return columns, err
+	return moments, r, err
 }

@@ -10,10 +10,12 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/tabular"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
@@ -32,6 +34,9 @@ type StandardScalerModel struct {
 	scaling
 	settings              StandardScaler
 	mean, variance, scale []float64
+	// What else PartialFit needs. They are nil in a model that was fitted elsewhere, or before there was a PartialFit.
+	meanResidual []float64
+	ranges       ranges
 }
 
 // NewStandardScalerModel returns a model that was fitted elsewhere, from scikit-learn's mean_ and scale_.
@@ -51,27 +56,48 @@ func (m *StandardScalerModel) describe() estimator.Spec {
 		State: []estimator.Attribute{
 			estimator.Vector("mean", &m.mean), estimator.Vector("var", &m.variance), estimator.Vector("scale", &m.scale),
 			estimator.Scalar("n_samples_seen", &m.samples),
+			estimator.Stored(modelfile.Bind("mean_residual", &m.meanResidual), modelfile.Bind("data_min", &m.ranges.least),
+				modelfile.Bind("data_max", &m.ranges.greatest), modelfile.Bind("column_weights", &m.ranges.weights)),
 		},
 		Restore: m.finish,
 	}
 }
 
 func (m *StandardScalerModel) plan(_ context.Context, p estimator.Problem) (transformer.Plan, error) {
+	return m.planAfter(nil, p)
+}
+
+func (m *StandardScalerModel) planAfter(previous *StandardScalerModel, p estimator.Problem) (transformer.Plan, error) {
+	switch {
+	case previous == nil:
+	case previous.meanResidual == nil:
+		return transformer.Plan{}, errCannotContinue("each column's range and count")
+	case previous.settings.NoStd && !m.settings.NoStd:
+		return transformer.Plan{}, &data.SettingError{Field: "NoStd", Value: false, Want: "true, since the previous model has no variances"}
+	}
 	m.fillsZeros = !m.settings.NoMean
-	return m.planScaling(p, func(x scalerFit) error {
-		columns, err := x.moments()
+	return m.planScaling(p, previous.NSamplesSeen(), func(x scalerFit) error {
+		all, seen, err := x.moments()
 		if err != nil {
 			return err
 		}
-		m.mean, m.variance, m.scale = hostmemory.Make[float64](p.Cols), hostmemory.Make[float64](p.Cols), hostmemory.Make[float64](p.Cols)
-		for col, c := range columns {
-			if m.mean[col], m.variance[col], m.scale[col] = c.Mean, c.Variance, 1; m.settings.NoStd || tabular.IsConstant(c.Min, c.Max, p.Float32) {
+		if previous != nil {
+			earlier := centred.Running{
+				Weights: previous.ranges.weights, Mean: previous.mean, Residual: previous.meanResidual, Variance: ops.OrZeros(previous.variance, p.Cols),
+			}
+			if all, seen = earlier.Plus(all), previous.ranges.plus(seen); !m.settings.NoStd && !valid.Finite(all.Variance...) {
+				return valid.ErrOverflow
+			}
+		}
+		m.mean, m.meanResidual, m.variance, m.ranges, m.scale = all.Mean, all.Residual, all.Variance, seen, hostmemory.Make[float64](p.Cols)
+		for col, variance := range m.variance {
+			if m.scale[col] = 1; m.settings.NoStd || seen.isConstant(col, p.Float32) {
 				continue
 			}
-			if err := centred.CheckSquares("X", col, c.Variance, c.Max-c.Min); err != nil {
+			if err := centred.CheckSquares("X", col, variance, seen.greatest[col]-seen.least[col]); err != nil {
 				return err
 			}
-			m.scale[col] = math.Sqrt(c.Variance)
+			m.scale[col] = math.Sqrt(variance)
 		}
 		if m.settings.NoStd {
 			m.variance, m.scale = nil, nil
@@ -87,6 +113,14 @@ func (m *StandardScalerModel) finish() error {
 		estimator.CheckOptional("variance", m.variance, m.cols, 0),
 		estimator.CheckOptional("scale", m.scale, m.cols, math.SmallestNonzeroFloat64),
 	)
+	if err == nil && m.meanResidual != nil {
+		err = cmp.Or(
+			estimator.CheckVector("mean_residual", m.meanResidual, len(m.mean), estimator.Unbounded),
+			estimator.CheckVector("data_min", m.ranges.least, m.cols, estimator.Unbounded),
+			estimator.CheckVector("data_max", m.ranges.greatest, m.cols, estimator.Unbounded),
+			estimator.CheckVector("column_weights", m.ranges.weights, m.cols, 0),
+		)
+	}
 	switch {
 	case m.cols == 0:
 		return data.ErrEmpty

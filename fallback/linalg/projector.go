@@ -1,6 +1,8 @@
 package linalg
 
 import (
+	"slices"
+
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -14,6 +16,7 @@ type projector[T matrix.Float] struct {
 	origin []float64
 	order  []int
 	panels []block64 // each has a column for some of the outputs, and rows in simd.ChainOrder
+	depths []int     // how many of each panel's rows to multiply
 	step   int       // rows to take at once
 }
 
@@ -41,7 +44,13 @@ func (m *matrixOps[T]) newProjector(origin, coef []float64) *projector[T] {
 				panel.Values[k*panel.Stride+j] = coef[(group.start+j)*cols+col]
 			}
 		}
-		p.panels = append(p.panels, panel)
+		depth := cols
+		// Trailing zeros add nothing, which halves the work for a triangular matrix. The last panel keeps its own, so that NaN in
+		// any column reaches a result.
+		for group.end < outputs && depth > 1 && !slices.ContainsFunc(panel.Row(depth-1), func(v float64) bool { return v != 0 }) {
+			depth--
+		}
+		p.panels, p.depths = append(p.panels, panel), append(p.depths, depth)
 	}
 	return p
 }
@@ -52,9 +61,10 @@ func (p *projector[T]) add(w *workspace, out block64, rows interval, first int, 
 	shifted := w.shifted.Block(rows.len(), p.x.Cols)
 	simd.Shift(shifted, p.x.Slice(rows.start, rows.end), p.origin)
 	for done, width := 0, p.panels[0].Cols; done < out.Cols; ahead = nil {
-		panel, from := p.panels[(first+done)/width], (first+done)%width
+		index, from := (first+done)/width, (first+done)%width
+		panel := p.panels[index].Slice(0, p.depths[index])
 		count := min(panel.Cols-from, out.Cols-done)
-		simd.Product{Left: shifted.Values, Stride: shifted.Stride, Steps: p.order, Right: panel.Columns(from, from+count), Ahead: ahead}.
+		simd.Product{Left: shifted.Values, Stride: shifted.Stride, Steps: p.order[:panel.Rows], Right: panel.Columns(from, from+count), Ahead: ahead}.
 			AddTo(out.Columns(done, done+count))
 		done += count
 	}

@@ -3,7 +3,6 @@ package backend
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
@@ -14,6 +13,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/lazy"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	gpuknn "github.com/gpuaccel/gpuaccel/kernels/knn"
 )
@@ -23,7 +23,7 @@ type Corpus struct {
 	Rows   *matrix.Storage
 	Metric ops.Metric
 
-	onHost *lazy[cpuknn.Prepared]
+	onHost *lazy.Value[cpuknn.Prepared]
 	kept   *gpuknn.KeptIndex // the exact index that Keep left on a device, if any
 
 	file  *ops.CalibratedFile // nil if every search is exact
@@ -32,35 +32,9 @@ type Corpus struct {
 	merger *batch.Merger[mergeKey, ops.Neighbors] // nil unless MergeQueries was called
 }
 
-// lazy is an index on the CPU, which the first call that needs it builds.
-type lazy[T any] struct {
-	building chan struct{} // a lock that a cancelled call can stop waiting for
-	prepared atomic.Pointer[T]
-}
-
-func newLazy[T any]() *lazy[T] { return &lazy[T]{building: make(chan struct{}, 1)} }
-
-func (l *lazy[T]) get(ctx context.Context, build func() (*T, error)) (*T, error) {
-	if p := l.prepared.Load(); p != nil {
-		return p, nil
-	}
-	select {
-	case l.building <- struct{}{}:
-		defer func() { <-l.building }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	if p := l.prepared.Load(); p != nil {
-		return p, nil
-	}
-	p, err := build()
-	l.prepared.Store(p)
-	return p, err
-}
-
 // NewCorpus returns a corpus that refers to the rows, without copying or checking them.
 func NewCorpus(t *matrix.Storage, metric ops.Metric) *Corpus {
-	return &Corpus{Rows: t, Metric: metric, onHost: newLazy[cpuknn.Prepared]()}
+	return &Corpus{Rows: t, Metric: metric, onHost: lazy.New[cpuknn.Prepared]()}
 }
 
 // CopyCorpus returns a corpus with its own host copy of rows that are in use, and checks their values.
@@ -95,7 +69,7 @@ func copySparse(ctx context.Context, t *matrix.Storage, metric ops.Metric) (*Cor
 
 // prepared returns the CPU's index. The rows must be in use.
 func (c *Corpus) prepared(ctx context.Context) (*cpuknn.Prepared, error) {
-	return c.onHost.get(ctx, func() (*cpuknn.Prepared, error) { return cpuknn.Prepare(ctx, c.Rows, c.Metric) })
+	return c.onHost.Get(ctx, func() (*cpuknn.Prepared, error) { return cpuknn.Prepare(ctx, c.Rows, c.Metric) })
 }
 
 // The run of queries that Keep prepares for.

@@ -42,7 +42,7 @@ func (c *Corpus) NearestAmong(ctx context.Context, method string, queries *data.
 // suitsMask reports whether to search all the rows and skip those that are not allowed, rather than gather the others.
 func (c *Corpus) suitsMask(allowed, queries int) bool {
 	const manyQueries = 1024 // beside which gathering costs little
-	rows, isIndexed := c.Rows.Shape().Rows, c.kept != nil || c.onHost.prepared.Load() != nil
+	rows, isIndexed := c.Rows.Shape().Rows, c.kept != nil || c.onHost.Built() != nil
 	switch {
 	case c.Metric == ops.Manhattan:
 		return false

@@ -35,7 +35,7 @@ func SearchWork(index matrix.Shape, metric ops.Metric, queries, k int) dispatch.
 func (c *Corpus) work(queries, k int) dispatch.Work {
 	shape := c.Rows.Shape()
 	work := SearchWork(shape, c.Metric, queries, k)
-	if c.keepsRows() && c.onHost.prepared.Load() == nil {
+	if c.keepsRows() && c.onHost.Built() == nil {
 		work.HostScan += 4 * dispatch.ScanOf(shape) // the CPU would first have to build its index
 	}
 	return work

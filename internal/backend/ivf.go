@@ -13,13 +13,14 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/lazy"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // codes is what the back ends derive from a corpus's inverted file.
 type codes struct {
 	all    *ops.Scope
-	onHost *lazy[cpuivf.Prepared]
+	onHost *lazy.Value[cpuivf.Prepared]
 	kept   *deviceCodes // what Keep left on a device, if anything
 }
 
@@ -35,14 +36,14 @@ func (c *Corpus) WithFile(file *ops.CalibratedFile) *Corpus {
 	case c.file != nil && c.file.InvertedFile == file.InvertedFile:
 		with.codes = c.codes
 	default:
-		with.codes = codes{all: file.NewScope(nil), onHost: newLazy[cpuivf.Prepared]()}
+		with.codes = codes{all: file.NewScope(nil), onHost: lazy.New[cpuivf.Prepared]()}
 	}
 	return with
 }
 
 // preparedCodes returns the CPU's codes. The rows must be in use.
 func (c *Corpus) preparedCodes(ctx context.Context) (*cpuivf.Prepared, error) {
-	return c.codes.onHost.get(ctx, func() (*cpuivf.Prepared, error) { return cpuivf.Prepare(ctx, c.Rows, c.file.InvertedFile) })
+	return c.codes.onHost.Get(ctx, func() (*cpuivf.Prepared, error) { return cpuivf.Prepare(ctx, c.Rows, c.file.InvertedFile) })
 }
 
 // approximateIndex makes an ops.ApproximateIndex of a function.
@@ -106,7 +107,7 @@ func (c *Corpus) probeCallWork(queries int, p ops.Probe, areOwn bool) dispatch.W
 	switch shape := c.Rows.Shape(); {
 	case c.codes.kept == nil && !areOwn:
 		work.TransferBytes += float64(shape.Bytes())
-	case c.codes.kept != nil && c.codes.onHost.prepared.Load() == nil:
+	case c.codes.kept != nil && c.codes.onHost.Built() == nil:
 		work.HostScan += encodingScans * dispatch.Scan(shape.Rows, shape.Cols) // the CPU would first have to derive its codes
 	}
 	return work

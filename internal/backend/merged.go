@@ -43,7 +43,7 @@ func (c *Corpus) GainsFromBatches(ctx context.Context, k int) bool {
 		}
 	}
 	shape, centers, scanned := c.Rows.Shape(), 0.0, 0.0
-	if prepared := c.onHost.prepared.Load(); isProbed {
+	if prepared := c.onHost.Built(); isProbed {
 		centers, scanned = float64(len(c.file.Rows.Sizes)), probe.ScannedRows(shape.Rows)
 	} else if prepared != nil {
 		scanned = float64(prepared.RecentScan())

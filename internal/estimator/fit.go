@@ -34,6 +34,7 @@ type Problem struct {
 	Report       func(stage string, done, total int)
 
 	dense     *data.Matrix // the copy of sparse rows that the estimator does not take, or nil
+	earlier   *query.Input // what the model that a PartialFit continues takes, or nil
 	placement *accel.Placement
 	names     **schema.Names
 }
@@ -41,9 +42,30 @@ type Problem struct {
 // Fit is what every estimator's Fit calls. It refuses the options that the descriptor does not support, keeps the ranks
 // in step, and checks x, the settings and the weights. Then fit fills in m, a new model that holds only its
 // settings. Any error is prefixed with the estimator's name and the method's.
-func Fit[M Model](ctx context.Context, m M, method string, x mat.Matrix, opts []data.FitOption, fit func(context.Context, Problem) error) (none M, err error) {
+func Fit[M Model](ctx context.Context, m M, method string, x mat.Matrix, opts []data.FitOption, fit func(context.Context, Problem) error) (M, error) {
+	return fitAfter(ctx, m, nil, method, x, opts, fit)
+}
+
+// PartialFit is Fit for a model that goes on from previous, or starts afresh if that is nil. The batch is matched by name to what
+// previous takes, as a query is. After an error it returns previous, so that a bad batch loses nothing.
+func PartialFit[T any, M interface {
+	*T
+	Model
+}](ctx context.Context, m, previous M, takes query.Input, batch mat.Matrix, opts []data.FitOption, fit func(context.Context, Problem) error) (M, error) {
+	earlier := &takes
+	if previous == nil {
+		earlier = nil
+	}
+	if _, err := fitAfter(ctx, m, earlier, "PartialFit", batch, opts, fit); err != nil {
+		return previous, err
+	}
+	return m, nil
+}
+
+// fitAfter is Fit of rows that must be like those of an earlier model, unless that is nil.
+func fitAfter[M Model](ctx context.Context, m M, earlier *query.Input, method string, x mat.Matrix, opts []data.FitOption, fit func(context.Context, Problem) error) (none M, err error) {
 	spec, options := Describe(m), data.Options(opts...)
-	p := Problem{Method: spec.Name + "." + method, Target: options.Target, ClassNames: options.ClassNames, Report: options.Report, placement: spec.Placement, names: spec.Names}
+	p := Problem{Method: spec.Name + "." + method, Target: options.Target, ClassNames: options.ClassNames, Report: options.Report, placement: spec.Placement, names: spec.Names, earlier: earlier}
 	if !spec.Supports.Has(Ranks) {
 		err = ranks.Refuse(options)
 	}
@@ -87,6 +109,9 @@ func (p *Problem) open(ctx context.Context, spec Spec, g *ranks.Group, x mat.Mat
 		return fmt.Errorf("%w: it does not weigh rows; leave out WithWeights", data.ErrInvalidInput)
 	}
 	own, err := g.Read(x)
+	if err == nil && p.earlier != nil && !ranks.HasNoRows(own) {
+		own, err = p.earlier.Align(ctx, own)
+	}
 	if spec.noteLayout(); err == nil && own.IsSparse() && !spec.Accepts.Has(query.Sparse) {
 		p.dense, err = backend.Dense(ctx, own)
 		own = p.dense

@@ -12,6 +12,9 @@ type Maps interface {
 	Project(Affine) ([]float64, error)
 	// Transform is Project with a matrix as its result.
 	Transform(Affine) (*matrix.Storage, error)
+	// SquaredNorms returns the squared length of each row's Project, as simd.SquaredDistance from zero sums it. With no Coef
+	// it is that of x - Origin. Sparse rows return [errors.ErrUnsupported].
+	SquaredNorms(Affine) ([]float64, error)
 	// Rescale shifts and scales each column.
 	Rescale(Scaling) (*matrix.Storage, error)
 	// Normalize scales each row to unit norm.

@@ -617,6 +617,20 @@ func launchGatherColumns(s *gpu.Session, grid cuda.Grid, args gatherColumnsArgs)
 	s.Launch(gatherColumnsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
+// distancesFromCenterArgs is the parameters of the launchers below.
+type distancesFromCenterArgs struct {
+	X      input.RowsParam
+	Center cuda.Ptr // const double*
+	Out    input.OutputParam
+}
+
+var distancesFromCenterKernel = cuda.Kernel{Image: &normsImage, Name: "distances_from_center"}
+
+// launchDistancesFromCenter queues distances_from_center of norms.cu.
+func launchDistancesFromCenter(s *gpu.Session, grid cuda.Grid, args distancesFromCenterArgs) {
+	s.Launch(distancesFromCenterKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
 // softmaxQuantizeRowsArgs is the parameters of the launchers below.
 type softmaxQuantizeRowsArgs struct {
 	X      shiftedParam

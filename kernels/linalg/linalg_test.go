@@ -96,6 +96,8 @@ func operations(ctx context.Context, random *rand.Rand, n, cols, outputs int, we
 		"combine":   {false, func(m ops.Matrix) ([]float64, error) { return m.Combine(origin, y.Float64s) }},
 		"project":   {true, func(m ops.Matrix) ([]float64, error) { return m.Project(affine) }},
 		"transform": {true, func(m ops.Matrix) ([]float64, error) { return elements(m.Transform(affine)) }},
+		"norms":     {true, func(m ops.Matrix) ([]float64, error) { return m.SquaredNorms(affine) }},
+		"distances": {true, func(m ops.Matrix) ([]float64, error) { return m.SquaredNorms(ops.Affine{Origin: origin}) }},
 		"rescale":   {true, func(m ops.Matrix) ([]float64, error) { return elements(m.Rescale(scaling)) }},
 	}
 	for _, norm := range []ops.Norm{ops.L2, ops.L1, ops.MaxNorm} {

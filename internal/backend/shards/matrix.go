@@ -61,6 +61,10 @@ func (m matrixOps) Project(a ops.Affine) ([]float64, error) {
 	return m.perRow("project", func(b ops.Matrix) ([]float64, error) { return b.Project(a) })
 }
 
+func (m matrixOps) SquaredNorms(a ops.Affine) ([]float64, error) {
+	return m.perRow("squared norms", func(b ops.Matrix) ([]float64, error) { return b.SquaredNorms(a) })
+}
+
 func (m matrixOps) Moments(origin []float64, weights *ops.Weights) (ops.Moments, error) {
 	own, err := collect(m.set, func(_ int, p matrixPart) ([]float64, error) {
 		found, err := p.Backend.Moments(origin, m.weights(weights, p))

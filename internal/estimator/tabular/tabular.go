@@ -23,6 +23,7 @@ type Statistics struct {
 	Count          int     // whatever their weights
 	Weight         float64 // in the caller's units
 	Mean, Variance float64 // weighted; the variance is divided by Weight, and is exactly zero for a constant
+	Residual       float64 // what Mean rounds away
 	Min, Max       float64
 	Whole          bool // they are all whole numbers
 }
@@ -47,7 +48,7 @@ func Describe(t ops.Table, operands []ops.Operand, weights *ops.Weights) ([]Stat
 		offset := s.Sum / s.Weight
 		found[i] = Statistics{
 			Count: int(s.Count), Weight: weights.Unscale(s.Weight), Mean: origin[i] + offset, Variance: math.Max(0, s.Squares-s.Sum*offset) / s.Weight,
-			Min: s.Min, Max: s.Max, Whole: s.Fractions == 0,
+			Residual: origin[i] - (origin[i] + offset) + offset, Min: s.Min, Max: s.Max, Whole: s.Fractions == 0,
 		}
 	}
 	return found, nil

@@ -75,6 +75,15 @@ func FitTransform[M estimator.Model](ctx context.Context, m M, x mat.Matrix, opt
 	return m, result, nil
 }
 
+// PartialFit is a transformer's PartialFit. Its arguments are as in [estimator.PartialFit], and planAfter is given previous.
+func PartialFit[T any, M interface {
+	*T
+	estimator.Model
+}](ctx context.Context, m, previous M, takes query.Input, batch mat.Matrix, opts []data.FitOption, planAfter func(M, estimator.Problem) (Plan, error)) (M, error) {
+	planner := Planner(func(_ context.Context, p estimator.Problem) (Plan, error) { return planAfter(previous, p) })
+	return estimator.PartialFit(ctx, m, previous, takes, batch, opts, func(ctx context.Context, p estimator.Problem) error { return planner.run(ctx, p, nil) })
+}
+
 // run fits the model and, unless result is nil, maps the rows into it. The caller closes a result even after an error.
 func (planner Planner) run(ctx context.Context, p estimator.Problem, result **data.Matrix) error {
 	plan, err := planner(ctx, p)
