@@ -45,6 +45,60 @@ func (describer) Describe(m estimator.Model) estimator.Spec {
 }
 
 // Fit fits a model to the rows of x. It takes [data.WithProgress], and the options that docs/support.md lists.
+func (s IncrementalPCA) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*IncrementalPCAModel, error) {
+	m := &IncrementalPCAModel{settings: s}
+	return transformer.Fit(ctx, m, x, opts, m.plan)
+}
+
+// FitTransform is Fit and then [IncrementalPCAModel.Transform] of x, with one upload.
+func (s IncrementalPCA) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*IncrementalPCAModel, *data.Matrix, error) {
+	m := &IncrementalPCAModel{settings: s}
+	return transformer.FitTransform(ctx, m, x, opts, m.plan)
+}
+
+func (m *IncrementalPCAModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "IncrementalPCA", &m.settings, &m.cols, &m.placement, &m.names
+	spec.Sparse = &m.sparse
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *IncrementalPCAModel) Settings() IncrementalPCA {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *IncrementalPCAModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *IncrementalPCAModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *IncrementalPCAModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *IncrementalPCAModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *IncrementalPCAModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *IncrementalPCAModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
+// Fit fits a model to the rows of x. It takes [data.WithProgress], and the options that docs/support.md lists.
 func (s PCA) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*PCAModel, error) {
 	m := &PCAModel{settings: s}
 	return transformer.Fit(ctx, m, x, opts, m.plan)
@@ -142,6 +196,56 @@ func (m *TruncatedSVDModel) MarshalBinary() ([]byte, error) {
 // others may be using. After an error the model is as it was.
 func (m *TruncatedSVDModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
+}
+
+// Components returns the axes, one in each row, by decreasing singular value. Those of a fit are
+// orthonormal, and the entry of greatest magnitude in each is positive.
+func (m *IncrementalPCAModel) Components() *mat.Dense {
+	return query.OrZero(m).projection.Components()
+}
+
+// NComponents returns the number of components.
+func (m *IncrementalPCAModel) NComponents() int {
+	return query.OrZero(m).projection.NComponents()
+}
+
+// ExplainedVariance returns the variance of the training rows along each component. With n rows, PCA
+// divides by n - 1 and TruncatedSVD by n.
+func (m *IncrementalPCAModel) ExplainedVariance() []float64 {
+	return query.OrZero(m).projection.ExplainedVariance()
+}
+
+// ExplainedVarianceRatio returns each component's share of the total variance, or zeros if there is none.
+func (m *IncrementalPCAModel) ExplainedVarianceRatio() []float64 {
+	return query.OrZero(m).projection.ExplainedVarianceRatio()
+}
+
+// SingularValues returns the length of the training rows' coordinates along each component.
+func (m *IncrementalPCAModel) SingularValues() []float64 {
+	return query.OrZero(m).projection.SingularValues()
+}
+
+// Transform returns the coordinates of the rows of x along the components, in the precision of x. PCA centres
+// the rows first, and TruncatedSVD does not. If x is a device matrix and the call runs on the GPU, so is the
+// result, and the caller closes it.
+func (m *IncrementalPCAModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return query.OrZero(m).projection.Transform(ctx, "IncrementalPCA.Transform", x)
+}
+
+// InverseTransform returns the rows whose coordinates are x, and is otherwise as Transform.
+func (m *IncrementalPCAModel) InverseTransform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
+	return query.OrZero(m).projection.InverseTransform(ctx, "IncrementalPCA.InverseTransform", x)
+}
+
+// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation.
+// dst has a place for each component, and does not overlap x.
+func (m *IncrementalPCAModel) TransformRow(dst []float64, x []float64) error {
+	return transformRow(&query.OrZero(m).projection, "IncrementalPCA.TransformRow", dst, x)
+}
+
+// TransformRow32 is TransformRow for float32.
+func (m *IncrementalPCAModel) TransformRow32(dst []float32, x []float32) error {
+	return transformRow(&query.OrZero(m).projection, "IncrementalPCA.TransformRow32", dst, x)
 }
 
 // Components returns the axes, one in each row, by decreasing singular value. Those of a fit are

@@ -9,6 +9,7 @@ import (
 
 // models has a zero model of each of the package's estimators, for the suites.
 var models = []estimator.Model{
+	new(decomposition.IncrementalPCAModel),
 	new(decomposition.PCAModel),
 	new(decomposition.TruncatedSVDModel),
 }

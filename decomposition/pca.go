@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -36,15 +37,11 @@ type PCA struct {
 
 func (m *PCAModel) plan(ctx context.Context, problem estimator.Problem) (transformer.Plan, error) {
 	p := m.settings
-	if err := checkCount(p.NComponents, problem); err != nil {
+	samples, err := samplesOf(problem)
+	if err = cmp.Or(checkCount(p.NComponents, problem), err); err != nil {
 		return transformer.Plan{}, err
 	}
-	weight := centred.Weight(problem.Weights, 0, problem.Rows)
-	m.samples = problem.Weights.Unscale(weight)
-	if !(m.samples > 1 && valid.Finite(m.samples)) {
-		return transformer.Plan{}, fmt.Errorf("%w: a variance needs more than one row, or weights with a finite sum above 1, and these count as %v",
-			data.ErrInvalidInput, m.samples)
-	}
+	m.samples = samples
 	count := cmp.Or(p.NComponents, min(problem.Rows, problem.Cols))
 	if p.VarianceFraction == 0 {
 		m.settings.NComponents = count
@@ -55,24 +52,38 @@ func (m *PCAModel) plan(ctx context.Context, problem estimator.Problem) (transfo
 		if err != nil {
 			return err
 		}
-		degreesOfFreedom := weight - unitWeight(s.Weights)
-		if err := m.setAxes(s, axes, degreesOfFreedom); err != nil {
-			return err
-		}
-		// There are as many axes as if each row were repeated by its weight.
-		others := min(max(m.samples, float64(s.rank()+1)), float64(s.Cols)) - float64(len(axes))
-		m.mean, m.noiseVariance = s.mean.Values(), min(rest/degreesOfFreedom/max(others, 1), m.variance[m.count-1])
-		m.prepare(p.Whiten)
-		return nil
+		return m.setPrincipalAxes(s, axes, rest, p.Whiten)
 	}), nil
+}
+
+// samplesOf returns the weight of the rows, which must be enough for a variance.
+func samplesOf(p estimator.Problem) (float64, error) {
+	samples := p.Weights.Unscale(centred.Weight(p.Weights, 0, p.Rows))
+	if !(samples > 1 && valid.Finite(samples)) {
+		return 0, fmt.Errorf("%w: a variance needs more than one row, or weights with a finite sum above 1, and these count as %v", data.ErrInvalidInput, samples)
+	}
+	return samples, nil
+}
+
+// setPrincipalAxes completes a model of centred rows from a solver's result. Until the rows count as more than one, every variance is zero.
+func (m *projection) setPrincipalAxes(s *solver, axes []axis, rest float64, whiten bool) error {
+	degreesOfFreedom := cmp.Or(max(s.weight-unitWeight(s.Weights), 0), math.Inf(1))
+	if err := m.setAxes(s, axes, degreesOfFreedom); err != nil {
+		return err
+	}
+	// There are as many axes as if each row were repeated by its weight.
+	others := min(max(s.Weights.Unscale(s.weight), float64(s.rank()+1)), float64(s.Cols)) - float64(len(axes))
+	m.mean, m.noiseVariance = s.mean.Values(), min(rest/degreesOfFreedom/max(others, 1), m.variance[m.count-1])
+	m.prepare(whiten)
+	return nil
 }
 
 // PCAModel is the result of [PCA.Fit]. It never changes, holds no device memory, and is safe for
 // concurrent use. Its methods return copies.
 type PCAModel struct {
 	projection
-	settings               PCA
-	samples, noiseVariance float64
+	settings PCA
+	samples  float64
 }
 
 // NewPCAModel returns a model that was fitted elsewhere, from scikit-learn's components_, mean_ and

@@ -21,17 +21,42 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
+	"github.com/gpuaccel/gpuaccel/internal/sys/lazy"
 )
 
-// projection is what the models of PCA and TruncatedSVD share: a linear map onto count components.
+// projection is what the models share: a linear map onto count components.
 type projection struct {
 	fitted
 	count                           int
 	components, mean                []float64
 	variance, ratio, singularValues []float64
+	noiseVariance                   float64
 
 	forward  ops.Affine
 	backward *inverse
+	deferred *deferredAxes // if this is not nil, only count and mean are set
+}
+
+// deferredAxes finds a model's components when a call first needs them.
+type deferredAxes struct {
+	solved *lazy.Value[projection]
+	solve  func(context.Context) (*projection, error)
+}
+
+// solved returns the projection with its components.
+func (m *projection) solved(ctx context.Context) (*projection, error) {
+	if m.deferred == nil {
+		return m, nil
+	}
+	return m.deferred.solved.Get(ctx, func() (*projection, error) { return m.deferred.solve(ctx) })
+}
+
+// solvedIfPossible is solved for a method that cannot fail. If the host lacks the memory, the attributes are empty until it has.
+func (m *projection) solvedIfPossible() *projection {
+	if solved, err := m.solved(context.Background()); err == nil {
+		return solved
+	}
+	return m
 }
 
 func checkCount(count int, p estimator.Problem) error {
@@ -150,20 +175,28 @@ func (m *projection) state() []estimator.Attribute {
 
 // Components returns the axes, one in each row, by decreasing singular value. Those of a fit are
 // orthonormal, and the entry of greatest magnitude in each is positive.
-func (m *projection) Components() *mat.Dense { return estimator.DenseCopy(m.components, m.count) }
+func (m *projection) Components() *mat.Dense {
+	return estimator.DenseCopy(m.solvedIfPossible().components, m.count)
+}
 
 // NComponents returns the number of components.
 func (m *projection) NComponents() int { return m.count }
 
 // ExplainedVariance returns the variance of the training rows along each component. With n rows, PCA
 // divides by n - 1 and TruncatedSVD by n.
-func (m *projection) ExplainedVariance() []float64 { return slices.Clone(m.variance) }
+func (m *projection) ExplainedVariance() []float64 {
+	return slices.Clone(m.solvedIfPossible().variance)
+}
 
 // ExplainedVarianceRatio returns each component's share of the total variance, or zeros if there is none.
-func (m *projection) ExplainedVarianceRatio() []float64 { return slices.Clone(m.ratio) }
+func (m *projection) ExplainedVarianceRatio() []float64 {
+	return slices.Clone(m.solvedIfPossible().ratio)
+}
 
 // SingularValues returns the length of the training rows' coordinates along each component.
-func (m *projection) SingularValues() []float64 { return slices.Clone(m.singularValues) }
+func (m *projection) SingularValues() []float64 {
+	return slices.Clone(m.solvedIfPossible().singularValues)
+}
 
 func (m *projection) project(x ops.Matrix) (*matrix.Storage, error) { return x.Transform(m.forward) }
 
@@ -171,13 +204,23 @@ func (m *projection) project(x ops.Matrix) (*matrix.Storage, error) { return x.T
 // the rows first, and TruncatedSVD does not. If x is a device matrix and the call runs on the GPU, so is the
 // result, and the caller closes it.
 func (m *projection) Transform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
-	return transformer.Transform(ctx, method, x, m.takes(), m.count, m.cols, m.project)
+	return transformer.Transform(ctx, method, x, m.takes(), m.count, m.cols, func(x ops.Matrix) (*matrix.Storage, error) {
+		solved, err := m.solved(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return solved.project(x)
+	})
 }
 
 // InverseTransform returns the rows whose coordinates are x, and is otherwise as Transform.
 func (m *projection) InverseTransform(ctx context.Context, method string, x mat.Matrix) (*data.Matrix, error) {
 	return transformer.Transform(ctx, method, x, query.Input{Cols: m.count}, m.cols, m.count, func(x ops.Matrix) (*matrix.Storage, error) {
-		return x.Transform(m.inverse())
+		solved, err := m.solved(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return x.Transform(solved.inverse())
 	})
 }
 
@@ -186,6 +229,10 @@ func (m *projection) InverseTransform(ctx context.Context, method string, x mat.
 //
 //gen:export TransformRow
 func transformRow[T matrix.Float](m *projection, method string, dst, x []T) error {
+	m, err := m.solved(context.Background())
+	if err != nil {
+		return fmt.Errorf("%s: %w", method, err)
+	}
 	return transformer.Row(method, dst, x, m.cols, m.count, func() bool {
 		simd.Affine(dst, x, m.forward.Origin, m.forward.Coef, m.forward.Bias)
 		return !slices.ContainsFunc(dst, func(v T) bool { return v*0 != 0 })

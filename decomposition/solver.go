@@ -65,14 +65,23 @@ func (s *solver) decompose() (axes []axis, rest float64, err error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	scatters := hostmemory.Make[float64](s.Cols)
-	for col := range scatters {
-		scatters[col] = sums.Squares(col)
-	}
-	if err := s.setMoments(sums.Weight, sums.Mean, scatters); err != nil {
+	return s.solveGram(sums.Gram)
+}
+
+// solveGram is decompose, given the Gram matrix of all the columns.
+func (s *solver) solveGram(g centred.Gram) (axes []axis, rest float64, err error) {
+	if err := s.setGramMoments(g); err != nil {
 		return nil, 0, err
 	}
-	return s.deflate(sums.Gram, nil)
+	return s.deflate(g, nil)
+}
+
+func (s *solver) setGramMoments(g centred.Gram) error {
+	scatters := hostmemory.Make[float64](s.Cols)
+	for col := range scatters {
+		scatters[col] = g.Squares(col)
+	}
+	return s.setMoments(g.Weight, g.Mean, scatters)
 }
 
 // minSumOfSquares is the least sum of squares that has lost no digits to underflow.

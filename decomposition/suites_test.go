@@ -10,6 +10,7 @@ import (
 // An estimator that has no case here runs with its zero settings.
 var suiteCases = []conformance.Case{
 	{Settings: decomposition.PCA{NComponents: 2, Whiten: true}},
+	{Settings: decomposition.IncrementalPCA{NComponents: 2, Whiten: true}},
 }
 
 func TestConformance(t *testing.T) { conformance.Run(t, models, suiteCases) }

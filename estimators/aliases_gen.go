@@ -4,6 +4,7 @@ package estimators
 
 import (
 	"github.com/gpuaccel/gpuaccel/cluster"
+	"github.com/gpuaccel/gpuaccel/covariance"
 	"github.com/gpuaccel/gpuaccel/decomposition"
 	"github.com/gpuaccel/gpuaccel/ensemble"
 	"github.com/gpuaccel/gpuaccel/linear"
@@ -37,6 +38,19 @@ type (
 	// SpectralClusteringModel is [cluster.SpectralClusteringModel].
 	SpectralClusteringModel = cluster.SpectralClusteringModel
 
+	// EmpiricalCovariance is [covariance.EmpiricalCovariance].
+	EmpiricalCovariance = covariance.EmpiricalCovariance
+	// EmpiricalCovarianceModel is [covariance.EmpiricalCovarianceModel].
+	EmpiricalCovarianceModel = covariance.EmpiricalCovarianceModel
+	// LedoitWolf is [covariance.LedoitWolf].
+	LedoitWolf = covariance.LedoitWolf
+	// LedoitWolfModel is [covariance.LedoitWolfModel].
+	LedoitWolfModel = covariance.LedoitWolfModel
+
+	// IncrementalPCA is [decomposition.IncrementalPCA].
+	IncrementalPCA = decomposition.IncrementalPCA
+	// IncrementalPCAModel is [decomposition.IncrementalPCAModel].
+	IncrementalPCAModel = decomposition.IncrementalPCAModel
 	// PCA is [decomposition.PCA].
 	PCA = decomposition.PCA
 	// PCAModel is [decomposition.PCAModel].
@@ -143,6 +157,10 @@ type (
 	KNeighborsRegressor = neighbors.KNeighborsRegressor
 	// KNeighborsRegressorModel is [neighbors.KNeighborsRegressorModel].
 	KNeighborsRegressorModel = neighbors.KNeighborsRegressorModel
+	// LocalOutlierFactor is [neighbors.LocalOutlierFactor].
+	LocalOutlierFactor = neighbors.LocalOutlierFactor
+	// LocalOutlierFactorModel is [neighbors.LocalOutlierFactorModel].
+	LocalOutlierFactorModel = neighbors.LocalOutlierFactorModel
 	// NearestNeighbors is [neighbors.NearestNeighbors].
 	NearestNeighbors = neighbors.NearestNeighbors
 	// NearestNeighborsModel is [neighbors.NearestNeighborsModel].

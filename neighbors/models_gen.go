@@ -127,6 +127,48 @@ func (m *KNeighborsRegressorModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
 }
 
+func (m *LocalOutlierFactorModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "LocalOutlierFactor", &m.settings, &m.cols, &m.placement, &m.names
+	spec.Sparse = &m.sparse
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *LocalOutlierFactorModel) Settings() LocalOutlierFactor {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *LocalOutlierFactorModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *LocalOutlierFactorModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *LocalOutlierFactorModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *LocalOutlierFactorModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *LocalOutlierFactorModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *LocalOutlierFactorModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
 func (m *NearestNeighborsModel) spec() estimator.Spec {
 	spec := m.describe()
 	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "NearestNeighbors", &m.settings, &m.cols, &m.placement, &m.names
@@ -281,6 +323,58 @@ func (m *KNeighborsRegressorModel) KNeighbors(ctx context.Context, x mat.Matrix,
 // NSamplesFit returns the number of training rows.
 func (m *KNeighborsRegressorModel) NSamplesFit() int {
 	return query.OrZero(m).training.NSamplesFit()
+}
+
+// Fit finds the neighbours of each row of x, and scores it. It takes [data.WithProgress].
+func (s LocalOutlierFactor) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*LocalOutlierFactorModel, error) {
+	m := &LocalOutlierFactorModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p) })
+}
+
+// ScoreSamples returns the negated local outlier factor of each row of x: near -1 for an ordinary one, and lower for an outlier.
+// It needs Novelty. The rows count as new, so a training row would be its own neighbour; NegativeOutlierFactor has those rows' scores.
+func (m *LocalOutlierFactorModel) ScoreSamples(ctx context.Context, x mat.Matrix) ([]float64, error) {
+	return query.OrZero(m).scoreSamples(ctx, "LocalOutlierFactor.ScoreSamples", x)
+}
+
+// DecisionFunction returns ScoreSamples less Offset, which is negative for outliers.
+func (m *LocalOutlierFactorModel) DecisionFunction(ctx context.Context, x mat.Matrix) ([]float64, error) {
+	return query.OrZero(m).decisionFunction(ctx, "LocalOutlierFactor.DecisionFunction", x)
+}
+
+// Predict returns -1 for each row of x that is an outlier, and 1 for the others. It needs Novelty, as ScoreSamples does.
+func (m *LocalOutlierFactorModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
+	return query.OrZero(m).predict(ctx, "LocalOutlierFactor.Predict", x)
+}
+
+// ScoreSamplesRow is ScoreSamples for one row, on the calling goroutine, with no log. After the first call it does not allocate.
+func (m *LocalOutlierFactorModel) ScoreSamplesRow(x []float64) (float64, error) {
+	return scoreOfRow(query.OrZero(m), "LocalOutlierFactor.ScoreSamplesRow", x)
+}
+
+// ScoreSamplesRow32 is ScoreSamplesRow for float32.
+func (m *LocalOutlierFactorModel) ScoreSamplesRow32(x []float32) (float64, error) {
+	return scoreOfRow(query.OrZero(m), "LocalOutlierFactor.ScoreSamplesRow32", x)
+}
+
+// DecisionFunctionRow is DecisionFunction for one row, and runs as ScoreSamplesRow does.
+func (m *LocalOutlierFactorModel) DecisionFunctionRow(x []float64) (float64, error) {
+	return marginOfRow(query.OrZero(m), "LocalOutlierFactor.DecisionFunctionRow", x)
+}
+
+// DecisionFunctionRow32 is DecisionFunctionRow for float32.
+func (m *LocalOutlierFactorModel) DecisionFunctionRow32(x []float32) (float64, error) {
+	return marginOfRow(query.OrZero(m), "LocalOutlierFactor.DecisionFunctionRow32", x)
+}
+
+// PredictRow is Predict for one row, and runs as ScoreSamplesRow does.
+func (m *LocalOutlierFactorModel) PredictRow(x []float64) (int, error) {
+	return verdictOfRow(query.OrZero(m), "LocalOutlierFactor.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *LocalOutlierFactorModel) PredictRow32(x []float32) (int, error) {
+	return verdictOfRow(query.OrZero(m), "LocalOutlierFactor.PredictRow32", x)
 }
 
 // Fit checks and copies the rows of x, and builds their index if Recall is set. It takes [data.WithProgress].

@@ -11,5 +11,6 @@ import (
 var models = []estimator.Model{
 	new(neighbors.KNeighborsClassifierModel),
 	new(neighbors.KNeighborsRegressorModel),
+	new(neighbors.LocalOutlierFactorModel),
 	new(neighbors.NearestNeighborsModel),
 }

@@ -13,6 +13,7 @@ var suiteCases = []conformance.Case{
 	{Settings: neighbors.NearestNeighbors{}},
 	// These rows are too few for an index. TestFaultsInAnApproximateSearch has enough.
 	{Settings: neighbors.NearestNeighbors{Recall: 0.9, Compress: true}, Variant: "at a recall", Slow: true},
+	{Settings: neighbors.LocalOutlierFactor{NNeighbors: 5, Contamination: 0.2, Novelty: true}},
 	{Settings: neighbors.KNeighborsRegressor{Weights: "distance", Metric: data.Cosine}},
 	{Settings: neighbors.KNeighborsRegressor{}, Variant: "several targets", Fit: "FitMulti", Slow: true},
 }

@@ -39,10 +39,7 @@ func (t *training) describe(k *int, weights *Weights, metric *data.Metric) estim
 	if weights != nil {
 		weighting = param.Param{Name: "weights", Field: weights, Default: Uniform, Choices: param.Words(Uniform, Distance), Also: param.OrNull()}
 	}
-	rows := modelfile.NewRows(nil)
-	if t.corpus != nil {
-		rows = modelfile.NewRows(t.corpus.Rows)
-	}
+	rows := t.savedRows()
 	return estimator.Spec{
 		Task: estimator.Search, Supports: estimator.Devices | estimator.Streaming, Accepts: query.Sparse,
 		Params: append(param.List{
@@ -60,6 +57,13 @@ func (t *training) describe(k *int, weights *Weights, metric *data.Metric) estim
 		},
 		Restore: func() error { return t.restore(rows, *metric) },
 	}
+}
+
+func (t *training) savedRows() *modelfile.Rows {
+	if t.corpus == nil {
+		return modelfile.NewRows(nil)
+	}
+	return modelfile.NewRows(t.corpus.Rows)
 }
 
 func (t *training) restore(saved *modelfile.Rows, metric data.Metric) error {

@@ -44,17 +44,30 @@ func (t *training) weigh(rows []int32, keys []float64) neighborhood {
 	return near
 }
 
-// eachNeighborhood searches for the rows of input, and calls visit with each one's neighbourhood, in parallel.
-// visit gets zeroed scratch of the given length, and must leave it zeroed.
+// eachNeighborhood is eachNearest with the neighbours weighed.
 func (t *training) eachNeighborhood(ctx context.Context, method string, input *data.Matrix, scratch int, visit func(query int, near neighborhood, scratch []float64)) error {
+	return t.eachNearest(ctx, method, input, scratch, func(query int, rows []int32, keys, scratch []float64) { visit(query, t.weigh(rows, keys), scratch) })
+}
+
+// rowNeighborhood is eachNeighborhood for one row, on this goroutine.
+func rowNeighborhood[T matrix.Float](t *training, method string, x []T, scratch int, visit func(near neighborhood, scratch []float64)) error {
+	return rowNearest(t, method, x, scratch, func(rows []int32, keys, scratch []float64) { visit(t.weigh(rows, keys), scratch) })
+}
+
+// taskNeighbors is about how many neighbours are worth a task of a parallel loop.
+const taskNeighbors = 1 << 14
+
+// eachNearest searches for the rows of input, and calls visit with each one's neighbours and their keys, in parallel.
+// visit gets zeroed scratch of the given length, and must leave it zeroed.
+func (t *training) eachNearest(ctx context.Context, method string, input *data.Matrix, scratch int, visit func(query int, rows []int32, keys, scratch []float64)) error {
 	k, scratches := t.k, make([][]float64, parallel.Workers())
 	return t.corpus.EachNearest(ctx, method, input, k, func(first int, found ops.Neighbors) error {
-		return parallel.Blocks(ctx, len(scratches), len(found.Rows)/k, 1+(1<<14)/k, func(worker, start, end int) {
+		return parallel.Blocks(ctx, len(scratches), len(found.Rows)/k, 1+taskNeighbors/k, func(worker, start, end int) {
 			if scratches[worker] == nil {
 				scratches[worker] = make([]float64, scratch)
 			}
 			for i := start; i < end; i++ {
-				visit(first+i, t.weigh(found.Rows[i*k:][:k], found.Keys[i*k:][:k]), scratches[worker])
+				visit(first+i, found.Rows[i*k:][:k], found.Keys[i*k:][:k], scratches[worker])
 			}
 		})
 	})
@@ -67,8 +80,8 @@ type rowScratch struct {
 
 var rowScratches = sync.Pool{New: func() any { return new(rowScratch) }}
 
-// rowNeighborhood is eachNeighborhood for one row, on this goroutine.
-func rowNeighborhood[T matrix.Float](t *training, method string, x []T, scratch int, visit func(near neighborhood, scratch []float64)) error {
+// rowNearest is eachNearest for one row, on this goroutine.
+func rowNearest[T matrix.Float](t *training, method string, x []T, scratch int, visit func(rows []int32, keys, scratch []float64)) error {
 	if err := query.Row(method, t.shape().Cols, x); err != nil {
 		return err
 	}
@@ -79,7 +92,7 @@ func rowNeighborhood[T matrix.Float](t *training, method string, x []T, scratch 
 	if err := backend.NearestRow(t.corpus, x, own.found); err != nil {
 		return err
 	}
-	visit(t.weigh(own.found.Rows, own.found.Keys), own.scratch)
+	visit(own.found.Rows, own.found.Keys, own.scratch)
 	return nil
 }
 

@@ -46,11 +46,11 @@ func (m *MaxAbsScalerModel) describe() estimator.Spec {
 	}
 }
 
-func (m *MaxAbsScalerModel) plan(_ context.Context, p estimator.Problem) (transformer.Plan, error) {
-	return m.planAfter(nil, p)
+func (m *MaxAbsScalerModel) plan(ctx context.Context, p estimator.Problem) (transformer.Plan, error) {
+	return m.planAfter(ctx, nil, p)
 }
 
-func (m *MaxAbsScalerModel) planAfter(previous *MaxAbsScalerModel, p estimator.Problem) (transformer.Plan, error) {
+func (m *MaxAbsScalerModel) planAfter(_ context.Context, previous *MaxAbsScalerModel, p estimator.Problem) (transformer.Plan, error) {
 	return m.planScaling(p, previous.NSamplesSeen(), func(x scalerFit) error {
 		r, err := x.extremes()
 		if err != nil {

@@ -61,11 +61,11 @@ func (m *MinMaxScalerModel) describe() estimator.Spec {
 	}
 }
 
-func (m *MinMaxScalerModel) plan(_ context.Context, p estimator.Problem) (transformer.Plan, error) {
-	return m.planAfter(nil, p)
+func (m *MinMaxScalerModel) plan(ctx context.Context, p estimator.Problem) (transformer.Plan, error) {
+	return m.planAfter(ctx, nil, p)
 }
 
-func (m *MinMaxScalerModel) planAfter(previous *MinMaxScalerModel, p estimator.Problem) (_ transformer.Plan, err error) {
+func (m *MinMaxScalerModel) planAfter(_ context.Context, previous *MinMaxScalerModel, p estimator.Problem) (_ transformer.Plan, err error) {
 	var earlier ranges
 	if previous != nil {
 		if earlier, err = previous.rangesSoFar(); err != nil {

@@ -47,5 +47,22 @@ func TestImpossibleStatesAreNotLoaded(t *testing.T) {
 	refusesImpossibleStates(t, PolynomialFeatures{}.Fit, numbers,
 		func(m *polynomial) { m.cols = 1 << 40 }, func(m *polynomial) { m.cols = -1 }, func(m *polynomial) { m.settings.Degree = nil },
 		func(m *polynomial) { m.settings.Degree = new(1000) })
-	refusesImpossibleStates(t, MinMaxScaler{}.Fit, numbers, func(m *MinMaxScalerModel) { m.noise = []int{2} })
+	refusesImpossibleStates(t, MinMaxScaler{}.Fit, numbers, func(m *MinMaxScalerModel) { m.noise = []int{2} }, func(m *MinMaxScalerModel) { m.weights = m.weights[:1] })
+	refusesImpossibleStates(t, StandardScaler{NoMean: true}.Fit, numbers, func(m *StandardScalerModel) { m.mean = nil },
+		func(m *StandardScalerModel) { m.ranges.least = nil }, func(m *StandardScalerModel) { m.variance = nil }, func(m *StandardScalerModel) { m.ranges.weights[0] = -1 })
+}
+
+// Earlier releases did not save the weight of each column's values.
+func TestAnOldMinMaxScalerOfATableIsContinuedOnlyIfItsZerosWereValues(t *testing.T) {
+	table, err := data.FromColumns(data.Column("a", []float64{2, 3}), data.Column("b", []float64{math.NaN(), math.NaN()}))
+	require.NoError(t, err)
+	m, err := MinMaxScaler{}.Fit(t.Context(), table)
+	require.NoError(t, err)
+	m.weights = nil
+	_, err = MinMaxScaler{}.PartialFit(t.Context(), m, table)
+	require.ErrorContains(t, err, "whether column 1 held zeros or only missing values")
+	m.greatest[1] = 1
+	m, err = MinMaxScaler{}.PartialFit(t.Context(), m, mat.NewDense(1, 2, []float64{1, 5}))
+	require.NoError(t, err)
+	assert.Equal(t, []float64{1, 0, 3, 5}, append(m.DataMin(), m.DataMax()...))
 }

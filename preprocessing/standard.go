@@ -63,11 +63,11 @@ func (m *StandardScalerModel) describe() estimator.Spec {
 	}
 }
 
-func (m *StandardScalerModel) plan(_ context.Context, p estimator.Problem) (transformer.Plan, error) {
-	return m.planAfter(nil, p)
+func (m *StandardScalerModel) plan(ctx context.Context, p estimator.Problem) (transformer.Plan, error) {
+	return m.planAfter(ctx, nil, p)
 }
 
-func (m *StandardScalerModel) planAfter(previous *StandardScalerModel, p estimator.Problem) (transformer.Plan, error) {
+func (m *StandardScalerModel) planAfter(_ context.Context, previous *StandardScalerModel, p estimator.Problem) (transformer.Plan, error) {
 	switch {
 	case previous == nil:
 	case previous.meanResidual == nil:
@@ -115,7 +115,9 @@ func (m *StandardScalerModel) finish() error {
 	)
 	if err == nil && m.meanResidual != nil {
 		err = cmp.Or(
-			estimator.CheckVector("mean_residual", m.meanResidual, len(m.mean), estimator.Unbounded),
+			estimator.CheckVector("mean", m.mean, m.cols, estimator.Unbounded),
+			estimator.CheckVector("variance", m.variance, len(m.scale), 0),
+			estimator.CheckVector("mean_residual", m.meanResidual, m.cols, estimator.Unbounded),
 			estimator.CheckVector("data_min", m.ranges.least, m.cols, estimator.Unbounded),
 			estimator.CheckVector("data_max", m.ranges.greatest, m.cols, estimator.Unbounded),
 			estimator.CheckVector("column_weights", m.ranges.weights, m.cols, 0),

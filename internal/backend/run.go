@@ -58,6 +58,15 @@ func (op Op[B]) Unsplit() Op[B] {
 	return op
 }
 
+// OnHost returns the operation for a step that only reads the rows on the host, before others that may run on the GPU.
+func (op Op[B]) OnHost() Op[B] {
+	op.GPU, op.HostOnly = nil, true
+	if op.Sparse != nil {
+		op.Sparse = new(op.Sparse.OnHost())
+	}
+	return op
+}
+
 // fitTo returns the operation's form for the layout of the input, which it makes dense if there is none for sparse rows.
 func (op Op[B]) fitTo(ctx context.Context, in *ranks.Input) (_ Op[B], err error) {
 	switch {

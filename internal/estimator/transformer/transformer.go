@@ -79,8 +79,8 @@ func FitTransform[M estimator.Model](ctx context.Context, m M, x mat.Matrix, opt
 func PartialFit[T any, M interface {
 	*T
 	estimator.Model
-}](ctx context.Context, m, previous M, takes query.Input, batch mat.Matrix, opts []data.FitOption, planAfter func(M, estimator.Problem) (Plan, error)) (M, error) {
-	planner := Planner(func(_ context.Context, p estimator.Problem) (Plan, error) { return planAfter(previous, p) })
+}](ctx context.Context, m, previous M, takes query.Input, batch mat.Matrix, opts []data.FitOption, planAfter func(context.Context, M, estimator.Problem) (Plan, error)) (M, error) {
+	planner := Planner(func(ctx context.Context, p estimator.Problem) (Plan, error) { return planAfter(ctx, previous, p) })
 	return estimator.PartialFit(ctx, m, previous, takes, batch, opts, func(ctx context.Context, p estimator.Problem) error { return planner.run(ctx, p, nil) })
 }
 
