@@ -41,6 +41,7 @@ var jobs = slices.Concat(
 	largeUMAPJobs(),
 	mixtureJobs(),
 	spectralJobs(),
+	covarianceJobs(),
 	onTrait("normal"), onTrait("mixed-units"), onTrait("binary"), onTrait("duplicates"),
 	[]job{
 		roughKMeansJob(1000).on("kmeans-town", "town").against("sklearn"),

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+import covariances
 import mixtures
 from problem import Problem, factor, is_sparse, load
 
@@ -234,7 +235,13 @@ def judge(p: Problem, result: Any) -> Any:
             return logistic_objective(p.X, np.unique(p.y % classes, return_inverse=True)[1], result)
         case ["pca" | "svd" as method, _]:
             return variance_left(p.X, result, centred=method == "pca")
-        case ["scaler"]:
+        case ["incremental-pca", *_]:
+            return variance_left(p.X, result, centred=True)
+        case ["precision", _]:
+            return covariances.negative_log_likelihood(p.X, result)
+        case ["mahalanobis" | "lof"]:
+            return np.abs(result).mean()
+        case ["scaler"] | ["scaler-batches", _]:
             return total(p.X, lambda rows, _: np.square(rows - result).sum()) / len(p.X)
         case ["silhouette", clusters]:
             return silhouette_error(p.X, p.y % clusters, result[:, 0])

@@ -6,6 +6,7 @@ from typing import Any
 from sklearn import cluster, decomposition, linear_model, manifold, metrics, neighbors, preprocessing
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+import covariances
 import mixtures
 from mixed import read_csv
 from problem import Problem, is_sparse
@@ -48,6 +49,16 @@ def solve(p: Problem) -> Any:
             return decomposition.TruncatedSVD(components).fit(X).components_
         case ["scaler"]:
             return preprocessing.StandardScaler().fit(X).mean_[None]
+        case ["scaler-batches", rows]:
+            return covariances.in_batches(preprocessing.StandardScaler(), X, rows).mean_[None]
+        case ["incremental-pca", components, rows]:
+            return covariances.in_batches(decomposition.IncrementalPCA(components), X, rows).components_
+        case ["precision", name]:
+            return covariances.location_and_precision(X, name)
+        case ["mahalanobis"]:
+            return covariances.fit(X, "EmpiricalCovariance").mahalanobis(X)
+        case ["lof"]:
+            return neighbors.LocalOutlierFactor(n_jobs=-1).fit(X).negative_outlier_factor_
         case ["knn", k]:
             return neighbors.NearestNeighbors(n_neighbors=k, algorithm="brute").fit(X).kneighbors(p.queries)[1]
         case ["dbscan", eps, samples]:

@@ -56,6 +56,7 @@ func fitters(ctx context.Context) map[string]func(testing.TB) estimators.Model {
 		spec := estimator.Describe(model)
 		all[spec.Name] = spec.Settings
 	}
+	all["LocalOutlierFactor"] = estimators.LocalOutlierFactor{Novelty: true} // without which it takes no new rows
 	fitters := map[string]func(testing.TB) estimators.Model{}
 	for name, settings := range all {
 		fitters[name] = func(t testing.TB) estimators.Model { return fitAny(ctx, t, settings) }

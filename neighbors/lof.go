@@ -68,6 +68,12 @@ func (m *LocalOutlierFactorModel) describe() estimator.Spec {
 			estimator.Stored(modelfile.Bind("k_distances", &m.kDistances), modelfile.Bind("lrd", &m.lrd)), estimator.Stored(rows.Arrays("x32", "x64")...),
 		},
 		Restore: func() error { return m.restoreWith(rows) },
+		Advise: func(wantsResult bool) (warning string, _ error) {
+			if !s.Novelty && !wantsResult {
+				warning = "--result gives the scores of the training rows, and the model can score new ones only with novelty=true"
+			}
+			return warning, nil
+		},
 	}
 }
 

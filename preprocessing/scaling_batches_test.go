@@ -147,7 +147,7 @@ func TestRanksShareEachBatchOfAScaler(t *testing.T) {
 	ctx, settings := gputest.CPU(t), preprocessing.StandardScaler{}
 	first, err := settings.Fit(ctx, tableOf(t, data.Column("a", []float64{1, math.NaN()})))
 	require.NoError(t, err)
-	good := []mat.Matrix{tableOf(t, data.Column("b", []float64{0}), data.Column("a", []float64{3})), nil, oneColumn(t, false, 8, math.NaN())}
+	good := []mat.Matrix{tableOf(t, data.Column("b", []float64{0}), data.Column("a", []float64{3})), nil, mat.NewDense(2, 1, []float64{8, math.NaN()})}
 	bad := []mat.Matrix{good[0], tableOf(t, data.Column("c", []float64{0})), nil}
 	for _, err := range testranks.New(t, 3).Run(func(world data.Communicator) error {
 		m, err := settings.PartialFit(ctx, first, bad[world.Rank()], data.WithCommunicator(world))

@@ -4,6 +4,7 @@ package catalog
 
 import (
 	"github.com/gpuaccel/gpuaccel/cluster"
+	"github.com/gpuaccel/gpuaccel/covariance"
 	"github.com/gpuaccel/gpuaccel/decomposition"
 	"github.com/gpuaccel/gpuaccel/ensemble"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
@@ -24,6 +25,9 @@ func Models() []estimator.Model {
 		new(cluster.KMeansModel),
 		new(cluster.MiniBatchKMeansModel),
 		new(cluster.SpectralClusteringModel),
+		new(covariance.EmpiricalCovarianceModel),
+		new(covariance.LedoitWolfModel),
+		new(decomposition.IncrementalPCAModel),
 		new(decomposition.PCAModel),
 		new(decomposition.TruncatedSVDModel),
 		new(ensemble.HistGradientBoostingClassifierModel),
@@ -48,6 +52,7 @@ func Models() []estimator.Model {
 		new(naivebayes.MultinomialNBModel),
 		new(neighbors.KNeighborsClassifierModel),
 		new(neighbors.KNeighborsRegressorModel),
+		new(neighbors.LocalOutlierFactorModel),
 		new(neighbors.NearestNeighborsModel),
 		new(preprocessing.LabelBinarizerModel),
 		new(preprocessing.LabelEncoderModel),

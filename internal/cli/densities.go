@@ -22,6 +22,12 @@ type mixtureModel interface {
 	AIC(context.Context, mat.Matrix, ...data.FitOption) (float64, error)
 }
 
+// covarianceModel is a single Gaussian.
+type covarianceModel interface {
+	Mahalanobis(context.Context, mat.Matrix) ([]float64, error)
+	Rank() int
+}
+
 // withLogDensities adds each row's log density to a result, if the last step has one. Alone, it is the main column.
 func (m *model) withLogDensities(ctx context.Context, x *data.Matrix, r result) (result, error) {
 	density, ok := m.last().model.(estimator.DensityModel)
@@ -30,6 +36,10 @@ func (m *model) withLogDensities(ctx context.Context, x *data.Matrix, r result) 
 	}
 	values, err := density.ScoreSamples(ctx, x)
 	column := dataio.FloatColumn(logDensityColumn, values)
+	if gaussian, ok := density.(covarianceModel); ok && err == nil {
+		distances, err := gaussian.Mahalanobis(ctx, x)
+		return resultOf(column, dataio.FloatColumn("mahalanobis", distances)), err
+	}
 	if r.main == nil {
 		return resultOf(column), err
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
@@ -15,19 +17,32 @@ import (
 
 const decisionColumn = "decision"
 
+// trainingDetector has the scores of its training rows, which differ from those that it would give them as new ones.
+type trainingDetector interface {
+	estimator.OutlierDetector
+	NegativeOutlierFactor() []float64
+}
+
 // outlierScores gives scikit-learn's score_samples and decision_function, for the work of one.
 func outlierScores(ctx context.Context, detector estimator.OutlierDetector, x *data.Matrix) (scores, decisions []float64, err error) {
 	scores, err = detector.ScoreSamples(ctx, x)
-	decisions, offset := hostmemory.Clone(scores), detector.Offset()
-	for i := range decisions {
-		decisions[i] -= offset
-	}
-	return scores, decisions, err
+	return scores, decisionsOf(detector, scores), err
+}
+
+func decisionsOf(detector estimator.OutlierDetector, scores []float64) []float64 {
+	decisions := hostmemory.Clone(scores)
+	floats.AddConst(-detector.Offset(), decisions)
+	return decisions
 }
 
 func detectOutliers(ctx context.Context, detector estimator.OutlierDetector, x *data.Matrix) (result, error) {
-	scores, decisions, err := outlierScores(ctx, detector, x)
-	return resultOf(integers("predicted", estimator.OutlierLabels(decisions)), dataio.FloatColumn("score", scores), dataio.FloatColumn(decisionColumn, decisions)), err
+	scores, err := detector.ScoreSamples(ctx, x)
+	return outlierResult(detector, scores), err
+}
+
+func outlierResult(detector estimator.OutlierDetector, scores []float64) result {
+	decisions := decisionsOf(detector, scores)
+	return resultOf(integers("predicted", estimator.OutlierLabels(decisions)), dataio.FloatColumn("score", scores), dataio.FloatColumn(decisionColumn, decisions))
 }
 
 func outlierMetrics() []metric {

@@ -42,6 +42,9 @@ func fitGroups(e class) string {
 	if e.name == "ColumnTransformer" { // its defaults drop every column
 		target += "--set remainder=StandardScaler "
 	}
+	if e.name == "LocalOutlierFactor" { // which otherwise takes no new rows
+		target += "--set novelty=true "
+	}
 	return "fit " + e.name + " groups.csv --select a,b,c --backend cpu " + target
 }
 

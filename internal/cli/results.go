@@ -143,6 +143,9 @@ func (m *model) byClass(prefix string, classes []int, values *mat.Dense) result 
 
 // trainingResult is what --result holds.
 func (m *model) trainingResult(ctx context.Context, x *data.Matrix) (result, error) {
+	if detector, ok := m.last().model.(trainingDetector); ok {
+		return outlierResult(detector, detector.NegativeOutlierFactor()), nil
+	}
 	switch last := m.last(); last.task {
 	case estimator.Clustering:
 		return m.trainingClusters(ctx, x)

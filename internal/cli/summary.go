@@ -57,6 +57,11 @@ func summary(m estimator.Model) (fields []field) {
 		if ratios := m.ExplainedVarianceRatio(); ratios != nil {
 			fields = append(fields, field{"variance kept", fmt.Sprintf("%.1f%%", 100*floats.Sum(ratios))})
 		}
+	case covarianceModel:
+		fields = append(fields, field{"rank", m.Rank()})
+		if shrunk, ok := m.(interface{ Shrinkage() float64 }); ok {
+			fields = append(fields, field{"shrinkage", shrunk.Shrinkage()})
+		}
 	case crossValidated:
 		fields = append(fields, field{"alpha chosen", m.Alpha()})
 	case *neighbors.NearestNeighborsModel:
@@ -105,6 +110,9 @@ func quality(ctx context.Context, step fitted, x *data.Matrix, t *training) []fi
 		name = usualScores[step.task]
 	case step.task == estimator.OutlierDetection && lastStepIs[estimator.OutlierDetector](alone):
 		name = "outlier_share"
+		if detector, ok := step.model.(trainingDetector); ok {
+			s.decisions = decisionsOf(detector, detector.NegativeOutlierFactor())
+		}
 	case lastStepIs[mixtureModel](alone):
 		name = "bic"
 	case step.task == estimator.Embedding:
