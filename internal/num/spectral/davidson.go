@@ -55,11 +55,7 @@ func (d *davidson) solve(count int, tolerance float64, report func(done, total i
 		if err != nil {
 			return 0, false, err
 		}
-		// By the theorem of Davis and Kahan, the angle is at most the residual over the gap to the eigenvalues outside the block.
-		converged = len(d.norms) >= wanted
-		for j, norm := range d.norms[:min(wanted, len(d.norms))] {
-			converged = converged && norm <= max(tolerance*(d.values[j]-d.values[len(d.values)-1]), roundingResidual)
-		}
+		converged = d.hasConverged(wanted, tolerance)
 		if converged || iterations == MaxIterations {
 			d.release(residuals)
 			return iterations, converged, nil
@@ -69,6 +65,21 @@ func (d *davidson) solve(count int, tolerance float64, report func(done, total i
 		}
 	}
 	return 0, true, nil
+}
+
+// hasConverged tests the first Ritz vectors. By the theorem of Davis and Kahan, a vector's angle is at most its residual over the gap to the
+// eigenvalues outside the block. Those are taken to lie below each Ritz value plus its residual.
+func (d *davidson) hasConverged(wanted int, tolerance float64) bool {
+	if len(d.values) < wanted {
+		return false
+	}
+	outside := slices.Min(floats.AddTo(make([]float64, len(d.values)), d.values, d.norms))
+	for j, norm := range d.norms[:wanted] {
+		if !(norm <= max(tolerance*(d.values[j]-outside), roundingResidual)) {
+			return false
+		}
+	}
+	return true
 }
 
 // rayleighRitz finds the best block of vectors in the basis. It restarts a full one from the best few blocks and the step before.
