@@ -85,7 +85,10 @@ func requireEigenmap(t rapid.TB, weights *mat.Dense, model *manifold.SpectralEmb
 	var dense mat.EigenSym
 	require.True(t, dense.Factorize(laplacian, false))
 	values := model.Eigenvalues()
-	approx.Slices(t, dense.Values(nil)[1:][:len(values)], values, approx.Tolerance{Abs: 1e-9})
+	want := append(dense.Values(nil)[1:], math.Inf(1))
+	approx.Slices(t, want[:len(values)], values, approx.Tolerance{Abs: 1e-9})
+	// Among eigenvalues that are all but equal, a solver may fail to tell which vectors come first.
+	require.True(t, model.Converged() || want[len(values)]-want[len(values)-1] < 1e-9)
 
 	var vectors, images, gram mat.Dense
 	vectors.Mul(mat.NewDiagDense(n, roots), model.Embedding())
@@ -130,7 +133,9 @@ func TestSpectralOfAnyGraphIsThatOfADenseSolver(t *testing.T) {
 			join(0, 1, 1)
 			s := manifold.SpectralEmbedding{Affinity: data.PrecomputedAffinity, NComponents: rapid.IntRange(1, n-1).Draw(t, "components")}
 			s.EigenTol = new(1e-8) // vectors are orthogonal only to about the tolerance, where they share a vertex of tiny degree
-			requireEigenmap(t, weights, fitSpectral(ctx, t, s, weights))
+			model, err := s.Fit(ctx, weights)
+			require.NoError(t, err)
+			requireEigenmap(t, weights, model)
 		})
 	})
 }
