@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/linear"
+	"github.com/gpuaccel/gpuaccel/neighbors"
 )
 
 // jobs lists those with the same workload together, so that a run of many reads it once.
@@ -45,6 +46,8 @@ var jobs = slices.Concat(
 	onTrait("normal"), onTrait("mixed-units"), onTrait("binary"), onTrait("duplicates"),
 	[]job{
 		roughKMeansJob(1000).on("kmeans-town", "town").against("sklearn"),
+		kernelDensityJob(neighbors.GaussianKernel, 0.02, 100_000).on("kde-town", "town"),
+		kernelDensityJob(neighbors.EpanechnikovKernel, 0.1, 100_000).on("kde-town-compact", "town"),
 		roughKMeansJob(1000).on("kmeans-map", "map").against("sklearn").comparedTo("kmeans-town"),
 		hdbscanJob(500, 500).on("hdbscan-map-500", "map").first(70_000),
 
@@ -55,6 +58,7 @@ var jobs = slices.Concat(
 		svdJob(50).on("svd-text4096", "text4096"),
 		regressionJob(linear.Ridge{}, "ridge", 1).on("ridge-text8192", "text8192").withTarget("_y").against("torch", "sklearn"),
 		silhouetteJob().on("silhouette", "text128").withTarget("_y").first(100_000),
+		kernelDensityJob(neighbors.GaussianKernel, 0.2, 32_000).on("kde", "text128"),
 		trustworthinessJob().on("trustworthiness", "text128").first(100_000),
 
 		leaveOneOutJob().on("ridge-leave-one-out", "short").withTarget("_y"),

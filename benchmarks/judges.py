@@ -12,6 +12,7 @@ import numpy as np
 
 import covariances
 import mixtures
+from kernel_density import density_error
 from problem import Problem, factor, is_sparse, load
 
 JUDGED = 300  # rows, where each must be compared with all the others
@@ -245,6 +246,8 @@ def judge(p: Problem, result: Any) -> Any:
             return total(p.X, lambda rows, _: np.square(rows - result).sum()) / len(p.X)
         case ["silhouette", clusters]:
             return silhouette_error(p.X, p.y % clusters, result[:, 0])
+        case ["kde", kernel, bandwidth]:
+            return density_error(p.X, p.queries, kernel, bandwidth, result[:, 0])
         case ["trustworthiness", _]:
             return 1 - result[0, 0]
         case ["boosting", *_]:

@@ -8,6 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 import covariances
 import mixtures
+from kernel_density import density_on_sklearn
 from mixed import read_csv
 from problem import Problem, is_sparse
 
@@ -79,6 +80,8 @@ def solve(p: Problem) -> Any:
             return manifold.SpectralEmbedding(n_neighbors=10, random_state=0, n_jobs=-1).fit_transform(X)
         case ["silhouette", clusters]:
             return metrics.silhouette_samples(X, y % clusters)
+        case ["kde", kernel, bandwidth]:
+            return density_on_sklearn(X, p.queries, kernel, bandwidth)
         case ["trustworthiness", k]:
             return [manifold.trustworthiness(X, X[:, :2], n_neighbors=k)]
         case ["encode", _]:

@@ -15,6 +15,7 @@ from unittest.mock import MagicMock
 
 import torch
 
+from kernel_density import density_on_torch
 from problem import Problem
 
 BLOCK = 5000  # rows whose distances to all the others are held at once
@@ -132,6 +133,8 @@ def on_torch(p: Problem) -> Any:
             return torch.pca_lowrank(p.X, components + 10, center=method == "pca", niter=7)[2][:, :components].T
         case ["silhouette", clusters]:
             return silhouettes(p.X, p.y % clusters)
+        case ["kde", kernel, bandwidth]:
+            return density_on_torch(p.X, p.queries, kernel, bandwidth)
         case ["trustworthiness", k]:
             return trustworthiness(p.X, p.X[:, :2], k)
     raise ValueError(f"PyTorch is not set up for {p.task}")

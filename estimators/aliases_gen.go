@@ -157,6 +157,10 @@ type (
 	KNeighborsRegressor = neighbors.KNeighborsRegressor
 	// KNeighborsRegressorModel is [neighbors.KNeighborsRegressorModel].
 	KNeighborsRegressorModel = neighbors.KNeighborsRegressorModel
+	// KernelDensity is [neighbors.KernelDensity].
+	KernelDensity = neighbors.KernelDensity
+	// KernelDensityModel is [neighbors.KernelDensityModel].
+	KernelDensityModel = neighbors.KernelDensityModel
 	// LocalOutlierFactor is [neighbors.LocalOutlierFactor].
 	LocalOutlierFactor = neighbors.LocalOutlierFactor
 	// LocalOutlierFactorModel is [neighbors.LocalOutlierFactorModel].

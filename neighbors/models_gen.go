@@ -127,6 +127,48 @@ func (m *KNeighborsRegressorModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
 }
 
+func (m *KernelDensityModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "KernelDensity", &m.settings, &m.cols, &m.placement, &m.names
+	spec.Sparse = &m.sparse
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *KernelDensityModel) Settings() KernelDensity {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *KernelDensityModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *KernelDensityModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *KernelDensityModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *KernelDensityModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *KernelDensityModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *KernelDensityModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
 func (m *LocalOutlierFactorModel) spec() estimator.Spec {
 	spec := m.describe()
 	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "LocalOutlierFactor", &m.settings, &m.cols, &m.placement, &m.names
@@ -323,6 +365,40 @@ func (m *KNeighborsRegressorModel) KNeighbors(ctx context.Context, x mat.Matrix,
 // NSamplesFit returns the number of training rows.
 func (m *KNeighborsRegressorModel) NSamplesFit() int {
 	return query.OrZero(m).training.NSamplesFit()
+}
+
+// Fit checks and copies the rows of x. It takes [data.WithWeights] and [data.WithProgress].
+//
+// The copy is in host memory, whichever back end the model's Placement names. Each query is dispatched separately.
+func (s KernelDensity) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*KernelDensityModel, error) {
+	m := &KernelDensityModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p) })
+}
+
+// ScoreSamples returns the logarithm of the density at each row of x. That is -Inf where a compact kernel reaches no training row.
+// Under the others it is finite and accurate however far away the row is, unless the logarithm itself overflows.
+func (m *KernelDensityModel) ScoreSamples(ctx context.Context, x mat.Matrix) ([]float64, error) {
+	return query.OrZero(m).scoreSamples(ctx, "KernelDensity.ScoreSamples", query.OrZero(m).takes(), x)
+}
+
+// Score returns the total log-likelihood of the rows of x: the sum of ScoreSamples, as in scikit-learn. It takes [data.WithWeights].
+func (m *KernelDensityModel) Score(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (float64, error) {
+	return query.OrZero(m).score(ctx, "KernelDensity.Score", query.OrZero(m).takes(), x, opts...)
+}
+
+// ScoreSamplesRow is ScoreSamples for one row, on the CPU. Only a model's first query there allocates.
+func (m *KernelDensityModel) ScoreSamplesRow(x []float64) (float64, error) {
+	return logDensityOfRow(query.OrZero(m), "KernelDensity.ScoreSamplesRow", x)
+}
+
+// ScoreSamplesRow32 is ScoreSamplesRow for float32.
+func (m *KernelDensityModel) ScoreSamplesRow32(x []float32) (float64, error) {
+	return logDensityOfRow(query.OrZero(m), "KernelDensity.ScoreSamplesRow32", x)
+}
+
+// Sample draws independent rows from the density, on the CPU. A seed always gives the same rows, and a longer sample begins with them.
+func (m *KernelDensityModel) Sample(ctx context.Context, rows int, seed uint64) (*mat.Dense, error) {
+	return query.OrZero(m).sample(ctx, "KernelDensity.Sample", rows, seed)
 }
 
 // Fit finds the neighbours of each row of x, and scores it. It takes [data.WithProgress].

@@ -11,6 +11,7 @@ import (
 var models = []estimator.Model{
 	new(neighbors.KNeighborsClassifierModel),
 	new(neighbors.KNeighborsRegressorModel),
+	new(neighbors.KernelDensityModel),
 	new(neighbors.LocalOutlierFactorModel),
 	new(neighbors.NearestNeighborsModel),
 }

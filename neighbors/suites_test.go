@@ -16,6 +16,8 @@ var suiteCases = []conformance.Case{
 	{Settings: neighbors.LocalOutlierFactor{NNeighbors: 5, Contamination: 0.2, Novelty: true}},
 	{Settings: neighbors.KNeighborsRegressor{Weights: "distance", Metric: data.Cosine}},
 	{Settings: neighbors.KNeighborsRegressor{}, Variant: "several targets", Fit: "FitMulti", Slow: true},
+	{Settings: neighbors.KernelDensity{}},
+	{Settings: neighbors.KernelDensity{Kernel: neighbors.ExponentialKernel, Metric: data.Manhattan}, Variant: "exponential", Slow: true},
 }
 
 func TestConformance(t *testing.T) { conformance.Run(t, models, suiteCases) }

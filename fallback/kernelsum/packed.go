@@ -36,11 +36,11 @@ func Pack(ctx context.Context, plan ops.KernelPlan, rows *matrix.Storage, list [
 	p := &Packed{plan: plan, count: x.count, cols: shape.Cols, norms: hostmemory.Make[float64](parallel.RoundUp(x.count, tile))}
 	if ops.KernelStaysSparse(shape) && plan.Origin == nil {
 		p.sparse = newSparseRows(x, p.norms)
-		return p, ctx.Err()
+		return p, nil
 	}
 	p.origin = ops.OrZeros(plan.Origin, p.cols)
 	p.panels = simd.ChainPanels{Values: hugepage.Make[float64](len(p.norms) * p.cols), Cols: p.cols}
-	return p, inTasks(ctx, parallel.Workers(), parallel.CeilDiv(x.count, tile), func(s *scratch, panel int) {
+	err := inTasks(ctx, parallel.Workers(), parallel.CeilDiv(x.count, tile), func(s *scratch, panel int) {
 		first := panel * tile
 		p.load(s, x, first, min(first+tile, x.count))
 		for i := range s.queries.Rows {
@@ -48,6 +48,10 @@ func Pack(ctx context.Context, plan ops.KernelPlan, rows *matrix.Storage, list [
 		}
 		copy(p.norms[first:], s.norms)
 	})
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
 }
 
 // listed is some rows of a host matrix.
@@ -90,6 +94,9 @@ type scratch struct {
 	pieces                   []ops.KernelPiece
 	steps                    []int
 	weights, partial, totals simd.Buffer
+
+	sums   []simd.BinnedSum // of a density
+	search search
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}

@@ -11,6 +11,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
+	"github.com/gpuaccel/gpuaccel/internal/sys/lazy"
 	gpukernelsum "github.com/gpuaccel/gpuaccel/kernels/kernelsum"
 )
 
@@ -18,7 +19,7 @@ import (
 type KernelReferences struct {
 	plan   ops.KernelPlan
 	rows   *matrix.Storage
-	packed func() *cpukernelsum.Packed // made when the CPU first needs it
+	onHost *lazy.Value[cpukernelsum.Packed]
 }
 
 // NewKernelReferences checks host rows, dense or sparse, which must not change afterwards. There may be none.
@@ -27,14 +28,11 @@ func NewKernelReferences(ctx context.Context, k ops.Kernel, rows *matrix.Storage
 	if err != nil {
 		return nil, err
 	}
-	return newKernelReferences(plan, rows), nil
+	return &KernelReferences{plan, rows, lazy.New[cpukernelsum.Packed]()}, nil
 }
 
-func newKernelReferences(plan ops.KernelPlan, rows *matrix.Storage) *KernelReferences {
-	return &KernelReferences{plan, rows, hostmemory.OnceValue(func() *cpukernelsum.Packed {
-		packed, _ := cpukernelsum.Pack(context.Background(), plan, rows, nil) // which fails only if its context ends
-		return packed
-	})}
+func (r *KernelReferences) onCPU(ctx context.Context) (*cpukernelsum.Packed, error) {
+	return r.onHost.Get(ctx, func() (*cpukernelsum.Packed, error) { return cpukernelsum.Pack(ctx, r.plan, r.rows, nil) })
 }
 
 // Sums returns the operation over queries. Each call on a GPU uploads the references, which must fit there in float64 with their zeros.
@@ -44,7 +42,11 @@ func (r *KernelReferences) Sums() Op[ops.KernelSums] {
 			return gpukernelsum.RunSums(s, queries, r.plan, r.rows, use)
 		},
 		CPU: func(ctx context.Context, queries *matrix.Storage) (ops.KernelSums, error) {
-			return cpukernelsum.OpenSums(ctx, queries, r.packed())
+			references, err := r.onCPU(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return cpukernelsum.OpenSums(ctx, queries, references)
 		},
 		Join: shards.KernelSums, AnyLayout: true,
 	}
@@ -52,18 +54,21 @@ func (r *KernelReferences) Sums() Op[ops.KernelSums] {
 
 // Work is the expected size of a call of [KernelReferences.Sums], for this many outputs of each group.
 func (r *KernelReferences) Work(queries, outputs int) dispatch.Work {
-	shape := r.rows.Shape()
+	return planWork(r.plan, r.rows.Shape(), queries, outputs)
+}
+
+func planWork(plan ops.KernelPlan, shape matrix.Shape, queries, outputs int) dispatch.Work {
 	work := KernelWork(queries, shape.Rows, shape.Cols, outputs)
 	products := 2 * float64(queries) * float64(shape.Rows) * float64(shape.Cols)
 	switch filled := float64(shape.Stored) / max(float64(shape.Rows)*float64(shape.Cols), 1); {
 	case ops.KernelStaysSparse(shape):
 		// The GPU multiplies the zeros too. A stored value costs the CPU as much as several dense ones, more so without the index.
 		share := min(4*filled, 1)
-		if r.plan.Direct {
+		if plan.Direct {
 			share = 64 * filled
 		}
 		work.ProductFlops, work.PaddingFlops = work.ProductFlops-(1-share)*products, (1-share)*products
-	case r.plan.Direct:
+	case plan.Direct:
 		work.ProductFlops += 1.5 * products
 	}
 	work.Syncs, work.TransferBytes = 4, float64(shape.Bytes())+8*float64(outputs)*float64(queries+shape.Rows)
@@ -76,10 +81,15 @@ func KernelWork(queries, references, cols, outputs int) dispatch.Work {
 	return dispatch.Work{ProductFlops: 2 * float64(queries) * float64(references) * float64(cols+functionCols+max(outputs, 8))}
 }
 
-// KernelSumsOfRow is KernelSums.Sums for one usable row, on the calling goroutine and with no allocation. The lengths must be right.
+// KernelSumsOfRow is KernelSums.Sums for one usable row, on the calling goroutine. Only the CPU's first query allocates.
+// The lengths must be right.
 func KernelSumsOfRow[T matrix.Float](r *KernelReferences, w ops.KernelWeights, dst []float64, x []T) (err error) {
 	defer hostmemory.Guard().Recover(&err)
-	if cpukernelsum.SumRow(r.packed(), dst, x, w); !valid.Finite(dst...) {
+	references, err := r.onCPU(context.Background())
+	if err != nil {
+		return err
+	}
+	if cpukernelsum.SumRow(references, dst, x, w); !valid.Finite(dst...) {
 		return valid.ErrOverflow
 	}
 	return nil

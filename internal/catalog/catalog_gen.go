@@ -52,6 +52,7 @@ func Models() []estimator.Model {
 		new(naivebayes.MultinomialNBModel),
 		new(neighbors.KNeighborsClassifierModel),
 		new(neighbors.KNeighborsRegressorModel),
+		new(neighbors.KernelDensityModel),
 		new(neighbors.LocalOutlierFactorModel),
 		new(neighbors.NearestNeighborsModel),
 		new(preprocessing.LabelBinarizerModel),

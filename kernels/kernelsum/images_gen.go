@@ -8,6 +8,8 @@ import _ "embed"
 
 // One variable for each image, so that the linker drops those that a program never launches.
 var (
+	//go:embed images/density.fatbin
+	densityImage string
 	//go:embed images/pack.fatbin
 	packImage string
 	//go:embed images/sums.fatbin

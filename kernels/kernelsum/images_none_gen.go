@@ -6,6 +6,7 @@ package kernelsum
 
 // This build loads no driver, and so carries no images.
 var (
-	packImage string
-	sumsImage string
+	densityImage string
+	packImage    string
+	sumsImage    string
 )

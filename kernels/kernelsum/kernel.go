@@ -6,6 +6,8 @@
 package kernelsum
 
 import (
+	"iter"
+
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
@@ -83,6 +85,17 @@ func (r Rows) Slice(first, count int) Rows {
 	return Rows{count, r.k, r.values.Add(first * (r.k.RowBytes() - 8)), r.norms.Add(8 * first)}
 }
 
+// parts divides the rows into slices of step, a multiple of ops.KernelTile, and gives each one's first row with it.
+func (r Rows) parts(step int) iter.Seq2[int, Rows] {
+	return func(yield func(int, Rows) bool) {
+		for first := 0; first < r.Count; first += step {
+			if !yield(first, r.Slice(first, min(step, r.Count-first))) {
+				return
+			}
+		}
+	}
+}
+
 // Param returns the rows as CUDA kernels take them.
 func (r Rows) Param() kernelRowsParam {
 	return kernelRowsParam{Values: r.values, Norms: r.norms, Count: r.Count, Cols: r.k.cols}
@@ -129,9 +142,10 @@ func tileGrid(queries, parts int) cuda.Grid {
 
 // Values writes the value for row i of a and row j of b to out[i*stride+j], in float64.
 func (k *Kernel) Values(out cuda.Ptr, stride int, a, b Rows) {
-	step := launch.Most(k.s, k.queryCost(b.Count, 0), blockQueries)
-	for first := 0; first < a.Count && b.Count > 0; first += step {
-		part := a.Slice(first, min(step, a.Count-first))
+	if b.Count == 0 {
+		return
+	}
+	for first, part := range a.parts(launch.Most(k.s, k.queryCost(b.Count, 0), blockQueries)) {
 		launchKernelsumValues(k.s, tileGrid(part.Count, parallel.CeilDiv(b.Count, panelRows)),
 			kernelsumValuesArgs{K: k.Param(), A: part.Param(), B: b.Param(), Out: out.Add(8 * first * stride), Stride: stride})
 	}

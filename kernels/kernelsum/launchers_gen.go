@@ -11,14 +11,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/kernels/sparse"
 )
 
-// kernelRowsParam is struct KernelRows of tile.cuh.
-type kernelRowsParam struct {
-	Values cuda.Ptr // double*
-	Norms  cuda.Ptr // double*
-	Count  int
-	Cols   int
-}
-
 // The values of enum KernelKind of tile.cuh.
 const (
 	kernelKindLinear     = 0
@@ -43,19 +35,77 @@ type kernelFunctionParam struct {
 	Degree int
 }
 
-// pieceParam is struct Piece of sums.cu.
+// The values of enum DensityShape of density.cu.
+const (
+	densityShapeGaussian     = 0
+	densityShapeExponential  = 1
+	densityShapeTophat       = 2
+	densityShapeEpanechnikov = 3
+	densityShapeTriangular   = 4
+	densityShapeCosine       = 5
+)
+
+// densityKernelParam is struct DensityKernel of density.cu.
+type densityKernelParam struct {
+	Shape     int // DensityShape
+	Bandwidth float64
+	Rate      float64
+	Edge      float64
+	Margin    float64
+	Weights   cuda.Ptr // const double*
+}
+
+// kernelRowsParam is struct KernelRows of tile.cuh.
+type kernelRowsParam struct {
+	Values cuda.Ptr // double*
+	Norms  cuda.Ptr // double*
+	Count  int
+	Cols   int
+}
+
+// pieceParam is struct Piece of pieces.cuh.
 type pieceParam struct {
 	Group int
 	First int
 	End   int
 }
 
-// partialsParam is struct Partials of sums.cu.
+// partialsParam is struct Partials of pieces.cuh.
 type partialsParam struct {
 	Values  cuda.Ptr // double*
 	Pieces  cuda.Ptr // const Piece*
 	Count   int
 	Outputs int
+}
+
+// kernelsumDensityArgs is the parameters of the launchers below.
+type kernelsumDensityArgs struct {
+	K        kernelFunctionParam
+	S        densityKernelParam
+	A        kernelRowsParam
+	B        kernelRowsParam
+	Partials partialsParam
+}
+
+var kernelsumDensityKernel = cuda.Kernel{Image: &densityImage, Name: "kernelsum_density"}
+
+// launchKernelsumDensity queues kernelsum_density of density.cu.
+func launchKernelsumDensity(s *gpu.Session, grid cuda.Grid, args kernelsumDensityArgs) {
+	s.Launch(kernelsumDensityKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// kernelsumDensityTotalsArgs is the parameters of the launchers below.
+type kernelsumDensityTotalsArgs struct {
+	Partials partialsParam
+	Queries  int
+	Out      cuda.Ptr // double*
+}
+
+var kernelsumDensityTotalsKernel = cuda.Kernel{Image: &densityImage, Name: "kernelsum_density_totals"}
+
+// launchKernelsumDensityTotals queues kernelsum_density_totals of density.cu.
+func launchKernelsumDensityTotals(s *gpu.Session, grid cuda.Grid, args kernelsumDensityTotalsArgs) {
+	s.Launch(kernelsumDensityTotalsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
 // kernelsumPackArgs is the parameters of the launchers below.

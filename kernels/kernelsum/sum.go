@@ -51,8 +51,8 @@ func (s *Sum) Run(out cuda.Ptr, queries, references Rows, weights cuda.Ptr, add 
 func (s *Sum) run(out input.OutputParam, firstQuery int, queries, references Rows, weights cuda.Ptr, add bool) {
 	const share = 512 // of the outputs, for one warp. More have too few pieces to fill the device
 	session, width := s.k.s, s.w.Width()
-	for first := 0; first < queries.Count; first += s.step {
-		part, diagonal := queries.Slice(first, min(s.step, queries.Count-first)), -1
+	for first, part := range queries.parts(s.step) {
+		diagonal := -1
 		if s.w.OffDiagonal {
 			diagonal = s.w.FirstQuery + firstQuery + first
 		}

@@ -1,5 +1,5 @@
 // Kernel values, and their weighted sums in the order of ops.KernelWeights.
-#include "tile.cuh"
+#include "pieces.cuh"
 
 KERNEL(kernelsum_values, 256, 1, KernelFunction k, KernelRows a, KernelRows b, double* out, int64_t stride) {
   TileTask task(a.count, ceil_div(b.count, kTileReferences));
@@ -16,17 +16,6 @@ KERNEL(kernelsum_values, 256, 1, KernelFunction k, KernelRows a, KernelRows b, d
     });
   }
 }
-
-struct Piece {
-  int64_t group, first, end;
-};
-
-// Each piece's sums, as pieces x queries x outputs. Those of an empty piece are never written.
-struct Partials {
-  double* values;
-  const Piece* pieces;
-  int64_t count, outputs;
-};
 
 // A warp sums one piece for its queries, and for the share of the outputs that blockIdx.y gives it. The running sums stay in memory,
 // so that there can be any number. If diagonal is not negative, query i leaves out the reference diagonal + i.
@@ -58,9 +47,10 @@ KERNEL(kernelsum_pieces, 256, 1, KernelFunction k, KernelRows a, KernelRows b, c
       };
       double before[4][2], sums[4][1][2];
       each_sum([&](int m, int e, double* at, bool exists) { before[m][e] = exists && first > start ? *at : 0; });
+      const double* own = weights + int64_t(first) * outputs + output;
       weigh_tile(sums, c, [&](int reference, int j) {
-        reference += first, j += output;
-        return reference >= start && reference < end && j < outputs ? __ldg(weights + int64_t(reference) * outputs + j) : 0;
+        unsigned length = output + j < outputs ? end - start : 0;
+        return unsigned(first - start + reference) < length ? __ldg(own + unsigned(reference * outputs + j)) : 0;
       });
       each_sum([&](int m, int e, double* at, bool exists) {
         if (exists) *at = before[m][e] + sums[m][0][e];

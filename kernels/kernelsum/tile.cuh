@@ -51,13 +51,6 @@ DEVICE void each_reference(Visit visit) {
   for (int i = 0; i < 16; i++) visit(i / 2, i % 2);
 }
 
-// Moves each element to the place before it, and the first to the last.
-template <class T>
-DEVICE void rotate(T (&x)[4]) {
-  T first = x[0];
-  x[0] = x[1], x[1] = x[2], x[2] = x[3], x[3] = first;
-}
-
 // Calls visit(c[m], m) for each m. The loop is not unrolled, which keeps the code small, so it rotates the registers instead.
 template <class Visit>
 DEVICE void each_tile_row(Tile& c, Visit visit) {

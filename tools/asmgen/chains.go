@@ -20,7 +20,9 @@ func chainRoutines() {
 	avx2.decay(4)
 	avx512.decay(8)
 	expand()
-	least()
+	exponents()
+	avx2.addPowers(4)
+	avx512.addPowers(8)
 }
 
 func (s instructionSet) broadcast64(from Op) reg.VecVirtual {
@@ -99,18 +101,24 @@ func (s instructionSet) chainSums(term string, rows, strips int) {
 	leave()
 }
 
-// decay writes simd.Decay. It takes several vectors together, since each one's steps depend on one another.
+// lockstep returns a function that takes one step for each of several vectors. One vector alone would leave the units idle, since its
+// steps depend on one another.
+func lockstep(vectors int) func(constant reg.VecVirtual, step func(i int, constant reg.VecVirtual)) {
+	return func(constant reg.VecVirtual, step func(int, reg.VecVirtual)) {
+		for i := range vectors {
+			step(i, constant)
+		}
+	}
+}
+
+// decay writes simd.Decay.
 func (s instructionSet) decay(together int) {
 	const ln2High = 0x1.62e42fefa39efp-1
 	declare("decay"+s.name, "func(values *float64, vectors int, from, rate float64)")
 	values, left := param("values"), param("vectors")
 	for _, count := range []int{together, 1} {
 		inSteps(left, count, func() {
-			each := func(constant reg.VecVirtual, step func(i int, constant reg.VecVirtual)) {
-				for i := range count {
-					step(i, constant)
-				}
-			}
+			each := lockstep(count)
 			x, shifted, sum := make([]reg.VecVirtual, count), make([]reg.VecVirtual, count), make([]reg.VecVirtual, count)
 			each(s.broadcast64(paramAddress("from")), func(i int, from reg.VecVirtual) {
 				x[i] = s.vector()
@@ -158,27 +166,5 @@ func expand() {
 		VMOVUPS(v, at(products, 0))
 		advance(32, products, norms)
 	})
-	leave()
-}
-
-func least() {
-	declare("leastAVX2", "func(values *float64, sixteens int) float64")
-	values := param("values")
-	minima := loadVectors(values, 4)
-	repeat(param("sixteens"), func() {
-		for i, v := range minima {
-			VMINPD(at(values, 32*i), v, v)
-		}
-		advance(128, values)
-	})
-	all, other := minima[0], XMM()
-	for _, v := range minima[1:] {
-		VMINPD(v, all, all)
-	}
-	VEXTRACTF128(U8(1), all, other)
-	VMINPD(all.AsX(), other, other)
-	VUNPCKHPD(other, other, all.AsX())
-	VMINSD(all.AsX(), other, other)
-	Store(other, ReturnIndex(0))
 	leave()
 }

@@ -31,3 +31,14 @@ func weightsFrom(w ops.KernelWeights, firstQuery int) ops.KernelWeights {
 	w.FirstQuery += firstQuery
 	return w
 }
+
+// KernelDensity joins parts as [KernelSums] does.
+func KernelDensity(_ context.Context, _ ranks.Input, parts []Part[ops.KernelDensity]) ops.KernelDensity {
+	return kernelDensity(parts)
+}
+
+type kernelDensity []Part[ops.KernelDensity]
+
+func (parts kernelDensity) LogSums() ([]float64, error) {
+	return concatenate(parts, ops.KernelDensity.LogSums)
+}

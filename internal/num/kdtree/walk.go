@@ -41,6 +41,8 @@ type Walk struct {
 	Query     Point
 	Bound     *Bound
 	Collector Collector
+	// VisitLeaf, if set, takes the place of Collector. It is given the first place of each leaf whose box is within the bound.
+	VisitLeaf func(first int)
 	keys      [LeafRows]float64
 	leaves    int // measured so far
 }
@@ -99,6 +101,8 @@ func (w *Walk) inner(parent int) {
 		case w.CoreKeys.Nodes != nil && w.CoreKeys.Nodes[node] > bound.CoreLimit:
 		case node < w.FirstLeaf:
 			w.inner(node)
+		case w.VisitLeaf != nil:
+			w.VisitLeaf((node - w.FirstLeaf) * LeafRows)
 		default:
 			w.leaf((node - w.FirstLeaf) * LeafRows)
 		}

@@ -19,6 +19,14 @@ func (p ChainPanels) Put(row int, values []float64) {
 	}
 }
 
+// Get copies one of the rows.
+func (p ChainPanels) Get(values []float64, row int) {
+	strip := p.Values[row/stripRows*stripRows*p.Cols+row%stripRows:]
+	for col := range values {
+		values[col] = strip[col*stripRows]
+	}
+}
+
 // Sum sums a term over the columns of each row of a, with each packed row from first on, which is the start of a panel.
 // Each sum is one chain from zero in the order of the columns, by fused multiply-adds, as a float64 tensor core forms it.
 // The rows of out must have room for whole panels.
@@ -105,18 +113,4 @@ func Expand(products []float64, norm float64, norms []float64) {
 	for i := done; i < len(products); i++ {
 		products[i] = max(math.FMA(-2, products[i], norm+norms[i]), 0)
 	}
-}
-
-// Least returns the least of some values, none of which is NaN.
-func Least(values []float64) float64 {
-	least, done := math.Inf(1), vectorLen(len(values))&^15
-	if done > 0 {
-		least = leastAVX2(&values[0], done/16)
-	}
-	for _, v := range values[done:] {
-		if v < least {
-			least = v
-		}
-	}
-	return least
 }

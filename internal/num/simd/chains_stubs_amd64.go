@@ -48,4 +48,10 @@ func decayAVX512(values *float64, vectors int, from float64, rate float64)
 func expandAVX2(products *float64, norms *float64, vectors int, norm float64)
 
 //go:noescape
-func leastAVX2(values *float64, sixteens int) float64
+func exponentsAVX2(keys *float64, offsets *float64, sixteens int, rate float64) float64
+
+//go:noescape
+func addPowersAVX2(lanes *[3][8]uint64, ys *float64, groups int, level float64, series *[13]float64, rounders *[3]float64)
+
+//go:noescape
+func addPowersAVX512(lanes *[3][8]uint64, ys *float64, groups int, level float64, series *[13]float64, rounders *[3]float64)

@@ -53,7 +53,4 @@ func TestVectorsGiveTheBitsOfSingleValues(t *testing.T) {
 		apply(got, 0)
 		approx.Slices(t, want, got, approx.Tolerance{}, name)
 	}
-	for n := 1; n < 100; n++ {
-		approx.Equal(t, slices.Min(norms[n:2*n]), Least(norms[n:2*n]), approx.Tolerance{})
-	}
 }

@@ -2,6 +2,9 @@ package simd
 
 import "math"
 
+// ShortCols is the most columns of the rows that [Short] takes.
+const ShortCols = 16
+
 // Short evaluates the kd-tree's keys, for rows of at most sixteen columns, four rows at a time. A key has
 // the bits of SquaredDistance or AbsoluteDistance, times Scale.
 type Short struct {
