@@ -79,6 +79,7 @@ var jobs = slices.Concat(
 		tfidfJob(1).on("tfidf", "prose"), tfidfJob(2).on("tfidf-bigrams", "prose"),
 	},
 	documentJobs(),
+	hierarchyJobs(),
 	indexJobs("text"), servingJobs("text"), indexJobs("text128"),
 	recallJobs("groups", true), recallJobs("fashion", false), recallJobs("duplicates", false),
 )

@@ -220,6 +220,8 @@ def judge(p: Problem, result: Any) -> Any:
             return misjudged_noise(p.X, result[:, 0], eps, samples)
         case ["hdbscan", *_]:
             return np.mean(result < 0)
+        case ["linkage", _]:
+            return np.mean(result)
         case ["umap", _]:
             return untrustworthiness(p.X[:5000], result[:5000], 15)
         case ["spectral", *_]:

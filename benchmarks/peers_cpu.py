@@ -69,6 +69,8 @@ def solve(p: Problem) -> Any:
 
             # This package does not count a point among its own samples.
             return hdbscan.HDBSCAN(size, samples - 1, core_dist_n_jobs=-1).fit(X).labels_
+        case ["linkage", linkage]:
+            return cluster.AgglomerativeClustering(linkage=linkage, compute_distances=True).fit(X).distances_
         case ["umap", epochs]:
             import umap
 

@@ -22,6 +22,7 @@ var studies = map[string]step{
 	"sweep-kmeans":  sweeps(operations[1]),
 	"sweep-dbscan":  sweeps(operations[2]),
 	"sweep-hdbscan": sweeps(operations[3]),
+	"sweep-ward":    sweeps(linkageJob(cluster.WardLinkage).on("ward", "").first(200_000)),
 	"streaming":     streaming,
 	"small-fits":    smallFits,
 	"auto":          methods(kMeansMethods).compareModes,

@@ -218,6 +218,7 @@ WORKLOADS: dict[str, Callable[[float], Files]] = {
     "text128-long": partial(embeddings, 10_000_000, 128),
     "text4096": partial(embeddings, 200_000, 4096),
     "text8192": partial(embeddings, 200_000, 8192),
+    "normal32": lambda scale: {"": draw(2e5 * scale, 32, 21, lambda r, _, n: normal(r, n, 32))},
     "groups": separated_groups,
     "events": events,
     "prose": prose,

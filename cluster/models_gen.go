@@ -43,6 +43,48 @@ func (describer) Describe(m estimator.Model) estimator.Spec {
 	return spec
 }
 
+func (m *AgglomerativeClusteringModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "AgglomerativeClustering", &m.settings, &m.cols, &m.placement, &m.names
+	spec.Sparse = &m.sparse
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *AgglomerativeClusteringModel) Settings() AgglomerativeClustering {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *AgglomerativeClusteringModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *AgglomerativeClusteringModel) FeatureNamesIn() []string {
+	return slices.Clone(estimator.NamesOf(m).Columns)
+}
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *AgglomerativeClusteringModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *AgglomerativeClusteringModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *AgglomerativeClusteringModel) MarshalBinary() ([]byte, error) {
+	return estimator.Marshal(query.OrZero(m))
+}
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *AgglomerativeClusteringModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
 func (m *DBSCANModel) spec() estimator.Spec {
 	spec := m.describe()
 	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "DBSCAN", &m.settings, &m.cols, &m.placement, &m.names
@@ -227,6 +269,12 @@ func (m *SpectralClusteringModel) MarshalBinary() ([]byte, error) {
 // others may be using. After an error the model is as it was.
 func (m *SpectralClusteringModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
+}
+
+// Fit builds the tree of the rows of x, and cuts it. It takes [data.WithProgress].
+func (s AgglomerativeClustering) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*AgglomerativeClusteringModel, error) {
+	m := &AgglomerativeClusteringModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p) })
 }
 
 // Fit clusters the rows of x. It takes [data.WithWeights] and [data.WithProgress].

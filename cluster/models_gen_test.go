@@ -9,6 +9,7 @@ import (
 
 // models has a zero model of each of the package's estimators, for the suites.
 var models = []estimator.Model{
+	new(cluster.AgglomerativeClusteringModel),
 	new(cluster.DBSCANModel),
 	new(cluster.HDBSCANModel),
 	new(cluster.KMeansModel),

@@ -14,6 +14,9 @@ var suiteCases = []conformance.Case{
 	{Settings: cluster.MiniBatchKMeans{NClusters: 3}, Unfinished: cluster.MiniBatchKMeans{MaxIter: 1}, OrderMatters: true, Slow: true},
 	{Settings: cluster.DBSCAN{Eps: 2}},
 	{Settings: cluster.SpectralClustering{NClusters: 3, NInit: 1, Gamma: 0.1}, OrderMatters: true, Slow: true},
+	{Settings: cluster.AgglomerativeClustering{NClusters: 3}, Slow: true},
+	{Settings: cluster.AgglomerativeClustering{NClusters: 3, Linkage: cluster.SingleLinkage}, Variant: "single", Slow: true},
+	{Settings: cluster.AgglomerativeClustering{NClusters: 3, Linkage: cluster.AverageLinkage}, Variant: "average", Slow: true},
 }
 
 func TestConformance(t *testing.T) { conformance.Run(t, models, suiteCases) }

@@ -17,6 +17,10 @@ import (
 )
 
 type (
+	// AgglomerativeClustering is [cluster.AgglomerativeClustering].
+	AgglomerativeClustering = cluster.AgglomerativeClustering
+	// AgglomerativeClusteringModel is [cluster.AgglomerativeClusteringModel].
+	AgglomerativeClusteringModel = cluster.AgglomerativeClusteringModel
 	// DBSCAN is [cluster.DBSCAN].
 	DBSCAN = cluster.DBSCAN
 	// DBSCANModel is [cluster.DBSCANModel].

@@ -70,13 +70,13 @@ func (d *density) SpanningTree(r ops.SpanningTreeRequest) (ops.SpanningTree, err
 	if r.CoreScale != 1 {
 		scaled = floats.ScaleTo(make([]float64, len(cores)), r.CoreScale, cores)
 	}
-	tree, err := minimumSpanningTree(d.ctx, d, scaled, graph, r.Report)
+	tree, err := minimumSpanningTree(d.ctx, d, scaled, graph, r)
 	tree.CoreKeys = cores
 	return tree, err
 }
 
 // minimumSpanningTree returns the tree under mutual reachability. cores has each row's core distance, as a key.
-func minimumSpanningTree(ctx context.Context, rows *density, cores []float64, knn ops.Neighbors, report func(done int)) (tree ops.SpanningTree, err error) {
+func minimumSpanningTree(ctx context.Context, rows *density, cores []float64, knn ops.Neighbors, r ops.SpanningTreeRequest) (tree ops.SpanningTree, err error) {
 	n := len(cores)
 	b := &boruvka{
 		boruvkaRound: boruvkaRound{CoreKeys: cores, Components: hostmemory.Make[int32](n), Bounds: hostmemory.Make[weightBound](n), Active: hostmemory.Make[bool](n), Edges: hostmemory.Make[ops.Edge](n)},
@@ -88,6 +88,9 @@ func minimumSpanningTree(ctx context.Context, rows *density, cores []float64, kn
 		b.Components[i], b.sets[i], b.roots[i], b.sizes[i], b.lightestRows[i] = row, row, row, 1, ops.NoEdge
 		b.Bounds[i], b.Edges[i], b.exhausted[i] = unbounded, ops.Edge{Weight: cores[i], To: ops.NoEdge}, knn.K == 0
 	})
+	if r.RowFragments {
+		tree.Fragments, tree.FragmentCount = hostmemory.Clone(b.Components), n
+	}
 	for largest := int32(ops.NoComponent); err == nil && len(b.roots) > 1; {
 		if err = b.round(rows, largest); err != nil {
 			return tree, err
@@ -96,13 +99,13 @@ func minimumSpanningTree(ctx context.Context, rows *density, cores []float64, kn
 			tree.FragmentCount = len(b.roots)
 			tree.Fragments, err = b.numberComponents()
 		}
-		report(int(b.found.Load()))
+		r.Report(int(b.found.Load()))
 	}
 	if err != nil {
 		return tree, err
 	}
 	tree.Edges = hostmemory.Make[ops.TreeEdge](n - 1)
-	return tree, cmp.Or(sortEdges(ctx, b.mst), parallel.Each(ctx, n-1, func(i int) {
+	return tree, cmp.Or(parallel.Sort(ctx, b.mst, compareEdges), parallel.Each(ctx, n-1, func(i int) {
 		e := b.mst[i]
 		from, to := tree.Fragments[e.from], tree.Fragments[e.to]
 		if tree.Edges[i] = (ops.TreeEdge{Weight: e.weight, From: ^from, To: to}); from == to {
@@ -223,38 +226,4 @@ func (b *boruvka) compactRoots() (largest int32) {
 		return now != root
 	})
 	return slices.MaxFunc(b.roots, func(x, y int32) int { return int(b.sizes[x] - b.sizes[y]) })
-}
-
-// sortEdges is a parallel quicksort. It partitions level by level, about the median of a sample, and sorts the
-// parts that have become small.
-func sortEdges(ctx context.Context, edges []mstEdge) error {
-	const small, sampled = 1 << 12, 31
-	for parts := [][]mstEdge{edges}; len(parts) > 0; {
-		halves := make([][]mstEdge, 2*len(parts))
-		err := parallel.Blocks(ctx, parallel.Workers(), len(parts), 1, func(_, i, _ int) {
-			part := parts[i]
-			if len(part) <= small {
-				slices.SortFunc(part, compareEdges)
-				return
-			}
-			var sample [sampled]mstEdge
-			for j := range sample {
-				sample[j] = part[j*(len(part)/sampled)]
-			}
-			slices.SortFunc(sample[:], compareEdges)
-			cut := 0
-			for j, e := range part {
-				if compareEdges(e, sample[sampled/2]) < 0 {
-					part[j], part[cut] = part[cut], e
-					cut++
-				}
-			}
-			halves[2*i], halves[2*i+1] = part[:cut], part[cut:]
-		})
-		if err != nil {
-			return err
-		}
-		parts = slices.DeleteFunc(halves, func(part []mstEdge) bool { return part == nil })
-	}
-	return nil
 }

@@ -2,17 +2,11 @@ package knn
 
 import (
 	"context"
-	"hash/maphash"
-	"math/bits"
 	"slices"
-	"sync/atomic"
-	"unsafe"
 
 	"github.com/gpuaccel/gpuaccel/fallback/distance"
-	"github.com/gpuaccel/gpuaccel/fallback/internal/workers"
 	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
 	"github.com/gpuaccel/gpuaccel/internal/num/robust"
-	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
@@ -50,11 +44,11 @@ func findCopies(ctx context.Context, keys *distance.Keys) (distinct []int32, nex
 	const sampled = 512
 	n := keys.Host.Rows
 	sample := robust.StratifiedSample(n, min(n, sampled))
-	firsts, err := firstCopies(ctx, keys, len(sample), func(i int) int { return sample[i] })
+	firsts, err := robust.FirstEqualRows(ctx, &keys.Host, keys.Metric, len(sample), func(i int) int { return sample[i] })
 	if err != nil || slices.Equal(firsts, distance.AllRows(nil, 0, len(sample))) {
 		return distance.AllRows(make([]int32, 0, n), 0, n), nil, err
 	}
-	if firsts, err = firstCopies(ctx, keys, n, func(row int) int { return row }); err != nil {
+	if firsts, err = robust.FirstEqualRows(ctx, &keys.Host, keys.Metric, n, func(row int) int { return row }); err != nil {
 		return nil, nil, err
 	}
 	next = slices.Repeat(copies{kdtree.NoRow}, n)
@@ -67,44 +61,4 @@ func findCopies(ctx context.Context, keys *distance.Keys) (distinct []int32, nex
 	}
 	slices.Reverse(distinct)
 	return distinct, next, nil
-}
-
-// firstCopies returns, for each of count rows, the first of them that has the same prepared values. It fills a lock-free
-// hash table with linear probing, whose entries are the top half of a hash above one more than a row's index.
-func firstCopies(ctx context.Context, keys *distance.Keys, count int, rowAt func(i int) int) ([]int32, error) {
-	cols, pool, seed := keys.Host.Cols, workers.New(ctx), maphash.MakeSeed()
-	table, slots := make([]atomic.Uint64, 2<<bits.Len(uint(count-1))), make([]int32, count)
-	mask := uint32(len(table) - 1)
-	err := pool.Each(count, 4*cols, func(start, end int) {
-		own, other := hostmemory.Make[float64](cols), hostmemory.Make[float64](cols)
-		holdsOwn := func(entry uint64) bool {
-			ops.Prepare(other, &keys.Host, rowAt(int(uint32(entry)-1)), keys.Metric)
-			return slices.Equal(own, other)
-		}
-		for i := start; i < end; i++ {
-			ops.Prepare(own, &keys.Host, rowAt(i), keys.Metric)
-			for col := range own {
-				own[col] += 0 // so that -0 hashes as 0 does
-			}
-			hash := maphash.Bytes(seed, unsafe.Slice((*byte)(unsafe.Pointer(&own[0])), 8*cols))
-			entry, slot := hash>>32<<32|uint64(i+1), uint32(hash)&mask
-			for {
-				held := table[slot].Load()
-				if held != 0 && (held>>32 != hash>>32 || !holdsOwn(held)) {
-					slot = (slot + 1) & mask
-				} else if held != 0 && held < entry || table[slot].CompareAndSwap(held, entry) {
-					break
-				}
-			}
-			slots[i] = int32(slot)
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	return slots, pool.Each(count, 16, func(start, end int) {
-		for i := start; i < end; i++ {
-			slots[i] = int32(table[uint32(slots[i])].Load()) - 1
-		}
-	})
 }

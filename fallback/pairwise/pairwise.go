@@ -31,6 +31,10 @@ type packed struct {
 // Open checks a matrix's rows and copies them, in the order listed, or in their own if that is nil.
 // They must stay in use for the duration of ctx.
 func Open(ctx context.Context, t *matrix.Storage, metric ops.Metric, order []int32) (ops.Pairwise, error) {
+	return pack(ctx, t, metric, order)
+}
+
+func pack(ctx context.Context, t *matrix.Storage, metric ops.Metric, order []int32) (*packed, error) {
 	host, err := distance.Checked(ctx, t)
 	if err != nil {
 		return nil, err

@@ -20,6 +20,7 @@ import (
 // Models returns a new, zero model of every estimator, by package and then by name.
 func Models() []estimator.Model {
 	return []estimator.Model{
+		new(cluster.AgglomerativeClusteringModel),
 		new(cluster.DBSCANModel),
 		new(cluster.HDBSCANModel),
 		new(cluster.KMeansModel),

@@ -155,7 +155,7 @@ func TestUsageErrors(t *testing.T) {
 		"help train":                `unknown command "train"`,
 		"fit KMeans":                "DATA is missing",
 		"doctor now":                `unexpected argument "now"`,
-		"fit Forest points.npy":     "this release has DBSCAN, HDBSCAN, KMeans",
+		"fit Forest points.npy":     "this release has AgglomerativeClustering, DBSCAN",
 		fitPoints + "--fast":        "--fast",
 		fitPoints + "--out":         "needs an argument",
 		fitPoints + "--out=":        "--out is empty",

@@ -31,7 +31,9 @@ type SpanningTreeRequest struct {
 	// Neighbors is the size of a k-NN graph from which to take the core distances and most of the early edges. It is
 	// at least MinSamples - 1, or else zero for no graph.
 	Neighbors int
-	Report    func(edges int) // called with zero once the core distances are known, and then as edges are found
+	// RowFragments makes each row a fragment of its own, with the row's number, so that an edge names both its rows.
+	RowFragments bool
+	Report       func(edges int) // called with zero once the core distances are known, and then as edges are found
 }
 
 // SpanningTree is a minimum spanning tree. Its edges are in a total order, which makes it unique: by weight, then by

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/num/unionfind"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
@@ -51,6 +52,10 @@ func (d *density) boruvka(f forestParam, cores cuda.Ptr, r ops.SpanningTreeReque
 		search.Bounds = f.Bounds
 	} else {
 		search.active = make([]bool, n)
+	}
+	if r.RowFragments {
+		fragments = n
+		s.Upload(f.Fragments, gpu.Dense(unionfind.New(n)))
 	}
 	for found, args := []int{0}, (boruvkaArgs{F: f}); found[0] < n-1; r.Report(found[0]) {
 		launchBoruvkaUpdateEdges(s, grid, args)

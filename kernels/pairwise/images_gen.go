@@ -10,6 +10,8 @@ import _ "embed"
 var (
 	//go:embed images/histograms.fatbin
 	histogramsImage string
+	//go:embed images/matrix.fatbin
+	matrixImage string
 	//go:embed images/means.fatbin
 	meansImage string
 	//go:embed images/panels.fatbin

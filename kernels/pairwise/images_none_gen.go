@@ -7,6 +7,7 @@ package pairwise
 // This build loads no driver, and so carries no images.
 var (
 	histogramsImage string
+	matrixImage     string
 	meansImage      string
 	panelsImage     string
 )

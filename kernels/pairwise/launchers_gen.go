@@ -77,6 +77,28 @@ func launchCountTilesProduct(s *gpu.Session, grid cuda.Grid, args countTilesArgs
 	s.Launch(countTilesProductKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
+// storeTilesArgs is the parameters of the launchers below.
+type storeTilesArgs struct {
+	Panels    panelsParam
+	Band      bandParam
+	Distances cuda.Ptr // double*
+	Stride    int
+}
+
+var storeTilesSquaredKernel = cuda.Kernel{Image: &matrixImage, Name: "store_tiles_squared"}
+
+// launchStoreTilesSquared queues store_tiles_squared of matrix.cu.
+func launchStoreTilesSquared(s *gpu.Session, grid cuda.Grid, args storeTilesArgs) {
+	s.Launch(storeTilesSquaredKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+var storeTilesAbsoluteKernel = cuda.Kernel{Image: &matrixImage, Name: "store_tiles_absolute"}
+
+// launchStoreTilesAbsolute queues store_tiles_absolute of matrix.cu.
+func launchStoreTilesAbsolute(s *gpu.Session, grid cuda.Grid, args storeTilesArgs) {
+	s.Launch(storeTilesAbsoluteKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
 // sumTilesArgs is the parameters of the launchers below.
 type sumTilesArgs struct {
 	Panels panelsParam

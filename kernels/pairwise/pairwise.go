@@ -38,12 +38,13 @@ type packed struct {
 	panels    panelsParam
 	count     int // of panels
 	term      int
+	scale     float64
 	bandTiles int // the most blocks in a launch
 }
 
 func pack(src *input.Source, metric ops.Metric, order []int32) (*packed, error) {
 	s := src.Session
-	p := &packed{s: s, count: parallel.CeilDiv(src.Rows, ops.PanelRows), term: termSquared}
+	p := &packed{s: s, count: parallel.CeilDiv(src.Rows, ops.PanelRows), term: termSquared, scale: 1}
 	p.panels = panelsParam{Rows: src.Rows, Cols: src.Cols, Steps: parallel.RoundUp(src.Cols, lanes)}
 	switch metric {
 	case ops.Manhattan:
@@ -80,6 +81,7 @@ func pack(src *input.Source, metric ops.Metric, order []int32) (*packed, error) 
 		return nil, src.NonFiniteError()
 	}
 	if scale := ops.Magnifier(greatest[0]); scale != 1 && metric != ops.Cosine {
+		p.scale = scale
 		launchScalePanels(s, launch.GridStride(s, values), scalePanelsArgs{Values: p.panels.Values, Count: values, Scale: scale})
 	}
 	return p, s.Err()

@@ -13,7 +13,7 @@ import (
 var groups = map[string]func(){
 	"simd": distanceRoutines, "algebra": linearAlgebra, "keys": searchKeys, "pairs": pairRoutines, "tiles": tileRoutines,
 	"thin": thinProducts, "histogram": histogramRoutines, "trees": treeWalks, "branching": branchingRoutines,
-	"codes": codeRoutines, "sparse": sparseProducts, "chebyshev": chebyshevStep,
+	"codes": codeRoutines, "screen": screenRoutines, "sparse": sparseProducts, "chebyshev": chebyshevStep,
 	"chains": chainRoutines, "normal": normalRoutines,
 }
 

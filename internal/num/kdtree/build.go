@@ -154,3 +154,13 @@ func oneIf(condition bool) int {
 	}
 	return 0
 }
+
+// Order returns usable rows in the order of their tree's leaves, the same for any number of workers.
+func Order(ctx context.Context, h matrix.Host) ([]int32, error) {
+	entries, err := arrange(ctx, &h, nil)
+	if err != nil {
+		return nil, err
+	}
+	rows := hostmemory.Make[int32](h.Rows)
+	return rows, parallel.Each(ctx, h.Rows, func(place int) { rows[place] = entries[place].row })
+}

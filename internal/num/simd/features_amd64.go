@@ -56,6 +56,16 @@ func vectorChains() (kernels []*chainKernel) {
 	return kernels
 }
 
+func vectorScreens() (kernels []screenKernel) {
+	if useAVX512 {
+		kernels = append(kernels, screenKernel{12, 2, screenAVX512})
+	}
+	if useAVX2 {
+		kernels = append(kernels, screenKernel{6, 1, screenAVX2})
+	}
+	return kernels
+}
+
 func vectorThins() (kernels []thinKernel) {
 	if useAVX2 && cpu.X86.HasAVX512F {
 		kernels = append(kernels, thinKernel{8, thinDotsAVX512, thinRowsAVX512})

@@ -8,6 +8,7 @@ func vectorFilters() []*Filter         { return nil }
 func vectorProducts() []*productKernel { return nil }
 func vectorLanes() []*laneKernel       { return nil }
 func vectorChains() []*chainKernel     { return nil }
+func vectorScreens() []screenKernel    { return nil }
 func vectorThins() []thinKernel        { return nil }
 func vectorSparses() []sparseKernel    { return nil }
 
