@@ -114,15 +114,13 @@ func (m *AgglomerativeClusteringModel) label() {
 
 func (m *AgglomerativeClusteringModel) describe() estimator.Spec {
 	s := &m.settings
-	metric := estimator.MetricParam(&s.Metric)
-	metric.Also = []param.Spelling{{JSON: "l2", Value: data.Euclidean}, {JSON: "l1", Value: data.Manhattan}, {JSON: "cityblock", Value: data.Manhattan}}
 	return estimator.Spec{
 		Task: estimator.Clustering,
 		Params: param.List{
 			{Name: "n_clusters", Field: &s.NClusters, Default: 2, Unless: func() bool { return s.DistanceThreshold != nil }, Range: param.Positive, Also: param.OrNull()},
 			{Name: "distance_threshold", Field: &s.DistanceThreshold, Range: param.NotNegative, Also: param.OrNull()},
 			{Name: "linkage", Field: &s.Linkage, Default: WardLinkage, Choices: param.Words(WardLinkage, CompleteLinkage, AverageLinkage, SingleLinkage)},
-			metric,
+			estimator.MetricParam(&s.Metric),
 			param.IgnoredFlag("compute_distances"),
 			{Name: "compute_full_tree", Field: new(bool), Also: []param.Spelling{{JSON: "auto"}}, Role: param.Ignored},
 		},

@@ -38,6 +38,14 @@ func printable(s string, most int) string {
 	return string(runes)
 }
 
+// fitted shortens a name until it is no wider than this.
+func fitted(name string, in text.Style, width vg.Length) (short string) {
+	for most := 40; most == 40 || most > 2 && in.Width(short) > width; most-- {
+		short = printable(name, most)
+	}
+	return short
+}
+
 func newAxes(title, xLabel, yLabel string, view view) *plot.Plot {
 	p := plot.New()
 	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = printable(title, 100), printable(xLabel, 80), printable(yLabel, 80)

@@ -50,9 +50,7 @@ func drawLegend(canvas draw.Canvas, entries []legendEntry, more string) draw.Can
 	name.YAlign, count.YAlign, count.XAlign = text.YCenter, text.YCenter, text.XRight
 	width, names := count.Width(more), make([]string, len(entries))
 	for line, entry := range entries {
-		for most := 40; most == 40 || most > 2 && name.Width(names[line]) > canvas.Size().X/4; most-- {
-			names[line] = printable(entry.name, most)
-		}
+		names[line] = fitted(entry.name, name, canvas.Size().X/4)
 		width = max(width, swatch+name.Width(names[line])+gap+count.Width(entry.figure))
 	}
 	left, y := canvas.Max.X-width, canvas.Max.Y-lineHeight/2

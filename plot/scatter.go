@@ -1,4 +1,4 @@
-// Package plot draws embeddings, and the curves of classifiers. The rest of the library never imports it.
+// Package plot draws embeddings, dendrograms, and the curves of classifiers. The rest of the library never imports it.
 package plot
 
 import (

@@ -34,11 +34,8 @@ saved. They are coloured by --labels, or else by the column "cluster" if there i
 		},
 		define: func(flags *pflag.FlagSet) action {
 			p := new(plotFlags)
-			flags.StringVar(&p.out, "out", "", "save the picture to a .png or .svg `FILE`; required")
+			definePicture(flags, &p.out, &p.scatter.Title, &p.scatter.Width, &p.scatter.Height)
 			flags.StringArrayVar(&p.labels, "labels", nil, "colour by the classes or clusters in a `COLUMN|FILE`")
-			flags.StringVar(&p.scatter.Title, "title", "", "the `TEXT` above the picture")
-			flags.IntVar(&p.scatter.Width, "width", 0, "the width in `PIXELS`; with no height either, 1600 by 1200")
-			flags.IntVar(&p.scatter.Height, "height", 0, "the height in `PIXELS`")
 			flags.BoolVar(&p.scatter.KeepOutliers, "keep-outliers", false, "fit the axes to every point, however far")
 			p.input = defineInput(flags).droppingMissing(flags, "label or coordinate")
 			return p.run
@@ -46,14 +43,27 @@ saved. They are coloured by --labels, or else by the column "cluster" if there i
 	}
 }
 
-func (p *plotFlags) run(ctx context.Context, args []string, _, stderr io.Writer) error {
-	if p.out == "" {
+// definePicture declares the flags that every picture has.
+func definePicture(flags *pflag.FlagSet, out, title *string, width, height *int) {
+	flags.StringVar(out, "out", "", "save the picture to a .png or .svg `FILE`; required")
+	flags.StringVar(title, "title", "", "the `TEXT` above the picture")
+	flags.IntVar(width, "width", 0, "the width in `PIXELS`; with no height either, 1600 by 1200")
+	flags.IntVar(height, "height", 0, "the height in `PIXELS`")
+}
+
+// checkPicture checks the value of --out.
+func checkPicture(out string, inputs []namedPath) error {
+	if out == "" {
 		return usagef("--out is missing; give a file that ends in .png or .svg")
 	}
-	if _, err := plot.FormatOf(p.out); err != nil {
+	if _, err := plot.FormatOf(out); err != nil {
 		return usagef("--out: %w", err)
 	}
-	if err := checkOutputs(append(asFiles("--labels", p.labels), namedPath{"DATA", args[0]}), namedPath{"--out", p.out}); err != nil {
+	return checkOutputs(inputs, namedPath{"--out", out})
+}
+
+func (p *plotFlags) run(ctx context.Context, args []string, _, stderr io.Writer) error {
+	if err := checkPicture(p.out, append(asFiles("--labels", p.labels), namedPath{"DATA", args[0]})); err != nil {
 		return err
 	}
 	status := newStatus(stderr)

@@ -68,7 +68,7 @@ func commands() []command {
 	for _, m := range methods {
 		all = append(all, m.command())
 	}
-	return append(all, kNeighborsCommand(), scoreCommand(), cvCommand(), termsCommand(), plotCommand(), inspectCommand(), launchCommand(), doctorCommand(), versionCommand())
+	return append(all, kNeighborsCommand(), scoreCommand(), cvCommand(), termsCommand(), plotCommand(), dendrogramCommand(), inspectCommand(), launchCommand(), doctorCommand(), versionCommand())
 }
 
 // usageError is a mistake in the command line, rather than a failure to carry it out.

@@ -47,6 +47,8 @@ func summary(m estimator.Model) (fields []field) {
 	switch m := m.(type) {
 	case centroids:
 		fields = append(fields, field{"inertia", m.Inertia()})
+	case *cluster.AgglomerativeClusteringModel:
+		fields = append(fields, field{"clusters", m.NClusters()})
 	case densityClusters:
 		labels := m.Labels()
 		rows := len(labels)
