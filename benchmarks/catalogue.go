@@ -43,6 +43,7 @@ var jobs = slices.Concat(
 	mixtureJobs(),
 	spectralJobs(),
 	covarianceJobs(),
+	tsneJobs(),
 	onTrait("normal"), onTrait("mixed-units"), onTrait("binary"), onTrait("duplicates"),
 	[]job{
 		roughKMeansJob(1000).on("kmeans-town", "town").against("sklearn"),

@@ -222,7 +222,7 @@ def judge(p: Problem, result: Any) -> Any:
             return np.mean(result < 0)
         case ["linkage", _]:
             return np.mean(result)
-        case ["umap", _]:
+        case ["umap" | "tsne", _]:
             return untrustworthiness(p.X[:5000], result[:5000], 15)
         case ["spectral", *_]:
             return normalised_cut(p.X, result[:, 0], 10)

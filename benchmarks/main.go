@@ -54,7 +54,7 @@ func (c *config) flags() *pflag.FlagSet {
 	f.StringVar(&c.dir, "dir", filepath.Join(os.TempDir(), "gpuaccel-workloads"), "where the workloads are kept")
 	f.Float64Var(&c.scale, "scale", 1, "the fraction of each workload's rows to use")
 	f.StringSliceVar(&c.runners, "runners", []string{"gpu", "cpu", "flashlib", "sklearn"},
-		"any of gpu, cpu, flashlib, flashlib16, cagra, torch, xgboost, lightgbm, faiss, sklearn, umap-learn, hdbscan, pandas")
+		"any of gpu, cpu, flashlib, flashlib16, cagra, torch, xgboost, lightgbm, faiss, sklearn, umap-learn, opentsne, hdbscan, pandas")
 	f.StringSliceVar(&c.skip, "skip", nil, "jobs to leave out")
 	f.StringVar(&c.keep, "keep", "", "a folder to save each runner's result in")
 	f.StringVar(&c.python, "python", "python3", "a Python with NumPy, and the peers")

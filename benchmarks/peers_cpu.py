@@ -80,6 +80,11 @@ def solve(p: Problem) -> Any:
             return cluster.SpectralClustering(clusters, affinity=affinity, gamma=gamma, random_state=0, n_jobs=-1).fit(X).labels_
         case ["spectral-embedding"]:
             return manifold.SpectralEmbedding(n_neighbors=10, random_state=0, n_jobs=-1).fit_transform(X)
+        case ["tsne", steps]:
+            import openTSNE
+
+            # Its count leaves out the exaggerated steps.
+            return openTSNE.TSNE(n_iter=steps - 250, n_jobs=-1, random_state=0).fit(X)
         case ["silhouette", clusters]:
             return metrics.silhouette_samples(X, y % clusters)
         case ["kde", kernel, bandwidth]:

@@ -126,6 +126,10 @@ type (
 	SpectralEmbedding = manifold.SpectralEmbedding
 	// SpectralEmbeddingModel is [manifold.SpectralEmbeddingModel].
 	SpectralEmbeddingModel = manifold.SpectralEmbeddingModel
+	// TSNE is [manifold.TSNE].
+	TSNE = manifold.TSNE
+	// TSNEModel is [manifold.TSNEModel].
+	TSNEModel = manifold.TSNEModel
 	// UMAP is [manifold.UMAP].
 	UMAP = manifold.UMAP
 	// UMAPModel is [manifold.UMAPModel].

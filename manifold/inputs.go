@@ -11,6 +11,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
@@ -44,6 +45,21 @@ func copyStart(ctx context.Context, given mat.Matrix, rows, components int) ([]f
 	}
 	return start, nil
 }
+
+// bindStart saves what copyStart returned, and loads it into the setting.
+func bindStart(start *[]float32, setting *mat.Matrix, rows, components int) modelfile.Array {
+	return modelfile.Convert("init", 2, func() ([]float32, []int) { return *start, []int{rows, components} },
+		func(values []float32, shape []int) error {
+			*setting = matrixOf(values, shape[1])
+			return nil
+		})
+}
+
+func initTwice(init Init) error {
+	return &data.SettingError{Field: "Init", Value: fmt.Sprintf("%q", init), Want: "empty when InitEmbedding is given"}
+}
+
+func isOutOfRange(coordinate float32) bool { return !(math.Abs(float64(coordinate)) <= maxPosition) }
 
 // fixedLists returns a graph in which every row has k neighbours.
 func fixedLists(indices []int32, distances []float64, rows, k int) *neighbors.Neighbors {

@@ -85,6 +85,33 @@ func (m *SpectralEmbeddingModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
 }
 
+func (m *TSNEModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "TSNE", &m.settings, &m.cols, &m.placement, &m.names
+	spec.Sparse = &m.sparse
+	return spec
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *TSNEModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *TSNEModel) FeatureNamesIn() []string { return slices.Clone(estimator.NamesOf(m).Columns) }
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *TSNEModel) Schema() []data.Field { return estimator.FieldsOf(estimator.NamesOf(m).Schema) }
+
+// Placement returns where the model was fitted, and why.
+func (m *TSNEModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *TSNEModel) MarshalBinary() ([]byte, error) { return estimator.Marshal(query.OrZero(m)) }
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *TSNEModel) UnmarshalBinary(encoded []byte) error { return estimator.Unmarshal(m, encoded) }
+
 func (m *UMAPModel) spec() estimator.Spec {
 	spec := m.describe()
 	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "UMAP", &m.settings, &m.cols, &m.placement, &m.names

@@ -10,5 +10,6 @@ import (
 // models has a zero model of each of the package's estimators, for the suites.
 var models = []estimator.Model{
 	new(manifold.SpectralEmbeddingModel),
+	new(manifold.TSNEModel),
 	new(manifold.UMAPModel),
 }

@@ -120,7 +120,7 @@ func (p *problem) fuzzyGraph(ctx context.Context, stages ops.UMAP, r ops.FuzzyRe
 		K: p.NNeighbors - 1, MayApproximate: !p.ExactNeighbors, Seed: p.seed(seedSearch), Report: p.reporter("descent"),
 	})
 	if err == nil {
-		lists, err = p.withoutUnrelated(ctx, lists, stages)
+		lists, err = withoutUnrelated(ctx, p.call, p.metric, lists, p.given != nil, stages)
 	}
 	if err != nil {
 		return nil, err

@@ -65,7 +65,7 @@ func (m *UMAPModel) describe() estimator.Spec {
 				return err
 			case embedded != rows.Count() || dims != s.NComponents:
 				return fmt.Errorf("its embedding is %d x %d, for %d rows and %d components", embedded, dims, rows.Count(), s.NComponents)
-			case slices.ContainsFunc(m.embedding, func(v float32) bool { return !(math.Abs(float64(v)) <= maxPosition) }):
+			case slices.ContainsFunc(m.embedding, isOutOfRange):
 				return errors.New("its embedding has a value out of range")
 			}
 			m.ready()
@@ -83,11 +83,7 @@ func (m *UMAPModel) bindPerRow(rows int) []modelfile.Array {
 		return s.PrecomputedKNN
 	}
 	return []modelfile.Array{
-		modelfile.Convert("init", 2, func() ([]float32, []int) { return m.start, []int{rows, s.NComponents} },
-			func(start []float32, shape []int) error {
-				s.InitEmbedding = matrixOf(start, shape[1])
-				return nil
-			}),
+		bindStart(&m.start, &s.InitEmbedding, rows, s.NComponents),
 		modelfile.Convert("knn_indices", 2, func() ([]int32, []int) { return given.Rows, []int{rows, given.K} },
 			func(indices []int32, shape []int) error {
 				s.PrecomputedKNN = fixedLists(indices, graph().Distances, shape[0], shape[1])
@@ -108,7 +104,7 @@ func (m *UMAPModel) resolve(ctx context.Context, rows int) (err error) {
 	u.NNeighbors, u.NEpochs = min(u.NNeighbors, rows), cmp.Or(u.NEpochs, new(defaultEpochs(rows)))
 	switch {
 	case u.InitEmbedding != nil && u.Init != "":
-		return &data.SettingError{Field: "Init", Value: fmt.Sprintf("%q", u.Init), Want: "empty when InitEmbedding is given"}
+		return initTwice(u.Init)
 	case *u.MinDist > u.Spread:
 		return valid.Within("MinDist", *u.MinDist, 0, u.Spread)
 	case rows < 2:

@@ -33,7 +33,9 @@ func (p *problem) startWithoutGraph(ctx context.Context, x *data.Matrix) (start 
 	case Random:
 		start = hostmemory.Make[float32](p.n * p.NComponents)
 	case PCA:
-		start, err = p.principalComponents(ctx, x)
+		var c components
+		c, err = principalComponents(ctx, p.call, x, p.NComponents)
+		start = c.scores
 	default:
 		start = slices.Clone(p.start)
 	}

@@ -13,8 +13,15 @@ var suiteCases = []conformance.Case{
 	{Settings: manifold.UMAP{NEpochs: new(10)}, OrderMatters: true, Slow: true},
 	{Settings: manifold.SpectralEmbedding{NNeighbors: 10}, OrderMatters: true, Slow: true},
 	{Settings: manifold.SpectralEmbedding{Affinity: data.RBFAffinity}, Variant: "rbf", Tolerance: 1e-5, Slow: true},
+	{Settings: manifold.TSNE{Perplexity: 2, MaxIter: 4}, OrderMatters: true, Slow: true},
 }
 
-func TestConformance(t *testing.T) { conformance.Run(t, models, suiteCases) }
+func TestConformance(t *testing.T) {
+	manifold.ExaggerateFor(t, 2)
+	conformance.Run(t, models, suiteCases)
+}
 
-func TestFaultsInEveryEstimator(t *testing.T) { conformance.Faults(t, models, suiteCases) }
+func TestFaultsInEveryEstimator(t *testing.T) {
+	manifold.ExaggerateFor(t, 2)
+	conformance.Faults(t, models, suiteCases)
+}

@@ -1,4 +1,4 @@
-// Package manifold maps rows to a few dimensions, with the names, defaults and meanings of umap-learn.
+// Package manifold maps rows to a few dimensions, with the names, defaults and meanings of scikit-learn and umap-learn.
 package manifold
 
 import (
@@ -65,7 +65,7 @@ const (
 	Spectral Init = "spectral"
 	// PCA is the principal components of the rows.
 	PCA Init = "pca"
-	// Random is uniform.
+	// Random is uniform for UMAP, and bell-shaped for t-SNE.
 	Random Init = "random"
 )
 

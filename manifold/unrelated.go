@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/robust"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
@@ -131,16 +132,17 @@ func (f tieFinder) edit(lists ops.NeighborLists, rows gather, change func([]shor
 
 // withoutUnrelated returns a fit's lists with no edge between unrelated rows. Every list must keep its length, so such an edge becomes
 // a loop, which pulls on nothing. Rows of zeros are joined to each other, as any other copies are.
-func (p *problem) withoutUnrelated(ctx context.Context, lists ops.NeighborLists, dense ops.Gatherer) (ops.NeighborLists, error) {
-	rows := gatherDense(dense.Gather, p.cols)
-	if p.call.Sparse {
-		rows = gatherOnHost(ctx, matrix.Of(p.x))
+// areDistances says that the lists hold distances in place of keys.
+func withoutUnrelated(ctx context.Context, p estimator.Problem, metric ops.Metric, lists ops.NeighborLists, areDistances bool, dense ops.Gatherer) (ops.NeighborLists, error) {
+	rows := gatherDense(dense.Gather, p.Cols)
+	if p.Sparse {
+		rows = gatherOnHost(ctx, matrix.Of(p.Input.Own))
 	}
-	finder, err := newTieFinder(p.metric, p.call.Shape, rows)
+	finder, err := newTieFinder(metric, p.Shape, rows)
 	if err != nil {
 		return nil, err
 	}
-	finder.distances = p.given != nil
+	finder.distances = areDistances
 	return finder.edit(lists, rows, loopUnrelated)
 }
 

@@ -30,7 +30,7 @@ func Memberships(s ops.Smoothing, weights []float32, keys, offsets []float64) (r
 	for range maxSteps {
 		excess, derivative := -s.Target, 0.0
 		for _, offset := range offsets {
-			w := decay(float64(offset * invSigma))
+			w := ops.Decay(float64(offset * invSigma))
 			excess, derivative = excess+w, math.FMA(offset, w, derivative)
 		}
 		if derivative == 0 || offsets[min(int(math.Ceil(s.Target)), len(offsets))-1] == 0 {
@@ -43,7 +43,7 @@ func Memberships(s ops.Smoothing, weights []float32, keys, offsets []float64) (r
 		}
 	}
 	for j, offset := range offsets {
-		weights[j] = float32(decay(float64(offset * invSigma)))
+		weights[j] = float32(ops.Decay(float64(offset * invSigma)))
 	}
 	return rho, unit / invSigma
 }
@@ -62,17 +62,4 @@ func nearestDistance(s ops.Smoothing, positive []float64) float64 {
 		below = positive[whole-1]
 	}
 	return math.FMA(s.LocalConnectivity-float64(whole), positive[whole]-below, below)
-}
-
-// decay is exp(-x) within 1e-8, by range reduction and a Taylor polynomial that round alike on every processor.
-func decay(x float64) float64 {
-	if x > 80 {
-		return 0
-	}
-	halvings := int(math.FMA(x, math.Log2E, 0.5))
-	r, p := math.FMA(float64(halvings), math.Ln2, -x), 1.0/5040
-	for _, c := range [...]float64{1.0 / 720, 1.0 / 120, 1.0 / 24, 1.0 / 6, 0.5, 1, 1} {
-		p = math.FMA(p, r, c)
-	}
-	return float64(p * math.Float64frombits(uint64(1023-halvings)<<52))
 }

@@ -45,6 +45,7 @@ func Models() []estimator.Model {
 		new(linear.RidgeModel),
 		new(linear.RidgeCVModel),
 		new(manifold.SpectralEmbeddingModel),
+		new(manifold.TSNEModel),
 		new(manifold.UMAPModel),
 		new(mixture.GaussianMixtureModel),
 		new(naivebayes.BernoulliNBModel),

@@ -15,6 +15,7 @@ var groups = map[string]func(){
 	"thin": thinProducts, "histogram": histogramRoutines, "trees": treeWalks, "branching": branchingRoutines,
 	"codes": codeRoutines, "screen": screenRoutines, "sparse": sparseProducts, "chebyshev": chebyshevStep,
 	"chains": chainRoutines, "normal": normalRoutines,
+	"tsne": tsneRoutines,
 }
 
 func main() {

@@ -1,0 +1,117 @@
+package manifold
+
+import (
+	"math"
+
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+)
+
+// Variables that tests lower.
+var (
+	exaggeratedSteps = 250
+	minMeshRows      = 3000 // fewer are summed faster pair by pair
+)
+
+const (
+	checkEvery = 50 // steps between tests of progress
+	maxMove    = 5  // of a point in one step, as in openTSNE: a hub would otherwise be thrown far out
+)
+
+// sumsPairs reports whether the repulsion is exact.
+func (f *tsneFit) sumsPairs() bool {
+	return f.Rows < minMeshRows || f.NComponents == 3 || f.TSNE.Method == Exact || *f.Angle == 0
+}
+
+// tsneDescent is scikit-learn's schedule of steps.
+type tsneDescent struct {
+	*tsneFit
+	ops.Descent
+	box    ops.Box
+	weight float64 // of all the arcs
+	steps  int     // so far
+}
+
+// descend runs the exaggerated steps and then the rest, from positions within a box, and records the results in the model.
+func (f *tsneFit) descend(descent ops.Descent, box ops.Box) error {
+	d := tsneDescent{tsneFit: f, Descent: descent, box: box}
+	f.Report("layout", 0, f.MaxIter)
+	totals, err := d.Totals(d.mesh())
+	if err == nil {
+		d.weight = float64(totals.Weight) / ops.WeightScale
+		err = d.run(exaggeratedSteps, f.EarlyExaggeration, 0.5, math.MaxInt32)
+	}
+	if err == nil {
+		err = d.run(f.MaxIter, 1, 0.8, *f.NIterWithoutProgress)
+	}
+	if err == nil {
+		totals, err = d.Totals(d.mesh())
+	}
+	if err == nil {
+		f.model.divergence, f.model.lastStep, f.model.learningRate = totals.Divergence(f.Rows), d.steps-1, f.rate(f.EarlyExaggeration)
+		f.Report("layout", f.MaxIter, f.MaxIter)
+	}
+	return err
+}
+
+// rate returns the learning rate. The automatic one is about the greatest at which the attraction is stable, so it rises when
+// the exaggeration ends, as in openTSNE.
+func (f *tsneFit) rate(exaggeration float64) float64 {
+	if f.LearningRate > 0 {
+		return f.LearningRate
+	}
+	return max(float64(f.Rows)/exaggeration/4, 50)
+}
+
+func (d *tsneDescent) mesh() *ops.Mesh {
+	if d.sumsPairs() {
+		return nil
+	}
+	return ops.NewMesh(d.box, *d.Angle)
+}
+
+// run takes steps until there have been end in all, the gradient vanishes, or the divergence has not fallen for over patience.
+func (d *tsneDescent) run(end int, exaggeration, momentum float64, patience int) (err error) {
+	freedom := float64(max(d.NComponents-1, 1))
+	step := ops.DescentStep{Repulsion: 2 * (freedom + 1) / freedom, LearningRate: d.rate(exaggeration), Momentum: momentum, MaxLength: maxMove, Restart: true}
+	if d.weight > 0 {
+		step.Attraction = step.Repulsion * exaggeration / d.weight
+	}
+	best, bestStep := math.Inf(1), d.steps
+	for ; d.steps < end; step.Restart = false {
+		for c := range d.NComponents {
+			step.Centre[c] = (d.box.Low[c] + d.box.High[c]) / 2
+		}
+		if d.box, err = d.Step(step, d.mesh()); err != nil {
+			return err
+		}
+		if d.steps++; d.steps%checkEvery != 0 || d.steps == d.MaxIter {
+			continue
+		}
+		d.Report("layout", d.steps, d.MaxIter)
+		gradient, err := d.Gradient()
+		if err != nil || isWithin(gradient, *d.MinGradNorm) {
+			return err
+		}
+		if patience >= end {
+			continue
+		}
+		totals, err := d.Totals(d.mesh())
+		if divergence := totals.Divergence(d.Rows); err == nil && divergence < best {
+			best, bestStep = divergence, d.steps
+		} else if err != nil || d.steps-bestStep > patience {
+			return err
+		}
+	}
+	return nil
+}
+
+// isWithin reports whether a vector is no longer than this. A long one shows it in its first few values.
+func isWithin(vector []float32, length float64) bool {
+	left := length * length
+	for _, v := range vector {
+		if left -= float64(v) * float64(v); left < 0 {
+			return false
+		}
+	}
+	return true
+}
