@@ -29,7 +29,9 @@ def density_on_torch(X: Any, queries: Any, kernel: str, bandwidth: float) -> Any
         squares = torch.cdist(part, X).square_().div_(bandwidth**2)
         return squares.mul_(-0.5).logsumexp(1) if kernel == "gaussian" else (1 - squares).clamp_(min=0).sum(1).log()
 
-    return (torch.cat([log_sums(part) for part in queries.split(4096)]).double() - log_volume(kernel, bandwidth, *X.shape)).clamp(min=LEAST)
+    return (torch.cat([log_sums(part) for part in queries.split(4096)]).double() - log_volume(kernel, bandwidth, *X.shape)).clamp(
+        min=LEAST
+    )
 
 
 def density_error(X: Any, queries: Any, kernel: str, bandwidth: float, found: Any) -> Any:

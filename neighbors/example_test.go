@@ -55,3 +55,15 @@ func ExampleKNeighborsRegressor() {
 	fmt.Println(model.PredictRow([]float64{9}))
 	// Output: 3.5 <nil>
 }
+
+func ExampleKernelDensity() {
+	ctx := context.Background()
+	model, err := neighbors.KernelDensity{Bandwidth: 0.5}.Fit(ctx, mat.NewDense(3, 1, []float64{0, 1, 4}))
+	if err != nil {
+		log.Fatal(err)
+	}
+	// The second row is 1,000 bandwidths from the nearest.
+	logDensities, err := model.ScoreSamples(ctx, mat.NewDense(2, 1, []float64{0.5, 504}))
+	fmt.Printf("%.3f %v\n", logDensities, err)
+	// Output: [-1.131 -500001.324] <nil>
+}
