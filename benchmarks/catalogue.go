@@ -41,6 +41,7 @@ var jobs = slices.Concat(
 	},
 	largeUMAPJobs(),
 	mixtureJobs(),
+	kernelMachineJobs(),
 	spectralJobs(),
 	covarianceJobs(),
 	tsneJobs(),

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 import covariances
+import machines
 import mixtures
 from kernel_density import density_error
 from problem import Problem, factor, is_sparse, load
@@ -208,6 +209,8 @@ def judge(p: Problem, result: Any) -> Any:
     match p.task:
         case ["kmeans", *_]:
             return mean_squared_distance(p.X, result)
+        case ["machine", *settings]:
+            return machines.judge(p.X, p.y, result, *settings)
         case ["mixture", *_]:
             return mixtures.negative_log_likelihood(p.X, result)
         case ["product", _, transposed]:

@@ -7,6 +7,7 @@ from sklearn import cluster, decomposition, linear_model, manifold, metrics, nei
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import covariances
+import machines
 import mixtures
 from kernel_density import density_on_sklearn
 from mixed import read_csv
@@ -32,6 +33,8 @@ def solve(p: Problem) -> Any:
         case ["kmeans", clusters, iterations]:
             first = X[:clusters].toarray() if is_sparse(X) else X[:clusters]
             return cluster.KMeans(clusters, init=first, n_init=1, max_iter=iterations, tol=0).fit(X).cluster_centers_
+        case ["machine", *settings]:
+            return machines.fit(X, y, *settings)
         case ["mixture", *settings]:
             return mixtures.fit(X, *settings)
         case ["least-squares"]:

@@ -148,6 +148,13 @@ def with_trait(trait: str, scale: float) -> Files:
     return {"": draw(1e6 * scale, 64, 3, fill)}
 
 
+def waves(scale: float) -> Files:
+    """20,000 x 3 uniform rows, a smooth function of them with a little noise, and its sign."""
+    X = draw(20_000 * scale, 3, 11, lambda r, _, n: r.random((n, 3), np.float32))
+    signal = np.sin(7 * X[:, 0]) * np.cos(5 * X[:, 1]) + X[:, 2] - 0.5
+    return {"": X, "_y": signal + 0.05 * normal(default_rng(12), len(X)), "_classes": (signal > 0).astype(np.float32)}
+
+
 def towns(apart: float, scale: float) -> Files:
     """1M points on a map, in four groups at the corners of a square with this side."""
 
@@ -221,6 +228,7 @@ WORKLOADS: dict[str, Callable[[float], Files]] = {
     "normal32": lambda scale: {"": draw(2e5 * scale, 32, 21, lambda r, _, n: normal(r, n, 32))},
     "groups": separated_groups,
     "events": events,
+    "waves": waves,
     "prose": prose,
     "documents": documents,
     "map": partial(towns, 100),

@@ -13,6 +13,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/naivebayes"
 	"github.com/gpuaccel/gpuaccel/neighbors"
 	"github.com/gpuaccel/gpuaccel/preprocessing"
+	"github.com/gpuaccel/gpuaccel/svm"
 	"github.com/gpuaccel/gpuaccel/text"
 )
 
@@ -230,6 +231,15 @@ type (
 	TargetEncoder = preprocessing.TargetEncoder
 	// TargetEncoderModel is [preprocessing.TargetEncoderModel].
 	TargetEncoderModel = preprocessing.TargetEncoderModel
+
+	// SVC is [svm.SVC].
+	SVC = svm.SVC
+	// SVCModel is [svm.SVCModel].
+	SVCModel = svm.SVCModel
+	// SVR is [svm.SVR].
+	SVR = svm.SVR
+	// SVRModel is [svm.SVRModel].
+	SVRModel = svm.SVRModel
 
 	// CountVectorizer is [text.CountVectorizer].
 	CountVectorizer = text.CountVectorizer

@@ -14,6 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/naivebayes"
 	"github.com/gpuaccel/gpuaccel/neighbors"
 	"github.com/gpuaccel/gpuaccel/preprocessing"
+	"github.com/gpuaccel/gpuaccel/svm"
 	"github.com/gpuaccel/gpuaccel/text"
 )
 
@@ -70,6 +71,8 @@ func Models() []estimator.Model {
 		new(preprocessing.StandardScalerModel),
 		new(preprocessing.TableVectorizerModel),
 		new(preprocessing.TargetEncoderModel),
+		new(svm.SVCModel),
+		new(svm.SVRModel),
 		new(text.CountVectorizerModel),
 		new(text.HashingVectorizerModel),
 		new(text.TfidfTransformerModel),

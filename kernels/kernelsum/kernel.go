@@ -55,8 +55,8 @@ func (k *Kernel) putAny(values []float64) cuda.Ptr {
 func (k *Kernel) Free() { k.s.Free(k.origin) }
 
 // Param returns the function as CUDA kernels take it.
-func (k *Kernel) Param() kernelFunctionParam {
-	return kernelFunctionParam{Kind: int(k.plan.Kind), Term: int(k.plan.Term()), Gamma: k.plan.Gamma, Coef0: k.plan.Coef0, Degree: k.plan.Degree}
+func (k *Kernel) Param() KernelFunctionParam {
+	return KernelFunctionParam{Kind: int(k.plan.Kind), Term: int(k.plan.Term()), Gamma: k.plan.Gamma, Coef0: k.plan.Coef0, Degree: k.plan.Degree}
 }
 
 // Rows is rows that are packed for a [Kernel], as queries or as references.
@@ -97,8 +97,8 @@ func (r Rows) parts(step int) iter.Seq2[int, Rows] {
 }
 
 // Param returns the rows as CUDA kernels take them.
-func (r Rows) Param() kernelRowsParam {
-	return kernelRowsParam{Values: r.values, Norms: r.norms, Count: r.Count, Cols: r.k.cols}
+func (r Rows) Param() KernelRowsParam {
+	return KernelRowsParam{Values: r.values, Norms: r.norms, Count: r.Count, Cols: r.k.cols}
 }
 
 // Pack fills the rows, and the rest of their last tile with zeros. list, unless it is zero, has an int32 for each: the row of the
@@ -124,8 +124,8 @@ func (k *Kernel) pack(to Rows, from sparse.CsrParam, list, unusable cuda.Ptr) {
 	})
 }
 
-// queryCost is the work of one query's values, and of so many sums of them.
-func (k *Kernel) queryCost(references, outputs int) launch.Cost {
+// QueryCost is the work of one query's values, and of so many sums of them.
+func (k *Kernel) QueryCost(references, outputs int) launch.Cost {
 	const function, difference = 48, 4 // in columns of products
 	cols := k.cols
 	if k.plan.Direct {
@@ -145,7 +145,7 @@ func (k *Kernel) Values(out cuda.Ptr, stride int, a, b Rows) {
 	if b.Count == 0 {
 		return
 	}
-	for first, part := range a.parts(launch.Most(k.s, k.queryCost(b.Count, 0), blockQueries)) {
+	for first, part := range a.parts(launch.Most(k.s, k.QueryCost(b.Count, 0), blockQueries)) {
 		launchKernelsumValues(k.s, tileGrid(part.Count, parallel.CeilDiv(b.Count, panelRows)),
 			kernelsumValuesArgs{K: k.Param(), A: part.Param(), B: b.Param(), Out: out.Add(8 * first * stride), Stride: stride})
 	}

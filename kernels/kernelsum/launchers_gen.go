@@ -26,8 +26,8 @@ const (
 	chainTermProduct  = 2
 )
 
-// kernelFunctionParam is struct KernelFunction of tile.cuh.
-type kernelFunctionParam struct {
+// KernelFunctionParam is struct KernelFunction of tile.cuh.
+type KernelFunctionParam struct {
 	Kind   int // KernelKind
 	Term   int // ChainTerm
 	Gamma  float64
@@ -55,8 +55,8 @@ type densityKernelParam struct {
 	Weights   cuda.Ptr // const double*
 }
 
-// kernelRowsParam is struct KernelRows of tile.cuh.
-type kernelRowsParam struct {
+// KernelRowsParam is struct KernelRows of tile.cuh.
+type KernelRowsParam struct {
 	Values cuda.Ptr // double*
 	Norms  cuda.Ptr // double*
 	Count  int
@@ -80,10 +80,10 @@ type partialsParam struct {
 
 // kernelsumDensityArgs is the parameters of the launchers below.
 type kernelsumDensityArgs struct {
-	K        kernelFunctionParam
+	K        KernelFunctionParam
 	S        densityKernelParam
-	A        kernelRowsParam
-	B        kernelRowsParam
+	A        KernelRowsParam
+	B        KernelRowsParam
 	Partials partialsParam
 }
 
@@ -116,7 +116,7 @@ type kernelsumPackArgs struct {
 	WithNorms int
 	Greatest  float64
 	Unusable  cuda.Ptr // unsigned*
-	Out       kernelRowsParam
+	Out       KernelRowsParam
 }
 
 var kernelsumPackKernel = cuda.Kernel{Image: &packImage, Name: "kernelsum_pack"}
@@ -128,9 +128,9 @@ func launchKernelsumPack(s *gpu.Session, grid cuda.Grid, args kernelsumPackArgs)
 
 // kernelsumValuesArgs is the parameters of the launchers below.
 type kernelsumValuesArgs struct {
-	K      kernelFunctionParam
-	A      kernelRowsParam
-	B      kernelRowsParam
+	K      KernelFunctionParam
+	A      KernelRowsParam
+	B      KernelRowsParam
 	Out    cuda.Ptr // double*
 	Stride int
 }
@@ -144,9 +144,9 @@ func launchKernelsumValues(s *gpu.Session, grid cuda.Grid, args kernelsumValuesA
 
 // kernelsumPiecesArgs is the parameters of the launchers below.
 type kernelsumPiecesArgs struct {
-	K        kernelFunctionParam
-	A        kernelRowsParam
-	B        kernelRowsParam
+	K        KernelFunctionParam
+	A        KernelRowsParam
+	B        KernelRowsParam
 	Weights  cuda.Ptr // const double*
 	Share    int
 	Diagonal int

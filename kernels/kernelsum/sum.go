@@ -25,7 +25,7 @@ func (k *Kernel) NewSum(mostQueries, references int, w ops.KernelWeights) *Sum {
 		starts[piece.Group+1] = i + 1
 	}
 	each := 8 * len(pieces) * w.Outputs
-	step := k.launchQueries(mostQueries, each, k.queryCost(references, w.Outputs))
+	step := k.launchQueries(mostQueries, each, k.QueryCost(references, w.Outputs))
 	return &Sum{
 		k: k, w: w, step: step, starts: gpu.Put(k.s, starts),
 		partials: partialsParam{Values: k.s.Alloc(min(step, max(mostQueries, 1)) * each), Pieces: gpu.Put(k.s, pieces), Count: len(pieces), Outputs: w.Outputs},

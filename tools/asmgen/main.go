@@ -16,6 +16,7 @@ var groups = map[string]func(){
 	"codes": codeRoutines, "screen": screenRoutines, "sparse": sparseProducts, "chebyshev": chebyshevStep,
 	"chains": chainRoutines, "normal": normalRoutines,
 	"tsne": tsneRoutines,
+	"smo":  smoRoutines,
 }
 
 func main() {

@@ -66,3 +66,13 @@ func exponentsAVX2(_, _ *float64, _ int, _ float64) float64 { return 0 }
 
 func addPowersAVX2(*[3][8]uint64, *float64, int, float64, *[13]float64, *[3]float64)   {}
 func addPowersAVX512(*[3][8]uint64, *float64, int, float64, *[13]float64, *[3]float64) {}
+func whitenAVX2(_, _, _, _ *float64, _ int)                                            {}
+func whitenAVX512(_, _, _, _ *float64, _ int)                                          {}
+func logNormalAVX2(_, _, _, _ *float64, _ int, _ float64)                              {}
+func logNormalAVX512(_, _, _, _ *float64, _ int, _ float64)                            {}
+func columnMaximaAVX2(_ *float64, _ *byte, _, _, _ int)                                {}
+func scaleAboveAVX2(_, _, _, _ *float64, _ int)                                        {}
+func deviationsAVX2(_ *float64, _ int, _, _ *float64, _ *byte, _ bool, _, _, _ int, _ *int32, _, _ *float64) {
+}
+func advanceAVX2(_, _, _, _, _ *float64, _ int, _, _ float64) uint64            { return 0 }
+func partnerAVX2(_, _, _, _ *float64, _ int, _, _, _ float64) (uint64, float64) { return 0, 0 }

@@ -86,7 +86,7 @@ func (s *suite) queries() (names []string) {
 	multi := strings.HasSuffix(s.Fit, "Multi")
 	for method := range s.model.Type().Methods() {
 		_, hasMultiForm := s.model.Type().MethodByName(method.Name + "Multi")
-		if isQuery(method) && (multi && !hasMultiForm || !multi && !strings.HasSuffix(method.Name, "Multi")) {
+		if isQuery(method) && !slices.Contains(s.Lacks, method.Name) && (multi && !hasMultiForm || !multi && !strings.HasSuffix(method.Name, "Multi")) {
 			names = append(names, method.Name)
 		}
 	}

@@ -41,6 +41,8 @@ type Case struct {
 	Tolerance float64
 	// Refuses is the forms that the descriptor accepts, but that these settings do not. With query.Sparse, they make sparse rows dense.
 	Refuses query.Forms
+	// Lacks is the model's queries that these settings do not support.
+	Lacks []string
 	// Wide is settings for sparse rows of very many columns, if Settings would make a model as large as the dense rows.
 	Wide any
 	// NonNegative gives the rows their absolute values, for an estimator of counts.

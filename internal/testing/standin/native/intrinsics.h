@@ -120,6 +120,15 @@ inline unsigned __ballot_sync(unsigned, bool own) {
   return votes;
 }
 
+inline unsigned __reduce_max_sync(unsigned, unsigned own) {
+  standin::meet_warp(&own, [](void* const* lanes) {
+    unsigned most = 0;
+    for (int i = 0; i < 32; i++) most = *static_cast<unsigned*>(lanes[i]) > most ? *static_cast<unsigned*>(lanes[i]) : most;
+    for (int i = 0; i < 32; i++) *static_cast<unsigned*>(lanes[i]) = most;
+  });
+  return own;
+}
+
 inline bool __any_sync(unsigned mask, bool vote) { return __ballot_sync(mask, vote) != 0; }
 
 template <int M, int N>
