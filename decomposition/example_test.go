@@ -32,3 +32,15 @@ func ExampleTruncatedSVD() {
 	fmt.Printf("%.1f along %.1f\n", model.SingularValues(), model.Components().RawRowView(0))
 	// Output: [15.0] along [0.6 0.8]
 }
+
+func ExampleIncrementalPCA_PartialFit() {
+	var model *decomposition.IncrementalPCAModel
+	for _, row := range [][]float64{{3, 3}, {-3, -3}, {1, -1}, {-1, 1}} {
+		var err error
+		if model, err = (decomposition.IncrementalPCA{}).PartialFit(context.Background(), model, mat.NewDense(1, 2, row)); err != nil {
+			log.Fatal(err)
+		}
+	}
+	fmt.Printf("%.2f of %v rows\n", model.ExplainedVarianceRatio(), model.NSamplesSeen())
+	// Output: [0.90 0.10] of 4 rows
+}

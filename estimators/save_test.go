@@ -213,6 +213,19 @@ func TestVersion1Files(t *testing.T) {
 	}
 }
 
+// These files are from before the scalers had a PartialFit.
+func TestOldScalersAreContinuedOrRefused(t *testing.T) {
+	ctx, batch := gputest.CPU(t), mat.NewDense(1, storedCols, []float64{100, 0, 0})
+	_, err := estimators.StandardScaler{}.PartialFit(ctx, load[*estimators.StandardScalerModel](t, storedFile("StandardScaler.model")), batch)
+	assert.ErrorContains(t, err, "a release that had no PartialFit")
+	old := load[*estimators.MinMaxScalerModel](t, storedFile("MinMaxScaler.model"))
+	continued, err := old.Settings().PartialFit(ctx, old, batch)
+	require.NoError(t, err)
+	assert.Equal(t, old.DataMin(), continued.DataMin())
+	assert.Equal(t, append([]float64{100}, old.DataMax()[1:]...), continued.DataMax())
+	assert.Equal(t, old.NSamplesSeen()+1, continued.NSamplesSeen())
+}
+
 func TestLoadByType(t *testing.T) {
 	type features = *estimators.PipelineModel[*estimators.StandardScalerModel, *estimators.PCAModel]
 	path := storedFile("RegressorPipeline.model")

@@ -67,3 +67,14 @@ func ExampleKernelDensity() {
 	fmt.Printf("%.3f %v\n", logDensities, err)
 	// Output: [-1.131 -500001.324] <nil>
 }
+
+func ExampleLocalOutlierFactor() {
+	x := mat.NewDense(6, 1, []float64{0, 1, 2, 3, 4, 20})
+	model, err := neighbors.LocalOutlierFactor{NNeighbors: 2, Novelty: true}.Fit(context.Background(), x)
+	if err != nil {
+		log.Fatal(err)
+	}
+	label, err := model.PredictRow([]float64{-9})
+	fmt.Println(model.Labels(), label, err)
+	// Output: [1 1 1 1 1 -1] -1 <nil>
+}

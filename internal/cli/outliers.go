@@ -59,7 +59,7 @@ func withDecisions(measure func(*scoring) (float64, error)) func(*scoring) (floa
 	return func(s *scoring) (_ float64, err error) {
 		if s.decisions == nil {
 			if _, s.decisions, err = outlierScores(s.ctx, s.step.model.(estimator.OutlierDetector), s.x); err != nil {
-				return 0, s.fail(err)
+				return 0, s.fail(inParameterNames(err, s.step.spec()))
 			}
 		}
 		return measure(s)
