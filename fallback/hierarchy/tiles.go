@@ -43,6 +43,7 @@ type tile struct {
 	weight  float64 // the greatest of its clusters'
 	scale   float64 // of the residuals: a power of two
 	slots   []int32
+	weights [tileClusters]float64
 	origin  []float64
 	operand []float32 // the right one of a simd.Screen. Its steps are -2 x the residual, its squared length, and 1
 }
@@ -65,16 +66,17 @@ func (t *tile) pack(c *ops.Centroids, centers []float64) {
 		center(x, c, slot)
 		point := boxOf(x, c.Leads)
 		t.widen(&point)
-		t.weight, greatest = max(t.weight, c.Weight(slot)), max(greatest, simd.SquaredDistance(x, t.origin))
+		t.weights[i] = c.Weight(slot)
+		t.weight, greatest = max(t.weight, t.weights[i]), max(greatest, simd.SquaredDistance(x, t.origin))
 	}
 	t.scale = math.Ldexp(1, -math.Ilogb(greatest)/2)
-	for i, slot := range t.slots {
+	for i := range t.slots {
 		column, squared := t.operand[i/simd.ScreenStrip*simd.ScreenStrip*(c.Cols+3)+i%simd.ScreenStrip:], 0.0
 		for col, v := range centers[i*c.Cols:][:c.Cols] {
 			residual := (v - t.origin[col]) * t.scale
 			column[col*simd.ScreenStrip], squared = float32(-2*residual), squared+residual*residual
 		}
-		for step, v := range [...]float64{squared * shrink(c.Cols), 1, c.Weight(slot)} {
+		for step, v := range [...]float64{squared * shrink(c.Cols), 1, t.weights[i]} {
 			column[(c.Cols+step)*simd.ScreenStrip] = float32(v)
 		}
 	}

@@ -4,6 +4,7 @@ package hierarchy
 import (
 	"context"
 	"math/bits"
+	"slices"
 
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -150,15 +151,40 @@ func (w *worker) filter(t *tile, batch []*query) {
 	}
 	w.screen.Run(w.left, t.operand, len(batch), len(t.slots), depth)
 	for i, q := range batch {
+		products := &w.screen.Products[i]
+		if q.list[ops.ListLength-1] == ops.NoCandidate {
+			w.seed(q, t, products)
+		}
 		for first := 0; first < len(t.slots); first += 64 {
 			for flags := w.screen.Flags(i, first); flags != 0; flags &= flags - 1 {
 				// The query's reach may have shrunk since the flag was set.
-				j := first + bits.TrailingZeros64(flags)
-				if j < len(t.slots) && t.slots[j] != q.slot && !(float64(w.screen.Products[i][j]) > q.at(w.costs.Weight(t.slots[j]))*squaredScale) {
-					q.list.Insert(w.costs.Candidate(q.slot, t.slots[j]), q.slot)
-					q.tighten()
+				if j := first + bits.TrailingZeros64(flags); j < len(t.slots) && !(float64(products[j]) > q.at(t.weights[j])*squaredScale) {
+					w.offer(q, t.slots[j])
 				}
 			}
 		}
+	}
+}
+
+// seed starts a list with the clusters that the filter ranks first. Taking them as they come would measure four times as many.
+func (w *worker) seed(q *query, t *tile, products *[tileClusters]float32) {
+	var best ops.Candidates
+	best.Clear()
+	for j, slot := range t.slots {
+		if weights := q.weight + t.weights[j]; float64(products[j]) < best[ops.ListLength-1].Cost*weights && slot != q.slot {
+			best.Insert(ops.Candidate{Cost: float64(products[j]) / weights, Slot: slot}, q.slot)
+		}
+	}
+	for _, c := range &best {
+		if c != ops.NoCandidate {
+			w.offer(q, c.Slot)
+		}
+	}
+}
+
+func (w *worker) offer(q *query, slot int32) {
+	if slot != q.slot && !slices.ContainsFunc(q.list[:], func(c ops.Candidate) bool { return c.Slot == slot }) {
+		q.list.Insert(w.costs.Candidate(q.slot, slot), q.slot)
+		q.tighten()
 	}
 }

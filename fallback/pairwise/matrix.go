@@ -29,14 +29,15 @@ func Distances(ctx context.Context, t *matrix.Storage, metric ops.Metric, report
 		adjust = (*simd.PairTile).Sqrt
 	}
 	return m, p.eachTile(0, report, adjust, func(s *side) {
-		top, left := s.panel*panelRows, s.other*panelRows
-		to, from := m.Slice(top, top+p.rowsIn(s.panel)).Columns(left, left+p.rowsIn(s.other)), simd.Packed(s.tile[:], panelRows)
-		if s.otherStride != 1 {
-			simd.Transpose(to, from.Slice(0, to.Cols).Columns(0, to.Rows))
-			return
-		}
-		for i := range to.Rows {
-			copy(to.Row(i), from.Row(i))
+		for i := range p.rowsIn(s.panel) {
+			to := m.Row(s.panel*panelRows + i)[s.other*panelRows:][:p.rowsIn(s.other)]
+			if s.otherStride == 1 {
+				copy(to, s.tile[i*panelRows:])
+				continue
+			}
+			for j := range to {
+				to[j] = s.tile[(j*panelRows+i)&(len(s.tile)-1)]
+			}
 		}
 	})
 }
