@@ -18,7 +18,13 @@ def case(name: str, x: Any, error: bool = False, **params: Any) -> dict[str, Any
         source, rows = {"file": f"{x[0]}.npy", "rows": x[1]}, np.load(f"testdata/data/{x[0]}.npy")[slice(*x[1])].astype(float)
     else:
         source, rows = {"values": x.tolist()}, x
-    found = {"name": name, "estimator": "AgglomerativeClustering", "kind": "error" if error else "value", "data": {"X": source}, "params": params}
+    found = {
+        "name": name,
+        "estimator": "AgglomerativeClustering",
+        "kind": "error" if error else "value",
+        "data": {"X": source},
+        "params": params,
+    }
     if error:
         return found
     model = AgglomerativeClustering(compute_distances=True, **params).fit(rows)
