@@ -45,6 +45,7 @@ var jobs = slices.Concat(
 	spectralJobs(),
 	covarianceJobs(),
 	tsneJobs(),
+	linearSVMJobs(),
 	onTrait("normal"), onTrait("mixed-units"), onTrait("binary"), onTrait("duplicates"),
 	[]job{
 		roughKMeansJob(1000).on("kmeans-town", "town").against("sklearn"),

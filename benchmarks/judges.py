@@ -12,6 +12,7 @@ import numpy as np
 
 import covariances
 import machines
+import margins
 import mixtures
 from kernel_density import density_error
 from problem import Problem, factor, is_sparse, load
@@ -211,6 +212,8 @@ def judge(p: Problem, result: Any) -> Any:
             return mean_squared_distance(p.X, result)
         case ["machine", *settings]:
             return machines.judge(p.X, p.y, result, *settings)
+        case ["linear-svm", loss, classes]:
+            return (total(p.X, margins.summed_loss(p.y, result, loss, classes)) + np.square(result).sum() / 2) / p.X.shape[0]
         case ["mixture", *_]:
             return mixtures.negative_log_likelihood(p.X, result)
         case ["product", _, transposed]:

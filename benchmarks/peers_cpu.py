@@ -8,6 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 import covariances
 import machines
+import margins
 import mixtures
 from kernel_density import density_on_sklearn
 from mixed import read_csv
@@ -35,6 +36,8 @@ def solve(p: Problem) -> Any:
             return cluster.KMeans(clusters, init=first, n_init=1, max_iter=iterations, tol=0).fit(X).cluster_centers_
         case ["machine", *settings]:
             return machines.fit(X, y, *settings)
+        case ["linear-svm", *settings]:
+            return margins.fit(X, y, *settings)
         case ["mixture", *settings]:
             return mixtures.fit(X, *settings)
         case ["least-squares"]:

@@ -232,6 +232,14 @@ type (
 	// TargetEncoderModel is [preprocessing.TargetEncoderModel].
 	TargetEncoderModel = preprocessing.TargetEncoderModel
 
+	// LinearSVC is [svm.LinearSVC].
+	LinearSVC = svm.LinearSVC
+	// LinearSVCModel is [svm.LinearSVCModel].
+	LinearSVCModel = svm.LinearSVCModel
+	// LinearSVR is [svm.LinearSVR].
+	LinearSVR = svm.LinearSVR
+	// LinearSVRModel is [svm.LinearSVRModel].
+	LinearSVRModel = svm.LinearSVRModel
 	// SVC is [svm.SVC].
 	SVC = svm.SVC
 	// SVCModel is [svm.SVCModel].

@@ -3,8 +3,6 @@ package linear
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -12,12 +10,9 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/linearmodel"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
-	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
-	"github.com/gpuaccel/gpuaccel/internal/num/simd"
-	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
-	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/linear/internal/logistic"
 	"github.com/gpuaccel/gpuaccel/metrics"
 )
@@ -71,8 +66,8 @@ func (m *LogisticRegressionModel) outputs() int { return len(m.solution.Bias) }
 // Predict returns the likeliest label of each row of x, the least among those that tie.
 func (m *LogisticRegressionModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
 	const method = "LogisticRegression.Predict"
-	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, rows int) ([]int, error) {
-		return m.predict(ctx, method, input, rows)
+	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, _ int) ([]int, error) {
+		return linearmodel.Labels(ctx, method, input, m.solution.Affine, m.classes)
 	})
 }
 
@@ -80,7 +75,7 @@ func (m *LogisticRegressionModel) Predict(ctx context.Context, x mat.Matrix) ([]
 func (m *LogisticRegressionModel) PredictProba(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 	const method = "LogisticRegression.PredictProba"
 	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
-		scores, err := project(ctx, method, input, m.solution.Affine)
+		scores, err := linearmodel.Scores(ctx, method, input, m.solution.Affine)
 		if err != nil {
 			return nil, err
 		}
@@ -93,7 +88,7 @@ func (m *LogisticRegressionModel) PredictProba(ctx context.Context, x mat.Matrix
 func (m *LogisticRegressionModel) DecisionFunction(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 	const method = "LogisticRegression.DecisionFunction"
 	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
-		scores, err := project(ctx, method, input, m.solution.Affine)
+		scores, err := linearmodel.Scores(ctx, method, input, m.solution.Affine)
 		if err != nil {
 			return nil, err
 		}
@@ -108,37 +103,12 @@ func (m *LogisticRegressionModel) Score(ctx context.Context, x mat.Matrix, y []i
 		if len(y) != rows {
 			return 0, &data.ShapeError{What: "number of rows in y", Got: len(y), Want: rows}
 		}
-		predicted, err := m.predict(ctx, method, input, rows)
+		predicted, err := linearmodel.Labels(ctx, method, input, m.solution.Affine, m.classes)
 		if err != nil {
 			return 0, err
 		}
 		return metrics.AccuracyScore(y, predicted, opts...)
 	})
-}
-
-func (m *LogisticRegressionModel) predict(ctx context.Context, method string, input *data.Matrix, rows int) ([]int, error) {
-	scores, err := project(ctx, method, input, m.solution.Affine)
-	if err != nil {
-		return nil, err
-	}
-	labels, outputs := hostmemory.Make[int](rows), m.outputs()
-	return labels, parallel.Blocks(ctx, parallel.Workers(), rows, 1+1<<16/outputs, func(_, start, end int) {
-		for row := start; row < end; row++ {
-			labels[row] = m.classes[likeliestClass(scores[row*outputs:][:outputs])]
-		}
-	})
-}
-
-func likeliestClass(scores []float64) (class int) {
-	if len(scores) == 1 && scores[0] > 0 {
-		return 1
-	}
-	for k, score := range scores {
-		if score > scores[class] {
-			class = k
-		}
-	}
-	return class
 }
 
 // labelOfRow is Predict for one row, on the calling goroutine, with no log and no allocation.
@@ -148,22 +118,7 @@ func labelOfRow[T matrix.Float](m *LogisticRegressionModel, method string, x []T
 	if err := query.Row(method, m.NFeaturesIn(), x); err != nil {
 		return 0, err
 	}
-	var buffer [32]float64
-	scores, class, best := buffer[:min(len(buffer), m.outputs())], 0, math.Inf(-1)
-	for first := 0; first < m.outputs(); first += len(scores) {
-		// The last block of outputs overlaps the one before, since a shorter one would be summed in another order,
-		// and could differ from Predict in the last bit.
-		first = min(first, m.outputs()-len(scores))
-		if err := scoreOutputs(m, method, scores, first, x); err != nil {
-			return 0, err
-		}
-		if k := likeliestClass(scores); len(scores) == 1 {
-			class = k
-		} else if scores[k] > best {
-			class, best = first+k, scores[k]
-		}
-	}
-	return m.classes[class], nil
+	return linearmodel.LabelOfRow(method, &m.solution.Affine, m.classes, x)
 }
 
 // probaOfRow is PredictProba for one row, and runs as PredictRow does. It fills dst, which has a place for each class.
@@ -172,7 +127,7 @@ func labelOfRow[T matrix.Float](m *LogisticRegressionModel, method string, x []T
 func probaOfRow[T matrix.Float](m *LogisticRegressionModel, method string, dst []float64, x []T) error {
 	err := cmp.Or(query.Row(method, m.NFeaturesIn(), x), query.Dst(method, len(dst), len(m.classes)))
 	if err == nil {
-		err = scoreOutputs(m, method, dst[:m.outputs()], 0, x)
+		err = linearmodel.ScoresOfRow(method, &m.solution.Affine, dst[:m.outputs()], 0, x)
 	}
 	if err == nil {
 		logistic.Softmax(dst)
@@ -187,17 +142,7 @@ func probaOfRow[T matrix.Float](m *LogisticRegressionModel, method string, dst [
 func decisionOfRow[T matrix.Float](m *LogisticRegressionModel, method string, dst []float64, x []T) error {
 	err := cmp.Or(query.Row(method, m.NFeaturesIn(), x), query.Dst(method, len(dst), m.outputs()))
 	if err == nil {
-		err = scoreOutputs(m, method, dst, 0, x)
+		err = linearmodel.ScoresOfRow(method, &m.solution.Affine, dst, 0, x)
 	}
 	return err
-}
-
-// scoreOutputs fills scores, from the output numbered first.
-func scoreOutputs[T matrix.Float](m *LogisticRegressionModel, method string, scores []float64, first int, x []T) error {
-	a, end := &m.solution.Affine, first+len(scores)
-	simd.Affine(scores, x, a.Origin, a.Coef[first*m.cols:end*m.cols], a.Bias[first:end])
-	if !valid.Finite(scores...) {
-		return fmt.Errorf("%s: %w", method, valid.ErrOverflow)
-	}
-	return nil
 }

@@ -8,15 +8,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/linearmodel"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
-	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
-	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
-	"github.com/gpuaccel/gpuaccel/internal/num/simd"
-	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/metrics"
 )
 
@@ -26,7 +21,7 @@ func (f *regression) Predict(ctx context.Context, method string, takes query.Inp
 		if err := f.needOneTarget("PredictMulti"); err != nil {
 			return nil, err
 		}
-		return project(ctx, method, input, f.affine)
+		return linearmodel.Scores(ctx, method, input, f.affine)
 	})
 }
 
@@ -41,7 +36,7 @@ func (f *regression) Score(ctx context.Context, method string, takes query.Input
 // PredictMulti returns the predictions for each row of x, a column for each target.
 func (f *regression) PredictMulti(ctx context.Context, method string, takes query.Input, x mat.Matrix) (*mat.Dense, error) {
 	return query.Matrix(ctx, method, takes, x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
-		predicted, err := project(ctx, method, input, f.affine)
+		predicted, err := linearmodel.Scores(ctx, method, input, f.affine)
 		if err != nil {
 			return nil, err
 		}
@@ -61,20 +56,6 @@ func (f *regression) needOneTarget(instead string) error {
 	return nil
 }
 
-// project returns the outputs of an affine map for each row of x, in host memory.
-func project(ctx context.Context, method string, x *data.Matrix, a ops.Affine) (outputs []float64, err error) {
-	shape := matrix.Of(x).Shape()
-	work := dispatch.Projection(shape.Rows, shape.Cols, len(a.Bias))
-	if shape.Sparse {
-		work = transformer.MapWork(shape, len(a.Bias), shape.Cols).Plus(dispatch.Work{TransferBytes: 8 * float64(len(a.Coef))})
-	}
-	_, err = backend.Run(ctx, backend.Local(method, x, work), backend.Matrix(), func(m ops.Matrix) (err error) {
-		outputs, err = m.Project(a)
-		return err
-	})
-	return outputs, err
-}
-
 func (f *regression) score(ctx context.Context, method string, takes query.Input, x mat.Matrix, read targetReader, opts []data.FitOption) (float64, error) {
 	return query.Matrix(ctx, method, takes, x, func(input *data.Matrix, rows int) (float64, error) {
 		y, err := read(rows)
@@ -84,7 +65,7 @@ func (f *regression) score(ctx context.Context, method string, takes query.Input
 		if err != nil {
 			return 0, err
 		}
-		predicted, err := project(ctx, method, input, f.affine)
+		predicted, err := linearmodel.Scores(ctx, method, input, f.affine)
 		if err != nil {
 			return 0, err
 		}
@@ -117,8 +98,5 @@ func predictInto[T matrix.Float](f *regression, method string, dst []float64, x 
 	if err := cmp.Or(query.Row(method, len(f.affine.Origin), x), query.Dst(method, len(dst), len(f.affine.Bias))); err != nil {
 		return err
 	}
-	if simd.Affine(dst, x, f.affine.Origin, f.affine.Coef, f.affine.Bias); !valid.Finite(dst...) {
-		return fmt.Errorf("%s: %w", method, valid.ErrOverflow)
-	}
-	return nil
+	return linearmodel.ScoresOfRow(method, &f.affine, dst, 0, x)
 }

@@ -43,6 +43,82 @@ func (describer) Describe(m estimator.Model) estimator.Spec {
 	return spec
 }
 
+func (m *LinearSVCModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "LinearSVC", &m.settings, &m.cols, &m.placement, &m.names
+	spec.Sparse = &m.sparse
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *LinearSVCModel) Settings() LinearSVC {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *LinearSVCModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *LinearSVCModel) FeatureNamesIn() []string { return slices.Clone(estimator.NamesOf(m).Columns) }
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *LinearSVCModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *LinearSVCModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *LinearSVCModel) MarshalBinary() ([]byte, error) { return estimator.Marshal(query.OrZero(m)) }
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *LinearSVCModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
+func (m *LinearSVRModel) spec() estimator.Spec {
+	spec := m.describe()
+	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "LinearSVR", &m.settings, &m.cols, &m.placement, &m.names
+	spec.Sparse = &m.sparse
+	return spec
+}
+
+// Settings returns the settings of the fit, with their defaults filled in.
+func (m *LinearSVRModel) Settings() LinearSVR {
+	settings := query.OrZero(m).settings
+	param.Unshare(&settings)
+	return settings
+}
+
+// NFeaturesIn returns the number of columns that the model takes.
+func (m *LinearSVRModel) NFeaturesIn() int { return query.OrZero(m).cols }
+
+// FeatureNamesIn returns the names of the fields that the model was fitted to, or nil if they had none.
+func (m *LinearSVRModel) FeatureNamesIn() []string { return slices.Clone(estimator.NamesOf(m).Columns) }
+
+// Schema returns the fields that the model was fitted to, or nil if it was given only numbers.
+func (m *LinearSVRModel) Schema() []data.Field {
+	return estimator.FieldsOf(estimator.NamesOf(m).Schema)
+}
+
+// Placement returns where the model was fitted, and why.
+func (m *LinearSVRModel) Placement() accel.Placement { return query.OrZero(m).placement }
+
+// MarshalBinary returns the model in the format of docs/files.md. Any build on any machine can load it, and
+// gives the same answers.
+func (m *LinearSVRModel) MarshalBinary() ([]byte, error) { return estimator.Marshal(query.OrZero(m)) }
+
+// UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
+// others may be using. After an error the model is as it was.
+func (m *LinearSVRModel) UnmarshalBinary(encoded []byte) error {
+	return estimator.Unmarshal(m, encoded)
+}
+
 func (m *SVCModel) spec() estimator.Spec {
 	spec := m.describe()
 	spec.Name, spec.Settings, spec.Cols, spec.Placement, spec.Names = "SVC", &m.settings, &m.cols, &m.placement, &m.names
@@ -110,6 +186,91 @@ func (m *SVRModel) MarshalBinary() ([]byte, error) { return estimator.Marshal(qu
 // UnmarshalBinary loads what MarshalBinary returned into a new, zero model. It refuses a fitted one, which
 // others may be using. After an error the model is as it was.
 func (m *SVRModel) UnmarshalBinary(encoded []byte) error { return estimator.Unmarshal(m, encoded) }
+
+// Fit learns to predict the labels y, which may be any integers, from the rows of x. It takes
+// [data.WithWeights], [data.WithClassNames], [data.WithProgress] and [data.WithCommunicator].
+// A label whose rows have no sample weight is not a class.
+func (s LinearSVC) Fit(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (*LinearSVCModel, error) {
+	m := &LinearSVCModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p, y) })
+}
+
+// PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation.
+func (m *LinearSVCModel) PredictRow(x []float64) (int, error) {
+	return linearLabelOfRow(query.OrZero(m), "LinearSVC.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *LinearSVCModel) PredictRow32(x []float32) (int, error) {
+	return linearLabelOfRow(query.OrZero(m), "LinearSVC.PredictRow32", x)
+}
+
+// DecisionFunctionRow is DecisionFunction for one row, and runs as PredictRow does. It fills dst, which has a place for each
+// output.
+func (m *LinearSVCModel) DecisionFunctionRow(dst []float64, x []float64) error {
+	return linearDecisionOfRow(query.OrZero(m), "LinearSVC.DecisionFunctionRow", dst, x)
+}
+
+// DecisionFunctionRow32 is DecisionFunctionRow for float32.
+func (m *LinearSVCModel) DecisionFunctionRow32(dst []float64, x []float32) error {
+	return linearDecisionOfRow(query.OrZero(m), "LinearSVC.DecisionFunctionRow32", dst, x)
+}
+
+// Coef returns the coefficients, a row for each output. They are float64 whatever the input was.
+func (m *LinearSVCModel) Coef() *mat.Dense {
+	return query.OrZero(m).linearMachine.Coef()
+}
+
+// Intercept returns the intercept of each output.
+func (m *LinearSVCModel) Intercept() []float64 {
+	return query.OrZero(m).linearMachine.Intercept()
+}
+
+// NIter returns the number of steps, the most for any output.
+func (m *LinearSVCModel) NIter() int {
+	return query.OrZero(m).linearMachine.NIter()
+}
+
+// Converged reports whether every output met its stopping rule.
+func (m *LinearSVCModel) Converged() bool {
+	return query.OrZero(m).linearMachine.Converged()
+}
+
+// Fit regresses y on the rows of x. It takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+func (s LinearSVR) Fit(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (*LinearSVRModel, error) {
+	m := &LinearSVRModel{settings: s}
+	return estimator.Fit(ctx, m, "Fit", x, opts, func(ctx context.Context, p estimator.Problem) error { return m.fit(ctx, p, y) })
+}
+
+// PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation. It gives the same bits.
+func (m *LinearSVRModel) PredictRow(x []float64) (float64, error) {
+	return linearValueOfRow(query.OrZero(m), "LinearSVR.PredictRow", x)
+}
+
+// PredictRow32 is PredictRow for float32.
+func (m *LinearSVRModel) PredictRow32(x []float32) (float64, error) {
+	return linearValueOfRow(query.OrZero(m), "LinearSVR.PredictRow32", x)
+}
+
+// Coef returns the coefficients, a row for each output. They are float64 whatever the input was.
+func (m *LinearSVRModel) Coef() *mat.Dense {
+	return query.OrZero(m).linearMachine.Coef()
+}
+
+// Intercept returns the intercept of each output.
+func (m *LinearSVRModel) Intercept() []float64 {
+	return query.OrZero(m).linearMachine.Intercept()
+}
+
+// NIter returns the number of steps, the most for any output.
+func (m *LinearSVRModel) NIter() int {
+	return query.OrZero(m).linearMachine.NIter()
+}
+
+// Converged reports whether every output met its stopping rule.
+func (m *LinearSVRModel) Converged() bool {
+	return query.OrZero(m).linearMachine.Converged()
+}
 
 // Fit learns to predict the labels y, which may be any integers, from the rows of x. It takes [data.WithWeights], which multiply C,
 // [data.WithClassNames] and [data.WithProgress]. A label whose rows have no weight is not a class.

@@ -9,6 +9,8 @@ import (
 
 // models has a zero model of each of the package's estimators, for the suites.
 var models = []estimator.Model{
+	new(svm.LinearSVCModel),
+	new(svm.LinearSVRModel),
 	new(svm.SVCModel),
 	new(svm.SVRModel),
 }

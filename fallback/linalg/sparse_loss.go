@@ -129,9 +129,13 @@ func (s *sparsePass[F]) prepare(l *sparseLoss, terms int) (err error) {
 	if err != nil || s.terms.Cols == terms {
 		return err
 	}
-	cols, longest := l.m.x.Cols, slices.MaxFunc(panels, func(a, b sparse.Panel) int { return a.Rows - b.Rows }).Rows
-	*s = sparsePass[F]{sparse.NewBlock[F](cols, l.Outputs), sparse.NewBlock[F](longest, terms), sparse.NewBlock[F](cols, terms)}
+	*s = newSparsePass[F](panels, l.Outputs, terms)
 	return nil
+}
+
+func newSparsePass[F matrix.Float](panels sparse.Transposed, outputs, terms int) sparsePass[F] {
+	cols, longest := panels[0].Columns.Rows, slices.MaxFunc(panels, func(a, b sparse.Panel) int { return a.Rows - b.Rows }).Rows
+	return sparsePass[F]{sparse.NewBlock[F](cols, outputs), sparse.NewBlock[F](longest, terms), sparse.NewBlock[F](cols, terms)}
 }
 
 // differentiate fills terms for a panel, and adds to the totals. shifts is each output's bias, less its product with rest.

@@ -42,16 +42,17 @@ func Multiply[F matrix.Float](ctx context.Context, out simd.Block[F], x matrix.C
 
 // AddProduct adds x b to out, on all cores.
 func AddProduct[F matrix.Float](ctx context.Context, out simd.Block[F], x matrix.CSR, b simd.Block[F]) error {
-	return EachRows(ctx, x, b.Cols, func(_, start, end int) { addProduct(out.Slice(start, end), x.Slice(start, end-start), b) })
+	return EachRows(ctx, x, b.Cols, func(_, start, end int) { AddProductOfRows(out.Slice(start, end), x.Slice(start, end-start), b) })
 }
 
 // MultiplyRows is Multiply on the calling goroutine, with no allocation.
 func MultiplyRows[F matrix.Float](out simd.Block[F], x matrix.CSR, b simd.Block[F]) {
 	clearRows(out.Slice(0, x.Rows))
-	addProduct(out, x, b)
+	AddProductOfRows(out, x, b)
 }
 
-func addProduct[F matrix.Float](out simd.Block[F], x matrix.CSR, b simd.Block[F]) {
+// AddProductOfRows is AddProduct on the calling goroutine, with no allocation.
+func AddProductOfRows[F matrix.Float](out simd.Block[F], x matrix.CSR, b simd.Block[F]) {
 	_ = b.Row(x.Cols - 1) // the assembly checks no index
 	if out = out.Slice(0, x.Rows); x.Float32 {
 		simd.AddSparseProduct(out, simd.Sparse[float32]{Offsets: x.Offsets, Indices: x.Indices, Values: x.Float32s}, b)

@@ -71,6 +71,8 @@ func Models() []estimator.Model {
 		new(preprocessing.StandardScalerModel),
 		new(preprocessing.TableVectorizerModel),
 		new(preprocessing.TargetEncoderModel),
+		new(svm.LinearSVCModel),
+		new(svm.LinearSVRModel),
 		new(svm.SVCModel),
 		new(svm.SVRModel),
 		new(text.CountVectorizerModel),

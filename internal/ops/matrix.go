@@ -20,14 +20,15 @@ type Matrix interface {
 	Products
 	Krylov
 	Softmaxes
+	Margins
 	Maps
 }
 
 // Sampler is a [Matrix] that can work on a subsample of its rows without moving them off their device or rank.
 type Sampler interface {
 	// Sample returns a matrix of the listed rows of this process, in increasing order. The weights and targets
-	// given to it are those of the listed rows. It has Moments, Gram with one fold, Project and Loss, until it
-	// is released.
+	// given to it are those of the listed rows. It has Moments, Gram with one fold, Project, Loss, MarginLoss and
+	// Sample, until it is released.
 	Sample(own []int) (sample Matrix, release func(), err error)
 }
 

@@ -22,6 +22,8 @@ var (
 	lossPairsImage string
 	//go:embed images/maps.fatbin
 	mapsImage string
+	//go:embed images/margins.fatbin
+	marginsImage string
 	//go:embed images/norms.fatbin
 	normsImage string
 	//go:embed images/softmax.fatbin

@@ -13,6 +13,7 @@ var (
 	lossImage          string
 	lossPairsImage     string
 	mapsImage          string
+	marginsImage       string
 	normsImage         string
 	softmaxImage       string
 	softmaxHopperImage string

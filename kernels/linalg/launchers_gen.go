@@ -114,6 +114,48 @@ const (
 	normMax = 2
 )
 
+// marginTruthParam is struct MarginTruth of margins.cu.
+type marginTruthParam struct {
+	Weights input.WeightsParam
+	Classes cuda.Ptr // const int*
+	Targets cuda.Ptr // const double*
+}
+
+// scoreRangeParam is struct ScoreRange of margins.cu.
+type scoreRangeParam struct {
+	Low    float64
+	High   float64
+	Weight float64
+}
+
+// marginParam is struct Margin of margins.cu.
+type marginParam struct {
+	Label int
+	Own   scoreRangeParam
+	Rest  scoreRangeParam
+	Width float64
+}
+
+// oneMarginParam is struct OneMargin of margins.cu.
+type oneMarginParam struct {
+	marginTruthParam
+	Margin marginParam
+}
+
+// thinParam is struct Thin of thin.cuh.
+type thinParam struct {
+	Values cuda.Ptr // double*
+	Rows   int
+	Cols   int
+	Stride int
+}
+
+// biasedMarginParam is struct BiasedMargin of margins.cu.
+type biasedMarginParam struct {
+	marginParam
+	Bias float64
+}
+
 // halvesParam is struct Halves of softmax.cuh.
 type halvesParam struct {
 	Units  cuda.Ptr // uint4*
@@ -145,14 +187,6 @@ type slicedProductParam struct {
 	Slices    int
 	TermTiles int
 	ColTiles  int
-}
-
-// thinParam is struct Thin of thin.cuh.
-type thinParam struct {
-	Values cuda.Ptr // double*
-	Rows   int
-	Cols   int
-	Stride int
 }
 
 // gramRowsParam is struct GramRows of sparse_gram.cu.
@@ -615,6 +649,38 @@ var gatherColumnsKernel = cuda.Kernel{Image: &mapsImage, Name: "gather_columns"}
 // launchGatherColumns queues gather_columns of maps.cu.
 func launchGatherColumns(s *gpu.Session, grid cuda.Grid, args gatherColumnsArgs) {
 	s.Launch(gatherColumnsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// fusedMarginGradientArgs is the parameters of the launchers below.
+type fusedMarginGradientArgs struct {
+	X        shiftedParam
+	Coef     cuda.Ptr // const double*
+	Truth    oneMarginParam
+	Width    int
+	Partials cuda.Ptr // double*
+}
+
+var fusedMarginGradientKernel = cuda.Kernel{Image: &marginsImage, Name: "fused_margin_gradient"}
+
+// launchFusedMarginGradient queues fused_margin_gradient of margins.cu.
+func launchFusedMarginGradient(s *gpu.Session, grid cuda.Grid, args fusedMarginGradientArgs) {
+	s.Launch(fusedMarginGradientKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
+// marginDerivativesArgs is the parameters of the launchers below.
+type marginDerivativesArgs struct {
+	Z        thinParam
+	Margins  cuda.Ptr // const BiasedMargin*
+	Truth    marginTruthParam
+	Slices   int
+	Partials cuda.Ptr // double*
+}
+
+var marginDerivativesKernel = cuda.Kernel{Image: &marginsImage, Name: "margin_derivatives"}
+
+// launchMarginDerivatives queues margin_derivatives of margins.cu.
+func launchMarginDerivatives(s *gpu.Session, grid cuda.Grid, args marginDerivativesArgs) {
+	s.Launch(marginDerivativesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
 // distancesFromCenterArgs is the parameters of the launchers below.

@@ -27,6 +27,8 @@ type loss struct {
 // fusedCols is the columns that each thread of the fused kernel holds.
 const fusedCols = 8
 
+const mostFusedCols = fusedCols * launch.BlockThreads
+
 func (m matrixOps) newLoss(o ops.Objective) loss {
 	return loss{
 		matrixOps: m, kind: o.Kind, outputs: o.Outputs, origin: m.putOrigin(o.Origin, m.Cols), targetOrigin: m.putOrigin(o.TargetOrigin, o.Outputs),
@@ -37,9 +39,8 @@ func (m matrixOps) newLoss(o ops.Objective) loss {
 
 func (m matrixOps) Loss(o ops.Objective) ops.Loss {
 	l := m.newLoss(o)
-	if o.Outputs == 1 && o.Kind != ops.Multinomial && m.Cols <= fusedCols*launch.BlockThreads {
-		f := fusedLoss{loss: l, width: max(launch.QuadThreads, 1<<bits.Len(uint(m.Cols-1)/fusedCols))}
-		f.sums = newAccumulator(m.s, m.Cols+2, f.teams(m.BlockRows))
+	if o.Outputs == 1 && o.Kind != ops.Multinomial && m.Cols <= mostFusedCols {
+		f := fusedLoss{l, m.newFusedPass()}
 		if m.s.Device().SlowFloat64() && m.Float32 && o.Kind == ops.Logistic && !m.isShortOfMemory() {
 			return newPairLoss(f, o.Origin)
 		}
@@ -70,17 +71,29 @@ func (l loss) free() {
 // fusedLoss is for one output. One kernel gives the value and gradient, and reads the rows once.
 type fusedLoss struct {
 	loss
-	width int // of the team of threads that share a row
-	sums  accumulator
+	fusedPass
 }
 
-func (l fusedLoss) grid(rows int) cuda.Grid {
+// fusedPass is the grid and the sums of a kernel that is built on loss_fused.cuh.
+type fusedPass struct {
+	width      int // of the team of threads that share a row
+	mostBlocks int
+	sums       accumulator
+}
+
+func (m matrixOps) newFusedPass() fusedPass {
+	f := fusedPass{width: max(launch.QuadThreads, 1<<bits.Len(uint(m.Cols-1)/fusedCols)), mostBlocks: 2 * m.s.Device().Multiprocessors}
+	f.sums = newAccumulator(m.s, m.Cols+2, f.teams(m.BlockRows))
+	return f
+}
+
+func (l fusedPass) grid(rows int) cuda.Grid {
 	const minTeamRows = 16
 	blocks := parallel.CeilDiv(rows, minTeamRows*launch.BlockThreads/l.width)
-	return cuda.Grid{Blocks: min(blocks, 2*l.s.Device().Multiprocessors), Threads: launch.BlockThreads}
+	return cuda.Grid{Blocks: min(blocks, l.mostBlocks), Threads: launch.BlockThreads}
 }
 
-func (l fusedLoss) teams(rows int) int { return threadsIn(l.grid(rows)) / l.width }
+func (l fusedPass) teams(rows int) int { return threadsIn(l.grid(rows)) / l.width }
 
 func (l fusedLoss) At(coef, bias []float64) (ops.LossGradient, error) {
 	l.s.Upload(l.point, gpu.Dense(slices.Concat(coef, bias)))

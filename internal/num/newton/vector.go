@@ -22,7 +22,7 @@ func SweepSums(n, count int, visit func(start, end int, sums []float64)) []float
 		run = 1 << 13
 	}
 	runs := parallel.CeilDiv(n, run)
-	sums := hostmemory.Make[float64](runs * count)
+	sums := hostmemory.Make[float64](max(runs, 1) * count)
 	_ = parallel.Blocks(context.Background(), parallel.Workers(), n, run, func(_, start, end int) { visit(start, end, sums[start/run*count:][:count]) })
 	for i := 1; i < runs; i++ {
 		floats.Add(sums[:count], sums[i*count:][:count])

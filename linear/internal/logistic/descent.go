@@ -4,11 +4,11 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gpuaccel/gpuaccel/internal/estimator/columns"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/lsq"
 	"github.com/gpuaccel/gpuaccel/internal/num/newton"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
-	"github.com/gpuaccel/gpuaccel/linear/internal/columns"
 )
 
 // descend is a proximal Newton method for sparse rows on the host, under an L1 penalty, as in glmnet (Friedman, Hastie and

@@ -9,12 +9,12 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/columns"
 	"github.com/gpuaccel/gpuaccel/internal/num/newton"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
-	"github.com/gpuaccel/gpuaccel/linear/internal/columns"
 )
 
 // Problem is to minimise the weighted mean log loss plus L1 |coef| + L2 |coef|^2 / 2.

@@ -3,9 +3,9 @@ package regress
 import (
 	"slices"
 
+	"github.com/gpuaccel/gpuaccel/internal/estimator/columns"
 	"github.com/gpuaccel/gpuaccel/internal/num/lsq"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
-	"github.com/gpuaccel/gpuaccel/linear/internal/columns"
 )
 
 // workingColumns is the host's copy of the columns of a working set, which its descent reads.

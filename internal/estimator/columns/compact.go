@@ -57,7 +57,9 @@ func WithoutEmpty(ctx context.Context, p estimator.Problem, fitted *ops.Affine, 
 			coef[k*cols+used[i]] = v
 		}
 	}
-	fitted.Coef, fitted.Origin = coef, lsq.Scatter(fitted.Origin, used, cols)
+	if fitted.Coef = coef; fitted.Origin != nil {
+		fitted.Origin = lsq.Scatter(fitted.Origin, used, cols)
+	}
 	return nil
 }
 

@@ -1,0 +1,219 @@
+package margin
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/newton"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
+)
+
+// smooth is a loss with continuous derivatives: a margin's over some rows, plus a linear function that stands for the other rows.
+type smooth struct {
+	subset
+	margin ops.Margin
+	others linear
+	by     passes
+}
+
+// linear is value + slope . (x - at). The zero value is zero.
+type linear struct {
+	value     float64
+	slope, at []float64
+}
+
+func (l linear) of(x []float64) float64 {
+	value := l.value
+	for i, slope := range l.slope {
+		value += slope * (x[i] - l.at[i])
+	}
+	return value
+}
+
+// rounded returns the margin whose Huber function is the search's loss, with any corners rounded off over a width.
+func (s *search) rounded(width float64) ops.Margin {
+	m, factor := s.margin, 1/width
+	if s.Squared {
+		factor = 2
+	}
+	m.Own.Weight, m.Rest.Weight, m.Width = factor*m.Own.Weight, factor*m.Rest.Weight, width
+	return m
+}
+
+func (s *search) evaluate(l *smooth, x, gradient []float64) (float64, error) {
+	value, err := l.by.evaluate(l.margin, gradient, func() {
+		copy(gradient, x)
+		gradient[s.Cols] *= s.InterceptScaling
+	})
+	if gradient[s.Cols] *= s.InterceptScaling; l.others.slope != nil {
+		floats.Add(gradient, l.others.slope)
+	}
+	if value += l.others.of(x); err == nil && (value < 0 || !valid.Finite(gradient[s.Cols])) {
+		err = valid.ErrOverflow // the linear function has been followed far beyond where it holds
+	}
+	return value, err
+}
+
+// begin minimises a squared loss, or roughly minimises a plain one that is rounded off over a width.
+func (s *search) begin(by passes, width float64) (err error) {
+	const roughTol = 0.01
+	l, tol := &smooth{subset: s.all, margin: s.rounded(width), by: by}, s.Tol
+	if !s.factored { // a diagonal makes steps predict less than remains
+		tol /= 10
+	}
+	if !s.Squared {
+		tol = max(tol, roughTol)
+	}
+	if s.byColumns {
+		return s.run(l, s.byCoordinates(l), tol)
+	}
+	p := s.newtonOn(l, s.Rows/3)
+	if p.RefreshCost == 0 || s.outliers || s.first == nil {
+		if p.Hessian, err = p.Refresh(s.x); err != nil {
+			return err
+		}
+		p.Confirm = true
+	} else {
+		p.Hessian, p.Estimated = s.hessianOf(s.first, (l.margin.Own.Weight+l.margin.Rest.Weight)/2), s.stride > 1
+	}
+	return s.run(l, p, tol)
+}
+
+// newtonOn returns how a search finds the Hessians of a loss, to which about so many rows are expected to contribute.
+func (s *search) newtonOn(l *smooth, curved int) newton.Problem {
+	const diagonalCost, fewPerColumn = 8, 8
+	p := newton.Problem{RefreshCost: diagonalCost, LastResort: s.mayFactor && !s.factored}
+	if cost := s.hessianCost(curved); s.mayFactor {
+		p.RefreshCost = 2 + cost/s.evaluationCost(l.count)
+		// With few curved rows the Hessian changes at every step, and L-BFGS learns nothing that lasts.
+		if s.factored && (cost+s.evaluationCost(l.count) <= trivialCost || s.byRows || !s.Squared && curved <= fewPerColumn*s.Cols) {
+			p.RefreshCost = 0
+		}
+	}
+	p.Refresh = func(x []float64) (newton.Hessian, error) {
+		s.factored = s.mayFactor
+		return s.hessianAt(l, x)
+	}
+	return p
+}
+
+func (s *search) hessianAt(l *smooth, x []float64) (h newton.Hessian, err error) {
+	if s.byRows && s.factored {
+		return s.hessianByRows(l, x)
+	}
+	var c *curvature
+	if err = l.by.alone(func() error { c, err = s.curvatureAt(l, x); return err }); err == nil {
+		h = s.hessianOf(c, max(l.margin.Own.Weight, l.margin.Rest.Weight))
+		h.Exact = s.factored
+	}
+	return h, err
+}
+
+// run minimises a problem of which the Hessians are known, from the search's point. Near a hard margin, a step can promise little
+// only because it counts on a row that it is about to leave behind. So where the penalty is much of the objective, a final result must also have a
+// small duality gap, or else have withstood further searches.
+func (s *search) run(l *smooth, p newton.Problem, tol float64) (err error) {
+	const penaltyShare, mostIdle = 0.01, 2
+	previous, idle := math.Inf(1), 0
+	for {
+		if err := s.minimize(l, p, tol); err != nil || !s.converged || tol > s.Tol {
+			return err
+		}
+		penalty := s.strength * s.size(s.x)
+		if penalty <= penaltyShare*s.latestLoss {
+			return nil
+		}
+		gradient := hostmemory.Make[float64](len(s.x))
+		loss, err := s.evaluate(l, s.x, gradient)
+		if err != nil {
+			return err
+		}
+		objective := loss + penalty
+		if idle++; previous-objective > s.Tol*s.Tol*objective {
+			previous, idle = objective, 0
+		}
+		if idle == mostIdle || s.gapAt(gradient, objective) <= s.Tol*objective {
+			return nil
+		}
+		if p.Hessian, err = p.Refresh(s.x); err != nil {
+			return err
+		}
+		p.Estimated, tol = false, tol/10
+	}
+}
+
+// size is the penalty at a strength of 1.
+func (s *search) size(x []float64) float64 {
+	if s.L1 {
+		return floats.Norm(x, 1)
+	}
+	return floats.Dot(x, x) / 2
+}
+
+// gapAt returns the duality gap at the search's point, given the loss's gradient there. Under an L1 penalty that is to the first order.
+func (s *search) gapAt(gradient []float64, objective float64) float64 {
+	if s.L1 {
+		excess := max(floats.Norm(gradient, math.Inf(1))/s.strength-1, 0)
+		return excess*objective + math.Abs(s.strength*s.size(s.x)+floats.Dot(gradient, s.x))
+	}
+	floats.AddScaled(gradient, s.strength, s.x)
+	return floats.Dot(gradient, gradient) / (2 * s.strength)
+}
+
+// minimize completes the problem, and is one search of package newton.
+func (s *search) minimize(l *smooth, p newton.Problem, tol float64) error {
+	penalty, before := hostmemory.Make[float64](s.Cols+1), s.steps
+	floats.AddConst(s.strength, penalty)
+	if p.L2 = penalty; s.L1 {
+		p.L1, p.L2 = penalty, hostmemory.Make[float64](s.Cols+1)
+	}
+	p.Loss = func(x, gradient []float64) (float64, error) {
+		value, err := s.evaluate(l, x, gradient)
+		if s.latestLoss = value; err == nil && s.strengthen(x, value) {
+			err = errStrengthened
+		}
+		return value, err
+	}
+	p.Recenter = func(out, x []float64) { copy(out, x) }
+	p.Start, p.Tol, p.MaxIter, p.StopBelow = s.x, tol, s.MaxIter-s.steps, math.Inf(-1)
+	p.Report = func(done int) {
+		s.steps = before + done
+		_ = l.by.alone(func() error { s.progress(s.steps); return nil }) // any failure comes again with the next pass
+	}
+	result, err := newton.Minimize(s.ctx, p)
+	if errors.Is(err, errStrengthened) {
+		if p.Hessian, err = p.Refresh(s.x); err == nil {
+			return s.minimize(l, p, tol)
+		}
+	}
+	if err == nil {
+		s.x, s.converged = result.X, result.Converged
+	}
+	return err
+}
+
+var errStrengthened = errors.New("the penalty has been strengthened")
+
+// strengthen raises the penalty if the objective at x is too small to be resolved, and moves there. Where the rows can be fitted with no
+// loss, as separable classes can, it is the penalty that chooses among such fits, and under a huge C it would be lost in round-off.
+// Any strength that leaves the loss negligible gives the same hard margin.
+func (s *search) strengthen(x []float64, loss float64) (raised bool) {
+	least := 1e-7 * s.unit // the greatest weight of a row is about 1
+	if s.Squared {
+		least = 1e-10 * s.unit * s.unit
+	}
+	if least *= min(s.margin.Own.Weight, s.margin.Rest.Weight); loss >= least {
+		return false
+	}
+	size := s.size(x)
+	if size == 0 || loss+s.strength*size >= least {
+		return false
+	}
+	s.strength, s.x = 10*least/size, slices.Clone(x)
+	return true
+}
