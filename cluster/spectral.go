@@ -95,7 +95,7 @@ func (s *SpectralClustering) graph() eigenmap.Settings {
 func (m *SpectralClusteringModel) describe() estimator.Spec {
 	s := &m.settings
 	return estimator.Spec{
-		Task: estimator.Clustering, Accepts: query.Sparse,
+		Task: estimator.Clustering, Supports: estimator.Devices | estimator.Streaming, Accepts: query.Sparse,
 		Params: slices.Concat(param.List{
 			{Name: "n_clusters", Field: &s.NClusters, Default: 8, Range: param.Positive},
 			{Name: "n_components", Field: &s.NComponents, Range: param.Positive, Also: param.OrNull()},

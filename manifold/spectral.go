@@ -96,7 +96,7 @@ func (m *SpectralEmbeddingModel) describe() estimator.Spec {
 	s := &m.settings
 	rows, dims := len(m.embedding)/max(s.NComponents, 1), s.NComponents
 	return estimator.Spec{
-		Task: estimator.Embedding, Accepts: query.Sparse,
+		Task: estimator.Embedding, Supports: estimator.Devices | estimator.Streaming, Accepts: query.Sparse,
 		Params: append(param.List{{Name: "n_components", Field: &s.NComponents, Default: 2, Range: param.Positive}},
 			s.graph().Params(data.NearestNeighborsAffinity, nil, nil)...),
 		State: append([]estimator.Attribute{

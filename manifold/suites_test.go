@@ -11,9 +11,11 @@ import (
 // An estimator that has no case here runs with its zero settings.
 var suiteCases = []conformance.Case{
 	{Settings: manifold.UMAP{NEpochs: new(10)}, OrderMatters: true, Slow: true},
-	{Settings: manifold.SpectralEmbedding{NNeighbors: 10}, OrderMatters: true, Slow: true},
-	{Settings: manifold.SpectralEmbedding{Affinity: data.RBFAffinity}, Variant: "rbf", Tolerance: 1e-5, Slow: true},
 	{Settings: manifold.TSNE{Perplexity: 2, MaxIter: 4}, OrderMatters: true, Slow: true},
+	{
+		Settings: manifold.SpectralEmbedding{Affinity: data.RBFAffinity, Gamma: 0.02, EigenTol: new(0.9)}, OrderMatters: true, Slow: true,
+		Wide: manifold.SpectralEmbedding{NNeighbors: 5, EigenTol: new(0.1)}, // a GPU gives the kernel's rows their zeros
+	},
 }
 
 func TestConformance(t *testing.T) {

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	cpugraph "github.com/gpuaccel/gpuaccel/fallback/graph"
+	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/backend/shards"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	gpugraph "github.com/gpuaccel/gpuaccel/kernels/graph"
@@ -14,15 +16,24 @@ func NeighborGraph(knn Op[ops.KNNGraph]) Op[ops.NeighborGraph] {
 	return extend(knn, gpugraph.OfNeighbors, cpugraph.OfNeighbors)
 }
 
-// KernelGraph returns the graph of the call's input under a kernel, whose references are the same rows. It runs on one device.
+// KernelGraph returns the graph of the call's input under a kernel, whose references are the same rows. Where several devices
+// share the sums, the host has the blocks.
 func KernelGraph(references *KernelReferences) Op[ops.KernelGraph] {
-	return extend(references.Sums(),
-		func(s *gpu.Session, sums ops.KernelSums) ops.KernelGraph {
-			return kernelGraph{sums, func(shape ops.BlockShape) ops.Blocks { return gpugraph.NewBlocks(s, shape) }}
-		},
-		func(ctx context.Context, sums ops.KernelSums) ops.KernelGraph {
-			return kernelGraph{sums, func(shape ops.BlockShape) ops.Blocks { return cpugraph.NewBlocks(ctx, shape) }}
-		})
+	onHost := func(ctx context.Context, sums ops.KernelSums) ops.KernelGraph {
+		return kernelGraph{sums, func(shape ops.BlockShape) ops.Blocks { return cpugraph.NewBlocks(ctx, shape) }}
+	}
+	onDevice := func(s *gpu.Session, sums ops.KernelSums) ops.KernelGraph {
+		return kernelGraph{sums, func(shape ops.BlockShape) ops.Blocks { return gpugraph.NewBlocks(s, shape) }}
+	}
+	op := extend(references.Sums(), onDevice, onHost)
+	op.Join = func(ctx context.Context, in ranks.Input, parts []shards.Part[ops.KernelGraph]) ops.KernelGraph {
+		sums := make([]shards.Part[ops.KernelSums], len(parts))
+		for i, part := range parts {
+			sums[i] = shards.Part[ops.KernelSums]{Backend: part.Backend, First: part.First, Rows: part.Rows}
+		}
+		return onHost(ctx, shards.KernelSums(ctx, in, sums))
+	}
+	return op
 }
 
 type kernelGraph struct {

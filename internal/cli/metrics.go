@@ -31,7 +31,7 @@ var allMetrics = slices.Concat(supervisedMetrics(), outlierMetrics(), densityMet
 	{name: "inertia", appliesTo: lastStepIs[centroids], usual: true, takesWeights: true, measure: (*scoring).inertia},
 	{name: "silhouette", appliesTo: clusters, usual: true, measure: withLabels((*scoring).silhouette)},
 	{name: "adjusted_rand", appliesTo: clusters, usual: true, target: true, measure: withLabels((*scoring).adjustedRand)},
-	{name: "trustworthiness", appliesTo: hasTask(estimator.Projection, estimator.Embedding), usual: true, measure: (*scoring).trustworthiness},
+	{name: "trustworthiness", appliesTo: mapsNewRows, usual: true, measure: (*scoring).trustworthiness},
 })
 
 // metricNamed returns the metric of this name that applies to the model, or nil.
@@ -44,6 +44,10 @@ func (m *model) metricNamed(name string) *metric {
 
 func hasTask(tasks ...estimator.Task) func(*model) bool {
 	return func(m *model) bool { return slices.Contains(tasks, m.last().task) }
+}
+
+func mapsNewRows(m *model) bool {
+	return hasTask(estimator.Projection, estimator.Embedding)(m) && lastStepIs[estimators.Transformer](m)
 }
 
 func clusters(m *model) bool { return m.last().task == estimator.Clustering && predicts(m) }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -156,7 +157,11 @@ func (p plan) assign(name string, value any) error {
 
 // embeds reports whether a step may be supervised by classes.
 func (p plan) embeds() bool {
-	return slices.ContainsFunc(p, func(s step) bool { return s.task == estimator.Embedding })
+	return slices.ContainsFunc(p, step.takesSupervision)
+}
+
+func (s step) takesSupervision() bool {
+	return reflect.ValueOf(s.spec.Settings).MethodByName("FitSupervised").IsValid()
 }
 
 func (s step) learnsFromTarget() bool { return s.spec.Supports.Has(estimator.Target) }

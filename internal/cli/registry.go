@@ -74,7 +74,7 @@ func (s step) fitSettings(ctx context.Context, x mat.Matrix, y targets, opts []d
 	switch multi := settings.MethodByName("FitMulti"); {
 	case s.task == estimator.Classification:
 		args = append(args, y.classes.Values)
-	case s.task == estimator.Embedding && y.classes.Values != nil:
+	case s.takesSupervision() && y.classes.Values != nil:
 		method, args = settings.MethodByName("FitSupervised"), append(args, y.partialLabels())
 	case s.task == estimator.Regression && multi.IsValid():
 		method, args = multi, append(args, y.values)

@@ -124,7 +124,11 @@ func quality(ctx context.Context, step fitted, x *data.Matrix, t *training) []fi
 	if name == "" {
 		return nil
 	}
-	value, err := alone.metricNamed(name).measure(&s)
+	measure := (*scoring).trustworthiness // of an embedding, which need not be able to map new rows
+	if s.mapped == nil {
+		measure = alone.metricNamed(name).measure
+	}
+	value, err := measure(&s)
 	if err != nil { // such as too few rows, which is no fault of the fit
 		return nil
 	}

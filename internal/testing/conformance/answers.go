@@ -16,7 +16,7 @@ import (
 // answers is the rows that each query returned.
 type answers map[string][][]float64
 
-// tryAsk puts every query to a model. One that has none answers with its clusters of the training rows.
+// tryAsk puts every query to a model. One that has none answers with its clusters or embedding of the training rows.
 func (s *suite) tryAsk(model reflect.Value, train, test sample) (answers, error) {
 	found := answers{}
 	for _, name := range s.queries() {
@@ -25,6 +25,9 @@ func (s *suite) tryAsk(model reflect.Value, train, test sample) (answers, error)
 			return nil, err
 		}
 		found[name] = s.rowsOf(result.Interface())
+	}
+	if embedded, ok := model.Interface().(interface{ Embedding() *data.Matrix }); ok && len(found) == 0 {
+		return answers{"Embedding": byID(s.rowsOf(embedded.Embedding()), train)}, nil
 	}
 	if len(found) == 0 {
 		return clustersOf(model, train), nil
@@ -37,6 +40,15 @@ func (s *suite) ask(model reflect.Value, train, test sample) answers {
 	found, err := s.tryAsk(model, train, test)
 	require.NoError(s, err)
 	return found
+}
+
+// byID lists a result for the training rows in a form that does not depend on their order.
+func byID(results [][]float64, train sample) [][]float64 {
+	rows := make([][]float64, slices.Max(train.ids)+1)
+	for row, result := range results {
+		rows[train.ids[row]] = result
+	}
+	return rows
 }
 
 func clustersOf(model reflect.Value, train sample) answers {
