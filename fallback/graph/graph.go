@@ -1,5 +1,5 @@
-// Package graph is the CPU's operations on a symmetric weighted graph in CSR form: connected components,
-// and the passes of a sparse eigensolver.
+// Package graph is the CPU's operations on a symmetric weighted graph in CSR form: its making from a k-NN graph,
+// connected components, and the passes of the eigensolvers.
 package graph
 
 import (

@@ -69,7 +69,11 @@ func (m *model) errUnsupported(path, command string) error {
 	}
 	advice := "use " + strings.Join(offered, " or ")
 	if offered == nil {
-		advice = "'gpuaccel fit --result' gives the clusters of its training rows"
+		result := "clusters"
+		if m.last().task == estimator.Embedding {
+			result = "embedding"
+		}
+		advice = "'gpuaccel fit --result' gives the " + result + " of its training rows"
 	}
 	return usagef("%s is a %s model, which has no %s; %s", path, m.name(), command, advice)
 }

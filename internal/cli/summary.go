@@ -70,6 +70,8 @@ func summary(m estimator.Model) (fields []field) {
 		if m.Settings().Recall > 0 {
 			fields = append(fields, field{"recall", fmt.Sprintf("%.4f at %d neighbours", m.MeasuredRecall(), m.Settings().NNeighbors)})
 		}
+	case spectralModel:
+		fields = append(fields, spectralSummary(m)...)
 	case graphBased:
 		fields = append(fields, field{"neighbours", map[bool]string{true: "approximate", false: "exact"}[m.ApproximateNeighbors()]})
 	case boosted:

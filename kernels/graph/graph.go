@@ -1,5 +1,5 @@
-// Package graph works on an undirected, weighted graph in device memory: its connected components, and the
-// leading eigenvectors of its random-walk matrix.
+// Package graph works on an undirected, weighted graph in device memory: its making from a k-NN graph, its
+// connected components, and the leading eigenvectors of its random-walk matrix.
 package graph
 
 import (

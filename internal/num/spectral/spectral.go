@@ -1,5 +1,6 @@
-// Package spectral is the sparse eigensolver behind spectral embedding: Chebyshev-filtered subspace iteration (Zhou,
-// Saad, Tiago and Chelikowsky, 2006) on each connected component of an ops.Graph.
+// Package spectral finds the smoothest eigenvectors of a graph's Laplacian. [OfGraph] and [OfKernel] converge to those of
+// the whole graph. [Embed] gives a rough start for a layout: it is Chebyshev-filtered subspace iteration (Zhou, Saad, Tiago
+// and Chelikowsky, 2006) in float32, on each connected component by itself.
 package spectral
 
 import (
