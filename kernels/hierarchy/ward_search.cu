@@ -139,8 +139,8 @@ class PacketSearch {
 
   DEVICE void enqueue(int tile, unsigned (&hits)[4]) {
     u64 low = hits[0] | u64(hits[1]) << 32, high = hits[2] | u64(hits[3]) << 32;
-    while (unsigned takers = __ballot_sync(kFullMask, low | high)) {
-      if (low | high) {
+    while (unsigned takers = __ballot_sync(kFullMask, low || high)) {
+      if (low || high) {
         int bit = low ? __ffsll(low) - 1 : __ffsll(high) + 63;
         if (low) low &= low - 1;
         else high &= high - 1;
