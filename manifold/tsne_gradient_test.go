@@ -132,7 +132,7 @@ func TestTSNEForcesOfSmallInputsAreThoseOfTheDefinition(t *testing.T) {
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		require.NoError(t, manifold.WithAffinities(ctx, settings, x, func(a ops.Affinities) error {
 			for i, c := range cases {
-				if c.slow && (onStandIn(t) || c.span > 100 && onGPU(t) && !gputest.IsReal(t)) {
+				if isLarge := c.span > 100; c.slow && (onStandIn(t) || isLarge && !gputest.IsReal(t) && (onGPU(t) || !gputest.Long())) {
 					continue
 				}
 				name := fmt.Sprintf("%d dimensions, span %g, spacing %g", c.dims, c.span, c.spacing)
@@ -143,7 +143,6 @@ func TestTSNEForcesOfSmallInputsAreThoseOfTheDefinition(t *testing.T) {
 				}
 				got := measureForces(t, a, start, c.dims, mesh)
 				divergence, repulsion, attraction := exactDivergence(p, points)
-				t.Log(name, mesh, relativeError(repulsion, got.repulsion), got.divergence-divergence)
 				assert.Less(t, relativeError(attraction, got.attraction), 1e-6, name)
 				assert.Less(t, relativeError(repulsion, got.repulsion), c.repulsion, name)
 				approx.Slices(t, []float64{divergence}, []float64{got.divergence}, approx.Tolerance{Abs: c.divergence}, name)
@@ -157,17 +156,26 @@ func TestTSNEForcesOfSmallInputsAreThoseOfTheDefinition(t *testing.T) {
 	})
 }
 
-func TestTSNEOnAMeshReachesTheDivergenceOfExactSums(t *testing.T) {
-	manifold.UseMesh(t)
-	ctx, x := gputest.CPU(t), reference.Dataset(t, "breast_cancer_std_X.npy")
-	p := jointProbabilities(ctx, t, manifold.TSNE{}, x)
-	for dims := 1; dims <= 2; dims++ {
-		divergence := func(angle float64) float64 {
-			model := fitTSNE(ctx, t, manifold.TSNE{NComponents: dims, MaxIter: 500, Angle: &angle}, x)
-			exact, _, _ := exactDivergence(p, reference.Elements(model.Embedding()))
-			approx.Slices(t, []float64{exact}, []float64{model.KLDivergence()}, approx.Tolerance{Abs: 1e-3})
-			return exact
+func TestTSNEReportsTheDivergenceOfItsEmbedding(t *testing.T) {
+	x := reference.Dataset(t, "wine_std_X.npy")
+	p := jointProbabilities(gputest.CPU(t), t, manifold.TSNE{}, x)
+	eachRepulsion(t, func(ctx context.Context, t *testing.T) {
+		for dims := 1; dims <= 3; dims++ {
+			model := fitTSNE(ctx, t, manifold.TSNE{NComponents: dims, MaxIter: 275}, x)
+			want, _, _ := exactDivergence(p, reference.Elements(model.Embedding()))
+			approx.Slices(t, []float64{want}, []float64{model.KLDivergence()}, approx.Tolerance{Abs: 1e-4}, "in %d dimensions", dims)
 		}
-		assert.Less(t, divergence(0.5), 1.02*divergence(0), "in %d dimensions", dims)
+	})
+}
+
+// The mesh does worst on a sparse map, so this has the fewest rows that use it.
+func TestTSNEOnAMeshNearsTheDivergenceOfExactSums(t *testing.T) {
+	if !gputest.Thorough(t) {
+		t.Skip("slow; set GPUACCEL_TEST_LONG")
 	}
+	rows, _ := blobs(1, 3000, 10, 12, 6)
+	divergence := func(angle float64) float64 {
+		return fitTSNE(gputest.CPU(t), t, manifold.TSNE{Angle: &angle}, fromRows(t, rows)).KLDivergence()
+	}
+	assert.Less(t, divergence(0.5), 1.02*divergence(0))
 }

@@ -50,8 +50,8 @@ func TestTSNEReferenceCases(t *testing.T) {
 			manifold.ExaggerateFor(t, 4)
 			settings.InitEmbedding = c.Matrix(t, "init")
 		case "quality":
-			if onGPU(t) && !gputest.IsReal(t) || c.Name == "digits" && !gputest.Thorough(t) {
-				t.Skip("slow; other tests check that the stand-in gives the bits of the CPU")
+			if onGPU(t) && !gputest.IsReal(t) || c.Name != "digits cosine random" && !gputest.Thorough(t) {
+				t.Skip("slow; set GPUACCEL_TEST_LONG for the CPU, whose bits other tests show the stand-in to give")
 			}
 		}
 		model, err := settings.Fit(ctx, x)

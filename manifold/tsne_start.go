@@ -58,11 +58,11 @@ func nearlyNormal(key uint64, counter int) float64 {
 	return (float64(sum) - 2*0xffff) * (math.Sqrt(3) / 0x10000)
 }
 
-// withinReach returns given positions as they are, if they are about as wide as a finished map or less, and not far from the origin. Otherwise it
-// centres and shrinks them to that width, and draws in any far outliers. At such distances the forces are too weak to bring
-// points back, and the mesh would be vast or coarse.
+// withinReach returns given positions as they are, unless one is well beyond where a finished map reaches. It then centres them, shrinks
+// them to such a map's width, and draws in any far outliers. At such distances the forces are too weak to bring points back, and the
+// mesh would be vast or coarse.
 func withinReach(positions []float32, dims int) []float32 {
-	const reach, outlierShare = 250, 0.01
+	const reach, usualRadius, outlierShare = 250, 100, 0.01
 	if !slices.ContainsFunc(positions, func(v float32) bool { return v < -reach || v > reach }) {
 		return positions
 	}
@@ -77,8 +77,8 @@ func withinReach(positions []float32, dims int) []float32 {
 		medians[d] = column[rows/2]
 		radius = max(radius, medians[d]-column[outliers], column[rows-1-outliers]-medians[d])
 	}
-	scale := reach / max(radius, reach)
-	wall := min(max(2*radius, 1), reach)
+	scale := usualRadius / max(radius, usualRadius)
+	wall := max(2*radius*scale, 1)
 	for i, v := range positions {
 		moved[i] = min(max((v-medians[i%dims])*scale, -wall), wall)
 	}
