@@ -12,6 +12,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
@@ -184,13 +185,7 @@ func useAndClose(output, input *Matrix, use func(*Matrix) error) (err error) {
 func withMethod[Method any](model any, name string) (Method, error) {
 	method, ok := model.(Method)
 	if !ok {
-		return method, noMethodError(fmt.Sprintf("%v: a %T has no %s", data.ErrInvalidInput, model, name))
+		return method, valid.Unsupported(fmt.Sprintf("%v: a %T has no %s", data.ErrInvalidInput, model, name))
 	}
 	return method, nil
 }
-
-// noMethodError lets a caller tell a missing method from bad rows, and try another.
-type noMethodError string
-
-func (e noMethodError) Error() string { return string(e) }
-func (noMethodError) Unwrap() []error { return []error{data.ErrInvalidInput, errors.ErrUnsupported} }

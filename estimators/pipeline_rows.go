@@ -7,6 +7,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
 // The row methods that a step may have.
@@ -63,7 +64,7 @@ func throughRow[E matrix.Float](j *joint, x []E, use func([]E) error) error {
 	case j.mismatch != nil:
 		return j.mismatch
 	case j.cols == 0:
-		return noMethodError(fmt.Sprintf("%v: a %T has no FeatureNamesOut to say how many columns it gives", data.ErrInvalidInput, j.first))
+		return valid.Unsupported(fmt.Sprintf("%v: a %T has no FeatureNamesOut to say how many columns it gives", data.ErrInvalidInput, j.first))
 	}
 	s := scratchPool.Get().(*scratch)
 	defer scratchPool.Put(s)

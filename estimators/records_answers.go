@@ -22,12 +22,14 @@ func (m *RecordModel) predictRow(x []float64) (p Prediction, err error) {
 		if p.Label, err = final.PredictRow(x); err != nil || m.classes == nil {
 			return m.labelled(p.Label, nil), err
 		}
-		method, err := withMethod[rowProbabilities](final, "PredictProbaRow")
-		if err != nil {
-			return p, err
-		}
 		probabilities := make([]float64, len(m.classes))
-		err = method.PredictProbaRow(probabilities, x)
+		method, err := withMethod[rowProbabilities](final, "PredictProbaRow")
+		if err == nil {
+			err = method.PredictProbaRow(probabilities, x)
+		}
+		if errors.Is(err, errors.ErrUnsupported) {
+			return m.labelled(p.Label, nil), nil
+		}
 		return m.labelled(p.Label, probabilities), err
 	case interface {
 		NTargets() int

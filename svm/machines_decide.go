@@ -7,8 +7,8 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
-	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/folds"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/linearmodel"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
@@ -84,10 +84,7 @@ func (m *machines) decideBatch(ctx context.Context, method string, x *data.Matri
 	rows, _ := x.Dims()
 	var sums []float64
 	if m.references == nil {
-		_, err = backend.Run(ctx, backend.Local(method, x, dispatch.Projection(rows, m.cols, len(m.intercept))), backend.Matrix(), func(b ops.Matrix) (err error) {
-			sums, err = b.Project(m.affine)
-			return err
-		})
+		sums, err = linearmodel.Scores(ctx, method, x, m.affine)
 	} else {
 		_, err = backend.Run(ctx, backend.Local(method, x, m.references.Work(rows, m.coefRows())), m.references.Sums(), func(k ops.KernelSums) (err error) {
 			sums, err = k.Sums(m.weights)

@@ -3,7 +3,6 @@ package svm
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 
@@ -11,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
@@ -46,6 +46,9 @@ func (m *SVCModel) Score(ctx context.Context, x mat.Matrix, y []int, opts ...dat
 func (m *SVCModel) DecisionFunction(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 	const method = "SVC.DecisionFunction"
 	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, _ int) (*mat.Dense, error) {
+		if len(m.classes) > 2 && m.settings.DecisionFunctionShape == OneVsOne && classes.WantsScorePerClass(ctx) {
+			return nil, errPairs
+		}
 		return m.tabulate(ctx, method, input, m.decisionColumns(), m.shapeDecisions)
 	})
 }
@@ -56,21 +59,16 @@ func (m *SVCModel) PredictProba(ctx context.Context, x mat.Matrix) (*mat.Dense, 
 	const method = "SVC.PredictProba"
 	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, _ int) (*mat.Dense, error) {
 		if m.probA == nil {
-			return nil, uncalibratedError{}
+			return nil, errUncalibrated
 		}
 		return m.tabulate(ctx, method, input, len(m.classes), m.probabilities)
 	})
 }
 
-type uncalibratedError struct{}
-
-func (uncalibratedError) Error() string {
-	return "the model has no probabilities; fit it with probability set, or use its decision values"
-}
-
-func (uncalibratedError) Unwrap() []error {
-	return []error{data.ErrInvalidInput, errors.ErrUnsupported}
-}
+const (
+	errUncalibrated valid.Unsupported = "the model has no probabilities; fit it with probability set"
+	errPairs        valid.Unsupported = `the model's decision values are for pairs of classes; fit it with the decision_function_shape "ovr"`
+)
 
 func (m *SVCModel) predict(ctx context.Context, method string, x *data.Matrix, rows int) ([]int, error) {
 	labels := hostmemory.Make[int](rows)
@@ -175,7 +173,7 @@ func svcProbaOfRow[T matrix.Float](m *SVCModel, method string, dst []float64, x 
 		return err
 	}
 	if m.probA == nil {
-		return fmt.Errorf("%s: %w", method, uncalibratedError{})
+		return fmt.Errorf("%s: %w", method, errUncalibrated)
 	}
 	return decideRow(&m.machines, method, x, func(d *decisions) { m.probabilities(dst, d) })
 }

@@ -121,6 +121,8 @@ func (v *validation) checkDefined() error {
 		switch defined, all := len(folds.Defined(v.scores[i])), len(v.scores[i]); {
 		case defined == 0 && (v.named || kept == 0 && i == len(v.metrics)-1):
 			return fmt.Errorf("%s: no split has a score: %w", m.name, v.undefined[i])
+		case defined == 0 && errors.Is(v.undefined[i], errors.ErrUnsupported):
+			continue
 		case defined == 0:
 			v.whole.status.warn("%s is left out: %v", m.name, v.undefined[i])
 			continue

@@ -12,6 +12,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/folds"
+	"github.com/gpuaccel/gpuaccel/svm"
 )
 
 // What the last step of a model may be able to do.
@@ -128,11 +129,20 @@ func (m *model) decisionFunction(ctx context.Context, x *data.Matrix) (result, e
 	if err != nil {
 		return result{}, err
 	}
-	_, outputs := values.Dims() // of two classes, only the second has one
-	classes := last.Classes()
-	r := m.byClass("decision_", classes[len(classes)-outputs:], values)
-	r.array = nil
-	return r, nil
+	names := classNames(last.Classes(), m.names().Classes)
+	if svc, ok := last.(*estimators.SVCModel); len(names) == 2 {
+		names = names[1:] // only the second has a column
+	} else if ok && svc.Settings().DecisionFunctionShape == svm.OneVsOne {
+		names = pairNames(names)
+	}
+	return resultOf(dataio.MatrixColumns(prefixed("decision_", names), values)), nil
+}
+
+func pairNames(names []string) (pairs []string) {
+	for i, first := range names {
+		pairs = append(pairs, prefixed(first+"_vs_", names[i+1:])...)
+	}
+	return madeDistinct(pairs)
 }
 
 func (m *model) byClass(prefix string, classes []int, values *mat.Dense) result {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -182,7 +183,7 @@ func (f *scoreFlags) measure(chosen []metric, s *scoring, status *status) (score
 			scores = append(scores, field{m.name, value})
 		case f.metrics != nil || scores == nil && i == len(chosen)-1:
 			return nil, fmt.Errorf("%s: %w", m.name, err)
-		default:
+		case !errors.Is(err, errors.ErrUnsupported): // as probabilities are by some classifiers
 			status.warn("%s is left out: %v", m.name, err)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
@@ -42,7 +43,7 @@ func Confidence(ctx context.Context, model any, x *data.Matrix) (scores *mat.Den
 		DecisionFunction(context.Context, mat.Matrix) (*mat.Dense, error)
 	}); ok {
 		// A pipeline has the method whether or not its last step does.
-		if scores, err = classifier.DecisionFunction(ctx, x); err == nil {
+		if scores, err = classifier.DecisionFunction(classes.WithScorePerClass(ctx), x); err == nil {
 			cols := len(ClassesOf(model))
 			if cols == 2 {
 				cols = 1
@@ -52,7 +53,10 @@ func Confidence(ctx context.Context, model any, x *data.Matrix) (scores *mat.Den
 			return nil, false, err
 		}
 	}
-	scores, err = Probabilities(ctx, model, x)
+	refusal := err
+	if scores, err = Probabilities(ctx, model, x); refusal != nil && errors.Is(err, errors.ErrUnsupported) {
+		err = fmt.Errorf("%w; %w", refusal, err)
+	}
 	return scores, false, err
 }
 

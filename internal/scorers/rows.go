@@ -57,7 +57,7 @@ func (r *Rows) Measure(ctx context.Context, m Metric) (_ float64, err error) {
 }
 
 func (r *Rows) fail(err error) error {
-	if err != nil {
+	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
 		r.Failure = err
 	}
 	return err
@@ -142,5 +142,5 @@ func predict[Y any](ctx context.Context, model any, x *data.Matrix) (none Y, _ e
 }
 
 func lacks(model any, method string) error {
-	return fmt.Errorf("%w: a %T has no %s", data.ErrInvalidInput, model, method)
+	return valid.Unsupported(fmt.Sprintf("%v: a %T has no %s", data.ErrInvalidInput, model, method))
 }

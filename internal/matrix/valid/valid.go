@@ -4,6 +4,7 @@ package valid
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 
@@ -93,6 +94,13 @@ var ErrNilContext = fmt.Errorf("%w: %w", data.ErrInvalidInput, gpu.ErrNilContext
 
 // ErrOverflow is finite input whose result is not.
 var ErrOverflow = fmt.Errorf("%w: the result overflows; rescale the data", data.ErrInvalidInput)
+
+// Unsupported is the error for a method that a model lacks. It lets a caller tell that from bad rows, and try another.
+type Unsupported string
+
+func (e Unsupported) Error() string { return string(e) }
+
+func (Unsupported) Unwrap() []error { return []error{data.ErrInvalidInput, errors.ErrUnsupported} }
 
 // Finite reports whether every value is finite.
 func Finite(values ...float64) bool {
