@@ -13,7 +13,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
-	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/internal/testing/testranks"
 	"github.com/gpuaccel/gpuaccel/memres"
 	"github.com/gpuaccel/gpuaccel/mixture"
@@ -28,7 +27,7 @@ func ask(ctx context.Context, t *testing.T, m *mixture.GaussianMixtureModel, x m
 	t.Helper()
 	probabilities, err := m.PredictProba(ctx, x)
 	require.NoError(t, err)
-	a.probabilities = reference.Elements(probabilities)
+	a.probabilities = probabilities.RawMatrix().Data
 	a.labels, err = m.Predict(ctx, x)
 	require.NoError(t, err)
 	a.densities, err = m.ScoreSamples(ctx, x)
@@ -50,7 +49,9 @@ func backEndsAgree(t *testing.T, rows, cols, components int, single bool) {
 			m := fit(gpu, t, settings, x)
 			sameModel(t, fit(cpu, t, settings, x), m)
 			want := ask(cpu, t, m, x)
-			require.True(t, assert.ObjectsAreEqual(want, ask(gpu, t, m, x)), "the GPU's answers have other bits")
+			got := ask(gpu, t, m, x)
+			require.True(t, slices.Equal(want.labels, got.labels) && slices.Equal(want.densities, got.densities) && slices.Equal(want.probabilities, got.probabilities),
+				"the GPU's answers have other bits")
 			assert.Equal(t, want.labels, m.Labels())
 			for _, i := range []int{0, rows - 1} {
 				row, probabilities := mat.Row(nil, i, x), make([]float64, components)
@@ -68,14 +69,15 @@ func TestSmallShapesAgree(t *testing.T) {
 	backEndsAgree(t, 33, 1, 2, false)
 	backEndsAgree(t, 290, 2, 9, true)
 	backEndsAgree(t, 50, 17, 3, false)
-	backEndsAgree(t, 70, 68, 2, true)
+	backEndsAgree(t, 70, 70, 2, true)
+	backEndsAgree(t, 40, 36, 1, true)
 }
 
 func TestLargeShapesAgree(t *testing.T) {
 	gputest.RequireReal(t)
 	backEndsAgree(t, 100_001, 64, 32, true)
 	backEndsAgree(t, 300_000, 3, 8, false)
-	backEndsAgree(t, 60_000, 2, 1100, true)
+	backEndsAgree(t, 31_000, 2, 1100, true)
 	backEndsAgree(t, 9000, 771, 3, false)
 }
 

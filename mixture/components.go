@@ -7,18 +7,21 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// forPasses returns the mixture in the form that scores rows.
-func (p parameters) forPasses() *ops.Gaussians {
+// forPasses returns the mixture in the form that scores rows. spare is nil, or the Factors of an earlier result of this shape, to overwrite.
+func (p parameters) forPasses(spare []float64) *ops.Gaussians {
 	const taskValues = 1 << 15
 	components, cols := p.components(), p.features()
 	g := unitGaussians(p.means, components)
 	switch {
 	case p.form == Tied && p.whiten(g):
 	case p.form.isMatrix():
-		g.Scales, g.Factors = nil, hostmemory.Make[float64](components*simd.TriangleSize(g.Width))
+		if g.Scales, g.Factors = nil, spare; spare == nil {
+			g.Factors = hugepage.Make[float64](components * simd.TriangleSize(g.Width))
+		}
 	}
 	_ = parallel.Blocks(context.Background(), parallel.Workers(), components, 1+taskValues/p.form.blockSize(cols), func(_, start, end int) {
 		for k := start; k < end; k++ {

@@ -17,6 +17,7 @@ type em struct {
 	cols       int
 	rowWeights *ops.Weights
 	report     func(stage string, done, total int)
+	lastSums   []float64 // for the next to overwrite
 
 	// For tied covariances: the moments of all the rows as one component, once they are known, and whether they proved too coarse.
 	overall     *moments
@@ -37,11 +38,13 @@ func (r run) lowerBound() float64 {
 	return r.lowerBounds[len(r.lowerBounds)-1]
 }
 
+// run overwrites its large arrays in each iteration, since faulting in new ones can take as long as a GPU's pass.
 func (e *em) run(from start) (r run, err error) {
 	r.parameters, err = e.firstParameters(from)
-	for err == nil && !r.converged && len(r.lowerBounds) < *e.MaxIter {
+	for gaussians := new(ops.Gaussians); err == nil && !r.converged && len(r.lowerBounds) < *e.MaxIter; {
 		var likelihood float64
-		if r.parameters, likelihood, err = e.step(ops.MomentRequest{Gaussians: r.forPasses(), Centers: r.means}); err == nil {
+		gaussians = r.forPasses(gaussians.Factors)
+		if likelihood, err = e.step(&r.parameters, ops.MomentRequest{Gaussians: gaussians, Centers: r.means}); err == nil {
 			r.converged, r.lowerBounds = math.Abs(likelihood-r.lowerBound()) < *e.Tol, append(r.lowerBounds, likelihood)
 			err = e.factor(&r.parameters)
 			e.report("iterating", len(r.lowerBounds), *e.MaxIter)
@@ -50,27 +53,27 @@ func (e *em) run(from start) (r run, err error) {
 	return r, err
 }
 
-// step shares the rows among the components as the request says, and returns the parameters that fit those shares best, but for
-// their factors. It also returns the rows' mean log-likelihood under the request's Gaussians.
-func (e *em) step(request ops.MomentRequest) (p parameters, likelihood float64, err error) {
-	request.Components, request.Full = e.NComponents, e.CovarianceType == Full || e.sumProducts
+// step shares the rows among the components as the request says, and sets the parameters that fit those shares best, but for
+// their factors. It returns the rows' mean log-likelihood under the request's Gaussians.
+func (e *em) step(p *parameters, request ops.MomentRequest) (likelihood float64, err error) {
+	request.Components, request.Full, request.Spare = e.NComponents, e.CovarianceType == Full || e.sumProducts, e.lastSums
 	m, err := e.moments(request)
 	if err != nil {
-		return p, 0, err
+		return 0, err
 	}
-	p = parameters{form: e.CovarianceType, weights: m.weights(), means: m.means()}
+	e.lastSums, p.weights, p.means = m.sums.Values, m.weights(), m.means()
 	if e.CovarianceType == Tied && !e.sumProducts {
-		if p.covariances, err = e.tiedByDifference(m); err == nil && p.covariances == nil {
+		if p.covariances, err = e.tiedByDifference(m, p.covariances); err == nil && p.covariances == nil {
 			e.sumProducts = true
-			return e.step(request)
+			return e.step(p, request)
 		}
 	} else {
-		p.covariances, err = m.covariances(e.ctx, e.CovarianceType)
+		p.covariances, err = m.covariances(e.ctx, e.CovarianceType, p.covariances)
 	}
 	if err == nil {
 		e.regularize(p.covariances)
 	}
-	return p, m.likelihood, err
+	return m.likelihood, err
 }
 
 func (e *em) regularize(covariances []float64) {
@@ -87,7 +90,7 @@ func (e *em) regularize(covariances []float64) {
 
 // factor completes the parameters.
 func (e *em) factor(p *parameters) (err error) {
-	p.cholesky, err = p.form.invert(e.ctx, p.covariances, e.cols, true)
+	p.cholesky, err = p.form.invert(e.ctx, p.cholesky, p.covariances, e.cols, true)
 	if singular, ok := errors.AsType[*singularError](err); ok {
 		return fmt.Errorf("%w: a covariance has collapsed: %v. Raise RegCovar, scale the columns, or use fewer components", singular.Unwrap(), singular)
 	}

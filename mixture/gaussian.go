@@ -79,6 +79,19 @@ func (m *GaussianMixtureModel) fit(ctx context.Context, p estimator.Problem) err
 	if s.NComponents > p.Rows {
 		return &data.SettingError{Field: "NComponents", Value: s.NComponents, Want: fmt.Sprintf("at most the number of rows in X, %d", p.Rows)}
 	}
+	if !s.startsFromCenters() {
+		return m.solve(ctx, p)
+	}
+	const calls = 2 // k-means and then EM, which share one upload
+	return backend.Stage(ctx, p.Method, p.Input.Own, calls, func(staged *data.Matrix) error {
+		p.Input.Own = staged
+		return m.solve(ctx, p)
+	})
+}
+
+// solve keeps the best of the runs.
+func (m *GaussianMixtureModel) solve(ctx context.Context, p estimator.Problem) error {
+	s := &m.settings
 	starts, err := s.planStarts(ctx, p)
 	if err != nil {
 		return err
@@ -94,7 +107,7 @@ func (m *GaussianMixtureModel) fit(ctx context.Context, p estimator.Problem) err
 				m.run = latest
 			}
 		}
-		m.gaussians = m.forPasses()
+		m.gaussians = m.forPasses(nil)
 		found, err := rows.Memberships(m.gaussians, ops.MembershipsWanted{Labels: true})
 		m.labels = found.Labels
 		return err

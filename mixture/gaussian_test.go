@@ -68,6 +68,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"number of rows in MeansInit":           {NComponents: 3, MeansInit: square(1, 2, 3, 4)},
 		"number of columns in MeansInit":        {MeansInit: mat.NewDense(1, 3, nil)},
 		"MeansInit":                             {MeansInit: square(1, 2, math.NaN(), 4)},
+		"MeansInit has 1e+200":                  {MeansInit: square(1, 2, 1e200, 4)},
 		"number of rows in PrecisionsInit":      {NComponents: 2, PrecisionsInit: square(1, 0, 0, 1)},
 		"PrecisionsInit is not symmetric":       {PrecisionsInit: square(1, 0.5, 0, 1)},
 		"PrecisionsInit: the shared one is not": {CovarianceType: mixture.Tied, PrecisionsInit: square(1, 2, 2, 1)},

@@ -18,7 +18,6 @@ const mostCancellation = 0x1p12
 // moments is each component's weighted moments of the rows.
 type moments struct {
 	sums       ops.MixtureMoments
-	full       bool
 	masses     []float64
 	total      float64   // of the masses
 	likelihood float64   // the rows' mean
@@ -41,24 +40,21 @@ func (e *em) moments(request ops.MomentRequest) (*moments, error) {
 		if pass == mostPasses || !m.cancels(*e.RegCovar) {
 			return m, nil
 		}
-		request.Centers = m.means()
+		request.Centers, request.Spare = m.means(), sums.Values
 	}
 }
 
 func newMoments(request ops.MomentRequest, sums ops.MixtureMoments) *moments {
-	cells, cols, diagonalStep := len(request.Centers), sums.Cols, 1
-	if request.Full {
-		diagonalStep = cols + 1
-	}
+	cells, cols := len(request.Centers), sums.Cols
 	m := &moments{
-		sums: sums, full: request.Full, centers: request.Centers,
+		sums: sums, centers: request.Centers,
 		masses: make([]float64, request.Components), shifts: hostmemory.Make[float64](cells), variances: hostmemory.Make[float64](cells),
 	}
 	for k := range m.masses {
-		mass, first, second := sums.Of(k)
+		mass, first, _ := sums.Of(k)
 		for col := 0; mass > 0 && col < cols; col++ {
 			shift := first[col] / mass
-			m.shifts[k*cols+col], m.variances[k*cols+col] = shift, max(0, second[col*diagonalStep]/mass-float64(shift*shift))
+			m.shifts[k*cols+col], m.variances[k*cols+col] = shift, max(0, sums.Square(k, col)/mass-float64(shift*shift))
 		}
 		m.masses[k], m.total = mass, m.total+mass
 	}
@@ -88,8 +84,8 @@ func (m *moments) means() []float64 {
 	return floats.AddTo(hostmemory.Make[float64](len(m.centers)), m.centers, m.shifts)
 }
 
-// covariances returns them with no regularisation. A form of matrices needs full moments.
-func (m *moments) covariances(ctx context.Context, form CovarianceType) ([]float64, error) {
+// covariances returns them with no regularisation. A form of matrices needs full moments. It may overwrite spare.
+func (m *moments) covariances(ctx context.Context, form CovarianceType, spare []float64) ([]float64, error) {
 	const taskValues = 1 << 14
 	components, cols := len(m.masses), m.sums.Cols
 	switch form {
@@ -103,7 +99,7 @@ func (m *moments) covariances(ctx context.Context, form CovarianceType) ([]float
 		return means, nil
 	}
 	size := cols * cols
-	all := hugepage.Make[float64](components * size)
+	all := hugepage.Reuse(spare, components*size)
 	err := parallel.Blocks(ctx, parallel.Workers(), components, 1+taskValues/size, func(_, start, end int) {
 		for k := start; k < end; k++ {
 			m.covariance(all[k*size:][:size], k)
@@ -123,7 +119,11 @@ func (m *moments) covariance(out []float64, component int) {
 	mass, _, products := m.sums.Of(component)
 	cols := m.sums.Cols
 	shifts := m.shifts[component*cols:][:cols]
-	for i := 0; mass > 0 && i < cols; i++ {
+	if mass == 0 {
+		clear(out)
+		return
+	}
+	for i := range cols {
 		for j := range i {
 			v := products[i*cols+j]/mass - float64(shifts[i]*shifts[j])
 			out[i*cols+j], out[j*cols+i] = v, v
@@ -134,7 +134,7 @@ func (m *moments) covariance(out []float64, component int) {
 
 // tiedByDifference returns the pooled covariance as that of all the rows, which never changes, less that of the components' means. So
 // an iteration sums no products of columns. It returns nil if the variances show that too many digits would cancel.
-func (e *em) tiedByDifference(m *moments) (_ []float64, err error) {
+func (e *em) tiedByDifference(m *moments, spare []float64) (_ []float64, err error) {
 	cols := e.cols
 	if e.overall == nil {
 		center, means := make([]float64, cols), m.means()
@@ -160,7 +160,7 @@ func (e *em) tiedByDifference(m *moments) (_ []float64, err error) {
 	if err != nil {
 		return nil, err
 	}
-	pooled := hostmemory.Make[float64](cols * cols)
+	pooled := hugepage.Reuse(spare, cols*cols)
 	e.overall.covariance(pooled, 0)
 	for i := range cols {
 		for j := range i {

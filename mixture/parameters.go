@@ -12,10 +12,11 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// parameters is a mixture, in scikit-learn's terms. Its arrays are row-major, and never change once they are complete.
+// parameters is a mixture, in scikit-learn's terms. Its arrays are row-major.
 type parameters struct {
 	form        CovarianceType
 	weights     []float64
@@ -90,27 +91,29 @@ func (e *singularError) Error() string {
 func (e *singularError) Unwrap() error { return data.ErrInvalidInput }
 
 // invert returns the inverse of each covariance or precision, or with root the factor of that inverse, as in parameters.cholesky. Of a
-// matrix it reads only the upper triangle.
-func (t CovarianceType) invert(ctx context.Context, blocks []float64, features int, root bool) ([]float64, error) {
+// matrix it reads only the upper triangle. It may overwrite spare.
+func (t CovarianceType) invert(ctx context.Context, spare, blocks []float64, features int, root bool) ([]float64, error) {
 	const taskOperations = 1 << 16
 	size := t.blockSize(features)
-	inverses, errs := hostmemory.Make[float64](len(blocks)), make([]error, len(blocks)/size)
+	inverses, errs := hugepage.Reuse(spare, len(blocks)), make([]error, len(blocks)/size)
 	invertOne := invertVariances
 	if t.isMatrix() {
 		invertOne = func(out, a []float64, root bool) (int, error) { return invertMatrix(ctx, out, a, features, root) }
 	}
 	err := parallel.Blocks(ctx, parallel.Workers(), len(errs), 1+taskOperations/(size*features), func(_, start, end int) {
 		for i := start; i < end; i++ {
-			column, err := invertOne(inverses[i*size:][:size], blocks[i*size:][:size], root)
-			if errs[i] = err; column != noColumn {
+			out := inverses[i*size:][:size]
+			switch column, err := invertOne(out, blocks[i*size:][:size], root); {
+			case column != noColumn:
 				errs[i] = &singularError{t, i, column}
+			case err == nil && !valid.Finite(out...):
+				errs[i] = valid.ErrOverflow
+			default:
+				errs[i] = err
 			}
 		}
 	})
-	if err = cmp.Or(err, cmp.Or(errs...)); err == nil && !valid.Finite(inverses...) {
-		err = valid.ErrOverflow
-	}
-	return inverses, err
+	return inverses, cmp.Or(err, cmp.Or(errs...))
 }
 
 // noColumn stands for the singular column of a matrix that has none.
@@ -133,6 +136,7 @@ func invertVariances(out, variances []float64, root bool) (singular int, _ error
 func invertMatrix(ctx context.Context, out, a []float64, n int, root bool) (singular int, _ error) {
 	const leastPivot = 0x1p-49 // a few rounding units, under which not even its sign is known
 	part, rows := linalg.Submatrix{Chosen: make([]int, n), Scale: make([]float64, n), Diagonal: 1, LeastPivot: leastPivot}, make([][]float64, n)
+	clear(out)
 	for i := range rows {
 		if rows[i] = a[i*n:][:n]; !(rows[i][i] > 0) {
 			return i, nil

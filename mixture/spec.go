@@ -100,6 +100,9 @@ func (s *GaussianMixture) resolve(ctx context.Context, cols int) error {
 			return err
 		}
 		s.NComponents, _ = s.MeansInit.Dims()
+		if err := valid.Check("MeansInit", matrix.HostOf(s.NComponents, cols, cols, valuesOf(s.MeansInit))); err != nil {
+			return err
+		}
 	}
 	if s.PrecisionsInit != nil {
 		rows, cols := s.CovarianceType.shape(s.NComponents, cols)
@@ -168,7 +171,7 @@ func (m *GaussianMixtureModel) restore() (err error) {
 		err = m.form.checkSymmetric("covariances", m.covariances, m.cols)
 	}
 	if err == nil && m.cholesky == nil {
-		m.cholesky, err = m.form.invert(context.Background(), m.covariances, m.cols, true)
+		m.cholesky, err = m.form.invert(context.Background(), nil, m.covariances, m.cols, true)
 	}
 	if err != nil {
 		return named("covariances", err)
@@ -176,7 +179,7 @@ func (m *GaussianMixtureModel) restore() (err error) {
 	if row := slices.IndexFunc(m.labels, func(label int32) bool { return label < 0 || int(label) >= s.NComponents }); row >= 0 {
 		return fmt.Errorf("row %d has label %d, and there are %d components", row, m.labels[row], s.NComponents)
 	}
-	m.gaussians = m.forPasses()
+	m.gaussians = m.forPasses(nil)
 	for k, bias := range m.gaussians.Bias {
 		if m.weights[k] > 0 && !valid.Finite(bias) || math.IsNaN(bias) {
 			return errors.New("the diagonal of precisions_cholesky is not positive")

@@ -24,6 +24,10 @@ func (s *GaussianMixture) startIsGiven() bool {
 	return s.WeightsInit != nil && s.MeansInit != nil && s.PrecisionsInit != nil
 }
 
+func (s *GaussianMixture) startsFromCenters() bool {
+	return !s.startIsGiven() && s.InitParams != Random
+}
+
 // planStarts returns a start for each run. Runs that could not differ are one.
 func (s *GaussianMixture) planStarts(ctx context.Context, p estimator.Problem) ([]start, error) {
 	if s.startIsGiven() {
@@ -53,9 +57,9 @@ func (e *em) firstParameters(from start) (p parameters, err error) {
 	switch {
 	case e.startIsGiven():
 	case e.InitParams == KMeans:
-		p, _, err = e.step(ops.MomentRequest{Rule: ops.Greatest, Gaussians: unitGaussians(from.centers, components), Centers: from.centers})
+		_, err = e.step(&p, ops.MomentRequest{Rule: ops.Greatest, Gaussians: unitGaussians(from.centers, components), Centers: from.centers})
 	case e.InitParams == Random:
-		p, _, err = e.step(ops.MomentRequest{Rule: ops.AtRandom, Seed: from.seed, Centers: hostmemory.Make[float64](components * e.cols)})
+		_, err = e.step(&p, ops.MomentRequest{Rule: ops.AtRandom, Seed: from.seed, Centers: hostmemory.Make[float64](components * e.cols)})
 	default:
 		rows, cols := e.CovarianceType.shape(components, e.cols)
 		p = parameters{weights: hostmemory.Repeat([]float64{1 / float64(components)}, components), means: from.centers, covariances: hostmemory.Make[float64](rows * cols)}
@@ -71,7 +75,7 @@ func (e *em) firstParameters(from start) (p parameters, err error) {
 		p.means = valuesOf(e.MeansInit)
 	}
 	if e.PrecisionsInit != nil {
-		if p.covariances, err = p.form.invert(e.ctx, valuesOf(e.PrecisionsInit), e.cols, false); err != nil {
+		if p.covariances, err = p.form.invert(e.ctx, p.covariances, valuesOf(e.PrecisionsInit), e.cols, false); err != nil {
 			return p, named("PrecisionsInit", err)
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
-	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
@@ -25,11 +24,11 @@ type sumMemory struct {
 // adds one slice of the panel to one component's partial sums, so the order of addition does not depend on the cores.
 func (r *rows[T]) Moments(request ops.MomentRequest) (ops.MixtureMoments, error) {
 	const panelCells, mostPanelRows, mostPartialCells, mostSlices = 1 << 20, 1 << 16, 1 << 24, 64
-	found, length := request.Layout()
+	found := request.NewResult()
 	components, batch, team := request.Components, batchRows(request.Components), parallel.NewTeam()
 	panel := parallel.RoundUp(min(r.x.Rows, mostPanelRows, 1+panelCells/components), batch)
 	// A slice has enough rows for a short matrix product even if each belongs to one component alone.
-	slices := max(1, min(mostSlices, mostPartialCells/length, panel/(256+32*components)))
+	slices := max(1, min(mostSlices, mostPartialCells/len(found.Values), panel/(256+32*components)))
 	if r.sums == nil || len(r.sums.partials) != slices*components || len(r.sums.gatherers) != team.Size() {
 		r.sums = &sumMemory{partials: make([]simd.Buffer, slices*components), gatherers: make([]gatherer, team.Size())}
 	}
@@ -58,14 +57,15 @@ func (r *rows[T]) Moments(request ops.MomentRequest) (ops.MixtureMoments, error)
 			return found, err
 		}
 	}
-	found.Values = hugepage.Make[float64](length)
 	found.Values[0] = floats.Sum(likelihoods)
 	err := team.Blocks(r.ctx, components, 1, func(_, k, _ int) {
+		part := found.Values[1+k*found.Stride:][:found.Stride]
+		clear(part)
 		for slice := range slices {
-			partials[slice*components+k].addTo(found.Values[1+k*found.Stride:])
+			partials[slice*components+k].addTo(part)
 		}
 	})
-	if err == nil && !valid.Finite(found.Values...) {
+	if err == nil && !found.IsFinite() {
 		err = r.nonFiniteError()
 	}
 	return found, err

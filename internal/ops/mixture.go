@@ -3,6 +3,7 @@ package ops
 import (
 	"math"
 
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/num/rng"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
@@ -73,6 +74,9 @@ type MomentRequest struct {
 	Centers    []float64 // components x cols: the moments are about these, so that they need not cancel
 	Full       bool      // whether to sum the products of different columns
 	Weights    *Weights
+
+	// Spare is an earlier result's Values, which this one may overwrite. Faulting in new memory can take as long as a GPU's pass.
+	Spare []float64
 }
 
 // MixtureMoments is the result of a [MomentRequest]. Results for ranges of rows add up.
@@ -84,14 +88,20 @@ type MixtureMoments struct {
 	Stride int // the length of a part
 }
 
-// Layout returns a result that lacks only its Values, and their length.
-func (r MomentRequest) Layout() (_ MixtureMoments, length int) {
+// Length returns that of the result's Values.
+func (r MomentRequest) Length() int { return 1 + r.Components*r.stride() }
+
+func (r MomentRequest) stride() int {
 	cols := len(r.Centers) / r.Components
-	m := MixtureMoments{Cols: cols, Stride: 1 + 2*cols}
 	if r.Full {
-		m.Stride = 1 + cols + cols*cols
+		return 1 + cols + cols*cols
 	}
-	return m, 1 + r.Components*m.Stride
+	return 1 + 2*cols
+}
+
+// NewResult returns a result whose Values are whatever the memory held.
+func (r MomentRequest) NewResult() MixtureMoments {
+	return MixtureMoments{Values: hugepage.Reuse(r.Spare, r.Length()), Cols: len(r.Centers) / r.Components, Stride: r.stride()}
 }
 
 // Of returns a component's total weight, its sums of x - centre, and those of their squares. With Full, the last is the
@@ -99,6 +109,25 @@ func (r MomentRequest) Layout() (_ MixtureMoments, length int) {
 func (m MixtureMoments) Of(component int) (mass float64, sums, squares []float64) {
 	part := m.Values[1+component*m.Stride:][:m.Stride]
 	return part[0], part[1:][:m.Cols], part[1+m.Cols:]
+}
+
+// Square returns a component's sum of squares for one column.
+func (m MixtureMoments) Square(component, col int) float64 {
+	_, _, squares := m.Of(component)
+	if len(squares) > m.Cols {
+		return squares[col*m.Cols+col]
+	}
+	return squares[col]
+}
+
+// IsFinite reports whether every sum is. The squares bound the other moments.
+func (m MixtureMoments) IsFinite() bool {
+	for i := range (len(m.Values) - 1) / m.Stride * m.Cols {
+		if !valid.Finite(m.Square(i/m.Cols, i%m.Cols)) {
+			return false
+		}
+	}
+	return valid.Finite(m.Values[0])
 }
 
 // MembershipsWanted selects the parts of Memberships to compute.

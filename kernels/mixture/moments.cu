@@ -51,21 +51,15 @@ DEVICE int list_rows(int* list, double* listed_weights, const double* weights, i
   return count;
 }
 
-// A square has 8 Run columns a side.
-template <int Run, bool Products>
-DEVICE void add_moments(const Rows& x, const ComponentSums& s) {
-  __shared__ int lists[kWarps][kChunkRows];
-  __shared__ double list_weights[kWarps][kChunkRows];
-  int64_t part = warp_in_grid() / s.squares, k = part % s.components, slice = part / s.components;
-  int down = 0, across = warp_in_grid() % s.squares;
-  if (slice >= s.slices) return;
-  while (Products && across > down) across -= ++down;
-  if (!Products) down = across;
+// Adds one square, of 8 Run columns a side, to a slice's sums for one component. A square on the diagonal also has the lower moments.
+// Without Products it has only those, and the squares of the columns.
+template <int Run, bool Products, bool Diagonal>
+DEVICE void add_square(const Rows& x, const ComponentSums& s, int64_t slice, int64_t k, int down, int across, int* list, double* weights) {
+  // Products are in pairs of fragments. On the diagonal, pair (m, n) is the transpose of pair (n, m), so only one is computed.
+  constexpr int kPairs = Run / 2;
   ThreadColumns<Run> left(down, s.centers + k * x.cols, x.cols), right(across, s.centers + k * x.cols, x.cols);
-  double mass = 0, sums[Run] = {}, squares[Run] = {}, products[Run][Run][2] = {};
-  bool aligned = rows_aligned(x.values, x.cols), diagonal = down == across;
-  int* list = lists[warp_in_block()];
-  double* weights = list_weights[warp_in_block()];
+  double mass = 0, sums[Run] = {}, squares[Run] = {}, products[kPairs][kPairs][2][2][2] = {};
+  bool aligned = rows_aligned(x.values, x.cols);
   for (int64_t first = slice * kChunkRows; first < x.count; first += s.slices * kChunkRows) {
     int count = list_rows(list, weights, s.weights + k * s.weight_stride + first, lesser<int64_t>(kChunkRows, x.count - first));
     if (count == 0) continue;
@@ -74,40 +68,59 @@ DEVICE void add_moments(const Rows& x, const ComponentSums& s) {
       auto load = [&](int next) {
         auto* row = values + (first + list[next + lane_in_quad()]) * x.cols;
         right.load(right_values, row, aligned);
-        if (!diagonal) left.load(left_values, row, aligned);
+        if (!Diagonal) left.load(left_values, row, aligned);
       };
       load(0);
       for (int next = 0; next < count; next += 4) {
-        double weight = weights[next + lane_in_quad()], a[Run], b[Run];
+        double weight = weights[next + lane_in_quad()], a[kPairs][2], b[kPairs][2];
 #pragma unroll
         for (int i = 0; i < Run; i++) {
-          b[i] = right_values[i] - right.centers[i];
-          sums[i] += a[i] = weight * (diagonal ? b[i] : left_values[i] - left.centers[i]);
-          if (!Products) squares[i] = fma(a[i], b[i], squares[i]);
+          double deviation = right_values[i] - right.centers[i], weighted = weight * (Diagonal ? deviation : left_values[i] - left.centers[i]);
+          a[i / 2][i % 2] = weighted, b[i / 2][i % 2] = deviation;
+          if (Diagonal) sums[i] += weighted;
+          if (!Products) squares[i] = fma(weighted, deviation, squares[i]);
         }
-        mass += weight;
-        if (next + 4 < count) load(next + 4);  // which the product gives time to arrive
-        if (Products) mma_doubles(products, a, b);
+        if (Diagonal) mass += weight;
+        if (next + 4 < count) load(next + 4);  // which the products give time to arrive
+#pragma unroll
+        for (int i = 0; Products && i < kPairs * kPairs; i++)
+          if (!Diagonal || i / kPairs >= i % kPairs) mma_doubles(products[i / kPairs][i % kPairs], a[i / kPairs], b[i % kPairs]);
       }
     });
   }
 
-  double* out = s.partials + part * s.stride;
-  mass = warp_sum<4>(mass);
+  double *out = s.partials + (slice * s.components + k) * s.stride, *second = out + 1 + x.cols;
+  if (Diagonal) mass = warp_sum<4>(mass);
   if (down == 0 && lane_in_warp() == 0) out[0] += mass;
 #pragma unroll
   for (int m = 0; m < Run; m++) {
     int64_t col = left.first + m;
-    double sum = warp_sum<4>(sums[m]), square = Products ? 0 : warp_sum<4>(squares[m]);
+    double sum = Diagonal ? warp_sum<4>(sums[m]) : 0, square = Products ? 0 : warp_sum<4>(squares[m]);
     if (col >= x.cols) continue;
-    if (diagonal && lane_in_quad() == 0) out[1 + col] += sum;
-    if (!Products && lane_in_quad() == 0) out[1 + x.cols + col] += square;
+    if (Diagonal && lane_in_quad() == 0) out[1 + col] += sum;
+    if (!Products && lane_in_quad() == 0) second[col] += square;
 #pragma unroll
     for (int i = 0; Products && i < 2 * Run; i++) {
+      int n = i % Run;
       int64_t other = (8 * across + 2 * lane_in_quad()) * Run + i;
-      if (other <= col) out[1 + x.cols + col * x.cols + other] += products[m][i % Run][i / Run];
+      bool is_owned = !Diagonal || (m / 2 == n / 2 ? other <= col : m / 2 > n / 2 && other < x.cols);
+      if (is_owned) second[greater(col, other) * x.cols + lesser(col, other)] += products[m / 2][n / 2][m % 2][n % 2][i / Run];
     }
   }
+}
+
+template <int Run, bool Products>
+DEVICE void add_moments(const Rows& x, const ComponentSums& s) {
+  __shared__ int lists[kWarps][kChunkRows];
+  __shared__ double weights[kWarps][kChunkRows];
+  int64_t part = warp_in_grid() / s.squares, k = part % s.components, slice = part / s.components;
+  int down = 0, across = warp_in_grid() % s.squares, warp = warp_in_block();
+  if (slice >= s.slices) return;
+  if constexpr (Products && Run == 4) {  // the narrow kernel has only one square
+    while (across > down) across -= ++down;
+    if (across < down) return add_square<Run, true, false>(x, s, slice, k, down, across, lists[warp], weights[warp]);
+  }
+  add_square<Run, Products, true>(x, s, slice, k, across, across, lists[warp], weights[warp]);
 }
 
 KERNEL(mixture_moments_narrow, 128, 5, Rows x, ComponentSums sums) { add_moments<2, true>(x, sums); }
@@ -118,7 +131,9 @@ KERNEL(mixture_moments_diagonal, 128, 5, Rows x, ComponentSums sums) { add_momen
 KERNEL(mixture_add_slices, 256, 4, const double* partials, int64_t slices, int64_t length, int64_t team, double* totals) {
   int64_t col = thread_in_grid() / team, lane = thread_in_grid() % team;
   double sum = 0;
-  for (int64_t slice = lane; col < length && slice < slices; slice += team) sum += partials[slice * length + col];
+  int count = col < length ? (slices - lane + team - 1) / team : 0;
+#pragma unroll 16
+  for (int i = 0; i < count; i++) sum += partials[(lane + i * team) * length + col];
   for (int distance = 1; distance < team; distance *= 2) sum += __shfl_xor_sync(kFullMask, sum, distance);
   if (col < length && lane == 0) totals[col] = sum;
 }

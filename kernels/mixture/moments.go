@@ -6,9 +6,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
-	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
-	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
@@ -36,7 +34,7 @@ func (r *rows) Moments(request ops.MomentRequest) (ops.MixtureMoments, error) {
 	if r.weights == nil {
 		r.weights = r.NewWeights(request.Weights)
 	}
-	found, length := request.Layout()
+	found, length := request.NewResult(), request.Length()
 	addMoments, squares, products := momentKernel(r.Cols, request.Full)
 	panel := r.panelRows(scoringBytes(g, components), max(g.Products(), components*squares*products))
 	scorer, grid := newScorer(s, g, components, panel), launch.GridStride(s, panel)
@@ -60,9 +58,8 @@ func (r *rows) Moments(request ops.MomentRequest) (ops.MixtureMoments, error) {
 	})
 	addSlices(s, totals, shares.Likelihoods, grid.Blocks*blockWarps, 1)
 	addSlices(s, totals.Add(8), sums.Partials, sums.Slices, length-1)
-	found.Values = hugepage.Unzeroed[float64](length)
 	err := gpu.Get(s, found.Values, totals)
-	if err == nil && !valid.Finite(found.Values...) {
+	if err == nil && !found.IsFinite() {
 		err = r.NonFiniteError()
 	}
 	return found, err

@@ -7,7 +7,6 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
-	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
 // Mixture joins parts into one operation, as [Matrix] does.
@@ -20,11 +19,11 @@ type mixtureOps struct{ *set[ops.Mixture] }
 func (m mixtureOps) Moments(request ops.MomentRequest) (ops.MixtureMoments, error) {
 	own, err := collect(m.set, func(_ int, p Part[ops.Mixture]) (ops.MixtureMoments, error) {
 		part := request
-		part.FirstRow, part.Weights = m.Group.First()+p.First, m.weights(request.Weights, p)
+		part.FirstRow, part.Weights, part.Spare = m.Group.First()+p.First, m.weights(request.Weights, p), nil
 		return p.Backend.Moments(part)
 	})
-	total, length := request.Layout()
-	total.Values = hostmemory.Make[float64](length)
+	total := request.NewResult()
+	clear(total.Values)
 	for _, part := range own {
 		floats.Add(total.Values, part.Values)
 	}
