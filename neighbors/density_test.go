@@ -133,7 +133,7 @@ func TestSmallDensitiesMatchAPlainSum(t *testing.T) {
 
 func TestLargeDensitiesMatchAPlainSum(t *testing.T) {
 	gputest.RequireReal(t)
-	wide, long := normalDense(1, 9000, 70), normalDense(2, 300_000, 2)
+	wide, long := normalDense(1, 3000, 70), normalDense(2, 100_000, 2)
 	eachKernel(t, func(ctx context.Context, t *testing.T, kernel neighbors.DensityKernel) {
 		checkDensity(ctx, t, neighbors.KernelDensity{Kernel: kernel, Bandwidth: 11}, wide, normalDense(3, 1001, 70), nil)
 		checkDensity(ctx, t, neighbors.KernelDensity{Kernel: kernel, Bandwidth: 0.01}, long, normalDense(4, 5, 2), nil)

@@ -45,10 +45,10 @@ type KernelPiece struct{ Group, First, End int }
 // least one, which may be empty.
 //
 // They fix the order of a sum. A piece is cut at the multiples of KernelTile, and each part is a chain of fused multiply-adds from
-// zero. Those are added in order, and then the pieces are. With up to 32 outputs and 32 tiles, each tile is a piece.
+// zero. Those are added in order, and then the pieces are. With up to 8 outputs and 128 tiles, each tile is a piece.
 func (w KernelWeights) Pieces(pieces []KernelPiece, references int) []KernelPiece {
 	// A query keeps a sum for each piece and output, so more outputs get fewer pieces.
-	wanted := min(max(1024/w.Outputs, 1), 32)
+	wanted := min(max(1024/w.Outputs, 1), 128)
 	length := KernelTile * max(1, min(parallel.CeilDiv(references, wanted*KernelTile), max(64, w.Outputs)))
 	for group := range w.Groups() {
 		first, end := 0, references

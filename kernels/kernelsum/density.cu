@@ -1,6 +1,6 @@
 // The sums of a kernel density estimate, as ops.DensityPlan describes them.
 #include "binned.cuh"
-#include "pieces.cuh"
+#include "tile.cuh"
 
 enum DensityShape : int64_t { kGaussian, kExponential, kTophat, kEpanechnikov, kTriangular, kCosine };  // as ops.DensityShape
 
@@ -24,7 +24,7 @@ DEVICE double sum_lanes(const double* x, const double* y, int first, int cols, b
   if constexpr (Lanes == 1) {
 #pragma unroll 1
     for (int col = first; col < cols; col += 16) {
-      int64_t at = int64_t(col / 4) * kStepValues + col % 4 * 2;
+      int64_t at = int64_t(col) * kTileReferences;
       sum = absolute ? add_difference<kAbsolute>(sum, x[at] - y[at]) : add_difference<kSquared>(sum, x[at] - y[at]);
     }
   } else {
@@ -34,7 +34,7 @@ DEVICE double sum_lanes(const double* x, const double* y, int first, int cols, b
   return sum;
 }
 
-// A compact kernel's value, given the key of two packed rows. Its twin is addCompact in fallback/kernelsum.
+// A compact kernel's value, given the key of two rows that are packed for differences. Its twin is addCompact in fallback/kernelsum.
 static DEVICE_CALL double compact_term(double key, int shape, double bandwidth, double inverse, double edge, double margin, const double* x,
                                        const double* y, int cols, bool absolute) {
   constexpr double kSine[] = {1. / 51090942171709440000., -1. / 121645100408832000, 1. / 355687428096000, -1. / 1307674368000, 1. / 6227020800,
@@ -50,11 +50,11 @@ static DEVICE_CALL double compact_term(double key, int shape, double bandwidth, 
   return angle * sum;
 }
 
-// A warp sums one piece for its queries. Each piece's result is a BinnedSum.
-KERNEL(kernelsum_density, 256, 1, KernelFunction k, DensityKernel s, KernelRows a, KernelRows b, Partials partials) {
-  TileTask task(a.count, partials.count);
+// A warp sums one range of the references for its queries. The ranges have a length of whole tiles, and partials is ranges x queries.
+KERNEL(kernelsum_density, 256, 1, KernelFunction k, DensityKernel s, KernelRows a, KernelRows b, int64_t length, void* partials) {
+  TileTask task(a.count, ceil_div(b.count, length));
   if (!task.in_range) return;
-  const int start = partials.pieces[task.part].first, end = partials.pieces[task.part].end;
+  const int start = task.part * length, end = lesser(start + length, b.count);
   const bool absolute = k.term == kAbsolute;
   BinnedSum sums[4];
   for (int first = start; first < end; first += kTileReferences) {
@@ -68,7 +68,7 @@ KERNEL(kernelsum_density, 256, 1, KernelFunction k, DensityKernel s, KernelRows 
         each_reference([&](int n, int e) {
           if (keys[n][e] <= s.edge + s.margin)
             own.add(__ldg(weights + 8 * n + 4 * e) * compact_term(keys[n][e], s.shape, s.bandwidth, s.rate, s.edge, s.margin, x,
-                                                                  y + n / 2 * 64 + n % 2 + 8 * e, a.cols, absolute));
+                                                                  y + n / 2 * 16 + n % 2 + 8 * e, a.cols, absolute));
         });
       } else {
         if (s.shape == kExponential && !absolute) each_reference([&](int n, int e) { keys[n][e] = sqrt(keys[n][e]); });
@@ -91,16 +91,16 @@ KERNEL(kernelsum_density, 256, 1, KernelFunction k, DensityKernel s, KernelRows 
 #pragma unroll
     for (int i = 0; i < 3; i++) own.bins[i] = warp_sum<4>(own.bins[i]);
     int64_t query = task.first_query + tile_query(m);
-    if (query < a.count && lane_in_quad() == 0) reinterpret_cast<BinnedSum*>(partials.values)[task.part * a.count + query] = own;
+    if (query < a.count && lane_in_quad() == 0) static_cast<BinnedSum*>(partials)[task.part * a.count + query] = own;
   }
 }
 
-// Adds the pieces, and writes the two arguments of simd.BinnedLog for each query.
-KERNEL(kernelsum_density_totals, 256, 1, Partials partials, int64_t queries, double* out) {
+// Adds the ranges, and writes the two arguments of simd.BinnedLog for each query.
+KERNEL(kernelsum_density_totals, 256, 1, const void* partials, int64_t ranges, int64_t queries, double* out) {
   grid_stride(queries, [&](int64_t query) {
     BinnedSum total;
 #pragma unroll 4
-    for (int64_t piece = 0; piece < partials.count; piece++) total.add(reinterpret_cast<const BinnedSum*>(partials.values)[piece * queries + query]);
+    for (int64_t range = 0; range < ranges; range++) total.add(static_cast<const BinnedSum*>(partials)[range * queries + query]);
     out[2 * query] = total.level, out[2 * query + 1] = total.scaled();
   });
 }

@@ -22,20 +22,24 @@ type density struct {
 }
 
 func (d density) LogSums() ([]float64, error) {
-	const binnedWords, totalWords = 4, 2
+	const binnedBytes, totalWords, mostRanges = 32, 2, 512
 	s, plan, step := d.s, &d.plan, d.step(totalWords)
 	kernel := densityKernelParam{
 		Shape: int(plan.Shape), Bandwidth: plan.Bandwidth, Rate: plan.Rate(), Edge: plan.Edge(), Margin: plan.Edge() * ops.EdgeMargin, Weights: gpu.Put(s, plan.Weights),
 	}
-	defer s.Free(kernel.Weights)
-	sum := d.NewSum(step, d.references.Count, ops.KernelWeights{Outputs: binnedWords})
-	defer sum.Free()
+	// The order of a binned sum does not matter, so the ranges can suit the number of queries.
+	count := d.references.Count
+	launched := d.launchQueries(step, 2*binnedBytes, d.QueryCost(count, 0))
+	length := parallel.RoundUp(parallel.CeilDiv(count, min(d.wantedParts(launched), mostRanges)), panelRows)
+	ranges := parallel.CeilDiv(count, length)
+	partials := s.Alloc(binnedBytes * ranges * min(launched, step))
+	defer s.Free(kernel.Weights, partials)
 	result, err := d.collect(matrix.Shape{Rows: d.shape.Rows, Cols: totalWords}, false, step, func(out input.OutputParam, _ int, block Rows) {
-		for first, part := range block.parts(sum.step) {
-			launchKernelsumDensity(s, tileGrid(part.Count, sum.partials.Count),
-				kernelsumDensityArgs{K: d.Param(), S: kernel, A: part.Param(), B: d.references.Param(), Partials: sum.partials})
+		for first, part := range block.parts(launched) {
+			launchKernelsumDensity(s, tileGrid(part.Count, ranges),
+				kernelsumDensityArgs{K: d.Param(), S: kernel, A: part.Param(), B: d.references.Param(), Length: length, Partials: partials})
 			launchKernelsumDensityTotals(s, launch.GridStride(s, part.Count),
-				kernelsumDensityTotalsArgs{Partials: sum.partials, Queries: part.Count, Out: out.Values.Add(8 * totalWords * first)})
+				kernelsumDensityTotalsArgs{Partials: partials, Ranges: ranges, Queries: part.Count, Out: out.Values.Add(8 * totalWords * first)})
 		}
 	})
 	if err != nil {

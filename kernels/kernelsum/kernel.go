@@ -98,7 +98,7 @@ func (r Rows) parts(step int) iter.Seq2[int, Rows] {
 
 // Param returns the rows as CUDA kernels take them.
 func (r Rows) Param() KernelRowsParam {
-	return KernelRowsParam{Values: r.values, Norms: r.norms, Count: r.Count, Cols: r.k.cols}
+	return KernelRowsParam{Values: r.values, Norms: r.norms, Count: r.Count, Cols: r.k.cols, ForProducts: launch.Flag(!r.k.plan.Direct)}
 }
 
 // Pack fills the rows, and the rest of their last tile with zeros. list, unless it is zero, has an int32 for each: the row of the
@@ -138,6 +138,18 @@ func (k *Kernel) QueryCost(references, outputs int) launch.Cost {
 func tileGrid(queries, parts int) cuda.Grid {
 	strips := min(parallel.CeilDiv(queries, tileQueries), blockStrips)
 	return cuda.Grid{Blocks: parallel.CeilDiv(queries, strips*tileQueries) * parallel.CeilDiv(parts, 2), Threads: 2 * strips * launch.WarpThreads}
+}
+
+// wantedParts returns how many parts of the references give so many queries enough warps that the device ends little of its time idle.
+func (k *Kernel) wantedParts(queries int) int {
+	const waves = 32
+	return 2 * parallel.CeilDiv(waves*k.s.Device().Multiprocessors, parallel.CeilDiv(queries, blockQueries))
+}
+
+// launchQueries divides queries evenly among launches that are short enough, and whose scratch memory is bounded.
+func (k *Kernel) launchQueries(queries, scratchPerQuery int, each launch.Cost) int {
+	most := min(launch.Most(k.s, each, blockQueries), max(input.MaxScratchBytes/scratchPerQuery/blockQueries, 1)*blockQueries)
+	return parallel.RoundUp(parallel.CeilDiv(queries, parallel.CeilDiv(queries, most)), blockQueries)
 }
 
 // Values writes the value for row i of a and row j of b to out[i*stride+j], in float64.

@@ -57,25 +57,27 @@ type densityKernelParam struct {
 
 // KernelRowsParam is struct KernelRows of tile.cuh.
 type KernelRowsParam struct {
-	Values cuda.Ptr // double*
-	Norms  cuda.Ptr // double*
-	Count  int
-	Cols   int
+	Values      cuda.Ptr // double*
+	Norms       cuda.Ptr // double*
+	Count       int
+	Cols        int
+	ForProducts int
 }
 
-// pieceParam is struct Piece of pieces.cuh.
+// pieceParam is struct Piece of sums.cu.
 type pieceParam struct {
 	Group int
 	First int
 	End   int
 }
 
-// partialsParam is struct Partials of pieces.cuh.
+// partialsParam is struct Partials of sums.cu.
 type partialsParam struct {
 	Values  cuda.Ptr // double*
 	Pieces  cuda.Ptr // const Piece*
 	Count   int
 	Outputs int
+	Lanes   int
 }
 
 // kernelsumDensityArgs is the parameters of the launchers below.
@@ -84,7 +86,8 @@ type kernelsumDensityArgs struct {
 	S        densityKernelParam
 	A        KernelRowsParam
 	B        KernelRowsParam
-	Partials partialsParam
+	Length   int
+	Partials cuda.Ptr // void*
 }
 
 var kernelsumDensityKernel = cuda.Kernel{Image: &densityImage, Name: "kernelsum_density"}
@@ -96,7 +99,8 @@ func launchKernelsumDensity(s *gpu.Session, grid cuda.Grid, args kernelsumDensit
 
 // kernelsumDensityTotalsArgs is the parameters of the launchers below.
 type kernelsumDensityTotalsArgs struct {
-	Partials partialsParam
+	Partials cuda.Ptr // const void*
+	Ranges   int
 	Queries  int
 	Out      cuda.Ptr // double*
 }
@@ -142,15 +146,31 @@ func launchKernelsumValues(s *gpu.Session, grid cuda.Grid, args kernelsumValuesA
 	s.Launch(kernelsumValuesKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
 }
 
+// kernelsumTileWeightsArgs is the parameters of the launchers below.
+type kernelsumTileWeightsArgs struct {
+	Weights    cuda.Ptr // const double*
+	References int
+	Outputs    int
+	Out        cuda.Ptr // double*
+}
+
+var kernelsumTileWeightsKernel = cuda.Kernel{Image: &sumsImage, Name: "kernelsum_tile_weights"}
+
+// launchKernelsumTileWeights queues kernelsum_tile_weights of sums.cu.
+func launchKernelsumTileWeights(s *gpu.Session, grid cuda.Grid, args kernelsumTileWeightsArgs) {
+	s.Launch(kernelsumTileWeightsKernel, grid, unsafe.Pointer(&args), unsafe.Sizeof(args))
+}
+
 // kernelsumPiecesArgs is the parameters of the launchers below.
 type kernelsumPiecesArgs struct {
-	K        KernelFunctionParam
-	A        KernelRowsParam
-	B        KernelRowsParam
-	Weights  cuda.Ptr // const double*
-	Share    int
-	Diagonal int
-	Partials partialsParam
+	K            KernelFunctionParam
+	A            KernelRowsParam
+	B            KernelRowsParam
+	TiledWeights cuda.Ptr // const double*
+	Run          int
+	Share        int
+	Diagonal     int
+	Partials     partialsParam
 }
 
 var kernelsumPiecesKernel = cuda.Kernel{Image: &sumsImage, Name: "kernelsum_pieces"}

@@ -16,7 +16,10 @@ type Sum struct {
 	step     int // the most queries in a launch
 	partials partialsParam
 	starts   cuda.Ptr // each group's first piece
+	tiled    cuda.Ptr // the weights
 }
+
+const octet = 8 // the outputs of one product
 
 // NewSum prepares for sums of up to so many queries. It does not read w.Values.
 func (k *Kernel) NewSum(mostQueries, references int, w ops.KernelWeights) *Sum {
@@ -24,23 +27,18 @@ func (k *Kernel) NewSum(mostQueries, references int, w ops.KernelWeights) *Sum {
 	for i, piece := range pieces {
 		starts[piece.Group+1] = i + 1
 	}
-	each := 8 * len(pieces) * w.Outputs
+	mostQueries = parallel.RoundUp(max(mostQueries, 1), tileQueries)
+	octets, lanes := parallel.CeilDiv(w.Outputs, octet), parallel.CeilDiv(min(w.Outputs, octet), 2)
+	each := 16 * len(pieces) * octets * lanes
 	step := k.launchQueries(mostQueries, each, k.QueryCost(references, w.Outputs))
 	return &Sum{
-		k: k, w: w, step: step, starts: gpu.Put(k.s, starts),
-		partials: partialsParam{Values: k.s.Alloc(min(step, max(mostQueries, 1)) * each), Pieces: gpu.Put(k.s, pieces), Count: len(pieces), Outputs: w.Outputs},
+		k: k, w: w, step: step, starts: gpu.Put(k.s, starts), tiled: k.s.Alloc(8 * octet * octets * parallel.RoundUp(max(references, 1), panelRows)),
+		partials: partialsParam{Values: k.s.Alloc(min(step, mostQueries) * each), Pieces: gpu.Put(k.s, pieces), Count: len(pieces), Outputs: w.Outputs, Lanes: lanes},
 	}
 }
 
-// launchQueries divides queries evenly among launches that are short enough, and whose scratch memory is bounded.
-func (k *Kernel) launchQueries(queries, scratchPerQuery int, each launch.Cost) int {
-	most := min(launch.Most(k.s, each, blockQueries), max(input.MaxScratchBytes/scratchPerQuery/blockQueries, 1)*blockQueries)
-	queries = max(queries, 1)
-	return parallel.RoundUp(parallel.CeilDiv(queries, parallel.CeilDiv(queries, most)), blockQueries)
-}
-
 // Free releases the memory before the session ends.
-func (s *Sum) Free() { s.k.s.Free(s.starts, s.partials.Values, s.partials.Pieces) }
+func (s *Sum) Free() { s.k.s.Free(s.starts, s.tiled, s.partials.Values, s.partials.Pieces) }
 
 // Run writes queries x groups x outputs sums to out, or adds them to it. weights is references x outputs. Both are float64.
 func (s *Sum) Run(out cuda.Ptr, queries, references Rows, weights cuda.Ptr, add bool) {
@@ -49,17 +47,20 @@ func (s *Sum) Run(out cuda.Ptr, queries, references Rows, weights cuda.Ptr, add 
 
 // run takes the number of the first query, for OffDiagonal.
 func (s *Sum) run(out input.OutputParam, firstQuery int, queries, references Rows, weights cuda.Ptr, add bool) {
-	const share = 512 // of the outputs, for one warp. More have too few pieces to fill the device
+	const share = 64 // of the octets, for one warp. More outputs have too few pieces to fill the device
 	session, width := s.k.s, s.w.Width()
+	launchKernelsumTileWeights(session, launch.GridStride(session, (references.Count+1)*parallel.RoundUp(s.w.Outputs, octet)),
+		kernelsumTileWeightsArgs{Weights: weights, References: references.Count, Outputs: s.w.Outputs, Out: s.tiled})
 	for first, part := range queries.parts(s.step) {
 		diagonal := -1
 		if s.w.OffDiagonal {
 			diagonal = s.w.FirstQuery + firstQuery + first
 		}
-		grid := tileGrid(part.Count, s.partials.Count)
-		grid.BlocksY = parallel.CeilDiv(s.w.Outputs, share)
+		run := max(1, s.partials.Count/s.k.wantedParts(part.Count))
+		grid := tileGrid(part.Count, parallel.CeilDiv(s.partials.Count, run))
+		grid.BlocksY = parallel.CeilDiv(s.w.Outputs, share*octet)
 		launchKernelsumPieces(session, grid, kernelsumPiecesArgs{
-			K: s.k.Param(), A: part.Param(), B: references.Param(), Weights: weights, Share: share, Diagonal: diagonal, Partials: s.partials,
+			K: s.k.Param(), A: part.Param(), B: references.Param(), TiledWeights: s.tiled, Run: run, Share: share, Diagonal: diagonal, Partials: s.partials,
 		})
 		launchKernelsumTotals(session, launch.GridStride(session, part.Count*width), kernelsumTotalsArgs{
 			Partials: s.partials, Starts: s.starts, Queries: part.Count, Groups: s.w.Groups(), Add: launch.Flag(add), Out: out,

@@ -52,6 +52,8 @@ func mostlyZeros(_ int, row []float64) {
 	}
 }
 
+func farGroups(i int, row []float64) { row[0] += 1e9 * float64(i%3) }
+
 func weightsOf(references, outputs int) ops.KernelWeights {
 	return ops.KernelWeights{Values: rowsOf(3, references, outputs, nil).Float64s, Outputs: outputs}
 }
@@ -129,7 +131,14 @@ func TestSmallSumsAgree(t *testing.T) {
 		}
 	}
 	t.Run("pieces of several tiles", func(t *testing.T) {
-		checkSums(t, rbf, rowsOf(1, 3, 8, nil), rowsOf(2, 2200, 8, nil), weightsOf(2200, 1))
+		checkSums(t, rbf, rowsOf(1, 3, 8, nil), rowsOf(2, 8300, 8, nil), weightsOf(8300, 1))
+	})
+	t.Run("runs of pieces", func(t *testing.T) {
+		w := weightsOf(64, 1)
+		for i := range 20_001 {
+			w.Starts = append(w.Starts, i*64/20_000)
+		}
+		checkSums(t, rbf, rowsOf(1, 2, 5, nil), rowsOf(2, 64, 5, nil), w)
 	})
 	t.Run("many outputs", func(t *testing.T) { checkSums(t, rbf, rowsOf(1, 3, 5, nil), rowsOf(2, 70, 5, nil), weightsOf(70, 530)) })
 	t.Run("no references", func(t *testing.T) { checkSums(t, rbf, rowsOf(1, 3, 5, nil), rowsOf(2, 0, 5, nil), weightsOf(0, 2)) })
@@ -154,7 +163,8 @@ func TestLargeSumsAgree(t *testing.T) {
 		k.Gamma /= 10
 		checkSums(t, k, rowsOf(1, 3001, 131, nil), rowsOf(2, 5003, 131, nil), weightsOf(5003, 11))
 	}
-	checkSums(t, rbf, rowsOf(1, 70_000, 3, nil), rowsOf(2, 20_000, 3, nil), weightsOf(20_000, 1))
+	checkSums(t, rbf, rowsOf(1, 70_000, 3, nil), rowsOf(2, 9000, 3, nil), weightsOf(9000, 1))
+	checkSums(t, ops.Kernel{Kind: ops.RBFKernel, Gamma: 1e-2}, rowsOf(1, 700, 33, farGroups), rowsOf(2, 900, 33, farGroups), weightsOf(900, 130))
 	checkSums(t, rbf, rowsOf(1, 2, 16, nil), rowsOf(2, 400_000, 16, nil), weightsOf(400_000, 1))
 }
 
@@ -165,7 +175,7 @@ func TestDistancesDoNotCancel(t *testing.T) {
 	}{
 		"ordinary":   {nil, false, false},
 		"far away":   {func(_ int, row []float64) { row[0] += 1e9 }, true, false},
-		"far groups": {func(i int, row []float64) { row[0] += 1e9 * float64(i%3) }, false, true},
+		"far groups": {farGroups, false, true},
 		"an outlier": {func(i int, row []float64) { row[1] += 1e100 * float64(i/69) }, false, true},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -20,22 +20,25 @@ constexpr int kStepValues = 4 * kTileReferences;  // a step is four columns of a
 
 // Which of eight rows a fragment has in each place. In this order, a thread's results are what it supplies to the next product.
 DEVICE int row_in_place(int place) { return place % 2 * 4 + place / 2; }
+DEVICE int place_of_row(int row) { return row % 4 * 2 + row / 4; }
 
-// Rows in float64, less the origin, in panels of 64. A panel is steps x 4 groups of 16 rows x 8 places x 4 columns x 2 halves of the
-// group. Rows and columns are padded with zeros.
+// Rows in float64, less the origin, in panels of 64. Rows and columns are padded with zeros. A panel has four groups of 16 rows, each of
+// two halves, in the order that lets a main loop read whole cache lines:
+//   for products, steps x 4 groups x 8 places x 4 columns x 2 halves;
+//   for differences, columns x 4 groups x 8 rows x 2 halves.
 struct KernelRows {
   double* values;
   double* norms;  // the squared lengths, where the kernel needs them
-  int64_t count, cols;
+  int64_t count, cols, for_products;
 
   DEVICE int64_t steps() const { return (cols + 3) / 4; }
 
-  // The first step of the group that holds a row.
-  DEVICE double* group(int64_t row) const { return values + row / 64 * steps() * kStepValues + row % 64 / 16 * 64; }
+  // The first value of the group that holds a row.
+  DEVICE double* group(int64_t row) const { return values + row / 64 * steps() * kStepValues + int(row % 64) / 16 * (for_products ? 64 : 16); }
 
   DEVICE double& at(int64_t row, int64_t col) const {
-    int place = row % 4 * 2 + row % 8 / 4;
-    return group(row)[col / 4 * kStepValues + place * 8 + col % 4 * 2 + row % 16 / 8];
+    int r = row % 8, half = row % 16 / 8;
+    return group(row)[half + (for_products ? col / 4 * kStepValues + place_of_row(r) * 8 + col % 4 * 2 : col * kTileReferences + r * 2)];
   }
 };
 
@@ -64,12 +67,12 @@ DEVICE void each_tile_row(Tile& c, Visit visit) {
   }
 }
 
-// Reads one value of each half of some groups.
-template <int N>
+// Reads one value of each half of some groups, which are Stride apart.
+template <int Stride = 64, int N>
 DEVICE void load_groups(double (&to)[N], const double* from) {
 #pragma unroll
   for (int i = 0; i < N; i += 2) {
-    double2 pair = __ldg(reinterpret_cast<const double2*>(from + 32 * i));
+    double2 pair = __ldg(reinterpret_cast<const double2*>(from + Stride / 2 * i));
     to[i] = pair.x, to[i + 1] = pair.y;
   }
 }
@@ -98,12 +101,11 @@ DEVICE double add_difference(double sum, double difference) {
 
 template <ChainTerm Term>
 DEVICE void add_differences(Tile& c, const double* a, const double* b, int cols) {
+  a += 2 * row_in_place(quad_in_warp()), b += 2 * lane_in_quad();
 #pragma unroll 1
-  for (int col = 0; col < cols; col++) {
-    int64_t at = int64_t(col / 4) * kStepValues + col % 4 * 2;
+  for (; cols > 0; cols--, a += kTileReferences, b += kTileReferences) {
     double left[4], right[2][8];
-    load_groups(left, a + at + 8 * quad_in_warp());
-    load_groups(right[0], b + at + 16 * lane_in_quad()), load_groups(right[1], b + at + 16 * lane_in_quad() + 8);
+    load_groups<16>(left, a), load_groups<16>(right[0], b), load_groups<16>(right[1], b + 8);
 #pragma unroll
     for (int m = 0; m < 4; m++) each_reference([&](int n, int e) { c[m][n][e] = add_difference<Term>(c[m][n][e], left[m] - right[e][n]); });
   }
