@@ -57,3 +57,15 @@ func TestPrecisionsComeInScikitLearnsShapes(t *testing.T) {
 	}
 	refuse(t, exitUsage, fit+"full --set precisions_init=[[[1,0],[0]]]", "precisions_init: ")
 }
+
+func TestADensityOfZeroIsWrittenAndScored(t *testing.T) {
+	workspace(t)
+	writeText(t, "x.csv", "a\n0\n9\n0\n0\n")
+	writeText(t, "far.csv", "a\n5\n")
+	const tophat = "KernelDensity x.csv --backend cpu --set kernel=tophat"
+	succeed(t, "fit "+tophat+" --out m")
+	succeed(t, "predict m far.csv --backend cpu --out p.csv")
+	assert.Equal(t, "log_density\n-Inf\n", readText(t, "p.csv"))
+	assert.JSONEq(t, `{"mean_log_likelihood":"-inf"}`, succeed(t, "score m far.csv --backend cpu --json"))
+	expectText(t, succeed(t, "cv "+tophat+" --folds 2 --json"), `"mean":"-inf","std":null,"scores":["-inf",-1.386`)
+}

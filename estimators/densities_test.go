@@ -63,3 +63,18 @@ func TestAMixtureAnswersRecordsAsItDoesRows(t *testing.T) {
 		assert.Equal(t, proba.RawRowView(row), dst)
 	}
 }
+
+func TestASearchFindsABandwidthThatServesRecords(t *testing.T) {
+	ctx, x := gputest.CPU(t), threeNormals(t)
+	candidates := []estimators.KernelDensity{{Bandwidth: 0.01, Kernel: "tophat"}, {Bandwidth: 0.5}, {Bandwidth: 20}}
+	found, err := estimators.GridSearchUnsupervised(ctx, candidates, x, nil, nil)
+	require.NoError(t, err)
+	assert.Equal(t, 1, found.BestIndex, "the first scores -Inf")
+	densities, err := found.BestModel.ScoreSamples(ctx, x)
+	require.NoError(t, err)
+	records, err := estimators.NewRecordModel(found.BestModel)
+	require.NoError(t, err)
+	got, err := records.Predict(ctx, map[string]any{"a": x.At(0, 0), "b": x.At(0, 1)})
+	require.NoError(t, err)
+	assert.Equal(t, estimators.Prediction{Score: densities[0]}, got)
+}
