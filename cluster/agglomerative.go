@@ -50,7 +50,7 @@ const (
 	CompleteLinkage Linkage = "complete"
 )
 
-func (l Linkage) needsMatrix() bool { return l == AverageLinkage || l == CompleteLinkage }
+var matrixLinkages = map[Linkage]ops.Linkage{WardLinkage: ops.WardLinkage, AverageLinkage: ops.AverageLinkage, CompleteLinkage: ops.CompleteLinkage}
 
 // fit builds the tree of the rows of x, and cuts it. It takes [data.WithProgress].
 //
@@ -59,16 +59,16 @@ func (m *AgglomerativeClusteringModel) fit(ctx context.Context, p estimator.Prob
 	a, metric := m.settings, estimator.Metric(m.settings.Metric)
 	var merges []ops.Merge
 	var err error
-	switch a.Linkage {
-	case WardLinkage:
+	switch {
+	case a.Linkage == WardLinkage && !suitsMatrix(p.Shape):
 		err = estimator.Solve(ctx, p, backend.Ward(), wardWork(p.Shape), func(op ops.Ward) (err error) {
 			merges, err = ward.Merges(ctx, op, func(done int) { p.Report(ops.StageMerges, done, p.Rows-1) })
 			return err
 		})
-	case SingleLinkage:
+	case a.Linkage == SingleLinkage:
 		merges, err = singleMerges(ctx, p, metric)
 	default:
-		merges, err = matrixMerges(ctx, p, metric, a.Linkage == AverageLinkage)
+		merges, err = matrixMerges(ctx, p, metric, matrixLinkages[a.Linkage])
 	}
 	if err != nil {
 		return err
@@ -78,6 +78,10 @@ func (m *AgglomerativeClusteringModel) fit(ctx context.Context, p estimator.Prob
 	m.label()
 	return nil
 }
+
+// suitsMatrix reports whether the distances between the rows are little larger than Ward's centroids. They are then the quicker
+// way, since in many dimensions a few hubs are every cluster's candidates, and lists of those soon run out.
+func suitsMatrix(x matrix.Shape) bool { return x.Rows <= min(4*x.Cols, ops.MaxMatrixRows) }
 
 // wardWork is from fits of many kinds of rows. Their searches come to about two of every pair, and start from each row three times.
 func wardWork(x matrix.Shape) dispatch.Work {
@@ -133,13 +137,13 @@ func singleMerges(ctx context.Context, p estimator.Problem, metric ops.Metric) (
 	return merges, nil
 }
 
-// matrixMerges returns the merges of average or complete linkage, from the lowest.
-func matrixMerges(ctx context.Context, p estimator.Problem, metric ops.Metric, average bool) (merges []ops.Merge, err error) {
+// matrixMerges returns the merges over a matrix of distances, from the lowest.
+func matrixMerges(ctx context.Context, p estimator.Problem, metric ops.Metric, linkage ops.Linkage) (merges []ops.Merge, err error) {
 	// The GPU's chain waits for one step after another, which costs a row about as long as half a round trip.
 	rows := float64(p.Rows)
 	work := backend.PairwiseWork(p.Rows, p.Cols).Plus(dispatch.Work{HostScan: 2 * rows * rows, Syncs: rows / 2})
-	err = estimator.Solve(ctx, p, backend.MatrixLinkage(metric), work, func(linkage ops.MatrixLinkage) (err error) {
-		merges, err = linkage.Merges(average, p.Report)
+	err = estimator.Solve(ctx, p, backend.MatrixLinkage(metric), work, func(op ops.MatrixLinkage) (err error) {
+		merges, err = op.Merges(linkage, p.Report)
 		return err
 	})
 	slices.SortStableFunc(merges, func(a, b ops.Merge) int { return cmp.Compare(a.Height, b.Height) })
@@ -156,7 +160,7 @@ func (a *AgglomerativeClustering) resolve(rows int) error {
 		return fmt.Errorf("%w: X has one row, and a hierarchy needs two", data.ErrInvalidInput)
 	case a.NClusters > rows:
 		return &data.SettingError{Field: "NClusters", Value: a.NClusters, Want: fmt.Sprintf("at most the number of rows in X, %d", rows)}
-	case a.Linkage.needsMatrix() && rows > ops.MaxMatrixRows:
+	case (a.Linkage == AverageLinkage || a.Linkage == CompleteLinkage) && rows > ops.MaxMatrixRows:
 		return &data.SettingError{Field: "Linkage", Value: a.Linkage, Want: fmt.Sprintf(
 			`"ward" or "single" for %d rows: the others keep the distance between every pair, and take up to %d`, rows, ops.MaxMatrixRows)}
 	default:

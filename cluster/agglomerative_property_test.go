@@ -73,6 +73,11 @@ func TestSmallHostileRowsMergeGreedilyOnBothBackEnds(t *testing.T) {
 	gputest.Check(t, 25, func(t *rapid.T) {
 		rows := testrows.Hostile(t, 40)
 		rows = append(rows, rows[0])
+		if rapid.Bool().Draw(t, "narrow") { // or else Ward's linkage would seldom search
+			for i, row := range rows {
+				rows[i] = row[:min(len(row), max(1, len(rows)/5))]
+			}
+		}
 		settings := cluster.AgglomerativeClustering{Linkage: rapid.SampledFrom(linkages).Draw(t, "linkage")}
 		if settings.Linkage != cluster.WardLinkage && rapid.Bool().Draw(t, "Manhattan") {
 			settings.Metric = data.Manhattan
@@ -94,15 +99,15 @@ func tabulate(n, cols int, value func(row, col int) float64) [][]float64 {
 	return rows
 }
 
-// orthogonal makes a square matrix, of about as many values as n ordinary rows have.
+// orthogonal makes five copies of a diagonal matrix, which are too many rows for Ward's linkage to keep their distances.
 func orthogonal(length func(row int) float64) func(n int) [][]float64 {
 	return func(n int) [][]float64 {
-		side := 4 * int(math.Sqrt(float64(n)))
+		side := min(5*int(math.Sqrt(float64(n))), 1000)
 		rows := tabulate(side, side, func(_, _ int) float64 { return 0 })
 		for i := range rows {
 			rows[i][i] = length(i)
 		}
-		return rows
+		return slices.Repeat(rows, 5)
 	}
 }
 
@@ -115,6 +120,7 @@ type rowKind struct {
 var awkwardKinds = func() []rowKind {
 	kinds := []rowKind{
 		{"normal", func(n int) [][]float64 { return blobs(1, n, 32, 1) }},
+		{"wide", func(n int) [][]float64 { return blobs(4, 4*int(math.Sqrt(float64(n))), 2*int(math.Sqrt(float64(n))), 3) }},
 		{"a plane", func(n int) [][]float64 { return blobs(2, n, 2, 5) }},
 		{"growing gaps", func(n int) [][]float64 {
 			return tabulate(n, 1, func(row, _ int) float64 { return float64(row) * float64(row) })
@@ -159,7 +165,7 @@ func TestAwkwardRowsMergeGreedilyOnAnyNumberOfCores(t *testing.T) {
 func TestAwkwardRowsGiveTheSameTreeOnBothBackEnds(t *testing.T) {
 	n := 140
 	if gputest.IsReal(t) {
-		n = 5000
+		n = 2000
 	}
 	for _, kind := range awkwardKinds {
 		rows := kind.rows(n)

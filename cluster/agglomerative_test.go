@@ -15,6 +15,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
@@ -107,6 +108,35 @@ func TestCuttingAgainIsLikeFittingAgain(t *testing.T) {
 	}
 	_, err := (*cluster.AgglomerativeClusteringModel)(nil).Cut(2)
 	assert.ErrorIs(t, err, data.ErrNotFitted)
+}
+
+func TestAgglomerativeFilesMustHoldATree(t *testing.T) {
+	file, err := agglomerate(gputest.CPU(t), t, cluster.AgglomerativeClustering{}, matrixOf(t, 1, 0., 1, 10)).MarshalBinary()
+	require.NoError(t, err)
+	var params, attributes map[string]any
+	var children []int32
+	var distances []float64
+	contents := modelfile.Contents{Estimator: "AgglomerativeClustering", Params: &params, Attributes: &attributes, Arrays: []modelfile.Array{
+		modelfile.Bind("children", &children), modelfile.Bind("distances", &distances),
+	}}
+	for cause, corrupt := range map[string]func(){
+		"merge 0 has the child 3":  func() { children[1] = 3 },
+		"merge 0 has the child -1": func() { children[0] = -1 },
+		"merge 1 has the child 1":  func() { children[2] = 1 },
+		"differ in length":         func() { children = children[1:] },
+		"one row":                  func() { children, distances = nil, nil },
+		"increasing":               func() { distances[0] = 99 },
+		"finite":                   func() { distances[1] = math.NaN() },
+		"NClusters is 4":           func() { params["n_clusters"] = 4 },
+	} {
+		require.NoError(t, modelfile.Decode(file, contents))
+		corrupt()
+		damaged, err := modelfile.Encode(contents)
+		require.NoError(t, err)
+		err = new(cluster.AgglomerativeClusteringModel).UnmarshalBinary(damaged)
+		assert.ErrorIs(t, err, modelfile.ErrDamaged, cause)
+		assert.ErrorContains(t, err, cause)
+	}
 }
 
 func TestLinkagesOfAMatrixRefuseTooManyRows(t *testing.T) {

@@ -51,6 +51,13 @@ func hdbscanLabels(ctx context.Context, x *data.Matrix) ([]float64, error) {
 	return slices.Concat(labels, m.Probabilities()), err
 }
 
+func mergeDistances(linkage cluster.Linkage) func(context.Context, *data.Matrix) ([]float64, error) {
+	return func(ctx context.Context, x *data.Matrix) ([]float64, error) {
+		m, err := cluster.AgglomerativeClustering{Linkage: linkage}.Fit(ctx, x)
+		return m.Distances(), err
+	}
+}
+
 func dbscanLabels(eps float64) func(context.Context, *data.Matrix) ([]float64, error) {
 	return func(ctx context.Context, x *data.Matrix) ([]float64, error) {
 		m, err := cluster.DBSCAN{Eps: eps}.Fit(ctx, x)
@@ -109,6 +116,8 @@ func TestShortLaunchesGiveTheSameAnswers(t *testing.T) {
 		"HDBSCAN in cells": {"scan_density", grouped(1100, 40, 1e5), hdbscanLabels, 0},
 		"DBSCAN":           {"scan_density", grouped(300, 40, 9), dbscanLabels(7.3), 0},
 		"a tree walk":      {"_density_", grouped(4500*scale, 2, 9), dbscanLabels(0.1 / float64(scale)), 0},
+		"Ward":             {"search_clusters", grouped(100, 3, 9), mergeDistances(cluster.WardLinkage), 0},
+		"average linkage":  {"follow_chain", grouped(60, 3, 9), mergeDistances(cluster.AverageLinkage), 0},
 		"neighbours":       {"collect", grouped(9000, 20, 0), nearestRows, 0},
 		"Gram":             {"gram_", grouped(4200, 70, 3), components, 1e-9},
 		"projection":       {"project", grouped(4200, 10, 3), components, 1e-9},

@@ -21,14 +21,14 @@ type matrixLinkage struct {
 	metric ops.Metric
 }
 
-func (l matrixLinkage) Merges(average bool, report func(stage string, done, total int)) ([]ops.Merge, error) {
+func (l matrixLinkage) Merges(linkage ops.Linkage, report func(stage string, done, total int)) ([]ops.Merge, error) {
 	const mergesPerReport = 256
 	distances, err := pairwise.Distances(l.ctx, l.rows, l.metric, func(done, total int) { report(ops.StageDistances, done, total) })
 	if err != nil {
 		return nil, err
 	}
 	n := distances.Rows
-	c := clusters{Matrix: distances, average: average, live: make([]int32, n), sizes: slices.Repeat([]float64{1}, n), made: make([]int32, n), seen: make([]int32, n)}
+	c := clusters{Matrix: distances, linkage: linkage, live: make([]int32, n), sizes: slices.Repeat([]float64{1}, n), made: make([]int32, n), seen: make([]int32, n)}
 	for i := range c.live {
 		c.live[i] = int32(i)
 	}
@@ -56,7 +56,7 @@ func (l matrixLinkage) Merges(average bool, report func(stage string, done, tota
 // miss the cache at every value. Another row fetches what it lacks when it is next read.
 type clusters struct {
 	pairwise.Matrix
-	average bool
+	linkage ops.Linkage
 	merges  []ops.Merge
 	live    []int32 // in increasing order
 	merged  []int32 // those that are not single rows, in the order that they were made
@@ -95,14 +95,20 @@ func (c *clusters) nearest(cluster, preferred int32) int32 {
 // merge makes cluster a part of b.
 func (c *clusters) merge(a, b int32) {
 	from, to, m, n := c.row(a), c.row(b), c.sizes[a], c.sizes[b]
-	c.merges = append(c.merges, ops.Merge{Height: to[a] / c.Scale, A: a, B: b})
+	between := to[a]
+	c.merges = append(c.merges, ops.Merge{Height: between / c.Scale, A: a, B: b})
 	place, _ := slices.BinarySearch(c.live, a)
 	c.live = slices.Delete(c.live, place, place+1)
-	if c.average {
+	switch c.linkage {
+	case ops.WardLinkage:
+		for _, other := range c.live {
+			to[other] = ops.WardDistance(m, from[other], n, to[other], c.sizes[other], between)
+		}
+	case ops.AverageLinkage:
 		for _, other := range c.live {
 			to[other] = ops.MeanDistance(m, from[other], n, to[other])
 		}
-	} else {
+	case ops.CompleteLinkage:
 		for _, other := range c.live {
 			// Distances order as their bits do, and the greater of two integers takes no branch.
 			to[other] = math.Float64frombits(max(math.Float64bits(from[other]), math.Float64bits(to[other])))

@@ -26,7 +26,8 @@ func Ward() Op[ops.Ward] {
 	}
 }
 
-// MatrixLinkage returns the operation behind average and complete linkage. Distances that do not fit on the GPU are left to the CPU.
+// MatrixLinkage returns the operation behind average and complete linkage, and Ward's of wide rows.
+// Distances that do not fit on the GPU are left to the CPU.
 func MatrixLinkage(metric ops.Metric) Op[ops.MatrixLinkage] {
 	return Op[ops.MatrixLinkage]{
 		GPU: once(func(s *gpu.Session, rows *matrix.Storage) (ops.MatrixLinkage, error) {

@@ -5,6 +5,8 @@
 constexpr int kChainThreads = 1024;
 constexpr int kGone = -1;
 
+enum Linkage : int64_t { kComplete, kAverage, kWard };  // ops.Linkage
+
 struct alignas(8) Merge {
   double height;
   int a, b;
@@ -19,7 +21,8 @@ struct ChainProgress {
 // A merge writes only the new cluster's row. So of two clusters, the newer has their distance.
 struct Chain {
   double* distances;
-  int64_t count, stride, average;
+  int64_t count, stride;
+  Linkage linkage;
   int* made;   // by cluster: the number of merges when it was made, or kGone
   int* extra;  // by cluster: its size, less one
   int* links;  // the chain
@@ -90,8 +93,14 @@ DEVICE void merge_clusters(const Chain& c, const ChainProgress& p, int a, int b,
   double m = c.extra[a] + 1, n = c.extra[b] + 1;
   c.each_other<4>(
       p.first, a, b, [&](int other, int made) { return double2{c.between(a, a_made, other, made), c.between(b, b_made, other, made)}; },
-      [&](int other, double2 d) {  // the mean is the twin of ops.MeanDistance
-        c.distances[c.at(b, other)] = c.average ? greater((__dmul_rn(m, d.x) + __dmul_rn(n, d.y)) / (m + n), lesser(d.x, d.y)) : greater(d.x, d.y);
+      [&](int other, double2 d) {  // the twin of ops.MeanDistance and ops.WardDistance
+        double merged = greater(d.x, d.y);
+        if (c.linkage == kAverage) merged = (__dmul_rn(m, d.x) + __dmul_rn(n, d.y)) / (m + n);
+        if (c.linkage == kWard) {
+          double k = c.extra[other] + 1;
+          merged = sqrt((__dmul_rn((k + m) * d.x, d.x) + __dmul_rn((k + n) * d.y, d.y) - __dmul_rn(k * height, height)) / (k + m + n));
+        }
+        c.distances[c.at(b, other)] = greater(merged, lesser(d.x, d.y));
       });
   __syncthreads();
   if (threadIdx.x == 0) c.merges[p.merges] = {height, a, b}, c.made[a] = kGone, c.made[b] = p.merges + 1, c.extra[b] = m + n - 1;

@@ -21,14 +21,14 @@ type matrixLinkage struct {
 	metric ops.Metric
 }
 
-func (l matrixLinkage) Merges(average bool, report func(stage string, done, total int)) ([]ops.Merge, error) {
+func (l matrixLinkage) Merges(linkage ops.Linkage, report func(stage string, done, total int)) ([]ops.Merge, error) {
 	const chainThreads, batch = 1024, 8 // as in chain.cu
 	s, n := l.s, l.rows.Shape().Rows
 	distances, err := pairwise.Distances(s, l.rows, l.metric, func(done, total int) { report(ops.StageDistances, done, total) })
 	if err != nil {
 		return nil, err
 	}
-	c := chainParam{Distances: distances.Values, Count: n, Stride: distances.Stride, Average: launch.Flag(average)}
+	c := chainParam{Distances: distances.Values, Count: n, Stride: distances.Stride, Linkage: int(linkage)}
 	arrays := launch.Slab{
 		launch.Array(&c.Made, 4*n), launch.Array(&c.Extra, 4*n), launch.Array(&c.Links, 4*n), launch.Array(&c.Merges, 16*n), launch.Array(&c.Progress, 16),
 	}

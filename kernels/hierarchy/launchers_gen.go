@@ -9,12 +9,19 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 )
 
+// The values of enum Linkage of chain.cu.
+const (
+	linkageComplete = 0
+	linkageAverage  = 1
+	linkageWard     = 2
+)
+
 // chainParam is struct Chain of chain.cu.
 type chainParam struct {
 	Distances cuda.Ptr // double*
 	Count     int
 	Stride    int
-	Average   int
+	Linkage   int      // Linkage
 	Made      cuda.Ptr // int*
 	Extra     cuda.Ptr // int*
 	Links     cuda.Ptr // int*

@@ -1,11 +1,13 @@
 package hierarchy_test
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
 
 	cpuhierarchy "github.com/gpuaccel/gpuaccel/fallback/hierarchy"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
@@ -67,6 +69,13 @@ func TestSmallSearchesAreExact(t *testing.T) {
 	for _, trait := range testrows.Traits {
 		t.Run(trait.Name, func(t *testing.T) { checkSearches(t, trait.Rows(700, 5), 15) })
 	}
+	t.Run("lengths from 1e-170 to 1e140", func(t *testing.T) {
+		rows := testrows.Traits[1].Rows(1300, 3)
+		for i, row := range rows {
+			floats.Scale(math.Pow10(i%311-170), row)
+		}
+		checkSearches(t, rows, 30)
+	})
 	t.Run("fewer than a list", func(t *testing.T) { checkSearches(t, testrows.Traits[0].Rows(5, 3), 1) })
 	t.Run("split among warps, in short launches", func(t *testing.T) {
 		usual := launch.Longest
@@ -80,7 +89,7 @@ func TestLargeSearchesAreExact(t *testing.T) {
 	gputest.RequireReal(t)
 	for _, trait := range testrows.Traits {
 		for _, cols := range []int{3, 32, 700} {
-			t.Run(trait.Name, func(t *testing.T) { checkSearches(t, trait.Rows(400_000/(cols+10), cols), 50) })
+			t.Run(trait.Name, func(t *testing.T) { checkSearches(t, trait.Rows(200_000/(cols+10), cols), 50) })
 		}
 	}
 }

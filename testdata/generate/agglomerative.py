@@ -50,6 +50,7 @@ def case(name: str, x: Any, error: bool = False, **params: Any) -> dict[str, Any
 WINE, CANCER = ("wine_std_X", [0, 178, 3]), ("breast_cancer_X", [0, 569, 4])
 CASES = [
     case("ward on wine", WINE, n_clusters=3),
+    case("ward on wide rows", ("breast_cancer_X", [0, 569, 12]), n_clusters=4),
     case("ward on mixed units", CANCER, n_clusters=None, distance_threshold=700),
     *(
         case(f"{linkage} {metric}", WINE, n_clusters=5, linkage=linkage, metric=metric)
