@@ -126,7 +126,8 @@ func (m *AgglomerativeClusteringModel) describe() estimator.Spec {
 		},
 		State: []estimator.Attribute{
 			estimator.Scalar("n_features_in", &m.cols).Hidden(),
-			estimator.Stored(modelfile.Bind("children", &m.tree.children)), estimator.Derived("children", m.Children),
+			estimator.Stored(modelfile.Bind("children", &m.tree.children, new(len(m.tree.distances)), new(2))),
+			estimator.Derived("children", m.Children),
 			estimator.Vector("distances", &m.tree.distances),
 			estimator.Derived("labels", m.Labels), estimator.Derived("n_clusters", m.NClusters), estimator.Derived("n_leaves", m.NLeaves),
 		},

@@ -116,22 +116,24 @@ func TestAgglomerativeFilesMustHoldATree(t *testing.T) {
 	var params, attributes map[string]any
 	var children []int32
 	var distances []float64
-	contents := modelfile.Contents{Estimator: "AgglomerativeClustering", Params: &params, Attributes: &attributes, Arrays: []modelfile.Array{
-		modelfile.Bind("children", &children), modelfile.Bind("distances", &distances),
-	}}
+	contents := func() modelfile.Contents {
+		return modelfile.Contents{Estimator: "AgglomerativeClustering", Params: &params, Attributes: &attributes, Arrays: []modelfile.Array{
+			modelfile.Bind("children", &children, new(len(children)/2), new(2)), modelfile.Bind("distances", &distances),
+		}}
+	}
 	for cause, corrupt := range map[string]func(){
 		"merge 0 has the child 3":  func() { children[1] = 3 },
 		"merge 0 has the child -1": func() { children[0] = -1 },
 		"merge 1 has the child 1":  func() { children[2] = 1 },
-		"differ in length":         func() { children = children[1:] },
+		"differ in length":         func() { children = children[2:] },
 		"one row":                  func() { children, distances = nil, nil },
 		"increasing":               func() { distances[0] = 99 },
 		"finite":                   func() { distances[1] = math.NaN() },
 		"NClusters is 4":           func() { params["n_clusters"] = 4 },
 	} {
-		require.NoError(t, modelfile.Decode(file, contents))
+		require.NoError(t, modelfile.Decode(file, contents()))
 		corrupt()
-		damaged, err := modelfile.Encode(contents)
+		damaged, err := modelfile.Encode(contents())
 		require.NoError(t, err)
 		err = new(cluster.AgglomerativeClusteringModel).UnmarshalBinary(damaged)
 		assert.ErrorIs(t, err, modelfile.ErrDamaged, cause)
