@@ -82,8 +82,7 @@ func (k kernelDensity) LogSums() ([]float64, error) {
 func LogSumOfRow[T matrix.Float](d *Density, x []T) float64 {
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
-	d.packed.begin(s, 0, 1)
-	if loadDense(d.packed, s, 0, x); d.tree != nil {
+	if loadRow(d.packed, s, x); d.tree != nil {
 		ops.PrepareRow(s.search.point(), x, d.plan.Metric)
 		return d.search(s)
 	}

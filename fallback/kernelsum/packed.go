@@ -43,9 +43,7 @@ func Pack(ctx context.Context, plan ops.KernelPlan, rows *matrix.Storage, list [
 	err := inTasks(ctx, parallel.Workers(), parallel.CeilDiv(x.count, tile), func(s *scratch, panel int) {
 		first := panel * tile
 		p.load(s, x, first, min(first+tile, x.count))
-		for i := range s.queries.Rows {
-			p.panels.Put(first+i, s.queries.Row(i))
-		}
+		p.panels.Put(first, s.queries)
 		copy(p.norms[first:], s.norms)
 	})
 	if err != nil {
@@ -134,6 +132,21 @@ func (p *Packed) load(s *scratch, x *listed, start, end int) {
 			loadDense(p, s, i, h.Float64s[row*h.Stride:][:h.Cols])
 		}
 	}
+	p.finish(s)
+}
+
+// loadRow prepares a lone query.
+func loadRow[T matrix.Float](p *Packed, s *scratch, x []T) {
+	p.begin(s, 0, 1)
+	loadDense(p, s, 0, x)
+	p.finish(s)
+}
+
+// finish finds the squared lengths of dense queries, if the kernel needs them.
+func (p *Packed) finish(s *scratch) {
+	if p.sparse == nil && p.plan.Expands() {
+		simd.ChainNorms(s.norms, s.queries)
+	}
 }
 
 func loadDense[T matrix.Float](p *Packed, s *scratch, i int, x []T) {
@@ -141,9 +154,7 @@ func loadDense[T matrix.Float](p *Packed, s *scratch, i int, x []T) {
 		s.norms[i] = appendDense(&s.sparse, x)
 		return
 	}
-	if simd.Shift(s.queries.Slice(i, i+1), simd.Packed(x, len(x)), p.origin); p.plan.Expands() {
-		s.norms[i] = simd.ChainNorm(s.queries.Row(i))
-	}
+	simd.Shift(s.queries.Slice(i, i+1), simd.Packed(x, len(x)), p.origin)
 }
 
 func (p *Packed) loadSparse(s *scratch, i int, x *matrix.CSR, row int) {

@@ -24,8 +24,7 @@ func (p *Packed) Sum(ctx context.Context, workers int, out []float64, rows *matr
 func SumRow[T matrix.Float](p *Packed, out []float64, x []T, w ops.KernelWeights) {
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
-	p.begin(s, 0, 1)
-	loadDense(p, s, 0, x)
+	loadRow(p, s, x)
 	s.pieces = w.Pieces(s.pieces[:0], p.count)
 	addPieces(s, out, s.pieces, w, func(i int) simd.Block[float64] { return p.sumPiece(s, s.pieces[i], w) })
 }

@@ -1,9 +1,7 @@
 package smo
 
 import (
-	"github.com/gpuaccel/gpuaccel/fallback/kernelsum"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
-	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
@@ -12,7 +10,7 @@ func (l *lane) rounds(r *ops.SMORounds) error {
 		return err
 	}
 	n, slots := len(r.Rows), make([]int32, r.Buckets*ops.BucketSlots)
-	p := newSubproblem(len(slots), r.Epsilon)
+	p, block := newSubproblem(len(slots), r.Epsilon), l.newBlock(len(slots))
 	for round := 0; round < r.Count && r.Steps < r.MaxSteps; round++ {
 		err := parallel.Blocks(l.ctx, l.workers(), r.Buckets, 1+r.Buckets*(1<<13)/n, func(_, start, end int) {
 			for b := start; b < end; b++ {
@@ -23,11 +21,10 @@ func (l *lane) rounds(r *ops.SMORounds) error {
 		if err != nil || !(gap >= r.Tol) {
 			return err
 		}
-		row, err := l.kernelBlock(r.Rows, slots, p.Diagonal)
-		if err != nil {
+		if err := l.fillBlock(block, r.Rows, slots, round); err != nil {
 			return err
 		}
-		r.Steps += p.improve(row, max(0.25*gap, 0.75*r.Tol), min(r.MaxSteps-r.Steps, ops.RoundSteps))
+		r.Steps += p.improve(block, max(0.25*gap, 0.75*r.Tol), min(r.MaxSteps-r.Steps, ops.RoundSteps))
 		if err := l.apply(&r.Dual, slots, p.coef); err != nil {
 			return err
 		}
@@ -56,51 +53,6 @@ func (l *lane) activate(rows []int32) (err error) {
 	l.active = nil // so that the two copies need not fit together
 	l.active, err = l.pack(rows)
 	return err
-}
-
-// kernelBlock returns a function that gives a slot's kernel values with every slot, and fills in the diagonal. Values in the cache are
-// gathered only if a step needs them.
-func (l *lane) kernelBlock(rows, slots []int32, diagonal []float64) (row func(slot int) []float64, err error) {
-	n := len(slots)
-	if len(l.block) < n*n {
-		l.block = hugepage.Unzeroed[float64](n * n)
-	}
-	variables, listed, ready := make([]int32, n), make([]int32, n), make([]bool, n)
-	var missing []int32
-	var wanted [][]float64
-	for k, i := range slots {
-		variables[k] = max(i, 0) // an empty slot cannot move, so any values will do
-		if listed[k] = rows[variables[k]]; i != empty && l.cache.line(i) == nil {
-			missing, wanted, ready[k] = append(missing, listed[k]), append(wanted, l.block[k*n:][:n]), true
-		}
-	}
-	if len(missing) > 0 {
-		set, err := kernelsum.Pack(l.ctx, l.plan, l.rows, listed)
-		if err == nil {
-			err = set.Values(l.ctx, l.workers(), wanted, l.rows, missing)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	for k, i := range slots {
-		if ready[k] {
-			diagonal[k] = l.block[k*n+k]
-		} else if i != empty {
-			diagonal[k] = l.cache.line(i)[i]
-		}
-	}
-	return func(k int) []float64 {
-		row := l.block[k*n:][:n]
-		if !ready[k] && slots[k] != empty {
-			line := l.cache.line(slots[k])
-			for j, i := range variables {
-				row[j] = line[i]
-			}
-			ready[k] = true
-		}
-		return row
-	}, nil
 }
 
 // apply gives the variables in the slots their new coefficients, and updates every residual.

@@ -31,6 +31,16 @@ func (r *ranking) insert(key float64, variable int32) {
 	r.keys[k], r.variables[k] = key, variable
 }
 
+// renewedSlots returns the range of each bucket's slots that a round fills.
+func renewedSlots(round int) (from, to int) {
+	const half = ops.BucketSlots / 2
+	if round == 0 {
+		return 0, ops.BucketSlots
+	}
+	from = (round - 1) % 2 * half
+	return from, from + half
+}
+
 // refill chooses variables from start up to end for the slots of their bucket that this round renews, as ops.SMORounds describes.
 // No more than seven others have slots, so the choice is always among the best eight.
 func refill(slots []int32, d *ops.Dual, start, end, round int) {
@@ -45,10 +55,8 @@ func refill(slots []int32, d *ops.Dual, start, end, round int) {
 			best[1].insert(-down, int32(i))
 		}
 	}
-	renewed := slots
-	if round > 0 {
-		renewed = slots[(round-1)%2*len(slots)/2:][:len(slots)/2]
-	}
+	from, to := renewedSlots(round)
+	renewed := slots[from:to]
 	for k := range renewed {
 		renewed[k] = empty
 	}

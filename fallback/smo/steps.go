@@ -45,15 +45,18 @@ func (p *subproblem) set(k int, coef float64) {
 	p.Up[k], p.Down[k] = ops.Offsets(coef, p.lower[k], p.upper[k], p.epsilon)
 }
 
-// improve takes steps until the gap is under tol, and returns their number. row gives a slot's kernel values with all.
+// improve takes steps until the gap is under tol, and returns their number. block is the slots' kernel values.
 //
 // It is conjugate SMO (Torres-Barrán, Alaíz and Dorronsoro, 2021). A step goes along its pair plus the multiple of the last direction
 // that makes the two conjugate, and that restarts when a variable meets a bound. Ill-conditioned problems then take far fewer steps.
-func (p *subproblem) improve(row func(slot int) []float64, tol float64, maxSteps int) (steps int) {
+func (p *subproblem) improve(block simd.Block[float64], tol float64, maxSteps int) (steps int) {
+	for k := range p.Diagonal {
+		p.Diagonal[k] = block.Row(k)[k]
+	}
 	clear(p.Image)
 	inverse := 0.0 // of the curvature along the last direction, or zero to restart
 	for i := p.Advance(p.Image, p.Image, 0, 0); steps < maxSteps; steps++ {
-		rising := row(i)
+		rising := block.Row(i)
 		j, gap := p.Partner(i, rising, tol/4)
 		if !(gap > tol) {
 			break
@@ -70,7 +73,7 @@ func (p *subproblem) improve(row func(slot int) []float64, tol float64, maxSteps
 		if clipped || own == simd.LeastCurvature {
 			inverse = 0
 		}
-		i = p.Advance(rising, row(j), momentum, step)
+		i = p.Advance(rising, block.Row(j), momentum, step)
 	}
 	return steps
 }

@@ -37,21 +37,9 @@ type change struct {
 	known  bool      // whether they are there already
 }
 
-func (o *operation) update(u ops.ResidualUpdate) error {
-	t, err := o.pack(u.Rows)
-	if err != nil {
-		return err
-	}
-	changes := make([]change, len(u.Changed))
-	for i, row := range u.Changed {
-		changes[i] = change{row: row, by: u.Changes[i]}
-	}
-	return o.subtract(u.Residual, t, changes)
-}
-
 // tileScratch is the kernel values of a run of changes with a tile of targets, and their sums.
 type tileScratch struct {
-	values          [ops.KernelTile][mostTileRows]float64
+	values          [ops.KernelTile][mostTileRows + 8]float64 // padded, as a block is
 	sums            [mostTileRows]float64
 	sources, wanted [ops.KernelTile][]float64
 	rows            [ops.KernelTile]int32
@@ -86,6 +74,27 @@ func (o *operation) subtract(residual []float64, t *targets, changes []change) e
 				simd.AddScaled(sums, c.by, s.sources[i])
 			}
 			simd.AddScaled(residual[start:end], -1, sums)
+		}
+	})
+}
+
+// update needs no cache, and passes over its rows only once. So it packs the changes, which are usually fewer, with each run as a group.
+func (o *operation) update(u ops.ResidualUpdate) error {
+	changed, err := kernelsum.Pack(o.ctx, o.plan, o.rows, u.Changed)
+	if err != nil {
+		return err
+	}
+	w := ops.KernelWeights{Values: u.Changes, Outputs: 1, Starts: []int{0}}
+	for first := 0; first < len(u.Changed); first += ops.KernelTile {
+		w.Starts = append(w.Starts, min(first+ops.KernelTile, len(u.Changed)))
+	}
+	return parallel.Blocks(o.ctx, o.workers(), len(u.Rows), 192, func(_, start, end int) {
+		sums := make([]float64, (end-start)*w.Groups())
+		_ = changed.Sum(o.ctx, 1, sums, o.rows, u.Rows[start:end], w) // Blocks reports the end of the context
+		for row := start; row < end; row++ {
+			for _, sum := range sums[(row-start)*w.Groups():][:w.Groups()] {
+				u.Residual[row] -= sum
+			}
 		}
 	})
 }

@@ -11,11 +11,10 @@ type ChainPanels struct {
 	Cols   int
 }
 
-// Put sets one of the rows.
-func (p ChainPanels) Put(row int, values []float64) {
-	strip := p.Values[row/stripRows*stripRows*p.Cols+row%stripRows:]
-	for col, v := range values {
-		strip[col*stripRows] = v
+// Put sets the rows from first on, which is the start of a panel.
+func (p ChainPanels) Put(first int, rows Block[float64]) {
+	for i := 0; i < rows.Rows; i += stripRows {
+		Transpose(Packed(p.Values[(first+i)*p.Cols:][:stripRows*p.Cols], stripRows), rows.Slice(i, min(i+stripRows, rows.Rows)))
 	}
 }
 
@@ -40,6 +39,23 @@ func ChainNorm(x []float64) (sum float64) {
 		sum = math.FMA(v, v, sum)
 	}
 	return sum
+}
+
+// ChainNorms writes the ChainNorm of each row. A chain waits for each of its steps, so it runs four at once.
+func ChainNorms(out []float64, x Block[float64]) {
+	i := 0
+	for ; i+4 <= x.Rows; i += 4 {
+		a := x.Row(i)
+		b, c, d := x.Row(i + 1)[:len(a)], x.Row(i + 2)[:len(a)], x.Row(i + 3)[:len(a)]
+		var s0, s1, s2, s3 float64
+		for col, v := range a {
+			s0, s1, s2, s3 = math.FMA(v, v, s0), math.FMA(b[col], b[col], s1), math.FMA(c[col], c[col], s2), math.FMA(d[col], d[col], s3)
+		}
+		out[i], out[i+1], out[i+2], out[i+3] = s0, s1, s2, s3
+	}
+	for ; i < x.Rows; i++ {
+		out[i] = ChainNorm(x.Row(i))
+	}
 }
 
 // chainSums is a GEMM micro-kernel. Its strides are in bytes.

@@ -16,9 +16,7 @@ func TestChainKernelsMatchTheirDefinition(t *testing.T) {
 		for _, cols := range []int{1, 5, 33} {
 			a, b := nanPadded[float64](random, 14, cols), nanPadded[float64](random, count, cols)
 			panels := ChainPanels{make([]float64, count*cols), cols}
-			for j := range count {
-				panels.Put(j, b.Row(j))
-			}
+			panels.Put(0, b)
 			for term := range ProductTerm + 1 {
 				want, got := make([]float64, a.Rows*count), make([]float64, a.Rows*count)
 				k.sum(term, Packed(got, count), a, panels.Values)
