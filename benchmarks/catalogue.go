@@ -46,6 +46,7 @@ var jobs = slices.Concat(
 	covarianceJobs(),
 	tsneJobs(),
 	linearSVMJobs(),
+	kernelRidgeJobs(),
 	onTrait("normal"), onTrait("mixed-units"), onTrait("binary"), onTrait("duplicates"),
 	[]job{
 		roughKMeansJob(1000).on("kmeans-town", "town").against("sklearn"),

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 import covariances
+import kernel_ridge
 import machines
 import margins
 import mixtures
@@ -212,6 +213,8 @@ def judge(p: Problem, result: Any) -> Any:
             return mean_squared_distance(p.X, result)
         case ["machine", *settings]:
             return machines.judge(p.X, p.y, result, *settings)
+        case ["kernel-ridge", components]:
+            return kernel_ridge.judge(p.X, p.y, result, components)
         case ["linear-svm", loss, classes]:
             return (total(p.X, margins.summed_loss(p.y, result, loss, classes)) + np.square(result).sum() / 2) / p.X.shape[0]
         case ["mixture", *_]:

@@ -7,6 +7,7 @@ from sklearn import cluster, decomposition, linear_model, manifold, metrics, nei
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import covariances
+import kernel_ridge
 import machines
 import margins
 import mixtures
@@ -36,6 +37,8 @@ def solve(p: Problem) -> Any:
             return cluster.KMeans(clusters, init=first, n_init=1, max_iter=iterations, tol=0).fit(X).cluster_centers_
         case ["machine", *settings]:
             return machines.fit(X, y, *settings)
+        case ["kernel-ridge", components]:
+            return kernel_ridge.fit(X, y, components)
         case ["linear-svm", *settings]:
             return margins.fit(X, y, *settings)
         case ["mixture", *settings]:

@@ -7,6 +7,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/covariance"
 	"github.com/gpuaccel/gpuaccel/decomposition"
 	"github.com/gpuaccel/gpuaccel/ensemble"
+	"github.com/gpuaccel/gpuaccel/kernelridge"
 	"github.com/gpuaccel/gpuaccel/linear"
 	"github.com/gpuaccel/gpuaccel/manifold"
 	"github.com/gpuaccel/gpuaccel/mixture"
@@ -89,6 +90,15 @@ type (
 	ImportedClassifierModel = ensemble.ImportedClassifierModel
 	// ImportedRegressorModel is [ensemble.ImportedRegressorModel].
 	ImportedRegressorModel = ensemble.ImportedRegressorModel
+
+	// KernelRidge is [kernelridge.KernelRidge].
+	KernelRidge = kernelridge.KernelRidge
+	// KernelRidgeModel is [kernelridge.KernelRidgeModel].
+	KernelRidgeModel = kernelridge.KernelRidgeModel
+	// Nystroem is [kernelridge.Nystroem].
+	Nystroem = kernelridge.Nystroem
+	// NystroemModel is [kernelridge.NystroemModel].
+	NystroemModel = kernelridge.NystroemModel
 
 	// ElasticNet is [linear.ElasticNet].
 	ElasticNet = linear.ElasticNet

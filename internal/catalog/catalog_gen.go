@@ -8,6 +8,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/decomposition"
 	"github.com/gpuaccel/gpuaccel/ensemble"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/kernelridge"
 	"github.com/gpuaccel/gpuaccel/linear"
 	"github.com/gpuaccel/gpuaccel/manifold"
 	"github.com/gpuaccel/gpuaccel/mixture"
@@ -37,6 +38,8 @@ func Models() []estimator.Model {
 		new(ensemble.IsolationForestModel),
 		new(ensemble.RandomForestClassifierModel),
 		new(ensemble.RandomForestRegressorModel),
+		new(kernelridge.KernelRidgeModel),
+		new(kernelridge.NystroemModel),
 		new(linear.ElasticNetModel),
 		new(linear.ElasticNetCVModel),
 		new(linear.LassoModel),

@@ -4,7 +4,8 @@
 DEVICE int label_of(const GroundTruth& truth, int64_t row) { return truth.kind == kLogistic ? truth.classes[row] : 0; }
 
 DEVICE LossTerm loss_of(const GroundTruth& truth, double z, int label, int64_t row) {
-  return truth.kind == kLogistic ? logistic_loss(z, label) : squared_loss(z, truth.targets[row] - *truth.origin);
+  LossTerm term = truth.kind == kLogistic ? logistic_loss(z, label) : squared_loss(z, truth.targets[row] - *truth.origin);
+  return {term.value, term.derivative};  // returned whole, it makes the kernel spill more registers
 }
 
 // coef ends with the bias.

@@ -47,6 +47,13 @@ func newSymmetric(s *gpu.Session, size int) *symmetric {
 	return &symmetric{s, size, paddedParam{Values: s.Zeroed(8 * stride * stride), Stride: stride}}
 }
 
+// NewSymmetric returns a matrix on the device, of which fill writes both triangles, given its address and the stride of its rows.
+func NewSymmetric(s *gpu.Session, size int, fill func(values cuda.Ptr, stride int)) linalg.Symmetric {
+	m := newSymmetric(s, size)
+	fill(m.Values, m.Stride)
+	return m
+}
+
 func (m *symmetric) Release() { m.s.Free(m.Values) }
 
 // gather copies the chosen rows of the matrix's memory, seen as rows of cols values.

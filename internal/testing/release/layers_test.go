@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"internal/catalog", "internal/scorers"},
 	{"mixture"},
 	{"cluster", "manifold"},
-	{"covariance", "decomposition", "ensemble", "linear", "naivebayes", "neighbors", "preprocessing", "svm", "text"},
+	{"covariance", "decomposition", "ensemble", "kernelridge", "linear", "naivebayes", "neighbors", "preprocessing", "svm", "text"},
 	{"metrics"},
 	{"internal/estimator"},
 

@@ -1,0 +1,19 @@
+package kernelridge_test
+
+import (
+	"testing"
+
+	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/conformance"
+	"github.com/gpuaccel/gpuaccel/kernelridge"
+)
+
+var suiteCases = []conformance.Case{
+	{Settings: kernelridge.KernelRidge{Kernel: data.RBFKernel}, Slow: true},
+	{Settings: kernelridge.KernelRidge{}, Variant: "several targets", Fit: "FitMulti", Slow: true},
+	{Settings: kernelridge.Nystroem{NComponents: 7}, OrderMatters: true},
+}
+
+func TestConformance(t *testing.T) { conformance.Run(t, models, suiteCases) }
+
+func TestFaultsInEveryEstimator(t *testing.T) { conformance.Faults(t, models, suiteCases) }
