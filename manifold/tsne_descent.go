@@ -12,9 +12,12 @@ var (
 	minMeshRows      = 3000 // fewer are summed faster pair by pair
 )
 
+const checkEvery = 50 // steps between tests of progress
+
+// These are openTSNE's.
 const (
-	checkEvery = 50 // steps between tests of progress
-	maxMove    = 5  // of a point in one step, as in openTSNE: a hub would otherwise be thrown far out
+	momentum = 0.8 // scikit-learn's 0.5 in the exaggerated steps leaves a large map less well ordered
+	maxMove  = 5   // of a point in one step, without which a hub may be thrown far out
 )
 
 // sumsPairs reports whether the repulsion is exact.
@@ -22,7 +25,7 @@ func (f *tsneFit) sumsPairs() bool {
 	return f.Rows < minMeshRows || f.NComponents == 3 || f.TSNE.Method == Exact || *f.Angle == 0
 }
 
-// tsneDescent is scikit-learn's schedule of steps.
+// tsneDescent is the schedule of steps, with scikit-learn's two phases and its rules for stopping.
 type tsneDescent struct {
 	*tsneFit
 	ops.Descent
@@ -38,10 +41,10 @@ func (f *tsneFit) descend(descent ops.Descent, box ops.Box) error {
 	totals, err := d.Totals(d.mesh())
 	if err == nil {
 		d.weight = float64(totals.Weight) / ops.WeightScale
-		err = d.run(exaggeratedSteps, f.EarlyExaggeration, 0.5, math.MaxInt32)
+		err = d.run(exaggeratedSteps, f.EarlyExaggeration, math.MaxInt32)
 	}
 	if err == nil {
-		err = d.run(f.MaxIter, 1, 0.8, *f.NIterWithoutProgress)
+		err = d.run(f.MaxIter, 1, *f.NIterWithoutProgress)
 	}
 	if err == nil {
 		totals, err = d.Totals(d.mesh())
@@ -70,7 +73,7 @@ func (d *tsneDescent) mesh() *ops.Mesh {
 }
 
 // run takes steps until there have been end in all, the gradient vanishes, or the divergence has not fallen for over patience.
-func (d *tsneDescent) run(end int, exaggeration, momentum float64, patience int) (err error) {
+func (d *tsneDescent) run(end int, exaggeration float64, patience int) (err error) {
 	freedom := float64(max(d.NComponents-1, 1))
 	step := ops.DescentStep{Repulsion: 2 * (freedom + 1) / freedom, LearningRate: d.rate(exaggeration), Momentum: momentum, MaxLength: maxMove, Restart: true}
 	if d.weight > 0 {

@@ -124,9 +124,9 @@ func (f *tsneFit) affinities(ctx context.Context, stages ops.TSNE) (ops.Affiniti
 	return affinities, err
 }
 
-// work counts an arc, a pair of points and a node of a usual mesh as the values that a core would scan in the same time.
+// work counts an arc, a pair of points, a usual mesh and a point as the values that a core would scan in the same time.
 func (f *tsneFit) work() dispatch.Work {
-	const arc, pair, mesh, point, waitsPerStep = 2, 0.5, 4e6, 100, 3
+	const arc, pair, mesh, point, waitsPerStep = 1, 0.3, 2e6, 60, 3
 	rows, k, steps := float64(f.Rows), f.neighbors(f.Rows), float64(f.MaxIter)
 	arcs, repulsion := 1.5*rows*float64(k), float64(mesh)
 	if f.sumsPairs() {

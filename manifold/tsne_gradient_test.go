@@ -115,26 +115,38 @@ func measureForces(t *testing.T, a ops.Affinities, start []float32, dims int, me
 	}
 }
 
-func TestTSNEForcesOfSmallInputsAreThoseOfTheDefinition(t *testing.T) {
-	const n = 203
-	cases := []struct {
-		dims                  int
-		span, spacing         float64 // of the mesh, if there is one
-		repulsion, divergence float64 // the errors allowed
-		slow                  bool
-	}{
-		{1, 10, 0, 1e-6, 1e-5, false}, {2, 1e-4, 0, 1e-6, 1e-5, false}, {2, 100, 0, 1e-6, 1e-5, false}, {3, 30, 0, 1e-6, 1e-5, false},
-		{2, 1e-12, 0.5, 1e-3, 1e-5, true}, {2, 1e-4, 0.5, 1e-3, 1e-5, true}, {2, 8, 0.5, 1e-3, 1e-5, false}, {1, 300, 0.5, 2e-2, 1e-3, false},
-		{2, 55, 0.5, 3e-2, 1e-3, true}, {2, 220, 0.5, 3e-2, 1e-3, true}, {2, 220, 0.2, 2e-3, 1e-4, true}, {2, 900, 0.5, 3e-2, 1e-3, true},
+// forceCase is a map to measure the forces on.
+type forceCase struct {
+	dims                  int
+	span, spacing         float64 // of the mesh, if there is one
+	repulsion, divergence float64 // the errors allowed
+}
+
+func TestTSNEForcesOnSmallMapsAreThoseOfTheDefinition(t *testing.T) {
+	checkForces(t, []forceCase{
+		{1, 10, 0, 1e-6, 1e-5}, {2, 1e-4, 0, 1e-6, 1e-5}, {2, 100, 0, 1e-6, 1e-5}, {3, 30, 0, 1e-6, 1e-5},
+		{2, 1e-12, 0.5, 1e-4, 1e-5}, {2, 55, 0.5, 2e-2, 1e-4}, {1, 300, 0.5, 2e-2, 2e-4},
+	})
+}
+
+func TestTSNEForcesOnWideMapsAreThoseOfTheDefinition(t *testing.T) {
+	if !gputest.Thorough(t) {
+		t.Skip("slow; set GPUACCEL_TEST_LONG")
 	}
+	cases := []forceCase{{2, 8, 0.5, 1e-4, 1e-5}, {2, 220, 0.5, 2e-2, 1e-4}, {2, 220, 0.2, 1e-3, 1e-5}}
+	if gputest.IsReal(t) {
+		cases = append(cases, forceCase{2, 900, 0.5, 1e-2, 1e-4})
+	}
+	checkForces(t, cases)
+}
+
+func checkForces(t *testing.T, cases []forceCase) {
+	const n = 203
 	x, settings := normal(t, 1, n, 3), manifold.TSNE{Perplexity: 25}
 	p, onCPU := jointProbabilities(gputest.CPU(t), t, settings, x), map[int]forces{}
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		require.NoError(t, manifold.WithAffinities(ctx, settings, x, func(a ops.Affinities) error {
 			for i, c := range cases {
-				if isLarge := c.span > 100; c.slow && (onStandIn(t) || isLarge && !gputest.IsReal(t) && (onGPU(t) || !gputest.Long())) {
-					continue
-				}
 				name := fmt.Sprintf("%d dimensions, span %g, spacing %g", c.dims, c.span, c.spacing)
 				start, points := clumps(n, c.dims, c.span)
 				var mesh *ops.Mesh

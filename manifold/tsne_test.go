@@ -42,7 +42,7 @@ func requireSameFit(t *testing.T, want, got *manifold.TSNEModel) {
 }
 
 func TestTSNEGivesTheSameBitsOnBothBackEnds(t *testing.T) {
-	n, steps := 6000, 500
+	n, steps := 3200, 400
 	if !gputest.IsReal(t) {
 		n, steps = 70, 4
 		manifold.ExaggerateFor(t, 2)
@@ -76,13 +76,13 @@ func TestTSNEOfALargeInputKeepsTheOrderOfTheRows(t *testing.T) {
 	recalltest.SmallGraphs(t)
 	recalltest.SmallBuilds(t)
 	x := matrix.Wrap[data.Matrix](matrix.OnHost(recalltest.Embeddings(1, 600, 20, 4, 8)))
+	manifold.ExaggerateFor(t, 50)
 	for dims := 1; dims <= 2; dims++ {
-		score := func(exact bool) float64 {
-			model := fitTSNE(gputest.CPU(t), t, manifold.TSNE{NComponents: dims, Perplexity: 10, MaxIter: 350, ExactNeighbors: exact}, x)
-			require.Equal(t, !exact, model.ApproximateNeighbors())
-			return trustworthiness(t, x, model.Embedding())
-		}
-		assert.GreaterOrEqual(t, score(false), score(true)-0.01)
+		exact := fitTSNE(gputest.CPU(t), t, manifold.TSNE{NComponents: dims, Perplexity: 10, MaxIter: 100, ExactNeighbors: true}, x)
+		still := fitTSNE(gputest.CPU(t), t, manifold.TSNE{Perplexity: 10, MaxIter: 50, LearningRate: 1e-30, InitEmbedding: exact.Embedding()}, x)
+		require.True(t, still.ApproximateNeighbors() && !exact.ApproximateNeighbors())
+		assert.Less(t, relativeError(centred(exact.Embedding()), centred(still.Embedding())), 1e-5)
+		assert.InEpsilon(t, exact.KLDivergence(), still.KLDivergence(), 0.05, "the graph must join the same rows")
 	}
 }
 

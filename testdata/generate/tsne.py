@@ -6,11 +6,9 @@ from unittest.mock import patch
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import brentq
 from scipy.spatial.distance import squareform
-from scipy.special import softmax
-from scipy.stats import entropy
 from sklearn.manifold import TSNE, trustworthiness
+from sklearn.manifold._t_sne import _gradient_descent
 
 RANDOM = np.random.default_rng(0)
 
@@ -38,25 +36,14 @@ def graph(name: str, step: int, **params: Any) -> dict[str, Any]:
     return case(name, "graph", {"X": source}, params, edges=(np.column_stack([upper.row, upper.col, upper.data]), rule))
 
 
-def converged(squares: Any, perplexity: float, _: int) -> Any:
-    """scikit-learn's conditional probabilities, without the error of its search."""
-    squares = squares.astype(float)
-    if squares.shape[0] == squares.shape[1]:
-        np.fill_diagonal(squares, np.inf)
-
-    def solve(row: Any) -> Any:
-        return softmax(-row * brentq(lambda precision: entropy(softmax(-row * precision)) - np.log(perplexity), 1e-6, 1e3))
-
-    return np.array([solve(row) for row in squares])
-
-
 def steps(name: str, dims: int, **params: Any) -> dict[str, Any]:
-    """Four exaggerated steps and six more. Few, since the descent magnifies round-off."""
+    """Four exaggerated steps and six more, all with a momentum of 0.8. Few, since the descent magnifies round-off."""
     source, x = rows_of("wine_std_X", 4)
-    start, params = RANDOM.normal(size=(len(x), dims)).round(2), params | {"max_iter": 10, "learning_rate": 2}
+    # No two points may coincide, since scikit-learn's tree would leave such a pair out of its sums.
+    start, params = RANDOM.normal(size=(len(x), dims)).round(5), params | {"max_iter": 10, "learning_rate": 2}
     model = TSNE(dims, init=start.copy(), **params)
     model._EXPLORATION_MAX_ITER = 4
-    with patch("sklearn.manifold._utils._binary_search_perplexity", converged):
+    with patch("sklearn.manifold._t_sne._gradient_descent", lambda *a, **k: _gradient_descent(*a, **k | {"momentum": 0.8})):
         points = model._fit(x)
     return case(
         name,
