@@ -68,13 +68,28 @@ func discretize(ctx context.Context, vectors simd.Block[float64], seed uint64) (
 		if err = labelByAxes(ctx, labels, vectors, axes, func(v float64) float64 { return v }); err != nil || slices.Equal(labels, before) {
 			break
 		}
-		axes.Zero()
-		for row, label := range labels {
-			floats.Add(axes.RawRowView(int(label)), vectors.Row(row))
+		if axes, err = sumsByLabel(ctx, vectors, labels); err == nil {
+			axes, err = nearestOrthogonal(axes)
 		}
-		axes, err = nearestOrthogonal(axes)
 	}
 	return labels, err
+}
+
+// sumsByLabel adds up blocks of rows and then the blocks, so that the number of cores changes nothing.
+func sumsByLabel(ctx context.Context, vectors simd.Block[float64], labels []int32) (*mat.Dense, error) {
+	k := vectors.Cols
+	blockRows := max(1<<14, 16*k)
+	sums := hostmemory.Make[float64](parallel.CeilDiv(vectors.Rows, blockRows) * k * k)
+	err := parallel.Blocks(ctx, parallel.Workers(), vectors.Rows, blockRows, func(_, start, end int) {
+		own := simd.Packed(sums[start/blockRows*k*k:][:k*k], k)
+		for row := start; row < end; row++ {
+			floats.Add(own.Row(int(labels[row])), vectors.Row(row))
+		}
+	})
+	for own := range slices.Chunk(sums[k*k:], k*k) {
+		floats.Add(sums[:k*k], own)
+	}
+	return mat.NewDense(k, k, sums[:k*k]), err
 }
 
 // firstAxes scales the columns and then the rows to unit length. It returns a random row, and then those most nearly orthogonal to the ones before.

@@ -14,7 +14,7 @@ var suiteCases = []conformance.Case{
 	{Settings: cluster.KMeans{NClusters: 3}, Variant: "seeded", Unfinished: cluster.KMeans{MaxIter: 1}, OrderMatters: true, Slow: true},
 	{Settings: cluster.MiniBatchKMeans{NClusters: 3}, Unfinished: cluster.MiniBatchKMeans{MaxIter: 1}, OrderMatters: true, Slow: true},
 	{Settings: cluster.DBSCAN{Eps: 2}},
-	{Settings: cluster.SpectralClustering{NClusters: 4, NInit: 1, Affinity: data.NearestNeighborsAffinity, NNeighbors: 5, EigenTol: new(0.9)}, OrderMatters: true, Slow: true},
+	{Settings: cluster.SpectralClustering{NClusters: 4, AssignLabels: cluster.AssignClusterQR, Affinity: data.NearestNeighborsAffinity, NNeighbors: 5, EigenTol: new(0.9)}, OrderMatters: true, Slow: true},
 	{Settings: cluster.AgglomerativeClustering{NClusters: 3}, Slow: true},
 	{Settings: cluster.AgglomerativeClustering{NClusters: 3, Linkage: cluster.SingleLinkage}, Variant: "single", Slow: true},
 	{Settings: cluster.AgglomerativeClustering{NClusters: 3, Linkage: cluster.AverageLinkage}, Variant: "average", Slow: true},

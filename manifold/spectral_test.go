@@ -109,8 +109,8 @@ func requireEigenmap(t rapid.TB, weights *mat.Dense, model *manifold.SpectralEmb
 func TestSpectralOfAnyGraphIsThatOfADenseSolver(t *testing.T) {
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		cases := 200
-		if onStandIn(t) {
-			cases = 8
+		if strings.HasSuffix(t.Name(), "/gpu") {
+			cases = 15
 		}
 		gputest.Check(t, cases, func(t *rapid.T) {
 			n := rapid.IntRange(2, 60).Draw(t, "vertices")

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"context"
 	"slices"
 	"sync/atomic"
 
@@ -8,6 +9,32 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
+
+// OfNeighbors adds symmetrising to a k-NN graph, for the duration of ctx.
+func OfNeighbors(ctx context.Context, knn ops.KNNGraph) ops.NeighborGraph {
+	return neighborGraph{knn, workers.New(ctx)}
+}
+
+type neighborGraph struct {
+	ops.KNNGraph
+	pool workers.Pool
+}
+
+func (g neighborGraph) Symmetrize(lists ops.NeighborLists, numbers ops.Numbering) (ops.Graph, error) {
+	found, err := lists.OnHost()
+	if err == nil {
+		found, err = Renumber(g.pool, found, numbers)
+	}
+	if err != nil {
+		return nil, err
+	}
+	joined, err := Symmetrize(g.pool, found.Rows, nil, found.K, ops.MeanMix)
+	if err != nil {
+		return nil, err
+	}
+	csr, err := joined.CSR()
+	return &csr, err
+}
 
 // Renumber turns the lists of rows into those of vertices.
 func Renumber(pool workers.Pool, lists ops.Neighbors, numbers ops.Numbering) (_ ops.Neighbors, err error) {

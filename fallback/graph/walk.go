@@ -1,8 +1,6 @@
 package graph
 
 import (
-	"context"
-
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gpuaccel/gpuaccel/fallback/internal/workers"
@@ -12,32 +10,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
-
-// OfNeighbors adds symmetrising to a k-NN graph, for the duration of ctx.
-func OfNeighbors(ctx context.Context, knn ops.KNNGraph) ops.NeighborGraph {
-	return neighborGraph{knn, workers.New(ctx)}
-}
-
-type neighborGraph struct {
-	ops.KNNGraph
-	pool workers.Pool
-}
-
-func (g neighborGraph) Symmetrize(lists ops.NeighborLists, numbers ops.Numbering) (ops.Graph, error) {
-	found, err := lists.OnHost()
-	if err == nil {
-		found, err = Renumber(g.pool, found, numbers)
-	}
-	if err != nil {
-		return nil, err
-	}
-	joined, err := Symmetrize(g.pool, found.Rows, nil, found.K, ops.MeanMix)
-	if err != nil {
-		return nil, err
-	}
-	csr, err := joined.CSR()
-	return &csr, err
-}
 
 // Degrees is that of ops.Graph.
 func (g *CSR) Degrees() ([]float64, error) {

@@ -3,9 +3,36 @@ package graph
 import (
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
+	"github.com/gpuaccel/gpuaccel/kernels/knn"
 )
+
+// OfNeighbors adds symmetrising to a k-NN graph, for the duration of the session.
+func OfNeighbors(s *gpu.Session, search ops.KNNGraph) ops.NeighborGraph {
+	return neighborGraph{search, s}
+}
+
+type neighborGraph struct {
+	ops.KNNGraph
+	s *gpu.Session
+}
+
+// Symmetrize frees the lists.
+func (g neighborGraph) Symmetrize(lists ops.NeighborLists, numbers ops.Numbering) (ops.Graph, error) {
+	found, err := knn.OnDevice(g.s, lists)
+	if err != nil {
+		return nil, err
+	}
+	if numbers != nil {
+		onDevice := gpu.Put(g.s, numbers)
+		found = found.Renumber(onDevice)
+		g.s.Free(onDevice)
+	}
+	g.s.Free(found.Keys)
+	return new(Symmetrize(g.s, found.Rows, 0, found.Queries, found.K, ops.MeanMix).CSR()), g.s.Err()
+}
 
 // Joined is a directed k-NN graph in which an edge and its reverse have one weight. The caller may change the
 // weights before CSR, if it keeps them so.
