@@ -12,11 +12,14 @@ import (
 // spectralJobs gives scikit-learn few rows of many columns, since its sparse LU factors then fill in.
 func spectralJobs() []job {
 	onNeighbors := spectralJob(cluster.SpectralClustering{NClusters: 20, Affinity: data.NearestNeighborsAffinity})
+	againstTopics := onNeighbors
+	againstTopics.lossName, againstTopics.slack = "1 - adjusted Rand index", 0.001
 	return []job{
 		onNeighbors.on("spectral", "text128").against("flashlib", "flashlib16"),
 		onNeighbors.on("spectral-100k", "text128").first(100_000).against("flashlib", "flashlib16"),
 		onNeighbors.on("spectral-10k", "text128").first(10_000).against("flashlib", "sklearn"),
 		spectralJob(cluster.SpectralClustering{NClusters: 8, Gamma: 10}).on("spectral-rbf", "text128").first(8000).against("sklearn"),
+		againstTopics.on("spectral-topics", "topics20").withTarget("_y").against("flashlib"),
 		onNeighbors.on("spectral-mid", "mid").against("flashlib"),
 		spectralEmbeddingJob().on("spectral-plane", "town").first(200_000).against("sklearn"),
 	}

@@ -185,6 +185,15 @@ def normalised_cut(X: Any, labels: Any, k: int) -> Any:
     return leaving @ np.concatenate([np.full(len(rows), 1 / len(rows)) for rows in samples])
 
 
+def adjusted_rand(a: Any, b: Any) -> Any:
+    def pairs(labels: Any) -> Any:
+        sizes = np.unique(labels, return_counts=True)[1]
+        return (sizes * (sizes - 1.0)).sum()
+
+    by_chance = pairs(a) * pairs(b) / (len(a) * (len(a) - 1))
+    return (pairs(a * (b.max() + 1) + b) - by_chance) / ((pairs(a) + pairs(b)) / 2 - by_chance)
+
+
 def roughness(X: Any, layout: Any, k: int) -> Any:
     """The mean squared distance between neighbours in the layout, whose columns are scaled to unit variance."""
     judged, scaled = spread_out(len(X)), layout / layout.std(0)
@@ -234,7 +243,7 @@ def judge(p: Problem, result: Any) -> Any:
         case ["umap" | "tsne", _]:
             return untrustworthiness(p.X[:5000], result[:5000], 15)
         case ["spectral", *_]:
-            return normalised_cut(p.X, result[:, 0], 10)
+            return normalised_cut(p.X, result[:, 0], 10) if p.y is None else 1 - adjusted_rand(p.y, result[:, 0])
         case ["spectral-embedding"]:
             return roughness(p.X, result, 10)
         case ["lasso", alpha]:

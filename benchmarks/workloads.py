@@ -95,18 +95,18 @@ def mixture(name: str, scale: float) -> Files:
     return {"": X} | (targets(X) if name in ("table", "short") else {})
 
 
-def embeddings(rows: int, cols: int, scale: float) -> Files:
-    """Like text embeddings: 1,000 overlapping topics of unequal size on a curved surface, a shared direction, unit length."""
+def embeddings(rows: int, cols: int, scale: float, count: int = 1000) -> Files:
+    """Like text embeddings: overlapping topics of unequal size on a curved surface, a shared direction, unit length."""
     r = default_rng(1)
-    centres, bend = normal(r, 1000, 24), normal(r, 24, 256) / 5
+    centres, bend = normal(r, count, 24), normal(r, 24, 256) / 5
     spectrum = np.arange(4, cols + 4, dtype=np.float32) ** -0.5
     spectrum /= np.linalg.norm(spectrum)
     basis, shared = normal(r, 256, cols) / 12 * spectrum, normal(r, cols) / cols**0.5
-    shares = 1 / np.arange(20, 1020)
+    shares = 1 / np.arange(20, 20 + count)
     topics = np.empty(int(rows * scale), np.int64)
 
     def fill(topics: NDArray[np.int64], r: Generator, at: slice, n: int) -> Floats:
-        topics[at] = r.choice(1000, n, p=shares / shares.sum())
+        topics[at] = r.choice(count, n, p=shares / shares.sum())
         X = np.tanh((centres[topics[at]] + normal(r, n, 24)) @ bend) @ basis
         for part in np.array_split(X, max(1, X.size >> 18)):  # in place, and in pieces that stay in cache
             part += 0.2 * spectrum * normal(r, *part.shape)
@@ -222,6 +222,7 @@ WORKLOADS: dict[str, Callable[[float], Files]] = {
     **{trait: partial(with_trait, trait) for trait in ("normal", "mixed-units", "binary", "duplicates")},
     "text": partial(embeddings, 1_000_000, 768),
     "text128": partial(embeddings, 1_000_000, 128),
+    "topics20": partial(embeddings, 1_000_000, 128, count=20),
     "text128-long": partial(embeddings, 10_000_000, 128),
     "text4096": partial(embeddings, 200_000, 4096),
     "text8192": partial(embeddings, 200_000, 8192),
