@@ -3,6 +3,7 @@ package neighbors_test
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -13,11 +14,13 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/integrate/quad"
 	"gonum.org/v1/gonum/mat"
+	"pgregory.net/rapid"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
+	"github.com/gpuaccel/gpuaccel/internal/testing/testrows"
 	"github.com/gpuaccel/gpuaccel/neighbors"
 )
 
@@ -263,4 +266,24 @@ func TestKernelDensityRefusesBadSettings(t *testing.T) {
 		_, err := s.Fit(gputest.CPU(t), normalDense(1, 3, 2))
 		assert.ErrorContains(t, err, field)
 	}
+}
+
+func TestBackEndsAgreeOnTheDensitiesOfHostileRows(t *testing.T) {
+	onCPU, onGPU, kernels := gputest.CPU(t), gputest.GPU(t), slices.Sorted(maps.Keys(logKernels))
+	rapid.Check(t, func(t *rapid.T) {
+		rows := testrows.Hostile(t, 150)
+		x := reference.InPrecision(t, rows, rapid.Bool().Draw(t, "float32"))
+		s := neighbors.KernelDensity{
+			Kernel: rapid.SampledFrom(kernels).Draw(t, "kernel"), Metric: rapid.SampledFrom([]data.Metric{data.Euclidean, data.Manhattan}).Draw(t, "metric"),
+			Bandwidth: math.Ldexp(floats.Distance(rows[0], rows[len(rows)/2], 2), rapid.IntRange(-12, 2).Draw(t, "exponent")),
+		}
+		model, err := s.Fit(onCPU, x)
+		require.NoError(t, err)
+		queries := reference.InPrecision(t, rows[:min(len(rows), 8)], false)
+		want, err := model.ScoreSamples(onCPU, queries)
+		require.NoError(t, err)
+		got, err := model.ScoreSamples(onGPU, queries)
+		require.NoError(t, err)
+		approx.Slices(t, want, got, approx.Tolerance{})
+	})
 }
