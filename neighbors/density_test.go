@@ -21,6 +21,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/internal/testing/testrows"
+	"github.com/gpuaccel/gpuaccel/memres"
 	"github.com/gpuaccel/gpuaccel/neighbors"
 )
 
@@ -286,4 +287,13 @@ func TestBackEndsAgreeOnTheDensitiesOfHostileRows(t *testing.T) {
 		require.NoError(t, err)
 		approx.Slices(t, want, got, approx.Tolerance{})
 	})
+}
+
+func TestBothSidesOfADensityAreStreamed(t *testing.T) {
+	x, weights := normalDense(1, 700, 16), make([]float64, 700)
+	for i := range weights {
+		weights[i] = float64(1 + i)
+	}
+	scarce := memres.WithResource(gputest.GPU(t), memres.Limit(memres.Default(), 100<<10))
+	checkDensity(scarce, t, neighbors.KernelDensity{Kernel: neighbors.GaussianKernel, Bandwidth: 0.2}, x, normalDense(2, 600, 16), weights)
 }

@@ -99,7 +99,7 @@ func (d *Density) scan(ctx context.Context, s *scratch, out []float64) {
 		d.add(s, first, min(first+span, d.packed.count))
 	}
 	for i := range out {
-		out[i] = s.logSum(i)
+		out[i] = s.sums[i].Log()
 	}
 }
 
@@ -108,10 +108,6 @@ func (s *scratch) emptySums() {
 	for range s.queries.Rows {
 		s.sums = append(s.sums, simd.EmptySum())
 	}
-}
-
-func (s *scratch) logSum(query int) float64 {
-	return simd.BinnedLog(s.sums[query].Level, s.sums[query].Scaled())
 }
 
 // add adds some references to the sums of the loaded queries. Its twin is in kernels/kernelsum/density.cu.

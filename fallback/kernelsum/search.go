@@ -26,7 +26,7 @@ func (d *Density) search(s *scratch) float64 {
 	w.bound = kdtree.Bound{Limit: d.plan.Reach(s.sums[0].Level), Tie: kdtree.NoRow}
 	w.walk.Run()
 	w.Density, w.walk.Tree = nil, nil // or the pool would keep the model alive
-	return s.logSum(0)
+	return s.sums[0].Log()
 }
 
 func (s *scratch) visitLeaf(place int) {

@@ -34,7 +34,7 @@ func (r *DensityReferences) onCPU(ctx context.Context) (*cpukernelsum.Density, e
 	return r.onHost.Get(ctx, func() (*cpukernelsum.Density, error) { return cpukernelsum.NewDensity(ctx, r.plan, r.rows.OnHost()) })
 }
 
-// LogSums returns the operation over queries. Each call on a GPU uploads the references, which must fit there in float64.
+// LogSums returns the operation over queries. Each call on a GPU uploads the references.
 func (r *DensityReferences) LogSums() Op[ops.KernelDensity] {
 	return Op[ops.KernelDensity]{
 		GPU: func(s *gpu.Session, queries *matrix.Storage, use func(ops.KernelDensity) error) error {

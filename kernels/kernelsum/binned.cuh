@@ -1,4 +1,4 @@
-// The twin of simd.BinnedSum: a sum of any range whose bits do not depend on the order of its terms.
+// The twin of simd.BinnedSum, with the same layout: a sum of any range whose bits do not depend on the order of its terms.
 #pragma once
 
 #include "../internal/launch/device.cuh"
@@ -54,6 +54,4 @@ struct BinnedSum {
 #pragma unroll
     for (int i = 0; i < 3; i++) bins[i] += other.bins[i];
   }
-
-  DEVICE double scaled() const { return double(bins[0]) * 0x1p-30 + (double(bins[1]) * 0x1p-62 + double(bins[2]) * 0x1p-94); }
 };

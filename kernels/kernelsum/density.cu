@@ -95,12 +95,12 @@ KERNEL(kernelsum_density, 256, 1, KernelFunction k, DensityKernel s, KernelRows 
   }
 }
 
-// Adds the ranges, and writes the two arguments of simd.BinnedLog for each query.
-KERNEL(kernelsum_density_totals, 256, 1, const void* partials, int64_t ranges, int64_t queries, double* out) {
+// Writes each query's total over the ranges to sums, or adds it to them.
+KERNEL(kernelsum_density_totals, 256, 1, const void* partials, int64_t ranges, int64_t queries, int64_t add, void* sums) {
   grid_stride(queries, [&](int64_t query) {
-    BinnedSum total;
+    BinnedSum total = add ? static_cast<BinnedSum*>(sums)[query] : BinnedSum();
 #pragma unroll 4
     for (int64_t range = 0; range < ranges; range++) total.add(static_cast<const BinnedSum*>(partials)[range * queries + query]);
-    out[2 * query] = total.level, out[2 * query + 1] = total.scaled();
+    static_cast<BinnedSum*>(sums)[query] = total;
   });
 }

@@ -102,7 +102,8 @@ type kernelsumDensityTotalsArgs struct {
 	Partials cuda.Ptr // const void*
 	Ranges   int
 	Queries  int
-	Out      cuda.Ptr // double*
+	Add      int
+	Sums     cuda.Ptr // void*
 }
 
 var kernelsumDensityTotalsKernel = cuda.Kernel{Image: &densityImage, Name: "kernelsum_density_totals"}

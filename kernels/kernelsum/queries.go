@@ -11,7 +11,18 @@ import (
 // RunSums calls algorithm with dense or sparse queries on the session's device, and with references from the host. When memory runs
 // out it calls it again from the start, with fewer queries on the device at once.
 func RunSums(s *gpu.Session, t *matrix.Storage, plan ops.KernelPlan, references *matrix.Storage, algorithm func(ops.KernelSums) error) error {
-	return run(s, t, plan, references, func(q queries) error { return algorithm(q) })
+	open := func(src source) error {
+		k := NewKernel(s, plan, t.Shape().Cols)
+		q := queries{src, k, t.Shape(), t.Device() != nil, k.putRows(references)}
+		if err := s.Err(); err != nil {
+			return err
+		}
+		return algorithm(q)
+	}
+	if t.Shape().Sparse {
+		return sparse.Run(s, t, func(src *sparse.Source) error { return open(sparseSource{src}) })
+	}
+	return input.Run(s, t, func(src *input.Source) error { return open(denseSource{src}) })
 }
 
 // queries is the input of a call, and the references that it is compared with.
@@ -21,21 +32,6 @@ type queries struct {
 	shape      matrix.Shape
 	onDevice   bool
 	references Rows
-}
-
-func run(s *gpu.Session, t *matrix.Storage, plan ops.KernelPlan, references *matrix.Storage, use func(queries) error) error {
-	open := func(src source) error {
-		k := NewKernel(s, plan, t.Shape().Cols)
-		q := queries{src, k, t.Shape(), t.Device() != nil, k.putRows(references)}
-		if err := s.Err(); err != nil {
-			return err
-		}
-		return use(q)
-	}
-	if t.Shape().Sparse {
-		return sparse.Run(s, t, func(src *sparse.Source) error { return open(sparseSource{src}) })
-	}
-	return input.Run(s, t, func(src *input.Source) error { return open(denseSource{src}) })
 }
 
 // putRows uploads and packs host rows.
@@ -76,24 +72,6 @@ func (c sparseSource) pass(step int, visit func(int, sparse.CsrParam)) error {
 	return c.PassInSteps(step, func(p *sparse.Panel) { visit(p.First, p.Param()) })
 }
 
-// step returns how many queries to take at once, if each has so many results.
-func (q queries) step(width int) int { return q.PassRows(q.RowBytes() + 8*width) }
-
-// collect returns the matrix that apply makes of the packed queries, step at a time. A query that is not usable is an error.
-func (q queries) collect(result matrix.Shape, onDevice bool, step int, apply func(out input.OutputParam, first int, block Rows)) (*matrix.Storage, error) {
-	packed := q.NewRows(step)
-	defer packed.Free()
-	return input.Collect(q.s, result, onDevice, step, q.NonFiniteError, func(put input.Putter) {
-		_ = q.pass(step, func(first int, x sparse.CsrParam) {
-			put(first, x.Rows, func(out input.OutputParam) {
-				block := packed.Slice(0, x.Rows)
-				q.pack(block, x, 0, out.NonFinite)
-				apply(out, first, block)
-			})
-		})
-	})
-}
-
 func (q queries) Sums(w ops.KernelWeights) ([]float64, error) {
 	result, err := q.sums(w, false, false)
 	if err != nil {
@@ -107,12 +85,19 @@ func (q queries) Transform(w ops.KernelWeights) (*matrix.Storage, error) {
 }
 
 func (q queries) sums(w ops.KernelWeights, isFloat32, onDevice bool) (*matrix.Storage, error) {
-	step := q.step(w.Width())
-	sum, weights := q.NewSum(step, q.references.Count, w), q.putAny(w.Values)
+	step := q.PassRows(q.RowBytes() + 8*w.Width())
+	sum, packed, weights := q.NewSum(step, q.references.Count, w), q.NewRows(step), q.putAny(w.Values)
 	defer sum.Free()
+	defer packed.Free()
 	defer q.s.Free(weights)
 	result := matrix.Shape{Rows: q.shape.Rows, Cols: w.Width(), Float32: isFloat32}
-	return q.collect(result, onDevice, step, func(out input.OutputParam, first int, block Rows) {
-		sum.run(out, first, block, q.references, weights, false)
+	return input.Collect(q.s, result, onDevice, step, q.NonFiniteError, func(put input.Putter) {
+		_ = q.pass(step, func(first int, x sparse.CsrParam) {
+			put(first, x.Rows, func(out input.OutputParam) {
+				block := packed.Slice(0, x.Rows)
+				q.pack(block, x, 0, out.NonFinite)
+				sum.run(out, first, block, q.references, weights, false)
+			})
+		})
 	})
 }

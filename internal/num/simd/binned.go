@@ -86,15 +86,10 @@ func (s *BinnedSum) addPowersGo(ys []float64) {
 	}
 }
 
-// Scaled returns the sum times 2^Level.
-func (s *BinnedSum) Scaled() float64 {
-	return float64(s.bins[0])*0x1p-30 + (float64(s.bins[1])*0x1p-62 + float64(s.bins[2])*0x1p-94)
-}
-
-// BinnedLog returns the natural logarithm of a [BinnedSum], given its Level and what Scaled returns.
-func BinnedLog(level, scaled float64) float64 {
-	fraction, exponent := math.Frexp(scaled)
-	return math.FMA(float64(exponent)-level, math.Ln2, math.Log(fraction))
+// Log returns the natural logarithm of the sum.
+func (s *BinnedSum) Log() float64 {
+	fraction, exponent := math.Frexp(float64(s.bins[0])*0x1p-30 + (float64(s.bins[1])*0x1p-62 + float64(s.bins[2])*0x1p-94))
+	return math.FMA(float64(exponent)-s.Level, math.Ln2, math.Log(fraction))
 }
 
 // Exponents replaces each key by rate key + its offset, and returns the least of those. Their number is a positive multiple of PanelRows.

@@ -23,7 +23,7 @@ func TestBinnedSumsAreAccurateInAnyOrder(t *testing.T) {
 		inOrder, shuffled, plain := EmptySum(), EmptySum(), EmptySum()
 		inOrder.Admit(Exponents(ys, 1, make([]float64, len(ys))))
 		inOrder.AddPowers(ys)
-		approx.Equal(t, floats.LogSumExp(logs), BinnedLog(inOrder.Level, inOrder.Scaled()), approx.Tolerance{Abs: 2e-15, Rel: 4e-16}, c)
+		approx.Equal(t, floats.LogSumExp(logs), inOrder.Log(), approx.Tolerance{Abs: 2e-15, Rel: 4e-16}, c)
 
 		slices.Sort(ys)
 		slices.Reverse(ys) // so that the level moves as often as it can
@@ -50,7 +50,7 @@ func TestBinnedSumsOfPlainTerms(t *testing.T) {
 		}
 		assert.Equal(t, rising, falling)
 		if n == 0 || n > 2 {
-			approx.Equal(t, math.Log(total), BinnedLog(rising.Level, rising.Scaled()), approx.Tolerance{Abs: 2e-16, Rel: 4e-16})
+			approx.Equal(t, math.Log(total), rising.Log(), approx.Tolerance{Abs: 2e-16, Rel: 4e-16})
 		}
 	}
 }
