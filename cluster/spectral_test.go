@@ -148,10 +148,16 @@ func TestSpectralOfCopiesAndTinyInputs(t *testing.T) {
 func TestSpectralOfSparseWeightsOfAnyScale(t *testing.T) {
 	// Two triangles and a weak bridge, with each edge given once.
 	from, to := []int{0, 0, 1, 3, 3, 4, 2}, []int{1, 2, 2, 4, 5, 5, 3}
+	s, want := cluster.SpectralClustering{NClusters: 2, Affinity: data.PrecomputedAffinity, NInit: 1}, []int{0, 0, 0, 1, 1, 1}
 	for _, unit := range []float64{1e-200, 1, 1e140} {
 		x, err := data.FromTriplets(6, 6, from, to, append(slices.Repeat([]float64{unit}, 6), unit/10))
 		require.NoError(t, err)
-		requireSpectralGroups(gputest.CPU(t), t, cluster.SpectralClustering{NClusters: 2, Affinity: data.PrecomputedAffinity}, x, []int{0, 0, 0, 1, 1, 1})
+		requireSpectralGroups(gputest.CPU(t), t, s, x, want)
+		if unit == 1 {
+			ctx := gputest.GPU(t)
+			requireSpectralGroups(ctx, t, s, onDevice(ctx, t, x), want)
+			requireSpectralGroups(ctx, t, s, onDevice(ctx, t, mat.DenseCopyOf(x)), want)
+		}
 	}
 }
 

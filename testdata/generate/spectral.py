@@ -27,7 +27,7 @@ warnings.filterwarnings("ignore", "Array is not symmetric|Graph is not fully con
 def case(name: str, estimator: Any, x: Any, rows: list[int] | None = None, **params: Any) -> dict[str, Any]:
     if isinstance(x, str):
         source = {"file": f"{x}.npy"} | ({"rows": rows} if rows else {})
-        x = np.load(f"testdata/data/{x}.npy")[slice(*rows or [None])].astype(float)
+        x = np.load(f"testdata/data/{x}.npy")[slice(*rows) if rows else slice(None)].astype(float)
     else:
         source = {"values": x.tolist()}
     found = {"name": name, "estimator": estimator.__name__, "kind": "value", "data": {"X": source}, "params": params}

@@ -20,7 +20,7 @@ const (
 	stepsGrowth      = 1000  // of the first eigenvector over the last in the block, which sets the steps
 )
 
-// davidson is the block Davidson method with thick and locally optimal restarts (GD+k of Stathopoulos and Saad, 1998), for the
+// davidson is the block Davidson method with thick and locally optimal restarts (known as GD+k), for the
 // greatest eigenvalues of a random-walk matrix P. Each iteration adds the residuals of a block of Ritz vectors to the basis.
 //
 // Where a product with P is cheap, the basis has three blocks, which makes this LOBPCG (Knyazev, 2001), and the residuals are
