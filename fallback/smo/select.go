@@ -5,9 +5,10 @@ import (
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// empty is a slot of a bucket that has too few variables.
+// empty is a slot with no variable.
 const empty = -1
 
 // ranking is the best few variables of a bucket, by a key that descends. The first wins a tie.
@@ -29,6 +30,24 @@ func (r *ranking) insert(key float64, variable int32) {
 		r.keys[k], r.variables[k] = r.keys[k-1], r.variables[k-1]
 	}
 	r.keys[k], r.variables[k] = key, variable
+}
+
+// choose fills the slots for a round.
+func (o *operation) choose(slots []int32, r *ops.SMORounds, round int) error {
+	n := len(r.Rows)
+	if r.IsWhole() {
+		for k := range slots {
+			if slots[k] = int32(k); k >= n {
+				slots[k] = empty
+			}
+		}
+		return o.ctx.Err()
+	}
+	return parallel.Blocks(o.ctx, o.workers(), r.Buckets, 1+r.Buckets*(1<<13)/n, func(_, start, end int) {
+		for b := start; b < end; b++ {
+			refill(slots[b*ops.BucketSlots:][:ops.BucketSlots], &r.Dual, b*n/r.Buckets, (b+1)*n/r.Buckets, round)
+		}
+	})
 }
 
 // renewedSlots returns the range of each bucket's slots that a round fills.

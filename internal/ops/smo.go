@@ -76,6 +76,7 @@ func (d *Dual) IsFree(i int) bool {
 //  2. Conjugate SMO steps improve the working set, until its gap has fallen to a quarter, or to three quarters of Tol.
 //  3. A ResidualUpdate applies the changes, in the order of the slots.
 //
+// If there is a slot for every variable, they take the slots in order and keep them, and the steps go on to three quarters of Tol.
 // The rounds end early once the gap is under Tol, or MaxSteps are taken.
 type SMORounds struct {
 	Dual
@@ -84,6 +85,9 @@ type SMORounds struct {
 
 	Steps int // is set to the number taken
 }
+
+// IsWhole reports whether the working set holds every variable.
+func (r *SMORounds) IsWhole() bool { return len(r.Rows) <= r.Buckets*BucketSlots }
 
 // The sizes of a round. kernels/smo/smo.cuh has the same.
 const (

@@ -7,7 +7,7 @@ KERNEL(smo_blocks, 64, 1, Batch batch, int64_t round, KernelFunction k, KernelRo
   const Job& job = batch.jobs[blockIdx.y];
   const int across = batch.stride / kTileReferences, slots = job.buckets * kBucketSlots;
   const int first_row = blockIdx.x / across * kTileReferences + warp_in_block() * kTileQueries, first_col = blockIdx.x % across * kTileReferences;
-  if (round >= job.rounds || first_row >= slots || first_col >= slots) return;
+  if (round >= job.rounds || (round > 0 && job.is_whole()) || first_row >= slots || first_col >= slots) return;
   const int64_t place = blockIdx.y * batch.stride;
   Tile c;
   kernel_tile(c, k, sets, place + first_row, sets, place + first_col);

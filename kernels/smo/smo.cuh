@@ -13,6 +13,8 @@ struct Job {
   int64_t buckets, steps_left;
   int64_t rounds;  // is cut to zero when the job ends early
   double tol, epsilon;
+
+  DEVICE bool is_whole() const { return count <= buckets * kBucketSlots; }
 };
 
 struct Batch {

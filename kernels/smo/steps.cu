@@ -9,6 +9,13 @@ KERNEL(smo_select, 256, 1, Batch batch, int64_t round) {
   if (round >= job.rounds || blockIdx.x >= job.buckets) return;
   const int start = blockIdx.x * job.count / job.buckets, end = (blockIdx.x + 1) * job.count / job.buckets;
   const int64_t place = blockIdx.y * batch.stride + blockIdx.x * kBucketSlots;
+  if (job.is_whole()) {
+    if (int i = blockIdx.x * kBucketSlots + threadIdx.x; threadIdx.x < kBucketSlots) {
+      batch.slots[place + threadIdx.x] = i < job.count ? i : kEmpty;
+      batch.slot_rows[place + threadIdx.x] = batch.rows[job.first + i];  // which is padded too
+    }
+    return;
+  }
   const int first = round == 0 ? 0 : (round - 1) % 2 * kBucketSlots / 2, last = first + (round == 0 ? kBucketSlots : kBucketSlots / 2);
   int slots[kBucketSlots];
 #pragma unroll
@@ -202,7 +209,7 @@ KERNEL(smo_steps, 128, 1, Batch batch, int64_t round) {
     if (threadIdx.x == 0) state.rounds = 0;
     return;
   }
-  const int steps = set.improve(greater(0.25 * gap, 0.75 * job.tol), lesser<int64_t>(job.steps_left, kRoundSteps));
+  const int steps = set.improve(greater(job.is_whole() ? 0 : 0.25 * gap, 0.75 * job.tol), lesser<int64_t>(job.steps_left, kRoundSteps));
 
   unsigned changed_lanes[kOwnSlots];
   set.each([&](Variable& x, int v, int k) {

@@ -73,6 +73,7 @@ type solver struct {
 
 	next              ops.SMOSolver // what follows the stage that is running
 	steps, roundsLeft int
+	stepsWithAll      int     // the steps when every variable was last active
 	stalled           bool    // whether the last stage took no step
 	size              float64 // the greatest length so far of the coefficients times their Norms
 }
@@ -84,8 +85,13 @@ func (s *solver) iterate() (ops.SMOStage, error) {
 		return ops.SMOStage{}, err
 	}
 	reached := at.up-at.down < s.Tol
+	if !s.isShrunk() {
+		s.stepsWithAll = s.steps
+	}
+	// Slow progress may be towards the optimum of the wrong variables, and by now a look at them all is cheap in comparison.
+	overdue := s.steps-s.stepsWithAll > 32*len(s.all.Rows)
 	switch ended := reached || at.withinRoundOff || s.stalled; {
-	case ended && s.isShrunk():
+	case (ended || overdue) && s.isShrunk():
 		updates, apply := s.unshrink()
 		s.stalled, s.next = false, func() (ops.SMOStage, error) {
 			apply()
@@ -113,8 +119,11 @@ func (s *solver) iterate() (ops.SMOStage, error) {
 func (s *solver) plan(support int) *ops.SMORounds {
 	n := len(s.active.Rows)
 	r := &ops.SMORounds{Dual: s.active, Count: 4, MaxSteps: s.MaxIter - s.steps, Tol: s.Tol}
-	r.Buckets = min(max(8, support/ops.BucketSlots, s.steps/256), ops.MaxBuckets, parallel.CeilDiv(n, ops.BucketSlots))
-	if r.Buckets == ops.MaxBuckets {
+	slots := min(max(64, support, s.steps/32), ops.MaxSlots)
+	if n <= min(4*slots, ops.MaxSlots) { // a set that is never renewed costs less than several that are a little smaller
+		slots = n
+	}
+	if r.Buckets = parallel.CeilDiv(slots, ops.BucketSlots); slots == ops.MaxSlots {
 		r.Count = max(8, n/(2*ops.MaxSlots)) // about a quarter of the variables get a slot
 	}
 	return r
