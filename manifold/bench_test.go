@@ -2,6 +2,7 @@ package manifold_test
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -75,6 +76,25 @@ func BenchmarkUMAP(b *testing.B) {
 				})
 			})
 			b.Run("cpu", func(b *testing.B) { timeStages(b, func(o data.FitOption) { fit(gputest.CPU(b), b, u, x, o) }) })
+		})
+	}
+}
+
+func BenchmarkTSNE(b *testing.B) {
+	for _, c := range []struct{ n, dims int }{{2000, 2}, {10_000, 2}, {70_000, 2}, {70_000, 1}, {20_000, 3}, {1_000_000, 2}} {
+		b.Run(fmt.Sprintf("%dx%d", c.n, c.dims), func(b *testing.B) {
+			x, settings := mixture(b, c.n, 128, 300, 24), manifold.TSNE{NComponents: c.dims}
+			run := func(ctx context.Context, b *testing.B) {
+				timeStages(b, func(o data.FitOption) {
+					_, err := settings.Fit(ctx, x, o)
+					require.NoError(b, err)
+				})
+			}
+			b.Run("gpu", func(b *testing.B) {
+				gputest.RequireReal(b)
+				run(gputest.GPU(b), b)
+			})
+			b.Run("cpu", func(b *testing.B) { run(gputest.CPU(b), b) })
 		})
 	}
 }

@@ -41,3 +41,20 @@ func ExampleUMAP() {
 	// 100 2
 	// nearer to its own ring: true
 }
+
+func ExampleTSNE() {
+	x, _ := data.FromRows([][]float64{{0, 0, 0}, {0, 1, 0}, {1, 0, 0}, {9, 9, 9}, {9, 8, 9}, {8, 9, 9}})
+	model, err := manifold.TSNE{Perplexity: 2}.Fit(context.Background(), x)
+	if err != nil {
+		log.Fatal(err)
+	}
+	points := model.Embedding()
+	apart := func(a, b int) float64 {
+		return math.Hypot(points.At(a, 0)-points.At(b, 0), points.At(a, 1)-points.At(b, 1))
+	}
+	fmt.Println(points.Dims())
+	fmt.Println(apart(0, 1) < apart(0, 3))
+	// Output:
+	// 6 2
+	// true
+}

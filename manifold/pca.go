@@ -26,10 +26,11 @@ type components struct {
 	lengths []float64 // what each column's length was: the singular values
 }
 
-func principalComponents(ctx context.Context, p estimator.Problem, x *data.Matrix, wanted int) (components, error) {
+// principalComponents solves a scatter matrix, or iterates if its side would pass maxScatter.
+func principalComponents(ctx context.Context, p estimator.Problem, x *data.Matrix, wanted, maxScatter int) (components, error) {
 	c, side := components{hostmemory.Make[float32](p.Rows * wanted), make([]float64, wanted)}, min(p.Rows, p.Cols)
 	count := min(wanted, side)
-	if p.Sparse && side > maxSparseScatter {
+	if side > maxScatter || p.Sparse && side > maxSparseScatter {
 		return c, c.iterate(ctx, x, count)
 	}
 	work := dispatch.Work{Scan: 3 * dispatch.ScanOf(p.Shape), ProductFlops: float64(p.Values()) * float64(2*count), Syncs: 8}.

@@ -34,7 +34,7 @@ func (p *problem) startWithoutGraph(ctx context.Context, x *data.Matrix) (start 
 		start = hostmemory.Make[float32](p.n * p.NComponents)
 	case PCA:
 		var c components
-		c, err = principalComponents(ctx, p.call, x, p.NComponents)
+		c, err = principalComponents(ctx, p.call, x, p.NComponents, math.MaxInt)
 		start = c.scores
 	default:
 		start = slices.Clone(p.start)

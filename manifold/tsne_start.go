@@ -22,7 +22,8 @@ func (f *tsneFit) start(ctx context.Context) ([]float32, error) {
 	case Random:
 		coordinate = func(i, _ int) float32 { return float32(startDeviation * nearlyNormal(key, i)) }
 	case PCA:
-		c, err := principalComponents(ctx, f.Problem, f.Input.Own, dims)
+		const maxScatter = 2048 // a larger one would take longer to solve than all of a GPU's steps
+		c, err := principalComponents(ctx, f.Problem, f.Input.Own, dims, maxScatter)
 		if err != nil {
 			return nil, err
 		}

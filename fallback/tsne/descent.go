@@ -101,7 +101,7 @@ func (d *descent) move(step ops.DescentStep, push float32, start, end int, box o
 		length := sqrt(square)
 		for c := range position {
 			if length > longest {
-				velocity[c] *= longest / length
+				velocity[c] = float32(velocity[c] * (longest / length))
 			}
 			position[c] = position[c] - step.Centre[c] + velocity[c]
 		}

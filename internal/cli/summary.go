@@ -80,6 +80,9 @@ func summary(m estimator.Model) (fields []field) {
 			fields = append(fields, field{"loss", fmt.Sprintf("%.4g on the held-out rows", -scores[len(scores)-1])})
 		}
 	}
+	if m, ok := m.(interface{ KLDivergence() float64 }); ok {
+		fields = append(fields, field{"KL divergence", fmt.Sprintf("%.4f", m.KLDivergence())})
+	}
 	if score := attributeOf(m, "oob_score"); score != nil {
 		fields = append(fields, field{"out of bag", fmt.Sprintf("%s %.4f", usualScores[estimator.Describe(m).Task], score)})
 	}

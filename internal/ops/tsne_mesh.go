@@ -29,7 +29,7 @@ type Mesh struct {
 
 // The range of a mesh's longer period. The least keeps the spacing fine while the points are in tight clumps.
 const (
-	MinPeriod = 256
+	minPeriod = 256
 	MaxPeriod = 4096
 )
 
@@ -44,7 +44,7 @@ func NewMesh(box Box, widest float64) *Mesh {
 	m := &Mesh{Origin: [2]float32(box.Low[:2])}
 	spans := [2]float32{box.High[0] - box.Low[0], box.High[1] - box.Low[1]}
 	spacing := math.Inf(1)
-	for period := MinPeriod; period <= MaxPeriod && spacing > widest; period *= 2 {
+	for period := minPeriod; period <= MaxPeriod && spacing > widest; period *= 2 {
 		spacing = float64(max(spans[0], spans[1])) / float64(period/2-margin-stencil-2)
 	}
 	fraction, exponent := math.Frexp(max(spacing, finest))
