@@ -81,9 +81,6 @@ func TestAnyHugeCGivesTheHardMargin(t *testing.T) {
 		}
 		for _, settings := range []svm.LinearSVC{{}, {Loss: svm.Hinge}, {Penalty: svm.L1}} {
 			settings.C = 1e8
-			if settings.Penalty == svm.L1 && len(d.labels) < 50 { // coordinate descent is slow so near a linear program
-				continue
-			}
 			want := linearVariables(d.fit(ctx, t, settings))
 			for _, settings.C = range []float64{1e12, 1e18, 1e300} {
 				approx.Slices(t, want, linearVariables(d.fit(ctx, t, settings)), approx.Tolerance{Abs: 1e-4 * floats.Norm(want, 2)})

@@ -11,32 +11,16 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
-// A row whose loss is flat has a share of its weight in the model, which damps the step as in Levenberg and Marquardt's method. The share
-// rises when a step has had to be shortened. At its least, sparse rows have it only within nearMargin of being curved.
-const (
-	leastDamping  = 1e-6
-	slightDamping = 1e-3 // the most under which a search may converge
-	nearMargin    = 0.05
-)
-
 // byCoordinates is a proximal Newton method for an L1 penalty on wide or sparse rows, which leaves most coefficients at zero. It
 // never forms the Hessian: the quadratic model is a lasso of the rows whose loss is curved, on a working set of columns.
 func (s *search) byCoordinates(l *smooth) newton.Problem {
-	var previous []float64
-	damping := leastDamping
-	h := newton.Hessian{Exact: true, Target: func(x, gradient []float64) (_ []float64, solved bool, err error) {
-		if previous == nil || slices.Equal(x, previous) {
-			damping = max(damping/4, leastDamping)
-		} else {
-			damping = min(max(damping*10, slightDamping), 1)
-		}
-		previous, solved, err = s.lassoTarget(l, x, gradient, damping)
-		return previous, solved && damping <= slightDamping, err
-	}}
+	h := newton.Hessian{Exact: true, Target: func(x, gradient []float64) ([]float64, bool, error) { return s.lassoTarget(l, x, gradient) }}
 	return newton.Problem{Hessian: h, Refresh: func([]float64) (newton.Hessian, error) { return h, nil }, Confirm: true}
 }
 
-func (s *search) lassoTarget(l *smooth, x, gradient []float64, damping float64) (target []float64, solved bool, err error) {
+func (s *search) lassoTarget(l *smooth, x, gradient []float64) (target []float64, solved bool, err error) {
+	// A row that is nearly curved has a trace of its weight, so that the model has a minimum along directions that no curved row has.
+	const nearMargin, damping = 0.05, 1e-6
 	cols, all := s.candidates(x, gradient)
 	var scores []float64
 	var stored []lsq.SparseColumn
@@ -54,7 +38,7 @@ func (s *search) lassoTarget(l *smooth, x, gradient []float64, damping float64) 
 		switch scores[row] = -wanted.Excess(score); {
 		case isCurved(&l.margin, wanted, score):
 			weights[row] = l.Weights.At(row) * wanted.Weight
-		case !s.Sparse || damping > leastDamping || toCorner(wanted, score) < nearMargin:
+		case toCorner(wanted, score) < nearMargin:
 			weights[row] = l.Weights.At(row) * wanted.Weight * damping
 		}
 	}

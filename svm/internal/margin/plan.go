@@ -28,6 +28,7 @@ const (
 func (p Problem) plan() plan {
 	const (
 		sampledPerColumn = 256
+		fewCols          = 256     // whose whole Hessian is cheap, however few the rows
 		mostTogether     = 64      // beyond which a pass is bound by its arithmetic anyway
 		mostNumbers      = 1 << 28 // that the searches of a group hold
 		vectors          = 32      // of a search
@@ -37,7 +38,7 @@ func (p Problem) plan() plan {
 		chosen.stride = stride
 	}
 	evaluation := chosen.evaluationCost(p.Rows)
-	chosen.byColumns = p.L1 && (p.Cols > p.Rows || p.Sparse && p.Cols > ranks.FewSparseColumns)
+	chosen.byColumns = p.L1 && (p.Cols > max(p.Rows, fewCols) || p.Sparse && p.Cols > ranks.FewSparseColumns || p.Cols > p.Rows && AlwaysLarge)
 	chosen.byRows = p.hasFewRows()
 	fits := p.Cols <= maxFactored || chosen.byRows
 	chosen.mayFactor = fits && !chosen.byColumns && p.hessianCost(p.Rows) <= max(400*evaluation, bearableCost)
@@ -64,7 +65,7 @@ func (p plan) evaluationCost(rows int) float64 { return callCost + p.scanPerRow*
 
 func (p Problem) hasFewRows() bool {
 	const mostGathered = 1 << 26
-	return p.Rows < p.Cols && p.Rows <= maxFactored && p.Rows <= mostGathered/p.Cols
+	return !p.L1 && p.Rows < p.Cols && p.Rows <= maxFactored && p.Rows <= mostGathered/p.Cols
 }
 
 // hessianCost is that of summing the products of so many rows, and factoring them.

@@ -1,6 +1,7 @@
 package margin
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -70,7 +71,7 @@ func (s *search) begin(by passes, width float64) (err error) {
 		tol = max(tol, roughTol)
 	}
 	if s.byColumns {
-		return s.run(l, s.byCoordinates(l), tol)
+		return s.runOrFollowPath(l, s.byCoordinates(l), tol)
 	}
 	p := s.newtonOn(l, s.Rows/3)
 	if p.RefreshCost == 0 || s.outliers || s.first == nil {
@@ -81,7 +82,38 @@ func (s *search) begin(by passes, width float64) (err error) {
 	} else {
 		p.Hessian, p.Estimated = s.hessianOf(s.first, (l.margin.Own.Weight+l.margin.Rest.Weight)/2), s.stride > 1
 	}
+	if p.RefreshCost == 0 {
+		return s.runOrFollowPath(l, p, tol)
+	}
 	return s.run(l, p, tol)
+}
+
+// runOrFollowPath is run for Newton's method. Near a hard margin each step can be cut short by one more row, so a slow search starts again by
+// continuation: from a penalty as large as a few rows' loss, which is weakened in stages.
+func (s *search) runOrFollowPath(l *smooth, p newton.Problem, tol float64) (err error) {
+	const patience, ratio, stageTol = 30, 10, 0.03
+	brief := p
+	brief.MaxIter = patience
+	if err := s.run(l, brief, tol); err != nil || s.converged || s.steps < patience {
+		return err
+	}
+	final, first := s.strength, ratio*l.margin.Rest.Weight*s.unit*s.unit/s.size(s.x)
+	for stage := min(first, 1e100); s.steps < s.MaxIter; stage /= ratio {
+		s.strength = max(stage, final)
+		if p.Hessian, err = p.Refresh(s.x); err != nil {
+			return err
+		}
+		if s.strength == final {
+			return s.run(l, p, tol)
+		}
+		if err = s.minimize(l, p, stageTol); err != nil {
+			return err
+		}
+		if s.converged = false; s.strength > stage {
+			final = s.strength
+		}
+	}
+	return nil
 }
 
 // newtonOn returns how a search finds the Hessians of a loss, to which about so many rows are expected to contribute.
@@ -165,7 +197,7 @@ func (s *search) gapAt(gradient []float64, objective float64) float64 {
 	return floats.Dot(gradient, gradient) / (2 * s.strength)
 }
 
-// minimize completes the problem, and is one search of package newton.
+// minimize completes the problem, and is one search of package newton. The problem may have a MaxIter of its own.
 func (s *search) minimize(l *smooth, p newton.Problem, tol float64) error {
 	penalty, before := hostmemory.Make[float64](s.Cols+1), s.steps
 	floats.AddConst(s.strength, penalty)
@@ -180,7 +212,7 @@ func (s *search) minimize(l *smooth, p newton.Problem, tol float64) error {
 		return value, err
 	}
 	p.Recenter = func(out, x []float64) { copy(out, x) }
-	p.Start, p.Tol, p.MaxIter, p.StopBelow = s.x, tol, s.MaxIter-s.steps, math.Inf(-1)
+	p.Start, p.Tol, p.MaxIter, p.StopBelow = s.x, tol, min(cmp.Or(p.MaxIter, s.MaxIter), s.MaxIter-s.steps), math.Inf(-1)
 	p.Report = func(done int) {
 		s.steps = before + done
 		_ = l.by.alone(func() error { s.progress(s.steps); return nil }) // any failure comes again with the next pass
