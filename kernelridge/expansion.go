@@ -73,6 +73,13 @@ func (e *expansion) count() int {
 // Gamma returns the kernel's gamma: the setting, or what its rule gave.
 func (e *expansion) Gamma() float64 { return e.gamma }
 
+func (e *expansion) sums() backend.Op[ops.KernelSums] {
+	if e.references.AreMostlyZeros() {
+		return e.references.Sums().OnHost()
+	}
+	return e.references.Sums()
+}
+
 func (e *expansion) call(method string, x *data.Matrix) backend.Call {
 	return backend.Local(method, x, e.references.Work(matrix.Of(x).Shape().Rows, e.weights.Outputs))
 }

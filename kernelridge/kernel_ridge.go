@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
@@ -110,6 +111,9 @@ func (m *KernelRidgeModel) fitTargets(ctx context.Context, p estimator.Problem, 
 	system := newSystem(y, p.Weights, *m.settings.Alpha)
 	n := float64(p.Rows)
 	work := m.references.Work(p.Rows, 0)
+	if m.references.AreMostlyZeros() { // the CPU finds the values either way
+		work = dispatch.Work{TransferBytes: 8 * n * n}
+	}
 	work.ProductFlops, work.HostScan, work.Syncs = work.ProductFlops+n*n*(n/3+2*float64(y.Cols)), 4*n*n, work.Syncs+n/32
 	return estimator.Solve(ctx, p, m.references.Matrix(), work, func(k linalg.Symmetric) (err error) {
 		p.Report("solving", 0, 1)
@@ -193,7 +197,7 @@ func (m *KernelRidgeModel) needOneTarget(instead string) error {
 }
 
 func (m *KernelRidgeModel) predict(ctx context.Context, method string, x *data.Matrix) (predicted []float64, err error) {
-	_, err = backend.Run(ctx, m.call(method, x), m.references.Sums(), func(k ops.KernelSums) (err error) {
+	_, err = backend.Run(ctx, m.call(method, x), m.sums(), func(k ops.KernelSums) (err error) {
 		predicted, err = k.Sums(m.weights)
 		return err
 	})

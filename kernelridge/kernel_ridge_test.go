@@ -102,6 +102,22 @@ func TestAnOffsetChangesNoRBFFit(t *testing.T) {
 	})
 }
 
+func TestRowsOfMostlyZerosGiveTheDenseAnswer(t *testing.T) {
+	const rows, cols = 70, 1000
+	few, y := waves(rows, 2)
+	offsets, indices := []int{0}, []int{}
+	for row := range rows {
+		offsets, indices = append(offsets, 2*row+2), append(indices, row%3, 500+7*row)
+	}
+	x, err := data.FromCSR(rows, cols, offsets, indices, few.RawMatrix().Data)
+	require.NoError(t, err)
+	settings := kernelridge.KernelRidge{Kernel: data.RBFKernel, Gamma: 0.3}
+	want := fitAndPredict(gputest.CPU(t), t, settings, mat.DenseCopyOf(x), y)
+	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
+		approx.Slices(t, want, fitAndPredict(ctx, t, settings, x, y), approx.Tolerance{Abs: 1e-12})
+	})
+}
+
 func TestManyRowsSolveTheirSystem(t *testing.T) {
 	gputest.RequireReal(t)
 	x, y := waves(9000, 20)

@@ -182,7 +182,8 @@ func (m *NystroemModel) Normalization() *mat.Dense {
 	return estimator.DenseCopy(query.OrZero(m).weights.Values, m.NComponents())
 }
 
-// Transform returns the features of each row of x. The result is dense, has the precision of x, and is on the host or the device as x is.
+// Transform returns the features of each row of x. The result is dense, has the precision of x, and is on the device if x is and the call
+// runs there.
 func (m *NystroemModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
 	const method = "Nystroem.Transform"
 	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, _ int) (*data.Matrix, error) {
@@ -195,7 +196,7 @@ func (m *NystroemModel) transform(ctx context.Context, method string, x *data.Ma
 	if x.OnDevice() { // where the features stay
 		call.Work.TransferBytes -= 8 * float64(m.weights.Outputs) * float64(call.Input.Shape.Rows)
 	}
-	return backend.Transform(ctx, call, m.references.Sums(), func(k ops.KernelSums) (*matrix.Storage, error) { return k.Transform(m.weights) })
+	return backend.Transform(ctx, call, m.sums(), func(k ops.KernelSums) (*matrix.Storage, error) { return k.Transform(m.weights) })
 }
 
 var featureMemory = sync.Pool{New: func() any { return new([]float64) }}

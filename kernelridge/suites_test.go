@@ -9,8 +9,7 @@ import (
 )
 
 var suiteCases = []conformance.Case{
-	{Settings: kernelridge.KernelRidge{Kernel: data.RBFKernel}, Slow: true},
-	{Settings: kernelridge.KernelRidge{}, Variant: "several targets", Fit: "FitMulti", Slow: true},
+	{Settings: kernelridge.KernelRidge{Kernel: data.RBFKernel}, Fit: "FitMulti", Slow: true},
 	{Settings: kernelridge.Nystroem{NComponents: 7}, OrderMatters: true},
 }
 

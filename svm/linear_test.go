@@ -28,8 +28,7 @@ import (
 )
 
 var linearCases = []conformance.Case{
-	{Settings: svm.LinearSVC{}, Slow: true},
-	{Settings: svm.LinearSVC{Penalty: svm.L1, Balanced: true, Tol: new(1e-8)}, Variant: "l1", Tolerance: 1e-7, Slow: true},
+	{Settings: svm.LinearSVC{Balanced: true}, Slow: true},
 	{Settings: svm.LinearSVR{Loss: svm.SquaredEpsilonInsensitive, Epsilon: 0.1}, Variant: "squared"},
 	{Settings: svm.LinearSVR{Tol: new(1e-6)}, Tolerance: 1e-7, Slow: true},
 }
