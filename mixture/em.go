@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
@@ -92,7 +93,7 @@ func (e *em) regularize(covariances []float64) {
 func (e *em) factor(p *parameters) (err error) {
 	p.cholesky, err = p.form.invert(e.ctx, p.cholesky, p.covariances, e.cols, true)
 	if singular, ok := errors.AsType[*singularError](err); ok {
-		return fmt.Errorf("%w: a covariance has collapsed: %v. Raise RegCovar, scale the columns, or use fewer components", singular.Unwrap(), singular)
+		return fmt.Errorf("%w: a covariance has collapsed: %w. Raise RegCovar, scale the columns, or use fewer components", data.ErrInvalidInput, singular)
 	}
 	return err
 }

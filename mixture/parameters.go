@@ -8,7 +8,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
@@ -87,8 +86,6 @@ func (e *singularError) Error() string {
 	}
 	return fmt.Sprintf("%s is not positive definite, at column %d", which, e.column)
 }
-
-func (e *singularError) Unwrap() error { return data.ErrInvalidInput }
 
 // invert returns the inverse of each covariance or precision, or with root the factor of that inverse, as in parameters.cholesky. Of a
 // matrix it reads only the upper triangle. It may overwrite spare.

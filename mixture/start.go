@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/cluster"
+	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/num/rng"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
@@ -88,7 +89,7 @@ func valuesOf(m mat.Matrix) []float64 { return m.(*mat.Dense).RawMatrix().Data }
 // named says which argument a singular matrix is from.
 func named(argument string, err error) error {
 	if singular, ok := errors.AsType[*singularError](err); ok {
-		return fmt.Errorf("%w: %s: %v", singular.Unwrap(), argument, singular)
+		return fmt.Errorf("%w: %s: %w", data.ErrInvalidInput, argument, singular)
 	}
 	return err
 }
