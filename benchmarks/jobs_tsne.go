@@ -18,8 +18,10 @@ func tsneJobs() []job {
 			}, err
 		}, "tsne", steps),
 	}
+	searchedExactly := fit
+	searchedExactly.sameBits = true
 	return []job{
-		fit.on("tsne", "text128").first(70_000), fit.on("tsne-long", "text128"),
+		searchedExactly.on("tsne", "text128").first(70_000), fit.on("tsne-long", "text128"),
 		fit.on("tsne-fashion", "fashion"), fit.on("tsne-duplicates", "duplicates").first(70_000).comparedTo("tsne"),
 	}
 }
