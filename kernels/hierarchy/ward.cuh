@@ -27,9 +27,8 @@ struct Centroids {
     return col < cols ? (anchors[slot * cols + col] - origin[col]) + offsets[slot * cols + col] : 0;
   }
 
-  // The twin of ops.Costs.Candidate, by a quad. The whole warp calls it.
-  DEVICE double cost(int a, int b, bool wanted) const {
-    int m = sizes[a], n = sizes[b];
+  // The twin of ops.Costs.Candidate, for clusters of sizes m and n, by a quad. The whole warp calls it.
+  DEVICE double cost(int a, int m, int b, int n, bool wanted) const {
     double squared = fold_lanes(
         [](double sum, double x, double y, double u, double v) {
           double difference = (x - y) + (u - v);

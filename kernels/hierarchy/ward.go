@@ -19,7 +19,7 @@ import (
 const (
 	tileClusters  = 128
 	packetQueries = launch.WarpThreads
-	searchWarps   = 4
+	searchWarps   = 2
 	boundsBytes   = 8 * (2*ops.MaxLeadColumns + 2)
 	listBytes     = int(unsafe.Sizeof(ops.Candidates{}))
 )

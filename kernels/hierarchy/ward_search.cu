@@ -1,16 +1,22 @@
 // The nearest clusters under Ward's cost. A warp takes a packet of queries, one for each lane, through the tiles, from its own
 // outwards. It skips those whose boxes are out of reach, and filters the others on the tensor cores. The pairs that pass wait
 // in a queue until there are enough to measure in float64, which tightens the reach.
+#include "../internal/launch/async_copy.cuh"
 #include "ward.cuh"
 
-constexpr int kSearchWarps = 4;
+constexpr int kSearchWarps = 2;
 
 // A warp's shared memory.
 struct PacketState {
+  // A chunk of the queries and of a tile are staged here, since the sums leave too few registers to hide the latency of loading them.
+  double2 queries[16][32];
+  uint4 units[kTileClusters / 8][32];
+  float4 terms[kTileClusters / 2];
+
   Candidate lists[kListLength][32];
   double leads[32][kLeads + 1];  // padded against bank conflicts
   LeadBox box;
-  Candidate queue[64];  // of slots, whose costs and sizes are filled in when they are measured
+  Candidate queue[64];  // until they are measured, each has only a place in live, as its slot
   uint8_t askers[64];   // the lane that each is for
 };
 
@@ -27,7 +33,7 @@ class PacketSearch {
       : c(c), tiles(tiles), state(state), centers(packets.of_thread(packet, c.chunks)) {
     int64_t query = lesser(packet * 32 + lane_in_warp(), packets.count - 1);
     list = {&state.lists[0][lane_in_warp()], tiles.live[packets.places[query]]};
-    weight = c.weight(list.slot), margin = packets.margins[query];
+    size = c.sizes[list.slot], weight = 0.5 / size, margin = packets.margins[query];
     spare = query != packet * 32 + lane_in_warp();
     list.clear();
     for (int i = 0; i < kLeads; i++) {
@@ -68,7 +74,7 @@ class PacketSearch {
     const double* leads = state.leads[lane_in_warp()];
     if (!__any_sync(kFullMask, bounds.box.squared_gap(leads, leads) <= reach().at(bounds.weight))) return;
     // Until the lists are full every pair passes. So the first tile is taken in growing parts, which spares most of that.
-    unsigned part = filled ? ~0u : 0x01010101;
+    unsigned part = started ? ~0u : 0x01010101;
 #pragma unroll 1
     for (unsigned left = ~0u; left; left &= ~part, part = left & (part == 0x01010101 ? 0x55555555 : ~0u)) {
       unsigned hits[4];
@@ -76,11 +82,16 @@ class PacketSearch {
       for (unsigned& h : hits) h &= part;
       enqueue(tile, hits);
     }
-    filled = true;
+    started = true;
   }
 
   // Sets bit 31 - i of hits[r] unless query 8 r + quad_in_warp() is proved to have no use for cluster center_of(i).
   DEVICE void filter(int tile, unsigned (&hits)[4]) const {
+    const uint4* units = tiles.units + tile * c.chunks * 4 * kTileClusters + lane_in_warp();
+    const float4* terms = reinterpret_cast<const float4*>(tiles.terms + int64_t(tile) * kTileClusters);
+    __syncwarp();
+    for (int i = 0; i < kTileClusters / 2; i += 32) start_copy(&state.terms[i + lane_in_warp()], terms + i + lane_in_warp());
+
     // Each query has a scale of its own, at which both the tile and its reach fit in fp16.
     const TileBounds& bounds = tiles.bounds[tile];
     Reach own = reach();
@@ -98,21 +109,29 @@ class PacketSearch {
     float lengths[4] = {};
     const double2* query = centers;
     const double2* origin = reinterpret_cast<const double2*>(tiles.origins + tile * c.chunks * kChunkCols) + 4 * lane_in_quad();
-    const uint4* units = tiles.units + tile * c.chunks * 4 * kTileClusters + lane_in_warp();
 #pragma unroll 1
     for (int chunk = 0; chunk < int(c.chunks); chunk++, query += 16 * 32, origin += kChunkCols / 2, units += 4 * kTileClusters) {
+#pragma unroll
+      for (int i = 0; i < kTileClusters / 8; i++) start_copy(&state.units[i][lane_in_warp()], units + 32 * i);
+      if (c.chunks > 1 || !started) {
+#pragma unroll
+        for (int i = 0; i < 16; i++) start_copy(&state.queries[i][lane_in_warp()], query + 32 * i);
+      }
+      double2 from[4] = {__ldg(origin), __ldg(origin + 1), __ldg(origin + 2), __ldg(origin + 3)};
+      wait_for_copies();
       uint4 rows[4];
 #pragma unroll
       for (int r = 0; r < 4; r++) {
         rows[r] = round_unit(lengths[r], [&](int i) {
-          double2 x = __ldg(query + (4 * r + i / 2) * 32), from = __ldg(origin + i / 2);
-          return (i % 2 ? x.y - from.y : x.x - from.x) * scales[r];
+          double2 x = state.queries[4 * r + i / 2][lane_in_warp()];
+          return (i % 2 ? x.y - from[i / 2].y : x.x - from[i / 2].x) * scales[r];
         });
       }
 #pragma unroll
       for (int group = 0; group < 4; group++) {
         uint4 others[4];
-        load_units(others, units + group * 4 * 32);
+#pragma unroll
+        for (int i = 0; i < 4; i++) others[i] = state.units[4 * group + i][lane_in_warp()];
         dots[group].add_chunk(rows, others);
       }
     }
@@ -124,10 +143,10 @@ class PacketSearch {
       ratios[r] = __shfl_sync(kFullMask, own_ratio, from), slopes[r] = __shfl_sync(kFullMask, own_slope, from);
       constants[r] = warp_sum<4>(lengths[r]) * shrink(c.chunks) - __shfl_sync(kFullMask, own_intercept, from), hits[r] = 0;
     }
-    const float4* terms = reinterpret_cast<const float4*>(tiles.terms + int64_t(tile) * kTileClusters) + lane_in_quad();
+    __syncwarp();
 #pragma unroll
     for (int i = 0; i < 32; i++) {
-      float4 both = __ldg(terms + i / 2 * 4);
+      float4 both = state.terms[i / 2 * 4 + lane_in_quad()];
       float length = i % 2 ? both.z : both.x, other_weight = i % 2 ? both.w : both.y;
 #pragma unroll
       for (int r = 0; r < 4; r++) {
@@ -145,8 +164,7 @@ class PacketSearch {
         if (low) low &= low - 1;
         else high &= high - 1;
         int at = queued + __popc(takers & ((1u << lane_in_warp()) - 1));
-        int64_t place = int64_t(tile) * kTileClusters + center_of(31 - bit % 32);
-        state.queue[at].slot = place < tiles.clusters ? tiles.live[place] : -1;
+        state.queue[at].slot = tile * kTileClusters + center_of(31 - bit % 32);
         state.askers[at] = bit / 32 * 8 + quad_in_warp();
       }
       if ((queued += __popc(takers)) >= 32) measure_queued();
@@ -156,20 +174,27 @@ class PacketSearch {
   // Measures the queue, a pair for each quad at a time, and empties it into the lists.
   DEVICE void measure_queued() {
     __syncwarp();
+    for (int at = lane_in_warp(); at < queued; at += 32) {
+      Candidate& entry = state.queue[at];
+      bool padding = entry.slot >= tiles.clusters;
+      entry.slot = padding ? 0 : tiles.live[entry.slot];
+      entry.size = padding ? 0 : c.sizes[entry.slot];
+    }
+    __syncwarp();
 #pragma unroll 1
     for (int first = 0; first < queued; first += 8) {
-      int at = lesser(first + quad_in_warp(), queued - 1);
-      int slot = __shfl_sync(kFullMask, list.slot, state.askers[at]), other = state.queue[at].slot;
-      bool wanted = first + quad_in_warp() < queued && other >= 0;
-      double cost = c.cost(slot, greater(other, 0), wanted);
-      if (wanted && lane_in_quad() == 0) state.queue[at].cost = cost, state.queue[at].size = c.sizes[other];
+      int at = lesser(first + quad_in_warp(), queued - 1), asker = state.askers[at];
+      Candidate& entry = state.queue[at];
+      bool wanted = first + quad_in_warp() < queued && entry.size > 0;
+      double cost = c.cost(__shfl_sync(kFullMask, list.slot, asker), __shfl_sync(kFullMask, size, asker), entry.slot, entry.size, wanted);
+      if (wanted && lane_in_quad() == 0) entry.cost = cost;
     }
     __syncwarp();
     u64 own = 0;
     for (int at = 0; at < queued; at++) own |= u64(state.askers[at] == lane_in_warp()) << at;
     for (; own; own &= own - 1) {
       Candidate found = state.queue[__ffsll(own) - 1];
-      if (found.slot >= 0 && found.slot != list.slot) list.insert(found);
+      if (found.size > 0 && found.slot != list.slot) list.insert(found);
     }
     queued = 0;
     __syncwarp();
@@ -180,13 +205,14 @@ class PacketSearch {
   PacketState& state;
   const double2* centers;
   double weight, margin;
+  int size;
   bool spare;  // whether this lane is past the last query
-  bool filled = false;
+  bool started = false;  // whether a tile has been searched
   int queued = 0;
 };
 
 // Each row of the grid is a split, which takes a share of the tiles. lists is [split][query][kListLength].
-KERNEL(search_clusters, 32 * kSearchWarps, 2, Centroids c, Tiles tiles, Packets packets, Candidate* lists) {
+KERNEL(search_clusters, 32 * kSearchWarps, 4, Centroids c, Tiles tiles, Packets packets, Candidate* lists) {
   __shared__ PacketState states[kSearchWarps];
   int64_t packet = thread_in_grid() / 32;
   if (packet * 32 >= packets.count) return;

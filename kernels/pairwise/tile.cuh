@@ -3,6 +3,7 @@
 // but |a|^2 + |b|^2 - 2ab cancels for near rows and cannot tell ties, so there every doubtful pair would be measured again.
 #pragma once
 
+#include "../internal/launch/async_copy.cuh"
 #include "panels.cuh"
 
 constexpr int kThreads = 256;
@@ -27,19 +28,8 @@ DEVICE int own_row(int side, int i) {
   return warp / 2 * 16 + i / 2 * 8 + (lane / 4 % 2 * 2 + lane % 2) * 2 + i % 2;
 }
 
-// Starts copying 16 bytes to shared memory. Before sm_80 the copy is an ordinary one.
-DEVICE void start_copy(double2* to, const double2* from) {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(unsigned(__cvta_generic_to_shared(to))), "l"(from) : "memory");
-#else
-  *to = *from;
-#endif
-}
-
 DEVICE void finish_copies() {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
+  wait_for_copies();
   __syncthreads();
 }
 

@@ -32,13 +32,14 @@ func start(ctx context.Context, h matrix.Host) (c *ops.Centroids, rows []int32, 
 		}
 	}
 	values := len(rows) * h.Cols
-	c = &ops.Centroids{Cols: h.Cols, Anchors: hugepage.Unzeroed[float64](values), Offsets: hugepage.Make[float64](values), Sizes: hostmemory.Make[int32](len(rows))}
+	c = &ops.Centroids{Cols: h.Cols, Anchors: hugepage.Unzeroed[float64](values), Offsets: hugepage.Unzeroed[float64](values), Sizes: hostmemory.Make[int32](len(rows))}
 	c.Origin, c.Leads = survey(h, rows)
 	if rows, err = arrange(ctx, h, rows, c.Leads); err != nil {
 		return nil, nil, nil, err
 	}
 	return c, rows, merges, parallel.Each(ctx, len(rows), func(slot int) {
-		anchor, _ := c.Row(int32(slot))
+		anchor, offset := c.Row(int32(slot))
+		clear(offset)
 		ops.Prepare(anchor, &h, int(rows[slot]), ops.Euclidean)
 		c.Sizes[slot] = sizes[rows[slot]]
 	})

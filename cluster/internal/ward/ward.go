@@ -131,7 +131,7 @@ func (f *forest) forgetNearest() {
 
 // eachUpdated visits the updated slots and their places in that list, on every core if there are enough.
 func (f *forest) eachUpdated(visit func(w *worker, i int, slot int32)) error {
-	return f.team.Blocks(f.ctx, len(f.updated), 1+2048/(f.Cols+32), func(id, start, end int) {
+	return f.team.Blocks(f.ctx, len(f.updated), 1+512/(f.Cols+32), func(id, start, end int) {
 		for i := start; i < end; i++ {
 			visit(&f.workers[id], i, f.updated[i])
 		}
