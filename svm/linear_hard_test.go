@@ -123,6 +123,17 @@ func TestAnOutlierOnItsOwnSideChangesNoLinearClassifier(t *testing.T) {
 	}
 }
 
+func TestAHeavyRowOnItsOwnSideChangesNoLinearClassifier(t *testing.T) {
+	ctx, d := gputest.CPU(t), drawLinear(60, 3, 2, 1)
+	for _, settings := range []svm.LinearSVC{{}, {Loss: svm.Hinge}, {Penalty: svm.L1}} {
+		want := d.fit(ctx, t, settings)
+		with, x := d, new(mat.Dense)
+		x.Stack(d.x, mat.NewDense(1, 3, floats.ScaleTo(make([]float64, 3), 20, want.Coef().RawRowView(0))))
+		with.x, with.labels, with.weights = x, append(slices.Clip(d.labels), 1), append(slices.Clip(d.weights), 1e12)
+		assert.InEpsilon(t, d.objective(want), with.objective(with.fit(ctx, t, settings)), 1e-7, "%v", settings)
+	}
+}
+
 func TestLinearFitsAlwaysEnd(t *testing.T) {
 	cancer := linearData{x: reference.Dataset(t, "breast_cancer_X.npy")}
 	for _, y := range reference.Elements(reference.Dataset(t, "breast_cancer_y.npy")) {

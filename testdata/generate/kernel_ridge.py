@@ -21,7 +21,11 @@ def case(name: str, estimator: str, rows: int, params: dict[str, Any], expected:
         "name": name,
         "estimator": estimator,
         "kind": "value",
-        "data": {"X": {"file": "diabetes_std_X.npy", "rows": [0, rows]}, "y": {"file": "diabetes_y.npy", "rows": [0, rows]}, "X_test": TEST},
+        "data": {
+            "X": {"file": "diabetes_std_X.npy", "rows": [0, rows]},
+            "y": {"file": "diabetes_y.npy", "rows": [0, rows]},
+            "X_test": TEST,
+        },
         "params": params,
         "expected": {key: [float(f"{x:.12g}") for x in v.ravel()] for key, v in expected.items()},
         "tolerance": rules(1e-9),

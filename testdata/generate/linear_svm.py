@@ -53,7 +53,7 @@ CASES = [
     case("absolute errors", "diabetes_std", 200),
     case("tube", "diabetes_std", 200, weighted=True, epsilon=20, C=10, intercept_scaling=5),
     case("squared tube", "diabetes_std", 200, loss="squared_epsilon_insensitive", epsilon=30),
-    case("squared no intercept", "diabetes_std", 200, weighted=True, loss="squared_epsilon_insensitive", fit_intercept=False, C=0.01),
+    case("squared no intercept", "diabetes_std", 200, True, loss="squared_epsilon_insensitive", fit_intercept=False, C=0.01),
 ]
 
 with open("testdata/cases/linear_svm.json", "w") as out:

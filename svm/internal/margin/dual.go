@@ -83,6 +83,7 @@ type dualRow struct {
 func (d *dual[T]) descend() {
 	// After so many passes' work, a gap that is still this large shows that the columns' scales or C do not suit the method.
 	const trialPasses, hopelessGap = 40, 0.1
+	const restoreRatio = 1000 // by which the active rows' gap falls before all the rows are swept again
 	random := rand.New(rand.NewPCG(0, 0))
 	active, visited, violation, restoreBelow := len(d.rows), 0, math.Inf(1), math.Inf(1)
 	for objective := 0.0; d.steps < d.MaxIter && d.ctx.Err() == nil; {
@@ -99,7 +100,7 @@ func (d *dual[T]) descend() {
 		}
 		if len(rows) == len(d.rows) && gap <= d.allowed(objective) { // but the point moved while that was summed
 			gap = d.gap()
-			d.converged = gap <= d.allowed(d.dualObjective()+gap)
+			d.converged = valid.Finite(gap) && gap <= d.allowed(d.dualObjective()+gap)
 		}
 		if d.converged || visited > trialPasses*len(d.rows) && !(gap <= hopelessGap*objective) {
 			return
@@ -107,9 +108,6 @@ func (d *dual[T]) descend() {
 		active = len(d.rows)
 	}
 }
-
-// restoreRatio is by how much the gap of the active rows falls before all the rows are swept again.
-const restoreRatio = 1000
 
 func (d *dual[T]) allowed(objective float64) float64 {
 	const noise = 1e-14

@@ -32,7 +32,7 @@ func (f *fit) survey() error {
 	if err != nil {
 		return err
 	}
-	f.origin, f.variances, f.unit = stats.Origin, stats.Variance, f.meanDistance(stats.Weight)
+	f.origin, f.variances, f.unit, f.lightest = stats.Origin, stats.Variance, f.meanDistance(stats.Weight), f.lightestWeight()
 	mean, squares := stats.Values(), floats.ScaleTo(hostmemory.Make[float64](f.Cols), stats.Weight, stats.Variance)
 	for col, sum := range squares {
 		// One row has much of the column's scatter, which is far above the penalty, so the Hessian depends on whether its loss is curved.

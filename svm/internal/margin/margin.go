@@ -57,11 +57,12 @@ type fit struct {
 
 	origin    []float64 // near the middle of each column
 	unit      float64   // the mean distance from a score of zero to its interval
+	lightest  float64   // see lightestWeight
 	variances []float64
-	first     *curvature // of all the rows, as if each loss were half a square
-	outliers  bool       // a few rows dominate some column
-	columns   []lsq.SparseColumn
-	reported  int
+	first     *curvature         // of all the rows, as if each loss were half a square
+	outliers  bool               // a few rows dominate some column
+	columns   []lsq.SparseColumn // of sparse rows, if the plan is byColumns
+	reported  int                // steps
 }
 
 // search is the state of one output.

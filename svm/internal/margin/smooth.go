@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -88,34 +87,6 @@ func (s *search) begin(by passes, width float64) (err error) {
 	return s.run(l, p, tol)
 }
 
-// runOrFollowPath is run for Newton's method. Near a hard margin each step can be cut short by one more row, so a slow search starts again by
-// continuation: from a penalty as large as a few rows' loss, which is weakened in stages.
-func (s *search) runOrFollowPath(l *smooth, p newton.Problem, tol float64) (err error) {
-	const patience, ratio, stageTol = 30, 10, 0.03
-	brief := p
-	brief.MaxIter = patience
-	if err := s.run(l, brief, tol); err != nil || s.converged || s.steps < patience {
-		return err
-	}
-	final, first := s.strength, ratio*l.margin.Rest.Weight*s.unit*s.unit/s.size(s.x)
-	for stage := min(first, 1e100); s.steps < s.MaxIter; stage /= ratio {
-		s.strength = max(stage, final)
-		if p.Hessian, err = p.Refresh(s.x); err != nil {
-			return err
-		}
-		if s.strength == final {
-			return s.run(l, p, tol)
-		}
-		if err = s.minimize(l, p, stageTol); err != nil {
-			return err
-		}
-		if s.converged = false; s.strength > stage {
-			final = s.strength
-		}
-	}
-	return nil
-}
-
 // newtonOn returns how a search finds the Hessians of a loss, to which about so many rows are expected to contribute.
 func (s *search) newtonOn(l *smooth, curved int) newton.Problem {
 	const diagonalCost, fewPerColumn = 8, 8
@@ -146,57 +117,6 @@ func (s *search) hessianAt(l *smooth, x []float64) (h newton.Hessian, err error)
 	return h, err
 }
 
-// run minimises a problem of which the Hessians are known, from the search's point. Near a hard margin, a step can promise little
-// only because it counts on a row that it is about to leave behind. So where the penalty is much of the objective, a final result must also have a
-// small duality gap, or else have withstood further searches.
-func (s *search) run(l *smooth, p newton.Problem, tol float64) (err error) {
-	const penaltyShare, mostIdle = 0.01, 2
-	previous, idle := math.Inf(1), 0
-	for {
-		if err := s.minimize(l, p, tol); err != nil || !s.converged || tol > s.Tol {
-			return err
-		}
-		penalty := s.strength * s.size(s.x)
-		if penalty <= penaltyShare*s.latestLoss {
-			return nil
-		}
-		gradient := hostmemory.Make[float64](len(s.x))
-		loss, err := s.evaluate(l, s.x, gradient)
-		if err != nil {
-			return err
-		}
-		objective := loss + penalty
-		if idle++; previous-objective > s.Tol*s.Tol*objective {
-			previous, idle = objective, 0
-		}
-		if idle == mostIdle || s.gapAt(gradient, objective) <= s.Tol*objective {
-			return nil
-		}
-		if p.Hessian, err = p.Refresh(s.x); err != nil {
-			return err
-		}
-		p.Estimated, tol = false, tol/10
-	}
-}
-
-// size is the penalty at a strength of 1.
-func (s *search) size(x []float64) float64 {
-	if s.L1 {
-		return floats.Norm(x, 1)
-	}
-	return floats.Dot(x, x) / 2
-}
-
-// gapAt returns the duality gap at the search's point, given the loss's gradient there. Under an L1 penalty that is to the first order.
-func (s *search) gapAt(gradient []float64, objective float64) float64 {
-	if s.L1 {
-		excess := max(floats.Norm(gradient, math.Inf(1))/s.strength-1, 0)
-		return excess*objective + math.Abs(s.strength*s.size(s.x)+floats.Dot(gradient, s.x))
-	}
-	floats.AddScaled(gradient, s.strength, s.x)
-	return floats.Dot(gradient, gradient) / (2 * s.strength)
-}
-
 // minimize completes the problem, and is one search of package newton. The problem may have a MaxIter of its own.
 func (s *search) minimize(l *smooth, p newton.Problem, tol float64) error {
 	penalty, before := hostmemory.Make[float64](s.Cols+1), s.steps
@@ -206,7 +126,7 @@ func (s *search) minimize(l *smooth, p newton.Problem, tol float64) error {
 	}
 	p.Loss = func(x, gradient []float64) (float64, error) {
 		value, err := s.evaluate(l, x, gradient)
-		if s.latestLoss = value; err == nil && s.strengthen(x, value) {
+		if s.latestLoss = value; err == nil && l.others.slope == nil && s.strengthen(x, value) {
 			err = errStrengthened
 		}
 		return value, err
@@ -227,25 +147,4 @@ func (s *search) minimize(l *smooth, p newton.Problem, tol float64) error {
 		s.x, s.converged = result.X, result.Converged
 	}
 	return err
-}
-
-var errStrengthened = errors.New("the penalty has been strengthened")
-
-// strengthen raises the penalty if the objective at x is too small to be resolved, and moves there. Where the rows can be fitted with no
-// loss, as separable classes can, it is the penalty that chooses among such fits, and under a huge C it would be lost in round-off.
-// Any strength that leaves the loss negligible gives the same hard margin.
-func (s *search) strengthen(x []float64, loss float64) (raised bool) {
-	least := 1e-7 * s.unit // the greatest weight of a row is about 1
-	if s.Squared {
-		least = 1e-10 * s.unit * s.unit
-	}
-	if least *= min(s.margin.Own.Weight, s.margin.Rest.Weight); loss >= least {
-		return false
-	}
-	size := s.size(x)
-	if size == 0 || loss+s.strength*size >= least {
-		return false
-	}
-	s.strength, s.x = 10*least/size, slices.Clone(x)
-	return true
 }
