@@ -243,6 +243,24 @@ func TestEveryLinearMethodReachesTheSameMinimum(t *testing.T) {
 	}
 }
 
+// There are more classes than share a pass.
+func TestEachClassIsALinearFitAgainstTheRest(t *testing.T) {
+	ctx, d := gputest.CPU(t), drawLinear(700, 4, 70, 1)
+	model := d.fit(ctx, t, svm.LinearSVC{})
+	require.Len(t, model.Intercept(), 70)
+	for class, intercept := range model.Intercept() {
+		binary := d
+		binary.labels = make([]int, len(d.labels))
+		for row, label := range d.labels {
+			if label == class {
+				binary.labels[row] = 1
+			}
+		}
+		want := linearVariables(binary.fit(ctx, t, svm.LinearSVC{}))
+		approx.Slices(t, want, append(mat.Row(nil, class, model.Coef()), intercept), approx.Tolerance{Abs: 1e-10})
+	}
+}
+
 func TestLinearRanksReachTheSameMinimum(t *testing.T) {
 	treatAsLarge(t)
 	for shape, d := range map[string]linearData{"tall": drawLinear(600, 4, 3, 0.6), "wide": drawLinear(40, 90, 3, 0.2)} {

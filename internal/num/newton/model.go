@@ -1,6 +1,7 @@
 package newton
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -16,6 +17,7 @@ type model struct {
 	l2      []float64 // the same for each block
 	secants []secant  // oldest first
 	updates int
+	memory  int // as in Problem
 	factors Factors
 	pool    *pool
 }
@@ -47,7 +49,7 @@ func (m *model) update(ctx context.Context, s secant) error {
 		m.pool.give(s.step, s.change)
 		return nil
 	}
-	memory := min(max(1<<25/len(s.step), 3), 20)
+	memory := min(max(1<<25/len(s.step), 3), cmp.Or(m.memory, 20))
 	// Under a Hessian that is up to date, old steps add little for the time that long vectors take, unless the search is slow.
 	if m.Solve != nil && m.updates < 24 {
 		memory = min(max(1<<19/len(s.step), 5), memory)

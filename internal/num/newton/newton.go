@@ -43,6 +43,8 @@ type Problem struct {
 	// LastResort makes the first refresh wait until the search looks set to take over MaxIter steps, or over 80,
 	// which leaves a margin under the usual limit of 100.
 	LastResort bool
+	// Memory, if not zero, is the most steps that L-BFGS remembers.
+	Memory int
 	// Confirm accepts convergence only from a step that used a fresh Hessian.
 	Confirm bool
 
@@ -105,6 +107,7 @@ type search struct {
 func Minimize(ctx context.Context, p Problem) (result Result, err error) {
 	s := &search{Problem: p, ctx: ctx, pool: &pool{length: len(p.Start)}, sparse: p.L1 != nil, patience: 12, stepDamping: damping}
 	s.model = newModel(p.Hessian, p.L2, s.pool)
+	s.model.memory = p.Memory
 	wait := s.pool.stock(5) // for the first step's target and trial
 	s.point, _, err = s.evaluate(clone(s.pool.take(), p.Start), nil)
 	wait()

@@ -17,12 +17,12 @@ import (
 func (s *search) run(l *smooth, p newton.Problem, tol float64) (err error) {
 	const penaltyShare, mostIdle = 0.01, 2
 	previous, idle := math.Inf(1), 0
-	for {
-		if err := s.minimize(l, p, tol); err != nil || !s.converged || tol > s.Tol {
+	for isFirst := true; ; isFirst = false {
+		if err := s.minimize(l, p, tol); err != nil || tol > s.Tol || !s.converged && (isFirst || s.steps == s.MaxIter) {
 			return err
 		}
 		penalty := s.strength * s.size(s.x)
-		if penalty <= penaltyShare*s.latestLoss {
+		if isFirst && penalty <= penaltyShare*s.latestLoss {
 			return nil
 		}
 		gradient := hostmemory.Make[float64](len(s.x))
@@ -34,7 +34,7 @@ func (s *search) run(l *smooth, p newton.Problem, tol float64) (err error) {
 		if idle++; previous-objective > s.Tol*s.Tol*objective {
 			previous, idle = objective, 0
 		}
-		if idle == mostIdle || s.gapAt(gradient, objective) <= s.Tol*objective {
+		if s.converged = idle == mostIdle || s.gapAt(gradient, objective) <= s.Tol*objective; s.converged {
 			return nil
 		}
 		if p.Hessian, err = p.Refresh(s.x); err != nil {
@@ -63,16 +63,27 @@ func (s *search) gapAt(gradient []float64, objective float64) float64 {
 }
 
 // runOrFollowPath is run for Newton's method. Near a hard margin each step can be cut short by one more row, so a slow search starts again by
-// continuation: from a penalty as large as a few rows' loss, which is weakened in stages.
+// continuation: from zero, under a penalty that lets it move only a little, and is weakened in stages.
 func (s *search) runOrFollowPath(l *smooth, p newton.Problem, tol float64) (err error) {
 	const patience, ratio, stageTol = 30, 10, 0.03
 	brief := p
-	brief.MaxIter = patience
+	if brief.MaxIter = patience; s.MaxIter < 4*patience { // too few steps for the whole path
+		return s.run(l, p, tol)
+	}
 	if err := s.run(l, brief, tol); err != nil || s.converged || s.steps < patience {
 		return err
 	}
-	final, first := s.strength, ratio*l.margin.Rest.Weight*s.unit*s.unit/s.size(s.x)
-	for stage := min(first, 1e100); s.steps < s.MaxIter; stage /= ratio {
+	s.x = hostmemory.Make[float64](len(s.x))
+	gradient := hostmemory.Make[float64](len(s.x))
+	loss, err := s.evaluate(l, s.x, gradient)
+	if err != nil {
+		return err
+	}
+	final, holding := s.strength, floats.Dot(gradient, gradient)/loss
+	if s.L1 {
+		holding = floats.Norm(gradient, math.Inf(1))
+	}
+	for stage := min(holding/(ratio*ratio), 1e100); s.steps < s.MaxIter; stage /= ratio {
 		s.strength = max(stage, final)
 		if p.Hessian, err = p.Refresh(s.x); err != nil {
 			return err

@@ -6,7 +6,6 @@ package margin
 
 import (
 	"context"
-	"math"
 
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/columns"
@@ -114,15 +113,11 @@ func (f *fit) solve(group []*search) (err error) {
 			return err
 		}
 	}
-	width := math.Inf(1)
-	if !f.Squared {
-		width = 2 * f.unit // so that most rows start where the loss is curved
-	}
 	loss := f.all.matrix.MarginLoss(f.MarginTruth)
-	err = inLockstep(loss, len(group), func(i int, by passes) error { return group[i].begin(by, width) })
+	err = inLockstep(loss, len(group), func(i int, by passes) error { return group[i].begin(by, len(group)) })
 	loss.Close()
 	for i := 0; i < len(group) && err == nil && !f.Squared; i++ {
-		err = group[i].sharpen(width)
+		err = group[i].sharpen()
 	}
 	return err
 }

@@ -45,9 +45,9 @@ func (s *search) allowedGap(b balance) float64 {
 	return fraction*b.objective + b.noise
 }
 
-// sharpen goes on from the minimum of the loss rounded off over a width, to that of the true one.
-func (s *search) sharpen(width float64) error {
-	g := &lagrangian{search: s, subset: s.all, multipliers: hostmemory.Make[float64](s.all.own()), width: width}
+// sharpen goes on from the result of begin to the minimum of the true loss.
+func (s *search) sharpen() error {
+	g := &lagrangian{search: s, subset: s.all, multipliers: hostmemory.Make[float64](s.all.own()), width: slices.Min(s.firstWidths())}
 	return g.solveRounds()
 }
 

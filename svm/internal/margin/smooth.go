@@ -59,10 +59,11 @@ func (s *search) evaluate(l *smooth, x, gradient []float64) (float64, error) {
 	return value, err
 }
 
-// begin minimises a squared loss, or roughly minimises a plain one that is rounded off over a width.
-func (s *search) begin(by passes, width float64) (err error) {
-	const roughTol = 0.01
-	l, tol := &smooth{subset: s.all, margin: s.rounded(width), by: by}, s.Tol
+// begin minimises a squared loss, or roughly minimises a plain one with its corners rounded off. It is one of so many searches that share passes.
+func (s *search) begin(by passes, sharing int) (err error) {
+	const roughTol, mostRemembered = 0.01, 1 << 24 // the numbers in the steps that all the searches remember
+	widths := s.firstWidths()
+	l, tol := &smooth{subset: s.all, margin: s.rounded(widths[0]), by: by}, s.Tol
 	if !s.factored { // a diagonal makes steps predict less than remains
 		tol /= 10
 	}
@@ -73,6 +74,11 @@ func (s *search) begin(by passes, width float64) (err error) {
 		return s.runOrFollowPath(l, s.byCoordinates(l), tol)
 	}
 	p := s.newtonOn(l, s.Rows/3)
+	p.RefreshCost *= float64(1 + sharing/2) // a Hessian is for one search alone
+	p.Memory = min(max(mostRemembered/(sharing*len(s.x)), 5), 20)
+	if sharing > 2 && !s.mayFactor { // a new diagonal saves only a few steps
+		p.RefreshCost = math.Inf(1)
+	}
 	if p.RefreshCost == 0 || s.outliers || s.first == nil {
 		if p.Hessian, err = p.Refresh(s.x); err != nil {
 			return err
@@ -82,9 +88,30 @@ func (s *search) begin(by passes, width float64) (err error) {
 		p.Hessian, p.Estimated = s.hessianOf(s.first, (l.margin.Own.Weight+l.margin.Rest.Weight)/2), s.stride > 1
 	}
 	if p.RefreshCost == 0 {
-		return s.runOrFollowPath(l, p, tol)
+		err = s.runOrFollowPath(l, p, tol)
+	} else {
+		err = s.run(l, p, tol)
 	}
-	return s.run(l, p, tol)
+	// A narrower width has fewer curved rows, each curved more, so the Hessian is about the same.
+	for i := 1; i < len(widths) && err == nil; i++ {
+		l.margin, p.Estimated = s.rounded(widths[i]), false
+		err = s.run(l, p, max(min(roughTol, widths[i]/s.unit/20), s.Tol))
+	}
+	return err
+}
+
+// firstWidths returns those over which begin rounds off corners. At the first, most rows start where the loss is curved. Others follow
+// while very many rows would stay so, since these need no multipliers, and so no work on the host for each row.
+func (f *fit) firstWidths() []float64 {
+	const curvedPerColumn, ratio = 128, 10
+	if f.Squared {
+		return []float64{math.Inf(1)}
+	}
+	widths := []float64{2 * f.unit}
+	for rows := f.Rows / ratio; f.factors && !f.outliers && rows >= curvedPerColumn*f.Cols && f.evaluationCost(ratio*rows) > trivialCost/ratio; rows /= ratio {
+		widths = append(widths, widths[len(widths)-1]/ratio)
+	}
+	return widths
 }
 
 // newtonOn returns how a search finds the Hessians of a loss, to which about so many rows are expected to contribute.
