@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -26,11 +27,11 @@ type machines struct {
 	fitted
 	gamma     float64
 	support   []int
-	vectors   matrix.Host // with no columns if there are none
-	nSupport  []int       // of each group
-	dualCoef  []float64   // coefRows x support vectors
-	intercept []float64   // of each machine
-	nIter     []int       // likewise
+	vectors   *matrix.Storage // on the host, or nil if there are none
+	nSupport  []int           // of each group
+	dualCoef  []float64       // coefRows x support vectors
+	intercept []float64       // of each machine
+	nIter     []int           // likewise
 	converged bool
 
 	// Queries use either the references and their weights, or for the linear kernel an affine map.
@@ -42,12 +43,13 @@ type machines struct {
 // Support returns the training row of each support vector. Those of a classifier are in the order of their classes.
 func (m *machines) Support() []int { return slices.Clone(m.support) }
 
-// SupportVectors returns the rows that Support lists.
-func (m *machines) SupportVectors() *mat.Dense {
-	if len(m.support) == 0 {
-		return new(mat.Dense)
+// SupportVectors returns the rows that Support lists, in the layout and precision of the training rows, or nil if there are none.
+func (m *machines) SupportVectors() *data.Matrix {
+	if m.vectors == nil {
+		return nil
 	}
-	return mat.NewDense(len(m.support), m.cols, m.vectors.Gather(folds.Range(0, len(m.support))))
+	vectors, _ := backend.Take(context.Background(), matrix.Wrap[data.Matrix](m.vectors), folds.Range(0, len(m.support))) // only memory can lack
+	return vectors
 }
 
 // NSupport returns the number of support vectors of each class, or of a regressor.
@@ -88,7 +90,7 @@ func eachPair(classes int, visit func(machine, first, second int)) {
 func pairsOf(classes int) int { return classes * (classes - 1) / 2 }
 
 // state returns the attributes that both estimators have, and then those given.
-func (m *machines) state(own ...estimator.Attribute) []estimator.Attribute {
+func (m *machines) state(vectors *modelfile.Rows, own ...estimator.Attribute) []estimator.Attribute {
 	matrixOrNone := func(name string, get func() *mat.Dense) estimator.Attribute {
 		return estimator.Derived(name, func() any {
 			if values := get(); !values.IsEmpty() {
@@ -98,10 +100,10 @@ func (m *machines) state(own ...estimator.Attribute) []estimator.Attribute {
 		})
 	}
 	return append([]estimator.Attribute{
-		estimator.Stored(append(modelfile.BindRows("support_vectors32", "support_vectors64", &m.vectors),
+		estimator.Stored(append(vectors.Arrays("support_vectors32", "support_vectors64"),
 			modelfile.BindInts("support", &m.support), modelfile.BindInts("n_support", &m.nSupport), modelfile.BindInts("n_iter", &m.nIter),
 			modelfile.Bind("dual_coef", &m.dualCoef, new(m.coefRows()), new(len(m.support))))...),
-		estimator.Derived("n_support", m.NSupport), estimator.Derived("support", m.Support), matrixOrNone("support_vectors", m.SupportVectors),
+		estimator.Derived("n_support", m.NSupport), estimator.Derived("support", m.Support),
 		matrixOrNone("dual_coef", m.DualCoef), matrixOrNone("coef", m.Coef), estimator.Vector("intercept", &m.intercept),
 		estimator.Scalar("gamma", &m.gamma), estimator.Scalar("n_features_in", &m.cols).Hidden(),
 		estimator.Derived("n_iter", func() []int { return m.nIter }), estimator.Scalar("converged", &m.converged).Hidden(),
@@ -109,7 +111,7 @@ func (m *machines) state(own ...estimator.Attribute) []estimator.Attribute {
 }
 
 // restore checks a model that was loaded, which should have this many groups.
-func (m *machines) restore(k estimator.KernelSettings, groups int) error {
+func (m *machines) restore(vectors *modelfile.Rows, k estimator.KernelSettings, groups int) error {
 	count, total := max(pairsOf(groups), 1), 0
 	for _, n := range m.nSupport {
 		if total += n; n < 0 || n > len(m.support) {
@@ -117,23 +119,23 @@ func (m *machines) restore(k estimator.KernelSettings, groups int) error {
 		}
 	}
 	switch {
-	case m.cols <= 0:
-		return data.ErrEmpty
+	case m.cols <= 0 || m.cols > math.MaxInt32:
+		return &data.SettingError{Field: "n_features_in", Value: m.cols, Want: "a number of columns"}
 	case len(m.nSupport) != groups:
 		return &data.ShapeError{What: "length of n_support", Got: len(m.nSupport), Want: groups}
 	case len(m.nIter) != count:
 		return &data.ShapeError{What: "length of n_iter", Got: len(m.nIter), Want: count}
-	case len(m.support) != total || m.vectors.Rows != total:
+	case len(m.support) != total || vectors.Count() != total:
 		return fmt.Errorf("%w: n_support, support and support_vectors differ in their numbers of support vectors", data.ErrInvalidInput)
 	case !(m.gamma > 0 && valid.Finite(m.gamma)):
 		return &data.SettingError{Field: "gamma", Value: m.gamma, Want: "positive and finite"}
-	case total > 0 && m.vectors.Cols != m.cols:
-		return &data.ShapeError{What: "number of columns in support_vectors", Got: m.vectors.Cols, Want: m.cols}
 	}
 	err := cmp.Or(estimator.CheckVector("dual_coef", m.dualCoef, m.coefRows()*total, estimator.Unbounded),
 		estimator.CheckVector("intercept", m.intercept, count, estimator.Unbounded))
 	if err == nil && total > 0 {
-		err = modelfile.RestoreRows(&m.vectors)
+		if m.vectors, err = vectors.Restore(); err == nil && m.vectors.Shape().Cols != m.cols {
+			err = &data.ShapeError{What: "number of columns in support_vectors", Got: m.vectors.Shape().Cols, Want: m.cols}
+		}
 	}
 	if err != nil {
 		return err
@@ -155,9 +157,8 @@ func (m *machines) prepare(ctx context.Context, kernel ops.Kernel) (err error) {
 		m.weights.Values = hostmemory.Make[float64](len(m.dualCoef))
 		simd.Transpose(simd.Packed(m.weights.Values, m.coefRows()), simd.Packed(m.dualCoef, len(m.support)))
 	}
-	vectors := m.vectors
-	vectors.Cols = m.cols
-	m.references, err = backend.NewKernelReferences(ctx, kernel, matrix.OnHost(vectors))
+	vectors := cmp.Or(m.vectors, matrix.OnHost(matrix.Host{Shape: matrix.Shape{Cols: m.cols}}))
+	m.references, err = backend.NewKernelReferences(ctx, kernel, vectors)
 	return err
 }
 
@@ -167,16 +168,11 @@ func (m *machines) collapse(starts []int) error {
 	if len(m.support) == 0 {
 		return nil
 	}
-	// A machine's dual coefficients sum to zero, so the rows can be shifted. An offset that they share then does not cancel.
+	// A machine's dual coefficients sum to zero, so dense rows can be shifted. An offset that they share then does not cancel.
 	origin := centreOf(m.vectors)
 	add := func(machine, group, row int) {
-		coef, factors := m.affine.Coef[machine*m.cols:][:m.cols], m.dualCoef[row*len(m.support)+starts[group]:]
-		switch h, start, end := &m.vectors, starts[group]*m.cols, starts[group+1]*m.cols; {
-		case start == end:
-		case h.Float32:
-			simd.AddRows(coef, simd.Packed(h.Float32s[start:end], m.cols), origin, factors)
-		default:
-			simd.AddRows(coef, simd.Packed(h.Float64s[start:end], m.cols), origin, factors)
+		if n := m.nSupport[group]; n > 0 {
+			addRows(m.affine.Coef[machine*m.cols:][:m.cols], m.vectors.Slice(starts[group], n), origin, m.dualCoef[row*len(m.support)+starts[group]:])
 		}
 	}
 	if len(m.nSupport) == 1 {
@@ -189,5 +185,6 @@ func (m *machines) collapse(starts []int) error {
 	if !valid.Finite(m.affine.Coef...) {
 		return valid.ErrOverflow
 	}
+	m.affine = m.affine.Cached()
 	return nil
 }

@@ -10,10 +10,10 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/columns"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
-	"github.com/gpuaccel/gpuaccel/internal/num/robust"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
@@ -44,27 +44,29 @@ func (s machineSettings) params(own ...param.Param) param.List {
 type machineFit struct {
 	estimator.Problem
 	machineSettings
-	rows *matrix.Storage // on the host
-	plan ops.KernelPlan
+	given *matrix.Storage // the rows, on the host
+	rows  *matrix.Storage // the same, but if they are sparse without their empty columns
+	plan  ops.KernelPlan
 }
 
 // begin checks the rows, and chooses the kernel for them.
 func (m *machines) begin(ctx context.Context, p estimator.Problem, s machineSettings) (f machineFit, err error) {
 	f = machineFit{Problem: p, machineSettings: s}
-	if f.rows, err = matrix.Of(p.Input.Own).ToHost(ctx); err != nil {
+	if f.given, err = matrix.Of(p.Input.Own).ToHost(ctx); err != nil {
 		return f, err
 	}
-	if m.gamma, err = s.FitGamma(ctx, f.rows); err != nil {
+	if m.gamma, err = s.FitGamma(ctx, f.given); err != nil {
 		return f, err
+	}
+	if f.rows = f.given; p.Sparse {
+		if f.rows, err = columns.Used(ctx, p.Input); err != nil {
+			return f, err
+		}
 	}
 	if f.plan, err = ops.PlanKernel(ctx, s.Function(m.gamma), f.rows); err == nil && f.plan.Kind == ops.LinearKernel {
-		f.plan.Origin = centreOf(f.rows.OnHost()) // which changes only the intercept, and keeps an offset from swamping the products
+		f.plan.Origin = centreOf(f.rows) // which changes only the intercept, and keeps an offset from swamping the products
 	}
 	return f, err
-}
-
-func centreOf(rows matrix.Host) []float64 {
-	return robust.NewCentering(rows.Gather(robust.CenteringSample(rows.Rows)), rows.Cols, rows.Float32).Origin
 }
 
 // bound returns the greatest magnitude of a row's dual coefficient.
@@ -85,7 +87,7 @@ func (f machineFit) solve(ctx context.Context, sizes []int, problem func(machine
 	}
 	settings := smo.Settings{Tol: *f.tol, MaxIter: *f.maxIter, Shrinking: !*f.noShrinking, Norms: norms}
 	solutions := hostmemory.Make[smo.Solution](len(sizes))
-	op, work := backend.SMO(f.plan, f.rows, *f.cacheSize*(1<<20)), backend.SMOWork(sizes, f.Cols)
+	op, work := backend.SMO(f.plan, f.rows, *f.cacheSize*(1<<20)), backend.SMOWork(f.plan, f.rows.Shape(), sizes)
 	return solutions, estimator.Solve(ctx, f.Problem, op, work, func(b ops.SMO) error {
 		var finished atomic.Int64
 		report := func() { f.Report("solving", int(finished.Load()), len(sizes)) }
@@ -104,14 +106,9 @@ func (f machineFit) norms(ctx context.Context) ([]float64, error) {
 	if f.plan.Kind != ops.LinearKernel && f.plan.Kind != ops.PolynomialKernel {
 		return nil, nil
 	}
-	norms, h, origin := hostmemory.Make[float64](f.Rows), f.rows.OnHost(), ops.OrZeros(f.plan.Origin, f.Cols)
+	norms, squared := hostmemory.Make[float64](f.Rows), ops.SquaredDistances(f.rows, ops.OrZeros(f.plan.Origin, f.rows.Shape().Cols))
 	err := parallel.Each(ctx, f.Rows, func(row int) {
-		var own float64 // the kernel's value for the row and itself, or a bound on that
-		if h.Float32 {
-			own = simd.SquaredDistance(h.Float32s[row*h.Stride:][:h.Cols], origin)
-		} else {
-			own = simd.SquaredDistance(h.Float64s[row*h.Stride:][:h.Cols], origin)
-		}
+		own := squared(row) // the kernel's value for the row and itself, or a bound on that
 		if k := f.plan.Kernel; k.Kind == ops.PolynomialKernel {
 			own = math.Pow(math.FMA(k.Gamma, own, math.Abs(k.Coef0)), float64(k.Degree))
 		}
@@ -126,35 +123,37 @@ func (f machineFit) norms(ctx context.Context) ([]float64, error) {
 // keep completes the model from its machines' solutions. groups lists the rows of each group in increasing order, and coefRow gives the
 // row of DualCoef for a training row in a machine.
 func (m *machines) keep(ctx context.Context, f machineFit, solutions []smo.Solution, groups [][]int32, coefRow func(machine int, row int32) int) (err error) {
-	columns := hostmemory.Make[int32](f.Rows) // of DualCoef; at first only a mark
+	columnOf := hostmemory.Make[int32](f.Rows) // of DualCoef; at first only a mark
 	m.converged = true
 	for _, s := range solutions {
 		for _, row := range s.Support {
-			columns[row] = 1
+			columnOf[row] = 1
 		}
 		m.intercept, m.nIter, m.converged = append(m.intercept, s.Intercept), append(m.nIter, s.Steps), m.converged && s.Converged
 	}
 	m.nSupport = make([]int, len(groups))
 	for group, rows := range groups {
 		for _, row := range rows {
-			if columns[row] != 0 {
-				columns[row], m.support = int32(len(m.support)), append(m.support, int(row))
+			if columnOf[row] != 0 {
+				columnOf[row], m.support = int32(len(m.support)), append(m.support, int(row))
 				m.nSupport[group]++
 			}
 		}
 	}
 	if len(m.support) > 0 {
 		m.dualCoef = hostmemory.Make[float64](m.coefRows() * len(m.support))
-		if m.vectors, err = f.rows.OnHost().Take(ctx, m.support); err != nil {
+		vectors, err := backend.Take(ctx, matrix.Wrap[data.Matrix](f.given), m.support)
+		if err != nil {
 			return err
 		}
+		m.vectors = matrix.Of(vectors)
 	}
 	for machine, s := range solutions {
 		for i, row := range s.Support {
-			m.dualCoef[coefRow(machine, row)*len(m.support)+int(columns[row])] = s.Coef[i]
+			m.dualCoef[coefRow(machine, row)*len(m.support)+int(columnOf[row])] = s.Coef[i]
 		}
 	}
-	if err = m.prepare(ctx, f.plan.Kernel); err == nil && f.plan.Kind == ops.LinearKernel {
+	if err = m.prepare(ctx, f.plan.Kernel); err == nil && f.plan.Kind == ops.LinearKernel && f.plan.Origin != nil {
 		for machine := range m.intercept {
 			m.intercept[machine] -= simd.Dot(f.plan.Origin, nil, m.affine.Coef[machine*m.cols:])
 		}

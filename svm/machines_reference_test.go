@@ -17,7 +17,7 @@ import (
 type machineModel interface {
 	Support() []int
 	NSupport() []int
-	SupportVectors() *mat.Dense
+	SupportVectors() *data.Matrix
 	DualCoef() *mat.Dense
 	Coef() *mat.Dense
 	Intercept() []float64
@@ -86,7 +86,7 @@ func attributesOf(t *testing.T, m machineModel, x mat.Matrix) reference.Results 
 	require.True(t, m.Converged())
 	vectors := m.SupportVectors()
 	for i, row := range m.Support() {
-		require.Equal(t, mat.Row(nil, row, x), vectors.RawRowView(i))
+		require.Equal(t, mat.Row(nil, row, x), mat.Row(nil, i, vectors))
 	}
 	return reference.Results{
 		"support": reference.Numbers(m.Support()), "n_support": reference.Numbers(m.NSupport()), "dual_coef": reference.Elements(m.DualCoef()),

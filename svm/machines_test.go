@@ -19,9 +19,11 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
+	"github.com/gpuaccel/gpuaccel/internal/testing/testrows"
 	"github.com/gpuaccel/gpuaccel/memres"
 	"github.com/gpuaccel/gpuaccel/svm"
 )
@@ -245,6 +247,50 @@ func TestProbabilitiesAreNearTheTruth(t *testing.T) {
 	require.NoError(t, err)
 	assert.NotEqual(t, m.ProbA(), other.ProbA())
 	requireSameMachines(t, m, other)
+}
+
+// Steep sigmoids make the machines sure, and contradict each other.
+func TestCouplingFindsTheMinimum(t *testing.T) {
+	const k = 7
+	x, _, labels := wavy(10, 70, 2, k, 2)
+	fitted, err := svm.SVC{DecisionFunctionShape: svm.OneVsOne}.Fit(gputest.CPU(t), x, labels)
+	require.NoError(t, err)
+	values, got := make([]float64, k*(k-1)/2), make([]float64, k)
+	for _, slope := range []float64{-1, -10, -1000} {
+		m := svm.WithSigmoids(fitted, slices.Repeat([]float64{slope}, len(values)), make([]float64, len(values)))
+		for row := range 70 {
+			require.NoError(t, errors.Join(m.DecisionFunctionRow(values, x.RawRowView(row)), m.PredictProbaRow(got, x.RawRowView(row))))
+			// The sum of squares of r[j][i] p[i] - r[i][j] p[j], and a last equation for the sum of p.
+			system, pair := mat.NewDense(len(values)+1, k, nil), 0
+			for i := range k {
+				for j := i + 1; j < k; j, pair = j+1, pair+1 {
+					r := min(max(1/(1+math.Exp(slope*values[pair])), 1e-7), 1-1e-7)
+					system.Set(pair, i, 1-r)
+					system.Set(pair, j, -r)
+				}
+				system.Set(len(values), i, 1)
+			}
+			var want mat.VecDense
+			require.NoError(t, want.SolveVec(system, mat.NewVecDense(pair+1, append(make([]float64, pair), 1))))
+			want.ScaleVec(1/mat.Sum(&want), &want)
+			approx.Slices(t, want.RawVector().Data, got, approx.Tolerance{Abs: 1e-9})
+		}
+	}
+}
+
+func TestSparseRowsGiveTheSameMachines(t *testing.T) {
+	const rows = 300
+	documents := testrows.Documents(1, rows, 2000, 3, 12)
+	dense, err := documents.Dense(t.Context())
+	require.NoError(t, err)
+	_, _, labels := wavy(11, rows, 1, 2, 1)
+	want, err := svm.SVC{}.Fit(gputest.CPU(t), matrix.Wrap[data.Matrix](matrix.OnHost(dense)), labels)
+	require.NoError(t, err)
+	got, err := svm.SVC{}.Fit(gputest.CPU(t), matrix.Wrap[data.Matrix](matrix.OnHostCSR(documents)), labels)
+	require.NoError(t, err)
+	requireSameMachines(t, want, got)
+	assert.True(t, got.SupportVectors().IsSparse())
+	assert.True(t, mat.Equal(want.SupportVectors(), got.SupportVectors()))
 }
 
 func TestProbabilitiesMustBeAskedFor(t *testing.T) {

@@ -314,8 +314,8 @@ func (m *SVCModel) Support() []int {
 	return query.OrZero(m).machines.Support()
 }
 
-// SupportVectors returns the rows that Support lists.
-func (m *SVCModel) SupportVectors() *mat.Dense {
+// SupportVectors returns the rows that Support lists, in the layout and precision of the training rows, or nil if there are none.
+func (m *SVCModel) SupportVectors() *data.Matrix {
 	return query.OrZero(m).machines.SupportVectors()
 }
 
@@ -376,8 +376,8 @@ func (m *SVRModel) Support() []int {
 	return query.OrZero(m).machines.Support()
 }
 
-// SupportVectors returns the rows that Support lists.
-func (m *SVRModel) SupportVectors() *mat.Dense {
+// SupportVectors returns the rows that Support lists, in the layout and precision of the training rows, or nil if there are none.
+func (m *SVRModel) SupportVectors() *data.Matrix {
 	return query.OrZero(m).machines.SupportVectors()
 }
 

@@ -96,9 +96,9 @@ func (s *SVC) shared() machineSettings {
 }
 
 func (m *SVCModel) describe() estimator.Spec {
-	s := &m.settings
+	s, vectors := &m.settings, modelfile.NewRows(m.vectors)
 	return estimator.Spec{
-		Task: estimator.Classification, Supports: estimator.Weights,
+		Task: estimator.Classification, Supports: estimator.Weights, Accepts: query.Sparse,
 		Params: s.shared().params(
 			param.Param{Name: "class_weight", Field: &s.ClassWeight, Range: param.NotNegative, Also: param.OrNull()},
 			param.Param{Name: "balanced", Command: "class_weight", Field: &s.Balanced, Also: []param.Spelling{{JSON: "balanced", Value: true}}},
@@ -106,7 +106,7 @@ func (m *SVCModel) describe() estimator.Spec {
 			param.Param{Name: "decision_function_shape", Field: &s.DecisionFunctionShape, Default: OneVsRest, Choices: param.Words(OneVsRest, OneVsOne)},
 			param.Param{Name: "break_ties", Field: &s.BreakTies},
 		),
-		State: m.state(estimator.Stored(modelfile.BindInts("classes", &m.classes)), estimator.Derived("classes", m.Classes),
+		State: m.state(vectors, estimator.Stored(modelfile.BindInts("classes", &m.classes)), estimator.Derived("classes", m.Classes),
 			estimator.Vector("class_weight", &m.classWeight), estimator.Vector("probA", &m.probA), estimator.Vector("probB", &m.probB)),
 		Resolve: func(context.Context, int) error {
 			if s.BreakTies && s.DecisionFunctionShape == OneVsOne {
@@ -123,7 +123,7 @@ func (m *SVCModel) describe() estimator.Spec {
 				sigmoids = pairsOf(k)
 			}
 			return cmp.Or(estimator.CheckVector("class_weight", m.classWeight, k, 0), estimator.CheckVector("probA", m.probA, sigmoids, estimator.Unbounded),
-				estimator.CheckVector("probB", m.probB, sigmoids, estimator.Unbounded), m.restore(s.shared().KernelSettings, k))
+				estimator.CheckVector("probB", m.probB, sigmoids, estimator.Unbounded), m.restore(vectors, s.shared().KernelSettings, k))
 		},
 	}
 }

@@ -60,15 +60,17 @@ func (c calibration) fitSigmoids(ctx context.Context, solutions []smo.Solution) 
 	a, b = make([]float64, len(c.pairs)), make([]float64, len(c.pairs))
 	err = parallel.Blocks(ctx, parallel.Workers(), len(c.pairs), 1, func(_, machine, _ int) {
 		var samples []calibrate.Sample
+		total := 0.0
 		for fold := range calibrationFolds {
 			_, heldOut := c.split(c.pairs[machine], fold)
 			for i, score := range solutions[fold*len(c.pairs)+machine].Decisions {
-				s := calibrate.Sample{Score: score, Weight: 1, Positive: int(c.classOf[heldOut[i]]) == c.pairs[machine][0]}
-				if c.Weights != nil {
-					s.Weight = c.Weights.Values[heldOut[i]]
-				}
-				samples = append(samples, s)
+				row := int(heldOut[i])
+				samples = append(samples, calibrate.Sample{Score: score, Weight: c.Weights.At(row), Positive: int(c.classOf[row]) == c.pairs[machine][0]})
+				total += c.Weights.At(row)
 			}
+		}
+		for i := range samples { // Platt's targets count rows, so the weights' own scale must not matter
+			samples[i].Weight = samples[i].Weight / total * float64(len(samples))
 		}
 		sigmoid := calibrate.FitSigmoid(samples)
 		a[machine], b[machine] = -sigmoid[0], -sigmoid[1]

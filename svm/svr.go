@@ -10,6 +10,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
@@ -54,12 +55,12 @@ func (s *SVR) shared() machineSettings {
 }
 
 func (m *SVRModel) describe() estimator.Spec {
-	s := &m.settings
+	s, vectors := &m.settings, modelfile.NewRows(m.vectors)
 	return estimator.Spec{
-		Task: estimator.Regression, Supports: estimator.Weights,
+		Task: estimator.Regression, Supports: estimator.Weights, Accepts: query.Sparse,
 		Params:  s.shared().params(param.Param{Name: "epsilon", Field: &s.Epsilon, Default: 0.1, Range: param.NotNegative}),
-		State:   m.state(),
-		Restore: func() error { return m.restore(s.shared().KernelSettings, 1) },
+		State:   m.state(vectors),
+		Restore: func() error { return m.restore(vectors, s.shared().KernelSettings, 1) },
 	}
 }
 
@@ -88,7 +89,7 @@ func (m *SVRModel) fit(ctx context.Context, p estimator.Problem, y []float64) er
 		return &data.SettingError{Field: "C", Value: m.settings.C, Want: "large enough that its product with some weight is not zero"}
 	}
 	// An offset in y changes only the intercept, and would cost the residuals their digits.
-	centre := centreOf(matrix.HostOf(len(targets), 1, 1, targets))[0]
+	centre := centreOf(matrix.OnHost(matrix.HostOf(len(targets), 1, 1, targets)))[0]
 	solutions, err := f.solve(ctx, []int{len(rows)}, func(int) smo.Problem {
 		d := newDual(slices.Clone(rows), *m.settings.Epsilon)
 		for i, row := range rows {

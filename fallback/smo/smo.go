@@ -11,7 +11,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// Open returns the operation over dense host rows that the plan was made for, for the duration of ctx. The problems that run
+// Open returns the operation over host rows, dense or sparse, that the plan was made for, for the duration of ctx. The problems that run
 // together share cacheBytes for kernel values.
 func Open(ctx context.Context, plan ops.KernelPlan, rows *matrix.Storage, cacheBytes float64) ops.SMO {
 	return &operation{ctx: ctx, plan: plan, rows: rows, cacheBytes: cacheBytes}

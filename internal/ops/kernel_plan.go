@@ -66,15 +66,13 @@ func PlanKernel(ctx context.Context, k Kernel, references *matrix.Storage) (Kern
 	return plan, err
 }
 
-// farthestFrom returns the greatest squared distance of a row from origin, which is zero for sparse rows. It keeps NaN.
-func farthestFrom(ctx context.Context, rows *matrix.Storage, origin []float64) (float64, error) {
-	shape := rows.Shape()
-	var squared func(row int) float64
-	if shape.Sparse {
+// SquaredDistances returns a function that gives the squared distance of a host row from origin, which is zero for sparse rows.
+func SquaredDistances(rows *matrix.Storage, origin []float64) (squared func(row int) float64) {
+	if rows.Shape().Sparse {
 		c := rows.OnHostCSR()
 		squared = func(row int) (sum float64) {
 			for p := c.Offsets[row]; p < c.Offsets[row+1]; p++ {
-				sum += c.Value(p) * c.Value(p)
+				sum += float64(c.Value(p) * c.Value(p))
 			}
 			return sum
 		}
@@ -83,6 +81,12 @@ func farthestFrom(ctx context.Context, rows *matrix.Storage, origin []float64) (
 	} else {
 		squared = func(row int) float64 { return simd.SquaredDistance(h.Float64s[row*h.Stride:][:h.Cols], origin) }
 	}
+	return squared
+}
+
+// farthestFrom returns the greatest of the SquaredDistances. It keeps NaN.
+func farthestFrom(ctx context.Context, rows *matrix.Storage, origin []float64) (float64, error) {
+	shape, squared := rows.Shape(), SquaredDistances(rows, origin)
 	greatest := make([]float64, parallel.Workers())
 	err := parallel.Blocks(ctx, len(greatest), shape.Rows, 1+(1<<17)/shape.Cols, func(worker, start, end int) {
 		own := greatest[worker]

@@ -63,7 +63,7 @@ func (w *workspace) newBatch(duals []ops.Dual, stride int, settings func(job int
 		}
 	})
 	w.s.Upload(w.state, gpu.Dense(w.staged))
-	w.kernel.Pack(b.variables, w.input, p.Rows)
+	w.pack(b.variables, p.Rows)
 	return b
 }
 
@@ -91,7 +91,7 @@ func (b *batch) download(arrays int) error {
 // subtract applies each job's changes to its residuals.
 func (b *batch) subtract() {
 	s, panels, runs := b.s, b.variables.Count/ops.KernelTile, b.param.Stride/ops.KernelTile
-	b.kernel.Pack(b.sets, b.input, b.param.ChangedRows)
+	b.pack(b.sets, b.param.ChangedRows)
 	step := launch.Most(s, b.kernel.QueryCost(b.param.Stride, 1), ops.KernelTile) / ops.KernelTile
 	for first := 0; first < panels; first += step {
 		launchSmoProducts(s, cuda.Grid{Blocks: min(step, panels-first) * runs, Threads: tileThreads}, smoProductsArgs{
@@ -131,7 +131,7 @@ func (w *workspace) rounds(stages []*ops.SMORounds) {
 			}
 		}
 		launchSmoSelect(s, cuda.Grid{Blocks: buckets, BlocksY: len(stages), Threads: selectThreads}, smoArgs{Batch: b.param, Round: round})
-		w.kernel.Pack(b.sets, w.input, b.param.SlotRows)
+		w.pack(b.sets, b.param.SlotRows)
 		launchSmoBlocks(s, cuda.Grid{Blocks: stride * stride / (ops.KernelTile * ops.KernelTile), BlocksY: len(stages), Threads: tileThreads},
 			smoBlocksArgs{Batch: b.param, Round: round, K: w.kernel.Param(), Sets: b.sets.Param()})
 		launchSmoSteps(s, cuda.Grid{Blocks: len(stages), Threads: parallel.RoundUp(stride/ownSlots, launch.WarpThreads)}, smoArgs{Batch: b.param, Round: round})

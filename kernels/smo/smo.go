@@ -12,8 +12,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// Open returns the operation over dense rows that the plan was made for. They must fit on the device, with a float64 copy of one
-// problem's.
+// Open returns the operation over rows, dense or sparse, that the plan was made for. They must fit on the device, with a dense
+// float64 copy of one problem's.
 func Open(s *gpu.Session, t *matrix.Storage, plan ops.KernelPlan) ops.SMO {
 	return operation{s, t, plan}
 }

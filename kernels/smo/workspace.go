@@ -11,12 +11,13 @@ import (
 	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
 	"github.com/gpuaccel/gpuaccel/kernels/kernelsum"
+	"github.com/gpuaccel/gpuaccel/kernels/sparse"
 )
 
 // workspace is the device memory of a batch, for any of the problems.
 type workspace struct {
 	s      *gpu.Session
-	input  input.Block
+	pack   func(to kernelsum.Rows, list cuda.Ptr) // copies the listed rows of the input
 	kernel *kernelsum.Kernel
 	jobs   int // the most in a batch
 
@@ -55,8 +56,8 @@ func (o operation) newWorkspace(sizes []int) (*workspace, error) {
 }
 
 func (o operation) allocate(sizes []int, stride int) *workspace {
-	s, source := o.s, input.Whole(o.s, o.rows)
-	w := &workspace{s: s, kernel: kernelsum.NewKernel(s, o.plan, source.Cols), jobs: len(sizes), arrays: batchParam{Stride: stride}}
+	s := o.s
+	w := &workspace{s: s, kernel: kernelsum.NewKernel(s, o.plan, o.rows.Shape().Cols), jobs: len(sizes), arrays: batchParam{Stride: stride}}
 	variables, slots, a := 0, w.jobs*stride, &w.arrays
 	for _, n := range sizes {
 		variables += padded(n)
@@ -67,7 +68,13 @@ func (o operation) allocate(sizes []int, stride int) *workspace {
 		launch.Array(&a.Slots, 4*slots), launch.Array(&a.SlotRows, 4*slots), launch.Array(&a.ChangedRows, 4*slots), launch.Array(&a.Changes, 8*slots),
 		launch.Array(&a.Blocks, 8*slots*stride),
 	}.Alloc(s)
-	source.Upload()
-	w.input = source.All()
+	if o.rows.Shape().Sparse {
+		all := sparse.Whole(s, o.rows).All()
+		w.pack = func(to kernelsum.Rows, list cuda.Ptr) { w.kernel.PackSparse(to, all, list) }
+	} else {
+		source := input.Whole(s, o.rows)
+		source.Upload()
+		w.pack = func(to kernelsum.Rows, list cuda.Ptr) { w.kernel.Pack(to, source.All(), list) }
+	}
 	return w
 }

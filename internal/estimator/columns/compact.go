@@ -63,6 +63,15 @@ func WithoutEmpty(ctx context.Context, p estimator.Problem, fitted *ops.Affine, 
 	return nil
 }
 
+// Used checks the values of sparse input, and returns a host copy that has only the columns in which it stores some.
+func Used(ctx context.Context, in ranks.Input) (*matrix.Storage, error) {
+	own, used, err := usedColumns(ctx, in)
+	if err == nil {
+		own, err = pick(ctx, own, used)
+	}
+	return matrix.OnHostCSR(own), err
+}
+
 // usedColumns returns this rank's rows, and the columns in which any rank stores a value, or else the first. It checks the
 // values while their columns still have the caller's numbers.
 func usedColumns(ctx context.Context, in ranks.Input) (own matrix.CSR, used []int, err error) {
