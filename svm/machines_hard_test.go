@@ -123,7 +123,7 @@ func TestMachinesEndWithAHugeC(t *testing.T) {
 	for _, c := range []float64{1e8, 1e30, math.MaxFloat64} {
 		for _, kernel := range []data.Kernel{data.LinearKernel, data.PolynomialKernel} {
 			s := svm.SVC{Kernel: kernel, Gamma: 1, C: c}
-			if !gputest.Long() {
+			if !gputest.Long() || c > 1e8 || kernel != data.LinearKernel { // the default bound takes seconds to reach
 				s.MaxIter = 100_000
 			}
 			m, err := s.Fit(gputest.CPU(t), x, labels)

@@ -126,6 +126,7 @@ func (s *solver) plan(support int) *ops.SMORounds {
 	if r.Buckets = parallel.CeilDiv(slots, ops.BucketSlots); slots == ops.MaxSlots {
 		r.Count = max(8, n/(2*ops.MaxSlots)) // about a quarter of the variables get a slot
 	}
+	r.Count = min(r.Count, r.MaxSteps) // each takes at least one step
 	return r
 }
 
