@@ -65,11 +65,12 @@ func BenchmarkSumsOnDevice(b *testing.B) {
 			require.NoError(b, err)
 			require.NoError(b, kerneltest.InSession(gputest.GPU(b), func(s *gpu.Session) error {
 				k := kernelsum.NewKernel(s, plan, c.cols)
-				rows, sum, weights, out := k.NewRows(x.Rows), k.NewSum(c.queries, c.references, w), gpu.Put(s, w.Values), s.Alloc(8*c.queries*c.outputs)
+				rows := k.NewRows(x.Rows)
+				queue := k.SumLauncher(s.Alloc(8*c.queries*c.outputs), rows.Slice(0, c.queries), rows.Slice(0, c.references), w)
 				k.Pack(rows, input.Block{Shape: x.Shape, Values: gpu.Put(s, x.Float64s)}, 0)
 				c.measure(b, repeats, func() error {
 					for range repeats {
-						sum.Run(out, rows.Slice(0, c.queries), rows.Slice(0, c.references), weights, false)
+						queue()
 					}
 					return s.Wait()
 				})

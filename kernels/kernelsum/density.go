@@ -62,7 +62,7 @@ func (d density) add(totals []simd.BinnedSum, first, count int) error {
 		Weights: gpu.Put(s, plan.Weights[first:][:parallel.RoundUp(count, panelRows)]),
 	}
 	// The order of a binned sum does not matter, so the ranges can suit the number of queries.
-	step := d.queries.PassRows(d.RowBytes() + binnedBytes)
+	step := d.queries.PassRows(d.packedBytes() + binnedBytes)
 	launched := d.launchQueries(step, 2*binnedBytes, d.QueryCost(count, 0))
 	length := parallel.RoundUp(parallel.CeilDiv(count, min(d.wantedParts(launched), mostRanges)), panelRows)
 	ranges := parallel.CeilDiv(count, length)

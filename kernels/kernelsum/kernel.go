@@ -2,7 +2,7 @@
 // kernel density estimates. One CUDA kernel computes a tile of products on the float64 tensor cores, applies the function and sums
 // the results, so the values need never be stored.
 //
-// [Kernel] and [Sum] only queue launches, for other operations to build on.
+// Other operations pack their rows with a [Kernel], and include tile.cuh.
 package kernelsum
 
 import (
@@ -67,14 +67,14 @@ type Rows struct {
 	values, norms cuda.Ptr
 }
 
-// RowBytes returns the device memory that a packed row takes.
-func (k *Kernel) RowBytes() int { return 8 * (parallel.RoundUp(k.cols, stepCols) + 1) }
+// packedBytes returns the device memory that a packed row takes.
+func (k *Kernel) packedBytes() int { return 8 * (parallel.RoundUp(k.cols, stepCols) + 1) }
 
 // NewRows allocates count rows, for [Kernel.Pack] to fill.
 func (k *Kernel) NewRows(count int) Rows {
 	padded := parallel.RoundUp(max(count, 1), panelRows)
-	values := k.s.Alloc(padded * k.RowBytes())
-	return Rows{count, k, values, values.Add(padded * (k.RowBytes() - 8))}
+	values := k.s.Alloc(padded * k.packedBytes())
+	return Rows{count, k, values, values.Add(padded * (k.packedBytes() - 8))}
 }
 
 // Free releases what [Kernel.NewRows] returned, before the session ends.
@@ -82,7 +82,7 @@ func (r Rows) Free() { r.k.s.Free(r.values) }
 
 // Slice returns count of the rows from first on, which is a multiple of ops.KernelTile.
 func (r Rows) Slice(first, count int) Rows {
-	return Rows{count, r.k, r.values.Add(first * (r.k.RowBytes() - 8)), r.norms.Add(8 * first)}
+	return Rows{count, r.k, r.values.Add(first * (r.k.packedBytes() - 8)), r.norms.Add(8 * first)}
 }
 
 // parts divides the rows into slices of step, a multiple of ops.KernelTile, and gives each one's first row with it.
@@ -114,7 +114,7 @@ func denseParam(b input.Block) sparse.CsrParam {
 	return sparse.CsrParam{Values: b.Values, Rows: b.Rows, Cols: b.Cols, IsFloat32: launch.Flag(b.Float32)}
 }
 
-// pack sets the flag at unusable, unless that is zero, if a value is.
+// pack takes rows in either layout. A value that is not usable sets the flag at unusable, unless that is zero.
 func (k *Kernel) pack(to Rows, from sparse.CsrParam, list, unusable cuda.Ptr) {
 	if to.Count == 0 {
 		return

@@ -187,7 +187,6 @@ type kernelsumTotalsArgs struct {
 	Starts   cuda.Ptr // const int64_t*
 	Queries  int
 	Groups   int
-	Add      int
 	Out      input.OutputParam
 }
 

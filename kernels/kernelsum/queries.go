@@ -85,9 +85,9 @@ func (q queries) Transform(w ops.KernelWeights) (*matrix.Storage, error) {
 }
 
 func (q queries) sums(w ops.KernelWeights, isFloat32, onDevice bool) (*matrix.Storage, error) {
-	step := q.PassRows(q.RowBytes() + 8*w.Width())
-	sum, packed, weights := q.NewSum(step, q.references.Count, w), q.NewRows(step), q.putAny(w.Values)
-	defer sum.Free()
+	step := q.PassRows(q.packedBytes() + 8*w.Width())
+	sum, packed, weights := q.newSummer(step, q.references.Count, w), q.NewRows(step), q.putAny(w.Values)
+	defer sum.free()
 	defer packed.Free()
 	defer q.s.Free(weights)
 	result := matrix.Shape{Rows: q.shape.Rows, Cols: w.Width(), Float32: isFloat32}
@@ -96,7 +96,7 @@ func (q queries) sums(w ops.KernelWeights, isFloat32, onDevice bool) (*matrix.St
 			put(first, x.Rows, func(out input.OutputParam) {
 				block := packed.Slice(0, x.Rows)
 				q.pack(block, x, 0, out.NonFinite)
-				sum.run(out, first, block, q.references, weights, false)
+				sum.run(out, first, block, q.references, weights)
 			})
 		})
 	})

@@ -9,8 +9,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
 )
 
-// Sum is the scratch memory for weighted sums over a fixed number of references.
-type Sum struct {
+// summer is the scratch memory for weighted sums over a fixed number of references.
+type summer struct {
 	k        *Kernel
 	w        ops.KernelWeights
 	step     int // the most queries in a launch
@@ -21,8 +21,8 @@ type Sum struct {
 
 const octet = 8 // the outputs of one product
 
-// NewSum prepares for sums of up to so many queries. It does not read w.Values.
-func (k *Kernel) NewSum(mostQueries, references int, w ops.KernelWeights) *Sum {
+// newSummer prepares for sums of up to so many queries. It does not read w.Values.
+func (k *Kernel) newSummer(mostQueries, references int, w ops.KernelWeights) *summer {
 	pieces, starts := w.Pieces(nil, references), make([]int, w.Groups()+1)
 	for i, piece := range pieces {
 		starts[piece.Group+1] = i + 1
@@ -31,22 +31,17 @@ func (k *Kernel) NewSum(mostQueries, references int, w ops.KernelWeights) *Sum {
 	octets, lanes := parallel.CeilDiv(w.Outputs, octet), parallel.CeilDiv(min(w.Outputs, octet), 2)
 	each := 16 * len(pieces) * octets * lanes
 	step := k.launchQueries(mostQueries, each, k.QueryCost(references, w.Outputs))
-	return &Sum{
+	return &summer{
 		k: k, w: w, step: step, starts: gpu.Put(k.s, starts), tiled: k.s.Alloc(8 * octet * octets * parallel.RoundUp(max(references, 1), panelRows)),
 		partials: partialsParam{Values: k.s.Alloc(min(step, mostQueries) * each), Pieces: gpu.Put(k.s, pieces), Count: len(pieces), Outputs: w.Outputs, Lanes: lanes},
 	}
 }
 
-// Free releases the memory before the session ends.
-func (s *Sum) Free() { s.k.s.Free(s.starts, s.tiled, s.partials.Values, s.partials.Pieces) }
+func (s *summer) free() { s.k.s.Free(s.starts, s.tiled, s.partials.Values, s.partials.Pieces) }
 
-// Run writes queries x groups x outputs sums to out, or adds them to it. weights is references x outputs. Both are float64.
-func (s *Sum) Run(out cuda.Ptr, queries, references Rows, weights cuda.Ptr, add bool) {
-	s.run(input.OutputParam{Values: out}, 0, queries, references, weights, add)
-}
-
-// run takes the number of the first query, for OffDiagonal.
-func (s *Sum) run(out input.OutputParam, firstQuery int, queries, references Rows, weights cuda.Ptr, add bool) {
+// run writes queries x groups x outputs sums. weights is references x outputs, in float64. firstQuery is the number of the first
+// query, for OffDiagonal.
+func (s *summer) run(out input.OutputParam, firstQuery int, queries, references Rows, weights cuda.Ptr) {
 	const share = 64 // of the octets, for one warp. More outputs have too few pieces to fill the device
 	session, width := s.k.s, s.w.Width()
 	launchKernelsumTileWeights(session, launch.GridStride(session, (references.Count+1)*parallel.RoundUp(s.w.Outputs, octet)),
@@ -63,7 +58,7 @@ func (s *Sum) run(out input.OutputParam, firstQuery int, queries, references Row
 			K: s.k.Param(), A: part.Param(), B: references.Param(), TiledWeights: s.tiled, Run: run, Share: share, Diagonal: diagonal, Partials: s.partials,
 		})
 		launchKernelsumTotals(session, launch.GridStride(session, part.Count*width), kernelsumTotalsArgs{
-			Partials: s.partials, Starts: s.starts, Queries: part.Count, Groups: s.w.Groups(), Add: launch.Flag(add), Out: out,
+			Partials: s.partials, Starts: s.starts, Queries: part.Count, Groups: s.w.Groups(), Out: out,
 		})
 		out.Values = out.Values.Add((8 >> out.IsFloat32) * part.Count * width)
 	}

@@ -88,7 +88,7 @@ KERNEL(kernelsum_pieces, 256, 1, KernelFunction k, KernelRows a, KernelRows b, c
 }
 
 // Adds the pieces of each group, which are those from starts[group] up to starts[group + 1]. The result is queries x groups x outputs.
-KERNEL(kernelsum_totals, 256, 1, Partials partials, const int64_t* starts, int64_t queries, int64_t groups, int64_t add, Output out) {
+KERNEL(kernelsum_totals, 256, 1, Partials partials, const int64_t* starts, int64_t queries, int64_t groups, Output out) {
   const int64_t stride = partials.strip(1, 0, queries) - partials.values;
   grid_stride(queries * groups * partials.outputs, [&](int64_t i) {
     int64_t output = i % partials.outputs, group = i / partials.outputs % groups, query = i / partials.outputs / groups;
@@ -99,6 +99,6 @@ KERNEL(kernelsum_totals, 256, 1, Partials partials, const int64_t* starts, int64
 #pragma unroll 8
       for (int64_t end = starts[group + 1]; piece < end; piece++) total += own[piece * stride];
     }
-    out.put(i, add ? static_cast<double*>(out.values)[i] + total : total);
+    out.put(i, total);
   });
 }

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -23,6 +24,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/kerneltest"
+	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
 	"github.com/gpuaccel/gpuaccel/kernels/kernelsum"
 	"github.com/gpuaccel/gpuaccel/memres"
 )
@@ -224,6 +226,38 @@ func TestQueriesAreStreamed(t *testing.T) {
 	approx.Slices(t, want, got, approx.Tolerance{})
 }
 
+func TestShortLaunchesChangeNoBits(t *testing.T) {
+	defer func(before time.Duration) { launch.Longest = before }(launch.Longest)
+	launch.Longest = 0
+	values, y, w := make([]float32, 300*5), matrix.OnHost(rowsOf(2, 300, 5, nil)), weightsOf(300, 3)
+	for i, v := range rowsOf(1, 300, 5, nil).Float64s {
+		values[i] = float32(v)
+	}
+	w.OffDiagonal = true
+	call := backend.Local("Test", matrix.Wrap[data.Matrix](matrix.OnHost(matrix.HostOf(300, 5, 5, values))), dispatch.Work{})
+	references, err := backend.NewKernelReferences(t.Context(), rbf, y)
+	require.NoError(t, err)
+	density, err := backend.NewDensityReferences(t.Context(), ops.DensityKernel{Bandwidth: 1}, y, nil)
+	require.NoError(t, err)
+	var (
+		sums [2][]float32
+		logs [2][]float64
+	)
+	for i, ctx := range []context.Context{gputest.CPU(t), gputest.GPU(t)} {
+		result, err := backend.Transform(ctx, call, references.Sums(), func(k ops.KernelSums) (*matrix.Storage, error) { return k.Transform(w) })
+		require.NoError(t, err)
+		sums[i] = matrix.Of(result).OnHost().Float32s
+		_, err = backend.Run(ctx, call, density.LogSums(), func(d ops.KernelDensity) (err error) {
+			logs[i], err = d.LogSums()
+			return err
+		})
+		require.NoError(t, err)
+	}
+	require.Len(t, sums[0], 300*3)
+	approx.Slices(t, sums[0], sums[1], approx.Tolerance{})
+	approx.Slices(t, logs[0], logs[1], approx.Tolerance{})
+}
+
 func TestBadValuesAndOverflowAreErrors(t *testing.T) {
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		good := matrix.OnHost(rowsOf(1, 4, 6, nil))
@@ -267,9 +301,6 @@ func TestSmallBlocksOfListedRowsAgree(t *testing.T) {
 		packed, err = cpukernelsum.Pack(t.Context(), plan, matrix.OnHost(x), list)
 		require.NoError(t, err)
 		require.NoError(t, packed.Sum(t.Context(), 1, wantSums, matrix.OnHost(x), nil, w))
-		for i := range wantSums {
-			wantSums[i] *= 2
-		}
 
 		require.NoError(t, kerneltest.InSession(gputest.GPU(t), func(s *gpu.Session) error {
 			k, block := kernelsum.NewKernel(s, plan, x.Cols), input.Block{Shape: x.Shape, Values: gpu.Put(s, x.Float64s)}
@@ -277,9 +308,7 @@ func TestSmallBlocksOfListedRowsAgree(t *testing.T) {
 			k.Pack(all, block, 0)
 			k.Pack(some, block, gpu.Put(s, list))
 			k.Values(values, stride, some, all)
-			sum, weights := k.NewSum(x.Rows, len(list), w), gpu.Put(s, w.Values)
-			sum.Run(totals, all, some, weights, false)
-			sum.Run(totals, all, some, weights, true)
+			k.SumLauncher(totals, all, some, w)()
 			_ = gpu.Get(s, gotSums, totals)
 			return gpu.Get(s, got, values)
 		}))
