@@ -16,6 +16,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
@@ -148,6 +149,11 @@ func TestLinkagesOfAMatrixRefuseTooManyRows(t *testing.T) {
 		assertInvalid(t, err, `"ward" or "single" for 65537 rows`)
 	}
 	assert.Equal(t, make([]float64, 65536), agglomerate(gputest.CPU(t), t, cluster.AgglomerativeClustering{}, x).Distances())
+
+	hostmemory.Pretend(t, 1<<30)
+	_, err := cluster.AgglomerativeClustering{Linkage: cluster.AverageLinkage}.Fit(gputest.CPU(t), x.Slice(0, 20_000, 0, 1))
+	assert.ErrorAs(t, err, new(*data.MemoryError))
+	assert.ErrorContains(t, err, "the distances between 20000 rows")
 }
 
 // Differences between whole numbers are exact, so moving or scaling them must change no digit.

@@ -2,12 +2,14 @@ package hierarchy
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/fallback/pairwise"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
 // OpenMatrix returns the linkage of a matrix that is in use, for the duration of ctx.
@@ -23,11 +25,17 @@ type matrixLinkage struct {
 
 func (l matrixLinkage) Merges(linkage ops.Linkage, report func(stage string, done, total int)) ([]ops.Merge, error) {
 	const mergesPerReport = 256
+	n := l.rows.Shape().Rows
+	err := hostmemory.Check(8*float64(n)*float64(n), func() (what, remedy string) {
+		return fmt.Sprintf("the distances between %d rows", n), "use fewer rows, or Ward's or single linkage"
+	})
+	if err != nil {
+		return nil, err
+	}
 	distances, err := pairwise.Distances(l.ctx, l.rows, l.metric, func(done, total int) { report(ops.StageDistances, done, total) })
 	if err != nil {
 		return nil, err
 	}
-	n := distances.Rows
 	c := clusters{Matrix: distances, linkage: linkage, live: make([]int32, n), sizes: slices.Repeat([]float64{1}, n), made: make([]int32, n), seen: make([]int32, n)}
 	for i := range c.live {
 		c.live[i] = int32(i)
