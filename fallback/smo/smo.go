@@ -59,7 +59,6 @@ type lane struct {
 
 func (l *lane) solve(next ops.SMOSolver, report func()) error {
 	l.active = nil
-	l.cache.reset(0)
 	for {
 		stage, err := next()
 		if err != nil || stage.IsEnd() {
