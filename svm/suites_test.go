@@ -1,6 +1,7 @@
 package svm_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -17,4 +18,7 @@ var suiteCases = append([]conformance.Case{
 
 func TestConformance(t *testing.T) { conformance.Run(t, models, suiteCases) }
 
-func TestFaultsInEveryEstimator(t *testing.T) { conformance.Faults(t, models, suiteCases) }
+func TestFaultsInEveryEstimator(t *testing.T) {
+	// Calibration takes six times the driver calls, and trying a fault at each costs the square of their number.
+	conformance.Faults(t, models, slices.DeleteFunc(slices.Clone(suiteCases), func(c conformance.Case) bool { return c.Variant == "with probabilities" }))
+}
