@@ -124,12 +124,13 @@ func (m *moments) covariance(out []float64, component int) {
 		return
 	}
 	for i := range cols {
-		for j := range i {
-			v := products[i*cols+j]/mass - float64(shifts[i]*shifts[j])
-			out[i*cols+j], out[j*cols+i] = v, v
+		row, shift := out[i*cols:][:i+1], shifts[i]
+		for j, product := range products[i*cols:][:i] {
+			row[j] = product/mass - float64(shift*shifts[j])
 		}
-		out[i*cols+i] = m.variances[component*cols+i]
+		row[i] = m.variances[component*cols+i]
 	}
+	mirror(out, cols)
 }
 
 // tiedByDifference returns the pooled covariance as that of all the rows, which never changes, less that of the components' means. So

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
@@ -158,14 +159,26 @@ func invertMatrix(ctx context.Context, out, a []float64, n int, root bool) (sing
 			floats.Scale(part.Scale[i], out[i*n:][:n])
 		}
 	}
-	for i := range n {
-		for j := range i {
-			if out[j*n+i] = out[i*n+j]; root {
-				out[i*n+j] = 0
+	mirror(out, n)
+	for i := 0; root && i < n; i++ {
+		clear(out[i*n:][:i])
+	}
+	return noColumn, err
+}
+
+// mirror copies the lower triangle of an n x n matrix to the upper.
+func mirror(values []float64, n int) {
+	const band = 8 // rows whose transposes share a cache line
+	a := simd.Packed(values, n)
+	for top := 0; top < n; top += band {
+		bottom := min(top+band, n)
+		simd.Transpose(a.Slice(0, top).Columns(top, bottom), a.Slice(top, bottom).Columns(0, top))
+		for i := top; i < bottom; i++ {
+			for j := top; j < i; j++ {
+				values[j*n+i] = values[i*n+j]
 			}
 		}
 	}
-	return noColumn, err
 }
 
 // precisions returns the inverses of the covariances, from their factors.

@@ -4,6 +4,7 @@ package mixture
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
@@ -42,30 +43,43 @@ func (r *rows[T]) Memberships(g *ops.Gaussians, wanted ops.MembershipsWanted) (o
 	const taskProducts = 1 << 20
 	components, batch := len(g.Bias), batchRows(len(g.Bias))
 	found := wanted.Make(r.x.Rows, components)
+	var likely guesses
+	if wanted == (ops.MembershipsWanted{Labels: true}) && r.sums != nil && r.sums.components == components {
+		likely = r.sums.guesses // the other results depend on even negligible shares
+	}
 	var failed atomic.Bool
 	task := batch * parallel.CeilDiv(taskProducts, batch*(g.Products()+32*components))
-	err := parallel.Blocks(r.ctx, parallel.Workers(), r.x.Rows, task, func(_, start, end int) {
-		b := batches.Get().(*scoredBatch)
-		defer batches.Put(b)
-		for first := start; first < end; first += batch {
-			if !score(b, g, r.x.Slice(first, min(first+batch, end)), wanted.Labels) {
-				failed.Store(true)
-				return
+	panel := min(r.x.Rows, max(mostPanelRows, 16*task*parallel.Workers()))
+	order := make([]int32, panel)
+	for first := 0; first < r.x.Rows; first += panel {
+		x, likely := r.x.Slice(first, min(first+panel, r.x.Rows)), likely.from(first)
+		likely.sort(order[:x.Rows], components)
+		err := parallel.Blocks(r.ctx, parallel.Workers(), x.Rows, task, func(_, start, end int) {
+			b := batches.Get().(*scoredBatch)
+			defer batches.Put(b)
+			for list := range slices.Chunk(order[start:end], batch) {
+				if !score(b, g, x, list, likely) || !b.finish(wanted.Labels) {
+					failed.Store(true)
+					return
+				}
+				b.copyTo(found, first)
 			}
-			b.copyTo(found, first)
+		})
+		if err == nil && failed.Load() {
+			err = r.nonFiniteError()
 		}
-	})
-	if err == nil && failed.Load() {
-		err = r.nonFiniteError()
+		if err != nil {
+			return found, err
+		}
 	}
-	return found, err
+	return found, nil
 }
 
 // OfRow is Memberships for one row of usable values, with no allocation. It fills probabilities, unless that is nil.
 func OfRow[T matrix.Float](g *ops.Gaussians, probabilities []float64, x []T) (label int, logDensity float64, err error) {
 	b := batches.Get().(*scoredBatch)
 	defer batches.Put(b)
-	if !score(b, g, simd.Packed(x, len(x)), true) {
+	if !score(b, g, simd.Packed(x, len(x)), []int32{0}, nil) || !b.finish(true) {
 		return 0, 0, valid.ErrOverflow
 	}
 	b.copyTo(ops.Memberships{Probabilities: probabilities}, 0)

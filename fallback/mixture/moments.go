@@ -13,31 +13,48 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
+// mostPanelRows bounds the rows that are sorted together, and whose responsibilities are held.
+const mostPanelRows = 1 << 16
+
 // sumMemory is the scratch memory of Moments.
 type sumMemory struct {
+	components       int
+	guesses          guesses
 	responsibilities []float64
-	partials         []simd.Buffer // by slice and component
-	gatherers        []gatherer    // by worker
+	partials         []partial  // by slice and component
+	gatherers        []gatherer // by worker
 }
 
 // Moments takes the rows a panel at a time. The cores first share its rows to find their responsibilities. Then each task
-// adds one slice of the panel to one component's partial sums, so the order of addition does not depend on the cores.
+// adds one slice of the panel to the partial sums of one component or a few, so the order of addition does not depend on the cores.
 func (r *rows[T]) Moments(request ops.MomentRequest) (ops.MixtureMoments, error) {
-	const panelCells, mostPanelRows, mostPartialCells, mostSlices = 1 << 20, 1 << 16, 1 << 24, 64
+	const panelCells, mostPartialCells, mostSlices = 1 << 20, 1 << 24, 64
 	found := request.NewResult()
 	components, batch, team := request.Components, batchRows(request.Components), parallel.NewTeam()
 	panel := parallel.RoundUp(min(r.x.Rows, mostPanelRows, 1+panelCells/components), batch)
-	// A slice has enough rows for a short matrix product even if each belongs to one component alone.
-	slices := max(1, min(mostSlices, mostPartialCells/len(found.Values), panel/(256+32*components)))
-	if r.sums == nil || len(r.sums.partials) != slices*components || len(r.sums.gatherers) != team.Size() {
-		r.sums = &sumMemory{partials: make([]simd.Buffer, slices*components), gatherers: make([]gatherer, team.Size())}
+	// A slice has enough rows to repay its partial sums, even if each row belongs to one component alone.
+	group, sliceRows := groupComponents, 128+16*components
+	if request.Full {
+		group, sliceRows = 1, 2*sliceRows
+	}
+	groups := parallel.CeilDiv(components, group)
+	slices := max(1, min(mostSlices, mostPartialCells/len(found.Values), panel/sliceRows))
+	if r.sums == nil || r.sums.components != components {
+		r.sums = &sumMemory{components: components, guesses: newGuesses(r.x.Rows, r.x.Cols, components)}
+	}
+	if len(r.sums.partials) != slices*components || len(r.sums.gatherers) != team.Size() {
+		r.sums.partials, r.sums.gatherers = make([]partial, slices*components), make([]gatherer, team.Size())
 	}
 	responsibilities, likelihoods := simd.Packed(resized(&r.sums.responsibilities, components*panel), panel), make([]float64, panel/batch)
-	partials := make([]partial, slices*components)
+	partials, order, centers := r.sums.partials, make([]int32, panel), simd.Packed(request.Centers, r.x.Cols)
+	for i := range partials {
+		partials[i].used = false
+	}
 	for first := 0; first < r.x.Rows; first += panel {
-		x := r.x.Slice(first, min(first+panel, r.x.Rows))
+		x, likely := r.x.Slice(first, min(first+panel, r.x.Rows)), r.sums.guesses.from(first)
+		likely.sort(order[:x.Rows], components)
 		err := team.Blocks(r.ctx, x.Rows, batch, func(_, start, end int) {
-			likelihoods[start/batch] += respond(responsibilities.Columns(start, end), &request, x.Slice(start, end), first+start)
+			likelihoods[start/batch] += respond(responsibilities.Columns(start, end), &request, x, first, order[start:end], likely)
 		})
 		if err == nil && !valid.Finite(likelihoods...) {
 			err = r.nonFiniteError()
@@ -45,13 +62,15 @@ func (r *rows[T]) Moments(request ops.MomentRequest) (ops.MixtureMoments, error)
 		if err != nil {
 			return found, err
 		}
-		err = team.Blocks(r.ctx, len(partials), 1, func(worker, task, _ int) {
-			slice, k := task/components, task%components
-			if first == 0 {
-				partials[task] = newPartial(&r.sums.partials[task], x.Cols, request.Full)
+		err = team.Blocks(r.ctx, slices*groups, 1, func(worker, task, _ int) {
+			slice, k := task/groups, task%groups*group
+			start, end, last := slice*x.Rows/slices, (slice+1)*x.Rows/slices, min(k+group, components)
+			sums, g, weights := partials[slice*components:][k:last], &r.sums.gatherers[worker], responsibilities.Slice(k, last).Columns(start, end)
+			if request.Full {
+				addProducts(r.ctx, &sums[0], g, x, order[start:end], centers.Row(k), weights.Row(0))
+			} else {
+				addSquares(r.ctx, sums, g, x, order[start:end], centers.Slice(k, last), weights)
 			}
-			start, end := slice*x.Rows/slices, (slice+1)*x.Rows/slices
-			addRows(r.ctx, &partials[task], &r.sums.gatherers[worker], x.Slice(start, end), request.Centers[k*x.Cols:][:x.Cols], responsibilities.Row(k)[start:end])
 		})
 		if err = cmp.Or(err, r.ctx.Err()); err != nil {
 			return found, err
@@ -71,31 +90,31 @@ func (r *rows[T]) Moments(request ops.MomentRequest) (ops.MixtureMoments, error)
 	return found, err
 }
 
-// respond writes each component's responsibility for a batch of rows, times their weights. It returns the weighted sum of
-// their log densities, or NaN if they cannot be scored.
-func respond[T matrix.Float](out simd.Block[float64], request *ops.MomentRequest, x simd.Block[T], first int) (likelihood float64) {
+// respond writes each component's responsibility for the listed rows of a panel, which starts at row first, times their
+// weights. It returns the weighted sum of their log densities, or NaN if they cannot be scored.
+func respond[T matrix.Float](out simd.Block[float64], request *ops.MomentRequest, x simd.Block[T], first int, list []int32, likely guesses) (likelihood float64) {
 	b := batches.Get().(*scoredBatch)
 	defer batches.Put(b)
 	if request.Rule == ops.AtRandom {
-		b.reset(x.Rows, out.Rows)
+		b.reset(len(list), out.Rows)
 		for k := range out.Rows {
-			for row := range x.Rows {
-				b.shares.Row(k)[row] = ops.RandomShare(request.Seed, request.FirstRow+first+row, k, out.Rows)
+			for row, listed := range list {
+				b.shares.Row(k)[row] = ops.RandomShare(request.Seed, request.FirstRow+first+int(listed), k, out.Rows)
 			}
 		}
 		b.addUp()
-	} else if !score(b, request.Gaussians, x, request.Rule == ops.Greatest) {
+	} else if !score(b, request.Gaussians, x, list, likely) || !b.finish(request.Rule == ops.Greatest) {
 		return math.NaN()
 	}
 	if request.Rule == ops.Greatest {
 		clear(b.shares.Values)
-		for row, label := range b.labels[:x.Rows] {
+		for row, label := range b.labels[:b.rows] {
 			b.shares.Row(int(label))[row], b.totals[row] = 1, 1
 		}
 	}
 	var least, factors [mostBatchRows]float64
-	for row, total := range b.totals[:x.Rows] {
-		weight := request.Weights.At(first + row)
+	for row, total := range b.totals[:b.rows] {
+		weight := request.Weights.At(first + int(list[row]))
 		if least[row], factors[row] = total*ops.NegligibleResponsibility, weight/total; request.Rule == ops.Posterior {
 			likelihood += weight * b.logDensity(row)
 		}

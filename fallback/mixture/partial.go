@@ -10,57 +10,123 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 )
 
-// partial is one component's moments of some of the rows.
+// partial is one component's moments of a slice of the rows. Most of those may have no weight, so it takes memory only when used.
 type partial struct {
+	used     bool
 	mass     float64
-	moments  simd.Block[float64] // the sums, and the squares
+	moments  simd.Block[float64] // the sums, and the squares unless there are products
 	products simd.Block[float64] // with no rows unless they are wanted
+	memory   simd.Buffer
 }
 
-func newPartial(memory *simd.Buffer, cols int, full bool) partial {
-	if !full {
-		return partial{moments: memory.Zeros(2, cols)}
+// addWeights comes before the other sums of the same rows.
+func (p *partial) addWeights(weights []float64, cols int, full bool) {
+	if !p.used {
+		p.used, p.mass, p.products = true, 0, simd.Block[float64]{}
+		if full {
+			block := p.memory.Zeros(simd.Pad+cols, cols) // so that the products have padding of their own
+			p.moments, p.products = block.Slice(0, 1), block.Slice(simd.Pad, block.Rows)
+		} else {
+			p.moments = p.memory.Block(2, cols)
+			clear(p.moments.Values[:2*p.moments.Stride])
+		}
 	}
-	block := memory.Zeros(simd.Pad+cols, cols) // so that the products have padding of their own
-	return partial{moments: block.Slice(0, 2), products: block.Slice(simd.Pad, block.Rows)}
+	p.mass += floats.Sum(weights)
 }
 
-// gatherDepth is how many rows go into one matrix product.
-const gatherDepth = 128
+const (
+	// gatherDepth is the most rows that are added at once.
+	gatherDepth = 128
+	// groupComponents is the most components whose squares are summed from one copy of the rows.
+	groupComponents = 32
+)
 
-// gatherer holds the rows of a component that have weight, until there are enough to add.
-type gatherer struct {
+// selection is some rows that have weight.
+type selection struct {
+	count   int
 	list    [gatherDepth]int32
 	weights [gatherDepth]float64
-	rows    simd.Buffer
-	steps   []int
 }
 
-// addRows adds the rows whose weight is not zero. It may stop early if ctx ends.
-func addRows[T matrix.Float](ctx context.Context, p *partial, g *gatherer, x simd.Block[T], center, weights []float64) {
-	for row := 0; row < len(weights) && ctx.Err() == nil; {
-		count := 0
-		for ; row < len(weights) && count < gatherDepth; row++ {
-			bits := math.Float64bits(weights[row]) << 1
-			g.list[count], g.weights[count] = int32(row), weights[row]
+// take appends the rows whose weight is not zero, of no more than there is room for.
+func (s *selection) take(list []int32, weights []float64) {
+	switch count := s.count; simd.CountNonzero(weights) {
+	case 0:
+	case len(weights):
+		copy(s.list[count:], list[:len(weights)])
+		s.count += copy(s.weights[count:], weights)
+	default:
+		for i, weight := range weights {
+			bits := math.Float64bits(weight) << 1
+			s.list[count], s.weights[count] = list[i], weight
 			count += int((bits | -bits) >> 63) // with no branch, which the processor could not predict
 		}
-		if count > 0 {
-			addListed(p, g, x, center, count)
+		s.count = count
+	}
+}
+
+// gatherer is one worker's scratch memory.
+type gatherer struct {
+	selections [groupComponents]selection
+	rows       simd.Buffer
+	steps      []int
+}
+
+// addProducts adds the listed rows to one component's full moments. It may stop early if ctx ends.
+func addProducts[T matrix.Float](ctx context.Context, p *partial, g *gatherer, x simd.Block[T], list []int32, center, weights []float64) {
+	s := &g.selections[0]
+	for row := 0; row < len(list) && ctx.Err() == nil; {
+		for s.count = 0; row < len(list) && s.count < gatherDepth*7/8; {
+			end := min(row+gatherDepth-s.count, len(list))
+			s.take(list[row:end], weights[row:end])
+			row = end
+		}
+		if s.count > 0 {
+			p.addWeights(s.weights[:s.count], x.Cols, true)
+			deviations := g.rows.Block(s.count, x.Cols)
+			simd.Deviations(deviations, p.moments, x, s.list[:s.count], center, s.weights[:])
+			g.steps = simd.Steps(g.steps, s.count, deviations.Stride)
+			simd.Product{Left: deviations.Values, Stride: 1, Steps: g.steps, Right: deviations, Lower: true}.AddTo(p.products)
 		}
 	}
 }
 
-func addListed[T matrix.Float](p *partial, g *gatherer, x simd.Block[T], center []float64, count int) {
-	p.mass += floats.Sum(g.weights[:count])
-	deviations := g.rows.Block(count, x.Cols)
-	simd.Deviations(deviations, p.moments, x, g.list[:count], center, g.weights[:])
-	g.steps = simd.Steps(g.steps, count, deviations.Stride)
-	simd.Product{Left: deviations.Values, Stride: 1, Steps: g.steps, Right: deviations, Lower: true}.AddTo(p.products)
+// addSquares adds the listed rows to the sums and squares of a group of components, each of which has a row of centers and
+// of weights. They share a float64 copy of a block of the rows, which stays in the first cache. It may stop early if ctx ends.
+func addSquares[T matrix.Float](ctx context.Context, group []partial, g *gatherer, x simd.Block[T], list []int32, centers, weights simd.Block[float64]) {
+	const blockCols = 16
+	var places [gatherDepth]int32
+	for i := range places {
+		places[i] = int32(i)
+	}
+	for row := 0; row < len(list) && ctx.Err() == nil; row += gatherDepth {
+		end, weighted := min(row+gatherDepth, len(list)), false
+		for k := range group {
+			s := &g.selections[k]
+			s.count = 0
+			if s.take(places[:], weights.Row(k)[row:end]); s.count > 0 {
+				group[k].addWeights(s.weights[:s.count], x.Cols, false)
+				weighted = true
+			}
+		}
+		for left := 0; weighted && left < x.Cols; left += blockCols {
+			right := min(left+blockCols, x.Cols)
+			block := g.rows.Block(end-row, right-left)
+			simd.GatherRows(block, x.Columns(left, right), list[row:end])
+			for k := range group {
+				if s := &g.selections[k]; s.count > 0 {
+					simd.AddDeviations(group[k].moments.Columns(left, right), block, s.list[:s.count], centers.Row(k)[left:], s.weights[:])
+				}
+			}
+		}
+	}
 }
 
 // addTo adds the sums to a component's part of an ops.MixtureMoments.
 func (p *partial) addTo(part []float64) {
+	if !p.used {
+		return
+	}
 	cols := p.moments.Cols
 	part[0] += p.mass
 	floats.Add(part[1:][:cols], p.moments.Row(0))

@@ -2,6 +2,7 @@ package mixture
 
 import (
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
@@ -28,7 +29,10 @@ type scoredBatch struct {
 	totals   [mostBatchRows]float64
 	labels   [mostBatchRows]int32
 
-	tiles, whitened, memory []float64
+	list           [mostBatchRows]int32   // the rows, of which the last is repeated as padding
+	floors         [mostBatchRows]float64 // the scores under which a component is negligible
+	tiles, scratch simd.Buffer            // for their alignment
+	memory         []float64
 }
 
 var batches = sync.Pool{New: func() any { return new(scoredBatch) }}
@@ -51,61 +55,90 @@ func (b *scoredBatch) reset(rows, components int) (tileRows int) {
 	return tileRows
 }
 
-// score fills in the batch. It reports whether every value is usable, and every row has a finite score.
-func score[T matrix.Float](b *scoredBatch, g *ops.Gaussians, x simd.Block[T], label bool) bool {
-	tileRows := b.reset(x.Rows, len(g.Bias))
-	tileSize := tileRows * g.Width
-	tiles, whitened := resized(&b.tiles, b.shares.Cols*g.Width), resized(&b.whitened, tileSize)
-	if !transpose(tiles, tileRows, g.Width, x) {
-		return false
+// score finds the scores of the listed rows, and each row's greatest. It reports whether every value is usable.
+//
+// If there are guesses for the rows of x, the list is sorted by them, and they are updated. A negligible score may then
+// be too great, though still negligible.
+func score[T matrix.Float](b *scoredBatch, g *ops.Gaussians, x simd.Block[T], list []int32, likely guesses) bool {
+	tileRows := b.reset(len(list), len(g.Bias))
+	for row := range b.shares.Cols {
+		b.list[row], b.floors[row] = list[min(row, len(list)-1)], math.Inf(-1)
 	}
-	for at := 0; g.Whitening != nil && at < len(tiles); at += tileSize {
-		simd.Whiten(tiles[at:], tiles[at:][:tileSize], g.Origin, g.Whitening)
+	// What is larger stays in the cache: a factor while all the tiles pass, or else a tile while all the components do.
+	together := tileRows
+	if g.Factors != nil {
+		together = b.shares.Cols
 	}
-	for k, bias := range g.Bias {
-		mean := g.Means[k*g.Width:][:g.Width]
-		for first := 0; first < x.Rows; first += tileRows {
-			scores, tile := b.shares.Row(k)[first:][:tileRows], tiles[first*g.Width:][:tileSize]
+	tiles, scratch := b.tiles.Block(g.Width, together).Values, b.scratch.Block(g.Width+simd.TriangleStrip, tileRows).Values
+	for start := 0; start < b.rows; start += together {
+		tileAt := func(first int) []float64 { return tiles[(first-start)*g.Width:][:tileRows*g.Width] }
+		scoreTile := func(first, k int) []float64 {
+			scores, mean := b.shares.Values[k*b.shares.Stride+first:][:tileRows], g.Means[k*g.Width:][:g.Width]
 			if g.Factors == nil {
-				simd.LogNormal(scores, tile, mean, g.Scales[k*g.Width:], bias)
+				simd.LogNormal(scores, b.floors[first:], tileAt(first), mean, g.Scales[k*g.Width:], g.Bias[k])
 			} else {
-				simd.Whiten(whitened, tile, mean, g.Factor(k))
-				simd.LogNormal(scores, whitened, nil, nil, bias)
+				simd.LogCorrelated(scores, b.floors[first:], scratch, tileAt(first), mean, g.Factor(k), g.Bias[k])
+			}
+			return scores
+		}
+		var guessed [mostBatchRows / simd.NormalRows]struct{ from, to int } // each tile's range of components
+		for i, first := 0, start; first < start+together; i, first = i+1, first+tileRows {
+			if !toTile(tileAt(first), g, x, b.list[first:][:tileRows]) {
+				return false
+			}
+			if likely != nil {
+				guessed[i].from, guessed[i].to = int(likely[b.list[first]]), int(likely[b.list[first+tileRows-1]])+1
+			}
+			for k := guessed[i].from; k < guessed[i].to; k++ {
+				for row, score := range scoreTile(first, k) {
+					b.floors[first+row] = max(b.floors[first+row], score-negligibleGap)
+				}
+			}
+		}
+		for k := range g.Bias {
+			for i, first := 0, start; first < start+together; i, first = i+1, first+tileRows {
+				if k < guessed[i].from || k >= guessed[i].to {
+					scoreTile(first, k)
+				}
 			}
 		}
 	}
-	return b.exponentiate(label)
+	simd.ColumnMaxima(b.greatest[:], b.shares)
+	likely.update(b)
+	return true
 }
 
-// transpose copies rows to tiles, and reports whether their values are usable.
-func transpose[T matrix.Float](tiles []float64, tileRows, width int, x simd.Block[T]) bool {
-	if x.Rows%tileRows != 0 || x.Cols != width {
-		clear(tiles)
-	}
-	for first := 0; first < x.Rows; first += tileRows {
-		for i := range min(tileRows, x.Rows-first) {
-			at := first*width + i
-			for _, v := range x.Row(first + i) {
-				if !valid.Usable(float64(v)) {
-					return false
-				}
-				tiles[at], at = float64(v), at+tileRows
-			}
+// negligibleGap is how far a score must be under another for its share to be well under ops.NegligibleResponsibility.
+var negligibleGap = 1 - math.Log(ops.NegligibleResponsibility)
+
+// toTile copies rows to a tile, as the components take them, and reports whether their values are usable.
+func toTile[T matrix.Float](tile []float64, g *ops.Gaussians, x simd.Block[T], list []int32) bool {
+	if squares := simd.ToTile(tile, x, list); !(squares < valid.MaxMagnitude*valid.MaxMagnitude/2) {
+		if slices.ContainsFunc(tile, func(v float64) bool { return !valid.Usable(v) }) {
+			return false
 		}
+	}
+	if g.Whitening != nil {
+		simd.Whiten(tile, tile, g.Origin, g.Whitening)
 	}
 	return true
 }
 
-// exponentiate replaces each score by the exponential of its difference from the row's greatest.
-func (b *scoredBatch) exponentiate(label bool) (finite bool) {
+// likeliest returns the first component with a row's greatest score.
+func (b *scoredBatch) likeliest(row int) int32 {
+	k := 0
+	for k+1 < b.shares.Rows && b.shares.Values[k*b.shares.Stride+row] != b.greatest[row] {
+		k++
+	}
+	return int32(k)
+}
+
+// finish finds the labels if asked, and replaces each score by the exponential of its difference from the row's greatest.
+// It reports whether every row has a finite score.
+func (b *scoredBatch) finish(label bool) (finite bool) {
 	greatest, totals := b.greatest[:b.shares.Cols], b.totals[:b.rows]
-	simd.ColumnMaxima(greatest, b.shares)
 	for row := 0; label && row < b.rows; row++ {
-		k := 0
-		for k+1 < b.shares.Rows && b.shares.Values[k*b.shares.Stride+row] != greatest[row] {
-			k++
-		}
-		b.labels[row] = int32(k)
+		b.labels[row] = b.likeliest(row)
 	}
 	for k := range b.shares.Rows {
 		simd.AddScaled(b.shares.Row(k), -1, greatest)
@@ -132,18 +165,21 @@ func (b *scoredBatch) logDensity(row int) float64 {
 	return ops.LogSumExp(b.greatest[row], b.totals[row])
 }
 
-// copyTo fills those parts of a result that it has, from its row first on.
+// copyTo fills those parts of a result that it has. The batch's list counts from the result's row first.
 func (b *scoredBatch) copyTo(found ops.Memberships, first int) {
-	if found.Labels != nil {
-		copy(found.Labels[first:], b.labels[:b.rows])
-	}
-	for row := 0; found.LogDensities != nil && row < b.rows; row++ {
-		found.LogDensities[first+row] = b.logDensity(row)
-	}
-	for row := 0; found.Probabilities != nil && row < b.rows; row++ {
-		to, inverse := found.Probabilities[(first+row)*b.shares.Rows:][:b.shares.Rows], 1/b.totals[row]
-		for k := range to {
-			to[k] = b.shares.Values[k*b.shares.Stride+row] * inverse
+	for row, listed := range b.list[:b.rows] {
+		at := first + int(listed)
+		if found.Labels != nil {
+			found.Labels[at] = b.labels[row]
+		}
+		if found.LogDensities != nil {
+			found.LogDensities[at] = b.logDensity(row)
+		}
+		if found.Probabilities != nil {
+			to, inverse := found.Probabilities[at*b.shares.Rows:][:b.shares.Rows], 1/b.totals[row]
+			for k := range to {
+				to[k] = b.shares.Values[k*b.shares.Stride+row] * inverse
+			}
 		}
 	}
 }

@@ -13,8 +13,8 @@ import (
 // usable is an error from any pass that scores the rows, and so is a row whose every score overflows.
 type Mixture interface {
 	Gatherer
-	// Moments is the expectation step, and the sums for the maximisation step. They repeat to the bit on one device, for
-	// any number of cores. Every call must have the same weights.
+	// Moments is the expectation step, and the sums for the maximisation step. A sequence of calls repeats to the bit on
+	// one device, for any number of cores. Every call must have the same weights.
 	Moments(MomentRequest) (MixtureMoments, error)
 	// Memberships answers for each row, with the same bits everywhere.
 	Memberships(*Gaussians, MembershipsWanted) (Memberships, error)

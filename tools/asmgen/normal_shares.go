@@ -40,52 +40,123 @@ func scaleAbove() {
 	leave()
 }
 
-// deviations covers the columns with strips of four vectors, then of one, and then with one under a mask.
-func deviations(masks Mem) {
-	declare("deviationsAVX2", "func(out *float64, outStride int, sums, squares *float64, "+rowParams+", list *int32, center, roots *float64)")
+func countNonzero() {
+	declare("countNonzeroAVX2", "func(x *float64, n int) (count int)")
+	const notEqual = U8(4)
+	x, zero, counts, count := param("x"), zeroed(), zeroed(), GP64()
+	inSteps(param("n"), 4, func() {
+		minusOne := YMM()
+		VCMPPD(notEqual, at(x, 0), zero, minusOne)
+		VPSUBQ(minusOne, counts, counts)
+		advance(32, x)
+	})
+	upper := XMM()
+	VEXTRACTI128(U8(1), counts, upper)
+	VPADDQ(counts.AsX(), upper, upper)
+	VPUNPCKHQDQ(upper, upper, counts.AsX())
+	VPADDQ(counts.AsX(), upper, upper)
+	VMOVQ(upper, count)
+	Store(count, ReturnIndex(0))
+	leave()
+}
+
+// gatherRows prefetches the columns after these, in each row.
+func gatherRows(masks Mem) {
+	declare("gatherRowsAVX2", "func(out *float64, outStride int, "+rowParams+", list *int32)")
 	inBothPrecisions(func(size int) {
-		col, left := GP64(), param("cols")
-		XORQ(col, col)
-		fromColumn := func(name string, size int) reg.Register {
-			p := param(name)
-			LEAQ(indexed(p, col, size), p)
-			return p
-		}
-		strip := func(vectors int, xMask, mask reg.Register) {
-			sums, squares := loadVectors(fromColumn("sums", 8), vectors), loadVectors(fromColumn("squares", 8), vectors)
-			center, centers := fromColumn("center", 8), make([]reg.VecVirtual, vectors)
-			for i := range centers {
-				centers[i] = loadVector(at(center, 32*i), mask, 0, YMM())
-			}
-			out, first, list, roots := fromColumn("out", 8), fromColumn("x", size), param("list"), param("roots")
-			repeat(param("rows"), func() {
-				x, root := GP64(), broadcast64(at(roots, 0))
-				MOVLQSX(at(list, 0), x)
-				IMULQ(paramAddress("stride"), x)
-				ADDQ(first, x)
+		top, first, list, ahead := param("out"), param("x"), param("list"), param("cols")
+		repeat(param("rows"), func() {
+			x, out, left := rowAt(at(list, 0), first), copyOf(top), param("cols")
+			copyVectors := func(vectors int, mask reg.Register) {
+				for line := 0; line < 4*size*vectors; line += 64 {
+					PREFETCHT1(indexed(x, ahead, size).Offset(line))
+				}
 				for i := range vectors {
-					v := widenedUnder(x, xMask, 4*size*i, size)
-					VSUBPD(centers[i], v, v)
+					VMOVUPS(widenedVector(x, mask, i, size), at(out, 32*i))
+				}
+				advance(4*size*vectors, x)
+				advance(32*vectors, out)
+			}
+			inColumnStrips(left, func(vectors int) { copyVectors(vectors, nil) }, func() { copyVectors(1, tailMask(masks, left, size)) })
+			advance(4, list)
+			ADDQ(paramAddress("outStride"), top)
+		})
+	})
+}
+
+// columnStrip is some vectors of columns, whose sums stay in registers while the listed rows pass.
+type columnStrip struct {
+	col     reg.Register
+	centers []reg.VecVirtual
+	mask    reg.Register // for the elements of x, or nil
+}
+
+func (c columnStrip) of(name string, size int) reg.Register {
+	p := param(name)
+	LEAQ(indexed(p, c.col, size), p)
+	return p
+}
+
+// eachRow visits the strip's part of each listed row.
+func (c columnStrip) eachRow(size int, visit func(x reg.Register, weight reg.VecVirtual)) {
+	first, list, weights := c.of("x", size), param("list"), param("weights")
+	repeat(param("rows"), func() {
+		visit(rowAt(at(list, 0), first), broadcast64(at(weights, 0)))
+		advance(4, list)
+		advance(8, weights)
+	})
+}
+
+func eachColumnStrip(masks Mem, size int, visit func(columnStrip)) {
+	col, left := GP64(), param("cols")
+	XORQ(col, col)
+	strip := func(vectors int, xMask, mask reg.Register) {
+		c := columnStrip{col: col, mask: xMask}
+		center := c.of("center", 8)
+		for i := range vectors {
+			c.centers = append(c.centers, loadVector(at(center, 32*i), mask, 0, YMM()))
+		}
+		visit(c)
+		advance(4*vectors, col)
+	}
+	inColumnStrips(left, func(vectors int) { strip(vectors, nil, nil) }, func() { strip(1, tailMask(masks, left, size), tailMask(masks, left, 8)) })
+}
+
+func addDeviations(masks Mem) {
+	declare("addDeviationsAVX2", "func(sums, squares, x *float64, rows, cols, stride int, list *int32, center, weights *float64)")
+	eachColumnStrip(masks, 8, func(c columnStrip) {
+		sums, squares := loadVectors(c.of("sums", 8), len(c.centers)), loadVectors(c.of("squares", 8), len(c.centers))
+		c.eachRow(8, func(x reg.Register, weight reg.VecVirtual) {
+			for i, center := range c.centers {
+				negated, weighted := YMM(), YMM()
+				VSUBPD(at(x, 32*i), center, negated)
+				VMULPD(weight, negated, weighted)
+				VSUBPD(weighted, sums[i], sums[i])
+				VFMADD231PD(weighted, negated, squares[i])
+			}
+		})
+		storeVectors(sums, c.of("sums", 8))
+		storeVectors(squares, c.of("squares", 8))
+	})
+	leave()
+}
+
+func deviations(masks Mem) {
+	declare("deviationsAVX2", "func(out *float64, outStride int, sums *float64, "+rowParams+", list *int32, center, weights *float64)")
+	inBothPrecisions(func(size int) {
+		eachColumnStrip(masks, size, func(c columnStrip) {
+			sums, out := loadVectors(c.of("sums", 8), len(c.centers)), c.of("out", 8)
+			c.eachRow(size, func(x reg.Register, root reg.VecVirtual) {
+				for i, center := range c.centers {
+					v := widenedVector(x, c.mask, i, size)
+					VSUBPD(center, v, v)
 					VMULPD(root, v, v)
 					VMOVUPS(v, at(out, 32*i))
 					VFMADD231PD(root, v, sums[i])
-					VFMADD231PD(v, v, squares[i])
 				}
-				advance(4, list)
-				advance(8, roots)
 				ADDQ(paramAddress("outStride"), out)
 			})
-			storeVectors(sums, fromColumn("sums", 8))
-			storeVectors(squares, fromColumn("squares", 8))
-			advance(4*vectors, col)
-		}
-		for _, vectors := range []int{4, 1} {
-			inSteps(left, 4*vectors, func() { strip(vectors, nil, nil) })
-		}
-		done := newLabel("done")
-		TESTQ(left, left)
-		JZ(LabelRef(done))
-		strip(1, tailMask(masks, left, size), tailMask(masks, left, 8))
-		Label(done)
+			storeVectors(sums, c.of("sums", 8))
+		})
 	})
 }

@@ -57,11 +57,8 @@ var stripMemory = sync.Pool{New: func() any { return new(simd.Buffer) }}
 func (c *Cholesky) solveStrip(b []float64, lower bool, memory *simd.Buffer) {
 	n := c.upper.Rows
 	x, sign := memory.Zeros(n, len(b)/n), -1.0
-	for side := range x.Cols {
-		for i, v := range b[side*n:][:n] {
-			x.Values[i*x.Stride+side] = v
-		}
-	}
+	sides := simd.Packed(b, n)
+	simd.Transpose(x, sides)
 	if lower {
 		c.forward(x)
 		sign = 1
@@ -70,11 +67,8 @@ func (c *Cholesky) solveStrip(b []float64, lower bool, memory *simd.Buffer) {
 		n-- // trailing zeros stay so, which spares two thirds of the work of an inverse
 	}
 	c.backward(x.Slice(0, n))
-	for side := range x.Cols {
-		for i := range x.Rows {
-			b[side*x.Rows+i] = sign * x.Values[i*x.Stride+side]
-		}
-	}
+	simd.Transpose(sides, x)
+	floats.Scale(sign, b)
 }
 
 // forward multiplies the columns of x by minus the inverse of U'.

@@ -26,6 +26,21 @@ func (t Triangle) Set(row, col int, v float64) {
 	t[TriangleSize(row&^(TriangleStrip-1))+col*TriangleStrip+row%TriangleStrip] = v
 }
 
+// ToTile copies the listed rows of x, which it trusts to be in range, to a tile. It returns about the sum of their squares.
+func ToTile[T Float](tile []float64, x Block[T], list []int32) (squares float64) {
+	tile = tile[:len(list)*padded(x.Cols, TriangleStrip)]
+	if len(list) == NormalRows && useAVX2 {
+		return toTileAVX2(&tile[0], x.address(), x.isFloat32(), len(list), x.Cols, x.strideBytes(), &list[0])
+	}
+	clear(tile[len(list)*x.Cols:])
+	for i, row := range list {
+		for col, v := range x.Row(int(row)) {
+			tile[col*len(list)+i], squares = float64(v), squares+float64(float64(v)*float64(v))
+		}
+	}
+	return squares
+}
+
 // Whiten writes factor (x - mean) to the tile out, for each row x of a tile that has a column for each of mean. Each
 // result is one chain of fused multiply-adds from zero, in the order of the columns.
 func Whiten(out, tile, mean []float64, factor Triangle) {
@@ -61,26 +76,43 @@ func whitenGo(out, tile, mean []float64, factor Triangle) {
 	}
 }
 
-// LogNormal sets the score of each row x of a tile to bias - |(x - mean) scale|^2 / 2. With a nil mean and scale, x is
-// taken as it is. Four running sums take every fourth column by fused multiply-add, and are then added pairwise.
-func LogNormal(scores, tile, mean, scale []float64, bias float64) {
-	if len(scores) != NormalRows || !useAVX2 {
+// LogNormal sets the score of each row x of a tile to bias - |(x - mean) scale|^2 / 2. Four running sums take every fourth
+// column by fused multiply-add, and are then added pairwise. A score only falls as they grow, so the sums may stop early:
+// a score that is under its floor may be replaced by a greater one that is under it too.
+func LogNormal(scores, floors, tile, mean, scale []float64, bias float64) {
+	const half = NormalRows / 2
+	cols := len(mean)
+	floors, tile, scale = floors[:len(scores)], tile[:len(scores)*cols], scale[:cols]
+	switch {
+	case len(scores) != NormalRows || !useAVX2:
 		logNormalGo(scores, tile, mean, scale, bias)
-		return
+	case useAVX512:
+		logNormalAVX512(&scores[0], &floors[0], &tile[0], &mean[0], &scale[0], cols, bias)
+	default:
+		logNormalAVX2(&scores[0], &floors[0], &tile[0], &mean[0], &scale[0], cols, bias)
+		logNormalAVX2(&scores[half], &floors[half], &tile[half], &mean[0], &scale[0], cols, bias)
 	}
-	cols := len(tile) / NormalRows
-	var m, s *float64
-	if mean != nil {
-		m, s = &mean[:cols][0], &scale[:cols][0]
-	}
-	if useAVX512 {
-		logNormalAVX512(&scores[0], &tile[0], m, s, cols, bias)
-		return
-	}
-	logNormalAVX2(&scores[0], &tile[0], m, s, cols, bias)
-	logNormalAVX2(&scores[NormalRows/2], &tile[NormalRows/2], m, s, cols, bias)
 }
 
+// LogCorrelated is [LogNormal] with the result of [Whiten] in place of (x - mean) scale. The scratch memory has room for
+// a tile with TriangleStrip more columns.
+func LogCorrelated(scores, floors, scratch, tile, mean []float64, factor Triangle, bias float64) {
+	const half = NormalRows / 2
+	rows, cols := len(scores), len(mean)
+	floors, scratch, tile, factor = floors[:rows], scratch[:rows*(cols+TriangleStrip)], tile[:rows*cols], factor[:TriangleSize(cols)]
+	switch {
+	case rows != NormalRows || !useAVX2:
+		whitenGo(scratch, tile, mean, factor)
+		logNormalGo(scores, scratch[:len(tile)], nil, nil, bias)
+	case useAVX512:
+		logCorrelatedAVX512(&scores[0], &floors[0], &scratch[0], &tile[0], &mean[0], &factor[0], cols, bias)
+	default:
+		logCorrelatedAVX2(&scores[0], &floors[0], &scratch[0], &tile[0], &mean[0], &factor[0], cols, bias)
+		logCorrelatedAVX2(&scores[half], &floors[half], &scratch[0], &tile[half], &mean[0], &factor[0], cols, bias)
+	}
+}
+
+// logNormalGo takes the tile as it is if mean is nil.
 func logNormalGo(scores, tile, mean, scale []float64, bias float64) {
 	rows := len(scores)
 	for row := range scores {

@@ -6,13 +6,22 @@ package simd
 func whitenAVX2(out *float64, tile *float64, mean *float64, factor *float64, cols int)
 
 //go:noescape
-func logNormalAVX2(scores *float64, tile *float64, mean *float64, scale *float64, cols int, bias float64)
+func logNormalAVX2(scores *float64, floors *float64, tile *float64, mean *float64, scale *float64, cols int, bias float64)
+
+//go:noescape
+func logCorrelatedAVX2(scores *float64, floors *float64, scratch *float64, tile *float64, mean *float64, factor *float64, cols int, bias float64)
 
 //go:noescape
 func whitenAVX512(out *float64, tile *float64, mean *float64, factor *float64, cols int)
 
 //go:noescape
-func logNormalAVX512(scores *float64, tile *float64, mean *float64, scale *float64, cols int, bias float64)
+func logNormalAVX512(scores *float64, floors *float64, tile *float64, mean *float64, scale *float64, cols int, bias float64)
+
+//go:noescape
+func logCorrelatedAVX512(scores *float64, floors *float64, scratch *float64, tile *float64, mean *float64, factor *float64, cols int, bias float64)
+
+//go:noescape
+func toTileAVX2(tile *float64, x *byte, isFloat32 bool, rows int, cols int, stride int, list *int32) (squares float64)
 
 //go:noescape
 func columnMaximaAVX2(greatest *float64, x *byte, rows int, cols int, stride int)
@@ -21,4 +30,13 @@ func columnMaximaAVX2(greatest *float64, x *byte, rows int, cols int, stride int
 func scaleAboveAVX2(out *float64, x *float64, least *float64, factors *float64, n int)
 
 //go:noescape
-func deviationsAVX2(out *float64, outStride int, sums *float64, squares *float64, x *byte, isFloat32 bool, rows int, cols int, stride int, list *int32, center *float64, roots *float64)
+func countNonzeroAVX2(x *float64, n int) (count int)
+
+//go:noescape
+func gatherRowsAVX2(out *float64, outStride int, x *byte, isFloat32 bool, rows int, cols int, stride int, list *int32)
+
+//go:noescape
+func addDeviationsAVX2(sums *float64, squares *float64, x *float64, rows int, cols int, stride int, list *int32, center *float64, weights *float64)
+
+//go:noescape
+func deviationsAVX2(out *float64, outStride int, sums *float64, x *byte, isFloat32 bool, rows int, cols int, stride int, list *int32, center *float64, weights *float64)

@@ -1,6 +1,7 @@
 package simd
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -36,27 +37,75 @@ func TestNormalDensitiesHaveThePlainBits(t *testing.T) {
 		}
 		assert.InDelta(t, product, got[(cols-1)*NormalRows], 1e-12)
 
-		for _, mean := range [][]float64{mean, nil} {
-			logNormalGo(want[:NormalRows], tile, mean, scale, 3)
-			LogNormal(got[:NormalRows], tile, mean, scale, 3)
-			assert.Equal(t, want, got)
+		testScores(t, want, nil, nil, func(scores, floors []float64) {
+			LogCorrelated(scores, floors, make([]float64, (cols+TriangleStrip)*NormalRows), tile, mean, factor, 3)
+		})
+		testScores(t, tile, mean, scale, func(scores, floors []float64) { LogNormal(scores, floors, tile, mean, scale, 3) })
+	}
+}
+
+// testScores compares scores with logNormalGo's, with no floors, with floors over all of them, and over all but each one.
+func testScores(t *testing.T, tile, mean, scale []float64, score func(scores, floors []float64)) {
+	want, got := make([]float64, NormalRows), make([]float64, NormalRows)
+	logNormalGo(want, tile, mean, scale, 3)
+	score(got, slices.Repeat([]float64{math.Inf(-1)}, NormalRows))
+	assert.Equal(t, want, got)
+	for exact := -1; exact < NormalRows; exact++ {
+		floors := slices.Repeat([]float64{3}, NormalRows)
+		if exact >= 0 {
+			floors[exact] = want[exact]
+		}
+		score(got, floors)
+		for row, v := range got {
+			assert.True(t, v == want[row] || want[row] < v && v < floors[row], "row %d", row)
+		}
+		if exact < 0 && useAVX2 && len(tile) > 32*NormalRows {
+			assert.NotEqual(t, want, got, "the sums stop early")
 		}
 	}
 }
 
-func TestDeviationsHaveThePlainBits(t *testing.T) {
-	random, list := rand.New(rand.NewPCG(3, 4)), []int32{6, 0, 2, 2, 5}
+func TestListedRowsHaveThePlainBits(t *testing.T) {
+	testListedRows[float32](t)
+	testListedRows[float64](t)
+}
+
+func testListedRows[T Float](t *testing.T) {
+	random, list := rand.New(rand.NewPCG(3, 4)), slices.Repeat([]int32{6, 0, 2, 2, 5, 1}, NormalRows/6)
 	for _, cols := range []int{1, 4, 7, 39} {
-		x, center := Packed(normalValues(random, 7*cols), cols), normalValues(random, cols)
-		var memory [4]Buffer
+		x, center := Block[T]{Rows: 7, Cols: cols, Stride: cols + 1}, normalValues(random, cols)
+		for _, v := range normalValues(random, x.Rows*x.Stride) {
+			x.Values = append(x.Values, T(v))
+		}
+		var memory [5]Buffer
+		gathered, tile, squares := memory[4].Block(len(list), cols), normalValues(random, NormalRows*padded(cols, TriangleStrip)), 0.0
+		GatherRows(gathered, x, list)
+		wantTile := make([]float64, len(tile))
+		for i, row := range list {
+			for col, v := range x.Row(int(row)) {
+				assert.Equal(t, float64(v), gathered.Row(i)[col])
+				wantTile[col*NormalRows+i], squares = float64(v), squares+float64(v)*float64(v)
+			}
+		}
+		assert.InEpsilon(t, squares, ToTile(tile, x, list), 1e-12)
+		assert.Equal(t, wantTile, tile)
+
 		want, got, wantSums, gotSums := memory[0].Zeros(5, cols), memory[1].Zeros(5, cols), memory[2].Zeros(2, cols), memory[3].Zeros(2, cols)
 		for range 2 {
 			deviationsGo(want, wantSums, x, list, center, []float64{1, 2, 3, 0.5, 4})
-			Deviations(got, gotSums, x, list, center, []float64{1, 4, 9, 0.25, 16})
+			Deviations(got, gotSums, x, list[:5], center, []float64{1, 4, 9, 0.25, 16})
+			addDeviationsGo(wantSums, gathered, list, center, []float64{0.1, 2, 3})
+			AddDeviations(gotSums, gathered, list[:3], center, []float64{0.1, 2, 3})
 		}
 		assert.Equal(t, want, got)
-		assert.Equal(t, wantSums, gotSums)
+		for i := range 2 {
+			assert.Equal(t, wantSums.Row(i), gotSums.Row(i))
+		}
 	}
+}
+
+func TestCountNonzero(t *testing.T) {
+	assert.Equal(t, 6, CountNonzero([]float64{1, 0, 5e-324, 2, 0, 3, math.Copysign(0, -1), 4, 0, 5}))
 }
 
 func TestColumnMaximaAndScaleAbove(t *testing.T) {

@@ -34,9 +34,37 @@ func ScaleAbove(out, x, least, factors []float64) {
 	}
 }
 
-// Deviations adds the weighted sums of x - center, and of its squares, to the first two rows of moments. It takes the listed rows
-// of x, which it trusts to be in range, and writes each deviation times the square root of its weight to out. Both blocks are from a
-// Buffer. The weights, of which there is at least one, are replaced by their roots.
+// CountNonzero returns how many values are not zero.
+func CountNonzero(values []float64) (count int) {
+	done := vectorLen(len(values))
+	if done > 0 {
+		count = countNonzeroAVX2(&values[0], done)
+	}
+	for _, v := range values[done:] {
+		if v != 0 {
+			count++
+		}
+	}
+	return count
+}
+
+// The routines below take a list of at least one row of x, which they trust to be in range. Their float64 blocks are from a Buffer.
+
+// GatherRows copies the listed rows to out.
+func GatherRows[T Float](out Block[float64], x Block[T], list []int32) {
+	if _ = out.Row(len(list) - 1)[x.Cols-1]; useAVX2 {
+		gatherRowsAVX2(&out.Values[0], out.strideBytes(), x.address(), x.isFloat32(), len(list), x.Cols, x.strideBytes(), &list[0])
+		return
+	}
+	for i, row := range list {
+		for col, v := range x.Row(int(row)) {
+			out.Values[i*out.Stride+col] = float64(v)
+		}
+	}
+}
+
+// Deviations adds the weighted sum of x - center to the first row of moments, and writes each deviation times the square root of
+// its weight to out. The weights are replaced by their roots.
 func Deviations[T Float](out, moments Block[float64], x Block[T], list []int32, center, weights []float64) {
 	center, weights = center[:x.Cols], weights[:len(list)]
 	done := vectorLen(len(weights))
@@ -51,17 +79,38 @@ func Deviations[T Float](out, moments Block[float64], x Block[T], list []int32, 
 		return
 	}
 	_ = out.Row(len(list) - 1)[x.Cols-1]
-	deviationsAVX2(&out.Values[0], out.strideBytes(), &moments.Row(0)[0], &moments.Row(1)[0],
+	deviationsAVX2(&out.Values[0], out.strideBytes(), &moments.Row(0)[0],
 		x.address(), x.isFloat32(), len(list), x.Cols, x.strideBytes(), &list[0], &center[0], &weights[0])
 }
 
 func deviationsGo[T Float](out, moments Block[float64], x Block[T], list []int32, center, roots []float64) {
-	sums, squares := moments.Row(0), moments.Row(1)
+	sums := moments.Row(0)
 	for i, root := range roots {
 		to := out.Row(i)
 		for col, v := range x.Row(int(list[i])) {
 			to[col] = (float64(v) - center[col]) * root
-			sums[col], squares[col] = math.FMA(to[col], root, sums[col]), math.FMA(to[col], to[col], squares[col])
+			sums[col] = math.FMA(to[col], root, sums[col])
+		}
+	}
+}
+
+// AddDeviations adds the weighted sums of x - center, and of its squares, to the first two rows of moments.
+func AddDeviations(moments, x Block[float64], list []int32, center, weights []float64) {
+	center, weights = center[:x.Cols], weights[:len(list)]
+	if !useAVX2 {
+		addDeviationsGo(moments, x, list, center, weights)
+		return
+	}
+	addDeviationsAVX2(&moments.Row(0)[0], &moments.Row(1)[0], &x.Values[0], len(list), x.Cols, x.strideBytes(), &list[0], &center[0], &weights[0])
+}
+
+func addDeviationsGo(moments, x Block[float64], list []int32, center, weights []float64) {
+	sums, squares := moments.Row(0), moments.Row(1)
+	for i, weight := range weights {
+		for col, v := range x.Row(int(list[i])) {
+			deviation := v - center[col]
+			weighted := float64(deviation * weight)
+			sums[col], squares[col] = sums[col]+weighted, math.FMA(weighted, deviation, squares[col])
 		}
 	}
 }
