@@ -9,7 +9,7 @@ import (
 // Variables that tests lower.
 var (
 	exaggeratedSteps = 250
-	minMeshRows      = 3000 // fewer are summed faster pair by pair
+	minMeshRows      = 5000 // fewer are summed faster pair by pair
 )
 
 const checkEvery = 50 // steps between tests of progress
@@ -18,6 +18,14 @@ const checkEvery = 50 // steps between tests of progress
 const (
 	momentum = 0.8 // scikit-learn's 0.5 in the exaggerated steps leaves a large map less well ordered
 	maxMove  = 5   // of a point in one step, without which a hub may be thrown far out
+)
+
+// In a sparse map of tight clumps the forces nearly cancel, so a mesh's error keeps the gains low, and the map grows too slowly. A
+// small input's map is the sparsest, and gets a finer mesh while that is affordable.
+const (
+	maxFineRows = 50_000
+	fineSpacing = 0.6         // of Angle
+	maxFineArea = 2048 * 2048 // of the FFT
 )
 
 // sumsPairs reports whether the repulsion is exact.
@@ -65,9 +73,15 @@ func (f *tsneFit) rate(exaggeration float64) float64 {
 	return max(float64(f.Rows)/exaggeration/4, 50)
 }
 
+// mesh returns the mesh of the next step, or nil for exact sums.
 func (d *tsneDescent) mesh() *ops.Mesh {
 	if d.sumsPairs() {
 		return nil
+	}
+	if d.Rows < maxFineRows {
+		if fine := ops.NewMesh(d.box, fineSpacing**d.Angle); fine.Period[0]*fine.Period[1] <= maxFineArea {
+			return fine
+		}
 	}
 	return ops.NewMesh(d.box, *d.Angle)
 }

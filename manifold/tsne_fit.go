@@ -131,6 +131,8 @@ func (f *tsneFit) work() dispatch.Work {
 	arcs, repulsion := 1.5*rows*float64(k), float64(mesh)
 	if f.sumsPairs() {
 		repulsion = pair * rows * rows * float64(max(f.NComponents-1, 1))
+	} else if f.Rows < maxFineRows {
+		repulsion /= fineSpacing * fineSpacing
 	}
 	work := dispatch.Work{Scan: steps*(arc*arcs+point*rows+repulsion) + 200*arcs, Syncs: 100 + waitsPerStep*steps, TransferBytes: 8 * rows * steps / checkEvery}
 	if f.found != nil {

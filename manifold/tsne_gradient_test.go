@@ -180,14 +180,15 @@ func TestTSNEReportsTheDivergenceOfItsEmbedding(t *testing.T) {
 	})
 }
 
-// The mesh does worst on a sparse map, so this has the fewest rows that use it.
+// The mesh does worst on a sparse map of tight clumps, and this one is sparser than any that a fit gives it.
 func TestTSNEOnAMeshNearsTheDivergenceOfExactSums(t *testing.T) {
 	if !gputest.Thorough(t) {
 		t.Skip("slow; set GPUACCEL_TEST_LONG")
 	}
-	rows, _ := blobs(1, 3000, 10, 12, 6)
+	manifold.UseMesh(t)
+	rows, _ := blobs(1, 2000, 10, 100, 30)
 	divergence := func(angle float64) float64 {
-		return fitTSNE(gputest.CPU(t), t, manifold.TSNE{Angle: &angle}, fromRows(t, rows)).KLDivergence()
+		return fitTSNE(gputest.CPU(t), t, manifold.TSNE{Perplexity: 10, Angle: &angle}, fromRows(t, rows)).KLDivergence()
 	}
 	assert.Less(t, divergence(0.5), 1.02*divergence(0))
 }

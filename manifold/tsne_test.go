@@ -40,11 +40,11 @@ func requireSameFit(t *testing.T, want, got *manifold.TSNEModel) {
 }
 
 func TestTSNEGivesTheSameBitsOnBothBackEnds(t *testing.T) {
+	manifold.UseMesh(t)
 	n, steps := 3200, 400
 	if !gputest.IsReal(t) {
 		n, steps = 70, 4
 		manifold.ExaggerateFor(t, 2)
-		manifold.UseMesh(t)
 	}
 	rows, _ := blobs(1, n, 6, 4, 6)
 	x := fromRows(t, rows)
@@ -87,6 +87,7 @@ func TestTSNEOfALargeInputKeepsTheOrderOfTheRows(t *testing.T) {
 
 func TestTSNEDependsOnTheSeedAndNotOnTheCores(t *testing.T) {
 	manifold.ExaggerateFor(t, 10)
+	manifold.UseMesh(t)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	ctx, x, settings := gputest.CPU(t), normal(t, 1, 3100, 3), manifold.TSNE{Perplexity: 5, MaxIter: 20}
 	want := fitTSNE(ctx, t, settings, x)
