@@ -57,7 +57,7 @@ func TestWhatCannotFitInMemoryIsRefused(t *testing.T) {
 	require.NoError(t, err)
 	centres, err := estimators.KMeans{NClusters: 1000, MaxIter: 1}.Fit(ctx, noiseRows(1000, 1))
 	require.NoError(t, err)
-	large := mat.NewDense(1<<14, 1<<10, nil)
+	large := noiseRows(1<<14, 1<<10) // not zeros: pages that are yet to be written would count against the room below
 	kept, err := estimators.NearestNeighbors{}.Fit(ctx, noiseRows(1<<13, 1<<10))
 	require.NoError(t, err)
 	path := filepath.Join(t.TempDir(), "model")
@@ -65,6 +65,7 @@ func TestWhatCannotFitInMemoryIsRefused(t *testing.T) {
 
 	defer runtime.KeepAlive([]any{large, kept}) // or collecting them would make room
 	hostmemory.Pretend(t, 40<<20)
+	require.True(t, hostmemory.Fits(20<<20), "there is room, so each refusal is for its own size")
 	for name, c := range map[string]struct {
 		err   error
 		names string
