@@ -49,7 +49,7 @@ func checkBatches[M any, P transformertest.Model[M]](ctx context.Context, t *tes
 	for _, c := range []struct {
 		size                              int
 		gaps, weighted, sparse, isFloat32 bool
-	}{{size: 1}, {size: 5, gaps: true, weighted: true}, {size: 2, gaps: true, sparse: true}, {size: 7, sparse: true, isFloat32: true}} {
+	}{{size: 1}, {size: 1, weighted: true}, {size: 5, gaps: true, weighted: true}, {size: 2, gaps: true, sparse: true}, {size: 7, sparse: true, isFloat32: true}} {
 		rows, weights := hardBatches(c.gaps), slices.Repeat([]float64{1}, 24)
 		if c.weighted {
 			weights = slices.Repeat([]float64{0.5, 0, 3, 1e3}, 6)
@@ -140,6 +140,8 @@ func TestPartialFitRefusesWhatItCannotContinue(t *testing.T) {
 
 	_, err = preprocessing.MaxAbsScaler{}.PartialFit(ctx, new(preprocessing.MaxAbsScalerModel), batch)
 	assert.ErrorIs(t, err, data.ErrNotFitted)
+	_, err = preprocessing.MaxAbsScaler{}.PartialFit(ctx, nil, batch, data.WithWeights([]float64{0, 0}))
+	assert.ErrorContains(t, err, "the weights are all zero", "there is no model to return")
 }
 
 // A batch that does not match the model is found before the fit begins, and must not leave the other ranks waiting.
@@ -154,6 +156,9 @@ func TestRanksShareEachBatchOfAScaler(t *testing.T) {
 		assert.ErrorContains(t, err, "rank 1")
 		m, err = settings.PartialFit(ctx, m, good[world.Rank()], data.WithCommunicator(world))
 		assert.Equal(t, []float64{4}, m.Mean())
+		assert.NoError(t, err)
+		same, err := settings.PartialFit(ctx, m, good[world.Rank()], data.WithCommunicator(world), data.WithWeights([][]float64{{0}, {}, {0, 0}}[world.Rank()]))
+		assert.Same(t, m, same, "a batch of no weight")
 		return err
 	}) {
 		assert.NoError(t, err)

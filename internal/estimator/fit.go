@@ -47,7 +47,8 @@ func Fit[M Model](ctx context.Context, m M, method string, x mat.Matrix, opts []
 }
 
 // PartialFit is Fit for a model that goes on from previous, or starts afresh if that is nil. The batch is matched by name to what
-// previous takes, as a query is. After an error it returns previous, so that a bad batch loses nothing.
+// previous takes, as a query is. After an error it returns previous, so that a bad batch loses nothing. A batch of no weight
+// adds nothing, and so returns previous too, with no error.
 func PartialFit[T any, M interface {
 	*T
 	Model
@@ -56,10 +57,14 @@ func PartialFit[T any, M interface {
 	if previous == nil {
 		earlier = nil
 	}
-	if _, err := fitAfter(ctx, m, earlier, "PartialFit", batch, opts, fit); err != nil {
+	switch _, err := fitAfter(ctx, m, earlier, "PartialFit", batch, opts, fit); {
+	case err == nil:
+		return m, nil
+	case previous != nil && errors.Is(err, ops.ErrZeroWeights):
+		return previous, nil
+	default:
 		return previous, err
 	}
-	return m, nil
 }
 
 // fitAfter is Fit of rows that must be like those of an earlier model, unless that is nil.

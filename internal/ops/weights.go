@@ -91,10 +91,13 @@ func summarizeRange(values []float64, first int) (WeightSummary, error) {
 	return s, nil
 }
 
+// ErrZeroWeights refuses rows of which none has any weight.
+var ErrZeroWeights = fmt.Errorf("%w: the weights are all zero", data.ErrInvalidInput)
+
 // Weights returns values, which are among those summarised, on the scale of them all.
 func (s WeightSummary) Weights(values []float64) (*Weights, error) {
 	if s.Positive == 0 {
-		return nil, fmt.Errorf("%w: the weights are all zero", data.ErrInvalidInput)
+		return nil, ErrZeroWeights
 	}
 	exponent := min(-math.Ilogb(s.Greatest), 1023)
 	return &Weights{Values: values, Scale: math.Ldexp(1, exponent), Positive: s.Positive, lowestBit: s.LowestBit + exponent}, nil
