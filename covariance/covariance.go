@@ -121,7 +121,7 @@ func (g *gaussian) trace() (sum float64) {
 	return sum
 }
 
-// restore checks a state that was loaded or given. One with no factor is factored by its first query.
+// restore checks a state that was loaded or given. One with no factor is factored when that is first needed.
 func (g *gaussian) restore() error {
 	if g.cols == 0 {
 		return data.ErrEmpty

@@ -236,8 +236,11 @@ func TestAModelFromElsewhere(t *testing.T) {
 	require.NoError(t, err)
 	cancelled, cancel := context.WithCancel(ctx)
 	cancel()
-	_, err = given.Mahalanobis(cancelled, x)
+	deferred, err := covariance.EmpiricalCovariance{NoPrecision: true}.Fit(ctx, x)
+	require.NoError(t, err)
+	_, err = deferred.Mahalanobis(cancelled, x)
 	require.ErrorIs(t, err, context.Canceled)
+	approx.Slices(t, distances(ctx, t, fitted, x), distances(ctx, t, deferred, x), approx.Tolerance{Rel: 1e-12})
 	approx.Slices(t, distances(ctx, t, fitted, x), distances(ctx, t, given, x), approx.Tolerance{Rel: 1e-12})
 
 	for cause, matrix := range map[string]*mat.Dense{
@@ -247,6 +250,11 @@ func TestAModelFromElsewhere(t *testing.T) {
 		_, err := covariance.NewEmpiricalCovarianceModel([]float64{0, 0}, matrix)
 		assert.ErrorContains(t, err, cause)
 	}
+	_, err = covariance.NewEmpiricalCovarianceModel([]float64{0, 0, 0}, mat.NewDense(3, 3, []float64{1, 0.9, -0.9, 0.9, 1, 0.9, -0.9, 0.9, 1}))
+	assert.ErrorContains(t, err, "not positive semidefinite: its correlations have the eigenvalue -0.8", "though each pair of columns is")
+	rounded, err := covariance.NewEmpiricalCovarianceModel([]float64{0, 0}, mat.NewDense(2, 2, []float64{1, 1 + 1e-6, 1 + 1e-6, 1}))
+	require.NoError(t, err)
+	assert.Equal(t, 1, rounded.Rank())
 	_, err = fitted.ErrorNorm(mat.NewDense(3, 2, nil), "")
 	assert.ErrorContains(t, err, "EmpiricalCovariance.ErrorNorm: the number of columns in other")
 	_, err = fitted.ErrorNorm(fitted.Covariance(), "nuclear")

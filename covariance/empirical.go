@@ -32,7 +32,7 @@ type EmpiricalCovarianceModel struct {
 }
 
 // NewEmpiricalCovarianceModel returns a model that was fitted elsewhere, from the location_ and covariance_ of any of
-// scikit-learn's estimators of covariance.
+// scikit-learn's estimators of covariance. The matrix must be positive semidefinite, up to round-off.
 func NewEmpiricalCovarianceModel(location []float64, covariance mat.Matrix) (*EmpiricalCovarianceModel, error) {
 	m := &EmpiricalCovarianceModel{settings: EmpiricalCovariance{NoPrecision: true}}
 	values, rows, cols, err := estimator.HostCopy(context.Background(), "covariance", covariance)
@@ -40,7 +40,13 @@ func NewEmpiricalCovarianceModel(location []float64, covariance mat.Matrix) (*Em
 	if err = cmp.Or(err, checkSquare("covariance", rows, cols, cols)); err == nil {
 		err = m.checkPairs()
 	}
-	return estimator.New(m, err)
+	if m, err = estimator.New(m, err); err != nil {
+		return nil, err
+	}
+	if _, err := m.whitening(context.Background()); err != nil { // only factoring shows whether it is semidefinite
+		return nil, fmt.Errorf("NewEmpiricalCovarianceModel: %w", err)
+	}
+	return m, nil
 }
 
 // checkPairs refuses a matrix that is not symmetric, or has a correlation beyond 1.

@@ -1,11 +1,13 @@
 package covariance
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
@@ -17,6 +19,8 @@ const (
 	smallEigenvalue = 1e-7
 	// These are the round-off of one that was found from the covariance alone, and of one that was measured again.
 	roundOff, refinedRoundOff = 1e-13, 1e-21
+	// One that is less than this is not round-off, even in a matrix that was summed in float32.
+	leastEigenvalue = -1e-4
 )
 
 // pseudoInvert is invert for a matrix that may be singular, by its eigenvectors.
@@ -63,6 +67,9 @@ func (c correlation) eigen() (values, vectors []float64, err error) {
 	}
 	if values, vectors, err = linalg.Eigen(c.ctx, entries, n, n); err != nil {
 		return nil, nil, err
+	}
+	if c.rows == nil && values[n-1] < leastEigenvalue*values[0] {
+		return nil, nil, fmt.Errorf("%w: the covariance is not positive semidefinite: its correlations have the eigenvalue %.3g", data.ErrInvalidInput, values[n-1])
 	}
 	floor, large := roundOff*values[0], 0
 	for large < n && values[large] >= smallEigenvalue*values[0] {
