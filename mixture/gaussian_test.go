@@ -100,6 +100,8 @@ func TestAModelFromItsAttributesAnswersTheSame(t *testing.T) {
 		}
 		_, err = mixture.NewGaussianMixtureModel(form, []float64{1}, fitted.Means(), fitted.Covariances())
 		require.ErrorContains(t, err, "length of weights")
+		_, err = mixture.NewGaussianMixtureModel("Full", fitted.Weights(), fitted.Means(), fitted.Covariances())
+		require.ErrorContains(t, err, `covarianceType is "Full"`)
 	}
 }
 

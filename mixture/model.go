@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
@@ -34,7 +35,8 @@ func NewGaussianMixtureModel(covarianceType CovarianceType, weights []float64, m
 	ctx, m := context.Background(), &GaussianMixtureModel{settings: GaussianMixture{CovarianceType: cmp.Or(covarianceType, Full)}}
 	m.weights, m.converged = slices.Clone(weights), true
 	var err error
-	if m.means, m.settings.NComponents, m.cols, err = estimator.HostCopy(ctx, "means", means); err == nil {
+	m.means, m.settings.NComponents, m.cols, err = estimator.HostCopy(ctx, "means", means)
+	if err = cmp.Or(valid.OneOf("covarianceType", covarianceType, Full, Tied, Diag, Spherical), err); err == nil {
 		rows, cols := m.settings.CovarianceType.shape(m.settings.NComponents, m.cols)
 		m.covariances, err = ownValues(ctx, "covariances", covariances, rows, cols)
 	}

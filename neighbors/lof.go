@@ -70,7 +70,7 @@ func (m *LocalOutlierFactorModel) describe() estimator.Spec {
 		Restore: func() error { return m.restoreWith(rows) },
 		Advise: func(wantsResult bool) (warning string, _ error) {
 			if !s.Novelty && !wantsResult {
-				warning = "--result gives the scores of the training rows, and the model can score new ones only with novelty=true"
+				warning = "the model can score new rows only with novelty=true; fit --result gives the scores of the training rows"
 			}
 			return warning, nil
 		},
