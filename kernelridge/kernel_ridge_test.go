@@ -90,6 +90,30 @@ func TestSmallSingularSystemsGiveLeastSquares(t *testing.T) {
 	}
 }
 
+// The second column's eigenvalue is about 1e-14 of the first's: well above the rounding that occurs, and below its worst case.
+func TestASingularSystemKeepsItsSmallColumns(t *testing.T) {
+	x, _ := waves(300, 2)
+	y := mat.Col(nil, 1, x)
+	for row := range y {
+		x.Set(row, 0, 6e6*x.At(row, 0))
+	}
+	approx.Slices(t, y, fitAndPredict(gputest.CPU(t), t, kernelridge.KernelRidge{Alpha: new(0.0)}, x, y), approx.Tolerance{Abs: 0.2})
+}
+
+// Many equal eigenvalues gather more rounding than one great one does.
+func TestRepeatedRowsUnderANarrowKernelGiveTheirMeans(t *testing.T) {
+	const rows = 128
+	once, first := waves(rows, 10)
+	var x mat.Dense
+	x.Stack(once, once)
+	y, want := append(first, make([]float64, rows)...), make([]float64, 2*rows)
+	for row := range want {
+		want[row] = y[row%rows] / 2
+	}
+	settings := kernelridge.KernelRidge{Alpha: new(0.0), Kernel: data.RBFKernel, Gamma: 90}
+	approx.Slices(t, want, fitAndPredict(gputest.CPU(t), t, settings, &x, y), approx.Tolerance{Abs: 1e-10})
+}
+
 func TestAnOffsetChangesNoRBFFit(t *testing.T) {
 	x, y := waves(130, 6)
 	x.Apply(func(_, _ int, v float64) float64 { return math.Round(v*1024) / 1024 }, x)
@@ -169,8 +193,19 @@ func TestNystroemDrawsDistinctRowsByItsSeed(t *testing.T) {
 	assert.Equal(t, all.ComponentIndices()[:10], few.ComponentIndices())
 	assert.NotEqual(t, few.ComponentIndices(), fit(10, 2).ComponentIndices())
 	for i, row := range few.ComponentIndices() {
-		assert.Equal(t, x.RawRowView(row), few.Components().RawRowView(i))
+		assert.Equal(t, x.RawRowView(row), mat.Row(nil, i, few.Components()))
 	}
+}
+
+func TestSparseComponentsStaySparse(t *testing.T) {
+	x, err := data.FromCSR(2, 1000, []int{0, 1, 2}, []int{7, 999}, []float64{3, 3})
+	require.NoError(t, err)
+	model, err := kernelridge.Nystroem{}.Fit(gputest.CPU(t), x)
+	require.NoError(t, err)
+	require.True(t, model.Components().IsSparse())
+	_, indices, _, err := data.ToCSR[float64](t.Context(), model.Components())
+	require.NoError(t, err)
+	assert.ElementsMatch(t, []int32{7, 999}, indices)
 }
 
 // With every row as a component, Ridge on the features is KernelRidge. The repeated row makes the components' matrix singular.

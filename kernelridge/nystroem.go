@@ -169,12 +169,13 @@ func (m *NystroemModel) NComponents() int { return query.OrZero(m).count() }
 // ComponentIndices returns the number of each component among the training rows.
 func (m *NystroemModel) ComponentIndices() []int { return slices.Clone(query.OrZero(m).indices) }
 
-// Components returns the components, one a row.
-func (m *NystroemModel) Components() *mat.Dense {
+// Components returns the components, one a row, in the layout and precision of the training rows.
+func (m *NystroemModel) Components() *data.Matrix {
 	if m.NComponents() == 0 {
-		return new(mat.Dense)
+		return nil
 	}
-	return mat.DenseCopyOf(matrix.Wrap[data.Matrix](m.rows))
+	components, _ := backend.Take(context.Background(), matrix.Wrap[data.Matrix](m.rows), lsq.Indices(m.count())) // only memory can lack
+	return components
 }
 
 // Normalization returns the symmetric matrix that turns kernel values into features.

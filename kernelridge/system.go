@@ -38,8 +38,8 @@ func newSystem(y matrix.Host, weights *ops.Weights, alpha float64) system {
 	return s
 }
 
-// roundOff is the size, relative to the greatest, below which a pivot or an eigenvalue may be only rounding.
-func (s system) roundOff() float64 { return float64(max(len(s.chosen), 256)) * 0x1p-52 }
+// leastPivot is the size below which a pivot of a matrix with a unit diagonal may be only rounding.
+func (s system) leastPivot() float64 { return float64(max(len(s.chosen), 256)) * 0x1p-52 }
 
 // solve returns the dual coefficients, as rows x targets.
 func (s system) solve(ctx context.Context, k linalg.Symmetric) ([]float64, error) {
@@ -55,7 +55,7 @@ func (s system) solve(ctx context.Context, k linalg.Symmetric) ([]float64, error
 		scale[i] = 1 / math.Sqrt(v+s.alpha/s.weights[i])
 	}
 	if valid.Finite(scale...) {
-		factor, err := k.Factor(linalg.Submatrix{Chosen: s.chosen, Scale: scale, Diagonal: 1, LeastPivot: s.roundOff()})
+		factor, err := k.Factor(linalg.Submatrix{Chosen: s.chosen, Scale: scale, Diagonal: 1, LeastPivot: s.leastPivot()})
 		if err != nil {
 			return nil, err
 		}
@@ -116,7 +116,8 @@ func (s system) leastSquares(ctx context.Context, k linalg.Symmetric) ([]float64
 	if err != nil {
 		return nil, err
 	}
-	least := s.roundOff() * floats.Norm(values, math.Inf(1))
+	// Rounding errors grow with the root of the size. Their worst case would also discard the small columns of unscaled rows.
+	least := math.Sqrt(float64(max(n, 256))) * 0x1p-52 * floats.Norm(values, 2)
 	return s.scaled(roots, func(sides []float64) error {
 		for side := range slices.Chunk(sides, n) {
 			solution := make([]float64, n)
