@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -143,6 +144,16 @@ func TestATolBelowRoundOffIsNotMet(t *testing.T) {
 	require.NoError(t, err)
 	assert.False(t, m.Converged())
 	assert.Less(t, m.NIter(), 100_000)
+}
+
+// Round-off in such targets is above Tol, but every variable is held at a bound by far more.
+func TestHugeTargetsConverge(t *testing.T) {
+	x, y, _ := wavy(4, 100, 3, 2, 0.3)
+	floats.Scale(1e13, y)
+	m, err := svm.SVR{}.Fit(gputest.CPU(t), x, y)
+	require.NoError(t, err)
+	assert.True(t, m.Converged())
+	assert.Equal(t, 100.0, floats.Norm(reference.Elements(m.DualCoef()), 1))
 }
 
 func TestMachinesStopAtMaxIterOrWhenCancelled(t *testing.T) {

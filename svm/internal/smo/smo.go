@@ -102,7 +102,8 @@ func (s *solver) iterate() (ops.SMOStage, error) {
 		}
 		return ops.SMOStage{Updates: updates}, nil
 	case ended || s.steps >= s.MaxIter || s.roundsLeft <= 0:
-		return s.conclude(at, reached && at.roundOff < s.Tol), nil
+		// A gap far below zero, as when every variable is at a bound, is sure even if round-off is above Tol.
+		return s.conclude(at, reached && min(at.up-at.down, 0)+at.roundOff < s.Tol), nil
 	case s.Shrinking:
 		s.shrink(at.up, at.down)
 	}
