@@ -89,6 +89,20 @@ func TestAnyHugeCGivesTheHardMargin(t *testing.T) {
 	}
 }
 
+// The dual method never meets a limit here, so it takes the same steps under any such C.
+func TestAHugeCDoesNotSlowTheDualMethod(t *testing.T) {
+	ctx, d := gputest.CPU(t), drawLinear(100, 2000, 2, 0.01).sparse(t)
+	want, got := d.fit(ctx, t, svm.LinearSVC{Loss: svm.Hinge, C: 1e5}), d.fit(ctx, t, svm.LinearSVC{Loss: svm.Hinge, C: 1e12})
+	assert.Equal(t, want.NIter(), got.NIter())
+	assert.Equal(t, linearVariables(want), linearVariables(got))
+	for row, label := range d.labels {
+		if d.weights[row] > 0 {
+			score := floats.Dot(mat.Row(nil, row, d.x), got.Coef().RawRowView(0)) + got.Intercept()[0]
+			assert.Greater(t, float64(2*label-1)*score, 1-1e-6)
+		}
+	}
+}
+
 func TestLinearFitsOfRepeatedAndConstantColumnsConverge(t *testing.T) {
 	d := drawLinear(200, 3, 2, 1)
 	var x mat.Dense

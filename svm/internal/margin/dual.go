@@ -1,6 +1,7 @@
 package margin
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -69,7 +70,8 @@ func descendDuals[T matrix.Float](f *fit, x hostRows[T], group []*search) error 
 type dual[T matrix.Float] struct {
 	*search
 	hostRows[T]
-	rows []dualRow // those that shrinking has set aside come last
+	rows     []dualRow // those that shrinking has set aside come last
+	heaviest float64   // the most that a row weighs in the gap of a plain loss; see limitWeights
 }
 
 // dualRow keeps in one cache line all that a step needs besides the row's values.
@@ -89,6 +91,9 @@ func (d *dual[T]) descend() {
 	for objective := 0.0; d.steps < d.MaxIter && d.ctx.Err() == nil; {
 		rows := d.rows[:active]
 		random.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+		if len(rows) == len(d.rows) {
+			d.limitWeights()
+		}
 		var gap float64
 		active, gap, violation = d.sweep(rows, violation)
 		d.steps, visited = d.steps+1, visited+len(rows)
@@ -163,14 +168,26 @@ func (d *dual[T]) move(r *dualRow, step float64) {
 func (d *dual[T]) gapOf(r *dualRow, score float64) float64 {
 	loss, line := math.Abs(r.Excess(score)), minorant(&r.ScoreRange, -r.dual, score)
 	if !d.Squared {
-		return r.Weight*loss - line
+		return min(r.Weight, d.heaviest)*loss - line
 	}
 	// This is weight x loss² - line + dual² / (4 weight), without the cancellation.
 	miss := loss - math.Abs(r.dual)/(2*r.Weight)
 	return r.Weight*miss*miss + (math.Abs(r.dual)*loss - line)
 }
 
+// limitWeights lowers, for the gap alone, the weights that are far above every dual variable. They give the same hard margin as
+// lower ones, and would multiply the scores' round-off into a gap that never closes.
+func (d *dual[T]) limitWeights() {
+	const headroom = 1000
+	greatest := 0.0
+	for i := range d.rows {
+		greatest = max(greatest, math.Abs(d.rows[i].dual))
+	}
+	d.heaviest = cmp.Or(headroom*greatest, math.Inf(1))
+}
+
 func (d *dual[T]) gap() (sum float64) {
+	d.limitWeights()
 	for i := range d.rows {
 		sum += d.gapOf(&d.rows[i], d.score(&d.rows[i]))
 	}
