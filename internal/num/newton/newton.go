@@ -43,6 +43,8 @@ type Problem struct {
 	// LastResort makes the first refresh wait until the search looks set to take over MaxIter steps, or over 80,
 	// which leaves a margin under the usual limit of 100.
 	LastResort bool
+	// AffordableSteps takes the place of that 80, if it is greater.
+	AffordableSteps int
 	// Memory, if not zero, is the most steps that L-BFGS remembers.
 	Memory int
 	// Confirm accepts convergence only from a step that used a fresh Hessian.
@@ -177,7 +179,7 @@ func (s *search) worthRefreshing() bool {
 	case s.LastResort:
 		earlier, least := slices.Min(s.decrements[:steps/2]), slices.Min(s.decrements)
 		rate := math.Log(earlier/least) / float64(steps-steps/2)
-		budget := min(s.MaxIter, mostSteps)
+		budget := min(s.MaxIter, max(mostSteps, s.AffordableSteps))
 		return 3*steps >= budget && rate*float64(budget-steps) < math.Log(least/max(s.Tol*s.Tol, negligible))
 	case steps == 1:
 		return s.decrements[0] > 1e-4

@@ -75,6 +75,9 @@ func (s *search) begin(by passes, sharing int) (err error) {
 	}
 	p := s.newtonOn(l, s.Rows/3)
 	p.RefreshCost *= float64(1 + sharing/2) // a Hessian is for one search alone
+	if s.Squared {                          // one Hessian can cost more than all the steps that L-BFGS needs, but some must be left for Newton's method
+		p.AffordableSteps = int(min(p.RefreshCost, 0.6*float64(s.MaxIter)))
+	}
 	p.Memory = min(max(mostRemembered/(sharing*len(s.x)), 5), 20)
 	if sharing > 2 && !s.mayFactor { // a new diagonal saves only a few steps
 		p.RefreshCost = math.Inf(1)
