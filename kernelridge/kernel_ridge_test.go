@@ -179,6 +179,11 @@ func TestRefusals(t *testing.T) {
 	require.ErrorIs(t, err, data.ErrInvalidInput)
 	_, err = kernelridge.Nystroem{Kernel: data.PolynomialKernel, Degree: 400}.Fit(ctx, column(10, 20))
 	require.ErrorIs(t, err, data.ErrInvalidInput)
+
+	for seed := range uint64(4) { // the components are in a random order
+		_, err = kernelridge.Nystroem{RandomState: seed}.Fit(ctx, column(1, 2, 1e150, 4, 5))
+		require.ErrorContains(t, err, "at row 2,")
+	}
 }
 
 func TestNystroemDrawsDistinctRowsByItsSeed(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/folds"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
@@ -118,7 +119,7 @@ func (m *NystroemModel) fit(ctx context.Context, p estimator.Problem) error {
 	}
 	m.indices = drawRows(s.RandomState, count, p.Rows)
 	if err := m.keep(ctx, p.Input.Own, m.indices, s.kernel()); err != nil {
-		return err
+		return folds.Renumber(err, m.indices)
 	}
 	values, err := m.references.ValuesOnHost(ctx)
 	if err == nil {
