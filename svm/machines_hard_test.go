@@ -156,6 +156,12 @@ func TestHugeTargetsConverge(t *testing.T) {
 	assert.Equal(t, 100.0, floats.Norm(reference.Elements(m.DualCoef()), 1))
 }
 
+func TestCoefficientsThatCancelDoNotConverge(t *testing.T) {
+	m, err := svm.SVR{C: 1e14}.Fit(gputest.CPU(t), mat.NewDense(4, 1, []float64{0, 1, 0, 1}), []float64{0, 1, 1, 0})
+	require.NoError(t, err)
+	assert.False(t, m.Converged())
+}
+
 func TestMachinesStopAtMaxIterOrWhenCancelled(t *testing.T) {
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		x, _, labels := wavy(5, 300, 3, 2, 1)

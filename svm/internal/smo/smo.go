@@ -102,8 +102,8 @@ func (s *solver) iterate() (ops.SMOStage, error) {
 		}
 		return ops.SMOStage{Updates: updates}, nil
 	case ended || s.steps >= s.MaxIter || s.roundsLeft <= 0:
-		// A gap far below zero, as when every variable is at a bound, is sure even if round-off is above Tol.
-		return s.conclude(at, reached && min(at.up-at.down, 0)+at.roundOff < s.Tol), nil
+		// The round-off of huge targets cannot undo a gap far below zero. That of huge coefficients spoils the decision values too.
+		return s.conclude(at, reached && max(min(at.up-at.down, 0)+at.roundOff, at.cancellation) < s.Tol), nil
 	case s.Shrinking:
 		s.shrink(at.up, at.down)
 	}
@@ -135,6 +135,7 @@ func (s *solver) plan(support int) *ops.SMORounds {
 type state struct {
 	up, down       float64 // the greatest rate up and the least rate down
 	roundOff       float64 // about how wrong their difference may be
+	cancellation   float64 // the part of that which the coefficients cause
 	withinRoundOff bool    // whether round-off could explain every violation of the optimality conditions
 	support        int     // the number of coefficients that are not zero
 }
@@ -149,7 +150,7 @@ func (s *solver) survey() (state, error) {
 		}
 	}
 	s.size = max(s.size, math.Sqrt(squares))
-	var upError, downError float64
+	var upError, downError, upNorm, downNorm float64
 	sureUp, sureDown := at.up, at.down
 	for i, residual := range d.Residual {
 		if !(math.Abs(residual) < ops.Blocked*0x1p-60) {
@@ -159,10 +160,10 @@ func (s *solver) survey() (state, error) {
 		roundOff := float64(0x1p-51*s.size*s.norm(i)) + float64(0x1p-42*math.Abs(residual))
 		up, down := d.Rates(i)
 		if up > at.up {
-			at.up, upError = up, roundOff
+			at.up, upError, upNorm = up, roundOff, s.norm(i)
 		}
 		if down < at.down {
-			at.down, downError = down, roundOff
+			at.down, downError, downNorm = down, roundOff, s.norm(i)
 		}
 		if up-roundOff > sureUp {
 			sureUp = up - roundOff
@@ -171,7 +172,7 @@ func (s *solver) survey() (state, error) {
 			sureDown = down + roundOff
 		}
 	}
-	at.roundOff, at.withinRoundOff = upError+downError, sureUp <= sureDown
+	at.roundOff, at.cancellation, at.withinRoundOff = upError+downError, 0x1p-51*s.size*(upNorm+downNorm), sureUp <= sureDown
 	return at, nil
 }
 
