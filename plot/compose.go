@@ -24,10 +24,10 @@ func style(size vg.Length, shade color.Color) text.Style {
 	return text.Style{Color: shade, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}, Handler: plot.DefaultTextHandler}
 }
 
-// printable keeps text to one line of characters that XML allows.
+// printable keeps text to one line of characters that XML allows. The invisible joiners stay, since Persian words and emoji are spelled with them.
 func printable(s string, most int) string {
 	runes := []rune(strings.Map(func(r rune) rune {
-		if !unicode.IsGraphic(r) {
+		if !unicode.IsGraphic(r) && !unicode.Is(unicode.Join_Control, r) {
 			return ' '
 		}
 		return r

@@ -41,8 +41,8 @@ func leafLabels(t *testing.T, d plot.Dendrogram, linkage mat.Matrix) (texts []st
 }
 
 func TestADendrogramListsItsLeavesAndCountsTheRest(t *testing.T) {
-	d := plot.Dendrogram{LeafNames: []string{"#0", "#1 <b> & co", "#2", "#3\n", "#4"}}
-	assert.Equal(t, []string{"#1 <b> & co", "#0", "#3 ", "#2", "#4"}, leafLabels(t, d, smallTree()))
+	d := plot.Dendrogram{LeafNames: []string{"#0\u200c\u200d", "#1 <b> & co", "#2", "#3\n", "#4"}}
+	assert.Equal(t, []string{"#1 <b> & co", "#0\u200c\u200d", "#3 ", "#2", "#4"}, leafLabels(t, d, smallTree()))
 	d.MaxLeaves = 4
 	assert.Equal(t, []string{"#1 <b> & co", "(2 rows)", "#2", "#4"}, leafLabels(t, d, smallTree()))
 
