@@ -101,7 +101,7 @@ func TestCuttingAgainIsLikeFittingAgain(t *testing.T) {
 
 	for _, clusters := range []int{-1, 0, 7} {
 		_, err := model.Cut(clusters)
-		assertInvalid(t, err, fmt.Sprint("NClusters is ", clusters))
+		assertInvalid(t, err, fmt.Sprintf("NClusters is %d, but must be at ", clusters))
 	}
 	for _, threshold := range []float64{-1, math.NaN()} {
 		_, err := model.CutAt(threshold)
