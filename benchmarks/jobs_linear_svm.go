@@ -10,13 +10,13 @@ import (
 // linearSVMJobs have the rows of the jobs of logistic regression and Ridge.
 func linearSVMJobs() []job {
 	return []job{
-		linearSVMJob(svm.SquaredHinge, 2).on("linear-svc", "table").withTarget("_classes"),
-		linearSVMJob(svm.SquaredHinge, 10).on("linear-svc-10", "table").withTarget("_classes10"),
-		linearSVMJob(svm.Hinge, 2).on("linear-svc-hinge", "table").withTarget("_classes"),
-		linearSVMJob(svm.EpsilonInsensitive, 0).on("linear-svr", "table").withTarget("_y"),
-		linearSVMJob(svm.SquaredHinge, 10).on("linear-svc-text", "text").withTarget("_y").first(500_000),
-		linearSVMJob(svm.SquaredHinge, 20).on("linear-svc-documents", documents).withTarget("_y"),
-		linearSVMJob(svm.Hinge, 2).on("linear-svc-hinge-documents", documents).withTarget("_y"),
+		linearSVMJob(svm.SquaredHingeLoss, 2).on("linear-svc", "table").withTarget("_classes"),
+		linearSVMJob(svm.SquaredHingeLoss, 10).on("linear-svc-10", "table").withTarget("_classes10"),
+		linearSVMJob(svm.HingeLoss, 2).on("linear-svc-hinge", "table").withTarget("_classes"),
+		linearSVMJob(svm.EpsilonInsensitiveLoss, 0).on("linear-svr", "table").withTarget("_y"),
+		linearSVMJob(svm.SquaredHingeLoss, 10).on("linear-svc-text", "text").withTarget("_y").first(500_000),
+		linearSVMJob(svm.SquaredHingeLoss, 20).on("linear-svc-documents", documents).withTarget("_y"),
+		linearSVMJob(svm.HingeLoss, 2).on("linear-svc-hinge-documents", documents).withTarget("_y"),
 	}
 }
 

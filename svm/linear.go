@@ -25,10 +25,10 @@ type Loss string
 
 // The losses. For a classifier y is 1 or -1.
 const (
-	Hinge                     Loss = "hinge"                       // max(0, 1 - y score)
-	SquaredHinge              Loss = "squared_hinge"               // the square of that
-	EpsilonInsensitive        Loss = "epsilon_insensitive"         // max(0, |y - score| - Epsilon)
-	SquaredEpsilonInsensitive Loss = "squared_epsilon_insensitive" // the square of that
+	HingeLoss                     Loss = "hinge"                       // max(0, 1 - y score)
+	SquaredHingeLoss              Loss = "squared_hinge"               // the square of that
+	EpsilonInsensitiveLoss        Loss = "epsilon_insensitive"         // max(0, |y - score| - Epsilon)
+	SquaredEpsilonInsensitiveLoss Loss = "squared_epsilon_insensitive" // the square of that
 )
 
 // linearSolver points at the settings that [LinearSVC] and [LinearSVR] share.

@@ -28,12 +28,12 @@ func TestLinearKnownAnswers(t *testing.T) {
 		want     []float64 // the coefficient and the intercept
 	}{
 		"squared hinge":  {pair, svm.LinearSVC{}, []float64{0.8, 0}},
-		"soft margin":    {pair, svm.LinearSVC{Loss: svm.Hinge, C: 0.1}, []float64{0.2, 0}},
-		"hard margin":    {pair, svm.LinearSVC{Loss: svm.Hinge, C: 1e300}, []float64{1, 0}},
+		"soft margin":    {pair, svm.LinearSVC{Loss: svm.HingeLoss, C: 0.1}, []float64{0.2, 0}},
+		"hard margin":    {pair, svm.LinearSVC{Loss: svm.HingeLoss, C: 1e300}, []float64{1, 0}},
 		"l1":             {pair, svm.LinearSVC{Penalty: svm.L1}, []float64{0.75, 0}},
 		"l1 drops all":   {pair, svm.LinearSVC{Penalty: svm.L1, C: 0.1}, []float64{0, 0}},
-		"tiny C":         {pair, svm.LinearSVC{Loss: svm.Hinge, C: 1e-300}, []float64{0, 0}},
-		"equal rows":     {linearData{x: linearColumn(0, 0, 0, 0), labels: []int{1, 1, 1, 0}}, svm.LinearSVC{Loss: svm.Hinge}, []float64{0, 1}},
+		"tiny C":         {pair, svm.LinearSVC{Loss: svm.HingeLoss, C: 1e-300}, []float64{0, 0}},
+		"equal rows":     {linearData{x: linearColumn(0, 0, 0, 0), labels: []int{1, 1, 1, 0}}, svm.LinearSVC{Loss: svm.HingeLoss}, []float64{0, 1}},
 		"one row":        {linearData{x: linearColumn(2), targets: []float64{5}}, svm.LinearSVR{C: 10}, []float64{2, 1}},
 		"zero targets":   {linearData{x: linearColumn(1, 2), targets: []float64{0, 0}}, svm.LinearSVR{}, []float64{0, 0}},
 		"inside a tube":  {linearData{x: linearColumn(1, 2), targets: []float64{1, -1}}, svm.LinearSVR{Epsilon: 2}, []float64{0, 0}},
@@ -79,7 +79,7 @@ func TestAnyHugeCGivesTheHardMargin(t *testing.T) {
 				d.labels[row] = 1
 			}
 		}
-		for _, settings := range []svm.LinearSVC{{}, {Loss: svm.Hinge}, {Penalty: svm.L1}} {
+		for _, settings := range []svm.LinearSVC{{}, {Loss: svm.HingeLoss}, {Penalty: svm.L1}} {
 			settings.C = 1e8
 			want := linearVariables(d.fit(ctx, t, settings))
 			for _, settings.C = range []float64{1e12, 1e18, 1e300} {
@@ -92,7 +92,7 @@ func TestAnyHugeCGivesTheHardMargin(t *testing.T) {
 // The dual method never meets a limit here, so it takes the same steps under any such C.
 func TestAHugeCDoesNotSlowTheDualMethod(t *testing.T) {
 	ctx, d := gputest.CPU(t), drawLinear(100, 2000, 2, 0.01).sparse(t)
-	want, got := d.fit(ctx, t, svm.LinearSVC{Loss: svm.Hinge, C: 1e5}), d.fit(ctx, t, svm.LinearSVC{Loss: svm.Hinge, C: 1e12})
+	want, got := d.fit(ctx, t, svm.LinearSVC{Loss: svm.HingeLoss, C: 1e5}), d.fit(ctx, t, svm.LinearSVC{Loss: svm.HingeLoss, C: 1e12})
 	assert.Equal(t, want.NIter(), got.NIter())
 	assert.Equal(t, linearVariables(want), linearVariables(got))
 	for row, label := range d.labels {
@@ -124,7 +124,7 @@ func TestAnOutlierOnItsOwnSideChangesNoLinearClassifier(t *testing.T) {
 		d := drawLinear(rows, 20, 2, 1)
 		d.weights = nil
 		for _, far := range []float64{1e6, 1e20} {
-			for _, settings := range []svm.LinearSVC{{}, {Loss: svm.Hinge}, {Penalty: svm.L1}} {
+			for _, settings := range []svm.LinearSVC{{}, {Loss: svm.HingeLoss}, {Penalty: svm.L1}} {
 				ctx, with, x := gputest.CPU(t), d, new(mat.Dense)
 				want := d.fit(ctx, t, settings)
 				outlier := mat.NewDense(1, 20, nil)
@@ -139,7 +139,7 @@ func TestAnOutlierOnItsOwnSideChangesNoLinearClassifier(t *testing.T) {
 
 func TestAHeavyRowOnItsOwnSideChangesNoLinearClassifier(t *testing.T) {
 	ctx, d := gputest.CPU(t), drawLinear(60, 3, 2, 1)
-	for _, settings := range []svm.LinearSVC{{}, {Loss: svm.Hinge}, {Penalty: svm.L1}} {
+	for _, settings := range []svm.LinearSVC{{}, {Loss: svm.HingeLoss}, {Penalty: svm.L1}} {
 		want := d.fit(ctx, t, settings)
 		with, x := d, new(mat.Dense)
 		x.Stack(d.x, mat.NewDense(1, 3, floats.ScaleTo(make([]float64, 3), 20, want.Coef().RawRowView(0))))
@@ -163,7 +163,7 @@ func TestLinearFitsAlwaysEnd(t *testing.T) {
 		})
 	}
 	treatAsLarge(t)
-	model, err := cancer.sparse(t).try(ctx, svm.LinearSVC{Loss: svm.Hinge, C: 1e10, MaxIter: 50})
+	model, err := cancer.sparse(t).try(ctx, svm.LinearSVC{Loss: svm.HingeLoss, C: 1e10, MaxIter: 50})
 	require.NoError(t, err)
 	assert.False(t, model.Converged())
 	assert.Equal(t, 50, model.NIter())
@@ -175,8 +175,8 @@ func TestLinearRefusals(t *testing.T) {
 		linearData
 		settings any
 	}{
-		`"squared_hinge" with the penalty "l1"`: {linearData{x: x, labels: []int{0, 1, 1}}, svm.LinearSVC{Penalty: svm.L1, Loss: svm.Hinge}},
-		"epsilon_insensitive":                   {linearData{x: x, targets: []float64{0, 1, 1}}, svm.LinearSVR{Loss: svm.Hinge}},
+		`"squared_hinge" with the penalty "l1"`: {linearData{x: x, labels: []int{0, 1, 1}}, svm.LinearSVC{Penalty: svm.L1, Loss: svm.HingeLoss}},
+		"epsilon_insensitive":                   {linearData{x: x, targets: []float64{0, 1, 1}}, svm.LinearSVR{Loss: svm.HingeLoss}},
 		"at least 2 classes":                    {linearData{x: x, labels: []int{0, 1, 1}, weights: []float64{0, 1, 1}}, svm.LinearSVC{}},
 		"NaN":                                   {linearData{x: x, targets: []float64{0, math.NaN(), 1}}, svm.LinearSVR{}},
 	} {

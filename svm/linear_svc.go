@@ -41,7 +41,7 @@ type LinearSVC struct {
 
 	// Penalty is L2 or L1. Empty means L2.
 	Penalty Penalty
-	// Loss is SquaredHinge or, with the L2 penalty, Hinge. Empty means SquaredHinge.
+	// Loss is SquaredHingeLoss or, with the L2 penalty, HingeLoss. Empty means SquaredHingeLoss.
 	Loss Loss
 	// C is the inverse strength of the penalty. Zero means 1.
 	C float64
@@ -89,14 +89,14 @@ func (m *LinearSVCModel) describe() estimator.Spec {
 		Task: estimator.Classification, Supports: estimator.OfRowSums, Accepts: query.Sparse,
 		Params: slices.Concat(param.List{
 			{Name: "penalty", Field: &s.Penalty, Default: L2, Choices: param.Words(L2, L1)},
-			{Name: "loss", Field: &s.Loss, Default: SquaredHinge, Choices: param.Words(SquaredHinge, Hinge)},
+			{Name: "loss", Field: &s.Loss, Default: SquaredHingeLoss, Choices: param.Words(SquaredHingeLoss, HingeLoss)},
 			{Name: "class_weight", Field: &s.ClassWeight, Range: param.NotNegative, Also: param.OrNull()},
 			{Name: "balanced", Command: "class_weight", Field: &s.Balanced, Also: []param.Spelling{{JSON: "balanced", Value: true}}},
 			param.IgnoredChoice("multi_class", "ovr"),
 		}, s.solver().params()),
 		State: append([]estimator.Attribute{estimator.Stored(modelfile.BindInts("classes", &m.classes)), estimator.Derived("classes", m.Classes)}, m.state(&m.cols)...),
 		Resolve: func(context.Context, int) error {
-			if s.Penalty == L1 && s.Loss == Hinge {
+			if s.Penalty == L1 && s.Loss == HingeLoss {
 				return &data.SettingError{Field: "Loss", Value: s.Loss, Want: `"squared_hinge" with the penalty "l1"`}
 			}
 			return classes.CheckWeights(s.ClassWeight, s.Balanced)
@@ -158,7 +158,7 @@ func (m *LinearSVCModel) fit(ctx context.Context, p estimator.Problem, y []int) 
 		return err
 	}
 	return m.solve(ctx, p, s.solver(), margin.Problem{
-		MarginTruth: ops.MarginTruth{Classes: encoded.Codes}, Margins: margins, Squared: s.Loss == SquaredHinge, L1: s.Penalty == L1,
+		MarginTruth: ops.MarginTruth{Classes: encoded.Codes}, Margins: margins, Squared: s.Loss == SquaredHingeLoss, L1: s.Penalty == L1,
 	})
 }
 

@@ -28,7 +28,7 @@ type LinearSVR struct {
 
 	// Epsilon is the error that costs nothing.
 	Epsilon float64
-	// Loss is EpsilonInsensitive or SquaredEpsilonInsensitive. Empty means EpsilonInsensitive.
+	// Loss is EpsilonInsensitiveLoss or SquaredEpsilonInsensitiveLoss. Empty means EpsilonInsensitiveLoss.
 	Loss Loss
 	// C is the inverse strength of the penalty. Zero means 1.
 	C float64
@@ -69,7 +69,7 @@ func (m *LinearSVRModel) describe() estimator.Spec {
 		Task: estimator.Regression, Supports: estimator.OfRowSums, Accepts: query.Sparse,
 		Params: slices.Concat(param.List{
 			{Name: "epsilon", Field: &s.Epsilon, Range: param.NotNegative},
-			{Name: "loss", Field: &s.Loss, Default: EpsilonInsensitive, Choices: param.Words(EpsilonInsensitive, SquaredEpsilonInsensitive)},
+			{Name: "loss", Field: &s.Loss, Default: EpsilonInsensitiveLoss, Choices: param.Words(EpsilonInsensitiveLoss, SquaredEpsilonInsensitiveLoss)},
 		}, s.solver().params()),
 		State:   m.state(&m.cols),
 		Restore: func() error { return m.restore(1, m.cols, s.MaxIter) },
@@ -94,7 +94,7 @@ func (m *LinearSVRModel) fit(ctx context.Context, p estimator.Problem, y []float
 	}
 	tube := ops.ScoreRange{Low: -s.Epsilon, High: s.Epsilon, Weight: 1}
 	return m.solve(ctx, p, s.solver(), margin.Problem{
-		MarginTruth: ops.MarginTruth{Targets: targets.Float64s}, Margins: []ops.Margin{{Own: tube, Rest: tube}}, Squared: s.Loss == SquaredEpsilonInsensitive,
+		MarginTruth: ops.MarginTruth{Targets: targets.Float64s}, Margins: []ops.Margin{{Own: tube, Rest: tube}}, Squared: s.Loss == SquaredEpsilonInsensitiveLoss,
 	})
 }
 

@@ -29,7 +29,7 @@ import (
 
 var linearCases = []conformance.Case{
 	{Settings: svm.LinearSVC{Balanced: true}, Slow: true},
-	{Settings: svm.LinearSVR{Loss: svm.SquaredEpsilonInsensitive, Epsilon: 0.1}, Variant: "squared"},
+	{Settings: svm.LinearSVR{Loss: svm.SquaredEpsilonInsensitiveLoss, Epsilon: 0.1}, Variant: "squared"},
 	{Settings: svm.LinearSVR{Tol: new(1e-6)}, Tolerance: 1e-7, Slow: true},
 }
 
@@ -158,9 +158,9 @@ func (d linearData) objective(model linearFit) (sum float64) {
 // eachLinearLoss has every loss and penalty.
 func eachLinearLoss(c float64) map[string]any {
 	return map[string]any{
-		"squared hinge": svm.LinearSVC{C: c}, "hinge": svm.LinearSVC{C: c, Loss: svm.Hinge}, "l1": svm.LinearSVC{C: c, Penalty: svm.L1},
+		"squared hinge": svm.LinearSVC{C: c}, "hinge": svm.LinearSVC{C: c, Loss: svm.HingeLoss}, "l1": svm.LinearSVC{C: c, Penalty: svm.L1},
 		"absolute": svm.LinearSVR{C: c}, "tube": svm.LinearSVR{C: c, Epsilon: 0.5, NoIntercept: true},
-		"squared tube": svm.LinearSVR{C: c, Loss: svm.SquaredEpsilonInsensitive, Epsilon: 0.5, InterceptScaling: 7},
+		"squared tube": svm.LinearSVR{C: c, Loss: svm.SquaredEpsilonInsensitiveLoss, Epsilon: 0.5, InterceptScaling: 7},
 	}
 }
 
