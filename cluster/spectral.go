@@ -105,6 +105,7 @@ func (m *SpectralClusteringModel) describe() estimator.Spec {
 			// Only the kernels that are not offered read these.
 			{Name: "degree", Field: new(float64), Range: param.NotNegative, Role: param.Ignored},
 			{Name: "coef0", Field: new(float64), Range: param.Finite, Role: param.Ignored},
+			{Name: "kernel_params", Role: param.Ignored, Also: param.OrNull()},
 		}),
 		State: append([]estimator.Attribute{
 			estimator.Scalar("n_features_in", &m.cols).Hidden(),
