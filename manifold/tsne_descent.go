@@ -1,8 +1,10 @@
 package manifold
 
 import (
+	"context"
 	"math"
 
+	"github.com/gpuaccel/gpuaccel/internal/num/rng"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
@@ -37,19 +39,26 @@ func (f *tsneFit) sumsPairs() bool {
 type tsneDescent struct {
 	*tsneFit
 	ops.Descent
-	box    ops.Box
-	weight float64 // of all the arcs
-	steps  int     // so far
+	affinities ops.Affinities
+	box        ops.Box
+	weight     float64 // of all the arcs
+	steps      int     // so far
 }
 
-// descend runs the exaggerated steps and then the rest, from positions within a box, and records the results in the model.
-func (f *tsneFit) descend(descent ops.Descent, box ops.Box) error {
-	d := tsneDescent{tsneFit: f, Descent: descent, box: box}
+// descend runs the exaggerated steps and then the rest, and records the results in the model. It may overwrite the start.
+func (f *tsneFit) descend(ctx context.Context, affinities ops.Affinities, start []float32) (ops.Descent, error) {
+	d := tsneDescent{tsneFit: f, affinities: affinities}
 	f.Report("layout", 0, f.MaxIter)
+	if err := d.begin(start); err != nil {
+		return nil, err
+	}
 	totals, err := d.Totals(d.mesh())
 	if err == nil {
 		d.weight = float64(totals.Weight) / ops.WeightScale
 		err = d.run(exaggeratedSteps, f.EarlyExaggeration, math.MaxInt32)
+	}
+	if err == nil && d.steps < f.MaxIter {
+		err = d.separate(ctx)
 	}
 	if err == nil {
 		err = d.run(f.MaxIter, 1, *f.NIterWithoutProgress)
@@ -61,7 +70,34 @@ func (f *tsneFit) descend(descent ops.Descent, box ops.Box) error {
 		f.model.divergence, f.model.lastStep, f.model.learningRate = totals.Divergence(f.Rows), d.steps-1, f.rate(f.EarlyExaggeration)
 		f.Report("layout", f.MaxIter, f.MaxIter)
 	}
+	return d.Descent, err
+}
+
+func (d *tsneDescent) begin(start []float32) (err error) {
+	d.box = boundsOf(start, d.NComponents)
+	d.Descent, err = d.affinities.Descent(start, d.NComponents)
 	return err
+}
+
+// separate adds a jitter to the last few bits of the positions. The exaggeration can shrink a group of points, such as
+// the copies of a row, to one value in float32, and no force would ever part them.
+func (d *tsneDescent) separate(ctx context.Context) error {
+	const jitter = 0x1p-18 // of the map's extent
+	positions, err := d.Positions(false)
+	if err != nil {
+		return err
+	}
+	values, key := positions.OnHost().Float32s, rng.SplitMix64(d.RandomState, seedJitter)
+	start, err := d.points(ctx, func(i, c int) float32 {
+		return float32(math.FMA(jitter*float64(d.box.High[c]-d.box.Low[c]), nearlyNormal(key, i), float64(values[i])))
+	})
+	if err == nil {
+		start, err = ops.ByVertex(ctx, d.numbers, start)
+	}
+	if err != nil {
+		return err
+	}
+	return d.begin(start)
 }
 
 // rate returns the learning rate. The automatic one is about the greatest at which the attraction is stable, so it rises when

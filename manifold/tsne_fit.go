@@ -71,10 +71,7 @@ func (f *tsneFit) solve(ctx context.Context, onDevice bool) (embedding *data.Mat
 		if err != nil {
 			return err
 		}
-		descent, err := affinities.Descent(slices.Clone(start), f.NComponents) // it overwrites them, and the call may be retried
-		if err == nil {
-			err = f.descend(descent, boundsOf(start, f.NComponents))
-		}
+		descent, err := f.descend(ctx, affinities, slices.Clone(start)) // the call may be retried
 		if err != nil {
 			return err
 		}

@@ -115,3 +115,17 @@ func TestTSNEJoinsNoUnrelatedRows(t *testing.T) {
 		}
 	})
 }
+
+// Copies that stayed on one point would swell the normaliser of Q, which weakens all repulsion and shrinks the rest of the map.
+func TestTSNESeparatesCopiesThatTheExaggerationMerged(t *testing.T) {
+	const n, copies = 500, 250
+	rows, _ := blobs(1, n, 8, 4, 10)
+	x := fromRows(t, mapped(rows, func(row, col int, _ float64) float64 { return rows[max(row, copies)][col] }))
+	eachRepulsion(t, func(ctx context.Context, t *testing.T) {
+		points, distinct := fitTSNE(ctx, t, manifold.TSNE{Perplexity: 10, MaxIter: 300}, x).Embedding(), map[[2]float64]bool{}
+		for row := range n {
+			distinct[[2]float64{points.At(row, 0), points.At(row, 1)}] = true
+		}
+		assert.GreaterOrEqual(t, len(distinct), n*98/100)
+	})
+}

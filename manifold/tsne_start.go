@@ -17,7 +17,7 @@ const startDeviation = 1e-4
 // start returns the initial positions, as rows x ops.PointWidth.
 func (f *tsneFit) start(ctx context.Context) ([]float32, error) {
 	dims, key := f.NComponents, rng.SplitMix64(f.RandomState, seedScatter)
-	var coordinate func(i, d int) float32 // i counts through rows x dims
+	var coordinate func(i, d int) float32
 	switch f.Init {
 	case Random:
 		coordinate = func(i, _ int) float32 { return float32(startDeviation * nearlyNormal(key, i)) }
@@ -43,7 +43,12 @@ func (f *tsneFit) start(ctx context.Context) ([]float32, error) {
 		given := withinReach(f.model.start, dims)
 		coordinate = func(i, _ int) float32 { return given[i] }
 	}
-	width := ops.PointWidth(dims)
+	return f.points(ctx, coordinate)
+}
+
+// points returns rows x ops.PointWidth coordinates. Their i counts through rows x NComponents.
+func (f *tsneFit) points(ctx context.Context, coordinate func(i, d int) float32) ([]float32, error) {
+	dims, width := f.NComponents, ops.PointWidth(f.NComponents)
 	start := hostmemory.Make[float32](f.Rows * width)
 	return start, parallel.Each(ctx, f.Rows, func(row int) {
 		for d := range dims {
