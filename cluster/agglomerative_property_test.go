@@ -120,7 +120,9 @@ type rowKind struct {
 var awkwardKinds = func() []rowKind {
 	kinds := []rowKind{
 		{"normal", func(n int) [][]float64 { return blobs(1, n, 32, 1) }},
-		{"wide", func(n int) [][]float64 { return blobs(4, 4*int(math.Sqrt(float64(n))), 2*int(math.Sqrt(float64(n))), 3) }},
+		{"wide", func(n int) [][]float64 {
+			return blobs(4, 4*int(math.Sqrt(float64(n))), 2*int(math.Sqrt(float64(n))), 3)
+		}},
 		{"a plane", func(n int) [][]float64 { return blobs(2, n, 2, 5) }},
 		{"growing gaps", func(n int) [][]float64 {
 			return tabulate(n, 1, func(row, _ int) float64 { return float64(row) * float64(row) })

@@ -112,7 +112,7 @@ func TestBatchesGiveTheAnswerOfOneFit(t *testing.T) {
 		}
 	}
 	weights[11], weights[20] = 0, 1e-300 // the first is a whole batch
-	near := make([][]float64, n) // the same rows, exactly, with no offset to lose digits to
+	near := make([][]float64, n)         // the same rows, exactly, with no offset to lose digits to
 	for i, row := range rows {
 		near[i] = append([]float64{row[0] - 1e12}, row[1:]...)
 	}

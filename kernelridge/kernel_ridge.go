@@ -52,7 +52,7 @@ func (s *KernelRidge) kernel() estimator.KernelSettings {
 }
 
 // KernelRidgeModel is the result of [KernelRidge.Fit]. It keeps a copy of the training rows.
-type KernelRidgeModel struct {
+type KernelRidgeModel struct { //nolint:revive // scikit-learn's name
 	expansion
 	settings KernelRidge
 }

@@ -106,7 +106,7 @@ func TestRepeatedRowsUnderANarrowKernelGiveTheirMeans(t *testing.T) {
 	once, first := waves(rows, 10)
 	var x mat.Dense
 	x.Stack(once, once)
-	y, want := append(first, make([]float64, rows)...), make([]float64, 2*rows)
+	y, want := slices.Concat(first, make([]float64, rows)), make([]float64, 2*rows)
 	for row := range want {
 		want[row] = y[row%rows] / 2
 	}

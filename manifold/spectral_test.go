@@ -85,7 +85,7 @@ func requireEigenmap(t rapid.TB, weights *mat.Dense, model *manifold.SpectralEmb
 	var dense mat.EigenSym
 	require.True(t, dense.Factorize(laplacian, false))
 	values := model.Eigenvalues()
-	want := append(dense.Values(nil)[1:], math.Inf(1))
+	want := append(dense.Values(nil), math.Inf(1))[1:]
 	approx.Slices(t, want[:len(values)], values, approx.Tolerance{Abs: 1e-9})
 	// Among eigenvalues that are all but equal, a solver may fail to tell which vectors come first.
 	require.True(t, model.Converged() || want[len(values)]-want[len(values)-1] < 1e-9)

@@ -3,6 +3,7 @@ package plot_test
 import (
 	"bytes"
 	"encoding/xml"
+	"errors"
 	"image/color"
 	"image/png"
 	"io"
@@ -30,7 +31,7 @@ func leafLabels(t *testing.T, d plot.Dendrogram, linkage mat.Matrix) (texts []st
 	require.NoError(t, d.Encode(t.Context(), &svg, plot.SVG, linkage, nil))
 	for decoder := xml.NewDecoder(&svg); ; {
 		token, err := decoder.Token()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return slices.DeleteFunc(texts, func(s string) bool { return !strings.ContainsAny(s, "(#") })
 		}
 		require.NoError(t, err)

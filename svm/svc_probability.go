@@ -75,7 +75,7 @@ func (c calibration) fitSigmoids(ctx context.Context, solutions []smo.Solution) 
 		sigmoid := calibrate.FitSigmoid(samples)
 		a[machine], b[machine] = -sigmoid[0], -sigmoid[1]
 	})
-	if err == nil && !(valid.Finite(a...) && valid.Finite(b...)) {
+	if err == nil && (!valid.Finite(a...) || !valid.Finite(b...)) {
 		err = valid.ErrOverflow
 	}
 	return a, b, err

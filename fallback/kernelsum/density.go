@@ -154,9 +154,10 @@ func (d *Density) addCompact(s *scratch, query int, keys []float64, first int) {
 		if shape != ops.TophatShape {
 			term = float64((h - d.plan.Metric.Distance(key)) * d.rate)
 		}
-		if shape == ops.EpanechnikovShape {
+		switch shape {
+		case ops.EpanechnikovShape:
 			term *= 2 - term
-		} else if shape == ops.CosineShape {
+		case ops.CosineShape:
 			term = quarterSine(term)
 		}
 		s.sums[query].Add(term * d.plan.Weights[first+j])

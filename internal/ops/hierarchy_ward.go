@@ -133,7 +133,7 @@ func (l *Candidates) Insert(c Candidate, slot int32) Candidate {
 	return last
 }
 
-// A search filters by rounded centroids, (anchor - Origin) + offset. If a cluster costs no more than some limit, then the
+// CostSlack widens a search's filter, which sees rounded centroids, (anchor - Origin) + offset. If a cluster costs no more than some limit, then the
 // squared distance between those is below CostSlack x limit x (the sum of weights) + CentroidMargin(the query's squared length).
 //
 // The slack covers the rounding of offsets: a cluster of n rows was made by cheaper merges, so its offset is within n times the

@@ -30,7 +30,7 @@ func (t MarginTruth) Slice(first, count int) MarginTruth {
 // a distance of Width, and continues as a straight line. An infinite Width gives the squared hinge and the squared epsilon-insensitive loss,
 // and a small one approaches a multiple of the plain ones.
 type Margin struct {
-	Class     int      // its rows have the interval Own
+	Class     int        // its rows have the interval Own
 	Own, Rest ScoreRange // without classes, every row has Rest
 	Width     float64
 }

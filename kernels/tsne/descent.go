@@ -32,7 +32,6 @@ type descent struct {
 
 // sums is what the Totals and Bounds of a descentParam point into.
 type sums struct {
-	totals ops.KLTotals
 	bounds [2][3]uint32
 }
 
