@@ -32,6 +32,7 @@ type descent struct {
 
 // sums is what the Totals and Bounds of a descentParam point into.
 type sums struct {
+	_      ops.KLTotals
 	bounds [2][3]uint32
 }
 
