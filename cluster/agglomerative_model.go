@@ -74,7 +74,7 @@ func (m *AgglomerativeClusteringModel) LinkageMatrix() *mat.Dense {
 
 // Cut returns the model that a fit with this NClusters would give. It only cuts the tree again.
 func (m *AgglomerativeClusteringModel) Cut(nClusters int) (*AgglomerativeClusteringModel, error) {
-	if nClusters < 1 { // as a setting, zero would select the default
+	if nClusters < 1 && query.OrZero(m).labels != nil { // as a setting, zero would select the default
 		return nil, fmt.Errorf("AgglomerativeClustering.Cut: %w", &data.SettingError{Field: "NClusters", Value: nClusters, Want: "at least 1"})
 	}
 	return m.recut("Cut", nClusters, nil)
