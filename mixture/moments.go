@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
@@ -76,7 +77,7 @@ func (m *moments) weights() []float64 {
 	const least = 10 * 0x1p-52
 	weights := hostmemory.Clone(m.masses)
 	floats.AddConst(least, weights)
-	floats.Scale(1/floats.Sum(weights), weights)
+	floats.Scale(1/simd.Sum(weights), weights)
 	return weights
 }
 
@@ -94,7 +95,7 @@ func (m *moments) covariances(ctx context.Context, form CovarianceType, spare []
 	case Spherical:
 		means := make([]float64, components)
 		for k := range means {
-			means[k] = floats.Sum(m.variances[k*cols:][:cols]) / float64(cols)
+			means[k] = simd.Sum(m.variances[k*cols:][:cols]) / float64(cols)
 		}
 		return means, nil
 	}

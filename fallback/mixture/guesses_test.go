@@ -2,6 +2,7 @@ package mixture
 
 import (
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -14,8 +15,8 @@ import (
 )
 
 // The components come in pairs that share their rows, and are far from the other pairs.
-func TestGuessesChangeNoAnswer(t *testing.T) {
-	const count, cols, components = 500, 52, 6
+func TestGuessesAndCoresChangeNoAnswer(t *testing.T) {
+	const count, cols, components = 1500, 52, 6
 	random, values, weights := rand.New(rand.NewPCG(1, 2)), make([]float64, count*cols), make([]float64, count)
 	means, factors := make([]float64, components*cols), make([]float64, components*simd.TriangleSize(cols))
 	for i := range means {
@@ -24,6 +25,7 @@ func TestGuessesChangeNoAnswer(t *testing.T) {
 	for i := range values {
 		values[i], weights[i/cols] = means[i%len(means)]+random.NormFloat64(), random.Float64()
 	}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	rowWeights, err := ops.NewWeights(weights, count)
 	require.NoError(t, err)
 	for _, g := range []*ops.Gaussians{{Factors: factors}, {Scales: slices.Repeat([]float64{1}, len(means))}} {
@@ -42,12 +44,16 @@ func TestGuessesChangeNoAnswer(t *testing.T) {
 		for row := range r.sums.guesses {
 			r.sums.guesses[row] = random.Int32N(components)
 		}
-		for range 2 { // with wrong guesses, and then with right ones
+		var sums [][]float64
+		for _, cores := range []int{2, 1, 7} { // with wrong guesses, and then with right ones
+			runtime.GOMAXPROCS(cores)
 			got, err := r.Moments(request)
 			require.NoError(t, err)
+			sums = append(sums, got.Values)
 			approx.Slices(t, want.Values, got.Values, approx.Tolerance{Abs: 1e-12, Rel: 1e-12}, "moments")
 			assert.Equal(t, guesses(wantLabels.Labels), r.sums.guesses)
 		}
+		assert.True(t, slices.Equal(sums[1], sums[2]), "the cores change the bits")
 		gotLabels, err := r.Memberships(g, ops.MembershipsWanted{Labels: true})
 		require.NoError(t, err)
 		assert.Equal(t, wantLabels, gotLabels)

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
@@ -28,17 +26,19 @@ type sumMemory struct {
 // Moments takes the rows a panel at a time. The cores first share its rows to find their responsibilities. Then each task
 // adds one slice of the panel to the partial sums of one component or a few, so the order of addition does not depend on the cores.
 func (r *rows[T]) Moments(request ops.MomentRequest) (ops.MixtureMoments, error) {
-	const panelCells, mostPartialCells, mostSlices = 1 << 20, 1 << 24, 64
+	const panelCells, mostPartialCells, mostSlices, groupCells = 1 << 20, 1 << 24, 64, 1 << 15
 	found := request.NewResult()
 	components, batch, team := request.Components, batchRows(request.Components), parallel.NewTeam()
 	panel := parallel.RoundUp(min(r.x.Rows, mostPanelRows, 1+panelCells/components), batch)
 	// A slice has enough rows to repay its partial sums, even if each row belongs to one component alone.
-	group, sliceRows := groupComponents, 128+16*components
+	add, sliceRows := addSquares[T], 128+16*components
 	if request.Full {
-		group, sliceRows = 1, 2*sliceRows
+		add, sliceRows = addProducts[T], 2*sliceRows
 	}
-	groups := parallel.CeilDiv(components, group)
 	slices := max(1, min(mostSlices, mostPartialCells/len(found.Values), panel/sliceRows))
+	// A group's sums fit in the cache, and each core has several tasks. Its size changes no bit.
+	group := max(1, min(groupComponents, groupCells/found.Stride, slices*components/(4*team.Size())))
+	groups := parallel.CeilDiv(components, group)
 	if r.sums == nil || r.sums.components != components {
 		r.sums = &sumMemory{components: components, guesses: newGuesses(r.x.Rows, r.x.Cols, components)}
 	}
@@ -65,18 +65,13 @@ func (r *rows[T]) Moments(request ops.MomentRequest) (ops.MixtureMoments, error)
 		err = team.Blocks(r.ctx, slices*groups, 1, func(worker, task, _ int) {
 			slice, k := task/groups, task%groups*group
 			start, end, last := slice*x.Rows/slices, (slice+1)*x.Rows/slices, min(k+group, components)
-			sums, g, weights := partials[slice*components:][k:last], &r.sums.gatherers[worker], responsibilities.Slice(k, last).Columns(start, end)
-			if request.Full {
-				addProducts(r.ctx, &sums[0], g, x, order[start:end], centers.Row(k), weights.Row(0))
-			} else {
-				addSquares(r.ctx, sums, g, x, order[start:end], centers.Slice(k, last), weights)
-			}
+			add(r.ctx, partials[slice*components:][k:last], &r.sums.gatherers[worker], x, order[start:end], centers.Slice(k, last), responsibilities.Slice(k, last).Columns(start, end))
 		})
 		if err = cmp.Or(err, r.ctx.Err()); err != nil {
 			return found, err
 		}
 	}
-	found.Values[0] = floats.Sum(likelihoods)
+	found.Values[0] = simd.Sum(likelihoods)
 	err := team.Blocks(r.ctx, components, 1, func(_, k, _ int) {
 		part := found.Values[1+k*found.Stride:][:found.Stride]
 		clear(part)

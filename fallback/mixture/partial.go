@@ -31,13 +31,13 @@ func (p *partial) addWeights(weights []float64, cols int, full bool) {
 			clear(p.moments.Values[:2*p.moments.Stride])
 		}
 	}
-	p.mass += floats.Sum(weights)
+	p.mass += simd.Sum(weights)
 }
 
 const (
 	// gatherDepth is the most rows that are added at once.
 	gatherDepth = 128
-	// groupComponents is the most components whose squares are summed from one copy of the rows.
+	// groupComponents is the most components that share one reading of the rows.
 	groupComponents = 32
 )
 
@@ -48,7 +48,7 @@ type selection struct {
 	weights [gatherDepth]float64
 }
 
-// take appends the rows whose weight is not zero, of no more than there is room for.
+// take appends the rows whose weight is not zero. There must be room for all of them.
 func (s *selection) take(list []int32, weights []float64) {
 	switch count := s.count; simd.CountNonzero(weights) {
 	case 0:
@@ -72,29 +72,32 @@ type gatherer struct {
 	steps      []int
 }
 
-// addProducts adds the listed rows to one component's full moments. It may stop early if ctx ends.
-func addProducts[T matrix.Float](ctx context.Context, p *partial, g *gatherer, x simd.Block[T], list []int32, center, weights []float64) {
-	s := &g.selections[0]
-	for row := 0; row < len(list) && ctx.Err() == nil; {
-		for s.count = 0; row < len(list) && s.count < gatherDepth*7/8; {
-			end := min(row+gatherDepth-s.count, len(list))
-			s.take(list[row:end], weights[row:end])
-			row = end
-		}
-		if s.count > 0 {
+// addProducts adds the listed rows to the full moments of a group of components, each of which has a row of centers and of
+// weights. They take turns with a few rows at a time, which stay in the cache. It may stop early if ctx ends.
+func addProducts[T matrix.Float](ctx context.Context, group []partial, g *gatherer, x simd.Block[T], list []int32, centers, weights simd.Block[float64]) {
+	const step = gatherDepth / 4
+	for k := range group {
+		g.selections[k].count = 0
+	}
+	for row := 0; row < len(list) && ctx.Err() == nil; row += step {
+		end := min(row+step, len(list))
+		for k := range group {
+			p, s := &group[k], &g.selections[k]
+			if s.take(list[row:], weights.Row(k)[row:end]); s.count == 0 || s.count+step <= gatherDepth && end < len(list) {
+				continue
+			}
 			p.addWeights(s.weights[:s.count], x.Cols, true)
 			deviations := g.rows.Block(s.count, x.Cols)
-			simd.Deviations(deviations, p.moments, x, s.list[:s.count], center, s.weights[:])
-			g.steps = simd.Steps(g.steps, s.count, deviations.Stride)
+			simd.Deviations(deviations, p.moments, x, s.list[:s.count], centers.Row(k), s.weights[:])
+			g.steps, s.count = simd.Steps(g.steps, s.count, deviations.Stride), 0
 			simd.Product{Left: deviations.Values, Stride: 1, Steps: g.steps, Right: deviations, Lower: true}.AddTo(p.products)
 		}
 	}
 }
 
-// addSquares adds the listed rows to the sums and squares of a group of components, each of which has a row of centers and
-// of weights. They share a float64 copy of a block of the rows, which stays in the first cache. It may stop early if ctx ends.
+// addSquares is addProducts for the sums and squares alone. The components share a float64 copy of each block of the rows.
 func addSquares[T matrix.Float](ctx context.Context, group []partial, g *gatherer, x simd.Block[T], list []int32, centers, weights simd.Block[float64]) {
-	const blockCols = 16
+	const blockCols = 32
 	var places [gatherDepth]int32
 	for i := range places {
 		places[i] = int32(i)

@@ -68,11 +68,17 @@ func addPowersAVX2(*[3][8]uint64, *float64, int, float64, *[13]float64, *[3]floa
 func addPowersAVX512(*[3][8]uint64, *float64, int, float64, *[13]float64, *[3]float64) {}
 func whitenAVX2(_, _, _, _ *float64, _ int)                                            {}
 func whitenAVX512(_, _, _, _ *float64, _ int)                                          {}
-func logNormalAVX2(_, _, _, _ *float64, _ int, _ float64)                              {}
-func logNormalAVX512(_, _, _, _ *float64, _ int, _ float64)                            {}
+func logNormalAVX2(_, _, _, _, _ *float64, _ int, _ float64)                           {}
+func logNormalAVX512(_, _, _, _, _ *float64, _ int, _ float64)                         {}
+func logCorrelatedAVX2(_, _, _, _, _, _ *float64, _ int, _ float64)                    {}
+func logCorrelatedAVX512(_, _, _, _, _, _ *float64, _ int, _ float64)                  {}
+func toTileAVX2(*float64, *byte, bool, int, int, int, *int32) float64                  { return 0 }
+func countNonzeroAVX2(*float64, int) int                                               { return 0 }
+func gatherRowsAVX2(*float64, int, *byte, bool, int, int, int, *int32)                 {}
+func addDeviationsAVX2(_, _, _ *float64, _, _, _ int, _ *int32, _, _ *float64)         {}
 func columnMaximaAVX2(_ *float64, _ *byte, _, _, _ int)                                {}
 func scaleAboveAVX2(_, _, _, _ *float64, _ int)                                        {}
-func deviationsAVX2(_ *float64, _ int, _, _ *float64, _ *byte, _ bool, _, _, _ int, _ *int32, _, _ *float64) {
+func deviationsAVX2(_ *float64, _ int, _ *float64, _ *byte, _ bool, _, _, _ int, _ *int32, _, _ *float64) {
 }
 func advanceAVX2(_, _, _, _, _ *float64, _ int, _, _ float64) uint64            { return 0 }
 func partnerAVX2(_, _, _, _ *float64, _ int, _, _, _ float64) (uint64, float64) { return 0, 0 }

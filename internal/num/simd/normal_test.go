@@ -104,7 +104,8 @@ func testListedRows[T Float](t *testing.T) {
 	}
 }
 
-func TestCountNonzero(t *testing.T) {
+func TestSumAndCountNonzero(t *testing.T) {
+	assert.InDelta(t, 63, Sum([]float64{1, 2, 4, 8, 16, 32}), 0)
 	assert.Equal(t, 6, CountNonzero([]float64{1, 0, 5e-324, 2, 0, 3, math.Copysign(0, -1), 4, 0, 5}))
 }
 

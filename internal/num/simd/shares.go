@@ -34,6 +34,18 @@ func ScaleAbove(out, x, least, factors []float64) {
 	}
 }
 
+// Sum adds the values in a fixed order. That of gonum's floats.Sum depends on their address, and so do its bits.
+func Sum(values []float64) float64 {
+	var a, b, c, d float64
+	for ; len(values) >= 4; values = values[4:] {
+		a, b, c, d = a+values[0], b+values[1], c+values[2], d+values[3]
+	}
+	for _, v := range values {
+		a += v
+	}
+	return (a + b) + (c + d)
+}
+
 // CountNonzero returns how many values are not zero.
 func CountNonzero(values []float64) (count int) {
 	done := vectorLen(len(values))
