@@ -28,9 +28,9 @@ type wardSearch struct {
 //
 // It skips the tiles of clusters whose bounding boxes are out of a query's reach, filters the others in float32, and
 // measures what is left in float64.
-func OpenWard(ctx context.Context, c *ops.Centroids) ops.WardSearch {
+func OpenWard(ctx context.Context, c *ops.Centroids, team *parallel.Team) ops.WardSearch {
 	count, size := parallel.CeilDiv(len(c.Sizes), tileClusters), tileClusters*(c.Cols+3)
-	s := &wardSearch{Centroids: c, ctx: ctx, team: parallel.NewTeam(), tiles: hostmemory.Make[tile](count)}
+	s := &wardSearch{Centroids: c, ctx: ctx, team: team, tiles: hostmemory.Make[tile](count)}
 	s.workers = make([]*worker, s.team.Size())
 	origins, operands := hostmemory.Make[float64](count*c.Cols), hugepage.Make[float32](count*size)
 	for i := range s.tiles {

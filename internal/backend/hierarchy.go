@@ -8,6 +8,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	gpuhierarchy "github.com/gpuaccel/gpuaccel/kernels/hierarchy"
 )
 
@@ -17,11 +18,15 @@ func Ward() Op[ops.Ward] {
 		Check: func(ctx context.Context, rows *matrix.Storage) error { return CheckScale(ctx, rows, ops.Euclidean) },
 		GPU: once(func(s *gpu.Session, rows *matrix.Storage) (ops.Ward, error) {
 			host, err := distance.Checked(s.Context(), rows)
-			return ops.Ward{Rows: host, Open: func(c *ops.Centroids) ops.WardSearch { return gpuhierarchy.OpenWard(s, c) }}, err
+			return ops.Ward{Rows: host, Open: func(c *ops.Centroids, team *parallel.Team) ops.WardSearch {
+				return gpuhierarchy.OpenWard(s, c, team)
+			}}, err
 		}),
 		CPU: func(ctx context.Context, rows *matrix.Storage) (ops.Ward, error) {
 			host, err := distance.Checked(ctx, rows)
-			return ops.Ward{Rows: host, Open: func(c *ops.Centroids) ops.WardSearch { return cpuhierarchy.OpenWard(ctx, c) }}, err
+			return ops.Ward{Rows: host, Open: func(c *ops.Centroids, team *parallel.Team) ops.WardSearch {
+				return cpuhierarchy.OpenWard(ctx, c, team)
+			}}, err
 		},
 	}
 }

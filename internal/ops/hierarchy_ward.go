@@ -6,13 +6,15 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/rng"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // Ward is the search behind Ward's linkage, whose clusters are kept on the host.
 type Ward struct {
 	Rows matrix.Host // the input, checked
-	// Open returns the search among clusters that have not yet merged. They may then merge between its calls.
-	Open func(*Centroids) WardSearch
+	// Open returns the search among clusters that have not yet merged. They may then merge between its calls,
+	// and its work on the host runs on the caller's team.
+	Open func(*Centroids, *parallel.Team) WardSearch
 }
 
 // WardSearch finds the clusters that are the cheapest to merge with.

@@ -26,6 +26,7 @@ const (
 
 type wardSearch struct {
 	s    *gpu.Session
+	team *parallel.Team
 	host *ops.Centroids
 	sent []int32 // the sizes that the device has
 
@@ -45,11 +46,11 @@ type wardSearch struct {
 }
 
 // OpenWard returns the search among c's clusters, for the duration of the session. They must fit in device memory.
-func OpenWard(s *gpu.Session, c *ops.Centroids) ops.WardSearch {
+func OpenWard(s *gpu.Session, c *ops.Centroids, team *parallel.Team) ops.WardSearch {
 	const scratchBytes, updateBytes = 256 << 20, 8 << 20
 	n, chunks := len(c.Sizes), distance.Chunks(c.Cols)
 	width, tiles := chunks*distance.ChunkCols, parallel.CeilDiv(n, tileClusters)
-	w := &wardSearch{s: s, host: c, sent: hostmemory.Clone(c.Sizes), c: centroidsParam{Cols: c.Cols, Chunks: chunks}, warps: 16 * s.Device().Multiprocessors}
+	w := &wardSearch{s: s, team: team, host: c, sent: hostmemory.Clone(c.Sizes), c: centroidsParam{Cols: c.Cols, Chunks: chunks}, warps: 16 * s.Device().Multiprocessors}
 	w.launchPackets = min(parallel.CeilDiv(n, packetQueries), 1+scratchBytes/(8*width*packetQueries))
 	updates, queries := min(1+updateBytes/(8*c.Cols), n), w.launchPackets*packetQueries
 	w.slots, w.sizes, w.offsets = make([]int32, 0, updates), make([]int32, 0, updates), hugepage.Unzeroed[float64](updates*c.Cols)
@@ -130,7 +131,7 @@ func (w *wardSearch) sendChanges(live []int32) {
 
 func (w *wardSearch) flush() {
 	s, cols := w.s, w.c.Cols
-	_ = parallel.Blocks(s.Context(), parallel.Workers(), len(w.slots), 1+1<<15/cols, func(_, start, end int) {
+	_ = w.team.Blocks(s.Context(), len(w.slots), 1+1<<12/cols, func(_, start, end int) {
 		for i := start; i < end; i++ {
 			_, offset := w.host.Row(w.slots[i])
 			copy(w.offsets[i*cols:], offset)

@@ -12,6 +12,7 @@ import (
 	cpuhierarchy "github.com/gpuaccel/gpuaccel/fallback/hierarchy"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/testrows"
 	"github.com/gpuaccel/gpuaccel/kernels/hierarchy"
@@ -30,7 +31,7 @@ func checkSearches(t *testing.T, rows [][]float64, queryStep int) {
 	device, err := gpu.Chosen(ctx)
 	require.NoError(t, err)
 	require.NoError(t, gpu.Run(ctx, device, func(s *gpu.Session) error {
-		searches := []ops.WardSearch{cpuhierarchy.OpenWard(ctx, c), hierarchy.OpenWard(s, c)}
+		searches := []ops.WardSearch{cpuhierarchy.OpenWard(ctx, c, parallel.NewTeam()), hierarchy.OpenWard(s, c, parallel.NewTeam())}
 		var live, queries []int32
 		for slot := range int32(len(rows)) {
 			switch _, offset := c.Row(slot); random.IntN(8) {

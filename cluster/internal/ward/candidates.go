@@ -6,7 +6,6 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
-	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 // find returns the live cluster that a slot's has become. Merging by size keeps the path short.
@@ -59,9 +58,7 @@ func (f *forest) poolCandidates(w *worker, slot, absorbed int32) {
 
 // search gives new lists to clusters whose nearest is not known.
 func (f *forest) search(search ops.WardSearch) error {
-	if err := f.chooseQueries(); err != nil {
-		return err
-	}
+	f.chooseQueries()
 	found := f.lists // the first search is of every slot
 	if f.rounds > 0 {
 		if len(f.found) < len(f.queries) {
@@ -88,7 +85,7 @@ func (f *forest) search(search ops.WardSearch) error {
 // Where all the clusters have the same few candidates, as nearly orthogonal rows of unequal length do, a few merges use up
 // every list, and to search from all each time would take cubic time. So a search that follows few merges takes only the
 // clusters with the least bounds, which merge soonest; and one that follows none takes twice as many as the last.
-func (f *forest) chooseQueries() error {
+func (f *forest) chooseQueries() {
 	const leastQueries, queriesPerMerge = 64, 16
 	most := max(leastQueries, queriesPerMerge*(len(f.merges)-f.mergesBefore))
 	if len(f.merges) == f.mergesBefore {
@@ -101,14 +98,13 @@ func (f *forest) chooseQueries() error {
 		f.listUnknown()
 	}
 	if len(f.queries) <= most {
-		return nil
+		return
 	}
-	err := parallel.Sort(f.ctx, f.queries, func(a, b int32) int {
+	slices.SortFunc(f.queries, func(a, b int32) int {
 		return cmp.Or(cmp.Compare(f.nodes[f.live[a]].bound, f.nodes[f.live[b]].bound), int(a-b))
 	})
 	f.queries = f.queries[:most]
 	slices.Sort(f.queries)
-	return err
 }
 
 func (f *forest) listUnknown() {

@@ -15,6 +15,7 @@ import (
 	"math"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
@@ -35,17 +36,8 @@ func Merges(ctx context.Context, op ops.Ward, report func(merges int)) ([]ops.Me
 		return nil, err
 	}
 	f := newForest(ctx, c, rows, merges)
-	for search := op.Open(c); len(f.live) > 1; {
-		if err := f.search(search); err != nil {
-			return nil, err
-		}
-		for len(f.updated) > 0 {
-			if err := f.round(); err != nil {
-				return nil, err
-			}
-		}
-		f.live = slices.DeleteFunc(f.live, func(slot int32) bool { return c.Sizes[slot] == 0 })
-		report(len(f.merges))
+	if err := f.mergeAll(op.Open(c, f.team), report); err != nil {
+		return nil, err
 	}
 	err = parallel.Sort(ctx, f.merges, func(a, b merge) int {
 		if a.Height != b.Height {
@@ -122,6 +114,27 @@ func newForest(ctx context.Context, c *ops.Centroids, rows []int32, merges []mer
 	return f
 }
 
+// awakeFor is how long the cores wait for the next round. A fit is a thousand short parallel loops, and cores wake one
+// after another, so they must not fall asleep during most searches on a GPU.
+const awakeFor = 5 * time.Millisecond
+
+func (f *forest) mergeAll(search ops.WardSearch, report func(merges int)) error {
+	defer f.team.StayAwake(awakeFor)()
+	for len(f.live) > 1 {
+		if err := f.search(search); err != nil {
+			return err
+		}
+		for len(f.updated) > 0 {
+			if err := f.round(); err != nil {
+				return err
+			}
+		}
+		f.live = slices.DeleteFunc(f.live, func(slot int32) bool { return f.Sizes[slot] == 0 })
+		report(len(f.merges))
+	}
+	return nil
+}
+
 func (f *forest) forgetNearest() {
 	for _, slot := range f.live {
 		f.nodes[slot].nearest = none
@@ -131,7 +144,8 @@ func (f *forest) forgetNearest() {
 
 // eachUpdated visits the updated slots and their places in that list, on every core if there are enough.
 func (f *forest) eachUpdated(visit func(w *worker, i int, slot int32)) error {
-	return f.team.Blocks(f.ctx, len(f.updated), 1+512/(f.Cols+32), func(id, start, end int) {
+	block := max(1+1024/(f.Cols+32), len(f.updated)/(16*f.team.Size()))
+	return f.team.Blocks(f.ctx, len(f.updated), min(block, 256), func(id, start, end int) {
 		for i := start; i < end; i++ {
 			visit(&f.workers[id], i, f.updated[i])
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/fallback/hierarchy"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
 type counted struct {
@@ -47,8 +48,8 @@ func TestSearchesAreFew(t *testing.T) {
 			values[i] = c.value(i/c.cols, i%c.cols)
 		}
 		search := new(counted)
-		merges, err := ward.Merges(t.Context(), ops.Ward{Rows: matrix.HostOf(c.rows, c.cols, c.cols, values), Open: func(k *ops.Centroids) ops.WardSearch {
-			search.WardSearch = hierarchy.OpenWard(t.Context(), k)
+		merges, err := ward.Merges(t.Context(), ops.Ward{Rows: matrix.HostOf(c.rows, c.cols, c.cols, values), Open: func(k *ops.Centroids, team *parallel.Team) ops.WardSearch {
+			search.WardSearch = hierarchy.OpenWard(t.Context(), k, team)
 			return search
 		}}, func(int) {})
 		require.NoError(t, err)

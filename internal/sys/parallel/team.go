@@ -13,6 +13,7 @@ import (
 type Team struct {
 	current atomic.Pointer[loop]
 	running []atomic.Bool // whether each worker has a goroutine; the caller is worker 0
+	extra   atomic.Int64  // more patience, as a time.Duration
 }
 
 // patience is how long a goroutine spins.
@@ -20,6 +21,13 @@ const patience = 100 * time.Microsecond
 
 // NewTeam returns a team with a worker for each core.
 func NewTeam() *Team { return &Team{running: make([]atomic.Bool, Workers())} }
+
+// StayAwake lets the goroutines spin this much longer, until rest is called. It is for loops with pauses between them, such as
+// waits for a device. Meanwhile other parallel work must use this team too: a core that spins takes no new goroutine from another.
+func (t *Team) StayAwake(longer time.Duration) (rest func()) {
+	t.extra.Store(int64(longer))
+	return func() { t.extra.Store(0) }
+}
 
 // Size returns the number of workers.
 func (t *Team) Size() int { return len(t.running) }
@@ -50,7 +58,7 @@ func (t *Team) Blocks(ctx context.Context, n, block int, visit func(worker, star
 		}
 	}
 	l.run(0)
-	spinUntil(func() bool { return l.finished.Load() == int64(l.blocks) })
+	t.spinUntil(func() bool { return l.finished.Load() == int64(l.blocks) })
 	l.done.Wait()
 	l.raise()
 	return ctx.Err()
@@ -72,19 +80,19 @@ func (l *loop) run(worker int) {
 func (t *Team) help(worker int) {
 	defer t.running[worker].Store(false)
 	var last *loop
-	for spinUntil(func() bool { return t.current.Load() != last }) {
+	for t.spinUntil(func() bool { return t.current.Load() != last }) {
 		last = t.current.Load()
 		last.run(worker)
 	}
 }
 
 // spinUntil reports whether something became true within patience. It lets other goroutines run meanwhile.
-func spinUntil(ready func() bool) bool {
+func (t *Team) spinUntil(ready func() bool) bool {
 	const pollsPerYield = 2000
 	if ready() {
 		return true
 	}
-	for start := time.Now(); time.Since(start) < patience; runtime.Gosched() {
+	for start := time.Now(); time.Since(start) < patience+time.Duration(t.extra.Load()); runtime.Gosched() {
 		for range pollsPerYield {
 			if ready() {
 				return true
