@@ -110,7 +110,9 @@ T __shfl_up_sync(unsigned, T v, int distance) {
   return standin::shuffle(v, lane >= distance ? lane - distance : lane);
 }
 
-inline unsigned __ballot_sync(unsigned, bool own) {
+// The hardware takes a vote as an int, which would drop the high half of a 64-bit mask.
+inline unsigned __ballot_sync(unsigned, int vote) {
+  const bool own = vote != 0;
   unsigned votes = own;
   standin::meet_warp(&votes, [](void* const* lanes) {
     unsigned all = 0;
@@ -129,7 +131,7 @@ inline unsigned __reduce_max_sync(unsigned, unsigned own) {
   return own;
 }
 
-inline bool __any_sync(unsigned mask, bool vote) { return __ballot_sync(mask, vote) != 0; }
+inline bool __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }
 
 template <int M, int N>
 void mma_doubles(double (&c)[M][N][2], const double (&a)[M], const double (&b)[N]) {
