@@ -167,6 +167,21 @@ func answers(ctx context.Context, model estimators.Model) (all []float64, err er
 	if m, ok := model.(interface{ Labels() []int }); ok {
 		note(reference.Numbers(m.Labels()), nil)
 	}
+	switch m := model.(type) {
+	case *estimators.IsolationForestModel, *estimators.UMAPModel: // their stored answers end here
+	case interface {
+		estimator.Model // and not a pipeline, which has the method whatever its last step
+		ScoreSamples(context.Context, mat.Matrix) ([]float64, error)
+	}:
+		note(m.ScoreSamples(ctx, x))
+	case interface{ Embedding() *data.Matrix }:
+		note(reference.Elements(m.Embedding()), nil)
+	case *estimators.SVCModel:
+		decisions, err := m.DecisionFunction(ctx, x)
+		if note(nil, err); err == nil {
+			note(reference.Elements(decisions), nil)
+		}
+	}
 	return all, err
 }
 
