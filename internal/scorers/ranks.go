@@ -37,7 +37,7 @@ func ofRanks(score func([]int, []float64, ...data.FitOption) (float64, error), a
 			}
 			weight := 1.0
 			if average == metrics.Weighted {
-				weight = floats.Sum(h.positives)
+				weight = simd.Sum(h.positives)
 			}
 			sum, total = sum+float64(weight*value), total+weight
 		}
@@ -194,5 +194,5 @@ func logSumExp(values []float64) float64 {
 		values[i] = max(v-greatest, negligible)
 	}
 	simd.Exp(values)
-	return greatest + math.Log(floats.Sum(values))
+	return greatest + math.Log(simd.Sum(values))
 }

@@ -5,8 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
@@ -19,7 +18,7 @@ type faintVertex struct {
 }
 
 func faintVertices(degrees []float64) (faint []faintVertex) {
-	limit := 1e-4 * floats.Sum(degrees) / float64(len(degrees))
+	limit := 1e-4 * simd.Sum(degrees) / float64(len(degrees))
 	for v, degree := range degrees {
 		if degree < limit {
 			faint = hostmemory.Append(faint, faintVertex{v, math.Sqrt(degree / limit)})
@@ -42,7 +41,7 @@ func (p *problem) refineFaint(d *davidson, block int, e Eigenmap) error {
 	for _, u := range unsure {
 		e.Vectors[u.place] = 0
 	}
-	image, typical, tolerance := d.take(), 1/math.Sqrt(floats.Sum(p.Degrees)), max(p.Tolerance, roundingResidual)
+	image, typical, tolerance := d.take(), 1/math.Sqrt(simd.Sum(p.Degrees)), max(p.Tolerance, roundingResidual)
 	for sweep, moving := 1, len(unsure) > 0; moving && sweep <= maxSweeps; sweep++ {
 		if err := cmp.Or(d.blocks.Write(block, e.Vectors), d.step(image, block)); err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
 	"github.com/gpuaccel/gpuaccel/internal/num/lsq"
 	"github.com/gpuaccel/gpuaccel/internal/num/newton"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
@@ -89,7 +90,7 @@ func complement(p []float64, k int) float64 {
 	if p[k] < 0.5 {
 		return 1 - p[k]
 	}
-	return floats.Sum(p[:k]) + floats.Sum(p[k+1:])
+	return simd.Sum(p[:k]) + simd.Sum(p[k+1:])
 }
 
 // products returns the weighted products of (x - origin, 1) over the fit's total weight.

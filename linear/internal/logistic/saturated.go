@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
@@ -124,7 +125,7 @@ func (f *fit) diagnose(coef, proba []float64) (blocked int, resolved bool, err e
 
 // squares returns each column's weighted sum of squares about the origin, over the fit's total weight.
 func (f *fit) squares(rowWeights []float64) ([]float64, error) {
-	total := []float64{floats.Sum(rowWeights)}
+	total := []float64{simd.Sum(rowWeights)}
 	if err := ranks.Sum(f.SideData, "curvature", total, nil); err != nil || total[0] == 0 {
 		return hostmemory.Make[float64](f.Cols), err
 	}

@@ -8,10 +8,9 @@ import (
 	"slices"
 	"strconv"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
+	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
@@ -37,7 +36,7 @@ func (c Column) Present() Column {
 }
 
 // Rows returns how many training rows had one of the categories.
-func (c Column) Rows() float64 { return floats.Sum(c.Counts) }
+func (c Column) Rows() float64 { return simd.Sum(c.Counts) }
 
 // Count returns the values that occur in each operand of a table of this many rows, in increasing order. fields
 // describes each column. An operand that is not a Category and has more than limit values gets none.
