@@ -57,6 +57,7 @@ type packetsParam struct {
 	Count   int
 	Centers cuda.Ptr // double2*
 	Margins cuda.Ptr // double*
+	Limits  cuda.Ptr // double*
 }
 
 // followChainArgs is the parameters of the launchers below.

@@ -133,6 +133,7 @@ struct Packets {
   int64_t count;
   double2* centers;  // [packet][chunk][8 queries][pair of a thread's columns][lane], as the warp loads them
   double* margins;
+  double* limits;  // which the last of a query's nearest cannot exceed in cost
 
   DEVICE double2* of_thread(int64_t packet, int64_t chunks) const { return centers + packet * chunks * 16 * 32 + lane_in_warp(); }
 };

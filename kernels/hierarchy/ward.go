@@ -60,6 +60,7 @@ func OpenWard(s *gpu.Session, c *ops.Centroids, team *parallel.Team) ops.WardSea
 		launch.Array(&w.tiles.Live, 4*n), launch.Array(&w.tiles.Bounds, boundsBytes*tiles), launch.Array(&w.tiles.Origins, 8*width*tiles),
 		launch.Array(&w.tiles.Units, 2*width*tileClusters*tiles), launch.Array(&w.tiles.Terms, 8*tileClusters*tiles),
 		launch.Array(&w.packets.Places, 4*n), launch.Array(&w.packets.Centers, 8*width*queries), launch.Array(&w.packets.Margins, 8*queries),
+		launch.Array(&w.packets.Limits, 8*queries),
 		launch.Array(&w.lists, listBytes*n), launch.Array(&w.parts, listBytes*packetQueries*min(w.warps, w.launchPackets*tiles)),
 		launch.Array(&w.update.Slots, 4*updates), launch.Array(&w.update.Sizes, 4*updates), launch.Array(&w.update.Offsets, 8*updates*c.Cols),
 	}.Alloc(s)

@@ -50,10 +50,31 @@ KERNEL(pack_cluster_tiles, 4 * kTileClusters, 1, Centroids c, Tiles tiles) {
   if (lane_in_quad() == 0) tiles.terms[first + own] = {length * shrink(c.chunks), float(c.weight(slot))};
 }
 
+// Any kListLength clusters bound the costs of the nearest, and those just before or after a place in live are usually near it.
+// Without this bound, a query that meets a far group's tiles first would measure every cluster in them. The whole warp calls it.
+DEVICE double cost_limit(const Centroids& c, const Tiles& tiles, int place) {
+  int slot = tiles.live[place];
+  double limit = INFINITY;
+#pragma unroll 1
+  for (int side = -1; side <= 1; side += 2) {
+    double most = 0;
+#pragma unroll 1
+    for (int i = 1; i <= kListLength; i++) {
+      int at = place + side * i;
+      bool exists = at >= 0 && at < tiles.clusters;
+      int other = exists ? tiles.live[at] : slot;
+      double cost = c.cost(slot, c.sizes[slot], other, c.sizes[other], true);
+      most = exists ? greater(most, cost) : INFINITY;
+    }
+    limit = lesser(limit, most);
+  }
+  return limit;
+}
+
 // A block takes a packet, and a quad a query. The last query fills the last packet.
 KERNEL(pack_query_packets, 128, 1, Centroids c, Tiles tiles, Packets packets) {
   int64_t query = thread_in_grid() / 4;
-  int slot = tiles.live[packets.places[lesser(query, packets.count - 1)]];
+  int place = packets.places[lesser(query, packets.count - 1)], slot = tiles.live[place];
   double2* to = packets.of_thread(blockIdx.x, c.chunks) + warp_in_block() * 4 * 32;
   double squared = 0;
   for (int64_t chunk = 0; chunk < c.chunks; chunk++) {
@@ -64,7 +85,8 @@ KERNEL(pack_query_packets, 128, 1, Centroids c, Tiles tiles, Packets packets) {
     }
   }
   squared = warp_sum<4>(squared);
-  if (lane_in_quad() == 0) packets.margins[query] = centroid_margin(squared);
+  double limit = cost_limit(c, tiles, place);
+  if (lane_in_quad() == 0) packets.margins[query] = centroid_margin(squared), packets.limits[query] = limit;
 }
 
 // Makes each query's list from those of the splits of its search, which are [split][query][kListLength].

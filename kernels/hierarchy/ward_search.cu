@@ -33,7 +33,7 @@ class PacketSearch {
       : c(c), tiles(tiles), state(state), centers(packets.of_thread(packet, c.chunks)) {
     int64_t query = lesser(packet * 32 + lane_in_warp(), packets.count - 1);
     list = {&state.lists[0][lane_in_warp()], tiles.live[packets.places[query]]};
-    size = c.sizes[list.slot], weight = 0.5 / size, margin = packets.margins[query];
+    size = c.sizes[list.slot], weight = 0.5 / size, margin = packets.margins[query], limit = packets.limits[query];
     spare = query != packet * 32 + lane_in_warp();
     list.clear();
     for (int i = 0; i < kLeads; i++) {
@@ -65,7 +65,7 @@ class PacketSearch {
   }
 
   DEVICE Reach reach() const {
-    double slope = spare ? 0 : kCostSlack * list[kListLength - 1].cost;
+    double slope = spare ? 0 : kCostSlack * lesser(limit, list[kListLength - 1].cost);
     return {slope, slope * weight + margin};
   }
 
@@ -73,7 +73,7 @@ class PacketSearch {
     const TileBounds& bounds = tiles.bounds[tile];
     const double* leads = state.leads[lane_in_warp()];
     if (!__any_sync(kFullMask, bounds.box.squared_gap(leads, leads) <= reach().at(bounds.weight))) return;
-    // Until the lists are full every pair passes. So the first tile is taken in growing parts, which spares most of that.
+    // Until the lists are full most pairs pass. So the first tile is taken in growing parts, which spares most of that.
     unsigned part = started ? ~0u : 0x01010101;
 #pragma unroll 1
     for (unsigned left = ~0u; left; left &= ~part, part = left & (part == 0x01010101 ? 0x55555555 : ~0u)) {
@@ -204,7 +204,7 @@ class PacketSearch {
   const Tiles& tiles;
   PacketState& state;
   const double2* centers;
-  double weight, margin;
+  double weight, margin, limit;
   int size;
   bool spare;  // whether this lane is past the last query
   bool started = false;  // whether a tile has been searched
