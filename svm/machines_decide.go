@@ -83,11 +83,14 @@ func (m *machines) decide(ctx context.Context, method string, x *data.Matrix, vi
 func (m *machines) decideBatch(ctx context.Context, method string, x *data.Matrix, first int, visit func(row int, d *decisions)) (err error) {
 	rows, _ := x.Dims()
 	var sums []float64
+	scratch, weights := m.newDecisions(), m.weights
+	defer decisionsPool.Put(scratch)
+	weights.Spare = scratch.zeros(m.sumsPerRow())
 	if m.references == nil {
 		sums, err = linearmodel.Scores(ctx, method, x, m.affine)
 	} else {
 		_, err = backend.Run(ctx, backend.Local(method, x, m.references.Work(rows, m.coefRows())), m.references.Sums(), func(k ops.KernelSums) (err error) {
-			sums, err = k.Sums(m.weights)
+			sums, err = k.Sums(weights)
 			return err
 		})
 	}

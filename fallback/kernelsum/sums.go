@@ -30,7 +30,14 @@ func SumRow[T matrix.Float](p *Packed, out []float64, x []T, w ops.KernelWeights
 }
 
 func sumInto[Out matrix.Float](ctx context.Context, p *Packed, workers int, out []Out, x *listed, w ops.KernelWeights) error {
-	pieces, step := w.Pieces(nil, p.count), p.blockRows(x.count, workers)
+	const leastSharedWork = 1 << 17 // multiply-adds, below which it takes longer to wake the workers
+	if x.count*p.count*(p.cols+w.Outputs) < leastSharedWork {
+		workers = 1
+	}
+	own := scratches.Get().(*scratch)
+	defer scratches.Put(own)
+	own.pieces = w.Pieces(own.pieces[:0], p.count)
+	pieces, step := own.pieces, p.blockRows(x.count, workers)
 	blocks := parallel.CeilDiv(x.count, step)
 	load := func(s *scratch, block int) { p.load(s, x, block*step, min((block+1)*step, x.count)) }
 	if workers == 1 || blocks >= 2*workers || len(pieces) == 1 {
@@ -55,9 +62,9 @@ func sumInto[Out matrix.Float](ctx context.Context, p *Packed, workers int, out 
 		return err
 	}
 	return inTasks(ctx, 1, blocks, func(s *scratch, block int) {
-		own := partials[block*len(pieces):]
-		s.queries.Rows = own[0].Rows
-		addPieces(s, out[block*step*w.Width():], pieces, w, func(i int) simd.Block[float64] { return own[i] })
+		sums := partials[block*len(pieces):]
+		s.queries.Rows = sums[0].Rows
+		addPieces(s, out[block*step*w.Width():], pieces, w, func(i int) simd.Block[float64] { return sums[i] })
 	})
 }
 
@@ -139,7 +146,12 @@ func (k kernelSums) Gather(rows []int) ([]float64, error) {
 	return k.x.host.Gather(rows), nil
 }
 
-func (k kernelSums) Sums(w ops.KernelWeights) ([]float64, error) { return finiteSums[float64](k, w) }
+func (k kernelSums) Sums(w ops.KernelWeights) ([]float64, error) {
+	if size := k.x.Rows * w.Width(); size <= len(w.Spare) {
+		return finiteSums(k, w, w.Spare[:size])
+	}
+	return finiteSums(k, w, hugepage.Unzeroed[float64](k.x.Rows*w.Width()))
+}
 
 func (k kernelSums) Transform(w ops.KernelWeights) (*matrix.Storage, error) {
 	if k.x.Float32 {
@@ -149,15 +161,14 @@ func (k kernelSums) Transform(w ops.KernelWeights) (*matrix.Storage, error) {
 }
 
 func transform[Out matrix.Float](k kernelSums, w ops.KernelWeights) (*matrix.Storage, error) {
-	out, err := finiteSums[Out](k, w)
+	out, err := finiteSums(k, w, hugepage.Unzeroed[Out](k.x.Rows*w.Width()))
 	if err != nil {
 		return nil, err
 	}
 	return matrix.OnHost(matrix.HostOf(k.x.Rows, w.Width(), w.Width(), out)), nil
 }
 
-func finiteSums[Out matrix.Float](k kernelSums, w ops.KernelWeights) ([]Out, error) {
-	out := hugepage.Unzeroed[Out](k.x.Rows * w.Width())
+func finiteSums[Out matrix.Float](k kernelSums, w ops.KernelWeights, out []Out) ([]Out, error) {
 	if err := sumInto(k.ctx, k.references, parallel.Workers(), out, k.x, w); err != nil {
 		return nil, err
 	}

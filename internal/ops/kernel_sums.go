@@ -30,6 +30,8 @@ type KernelWeights struct {
 	// OffDiagonal leaves reference i out of the sums of query i, where the queries are numbered from FirstQuery.
 	OffDiagonal bool
 	FirstQuery  int
+	// Spare is memory that the CPU's Sums returns its result in, if it is long enough. It saves a small query an allocation.
+	Spare []float64
 }
 
 // Groups returns the number of groups, which is 1 without Starts.
