@@ -23,7 +23,7 @@ func largeModel(ctx context.Context, t *testing.T, spec estimator.Spec, x *mat.D
 	rows, cols := x.Dims()
 	settings := reflect.New(reflect.TypeOf(spec.Settings).Elem()).Elem()
 	for name, value := range map[string]int{"NClusters": cols, "NComponents": cols, "MaxIter": 1} {
-		if field := settings.FieldByName(name); field.IsValid() && field.CanInt() && spec.Name != "UMAP" {
+		if field := settings.FieldByName(name); field.IsValid() && field.CanInt() && spec.Task != estimator.Embedding {
 			field.SetInt(int64(value))
 		}
 	}

@@ -39,12 +39,12 @@ func fitGroups(e class) string {
 	if estimator.Describe(e.blank()).Supports.Has(estimator.Target) {
 		target = "--target y "
 	}
-	if e.name == "ColumnTransformer" { // its defaults drop every column
-		target += "--set remainder=StandardScaler "
-	}
-	if e.name == "LocalOutlierFactor" { // which otherwise takes no new rows
-		target += "--set novelty=true "
-	}
+	target += map[string]string{
+		"ColumnTransformer":  "--set remainder=StandardScaler ", // its defaults drop every column
+		"LocalOutlierFactor": "--set novelty=true ",             // or it takes no new rows
+		"SVC":                "--set probability=true ",
+		"TSNE":               "--set perplexity=5 ", // which must be less than the number of rows
+	}[e.name]
 	return "fit " + e.name + " groups.csv --select a,b,c --backend cpu " + target
 }
 

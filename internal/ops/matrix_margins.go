@@ -63,7 +63,7 @@ type MarginLoss interface {
 // PackVectors copies the vectors of a [MarginLoss] to one slice: the coefficients of each, and then the biases.
 func PackVectors(vectors [][]float64) []float64 {
 	cols := len(vectors[0]) - 1
-	packed := hostmemory.Make[float64](len(vectors)*(cols+1))
+	packed := hostmemory.Make[float64](len(vectors) * (cols + 1))
 	for k, v := range vectors {
 		copy(packed[k*cols:], v[:cols])
 		packed[len(vectors)*cols+k] = v[cols]

@@ -121,7 +121,8 @@ func TestStatisticsSkipMissingValuesAndRowsOfNoWeight(t *testing.T) {
 			}
 			got := found[col]
 			approx.Slices(t, []float64{repeated[0] + mean, variance}, []float64{got.Mean, got.Variance}, approx.Tolerance{Rel: 1e-11})
-			got.Mean, got.Variance = 0, 0
+			assert.Equal(t, got.Mean, got.Mean+got.Residual, "the residual is below the mean's last place")
+			got.Mean, got.Variance, got.Residual = 0, 0, 0
 			assert.Equal(t, tabular.Statistics{
 				Count: len(present(rows, col)), Weight: float64(len(repeated)), Min: slices.Min(repeated), Max: slices.Max(repeated), Whole: col == code,
 			}, got)
