@@ -33,9 +33,12 @@ func linearSVMJob(loss svm.Loss, count int) job {
 				return svm.LinearSVR{Loss: loss}.Fit(ctx, in.x, in.y)
 			}
 			if count > 0 {
-				classes := in.classes(count)
+				classes, settings := in.classes(count), svm.LinearSVC{Loss: loss}
+				if loss == svm.HingeLoss && in.x.IsSparse() {
+					settings.Tol = new(1e-6) // since such a fit ends at a gap of Tol/100, and is judged to 1e-8
+				}
 				fit = func(ctx context.Context, in inputs) (fitted, error) {
-					return svm.LinearSVC{Loss: loss}.Fit(ctx, in.x, classes)
+					return settings.Fit(ctx, in.x, classes)
 				}
 			}
 			return task{words: []any{"linear-svm", loss, count}, run: func(ctx context.Context, in inputs) (func() outcome, error) {
