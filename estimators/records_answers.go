@@ -27,7 +27,8 @@ func (m *RecordModel) predictRow(x []float64) (p Prediction, err error) {
 		if err == nil {
 			err = method.PredictProbaRow(probabilities, x)
 		}
-		if errors.Is(err, errors.ErrUnsupported) {
+		// The library's models have a row form of each query, so they have no probabilities at all. A user's may have them for a matrix.
+		if _, own := final.(estimator.Model); own && errors.Is(err, errors.ErrUnsupported) {
 			return m.labelled(p.Label, nil), nil
 		}
 		return m.labelled(p.Label, probabilities), err

@@ -209,3 +209,29 @@ func BenchmarkOneRecord(b *testing.B) {
 		}
 	})
 }
+
+// batchProbabilities is a user's classifier that labels one row, but gives probabilities only for a matrix.
+type (
+	batchProbabilities      struct{}
+	batchProbabilitiesModel struct{ someMethods }
+	someMethods             interface {
+		Classes() []int
+		Predict(context.Context, mat.Matrix) ([]int, error)
+		PredictRow([]float64) (int, error)
+		PredictProba(context.Context, mat.Matrix) (*mat.Dense, error)
+	}
+)
+
+func (batchProbabilities) Fit(ctx context.Context, x mat.Matrix, y []int, opts ...estimators.FitOption) (*batchProbabilitiesModel, error) {
+	model, err := estimators.LogisticRegression{}.Fit(ctx, x, y, opts...)
+	return &batchProbabilitiesModel{model}, err
+}
+
+func TestARecordGetsProbabilitiesFromAUsersBatchMethod(t *testing.T) {
+	ctx := gputest.CPU(t)
+	x, records, labels := people(t, 60)
+	model := must(estimators.PipeSupervised(estimators.TableVectorizer{}, batchProbabilities{}).Fit(ctx, x, labels))(t)
+	want := must(model.PredictProba(ctx, x))(t)
+	got := must(must(estimators.NewRecordModel(model))(t).Predict(ctx, records[3]))(t)
+	assert.Equal(t, map[string]float64{"0": want.At(3, 0), "1": want.At(3, 1)}, got.Probabilities)
+}
