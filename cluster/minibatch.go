@@ -76,7 +76,8 @@ func (m *MiniBatchKMeansModel) fit(ctx context.Context, p estimator.Problem) err
 //		if model, err = settings.PartialFit(ctx, model, batch); err != nil { ... }
 //	}
 //
-// After an error it returns previous, so that a bad batch loses nothing. It takes the options of Fit.
+// After an error it returns previous, so that a bad batch loses nothing; so does a later batch of no weight, with no error.
+// It takes the options of Fit.
 func (k MiniBatchKMeans) PartialFit(ctx context.Context, previous *MiniBatchKMeansModel, batch mat.Matrix, opts ...data.FitOption) (*MiniBatchKMeansModel, error) {
 	m := &MiniBatchKMeansModel{settings: k}
 	return estimator.PartialFit(ctx, m, previous, query.OrZero(previous).takes(), batch, opts, func(ctx context.Context, p estimator.Problem) (err error) {
