@@ -28,7 +28,7 @@ type Call struct {
 // before, and nil removes that.
 //
 // observe runs on the goroutine of the call, before that returns, and ctx has the values of the call's context. So it must be
-// quick, and safe for concurrent use. It must not use the call's matrix or collection, which may be locked. See docs/monitoring.md.
+// quick, and safe for concurrent use. It must not use the call's matrix or collection, which may be locked. See docs/profiling.md.
 func SetObserver(observe func(ctx context.Context, call Call)) {
 	if observe == nil {
 		profile.SetObserver(nil)

@@ -11,7 +11,7 @@ import (
 )
 
 // HistGradientBoostingClassifier is the settings of a classifier that adds up small trees, each fitted to the gradient of
-// the log loss of those before it. The zero value is scikit-learn's default. See docs/boosting.md.
+// the log loss of those before it. The zero value is scikit-learn's default. See docs/trees.md.
 type HistGradientBoostingClassifier struct {
 	_ [0]func()
 	// LearningRate multiplies each tree's values. Zero means 0.1.

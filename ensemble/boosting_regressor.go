@@ -27,7 +27,7 @@ var treeLosses = map[Loss]ops.TreeLoss{
 }
 
 // HistGradientBoostingRegressor is the settings of a regressor that adds up small trees, each fitted to the gradient of
-// the loss of those before it. The zero value is scikit-learn's default. See docs/boosting.md.
+// the loss of those before it. The zero value is scikit-learn's default. See docs/trees.md.
 type HistGradientBoostingRegressor struct {
 	_ [0]func()
 	// Loss is what the fit minimises. Empty means SquaredErrorLoss.

@@ -32,7 +32,7 @@ func (t *trees) shapleyPlan() (*ops.ShapleyPlan, error) {
 func (t *trees) NContributions() int { return t.outputs() * (t.cols + 1) }
 
 // Contributions returns the TreeSHAP values of each row of x. For each of the model's outputs in turn, a row has a value for
-// each column of the fit and then the bias, and these add up to that output's raw score. docs/explaining.md has the outputs
+// each column of the fit and then the bias, and these add up to that output's raw score. docs/trees.md has the outputs
 // and scores of each model.
 func (t *trees) Contributions(ctx context.Context, method string, takes query.Input, x mat.Matrix) (*mat.Dense, error) {
 	return query.Matrix(ctx, method, takes, x, func(input *data.Matrix, rows int) (*mat.Dense, error) {

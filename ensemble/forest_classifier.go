@@ -24,7 +24,7 @@ const (
 )
 
 // RandomForestClassifier is the settings of a classifier that averages the probabilities of deep trees, each grown from a
-// random sample of the rows. The zero value is scikit-learn's default. See docs/forests.md.
+// random sample of the rows. The zero value is scikit-learn's default. See docs/trees.md.
 type RandomForestClassifier struct {
 	_ [0]func()
 	// NEstimators is the number of trees. Zero means 100.

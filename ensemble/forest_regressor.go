@@ -12,7 +12,7 @@ import (
 )
 
 // RandomForestRegressor is the settings of a regressor that averages deep trees, each grown from a random sample of the rows
-// to lower the squared error. The zero value is scikit-learn's default. See docs/forests.md.
+// to lower the squared error. The zero value is scikit-learn's default. See docs/trees.md.
 type RandomForestRegressor struct {
 	_ [0]func()
 	// NEstimators is the number of trees. Zero means 100.

@@ -409,7 +409,7 @@ func (m *HistGradientBoostingClassifierModel) NContributions() int {
 }
 
 // Contributions returns the TreeSHAP values of each row of x. For each of the model's outputs in turn, a row has a value for
-// each column of the fit and then the bias, and these add up to that output's raw score. docs/explaining.md has the outputs
+// each column of the fit and then the bias, and these add up to that output's raw score. docs/trees.md has the outputs
 // and scores of each model.
 func (m *HistGradientBoostingClassifierModel) Contributions(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 	return query.OrZero(m).boostedClassifier.classifier.supervised.trees.Contributions(ctx, "HistGradientBoostingClassifier.Contributions", query.OrZero(m).takes(), x)
@@ -485,7 +485,7 @@ func (m *HistGradientBoostingRegressorModel) NContributions() int {
 }
 
 // Contributions returns the TreeSHAP values of each row of x. For each of the model's outputs in turn, a row has a value for
-// each column of the fit and then the bias, and these add up to that output's raw score. docs/explaining.md has the outputs
+// each column of the fit and then the bias, and these add up to that output's raw score. docs/trees.md has the outputs
 // and scores of each model.
 func (m *HistGradientBoostingRegressorModel) Contributions(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 	return query.OrZero(m).regressor.supervised.trees.Contributions(ctx, "HistGradientBoostingRegressor.Contributions", query.OrZero(m).takes(), x)
@@ -597,7 +597,7 @@ func (m *ImportedClassifierModel) NContributions() int {
 }
 
 // Contributions returns the TreeSHAP values of each row of x. For each of the model's outputs in turn, a row has a value for
-// each column of the fit and then the bias, and these add up to that output's raw score. docs/explaining.md has the outputs
+// each column of the fit and then the bias, and these add up to that output's raw score. docs/trees.md has the outputs
 // and scores of each model.
 func (m *ImportedClassifierModel) Contributions(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 	return query.OrZero(m).boostedClassifier.classifier.supervised.trees.Contributions(ctx, "ImportedClassifier.Contributions", query.OrZero(m).takes(), x)
@@ -681,7 +681,7 @@ func (m *ImportedRegressorModel) NContributions() int {
 }
 
 // Contributions returns the TreeSHAP values of each row of x. For each of the model's outputs in turn, a row has a value for
-// each column of the fit and then the bias, and these add up to that output's raw score. docs/explaining.md has the outputs
+// each column of the fit and then the bias, and these add up to that output's raw score. docs/trees.md has the outputs
 // and scores of each model.
 func (m *ImportedRegressorModel) Contributions(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 	return query.OrZero(m).multiRegressor.regressor.supervised.trees.Contributions(ctx, "ImportedRegressor.Contributions", query.OrZero(m).takes(), x)
@@ -781,7 +781,7 @@ func (m *IsolationForestModel) NContributions() int {
 }
 
 // Contributions returns the TreeSHAP values of each row of x. For each of the model's outputs in turn, a row has a value for
-// each column of the fit and then the bias, and these add up to that output's raw score. docs/explaining.md has the outputs
+// each column of the fit and then the bias, and these add up to that output's raw score. docs/trees.md has the outputs
 // and scores of each model.
 func (m *IsolationForestModel) Contributions(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 	return query.OrZero(m).detector.trees.Contributions(ctx, "IsolationForest.Contributions", query.OrZero(m).takes(), x)
@@ -868,7 +868,7 @@ func (m *RandomForestClassifierModel) NContributions() int {
 }
 
 // Contributions returns the TreeSHAP values of each row of x. For each of the model's outputs in turn, a row has a value for
-// each column of the fit and then the bias, and these add up to that output's raw score. docs/explaining.md has the outputs
+// each column of the fit and then the bias, and these add up to that output's raw score. docs/trees.md has the outputs
 // and scores of each model.
 func (m *RandomForestClassifierModel) Contributions(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 	return query.OrZero(m).classifier.supervised.trees.Contributions(ctx, "RandomForestClassifier.Contributions", query.OrZero(m).takes(), x)
@@ -934,7 +934,7 @@ func (m *RandomForestRegressorModel) NContributions() int {
 }
 
 // Contributions returns the TreeSHAP values of each row of x. For each of the model's outputs in turn, a row has a value for
-// each column of the fit and then the bias, and these add up to that output's raw score. docs/explaining.md has the outputs
+// each column of the fit and then the bias, and these add up to that output's raw score. docs/trees.md has the outputs
 // and scores of each model.
 func (m *RandomForestRegressorModel) Contributions(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 	return query.OrZero(m).regressor.supervised.trees.Contributions(ctx, "RandomForestRegressor.Contributions", query.OrZero(m).takes(), x)

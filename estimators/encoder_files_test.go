@@ -85,7 +85,7 @@ func useEncoder(ctx context.Context, model estimator.Model, x *data.Matrix) {
 	}
 }
 
-// The scores are those of scikit-learn's equivalent pipeline, which docs/encoders.md describes, on every fourth row.
+// The scores are those of scikit-learn's equivalent pipeline, which docs/performance.md describes, on every fourth row.
 func TestTableVectorizerScoresRealTablesAsScikitLearnDoes(t *testing.T) {
 	for _, c := range []struct {
 		file, target string

@@ -101,7 +101,7 @@ func describeCard(stdout io.Writer, card *cuda.Attributes) {
 	}
 	if card.SlowFloat64() {
 		say("slow float64, at 1/%d of float32: expect less gain on linear models, decompositions, silhouettes and Manhattan distances,", card.Float64Ratio)
-		say("  which Auto leaves on the CPU where that is faster; see docs/slow-float64.md")
+		say("  which Auto leaves on the CPU where that is faster; see docs/hardware.md")
 	} else {
 		say("a data-centre card with fast float64")
 	}

@@ -5,7 +5,7 @@ import "github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 // Matrix is the passes over one matrix that linear models, decompositions and scalers need.
 //
 // All arithmetic is float64, except in a [Softmax], on x - origin, where a nil origin is zero. Weights are the scaled ones.
-// A GPU whose float64 is slow has substitutes for it, whose accuracy docs/slow-float64.md states.
+// A GPU whose float64 is slow has substitutes for it, whose accuracy docs/hardware.md states.
 // Sums over rows repeat to the bit on one device, for any number of cores, and agree between back ends
 // up to round-off. The result for one row is the same bits everywhere.
 //

@@ -3,15 +3,39 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/testing/release/listing"
 )
 
-func TestThePageIsFresh(t *testing.T) {
-	got, err := os.ReadFile(filepath.Join(listing.Root(t), "docs", "support.md"))
+func readPage(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(listing.Root(t), "docs", name))
 	require.NoError(t, err)
-	require.Equal(t, page(), string(got), "run go generate ./estimators")
+	return string(text)
+}
+
+func TestThePageIsFresh(t *testing.T) {
+	require.Equal(t, page(), readPage(t, "support.md"), "run go generate ./estimators")
+}
+
+func TestEachEstimatorIsOnThePageThatItLinksTo(t *testing.T) {
+	for _, m := range models() {
+		name := estimator.Describe(m).Name
+		assert.True(t, strings.Contains(readPage(t, pageOf(m)), name), "%s does not name %s; see pages.go", pageOf(m), name)
+	}
+}
+
+// The page says so.
+func TestEveryEstimatorOfCumlAccelIsHere(t *testing.T) {
+	var ours []string
+	for _, m := range models() {
+		ours = append(ours, estimator.Describe(m).Name)
+	}
+	assert.Subset(t, ours, inCuml)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// Saved is a calibrated file as the arrays of a model file, which docs/neighbors.md lists. With no file they are all empty.
+// Saved is a calibrated file as the arrays of a model file, which docs/files.md lists. With no file they are all empty.
 type Saved struct {
 	origin, scale     []float64
 	rows, groups      savedLists

@@ -29,7 +29,7 @@ type attributes struct {
 	Segments int    `json:"n_segments"`
 }
 
-// savedPart is a part, or the buffer, as the arrays that docs/collections.md lists.
+// savedPart is a part, or the buffer, as the arrays that docs/files.md lists.
 type savedPart struct {
 	ids  savedIDs
 	rows matrix.Host
