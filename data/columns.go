@@ -90,23 +90,23 @@ func gatherNamed(columns []column.Column) (*Matrix, error) {
 	return matrix.WithSchema(matrix.Wrap[Matrix](matrix.OnHost(host)), s), nil
 }
 
-// WithNames returns x with a name for each column, and so with a schema. If it has one, its fields are renamed and keep
+// NameColumns returns x with a name for each column, and so with a schema. If it has one, its fields are renamed and keep
 // their kinds. The rows are shared as [FromMatrix] shares them, so closing either matrix closes both.
-func WithNames(x mat.Matrix, names ...string) (_ *Matrix, err error) {
+func NameColumns(x mat.Matrix, names ...string) (_ *Matrix, err error) {
 	defer hostmemory.Guard().Recover(&err)
 	m, err := FromMatrix(x)
 	if err == nil {
 		err = checkNames(names)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("WithNames: %w", err)
+		return nil, fmt.Errorf("NameColumns: %w", err)
 	}
 	fields := slices.Clone(matrix.SchemaOf(m).All())
 	if _, cols := m.Dims(); fields == nil || len(names) != len(fields) {
 		fields = matrix.SchemaOf(m).Columns(cols)
 	}
 	if len(names) != len(fields) {
-		return nil, fmt.Errorf("WithNames: %w", &ShapeError{What: "number of names", Got: len(names), Want: len(fields)})
+		return nil, fmt.Errorf("NameColumns: %w", &ShapeError{What: "number of names", Got: len(names), Want: len(fields)})
 	}
 	for i, name := range names {
 		fields[i].Name = name

@@ -36,20 +36,20 @@ func TestFromColumns(t *testing.T) {
 
 func TestWithNames(t *testing.T) {
 	plain := mat.NewDense(1, 2, []float64{1, 2})
-	x, err := data.WithNames(plain, "a", "b")
+	x, err := data.NameColumns(plain, "a", "b")
 	require.NoError(t, err)
 	assert.True(t, mat.Equal(plain, x))
 	assert.Equal(t, []data.Field{{Name: "a", Kind: data.Number, Width: 1}, {Name: "b", Kind: data.Number, Width: 1}}, x.Schema())
 
 	cities, err := data.FromColumns(data.Column("city", []string{"Lima"}))
 	require.NoError(t, err)
-	towns, err := data.WithNames(cities, "town")
+	towns, err := data.NameColumns(cities, "town")
 	require.NoError(t, err)
 	assert.Equal(t, []data.Field{{Name: "town", Kind: data.Category, Width: 1, Categories: []string{"Lima"}}}, towns.Schema())
 	assert.Equal(t, "city", cities.Schema()[0].Name)
 
 	for _, names := range [][]string{nil, {"a"}, {"a", "a"}, {"a", ""}} {
-		_, err := data.WithNames(plain, names...)
+		_, err := data.NameColumns(plain, names...)
 		assert.ErrorIs(t, err, data.ErrInvalidInput, "%q", names)
 	}
 }

@@ -31,10 +31,10 @@ type HistGradientBoostingClassifier struct {
 	// MaxBins is the most bins for a column's values, from 2 to 255. Zero means 255.
 	MaxBins int
 
-	// CategoricalFeatures and CategoricalNames list columns of numbers, by position and by name, that are codes of
+	// CategoricalFeatures and CategoricalByName list columns of numbers, by position and by name, that are codes of
 	// categories. Those that a table's schema calls categories need no listing.
 	CategoricalFeatures []int
-	CategoricalNames    []string
+	CategoricalByName   []string
 	// MonotonicCst has an entry for each column: 1 if predictions may only rise with it, -1 if they may only fall, and
 	// otherwise 0. MonotonicByName may take its place, and list only some.
 	MonotonicCst    []int

@@ -18,7 +18,7 @@ func (s boostingSettings) columnRules(p estimator.Problem, loss ops.TreeLoss) (c
 			return nil, nil, err
 		}
 	}
-	if categorical, err = categoricalColumns(p, s.CategoricalFeatures, s.CategoricalNames); err != nil {
+	if categorical, err = categoricalColumns(p, s.CategoricalFeatures, s.CategoricalByName); err != nil {
 		return nil, nil, err
 	}
 	if monotone, err = s.monotoneColumns(p); err != nil {

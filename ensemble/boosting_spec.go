@@ -15,7 +15,7 @@ type boostingSettings struct {
 	MaxIter, MaxLeafNodes, MaxDepth, MinSamplesLeaf, MaxBins int
 
 	CategoricalFeatures, MonotonicCst []int
-	CategoricalNames                  []string
+	CategoricalByName                 []string
 	MonotonicByName                   map[string]int
 	InteractionCst                    [][]int
 	MaxInteractions                   int
@@ -63,7 +63,7 @@ func boostingParams(settings any) param.List {
 		{Name: "tol", Field: field("Tol"), Range: param.NotNegative, Also: []param.Spelling{{Note: "1e-7, times the first loss if that is under 1"}}},
 		param.RandomState(field("RandomState").(*uint64)),
 		param.IgnoredChoice("scoring", "loss"),
-	}, binningParams(field("MaxBins").(*int), field("CategoricalFeatures").(*[]int), field("CategoricalNames").(*[]string))...)
+	}, binningParams(field("MaxBins").(*int), field("CategoricalFeatures").(*[]int), field("CategoricalByName").(*[]string))...)
 }
 
 // check applies the rules that need no data.

@@ -61,7 +61,7 @@ func TestBoostingPredictsAConstantTargetExactly(t *testing.T) {
 
 func TestBoostingIsMonotoneUnderEveryLoss(t *testing.T) {
 	s, test := drawBoostingRows(2, 800, 4), drawBoostingRows(3, 300, 4)
-	named, err := data.WithNames(s.x, "a", "b", "c", "d")
+	named, err := data.NameColumns(s.x, "a", "b", "c", "d")
 	require.NoError(t, err)
 	higher := mat.DenseCopyOf(test.x)
 	higher.Apply(func(_, col int, v float64) float64 { return v + []float64{0, 0, 0.2, -0.3}[col] }, higher)
@@ -135,7 +135,7 @@ func TestBoostingNamesWhatIsWrong(t *testing.T) {
 		"a whole number of rows":                 boostedRegressor{ValidationFraction: new(1.5)},
 		"fewer than the rows":                    boostedRegressor{ValidationFraction: new(60.0), EarlyStopping: new(true)},
 		"CategoricalFeatures":                    boostedRegressor{CategoricalFeatures: []int{4}},
-		"the columns of X have no names":         boostedRegressor{CategoricalNames: []string{"zip"}},
+		"the columns of X have no names":         boostedRegressor{CategoricalByName: []string{"zip"}},
 		"must be a whole number":                 boostedRegressor{CategoricalFeatures: []int{3}},
 		"InteractionCst":                         boostedRegressor{InteractionCst: [][]int{{0, -1}}},
 		"each of the 4 columns":                  boostedRegressor{MonotonicCst: []int{1}},

@@ -10,7 +10,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// binningParams declares the settings MaxBins, CategoricalFeatures and CategoricalNames. The command takes the last two
+// binningParams declares the settings MaxBins, CategoricalFeatures and CategoricalByName. The command takes the last two
 // under one name, and a mask too, as scikit-learn does.
 func binningParams(maxBins *int, positions *[]int, names *[]string) param.List {
 	mask := new([]bool)
@@ -29,7 +29,7 @@ func binningParams(maxBins *int, positions *[]int, names *[]string) param.List {
 	}
 }
 
-// categoricalColumns returns whether the settings CategoricalFeatures and CategoricalNames list each column.
+// categoricalColumns returns whether the settings CategoricalFeatures and CategoricalByName list each column.
 func categoricalColumns(p estimator.Problem, positions []int, names []string) ([]bool, error) {
 	if err := checkPositions("CategoricalFeatures", positions, p.Cols); err != nil {
 		return nil, err
@@ -38,7 +38,7 @@ func categoricalColumns(p estimator.Problem, positions []int, names []string) ([
 	for _, col := range positions {
 		categorical[col] = true
 	}
-	return categorical, eachNamed(p, "CategoricalNames", names, func(_ string, col int) { categorical[col] = true })
+	return categorical, eachNamed(p, "CategoricalByName", names, func(_ string, col int) { categorical[col] = true })
 }
 
 func checkPositions(setting string, positions []int, cols int) error {

@@ -16,7 +16,7 @@ import (
 func newForestFit(p *estimator.Problem, settings any) (f *forest.Fit, err error) {
 	s := settingsOf[forest.Settings](settings)
 	f = &forest.Fit{Settings: s, Schema: p.Schema, Report: p.Report}
-	if f.Categorical, err = categoricalColumns(*p, s.CategoricalFeatures, s.CategoricalNames); err == nil {
+	if f.Categorical, err = categoricalColumns(*p, s.CategoricalFeatures, s.CategoricalByName); err == nil {
 		err = f.SetInput(p.Input, p.Weights)
 	}
 	p.Input, p.Weights = f.Input, f.Weights

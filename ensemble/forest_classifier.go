@@ -62,10 +62,10 @@ type RandomForestClassifier struct {
 
 	// MaxBins is the most bins for a column's values, from 2 to 255. Zero means 255.
 	MaxBins int
-	// CategoricalFeatures and CategoricalNames list columns of numbers, by position and by name, that are codes of
+	// CategoricalFeatures and CategoricalByName list columns of numbers, by position and by name, that are codes of
 	// categories. Those that a table's schema calls categories need no listing.
 	CategoricalFeatures []int
-	CategoricalNames    []string
+	CategoricalByName   []string
 
 	// ClassWeight multiplies the weights of the rows that have a label. Labels left out keep theirs.
 	ClassWeight map[int]float64

@@ -48,10 +48,10 @@ type RandomForestRegressor struct {
 
 	// MaxBins is the most bins for a column's values, from 2 to 255. Zero means 255.
 	MaxBins int
-	// CategoricalFeatures and CategoricalNames list columns of numbers, by position and by name, that are codes of
+	// CategoricalFeatures and CategoricalByName list columns of numbers, by position and by name, that are codes of
 	// categories. Those that a table's schema calls categories need no listing.
 	CategoricalFeatures []int
-	CategoricalNames    []string
+	CategoricalByName   []string
 }
 
 // RandomForestRegressorModel is the result of [RandomForestRegressor.Fit]. It never changes, holds no device memory, and is

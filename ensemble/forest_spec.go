@@ -55,7 +55,7 @@ func describeForest(settings, rule, fraction any) estimator.Spec {
 		{Name: "max_samples", Field: field("MaxSamples"), Range: count, Also: param.OrNull(), OmitDefault: true},
 		{Name: "sample_fraction", Command: "max_samples", Field: field("SampleFraction"), Range: param.Positive, Also: param.OrWhole(), OmitDefault: true},
 	}
-	params = append(params, binningParams(field("MaxBins").(*int), field("CategoricalFeatures").(*[]int), field("CategoricalNames").(*[]string))...)
+	params = append(params, binningParams(field("MaxBins").(*int), field("CategoricalFeatures").(*[]int), field("CategoricalByName").(*[]string))...)
 	params = append(params, param.RandomState(field("RandomState").(*uint64)), param.IgnoredJobs())
 	return estimator.Spec{Supports: estimator.OfRowSums, Accepts: query.AnyTable, Params: params}
 }

@@ -148,7 +148,7 @@ func TestPipelinesAndRecordsScoreOutliers(t *testing.T) {
 		for i, label := range []int{1, -1} {
 			p, err := served.Predict(ctx, records[i])
 			require.NoError(t, err)
-			assert.Equal(t, estimators.Prediction{Label: label, Class: fmt.Sprint(label), Score: scores[i]}, p)
+			assert.Equal(t, estimators.Prediction{Label: label, ClassName: fmt.Sprint(label), Score: scores[i]}, p)
 		}
 	}
 }

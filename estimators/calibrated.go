@@ -22,8 +22,8 @@ type CalibrationMethod string
 
 // The methods of calibration.
 const (
-	Sigmoid  CalibrationMethod = "sigmoid"  // Platt scaling, which has two parameters for each class
-	Isotonic CalibrationMethod = "isotonic" // any rising curve; it overfits with fewer than about a thousand rows
+	SigmoidCalibration  CalibrationMethod = "sigmoid"  // Platt scaling, which has two parameters for each class
+	IsotonicCalibration CalibrationMethod = "isotonic" // any rising curve; it overfits with fewer than about a thousand rows
 )
 
 // CalibratedClassifierCV makes a classifier's probabilities match how often it is right. For each class it fits a curve to the
@@ -32,7 +32,7 @@ type CalibratedClassifierCV struct {
 	_ [0]func()
 	// Estimator is the classifier or pipeline, from [Any]. Its model needs Classes, and DecisionFunction or PredictProba.
 	Estimator Candidate[[]int]
-	// Method is [Sigmoid] if it is empty.
+	// Method is [SigmoidCalibration] if it is empty.
 	Method CalibrationMethod
 	// CV makes the splits, which are stratified.
 	CV KFold
@@ -48,7 +48,7 @@ func (c CalibratedClassifierCV) Fit(ctx context.Context, x mat.Matrix, y []int, 
 	defer hostmemory.Guard().Recover(&err)
 	const method = "CalibratedClassifierCV.Fit"
 	m := &CalibratedClassifierCVModel{classes: classes.Encode(y).Labels}
-	m.settings.Method, m.settings.NoEnsemble = cmp.Or(c.Method, Sigmoid), c.NoEnsemble
+	m.settings.Method, m.settings.NoEnsemble = cmp.Or(c.Method, SigmoidCalibration), c.NoEnsemble
 	splits, err := c.splits(y, len(m.classes))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", method, err)
@@ -64,7 +64,7 @@ func (c CalibratedClassifierCV) Fit(ctx context.Context, x mat.Matrix, y []int, 
 }
 
 func (c CalibratedClassifierCV) splits(y []int, classes int) ([]Split, error) {
-	switch err := valid.OneOf("Method", c.Method, Sigmoid, Isotonic); {
+	switch err := valid.OneOf("Method", c.Method, SigmoidCalibration, IsotonicCalibration); {
 	case err != nil:
 		return nil, err
 	case c.Estimator == nil:
@@ -146,7 +146,7 @@ func (m *CalibratedClassifierCVModel) addMember(member calibratedMember, samples
 	for class, ofClass := range samples {
 		switch {
 		case len(ofClass) == 0 || !m.needsCurve(member, class):
-		case m.settings.Method == Isotonic:
+		case m.settings.Method == IsotonicCalibration:
 			member.curves[class] = calibrate.FitIsotonic(ofClass)
 		default:
 			member.curves[class] = calibrate.FitSigmoid(ofClass)

@@ -115,7 +115,7 @@ func (s *savedCalibration) restore(depth int) (*CalibratedClassifierCVModel, err
 	files, filesFit := cutInto(s.files, s.fileSizes)
 	curves, curvesFit := cutInto(s.curves, s.curveSizes)
 	switch {
-	case m.settings.Method != Sigmoid && m.settings.Method != Isotonic:
+	case m.settings.Method != SigmoidCalibration && m.settings.Method != IsotonicCalibration:
 		return nil, fmt.Errorf("%w: its method is %.40q", ErrDamagedFile, m.settings.Method)
 	case len(m.classes) < 2 || !slices.Equal(m.classes, slices.Compact(slices.Sorted(slices.Values(m.classes)))):
 		return nil, fmt.Errorf("%w: it needs at least 2 classes, in increasing order", ErrDamagedFile)
@@ -161,7 +161,7 @@ func (m *CalibratedClassifierCVModel) check() error {
 			case len(curve) == 0:
 			case !valid.Finite(curve...):
 				return valid.ErrOverflow
-			case !m.needsCurve(member, class), m.settings.Method == Sigmoid && len(curve) != 2, m.settings.Method == Isotonic && !calibrate.Isotonic(curve).IsValid():
+			case !m.needsCurve(member, class), m.settings.Method == SigmoidCalibration && len(curve) != 2, m.settings.Method == IsotonicCalibration && !calibrate.Isotonic(curve).IsValid():
 				return fmt.Errorf("the curve of class %d is malformed", m.classes[class])
 			}
 		}

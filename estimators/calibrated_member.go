@@ -56,7 +56,7 @@ func (m *CalibratedClassifierCVModel) logsAt(member calibratedMember, scores []f
 	switch curve := member.curves[class]; {
 	case len(curve) == 0:
 		return math.Inf(-1), 0
-	case m.settings.Method == Isotonic:
+	case m.settings.Method == IsotonicCalibration:
 		return calibrate.Isotonic(curve).Logs(member.scoreOf(scores, class))
 	default:
 		return calibrate.Sigmoid(curve).Logs(member.scoreOf(scores, class))

@@ -28,7 +28,7 @@ func (m *CalibratedClassifierCVModel) calibratedSpec() estimator.Spec {
 		Name: calibratedName, Task: estimator.Classification, Settings: &m.settings, Cols: &m.cols, Placement: &m.placement, Names: &m.names,
 		Accepts: query.Sparse, // its members decide what to do with them
 		Params: param.List{
-			{Name: "method", Field: &m.settings.Method, Default: Sigmoid, Choices: param.Words(Sigmoid, Isotonic)},
+			{Name: "method", Field: &m.settings.Method, Default: SigmoidCalibration, Choices: param.Words(SigmoidCalibration, IsotonicCalibration)},
 			{Name: "ensemble", Field: &m.settings.NoEnsemble, Inverted: true},
 		},
 		State: []estimator.Attribute{

@@ -26,7 +26,7 @@ type calibration = estimators.CalibratedClassifierCV
 func TestCalibratedRowsMatchBatches(t *testing.T) {
 	ctx := gputest.CPU(t)
 	for _, classes := range []int{2, 3} {
-		for family, method := range map[string]estimators.CalibrationMethod{"logistic": estimators.Sigmoid, "neighbors": estimators.Isotonic} {
+		for family, method := range map[string]estimators.CalibrationMethod{"logistic": estimators.SigmoidCalibration, "neighbors": estimators.IsotonicCalibration} {
 			x, y := overlapping(t, 40, classes)
 			model := fitSupervised(ctx, t, calibration{Estimator: referenceClassifiers[family], Method: method}, x, y)
 			row, row32, query := []float64{0.75, -0.5}, []float32{0.75, -0.5}, mat.NewDense(1, 2, []float64{0.75, -0.5})
@@ -61,7 +61,7 @@ func TestACalibratedModelKeepsItsNamesThroughAFile(t *testing.T) {
 	swapped, err := data.FromMatrix(mat.NewDense(1, 2, []float64{plain.At(0, 1), plain.At(0, 0)}))
 	require.NoError(t, err)
 	pipeline := estimators.Any(estimators.PipeSupervised(estimators.StandardScaler{}, estimators.LogisticRegression{}))
-	for _, method := range []estimators.CalibrationMethod{estimators.Sigmoid, estimators.Isotonic} {
+	for _, method := range []estimators.CalibrationMethod{estimators.SigmoidCalibration, estimators.IsotonicCalibration} {
 		model := fitSupervised(ctx, t, calibration{Estimator: pipeline, Method: method}, x, y, estimators.WithClassNames([]string{"a", "b", "c"}))
 		require.NoError(t, estimators.Save(path, model))
 		loaded := load[estimators.Model](t, path).(*estimators.CalibratedClassifierCVModel)

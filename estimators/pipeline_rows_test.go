@@ -131,7 +131,7 @@ func TestPipelineRowErrors(t *testing.T) {
 
 func TestAPipelineNamesItsOutputs(t *testing.T) {
 	x, _, y := threeGroups(t, 20, 3)
-	ctx, named := gputest.CPU(t), must(data.WithNames(x, "a", "b", "c"))(t)
+	ctx, named := gputest.CPU(t), must(data.NameColumns(x, "a", "b", "c"))(t)
 	scalers, reduced := estimators.Pipe(estimators.StandardScaler{}, estimators.Normalizer{}), estimators.Pipe(estimators.PCA{NComponents: 2}, estimators.MinMaxScaler{})
 	assert.Equal(t, []string{"a", "b", "c"}, fit(ctx, t, scalers, named).FeatureNamesOut())
 	assert.Equal(t, []string{"x0", "x1", "x2"}, fit(ctx, t, scalers, x).FeatureNamesOut())
@@ -181,7 +181,7 @@ func TestJoinedModelsMatchByName(t *testing.T) {
 	sameByRow(t, ab, want, intoSlice(joined.PredictRow))
 	assert.Equal(t, []string{"b", "a"}, joined.FeatureNamesOut())
 
-	_, err := estimators.JoinSupervised(fit(ctx, t, estimators.MaxAbsScaler{}, must(data.WithNames(ab, "a", "c"))(t)), regressor)
+	_, err := estimators.JoinSupervised(fit(ctx, t, estimators.MaxAbsScaler{}, must(data.NameColumns(ab, "a", "c"))(t)), regressor)
 	assert.ErrorContains(t, err, `column "b"`)
 }
 
@@ -197,7 +197,7 @@ func (strict) Fit(_ context.Context, _ mat.Matrix, opts ...data.FitOption) (stri
 
 func (strict) Transform(_ context.Context, x mat.Matrix) (*data.Matrix, error) {
 	_, cols := x.Dims()
-	return data.WithNames(x, []string{"p", "q", "r"}[:cols]...)
+	return data.NameColumns(x, []string{"p", "q", "r"}[:cols]...)
 }
 
 func TestAThirdPartysStepGetsNoTargetAndMayReturnItsInput(t *testing.T) {

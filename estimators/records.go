@@ -41,9 +41,9 @@ type Prediction struct {
 	_ [0]func()
 	// Label is the class or the cluster. An outlier detector gives -1 for an outlier, and otherwise 1.
 	Label int
-	// Class is the label's text if the model has class names, and otherwise the label in decimal.
-	Class string
-	// Probabilities has the probability of each class, or of each component of a mixture, by its text as in Class.
+	// ClassName is the label's text if the model has class names, and otherwise the label in decimal.
+	ClassName string
+	// Probabilities has the probability of each class, or of each component of a mixture, by its text as in ClassName.
 	Probabilities map[string]float64
 	// Values is a regressor's prediction for each of its targets.
 	Values []float64

@@ -112,7 +112,7 @@ func (m *RecordModel) scored(score float64, detector estimator.OutlierDetector) 
 }
 
 func (m *RecordModel) labelled(label int, probabilities []float64) Prediction {
-	p := Prediction{Label: label, Class: m.classText(label)}
+	p := Prediction{Label: label, ClassName: m.classText(label)}
 	if len(probabilities) > 0 && len(probabilities) == len(m.classes) {
 		p.Probabilities = make(map[string]float64, len(m.classes))
 		for i, text := range m.classes {

@@ -78,7 +78,7 @@ func TestARecordIsARowOfTheTable(t *testing.T) {
 		var decoded record
 		require.NoError(t, json.Unmarshal(must(json.Marshal(with(without(r, "id"), "other", record{})))(t), &decoded))
 		want := estimators.Prediction{
-			Label: predicted[row], Class: model.ClassNames()[predicted[row]],
+			Label: predicted[row], ClassName: model.ClassNames()[predicted[row]],
 			Probabilities: map[string]float64{"no": probabilities.At(row, 0), "yes": probabilities.At(row, 1)},
 		}
 		assert.Equal(t, want, must(byName.Predict(ctx, r))(t))
@@ -99,7 +99,7 @@ func TestACalibratedClassifierAnswersARecord(t *testing.T) {
 func TestEveryTaskAnswersARecord(t *testing.T) {
 	ctx := gputest.CPU(t)
 	numbers, classes, y := threeGroups(t, 40, 3)
-	x := must(data.WithNames(numbers, "a", "b", "c"))(t)
+	x := must(data.NameColumns(numbers, "a", "b", "c"))(t)
 	r := record{"a": x.At(0, 0), "b": x.At(0, 1), "c": x.At(0, 2)}
 	predict := func(model any) estimators.Prediction {
 		return must(must(estimators.NewRecordModel(model))(t).Predict(ctx, r))(t)
@@ -112,7 +112,7 @@ func TestEveryTaskAnswersARecord(t *testing.T) {
 	multi := must(estimators.Ridge{}.FitMulti(ctx, x, numbers))(t)
 	assert.Equal(t, must(multi.PredictMulti(ctx, x))(t).RawRowView(0), predict(multi).Values)
 	clusters := fit(ctx, t, estimators.KMeans{NClusters: 3}, x)
-	assert.Equal(t, estimators.Prediction{Label: clusters.Labels()[0], Class: fmt.Sprint(clusters.Labels()[0])}, predict(clusters))
+	assert.Equal(t, estimators.Prediction{Label: clusters.Labels()[0], ClassName: fmt.Sprint(clusters.Labels()[0])}, predict(clusters))
 
 	// KMeans has no TransformRow, so these are calls of one row.
 	classifier := fitSupervised(ctx, t, estimators.PipeSupervised(estimators.KMeans{NClusters: 3}, estimators.LogisticRegression{}), x, classes)

@@ -33,7 +33,7 @@ func TestFunctionsOfLabelsAndSplitsRefuseWhatCannotFit(t *testing.T) {
 		"TrainTestSplit":      func() (any, error) { return estimators.TrainTestSplit{}.Split(1 << 27) },
 		"TimeSeriesSplit":     func() (any, error) { return estimators.TimeSeriesSplit{NSplits: 4999}.Split(5000) },
 		"LabelEncoder.Decode": func() (any, error) { return encoder.Decode(ctx, labels) },
-		"WithNames":           func() (any, error) { return data.WithNames(wide, "a") },
+		"NameColumns":         func() (any, error) { return data.NameColumns(wide, "a") },
 		"CrossValPredictProba": func() (any, error) {
 			return estimators.CrossValPredictProba(ctx, estimators.LogisticRegression{}, wide, labels, nil)
 		},

@@ -68,7 +68,7 @@ func TestARareClassEndsNoSearch(t *testing.T) {
 		estimators.Any(estimators.LogisticRegression{ClassWeight: map[int]float64{2: 10}}),
 		estimators.Any(estimators.PipeSupervised(estimators.StandardScaler{}, estimators.KNeighborsClassifier{})),
 		estimators.Any(estimators.CalibratedClassifierCV{Estimator: referenceClassifiers["logistic"]}),
-		estimators.Any(estimators.CalibratedClassifierCV{Estimator: referenceClassifiers["logistic"], Method: estimators.Isotonic, NoEnsemble: true}),
+		estimators.Any(estimators.CalibratedClassifierCV{Estimator: referenceClassifiers["logistic"], Method: estimators.IsotonicCalibration, NoEnsemble: true}),
 	} {
 		for name, scorer := range classifierScorers {
 			if !takesTwoClasses(name) {

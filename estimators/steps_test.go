@@ -50,7 +50,7 @@ func TestAColumnTransformerWithNoNamesGoesByPosition(t *testing.T) {
 	model := fit(ctx, t, estimators.ColumnTransformer{Remainder: estimators.PCA{NComponents: 1}}, x)
 	want := reference.Elements(transform(ctx, t, model, x))
 	for _, names := range [][]string{{"a", "b"}, {"x1", "x0"}} {
-		assert.Equal(t, want, reference.Elements(transform(ctx, t, model, must(data.WithNames(x, names...))(t))), names)
+		assert.Equal(t, want, reference.Elements(transform(ctx, t, model, must(data.NameColumns(x, names...))(t))), names)
 	}
 }
 

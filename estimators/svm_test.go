@@ -17,7 +17,7 @@ import (
 func TestAClassifierWithNoProbabilitiesIsSearchedAndAnswersARecord(t *testing.T) {
 	ctx := gputest.CPU(t)
 	numbers, classes, _ := threeGroups(t, 45, 3)
-	x := must(data.WithNames(numbers, "a", "b", "c"))(t)
+	x := must(data.NameColumns(numbers, "a", "b", "c"))(t)
 	found := must(estimators.GridSearch(ctx, []estimators.SVC{{Gamma: 1e9}, {}}, x, classes, nil, estimators.ROCAUC))(t)
 	assert.Equal(t, 1, found.BestIndex)
 	answer := must(must(estimators.NewRecordModel(found.BestModel))(t).Predict(ctx, record{"a": x.At(1, 0), "b": x.At(1, 1), "c": x.At(1, 2)}))(t)

@@ -39,7 +39,7 @@ type TSNE struct {
 	Init Init
 	// InitEmbedding gives the initial positions, one a row. Init must then be empty.
 	InitEmbedding mat.Matrix
-	// Method says which pairs of rows attract each other. Empty means [BarnesHut].
+	// Method says which pairs of rows attract each other. Empty means [BarnesHutMethod].
 	Method TSNEMethod
 	// Angle trades accuracy for speed, from 0 to 1. It is the widest spacing of the grid that sums the repulsion.
 	// With zero the sum is exact, for up to 50,000 rows. Nil means 0.5.
@@ -54,11 +54,11 @@ type TSNE struct {
 type TSNEMethod string
 
 const (
-	// BarnesHut joins each row to its nearest 3 Perplexity + 1, and takes near-linear time. Despite the name,
+	// BarnesHutMethod joins each row to its nearest 3 Perplexity + 1, and takes near-linear time. Despite the name,
 	// the repulsion is summed on a grid.
-	BarnesHut TSNEMethod = "barnes_hut"
-	// Exact joins every pair of rows, and sums the repulsion exactly. It takes up to 5,000 rows.
-	Exact TSNEMethod = "exact"
+	BarnesHutMethod TSNEMethod = "barnes_hut"
+	// ExactMethod joins every pair of rows, and sums the repulsion exactly. It takes up to 5,000 rows.
+	ExactMethod TSNEMethod = "exact"
 )
 
 // Fit embeds the rows of x. It takes [data.WithProgress].

@@ -32,7 +32,7 @@ const (
 
 // sumsPairs reports whether the repulsion is exact.
 func (f *tsneFit) sumsPairs() bool {
-	return f.Rows < minMeshRows || f.NComponents == 3 || f.TSNE.Method == Exact || *f.Angle == 0
+	return f.Rows < minMeshRows || f.NComponents == 3 || f.TSNE.Method == ExactMethod || *f.Angle == 0
 }
 
 // tsneDescent is the schedule of steps, with scikit-learn's two phases and its rules for stopping.

@@ -97,7 +97,7 @@ func (f *tsneFit) prepare(ctx context.Context) (start []float32, err error) {
 	return ops.ByVertex(ctx, f.numbers, start)
 }
 
-func (f *tsneFit) mayApproximate() bool { return !f.ExactNeighbors && f.TSNE.Method != Exact }
+func (f *tsneFit) mayApproximate() bool { return !f.ExactNeighbors && f.TSNE.Method != ExactMethod }
 
 func (f *tsneFit) affinities(ctx context.Context, stages ops.TSNE) (ops.Affinities, error) {
 	if f.found == nil {
@@ -107,7 +107,7 @@ func (f *tsneFit) affinities(ctx context.Context, stages ops.TSNE) (ops.Affiniti
 		K: f.neighbors(f.Rows), MayApproximate: f.mayApproximate(), Seed: rng.SplitMix64(f.RandomState, seedSearch),
 		Report: func(done, total int) { f.Report("descent", done, total) },
 	})
-	if err == nil && f.TSNE.Method != Exact { // which lists every row, and so favours none
+	if err == nil && f.TSNE.Method != ExactMethod { // which lists every row, and so favours none
 		lists, err = withoutUnrelated(ctx, f.Problem, f.metric, lists, false, stages)
 	}
 	if err != nil {

@@ -41,7 +41,7 @@ func (m *TSNEModel) describe() estimator.Spec {
 			estimator.MetricParam(&s.Metric),
 			{Name: "init", Field: &s.Init, Default: PCA, Unless: initGiven, Choices: param.Words(PCA, Random)},
 			{Name: "init", Field: &s.InitEmbedding, Role: param.Bulk},
-			{Name: "method", Field: &s.Method, Default: BarnesHut, Choices: param.Words(BarnesHut, Exact)},
+			{Name: "method", Field: &s.Method, Default: BarnesHutMethod, Choices: param.Words(BarnesHutMethod, ExactMethod)},
 			{Name: "angle", Field: &s.Angle, Default: 0.5, Range: param.Fraction},
 			{Name: "exact_neighbors", Field: &s.ExactNeighbors},
 			param.RandomState(&s.RandomState),
@@ -91,8 +91,8 @@ func (m *TSNEModel) resolve(ctx context.Context, rows int) (err error) {
 		return fmt.Errorf("%w: X has %d row, and a neighbour graph needs at least 2", data.ErrInvalidInput, rows)
 	case t.Perplexity >= float64(rows):
 		return &data.SettingError{Field: "Perplexity", Value: t.Perplexity, Want: fmt.Sprintf("less than the %d rows", rows)}
-	case t.Method == Exact && rows > maxExactRows:
-		return tooMany("Method", fmt.Sprintf("%q", Exact), fmt.Sprintf("%q", BarnesHut), maxExactRows, "the exact method takes quadratic memory")
+	case t.Method == ExactMethod && rows > maxExactRows:
+		return tooMany("Method", fmt.Sprintf("%q", ExactMethod), fmt.Sprintf("%q", BarnesHutMethod), maxExactRows, "the exact method takes quadratic memory")
 	case t.NComponents == 3 && rows > maxPairedRows:
 		return tooMany("NComponents", 3, "1 or 2", maxPairedRows, "3 take quadratic time")
 	case *t.Angle == 0 && rows > maxPairedRows:
@@ -105,7 +105,7 @@ func (m *TSNEModel) resolve(ctx context.Context, rows int) (err error) {
 
 // neighbors returns how many others each row chooses.
 func (t TSNE) neighbors(rows int) int {
-	if t.Method == Exact {
+	if t.Method == ExactMethod {
 		return rows - 1
 	}
 	return min(rows-1, int(3*t.Perplexity+1))

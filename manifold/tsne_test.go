@@ -52,7 +52,7 @@ func TestTSNEGivesTheSameBitsOnBothBackEnds(t *testing.T) {
 		"mesh":  {},
 		"line":  {NComponents: 1, Metric: data.Manhattan, Perplexity: 4, ExactNeighbors: true},
 		"pairs": {Angle: new(0.0), Init: manifold.Random, LearningRate: 1e5, Perplexity: 4},
-		"exact": {Method: manifold.Exact},
+		"exact": {Method: manifold.ExactMethod},
 		"space": {NComponents: 3, Metric: data.Cosine, Perplexity: 4},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -130,7 +130,7 @@ func TestTSNERefusesWhatWouldTakeQuadraticTime(t *testing.T) {
 	for want, settings := range map[string]manifold.TSNE{
 		"1 or 2 for more than 50000 rows":      {NComponents: 3},
 		"positive for more than 50000 rows":    {Angle: new(0.0)},
-		`"barnes_hut" for more than 5000 rows`: {Method: manifold.Exact},
+		`"barnes_hut" for more than 5000 rows`: {Method: manifold.ExactMethod},
 		"at most 14315 for 50001 rows":         {Perplexity: 20_000},
 		"empty when InitEmbedding is given":    {Init: manifold.PCA, InitEmbedding: x},
 		"NComponents":                          {InitEmbedding: mat.NewDense(50_001, 4, nil)},

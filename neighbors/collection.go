@@ -160,10 +160,10 @@ func (c *Collection[K]) MeasuredRecall() float64 { return c.state().MeasuredReca
 // Placement returns where its largest index is kept, and why.
 func (c *Collection[K]) Placement() accel.Placement { return c.state().Placement() }
 
-// Settle waits for the background work that the changes so far have caused, and returns the error of any that fails.
+// Wait waits for the background work that the changes so far have caused, and returns the error of any that fails.
 // Nothing requires it, but after it the same changes give the same approximate answers, on any back end.
-func (c *Collection[K]) Settle(ctx context.Context) error {
-	return c.call(ctx, "Settle", func(string) error { return c.inner.Settle(ctx, false) })
+func (c *Collection[K]) Wait(ctx context.Context) error {
+	return c.call(ctx, "Wait", func(string) error { return c.inner.Settle(ctx, false) })
 }
 
 // Compact rebuilds the collection as one index with no deleted vectors, which is the quickest to search. Searches and

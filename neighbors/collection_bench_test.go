@@ -66,7 +66,7 @@ func BenchmarkCollection(b *testing.B) {
 				return search(nil)(i)
 			})
 			timed(b, "Put", func(i int) error { return c.Put(ctx, n+i, values[i%n*cols:][:cols]) })
-			require.NoError(b, c.Settle(ctx))
+			require.NoError(b, c.Wait(ctx))
 			timed(b, "Search_after_Puts", search(nil))
 			timed(b, "Delete", func(i int) error { _, err := c.Delete(ctx, i*7919%n); return err })
 		})

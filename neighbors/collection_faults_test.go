@@ -120,10 +120,10 @@ func TestACollectionServesAndChangesWhileAMergeIsHeldUp(t *testing.T) {
 	m.checkSearch(query, 200, nil, nil)
 	impatient, cancel := context.WithTimeout(ctx, 10*time.Millisecond)
 	defer cancel()
-	require.ErrorIs(t, m.Settle(impatient), context.DeadlineExceeded)
+	require.ErrorIs(t, m.Wait(impatient), context.DeadlineExceeded)
 
 	g.open()
-	require.NoError(t, m.Settle(ctx))
+	require.NoError(t, m.Wait(ctx))
 	m.checkContents()
 	m.checkSearch(query, 200, nil, nil)
 }
@@ -160,13 +160,13 @@ func TestAMergeThatFailsIsReportedAndTriedAgain(t *testing.T) {
 	g.open()
 	m.ctx = gated
 	m.delete(count(0, 20)...)
-	require.ErrorIs(t, m.Settle(gated), errRefused)
+	require.ErrorIs(t, m.Wait(gated), errRefused)
 	require.ErrorIs(t, m.PutBatch(gated, count(15, 10), matrix(t, cols, normal(2, 10*cols)...)), errRefused)
 
 	m.ctx = ctx
 	m.checkContents()
 	m.checkSearch(normal(9, cols), 50, nil, nil)
-	require.NoError(t, m.Settle(ctx))
+	require.NoError(t, m.Wait(ctx))
 	m.checkSearch(normal(9, cols), 50, nil, nil)
 }
 

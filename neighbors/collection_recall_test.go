@@ -95,7 +95,7 @@ func TestACollectionsRecallHoldsUnderFiltersDriftAndReplacement(t *testing.T) {
 				put((drift-1)*3*n/10, drifted(uint64(1+drift), 3*n/10, drift))
 				check("during a merge", drifted(99, 1000, drift), nil)
 			}
-			require.NoError(t, c.Settle(ctx))
+			require.NoError(t, c.Wait(ctx))
 			check("with most replaced, near the newest", drifted(99, 1000, 3), nil)
 			check("with most replaced, near any", slices.Concat(drifted(96, 100, 0), drifted(97, 300, 1), drifted(98, 300, 2), drifted(99, 300, 3)), nil)
 			assert.Less(t, c.MeasuredRecall(), 1.0)

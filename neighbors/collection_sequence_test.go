@@ -66,7 +66,7 @@ func runSequence(ctx context.Context, t *testing.T, settings neighbors.NearestNe
 		case step%40 == 35:
 			m.delete(ids([]int{100, 600, 5000}[random.IntN(3)])...)
 		case step%20 == 9:
-			require.NoError(t, m.Settle(ctx))
+			require.NoError(t, m.Wait(ctx))
 			m.restart()
 		case step%50 == 27:
 			require.NoError(t, m.Compact(ctx))
@@ -76,7 +76,7 @@ func runSequence(ctx context.Context, t *testing.T, settings neighbors.NearestNe
 			m.put(ids(n), vectors(n))
 		}
 		if m.checkContents(); step%3 == 0 {
-			require.NoError(t, m.Settle(ctx))
+			require.NoError(t, m.Wait(ctx))
 			settled, wasApproximate = append(settled, search()...), wasApproximate || m.MeasuredRecall() < 1
 		} else {
 			search()

@@ -87,7 +87,7 @@ func TestACollectionThatIsClosedOrWasNeverMadeGivesErrors(t *testing.T) {
 	for c, want := range map[*neighbors.Collection[int]]error{m.Collection: data.ErrClosed, nil: data.ErrNotFitted, {}: data.ErrNotFitted} {
 		_, searchErr := c.Search(m.ctx, []float32{1}, 1, nil)
 		_, deleteErr := c.Delete(m.ctx, 1)
-		for _, err := range []error{searchErr, deleteErr, c.Put(m.ctx, 1, []float32{1}), c.Compact(m.ctx), c.Settle(m.ctx), c.Save(m.ctx, t.TempDir()+"/file")} {
+		for _, err := range []error{searchErr, deleteErr, c.Put(m.ctx, 1, []float32{1}), c.Compact(m.ctx), c.Wait(m.ctx), c.Save(m.ctx, t.TempDir()+"/file")} {
 			assert.ErrorIs(t, err, want)
 		}
 		_, ok := c.Get(1)

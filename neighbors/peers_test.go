@@ -81,7 +81,7 @@ func TestACollectionTakesQueriesFromAnotherGPU(t *testing.T) {
 	require.NoError(t, err)
 	closeLater(t, c)
 	require.NoError(t, c.PutBatch(ctx, count(0, 200), topics(t, 1, 200, 8)))
-	require.NoError(t, c.Settle(ctx))
+	require.NoError(t, c.Wait(ctx))
 	far, err := data.ToDevice(accel.WithDevice(ctx, 1), queries)
 	require.NoError(t, err)
 	closeLater(t, far)

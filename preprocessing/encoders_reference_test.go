@@ -122,14 +122,16 @@ func TestTargetEncoderReference(t *testing.T) {
 func TestLabelEncoderReference(t *testing.T) {
 	encoderReference(t, "label_encoder.json", func(encoderParams) transformertest.Settings[*preprocessing.LabelEncoderModel] {
 		return preprocessing.LabelEncoder{}
-	}, func(m *preprocessing.LabelEncoderModel) map[string]any { return map[string]any{"classes": m.Classes()} })
+	}, func(m *preprocessing.LabelEncoderModel) map[string]any {
+		return map[string]any{"classes": m.ClassNames()}
+	})
 }
 
 func TestLabelBinarizerReference(t *testing.T) {
 	encoderReference(t, "label_binarizer.json", func(p encoderParams) transformertest.Settings[*preprocessing.LabelBinarizerModel] {
 		return preprocessing.LabelBinarizer{NegLabel: p.NegLabel, PosLabel: p.PosLabel}
 	}, func(m *preprocessing.LabelBinarizerModel) map[string]any {
-		return map[string]any{"classes": m.Classes()}
+		return map[string]any{"classes": m.ClassNames()}
 	})
 }
 

@@ -20,11 +20,11 @@ import (
 // the input has a schema. The zero value is scikit-learn's default.
 type SimpleImputer struct {
 	_ [0]func()
-	// Strategy is how the value is chosen. Empty means [Mean]. Categories need [MostFrequent] or [Constant].
-	Strategy Strategy
-	// FillValue is the value of [Constant]. Nil means 0.
+	// Strategy is how the value is chosen. Empty means [ImputeMean]. Categories need [ImputeMostFrequent] or [ImputeConstant].
+	Strategy ImputeStrategy
+	// FillValue is the value of [ImputeConstant]. Nil means 0.
 	FillValue *float64
-	// FillCategory is the value of [Constant] in columns of categories. Empty means FillValue as text, or else "missing_value".
+	// FillCategory is the value of [ImputeConstant] in columns of categories. Empty means FillValue as text, or else "missing_value".
 	FillCategory string
 	// MissingValue is a number that is missing too, such as -999.
 	MissingValue *float64
@@ -32,22 +32,22 @@ type SimpleImputer struct {
 	MissingCategory string
 	// AddIndicator appends a column of 0 and 1 for each column that had a missing value in the fit.
 	AddIndicator bool
-	// KeepEmptyFeatures keeps the columns that had no value in the fit, and fills them with 0, or the value of [Constant].
+	// KeepEmptyFeatures keeps the columns that had no value in the fit, and fills them with 0, or the value of [ImputeConstant].
 	KeepEmptyFeatures bool
 }
 
-// Strategy is how a [SimpleImputer] chooses a column's value. Its values are scikit-learn's.
-type Strategy string
+// ImputeStrategy is how a [SimpleImputer] chooses a column's value. Its values are scikit-learn's.
+type ImputeStrategy string
 
 const (
-	// Mean is the mean of the values that are present.
-	Mean Strategy = "mean"
-	// Median is their median.
-	Median Strategy = "median"
-	// MostFrequent is their mode. A tie goes to the least number, or the first text in sorted order.
-	MostFrequent Strategy = "most_frequent"
-	// Constant is the FillValue or FillCategory.
-	Constant Strategy = "constant"
+	// ImputeMean is the mean of the values that are present.
+	ImputeMean ImputeStrategy = "mean"
+	// ImputeMedian is their median.
+	ImputeMedian ImputeStrategy = "median"
+	// ImputeMostFrequent is their mode. A tie goes to the least number, or the first text in sorted order.
+	ImputeMostFrequent ImputeStrategy = "most_frequent"
+	// ImputeConstant is the FillValue or FillCategory.
+	ImputeConstant ImputeStrategy = "constant"
 )
 
 func (s SimpleImputer) fillText() string {
@@ -79,7 +79,7 @@ func (m *SimpleImputerModel) describe() estimator.Spec {
 	return estimator.Spec{
 		Task: estimator.Encoding, Supports: estimator.OfRowSums &^ estimator.Weights, Accepts: query.AnyTable,
 		Params: param.List{
-			{Name: "strategy", Field: &s.Strategy, Default: Mean, Choices: param.Words(Mean, Median, MostFrequent, Constant)},
+			{Name: "strategy", Field: &s.Strategy, Default: ImputeMean, Choices: param.Words(ImputeMean, ImputeMedian, ImputeMostFrequent, ImputeConstant)},
 			{Name: "fill_value", Field: &s.FillValue, Range: param.Finite, Also: param.OrNull()},
 			{Name: "fill_category", Command: "fill_value", Field: &s.FillCategory, OmitDefault: true},
 			{Name: "missing_values", Field: &s.MissingValue, Range: param.Finite, Also: param.OrNull()},

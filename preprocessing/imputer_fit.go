@@ -19,13 +19,13 @@ import (
 func (m *SimpleImputerModel) plan(_ context.Context, p estimator.Problem) (transformer.Plan, error) {
 	s := m.settings
 	switch first := slices.IndexFunc(p.Schema.All(), func(f schema.Field) bool { return f.Kind == schema.Category }); {
-	case first >= 0 && (s.Strategy == Mean || s.Strategy == Median):
+	case first >= 0 && (s.Strategy == ImputeMean || s.Strategy == ImputeMedian):
 		return transformer.Plan{}, &data.ColumnError{Column: p.Schema.Fields[first].Name, Row: -1, Problem: fmt.Sprintf(
-			"it holds categories, which have no %s; choose the strategy %s or %s, or use a TableVectorizer", s.Strategy, MostFrequent, Constant)}
-	case first < 0 && s.Strategy == Constant && s.FillCategory != "" && s.FillValue == nil:
+			"it holds categories, which have no %s; choose the strategy %s or %s, or use a TableVectorizer", s.Strategy, ImputeMostFrequent, ImputeConstant)}
+	case first < 0 && s.Strategy == ImputeConstant && s.FillCategory != "" && s.FillValue == nil:
 		return transformer.Plan{}, fmt.Errorf("%w: the fill value %.80q is text, and no column holds categories", data.ErrInvalidInput, s.FillCategory)
 	}
-	passes := map[Strategy]float64{Mean: 2, Median: quantilePasses, MostFrequent: 3, Constant: 1}[s.Strategy]
+	passes := map[ImputeStrategy]float64{ImputeMean: 2, ImputeMedian: quantilePasses, ImputeMostFrequent: 3, ImputeConstant: 1}[s.Strategy]
 	return m.planPasses(p, passes, func(x ops.Table) error { return m.fit(p, x) }), nil
 }
 
@@ -44,7 +44,7 @@ func (m *SimpleImputerModel) fit(p estimator.Problem, x ops.Table) error {
 		switch {
 		case count == 0 && !m.settings.KeepEmptyFeatures:
 			m.statistics[col] = math.NaN()
-		case m.settings.Strategy == Constant:
+		case m.settings.Strategy == ImputeConstant:
 			m.statistics[col] = *query.OrZero(m.settings.FillValue)
 		case count == 0:
 			m.statistics[col] = 0
@@ -57,7 +57,7 @@ func (m *SimpleImputerModel) fit(p estimator.Problem, x ops.Table) error {
 		switch {
 		case math.IsNaN(m.statistics[col]):
 			f.Unused = f.Width == 1 && !m.settings.AddIndicator
-		case f.Kind == schema.Category && (m.settings.Strategy == Constant || counts[col] == 0):
+		case f.Kind == schema.Category && (m.settings.Strategy == ImputeConstant || counts[col] == 0):
 			m.statistics[col] = float64(addCategory(f, m.settings.fillText()))
 		}
 	}))
@@ -68,7 +68,7 @@ func (m *SimpleImputerModel) fit(p estimator.Problem, x ops.Table) error {
 func (m *SimpleImputerModel) findStatistics(x ops.Table, rows int) (counts []int, err error) {
 	operands := m.operands()
 	m.statistics, counts = hostmemory.Make[float64](m.cols), hostmemory.Make[int](m.cols)
-	if m.settings.Strategy == Mean {
+	if m.settings.Strategy == ImputeMean {
 		described, err := tabular.Describe(x, operands, nil)
 		for col, s := range described {
 			m.statistics[col], counts[col] = s.Mean, s.Count
@@ -83,11 +83,11 @@ func (m *SimpleImputerModel) findStatistics(x ops.Table, rows int) (counts []int
 		counts[col] = int(s.Count)
 	}
 	switch m.settings.Strategy {
-	case Median:
+	case ImputeMedian:
 		medians, err := tabular.QuantilesOf(x, operands, summaries, 0.5)
 		m.statistics = slices.Concat(medians...)
 		return counts, err
-	case MostFrequent:
+	case ImputeMostFrequent:
 		return counts, m.findModes(x, operands, rows)
 	default:
 		return counts, nil

@@ -22,7 +22,7 @@ func TestSimpleImputerReference(t *testing.T) {
 	type model = *preprocessing.SimpleImputerModel
 	transformertest.Reference(t, "simple_imputer.json", func(t *testing.T, c reference.TableCase) transformertest.Settings[model] {
 		var p struct {
-			Strategy  preprocessing.Strategy
+			Strategy  preprocessing.ImputeStrategy
 			Fill      any  `json:"fill_value"`
 			Missing   any  `json:"missing_values"`
 			Indicator bool `json:"add_indicator"`
@@ -71,7 +71,7 @@ func TestSimpleImputerKeepsKinds(t *testing.T) {
 	day := func(d int) time.Time { return time.Date(2024, 3, d, 0, 0, 0, 0, time.UTC) }
 	x, err := data.FromColumns(data.Column("when", []time.Time{day(1), {}, day(5)}), data.Column("paid", []bool{true, false, true}))
 	require.NoError(t, err)
-	for strategy, kind := range map[preprocessing.Strategy]data.Kind{preprocessing.Mean: data.Number, preprocessing.Median: data.Boolean} {
+	for strategy, kind := range map[preprocessing.ImputeStrategy]data.Kind{preprocessing.ImputeMean: data.Number, preprocessing.ImputeMedian: data.Boolean} {
 		_, filled, err := preprocessing.SimpleImputer{Strategy: strategy}.FitTransform(gputest.CPU(t), x)
 		require.NoError(t, err)
 		assert.Equal(t, []data.Kind{data.Time, kind}, []data.Kind{filled.Schema()[0].Kind, filled.Schema()[1].Kind}, strategy)
@@ -84,7 +84,7 @@ func TestSimpleImputerOfCategories(t *testing.T) {
 		return reference.Table{{Name: "city", Kind: schema.Category, Values: cells}}
 	}
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
-		m, err := preprocessing.SimpleImputer{Strategy: preprocessing.Constant, MissingCategory: "none"}.Fit(ctx, words("Oslo", "Lima").Matrix(t))
+		m, err := preprocessing.SimpleImputer{Strategy: preprocessing.ImputeConstant, MissingCategory: "none"}.Fit(ctx, words("Oslo", "Lima").Matrix(t))
 		require.NoError(t, err)
 		filled, err := m.Transform(ctx, words("Pune", "none", nil, "Lima").Matrix(t))
 		require.NoError(t, err)
@@ -116,7 +116,7 @@ func TestSimpleImputerRefusals(t *testing.T) {
 		"every value is missing":     {},
 		"Strategy":                   {Strategy: "mode"},
 		"a finite number":            {FillValue: new(math.Inf(1))},
-		"no column holds categories": {Strategy: preprocessing.Constant, FillCategory: "zero"},
+		"no column holds categories": {Strategy: preprocessing.ImputeConstant, FillCategory: "zero"},
 	} {
 		_, err := s.Fit(gputest.CPU(t), x)
 		assert.ErrorIs(t, err, data.ErrInvalidInput, cause)

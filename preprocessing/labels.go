@@ -61,7 +61,7 @@ func (m *LabelEncoderModel) finish() error {
 	return m.setFeatures(features, numbersNamedAs(fields))
 }
 
-// Encode returns the position of each label in Classes, which is the y that a classifier takes.
+// Encode returns the position of each label in ClassNames, which is the y that a classifier takes.
 func (m *LabelEncoderModel) Encode(ctx context.Context, labels []string) ([]int, error) {
 	numbers, err := ask(ctx, "LabelEncoder.Encode", m.NFeaturesIn(), labels, m.Transform)
 	if err != nil {
@@ -92,7 +92,7 @@ type labelling struct{ categorical }
 func (m *labelling) describeLabels(finish func() error) estimator.Spec {
 	return estimator.Spec{
 		Task: estimator.Encoding, Supports: estimator.OfRowSums, Accepts: query.Categories,
-		State: m.state(estimator.Derived("classes", m.Classes)), Restore: finish,
+		State: m.state(estimator.Derived("classes", m.ClassNames)), Restore: finish,
 	}
 }
 
@@ -119,8 +119,9 @@ func (m *labelling) restoreLabels() ([]schema.Field, error) {
 	return fields, err
 }
 
-// Classes returns the distinct labels of the first target, in sorted order. Categories has those of every target.
-func (m *labelling) Classes() []string {
+// ClassNames returns the distinct labels of the first target in sorted order, as [data.WithClassNames] takes them.
+// Categories has those of every target.
+func (m *labelling) ClassNames() []string {
 	if m.cols == 0 {
 		return nil
 	}

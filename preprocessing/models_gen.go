@@ -744,9 +744,10 @@ func (m *TargetEncoderModel) UnmarshalBinary(encoded []byte) error {
 	return estimator.Unmarshal(m, encoded)
 }
 
-// Classes returns the distinct labels of the first target, in sorted order. Categories has those of every target.
-func (m *LabelBinarizerModel) Classes() []string {
-	return query.OrZero(m).labelling.Classes()
+// ClassNames returns the distinct labels of the first target in sorted order, as [data.WithClassNames] takes them.
+// Categories has those of every target.
+func (m *LabelBinarizerModel) ClassNames() []string {
+	return query.OrZero(m).labelling.ClassNames()
 }
 
 // Categories returns those of each column, in the order of their encodings. Numbers are spelled out, and a missing value is "".
@@ -776,9 +777,10 @@ func (m *LabelBinarizerModel) TransformRow32(dst []float32, x []float32) error {
 	return mapRow(&query.OrZero(m).labelling.categorical.mapping, "LabelBinarizer.TransformRow32", dst, x)
 }
 
-// Classes returns the distinct labels of the first target, in sorted order. Categories has those of every target.
-func (m *LabelEncoderModel) Classes() []string {
-	return query.OrZero(m).labelling.Classes()
+// ClassNames returns the distinct labels of the first target in sorted order, as [data.WithClassNames] takes them.
+// Categories has those of every target.
+func (m *LabelEncoderModel) ClassNames() []string {
+	return query.OrZero(m).labelling.ClassNames()
 }
 
 // Categories returns those of each column, in the order of their encodings. Numbers are spelled out, and a missing value is "".

@@ -35,7 +35,7 @@ func TestImpossibleStatesAreNotLoaded(t *testing.T) {
 	numbers := mat.NewDense(2, 2, []float64{1, 2, 3, 5})
 	table, err := data.FromColumns(data.Column("age", []int{1, 2}), data.Column("city", []string{"Oslo", "Lima"}))
 	require.NoError(t, err)
-	refusesImpossibleStates(t, SimpleImputer{Strategy: MostFrequent}.Fit, table,
+	refusesImpossibleStates(t, SimpleImputer{Strategy: ImputeMostFrequent}.Fit, table,
 		func(m *imputer) { m.statistics = m.statistics[:1] }, func(m *imputer) { m.statistics[0] = math.Inf(1) },
 		func(m *imputer) { m.statistics[1] = 2 }, func(m *imputer) { m.statistics[1] = 0.5 },
 		func(m *imputer) { m.statistics = []float64{math.NaN(), math.NaN()} },

@@ -67,7 +67,7 @@ func checkBatches[M any, P transformertest.Model[M]](ctx context.Context, t *tes
 				x = matrix.Wrap[data.Matrix](matrix.OnHostCSR(matrix.Of(x).OnHost().CSR()))
 			}
 			if c.gaps {
-				x, _ = data.WithNames(x, names...)
+				x, _ = data.NameColumns(x, names...)
 			}
 			return x
 		}

@@ -99,7 +99,7 @@ func fitter[M any](ctx context.Context, t *testing.T, s transformertest.Settings
 }
 
 func oneColumn(t *testing.T, isFloat32 bool, values ...float64) *data.Matrix {
-	x, err := data.WithNames(reference.InPrecision(t, slices.Collect(slices.Chunk(values, 1)), isFloat32), "v")
+	x, err := data.NameColumns(reference.InPrecision(t, slices.Collect(slices.Chunk(values, 1)), isFloat32), "v")
 	require.NoError(t, err)
 	return x
 }
@@ -145,7 +145,7 @@ func TestAMinMaxScalerFromElsewhereDoesNotScaleNoise(t *testing.T) {
 
 func TestNamesChangeNoBits(t *testing.T) {
 	x := reference.InPrecision(t, transformertest.Rows(300, 2), false)
-	named, err := data.WithNames(x, "a", "b")
+	named, err := data.NameColumns(x, "a", "b")
 	require.NoError(t, err)
 	eachScaler(t, func(ctx context.Context, t *testing.T, fit func(mat.Matrix) scaler) {
 		assert.Equal(t, transformertest.Transform(ctx, t, fit(x), x), transformertest.Transform(ctx, t, fit(named), named))

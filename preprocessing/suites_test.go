@@ -15,9 +15,9 @@ var suiteCases = []conformance.Case{
 	{Settings: preprocessing.RobustScaler{}, Refuses: query.Sparse},
 	{Settings: preprocessing.RobustScaler{NoCentering: true}, Variant: "no centering"},
 	{Settings: preprocessing.SimpleImputer{AddIndicator: true}, Refuses: query.Categories},
-	{Settings: preprocessing.SimpleImputer{Strategy: preprocessing.Median}, Variant: "median", Refuses: query.Categories},
-	{Settings: preprocessing.SimpleImputer{Strategy: preprocessing.MostFrequent, MissingCategory: "east"}, Variant: "most frequent"},
-	{Settings: preprocessing.SimpleImputer{Strategy: preprocessing.Constant, FillValue: new(-1.0)}, Variant: "constant", Slow: true},
+	{Settings: preprocessing.SimpleImputer{Strategy: preprocessing.ImputeMedian}, Variant: "median", Refuses: query.Categories},
+	{Settings: preprocessing.SimpleImputer{Strategy: preprocessing.ImputeMostFrequent, MissingCategory: "east"}, Variant: "most frequent"},
+	{Settings: preprocessing.SimpleImputer{Strategy: preprocessing.ImputeConstant, FillValue: new(-1.0)}, Variant: "constant", Slow: true},
 	{Settings: preprocessing.OneHotEncoder{SparseOutput: new(true)}},
 	{Settings: preprocessing.OneHotEncoder{Drop: preprocessing.DropFirst, HandleUnknown: preprocessing.UnknownInfrequent, MaxCategories: 3, SparseOutput: new(false)}, Variant: "rare"},
 	{Settings: preprocessing.OrdinalEncoder{EncodedMissingValue: new(-1)}}, // the suite compares no NaN

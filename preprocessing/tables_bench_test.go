@@ -23,7 +23,7 @@ func millionRows(b *testing.B, missing float64) *data.Matrix {
 		}
 		return []float64{random.NormFloat64(), math.Exp(random.NormFloat64()), random.Float64(), float64(random.IntN(100))}[col%4]
 	}, x)
-	named, err := data.WithNames(x, "a", "b", "c", "d", "e", "f", "g", "h")
+	named, err := data.NameColumns(x, "a", "b", "c", "d", "e", "f", "g", "h")
 	require.NoError(b, err)
 	return named
 }
@@ -51,7 +51,7 @@ func BenchmarkMillionRows(b *testing.B) {
 	timeFits(b, "standard/named", preprocessing.StandardScaler{}, complete)
 	timeFits(b, "standard/missing", preprocessing.StandardScaler{}, gaps)
 	timeFits(b, "robust", preprocessing.RobustScaler{}, gaps)
-	for _, strategy := range []preprocessing.Strategy{preprocessing.Mean, preprocessing.Median, preprocessing.MostFrequent} {
+	for _, strategy := range []preprocessing.ImputeStrategy{preprocessing.ImputeMean, preprocessing.ImputeMedian, preprocessing.ImputeMostFrequent} {
 		timeFits(b, string(strategy), preprocessing.SimpleImputer{Strategy: strategy}, gaps)
 	}
 	timeFits(b, "polynomial", preprocessing.PolynomialFeatures{}, complete)

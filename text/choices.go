@@ -19,14 +19,14 @@ const (
 	StripASCII   Accents = "ascii"   // drops whatever is not ASCII
 )
 
-// DecodeError is what becomes of bytes that are not UTF-8.
-type DecodeError string
+// DecodePolicy is what becomes of bytes that are not UTF-8.
+type DecodePolicy string
 
 // The ways to take bytes that are not UTF-8.
 const (
-	DecodeStrict  DecodeError = "strict"  // they are an error
-	DecodeReplace DecodeError = "replace" // they become U+FFFD, which ends a word
-	DecodeIgnore  DecodeError = "ignore"  // they are dropped
+	DecodeStrict  DecodePolicy = "strict"  // they are an error
+	DecodeReplace DecodePolicy = "replace" // they become U+FFFD, which ends a word
+	DecodeIgnore  DecodePolicy = "ignore"  // they are dropped
 )
 
 // Norm is the measure by which each row is scaled to one.

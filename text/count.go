@@ -25,7 +25,7 @@ type CountVectorizer struct {
 	// StripAccents, unless it is empty, is how to remove accents.
 	StripAccents Accents
 	// DecodeError is what becomes of bytes that are not UTF-8. Empty means [DecodeStrict].
-	DecodeError DecodeError
+	DecodeError DecodePolicy
 	// Binary counts a term at most once in a document.
 	Binary bool
 	// DType is the precision of the result. Empty means [Float64].

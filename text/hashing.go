@@ -21,7 +21,7 @@ type HashingVectorizer struct {
 	StopWords    []string
 	NoLowercase  bool
 	StripAccents Accents
-	DecodeError  DecodeError
+	DecodeError  DecodePolicy
 	Binary       bool
 	DType        DType
 

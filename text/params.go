@@ -23,7 +23,7 @@ type counting struct {
 	stopWords    *[]string
 	noLowercase  *bool
 	stripAccents *Accents
-	decodeError  *DecodeError
+	decodeError  *DecodePolicy
 	binary       *bool
 	dtype        *DType
 }

@@ -50,7 +50,7 @@ func newHandler(modelPath string) (http.Handler, error) {
 		p, err := records.Predict(r.Context(), record)
 		switch bad, ofKey := errors.AsType[*data.ColumnError](err); {
 		case err == nil:
-			reply(w, http.StatusOK, answer{p.Class, p.Probabilities, p.Values, p.Score})
+			reply(w, http.StatusOK, answer{p.ClassName, p.Probabilities, p.Values, p.Score})
 		case ofKey:
 			reply(w, http.StatusUnprocessableEntity, failure{bad.Problem, bad.Column})
 		case errors.Is(err, data.ErrInvalidInput) && !errors.Is(err, errors.ErrUnsupported):

@@ -57,7 +57,7 @@ func TestBoostingTakesScikitLearnsSpellings(t *testing.T) {
 		`early_stopping=auto`:                           func(s settings) bool { return s.EarlyStopping == nil },
 		`validation_fraction=None`:                      func(s settings) bool { return *s.ValidationFraction == 0 },
 		`categorical_features=[1]`:                      func(s settings) bool { return s.CategoricalFeatures[0] == 1 },
-		`categorical_features=["zip"]`:                  func(s settings) bool { return s.CategoricalNames[0] == "zip" },
+		`categorical_features=["zip"]`:                  func(s settings) bool { return s.CategoricalByName[0] == "zip" },
 		`categorical_features=[false,true,false,false]`: func(s settings) bool { return s.CategoricalFeatures[0] == 1 },
 		`monotonic_cst=[0,0,1,-1]`:                      func(s settings) bool { return s.MonotonicCst[3] == -1 },
 		`monotonic_cst={"ordered":1}`:                   func(s settings) bool { return s.MonotonicByName["ordered"] == 1 },

@@ -193,7 +193,7 @@ func TestTheCommandAppliesACalibratedModel(t *testing.T) {
 	workspace(t)
 	v, ctx := writeVisits(t), gputest.CPU(t)
 	writeRows(t, "row.npy", [][]float64{v.x.RawRowView(0)})
-	calibrated := estimators.CalibratedClassifierCV{Estimator: estimators.Any(estimators.LogisticRegression{}), Method: estimators.Isotonic}
+	calibrated := estimators.CalibratedClassifierCV{Estimator: estimators.Any(estimators.LogisticRegression{}), Method: estimators.IsotonicCalibration}
 	for _, settings := range []estimators.Candidate[[]int]{estimators.Any(calibrated), estimators.Any(estimators.PipeSupervised(estimators.StandardScaler{}, calibrated))} {
 		model, err := settings.Fit(ctx, v.x, v.kinds, estimators.WithClassNames([]string{"x", "y", "z"}))
 		require.NoError(t, err)

@@ -36,7 +36,7 @@ func importCommand() command {
 			c := new(importing)
 			flags.StringVar(&c.out, "out", "", "save the `MODEL` to this file")
 			flags.IntVar(&c.iterations, "iterations", 0, "keep only the first `N` boosting rounds (default: those that the saved object's predict uses)")
-			flags.StringVar(&c.categories, "categories", "", "a `JSON` file such as {\"city\": [\"Lima\", \"Oslo\"]}, with the text of each code, in place of all that FILE has")
+			flags.StringVar(&c.categories, "category-names", "", "a `JSON` file such as {\"city\": [\"Lima\", \"Oslo\"]}, with the text of each code, in place of all that FILE has")
 			return c.run
 		},
 	}
@@ -49,7 +49,7 @@ func (c *importing) run(ctx context.Context, args []string, stdout, stderr io.Wr
 	case c.iterations < 0:
 		return usagef("--iterations must be at least 1")
 	}
-	inputs := []namedPath{{"FILE", args[0]}, {"--categories", c.categories}}
+	inputs := []namedPath{{"FILE", args[0]}, {"--category-names", c.categories}}
 	if err := checkModelName(c.out); err != nil {
 		return usagef("--out %s: the model is saved in a format of its own, so name it like imported.model", c.out)
 	}
@@ -68,7 +68,7 @@ func (c *importing) run(ctx context.Context, args []string, stdout, stderr io.Wr
 		stdout = stderr
 	}
 	if coded := codedColumns(m); coded != nil {
-		fmt.Fprintf(stderr, "gpuaccel: warning: these columns are categories with no names, so DATA must hold the numbers that the model was trained on, unless --categories names them: %s\n", listed(coded))
+		fmt.Fprintf(stderr, "gpuaccel: warning: these columns are categories with no names, so DATA must hold the numbers that the model was trained on, unless --category-names names them: %s\n", listed(coded))
 	}
 	_, err = io.WriteString(stdout, section(m.name(), append(importSummary(m.last()), field{"columns", imported.NFeaturesIn()})))
 	return err
@@ -94,28 +94,28 @@ func (c *importing) read(ctx context.Context, path string) (estimator.Model, err
 	return imported, nil
 }
 
-// readCategories reads the file of --categories, if there is one. A category may be a string, a number or a boolean.
+// readCategories reads the file of --category-names, if there is one. A category may be a string, a number or a boolean.
 func readCategories(path string) (categories map[string][]string, err error) {
 	if path == "" {
 		return nil, nil
 	}
 	content, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("--categories takes a JSON file: %w", err)
+		return nil, fmt.Errorf("--category-names takes a JSON file: %w", err)
 	}
 	var lists map[string][]json.RawMessage
 	if content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content); err == nil {
 		err = json.Unmarshal(content, &lists)
 	}
 	if err != nil || lists == nil {
-		return nil, usagef(`--categories %s must be a JSON object with a list for each column, such as {"city": ["Lima", "Oslo"]}`, path)
+		return nil, usagef(`--category-names %s must be a JSON object with a list for each column, such as {"city": ["Lima", "Oslo"]}`, path)
 	}
 	categories = map[string][]string{}
 	for name, list := range lists {
 		for _, value := range list {
 			text := string(value)
 			if strings.ContainsAny(text[:1], "[{n") {
-				return nil, usagef("--categories %s: %.40s, in the list of %.80q, is not text, a number or a boolean", path, text, name)
+				return nil, usagef("--category-names %s: %.40s, in the list of %.80q, is not text, a number or a boolean", path, text, name)
 			}
 			_ = json.Unmarshal(value, &text) // which changes only a string
 			categories[name] = append(categories[name], text)

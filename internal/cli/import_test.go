@@ -47,12 +47,12 @@ func TestImport(t *testing.T) {
 	expectClose(t, attribute(t, "m", "n_iter"), 1)
 
 	writeText(t, "names.json", "\uFEFF"+`{"home town": ["Lima", "Oslo", 7]}`)
-	succeed(t, "import trees.txt --categories names.json --out renamed")
+	succeed(t, "import trees.txt --category-names names.json --out renamed")
 	writeText(t, "other.csv", "is member,home town\nTrue,Lima\nFalse,Oslo\nTrue,7\n")
 	expectClose(t, numbers(t, succeed(t, "predict renamed other.csv")), 3, 1, 1)
 
 	writeText(t, "none.json", "{}")
-	_, warning := expectStatus(t, 0, "import trees.txt --categories none.json --out coded")
+	_, warning := expectStatus(t, 0, "import trees.txt --category-names none.json --out coded")
 	expectText(t, warning, "categories with no names", "home_town")
 	expectClose(t, numbers(t, succeed(t, "predict coded points.npy")), 2, 3, 3, 3)
 
@@ -68,8 +68,8 @@ func TestImportRefuses(t *testing.T) {
 	refuse(t, exitUsage, "import trees", "--out is missing")
 	refuse(t, exitUsage, "import trees --out trees", "would overwrite FILE")
 	refuse(t, exitUsage, "import trees --out m.json", "a format of its own")
-	refuse(t, exitUsage, "import trees --out m --categories trees", "must be a JSON object")
-	refuse(t, exitUsage, "import trees --out m --categories null.json", "is not text")
+	refuse(t, exitUsage, "import trees --out m --category-names trees", "must be a JSON object")
+	refuse(t, exitUsage, "import trees --out m --category-names null.json", "is not text")
 	refuse(t, exitFailure, "import trees --out m --iterations 2", "--iterations is 2, and the model has only 1")
 	refuse(t, exitFailure, "import points.npy --out m", "cannot import points.npy: it is not a model of XGBoost or LightGBM")
 	refuse(t, exitFailure, "import . --out ../m", "cannot read .")

@@ -11,7 +11,7 @@ import (
 type Settings struct {
 	NEstimators, MaxDepth, MaxLeafNodes, MaxBins int
 	CategoricalFeatures                          []int
-	CategoricalNames                             []string
+	CategoricalByName                            []string
 
 	MinSamplesSplit, MinSamplesLeaf, MaxFeatures, MaxSamples           int
 	MinSplitFraction, MinLeafFraction, FeatureFraction, SampleFraction float64

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
@@ -89,7 +90,7 @@ func (s *suite) remembers(model reflect.Value, given *schema.Schema, classes []s
 	for i, field := range named.Schema() {
 		assert.Equal(s, []string{given.Fields[i].Name, string(given.Fields[i].Kind)}, []string{field.Name, string(field.Kind)})
 	}
-	if classifier, ok := model.Interface().(interface{ ClassNames() []string }); ok {
+	if classifier, ok := model.Interface().(interface{ ClassNames() []string }); ok && s.spec.Task == estimator.Classification {
 		assert.Equal(s, classes, classifier.ClassNames())
 	}
 }
