@@ -17,8 +17,8 @@ type Call struct {
 	Start     time.Time
 	Duration  time.Duration // with transfers, and any failed attempt on the GPU
 
-	InputBytes                 int64
-	UploadBytes, DownloadBytes int64
+	InputBytes                 int64 // the size of its input matrix
+	UploadBytes, DownloadBytes int64 // copied to the GPU, and from it
 	PeakDeviceBytes            int64 // the most that it held at once
 
 	Err error

@@ -1,7 +1,9 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"math"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -75,6 +77,25 @@ func (m *centroids) Transform(ctx context.Context, method string, x mat.Matrix) 
 		call := backend.Local(method, input, transformWork(input, m.clusters()))
 		return backend.Transform(ctx, call, backend.KMeansOf(m.described), func(rows ops.KMeans) (*matrix.Storage, error) { return rows.Distances(m.centers) })
 	})
+}
+
+// FeatureNamesOut returns a name for each column that Transform gives: the estimator's in lower case and a number, such as kmeans0.
+func (m *centroids) FeatureNamesOut(method string) []string {
+	return estimator.NumberedNames(method, m.clusters())
+}
+
+// transformRow is Transform for one row, on the calling goroutine, with no log and no allocation. dst has a place for each
+// centre, and does not overlap x.
+//
+//gen:export TransformRow
+func transformRow[T matrix.Float](m *centroids, method string, dst, x []T) error {
+	if err := cmp.Or(query.Row(method, m.cols, x), query.Dst(method, len(dst), m.clusters())); err != nil {
+		return err
+	}
+	for k := range dst {
+		dst[k] = T(math.Sqrt(simd.SquaredDistance(x, m.centers[k*m.cols:])))
+	}
+	return nil
 }
 
 // predictRow is Predict for one row, on the calling goroutine, with no log and no allocation.

@@ -337,6 +337,22 @@ func (m *KMeansModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix
 	return query.OrZero(m).centroids.Transform(ctx, "KMeans.Transform", x)
 }
 
+// FeatureNamesOut returns a name for each column that Transform gives: the estimator's in lower case and a number, such as kmeans0.
+func (m *KMeansModel) FeatureNamesOut() []string {
+	return query.OrZero(m).centroids.FeatureNamesOut("KMeans.FeatureNamesOut")
+}
+
+// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation. dst has a place for each
+// centre, and does not overlap x.
+func (m *KMeansModel) TransformRow(dst []float64, x []float64) error {
+	return transformRow(&query.OrZero(m).centroids, "KMeans.TransformRow", dst, x)
+}
+
+// TransformRow32 is TransformRow for float32.
+func (m *KMeansModel) TransformRow32(dst []float32, x []float32) error {
+	return transformRow(&query.OrZero(m).centroids, "KMeans.TransformRow32", dst, x)
+}
+
 // PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation.
 func (m *KMeansModel) PredictRow(x []float64) (int, error) {
 	return predictRow(&query.OrZero(m).centroids, "KMeans.PredictRow", x)
@@ -393,6 +409,22 @@ func (m *MiniBatchKMeansModel) Score(ctx context.Context, x mat.Matrix, opts ...
 // If x is a device matrix and the call runs on the GPU, so is the result, and the caller closes it.
 func (m *MiniBatchKMeansModel) Transform(ctx context.Context, x mat.Matrix) (*data.Matrix, error) {
 	return query.OrZero(m).centroids.Transform(ctx, "MiniBatchKMeans.Transform", x)
+}
+
+// FeatureNamesOut returns a name for each column that Transform gives: the estimator's in lower case and a number, such as kmeans0.
+func (m *MiniBatchKMeansModel) FeatureNamesOut() []string {
+	return query.OrZero(m).centroids.FeatureNamesOut("MiniBatchKMeans.FeatureNamesOut")
+}
+
+// TransformRow is Transform for one row, on the calling goroutine, with no log and no allocation. dst has a place for each
+// centre, and does not overlap x.
+func (m *MiniBatchKMeansModel) TransformRow(dst []float64, x []float64) error {
+	return transformRow(&query.OrZero(m).centroids, "MiniBatchKMeans.TransformRow", dst, x)
+}
+
+// TransformRow32 is TransformRow for float32.
+func (m *MiniBatchKMeansModel) TransformRow32(dst []float32, x []float32) error {
+	return transformRow(&query.OrZero(m).centroids, "MiniBatchKMeans.TransformRow32", dst, x)
 }
 
 // PredictRow is Predict for one row, on the calling goroutine, with no log and no allocation.

@@ -209,6 +209,11 @@ func (m *IncrementalPCAModel) NComponents() int {
 	return query.OrZero(m).projection.NComponents()
 }
 
+// FeatureNamesOut returns a name for each column that Transform gives: the estimator's in lower case and a number, such as pca0.
+func (m *IncrementalPCAModel) FeatureNamesOut() []string {
+	return query.OrZero(m).projection.FeatureNamesOut("IncrementalPCA.FeatureNamesOut")
+}
+
 // ExplainedVariance returns the variance of the training rows along each component. With n rows, PCA
 // divides by n - 1 and TruncatedSVD by n.
 func (m *IncrementalPCAModel) ExplainedVariance() []float64 {
@@ -259,6 +264,11 @@ func (m *PCAModel) NComponents() int {
 	return query.OrZero(m).projection.NComponents()
 }
 
+// FeatureNamesOut returns a name for each column that Transform gives: the estimator's in lower case and a number, such as pca0.
+func (m *PCAModel) FeatureNamesOut() []string {
+	return query.OrZero(m).projection.FeatureNamesOut("PCA.FeatureNamesOut")
+}
+
 // ExplainedVariance returns the variance of the training rows along each component. With n rows, PCA
 // divides by n - 1 and TruncatedSVD by n.
 func (m *PCAModel) ExplainedVariance() []float64 {
@@ -307,6 +317,11 @@ func (m *TruncatedSVDModel) Components() *mat.Dense {
 // NComponents returns the number of components.
 func (m *TruncatedSVDModel) NComponents() int {
 	return query.OrZero(m).projection.NComponents()
+}
+
+// FeatureNamesOut returns a name for each column that Transform gives: the estimator's in lower case and a number, such as pca0.
+func (m *TruncatedSVDModel) FeatureNamesOut() []string {
+	return query.OrZero(m).projection.FeatureNamesOut("TruncatedSVD.FeatureNamesOut")
 }
 
 // ExplainedVariance returns the variance of the training rows along each component. With n rows, PCA

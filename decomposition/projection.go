@@ -182,6 +182,11 @@ func (m *projection) Components() *mat.Dense {
 // NComponents returns the number of components.
 func (m *projection) NComponents() int { return m.count }
 
+// FeatureNamesOut returns a name for each column that Transform gives: the estimator's in lower case and a number, such as pca0.
+func (m *projection) FeatureNamesOut(method string) []string {
+	return estimator.NumberedNames(method, m.count)
+}
+
 // ExplainedVariance returns the variance of the training rows along each component. With n rows, PCA
 // divides by n - 1 and TruncatedSVD by n.
 func (m *projection) ExplainedVariance() []float64 {

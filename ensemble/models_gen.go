@@ -639,6 +639,11 @@ func (m *ImportedRegressorModel) PredictMulti(ctx context.Context, x mat.Matrix)
 	return query.OrZero(m).multiRegressor.PredictMulti(ctx, "ImportedRegressor.PredictMulti", query.OrZero(m).takes(), x)
 }
 
+// ScoreMulti is Score averaged over the targets, one a column of y.
+func (m *ImportedRegressorModel) ScoreMulti(ctx context.Context, x mat.Matrix, y mat.Matrix, opts ...data.FitOption) (float64, error) {
+	return query.OrZero(m).multiRegressor.ScoreMulti(ctx, "ImportedRegressor.ScoreMulti", query.OrZero(m).takes(), x, y, opts...)
+}
+
 // PredictMultiRow is PredictRow for any number of targets. It fills dst, which has a place for each.
 func (m *ImportedRegressorModel) PredictMultiRow(dst []float64, x []float64) error {
 	return valuesOfRow(&query.OrZero(m).multiRegressor, "ImportedRegressor.PredictMultiRow", dst, x)

@@ -84,6 +84,17 @@ func (r *multiRegressor) PredictMulti(ctx context.Context, method string, takes 
 	return r.answerMatrix(ctx, method, takes, x, ops.Predictions)
 }
 
+// ScoreMulti is Score averaged over the targets, one a column of y.
+func (r *multiRegressor) ScoreMulti(ctx context.Context, method string, takes query.Input, x, y mat.Matrix, opts ...data.FitOption) (float64, error) {
+	return query.Matrix(ctx, method, takes, x, func(input *data.Matrix, rows int) (float64, error) {
+		predicted, err := r.answers(ctx, method, input, ops.Predictions)
+		if err != nil {
+			return 0, err
+		}
+		return metrics.R2ScoreMulti(y, mat.NewDense(rows, r.outputs(), predicted), opts...)
+	})
+}
+
 // valuesOfRow is PredictRow for any number of targets. It fills dst, which has a place for each.
 //
 //gen:export PredictMultiRow

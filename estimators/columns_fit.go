@@ -12,7 +12,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
-	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
@@ -127,9 +126,8 @@ func (f *columnFit) fitPart(ctx context.Context, part *columnPart, settings any,
 		var model any
 		opts := stepOptions{given: f.opts, differsFromTransform: new(bool), isLast: true, fitOnly: !f.wantsRows}
 		err = fitThrough(ctx, estimator.Erased[any]{Settings: settings}, x, opts, &model, func(output *Matrix) (err error) {
-			if !ranks.HasNoRows(output) { // a copy, since the step frees its output on return
-				*fitOutput, err = backend.Concat(ctx, []*Matrix{output})
-				*fitOutput = matrix.WithSchema(*fitOutput, matrix.SchemaOf(output))
+			if !ranks.HasNoRows(output) {
+				*fitOutput, err = copyOf(ctx, output)
 			}
 			return err
 		})

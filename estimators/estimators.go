@@ -84,6 +84,9 @@ func FromSlice[T float32 | float64](rows, cols int, values []T) (*Matrix, error)
 	return data.FromSlice(rows, cols, values)
 }
 
+// FromDocuments is [data.FromDocuments]: it makes the corpus that a text vectoriser takes.
+func FromDocuments(documents []string) (*Matrix, error) { return data.FromDocuments(documents) }
+
 // ToSlice is [data.ToSlice]: it returns the elements of m, row after row, and may share its memory.
 func ToSlice[T float32 | float64](ctx context.Context, m *Matrix) ([]T, error) {
 	return data.ToSlice[T](ctx, m)
@@ -94,6 +97,9 @@ func ToDevice(ctx context.Context, x mat.Matrix) (*Matrix, error) { return data.
 
 // WithWeights is [data.WithWeights]: it gives each row a weight.
 func WithWeights(weights []float64) FitOption { return data.WithWeights(weights) }
+
+// WithTarget is [data.WithTarget]: it gives each row's class or number to a transformer that learns from it.
+func WithTarget[E int | float64](y []E) FitOption { return data.WithTarget(y) }
 
 // WithProgress is [data.WithProgress]: it has report called as a fit advances.
 func WithProgress(report func(Progress)) FitOption { return data.WithProgress(report) }

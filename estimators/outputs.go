@@ -2,8 +2,6 @@ package estimators
 
 import (
 	"reflect"
-	"strconv"
-	"strings"
 
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
@@ -83,12 +81,9 @@ func outputColumns(model any, input []schema.Field) []schema.Field {
 		return s.Columns(cols)
 	case isNamed:
 		return schema.OfNumbers(m.FeatureNamesOut()).Fields
+	default:
+		return schema.OfNumbers(estimator.NumberedNames(spec.Name, cols)).Fields
 	}
-	names := make([]string, cols)
-	for i := range names {
-		names[i] = strings.ToLower(spec.Name) + strconv.Itoa(i)
-	}
-	return schema.OfNumbers(names).Fields
 }
 
 func renamed(columns []schema.Field, names []string) []schema.Field {

@@ -2,6 +2,7 @@ package estimators
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"gonum.org/v1/gonum/mat"
@@ -37,6 +38,25 @@ func (p Pipeline[T, M]) Fit(ctx context.Context, x mat.Matrix, opts ...FitOption
 	}
 	model.steps.finish()
 	return model, nil
+}
+
+// FitTransform is Fit and then [PipelineModel.Transform] of x, with one upload. But a step that learns from [data.WithTarget]
+// gives cross-fitted rows, and UMAP its embedding. The last step may also be one that only embeds, such as TSNE.
+func (p Pipeline[T, M]) FitTransform(ctx context.Context, x mat.Matrix, opts ...FitOption) (model *PipelineModel[T, M], result *Matrix, err error) {
+	given, _ := x.(*Matrix)
+	err = fitFirst(ctx, p, p.Last, x, stepOptions{given: opts}, &model, func(output *Matrix) (err error) {
+		if err = result.Close(); err == nil { // that of an earlier attempt
+			result, err = copyOf(ctx, output)
+		}
+		if err == nil {
+			result, err = placeLike(ctx, result, given)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, nil, fmt.Errorf("Pipeline.FitTransform: %w", errors.Join(err, result.Close()))
+	}
+	return model, result, nil
 }
 
 // SupervisedPipeline is a [Pipeline] whose last step takes targets. Make one with [PipeSupervised].

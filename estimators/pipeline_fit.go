@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
@@ -179,6 +180,18 @@ func useAndClose(output, input *Matrix, use func(*Matrix) error) (err error) {
 		defer func() { err = errors.Join(err, output.Close()) }()
 	}
 	return use(output)
+}
+
+// copyOf keeps a step's output, which the step frees on return.
+func copyOf(ctx context.Context, output *Matrix) (*Matrix, error) {
+	if ranks.HasNoRows(output) {
+		return new(Matrix), nil
+	}
+	copied, err := backend.Concat(ctx, []*Matrix{output})
+	if err != nil {
+		return nil, err
+	}
+	return matrix.WithSchema(copied, matrix.SchemaOf(output)), nil
 }
 
 // withMethod returns a model as the interface Method, or an error that says it lacks the named method.

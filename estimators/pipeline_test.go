@@ -66,6 +66,37 @@ func TestAPipelinePassesOnTheTrainingLayout(t *testing.T) {
 	assert.NoError(t, roundOff.Check(model.Last().DataMax(), fit(ctx, t, estimators.MinMaxScaler{}, model.First().Embedding()).DataMax()))
 }
 
+func TestAPipelinesFitTransformGivesTheTrainingRows(t *testing.T) {
+	x, _, _ := threeGroups(t, 30, 4)
+	features := estimators.Pipe(estimators.PCA{NComponents: 3}, estimators.StandardScaler{})
+	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
+		memory := memres.Statistics(memres.Default())
+		model, mapped, err := features.FitTransform(memres.WithResource(ctx, memory), x)
+		require.NoError(t, err)
+		assert.Zero(t, memory.Bytes().Current, "bytes of device memory held for host rows")
+		assert.Equal(t, reference.Elements(transform(ctx, t, model, x)), reference.Elements(mapped))
+		assert.Equal(t, []string{"pca0", "pca1", "pca2"}, model.First().FeatureNamesOut())
+		assert.Equal(t, model.First().FeatureNamesOut(), model.FeatureNamesOut())
+
+		onDevice, err := estimators.ToDevice(ctx, x)
+		require.NoError(t, err)
+		_, kept, err := features.FitTransform(ctx, onDevice)
+		require.NoError(t, err)
+		assert.Equal(t, model.Placement().Backend == accel.GPU, kept.OnDevice())
+		require.NoError(t, onDevice.Close())
+		values, err := estimators.ToSlice[float64](ctx, kept)
+		require.NoError(t, err)
+		assert.Equal(t, reference.Elements(mapped), values)
+		require.NoError(t, kept.Close())
+	})
+	ctx := gputest.CPU(t)
+	embedder, embedding, err := estimators.Pipe(features, estimators.TSNE{Perplexity: 5, MaxIter: 250}).FitTransform(ctx, x)
+	require.NoError(t, err)
+	assert.Equal(t, reference.Elements(embedder.Last().Embedding()), reference.Elements(embedding))
+	_, _, err = estimators.Pipe(features, estimators.DBSCAN{}).FitTransform(ctx, x)
+	require.ErrorContains(t, err, "has no Transform")
+}
+
 func TestPipelinesAndSearchesUploadOnce(t *testing.T) {
 	const rows, cols = 4000, 16
 	x, _, y := threeGroups(t, rows, cols)

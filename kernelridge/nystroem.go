@@ -167,6 +167,11 @@ func inverseRoot(ctx context.Context, a []float64, n int) ([]float64, error) {
 // NComponents returns the number of features.
 func (m *NystroemModel) NComponents() int { return query.OrZero(m).count() }
 
+// FeatureNamesOut returns a name for each column that Transform gives: nystroem0, nystroem1 and so on.
+func (m *NystroemModel) FeatureNamesOut() []string {
+	return estimator.NumberedNames("Nystroem", m.NComponents())
+}
+
 // ComponentIndices returns the number of each component among the training rows.
 func (m *NystroemModel) ComponentIndices() []int { return slices.Clone(query.OrZero(m).indices) }
 

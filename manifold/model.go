@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
@@ -55,6 +56,11 @@ func (m *UMAPModel) Settings() UMAP {
 		u.PrecomputedKNN = fixedLists(m.given.Rows, slices.Clone(m.given.Keys), m.rows.Shape().Rows, m.given.K)
 	}
 	return u
+}
+
+// FeatureNamesOut returns a name for each column that Transform gives: umap0, umap1 and so on.
+func (m *UMAPModel) FeatureNamesOut() []string {
+	return estimator.NumberedNames("UMAP", query.OrZero(m).settings.NComponents)
 }
 
 // Embedding returns the position of each training row, in float32, or nil if the model is not fitted.

@@ -79,11 +79,18 @@ func (m *BernoulliNBModel) describe() estimator.Spec {
 //
 //gen:export Fit
 func (m *BernoulliNBModel) fit(ctx context.Context, p estimator.Problem, y []int) error {
+	return m.fitAfter(ctx, p, y, new(BernoulliNBModel))
+}
+
+func (m *BernoulliNBModel) fitAfter(ctx context.Context, p estimator.Problem, y []int, previous *BernoulliNBModel) error {
+	if s := previous.settings; previous.cols > 0 && (s.Binarize != m.settings.Binarize || s.NoBinarize != m.settings.NoBinarize) {
+		return fmt.Errorf("%w: Binarize and NoBinarize must be those of the previous model, whose counts depend on them", data.ErrInvalidInput)
+	}
 	term := ops.TermPresence
 	if m.settings.NoBinarize {
 		term = ops.TermCount
 	}
-	if err := m.count(ctx, p, y, term, m.settings.Binarize); err != nil {
+	if err := m.count(ctx, p, y, &previous.counts, term, m.settings.Binarize); err != nil {
 		return err
 	}
 	return m.derive()

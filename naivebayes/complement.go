@@ -68,7 +68,11 @@ func (m *ComplementNBModel) describe() estimator.Spec {
 //
 //gen:export Fit
 func (m *ComplementNBModel) fit(ctx context.Context, p estimator.Problem, y []int) error {
-	if err := m.count(ctx, p, y, ops.TermCount, 0); err != nil {
+	return m.fitAfter(ctx, p, y, new(ComplementNBModel))
+}
+
+func (m *ComplementNBModel) fitAfter(ctx context.Context, p estimator.Problem, y []int, previous *ComplementNBModel) error {
+	if err := m.count(ctx, p, y, &previous.counts, ops.TermCount, 0); err != nil {
 		return err
 	}
 	return m.derive()

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
@@ -33,9 +34,9 @@ func (c *counts) FeatureCount() *mat.Dense {
 // ClassLogPrior returns the logarithm of each class's prior probability.
 func (c *counts) ClassLogPrior() []float64 { return slices.Clone(c.classLogPrior) }
 
-// count fits the counts.
-func (c *counts) count(ctx context.Context, p estimator.Problem, y []int, term ops.BayesTerm, threshold float64) error {
-	t, err := c.learnClasses(p, y)
+// count fits the counts, and adds those of previous.
+func (c *counts) count(ctx context.Context, p estimator.Problem, y []int, previous *counts, term ops.BayesTerm, threshold float64) error {
+	t, err := c.learnClasses(p, y, &previous.classifier)
 	if err != nil {
 		return err
 	}
@@ -50,7 +51,11 @@ func (c *counts) count(ctx context.Context, p estimator.Problem, y []int, term o
 	} else if err != nil {
 		return err
 	}
-	return t.unscale(c.featureCount)
+	err = t.unscale(c.featureCount)
+	for from, k := range t.positions {
+		floats.Add(c.row(c.featureCount, k), previous.row(previous.featureCount, from))
+	}
+	return err
 }
 
 // shared points at the settings that the models of counts have in common.

@@ -94,12 +94,16 @@ func (m *GaussianNBModel) describe() estimator.Spec {
 //
 //gen:export Fit
 func (m *GaussianNBModel) fit(ctx context.Context, p estimator.Problem, y []int) error {
-	t, err := m.learnClasses(p, y)
+	return m.fitAfter(ctx, p, y, new(GaussianNBModel))
+}
+
+func (m *GaussianNBModel) fitAfter(ctx context.Context, p estimator.Problem, y []int, previous *GaussianNBModel) error {
+	t, err := m.learnClasses(p, y, &previous.classifier)
 	if err != nil {
 		return err
 	}
 	smoothing, passes := *m.settings.VarSmoothing, 2.0
-	reweigh := p.Weights != nil && smoothing > 0
+	reweigh := p.Weights != nil && smoothing > 0 && previous.cols == 0
 	if reweigh {
 		passes = 4
 	}
@@ -115,6 +119,10 @@ func (m *GaussianNBModel) fit(ctx context.Context, p estimator.Problem, y []int)
 	})
 	if err != nil {
 		return err
+	}
+	if previous.cols > 0 {
+		m.addMoments(t, previous)
+		m.epsilon = smoothing * moments{m.theta, m.variance, m.classCount}.greatestVariance()
 	}
 	floats.AddConst(m.epsilon, m.variance)
 	return m.derive()

@@ -50,7 +50,11 @@ func (m *MultinomialNBModel) describe() estimator.Spec {
 //
 //gen:export Fit
 func (m *MultinomialNBModel) fit(ctx context.Context, p estimator.Problem, y []int) error {
-	if err := m.count(ctx, p, y, ops.TermCount, 0); err != nil {
+	return m.fitAfter(ctx, p, y, new(MultinomialNBModel))
+}
+
+func (m *MultinomialNBModel) fitAfter(ctx context.Context, p estimator.Problem, y []int, previous *MultinomialNBModel) error {
+	if err := m.count(ctx, p, y, &previous.counts, ops.TermCount, 0); err != nil {
 		return err
 	}
 	return m.derive()

@@ -25,10 +25,13 @@ type training struct {
 	estimator.Problem
 	classes.Encoded
 	totals []float64 // the scaled weight of each class
+	// positions has the place among Labels of each class of the model that a PartialFit continues.
+	positions []int
 }
 
-// learnClasses begins every fit. As in scikit-learn, a label whose rows have no weight is still a class.
-func (c *classifier) learnClasses(p estimator.Problem, y []int) (t training, err error) {
+// learnClasses begins every fit. As in scikit-learn, a label whose rows have no weight is still a class. previous is the
+// model that a PartialFit continues, and otherwise a zero one.
+func (c *classifier) learnClasses(p estimator.Problem, y []int, previous *classifier) (t training, err error) {
 	if len(y) != p.Input.OwnRows() {
 		return t, &data.ShapeError{What: "number of rows in y", Got: len(y), Want: p.Input.OwnRows()}
 	}
@@ -38,6 +41,9 @@ func (c *classifier) learnClasses(p estimator.Problem, y []int) (t training, err
 	t = training{Problem: p, Encoded: classes.Encode(y)}
 	if err = t.Merge(p.Input.SideData); err != nil {
 		return t, err
+	}
+	if previous.cols > 0 {
+		t.Include(previous.classes)
 	}
 	if t.totals, err = t.Totals(p.Input.SideData, p.Weights); err != nil {
 		return t, err
@@ -49,7 +55,10 @@ func (c *classifier) learnClasses(p estimator.Problem, y []int) (t training, err
 	if err != nil {
 		return t, err
 	}
-	return t, cmp.Or(t.unscale(c.classCount), estimator.CheckClassNames(c.names, c.classes))
+	if err = t.unscale(c.classCount); err == nil && previous.cols > 0 {
+		t.positions, err = c.addClasses(previous)
+	}
+	return t, cmp.Or(err, estimator.CheckClassNames(c.names, c.classes))
 }
 
 // unscale turns sums over the scaled weights into sums over the caller's.

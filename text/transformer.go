@@ -44,6 +44,13 @@ type TfidfTransformerModel struct {
 	weighting terms.Weighting
 }
 
+// FeatureNamesOut returns the name of each column of the result, which is that of the input. Columns that had none are called
+// x0, x1 and so on.
+func (m *TfidfTransformerModel) FeatureNamesOut() []string {
+	m = query.OrZero(m)
+	return m.takes().Schema().ColumnNames(m.cols)
+}
+
 func (m *TfidfTransformerModel) describe() estimator.Spec {
 	s := &m.settings
 	return estimator.Spec{

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/ensemble/importer"
@@ -121,6 +122,13 @@ func TestSeveralTargetsAreServed(t *testing.T) {
 	approx.Slices(t, f.Predict[:3], got.Values, f.tolerance())
 	_, err = m.Predict(ctx, f.rows())
 	assert.ErrorContains(t, err, "PredictMulti")
+
+	truth := mat.NewDense(len(f.Predict)/3, 3, f.Predict)
+	score, err := m.ScoreMulti(ctx, f.rows(), truth)
+	require.NoError(t, err)
+	approx.Equal(t, 1, score, approx.Tolerance{Abs: 1e-9})
+	_, err = m.ScoreMulti(ctx, f.rows(), truth.ColView(0))
+	assert.ErrorIs(t, err, data.ErrInvalidInput)
 }
 
 func TestArguments(t *testing.T) {

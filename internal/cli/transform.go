@@ -56,7 +56,7 @@ func (m *model) withTerms(x *data.Matrix, r result) result {
 
 // outputNames returns the names that asOutputs gives, or nil if it gives one vector.
 func (m *model) outputNames() []string {
-	if named, ok := m.last().model.(namesOutputs); ok && !m.onlyScales() {
+	if named, ok := m.last().model.(namesOutputs); ok && m.last().task != estimator.Projection && !m.onlyScales() {
 		return named.FeatureNamesOut()
 	}
 	if m.last().task == estimator.Scaling {

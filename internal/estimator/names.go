@@ -3,6 +3,8 @@ package estimator
 import (
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
@@ -21,6 +23,16 @@ func InputOf(m Model) query.Input {
 
 // NamesOf returns what a model remembers of its training table. The caller must not change it.
 func NamesOf(m Model) schema.Names { return *query.OrZero(InputOf(m).Names) }
+
+// NumberedNames names a transformer's columns as scikit-learn does when they have no names of their own: pca0, pca1 and so on.
+// name is the estimator's, or one of its methods' such as "PCA.Transform".
+func NumberedNames(name string, cols int) (names []string) {
+	prefix, _, _ := strings.Cut(strings.ToLower(name), ".")
+	for col := range cols {
+		names = append(names, prefix+strconv.Itoa(col))
+	}
+	return names
+}
 
 // AddNames gives a model those of the names that it lacks. The model must have just been fitted or loaded, and not
 // yet be shared.

@@ -121,8 +121,13 @@ func (e *Encoded) Merge(group *ranks.Group) error {
 	if err != nil {
 		return err
 	}
-	slices.Sort(all)
-	all = slices.Compact(all)
+	e.Include(all)
+	return nil
+}
+
+// Include re-encodes the labels against the union of their classes and some others.
+func (e *Encoded) Include(others []int) {
+	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.Labels, others))))
 	codes, counts := make([]int32, len(e.Labels)), make([]int, len(all))
 	for class, label := range e.Labels {
 		code, _ := slices.BinarySearch(all, label)
@@ -130,5 +135,4 @@ func (e *Encoded) Merge(group *ranks.Group) error {
 	}
 	e.Recode(func(code int32) int32 { return codes[code] })
 	e.Labels, e.Counts = all, counts
-	return nil
 }
