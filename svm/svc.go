@@ -98,7 +98,7 @@ func (s *SVC) shared() machineSettings {
 func (m *SVCModel) describe() estimator.Spec {
 	s, vectors := &m.settings, modelfile.NewRows(m.vectors)
 	return estimator.Spec{
-		Task: estimator.Classification, Supports: estimator.Weights, Accepts: query.Sparse,
+		Task: estimator.Classification, Supports: estimator.Weights, Accepts: query.Sparse, OneVsOne: s.DecisionFunctionShape == OneVsOne,
 		Params: s.shared().params(
 			param.Param{Name: "class_weight", Field: &s.ClassWeight, Range: param.NotNegative, Also: param.OrNull()},
 			param.Param{Name: "balanced", Command: "class_weight", Field: &s.Balanced, Also: []param.Spelling{{JSON: "balanced", Value: true}}},

@@ -25,6 +25,8 @@ type mixtureModel interface {
 // covarianceModel is a single Gaussian.
 type covarianceModel interface {
 	Mahalanobis(context.Context, mat.Matrix) ([]float64, error)
+	Location() []float64
+	ScoreSamplesRow([]float64) (float64, error)
 	Rank() int
 }
 
@@ -34,17 +36,30 @@ func (m *model) withLogDensities(ctx context.Context, x *data.Matrix, r result) 
 	if !ok {
 		return r, nil
 	}
+	if gaussian, ok := density.(covarianceModel); ok {
+		return gaussianResult(ctx, gaussian, x)
+	}
 	values, err := density.ScoreSamples(ctx, x)
 	column := dataio.FloatColumn(logDensityColumn, values)
-	if gaussian, ok := density.(covarianceModel); ok && err == nil {
-		distances, err := gaussian.Mahalanobis(ctx, x)
-		return resultOf(column, dataio.FloatColumn("mahalanobis", distances)), err
-	}
 	if r.main == nil {
 		return resultOf(column), err
 	}
 	r.extras = append(r.extras, column)
 	return r, err
+}
+
+// gaussianResult measures each row once: its log density is that at the mean, less half its squared Mahalanobis distance.
+func gaussianResult(ctx context.Context, gaussian covarianceModel, x *data.Matrix) (result, error) {
+	distances, err := gaussian.Mahalanobis(ctx, x)
+	if err != nil {
+		return result{}, err
+	}
+	peak, err := gaussian.ScoreSamplesRow(gaussian.Location())
+	logDensities := make([]float64, len(distances))
+	for row, distance := range distances {
+		logDensities[row] = peak - distance/2
+	}
+	return resultOf(dataio.FloatColumn(logDensityColumn, logDensities), dataio.FloatColumn("mahalanobis", distances)), err
 }
 
 func densityMetrics() []metric {

@@ -12,7 +12,6 @@ import (
 	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/folds"
-	"github.com/gpuaccel/gpuaccel/svm"
 )
 
 // What the last step of a model may be able to do.
@@ -130,9 +129,9 @@ func (m *model) decisionFunction(ctx context.Context, x *data.Matrix) (result, e
 		return result{}, err
 	}
 	names := classNames(last.Classes(), m.names().Classes)
-	if svc, ok := last.(*estimators.SVCModel); len(names) == 2 {
+	if len(names) == 2 {
 		names = names[1:] // only the second has a column
-	} else if ok && svc.Settings().DecisionFunctionShape == svm.OneVsOne {
+	} else if m.last().spec().OneVsOne {
 		names = pairNames(names)
 	}
 	return resultOf(dataio.MatrixColumns(prefixed("decision_", names), values)), nil

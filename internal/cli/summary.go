@@ -29,6 +29,7 @@ type (
 		ExplainedVarianceRatio() []float64
 	}
 	crossValidated interface{ Alpha() float64 }
+	supportVectors interface{ Support() []int }
 	graphBased     interface{ ApproximateNeighbors() bool }
 	boosted        interface {
 		NIter() int
@@ -64,6 +65,8 @@ func summary(m estimator.Model) (fields []field) {
 		if shrunk, ok := m.(interface{ Shrinkage() float64 }); ok {
 			fields = append(fields, field{"shrinkage", shrunk.Shrinkage()})
 		}
+	case supportVectors:
+		fields = append(fields, field{"support vectors", len(m.Support())})
 	case crossValidated:
 		fields = append(fields, field{"alpha chosen", m.Alpha()})
 	case *neighbors.NearestNeighborsModel:

@@ -12,6 +12,7 @@ func TestAClassifierWithNoProbabilitiesIsScored(t *testing.T) {
 	workspace(t)
 	writeText(t, "x.csv", fourClasses)
 	succeed(t, "fit SVC x.csv --target kind --backend cpu --set gamma=auto --set max_iter=-1 --out m")
+	expectText(t, succeed(t, "inspect m"), "support vectors")
 	for _, line := range []string{"score m x.csv", "cv SVC x.csv --target kind --folds 2"} {
 		stdout, stderr := expectStatus(t, 0, line+" --backend cpu")
 		expectText(t, stdout, "accuracy", "roc_auc")

@@ -26,6 +26,8 @@ type Spec struct {
 	Accepts query.Forms
 	// HostOnly says that the estimator has no GPU form, and runs on the CPU in every mode.
 	HostOnly bool
+	// OneVsOne says that a classifier's DecisionFunction has a column for each pair of classes.
+	OneVsOne bool
 	Params   param.List
 	// State is the fitted attributes, in the order of the model file.
 	State []Attribute
