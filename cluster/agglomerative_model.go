@@ -121,7 +121,7 @@ func (m *AgglomerativeClusteringModel) describe() estimator.Spec {
 			{Name: "distance_threshold", Field: &s.DistanceThreshold, Range: param.NotNegative, Also: param.OrNull()},
 			{Name: "linkage", Field: &s.Linkage, Default: WardLinkage, Choices: param.Words(WardLinkage, CompleteLinkage, AverageLinkage, SingleLinkage)},
 			estimator.MetricParam(&s.Metric),
-			param.IgnoredFlag("compute_distances"),
+			param.IgnoredFlag("compute_distances"), param.OnlyDefault("connectivity", nil), param.OnlyDefault("memory", nil),
 			{Name: "compute_full_tree", Field: new(bool), Also: []param.Spelling{{JSON: "auto"}}, Role: param.Ignored},
 		},
 		State: []estimator.Attribute{

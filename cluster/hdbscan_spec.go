@@ -29,7 +29,7 @@ func (m *HDBSCANModel) describe() estimator.Spec {
 			{Name: "alpha", Field: &s.Alpha, Default: 1, Range: param.Between(1e-6, 1e6), OmitDefault: true},
 			{Name: "cluster_selection_method", Field: &s.ClusterSelectionMethod, Default: ExcessOfMass, Choices: param.Words(ExcessOfMass, Leaf)},
 			{Name: "allow_single_cluster", Field: &s.AllowSingleCluster},
-			param.IgnoredFlag("copy"),
+			param.IgnoredFlag("copy").OrUnset("warn"), param.OnlyDefault("store_centers", nil),
 		}, estimator.SearchParams(&s.Metric)...),
 		State: []estimator.Attribute{
 			estimator.Stored(modelfile.BindRows("x32", "x64", &m.rows)...),

@@ -103,9 +103,9 @@ func (m *SpectralClusteringModel) describe() estimator.Spec {
 			{Name: "n_init", Field: &s.NInit, Default: 10, Range: param.Positive},
 		}, s.graph().Params(data.RBFAffinity, 1, 10), param.List{
 			// Only the kernels that are not offered read these.
-			{Name: "degree", Field: new(float64), Range: param.NotNegative, Role: param.Ignored},
+			param.IgnoredNumber("degree"),
 			{Name: "coef0", Field: new(float64), Range: param.Finite, Role: param.Ignored},
-			{Name: "kernel_params", Role: param.Ignored, Also: param.OrNull()},
+			param.OnlyDefault("kernel_params", nil),
 		}),
 		State: append([]estimator.Attribute{
 			estimator.Scalar("n_features_in", &m.cols).Hidden(),

@@ -45,6 +45,7 @@ func (m *TruncatedSVDModel) describe() estimator.Spec {
 			{Name: "n_components", Field: &m.settings.NComponents, Default: 2, Range: param.Positive},
 			param.IgnoredChoice("algorithm", "arpack", "randomized"),
 			{Name: "n_iter", Field: new(int), Range: param.NotNegative, Role: param.Ignored},
+			param.IgnoredNumber("tol"), param.IgnoredNumber("n_oversamples"), param.IgnoredChoice("power_iteration_normalizer", "auto", "QR", "LU", "none"),
 			param.IgnoredSeed(),
 		},
 		State:   m.state(),

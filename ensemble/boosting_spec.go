@@ -62,7 +62,7 @@ func boostingParams(settings any) param.List {
 		{Name: "n_iter_no_change", Field: field("NIterNoChange"), Default: 10, Range: param.Positive},
 		{Name: "tol", Field: field("Tol"), Range: param.NotNegative, Also: []param.Spelling{{Note: "1e-7, times the first loss if that is under 1"}}},
 		param.RandomState(field("RandomState").(*uint64)),
-		param.IgnoredChoice("scoring", "loss"),
+		param.IgnoredChoice("scoring", "loss"), param.IgnoredWarmStart(),
 	}, binningParams(field("MaxBins").(*int), field("CategoricalFeatures").(*[]int), field("CategoricalByName").(*[]string))...)
 }
 

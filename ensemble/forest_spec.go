@@ -56,7 +56,8 @@ func describeForest(settings, rule, fraction any) estimator.Spec {
 		{Name: "sample_fraction", Command: "max_samples", Field: field("SampleFraction"), Range: param.Positive, Also: param.OrWhole(), OmitDefault: true},
 	}
 	params = append(params, binningParams(field("MaxBins").(*int), field("CategoricalFeatures").(*[]int), field("CategoricalByName").(*[]string))...)
-	params = append(params, param.RandomState(field("RandomState").(*uint64)), param.IgnoredJobs())
+	params = append(params, param.RandomState(field("RandomState").(*uint64)), param.IgnoredJobs(),
+		param.IgnoredWarmStart(), param.OnlyDefault("monotonic_cst", nil))
 	return estimator.Spec{Supports: estimator.OfRowSums, Accepts: query.AnyTable, Params: params}
 }
 

@@ -59,7 +59,7 @@ func (m *IsolationForestModel) describe() estimator.Spec {
 			{Name: "max_features", Field: &s.MaxFeatures, Range: param.Positive},
 			{Name: "feature_fraction", Command: "max_features", Field: &s.FeatureFraction, Default: 1.0, Unless: func() bool { return s.MaxFeatures != 0 }, Range: fraction, Also: param.OrWhole()},
 			{Name: "bootstrap", Field: &s.Bootstrap},
-			param.RandomState(&s.RandomState), param.IgnoredJobs(),
+			param.RandomState(&s.RandomState), param.IgnoredJobs(), param.IgnoredWarmStart(),
 		},
 		State: append(m.state(), estimator.Scalar("max_samples", &m.samples), estimator.Scalar("offset", &m.offset)),
 		Resolve: func(context.Context, int) error {

@@ -2,6 +2,7 @@ package estimators
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -53,7 +54,7 @@ func (m *ColumnTransformerModel) spec() estimator.Spec {
 			{Name: "remainder", Field: &s.Remainder, Default: dropWord},
 			{Name: "verbose_feature_names_out", Field: &s.NoPrefix, Inverted: true},
 			param.SparseOutput(&s.SparseOutput),
-			param.IgnoredJobs(),
+			param.IgnoredJobs(), param.OnlyDefault("sparse_threshold", json.Number("0.3")), param.OnlyDefault("transformer_weights", nil),
 		},
 		State:   append(m.saved.attributes(), estimator.Scalar("n_features_in", &m.cols).Hidden(), estimator.Derived("feature_names_out", m.FeatureNamesOut)),
 		Resolve: func(context.Context, int) error { return s.checkSteps() },

@@ -63,7 +63,8 @@ func (m *KernelRidgeModel) describe() estimator.Spec {
 	s, rows := &m.settings, modelfile.NewRows(m.rows)
 	return estimator.Spec{
 		Task: estimator.Regression, Supports: estimator.Weights, Accepts: query.Sparse,
-		Params: slices.Concat(param.List{{Name: "alpha", Field: &s.Alpha, Default: 1.0, Range: param.NotNegative}}, s.kernel().Params(data.LinearKernel, data.GammaAuto, 1)),
+		Params: slices.Concat(param.List{{Name: "alpha", Field: &s.Alpha, Default: 1.0, Range: param.NotNegative}, param.OnlyDefault("kernel_params", nil)},
+			s.kernel().Params(data.LinearKernel, data.GammaAuto, 1)),
 		State: []estimator.Attribute{
 			estimator.Stored(rows.Arrays("X_fit32", "X_fit64")...),
 			estimator.Matrix("dual_coef", &m.weights.Values, new(m.count()), &m.weights.Outputs), estimator.Scalar("gamma", &m.gamma),

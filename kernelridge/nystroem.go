@@ -64,7 +64,8 @@ func (m *NystroemModel) describe() estimator.Spec {
 	return estimator.Spec{
 		Task: estimator.Projection, Supports: estimator.Devices | estimator.Streaming, Accepts: query.Sparse,
 		Params: slices.Concat(s.kernel().Params(data.RBFKernel, data.GammaAuto, 1), param.List{
-			{Name: "n_components", Field: &s.NComponents, Default: 100, Range: param.Positive}, param.RandomState(&s.RandomState), param.IgnoredJobs(),
+			{Name: "n_components", Field: &s.NComponents, Default: 100, Range: param.Positive}, param.RandomState(&s.RandomState),
+			param.IgnoredJobs(), param.OnlyDefault("kernel_params", nil),
 		}),
 		State: []estimator.Attribute{
 			estimator.Stored(append(rows.Arrays("components32", "components64"), modelfile.BindInts("component_indices", &m.indices))...),

@@ -35,8 +35,10 @@ func (m *RidgeCVModel) describe() estimator.Spec {
 		{Name: "positive", Field: new(bool), Role: param.Placeholder},
 		{Name: "cv", Field: &s.CV, Default: 5, Unless: func() bool { return s.LeaveOneOut }, Range: param.AtLeast(2)},
 		{Name: "leave_one_out", Field: &s.LeaveOneOut, OmitDefault: true},
+		{Name: "cv", Field: &s.LeaveOneOut, Also: []param.Spelling{{Value: true, Note: "leave one out"}}, Role: param.Synonym},
 		{Name: "alphas", Field: &s.Alphas, Default: []float64{0.1, 1, 10}, Range: param.Positive},
-		param.IgnoredChoice("scoring", "neg_mean_squared_error"),
+		param.IgnoredChoice("scoring", "neg_mean_squared_error").OrUnset(nil), param.IgnoredChoice("gcv_mode", "auto", "svd", "eigen").OrUnset(nil),
+		param.IgnoredFlag("store_cv_results"), param.OnlyDefault("alpha_per_target", false),
 	})
 }
 

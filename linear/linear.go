@@ -30,7 +30,7 @@ type LinearRegressionModel struct { //nolint:revive // scikit-learn's name
 
 func (m *LinearRegressionModel) describe() estimator.Spec {
 	s := &m.settings
-	return m.regression.describe(s, &m.cols, constraintParams(&s.NoIntercept, &s.Positive), param.List{param.IgnoredJobs()})
+	return m.regression.describe(s, &m.cols, constraintParams(&s.NoIntercept, &s.Positive), param.List{param.IgnoredNumber("tol"), param.IgnoredJobs()})
 }
 
 // Ridge is the settings of a fit that minimises sum(w r^2) + Alpha |b|^2, for weights w, residuals r and
@@ -57,7 +57,7 @@ func (m *RidgeModel) describe() estimator.Spec {
 		// The solution is exact, so the choice of solver and its stopping rule cannot matter.
 		param.IgnoredChoice("solver", "auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"),
 		{Name: "max_iter", Field: new(int), Range: param.Positive, Also: param.OrNull(), Role: param.Ignored},
-		{Name: "tol", Field: new(float64), Range: param.NotNegative, Role: param.Ignored},
+		param.IgnoredNumber("tol"),
 		param.IgnoredSeed(),
 	})
 }
@@ -84,7 +84,8 @@ type LassoModel struct {
 
 func (m *LassoModel) describe() estimator.Spec {
 	s := &m.settings
-	return m.regression.describe(s, &m.cols, constraintParams(&s.NoIntercept, &s.Positive), param.List{alphaParam(&s.Alpha)}, descentParams(&s.MaxIter, &s.Tol))
+	return m.regression.describe(s, &m.cols, constraintParams(&s.NoIntercept, &s.Positive), param.List{alphaParam(&s.Alpha), param.IgnoredWarmStart()},
+		descentParams(&s.MaxIter, &s.Tol))
 }
 
 // ElasticNet is the settings of a fit that minimises
@@ -119,6 +120,7 @@ func (m *ElasticNetModel) describe() estimator.Spec {
 	return m.regression.describe(s, &m.cols, constraintParams(&s.NoIntercept, &s.Positive), param.List{
 		alphaParam(&s.Alpha),
 		{Name: "l1_ratio", Field: &s.L1Ratio, Default: 0.5, Range: param.Fraction},
+		param.IgnoredWarmStart(),
 	}, descentParams(&s.MaxIter, &s.Tol))
 }
 

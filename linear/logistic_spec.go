@@ -49,7 +49,8 @@ func (m *LogisticRegressionModel) describe() estimator.Spec {
 			{Name: "tol", Field: &s.Tol, Default: 1e-4, Range: param.NotNegative},
 			// These all aim at one optimum. liblinear, which penalises the intercept, does not.
 			param.IgnoredChoice("solver", "lbfgs", "newton-cg", "newton-cholesky", "sag", "saga"),
-			param.IgnoredSeed(), param.IgnoredJobs(),
+			param.IgnoredSeed(), param.IgnoredJobs(), param.IgnoredWarmStart(),
+			param.OnlyDefault("dual", false), param.IgnoredNumber("intercept_scaling"), // which only the solver liblinear reads
 		},
 		State: []estimator.Attribute{
 			estimator.Stored(modelfile.BindInts("classes", &m.classes), modelfile.Bind("coef", &solution.Coef, new(m.outputs()), &m.cols),
@@ -86,7 +87,7 @@ func penaltyParam(s *LogisticRegression) param.Param {
 			}
 			return nil
 		},
-	}
+	}.OrUnset("deprecated")
 }
 
 // nullIfInfinite is C as a file holds it, since JSON has no infinity.

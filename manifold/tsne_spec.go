@@ -45,7 +45,7 @@ func (m *TSNEModel) describe() estimator.Spec {
 			{Name: "angle", Field: &s.Angle, Default: 0.5, Range: param.Fraction},
 			{Name: "exact_neighbors", Field: &s.ExactNeighbors},
 			param.RandomState(&s.RandomState),
-			{Name: "metric_params", Role: param.Ignored, Also: param.OrNull()},
+			param.OnlyDefault("metric_params", nil),
 			param.IgnoredJobs(),
 		},
 		State: []estimator.Attribute{

@@ -37,7 +37,7 @@ func (m *GaussianMixtureModel) describe() estimator.Spec {
 			stacked(&s.PrecisionsInit, func(variances []float64) [][]float64 { return slices.Collect(slices.Chunk(variances, 1)) }),
 			stacked(&s.PrecisionsInit, func(matrices [][][]float64) [][]float64 { return slices.Concat(matrices...) }),
 			param.RandomState(&s.RandomState),
-			param.IgnoredFlag("warm_start"), {Name: "verbose_interval", Field: new(int), Range: param.Positive, Role: param.Ignored},
+			param.IgnoredWarmStart(), {Name: "verbose_interval", Field: new(int), Range: param.Positive, Role: param.Ignored},
 		},
 		State: []estimator.Attribute{
 			estimator.Vector("weights", &m.weights), estimator.Matrix("means", &m.means, new(m.components()), &m.cols),

@@ -3,6 +3,7 @@ package neighbors
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
@@ -18,6 +19,7 @@ func (m *NearestNeighborsModel) describeApproximation(exact estimator.Spec) esti
 	spec.Params = append(spec.Params,
 		param.Param{Name: "recall", Field: &m.settings.Recall, Range: param.Fraction, OmitDefault: true},
 		param.Param{Name: "compress", Field: &m.settings.Compress, OmitDefault: true},
+		param.OnlyDefault("radius", json.Number("1.0")), // a search is given its own
 	)
 	if spec.State = append(spec.State, estimator.Stored(saved.Arrays("index_")...)); m.settings.Recall > 0 {
 		spec.State = append(spec.State, estimator.Derived("measured_recall", m.MeasuredRecall))

@@ -66,9 +66,6 @@ var bandwidths = param.Between(1e-138, valid.MaxMagnitude)
 
 func (m *KernelDensityModel) describe() estimator.Spec {
 	s, rows := &m.settings, modelfile.NewRows(m.rows)
-	tolerance := func(name string) param.Param {
-		return param.Param{Name: name, Field: new(float64), Range: param.NotNegative, Role: param.Ignored}
-	}
 	return estimator.Spec{
 		Task: estimator.DensityEstimation, Supports: estimator.Weights | estimator.Devices | estimator.Streaming,
 		Params: param.List{
@@ -76,9 +73,10 @@ func (m *KernelDensityModel) describe() estimator.Spec {
 			{Name: "bandwidth_rule", Command: "bandwidth", Field: &s.BandwidthRule, Choices: param.Words(ScottBandwidth, SilvermanBandwidth), OmitDefault: true},
 			{Name: "kernel", Field: &s.Kernel, Default: GaussianKernel, Choices: param.Words(densityKernels...)},
 			{Name: "metric", Field: &s.Metric, Default: data.Euclidean, Choices: param.Words(data.Euclidean, data.Manhattan)},
-			param.IgnoredChoice("algorithm", "auto", "kd_tree", "ball_tree"), tolerance("atol"), tolerance("rtol"), param.IgnoredFlag("breadth_first"),
+			param.IgnoredChoice("algorithm", "auto", "kd_tree", "ball_tree"), param.IgnoredNumber("atol"), param.IgnoredNumber("rtol"),
+			param.IgnoredFlag("breadth_first"),
 			{Name: "leaf_size", Field: new(int), Range: param.Positive, Role: param.Ignored},
-			{Name: "metric_params", Role: param.Ignored, Also: param.OrNull()},
+			param.OnlyDefault("metric_params", nil),
 		},
 		State: []estimator.Attribute{
 			estimator.Scalar("bandwidth", &m.bandwidth),

@@ -62,7 +62,9 @@ func (m *OneHotEncoderModel) describe() estimator.Spec {
 			categoriesParam(&s.Categories),
 			{Name: "drop", Field: &s.Drop, Choices: param.Words(DropFirst, DropIfBinary), Also: param.OrNull()},
 			{Name: "handle_unknown", Field: &s.HandleUnknown, Default: UnknownError, Choices: param.Words(UnknownError, UnknownIgnore, UnknownInfrequent)},
-		}, rarityParams(&s.MinFrequency, &s.MaxCategories), param.List{param.SparseOutput(&s.SparseOutput)}),
+		}, rarityParams(&s.MinFrequency, &s.MaxCategories), param.List{
+			param.SparseOutput(&s.SparseOutput), param.OnlyDefault("dtype", "float64"), param.OnlyDefault("feature_name_combiner", "concat"),
+		}),
 		State: m.state(
 			estimator.Derived("categories", m.Categories), estimator.Derived("infrequent_categories", m.InfrequentCategories),
 			estimator.Derived("feature_names_out", m.FeatureNamesOut),

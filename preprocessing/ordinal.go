@@ -59,6 +59,7 @@ func (m *OrdinalEncoderModel) describe() estimator.Spec {
 			{Name: "handle_unknown", Field: &s.HandleUnknown, Default: UnknownError, Choices: param.Words(UnknownError, UnknownUseValue)},
 			{Name: "unknown_value", Field: &s.UnknownValue, Range: exactInFloat32, Also: orNaN},
 			{Name: "encoded_missing_value", Field: &s.EncodedMissingValue, Range: exactInFloat32, Also: orNaN},
+			param.OnlyDefault("dtype", "float64"),
 		}, rarityParams(&s.MinFrequency, &s.MaxCategories)),
 		State: m.state(estimator.Derived("categories", m.Categories), estimator.Derived("infrequent_categories", m.InfrequentCategories)),
 		Resolve: func(context.Context, int) error {

@@ -73,8 +73,8 @@ func (m *TargetEncoderModel) describe() estimator.Spec {
 			{Name: "target_type", Field: &s.TargetType, Default: AutoTarget, Choices: param.Words(AutoTarget, ContinuousTarget, BinaryTarget, MulticlassTarget)},
 			{Name: "smooth", Field: &s.Smooth, Range: param.NotNegative, Also: []param.Spelling{{JSON: "auto"}, {}}},
 			{Name: "cv", Field: &s.CV, Default: defaultFolds, Range: param.Between(2, 100)},
-			{Name: "shuffle", Field: &s.NoShuffle, Inverted: true},
-			param.RandomState(&s.RandomState),
+			param.Param{Name: "shuffle", Field: &s.NoShuffle, Inverted: true}.OrUnset("deprecated"),
+			param.RandomState(&s.RandomState).OrUnset("deprecated"),
 		},
 		State: m.state(
 			estimator.Derived("categories", m.Categories), estimator.Vector("encodings", &m.encodings).Hidden(), estimator.Derived("encodings", m.Encodings),

@@ -102,7 +102,7 @@ func (m *SVCModel) describe() estimator.Spec {
 		Params: s.shared().params(
 			param.Param{Name: "class_weight", Field: &s.ClassWeight, Range: param.NotNegative, Also: param.OrNull()},
 			param.Param{Name: "balanced", Command: "class_weight", Field: &s.Balanced, Also: []param.Spelling{{JSON: "balanced", Value: true}}},
-			param.Param{Name: "probability", Field: &s.Probability}, param.RandomState(&s.RandomState),
+			param.Param{Name: "probability", Field: &s.Probability}.OrUnset("deprecated"), param.RandomState(&s.RandomState),
 			param.Param{Name: "decision_function_shape", Field: &s.DecisionFunctionShape, Default: OneVsRest, Choices: param.Words(OneVsRest, OneVsOne)},
 			param.Param{Name: "break_ties", Field: &s.BreakTies},
 		),

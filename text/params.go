@@ -38,9 +38,9 @@ func (c counting) params() param.List {
 		{Name: "strip_accents", Field: c.stripAccents, Choices: param.Words(StripUnicode, StripASCII), Also: param.OrNull()},
 		{Name: "decode_error", Field: c.decodeError, Default: DecodeStrict, Choices: param.Words(DecodeStrict, DecodeReplace, DecodeIgnore)},
 		{Name: "binary", Field: c.binary},
-		{Name: "dtype", Field: c.dtype, Default: Float64, Choices: param.Words(Float64, Float32)},
+		param.Param{Name: "dtype", Field: c.dtype, Default: Float64, Choices: param.Words(Float64, Float32)}.OrUnset("int64"),
 		param.IgnoredChoice("input", "content"), param.IgnoredChoice("encoding", "utf-8"),
-		{Name: "preprocessor", Role: param.Ignored, Also: []param.Spelling{{}}}, {Name: "tokenizer", Role: param.Ignored, Also: []param.Spelling{{}}},
+		param.OnlyDefault("preprocessor", nil), param.OnlyDefault("tokenizer", nil),
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 
 // form is one kind of JSON value that a parameter may have, tied to the field that holds it.
 type form struct {
-	description string               // follows "must be"
+	description string               // follows "must be"; empty for a form that is not listed
 	accept      func(value any) bool // stores the value, if it has this form
 	current     func() (any, bool)   // returns the value, if it has this form
 	precedence  precedence
@@ -96,7 +96,9 @@ func keyword(d param.Param, s param.Spelling) form {
 	if s.Value == nil {
 		f.precedence, f.current = defaultForm, func() (any, bool) { return s.JSON, s.JSON == nil || isUndecided(d) }
 	}
-	if s.Note != "" {
+	if s.Unlisted {
+		f.description, f.current = "", neverShown
+	} else if s.Note != "" {
 		f.description += " (" + s.Note + ")"
 	}
 	return f

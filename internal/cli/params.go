@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,7 +43,7 @@ func readParams(path string, assignments []string) (map[string]any, error) {
 		if err != nil {
 			return nil, fmt.Errorf("--params: %w", err)
 		}
-		value, err := parseJSON(bytes.TrimPrefix(text, []byte("\uFEFF")))
+		value, err := parseJSON(fromPython(bytes.TrimPrefix(text, []byte("\uFEFF"))))
 		if err != nil {
 			return nil, usagef("--params %s is not valid JSON: %w", path, err)
 		}
@@ -59,6 +60,18 @@ func readParams(path string, assignments []string) (map[string]any, error) {
 		given[strings.TrimSpace(name)] = parseValue(strings.TrimSpace(value))
 	}
 	return given, nil
+}
+
+// stringOrConstant matches whole strings, so that the words within them are not taken for constants.
+var stringOrConstant = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
+
+// fromPython respells what Python's json.dump writes for values that JSON lacks: NaN, infinity and, with default=str, a NumPy type.
+func fromPython(text []byte) []byte {
+	spellings := map[string]string{"NaN": "null", "Infinity": `"inf"`, "-Infinity": `"-inf"`}
+	for _, dtype := range []string{"float32", "float64", "int64"} {
+		spellings[`"<class 'numpy.`+dtype+`'>"`] = strconv.Quote(dtype)
+	}
+	return stringOrConstant.ReplaceAllFunc(text, func(token []byte) []byte { return []byte(cmp.Or(spellings[string(token)], string(token))) })
 }
 
 func parseJSON(text []byte) (value any, err error) {
@@ -133,7 +146,9 @@ func (p *params) declare(list param.List) {
 func (d parameter) wanted() string {
 	var descriptions []string
 	for _, f := range d.forms {
-		descriptions = append(descriptions, f.description)
+		if f.description != "" {
+			descriptions = append(descriptions, f.description)
+		}
 	}
 	return strings.Join(descriptions, " or ")
 }

@@ -120,16 +120,20 @@ func prefixes(steps []string) []string {
 }
 
 // assign gives a parameter to the step that its prefix names, or to the only one that has it. A seed or
-// verbose with no prefix goes to every step that has none of its own.
+// verbose with no prefix goes to every step that has none of its own. A step that would ignore a parameter counts
+// only if no other has it, so that accepting more of scikit-learn's never makes a name ambiguous.
 func (p plan) assign(name string, value any) error {
 	var known, candidates []string
 	var owners []step
+	var ignoring *step
 	for i, prefix := range prefixes(namesOf(p)) {
-		for _, own := range p[i].params.names() {
-			switch {
+		for _, declared := range p[i].params.declared {
+			switch own := declared.name; {
 			case strings.HasSuffix(name, own) && strings.EqualFold(name, prefix+own):
 				p[i].params.given[own] = value
 				return nil
+			case name == own && declared.role == param.Ignored:
+				ignoring = &p[i]
 			case name == own:
 				owners, candidates = append(owners, p[i]), append(candidates, prefix+own)
 			case len(p) > 1 && strings.Contains(name, "__"):
@@ -140,6 +144,8 @@ func (p plan) assign(name string, value any) error {
 		}
 	}
 	switch {
+	case len(owners) == 0 && ignoring != nil:
+		ignoring.params.given[name] = value
 	case len(owners) == 0:
 		return fmt.Errorf("%s has no parameter %q; %s", p.name(), name, suggest(name, known, "it has"))
 	case len(owners) > 1 && name != "random_state" && name != "verbose":

@@ -30,7 +30,7 @@ func SearchParams(metric *data.Metric) param.List {
 		}},
 		param.IgnoredChoice("algorithm", "auto", "brute", "kd_tree", "ball_tree"),
 		{Name: "leaf_size", Field: new(int), Range: param.Positive, Role: param.Ignored},
-		param.IgnoredJobs(),
+		param.OnlyDefault("metric_params", nil), param.IgnoredJobs(),
 	}
 }
 

@@ -5,6 +5,7 @@ package param
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
 )
 
 // List is an estimator's parameters, in the order of its model file.
@@ -66,9 +67,10 @@ const (
 
 // Spelling maps a special JSON value to a value of the field, as "inf" to math.Inf(1).
 type Spelling struct {
-	JSON  any    // nil, a string or a json.Number
-	Value any    // of the field; nil leaves the default
-	Note  string // for the help
+	JSON     any    // nil, a bool, a string or a json.Number
+	Value    any    // of the field; nil leaves the default
+	Note     string // for the help
+	Unlisted bool   // leaves it out of the help, and of errors
 }
 
 // OrNull lets the command take Python's None for the default.
@@ -102,6 +104,27 @@ func IgnoredFlag(name string) Param { return Param{Name: name, Field: new(bool),
 // IgnoredChoice is an [Ignored] word, such as the name of a solver.
 func IgnoredChoice(name string, choices ...string) Param {
 	return Param{Name: name, Field: new(string), Choices: choices, Role: Ignored}
+}
+
+// OnlyDefault is an [Ignored] parameter for something of scikit-learn's that is not offered here. It takes only the value that
+// scikit-learn's get_params gives by default, as [Spelling.JSON], so that the whole of that can be passed to the command.
+func OnlyDefault(name string, value any) Param {
+	return Param{Name: name, Role: Ignored, Also: []Spelling{{JSON: value}}}
+}
+
+// OrUnset returns p, which also takes for its default a value that scikit-learn's get_params may give when none was chosen, such
+// as "deprecated".
+func (p Param) OrUnset(value any) Param {
+	p.Also = append(slices.Clip(p.Also), Spelling{JSON: value, Unlisted: true})
+	return p
+}
+
+// IgnoredWarmStart is an [Ignored] warm_start. The command fits each estimator once, so there is no earlier fit to start from.
+func IgnoredWarmStart() Param { return IgnoredFlag("warm_start") }
+
+// IgnoredNumber is an [Ignored] number that is not negative, such as the tolerance of a solver that is not used here.
+func IgnoredNumber(name string) Param {
+	return Param{Name: name, Field: new(float64), Range: NotNegative, Role: Ignored}
 }
 
 // IgnoredSeed is an [Ignored] random_state, for a solver that is deterministic here.
