@@ -10,6 +10,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
 // batchHistory is what mini-batch k-means remembers of past batches, apart from the centres.
@@ -71,10 +72,7 @@ func (s *miniBatchState) step(rows []int, batch problem, random *rand.Rand) (mov
 // batch. It takes the lowest counts first, and at most half as many centres as the batch has rows.
 func (s *miniBatchState) reassign(updates []ops.CenterUpdate, rows []int, batch problem, random *rand.Rand) {
 	threshold := s.reassignmentRatio * slices.Max(s.counts)
-	order := make([]int, len(s.counts))
-	for cluster := range order {
-		order[cluster] = cluster
-	}
+	order := hostmemory.Indices(len(s.counts))
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(s.counts[a], s.counts[b]) })
 	moving := 0
 	for moving < min(batch.n/2, len(order)-1) && s.counts[order[moving]] < threshold {

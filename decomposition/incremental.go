@@ -144,7 +144,7 @@ func (h history) add(batch centred.Running, rows int, isFloat32 bool) (history, 
 	switch total := h.samples * sum(all.Variance); {
 	case !valid.Finite(total):
 		return h, valid.ErrOverflow
-	case total < minSumOfSquares && (total > 0 || differs):
+	case total < centred.MinSumOfSquares && (total > 0 || differs):
 		return h, errUnderflow
 	default:
 		return h, nil

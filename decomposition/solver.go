@@ -84,9 +84,6 @@ func (s *solver) setGramMoments(g centred.Gram) error {
 	return s.setMoments(g.Weight, g.Mean, scatters)
 }
 
-// minSumOfSquares is the least sum of squares that has lost no digits to underflow.
-const minSumOfSquares = 1e-280
-
 var errUnderflow = fmt.Errorf("%w: X is too small to square in float64; rescale the data", data.ErrInvalidInput)
 
 // setMoments records the columns' means and sums of squares, and refuses data whose squares overflow or underflow.
@@ -97,7 +94,7 @@ func (s *solver) setMoments(weight float64, mean centred.Mean, scatters []float6
 		for col, v := range means {
 			s.columnSquares[col] += weight * v * v
 		}
-		if sum(s.columnSquares) < minSumOfSquares && floats.Norm(means, math.Inf(1)) > 0 {
+		if sum(s.columnSquares) < centred.MinSumOfSquares && floats.Norm(means, math.Inf(1)) > 0 {
 			return errUnderflow
 		}
 	}
@@ -114,7 +111,7 @@ func (s *solver) measureColumns() error {
 		return err
 	}
 	floats.Scale(columns.Weight, columns.Variance)
-	if columns.Underflow != nil && sum(columns.Variance) < minSumOfSquares {
+	if columns.Underflow != nil && sum(columns.Variance) < centred.MinSumOfSquares {
 		return columns.Underflow
 	}
 	return s.setMoments(columns.Weight, columns.Mean, columns.Variance)

@@ -98,10 +98,7 @@ func (s *solver) sparseResidual(basis, values []float64) (float64, error) {
 			rests[col] -= value * v * v
 		}
 	}
-	large := hostmemory.Make[int](s.Cols)
-	for col := range large {
-		large[col] = col
-	}
+	large := hostmemory.Indices(s.Cols)
 	slices.SortStableFunc(large, func(a, b int) int { return cmp.Compare(s.columnSquares[b], s.columnSquares[a]) })
 	large = large[:min(s.Cols, 2*len(values)+16)]
 	// The part of each column's unit vector that is outside the basis.

@@ -18,8 +18,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
-	"github.com/gpuaccel/gpuaccel/internal/num/lsq"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/metrics"
 )
 
@@ -106,7 +106,7 @@ func (m *KernelRidgeModel) fitTargets(ctx context.Context, p estimator.Problem, 
 	if p.Rows > maxRows {
 		return fmt.Errorf("%w: X has %d rows, and an exact fit takes at most %d; use Nystroem and then Ridge", data.ErrInvalidInput, p.Rows, maxRows)
 	}
-	if err := cmp.Or(centred.CheckTargets(y), m.keep(ctx, p.Input.Own, lsq.Indices(p.Rows), m.settings.kernel())); err != nil {
+	if err := cmp.Or(centred.CheckTargets(y), m.keep(ctx, p.Input.Own, hostmemory.Indices(p.Rows), m.settings.kernel())); err != nil {
 		return err
 	}
 	system := newSystem(y, p.Weights, *m.settings.Alpha)

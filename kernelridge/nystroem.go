@@ -181,7 +181,7 @@ func (m *NystroemModel) Components() *data.Matrix {
 	if m.NComponents() == 0 {
 		return nil
 	}
-	components, _ := backend.Take(context.Background(), matrix.Wrap[data.Matrix](m.rows), lsq.Indices(m.count())) // only memory can lack
+	components, _ := backend.Take(context.Background(), matrix.Wrap[data.Matrix](m.rows), hostmemory.Indices(m.count())) // only memory can lack
 	return components
 }
 

@@ -55,10 +55,7 @@ func (p *problem) spectralStart(ctx context.Context, rows ops.Gatherer, graph op
 	if err != nil {
 		return nil, err
 	}
-	cells, components := make([]cell, len(centroids)), make([]int, len(centroids))
-	for c := range components {
-		components[c] = c
-	}
+	cells, components := make([]cell, len(centroids)), hostmemory.Indices(len(centroids))
 	treemap(cells, parts.Sizes, components, centroids, wholeCube, p.NComponents)
 	return start, p.rescale(ctx, start, &parts, cells)
 }

@@ -2,7 +2,6 @@ package forest
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/gpuaccel/gpuaccel/internal/num/grown"
 	"github.com/gpuaccel/gpuaccel/internal/num/split"
@@ -27,18 +26,10 @@ type classSearch struct {
 	histogram []int32 // places x classes; zero between searches
 }
 
-var smallXLogX = sync.OnceValue(func() []int64 {
-	table := make([]int64, 1<<15)
-	for x := range table {
-		table[x] = split.XLogX(int64(x))
-	}
-	return table
-})
-
 func newClassSearch(p *ops.ForestProblem) *classSearch {
 	c := &classSearch{p: p, totals: make([]int64, p.Classes), left: make([]int64, p.Classes)}
 	if p.Criterion == ops.Entropy {
-		c.xLogX = smallXLogX()
+		c.xLogX = split.XLogXTable()
 	}
 	return c
 }

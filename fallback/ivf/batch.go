@@ -42,14 +42,11 @@ type task struct{ list, start, end int32 }
 
 func (b *batch) embeddedQuery(query int32) []float32 { return b.embedded[int(query)*b.dim:][:b.dim] }
 
-// resize returns a slice of that length. Elements within its capacity keep their old values, and so their own memory.
-func resize[T any](s []T, n int) []T { return hostmemory.Grow(s[:0], n)[:n] }
-
 // search answers the queries in b.rows, on up to so many cores.
 func (b *batch) search(ctx context.Context, cores int) error {
 	n := len(b.rows)
-	b.embedded, b.selections, b.probes = resize(b.embedded, n*b.dim), resize(b.selections, n), resize(b.probes, parallel.CeilDiv(n, sq.PanelRows))
-	b.keys, b.scanners = resize(b.keys, n*roomFor(b.Candidates)), resize(b.scanners, cores)
+	b.embedded, b.selections, b.probes = hostmemory.Resize(b.embedded, n*b.dim), hostmemory.Resize(b.selections, n), hostmemory.Resize(b.probes, parallel.CeilDiv(n, sq.PanelRows))
+	b.keys, b.scanners = hostmemory.Resize(b.keys, n*roomFor(b.Candidates)), hostmemory.Resize(b.scanners, cores)
 	b.listQuota, b.rowQuota = quota{b.Budget, b.groups.members, b.Scope.Weights}, quota{budget: b.Candidates}
 	if err := b.each(ctx, cores, n, sq.PanelRows, (*batch).chooseLists); err != nil {
 		return err
@@ -114,7 +111,7 @@ func (b *batch) chooseLists(s *scanner, start, end int) {
 // groupByList turns the probes into tasks by a counting sort, and returns how many bytes of codes those read.
 func (b *batch) groupByList() (bytes int64) {
 	const maxVisits = 32 * sq.PanelRows // so that cores share a popular list, and notice a cancellation
-	b.ends, b.probed, b.tasks = resize(b.ends, len(b.fine.sizes)), b.probed[:0], b.tasks[:0]
+	b.ends, b.probed, b.tasks = hostmemory.Resize(b.ends, len(b.fine.sizes)), b.probed[:0], b.tasks[:0]
 	for _, probes := range b.probes {
 		for _, v := range probes {
 			if b.ends[v.list]++; b.ends[v.list] == 1 {
@@ -132,7 +129,7 @@ func (b *batch) groupByList() (bytes int64) {
 		bytes += int64(panels) * int64(tiles) * int64(b.fine.TileBytes())
 		b.ends[list], total = total, end
 	}
-	b.visits = resize(b.visits, int(total))
+	b.visits = hostmemory.Resize(b.visits, int(total))
 	for _, probes := range b.probes {
 		for _, v := range probes {
 			b.visits[b.ends[v.list]] = v

@@ -8,6 +8,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/sq"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hugepage"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
@@ -51,7 +52,7 @@ func (p *Prepared) searchQueries(ctx context.Context, r request) error {
 	b, n := p.newBatch(r), r.queries.Rows
 	defer b.release()
 	for left := parallel.CeilDiv(n, p.batchSize(r.Probe, scratchBytes)); left > 0; left-- {
-		b.rows = resize(b.rows, n/left)
+		b.rows = hostmemory.Resize(b.rows, n/left)
 		n -= len(b.rows)
 		for i := range b.rows {
 			b.rows[i] = int32(n + i)

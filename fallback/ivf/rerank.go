@@ -9,6 +9,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/num/sq"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
 // Rerank measures the candidates of checked queries, and fills found with the nearest. Every query has as many
@@ -49,7 +50,7 @@ func (r *reranker) measure(rows *matrix.Host, metric ops.Metric, queries *matrix
 	for _, row := range candidates[:min(rowsAhead, len(candidates))] {
 		prefetchRow(rows, row)
 	}
-	r.query = resize(r.query, rows.Cols)
+	r.query = hostmemory.Resize(r.query, rows.Cols)
 	isDirected := ops.Prepare(r.query, queries, query, metric)
 	best := ranking{rows: found.Rows[query*found.K:][:found.K], keys: found.Keys[query*found.K:][:found.K]}
 	for i, row := range candidates {

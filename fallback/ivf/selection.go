@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
 // key is a score and then a slot, in bits that are ordered as those are. Slots are in order of list and then member, so the
@@ -78,7 +79,7 @@ func (s *selection) offer(keys []key, q *quota, scratch *[]key) {
 
 // prune leaves just the keys that are wanted, roughly in order. It is quickselect, with weights.
 func (s *selection) prune(q *quota, scratch *[]key) {
-	*scratch = resize(*scratch, len(s.keys))
+	*scratch = hostmemory.Resize(*scratch, len(s.keys))
 	keys, missing := s.keys, q.budget
 	// The keys before low are wanted, and those from high on are not.
 	for low, high := 0, len(keys); low < high && missing > 0; {

@@ -135,7 +135,7 @@ func (d *Density) add(s *scratch, first, end int) {
 func (d *Density) addCompact(s *scratch, query int, keys []float64, first int) {
 	shape, h, margin := d.plan.Shape, d.plan.Bandwidth, float64(d.edge*ops.EdgeMargin)
 	// Listing the near ones first spares a branch that could not be predicted.
-	s.steps = resized(s.steps, len(keys))
+	s.steps = hostmemory.Resize(s.steps, len(keys))
 	near, count, limit := s.steps, 0, d.edge+margin
 	for j, key := range keys {
 		if near[count] = j; key <= limit {
@@ -145,7 +145,7 @@ func (d *Density) addCompact(s *scratch, query int, keys []float64, first int) {
 	for _, j := range near[:count] {
 		key, term := keys[j], 1.0
 		if key >= d.edge-margin {
-			s.spare = resized(s.spare, d.packed.cols)
+			s.spare = hostmemory.Resize(s.spare, d.packed.cols)
 			d.packed.panels.Get(s.spare, first+j)
 			if key = d.plan.Key(s.queries.Row(query), s.spare); key > d.edge {
 				continue

@@ -107,16 +107,14 @@ func inTasks(ctx context.Context, workers, tasks int, task func(s *scratch, i in
 	})
 }
 
-func resized[T any](values []T, n int) []T { return hostmemory.Grow(values[:0], n)[:n] }
-
 // begin makes room for the queries from start up to end.
 func (p *Packed) begin(s *scratch, start, end int) {
-	s.first, s.queries.Rows, s.norms = start, end-start, resized(s.norms, end-start)
+	s.first, s.queries.Rows, s.norms = start, end-start, hostmemory.Resize(s.norms, end-start)
 	if p.sparse != nil {
 		s.sparse = matrix.CSR{Offsets: append(s.sparse.Offsets[:0], 0), Indices: s.sparse.Indices[:0], Float64s: s.sparse.Float64s[:0]}
 		return
 	}
-	s.queries = simd.Packed(resized(s.queries.Values, (end-start)*p.cols), p.cols)
+	s.queries = simd.Packed(hostmemory.Resize(s.queries.Values, (end-start)*p.cols), p.cols)
 }
 
 // load prepares the queries from start up to end.

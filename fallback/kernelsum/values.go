@@ -8,6 +8,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
@@ -38,7 +39,7 @@ func (p *Packed) values(s *scratch, first, end int) simd.Block[float64] {
 	case ops.PolynomialKernel:
 		polynomial(values, k)
 	case ops.SigmoidKernel:
-		s.spare = resized(s.spare, len(values))
+		s.spare = hostmemory.Resize(s.spare, len(values))
 		sigmoid(values, s.spare, k)
 	case ops.LinearKernel:
 	}

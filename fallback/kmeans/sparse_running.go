@@ -6,6 +6,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/num/centroid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
@@ -36,7 +37,7 @@ func (r *sparseRows[T]) RunningMeans(centers []float64, weights *ops.Weights) (o
 // take copies the listed rows over the last batch.
 func (m *runningMeans[T]) take(rows []int) error {
 	offsets := matrix.TakenOffsets(m.x.Offsets, rows)
-	indices, values := resized(m.batch.Indices, offsets[len(rows)]), resized(matrix.ValuesOf[T](m.batch), offsets[len(rows)])
+	indices, values := hostmemory.Resize(m.batch.Indices, offsets[len(rows)]), hostmemory.Resize(matrix.ValuesOf[T](m.batch), offsets[len(rows)])
 	m.batch = matrix.CSROf(m.x.Cols, offsets, indices, values)
 	return m.over(m.batch).eachRange(1<<13, func(_, start, end int) {
 		for i := start; i < end; i++ {
@@ -55,7 +56,7 @@ func (m *runningMeans[T]) Assign(rows []int) (masses []float64, inertia float64,
 		}
 		batch, weights = m.over(m.batch), nil
 	}
-	m.labels = resized(m.labels, batch.count)
+	m.labels = hostmemory.Resize(m.labels, batch.count)
 	if err := batch.label(&m.filter, m.labels); err != nil {
 		return nil, 0, err
 	}

@@ -22,9 +22,6 @@ type sparseSum struct {
 	moves   []int32 // the rows that are to join it, and the complements of those that are to leave
 }
 
-// resized returns a slice of n values that are yet to be written, in the same memory if that has room.
-func resized[T any](values []T, n int) []T { return hostmemory.Grow(values[:0], n)[:n] }
-
 // empty makes it the sum of no rows, and keeps its memory.
 func (s *sparseSum) empty() { s.columns, s.limbs, s.mass = s.columns[:0], s.limbs[:0], 0 }
 
@@ -49,7 +46,7 @@ func (s *sparseSum) widen(set *columnSet, size int) {
 func (s *sparseSum) divide(window exact.Window) {
 	last, size := len(s.columns)-1, window.Limbs
 	mass := window.Value(s.limbs[last*size:])
-	indices, values, kept := resized(s.mean.Indices, last)[:0], resized(s.mean.Values, last)[:0], 0
+	indices, values, kept := hostmemory.Resize(s.mean.Indices, last)[:0], hostmemory.Resize(s.mean.Values, last)[:0], 0
 	for i, col := range s.columns {
 		cell := s.limbs[i*size:][:size]
 		sum := window.Value(cell)

@@ -2,7 +2,6 @@ package forest
 
 import (
 	"fmt"
-	"sync"
 
 	"github.com/gpuaccel/gpuaccel/internal/device/cuda"
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
@@ -47,14 +46,6 @@ type plan struct {
 	byClasses bool      // whether leaves list their classes
 	uploads   []cuda.Ptr
 }
-
-var smallXLogX = sync.OnceValue(func() []int64 {
-	table := make([]int64, 1<<15)
-	for x := range table {
-		table[x] = split.XLogX(int64(x))
-	}
-	return table
-})
 
 func newPlan(s *gpu.Session, p *ops.ForestProblem) (*plan, error) {
 	// No side of a split has 2^31 rows or that much weight, so greater limits need not reach the kernels' 32 bits.
@@ -116,7 +107,7 @@ func (pl *plan) upload(p *ops.ForestProblem) {
 		pl.sample.Weights = put(pl, p.Weights)
 	}
 	if p.Criterion == ops.Entropy {
-		pl.forest.XLogX, pl.forest.XLogXCount = put(pl, smallXLogX()), len(smallXLogX())
+		pl.forest.XLogX, pl.forest.XLogXCount = put(pl, split.XLogXTable()), len(split.XLogXTable())
 	}
 	var subsets []subsetsParam
 	for feature, rows := range p.SubsetRows {

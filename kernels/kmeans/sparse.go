@@ -104,11 +104,7 @@ func (r *sparseRows) Vectors(rows []int) ([]centroid.Vector, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := hostmemory.Make[int](len(rows))
-	for i := range all {
-		all[i] = i
-	}
-	return ops.VectorsOf(sample, all), nil
+	return ops.VectorsOf(sample, hostmemory.Indices(len(rows))), nil
 }
 
 func (r *sparseRows) Subset(list []int, use func(ops.KMeans) error) error {

@@ -7,6 +7,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
 )
@@ -24,11 +25,7 @@ func (m matrixOps) hasRoom(size, bytes int) bool {
 
 // checkFinite returns a matrix of products, unless its diagonal, which bounds the rest, is not finite.
 func (m matrixOps) checkFinite(kept *symmetric) (linalg.Symmetric, error) {
-	all := make([]int, kept.size)
-	for i := range all {
-		all[i] = i
-	}
-	diagonal, err := kept.Diagonal(all)
+	diagonal, err := kept.Diagonal(hostmemory.Indices(kept.size))
 	if err == nil && !valid.Finite(diagonal...) {
 		err = m.NonFiniteError()
 	}

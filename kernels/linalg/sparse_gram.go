@@ -103,11 +103,7 @@ func (r rawSums) take() simd.Block[float64] {
 
 // RowProducts transposes on the host, since it is for few rows.
 func (m *sparseMatrix) RowProducts(origin []float64) ([]float64, error) {
-	all := hostmemory.Make[int](m.Rows)
-	for row := range all {
-		all[row] = row
-	}
-	x, err := m.Source.Sample(all)
+	x, err := m.Source.Sample(hostmemory.Indices(m.Rows))
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/input"
 	"github.com/gpuaccel/gpuaccel/kernels/internal/launch"
 )
@@ -75,10 +76,7 @@ func (t table) Tally(binnings []ops.Binning, terms ops.Terms) ([][]int64, error)
 // Distinct starts with small hash tables, since most columns have few values, and tries larger ones for those that fill.
 func (t table) Distinct(intervals []ops.Interval, limit int) ([]ops.ValueCounts, error) {
 	const firstKeys, growth = 1<<10 - 1, 64
-	found, pending := make([]ops.ValueCounts, len(intervals)), make([]int, len(intervals))
-	for i := range pending {
-		pending[i] = i
-	}
+	found, pending := make([]ops.ValueCounts, len(intervals)), hostmemory.Indices(len(intervals))
 	limit = min(limit, t.Rows)
 	for most := min(firstKeys, limit); len(pending) > 0; most = min(most*growth, limit) {
 		tableBits := bits.Len(uint(most)) + 1 // so that a table is at most half full

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
 // order returns a bin for each category, in the order of their mean targets, which are shrunk as encodings are. For more than two
@@ -25,10 +26,7 @@ func (e *encoder) order(x ops.Table, c column) ([]feature, error) {
 			deviations[slot] = append(deviations[slot], (float64(total.sum)-float64(weights[slot]*mean))/(weights[slot]+smoothing))
 		}
 	}
-	axis, slots := principalAxis(deviations, weights), make([]int, len(c.codes))
-	for slot := range slots {
-		slots[slot] = slot
-	}
+	axis, slots := principalAxis(deviations, weights), hostmemory.Indices(len(c.codes))
 	slices.SortStableFunc(slots, func(a, b int) int { return cmp.Compare(dot(deviations[a], axis), dot(deviations[b], axis)) })
 	for bin, slot := range slots {
 		f.Lookup[int(c.codes[slot])] = float64(bin)

@@ -95,10 +95,7 @@ func (e *encoder) setClasses(p *Problem) error {
 
 // greatest returns the positions of up to count of the greatest values, in ascending order. Earlier ones win ties.
 func greatest(values []int64, count int) []int {
-	positions := make([]int, len(values))
-	for i := range positions {
-		positions[i] = i
-	}
+	positions := hostmemory.Indices(len(values))
 	if len(values) > count {
 		slices.SortFunc(positions, func(a, b int) int { return cmp.Or(cmp.Compare(values[b], values[a]), a-b) })
 		positions = positions[:count]

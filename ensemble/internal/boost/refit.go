@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
 // refitLeaves sets each leaf's value to the quantile of its rows' residuals, since the absolute and quantile losses have
@@ -30,11 +31,7 @@ func (g *grower) refitLeaves(s shape) error {
 
 // batches divides the numbers of the leaves into as many as one pass can take.
 func (s shape) batches() iter.Seq[[]int] {
-	all := make([]int, len(s.leaves))
-	for i := range all {
-		all[i] = i
-	}
-	return slices.Chunk(all, ops.MaxPrefixes)
+	return slices.Chunk(hostmemory.Indices(len(s.leaves)), ops.MaxPrefixes)
 }
 
 // residuals is [ops.Boosting.Residuals] for some leaves, in increasing order.

@@ -59,7 +59,7 @@ func (p *Population) terms() (t ops.Terms) {
 
 // numbersOf breaks ties by text, so that the order of a file's categories does not matter.
 func numbersOf(texts []string, weights []int64) []float64 {
-	order, numbers := count(len(texts)), make([]float64, len(texts))
+	order, numbers := hostmemory.Indices(len(texts)), make([]float64, len(texts))
 	slices.SortFunc(order, func(a, b int) int {
 		return cmp.Or(cmp.Compare(weights[b], weights[a]), cmp.Compare(texts[a], texts[b]))
 	})

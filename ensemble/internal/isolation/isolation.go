@@ -104,7 +104,7 @@ func rowsToFetch(samples [][]int, rows int) (list []int) {
 		drawn += len(sample)
 	}
 	if rows <= drawn {
-		return count(rows)
+		return hostmemory.Indices(rows)
 	}
 	for _, sample := range samples {
 		for i, row := range sample {
@@ -112,14 +112,6 @@ func rowsToFetch(samples [][]int, rows int) (list []int) {
 		}
 	}
 	return list
-}
-
-func count(n int) []int {
-	numbers := make([]int, n)
-	for i := range numbers {
-		numbers[i] = i
-	}
-	return numbers
 }
 
 // AveragePathLength is the paper's c(n): the mean depth at which a tree would isolate one of n rows. It is rounded to a multiple

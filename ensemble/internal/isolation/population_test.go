@@ -12,6 +12,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
 )
 
@@ -25,7 +26,7 @@ func populationOf(t *testing.T, rows int, values []float64) *Population {
 
 func TestASampleOfEveryRowHasEachOnce(t *testing.T) {
 	for _, rows := range []int{1, 2, 3, 64, 65, 1000} {
-		assert.Equal(t, count(rows), slices.Sorted(slices.Values(populationOf(t, rows, nil).sample(&random{key: 7}, rows, false))))
+		assert.Equal(t, hostmemory.Indices(rows), slices.Sorted(slices.Values(populationOf(t, rows, nil).sample(&random{key: 7}, rows, false))))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
 // grower grows one tree. A row is a position in values.
@@ -27,7 +28,7 @@ type grower struct {
 func (f *forest) growTree(ctx context.Context, r *random, values []float64, sample []int) ops.Tree {
 	g := &grower{
 		Tree: ops.Tree{Width: 1, Nodes: make([]ops.Node, 1), Covers: []float32{float32(len(sample))}}, random: r, ctx: ctx, forest: f, values: values,
-		sample: sample, columns: count(len(f.inputs)), maxDepth: depthFor(f.Samples), column: make([]float64, len(sample)), uniform: map[int]bool{},
+		sample: sample, columns: hostmemory.Indices(len(f.inputs)), maxDepth: depthFor(f.Samples), column: make([]float64, len(sample)), uniform: map[int]bool{},
 	}
 	for i := range f.Features {
 		g.drawColumn(i)

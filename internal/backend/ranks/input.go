@@ -180,11 +180,7 @@ func (in Input) Targets(y matrix.Host) (_ matrix.Host, err error) {
 	if y.Cols, err = g.columns("y", y.Cols); err != nil || in.SideData != nil {
 		return y, err
 	}
-	own := hostmemory.Make[int](y.Rows)
-	for row := range own {
-		own[row] = row
-	}
-	values, err := Concat(g, "targets", y.Gather(own), nil)
+	values, err := Concat(g, "targets", y.Gather(hostmemory.Indices(y.Rows)), nil)
 	return matrix.HostOf(in.Shape.Rows, y.Cols, y.Cols, values), err
 }
 

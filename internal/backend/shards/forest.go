@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
+	"github.com/gpuaccel/gpuaccel/internal/device/gpu"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
@@ -114,7 +115,7 @@ func exchangeTrees(group *ranks.Group, trees []ops.ForestTree, starts []int, gro
 // encodeTree copies a tree's arrays as they lie in memory, since the ranks run one build.
 func encodeTree(t *ops.ForestTree) []byte {
 	message := binary.LittleEndian.AppendUint64(nil, uint64(t.Width))
-	for _, array := range [][]byte{bytesOf(t.Nodes), bytesOf(t.Covers), bytesOf(t.Values), bytesOf(t.Sets), bytesOf(t.Gains)} {
+	for _, array := range [][]byte{gpu.Bytes(t.Nodes), gpu.Bytes(t.Covers), gpu.Bytes(t.Values), gpu.Bytes(t.Sets), gpu.Bytes(t.Gains)} {
 		message = append(binary.LittleEndian.AppendUint64(message, uint64(len(array))), array...)
 	}
 	return message
@@ -134,9 +135,5 @@ func takeArray[T any](message []byte) (array []T, rest []byte) {
 	if size := binary.LittleEndian.Uint64(message); size > 0 {
 		array = make([]T, size/uint64(unsafe.Sizeof(array[0])))
 	}
-	return array, message[8+copy(bytesOf(array), message[8:]):]
-}
-
-func bytesOf[T any](array []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(array))), len(array)*int(unsafe.Sizeof(array[0])))
+	return array, message[8+copy(gpu.Bytes(array), message[8:]):]
 }

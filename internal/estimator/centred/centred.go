@@ -25,8 +25,8 @@ const (
 	// the mean, before the pass is repeated.
 	maxCancellation = 64
 	maxPasses       = 4
-	// minSumOfSquares is the smallest sum of squares whose terms have lost no digits to underflow.
-	minSumOfSquares = 1e-280
+	// MinSumOfSquares is the smallest sum of squares whose terms have lost no digits to underflow.
+	MinSumOfSquares = 1e-280
 )
 
 // Mean is Origin + Offset. Kept separate, they hold digits that a large mean would round away, so
@@ -177,7 +177,7 @@ func underflow(input string, col int) error { return &UnderflowError{input, col}
 
 // CheckSquares returns an error if a column's sum of squares underflows, though it has a value that is not zero.
 func CheckSquares(input string, col int, squares, value float64) error {
-	if squares < minSumOfSquares && value != 0 {
+	if squares < MinSumOfSquares && value != 0 {
 		return underflow(input, col)
 	}
 	return nil

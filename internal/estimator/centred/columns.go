@@ -36,7 +36,7 @@ func ColumnsOf(m ops.Matrix, rows int, weights *ops.Weights) (Columns, error) {
 		origin = c.recentred(func(col int) float64 { return c.Variance[col] })
 	}
 	for col, variance := range c.Variance {
-		if variance < minSumOfSquares && c.Min[col] != c.Max[col] {
+		if variance < MinSumOfSquares && c.Min[col] != c.Max[col] {
 			c.Underflow = underflow("X", col)
 			break
 		}

@@ -199,7 +199,7 @@ func (g Gram) AboutZero() ([]float64, error) {
 func (s *Sums) checkUnderflow(m ops.Matrix, r Request, sampled []float64, cols int) error {
 	size, anyUsable := s.Size(), false
 	for col := range size {
-		if s.Squares(col) >= minSumOfSquares {
+		if s.Squares(col) >= MinSumOfSquares {
 			anyUsable = anyUsable || col < cols
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
 // kept is a Gram's products, where they stayed on a device.
@@ -37,19 +38,11 @@ func (r Request) keep(m ops.Matrix, request ops.GramRequest, origin []float64) (
 			return nil, err
 		}
 	}
-	g.kept.diagonal, err = g.kept.Diagonal(g.all())
+	g.kept.diagonal, err = g.kept.Diagonal(hostmemory.Indices(g.Size()))
 	for col, squares := range g.kept.diagonal {
 		g.kept.diagonal[col] = max(squares, 0)
 	}
 	return []Gram{g}, err
-}
-
-func (g Gram) all() []int {
-	all := make([]int, g.Size())
-	for col := range all {
-		all[col] = col
-	}
-	return all
 }
 
 func (g Gram) row(col int) ([]float64, error) {
@@ -76,7 +69,7 @@ func (g *Gram) Fetch() (err error) {
 	if g.Products != nil {
 		return nil
 	}
-	if g.Products, err = g.kept.Rows(g.all()); err != nil {
+	if g.Products, err = g.kept.Rows(hostmemory.Indices(g.Size())); err != nil {
 		return err
 	}
 	for col, squares := range g.kept.diagonal {

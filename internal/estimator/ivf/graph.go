@@ -98,10 +98,7 @@ func (b *build) numberRows() (ops.Numbering, error) {
 // leafOrder returns the vertices of a k-NN graph as the leaves of its single-linkage dendrogram, so that every cluster
 // is consecutive. It is Kruskal's algorithm, in which a union joins two chains end to end.
 func leafOrder(graph ops.Neighbors) (order []int32) {
-	n, edges := len(graph.Rows)/graph.K, hostmemory.Make[int](len(graph.Rows))
-	for i := range edges {
-		edges[i] = i
-	}
+	n, edges := len(graph.Rows)/graph.K, hostmemory.Indices(len(graph.Rows))
 	slices.SortFunc(edges, func(a, b int) int { return cmp.Or(cmp.Compare(graph.Keys[a], graph.Keys[b]), a-b) })
 	// A set's root is its least member, and begins its chain.
 	sets, next, last := unionfind.New(n), slices.Repeat([]int32{-1}, n), make([]int32, n)

@@ -7,6 +7,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/robust"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
@@ -47,10 +48,7 @@ func (b *build) group(centers, origin []float64) (ordered []float64, groups ops.
 	if groups.Sizes = sizesOf(groups.Of, len(groups.Centers)/b.Cols); len(groups.Sizes) == 1 {
 		return centers, groups, nil
 	}
-	order := make([]int, lists)
-	for i := range order {
-		order[i] = i
-	}
+	order := hostmemory.Indices(lists)
 	slices.SortStableFunc(order, func(i, j int) int { return int(groups.Of[i] - groups.Of[j]) })
 	slices.Sort(groups.Of)
 	return hostOf(centers, b.Cols).Gather(order), groups, nil

@@ -32,14 +32,13 @@ type Point = [MaxCols]float64
 // Such rows take the places after the last leaf, in order.
 type Layout struct {
 	simd.Short
-	Metric       ops.Metric
 	Count, Depth int // the rows in leaves, and the levels below the root
 	FirstLeaf    int // which is also the number of inner nodes
 }
 
 // NewLayout returns the layout for count rows that have a direction.
 func NewLayout(count, cols int, metric ops.Metric) Layout {
-	l := Layout{Metric: metric, Count: count, Depth: 1, FirstLeaf: 1}
+	l := Layout{Count: count, Depth: 1, FirstLeaf: 1}
 	l.Short = simd.Short{Width: parallel.RoundUp(cols, 2), Absolute: metric == ops.Manhattan, Scale: 1}
 	if metric == ops.Cosine {
 		l.Scale = 0.5

@@ -116,12 +116,6 @@ func (c *Cholesky) ahead(p int) []byte {
 	return c.panels[p].Bytes()
 }
 
-// Condition is [EstimateCondition] of the matrix.
-func (c *Cholesky) Condition() float64 {
-	condition, _ := EstimateCondition(hostFactor{c, context.Background()}, c.upper.Rows)
-	return condition
-}
-
 // EstimateCondition estimates the condition number in the 1-norm of a factored n x n matrix, from below, by LAPACK's
 // estimator. It may be +Inf. To judge rank, factor a matrix that is scaled to a unit diagonal.
 func EstimateCondition(f Factor, n int) (float64, error) {

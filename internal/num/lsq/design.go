@@ -134,7 +134,7 @@ func (c *columnDesign) invert(ctx context.Context, support []int, l2 float64) (i
 	if err != nil {
 		return inverse{}, err
 	}
-	found, err := invertGram(ctx, gram, Indices(k), l2)
+	found, err := invertGram(ctx, gram, hostmemory.Indices(k), l2)
 	if err != nil || found.condition <= maxCondition {
 		return found, err
 	}
@@ -159,7 +159,7 @@ func invertWide(ctx context.Context, columns [][]float64, rows int, l2 float64) 
 	if err != nil {
 		return inverse{}, err
 	}
-	normal, err := NewNormal(ctx, gram, Indices(rows), l2, 0)
+	normal, err := NewNormal(ctx, gram, hostmemory.Indices(rows), l2, 0)
 	if err != nil || normal.Condition > maxCondition {
 		return inverse{}, err
 	}

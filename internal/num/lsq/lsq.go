@@ -44,15 +44,6 @@ func Each(ctx context.Context, n, cost int, visit func(i int)) error {
 	})
 }
 
-// Indices returns 0 up to n.
-func Indices(n int) []int {
-	all := hostmemory.Make[int](n)
-	for i := range all {
-		all[i] = i
-	}
-	return all
-}
-
 // Pick returns the chosen values.
 func Pick[T any](values []T, chosen []int) []T {
 	picked := make([]T, len(chosen))

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
 // System is normal equations: the Chosen rows and columns of a Gram matrix, with L2 added to the diagonal.
@@ -106,7 +107,7 @@ func (n *Normal) Norm(v []float64) (greatest float64) {
 func Invert(ctx context.Context, inverse []float64, gram [][]float64, l2, damping float64) error {
 	clear(inverse)
 	for ; damping < 1e3; damping *= 100 {
-		normal, err := NewNormal(ctx, gram, Indices(len(gram)), l2, damping)
+		normal, err := NewNormal(ctx, gram, hostmemory.Indices(len(gram)), l2, damping)
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
 // Dependence is a combination of columns that is nearly zero: one column less its fit by the independent ones.
@@ -56,7 +57,7 @@ func NewNullSpace(ctx context.Context, vectors [][]float64, limit float64) (*Nul
 	if err != nil {
 		return nil, err
 	}
-	normal, err := NewNormal(ctx, Split(gram, count), Indices(count), 0, 0)
+	normal, err := NewNormal(ctx, Split(gram, count), hostmemory.Indices(count), 0, 0)
 	if err != nil || !(normal.Condition <= limit) {
 		return nil, err
 	}

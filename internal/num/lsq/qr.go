@@ -23,7 +23,7 @@ func (q *qr) rank() int { return len(q.taus) }
 // factorQR overwrites columns. Those that dependent, if not nil, finds to be in the span of the ones
 // factored so far, given their distance from it, go last with that distance taken as zero.
 func factorQR(ctx context.Context, columns [][]float64, dependent func(q *qr, j int, distance float64) bool) (*qr, error) {
-	q, remaining := &qr{columns: columns, order: Indices(len(columns))}, make([]float64, len(columns))
+	q, remaining := &qr{columns: columns, order: hostmemory.Indices(len(columns))}, make([]float64, len(columns))
 	for j, column := range columns {
 		remaining[j] = squares(column)
 	}

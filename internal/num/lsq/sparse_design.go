@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
 // SparseColumn is the values that a column stores, and their rows.
@@ -130,7 +132,7 @@ func (s *SparseDesign) residualSquares() (sum float64) {
 
 func (s *SparseDesign) evaluate([]float64) ([]float64, float64) {
 	s.correlations = append(s.correlations[:0], make([]float64, len(s.columns))...)
-	s.correlate(s.correlations, Indices(len(s.columns)))
+	s.correlate(s.correlations, hostmemory.Indices(len(s.columns)))
 	return s.correlations, s.residualSquares()
 }
 

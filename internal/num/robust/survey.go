@@ -11,6 +11,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/rng"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
 // Survey is what a sample says about how to lay rows out for the distance filter. Like a Centering, it
@@ -120,10 +121,7 @@ func (s *Survey) addOrigins(sample []float64, maxCells int) []float64 {
 	for cell := range s.Cells() {
 		approach(cell)
 	}
-	untried := make([]int, len(distances))
-	for i := range untried {
-		untried[i] = i
-	}
+	untried := hostmemory.Indices(len(distances))
 	for misses := 0; misses < patience && len(untried) > 0 && s.Cells() < maxCells; misses++ {
 		pick := int(rng.SplitMix64(0, uint64(len(untried))) % uint64(len(untried)))
 		for i := 0; misses%2 == 1 && i < len(untried); i++ {

@@ -3,10 +3,10 @@ package simd
 // Strips is a GEMM operand packed as in BLIS: strips of columns, each one vector wide and contiguous. A tile
 // then reads a few pages in order, where in wide rows it would take a cache line from each of a hundred.
 type Strips struct {
-	memory      Buffer
-	strips      Block[float64] // one in each row
-	rows, width int
-	steps       []int
+	memory Buffer
+	strips Block[float64] // one in each row
+	width  int
+	steps  []int
 }
 
 // Reset makes room for a matrix, whose values are whatever was there.
@@ -16,7 +16,7 @@ func (s *Strips) Reset(rows, cols int) {
 
 func (s *Strips) reset(rows, cols, width int) {
 	s.strips = s.memory.Block(padded(cols, width)/width, rows*width)
-	s.rows, s.width, s.steps = rows, width, Steps(s.steps, rows, width)
+	s.width, s.steps = width, Steps(s.steps, rows, width)
 }
 
 // Put sets the rows from first on to those of a block from a Buffer.

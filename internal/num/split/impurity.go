@@ -1,6 +1,9 @@
 package split
 
-import "math"
+import (
+	"math"
+	"sync"
+)
 
 // These are the criteria of a forest, from the integer sums of a candidate's sides; left and right are their weights. A score orders
 // one node's candidates, and takes a single division. A decrease is in impurity times weight. Sums over the classes are integers,
@@ -57,3 +60,12 @@ func XLogX(x int64) int64 {
 	}
 	return int64((float64(k) + float64(p*s*(2*math.Log2E))) * float64(x) * entropyScale)
 }
+
+// XLogXTable returns [XLogX] of each number under 2^15. The caller must not change it.
+var XLogXTable = sync.OnceValue(func() []int64 {
+	table := make([]int64, 1<<15)
+	for x := range table {
+		table[x] = XLogX(int64(x))
+	}
+	return table
+})

@@ -46,6 +46,18 @@ func Grow[T any](values []T, n int) []T {
 // Append is append, checked as [Make] is.
 func Append[T any](values []T, more ...T) []T { return append(Grow(values, len(more)), more...) }
 
+// Resize returns a slice of n elements, in the same memory if that has room. They are then whatever it held.
+func Resize[T any](values []T, n int) []T { return Grow(values[:0], n)[:n] }
+
+// Indices returns 0 up to n, checked as [Make] is.
+func Indices(n int) []int {
+	all := Make[int](n)
+	for i := range all {
+		all[i] = i
+	}
+	return all
+}
+
 // Claimed is bytes that other requests cannot have.
 type Claimed int64
 

@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
-	"github.com/gpuaccel/gpuaccel/internal/num/lsq"
 	"github.com/gpuaccel/gpuaccel/internal/num/newton"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
@@ -61,7 +60,7 @@ func (f *fit) solveManyColumns(squares []float64) (result newton.Result, err err
 	space := lossSpace(f.matrix, o, count)
 	defer space.Close()
 	s := &spaceSearch{
-		fit: f, block: block, history: history{space: space, unused: lsq.Indices(count)[working:], scale: 1},
+		fit: f, block: block, history: history{space: space, unused: hostmemory.Indices(count)[working:], scale: 1},
 		at: point{x: 0, gradient: 1}, trial: point{x: 2, gradient: 3}, direction: 4, precision: ops.Double, reach: 0.3,
 	}
 	if o.Outputs > 1 && (f.Stored*o.Outputs >= leastInSingle || AlwaysLarge) {

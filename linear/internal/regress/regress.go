@@ -206,7 +206,7 @@ func (s *summary) rounding(l2 float64) []float64 {
 // varying returns the columns that vary by more than rounding.
 func (s *summary) varying(l2 float64) []int {
 	rounding := ops.OrZeros(s.rounding(l2), s.Shape.Cols)
-	return slices.DeleteFunc(lsq.Indices(s.Shape.Cols), func(col int) bool {
+	return slices.DeleteFunc(hostmemory.Indices(s.Shape.Cols), func(col int) bool {
 		return math.Sqrt(s.squares[col]) <= max(0.45*rounding[col], 1e-145)
 	})
 }

@@ -108,7 +108,7 @@ func (t *tall) ridgeErrors(l2 []float64) ([][]float64, error) {
 		count: len(l2),
 		plain: func(s split, fold, i int) (float64, error) {
 			gram := s.training.Matrix(t.ctx)
-			e, err := t.factor(lsq.System{Gram: gram, Chosen: lsq.Indices(t.Shape.Cols), L2: l2[i]})
+			e, err := t.factor(lsq.System{Gram: gram, Chosen: hostmemory.Indices(t.Shape.Cols), L2: l2[i]})
 			if err != nil {
 				return 0, err
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
 	"github.com/gpuaccel/gpuaccel/internal/num/lsq"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
 // equations is factored normal equations, with vectors that have a value for every column.
@@ -53,11 +54,11 @@ func (e equations) regress(gram linalg.Symmetric, columns []int) ([][]float64, e
 }
 
 // targetColumns returns where the targets are in a Gram matrix.
-func (t *tall) targetColumns() []int { return lsq.Indices(t.plain.Size())[t.Shape.Cols:] }
+func (t *tall) targetColumns() []int { return hostmemory.Indices(t.plain.Size())[t.Shape.Cols:] }
 
 // equations returns those of a ridge on all the rows. They have no factor if their Condition is beyond refinedCondition.
 func (t *tall) equations(l2 float64) (equations, error) {
-	gram, chosen := t.plain.Matrix(t.ctx), lsq.Indices(t.Shape.Cols)
+	gram, chosen := t.plain.Matrix(t.ctx), hostmemory.Indices(t.Shape.Cols)
 	if l2 == 0 {
 		chosen = t.varying(0)
 	}

@@ -161,7 +161,7 @@ func (h heldRows) leaveEachOut(weights []float64, l2 float64, errors []float64) 
 	for j, weight := range weights {
 		covariance[j][j] += 1 / (weight * h.Weights.Scale)
 	}
-	normal, err := lsq.NewNormal(h.ctx, covariance, lsq.Indices(len(weights)), 0, 0)
+	normal, err := lsq.NewNormal(h.ctx, covariance, hostmemory.Indices(len(weights)), 0, 0)
 	if err != nil || !(normal.Condition*e.Condition <= maxCondition) {
 		return err
 	}

@@ -50,9 +50,9 @@ func openWide(s *summary) (*wide, error) {
 		return nil, valid.ErrOverflow
 	}
 	w := &wide{
-		summary: s, y: s.Targets.Gather(lsq.Indices(s.Rows)), ranges: floats.SubTo(columns.Max, columns.Max, columns.Min),
+		summary: s, y: s.Targets.Gather(hostmemory.Indices(s.Rows)), ranges: floats.SubTo(columns.Max, columns.Max, columns.Min),
 		products: sync.OnceValues(func() ([]float64, error) { return s.m.RowProducts(s.xMean.Origin) }),
-		gathered: sync.OnceValues(func() ([]float64, error) { return s.m.Gather(lsq.Indices(s.Rows)) }),
+		gathered: sync.OnceValues(func() ([]float64, error) { return s.m.Gather(hostmemory.Indices(s.Rows)) }),
 	}
 	w.all, w.equations = w.without(0, 0), sync.OnceValues(w.system)
 	for target, y := range w.all.targets {
@@ -251,7 +251,7 @@ func (w *wide) ridgeErrors(l2 []float64) ([][]float64, error) {
 	for fold, s := range w.folds() {
 		d, conditions, errs := newDual(s, products, w.Rows), make([]float64, len(l2)), make([]error, len(l2))
 		err := lsq.Each(w.ctx, len(l2), w.Rows*w.Rows*16, func(i int) {
-			duals, normal, err := solveDual(lsq.System{Gram: linalg.OnHost(w.ctx, d.gram), Chosen: lsq.Indices(len(d.rows)), L2: l2[i]}, d.targets, pathCondition)
+			duals, normal, err := solveDual(lsq.System{Gram: linalg.OnHost(w.ctx, d.gram), Chosen: hostmemory.Indices(len(d.rows)), L2: l2[i]}, d.targets, pathCondition)
 			if errs[i] = err; err == nil {
 				errors[fold][i], conditions[i] = s.heldError(d.heldProducts, duals), normal.Condition
 			}

@@ -115,7 +115,7 @@ func (c Column) Sorted(f *schema.Field) Column {
 	if f.Kind != schema.Category {
 		return c
 	}
-	order := positions(len(c.Values))
+	order := hostmemory.Indices(len(c.Values))
 	slices.SortFunc(order[:len(c.Present().Values)], func(a, b int) int {
 		return cmp.Compare(f.Categories[int(c.Values[a])], f.Categories[int(c.Values[b])])
 	})
@@ -124,14 +124,6 @@ func (c Column) Sorted(f *schema.Field) Column {
 		sorted.Values[i], sorted.Counts[i] = c.Values[from], c.Counts[from]
 	}
 	return sorted
-}
-
-func positions(n int) []int {
-	list := hostmemory.Make[int](n)
-	for i := range list {
-		list[i] = i
-	}
-	return list
 }
 
 // Text spells a value of a field. A missing one is empty.

@@ -35,7 +35,7 @@ func (r Rarity) Group(c Column) Grouped {
 		}
 	}
 	if r.MaxGroups > 0 && frequent >= r.MaxGroups {
-		order := positions(len(rare))
+		order := hostmemory.Indices(len(rare))
 		slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(c.Counts[a], c.Counts[b]), a-b) })
 		frequent = r.MaxGroups - 1
 		for _, i := range order[:len(order)-frequent] {

@@ -41,7 +41,7 @@ func (f *fit) survey() error {
 	}
 	switch {
 	case f.byColumns && f.Sparse:
-		rows, err := f.Columns(lsq.Indices(f.Cols))
+		rows, err := f.Columns(hostmemory.Indices(f.Cols))
 		if err == nil {
 			f.columns, _ = columns.Split(rows, hostmemory.Make[float64](f.Cols))
 		}
