@@ -112,6 +112,16 @@ func (e *Encoded) Recode(to func(code int32) int32) {
 	})
 }
 
+// AreIncreasing reports whether labels are distinct and sorted, as a model's classes must be.
+func AreIncreasing(labels []int) bool {
+	for i := 1; i < len(labels); i++ {
+		if labels[i-1] >= labels[i] {
+			return false
+		}
+	}
+	return true
+}
+
 // Merge re-encodes this rank's labels against the union of all ranks' classes.
 func (e *Encoded) Merge(group *ranks.Group) error {
 	if group == nil {

@@ -42,6 +42,23 @@ func Matrix[T any](ctx context.Context, method string, takes Input, x mat.Matrix
 	return result, nil
 }
 
+// Score is [Matrix] for the method Score of a classifier or a regressor: a metric of its predictions against y.
+func Score[Y int | float64](
+	ctx context.Context, method string, takes Input, x mat.Matrix, y []Y, opts []data.FitOption,
+	metric func(y, predicted []Y, opts ...data.FitOption) (float64, error), predict func(input *data.Matrix, rows int) ([]Y, error),
+) (float64, error) {
+	return Matrix(ctx, method, takes, x, func(input *data.Matrix, rows int) (float64, error) {
+		if err := valid.Targets(y, rows); err != nil {
+			return 0, err
+		}
+		predicted, err := predict(input, rows)
+		if err != nil {
+			return 0, err
+		}
+		return metric(y, predicted, opts...)
+	})
+}
+
 // Row checks the length and values of one row. It allocates only to fail.
 func Row[T matrix.Float](method string, width int, x []T) error {
 	err := Accepts(width, len(x))

@@ -112,6 +112,18 @@ func Finite(values ...float64) bool {
 	return true
 }
 
+// Targets checks that y has an element for each row. Labels and numbers each keep their wording, which programs may match.
+func Targets[Y int | float64](y []Y, rows int) error {
+	if len(y) == rows {
+		return nil
+	}
+	what := "length of y"
+	if _, areLabels := any(y).([]int); areLabels {
+		what = "number of rows in y"
+	}
+	return &data.ShapeError{What: what, Got: len(y), Want: rows}
+}
+
 // HostResult refuses a dense result that does not fit in memory, before the work of computing it.
 func HostResult(shape matrix.Shape) error {
 	return shape.CheckDense("a result", "make fewer columns, or take the rows in batches")
