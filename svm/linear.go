@@ -72,7 +72,7 @@ func (m *linearMachine) Converged() bool { return m.solution.Converged }
 // maxLinearCoefs keeps a model within some GiB.
 const maxLinearCoefs = 1 << 28
 
-// solve fits a problem that has its losses and their truth.
+// solve fits a problem that has its losses, and its labels or targets.
 func (m *linearMachine) solve(ctx context.Context, p estimator.Problem, s linearSolver, problem margin.Problem) error {
 	if outputs := len(problem.Margins); outputs > 1 && outputs > maxLinearCoefs/p.Cols {
 		return fmt.Errorf("%w: y has %d classes, which is too many for %d columns", data.ErrInvalidInput, outputs, p.Cols)

@@ -60,7 +60,7 @@ func (b *booster) Start(p *ops.BoostingProblem) (int, error) {
 		return 0, err
 	}
 	b.scores, b.gradients = hugepage.Make[float32](len(p.Base)*rows), hugepage.Make[[2]float32](len(p.Base)*rows)
-	b.usual = b.findUsual()
+	b.frequent = b.findFrequentBins()
 	b.partition = newPartition(rows, p.Weights, b.team.Size())
 	b.scratch, b.blocks = make([]scratch, b.team.Size()), make([]block, b.team.Size())
 	return split.Slots(features, p.Slots), workers.New(b.ctx).Each(rows, len(p.Base), func(start, end int) {

@@ -119,8 +119,8 @@ func compare(t *testing.T, rows, cols int, loss ops.TreeLoss, weighted bool) {
 	require.NoError(t, err)
 	_, err = b.Start(&n.BoostingProblem)
 	require.NoError(t, err)
-	for panel, usual := range b.(*booster).usual {
-		require.Equal(t, panel > 0, usual != nil)
+	for panel, frequent := range b.(*booster).frequent {
+		require.Equal(t, panel > 0, frequent != nil)
 	}
 	for tree := range 2 {
 		stats, err := b.Gradients()

@@ -16,8 +16,8 @@ const (
 
 // builder is the state of a round's builds. All cells are zero between rounds.
 type builder struct {
-	scratch  []scratch    // of each worker
-	usual    []*usualBins // of each panel, or nil if it is dense
+	scratch  []scratch       // of each worker
+	frequent []*frequentBins // of each panel, or nil if it is dense
 	tasks    []task
 	shared   []panel        // those that have several tasks
 	partials [][]simd.Cells // the cells of those tasks

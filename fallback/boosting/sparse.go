@@ -7,36 +7,36 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// usualBins is the commonest bin of each feature of a panel that is sparse, as one-hot columns and counts are. Its
+// frequentBins is the most frequent bin of each feature of a panel that is sparse, as one-hot columns and counts are. Its
 // histograms skip those bins, and find them from the total. That changes the time, never a sum.
-type usualBins = [simd.RareFeatures]uint8
+type frequentBins = [simd.RareFeatures]uint8
 
-// findUsual judges each panel by a sample of the rows.
-func (b *booster) findUsual() (panels []*usualBins) {
+// findFrequentBins judges each panel by a sample of the rows.
+func (b *booster) findFrequentBins() (panels []*frequentBins) {
 	// These are the costs of a row and of a rare bin, where that of a dense panel's feature is 1.
 	const sampled, rowCost, rareCost = 256, 10, 2
 	rows := min(sampled, b.x.Rows)
 	for first := 0; first < len(b.Features); first += panelFeatures {
-		usual, features, rare := new(usualBins), min(panelFeatures, len(b.Features)-first), 0
+		frequent, features, rare := new(frequentBins), min(panelFeatures, len(b.Features)-first), 0
 		for f := range features {
 			var counts [ops.HistogramBins]int
 			for i := range rows {
 				counts[b.bins.ByRow[i*b.x.Rows/rows*b.bins.RowStride+first+f]]++
 			}
 			most := slices.Max(counts[:])
-			usual[f], rare = uint8(slices.Index(counts[:], most)), rare+rows-most
+			frequent[f], rare = uint8(slices.Index(counts[:], most)), rare+rows-most
 		}
 		if rowCost*rows+rareCost*rare >= features*rows {
-			usual = nil
+			frequent = nil
 		}
-		panels = append(panels, usual)
+		panels = append(panels, frequent)
 	}
 	return panels
 }
 
-// fillUsual adds to each feature's usual bin what its cells lack of the total.
-func (b *booster) fillUsual(cells []simd.Cells, p *panel, total simd.Cell) {
-	for f, bin := range b.usual[p.first/panelFeatures][:p.features] {
+// fillFrequentBins adds to each feature's most frequent bin what its cells lack of the total.
+func (b *booster) fillFrequentBins(cells []simd.Cells, p *panel, total simd.Cell) {
+	for f, bin := range b.frequent[p.first/panelFeatures][:p.features] {
 		have := plus(cells[f][ops.MissingBin], cells[f][:len(b.Features[p.first+f].Edges)+1])
 		cells[f][bin][0] += total[0] - have[0]
 		cells[f][bin][1] += total[1] - have[1]

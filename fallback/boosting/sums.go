@@ -10,13 +10,13 @@ import (
 // sum adds a task's rows to the cells, a block at a time. Its first passes over a block prefetch the next one's rows.
 func (b *booster) sum(cells []simd.Cells, s *scratch, r *ops.Round, t *task) {
 	gradients, bins, stride := b.gradients[r.Output*b.x.Rows:], b.bins.ByRow[t.first:], b.bins.RowStride
-	groups, usual, total := parallel.CeilDiv(t.features, simd.GroupFeatures), b.usual[t.first/panelFeatures], simd.Cell{}
+	groups, frequent, total := parallel.CeilDiv(t.features, simd.GroupFeatures), b.frequent[t.first/panelFeatures], simd.Cell{}
 	reader := nodeReader{node: t.node, tiles: b.tiles[t.firstTile:t.endTile]}
 	for rows, next := reader.read(s.rows), s.next; len(rows) > 0 && b.ctx.Err() == nil; rows, next = next, rows {
 		next = reader.read(next)
 		simd.GatherTerms(s.terms, gradients, rows, [2]float32{r.GradientScale, r.HessianScale})
-		if usual != nil {
-			simd.AddRareTerms(cells[:t.features], bins, stride, rows, s.terms, usual)
+		if frequent != nil {
+			simd.AddRareTerms(cells[:t.features], bins, stride, rows, s.terms, frequent)
 			total = plus(total, s.terms[:len(rows)])
 			continue
 		}
@@ -32,8 +32,8 @@ func (b *booster) sum(cells []simd.Cells, s *scratch, r *ops.Round, t *task) {
 			simd.AddTerms(share(cells[:t.features], group, groups), bins[first:], stride, rows, s.terms, ahead)
 		}
 	}
-	if usual != nil {
-		b.fillUsual(cells, &t.panel, total)
+	if frequent != nil {
+		b.fillFrequentBins(cells, &t.panel, total)
 	}
 }
 

@@ -52,9 +52,9 @@ func (p *Prepared) scan(ctx context.Context, s *Search) error {
 		count = len(list)
 	}
 	partRows := parallel.RoundUp(parallel.CeilDiv(p.balls.places(), parts), firstSlabRows)
-	glance := 0
+	scanLimit := 0
 	if s.EarlyExit {
-		glance, partRows, parts = partRows, p.balls.places(), 1
+		scanLimit, partRows, parts = partRows, p.balls.places(), 1
 	}
 	block := min(blockQueries(p.balls.Panels), parallel.RoundUp(1+count*parts/workers/2, p.balls.TileRows))
 	var scanned atomic.Int64
@@ -71,7 +71,7 @@ func (p *Prepared) scan(ctx context.Context, s *Search) error {
 			q := scan.add(own, own.Start(query, part))
 			q.Directed = ops.Prepare(q.Values, queries, query, p.metric)
 		}
-		scan.run(ctx, scope{part * partRows, (part + 1) * partRows, glance, s.OneCopy, components, s.allowed})
+		scan.run(ctx, scope{part * partRows, (part + 1) * partRows, scanLimit, s.OneCopy, components, s.allowed})
 		scanned.Add(int64(scan.scanned))
 	})
 	if err == nil && count > 0 {

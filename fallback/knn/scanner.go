@@ -37,7 +37,7 @@ type scanner struct {
 // scope is the rows that a block of queries searches.
 type scope struct {
 	start, end int                 // places
-	glance     int                 // if not zero, a query scans only so many places, of one cell
+	scanLimit  int                 // if not zero, a query scans only so many places, of one cell
 	oneCopy    bool                // see Search.OneCopy
 	components kdtree.Marks[int32] // optional
 	allowed    ops.RowSet          // optional
@@ -127,7 +127,7 @@ func (s *scanner) visit(ctx context.Context, n *ball, queries []*scanQuery) {
 }
 
 func (s *scanner) reaches(q *scanQuery, n *ball) bool {
-	if s.glance > 0 && q.started || s.components.Nodes != nil && !q.bound.Admits(s.components.Nodes[n.index]) {
+	if s.scanLimit > 0 && q.started || s.components.Nodes != nil && !q.bound.Admits(s.components.Nodes[n.index]) {
 		return false
 	}
 	q.length = s.Length(q.Values, n.Origin)
@@ -167,8 +167,8 @@ func (s *scanner) scan(ctx context.Context, leaf *ball, queries []*scanQuery) {
 	}
 	most := min(parallel.RoundUp(1+bytes/4/s.Host.Cols, firstSlabRows), maxSlabRows)
 	start, end := max(leaf.Start, s.start), min(leaf.End, s.end)
-	if s.glance > 0 {
-		end = min(end, start+s.glance)
+	if s.scanLimit > 0 {
+		end = min(end, start+s.scanLimit)
 	}
 	for first, last, busy := start, 0, true; first < end && busy && ctx.Err() == nil; first = last {
 		last, busy = min(first+min(max(first-start, firstSlabRows), most), end), false

@@ -27,7 +27,7 @@ func (s *laneSums) totals() (a, b float32) {
 }
 
 // pair returns the difference of two vertices' points, and one over their closeness.
-func (d *descent) pair(v, other int) (x, y, z, remoteness float32) {
+func (d *descent) pair(v, other int) (x, y, z, inverseCloseness float32) {
 	p, q := d.positions[v*d.width:], d.positions[other*d.width:]
 	x, y = p[0]-q[0], p[1]-q[1]
 	square := float32(x*x) + float32(y*y)
@@ -55,8 +55,8 @@ func (d *descent) attract(start, end int) {
 			attractAVX2(&plane[0][0], &d.positions[2*v], &d.positions[0], &arcs[0].To, done/4)
 		}
 		for j := done; j < len(arcs); j++ {
-			x, y, z, remoteness := d.pair(v, int(arcs[j].To))
-			strength := arcs[j].Weight / remoteness
+			x, y, z, inverseCloseness := d.pair(v, int(arcs[j].To))
+			strength := arcs[j].Weight / inverseCloseness
 			plane.add(j, float32(strength*x), float32(strength*y))
 			depth.add(j, float32(strength*z), 0)
 		}
@@ -90,8 +90,8 @@ func (d *descent) sumPairs(first int, sums [][2]laneSums) {
 	for i := range sums {
 		for other := range d.vertices {
 			if other != first+i {
-				x, y, z, remoteness := d.pair(first+i, other)
-				closeness := 1 / remoteness
+				x, y, z, inverseCloseness := d.pair(first+i, other)
+				closeness := 1 / inverseCloseness
 				similarity := d.similarity(closeness)
 				strength := similarity * closeness
 				sums[i][0].add(other, float32(strength*x), float32(strength*y))
@@ -130,8 +130,8 @@ func (d *descent) measure(start, end int) (weights, costs int64) {
 		var sums laneSums
 		for j, arc := range d.Arcs(v) {
 			if arc.Weight > 0 {
-				_, _, _, remoteness := d.pair(v, int(arc.To))
-				sums.add(j, arc.Weight, float32(arc.Weight*logarithm(arc.Weight/d.similarity(1/remoteness))))
+				_, _, _, inverseCloseness := d.pair(v, int(arc.To))
+				sums.add(j, arc.Weight, float32(arc.Weight*logarithm(arc.Weight/d.similarity(1/inverseCloseness))))
 			}
 		}
 		weight, cost := sums.totals()

@@ -2,10 +2,10 @@ package tsne
 
 import "github.com/gpuaccel/gpuaccel/internal/ops"
 
-// four is a number for each of four consecutive nodes. The compiler keeps a struct in registers, and not an array.
-type four struct{ a, b, c, d float32 }
+// nodeWeights has a weight for each of four consecutive nodes. The compiler keeps a struct in registers, and not an array.
+type nodeWeights struct{ a, b, c, d float32 }
 
-func (f four) dot(nodes *[4]float32) float32 {
+func (f nodeWeights) dot(nodes *[4]float32) float32 {
 	return (float32(f.a*nodes[0]) + float32(f.b*nodes[1])) + (float32(f.c*nodes[2]) + float32(f.d*nodes[3]))
 }
 
@@ -16,16 +16,16 @@ func locate(coordinate, origin, density float32) (first int, fraction float32) {
 }
 
 // splines returns the nodes' cubic B-splines at that fraction.
-func splines(f float32) four {
+func splines(f float32) nodeWeights {
 	g := 1 - f
 	ff, gg := f*f, g*g
-	return four{gg * g * (1.0 / 6), 2.0/3 - float32(ff*(1-float32(f*0.5))), 2.0/3 - float32(gg*(1-float32(g*0.5))), ff * f * (1.0 / 6)}
+	return nodeWeights{gg * g * (1.0 / 6), 2.0/3 - float32(ff*(1-float32(f*0.5))), 2.0/3 - float32(gg*(1-float32(g*0.5))), ff * f * (1.0 / 6)}
 }
 
 // slopes returns their derivatives.
-func slopes(f float32) four {
+func slopes(f float32) nodeWeights {
 	g := 1 - f
-	return four{g * g * -0.5, f * (float32(f*1.5) - 2), g * (2 - float32(g*1.5)), f * f * 0.5}
+	return nodeWeights{g * g * -0.5, f * (float32(f*1.5) - 2), g * (2 - float32(g*1.5)), f * f * 0.5}
 }
 
 // rippleShape returns u of ops.Mesh's Ripple, and half its derivative: a point's slope counts its change as a receiver alone.

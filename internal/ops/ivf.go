@@ -51,7 +51,7 @@ type Lists struct {
 	Sizes   []int32   // each list's number of members
 }
 
-// Probe is the effort of a search.
+// Probe is the effort of a search: the parameters that trade its time for recall, as nprobe does in other IVF indexes.
 type Probe struct {
 	K          int
 	Candidates int // from K to MaxCandidates

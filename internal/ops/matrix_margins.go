@@ -11,7 +11,7 @@ type Margins interface {
 	MarginLoss(MarginTruth) MarginLoss
 }
 
-// MarginTruth is what a [Margin] needs of each row. Any field may be nil.
+// MarginTruth is the ground truth that a [Margin] compares each row's score with. Any field may be nil.
 type MarginTruth struct {
 	Weights *Weights
 	Classes []int32

@@ -39,7 +39,7 @@ type pages struct {
 	outputs int
 	starts  [arrayCount + 1]int // of each array in a page, in bytes for each row; the last is the total
 	list    []page
-	visitor cuda.Ptr // where a page from the host stays during its turn
+	staging cuda.Ptr // holds a page from the host while a pass works on it
 }
 
 type page struct {
@@ -75,7 +75,7 @@ func (ps *pages) bytes() int { return ps.rows * ps.starts[arrayCount] }
 func (ps *pages) keepWhatFits() {
 	s, kept := ps.s, 0
 	s.Streaming()
-	for ps.visitor = s.Alloc(ps.bytes()); kept < len(ps.list); kept++ {
+	for ps.staging = s.Alloc(ps.bytes()); kept < len(ps.list); kept++ {
 		if ps.list[kept].device = s.AllocSpare(ps.bytes()); ps.list[kept].device == 0 {
 			break
 		}
@@ -90,7 +90,7 @@ func (ps *pages) keepWhatFits() {
 func (ps *pages) param(i, output int) pageParam {
 	first := ps.list[i].device
 	if first == 0 {
-		first = ps.visitor
+		first = ps.staging
 	}
 	var at [arrayCount]cuda.Ptr
 	for a := range at {
@@ -114,15 +114,15 @@ func (ps *pages) span(array, output int) (start, end int) {
 	return start + output*each, start + (output+1)*each
 }
 
-// transfer copies some arrays of a page that is on the host to the visitor, or back.
+// transfer copies some arrays of a page that is on the host to the staging buffer, or back.
 func (ps *pages) transfer(i, output int, which arrays, back bool) {
 	for a := 0; a < arrayCount && ps.list[i].host != nil; a++ {
 		switch start, end := ps.span(a, output); {
 		case which>>a&1 == 0 || start == end:
 		case back:
-			_ = gpu.Get(ps.s, ps.list[i].host[start:end], ps.visitor.Add(start))
+			_ = gpu.Get(ps.s, ps.list[i].host[start:end], ps.staging.Add(start))
 		default:
-			ps.s.Upload(ps.visitor.Add(start), gpu.Dense(ps.list[i].host[start:end]))
+			ps.s.Upload(ps.staging.Add(start), gpu.Dense(ps.list[i].host[start:end]))
 		}
 	}
 }

@@ -43,8 +43,8 @@ func (l *lloyd) adapt(centers centerSet, ambiguous ambiguousRowsParam) bool {
 	const manyCenters = 1024                                    // beyond these, a pair counts for less, since only its cost does not grow with them
 	cost := manyCost*int(counts[0]) + int(counts[1])*manyCenters/max(l.clusters, manyCenters)
 	l.nextCheck = max(4, l.labellings*l.labellings) // a check stalls the device, so it is made ever more rarely
-	if !l.strained && cost > l.Rows/untabulatedShare {
-		l.strained, l.nextCheck = true, l.labellings+1
+	if !l.manyAmbiguous && cost > l.Rows/untabulatedShare {
+		l.manyAmbiguous, l.nextCheck = true, l.labellings+1
 	}
 	if cost <= l.Rows/ungroupedShare {
 		return false

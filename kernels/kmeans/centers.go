@@ -9,7 +9,7 @@ import (
 // centerSet is float64 centres on the device.
 //
 // Equal centres tie for every row near them, which would send all those rows to the re-rank. Ties go to the lowest
-// index, so the later copies are barred from the filter. They come from rows that repeat: as first centres, or
+// index, so the later copies are left out of the filter. They come from rows that repeat: as first centres, or
 // as those of clusters that were empty.
 type centerSet struct {
 	values    cuda.Ptr
@@ -17,8 +17,8 @@ type centerSet struct {
 	hasCopies bool     // if not, copies means nothing
 }
 
-// barCopies notes which of a set's centres, given here on the host, equal an earlier one.
-func (l *lloyd) barCopies(set *centerSet, values []float64) {
+// excludeCopies notes which of a set's centres, given here on the host, equal an earlier one.
+func (l *lloyd) excludeCopies(set *centerSet, values []float64) {
 	firsts := robust.FirstCopies(values, l.Cols, l.Rows)
 	if set.hasCopies = firsts != nil; !set.hasCopies {
 		return
@@ -42,4 +42,4 @@ func (l *lloyd) quantizeCenters(set centerSet) {
 
 // tabulates reports whether the filter bounds its errors by a table of the centres' lengths. That costs a little for each
 // pass and row, so it starts only once many rows have been ambiguous.
-func (l *lloyd) tabulates() bool { return l.strained || l.quantizer.Cells > 1 }
+func (l *lloyd) tabulates() bool { return l.manyAmbiguous || l.quantizer.Cells > 1 }

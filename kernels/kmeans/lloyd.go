@@ -23,7 +23,7 @@ type lloyd struct {
 	storage               cuda.Ptr // of the first centres, the labels and the scratch
 	labels, scratch       cuda.Ptr // of argmin. The scratch has 8 bytes for each row, and 8 more
 	labellings, nextCheck int      // how many there have been, and after how many to check how well the filter works
-	strained              bool     // whether a check has found many rows ambiguous
+	manyAmbiguous         bool     // whether a check has found many rows ambiguous
 	known                 cuda.Ptr // where every row's label under the centres is, or zero
 	ahead                 bool     // whether labels belong to the proposal, and not to the centres
 
@@ -97,7 +97,7 @@ func (l *lloyd) Sums() (ops.ClusterSums, error) {
 
 func (l *lloyd) MoveTo(centers []float64) {
 	l.s.Upload(l.centers.values, gpu.Dense(centers))
-	l.barCopies(&l.centers, centers)
+	l.excludeCopies(&l.centers, centers)
 	l.known = 0
 }
 
@@ -133,7 +133,7 @@ func (l *lloyd) Relocate(moves []ops.Relocation) (ops.Proposal, error) {
 	if err == nil && len(moves) > 1 && robust.RepaysCopies(l.clusters, l.Rows) {
 		means := hostmemory.Make[float64](l.clusters * l.Cols)
 		err = gpu.Get(l.s, means, l.proposed.values)
-		l.barCopies(&l.proposed, means)
+		l.excludeCopies(&l.proposed, means)
 	}
 	return proposal, err
 }

@@ -73,8 +73,8 @@ func (q *search) fillingLayout(count, queries, slots int) hitLayout {
 	return l
 }
 
-// roomyChunk is how many pairs are searched at once after their lists have overflowed, so that they get much longer ones.
-func (q *search) roomyChunk() int {
+// retryChunk is how many pairs are searched at once after their lists have overflowed, so that they get much longer ones.
+func (q *search) retryChunk() int {
 	const leastHits = 1 << 14 // so that ranges that cannot overflow are still long enough to be worth their launches
 	return max(1, min(q.hitRoom/max(leastHits, 4*q.layoutFor(1).hits()), q.pairRoom))
 }

@@ -119,7 +119,7 @@ func (q *search) searchPending(overflows int) error {
 
 		step, method := q.pairRoom, scan.inGrowingRanges
 		if overflows > 0 {
-			step = q.roomyChunk()
+			step = q.retryChunk()
 			if overflows > 1 || total < manyPairs {
 				method = scan.inShortRanges
 			}

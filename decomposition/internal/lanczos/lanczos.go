@@ -35,25 +35,25 @@ type iteration struct {
 // Solve returns the leading eigenvalues, and their orthonormal vectors as the rows of a matrix.
 //
 // One Krylov space usually finds them all. But it holds no more copies of a repeated value than a block has vectors, and
-// loses small values in the round-off of large ones. In either case its sound pairs are locked, and another space begins
+// loses small values in the round-off of large ones. In either case its reliable pairs are locked, and another space begins
 // in their orthogonal complement.
 func (p Plan) Solve(ctx context.Context, space ops.Space) (values, vectors []float64, err error) {
 	it := iteration{Plan: p, space: space, basis: newBasis(ctx, space, p.cols, p.costs.Block, p.capacity)}
 	for len(values) < p.count {
-		r, sound, err := it.converge(p.count - len(values))
+		r, reliable, err := it.converge(p.count - len(values))
 		if err != nil {
 			return nil, nil, err
 		}
-		found, err := r.lock(sound)
+		found, err := r.lock(reliable)
 		if err != nil {
 			return nil, nil, err
 		}
-		if values = append(values, r.values[:sound]...); vectors == nil {
+		if values = append(values, r.values[:reliable]...); vectors == nil {
 			vectors = found // which spares the usual case a large copy
 		} else {
 			vectors = append(vectors, found...)
 		}
-		if sound < len(r.values) && r.values[sound] <= resolved*it.greatest {
+		if reliable < len(r.values) && r.values[reliable] <= resolved*it.greatest {
 			// Forming the Gram matrix rounds away what is left, but products with X and X' keep it.
 			it.formed, it.costs.Form = false, math.Inf(1)
 		}
@@ -61,8 +61,8 @@ func (p Plan) Solve(ctx context.Context, space ops.Space) (values, vectors []flo
 	return values, vectors, nil
 }
 
-// converge grows a new Krylov space until its leading pairs, from one up to wanted, are sound.
-func (it *iteration) converge(wanted int) (r *ritz, sound int, err error) {
+// converge grows a new Krylov space until its leading pairs, from one up to wanted, are reliable.
+func (it *iteration) converge(wanted int) (r *ritz, reliable int, err error) {
 	b := it.basis
 	if err := b.start(); err != nil {
 		return nil, 0, err
@@ -77,10 +77,10 @@ func (it *iteration) converge(wanted int) (r *ritz, sound int, err error) {
 			return nil, 0, err
 		}
 		it.greatest, it.spent = max(it.greatest, r.values[0]), it.spent+eigenSeconds(b.size)
-		sound = it.countSound(r.values[:wanted])
-		digits, err := it.digitsLacking(r, sound, sound < wanted)
+		reliable = it.countReliable(r.values[:wanted])
+		digits, err := it.digitsLacking(r, reliable, reliable < wanted)
 		if err != nil || digits <= 0 {
-			return r, sound, err
+			return r, reliable, err
 		}
 		// Form the Gram matrix once passes have cost as much, unless the end is near at this rate.
 		stepsLeft := digits * float64(taken) / max(lastDigits-digits, 0)
@@ -117,8 +117,8 @@ func (it *iteration) stepSeconds() float64 {
 // singular value.
 func (it *iteration) zeroLevel() float64 { return roundOff * roundOff * it.greatest }
 
-// countSound returns how many of the leading Ritz values this Krylov space can be trusted for, once they converge.
-func (it *iteration) countSound(values []float64) int {
+// countReliable returns how many of the leading Ritz values this Krylov space can be trusted for, once they converge.
+func (it *iteration) countReliable(values []float64) int {
 	if values[0] <= it.zeroLevel() {
 		return len(values) // only round-off is left, so any vectors will do
 	}

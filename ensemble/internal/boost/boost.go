@@ -121,7 +121,7 @@ func (p *Problem) mostLeaves(rows int64, depth int) int {
 
 func (p *Problem) leaves() int { return min(p.MaxLeaves, p.mostLeaves(int64(p.Rows), 0)) }
 
-// slotsWanted leaves room for every leaf's histogram and as many that are built in vain, within 1 GiB.
+// slotsWanted leaves room for every leaf's histogram and as many speculative ones, within 1 GiB.
 func (p *Problem) slotsWanted(features int) int {
 	const budget, featureBytes = 1 << 30, ops.BoostingPlanes * ops.HistogramBins * 8
 	return max(ops.MinSlots, 2*min(p.leaves(), budget/featureBytes/features/2))

@@ -40,7 +40,7 @@ func OfClasses(ctx context.Context, in ranks.Input, y []int, sample *ops.Weights
 	if err != nil && len(encoded.Labels) > 2 {
 		return nil, err
 	}
-	c, err := t.takeCensus(ctx, encoded.Codes, len(y), len(encoded.Labels))
+	c, err := t.countClasses(ctx, encoded.Codes, len(y), len(encoded.Labels))
 	if err != nil {
 		return nil, err
 	}

@@ -48,7 +48,7 @@ type grower struct {
 
 func newGrower(p *Problem, x ops.Boosting, features []ops.Binned, slots int) *grower {
 	g := &grower{Problem: p, x: x, features: features, sampler: newSampler(p.Columns, p.Cols, features), reach: make([]float64, len(p.base))}
-	g.slots.holders = make([]holder, slots)
+	g.slots.owners = make([]slotOwner, slots)
 	g.order = newOrder(p, x.Speculation())
 	return g
 }

@@ -21,8 +21,8 @@ type Holdout struct {
 
 const autoRows = 10_000
 
-// census counts the rows that have weight, by class. A regression has one class, and nil codes.
-type census struct {
+// classCounts counts the rows that have weight, by class. A regression has one class, and nil codes.
+type classCounts struct {
 	codes  []int32
 	rows   int
 	block  int
@@ -30,15 +30,15 @@ type census struct {
 	totals []int64   // over all ranks
 }
 
-func (c *census) classOf(row int) int32 {
+func (c *classCounts) classOf(row int) int32 {
 	if c.codes == nil {
 		return 0
 	}
 	return c.codes[row]
 }
 
-func (t *Targets) takeCensus(ctx context.Context, codes []int32, rows, classes int) (*census, error) {
-	c := &census{codes: codes, rows: rows, block: max(block, 64*classes), totals: make([]int64, classes)}
+func (t *Targets) countClasses(ctx context.Context, codes []int32, rows, classes int) (*classCounts, error) {
+	c := &classCounts{codes: codes, rows: rows, block: max(block, 64*classes), totals: make([]int64, classes)}
 	c.before = make([][]int64, parallel.CeilDiv(rows, c.block))
 	if err := parallel.Blocks(ctx, parallel.Workers(), rows, c.block, func(_, start, end int) {
 		counts := padded[int64](classes)
@@ -130,7 +130,7 @@ func (h Holdout) strata(counts []int64, factors []float64) (strata []stratum, en
 const leastWeight, greatestWeight = 0x1p-100, 2 - 0x1p-23
 
 // weigh sets the rows' weights: their own, times a factor of at most 1 for their class, and negative if they are held out.
-func (t *Targets) weigh(ctx context.Context, c *census, factors []float64, h Holdout) (strata []stratum, err error) {
+func (t *Targets) weigh(ctx context.Context, c *classCounts, factors []float64, h Holdout) (strata []stratum, err error) {
 	strata, t.scored, err = h.strata(c.totals, factors)
 	t.weighted = t.sample != nil || slices.Min(factors) < 1
 	if err != nil || !t.weighted && !slices.ContainsFunc(strata, func(s stratum) bool { return s.drawn > 0 }) {

@@ -33,7 +33,7 @@ func OfNumbers(ctx context.Context, in ranks.Input, y []float64, sample *ops.Wei
 	if err != nil {
 		return nil, err
 	}
-	c, err := t.takeCensus(ctx, nil, len(y), 1)
+	c, err := t.countClasses(ctx, nil, len(y), 1)
 	if err == nil {
 		_, err = t.weigh(ctx, c, []float64{1}, h)
 	}

@@ -8,8 +8,8 @@ import (
 // order is best-first growth (Shi, 2007): of the leaves that can be split, the one with the greatest gain is next.
 //
 // Splitting one leaf at a time would take a round for each. So a round also expands the leaves that would follow if no
-// new child came before them. A child that does can push such a split past the limit on leaves. It was then expanded
-// in vain, and is left out of the tree, which is therefore the same however far the rounds look ahead.
+// new child came before them. A child that does can push such a split past the limit on leaves. Its expansion was then
+// wasted, and it is left out of the tree, which is therefore the same however far the rounds look ahead.
 type order struct {
 	p           *Problem
 	speculation int64 // the rows that a round may move for splits that are not sure to be kept

@@ -12,7 +12,7 @@ import (
 // maxCopies is the most rows, itself included, that may equal a query of the calibration.
 const maxCopies = 28
 
-// truth is the exact neighbours of the calibration's queries, which are rows of the file.
+// truth is the ground truth: the exact neighbours of the calibration's queries, which are rows of the file.
 //
 // They stand for queries that the file has never seen. So each is left out of its own answer, and so are its copies, which
 // any search finds: they would hide that the neighbours of a new query are missed.

@@ -97,12 +97,12 @@ func (v *Vectorizer) learn(ctx context.Context, c Corpus, t Training) ([]chunk, 
 		}
 		return err
 	})
-	var whole census
+	var whole termCounts
 	var places [][]int32
 	if err == nil {
 		counted := make(parts, len(tallies))
 		for i := range tallies {
-			counted[i] = census{tallies[i].list, tallies[i].frequencies}
+			counted[i] = termCounts{tallies[i].list, tallies[i].frequencies}
 		}
 		whole, places, err = counted.merge(ctx)
 	}
@@ -151,7 +151,7 @@ func (ch *chunk) renumber(w *workspace, places, columns []int32) {
 
 // keep makes the vocabulary of the terms within the limits. It returns each term's column or -1, and the number of
 // documents that each column is in. Of terms that tie for the last places, it takes the first.
-func (v *Vectorizer) keep(c census, t Training) (columns []int32, frequencies []int64) {
+func (v *Vectorizer) keep(c termCounts, t Training) (columns []int32, frequencies []int64) {
 	within := func(f frequency) bool { return float64(f.documents) >= t.MinDF && float64(f.documents) <= t.MaxDF }
 	var totals []int64
 	for i := 0; i < c.len() && t.MaxFeatures > 0; i++ {

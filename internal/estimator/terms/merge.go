@@ -13,8 +13,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// census is distinct terms, and how often each occurs.
-type census struct {
+// termCounts is distinct terms, and how often each occurs.
+type termCounts struct {
 	list
 	frequencies []frequency
 }
@@ -24,13 +24,13 @@ type frequency struct {
 	next             int // while a [tally] counts: one past the term's latest entry, over all its rows
 }
 
-// key stands for a term of one of several censuses. Its first bytes settle most comparisons.
+// key stands for a term of one of the parts. Its first bytes settle most comparisons.
 type key struct {
 	prefix         uint64
 	part, position int32
 }
 
-type parts []census
+type parts []termCounts
 
 func (p parts) term(k key) []byte { return p[k.part].at(int(k.position)) }
 
@@ -66,7 +66,7 @@ func (p parts) splitters() (splitters []key) {
 
 // merge adds up the parts, in the order of their terms, and returns where each term of each part went. It is a sample
 // sort, whose buckets the cores sort apart.
-func (p parts) merge(ctx context.Context) (whole census, places [][]int32, _ error) {
+func (p parts) merge(ctx context.Context) (whole termCounts, places [][]int32, _ error) {
 	each := func(n int, visit func(i int)) error {
 		return parallel.Blocks(ctx, parallel.Workers(), n, 1, func(_, i, _ int) { visit(i) })
 	}
@@ -83,7 +83,7 @@ func (p parts) merge(ctx context.Context) (whole census, places [][]int32, _ err
 	if err != nil {
 		return whole, nil, err
 	}
-	buckets := make([]census, len(splitters)+1)
+	buckets := make([]termCounts, len(splitters)+1)
 	if err = each(len(buckets), func(b int) { buckets[b] = p.mergeBucket(scattered, b, places) }); err != nil {
 		return whole, nil, err
 	}
@@ -92,7 +92,7 @@ func (p parts) merge(ctx context.Context) (whole census, places [][]int32, _ err
 		firsts[b+1], offsets[b+1] = firsts[b]+buckets[b].len(), offsets[b]+len(buckets[b].text)
 	}
 	count := firsts[len(buckets)]
-	whole = census{list{hostmemory.Make[byte](offsets[len(buckets)]), hostmemory.Make[int](count)}, hostmemory.Make[frequency](count)}
+	whole = termCounts{list{hostmemory.Make[byte](offsets[len(buckets)]), hostmemory.Make[int](count)}, hostmemory.Make[frequency](count)}
 	return whole, places, each(len(buckets), func(b int) {
 		copy(whole.text[offsets[b]:], buckets[b].text)
 		copy(whole.frequencies[firsts[b]:], buckets[b].frequencies)
@@ -108,13 +108,13 @@ func (p parts) merge(ctx context.Context) (whole census, places [][]int32, _ err
 }
 
 // mergeBucket sets places to positions within the bucket.
-func (p parts) mergeBucket(scattered [][][]key, b int, places [][]int32) census {
+func (p parts) mergeBucket(scattered [][][]key, b int, places [][]int32) termCounts {
 	var keys []key
 	for part := range p {
 		keys = hostmemory.Append(keys, scattered[part][b]...)
 	}
 	slices.SortFunc(keys, p.compare)
-	merged := census{list{ends: hostmemory.Make[int](len(keys))[:0]}, hostmemory.Make[frequency](len(keys))[:0]}
+	merged := termCounts{list{ends: hostmemory.Make[int](len(keys))[:0]}, hostmemory.Make[frequency](len(keys))[:0]}
 	for i, k := range keys {
 		if i == 0 || p.compare(keys[i-1], k) != 0 {
 			merged.append(p.term(k))
@@ -126,8 +126,8 @@ func (p parts) mergeBucket(scattered [][][]key, b int, places [][]int32) census 
 	return merged
 }
 
-// overRanks adds up the census of every rank, and returns where each of this one's terms went. own is the error of taking it.
-func (c census) overRanks(ctx context.Context, g *ranks.Group, own error) (census, []int32, error) {
+// overRanks adds up the counts of every rank, and returns where each of this one's terms went. own is the error of counting them.
+func (c termCounts) overRanks(ctx context.Context, g *ranks.Group, own error) (termCounts, []int32, error) {
 	var numbers []int64
 	for i, f := range c.frequencies {
 		numbers = append(numbers, int64(c.ends[i]), f.documents, f.total)

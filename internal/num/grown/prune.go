@@ -9,13 +9,13 @@ import (
 
 // pruneByCost is minimal cost-complexity pruning (Breiman et al., 1984): a subtree stays if it gains more than its leaves' cost.
 func (f *Finisher) pruneByCost(cost float64) {
-	profits := make([]float64, len(f.nodes))
+	netGains := make([]float64, len(f.nodes))
 	for i, n := range slices.Backward(f.nodes) {
 		if n.Child == 0 {
 			continue
 		}
-		if profits[i] = float64(n.Gain) - cost + profits[n.Child] + profits[n.Child+1]; profits[i] <= 0 {
-			profits[i], f.nodes[i].Child = 0, 0
+		if netGains[i] = float64(n.Gain) - cost + netGains[n.Child] + netGains[n.Child+1]; netGains[i] <= 0 {
+			netGains[i], f.nodes[i].Child = 0, 0
 		}
 	}
 	order, nodes := []int32{f.order[0]}, []Node{f.nodes[0]}

@@ -38,7 +38,7 @@ func (l line) at(length float64) (t trial, err error) {
 	}
 	l.Recenter(x, from)
 	t.length, t.step, t.change = length, l.pool.take(), l.pool.take()
-	defer l.pool.stock(2)() // the model may keep step and change
+	defer l.pool.preallocate(2)() // the model may keep step and change
 	t.point, t.product, err = l.evaluate(x, func(gradient []float64, start, end int) float64 {
 		step := floats.SubTo(t.step[start:end], x[start:end], l.x[start:end])
 		return floats.Dot(step, floats.SubTo(t.change[start:end], gradient, l.gradient[start:end]))

@@ -110,7 +110,7 @@ func Minimize(ctx context.Context, p Problem) (result Result, err error) {
 	s := &search{Problem: p, ctx: ctx, pool: &pool{length: len(p.Start)}, sparse: p.L1 != nil, patience: 12, stepDamping: damping}
 	s.model = newModel(p.Hessian, p.L2, s.pool)
 	s.model.memory = p.Memory
-	wait := s.pool.stock(5) // for the first step's target and trial
+	wait := s.pool.preallocate(5) // for the first step's target and trial
 	s.point, _, err = s.evaluate(clone(s.pool.take(), p.Start), nil)
 	wait()
 	if p.Fallback != nil && (errors.Is(err, valid.ErrOverflow) || err == nil && s.value > p.FallbackValue) {

@@ -55,11 +55,11 @@ type step struct {
 // step is a backtracking line search towards the model's minimum, with the Armijo condition and quadratic
 // interpolation.
 func (s *search) step() (taken step, err error) {
-	l, taken, err := s.aim()
+	l, taken, err := s.searchDirection()
 	if err == nil && s.Approximation != nil && s.Approximation.Review(taken.decrement) {
 		s.pool.give(l.target)
 		if err = s.reevaluate(); err == nil {
-			l, taken, err = s.aim()
+			l, taken, err = s.searchDirection()
 		}
 	}
 	if err != nil || taken.decrement == math.MaxFloat64 {
@@ -103,8 +103,8 @@ func (s *search) moveTo(next trial) error {
 	return s.model.update(s.ctx, next.secant)
 }
 
-// aim returns the line to the minimum of the model plus the L1 penalty, and what is known of the step before it is taken.
-func (s *search) aim() (l line, taken step, err error) {
+// searchDirection returns the line to the minimum of the model plus the L1 penalty, and what is known of the step before it is taken.
+func (s *search) searchDirection() (l line, taken step, err error) {
 	l, taken = line{search: s, target: s.pool.take()}, step{solved: true, exact: s.noise == 0}
 	var last combination
 	if s.sparse {

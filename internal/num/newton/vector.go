@@ -89,9 +89,9 @@ func (p *pool) take() []float64 {
 	return v
 }
 
-// stock makes long vectors in the background until count are free, so that their page faults overlap with a device's work.
+// preallocate makes long vectors in the background until count are free, so that their page faults overlap with a device's work.
 // The caller waits before it returns.
-func (p *pool) stock(count int) (wait func()) {
+func (p *pool) preallocate(count int) (wait func()) {
 	if p.length <= serialLength || len(p.free) >= count {
 		return func() {}
 	}

@@ -81,11 +81,11 @@ func addTermsGo(cells []Cells, bins []uint8, stride int, rows []int, terms []Cel
 // RareFeatures is the most that AddRareTerms takes.
 const RareFeatures = 64
 
-// AddRareTerms is AddTerms for features whose rows are mostly in one usual bin each. It may leave a usual bin short,
+// AddRareTerms is AddTerms for features whose rows are mostly in one bin each, the most frequent. It may leave that short,
 // for the caller to find by subtraction. It reads RareFeatures bytes of each row.
-func AddRareTerms(cells []Cells, bins []uint8, stride int, rows []int, terms []Cell, usual *[RareFeatures]uint8) {
+func AddRareTerms(cells []Cells, bins []uint8, stride int, rows []int, terms []Cell, frequent *[RareFeatures]uint8) {
 	if terms = terms[:len(rows)]; useAVX2 && len(rows) > 0 {
-		addRareTermsAVX2(&cells[0], 1<<len(cells)-1, &bins[0], stride, &rows[0], &terms[0], len(rows), usual)
+		addRareTermsAVX2(&cells[0], 1<<len(cells)-1, &bins[0], stride, &rows[0], &terms[0], len(rows), frequent)
 		return
 	}
 	addTermsGo(cells, bins, stride, rows, terms)

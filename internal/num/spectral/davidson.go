@@ -24,7 +24,7 @@ const (
 // greatest eigenvalues of a random-walk matrix P. Each iteration adds the residuals of a block of Ritz vectors to the basis.
 //
 // Where a product with P is cheap, the basis has three blocks, which makes this LOBPCG (Knyazev, 2001), and the residuals are
-// preconditioned. Where it is dear they are not, and a longer basis makes this nearly block Lanczos.
+// preconditioned. Where it is costly they are not, and a longer basis makes this nearly block Lanczos.
 type davidson struct {
 	basis
 	capacity     int                                        // of the basis, in blocks

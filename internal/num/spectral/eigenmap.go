@@ -59,9 +59,9 @@ func OfGraph(ctx context.Context, graph ops.Graph, r Request) (Eigenmap, error) 
 type problem struct {
 	Request
 	ops.BlockShape
-	groupOf []int32 // the sets of components whose indicators span the known null space; -1 for an isolated vertex
-	groups  int
-	faint   []faintVertex
+	groupOf   []int32 // the sets of components whose indicators span the known null space; -1 for an isolated vertex
+	groups    int
+	lowDegree []lowDegreeVertex
 }
 
 // leastDegree is the least that is not taken for zero. The vectors can then be squared.
@@ -71,7 +71,7 @@ const leastDegree = 1e-250
 func newProblem(r Request, degrees []float64, parts Partition, capacity int) (*problem, error) {
 	p := &problem{Request: r, BlockShape: ops.BlockShape{Degrees: degrees, Width: WidthFor(r.Count), Count: blocksFor(capacity)}}
 	p.groupOf = hostmemory.Make[int32](r.Vertices)
-	p.faint = faintVertices(degrees)
+	p.lowDegree = lowDegreeVertices(degrees)
 	volumes := make([]float64, r.Count)
 	for v, degree := range degrees {
 		if degree < leastDegree {
@@ -120,7 +120,7 @@ func (p *problem) solve(d *davidson) (e Eigenmap, err error) {
 		e.Vectors, err = d.blocks.Read(result)
 	}
 	if err == nil {
-		err = p.refineFaint(d, result, e)
+		err = p.refineLowDegree(d, result, e)
 	}
 	return e, err
 }

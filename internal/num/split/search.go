@@ -14,24 +14,24 @@ const featuresPerTask = 16
 
 // Search answers a round's searches from the slots as they are.
 //
-// It filters and re-ranks. A first pass finds a ceiling on each feature's score, for most of them with vectors and any
-// rounding. Then the Scanner, which defines the result, sees only the features whose ceilings say that they might win.
+// It filters and re-ranks. A first pass finds an upper bound on each feature's score, for most of them with vectors and any
+// rounding. Then the Scanner, which defines the result, sees only the features whose bounds say that they might win.
 func (s *Searcher) Search(ctx context.Context, r *ops.Round) ([]ops.Split, error) {
 	features, splits := len(s.features), make([]ops.Split, len(r.Searches))
 	for i, search := range r.Searches {
 		splits[i] = ops.Split{Feature: ops.NoFeature, Total: s.totalOf(search.Slot, 0, &everyBin)}
 	}
-	s.ceilings = slices.Grow(s.ceilings[:0], len(splits)*features)[:len(splits)*features]
-	err := s.Team.Blocks(ctx, len(s.ceilings), featuresPerTask, func(worker, start, end int) {
+	s.upperBounds = slices.Grow(s.upperBounds[:0], len(splits)*features)[:len(splits)*features]
+	err := s.Team.Blocks(ctx, len(s.upperBounds), featuresPerTask, func(worker, start, end int) {
 		for i := start; i < end; i++ {
-			s.ceilings[i] = s.ceiling(&s.scanners[worker], &r.Rule, &r.Searches[i/features], i%features, splits[i/features].Total)
+			s.upperBounds[i] = s.upperBound(&s.scanners[worker], &r.Rule, &r.Searches[i/features], i%features, splits[i/features].Total)
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
 	return splits, s.Team.Blocks(ctx, len(splits), 1, func(worker, i, _ int) {
-		s.choose(&splits[i], &s.scanners[worker], &r.Rule, &r.Searches[i], s.ceilings[i*features:][:features])
+		s.choose(&splits[i], &s.scanners[worker], &r.Rule, &r.Searches[i], s.upperBounds[i*features:][:features])
 	})
 }
 
@@ -40,19 +40,19 @@ func (s *Searcher) histogram(slot, feature int) *Histogram {
 }
 
 // choose completes a split that has only its Total.
-func (s *Searcher) choose(split *ops.Split, scanner *Scanner, rule *ops.SplitRule, search *ops.Search, ceilings []float64) {
+func (s *Searcher) choose(split *ops.Split, scanner *Scanner, rule *ops.SplitRule, search *ops.Search, upperBounds []float64) {
 	best := None
 	try := func(f int) {
-		if ceilings[f] > best || ceilings[f] == best && f < split.Feature {
+		if upperBounds[f] > best || upperBounds[f] == best && f < split.Feature {
 			score, left := scanner.Best(s.histogram(search.Slot, f), &s.features[f], rule, search.Bounds)
 			if score > best || score == best && f < split.Feature {
 				best, split.Feature, split.Left = score, f, left
 			}
-			ceilings[f] = None
+			upperBounds[f] = None
 		}
 	}
-	try(slices.Index(ceilings, slices.Max(ceilings)))
-	for f := range ceilings {
+	try(slices.Index(upperBounds, slices.Max(upperBounds)))
+	for f := range upperBounds {
 		try(f)
 	}
 	if split.Feature != ops.NoFeature {
@@ -60,8 +60,8 @@ func (s *Searcher) choose(split *ops.Split, scanner *Scanner, rule *ops.SplitRul
 	}
 }
 
-// ceiling returns a score that no split of a feature exceeds.
-func (s *Searcher) ceiling(scanner *Scanner, rule *ops.SplitRule, search *ops.Search, f int, total ops.Totals) float64 {
+// upperBound returns a score that no split of a feature exceeds.
+func (s *Searcher) upperBound(scanner *Scanner, rule *ops.SplitRule, search *ops.Search, f int, total ops.Totals) float64 {
 	feature, h := &s.features[f], s.histogram(search.Slot, f)
 	if search.Features != nil && search.Features[f/64]>>(f%64)&1 == 0 {
 		return None

@@ -21,10 +21,10 @@ type Searcher struct {
 	// Team runs the searches. A caller with loops of its own between them shares it, so that its cores stay awake.
 	Team *parallel.Team
 
-	features []ops.Binned
-	slots    [][]int64
-	scanners []Scanner // one for each worker
-	ceilings []float64 // searches x features
+	features    []ops.Binned
+	slots       [][]int64
+	scanners    []Scanner // one for each worker
+	upperBounds []float64 // searches x features
 }
 
 // NewSearcher returns a Searcher with no slots yet.

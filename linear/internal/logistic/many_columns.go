@@ -41,9 +41,9 @@ type spaceSearch struct {
 	at, trial point
 	direction int
 	precision ops.Precision
-	// reach is the most of the objective that a step's first trial may expect to remove. Far from the minimum the model
+	// maxDecrease is the most of the objective that a step's first trial may expect to remove. Far from the minimum the model
 	// often promises more than the whole, and would overshoot tenfold.
-	reach float64
+	maxDecrease float64
 }
 
 // solveManyColumns fits with no L1 penalty. squares is the diagonal from firstPass.
@@ -61,7 +61,7 @@ func (f *fit) solveManyColumns(squares []float64) (result newton.Result, err err
 	defer space.Close()
 	s := &spaceSearch{
 		fit: f, block: block, history: history{space: space, unused: hostmemory.Indices(count)[working:], scale: 1},
-		at: point{x: 0, gradient: 1}, trial: point{x: 2, gradient: 3}, direction: 4, precision: ops.Double, reach: 0.3,
+		at: point{x: 0, gradient: 1}, trial: point{x: 2, gradient: 3}, direction: 4, precision: ops.Double, maxDecrease: 0.3,
 	}
 	if o.Outputs > 1 && (f.Stored*o.Outputs >= leastInSingle || AlwaysLarge) {
 		s.precision = ops.Single
@@ -92,7 +92,7 @@ func (s *spaceSearch) minimize() (result newton.Result, err error) {
 		goodEnough = max(goodEnough, min(wanted, 1e-4)*s.at.Value)
 	}
 	for best, stalls := math.Inf(1), 0; !result.Converged && result.Iterations < s.MaxIter; {
-		decrement, err := s.aim()
+		decrement, err := s.findDirection()
 		if err != nil {
 			return result, err
 		}
@@ -142,16 +142,16 @@ func (s *spaceSearch) useDouble() error {
 	return s.evaluate(&s.at)
 }
 
-// aim finds the direction, and returns the fraction of the objective that a whole step against it is expected to remove.
+// findDirection sets the search direction, and returns the fraction of the objective that a whole step against it is expected to remove.
 // Near the minimum it moves to float64, so that only a true gradient ends the search.
-func (s *spaceSearch) aim() (decrement float64, err error) {
+func (s *spaceSearch) findDirection() (decrement float64, err error) {
 	product, err := s.history.solve(s.direction, s.at.gradient, s.trial.gradient, s.at.hessian)
 	if decrement = product / 2 / s.at.Value; !(decrement >= 0 && decrement < math.MaxFloat64) {
 		decrement = math.Inf(1)
 	}
 	if err == nil && s.precision != ops.Double && decrement <= max(s.Tol*s.Tol, singleFloor) {
 		if err = s.useDouble(); err == nil {
-			return s.aim()
+			return s.findDirection()
 		}
 	}
 	return decrement, err

@@ -10,7 +10,7 @@ import (
 // step backtracks by quadratic interpolation to the Armijo condition. It returns the share of a whole step that it took, or zero.
 func (s *spaceSearch) step(decrement float64) (length float64, err error) {
 	slope := -2 * decrement * s.at.Value
-	length = min(1, s.reach/2/decrement)
+	length = min(1, s.maxDecrease/2/decrement)
 	for tries := 0; length > 0 && tries < 40 && (tries == 0 || length*decrement >= negligible); tries++ {
 		s.space.Combine(s.trial.x, []float64{1, -length}, s.at.x, s.direction)
 		if err = s.evaluate(&s.trial); errors.Is(err, valid.ErrOverflow) {
@@ -45,13 +45,13 @@ func (s *spaceSearch) accepts(length, slope float64) (bool, error) {
 	return err == nil && dots[0] > 0.8*slope, err
 }
 
-// move ends a step, and adapts the reach to how it went.
+// move ends a step, and adapts maxDecrease to how it went.
 func (s *spaceSearch) move(length, slope float64, firstTry bool) error {
 	product, err := s.add(-length, s.direction, s.at.gradient, s.trial.gradient, s.trial.hessian)
 	if remaining := 1 + product/(length*slope); !firstTry {
-		s.reach = max(s.reach/2, 0.3)
+		s.maxDecrease = max(s.maxDecrease/2, 0.3)
 	} else if length < 1 && remaining > 0.5 {
-		s.reach *= 1.25
+		s.maxDecrease *= 1.25
 	}
 	s.at, s.trial = s.trial, s.at
 	return err

@@ -19,7 +19,7 @@ func (s *search) byCoordinates(l *smooth) newton.Problem {
 }
 
 func (s *search) lassoTarget(l *smooth, x, gradient []float64) (target []float64, solved bool, err error) {
-	// A row that is nearly curved has a trace of its weight, so that the model has a minimum along directions that no curved row has.
+	// A row that is nearly curved has a tiny share of its weight, so that the model has a minimum along directions that no curved row has.
 	const nearMargin, damping = 0.05, 1e-6
 	cols, all := s.candidates(x, gradient)
 	var scores []float64
@@ -38,7 +38,7 @@ func (s *search) lassoTarget(l *smooth, x, gradient []float64) (target []float64
 		switch scores[row] = -wanted.Excess(score); {
 		case isCurved(&l.margin, wanted, score):
 			weights[row] = l.Weights.At(row) * wanted.Weight
-		case toCorner(wanted, score) < nearMargin:
+		case toKink(wanted, score) < nearMargin:
 			weights[row] = l.Weights.At(row) * wanted.Weight * damping
 		}
 	}

@@ -119,7 +119,7 @@ func (d *dual[T]) allowed(objective float64) float64 {
 	if d.Squared {
 		return max(d.Tol*d.Tol/100, noise*noise) * objective
 	}
-	return d.allowedGap(balance{objective: objective, noise: noise * objective})
+	return d.allowedGap(optimality{objective: objective, noise: noise * objective})
 }
 
 // sweep minimises over each row's dual variable in turn. It moves to the end the rows that are at a limit, and further from leaving it than
@@ -147,7 +147,7 @@ func (d *dual[T]) sweep(rows []dualRow, slack float64) (active int, gap, violati
 		case step != 0:
 			violation, r.dual = max(violation, math.Abs(step)*curvature), next
 			d.move(r, step)
-		case toCorner(&r.ScoreRange, score) > slack && (next == 0 || math.Abs(next) == limit):
+		case toKink(&r.ScoreRange, score) > slack && (next == 0 || math.Abs(next) == limit):
 			active, i = active-1, i-1
 			*r, rows[active] = rows[active], *r
 		}

@@ -111,8 +111,8 @@ func isCurved(m *ops.Margin, wanted *ops.ScoreRange, score float64) bool {
 	return excess <= m.Width && (excess > 1e-14*math.Abs(score) || wanted.Low == wanted.High)
 }
 
-// toCorner returns the distance from a score to the nearer end of its interval.
-func toCorner(wanted *ops.ScoreRange, score float64) float64 {
+// toKink returns the distance from a score to the nearer end of its interval.
+func toKink(wanted *ops.ScoreRange, score float64) float64 {
 	return min(math.Abs(score-wanted.Low), math.Abs(score-wanted.High))
 }
 
@@ -161,7 +161,7 @@ func (s *search) curvatureAt(l *smooth, x []float64) (*curvature, error) {
 	return s.damped(c), nil
 }
 
-// damped adds a trace of a typical row. Along a direction that no curved row has, a weak penalty would ask for a step so long that no
+// damped adds a tiny multiple of a typical row. Along a direction that no curved row has, a weak penalty would ask for a step so long that no
 // line search could come back from it.
 func (f *fit) damped(c *curvature) *curvature {
 	const trace = 1e-13

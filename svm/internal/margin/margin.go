@@ -1,7 +1,10 @@
 // Package margin fits linear support vector machines to an [ops.Matrix], with liblinear's objectives.
 //
-// A squared loss is smooth, so package newton minimises it. A plain loss has corners, and is minimised by an augmented
-// Lagrangian whose subproblems are smooth (multipliers.go). Rows of many columns on the CPU first try dual coordinate descent (dual.go).
+// A squared loss is smooth, so package newton minimises it. The hinge and the epsilon-insensitive loss have kinks, and are minimised
+// by an augmented Lagrangian whose subproblems are smooth (multipliers.go). Rows of many columns on the CPU first try dual coordinate
+// descent (dual.go).
+//
+// A row is curved, or active, if its loss has a positive second derivative at its score. Only those rows add to the Hessian.
 package margin
 
 import (
@@ -117,7 +120,7 @@ func (f *fit) solve(group []*search) (err error) {
 	err = inLockstep(loss, len(group), func(i int, by passes) error { return group[i].begin(by, len(group)) })
 	loss.Close()
 	for i := 0; i < len(group) && err == nil && !f.Squared; i++ {
-		err = group[i].sharpen()
+		err = group[i].minimizeWithKinks()
 	}
 	return err
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-// lagrangian is the method of multipliers for a loss with corners, on some rows. A row's multiplier is the slope of its loss, from -1
-// to 1. The augmented Lagrangian is then the loss rounded off over a width, with each score shifted by the width times its multiplier. Unlike
-// rounding alone, it reaches the true minimum while the width is still above zero.
+// lagrangian is the method of multipliers for a loss with kinks, on some rows. A row's multiplier is the slope of its loss, from -1
+// to 1. The augmented Lagrangian is then the loss smoothed over a width (Huber's), with each score shifted by the width times its multiplier. Unlike
+// smoothing alone, it reaches the true minimum while the width is still above zero.
 type lagrangian struct {
 	*search
 	subset
@@ -25,8 +25,8 @@ type lagrangian struct {
 	width       float64
 }
 
-// balance describes a point and its multipliers.
-type balance struct {
+// optimality is how far a point and its multipliers are from the solution.
+type optimality struct {
 	objective float64
 	// gap is the duality gap, if the point minimises the Lagrangian for those multipliers. It is the sum over the rows of the loss
 	// less the linear function that its multiplier gives.
@@ -36,8 +36,8 @@ type balance struct {
 	weight float64 // of those
 }
 
-// allowedGap is the duality gap that ends a search with corners. Without whole Hessians each digit costs many passes.
-func (s *search) allowedGap(b balance) float64 {
+// allowedGap is the duality gap that ends the search of a loss with kinks. Without whole Hessians each digit costs many passes.
+func (s *search) allowedGap(b optimality) float64 {
 	fraction := s.Tol * s.Tol
 	if !s.factored {
 		fraction = max(fraction, s.Tol/100)
@@ -45,8 +45,8 @@ func (s *search) allowedGap(b balance) float64 {
 	return fraction*b.objective + b.noise
 }
 
-// sharpen goes on from the result of begin to the minimum of the true loss.
-func (s *search) sharpen() error {
+// minimizeWithKinks goes on from the result of begin to the minimum of the true loss.
+func (s *search) minimizeWithKinks() error {
 	g := &lagrangian{search: s, subset: s.all, multipliers: hostmemory.Make[float64](s.all.own()), width: slices.Min(s.firstWidths())}
 	return g.solveRounds()
 }
@@ -61,7 +61,7 @@ func (g *lagrangian) solveRounds() error {
 			return err
 		}
 		g.update(scores)
-		b, err := g.balance(scores)
+		b, err := g.optimality(scores)
 		if err != nil {
 			return err
 		}
@@ -86,7 +86,7 @@ func (g *lagrangian) solveRounds() error {
 }
 
 // narrowing returns the next width as a fraction of this one. A narrower one needs fewer rounds, but more steps in each.
-func (g *lagrangian) narrowing(b balance, previousGap float64) float64 {
+func (g *lagrangian) narrowing(b optimality, previousGap float64) float64 {
 	const manyPerColumn = 16
 	switch {
 	case b.curved > manyPerColumn*g.Cols:
@@ -108,14 +108,14 @@ func (g *lagrangian) update(scores []float64) {
 	})
 }
 
-func (g *lagrangian) balance(scores []float64) (balance, error) {
+func (g *lagrangian) optimality(scores []float64) (optimality, error) {
 	const roundOff = 0x1p-48
 	terms := math.Abs(g.x[g.Cols] * g.InterceptScaling) // of a typical score
 	for col, middle := range g.origin {
 		terms += math.Abs(g.x[col] * middle)
 	}
 	sums := newton.SweepSums(len(scores), 5, func(start, end int, sums []float64) {
-		var b balance
+		var b optimality
 		for row := start; row < end; row++ {
 			wanted, slope := g.margin.Of(g.Classes, row), g.multipliers[row]
 			weight := g.Weights.At(row) * wanted.Weight
@@ -132,7 +132,7 @@ func (g *lagrangian) balance(scores []float64) (balance, error) {
 			if g.Targets != nil {
 				size += math.Abs(g.Targets[row])
 			}
-			if toCorner(wanted, scores[row]) <= roundOff*size {
+			if toKink(wanted, scores[row]) <= roundOff*size {
 				b.noise += weight * roundOff * size
 			}
 		}
@@ -140,7 +140,7 @@ func (g *lagrangian) balance(scores []float64) (balance, error) {
 	})
 	err := ranks.Sum(g.SideData, "duality gap", sums, g.ctx.Err())
 	objective := sums[0] + g.others.of(g.x) + g.strength*floats.Dot(g.x, g.x)/2
-	return balance{objective, sums[1], sums[2] + roundOff*objective, int(sums[3]), sums[4]}, err
+	return optimality{objective, sums[1], sums[2] + roundOff*objective, int(sums[3]), sums[4]}, err
 }
 
 // minorant is the line of a slope that touches the distance from an interval from below, at a score.
@@ -157,7 +157,7 @@ func minorant(wanted *ops.ScoreRange, slope, score float64) float64 {
 
 // relax minimises the Lagrangian for the present multipliers, of which so many are between their limits.
 func (g *lagrangian) relax(curved int, tol float64) (err error) {
-	l := &smooth{subset: g.subset, margin: g.rounded(g.width), others: g.others}
+	l := &smooth{subset: g.subset, margin: g.smoothed(g.width), others: g.others}
 	l.Targets = hostmemory.Make[float64](g.own())
 	if err = parallel.Each(g.ctx, len(l.Targets), func(row int) {
 		if l.Targets[row] = -g.width * g.multipliers[row]; g.Targets != nil {
@@ -177,14 +177,14 @@ func (g *lagrangian) relax(curved int, tol float64) (err error) {
 	return g.run(l, p, tol)
 }
 
-// tryNearRows solves the problem in which only the rows within reach of a corner may change their slopes, as Portnoy and Koenker (1997) do for
+// tryNearRows solves the problem in which only the rows within reach of a kink may change their slopes, as Portnoy and Koenker (1997) do for
 // quantile regression. It keeps the result if that is better than b, and reports whether it is the minimum of all the rows.
-func (g *lagrangian) tryNearRows(scores []float64, reach float64, b balance, tol float64) (solved bool, err error) {
+func (g *lagrangian) tryNearRows(scores []float64, reach float64, b optimality, tol float64) (solved bool, err error) {
 	const leastCost = 8 * callCost // of a pass over the rows, below which a copy of some would save nothing
 	if g.evaluationCost(g.count) < leastCost && !AlwaysLarge || !g.canTake(g.subset, b.curved) {
 		return false, nil
 	}
-	rows, count, err := g.list(g.subset, func(row int) bool { return toCorner(g.margin.Of(g.Classes, row), scores[row]) <= reach })
+	rows, count, err := g.list(g.subset, func(row int) bool { return toKink(g.margin.Of(g.Classes, row), scores[row]) <= reach })
 	if err != nil || !g.canTake(g.subset, count) || count < 2*b.curved && count < 8*g.Cols {
 		return false, err
 	}
@@ -213,7 +213,7 @@ func (g *lagrangian) tryNearRows(scores []float64, reach float64, b balance, tol
 		}
 	}
 	exchange()
-	after, err := g.balance(scores)
+	after, err := g.optimality(scores)
 	if after.objective > b.objective {
 		exchange()
 		g.x, g.converged = start, false
@@ -224,7 +224,7 @@ func (g *lagrangian) tryNearRows(scores []float64, reach float64, b balance, tol
 
 // linearized returns the tangent of the loss of all rows but the listed ones.
 func (g *lagrangian) linearized(except []int) (tangent linear, err error) {
-	far := &smooth{subset: g.subset, margin: g.rounded(1e-20 * g.width), others: g.others}
+	far := &smooth{subset: g.subset, margin: g.smoothed(1e-20 * g.width), others: g.others}
 	weights := hostmemory.Make[float64](g.own())
 	_ = parallel.Each(g.ctx, len(weights), func(row int) { weights[row] = g.Weights.At(row) })
 	for _, row := range except {

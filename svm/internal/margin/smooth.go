@@ -35,8 +35,8 @@ func (l linear) of(x []float64) float64 {
 	return value
 }
 
-// rounded returns the margin whose Huber function is the search's loss, with any corners rounded off over a width.
-func (s *search) rounded(width float64) ops.Margin {
+// smoothed returns the margin whose Huber function is the search's loss, with any kinks smoothed over a width.
+func (s *search) smoothed(width float64) ops.Margin {
 	m, factor := s.margin, 1/width
 	if s.Squared {
 		factor = 2
@@ -59,11 +59,11 @@ func (s *search) evaluate(l *smooth, x, gradient []float64) (float64, error) {
 	return value, err
 }
 
-// begin minimises a squared loss, or roughly minimises a plain one with its corners rounded off. It is one of so many searches that share passes.
+// begin minimises a squared loss, or roughly minimises another with its kinks smoothed. It is one of so many searches that share passes.
 func (s *search) begin(by passes, sharing int) (err error) {
 	const roughTol, mostRemembered = 0.01, 1 << 24 // the numbers in the steps that all the searches remember
 	widths := s.firstWidths()
-	l, tol := &smooth{subset: s.all, margin: s.rounded(widths[0]), by: by}, s.Tol
+	l, tol := &smooth{subset: s.all, margin: s.smoothed(widths[0]), by: by}, s.Tol
 	if !s.factored { // a diagonal makes steps predict less than remains
 		tol /= 10
 	}
@@ -97,13 +97,13 @@ func (s *search) begin(by passes, sharing int) (err error) {
 	}
 	// A narrower width has fewer curved rows, each curved more, so the Hessian is about the same.
 	for i := 1; i < len(widths) && err == nil; i++ {
-		l.margin, p.Estimated = s.rounded(widths[i]), false
+		l.margin, p.Estimated = s.smoothed(widths[i]), false
 		err = s.run(l, p, max(min(roughTol, widths[i]/s.unit/20), s.Tol))
 	}
 	return err
 }
 
-// firstWidths returns those over which begin rounds off corners. At the first, most rows start where the loss is curved. Others follow
+// firstWidths returns those over which begin smooths kinks. At the first, most rows start where the loss is curved. Others follow
 // while very many rows would stay so, since these need no multipliers, and so no work on the host for each row.
 func (f *fit) firstWidths() []float64 {
 	const curvedPerColumn, ratio = 128, 10

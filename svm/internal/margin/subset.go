@@ -17,7 +17,7 @@ type subset struct {
 	count int // over all ranks
 }
 
-// own returns how many rows the truth here describes.
+// own returns how many rows this process has the labels or targets of.
 func (r subset) own() int { return max(len(r.Classes), len(r.Targets)) }
 
 // list returns the rows here that keep accepts, and how many those are over all ranks.
@@ -39,7 +39,7 @@ func (f *fit) list(r subset, keep func(row int) bool) (rows []int, count int, er
 	return rows, int(total[0]), err
 }
 
-// canTake reports whether count rows are few enough to be worth a copy. Ranks that each have the truth of all the rows take none.
+// canTake reports whether count rows are few enough to be worth a copy. Ranks that each have the labels or targets of all the rows take none.
 func (f *fit) canTake(r subset, count int) bool {
 	return count > 0 && 3*count <= r.count && f.SideData == f.Group && !f.byRows
 }

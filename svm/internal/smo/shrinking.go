@@ -10,11 +10,11 @@ type variables struct {
 	all    ops.Dual
 	active ops.Dual // all itself, or a copy of some of it in the same order
 	places []int32  // of the active variables in all
-	asides []aside
+	shrunk []shrunkSet
 }
 
-// aside is variables that were set aside together. Their residuals lack what has changed since.
-type aside struct {
+// shrunkSet is variables that shrinking made inactive together. Their residuals lack what has changed since.
+type shrunkSet struct {
 	places []int32
 	others []int32   // the places of those that stayed active
 	coef   []float64 // of the others, at the time
@@ -28,7 +28,7 @@ func newVariables(all ops.Dual) variables {
 	return v
 }
 
-func (v *variables) isShrunk() bool { return len(v.asides) > 0 }
+func (v *variables) isShrunk() bool { return len(v.shrunk) > 0 }
 
 // store copies the active variables back.
 func (v *variables) store() {
@@ -38,7 +38,7 @@ func (v *variables) store() {
 
 // shrink sets aside the variables that are in no violating pair, given the extreme rates, if they are enough to repay the copying.
 func (v *variables) shrink(greatestUp, leastDown float64) {
-	var a aside
+	var a shrunkSet
 	for i, place := range v.places {
 		if up, down := v.active.Rates(i); up < leastDown && down > greatestUp {
 			a.places = append(a.places, place)
@@ -52,7 +52,7 @@ func (v *variables) shrink(greatestUp, leastDown float64) {
 	v.store()
 	all, kept := &v.all, a.others
 	a.coef = gather(all.Coef, kept)
-	v.asides, v.places = append(v.asides, a), kept
+	v.shrunk, v.places = append(v.shrunk, a), kept
 	v.active = ops.Dual{
 		Rows: gather(all.Rows, kept), Coef: gather(all.Coef, kept), Residual: gather(all.Residual, kept),
 		Lower: gather(all.Lower, kept), Upper: gather(all.Upper, kept), Epsilon: all.Epsilon,
@@ -63,7 +63,7 @@ func (v *variables) shrink(greatestUp, leastDown float64) {
 func (v *variables) unshrink() (updates []ops.ResidualUpdate, apply func()) {
 	v.store()
 	var updated [][]int32
-	for _, a := range v.asides {
+	for _, a := range v.shrunk {
 		u := ops.ResidualUpdate{Rows: gather(v.all.Rows, a.places), Residual: gather(v.all.Residual, a.places)}
 		for i, place := range a.others {
 			if change := v.all.Coef[place] - a.coef[i]; change != 0 {

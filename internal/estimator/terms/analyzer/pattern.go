@@ -13,7 +13,7 @@ type backtracker struct {
 	base    int
 }
 
-// thread is a way to go on matching.
+// thread is a branch that is still to be tried.
 type thread struct {
 	pc    uint32
 	at    int
