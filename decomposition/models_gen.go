@@ -50,7 +50,7 @@ func (s IncrementalPCA) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitO
 	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
-// FitTransform is Fit and then [IncrementalPCAModel.Transform] of x, with one upload.
+// FitTransform is Fit and then [IncrementalPCAModel.Transform] of x, in one call. If that runs on a GPU, it uploads x only once.
 func (s IncrementalPCA) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*IncrementalPCAModel, *data.Matrix, error) {
 	m := &IncrementalPCAModel{settings: s}
 	return transformer.FitTransform(ctx, m, x, opts, m.plan)
@@ -104,7 +104,7 @@ func (s PCA) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*PC
 	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
-// FitTransform is Fit and then [PCAModel.Transform] of x, with one upload.
+// FitTransform is Fit and then [PCAModel.Transform] of x, in one call. If that runs on a GPU, it uploads x only once.
 func (s PCA) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*PCAModel, *data.Matrix, error) {
 	m := &PCAModel{settings: s}
 	return transformer.FitTransform(ctx, m, x, opts, m.plan)
@@ -150,7 +150,7 @@ func (s TruncatedSVD) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOpt
 	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
-// FitTransform is Fit and then [TruncatedSVDModel.Transform] of x, with one upload.
+// FitTransform is Fit and then [TruncatedSVDModel.Transform] of x, in one call. If that runs on a GPU, it uploads x only once.
 func (s TruncatedSVD) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*TruncatedSVDModel, *data.Matrix, error) {
 	m := &TruncatedSVDModel{settings: s}
 	return transformer.FitTransform(ctx, m, x, opts, m.plan)

@@ -50,7 +50,7 @@ func (s LabelBinarizer) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitO
 	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
-// FitTransform is Fit and then [LabelBinarizerModel.Transform] of x, with one upload.
+// FitTransform is Fit and then [LabelBinarizerModel.Transform] of x, in one call. If that runs on a GPU, it uploads x only once.
 func (s LabelBinarizer) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*LabelBinarizerModel, *data.Matrix, error) {
 	m := &LabelBinarizerModel{settings: s}
 	return transformer.FitTransform(ctx, m, x, opts, m.plan)
@@ -104,7 +104,7 @@ func (s LabelEncoder) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOpt
 	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
-// FitTransform is Fit and then [LabelEncoderModel.Transform] of x, with one upload.
+// FitTransform is Fit and then [LabelEncoderModel.Transform] of x, in one call. If that runs on a GPU, it uploads x only once.
 func (s LabelEncoder) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*LabelEncoderModel, *data.Matrix, error) {
 	m := &LabelEncoderModel{settings: s}
 	return transformer.FitTransform(ctx, m, x, opts, m.plan)
@@ -158,7 +158,7 @@ func (s MaxAbsScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOpt
 	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
-// FitTransform is Fit and then [MaxAbsScalerModel.Transform] of x, with one upload.
+// FitTransform is Fit and then [MaxAbsScalerModel.Transform] of x, in one call. If that runs on a GPU, it uploads x only once.
 func (s MaxAbsScaler) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MaxAbsScalerModel, *data.Matrix, error) {
 	m := &MaxAbsScalerModel{settings: s}
 	return transformer.FitTransform(ctx, m, x, opts, m.plan)
@@ -212,7 +212,7 @@ func (s MinMaxScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOpt
 	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
-// FitTransform is Fit and then [MinMaxScalerModel.Transform] of x, with one upload.
+// FitTransform is Fit and then [MinMaxScalerModel.Transform] of x, in one call. If that runs on a GPU, it uploads x only once.
 func (s MinMaxScaler) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*MinMaxScalerModel, *data.Matrix, error) {
 	m := &MinMaxScalerModel{settings: s}
 	return transformer.FitTransform(ctx, m, x, opts, m.plan)
@@ -266,7 +266,7 @@ func (s Normalizer) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOptio
 	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
-// FitTransform is Fit and then [NormalizerModel.Transform] of x, with one upload.
+// FitTransform is Fit and then [NormalizerModel.Transform] of x, in one call. If that runs on a GPU, it uploads x only once.
 func (s Normalizer) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*NormalizerModel, *data.Matrix, error) {
 	m := &NormalizerModel{settings: s}
 	return transformer.FitTransform(ctx, m, x, opts, m.plan)
@@ -318,7 +318,7 @@ func (s OneHotEncoder) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOp
 	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
-// FitTransform is Fit and then [OneHotEncoderModel.Transform] of x, with one upload.
+// FitTransform is Fit and then [OneHotEncoderModel.Transform] of x, in one call. If that runs on a GPU, it uploads x only once.
 func (s OneHotEncoder) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*OneHotEncoderModel, *data.Matrix, error) {
 	m := &OneHotEncoderModel{settings: s}
 	return transformer.FitTransform(ctx, m, x, opts, m.plan)
@@ -372,7 +372,7 @@ func (s OrdinalEncoder) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitO
 	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
-// FitTransform is Fit and then [OrdinalEncoderModel.Transform] of x, with one upload.
+// FitTransform is Fit and then [OrdinalEncoderModel.Transform] of x, in one call. If that runs on a GPU, it uploads x only once.
 func (s OrdinalEncoder) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*OrdinalEncoderModel, *data.Matrix, error) {
 	m := &OrdinalEncoderModel{settings: s}
 	return transformer.FitTransform(ctx, m, x, opts, m.plan)
@@ -426,7 +426,7 @@ func (s PolynomialFeatures) Fit(ctx context.Context, x mat.Matrix, opts ...data.
 	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
-// FitTransform is Fit and then [PolynomialFeaturesModel.Transform] of x, with one upload.
+// FitTransform is Fit and then [PolynomialFeaturesModel.Transform] of x, in one call. If that runs on a GPU, it uploads x only once.
 func (s PolynomialFeatures) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*PolynomialFeaturesModel, *data.Matrix, error) {
 	m := &PolynomialFeaturesModel{settings: s}
 	return transformer.FitTransform(ctx, m, x, opts, m.plan)
@@ -480,7 +480,7 @@ func (s RobustScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOpt
 	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
-// FitTransform is Fit and then [RobustScalerModel.Transform] of x, with one upload.
+// FitTransform is Fit and then [RobustScalerModel.Transform] of x, in one call. If that runs on a GPU, it uploads x only once.
 func (s RobustScaler) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*RobustScalerModel, *data.Matrix, error) {
 	m := &RobustScalerModel{settings: s}
 	return transformer.FitTransform(ctx, m, x, opts, m.plan)
@@ -534,7 +534,7 @@ func (s SimpleImputer) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOp
 	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
-// FitTransform is Fit and then [SimpleImputerModel.Transform] of x, with one upload.
+// FitTransform is Fit and then [SimpleImputerModel.Transform] of x, in one call. If that runs on a GPU, it uploads x only once.
 func (s SimpleImputer) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*SimpleImputerModel, *data.Matrix, error) {
 	m := &SimpleImputerModel{settings: s}
 	return transformer.FitTransform(ctx, m, x, opts, m.plan)
@@ -588,7 +588,7 @@ func (s StandardScaler) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitO
 	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
-// FitTransform is Fit and then [StandardScalerModel.Transform] of x, with one upload.
+// FitTransform is Fit and then [StandardScalerModel.Transform] of x, in one call. If that runs on a GPU, it uploads x only once.
 func (s StandardScaler) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*StandardScalerModel, *data.Matrix, error) {
 	m := &StandardScalerModel{settings: s}
 	return transformer.FitTransform(ctx, m, x, opts, m.plan)
@@ -642,7 +642,7 @@ func (s TableVectorizer) Fit(ctx context.Context, x mat.Matrix, opts ...data.Fit
 	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
-// FitTransform is Fit and then [TableVectorizerModel.Transform] of x, with one upload.
+// FitTransform is Fit and then [TableVectorizerModel.Transform] of x, in one call. If that runs on a GPU, it uploads x only once.
 func (s TableVectorizer) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*TableVectorizerModel, *data.Matrix, error) {
 	m := &TableVectorizerModel{settings: s}
 	return transformer.FitTransform(ctx, m, x, opts, m.plan)
@@ -696,7 +696,7 @@ func (s TargetEncoder) Fit(ctx context.Context, x mat.Matrix, opts ...data.FitOp
 	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
-// FitTransform is Fit and then [TargetEncoderModel.Transform] of x, with one upload.
+// FitTransform is Fit and then [TargetEncoderModel.Transform] of x, in one call. If that runs on a GPU, it uploads x only once.
 func (s TargetEncoder) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*TargetEncoderModel, *data.Matrix, error) {
 	m := &TargetEncoderModel{settings: s}
 	return transformer.FitTransform(ctx, m, x, opts, m.plan)

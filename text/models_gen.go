@@ -50,7 +50,7 @@ func (s CountVectorizer) Fit(ctx context.Context, x mat.Matrix, opts ...data.Fit
 	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
-// FitTransform is Fit and then [CountVectorizerModel.Transform] of x, with one upload.
+// FitTransform is Fit and then [CountVectorizerModel.Transform] of x, in one call. If that runs on a GPU, it uploads x only once.
 func (s CountVectorizer) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*CountVectorizerModel, *data.Matrix, error) {
 	m := &CountVectorizerModel{settings: s}
 	return transformer.FitTransform(ctx, m, x, opts, m.plan)
@@ -104,7 +104,7 @@ func (s HashingVectorizer) Fit(ctx context.Context, x mat.Matrix, opts ...data.F
 	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
-// FitTransform is Fit and then [HashingVectorizerModel.Transform] of x, with one upload.
+// FitTransform is Fit and then [HashingVectorizerModel.Transform] of x, in one call. If that runs on a GPU, it uploads x only once.
 func (s HashingVectorizer) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*HashingVectorizerModel, *data.Matrix, error) {
 	m := &HashingVectorizerModel{settings: s}
 	return transformer.FitTransform(ctx, m, x, opts, m.plan)
@@ -158,7 +158,7 @@ func (s TfidfTransformer) Fit(ctx context.Context, x mat.Matrix, opts ...data.Fi
 	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
-// FitTransform is Fit and then [TfidfTransformerModel.Transform] of x, with one upload.
+// FitTransform is Fit and then [TfidfTransformerModel.Transform] of x, in one call. If that runs on a GPU, it uploads x only once.
 func (s TfidfTransformer) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*TfidfTransformerModel, *data.Matrix, error) {
 	m := &TfidfTransformerModel{settings: s}
 	return transformer.FitTransform(ctx, m, x, opts, m.plan)
@@ -212,7 +212,7 @@ func (s TfidfVectorizer) Fit(ctx context.Context, x mat.Matrix, opts ...data.Fit
 	return transformer.Fit(ctx, m, x, opts, m.plan)
 }
 
-// FitTransform is Fit and then [TfidfVectorizerModel.Transform] of x, with one upload.
+// FitTransform is Fit and then [TfidfVectorizerModel.Transform] of x, in one call. If that runs on a GPU, it uploads x only once.
 func (s TfidfVectorizer) FitTransform(ctx context.Context, x mat.Matrix, opts ...data.FitOption) (*TfidfVectorizerModel, *data.Matrix, error) {
 	m := &TfidfVectorizerModel{settings: s}
 	return transformer.FitTransform(ctx, m, x, opts, m.plan)
