@@ -7,10 +7,10 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
@@ -121,8 +121,8 @@ func (m *RandomForestClassifierModel) describe() estimator.Spec {
 //gen:export Fit
 func (m *RandomForestClassifierModel) fit(ctx context.Context, p estimator.Problem, y []int) error {
 	s := &m.settings
-	if len(y) != p.Input.OwnRows() {
-		return &data.ShapeError{What: "number of rows in y", Got: len(y), Want: p.Input.OwnRows()}
+	if err := valid.Targets(y, p.Input.OwnRows()); err != nil {
+		return err
 	}
 	f, err := newForestFit(&p, s)
 	if err == nil {

@@ -5,10 +5,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
 
 // RandomForestRegressor is the settings of a regressor that averages deep trees, each grown from a random sample of the rows
@@ -88,8 +88,8 @@ func (m *RandomForestRegressorModel) describe() estimator.Spec {
 //
 //gen:export Fit
 func (m *RandomForestRegressorModel) fit(ctx context.Context, p estimator.Problem, y []float64) error {
-	if len(y) != p.Input.OwnRows() {
-		return &data.ShapeError{What: "length of y", Got: len(y), Want: p.Input.OwnRows()}
+	if err := valid.Targets(y, p.Input.OwnRows()); err != nil {
+		return err
 	}
 	f, err := newForestFit(&p, &m.settings)
 	if err == nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
@@ -42,15 +43,8 @@ func (c *classifier) PredictProba(ctx context.Context, method string, takes quer
 
 // Score returns the accuracy of Predict against y. It takes [data.WithWeights].
 func (c *classifier) Score(ctx context.Context, method string, takes query.Input, x mat.Matrix, y []int, opts ...data.FitOption) (float64, error) {
-	return query.Matrix(ctx, method, takes, x, func(input *data.Matrix, rows int) (float64, error) {
-		if len(y) != rows {
-			return 0, &data.ShapeError{What: "number of rows in y", Got: len(y), Want: rows}
-		}
-		predicted, err := c.labels(ctx, method, input)
-		if err != nil {
-			return 0, err
-		}
-		return metrics.AccuracyScore(y, predicted, opts...)
+	return query.Score(ctx, method, takes, x, y, opts, metrics.AccuracyScore, func(input *data.Matrix, _ int) ([]int, error) {
+		return c.labels(ctx, method, input)
 	})
 }
 
@@ -88,7 +82,7 @@ func (c *classifier) restore() error {
 		return err
 	}
 	switch isPerClass := c.link.Func == ops.IdentityLink || c.link.Func == ops.SigmoidLink || c.link.Func == ops.StepLink; {
-	case !slices.IsSorted(c.classes) || len(slices.Compact(slices.Clone(c.classes))) < len(c.classes):
+	case !classes.AreIncreasing(c.classes):
 		return errors.New("the classes must be in increasing order")
 	case len(c.classes) != ops.Probabilities.Width(c.outputs()):
 		return fmt.Errorf("the trees have %d outputs for %d classes", c.outputs(), len(c.classes))

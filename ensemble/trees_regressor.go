@@ -25,15 +25,8 @@ func (r *regressor) Predict(ctx context.Context, method string, takes query.Inpu
 
 // Score returns the R² of Predict against y. It takes [data.WithWeights].
 func (r *regressor) Score(ctx context.Context, method string, takes query.Input, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
-	return query.Matrix(ctx, method, takes, x, func(input *data.Matrix, rows int) (float64, error) {
-		if len(y) != rows {
-			return 0, &data.ShapeError{What: "number of rows in y", Got: len(y), Want: rows}
-		}
-		predicted, err := r.values(ctx, method, input)
-		if err != nil {
-			return 0, err
-		}
-		return metrics.R2Score(y, predicted, opts...)
+	return query.Score(ctx, method, takes, x, y, opts, metrics.R2Score, func(input *data.Matrix, _ int) ([]float64, error) {
+		return r.values(ctx, method, input)
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
@@ -117,7 +118,7 @@ func (s *savedCalibration) restore(depth int) (*CalibratedClassifierCVModel, err
 	switch {
 	case m.settings.Method != SigmoidCalibration && m.settings.Method != IsotonicCalibration:
 		return nil, fmt.Errorf("%w: its method is %.40q", ErrDamagedFile, m.settings.Method)
-	case len(m.classes) < 2 || !slices.Equal(m.classes, slices.Compact(slices.Sorted(slices.Values(m.classes)))):
+	case len(m.classes) < 2 || !classes.AreIncreasing(m.classes):
 		return nil, fmt.Errorf("%w: it needs at least 2 classes, in increasing order", ErrDamagedFile)
 	case !filesFit || !curvesFit || len(files) == 0 || len(curves) != len(files)*len(m.classes):
 		return nil, fmt.Errorf("%w: the sizes of its classifiers and curves do not match their data", ErrDamagedFile)

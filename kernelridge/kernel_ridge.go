@@ -17,6 +17,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/num/linalg"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
@@ -77,8 +78,8 @@ func (m *KernelRidgeModel) describe() estimator.Spec {
 //
 //gen:export Fit
 func (m *KernelRidgeModel) fit(ctx context.Context, p estimator.Problem, y []float64) error {
-	if len(y) != p.Rows {
-		return &data.ShapeError{What: "length of y", Got: len(y), Want: p.Rows}
+	if err := valid.Targets(y, p.Rows); err != nil {
+		return err
 	}
 	return m.fitTargets(ctx, p, matrix.HostOf(len(y), 1, 1, y))
 }
@@ -168,8 +169,8 @@ func (m *KernelRidgeModel) Score(ctx context.Context, x mat.Matrix, y []float64,
 		if err := m.needOneTarget("ScoreMulti"); err != nil {
 			return 0, err
 		}
-		if len(y) != rows {
-			return 0, &data.ShapeError{What: "length of y", Got: len(y), Want: rows}
+		if err := valid.Targets(y, rows); err != nil {
+			return 0, err
 		}
 		return m.score(ctx, method, input, matrix.HostOf(rows, 1, 1, y), opts)
 	})

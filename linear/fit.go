@@ -13,6 +13,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator/centred"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/columns"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/num/lsq"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/linear/internal/regress"
@@ -23,8 +24,8 @@ type targetReader func(rows int) (matrix.Host, error)
 
 func oneTarget(y []float64) targetReader {
 	return func(rows int) (matrix.Host, error) {
-		if len(y) != rows {
-			return matrix.Host{}, &data.ShapeError{What: "length of y", Got: len(y), Want: rows}
+		if err := valid.Targets(y, rows); err != nil {
+			return matrix.Host{}, err
 		}
 		return matrix.HostOf(rows, 1, 1, y), nil
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/columns"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/linear/internal/logistic"
 )
@@ -41,8 +42,8 @@ type LogisticRegression struct {
 //gen:export Fit
 func (m *LogisticRegressionModel) fit(ctx context.Context, p estimator.Problem, y []int) error {
 	l, input, rows, cols := m.settings, p.Input, p.Rows, p.Cols
-	if len(y) != input.OwnRows() {
-		return &data.ShapeError{What: "number of rows in y", Got: len(y), Want: input.OwnRows()}
+	if err := valid.Targets(y, input.OwnRows()); err != nil {
+		return err
 	}
 	labelled, err := l.weighClasses(ctx, input, y, p.Weights)
 	if err != nil {

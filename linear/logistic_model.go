@@ -99,15 +99,8 @@ func (m *LogisticRegressionModel) DecisionFunction(ctx context.Context, x mat.Ma
 // Score returns the accuracy of Predict against y. It takes [data.WithWeights].
 func (m *LogisticRegressionModel) Score(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (float64, error) {
 	const method = "LogisticRegression.Score"
-	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, rows int) (float64, error) {
-		if len(y) != rows {
-			return 0, &data.ShapeError{What: "number of rows in y", Got: len(y), Want: rows}
-		}
-		predicted, err := linearmodel.Labels(ctx, method, input, m.solution.Affine, m.classes)
-		if err != nil {
-			return 0, err
-		}
-		return metrics.AccuracyScore(y, predicted, opts...)
+	return query.Score(ctx, method, query.OrZero(m).takes(), x, y, opts, metrics.AccuracyScore, func(input *data.Matrix, _ int) ([]int, error) {
+		return linearmodel.Labels(ctx, method, input, m.solution.Affine, m.classes)
 	})
 }
 

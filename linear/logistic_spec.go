@@ -109,7 +109,7 @@ func (c *nullIfInfinite) UnmarshalJSON(text []byte) error {
 func (m *LogisticRegressionModel) restore() error {
 	a, outputs := m.solution.Affine, logistic.Outputs(len(m.classes))
 	switch {
-	case len(m.classes) < 2 || !slices.IsSorted(m.classes) || len(slices.Compact(slices.Clone(m.classes))) < len(m.classes):
+	case len(m.classes) < 2 || !classes.AreIncreasing(m.classes):
 		return fmt.Errorf("%w: there must be at least 2 classes, in increasing order", data.ErrInvalidInput)
 	case m.solution.Iterations < 0 || m.solution.Iterations > m.settings.MaxIter:
 		return fmt.Errorf("it ran %d iterations of at most %d", m.solution.Iterations, m.settings.MaxIter)

@@ -60,15 +60,8 @@ func (c *classifier) PredictJointLogProba(ctx context.Context, method string, ta
 
 // Score returns the accuracy of Predict against y. It takes [data.WithWeights].
 func (c *classifier) Score(ctx context.Context, method string, takes query.Input, x mat.Matrix, y []int, opts ...data.FitOption) (float64, error) {
-	return query.Matrix(ctx, method, takes, x, func(input *data.Matrix, rows int) (float64, error) {
-		if len(y) != rows {
-			return 0, &data.ShapeError{What: "number of rows in y", Got: len(y), Want: rows}
-		}
-		predicted, err := c.predict(ctx, method, input)
-		if err != nil {
-			return 0, err
-		}
-		return metrics.AccuracyScore(y, predicted, opts...)
+	return query.Score(ctx, method, takes, x, y, opts, metrics.AccuracyScore, func(input *data.Matrix, _ int) ([]int, error) {
+		return c.predict(ctx, method, input)
 	})
 }
 

@@ -32,8 +32,8 @@ type training struct {
 // learnClasses begins every fit. As in scikit-learn, a label whose rows have no weight is still a class. previous is the
 // model that a PartialFit continues, and otherwise a zero one.
 func (c *classifier) learnClasses(p estimator.Problem, y []int, previous *classifier) (t training, err error) {
-	if len(y) != p.Input.OwnRows() {
-		return t, &data.ShapeError{What: "number of rows in y", Got: len(y), Want: p.Input.OwnRows()}
+	if err := valid.Targets(y, p.Input.OwnRows()); err != nil {
+		return t, err
 	}
 	if y, err = p.Input.Labels(y); err != nil {
 		return t, err
@@ -99,7 +99,7 @@ func (c *classifier) checkClasses() error {
 	switch err := estimator.CheckVector("class_count", c.classCount, len(c.classes), 0); {
 	case c.cols == 0:
 		return data.ErrEmpty
-	case len(c.classes) == 0 || !slices.IsSorted(c.classes) || len(slices.Compact(c.Classes())) < len(c.classes):
+	case len(c.classes) == 0 || !classes.AreIncreasing(c.classes):
 		return fmt.Errorf("%w: there must be some classes, in increasing order", data.ErrInvalidInput)
 	case err != nil:
 		return err

@@ -48,7 +48,7 @@ func (m *KNeighborsClassifierModel) describe() estimator.Spec {
 			return err
 		}
 		switch n := len(m.classes); {
-		case !slices.IsSorted(m.classes) || len(slices.Compact(slices.Clone(m.classes))) < n:
+		case !classes.AreIncreasing(m.classes):
 			return errors.New("its classes are not increasing integers")
 		case n > m.NSamplesFit() || slices.ContainsFunc(m.codes, func(code int32) bool { return code < 0 || int(code) >= n }):
 			return errors.New("its labels do not fit its classes")
@@ -103,15 +103,8 @@ func (m *KNeighborsClassifierModel) PredictProba(ctx context.Context, x mat.Matr
 // Score returns the accuracy of Predict against y. It takes [data.WithWeights].
 func (m *KNeighborsClassifierModel) Score(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (float64, error) {
 	const method = "KNeighborsClassifier.Score"
-	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, rows int) (float64, error) {
-		if err := checkTargets(len(y), rows); err != nil {
-			return 0, err
-		}
-		labels, err := m.classify(ctx, &m.training, method, input, rows)
-		if err != nil {
-			return 0, err
-		}
-		return metrics.AccuracyScore(y, labels, opts...)
+	return query.Score(ctx, method, query.OrZero(m).takes(), x, y, opts, metrics.AccuracyScore, func(input *data.Matrix, rows int) ([]int, error) {
+		return m.classify(ctx, &m.training, method, input, rows)
 	})
 }
 

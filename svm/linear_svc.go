@@ -17,6 +17,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/metrics"
@@ -103,7 +104,7 @@ func (m *LinearSVCModel) describe() estimator.Spec {
 		},
 		Restore: func() error {
 			outputs := len(m.classes)
-			if outputs < 2 || !slices.IsSorted(m.classes) || len(slices.Compact(slices.Clone(m.classes))) < outputs {
+			if outputs < 2 || !classes.AreIncreasing(m.classes) {
 				return fmt.Errorf("%w: there must be at least 2 classes, in increasing order", data.ErrInvalidInput)
 			}
 			if outputs == 2 {
@@ -121,8 +122,8 @@ func (m *LinearSVCModel) describe() estimator.Spec {
 //gen:export Fit
 func (m *LinearSVCModel) fit(ctx context.Context, p estimator.Problem, y []int) error {
 	s := &m.settings
-	if len(y) != p.Input.OwnRows() {
-		return &data.ShapeError{What: "number of rows in y", Got: len(y), Want: p.Input.OwnRows()}
+	if err := valid.Targets(y, p.Input.OwnRows()); err != nil {
+		return err
 	}
 	y, err := p.Input.Labels(y)
 	if err != nil {
@@ -191,15 +192,8 @@ func (m *LinearSVCModel) DecisionFunction(ctx context.Context, x mat.Matrix) (*m
 // Score returns the accuracy of Predict against y. It takes [data.WithWeights].
 func (m *LinearSVCModel) Score(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (float64, error) {
 	const method = "LinearSVC.Score"
-	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, rows int) (float64, error) {
-		if len(y) != rows {
-			return 0, &data.ShapeError{What: "number of rows in y", Got: len(y), Want: rows}
-		}
-		predicted, err := linearmodel.Labels(ctx, method, input, m.solution.Affine, m.classes)
-		if err != nil {
-			return 0, err
-		}
-		return metrics.AccuracyScore(y, predicted, opts...)
+	return query.Score(ctx, method, query.OrZero(m).takes(), x, y, opts, metrics.AccuracyScore, func(input *data.Matrix, _ int) ([]int, error) {
+		return linearmodel.Labels(ctx, method, input, m.solution.Affine, m.classes)
 	})
 }
 

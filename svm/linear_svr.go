@@ -81,8 +81,8 @@ func (m *LinearSVRModel) describe() estimator.Spec {
 //gen:export Fit
 func (m *LinearSVRModel) fit(ctx context.Context, p estimator.Problem, y []float64) error {
 	s := &m.settings
-	if len(y) != p.Input.OwnRows() {
-		return &data.ShapeError{What: "length of y", Got: len(y), Want: p.Input.OwnRows()}
+	if err := valid.Targets(y, p.Input.OwnRows()); err != nil {
+		return err
 	}
 	targets := matrix.HostOf(len(y), 1, 1, y)
 	err := valid.Check("y", targets)
@@ -109,15 +109,8 @@ func (m *LinearSVRModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, 
 // Score returns the R² of Predict against y. It takes [data.WithWeights].
 func (m *LinearSVRModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
 	const method = "LinearSVR.Score"
-	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, rows int) (float64, error) {
-		if len(y) != rows {
-			return 0, &data.ShapeError{What: "length of y", Got: len(y), Want: rows}
-		}
-		predicted, err := linearmodel.Scores(ctx, method, input, m.solution.Affine)
-		if err != nil {
-			return 0, err
-		}
-		return metrics.R2Score(y, predicted, opts...)
+	return query.Score(ctx, method, query.OrZero(m).takes(), x, y, opts, metrics.R2Score, func(input *data.Matrix, _ int) ([]float64, error) {
+		return linearmodel.Scores(ctx, method, input, m.solution.Affine)
 	})
 }
 

@@ -116,7 +116,7 @@ func (m *SVCModel) describe() estimator.Spec {
 		},
 		Restore: func() error {
 			k, sigmoids := len(m.classes), 0
-			if k < 2 || !slices.IsSorted(m.classes) || len(slices.Compact(m.Classes())) < k {
+			if k < 2 || !classes.AreIncreasing(m.classes) {
 				return fmt.Errorf("%w: there must be at least 2 classes, in increasing order", data.ErrInvalidInput)
 			}
 			if s.Probability {

@@ -10,6 +10,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/svm/internal/smo"
 )
@@ -28,8 +29,8 @@ type pairwiseFit struct {
 //
 //gen:export Fit
 func (m *SVCModel) fit(ctx context.Context, p estimator.Problem, y []int) (err error) {
-	if len(y) != p.Rows {
-		return &data.ShapeError{What: "number of rows in y", Got: len(y), Want: p.Rows}
+	if err := valid.Targets(y, p.Rows); err != nil {
+		return err
 	}
 	var f pairwiseFit
 	if f.machineFit, err = m.begin(ctx, p, m.settings.shared()); err != nil {

@@ -29,15 +29,8 @@ func (m *SVCModel) Predict(ctx context.Context, x mat.Matrix) ([]int, error) {
 // Score returns the accuracy of Predict against y. It takes [data.WithWeights].
 func (m *SVCModel) Score(ctx context.Context, x mat.Matrix, y []int, opts ...data.FitOption) (float64, error) {
 	const method = "SVC.Score"
-	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, rows int) (float64, error) {
-		if len(y) != rows {
-			return 0, &data.ShapeError{What: "number of rows in y", Got: len(y), Want: rows}
-		}
-		predicted, err := m.predict(ctx, method, input, rows)
-		if err != nil {
-			return 0, err
-		}
-		return metrics.AccuracyScore(y, predicted, opts...)
+	return query.Score(ctx, method, query.OrZero(m).takes(), x, y, opts, metrics.AccuracyScore, func(input *data.Matrix, rows int) ([]int, error) {
+		return m.predict(ctx, method, input, rows)
 	})
 }
 

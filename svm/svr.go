@@ -14,6 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/metrics"
 	"github.com/gpuaccel/gpuaccel/svm/internal/smo"
@@ -68,8 +69,8 @@ func (m *SVRModel) describe() estimator.Spec {
 //
 //gen:export Fit
 func (m *SVRModel) fit(ctx context.Context, p estimator.Problem, y []float64) error {
-	if len(y) != p.Rows {
-		return &data.ShapeError{What: "length of y", Got: len(y), Want: p.Rows}
+	if err := valid.Targets(y, p.Rows); err != nil {
+		return err
 	}
 	if err := centred.CheckTargets(matrix.HostOf(len(y), 1, 1, y)); err != nil {
 		return err
@@ -117,8 +118,8 @@ func (m *SVRModel) Predict(ctx context.Context, x mat.Matrix) ([]float64, error)
 func (m *SVRModel) Score(ctx context.Context, x mat.Matrix, y []float64, opts ...data.FitOption) (float64, error) {
 	const method = "SVR.Score"
 	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, rows int) (float64, error) {
-		if len(y) != rows {
-			return 0, &data.ShapeError{What: "length of y", Got: len(y), Want: rows}
+		if err := valid.Targets(y, rows); err != nil {
+			return 0, err
 		}
 		predicted, err := m.predict(ctx, method, input, rows)
 		if err = cmp.Or(err, centred.CheckTargets(matrix.HostOf(rows, 1, 1, y))); err != nil {

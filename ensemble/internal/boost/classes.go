@@ -9,6 +9,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/classes"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
@@ -22,8 +23,8 @@ type ClassWeights struct {
 
 // OfClasses prepares the labels of this process's rows. A label whose rows have no weight is not a class.
 func OfClasses(ctx context.Context, in ranks.Input, y []int, sample *ops.Weights, w ClassWeights, h Holdout) (*Targets, error) {
-	if len(y) != in.OwnRows() {
-		return nil, &data.ShapeError{What: "number of rows in y", Got: len(y), Want: in.OwnRows()}
+	if err := valid.Targets(y, in.OwnRows()); err != nil {
+		return nil, err
 	}
 	y, err := in.Labels(y)
 	if err != nil {

@@ -19,8 +19,8 @@ import (
 // OfNumbers prepares the targets of this process's rows. It takes out the baseline and the scale in float64, so that
 // float32 holds what is left of any targets.
 func OfNumbers(ctx context.Context, in ranks.Input, y []float64, sample *ops.Weights, loss ops.TreeLoss, quantile float64, h Holdout) (*Targets, error) {
-	if len(y) != in.OwnRows() {
-		return nil, &data.ShapeError{What: "length of y", Got: len(y), Want: in.OwnRows()}
+	if err := valid.Targets(y, in.OwnRows()); err != nil {
+		return nil, err
 	}
 	t := newTargets(in, sample)
 	if t.Loss, t.quantile, t.firstScores = loss, quantile, []float32{0}; loss == ops.AbsoluteLoss {
