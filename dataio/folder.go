@@ -19,7 +19,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/parallel"
 )
 
-var errNotAPart = errors.New("it is not Parquet, and a folder is read only if all its files are; move it, or name one file")
+var errNotAPart = errors.New("it is not Parquet, and a folder is read only if all its files are, or if all end in .txt or .md; move it, or name one file")
 
 func (p *part) explain(err error) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
@@ -40,13 +40,18 @@ type folder struct {
 }
 
 func readFolder(ctx context.Context, root string, options ReadOptions) (_ *column.Set, err error) {
-	if options.csv() != (csvfile.Options{}) {
+	files, err := listParts(ctx, root, part{})
+	switch {
+	case err != nil:
+		return nil, err
+	case options.Lines:
+		return nil, errors.New("it is a folder, so it cannot be read as lines")
+	case areDocuments(files) && options.csv() == csvfile.Options{Encoding: options.Encoding}:
+		return readDocuments(ctx, root, files, options.Encoding)
+	case options.csv() != csvfile.Options{}:
 		return nil, errors.New("it is a folder, so the options for CSV do not apply; leave them out")
 	}
-	f, size := &folder{root: root}, int64(0)
-	if f.parts, err = listParts(ctx, root, part{}); err != nil {
-		return nil, err
-	}
+	f, size := &folder{root: root, parts: slices.DeleteFunc(files, func(p part) bool { return p.size == 0 })}, int64(0)
 	for _, p := range f.parts {
 		size += p.size
 	}

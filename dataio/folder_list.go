@@ -59,7 +59,7 @@ func listParts(ctx context.Context, root string, folder part) (parts []part, err
 			parts = append(parts, below...)
 		case !info.Mode().IsRegular():
 			return nil, p.explain(errNotAPart)
-		case info.Size() > 0:
+		default:
 			p.size = info.Size()
 			parts = append(parts, p)
 		}

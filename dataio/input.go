@@ -64,6 +64,8 @@ func readInput(ctx context.Context, path string, in input, options ReadOptions) 
 			}
 		}
 		return readText(ctx, path, in.content, options, budget)
+	case options.Lines:
+		return nil, fmt.Errorf("its format is %s, so it cannot be read as lines", format)
 	case options.csv() != csvfile.Options{}:
 		return nil, fmt.Errorf("its format is %s, so the options for CSV do not apply; leave them out", format)
 	case format == NPY:
@@ -80,16 +82,20 @@ func readInput(ctx context.Context, path string, in input, options ReadOptions) 
 	return column.NewSet(columns, false), err
 }
 
-// readText reads CSV or svmlight. The name counts too, since an svmlight file whose first rows are empty or faulty looks like CSV.
+// readText reads CSV, svmlight or lines. The name counts too, since an svmlight file whose first rows are empty or faulty looks like CSV.
 func readText(ctx context.Context, path string, content []byte, options ReadOptions, budget *codec.Budget) (*column.Set, error) {
 	text, err := csvfile.Decode(content, options.csv())
 	if err != nil {
 		return nil, err
 	}
-	named, _ := FormatOf(path)
-	mustBeCSV := options.Delimiter != 0 || options.Decimal != 0 || options.Header != nil
-	if named == SVMLight || named == GzipSVMLight || !mustBeCSV && svmlight.Detect(text, options.SkipLines) {
+	switch named, _ := FormatOf(path); {
+	case options.Lines:
+		return readLines(text, options)
+	case !options.saysCSV() && isJSONLines(path, text):
+		return readJSONLines(ctx, text, options.SkipLines, budget)
+	case named == SVMLight || named == GzipSVMLight || !options.saysCSV() && svmlight.Detect(text, options.SkipLines):
 		return svmlight.Read(ctx, text, svmlight.Options{ZeroBased: options.ZeroBased, NFeatures: options.NFeatures, SkipLines: options.SkipLines}, budget)
+	default:
+		return csvfile.Read(ctx, text, options.csv(), budget)
 	}
-	return csvfile.Read(ctx, text, options.csv(), budget)
 }

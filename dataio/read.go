@@ -25,6 +25,9 @@ type ReadOptions struct {
 	Encoding  string // "utf-8", "utf-16le", "utf-16be" or "windows-1252"
 	SkipLines int    // lines above the table, counted as an editor does
 
+	// Lines reads a text file as a document on each line, in the column "text".
+	Lines bool
+
 	// ZeroBased says whether an svmlight file's indices start at 0, and not at 1. Nil asks scikit-learn's comment at the top
 	// of the file, and otherwise means that they do if any is 0.
 	ZeroBased *bool
@@ -41,8 +44,13 @@ func (o ReadOptions) csv() csvfile.Options {
 	return csvfile.Options{Delimiter: o.Delimiter, Decimal: o.Decimal, Header: o.Header, Encoding: o.Encoding, SkipLines: o.SkipLines}
 }
 
-// Read reads a table from a .npy, .npz, CSV, svmlight, Arrow IPC or Parquet file, which may be gzipped or a pipe, or from a
+// saysCSV reports whether an option is set that no other kind of text has.
+func (o ReadOptions) saysCSV() bool { return o.Delimiter != 0 || o.Decimal != 0 || o.Header != nil }
+
+// Read reads a table from a .npy, .npz, CSV, JSON Lines, svmlight, Arrow IPC or Parquet file, which may be gzipped or a pipe, or from a
 // folder of Parquet files. The content decides the format, whatever the name. Repeated names of columns become a, a.1 and so on.
+//
+// A folder of .txt and .md files gives a row for each, with its content in the column "text". Their column "path" is left out unless it is named.
 func Read(ctx context.Context, path string, options ReadOptions) (*Table, error) {
 	set, err := readPath(ctx, path, options)
 	if err != nil {

@@ -2,11 +2,13 @@ package dataio
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
@@ -132,6 +134,29 @@ func (t *Table) Floats(name string) (_ []float64, err error) {
 		return nil, t.explain(fault)
 	}
 	return values, nil
+}
+
+// Strings returns a column's cells as text, such as documents or ids. Those of a CSV file are as they were typed, even NA or 007.
+// A missing value is "".
+func (t *Table) Strings(name string) (_ []string, err error) {
+	defer hostmemory.Guard().Recover(&err)
+	c, err := t.scalar(name)
+	if err != nil {
+		return nil, err
+	}
+	documents := *c
+	documents.Hint = column.Hint{Kind: schema.Text, Missing: c.Hint.Missing}
+	codes, s, fault := column.GatherRows([]column.Column{documents}, true, false)
+	if fault != nil {
+		return nil, t.explain(fault)
+	}
+	texts := hostmemory.Make[string](c.Rows)
+	for row := range texts {
+		if code := codes.At(row, 0); !math.IsNaN(code) {
+			texts[row] = s.Fields[0].Categories[int(code)]
+		}
+	}
+	return texts, nil
 }
 
 // scalar finds a column that has one value a row.

@@ -59,7 +59,8 @@ func GridSearch[S Supervised[[]E, M], E, M any](ctx context.Context, candidates 
 }
 
 // GridSearchUnsupervised is [GridSearch] for settings that take no targets. In their place the scorer
-// gets the numbers of the held-out rows.
+// gets the numbers of the held-out rows. A nil scorer is the model's Score, by which KMeans does better the more clusters
+// it has; to choose their number, use [Silhouette].
 func GridSearchUnsupervised[S Unsupervised[M], M any](ctx context.Context, candidates []S, x mat.Matrix, splits []Split, scorer Scorer[[]int, M], opts ...FitOption) (*SearchResult[M], error) {
 	if scorer == nil {
 		scorer = func(ctx context.Context, model M, x *Matrix, _ []int, weights []float64) (float64, error) {

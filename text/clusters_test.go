@@ -55,3 +55,29 @@ func TestClusterTermsRefuses(t *testing.T) {
 		assert.ErrorContains(t, err, cause)
 	}
 }
+
+func TestTypicalDocuments(t *testing.T) {
+	counts := mat.NewDense(8, 3, []float64{
+		0, 0, 0,
+		1, 0, 0,
+		1, 1, 0,
+		1, 1, 0,
+		0, 0, 1,
+		0, 0, 0,
+		0, 0, 5,
+		0, 0, 1,
+	})
+	// A is 12 / 4, so the first cluster weighs (3 ln 2, 2 ln 2.5, ln(1 + 3/7)). Its cosines with rows 2, 1 and 4 are 0.97, 0.74 and 0.13.
+	labels := []int{0, 0, 0, 0, 0, 1, 2, -1}
+	for n, first := range map[int][]int{1: {2}, 9: {2, 1, 4}} {
+		found, err := text.TypicalDocuments(t.Context(), counts, labels, n)
+		require.NoError(t, err)
+		assert.Equal(t, map[int][]int{0: first, 1: nil, 2: {6}}, found)
+	}
+	_, errCounts := text.TypicalDocuments(t.Context(), nil, labels, 1)
+	_, errLabels := text.TypicalDocuments(t.Context(), counts, labels[1:], 1)
+	_, errN := text.TypicalDocuments(t.Context(), counts, labels, 0)
+	for _, err := range []error{errCounts, errLabels, errN} {
+		assert.ErrorIs(t, err, data.ErrInvalidInput)
+	}
+}

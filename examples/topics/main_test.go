@@ -28,16 +28,20 @@ func TestTopicsAreNamedByTheirOwnWords(t *testing.T) {
 	path, picture := filepath.Join(t.TempDir(), "reviews.csv"), filepath.Join(t.TempDir(), "topics.png")
 	require.NoError(t, os.WriteFile(path, []byte(file), 0o600))
 
-	var printed strings.Builder
-	require.NoError(t, run(gputest.GPU(t), path, "review", picture, &printed))
+	var printed, assigned strings.Builder
+	ctx, saved := gputest.GPU(t), filepath.Join(t.TempDir(), "topics.model")
+	find(ctx, path, "review", picture, saved, &printed)
+	assign(ctx, saved, []string{subjects[1]}, &assigned)
+	assert.Regexp(t, `^topic \d: .*trout.*\n$`, assigned.String())
 	assert.FileExists(t, picture)
 	assert.Contains(t, printed.String(), "no topic: 2 documents")
-	topics := regexp.MustCompile(`topic \d, 30 documents: (\w+)(.*)`).FindAllStringSubmatch(printed.String(), -1)
+	topics := regexp.MustCompile(`topic \d: (\w+)(.*)\n\t30 documents, such as "the (\w+)`).FindAllStringSubmatch(printed.String(), -1)
 	require.Len(t, topics, 3, printed.String())
 	for _, topic := range topics {
 		for _, subject := range subjects {
 			if strings.Contains(subject, topic[1]) {
 				assert.ElementsMatch(t, strings.Fields(subject), strings.Split(topic[1]+topic[2], ", "))
+				assert.Contains(t, subject, topic[3])
 			}
 		}
 	}
@@ -45,7 +49,7 @@ func TestTopicsAreNamedByTheirOwnWords(t *testing.T) {
 
 func TestTheDefaultDocumentsHaveTopics(t *testing.T) {
 	var printed strings.Builder
-	require.NoError(t, run(gputest.CPU(t), filepath.Join(reference.Root(t), "testdata", "text", "glosses.csv"), "text", "", &printed))
-	assert.Regexp(t, `topic \d+, \d+ documents: genus, `, printed.String())
+	find(gputest.CPU(t), filepath.Join(reference.Root(t), "testdata", "text", "glosses.csv"), "text", "", "", &printed)
+	assert.Regexp(t, `topic \d+: genus, `, printed.String())
 	assert.NotContains(t, printed.String(), ": \n")
 }

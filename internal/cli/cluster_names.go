@@ -14,6 +14,8 @@ import (
 	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/folds"
+	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 	"github.com/gpuaccel/gpuaccel/text"
@@ -24,28 +26,39 @@ const (
 	nameColumn = "cluster_name"
 
 	shownTerms, termsInAName = 8, 4
+	shownCharacters          = 120 // of a typical document
 )
 
-// namedCluster is a label, its number of rows and its most distinctive terms.
+// namedCluster is a label, its number of rows, its most distinctive terms and its most typical documents.
 type namedCluster struct {
 	label, rows int
 	terms       []string
+	typical     []string
 }
 
 // nameClusters returns the clusters in the order of their labels, with all the noise first.
-func nameClusters(ctx context.Context, counter text.CountVectorizer, documents features, labels []int, top int) ([]namedCluster, error) {
+func nameClusters(ctx context.Context, counter text.CountVectorizer, documents features, labels []int, top, typical int) ([]namedCluster, error) {
 	model, counts, err := counter.FitTransform(ctx, documents.x)
 	if err != nil {
 		return nil, documents.locate(err)
 	}
 	terms, err := text.ClusterTerms(ctx, counts, model.FeatureNamesOut(), labels, top)
+	var typicalRows map[int][]int
+	if err == nil && typical > 0 {
+		typicalRows, err = text.TypicalDocuments(ctx, counts, labels, typical)
+	}
+	texts := matrix.SchemaOf(documents.x).Fields[0].Categories
 	sizes := map[int]int{}
 	for _, label := range labels {
 		sizes[max(label, cluster.Noise)]++
 	}
 	var clusters []namedCluster
 	for _, label := range slices.Sorted(maps.Keys(sizes)) {
-		clusters = append(clusters, namedCluster{label, sizes[label], terms[label]})
+		c := namedCluster{label: label, rows: sizes[label], terms: terms[label]}
+		for _, row := range typicalRows[label] {
+			c.typical = append(c.typical, texts[int(documents.x.At(row, 0))])
+		}
+		clusters = append(clusters, c)
 	}
 	return clusters, err
 }
@@ -66,6 +79,9 @@ func clusterLines(clusters []namedCluster, classes []string) string {
 	add(clusterColumn, "rows", "terms")
 	for i, c := range clusters {
 		add(labels[i], c.rows, strings.Join(c.terms, ", "))
+		for _, document := range c.typical {
+			add("", "", fmt.Sprintf("%.*q", shownCharacters, document))
+		}
 	}
 	return lines.String()
 }
@@ -110,7 +126,7 @@ func (p plan) counter() (counter text.CountVectorizer) {
 	return counter
 }
 
-// nameTrainingClusters names the clusters that the last step found in x, for the summary and the result. Documents that have no
+// nameTrainingClusters names the clusters that the last step found in x, for the summary, the result and the model. Documents that have no
 // terms are no reason to lose a fit.
 func (f *fitting) nameTrainingClusters(ctx context.Context, x *data.Matrix) (err error) {
 	var labels []int
@@ -119,25 +135,42 @@ func (f *fitting) nameTrainingClusters(ctx context.Context, x *data.Matrix) (err
 	} else if labels, err = f.model.last().model.(estimators.Predictor[[]int]).Predict(ctx, x); err != nil {
 		return err
 	}
-	if f.clusters, err = nameClusters(ctx, f.plan.counter(), f.documents, labels, shownTerms); err != nil {
+	if f.clusters, err = nameClusters(ctx, f.plan.counter(), f.documents, labels, shownTerms, 0); err != nil {
 		if ctx.Err() == nil {
 			f.status.warn("the clusters have no names: %v", err)
 		}
 		return ctx.Err()
 	}
-	names := dataio.Labels{Values: make([]int, len(labels))}
+	names := classNames(folds.Range(0, f.clusters[len(f.clusters)-1].label+1), nil) // a cluster may have no rows
 	for _, c := range f.clusters {
-		name := strings.TrimSuffix(fmt.Sprint(c.label, ": ", strings.Join(c.terms[:min(len(c.terms), termsInAName)], ", ")), ": ")
-		if c.label == cluster.Noise {
-			name = "noise"
+		if c.terms != nil {
+			names[c.label] += ": " + strings.Join(c.terms[:min(len(c.terms), termsInAName)], ", ")
 		}
-		names.Names = append(names.Names, name)
 	}
-	for row, label := range labels {
-		names.Values[row], _ = slices.BinarySearchFunc(f.clusters, max(label, cluster.Noise), func(c namedCluster, label int) int { return c.label - label })
+	f.result.extras = append(f.result.extras, namesColumn(labels, names))
+	return estimator.AddNames(f.model.last().model, schema.Names{Classes: names})
+}
+
+// withClusterNames adds to a result the name of each row's cluster, if the model has names.
+func (m *model) withClusterNames(labels []int, r result) result {
+	if names := estimators.ClusterNames(m.last().model); names != nil {
+		r.extras = append(r.extras, namesColumn(labels, names))
 	}
-	f.result.extras = append(f.result.extras, dataio.LabelColumn(nameColumn, names))
-	return nil
+	return r
+}
+
+func namesColumn(labels []int, names []string) dataio.Column {
+	codes, texts := column.Encode(len(labels), func(row int) string {
+		if labels[row] == cluster.Noise {
+			return "noise"
+		}
+		return className(labels[row], names)
+	})
+	values := make([]int, len(codes))
+	for row, code := range codes {
+		values[row] = int(code)
+	}
+	return dataio.LabelColumn(nameColumn, dataio.Labels{Values: values, Names: texts})
 }
 
 // namesClusters reports whether a fit names clusters by the documents that it is given as X.

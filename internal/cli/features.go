@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -32,7 +33,11 @@ func (in *input) chosen() ([]int, error) {
 		}
 	}
 	if positions == nil {
-		positions = slices.DeleteFunc(in.dataColumns(), func(position int) bool { return in.roles[position] != "" })
+		all := in.dataColumns()
+		onlyDocuments := len(all) == 1 && in.set.All()[all[0]].Kind == column.Text // which --keep can only mean to copy as well
+		positions = slices.DeleteFunc(all, func(position int) bool {
+			return in.roles[position] != "" && (in.roles[position] != keepFlag || !onlyDocuments)
+		})
 	}
 	dropped, err := in.find("--drop", in.flags.dropped)
 	return slices.DeleteFunc(positions, func(position int) bool { return slices.Contains(dropped, position) }), err
@@ -48,8 +53,10 @@ func (in *input) features(p plan) (features, error) {
 	switch {
 	case !p[0].spec.TakesCorpus():
 	case len(columns) > 1:
-		return features{}, usagef("%s takes one column of documents, and there are %s; choose it with --select, or use %s for several",
-			p[0].name, listed(column.Names(columns)), vectorizer)
+		return features{}, usagef("%s takes one column of documents, and there are %s; choose it with --select, or use %s for several. %s",
+			p[0].name, listed(column.Names(columns)), vectorizer, linesRemedy)
+	case len(columns) == 1 && in.flags.selected == nil && in.headerMayBeADocument(&columns[0]):
+		return features{}, usagef("the first line of %s may be a document or the column's name. %s; if it is a name, give --header true", in.set.Path(), linesRemedy)
 	case len(columns) == 1:
 		columns[0].Hint.Kind = schema.Text
 	}
@@ -57,8 +64,17 @@ func (in *input) features(p plan) (features, error) {
 	return f, withDropAdvice(err, columns, func(c *column.Column) bool { return c.Kind == column.Other && c.Defect() != nil })
 }
 
+const linesRemedy = "If each line is a document, give --lines"
+
+// headerMayBeADocument reports whether a file's only column was given a name that is more likely its first row.
+func (in *input) headerMayBeADocument(c *column.Column) bool {
+	const mostWords = 3
+	return len(in.names) == 1 && c.Source != nil && c.Source.GuessedHeader() &&
+		(len(strings.Fields(c.Name)) > mostWords || strings.EqualFold(filepath.Ext(in.set.Path()), ".txt"))
+}
+
 func (in *input) errNoColumns() error {
-	return fmt.Errorf("%s has no other column left for X", in.set.Path())
+	return fmt.Errorf("%s has no other column left for X; to use one that is also kept, list it with --select", in.set.Path())
 }
 
 // featuresOf makes X, with its schema. If unnamed, a model takes the columns in order whatever they are called.

@@ -105,7 +105,9 @@ func (in *input) source(ctx context.Context, flag string, values []string) (*dat
 
 // companion reads a file that has a row for each row of DATA.
 func (in *input) companion(ctx context.Context, flag, path string) (*dataio.Table, error) {
-	table, err := readTable(ctx, path, in.flags.optionsFor(path))
+	options := in.flags.optionsFor(path)
+	options.Lines = false // only DATA has documents
+	table, err := readTable(ctx, path, options)
 	if _, misused := errors.AsType[usageError](err); misused {
 		return nil, err
 	} else if err != nil {

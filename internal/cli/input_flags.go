@@ -17,7 +17,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
-const dataHelp = `DATA is a CSV, Parquet, Arrow, .npy, .npz or svmlight file, or a folder of Parquet parts, with one sample a row.
+const dataHelp = `DATA is a CSV, JSON Lines, Parquet, Arrow, .npy, .npz or svmlight file, or a folder of Parquet parts or of .txt files.
 COLUMNS are names, or positions from zero, with commas between.`
 
 // inputFlags is how to read DATA, for every command that has it.
@@ -38,6 +38,7 @@ func defineInput(flags *pflag.FlagSet) *inputFlags {
 	flags.Func("header", "CSV: whether the first line names the columns, `true|false`", trueOrFalse(&f.options.Header))
 	flags.StringVar(&f.options.Encoding, "encoding", "", "CSV: the encoding's `NAME`: utf-8, utf-16le, utf-16be or windows-1252")
 	flags.IntVar(&f.options.SkipLines, "skip-lines", 0, "CSV: skip `N` lines above the table")
+	flags.BoolVar(&f.options.Lines, "lines", false, "DATA has a document on each line, in the column \"text\"")
 	flags.Func("zero-based", "svmlight: whether the indices start at 0, `true|false`", trueOrFalse(&f.options.ZeroBased))
 	flags.Int64Var(&f.options.MaxBytes, "max-bytes", 0, "let a compressed file expand to `N` bytes")
 	return f

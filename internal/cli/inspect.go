@@ -86,6 +86,9 @@ func (m *model) describe(i int) (settings, attributes []field) {
 	} else if _, ok := s.model.(ranksColumns); ok && i > 0 { // or nothing would say which columns the importances are of
 		attributes = append(attributes, field{"feature_names_in", m.columnNames(i)})
 	}
+	if clusters := estimators.ClusterNames(s.model); clusters != nil {
+		attributes = append(attributes, field{"cluster_names", clusters})
+	}
 	if s.task.NeedsTarget() && names.Targets != nil {
 		attributes = append(attributes, field{"target_names", names.Targets})
 	}

@@ -144,10 +144,12 @@ func (in *input) match(fields []schema.Field, chosen []int) ([][]int, error) {
 			}
 		}
 		return nil, nil
+	case len(fields) == 1 && fields[0].Kind == schema.Text && len(chosen) == 1 && in.set.All()[chosen[0]].Hint.Kind == schema.Text:
+		return nil, nil // as in Go, a corpus may have any name
 	}
 	remedy := "Rename its columns, or list with --select those that stand for " + listed(wanted)
 	if all := in.set.All(); len(all) == 1 && len(wanted) == 1 && all[0].Kind == column.Text && all[0].Lines != nil { // as is a file of one document a line
-		remedy += ". If its first line is data, give --header false"
+		remedy += ". If its first line is data, give --header false. " + linesRemedy
 	}
 	return nil, fmt.Errorf("%s %s\n%s", in.set.Path(), mismatch(wanted, names), remedy)
 }

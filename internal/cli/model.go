@@ -38,6 +38,9 @@ func (m *model) name() string { return strings.Join(namesOf(m.steps), ",") }
 func (m *model) names() schema.Names {
 	first, names := estimator.NamesOf(m.steps[0].model), estimator.NamesOf(m.last().model)
 	names.Columns, names.Schema = first.Columns, first.Schema
+	if m.last().task == estimator.Clustering { // its clusters' names are not those of a target's classes
+		names.Classes = nil
+	}
 	return names
 }
 

@@ -136,7 +136,7 @@ func (in *input) coordinates() (*dataio.Table, error) {
 	table := in.table(positions)
 	switch cols := widthOf(in.columns(positions)); cols {
 	case 0:
-		return nil, in.errNoColumns()
+		return nil, fmt.Errorf("%s has no other column of numbers to draw\nA fit's --result has a map if UMAP comes before the clusterer, as in PCA,UMAP,HDBSCAN", in.set.Path())
 	case 2:
 		return table, nil
 	default:

@@ -77,7 +77,7 @@ func (m *model) predict(ctx context.Context, x *data.Matrix) (result, error) {
 		return detectOutliers(ctx, last, x)
 	case softClusterer:
 		labels, probabilities, err := last.ApproximatePredict(ctx, x)
-		return resultOf(integers(clusterColumn, labels), dataio.FloatColumn("probability", probabilities)), err
+		return m.withClusterNames(labels, resultOf(integers(clusterColumn, labels), dataio.FloatColumn("probability", probabilities))), err
 	case estimators.Predictor[[]float64]:
 		values, err := predictTargets(ctx, m.last().model, x)
 		if err != nil {
@@ -97,7 +97,8 @@ func (m *model) predict(ctx context.Context, x *data.Matrix) (result, error) {
 	}
 	labels, err := m.last().model.(estimators.Predictor[[]int]).Predict(ctx, x)
 	if err == nil && m.last().task == estimator.Clustering {
-		return m.withLogDensities(ctx, x, resultOf(integers(clusterColumn, labels)))
+		r, err := m.withLogDensities(ctx, x, resultOf(integers(clusterColumn, labels)))
+		return m.withClusterNames(labels, r), err
 	}
 	return resultOf(dataio.LabelColumn(name, dataio.Labels{Values: labels, Names: m.names().Classes})), err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -15,7 +16,7 @@ import (
 
 type termsFlags struct {
 	labels, assignments []string
-	top                 int
+	top, typical        int
 	out                 *outputFlags
 	input               *inputFlags
 }
@@ -34,6 +35,7 @@ by the column "cluster". Terms are ranked by class-based TF-IDF, without English
 			t := new(termsFlags)
 			flags.StringArrayVar(&t.labels, "labels", nil, "each row's cluster or class, from a `COLUMN|FILE`")
 			flags.IntVar(&t.top, "top", shownTerms, "give each cluster up to `N` terms")
+			flags.IntVar(&t.typical, "typical", 0, "also give each cluster's `N` most typical documents")
 			flags.StringArrayVar(&t.assignments, "set", nil, "a parameter of CountVectorizer, as `name=value`; repeatable")
 			t.out = defineOutput(flags, "out", "save a row for each cluster to a `FILE`")
 			t.input = defineInput(flags).droppingMissing(flags, "label")
@@ -58,7 +60,7 @@ func (t *termsFlags) run(ctx context.Context, args []string, stdout, stderr io.W
 		return err
 	}
 	status.show("counting", 0, 0)
-	clusters, err := nameClusters(ctx, counter, documents, y.partialLabels(), t.top)
+	clusters, err := nameClusters(ctx, counter, documents, y.partialLabels(), t.top, t.typical)
 	if err != nil {
 		return err
 	}
@@ -84,6 +86,8 @@ func (t *termsFlags) prepare(path string) (none text.CountVectorizer, _ error) {
 		return none, err
 	case t.top < 1:
 		return none, usagef("--top is %d, but must be at least 1", t.top)
+	case t.typical < 0:
+		return none, usagef("--typical is %d, but must be at least 0", t.typical)
 	case t.out.path != "" && t.out.isArray():
 		return none, usagef("terms are text; let --out end in .csv or .parquet")
 	case choseStopWords:
@@ -149,5 +153,15 @@ func clusterTable(clusters []namedCluster, classes []string) result {
 	if classes != nil {
 		first = dataio.LabelColumn(clusterColumn, dataio.Labels{Values: order, Names: classNames(labels, classes)})
 	}
-	return result{main: []dataio.Column{first, integers("rows", sizes), dataio.LabelColumn("terms", dataio.Labels{Values: order, Names: terms})}}
+	columns := []dataio.Column{first, integers("rows", sizes), dataio.LabelColumn("terms", dataio.Labels{Values: order, Names: terms})}
+	for rank := 0; slices.ContainsFunc(clusters, func(c namedCluster) bool { return rank < len(c.typical) }); rank++ {
+		documents := make([]string, len(clusters))
+		for i, c := range clusters {
+			if rank < len(c.typical) {
+				documents[i] = c.typical[rank]
+			}
+		}
+		columns = append(columns, dataio.LabelColumn("typical_"+strconv.Itoa(rank), dataio.Labels{Values: order, Names: documents}))
+	}
+	return result{main: columns}
 }

@@ -54,6 +54,11 @@ func TestTerms(t *testing.T) {
 	expectText(t, succeed(t, "terms two.csv --text body"), "0 1 elm")
 	expectText(t, succeed(t, "terms two.csv --select title"), "0 1 oak")
 
+	stdout, _ = expectStatus(t, 0, terms+"--typical 3")
+	expectText(t, stdout, `fish 3 cod, eel "cod or eel" "the cod" tree`)
+	expectStatus(t, 0, terms+"--typical 3 --out names.csv")
+	expectText(t, readText(t, "names.csv"), "terms,typical_0,typical_1,typical_2", `"cod or eel","the cod","" tree`)
+
 	refuse(t, exitUsage, "terms notes.csv", "give --labels")
 	refuse(t, exitUsage, "terms two.csv", "choose it with --select")
 	refuse(t, exitUsage, "terms two.csv --drop title,body", "has no documents")

@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -106,6 +107,29 @@ func TestAFileOfLinesIsACorpus(t *testing.T) {
 	refuse(t, exitFailure, "predict m lines.txt --backend cpu", "If its first line is data, give --header false")
 	assert.Equal(t, "tree\nanimal\n", succeed(t, "predict m lines.txt --header false --backend cpu"))
 	assert.Equal(t, "tree\nanimal\n", succeed(t, "predict m commas.txt --header false --delimiter tab --backend cpu"))
+	assert.Equal(t, "\"an oak, an elm\",tree\n\"a cat, a dog\",animal\n", succeed(t, "predict m commas.txt --lines --keep text --backend cpu"))
+
+	const fit = "fit TfidfVectorizer,KMeans --set n_clusters=2 --backend cpu "
+	writeText(t, "long.csv", "an oak and an elm\na cat\na dog\n")
+	for _, file := range []string{"lines.txt", "commas.txt", "long.csv"} {
+		refuse(t, exitUsage, fit+file, "give --lines")
+	}
+	expectText(t, succeed(t, fit+"long.csv --lines"), "to 3 rows")
+	expectText(t, succeed(t, fit+"long.csv --header true"), "to 2 rows")
+	writeText(t, "kinds.csv", "kind\n5\n7\n")
+	expectText(t, succeed(t, "terms lines.txt --lines --labels kinds.csv"), "5 1 oak 7 1 cat")
+}
+
+func TestTopicsOfALogAreFoundInAFolder(t *testing.T) {
+	workspace(t)
+	writeText(t, "log.jsonl", `{"n": 1, "msg": "oak, elm"}`+"\n"+`{"n": 2, "msg": "cod"}`+"\n")
+	require.NoError(t, os.Mkdir("new", 0o700))
+	writeText(t, "new/a.txt", "an old\noak\n")
+	succeed(t, "fit TfidfVectorizer,KMeans log.jsonl --select msg --set n_clusters=2 --backend cpu --out m --result r.csv")
+	succeed(t, "predict m new --keep path --out new.csv --backend cpu")
+	assert.Regexp(t, `^path,cluster,cluster_name\na.txt,\d,"\d: elm, oak"\n$`, readText(t, "new.csv"))
+	expectText(t, succeed(t, "inspect m"), "cluster_names", ": cod")
+	refuse(t, exitFailure, "plot r.csv --out r.png", "has a map if UMAP")
 }
 
 func TestRanksLearnOneVocabulary(t *testing.T) {
