@@ -140,7 +140,7 @@ func (b *boruvka) round(rows *density, skipped int32) error {
 		}
 	}))
 	if err == nil && searching.Load() {
-		err = rows.MinOutgoingEdges(b.boruvkaRound)
+		err = rows.minOutgoingEdges(b.boruvkaRound)
 	}
 	if err != nil {
 		return err
