@@ -86,14 +86,8 @@ func (m *LogisticRegressionModel) PredictProba(ctx context.Context, x mat.Matrix
 
 // DecisionFunction returns each row's scores, a column for each output.
 func (m *LogisticRegressionModel) DecisionFunction(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
-	const method = "LogisticRegression.DecisionFunction"
-	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
-		scores, err := linearmodel.Scores(ctx, method, input, m.solution.Affine)
-		if err != nil {
-			return nil, err
-		}
-		return mat.NewDense(rows, m.outputs(), scores), nil
-	})
+	m = query.OrZero(m)
+	return linearmodel.ScoreMatrix(ctx, "LogisticRegression.DecisionFunction", m.takes(), x, m.solution.Affine)
 }
 
 // Score returns the accuracy of Predict against y. It takes [data.WithWeights].

@@ -35,13 +35,7 @@ func (f *regression) Score(ctx context.Context, method string, takes query.Input
 
 // PredictMulti returns the predictions for each row of x, a column for each target.
 func (f *regression) PredictMulti(ctx context.Context, method string, takes query.Input, x mat.Matrix) (*mat.Dense, error) {
-	return query.Matrix(ctx, method, takes, x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
-		predicted, err := linearmodel.Scores(ctx, method, input, f.affine)
-		if err != nil {
-			return nil, err
-		}
-		return mat.NewDense(rows, len(f.affine.Bias), predicted), nil
-	})
+	return linearmodel.ScoreMatrix(ctx, method, takes, x, f.affine)
 }
 
 // ScoreMulti is Score averaged over the targets, one a column of y.

@@ -179,14 +179,8 @@ func (m *LinearSVCModel) Predict(ctx context.Context, x mat.Matrix) ([]int, erro
 
 // DecisionFunction returns each row's scores, a column for each output.
 func (m *LinearSVCModel) DecisionFunction(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
-	const method = "LinearSVC.DecisionFunction"
-	return query.Matrix(ctx, method, query.OrZero(m).takes(), x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
-		scores, err := linearmodel.Scores(ctx, method, input, m.solution.Affine)
-		if err != nil {
-			return nil, err
-		}
-		return mat.NewDense(rows, len(m.solution.Bias), scores), nil
-	})
+	m = query.OrZero(m)
+	return linearmodel.ScoreMatrix(ctx, "LinearSVC.DecisionFunction", m.takes(), x, m.solution.Affine)
 }
 
 // Score returns the accuracy of Predict against y. It takes [data.WithWeights].

@@ -58,7 +58,7 @@ func (r *KernelReferences) Work(queries, outputs int) dispatch.Work {
 }
 
 func planWork(plan ops.KernelPlan, shape matrix.Shape, queries, outputs int) dispatch.Work {
-	work := KernelWork(queries, shape.Rows, shape.Cols, outputs)
+	work := kernelWork(queries, shape.Rows, shape.Cols, outputs)
 	products := 2 * float64(queries) * float64(shape.Rows) * float64(shape.Cols)
 	switch filled := float64(shape.Stored) / max(float64(shape.Rows)*float64(shape.Cols), 1); {
 	case ops.KernelStaysSparse(shape):
@@ -75,8 +75,8 @@ func planWork(plan ops.KernelPlan, shape matrix.Shape, queries, outputs int) dis
 	return work
 }
 
-// KernelWork is the arithmetic of the kernel's values for dense queries and references, and of this many weighted sums of them.
-func KernelWork(queries, references, cols, outputs int) dispatch.Work {
+// kernelWork is the arithmetic of the kernel's values for dense queries and references, and of this many weighted sums of them.
+func kernelWork(queries, references, cols, outputs int) dispatch.Work {
 	const functionCols = 32 // the kernel function costs as much as so many more columns
 	return dispatch.Work{ProductFlops: 2 * float64(queries) * float64(references) * float64(cols+functionCols+max(outputs, 8))}
 }

@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"math"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/backend/dispatch"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
@@ -30,6 +33,17 @@ func Scores(ctx context.Context, method string, x *data.Matrix, a ops.Affine) (o
 		return err
 	})
 	return outputs, err
+}
+
+// ScoreMatrix is a whole query whose result is [Scores], with a column for each output.
+func ScoreMatrix(ctx context.Context, method string, takes query.Input, x mat.Matrix, a ops.Affine) (*mat.Dense, error) {
+	return query.Matrix(ctx, method, takes, x, func(input *data.Matrix, rows int) (*mat.Dense, error) {
+		scores, err := Scores(ctx, method, input, a)
+		if err != nil {
+			return nil, err
+		}
+		return mat.NewDense(rows, len(a.Bias), scores), nil
+	})
 }
 
 // ScoresOfRow fills scores for one row, from the output numbered first, with no allocation.

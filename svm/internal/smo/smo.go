@@ -17,15 +17,15 @@ import (
 // Settings is what the problems of a fit share.
 type Settings struct {
 	Tol       float64 // of the gap
-	MaxIter   int     // the most steps of one problem; zero is DefaultMaxIter
+	MaxIter   int     // the most steps of one problem; zero is defaultMaxIter
 	Shrinking bool
 	// Norms has a number for each row of the input, such that no kernel value is greater in magnitude than the product of its
 	// rows' numbers. Nil is all ones.
 	Norms []float64
 }
 
-// DefaultMaxIter is LIBSVM's bound on the steps of a problem with this many rows.
-func DefaultMaxIter(rows int) int { return max(10_000_000, 100*rows) }
+// defaultMaxIter is LIBSVM's bound on the steps of a problem with this many rows.
+func defaultMaxIter(rows int) int { return max(10_000_000, 100*rows) }
 
 // Problem is one machine to fit.
 type Problem struct {
@@ -57,10 +57,10 @@ func (s Settings) Solver(p Problem, finish func(Solution)) ops.SMOSolver {
 	})
 	p.Coef = hostmemory.Make[float64](n)
 	if s.MaxIter == 0 {
-		s.MaxIter = DefaultMaxIter(n)
+		s.MaxIter = defaultMaxIter(n)
 	}
 	// A round costs as much as many steps, so rounds that each take very few need a bound of their own.
-	state := &solver{Settings: s, variables: newVariables(p.Dual), heldOut: p.HeldOut, finish: finish, roundsLeft: max(s.MaxIter, DefaultMaxIter(n)) / 64}
+	state := &solver{Settings: s, variables: newVariables(p.Dual), heldOut: p.HeldOut, finish: finish, roundsLeft: max(s.MaxIter, defaultMaxIter(n)) / 64}
 	state.next = state.iterate
 	return func() (ops.SMOStage, error) { return state.next() }
 }
