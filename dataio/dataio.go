@@ -1,4 +1,5 @@
-// Package dataio reads and writes tables and matrices in files. The rest of the library never imports it.
+// Package dataio reads and writes tables and matrices in files, and makes tables of structs and maps.
+// The rest of the library never imports it.
 //
 // CSV, JSON Lines, plain text, NumPy's .npy, SciPy's .npz and svmlight are built in. Arrow IPC and Parquet make a program larger, so [Read] and [Write]
 // know them only if it imports their packages:

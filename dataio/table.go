@@ -108,6 +108,11 @@ func (t *Table) Matrix() (_ *data.Matrix, err error) {
 	}
 	rows, _, fault := column.GatherRows(columns, false, false)
 	if fault != nil {
+		if i := slices.Index(column.Names(columns), fault.Column); i >= 0 {
+			if _, _, still := column.GatherRows(columns[i:i+1], true, false); still == nil {
+				return nil, fmt.Errorf("%w (in Go, Table.MatrixWithSchema takes such a column)", t.explain(fault))
+			}
+		}
 		return nil, t.explain(fault)
 	}
 	return matrix.Wrap[data.Matrix](rows), nil

@@ -113,11 +113,15 @@ func (m *PipelineModel[T, M]) FeatureNamesOut() []string {
 // FeatureNamesOut returns the name of each column that the final regressor or classifier is given, in the order of its
 // coefficients. It is nil if the step before that is a third party's that has no FeatureNamesOut.
 func (m *SupervisedPipelineModel[Y, T, M]) FeatureNamesOut() []string {
-	var columns []schema.Field
-	for j := jointOf(m); j != nil; j = jointOf(j.last) {
+	return (&schema.Schema{Fields: finalColumns(m)}).Names()
+}
+
+// finalColumns returns a field for each column that a pipeline's final step is given, or nil if they are unknown.
+func finalColumns(model any) (columns []schema.Field) {
+	for j := jointOf(model); j != nil; j = jointOf(j.last) {
 		if columns = outputColumns(j.first, columns); j.link != nil {
 			columns = j.lastTakes.Columns(len(j.link))
 		}
 	}
-	return (&schema.Schema{Fields: columns}).Names()
+	return columns
 }

@@ -1,6 +1,7 @@
 package estimators
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,8 +20,9 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
-// RecordModel answers for one record at a time, given by column name, as encoding/json decodes an object. It never
-// changes, and is safe for concurrent use. docs/serving.md lists the values that a record may hold.
+// RecordModel answers for one record at a time. A record gives its values by column name: it is a map with strings for
+// keys, such as encoding/json decodes, or a struct or a pointer to one, whose keys are those that encoding/json would
+// give it. docs/serving.md lists the values that it may hold. A RecordModel never changes, and is safe for concurrent use.
 //
 // A record must have a key for each column that the model uses, so that a misspelt one is an error. Other keys are
 // ignored, and nil is a missing value. An error about a value is a [*data.ColumnError] that names its key.
@@ -30,29 +32,33 @@ type RecordModel struct {
 	joint      *joint // nil unless the model is a pipeline
 	reader     *record.Reader
 	takes      *schema.Schema
-	needsText  bool     // a later step may know a category that the first does not
-	outputs    int      // of Transform
-	classNames []string // by label
-	classes    []string // the text of each column of the probabilities
+	needsText  bool           // a later step may know a category that the first does not
+	outputs    int            // of Transform
+	classNames []string       // by label
+	classes    []string       // the text of each column of the probabilities
+	explained  []schema.Field // the final step's input, if it has contributions
 }
 
-// Prediction is a model's answer for one record. The fields that its task does not have are zero.
+// Prediction is a model's answer for one record. The fields that its task does not have are zero. Its JSON
+// leaves those out, apart from the label.
 type Prediction struct {
 	_ [0]func()
 	// Label is the class or the cluster. An outlier detector gives -1 for an outlier, and otherwise 1.
-	Label int
+	Label int `json:"label"`
 	// ClassName is the label's text if the model has class names, and otherwise the label in decimal.
-	ClassName string
+	ClassName string `json:"class_name,omitzero"`
 	// Probabilities has the probability of each class, or of each component of a mixture, by its text as in ClassName.
-	Probabilities map[string]float64
+	Probabilities map[string]float64 `json:"probabilities,omitzero"`
 	// Values is a regressor's prediction for each of its targets.
-	Values []float64
+	Values []float64 `json:"values,omitzero"`
 	// Score is ScoreSamples: an outlier detector's score, or a density model's log density. It is lower for a more unusual record.
-	Score float64
+	// Where the density is zero it is -math.MaxFloat64, since JSON has no infinity.
+	Score float64 `json:"score,omitzero"`
 }
 
 // NewRecordModel prepares a model or a pipeline that was fitted to named columns. A record may lack the optional keys,
-// whose values are then missing.
+// whose values are then missing; the model's FeatureNamesIn lists them all. A model that can answer for no new row,
+// as DBSCAN cannot, is an error.
 func NewRecordModel(model any, optional ...string) (_ *RecordModel, err error) {
 	defer hostmemory.Guard().Recover(&err)
 	if err := checkFitted("given", model); err != nil {
@@ -60,11 +66,15 @@ func NewRecordModel(model any, optional ...string) (_ *RecordModel, err error) {
 	}
 	names := namesOf(model)
 	m := &RecordModel{final: finalStep(model), joint: jointOf(model), takes: names.Schema, classNames: names.Classes}
-	if m.reader, err = record.NewReader(m.takes, optional); err != nil {
+	m.reader, err = record.NewReader(m.takes, optional)
+	if err = cmp.Or(checkAnswers(m.final), err); err != nil {
 		return nil, fmt.Errorf("NewRecordModel: %w", err)
 	}
 	m.outputs, _ = outputOf(model)
 	m.needsText = recodes(model)
+	if _, ok := m.final.(explainer); ok {
+		m.explained = finalFields(model)
+	}
 	if classifier, ok := m.final.(interface{ Classes() []int }); ok {
 		for _, label := range classifier.Classes() {
 			m.classes = append(m.classes, m.classText(label))
@@ -81,6 +91,22 @@ func NewRecordModel(model any, optional ...string) (_ *RecordModel, err error) {
 	return m, nil
 }
 
+// checkAnswers refuses a final step that would fail on every record, so that a service learns it when it starts.
+func checkAnswers(final any) error {
+	if scorer, ok := final.(rowScorer); ok && estimator.IsOwn(final) {
+		// A setting that rules out new rows, such as LocalOutlierFactor's Novelty, is reported before the row is read.
+		if _, err := scorer.ScoreSamplesRow(nil); errors.As(err, new(*data.SettingError)) {
+			return err
+		}
+	}
+	switch final.(type) {
+	case Predictor[[]int], Predictor[[]float64], Transformer, sampleScorer, rowPredictor[int], rowPredictor[float64]:
+		return nil
+	default:
+		return valid.Unsupported(fmt.Sprintf("%v: a %T has no Predict, Transform or ScoreSamples to answer a record with", data.ErrInvalidInput, final))
+	}
+}
+
 func (m *RecordModel) classText(label int) string {
 	if label >= 0 && label < len(m.classNames) {
 		return m.classNames[label]
@@ -90,20 +116,20 @@ func (m *RecordModel) classText(label int) string {
 
 // Predict returns the class and its probabilities, the cluster, the values, the outlier score or the log density for one record.
 // It uses the row methods, on the calling goroutine. Only where they cannot answer does it make a call of one row, under ctx.
-func (m *RecordModel) Predict(ctx context.Context, values map[string]any) (Prediction, error) {
+func (m *RecordModel) Predict(ctx context.Context, record any) (Prediction, error) {
 	if _, ok := query.OrZero(m).final.(estimator.DensityModel); ok {
-		return answer(ctx, m, "Predict", values, m.densityOfRow, m.densityOfMatrix)
+		return answer(ctx, m, "Predict", record, m.densityOfRow, m.densityOfMatrix)
 	}
-	return answer(ctx, m, "Predict", values, m.predictRow, m.predictMatrix)
+	return answer(ctx, m, "Predict", record, m.predictRow, m.predictMatrix)
 }
 
 // Transform returns a transformer's output for one record, and is otherwise as Predict.
-func (m *RecordModel) Transform(ctx context.Context, values map[string]any) ([]float64, error) {
-	return answer(ctx, m, "Transform", values, m.transformRow, m.transformMatrix)
+func (m *RecordModel) Transform(ctx context.Context, record any) ([]float64, error) {
+	return answer(ctx, m, "Transform", record, m.transformRow, m.transformMatrix)
 }
 
 // answer reads a record, and gives it to the final step by ofRow, or else by ofMatrix.
-func answer[R any](ctx context.Context, m *RecordModel, method string, values map[string]any,
+func answer[R any](ctx context.Context, m *RecordModel, method string, record any,
 	ofRow func([]float64) (R, error), ofMatrix func(context.Context, *Matrix) (R, error),
 ) (result R, err error) {
 	var row []float64
@@ -115,7 +141,7 @@ func answer[R any](ctx context.Context, m *RecordModel, method string, values ma
 		err = valid.ErrNilContext
 	default:
 		if err = ctx.Err(); err == nil {
-			row, unseen, err = m.reader.Read(values)
+			row, unseen, err = m.reader.Read(record)
 		}
 	}
 	switch {

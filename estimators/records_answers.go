@@ -3,6 +3,7 @@ package estimators
 import (
 	"context"
 	"errors"
+	"math"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -90,6 +91,7 @@ func (m *RecordModel) densityOfRow(x []float64) (p Prediction, err error) {
 	if err == nil {
 		p.Score, err = density.ScoreSamplesRow(x)
 	}
+	p.Score = max(p.Score, -math.MaxFloat64)
 	return p, err
 }
 
@@ -101,7 +103,7 @@ func (m *RecordModel) densityOfMatrix(ctx context.Context, x *Matrix) (p Predict
 	if _, clusters := m.final.(Predictor[[]int]); clusters {
 		p, err = m.predictMatrix(ctx, x)
 	}
-	p.Score = scores[0]
+	p.Score = max(scores[0], -math.MaxFloat64)
 	return p, err
 }
 

@@ -16,6 +16,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
@@ -184,6 +185,48 @@ func TestARecordsCategoriesAreRecodedAsAMatrixsAre(t *testing.T) {
 		}
 		assert.Equal(t, want, got, "%T", model)
 	}
+}
+
+func TestAModelOfRecordsTakesThemInAnyForm(t *testing.T) {
+	ctx := gputest.CPU(t)
+	x, records, labels := people(t, 60)
+	want := must(peopleClassifier(ctx, t, x, labels).PredictProba(ctx, x))(t)
+	table := must(must(dataio.FromRecords(records))(t).Select("id", "age", "city", "member", "joined", "height"))(t)
+	model := peopleClassifier(ctx, t, must(table.MatrixWithSchema())(t), labels)
+	assert.Equal(t, want, must(model.PredictProba(ctx, x))(t))
+
+	// A batch in which whole columns are missing cannot show their kinds.
+	gaps := record{"age": nil, "city": nil, "member": nil, "joined": nil, "height": 160}
+	byName := must(estimators.NewRecordModel(model))(t)
+	p := must(byName.Predict(ctx, gaps))(t)
+	assert.Equal(t, must(model.PredictProba(ctx, must(must(dataio.FromRecords([]record{gaps}))(t).MatrixWithSchema())(t)))(t).At(0, 1), p.Probabilities["yes"])
+
+	var decoded estimators.Prediction
+	require.NoError(t, json.Unmarshal(must(json.Marshal(p))(t), &decoded))
+	assert.Equal(t, p, decoded)
+	_, err := byName.Predict(ctx, record{"city": "Oslo", "joined": nil})
+	assert.ErrorContains(t, err, `"age": the record has no such key, nor ["member" "height"]`)
+	_, err = byName.Predict(ctx, []float64{1})
+	assert.ErrorIs(t, err, data.ErrInvalidInput)
+}
+
+func TestAModelThatAnswersNoRecordIsRefusedAtOnce(t *testing.T) {
+	ctx, x := gputest.CPU(t), threeNormals(t)
+	_, err := estimators.NewRecordModel(fit(ctx, t, estimators.Pipe(estimators.StandardScaler{}, estimators.LocalOutlierFactor{}), x))
+	assert.ErrorContains(t, err, "Novelty is false")
+	for _, model := range []any{fit(ctx, t, estimators.DBSCAN{}, x), fit(ctx, t, estimators.NearestNeighbors{}, x)} {
+		_, err := estimators.NewRecordModel(model)
+		assert.ErrorIs(t, err, errors.ErrUnsupported, "%T", model)
+	}
+	_, err = estimators.NewRecordModel(fit(ctx, t, estimators.LocalOutlierFactor{Novelty: true}, x))
+	assert.NoError(t, err)
+}
+
+func TestADensityOfZeroCanBeSentAsJSON(t *testing.T) {
+	ctx := gputest.CPU(t)
+	model := fit(ctx, t, estimators.KernelDensity{Kernel: "tophat"}, threeNormals(t))
+	p := must(must(estimators.NewRecordModel(model))(t).Predict(ctx, map[string]float64{"a": 1e6, "b": 0}))(t)
+	assert.JSONEq(t, `{"label": 0, "score": -1.7976931348623157e308}`, string(must(json.Marshal(p))(t)))
 }
 
 func BenchmarkOneRecord(b *testing.B) {

@@ -3,6 +3,7 @@ package estimators
 import (
 	"bytes"
 	"encoding"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -66,6 +67,9 @@ func Load[M any](path string) (model M, err error) {
 	}
 	if err == nil {
 		model, err = decode[M](0, encoded)
+	}
+	if errors.Is(err, ErrNotAModelFile) {
+		return model, fmt.Errorf("Load %s: %w; package ensemble/importer reads those of XGBoost and LightGBM", path, err)
 	}
 	if err != nil {
 		return model, fmt.Errorf("Load %s: %w", path, err)

@@ -65,6 +65,7 @@ func TestAThirdPartysModelLoadsByItsType(t *testing.T) {
 	assert.Equal(t, []float64{2, 4}, load[*centererModel](t, path).means)
 	_, err := estimators.Load[estimators.Model](path)
 	assert.ErrorIs(t, err, estimators.ErrNotAModelFile)
+	assert.ErrorContains(t, err, "ensemble/importer")
 }
 
 // labelledScaler embeds one of the library's models, and saves it after a label of its own.

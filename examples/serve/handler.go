@@ -14,13 +14,6 @@ import (
 
 const maxBodyBytes = 1 << 20
 
-type answer struct {
-	Class         string             `json:"class,omitempty"`
-	Probabilities map[string]float64 `json:"probabilities,omitempty"`
-	Values        []float64          `json:"values,omitempty"`
-	Score         float64            `json:"score,omitempty"`
-}
-
 type failure struct {
 	Error string `json:"error"`
 	Key   string `json:"key,omitempty"`
@@ -50,7 +43,7 @@ func newHandler(modelPath string) (http.Handler, error) {
 		p, err := records.Predict(r.Context(), record)
 		switch bad, ofKey := errors.AsType[*data.ColumnError](err); {
 		case err == nil:
-			reply(w, http.StatusOK, answer{p.ClassName, p.Probabilities, p.Values, p.Score})
+			reply(w, http.StatusOK, p)
 		case ofKey:
 			reply(w, http.StatusUnprocessableEntity, failure{bad.Problem, bad.Column})
 		case errors.Is(err, data.ErrInvalidInput) && !errors.Is(err, errors.ErrUnsupported):

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
 
@@ -48,12 +49,12 @@ func TestAMessyFileIsTrainedOnAndServed(t *testing.T) {
 			require.NoError(t, err)
 			defer response.Body.Close()
 			var got struct {
-				answer
+				estimators.Prediction
 				failure
 			}
 			require.NoError(t, json.NewDecoder(response.Body).Decode(&got))
 			require.Equal(t, c.status, response.StatusCode, "%+v", got)
-			assert.Equal(t, []string{c.class, c.key}, []string{got.Class, got.Key})
+			assert.Equal(t, []string{c.class, c.key}, []string{got.ClassName, got.Key})
 			if assert.Contains(t, got.Error, c.problem); c.class != "" {
 				assert.Greater(t, got.Probabilities[c.class], 0.8)
 			}

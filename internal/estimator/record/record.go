@@ -1,11 +1,11 @@
-// Package record turns a record, as a service receives it, into the row that a model takes.
+// Package record reads records, which are maps or structs: one into the row that a model takes, or many into the
+// columns of a table.
 package record
 
 import (
 	"errors"
 	"fmt"
 	"math"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -53,25 +53,24 @@ func NewReader(s *schema.Schema, optional []string) (*Reader, error) {
 
 // Read returns a record's row. A category that the fit did not have gets the code after the last that it did, and
 // unseen has its text by the position of its field. So it has a document.
-func (r *Reader) Read(record map[string]any) (row []float64, unseen map[int]string, err error) {
+func (r *Reader) Read(given any) (row []float64, unseen map[int]string, err error) {
+	record, err := viewOf(given)
+	if err != nil {
+		return nil, nil, err
+	}
 	row = make([]float64, r.cols)
 	rest := row
 	for i := range r.fields {
 		f := &r.fields[i]
 		dst := rest[:f.Width]
 		rest = rest[f.Width:]
-		value, present := record[f.Name]
-		if !present && !f.Unused {
-			value, present = withSpaces(record, f.Name)
-		}
+		value, present := f.find(record)
 		var text string
 		switch {
-		case !present && !f.optional && !f.Unused:
-			err = absent(record, f.Name)
-		case value == nil || f.Unused:
-			for j := range dst {
-				dst[j] = math.NaN()
-			}
+		case !present:
+			err = absent(record, f.Name, r.fields[i+1:])
+		case value == nil:
+			fillMissing(dst)
 		case f.Kind == schema.Category:
 			dst[0], text, err = f.code(value)
 		case f.Kind == schema.Text:
@@ -96,40 +95,75 @@ func fault(key string, err error) error {
 	return &data.ColumnError{Column: key, Row: -1, Problem: err.Error()}
 }
 
+// find returns the field's value. One that is not used, or is optional and absent, is nil.
+func (f *field) find(record view) (value any, present bool) {
+	if f.Unused {
+		return nil, true
+	}
+	if value, present = record.get(f.Name); !present {
+		value, present = withSpaces(record, f.Name)
+	}
+	return value, present || f.optional
+}
+
 // withSpaces finds the only key that has spaces where a name has underscores, as the names that LightGBM saves do.
-func withSpaces(record map[string]any, name string) (value any, found bool) {
+func withSpaces(record view, name string) (value any, found bool) {
 	if !strings.Contains(name, "_") {
 		return nil, false
 	}
-	for key, v := range record {
+	for key := range record.keys() {
 		if len(key) == len(name) && strings.ReplaceAll(key, " ", "_") == name {
 			if found {
 				return nil, false
 			}
-			value, found = v, true
+			value, found = record.get(key)
 		}
 	}
 	return value, found
 }
 
-func absent(record map[string]any, key string) error {
-	for other := range record {
+// absent describes a key that a record lacks, and lists those of the later fields, so that its sender can add them all at once.
+func absent(record view, key string, later []field) error {
+	const mostListed = 8
+	for other := range record.keys() {
 		if strings.EqualFold(strings.TrimSpace(other), strings.TrimSpace(key)) {
 			return fmt.Errorf("the record has no such key, though it has %.80q", other)
 		}
 	}
-	return errors.New("the record has no such key; give null for a missing value")
+	var others []string
+	for i := range later {
+		if _, present := later[i].find(record); !present {
+			others = append(others, later[i].Name)
+		}
+	}
+	var also string
+	if len(others) > mostListed {
+		also = fmt.Sprintf(", nor %.80q and %d more", others[:mostListed], len(others)-mostListed)
+	} else if others != nil {
+		also = fmt.Sprintf(", nor %.80q", others)
+	}
+	return fmt.Errorf("the record has no such key%s; give null for a missing value", also)
+}
+
+func fillMissing(dst []float64) {
+	for i := range dst {
+		dst[i] = math.NaN()
+	}
 }
 
 // fill reads a number, a time or a vector.
 func (f *field) fill(dst []float64, value any) (err error) {
-	list := reflect.ValueOf(value)
-	if kind := list.Kind(); f.Kind != schema.Number || kind != reflect.Slice && kind != reflect.Array {
-		if f.Width > 1 {
-			return fmt.Errorf("it is %s, but must be a list of %d numbers", describe(value), f.Width)
-		}
+	list, ok := listOf(value)
+	switch {
+	case f.Kind == schema.Number && (ok || f.Width > 1 && isList(list)): // even bytes, such as pixels
+	case f.Width == 1:
 		dst[0], err = f.number(value)
 		return err
+	case math.IsNaN(scalarOf(value).number):
+		fillMissing(dst)
+		return nil
+	default:
+		return fmt.Errorf("it is %s, but must be a list of %d numbers", describe(value), f.Width)
 	}
 	if list.Len() != f.Width {
 		return fmt.Errorf("it is a list of %d values, but the model takes %d", list.Len(), f.Width)

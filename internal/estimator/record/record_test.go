@@ -1,9 +1,11 @@
 package record
 
 import (
+	"database/sql"
 	"encoding/json"
 	"fmt"
 	"math"
+	"math/big"
 	"testing"
 	"time"
 
@@ -28,24 +30,24 @@ func TestValues(t *testing.T) {
 		want    string
 		problem string
 	}{
-		{field: number, values: []any{2.0, float32(2), 2, uint8(2), json.Number("2"), " 2 ", new(2), []any{2}}, want: "[2]"},
-		{field: number, values: []any{nil, math.NaN(), "", "NA", "?", (*int)(nil)}, want: "[NaN]"},
+		{field: number, values: []any{2.0, float32(2), 2, uint8(2), json.Number("2"), " 2 ", new(2), []any{2}, []byte("2"), sql.NullInt32{Int32: 2, Valid: true}, big.NewInt(2)}, want: "[2]"},
+		{field: number, values: []any{nil, math.NaN(), "", "NA", "?", (*int)(nil), sql.NullFloat64{}, (*sql.NullFloat64)(nil), []byte(nil)}, want: "[NaN]"},
 		{field: number, values: []any{math.Inf(1), 1e300, json.Number("1e999")}, problem: "too large"},
 		{field: number, values: []any{record{}, time.Now(), struct{}{}}, problem: "but must be a number"},
 		{field: number, values: []any{"1,234"}, problem: "decimal comma"},
 		{field: marked, values: []any{-999, "-999.0"}, want: "[NaN]"},
 		{field: flag, values: []any{true, 1, "TRUE"}, want: "[1]"},
 		{field: flag, values: []any{2, "maybe"}, problem: "not true or false"},
-		{field: vector, values: []any{[]any{1, "2"}, []float32{1, 2}, [2]int{1, 2}}, want: "[1 2]"},
-		{field: vector, values: []any{nil, []any{nil, nil}}, want: "[NaN NaN]"},
+		{field: vector, values: []any{[]any{1, "2"}, []float32{1, 2}, [2]int{1, 2}, []byte{1, 2}}, want: "[1 2]"},
+		{field: vector, values: []any{nil, []any{nil, nil}, []float32(nil)}, want: "[NaN NaN]"},
 		{field: vector, values: []any{[]float64{1}, []any{1, 2, 3}}, problem: "the model takes 2"},
 		{field: vector, values: []any{1, "1,2"}, problem: "a list of 2 numbers"},
 		{field: vector, values: []any{[]any{1, "x"}, []any{1, []any{2}}}, problem: "element 1"},
-		{field: dayFirst, values: []any{"02/01/1970", "1970-01-02", "1970-01-02T01:00:00+01:00", time.Unix(86400, 0)}, want: "[86400]"},
+		{field: dayFirst, values: []any{"02/01/1970", "1970-01-02", "1970-01-02T01:00:00+01:00", time.Unix(86400, 0), new(time.Unix(86400, 0))}, want: "[86400]"},
 		{field: day, values: []any{time.Time{}, "NaT"}, want: "[NaN]"},
 		{field: day, values: []any{"02/01/1970"}, problem: "unknown order"},
 		{field: day, values: []any{86400, true}, problem: "must be a date or time"},
-		{field: words, values: []any{"a", " a ", plan("a")}, want: "[0]"},
+		{field: words, values: []any{"a", " a ", plan("a"), []byte("a"), sql.Null[plan]{V: "a", Valid: true}}, want: "[0]"},
 		{field: words, values: []any{"NA"}, want: "[1]"},
 		{field: words, values: []any{"00742", 742, json.Number("742.0")}, want: "[2]"},
 		{field: words, values: []any{true}, want: "[3]"},

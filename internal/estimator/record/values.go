@@ -1,92 +1,16 @@
 package record
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
-	"reflect"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/cell"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/valid"
 )
-
-// scalar is a value of a record, whatever its Go type.
-type scalar struct {
-	kind   schema.Kind // Category for text; empty for what is no scalar
-	number float64     // NaN if the value is missing
-	text   string      // for a number, its exact digits if float64 may have rounded them
-}
-
-func scalarOf(value any) scalar {
-	switch v := value.(type) {
-	case nil:
-		return scalar{kind: schema.Number, number: math.NaN()}
-	case json.Number:
-		number, err := strconv.ParseFloat(string(v), 64)
-		if errors.Is(err, strconv.ErrSyntax) {
-			return scalar{kind: schema.Category, text: string(v)}
-		}
-		return scalar{schema.Number, number, string(v)}
-	case time.Time:
-		if v.IsZero() {
-			return scalarOf(nil)
-		}
-		return scalar{kind: schema.Time, number: float64(v.Unix()) + float64(v.Truncate(time.Microsecond).Nanosecond())/1e9}
-	}
-	switch v := reflect.ValueOf(value); {
-	case v.CanFloat():
-		return scalar{kind: schema.Number, number: v.Float()}
-	case v.CanInt() || v.CanUint():
-		s := scalar{kind: schema.Number}
-		if v.CanInt() {
-			s.number = float64(v.Int())
-		} else {
-			s.number = float64(v.Uint())
-		}
-		if math.Abs(s.number) >= exactBelow {
-			s.text = fmt.Sprintf("%d", value)
-		}
-		return s
-	case v.Kind() == reflect.String:
-		return scalar{kind: schema.Category, text: v.String()}
-	case v.Kind() == reflect.Bool && v.Bool():
-		return scalar{kind: schema.Boolean, number: 1}
-	case v.Kind() == reflect.Bool:
-		return scalar{kind: schema.Boolean}
-	case v.Kind() == reflect.Pointer && v.IsNil():
-		return scalarOf(nil)
-	case v.Kind() == reflect.Pointer && v.Elem().Kind() != reflect.Pointer && v.Elem().Kind() != reflect.Interface:
-		return scalarOf(v.Elem().Interface())
-	default:
-		return scalar{}
-	}
-}
-
-// exactBelow is where float64 begins to round whole numbers.
-const exactBelow = 1 << 53
-
-// describe names the kind of a value in JSON's words.
-func describe(value any) string {
-	switch kind := scalarOf(value).kind; {
-	case kind == schema.Category:
-		return "text"
-	case kind != "":
-		return "a " + string(kind)
-	case reflect.TypeOf(value).Kind() == reflect.Slice:
-		return "a list"
-	case reflect.TypeOf(value).Kind() == reflect.Map:
-		return "an object"
-	default:
-		return fmt.Sprintf("a %T", value)
-	}
-}
 
 // number reads one value of a Number, Boolean or Time field.
 func (f *field) number(value any) (float64, error) {
@@ -151,10 +75,8 @@ func (f *field) code(value any) (code float64, unseen string, err error) {
 			return float64(codes[0]), "", nil
 		case len(codes) > 1:
 			return 0, "", fmt.Errorf("%v may be the category %.40q or %.40q; give it as text", value, f.Categories[codes[0]], f.Categories[codes[1]])
-		case s.kind == schema.Boolean:
-			s.text = strconv.FormatBool(s.number != 0)
 		default:
-			s.text = strconv.FormatFloat(s.number, 'f', -1, 64)
+			s.text = scalar{kind: s.kind, number: s.number}.spelled() // so that 2.0 is 2
 		}
 	}
 	text := strings.TrimSpace(s.text)
@@ -171,16 +93,11 @@ func (f *field) code(value any) (code float64, unseen string, err error) {
 
 // document reads the value of a Text field, as the first of its documents.
 func (f *field) document(value any) (code float64, text string, err error) {
-	switch s := scalarOf(value); {
-	case s.kind == "" || s.kind == schema.Time:
+	s := scalarOf(value)
+	if s.kind == "" || s.kind == schema.Time {
 		return 0, "", fmt.Errorf("it is %s, but must be text", describe(value))
-	case s.kind == schema.Category || s.text != "" || math.IsNaN(s.number):
-		text = s.text
-	case s.kind == schema.Boolean:
-		text = strconv.FormatBool(s.number != 0)
-	default:
-		text = strconv.FormatFloat(s.number, 'f', -1, 64)
 	}
+	text = s.spelled()
 	if trimmed := strings.TrimSpace(text); text == "" || trimmed != "" && slices.Contains(f.Missing, trimmed) {
 		return math.NaN(), "", nil
 	}

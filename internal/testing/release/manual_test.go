@@ -45,7 +45,7 @@ const given = `var (
 )`
 
 var otherImports = []string{
-	"context", "errors", "fmt", "io", "log", "log/slog", "math", "math/rand/v2", "os", "time", "gonum.org/v1/gonum/mat",
+	"context", "database/sql", "errors", "fmt", "io", "log", "log/slog", "math", "math/rand/v2", "os", "time", "gonum.org/v1/gonum/mat",
 	"github.com/apache/arrow/go/v17/arrow", "github.com/apache/arrow/go/v17/arrow/array",
 }
 
