@@ -25,6 +25,9 @@ type Options struct {
 	// Categories, unless it is nil, replaces all the names of categories in the file. For a column it has the text of
 	// each code, from 0. A key is a column's name, or its position if the model has no names. Other columns take numbers.
 	Categories map[string][]string
+	// ClassNames is the text of each of a classifier's outputs, in order, which most files lack. It is classes_ in
+	// Python: that of the LabelEncoder that made XGBoost's labels, or of the LGBMClassifier. The labels are then 0, 1 and so on.
+	ClassNames []string
 }
 
 // Read reads a model of either library, which may be gzipped. M is *[ensemble.ImportedClassifierModel],
@@ -60,7 +63,7 @@ func read(ctx context.Context, r io.Reader, options Options) (estimator.Model, e
 	if err != nil {
 		return nil, err
 	}
-	model, err := decode(ctx, content, draft.Options{Iterations: options.Iterations, Categories: options.Categories})
+	model, err := decode(ctx, content, draft.Options{Iterations: options.Iterations, Categories: options.Categories, ClassNames: options.ClassNames})
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()

@@ -111,6 +111,19 @@ func TestCategoriesReplaceThoseOfTheFile(t *testing.T) {
 	approx.Slices(t, want, predictions(ctx, t, m, texts), approx.Tolerance{})
 }
 
+func TestClassNames(t *testing.T) {
+	all := fixtures(t)
+	binary := fixtureNamed(t, all, "lightgbm-4.7.0/binary.txt").content
+	m := saveAndLoad(t, mustRead(t, binary, importer.Options{ClassNames: []string{"stayed", "left"}}))
+	assert.Equal(t, []string{"stayed", "left"}, m.(*estimators.ImportedClassifierModel).ClassNames())
+	for cause, names := range map[string][]string{"the model's 2 classes": {"a"}, "differ": {"a", "a"}, "not empty": {"a", ""}, "UTF-8": {"a", "\xff"}} {
+		_, err := read(binary, importer.Options{ClassNames: names})
+		assert.ErrorContains(t, err, cause)
+	}
+	_, err := read(fixtureNamed(t, all, "lightgbm-4.7.0/frame.txt").content, importer.Options{ClassNames: []string{"a", "b"}})
+	assert.ErrorContains(t, err, "a regressor")
+}
+
 func TestSeveralTargetsAreServed(t *testing.T) {
 	ctx, f := gputest.CPU(t), fixtureNamed(t, fixtures(t), "xgboost-3.4.2/quantiles.json")
 	content := bytes.Replace(f.content, []byte(`"feature_names":[]`), []byte(`"feature_names":["a","b","c","d"]`), 1)

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/ensemble/importer"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/sys/atomicfile"
@@ -23,6 +24,7 @@ import (
 // importing is a call of the verb import.
 type importing struct {
 	out, categories string
+	classNames      []string
 	iterations      int
 }
 
@@ -37,6 +39,7 @@ func importCommand() command {
 			flags.StringVar(&c.out, "out", "", "save the `MODEL` to this file")
 			flags.IntVar(&c.iterations, "iterations", 0, "keep only the first `N` boosting rounds (default: those that the saved object's predict uses)")
 			flags.StringVar(&c.categories, "category-names", "", "a `JSON` file such as {\"city\": [\"Lima\", \"Oslo\"]}, with the text of each code, in place of all that FILE has")
+			flags.StringSliceVar(&c.classNames, "class-names", nil, "a classifier's `NAMES`, in the order of its labels")
 			return c.run
 		},
 	}
@@ -84,9 +87,12 @@ func (c *importing) read(ctx context.Context, path string) (estimator.Model, err
 		return nil, err
 	}
 	defer file.Close()
-	imported, err := importer.Read[estimator.Model](ctx, file, importer.Options{Iterations: c.iterations, Categories: categories})
+	imported, err := importer.Read[estimator.Model](ctx, file, importer.Options{Iterations: c.iterations, Categories: categories, ClassNames: c.classNames})
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("cannot read %s: %w", path, failure.Err)
+	}
+	if errors.As(err, new(*data.SettingError)) {
+		return nil, inFlagNames(err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot import %s: %w", path, errors.Unwrap(err)) // without the name of the Go function

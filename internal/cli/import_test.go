@@ -59,6 +59,9 @@ func TestImport(t *testing.T) {
 	writeText(t, "trees.txt", strings.Replace(lightGBMModel, "=regression", "=binary sigmoid:1", 1))
 	succeed(t, "import trees.txt --out m")
 	expectClose(t, numbers(t, succeed(t, "decision-function m new.csv")), 1, 2, 3, 1, 3)
+	succeed(t, "import trees.txt --class-names stayed,left --out m")
+	expectText(t, succeed(t, "predict m new.csv"), "left")
+	refuse(t, exitUsage, "import trees.txt --class-names left --out m", "--class-names is")
 }
 
 func TestImportRefuses(t *testing.T) {
@@ -70,9 +73,11 @@ func TestImportRefuses(t *testing.T) {
 	refuse(t, exitUsage, "import trees --out m.json", "a format of its own")
 	refuse(t, exitUsage, "import trees --out m --category-names trees", "must be a JSON object")
 	refuse(t, exitUsage, "import trees --out m --category-names null.json", "is not text")
+	writeText(t, "town.json", `{"town": ["Lima"]}`)
+	refuse(t, exitFailure, "import trees --out m --category-names town.json", `--category-names lists "town"`)
 	refuse(t, exitFailure, "import trees --out m --iterations 2", "--iterations is 2, and the model has only 1")
 	refuse(t, exitFailure, "import points.npy --out m", "cannot import points.npy: it is not a model of XGBoost or LightGBM")
 	refuse(t, exitFailure, "import . --out ../m", "cannot read .")
 	refuse(t, exitFailure, "predict trees points.npy", "'gpuaccel import'")
-	expectFileCount(t, 3)
+	expectFileCount(t, 4)
 }

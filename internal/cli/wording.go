@@ -62,7 +62,7 @@ func inFlagNames(err error) error {
 	return usageError{&data.SettingError{Field: flag, Value: bad.Value, Want: bad.Want}}
 }
 
-var readOption = regexp.MustCompile(`the (delimiter|decimal|header|encoding|skip-lines|max-bytes|zero-based|missing|categories|time-format|drop-missing|iterations) option( \([\w.]+ in Go\))?`)
+var readOption = regexp.MustCompile(`the (delimiter|decimal|header|encoding|skip-lines|max-bytes|zero-based|missing|categories|category-names|time-format|drop-missing|iterations) option( \([\w.]+ in Go\))?`)
 
 // withOptionsAsFlags names the flags for the remedies that dataio offers.
 func withOptionsAsFlags(err error) string {

@@ -21,6 +21,7 @@ const MaxCols = 1 << 20
 type Options struct {
 	Iterations int
 	Categories map[string][]string
+	ClassNames []string
 }
 
 // Keep sets the rounds that the file has, and those to import: the number that was asked for, or else usual.

@@ -8,15 +8,19 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 )
 
 // HowToName ends an error about the names of categories.
-const HowToName = "give each categorical column's names with the categories option, or an empty one to use codes"
+const HowToName = "give each categorical column's names with the category-names option (Options.Categories in Go), or an empty one to use codes"
 
 // names returns the model's columns, categories and classes. It settles m.Categories.
 func (m *Model) names(options Options) (names schema.Names, err error) {
+	if err := m.nameClasses(options.ClassNames); err != nil {
+		return names, err
+	}
 	names.Columns, names.Classes = m.Columns, m.ClassNames
 	if m.Columns != nil && len(m.Columns) != m.Cols {
 		return names, Damagedf("it has %d names for %d columns", len(m.Columns), m.Cols)
@@ -46,6 +50,30 @@ func (m *Model) names(options Options) (names schema.Names, err error) {
 	return names, nil
 }
 
+// nameClasses replaces any labels or names that the file has, unless names is empty.
+func (m *Model) nameClasses(names []string) error {
+	var want string
+	switch {
+	case len(names) == 0:
+		return nil
+	case m.Classes == nil:
+		want = "empty, since the model is a regressor"
+	case len(names) != len(m.Classes):
+		want = fmt.Sprintf("a name for each of the model's %d classes", len(m.Classes))
+	case len(slices.Compact(slices.Sorted(slices.Values(names)))) != len(names):
+		want = "names that differ"
+	case slices.ContainsFunc(names, func(name string) bool { return name == "" || !utf8.ValidString(name) }):
+		want = "UTF-8 text that is not empty"
+	default:
+		m.ClassNames = slices.Clone(names)
+		for label := range m.Classes {
+			m.Classes[label] = label
+		}
+		return nil
+	}
+	return &data.SettingError{Field: "ClassNames", Value: fmt.Sprintf("%.40q", names), Want: want}
+}
+
 func byColumn(categories map[string][]string, columns []string) (map[int][]string, error) {
 	finder, found := column.NewFinder(columns), map[int][]string{}
 	for _, key := range slices.Sorted(maps.Keys(categories)) {
@@ -54,10 +82,10 @@ func byColumn(categories map[string][]string, columns []string) (map[int][]strin
 			col, fault = finder.Find(strings.ReplaceAll(key, " ", "_"))
 		}
 		if fault != nil {
-			return nil, fmt.Errorf("the categories option lists %.80q, but %s", key, fault.Problem)
+			return nil, fmt.Errorf("the category-names option (Options.Categories in Go) lists %.80q, but %s", key, fault.Problem)
 		}
 		if _, twice := found[col]; twice {
-			return nil, fmt.Errorf("the categories option lists column %.80q twice", columns[col])
+			return nil, fmt.Errorf("the category-names option (Options.Categories in Go) lists column %.80q twice", columns[col])
 		}
 		found[col] = categories[key]
 	}
