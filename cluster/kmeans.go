@@ -1,5 +1,15 @@
 // Package cluster groups rows by similarity, with the names, defaults and meanings of
 // scikit-learn's sklearn.cluster.
+//
+//   - [KMeans] finds a given number of round clusters, and labels new rows. [MiniBatchKMeans] also learns from a stream.
+//   - [HDBSCAN] finds clusters of any shape and density, and calls the other rows [Noise]. [DBSCAN] does so at one density.
+//   - [AgglomerativeClustering] builds a tree of merges, which can be cut at any level.
+//   - [SpectralClustering] cuts a graph of similarities, which may be your own.
+//
+// Each is a struct of settings, whose Fit returns a model:
+//
+//	model, err := cluster.KMeans{NClusters: 8}.Fit(ctx, x)
+//	labels := model.Labels()
 package cluster
 
 import (

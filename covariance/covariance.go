@@ -1,5 +1,8 @@
 // Package covariance estimates the covariance matrix of the columns, and measures rows by the Gaussian that it describes, with the
 // names, defaults and meanings of scikit-learn's sklearn.covariance. It computes in float64 whatever the input.
+//
+// [EmpiricalCovariance] suits many rows, and [LedoitWolf] rows that are few for their columns. A model's Mahalanobis says how
+// unusual each row is.
 package covariance
 
 import (

@@ -1,6 +1,15 @@
 // Package data holds what every estimator takes and returns: the matrix, fit options and errors.
 //
 // Estimators accept any [mat.Matrix], one sample a row. A [Matrix] adds float32, sparse rows, device memory and a schema.
+//
+//   - Numbers: [FromSlice], [FromRows] and [FromArrow], and [ToSlice] to read them back.
+//   - Sparse rows: [FromCSR] and [FromTriplets], and [ToCSR].
+//   - Tables, with names, categories, times and missing values: [FromColumns] and [FromArrowWithSchema].
+//   - Documents: [FromDocuments].
+//   - Rows that several calls on the GPU will use: [ToDevice].
+//
+// Package dataio reads all of these from files. The functions named With..., such as [WithWeights], are options of a fit.
+// An error about data or settings matches [ErrInvalidInput].
 package data
 
 import (

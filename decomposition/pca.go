@@ -1,5 +1,8 @@
 // Package decomposition finds the axes along which rows vary most, with the names, defaults and meanings
 // of scikit-learn's sklearn.decomposition. Its solvers are not randomised, and converge in float64 whatever the input.
+//
+//   - [PCA] centres the columns first. [IncrementalPCA] does the same a batch of rows at a time.
+//   - [TruncatedSVD] does not centre them, as is usual for TF-IDF (latent semantic analysis).
 package decomposition
 
 import (

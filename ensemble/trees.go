@@ -1,5 +1,12 @@
 // Package ensemble has the models that are sums of decision trees: gradient boosting, random forests, isolation forests,
 // and those imported from XGBoost and LightGBM. They take missing values and categories as they are.
+//
+//   - [HistGradientBoostingClassifier] and [HistGradientBoostingRegressor] are usually the most accurate on tables.
+//   - [RandomForestClassifier] and [RandomForestRegressor] need less tuning.
+//   - [IsolationForest] finds outliers.
+//   - Package ensemble/importer reads an [ImportedClassifierModel] or an [ImportedRegressorModel].
+//
+// Each model's Contributions explains its answers, by TreeSHAP.
 package ensemble
 
 import (

@@ -38,8 +38,9 @@ type ColumnStep struct {
 	// Transformer is the settings of a transformer or of a pipeline of them, or else "drop" or "passthrough".
 	Transformer any `json:"transformer"`
 	// Columns is names of fields, or of elements of a vector, such as "embedding_0". Without a schema they are x0, x1 and so on.
-	Columns []string    `json:"columns,omitempty"`
-	Kinds   []data.Kind `json:"kinds,omitempty"`
+	Columns []string `json:"columns,omitempty"`
+	// Kinds takes the columns of these kinds, such as [data.Number] or [data.Category].
+	Kinds []data.Kind `json:"kinds,omitempty"`
 }
 
 // The words that may take the place of a transformer, and the name of the last step. They are scikit-learn's.

@@ -8,6 +8,15 @@
 // "go doc cluster.KMeans" and "go doc cluster.KMeansModel". Other choices can be written as
 // scikit-learn's strings, as in KMeans{Init: "random"}.
 //
+// The rest of the package combines estimators and chooses among them:
+//
+//   - [Pipe], [PipeSupervised] and [ColumnTransformer] join steps into one estimator.
+//   - [Save] and [Load] keep any model in a file, and [NewRecordModel] serves it one record at a time.
+//   - [TrainTestSplit], [KFold], [GroupKFold] and [TimeSeriesSplit] divide the rows.
+//   - [CrossValScore] measures settings by a [Scorer], such as [Accuracy] or [R2], and [GridSearch] picks the best.
+//     [CrossValidate] and [Compare] do so by several scorers at once.
+//   - [CalibratedClassifierCV] corrects a classifier's probabilities, and [PermutationImportance] ranks a model's inputs.
+//
 // Calls run on the CPU until acceleration is turned on, with GPUACCEL_ENABLED=1 or package accel.
 package estimators
 

@@ -2,6 +2,10 @@
 // sklearn.linear_model.
 //
 // Every Fit takes [data.WithWeights], [data.WithProgress] and [data.WithCommunicator].
+//
+//   - [LinearRegression] is least squares. [Ridge] adds an L2 penalty, [Lasso] an L1 penalty and [ElasticNet] both.
+//   - [RidgeCV], [LassoCV] and [ElasticNetCV] choose the penalty's strength by cross-validation.
+//   - [LogisticRegression] classifies, and gives probabilities.
 package linear
 
 import (

@@ -1,4 +1,8 @@
 // Package manifold maps rows to a few dimensions, with the names, defaults and meanings of scikit-learn and umap-learn.
+//
+//   - [UMAP] suits plots and the input of a clustering, and can place new rows.
+//   - [TSNE] suits plots of the training rows.
+//   - [SpectralEmbedding] gives the eigenvectors of a graph of similarities, which may be your own.
 package manifold
 
 import (

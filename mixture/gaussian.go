@@ -1,5 +1,7 @@
 // Package mixture models rows as draws from several components, with the names, defaults and meanings of scikit-learn's
 // sklearn.mixture.
+//
+// A [GaussianMixture] is both a clustering, with a probability for each cluster, and a density that scores and draws rows.
 package mixture
 
 import (

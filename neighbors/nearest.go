@@ -3,6 +3,11 @@
 //
 // Distances are evaluated directly in float64, and ties go to the lowest row, so every back end gives
 // the same bits.
+//
+//   - [NearestNeighbors] searches rows that do not change. An [Index] keeps them ready between searches, on the GPU if it is in use.
+//   - [Collection] searches vectors under your own ids, with updates, deletions and filters.
+//   - [KNeighborsClassifier] and [KNeighborsRegressor] predict from the nearest training rows.
+//   - [LocalOutlierFactor] finds outliers, and [KernelDensity] estimates a density.
 package neighbors
 
 import (

@@ -1,5 +1,13 @@
 // Package preprocessing rescales columns and rows, fills in missing values and encodes categories, with the names,
 // defaults and meanings of scikit-learn's sklearn.preprocessing and sklearn.impute. It computes in float64 whatever the input.
+//
+//   - [TableVectorizer] turns a whole table into numbers, and chooses each column's treatment. Start there.
+//   - [StandardScaler], [MinMaxScaler], [MaxAbsScaler] and [RobustScaler] rescale columns, and [Normalizer] rows.
+//   - [SimpleImputer] fills in missing values.
+//   - [OneHotEncoder], [OrdinalEncoder] and [TargetEncoder] encode categories, and [LabelEncoder] and [LabelBinarizer] a target.
+//   - [PolynomialFeatures] adds products of columns.
+//
+// Package estimators joins them to a model, with Pipe, PipeSupervised and ColumnTransformer.
 package preprocessing
 
 import (

@@ -73,6 +73,9 @@ func (e class) help() string {
 	var others []string
 	for _, d := range newStep(e, nil).params.declared {
 		if d.role == param.Ignored {
+			if only := d.wanted(); !strings.Contains(only, " ") { // any other value would change the answer
+				d.name += "=" + only
+			}
 			others = append(others, d.name)
 			continue
 		}

@@ -47,6 +47,7 @@ func TestScikitLearnsDefaultParamsMeanOurDefaults(t *testing.T) {
 func TestWhatIsNotOfferedTakesOnlyItsDefault(t *testing.T) {
 	_, err := newPlan("AgglomerativeClustering", map[string]any{"connectivity": []any{}})
 	require.ErrorContains(t, err, "connectivity is [], but must be null")
+	assert.Contains(t, estimatorNamed(t, "AgglomerativeClustering").help(), "compute_distances, connectivity=null")
 	_, err = newPlan("SVC", map[string]any{"probability": "yes"})
 	require.EqualError(t, err, `probability is "yes", but must be true or false`)
 }
