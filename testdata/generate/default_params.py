@@ -9,7 +9,7 @@ from pathlib import Path
 from sklearn.utils.discovery import all_estimators
 
 LISTED = Path("api/command.txt").read_text()
-REQUIRED = {"ColumnTransformer": {"transformers": []}}
+REQUIRED: dict[str, dict[str, list[object]]] = {"ColumnTransformer": {"transformers": []}}
 DUMPS = {
     name: json.dumps(estimator(**REQUIRED.get(name, {})).get_params(), default=str)
     for name, estimator in all_estimators()
