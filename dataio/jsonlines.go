@@ -2,6 +2,7 @@ package dataio
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/record"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
@@ -128,17 +130,30 @@ func storeJSON(c *column.Column, values []string, budget *codec.Budget) error {
 		return storeJSONLists(c, values, nulls, budget)
 	case all(func(value string) bool { return value[0] == '[' || value[0] == '{' }):
 		c.StoreOther("a JSON object or list", func(row int) string { return values[row] })
-	default:
-		column.Store(c, converted(values, func(value string) string {
-			if !strings.HasPrefix(value, `"`) {
-				return value
+	case slices.ContainsFunc(values, isJSONFloat) && slices.ContainsFunc(values, isJSONString): // some numbers may be quoted
+		record.Store(c, func(row int) any {
+			if isJSONFloat(values[row]) {
+				return json.Number(values[row])
 			}
-			text, _ := jsontext.AppendUnquote(nil, value) // it is valid, but for bytes that become U+FFFD
-			return string(text)
-		}))
+			return textOfJSON(values[row])
+		})
+		return nil
+	default:
+		column.Store(c, converted(values, textOfJSON))
 	}
 	c.SetNulls(nulls)
 	return nil
+}
+
+func isJSONString(value string) bool { return strings.HasPrefix(value, `"`) }
+
+// textOfJSON returns the content of a string, and any other value as it is written.
+func textOfJSON(value string) string {
+	if !isJSONString(value) {
+		return value
+	}
+	text, _ := jsontext.AppendUnquote(nil, value) // it is valid, but for bytes that become U+FFFD
+	return string(text)
 }
 
 // isJSONFloat is false for an integer that float64 may round, which is likely an id.

@@ -112,10 +112,11 @@ func TestAColumnOfRecordsIsJudgedByAllItsValues(t *testing.T) {
 		{values: []any{[]byte("1"), []byte("x")}, want: "a category [1 x] [0 1]"},
 		{values: []any{int64(1<<53 + 1), int64(1 << 53)}, options: categories, want: "a category [9007199254740992 9007199254740993] [1 0]"},
 		{values: []any{"1970-01-02", time.Unix(5, 0), nil}, want: "a time [86400 5 NaN]"},
-		{values: []any{1, "many"}, want: `"many" is not a number`},
-		{values: []any{1, "many"}, options: dataio.CellOptions{Missing: []string{"many"}}, want: "a number [1 NaN]"},
-		{values: []any{1, "many"}, options: categories, want: "a category [1 many] [0 1]"},
-		{values: []any{time.Unix(5, 0), 7}, want: `"7" is not a date`},
+		{values: []any{1, "2", "many"}, want: `"many" is not a number`},
+		{values: []any{1, "2", "many"}, options: dataio.CellOptions{Missing: []string{"many"}}, want: "a number [1 2 NaN]"},
+		{values: []any{1, "2", "many"}, options: categories, want: "a category [1 2 many] [0 1 2]"},
+		{values: []any{1, "few", "many"}, want: "a category [1 few many] [0 1 2]"},
+		{values: []any{time.Unix(5, 0), time.Unix(6, 0), 7}, want: `"7" is not a date`},
 		{values: []any{nil, []any{1, nil}}, want: "a number [NaN 1] [NaN NaN]"},
 		{values: []any{[]int{1, 2}, []int{1}}, want: "the list has 1 numbers"},
 		{values: []any{3, []int{1, 2}}, want: "must be a list of 2 numbers"},
@@ -132,6 +133,12 @@ func TestAColumnOfRecordsIsJudgedByAllItsValues(t *testing.T) {
 		assert.Contains(t, columnsOf(table.WithCells(c.options))[0], c.want, "%v", c.values)
 	}
 	assert.Equal(t, []string{"a number [NaN 2]", "b number [1 NaN]"}, columnsOf(dataio.FromRecords([]map[string]float64{{"b": 1}, {"a": 2}})))
+}
+
+func TestJSONLinesMayQuoteSomeOfTheirNumbers(t *testing.T) {
+	const lines = `{"a": 1}` + "\n" + `{"a": "2.5"}` + "\n{}\n"
+	assert.Equal(t, []string{"a number [1 2.5 NaN]"}, columnsOf(readContent(t, t.TempDir(), []byte(lines), options{})))
+	assert.Contains(t, columnsOf(readContent(t, t.TempDir(), []byte(lines+`{"a": "many"}`), options{}))[0], `line 4, column "a": "many" is not a number`)
 }
 
 func TestWhatIsNoRecordIsRefused(t *testing.T) {

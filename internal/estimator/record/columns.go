@@ -37,10 +37,9 @@ func Columns(rows int, record func(row int) any) (columns []column.Column, err e
 	if hasMaps {
 		slices.Sort(keys)
 	}
-	cells := hostmemory.Make[scalar](rows)
 	for _, key := range keys {
 		c := column.Column{Name: key, Rows: rows}
-		store(&c, cells, func(row int) any {
+		Store(&c, func(row int) any {
 			value, _ := views[row].get(key)
 			return value
 		})
@@ -49,9 +48,10 @@ func Columns(rows int, record func(row int) any) (columns []column.Column, err e
 	return columns, nil
 }
 
-// store gives c the values, in the form that their types call for. cells is scratch space for each row.
-func store(c *column.Column, cells []scalar, at func(row int) any) {
-	nulls, has, hasStrings := hostmemory.Make[bool](c.Rows), map[schema.Kind]bool{}, false
+// Store gives c the value of each of its rows, in the form that their types call for.
+func Store(c *column.Column, at func(row int) any) {
+	cells, nulls := hostmemory.Make[scalar](c.Rows), hostmemory.Make[bool](c.Rows)
+	has, hasStrings := map[schema.Kind]bool{}, false
 	for row := range cells {
 		value := at(row)
 		if list, ok := listOf(value); ok {
@@ -81,14 +81,30 @@ func store(c *column.Column, cells []scalar, at func(row int) any) {
 		}
 	default:
 		storeText(c, cells)
-		// A word among values of another type is a fault, unless the caller says that it marks a missing value or is a category.
+		// A stray word is then a fault, unless the caller says that it marks a missing value or is a category.
 		for _, kind := range []schema.Kind{schema.Boolean, schema.Number, schema.Time} {
-			if has[kind] {
+			if has[kind] && mostlySpell(kind, cells, nulls) {
 				c.Hint.Field = &schema.Field{Name: c.Name, Kind: kind}
 			}
 		}
 	}
 	c.SetNulls(nulls)
+}
+
+// mostlySpell reports whether more than half of the cells that are not missing have a kind, or are text that spells it.
+func mostlySpell(kind schema.Kind, cells []scalar, nulls []bool) bool {
+	lead, f := 0, &schema.Field{Kind: kind}
+	for row, s := range cells {
+		if nulls[row] {
+			continue
+		}
+		if _, err := cell.Parse(s.spelled(), f); err == nil {
+			lead++
+		} else {
+			lead--
+		}
+	}
+	return lead > 0
 }
 
 func storeText(c *column.Column, cells []scalar) {
