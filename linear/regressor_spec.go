@@ -39,8 +39,8 @@ func (f *regression) describe(settings any, cols *int, params ...param.List) est
 				modelfile.Bind("bias", &f.affine.Bias), modelfile.Bind("alphas", &v.alphas), modelfile.Bind("mse_path", &v.errors, &tried, &folds)),
 			estimator.Derived("coef", f.shownCoef), estimator.Derived("intercept", f.shownIntercept),
 			shownIf(r.folds() > 0, estimator.Scalar("alpha", &f.alpha)), shownIf(r.L1Ratios != nil, estimator.Scalar("l1_ratio", &f.l1Ratio)),
-			shownIf(r.folds() > 0, estimator.Derived("alphas", func() any { return v.shownAlphas(r) })),
-			shownIf(r.folds() > 0, estimator.Derived("mse_path", func() any { return f.shownErrors(r) })),
+			shownIf(tried > 0, estimator.Derived("alphas", func() any { return v.shownAlphas(r) })),
+			shownIf(tried > 0, estimator.Derived("mse_path", func() any { return f.shownErrors(r) })),
 			shownIf(r.usesDescent(), estimator.Scalar("n_iter", &f.iterations)), shownIf(r.usesDescent(), estimator.Scalar("dual_gap", &f.gap)),
 			estimator.Scalar("converged", &f.converged).Hidden(),
 		},
@@ -54,7 +54,7 @@ func (f *regression) describe(settings any, cols *int, params ...param.List) est
 				return errors.New("its coef, origin and bias do not fit together")
 			case targets > 1 && r.CV > 0 && r.usesDescent():
 				return errors.New("it has several targets, which its estimator cannot")
-			case folds != r.folds() || tried != len(v.alphas) || tried != len(r.ratios())*r.pathLength():
+			case tried != len(v.alphas) || tried > 0 && (folds != r.folds() || tried != len(r.ratios())*r.pathLength()): // a model from Python has neither
 				return errors.New("its alphas and mse_path do not fit its settings")
 			case f.iterations < 0 || f.gap < 0 || f.alpha < 0 || !slices.Contains(r.ratios(), f.l1Ratio):
 				return errors.New("an attribute is out of range")

@@ -2,12 +2,14 @@ package preprocessing
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
@@ -52,6 +54,7 @@ const (
 type OneHotEncoderModel struct {
 	categorical
 	settings OneHotEncoder
+	dropped  []int // the group that each column leaves out, in a model from scikit-learn whose drop listed categories
 }
 
 func (m *OneHotEncoderModel) describe() estimator.Spec {
@@ -67,7 +70,7 @@ func (m *OneHotEncoderModel) describe() estimator.Spec {
 		}),
 		State: m.state(
 			estimator.Derived("categories", m.Categories), estimator.Derived("infrequent_categories", m.InfrequentCategories),
-			estimator.Derived("feature_names_out", m.FeatureNamesOut),
+			estimator.Derived("feature_names_out", m.FeatureNamesOut), estimator.Stored(modelfile.BindInts("drop_idx", &m.dropped)),
 		),
 		Restore: m.finish,
 	}
@@ -84,9 +87,12 @@ func (m *OneHotEncoderModel) finish() error {
 	}
 	var features []ops.Feature
 	var outputs []schema.Field
-	for col, g := range m.grouped {
-		dropped := 0
-		if m.settings.Drop == DropFirst || m.settings.Drop == DropIfBinary && g.Groups == 2 {
+	for col := range m.grouped {
+		if m.dropped != nil && (len(m.dropped) != m.cols || !m.grouped[col].MoveFirst(m.dropped[col])) {
+			return errors.New("drop_idx must have a frequent category of each column")
+		}
+		g, dropped := m.grouped[col], 0
+		if m.dropped != nil || m.settings.Drop == DropFirst || m.settings.Drop == DropIfBinary && g.Groups == 2 {
 			dropped = 1
 		}
 		features = append(features, g.OneHot(dropped, m.settings.HandleUnknown == UnknownError, m.groupOfUnseen(&g)))

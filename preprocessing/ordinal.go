@@ -1,6 +1,7 @@
 package preprocessing
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/transformer"
@@ -45,6 +47,7 @@ type OrdinalEncoder struct {
 type OrdinalEncoderModel struct {
 	categorical
 	settings OrdinalEncoder
+	numbered []int // the columns whose missing value is a category like any other, as None is in a model from scikit-learn
 }
 
 // exactInFloat32 is the integers that a result of either precision holds.
@@ -61,7 +64,10 @@ func (m *OrdinalEncoderModel) describe() estimator.Spec {
 			{Name: "encoded_missing_value", Field: &s.EncodedMissingValue, Range: exactInFloat32, Also: orNaN},
 			param.OnlyDefault("dtype", "float64"),
 		}, rarityParams(&s.MinFrequency, &s.MaxCategories)),
-		State: m.state(estimator.Derived("categories", m.Categories), estimator.Derived("infrequent_categories", m.InfrequentCategories)),
+		State: m.state(
+			estimator.Derived("categories", m.Categories), estimator.Derived("infrequent_categories", m.InfrequentCategories),
+			estimator.Stored(modelfile.BindInts("missing_numbered", &m.numbered)),
+		),
 		Resolve: func(context.Context, int) error {
 			if s.UnknownValue != nil && s.HandleUnknown != UnknownUseValue {
 				return &data.SettingError{Field: "HandleUnknown", Value: s.HandleUnknown, Want: fmt.Sprintf("%q where UnknownValue is set", UnknownUseValue)}
@@ -79,11 +85,14 @@ func (m *OrdinalEncoderModel) plan(_ context.Context, p estimator.Problem) (tran
 func (m *OrdinalEncoderModel) finish() error {
 	s, rarity := &m.settings, m.rarity(m.settings.MinFrequency, m.settings.MaxCategories)
 	fields, err := m.restore(func(c categories.Column) categories.Grouped {
+		if slices.Contains(m.numbered, c.Col) {
+			return rarity.Group(c)
+		}
 		g := rarity.Group(c.Present()) // a missing value is in no group, and so is never rare
 		g.Column = c
 		return g
 	})
-	if err != nil {
+	if err = cmp.Or(err, checkColumnList("missing_numbered", m.numbered, m.cols)); err != nil {
 		return err
 	}
 	unknown, missing := ops.Refused, numberOrNaN(s.EncodedMissingValue)
@@ -96,7 +105,7 @@ func (m *OrdinalEncoderModel) finish() error {
 		if isGroup(unknown, &g) {
 			return &data.SettingError{Field: "UnknownValue", Value: unknown, Want: want}
 		}
-		if isGroup(missing, &g) && g.HasMissing() {
+		if isGroup(missing, &g) && len(g.Group) < len(g.Values) {
 			return &data.SettingError{Field: "EncodedMissingValue", Value: missing, Want: want}
 		}
 		features[col] = g.Ordinal(missing, unknown)

@@ -70,6 +70,7 @@ type SVCModel struct {
 	classes      []int
 	classWeight  []float64
 	probA, probB []float64 // of each machine, or nil
+	couplingTol  []float64 // in a model from scikit-learn, the one residual at which LIBSVM stops solving for the probabilities
 }
 
 // Classes returns the labels, in increasing order.
@@ -107,7 +108,8 @@ func (m *SVCModel) describe() estimator.Spec {
 			param.Param{Name: "break_ties", Field: &s.BreakTies},
 		),
 		State: m.state(vectors, estimator.Stored(modelfile.BindInts("classes", &m.classes)), estimator.Derived("classes", m.Classes),
-			estimator.Vector("class_weight", &m.classWeight), estimator.Vector("probA", &m.probA), estimator.Vector("probB", &m.probB)),
+			estimator.Vector("class_weight", &m.classWeight), estimator.Vector("probA", &m.probA), estimator.Vector("probB", &m.probB),
+			estimator.Vector("coupling_tol", &m.couplingTol).Hidden()),
 		Resolve: func(context.Context, int) error {
 			if s.BreakTies && s.DecisionFunctionShape == OneVsOne {
 				return &data.SettingError{Field: "BreakTies", Value: true, Want: `false when DecisionFunctionShape is "ovo"`}
@@ -123,7 +125,8 @@ func (m *SVCModel) describe() estimator.Spec {
 				sigmoids = pairsOf(k)
 			}
 			return cmp.Or(estimator.CheckVector("class_weight", m.classWeight, k, 0), estimator.CheckVector("probA", m.probA, sigmoids, estimator.Unbounded),
-				estimator.CheckVector("probB", m.probB, sigmoids, estimator.Unbounded), m.restore(vectors, s.shared().KernelSettings, k))
+				estimator.CheckVector("probB", m.probB, sigmoids, estimator.Unbounded), estimator.CheckOptional("coupling_tol", m.couplingTol, 1, 0),
+				m.restore(vectors, s.shared().KernelSettings, k))
 		},
 	}
 }

@@ -88,24 +88,31 @@ func (m *SVCModel) probabilities(p []float64, d *decisions) {
 		return min(max(1/(1+math.Exp(float64(m.probA[machine]*decision)+m.probB[machine])), least), 1-least)
 	}
 	k := len(p)
-	if k == 2 {
+	if k == 2 && m.couplingTol == nil {
 		p[0] = ofFirst(0, -d.values[0])
 		p[1] = 1 - p[0]
 		return
 	}
-	q := d.zeros(k * k)
+	q, sign, enough := d.zeros(k*k), 1.0, 0.0
+	if k == 2 { // whose decision value is positive for the second class
+		sign = -1
+	}
+	if m.couplingTol != nil {
+		enough = m.couplingTol[0]
+	}
 	eachPair(k, func(machine, i, j int) {
-		r := ofFirst(machine, d.values[machine])
+		r := ofFirst(machine, sign*d.values[machine])
 		q[i*k+i] += (1 - r) * (1 - r)
 		q[j*k+j] += r * r
 		q[i*k+j], q[j*k+i] = -r*(1-r), -r*(1-r)
 	})
-	couple(p, q)
+	couple(p, q, enough)
 }
 
 // couple is pairwise coupling, by the second method of Wu, Lin and Weng (2004): it minimises p'Qp where p sums to one, a class at a
 // time. Q has no positive value off its diagonal, so p stays positive.
-func couple(p, q []float64) {
+// It ends early, as LIBSVM does, once every residual is less than enough.
+func couple(p, q []float64, enough float64) {
 	const maxSweeps, tolerance = 1000, 1e-12
 	k := len(p)
 	row := func(i int) []float64 { return q[i*k:][:k] }
@@ -113,9 +120,13 @@ func couple(p, q []float64) {
 		p[i] = 1 / float64(k)
 	}
 	for range maxSweeps {
-		objective, moved := 0.0, 0.0
+		objective, moved, least, greatest := 0.0, 0.0, math.Inf(1), math.Inf(-1)
 		for i := range p {
-			objective += p[i] * simd.Dot(row(i), nil, p)
+			product := simd.Dot(row(i), nil, p)
+			objective, least, greatest = objective+p[i]*product, min(least, product), max(greatest, product)
+		}
+		if enough > 0 && max(greatest-objective, objective-least) < enough {
+			return
 		}
 		for i := range p {
 			product := simd.Dot(row(i), nil, p)

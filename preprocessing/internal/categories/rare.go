@@ -57,6 +57,21 @@ func (r Rarity) Group(c Column) Grouped {
 	return g
 }
 
+// MoveFirst makes a group the first, and keeps the order of the others. It reports false unless that is a frequent category's.
+func (g *Grouped) MoveFirst(first int) bool {
+	if first < 0 || first >= g.Groups || first == g.Rare {
+		return false
+	}
+	for i, group := range g.Group {
+		if group == first {
+			g.Group[i] = 0
+		} else if group < first {
+			g.Group[i]++
+		}
+	}
+	return true
+}
+
 // Infrequent returns the texts of the rare categories.
 func (g Grouped) Infrequent(f *schema.Field) (texts []string) {
 	for i, group := range g.Group {
