@@ -9,8 +9,9 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/ops"
 )
 
-// ImportedClassifierModel is a classifier from XGBoost or LightGBM, which package ensemble/importer reads. It has no
-// settings, and cannot be fitted again. docs/importing.md says how its answers compare with those libraries'.
+// ImportedClassifierModel is a classifier from XGBoost or LightGBM, which package ensemble/importer reads, or a tree model that
+// the Python module saved from scikit-learn. It has no settings, and cannot be fitted again. docs/importing.md and docs/python.md
+// say how its answers compare with those libraries'.
 type ImportedClassifierModel struct {
 	boostedClassifier
 	origin
@@ -29,7 +30,7 @@ func (m *ImportedClassifierModel) describe() estimator.Spec {
 	}
 }
 
-// ImportedRegressorModel is any other model from XGBoost or LightGBM: it gives one or more numbers for a row, such as
+// ImportedRegressorModel is any other model from those libraries: it gives one or more numbers for a row, such as
 // values, quantiles, ranking scores or the probabilities of several labels. It is otherwise as [ImportedClassifierModel].
 type ImportedRegressorModel struct {
 	multiRegressor

@@ -20,7 +20,7 @@ var layers = [][]string{
 	// What no part of the library may import.
 	{"kernels/internal/kerneltest"},
 	{"internal/testing"},
-	{"cmd", "examples", "benchmarks"},
+	{"cmd", "examples", "benchmarks", "python"},
 	{"internal/cli", "internal/catalog/supportgen"},
 	{"dataio", "plot", "mpi"},
 
