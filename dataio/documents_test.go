@@ -83,7 +83,7 @@ const jsonLines = `{"id": 9007199254740993, "msg": "a, \"b\"\n\u00e9", "v": [1, 
 func TestJSONLines(t *testing.T) {
 	for _, content := range [][]byte{[]byte(jsonLines), zipped(t, []byte("\xef\xbb\xbf\r\n"+jsonLines))} {
 		table := parseTable(t, t.TempDir(), content)
-		assert.Equal(t, []string{"id", "msg", "v", "ok", "at", "tags", "mixed", "x", "big"}, table.Names())
+		assert.Equal(t, []string{"at", "big", "id", "mixed", "msg", "ok", "tags", "v", "x"}, table.Names())
 		assert.Equal(t, []string{"a, \"b\"\né", "NA", ""}, stringsOf(t, table, "msg"))
 		assert.Equal(t, []string{"9007199254740993", "2", ""}, stringsOf(t, table, "id"))
 		for name, want := range map[string]string{

@@ -129,6 +129,7 @@ func storeNumbers(c *column.Column, cells []scalar, nulls []bool) (stored bool) 
 	if column.Store(c, values); losesDigits { // which matter if the column is taken for categories, or written
 		exact := column.Column{Name: c.Name, Rows: c.Rows}
 		storeText(&exact, cells)
+		exact.SetNulls(nulls)
 		c.Exact = func() (column.Column, *column.Fault) { return exact, nil }
 	}
 	return true
