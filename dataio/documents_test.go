@@ -72,6 +72,7 @@ func TestAFolderOfTextFilesIsACorpus(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "binary.txt"), []byte("some \x00 bytes"), 0o600))
 	_, err = dataio.Read(t.Context(), dir, options{})
 	assert.ErrorContains(t, err, "binary.txt: it is not text")
+	assert.ErrorContains(t, err, "NUL byte in line 1")
 }
 
 const jsonLines = `{"id": 9007199254740993, "msg": "a, \"b\"\n\u00e9", "v": [1, 2.5], "ok": true, "at": "1970-01-02", "tags": ["x"], "mixed": 1}

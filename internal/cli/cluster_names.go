@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -32,6 +33,7 @@ const (
 // namedCluster is a label, its number of rows, its most distinctive terms and its most typical documents.
 type namedCluster struct {
 	label, rows int
+	empty       int // rows that have no terms
 	terms       []string
 	typical     []string
 }
@@ -48,19 +50,25 @@ func nameClusters(ctx context.Context, counter text.CountVectorizer, documents f
 		typicalRows, err = text.TypicalDocuments(ctx, counts, labels, typical)
 	}
 	texts := matrix.SchemaOf(documents.x).Fields[0].Categories
-	sizes := map[int]int{}
-	for _, label := range labels {
-		sizes[max(label, cluster.Noise)]++
+	offsets, _, _, errOffsets := data.ToCSR[float64](ctx, counts)
+	if err = cmp.Or(err, errOffsets); err != nil {
+		return nil, err
+	}
+	sizes, empty := map[int]int{}, map[int]int{}
+	for row, label := range labels {
+		if sizes[max(label, cluster.Noise)]++; offsets[row] == offsets[row+1] {
+			empty[label]++
+		}
 	}
 	var clusters []namedCluster
 	for _, label := range slices.Sorted(maps.Keys(sizes)) {
-		c := namedCluster{label: label, rows: sizes[label], terms: terms[label]}
+		c := namedCluster{label: label, rows: sizes[label], empty: empty[label], terms: terms[label]}
 		for _, row := range typicalRows[label] {
 			c.typical = append(c.typical, texts[int(documents.x.At(row, 0))])
 		}
 		clusters = append(clusters, c)
 	}
-	return clusters, err
+	return clusters, nil
 }
 
 // clusterLines lays clusters out for a person. classes is the text of the labels, or nil.
@@ -78,7 +86,11 @@ func clusterLines(clusters []namedCluster, classes []string) string {
 	}
 	add(clusterColumn, "rows", "terms")
 	for i, c := range clusters {
-		add(labels[i], c.rows, strings.Join(c.terms, ", "))
+		terms := strings.Join(c.terms, ", ")
+		if 2*c.empty > c.rows { // such documents tend to cluster together, and a few others would then pass for a topic
+			terms = strings.TrimSpace(fmt.Sprintf("%s (%d rows have no terms)", terms, c.empty))
+		}
+		add(labels[i], c.rows, terms)
 		for _, document := range c.typical {
 			add("", "", fmt.Sprintf("%.*q", shownCharacters, document))
 		}

@@ -51,6 +51,8 @@ func TestTerms(t *testing.T) {
 	expectText(t, stdout, "tree 3 oak, the")
 	stdout, _ = expectStatus(t, 0, terms+"--set ngram_range=[2,2]")
 	expectText(t, stdout, "fish 3 cod eel")
+	writeText(t, "sparse.csv", "cluster,text\n0,the\n0,\n0,oak\n1,elm\n1,\n")
+	assert.Equal(t, "cluster  rows  terms\n0           3  oak (2 rows have no terms)\n1           2  elm\n", succeed(t, "terms sparse.csv"))
 	expectText(t, succeed(t, "terms two.csv --text body"), "0 1 elm")
 	expectText(t, succeed(t, "terms two.csv --select title"), "0 1 oak")
 

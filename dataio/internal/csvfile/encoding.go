@@ -42,8 +42,9 @@ func decode(content []byte, name string) (text string, err error) {
 			return "", err
 		}
 	}
-	if bytes.IndexByte(content, 0) >= 0 {
-		return "", errors.New("it is not text, nor a .npy, .npz, Arrow or Parquet file; if it is text, save it as UTF-8 or set the encoding option")
+	if zero := bytes.IndexByte(content, 0); zero >= 0 {
+		return "", fmt.Errorf("it is not text, nor a .npy, .npz, Arrow or Parquet file; if it is text, remove the NUL byte in line %d, save it as UTF-8 or set the encoding option",
+			1+countLines(unsafe.String(unsafe.SliceData(content), zero)))
 	}
 	text = unsafe.String(unsafe.SliceData(content), len(content))
 	return strings.TrimSuffix(strings.TrimPrefix(text, byteOrderMark), "\x1a"), nil
