@@ -95,8 +95,9 @@ func NewRecordModel(model any, optional ...string) (_ *RecordModel, err error) {
 func checkAnswers(final any) error {
 	if scorer, ok := final.(rowScorer); ok && estimator.IsOwn(final) {
 		// A setting that rules out new rows, such as LocalOutlierFactor's Novelty, is reported before the row is read.
-		if _, err := scorer.ScoreSamplesRow(nil); errors.As(err, new(*data.SettingError)) {
-			return err
+		_, err := scorer.ScoreSamplesRow(nil)
+		if setting, ok := errors.AsType[*data.SettingError](err); ok {
+			return fmt.Errorf("%s: %w", ownSpec(final).Name, setting)
 		}
 	}
 	switch final.(type) {

@@ -213,7 +213,7 @@ func TestAModelOfRecordsTakesThemInAnyForm(t *testing.T) {
 func TestAModelThatAnswersNoRecordIsRefusedAtOnce(t *testing.T) {
 	ctx, x := gputest.CPU(t), threeNormals(t)
 	_, err := estimators.NewRecordModel(fit(ctx, t, estimators.Pipe(estimators.StandardScaler{}, estimators.LocalOutlierFactor{}), x))
-	assert.ErrorContains(t, err, "Novelty is false")
+	assert.ErrorContains(t, err, "NewRecordModel: LocalOutlierFactor: Novelty is false")
 	for _, model := range []any{fit(ctx, t, estimators.DBSCAN{}, x), fit(ctx, t, estimators.NearestNeighbors{}, x)} {
 		_, err := estimators.NewRecordModel(model)
 		assert.ErrorIs(t, err, errors.ErrUnsupported, "%T", model)

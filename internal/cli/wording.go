@@ -67,6 +67,7 @@ var readOption = regexp.MustCompile(`the (delimiter|decimal|header|encoding|skip
 // withOptionsAsFlags names the flags for the remedies that dataio offers.
 func withOptionsAsFlags(err error) string {
 	text := strings.ReplaceAll(err.Error(), "the delimiter or skip-lines option", "--delimiter or --skip-lines")
+	text = strings.TrimSuffix(text, " (in Go, Table.MatrixWithSchema takes such a column)") // no remedy in a shell
 	return readOption.ReplaceAllString(text, "--$1")
 }
 

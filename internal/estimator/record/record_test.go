@@ -18,6 +18,7 @@ import (
 
 func TestValues(t *testing.T) {
 	type plan string
+	type date time.Time
 	number, flag := schema.Field{Kind: schema.Number, Width: 1}, schema.Field{Kind: schema.Boolean, Width: 1}
 	marked := schema.Field{Kind: schema.Number, Width: 1, Missing: []string{"", "-999"}}
 	vector, day := schema.Field{Kind: schema.Number, Width: 2}, schema.Field{Kind: schema.Time, Width: 1}
@@ -43,7 +44,7 @@ func TestValues(t *testing.T) {
 		{field: vector, values: []any{[]float64{1}, []any{1, 2, 3}}, problem: "the model takes 2"},
 		{field: vector, values: []any{1, "1,2"}, problem: "a list of 2 numbers"},
 		{field: vector, values: []any{[]any{1, "x"}, []any{1, []any{2}}}, problem: "element 1"},
-		{field: dayFirst, values: []any{"02/01/1970", "1970-01-02", "1970-01-02T01:00:00+01:00", time.Unix(86400, 0), new(time.Unix(86400, 0))}, want: "[86400]"},
+		{field: dayFirst, values: []any{"02/01/1970", "1970-01-02", "1970-01-02T01:00:00+01:00", time.Unix(86400, 0), new(time.Unix(86400, 0)), date(time.Unix(86400, 0))}, want: "[86400]"},
 		{field: day, values: []any{time.Time{}, "NaT"}, want: "[NaN]"},
 		{field: day, values: []any{"02/01/1970"}, problem: "unknown order"},
 		{field: day, values: []any{86400, true}, problem: "must be a date or time"},

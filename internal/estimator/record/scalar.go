@@ -26,6 +26,8 @@ type scalar struct {
 // exactBelow is where float64 begins to round whole numbers.
 const exactBelow = 1 << 53
 
+var timeType = reflect.TypeFor[time.Time]()
+
 func scalarOf(value any) scalar {
 	v := reflect.ValueOf(value)
 	if kind := v.Kind(); value == nil || (kind == reflect.Pointer || kind == reflect.Slice) && v.IsNil() {
@@ -88,6 +90,8 @@ func scalarOfKind(v reflect.Value) scalar {
 		return scalar{kind: schema.Boolean, number: 1}
 	case v.Kind() == reflect.Bool:
 		return scalar{kind: schema.Boolean}
+	case v.Kind() == reflect.Struct && v.CanConvert(timeType):
+		return scalarOf(v.Convert(timeType).Interface())
 	case v.Kind() == reflect.Pointer && v.Elem().Kind() != reflect.Pointer && v.Elem().Kind() != reflect.Interface:
 		return scalarOf(v.Elem().Interface())
 	default:
