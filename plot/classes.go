@@ -43,7 +43,7 @@ func newClasses(labels []int, names []string, rows int) (classes, error) {
 	}
 	index := map[int]int32{}
 	for row, label := range labels {
-		if names != nil && (label < 0 || label >= len(names)) {
+		if names != nil && (label < -1 || label >= len(names)) {
 			return classes{}, fmt.Errorf("%w: the label of row %d is %d, and there are %d names", data.ErrInvalidInput, row, label, len(names))
 		}
 		index[label] = 0
@@ -51,10 +51,10 @@ func newClasses(labels []int, names []string, rows int) (classes, error) {
 	c := classes{rows: make([]int32, rows)}
 	for i, label := range slices.Sorted(maps.Keys(index)) {
 		next := class{name: strconv.Itoa(label)}
-		if names != nil {
-			next.name = names[label]
-		} else if label == -1 {
+		if label == -1 {
 			next = class{name: "noise", noise: true}
+		} else if names != nil {
+			next.name = names[label]
 		}
 		c.all, index[label] = append(c.all, next), int32(i)
 	}

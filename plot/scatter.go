@@ -25,7 +25,7 @@ type Scatter struct {
 }
 
 // Save draws x, which has two columns, as PNG or SVG by the extension of path. The write is atomic.
-// labels has one for each row, or is nil. Unless there are names, -1 is noise, and grey.
+// labels has one for each row, or is nil. -1 is noise, which is grey and needs no name.
 func (s Scatter) Save(ctx context.Context, path string, x mat.Matrix, labels []int) error {
 	return s.picture(ctx, x, labels).save(ctx, path)
 }

@@ -100,6 +100,12 @@ func TestTextInSVGIsEscaped(t *testing.T) {
 	assert.Subset(t, got, []string{"a & b \ufffd ", s.Names[0], "$x^2$ "})
 }
 
+func TestNoiseNeedsNoName(t *testing.T) {
+	s := small
+	s.Names = []string{"oak"}
+	assert.Subset(t, texts(t, encode(t, s, plot.SVG, mat.NewDense(2, 2, nil), []int{0, -1})), []string{"oak", "noise"})
+}
+
 func TestTheLegendKeepsNoiseAndTheLargestClasses(t *testing.T) {
 	x, labels := blobs(3000, 500)
 	for i := range 100 {
@@ -141,6 +147,7 @@ func TestBadInputLeavesNoFile(t *testing.T) {
 		small.Save(t.Context(), path, mat.NewDense(1, 2, []float64{0, math.NaN()}), nil),
 		small.Save(t.Context(), path, x, []int{1}),
 		plot.Scatter{Names: []string{"a"}}.Save(t.Context(), path, x, []int{0, 1}),
+		plot.Scatter{Names: []string{"a"}}.Save(t.Context(), path, x, []int{0, -2}),
 		plot.Scatter{Width: -1}.Save(t.Context(), path, x, nil),
 		small.Encode(t.Context(), io.Discard, "gif", x, nil),
 	} {
