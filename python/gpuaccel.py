@@ -22,6 +22,7 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,7 @@ from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import get_tags
+from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
 from sklearn.utils.validation import check_is_fitted
 
 __all__ = ["ModelFileError", "UnsupportedModelError", "load", "save"]
@@ -75,6 +77,10 @@ def save(estimator: _Estimator, path: str | os.PathLike[str]) -> None:
     Raises UnsupportedModelError, which names the step and the setting, if Go could not give the same answers.
     """
     encoded = _encode(_write(estimator, None, None, outermost=True))
+    if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device must not be replaced
+        with open(path, "wb") as file:
+            file.write(encoded)
+        return
     target = os.path.realpath(path)
     temporary = os.path.join(os.path.dirname(target), f".{uuid.uuid4().hex}.tmp")
     try:
@@ -104,7 +110,7 @@ def load(path: str | os.PathLike[str]) -> _Estimator:
         return _read(_decode(memoryview(encoded)), None, outermost=True)
     except (ModelFileError, UnsupportedModelError) as error:
         raise type(error)(f"{os.fspath(path)}: {error}") from None
-    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, StopIteration, TypeError, ValueError) as error:
         raise ModelFileError(f"{os.fspath(path)}: the model file is damaged: {error!r}") from error
 
 
@@ -132,6 +138,7 @@ def _within(place: str) -> Iterator[None]:
 
 _MAGIC, _VERSION, _PREAMBLE, _MAX_DEPTH = b"\x89GPUACC\n", 1, 28, 16
 _DTYPES = {"uint8": "u1", "int32": "<i4", "int64": "<i8", "float32": "<f4", "float64": "<f8"}
+_WIDE = 10_000  # more columns than this are terms or the like, and not worth a field each
 
 
 @dataclass
@@ -249,10 +256,10 @@ def _decode(data: memoryview) -> _Model:
         m.arrays[name] = array.astype("float32" if name in python.get("float32", ()) else entry["dtype"], copy=array.itemsize > 1)
     _damaged_if(len(body), "some of its bytes belong to no array")
     schema = names.get("schema") or {"fields": [{"name": name} for name in names.get("columns") or ()]}
+    if all(f.get("kind") == "number" for f in schema["fields"]) and any(f["width"] > _WIDE for f in schema["fields"]):
+        return m
     for f in schema["fields"]:
         width = f.get("width", 1)
-        if width > _WIDE * 100:  # hashed text, whose columns need no names
-            return replace(m, fields=[])
         for name in [f["name"]] if width == 1 else [f"{f['name']}_{i}" for i in range(width)]:
             m.fields.append(_Field(name, f.get("kind", "number"), f.get("categories") or [], f.get("unused", False)))
     m.named = bool(m.fields) and not schema.get("unnamed")
@@ -305,9 +312,6 @@ def _get_rows(m: _Model, name: str) -> Any:
 
 
 # ---- Classes and categories
-
-
-_WIDE = 10_000  # more columns than this are terms or the like, and not worth a field each
 
 
 def _write_classes(e: _Estimator, m: _Model) -> None:
@@ -671,16 +675,18 @@ def _write_target_encoder(e: _Estimator, m: _Model, later: _Later) -> None:
     width = np.size(e.target_mean_)
     by_column = [np.column_stack(e.encodings_[i : i + width]).ravel() for i in range(0, len(e.encodings_), width)]
     _put(m, encodings=np.concatenate(by_column), target_mean=e.target_mean_)
-    m.attributes["class_names"] = None if e.classes_ is None else [str(label) for label in e.classes_]
+    classes = m.python["classes"] = [] if e.classes_ is None else e.classes_.tolist()
+    _refuse_if(width == 1 and len(classes) > 2, f"target_type='binary' of {len(classes)} classes")
+    m.attributes["class_names"] = [str(label) for label in classes] or None
     m.params |= {"smooth": None if e.smooth == "auto" else e.smooth, "cv": min(e.cv, 100) if isinstance(e.cv, int) else 5}
     m.params["shuffle"] = bool(getattr(e, "shuffle", True))
 
 
 def _read_target_encoder(e: _Estimator, m: _Model) -> None:
     _read_encoder(e, m)
-    mean, classes = m.arrays["target_mean"], m.attributes["class_names"]
+    mean, classes = m.arrays["target_mean"], m.python.get("classes", m.attributes["class_names"])
     e.encodings_ = [row.copy() for column in _split(m, "encodings", len(mean)) for row in column.reshape(-1, len(mean)).T]
-    e.target_mean_, e.classes_ = mean if len(mean) > 1 else mean[0], np.array(classes, object) if classes else None
+    e.target_mean_, e.classes_ = mean if len(mean) > 1 else mean[0], np.array(classes) if classes else None
     e.target_type_ = "multiclass" if len(mean) > 1 else "binary" if classes else "continuous"
     e.smooth, e.cv = "auto" if m.params.get("smooth") is None else m.params["smooth"], m.params.get("cv", 5)
 
@@ -727,6 +733,8 @@ def _read_imputer(e: _Estimator, m: _Model) -> None:
     e._fit_dtype = e._fill_dtype = np.dtype(m.python.get("dtype", object if any(has_text) else float))
     statistics = [_read_values(m, f, value)[0] for f, value in zip(fields, m.arrays["statistics"][:, None], strict=True)]
     e.statistics_ = np.array(statistics, object if e._fit_dtype.kind == "O" else float)
+    if not m.python and not any(has_text) and not (e.statistics_ % 1 > 0).any():
+        e._fill_dtype = np.dtype(int if np.nanmax(abs(e.statistics_), initial=0) < 2**53 else float)  # which suits integers too
     e.fill_value = p.get("fill_category") or p.get("fill_value")
     number, category = p.get("missing_values"), p.get("missing_category")
     if number is not None:
@@ -835,6 +843,7 @@ def _check_whitening(e: _Estimator) -> None:
 
 
 def _write_projection(e: _Estimator, m: _Model, _: _Later) -> None:
+    _refuse_if(len(e.components_) == 0, "it has no components")
     _check_whitening(e)
     if isinstance(e.n_components, float):
         m.params["variance_fraction"] = e.n_components
@@ -879,8 +888,8 @@ def _write_kmeans(e: _Estimator, m: _Model, _: _Later) -> None:
 
 def _read_kmeans(e: _Estimator, m: _Model) -> None:
     e.init, e.n_init = m.arrays.get("init", m.params.get("init")), m.params["n_init"]
-    e.inertia_, e.n_iter_, e._n_features_out, e._n_threads = m.attributes["inertia"], m.attributes["n_iter"], e.n_clusters, 1
-    e._n_init = e.n_init
+    e.inertia_, e.n_iter_, e._n_features_out = m.attributes["inertia"], m.attributes["n_iter"], e.n_clusters
+    e._n_init, e._n_threads = e.n_init, _openmp_effective_n_threads()
     if "labels" in m.arrays:
         e.labels_ = m.arrays["labels"]
     if m.estimator == "MiniBatchKMeans":
@@ -916,6 +925,9 @@ def _write_bayes(e: _Estimator, m: _Model, _: _Later) -> None:
     m.params["alphas" if np.ndim(e.alpha) else "alpha"] = np.asarray(e.alpha, float)
     if m.estimator == "BernoulliNB":
         _refuse_if(np.ndim(e.alpha), "it has an alpha for each column")
+        never_absent = e.class_count_[:, None] - e.feature_count_ + e.alpha <= 0
+        above_one = e.feature_count_ > e.class_count_[:, None] * (1 + 1e-10)
+        _refuse_if((never_absent | above_one).any(), "a feature has a probability of 1 or more; see alpha and binarize")
         m.params |= {"binarize": e.binarize or 0, "no_binarize": e.binarize is None}
     derived = copy.copy(e)
     _derive_probabilities(derived)
@@ -955,7 +967,8 @@ def _write_kernel(e: _Estimator, m: _Model, gamma: float) -> None:
     kernel = "poly" if e.kernel == "polynomial" else e.kernel
     _refuse_if(kernel not in ("linear", "poly", "rbf", "sigmoid"), f"kernel={kernel!r} is not one of Go's")
     degree = 3 if e.degree is None or kernel != "poly" and not e.degree else e.degree
-    _refuse_if(degree < 1 or degree != int(degree) or not gamma > 0, f"degree={degree} must be whole, and gamma={gamma} positive")
+    _refuse_if(degree < 1 or degree != int(degree), f"degree={degree} is not a whole number from 1")
+    _refuse_if(not gamma > 0, f"gamma={gamma} is not positive")
     m.params |= {"kernel": kernel, "degree": int(degree), "coef0": 1 if e.coef0 is None else e.coef0}
     m.params |= {"gamma_rule": e.gamma or "auto"} if e.gamma is None or isinstance(e.gamma, str) else {"gamma": gamma}
     m.attributes["gamma"] = gamma
@@ -1189,18 +1202,59 @@ def _histogram_steps(e: _Estimator) -> list[_Estimator]:
     return [encoder, trees]
 
 
-def _are_computed(steps: _Steps, given: Any) -> Any:
-    """Returns whether the steps' results are computed, and not copied or looked up: one flag, or one for each column."""
+@dataclass
+class _Scaled:
+    """A column of a scaler's result.
+
+    Go rounds it differently in the last bit. Histogram trees notice, since their float64 thresholds are often values that
+    rows have, or midway between two, where another row's may lie.
+    """
+
+    scaler: _Estimator
+    column: int
+    fill: float = math.inf  # what an imputer then puts in its gaps
+
+    def thresholds_in_go(self, thresholds: _Array) -> _Array:
+        """Finds by bisection the greatest input that goes left of each finite threshold, and returns what Go scales that to."""
+        e, i = self.scaler, self.column
+        width = 1.0 if e.scale_ is None else float(e.scale_[i])
+        if isinstance(e, preprocessing.MinMaxScaler):
+            origin, factor, offset = float(e.data_min_[i]), width, float(e.feature_range[0])
+        else:
+            centre = e.mean_ if getattr(e, "with_mean", False) else getattr(e, "center_", None)
+            origin, factor, offset = 0.0 if centre is None else float(centre[i]), 1 / width, 0.0
+        guess = (thresholds - offset) / factor + origin
+        low, high = (guess + side * (abs(guess) + abs(origin) + (1 + abs(offset)) / factor) for side in (-1e-6, 1e-6))
+        for _ in range(80):
+            middle = (low + high) / 2
+            scaled = middle * width + e.min_[i] if isinstance(e, preprocessing.MinMaxScaler) else (middle - origin) / width
+            low, high = np.where(scaled <= thresholds, (middle, high), (low, middle))
+
+        def in_go(inputs: _Array) -> _Array:  # a fused multiply-add
+            return np.array([float(Fraction(x - origin) * Fraction(factor) + Fraction(offset)) for x in inputs])
+
+        # Go may scale the next input to the same number. A short decimal is then the one that data has, so it decides.
+        result, short = in_go(low), np.array([float(f"{x:.10g}") for x in low])
+        result = np.where(short > low, np.minimum(result, np.nextafter(in_go(short), -np.inf)), result)
+        return np.where(self.fill <= thresholds, np.maximum(result, self.fill), result)
+
+
+def _scaled_columns(steps: _Steps, given: dict[int, _Scaled]) -> dict[int, _Scaled]:
+    """Returns the results of these steps that come from a scaler, by position."""
     for _, e in steps:
-        if isinstance(e, ColumnTransformer) and hasattr(e, "output_indices_"):
-            inputs, given = np.broadcast_to(given, e.n_features_in_), np.zeros(_width_out(e), bool)
+        if isinstance(e, _SCALERS):
+            given = {i: _Scaled(e, i) for i in range(e.n_features_in_)}
+        elif isinstance(e, SimpleImputer):
+            kept = [(i, fill) for i, fill in enumerate(e.statistics_) if not _is_nan(fill)]
+            given = {j: replace(given[i], fill=fill) for j, (i, fill) in enumerate(kept) if i in given}
+        elif isinstance(e, ColumnTransformer):
+            inputs, given = given, {}
             for name, step, _ in e.transformers_:
                 if (outputs := e.output_indices_[name]).stop > outputs.start:
-                    given[outputs] = _are_computed(_flatten(step), inputs[e._transformer_to_input_indices[name]])
-        elif isinstance(e, SimpleImputer):
-            given = np.any(given)
-        elif not isinstance(e, preprocessing.FunctionTransformer):  # which passes columns through
-            given = not isinstance(e, preprocessing.OrdinalEncoder | preprocessing.OneHotEncoder | preprocessing.TargetEncoder)
+                    taken = {j: inputs[i] for j, i in enumerate(e._transformer_to_input_indices[name]) if i in inputs}
+                    given |= {outputs.start + j: scaled for j, scaled in _scaled_columns(_flatten(step), taken).items()}
+        elif not isinstance(e, preprocessing.FunctionTransformer):  # which is how columns pass through
+            given = {}
     return given
 
 
@@ -1215,20 +1269,20 @@ def _write_histogram_boosting(e: _Estimator, m: _Model, _: _Later) -> None:
 
     predictors = [(k, p) for stage in e._predictors for k, p in enumerate(stage)]
     splits = np.concatenate([p.nodes[p.nodes["is_leaf"] == 0] for _, p in predictors])
-    # A threshold is often a value that many rows have. Go may round that value differently if it is computed, so leave room.
-    room, finite = np.zeros(len(columns)), splits[np.isfinite(splits["num_threshold"])]
-    np.maximum.at(room, finite["feature_idx"], 1e-12 * abs(finite["num_threshold"]))
-    room *= np.broadcast_to(_are_computed(m.earlier, False), len(columns))[columns]
     trees = []
     for k, p in predictors:
         nodes, words = p.nodes, p.raw_left_cat_bitsets.view(np.int32)
         sets = np.column_stack([np.full(len(words), words.shape[1]), words])
         tests = 4 * nodes["feature_idx"] + nodes["missing_go_to_left"] + 2 * nodes["is_categorical"]
-        thresholds = nodes["num_threshold"] + room[nodes["feature_idx"]]
-        thresholds = np.where(nodes["is_categorical"], nodes["bitset_idx"] * sets.shape[1], thresholds)
+        thresholds = np.where(nodes["is_categorical"], nodes["bitset_idx"] * sets.shape[1], nodes["num_threshold"])
         left, right = np.where(nodes["is_leaf"], -1, nodes["left"].astype(int)), nodes["right"].astype(int)
         trees.append(_Tree(left, right, tests, thresholds, nodes["value"][:, None], nodes["count"], k, sets.ravel()))
     _write_trees(m, trees, e._baseline_prediction, **_link_of(e))
+    tests, thresholds = m.arrays["tests"], m.arrays["thresholds"]
+    for column, scaled in _scaled_columns(m.earlier, {}).items():
+        chosen = (columns[tests // 4] == column) & (tests & 2 == 0) & np.isfinite(thresholds)
+        distinct, places = np.unique(thresholds[chosen], return_inverse=True)
+        thresholds[chosen] = scaled.thresholds_in_go(distinct)[places]
     _write_origin(e, m, e.loss, e.n_iter_, np.bincount(columns[splits["feature_idx"]], splits["gain"], len(columns)))
 
 
@@ -1512,7 +1566,8 @@ def _forms() -> Iterator[_Form]:
         "n_components covariance_type tol reg_covar max_iter n_init init_params",
         "weights_init means_init precisions_init",
     )
-    yield _Form(mixture.GaussianMixture, _write_mixture, _read_mixture, same, "", "", fit_only, "means weights", "converged")
+    attributes: dict[str, Any] = {"arrays": "means weights", "scalars": "converged"}
+    yield _Form(mixture.GaussianMixture, _write_mixture, _read_mixture, same, fit_only=fit_only, **attributes)
 
     same = "force_alpha fit_prior class_prior"
     bayes = functools.partial(
@@ -1565,8 +1620,8 @@ def _check_params(e: _Estimator, is_known: Callable[[str], bool]) -> None:
     """Refuses a parameter that is not known to cross or not to matter, unless it has its default. So a new one fails safe."""
     for name, parameter in inspect.signature(type(e)).parameters.items():
         value, default = getattr(e, name), parameter.default
-        is_default = value is default or type(value) is type(default) and np.array_equal(value, default)
-        _refuse_if(not is_known(name) and not is_default, f"{name}={value!r:.80} has no equal in Go")
+        if not is_known(name) and not (type(value) is type(default) and (value is default or value == default)):
+            raise UnsupportedModelError(f"{name}={value!r:.80} has no equal in Go")
 
 
 def _is_portable(name: str, value: Any) -> bool:
@@ -1576,23 +1631,24 @@ def _is_portable(name: str, value: Any) -> bool:
     return value is None or isinstance(value, int | float) and math.isfinite(value)
 
 
-def _write_estimator(e: _Estimator, names: list[str] | None, later: _Later, named: bool, earlier: _Steps) -> _Model:
-    form = _FORMS.get(type(e))
-    if form is None:
+def _check_estimator(e: _Estimator) -> None:
+    if type(e) not in _FORMS:
         _refuse_if(
             isinstance(e, (*_FORMS, Pipeline)), "it is a subclass, which may give other answers than the class that Go knows"
         )
         raise UnsupportedModelError("it has no equal in Go")
-    _check_params(e, form.lists)
+    _check_params(e, _FORMS[type(e)].lists)
     try:
         if not isinstance(e, text.HashingVectorizer):  # which learns nothing
             check_is_fitted(e)
     except NotFittedError:
         raise UnsupportedModelError("it is not fitted") from None
-    takes_one = isinstance(e, _OF_ONE_COLUMN)
-    _refuse_if(not takes_one and not hasattr(e, "n_features_in_"), "it is not fitted")
-    width, params = 1 if takes_one else e.n_features_in_, {k: _plain(v) for k, v in e.get_params(deep=False).items()}
+    _refuse_if(not isinstance(e, _OF_ONE_COLUMN) and not hasattr(e, "n_features_in_"), "it is not fitted")
 
+
+def _write_estimator(e: _Estimator, names: list[str] | None, later: _Later, named: bool, earlier: _Steps) -> _Model:
+    form, width = _FORMS[type(e)], 1 if isinstance(e, _OF_ONE_COLUMN) else e.n_features_in_
+    params = {name: _plain(value) for name, value in e.get_params(deep=False).items()}
     m = _Model(form.name or type(e).__name__, attributes={"n_features_in": width}, named=named, earlier=earlier)
     if named or form.typed and not (isinstance(e, _SCALERS) and width > _WIDE):
         m.fields = [_Field(name) for name in names or (f"x{i}" for i in range(width))]
@@ -1700,6 +1756,10 @@ def _write(e: _Estimator, names: list[str] | None, later: _Later | None, outermo
     """Converts an estimator or a pipeline, as A, (B, C). names is those of its columns, if they are known."""
     steps = _flatten(e)
     _refuse_if(not steps, f"{e!r:.80} has no estimator")
+    places = [f"step {name!r} ({type(step).__name__})" if name else type(step).__name__ for name, step in steps]
+    for place, (_, step) in zip(places, steps, strict=True):
+        with _within(place):
+            _check_estimator(step)
     if outermost:
         names = ["text"] if isinstance(steps[0][1], _VECTORIZERS) else _names_in(steps[0][1])
     inputs = [names]
@@ -1707,8 +1767,8 @@ def _write(e: _Estimator, names: list[str] | None, later: _Later | None, outermo
         inputs.append(_names_out(step, inputs[-1]))
     models: list[_Model] = []
     # From the last step back, since what a column holds may show only after an imputer or a ColumnTransformer has passed it on.
-    for i, (name, step) in reversed(list(enumerate(steps))):
-        with _within(f"step {name!r} ({type(step).__name__})" if name else type(step).__name__):
+    for i, (_, step) in reversed(list(enumerate(steps))):
+        with _within(places[i]):
             models.append(_write_estimator(step, inputs[i], later or [], outermost and i == 0 and bool(names), steps[:i]))
         later = models[-1].fields
     whole, final = models[0], steps[-1][1]

@@ -167,11 +167,13 @@ class Go:
         return gpuaccel.load(self.path)
 
     def from_go(self, estimator: str, X: Any, y: Any = None, *flags: str, text: tuple[str, ...] = (), **params: Any) -> Any:
-        """Fits to two thirds of the rows in Go, and checks Python's answers for all of them, and that a clone fits."""
+        """Fits to two thirds of the rows in Go, and checks Python's answers for all, also once it has saved the model."""
         rows = (X.shape[0] if hasattr(X, "shape") else len(X)) * 2 // 3
         model = self.fit(estimator, X[:rows], None if y is None else y[:rows], *flags, **params)
         answers = self.compare(model, X, text=text)
         clone(model).fit(X, y)
+        gpuaccel.save(model, self.path)
+        self.compare(model, X, text=text)
         return model, answers
 
     def refuses(self, model: Any, message: str) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.svm import SVC
 
 import gpuaccel
@@ -115,6 +115,16 @@ def test_libsvm_is_not_given_arrays_that_do_not_fit(go: Go) -> None:
     model = gpuaccel._decode(memoryview(go.path.read_bytes()))
     model.arrays["n_support"][0] += 1000
     fails(go.path, bytes(gpuaccel._encode(model)), "do not fit")
+
+
+@pytest.mark.parametrize(("model", "array"), [(OneHotEncoder(drop=["b"]), "drop_idx"), (OrdinalEncoder(), "missing_numbered")])
+def test_go_checks_the_arrays_that_only_python_writes(go: Go, model: Any, array: str) -> None:
+    gpuaccel.save(model.fit([["a"], ["b"], [None]]), go.path)
+    contents = gpuaccel._decode(memoryview(go.path.read_bytes()))
+    contents.arrays[array][0] = 3
+    go.path.write_bytes(gpuaccel._encode(contents))
+    with pytest.raises(AssertionError, match=f"damaged: {array}"):
+        go.run("gpuaccel", "inspect", go.path)
 
 
 def test_saving_is_atomic(tmp_path: pathlib.Path, monkeypatch: pytest.MonkeyPatch) -> None:

@@ -1,5 +1,6 @@
 """ColumnTransformer, pipelines and TableVectorizer, on tables."""
 
+import pickle
 from typing import Any
 
 import numpy as np
@@ -125,6 +126,7 @@ def test_table_vectorizer(go: Go, last: str, bins: list[int] | None) -> None:
     model = go.fit("TableVectorizer," + last, X[:300], target if target is None else target[:300], max_categories=8)
     answers = go.compare(model, X, text=("note",))
     assert model.feature_names_in_.tolist() == list(X)
+    assert_same(pickle.loads(pickle.dumps(model[0])).transform(X), model[0].transform(X))
     if last != "PCA":
         assert model[:-1].get_feature_names_out().tolist() == answers["FeatureNamesOut"]
 

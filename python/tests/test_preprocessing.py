@@ -160,6 +160,10 @@ def test_imputer(go: Go, columns: list[str], params: dict[str, Any]) -> None:
         assert answers["FeatureNamesOut"] == model.get_feature_names_out().tolist()
 
 
+def test_imputer_from_go_takes_integers(go: Go) -> None:
+    go.from_go("SimpleImputer", patients()[0][["decade"]], strategy="constant", missing_values=50, fill_value=-1)
+
+
 def test_imputer_of_none(go: Go) -> None:
     X = pd.DataFrame({"city": [" Oslo", None, " Oslo", "Lima", None, "Rome"]}, dtype=object)
     go.from_python(

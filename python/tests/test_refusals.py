@@ -16,7 +16,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import GridSearchCV
-from sklearn.naive_bayes import MultinomialNB
+from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import SVC, LinearSVC
@@ -49,6 +49,9 @@ OF_NUMBERS = [
     (make_pipeline(*(pp.StandardScaler() for _ in range(18))), "16 deep"),
     (GridSearchCV(lm.Ridge(), {"alpha": [1]}, refit=False), "GridSearchCV.*refit=False"),
     (SVC(kernel=lambda a, b: a @ b.T), "SVC: "),
+    (pp.TargetEncoder(target_type="binary"), "'binary' of 3 classes"),
+    (BernoulliNB(alpha=0), "probability of 1"),
+    (PCA(0), "no components"),
     (SVC(kernel="poly", degree=0), "degree=0"),
     (KernelRidge(kernel="laplacian"), "kernel='laplacian'"),
     (KNeighborsClassifier(p=3), "metric='minkowski'"),

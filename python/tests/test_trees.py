@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 from sklearn import ensemble as en
 from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, OrdinalEncoder, StandardScaler
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, OrdinalEncoder, RobustScaler, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import gpuaccel
@@ -121,7 +122,19 @@ def test_histogram_categories_after_an_encoder(go: Go, missing: float) -> None:
     )
 
 
-@pytest.mark.parametrize("scaler", [StandardScaler(), MinMaxScaler()], ids=repr)
-def test_tied_values_stay_on_their_side_after_a_scaler(go: Go, scaler: Any) -> None:
+SCALINGS = [
+    StandardScaler(),
+    MinMaxScaler((-1, 1)),
+    MaxAbsScaler(),
+    make_pipeline(RobustScaler(), SimpleImputer(strategy="median")),
+    make_column_transformer((make_pipeline(SimpleImputer(), StandardScaler()), [5, 2, 3]), remainder="passthrough"),
+]
+
+
+@pytest.mark.parametrize("bins", [16, 255], ids=["on values", "between values"])
+@pytest.mark.parametrize("scaling", SCALINGS, ids=range(len(SCALINGS)))
+def test_rows_on_thresholds_keep_their_side_after_a_scaler(go: Go, scaling: Any, bins: int) -> None:
     X, y = dataset("diabetes")
-    go.from_python(make_pipeline(scaler, en.HistGradientBoostingRegressor(max_iter=30, max_bins=16)), X, y, loads=False)
+    X[::9, 0] = np.nan
+    trees = en.HistGradientBoostingRegressor(max_iter=50, max_bins=bins, min_samples_leaf=2)
+    go.from_python(make_pipeline(scaling, trees), X, y, loads=False)
