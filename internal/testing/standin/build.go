@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/cpu"
@@ -109,15 +110,19 @@ func cacheFolder(sources, command []string) (string, error) {
 func compile(compiler string, flags, sources []string, library string) error {
 	sources = slices.DeleteFunc(sources, func(source string) bool { return filepath.Ext(source) != ".cu" && filepath.Ext(source) != ".cpp" })
 	objects := make([]string, len(sources))
+	dir := filepath.Dir(library)
+	header := sync.OnceValues(func() (string, error) { return precompiledHeader(compiler, flags, dir) })
 	var group errgroup.Group
 	group.SetLimit(runtime.NumCPU())
 	for i, source := range sources {
 		group.Go(func() (err error) {
-			objects[i], err = object(compiler, flags, source, filepath.Dir(library))
+			objects[i], err = object(compiler, flags, source, dir, header)
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil {
+	err := group.Wait()
+	_ = os.Remove(filepath.Join(dir, systemHeader+".gch")) // it is large, and there is none if every object was kept
+	if err != nil {
 		return err
 	}
 	if _, err := run(compiler, objects, "-shared", "-o", library+".partial"); err != nil {
@@ -126,10 +131,23 @@ func compile(compiler string, flags, sources []string, library string) error {
 	return os.Rename(library+".partial", library)
 }
 
+const systemHeader = "system.h"
+
+// precompiledHeader returns a header of what every kernel includes from the standard library. Parsing that takes longer than
+// compiling most kernels.
+func precompiledHeader(compiler string, flags []string, dir string) (string, error) {
+	path := filepath.Join(dir, systemHeader)
+	if err := os.WriteFile(path, []byte("#include <math.h>\n#include <stdlib.h>\n#include <tuple>\n"), 0o600); err != nil {
+		return "", err
+	}
+	_, err := run(compiler, flags, "-x", "c++-header", path, "-o", path+".gch")
+	return path, err
+}
+
 // object compiles one source, unless an earlier build has, so that editing one kernel costs little.
 // dir is this build's own folder. Objects are kept in its parent, named after their preprocessed text,
 // which holds no paths, so that checkouts share them.
-func object(compiler string, flags []string, source, dir string) (string, error) {
+func object(compiler string, flags []string, source, dir string, header func() (string, error)) (string, error) {
 	text, err := run(compiler, flags, "-x", "c++", "-E", "-P", source)
 	if err != nil {
 		return "", err
@@ -139,7 +157,11 @@ func object(compiler string, flags []string, source, dir string) (string, error)
 	if _, err := os.Stat(kept); err == nil {
 		return kept, nil
 	}
-	if _, err := run(compiler, flags, "-x", "c++", "-c", source, "-o", partial); err != nil {
+	included, err := header()
+	if err != nil {
+		return "", err
+	}
+	if _, err := run(compiler, flags, "-include", included, "-x", "c++", "-c", source, "-o", partial); err != nil {
 		return "", err
 	}
 	return kept, os.Rename(partial, kept)
