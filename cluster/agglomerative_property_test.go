@@ -147,6 +147,7 @@ var awkwardKinds = func() []rowKind {
 }()
 
 func TestAwkwardRowsMergeGreedilyOnAnyNumberOfCores(t *testing.T) {
+	gputest.RequireThorough(t)
 	ctx := gputest.CPU(t)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for _, kind := range awkwardKinds {
@@ -169,7 +170,7 @@ func TestAwkwardRowsGiveTheSameTreeOnBothBackEnds(t *testing.T) {
 	if gputest.IsReal(t) {
 		n = 2000
 	}
-	for _, kind := range awkwardKinds {
+	for _, kind := range gputest.QuickCases(3, awkwardKinds...) {
 		rows := kind.rows(n)
 		for _, linkage := range linkages {
 			t.Run(kind.name+"/"+string(linkage), func(t *testing.T) {

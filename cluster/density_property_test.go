@@ -172,6 +172,7 @@ func TestDensityWithRowsOfZerosUnderCosineDistance(t *testing.T) {
 
 // The CPU puts such rows in a ball tree, and scans only the first of each row's copies.
 func TestDensityOfFarGroupsWithCopies(t *testing.T) {
+	gputest.RequireThorough(t)
 	rows := blobs(1, 1000, 20, 3)
 	for i, row := range rows {
 		if row[0] = 1e4 * float64(i%3); i%7 == 0 {
@@ -217,6 +218,7 @@ func rowLambdas(model *cluster.HDBSCANModel) (lambdas []float64) {
 
 // Core distances past the size of the k-NN graph are found by selection, which ties, copies and far-off rows all test.
 func TestHDBSCANWithLargeMinSamplesOnSmallInputs(t *testing.T) {
+	gputest.RequireThorough(t)
 	for name, change := range map[string]func(row int, v float64) float64{
 		"groups":         func(_ int, v float64) float64 { return v },
 		"integers":       func(_ int, v float64) float64 { return math.Round(v / 3) },
@@ -244,6 +246,7 @@ func TestHDBSCANWithLargeMinSamplesOnSmallInputs(t *testing.T) {
 
 // Enough rows and columns that the build takes a radix sort, and that trial searches choose between the tree and brute force.
 func TestSmallTreesOnTheDeviceGiveTheCPUsClusters(t *testing.T) {
+	gputest.RequireThorough(t)
 	x, hierarchical, flat := reference.InPrecision(t, blobs(2, 4200, 5, 30), true), cluster.HDBSCAN{}, cluster.DBSCAN{Eps: 1}
 	requireSameHierarchy(t, fitHDBSCAN(gputest.CPU(t), t, hierarchical, x), fitHDBSCAN(gputest.GPU(t), t, hierarchical, x))
 	want := fitDBSCAN(gputest.CPU(t), t, flat, x)

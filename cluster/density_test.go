@@ -134,7 +134,8 @@ func TestDensityHardInputs(t *testing.T) {
 
 func TestDensityIsTheSameForAnyWorkersAndBackEnd(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	for cols, eps := range map[int]float64{3: 0.4, 8: 1.7, 40: 7.5, 100: 13, 150: 16.3} {
+	for _, cols := range gputest.QuickCases(2, 3, 40, 8, 100, 150) {
+		eps := map[int]float64{3: 0.4, 8: 1.7, 40: 7.5, 100: 13, 150: 16.3}[cols]
 		n, onGPU := 6000/(1+cols/20), 900
 		if gputest.IsReal(t) {
 			onGPU = 5 * n

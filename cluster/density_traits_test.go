@@ -50,7 +50,9 @@ func TestDensityIsTheSameOnEveryTrait(t *testing.T) {
 	if gputest.IsReal(t) {
 		n = 12_000
 	}
-	for _, trait := range testrows.Traits {
+	traits := slices.Clone(testrows.Traits)
+	slices.Reverse(traits) // the last has several at once
+	for _, trait := range gputest.QuickCases(1, traits...) {
 		t.Run(trait.Name, func(t *testing.T) {
 			checkDensityTrait(t, trait.Rows(n, 20), data.Euclidean)
 			checkDensityTrait(t, trait.Rows(n, 20), data.Cosine)

@@ -99,6 +99,7 @@ func TestElementsPast32Bits(t *testing.T) {
 }
 
 func TestVeryWideRows(t *testing.T) {
+	gputest.RequireThorough(t)
 	const cols = 40001
 	x := mat.NewDense(18, cols, nil)
 	for i := range 18 {

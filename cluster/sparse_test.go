@@ -75,7 +75,7 @@ func fitBatches(ctx context.Context, t rapid.TB, settings cluster.MiniBatchKMean
 // Here rows and centres are too long to merge, and mini-batches leave most of the centres' columns alone.
 func TestWideSparseRowsGiveTheDenseAnswer(t *testing.T) {
 	ctx := gputest.CPU(t)
-	for _, trait := range []string{"", "signed", "timestamps", "copies", "long"} {
+	for _, trait := range gputest.QuickCases(2, "signed", "timestamps", "", "copies", "long") {
 		t.Run(trait, func(t *testing.T) {
 			x := corpus{rows: 300, cols: 12_000, words: 150, seed: 1, trait: trait}.sparse()
 			dense, settings := densified(t, x), cluster.KMeans{NClusters: 6}

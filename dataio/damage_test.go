@@ -15,6 +15,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
 
 // survive reads content and uses every column, which must neither panic nor take much memory.
@@ -151,10 +152,13 @@ func TestMaxBytesHoldsInEveryFormat(t *testing.T) {
 }
 
 func TestDamageAnywhereIsSurvived(t *testing.T) {
-	dir := t.TempDir()
+	dir, stride := t.TempDir(), 28
+	if gputest.Long() {
+		stride = 4
+	}
 	for _, name := range []string{"sample_delta.parquet", "sample_lz4.parquet", "sample_zstd.arrow", "sample_plain.arrows"} {
 		whole := fileBytes(t, "testdata/tables/"+name)
-		for at := 8; at+4 < len(whole); at += 4 {
+		for at := 8; at+4 < len(whole); at += stride {
 			damaged := slices.Clone(whole)
 			copy(damaged[at:], "\xf0\xff\xff\x07")
 			_ = survive(t, dir, damaged, options{})

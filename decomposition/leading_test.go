@@ -79,7 +79,7 @@ func TestFewComponentsOfHardSpectra(t *testing.T) {
 		skipStandIn(t)
 		for name, spectrum := range spectra {
 			t.Run(name, func(t *testing.T) {
-				for _, shape := range [][2]int{{1500, 700}, {800, 901}} {
+				for _, shape := range gputest.QuickCases(1, [2]int{800, 901}, [2]int{1500, 700}) {
 					x, values := reflected(shape[0], shape[1], spectrum)
 					tolerance := approx.Tolerance{Rel: 1e-9, Abs: 4e-15 * values[0]}
 					pca, err := decomposition.PCA{NComponents: count}.Fit(ctx, x)
@@ -140,6 +140,7 @@ func TestFewComponentsAgreeWithAll(t *testing.T) {
 
 // Beside a column or a mean that is 1e12 or more times the others, small components keep the direct solver's digits.
 func TestFewComponentsBesideEnormousOnes(t *testing.T) {
+	gputest.RequireThorough(t)
 	random, ctx := rand.New(rand.NewPCG(1, 2)), gputest.CPU(t)
 	tolerance := approx.Tolerance{Rel: 1e-9}
 	for _, shape := range [][2]int{{900, 700}, {650, 1200}} {

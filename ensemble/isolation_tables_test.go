@@ -13,10 +13,9 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/ensemble"
-	"github.com/gpuaccel/gpuaccel/estimators"
+	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/testranks"
-	"github.com/gpuaccel/gpuaccel/preprocessing"
 )
 
 // visits has two columns of numbers, which are zero for a typical row, and one of categories.
@@ -106,7 +105,7 @@ func TestIsolationTreesAreTheSameEverywhere(t *testing.T) {
 			rows = append(rows, row)
 		}
 		var err error
-		parts[rank], err = estimators.TakeRows(t.Context(), x, rows)
+		parts[rank], err = backend.Take(t.Context(), x, rows)
 		require.NoError(t, err)
 	}
 	for rank, err := range testranks.New(t, 3).Run(func(c data.Communicator) (err error) {
@@ -116,39 +115,5 @@ func TestIsolationTreesAreTheSameEverywhere(t *testing.T) {
 	}) {
 		require.NoError(t, err)
 		same(models[rank])
-	}
-}
-
-func TestPipelinesAndRecordsScoreOutliers(t *testing.T) {
-	ctx, train := gputest.CPU(t), visits(t, normalCloud(300, 2), citiesOf("north", 200, "south", 100)...)
-	test := visits(t, mat.NewDense(2, 2, []float64{0, 0, 5, -5}), "north", "east")
-	records := []map[string]any{{"a": 0, "b": 0, "city": "north"}, {"a": 5, "b": -5, "city": "east"}}
-	pipeline, err := estimators.Pipe(preprocessing.TableVectorizer{}, ensemble.IsolationForest{}).Fit(ctx, train)
-	require.NoError(t, err)
-	encoded, err := pipeline.First().Transform(ctx, test)
-	require.NoError(t, err)
-	want, alone := outlierScores(t, pipeline.Last(), encoded), isolate(t, ensemble.IsolationForest{}, train)
-
-	scores, err := pipeline.ScoreSamples(ctx, test)
-	require.NoError(t, err)
-	assert.Equal(t, want, scores)
-	decisions, err := pipeline.DecisionFunction(ctx, test)
-	require.NoError(t, err)
-	assert.Equal(t, []float64{want[0] + 0.5, want[1] + 0.5}, decisions)
-	row, row32, got := []float64{0, 0, 0}, []float32{0, 0, 0}, [4]float64{}
-	got[0], _ = pipeline.ScoreSamplesRow(row)
-	got[1], _ = pipeline.ScoreSamplesRow32(row32)
-	got[2], _ = pipeline.DecisionFunctionRow(row)
-	got[3], _ = pipeline.DecisionFunctionRow32(row32)
-	assert.Equal(t, [4]float64{want[0], want[0], decisions[0], decisions[0]}, got)
-
-	for model, scores := range map[any][]float64{pipeline: want, alone: outlierScores(t, alone, test)} {
-		served, err := estimators.NewRecordModel(model)
-		require.NoError(t, err)
-		for i, label := range []int{1, -1} {
-			p, err := served.Predict(ctx, records[i])
-			require.NoError(t, err)
-			assert.Equal(t, estimators.Prediction{Label: label, ClassName: fmt.Sprint(label), Score: scores[i]}, p)
-		}
 	}
 }

@@ -22,7 +22,7 @@ import (
 func largeModel(ctx context.Context, t *testing.T, spec estimator.Spec, x *mat.Dense) reflect.Value {
 	rows, cols := x.Dims()
 	settings := reflect.New(reflect.TypeOf(spec.Settings).Elem()).Elem()
-	for name, value := range map[string]int{"NClusters": cols, "NComponents": cols, "MaxIter": 1} {
+	for name, value := range map[string]int{"NClusters": cols, "NComponents": cols, "MaxIter": 1, "NEstimators": 20} {
 		if field := settings.FieldByName(name); field.IsValid() && field.CanInt() && spec.Task != estimator.Embedding {
 			field.SetInt(int64(value))
 		}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
 
 // kernelgen builds the generator, and returns a function that runs it on a tree of kernel packages.
@@ -62,9 +64,14 @@ func TestLaunchersAreGeneratedFromTheseSources(t *testing.T) {
 	run := kernelgen(t, "launchers")
 	output, err := run(".", "-check")
 	require.NoError(t, err, output)
+}
+
+func TestStaleLaunchersAreNoticed(t *testing.T) {
+	gputest.RequireThorough(t) // each run preprocesses every kernel
+	run := kernelgen(t, "launchers")
 
 	// The Hopper kernels do not run on the stand-in, so nothing else would notice.
-	output, err = run(edited(t, "kmeans/argmin_hopper.cu", "int* labels, AmbiguousRows ambiguous", "AmbiguousRows ambiguous, int* labels"), "-check")
+	output, err := run(edited(t, "kmeans/argmin_hopper.cu", "int* labels, AmbiguousRows ambiguous", "AmbiguousRows ambiguous, int* labels"), "-check")
 	assert.Error(t, err)
 	assert.Contains(t, output, "kmeans/launchers_gen.go is out of date")
 

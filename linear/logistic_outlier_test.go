@@ -102,7 +102,7 @@ func TestLogisticNeverClaimsAFalseMinimumBesideOutliers(t *testing.T) {
 	best := fitLogistic(gputest.CPU(t), t, settings, clean, labels)
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		for _, maxIter := range []int{30, 100} {
-			for _, size := range []float64{1e12, 1e17, 1e20} {
+			for _, size := range gputest.QuickCases(1, 1e17, 1e12, 1e20) {
 				first, second := slices.Clone(clean.RawRowView(0)), slices.Clone(clean.RawRowView(0))
 				first[0], second[4], settings.MaxIter = -size, size/1000, maxIter
 				x, y := withOutliers(t, best, clean, labels, 0, first, second)

@@ -46,6 +46,7 @@ func TestLogisticNeedsNoInterceptForColumnsFarFromZero(t *testing.T) {
 }
 
 func TestLogisticFitsWideRowsOfVeryMixedUnitsAndWeights(t *testing.T) {
+	gputest.RequireThorough(t)
 	x, y := drawClasses(1, 30, 150, 10, 30)
 	x.Apply(func(_, col int, v float64) float64 { return v * math.Pow(10, float64(col%13-6)) }, x)
 	weights := make([]float64, len(y))

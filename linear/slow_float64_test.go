@@ -12,6 +12,9 @@ func TestFitsWithSlowFloat64(t *testing.T) {
 	t.Run("hard regressions", TestRegressionHardInputs)
 	t.Run("extreme scales", TestExtremeScalesGiveTheRightFitOrAnError)
 	t.Run("least norm", TestOneHotColumnsGetTheLeastNorm)
+	if !gputest.Thorough(t) {
+		return
+	}
 	t.Run("reference logistic", TestLogisticReference)
 	t.Run("logistic outliers", TestLogisticIgnoresOutliersThatItClassifiesRightly)
 }

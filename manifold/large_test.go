@@ -33,6 +33,7 @@ func largeRows(t *testing.T, cols int) *data.Matrix {
 }
 
 func TestLargeFitIsAsTrustworthyAsTheExactOne(t *testing.T) {
+	gputest.RequireThorough(t)
 	recalltest.SmallGraphs(t)
 	ctx, rows := gputest.CPU(t), recalltest.Embeddings(1, 5000, 24, 6, 30)
 	x := matrix.Wrap[data.Matrix](matrix.OnHost(rows))

@@ -130,9 +130,7 @@ func TestTSNEForcesOnSmallMapsAreThoseOfTheDefinition(t *testing.T) {
 }
 
 func TestTSNEForcesOnWideMapsAreThoseOfTheDefinition(t *testing.T) {
-	if !gputest.Thorough(t) {
-		t.Skip("slow; set GPUACCEL_TEST_LONG")
-	}
+	gputest.RequireThorough(t)
 	cases := []forceCase{{2, 8, 0.5, 1e-4, 1e-5}, {2, 220, 0.5, 2e-2, 1e-4}, {2, 220, 0.2, 1e-3, 1e-5}}
 	if gputest.IsReal(t) {
 		cases = append(cases, forceCase{2, 900, 0.5, 1e-2, 1e-4})
@@ -182,9 +180,7 @@ func TestTSNEReportsTheDivergenceOfItsEmbedding(t *testing.T) {
 
 // The mesh does worst on a sparse map of tight clumps, and this one is sparser than any that a fit gives it.
 func TestTSNEOnAMeshNearsTheDivergenceOfExactSums(t *testing.T) {
-	if !gputest.Thorough(t) {
-		t.Skip("slow; set GPUACCEL_TEST_LONG")
-	}
+	gputest.RequireThorough(t)
 	manifold.UseMesh(t)
 	rows, _ := blobs(1, 2000, 10, 100, 30)
 	divergence := func(angle float64) float64 {

@@ -167,6 +167,7 @@ func TestProgress(t *testing.T) {
 }
 
 func TestTheCPUApproximatesNeighborsWhereExactSearchIsSlow(t *testing.T) {
+	gputest.RequireThorough(t)
 	rows, labels := blobs(1, 17_000, 48, 5, 12)
 	x, u := reference.InPrecision(t, rows, true), manifold.UMAP{Metric: data.Manhattan, NNeighbors: 8, NEpochs: new(20)}
 	model := fit(gputest.CPU(t), t, u, x)

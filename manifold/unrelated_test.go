@@ -64,6 +64,7 @@ func groupOf(embedding mat.Matrix, group int) (centre []float64, radius float64)
 }
 
 func TestUnrelatedRowsLeaveTheGroupsAlone(t *testing.T) {
+	gputest.RequireThorough(t)
 	for _, c := range []struct {
 		name   string
 		metric data.Metric

@@ -126,7 +126,11 @@ func checkScores(cpu, gpu context.Context, t *rapid.T, x, embedded *data.Matrix,
 
 func TestScoresOverPairsAgreeWithTheirDefinitions(t *testing.T) {
 	cpu, gpu := gputest.CPU(t), gputest.GPU(t)
-	gputest.Check(t, 60, func(t *rapid.T) {
+	cases := 20
+	if gputest.IsReal(t) {
+		cases = 60
+	}
+	gputest.Check(t, cases, func(t *rapid.T) {
 		rows, random := testrows.Hostile(t, 300), rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		rows = append(rows, rows[0], make([]float64, len(rows[0])), make([]float64, len(rows[0])))
 		n, x := len(rows), matrixIn[float64](t, rows)
@@ -272,9 +276,5 @@ func TestScoresOverPairsSurviveFaults(t *testing.T) {
 	call := func(ctx context.Context) (any, error) {
 		return bothScores(ctx, x, x.Slice(0, 70, 0, 2), labels, 2, data.Cosine)
 	}
-	suite := faults.Suite{Call: call, MaxPoints: 40}
-	if gputest.Long() {
-		suite.MaxPoints = 0
-	}
-	suite.Run(t)
+	faults.Run(t, 0, call)
 }

@@ -37,6 +37,7 @@ func recallAgainst(ctx context.Context, t *testing.T, exact, approximate *neighb
 }
 
 func TestACollectionsRecallHoldsUnderFiltersDriftAndReplacement(t *testing.T) {
+	gputest.RequireThorough(t)
 	const recall, cols, topics = 0.9, 24, 40
 	ctx, n, all := gputest.CPU(t), 10_000, []neighbors.NearestNeighbors{{Metric: data.Cosine}}
 	if gputest.Long() {

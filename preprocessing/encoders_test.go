@@ -3,7 +3,6 @@ package preprocessing_test
 import (
 	"context"
 	"math"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,7 +10,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
-	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/backend"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
@@ -59,12 +57,12 @@ func TestInverseTransformRefusesWhatEncodesNothing(t *testing.T) {
 }
 
 func TestLabelsGoThereAndBack(t *testing.T) {
-	ctx, path := gputest.CPU(t), filepath.Join(t.TempDir(), "labels.model")
+	ctx, encoder := gputest.CPU(t), new(preprocessing.LabelEncoderModel)
 	fitted, err := preprocessing.LabelEncoder{}.FitLabels(ctx, []string{"dog", "NA", "cat", "dog"})
 	require.NoError(t, err)
-	require.NoError(t, estimators.Save(path, fitted))
-	encoder, err := estimators.Load[*preprocessing.LabelEncoderModel](path)
+	saved, err := fitted.MarshalBinary()
 	require.NoError(t, err)
+	require.NoError(t, encoder.UnmarshalBinary(saved))
 	codes, err := encoder.Encode(ctx, []string{"dog", "NA"})
 	require.NoError(t, err)
 	assert.Equal(t, []int{2, 0}, codes)

@@ -292,6 +292,7 @@ func TestLinearRanksReachTheSameMinimum(t *testing.T) {
 
 // Here the first Hessian comes from a sample, L-BFGS takes the steps, and a plain loss is finished on the rows near its corners.
 func TestLinearFitsOfManyRowsReachTheMinimum(t *testing.T) {
+	gputest.RequireThorough(t)
 	d := drawLinear(60_000, 24, 3, 1)
 	for name, settings := range eachLinearLoss(1) {
 		t.Run(name, func(t *testing.T) {

@@ -158,9 +158,7 @@ func TestSmallMachinesAreTheSameBitsOnBothBackEnds(t *testing.T) {
 }
 
 func TestLargeMachinesAreTheSameBitsOnBothBackEnds(t *testing.T) {
-	if !gputest.Thorough(t) {
-		t.Skip("slow on the stand-in; set GPUACCEL_TEST_LONG")
-	}
+	gputest.RequireThorough(t)
 	t.Run("full working sets", func(t *testing.T) { testBackEndsAgree(t, svm.SVC{C: 0.02}, 1500, 5, 2) })
 	if !gputest.IsReal(t) {
 		return

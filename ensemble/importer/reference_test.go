@@ -43,19 +43,23 @@ func TestAnswersAreTheLibrarysOwn(t *testing.T) {
 			if f.Kind == "" {
 				return
 			}
-			ctx, m := gputest.CPU(t), saveAndLoad(t, mustRead(t, f.content, importer.Options{Categories: f.Categories}))
-			_, classifies := m.(classifier)
-			require.Equal(t, f.Kind == "classifier", classifies)
-			if f.Records != nil {
-				f.checkTable(ctx, t, m)
-				f.checkRecords(ctx, t, m)
-				return
-			}
-			f.checkRows(ctx, t, m)
-			f.checkFloat32(ctx, t, m)
-			f.checkExplanations(ctx, t, m)
+			f.check(t, saveAndLoad(t, mustRead(t, f.content, importer.Options{Categories: f.Categories})))
 		})
 	}
+}
+
+func (f fixture) check(t *testing.T, m estimator.Model) {
+	ctx := gputest.CPU(t)
+	_, classifies := m.(classifier)
+	require.Equal(t, f.Kind == "classifier", classifies)
+	if f.Records != nil {
+		f.checkTable(ctx, t, m)
+		f.checkRecords(ctx, t, m)
+		return
+	}
+	f.checkRows(ctx, t, m)
+	f.checkFloat32(ctx, t, m)
+	f.checkExplanations(ctx, t, m)
 }
 
 func saveAndLoad(t require.TestingT, m estimator.Model) estimator.Model {

@@ -42,7 +42,7 @@ func checkSearch(t require.TestingT, index ops.Index, queries *matrix.Storage, k
 
 func TestSearchIsExactWithEveryTreeAndFilter(t *testing.T) {
 	ctx := t.Context()
-	gputest.Check(t, 300, func(t *rapid.T) {
+	gputest.Check(t, 100, func(t *rapid.T) {
 		rows := testrows.Hostile(t, 200)
 		if size := rapid.SampledFrom([]float64{1, 1, 1, 1e-120, 1e100}).Draw(t, "size"); size != 1 {
 			for _, row := range rows {

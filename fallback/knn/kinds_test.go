@@ -14,6 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/num/kdtree"
 	"github.com/gpuaccel/gpuaccel/internal/num/simd"
 	"github.com/gpuaccel/gpuaccel/internal/ops"
+	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/testsearch"
 )
 
@@ -70,7 +71,7 @@ func TestNoKindOfDataDefeatsTheFilter(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			host := changedRows(n, cols, change)
 			queries := host.Slice(n-12, 12)
-			for metric := range ops.Metric(4) {
+			for _, metric := range gputest.QuickCases(1, ops.Euclidean, ops.Cosine, ops.Manhattan, ops.InnerProduct) {
 				p, keys := ballsOf(t, host, metric), testsearch.Keys(host, queries, metric)
 				checkSearch(t, p.Index(t.Context()), matrix.OnHost(queries), keys, k, slices.Sorted(slices.Values(keys[0]))[300])
 				if metric == ops.Euclidean || metric == ops.Cosine {

@@ -88,6 +88,7 @@ func testHostileSearch(t *testing.T) {
 
 // Sorted rows, masses of duplicates, zeros and outliers, in an index long enough to be split.
 func TestSearchIsExactInALongIndex(t *testing.T) {
+	gputest.RequireThorough(t)
 	n, queryRows := 4200, 5
 	if gputest.IsReal(t) {
 		n, queryRows = 200_000, 700

@@ -62,6 +62,7 @@ func TestSparseSearchStreams(t *testing.T) {
 
 // With so little memory, the radius finds more rows than a batch has room for.
 func TestSparseSearchSplitsABatchThatFindsTooMuch(t *testing.T) {
+	gputest.RequireThorough(t)
 	rows := testrows.Documents(2, 600, 5000, 20, 40)
 	checkSearch(gputest.GPU(t), t, 3*rows.Bytes(), wrapCSR(rows), wrapCSR(rows.Slice(0, 8)), ops.Manhattan, 300)
 }

@@ -106,6 +106,7 @@ func TestSparseOperationsAgreeWithTheCPU(t *testing.T) {
 }
 
 func TestSparseOperationsStream(t *testing.T) {
+	gputest.RequireThorough(t)
 	const n, cols = 3000, 120
 	random := rand.New(rand.NewPCG(1, 6))
 	x := sparseRows[float64](random, n, cols)

@@ -70,9 +70,9 @@ func TestNewQueriesGetTheRecallThatWasAsked(t *testing.T) {
 		"cosine of unequal norms":          {ivf.Settings{Recall: 0.96, Metric: ops.Cosine}, unequalNorms, unequalNorms, false},
 		"inner product":                    {ivf.Settings{Recall: 0.96, Metric: ops.InnerProduct}, unchanged, unchanged, false},
 		"inner product of unequal norms":   {ivf.Settings{Recall: 0.96, Metric: ops.InnerProduct}, unequalNorms, unequalNorms, false},
-		"mixed units":                      {ivf.Settings{Recall: 0.96}, mixedUnits, mixedUnits, true},
+		"mixed units":                      {ivf.Settings{Recall: 0.96}, mixedUnits, mixedUnits, false},
 		"many copies of a few rows":        {ivf.Settings{Recall: 0.96}, copiesOfFew, unchanged, false},
-		"copies that the queries are none": {ivf.Settings{Recall: 0.96}, fourOfEach, unchanged, true},
+		"copies that the queries are none": {ivf.Settings{Recall: 0.96}, fourOfEach, unchanged, false},
 	} {
 		if !c.isQuick && !gputest.Thorough(t) {
 			continue

@@ -24,6 +24,7 @@ func toBits(h matrix.Host) {
 
 // Many rows tie in these. Queries that are copies get more than was asked, so only a shortfall fails.
 func TestTheRecallHoldsAmongTies(t *testing.T) {
+	gputest.RequireThorough(t)
 	ctx, size := atScale(t)
 	for name, c := range map[string]struct {
 		metric ops.Metric

@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -30,6 +31,7 @@ type Suite struct {
 	// Compare ends the test if an answer is wrong, and says what. Nil asks for deep equality.
 	Compare func(t *testing.T, want, got any, what string)
 	// MaxPoints, if positive, is the most points to try for each kind of fault. They are evenly spaced.
+	// Zero tries them all under GPUACCEL_TEST_LONG, and otherwise quickPoints on the stand-in.
 	MaxPoints int
 	// HostOnly says that the call never uses the driver, so that it can only be cancelled.
 	HostOnly bool
@@ -39,7 +41,10 @@ type Suite struct {
 
 const codeInvalidValue cuda.Code = 1
 
-// Run tries every point of call, whose answer must be deeply equal to the one that it gives on the CPU.
+// quickPoints is few, since each point repeats the call up to there.
+const quickPoints = 16
+
+// Run tries the points of call, whose answer must be deeply equal to the one that it gives on the CPU.
 func Run(t *testing.T, limit int, call Call) { Suite{Call: call, Limit: limit}.Run(t) }
 
 // RunAgainst is Run for a call that has no CPU path, given its right answer.
@@ -60,7 +65,16 @@ func (s Suite) Run(t *testing.T) {
 
 func (s Suite) onGPU(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // thousands of tiny calls, on a tiny heap
-	t.Run("cancelled on the GPU", func(t *testing.T) { s.cancelEverywhere(gputest.GPU(t), t) })
+	t.Run("cancelled on the GPU", func(t *testing.T) {
+		s := s
+		if !gputest.Thorough(t) {
+			s.MaxPoints = cmp.Or(s.MaxPoints, quickPoints)
+		}
+		s.cancelEverywhere(gputest.GPU(t), t)
+	})
+	if !gputest.Long() {
+		s.MaxPoints = cmp.Or(s.MaxPoints, quickPoints)
+	}
 	t.Run("refused", func(t *testing.T) { s.failEach(t, codeInvalidValue, pooled, "CUDA_ERROR_INVALID_VALUE") })
 	t.Run("out of memory", func(t *testing.T) {
 		s.failEach(t, cuda.CodeOutOfMemory, memres.Default, "out of (device )?memory|OUT_OF_MEMORY")
@@ -75,14 +89,14 @@ func pooled() memres.Resource { return memres.Async() }
 // never is a point that no call reaches.
 const never = math.MaxInt32
 
-// tryPoints calls try with no fault, to count the points, and then with a fault at every stride-th one, or
+// tryPoints calls try with no fault, to count the points, and then with a fault at each one, or at
 // fewer if MaxPoints says so. try returns how many points the call passed. That can vary with scheduling, so
 // without MaxPoints the loop ends only when a call finishes short of its fault.
-func (s Suite) tryPoints(t *testing.T, stride, atLeast int, try func(point int) (passed int)) {
+func (s Suite) tryPoints(t *testing.T, atLeast int, try func(point int) (passed int)) {
 	points := try(never)
 	require.GreaterOrEqual(t, points, atLeast, "too few points: the call did not run there, or seldom checks its context")
-	point := 0
-	if s.MaxPoints > 0 && points > stride*s.MaxPoints {
+	point, stride := 0, 1
+	if s.MaxPoints > 0 && points > s.MaxPoints {
 		stride = (points + s.MaxPoints - 1) / s.MaxPoints
 		point = stride / 2
 		t.Logf("trying one in %d of %d points", stride, points)
@@ -113,11 +127,8 @@ func (s Suite) attempt(ctx context.Context, t *testing.T, point int, resource me
 // resets the driver, so that loading kernels and pinning host memory fail too.
 func (s Suite) failEach(t *testing.T, code cuda.Code, resource func() memres.Resource, cause string) {
 	driver, ctx := gputest.StandIn(t, standin.Ordinary), gputest.GPU(t)
-	stride, namesCause := 1, regexp.MustCompile(cause)
-	if code == cuda.CodeIllegalAddress && !gputest.Long() {
-		stride = 5 // every later call fails too, so neighbouring points differ little
-	}
-	s.tryPoints(t, stride, 50, func(point int) int {
+	namesCause := regexp.MustCompile(cause)
+	s.tryPoints(t, 50, func(point int) int {
 		driver.Reset(standin.Ordinary)
 		driver.Fail("", point, code)
 		err := s.attempt(ctx, t, point, resource())
@@ -139,7 +150,7 @@ func (s Suite) failEach(t *testing.T, code cuda.Code, resource func() memres.Res
 
 // cancelEverywhere cancels the context at each of the call's checks of it in turn.
 func (s Suite) cancelEverywhere(ctx context.Context, t *testing.T) {
-	s.tryPoints(t, 1, 3, func(point int) int {
+	s.tryPoints(t, 3, func(point int) int {
 		inner, cancel := context.WithCancel(ctx)
 		defer cancel()
 		countdown := &countdownContext{Context: inner, cancel: cancel}

@@ -94,6 +94,22 @@ func Thorough(t testing.TB) bool {
 	return IsReal(t) || Long()
 }
 
+// RequireThorough skips a slow test unless GPUACCEL_TEST_LONG is set or the GPU is real.
+func RequireThorough(t testing.TB) {
+	t.Helper()
+	if !Long() && !IsReal(t) {
+		t.Skip("slow; set GPUACCEL_TEST_LONG")
+	}
+}
+
+// QuickCases returns the first n cases, or all of them if GPUACCEL_TEST_LONG is set or the GPU is real.
+func QuickCases[C any](n int, cases ...C) []C {
+	if d, err := driver(); Long() || d == nil && err == nil {
+		return cases
+	}
+	return cases[:n]
+}
+
 // RequireReal skips a test that is too large for the stand-in.
 func RequireReal(t testing.TB) {
 	t.Helper()

@@ -18,14 +18,21 @@ import (
 
 const module = "github.com/gpuaccel/gpuaccel/"
 
+// listings is the output of each "go list" so far, since many tests ask for the same.
+var listings = map[string]string{}
+
 // goList returns a line for each package.
 func goList(t *testing.T, args ...string) []string {
 	t.Helper()
-	command := exec.Command("go", append([]string{"list"}, args...)...)
-	command.Dir, command.Stderr = listing.Root(t), os.Stderr
-	output, err := command.Output()
-	require.NoError(t, err, "go list %v", args)
-	return strings.FieldsFunc(string(output), func(r rune) bool { return r == '\n' })
+	key := strings.Join(args, " ")
+	if _, done := listings[key]; !done {
+		command := exec.Command("go", append([]string{"list"}, args...)...)
+		command.Dir, command.Stderr = listing.Root(t), os.Stderr
+		output, err := command.Output()
+		require.NoError(t, err, "go list %v", args)
+		listings[key] = string(output)
+	}
+	return strings.FieldsFunc(listings[key], func(r rune) bool { return r == '\n' })
 }
 
 // publicPackages returns the import paths that docs/compatibility.md covers.

@@ -45,7 +45,7 @@ func main() {
 `
 
 func TestAProgramOutsideTheCheckoutNeedsOnlyGo(t *testing.T) {
-	root, dir, env := listing.Root(t), t.TempDir(), []string{"GOFLAGS=-mod=mod", "GOWORK=off"}
+	root, dir, env := listing.Root(t), t.TempDir(), []string{"GOWORK=off"}
 	sources(t, "./estimators") // or the go command would reuse this test's result after an edit
 	for name, text := range map[string]string{"main.go": program, "go.sum": read(t, filepath.Join(root, "go.sum"))} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
@@ -54,7 +54,8 @@ func TestAProgramOutsideTheCheckoutNeedsOnlyGo(t *testing.T) {
 	goTool(t, dir, env, "mod", "init", "example.com/first")
 	goTool(t, dir, env, "mod", "edit", "-require", library+"@v0.0.0", "-replace", library+"="+root)
 	run := func(t *testing.T, env []string, flags ...string) string {
-		goTool(t, dir, env, append([]string{"build", "-o", binary}, flags...)...)
+		// Setting GOFLAGS would drop the machine's own, such as -trimpath, and so compile everything again.
+		goTool(t, dir, env, append([]string{"build", "-mod=mod", "-o", binary}, flags...)...)
 		assert.LessOrEqual(t, len(read(t, binary)), 20_000_000, "the program's size in bytes")
 		t.Setenv("GPUACCEL_ENABLED", "1")
 		output, err := exec.Command(binary).CombinedOutput()

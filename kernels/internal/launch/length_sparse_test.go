@@ -1,4 +1,4 @@
-package kmeans_test
+package launch_test
 
 import (
 	"context"
@@ -28,8 +28,11 @@ func TestSmallSparseRowsInShortLaunches(t *testing.T) {
 	// Equal centres leave clusters empty.
 	for _, settings := range []cluster.KMeans{{NClusters: 5, MaxIter: 2}, {InitCenters: mat.NewDense(3, cols, nil), MaxIter: 2}} {
 		answers := func(ctx context.Context) []any {
-			model := must(settings.Fit(ctx, x, data.WithWeights(weights)))(t)
-			return []any{model.ClusterCenters(), model.Labels(), model.Inertia(), reference.Elements(must(model.Transform(ctx, x))(t))}
+			model, err := settings.Fit(ctx, x, data.WithWeights(weights))
+			require.NoError(t, err)
+			distances, err := model.Transform(ctx, x)
+			require.NoError(t, err)
+			return []any{model.ClusterCenters(), model.Labels(), model.Inertia(), reference.Elements(distances)}
 		}
 		require.Equal(t, answers(gputest.CPU(t)), answers(gputest.GPU(t)))
 	}

@@ -1,4 +1,4 @@
-package kernels_test
+package launch_test
 
 import (
 	"context"
@@ -123,6 +123,9 @@ func TestShortLaunchesGiveTheSameAnswers(t *testing.T) {
 		"projection":       {"project", grouped(4200, 10, 3), components, 1e-9},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if strings.HasSuffix(name, "in cells") {
+				gputest.RequireThorough(t)
+			}
 			host, err := data.FromMatrix(c.x)
 			require.NoError(t, err)
 			want, err := c.run(accel.WithMode(ctx, accel.CPUOnly), host)
