@@ -44,7 +44,9 @@ func describe(m *data.Matrix, err error) string {
 
 func withCells(t *testing.T, text string, o cells) (*dataio.Table, error) {
 	t.Helper()
-	return parseTable(t, t.TempDir(), []byte(text)).WithCells(o)
+	table, err := readContent(t, t.TempDir(), []byte(text), options{KeepEmptyRows: true})
+	require.NoError(t, err)
+	return table.WithCells(o)
 }
 
 func readWithSchema(t *testing.T, text string, o cells) (*data.Matrix, error) {

@@ -96,6 +96,8 @@ func readText(ctx context.Context, path string, content []byte, options ReadOpti
 	case named == SVMLight || named == GzipSVMLight || !options.saysCSV() && svmlight.Detect(text, options.SkipLines):
 		return svmlight.Read(ctx, text, svmlight.Options{ZeroBased: options.ZeroBased, NFeatures: options.NFeatures, SkipLines: options.SkipLines}, budget)
 	default:
-		return csvfile.Read(ctx, text, options.csv(), budget)
+		csv := options.csv()
+		csv.KeepEmptyRows = options.KeepEmptyRows
+		return csvfile.Read(ctx, text, csv, budget)
 	}
 }

@@ -25,6 +25,10 @@ type ReadOptions struct {
 	Encoding  string // "utf-8", "utf-16le", "utf-16be" or "windows-1252"
 	SkipLines int    // lines above the table, counted as an editor does
 
+	// KeepEmptyRows takes a line of empty cells inside a CSV table for a row of missing values, as pandas does. Otherwise such a
+	// line is skipped with a warning, as the spacing of a spreadsheet. Other formats ignore it.
+	KeepEmptyRows bool
+
 	// Lines reads a text file as a document on each line, in the column "text".
 	Lines bool
 

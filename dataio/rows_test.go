@@ -2,6 +2,7 @@ package dataio_test
 
 import (
 	"fmt"
+	"log/slog"
 	"math"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
 )
@@ -41,6 +43,28 @@ func TestAMissingTargetIsNotAClass(t *testing.T) {
 	assert.ErrorIs(t, err, data.ErrEmpty)
 }
 
+func TestNoneIsAClassUnlessItIsChosenAsAMarker(t *testing.T) {
+	text := lines("None", "Mild", "None", "Severe")
+	assert.Equal(t, "{[1 0 1 2] [Mild None Severe]} <nil>", fmt.Sprint(parseTable(t, t.TempDir(), []byte(text)).Labels("x")))
+	table, err := withCells(t, text, cells{Missing: []string{"None"}})
+	require.NoError(t, err)
+	_, err = table.Labels("x")
+	assert.ErrorContains(t, err, "marks a missing value")
+	_, err = parseTable(t, t.TempDir(), []byte(lines("1", "None", "2"))).Labels("x")
+	assert.ErrorContains(t, err, "marks a missing value")
+}
+
+func TestLinesOfEmptyCellsAreSkippedWithAWarning(t *testing.T) {
+	var log strings.Builder
+	accel.SetLogger(slog.New(slog.NewTextHandler(&log, nil)))
+	defer accel.SetLogger(nil)
+	for text, want := range map[string]string{"a,b\n1.5,2\n,\n,\n9.5,9\n": "[a b] [1.5 2 9.5 9]", "a\n1.5\n\n\n9.5\n": "[a] [1.5 9.5]"} {
+		log.Reset()
+		assert.Equal(t, want, show(readContent(t, t.TempDir(), []byte(text), options{})))
+		assert.Contains(t, log.String(), "count=2 first_line=3")
+	}
+}
+
 func TestFloatsNeedANumberInEveryRow(t *testing.T) {
 	for want, x := range map[string][]string{
 		"[1200 -3] <nil>": {"$1,200", "($3)"},
@@ -67,7 +91,7 @@ func TestDroppedRowsLeaveNoTrace(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"k"}, m.Schema()[0].Categories)
 
-	assert.Contains(t, show(readContent(t, t.TempDir(), []byte("a,b\n1.5,2\n,\n9.5,9\n"), options{})), `line 3, column "a": the cell is empty`)
+	assert.Contains(t, show(readContent(t, t.TempDir(), []byte("a,b\n1.5,2\n,\n9.5,9\n"), options{KeepEmptyRows: true})), `line 3, column "a": the cell is empty`)
 }
 
 func TestOnlyWantedColumnsAreRead(t *testing.T) {

@@ -134,7 +134,7 @@ func (a *application) run(ctx context.Context, args []string, stdout, stderr io.
 	}
 	status := newStatus(stderr)
 	defer status.close()
-	need := needs{kept: a.output.kept}
+	need := needs{kept: a.output.kept, byRow: true}
 	if a.name != inverseName {
 		need.model = m
 	}

@@ -84,7 +84,7 @@ func (c *cvFlags) chooseMetrics(p plan) ([]metric, error) {
 
 func (c *cvFlags) read(ctx context.Context, p plan, path string, status *status) (*training, []folds.Split, error) {
 	flag, source := c.splits.source()
-	in, err := c.fit.input.open(ctx, path, status, needs{sources: slices.Concat(c.fit.target, c.fit.weights, source)})
+	in, err := c.fit.input.open(ctx, path, status, needs{plan: p, sources: slices.Concat(c.fit.target, c.fit.weights, source)})
 	if err != nil {
 		return nil, nil, err
 	}

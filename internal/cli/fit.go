@@ -122,7 +122,9 @@ func (f *fitFlags) prepare(names, dataPath string) (plan, error) {
 }
 
 func (f *fitFlags) read(ctx context.Context, p plan, path string, status *status) (*training, error) {
-	in, err := f.input.open(ctx, path, status, needs{sources: slices.Concat(f.target, f.weights), kept: slices.Concat(f.result.kept, f.nameBy)})
+	in, err := f.input.open(ctx, path, status, needs{
+		plan: p, sources: slices.Concat(f.target, f.weights), kept: slices.Concat(f.result.kept, f.nameBy), byRow: f.result.path != "",
+	})
 	if err != nil {
 		return nil, err
 	}

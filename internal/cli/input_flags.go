@@ -82,6 +82,7 @@ func character(into *rune) func(string) error {
 // open reads the columns of DATA that are needed.
 func (f *inputFlags) open(ctx context.Context, path string, status *status, need needs) (*input, error) {
 	status.show("reading", 0, 0)
+	f.options.KeepEmptyRows = need.keepsEmptyRows()
 	options := f.options // CSV options are an error for a binary DATA, unless another source is a CSV file
 	if slices.ContainsFunc(need.sources, func(source string) bool { return isFile(source) && !isBinary(source) }) {
 		options = f.optionsFor(path)

@@ -100,7 +100,7 @@ func (s *searchFlags) run(ctx context.Context, args []string, stdout, stderr io.
 	var in *input
 	if len(args) == 1 {
 		err = query(nil)
-	} else if in, err = s.input.open(ctx, args[1], status, needs{model: m}); err == nil {
+	} else if in, err = s.input.open(ctx, args[1], status, needs{model: m, byRow: true}); err == nil {
 		err = m.withLastStepInput(ctx, in, query)
 	}
 	if err != nil {

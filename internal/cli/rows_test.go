@@ -28,6 +28,17 @@ func TestARowOfEmptyCellsIsARow(t *testing.T) {
 	refuse(t, exitFailure, "predict m new.csv", `new.csv: line 5, column "a": a value is missing`)
 }
 
+func TestALineOfEmptyCellsIsSpacingWhereNoResultDependsOnIt(t *testing.T) {
+	workspace(t)
+	writeText(t, "spaced.csv", "a,b\n1,2\n2,4\n,\n9,18\n")
+	writeText(t, "y.csv", "y\n1\n2\n\n9\n")
+	expectText(t, succeed(t, "fit StandardScaler,LinearRegression spaced.csv --target y.csv --out m"), "3 rows")
+	expectText(t, succeed(t, "score m spaced.csv --target y.csv --metric r2"), "r2 1")
+	succeed(t, "plot spaced.csv --out p.svg")
+	expectText(t, succeed(t, "fit SimpleImputer,PCA spaced.csv"), "4 rows")
+	refuse(t, exitFailure, "fit PCA spaced.csv --result r.csv", `line 4, column "a": a value is missing`)
+}
+
 const pets = "x,w,pet,age\n1,1,cat,2\n9,1,dog,18\n5,1,NA,\n2,1,cat,4\n8,1,dog,16\n5.5,,NA,11\n"
 
 func TestAMissingTargetNamesItsLine(t *testing.T) {

@@ -51,7 +51,7 @@ func (t *termsFlags) run(ctx context.Context, args []string, stdout, stderr io.W
 	}
 	status := newStatus(stderr)
 	defer status.close()
-	in, err := t.input.open(ctx, args[0], status, needs{sources: t.labels, kept: []string{clusterColumn}})
+	in, err := t.input.open(ctx, args[0], status, needs{byRow: true, sources: t.labels, kept: []string{clusterColumn}})
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/estimator/query"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 )
 
@@ -13,6 +15,28 @@ type needs struct {
 	sources []string // the values of flags that name columns or other files
 	kept    []string // more columns, if DATA has them
 	model   *model   // whose columns are X, or nil
+	plan    plan     // to be fitted to them, or nil
+	byRow   bool     // whether results go by the position of a row, so that none may be left out
+}
+
+// keepsEmptyRows reports whether a CSV line of empty cells is a row. It is only spacing if the estimator could not take it
+// and no result would be shifted. Scalers pass missing values on, so the step after them decides.
+func (n needs) keepsEmptyRows() bool {
+	var specs []estimator.Spec
+	for _, s := range n.plan {
+		specs = append(specs, s.spec)
+	}
+	if n.model != nil {
+		for _, s := range n.model.steps {
+			specs = append(specs, s.spec())
+		}
+	}
+	for _, spec := range specs {
+		if spec.Task != estimator.Scaling {
+			return n.byRow || spec.Accepts.Has(query.Missing) || spec.TakesCorpus()
+		}
+	}
+	return n.byRow
 }
 
 // wanted chooses the columns to read. It errs towards more, and leaves the flags' mistakes to be reported later.

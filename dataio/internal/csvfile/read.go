@@ -14,6 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/dataio/internal/codec"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/cell"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+	"github.com/gpuaccel/gpuaccel/internal/sys/logging"
 )
 
 // Options are those of dataio.ReadOptions.
@@ -22,6 +23,7 @@ type Options struct {
 	Header             *bool
 	Encoding           string
 	SkipLines          int
+	KeepEmptyRows      bool
 }
 
 func (o Options) check() error {
@@ -58,6 +60,13 @@ func Read(ctx context.Context, text string, options Options, budget *codec.Budge
 	g := &grid{file: f, locale: cell.Locale{Decimal: options.Decimal, Semicolons: s.delimiter == ';'}}
 	if err := g.findRows(ctx, s, l.header, budget); err != nil {
 		return nil, err
+	}
+	if !options.KeepEmptyRows {
+		if first := slices.Index(g.starts, blankRow); first >= 0 {
+			line, before := g.lines[first], len(g.starts)
+			g.skipBlankRows()
+			logging.Logger().WarnContext(ctx, "gpuaccel: skipped lines of empty cells", "count", before-len(g.starts), "first_line", line)
+		}
 	}
 	if len(g.starts) == 0 {
 		return nil, fmt.Errorf("%w: it has a header and no rows; if that line is data, set the header option to false", data.ErrEmpty)

@@ -55,16 +55,21 @@ func (g *grid) findRows(ctx context.Context, s scanner, header bool, budget *cod
 			}
 		}
 	}
+	g.starts, g.lines = g.starts[:end], g.lines[:end]
 	if g.width == 1 && !adjacent && (header || filled > 2) {
-		end = 0
-		for row, start := range g.starts {
-			if start != blankRow {
-				g.starts[end], g.lines[end], end = start, g.lines[row], end+1
-			}
+		g.skipBlankRows()
+	}
+	return nil
+}
+
+func (g *grid) skipBlankRows() {
+	kept := 0
+	for row, start := range g.starts {
+		if start != blankRow {
+			g.starts[kept], g.lines[kept], kept = start, g.lines[row], kept+1
 		}
 	}
-	g.starts, g.lines = g.starts[:end], g.lines[:end]
-	return nil
+	g.starts, g.lines = g.starts[:kept], g.lines[:kept]
 }
 
 // row reads a record that must be as wide as the table, but for trailing delimiters.

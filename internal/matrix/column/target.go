@@ -52,7 +52,7 @@ func (c *Column) Classes() ([]string, *Fault) {
 }
 
 // firstMissing describes the first row in which a target has no value, or returns nil. Among classes, any text in
-// quotes is one, unless it was chosen as a marker.
+// quotes is one, and so is None, unless it was chosen as a marker.
 func (c *Column) firstMissing(classes bool) *Fault {
 	const remedy = "fill it in, or leave out such rows with the drop-missing option (Table.DropMissing in Go)"
 	missing, chosen := c.Missing(), c.expected().Missing
@@ -72,6 +72,7 @@ func (c *Column) firstMissing(classes bool) *Fault {
 		case cells.IsNull(row):
 			return c.FaultAt(row, "a value is null; "+remedy)
 		case classes && typed != "" && cells.Kind == Text && !cells.isBare(row) && (text == "" || !slices.Contains(chosen, text)):
+		case classes && c.Kind == Text && chosen == nil && text == "None": // as in None, Mild and Severe
 		case text == "":
 			return c.FaultAt(row, "the cell is empty; "+remedy)
 		case classes && c.Kind == Text && chosen == nil:
