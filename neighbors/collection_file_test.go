@@ -26,7 +26,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/neighbors"
 )
 
-var storeCollection = flag.Bool("store-collection", false, "write testdata/v1.collection, if there is none")
+var storeCollection = flag.Bool("store-collection", false, "write the collections that testdata lacks; existing ones never change")
 
 func savedBytes[K neighbors.ID](m *mirrored[K]) []byte {
 	path := filepath.Join(m.t.TempDir(), "vectors")
@@ -79,6 +79,48 @@ func TestAStoredCollectionStillOpens(t *testing.T) {
 	_, queries := vectors(400, 40)
 	_, recall := m.checkSearch(queries, 5, nil, nil)
 	assert.GreaterOrEqual(t, recall, settings.Recall)
+}
+
+func TestStoredCollectionsOfIntegerIDsStillOpen(t *testing.T) {
+	t.Run("int64", func(t *testing.T) {
+		checkStored(t, "testdata/v1_int64.collection", neighbors.NearestNeighbors{NNeighbors: 5, Metric: data.Euclidean, Recall: 0.7, Compress: true}, 300, int64(-100))
+	})
+	t.Run("uint64", func(t *testing.T) {
+		checkStored(t, "testdata/v1_uint64.collection", neighbors.NearestNeighbors{NNeighbors: 5, Metric: data.InnerProduct}, 12, uint64(math.MaxInt64-5))
+	})
+}
+
+func checkStored[K int64 | uint64](t *testing.T, path string, settings neighbors.NearestNeighbors, n int, firstID K) {
+	const cols = 17
+	smallSegments(t)
+	m := newMirrored[K](gputest.CPU(t), t, settings, cols)
+	var ids []K
+	var values []float32
+	for i := range n + 20 {
+		ids = append(ids, firstID+K(i))
+		for col := range cols {
+			values = append(values, float32(i%7*(col%5-2)*9+(i*320+3)*(col+11)%23+i/161))
+		}
+	}
+	m.put(ids[:n], values[:n*cols])
+	m.delete(ids[3])
+	if _, err := os.Stat(path); *storeCollection && err != nil {
+		require.NoError(t, m.Save(m.ctx, path))
+	}
+	require.NoError(t, m.Close())
+
+	var err error
+	m.Collection, err = neighbors.LoadCollection[K](m.ctx, path)
+	require.NoError(t, err)
+	loaded, _ := m.Settings()
+	assert.Equal(t, settings, loaded)
+	assert.Equal(t, settings.Recall > 0, m.MeasuredRecall() < 1, "whether it is approximate")
+	m.checkContents()
+	_, recall := m.checkSearch(values[n*cols:], 5, nil, nil)
+	assert.GreaterOrEqual(t, recall, settings.Recall)
+	stored, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Equal(t, stored, savedBytes(m), "saving it again does not give the same file")
 }
 
 func TestALoadedCollectionAnswersAndSavesAsBefore(t *testing.T) {
