@@ -87,6 +87,9 @@ func find(ctx context.Context, path, column, picture, save string, w io.Writer) 
 func assign(ctx context.Context, path string, documents []string, w io.Writer) {
 	model := must(estimators.Load[estimators.Predictor[[]int]](path))
 	names := estimators.ClusterNames(model)
+	if names == nil {
+		log.Fatal(path, " has no named topics")
+	}
 	for _, topic := range must(model.Predict(ctx, must(data.FromDocuments(documents)))) {
 		if topic == estimators.Noise {
 			fmt.Fprintln(w, "no topic")
