@@ -733,8 +733,15 @@ def _read_imputer(e: _Estimator, m: _Model) -> None:
     e._fit_dtype = e._fill_dtype = np.dtype(m.python.get("dtype", object if any(has_text) else float))
     statistics = [_read_values(m, f, value)[0] for f, value in zip(fields, m.arrays["statistics"][:, None], strict=True)]
     e.statistics_ = np.array(statistics, object if e._fit_dtype.kind == "O" else float)
-    if not m.python and not any(has_text) and not (e.statistics_ % 1 > 0).any():
-        e._fill_dtype = np.dtype(int if np.nanmax(abs(e.statistics_), initial=0) < 2**53 else float)  # which suits integers too
+    if (
+        not m.python
+        and e.strategy == "constant"
+        and all(isinstance(v, float) and v % 1 == 0 and abs(v) < 2**53 for v in statistics)
+    ):
+        e.statistics_, e._fill_dtype = (
+            e.statistics_.astype(int),
+            np.dtype(int),
+        )  # scikit-learn will not fill integers with a float
     e.fill_value = p.get("fill_category") or p.get("fill_value")
     number, category = p.get("missing_values"), p.get("missing_category")
     if number is not None:
@@ -1309,10 +1316,8 @@ def _write_columns(e: _Estimator, m: _Model, later: _Later) -> None:
                 word, taken, outputs = "passthrough", wanted or [_Field(n) for n in names], names
             else:
                 model = _write(fitted, names, wanted)
-                word, taken = (
-                    ",".join(type(leaf).__name__ for _, leaf in _flatten(fitted)),
-                    model.fields or [_Field(n) for n in names],
-                )
+                word = ",".join(type(leaf).__name__ for _, leaf in _flatten(fitted))
+                taken = model.fields or [_Field(n) for n in names]
                 encoded, m.depth = _encode(model), max(m.depth, model.depth + 1)
                 outputs = names if taken[0].kind == "text" else _names_out(fitted, names) or []
             for output in () if prefixed else outputs:
@@ -1381,67 +1386,70 @@ def _columns_of(step: _Estimator, width: int, **params: Any) -> _Estimator:
     return e
 
 
+def _column_step(estimator: str, f: _Field, names: list[str] | None, params: dict[str, Any], **arrays: Any) -> _Estimator:
+    """Returns a fitted step for one column, from what a file of it would hold."""
+    attributes = {"n_features_in": 1, "n_samples_seen": 0, "fixed_vocabulary": False, "class_names": params.get("classes")}
+    return _read(_Model(estimator, params, attributes, {name: np.atleast_1d(v) for name, v in arrays.items()}, [f]), names)
+
+
+def _free_texts(m: _Model) -> Iterator[dict[str, _Array]]:
+    """Yields the arrays of each column of free text in a TableVectorizer."""
+    offsets = np.append(0, m.arrays["term_ends"])
+    for start, end in itertools.pairwise(np.append(0, np.cumsum(m.arrays["term_counts"]))):
+        terms, ends = m.arrays["terms"][offsets[start] : offsets[end]], offsets[start + 1 : end + 1] - offsets[start]
+        yield {"terms": terms, "term_ends": ends, "idf": m.arrays["idf"][start:end]}
+
+
+def _free_text_step(f: _Field, names: list[str] | None, params: dict[str, Any], arrays: dict[str, _Array]) -> _Estimator:
+    """Takes a missing document for an empty one, and names each term after its column."""
+    params = text.TfidfVectorizer(sublinear_tf=True, decode_error="replace", min_df=2, **params).get_params()
+    tfidf = _column_step("TfidfVectorizer", f, None, params, **arrays)
+    blank = _column_step("SimpleImputer", _Field(f.name, "category", [""]), names, {"strategy": "constant"}, statistics=0.0)
+    prefix = f.name.replace("{", "{{").replace("}", "}}") + "_{feature_name}"
+    return make_pipeline(blank.set_params(fill_value=""), _columns_of(tfidf, 1, verbose_feature_names_out=prefix))
+
+
 def _read_table_vectorizer(e: _Estimator, m: _Model) -> None:
     """Gives each column the scikit-learn steps that do to it what the TableVectorizer does."""
     standardise, keep, indicate, one_hot, by_target, words, characters = 0, 1, 2, 3, 4, 9, 10
-    fields, names, a, classes = _fields_of(m), _names_in(e), m.arrays, m.attributes["class_names"]
-    width = len(classes) if classes and len(classes) > 2 else 1
-    categories = zip(_split(m, "category_values"), _split(m, "category_counts"), strict=True) if "n_categories" in a else iter(())
-    encodings, ends, idf = (
-        a.get("encodings", np.empty(0)),
-        np.append(0, a.get("term_ends", [])).astype(int),
-        a.get("idf", np.empty(0)),
-    )
-    term_counts, rows = iter(a.get("term_counts", ())), [(int(row[0]), int(row[2]), row[3], row[4]) for row in a["steps"]]
-    steps: list[tuple[str, Any, list[int]]] = []
-    texts = steps.copy()
-    for i, (column, action, mean, factor) in enumerate(rows):
-        f, own = fields[column], names and [names[column]]
-
-        def part(estimator: str, params: dict[str, Any], names: list[str] | None, f: _Field = f, **arrays: Any) -> _Estimator:
-            attributes = {"n_features_in": 1, "n_samples_seen": 0, "class_names": classes, "fixed_vocabulary": False}
-            return _read(_Model(estimator, params, attributes, {k: np.atleast_1d(v) for k, v in arrays.items()}, [f]), names)
-
-        indicated = [row[:2] for row in rows[i + 1 : i + 2]] == [(column, indicate)]
+    fields, names, classes = _fields_of(m), _names_in(e), m.attributes["class_names"] or []
+    width = len(classes) if len(classes) > 2 else 1
+    encodings, texts, encoded = m.arrays.get("encodings", np.empty(0)), _free_texts(m), itertools.count()
+    rows = [(int(column), int(action), mean, factor) for column, _, action, mean, factor in m.arrays["steps"]]
+    actions = {row[:2] for row in rows}
+    steps = []
+    for column, action, mean, factor in sorted(rows, key=lambda row: row[1] in (words, characters)):  # text comes last
+        f, own, imputed = fields[column], names and [names[column]], {"add_indicator": (column, indicate) in actions}
         if action == standardise:
-            scaler = part("StandardScaler", {}, own, mean=mean, var=factor**-2, scale=1 / factor)
-            params = {"strategy": "constant", "add_indicator": indicated}
-            step = make_pipeline(
-                scaler, part("SimpleImputer", params, None, _Field(f.name), statistics=0.0, indicator_features=0)
-            )
+            scaler = _column_step("StandardScaler", f, own, {}, mean=mean, var=factor**-2, scale=1 / factor)
+            zero = {"strategy": "constant"} | imputed
+            imputer = _column_step("SimpleImputer", _Field(f.name), None, zero, statistics=0.0, indicator_features=0)
+            step = make_pipeline(scaler, imputer)
         elif action == keep:
-            step = part("SimpleImputer", {"add_indicator": indicated}, own, statistics=mean, indicator_features=0)
-        elif action == indicate and (i == 0 or rows[i - 1][:2] not in ((column, standardise), (column, keep))):
+            step = _column_step("SimpleImputer", f, own, imputed, statistics=mean, indicator_features=0)
+        elif action == indicate and not actions & {(column, standardise), (column, keep)}:
             step = MissingIndicator(features="all").fit([[0.0]])
             _set_names_in(step, own)
         elif action in (one_hot, by_target):
-            values, counts = next(categories)
-            arrays = {"n_categories": len(values), "category_values": values, "category_counts": counts}
+            i = next(encoded)
+            arrays = {name: _split(m, name)[i] for name in ("category_values", "category_counts")}
+            count = arrays["n_categories"] = m.arrays["n_categories"][i]
             if action == one_hot:
-                limit = m.params["max_categories"] if len(values) > m.params["max_categories"] else 0
-                step = part("OneHotEncoder", {"handle_unknown": "infrequent_if_exist", "max_categories": limit}, own, f, **arrays)
+                limit = m.params["max_categories"] if count > m.params["max_categories"] else 0
+                params = {"handle_unknown": "infrequent_if_exist", "max_categories": limit}
+                step = _column_step("OneHotEncoder", f, own, params, **arrays)
             else:
-                own_encodings, encodings = np.split(encodings, [len(values) * width])
-                step = part("TargetEncoder", {}, own, f, **arrays, encodings=own_encodings, target_mean=np.zeros(width))
+                arrays["encodings"], encodings = np.split(encodings, [count * width])
+                step = _column_step("TargetEncoder", f, own, {"classes": classes}, **arrays, target_mean=np.zeros(width))
         elif action in (words, characters):
-            count = int(next(term_counts))
-            params = text.TfidfVectorizer(sublinear_tf=True, decode_error="replace").get_params()
-            params |= {"max_df": 0, "max_df_fraction": 1, "min_df": 2, "max_features": m.params.get("max_terms", 5000)}
-            params |= {"analyzer": "char", "ngram_range": (1, 2)} if action == characters else {}
-            terms, term_ends = a["terms"][ends[0] : ends[count]], ends[1 : count + 1] - ends[0]
-            tfidf = part("TfidfVectorizer", params, None, terms=terms, term_ends=term_ends, idf=idf[:count])
-            blank = part("SimpleImputer", {"strategy": "constant"}, own, _Field(f.name, "category", [""]), statistics=0.0)
-            prefix = f.name.replace("{", "{{").replace("}", "}}") + "_{feature_name}"
-            step = make_pipeline(blank.set_params(fill_value=""), _columns_of(tfidf, 1, verbose_feature_names_out=prefix))
-            texts.append((f"text{column}", step, [column]))
-            ends, idf = ends[count:], idf[count:]
-            continue
-        else:  # it is left out, or is an indicator that the step before it gives
+            params = {"analyzer": "char", "ngram_range": (1, 2)} if action == characters else {}
+            step = _free_text_step(f, own, params | {"max_features": m.params.get("max_terms", 5000)}, next(texts))
+        else:  # it is left out, or is an indicator that the column's imputer gives
             continue
         steps.append((f"column{column}", step, [column]))
     e.verbose_feature_names_out = False
-    unused = sorted(set(range(len(fields))) - {indices[0] for _, _, indices in steps + texts})
-    _set_columns(e, [*steps, *texts, ("remainder", "drop", unused)], m)
+    unused = sorted(set(range(len(fields))) - {indices[0] for _, _, indices in steps})
+    _set_columns(e, [*steps, ("remainder", "drop", unused)], m)
 
 
 # ---- What crosses
@@ -1755,7 +1763,7 @@ def _gives_sparse(is_given_sparse: bool, e: _Estimator) -> bool:
 def _write(e: _Estimator, names: list[str] | None, later: _Later | None, outermost: bool = False) -> _Model:
     """Converts an estimator or a pipeline, as A, (B, C). names is those of its columns, if they are known."""
     steps = _flatten(e)
-    _refuse_if(not steps, f"{e!r:.80} has no estimator")
+    _refuse_if(not steps, f"{type(e).__name__}: it has no estimator")
     places = [f"step {name!r} ({type(step).__name__})" if name else type(step).__name__ for name, step in steps]
     for place, (_, step) in zip(places, steps, strict=True):
         with _within(place):
@@ -1805,9 +1813,8 @@ def _read(m: _Model, names: list[str] | None, outermost: bool = False) -> _Estim
             if steps:
                 _refuse_if(isinstance(e, _VECTORIZERS), "scikit-learn's vectorisers take text only as a first step")
                 given, width = _names_out(steps[-1], given), _width_out(steps[-1])
-                offered, wanted = (
-                    [name.removesuffix(".0") for name in side] for side in (given or [], [f.name for f in leaf.fields])
-                )
+                offered = [name.removesuffix(".0") for name in given or ()]
+                wanted = [f.name.removesuffix(".0") for f in leaf.fields]
                 moved = leaf.named and offered != wanted and sorted(offered) == sorted(wanted)
                 _refuse_if(moved or width != e.n_features_in_, "it picks its columns by name from those of the step before")
         # Go fills in the zeros for a step that needs them.

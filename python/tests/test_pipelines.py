@@ -131,6 +131,29 @@ def test_table_vectorizer(go: Go, last: str, bins: list[int] | None) -> None:
         assert model[:-1].get_feature_names_out().tolist() == answers["FeatureNamesOut"]
 
 
+def test_table_vectorizer_of_vectors_and_several_texts(go: Go) -> None:
+    texts, _ = glosses()
+    letters = ["".join(chr(0x4E00 + ord(c) % 32) for c in line if c.isalpha()) for line in texts]  # a script without spaces
+    X = pd.DataFrame({"first": texts, "size": np.arange(400) % 7 / 2, "second {}": letters})
+    model = go.fit("TableVectorizer", X[:300], None, "--text", "first,second {}", max_terms=50)
+    answers = go.compare(model, X, text=("first", "second {}"))
+    assert model.get_feature_names_out().tolist() == answers["FeatureNamesOut"] and len(answers["FeatureNamesOut"]) == 101
+    vectors = X[["size", "size"]].to_numpy() * [1, 3]
+    vectors[::5] = np.nan
+    go.compare(go.fit("TableVectorizer", vectors), vectors)
+
+
+def test_joined_models_that_go_matches_by_name_are_refused(go: Go) -> None:
+    X, y = patients()
+    files = {}
+    for name, model, columns in ("first", StandardScaler(), ["age", "decade"]), ("last", Ridge(), ["decade", "age"]):
+        gpuaccel.save(model.fit(X[columns], y), go.path)
+        files[name] = np.frombuffer(go.path.read_bytes(), np.uint8)
+    go.path.write_bytes(gpuaccel._encode(gpuaccel._Model("RegressorPipeline", arrays=files)))
+    with pytest.raises(gpuaccel.UnsupportedModelError, match="Ridge.*by name"):
+        gpuaccel.load(go.path)
+
+
 def test_table_vectorizer_of_dates_is_refused(go: Go) -> None:
     table = ROOT / "examples/serve/subscribers.csv"
     go.run(
