@@ -2,10 +2,13 @@ package estimators
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
@@ -114,7 +117,8 @@ func (s ColumnStep) checkTransformer() error {
 }
 
 func fitsATransformer(fit reflect.Type) bool {
-	like := reflect.TypeFor[Unsupervised[Transformer]]().Method(0).Type
+	// Asking the interface for its Method would make the linker keep every exported method in the whole program.
+	like := reflect.TypeFor[func(context.Context, mat.Matrix, ...FitOption) (Transformer, error)]()
 	return slices.Equal(slices.Collect(fit.Ins()), slices.Collect(like.Ins())) && fit.IsVariadic() &&
 		fit.NumOut() == 2 && fit.Out(0).Implements(like.Out(0)) && fit.Out(1) == like.Out(1)
 }

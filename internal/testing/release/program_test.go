@@ -44,6 +44,24 @@ func main() {
 }
 `
 
+// pipelineProgram reaches methods by reflection, which a test program cannot check, since the linker drops none of its methods.
+const pipelineProgram = `package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gpuaccel/gpuaccel/estimators"
+)
+
+func main() {
+	X, _ := estimators.FromRows([][]float32{{0}, {1}, {10}, {11}})
+	columns := estimators.ColumnTransformer{Remainder: estimators.MaxAbsScaler{}}
+	model, err := estimators.Pipe(columns, estimators.KMeans{NClusters: 2}).Fit(context.Background(), X)
+	fmt.Printf("inertia %.6g %v\n", 11*11*model.Last().Inertia(), err)
+}
+`
+
 func TestAProgramOutsideTheCheckoutNeedsOnlyGo(t *testing.T) {
 	root, dir, env := listing.Root(t), t.TempDir(), []string{"GOWORK=off"}
 	sources(t, "./estimators") // or the go command would reuse this test's result after an edit
@@ -78,6 +96,18 @@ func TestAProgramOutsideTheCheckoutNeedsOnlyGo(t *testing.T) {
 		env := append(slices.Clip(env), "CGO_ENABLED=0")
 		run(t, env)
 		assert.Contains(t, run(t, env, "-tags", "nogpu"), `reason="no driver"`)
+	})
+	t.Run("a pipeline lets the linker drop unused methods", func(t *testing.T) {
+		if !gputest.Long() {
+			t.Skip("links every estimator; set GPUACCEL_TEST_LONG")
+		}
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(pipelineProgram), 0o600))
+		for line := range strings.Lines(goTool(t, dir, env, "build", "-mod=mod", "-ldflags=-dumpdep", "-o", binary)) {
+			require.NotContains(t, line, "<ReflectMethod>", "a method that is found by a variable name or index keeps every method")
+		}
+		output, err := exec.Command(binary).CombinedOutput()
+		require.NoError(t, err, "%s", output)
+		assert.Contains(t, string(output), "inertia 1 <nil>")
 	})
 }
 
