@@ -21,7 +21,7 @@
 package estimators
 
 //go:generate go run ../internal/estimator/gen ..
-//go:generate go run ../internal/catalog/supportgen ../docs/support.md
+//go:generate go run ../internal/catalog/supportgen ../python/estimators.txt ../docs/support.md
 
 import (
 	"context"

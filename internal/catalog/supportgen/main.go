@@ -23,20 +23,25 @@ Every estimator can be [saved](files.md), and is in [the command](command.md). T
 numbers, and run on the GPU and the CPU. An empty cell means no.
 
 - **cuml.accel** is NVIDIA's GPU accelerator for scikit-learn programs. It has %d estimators in cuML %s, and all of them are here. Their settings may differ.
+- **Python** is how a fitted model [crosses](python.md): from scikit-learn into Go, out of Go to scikit-learn, or both ways.
 - **Also takes** is the missing values, categories, times and text of [a table](tables.md), and [sparse rows](sparse.md), which the other estimators make dense.
 - **The last four columns** are [sample weights](estimators.md#fit-options), [fits across ranks](scaling.md#many-machines), [several GPUs in a process](scaling.md#several-gpus-in-a-process) and
   [input larger than the GPU](memory.md#data-larger-than-the-gpu). They describe the fit, or the searches of an estimator whose fit only keeps the rows.
 
-| estimator | cuml.accel | also takes | queries | weights | ranks | several GPUs | streaming |
-| --- | --- | --- | --- | --- | --- | --- | --- |
+| estimator | cuml.accel | Python | also takes | queries | weights | ranks | several GPUs | streaming |
+| --- | --- | --- | --- | --- | --- | --- | --- | --- |
 `
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) != 2 {
-		log.Fatal("usage: supportgen FILE")
+	if len(os.Args) != 3 {
+		log.Fatal("usage: supportgen PYTHON_LIST FILE")
 	}
-	if err := os.WriteFile(os.Args[1], []byte(page()), 0o644); err != nil {
+	python, err := readDirections(os.Args[1])
+	if err == nil {
+		err = os.WriteFile(os.Args[2], []byte(page(python)), 0o644)
+	}
+	if err != nil {
 		log.Fatal("supportgen: ", err)
 	}
 }
@@ -45,10 +50,10 @@ func models() []estimator.Model {
 	return append(catalog.Models(), new(estimators.ColumnTransformerModel))
 }
 
-func page() string {
+func page(python map[string]string) string {
 	text, previous := fmt.Sprintf(heading, len(inCuml), cumlVersion), ""
 	for _, m := range models() {
-		cells := row(m)
+		cells := row(m, python)
 		if name := packageOf(m); name != previous {
 			text += fmt.Sprintf("| **package %s** |%s\n", name, strings.Repeat(" |", len(cells)-1))
 			previous = name
@@ -58,7 +63,7 @@ func page() string {
 	return text
 }
 
-func row(m estimator.Model) []string {
+func row(m estimator.Model, python map[string]string) []string {
 	spec := estimator.Describe(m)
 	var forms, queries []string
 	for i, name := range []string{"missing values", "categories", "times", "sparse rows", "text"} {
@@ -76,7 +81,7 @@ func row(m estimator.Model) []string {
 	}
 	yes := map[bool]string{true: "yes"}
 	cells := []string{
-		fmt.Sprintf("[%s](%s)", spec.Name, pageOf(m)), yes[slices.Contains(inCuml, spec.Name)],
+		fmt.Sprintf("[%s](%s)", spec.Name, pageOf(m)), yes[slices.Contains(inCuml, spec.Name)], python[spec.Name],
 		strings.Join(forms, ", "), strings.Join(queries, ", "),
 	}
 	for _, feature := range []estimator.Support{estimator.Weights, estimator.Ranks, estimator.Devices, estimator.Streaming} {

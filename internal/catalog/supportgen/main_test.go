@@ -20,8 +20,15 @@ func readPage(t *testing.T, name string) string {
 	return string(text)
 }
 
+func pythonDirections(t *testing.T) map[string]string {
+	t.Helper()
+	python, err := readDirections(filepath.Join(listing.Root(t), "python", "estimators.txt"))
+	require.NoError(t, err)
+	return python
+}
+
 func TestThePageIsFresh(t *testing.T) {
-	require.Equal(t, page(), readPage(t, "support.md"), "run go generate ./estimators")
+	require.Equal(t, page(pythonDirections(t)), readPage(t, "support.md"), "run go generate ./estimators")
 }
 
 func TestEachEstimatorIsOnThePageThatItLinksTo(t *testing.T) {
@@ -38,4 +45,15 @@ func TestEveryEstimatorOfCumlAccelIsHere(t *testing.T) {
 		ours = append(ours, estimator.Describe(m).Name)
 	}
 	assert.Subset(t, ours, inCuml)
+}
+
+func TestThePythonPageNamesTheClassesThatTheTableCannot(t *testing.T) {
+	python, text := pythonDirections(t), readPage(t, "python.md")
+	for _, m := range models() {
+		delete(python, estimator.Describe(m).Name)
+	}
+	require.NotEmpty(t, python)
+	for name := range python {
+		assert.True(t, strings.Contains(text, name), "python.md does not name %s", name)
+	}
 }
