@@ -18,6 +18,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
+	"github.com/gpuaccel/gpuaccel/internal/testing/expect"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/memres"
@@ -101,11 +102,11 @@ func TestCuttingAgainIsLikeFittingAgain(t *testing.T) {
 
 	for _, clusters := range []int{-1, 0, 7} {
 		_, err := model.Cut(clusters)
-		assertInvalid(t, err, fmt.Sprintf("NClusters is %d, but must be at ", clusters))
+		expect.Invalid(t, err, fmt.Sprintf("NClusters is %d, but must be at ", clusters))
 	}
 	for _, threshold := range []float64{-1, math.NaN()} {
 		_, err := model.CutAt(threshold)
-		assertInvalid(t, err, "DistanceThreshold")
+		expect.Invalid(t, err, "DistanceThreshold")
 	}
 	_, err := (*cluster.AgglomerativeClusteringModel)(nil).Cut(2)
 	assert.ErrorIs(t, err, data.ErrNotFitted)
@@ -146,7 +147,7 @@ func TestLinkagesOfAMatrixRefuseTooManyRows(t *testing.T) {
 	x := mat.NewDense(65537, 1, nil)
 	for _, linkage := range linkages[2:] {
 		_, err := cluster.AgglomerativeClustering{Linkage: linkage}.Fit(gputest.CPU(t), x)
-		assertInvalid(t, err, `"ward" or "single" for 65537 rows`)
+		expect.Invalid(t, err, `"ward" or "single" for 65537 rows`)
 	}
 	assert.Equal(t, make([]float64, 65536), agglomerate(gputest.CPU(t), t, cluster.AgglomerativeClustering{}, x).Distances())
 

@@ -69,12 +69,6 @@ func requireSameModel(t rapid.TB, want, got fitted, msgAndArgs ...any) {
 	require.Equal(t, want.Converged(), got.Converged(), msgAndArgs...)
 }
 
-func assertInvalid(t *testing.T, err error, cause string) {
-	t.Helper()
-	assert.ErrorIs(t, err, data.ErrInvalidInput, cause)
-	assert.ErrorContains(t, err, cause)
-}
-
 // blobs returns rows from overlapping Gaussian groups.
 func blobs(seed uint64, n, cols, groups int) [][]float64 {
 	random := rand.New(rand.NewPCG(seed, 1))

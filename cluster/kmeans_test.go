@@ -15,6 +15,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
+	"github.com/gpuaccel/gpuaccel/internal/testing/expect"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/internal/testing/standin"
@@ -57,16 +58,16 @@ func TestBadInputIsNamed(t *testing.T) {
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		for _, c := range cases {
 			_, err := c.settings.Fit(ctx, c.x, data.WithWeights(c.weights))
-			assertInvalid(t, err, c.cause)
+			expect.Invalid(t, err, c.cause)
 			k := c.settings
 			batched := cluster.MiniBatchKMeans{NClusters: k.NClusters, Init: k.Init, InitCenters: k.InitCenters, NInit: k.NInit, MaxIter: k.MaxIter}
 			if k.Tol != nil {
 				batched.Tol = *k.Tol
 			}
 			_, err = batched.Fit(ctx, c.x, data.WithWeights(c.weights))
-			assertInvalid(t, err, c.cause)
+			expect.Invalid(t, err, c.cause)
 			_, err = batched.PartialFit(ctx, nil, c.x, data.WithWeights(c.weights))
-			assertInvalid(t, err, c.cause)
+			expect.Invalid(t, err, c.cause)
 		}
 	})
 }
@@ -83,16 +84,16 @@ func TestBadQueriesAreNamed(t *testing.T) {
 			return []error{predictErr, transformErr, scoreErr, rowErr}
 		}
 		for _, err := range queries(model, 1, 2, 3) {
-			assertInvalid(t, err, "columns in X is 3, but must be 2")
+			expect.Invalid(t, err, "columns in X is 3, but must be 2")
 		}
 		for _, err := range queries(model, 1, math.Inf(1)) {
-			assertInvalid(t, err, "+Inf at row 0, column 1")
+			expect.Invalid(t, err, "+Inf at row 0, column 1")
 		}
 		for i, err := range slices.Concat(queries(nil, 1, 2), queries(new(cluster.KMeansModel), 1, 2)) {
 			assert.ErrorIs(t, err, data.ErrNotFitted, "query %d", i)
 		}
 		_, err := model.Score(ctx, matrixOf(t, 2, 0.0, 1), data.WithProgress(func(data.Progress) {}))
-		assertInvalid(t, err, "does not report progress")
+		expect.Invalid(t, err, "does not report progress")
 	})
 }
 
@@ -106,7 +107,7 @@ func TestDeviceInput(t *testing.T) {
 
 	rows[149][6], rows[77][2] = math.NaN(), math.Inf(1)
 	_, err := settings.Fit(ctx, onDevice(ctx, t, reference.InPrecision(t, rows, true)))
-	assertInvalid(t, err, "+Inf at row 77, column 2")
+	expect.Invalid(t, err, "+Inf at row 77, column 2")
 
 	require.NoError(t, resident.Close())
 	_, err = settings.Fit(ctx, resident)

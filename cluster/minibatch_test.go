@@ -12,6 +12,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
+	"github.com/gpuaccel/gpuaccel/internal/testing/expect"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 )
@@ -82,7 +83,7 @@ func TestABadBatchKeepsThePreviousModel(t *testing.T) {
 		"MaxNoImprovement is -1":  {cluster.MiniBatchKMeans{MaxNoImprovement: new(-1)}, matrixOf(t, 1, 0.0)},
 	} {
 		kept, err := c.settings.PartialFit(ctx, model, c.batch)
-		assertInvalid(t, err, cause)
+		expect.Invalid(t, err, cause)
 		assert.Same(t, model, kept, cause)
 	}
 }

@@ -3,7 +3,6 @@ package cluster_test
 import (
 	"errors"
 	"math"
-	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -11,17 +10,10 @@ import (
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
+	"github.com/gpuaccel/gpuaccel/internal/testing/expect"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/testranks"
 )
-
-func allocatedBy(work func()) int {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	work()
-	runtime.ReadMemStats(&after)
-	return int(after.TotalAlloc - before.TotalAlloc)
-}
 
 func TestSparseStepsAndQueriesDoNotCopyTheModel(t *testing.T) {
 	const clusters, cols = 4, 1 << 19
@@ -29,7 +21,7 @@ func TestSparseStepsAndQueriesDoNotCopyTheModel(t *testing.T) {
 	var model *cluster.MiniBatchKMeansModel
 	fitSteps := func(passes int) int {
 		settings := cluster.MiniBatchKMeans{NClusters: clusters, BatchSize: 20, MaxIter: passes, MaxNoImprovement: new(math.MaxInt)}
-		return allocatedBy(func() { model = fitBatches(ctx, t, settings, x) })
+		return int(expect.Allocated(func() { model = fitBatches(ctx, t, settings, x) }))
 	}
 	few, many := fitSteps(2), fitSteps(12)
 	require.Equal(t, 240, model.NSteps())
@@ -41,7 +33,7 @@ func TestSparseStepsAndQueriesDoNotCopyTheModel(t *testing.T) {
 		require.Equal(t, model.Labels()[7:8], labels)
 	}
 	query()
-	require.Less(t, allocatedBy(query), 1<<15, "bytes for a query")
+	require.Less(t, int(expect.Allocated(query)), 1<<15, "bytes for a query")
 }
 
 func TestSparseStepsReuseTheirMemory(t *testing.T) {
@@ -49,15 +41,15 @@ func TestSparseStepsReuseTheirMemory(t *testing.T) {
 	input := matrix.Of(x).Shape().Bytes()
 
 	iterate := func(count int) int {
-		return allocatedBy(func() {
+		return int(expect.Allocated(func() {
 			require.Equal(t, count, fit(ctx, t, cluster.KMeans{NClusters: 8, MaxIter: count, Tol: new(0.0)}, x).NIter())
-		})
+		}))
 	}
 	require.Less(t, (iterate(12)-iterate(4))/8, input/4, "bytes for an iteration")
 
 	draw := func(passes int) int {
 		settings := cluster.MiniBatchKMeans{NClusters: 8, BatchSize: 500, MaxIter: passes, MaxNoImprovement: new(math.MaxInt)}
-		return allocatedBy(func() { fitBatches(ctx, t, settings, x) })
+		return int(expect.Allocated(func() { fitBatches(ctx, t, settings, x) }))
 	}
 	require.Less(t, (draw(15)-draw(5))/10, input/4, "bytes for a pass of mini-batches")
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/expect"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 )
@@ -188,6 +189,6 @@ func TestSpectralRefuses(t *testing.T) {
 		"NNeighbors":               {NClusters: 2, Affinity: data.NearestNeighborsAffinity},
 	} {
 		_, err := s.Fit(gputest.CPU(t), x)
-		assertInvalid(t, err, cause)
+		expect.Invalid(t, err, cause)
 	}
 }

@@ -15,13 +15,14 @@ import (
 	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+	"github.com/gpuaccel/gpuaccel/internal/testing/expect"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 )
 
 // survive reads content and uses every column, which must neither panic nor take much memory.
 func survive(t *testing.T, dir string, content []byte, o options) (err error) {
 	t.Helper()
-	used := allocated(func() {
+	used := expect.Allocated(func() {
 		var table *dataio.Table
 		if table, err = readContent(t, dir, content, o); err != nil {
 			return
@@ -138,7 +139,7 @@ func TestAPageThatAgreesWithAFalseFooterIsRefusedCheaply(t *testing.T) {
 func TestAGzipBombCostsNoMemory(t *testing.T) {
 	member := zipped(t, bytes.Repeat([]byte("1.5\n"), 1<<20))
 	var err error
-	used := allocated(func() { _, err = readContent(t, t.TempDir(), bytes.Repeat(member, 100), options{}) })
+	used := expect.Allocated(func() { _, err = readContent(t, t.TempDir(), bytes.Repeat(member, 100), options{}) })
 	assert.ErrorContains(t, err, "max-bytes")
 	assert.LessOrEqual(t, used, uint64(32<<20), "bytes allocated")
 	assert.Equal(t, 1<<20, parseTable(t, t.TempDir(), member).NumRows(), "rows of a file within the limit")

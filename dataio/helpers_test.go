@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -100,13 +99,4 @@ func show(table *dataio.Table, err error) string {
 		return err.Error()
 	}
 	return fmt.Sprint(table.Names(), values)
-}
-
-// allocated returns the bytes that f allocates.
-func allocated(f func()) uint64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	f()
-	runtime.ReadMemStats(&after)
-	return after.TotalAlloc - before.TotalAlloc
 }

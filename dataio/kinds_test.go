@@ -13,6 +13,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+	"github.com/gpuaccel/gpuaccel/internal/testing/expect"
 )
 
 const (
@@ -161,7 +162,7 @@ func FuzzColumnarUse(f *testing.F) {
 
 func useColumnar(t *testing.T, path string, content []byte, mask uint64) {
 	require.NoError(t, os.WriteFile(path, content, 0o600))
-	used := allocated(func() {
+	used := expect.Allocated(func() {
 		table, err := dataio.Read(column.WithWanted(t.Context(), func(names []string) (chosen []bool) {
 			for j := range names {
 				chosen = append(chosen, mask>>(j%64)&1 == 1)
@@ -216,7 +217,7 @@ func TestAnUnusedColumnCostsNothing(t *testing.T) {
 	for _, name := range []string{"x.parquet", "x.arrow", "x.arrows"} {
 		path := filepath.Join(t.TempDir(), name)
 		require.NoError(t, dataio.Write(t.Context(), path, wide))
-		used := allocated(func() {
+		used := expect.Allocated(func() {
 			table, err := readOnly(t, path, options{MaxBytes: 100_000}, "x")
 			require.NoError(t, err, name)
 			x, err := table.Floats("x")

@@ -18,6 +18,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
+	"github.com/gpuaccel/gpuaccel/internal/testing/expect"
 )
 
 // sample is what testdata/generate.py saves.
@@ -151,7 +152,7 @@ func TestRefusesBadFiles(t *testing.T) {
 		"more follows":        npy("<f8", "False", "(1,)", make([]byte, 16)),
 	} {
 		var err error
-		used := allocated(func() { _, err = read(t, content) })
+		used := expect.Allocated(func() { _, err = read(t, content) })
 		assert.LessOrEqual(t, used, uint64(1<<20), "bytes allocated, for %s", cause)
 		assert.ErrorContains(t, err, cause, cause)
 		assert.ErrorContains(t, err, "x.npy", cause)
@@ -170,7 +171,7 @@ func TestReadsFloatsWithNoSecondCopy(t *testing.T) {
 	const size = 4 << 20
 	content := npy("<f4", "False", "(1024, 1024)", make([]byte, size))
 	var err error
-	used := allocated(func() { _, err = read(t, content) })
+	used := expect.Allocated(func() { _, err = read(t, content) })
 	require.NoError(t, err)
 	assert.LessOrEqual(t, used, uint64(size+size/10), "bytes allocated")
 }

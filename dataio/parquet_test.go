@@ -22,6 +22,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+	"github.com/gpuaccel/gpuaccel/internal/testing/expect"
 )
 
 // ramp returns a float32 matrix of 0, 1, 2 and so on.
@@ -108,7 +109,7 @@ func TestASmallFileCannotTakeGigabytes(t *testing.T) {
 	for _, padding := range []int{0, 20 << 10, 1 << 20} {
 		var err error
 		content := allTrue(t, 140e6, 1, padding) // just over 1 GiB as float64
-		used := allocated(func() { _, err = readContent(t, t.TempDir(), content, options{}) })
+		used := expect.Allocated(func() { _, err = readContent(t, t.TempDir(), content, options{}) })
 		assert.ErrorContains(t, err, "max-bytes", "a file of %d bytes", len(content))
 		assert.Less(t, used, uint64(8<<20), "bytes allocated")
 	}
@@ -146,7 +147,7 @@ func TestAWideResultTakesLittleMemory(t *testing.T) {
 		names[j] = fmt.Sprint("x", j)
 	}
 	table, path := newTable(t, dataio.MatrixColumns(names, x)), filepath.Join(t.TempDir(), "x.parquet")
-	used := allocated(func() { require.NoError(t, dataio.Write(t.Context(), path, table)) })
+	used := expect.Allocated(func() { require.NoError(t, dataio.Write(t.Context(), path, table)) })
 	assert.Less(t, used, uint64(32<<20), "bytes allocated in all, most of them for a moment")
 	again := readTable(t, path)
 	assert.Equal(t, names, again.Names())

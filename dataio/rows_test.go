@@ -17,6 +17,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/dataio"
+	"github.com/gpuaccel/gpuaccel/internal/testing/expect"
 )
 
 func TestAMissingTargetIsNotAClass(t *testing.T) {
@@ -108,8 +109,8 @@ func TestOnlyWantedColumnsAreRead(t *testing.T) {
 	const rows, cols = 5000, 100
 	text := strings.Repeat(strings.Repeat("7,", cols-1)+"7\n", rows)
 	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-	all := allocated(func() { readTable(t, path) })
-	one := allocated(func() {
+	all := expect.Allocated(func() { readTable(t, path) })
+	one := expect.Allocated(func() {
 		_, err := dataio.ReadColumns(t.Context(), path, options{}, "5")
 		require.NoError(t, err)
 	})

@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/decomposition"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
@@ -70,16 +69,16 @@ func TestSparseRowsGiveTheDenseComponents(t *testing.T) {
 					x := counts(shape[0], shape[1], first)
 					for _, w := range [][]float64{nil, weights} {
 						settings := decomposition.PCA{NComponents: 3, Whiten: true}
-						want, err := settings.Fit(onCPU(t), x, data.WithWeights(w))
+						want, err := settings.Fit(gputest.CPU(t), x, data.WithWeights(w))
 						require.NoError(t, err)
 						got, scores, err := settings.FitTransform(ctx, compressed(x), data.WithWeights(w))
 						require.NoError(t, err)
 						requireSamePCA(t, want, got)
-						wantScores, err := got.Transform(onCPU(t), x)
+						wantScores, err := got.Transform(gputest.CPU(t), x)
 						require.NoError(t, err)
 						approx.Slices(t, reference.Elements(wantScores), reference.Elements(scores), approx.Tolerance{Rel: 1e-11, Abs: 1e-11}, "scores")
 					}
-					want, err := decomposition.TruncatedSVD{}.Fit(onCPU(t), x)
+					want, err := decomposition.TruncatedSVD{}.Fit(gputest.CPU(t), x)
 					require.NoError(t, err)
 					got, err := decomposition.TruncatedSVD{}.Fit(ctx, compressed(x))
 					require.NoError(t, err)
@@ -91,16 +90,14 @@ func TestSparseRowsGiveTheDenseComponents(t *testing.T) {
 	})
 }
 
-func onCPU(t *testing.T) context.Context { return accel.WithMode(t.Context(), accel.CPUOnly) }
-
 func TestSparseDenseAndEmptyRanksIterateTogether(t *testing.T) {
 	x, settings := counts(900, 800, firstColumns["a timestamp"]), decomposition.PCA{NComponents: 3}
-	want, err := settings.Fit(onCPU(t), x)
+	want, err := settings.Fit(gputest.CPU(t), x)
 	require.NoError(t, err)
 	shards := []mat.Matrix{x.Slice(0, 300, 0, 800), nil, compressed(x.Slice(300, 900, 0, 800).(*mat.Dense))}
 	got := make([]*decomposition.PCAModel, len(shards))
 	for _, err := range testranks.New(t, len(shards)).Run(func(c data.Communicator) (err error) {
-		got[c.Rank()], err = settings.Fit(onCPU(t), shards[c.Rank()], data.WithCommunicator(c))
+		got[c.Rank()], err = settings.Fit(gputest.CPU(t), shards[c.Rank()], data.WithCommunicator(c))
 		return err
 	}) {
 		require.NoError(t, err)
@@ -161,12 +158,12 @@ func TestOneSparseRowCostsItsValues(t *testing.T) {
 	row := mat.NewDense(1, cols, nil)
 	row.Set(0, 77, 2)
 	x := compressed(row)
-	want, err := m.Transform(onCPU(t), row)
+	want, err := m.Transform(gputest.CPU(t), row)
 	require.NoError(t, err)
 	var before, after runtime.MemStats
 	for range 2 { // the first call lays the model out
 		runtime.ReadMemStats(&before)
-		got, err := m.Transform(onCPU(t), x)
+		got, err := m.Transform(gputest.CPU(t), x)
 		runtime.ReadMemStats(&after)
 		require.NoError(t, err)
 		approx.Slices(t, reference.Elements(want), reference.Elements(got), approx.Tolerance{Rel: 1e-12})

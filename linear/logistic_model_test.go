@@ -13,6 +13,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
+	"github.com/gpuaccel/gpuaccel/internal/testing/expect"
 	"github.com/gpuaccel/gpuaccel/internal/testing/faults"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/linear"
@@ -85,22 +86,22 @@ func TestLogisticBadInput(t *testing.T) {
 	}
 	type settings = linear.LogisticRegression
 	model := fitLogistic(t.Context(), t, settings{}, x, y)
-	assertInvalid(t, fit(settings{C: -1}), "C is -1")
-	assertInvalid(t, fit(settings{C: math.NaN()}), "C is NaN")
-	assertInvalid(t, fit(settings{L1Ratio: 2}), "L1Ratio is 2")
-	assertInvalid(t, fit(settings{MaxIter: -1}), "MaxIter is -1")
-	assertInvalid(t, fit(settings{Tol: new(-1.0)}), "Tol is -1")
-	assertInvalid(t, fit(settings{ClassWeight: map[int]float64{1: -1}}), "ClassWeight[1] is -1")
-	assertInvalid(t, fit(settings{ClassWeight: map[int]float64{1: 1}, Balanced: true}), "empty when Balanced")
-	assertInvalid(t, fit(settings{ClassWeight: map[int]float64{2: 3}}), "of labels in y")
-	assertInvalid(t, fit(settings{ClassWeight: map[int]float64{0: 0, 1: 0}}), "positive for at least")
-	assertInvalid(t, fit(settings{}, data.WithWeights([]float64{1, 0, 0, 0, 0, 0})), "has only [0]")
-	assertInvalid(t, model.PredictProbaRow(make([]float64, 1), []float64{1, 2}), "length of dst is 1")
-	assertInvalid(t, build([]int{1, 1}, model.Coef()), "increasing order")
-	assertInvalid(t, build([]int{1, 2, 3}, model.Coef()), "rows in coef is 1")
-	assertInvalid(t, build([]int{1, 2}, model.Coef(), 1, 2), "intercepts is 2")
-	assertInvalid(t, build([]int{1, 2}, model.Coef(), math.NaN()), "intercept has NaN")
-	assertInvalid(t, build([]int{1, 2}, nil), "NewLogisticRegressionModel: coef: the matrix")
+	expect.Invalid(t, fit(settings{C: -1}), "C is -1")
+	expect.Invalid(t, fit(settings{C: math.NaN()}), "C is NaN")
+	expect.Invalid(t, fit(settings{L1Ratio: 2}), "L1Ratio is 2")
+	expect.Invalid(t, fit(settings{MaxIter: -1}), "MaxIter is -1")
+	expect.Invalid(t, fit(settings{Tol: new(-1.0)}), "Tol is -1")
+	expect.Invalid(t, fit(settings{ClassWeight: map[int]float64{1: -1}}), "ClassWeight[1] is -1")
+	expect.Invalid(t, fit(settings{ClassWeight: map[int]float64{1: 1}, Balanced: true}), "empty when Balanced")
+	expect.Invalid(t, fit(settings{ClassWeight: map[int]float64{2: 3}}), "of labels in y")
+	expect.Invalid(t, fit(settings{ClassWeight: map[int]float64{0: 0, 1: 0}}), "positive for at least")
+	expect.Invalid(t, fit(settings{}, data.WithWeights([]float64{1, 0, 0, 0, 0, 0})), "has only [0]")
+	expect.Invalid(t, model.PredictProbaRow(make([]float64, 1), []float64{1, 2}), "length of dst is 1")
+	expect.Invalid(t, build([]int{1, 1}, model.Coef()), "increasing order")
+	expect.Invalid(t, build([]int{1, 2, 3}, model.Coef()), "rows in coef is 1")
+	expect.Invalid(t, build([]int{1, 2}, model.Coef(), 1, 2), "intercepts is 2")
+	expect.Invalid(t, build([]int{1, 2}, model.Coef(), math.NaN()), "intercept has NaN")
+	expect.Invalid(t, build([]int{1, 2}, nil), "NewLogisticRegressionModel: coef: the matrix")
 }
 
 func TestLogisticFaults(t *testing.T) {

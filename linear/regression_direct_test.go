@@ -17,6 +17,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
+	"github.com/gpuaccel/gpuaccel/internal/testing/expect"
 	"github.com/gpuaccel/gpuaccel/internal/testing/faults"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/linear"
@@ -55,11 +56,11 @@ func TestLeaveOneOutSettings(t *testing.T) {
 	ctx := gputest.CPU(t)
 	x, y := normalRows(1, 4, 2)
 	_, err := linear.RidgeCV{LeaveOneOut: true, CV: 3}.Fit(ctx, x, y)
-	assertInvalid(t, err, "CV is 3")
+	expect.Invalid(t, err, "CV is 3")
 	_, err = linear.RidgeCV{LeaveOneOut: true}.Fit(ctx, x, y, data.WithWeights([]float64{0, 1, 0, 0}))
-	assertInvalid(t, err, "at least two rows that have weight")
+	expect.Invalid(t, err, "at least two rows that have weight")
 	_, err = linear.RidgeCV{CV: 4}.Fit(ctx, x, y, data.WithWeights([]float64{1, 1, 0, 1}))
-	assertInvalid(t, err, "rows 2 to 2 make a fold")
+	expect.Invalid(t, err, "rows 2 to 2 make a fold")
 
 	model, err := linear.RidgeCV{LeaveOneOut: true}.Fit(ctx, x, y)
 	require.NoError(t, err)

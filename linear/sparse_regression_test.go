@@ -2,7 +2,6 @@ package linear_test
 
 import (
 	"context"
-	"runtime"
 	"slices"
 	"testing"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/backend/ranks"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/testing/approx"
+	"github.com/gpuaccel/gpuaccel/internal/testing/expect"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/reference"
 	"github.com/gpuaccel/gpuaccel/linear"
@@ -109,14 +109,6 @@ func TestRidgeFitsManyTargetsOfSparseRows(t *testing.T) {
 	approx.Slices(t, reference.Elements(want.MSEPath()), reference.Elements(got.MSEPath()), approx.Tolerance{Rel: 1e-8})
 }
 
-func allocated(work func()) uint64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	work()
-	runtime.ReadMemStats(&after)
-	return after.TotalAlloc - before.TotalAlloc
-}
-
 func TestAMillionColumnsCostLittleMoreThanTheCoefficients(t *testing.T) {
 	const cols = 1 << 20
 	ctx, s := gputest.CPU(t), documents(3000, cols, 12, 3)
@@ -124,16 +116,16 @@ func TestAMillionColumnsCostLittleMoreThanTheCoefficients(t *testing.T) {
 	for _, name := range []string{"ridge", "lasso"} {
 		var model *regressionModel
 		var err error
-		assert.Less(t, allocated(func() { model, err = sparseRegressors[name].fit(ctx, s.x, s.y) }), uint64(8*8*cols), name)
+		assert.Less(t, expect.Allocated(func() { model, err = sparseRegressors[name].fit(ctx, s.x, s.y) }), uint64(8*8*cols), name)
 		require.NoError(t, err)
 		all, err := model.Predict(ctx, s.x)
 		require.NoError(t, err)
 		var one []float64
-		assert.Less(t, allocated(func() { one, err = model.Predict(ctx, row) }), uint64(cols/8), name)
+		assert.Less(t, expect.Allocated(func() { one, err = model.Predict(ctx, row) }), uint64(cols/8), name)
 		require.NoError(t, err)
 		assert.Equal(t, all[7:8], one)
 	}
-	assert.Less(t, allocated(func() { fitLogistic(ctx, t, linear.LogisticRegression{}, s.x, s.classes) }), uint64(3*4*8*cols))
+	assert.Less(t, expect.Allocated(func() { fitLogistic(ctx, t, linear.LogisticRegression{}, s.x, s.classes) }), uint64(3*4*8*cols))
 }
 
 func TestSparseFitsNameTheCallersColumn(t *testing.T) {
@@ -142,7 +134,7 @@ func TestSparseFitsNameTheCallersColumn(t *testing.T) {
 		_, err := linear.LinearRegression{}.Fit(gputest.CPU(t), wrapCSR(x), []float64{1, 2, 3})
 		return err
 	}
-	assertInvalid(t, fit(1e-200), "column 4000")
+	expect.Invalid(t, fit(1e-200), "column 4000")
 	var bad *data.ValueError
 	require.ErrorAs(t, fit(1e300), &bad)
 	assert.Equal(t, [2]int{1, 4000}, [2]int{bad.Row, bad.Col})
@@ -167,5 +159,5 @@ func TestSparseRowsOfZerosFitTheMean(t *testing.T) {
 func TestLeavingOneOutOfLargeSparseRowsSaysWhatToDo(t *testing.T) {
 	s := documents(9000, 1<<20, 5, 2)
 	_, err := linear.RidgeCV{LeaveOneOut: true}.Fit(gputest.CPU(t), s.x, s.y)
-	assertInvalid(t, err, "set CV to a number of folds")
+	expect.Invalid(t, err, "set CV to a number of folds")
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/accel"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/ivf"
+	"github.com/gpuaccel/gpuaccel/internal/testing/expect"
 	"github.com/gpuaccel/gpuaccel/internal/testing/faults"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/recalltest"
@@ -194,7 +195,7 @@ func TestBadSettingsAndValuesOfAnApproximateSearchAreNamed(t *testing.T) {
 		"Recall is 95": {Recall: 95}, "Recall is NaN": {Recall: math.NaN()}, "Manhattan": {Recall: 0.9, Metric: data.Manhattan}, "unless Recall is set": {Compress: true},
 	} {
 		_, err := settings.Fit(t.Context(), matrix(t, 17, values...))
-		assertInvalid(t, err, cause)
+		expect.Invalid(t, err, cause)
 	}
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		bad := slices.Clone(values)

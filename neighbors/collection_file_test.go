@@ -10,7 +10,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"testing"
 
@@ -21,6 +20,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/catalog"
 	"github.com/gpuaccel/gpuaccel/internal/estimator/modelfile"
+	"github.com/gpuaccel/gpuaccel/internal/testing/expect"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/recalltest"
 	"github.com/gpuaccel/gpuaccel/neighbors"
@@ -148,11 +148,11 @@ func TestIDsLoadOnlyAsATypeThatHoldsThem(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, map[int32][]float32{7: {1}}, contentsOf(narrow))
 	_, err = loadBytes[string](t, dir, savedBytes(m))
-	assertInvalid(t, err, `ids are of type "uint64", not string`)
+	expect.Invalid(t, err, `ids are of type "uint64", not string`)
 
 	m.put([]userID{math.MaxUint64}, []float32{2})
 	_, err = loadBytes[int64](t, dir, savedBytes(m))
-	assertInvalid(t, err, "out of the range of int64")
+	expect.Invalid(t, err, "out of the range of int64")
 	m.restart()
 	m.checkContents()
 
@@ -259,32 +259,24 @@ func TestACancelledSaveLeavesTheOldFile(t *testing.T) {
 	assert.Len(t, entries, 1)
 }
 
-func allocatedBy(work func()) float64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	work()
-	runtime.ReadMemStats(&after)
-	return float64(after.TotalAlloc - before.TotalAlloc)
-}
-
 func TestSavingAndLoadingHoldNoSecondCopy(t *testing.T) {
 	const n, cols = 20_000, 256
 	ctx, path := gputest.CPU(t), filepath.Join(t.TempDir(), "vectors")
 	c, x := newMirrored[int](ctx, t, neighbors.NearestNeighbors{}, cols), matrix(t, cols, normal(1, n*cols)...)
 	require.NoError(t, c.PutBatch(ctx, count(0, n), x))
 	const fileBytes = n * (4*cols + 8)
-	assert.Less(t, allocatedBy(func() { require.NoError(t, c.Save(ctx, path)) })/fileBytes, 0.05)
+	assert.Less(t, float64(expect.Allocated(func() { require.NoError(t, c.Save(ctx, path)) }))/fileBytes, 0.05)
 
-	index := allocatedBy(func() {
+	index := float64(expect.Allocated(func() {
 		index, err := neighbors.NearestNeighbors{}.Index(ctx, x)
 		require.NoError(t, err)
 		closeLater(t, index)
-	})
-	loading := allocatedBy(func() {
+	}))
+	loading := float64(expect.Allocated(func() {
 		loaded, err := neighbors.LoadCollection[int](ctx, path)
 		require.NoError(t, err)
 		closeLater(t, loaded)
-	})
+	}))
 	t.Logf("loading takes %.2f times the file, of which the CPU's index is %.2f", loading/fileBytes, index/fileBytes)
 	assert.Less(t, (loading-index)/fileBytes, 1.05)
 }

@@ -14,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/expect"
 	"github.com/gpuaccel/gpuaccel/internal/testing/gputest"
 	"github.com/gpuaccel/gpuaccel/internal/testing/recalltest"
 	"github.com/gpuaccel/gpuaccel/neighbors"
@@ -42,10 +43,10 @@ func TestACollectionRefusesBadSettings(t *testing.T) {
 		"Metric": {Metric: data.Manhattan}, "Recall": {Recall: math.NaN()}, "Compress": {Compress: true}, "NNeighbors": {NNeighbors: -1},
 	} {
 		_, err := neighbors.NewCollection[int](settings, 2)
-		assertInvalid(t, err, cause)
+		expect.Invalid(t, err, cause)
 	}
 	_, err := neighbors.NewCollection[int](neighbors.NearestNeighbors{}, 0)
-	assertInvalid(t, err, "dimensions")
+	expect.Invalid(t, err, "dimensions")
 }
 
 func TestACollectionRefusesBadInputAndStaysAsItWas(t *testing.T) {
@@ -55,25 +56,25 @@ func TestACollectionRefusesBadInputAndStaysAsItWas(t *testing.T) {
 	require.NoError(t, err)
 	second := func(_ any, err error) error { return err }
 	for range 2 { // empty, and then not
-		assertInvalid(t, m.Put(ctx, 1, []float32{1}), "length of the vector is 1, but must be 2")
-		assertInvalid(t, m.Put(ctx, 1, []float32{1, nan}), "column 1")
-		assertInvalid(t, m.PutBatch(ctx, []int{1, 2}, matrix(t, 2, 1, 2, 3, math.Inf(1))), "row 1, column 1")
-		assertInvalid(t, m.PutBatch(ctx, []int{1, 1}, matrix(t, 2, nan, 2, 3, 4)), "row 0, column 0")
-		assertInvalid(t, m.PutBatch(ctx, []int{1}, matrix(t, 2, 1, 1e39)), "too large for float32")
-		assertInvalid(t, m.PutBatch(ctx, []int{1}, matrix(t, 2, 1.0, 2, 3, 4)), "number of ids is 1, but must be 2")
-		assertInvalid(t, m.PutBatch(ctx, nil, matrix(t, 2, 1.0, 2)), "number of ids is 0")
-		assertInvalid(t, m.PutBatch(ctx, []int{1}, matrix(t, 1, 1.0)), "number of columns")
+		expect.Invalid(t, m.Put(ctx, 1, []float32{1}), "length of the vector is 1, but must be 2")
+		expect.Invalid(t, m.Put(ctx, 1, []float32{1, nan}), "column 1")
+		expect.Invalid(t, m.PutBatch(ctx, []int{1, 2}, matrix(t, 2, 1, 2, 3, math.Inf(1))), "row 1, column 1")
+		expect.Invalid(t, m.PutBatch(ctx, []int{1, 1}, matrix(t, 2, nan, 2, 3, 4)), "row 0, column 0")
+		expect.Invalid(t, m.PutBatch(ctx, []int{1}, matrix(t, 2, 1, 1e39)), "too large for float32")
+		expect.Invalid(t, m.PutBatch(ctx, []int{1}, matrix(t, 2, 1.0, 2, 3, 4)), "number of ids is 1, but must be 2")
+		expect.Invalid(t, m.PutBatch(ctx, nil, matrix(t, 2, 1.0, 2)), "number of ids is 0")
+		expect.Invalid(t, m.PutBatch(ctx, []int{1}, matrix(t, 1, 1.0)), "number of columns")
 		assert.ErrorContains(t, m.PutBatch(ctx, []int{1}, words), "colour")
 		assert.ErrorIs(t, m.PutBatch(ctx, []int{1}, nil), data.ErrEmpty)
 		assert.NoError(t, m.PutBatch(ctx, nil, nil))
-		assertInvalid(t, second(m.Search(ctx, nil, 1, nil)), "length of the vector")
-		assertInvalid(t, second(m.Search(ctx, []float32{nan, 0}, 1, nil)), "must be finite")
-		assertInvalid(t, second(m.Search(ctx, []float32{0, 0}, -1, nil)), "k is -1")
-		assertInvalid(t, second(m.Search(ctx, []float32{0, 0}, 1, neighbors.FilterFunc[int](nil))), "not nil")
-		assertInvalid(t, second(m.Search(ctx, []float32{0, 0}, 1, new(neighbors.Filter[int]))), "FilterIDs")
-		assertInvalid(t, second(m.SearchBatch(ctx, matrix(t, 1, 1.0), 1, nil)), "number of columns")
+		expect.Invalid(t, second(m.Search(ctx, nil, 1, nil)), "length of the vector")
+		expect.Invalid(t, second(m.Search(ctx, []float32{nan, 0}, 1, nil)), "must be finite")
+		expect.Invalid(t, second(m.Search(ctx, []float32{0, 0}, -1, nil)), "k is -1")
+		expect.Invalid(t, second(m.Search(ctx, []float32{0, 0}, 1, neighbors.FilterFunc[int](nil))), "not nil")
+		expect.Invalid(t, second(m.Search(ctx, []float32{0, 0}, 1, new(neighbors.Filter[int]))), "FilterIDs")
+		expect.Invalid(t, second(m.SearchBatch(ctx, matrix(t, 1, 1.0), 1, nil)), "number of columns")
 		var none context.Context
-		assertInvalid(t, second(m.Delete(none, 1)), "context")
+		expect.Invalid(t, second(m.Delete(none, 1)), "context")
 		m.checkContents()
 		m.checkSearch([]float32{0, 0}, math.MaxInt, nil, nil)
 		m.put([]int{1}, []float32{5, 6})

@@ -61,12 +61,6 @@ func predict[T int | float64](ctx context.Context, t *testing.T, p predictor[T],
 	return predicted
 }
 
-func assertInvalid(t *testing.T, err error, cause string) {
-	t.Helper()
-	assert.ErrorIs(t, err, data.ErrInvalidInput, cause)
-	assert.ErrorContains(t, err, cause)
-}
-
 func closeLater(t *testing.T, c io.Closer) {
 	t.Cleanup(func() { assert.NoError(t, c.Close()) })
 }

@@ -10,14 +10,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/testing/expect"
 	"github.com/gpuaccel/gpuaccel/text"
 )
-
-func refused(t *testing.T, err error, cause string) {
-	t.Helper()
-	assert.ErrorIs(t, err, data.ErrInvalidInput, cause)
-	assert.ErrorContains(t, err, cause)
-}
 
 func TestBadSettingsAreNamed(t *testing.T) {
 	for cause, settings := range map[string]text.TfidfVectorizer{
@@ -38,7 +33,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"have only stop words":             {StopWords: []string{"red", "fish", "blue"}},
 	} {
 		_, err := settings.Fit(t.Context(), corpus(t, "red fish", "blue"))
-		refused(t, err, cause)
+		expect.Invalid(t, err, cause)
 	}
 }
 
@@ -56,21 +51,21 @@ func TestBadInputIsNamed(t *testing.T) {
 		`row 1, column "text": the document is not valid UTF-8`: corpus(t, "red", "caf\xe9", "\xff"),
 	} {
 		_, err := text.CountVectorizer{}.Fit(t.Context(), x)
-		refused(t, err, cause)
+		expect.Invalid(t, err, cause)
 		_, err = model.Transform(t.Context(), x)
-		refused(t, err, cause)
+		expect.Invalid(t, err, cause)
 	}
 	two := table(data.TextColumn("title", []string{"fish"}), data.TextColumn("Text", []string{"red"}))
 	_, err = text.CountVectorizer{}.Fit(t.Context(), two)
-	refused(t, err, "X has 2 columns")
+	expect.Invalid(t, err, "X has 2 columns")
 	assert.Equal(t, []float64{0, 1}, mat.Row(nil, 0, transform(t, model, two)), "a model finds its column by name")
 
 	_, err = text.CountVectorizer{}.Fit(t.Context(), corpus(t, "", " ", "a"))
-	refused(t, err, "the vocabulary is empty")
+	expect.Invalid(t, err, "the vocabulary is empty")
 	_, err = data.FromDocuments(nil)
 	assert.ErrorIs(t, err, data.ErrEmpty)
 	_, _, err = text.TfidfTransformer{SublinearTF: true}.FitTransform(t.Context(), mat.NewDense(1, 2, []float64{1, -1}))
-	refused(t, err, "negative in row 0, column 1")
+	expect.Invalid(t, err, "negative in row 0, column 1")
 }
 
 // Whatever the pattern and the bytes, a fit is refused or agrees with its own Transform.
