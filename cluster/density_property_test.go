@@ -90,7 +90,7 @@ func TestDBSCANMatchesTheTextbookAlgorithm(t *testing.T) {
 		labels, cores := referenceDBSCAN(keys, metric.Limit(eps), weights, settings.MinSamples)
 		for _, ctx := range backends {
 			model := fitDBSCAN(ctx, t, settings, x, data.WithWeights(given))
-			require.Equal(t, cores, model.CoreSampleIndices(), "core points on %v", model.Placement())
+			require.Equal(t, append([]int{}, cores...), model.CoreSampleIndices(), "core points on %v", model.Placement())
 			require.Equal(t, labels, model.Labels(), "labels on %v", model.Placement())
 		}
 	})

@@ -43,7 +43,7 @@ func TestLinearKnownAnswers(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
-				skipLinearOnStandIn(t, gputest.Long())
+				skipLinearOnStandIn(t, false)
 				approx.Slices(t, c.want, linearVariables(c.fit(ctx, t, c.settings)), approx.Tolerance{Abs: 1e-7})
 			})
 		})

@@ -173,8 +173,8 @@ func linearSlack(name string, large bool) float64 {
 }
 
 func skipLinearOnStandIn(t *testing.T, unless bool) {
-	if strings.HasSuffix(t.Name(), "/gpu") && !gputest.IsReal(t) && !unless {
-		t.Skip("slow on the stand-in")
+	if strings.HasSuffix(t.Name(), "/gpu") && !gputest.Thorough(t) && !unless {
+		t.Skip("slow on the stand-in; set GPUACCEL_TEST_LONG")
 	}
 }
 
@@ -188,7 +188,7 @@ func treatAsLarge(t *testing.T) {
 func TestLinearReference(t *testing.T) {
 	reference.Run(t, "linear_svm.json", func(ctx context.Context, t *testing.T, c reference.Case) (reference.Results, error) {
 		quick := strings.Contains(t.Name(), "float64") && slices.Contains([]string{"classes", "wide l1", "absolute errors"}, c.Name)
-		skipLinearOnStandIn(t, quick || gputest.Long())
+		skipLinearOnStandIn(t, quick)
 		var p struct {
 			Penalty          svm.Penalty
 			Loss             svm.Loss
@@ -229,7 +229,7 @@ func TestEveryLinearMethodReachesTheSameMinimum(t *testing.T) {
 				check := func(layout string, rows linearData, large bool) {
 					t.Run(layout, func(t *testing.T) {
 						gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
-							skipLinearOnStandIn(t, shape == "wide" && name == "squared hinge" || gputest.Long() && shape == "tall" && name == "absolute")
+							skipLinearOnStandIn(t, shape == "wide" && name == "squared hinge")
 							assert.InEpsilon(t, want, d.objective(rows.fit(ctx, t, settings)), linearSlack(name, large))
 						})
 					})
