@@ -167,7 +167,7 @@ func TestAwkwardRowsMergeGreedilyOnAnyNumberOfCores(t *testing.T) {
 
 func TestAwkwardRowsGiveTheSameTreeOnBothBackEnds(t *testing.T) {
 	n := 140
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		n = 2000
 	}
 	for _, kind := range gputest.QuickCases(3, awkwardKinds...) {

@@ -137,7 +137,7 @@ func TestDensityIsTheSameForAnyWorkersAndBackEnd(t *testing.T) {
 	for _, cols := range gputest.QuickCases(2, 3, 40, 8, 100, 150) {
 		eps := map[int]float64{3: 0.4, 8: 1.7, 40: 7.5, 100: 13, 150: 16.3}[cols]
 		n, onGPU := 6000/(1+cols/20), 900
-		if gputest.IsReal(t) {
+		if gputest.Large(t) {
 			onGPU = 5 * n
 		}
 		rows := blobs(3, max(n, onGPU), cols, 30)

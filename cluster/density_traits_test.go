@@ -47,7 +47,7 @@ func TestSmallDensityWithCellsAndCopies(t *testing.T) {
 
 func TestDensityIsTheSameOnEveryTrait(t *testing.T) {
 	n := 1100
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		n = 12_000
 	}
 	traits := slices.Clone(testrows.Traits)

@@ -67,7 +67,7 @@ func TestFaults(t *testing.T) {
 
 func TestManyGoroutinesGetTheAnswersOfASerialRun(t *testing.T) {
 	n := 100
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		n = 30000
 	}
 	ctx := memres.WithResource(gputest.GPU(t), memres.Async())

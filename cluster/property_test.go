@@ -37,7 +37,7 @@ func drawWeights(t *rapid.T, n int) []float64 {
 func TestBackEndsAgreeToTheBit(t *testing.T) {
 	gpu, cpu := gputest.GPU(t), gputest.CPU(t)
 	cases := 20
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		cases = 60
 	}
 	gputest.Check(t, cases, func(t *rapid.T) {
@@ -61,7 +61,7 @@ func TestBackEndsAgreeToTheBit(t *testing.T) {
 // Each shape, of rows, columns and clusters, reaches a different kernel or a different edge of a tile.
 func TestBackEndsAgreeOnEveryKernelShape(t *testing.T) {
 	shapes := gputest.QuickCases(5, [][3]int{{700, 3, 70}, {333, 33, 17}, {300, 96, 130}, {257, 128, 65}, {300, 129, 10}, {200, 200, 130}, {330, 160, 270}}...)
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		shapes = append(shapes, [][3]int{{300007, 32, 64}, {50001, 100, 2100}, {30000, 768, 1100}, {9000, 1537, 90}, {100000, 2, 5000}}...)
 	}
 	for _, shape := range shapes {

@@ -107,7 +107,7 @@ func TestWideSparseRowsGiveTheDenseAnswer(t *testing.T) {
 
 func TestSmallSparseRowsAgreeBetweenBackEnds(t *testing.T) {
 	cpu, scale := gputest.CPU(t), 1
-	if gputest.IsReal(t) && !testing.Short() { // the sanitizer's race check needs -short
+	if gputest.Large(t) {
 		scale = 20
 	}
 	for i, trait := range traits {
@@ -134,7 +134,7 @@ func TestSmallSparseRowsAgreeBetweenBackEnds(t *testing.T) {
 
 func TestSparseFitsAgreeWithManyCentersAndStreaming(t *testing.T) {
 	cpu, x := gputest.CPU(t), corpus{rows: 600, cols: 60, words: 60, seed: 3, trait: "binary"}.sparse()
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		x = corpus{rows: 300_000, cols: 5000, words: 30, seed: 3, isFloat32: true}.sparse()
 	}
 	n, _ := x.Dims()

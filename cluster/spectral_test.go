@@ -164,7 +164,7 @@ func TestSpectralOfSparseWeightsOfAnyScale(t *testing.T) {
 
 func TestSpectralLabelsAgreeBetweenBackEnds(t *testing.T) {
 	rows := 20_000
-	if !gputest.IsReal(t) {
+	if !gputest.Large(t) {
 		rows = 60
 	}
 	x := reference.InPrecision(t, blobs(3, rows, 6, 9), true)

@@ -27,7 +27,7 @@ func limited(t *testing.T, bytes int) context.Context {
 func TestStreamingChangesNoAnswer(t *testing.T) {
 	const cols = 70
 	n := 4507 // enough bytes for the uploads to run in the background
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		n = 200003
 	}
 	rows, weights := blobs(7, n, cols, 8), make([]float64, n)

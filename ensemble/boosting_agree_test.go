@@ -77,7 +77,7 @@ func TestBoostingIsTheSameBitsOnDevices(t *testing.T) {
 	for name, settings := range everyBoostingPath() {
 		t.Run(name, func(t *testing.T) {
 			rows := 400
-			if gputest.IsReal(t) {
+			if gputest.Large(t) {
 				rows = 150_000
 			} else if name != "quantile" && name != "binary" && !gputest.Thorough(t) {
 				t.Skip("set GPUACCEL_TEST_LONG")

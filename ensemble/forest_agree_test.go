@@ -75,7 +75,7 @@ func TestAForestIsTheSameBitsOnDevices(t *testing.T) {
 	for name, settings := range everyForestPath {
 		t.Run(name, func(t *testing.T) {
 			rows := 1500
-			if gputest.IsReal(t) {
+			if gputest.Large(t) {
 				rows = 100_000
 			} else if name != "classes" && !gputest.Thorough(t) {
 				t.Skip("set GPUACCEL_TEST_LONG")

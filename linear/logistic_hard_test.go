@@ -29,7 +29,7 @@ func TestLogisticSeparatesClassesInLargeUnits(t *testing.T) {
 func TestLogisticWarmStartIsTheSameForHostDeviceAndStreamedRows(t *testing.T) {
 	const cols = 8
 	rows, settings, ctx := 5200, linear.LogisticRegression{MaxIter: 1}, gputest.GPU(t) // one step still shows the warm start
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		rows = 1_000_003
 	}
 	x, y := drawClasses(11, rows, cols, 2, 1)

@@ -122,7 +122,7 @@ func TestLogisticFaults(t *testing.T) {
 func TestLogisticStreams(t *testing.T) {
 	const cols = 32
 	rows, settings := 1500, linear.LogisticRegression{MaxIter: 2}
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		rows, settings.MaxIter = 200_003, 5
 	}
 	x, y := drawClasses(9, rows, cols, 2, 1)

@@ -75,7 +75,7 @@ func withHubs(t *testing.T, n, cols int) *data.Matrix {
 
 func TestBackEndsAgreeOnHubs(t *testing.T) {
 	n, epochs := 600, 6
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		n, epochs = 40_000, 30
 	}
 	x, queries := withHubs(t, n, 24), normal(t, 5, 10, 24)

@@ -48,7 +48,7 @@ func TestFaults(t *testing.T) {
 
 func TestRowsLargerThanTheDeviceAreStreamed(t *testing.T) {
 	n, cols, limit := 700, 400, 2<<20
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		n, limit = 30_000, 80<<20
 	}
 	x, queries, u := normal(t, 1, n, cols), normal(t, 2, 3, cols), manifold.UMAP{NNeighbors: 4, NEpochs: new(6), ExactNeighbors: true}

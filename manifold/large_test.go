@@ -24,7 +24,7 @@ import (
 func largeRows(t *testing.T, cols int) *data.Matrix {
 	recalltest.SmallGraphs(t)
 	n := 300
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		n = 20_000
 	} else {
 		recalltest.SmallBuilds(t)

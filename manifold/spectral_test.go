@@ -205,7 +205,7 @@ func ring(n int) *mat.Dense {
 func TestSpectralResolvesTheTinyGapsOfARing(t *testing.T) {
 	gputest.EachBackend(t, func(ctx context.Context, t *testing.T) {
 		n := 6000
-		if strings.HasSuffix(t.Name(), "/gpu") && !gputest.IsReal(t) {
+		if strings.HasSuffix(t.Name(), "/gpu") && !gputest.Large(t) {
 			n = 60
 		}
 		model := fitSpectral(ctx, t, manifold.SpectralEmbedding{NNeighbors: 3}, ring(n))

@@ -132,7 +132,7 @@ func TestTSNEForcesOnSmallMapsAreThoseOfTheDefinition(t *testing.T) {
 func TestTSNEForcesOnWideMapsAreThoseOfTheDefinition(t *testing.T) {
 	gputest.RequireThorough(t)
 	cases := []forceCase{{2, 8, 0.5, 1e-4, 1e-5}, {2, 220, 0.5, 2e-2, 1e-4}, {2, 220, 0.2, 1e-3, 1e-5}}
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		cases = append(cases, forceCase{2, 900, 0.5, 1e-2, 1e-4})
 	}
 	checkForces(t, cases)

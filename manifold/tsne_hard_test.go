@@ -17,7 +17,7 @@ import (
 // eachRepulsion runs a test on the CPU with exact sums and with a mesh, and on a real GPU. The stand-in is too slow for whole fits.
 func eachRepulsion(t *testing.T, test func(ctx context.Context, t *testing.T)) {
 	run := func(t *testing.T) {
-		if test(gputest.CPU(t), t); gputest.IsReal(t) {
+		if test(gputest.CPU(t), t); gputest.Large(t) {
 			test(gputest.GPU(t), t)
 		}
 	}

@@ -50,7 +50,7 @@ func TestTSNEReferenceCases(t *testing.T) {
 			manifold.ExaggerateFor(t, 4)
 			settings.InitEmbedding = c.Matrix(t, "init")
 		case "quality":
-			if onGPU(t) && !gputest.IsReal(t) || c.Name != "digits cosine random" && !gputest.Thorough(t) {
+			if onGPU(t) && !gputest.Large(t) || c.Name != "digits cosine random" && !gputest.Thorough(t) {
 				t.Skip("slow; set GPUACCEL_TEST_LONG for the CPU, whose bits other tests show the stand-in to give")
 			}
 		}

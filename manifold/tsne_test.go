@@ -42,7 +42,7 @@ func requireSameFit(t *testing.T, want, got *manifold.TSNEModel) {
 func TestTSNEGivesTheSameBitsOnBothBackEnds(t *testing.T) {
 	manifold.UseMesh(t)
 	n, steps := 3200, 400
-	if !gputest.IsReal(t) {
+	if !gputest.Large(t) {
 		n, steps = 70, 4
 		manifold.ExaggerateFor(t, 2)
 	}

@@ -127,7 +127,7 @@ func checkScores(cpu, gpu context.Context, t *rapid.T, x, embedded *data.Matrix,
 func TestScoresOverPairsAgreeWithTheirDefinitions(t *testing.T) {
 	cpu, gpu := gputest.CPU(t), gputest.GPU(t)
 	cases := 20
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		cases = 60
 	}
 	gputest.Check(t, cases, func(t *rapid.T) {

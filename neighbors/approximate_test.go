@@ -119,7 +119,7 @@ func TestApproximateNeighborsOfTheTrainingRowsHaveExactDistances(t *testing.T) {
 func TestACompressedIndexServesRowsOfFourTimesTheMemory(t *testing.T) {
 	cpu, gpu := gputest.CPU(t), gputest.GPU(t)
 	rows, cols := 200_000, 128
-	if !gputest.IsReal(t) {
+	if !gputest.Large(t) {
 		if !gputest.Long() {
 			t.Skip("slow on the stand-in; set GPUACCEL_TEST_LONG")
 		}

@@ -111,7 +111,7 @@ func TestACollectionAgreesWithAMapAndBruteForce(t *testing.T) {
 func TestTheSameChangesGiveACollectionTheSameAnswersOnBothBackEnds(t *testing.T) {
 	smallSegments(t)
 	all, steps := collectionSettings[:2], 16
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		all, steps = collectionSettings, 300
 	} else if gputest.Long() {
 		all, steps = collectionSettings, 50

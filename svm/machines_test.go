@@ -160,7 +160,7 @@ func TestSmallMachinesAreTheSameBitsOnBothBackEnds(t *testing.T) {
 func TestLargeMachinesAreTheSameBitsOnBothBackEnds(t *testing.T) {
 	gputest.RequireThorough(t)
 	t.Run("full working sets", func(t *testing.T) { testBackEndsAgree(t, svm.SVC{C: 0.02}, 1500, 5, 2) })
-	if !gputest.IsReal(t) {
+	if !gputest.Large(t) {
 		return
 	}
 	t.Run("classifier", func(t *testing.T) { testBackEndsAgree(t, svm.SVC{C: 10}, 20_000, 21, 2) })

@@ -65,7 +65,7 @@ func checkPasses(t *testing.T, s size) {
 	l.PrepareSparse()
 
 	backends := []func(testing.TB) context.Context{gputest.CPU, gputest.GPU}
-	if s.rows*s.cols > 1e6 && !gputest.IsReal(t) {
+	if s.rows*s.cols > 1e6 && !gputest.Large(t) {
 		backends = backends[:1]
 	}
 	for _, rows := range []*matrix.Storage{dense, matrix.OnHostCSR(compressed)} {

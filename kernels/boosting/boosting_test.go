@@ -72,7 +72,7 @@ func TestLongSumsCarry(t *testing.T) {
 
 func TestRandomProblemsAgreeWithTheCPU(t *testing.T) {
 	cases, maxRows, maxCols, maxDepth := 4, 3000, 8, 4
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		cases, maxRows, maxCols, maxDepth = 40, 300_000, 100, 10
 	}
 	random := rand.New(rand.NewPCG(1, 2))

@@ -97,7 +97,7 @@ func TestTheGraphLeavesEachRowOutOfItsOwnResultSmall(t *testing.T) {
 func TestRandomProblemsFollowTheSpecification(t *testing.T) {
 	ctx := gputest.GPU(t)
 	cases, maxRows, maxCols, maxQueries := 5, 1500.0, 100.0, 40.0
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		cases, maxRows, maxCols, maxQueries = 40, 20_000, 800, 300
 	}
 	random := rand.New(rand.NewPCG(1, 2))

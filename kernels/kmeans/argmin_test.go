@@ -45,7 +45,7 @@ func TestNearestIsExactOnHostileRows(t *testing.T) { kerneltest.EachVariant(t, t
 func testHostileRows(t *testing.T) {
 	kmeans.AllowSmallCells(t)
 	ctx, cases := gputest.GPU(t), 50
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		cases = 1000
 	}
 	gputest.Check(t, cases, func(t *rapid.T) {

@@ -69,7 +69,7 @@ func TestSearchIsExactOnHostileRows(t *testing.T) { kerneltest.EachVariant(t, te
 
 func testHostileSearch(t *testing.T) {
 	ctx, cases, most, few := gputest.GPU(t), 150, 900, 6
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		cases, most, few = 200, 6000, 200
 	}
 	gputest.Check(t, cases, func(t *rapid.T) {
@@ -90,7 +90,7 @@ func testHostileSearch(t *testing.T) {
 func TestSearchIsExactInALongIndex(t *testing.T) {
 	gputest.RequireThorough(t)
 	n, queryRows := 4200, 5
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		n, queryRows = 200_000, 700
 	}
 	random := rand.New(rand.NewPCG(2, 2))

@@ -25,7 +25,7 @@ func withTiles(rows, values int) (restore func()) {
 
 func TestSparseSearchAgreesOnHostileRows(t *testing.T) {
 	ctx, cases, sizes, few := gputest.GPU(t), 40, []int{900, 20, 2}, 4
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		cases, sizes, few = 80, []int{900, 9000, 20, 2}, 12
 	}
 	gputest.Check(t, cases, func(t *rapid.T) {

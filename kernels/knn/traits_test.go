@@ -46,7 +46,7 @@ func TestSmallSearchesWithCellsAndCopies(t *testing.T) {
 
 func TestSearchIsExactOnEveryTrait(t *testing.T) {
 	n, queryRows := 4200, 12
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		n, queryRows = 60_000, 600
 	}
 	for _, trait := range testrows.Traits {
@@ -74,7 +74,7 @@ func TestOwnRowsFindTheirCopies(t *testing.T) {
 // Every row is all but equally far from the origin, so a query there overflows its lists of hits, however long they are.
 func TestSearchIsExactWhenHitsOverflow(t *testing.T) {
 	n, queryRows := 3000, 3
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		n, queryRows = 100_000, 600
 	}
 	random, rows := rand.New(rand.NewPCG(4, 4)), make([][]float64, n+queryRows)

@@ -151,7 +151,7 @@ func randomMatrix(t interface{ Fatal(...any) }, random *rand.Rand, n, cols int, 
 func TestMatrixOperationsAgreeWithTheCPU(t *testing.T) {
 	ctx, cases := gputest.GPU(t), 150
 	heights, widths, most := []int{1, 2, 5, 33, 130, 1100}, []int{1, 3, 4, 16, 31, 36, 65, 100, 260}, 15_000
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		cases, heights, widths, most = 500, append(heights, 299, 20_011, 300_000), append(widths, 256, 768, 1537, 2052), 2_000_000
 	}
 	gputest.Check(t, cases, func(t *rapid.T) {

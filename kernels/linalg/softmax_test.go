@@ -104,7 +104,7 @@ func TestSoftmaxOfManyBlocksAgreesWithTheCPU(t *testing.T) {
 	kerneltest.EachVariant(t, func(t *testing.T) {
 		ctx := gputest.GPU(t)
 		checkSoftmax(memres.WithResource(ctx, memres.Limit(memres.Default(), 8*n*cols*3/4)), t, n, cols, 5, false)
-		if gputest.IsReal(t) {
+		if gputest.Large(t) {
 			checkSoftmax(ctx, t, 60_001, 70, 1100, true)
 		}
 	})

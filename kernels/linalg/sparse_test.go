@@ -91,7 +91,7 @@ func TestSmallSparseOperations(t *testing.T) {
 func TestSparseOperationsAgreeWithTheCPU(t *testing.T) {
 	ctx, cases := gputest.GPU(t), 60
 	heights, widths, most := []int{1, 2, 33, 130, 1100}, []int{1, 3, 31, 260, 700}, 15_000
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		cases, heights, widths, most = 200, append(heights, 20_011, 300_000), append(widths, 5000, 100_000), 2_000_000
 	}
 	gputest.Check(t, cases, func(t *rapid.T) {

@@ -128,7 +128,7 @@ func TestAnOffsetInTheLeavesGoesOnlyToTheBias(t *testing.T) {
 
 func TestTheGPUAgreesHoweverItHoldsTheRows(t *testing.T) {
 	shape, rows := testtrees.Shape{Cols: 40, Trees: 6, Leaves: 30, Depth: 10, Outputs: 2, Categorical: 2}, 1500
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		shape.Trees, rows = 60, 150_000
 	}
 	e, host := shape.Grow(), testtrees.Uniform[float32](shape, rows)

@@ -125,7 +125,7 @@ func TestSmallProductsAreExact(t *testing.T) {
 // The rows are many enough to be uploaded in the background, through the ring.
 func TestStreamedPanelsGiveTheSameProducts(t *testing.T) {
 	rows := 6000
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		rows = 60_000
 	}
 	c := ragged[float64](100, slices.Repeat([]int{97}, rows), smallInteger)

@@ -40,7 +40,7 @@ const (
 
 func draw(t *testing.T) [][]float64 {
 	random, rows := rand.New(rand.NewPCG(1, 2)), make([][]float64, 5000)
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		rows = make([][]float64, 300_000)
 	}
 	for i := range rows {

@@ -55,7 +55,7 @@ func TestOneDeviceListedTwice(t *testing.T) {
 	if gputest.Thorough(t) {
 		list = all
 	}
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		large := draw(300_000, 24)
 		large.isFloat32 = true
 		samples = append(samples, draw(50_000, 7).weighted(), draw(100, 250))

@@ -28,7 +28,7 @@ func tied(rows, cols int) sample {
 
 func TestNeighboursKeepTheirBitsOnSeveralDevices(t *testing.T) {
 	ctx, s, queries := accel.WithDevices(gputest.GPU(t), 0, 0, 0), tied(20, 2), tied(5, 2)
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		s, queries = tied(3000, 20), tied(500, 20)
 	}
 	for _, metric := range []data.Metric{data.Euclidean, data.Cosine, data.Manhattan} {
@@ -53,7 +53,7 @@ func TestNeighboursKeepTheirBitsOnSeveralDevices(t *testing.T) {
 
 func TestUMAPIsTheSameOnSeveralDevices(t *testing.T) {
 	ctx, s := gputest.GPU(t), draw(40, 3)
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		s = draw(20_000, 30)
 	}
 	u := manifold.UMAP{NNeighbors: 5, NEpochs: new(2), Init: manifold.Random}

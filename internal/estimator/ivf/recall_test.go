@@ -22,7 +22,7 @@ import (
 // atScale returns the context and the number of rows for a test of recall, which is too large for the stand-in.
 func atScale(t *testing.T) (ctx context.Context, rows int) {
 	switch {
-	case gputest.IsReal(t):
+	case gputest.Large(t):
 		return gputest.GPU(t), 200_000
 	case gputest.Long():
 		return gputest.CPU(t), 200_000

@@ -109,7 +109,7 @@ func (s *suite) rowFormAgrees(name string, want [][]float64) {
 func (s *suite) workersChangeNoBits() {
 	s.skipIfQuick()
 	rows := 20_000 // several blocks of any parallel loop
-	if s.Slow || len(s.queries()) == 0 || s.onGPU && !gputest.IsReal(s) {
+	if s.Slow || len(s.queries()) == 0 || s.onGPU && !gputest.Large(s) {
 		rows = 600
 	}
 	train := s.shaped(draw(4, rows))

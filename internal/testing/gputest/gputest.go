@@ -84,6 +84,13 @@ func IsReal(t testing.TB) bool {
 	return find(t) == nil
 }
 
+// Large reports whether to use the sizes that only a real GPU can take. With -short it gets the stand-in's sizes,
+// since compute-sanitizer makes it many times slower.
+func Large(t testing.TB) bool {
+	t.Helper()
+	return IsReal(t) && !testing.Short()
+}
+
 // Long reports whether GPUACCEL_TEST_LONG asks for the tests that take minutes.
 func Long() bool { return os.Getenv("GPUACCEL_TEST_LONG") != "" }
 
@@ -91,20 +98,20 @@ func Long() bool { return os.Getenv("GPUACCEL_TEST_LONG") != "" }
 // GPUACCEL_TEST_LONG is set, which takes several minutes more.
 func Thorough(t testing.TB) bool {
 	t.Helper()
-	return IsReal(t) || Long()
+	return Large(t) || Long()
 }
 
 // RequireThorough skips a slow test unless GPUACCEL_TEST_LONG is set or the GPU is real.
 func RequireThorough(t testing.TB) {
 	t.Helper()
-	if !Long() && !IsReal(t) {
+	if !Long() && !Large(t) {
 		t.Skip("slow; set GPUACCEL_TEST_LONG")
 	}
 }
 
 // QuickCases returns the first n cases, or all of them if GPUACCEL_TEST_LONG is set or the GPU is real.
 func QuickCases[C any](n int, cases ...C) []C {
-	if d, err := driver(); Long() || d == nil && err == nil {
+	if d, err := driver(); Long() || d == nil && err == nil && !testing.Short() {
 		return cases
 	}
 	return cases[:n]
@@ -113,8 +120,8 @@ func QuickCases[C any](n int, cases ...C) []C {
 // RequireReal skips a test that is too large for the stand-in.
 func RequireReal(t testing.TB) {
 	t.Helper()
-	if !IsReal(t) {
-		t.Skip("needs a real GPU")
+	if !Large(t) {
+		t.Skip("needs a real GPU, without -short")
 	}
 }
 

@@ -46,7 +46,9 @@ func Normals(random *rand.Rand, n int) []float64 {
 
 // UniformOnDevice returns a matrix that lasts as long as the benchmark. It skips without a real GPU.
 func UniformOnDevice[T matrix.Float](b *testing.B, rows, cols int) *data.Matrix {
-	gputest.RequireReal(b)
+	if !gputest.IsReal(b) {
+		b.Skip("needs a real GPU")
+	}
 	values := make([]T, rows*cols)
 	_ = parallel.Blocks(b.Context(), parallel.Workers(), len(values), 1<<20, func(_, start, end int) {
 		random := rand.New(rand.NewPCG(uint64(rows), uint64(start)))

@@ -50,7 +50,7 @@ func TestSmallSortsAreStable(t *testing.T) {
 
 func TestALongSortIsStable(t *testing.T) {
 	count := 140_000 // so that a thread of the scan has two chunks
-	if gputest.IsReal(t) {
+	if gputest.Large(t) {
 		count = 2_200_000
 	}
 	checkSort(t, count, 2, 0xff0f)
