@@ -123,7 +123,7 @@ DEVICE double score_of(const Csr& x, const Likelihood& l, const TermReader& read
   return chain + total;
 }
 
-// A team of lanes for each row, which take turns among the classes. The choice is the twin of ops.Likeliest. scores may be null.
+// A team of lanes for each row, which share out the classes in rotation. The choice is the twin of ops.Likeliest. scores may be null.
 KERNEL(bayes_classify, 256, 2, Csr x, Likelihood l, TermReader reader, int64_t team, int* classes, double* scores) {
   int64_t row = thread_in_grid() / team, lane = thread_in_grid() % team;
   double best = -INFINITY;

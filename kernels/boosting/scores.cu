@@ -63,7 +63,7 @@ struct ResidualQuery {
   Scales scales;
 };
 
-// The twin of ops.ResidualQuery. Blocks take turns among several copies of the histograms, since most rows fall in a few bins.
+// The twin of ops.ResidualQuery. Blocks are spread over several copies of the histograms, against atomic contention, since most rows fall in a few bins.
 KERNEL(boost_residuals, 256, 1, Page page, ResidualQuery query, int64_t copies, u64* sums) {
   sums += blockIdx.x % copies * query.count * kBins;
   grid_stride(page.rows, [&](int64_t row) {

@@ -1,7 +1,7 @@
 // Sums the histograms of nodes, a strip of 32 features at a time.
 //
 // A block's histogram is in shared memory as [plane][bin][feature], so each feature has a bank of its own. A thread holds one
-// row, and at step j it adds to feature lane ^ j: the lanes of a warp never meet, however the bins are distributed.
+// row, and at step j it adds to feature lane ^ j: the lanes of a warp have no bank conflicts, however the bins are distributed.
 // Shared atomics are native only in 32 bits, so the rare sum that wraps around sends its carry to the 64-bit histogram.
 #include "page.cuh"
 

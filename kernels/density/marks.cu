@@ -1,5 +1,5 @@
 // Summaries of the rows under each node of a kd-tree, which let a walk skip whole subtrees: the twin of kdtree.Marks.
-// A kernel has a warp for each leaf, and one more for the undirected rows. Later launches go up a level at a time.
+// A kernel has a warp for each leaf, and one more for the zero rows, which the cosine leaves out of the tree. Later launches go up a level at a time.
 #include "../knn/tree.cuh"
 
 // A node gets the component id that its rows share, ignoring kNoComponent.

@@ -68,7 +68,7 @@ KERNEL(key_by_cell, 256, 1, const int* nearest, int64_t count, int64_t cells, u6
   grid_stride(count, [&](int64_t row) { keys[row] = lesser<int64_t>(nearest[row], cells - 1), rows[row] = row; });
 }
 
-// Deals rows that are sorted by cell into slots, with padding after each cell. The slots that are left over pad the last.
+// Scatters rows that are sorted by cell into slots, with padding after each cell. The slots that are left over pad the last.
 KERNEL(fill_slots, 256, 1, const int* sorted_rows, const unsigned* sizes, int64_t cells, int64_t slots, int* slot_rows, int* band_cells) {
   __shared__ int starts[kMaxCells], padded_starts[kMaxCells];
   if (warp_in_block() == 0) {

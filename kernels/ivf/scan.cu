@@ -6,7 +6,7 @@
 constexpr int kPanelPairs = 64;
 constexpr int kPanelUnits = kPanelPairs * kChunkCodes / sizeof(uint4);  // in a chunk of a panel's codes
 
-// A pair is a probe in the order of the lists. Each list's start at a multiple of 8.
+// A pair is a probe in the order of the lists. Each list's pairs start at a multiple of 8.
 struct alignas(16) Pair {
   float step, bias;
   int64_t first_tile;  // among the scores of all the queries

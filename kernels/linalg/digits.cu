@@ -40,7 +40,7 @@ struct ThinResults {
 };
 
 // A block takes one group of the large operand and a slice of the chunks. Those digits stay in registers, so that the
-// operand is read once, and they meet 16 of the thin operand's vectors at a time.
+// operand is read once, and are multiplied by 16 of the thin operand's vectors at a time.
 KERNEL(multiply_digits, 32 * kChunkSteps, 1, Operand large, Digits thin, ThinResults results) {
   constexpr int kProducts = 2 * kGroupVectors * kGroupVectors;
   __shared__ int tops[kGroupVectors], totals[kOrders + 1][kProducts];  // the last is of the magnitudes

@@ -28,7 +28,7 @@ struct GramRows {
 };
 
 // Adds to partials, which has for each slice the raw sums that sparsegram.Centre takes. A warp takes a slice of one column's
-// values, and a tile of its sums, which are in shared memory. It adds one row at a time, whose columns are distinct, so no two lanes meet.
+// values, and a tile of its sums, which are in shared memory. It adds one row at a time, whose columns are distinct, so no two lanes add to one address.
 KERNEL(sparse_column_products, 128, 6, GramRows g, int64_t slices, int64_t tile, double* partials) {
   constexpr int kAhead = 4;  // rows that are loaded together
   int64_t col = warp_in_grid() / slices, slice = warp_in_grid() % slices, low = blockIdx.y * tile, high = lesser(low + tile, col + 1);
