@@ -24,6 +24,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 	"github.com/gpuaccel/gpuaccel/internal/sys/logging"
+	"github.com/gpuaccel/gpuaccel/internal/sys/wording"
 )
 
 // Matrix is a read-only matrix of float32 or float64, dense or sparse, in host or device memory.
@@ -46,6 +47,21 @@ func (m *Matrix) storage() *matrix.Storage {
 func (m *Matrix) Dims() (rows, cols int) {
 	shape := m.storage().Shape()
 	return shape.Rows, shape.Cols
+}
+
+// String describes the matrix without its elements, as in "150 x 2 float64 matrix [length, width]". To print those, use [mat.Formatted].
+func (m *Matrix) String() string {
+	shape, kind := m.storage().Shape(), "float64 matrix"
+	if shape.Float32 {
+		kind = "float32 matrix"
+	}
+	if shape.Sparse {
+		kind = "sparse " + kind
+	}
+	if m.OnDevice() {
+		kind += " on the GPU"
+	}
+	return wording.Shape(shape.Rows, shape.Cols, kind, matrix.SchemaOf(m).Names())
 }
 
 // At returns one element. As [mat.Matrix] requires, it panics on an index out of range.

@@ -192,3 +192,13 @@ func assertInvalid(t *testing.T, err error, cause string) {
 	assert.ErrorIs(t, err, data.ErrInvalidInput)
 	assert.ErrorContains(t, err, cause)
 }
+
+func TestAMatrixPrintsItsShape(t *testing.T) {
+	x, err := data.FromRows([][]float32{{1, 2}})
+	require.NoError(t, err)
+	assert.Equal(t, "1 x 2 float32 matrix", x.String())
+	x, err = data.NameColumns(x, "length", "width")
+	require.NoError(t, err)
+	assert.Equal(t, "1 x 2 float32 matrix [length, width]", x.String())
+	assert.Equal(t, "0 x 0 float64 matrix", (*data.Matrix)(nil).String())
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
+	"github.com/gpuaccel/gpuaccel/internal/sys/wording"
 )
 
 // Table is named columns of equal length. It is read-only, and safe for concurrent use.
@@ -46,6 +47,12 @@ func (t *Table) NumRows() int {
 		return all[0].Rows
 	}
 	return 0
+}
+
+// String describes the table without its cells, as in "150 x 2 table [length, width]".
+func (t *Table) String() string {
+	names := t.Names()
+	return wording.Shape(t.NumRows(), len(names), "table", names)
 }
 
 // Names returns the name of each column.

@@ -64,7 +64,7 @@ func TestSeveralTargets(t *testing.T) {
 	writeText(t, "x.csv", "x\n1\n2\n4\n")
 	writeRows(t, "y.npy", [][]float64{{2, 2}, {4, 3}, {8, 5}})
 	for _, input := range []string{"x.csv --target y.npy", "both.csv --target 1 --target 2", "both.csv --target double,next"} {
-		expectText(t, succeed(t, "fit LinearRegression --out m "+input), "3 rows x 1 columns", "r2 1.0000")
+		expectText(t, succeed(t, "fit LinearRegression --out m "+input), "3 rows x 1 column", "r2 1.0000")
 		expectClose(t, numbers(t, succeed(t, "predict m x.csv")), 2, 2, 4, 3, 8, 5)
 	}
 	succeed(t, "predict m x.csv --out p.csv")
@@ -104,7 +104,7 @@ func TestMessagesGiveTheRemedyAsAFlag(t *testing.T) {
 	} {
 		refuse(t, exitFailure, line, cause)
 	}
-	expectText(t, succeed(t, "fit PCA commas.csv --decimal ,"), "3 rows x 1 columns")
+	expectText(t, succeed(t, "fit PCA commas.csv --decimal ,"), "3 rows x 1 column")
 	expectText(t, succeed(t, "fit PCA years.csv --header true --drop 2020"), "columns 2019, 2021")
 	for line, cause := range map[string]string{
 		"predcit":                              `did you mean "predict"?`,

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
+	"github.com/gpuaccel/gpuaccel/internal/sys/wording"
 	"github.com/gpuaccel/gpuaccel/plot"
 )
 
@@ -72,7 +73,7 @@ func (d *dendrogramFlags) run(ctx context.Context, args []string, _, stderr io.W
 			return err
 		}
 		if rows := len(d.picture.LeafNames); rows != tree.NLeaves() {
-			return fmt.Errorf("%s has %d rows, but %s was fitted on %d", args[1], rows, args[0], tree.NLeaves())
+			return fmt.Errorf("%s has %s, but %s was fitted on %d", args[1], wording.Count(rows, "row"), args[0], tree.NLeaves())
 		}
 	}
 	status.show("drawing", 0, 0)

@@ -26,7 +26,7 @@ func TestDendrogram(t *testing.T) {
 
 	succeed(t, "fit KMeans line.csv --drop id --set n_clusters=2 --backend cpu --out k")
 	refuse(t, exitFailure, "dendrogram k --out t.png", "k is a KMeans")
-	refuse(t, exitFailure, "dendrogram m short.csv --leaf-names id --out t.png", "short.csv has 1 rows, but m was fitted on 5")
+	refuse(t, exitFailure, "dendrogram m short.csv --leaf-names id --out t.png", "short.csv has 1 row, but m was fitted on 5")
 	refuse(t, exitUsage, "dendrogram m", "--out is missing")
 	refuse(t, exitUsage, "dendrogram m --leaf-names id --out t.png", "go together")
 	refuse(t, exitUsage, "dendrogram m line.csv --leaf-names id,x --out t.png", "one column")

@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/sys/wording"
 )
 
 // field is one named fact about a model.
@@ -80,13 +81,13 @@ func brief(value any) string {
 		rows, cols := v.Dims()
 		return fmt.Sprintf("%d x %d array", rows, cols)
 	case []string:
-		return listedUpTo(longest, v)
+		return wording.List(longest, v)
 	case [][]string:
 		lists := make([]string, len(v))
 		for i := range v {
-			lists[i] = "[" + listedUpTo(longest/2, v[i]) + "]"
+			lists[i] = "[" + wording.List(longest/2, v[i]) + "]"
 		}
-		return listedUpTo(longest/2, lists)
+		return wording.List(longest/2, lists)
 	case json.RawMessage:
 		return string(v)
 	case []any:

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/sys/wording"
 )
 
 type fitFlags struct {
@@ -171,7 +172,7 @@ func (f *fitFlags) save(ctx context.Context, done *fitting) ([]field, error) {
 
 // report prints the summary of a fit to rows x cols, and then warns of each step that did not converge.
 func (f *fitting) report(stdout io.Writer, rows, cols int, saved []field) error {
-	title := fmt.Sprintf("Fitted %s to %d rows x %d columns", f.model.name(), rows, cols)
+	title := fmt.Sprintf("Fitted %s to %s x %s", f.model.name(), wording.Count(rows, "row"), wording.Count(cols, "column"))
 	if _, err := io.WriteString(stdout, f.sections(title, saved)+f.clusterSummary()); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/dataio"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+	"github.com/gpuaccel/gpuaccel/internal/sys/wording"
 )
 
 // input is the table DATA, and which of its columns the flags have taken for targets, weights or output.
@@ -114,7 +115,7 @@ func (in *input) companion(ctx context.Context, flag, path string) (*dataio.Tabl
 		return nil, fmt.Errorf("%s: %w", flag, err)
 	}
 	if table.NumRows() != in.rows {
-		return nil, fmt.Errorf("%s: %s has %d rows, but %s has %d", flag, path, table.NumRows(), in.set.Path(), in.rows)
+		return nil, fmt.Errorf("%s: %s has %s, but %s has %d", flag, path, wording.Count(table.NumRows(), "row"), in.set.Path(), in.rows)
 	}
 	if slices.ContainsFunc(column.Of(table).All(), isSVMLightFeatures) { // it can only be meant for its labels
 		table, _ = table.Select(column.LabelName)

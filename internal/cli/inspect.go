@@ -14,6 +14,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/estimators"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
+	"github.com/gpuaccel/gpuaccel/internal/sys/wording"
 )
 
 func inspectCommand() command {
@@ -113,7 +114,7 @@ func (f shownField) String() string {
 	case f.Width > 1:
 		return fmt.Sprintf("%s, %d wide", text, f.Width)
 	case f.Categories != nil:
-		return fmt.Sprintf("%s (%s)", text, listedUpTo(6, f.Categories))
+		return fmt.Sprintf("%s (%s)", text, wording.List(6, f.Categories))
 	case f.Format != "":
 		return fmt.Sprintf("%s (%s)", text, f.Format)
 	}

@@ -123,7 +123,7 @@ func TestUMAPTakesLabelsAStartAndAGraph(t *testing.T) {
 func TestDensityResults(t *testing.T) {
 	workspace(t)
 	writeText(t, "line.csv", "x\n0\n1\n2\n3\n50\n51\n52\n53\n500\n")
-	expectText(t, succeed(t, "fit DBSCAN line.csv --set eps=1 --set min_samples=3 --result r.csv --out m"), "clusters 2", "noise 1 rows (11.1%)")
+	expectText(t, succeed(t, "fit DBSCAN line.csv --set eps=1 --set min_samples=3 --result r.csv --out m"), "clusters 2", "noise 1 row (11.1%)")
 	assert.Equal(t, "cluster,core\n0,0\n0,1\n0,1\n0,0\n1,0\n1,1\n1,1\n1,0\n-1,0\n", readText(t, "r.csv"))
 	refuse(t, exitUsage, "predict m line.csv", "'gpuaccel fit --result'")
 

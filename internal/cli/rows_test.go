@@ -130,7 +130,7 @@ func TestAFolderOfPartsIsOneTable(t *testing.T) {
 	}
 	require.NoError(t, os.Link("outside.parquet", "parts/part-1.parquet"))
 	writeText(t, "y.csv", "y\n2\n4\n8\n")
-	expectText(t, succeed(t, "fit LinearRegression parts --select x --target y.csv --header true --out m"), "3 rows x 1 columns")
+	expectText(t, succeed(t, "fit LinearRegression parts --select x --target y.csv --header true --out m"), "3 rows x 1 column")
 	assert.Equal(t, []string{"a", "b", "c"}, firstCells(t, succeed(t, "predict m parts/ --keep id --backend cpu")))
 	for _, out := range []string{"parts/part-0.parquet", "parts/new.csv", "parts/more/new.csv", "outside.parquet"} {
 		refuse(t, exitUsage, "predict m parts --out "+out, "is in the folder parts")

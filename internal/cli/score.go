@@ -15,6 +15,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/column"
+	"github.com/gpuaccel/gpuaccel/internal/sys/wording"
 )
 
 type scoreFlags struct {
@@ -90,7 +91,7 @@ func (f *scoreFlags) run(ctx context.Context, args []string, stdout, stderr io.W
 		return json.NewEncoder(stdout).Encode(object(scores))
 	}
 	rows, _ := features.x.Dims()
-	_, err = io.WriteString(stdout, section(fmt.Sprintf("Scored %s on %d rows", m.name(), rows), scores))
+	_, err = io.WriteString(stdout, section(fmt.Sprintf("Scored %s on %s", m.name(), wording.Count(rows, "row")), scores))
 	return err
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 	"github.com/gpuaccel/gpuaccel/internal/matrix"
 	"github.com/gpuaccel/gpuaccel/internal/matrix/schema"
+	"github.com/gpuaccel/gpuaccel/internal/sys/wording"
 )
 
 // withLastStepInput finds the model's columns in DATA, and calls use with them as the last step takes them.
@@ -63,7 +64,7 @@ func (f features) warnOfUnseen(fitted []schema.Field, x *data.Matrix) {
 		}
 	}
 	if found != nil {
-		f.in.status.warn("%s has categories that the fit never saw, in %s", f.in.set.Path(), listedUpTo(6, found))
+		f.in.status.warn("%s has categories that the fit never saw, in %s", f.in.set.Path(), wording.List(6, found))
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/gpuaccel/gpuaccel/cluster"
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/sys/wording"
 	"github.com/gpuaccel/gpuaccel/neighbors"
 )
 
@@ -54,7 +55,7 @@ func summary(m estimator.Model) (fields []field) {
 		labels := m.Labels()
 		rows := len(labels)
 		noise := rows - len(slices.DeleteFunc(labels, func(label int) bool { return label == cluster.Noise }))
-		fields = append(fields, field{"clusters", m.NClusters()}, field{"noise", fmt.Sprintf("%d rows (%.1f%%)", noise, 100*float64(noise)/float64(rows))})
+		fields = append(fields, field{"clusters", m.NClusters()}, field{"noise", fmt.Sprintf("%s (%.1f%%)", wording.Count(noise, "row"), 100*float64(noise)/float64(rows))})
 	case components:
 		fields = append(fields, field{"components", m.NComponents()})
 		if ratios := m.ExplainedVarianceRatio(); ratios != nil {
@@ -71,7 +72,7 @@ func summary(m estimator.Model) (fields []field) {
 		fields = append(fields, field{"alpha chosen", m.Alpha()})
 	case *neighbors.NearestNeighborsModel:
 		if m.Settings().Recall > 0 {
-			fields = append(fields, field{"recall", fmt.Sprintf("%.4f at %d neighbours", m.MeasuredRecall(), m.Settings().NNeighbors)})
+			fields = append(fields, field{"recall", fmt.Sprintf("%.4f at %s", m.MeasuredRecall(), wording.Count(m.Settings().NNeighbors, "neighbour"))})
 		}
 	case spectralModel:
 		fields = append(fields, spectralSummary(m)...)
@@ -99,7 +100,7 @@ func encodingSummary(m estimator.Model) (fields []field) {
 		return nil
 	}
 	if named, ok := m.(namesOutputs); ok {
-		fields = append(fields, field{"gives", fmt.Sprintf("%d columns", len(named.FeatureNamesOut()))})
+		fields = append(fields, field{"gives", wording.Count(len(named.FeatureNamesOut()), "column")})
 	}
 	for _, a := range spec.State {
 		if a.Show != nil && linesOf(a.Show()) != nil {

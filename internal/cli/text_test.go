@@ -29,7 +29,7 @@ func TestTextIsClassified(t *testing.T) {
 		if steps == "HashingVectorizer" {
 			fit += " --set n_features=999"
 		}
-		expectText(t, succeed(t, fit), "to 8 rows x 1 columns")
+		expectText(t, succeed(t, fit), "to 8 rows x 1 column")
 		assert.Equal(t, "tree\n", succeed(t, "predict m numbers.csv --backend cpu"), steps)
 		assert.Equal(t, "animal\ntree\ntree\n", succeed(t, "predict m markers.csv --backend cpu"), steps)
 		expectText(t, succeed(t, "score m notes.csv --backend cpu"), "accuracy 1")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/sys/wording"
 )
 
 // reworded is an error of the library in the command's terms.
@@ -89,14 +90,7 @@ func suggest(name string, choices []string, introduction string) string {
 	return introduction + " " + listed(choices)
 }
 
-func listed(names []string) string { return listedUpTo(24, names) }
-
-func listedUpTo(shown int, names []string) string {
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
-}
+func listed(names []string) string { return wording.List(24, names) }
 
 // closest returns the choice at the least edit distance from name, if that is at most about a third of its length.
 func closest(name string, choices []string) (meant string, found bool) {
