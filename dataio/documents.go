@@ -49,12 +49,23 @@ func readLines(text string, options ReadOptions) (*column.Set, error) {
 	return column.NewSet([]column.Column{c}, false), nil
 }
 
-// areDocuments reports whether a folder has only text files.
-func areDocuments(files []part) bool {
-	return len(files) > 0 && !slices.ContainsFunc(files, func(p part) bool {
-		extension := strings.ToLower(filepath.Ext(p.name))
-		return extension != ".txt" && extension != ".md"
-	})
+func isNotDocument(p part) bool {
+	extension := strings.ToLower(filepath.Ext(p.name))
+	return extension != ".txt" && extension != ".md"
+}
+
+// listDocuments returns a folder's text files, unless at least half of its parts are something else. Unlike the parts, they
+// include names that begin with an underscore, such as _posts and _index.md.
+func listDocuments(ctx context.Context, root string, parts []part) ([]part, error) {
+	if first := slices.IndexFunc(parts, isNotDocument); first >= 0 {
+		texts := slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return isNotDocument(p) || p.size == 0 })
+		if 2*len(texts) <= len(parts) {
+			return nil, nil
+		}
+		return nil, parts[first].explain(errors.New("it does not end in .txt or .md, as each file in a folder of documents must; move it"))
+	}
+	files, err := listParts(ctx, root, part{}, isHidden)
+	return slices.DeleteFunc(files, isNotDocument), err
 }
 
 // readDocuments gives a row for each file. The paths are an index, which leaves the documents as the table's only column.

@@ -100,11 +100,37 @@ func TestJSONLines(t *testing.T) {
 
 func TestJSONLinesNamesAFaultyLine(t *testing.T) {
 	dir := t.TempDir()
-	for _, line := range []string{`{"v": [1`, `[1]`, `{"v": [1]} {"v": [2]}`, `{"v": NaN}`, `panic: oops`} {
+	for _, line := range []string{`{"v": [1`, `[1]`, `{"v": [1]} {"v": [2]}`, `{"v": NaN}`, `panic: oops`, `null`} {
 		_, err := readContent(t, dir, []byte("{\"v\": [1]}\n\n"+line+"\n"), options{})
 		assert.ErrorContains(t, err, "line 3 is not one JSON object", line)
 	}
 	assert.Contains(t, show(readContent(t, dir, []byte("{\"v\": [1]}\n\n{\"v\": [1, 2]}\n"), options{})), "line 3")
 	_, err := readContent(t, dir, []byte("{}\n"), options{})
 	assert.ErrorIs(t, err, data.ErrEmpty)
+}
+
+func TestJSONIsNeverReadAsCSV(t *testing.T) {
+	dir := t.TempDir()
+	for _, content := range []string{"[\n {\"a\": 1},\n {\"a\": 2}\n]\n", `[{"a":1},{"a":2}]`, "{\n \"a\": 1\n}\n", "{\"a\":NaN}\n{\"a\":2}\n"} {
+		_, err := readContent(t, dir, []byte(content), options{})
+		assert.ErrorContains(t, err, "line 1 is not one JSON object", content)
+	}
+	for content, skip := range map[string]int{"{\"a\":1}\r{\"a\":2}\r": 0, "started\r\n\r\n{\"a\":1}\n{\"a\":2}\n": 2} {
+		table, err := readContent(t, dir, []byte(content), options{SkipLines: skip})
+		require.NoError(t, err)
+		assert.Equal(t, []string{"1", "2"}, stringsOf(t, table, "a"))
+	}
+	assert.Equal(t, "1 x 2 table [{a}, b]", parseTable(t, dir, []byte("{a},b\n1,2\n")).String())
+}
+
+func TestAFolderOfTextFilesLosesNoDocument(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, fstest.MapFS{"_SUCCESS": {}, "_posts/b.md": {Data: []byte("b")}}))
+	assert.Equal(t, []string{"b"}, stringsOf(t, readTable(t, dir), "text"))
+	require.NoError(t, os.CopyFS(dir, fstest.MapFS{"_index.md": {Data: []byte("a")}, "c.txt": {Data: []byte("c")}, "d.txt": {Data: []byte("d")}}))
+	assert.Equal(t, []string{"a", "b", "c", "d"}, stringsOf(t, readTable(t, dir), "text"))
+
+	require.NoError(t, os.CopyFS(dir, fstest.MapFS{"logo.png": {Data: []byte("x")}}))
+	_, err := dataio.Read(t.Context(), dir, options{})
+	assert.ErrorContains(t, err, "logo.png: it does not end in .txt or .md")
 }

@@ -40,14 +40,18 @@ type folder struct {
 }
 
 func readFolder(ctx context.Context, root string, options ReadOptions) (_ *column.Set, err error) {
-	files, err := listParts(ctx, root, part{})
+	files, err := listParts(ctx, root, part{}, isBookkeeping)
+	var documents []part
+	if err == nil {
+		documents, err = listDocuments(ctx, root, files)
+	}
 	switch {
 	case err != nil:
 		return nil, err
 	case options.Lines:
 		return nil, errors.New("it is a folder, so it cannot be read as lines")
-	case areDocuments(files) && options.csv() == csvfile.Options{Encoding: options.Encoding}:
-		return readDocuments(ctx, root, files, options.Encoding)
+	case len(documents) > 0 && options.csv() == csvfile.Options{Encoding: options.Encoding}:
+		return readDocuments(ctx, root, documents, options.Encoding)
 	case options.csv() != csvfile.Options{}:
 		return nil, errors.New("it is a folder, so the options for CSV do not apply; leave them out")
 	}

@@ -27,8 +27,15 @@ type part struct {
 // logs are the folders in which a table format says which of its files are current.
 var logs = map[string]string{"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 
-// listParts returns the files below a part of the folder, in natural order, without those that writers leave beside the data.
-func listParts(ctx context.Context, root string, folder part) (parts []part, err error) {
+// isBookkeeping reports whether a name is of those that writers of Parquet leave beside the data.
+func isBookkeeping(name string) bool {
+	return isHidden(name) || name[0] == '_' && !strings.Contains(name, "=")
+}
+
+func isHidden(name string) bool { return name[0] == '.' || strings.HasSuffix(name, ".crc") }
+
+// listParts returns the files below a part of the folder, in natural order, without the files and folders that skips names.
+func listParts(ctx context.Context, root string, folder part, skips func(name string) bool) (parts []part, err error) {
 	entries, err := os.ReadDir(filepath.Join(root, folder.name))
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return nil, folder.explain(err)
@@ -40,7 +47,7 @@ func listParts(ctx context.Context, root string, folder part) (parts []part, err
 		if logs[name] != "" {
 			return nil, fmt.Errorf("it is a %s table, whose files may hold deleted rows; export it as Parquet", logs[name])
 		}
-		if name[0] == '.' || name[0] == '_' && !isPartition || strings.HasSuffix(name, ".crc") {
+		if skips(name) {
 			continue
 		}
 		p := part{name: filepath.Join(folder.name, name), keys: folder.keys}
@@ -52,7 +59,7 @@ func listParts(ctx context.Context, root string, folder part) (parts []part, err
 			if isPartition && key != "" {
 				p.keys = append(slices.Clip(p.keys), [2]string{unescape(key), unescape(value)})
 			}
-			below, err := listParts(ctx, root, p)
+			below, err := listParts(ctx, root, p, skips)
 			if err != nil {
 				return nil, err
 			}

@@ -91,7 +91,7 @@ func readText(ctx context.Context, path string, content []byte, options ReadOpti
 	switch named, _ := FormatOf(path); {
 	case options.Lines:
 		return readLines(text, options)
-	case !options.saysCSV() && isJSONLines(path, text):
+	case !options.saysCSV() && isJSONLines(path, text, options.SkipLines):
 		return readJSONLines(ctx, text, options.SkipLines, budget)
 	case named == SVMLight || named == GzipSVMLight || !options.saysCSV() && svmlight.Detect(text, options.SkipLines):
 		return svmlight.Read(ctx, text, svmlight.Options{ZeroBased: options.ZeroBased, NFeatures: options.NFeatures, SkipLines: options.SkipLines}, budget)

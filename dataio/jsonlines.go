@@ -16,12 +16,20 @@ import (
 	"github.com/gpuaccel/gpuaccel/internal/sys/hostmemory"
 )
 
-var jsonLinesName = regexp.MustCompile(`(?i)\.(jsonl|ndjson)(\.gz)?$`)
+var (
+	jsonLinesName = regexp.MustCompile(`(?i)\.(jsonl|ndjson)(\.gz)?$`)
+	// jsonStart matches an object up to its first value, or an empty one, even within a list.
+	jsonStart = regexp.MustCompile(`^\s*(\[\s*)?\{\s*("([^"\\\r\n]|\\.)*"\s*:|\}\s*([\r\n]|$))`)
+	firstLine = regexp.MustCompile(`^[^\r\n]*(\r\n?|\n)?`)
+)
 
-// isJSONLines reports whether the first line is a JSON object, or the name says that it should be.
-func isJSONLines(path, text string) bool {
-	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return jsonLinesName.MatchString(path) || strings.HasPrefix(first, "{") && json.Valid([]byte(first))
+// isJSONLines reports whether the text begins as JSON's objects do, or the name says that it should. So JSON in another
+// layout, or with a faulty first line, is refused as JSON and not read as CSV.
+func isJSONLines(path, text string, skip int) bool {
+	for ; skip > 0 && text != ""; skip-- {
+		text = text[len(firstLine.FindString(text)):]
+	}
+	return jsonLinesName.MatchString(path) || jsonStart.MatchString(text)
 }
 
 // readJSONLines gives a row for each line that is not blank, and the columns that [FromRecords] would. Only the values of
@@ -39,9 +47,9 @@ func readJSONLines(ctx context.Context, text string, skip int, budget *codec.Bud
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		var members map[string]json.RawMessage
-		if err := json.Unmarshal([]byte(object), &members); err != nil {
-			return nil, fmt.Errorf("line %d is not one JSON object (%w); correct it, or remove it", lines[row], err)
+		members, err := membersOf(object)
+		if err != nil {
+			return nil, fmt.Errorf("line %d is not one JSON object (%w); JSON Lines has a whole object on each line, with no list around them", lines[row], err)
 		}
 		for key, value := range members {
 			if values[key] == nil {
@@ -69,6 +77,14 @@ func readJSONLines(ctx context.Context, text string, skip int, budget *codec.Bud
 		}
 	}
 	return column.NewSet(columns, false), nil
+}
+
+func membersOf(object string) (members map[string]json.RawMessage, err error) {
+	if !strings.HasPrefix(strings.TrimSpace(object), "{") { // Unmarshal would take null for an object
+		return nil, fmt.Errorf("it begins %.20q", object)
+	}
+	err = json.Unmarshal([]byte(object), &members)
+	return members, err
 }
 
 // storeJSON gives a column its values, of which an empty one is absent.

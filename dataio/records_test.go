@@ -98,6 +98,7 @@ func TestStructsMakeATable(t *testing.T) {
 }
 
 func TestAColumnOfRecordsIsJudgedByAllItsValues(t *testing.T) {
+	type date struct{ *time.Time }
 	categories := dataio.CellOptions{Categories: []string{"a"}}
 	for _, c := range []struct {
 		values  []any
@@ -118,6 +119,8 @@ func TestAColumnOfRecordsIsJudgedByAllItsValues(t *testing.T) {
 		{values: []any{1, "few", "many"}, want: "a category [1 few many] [0 1 2]"},
 		{values: []any{time.Unix(5, 0), time.Unix(6, 0), 7}, want: `"7" is not a date`},
 		{values: []any{nil, []any{1, nil}}, want: "a number [NaN 1] [NaN NaN]"},
+		{values: []any{&[]float32{1, 2}, (*[]float32)(nil), &[2]int{3, 4}}, want: "a number [1 NaN 3] [2 NaN 4]"},
+		{values: []any{date{new(time.Unix(5, 0))}, date{}, &date{}}, want: "a time [5 NaN NaN]"},
 		{values: []any{[]int{1, 2}, []int{1}}, want: "the list has 1 numbers"},
 		{values: []any{3, []int{1, 2}}, want: "must be a list of 2 numbers"},
 		{values: []any{[]string{"x"}}, want: `"x" is not a number`},

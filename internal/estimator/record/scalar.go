@@ -30,7 +30,7 @@ var timeType = reflect.TypeFor[time.Time]()
 
 func scalarOf(value any) scalar {
 	v := reflect.ValueOf(value)
-	if kind := v.Kind(); value == nil || (kind == reflect.Pointer || kind == reflect.Slice) && v.IsNil() {
+	if isNil(v) {
 		return scalar{kind: schema.Number, number: math.NaN()}
 	}
 	switch value := value.(type) {
@@ -64,6 +64,28 @@ func scalarOf(value any) scalar {
 	default:
 		return scalarOfKind(v)
 	}
+}
+
+// isNil reports whether a value is nil, or only embeds a nil, as a struct{ *time.Time } may, whose methods would then panic.
+func isNil(v reflect.Value) bool {
+	switch v.Kind() {
+	case reflect.Invalid:
+		return true
+	case reflect.Pointer:
+		return v.IsNil() || v.Elem().Kind() == reflect.Struct && embedsNil(v.Elem())
+	case reflect.Slice:
+		return v.IsNil()
+	default:
+		return v.Kind() == reflect.Struct && embedsNil(v)
+	}
+}
+
+func embedsNil(v reflect.Value) bool {
+	if v.NumField() != 1 {
+		return false
+	}
+	only := v.Field(0)
+	return (only.Kind() == reflect.Pointer || only.Kind() == reflect.Interface) && only.IsNil() && v.Type().Field(0).Anonymous
 }
 
 // scalarOfKind reads a value by its underlying type.
@@ -126,9 +148,9 @@ func (s scalar) spelled() string {
 
 func (s scalar) microseconds() int64 { return int64(math.Round(s.number * 1e6)) }
 
-// listOf returns a slice that is not nil, or an array. Bytes are left out, since they are more often text or a UUID.
+// listOf returns a slice that is not nil, or an array, even behind a pointer. Bytes are left out, since they are more often text or a UUID.
 func listOf(value any) (list reflect.Value, ok bool) {
-	list = reflect.ValueOf(value)
+	list = reflect.Indirect(reflect.ValueOf(value))
 	return list, isList(list) && list.Type().Elem().Kind() != reflect.Uint8
 }
 
