@@ -5,12 +5,15 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
 )
 
 // NameClusters returns a copy of a clusterer, or of a pipeline that ends in one, that remembers a name for each cluster, from label 0.
 // The names are saved with it. [ClusterNames] gives them back, and a [RecordModel] answers with them, so they must all differ.
+// Noise takes no name. A later PartialFit gives a model that has none.
 func NameClusters[M Model](model M, names []string) (named M, err error) {
 	var encoded []byte
 	if err = checkClusterNames(model, names); err == nil {
@@ -55,11 +58,13 @@ func checkClusterNames(model any, names []string) error {
 		return fmt.Errorf("%w: a %T is not one of the library's clusterers", data.ErrInvalidInput, finalStep(model))
 	case interface{ NComponents() int }:
 		clusters = last.NComponents()
+	case interface{ ClusterCenters() *mat.Dense }: // whose labels may be those of one batch
+		clusters, _ = last.ClusterCenters().Dims()
 	case interface{ Labels() []int }:
 		clusters = slices.Max(append(last.Labels(), Noise)) + 1
 	}
 	switch {
-	case len(names) < clusters:
+	case len(names) != clusters:
 		return &data.ShapeError{What: "number of names", Got: len(names), Want: clusters}
 	case len(slices.Compact(slices.Sorted(slices.Values(names)))) != len(names):
 		return fmt.Errorf("%w: two clusters have the same name", data.ErrInvalidInput)

@@ -65,3 +65,25 @@ func TestSilhouetteMeasuresAsTheLastStepDoes(t *testing.T) {
 	assert.InDelta(t, want*6/7, must(estimators.Silhouette(ctx, model, x, nil, nil))(t), 1e-12)
 	assert.InDelta(t, want, must(estimators.Silhouette(ctx, model, x, nil, []float64{2, 2, 2, 2, 2, 2, 0}))(t), 1e-12)
 }
+
+func TestEachCentreNeedsOneName(t *testing.T) {
+	ctx, settings := t.Context(), estimators.MiniBatchKMeans{NClusters: 3}
+	x := must(estimators.FromRows([][]float64{{0}, {1}, {50}, {51}, {90}, {91}}))(t)
+	model := must(settings.PartialFit(ctx, nil, x))(t)
+	for _, row := range []float64{0, 50, 90} { // the labels are then those of one row
+		model = must(settings.PartialFit(ctx, model, must(estimators.FromRows([][]float64{{row}}))(t)))(t)
+		for _, wrong := range [][]string{{"a", "b"}, {"noise", "a", "b", "c"}} {
+			_, err := estimators.NameClusters(model, wrong)
+			assert.ErrorContains(t, err, "but must be 3")
+		}
+	}
+}
+
+func TestSilhouetteRefusesBadWeights(t *testing.T) {
+	x := must(estimators.FromRows([][]float64{{0}, {1}, {50}, {51}}))(t)
+	model := must(estimators.KMeans{NClusters: 2}.Fit(t.Context(), x))(t)
+	for _, weights := range [][]float64{{0, 0, 0, 0}, {1, -1, 1, 1}, {1}} {
+		_, err := estimators.Silhouette(t.Context(), model, x, nil, weights)
+		assert.ErrorContains(t, err, "weight", "%v", weights)
+	}
+}

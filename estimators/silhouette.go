@@ -8,30 +8,27 @@ import (
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/internal/estimator"
+	"github.com/gpuaccel/gpuaccel/internal/ops"
 	"github.com/gpuaccel/gpuaccel/metrics"
 )
 
 // Silhouette is a [Scorer] for [GridSearchUnsupervised], to choose a number of clusters: the mean of [metrics.SilhouetteSamples] for the
 // clusters that the model predicts. It measures the rows as a pipeline's last step sees them, by that step's metric. Noise scores 0,
 // so that a model gains nothing by leaving rows out, and so does a single cluster. Its time is quadratic in the held-out rows.
-func Silhouette[M any](ctx context.Context, model M, x *Matrix, _ []int, weights []float64) (float64, error) {
-	score, err := silhouette(ctx, model, x, weights)
+func Silhouette[M any](ctx context.Context, model M, x *Matrix, _ []int, weights []float64) (score float64, err error) {
+	if err = checkFitted("given", model); err == nil {
+		err = throughMatrix(ctx, jointOf(model), x, func(x *Matrix) (err error) {
+			score, err = silhouette(ctx, finalStep(model), x, weights)
+			return err
+		})
+	}
 	if err != nil {
 		return 0, fmt.Errorf("Silhouette: %w", err)
 	}
 	return score, nil
 }
 
-func silhouette(ctx context.Context, model any, x *Matrix, weights []float64) (score float64, err error) {
-	if j := jointOf(model); j != nil {
-		err = withTransformed(ctx, j.first.(Transformer), x, func(between *Matrix) error {
-			return j.handOver(ctx, x, between, func(between *Matrix) (err error) {
-				score, err = silhouette(ctx, j.last, between, weights)
-				return err
-			})
-		})
-		return score, err
-	}
+func silhouette(ctx context.Context, model any, x *Matrix, weights []float64) (float64, error) {
 	clusterer, err := withMethod[Predictor[[]int]](model, "Predict")
 	if err != nil {
 		return 0, err
@@ -40,8 +37,8 @@ func silhouette(ctx context.Context, model any, x *Matrix, weights []float64) (s
 	if err != nil {
 		return 0, err
 	}
-	if weights != nil && len(weights) != len(labels) {
-		return 0, &data.ShapeError{What: "number of weights", Got: len(weights), Want: len(labels)}
+	if _, err := ops.NewWeights(weights, len(labels)); err != nil {
+		return 0, err
 	}
 	var rows, clustered []int
 	distinct := map[int]bool{}
