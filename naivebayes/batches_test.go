@@ -2,7 +2,9 @@ package naivebayes_test
 
 import (
 	"context"
+	"encoding"
 	"math/rand/v2"
+	"reflect"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,7 +23,27 @@ type incremental[M any] interface {
 	PartialFit(context.Context, M, mat.Matrix, []int, ...data.FitOption) (M, error)
 }
 
-// batchesEqualOneFit has a batch of one row, batches that lack classes, and a new class that sorts first.
+func sparseCopy(ctx context.Context, t *testing.T, x mat.Matrix) *data.Matrix {
+	dense, err := data.FromMatrix(x)
+	require.NoError(t, err)
+	offsets, indices, values, err := data.ToCSR[float64](ctx, dense)
+	require.NoError(t, err)
+	rows, cols := x.Dims()
+	sparse, err := data.FromCSR(rows, cols, offsets, indices, values)
+	require.NoError(t, err)
+	return sparse
+}
+
+func savedAndLoaded[M any](t *testing.T, model M) M {
+	encoded, err := any(model).(encoding.BinaryMarshaler).MarshalBinary()
+	require.NoError(t, err)
+	loaded := reflect.New(reflect.TypeFor[M]().Elem()).Interface()
+	require.NoError(t, loaded.(encoding.BinaryUnmarshaler).UnmarshalBinary(encoded))
+	return loaded.(M)
+}
+
+// batchesEqualOneFit has a batch of one row, batches that lack classes, and a new class that sorts first. Every other batch is
+// sparse, and the model is saved and loaded after each.
 func batchesEqualOneFit[M model](ctx context.Context, t *testing.T, settings incremental[M], weighted bool) {
 	y := []int{7, 3, 7, 3, 7, 3, 3, -1, 7, -1, -1, 9, 3, 9, 7, -1}
 	random, x, weights := rand.New(rand.NewPCG(1, 2)), mat.NewDense(len(y), 5, nil), make([]float64, len(y))
@@ -35,9 +57,14 @@ func batchesEqualOneFit[M model](ctx context.Context, t *testing.T, settings inc
 	require.NoError(t, err)
 	var got M
 	start := 0
-	for _, end := range []int{6, 7, 11, len(y)} {
-		got, err = settings.PartialFit(ctx, got, x.Slice(start, end, 0, 5), y[start:end], data.WithWeights(weights[start:end]))
+	for i, end := range []int{6, 7, 11, len(y)} {
+		batch := x.Slice(start, end, 0, 5)
+		if i%2 == 0 {
+			batch = sparseCopy(ctx, t, batch)
+		}
+		got, err = settings.PartialFit(ctx, got, batch, y[start:end], data.WithWeights(weights[start:end]))
 		require.NoError(t, err)
+		got = savedAndLoaded(t, got)
 		start = end
 	}
 	assert.Equal(t, []int{-1, 3, 7, 9}, got.Classes())
