@@ -74,10 +74,15 @@ func (c *Collection[K]) call(ctx context.Context, method string, run func(method
 	return nil
 }
 
-// one returns a vector as a matrix.
+// one checks a vector, so that an error speaks of no rows, and returns it as a matrix.
 func (c *Collection[K]) one(vector []float32) (*matrix.Storage, error) {
 	if len(vector) != c.inner.Cols {
 		return nil, &data.ShapeError{What: "length of the vector", Got: len(vector), Want: c.inner.Cols}
+	}
+	for i, v := range vector {
+		if !valid.Finite(float64(v)) {
+			return nil, fmt.Errorf("%w: the vector has %v at index %d: every value must be finite", data.ErrInvalidInput, v, i)
+		}
 	}
 	return matrix.OnHost(matrix.HostOf(1, len(vector), len(vector), vector)), nil
 }

@@ -57,7 +57,7 @@ func TestACollectionRefusesBadInputAndStaysAsItWas(t *testing.T) {
 	second := func(_ any, err error) error { return err }
 	for range 2 { // empty, and then not
 		expect.Invalid(t, m.Put(ctx, 1, []float32{1}), "length of the vector is 1, but must be 2")
-		expect.Invalid(t, m.Put(ctx, 1, []float32{1, nan}), "column 1")
+		expect.Invalid(t, m.Put(ctx, 1, []float32{1, nan}), "the vector has NaN at index 1")
 		expect.Invalid(t, m.PutBatch(ctx, []int{1, 2}, matrix(t, 2, 1, 2, 3, math.Inf(1))), "row 1, column 1")
 		expect.Invalid(t, m.PutBatch(ctx, []int{1, 1}, matrix(t, 2, nan, 2, 3, 4)), "row 0, column 0")
 		expect.Invalid(t, m.PutBatch(ctx, []int{1}, matrix(t, 2, 1, 1e39)), "too large for float32")

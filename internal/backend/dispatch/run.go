@@ -131,7 +131,7 @@ func onCPU(reason accel.Reason, detail string) accel.Placement {
 // tryGPU begins the timing, if it weighs the back ends.
 func tryGPU(ctx context.Context, mode accel.Mode, call Call, paths Paths, usage *gpu.Usage, timing *timing) (accel.Placement, error) {
 	if paths.GPU == nil {
-		return accel.Placement{}, &accel.UnavailableError{Reason: accel.UnsupportedSetting, Err: fmt.Errorf("%s has no GPU path; give it a context in the mode CPUOnly", call.Method)}
+		return accel.Placement{}, &accel.UnavailableError{Reason: accel.UnsupportedSetting, Err: fmt.Errorf("%s has no GPU path for this input, and runs only on the CPU", call.Method)}
 	}
 	driver, err := cuda.Open()
 	if err != nil {
