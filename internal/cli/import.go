@@ -7,13 +7,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/gpuaccel/gpuaccel/data"
 	"github.com/gpuaccel/gpuaccel/ensemble/importer"
@@ -105,15 +102,12 @@ func readCategories(path string) (categories map[string][]string, err error) {
 	if path == "" {
 		return nil, nil
 	}
-	content, err := os.ReadFile(path)
+	content, err := readUnicode(path)
 	if err != nil {
 		return nil, fmt.Errorf("--category-names takes a JSON file: %w", err)
 	}
 	var lists map[string][]json.RawMessage
-	if content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content); err == nil {
-		err = json.Unmarshal(content, &lists)
-	}
-	if err != nil || lists == nil {
+	if err := json.Unmarshal(content, &lists); err != nil || lists == nil {
 		return nil, usagef(`--category-names %s must be a JSON object with a list for each column, such as {"city": ["Lima", "Oslo"]}`, path)
 	}
 	categories = map[string][]string{}

@@ -103,3 +103,10 @@ func TestKMeansRefusesBadFiles(t *testing.T) {
 	refuse(t, exitUsage, "predict-proba m points.npy --out new", "has no predict-proba; use predict or transform")
 	expectFileCount(t, 5)
 }
+
+func TestParametersMayBeUTF16(t *testing.T) {
+	workspace(t)
+	writeText(t, "p.json", "\xff\xfe"+strings.Join(strings.Split(`{"n_clusters": 2}`, ""), "\x00")+"\x00")
+	succeed(t, "fit KMeans points.npy --params p.json --out m")
+	expectText(t, succeed(t, "inspect m"), "n_clusters 2")
+}

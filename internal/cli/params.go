@@ -13,6 +13,9 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/gpuaccel/gpuaccel/internal/estimator/param"
 )
 
@@ -39,11 +42,11 @@ type parameter struct {
 func readParams(path string, assignments []string) (map[string]any, error) {
 	given := map[string]any{}
 	if path != "" {
-		text, err := os.ReadFile(path)
+		text, err := readUnicode(path)
 		if err != nil {
 			return nil, fmt.Errorf("--params: %w", err)
 		}
-		value, err := parseJSON(fromPython(bytes.TrimPrefix(text, []byte("\uFEFF"))))
+		value, err := parseJSON(fromPython(text))
 		if err != nil {
 			return nil, usagef("--params %s is not valid JSON: %w", path, err)
 		}
@@ -60,6 +63,15 @@ func readParams(path string, assignments []string) (map[string]any, error) {
 		given[strings.TrimSpace(name)] = parseValue(strings.TrimSpace(value))
 	}
 	return given, nil
+}
+
+// readUnicode reads a file of UTF-8, or of the encoding that its byte-order mark names, as PowerShell's UTF-16 does.
+func readUnicode(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	if err == nil {
+		content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	}
+	return content, err
 }
 
 // stringOrConstant matches whole strings, so that the words within them are not taken for constants.
