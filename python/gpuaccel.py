@@ -10,6 +10,7 @@ of columns and classes, a writer and a reader for each family, the table that ti
 import contextlib
 import copy
 import functools
+import importlib
 import inspect
 import itertools
 import json
@@ -30,6 +31,7 @@ import sklearn
 from numpy.typing import NDArray
 from scipy import linalg, sparse
 from sklearn import (
+    calibration,
     cluster,
     covariance,
     decomposition,
@@ -48,10 +50,12 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction import text
+from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import MissingIndicator, SimpleImputer
+from sklearn.isotonic import IsotonicRegression
 from sklearn.model_selection._search import BaseSearchCV
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
 from sklearn.utils import get_tags
 from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
 from sklearn.utils.validation import check_is_fitted
@@ -61,6 +65,7 @@ __all__ = ["ModelFileError", "UnsupportedModelError", "load", "save"]
 _Array = NDArray[Any]
 _Estimator = Any  # scikit-learn has no annotations
 _Steps = list[tuple[str, _Estimator]]
+_ColumnSteps = list[tuple[str, _Estimator, list[int]]]  # with the positions of their columns
 
 
 class UnsupportedModelError(ValueError):
@@ -76,7 +81,7 @@ def save(estimator: _Estimator, path: str | os.PathLike[str]) -> None:
 
     Raises UnsupportedModelError, which names the step and the setting, if Go could not give the same answers.
     """
-    encoded = _encode(_write(estimator, None, None, outermost=True))
+    encoded = _encode(_write(estimator, None, [], outermost=True))
     if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device must not be replaced
         with open(path, "wb") as file:
             file.write(encoded)
@@ -102,16 +107,21 @@ def load(path: str | os.PathLike[str]) -> _Estimator:
     """Returns the fitted scikit-learn estimator or Pipeline that a model file holds.
 
     Raises ModelFileError for a bad file, and UnsupportedModelError if scikit-learn could not give the same answers.
+    Warns if Go fitted the model to cells that pandas would read differently.
     """
     with open(path, "rb") as file:
         preamble = file.read(_PREAMBLE)
         encoded = preamble + file.read() if preamble.startswith(_MAGIC) else preamble
     try:
-        return _read(_decode(memoryview(encoded)), None, outermost=True)
+        model = _decode(memoryview(encoded))
+        estimator, advice = _read(model, None, outermost=True), _advice_on_cells(model)
     except (ModelFileError, UnsupportedModelError) as error:
         raise type(error)(f"{os.fspath(path)}: {error}") from None
     except (ArithmeticError, AttributeError, LookupError, RecursionError, StopIteration, TypeError, ValueError) as error:
         raise ModelFileError(f"{os.fspath(path)}: the model file is damaged: {error!r}") from error
+    if advice:
+        warnings.warn(f"{os.fspath(path)}: {advice}", stacklevel=2)
+    return estimator
 
 
 def _refuse_if(condition: Any, reason: str) -> None:
@@ -149,6 +159,7 @@ class _Field:
     kind: str = "number"
     categories: list[str] = field(default_factory=list)
     unused: bool = False
+    missing: list[str] = field(default_factory=list)  # the markers of a missing value that a fit in Go chose
     encodes_none: bool = False  # an encoder has None for a category of it; this is not saved
 
 
@@ -208,7 +219,7 @@ def _encode(m: _Model) -> bytearray:
     arrays = {name: array for name, array in m.arrays.items() if array.size}
     names: dict[str, Any] = {"columns": [f.name for f in m.fields] if m.named else None, "classes": m.classes or None}
     implied = m.named and all(f.kind == "number" and not f.unused for f in m.fields)
-    if m.fields and not implied and m.estimator not in _PIPELINES:
+    if m.fields and not implied and m.estimator not in (*_PIPELINES, "CalibratedClassifierCV"):  # their parts have it
         fields = [
             {"name": f.name, "kind": f.kind, "width": 1, "categories": f.categories or None, "unused": f.unused} for f in m.fields
         ]
@@ -261,7 +272,7 @@ def _decode(data: memoryview) -> _Model:
     for f in schema["fields"]:
         width = f.get("width", 1)
         for name in [f["name"]] if width == 1 else [f"{f['name']}_{i}" for i in range(width)]:
-            m.fields.append(_Field(name, f.get("kind", "number"), f.get("categories") or [], f.get("unused", False)))
+            m.fields.append(_Field(name, **{key: f[key] for key in ("kind", "categories", "unused", "missing") if f.get(key)}))
     m.named = bool(m.fields) and not schema.get("unnamed")
     return m
 
@@ -314,6 +325,14 @@ def _get_rows(m: _Model, name: str) -> Any:
 # ---- Classes and categories
 
 
+_SPACES = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+
+
+def _trim(string: str) -> str:
+    """Takes off the surrounding spaces, as Go does. str.strip would take the ASCII separators too."""
+    return string.strip(_SPACES)
+
+
 def _write_classes(e: _Estimator, m: _Model) -> None:
     """Go's labels are integers. Whole numbers stay themselves, and the others are numbered and named."""
     classes = e.classes_
@@ -325,7 +344,7 @@ def _write_classes(e: _Estimator, m: _Model) -> None:
     else:
         _refuse_if(not all(isinstance(v, str | bool) for v in values), "its classes are not text, whole numbers or booleans")
         m.arrays["classes"], m.classes = np.arange(len(values), dtype=np.int64), [str(v) for v in values]
-        trimmed = [name.strip() for name in m.classes]  # as Go reads a target
+        trimmed = [_trim(name) for name in m.classes]  # as Go reads a target
         if trimmed != m.classes and len(set(trimmed)) == len(trimmed):
             m.python["class_names"], m.classes = m.classes, trimmed
     if "class_weight" in m.params:
@@ -339,6 +358,8 @@ def _write_classes(e: _Estimator, m: _Model) -> None:
 def _read_classes(e: _Estimator, m: _Model) -> None:
     labels, dtype = m.arrays["classes"], m.python.get("classes")
     classes = np.array(m.python.get("class_names", m.classes), object)[labels] if m.classes and dtype != "|b1" else labels
+    if not dtype and [name.lower() for name in m.classes] == ["false", "true"]:  # pandas reads such a target as booleans
+        classes = labels.astype(bool)
     e.classes_ = classes.astype(dtype or classes.dtype)
     if "class_weight" in m.params:
         weights = m.params["class_weight"] or {}
@@ -357,13 +378,13 @@ def _write_values(m: _Model, f: _Field, values: Iterable[Any]) -> list[float]:
     with _within(f"column {f.name!r}"):
         if present and all(isinstance(v, str) for v in present):
             # Go's readers take the spaces off a category, and an empty one for missing.
-            spelled = {v.strip(): v for v in present}
+            spelled = {_trim(v): v for v in present}
             _refuse_if("" in spelled, "an empty category is a missing value in Go; use NaN or a word for it")
             _refuse_if(len(spelled) < len(set(present)), "two categories differ only in surrounding spaces, which Go ignores")
             m.python.setdefault("spelled", {})[f.name] = {short: v for short, v in spelled.items() if short != v}
             f.kind, f.categories = "category", list(dict.fromkeys([*f.categories, *spelled]))
             codes = {category: code for code, category in enumerate(f.categories)}
-            return [codes[v.strip()] if isinstance(v, str) else math.nan for v in values]
+            return [codes[_trim(v)] if isinstance(v, str) else math.nan for v in values]
         exact = all(isinstance(v, int | float) and float(v) == v and math.isfinite(v) for v in present)
         _refuse_if(not exact, "its values must be all text, or all booleans, or all numbers that float64 holds")
     if present and all(isinstance(v, bool) for v in present):
@@ -389,6 +410,28 @@ def _merge(into: _Field, other: _Field) -> None:
         into.kind = max(into.kind, other.kind, key=["number", "boolean", "text", "category"].index)
         into.categories = list(dict.fromkeys(into.categories + other.categories))
         into.unused, into.encodes_none = False, into.encodes_none or other.encodes_none
+
+
+def _advice_on_cells(m: _Model) -> str:
+    """Says how to prepare a table for a model from Go, whose readers clean cells in ways that no scikit-learn step can."""
+    if m.estimator in _PIPELINES:
+        return _advice_on_cells(_decode(m.arrays["first"].data))
+    if m.estimator == "CalibratedClassifierCV":
+        return _advice_on_cells(next(_members(m)))
+    used = [] if m.python else [f for f in m.fields if not f.unused]
+    categories = {category for f in used if f.kind == "category" for category in f.categories}
+    markers = {marker for f in used for marker in f.missing} - {""}
+    if not categories and not markers:
+        return ""
+    gaps = sorted(markers | ({"?"} - categories))
+    not_text = re.compile(r"(?i)true|false|[-+]?[0-9]*\.?[0-9]+")  # to pandas
+    as_text = {f.name: "str" for f in used if f.kind == "category" and any(map(not_text.fullmatch, f.categories))}
+    options = f"skipinitialspace=True, na_values={gaps}" + (f", dtype={as_text}" if as_text else "")
+    return (
+        "Go cleaned the cells that this model was fitted to, and scikit-learn will silently give other answers for raw ones. "
+        "Give it categories as text without surrounding spaces, and NaN for every missing value. "
+        f"For a CSV file, use pandas.read_csv(path, {options})"
+    )
 
 
 # ---- The families
@@ -452,8 +495,9 @@ def _write_regressor_cv(e: _Estimator, m: _Model, later: _Later) -> None:
     _write_regressor(e, m, later)
     if np.ndim(e.alphas) or m.estimator == "RidgeCV":
         m.params["alphas"] = [float(alpha) for alpha in np.ravel(e.alphas) if alpha > 0] or [1.0]
-    else:
-        m.params |= {"n_alphas": e.alphas_.shape[-1], "eps": min(e.eps, 1)}
+    else:  # a model that load gave may lack its grid
+        count = e.alphas_.shape[-1] if hasattr(e, "alphas_") else e.alphas or getattr(e, "n_alphas", 100)
+        m.params |= {"n_alphas": count, "eps": min(e.eps, 1)}
     if e.cv is None and m.estimator == "RidgeCV":
         m.params["leave_one_out"] = True
     else:
@@ -565,11 +609,20 @@ def _read_polynomial(e: _Estimator, m: _Model) -> None:
 # Encoders and the imputer
 
 
+def _was_rounded(value: Any) -> bool:
+    """Reports whether a number is what float32 makes of a shorter decimal, such as 0.1. An earlier step may have widened it."""
+    if not isinstance(value, np.float32) and not (isinstance(value, float) and math.isfinite(value) and value % 1):
+        return False
+    return float(np.float32(value)) == float(value) != float(str(np.float32(value)))
+
+
 def _write_categories(m: _Model, lists: list[_Array], rare: list[Any] | None = None) -> None:
     """scikit-learn keeps no counts, so these are the least that make the same categories rare in Go."""
     values, counts = [], []
     for i, (f, categories) in enumerate(zip(m.fields, lists, strict=True)):
         _refuse_if(categories.dtype.kind not in "biufOU", f"column {f.name!r} has categories of the type {categories.dtype}")
+        rounded = any(_was_rounded(v) for v in categories)
+        _refuse_if(rounded, f"column {f.name!r} has categories that float32 rounded, so a file's would not match; use float64")
         values.append(_write_values(m, f, categories))
         _refuse_if(np.isnan(values[-1][:-1]).any(), f"column {f.name!r} has both None and NaN, or None before another category")
         f.encodes_none = categories[-1] is None
@@ -606,7 +659,7 @@ def _read_categories(m: _Model) -> list[_Array]:
 def _write_encoder(e: _Estimator, m: _Model, _: _Later) -> None:
     _write_categories(m, e.categories_, getattr(e, "_infrequent_indices", None))
     if not isinstance(e.categories, str):
-        m.params["categories"] = [["" if v is None or _is_nan(v) else str(v).strip() for v in c] for c in e.categories_]
+        m.params["categories"] = [["" if v is None or _is_nan(v) else _trim(str(v)) for v in c] for c in e.categories_]
 
 
 def _read_encoder(e: _Estimator, m: _Model, never_rare: Iterable[int] = ()) -> None:
@@ -714,15 +767,15 @@ def _write_imputer(e: _Estimator, m: _Model, later: _Later) -> None:
     numbers = []
     for f, value in zip(m.fields, statistics, strict=True):
         _refuse_if(value is None or f.encodes_none, f"column {f.name!r} has None, which only Go would fill in; use NaN for it")
-        is_text = isinstance(value, str) and isinstance(marker, str) and marker.strip()
+        is_text = isinstance(value, str) and isinstance(marker, str) and _trim(marker)
         numbers.append(_write_values(m, f, [value, marker] if is_text else [value])[0])
         _refuse_if(f.kind == "category" and not isinstance(value, str), f"it fills the text of column {f.name!r} with {value!r}")
         f.unused = _is_nan(value) and not e.add_indicator
     m.arrays |= {"statistics": np.array(numbers, np.float64), "indicator_features": indicated.astype(np.int64)}
-    m.python["dtype"] = e._fit_dtype.name
+    m.python |= {"dtype": e._fit_dtype.name, "pandas_na": type(marker).__name__ == "NAType"}
     for value, number, category in (marker, "missing_values", "missing_category"), (e.fill_value, "fill_value", "fill_category"):
         if isinstance(value, str):
-            m.params[category] = value.strip()
+            m.params[category] = _trim(value)
         elif isinstance(_plain(value), int | float) and not _is_nan(value):
             m.params[number] = float(value)
 
@@ -733,15 +786,9 @@ def _read_imputer(e: _Estimator, m: _Model) -> None:
     e._fit_dtype = e._fill_dtype = np.dtype(m.python.get("dtype", object if any(has_text) else float))
     statistics = [_read_values(m, f, value)[0] for f, value in zip(fields, m.arrays["statistics"][:, None], strict=True)]
     e.statistics_ = np.array(statistics, object if e._fit_dtype.kind == "O" else float)
-    if (
-        not m.python
-        and e.strategy == "constant"
-        and all(isinstance(v, float) and v % 1 == 0 and abs(v) < 2**53 for v in statistics)
-    ):
-        e.statistics_, e._fill_dtype = (
-            e.statistics_.astype(int),
-            np.dtype(int),
-        )  # scikit-learn will not fill integers with a float
+    whole = all(isinstance(v, float) and v % 1 == 0 and abs(v) < 2**53 for v in statistics)
+    if whole and e.strategy == "constant" and not m.python:  # scikit-learn will not fill integers with a float
+        e.statistics_, e._fill_dtype = e.statistics_.astype(int), np.dtype(int)
     e.fill_value = p.get("fill_category") or p.get("fill_value")
     number, category = p.get("missing_values"), p.get("missing_category")
     if number is not None:
@@ -749,6 +796,9 @@ def _read_imputer(e: _Estimator, m: _Model) -> None:
         e.missing_values = number
     elif category and any(has_text):
         e.missing_values = category
+    elif m.python.get("pandas_na"):
+        with contextlib.suppress(ImportError):  # without pandas, no cell can be its NA
+            e.missing_values = importlib.import_module("pandas").NA
     e.indicator_ = None
     if e.add_indicator:
         e.indicator_ = MissingIndicator(missing_values=e.missing_values, error_on_new=False)
@@ -864,10 +914,8 @@ def _write_projection(e: _Estimator, m: _Model, _: _Later) -> None:
 def _read_projection(e: _Estimator, m: _Model) -> None:
     _refuse_if(e.components_ is None, "it was saved without its components")
     _check_whitening(e)
-    e.n_components, e.n_components_ = (
-        m.params.get("n_components") or m.params.get("variance_fraction") or None,
-        len(e.components_),
-    )
+    e.n_components = m.params.get("n_components") or m.params.get("variance_fraction") or None
+    e.n_components_ = len(e.components_)
     if m.estimator == "IncrementalPCA":
         e.batch_size_ = e.batch_size or 5 * e.n_features_in_
 
@@ -899,6 +947,8 @@ def _read_kmeans(e: _Estimator, m: _Model) -> None:
     e._n_init, e._n_threads = e.n_init, _openmp_effective_n_threads()
     if "labels" in m.arrays:
         e.labels_ = m.arrays["labels"]
+    if m.classes:
+        e.cluster_names_ = np.array(m.classes, object)
     if m.estimator == "MiniBatchKMeans":
         e.max_no_improvement = None if m.params["max_no_improvement"] >= 2**31 - 1 else m.params["max_no_improvement"]
         e.n_steps_, e._n_since_last_reassign = m.attributes["n_steps"], m.attributes["n_since_last_reassign"]
@@ -1260,7 +1310,7 @@ def _scaled_columns(steps: _Steps, given: dict[int, _Scaled]) -> dict[int, _Scal
                 if (outputs := e.output_indices_[name]).stop > outputs.start:
                     taken = {j: inputs[i] for j, i in enumerate(e._transformer_to_input_indices[name]) if i in inputs}
                     given |= {outputs.start + j: scaled for j, scaled in _scaled_columns(_flatten(step), taken).items()}
-        elif not isinstance(e, preprocessing.FunctionTransformer):  # which is how columns pass through
+        else:
             given = {}
     return given
 
@@ -1291,6 +1341,103 @@ def _write_histogram_boosting(e: _Estimator, m: _Model, _: _Later) -> None:
         distinct, places = np.unique(thresholds[chosen], return_inverse=True)
         thresholds[chosen] = scaled.thresholds_in_go(distinct)[places]
     _write_origin(e, m, e.loss, e.n_iter_, np.bincount(columns[splits["feature_idx"]], splits["gain"], len(columns)))
+
+
+# Calibration
+
+
+def _score_factor(e: _Estimator, m: _Model) -> float:
+    """Returns what Go multiplies a classifier's score by, before the curve."""
+    return 0.5 if m.attributes["decision_function"] and len(e.classes_) == 2 else 1
+
+
+def _check_member(e: _Estimator, m: _Model, classifier: _Estimator) -> None:
+    _refuse_if(len(classifier.classes_) != len(e.classes_), "one of its classifiers was fitted to only some of the classes")
+    _refuse_if(
+        hasattr(classifier, "decision_function") != m.attributes["decision_function"],
+        "its curves take decision values on one side and probabilities on the other",
+    )
+    shape = getattr(_flatten(classifier)[-1][1], "decision_function_shape", "ovr")
+    _refuse_if(shape == "ovo" and len(e.classes_) > 2, "its classifier has decision_function_shape='ovo'")
+
+
+def _check_steepness(c: _Estimator) -> None:
+    """Refuses an isotonic curve that the last bit of a score would move visibly."""
+    scores, rises = c.X_thresholds_.astype(float), np.diff(c.y_thresholds_)
+    steep = rises * np.spacing(abs(scores[1:])) > 1e-7 * np.diff(scores)
+    _refuse_if(steep.any(), "its isotonic curve rises between scores that differ only by round-off; use method='sigmoid'")
+
+
+def _write_calibrated(e: _Estimator, m: _Model, _: _Later) -> None:
+    _refuse_if(e.method not in ("sigmoid", "isotonic"), f"method={e.method!r} is not one of Go's")
+    members, files, curves = e.calibrated_classifiers_, [], list[Any]()
+    m.params["ensemble"], m.attributes["decision_function"] = len(members) > 1, hasattr(members[0].estimator, "decision_function")
+    factor = _score_factor(e, m)
+
+    def write(member: Any) -> _Model:
+        model = _write(member.estimator, [f.name for f in m.fields], [], m.named, within=m)
+        for f, taken in zip(m.fields, model.fields, strict=False):
+            _merge(f, taken)
+        m.depth = max(m.depth, model.depth + 1)
+        return model
+
+    # Go gives every classifier the same codes, so each must list the categories that any of them saw.
+    write(members[0])
+    for member in members[1:] if any(f.categories for f in m.fields) else ():
+        write(member)
+    for member in members:
+        files.append(_encode(write(member)))
+        _check_member(e, m, member.estimator)
+        curves += [[]] if len(e.classes_) == 2 else []
+        for c in member.calibrators:
+            if e.method == "sigmoid":
+                curves.append([-c.a_ / factor, -c.b_])
+            else:
+                _check_steepness(c)
+                curves.append([*c.X_thresholds_ * factor, *c.y_thresholds_])
+    _put(m, curves=np.concatenate(curves, dtype=float))
+    m.arrays["estimators"] = np.frombuffer(b"".join(files), np.uint8)
+    for name, parts in ("estimator_sizes", files), ("curve_sizes", curves):
+        m.arrays[name] = np.array([len(part) for part in parts], np.int64)
+
+
+def _members(m: _Model) -> Iterator[_Model]:
+    for file in np.split(m.arrays["estimators"], np.cumsum(m.arrays["estimator_sizes"][:-1])):
+        member = _decode(file.data)
+        yield replace(member, classes=member.classes or m.classes)
+
+
+def _read_curve(method: str, curve: _Array, factor: float) -> _Estimator:
+    _refuse_if(len(curve) == 0, "a class has no curve, since a split had none of its rows")
+    if method == "sigmoid":
+        c = calibration._SigmoidCalibration()
+        c.a_, c.b_ = -curve * [factor, 1]
+        return c
+    c, (scores, probabilities) = IsotonicRegression(out_of_bounds="clip"), np.split(curve, 2)
+    c.X_thresholds_, c.y_thresholds_, c.increasing_ = scores / factor, probabilities, True
+    c.X_min_, c.X_max_ = c.X_thresholds_[[0, -1]]
+    _check_steepness(c)
+    c._build_f(c.X_thresholds_, c.y_thresholds_)
+    return c
+
+
+def _read_calibrated(e: _Estimator, m: _Model) -> None:
+    curves, count = np.split(m.arrays["curves"], np.cumsum(m.arrays["curve_sizes"][:-1])), len(e.classes_)
+    e.ensemble, e.calibrated_classifiers_ = m.params["ensemble"], []
+    for i, member in enumerate(_members(m)):
+        classifier = _read(member, _names_in(e))
+        _check_member(e, m, classifier)
+        own = curves[i * count + (count == 2) : (i + 1) * count]
+        calibrators = [_read_curve(e.method, curve, _score_factor(e, m)) for curve in own]
+        e.calibrated_classifiers_.append(
+            calibration._CalibratedClassifier(classifier, calibrators, classes=e.classes_, method=e.method)
+        )
+    e.estimator = sklearn.clone(classifier)
+    for name in "n_features_in_", "feature_names_in_":  # which a classifier of text lacks
+        if hasattr(classifier, name):
+            setattr(e, name, getattr(classifier, name))
+        elif hasattr(e, name):
+            delattr(e, name)
 
 
 # ColumnTransformer and TableVectorizer
@@ -1349,8 +1496,8 @@ def _read_columns(e: _Estimator, m: _Model) -> None:
     _set_columns(e, steps, m)
 
 
-def _set_columns(e: _Estimator, steps: list[tuple[str, Any, list[int]]], m: _Model) -> None:
-    """Makes a ColumnTransformer of fitted steps and the positions of their columns. The last step is the remainder."""
+def _set_columns(e: _Estimator, steps: _ColumnSteps, m: _Model) -> None:
+    """Makes a ColumnTransformer of fitted steps. The last step is the remainder."""
     names, start, is_sparse = _names_in(e), 0, False
     e.transformers, e.transformers_, e.output_indices_ = [], [], {}
     e._transformer_to_input_indices = {name: indices for name, _, indices in steps}
@@ -1378,12 +1525,45 @@ def _set_columns(e: _Estimator, steps: list[tuple[str, Any, list[int]]], m: _Mod
         e.sparse_threshold = 0
 
 
-def _columns_of(step: _Estimator, width: int, **params: Any) -> _Estimator:
-    """Returns a fitted ColumnTransformer that gives all its columns to one step."""
+def _with_remainder(steps: _ColumnSteps, width: int) -> _ColumnSteps:
+    return [*steps, ("remainder", "drop", sorted(set(range(width)).difference(*(indices for _, _, indices in steps))))]
+
+
+def _make_columns(steps: _ColumnSteps, width: int, names: list[str] | None, **params: Any) -> _Estimator:
+    """Returns a fitted ColumnTransformer that drops the columns which its steps do not take."""
     e = ColumnTransformer([], **params)
     e.n_features_in_ = width
-    _set_columns(e, [("all", step, list(range(width))), ("remainder", "drop", [])], _Model(""))
+    _set_names_in(e, names)
+    _set_columns(e, _with_remainder(steps, width), _Model(""))
     return e
+
+
+def _columns_of(step: _Estimator, width: int, **params: Any) -> _Estimator:
+    return _make_columns([("all", step, list(range(width)))], width, None, **params)
+
+
+def _columns_for_go(steps: _ColumnSteps, width: int, names: list[str] | None, prefixed: bool) -> _Estimator:
+    """Returns a ColumnTransformer to save in place of a class that Go lacks."""
+    _refuse_if(width > _WIDE, f"it takes more than {_WIDE:,} columns, which Go would make dense; limit a vectoriser's vocabulary")
+    e = _make_columns(steps, width, names, verbose_feature_names_out=prefixed)
+    e.sparse_output_ = None  # it depends on the input, so Go decides
+    return e
+
+
+def _union_as_columns(e: _Estimator) -> _Estimator:
+    _check_params(e, lambda param: param in ("transformer_list", "n_jobs", "verbose", "verbose_feature_names_out"))
+    parts = {name: (step, _checked_steps(step, name)) for name, step in e.transformer_list if step != "drop"}
+    first: _Estimator = next((leaves[0][1] for _, leaves in parts.values() if leaves), None)
+    _refuse_if(first is None, "it has no estimator")
+    width, names = (1, ["text"]) if _takes_text(first) else (first.n_features_in_, _names_in(first))
+    steps = [(name, step if leaves else "passthrough", list(range(width))) for name, (step, leaves) in parts.items()]
+    return _columns_for_go(steps, width, names, e.verbose_feature_names_out)
+
+
+def _selector_as_columns(e: _Estimator) -> _Estimator:
+    _refuse_if(not hasattr(e, "n_features_in_"), "it is not fitted")
+    steps = [("selected", "passthrough", e.get_support(indices=True).tolist())]
+    return _columns_for_go(steps, e.n_features_in_, _names_in(e), prefixed=False)
 
 
 def _column_step(estimator: str, f: _Field, names: list[str] | None, params: dict[str, Any], **arrays: Any) -> _Estimator:
@@ -1448,8 +1628,7 @@ def _read_table_vectorizer(e: _Estimator, m: _Model) -> None:
             continue
         steps.append((f"column{column}", step, [column]))
     e.verbose_feature_names_out = False
-    unused = sorted(set(range(len(fields))) - {indices[0] for _, _, indices in steps})
-    _set_columns(e, [*steps, ("remainder", "drop", unused)], m)
+    _set_columns(e, _with_remainder(steps, len(fields)), m)
 
 
 # ---- What crosses
@@ -1477,7 +1656,6 @@ class _Form:
 
 _NEVER_MATTER = "copy copy_X copy_x n_jobs random_state verbose verbose_interval warm_start"
 _VECTORIZERS = (text.CountVectorizer, text.HashingVectorizer)
-_OF_ONE_COLUMN = (*_VECTORIZERS, preprocessing.LabelEncoder, preprocessing.LabelBinarizer)
 _SCALERS = (preprocessing.StandardScaler, preprocessing.MinMaxScaler, preprocessing.MaxAbsScaler, preprocessing.RobustScaler)
 
 
@@ -1598,6 +1776,9 @@ def _forms() -> Iterator[_Form]:
             cls, _write_neighbors, _read_neighbors, "n_neighbors", own="metric p weights", fit_only="algorithm leaf_size radius"
         )
 
+    own = "estimator ensemble"
+    yield table(calibration.CalibratedClassifierCV, _write_calibrated, _read_calibrated, "method", own=own, fit_only="cv")
+
     growth = """criterion splitter max_depth min_samples_split min_samples_leaf min_weight_fraction_leaf max_features
         max_leaf_nodes min_impurity_decrease ccp_alpha class_weight monotonic_cst n_estimators validation_fraction
         n_iter_no_change tol """
@@ -1651,15 +1832,26 @@ def _check_estimator(e: _Estimator) -> None:
             check_is_fitted(e)
     except NotFittedError:
         raise UnsupportedModelError("it is not fitted") from None
-    _refuse_if(not isinstance(e, _OF_ONE_COLUMN) and not hasattr(e, "n_features_in_"), "it is not fitted")
+    _refuse_if(not _takes_one_column(e) and not hasattr(e, "n_features_in_"), "it is not fitted")
 
 
-def _write_estimator(e: _Estimator, names: list[str] | None, later: _Later, named: bool, earlier: _Steps) -> _Model:
-    form, width = _FORMS[type(e)], 1 if isinstance(e, _OF_ONE_COLUMN) else e.n_features_in_
+def _takes_text(e: _Estimator) -> bool:
+    if hasattr(e, "calibrated_classifiers_"):
+        return _takes_text(_flatten(e.calibrated_classifiers_[0].estimator)[0][1])
+    return isinstance(e, _VECTORIZERS)
+
+
+def _takes_one_column(e: _Estimator) -> bool:
+    return _takes_text(e) or isinstance(e, preprocessing.LabelEncoder | preprocessing.LabelBinarizer)
+
+
+def _write_estimator(e: _Estimator, m: _Model, names: list[str] | None, later: _Later) -> _Model:
+    """Fills in a model that so far holds only what its pipeline knows."""
+    form, width = _FORMS[type(e)], 1 if _takes_one_column(e) else e.n_features_in_
     params = {name: _plain(value) for name, value in e.get_params(deep=False).items()}
-    m = _Model(form.name or type(e).__name__, attributes={"n_features_in": width}, named=named, earlier=earlier)
-    if named or form.typed and not (isinstance(e, _SCALERS) and width > _WIDE):
-        m.fields = [_Field(name) for name in names or (f"x{i}" for i in range(width))]
+    m.estimator, m.attributes = form.name or type(e).__name__, {"n_features_in": width}
+    if m.named or form.typed and not (isinstance(e, (*_SCALERS, calibration.CalibratedClassifierCV)) and width > _WIDE):
+        m.fields = m.fields or [_Field(name) for name in names or (f"x{i}" for i in range(width))]
     m.params = {name: params[name] for name in form.same.split() if name in params}
     m.params |= {name: params[name] or 0 for name in form.nullable.split() if name in params}
     if isinstance(params.get("random_state"), int):
@@ -1693,8 +1885,8 @@ def _read_estimator(m: _Model, names: list[str] | None) -> _Estimator:
     vars(e).update({name + "_": m.attributes[name] for name in form.scalars.split()})
     vars(e).update({name + "_": m.arrays.get(name) for name in form.arrays.split()})
     widths = [m.arrays[name].shape[-1] for name in form.arrays.split() if name in m.arrays]
-    if not isinstance(e, _OF_ONE_COLUMN):
-        e.n_features_in_ = widths[0] if widths else m.attributes.get("n_features_in")
+    if not _takes_one_column(e):
+        e.n_features_in_ = widths[0] if widths else m.attributes.get("n_features_in", len(m.fields))
     if is_classifier(e):
         _read_classes(e, m)
     _set_names_in(e, names)
@@ -1717,6 +1909,14 @@ def _flatten(e: _Estimator, name: str = "") -> _Steps:
     """Returns the estimators that do the work, in order and with their names, through any nesting."""
     if e is None or isinstance(e, str) and e == "passthrough":
         return []
+    if type(e) is preprocessing.FunctionTransformer and e.func is None and not e.validate:  # which is how columns pass through
+        return []
+    if type(e) is FeatureUnion:
+        with _within(_place(name, e)):
+            return [(name, _union_as_columns(e))]
+    if isinstance(e, SelectorMixin) and type(e).__module__.startswith("sklearn.") and not hasattr(e, "predict"):
+        with _within(_place(name, e)):
+            return [(name, _selector_as_columns(e))]
     if type(e) is FrozenEstimator:
         return _flatten(e.estimator, name)
     if isinstance(e, BaseSearchCV) and type(e).__module__.startswith("sklearn."):
@@ -1728,6 +1928,18 @@ def _flatten(e: _Estimator, name: str = "") -> _Steps:
     if type(e) in (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor):
         return [(name, step) for step in _histogram_steps(e)]
     return [(name, e)]
+
+
+def _place(name: str, e: _Estimator) -> str:
+    return f"step {name!r} ({type(e).__name__})" if name else type(e).__name__
+
+
+def _checked_steps(e: _Estimator, name: str = "") -> _Steps:
+    steps = _flatten(e, name)
+    for step in steps:
+        with _within(_place(*step)):
+            _check_estimator(step[1])
+    return steps
 
 
 def _names_in(e: _Estimator) -> list[str] | None:
@@ -1760,24 +1972,28 @@ def _gives_sparse(is_given_sparse: bool, e: _Estimator) -> bool:
     return is_given_sparse if keeps else bool(getattr(e, "sparse_output_", getattr(e, "sparse_output", False)))
 
 
-def _write(e: _Estimator, names: list[str] | None, later: _Later | None, outermost: bool = False) -> _Model:
-    """Converts an estimator or a pipeline, as A, (B, C). names is those of its columns, if they are known."""
-    steps = _flatten(e)
+def _write(
+    e: _Estimator, names: list[str] | None, later: _Later, outermost: bool = False, within: _Model | None = None
+) -> _Model:
+    """Converts an estimator or a pipeline, as A, (B, C).
+
+    names is those of its columns, if they are known. outermost says that it takes the caller's own table. within is the
+    calibrated classifier that it is a member of.
+    """
+    steps, within = _checked_steps(e), within or _Model("")
     _refuse_if(not steps, f"{type(e).__name__}: it has no estimator")
-    places = [f"step {name!r} ({type(step).__name__})" if name else type(step).__name__ for name, step in steps]
-    for place, (_, step) in zip(places, steps, strict=True):
-        with _within(place):
-            _check_estimator(step)
     if outermost:
-        names = ["text"] if isinstance(steps[0][1], _VECTORIZERS) else _names_in(steps[0][1])
+        names = ["text"] if _takes_text(steps[0][1]) else _names_in(steps[0][1])
     inputs = [names]
     for _, step in steps[:-1]:
         inputs.append(_names_out(step, inputs[-1]))
     models: list[_Model] = []
     # From the last step back, since what a column holds may show only after an imputer or a ColumnTransformer has passed it on.
-    for i, (_, step) in reversed(list(enumerate(steps))):
-        with _within(places[i]):
-            models.append(_write_estimator(step, inputs[i], later or [], outermost and i == 0 and bool(names), steps[:i]))
+    for i, (name, step) in reversed(list(enumerate(steps))):
+        m = _Model("", named=outermost and i == 0 and bool(names), earlier=within.earlier + steps[:i])
+        m.fields = [replace(f) for f in within.fields] if i == 0 and any(f.categories for f in within.fields) else []
+        with _within(_place(name, step)):
+            models.append(_write_estimator(step, m, inputs[i], later))
         later = models[-1].fields
     whole, final = models[0], steps[-1][1]
     for first in models[1:]:

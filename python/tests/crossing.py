@@ -147,8 +147,9 @@ class Go:
         model = clone(model).fit(X[:rows], None if y is None else y[:rows])
         gpuaccel.save(model, self.path)
         answers = self.compare(model, X, **options)
-        if loads:
-            assert_same_model(gpuaccel.load(self.path), model, X, options.get("tolerance", 1e-10))
+        for _ in range(2 if loads else 0):  # what load gives can be saved again
+            assert_same_model(loaded := gpuaccel.load(self.path), model, X, options.get("tolerance", 1e-10))
+            gpuaccel.save(loaded, self.path)
         return model, answers
 
     def fit(self, estimator: str, X: Any, y: Any = None, *flags: str, **params: Any) -> Any:

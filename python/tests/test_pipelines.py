@@ -1,6 +1,7 @@
 """ColumnTransformer, pipelines and TableVectorizer, on tables."""
 
 import pickle
+import warnings
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,15 @@ from sklearn.compose import ColumnTransformer, make_column_selector, make_column
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
+from sklearn.feature_selection import RFE, SelectFromModel, SelectKBest, VarianceThreshold, chi2
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, OrdinalEncoder, StandardScaler, TargetEncoder
+from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, OrdinalEncoder, StandardScaler, TargetEncoder
 
 import gpuaccel
-from crossing import ROOT, Go, assert_same, glosses, patients
+from crossing import ROOT, Go, assert_same, dataset, glosses, patients
 
 
 def numbers() -> Any:
@@ -175,3 +177,63 @@ def test_the_command_reads_the_file_that_pandas_read(go: Go) -> None:
     go.run("gpuaccel", "predict-proba", go.path, "table.csv", "--out", "answers.csv")
     assert_same(pd.read_csv(go.folder / "answers.csv"), model.predict_proba(X))
     assert f"{model.score(X, y):.3f}"[:-1] in go.run("gpuaccel", "score", go.path, "table.csv", "--target", "y")
+
+
+def test_a_union(go: Go) -> None:
+    X, y = notes()
+    union = FeatureUnion([("none", "drop"), ("axes", PCA(1)), ("same", "passthrough"), ("scaled", numbers())])
+    model, answers = go.from_python(union, X[["age", "body mass"]], loads=False)
+    assert answers["FeatureNamesOut"] == model.get_feature_names_out().tolist()
+    assert_same(gpuaccel.load(go.path).transform(X), model.transform(X[["age", "body mass"]]))
+    terms = make_union(TfidfVectorizer(min_df=2), TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 2)))
+    model, _ = go.from_python(make_pipeline(terms, Ridge()), X["note"].tolist(), y, loads=False)
+    assert_same(gpuaccel.load(go.path).predict(pd.DataFrame({"text": X["note"]})), model.predict(X["note"]))
+    go.from_python(make_pipeline(make_column_transformer((terms, "note"), (words(), ["ward"])), Ridge()), X, y, text=("note",))
+
+
+@pytest.mark.parametrize("selector", [SelectKBest(chi2, k=3), VarianceThreshold(0.002), SelectFromModel(Ridge())], ids=repr)
+def test_a_selector(go: Go, selector: Any) -> None:
+    X, y = notes()
+    go.from_python(make_pipeline(TfidfVectorizer(), selector, LogisticRegression()), X["note"].tolist(), y > 140)
+    table = X[["age", "body mass", "male", "decade"]].assign(constant=1.0)
+    model, answers = go.from_python(make_pipeline(FunctionTransformer(), selector, StandardScaler()), table, y > 140)
+    assert answers["FeatureNamesOut"] == model[1:].get_feature_names_out().tolist()
+
+
+def test_unions_and_selectors_that_are_refused(go: Go) -> None:
+    X, y = dataset("iris")
+    go.refuses(make_union(PCA(1), FunctionTransformer(np.log)).fit(X), "FeatureUnion: step 'functiontransformer'")
+    go.refuses(FeatureUnion([("a", PCA(1))], transformer_weights={"a": 2}).fit(X), "transformer_weights=")
+    go.refuses(RFE(Ridge()).fit(X, y), "RFE: it has no equal")
+    go.refuses(VarianceThreshold().fit(np.eye(2, 10_001)), "would make dense")
+    for unfitted in make_union(PCA()), SelectKBest():
+        go.refuses(unfitted, "it is not fitted")
+
+
+@pytest.mark.parametrize("flags", [(), ("--categories", "decade"), ("--missing", "-1,?")], ids=str)
+def test_load_says_how_to_read_the_file_that_go_read(go: Go, flags: tuple[str, ...]) -> None:
+    X, y = patients()
+    X = X.fillna({"pressure": -1, "build": "?"}).drop(columns="male").assign(y=y)
+    (table := go.folder / "table.csv").write_text(X.to_csv(index=False).replace(",", ", "), encoding="utf-8")
+    go.run("gpuaccel", "fit", "TableVectorizer,Ridge", table, "--target", "y", "--out", go.path, *flags)
+    go.run("gpuaccel", "predict", go.path, table, "--out", "answers.csv")
+    with pytest.warns(UserWarning, match="without surrounding spaces") as caught:
+        model = gpuaccel.load(go.path)
+    advised = eval(str(caught[0].message).split(" use ")[-1], {"pandas": pd, "path": table})
+    assert_same(model.predict(advised), pd.read_csv(go.folder / "answers.csv"))
+    assert caught[0].filename == __file__
+
+
+def test_load_is_quiet_where_go_cleaned_nothing(go: Go) -> None:
+    X, y = patients()
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        go.fit("TableVectorizer,Ridge", X[["age", "pressure", "male"]], y)
+        gpuaccel.save(words().fit(X[["ward"]]), go.path)
+        gpuaccel.load(go.path)
+
+
+def test_a_target_of_booleans_from_go(go: Go) -> None:
+    X, y = patients()
+    model, answers = go.from_go("LogisticRegression", X[["age", "body mass"]], y > 140)
+    assert model.predict(X[["age", "body mass"]]).tolist() == [label == 1 for label in answers["Predict"]]

@@ -169,3 +169,19 @@ def test_imputer_of_none(go: Go) -> None:
     go.from_python(
         make_pipeline(SimpleImputer(missing_values=None, strategy="most_frequent"), pp.OneHotEncoder(handle_unknown="ignore")), X
     )
+
+
+def test_an_imputer_of_pandas_na(go: Go) -> None:
+    X = patients()[0][["build", "ward"]].convert_dtypes()
+    go.from_python(
+        make_pipeline(SimpleImputer(missing_values=pd.NA, strategy="most_frequent"), pp.OneHotEncoder(handle_unknown="ignore")), X
+    )
+
+
+def test_the_spaces_around_a_category_are_those_that_go_takes_off(go: Go) -> None:
+    X = pd.DataFrame({"c": [f"{chr(c)}{c}x{chr(c)}" for c in range(0x3001) if chr(c).isspace() and chr(c) not in "\r\n"]})
+    model = pp.OrdinalEncoder().fit(X)
+    gpuaccel.save(model, go.path)
+    X.to_csv(go.folder / "X.csv", index=False)
+    go.run("gpuaccel", "transform", go.path, "X.csv", "--out", "codes.csv")
+    assert_same(pd.read_csv(go.folder / "codes.csv"), model.transform(X))

@@ -109,6 +109,13 @@ def test_categories(go: Go, values: list[Any], message: str) -> None:
     go.refuses(pp.OneHotEncoder().fit(pd.DataFrame({"city": values}, dtype=object)), message)
 
 
+def test_categories_in_float32(go: Go) -> None:
+    go.refuses(pp.OneHotEncoder().fit(np.array([[0.1], [1]], np.float32)), "float32 rounded")
+    table = pd.DataFrame({"rate": np.array([0.1, 1], np.float32), "city": ["Oslo", "Lima"]})
+    go.refuses(make_pipeline(SimpleImputer(strategy="most_frequent"), pp.OneHotEncoder()).fit(table), "'rate'.*float32 rounded")
+    go.from_python(pp.OneHotEncoder(), np.array([[0.5], [1], [np.nan]] * 2, np.float32))
+
+
 def test_none_that_an_imputer_leaves(go: Go) -> None:
     model = make_pipeline(SimpleImputer(strategy="constant"), pp.OneHotEncoder())
     go.refuses(model.fit(pd.DataFrame({"city": ["Oslo", None]}, dtype=object)), "column 'city' has None")

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import naive_bayes, svm
 from sklearn.decomposition import TruncatedSVD
@@ -70,3 +71,11 @@ def test_topics(go: Go, steps: list[Any]) -> None:
 
 def test_zeros_are_filled_for_a_step_that_needs_them(go: Go) -> None:
     go.from_go("TfidfVectorizer,StandardScaler,LogisticRegression", *glosses(), max_features=50)
+
+
+def test_the_names_of_clusters(go: Go) -> None:
+    texts, _ = glosses()
+    model = go.fit("TfidfVectorizer,KMeans", texts, n_clusters=3)
+    go.run("gpuaccel", "predict", go.path, "X.csv", "--out", "answers.csv")
+    answers, labels = pd.read_csv(go.folder / "answers.csv"), model.predict(texts)
+    assert answers.to_numpy().tolist() == [[label, model[-1].cluster_names_[label]] for label in labels]

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"log"
 	"math"
 	"os"
@@ -139,7 +140,7 @@ func call(model any, name string, arguments ...any) any {
 	}
 }
 
-// plain returns a matrix as rows for JSON, with null for NaN and text for a category. Other results are already plain.
+// plain returns a matrix as rows for JSON, with null for NaN and text for an infinity or a category. Other results are already plain.
 func plain(result any) any {
 	x, isMatrix := result.(mat.Matrix)
 	if !isMatrix {
@@ -160,6 +161,8 @@ func plain(result any) any {
 		for j := range cols {
 			switch v := x.At(i, j); {
 			case math.IsNaN(v):
+			case math.IsInf(v, 0):
+				rows[i][j] = fmt.Sprint(v)
 			case categories != nil && categories[j] != nil:
 				rows[i][j] = categories[j][int(v)]
 			default:
