@@ -137,7 +137,7 @@ func TestDigitsInShortLaunches(t *testing.T) {
 	launch.Longest = 0
 	ctx, random := gputest.GPU(t), rand.New(rand.NewPCG(2, 5))
 	wide := 90 // for more tiles than the device has warps
-	if gputest.Large(t) {
+	if gputest.IsReal(t) {
 		wide = 1200
 	}
 	for _, c := range []struct {
