@@ -94,22 +94,22 @@ func Large(t testing.TB) bool {
 // Long reports whether GPUACCEL_TEST_LONG asks for the tests that take minutes.
 func Long() bool { return os.Getenv("GPUACCEL_TEST_LONG") != "" }
 
-// Thorough reports whether to run GPU tests at full size: on hardware, or on the stand-in when
+// Thorough reports whether to run GPU tests at full size: on hardware without -short, or on the stand-in when
 // GPUACCEL_TEST_LONG is set, which takes several minutes more.
 func Thorough(t testing.TB) bool {
 	t.Helper()
-	return Large(t) || Long()
+	return Long() || Large(t)
 }
 
-// RequireThorough skips a slow test unless GPUACCEL_TEST_LONG is set or the GPU is real.
+// RequireThorough skips a slow test unless the run is [Thorough].
 func RequireThorough(t testing.TB) {
 	t.Helper()
-	if !Long() && !Large(t) {
+	if !Thorough(t) {
 		t.Skip("slow; set GPUACCEL_TEST_LONG")
 	}
 }
 
-// QuickCases returns the first n cases, or all of them if GPUACCEL_TEST_LONG is set or the GPU is real.
+// QuickCases returns the first n cases, or all of them if the run is [Thorough].
 func QuickCases[C any](n int, cases ...C) []C {
 	if d, err := driver(); Long() || d == nil && err == nil && !testing.Short() {
 		return cases
@@ -117,7 +117,7 @@ func QuickCases[C any](n int, cases ...C) []C {
 	return cases[:n]
 }
 
-// RequireReal skips a test that is too large for the stand-in.
+// RequireReal skips a test that is too large for the stand-in, or for -short.
 func RequireReal(t testing.TB) {
 	t.Helper()
 	if !Large(t) {
