@@ -222,14 +222,17 @@ func TestCloseWaitsForQueuedQueries(t *testing.T) {
 }
 
 func TestAFailedDriverCallInABatchLeavesNobodyWaiting(t *testing.T) {
-	driver := gputest.StandIn(t, standin.Ordinary)
-	ctx, query := memres.WithResource(gputest.GPU(t), memres.Async()), embeddings(t, 2, 1)
+	driver, resource := gputest.StandIn(t, standin.Ordinary), memres.Async()
+	ctx, query := memres.WithResource(gputest.GPU(t), resource), embeddings(t, 2, 1)
+	// Calls with different resources never share a queue. Otherwise the goroutine that served one round could still be there to serve
+	// the next one's lead, which would then not keep the index busy.
+	newRound := func() context.Context { return memres.WithResource(ctx, memres.Statistics(resource)) }
 	model := fit(ctx, t, neighbors.NearestNeighbors{}, embeddings(t, 1, 64))
 	index, err := model.Index(ctx)
 	require.NoError(t, err)
 	ask := asking(t, model, index, query, 5)
 	for call, reached := 0, true; reached; call++ {
-		whileBusy(ctx, t, ask, func() { driver.Fail("", call, cuda.CodeOutOfMemory) }, ask, ask)
+		whileBusy(newRound(), t, ask, func() { driver.Fail("", call, cuda.CodeOutOfMemory) }, ask, ask)
 		reached = driver.Counts().Calls > int64(call)
 	}
 	driver.Fail("", -1, 0)
@@ -237,7 +240,7 @@ func TestAFailedDriverCallInABatchLeavesNobodyWaiting(t *testing.T) {
 		_, err := index.KNeighbors(ctx, query, 5)
 		assert.ErrorContains(t, err, "CUDA_ERROR_ILLEGAL_ADDRESS")
 	}
-	whileBusy(ctx, t, ask, func() { driver.Fail("cuLaunchKernel", 0, cuda.CodeIllegalAddress) }, fail, fail)
+	whileBusy(newRound(), t, ask, func() { driver.Fail("cuLaunchKernel", 0, cuda.CodeIllegalAddress) }, fail, fail)
 	assert.Error(t, index.Close())
 	driver.Reset(standin.Ordinary) // nothing can be freed once the CUDA context is lost
 }
